@@ -1,0 +1,1 @@
+//! Headers to model, and model to outputs.

@@ -1,0 +1,96 @@
+//! The contract between generated code and the runtime.
+//!
+//! Invariant: generated code refers to no symbol of the runtime. The runtime finds each
+//! [`Descriptor`] through an ELF note, and every table is initialised at compile time, so a module
+//! can be used from static constructors.
+
+use std::ffi::{c_char, c_void};
+
+/// Changes whenever this file or the encoding of the model does.
+pub const VERSION: u32 = 1;
+
+/// The owner's name in a module's ELF note.
+pub const NOTE_NAME: &str = "metart";
+
+/// The note's type. Its four bytes of content are the signed distance from themselves to the
+/// [`Descriptor`].
+pub const NOTE_TYPE: u32 = 1;
+
+/// The section that holds the blob, where it can be read without loading the file.
+pub const BLOB_SECTION: &str = "metart_blob";
+
+/// A weak `extern "C"` function of default visibility that every module defines. `metart.h` refers
+/// to it, so that `--as-needed` keeps a library that holds nothing but meta objects.
+pub const ANCHOR_SYMBOL: &str = "metart_module_anchor";
+
+/// With the module's name appended, a weak `extern "C" void()` that does nothing. Calling it pulls
+/// the module out of a static archive.
+pub const KEEP_SYMBOL_PREFIX: &str = "metart_keep_";
+
+/// The table of [`Entry`] comes in chunks of this length, so that it can be compiled in parts.
+pub const CHUNK_LEN: usize = 256;
+
+/// Runs one operation, and may throw: Rust calls it only through [`Descriptor::guard`].
+///
+/// - `target` points to the entry's own [`Entry::target`].
+/// - `this` points to the class that declares the method, and is null where there is none.
+/// - `argv[i]` points to a value of the parameter's type less its reference: to the object for a
+///   `T&`, to the pointer for a `T*`. A class that is passed by value is moved from.
+/// - `result` is uninitialised storage. A value is constructed there, as is a constructor's object.
+///   A reference is stored as a pointer.
+pub type Thunk = unsafe extern "C" fn(
+    target: *const c_void,
+    this: *mut c_void,
+    argv: *const *mut c_void,
+    result: *mut c_void,
+);
+
+/// One operation or address that the model names by its index.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Entry {
+    /// Null for an entry that only holds an address, in `target[0]`.
+    pub thunk: Option<Thunk>,
+    /// Whatever the thunk needs: as a rule a pointer to a member function, or to a function.
+    pub target: [usize; 2],
+}
+
+/// Receives an exception from inside its `catch` block. `type_info` is the thrown type's
+/// `std::type_info`, and `what` is null unless that is a `std::exception` or a C string.
+pub type Report =
+    unsafe extern "C" fn(context: *mut c_void, type_info: *const c_void, what: *const c_char);
+
+/// Where [`Descriptor::guard`] sends an exception. It passes this struct's address as `context`.
+#[repr(C)]
+pub struct Catcher {
+    pub report: Report,
+}
+
+/// What a module hands to the runtime.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Descriptor {
+    /// [`VERSION`]. It stays first in every version.
+    pub version: u32,
+    pub entry_count: u32,
+    pub blob: *const u8,
+    pub blob_len: usize,
+    /// Entry `i` is `chunks[i / CHUNK_LEN][i % CHUNK_LEN]`.
+    pub chunks: *const *const Entry,
+    /// Runs the entry's thunk. Returns false if it threw.
+    pub guard: unsafe extern "C" fn(
+        entry: *const Entry,
+        this: *mut c_void,
+        argv: *const *mut c_void,
+        result: *mut c_void,
+        catcher: *mut Catcher,
+    ) -> bool,
+    /// `::operator new`, or `new[]` if `array`; the aligned form where `align` asks for it. Returns
+    /// null instead of throwing.
+    pub allocate: unsafe extern "C" fn(size: usize, align: usize, array: bool) -> *mut c_void,
+    /// The matching `::operator delete`.
+    pub deallocate: unsafe extern "C" fn(memory: *mut c_void, align: usize, array: bool),
+}
+
+// SAFETY: a descriptor and all that it points to are constant.
+unsafe impl Sync for Descriptor {}

@@ -1,0 +1,116 @@
+//! Methods, constructors and free functions.
+
+use super::{Access, Constant, Links, Qualified, Source, Stored};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Function<L: Links = Stored> {
+    /// `insert`, `operator[]`, `operator bool`, `as<int>`. A constructor has its class's unqualified
+    /// name, and a free function its qualified one.
+    pub name: String,
+    /// As the header would write it: `int BSTree::insert(const std::string& key, int n = 1) const`.
+    pub signature: String,
+    pub kind: FunctionKind,
+    pub access: Access,
+    pub params: Vec<Param<L>>,
+    /// The class itself for a constructor.
+    pub result: Qualified<L>,
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub ref_qualifier: RefQualifier,
+    pub is_virtual: bool,
+    pub is_pure: bool,
+    pub is_explicit: bool,
+    pub is_noexcept: bool,
+    pub is_deleted: bool,
+    /// Declared by the compiler.
+    pub is_implicit: bool,
+    /// It ends in `...`, and is called with its named parameters alone.
+    pub is_variadic: bool,
+    /// A template that was not instantiated. It has no parameters here, and only hides its name.
+    pub is_template: bool,
+    /// An instance of a function template, which loses a tie against a plain function.
+    pub is_instance: bool,
+    /// The base that declares a method which `using` republishes. `this` points to that base.
+    pub declared_in: Option<L::Type>,
+    /// `returns = "owned"`: the caller deletes the result.
+    pub returns_owned: bool,
+    /// How to call it, or the reason why not, worded to follow "because".
+    pub call: Result<Callable<L>, String>,
+    pub source: Source,
+}
+
+impl<L: Links> Function<L> {
+    /// How many arguments a call must give.
+    pub fn required(&self) -> usize {
+        self.params.iter().take_while(|param| param.default.is_none()).count()
+    }
+
+    /// Whether it is called on an object.
+    pub fn needs_object(&self) -> bool {
+        matches!(self.kind, FunctionKind::Method | FunctionKind::Conversion)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FunctionKind {
+    Method,
+    Conversion,
+    Static,
+    Constructor,
+    Free,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefQualifier {
+    None,
+    Lvalue,
+    Rvalue,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Callable<L: Links = Stored> {
+    /// Takes every parameter, and dispatches a virtual method on the object.
+    pub entry: L::Entry,
+    /// The entry's target is the pointer to this function or member function itself.
+    pub is_direct: bool,
+    /// Calls this very implementation of a virtual method, as `object.Class::method()` does.
+    pub qualified: Option<L::Entry>,
+    /// Entries that take only so many arguments, and leave the rest to the compiler. They are needed
+    /// only for default arguments that have no [`DefaultArgument::constant`].
+    pub shorter: Vec<(usize, L::Entry)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Param<L: Links = Stored> {
+    /// Empty if the header gives none.
+    pub name: String,
+    /// Arrays and functions have decayed to pointers.
+    pub ty: L::Type,
+    pub default: Option<DefaultArgument>,
+    pub custody: Custody,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DefaultArgument {
+    pub text: String,
+    /// Its exact value, where the parameter is a scalar, an enum or a pointer, passed by value.
+    pub constant: Option<Constant>,
+}
+
+/// What the callee does with an object that it is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Custody {
+    #[default]
+    Unknown,
+    /// It will delete the object.
+    Takes,
+    /// It never deletes the object.
+    Borrows,
+}
