@@ -92,6 +92,8 @@ pub enum Named {
 #[derive(Debug)]
 pub struct Blob<'a> {
     pub directory: Directory<'a>,
+    /// In bytes, with the header.
+    pub len: usize,
     records: &'a [u8],
 }
 
@@ -115,7 +117,7 @@ impl<'a> Blob<'a> {
         let body = bytes.get(HEADER_LEN..word(12) as usize).ok_or_else(|| damaged("cut short"))?;
         let (directory, used) =
             bincode::serde::borrow_decode_from_slice(body, config()).map_err(damaged)?;
-        Ok(Blob { directory, records: &body[used..] })
+        Ok(Blob { directory, len: word(12) as usize, records: &body[used..] })
     }
 
     pub fn decode<T: DeserializeOwned>(&self, record: Record) -> Result<T, BlobError> {

@@ -1,0 +1,97 @@
+//! Runs generated code.
+//!
+//! Invariant: every thunk runs under its module's guard, so no C++ exception reaches Rust.
+
+use crate::abi::{self, Catcher, Descriptor};
+use crate::itanium::TypeInfo;
+use crate::{Error, Exception, Result};
+use std::ffi::{CStr, c_char, c_void};
+use std::fmt;
+
+/// An operation or an address in a module's table.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    raw: &'static abi::Entry,
+    descriptor: &'static Descriptor,
+}
+
+#[repr(C)]
+struct Net {
+    catcher: Catcher,
+    caught: Option<Error>,
+}
+
+unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what: *const c_char) {
+    // SAFETY: the guard passes the thrown type's `type_info`, or null for a foreign exception.
+    let thrown = unsafe { TypeInfo::new(type_info) };
+    // SAFETY: `what` is a C string that lives until the guard's catch block ends.
+    let what = (!what.is_null()).then(|| unsafe { CStr::from_ptr(what) }.to_string_lossy());
+    let exception = Exception {
+        type_name: thrown.map_or_else(|| "an unknown exception".into(), TypeInfo::readable_name),
+        bases: thrown.map(TypeInfo::ancestor_names).unwrap_or_default(),
+        what: what.map(Into::into),
+    };
+    // SAFETY: `context` is the catcher at the start of the `Net` that `Entry::call` made.
+    unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
+}
+
+impl Entry {
+    pub(crate) fn new(descriptor: &'static Descriptor, index: usize) -> Option<Entry> {
+        (index < descriptor.entry_count as usize).then(|| {
+            // SAFETY: the chunks hold `entry_count` constant entries, and are never unloaded.
+            let raw = unsafe {
+                &*descriptor.chunks.add(index / abi::CHUNK_LEN).read().add(index % abi::CHUNK_LEN)
+            };
+            Entry { raw, descriptor }
+        })
+    }
+
+    /// The entry as the module wrote it.
+    pub fn raw(self) -> &'static abi::Entry {
+        self.raw
+    }
+
+    /// What an entry with no thunk holds.
+    pub fn address(self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.raw.target[0])
+    }
+
+    /// Runs the entry's thunk. A C++ exception comes back as an error.
+    ///
+    /// # Safety
+    /// The entry has a thunk, and the arguments are what [`abi::Thunk`] and the model ask of it.
+    #[inline]
+    pub unsafe fn call(self, this: *mut u8, argv: &[*mut u8], result: *mut u8) -> Result<()> {
+        let mut net = Net { catcher: Catcher { report }, caught: None };
+        let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
+        // SAFETY: the caller vouches for the arguments, and the guard lets no exception out.
+        unsafe { (self.descriptor.guard)(self.raw, this.cast(), argv, result.cast(), catcher) };
+        net.caught.map_or(Ok(()), Err)
+    }
+
+    /// Runs an entry whose result is a `T`, such as a pointer or a size.
+    ///
+    /// # Safety
+    /// As for [`Entry::call`], and the thunk writes a valid `T` to its result.
+    #[inline]
+    pub unsafe fn get<T>(self, this: *mut u8, argv: &[*mut u8]) -> Result<T> {
+        let mut result = std::mem::MaybeUninit::<T>::uninit();
+        // SAFETY: the caller vouches for the call, and that it fills the result.
+        unsafe {
+            self.call(this, argv, result.as_mut_ptr().cast())?;
+            Ok(result.assume_init())
+        }
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Entry) -> bool {
+        std::ptr::eq(self.raw, other.raw)
+    }
+}
+
+impl fmt::Debug for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Entry({:p})", self.raw)
+    }
+}

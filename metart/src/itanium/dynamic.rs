@@ -1,0 +1,83 @@
+//! Learns the class of a live object from its vtable pointer.
+
+use super::{TypeInfo, primary_address_point};
+use crate::Type;
+use crate::module::registry;
+use crate::sync::Memo;
+use std::collections::VecDeque;
+
+/// What an object really is.
+#[derive(Clone, Copy)]
+pub struct Dynamic {
+    /// Its class or, if no module describes that, the nearest base that one does.
+    pub ty: Type,
+    /// Of the `ty`.
+    pub address: *mut u8,
+    /// `ty` is the complete class. A class that is not polymorphic is taken to be.
+    pub is_exact: bool,
+}
+
+/// By vtable pointer and static type: the class, the distance to it, and whether it is exact.
+static KNOWN: Memo<(usize, Type), (Type, isize, bool)> = Memo::new();
+
+/// The dynamic type of the `ty` at `address`. The distance between the two addresses depends only
+/// on the vtable pointer, so callers may cache by that until [`crate::generation`] changes.
+///
+/// # Safety
+/// `address` is a live object of type `ty`, or a base of that type in one.
+pub unsafe fn dynamic_type(ty: Type, address: *mut u8) -> Dynamic {
+    if !ty.class().is_some_and(|class| class.is_polymorphic) {
+        return Dynamic { ty, address, is_exact: true };
+    }
+    // SAFETY: a polymorphic object begins with its vtable pointer.
+    let vtable = unsafe { address.cast::<usize>().read() };
+    let (ty, distance, is_exact) = KNOWN.get((vtable, ty), || {
+        // SAFETY: the object is live and polymorphic.
+        let found = unsafe { identify(ty, address) };
+        (found.ty, found.address.addr().wrapping_sub(address.addr()) as isize, found.is_exact)
+    });
+    Dynamic { ty, address: address.wrapping_offset(distance), is_exact }
+}
+
+unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
+    // SAFETY: two words before the address point stands the distance to the complete object,
+    // which begins with a vtable pointer too.
+    let (whole, info) = unsafe {
+        let whole = address.offset(address.cast::<*const isize>().read().sub(2).read());
+        (whole, TypeInfo::of_object(whole))
+    };
+    let unknown = Dynamic { ty, address, is_exact: false };
+    let Some(info) = info else {
+        // SAFETY: as above.
+        let vtable = unsafe { whole.cast::<usize>().read() };
+        let is_it = |class: &Type| primary_address_point(*class) == Some(vtable);
+        let exact = registry::class_types().into_iter().find(is_it);
+        return exact.map_or(unknown, |ty| Dynamic { ty, address: whole, is_exact: true });
+    };
+
+    let mut queue = VecDeque::from([(info, whole, true)]);
+    while let Some((info, part, is_exact)) = queue.pop_front() {
+        if let Some(class) = described(info, ty) {
+            // SAFETY: the type information says that `part` is a live `class`.
+            if is_exact || unsafe { class.holds(part, ty, address) } {
+                return Dynamic { ty: class, address: part, is_exact };
+            }
+        }
+        // SAFETY: `part` is a live object of the class that `info` describes.
+        let locate =
+            |base: super::type_info::BaseLink| (base.info, unsafe { base.locate(part) }, false);
+        queue.extend(info.bases().into_iter().map(locate));
+    }
+    unknown
+}
+
+/// The described class that `info` names and that derives from `base`.
+fn described(info: TypeInfo, base: Type) -> Option<Type> {
+    let class = if info.mangled() == base.mangled() {
+        base
+    } else {
+        // Two files may each have a class of one name in an unnamed namespace.
+        registry::by_mangled(info.mangled()).filter(|class| class.is_a(base))?
+    };
+    class.class().map(|_| class)
+}

@@ -1,0 +1,10 @@
+//! What the runtime takes from the Itanium C++ ABI: type information and vtables.
+
+mod dynamic;
+mod type_info;
+mod vtable;
+
+pub use dynamic::{Dynamic, dynamic_type};
+pub use type_info::{TypeInfo, demangle_type};
+pub use vtable::VtablePointer;
+pub(crate) use vtable::{primary_address_point, vtable_pointers};

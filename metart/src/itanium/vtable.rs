@@ -1,0 +1,81 @@
+//! Finds the vtable pointers of a class, so that an object can be made without a constructor.
+//!
+//! A vtable group holds one table for each vtable pointer in the object. Each table's address
+//! point follows two words: the distance back to the whole object, and the `type_info`.
+
+use super::TypeInfo;
+use crate::error::error;
+use crate::module::segment_of;
+use crate::{Result, Type};
+
+/// One vtable pointer of a complete object.
+#[derive(Clone, Copy, Debug)]
+pub struct VtablePointer {
+    pub offset: usize,
+    pub value: usize,
+}
+
+/// The words from the start of the class's vtable group to the end of the segment that holds it.
+fn group(ty: Type) -> Option<&'static [usize]> {
+    let start = ty.class()?.vtable?.address();
+    let len = (segment_of(start.addr())?.end - start.addr()) / size_of::<usize>();
+    // SAFETY: these words are mapped and aligned. Callers stop at the last address point, so they
+    // read only the constant group.
+    Some(unsafe { std::slice::from_raw_parts(start.cast(), len) })
+}
+
+/// The index of the first address point. Offsets of virtual bases come before it.
+fn primary_index(ty: Type, group: &[usize]) -> Option<usize> {
+    if ty.class()?.virtual_bases.is_empty() {
+        return Some(2);
+    }
+    let is_offset = |word: usize| (word as isize).unsigned_abs() <= ty.size();
+    let at = group.iter().position(|&word| !is_offset(word))?;
+    is_type_info_of(ty, group[at]).then_some(at + 1)
+}
+
+/// Without RTTI the word may be a function instead, so nothing is read that is not mapped.
+fn is_type_info_of(ty: Type, word: usize) -> bool {
+    let address = std::ptr::with_exposed_provenance::<usize>(word);
+    let is_mapped = |word: usize, len| segment_of(word).is_some_and(|it| it.end - word >= len);
+    // SAFETY: each read is of memory that has just been found mapped.
+    unsafe {
+        address.is_aligned()
+            && is_mapped(word, 2 * size_of::<usize>())
+            && is_mapped(address.add(1).read(), ty.mangled().len())
+            && TypeInfo::new(address.cast()).is_some_and(|info| info.mangled() == ty.mangled())
+    }
+}
+
+/// The vtable pointer at the start of a complete object of the class.
+pub(crate) fn primary_address_point(ty: Type) -> Option<usize> {
+    let group = group(ty)?;
+    Some(group.as_ptr().wrapping_add(primary_index(ty, group)?).addr())
+}
+
+pub(crate) fn vtable_pointers(ty: Type) -> Result<Vec<VtablePointer>> {
+    let is_dynamic = |ty: Type| ty.class().is_some_and(|class| class.is_dynamic());
+    if !is_dynamic(ty) {
+        return Ok(Vec::new());
+    }
+    let missing = |cause: &str| {
+        error!(Unavailable, "`{ty}` cannot be made without its constructor, because {cause}")
+    };
+    let group = group(ty).ok_or_else(|| missing("the library does not export its vtable"))?;
+    let primary = primary_index(ty, group)
+        .ok_or_else(|| missing("it has virtual bases and was compiled without RTTI"))?;
+    let type_info = group[primary - 1];
+
+    let subobjects = ty.subobjects().iter().filter(|part| is_dynamic(part.ty));
+    let mut offsets: Vec<_> = subobjects.map(|part| part.offset).collect();
+    offsets.sort_unstable();
+    offsets.dedup();
+    let pointer = |offset: usize| {
+        let marker = [offset.wrapping_neg(), type_info];
+        let at = group[primary - 2..].windows(2).position(|pair| pair == marker);
+        let at = at.ok_or_else(|| missing("its vtable does not match its header"))?;
+        let value = group.as_ptr().wrapping_add(primary + at).expose_provenance();
+        Ok(VtablePointer { offset, value })
+    };
+    offsets.into_iter().map(pointer).collect()
+}

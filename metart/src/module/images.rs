@@ -1,0 +1,104 @@
+//! Looks through the program and its shared libraries, as the dynamic loader has mapped them.
+
+use crate::abi::{self, Descriptor};
+use libc::{Elf64_Phdr, dl_phdr_info};
+use object::NativeEndian;
+use object::elf::FileHeader64;
+use object::read::elf::NoteIterator;
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+type Visitor<'a> = &'a mut dyn FnMut(&dl_phdr_info, &[Elf64_Phdr]);
+
+fn each_image(mut visit: Visitor) {
+    unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and `visit` is the one given below.
+        unsafe {
+            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            (*visit.cast::<Visitor>())(&*info, headers);
+        }
+        0
+    }
+    // SAFETY: `visit` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+}
+
+/// A mapped part of the program or of a shared library.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub start: usize,
+    pub end: usize,
+    pub is_writable: bool,
+}
+
+/// The segment that holds `address`; none for the heap and the stacks. It takes the loader's lock.
+pub fn segment_of(address: usize) -> Option<Segment> {
+    let mut found = None;
+    each_image(&mut |image, headers| {
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+            let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let end = start + header.p_memsz as usize;
+            if (start..end).contains(&address) {
+                found = Some(Segment { start, end, is_writable: header.p_flags & libc::PF_W != 0 });
+            }
+        }
+    });
+    found
+}
+
+/// A module in memory, registered or not.
+pub(super) struct Found {
+    pub descriptor: &'static Descriptor,
+    /// The loader's name for its image, which is empty for the program.
+    image: CString,
+}
+
+impl Found {
+    pub fn path(&self) -> PathBuf {
+        match self.image.is_empty() {
+            true => std::env::current_exe().unwrap_or_default(),
+            false => OsStr::from_bytes(self.image.to_bytes()).into(),
+        }
+    }
+
+    /// Keeps its image loaded for good, whoever opened it. False if it has gone already.
+    pub fn pin(&self) -> bool {
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+        // SAFETY: with `RTLD_NOLOAD` no code runs.
+        self.image.is_empty() || !unsafe { libc::dlopen(self.image.as_ptr(), flags) }.is_null()
+    }
+}
+
+/// Every module that an ELF note points to. A descriptor may be read only once it is pinned.
+pub(super) fn find_modules() -> Vec<Found> {
+    let mut found = Vec::new();
+    each_image(&mut |image, headers| {
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_NOTE) {
+            let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let start = std::ptr::with_exposed_provenance(start);
+            // SAFETY: a note segment is mapped while the loader's lock is held.
+            let bytes = unsafe { std::slice::from_raw_parts(start, header.p_memsz as usize) };
+            let notes = NoteIterator::<FileHeader64<NativeEndian>>::new(
+                NativeEndian,
+                header.p_align,
+                bytes,
+            );
+            for note in notes.into_iter().flatten().map_while(Result::ok) {
+                let is_ours = note.name() == abi::NOTE_NAME.as_bytes()
+                    && note.n_type(NativeEndian).0 == abi::NOTE_TYPE;
+                let Some(distance) = note.desc().first_chunk().filter(|_| is_ours) else {
+                    continue;
+                };
+                let address = distance.as_ptr().addr();
+                let address = address.wrapping_add_signed(i32::from_ne_bytes(*distance) as isize);
+                // SAFETY: our note points to a constant descriptor, and the name is a C string.
+                let (descriptor, image) = unsafe {
+                    (&*std::ptr::with_exposed_provenance(address), CStr::from_ptr(image.dlpi_name))
+                };
+                found.push(Found { descriptor, image: image.to_owned() });
+            }
+        }
+    });
+    found
+}

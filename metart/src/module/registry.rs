@@ -1,0 +1,254 @@
+//! The names of all registered modules, in one table for the process.
+//!
+//! Invariant: no library code and no call into the dynamic loader runs under the table's lock.
+
+use super::images::{self, Found};
+use super::{Contents, Module, load};
+use crate::error::error;
+use crate::model::Scalar;
+use crate::model::blob::{Blob, BlobError, Category, Detail, Directory, Named, TypeListing};
+use crate::sync::{leak, read, write};
+use crate::types::Origin;
+use crate::{Error, Result, Type, abi, suggest};
+use foldhash::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock, RwLock};
+
+#[derive(Default)]
+struct Registry {
+    modules: Vec<Module>,
+    /// The addresses of the descriptors that have been registered or refused.
+    seen: HashSet<usize>,
+    /// Why modules that the program brought in itself were turned away.
+    refusals: Vec<Error>,
+    /// Types on whose layout those modules disagree with a registered one.
+    disputed: HashMap<&'static str, Error>,
+    types: HashMap<&'static str, Type>,
+    mangled: HashMap<&'static str, Type>,
+    names: HashMap<&'static str, Vec<(Module, Named)>>,
+}
+
+static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
+    let builtins = Scalar::ALL.iter().map(|&scalar| Type::of_scalar(scalar)).chain([Type::VOID]);
+    let types = builtins.map(|ty| (ty.name(), ty)).collect();
+    RwLock::new(Registry { types, ..Registry::default() })
+});
+static GENERATION: AtomicUsize = AtomicUsize::new(0);
+
+/// A number that grows whenever a module is registered. What was worked out from types before
+/// stays sound, but a newer module may describe more.
+#[inline]
+pub fn generation() -> usize {
+    GENERATION.load(Ordering::Acquire)
+}
+
+impl Registry {
+    /// The listings of `directory` that contradict a registered module.
+    fn disagreements<'a>(
+        &self,
+        directory: &Directory<'a>,
+    ) -> impl Iterator<Item = (&'a str, Error)> {
+        directory.types.iter().filter(|new| !new.is_local).filter_map(|new| {
+            let (module, known) = self.types.get(new.name)?.origin().listed?;
+            let is_complete = |it: &TypeListing| it.detail != Detail::Incomplete;
+            let has_layout = |it: &TypeListing| it.category != Category::Other;
+            let differs = is_complete(new) && is_complete(known) && new.layout != known.layout;
+            (differs && !known.is_local && (has_layout(new) || has_layout(known))).then(|| {
+                let error = error!(
+                    Module,
+                    "module `{}` and {module} disagree on the layout of `{}`: \
+                     generate both from the same headers, with the same flags",
+                    directory.name,
+                    new.name
+                );
+                (new.name, error)
+            })
+        })
+    }
+
+    fn admit(&mut self, found: &Found, blob: Blob<'static>) {
+        let disputes: Vec<_> = self.disagreements(&blob.directory).collect();
+        if let Some((_, first)) = disputes.first() {
+            self.refusals.push(first.clone());
+            self.disputed.extend(disputes);
+            return;
+        }
+        let (descriptor, path) = (found.descriptor, found.path());
+        let module = Module(leak(Contents { descriptor, blob, path, types: OnceLock::new() }));
+        let listings = &module.directory().types;
+        let origins = listings.iter().map(|listing| Origin::listed(module, listing));
+        let origins = &*Vec::leak(origins.collect());
+        self.types.reserve(listings.len());
+        let mut fuller = Vec::new();
+        let intern = |(listing, origin): (&'static TypeListing, &'static Origin)| {
+            let known = self.types.get(listing.name).copied();
+            let is_shared = |known: &Type| {
+                !listing.is_local && known.origin().listed.is_none_or(|(_, it)| !it.is_local)
+            };
+            let ty = known.filter(is_shared).unwrap_or_else(|| Type::new(listing.name, origin));
+            if ty.origin().listed.is_some_and(|(_, it)| it.detail < listing.detail) {
+                fuller.push((ty, origin));
+            }
+            self.types.entry(listing.name).or_insert(ty);
+            if !listing.mangled.is_empty() {
+                self.mangled.entry(listing.mangled).or_insert(ty);
+            }
+            ty
+        };
+        let types = listings.iter().zip(origins).map(intern).collect();
+        module.0.types.get_or_init(|| types);
+        // Only now: another thread may decode such a type at once, and needs the module's table.
+        fuller.into_iter().for_each(|(ty, origin)| ty.set_origin(origin));
+        for (name, named) in &module.directory().names {
+            self.names.entry(name).or_default().push((module, *named));
+        }
+        self.modules.push(module);
+        GENERATION.fetch_add(1, Ordering::Release);
+    }
+
+    fn ty(&self, name: &str) -> Option<Type> {
+        let alias = |&(module, named): &(Module, Named)| match named {
+            Named::Alias(id) => module.ty(id),
+            _ => None,
+        };
+        self.types.get(name).copied().or_else(|| self.names.get(name)?.iter().find_map(alias))
+    }
+}
+
+/// Registers the modules that have appeared in the process since the last scan.
+pub(super) fn scan() {
+    let address = |found: &Found| std::ptr::from_ref(found.descriptor).addr();
+    let mut fresh = images::find_modules();
+    fresh.retain(|found| !read(&REGISTRY).seen.contains(&address(found)));
+    for found in fresh.iter().filter(|found| found.pin()) {
+        let descriptor = found.descriptor;
+        let blob = match descriptor.version {
+            // SAFETY: a descriptor of our version points to its constant blob, and is pinned.
+            abi::VERSION => Blob::open(unsafe {
+                std::slice::from_raw_parts(descriptor.blob, descriptor.blob_len)
+            }),
+            other => Err(BlobError::Version(other)),
+        };
+        let mut registry = write(&REGISTRY);
+        match blob {
+            _ if !registry.seen.insert(address(found)) => {}
+            Ok(blob) => registry.admit(found, blob),
+            Err(cause) => registry.refusals.push(error!(
+                Module,
+                "a module in {} is refused: {cause}",
+                found.path().display()
+            )),
+        }
+    }
+}
+
+pub(super) fn check_agreement(directory: &Directory) -> Result<()> {
+    read(&REGISTRY).disagreements(directory).next().map_or(Ok(()), |(_, error)| Err(error))
+}
+
+pub(super) fn refusals() -> Vec<Error> {
+    read(&REGISTRY).refusals.clone()
+}
+
+/// Every module in the process, linked in or loaded, in the order of registration.
+pub fn modules() -> Vec<Module> {
+    scan();
+    read(&REGISTRY).modules.clone()
+}
+
+/// The first module that was registered.
+pub(crate) fn any_module() -> Option<Module> {
+    find(|registry| registry.modules.first().copied())
+}
+
+/// Looks in the table and, failing that, looks again after a scan.
+#[inline]
+fn find<T>(look: impl Fn(&Registry) -> Option<T>) -> Option<T> {
+    let found = look(&read(&REGISTRY));
+    found.or_else(|| {
+        scan();
+        look(&read(&REGISTRY))
+    })
+}
+
+/// Whether two names differ only in white space, or in a leading `::`.
+pub(super) fn same_spelling(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.trim_start().trim_start_matches("::").bytes().filter(|it| !it.is_ascii_whitespace())
+    }
+    letters(a).eq(letters(b))
+}
+
+fn is_complete(ty: &Type) -> bool {
+    ty.origin().listed.is_none_or(|(_, listing)| listing.detail != Detail::Incomplete)
+}
+
+/// The complete type of that name or alias, among the modules in the process.
+pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
+    let checked = |registry: &Registry, ty: Type| match registry.disputed.get(ty.name()) {
+        Some(dispute) => Err(dispute.clone()),
+        None => Ok(ty),
+    };
+    let exact = find(|it| it.ty(name).filter(is_complete).map(|ty| checked(it, ty)));
+    let respelt = || {
+        let registry = read(&REGISTRY);
+        let mut names = registry.types.keys().chain(registry.names.keys());
+        let ty =
+            registry.ty(names.find(|known| same_spelling(known, name))?).filter(is_complete)?;
+        Some(checked(&registry, ty))
+    };
+    exact.or_else(respelt).transpose()
+}
+
+/// Tries `look`, and again after loading a module from `METART_PATH` that declares `name`.
+pub(crate) fn or_load<T>(name: &str, look: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
+    match look()? {
+        None if load::load_describing(name)?.is_some() => look(),
+        found => Ok(found),
+    }
+}
+
+pub(crate) fn by_mangled(mangled: &str) -> Option<Type> {
+    find(|registry| registry.mangled.get(mangled).copied())
+}
+
+/// What each module says that a qualified name stands for, other than a type's own name.
+pub(crate) fn named(name: &str) -> Vec<(Module, Named)> {
+    find(|it| it.names.get(name.trim_start_matches("::")).cloned()).unwrap_or_default()
+}
+
+/// The type of that name, made by `make` if no module lists it.
+pub(crate) fn intern(name: &str, make: impl FnOnce(&'static str) -> Type) -> Type {
+    find(|registry| registry.types.get(name).copied()).unwrap_or_else(|| {
+        let name = &*String::leak(name.to_owned());
+        *write(&REGISTRY).types.entry(name).or_insert_with(|| make(name))
+    })
+}
+
+/// Every class that some module describes, its library's own or not, once each.
+pub(crate) fn class_types() -> Vec<Type> {
+    let is_class = |module: Module, ty: &Type| {
+        ty.origin().listed.is_some_and(|(its, it)| its == module && it.category == Category::Class)
+    };
+    let classes = |module: Module| module.types().iter().filter(move |ty| is_class(module, ty));
+    modules().into_iter().flat_map(classes).copied().collect()
+}
+
+/// The error for a name that no module knows. `what` is "class", "function" or the like.
+#[cold]
+pub(crate) fn unknown(what: &str, name: &str, candidates: Vec<&str>) -> Error {
+    let mut message = format!("no such {what}: `{name}`{}", suggest::hint(name, candidates));
+    let modules: Vec<_> = modules().iter().map(|module| module.name()).collect();
+    message += &match modules.as_slice() {
+        [] => "\nno module is linked in or loaded".to_owned(),
+        names => format!("\nmodules searched: {}", names.join(", ")),
+    };
+    refusals().iter().for_each(|refusal| message += &format!("\n{refusal}"));
+    message += &format!(
+        "\nLink metagen's output, load its module, or put that module's folder on METART_PATH. \
+         A linker drops it from a static archive unless the program calls `{}<module name>()`, \
+         as METART_KEEP(<module name>) does.",
+        abi::KEEP_SYMBOL_PREFIX
+    );
+    error!(NotFound, "{message}")
+}

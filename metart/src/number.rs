@@ -1,0 +1,306 @@
+//! Arithmetic values in memory, and between types.
+//!
+//! Invariant: a conversion either keeps the value or is refused.
+
+use crate::model::{Bits, Enum, Links, Repr, Scalar};
+use rustc_apfloat::{Float, FloatConvert, Status, ieee};
+use std::fmt;
+
+#[cfg(target_arch = "x86_64")]
+type LongDouble = ieee::X87DoubleExtended;
+#[cfg(not(target_arch = "x86_64"))]
+type LongDouble = ieee::Quad;
+
+/// How many of a `long double`'s bytes hold its value. The rest are padding.
+pub const LONG_DOUBLE_BYTES: usize = LongDouble::BITS / 8;
+
+/// The value of any scalar, apart from its type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    /// Also a `bool` or a character.
+    Integer(i128),
+    /// Above `i128::MAX`.
+    Huge(u128),
+    Float(f64),
+    /// The bits of a `long double` that no `double` holds.
+    Extended(u128),
+}
+
+impl Number {
+    /// The value whose little-endian bytes begin `bits`.
+    #[inline]
+    pub fn from_bits(scalar: Scalar, bits: u128) -> Number {
+        let unused = 128 - 8 * scalar.size() as u32;
+        match scalar.repr() {
+            Repr::Null => Number::Integer(0),
+            Repr::Bool => Number::Integer((bits as u8 != 0).into()),
+            Repr::Signed => Number::Integer((bits << unused) as i128 >> unused),
+            Repr::Unsigned => {
+                i128::try_from(bits << unused >> unused).map_or(Number::Huge(bits), Number::Integer)
+            }
+            Repr::Float if scalar == Scalar::Float => {
+                Number::Float(f32::from_bits(bits as u32).into())
+            }
+            Repr::Float if scalar == Scalar::Double => Number::Float(f64::from_bits(bits as u64)),
+            Repr::Float => {
+                let bits = bits & u128::MAX >> (128 - LongDouble::BITS);
+                match narrowed(bits) {
+                    (double, true) => Number::Float(double),
+                    _ => Number::Extended(bits),
+                }
+            }
+        }
+    }
+
+    /// The bits of the `scalar` that has exactly this value.
+    #[inline]
+    pub fn to_bits(self, scalar: Scalar) -> Option<u128> {
+        match (scalar.repr(), self) {
+            (Repr::Null, _) => None,
+            (Repr::Float, _) => self.float_bits(scalar),
+            (repr, Number::Integer(value)) => {
+                let width = if repr == Repr::Bool { 1 } else { 8 * scalar.size() as u32 };
+                fits(value, width, repr == Repr::Signed).then_some(value as u128)
+            }
+            (_, Number::Huge(value)) => (scalar == Scalar::UnsignedInt128).then_some(value),
+            _ => Number::Integer(self.to_integer()?).to_bits(scalar),
+        }
+    }
+
+    /// Like [`Number::to_bits`], but a real number may round to a narrower real type that has room
+    /// for its magnitude.
+    pub fn to_bits_rounding(self, scalar: Scalar) -> Option<u128> {
+        self.to_bits(scalar).or(match (self, scalar) {
+            (Number::Float(value), Scalar::Float) => {
+                Some(value as f32).filter(|it| it.is_finite()).map(|it| it.to_bits().into())
+            }
+            _ => None,
+        })
+    }
+
+    fn float_bits(self, scalar: Scalar) -> Option<u128> {
+        if scalar == Scalar::LongDouble {
+            let wide = match self {
+                Number::Integer(value) => LongDouble::from_i128(value),
+                Number::Huge(value) => LongDouble::from_u128(value),
+                Number::Float(value) => {
+                    let double = ieee::Double::from_bits(value.to_bits().into());
+                    Status::OK.and(double.convert(&mut false).value)
+                }
+                Number::Extended(bits) => return Some(bits),
+            };
+            return (wide.status == Status::OK).then(|| wide.value.to_bits());
+        }
+        let double = self.to_f64();
+        let is_exact = match self {
+            Number::Float(_) => true,
+            Number::Integer(value) => value != i128::MAX && double as i128 == value,
+            Number::Huge(value) => value != u128::MAX && double as u128 == value,
+            Number::Extended(_) => false,
+        };
+        match scalar {
+            Scalar::Double => is_exact.then_some(double.to_bits().into()),
+            _ => (is_exact && (f64::from(double as f32) == double || double.is_nan()))
+                .then_some((double as f32).to_bits().into()),
+        }
+    }
+
+    /// The value, if it is a whole number that an `i128` holds.
+    pub fn to_integer(self) -> Option<i128> {
+        match self {
+            Number::Integer(value) => Some(value),
+            Number::Huge(_) => None,
+            Number::Float(value) => {
+                (value.fract() == 0.0 && value.abs() < i128::MAX as f64).then_some(value as i128)
+            }
+            Number::Extended(bits) => {
+                let whole = LongDouble::from_bits(bits).to_i128(128);
+                (whole.status == Status::OK).then_some(whole.value)
+            }
+        }
+    }
+
+    /// The nearest `f64`.
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Integer(value) => value as f64,
+            Number::Huge(value) => value as f64,
+            Number::Float(value) => value,
+            Number::Extended(bits) => narrowed(bits).0,
+        }
+    }
+
+    /// # Safety
+    /// `at` points to `scalar.size()` readable bytes, aligned or not.
+    #[inline]
+    pub unsafe fn read(scalar: Scalar, at: *const u8) -> Number {
+        // SAFETY: passed on from the caller.
+        Number::from_bits(scalar, unsafe { read_bits(at, scalar.size()) })
+    }
+}
+
+/// A `long double` as a `double`, and whether that is exact.
+fn narrowed(bits: u128) -> (f64, bool) {
+    let mut is_lossy = false;
+    let double: ieee::Double = LongDouble::from_bits(bits).convert(&mut is_lossy).value;
+    (f64::from_bits(double.to_bits() as u64), !is_lossy || double.is_nan())
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Number::Integer(value) => value.fmt(f),
+            Number::Huge(value) => value.fmt(f),
+            Number::Float(value) => fmt::Debug::fmt(&value, f),
+            Number::Extended(bits) => write!(f, "{}", LongDouble::from_bits(bits)),
+        }
+    }
+}
+
+/// Whether an integer of `width` bits holds `value`.
+#[inline]
+pub fn fits(value: i128, width: u32, is_signed: bool) -> bool {
+    let unused = 128 - width;
+    match is_signed {
+        true => value << unused >> unused == value,
+        false => value >= 0 && (value as u128).leading_zeros() >= unused,
+    }
+}
+
+/// # Safety
+/// `at` points to `len` readable bytes, at most 16.
+#[inline]
+pub unsafe fn read_bits(at: *const u8, len: usize) -> u128 {
+    // SAFETY: each arm reads `len` bytes. The common sizes spare a call to `memcpy`.
+    unsafe {
+        match len {
+            1 => at.read().into(),
+            4 => at.cast::<u32>().read_unaligned().into(),
+            8 => at.cast::<u64>().read_unaligned().into(),
+            _ => {
+                let mut bytes = [0; 16];
+                bytes.as_mut_ptr().copy_from_nonoverlapping(at, len);
+                u128::from_le_bytes(bytes)
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `at` points to `len` writable bytes, at most 16.
+#[inline]
+pub unsafe fn write_bits(at: *mut u8, len: usize, bits: u128) {
+    // SAFETY: each arm writes `len` bytes. The common sizes spare a call to `memcpy`.
+    unsafe {
+        match len {
+            1 => at.write(bits as u8),
+            4 => at.cast::<u32>().write_unaligned(bits as u32),
+            8 => at.cast::<u64>().write_unaligned(bits as u64),
+            _ => at.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), len),
+        }
+    }
+}
+
+/// The place of a bit-field, counted from the byte that holds its lowest bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BitField {
+    shift: u32,
+    pub width: u32,
+}
+
+impl<L: Links> From<Bits<L>> for BitField {
+    fn from(bits: Bits<L>) -> BitField {
+        let shift = u32::from(bits.shift);
+        BitField { shift, width: u32::from(bits.width).clamp(1, 128 - shift) }
+    }
+}
+
+impl BitField {
+    /// How many bytes it touches.
+    #[expect(clippy::len_without_is_empty, reason = "a bit-field has at least one bit")]
+    pub fn len(self) -> usize {
+        (self.shift + self.width).div_ceil(8) as usize
+    }
+
+    /// # Safety
+    /// `at` points to [`BitField::len`] readable bytes.
+    pub unsafe fn read(self, at: *const u8, is_signed: bool) -> i128 {
+        // SAFETY: passed on from the caller.
+        let top = unsafe { read_bits(at, self.len()) } << (128 - self.shift - self.width);
+        if is_signed {
+            top as i128 >> (128 - self.width)
+        } else {
+            (top >> (128 - self.width)) as i128
+        }
+    }
+
+    /// Stores the low bits of `value`, and keeps the neighbours.
+    ///
+    /// # Safety
+    /// `at` points to [`BitField::len`] writable bytes.
+    pub unsafe fn write(self, at: *mut u8, value: i128) {
+        let mask = u128::MAX >> (128 - self.width) << self.shift;
+        // SAFETY: passed on from the caller.
+        unsafe {
+            let bits = read_bits(at, self.len()) & !mask | (value as u128) << self.shift & mask;
+            write_bits(at, self.len(), bits);
+        }
+    }
+}
+
+impl Enum {
+    /// Whether `value` lies in the smallest bit-field that holds every enumerator, which admits
+    /// their combinations as flags. An enum with no enumerator holds what its underlying type does.
+    pub fn holds(&self, value: i128) -> bool {
+        let values = || self.enumerators.iter().map(|enumerator| enumerator.value);
+        let is_signed = values().any(|value| value < 0);
+        let width = (1..128).find(|&width| values().all(|value| fits(value, width, is_signed)));
+        Number::Integer(value).to_bits(self.underlying).is_some()
+            && (self.enumerators.is_empty() || fits(value, width.unwrap_or(128), is_signed))
+    }
+
+    /// The name of the first enumerator with this value.
+    pub fn name_of(&self, value: i128) -> Option<&str> {
+        self.enumerators.iter().find(|it| it.value == value).map(|it| it.name.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conversion_keeps_the_value_or_is_refused() {
+        let numbers = [0, 1, -1, 255, 256, 1 << 24, (1 << 24) + 1, 5_000_000_000, i128::MAX]
+            .map(Number::Integer)
+            .into_iter()
+            .chain([0.5, 0.1, -3.0, 1e300].map(Number::Float))
+            .chain([Number::Huge(u128::MAX)]);
+        for number in numbers {
+            for &scalar in Scalar::ALL {
+                if let Some(bits) = number.to_bits(scalar) {
+                    let back = Number::from_bits(scalar, bits);
+                    assert_eq!(back.to_integer(), number.to_integer(), "{number} as {scalar:?}");
+                    assert_eq!(back.to_f64(), number.to_f64(), "{number} as {scalar:?}");
+                }
+            }
+        }
+        assert_eq!(Number::Integer(5_000_000_000).to_bits(Scalar::Int), None);
+        assert_eq!(Number::Integer(-1).to_bits(Scalar::UnsignedLong), None);
+        assert_eq!(Number::Integer((1 << 24) + 1).to_bits(Scalar::Float), None);
+        assert_eq!(Number::Float(-3.0).to_bits(Scalar::SignedChar), Some(-3i128 as u128));
+        assert_eq!(Number::Float(1e300).to_bits_rounding(Scalar::Float), None);
+    }
+
+    #[test]
+    fn a_bit_field_keeps_its_neighbours() {
+        let field = BitField { shift: 5, width: 7 };
+        let mut bytes = [0xff; 2];
+        // SAFETY: the field touches two bytes.
+        let read = unsafe {
+            field.write(bytes.as_mut_ptr(), -64);
+            (field.read(bytes.as_ptr(), true), field.read(bytes.as_ptr(), false))
+        };
+        assert_eq!((read, bytes), ((-64, 64), [0x1f, 0xf8]));
+    }
+}

@@ -1,0 +1,108 @@
+//! Checks, on first use, the parts of a layout that a compiler cannot check as constants.
+
+use crate::error::error;
+use crate::itanium::VtablePointer;
+use crate::model::TypeKind;
+use crate::number::BitField;
+use crate::{Error, Result, Type};
+use std::alloc::{self, Layout};
+
+/// Zeroed room for one object, in which no constructor has run.
+struct Blank(*mut u8, Layout);
+
+impl Blank {
+    fn new(ty: Type) -> Result<Blank> {
+        let layout = Layout::from_size_align(ty.size().max(1), ty.align());
+        let layout = layout.map_err(|_| stale(ty, "its alignment"))?;
+        // SAFETY: the size is not zero.
+        let memory = unsafe { alloc::alloc_zeroed(layout) };
+        if memory.is_null() {
+            return Err(error!(OutOfMemory, "no memory for a `{ty}`"));
+        }
+        Ok(Blank(memory, layout))
+    }
+}
+
+impl Drop for Blank {
+    fn drop(&mut self) {
+        // SAFETY: allocated in `new`, with this layout.
+        unsafe { alloc::dealloc(self.0, self.1) }
+    }
+}
+
+fn stale(ty: Type, what: &str) -> Error {
+    error!(
+        Module,
+        "the compiler and metagen disagree on the layout of `{ty}`, at {what}: \
+         run metagen again, with the flags that the compiler gets"
+    )
+}
+
+impl Type {
+    /// Fails if the compiler placed a base or a bit-field of this type, or of a type that it holds by
+    /// value, elsewhere than the model says. The answer is kept.
+    #[inline]
+    pub fn confirm(self) -> Result<()> {
+        self.decoded().confirmed.get_or_init(|| check(self)).clone()
+    }
+}
+
+fn check(ty: Type) -> Result<()> {
+    let class = match ty.kind() {
+        TypeKind::Class(class) => class,
+        TypeKind::Array { element, .. } => return element.confirm(),
+        _ => return Ok(()),
+    };
+    for base in &class.bases {
+        base.ty.confirm()?;
+        if let Some(upcast) = base.upcast.filter(|_| !base.is_virtual) {
+            let blank = Blank::new(ty)?;
+            // SAFETY: a cast to a base that is not virtual only adds to the address.
+            if unsafe { upcast.get::<*mut u8>(blank.0, &[]) }? != blank.0.wrapping_add(base.offset)
+            {
+                return Err(stale(ty, &format!("the base `{}`", base.ty)));
+            }
+        }
+    }
+    for field in &class.fields {
+        let end = field.bits.map_or(field.ty.ty.size(), |bits| BitField::from(bits).len());
+        if field.ty.ty.class().is_none() && field.offset + end > ty.size() {
+            return Err(stale(ty, &format!("the field `{}`", field.name)));
+        }
+        field.ty.ty.confirm()?;
+        let Some((bits, probe)) = field.bits.and_then(|bits| Some((bits, bits.probe?))) else {
+            continue;
+        };
+        let blank = Blank::new(ty)?;
+        // SAFETY: the field lies inside the storage, and the probe reads nothing else.
+        let seen: u64 = unsafe {
+            BitField::from(bits).write(blank.0.add(field.offset), 1);
+            probe.get(blank.0, &[])?
+        };
+        // A signed field of one bit reads as -1.
+        if seen != 1 && (bits.width, seen) != (1, u64::MAX) {
+            return Err(stale(ty, &format!("the bit-field `{}`", field.name)));
+        }
+    }
+    Ok(())
+}
+
+/// Checks that the vtables put each virtual base where the model does.
+pub(super) fn virtual_bases(ty: Type, pointers: &[VtablePointer]) -> Result<()> {
+    let mut parts = ty.subobjects().iter().filter(|part| part.fixed_offset().is_none()).peekable();
+    if parts.peek().is_none() {
+        return Ok(());
+    }
+    let blank = Blank::new(ty)?;
+    for pointer in pointers {
+        // SAFETY: each offset is that of a dynamic base, which lies inside the object.
+        unsafe { blank.0.add(pointer.offset).cast::<usize>().write(pointer.value) };
+    }
+    for part in parts {
+        // SAFETY: finding a virtual base reads only the vtable pointers, which are set.
+        if unsafe { part.locate(blank.0) }.is_ok_and(|at| at != blank.0.wrapping_add(part.offset)) {
+            return Err(stale(ty, &format!("the virtual base `{}`", part.ty)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! The bases inside an object, and the way from the object to each.
+
+use super::Live;
+use crate::error::error;
+use crate::model::{Access, Base};
+use crate::{Result, Type};
+
+/// A class or one of its bases, direct or not. A repeated base makes several; a virtual one, one.
+#[derive(Clone, Debug)]
+pub struct Subobject {
+    pub ty: Type,
+    /// In a complete object.
+    pub offset: usize,
+    /// Some path to it is public all the way.
+    pub is_public: bool,
+    route: Vec<&'static Base<Live>>,
+}
+
+impl Subobject {
+    /// How many derivations lie between it and the class.
+    pub fn depth(&self) -> usize {
+        self.route.len()
+    }
+
+    /// Its offset, unless a virtual base on the way makes that depend on the complete class.
+    #[inline]
+    pub fn fixed_offset(&self) -> Option<usize> {
+        self.route.iter().all(|base| !base.is_virtual).then_some(self.offset)
+    }
+
+    /// The names of the bases that lead to it, as in `ByAge::Hook`.
+    pub fn path(&self) -> String {
+        self.route.iter().map(|base| base.ty.name()).collect::<Vec<_>>().join("::")
+    }
+
+    /// Its address in `object`.
+    ///
+    /// # Safety
+    /// `object` is live, and of the class that this subobject was listed for or derived from it.
+    #[inline]
+    pub unsafe fn locate(&self, object: *mut u8) -> Result<*mut u8> {
+        self.route.iter().try_fold(object, |at, base| match (base.is_virtual, base.upcast) {
+            (false, _) => Ok(at.wrapping_add(base.offset)),
+            // SAFETY: `at` is the live class that declares this base.
+            (true, Some(upcast)) => unsafe { upcast.get(at, &[]) },
+            (true, None) => Err(error!(Unavailable, "no cast reaches the base `{}`", base.ty)),
+        })
+    }
+
+    /// Whether `inner` is this subobject or one of its bases. Both belong to one class.
+    pub(crate) fn contains(&self, inner: &Subobject) -> bool {
+        self.ty.subobjects().iter().filter(|part| part.ty == inner.ty).any(|part| {
+            match part.route.iter().rposition(|base| base.is_virtual) {
+                None => self.offset + part.offset == inner.offset,
+                Some(at) => {
+                    inner.route.ends_with(&part.route[at + 1..])
+                        && inner.virtual_root() == Some(part.route[at].ty)
+                }
+            }
+        })
+    }
+
+    /// The last virtual base on the way to it, which fixes where it lies.
+    fn virtual_root(&self) -> Option<Type> {
+        self.route.iter().rfind(|base| base.is_virtual).map(|base| base.ty)
+    }
+}
+
+fn collect(whole: Type, part: Subobject, found: &mut Vec<Subobject>) {
+    let same = |known: &&mut Subobject| known.ty == part.ty && known.offset == part.offset;
+    match found.iter_mut().find(same) {
+        Some(known) if known.is_public || !part.is_public => return,
+        Some(known) => *known = part.clone(),
+        None => found.push(part.clone()),
+    }
+    for base in part.ty.class().map_or(&[][..], |class| &class.bases) {
+        let shared = whole.class().and_then(|class| {
+            class.virtual_bases.iter().find(|shared| base.is_virtual && shared.ty == base.ty)
+        });
+        let next = Subobject {
+            ty: base.ty,
+            offset: shared.map_or(part.offset + base.offset, |shared| shared.offset),
+            is_public: part.is_public && base.access == Access::Public,
+            route: [&part.route[..], &[base]].concat(),
+        };
+        collect(whole, next, found);
+    }
+}
+
+impl Type {
+    /// The type itself, then its bases, depth first.
+    pub fn subobjects(self) -> &'static [Subobject] {
+        self.decoded().subobjects.get_or_init(|| {
+            let mut found = Vec::new();
+            let whole = Subobject { ty: self, offset: 0, is_public: true, route: Vec::new() };
+            collect(self, whole, &mut found);
+            found
+        })
+    }
+
+    /// Whether this is `base` or derives from it, by any access.
+    pub fn is_a(self, base: Type) -> bool {
+        self == base || self.subobjects().iter().any(|part| part.ty == base)
+    }
+
+    /// The one subobject of type `base`.
+    pub fn base(self, base: Type) -> Result<&'static Subobject> {
+        let mut found = self.subobjects().iter().filter(|part| part.ty == base);
+        match (found.next(), found.next()) {
+            (Some(only), None) => Ok(only),
+            (None, _) => Err(error!(Mismatch, "`{self}` is not a `{base}`")),
+            (Some(first), Some(second)) => Err(error!(
+                Mismatch,
+                "`{self}` has more than one `{base}` ({} and {}): cast to the base between them first",
+                first.path(),
+                second.path()
+            )),
+        }
+    }
+
+    /// Whether the `base` at `part` belongs to the object of this type at `object`.
+    ///
+    /// # Safety
+    /// `object` is a live object of this type.
+    pub(crate) unsafe fn holds(self, object: *mut u8, base: Type, part: *mut u8) -> bool {
+        // SAFETY: the caller vouches for `object`.
+        let is_it = |it: &Subobject| it.ty == base && unsafe { it.locate(object) } == Ok(part);
+        self.subobjects().iter().any(is_it)
+    }
+}

@@ -1,0 +1,284 @@
+//! Allocates, constructs, copies and destroys values in raw memory.
+//!
+//! Invariant: memory comes from where the library would get it, because the library may free it.
+
+use super::Live;
+use crate::abi::Descriptor;
+use crate::error::error;
+use crate::model::{Allocator, Lifecycle, Operators, Special, TypeKind};
+use crate::module::registry;
+use crate::{Error, Result, Type};
+use std::ptr::{NonNull, null_mut};
+
+/// Picks one special member out of a type's lifecycle.
+type Member = fn(&'static Lifecycle<Live>) -> &'static Special<Live>;
+
+impl Type {
+    #[inline]
+    fn lifecycle(self) -> &'static Lifecycle<Live> {
+        &self.def().lifecycle
+    }
+
+    /// A module whose global `operator new` and `operator delete` serve this type.
+    #[inline]
+    pub fn heap(self) -> Result<&'static Descriptor> {
+        let module = self.module().or_else(registry::any_module);
+        module
+            .map(|module| module.descriptor())
+            .ok_or_else(|| error!(Module, "no module is loaded"))
+    }
+
+    /// Uninitialised memory for one object, as `new T` would get it.
+    #[inline]
+    pub fn allocate(self) -> Result<NonNull<u8>> {
+        self.allocate_bytes(self.size(), false)
+    }
+
+    /// Uninitialised memory of `size` bytes from this type's `operator new`, or `new[]` if `array`.
+    #[inline]
+    pub fn allocate_bytes(self, mut size: usize, array: bool) -> Result<NonNull<u8>> {
+        // SAFETY: allocation functions take any size, and the model's alignments are powers of two.
+        let memory: *mut u8 = unsafe {
+            match (self.own_operators(array), self.lifecycle().allocator) {
+                (Some(own), _) => own.allocate.get(null_mut(), &[(&raw mut size).cast()])?,
+                (None, Allocator::Malloc) => {
+                    let align = self.align().max(align_of::<libc::max_align_t>());
+                    libc::aligned_alloc(align, size.max(1).next_multiple_of(align)).cast()
+                }
+                (None, _) => (self.heap()?.allocate)(size, self.align(), array).cast(),
+            }
+        };
+        NonNull::new(memory)
+            .ok_or_else(|| error!(OutOfMemory, "no memory for {size} bytes of `{self}`"))
+    }
+
+    /// # Safety
+    /// `memory` came from [`Type::allocate`] or `new T`, and holds no live object.
+    #[inline]
+    pub unsafe fn deallocate(self, memory: *mut u8) {
+        // SAFETY: passed on from the caller.
+        unsafe { self.deallocate_bytes(memory, self.size(), false) }
+    }
+
+    /// # Safety
+    /// `memory` came from [`Type::allocate_bytes`] with these arguments, and holds no live object.
+    #[inline]
+    pub unsafe fn deallocate_bytes(self, mut memory: *mut u8, mut size: usize, array: bool) {
+        // SAFETY: the memory goes back to the allocator that gave it.
+        unsafe {
+            match (self.own_operators(array), self.lifecycle().allocator, self.heap()) {
+                (Some(own), ..) => {
+                    let argv = [(&raw mut memory).cast(), (&raw mut size).cast()];
+                    // `operator delete` may not throw.
+                    let _ = own.deallocate.call(null_mut(), &argv, null_mut());
+                }
+                (None, Allocator::Malloc, _) => libc::free(memory.cast()),
+                (None, _, Ok(heap)) => (heap.deallocate)(memory.cast(), self.align(), array),
+                (None, _, Err(_)) => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn own_operators(self, is_array: bool) -> Option<Operators<Live>> {
+        match self.lifecycle().allocator {
+            Allocator::Own { array, .. } if is_array => array,
+            Allocator::Own { single, .. } => Some(single),
+            _ => None,
+        }
+    }
+
+    /// The innermost element of an array and how many it holds; any other type, once.
+    pub fn flattened(self) -> (Type, usize) {
+        match self.kind() {
+            TypeKind::Array { element, len } => {
+                let (leaf, count) = element.flattened();
+                (leaf, count * len.unwrap_or(0))
+            }
+            _ => (self, 1),
+        }
+    }
+
+    #[cold]
+    fn cannot(self, verb: &str, reason: &str) -> Error {
+        error!(Unavailable, "`{self}` cannot be {verb}, because {reason}")
+    }
+
+    /// Fails, with the reason, unless values of this type can be destroyed.
+    pub fn check_destructible(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().destroy {
+            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails, with the reason, unless a copy of a value compiles and owns what it points to.
+    pub fn check_copyable(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().copy_construct {
+            Special::Unavailable(reason) => Err(self.cannot("copied", reason)),
+            _ => self.check_deep_copy(),
+        }
+    }
+
+    pub(crate) fn check_deep_copy(self) -> Result<()> {
+        match self.flattened().0.class().and_then(|class| class.shallow_copy.as_ref()) {
+            None => Ok(()),
+            Some(pointer) => Err(error!(
+                Unavailable,
+                "`{self}` is not copied, because the copy would share `{pointer}`, which a \
+                 destructor may free: pass it by reference, or make a deep copy with ustream's `clone`"
+            )),
+        }
+    }
+
+    /// Whether a copy of the bytes is a copy of the value, and nothing needs destroying.
+    pub fn is_trivial(self) -> bool {
+        let lifecycle = self.flattened().0.lifecycle();
+        lifecycle.copy_construct == Special::Trivial && lifecycle.destroy == Special::Trivial
+    }
+
+    /// Constructs each element at `place`, from that of `source` unless it is null.
+    #[inline]
+    unsafe fn construct(
+        self,
+        member: Member,
+        verb: &str,
+        place: *mut u8,
+        source: *mut u8,
+    ) -> Result<()> {
+        let (leaf, count) = self.flattened();
+        // SAFETY: the caller vouches for both objects, and each element lies inside them.
+        unsafe {
+            match member(leaf.lifecycle()) {
+                Special::Unavailable(reason) => return Err(self.cannot(verb, reason)),
+                Special::Trivial if source.is_null() => place.write_bytes(0, self.size()),
+                Special::Trivial => place.copy_from_nonoverlapping(source, self.size()),
+                Special::Entry(entry) => {
+                    for at in (0..count).map(|i| i * leaf.size()) {
+                        let made =
+                            entry.call(null_mut(), &[source.wrapping_add(at)], place.add(at));
+                        if made.is_err() {
+                            for done in (0..at).step_by(leaf.size()).rev() {
+                                let _ = leaf.destroy(place.add(done));
+                            }
+                            return made;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Value-initialises an object at `place`.
+    ///
+    /// # Safety
+    /// `place` is aligned, unused room for this type.
+    #[inline]
+    pub unsafe fn default_construct(self, place: *mut u8) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.construct(|it| &it.default_construct, "made without arguments", place, null_mut())
+        }
+    }
+
+    /// # Safety
+    /// `place` is aligned, unused room for this type, and `source` is a live one.
+    pub unsafe fn copy_construct(self, place: *mut u8, source: *const u8) -> Result<()> {
+        self.check_deep_copy()?;
+        // SAFETY: passed on from the caller.
+        unsafe { self.construct(|it| &it.copy_construct, "copied", place, source.cast_mut()) }
+    }
+
+    /// Moves, or copies where C++ would.
+    ///
+    /// # Safety
+    /// As for [`Type::copy_construct`], and `source` may be written.
+    pub unsafe fn move_construct(self, place: *mut u8, source: *mut u8) -> Result<()> {
+        self.check_deep_copy()?;
+        // SAFETY: passed on from the caller.
+        unsafe { self.construct(|it| &it.move_construct, "moved", place, source) }
+    }
+
+    unsafe fn assign(self, member: Member, target: *mut u8, source: *mut u8) -> Result<()> {
+        self.check_deep_copy()?;
+        let (leaf, count) = self.flattened();
+        // SAFETY: the caller vouches for both objects, and each element lies inside them.
+        unsafe {
+            match member(leaf.lifecycle()) {
+                Special::Unavailable(reason) => return Err(self.cannot("assigned", reason)),
+                Special::Trivial if count == 1 => target.copy_from(source, self.data_size()),
+                Special::Trivial => target.copy_from(source, self.size()),
+                Special::Entry(entry) => {
+                    for at in (0..count).map(|i| i * leaf.size()) {
+                        let mut ignored = 0usize;
+                        entry.call(target.add(at), &[source.add(at)], (&raw mut ignored).cast())?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The size less the padding at the end, which a derived class or a neighbour may be using.
+    fn data_size(self) -> usize {
+        let Some(class) = self.class() else { return self.size() };
+        let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
+        let fields = class.fields.iter().map(|field| {
+            let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());
+            (field.offset, bits.unwrap_or_else(|| field.ty.ty.data_size()))
+        });
+        let ends = bases.chain(fields).filter(|&(_, size)| size > 0);
+        ends.map(|(offset, size)| offset + size).max().unwrap_or(0)
+    }
+
+    /// # Safety
+    /// Both are live objects of this type, and `target` may be written.
+    pub unsafe fn copy_assign(self, target: *mut u8, source: *const u8) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.assign(|it| &it.copy_assign, target, source.cast_mut()) }
+    }
+
+    /// # Safety
+    /// Both are live objects of this type that may be written.
+    pub unsafe fn move_assign(self, target: *mut u8, source: *mut u8) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.assign(|it| &it.move_assign, target, source) }
+    }
+
+    /// Runs the destructor, and keeps the memory.
+    ///
+    /// # Safety
+    /// `object` is a live object of this type that is not used again.
+    #[inline]
+    pub unsafe fn destroy(self, object: *mut u8) -> Result<()> {
+        let (leaf, count) = self.flattened();
+        match &leaf.lifecycle().destroy {
+            Special::Trivial => Ok(()),
+            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
+            Special::Entry(entry) => (0..count).rev().try_for_each(|i| {
+                // SAFETY: the caller vouches for the object, and the element lies inside it.
+                unsafe { entry.call(object.add(i * leaf.size()), &[], null_mut()) }
+            }),
+        }
+    }
+
+    /// `delete object`, through the virtual destructor if there is one. An object whose destructor
+    /// is hidden is left alone.
+    ///
+    /// # Safety
+    /// `object` is a live object of this type, made by `new`, that is not used again.
+    #[inline]
+    pub unsafe fn delete(self, object: *mut u8) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if let Some(delete) = self.lifecycle().delete {
+                return delete.call(object, &[], null_mut());
+            }
+            self.check_destructible()?;
+            let destroyed = self.destroy(object);
+            self.deallocate(object);
+            destroyed
+        }
+    }
+}
