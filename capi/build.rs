@@ -1,0 +1,6 @@
+//! Names the shared library as it is installed, which is not how Cargo names the file.
+
+fn main() {
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libmetart.so");
+    println!("cargo::rerun-if-changed=build.rs");
+}

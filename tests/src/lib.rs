@@ -1,0 +1,25 @@
+//! The harness of the end-to-end tests, which use the installed product as a user would.
+//!
+//! Invariant: whatever goes wrong, a missing tool included, fails the test, and shows the command
+//! with all that it printed.
+//!
+//! ```no_run
+//! use metart_tests::{Scratch, Toolchain};
+//!
+//! let scratch = Scratch::new();
+//! scratch.write("point.h", "struct Point { int x; };");
+//! scratch.write("main.cpp", "#include <metart.h>\nint main() { metart::getClass(\"Point\"); }");
+//! let toolchain = Toolchain::CLANG.sanitized();
+//! scratch.metagen(toolchain).args(["point.h", "-o", "classInit.cpp"]).succeeds();
+//! scratch.program(toolchain, ["main.cpp", "classInit.cpp"]).succeeds();
+//! ```
+
+mod fixture;
+mod run;
+mod scratch;
+mod toolchain;
+
+pub use fixture::{library, library_built_by, link_flags, module, prefix, root, tool};
+pub use run::{Outcome, Run};
+pub use scratch::Scratch;
+pub use toolchain::Toolchain;
