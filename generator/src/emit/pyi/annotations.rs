@@ -1,0 +1,240 @@
+//! The Python type that stands for a C++ type.
+
+use super::scopes::{Scope, class_name, parts};
+use metart::model::{
+    Access, Class, CompositeFamily, Library, Qualified, Repr, Scalar, StandardKind, TypeId,
+    TypeKind,
+};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+
+pub const ANY: &str = "_typing.Any";
+
+/// Where a value is met, which decides what a container is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// Anything that converts.
+    Argument,
+    /// Returned by value: a `list`, a `dict` or a `set`.
+    Result,
+    /// A field, or what a reference refers to: a live view.
+    View,
+}
+
+pub struct Annotator<'a> {
+    library: &'a Library,
+    global_names: HashSet<&'a str>,
+    inner_names: HashSet<&'a str>,
+    /// Global classes that a member hides somewhere, and which are reached by an alias.
+    hidden: RefCell<BTreeSet<String>>,
+}
+
+fn is_character(scalar: Scalar) -> bool {
+    use Scalar::{Char, Char16, Char32, Wchar};
+    matches!(scalar, Char | Wchar | Char16 | Char32)
+}
+
+fn union(members: impl IntoIterator<Item = String>) -> String {
+    let mut seen = HashSet::new();
+    let members: Vec<_> = members.into_iter().filter(|it| seen.insert(it.clone())).collect();
+    members.join(" | ")
+}
+
+impl<'a> Annotator<'a> {
+    pub fn new(library: &'a Library, global: &Scope<'a>) -> Self {
+        let (mut global_names, mut inner_names) = Default::default();
+        global.own_names(library, &mut global_names);
+        global.inner_names(library, &mut inner_names);
+        Annotator { library, global_names, inner_names, hidden: RefCell::default() }
+    }
+
+    /// The lines that define the aliases which annotations have used.
+    pub fn aliases(&self) -> Vec<String> {
+        let line = |name| format!("_global_{name}: _typing.TypeAlias = {name}");
+        self.hidden.borrow().iter().map(line).collect()
+    }
+
+    /// One of Python's own names, which the library may hide.
+    pub fn builtin(&self, name: &str) -> String {
+        let is_hidden = self.global_names.contains(name) || self.inner_names.contains(name);
+        format!("{}{name}", if is_hidden { "_builtins." } else { "" })
+    }
+
+    /// The dotted name of a class or an enum.
+    pub fn path(&self, id: TypeId) -> String {
+        let parts = parts(&self.library[id].name);
+        let mut path: Vec<_> = parts.iter().map(|part| class_name(part)).collect();
+        if parts.first().is_some_and(|first| self.inner_names.contains(first)) {
+            self.hidden.borrow_mut().insert(path[0].clone());
+            path[0].insert_str(0, "_global_");
+        }
+        path.join(".")
+    }
+
+    pub fn of(&self, id: TypeId, place: Place) -> String {
+        match &self.library[id].kind {
+            TypeKind::Void => "None".into(),
+            TypeKind::Scalar(scalar) => self.scalar(*scalar, place),
+            TypeKind::Enum(def) if place == Place::Argument && !def.is_scoped => {
+                union([self.path(id), self.builtin("int")])
+            }
+            TypeKind::Enum(_) | TypeKind::Class(_) => self.path(id),
+            TypeKind::Pointer(target) => self.pointer(*target, place),
+            TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target)
+                if place != Place::Argument =>
+            {
+                self.of(target.ty, Place::View)
+            }
+            TypeKind::LvalueReference(target) if !target.is_const => self.writable(target.ty),
+            TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target) => {
+                self.of(target.ty, place)
+            }
+            TypeKind::Array { element, .. } if self.is_text(*element) => self.text(place),
+            TypeKind::Array { element, .. } => self.sequence(*element, place),
+            TypeKind::Standard(standard) => self.standard(&standard.kind, place),
+            _ => ANY.into(),
+        }
+    }
+
+    /// A parameter's type, with what the constructors of its class convert from.
+    pub fn parameter(&self, id: TypeId) -> String {
+        let value = match &self.library[id].kind {
+            TypeKind::LvalueReference(target) if target.is_const => target.ty,
+            TypeKind::RvalueReference(target) => target.ty,
+            _ => id,
+        };
+        let constructors = self.class(value).map_or(&[][..], |class| &class.constructors);
+        let sources = constructors
+            .iter()
+            .filter(|it| !it.is_explicit && it.required() <= 1)
+            .filter(|it| it.access == Access::Public && it.call.is_ok())
+            .filter_map(|it| Some(self.of(it.params.first()?.ty, Place::Argument)));
+        union([self.of(id, Place::Argument)].into_iter().chain(sources))
+    }
+
+    pub fn class(&self, id: TypeId) -> Option<&'a Class> {
+        match &self.library[id].kind {
+            TypeKind::Class(class) => Some(class),
+            _ => None,
+        }
+    }
+
+    fn scalar(&self, scalar: Scalar, place: Place) -> String {
+        match scalar.repr() {
+            _ if is_character(scalar) && place == Place::Argument => {
+                union(["str", "int"].map(|name| self.builtin(name)))
+            }
+            _ if is_character(scalar) => self.builtin("str"),
+            Repr::Bool => self.builtin("bool"),
+            Repr::Signed | Repr::Unsigned => self.builtin("int"),
+            Repr::Float => self.builtin("float"),
+            Repr::Null => "None".into(),
+        }
+    }
+
+    fn is_text(&self, element: TypeId) -> bool {
+        matches!(self.library[element].kind, TypeKind::Scalar(scalar) if is_character(scalar))
+    }
+
+    fn text(&self, place: Place) -> String {
+        let names = if place == Place::Argument { &["str", "bytes"][..] } else { &["str"] };
+        union(names.iter().map(|name| self.builtin(name)))
+    }
+
+    /// What an out-parameter takes.
+    fn writable(&self, id: TypeId) -> String {
+        let view = self.of(id, Place::View);
+        match self.class(id) {
+            Some(_) => view,
+            None if view.starts_with("_metart.") => format!("{view} | _metart.Out"),
+            None => "_metart.Out".into(),
+        }
+    }
+
+    /// A result that may be null is joined with `Any`, as typeshed does: it need not be checked.
+    fn nullable(&self, annotation: String, place: Place) -> String {
+        format!("{annotation} | {}", if place == Place::Argument { "None" } else { ANY })
+    }
+
+    fn pointer(&self, target: Qualified, place: Place) -> String {
+        let is_argument = place == Place::Argument;
+        let annotation = match &self.library[target.ty].kind {
+            TypeKind::Class(_) => self.path(target.ty),
+            _ if self.is_text(target.ty) && (target.is_const || !is_argument) => self.text(place),
+            TypeKind::Scalar(_) if is_argument => "_metart.Out | _metart.Pointer | _Buffer".into(),
+            TypeKind::Void if is_argument => return ANY.into(),
+            TypeKind::Standard(_) if !is_argument => self.of(target.ty, Place::View),
+            TypeKind::Standard(_) | TypeKind::Enum(_) | TypeKind::Pointer(_) if is_argument => {
+                self.writable(target.ty)
+            }
+            _ => "_metart.Pointer".into(),
+        };
+        self.nullable(annotation, place)
+    }
+
+    /// A container, which `forms` names as an argument, a result and a view.
+    fn container(&self, forms: [&str; 3], parts: &[TypeId], place: Place) -> String {
+        let name = match place {
+            Place::Result => self.builtin(forms[1]),
+            _ => forms[place as usize].to_owned(),
+        };
+        let parts: Vec<_> = parts.iter().map(|&part| self.of(part, place)).collect();
+        format!("{name}[{}]", parts.join(", "))
+    }
+
+    fn sequence(&self, element: TypeId, place: Place) -> String {
+        let forms = ["_typing.Collection", "list", "_metart.SequenceView"];
+        self.container(forms, &[element], place)
+    }
+
+    fn standard(&self, kind: &StandardKind, place: Place) -> String {
+        use StandardKind as Kind;
+        match kind {
+            Kind::String { .. } | Kind::StringView { .. } => self.text(place),
+            Kind::Path if place == Place::Argument => "_StrPath".into(),
+            Kind::Path => "_pathlib.Path".into(),
+            Kind::Span { element, .. } if place == Place::Result => {
+                self.sequence(element.ty, Place::View)
+            }
+            Kind::Span { element, .. } => self.sequence(element.ty, place),
+            Kind::InitializerList { element, .. } | Kind::Sequence { element, .. } => {
+                self.sequence(*element, place)
+            }
+            Kind::Associative { is_multi: true, element, .. } => self.sequence(*element, place),
+            Kind::Associative { key, mapped: Some(mapped), .. } => {
+                let forms = ["_typing.Mapping", "dict", "_metart.MapView"];
+                self.container(forms, &[*key, *mapped], place)
+            }
+            Kind::Associative { key, .. } => {
+                self.container(["_typing.Collection", "set", "_metart.SetView"], &[*key], place)
+            }
+            Kind::Composite { family, parts, .. } => self.composite(*family, parts, place),
+            Kind::Optional { value, .. } => format!("{} | None", self.of(*value, place)),
+            Kind::Variant { alternatives, .. } => {
+                union(alternatives.iter().map(|&it| self.of(it, place)))
+            }
+            Kind::UniquePtr { target, is_array: false, .. }
+            | Kind::SharedPtr { target, is_array: false, .. }
+                if self.class(target.ty).is_some() =>
+            {
+                self.nullable(self.path(target.ty), place)
+            }
+            _ => ANY.into(),
+        }
+    }
+
+    fn composite(&self, family: CompositeFamily, parts: &[Qualified], place: Place) -> String {
+        use CompositeFamily as Family;
+        match (family, parts) {
+            (Family::Pair | Family::Tuple, [_, ..]) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.of(part.ty, place)).collect();
+                format!("{}[{}]", self.builtin("tuple"), parts.join(", "))
+            }
+            (Family::Array | Family::Atomic | Family::ReferenceWrapper, [only]) => {
+                self.of(only.ty, place)
+            }
+            (Family::Complex, _) => self.builtin("complex"),
+            _ => ANY.into(),
+        }
+    }
+}
