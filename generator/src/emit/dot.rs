@@ -1,0 +1,71 @@
+//! The class hierarchy as a Graphviz graph.
+//!
+//! Invariant: a name reaches the graph only as a quoted label, whatever it holds.
+
+use std::collections::BTreeSet;
+
+use metart::model::{Access, Base, Library, TypeId, TypeKind};
+
+/// The library's classes and all their bases, with an arrow from each class to its direct bases.
+pub fn render(library: &Library) -> String {
+    let mut lines = vec![
+        format!("digraph {} {{", quoted(&library.name)),
+        // Hierarchies are wide and shallow, so they read best from left to right.
+        "    rankdir=RL".to_owned(),
+        "    node [shape=box, fontname=Helvetica]".to_owned(),
+        "    edge [arrowhead=empty, fontname=Helvetica, fontsize=10]".to_owned(),
+    ];
+    let shown = shown_types(library);
+    lines.extend(shown.iter().map(|&id| node(library, id)));
+    for &id in &shown {
+        lines.extend(bases(library, id).iter().map(|base| edge(id, base)));
+    }
+    lines.push("}\n".to_owned());
+    lines.join("\n")
+}
+
+fn shown_types(library: &Library) -> BTreeSet<TypeId> {
+    let ids = (0..library.types.len() as u32).map(TypeId);
+    let mut pending: Vec<_> =
+        ids.filter(|&id| matches!(&library[id].kind, TypeKind::Class(c) if c.is_own)).collect();
+    let mut shown = BTreeSet::new();
+    while let Some(id) = pending.pop() {
+        if shown.insert(id) {
+            pending.extend(bases(library, id).iter().map(|base| base.ty));
+        }
+    }
+    shown
+}
+
+fn bases(library: &Library, id: TypeId) -> &[Base] {
+    match &library[id].kind {
+        TypeKind::Class(class) => &class.bases,
+        _ => &[],
+    }
+}
+
+fn node(library: &Library, id: TypeId) -> String {
+    let style = match &library[id].kind {
+        TypeKind::Class(class) if class.is_own && class.is_abstract => {
+            ", fontname=\"Helvetica-Oblique\", style=rounded"
+        }
+        TypeKind::Class(class) if class.is_own => "",
+        _ => ", color=gray50, fontcolor=gray40",
+    };
+    format!("    t{} [label={}{style}]", id.0, quoted(&library[id].name))
+}
+
+fn edge(derived: TypeId, base: &Base) -> String {
+    let attributes = match (base.access, base.is_virtual) {
+        (Access::Public, false) => String::new(),
+        (Access::Public, true) => " [style=dashed, label=\"virtual\"]".to_owned(),
+        (access, false) => format!(" [label=\"{access}\"]"),
+        (access, true) => format!(" [style=dashed, label=\"{access} virtual\"]"),
+    };
+    format!("    t{} -> t{}{attributes}", derived.0, base.ty.0)
+}
+
+/// Graphviz reads backslash escapes and HTML entities even inside quotes.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"))
+}
