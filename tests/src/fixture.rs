@@ -19,6 +19,27 @@ pub fn prefix() -> &'static Path {
     &PREFIX
 }
 
+/// A virtual environment that holds the wheel of this checkout.
+pub fn venv() -> &'static Path {
+    static VENV: LazyLock<PathBuf> = LazyLock::new(|| printed_path(script("venv")));
+    &VENV
+}
+
+/// Cargo's target folder, which builds outside the checkout share so as not to start from nothing.
+pub fn target() -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    test.ancestors().nth(3).expect("a test lies in TARGET/PROFILE/deps").to_owned()
+}
+
+/// What rustc needs to build a program on the crates of this checkout.
+pub fn rust_libraries() -> Vec<String> {
+    prefix();
+    let built = target().join("debug").display().to_string();
+    let crates = ["metart", "ustream", "metagen"];
+    let crates = crates.map(|name| format!("--extern={name}={built}/lib{name}.rlib"));
+    crates.into_iter().chain([format!("-Ldependency={built}/deps")]).collect()
+}
+
 /// An installed command: `metagen`, `runclass` or `ustream`.
 pub fn tool(name: &str) -> Run {
     Run::new(prefix().join("bin").join(name))

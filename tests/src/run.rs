@@ -2,6 +2,7 @@
 //!
 //! Invariant: a command that hangs is killed, and fails its test.
 
+use std::env;
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
@@ -47,6 +48,20 @@ impl Run {
     pub fn dir(mut self, folder: impl AsRef<Path>) -> Self {
         self.command.current_dir(folder);
         self
+    }
+
+    /// With the product under test where a shell, pkg-config and CMake look first.
+    pub fn with_prefix(self) -> Self {
+        self.with_install(crate::prefix())
+    }
+
+    /// Like [`with_prefix`](Self::with_prefix), for another installation.
+    pub fn with_install(self, prefix: &Path) -> Self {
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let folders = std::iter::once(prefix.join("bin")).chain(env::split_paths(&inherited));
+        self.env("PATH", env::join_paths(folders).unwrap())
+            .env("PKG_CONFIG_PATH", prefix.join("lib/pkgconfig"))
+            .env("CMAKE_PREFIX_PATH", prefix)
     }
 
     /// Its standard input, which is otherwise empty.
