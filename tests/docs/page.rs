@@ -22,7 +22,8 @@ pub fn steps(page: &str) -> Vec<Step> {
             let block = lines.by_ref().take_while(|line| line.trim() != fence);
             let text = block.flat_map(|line| [line.strip_prefix(indent).unwrap_or(line), "\n"]);
             steps.extend(fenced(words, text.collect()));
-        } else if let Some(comment) = line.strip_prefix("<!--").and_then(|c| c.strip_suffix("-->")) {
+        } else if let Some(comment) = line.strip_prefix("<!--").and_then(|c| c.strip_suffix("-->"))
+        {
             steps.extend(hidden(comment.trim()));
         }
     }

@@ -32,9 +32,8 @@ impl<'a> Shell<'a> {
     pub fn run(&self, script: &str) -> Run {
         // The wheel is built only for a page that needs it. The prefix's commands stay first.
         let needs_python = ["python", "mypy"].iter().any(|word| script.contains(word));
-        let python = needs_python.then(|| {
-            format!("PATH=${{PATH%%:*}}:'{}/bin':${{PATH#*:}}\n", venv().display())
-        });
+        let python = needs_python
+            .then(|| format!("PATH=${{PATH%%:*}}:'{}/bin':${{PATH#*:}}\n", venv().display()));
         let script = format!("{KEEP_STATE}{}{script}", python.unwrap_or_default());
         let bash = self.scratch.run("bash").dir(self.folder()).args(["-c", &script]);
         bash.with_prefix().env("HOME", self.scratch.path())

@@ -19,7 +19,9 @@ mod run;
 mod scratch;
 mod toolchain;
 
-pub use fixture::{library, library_built_by, link_flags, module, prefix, root, rust_libraries, target, tool, venv};
+pub use fixture::{
+    library, library_built_by, link_flags, module, prefix, root, rust_libraries, target, tool, venv,
+};
 pub use run::{Outcome, Run};
 pub use scratch::Scratch;
 pub use toolchain::Toolchain;

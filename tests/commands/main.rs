@@ -1,0 +1,6 @@
+//! What `metagen`, `runclass` and `ustream` promise as commands.
+
+mod conventions;
+mod failures;
+mod outputs;
+mod windows_files;

@@ -1,0 +1,3 @@
+#include "gauge.h"
+
+int Gauge::read(int factor) const { return 7 * factor; }

@@ -1,0 +1,5 @@
+#pragma once
+
+struct Scale {
+    static constexpr int factor = 6;
+};

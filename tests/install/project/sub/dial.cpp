@@ -1,0 +1,3 @@
+#include "dial.h"
+
+int Dial::turn() { return 90; }

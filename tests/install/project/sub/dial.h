@@ -1,0 +1,6 @@
+#pragma once
+
+struct Dial {
+    int turn();
+    void never_defined();
+};
