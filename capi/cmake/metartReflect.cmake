@@ -82,8 +82,11 @@ function(_metart_add_rule target headers libraries config options)
     COMMENT "Generating meta objects for ${target}"
     VERBATIM)
   target_sources(${target} PRIVATE "${source}")
-  set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES
-    GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_AUTOGEN TRUE)
+  foreach(configuration "" ${CMAKE_CONFIGURATION_TYPES})
+    string(REPLACE "$<CONFIG>" "${configuration}" file "${source}")
+    set_source_files_properties("${file}" TARGET_DIRECTORY ${target} PROPERTIES
+      GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_AUTOGEN TRUE)
+  endforeach()
 
   # A custom command has a rule only in the folder that adds it.
   get_target_property(home ${target} BINARY_DIR)

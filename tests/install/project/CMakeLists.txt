@@ -4,6 +4,7 @@ project(awkward LANGUAGES C CXX)
 find_package(metart REQUIRED)
 find_package(Threads REQUIRED)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXE_LINKER_FLAGS -Wl,--as-needed)
 
 # Each of these flags changes a layout.
 add_library(settings INTERFACE)
@@ -24,7 +25,7 @@ add_library(shared_meta SHARED empty.cpp)
 add_subdirectory(sub)
 
 add_executable(main main.cpp)
-target_link_libraries(main -Wl,--as-needed middle shared_meta)
+target_link_libraries(main middle shared_meta)
 metart_reflect(main HEADERS tinyxml2.h LIBRARIES tinyxml2 OPTIONS --only tinyxml2::XMLPrinter)
 
 add_library(gauge STATIC gauge.cpp)
