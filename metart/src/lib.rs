@@ -8,6 +8,7 @@ mod lookup;
 pub mod model;
 mod module;
 pub mod number;
+pub mod standard;
 pub mod suggest;
 mod sync;
 mod types;

@@ -1,0 +1,100 @@
+//! `optional` and `variant`.
+
+use super::memory::put;
+use crate::error::error;
+use crate::model::Qualified;
+use crate::{Live, Result, Type};
+
+/// Holds one of its alternatives, at the object's own address, or nothing. An optional has one
+/// alternative. A variant holds nothing only after an exception.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    ty: Type,
+    alternatives: &'static [Qualified<Live>],
+    tag: usize,
+    /// `None` for an optional's flag.
+    index_size: Option<usize>,
+}
+
+impl Choice {
+    pub(super) fn optional(ty: Type, value: &'static Qualified<Live>, flag: usize) -> Choice {
+        Choice { ty, alternatives: std::slice::from_ref(value), tag: flag, index_size: None }
+    }
+
+    pub(super) fn variant(
+        ty: Type,
+        alternatives: &'static [Qualified<Live>],
+        index: usize,
+        index_size: usize,
+    ) -> Choice {
+        Choice { ty, alternatives, tag: index, index_size: Some(index_size) }
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.index_size.is_none()
+    }
+
+    pub fn alternatives(&self) -> &'static [Qualified<Live>] {
+        self.alternatives
+    }
+
+    /// Which alternative it holds.
+    #[inline]
+    pub unsafe fn index(&self, object: *const u8) -> Option<usize> {
+        // SAFETY: the tag is a member of this size.
+        let index = unsafe {
+            let tag = object.add(self.tag);
+            match self.index_size {
+                None => usize::from(*tag == 0),
+                Some(1) => usize::from(*tag),
+                Some(2) => usize::from(*tag.cast::<u16>()),
+                Some(_) => *tag.cast::<u32>() as usize,
+            }
+        };
+        (index < self.alternatives.len()).then_some(index)
+    }
+
+    /// Constructs one that holds nothing, or alternative `index`, whose room at `place` is left as
+    /// it is. The alternative may be constructed before or after.
+    #[inline]
+    pub unsafe fn select(&self, place: *mut u8, index: Option<usize>) {
+        let stored = index.unwrap_or(usize::MAX);
+        // SAFETY: the tag is a member of this size.
+        unsafe {
+            match self.index_size {
+                None => put(place, self.tag, index.is_some()),
+                Some(1) => put(place, self.tag, stored as u8),
+                Some(2) => put(place, self.tag, stored as u16),
+                Some(_) => put(place, self.tag, stored as u32),
+            }
+        }
+    }
+
+    /// Destroys what it holds.
+    pub unsafe fn reset(&self, object: *mut u8) -> Result<()> {
+        // SAFETY: the tag says which alternative is live, and is cleared with it.
+        unsafe {
+            let Some(index) = self.index(object) else { return Ok(()) };
+            let held = self.alternatives[index].ty;
+            held.check_destructible()?;
+            let destroyed = held.destroy(object);
+            self.select(object, None);
+            destroyed
+        }
+    }
+
+    /// Makes it hold alternative `index`, moved from `value`.
+    pub unsafe fn set(&self, object: *mut u8, index: usize, value: *mut u8) -> Result<()> {
+        let Some(alternative) = self.alternatives.get(index) else {
+            return Err(error!(Index, "`{}` has no alternative {index}", self.ty));
+        };
+        super::container::check_movable(alternative.ty)?;
+        // SAFETY: the room is unused once it has been reset, and the tag follows the construction.
+        unsafe {
+            self.reset(object)?;
+            alternative.ty.move_construct(object, value)?;
+            self.select(object, Some(index));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! `deque`: a map of pointers to blocks of elements.
+//!
+//! - libstdc++ keeps the map and its size, and two iterators: element, block, block's end, slot.
+//! - libc++ keeps the map's start, first and last used slots and end, then an index and a length.
+
+use super::Container;
+use crate::Result;
+use crate::model::{DequeShape, Shape, StandardLibrary};
+use crate::standard::memory::{WORD, pointer, put, unpoison, word};
+use std::ptr::null_mut;
+
+type Slot = *mut *mut u8;
+
+/// A deque of either library.
+#[derive(Clone, Copy)]
+pub(super) struct Deque {
+    map: Slot,
+    map_len: usize,
+    /// The slots that hold blocks.
+    pub first: Slot,
+    blocks: usize,
+    /// The first element's index, from the start of the first block.
+    pub start: usize,
+    pub len: usize,
+    pub block_len: usize,
+    stride: usize,
+}
+
+impl Deque {
+    /// For an index up to the length, in a deque that has a block.
+    pub unsafe fn at(&self, index: usize) -> *mut u8 {
+        let index = self.start + index;
+        // SAFETY: both libraries keep a block for the place past the last element.
+        unsafe {
+            self.first.add(index / self.block_len).read().add(index % self.block_len * self.stride)
+        }
+    }
+
+    pub unsafe fn end(&self) -> *mut u8 {
+        // SAFETY: there is a block.
+        if self.blocks == 0 { null_mut() } else { unsafe { self.at(self.len) } }
+    }
+
+    /// What libstdc++ keeps in an iterator after the element.
+    unsafe fn bounds(&self, block: usize) -> [*mut u8; 3] {
+        // SAFETY: the caller names a slot that holds a block.
+        unsafe {
+            let slot = self.first.add(block);
+            [*slot, (*slot).add(self.block_len * self.stride), slot.cast()]
+        }
+    }
+}
+
+impl Container {
+    pub(super) unsafe fn deque(&self, shape: &DequeShape, object: *const u8) -> Deque {
+        let (block_len, stride) = (shape.block_len, self.stride);
+        // SAFETY: the offsets are those of the object's members.
+        unsafe {
+            let map: Slot = pointer(object, shape.map).cast();
+            let slots = |from, to| (word(object, to) - word(object, from)) / WORD;
+            let (map_len, first, blocks, start, len);
+            match self.library {
+                StandardLibrary::Gnu => {
+                    let index = |at| (word(object, at) - word(object, at + WORD)) / stride;
+                    let crossed = slots(shape.start + 3 * WORD, shape.finish + 3 * WORD);
+                    map_len = word(object, shape.map + WORD);
+                    first = pointer(object, shape.start + 3 * WORD).cast();
+                    blocks = crossed + usize::from(!map.is_null());
+                    start = index(shape.start);
+                    len = crossed * block_len + index(shape.finish) - start;
+                }
+                StandardLibrary::Llvm => {
+                    map_len = slots(shape.map, shape.map + 3 * WORD);
+                    first = pointer(object, shape.map + WORD).cast();
+                    blocks = slots(shape.map + WORD, shape.map + 2 * WORD);
+                    (start, len) = (word(object, shape.start), word(object, shape.finish));
+                }
+            }
+            Deque { map, map_len, first, blocks, start, len, block_len, stride }
+        }
+    }
+
+    unsafe fn store_deque(&self, shape: &DequeShape, object: *mut u8, deque: &Deque) {
+        // SAFETY: the offsets are those of the object's members.
+        unsafe {
+            match self.library {
+                StandardLibrary::Gnu => {
+                    put(object, shape.map, deque.map);
+                    put(object, shape.map + WORD, deque.map_len);
+                    for (iterator, index) in [(shape.start, 0), (shape.finish, deque.len)] {
+                        if deque.blocks == 0 {
+                            put(object, iterator, [0usize; 4]);
+                            continue;
+                        }
+                        put(object, iterator, deque.at(index));
+                        put(
+                            object,
+                            iterator + WORD,
+                            deque.bounds((deque.start + index) / deque.block_len),
+                        );
+                    }
+                }
+                StandardLibrary::Llvm => {
+                    let last = deque.first.wrapping_add(deque.blocks);
+                    let end = deque.map.wrapping_add(deque.map_len);
+                    put(object, shape.map, [deque.map, deque.first, last, end]);
+                    put(object, shape.start, deque.start);
+                    put(object, shape.finish, deque.len);
+                }
+            }
+        }
+    }
+
+    /// Adds raw elements at the end, or drops raw ones there. No element moves.
+    pub(super) unsafe fn deque_set_len(
+        &self,
+        shape: &DequeShape,
+        object: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        // SAFETY: the deque is stored again with exactly the blocks that its length needs.
+        unsafe {
+            let mut deque = self.deque(shape, object);
+            let blocks = |len: usize| deque.start.saturating_add(len) / shape.block_len + 1;
+            let (before, needed) = (blocks(deque.len), blocks(len));
+            let grown = self.add_blocks(&mut deque, object, needed);
+            if grown.is_ok() {
+                for block in (before - 1..needed).filter(|_| len > deque.len) {
+                    unpoison(*deque.first.add(block), shape.block_len * self.stride);
+                }
+                deque.len = len;
+            }
+            self.drop_blocks(&mut deque, object, if grown.is_ok() { needed } else { before });
+            self.store_deque(shape, object, &deque);
+            grown
+        }
+    }
+
+    unsafe fn add_blocks(&self, deque: &mut Deque, object: *mut u8, needed: usize) -> Result<()> {
+        let unused = (deque.first.addr() - deque.map.addr()) / WORD;
+        // SAFETY: the map is first given room for `needed` blocks.
+        unsafe {
+            if needed > deque.map_len - unused {
+                let map_len = needed.max(deque.blocks * 2).saturating_add(2);
+                let map: Slot = self.table().allocate(object, map_len)?.cast();
+                if deque.blocks > 0 {
+                    map.add(1).copy_from_nonoverlapping(deque.first, deque.blocks);
+                }
+                self.table().free(object, deque.map.cast(), deque.map_len);
+                (deque.map, deque.map_len, deque.first) = (map, map_len, map.add(1));
+            }
+            while deque.blocks < needed {
+                *deque.first.add(deque.blocks) = self.items().allocate(object, deque.block_len)?;
+                deque.blocks += 1;
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn drop_blocks(&self, deque: &mut Deque, object: *mut u8, kept: usize) {
+        while deque.blocks > kept {
+            deque.blocks -= 1;
+            // SAFETY: the slot holds a block that has no live element.
+            unsafe { self.items().free(object, *deque.first.add(deque.blocks), deque.block_len) };
+        }
+    }
+
+    pub(super) unsafe fn deque_release(&self, shape: &DequeShape, object: *mut u8) {
+        // SAFETY: all memory goes back, and is then forgotten.
+        unsafe {
+            let mut deque = self.deque(shape, object);
+            self.drop_blocks(&mut deque, object, 0);
+            self.table().free(object, deque.map.cast(), deque.map_len);
+            let (map, first) = (null_mut(), null_mut());
+            self.store_deque(
+                shape,
+                object,
+                &Deque { map, map_len: 0, first, start: 0, len: 0, ..deque },
+            );
+        }
+    }
+
+    /// The start, the end and the slot of the block that `position` is in, or nulls.
+    pub(in crate::standard) unsafe fn deque_block(
+        &self,
+        object: *mut u8,
+        position: *mut u8,
+    ) -> [*mut u8; 3] {
+        let Shape::Deque(shape) = &self.storage.shape else { return [null_mut(); 3] };
+        // SAFETY: only slots that hold blocks are read.
+        unsafe {
+            let deque = self.deque(shape, object);
+            let mut blocks = (0..deque.blocks).map(|block| deque.bounds(block));
+            let found = blocks.find(|&[start, end, _]| (start..end).contains(&position));
+            found.unwrap_or([null_mut(), null_mut(), deque.first.cast()])
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The red-black tree of `set` and `map`. The library's own code balances it.
+
+use super::Container;
+use super::keys::Functors;
+use crate::model::{StandardLibrary, TreeShape};
+use crate::standard::memory::{WORD, pointer, put, word};
+use crate::{Entry, Result};
+use std::ptr::null_mut;
+
+/// The offsets of a node's pointers.
+#[derive(Clone, Copy)]
+pub(super) struct Links {
+    left: usize,
+    pub right: usize,
+    parent: usize,
+    /// In the sentinel.
+    root: usize,
+}
+
+impl Links {
+    #[inline]
+    pub fn of(library: StandardLibrary) -> &'static Links {
+        match library {
+            StandardLibrary::Gnu => {
+                &Links { parent: WORD, left: 2 * WORD, right: 3 * WORD, root: WORD }
+            }
+            StandardLibrary::Llvm => &Links { left: 0, right: WORD, parent: 2 * WORD, root: 0 },
+        }
+    }
+
+    /// The node after one that is not the last.
+    #[inline]
+    pub unsafe fn successor(&self, mut node: *mut u8) -> *mut u8 {
+        // SAFETY: a later node exists, so the walk meets it before the sentinel.
+        unsafe {
+            let right = pointer(node, self.right);
+            if !right.is_null() {
+                return self.outermost(right, self.left);
+            }
+            loop {
+                let parent = pointer(node, self.parent);
+                if pointer(parent, self.left) == node {
+                    return parent;
+                }
+                node = parent;
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn outermost(&self, mut node: *mut u8, side: usize) -> *mut u8 {
+        loop {
+            // SAFETY: a child is null or a live node.
+            let child = unsafe { pointer(node, side) };
+            if child.is_null() {
+                return node;
+            }
+            node = child;
+        }
+    }
+}
+
+/// Where a new node goes.
+#[derive(Clone, Copy)]
+pub(super) struct Leaf {
+    parent: *mut u8,
+    is_left: bool,
+    /// The node that would come before it, or null.
+    before: *mut u8,
+}
+
+/// One live tree.
+pub(super) struct Tree<'a> {
+    pub container: &'a Container,
+    pub shape: &'a TreeShape,
+    pub object: *mut u8,
+    pub functors: Functors,
+    pub less: Entry,
+    pub attach: Entry,
+    pub detach: Entry,
+}
+
+impl Tree<'_> {
+    fn links(&self) -> &'static Links {
+        Links::of(self.container.library)
+    }
+
+    fn sentinel(&self) -> *mut u8 {
+        self.object.wrapping_add(self.shape.sentinel)
+    }
+
+    #[inline]
+    unsafe fn less(&mut self, left: *mut u8, right: *mut u8) -> bool {
+        // SAFETY: both are keys, and the thunk gives a `bool`.
+        unsafe { self.functors.call(self.less, &[left, right]) }
+    }
+
+    /// The place after every key that is not greater.
+    pub unsafe fn leaf_for(&mut self, key: *mut u8) -> Leaf {
+        let links = self.links();
+        let mut leaf = Leaf { parent: self.sentinel(), is_left: true, before: null_mut() };
+        // SAFETY: a child is null or a live node.
+        unsafe {
+            let mut node = pointer(leaf.parent, links.root);
+            while !node.is_null() {
+                let is_left = self.less(key, self.container.value_of(node));
+                leaf = Leaf {
+                    parent: node,
+                    is_left,
+                    before: if is_left { leaf.before } else { node },
+                };
+                node = pointer(node, if is_left { links.left } else { links.right });
+            }
+        }
+        leaf
+    }
+
+    /// The last node whose key equals the one that `leaf` was found for.
+    pub unsafe fn equal_before(&mut self, leaf: Leaf, key: *mut u8) -> Option<*mut u8> {
+        // SAFETY: `before` is a live node unless it is null.
+        let is_equal = !leaf.before.is_null()
+            && !unsafe { self.less(self.container.value_of(leaf.before), key) };
+        is_equal.then_some(leaf.before)
+    }
+
+    /// The first node with this key.
+    pub unsafe fn find(&mut self, key: *mut u8) -> Option<*mut u8> {
+        let (links, mut found) = (self.links(), None);
+        // SAFETY: a child is null or a live node.
+        unsafe {
+            let mut node = pointer(self.sentinel(), links.root);
+            while !node.is_null() {
+                let is_before = self.less(self.container.value_of(node), key);
+                found = if is_before { found } else { Some(node) };
+                node = pointer(node, if is_before { links.right } else { links.left });
+            }
+            found.filter(|&node| !self.less(key, self.container.value_of(node)))
+        }
+    }
+
+    #[inline]
+    pub unsafe fn link(&mut self, leaf: Leaf, node: *mut u8) {
+        let side = if leaf.is_left { node } else { null_mut() };
+        // SAFETY: the leaf is free, and the library's balancing cannot throw.
+        unsafe {
+            if leaf.before.is_null() {
+                put(self.object, self.shape.first, node);
+            }
+            let _ = self.attach.call(self.sentinel(), &[node, leaf.parent, side], null_mut());
+            put(self.object, self.shape.len, word(self.object, self.shape.len) + 1);
+        }
+    }
+
+    pub unsafe fn unlink(&mut self, node: *mut u8) {
+        // SAFETY: the node is in the tree, and the library's balancing cannot throw.
+        unsafe {
+            let len = word(self.object, self.shape.len);
+            let mut first = pointer(self.object, self.shape.first);
+            if first == node {
+                first = if len == 1 { self.sentinel() } else { self.links().successor(node) };
+            }
+            let _ = self.detach.call(self.sentinel(), &[node], null_mut());
+            put(self.object, self.shape.first, first);
+            put(self.object, self.shape.len, len - 1);
+        }
+    }
+
+    /// Links each of `nodes` into an empty tree. A key that comes in order takes one comparison.
+    pub unsafe fn link_all(&mut self, nodes: impl Iterator<Item = *mut u8>) -> Result<()> {
+        let (container, mut last, mut has_duplicate) = (self.container, null_mut::<u8>(), false);
+        let is_multi = container.is_multi();
+        // SAFETY: each node holds a whole key, and `last` is the greatest so far.
+        unsafe {
+            for node in nodes {
+                let (key, last_key) = (container.value_of(node), container.value_of(last));
+                let is_in_order = !last.is_null()
+                    && if is_multi { !self.less(key, last_key) } else { self.less(last_key, key) };
+                let mut leaf = Leaf { parent: last, is_left: false, before: last };
+                if !is_in_order {
+                    leaf = self.leaf_for(key);
+                    has_duplicate |= !is_multi && self.equal_before(leaf, key).is_some();
+                }
+                self.link(leaf, node);
+                if leaf.before == last {
+                    last = node;
+                }
+            }
+        }
+        self.functors.check()?;
+        if has_duplicate { Err(container.duplicate()) } else { Ok(()) }
+    }
+}
+
+impl Container {
+    /// Forgets every node.
+    pub(super) unsafe fn tree_reset(&self, shape: &TreeShape, object: *mut u8) {
+        let (links, sentinel) = (Links::of(self.library), object.wrapping_add(shape.sentinel));
+        // SAFETY: the offsets are those of the object's members.
+        unsafe {
+            put(sentinel, links.root, 0usize);
+            put(object, shape.first, sentinel);
+            put(object, shape.len, 0usize);
+            if self.library == StandardLibrary::Gnu {
+                put(sentinel, links.right, sentinel);
+            }
+        }
+    }
+
+    pub(super) unsafe fn tree_release(&self, shape: &TreeShape, object: *mut u8) {
+        let links = Links::of(self.library);
+        // SAFETY: each left child is rotated up until a node has none, so each is freed once.
+        unsafe {
+            let mut node = pointer(object, shape.sentinel + links.root);
+            while !node.is_null() {
+                let (left, right) = (pointer(node, links.left), pointer(node, links.right));
+                if left.is_null() {
+                    self.items().free(object, node, 1);
+                    node = right;
+                } else {
+                    put(node, links.left, pointer(left, links.right));
+                    put(left, links.right, node);
+                    node = left;
+                }
+            }
+            self.tree_reset(shape, object);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The words of a standard object, and the memory that it owns.
+
+use crate::abi::Descriptor;
+use crate::error::error;
+use crate::model::{Extent, Operators, Slice, Upkeep};
+use crate::{Error, Live, Result, Type};
+use std::alloc::{self, Layout};
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+pub(super) const WORD: usize = size_of::<usize>();
+
+/// In `_GLIBCXX_DEBUG`'s list of iterators, the number that a valid iterator shares.
+pub(super) const DEBUG_VERSION: usize = 2 * WORD;
+
+#[inline(always)]
+pub(super) unsafe fn word(base: *const u8, offset: usize) -> usize {
+    // SAFETY: the caller names a word of a live object.
+    unsafe { base.add(offset).cast::<usize>().read() }
+}
+
+#[inline(always)]
+pub(super) unsafe fn pointer(base: *const u8, offset: usize) -> *mut u8 {
+    // SAFETY: the caller names a pointer of a live object.
+    unsafe { base.add(offset).cast::<*mut u8>().read() }
+}
+
+#[inline(always)]
+pub(super) unsafe fn put<T>(base: *mut u8, offset: usize, value: T) {
+    // SAFETY: the caller names a member of type `T`.
+    unsafe { base.add(offset).cast::<T>().write(value) }
+}
+
+impl Slice {
+    /// The address and the number of the elements.
+    #[inline]
+    pub(super) unsafe fn read(self, object: *const u8, stride: usize) -> (*mut u8, usize) {
+        // SAFETY: the offsets are those of the object's members.
+        unsafe {
+            let data = pointer(object, self.data);
+            let len = match self.extent {
+                Extent::Count(count) => word(object, count),
+                Extent::End(end) => (word(object, end) - data.addr()) / stride,
+                Extent::Fixed(len) => len,
+            };
+            (data, len)
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn write(self, object: *mut u8, stride: usize, data: *mut u8, len: usize) {
+        // SAFETY: the offsets are those of the object's members.
+        unsafe {
+            put(object, self.data, data);
+            match self.extent {
+                Extent::Count(count) => put(object, count, len),
+                Extent::End(end) => put(object, end, data.wrapping_add(len * stride)),
+                Extent::Fixed(_) => {}
+            }
+        }
+    }
+}
+
+#[cold]
+pub(super) fn no_memory(count: usize, size: usize) -> Error {
+    error!(OutOfMemory, "no memory for {count} items of {size} bytes")
+}
+
+/// Where a container gets items of one size.
+#[derive(Clone, Copy)]
+pub(super) struct Pool {
+    pub heap: &'static Descriptor,
+    pub custom: Option<&'static Operators<Live>>,
+    pub size: usize,
+    pub align: usize,
+}
+
+impl Pool {
+    /// Raw room for `count` items, which is null if there are none.
+    #[inline]
+    pub unsafe fn allocate(self, container: *mut u8, mut count: usize) -> Result<*mut u8> {
+        let bytes = count.saturating_mul(self.size);
+        // SAFETY: the global allocator takes any size, and a custom one is the container's own.
+        let memory: *mut u8 = unsafe {
+            match self.custom {
+                _ if count == 0 => return Ok(null_mut()),
+                _ if bytes > isize::MAX as usize => null_mut(),
+                None => (self.heap.allocate)(bytes, self.align, false).cast(),
+                Some(custom) => custom.allocate.get(container, &[(&raw mut count).cast()])?,
+            }
+        };
+        if memory.is_null() { Err(no_memory(count, self.size)) } else { Ok(memory) }
+    }
+
+    pub unsafe fn free(self, container: *mut u8, mut memory: *mut u8, mut count: usize) {
+        match self.custom {
+            _ if memory.is_null() => {}
+            // SAFETY: the memory goes back to the allocator that gave it.
+            None => unsafe { (self.heap.deallocate)(memory.cast(), self.align, false) },
+            Some(custom) => {
+                let argv = [(&raw mut memory).cast(), (&raw mut count).cast()];
+                // SAFETY: as above. An allocator's `deallocate` may not throw.
+                let _ = unsafe { custom.deallocate.call(container, &argv, null_mut()) };
+            }
+        }
+    }
+}
+
+impl Upkeep<Live> {
+    pub(super) fn has_stateful_allocator(&self) -> bool {
+        self.allocator.is_some_and(|allocator| allocator.is_stateful)
+    }
+
+    /// Begins a container at `place`. Returns true if its constructor ran, and has made it whole.
+    /// Otherwise its pointers and counts are zero.
+    pub(super) unsafe fn begin(&self, ty: Type, place: *mut u8) -> Result<bool> {
+        // SAFETY: `place` is room for a `ty`, and the debug members lie inside it.
+        unsafe {
+            if self.has_stateful_allocator() {
+                return ty.default_construct(place).map(|()| true);
+            }
+            place.write_bytes(0, ty.size());
+            if let Some(debug) = self.debug {
+                put(place, debug + DEBUG_VERSION, 1u32);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Under AddressSanitizer libc++ marks a container's spare room as out of bounds. This lifts the mark
+/// from room that is about to be used.
+pub(super) fn unpoison(memory: *mut u8, len: usize) {
+    type Unpoison = unsafe extern "C" fn(*const c_void, usize);
+    static UNPOISON: OnceLock<Option<Unpoison>> = OnceLock::new();
+    // SAFETY: the sanitizer's function has this signature, and a null address becomes `None`.
+    let found = UNPOISON.get_or_init(|| unsafe {
+        let name = c"__asan_unpoison_memory_region";
+        std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()))
+    });
+    if let Some(unpoison) = found {
+        // SAFETY: it changes only the sanitizer's own records.
+        unsafe { unpoison(memory.cast(), len) }
+    }
+}
+
+/// Raw room for a temporary.
+pub(super) struct Scratch(pub *mut u8, Layout);
+
+impl Scratch {
+    pub fn new(size: usize, align: usize) -> Result<Scratch> {
+        let layout = Layout::from_size_align(size.max(1), align).map_err(|_| no_memory(1, size))?;
+        // SAFETY: the size is not zero.
+        let memory = unsafe { alloc::alloc(layout) };
+        if memory.is_null() { Err(no_memory(1, size)) } else { Ok(Scratch(memory, layout)) }
+    }
+
+    pub fn of(ty: Type) -> Result<Scratch> {
+        Scratch::new(ty.size(), ty.align())
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: allocated in `new`, with this layout.
+        unsafe { alloc::dealloc(self.0, self.1) }
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads, builds and edits the standard library's classes, at raw addresses.
+//!
+//! Invariant: what is built here is what the library itself would have built, down to the size of
+//! each allocation, so C++ code can go on to change and free it.
+//!
+//! # Safety
+//! One contract covers every unsafe function in this module. An `object` is a live value of the
+//! adapter's type, which may be written if the function changes it. A `place` is aligned, unused
+//! room for one. A `key` or `value` is a live value of the type that the adapter names for it, and
+//! is no part of an `object` that the function changes. *Raw* room holds no value yet and is not
+//! zeroed: the caller constructs one there before anything reads or destroys it.
+
+#![expect(clippy::missing_safety_doc, reason = "the module's contract covers each function")]
+
+mod bits;
+mod choice;
+mod container;
+mod iterator;
+mod memory;
+mod owned;
+mod shared;
+mod text;
+mod unique;
+mod view;
+
+pub use bits::Bits;
+pub use choice::Choice;
+pub use container::{Builder, Container, Elements, Tuning, Vector};
+pub use iterator::Cursor;
+pub use owned::{Owned, Ownership};
+pub use shared::{Block, Recipe, SharedPtr};
+pub use text::Text;
+pub use unique::UniquePtr;
+pub use view::View;
+
+use crate::model::{CompositeFamily, Part, StandardKind};
+use crate::{Live, Type};
+
+/// The way into one standard class. Making it takes a few steps, so hot code keeps it.
+#[derive(Clone, Copy, Debug)]
+pub enum Adapter {
+    /// A string or a path.
+    Text(Text),
+    /// A `string_view`, `span` or `initializer_list`.
+    View(View),
+    /// A sequence, set or map.
+    Container(Container),
+    /// `vector<bool>` or `bitset`.
+    Bits(Bits),
+    /// Zeroed room and these parts make a whole value.
+    Composite(CompositeFamily, &'static [Part<Live>]),
+    /// `optional` or `variant`.
+    Choice(Choice),
+    Unique(UniquePtr),
+    /// `shared_ptr` or `weak_ptr`.
+    Shared(SharedPtr),
+    Iterator(Cursor),
+    Erased(Erased),
+    /// A copy gets a fresh one, from [`Type::default_construct`].
+    Lock,
+    /// Its bytes are its value, to the same [`crate::model::StandardLibrary`] alone.
+    Bytes,
+    /// With the reason, worded to follow "because".
+    Unsupported(&'static str),
+}
+
+/// `function`, `any`, `exception_ptr` or `thread`. Zeroed room is an empty one.
+#[derive(Clone, Copy, Debug)]
+pub struct Erased {
+    flag: usize,
+}
+
+impl Erased {
+    pub unsafe fn is_empty(self, object: *const u8) -> bool {
+        // SAFETY: the flag is a word of the object.
+        unsafe { memory::word(object, self.flag) == 0 }
+    }
+}
+
+impl Type {
+    /// `None` unless this is a class of the standard library.
+    pub fn adapter(self) -> Option<Adapter> {
+        let standard = self.standard()?;
+        let (library, heap) = (standard.library, self.heap().ok()?);
+        let container = |element, keys, storage| {
+            Adapter::Container(Container::new(self, library, heap, element, keys, storage))
+        };
+        Some(match &standard.kind {
+            &StandardKind::String { character, ref layout, .. } => {
+                Adapter::Text(Text::new(self, library, heap, character, layout))
+            }
+            &StandardKind::View { family, element, layout } => {
+                Adapter::View(View::new(self, family, element, layout))
+            }
+            StandardKind::Sequence { element, storage, .. } => container(*element, None, storage),
+            StandardKind::Associative { element, keys, storage } => {
+                container(*element, Some(keys), storage)
+            }
+            &StandardKind::BitVector { words, end, capacity, ref upkeep } => {
+                Adapter::Bits(Bits::vector(self, library, heap, [words, end, capacity], upkeep))
+            }
+            &StandardKind::Bitset { bits } => Adapter::Bits(Bits::set(self, bits)),
+            StandardKind::Composite { family, parts } => Adapter::Composite(*family, parts),
+            StandardKind::Optional { value, flag } => {
+                Adapter::Choice(Choice::optional(self, value, *flag))
+            }
+            StandardKind::Variant { alternatives, index, index_size } => {
+                Adapter::Choice(Choice::variant(self, alternatives, *index, *index_size))
+            }
+            &StandardKind::UniquePtr { target, is_array, pointer, deleter } => {
+                Adapter::Unique(UniquePtr::new(self, target, is_array, pointer, deleter))
+            }
+            &StandardKind::SharedPtr { target, is_array, is_weak, ref make_block } => {
+                Adapter::Shared(SharedPtr::new(library, target, is_array, is_weak, make_block))
+            }
+            &StandardKind::Iterator { element, ref layout } => {
+                Adapter::Iterator(Cursor::new(self, library, element, layout))
+            }
+            &StandardKind::Erased { flag } => Adapter::Erased(Erased { flag }),
+            StandardKind::Lock => Adapter::Lock,
+            StandardKind::Bytes => Adapter::Bytes,
+            StandardKind::Unsupported { reason } => Adapter::Unsupported(reason),
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! Learns what a control block owns, from the block's own class.
+
+use super::memory::{WORD, pointer, word};
+use super::shared::{Payload, header_size};
+use super::{Block, SharedPtr};
+use crate::error::error;
+use crate::itanium::{TypeInfo, demangle_type, dynamic_type};
+use crate::module::registry;
+use crate::sync::{read, write};
+use crate::{Entry, Result, Type};
+use std::ptr::null_mut;
+use std::sync::RwLock;
+
+/// The vtable pointers of the modules' own classes of block.
+static OWN_CLASSES: RwLock<Vec<usize>> = RwLock::new(Vec::new());
+
+/// How far past a block's counts `allocate_shared` may put its object, to make room for an allocator.
+const ALLOCATOR_ROOM: usize = 4 * WORD;
+
+pub(super) fn note_own_class(make_block: &Entry) {
+    let mut block = [0usize; 4];
+    // SAFETY: the class has at most four words. Its constructor cannot throw, and owns nothing.
+    let _ = unsafe { make_block.call(null_mut(), &[], block.as_mut_ptr().cast()) };
+    let mut known = write(&OWN_CLASSES);
+    if !known.contains(&block[0]) {
+        known.push(block[0]);
+    }
+}
+
+/// What a control block will destroy.
+#[derive(Clone, Copy, Debug)]
+pub struct Owned {
+    /// If it is polymorphic and not in place, the object may be of a derived class.
+    pub ty: Type,
+    /// Null if the block was given a null pointer.
+    pub address: *mut u8,
+    /// It lies inside the block, so it is exactly a `ty`.
+    pub is_in_place: bool,
+    pub is_array: bool,
+    /// An array's length, which a block that the library made does not know.
+    pub len: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Own,
+    InPlace { ty: Type, offset: usize },
+    Pointer { ty: Type, is_array: bool },
+}
+
+/// How the blocks of one class hold their object. Finding it is slow: keep it by [`Block::vtable`].
+#[derive(Clone, Copy, Debug)]
+pub struct Ownership(Form);
+
+impl Ownership {
+    /// `block` has an owner, and is of the class that this was found for.
+    #[inline]
+    pub unsafe fn owned(self, block: Block) -> Owned {
+        let (base, header) = (block.address(), header_size(block.library));
+        let one = |ty, address, is_in_place| Owned {
+            ty,
+            address,
+            is_in_place,
+            is_array: false,
+            len: None,
+        };
+        // SAFETY: the block's class says where its members are.
+        unsafe {
+            match self.0 {
+                Form::InPlace { ty, offset } => one(ty, base.add(offset), true),
+                Form::Pointer { ty, is_array } => {
+                    Owned { is_array, ..one(ty, pointer(base, header), false) }
+                }
+                Form::Own => {
+                    let (recipe, payload) = (block.recipe(), block.payload());
+                    match recipe.payload {
+                        Payload::Object => one(recipe.ty, payload, true),
+                        Payload::Adopted => one(recipe.ty, pointer(payload, 0), false),
+                        Payload::Nothing => one(recipe.ty, null_mut(), false),
+                        Payload::Array => {
+                            let len = Some(word(base, header + WORD));
+                            Owned { is_array: true, len, ..one(recipe.ty, payload, true) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl SharedPtr {
+    /// For a pointer whose block has an owner. It fails on a deleter that is not the default, and on a
+    /// class that no module describes.
+    pub unsafe fn ownership(&self, object: *const u8) -> Result<Ownership> {
+        // SAFETY: a pointer keeps its block alive, and a block is polymorphic.
+        let (block, vtable, info) = unsafe {
+            let block =
+                self.block(object).ok_or_else(|| error!(Null, "the pointer owns nothing"))?;
+            (block, block.vtable(), TypeInfo::of_object(block.address()))
+        };
+        if read(&OWN_CLASSES).contains(&vtable) {
+            return Ok(Ownership(Form::Own));
+        }
+        let name = info.map(TypeInfo::readable_name).ok_or_else(|| {
+            error!(
+                Unavailable,
+                "it was made by code compiled with -fno-rtti, so what it owns is unknown"
+            )
+        })?;
+        let (template, arguments) = split_template(&name);
+        let form = match (crate::model::unqualified(template), &arguments[..]) {
+            ("_Sp_counted_ptr_inplace" | "__shared_ptr_emplace", [owned, allocator, ..]) => {
+                let ty = self.described(owned)?;
+                let plain = header_size(block.library).next_multiple_of(ty.align());
+                let offset = match split_template(allocator).0 {
+                    "std::allocator" => Some(plain),
+                    // SAFETY: passed on from the caller.
+                    _ => unsafe { self.offset_in_block(object, block, ty, plain) },
+                };
+                let unknown =
+                    || error!(Unavailable, "it was made with the allocator `{allocator}`");
+                Form::InPlace { ty, offset: offset.ok_or_else(unknown)? }
+            }
+            ("_Sp_counted_ptr", [owned, ..]) => self.pointer_form(owned, false)?,
+            (
+                "_Sp_counted_deleter" | "_Sp_counted_base_impl" | "__shared_ptr_pointer",
+                [owned, deleter, rest @ ..],
+            ) => {
+                let is_array = default_deleter_is_array(deleter).ok_or_else(|| {
+                    error!(Unavailable, "its deleter is `{deleter}`, which may do anything")
+                })?;
+                let is_custom =
+                    |it: &&&str| it.ends_with('>') && !it.starts_with("std::allocator<");
+                if let Some(allocator) = rest.first().filter(is_custom) {
+                    return Err(error!(
+                        Unavailable,
+                        "it was made with the allocator `{allocator}`"
+                    ));
+                }
+                self.pointer_form(owned, is_array)?
+            }
+            _ => {
+                return Err(error!(
+                    Unavailable,
+                    "its control block is a `{name}`, which is unknown"
+                ));
+            }
+        };
+        Ok(Ownership(form))
+    }
+
+    fn pointer_form(&self, pointer: &str, is_array: bool) -> Result<Form> {
+        let ty = match pointer.strip_suffix('*') {
+            Some(owned) => self.described(owned)?,
+            // It was given `nullptr` itself.
+            None => self.target().ty,
+        };
+        Ok(Form::Pointer { ty, is_array })
+    }
+
+    /// The size of a custom allocator is unknown, but the stored pointer may show where it ends.
+    unsafe fn offset_in_block(
+        &self,
+        object: *const u8,
+        block: Block,
+        ty: Type,
+        least: usize,
+    ) -> Option<usize> {
+        // SAFETY: the block has an owner, so a stored pointer into it leads to a live object.
+        let whole = unsafe {
+            let stored = self.pointer(object);
+            let distance = stored.addr().wrapping_sub(block.address().addr());
+            (distance < least + ALLOCATOR_ROOM + ty.size()).then_some(())?;
+            dynamic_type(self.target().ty, stored)
+        };
+        (whole.ty == ty).then(|| whole.address.addr() - block.address().addr())
+    }
+
+    /// The type that the demangler spells so.
+    fn described(&self, spelling: &str) -> Result<Type> {
+        let name = spelling.trim_end_matches(" volatile").trim_end_matches(" const");
+        let is_it = |ty: &Type| !ty.mangled().is_empty() && demangle_type(ty.mangled()) == name;
+        let listed = crate::modules().into_iter().flat_map(|module| module.types()).copied();
+        let found = Some(self.target().ty).filter(is_it);
+        let found = found.or_else(|| registry::known_type(name).ok().flatten());
+        found.or_else(|| { listed }.find(is_it)).ok_or_else(|| {
+            error!(
+                Unavailable,
+                "it owns a `{name}`, which has no meta object: give metagen the header that \
+                 defines it, or add `--instantiate '{name}'`"
+            )
+        })
+    }
+}
+
+/// Whether a deleter that is known to call `delete` calls `delete[]`.
+fn default_deleter_is_array(deleter: &str) -> Option<bool> {
+    let (template, arguments) = split_template(deleter);
+    match template {
+        "std::default_delete" | "std::tr1::_Sp_deleter" => {}
+        _ if template.ends_with("__sp_array_delete") => return Some(true),
+        _ if template.ends_with("::__shared_ptr_default_delete") => {}
+        _ => return None,
+    }
+    Some(arguments.first()?.ends_with(']'))
+}
+
+/// `a<b>::c<d, e<f, g> >` gives `a<b>::c` and `["d", "e<f, g>"]`.
+fn split_template(name: &str) -> (&str, Vec<&str>) {
+    let Some(inner) = name.strip_suffix('>') else { return (name, Vec::new()) };
+    let (mut arguments, mut depth, mut end) = (Vec::new(), 0, inner.len());
+    for (at, character) in inner.char_indices().rev() {
+        match character {
+            '>' | ')' => depth += 1,
+            '<' | '(' if depth > 0 => depth -= 1,
+            '<' | ',' if depth == 0 => {
+                arguments.insert(0, inner[at + 1..end].trim());
+                end = at;
+                if character == '<' {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    (&inner[..end], arguments)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_splits_at_its_last_argument_list() {
+        assert_eq!(split_template("a<b>::c<d, e<f, g> >"), ("a<b>::c", vec!["d", "e<f, g>"]));
+        assert_eq!(
+            split_template("p<T*, void (*)(T*, int)>"),
+            ("p", vec!["T*", "void (*)(T*, int)"])
+        );
+        assert_eq!(split_template("Plain"), ("Plain", vec![]));
+    }
+
+    #[test]
+    fn only_default_deleters_are_known() {
+        let known = default_deleter_is_array;
+        assert_eq!(known("std::default_delete<T>"), Some(false));
+        assert_eq!(known("std::default_delete<T []>"), Some(true));
+        assert_eq!(known("std::shared_ptr<B>::__shared_ptr_default_delete<B, D>"), Some(false));
+        assert_eq!(known("Closer<std::default_delete<T> >"), None);
+    }
+}

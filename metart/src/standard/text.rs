@@ -1,0 +1,161 @@
+//! Strings and paths.
+//!
+//! The two layouts that are used in place are fixed by their libraries' ABIs:
+//! - libstdc++: data, length, then either the capacity or 16 bytes that data points to.
+//! - libc++: allocated characters plus one as a flag, length, data; or twice the length in the first
+//!   byte, then the characters.
+
+use super::memory::{Pool, Scratch, WORD, pointer, put, word};
+use crate::abi::Descriptor;
+use crate::model::{StandardLibrary, StringLayout};
+use crate::{Entry, Live, Result, Type};
+use std::ptr::null_mut;
+
+const GNU_LOCAL: usize = 2 * WORD;
+const GNU_LOCAL_BYTES: usize = 16;
+const LLVM_BYTES: usize = 3 * WORD;
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Gnu,
+    Llvm,
+    Thunks { read: &'static Entry, make: &'static Entry },
+}
+
+/// A string or a path. Its content passes as bytes, whatever the width of its characters.
+#[derive(Clone, Copy, Debug)]
+pub struct Text {
+    ty: Type,
+    character: Type,
+    /// A character has `1 << shift` bytes.
+    shift: u32,
+    form: Form,
+    heap: &'static Descriptor,
+}
+
+impl Text {
+    pub(super) fn new(
+        ty: Type,
+        library: StandardLibrary,
+        heap: &'static Descriptor,
+        character: Type,
+        layout: &'static StringLayout<Live>,
+    ) -> Text {
+        let form = match (layout, library) {
+            (StringLayout::Thunks { read, make }, _) => Form::Thunks { read, make },
+            (StringLayout::InPlace, StandardLibrary::Gnu) => Form::Gnu,
+            (StringLayout::InPlace, StandardLibrary::Llvm) => Form::Llvm,
+        };
+        Text { ty, character, shift: character.size().trailing_zeros(), form, heap }
+    }
+
+    pub fn character(&self) -> Type {
+        self.character
+    }
+
+    /// The size of a character.
+    #[inline]
+    pub fn width(&self) -> usize {
+        1 << self.shift
+    }
+
+    /// Whether equal strings may share their characters, as under the old libstdc++ ABI.
+    pub fn may_share(&self) -> bool {
+        matches!(self.form, Form::Thunks { .. })
+    }
+
+    /// The characters, which last until the string changes. A zero follows them.
+    #[inline]
+    pub unsafe fn read<'a>(&self, object: *const u8) -> &'a [u8] {
+        // SAFETY: the module has confirmed the layout, and a string's data is never null.
+        unsafe {
+            let (data, len) = match self.form {
+                Form::Gnu => (pointer(object, 0).cast_const(), word(object, WORD)),
+                Form::Llvm if *object & 1 == 0 => (object.add(self.width()), *object as usize / 2),
+                Form::Llvm => (pointer(object, 2 * WORD).cast_const(), word(object, WORD)),
+                Form::Thunks { read, .. } => read_by_thunk(read, object),
+            };
+            std::slice::from_raw_parts(data, len << self.shift)
+        }
+    }
+
+    /// Constructs a string of whole characters. `bytes` need not be aligned.
+    #[inline]
+    pub unsafe fn construct(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
+        let (len, width) = (bytes.len() >> self.shift, self.width());
+        // SAFETY: the module has confirmed the layout. Each arm leaves room at `data` for the
+        // characters, and has zeroed the one after them.
+        unsafe {
+            let data = match self.form {
+                Form::Gnu if bytes.len() + width <= GNU_LOCAL_BYTES => {
+                    let data = place.add(GNU_LOCAL);
+                    put(place, 0, [data.expose_provenance(), len, 0, 0]);
+                    data
+                }
+                Form::Gnu => {
+                    let data = self.allocate(len, len + 1)?;
+                    put(place, 0, [data.expose_provenance(), len, len, 0]);
+                    data
+                }
+                Form::Llvm if bytes.len() + 2 * width <= LLVM_BYTES => {
+                    put(place, 0, [len * 2, 0, 0]);
+                    place.add(width)
+                }
+                Form::Llvm => {
+                    let room = (len + 1).next_multiple_of(8);
+                    let data = self.allocate(len, room)?;
+                    put(place, 0, [room | 1, len, data.expose_provenance()]);
+                    data
+                }
+                Form::Thunks { make, .. } => return self.make_by_thunk(make, place, bytes),
+            };
+            data.copy_from_nonoverlapping(bytes.as_ptr(), len << self.shift);
+        }
+        Ok(())
+    }
+
+    /// Room for `room` characters, with a zero at `len`.
+    #[inline]
+    unsafe fn allocate(&self, len: usize, room: usize) -> Result<*mut u8> {
+        let width = self.width();
+        let pool = Pool { heap: self.heap, custom: None, size: width, align: width };
+        // SAFETY: the global allocator needs no container, and `len` is less than `room`.
+        unsafe {
+            let data = pool.allocate(null_mut(), room)?;
+            match width {
+                1 => put(data, len, 0u8),
+                2 => put(data, len * 2, 0u16),
+                _ => put(data, len * 4, 0u32),
+            }
+            Ok(data)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn make_by_thunk(&self, make: &Entry, place: *mut u8, bytes: &[u8]) -> Result<()> {
+        let aligned = Scratch::new(bytes.len(), self.width())?;
+        let mut len = bytes.len() >> self.shift;
+        // SAFETY: the scratch has room for the bytes, and the thunk takes these arguments.
+        unsafe {
+            aligned.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            make.call(null_mut(), &[aligned.0, (&raw mut len).cast()], place)
+        }
+    }
+
+    /// Replaces the content.
+    pub unsafe fn assign(&self, object: *mut u8, bytes: &[u8]) -> Result<()> {
+        let fresh = Scratch::of(self.ty)?;
+        // SAFETY: the scratch is room for a string, which is destroyed once it has been moved from.
+        unsafe {
+            self.construct(fresh.0, bytes)?;
+            self.ty.move_assign(object, fresh.0).and(self.ty.destroy(fresh.0))
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn read_by_thunk(read: &Entry, object: *const u8) -> (*const u8, usize) {
+    // SAFETY: the thunk stores an address and a length. It cannot throw.
+    let found = unsafe { read.get::<[usize; 2]>(object.cast_mut(), &[]) };
+    found.map_or((object, 0), |[data, len]| (std::ptr::with_exposed_provenance(data), len))
+}

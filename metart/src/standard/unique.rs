@@ -1,0 +1,77 @@
+//! `unique_ptr` and `auto_ptr`.
+
+use super::memory::{Scratch, pointer, put};
+use crate::model::{Part, Qualified};
+use crate::{Live, Result, Type};
+
+/// Zeroed room, with its deleter constructed if it has one, is a null one.
+#[derive(Clone, Copy, Debug)]
+pub struct UniquePtr {
+    ty: Type,
+    target: Qualified<Live>,
+    is_array: bool,
+    pointer: usize,
+    deleter: Option<Part<Live>>,
+}
+
+impl UniquePtr {
+    pub(super) fn new(
+        ty: Type,
+        target: Qualified<Live>,
+        is_array: bool,
+        pointer: usize,
+        deleter: Option<Part<Live>>,
+    ) -> UniquePtr {
+        UniquePtr { ty, target, is_array, pointer, deleter }
+    }
+
+    /// For a `unique_ptr<T[]>`, `T`.
+    pub fn target(&self) -> Qualified<Live> {
+        self.target
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.is_array
+    }
+
+    /// The offset of its `T*`.
+    pub fn pointer_offset(&self) -> usize {
+        self.pointer
+    }
+
+    /// `None` for `std::default_delete`. An empty deleter shares its address with the pointer.
+    pub fn deleter(&self) -> Option<Part<Live>> {
+        self.deleter
+    }
+
+    #[inline]
+    pub unsafe fn get(&self, object: *const u8) -> *mut u8 {
+        // SAFETY: the pointer is a member of the object.
+        unsafe { pointer(object, self.pointer) }
+    }
+
+    /// Takes `target` over, or null, and gives up what it held without deleting it.
+    #[inline]
+    pub unsafe fn exchange(&self, object: *mut u8, target: *mut u8) -> *mut u8 {
+        // SAFETY: the pointer is a member of the object.
+        unsafe {
+            let old = self.get(object);
+            put(object, self.pointer, target);
+            old
+        }
+    }
+
+    /// Takes `target` over, or null, and passes what it held to the deleter.
+    pub unsafe fn reset(&self, object: *mut u8, target: *mut u8) -> Result<()> {
+        self.ty.check_destructible()?;
+        let doomed = Scratch::of(self.ty)?;
+        // SAFETY: the scratch becomes a pointer with a copy of the deleter, and is then destroyed.
+        unsafe {
+            if let Some(Part { ty, offset }) = self.deleter {
+                ty.ty.copy_construct(doomed.0.add(offset), object.add(offset))?;
+            }
+            put(doomed.0, self.pointer, self.exchange(object, target));
+            self.ty.destroy(doomed.0)
+        }
+    }
+}
