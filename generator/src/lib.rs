@@ -1,1 +1,6 @@
-//! Headers to model, and model to outputs.
+//! Reads C++ headers, and emits meta objects for metart.
+
+pub mod clang;
+mod error;
+
+pub use error::{Error, Result};

@@ -1,0 +1,252 @@
+//! A C++ type. Most questions make sense only of a [`Type::canonical`] one.
+
+use super::library::{VisitMembers, visit_methods};
+use super::{Cursor, Unit, text};
+use clang_sys::*;
+use metart::model::{RefQualifier, Scalar};
+use std::ffi::c_uint;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+
+#[derive(Clone, Copy)]
+pub struct Type<'tu>(CXType, PhantomData<&'tu Unit>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeKind {
+    Void,
+    Scalar(Scalar),
+    Enum,
+    Record,
+    Pointer,
+    LvalueReference,
+    RvalueReference,
+    Array,
+    Function,
+    MemberPointer,
+    /// A SIMD vector.
+    Vector,
+    /// `_Complex`, `__float128` and their like.
+    Number,
+    /// An `auto` that has not been deduced.
+    Undeduced,
+    Other,
+}
+
+impl<'tu> Type<'tu> {
+    pub(super) fn wrap(raw: CXType) -> Self {
+        Type(raw, PhantomData)
+    }
+
+    fn valid(raw: CXType) -> Option<Self> {
+        (raw.kind != CXType_Invalid).then(|| Self::wrap(raw))
+    }
+
+    pub fn kind(self) -> TypeKind {
+        TypeKind::Scalar(match self.0.kind {
+            CXType_Bool => Scalar::Bool,
+            CXType_Char_S | CXType_Char_U => Scalar::Char,
+            CXType_SChar => Scalar::SignedChar,
+            CXType_UChar => Scalar::UnsignedChar,
+            CXType_Short => Scalar::Short,
+            CXType_UShort => Scalar::UnsignedShort,
+            CXType_Int => Scalar::Int,
+            CXType_UInt => Scalar::UnsignedInt,
+            CXType_Long => Scalar::Long,
+            CXType_ULong => Scalar::UnsignedLong,
+            CXType_LongLong => Scalar::LongLong,
+            CXType_ULongLong => Scalar::UnsignedLongLong,
+            CXType_Int128 => Scalar::Int128,
+            CXType_UInt128 => Scalar::UnsignedInt128,
+            CXType_WChar => Scalar::Wchar,
+            CXType_Char16 => Scalar::Char16,
+            CXType_Char32 => Scalar::Char32,
+            CXType_Float => Scalar::Float,
+            CXType_Double => Scalar::Double,
+            CXType_LongDouble => Scalar::LongDouble,
+            CXType_NullPtr => Scalar::Nullptr,
+            CXType_Unexposed if self.unqualified().spelling() == "char8_t" => Scalar::Char8,
+            CXType_Void => return TypeKind::Void,
+            CXType_Enum => return TypeKind::Enum,
+            CXType_Record => return TypeKind::Record,
+            CXType_Pointer => return TypeKind::Pointer,
+            CXType_LValueReference => return TypeKind::LvalueReference,
+            CXType_RValueReference => return TypeKind::RvalueReference,
+            CXType_ConstantArray | CXType_IncompleteArray => return TypeKind::Array,
+            CXType_FunctionProto | CXType_FunctionNoProto => return TypeKind::Function,
+            CXType_MemberPointer => return TypeKind::MemberPointer,
+            CXType_Vector | CXType_ExtVector => return TypeKind::Vector,
+            CXType_Complex | CXType_Float128 | CXType_Half | CXType_Float16 | CXType_BFloat16 => {
+                return TypeKind::Number;
+            }
+            CXType_Auto => return TypeKind::Undeduced,
+            _ => return TypeKind::Other,
+        })
+    }
+
+    /// Without typedefs. An array has the qualifiers of its element.
+    pub fn canonical(self) -> Self {
+        Self::wrap(query!(clang_getCanonicalType(self.0)))
+    }
+
+    /// Canonical, and without `const`, `volatile` or `restrict` at the top.
+    pub fn unqualified(self) -> Self {
+        match self.canonical() {
+            invalid if invalid.0.kind == CXType_Invalid => invalid,
+            canonical => Self::wrap(query!(clang_getUnqualifiedType(canonical.0))),
+        }
+    }
+
+    pub fn is_const(self) -> bool {
+        query!(clang_isConstQualifiedType(self.canonical().0)) != 0
+    }
+
+    pub fn is_volatile(self) -> bool {
+        query!(clang_isVolatileQualifiedType(self.canonical().0)) != 0
+    }
+
+    pub fn is_reference(self) -> bool {
+        matches!(self.kind(), TypeKind::LvalueReference | TypeKind::RvalueReference)
+    }
+
+    /// As Clang prints it, which may name a file.
+    pub fn spelling(self) -> String {
+        text(query!(clang_getTypeSpelling(self.0)))
+    }
+
+    /// `None` while it is incomplete. A reference has the size of a pointer.
+    pub fn size(self) -> Option<usize> {
+        if self.is_reference() {
+            return Some(size_of::<usize>());
+        }
+        query!(clang_Type_getSizeOf(self.0)).try_into().ok()
+    }
+
+    pub fn align(self) -> Option<usize> {
+        if self.is_reference() {
+            return Some(align_of::<usize>());
+        }
+        query!(clang_Type_getAlignOf(self.0)).try_into().ok()
+    }
+
+    /// The declaration of a class or an enum.
+    pub fn declaration(self) -> Option<Cursor<'tu>> {
+        Cursor::valid(query!(clang_getTypeDeclaration(self.0)))
+    }
+
+    /// What a pointer, a reference or a pointer to member leads to.
+    pub fn pointee(self) -> Option<Self> {
+        Self::valid(query!(clang_getPointeeType(self.0)))
+    }
+
+    /// The element of an array or a SIMD vector.
+    pub fn element(self) -> Option<Self> {
+        Self::valid(query!(clang_getElementType(self.0)))
+    }
+
+    /// The length of an array or a SIMD vector.
+    pub fn count(self) -> Option<usize> {
+        query!(clang_getNumElements(self.0)).try_into().ok()
+    }
+
+    /// The innermost element of an array, or else the type itself; unqualified.
+    pub fn leaf(self) -> Self {
+        let ty = self.unqualified();
+        ty.element().filter(|_| ty.kind() == TypeKind::Array).map_or(ty, Type::leaf)
+    }
+
+    /// What is left without pointers, references, arrays and qualifiers.
+    pub fn core(self) -> Self {
+        let ty = self.leaf();
+        ty.pointee().filter(|_| ty.kind() != TypeKind::MemberPointer).map_or(ty, Type::core)
+    }
+
+    /// The class of a pointer to member.
+    pub fn member_class(self) -> Option<Self> {
+        Self::valid(query!(clang_Type_getClassType(self.0)))
+    }
+
+    /// All of them, with packs spread out. One that is no type is `None`.
+    pub fn template_arguments(self) -> Vec<Option<Self>> {
+        let count = query!(clang_Type_getNumTemplateArguments(self.0)).max(0) as c_uint;
+        let argument = |at| Self::valid(query!(clang_Type_getTemplateArgumentAsType(self.0, at)));
+        (0..count).map(argument).collect()
+    }
+
+    /// A function's result.
+    pub fn result(self) -> Option<Self> {
+        Self::valid(query!(clang_getResultType(self.0)))
+    }
+
+    pub fn parameters(self) -> Vec<Self> {
+        let count = query!(clang_getNumArgTypes(self.0)).max(0) as c_uint;
+        (0..count).map(|at| Self::wrap(query!(clang_getArgType(self.0, at)))).collect()
+    }
+
+    pub fn is_variadic(self) -> bool {
+        query!(clang_isFunctionTypeVariadic(self.0)) != 0
+    }
+
+    /// Whether a canonical function type is `noexcept`.
+    pub fn is_noexcept(self) -> bool {
+        matches!(
+            query!(clang_getExceptionSpecificationType(self.0)),
+            CXCursor_ExceptionSpecificationKind_BasicNoexcept
+                | CXCursor_ExceptionSpecificationKind_DynamicNone
+        )
+    }
+
+    pub fn ref_qualifier(self) -> RefQualifier {
+        match query!(clang_Type_getCXXRefQualifier(self.0)) {
+            CXRefQualifier_LValue => RefQualifier::Lvalue,
+            CXRefQualifier_RValue => RefQualifier::Rvalue,
+            _ => RefQualifier::None,
+        }
+    }
+
+    /// A class's data members, anonymous ones too.
+    pub fn fields(self) -> Vec<Cursor<'tu>> {
+        extern "C" fn visit(ty: CXType, add: CXFieldVisitor, to: CXClientData) -> CXVisitorResult {
+            query!(clang_Type_visitFields(ty, add, to))
+        }
+        self.members(visit)
+    }
+
+    /// A class's direct bases.
+    pub fn bases(self) -> Vec<Cursor<'tu>> {
+        extern "C" fn visit(ty: CXType, add: CXFieldVisitor, to: CXClientData) -> CXVisitorResult {
+            query!(clang_visitCXXBaseClasses(ty, add, to))
+        }
+        self.members(visit)
+    }
+
+    /// A class's member functions that are no templates, with the implicit ones declared so far.
+    pub fn methods(self) -> Vec<Cursor<'tu>> {
+        self.members(visit_methods())
+    }
+
+    fn members(self, visit: VisitMembers) -> Vec<Cursor<'tu>> {
+        extern "C" fn add(member: CXCursor, to: CXClientData) -> CXVisitorResult {
+            // SAFETY: `to` is the vector given below.
+            unsafe { (*to.cast::<Vec<Cursor>>()).push(Cursor::wrap(member)) };
+            CXVisit_Continue
+        }
+        let mut found = Vec::<Cursor>::new();
+        // SAFETY: the type borrows a live unit, and the vector outlives the call.
+        unsafe { visit(self.canonical().0, add, (&raw mut found).cast()) };
+        found
+    }
+}
+
+impl PartialEq for Type<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.data == other.0.data
+    }
+}
+
+impl Eq for Type<'_> {}
+
+impl Hash for Type<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.data[0].hash(state);
+    }
+}
