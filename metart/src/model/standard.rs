@@ -68,9 +68,10 @@ pub enum StandardKind<L: Links = Stored> {
         value: Qualified<L>,
         flag: usize,
     },
-    /// The value lies at offset 0. The index is all ones if there is none.
+    /// The offsets of its value and its index, which is all ones if there is no value.
     Variant {
         alternatives: Vec<Qualified<L>>,
+        value: usize,
         index: usize,
         index_size: usize,
     },

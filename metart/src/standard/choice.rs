@@ -5,12 +5,13 @@ use crate::error::error;
 use crate::model::Qualified;
 use crate::{Live, Result, Type};
 
-/// Holds one of its alternatives, at the object's own address, or nothing. An optional has one
+/// Holds one of its alternatives, or nothing. An optional has one
 /// alternative. A variant holds nothing only after an exception.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     ty: Type,
     alternatives: &'static [Qualified<Live>],
+    value: usize,
     tag: usize,
     /// `None` for an optional's flag.
     index_size: Option<usize>,
@@ -18,16 +19,23 @@ pub struct Choice {
 
 impl Choice {
     pub(super) fn optional(ty: Type, value: &'static Qualified<Live>, flag: usize) -> Choice {
-        Choice { ty, alternatives: std::slice::from_ref(value), tag: flag, index_size: None }
+        Choice {
+            ty,
+            alternatives: std::slice::from_ref(value),
+            value: 0,
+            tag: flag,
+            index_size: None,
+        }
     }
 
     pub(super) fn variant(
         ty: Type,
         alternatives: &'static [Qualified<Live>],
+        value: usize,
         index: usize,
         index_size: usize,
     ) -> Choice {
-        Choice { ty, alternatives, tag: index, index_size: Some(index_size) }
+        Choice { ty, alternatives, value, tag: index, index_size: Some(index_size) }
     }
 
     pub fn is_optional(&self) -> bool {
@@ -36,6 +44,12 @@ impl Choice {
 
     pub fn alternatives(&self) -> &'static [Qualified<Live>] {
         self.alternatives
+    }
+
+    /// Where each alternative lies in the object.
+    #[inline]
+    pub fn value_offset(&self) -> usize {
+        self.value
     }
 
     /// Which alternative it holds.
@@ -54,7 +68,7 @@ impl Choice {
         (index < self.alternatives.len()).then_some(index)
     }
 
-    /// Constructs one that holds nothing, or alternative `index`, whose room at `place` is left as
+    /// Constructs one that holds nothing, or alternative `index`, whose room in `place` is left as
     /// it is. The alternative may be constructed before or after.
     #[inline]
     pub unsafe fn select(&self, place: *mut u8, index: Option<usize>) {
@@ -77,7 +91,7 @@ impl Choice {
             let Some(index) = self.index(object) else { return Ok(()) };
             let held = self.alternatives[index].ty;
             held.check_destructible()?;
-            let destroyed = held.destroy(object);
+            let destroyed = held.destroy(object.add(self.value));
             self.select(object, None);
             destroyed
         }
@@ -92,7 +106,7 @@ impl Choice {
         // SAFETY: the room is unused once it has been reset, and the tag follows the construction.
         unsafe {
             self.reset(object)?;
-            alternative.ty.move_construct(object, value)?;
+            alternative.ty.move_construct(object.add(self.value), value)?;
             self.select(object, Some(index));
         }
         Ok(())

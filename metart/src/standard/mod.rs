@@ -104,8 +104,8 @@ impl Type {
             StandardKind::Optional { value, flag } => {
                 Adapter::Choice(Choice::optional(self, value, *flag))
             }
-            StandardKind::Variant { alternatives, index, index_size } => {
-                Adapter::Choice(Choice::variant(self, alternatives, *index, *index_size))
+            StandardKind::Variant { alternatives, value, index, index_size } => {
+                Adapter::Choice(Choice::variant(self, alternatives, *value, *index, *index_size))
             }
             &StandardKind::UniquePtr { target, is_array, pointer, deleter } => {
                 Adapter::Unique(UniquePtr::new(self, target, is_array, pointer, deleter))
