@@ -1,0 +1,91 @@
+//! Smart pointers.
+
+use super::anatomy::{Anatomy, template_name, unfamiliar};
+use super::containers::WORD;
+use super::{Described, is_in_library};
+use crate::clang::{Type, TypeKind};
+use crate::describe::Builder;
+use metart::model::{EntryId, Part, Qualified, StandardKind};
+
+/// What the pointer leads to, and whether that is the first of an array.
+fn target<'tu>(
+    class: &Anatomy<'tu>,
+    builder: &mut Builder<'_, 'tu>,
+) -> Described<(Type<'tu>, Qualified, bool)> {
+    let owned = class.argument(0)?;
+    let element = owned.element().filter(|_| owned.kind() == TypeKind::Array);
+    let ty = element.unwrap_or(owned);
+    let qualified = Qualified { is_const: owned.is_const(), ..builder.qualified(ty) };
+    Ok((ty.unqualified(), qualified, element.is_some()))
+}
+
+pub(super) fn unique<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let (ty, target, is_array) = target(class, builder)?;
+    let is_default = |ty: &Type| is_in_library(*ty) && template_name(*ty) == "default_delete";
+    let deleter = class.argument(1).ok().filter(|deleter| !is_default(deleter));
+    let mut pointers = class.members.iter().filter(|it| it.ty.kind() == TypeKind::Pointer);
+    let pointer = pointers
+        .find(|member| member.ty.pointee().is_some_and(|it| it.unqualified() == ty))
+        .ok_or("its deleter gives it a handle in place of a pointer")?;
+    let deleter = deleter.map(|deleter| -> Described<Part> {
+        Ok(class.all_of(deleter).next().ok_or_else(unfamiliar)?.part(builder))
+    });
+    Ok(StandardKind::UniquePtr {
+        target,
+        is_array,
+        pointer: pointer.offset,
+        deleter: deleter.transpose()?,
+    })
+}
+
+pub(super) fn shared<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let (_, target, is_array) = target(class, builder)?;
+    class.expect("_M_ptr|__ptr_", 0)?;
+    class.expect("_M_pi|__cntrl_", WORD)?;
+    let make_block = control_block(class, builder)?;
+    Ok(StandardKind::SharedPtr { target, is_array, is_weak: class.name == "weak_ptr", make_block })
+}
+
+/// The first members of the runtime's `Recipe`.
+const RECIPE: &str = "\
+struct SharedRecipe {
+  void (*dispose)(const void*, void*, void* const*, void*);
+  const void* target;
+  std::size_t argument;
+
+  void run(void* block) const noexcept {
+    if (dispose) dispose(target, static_cast<char*>(block) + argument, nullptr, nullptr);
+  }
+};";
+
+/// One class of control block serves every type, since its recipe says what it owns.
+fn control_block(class: &Anatomy, builder: &mut Builder) -> Described<EntryId> {
+    let gnu = ["_M_dispose", "_M_destroy"];
+    let (name, base, [dispose, destroy], header) = match (class.is_gnu(), class.is_tr1()) {
+        (true, false) => ("SharedBlock", "std::_Sp_counted_base<>", gnu, 2 * WORD),
+        (true, true) => ("Tr1SharedBlock", "std::tr1::_Sp_counted_base<>", gnu, 2 * WORD),
+        (false, _) => {
+            let llvm = ["__on_zero_shared", "__on_zero_shared_weak"];
+            ("SharedBlock", "std::__shared_weak_count", llvm, 3 * WORD)
+        }
+    };
+    let get_deleter = match class.is_gnu() {
+        true => {
+            "  void* _M_get_deleter(const std::type_info&) noexcept override { return nullptr; }\n"
+        }
+        false => "",
+    };
+    builder.support("SharedRecipe", RECIPE);
+    builder.support(
+        name,
+        &format!(
+            "struct {name} final : {base} {{\n  \
+               const SharedRecipe* recipe = nullptr;\n\n  \
+               void {dispose}() noexcept override {{ recipe->run(this); }}\n  \
+               void {destroy}() noexcept override {{ __builtin_free(this); }}\n\
+             {get_deleter}}};"
+        ),
+    );
+    builder.confirm(&format!("sizeof({name}) == {}", header + WORD));
+    builder.thunk(&format!("::new (result) {name};"))
+}

@@ -1,0 +1,174 @@
+//! Strings, views, and the classes that hold their parts by value.
+
+use super::anatomy::{Anatomy, argument, is_empty, template_name, unfamiliar, value};
+use super::{Described, is_in_library};
+use crate::clang::{Type, TypeKind};
+use crate::describe::Builder;
+use metart::model::{CompositeFamily, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily};
+
+const WORD: usize = size_of::<usize>();
+
+pub(super) fn string<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let character = class.argument(0)?;
+    if !matches!((character.kind(), character.size()), (TypeKind::Scalar(_), Some(1 | 2 | 4))) {
+        return Err("its characters are of no character type".to_owned());
+    }
+    let members: &[(&str, usize)] = match class.is_gnu() {
+        true => &[("_M_string_length", WORD), ("_M_p", 0), ("_M_local_buf", 2 * WORD)],
+        false => &[("__l.__data_", 2 * WORD), ("__l.__size_", WORD)],
+    };
+    let is_in_place = super::upkeep::is_global(class.argument(2)?)
+        && members.iter().all(|&(name, offset)| class.expect(name, offset).is_ok());
+    let layout = if is_in_place {
+        StringLayout::InPlace
+    } else {
+        let (string, character) = (builder.spell(class.ty)?, builder.spell(character)?);
+        string_thunks(builder, &string, "", &format!("{string}({})", characters(&character)))?
+    };
+    Ok(StandardKind::String { character: builder.intern(character), is_path: false, layout })
+}
+
+pub(super) fn path<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let character = argument(class.member("_M_pathname|__pn_")?.ty, 0)?;
+    let (path, arguments) = (builder.spell(class.ty)?, characters(&builder.spell(character)?));
+    let made = format!("{path}({path}::string_type({arguments}))");
+    let layout = string_thunks(builder, &path, ".native()", &made)?;
+    Ok(StandardKind::String { character: builder.intern(character), is_path: true, layout })
+}
+
+fn characters(character: &str) -> String {
+    format!("static_cast<{character}*>(argv[0]), *static_cast<std::size_t*>(argv[1])")
+}
+
+/// `access` leads from an object to its string, and `made` follows `new`.
+fn string_thunks(
+    builder: &mut Builder,
+    ty: &str,
+    access: &str,
+    made: &str,
+) -> Described<StringLayout> {
+    let read = builder.thunk(&format!(
+        "const auto& text = (*static_cast<{ty}*>(self)){access};\n\
+         static_cast<const void**>(result)[0] = text.data();\n\
+         static_cast<std::size_t*>(result)[1] = text.size();"
+    ))?;
+    Ok(StringLayout::Thunks { read, make: builder.thunk(&format!("::new (result) {made};"))? })
+}
+
+pub(super) fn view<'tu>(
+    class: &Anatomy<'tu>,
+    builder: &mut Builder<'_, 'tu>,
+    family: ViewFamily,
+) -> Described {
+    let mut element = builder.qualified(class.argument(0)?);
+    super::anatomy::measure(class.argument(0)?, builder)?;
+    element.is_const |= family != ViewFamily::Span;
+    let data = class.pointer("_M_str|_M_ptr|_M_array|__data_|__data|__begin_")?;
+    let extent = match class.offset("_M_len|_M_extent_value|__size_|__size") {
+        Ok(count) => Extent::Count(count),
+        Err(_) => Extent::Fixed(value(class.ty, 1)?.try_into().map_err(|_| unfamiliar())?),
+    };
+    Ok(StandardKind::View { family, element, layout: Slice { data, extent } })
+}
+
+pub(super) fn bitset(class: &Anatomy) -> Described {
+    Ok(StandardKind::Bitset { bits: value(class.ty, 0)? as usize })
+}
+
+/// A composite of the members with these names.
+pub(super) fn named<'tu>(
+    class: &Anatomy<'tu>,
+    builder: &mut Builder<'_, 'tu>,
+    family: CompositeFamily,
+    names: &[&str],
+) -> Described {
+    let parts = names.iter().map(|name| Ok(class.member(name)?.part(builder)));
+    Ok(StandardKind::Composite { family, parts: parts.collect::<Described<_>>()? })
+}
+
+/// A composite that the standard lays out as an array of its first argument.
+pub(super) fn repeated<'tu>(
+    class: &Anatomy<'tu>,
+    builder: &mut Builder<'_, 'tu>,
+    family: CompositeFamily,
+    count: usize,
+) -> Described {
+    let part = class.argument(0)?;
+    let (ty, size) = (builder.qualified(part), part.size().ok_or_else(unfamiliar)?);
+    let parts = (0..count).map(|index| Part { ty, offset: index * size }).collect();
+    Ok(StandardKind::Composite { family, parts })
+}
+
+pub(super) fn atomic<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let held = class.argument(0)?;
+    if is_in_library(held) && template_name(held).ends_with("_ptr") {
+        return Err("an atomic smart pointer keeps a lock among its pointers".to_owned());
+    }
+    repeated(class, builder, CompositeFamily::Atomic, 1)
+}
+
+pub(super) fn array<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let is_void = value(class.ty, 1)? == 0;
+    let names: &[&str] = if is_void { &[] } else { &["_M_elems|_M_instance|__elems_"] };
+    named(class, builder, CompositeFamily::Array, names)
+}
+
+pub(super) fn tuple<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    // Each part has a class of its own, whose first argument is its index.
+    let holder = if class.is_tr1() { "_Tuple_impl" } else { "_Head_base|__tuple_leaf" };
+    let mut parts = Vec::new();
+    for index in 0..class.arguments.len() {
+        let mut holders = class.instances(holder);
+        let holder =
+            holders.find(|it| value(it.ty, 0) == Ok(index as i64)).ok_or_else(unfamiliar)?;
+        // A part that is no field is an empty base, at the holder's own address.
+        let inner = holder.ty.fields().first().and_then(|field| field.field_offset()).unwrap_or(0);
+        let ty = builder.qualified(class.argument(index)?);
+        parts.push(Part { ty, offset: holder.offset + inner / 8 });
+    }
+    Ok(StandardKind::Composite { family: CompositeFamily::Tuple, parts })
+}
+
+pub(super) fn optional<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    class.expect("_M_payload|__null_state_", 0)?;
+    let flag = class.offset("_M_engaged|__engaged_")?;
+    Ok(StandardKind::Optional { value: builder.qualified(class.argument(0)?), flag })
+}
+
+pub(super) fn variant<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let (value, index) = (class.offset("_M_u|__data")?, class.member("_M_index|__index")?);
+    let index_size =
+        index.ty.size().filter(|size| matches!(size, 1 | 2 | 4)).ok_or_else(unfamiliar)?;
+    let alternatives = class.arguments.iter().flatten().map(|&ty| builder.qualified(ty)).collect();
+    Ok(StandardKind::Variant { alternatives, value, index: index.offset, index_size })
+}
+
+/// A class that has no adapter of its own.
+pub(super) fn other(class: &Anatomy) -> Described {
+    let is_storage = |name: &str| name.trim_start_matches('_').starts_with("aligned_");
+    if is_storage(&class.name) || class.outer_name().is_some_and(|outer| is_storage(&outer)) {
+        Err("it is room for objects of any type".to_owned())
+    } else if is_empty(class.ty) {
+        Ok(StandardKind::Composite { family: CompositeFamily::Empty, parts: Vec::new() })
+    } else if holds_only_numbers(class.ty) {
+        Ok(StandardKind::Bytes)
+    } else {
+        Err("it holds a pointer or an object, and metart has no adapter for it".to_owned())
+    }
+}
+
+fn holds_only_numbers(ty: Type) -> bool {
+    let ty = ty.leaf();
+    match ty.kind() {
+        TypeKind::Scalar(_) | TypeKind::Enum | TypeKind::Number | TypeKind::Vector => true,
+        TypeKind::Record => {
+            let (bases, fields) = (ty.bases(), ty.fields());
+            is_in_library(ty)
+                && !ty.methods().iter().any(|method| method.is_virtual())
+                && !bases.iter().any(|base| base.is_virtual_base())
+                && bases.iter().chain(&fields).all(|member| holds_only_numbers(member.ty()))
+        }
+        // libc++ builds `atomic_flag` on C's `_Atomic(bool)`.
+        _ => ty.spelling().starts_with("_Atomic(") && !ty.spelling().contains('*'),
+    }
+}
