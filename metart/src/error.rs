@@ -27,6 +27,14 @@ pub enum ErrorKind {
     /// A module cannot be loaded or used.
     Module,
     OutOfMemory,
+    /// An object that would not come back right, and so is not saved.
+    Refused,
+    /// Stored data that is not what was written.
+    Damaged,
+    /// Stored data that stops before its end.
+    Truncated,
+    /// A file, pipe or stream failed.
+    Io,
 }
 
 /// A C++ exception that was caught on its way out of the library.

@@ -18,7 +18,7 @@ pub use error::{Error, ErrorKind, Exception, Result};
 pub use lookup::*;
 pub use module::{
     Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
-    static_at, static_named,
+    segments, segments_epoch, static_at, static_named,
 };
 pub use number::Number;
 pub use types::{Live, Subobject, Type};

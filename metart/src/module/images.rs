@@ -32,19 +32,35 @@ pub struct Segment {
     pub is_writable: bool,
 }
 
-/// The segment that holds `address`; none for the heap and the stacks. It takes the loader's lock.
-pub fn segment_of(address: usize) -> Option<Segment> {
-    let mut found = None;
+/// Every segment that is mapped now. It takes the loader's lock.
+pub fn segments() -> Vec<Segment> {
+    let mut found = Vec::new();
     each_image(&mut |image, headers| {
         for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
             let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
             let end = start + header.p_memsz as usize;
-            if (start..end).contains(&address) {
-                found = Some(Segment { start, end, is_writable: header.p_flags & libc::PF_W != 0 });
-            }
+            found.push(Segment { start, end, is_writable: header.p_flags & libc::PF_W != 0 });
         }
     });
     found
+}
+
+/// The segment that holds `address`; none for the heap and the stacks. It takes the loader's lock.
+pub fn segment_of(address: usize) -> Option<Segment> {
+    segments().into_iter().find(|segment| (segment.start..segment.end).contains(&address))
+}
+
+/// A number that changes whenever [`segments`] does.
+pub fn segments_epoch() -> u64 {
+    unsafe extern "C" fn first(info: *mut dl_phdr_info, _: usize, epoch: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and `epoch` is the one given below.
+        unsafe { *epoch.cast::<u64>() = (*info).dlpi_adds + (*info).dlpi_subs };
+        1
+    }
+    let mut epoch = 0u64;
+    // SAFETY: `epoch` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut epoch).cast()) };
+    epoch
 }
 
 /// A module in memory, registered or not.

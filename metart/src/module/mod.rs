@@ -8,7 +8,7 @@ mod load;
 pub(crate) mod registry;
 mod statics;
 
-pub use images::{Segment, segment_of};
+pub use images::{Segment, segment_of, segments, segments_epoch};
 pub use load::{Requirement, load, load_matching};
 pub use registry::{generation, modules};
 pub use statics::{Static, static_at, static_named};
