@@ -2,8 +2,8 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart::model::{
-    Access, Class, CompositeFamily, Library, Qualified, Repr, Scalar, StandardKind, TypeId,
-    TypeKind,
+    Access, Class, CompositeFamily, Library, Part, Qualified, Repr, Scalar, StandardKind, TypeId,
+    TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -190,28 +190,31 @@ impl<'a> Annotator<'a> {
     fn standard(&self, kind: &StandardKind, place: Place) -> String {
         use StandardKind as Kind;
         match kind {
-            Kind::String { .. } | Kind::StringView { .. } => self.text(place),
-            Kind::Path if place == Place::Argument => "_StrPath".into(),
-            Kind::Path => "_pathlib.Path".into(),
-            Kind::Span { element, .. } if place == Place::Result => {
+            Kind::String { is_path: true, .. } if place == Place::Argument => "_StrPath".into(),
+            Kind::String { is_path: true, .. } => "_pathlib.Path".into(),
+            Kind::String { .. } | Kind::View { family: ViewFamily::StringView, .. } => {
+                self.text(place)
+            }
+            Kind::View { element, .. } if place == Place::Result => {
                 self.sequence(element.ty, Place::View)
             }
-            Kind::Span { element, .. } => self.sequence(element.ty, place),
-            Kind::InitializerList { element, .. } | Kind::Sequence { element, .. } => {
-                self.sequence(*element, place)
-            }
-            Kind::Associative { is_multi: true, element, .. } => self.sequence(*element, place),
-            Kind::Associative { key, mapped: Some(mapped), .. } => {
-                let forms = ["_typing.Mapping", "dict", "_metart.MapView"];
-                self.container(forms, &[*key, *mapped], place)
-            }
-            Kind::Associative { key, .. } => {
-                self.container(["_typing.Collection", "set", "_metart.SetView"], &[*key], place)
-            }
-            Kind::Composite { family, parts, .. } => self.composite(*family, parts, place),
-            Kind::Optional { value, .. } => format!("{} | None", self.of(*value, place)),
+            Kind::View { element, .. } => self.sequence(element.ty, place),
+            Kind::Sequence { element, .. } => self.sequence(*element, place),
+            Kind::Associative { keys, element, .. } => match keys.mapped {
+                _ if keys.is_multi => self.sequence(*element, place),
+                Some(mapped) => {
+                    let forms = ["_typing.Mapping", "dict", "_metart.MapView"];
+                    self.container(forms, &[keys.key, mapped.ty.ty], place)
+                }
+                None => {
+                    let forms = ["_typing.Collection", "set", "_metart.SetView"];
+                    self.container(forms, &[keys.key], place)
+                }
+            },
+            Kind::Composite { family, parts } => self.composite(*family, parts, place),
+            Kind::Optional { value, .. } => format!("{} | None", self.of(value.ty, place)),
             Kind::Variant { alternatives, .. } => {
-                union(alternatives.iter().map(|&it| self.of(it, place)))
+                union(alternatives.iter().map(|it| self.of(it.ty, place)))
             }
             Kind::UniquePtr { target, is_array: false, .. }
             | Kind::SharedPtr { target, is_array: false, .. }
@@ -223,15 +226,15 @@ impl<'a> Annotator<'a> {
         }
     }
 
-    fn composite(&self, family: CompositeFamily, parts: &[Qualified], place: Place) -> String {
+    fn composite(&self, family: CompositeFamily, parts: &[Part], place: Place) -> String {
         use CompositeFamily as Family;
         match (family, parts) {
             (Family::Pair | Family::Tuple, [_, ..]) => {
-                let parts: Vec<_> = parts.iter().map(|part| self.of(part.ty, place)).collect();
+                let parts: Vec<_> = parts.iter().map(|part| self.of(part.ty.ty, place)).collect();
                 format!("{}[{}]", self.builtin("tuple"), parts.join(", "))
             }
             (Family::Array | Family::Atomic | Family::ReferenceWrapper, [only]) => {
-                self.of(only.ty, place)
+                self.of(only.ty.ty, place)
             }
             (Family::Complex, _) => self.builtin("complex"),
             _ => ANY.into(),

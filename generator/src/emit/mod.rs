@@ -1,0 +1,3 @@
+//! The outputs. Each reads the model and nothing else.
+
+pub mod pyi;
