@@ -1,6 +1,9 @@
 //! Run-time reflection for C++ libraries that you cannot edit.
 
 pub mod abi;
+mod call;
+mod class;
+pub mod container;
 mod entry;
 mod error;
 pub mod itanium;
@@ -8,11 +11,15 @@ mod lookup;
 pub mod model;
 mod module;
 pub mod number;
+pub mod print;
 pub mod standard;
 pub mod suggest;
 mod sync;
 mod types;
+mod value;
 
+pub use call::{Binding, Bound, Method, Parameter, Passing, Plan, Scalars, Selected, Shortcut};
+pub use class::{Field, Klass, Member, PlainField, operator};
 pub use entry::Entry;
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use lookup::*;
@@ -22,3 +29,6 @@ pub use module::{
 };
 pub use number::Number;
 pub use types::{Live, Subobject, Type};
+pub use value::{
+    Arg, Args, AssertSend, Form, FromValue, Mut, Object, Placed, Primitive, Ref, Shape, Value, View,
+};

@@ -1,12 +1,112 @@
-//! Finds types, functions and variables by their qualified names.
+//! Finds classes, types, functions, variables and enumerators by their qualified names.
 
+use crate::call::Candidate;
 use crate::model::blob::{Category, Named};
+use crate::model::{Function, Qualified, Scalar, unqualified};
 use crate::module::registry;
-use crate::{Result, Type};
+use crate::sync::{Memo, leak};
+use crate::{Arg, Field, Klass, Live, Member, Method, Module, Result, Type};
+
+/// What a qualified name stands for.
+#[derive(Clone, Copy)]
+pub enum Symbol {
+    Type(Type),
+    /// Free functions, or the methods of a class.
+    Function(Method),
+    /// A global, or a data member of a class.
+    Variable(Field),
+    Enumerator(Arg<'static>),
+}
+
+/// The kind of a [`Symbol`], which is known before anything is decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Class,
+    Enum,
+    Alias,
+    Function,
+    Variable,
+    Enumerator,
+}
+
+impl Module {
+    /// Every qualified name that its library declares, other than those of methods and data members.
+    pub fn names(self) -> impl Iterator<Item = (&'static str, SymbolKind)> {
+        let types =
+            |category, kind| self.own_types(category).map(move |ty: Type| (ty.name(), kind));
+        let others = self.directory().names.iter().filter_map(|(name, named)| {
+            let kind = match named {
+                Named::Alias(_) => SymbolKind::Alias,
+                Named::Functions(_) => SymbolKind::Function,
+                Named::Variable(_) => SymbolKind::Variable,
+                Named::Enumerator(_) => SymbolKind::Enumerator,
+                Named::Former(_) => return None,
+            };
+            Some((name.as_ref(), kind))
+        });
+        types(Category::Class, SymbolKind::Class)
+            .chain(types(Category::Enum, SymbolKind::Enum))
+            .chain(others)
+    }
+
+    /// The classes that its library declares.
+    pub fn classes(self) -> impl Iterator<Item = Klass> {
+        self.own_types(Category::Class).map(Klass::listed)
+    }
+}
+
+/// The names of one kind in all modules, sorted, once each.
+pub fn names(kind: SymbolKind) -> Vec<&'static str> {
+    let all = crate::modules().into_iter().flat_map(Module::names);
+    let mut names: Vec<_> = all.filter(|it| it.1 == kind).map(|it| it.0).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn once_each<T: Copy + Eq + std::hash::Hash>(all: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = foldhash::HashSet::default();
+    all.filter(|it| seen.insert(*it)).collect()
+}
+
+/// The classes that the libraries declare.
+pub fn classes() -> Vec<Klass> {
+    once_each(crate::modules().into_iter().flat_map(Module::classes))
+}
+
+/// The enums that the libraries declare.
+pub fn enums() -> Vec<Type> {
+    once_each(crate::modules().into_iter().flat_map(|module| module.own_types(Category::Enum)))
+}
+
+/// The other ways in which C++ spells a scalar, and pointers to any type.
+fn spelt(name: &str) -> Result<Option<Type>> {
+    if let Some(target) = name.trim_end().strip_suffix('*').map(str::trim) {
+        let bare = target.strip_suffix("const").filter(|it| it.ends_with([' ', '*']));
+        let bare = bare.or_else(|| target.strip_prefix("const ").filter(|it| !it.ends_with('*')));
+        let pointer =
+            |ty| Type::pointer_to(Qualified { is_const: bare.is_some(), ..Qualified::plain(ty) });
+        return Ok(find_type(bare.unwrap_or(target).trim())?.map(pointer));
+    }
+    Ok(Some(Type::of_scalar(match name.strip_prefix("std::").unwrap_or(name) {
+        "int8_t" => Scalar::SignedChar,
+        "uint8_t" => Scalar::UnsignedChar,
+        "int16_t" | "short int" => Scalar::Short,
+        "uint16_t" => Scalar::UnsignedShort,
+        "int32_t" | "signed" => Scalar::Int,
+        "uint32_t" | "unsigned" => Scalar::UnsignedInt,
+        "int64_t" | "ptrdiff_t" | "intptr_t" | "ssize_t" | "long int" => Scalar::Long,
+        "uint64_t" | "size_t" | "uintptr_t" => Scalar::UnsignedLong,
+        _ => return Ok(None),
+    })))
+}
 
 /// The type with this name or alias, loading its module from `METART_PATH` if need be.
+#[inline]
 pub fn find_type(name: &str) -> Result<Option<Type>> {
-    registry::or_load(name, || registry::known_type(name))
+    registry::or_load(name, || {
+        registry::known_type(name)?.map_or_else(|| spelt(name), |ty| Ok(Some(ty)))
+    })
 }
 
 /// Like [`find_type`], but a name that no module knows is an error.
@@ -14,6 +114,123 @@ pub fn get_type(name: &str) -> Result<Type> {
     find_type(name)?.ok_or_else(|| {
         let types = crate::modules().into_iter().flat_map(|module| module.types());
         registry::unknown("type", name, types.map(|ty| ty.name()).collect())
+    })
+}
+
+/// The class with this name or alias, loading its module from `METART_PATH` if need be.
+#[inline]
+pub fn get_class(name: &str) -> Result<Klass> {
+    match find_type(name)? {
+        Some(ty) => Klass::of(ty),
+        None => Err(registry::unknown("class", name, names(SymbolKind::Class))),
+    }
+}
+
+/// The free functions of this name, from all the modules that are loaded.
+pub(crate) fn loaded_function(name: &str) -> Option<Method> {
+    static KNOWN: Memo<String, Option<Method>> = Memo::new();
+    KNOWN.get(name.to_owned(), || {
+        let decode = |(module, named): (Module, Named)| match named {
+            Named::Functions(record) => module.decode::<Vec<Function<Live>>>(record).ok(),
+            _ => None,
+        };
+        let mut functions: Vec<Function<Live>> = Vec::new();
+        for function in registry::named(name).into_iter().filter_map(decode).flatten() {
+            match functions.iter_mut().find(|known| known.signature == function.signature) {
+                Some(known) if known.call.is_err() => *known = function,
+                Some(_) => {}
+                None => functions.push(function),
+            }
+        }
+        let functions = &*Vec::leak(functions);
+        let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
+        Some(Method::new(&functions.first()?.name, None, false, candidates))
+    })
+}
+
+fn enumerator(ty: Type, name: &str) -> Option<Symbol> {
+    let found = ty.enumeration()?.enumerators.iter().find(|it| it.name == name)?;
+    Some(Symbol::Enumerator(Arg::immediate(ty, found.value as u128)))
+}
+
+/// A function, a variable or an enumerator that a module lists under exactly this name.
+fn listed(name: &str) -> Option<Symbol> {
+    static VARIABLES: Memo<String, Option<Field>> = Memo::new();
+    registry::named(name).into_iter().find_map(|(module, named)| match named {
+        Named::Functions(_) => loaded_function(name).map(Symbol::Function),
+        Named::Enumerator(id) => enumerator(module.ty(id)?, unqualified(name)),
+        Named::Variable(record) => {
+            let decode = || Some(Field::variable(None, leak(module.decode(record).ok()?)));
+            VARIABLES.get(name.to_owned(), decode).map(Symbol::Variable)
+        }
+        Named::Alias(_) | Named::Former(_) => None,
+    })
+}
+
+/// What `name` means inside a class or an enum.
+fn nested(scope: Type, name: &str) -> Result<Option<Symbol>> {
+    let Ok(class) = Klass::of(scope) else { return Ok(enumerator(scope, name)) };
+    match class.find_member(name)? {
+        Some(Member::Method(method)) => return Ok(Some(Symbol::Function(method))),
+        Some(Member::Field(field)) => return Ok(Some(Symbol::Variable(field))),
+        None => {}
+    }
+    let mut inherited = scope.subobjects().iter().map(|part| format!("{}::{name}", part.ty));
+    let ty = |name: &str| registry::known_type(name).ok().flatten().map(Symbol::Type);
+    Ok(inherited.find_map(|name| listed(&name).or_else(|| ty(&name))))
+}
+
+fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
+    // As in C++, a function or a variable hides a class of its name.
+    if let Some(found) = listed(name) {
+        return Ok(Some(found));
+    }
+    if let Some(ty) = registry::known_type(name)?.map_or_else(|| spelt(name), |ty| Ok(Some(ty)))? {
+        return Ok(Some(Symbol::Type(ty)));
+    }
+    let short = unqualified(name);
+    let scope = name.strip_suffix(short).and_then(|it| it.strip_suffix("::"));
+    match scope.filter(|it| !it.is_empty()).map(find).transpose()?.flatten() {
+        Some(Symbol::Type(scope)) => nested(scope, short),
+        _ => Ok(None),
+    }
+}
+
+/// Whatever has this qualified name, loading its module from `METART_PATH` if need be.
+pub fn find(name: &str) -> Result<Option<Symbol>> {
+    registry::or_load(name, || loaded_symbol(name))
+}
+
+fn get<T>(
+    what: &str,
+    name: &str,
+    kind: SymbolKind,
+    pick: impl Fn(Symbol) -> Option<T>,
+) -> Result<T> {
+    find(name)?.and_then(pick).ok_or_else(|| registry::unknown(what, name, names(kind)))
+}
+
+/// The free functions of this name, or the methods that `Class::name` names.
+pub fn get_function(name: &str) -> Result<Method> {
+    get("function", name, SymbolKind::Function, |found| match found {
+        Symbol::Function(method) => Some(method),
+        _ => None,
+    })
+}
+
+/// The global of this name, or the data member that `Class::name` names.
+pub fn get_variable(name: &str) -> Result<Field> {
+    get("variable", name, SymbolKind::Variable, |found| match found {
+        Symbol::Variable(field) => Some(field),
+        _ => None,
+    })
+}
+
+/// The enumerator of this qualified name, as an argument of its enum's type.
+pub fn get_enumerator(name: &str) -> Result<Arg<'static>> {
+    get("enumerator", name, SymbolKind::Enumerator, |found| match found {
+        Symbol::Enumerator(value) => Some(value),
+        _ => None,
     })
 }
 
@@ -33,9 +250,4 @@ pub fn renamed_class(name: &str) -> Option<Type> {
 /// Every described class that derives from `base`, directly or not. It decodes all classes.
 pub fn derived_classes(base: Type) -> Vec<Type> {
     registry::class_types().into_iter().filter(|&ty| ty != base && ty.is_a(base)).collect()
-}
-
-/// The enums that the libraries declare.
-pub fn enums() -> Vec<Type> {
-    crate::modules().into_iter().flat_map(|module| module.own_types(Category::Enum)).collect()
 }

@@ -172,7 +172,7 @@ fn find<T>(look: impl Fn(&Registry) -> Option<T>) -> Option<T> {
 }
 
 /// Whether two names differ only in white space, or in a leading `::`.
-pub(super) fn same_spelling(a: &str, b: &str) -> bool {
+pub(crate) fn same_spelling(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         name.trim_start().trim_start_matches("::").bytes().filter(|it| !it.is_ascii_whitespace())
     }

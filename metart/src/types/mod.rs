@@ -11,6 +11,7 @@ mod live;
 pub use hierarchy::Subobject;
 pub use live::Live;
 
+use crate::class::Members;
 use crate::itanium::{self, VtablePointer};
 use crate::model::blob::TypeListing;
 use crate::model::{self, Lifecycle, Qualified, Scalar, TypeDef, TypeKind};
@@ -44,6 +45,7 @@ pub(crate) struct Decoded {
     confirmed: OnceLock<Result<()>>,
     subobjects: OnceLock<Vec<Subobject>>,
     vtable_pointers: OnceLock<Result<Vec<VtablePointer>>>,
+    members: AtomicPtr<Members>,
 }
 
 impl Origin {
@@ -70,6 +72,7 @@ impl Decoded {
             confirmed: OnceLock::new(),
             subobjects: OnceLock::new(),
             vtable_pointers: OnceLock::new(),
+            members: AtomicPtr::default(),
         })
     }
 }
@@ -148,6 +151,31 @@ impl Type {
                 bare_def(self.name(), TypeKind::Opaque, Lifecycle::unavailable(error.message()))
             }))
         })
+    }
+
+    #[inline(always)]
+    pub(crate) fn members(self) -> &'static Members {
+        self.known_members().unwrap_or_else(|| self.fresh_members())
+    }
+
+    #[inline(always)]
+    fn known_members(self) -> Option<&'static Members> {
+        // SAFETY: the pointer is null or comes from a `&'static Members`.
+        unsafe { self.decoded().members.load(Ordering::Acquire).as_ref() }
+    }
+
+    /// Its members, listed again if a newer module may have described a base more fully.
+    #[inline(never)]
+    pub(crate) fn fresh_members(self) -> &'static Members {
+        self.known_members().filter(|it| it.generation == crate::generation()).unwrap_or_else(
+            || {
+                let members = Members::new(self);
+                self.decoded()
+                    .members
+                    .store(std::ptr::from_ref(members).cast_mut(), Ordering::Release);
+                members
+            },
+        )
     }
 
     /// The whole description.

@@ -1,0 +1,206 @@
+//! Finds the conversion from an argument to a parameter: by reference, or by value.
+
+use super::rank::{Reference, qualifiers};
+use super::{Conversion, Rank, Step, arithmetic, is_view};
+use crate::error::error;
+use crate::model::{Qualified, Scalar, Special, TypeKind};
+use crate::standard::Adapter;
+use crate::{Arg, Form, Live, Shape, Type, container};
+
+/// A verdict on an argument's value that the choice of an overload rested on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Condition {
+    pub argument: usize,
+    pub ty: Type,
+    pub fits: bool,
+}
+
+/// The state of one search for conversions.
+#[derive(Default)]
+pub(crate) struct Search {
+    pub(super) conditions: Vec<Condition>,
+    /// The items of a list took part, so the choice holds for this call alone.
+    pub(super) saw_items: bool,
+    /// The caller's argument that a nested choice is about.
+    pub(super) argument: Option<usize>,
+    /// C++ allows one user conversion in a sequence.
+    pub(super) is_within_user: bool,
+    /// There is no other candidate, so a list is not looked into until it is built.
+    pub(super) trusts_lists: bool,
+    /// The result is stored, so it may not point into a text that the caller lends.
+    pub(super) is_lasting: bool,
+    /// How many lists enclose the argument.
+    pub(super) depth: usize,
+}
+
+/// From an object to itself or to one of its bases.
+pub(crate) fn related(from: Type, to: Type) -> Option<Conversion> {
+    if from == to {
+        return Some(Conversion::new(Rank::Exact, to));
+    }
+    let step = match from.is_a(to).then(|| from.base(to))? {
+        Ok(base) if base.is_public => Step::Upcast(base),
+        Ok(_) => Step::Refuse(error!(Mismatch, "`{to}` is not a public base of `{from}`")),
+        Err(ambiguous) => Step::Refuse(ambiguous),
+    };
+    Some(Conversion::new(Rank::Conversion, to).then(step))
+}
+
+fn is_choice(ty: Type) -> bool {
+    matches!(ty.adapter(), Some(Adapter::Choice(_)))
+}
+
+/// Whether the callee may move from the caller's object and leave it as it was.
+fn moves_as_bytes(ty: Type) -> bool {
+    ty.is_trivial() && ty.flattened().0.def().lifecycle.move_construct == Special::Trivial
+}
+
+impl Search {
+    /// A search for a value that is stored rather than passed.
+    pub fn lasting() -> Search {
+        Search { is_lasting: true, trusts_lists: true, ..Search::default() }
+    }
+
+    /// The conversion to a parameter of type `param`, if there is one.
+    pub fn convert(&mut self, arg: &Arg, param: Type) -> Option<Conversion> {
+        let found = match param.kind() {
+            _ if arg.form() == Form::Void => None,
+            TypeKind::LvalueReference(target) => self.bind(arg, *target, false),
+            TypeKind::RvalueReference(target) => self.bind(arg, *target, true),
+            _ => self.pass(arg, param),
+        }?;
+        let must_pool = self.is_lasting && arg.shape.is_text() && is_view(param);
+        Some(if must_pool { found.after(Step::Pool) } else { found })
+    }
+
+    pub(super) fn bind(
+        &mut self,
+        arg: &Arg,
+        target: Qualified<Live>,
+        is_rvalue: bool,
+    ) -> Option<Conversion> {
+        let shape = arg.shape;
+        let takes_temporary = is_rvalue || target.is_const;
+        let mut found = match related(shape.ty, target.ty).filter(|_| shape.is_place()) {
+            Some(found) => {
+                let keeps_const = target.is_const || !shape.is_const;
+                match (is_rvalue, shape.form) {
+                    (true, Form::Rvalue) | (false, Form::Lvalue) if keeps_const => found,
+                    (false, _) if target.is_const => found,
+                    (true, _) => found.then(Step::Copy(target.ty)).extended(),
+                    (false, _) => return None,
+                }
+            }
+            None => match takes_temporary {
+                true => self.make(arg, target.ty).map(|it| it.then(Step::Detach)),
+                false => self.by_operator(arg, |search, it| search.bind(it, target, false)),
+            }
+            .or_else(|| {
+                self.through_pointer(arg, |search, it| search.bind(it, target, is_rvalue))
+            })?,
+        };
+        found.reference =
+            Some(Reference { is_rvalue: Some(is_rvalue), qualifiers: qualifiers(target) });
+        // A `const unique_ptr&` could not take the object over, and its temporary would delete it.
+        let is_unique = matches!(target.ty.adapter(), Some(Adapter::Unique(_)));
+        if is_unique && !is_rvalue && shape.is_offered() && found.rank == Rank::User {
+            return None;
+        }
+        // Only what the callee may write needs to be parted from the caller's variable.
+        if !(is_rvalue && shape.is_place()) {
+            found.steps.retain(|step| !matches!(step, Step::Detach));
+        }
+        Some(found)
+    }
+
+    /// To a `ty` that the callee may move from.
+    pub(super) fn pass(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+        let Some(found) = related(arg.ty(), ty).filter(|_| arg.shape.is_place()) else {
+            let made = self.make(arg, ty);
+            return made.or_else(|| self.through_pointer(arg, |search, it| search.pass(it, ty)));
+        };
+        let may_move = arg.form() == Form::Rvalue && !arg.is_const();
+        Some(match ty.check_deep_copy() {
+            Err(shallow) => found.then(Step::Refuse(shallow)),
+            Ok(()) if may_move || moves_as_bytes(ty) => found,
+            Ok(()) => found.then(Step::Copy(ty)),
+        })
+    }
+
+    /// To a new value of `ty`, from anything but an object of that type.
+    fn make(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+        let standard = match ty.kind() {
+            TypeKind::Pointer(target) => self.point(arg, ty, *target),
+            _ if arg.form() == Form::List && !is_choice(ty) => return self.by_list(arg, ty),
+            TypeKind::Scalar(Scalar::Nullptr) => {
+                (arg.form() == Form::Null).then(|| Conversion::new(Rank::Exact, ty))
+            }
+            TypeKind::Scalar(_) | TypeKind::Enum(_) => arithmetic::conversion(arg, ty),
+            TypeKind::Array { .. } => container::conversion(self, arg, ty),
+            _ => None,
+        };
+        if standard.as_ref().is_some_and(|it| !it.is_extension) || self.is_within_user {
+            return standard;
+        }
+        let user = self.by_user(arg, ty);
+        [standard, user].into_iter().flatten().min_by_key(|it| it.is_extension)
+    }
+
+    /// A pointer that is not null stands for its object.
+    fn through_pointer(
+        &mut self,
+        arg: &Arg,
+        convert: impl FnOnce(&mut Search, &Arg) -> Option<Conversion>,
+    ) -> Option<Conversion> {
+        let target = arg.shape.pointed().filter(|it| it.ty.is_class())?;
+        let object = Arg::unknown(Shape::new(target.ty, Form::Lvalue, target.is_const));
+        let found = self.standard_only(|search| convert(search, &object))?;
+        Some(found.after(Step::Follow).extended())
+    }
+
+    /// Runs `find` with user conversions ruled out.
+    pub fn standard_only<T>(&mut self, find: impl FnOnce(&mut Search) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_within_user, true);
+        let found = find(self);
+        self.is_within_user = outer;
+        found
+    }
+
+    /// Runs `find` with one more user conversion allowed, as for what an `optional` wraps.
+    pub fn afresh<T>(&mut self, find: impl FnOnce(&mut Search) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_within_user, false);
+        let found = find(self);
+        self.is_within_user = outer;
+        found
+    }
+
+    /// Runs `find`, which looks into lists if `is_contested`.
+    pub fn closely_if<T>(&mut self, is_contested: bool, find: impl FnOnce(&mut Search) -> T) -> T {
+        let outer = self.trusts_lists;
+        self.trusts_lists &= !is_contested;
+        let found = find(self);
+        self.trusts_lists = outer;
+        found
+    }
+
+    /// Notes that a choice rests on whether the caller's `argument` survives `conversion`.
+    pub(super) fn rely_on(&mut self, argument: usize, conversion: &Conversion) {
+        if let Some(ty) = conversion.check {
+            let argument = self.argument.unwrap_or(argument);
+            let condition = Condition { argument, ty, fits: !conversion.is_lossy };
+            self.saw_items |= self.depth > 0;
+            if self.depth == 0 && !self.conditions.contains(&condition) {
+                self.conditions.push(condition);
+            }
+        }
+    }
+
+    /// The best of several conversions of one argument that keep its value, if one is best.
+    pub fn best<T>(&mut self, mut found: Vec<(T, Conversion)>) -> Option<(T, Conversion)> {
+        found.iter().for_each(|(_, conversion)| self.rely_on(0, conversion));
+        let key = |it: &Conversion| (it.is_lossy, it.is_extension, it.weight());
+        found.sort_by_key(|(_, conversion)| key(conversion));
+        let is_tie = matches!(&found[..], [(_, a), (_, b), ..] if key(a) == key(b));
+        found.into_iter().next().filter(|_| !is_tie)
+    }
+}

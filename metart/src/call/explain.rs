@@ -1,0 +1,129 @@
+//! Says why a call is refused, and what is on offer.
+
+use super::choose::{Call, Misfit};
+use super::{Method, Search};
+use crate::error::error;
+use crate::model::Function;
+use crate::{Error, ErrorKind, Form, Live, Shape, Type, suggest};
+
+/// Enough to choose from, and few enough to read.
+const MAX_LISTED: usize = 24;
+
+/// The first of `items`, and how many more there are.
+pub(crate) fn some_of(items: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut items: Vec<_> = items.collect();
+    if items.len() > MAX_LISTED {
+        let more = items.drain(MAX_LISTED..).count();
+        items.push(format!("and {more} more"));
+    }
+    items.join(separator)
+}
+
+fn arguments(call: Call) -> String {
+    let unnamed = call.args.len().saturating_sub(call.names.len());
+    let shown = call.args.iter().enumerate().map(|(at, arg)| match at.checked_sub(unnamed) {
+        Some(named) => format!("{} = {}", call.names[named], arg.shape),
+        None => arg.shape.to_string(),
+    });
+    shown.collect::<Vec<_>>().join(", ")
+}
+
+/// What to do about a mismatch that has a well-known cause.
+fn cure(from: Shape, to: Type) -> &'static str {
+    let Some(target) = to.referent().or(to.pointee()).filter(|it| !it.is_const) else { return "" };
+    match from.form {
+        Form::Text | Form::TerminatedText => {
+            ": it may be written, so pass a buffer or a string object"
+        }
+        _ if from.is_const && from.ty.is_a(target.ty) => ": it is const",
+        Form::Immediate | Form::Rvalue if from.ty.is_a(target.ty) => {
+            ": it may be written, so pass a variable"
+        }
+        _ => "",
+    }
+}
+
+#[cold]
+pub(super) fn no_conversion(from: Shape, to: Type) -> Error {
+    error!(Mismatch, "a `{from}` does not convert to `{to}`{}", cure(from, to))
+}
+
+#[cold]
+pub(super) fn ambiguous_conversion(from: Shape, to: Type) -> Error {
+    error!(
+        Mismatch,
+        "a `{from}` converts to `{to}` in more than one way: call the conversion first"
+    )
+}
+
+fn reason(function: &Function<Live>, misfit: &Misfit, call: Call) -> String {
+    let name = |at: usize| match function.params[at].name.as_str() {
+        "" => format!("parameter {}", at + 1),
+        name => format!("`{name}`"),
+    };
+    match *misfit {
+        Misfit::Template => "it is a template: name an instance with --instantiate".to_owned(),
+        Misfit::Count => match (function.required(), function.params.len()) {
+            (1, 1) => "it takes 1 argument".to_owned(),
+            (least, most) if least == most => format!("it takes {most} arguments"),
+            (least, most) => format!("it takes {least} to {most} arguments"),
+        },
+        Misfit::UnknownName(ref wrong) => {
+            let known = function.params.iter().map(|param| &param.name);
+            format!("it has no parameter `{wrong}`{}", suggest::hint(wrong, known))
+        }
+        Misfit::GivenTwice(at) => format!("{} is given twice", name(at)),
+        Misfit::Missing(at) => format!("{} is not given", name(at)),
+        Misfit::NoObject => "it needs an object".to_owned(),
+        Misfit::ConstObject => "the object is const, and this method is not".to_owned(),
+        Misfit::ValueCategory => "its `&` or `&&` does not fit the object".to_owned(),
+        Misfit::Argument { argument, parameter } => {
+            let cause = no_conversion(call.args[argument].shape, function.params[parameter].ty);
+            format!("argument {}: {cause}", argument + 1)
+        }
+    }
+}
+
+/// No candidate can take the arguments.
+#[cold]
+pub(super) fn no_match(method: Method, call: Call) -> Error {
+    let misfits = method.candidates().iter().map(|candidate| {
+        (candidate.function, Search::default().fit(method, candidate, call).err())
+    });
+    let mut misfits: Vec<_> = misfits.filter(|(function, _)| !function.is_deleted).collect();
+    misfits.sort_by_key(|(_, misfit)| matches!(misfit, Some(Misfit::Count | Misfit::Template)));
+    let is_const = misfits.iter().any(|(_, it)| matches!(it, Some(Misfit::ConstObject)));
+    let lines = misfits.iter().map(|(function, misfit)| {
+        let reason = misfit.as_ref().map(|it| reason(function, it, call));
+        format!("\n  {}\n    {}", function.signature, reason.as_deref().unwrap_or("it is explicit"))
+    });
+    let offer = if misfits.is_empty() { ": it has none that can be called" } else { "; on offer:" };
+    let (name, arguments, lines) = (method.qualified_name(), arguments(call), some_of(lines, ""));
+    let kind = if is_const { ErrorKind::Const } else { ErrorKind::Mismatch };
+    let object = if is_const { " on a const object" } else { "" };
+    Error::new(kind, format!("no overload of `{name}` takes ({arguments}){object}{offer}{lines}"))
+}
+
+#[cold]
+pub(super) fn ambiguous<'f>(
+    method: Method,
+    call: Call,
+    tied: impl Iterator<Item = &'f Function<Live>>,
+) -> Error {
+    error!(
+        Mismatch,
+        "the call of `{}` with ({}) is ambiguous: give the exact types of one of{}",
+        method.qualified_name(),
+        arguments(call),
+        signatures(tied)
+    )
+}
+
+pub(super) fn signatures<'f>(functions: impl Iterator<Item = &'f Function<Live>>) -> String {
+    some_of(functions.map(|it| format!("\n  {}", it.signature)), "")
+}
+
+#[cold]
+pub(super) fn not_callable(function: &Function<Live>, reason: &str) -> Error {
+    error!(Unavailable, "`{}` cannot be called, because {reason}", function.signature)
+}

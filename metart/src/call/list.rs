@@ -1,0 +1,173 @@
+//! Braced lists: whether one fits a type, and the value that it makes.
+
+use super::choose::{Call, Choice};
+use super::{Conversion, Plan, Rank, Search, Step, Temporaries};
+use crate::error::error;
+use crate::model::{Function, StandardKind, ViewFamily};
+use crate::{Arg, Live, Result, Shape, Type, Value, container};
+
+/// Far deeper than any literal that is written, and far from the end of the stack.
+const MAX_DEPTH: usize = 64;
+
+fn is_initializer_list(ty: Type) -> bool {
+    let ty = ty.referent().map_or(ty, |it| it.ty);
+    ty.standard().is_some_and(|it| {
+        matches!(it.kind, StandardKind::View { family: ViewFamily::InitializerList, .. })
+    })
+}
+
+fn takes_list(function: &Function<Live>) -> bool {
+    function.params.first().is_some_and(|param| is_initializer_list(param.ty))
+}
+
+impl Search {
+    pub(super) fn list_step(&self, ty: Type) -> Step {
+        Step::List { ty, is_lasting: self.is_lasting, depth: self.depth }
+    }
+
+    fn inside<T>(&mut self, find: impl FnOnce(&mut Search) -> Option<T>) -> Option<T> {
+        self.saw_items = true;
+        self.depth += 1;
+        let found = if self.depth > MAX_DEPTH { None } else { self.afresh(find) };
+        self.depth -= 1;
+        found
+    }
+
+    /// Whether a list passes a test of its length, which is put off if lists are trusted.
+    pub fn fits_count(&mut self, is_right: bool) -> bool {
+        self.saw_items |= !self.trusts_lists;
+        self.trusts_lists || is_right
+    }
+
+    /// A conversion to `target`, with no step yet, if item `i` converts to `type_of(i)` for each.
+    pub fn by_items(
+        &mut self,
+        items: &[Arg],
+        type_of: impl Fn(usize) -> Type,
+        target: Type,
+    ) -> Option<Conversion> {
+        let mut whole = Conversion::new(Rank::User, target);
+        if self.trusts_lists {
+            return Some(whole);
+        }
+        self.inside(|search| {
+            for (index, item) in items.iter().enumerate() {
+                let part = search.convert(item, type_of(index))?;
+                whole.is_extension |= part.is_extension;
+                whole.is_lossy |= part.is_lossy;
+                whole.preference = whole.preference.max(part.weight());
+            }
+            Some(whole)
+        })
+    }
+
+    /// From a list to a new `ty`.
+    pub(super) fn by_list(&mut self, list: &Arg, ty: Type) -> Option<Conversion> {
+        let mut found = match ty.class() {
+            None => container::list_conversion(self, list, ty)?,
+            Some(_) if self.trusts_lists => Conversion::new(Rank::User, ty),
+            Some(_) => self.inside(|search| match search.list_constructor(list, ty).1 {
+                Choice::None => None,
+                Choice::Ambiguous(_) => Some(Conversion::new(Rank::User, ty)),
+                Choice::One(chosen) => {
+                    let parts = || chosen.conversions.iter();
+                    Some(Conversion {
+                        is_extension: parts().any(|it| it.is_extension),
+                        is_lossy: parts().any(|it| it.is_lossy),
+                        preference: parts().map(Conversion::weight).max().unwrap_or(0),
+                        ..Conversion::new(Rank::User, ty)
+                    })
+                }
+            })?,
+        };
+        if is_initializer_list(ty) {
+            found.rank = Rank::List;
+        }
+        Some(found.then(self.list_step(ty)))
+    }
+
+    /// As in C++, a constructor that takes the whole list comes before those that take its items.
+    fn list_constructor<'c>(&mut self, list: &'c Arg<'c>, ty: Type) -> (Call<'c>, Choice) {
+        let constructors = ty.members().constructors();
+        let items = list.items().unwrap_or_default();
+        let call = |args| Call { this: &Arg::VOID, args, names: &[] };
+        if !items.is_empty() && constructors.functions().any(takes_list) {
+            let whole = call(std::slice::from_ref(list));
+            if let choice @ Choice::One(_) =
+                self.closely_if(true, |it| it.choose(constructors, whole, takes_list))
+            {
+                return (whole, choice);
+            }
+        }
+        // `{{...}}` would otherwise copy a `ty` made from the inner list, without end.
+        let is_nested = matches!(items, [only] if only.items().is_some());
+        let copies = |it: &Function<Live>| {
+            it.params.first().and_then(|param| param.ty.referent()).is_some_and(|it| it.ty == ty)
+        };
+        let admits =
+            |it: &Function<Live>| (!it.is_explicit || it.is_implicit) && !(is_nested && copies(it));
+        (call(items), self.choose(constructors, call(items), admits))
+    }
+}
+
+/// Converts the items of a list, one by one, for whatever is built from them.
+pub(crate) struct Items<'t> {
+    pub temporaries: &'t mut Temporaries,
+    search: Search,
+    /// Neighbours are alike as a rule, so their conversions are found once.
+    recent: Vec<(Shape, Type, Conversion)>,
+}
+
+impl<'t> Items<'t> {
+    pub fn new(temporaries: &'t mut Temporaries, is_lasting: bool, depth: usize) -> Items<'t> {
+        let search = Search { is_lasting, depth, trusts_lists: true, ..Search::default() };
+        Items { temporaries, search, recent: Vec::new() }
+    }
+
+    /// `item` as a `ty` that may be moved from.
+    ///
+    /// # Safety
+    /// As for [`crate::Method::invoke`].
+    pub unsafe fn convert<'a>(&mut self, item: &Arg<'a>, ty: Type) -> Result<Arg<'a>> {
+        let known = self.recent.iter().find(|it| it.0.same(&item.shape) && it.1 == ty);
+        if let Some((.., conversion)) = known {
+            // SAFETY: passed on from the caller.
+            return unsafe { Step::run(&conversion.steps, *item, self.temporaries) };
+        }
+        self.search.saw_items = false;
+        let conversion = self.search.convert(item, ty);
+        let conversion = conversion.ok_or_else(|| super::explain::no_conversion(item.shape, ty))?;
+        // SAFETY: passed on from the caller.
+        let converted = unsafe { Step::run(&conversion.steps, *item, self.temporaries) };
+        // A choice among constructors or alternatives may rest on this item's value.
+        if self.recent.len() < 8 && !self.search.saw_items && self.search.conditions.is_empty() {
+            self.recent.push((item.shape, ty, conversion));
+        }
+        converted
+    }
+
+    /// A new `ty` from `list`.
+    ///
+    /// # Safety
+    /// As for [`crate::Method::invoke`].
+    pub(super) unsafe fn build<'a>(&mut self, list: &Arg<'a>, ty: Type) -> Result<Arg<'a>> {
+        self.search.depth += 1;
+        if self.search.depth > MAX_DEPTH {
+            return Err(error!(
+                Range,
+                "lists may be nested {MAX_DEPTH} deep, and this one is deeper"
+            ));
+        }
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if ty.class().is_none() {
+                return container::build(self, list, ty);
+            }
+            let constructors = ty.members().constructors();
+            let (call, choice) = self.search.list_constructor(list, ty);
+            let plan = Plan::new(constructors, call, choice.or_explain(constructors, call)?)?;
+            let made: Value = plan.run(call.this, call.args, None)?;
+            Ok(self.temporaries.hold(made))
+        }
+    }
+}

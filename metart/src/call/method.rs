@@ -1,0 +1,242 @@
+//! [`Method`]: an overload set, and the plans that its calls have needed so far.
+
+use super::choose::{Call, Choice};
+use super::{Binding, Plan, Search, Selected, explain};
+use crate::model::{Function, FunctionKind};
+use crate::sync::leak;
+use crate::{Arg, Args, Klass, Live, Result, Shape, Subobject, Type, Value};
+use std::fmt;
+use std::sync::OnceLock;
+
+/// A member that the runtime itself supplies. It gets the object, or a constructor's storage, and
+/// an argument for each parameter, which is [`Arg::VOID`] where the caller gave none.
+pub(crate) type Native = unsafe fn(Arg<'static>, &[Arg<'static>]) -> Result<Value<'static>>;
+
+/// One overload.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub function: &'static Function<Live>,
+    /// Where `this` points, within the class that was asked.
+    pub owner: Option<&'static Subobject>,
+    pub native: Option<Native>,
+}
+
+impl Candidate {
+    pub fn new(function: &'static Function<Live>, owner: Option<&'static Subobject>) -> Candidate {
+        Candidate { function, owner, native: None }
+    }
+
+    /// Of two candidates with equal conversions, the lower tier wins.
+    pub(super) fn tier(&self) -> impl Ord {
+        let function = self.function;
+        (function.is_instance, function.declared_in.is_some(), self.native.is_some())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        match &self.function.call {
+            Err(reason) if self.native.is_none() => {
+                Err(explain::not_callable(self.function, reason))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A list that threads append to and read without a lock.
+#[derive(Default)]
+struct Chain(OnceLock<Box<(Plan, Chain)>>);
+
+struct Overloads {
+    /// As it was asked for.
+    name: &'static str,
+    scope: Option<Type>,
+    /// Virtual functions do not dispatch.
+    is_qualified: bool,
+    candidates: Vec<Candidate>,
+    plans: Chain,
+    singles: OnceLock<Vec<Method>>,
+    raw: OnceLock<Box<Result<Binding>>>,
+}
+
+/// The methods, constructors or free functions of one name. A call picks one by its arguments.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Method(&'static Overloads);
+
+impl Method {
+    pub(crate) fn new(
+        name: &'static str,
+        scope: Option<Type>,
+        is_qualified: bool,
+        candidates: Vec<Candidate>,
+    ) -> Method {
+        let (plans, singles, raw) = Default::default();
+        Method(leak(Overloads { name, scope, is_qualified, candidates, plans, singles, raw }))
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    /// The name with its class.
+    pub fn qualified_name(self) -> String {
+        let is_constructor = self.functions().all(|it| it.kind == FunctionKind::Constructor);
+        match self.scope() {
+            Some(class) if is_constructor => class.to_string(),
+            Some(class) if !self.is_qualified() => format!("{class}::{}", self.name()),
+            _ => self.name().to_owned(),
+        }
+    }
+
+    /// The class that was asked for it. A free function has none.
+    pub fn scope(self) -> Option<Type> {
+        self.0.scope
+    }
+
+    pub(super) fn is_qualified(self) -> bool {
+        self.0.is_qualified
+    }
+
+    pub(crate) fn candidates(self) -> &'static [Candidate] {
+        &self.0.candidates
+    }
+
+    /// The description of each overload: parameters, result, access, doc and source place.
+    pub fn functions(self) -> impl ExactSizeIterator<Item = &'static Function<Live>> + Clone {
+        self.candidates().iter().map(|candidate| candidate.function)
+    }
+
+    /// Each overload as a set of its own.
+    pub fn overloads(self) -> &'static [Method] {
+        self.0.singles.get_or_init(|| match self.candidates() {
+            [_] => vec![self],
+            several => {
+                let single =
+                    |&it| Method::new(self.name(), self.scope(), self.is_qualified(), vec![it]);
+                several.iter().map(single).collect()
+            }
+        })
+    }
+
+    /// Its signatures, one to a line.
+    pub fn signature(self) -> String {
+        self.functions().map(|it| it.signature.as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Fails, with the reason, unless some overload can be called.
+    pub fn check_callable(self) -> Result<()> {
+        let checks = self.candidates().iter().map(Candidate::check);
+        checks
+            .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
+            .unwrap_or(Ok(()))
+    }
+
+    pub fn is_callable(self) -> bool {
+        self.check_callable().is_ok()
+    }
+
+    pub(super) fn raw_binding(
+        self,
+        make: impl FnOnce() -> Result<Binding>,
+    ) -> Result<&'static Binding> {
+        (**self.0.raw.get_or_init(|| Box::new(make()))).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether a receiver of this shape is a pointer to the object, rather than the object.
+    pub(super) fn follows(self, this: Shape) -> bool {
+        this.pointed().is_some()
+            && !(this.is_place() && self.scope().is_some_and(|class| this.ty.is_a(class)))
+    }
+
+    /// The overload that these arguments pick, and how to call it. `names` name the last of `args`.
+    /// Nothing of the library runs.
+    #[inline(always)]
+    pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<Selected> {
+        match self.kept(this, args, names) {
+            Some(plan) => Ok(Selected::Kept(plan)),
+            None => self.resolve(Call { this, args, names }),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn kept(self, this: &Arg, args: &[Arg], names: &[&str]) -> Option<&'static Plan> {
+        let mut chain = &self.0.plans;
+        loop {
+            let (plan, rest) = &**chain.0.get()?;
+            if plan.serves(this, args, names) {
+                return Some(plan);
+            }
+            chain = rest;
+        }
+    }
+
+    #[inline(never)]
+    fn resolve(self, call: Call) -> Result<Selected> {
+        let is_constructor = self.functions().all(|it| it.kind == FunctionKind::Constructor);
+        if let Some(class) =
+            self.scope().map(Klass::listed).filter(|it| is_constructor && it.is_abstract())
+        {
+            return Err(class.abstract_error());
+        }
+        let mut search = Search { trusts_lists: true, ..Search::default() };
+        let chosen = search.choose(self, call, |_| true).or_explain(self, call)?;
+        let mut plan = Plan::new(self, call, chosen)?;
+        plan.conditions = search.conditions.into();
+        if search.saw_items {
+            return Ok(Selected::Fresh(Box::new(plan)));
+        }
+        let (mut link, mut chain) = (Some(Box::new((plan, Chain::default()))), &self.0.plans);
+        loop {
+            let (last, rest) = &**chain.0.get_or_init(|| link.take().expect("taken once"));
+            if link.is_none() {
+                return Ok(Selected::Kept(last));
+            }
+            chain = rest;
+        }
+    }
+
+    /// Whether some overload can take these arguments, though the call may still be refused.
+    pub fn accepts(self, this: &Arg, args: &[Arg]) -> bool {
+        let call = Call { this, args, names: &[] };
+        self.kept(this, args, &[]).is_some()
+            || !matches!(Search::default().choose(self, call, |_| true), Choice::None)
+    }
+
+    /// Calls the overload that the arguments pick, on the object that `this` is or points to.
+    ///
+    /// # Safety
+    /// This runs the library's code, so its own rules hold: pointers are valid, whatever it keeps
+    /// outlives its use, and it frees nothing that a handle or a view still stands for.
+    #[inline(always)]
+    pub unsafe fn invoke<'a>(
+        self,
+        this: impl Into<Arg<'a>>,
+        args: impl Args<'a>,
+    ) -> Result<Value<'a>> {
+        let (this, args) = (this.into(), args.into_list());
+        // SAFETY: passed on from the caller, and the plan was selected for these arguments.
+        unsafe { self.select(&this, args.as_ref(), &[])?.invoke(&this, args.as_ref()) }
+    }
+
+    /// Calls a static or free function, or a constructor.
+    ///
+    /// # Safety
+    /// As for [`Method::invoke`].
+    #[inline(always)]
+    pub unsafe fn call<'a>(self, args: impl Args<'a>) -> Result<Value<'a>> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.invoke(Arg::VOID, args) }
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Method) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl fmt::Debug for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.qualified_name())
+    }
+}

@@ -1,0 +1,88 @@
+//! Conversions to a raw pointer.
+
+use super::convert::related;
+use super::rank::qualifiers;
+use super::{Conversion, Rank, Search, Step};
+use crate::model::{Qualified, Scalar, TypeKind};
+use crate::{Arg, Form, Live, Type, container};
+
+/// Equality that does not depend on how two modules spell a pointer. `may_add` lets `to` be more
+/// const at the next level, as from `char**` to `const char* const*`.
+pub(super) fn is_same(from: Type, to: Type, may_add: bool) -> bool {
+    from == to
+        || from.pointee().zip(to.pointee()).is_some_and(|(from, to)| {
+            (from.is_const == to.is_const || (may_add && to.is_const))
+                && is_same(from.ty, to.ty, may_add && to.is_const)
+        })
+}
+
+/// From a pointer to `from` to a pointer to `to`.
+fn between(from: Qualified<Live>, to: Qualified<Live>) -> Option<Conversion> {
+    let mut found = match from.ty.kind() {
+        _ if from.is_const && !to.is_const => return None,
+        _ if is_same(from.ty, to.ty, to.is_const) => Conversion::new(Rank::Exact, to.ty),
+        TypeKind::Function => return None,
+        _ if to.ty == Type::VOID => Conversion::new(Rank::Conversion, to.ty),
+        _ => related(from.ty, to.ty)?,
+    };
+    found.added_qualifiers = qualifiers(to).saturating_sub(qualifiers(from));
+    Some(found)
+}
+
+fn from_text(arg: &Arg, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
+    let found = |rank, is_binary| {
+        Conversion::new(rank, to.ty).then(Step::CString { character: to.ty, is_binary })
+    };
+    match to.ty.scalar() {
+        _ if !to.is_const => None,
+        Some(Scalar::Char) => Some(found(Rank::Exact, false).checked(arg, ty)),
+        Some(Scalar::SignedChar | Scalar::UnsignedChar) => {
+            Some(found(Rank::Exact, true).extended())
+        }
+        Some(scalar) if container::is_character(scalar) => {
+            Some(found(Rank::Promotion, false).checked(arg, ty).extended())
+        }
+        _ => (to.ty == Type::VOID).then(|| found(Rank::Conversion, true).extended()),
+    }
+}
+
+impl Search {
+    /// To the pointer type `ty`, which points to `to`.
+    pub(super) fn point(&mut self, arg: &Arg, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
+        let shape = arg.shape;
+        let inside = |ty: Type| Qualified { is_const: shape.is_const, ..Qualified::plain(ty) };
+        match shape.form {
+            Form::Null => Some(Conversion::new(Rank::Conversion, to.ty)),
+            Form::Text | Form::TerminatedText => from_text(arg, ty, to),
+            Form::Pointer => between(inside(shape.ty), to),
+            Form::List if to.is_const && to.ty.size() > 0 => {
+                let found = self.by_items(arg.items()?, |_| to.ty, ty)?;
+                Some(found.then(self.list_step(ty)).extended())
+            }
+            Form::Lvalue | Form::Rvalue => {
+                let address =
+                    || Some(between(inside(shape.ty), to)?.after(Step::Address).extended());
+                if let TypeKind::Array { element, .. } = shape.ty.kind() {
+                    let first = between(inside(*element), to);
+                    return first.map(|it| it.after(Step::Address)).or_else(address);
+                }
+                let held = || {
+                    let found = between(shape.pointed()?, to)?;
+                    Some(match shape.ty.pointee() {
+                        Some(_) => found.after(Step::Load),
+                        None => found.after(Step::Get).extended(),
+                    })
+                };
+                let data = || {
+                    let element = container::contiguous_element(shape.ty)?;
+                    let element =
+                        Qualified { is_const: element.is_const || shape.is_const, ..element };
+                    let found = between(element, to).filter(|it| it.steps.is_empty())?;
+                    Some(found.then(Step::Data).extended())
+                };
+                held().or_else(data).or_else(address)
+            }
+            _ => None,
+        }
+    }
+}

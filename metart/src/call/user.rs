@@ -1,0 +1,89 @@
+//! User conversions: converting constructors and conversion functions.
+
+use super::choose::{Call, Choice};
+use super::plan::result_shape;
+use super::{Conversion, Plan, Rank, Search, Step};
+use crate::model::Function;
+use crate::{Arg, Form, Live, Type, container};
+
+fn identity(function: &'static Function<Live>) -> usize {
+    std::ptr::from_ref(function).addr()
+}
+
+impl Search {
+    /// To a new `ty`, through one constructor or conversion function.
+    pub(super) fn by_user(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+        let constructed = match ty.standard() {
+            Some(_) => container::conversion(self, arg, ty),
+            None => self.by_constructor(arg, ty),
+        };
+        if constructed.as_ref().is_some_and(|it| !it.is_extension) {
+            return constructed;
+        }
+        let converted = self.by_operator(arg, |search, result| search.pass(result, ty));
+        [constructed, converted].into_iter().flatten().min_by_key(|it| it.is_extension)
+    }
+
+    fn by_constructor(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+        ty.class().filter(|class| !class.is_abstract)?;
+        let call = Call { this: &Arg::VOID, args: std::slice::from_ref(arg), names: &[] };
+        let constructors = ty.members().constructors();
+        let choice =
+            self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
+        match choice {
+            Choice::None => None,
+            Choice::Ambiguous(error) => {
+                Some(Conversion::new(Rank::User, ty).then(Step::Refuse(error)))
+            }
+            Choice::One(mut chosen) => {
+                let first = &mut chosen.conversions[0];
+                let steps = std::mem::take(&mut first.steps);
+                let mut found = Conversion { steps: Default::default(), ..*first }.into_user(ty);
+                first.steps = steps;
+                found.via = identity(chosen.candidate.function);
+                let plan = Plan::new(constructors, call, chosen);
+                Some(found.then(plan.map_or_else(Step::Refuse, |it| Step::Construct(it.into()))))
+            }
+        }
+    }
+
+    /// Through the best of the argument's conversion functions whose result `then` accepts.
+    pub(super) fn by_operator(
+        &mut self,
+        arg: &Arg,
+        then: impl Fn(&mut Search, &Arg) -> Option<Conversion>,
+    ) -> Option<Conversion> {
+        if self.is_within_user || !arg.shape.is_place() {
+            return None;
+        }
+        arg.ty().class()?;
+        let call = Call { this: arg, args: &[], names: &[] };
+        let mut found = Vec::new();
+        for method in arg.ty().members().conversions() {
+            let Choice::One(chosen) = self.choose(method, call, |it| !it.is_explicit) else {
+                continue;
+            };
+            let function = chosen.candidate.function;
+            let mut shape = result_shape(function.result.ty);
+            if shape.form == Form::Lvalue && function.result.ty.referent().is_none() {
+                shape.form = Form::Rvalue;
+            }
+            let second = self.standard_only(|search| then(search, &Arg::unknown(shape)));
+            if let Some(second) = second.filter(|it| !it.is_extension) {
+                let key = (function.is_const != arg.is_const(), second.rank);
+                found.push((key, method, chosen, second));
+            }
+        }
+        found.sort_by_key(|it| it.0);
+        let is_tie = matches!(&found[..], [a, b, ..] if a.0 == b.0);
+        let (_, method, chosen, second) = found.into_iter().next()?;
+        let via = identity(chosen.candidate.function);
+        let step = match is_tie {
+            true => Step::Refuse(super::explain::ambiguous_conversion(arg.shape, second.target)),
+            false => Plan::new(method, call, chosen)
+                .map_or_else(Step::Refuse, |plan| Step::Convert(plan.into())),
+        };
+        let sequence = Conversion { rank: Rank::User, second: second.rank, via, ..second };
+        Some(Conversion { check: None, is_lossy: false, ..sequence }.after(step))
+    }
+}

@@ -1,0 +1,272 @@
+//! Prints any value, readably and within bounds.
+
+mod children;
+mod probe;
+
+pub use children::{Child, Children, Trust, children};
+
+use crate::model::{Enum, Repr, Scalar, TypeKind};
+use crate::standard::Adapter;
+use crate::{Arg, Form, Number, Object, Type, Value, View, container};
+use std::fmt::{self, Write};
+
+/// How much to print.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// Levels of objects within objects.
+    pub depth: usize,
+    /// Elements of one container.
+    pub items: usize,
+    /// Values in all.
+    pub values: usize,
+    /// Bytes of one string.
+    pub text: usize,
+    /// A longer object is spread over lines.
+    pub width: usize,
+    pub follows_pointers: bool,
+    /// Without them, equal objects print alike in every run.
+    pub shows_addresses: bool,
+}
+
+impl Default for Style {
+    fn default() -> Style {
+        Style {
+            depth: 8,
+            items: 50,
+            values: 1000,
+            text: 400,
+            width: 100,
+            follows_pointers: true,
+            shows_addresses: true,
+        }
+    }
+}
+
+struct Printer {
+    style: Style,
+    /// The objects that have been printed, and whether each is still open.
+    seen: foldhash::HashMap<(usize, Type), bool>,
+    budget: usize,
+}
+
+fn quoted(bytes: &[u8], quote: char, limit: usize) -> String {
+    let mut out = String::from(quote);
+    for chunk in bytes[..bytes.len().min(limit)].utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\'' if character != quote => out.push(character),
+                '\0'..' ' | '\x7f' if !"\t\n\r".contains(character) => {
+                    _ = write!(out, "\\{:03o}", character as u8)
+                }
+                _ => out.extend(character.escape_debug()),
+            }
+        }
+        chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\{byte:03o}"));
+    }
+    out.push(quote);
+    if bytes.len() > limit {
+        _ = write!(out, "... ({} bytes)", bytes.len());
+    }
+    out
+}
+
+/// An enumerator's name, the names of the flags that make the value, or a cast.
+fn enumerator(ty: Type, def: &Enum, value: i128) -> String {
+    let scope = if def.is_scoped { format!("{ty}::") } else { String::new() };
+    if let Some(name) = def.name_of(value) {
+        return format!("{scope}{name}");
+    }
+    let bits = (0..127).map(|bit| 1 << bit).filter(|bit| value & bit != 0);
+    let flags: Option<Vec<_>> =
+        bits.map(|bit| Some(format!("{scope}{}", def.name_of(bit)?))).collect();
+    flags.filter(|_| value > 0).map_or_else(|| format!("{ty}({value})"), |flags| flags.join(" | "))
+}
+
+fn number(ty: Type, number: Number) -> String {
+    match (ty.scalar(), ty.enumeration(), number) {
+        (_, Some(def), Number::Integer(value)) => enumerator(ty, def, value),
+        (Some(scalar), _, Number::Integer(value)) if scalar.repr() == Repr::Bool => {
+            (value != 0).to_string()
+        }
+        (Some(Scalar::Char), _, Number::Integer(value)) => quoted(&[value as u8], '\'', 1),
+        (Some(Scalar::Float), _, Number::Float(value)) => format!("{:?}", value as f32),
+        _ => number.to_string(),
+    }
+}
+
+impl Printer {
+    /// # Safety
+    /// As for [`Arg::print_with`].
+    unsafe fn value(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
+        self.budget = self.budget.saturating_sub(1);
+        let value = value.loaded();
+        if let Some(found) = value.number() {
+            return number(value.ty(), found);
+        }
+        let is_raw = value.form() == Form::Pointer;
+        // SAFETY: passed on from the caller, and the probes guard against what is plainly wild.
+        unsafe {
+            match value.form() {
+                Form::Void => "void".to_owned(),
+                _ if value.is_null() => "nullptr".to_owned(),
+                _ if trust == Trust::Inactive && value.ty().standard().is_some() && !is_raw => {
+                    "<in a union>".to_owned()
+                }
+                _ if container::is_text(value.shape()) => self.text(value, trust),
+                _ if is_raw => self.pointer(value, trust, depth),
+                _ => match (container::smart_pointer(value), container::optional(value)) {
+                    (Some(pointer), _) if pointer.is_null() => "nullptr".to_owned(),
+                    (Some(pointer), _) => self.pointer(pointer, Trust::of_smart(value.ty()), depth),
+                    (_, Some(Some(held))) => self.value(held, Trust::of_element(held.ty()), depth),
+                    (_, Some(None)) => "nullopt".to_owned(),
+                    _ => self.object(value, trust, depth),
+                },
+            }
+        }
+    }
+
+    fn address(&self, pointer: Arg) -> String {
+        match self.style.shows_addresses {
+            true => format!("({}){:p}", pointer.shape(), pointer.address()),
+            false => format!("({})...", pointer.shape()),
+        }
+    }
+
+    unsafe fn text(&self, value: Arg, trust: Trust) -> String {
+        let is_raw = value.form() == Form::Pointer;
+        if is_raw && !(self.style.follows_pointers && probe::is_c_string(value, trust)) {
+            return self.address(value);
+        }
+        let run = container::contiguous(value);
+        if run.is_some_and(|run| !probe::is_readable_run(run)) {
+            return format!("<invalid {}>", value.ty());
+        }
+        // SAFETY: the characters have been probed.
+        match unsafe { container::text(value) } {
+            Some(Ok(text)) => quoted(&text, '"', self.style.text),
+            _ => format!("<{} that is not Unicode>", value.shape()),
+        }
+    }
+
+    unsafe fn pointer(&mut self, pointer: Arg, trust: Trust, depth: usize) -> String {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (Child { label: String::new(), value: pointer, trust }).target() {
+                Some(object) if self.style.follows_pointers => {
+                    format!("&{}", self.value(object, Trust::of_element(object.ty()), depth))
+                }
+                _ => self.address(pointer),
+            }
+        }
+    }
+
+    unsafe fn object(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
+        let ty = value.ty();
+        let is_named = value.form() != Form::List && ty.class().is_some();
+        let key = (value.address().addr(), ty);
+        match self.seen.get(&key).filter(|_| is_named) {
+            Some(true) => return format!("<cycle: {ty}>"),
+            Some(false) if ty.size() > 1 => return format!("<{ty} shown above>"),
+            _ => {}
+        }
+        let limit = if depth < self.style.depth { self.budget } else { 0 };
+        let limit = if is_named { limit } else { limit.min(self.style.items) };
+        // SAFETY: passed on from the caller.
+        let Some(Children { listed, total }) = (unsafe { children(value, trust, limit) }) else {
+            return match (ty.kind(), ty.adapter()) {
+                // SAFETY: a place is a live object of its type.
+                (_, Some(Adapter::Erased(it))) if unsafe { it.is_empty(value.address()) } => {
+                    "nullptr".to_owned()
+                }
+                (TypeKind::Standard(_), _) if container::contiguous(value).is_some() => {
+                    format!("<invalid {ty}>")
+                }
+                _ => format!("<{ty}>"),
+            };
+        };
+        if limit > 0 {
+            self.seen.insert(key, true);
+        }
+        let mut shown = Vec::new();
+        for child in listed {
+            if self.budget == 0 {
+                break;
+            }
+            // SAFETY: passed on from the caller.
+            let text = unsafe { self.value(child.value, child.trust, depth + 1) };
+            let is_plain = child.label.starts_with('[') && container::is_map(value) != Some(true);
+            shown.push(if is_plain { text } else { format!("{} = {text}", child.label) });
+        }
+        self.seen.entry(key).and_modify(|is_open| *is_open = false);
+        match total - shown.len() {
+            0 => {}
+            _ if is_named => shown.push("...".to_owned()),
+            more => shown.push(format!("... {more} more")),
+        }
+        self.braces(if is_named { format!("{ty} ") } else { String::new() }, &shown, depth)
+    }
+
+    fn braces(&self, head: String, items: &[String], depth: usize) -> String {
+        let room = self.style.width.saturating_sub(2 * depth);
+        let line = format!("{head}{{{}}}", items.join(", "));
+        if line.len() <= room && !line.contains('\n') {
+            return line;
+        }
+        // Short elements share their lines.
+        let widest = items.iter().map(String::len).max().unwrap_or(0);
+        let per_line =
+            if head.is_empty() && widest < 24 { (room / (widest + 2)).max(1) } else { 1 };
+        let lines: Vec<_> =
+            items.chunks(per_line).map(|it| it.join(", ").replace('\n', "\n  ")).collect();
+        format!("{head}{{\n  {}\n}}", lines.join(",\n  "))
+    }
+}
+
+impl Arg<'_> {
+    /// The value in the default [`Style`].
+    ///
+    /// # Safety
+    /// As for [`Arg::print_with`].
+    pub unsafe fn print(self) -> String {
+        // SAFETY: passed on from the caller.
+        unsafe { self.print_with(Style::default()) }
+    }
+
+    /// The value as text. A pointer is followed only if it is known to lead to one object.
+    ///
+    /// # Safety
+    /// Such a pointer does not dangle. One that leads to no readable memory is noticed.
+    pub unsafe fn print_with(self, style: Style) -> String {
+        let mut printer = Printer { style, seen: Default::default(), budget: style.values };
+        // SAFETY: passed on from the caller.
+        unsafe { printer.value(self.most_derived(), Trust::of_result(self.shape()), 0) }
+    }
+}
+
+/// It follows no pointer: see [`Arg::print`].
+impl fmt::Debug for Arg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // SAFETY: no pointer is followed.
+        f.write_str(&unsafe {
+            self.print_with(Style { follows_pointers: false, ..Style::default() })
+        })
+    }
+}
+
+impl<const MUTABLE: bool> fmt::Debug for View<'_, MUTABLE> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Arg::from(*self).fmt(f)
+    }
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_arg().fmt(f)
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
+    }
+}

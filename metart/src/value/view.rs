@@ -1,0 +1,173 @@
+//! Borrowed objects: [`Ref`] to read, and [`Mut`] to write too.
+
+use super::{Arg, Args, FromValue, Object, Value};
+use crate::error::error;
+use crate::{Klass, Result, Type, container};
+
+/// An object that something else owns for `'a`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct View<'a, const MUTABLE: bool>(pub(super) Arg<'a>);
+
+/// A const view: it calls only const methods, and has no way to write.
+pub type Ref<'a> = View<'a, false>;
+
+/// A view that may write. Like a `&Cell`, it can be copied.
+pub type Mut<'a> = View<'a, true>;
+
+impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
+    /// A view of the object that `arg` is. A const object has no [`Mut`].
+    pub fn new(arg: Arg<'a>) -> Result<Self> {
+        if !arg.shape.is_place() {
+            return Err(error!(Mismatch, "a temporary `{}` is no object in memory", arg.shape));
+        }
+        if MUTABLE && arg.is_const() {
+            return Err(error!(Const, "this `{}` is const", arg.ty()));
+        }
+        // SAFETY: `arg` is such a place.
+        Ok(unsafe { View::from_raw(arg.ty(), arg.address()) })
+    }
+
+    /// A view of an object made elsewhere, as exactly `ty`. See also [`View::most_derived`].
+    ///
+    /// # Safety
+    /// `address` is a live `ty` for `'a`, and may be written if this is a [`Mut`].
+    #[inline]
+    pub unsafe fn from_raw(ty: Type, address: *mut u8) -> Self {
+        // SAFETY: passed on from the caller.
+        View(unsafe { Arg::place(ty, address, !MUTABLE) })
+    }
+
+    #[inline]
+    pub fn ty(self) -> Type {
+        self.0.ty()
+    }
+
+    #[inline]
+    pub fn address(self) -> *mut u8 {
+        self.0.address()
+    }
+
+    pub fn to_ref(self) -> Ref<'a> {
+        View(self.0.to_const())
+    }
+
+    /// The same object as its dynamic class or, if no module describes that, as the nearest base
+    /// that one does.
+    pub fn most_derived(self) -> Self {
+        View(self.0.most_derived())
+    }
+
+    /// Its dynamic class.
+    pub fn klass(self) -> Result<Klass> {
+        Klass::of(self.0.most_derived().ty())
+    }
+
+    pub fn is_a(self, class: Klass) -> bool {
+        self.0.is_a(class.ty())
+    }
+
+    /// Casts up, down or across.
+    pub fn cast(self, class: Klass) -> Result<Self> {
+        self.0.cast(class.ty()).map(View)
+    }
+
+    /// A view of a field, private or not. `Base::name` reaches a shadowed one.
+    pub fn field(self, name: &str) -> Result<Self> {
+        View::new(self.0.field_named(name)?.place(self.0)?)
+    }
+
+    /// The value of a field. A pointer is not followed, so a `const char*` is no `String` here.
+    pub fn get<T: FromValue>(self, name: &str) -> Result<T> {
+        read(self.0.field_named(name)?.read(self.0)?)
+    }
+
+    /// The object itself, as a number, a `String` or the like.
+    pub fn value<T: FromValue>(self) -> Result<T> {
+        read(self.0)
+    }
+
+    /// What this pointer or smart pointer points to, as its dynamic class.
+    ///
+    /// # Safety
+    /// It is null or points to an object that lives for `'a`.
+    pub unsafe fn follow(self) -> Result<Self> {
+        // SAFETY: passed on from the caller.
+        View::new(unsafe { self.0.object() }?.most_derived())
+    }
+
+    /// The number of elements in a container, an array or a string.
+    #[expect(clippy::len_without_is_empty, reason = "it can fail")]
+    pub fn len(self) -> Result<usize> {
+        container::len(self.0)
+    }
+
+    /// The element at an index, or a map's value for a key.
+    ///
+    /// # Safety
+    /// As for [`container::find`].
+    pub unsafe fn at<'k>(self, key: impl Into<Arg<'k>>) -> Result<Value<'a>> {
+        // SAFETY: passed on from the caller.
+        unsafe { container::at(self.0, key.into()) }.map(Value::borrowed)
+    }
+
+    /// The elements of a container or an array. Those of a map are pairs.
+    ///
+    /// # Safety
+    /// The container does not change meanwhile, and elements that are pointers are valid.
+    pub unsafe fn elements(self) -> Result<impl Iterator<Item = Value<'a>>> {
+        Ok(container::elements(self.0)?.map(Value::borrowed))
+    }
+
+    /// A copy, by the class's copy constructor.
+    pub fn copy(self) -> Result<Object> {
+        self.0.copied().map(Object)
+    }
+
+    /// Calls a method by name. `Base::name` calls that base's own implementation.
+    ///
+    /// # Safety
+    /// As for [`crate::Method::invoke`].
+    #[inline(always)]
+    pub unsafe fn call(self, name: &str, args: impl Args<'a>) -> Result<Value<'a>> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.0.call(name, args.into_list().as_ref()) }
+    }
+}
+
+/// Reads a value without following a raw pointer.
+fn read<T: FromValue>(value: Arg) -> Result<T> {
+    if container::holds_raw_pointer(value) {
+        let shape = value.shape;
+        return Err(error!(Mismatch, "reading a `{shape}` follows a pointer: use `Field::get`"));
+    }
+    // SAFETY: there is no pointer to follow.
+    unsafe { T::from_value(value) }
+}
+
+impl Mut<'_> {
+    /// Assigns to a field, private or not, converting the value as a call would.
+    ///
+    /// # Safety
+    /// The class's invariants still hold afterwards, and no other view depends on the old value.
+    pub unsafe fn set<'v>(self, name: &str, value: impl Into<Arg<'v>>) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.0.field_named(name)?.set(self.0, value) }
+    }
+
+    /// Assigns to the object itself.
+    ///
+    /// # Safety
+    /// As for [`Mut::set`].
+    pub unsafe fn assign<'v>(self, value: impl Into<Arg<'v>>) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.0.assign(value.into()) }
+    }
+}
+
+impl<'a, const MUTABLE: bool> From<View<'a, MUTABLE>> for Arg<'a> {
+    #[inline]
+    fn from(view: View<'a, MUTABLE>) -> Self {
+        view.0
+    }
+}
