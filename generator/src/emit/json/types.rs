@@ -167,18 +167,19 @@ fn contents(kind: &StandardKind) -> (&'static str, Vec<TypeId>) {
     use StandardKind::*;
     match kind {
         String { character, .. } => ("string", vec![*character]),
-        StringView { character, .. } => ("string_view", vec![*character]),
-        Span { element, .. } => ("span", vec![element.ty]),
-        Sequence { element, .. } | InitializerList { element, .. } => ("sequence", vec![*element]),
-        BitVector | Bitset { .. } => ("bits", Vec::new()),
-        Associative { key, mapped: None, .. } => ("set", vec![*key]),
-        Associative { key, mapped: Some(mapped), .. } => ("map", vec![*key, *mapped]),
-        Composite { parts, .. } => ("composite", parts.iter().map(|part| part.ty).collect()),
-        Optional { value, .. } => ("optional", vec![*value]),
-        Variant { alternatives, .. } => ("variant", alternatives.clone()),
+        View { element, .. } => ("view", vec![element.ty]),
+        Sequence { element, .. } => ("sequence", vec![*element]),
+        BitVector { .. } | Bitset { .. } => ("bits", Vec::new()),
+        Associative { keys, .. } => match &keys.mapped {
+            Some(mapped) => ("map", vec![keys.key, mapped.ty.ty]),
+            None => ("set", vec![keys.key]),
+        },
+        Composite { parts, .. } => ("composite", parts.iter().map(|part| part.ty.ty).collect()),
+        Optional { value, .. } => ("optional", vec![value.ty]),
+        Variant { alternatives, .. } => ("variant", alternatives.iter().map(|a| a.ty).collect()),
         UniquePtr { target, .. } => ("unique_ptr", vec![target.ty]),
-        SharedPtr { target, .. } => ("shared_ptr", vec![target.ty]),
-        WeakPtr { target, .. } => ("weak_ptr", vec![target.ty]),
+        SharedPtr { target, is_weak: false, .. } => ("shared_ptr", vec![target.ty]),
+        SharedPtr { target, is_weak: true, .. } => ("weak_ptr", vec![target.ty]),
         _ => ("other", Vec::new()),
     }
 }
