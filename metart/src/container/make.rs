@@ -218,7 +218,7 @@ makers! {
         let held = choice.alternatives().get(way);
         filled(ty, temporaries, |at| {
             if let Some(held) = held.filter(|it| value.form() != Form::Null || it.ty.standard().is_none()) {
-                held.ty.move_construct(at, value.storage())?;
+                held.ty.move_construct(at.add(choice.value_offset()), value.storage())?;
             }
             choice.select(at, held.map(|_| way));
             Ok(())

@@ -136,18 +136,74 @@ impl Container {
         }
     }
 
+    /// Adds a raw element before the first of a deque that has a block. No element moves.
+    pub(super) unsafe fn deque_grow_front(
+        &self,
+        shape: &DequeShape,
+        object: *mut u8,
+    ) -> Result<()> {
+        // SAFETY: the map is first given room for a block before the others.
+        unsafe {
+            let mut deque = self.deque(shape, object);
+            if deque.start == 0 {
+                if deque.first == deque.map {
+                    let blocks = deque.blocks;
+                    self.remap(&mut deque, object, blocks, blocks + 1)?;
+                    self.store_deque(shape, object, &deque);
+                }
+                deque.first = deque.first.sub(1);
+                *deque.first = self.items().allocate(object, deque.block_len)?;
+                (deque.blocks, deque.start) = (deque.blocks + 1, deque.block_len);
+            }
+            (deque.start, deque.len) = (deque.start - 1, deque.len + 1);
+            unpoison(deque.at(0), self.stride);
+            self.store_deque(shape, object, &deque);
+        }
+        Ok(())
+    }
+
+    /// Drops the first element, which is raw. No element moves.
+    pub(super) unsafe fn deque_shrink_front(&self, shape: &DequeShape, object: *mut u8) {
+        // SAFETY: a block goes only when it has no element left, and another then follows it.
+        unsafe {
+            let mut deque = self.deque(shape, object);
+            (deque.start, deque.len) = (deque.start + 1, deque.len - 1);
+            if deque.start >= deque.block_len {
+                self.items().free(object, *deque.first, deque.block_len);
+                deque.first = deque.first.add(1);
+                (deque.blocks, deque.start) = (deque.blocks - 1, deque.start - deque.block_len);
+            }
+            self.store_deque(shape, object, &deque);
+        }
+    }
+
+    /// Moves to a new map, with `before` slots before the first block and `after` from it on.
+    unsafe fn remap(
+        &self,
+        deque: &mut Deque,
+        object: *mut u8,
+        before: usize,
+        after: usize,
+    ) -> Result<()> {
+        let map_len = before.saturating_add(after);
+        // SAFETY: `after` is at least the number of blocks.
+        unsafe {
+            let map: Slot = self.table().allocate(object, map_len)?.cast();
+            if deque.blocks > 0 {
+                map.add(before).copy_from_nonoverlapping(deque.first, deque.blocks);
+            }
+            self.table().free(object, deque.map.cast(), deque.map_len);
+            (deque.map, deque.map_len, deque.first) = (map, map_len, map.add(before));
+        }
+        Ok(())
+    }
+
     unsafe fn add_blocks(&self, deque: &mut Deque, object: *mut u8, needed: usize) -> Result<()> {
         let unused = (deque.first.addr() - deque.map.addr()) / WORD;
         // SAFETY: the map is first given room for `needed` blocks.
         unsafe {
             if needed > deque.map_len - unused {
-                let map_len = needed.max(deque.blocks * 2).saturating_add(2);
-                let map: Slot = self.table().allocate(object, map_len)?.cast();
-                if deque.blocks > 0 {
-                    map.add(1).copy_from_nonoverlapping(deque.first, deque.blocks);
-                }
-                self.table().free(object, deque.map.cast(), deque.map_len);
-                (deque.map, deque.map_len, deque.first) = (map, map_len, map.add(1));
+                self.remap(deque, object, 1, needed.max(deque.blocks * 2))?;
             }
             while deque.blocks < needed {
                 *deque.first.add(deque.blocks) = self.items().allocate(object, deque.block_len)?;

@@ -149,6 +149,17 @@ impl Container {
                 self.link_after(object, self.node_before(object, index, len), node);
                 return Ok(self.value_of(node));
             }
+            if let Shape::Deque(shape) = &self.storage.shape
+                && index == 0
+                && len > 0
+            {
+                self.deque_grow_front(shape, object)?;
+                let first = self.at(object, 0)?;
+                let made = self.element.move_construct(first, value);
+                return made
+                    .map(|()| first)
+                    .inspect_err(|_| self.deque_shrink_front(shape, object));
+            }
             if index < len {
                 self.check_assignable()?;
             }
@@ -257,6 +268,10 @@ impl Container {
             let (element, len) = (self.at(object, index)?, self.len(object));
             if self.keys.is_some() {
                 self.erase_node(object, self.node_of(element))
+            } else if let (Shape::Deque(shape), 0) = (&self.storage.shape, index) {
+                self.destroy_each(std::iter::once(element));
+                self.deque_shrink_front(shape, object);
+                Ok(())
             } else if self.is_indexed() {
                 if index + 1 < len {
                     self.check_assignable()?;
