@@ -164,11 +164,25 @@ unsafe fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
 /// # Safety
 /// As for [`Arg::print_with`].
 pub unsafe fn children<'a>(value: Arg<'a>, trust: Trust, limit: usize) -> Option<Children<'a>> {
+    // SAFETY: passed on from the caller.
+    unsafe { children_in(value, trust, 0..limit) }
+}
+
+/// Like [`children`], for those at some positions.
+///
+/// # Safety
+/// As for [`Arg::print_with`].
+pub unsafe fn children_in<'a>(
+    value: Arg<'a>,
+    trust: Trust,
+    range: std::ops::Range<usize>,
+) -> Option<Children<'a>> {
     if value.shape.is_place() && value.ty().class().is_some() {
         // SAFETY: a place is a live object of its type.
         let mut listed = unsafe { members(value, trust) }?;
         let total = listed.len();
-        listed.truncate(limit);
+        listed.truncate(range.end);
+        listed.drain(..range.start.min(listed.len()));
         return Some(Children { listed, total });
     }
     let is_standard = value.ty().standard().is_some();
@@ -201,5 +215,6 @@ pub unsafe fn children<'a>(value: Arg<'a>, trust: Trust, limit: usize) -> Option
         let trust = if is_standard { Trust::of_element(value.ty()) } else { trust };
         Child { label: format!("[{key}]"), value, trust }
     };
-    Some(Children { listed: items.take(limit).enumerate().map(child).collect(), total })
+    let listed = items.enumerate().take(range.end).skip(range.start).map(child).collect();
+    Some(Children { listed, total })
 }

@@ -3,7 +3,7 @@
 mod children;
 mod probe;
 
-pub use children::{Child, Children, Trust, children};
+pub use children::{Child, Children, Trust, children, children_in};
 
 use crate::model::{Enum, Repr, Scalar, TypeKind};
 use crate::standard::Adapter;

@@ -119,6 +119,19 @@ impl Type {
         })
     }
 
+    /// The type `element[len]`, whether or not a module lists it. The element is no array.
+    pub fn array_of(element: Type, len: usize) -> Result<Type> {
+        let name = format!("{element}[{len}]");
+        let size = element.size().checked_mul(len).filter(|size| (1..1 << 40).contains(size));
+        let size = size.ok_or_else(|| crate::error::error!(Range, "there can be no `{name}`"))?;
+        Ok(crate::module::registry::intern(&name, |name| {
+            let kind = TypeKind::Array { element, len: Some(len) };
+            let def = bare_def(name, kind, element.def().lifecycle.clone());
+            let decoded = Decoded::new(TypeDef { size, align: element.align(), ..def });
+            Type::new(name, leak(Origin { listed: None, decoded: OnceLock::from(decoded) }))
+        }))
+    }
+
     pub(crate) fn set_origin(self, origin: &'static Origin) {
         self.0.origin.store(std::ptr::from_ref(origin).cast_mut(), Ordering::Release);
     }
