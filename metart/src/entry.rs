@@ -35,6 +35,31 @@ unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what
     unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
 }
 
+#[inline(always)]
+unsafe fn guarded(
+    descriptor: &Descriptor,
+    entry: &abi::Entry,
+    this: *mut u8,
+    argv: &[*mut u8],
+    result: *mut u8,
+) -> Result<()> {
+    let mut net = Net { catcher: Catcher { report }, caught: None };
+    let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
+    // SAFETY: the caller vouches for the arguments, and the guard lets no exception out.
+    unsafe { (descriptor.guard)(entry, this.cast(), argv, result.cast(), catcher) };
+    net.caught.map_or(Ok(()), Err)
+}
+
+/// Runs a C++ function that may throw, with null arguments. Its exception comes back as an error.
+///
+/// # Safety
+/// `thunk` is safe to call so.
+pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
+    let (entry, null) = (abi::Entry { thunk: Some(thunk), target: [0; 2] }, std::ptr::null_mut());
+    // SAFETY: passed on from the caller.
+    unsafe { guarded(crate::Type::VOID.heap()?, &entry, null, &[], null) }
+}
+
 impl Entry {
     pub(crate) fn new(descriptor: &'static Descriptor, index: usize) -> Option<Entry> {
         (index < descriptor.entry_count as usize).then(|| {
@@ -62,11 +87,8 @@ impl Entry {
     /// The entry has a thunk, and the arguments are what [`abi::Thunk`] and the model ask of it.
     #[inline]
     pub unsafe fn call(self, this: *mut u8, argv: &[*mut u8], result: *mut u8) -> Result<()> {
-        let mut net = Net { catcher: Catcher { report }, caught: None };
-        let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
-        // SAFETY: the caller vouches for the arguments, and the guard lets no exception out.
-        unsafe { (self.descriptor.guard)(self.raw, this.cast(), argv, result.cast(), catcher) };
-        net.caught.map_or(Ok(()), Err)
+        // SAFETY: passed on from the caller.
+        unsafe { guarded(self.descriptor, self.raw, this, argv, result) }
     }
 
     /// Runs an entry whose result is a `T`, such as a pointer or a size.

@@ -27,6 +27,8 @@ pub enum ErrorKind {
     /// A module cannot be loaded or used.
     Module,
     OutOfMemory,
+    /// A fault in metart itself.
+    Internal,
     /// An object that would not come back right, and so is not saved.
     Refused,
     /// Stored data that is not what was written.

@@ -239,6 +239,16 @@ pub fn type_by_mangled(mangled: &str) -> Option<Type> {
     registry::by_mangled(mangled)
 }
 
+/// The error for a type that [`type_by_mangled`] does not know.
+pub fn undescribed(mangled: &str) -> crate::Error {
+    let name = crate::itanium::demangle_type(mangled);
+    let cure = match name.contains('<') {
+        true => format!("run metagen with --instantiate '{name}'"),
+        false => "give metagen the header that declares it, and link or load the output".to_owned(),
+    };
+    crate::error::error!(NotFound, "no module describes `{name}`: {cure}")
+}
+
 /// The class that `class.cfg` says `was` once called `name`.
 pub fn renamed_class(name: &str) -> Option<Type> {
     registry::named(name).into_iter().find_map(|(module, named)| match named {

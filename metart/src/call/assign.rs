@@ -4,7 +4,7 @@ use super::{Search, Step, Temporaries, explain};
 use crate::error::error;
 use crate::model::Qualified;
 use crate::number::write_bits;
-use crate::{Arg, Form, Result, Type, Value};
+use crate::{Arg, Form, Live, Result, Type, Value};
 
 impl<'a> Arg<'a> {
     fn check_place(&self) -> Result<()> {
@@ -54,6 +54,35 @@ impl<'a> Arg<'a> {
             let mut made = Value::build(ty, |at| ty.move_construct(at, value.storage()))?;
             temporaries.leave_to(&mut made);
             Ok(made)
+        }
+    }
+
+    /// The address that a `target*` would get for this value, also by a cast down or across.
+    ///
+    /// # Safety
+    /// A pointer is null or leads to a live object.
+    pub unsafe fn pointer_as(self, target: Qualified<Live>) -> Result<*mut u8> {
+        let ty = Type::pointer_to(target);
+        let mut temporaries = Temporaries::default();
+        // SAFETY: passed on from the caller.
+        let pointer = unsafe {
+            match Search::lasting().convert(&self, ty) {
+                Some(conversion) => Step::run(&conversion.steps, self, &mut temporaries)?.loaded(),
+                None if self.is_null()
+                    && self.shape.pointed().is_some_and(|it| it.ty.is_class()) =>
+                {
+                    Arg::NULL
+                }
+                None if target.ty.is_class() => self.object()?.cast(target.ty)?,
+                None => return Err(explain::no_conversion(self.shape, ty)),
+            }
+        };
+        match () {
+            _ if !temporaries.is_empty() => Err(explain::no_conversion(self.shape, ty)),
+            _ if pointer.is_const() && !target.is_const => {
+                Err(error!(Const, "this `{}` is const", target.ty))
+            }
+            _ => Ok(pointer.address()),
         }
     }
 

@@ -74,6 +74,17 @@ impl Search {
                     })
                 };
                 let data = || {
+                    let is_string =
+                        container::is_text(shape) && to.ty.scalar() == Some(Scalar::Char);
+                    if is_string
+                        && to.is_const
+                        && container::contiguous_element(shape.ty)?.ty == to.ty
+                    {
+                        let text = from_text(&Arg::text(&[]), ty, to)?;
+                        return Some(
+                            Conversion { check: None, ..text }.after(Step::Text).extended(),
+                        );
+                    }
                     let element = container::contiguous_element(shape.ty)?;
                     let element =
                         Qualified { is_const: element.is_const || shape.is_const, ..element };

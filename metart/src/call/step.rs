@@ -2,6 +2,7 @@
 
 use super::{Items, Plan, Temporaries, arithmetic, pooled};
 use crate::error::error;
+use crate::standard::Adapter;
 use crate::value::Holding;
 use crate::{Arg, Error, Form, Result, Shape, Subobject, Type, container};
 
@@ -35,6 +36,8 @@ pub(crate) enum Step {
         character: Type,
         is_binary: bool,
     },
+    /// From a string or a string view to its text.
+    Text,
     /// From a text to an equal one that lasts for good.
     Pool,
     Copy(Type),
@@ -130,6 +133,16 @@ impl Step {
                         _ => temporaries.hold_text(&container::encode(text(), *character)?),
                     };
                     Ok(Arg::pointer(*character, first, true))
+                }
+                Step::Text => {
+                    let (text, _) = container::units(value).unwrap_or(Ok((&[], 1)))?;
+                    Ok(match value.ty().adapter() {
+                        Some(Adapter::Text(_)) => Arg::terminated_text(std::slice::from_raw_parts(
+                            container::contiguous(value).map_or(c"".as_ptr().cast(), |it| it.first),
+                            text.len() + 1,
+                        )),
+                        _ => Arg::text(text),
+                    })
                 }
                 Step::Pool => Ok(Arg::terminated_text(pooled(text()))),
                 Step::Copy(ty) => {

@@ -254,13 +254,28 @@ impl Field {
         })
     }
 
-    /// Like [`Field::read`], as a [`Value`], through which pointers can be followed.
+    /// The object that `receiver` is or points to.
     ///
     /// # Safety
-    /// The pointers in the field are valid, if they are followed.
+    /// A pointer is null or leads to a live object.
+    #[inline(always)]
+    pub unsafe fn holder(self, receiver: Arg) -> Result<Arg> {
+        let is_it = receiver.shape.is_place() && Some(receiver.ty()) == self.scope();
+        match is_it || self.is_static() || receiver.shape.pointed().is_none() {
+            true => Ok(receiver),
+            // SAFETY: passed on from the caller.
+            false => unsafe { receiver.object() },
+        }
+    }
+
+    /// Like [`Field::read`], on the object that `object` is or points to.
+    ///
+    /// # Safety
+    /// That pointer is valid, as are those in the field if they are followed.
     #[inline(always)]
     pub unsafe fn value<'a>(self, object: impl Into<Arg<'a>>) -> Result<Value<'a>> {
-        self.read(object.into()).map(Value::borrowed)
+        // SAFETY: passed on from the caller.
+        self.read(unsafe { self.holder(object.into()) }?).map(Value::borrowed)
     }
 
     /// Its value as a number, a `String` or the like.
@@ -270,7 +285,7 @@ impl Field {
     #[inline(always)]
     pub unsafe fn get<'a, T: FromValue>(self, object: impl Into<Arg<'a>>) -> Result<T> {
         // SAFETY: passed on from the caller.
-        unsafe { T::from_value(self.read(object.into())?) }
+        unsafe { T::from_value(self.read(self.holder(object.into())?)?) }
     }
 
     /// Assigns to it, converting the value as a call would.
@@ -305,7 +320,8 @@ impl Field {
         if self.is_const() {
             return Err(error!(Const, "`{self}` is const"));
         }
-        let place = self.locate(object)?;
+        // SAFETY: passed on from the caller.
+        let place = self.locate(unsafe { self.holder(object) }?)?;
         if place.is_const() {
             return Err(error!(Const, "cannot set `{self}`: the object is const"));
         }

@@ -40,10 +40,9 @@ pub unsafe fn dynamic_type(ty: Type, address: *mut u8) -> Dynamic {
 }
 
 unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
-    // SAFETY: two words before the address point stands the distance to the complete object,
-    // which begins with a vtable pointer too.
+    // SAFETY: the complete object begins with a vtable pointer too.
     let (whole, info) = unsafe {
-        let whole = address.offset(address.cast::<*const isize>().read().sub(2).read());
+        let whole = complete_object(address);
         (whole, TypeInfo::of_object(whole))
     };
     let unknown = Dynamic { ty, address, is_exact: false };
@@ -55,20 +54,53 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
         return exact.map_or(unknown, |ty| Dynamic { ty, address: whole, is_exact: true });
     };
 
+    // SAFETY: the type information says that each part is a live object of its class.
+    let found = unsafe {
+        nearest(info, whole, |info, part, is_exact| {
+            described(info, ty).filter(|class| is_exact || class.holds(part, ty, address))
+        })
+    };
+    found.unwrap_or(unknown)
+}
+
+/// The nearest described class of an object whose own class may be unknown to every module.
+///
+/// # Safety
+/// `address` is a live polymorphic object.
+pub unsafe fn described_base(address: *mut u8) -> Option<Dynamic> {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let whole = complete_object(address);
+        let known =
+            |info: TypeInfo, _, _| registry::by_mangled(info.mangled()).filter(|it| it.is_class());
+        nearest(TypeInfo::of_object(whole)?, whole, known)
+    }
+}
+
+/// # Safety
+/// `address` is a live polymorphic object.
+unsafe fn complete_object(address: *mut u8) -> *mut u8 {
+    // SAFETY: two words before the address point stands the distance to the complete object.
+    unsafe { address.offset(address.cast::<*const isize>().read().sub(2).read()) }
+}
+
+/// The first of a complete object and its bases, breadth first, for which `pick` names a class.
+unsafe fn nearest(
+    info: TypeInfo,
+    whole: *mut u8,
+    pick: impl Fn(TypeInfo, *mut u8, bool) -> Option<Type>,
+) -> Option<Dynamic> {
     let mut queue = VecDeque::from([(info, whole, true)]);
     while let Some((info, part, is_exact)) = queue.pop_front() {
-        if let Some(class) = described(info, ty) {
-            // SAFETY: the type information says that `part` is a live `class`.
-            if is_exact || unsafe { class.holds(part, ty, address) } {
-                return Dynamic { ty: class, address: part, is_exact };
-            }
+        if let Some(ty) = pick(info, part, is_exact) {
+            return Some(Dynamic { ty, address: part, is_exact });
         }
         // SAFETY: `part` is a live object of the class that `info` describes.
         let locate =
             |base: super::type_info::BaseLink| (base.info, unsafe { base.locate(part) }, false);
         queue.extend(info.bases().into_iter().map(locate));
     }
-    unknown
+    None
 }
 
 /// The described class that `info` names and that derives from `base`.

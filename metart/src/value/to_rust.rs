@@ -22,7 +22,17 @@ impl<T: Primitive> FromValue for T {
     }
 }
 
-impl Arg<'_> {
+impl<'a> Arg<'a> {
+    /// Like [`container::text`], but a value that is no string is an error.
+    ///
+    /// # Safety
+    /// As for [`container::text`].
+    pub unsafe fn to_text(self) -> Result<std::borrow::Cow<'a, [u8]>> {
+        // SAFETY: passed on from the caller.
+        let text = unsafe { container::text(self) };
+        text.ok_or_else(|| error!(Mismatch, "the value is a `{}`, not a string", self.shape))?
+    }
+
     /// The bits of the scalar or enum `ty` that has the same value.
     #[inline(never)]
     pub fn converted_bits(self, ty: Type) -> Result<u128> {
@@ -52,10 +62,7 @@ impl<T: FromValue> FromValue for Vec<T> {
 impl FromValue for String {
     unsafe fn from_value(value: Arg) -> Result<String> {
         // SAFETY: passed on from the caller.
-        let text = unsafe { container::text(value) };
-        let text =
-            text.ok_or_else(|| error!(Mismatch, "the value is a `{}`, not a string", value.shape))?;
-        String::from_utf8(text?.into_owned())
+        String::from_utf8(unsafe { value.to_text() }?.into_owned())
             .map_err(|_| error!(Range, "the string is not UTF-8: read it as `Vec<u8>`"))
     }
 }

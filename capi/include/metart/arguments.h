@@ -1,0 +1,226 @@
+// C++ values as arguments, and the cache of the calls that the runtime has decided. Include <metart.h>.
+#pragma once
+
+#include "core.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace metart {
+
+class Handle;
+
+namespace detail {
+
+METART_INLINE std::size_t word(const volatile void* address) { return reinterpret_cast<std::size_t>(address); }
+METART_INLINE void* address(const metart_arg& arg) { return reinterpret_cast<void*>(arg.payload[0]); }
+METART_INLINE bool isPlace(const metart_arg& arg) {
+    return arg.shape.form == METART_LVALUE || arg.shape.form == METART_RVALUE;
+}
+
+METART_INLINE metart_arg makeArg(metart_type type, metart_form form, bool isConst, std::size_t payload) {
+    return {{payload, 0}, {type, static_cast<std::uint8_t>(form), isConst, false, false}};
+}
+
+METART_INLINE bool same(const metart_shape& a, const metart_shape& b) {
+    return a.type_ == b.type_ && std::memcmp(&a.form, &b.form, 4) == 0;
+}
+
+template <class T>
+METART_INLINE metart_arg immediate(metart_type type, const T& value) {
+    metart_arg arg = makeArg(type, METART_IMMEDIATE, false, 0);
+    std::memcpy(arg.payload, &value, sizeof value);
+    return arg;
+}
+
+// Each class below is one kind of argument. The shape of the first two follows from their type.
+
+template <class T>
+struct Number {
+    T value;
+    METART_INLINE bool has(const metart_shape&) const { return true; }
+    METART_INLINE void* storage() { return &value; }
+    METART_INLINE metart_arg arg() const { return immediate(getType<T>(), value); }
+};
+
+// One that the callee may write.
+template <class T>
+struct Variable {
+    T& value;
+    METART_INLINE bool has(const metart_shape&) const { return true; }
+    METART_INLINE void* storage() { return &value; }
+    METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, false, word(&value)); }
+};
+
+struct Any {
+    metart_arg value;
+    METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
+    METART_INLINE void* storage() { return isPlace(value) ? address(value) : value.payload; }
+    METART_INLINE const metart_arg& arg() const { return value; }
+};
+
+// The value of a handle, which is not copied.
+struct Held {
+    const metart_arg& value;
+    METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
+    METART_INLINE void* storage() { return isPlace(value) ? address(value) : const_cast<std::size_t*>(value.payload); }
+    METART_INLINE const metart_arg& arg() const { return value; }
+};
+
+// A handle that is an rvalue. It is left empty if the callee takes its object over.
+struct Moved : Any {
+    explicit Moved(metart_value& source) : Any{source.arg}, owner(source.holding ? &source : nullptr) {
+        if (!owner) return;
+        value.shape.form = METART_RVALUE;
+        value.payload[1] = word(&source.holding);
+    }
+    Moved(const Moved&) = delete;
+    ~Moved() {
+        if (owner && !owner->holding) owner->arg = {};
+    }
+    metart_value* owner;
+};
+
+template <class T, class = void>
+inline constexpr bool isComplete = false;
+template <class T>
+inline constexpr bool isComplete<T, std::void_t<decltype(sizeof(T))>> = true;
+
+template <class T>
+constexpr bool isPolymorphic() {
+    if constexpr (std::is_class_v<T> && isComplete<T>) return std::is_polymorphic_v<T>;
+    return false;
+}
+
+// For a type that no module describes: the nearest base that one does, or a string's text.
+template <class T>
+__attribute__((noinline)) metart_arg undescribed(T* object, metart_form form) {
+    using Plain = std::remove_cv_t<T>;
+    if (!object) return metart_nullptr();
+    if constexpr (isPolymorphic<Plain>()) {
+        metart_arg base = ask<metart_arg>(metart_borrow, nullptr, const_cast<Plain*>(object), std::is_const_v<T>);
+        base.shape.form = static_cast<std::uint8_t>(form);
+        if (base.shape.type_) return base;
+    }
+    if constexpr (std::is_same_v<Plain, std::string> || std::is_same_v<Plain, std::string_view>) {
+        metart_arg bytes = metart_string(text(*object));
+        if (std::is_same_v<Plain, std::string>) bytes.shape.form = METART_TERMINATED_TEXT;
+        if (form != METART_POINTER) return bytes;
+    } else if constexpr (std::is_enum_v<Plain>) {
+        if (form != METART_POINTER) return immediate(getType<std::underlying_type_t<Plain>>(), *object);
+    } else if constexpr (!std::is_function_v<T>) {
+        if (form == METART_POINTER) return makeArg(getType<void>(), form, std::is_const_v<T>, word(object));
+    }
+    fail(metart_undescribed(text(mangledName<Plain>())));
+}
+
+template <class T>
+METART_INLINE metart_arg at(T* object, metart_form form) {
+    const metart_type type = findType<T>();
+    if (!METART_LIKELY(type)) return undescribed(object, form);
+    return makeArg(type, form, std::is_const_v<T>, reinterpret_cast<std::size_t>(object));
+}
+
+template <class T>
+METART_INLINE auto pass(T&& value) {
+    using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+    constexpr bool isVariable = std::is_same_v<T, Plain&>;
+    if constexpr (std::is_base_of_v<Handle, Plain>) {
+        if constexpr (std::is_same_v<T, Plain>) return Moved(value.raw());
+        else return Held{value.raw().arg};
+    } else if constexpr (std::is_same_v<Plain, metart_arg>) {
+        return Any{value};
+    } else if constexpr (isNumber<Plain>) {
+        if constexpr (isVariable) return Variable<Plain>{value};
+        else return Number<Plain>{value};
+    } else if constexpr (std::is_null_pointer_v<Plain>) {
+        return Any{makeArg(getType<void>(), METART_NULLPTR, false, 0)};
+    } else if constexpr (std::is_array_v<Plain> || std::is_function_v<Plain>) {
+        return Any{at(+value, METART_POINTER)};
+    } else if constexpr (std::is_pointer_v<Plain>) {
+        // As a variable, it can also bind to a reference to a pointer.
+        return Any{isVariable && findType<Plain>() ? at(&value, METART_LVALUE) : at(value, METART_POINTER)};
+    } else if constexpr (std::is_enum_v<Plain> && !isVariable) {
+        const metart_type type = findType<Plain>();
+        return Any{immediate(type ? type : getType<std::underlying_type_t<Plain>>(), value)};
+    } else {
+        return Any{at(__builtin_addressof(value), std::is_reference_v<T> ? METART_LVALUE : METART_RVALUE)};
+    }
+}
+
+// The object of a call or a field. A pointer stands for its object.
+template <class T>
+METART_INLINE auto receiver(T&& self) {
+    using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+    if constexpr (std::is_base_of_v<Handle, Plain>) return Held{self.raw().arg};
+    else if constexpr (std::is_pointer_v<Plain> && std::is_class_v<std::remove_pointer_t<Plain>>)
+        return Any{at(self, self ? METART_LVALUE : METART_POINTER)};
+    else return pass(std::forward<T>(self));
+}
+
+// The sites of calls whose arguments are of these kinds. A site is checked before each use.
+template <class... Passed>
+struct Sites {
+    static constexpr int bits = 7;
+    static inline std::atomic<const metart_site*> byMethod[1 << bits] = {}, byName[1 << bits] = {};
+
+    static METART_INLINE std::size_t slot(std::size_t key, metart_type type) {
+        return ((key + word(type)) * 0x9e3779b97f4a7c15u) >> (64 - bits);
+    }
+
+    static METART_INLINE bool serves(const metart_site* site, const metart_arg& self, const Passed&... args) {
+        [[maybe_unused]] const metart_shape* shape = site->args;
+        return same(site->self_, self.shape) && (args.has(*shape++) && ...);
+    }
+
+    static METART_INLINE void run(const metart_site* site, const metart_arg& self, metart_value& out, Passed&... args) {
+        void* const argv[] = {args.storage()..., nullptr};
+        try {
+            site->thunk(site->target, reinterpret_cast<void*>(self.payload[0] + site->self_offset), argv, out.arg.payload);
+        } catch (...) {
+            translate();
+        }
+        out.arg.shape = site->result;
+    }
+};
+
+// It folds to a constant for a literal.
+METART_INLINE std::size_t hash(std::string_view name) {
+    std::uint32_t head = 0, tail = 0;
+    if (name.size() < 4) return name.empty() ? 0 : name.size() + 64u * name[0] + 8192u * name[name.size() / 2] + name.back();
+    std::memcpy(&head, name.data(), 4);
+    std::memcpy(&tail, name.data() + name.size() - 4, 4);
+    return (std::size_t{head} << 24) + tail + name.size();
+}
+
+template <class... Passed>
+METART_INLINE void invoke(metart_value& out, metart_method method, const metart_arg& self, Passed&&... args) {
+    using Cache = Sites<Passed...>;
+    std::atomic<const metart_site*>& slot = Cache::byMethod[Cache::slot(word(method) << 7, self.shape.type_)];
+    const metart_site* site = slot.load(std::memory_order_acquire);
+    if (METART_LIKELY(site && site->method == method && Cache::serves(site, self, args...)))
+        return Cache::run(site, self, out, args...);
+
+    const metart_arg list[] = {args.arg()..., {}};
+    const metart_site* found = nullptr;
+    check(metart_invoke(method, self.shape.type_ ? &self : nullptr, list, sizeof...(args), &out, &found));
+    if (found) slot.store(found, std::memory_order_release);
+}
+
+template <class... Passed>
+METART_INLINE void call(metart_value& out, const metart_arg& self, std::string_view name, Passed&&... args) {
+    using Cache = Sites<Passed...>;
+    std::atomic<const metart_site*>& slot = Cache::byName[Cache::slot(hash(name) << 7, self.shape.type_)];
+    const metart_site* site = slot.load(std::memory_order_acquire);
+    if (METART_LIKELY(site && site->name.size == name.size() &&
+                      std::memcmp(site->name.data, name.data(), name.size()) == 0 && Cache::serves(site, self, args...)))
+        return Cache::run(site, self, out, args...);
+
+    const metart_arg list[] = {args.arg()..., {}};
+    const metart_site* found = nullptr;
+    check(metart_call(&self, text(name), list, sizeof...(args), &out, &found));
+    if (found) slot.store(found, std::memory_order_release);
+}
+
+}  // namespace detail
+}  // namespace metart

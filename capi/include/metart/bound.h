@@ -1,0 +1,81 @@
+// A method whose signature has been checked once. Include <metart.h>.
+#pragma once
+
+#include "core.h"
+
+#include <new>
+
+namespace metart {
+
+template <class Signature>
+class Bound;
+
+namespace detail {
+
+template <class T>
+metart_parameter parameter() {
+    using Referent = std::remove_reference_t<T>;
+    return {getType<Referent>(), std::is_rvalue_reference_v<T> ? METART_BY_RVALUE_REFERENCE
+                                 : !std::is_reference_v<T>     ? METART_BY_VALUE
+                                 : std::is_const_v<Referent>   ? METART_BY_CONST_REFERENCE
+                                                               : METART_BY_REFERENCE};
+}
+
+// Stands for any class. It is never defined, so the compiler assumes nothing about it.
+struct AnyClass;
+
+}  // namespace detail
+
+template <class Result, class... Params>
+class Bound<Result(Params...)> {
+public:
+    explicit Bound(metart_method method) {
+        const metart_parameter params[] = {detail::parameter<Params>()..., {}};
+        detail::check(metart_bind(method, detail::parameter<Result>(), params, sizeof...(Params), &binding_));
+    }
+
+    // `self` is an object of the class that the method was asked of, or null for a static or free function.
+    METART_INLINE Result operator()(void* self, Params... args) const {
+        if (!METART_LIKELY(binding_.is_member_pointer)) return callOtherwise(self, std::forward<Params>(args)...);
+        Result (detail::AnyClass::*member)(Params...);
+        std::memcpy(&member, binding_.target, sizeof member);
+        auto* object = reinterpret_cast<detail::AnyClass*>(static_cast<char*>(self) + binding_.self_offset);
+        try {
+            return (object->*member)(std::forward<Params>(args)...);
+        } catch (...) {
+            detail::translate();
+        }
+    }
+
+private:
+    __attribute__((noinline)) Result callOtherwise(void* self, Params&&... args) const {
+        if (binding_.is_function_pointer) {
+            try {
+                return reinterpret_cast<Result (*)(Params...)>(binding_.target[0])(std::forward<Params>(args)...);
+            } catch (...) {
+                detail::translate();
+            }
+        }
+        void* const argv[] = {const_cast<void*>(static_cast<const volatile void*>(__builtin_addressof(args)))..., nullptr};
+        if constexpr (std::is_void_v<Result>) {
+            detail::check(metart_call_bound(&binding_, self, argv, nullptr));
+        } else if constexpr (std::is_reference_v<Result>) {
+            void* referent;
+            detail::check(metart_call_bound(&binding_, self, argv, &referent));
+            return static_cast<Result>(*static_cast<std::remove_reference_t<Result>*>(referent));
+        } else {
+            using Plain = std::remove_cv_t<Result>;
+            alignas(Plain) unsigned char storage[sizeof(Plain)];
+            detail::check(metart_call_bound(&binding_, self, argv, storage));
+            struct Made {
+                Plain* object;
+                ~Made() { object->~Plain(); }
+            } made{std::launder(reinterpret_cast<Plain*>(storage))};
+            return std::move(*made.object);
+        }
+    }
+
+    metart_binding binding_;
+};
+
+}  // namespace metart

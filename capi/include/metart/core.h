@@ -1,0 +1,190 @@
+// Errors, text and the C++ types' own meta objects. Include <metart.h>.
+#pragma once
+
+#include "../metart_c.h"
+
+#include <atomic>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+#include <vector>
+#ifndef __cpp_rtti
+#include <cxxabi.h>
+#endif
+
+#define METART_INLINE inline __attribute__((always_inline))
+#define METART_LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+namespace metart {
+
+// Every failure. what() names the cause and the cure.
+class Error : public std::runtime_error {
+public:
+    Error(metart_error_kind kind, const std::string& message, std::string type = {}, std::string what = {})
+        : std::runtime_error(message), kind_(kind), type_(std::move(type)), what_(std::move(what)) {}
+
+    metart_error_kind kind() const noexcept { return kind_; }
+    // The type and the what() of the library's exception, if kind() is METART_EXCEPTION.
+    const std::string& exceptionType() const noexcept { return type_; }
+    const std::string& exceptionWhat() const noexcept { return what_; }
+
+private:
+    metart_error_kind kind_;
+    std::string type_, what_;
+};
+
+namespace detail {
+
+// Keeps a library that holds nothing but meta objects from being dropped by --as-needed.
+__attribute__((used)) inline void (*const anchor)() = &metart_module_anchor;
+
+METART_INLINE metart_text text(std::string_view view) { return {view.data(), view.size()}; }
+inline std::string string(metart_text text) { return std::string(text.data, text.size); }
+
+// Frees the error that it is made from.
+inline Error take(metart_error* error) {
+    struct Owner {
+        metart_error* error;
+        ~Owner() { metart_error_free(error); }
+    } owner{error};
+    const metart_error_info info = metart_error_describe(owner.error);
+    return Error(info.kind, string(info.message), string(info.exception_type), string(info.exception_what));
+}
+
+[[noreturn]] __attribute__((noinline, cold)) inline void fail(metart_error* error) { throw take(error); }
+
+METART_INLINE void check(metart_error* error) {
+    if (!METART_LIKELY(!error)) fail(error);
+}
+
+// Inside a catch block: throws the library's exception as an Error.
+[[noreturn]] __attribute__((noinline, cold)) inline void translate() {
+    fail(metart_catch([](const void*, void*, void* const*, void*) { throw; }));
+}
+
+// The answer of a C function whose last parameter is `out`.
+template <class Out, class Function, class... Args>
+METART_INLINE Out ask(Function function, Args... args) {
+    Out out;
+    check(function(args..., &out));
+    return out;
+}
+
+// The list of a C function whose last parameters are `out` and `count`.
+template <class Item, class Raw, class Function, class... Args>
+std::vector<Item> askList(Function function, Args... args) {
+    std::vector<Raw> raw;
+    for (std::size_t count = 64; count != raw.size();) {
+        raw.resize(count);
+        check(function(args..., raw.data(), &count));
+        if (count < raw.size()) raw.resize(count);
+    }
+    return std::vector<Item>(raw.begin(), raw.end());
+}
+
+// The text of a C function whose last parameter is a sink.
+template <class Function, class... Args>
+std::string askText(Function function, Args... args) {
+    std::string out;
+    const auto write = [](void* context, metart_text piece) noexcept {
+        static_cast<std::string*>(context)->append(piece.data, piece.size);
+    };
+    check(function(args..., metart_sink{write, &out}));
+    return out;
+}
+
+template <class T>
+inline constexpr const char* scalarName = nullptr;
+#define METART_SCALAR(...) \
+    __extension__ template <> inline constexpr const char* scalarName<__VA_ARGS__> = #__VA_ARGS__;
+METART_SCALAR(void)
+METART_SCALAR(bool)
+METART_SCALAR(char)
+METART_SCALAR(signed char)
+METART_SCALAR(unsigned char)
+METART_SCALAR(short)
+METART_SCALAR(unsigned short)
+METART_SCALAR(int)
+METART_SCALAR(unsigned int)
+METART_SCALAR(long)
+METART_SCALAR(unsigned long)
+METART_SCALAR(long long)
+METART_SCALAR(unsigned long long)
+METART_SCALAR(__int128)
+METART_SCALAR(unsigned __int128)
+METART_SCALAR(wchar_t)
+#ifdef __cpp_char8_t
+METART_SCALAR(char8_t)
+#endif
+METART_SCALAR(char16_t)
+METART_SCALAR(char32_t)
+METART_SCALAR(float)
+METART_SCALAR(double)
+METART_SCALAR(long double)
+METART_SCALAR(std::nullptr_t)
+#undef METART_SCALAR
+
+template <class T>
+inline constexpr bool isNumber = scalarName<T> != nullptr && !std::is_void_v<T> && !std::is_null_pointer_v<T>;
+
+// What typeid(T).name() gives, with no need for T's type information, which a library may not export.
+template <class T>
+std::string_view mangledName() {
+    using Probe = void (*)(T*);
+#ifdef __cpp_rtti
+    std::string_view name = typeid(Probe).name();
+#else
+    std::string_view name;
+    try {
+        throw Probe();
+    } catch (...) {
+        name = abi::__cxa_current_exception_type()->name();
+    }
+#endif
+    name.remove_prefix(name.find("PFvP") + 4);
+    name.remove_suffix(1);
+    return name;
+}
+
+template <class T>
+inline std::atomic<metart_type> knownType{nullptr};
+
+template <class T>
+__attribute__((noinline)) metart_type lookUpType();
+
+// The meta object of T, or null while no module describes it.
+template <class T>
+METART_INLINE metart_type findType() {
+    const metart_type known = knownType<std::remove_cv_t<T>>.load(std::memory_order_acquire);
+    return METART_LIKELY(known) ? known : lookUpType<std::remove_cv_t<T>>();
+}
+
+template <class T>
+metart_type lookUpType() {
+    metart_type type = nullptr;
+    if constexpr (scalarName<T> != nullptr) {
+        check(metart_get_type(text(scalarName<T>), &type));
+    } else if constexpr (std::is_pointer_v<T>) {
+        using Target = std::remove_pointer_t<T>;
+        if (metart_type target = findType<Target>()) check(metart_type_pointer(target, std::is_const_v<Target>, &type));
+    } else {
+        check(metart_find_mangled(text(mangledName<T>()), &type));
+    }
+    if (type) knownType<T>.store(type, std::memory_order_release);
+    return type;
+}
+
+// The meta object of T. It is an error if no module describes it.
+template <class T>
+METART_INLINE metart_type getType() {
+    const metart_type type = findType<T>();
+    if (!METART_LIKELY(type)) fail(metart_undescribed(text(mangledName<std::remove_cv_t<T>>())));
+    return type;
+}
+
+}  // namespace detail
+}  // namespace metart

@@ -1,0 +1,310 @@
+// Objects and results: Ref borrows, Object owns, and Value is whatever a call gave. Include <metart.h>.
+#pragma once
+
+#include "arguments.h"
+
+#include <iosfwd>
+
+namespace metart {
+
+class Klass;
+class Object;
+class Ref;
+class Type;
+class Value;
+
+// What Ref, Object and Value share. One that is a pointer, raw or smart, stands for its object.
+// A const handle is like a const pointer: whether the object is const is its own matter.
+class Handle {
+public:
+    // The address of the object, or the value of a pointer.
+    void* address() const { return raw_.arg.shape.form == METART_IMMEDIATE ? nullptr : detail::address(raw_.arg); }
+    // Its static type or, for a raw pointer, the type that it points to.
+    Type type() const;
+    // The object's dynamic class or, if no module describes that, the nearest base that one does.
+    Klass klass() const;
+    bool isA(Klass base) const;
+    bool isConst() const { return raw_.arg.shape.is_const; }
+    bool isVoid() const { return raw_.arg.shape.form == METART_VOID; }
+    // Whether it is empty, or a null pointer.
+    bool isNull() const { return isVoid() || detail::ask<bool>(metart_is_null, &raw_.arg); }
+    // Casts up, down or across.
+    Ref cast(Klass target) const;
+
+    // A number, an enum, a std::string, a pointer, a reference or a copy, if nothing is lost.
+    template <class T>
+    METART_INLINE T as() const& {
+        return read<T, false>();
+    }
+    // The same, but an object that this handle owns is moved from.
+    template <class T>
+    METART_INLINE T as() && {
+        return read<T, true>();
+    }
+
+    // Calls a method by name. "Base::name" calls that base's own implementation.
+    template <class... Args>
+    METART_INLINE Value call(std::string_view name, Args&&... args) const;
+
+    // The value of a field, private or not. "Base::name" reaches a shadowed one.
+    Value get(std::string_view name) const;
+    template <class T>
+    void set(std::string_view name, T&& value) const {
+        detail::check(metart_field_set(findField(name), &raw_.arg, &keep(detail::pass(std::forward<T>(value)).arg())));
+    }
+    // The field itself, in place.
+    Ref field(std::string_view name) const;
+    // Assigns to the object itself.
+    template <class T>
+    void assign(T&& value) const {
+        detail::check(metart_assign(&raw_.arg, &keep(detail::pass(std::forward<T>(value)).arg())));
+    }
+
+    // A new object of the dynamic class, by its copy constructor or its move constructor.
+    Object copy() const;
+    Object move() const;
+
+    // For arrays, strings and standard containers. The elements of a map are pairs.
+    std::size_t size() const { return detail::ask<std::size_t>(metart_size, &raw_.arg); }
+    template <class Key>
+    Ref operator[](Key&& indexOrKey) const;
+    std::vector<Ref> elements() const;
+
+    // Readable text, within bounds.
+    std::string str() const { return isVoid() ? "void" : detail::askText(metart_print, &raw_.arg); }
+
+    // For the C ABI.
+    const metart_value& raw() const { return raw_; }
+    metart_value& raw() { return raw_; }
+
+protected:
+    Handle() = default;
+    explicit Handle(const metart_arg& arg) : raw_{arg, 0, nullptr} {}
+
+    static const metart_arg& keep(const metart_arg& temporary) { return temporary; }
+    metart_arg object(metart_type as = nullptr) const { return detail::ask<metart_arg>(metart_cast, &raw_.arg, as); }
+
+    metart_value raw_{};
+
+private:
+    metart_field findField(std::string_view name) const {
+        return detail::ask<metart_field>(metart_object_field, &raw_.arg, detail::text(name));
+    }
+
+    template <class T>
+    T* pointer() const {
+        const metart_type target = detail::getType<T>();
+        return reinterpret_cast<T*>(detail::ask<void*>(metart_read_pointer, &raw_.arg, target, std::is_const_v<T>));
+    }
+
+    template <class T>
+    T& referent() const {
+        if (T* found = pointer<T>()) return *found;
+        throw Error(METART_NULL, "the pointer is null");
+    }
+
+    template <class T>
+    __attribute__((noinline)) T number() const {
+        T value;
+        if constexpr (std::is_enum_v<T>)
+            if (!detail::findType<T>()) return static_cast<T>(number<std::underlying_type_t<T>>());
+        detail::check(metart_read_number(&raw_.arg, detail::getType<T>(), &value));
+        return value;
+    }
+
+    template <class T, bool mayMove>
+    METART_INLINE T read() const {
+        using Plain = std::remove_cv_t<T>;
+        if constexpr (detail::isNumber<Plain> || std::is_enum_v<Plain>) {
+            const metart_shape& shape = raw_.arg.shape;
+            if (!METART_LIKELY(shape.form == METART_IMMEDIATE &&
+                               shape.type_ == detail::knownType<Plain>.load(std::memory_order_relaxed)))
+                return number<Plain>();
+            Plain value;
+            std::memcpy(&value, raw_.arg.payload, sizeof value);
+            return value;
+        } else if constexpr (std::is_same_v<Plain, std::string>) {
+            return detail::askText(metart_read_text, &raw_.arg);
+        } else if constexpr (std::is_pointer_v<Plain>) {
+            return pointer<std::remove_pointer_t<Plain>>();
+        } else if constexpr (std::is_reference_v<T>) {
+            return static_cast<T>(referent<std::remove_reference_t<T>>());
+        } else if constexpr (std::is_void_v<T>) {
+            return;
+        } else if constexpr (mayMove && !std::is_copy_constructible_v<Plain>) {
+            if (!raw_.holding) throw Error(METART_UNAVAILABLE, "the object is borrowed and cannot be copied: ask for a reference");
+            return std::move(referent<Plain>());
+        } else {
+            if constexpr (mayMove)
+                if (raw_.holding && !isConst()) return std::move(referent<Plain>());
+            return referent<const Plain>();
+        }
+    }
+};
+
+namespace detail {
+
+// A handle that may own its object.
+class Owner : public Handle {
+public:
+    Owner() = default;
+    // Takes over what a C function gave.
+    explicit Owner(const metart_value& raw) { raw_ = raw; }
+    Owner(Owner&& other) noexcept { std::swap(raw_, other.raw_); }
+    Owner& operator=(Owner&& other) noexcept {
+        Owner old(std::move(other));
+        std::swap(raw_, old.raw_);
+        return *this;
+    }
+    METART_INLINE ~Owner() {
+        if (raw_.holding || raw_.temporaries) reset();
+    }
+
+    // Whether it will destroy an object.
+    bool owns() const { return raw_.holding; }
+    // Destroys the object now.
+    void reset() noexcept {
+        if (metart_error* error = metart_value_drop(&raw_)) metart_error_free(error);
+    }
+    // Gives the object up, to the caller or to a library that will delete it.
+    Ref release();
+};
+
+}  // namespace detail
+
+// A call's result, or a field's value: nothing, a number, a pointer, a reference, or an object of its own.
+class Value : public detail::Owner {
+public:
+    using Owner::Owner;
+    Value(const metart_arg& borrowed) { raw_.arg = borrowed; }
+};
+
+// An object that is destroyed with this handle.
+class Object : public detail::Owner {
+public:
+    using Owner::Owner;
+    // From a result that was returned by value, or with `returns = "owned"`.
+    Object(Value&& result) {
+        if (!result.owns() && !result.isNull()) throw Error(METART_MISMATCH, "the result is borrowed: take a metart::Ref, or copy() it");
+        if (result.owns()) std::swap(raw_, result.raw());
+    }
+    explicit operator bool() const { return address(); }
+};
+
+// An object that something else owns.
+class Ref : public Handle {
+public:
+    Ref() = default;
+    Ref(const metart_arg& borrowed) : Handle(borrowed) {}
+    Ref(const Object& object) : Handle(object.raw().arg) {}
+    // What a result is or points to, as its dynamic class. A null pointer gives an empty Ref.
+    Ref(const Value& result) : Handle(result.raw().arg) {
+        const std::uint8_t form = raw_.arg.shape.form;
+        if (form == METART_IMMEDIATE) return;
+        if (!address()) raw_.arg = {};
+        else if (form == METART_POINTER || detail::ask<metart_type_info>(metart_type_describe, raw_.arg.shape.type_).is_polymorphic)
+            raw_.arg = object();
+    }
+    Ref(Value&& result) : Ref(static_cast<const Value&>(result)) {
+        if (result.owns() || result.raw().temporaries)
+            throw Error(METART_MISMATCH, "the result would be destroyed under its Ref: keep it as a metart::Value");
+    }
+    explicit operator bool() const { return !isVoid(); }
+
+    // The same object, as const.
+    Ref asConst() const {
+        Ref view = *this;
+        view.raw_.arg.shape.is_const = true;
+        return view;
+    }
+};
+
+// Borrows an object that was made elsewhere, given by reference or by pointer, as its dynamic class.
+template <class T>
+Ref ref(T&& existing) {
+    using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+    if constexpr (std::is_pointer_v<Plain>) {
+        return existing ? ref(*existing) : Ref();
+    } else if constexpr (std::is_base_of_v<Handle, Plain>) {
+        return Ref(std::forward<T>(existing));
+    } else {
+        static_assert(std::is_reference_v<T>, "a temporary would be destroyed under its Ref");
+        const metart_arg known = detail::at(__builtin_addressof(existing), METART_LVALUE);
+        if (!detail::isPlace(known)) detail::getType<Plain>();
+        return detail::ask<metart_arg>(metart_borrow, known.shape.type_, detail::address(known), known.shape.is_const);
+    }
+}
+
+// Borrows the object of a class at an address.
+Ref ref(Type type, void* address);
+
+namespace detail {
+
+template <std::size_t count>
+struct List : Handle {
+    template <class... Items>
+    explicit List(const Items&... given) : items{given..., {}} {
+        check(metart_list(items, count, &raw_.arg));
+    }
+    List(const List&) = delete;
+    const metart_arg items[count + 1];
+};
+
+}  // namespace detail
+
+// A braced list, as an argument: a container's elements, or a constructor's arguments. It borrows
+// its items, so write it in the call itself.
+template <class... Items>
+detail::List<sizeof...(Items)> list(Items&&... items) {
+    const auto item = [](auto&& it) -> metart_arg {
+        if constexpr (std::is_base_of_v<Handle, std::remove_reference_t<decltype(it)>>) return it.raw().arg;
+        else return detail::pass(std::forward<decltype(it)>(it)).arg();
+    };
+    return detail::List<sizeof...(Items)>(item(std::forward<Items>(items))...);
+}
+
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const Handle& value) {
+    return out << value.str();
+}
+
+template <class... Args>
+METART_INLINE Value Handle::call(std::string_view name, Args&&... args) const {
+    Value result;
+    detail::call(result.raw(), raw_.arg, name, detail::pass(std::forward<Args>(args))...);
+    return result;
+}
+
+inline Value Handle::get(std::string_view name) const {
+    return detail::ask<metart_arg>(metart_field_get, findField(name), &raw_.arg);
+}
+
+inline Ref Handle::field(std::string_view name) const {
+    return detail::ask<metart_arg>(metart_field_place, findField(name), &raw_.arg);
+}
+
+inline Object Handle::copy() const {
+    metart_arg source = object();
+    source.shape.form = METART_LVALUE;
+    return Object(detail::ask<metart_value>(metart_copy, &source));
+}
+
+inline Object Handle::move() const {
+    metart_arg source = object();
+    source.shape.form = METART_RVALUE;
+    return Object(detail::ask<metart_value>(metart_copy, &source));
+}
+
+template <class Key>
+Ref Handle::operator[](Key&& indexOrKey) const {
+    return detail::ask<metart_arg>(metart_at, &raw_.arg, &keep(detail::pass(std::forward<Key>(indexOrKey)).arg()));
+}
+
+inline std::vector<Ref> Handle::elements() const { return detail::askList<Ref, metart_arg>(metart_elements, &raw_.arg); }
+
+inline Ref detail::Owner::release() {
+    check(metart_value_release(&raw_));
+    return std::exchange(raw_.arg, {});
+}
+
+}  // namespace metart

@@ -1,0 +1,493 @@
+// The C ABI of metart and ustream. cbindgen writes this file from capi/src.
+//
+// A function that returns `metart_error*` returns null on success, and only then writes its `out`.
+// Handles to types, methods, fields and modules last as long as the process.
+
+#ifndef METART_C_H
+#define METART_C_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define METART_ALIGNED(n) __attribute__((aligned(n)))
+
+typedef const struct metart_type_handle *metart_type;
+typedef const struct metart_method_handle *metart_method;
+typedef const struct metart_field_handle *metart_field;
+typedef const struct metart_module_handle *metart_module;
+
+typedef enum metart_error_kind {
+    // No class, member or function has that name.
+    METART_NOT_FOUND,
+    // The arguments or the object have the wrong type, or fit more than one overload.
+    METART_MISMATCH,
+    // A value does not fit the type that it is meant for.
+    METART_RANGE,
+    // An index or a key that a container does not have.
+    METART_INDEX,
+    // A write to something const.
+    METART_CONST,
+    METART_NULL,
+    // Described, but not possible: a deleted method, an abstract class.
+    METART_UNAVAILABLE,
+    // The library threw.
+    METART_EXCEPTION,
+    METART_MODULE,
+    METART_OUT_OF_MEMORY,
+    METART_OTHER,
+} metart_error_kind;
+
+typedef enum metart_passing {
+    METART_BY_VALUE,
+    METART_BY_REFERENCE,
+    METART_BY_CONST_REFERENCE,
+    METART_BY_RVALUE_REFERENCE,
+} metart_passing;
+
+typedef enum metart_access {
+    METART_PUBLIC,
+    METART_PROTECTED,
+    METART_PRIVATE,
+} metart_access;
+
+typedef enum metart_type_kind {
+    METART_VOID_TYPE,
+    METART_SCALAR_TYPE,
+    METART_ENUM_TYPE,
+    METART_POINTER_TYPE,
+    METART_REFERENCE_TYPE,
+    METART_ARRAY_TYPE,
+    METART_CLASS_TYPE,
+    // A class of the standard library.
+    METART_STANDARD_TYPE,
+    METART_OTHER_TYPE,
+} metart_type_kind;
+
+// How a `metart_arg` holds its value.
+typedef enum metart_form {
+    METART_VOID,
+    // A number or an enum, whose bytes begin the payload.
+    METART_IMMEDIATE,
+    // A pointer to the type. The payload's first word is its value.
+    METART_POINTER,
+    METART_NULLPTR,
+    // An object. The payload's first word is its address.
+    METART_LVALUE,
+    // The same, and it may be moved from. If it is owned, the second word may point to its
+    // `metart_value`'s `holding`, which lets a callee take it over.
+    METART_RVALUE,
+    // The address and the size of some bytes.
+    METART_TEXT,
+    // The same, with a NUL after them.
+    METART_TERMINATED_TEXT,
+    // The address and the number of further arguments.
+    METART_LIST,
+} metart_form;
+
+// A failure. A function that returns one returns null on success. See `metart_error_free`.
+typedef struct metart_error metart_error;
+
+// Bytes with no NUL after them. Those that describe a module last as long as the process.
+typedef struct metart_text {
+    const char *data;
+    size_t size;
+} metart_text;
+
+// The parts of an error, which last until it is freed.
+typedef struct metart_error_info {
+    enum metart_error_kind kind;
+    struct metart_text message;
+    // Both are empty unless the library threw.
+    struct metart_text exception_type;
+    struct metart_text exception_what;
+} metart_error_info;
+
+// All of an argument that takes part in the choice of an overload.
+typedef struct metart_shape {
+    metart_type type_;
+    // A `metart_form`.
+    uint8_t form;
+    bool is_const;
+    // It has no C++ type of its own, and takes one that holds its value.
+    bool is_literal;
+    // A handle will delete the object.
+    bool is_owned;
+} metart_shape;
+
+// A borrowed value. Where a function takes a pointer to one, null stands for no value.
+typedef struct METART_ALIGNED(16) metart_arg {
+    size_t payload[2];
+    struct metart_shape shape;
+} metart_arg;
+
+// A result. If either of its last members is set, pass it to `metart_value_drop` once.
+typedef struct metart_value {
+    struct metart_arg arg;
+    uint8_t holding;
+    void *temporaries;
+} metart_value;
+
+// Generated code. It may throw, so only C++ may call it.
+typedef void (*metart_thunk)(const void *target, void *self_, void *const *argv, void *result);
+
+// A call that has been decided and needs no conversion. It lasts as long as the process. For a
+// receiver and arguments of the same shapes, C++ may run `thunk` on their addresses.
+typedef struct metart_site {
+    metart_method method;
+    struct metart_shape self_;
+    metart_thunk thunk;
+    const void *target;
+    // To add to the receiver's address.
+    size_t self_offset;
+    // The thunk writes its payload.
+    struct metart_shape result;
+    struct metart_text name;
+    const struct metart_shape *args;
+} metart_site;
+
+// A parameter or a result, as `metart_bind` takes it.
+typedef struct metart_parameter {
+    metart_type type_;
+    enum metart_passing passing;
+} metart_parameter;
+
+// One overload, ready for `metart_call_bound`.
+typedef struct metart_binding {
+    // If so, C++ may call `target` itself, on the object's address plus `self_offset`.
+    bool is_member_pointer;
+    // Or so.
+    bool is_function_pointer;
+    size_t target[2];
+    size_t self_offset;
+    size_t opaque[8];
+} metart_binding;
+
+// Where something is declared, and its doc comment.
+typedef struct metart_source {
+    struct metart_text file;
+    uint32_t line;
+    struct metart_text doc;
+} metart_source;
+
+// A number or an enum that a caller may copy by itself, in an object of exactly `owner`.
+typedef struct metart_plain_field {
+    // Null for any other field.
+    metart_type owner;
+    metart_type type_;
+    size_t offset;
+    size_t size;
+    bool is_const;
+} metart_plain_field;
+
+typedef struct metart_field_info {
+    struct metart_text name;
+    metart_type type_;
+    enum metart_access access;
+    bool is_const;
+    bool is_static;
+    // In a complete object of the class that was asked.
+    size_t offset;
+    // Zero unless it is a bit-field.
+    uint32_t bits;
+    struct metart_source source;
+    struct metart_plain_field plain;
+} metart_field_info;
+
+typedef struct metart_method_info {
+    struct metart_text name;
+    struct metart_text signature;
+    // The class that was asked for it. Null for a free function.
+    metart_type scope;
+    metart_type result;
+    enum metart_access access;
+    bool is_constructor;
+    bool needs_object;
+    bool is_const;
+    bool is_virtual;
+    bool is_pure;
+    struct metart_source source;
+} metart_method_info;
+
+typedef struct metart_parameter_info {
+    struct metart_text name;
+    metart_type type_;
+    // As the header writes it. Empty if there is none.
+    struct metart_text default_value;
+} metart_parameter_info;
+
+// What a client asks of a module. Zeros ask nothing.
+typedef struct metart_requirement {
+    // The same major version, and this minor version or a later one.
+    bool has_version;
+    uint32_t major;
+    uint32_t minor;
+    bool has_signature;
+    uint64_t signature;
+} metart_requirement;
+
+typedef struct metart_module_info {
+    struct metart_text name;
+    struct metart_text path;
+    uint32_t major;
+    uint32_t minor;
+    // A hash of its layouts and its functions' types.
+    uint64_t signature;
+} metart_module_info;
+
+typedef struct metart_type_info {
+    struct metart_text name;
+    enum metart_type_kind kind;
+    size_t size;
+    size_t align;
+    // What a pointer or a reference leads to, an array's element, or an enum's underlying type.
+    metart_type target;
+    bool is_target_const;
+    bool is_abstract;
+    bool is_polymorphic;
+    struct metart_source source;
+    metart_module module;
+} metart_type_info;
+
+typedef struct metart_enumerator_info {
+    struct metart_arg value;
+    struct metart_text name;
+    struct metart_text doc;
+} metart_enumerator_info;
+
+typedef struct metart_base_info {
+    metart_type type_;
+    enum metart_access access;
+    bool is_virtual;
+    // In a complete object.
+    size_t offset;
+} metart_base_info;
+
+// Receives text that is made for the occasion. `write` may not throw.
+typedef struct metart_sink {
+    void (*write)(void *context, struct metart_text text);
+    void *context;
+} metart_sink;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// `error` may not be null.
+struct metart_error_info metart_error_describe(const struct metart_error *error);
+
+void metart_error_free(struct metart_error *error);
+
+// Calls the overload that the arguments pick. `self_` is null for a static or free function or a
+// constructor. `site` may be null; otherwise it is set if the call has one.
+struct metart_error *metart_invoke(metart_method method,
+                                   const struct metart_arg *self_,
+                                   const struct metart_arg *args,
+                                   size_t count,
+                                   struct metart_value *out,
+                                   const struct metart_site **site);
+
+// Like `metart_invoke`, on the method of this name in the object that `self_` is or points to.
+struct metart_error *metart_call(const struct metart_arg *self_,
+                                 struct metart_text name,
+                                 const struct metart_arg *args,
+                                 size_t count,
+                                 struct metart_value *out,
+                                 const struct metart_site **site);
+
+// A new object on the heap.
+struct metart_error *metart_create(metart_type type_,
+                                   const struct metart_arg *args,
+                                   size_t count,
+                                   struct metart_value *out);
+
+// A new object in the caller's `size` bytes. Dropping the value runs only its destructor.
+struct metart_error *metart_create_in(metart_type type_,
+                                      void *storage,
+                                      size_t size,
+                                      const struct metart_arg *args,
+                                      size_t count,
+                                      struct metart_value *out);
+
+// Calls the set's one overload with no check. `argv[i]` points to a value of the parameter's type
+// less its reference. The result is constructed in `result`, and a reference is stored as a pointer.
+struct metart_error *metart_invoke_raw(metart_method method, void *self_, void *const *argv, void *result);
+
+// Finds the overload that has exactly these types.
+struct metart_error *metart_bind(metart_method method,
+                                 struct metart_parameter result,
+                                 const struct metart_parameter *params,
+                                 size_t count,
+                                 struct metart_binding *out);
+
+// Like `metart_invoke_raw`, on what `metart_bind` found.
+struct metart_error *metart_call_bound(const struct metart_binding *binding,
+                                       void *self_,
+                                       void *const *argv,
+                                       void *result);
+
+// Runs `thunk` with null arguments, and gives what it throws as an error.
+struct metart_error *metart_catch(metart_thunk thunk);
+
+struct metart_error *metart_field_describe(metart_field field, struct metart_field_info *out);
+
+// The field of this name in the object that `object` is or points to.
+struct metart_error *metart_object_field(const struct metart_arg *object, struct metart_text name, metart_field *out);
+
+// The value of a number, an enum or a pointer. Any other field, in place. A static one ignores
+// `object`, which may then be null.
+struct metart_error *metart_field_get(metart_field field, const struct metart_arg *object, struct metart_arg *out);
+
+// The field itself, in place.
+struct metart_error *metart_field_place(metart_field field, const struct metart_arg *object, struct metart_arg *out);
+
+struct metart_error *metart_field_set(metart_field field,
+                                      const struct metart_arg *object,
+                                      const struct metart_arg *value);
+
+// Each overload, as a set of its own.
+struct metart_error *metart_method_overloads(metart_method method, metart_method *out, size_t *count);
+
+// Describes its first overload.
+struct metart_error *metart_method_describe(metart_method method, struct metart_method_info *out);
+
+// Those of its first overload.
+struct metart_error *metart_method_parameters(metart_method method, struct metart_parameter_info *out, size_t *count);
+
+// Fails, with the reason, unless some overload can be called.
+struct metart_error *metart_method_check_callable(metart_method method);
+
+// Every module defines this too, so a reference to it keeps a library of meta objects linked.
+void metart_module_anchor(void);
+
+struct metart_error *metart_load(struct metart_text path, struct metart_requirement requirement, metart_module *out);
+
+struct metart_error *metart_module_require(metart_module module, struct metart_requirement requirement);
+
+struct metart_error *metart_module_describe(metart_module module, struct metart_module_info *out);
+
+// This and every other list: fills `out` as far as `*count` allows, and sets `*count` to the total.
+struct metart_error *metart_modules(metart_module *out, size_t *count);
+
+// The classes of one module, or of all if it is null.
+struct metart_error *metart_classes(metart_module module, metart_type *out, size_t *count);
+
+struct metart_error *metart_enums(metart_type *out, size_t *count);
+
+// One for each overload of each free function.
+struct metart_error *metart_functions(metart_method *out, size_t *count);
+
+struct metart_error *metart_variables(metart_field *out, size_t *count);
+
+// It loads the class's module from `METART_PATH` if need be.
+struct metart_error *metart_get_class(struct metart_text name, metart_type *out);
+
+// Any type: `b2BodyType`, `unsigned`, `const char*`.
+struct metart_error *metart_get_type(struct metart_text name, metart_type *out);
+
+// Like `metart_get_type`, but an unknown name gives a null type.
+struct metart_error *metart_find_type(struct metart_text name, metart_type *out);
+
+// By what `typeid(T).name()` gives. An unknown name gives a null type.
+struct metart_error *metart_find_mangled(struct metart_text name, metart_type *out);
+
+// The error for a static type that `metart_find_mangled` does not know.
+struct metart_error *metart_undescribed(struct metart_text mangled);
+
+struct metart_error *metart_get_function(struct metart_text name, metart_method *out);
+
+struct metart_error *metart_get_variable(struct metart_text name, metart_field *out);
+
+struct metart_error *metart_get_enumerator(struct metart_text name, struct metart_arg *out);
+
+struct metart_error *metart_type_describe(metart_type type_, struct metart_type_info *out);
+
+struct metart_error *metart_type_pointer(metart_type target, bool is_const, metart_type *out);
+
+// Whether `type_` is `base` or derives from it.
+struct metart_error *metart_type_is_a(metart_type type_, metart_type base, bool *out);
+
+// A type that is no enum has none.
+struct metart_error *metart_type_enumerators(metart_type type_, struct metart_enumerator_info *out, size_t *count);
+
+// Its direct bases.
+struct metart_error *metart_class_bases(metart_type type_, struct metart_base_info *out, size_t *count);
+
+// The fields that it declares, or its static data members.
+struct metart_error *metart_class_fields(metart_type type_, bool statics, metart_field *out, size_t *count);
+
+// One for each overload that it declares.
+struct metart_error *metart_class_methods(metart_type type_, metart_method *out, size_t *count);
+
+// Its constructors, as one overload set.
+struct metart_error *metart_class_constructors(metart_type type_, metart_method *out);
+
+// An overload set, which may be inherited. `Base::name` does not dispatch on the object.
+struct metart_error *metart_class_method(metart_type type_, struct metart_text name, metart_method *out);
+
+// A field or a static data member, which may be inherited. `Base::name` reaches a shadowed one.
+struct metart_error *metart_class_field(metart_type type_, struct metart_text name, metart_field *out);
+
+// An integer that takes the type of a C++ literal, or of the parameter that holds it.
+struct metart_arg metart_integer(int64_t value);
+
+// A `double` that may round to a `float`.
+struct metart_arg metart_real(double value);
+
+struct metart_arg metart_bool(bool value);
+
+struct metart_arg metart_nullptr(void);
+
+// Bytes that act as a string literal. They are borrowed.
+struct metart_arg metart_string(struct metart_text text);
+
+// A braced list. Its items are borrowed.
+struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);
+
+// The object at `address`, as the nearest class that a module describes. If its static `type_` is
+// null, it must be polymorphic, and `out` has a null type if no module knows any of its bases.
+struct metart_error *metart_borrow(metart_type type_, void *address, bool is_const, struct metart_arg *out);
+
+// Destroys what it owns, and leaves it empty.
+struct metart_error *metart_value_drop(struct metart_value *value);
+
+// Gives its object up, to the caller or to a library that will delete it.
+struct metart_error *metart_value_release(struct metart_value *value);
+
+// Writes the value as the number or enum `type_`, if nothing is lost.
+struct metart_error *metart_read_number(const struct metart_arg *value, metart_type type_, void *out);
+
+// The bytes of a string of any kind. A wide one comes as UTF-8.
+struct metart_error *metart_read_text(const struct metart_arg *value, struct metart_sink sink);
+
+// The value as a pointer to `target`, also by a cast up, down or across.
+struct metart_error *metart_read_pointer(const struct metart_arg *value, metart_type target, bool is_const, void **out);
+
+// Whether it is a null pointer, raw or smart, or no value at all.
+struct metart_error *metart_is_null(const struct metart_arg *value, bool *out);
+
+// The object that it is or points to: as a `target` or, if that is null, as its dynamic class.
+struct metart_error *metart_cast(const struct metart_arg *value, metart_type target, struct metart_arg *out);
+
+// A new object, by the copy constructor or, if `value` is an rvalue, the move constructor.
+struct metart_error *metart_copy(const struct metart_arg *value, struct metart_value *out);
+
+struct metart_error *metart_assign(const struct metart_arg *target, const struct metart_arg *value);
+
+// The value as readable text, within bounds.
+struct metart_error *metart_print(const struct metart_arg *value, struct metart_sink sink);
+
+// The number of elements in an array, a string or a standard container.
+struct metart_error *metart_size(const struct metart_arg *value, size_t *out);
+
+// A map's value for a key, or any other container's element at an index.
+struct metart_error *metart_at(const struct metart_arg *value, const struct metart_arg *key, struct metart_arg *out);
+
+// The elements of a container. Those of a map are pairs.
+struct metart_error *metart_elements(const struct metart_arg *value, struct metart_arg *out, size_t *count);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* METART_C_H */
