@@ -263,7 +263,9 @@ pub fn optional(value: Arg) -> Option<Option<Arg>> {
     let Adapter::Choice(choice) = adapter(value)? else { return None };
     // SAFETY: a place is a live object of its type.
     let index = unsafe { choice.index(value.address()) };
-    Some(index.map(|index| part(&value, &Part { ty: choice.alternatives()[index], offset: 0 })))
+    Some(index.map(|index| {
+        part(&value, &Part { ty: choice.alternatives()[index], offset: choice.value_offset() })
+    }))
 }
 
 /// What a smart pointer of this type points to.
