@@ -27,6 +27,8 @@ pub enum ErrorKind {
     /// A module cannot be loaded or used.
     Module,
     OutOfMemory,
+    /// A container cannot change while its memory is lent out.
+    Pinned,
     /// A fault in metart itself.
     Internal,
     /// An object that would not come back right, and so is not saved.

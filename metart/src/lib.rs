@@ -8,6 +8,7 @@ mod entry;
 mod error;
 pub mod itanium;
 mod lookup;
+pub mod managed;
 pub mod model;
 mod module;
 pub mod number;

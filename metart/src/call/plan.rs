@@ -185,7 +185,7 @@ fn source(index: usize, arg: &Arg, param: &Param<Live>, mut steps: Steps) -> Res
     if param.custody == Custody::Takes && arg.shape.is_owned {
         steps.insert(0, Step::GiveAway);
     }
-    let is_given_away = steps.iter().any(|it| matches!(it, Step::GiveAway));
+    let is_given_away = steps.iter().any(|it| matches!(it, Step::GiveAway | Step::Share));
     if Step::are_idle(&steps, param.ty) {
         steps.clear();
     }

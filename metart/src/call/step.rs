@@ -3,7 +3,7 @@
 use super::{Items, Plan, Temporaries, arithmetic, pooled};
 use crate::error::error;
 use crate::standard::Adapter;
-use crate::value::Holding;
+use crate::value::{Holding, Offer};
 use crate::{Arg, Error, Form, Result, Shape, Subobject, Type, container};
 
 /// Makes a value of a standard type from an argument. The number tells which way.
@@ -43,6 +43,8 @@ pub(crate) enum Step {
     Copy(Type),
     /// The handle that owns the object stops doing so.
     GiveAway,
+    /// The same for a `shared_ptr`, unless the handle has made an [`Offer`] to share the object.
+    Share,
     /// A constructor on the value.
     Construct(Box<Plan>),
     /// A conversion function of the value.
@@ -155,7 +157,8 @@ impl Step {
                     };
                     Ok(temporaries.hold(copy?))
                 }
-                Step::GiveAway => give_away(value),
+                Step::Share if Offer::of(&value).is_some() => Ok(value),
+                Step::GiveAway | Step::Share => give_away(value),
                 Step::Construct(plan) => Ok(temporaries.hold(plan.invoke(&Arg::VOID, &[value])?)),
                 Step::Convert(plan) => Ok(temporaries.hold(plan.invoke(&value, &[])?)),
                 Step::Make { make, ty, way } => make(value, *ty, *way, temporaries),
@@ -171,6 +174,13 @@ impl Step {
 /// # Safety
 /// The second word of an owned object is null, or is as [`crate::Value::moved`] set it.
 unsafe fn give_away(mut value: Arg) -> Result<Arg> {
+    if let Some(offer) = Offer::of(&value) {
+        if offer.share.get().is_some() || offer.is_taken.replace(true) {
+            return Err(error!(Mismatch, "the callee deletes it, and it has another owner"));
+        }
+        value.shape.is_owned = false;
+        return Ok(value);
+    }
     let holding = std::ptr::with_exposed_provenance_mut::<Holding>(value.payload[1]);
     // SAFETY: passed on from the caller.
     match unsafe { holding.as_mut() }.filter(|_| value.shape.is_place()) {

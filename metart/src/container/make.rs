@@ -6,6 +6,7 @@ use crate::call::{Conversion, Items, Maker, Rank, Search, Step, Temporaries, rel
 use crate::error::error;
 use crate::model::{CompositeFamily, Part, Qualified, Scalar, TypeKind, ViewFamily};
 use crate::standard::{Adapter, Choice, View};
+use crate::value::Offer;
 use crate::{Arg, Form, Live, Result, Type, Value};
 
 const BOOL: Type = Type::of_scalar(Scalar::Bool);
@@ -126,9 +127,10 @@ fn pointer_conversion(arg: &Arg, ty: Type) -> Option<Conversion> {
                 (transferred, false)
             }
             (None, _) if may_take && shape.is_owned => (adopted, true),
+            (None, Adapter::Shared(_)) if shape.is_offered() && shape.is_owned => (adopted, true),
             _ => return None,
         };
-    let from = from.unwrap_or(Qualified::plain(shape.ty));
+    let from = from.unwrap_or(Qualified { is_const: shape.is_const, ..Qualified::plain(shape.ty) });
     let inner = related(from.ty, to.ty).filter(|_| to.is_const || !from.is_const)?;
     let mut found = Conversion { preference: inner.weight(), ..Conversion::new(Rank::User, ty) };
     found.steps.extend(inner.steps.into_iter().filter(|it| matches!(it, Step::Refuse(_))));
@@ -143,7 +145,8 @@ fn pointer_conversion(arg: &Arg, ty: Type) -> Option<Conversion> {
         )));
     }
     if takes_object {
-        found = found.then(Step::GiveAway).extended();
+        let is_shared = matches!(ty.adapter()?, Adapter::Shared(_));
+        found = found.then(if is_shared { Step::Share } else { Step::GiveAway }).extended();
     }
     Some(found.then(by(make, ty, 0)))
 }
@@ -253,7 +256,17 @@ makers! {
         let whole = value.most_derived();
         let target = upcast(value.address_of()?, smart_target(ty).map_or(ty, |it| it.ty))?;
         filled(ty, temporaries, |at| match ty.adapter() {
-            Some(Adapter::Shared(shared)) => shared.adopt(at, target, whole.ty(), whole.address()),
+            Some(Adapter::Shared(shared)) => {
+                let Some(offer) = Offer::of(&value) else {
+                    return shared.adopt(at, target, whole.ty(), whole.address());
+                };
+                if offer.share.get().is_none() {
+                    let first = Value::build(ty, |at| shared.adopt(at, target, whole.ty(), whole.address()))?;
+                    offer.share.get_or_init(|| first.into());
+                }
+                shared.construct(at, target, offer.share.get().and_then(|it| shared.block(it.address())));
+                Ok(())
+            }
             Some(Adapter::Unique(unique)) => {
                 unique.exchange(at, target);
                 Ok(())

@@ -5,6 +5,7 @@
 mod arg;
 mod from_rust;
 mod object;
+mod offer;
 mod result;
 mod to_rust;
 mod view;
@@ -12,6 +13,7 @@ mod view;
 pub use arg::{Arg, Form, Shape};
 pub use from_rust::{Args, Primitive};
 pub use object::{AssertSend, Object, Placed};
+pub(crate) use offer::Offer;
 pub(crate) use result::Holding;
 pub use result::Value;
 pub use to_rust::FromValue;

@@ -1,0 +1,296 @@
+//! What becomes of an object that is handed to the library.
+
+use super::Handle;
+use super::keeper::{Keeper, Tie};
+use super::ledger::Claim;
+use super::profile::{Profile, has_destructor};
+use super::signs;
+use crate::model::{Custody, Function, TypeKind};
+use crate::{Arg, Form, Live, Shape, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Treatment {
+    Nothing,
+    /// The holder may copy the pointers in it.
+    Copy,
+    /// It lives as long as the holder.
+    Keep,
+    /// The same, and it is given up as soon as the holder is in hands that could delete it.
+    Carry,
+    GiveUp,
+}
+
+/// How a callee gets an object.
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Value,
+    Reference { is_const: bool },
+    Pointer { is_const: bool },
+}
+
+/// Who gets an object: a function with what it is called on, or a field with its object.
+#[derive(Clone, Copy)]
+pub(super) struct Recipient {
+    /// The object that could store it.
+    pub holder: Option<Type>,
+    pub function: Option<&'static Function<Live>>,
+    /// The holder is being made.
+    pub is_new: bool,
+}
+
+/// The object that an argument is or points to, if it is one.
+fn object_type(shape: Shape) -> Option<Type> {
+    match shape.form {
+        Form::Pointer => Some(shape.ty),
+        _ => shape.is_place().then(|| shape.ty.pointee().map_or(shape.ty, |it| it.ty)),
+    }
+}
+
+/// `None` if a `ty` that is given for `param` is converted to something that cannot point to it.
+fn passing(param: Type, ty: Type, is_pointer: bool) -> Option<Passing> {
+    let wanted = param.referent().map_or(param, |it| it.ty);
+    match param.kind() {
+        TypeKind::LvalueReference(to) if ty.is_a(to.ty) => {
+            Some(Passing::Reference { is_const: to.is_const })
+        }
+        _ if wanted.pointee().is_some() => {
+            wanted.pointee().map(|to| Passing::Pointer { is_const: to.is_const })
+        }
+        _ if ty.is_a(wanted) || (Profile::of(wanted).holds(ty) && !is_pointer) => {
+            Some(Passing::Value)
+        }
+        _ => {
+            let profile = Profile::of(wanted);
+            match profile.has_slot_for(ty, false) {
+                true => Some(Passing::Pointer { is_const: profile.has_slot_for(ty, true) }),
+                // A view, such as a span, leads into what it was made from.
+                false => profile.borrows().then_some(Passing::Pointer { is_const: true }),
+            }
+        }
+    }
+}
+
+impl Recipient {
+    fn name(self) -> &'static str {
+        self.function.filter(|_| !self.is_new).map_or("", |it| &it.name)
+    }
+
+    /// Whether it can store anything in the holder.
+    fn may_store(self) -> bool {
+        self.function.is_none_or(|it| !it.is_const)
+    }
+
+    /// The rule for an argument of this shape, given for a parameter or a field of type `param`.
+    pub fn treatment(self, param: Type, custody: Custody, shape: Shape) -> Treatment {
+        let Some(ty) = object_type(shape) else { return Treatment::Nothing };
+        let holder = self.holder.map(Profile::of).filter(|_| self.may_store());
+        let is_free = self.holder.is_none();
+        let has_slot = |is_const| holder.is_some_and(|it| it.has_slot_for(ty, is_const));
+        let copied = match holder {
+            Some(holder) if holder.borrows() && Profile::of(ty).borrows() => Treatment::Copy,
+            None if is_free && signs::keeps(self.name()) && Profile::of(ty).borrows() => {
+                Treatment::Copy
+            }
+            _ => Treatment::Nothing,
+        };
+        match passing(param, ty, shape.pointed().is_some()) {
+            _ if custody == Custody::Takes => Treatment::GiveUp,
+            None => Treatment::Nothing,
+            Some(Passing::Pointer { is_const }) if ty.class().is_some() => {
+                self.for_pointer(ty, is_const, custody, copied)
+            }
+            Some(Passing::Pointer { .. }) => {
+                let is_stored = match holder {
+                    Some(holder) => {
+                        self.is_new || self.function.is_none() || holder.may_point_into(ty)
+                    }
+                    None => is_free && signs::keeps(self.name()),
+                };
+                if is_stored { Treatment::Keep } else { Treatment::Nothing }
+            }
+            // A copy or an assignment would otherwise keep every earlier value alive.
+            Some(Passing::Reference { is_const: true })
+                if self.holder.is_some_and(|it| ty.is_a(it)) =>
+            {
+                copied
+            }
+            Some(Passing::Reference { is_const })
+                if has_slot(is_const) && (ty.is_class() || !is_const) =>
+            {
+                let is_plain_value = is_const && !self.is_new && !has_destructor(ty);
+                match is_plain_value && holder.is_some_and(|it| it.is_opaque) {
+                    true => copied,
+                    false => Treatment::Keep,
+                }
+            }
+            Some(_) => copied,
+        }
+    }
+
+    fn for_pointer(
+        self,
+        ty: Type,
+        is_const: bool,
+        custody: Custody,
+        copied: Treatment,
+    ) -> Treatment {
+        let Some(holder) = self.holder.map(Profile::of) else {
+            let returns_nothing = self.function.is_none_or(|it| it.result.ty == Type::VOID);
+            return match custody {
+                Custody::Unknown if signs::frees(self.name()) => Treatment::GiveUp,
+                Custody::Unknown if self.function.is_none() => Treatment::GiveUp,
+                Custody::Unknown if !is_const && returns_nothing && has_destructor(ty) => {
+                    Treatment::GiveUp
+                }
+                Custody::Unknown if signs::keeps(self.name()) => Treatment::GiveUp,
+                _ if signs::keeps(self.name()) => Treatment::Keep,
+                _ => copied,
+            };
+        };
+        match custody {
+            Custody::Unknown if signs::frees(self.name()) => Treatment::GiveUp,
+            // Such as a struct to fill in, whose end nobody can observe.
+            _ if !self.may_store() && !has_destructor(ty) && !holder.has_slot_for(ty, is_const) => {
+                Treatment::Nothing
+            }
+            _ if !self.may_store() || custody == Custody::Borrows => Treatment::Keep,
+            _ if is_const && holder.may_delete && holder.has_slot_for(ty, true) => {
+                Treatment::GiveUp
+            }
+            _ if is_const => Treatment::Keep,
+            _ if !holder.may_delete && holder.may_point_into(ty) => Treatment::Carry,
+            _ => Treatment::GiveUp,
+        }
+    }
+}
+
+/// The object that is handed something, or with none the library itself.
+#[derive(Clone, Copy)]
+pub(super) struct Holder<'a>(pub Option<&'a Handle>);
+
+impl Holder<'_> {
+    /// Where things must be kept for the holder's sake.
+    pub fn homes(self) -> Vec<Keeper> {
+        self.0.and_then(Handle::keeper).map_or_else(|| vec![Keeper::immortal()], |it| it.homes())
+    }
+
+    /// Whether nothing but a handle decides when the holder, and so what it points to, is deleted.
+    fn is_passive(self) -> bool {
+        let is_view = |it: &Handle| {
+            it.present_keeper().is_some_and(|it| !it.held(|tie| tie == Tie::Views).is_empty())
+        };
+        self.0.is_some_and(|it| it.is_owner() && !is_view(it) && !Profile::of(it.ty()).may_delete)
+    }
+
+    /// Applies a rule to an argument that the library has been given, as `value`.
+    pub fn receive(self, given: &Handle, value: &Arg, mut treatment: Treatment) {
+        let is_taken = given.offer.is_taken.take();
+        if is_taken {
+            treatment = Treatment::GiveUp;
+        } else if let Some(share) = given.offer.share.get() {
+            if given.is_owner() {
+                given.keeper().inspect(|keeper| keeper.host(Box::new(share.clone())));
+                claim_on(value).into_iter().for_each(Claim::release);
+            }
+            if matches!(treatment, Treatment::Carry | Treatment::GiveUp) {
+                treatment = Treatment::Keep;
+            }
+        }
+        match treatment {
+            Treatment::Nothing => {}
+            Treatment::Copy => self.copy_from(given),
+            Treatment::Keep => self.keep(given, Tie::Uses),
+            Treatment::Carry if self.is_passive() => {
+                self.keep(given, Tie::Carries);
+                self.homes()[0].carry(claim_on(value));
+            }
+            Treatment::Carry | Treatment::GiveUp => self.take_over(given, value),
+        }
+        if is_taken && !self.0.is_some_and(|it| Profile::of(it.ty()).may_point_into(given.ty())) {
+            given.forget();
+        }
+    }
+
+    fn keep(self, given: &Handle, tie: Tie) {
+        if let Some(keeper) = given.keeper() {
+            self.homes().iter().for_each(|home| home.hold(&keeper, tie));
+            if tie == Tie::Uses
+                && !self.is_passive()
+                && !keeper.carried().is_empty()
+                && given.ty().is_trivial()
+            {
+                keeper.give_up_carried(&self.homes()[0]);
+            }
+        }
+    }
+
+    fn take_over(self, given: &Handle, value: &Arg) {
+        let (keeper, homes, was_owner) = (given.keeper(), self.homes(), given.is_owner());
+        let claim = claim_on(value);
+        claim.into_iter().for_each(Claim::release);
+        for home in &homes {
+            match &keeper {
+                Some(keeper) if was_owner => keeper.join(home),
+                Some(keeper) => home.hold(keeper, Tie::Uses),
+                None => {}
+            }
+        }
+        if let (Some(keeper), Some(_)) = (&keeper, claim) {
+            keeper.give_up_carried(&homes[0]);
+        }
+        // It may have changed hands, so its own handle keeps the new ones alive too.
+        if !was_owner && !keeper.as_ref().is_some_and(|it| it.is_with(&homes[0])) {
+            let joint = Keeper::empty();
+            let old = keeper.unwrap_or_else(Keeper::immortal);
+            let old = if old.has_only_ties(0) { old.homes() } else { vec![old] };
+            old.iter().for_each(|it| joint.hold(it, Tie::Views));
+            homes.iter().for_each(|home| joint.hold(home, Tie::Uses));
+            given.set_keeper(joint);
+        }
+    }
+
+    /// Keeps what the pointers in `given` lead to, of which the holder may now have copies.
+    fn copy_from(self, given: &Handle) {
+        if given.is_owner() && given.present_keeper().is_none() {
+            return;
+        }
+        let is_stored_whole = self.0.is_none_or(|it| Profile::of(it.ty()).holds(given.ty()));
+        let is_view = |it: &Keeper| !it.held(|tie| tie == Tie::Views).is_empty();
+        let is_borrowed = !given.is_owner() && given.offer.share.get().is_none();
+        let Some(keeper) =
+            given.keeper().filter(|it| is_stored_whole || !(is_borrowed || is_view(it)))
+        else {
+            return;
+        };
+        for home in self.homes() {
+            home.inherit(given);
+            match self.is_passive() {
+                true => home.carry(keeper.carried()),
+                false => keeper.give_up_carried(&home),
+            }
+        }
+    }
+}
+
+impl Keeper {
+    /// Keeps whatever the object of `source` may point to, but where it can, not that object.
+    pub(super) fn inherit(&self, source: &Handle) {
+        let is_owner = source.is_owner();
+        match if is_owner { source.present_keeper() } else { source.keeper() } {
+            Some(keeper) if is_owner && keeper.has_only_ties(1) => {
+                keeper.held(|_| true).iter().for_each(|(held, tie)| {
+                    self.hold(held, if *tie == Tie::Views { Tie::Uses } else { *tie })
+                });
+            }
+            Some(keeper) => self.hold(&keeper, Tie::Uses),
+            None => {}
+        }
+    }
+}
+
+/// The claim on the object that `value` is or points to, if a keeper owns it.
+fn claim_on(value: &Arg) -> Option<Claim> {
+    // SAFETY: the object is not read. It may have been freed by the call.
+    let address = unsafe { value.object() }.ok()?.address();
+    Claim::on(address)
+}

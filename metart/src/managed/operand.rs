@@ -1,0 +1,74 @@
+//! [`Operand`]: an argument, and the handles that it came from.
+
+use super::Handle;
+use crate::{Arg, Result};
+
+/// What a call or an assignment is given.
+pub struct Operand<'a> {
+    arg: Arg<'a>,
+    origin: Origin<'a>,
+}
+
+enum Origin<'a> {
+    Literal,
+    Handle(&'a Handle),
+    /// The items, which `arg` points to, and those of them that are more than literals.
+    List(#[expect(dead_code, reason = "`arg` reads them")] Vec<Arg<'a>>, Vec<Operand<'a>>),
+}
+
+impl<'a> Operand<'a> {
+    /// A braced list.
+    pub fn list(items: impl IntoIterator<Item = Operand<'a>>) -> Operand<'a> {
+        let (items, mut kept) = (items.into_iter(), Vec::new());
+        let mut args = Vec::with_capacity(items.size_hint().0);
+        for item in items {
+            args.push(item.arg);
+            if !matches!(item.origin, Origin::Literal) {
+                kept.push(item);
+            }
+        }
+        let list = Arg::list(&args);
+        Operand { arg: Arg::new(list.shape, list.payload), origin: Origin::List(args, kept) }
+    }
+
+    #[inline]
+    pub fn arg(&self) -> Arg<'_> {
+        self.arg
+    }
+
+    /// `&` of it.
+    pub fn address_of(self) -> Result<Operand<'a>> {
+        let mut arg = self.arg.address_of()?;
+        (arg.shape.is_owned, arg.shape.is_literal) = (false, false);
+        Ok(Operand { arg, ..self })
+    }
+
+    /// `std::move` of it.
+    pub fn moved(self) -> Operand<'a> {
+        Operand { arg: self.arg.moved(), ..self }
+    }
+
+    /// Visits each handle in it, with its value.
+    pub(super) fn each_handle(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
+        match &self.origin {
+            Origin::Literal => {}
+            Origin::Handle(handle) => visit(handle, &self.arg),
+            Origin::List(_, items) => items.iter().for_each(|item| item.each_handle(visit)),
+        }
+    }
+}
+
+/// A number, a text or anything else that no handle stands for.
+impl<'a> From<Arg<'a>> for Operand<'a> {
+    #[inline]
+    fn from(arg: Arg<'a>) -> Operand<'a> {
+        Operand { arg, origin: Origin::Literal }
+    }
+}
+
+impl Handle {
+    /// The value as an argument. Its container must not change before the operand is used.
+    pub fn operand(&self) -> Result<Operand<'_>> {
+        Ok(Operand { arg: self.offered(self.arg()?), origin: Origin::Handle(self) })
+    }
+}

@@ -1,0 +1,186 @@
+//! What the layout of a type says about the objects that its values may point to or delete.
+
+use super::signs;
+use crate::model::{Qualified, Scalar, SequenceFamily, Special, StandardKind, TypeKind};
+use crate::sync::{Memo, leak};
+use crate::{Live, Type};
+use foldhash::HashSet;
+
+/// Past so many raw pointers, an object is taken to point anywhere.
+const POINTER_LIMIT: usize = 32;
+
+/// The facts of one type. Its bases, fields and elements count; what it points to does not.
+#[derive(Default)]
+pub(super) struct Profile {
+    /// What its pointers, references and views lead to.
+    targets: Vec<Qualified<Live>>,
+    /// The classes that it holds by value or by smart pointer, itself too.
+    owned: Vec<Type>,
+    /// It hides its state behind a pointer to an incomplete class.
+    pub is_opaque: bool,
+    /// The offsets of the raw pointers and references that lie in the object itself.
+    pub pointers: Vec<usize>,
+    /// It may point to objects that it does not own, other than through [`Profile::pointers`].
+    pub borrows_unseen: bool,
+    /// Its vectors of classes, with their offsets.
+    pub vectors: Vec<(usize, Type)>,
+    /// The containers in it whose elements are nodes.
+    pub node_containers: Vec<Type>,
+    /// A class in it has a destructor, or a method whose name suggests that it frees something.
+    pub may_delete: bool,
+}
+
+pub(super) fn has_destructor(ty: Type) -> bool {
+    ty.flattened().0.def().lifecycle.destroy != Special::Trivial
+}
+
+/// Whether the elements of this container stay where they are until they are removed.
+pub(super) fn has_nodes(ty: Type) -> bool {
+    use SequenceFamily::{ForwardList, List};
+    matches!(
+        ty.standard().map(|it| &it.kind),
+        Some(
+            StandardKind::Associative { .. }
+                | StandardKind::Sequence { family: List | ForwardList, .. }
+        )
+    )
+}
+
+impl Profile {
+    pub fn of(ty: Type) -> &'static Profile {
+        static PROFILES: Memo<Type, &'static Profile> = Memo::new();
+        PROFILES.get(ty, || {
+            let mut walk = Walk::default();
+            walk.visit(ty, Some(0), false);
+            let is_active = |it: &Type| {
+                it.class().is_some() && (has_destructor(*it) || has_freeing_method(*it))
+            };
+            walk.profile.may_delete =
+                walk.profile.is_opaque || walk.profile.owned.iter().any(is_active);
+            leak(walk.profile)
+        })
+    }
+
+    /// Whether it may point to anything that it does not own.
+    pub fn borrows(&self) -> bool {
+        self.borrows_unseen || !self.pointers.is_empty()
+    }
+
+    /// Whether a `ty` is, or could be copied to, one of its parts.
+    pub fn holds(&self, ty: Type) -> bool {
+        self.owned.iter().any(|&part| ty.is_a(part))
+    }
+
+    /// Whether it has a place that is meant for the address of a `ty`.
+    pub fn has_slot_for(&self, ty: Type, is_const: bool) -> bool {
+        self.is_opaque || self.targets.iter().any(|it| (it.is_const || !is_const) && ty.is_a(it.ty))
+    }
+
+    /// The same, counting pointers to raw memory and to the parts of a `ty` too.
+    pub fn may_point_into(&self, ty: Type) -> bool {
+        let is_raw = |it: Type| it == Type::VOID || it.scalar() == Some(Scalar::UnsignedChar);
+        self.has_slot_for(ty, false) || self.targets.iter().any(|it| is_raw(it.ty))
+    }
+
+    /// Whether it has a `const char*` or a string view, where it may keep a caller's text.
+    pub fn has_slot_for_text(&self) -> bool {
+        let is_byte = |it: Type| matches!(it.scalar(), Some(Scalar::Char | Scalar::UnsignedChar));
+        self.targets.iter().any(|it| it.is_const && is_byte(it.ty))
+    }
+}
+
+fn has_freeing_method(ty: Type) -> bool {
+    let classes = ty.subobjects().iter().filter_map(|part| part.ty.class());
+    classes.flat_map(|class| &class.methods).any(|method| signs::cleans_up(&method.name))
+}
+
+#[derive(Default)]
+struct Walk {
+    profile: Profile,
+    /// The types that were met at no fixed offset, which may hold themselves.
+    seen: HashSet<Type>,
+}
+
+impl Walk {
+    /// `offset` is known for what lies in the object itself. `is_managed` says that the class around
+    /// it has a destructor, so a pointer to numbers is most likely its own buffer.
+    fn visit(&mut self, ty: Type, offset: Option<usize>, is_managed: bool) {
+        if ty.is_class() && !self.profile.owned.contains(&ty) {
+            self.profile.owned.push(ty);
+        }
+        let at = |more: usize| offset.map(|offset| offset + more);
+        match ty.kind() {
+            TypeKind::Pointer(target) => {
+                self.target(*target);
+                let is_buffer = is_managed && !target.is_const && target.ty.scalar().is_some();
+                if !is_buffer && *target.ty.kind() != TypeKind::Function {
+                    self.pointer(offset);
+                }
+            }
+            TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target) => {
+                self.target(*target);
+                self.pointer(offset);
+            }
+            TypeKind::Array { element, .. } => self.visit(*element, None, is_managed),
+            _ if offset.is_none() && !self.seen.insert(ty) => {}
+            TypeKind::Class(class) => {
+                for base in &class.bases {
+                    self.visit(base.ty, at(base.offset).filter(|_| !base.is_virtual), is_managed);
+                }
+                for field in &class.fields {
+                    self.visit(field.ty.ty, at(field.offset), has_destructor(ty));
+                }
+            }
+            TypeKind::Standard(standard) => self.standard(ty, &standard.kind, offset),
+            _ => {}
+        }
+    }
+
+    fn standard(&mut self, ty: Type, kind: &StandardKind<Live>, offset: Option<usize>) {
+        use StandardKind as Kind;
+        self.profile.node_containers.extend(has_nodes(ty).then_some(ty));
+        match kind {
+            Kind::Sequence { family, element, .. } => {
+                let is_vector = *family == SequenceFamily::Vector && element.is_class();
+                self.profile.vectors.extend(offset.filter(|_| is_vector).map(|at| (at, ty)));
+                self.visit(*element, None, false);
+            }
+            Kind::Associative { element, .. } => self.visit(*element, None, false),
+            Kind::Optional { value, .. } => self.visit(value.ty, None, false),
+            Kind::Composite { parts, .. } => {
+                parts.iter().for_each(|part| self.visit(part.ty.ty, None, false));
+            }
+            Kind::Variant { alternatives, .. } => {
+                alternatives.iter().for_each(|it| self.visit(it.ty, None, false));
+            }
+            Kind::UniquePtr { target, .. } | Kind::SharedPtr { target, .. } => {
+                self.target(*target);
+                self.visit(target.ty, None, false);
+            }
+            Kind::View { element, .. } | Kind::Iterator { element, .. } => {
+                self.target(*element);
+                self.pointer(None);
+            }
+            Kind::Erased { .. } | Kind::Unsupported { .. } => self.pointer(None),
+            _ => {}
+        }
+    }
+
+    fn target(&mut self, target: Qualified<Live>) {
+        let is_hidden = *target.ty.kind() == TypeKind::Incomplete;
+        self.profile.is_opaque |= is_hidden;
+        self.profile.borrows_unseen |= is_hidden;
+        if !self.profile.targets.contains(&target) {
+            self.profile.targets.push(target);
+            // A `T**` is an array of slots.
+            target.ty.pointee().into_iter().for_each(|inner| self.target(inner));
+        }
+    }
+
+    fn pointer(&mut self, offset: Option<usize>) {
+        match offset.filter(|_| self.profile.pointers.len() < POINTER_LIMIT) {
+            Some(offset) => self.profile.pointers.push(offset),
+            None => self.profile.borrows_unseen = true,
+        }
+    }
+}
