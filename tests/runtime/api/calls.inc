@@ -1,0 +1,164 @@
+// Overloads, conversions, dispatch and exceptions.
+
+void overloads() {
+    Object calls = getClass("zoo::Calls").create();
+    Object square = getClass("zoo::Square").create();
+    // Twice, since the second call takes the cached way.
+    for (int round = 0; round < 2; ++round) {
+        CHECK(text(calls.call("pick", 1)) == "int");
+        CHECK(text(calls.call("pick", short{1})) == "int");
+        CHECK(text(calls.call("pick", 5000000000)) == "int64");
+        CHECK(text(calls.call("pick", 1.5f)) == "double");
+        CHECK(text(calls.call("pick", zoo::green)) == "int");
+        CHECK(text(calls.call("pick", "a")) == "chars");
+        CHECK(text(calls.call("pick", std::string("a"))) == "string");
+        CHECK(text(calls.call("pick", square)) == "square");
+        CHECK(text(calls.call("pick", Ref(square).asConst())) == "shape");
+        CHECK(number(calls.call("access")) == 1 && number(Ref(calls).asConst().call("access")) == 2);
+        CHECK(number(calls.call("narrow", 7)) == 7);
+        REFUSED(METART_RANGE, "70000 does not fit in `short`", calls.call("narrow", 70000));
+    }
+    REFUSED(METART_UNAVAILABLE, "deleted", calls.call("pick", 'c'));
+    REFUSED(METART_MISMATCH, "ambiguous", calls.call("tie", 1));
+    REFUSED(METART_MISMATCH, "zoo::Calls::narrow(short value)", calls.call("narrow", "7"));
+    REFUSED(METART_MISMATCH, "it takes 1 argument", calls.call("narrow"));
+    REFUSED(METART_NOT_FOUND, "did you mean `narrow`", calls.call("narow", 1));
+    REFUSED(METART_CONST, "const", Ref(calls).asConst().call("change"));
+
+    zoo::Calls mine;
+    Method category = getClass("zoo::Calls").method("category");
+    CHECK(number(category.invoke(mine)) == 1 && number(category.invoke(&mine)) == 1);
+    CHECK(number(category.invoke(std::move(mine))) == 2);
+    REFUSED(METART_NULL, "null", category.invoke(static_cast<zoo::Calls*>(nullptr)));
+    REFUSED(METART_MISMATCH, "is not a `zoo::Calls`", category.invoke(square));
+}
+
+void conversions() {
+    Object calls = getClass("zoo::Calls").create();
+    CHECK(calls.call("single", 0.5).as<float>() == 0.5f);
+    REFUSED(METART_RANGE, "pass a `float`", calls.call("single", 0.1));
+    REFUSED(METART_RANGE, "2.5", calls.call("narrow", 2.5));
+    CHECK(number(calls.call("paint", 2)) == 2 && number(calls.call("paint", getEnumerator("zoo::green"))) == 1);
+    REFUSED(METART_RANGE, "77 is no value of the enum", calls.call("paint", 77));
+    REFUSED(METART_MISMATCH, "zoo::Mode", calls.call("paint", zoo::Mode::on));
+    CHECK(calls.call("toggle", zoo::Mode::on).as<zoo::Mode>() == zoo::Mode::off);
+    REFUSED(METART_RANGE, "does not fit", getFunction("zoo::twice")(200).as<signed char>());
+
+    CHECK(text(calls.call("join")) == "2-2" && text(calls.call("join", 3)) == "3-2");
+    CHECK(text(calls.call("join", 3, "+")) == "3+2" && text(calls.call("join", 3, "+", zoo::red)) == "3+0");
+    CHECK(calls.call("twice", 4).as<double>() == 8);
+    REFUSED(METART_MISMATCH, "does not convert", calls.call("twice", std::string("explicit")));
+    CHECK(calls.call("half", zoo::Metres(3)).as<double>() == 1.5);
+    CHECK(calls.call("sum", list(1, 2)).as<float>() == 3);
+    CHECK(number(calls.call("total", list(1, 2, 3), 3)) == 6);
+    CHECK(number(calls.call("measure", "four")) == 4 && number(calls.call("measure", std::string("a\0b", 3))) == 3);
+    CHECK(number(calls.call("wide", "caf\xc3\xa9")) == 4);
+    CHECK(number(calls.call("apply", +[](int value) { return value + 1; }, 1)) == 2);
+    CHECK(number(calls.call("operator[]", 4)) == 8);
+    Object vec = getClass("zoo::Vec").create(1, 2);
+    CHECK(vec.call("operator+", vec).as<zoo::Vec>().y == 4);
+}
+
+void references() {
+    Object calls = getClass("zoo::Calls").create();
+    int quotient = 0, rest = 0;
+    calls.call("divide", 7, 2, quotient, &rest);
+    CHECK(quotient == 3 && rest == 1);
+    REFUSED(METART_MISMATCH, "pass a variable", calls.call("divide", 7, 2, 0, &rest));
+    long wrongType = 0;
+    REFUSED(METART_MISMATCH, "argument 3", calls.call("divide", 7, 2, wrongType, &rest));
+    zoo::Shape* found = nullptr;
+    calls.call("find", found);
+    CHECK(found && found->area() == 4);
+
+    calls.call("counter").as<int&>() = 6;
+    CHECK(number(calls.get("counter_")) == 6);
+    CHECK(number(calls.call("larger", 1, 2L)) == 2);
+    const Value same = calls.call("same", "a text that is too long for a small string");
+    CHECK(text(same) == "a text that is too long for a small string");
+    const Object slice = getClass("zoo::Slice").create("a text that only a temporary string holds");
+    CHECK(text(slice.call("str")) == "a text that only a temporary string holds");
+
+    std::string word = "kept";
+    CHECK(text(calls.call("consume", word)) == "kept!" && word == "kept");
+    Object token = calls.call("mint", 5);
+    REFUSED(METART_UNAVAILABLE, "move it", calls.call("spend", token));
+    CHECK(number(calls.call("spend", std::move(token))) == 5);
+    CHECK(*calls.call("mint", 6).as<zoo::Token>().value == 6);
+
+    CHECK(calls.call("areaOf", calls.call("borrowed")).as<double>() == 4);
+    CHECK(calls.call("areaOf", nullptr).as<double>() == -1);
+    CHECK(calls.call("nothing").isNull() && !calls.call("nothing").as<zoo::Square*>());
+    REFUSED(METART_NULL, "null", calls.call("nothing").call("area"));
+    REFUSED(METART_CONST, "const", calls.call("constant").call("scaled"));
+    REFUSED(METART_CONST, "const", calls.call("constant").as<zoo::Shape*>());
+}
+
+void dispatch() {
+    const Klass shape = getClass("zoo::Shape"), square = getClass("zoo::Square");
+    Object object = square.create(3);
+    for (int round = 0; round < 2; ++round) {
+        CHECK(text(shape.method("kind").invoke(object)) == "square");
+        CHECK(text(shape.method("plain").invoke(object)) == "shape" && text(object.call("plain")) == "square");
+        CHECK(text(shape.method("family").invoke(object)) == "shapes" && text(square.method("family")()) == "squares");
+        CHECK(text(object.call("Shape::kind")) == "shape" && text(object.call("zoo::Shape::kind")) == "shape");
+        CHECK(number(shape.method("scaled").invoke(object)) == 20);
+    }
+    REFUSED(METART_UNAVAILABLE, "pure", object.call("Shape::area"));
+    REFUSED(METART_MISMATCH, "hidden(const char", object.call("hidden", 1));
+    CHECK(number(object.call("Shape::hidden", 1)) == 1);
+    CHECK(number(object.get("id")) == 2 && number(object.get("Shape::id")) == 1);
+    CHECK(number(shape.field("id").get(object)) == 1);
+
+    Object diamond = getClass("zoo::Diamond").create();
+    for (int round = 0; round < 2; ++round)
+        CHECK(number(diamond.call("rootValue")) == 10 && number(diamond.call("rightValue")) == 30);
+    REFUSED(METART_MISMATCH, "zoo::Right::side", diamond.call("side"));
+    CHECK(number(diamond.call("Right::side")) == 1);
+    CHECK(number(getClass("zoo::Calls").create().call("rightOf", diamond)) == 30);
+
+    struct Mine : zoo::Root, zoo::Listener {
+        int heard() override { return 42; }
+    } mine;
+    struct Only : zoo::Listener {
+        int heard() override { return 43; }
+    } only;
+    CHECK(number(getFunction("zoo::notify")(static_cast<zoo::Listener*>(&mine))) == 42);
+    CHECK(number(getFunction("zoo::notify")(&only)) == 43 && ref(only).klass().name() == "zoo::Listener");
+}
+
+void exceptions() {
+    Object calls = getClass("zoo::Calls").create();
+    for (int round = 0; round < 2; ++round) {
+        try {
+            calls.call("fail", 1);
+            CHECK(false);
+        } catch (const Error& error) {
+            CHECK(error.exceptionType() == "zoo::Failure" && error.exceptionWhat() == "it broke");
+        }
+        REFUSED(METART_EXCEPTION, "threw int", calls.call("failOddly"));
+    }
+    CHECK(number(calls.get("counter_")) == 0);
+}
+
+void uncheckedCalls() {
+    const Klass klass = getClass("zoo::Calls");
+    Object calls = klass.create(), square = getClass("zoo::Square").create(3), diamond = getClass("zoo::Diamond").create();
+    CHECK(klass.method("pick").bind<std::string(double)>()(calls.address(), 1) == "double");
+    CHECK(klass.method("consume").bind<std::string(std::string)>()(calls.address(), "a") == "a!");
+    CHECK(klass.method("counter").bind<int&()>()(calls.address()) == 0);
+    CHECK(square.klass().method("area").bind<double()>()(square.address()) == 9);
+    CHECK(square.klass().method("Shape::kind").bind<std::string()>()(square.address()) == "shape");
+    CHECK(diamond.klass().method("rightValue").bind<int()>()(diamond.address()) == 30);
+    CHECK(diamond.klass().method("rootValue").bind<int()>()(diamond.address()) == 10);
+    CHECK(getFunction("zoo::twice").bind<int(int)>()(nullptr, 4) == 8);
+    REFUSED(METART_MISMATCH, "narrow(short value)", klass.method("narrow").bind<int(int)>());
+    REFUSED(METART_EXCEPTION, "it broke", klass.method("fail").bind<int(int)>()(calls.address(), 1));
+
+    short argument = 12;
+    int result = 0;
+    void* argv[] = {&argument};
+    klass.method("narrow").invoke(calls.address(), argv, &result);
+    CHECK(result == 12);
+    REFUSED(METART_MISMATCH, "one of the overloads", klass.method("pick").invoke(calls.address(), argv, &result));
+}

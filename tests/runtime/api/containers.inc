@@ -1,0 +1,36 @@
+// Standard containers, through their meta objects.
+
+void containers() {
+    zoo::Bag bag;
+    const Ref object = ref(bag), numbers = object.field("numbers"), ages = object.field("ages");
+    numbers.call("push_back", 4), numbers.call("push_back", numbers[0]), numbers[1].assign(9);
+    CHECK(bag.numbers == std::vector<int>{1, 9, 3, 4, 1} && numbers.size() == 5 && number(numbers.call("size")) == 5);
+    REFUSED(METART_INDEX, "past the end", numbers[5]);
+    REFUSED(METART_CONST, "const", numbers.asConst().call("clear"));
+    REFUSED(METART_CONST, "const", numbers.asConst()[0].assign(1));
+
+    ages.call("insert", "bob", 40), ages.call("operator[]", "cy").assign(50);
+    CHECK(bag.ages.at("cy") == 50 && number(ages["bob"]) == 40 && text(ages.elements()[0].get("first")) == "ann");
+    REFUSED(METART_INDEX, "no key \"dee\"", ages["dee"]);
+    CHECK(number(ages.call("erase", "ann")) == 1 && !ages.call("contains", "ann").as<bool>());
+
+    object.set("words", list("a", "b")), object.set("marks", list(3, 1, 3)), object.set("flags", list(true, false));
+    object.set("places", list(list(1, list(2, 3)))), object.set("pair", list(4, 5)), object.set("row", list(6, "seven"));
+    CHECK(bag.words.back() == "b" && bag.marks == std::set<int>{1, 3} && bag.flags == std::vector<bool>{true, false});
+    CHECK(bag.places.at(1).y == 3 && bag.pair[1] == 5 && std::get<1>(bag.row) == "seven");
+    REFUSED(METART_MISMATCH, "item 1", object.set("words", list("a", 2)));
+    CHECK(bag.words.size() == 2);
+
+    object.set("nickname", "Al"), object.set("either", "text");
+    CHECK(bag.nickname == "Al" && std::get<1>(bag.either) == "text" && text(object.get("nickname").call("value")) == "Al");
+    object.set("nickname", nullptr), object.set("either", 5);
+    CHECK(!bag.nickname && std::get<0>(bag.either) == 5);
+    object.set("shape", getClass("zoo::Square").create(2));
+    CHECK(bag.shape->area() == 4 && object.get("shape").call("area").as<double>() == 4);
+
+    Object made = getClass("std::vector<int>").create(list(5, 6));
+    CHECK(number(object.call("sum", made)) == 11 && number(object.call("sum", std::vector<int>{1, 2})) == 3);
+    CHECK(number(object.call("count", list(1, 2, 3))) == 3);
+    CHECK(text(object.call("which", list(1))) == "numbers" && text(object.call("which", list("a"))) == "words");
+    CHECK(number(object.call("orZero", 3)) == 3 && number(object.call("orZero", nullptr)) == 0);
+}

@@ -1,0 +1,50 @@
+//! The runtime, from C++, C and Rust.
+
+mod binding;
+mod differential;
+mod rust;
+
+use metart_tests::{Scratch, Toolchain, link_flags, module};
+use std::path::PathBuf;
+
+/// `zoo/zoo.h` as a loadable module.
+fn zoo() -> PathBuf {
+    module("zoo", ["tests/runtime/zoo/zoo.h", "--config", "tests/runtime/zoo/class.cfg"])
+}
+
+fn check_the_api(toolchain: Toolchain) {
+    let scratch = Scratch::new();
+    scratch.copy("tests/runtime/zoo").copy("tests/runtime/api");
+    scratch
+        .metagen(toolchain)
+        .args(["zoo.h", "--config", "class.cfg", "-o", "zooInit.cpp"])
+        .succeeds();
+    scratch.program(toolchain, ["main.cpp", "zooInit.cpp"]).succeeds();
+}
+
+#[test]
+fn the_cpp_api_works_under_sanitizers() {
+    check_the_api(Toolchain::CLANG.sanitized());
+}
+
+#[test]
+fn the_cpp_api_works_with_libcxx() {
+    check_the_api(Toolchain::LIBCXX);
+}
+
+#[test]
+fn the_c_abi_works_from_c() {
+    let scratch = Scratch::new();
+    scratch.copy("tests/runtime/api/plain.c");
+    let flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "plain.c", "-o", "plain"];
+    scratch.run("gcc").args(flags).args(link_flags()).succeeds();
+    let outcome = scratch.run(scratch.join("plain")).arg(zoo()).succeeds();
+    outcome.says("area 9").says("it takes 0 arguments").says("the class is null");
+}
+
+#[test]
+fn a_call_on_scalars_allocates_nothing() {
+    let scratch = Scratch::new();
+    scratch.copy("tests/runtime/api/allocations.cpp");
+    scratch.program(Toolchain::GCC, ["allocations.cpp"]).arg(zoo()).succeeds().says("some, then 0");
+}

@@ -1,0 +1,104 @@
+//! The Rust API, on a module that is loaded into the test itself.
+
+use metart::{Arg, ErrorKind, Klass, Object, Result};
+use std::mem::MaybeUninit;
+use std::sync::Once;
+
+fn class(name: &str) -> Klass {
+    static LOAD: Once = Once::new();
+    // SAFETY: the module is the tests' own.
+    LOAD.call_once(|| _ = unsafe { metart::load(crate::zoo()) }.unwrap());
+    metart::get_class(name).unwrap()
+}
+
+fn create(name: &str) -> Object {
+    // SAFETY: the zoo's default constructors ask nothing of the caller.
+    unsafe { class(name).create(()) }.unwrap()
+}
+
+/// What `zoo::Calls::name` gives for these arguments, printed, or the kind of its error.
+fn called(name: &str, args: &[Arg], keywords: &[&str]) -> Result<String, ErrorKind> {
+    let mut calls = create("zoo::Calls");
+    let this = Arg::from(&mut calls);
+    let plan = class("zoo::Calls").method(name).unwrap().select(&this, args, keywords);
+    // SAFETY: these methods keep no argument.
+    let result = plan.and_then(|plan| unsafe { Ok(plan.invoke(&this, args)?.as_arg().print()) });
+    result.map_err(|error| error.kind())
+}
+
+#[test]
+fn literals_take_the_overload_that_keeps_their_value() {
+    let cases: [(&str, Arg, Result<&str, ErrorKind>); 12] = [
+        ("pick", Arg::integer(1), Ok("\"int\"")),
+        ("pick", Arg::integer(5_000_000_000), Ok("\"int64\"")),
+        ("pick", "a".into(), Ok("\"chars\"")),
+        ("pick", "a\0b".into(), Ok("\"string\"")),
+        ("pick", "b".into(), Ok("\"chars\"")),
+        ("tie", Arg::integer(1), Ok("1")),
+        ("tie", 1.into(), Err(ErrorKind::Mismatch)),
+        ("single", Arg::real(0.1), Ok("0.1")),
+        ("single", 0.1.into(), Err(ErrorKind::Range)),
+        ("single", Arg::real(1e300), Err(ErrorKind::Range)),
+        ("narrow", Arg::integer(1 << 20), Err(ErrorKind::Range)),
+        ("toggle", Arg::integer(0), Ok("zoo::Mode::on")),
+    ];
+    for (name, arg, expected) in cases {
+        assert_eq!(called(name, &[arg], &[]), expected.map(String::from), "{name}({arg:?})");
+    }
+}
+
+#[test]
+fn keywords_name_parameters() {
+    assert_eq!(called("join", &["+".into()], &["glue"]).unwrap(), "\"2+2\"");
+    assert_eq!(called("join", &["+".into(), 5.into()], &["glue", "count"]).unwrap(), "\"5+2\"");
+    assert_eq!(called("join", &[1.into(), 5.into()], &["count"]), Err(ErrorKind::Mismatch));
+    assert_eq!(called("join", &[1.into()], &["cuont"]), Err(ErrorKind::Mismatch));
+}
+
+#[test]
+fn objects_are_made_called_and_read() -> Result<()> {
+    let mut storage = [MaybeUninit::<u8>::uninit(); 128];
+    let aligned = storage.as_ptr().align_offset(16);
+    let mut calls = create("zoo::Calls");
+    let (mut quotient, mut rest) = (0, 0);
+    // SAFETY: these methods keep no argument.
+    unsafe {
+        let mut placed = class("zoo::Square").create_in(&mut storage[aligned..], (3.0,))?;
+        assert_eq!(placed.as_mut().call("area", ())?.get::<f64>()?, 9.0);
+        calls.call("divide", (7, 2, &mut quotient, &mut rest))?;
+        assert_eq!(calls.call("borrowed", ())?.as_ref()?.klass()?, class("zoo::Square"));
+        assert_eq!(calls.as_ref().call("change", ()).unwrap_err().kind(), ErrorKind::Const);
+        let error = calls.call("fail", (1,)).unwrap_err();
+        assert_eq!(error.exception().unwrap().bases, ["std::runtime_error", "std::exception"]);
+        let narrow = class("zoo::Calls").method("narrow")?.bind::<(i16,), i32>()?;
+        assert_eq!(narrow.call(calls.address(), (5,))?, 5);
+    }
+    assert_eq!((quotient, rest), (3, 1));
+    assert_eq!(create("zoo::Bag").get::<Vec<i64>>("numbers")?, [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_stored_text_outlives_the_callers() -> Result<()> {
+    let mut target = 0;
+    // SAFETY: the target outlives the object.
+    unsafe {
+        let mut fields = class("zoo::Fields").create((&mut target,))?;
+        fields.set("label", &String::from("a label that is dropped"))?;
+        let label = class("zoo::Fields").field("label")?.get::<String>(&fields)?;
+        assert_eq!(label, "a label that is dropped");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_list_that_is_too_deep_is_refused() {
+    fn nest(depth: usize, inner: Arg) -> Result<String, ErrorKind> {
+        match depth {
+            0 => called("sum", &[inner], &[]),
+            _ => nest(depth - 1, Arg::list(&[inner])),
+        }
+    }
+    assert_eq!(nest(1, 1.into()).unwrap(), "1.0");
+    assert!(nest(500, 1.into()).is_err());
+}
