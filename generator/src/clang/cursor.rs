@@ -15,10 +15,8 @@ macro_rules! kinds {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Kind { $($kind),* }
 
-        impl Cursor<'_> {
-            pub fn kind(self) -> Kind {
-                match self.0.kind { $($raw => Kind::$kind),* }
-            }
+        fn kind(raw: CXCursorKind) -> Kind {
+            match raw { $($raw => Kind::$kind),* }
         }
     };
 }
@@ -49,6 +47,7 @@ kinds! {
     Aligned = CXCursor_AlignedAttr,
     Final = CXCursor_CXXFinalAttr,
     TypeName = CXCursor_TypeRef,
+    TemplateName = CXCursor_TemplateRef | CXCursor_NamespaceRef,
     InitializedField = CXCursor_MemberRef,
     Name = CXCursor_DeclRefExpr,
     Member = CXCursor_MemberRefExpr,
@@ -58,6 +57,7 @@ kinds! {
     Subscript = CXCursor_ArraySubscriptExpr,
     Operator = CXCursor_UnaryOperator | CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator,
     Conditional = CXCursor_ConditionalOperator,
+    List = CXCursor_InitListExpr,
     Cast = CXCursor_CStyleCastExpr | CXCursor_CXXStaticCastExpr | CXCursor_CXXReinterpretCastExpr,
     Implicit = CXCursor_UnexposedExpr | CXCursor_ParenExpr,
     Unevaluated = CXCursor_UnaryExpr | CXCursor_RequiresExpr,
@@ -111,6 +111,18 @@ impl<'tu> Cursor<'tu> {
     pub(super) fn valid(raw: CXCursor) -> Option<Self> {
         (!(CXCursor_InvalidFile..=CXCursor_InvalidCode).contains(&raw.kind))
             .then(|| Self::wrap(raw))
+    }
+
+    pub fn kind(self) -> Kind {
+        kind(self.0.kind)
+    }
+
+    /// For a function template, the kind of function that it makes.
+    pub fn declared_kind(self) -> Kind {
+        match self.kind() {
+            Kind::FunctionTemplate => kind(query!(clang_getTemplateCursorKind(self.0))),
+            other => other,
+        }
     }
 
     pub fn is_record(self) -> bool {

@@ -1,0 +1,185 @@
+//! The `metagen` command.
+
+use crate::error::{Error, Result};
+use crate::flags;
+use crate::{Generator, Stage};
+use annotate_snippets::Renderer;
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const COMPILER_FLAGS: &str = "\
+Compiler flags:
+  Give -I, -isystem, -D, -U, -include, -std=, -stdlib=, -pthread, -L, -l and any other flag as a
+  compiler spells it. `-x c` reads C headers that lack `extern \"C\"`. The default is C++17, and
+  the compiler is $CXX.
+
+Examples:
+  metagen class.h -o classInit.cpp
+  metagen box2d/box2d.h -lbox2d -o box2d.so";
+
+/// Reads C++ headers and writes the meta objects that metart uses at run time.
+#[derive(Parser)]
+#[command(name = "metagen", version, after_help = COMPILER_FLAGS, arg_required_else_help = true)]
+struct Options {
+    /// Headers or folders; a name that is no file here is looked up on the include path
+    #[arg(required = true, value_name = "HEADER")]
+    headers: Vec<PathBuf>,
+    /// Write FILE, which ends in .cpp, .so, .json, .pyi, .md or .dot; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// A .so, .a or .o of the library; members that no library defines are not callable
+    #[arg(long, value_name = "FILE")]
+    library: Vec<PathBuf>,
+    /// Read settings from FILE, in TOML
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Write a first class.cfg that lists each field which may need settling
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "class.cfg")]
+    init_config: Option<PathBuf>,
+    /// Name the module [default: after the first header]
+    #[arg(long)]
+    name: Option<String>,
+    /// Describe only what matches PATTERN, in which * stands for anything
+    #[arg(long, value_name = "PATTERN")]
+    only: Vec<String>,
+    /// Leave out the declarations, or the headers, that match PATTERN
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+    /// Describe an instance of a class template or a function template
+    #[arg(long, value_name = "TYPE")]
+    instantiate: Vec<String>,
+    /// Take flags from BUILD_DIR/compile_commands.json
+    #[arg(short = 'p', value_name = "BUILD_DIR")]
+    build_folder: Option<PathBuf>,
+    /// Write a rule for Make or Ninja that lists every file read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    /// List each member that is left out, with the reason
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print nothing but errors
+    #[arg(short, long, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Arguments for libclang alone
+    #[arg(last = true, value_name = "ARGS")]
+    libclang_arguments: Vec<OsString>,
+}
+
+/// Runs the command with `arguments`, the program's name first, and returns its exit code.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let (ours, flags) = part(arguments.into_iter().map(Into::into));
+    metart_support::command::run(ours, |options: Options| {
+        if options.output.is_empty() && options.init_config.is_none() {
+            eprintln!("error: say what to write, as in `-o classInit.cpp` or `-o module.so`");
+            return metart_support::command::USAGE;
+        }
+        let (is_verbose, is_quiet) = (options.verbose, options.quiet);
+        let bar = progress_bar(is_quiet);
+        let outcome = options.generator(flags).run_with_progress(&|stage| show(&bar, stage));
+        bar.finish_and_clear();
+        match outcome {
+            Ok(report) => {
+                let omissions = if is_verbose { report.omissions() } else { Vec::new() };
+                omissions.iter().for_each(|omission| eprintln!("{omission}"));
+                if !is_quiet {
+                    eprintln!("{report}");
+                }
+                0
+            }
+            Err(error) => {
+                let is_coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+                eprintln!("{}", error.render(&if is_coloured { Renderer::styled() } else { Renderer::plain() }));
+                1
+            }
+        }
+    })
+}
+
+impl Generator {
+    /// A generator from the command's arguments, without the program's name. It needs no `-o`.
+    pub fn from_arguments(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Generator> {
+        let (ours, flags) = part(["metagen".into()].into_iter().chain(arguments.into_iter().map(Into::into)));
+        let options = Options::try_parse_from(ours);
+        let options = options.map_err(|error| Error::new(error.to_string().trim_start_matches("error: ").trim_end()))?;
+        Ok(options.generator(flags))
+    }
+}
+
+impl Options {
+    fn generator(self, flags: Vec<OsString>) -> Generator {
+        // pkg-config may name a library by its path.
+        let (libraries, headers) = self.headers.into_iter().partition::<Vec<_>, _>(|it| flags::is_library(it));
+        Generator {
+            headers,
+            outputs: self.output,
+            flags,
+            libraries: [self.library, libraries].concat(),
+            libclang_arguments: self.libclang_arguments,
+            config: self.config,
+            starter_config: self.init_config,
+            name: self.name,
+            only: self.only,
+            exclude: self.exclude,
+            instantiate: self.instantiate,
+            build_folder: self.build_folder,
+            depfile: self.depfile,
+            compiler: None,
+        }
+    }
+}
+
+/// Parts our own arguments from the compiler's, whose spelling clap cannot take.
+fn part(arguments: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsString>) {
+    let mut arguments = arguments.peekable();
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    while let Some(argument) = arguments.next() {
+        let text = argument.to_string_lossy();
+        let is_ours = match text.strip_prefix("--") {
+            Some(long) => !["std=", "sysroot", "target="].iter().any(|it| long.starts_with(it)),
+            None => !text.starts_with('-') || text.starts_with("-o") || ["-p", "-v", "-q", "-h", "-V"].contains(&&*text),
+        };
+        if text == "--" {
+            ours.extend([argument].into_iter().chain(arguments.by_ref()));
+        } else if text == "--init-config" {
+            // Its value is optional, and a header may follow it instead.
+            let is_value = |it: &OsString| [".cfg", ".toml"].iter().any(|end| it.to_string_lossy().ends_with(end));
+            let words: Vec<_> = [argument].into_iter().chain(arguments.next_if(is_value)).collect();
+            ours.push(words.join("=".as_ref()));
+        } else if is_ours {
+            ours.push(argument);
+        } else {
+            let value = flags::takes_value(&argument).then(|| arguments.next()).flatten();
+            theirs.extend([argument].into_iter().chain(value));
+        }
+    }
+    (ours, theirs)
+}
+
+/// It shows only on a terminal.
+fn progress_bar(is_quiet: bool) -> ProgressBar {
+    let target = if is_quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+    let bar = ProgressBar::with_draw_target(Some(Stage::Compiling as u64 + 1), target);
+    let style = ProgressStyle::with_template("[{bar:24}] {msg} ({elapsed})");
+    bar.set_style(style.expect("the template is valid").progress_chars("=> "));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(250));
+    }
+    bar
+}
+
+fn show(bar: &ProgressBar, stage: Stage) {
+    // A pass may follow a check, but the bar never goes back.
+    if stage as u64 >= bar.position() {
+        bar.set_position(stage as u64);
+        bar.set_message(match stage {
+            Stage::Parsing => "reading the headers",
+            Stage::Describing => "describing the classes",
+            Stage::Checking => "checking the generated code",
+            Stage::Compiling => "compiling the module",
+        });
+    }
+}

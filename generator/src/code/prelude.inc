@@ -1,0 +1,35 @@
+using MetaSize = decltype(sizeof 0);
+using MetaThunk = void (*)(const void* target, void* self, void* const* argv, void* result);
+struct MetaWords { MetaSize word[2]; };
+struct MetaEntry { MetaThunk thunk; MetaWords target; };
+
+// Stands for every class: methods that differ only in their pointers share one thunk.
+struct MetaAny;
+
+// Access is not checked in an explicit instantiation, whose friend then hands out what it was given.
+template <class Tag, class Pointer> struct MetaValueKey {
+    friend constexpr Pointer exposed(MetaValueKey);
+};
+template <class Tag, class Pointer, Pointer pointer> struct MetaExposeValue {
+    friend constexpr Pointer exposed(MetaValueKey<Tag, Pointer>) { return pointer; }
+};
+template <class T> struct MetaBox { using Type = T; };
+template <class Tag> struct MetaTypeKey { friend auto exposed(MetaTypeKey); };
+template <class Tag, class T> struct MetaExposeType {
+    friend auto exposed(MetaTypeKey<Tag>) { return MetaBox<T>(); }
+};
+
+// A type without its pointers, references, arrays and qualifiers.
+template <class T> struct MetaCore : MetaBox<T> {};
+template <class T> struct MetaCore<const T> : MetaCore<T> {};
+template <class T> struct MetaCore<T*> : MetaCore<T> {};
+template <class T> struct MetaCore<T&> : MetaCore<T> {};
+template <class T, MetaSize n> struct MetaCore<T[n]> : MetaCore<T> {};
+template <class T, MetaSize n> struct MetaCore<const T[n]> : MetaCore<T> {};
+
+#define METART_STALE ": the header or the compiler's flags have changed; run metagen again"
+template <class T, int line, bool agrees> struct MetaField {
+    static_assert(agrees, "a field has moved or has another type" METART_STALE);
+};
+#define METART_FIELD(T, name, offset, ...) /* if this fails, run metagen again */ template struct MetaField<T, __LINE__, __builtin_offsetof(T, name) == offset && __is_same(decltype(T::name), __VA_ARGS__)>
+

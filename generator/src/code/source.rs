@@ -1,0 +1,62 @@
+//! A C++ file in the making, which remembers the piece that each line came from.
+
+use super::PieceId;
+use std::fmt::Write;
+
+#[derive(Default)]
+pub struct Source {
+    pub text: String,
+    owners: Vec<Option<PieceId>>,
+}
+
+impl Source {
+    /// What comes before the user's headers.
+    pub const PREAMBLE: &str = include_str!("preamble.inc");
+    /// What every piece may use. It belongs inside the file's own namespace.
+    pub const PRELUDE: &str = include_str!("prelude.inc");
+
+    /// Adds lines that belong to no piece.
+    pub fn add(&mut self, lines: &str) {
+        self.push(None, lines);
+    }
+
+    pub fn add_for(&mut self, piece: PieceId, lines: &str) {
+        self.push(Some(piece), lines);
+    }
+
+    fn push(&mut self, owner: Option<PieceId>, lines: &str) {
+        for line in lines.strip_suffix('\n').unwrap_or(lines).split('\n') {
+            self.text.push_str(line);
+            self.text.push('\n');
+            self.owners.push(owner);
+        }
+    }
+
+    /// Lines count from 1.
+    pub fn owner(&self, line: u32) -> Option<PieceId> {
+        *self.owners.get((line as usize).checked_sub(1)?)?
+    }
+}
+
+/// A C++ literal of exactly these bytes.
+pub fn string_literal(bytes: &[u8]) -> String {
+    let mut literal = String::from('"');
+    for (at, &byte) in bytes.iter().enumerate() {
+        let digit_follows = bytes.get(at + 1).is_some_and(u8::is_ascii_digit);
+        // `?` could begin a trigraph, and `@` stands for a piece's name.
+        let _ = match byte {
+            b' '..=b'~' if !b"\"\\?@".contains(&byte) => literal.write_char(byte.into()),
+            _ if digit_follows => write!(literal, "\\{byte:03o}"),
+            _ => write!(literal, "\\{byte:o}"),
+        };
+    }
+    literal + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(super::string_literal(b"a\"\n1??/\0"), r#""a\42\0121\77\77/\0""#);
+    }
+}

@@ -1,0 +1,113 @@
+//! The user's C++ compiler, and where it looks for headers and libraries.
+
+use crate::clang::Clang;
+use crate::error::{Error, Result};
+use crate::flags::Flags;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub struct Compiler {
+    /// `$CXX`, in words.
+    words: Vec<OsString>,
+    pub flags: Flags,
+    /// Its own include path, in order.
+    pub system_folders: Vec<PathBuf>,
+    pub library_folders: Vec<PathBuf>,
+}
+
+impl Compiler {
+    /// `command` is a program with any flags, as `$CXX` holds it.
+    pub fn find(command: Option<&OsString>, mut flags: Flags) -> Result<Compiler> {
+        let command = command.cloned().or_else(|| std::env::var_os("CXX")).unwrap_or_default();
+        let mut words: Vec<OsString> = match command.to_str().and_then(shlex::split) {
+            Some(words) if words.is_empty() => vec!["c++".into()],
+            Some(words) if !Path::new(&command).is_file() => {
+                words.into_iter().map(Into::into).collect()
+            }
+            _ => vec![command],
+        };
+        let first_flag = words.iter().position(|word| word.as_encoded_bytes().starts_with(b"-"));
+        let standard = flags.standard.take();
+        flags.extend(&words.split_off(first_flag.unwrap_or(words.len()).max(1)), Path::new(""))?;
+        flags.standard = standard.or(flags.standard);
+
+        let mut compiler =
+            Compiler { words, flags, system_folders: Vec::new(), library_folders: Vec::new() };
+        let output = compiler.run(compiler.command().args(["-E", "-v", "-x", "c++", "/dev/null"]))?;
+        let report = String::from_utf8_lossy(&output.stderr);
+        if !output.status.success() {
+            let errors: Vec<_> = report.lines().filter(|line| line.contains("error")).collect();
+            let message = format!("`{compiler}` refuses its flags\n{}", errors.join("\n"));
+            return Err(Error::new(message.trim_end()).help("set CXX to a compiler that takes them"));
+        }
+        let list = report.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
+        let given = compiler.flags.include_folders.iter().chain(&compiler.flags.system_folders);
+        let given: Vec<_> = given.filter_map(|folder| folder.canonicalize().ok()).collect();
+        compiler.system_folders = list
+            .map_while(|line| line.strip_prefix(' '))
+            .filter_map(|folder| Path::new(folder).canonicalize().ok())
+            .filter(|folder| !given.contains(folder) || is_system_root(folder))
+            .collect();
+        Ok(compiler)
+    }
+
+    /// Asks where it looks for libraries, which only linking needs.
+    pub fn find_library_folders(&mut self) -> Result<()> {
+        let output = self.run(self.command().arg("-print-search-dirs"))?;
+        let report = String::from_utf8_lossy(&output.stdout);
+        let listed = report.lines().find_map(|line| line.strip_prefix("libraries: ="));
+        // The linker adds these, and a compiler's own runtimes lie beside their headers.
+        let usual = ["/usr/local/lib", "/usr/local/lib64"].map(PathBuf::from);
+        let folders = std::env::split_paths(listed.unwrap_or_default()).chain(usual);
+        self.library_folders = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+        Ok(())
+    }
+
+    /// The compiler with the user's flags, less those for the linker.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).env("LC_ALL", "C");
+        command.args([self.flags.standard_flag(), "-O2".into()]).args(&self.flags.stdlib);
+        command.args(&self.flags.shared).args(&self.flags.codegen);
+        command
+    }
+
+    /// Fails only if it cannot be started.
+    pub fn run(&self, command: &mut Command) -> Result<Output> {
+        command.output().map_err(|cause| {
+            Error::new(format!("cannot run the C++ compiler `{self}`: {cause}"))
+                .help("install g++ or clang++, or name the compiler in CXX")
+        })
+    }
+
+    /// What makes libclang see the headers as this compiler does.
+    pub fn arguments_for(&self, clang: Clang) -> Vec<OsString> {
+        let mut arguments = vec![self.flags.standard_flag()];
+        arguments.extend(["-nostdinc", "-nostdinc++", "-iquote", "."].map(Into::into));
+        arguments.extend(self.flags.shared.iter().cloned());
+        // GCC's intrinsics do not parse in libclang, so its folder serves only for what is left.
+        let is_builtin = |folder: &&PathBuf| folder.join("stdbool.h").is_file() && folder.join("stdarg.h").is_file();
+        let builtin = self.system_folders.iter().find(is_builtin);
+        let folders = self.system_folders.iter().map(|folder| match Some(folder) == builtin {
+            true => clang.builtin_headers(),
+            false => folder,
+        });
+        let last = builtin.filter(|folder| !folder.join("__stddef_null.h").exists());
+        for folder in folders.chain([last.map_or(clang.builtin_headers(), PathBuf::as_path)]) {
+            arguments.extend(["-isystem".into(), folder.into()]);
+        }
+        arguments
+    }
+}
+
+/// A folder that many libraries share, even if the user names it too.
+fn is_system_root(folder: &Path) -> bool {
+    folder.join("stdio.h").is_file() || folder.join("bits").is_dir() || folder == Path::new("/usr/local/include")
+}
+
+impl std::fmt::Display for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.words.join(" ".as_ref()).display().fmt(f)
+    }
+}

@@ -1,0 +1,201 @@
+//! Reads `class.cfg`, and reports every slip in it at once.
+
+use super::{ClassTable, Config, FieldTable, MethodTable, Pattern, Written};
+use crate::error::{Error, Place, Result};
+use metart::model::BufferAllocator;
+use metart::suggest;
+use std::ops::Range;
+use std::path::Path;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+const TABLES: &[&str] = &["module", "field", "class", "method"];
+const MODULE_KEYS: &[&str] = &["name", "version", "only", "exclude", "instantiate"];
+const FIELD_KEYS: &[&str] = &[
+    "skip", "compare", "single", "string", "length", "end", "capacity", "allocator", "type", "tag",
+    "cases", "was",
+];
+const CLASS_KEYS: &[&str] = &["was", "after_load"];
+const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows"];
+
+const ALLOCATORS: &[(&str, BufferAllocator)] = &[
+    ("new[]", BufferAllocator::NewArray),
+    ("new", BufferAllocator::New),
+    ("malloc", BufferAllocator::Malloc),
+];
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Config> {
+        let text = std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, cause))?;
+        let mut reader = Reader { path, errors: Vec::new() };
+        let document = DeTable::parse(&text).map_err(|error| {
+            Error::new(format!("{} is not valid TOML: {}", path.display(), error.message()))
+                .at(error.span().map(|span| reader.place(span)))
+        })?;
+        let root = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
+        let mut config = Config::default();
+        for (table, value) in reader.entries(&root, TABLES) {
+            match table.text.as_str() {
+                "module" => reader.module(value, &mut config),
+                "field" => config.fields = reader.rules(value, Reader::field),
+                "class" => config.classes = reader.rules(value, Reader::class),
+                _ => config.methods = reader.rules(value, Reader::method),
+            }
+        }
+        Error::gather(reader.errors).map(|()| config)
+    }
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    errors: Vec<Error>,
+}
+
+impl Reader<'_> {
+    fn place(&self, span: Range<usize>) -> Place {
+        Place { path: self.path.to_owned(), span }
+    }
+
+    fn written(&self, text: impl ToString, span: Range<usize>) -> Written {
+        Written { text: text.to_string(), place: Some(self.place(span)) }
+    }
+
+    fn expect<T>(&mut self, found: Option<T>, value: &Value, wanted: &str) -> Option<T> {
+        if found.is_none() {
+            let message = format!("expected {wanted}, found {}", value.get_ref().type_str());
+            self.errors.push(Error::new(message).at(self.place(value.span())));
+        }
+        found
+    }
+
+    /// A table's entries in the file's order. Its keys are among `known`, unless that is empty.
+    fn entries<'v, 'a>(&mut self, table: &'v Value<'a>, known: &[&str]) -> Vec<(Written, &'v Value<'a>)> {
+        let table = self.expect(table.get_ref().as_table(), table, "a table");
+        let mut entries: Vec<_> = table.into_iter().flatten().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        let mut accepted = Vec::new();
+        for (key, value) in entries {
+            let key = self.written(key.get_ref(), key.span());
+            if known.is_empty() || known.contains(&key.text.as_str()) {
+                accepted.push((key, value));
+            } else {
+                let hint = suggest::hint(&key.text, known);
+                let error = key.error(format!("unknown key `{}`{hint}", key.text));
+                self.errors.push(error.help(format!("the keys here are {}", known.join(", "))));
+            }
+        }
+        accepted
+    }
+
+    fn text(&mut self, value: &Value) -> Option<Written> {
+        let text = self.expect(value.get_ref().as_str(), value, "a string in quotes")?;
+        Some(self.written(text, value.span()))
+    }
+
+    fn text_or_integer(&mut self, value: &Value) -> Option<Written> {
+        let integer = value.get_ref().as_integer();
+        match integer.and_then(|it| i128::from_str_radix(it.as_str(), it.radix()).ok()) {
+            Some(integer) => Some(self.written(integer, value.span())),
+            None => self.text(value),
+        }
+    }
+
+    /// One string stands for a list of one.
+    fn list(&mut self, value: &Value) -> Vec<Written> {
+        match value.get_ref().as_array() {
+            Some(items) => items.iter().filter_map(|item| self.text_or_integer(item)).collect(),
+            None => self.text(value).into_iter().collect(),
+        }
+    }
+
+    fn switch(&mut self, value: &Value) -> Option<bool> {
+        self.expect(value.get_ref().as_bool(), value, "true or false")
+    }
+
+    fn choice<T: Copy>(&mut self, value: &Value, choices: &[(&str, T)]) -> Option<T> {
+        let written = self.text(value)?;
+        let chosen = choices.iter().find(|(name, _)| *name == written.text);
+        if chosen.is_none() {
+            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            let (text, hint) = (&written.text, suggest::hint(&written.text, &names));
+            self.errors.push(written.error(format!("`{text}` is none of {names:?}{hint}")));
+        }
+        chosen.map(|(_, value)| *value)
+    }
+
+    fn rules<T>(&mut self, value: &Value, read: fn(&mut Self, &Value) -> T) -> Vec<(Pattern, T)> {
+        let entries = self.entries(value, &[]).into_iter();
+        entries.map(|(name, table)| (Pattern::new(name), read(self, table))).collect()
+    }
+
+    fn module(&mut self, table: &Value, config: &mut Config) {
+        for (key, value) in self.entries(table, MODULE_KEYS) {
+            match key.text.as_str() {
+                "name" => config.name = self.text(value),
+                "version" => match self.text(value).map(|it| (it.text.parse(), it)) {
+                    Some((Ok(version), _)) => config.version = version,
+                    Some((Err(message), written)) => self.errors.push(written.error(message)),
+                    None => {}
+                },
+                "only" => config.only = self.list(value).into_iter().map(Pattern::new).collect(),
+                "exclude" => config.exclude = self.list(value).into_iter().map(Pattern::new).collect(),
+                _ => config.instantiate = self.list(value),
+            }
+        }
+    }
+
+    fn field(&mut self, table: &Value) -> FieldTable {
+        let mut field = FieldTable::default();
+        for (key, value) in self.entries(table, FIELD_KEYS) {
+            match key.text.as_str() {
+                "skip" => field.skip = self.switch(value),
+                "compare" => field.compare = self.switch(value),
+                "single" => field.single = self.switch(value),
+                "string" => field.string = self.switch(value),
+                "length" if value.get_ref().is_array() => {
+                    let factors: Vec<_> = self.list(value).into_iter().map(|it| it.text).collect();
+                    field.length = Some(self.written(factors.join(" * "), value.span()));
+                }
+                "length" => field.length = self.text_or_integer(value),
+                "end" => field.end = self.text(value),
+                "capacity" => field.capacity = self.text(value),
+                "allocator" => field.allocator = self.choice(value, ALLOCATORS),
+                "type" => field.ty = self.text(value),
+                "tag" => field.tag = self.text(value),
+                "cases" => {
+                    let cases = self.entries(value, &[]).into_iter();
+                    field.cases = cases.filter_map(|(tag, it)| Some((tag, self.text(it)?))).collect();
+                }
+                _ => field.was = self.list(value),
+            }
+        }
+        field
+    }
+
+    fn class(&mut self, table: &Value) -> ClassTable {
+        let mut class = ClassTable::default();
+        for (key, value) in self.entries(table, CLASS_KEYS) {
+            match key.text.as_str() {
+                "was" => class.was = self.list(value),
+                _ => class.after_load = self.text(value),
+            }
+        }
+        class
+    }
+
+    fn method(&mut self, table: &Value) -> MethodTable {
+        let mut method = MethodTable::default();
+        for (key, value) in self.entries(table, METHOD_KEYS) {
+            match key.text.as_str() {
+                "returns" => {
+                    method.returns_owned = self.choice(value, &[("owned", true), ("borrowed", false)]);
+                }
+                "takes" => method.takes = self.list(value),
+                _ => method.borrows = self.list(value),
+            }
+        }
+        method
+    }
+}

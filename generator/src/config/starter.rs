@@ -1,0 +1,121 @@
+//! A first `class.cfg`: each field that may need settling, with the likely answer commented out.
+
+use super::without_template_arguments;
+use foldhash::HashSet;
+use metart::model::{
+    Class, ClassKey, Field, Library, Repr, Scalar, Special, StandardKind, Target, TypeId, TypeKind,
+};
+use std::fmt::Write;
+
+const INTRODUCTION: &str = "\
+# Each table below is a field whose meaning the header leaves open. A stream refuses an object in
+# which such a field is in use, until you check the likely answer and take away its `#`.
+";
+
+/// Why a field is open, and the lines that would settle it.
+struct Doubt(String, String);
+
+pub fn render(library: &Library) -> String {
+    let mut text = format!("{INTRODUCTION}\n[module]\nname = \"{}\"\n# version = \"1.0\"\n", library.name);
+    let derived_from = library.types.iter().filter_map(|def| class(&def.kind)).flat_map(|it| &it.bases);
+    let advisor = Advisor { library, bases: derived_from.map(|base| base.ty).collect() };
+    let mut listed = HashSet::default();
+    for def in &library.types {
+        let Some(class) = class(&def.kind).filter(|class| class.is_own) else { continue };
+        for field in &class.fields {
+            // One rule covers every instantiation of a template.
+            let name = format!("{}::{}", without_template_arguments(&def.name), advisor.name(field));
+            let Some(Doubt(why, answer)) = advisor.doubt(class, field) else { continue };
+            if listed.insert(name.clone()) {
+                let (ty, at) = (&library[field.ty.ty].name, &field.source);
+                let answer = answer.replace('\n', "\n# ");
+                let _ = write!(text, "\n# {}:{}: `{ty}`; {why}.\n[field.{name:?}]\n# {answer}\n", at.file, at.line);
+            }
+        }
+    }
+    text
+}
+
+fn class(kind: &TypeKind) -> Option<&Class> {
+    match kind {
+        TypeKind::Class(class) => Some(class),
+        _ => None,
+    }
+}
+
+struct Advisor<'a> {
+    library: &'a Library,
+    /// The classes that others derive from.
+    bases: HashSet<TypeId>,
+}
+
+impl Advisor<'_> {
+    fn kind(&self, id: TypeId) -> &TypeKind {
+        match &self.library[id].kind {
+            TypeKind::Array { element, .. } => self.kind(*element),
+            kind => kind,
+        }
+    }
+
+    /// An anonymous member goes by the name of its first field.
+    fn name<'a>(&'a self, field: &'a Field) -> &'a str {
+        let first = class(self.kind(field.ty.ty)).and_then(|class| class.fields.first());
+        first.filter(|_| field.name.is_empty()).map_or(&field.name, |first| self.name(first))
+    }
+
+    fn holds_pointer(&self, id: TypeId) -> bool {
+        match self.kind(id) {
+            TypeKind::Class(class) => class.fields.iter().any(|it| self.holds_pointer(it.ty.ty)),
+            TypeKind::Pointer(_) => true,
+            _ => self.library[id].lifecycle.destroy != Special::Trivial,
+        }
+    }
+
+    fn doubt(&self, owner: &Class, field: &Field) -> Option<Doubt> {
+        let doubt = |why: &str, answer: &str| Some(Doubt(why.to_owned(), answer.to_owned()));
+        let is_counter = |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned));
+        let count = match &field.target {
+            Target::Array { length: Some(length), .. } => Some(length),
+            _ => owner.fields.iter().find(is_counter).map(|it| &it.name),
+        };
+        let length = format!("length = {:?}", count.map_or("FIELD", String::as_str));
+        match self.kind(field.ty.ty) {
+            _ if field.is_storage => doubt("it may hold objects", "type = \"T\""),
+            TypeKind::Pointer(target) => match (self.kind(target.ty), &field.target) {
+                (TypeKind::Function, _) => None,
+                (TypeKind::Void, _) => doubt("it does not say what it points to", "skip = true"),
+                (TypeKind::Incomplete | TypeKind::Opaque, _) => doubt("its target cannot be seen", "skip = true"),
+                (_, Target::Array { sign, .. }) => doubt(&format!("it may be an array, because {sign}"), &length),
+                (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => doubt("it may be text", "string = true"),
+                (TypeKind::Class(it), Target::One) if !it.is_polymorphic && self.bases.contains(&target.ty) => {
+                    doubt("it may point to a derived class, which nothing can tell", "single = true")
+                }
+                (_, Target::One) => None,
+                (TypeKind::Class(_) | TypeKind::Standard(_), _) => {
+                    doubt("it may be one object or an array", &format!("single = true  # or {length}"))
+                }
+                _ => doubt("it may be an array", &length),
+            },
+            TypeKind::Class(union) if union.key == ClassKey::Union && self.holds_pointer(field.ty.ty) => {
+                let is_enum = |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Enum(_));
+                let tag = owner.fields.iter().find(is_enum).map(|it| &it.name).or(count);
+                let cases = union.fields.iter().enumerate().map(|(at, it)| format!("{at} = {:?}", self.name(it)));
+                let cases = cases.collect::<Vec<_>>().join(", ");
+                let answer = format!("tag = {:?}\ncases = {{ {cases} }}", tag.map_or("FIELD", String::as_str));
+                doubt("it does not say which member is in use", &answer)
+            }
+            TypeKind::Standard(standard) => match &standard.kind {
+                StandardKind::UniquePtr { is_array: true, .. } => doubt("it does not say how long it is", &length),
+                StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. }
+                    if matches!(self.kind(target.ty), TypeKind::Incomplete) =>
+                {
+                    doubt("its target cannot be seen", "skip = true")
+                }
+                StandardKind::Erased { .. } => doubt("its content cannot be seen", "skip = true"),
+                StandardKind::Unsupported { reason } => doubt(reason, "skip = true"),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Where the library would get the memory for an object.
+
+use super::Builder;
+use super::class::look_up;
+use super::function::Site;
+use crate::clang::{Kind, Type, TypeKind as Shape};
+use crate::headers::Origin;
+use metart::model::{Allocator, EntryId, Operators, Scalar};
+
+impl<'tu> Builder<'_, 'tu> {
+    pub(super) fn allocator(&mut self, class: Type<'tu>) -> Allocator {
+        match (self.operators(class, ""), self.operators(class, "[]")) {
+            (Some(single), array) => Allocator::Own { single, array },
+            (None, Some(array)) => match self.global_operators(class, "") {
+                Some(single) => Allocator::Own { single, array: Some(array) },
+                None => Allocator::Global,
+            },
+            (None, None) if self.is_c_struct(class) => Allocator::Malloc,
+            (None, None) => Allocator::Global,
+        }
+    }
+
+    fn is_c_struct(&mut self, class: Type<'tu>) -> bool {
+        let declaration = class.declaration().expect("it is a class");
+        let mut blocks = std::iter::successors(declaration.lexical_parent(), |it| it.lexical_parent());
+        let is_in_c = blocks.any(|block| block.kind() == Kind::Linkage)
+            || declaration.location().file.is_some_and(|file| self.c_headers.contains(&file));
+        is_in_c
+            && self.origin(declaration) != Origin::Standard
+            && declaration.ancestors().all(|scope| scope.kind() != Kind::Namespace)
+            && class.methods().iter().all(|method| method.is_implicit())
+            && self.is_trivially_destructible(class)
+    }
+
+    fn global_operators(&mut self, class: Type<'tu>, brackets: &str) -> Option<Operators> {
+        let align = class.align().filter(|&align| align > 2 * size_of::<usize>());
+        let align = align.map(|align| format!(", ::std::align_val_t({align})")).unwrap_or_default();
+        let allocate = format!("*(void**)result = ::operator new{brackets}(*(MetaSize*)argv[0]{align});");
+        let deallocate = format!("::operator delete{brackets}(*(void**)argv[0]{align});");
+        Some(Operators { allocate: self.thunk(&allocate).ok()?, deallocate: self.thunk(&deallocate).ok()? })
+    }
+
+    /// The class's own `operator new` and `operator delete`, if it has either.
+    fn operators(&mut self, class: Type<'tu>, brackets: &str) -> Option<Operators> {
+        let allocate = self.operator(class, &format!("operator new{brackets}"), &[&[], &["align"]]);
+        let tails: [&[&str]; 4] = [&[], &["size"], &["align"], &["size", "align"]];
+        let deallocate = self.operator(class, &format!("operator delete{brackets}"), &tails);
+        match (allocate, deallocate) {
+            (None, None) => None,
+            (Some(allocate), Some(deallocate)) => Some(Operators { allocate, deallocate }),
+            _ => self.global_operators(class, brackets).map(|global| Operators {
+                allocate: allocate.unwrap_or(global.allocate),
+                deallocate: deallocate.unwrap_or(global.deallocate),
+            }),
+        }
+    }
+
+    /// The overload that C++ picks, of those whose parameters after the first are one of `tails`.
+    fn operator(&mut self, class: Type<'tu>, name: &str, tails: &[&[&str]]) -> Option<EntryId> {
+        let align = class.align()?;
+        let role = |ty: &Type| match ty.kind() {
+            Shape::Scalar(Scalar::UnsignedLong) => "size",
+            Shape::Enum if ty.spelling().ends_with("align_val_t") => "align",
+            _ => "placement",
+        };
+        let tail = |site: &Site| site.parameters().iter().skip(1).map(role).collect::<Vec<_>>();
+        let is_over_aligned = align > 2 * size_of::<usize>();
+        let sites = look_up(class, name).into_iter().map(|method| Site::of(method, Some(class)));
+        let (site, tail) = sites
+            .filter(|site| !site.cursor.is_deleted())
+            .map(|site| (tail(&site), site))
+            .filter_map(|(tail, site)| Some((tails.iter().position(|it| *it == tail)?, site, tail)))
+            .min_by_key(|(rank, _, tail)| (tail.contains(&"align") != is_over_aligned, *rank))
+            .map(|(_, site, tail)| (site, tail))?;
+        if !tail.contains(&"align") {
+            return self.direct_entry(&site).ok();
+        }
+        let size = if tail.contains(&"size") { "*(MetaSize*)argv[1], " } else { "" };
+        let (call, rest) = (self.spell(class).ok()? + "::" + name, format!("{size}::std::align_val_t({align})"));
+        let body = match site.result().kind() {
+            Shape::Void => format!("{call}(*(void**)argv[0], {rest});"),
+            _ => format!("*(void**)result = {call}(*(MetaSize*)argv[0], {rest});"),
+        };
+        self.thunk(&body).ok()
+    }
+}

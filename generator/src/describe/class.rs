@@ -1,0 +1,263 @@
+//! A class's layout and members.
+
+use super::function::Site;
+use super::{Builder, DEPTH_WITH_METHODS};
+use crate::clang::{Cursor, Kind, Type};
+use crate::config::without_template_arguments;
+use foldhash::HashSet;
+use metart::model::{
+    Access, Base, Bits, Class, ClassKey, ClassRules, Field, FieldRules, FunctionKind, Target,
+    VirtualBase,
+};
+
+/// The anonymous union or struct that a field is.
+pub fn anonymous_record(field: Cursor) -> Option<Cursor> {
+    field.ty().canonical().declaration().filter(|class| class.is_anonymous_record())
+}
+
+/// The method whose definition the class's vtable is emitted with.
+pub fn key_function(class: Type) -> Option<Cursor> {
+    let is_key = |method: &Cursor| {
+        method.is_virtual()
+            && !method.is_pure()
+            && !method.is_inline()
+            && method.pattern().is_none()
+            && !method.is_deleted()
+            && method.definition().is_none_or(|definition| !definition.is_inline())
+    };
+    class.methods().into_iter().find(is_key)
+}
+
+pub fn is_polymorphic(class: Type) -> bool {
+    class.methods().iter().any(|method| method.is_virtual())
+        || class.bases().iter().any(|base| is_polymorphic(base.ty()))
+}
+
+/// A specifier of each virtual base, direct or not.
+pub fn virtual_bases(class: Type) -> Vec<Cursor> {
+    let mut found = Vec::<Cursor>::new();
+    for base in class.bases() {
+        for base in virtual_bases(base.ty()).into_iter().chain(base.is_virtual_base().then_some(base)) {
+            if found.iter().all(|known| known.ty().unqualified() != base.ty().unqualified()) {
+                found.push(base);
+            }
+        }
+    }
+    found
+}
+
+/// The functions of this name in the class, or else in the first base that has any.
+pub fn look_up<'tu>(class: Type<'tu>, name: &str) -> Vec<Cursor<'tu>> {
+    let own: Vec<_> = class.methods().into_iter().filter(|method| method.name() == name).collect();
+    let mut inherited = class.bases().into_iter().map(|base| look_up(base.ty(), name));
+    if own.is_empty() { inherited.find(|found| !found.is_empty()).unwrap_or_default() } else { own }
+}
+
+/// The declarations in a class's body and, if those are its template's, `true`.
+fn written_members(class: Cursor) -> (Vec<Cursor>, bool) {
+    let members = class.children();
+    let has_body = members.iter().any(|it| {
+        it.is_function() || matches!(it.kind(), Kind::Field | Kind::Variable | Kind::Using | Kind::Alias | Kind::FunctionTemplate)
+    });
+    let mut patterns = std::iter::successors(class.pattern(), |pattern| pattern.pattern());
+    match patterns.find_map(Cursor::definition).filter(|_| !has_body) {
+        Some(template) => (template.children(), true),
+        None => (members, false),
+    }
+}
+
+fn bare_name(cursor: Cursor) -> String {
+    without_template_arguments(&cursor.name())
+}
+
+/// Whether a constructor is one that the compiler made for `using Base::Base`.
+pub fn is_inherited(constructor: Cursor) -> bool {
+    let is_named_apart = |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
+    !constructor.is_defaulted() && constructor.parent().is_some_and(is_named_apart)
+}
+
+/// The functions that a `using` declaration brings into a class.
+fn brought_in<'tu>(using: Cursor<'tu>, class: Cursor<'tu>) -> Vec<Cursor<'tu>> {
+    fn look_up<'tu>(class: Type<'tu>, wanted: &dyn Fn(&Cursor) -> bool) -> Vec<Cursor<'tu>> {
+        let in_base = |base: Cursor<'tu>| match base.ty().methods().into_iter().filter(wanted).collect::<Vec<_>>() {
+            none if none.is_empty() => look_up(base.ty(), wanted),
+            found => found,
+        };
+        class.bases().into_iter().flat_map(in_base).collect()
+    }
+    let (mut used, name) = (using.used(), using.name());
+    // In a template, one that names a dependent base is not resolved.
+    if !used.iter().any(|it| it.kind() != Kind::Using) {
+        used = match bare_name(using) == class.name() {
+            true => look_up(class.ty(), &|method| method.kind() == Kind::Constructor),
+            false => look_up(class.ty(), &|method| method.name() == name),
+        };
+    }
+    let is_special = |it: &Cursor| {
+        it.is_copy_constructor()
+            || it.is_move_constructor()
+            || it.is_implicit()
+            || (it.kind() == Kind::Constructor && it.arguments().is_empty())
+    };
+    used.retain(|it| (it.is_function() || it.kind() == Kind::FunctionTemplate) && !is_special(it));
+    used
+}
+
+impl<'tu> Builder<'_, 'tu> {
+    pub(super) fn class(&mut self, ty: Type<'tu>, declaration: Cursor<'tu>) -> Class {
+        let (name, is_instance) = (self.name(ty), declaration.pattern().is_some());
+        let is_own = self.requested.contains(&ty)
+            || (!declaration.is_unnamed()
+                && (!is_instance || self.depth <= DEPTH_WITH_METHODS)
+                && self.is_own(declaration, &name));
+        let (members, is_template) = if is_own { written_members(declaration) } else { Default::default() };
+        let mut class = Class {
+            key: match declaration.kind() {
+                Kind::Class => ClassKey::Class,
+                Kind::Union => ClassKey::Union,
+                _ => ClassKey::Struct,
+            },
+            is_own,
+            is_polymorphic: is_polymorphic(ty),
+            is_abstract: declaration.is_abstract(),
+            is_final: self.traits(ty).is_final(),
+            shallow_copy: None,
+            bases: self.bases(ty, declaration),
+            virtual_bases: Vec::new(),
+            fields: Vec::new(),
+            constructors: Vec::new(),
+            methods: Vec::new(),
+            statics: Vec::new(),
+            vtable: None,
+            rules: ClassRules::default(),
+            source: self.source(declaration),
+        };
+        for base in virtual_bases(ty) {
+            let offset = declaration.base_offset(base).unwrap_or_default() / 8;
+            class.virtual_bases.push(VirtualBase { ty: self.intern(base.ty()), offset });
+        }
+        self.depth += u8::from(is_instance);
+        class.fields = ty.fields().into_iter().filter_map(|field| self.field(ty, field)).collect();
+        self.confirm_fields(ty, ty, 0);
+
+        self.holder = None;
+        let mut sites = if is_own { sites(declaration, &members) } else { Vec::new() };
+        let instances = self.instances.remove(&Some(ty)).unwrap_or_default();
+        let instance = |(cursor, name)| Site { instance: Some(name), ..Site::of(cursor, Some(ty)) };
+        sites.extend(instances.into_iter().map(instance));
+        for site in sites {
+            if self.keeps_member(&name, site.cursor) {
+                let function = self.function(&site);
+                match function.kind {
+                    FunctionKind::Constructor => class.constructors.push(function),
+                    _ => class.methods.push(function),
+                }
+            }
+        }
+        for member in members.into_iter().filter(|member| member.kind() == Kind::Variable) {
+            let cursor = if is_template { self.static_of_instance(ty, member) } else { Some(member) };
+            if let Some(cursor) = cursor.filter(|&cursor| self.keeps_member(&name, cursor)) {
+                class.statics.push(self.variable(cursor, cursor.name()));
+            }
+        }
+        class
+    }
+
+    fn keeps_member(&mut self, class: &str, member: Cursor) -> bool {
+        self.context.config.exclude.is_empty() || !self.is_excluded(&format!("{class}::{}", member.name()))
+    }
+
+    fn static_of_instance(&mut self, ty: Type<'tu>, pattern: Cursor<'tu>) -> Option<Cursor<'tu>> {
+        let class = self.spell(ty).ok().filter(|_| pattern.access() == Access::Public)?;
+        self.ask_declaration(&format!("&{class}::{}", pattern.name())).ok()?
+    }
+
+    fn bases(&mut self, ty: Type<'tu>, declaration: Cursor<'tu>) -> Vec<Base> {
+        let bases = ty.bases();
+        let describe = |base: &Cursor<'tu>| {
+            let offset = declaration.base_offset(*base).unwrap_or_default() / 8;
+            let is_virtual = base.is_virtual_base();
+            let spelled = self.spell(ty).ok().zip(self.spell(base.ty().unqualified()).ok());
+            let upcast = spelled.and_then(|(class, base)| {
+                // An only base that comes first has nowhere else to be.
+                if bases.len() == 1 && offset == 0 && !is_virtual {
+                    self.confirm(&format!("__is_base_of({base}, {class})"));
+                    return None;
+                }
+                self.thunk(&format!("*(void**)result = ({base}*)({class}*)self;")).ok()
+            });
+            Base { ty: self.intern(base.ty()), access: base.access(), is_virtual, offset, upcast }
+        };
+        bases.iter().map(describe).collect()
+    }
+
+    fn field(&mut self, owner: Type<'tu>, field: Cursor<'tu>) -> Option<Field> {
+        let name = if anonymous_record(field).is_some() { String::new() } else { field.name() };
+        let (position, width) = (field.field_offset()?, field.bit_width());
+        if name.is_empty() && width.is_some() {
+            return None;
+        }
+        let bits = width.map(|width| {
+            // No pointer to member reaches a bit-field, so a private one cannot be confirmed.
+            let class = self.spell(owner).ok().filter(|_| field.access() == Access::Public);
+            let read = |class| format!("*(MetaSize*)result = MetaSize((({class}*)self)->{name});");
+            let probe = class.and_then(|class| self.thunk(&read(class)).ok());
+            let width = width.min(8 * field.ty().size().unwrap_or(1));
+            Bits { shift: (position % 8) as u8, width: width as u8, probe }
+        });
+        Some(Field {
+            name,
+            ty: self.qualified(field.ty()),
+            access: field.access(),
+            is_mutable: field.is_mutable(),
+            offset: position / 8,
+            bits,
+            target: Target::Unknown,
+            is_storage: super::signs::is_storage(field),
+            rules: FieldRules::default(),
+            source: self.source(field),
+        })
+    }
+
+    /// `part` is `class` itself, or an anonymous member of it that lies at `start`.
+    fn confirm_fields(&mut self, class: Type<'tu>, part: Type<'tu>, start: usize) {
+        for field in part.fields().into_iter().filter(|field| field.bit_width().is_none()) {
+            let offset = start + field.field_offset().unwrap_or_default() / 8;
+            match anonymous_record(field) {
+                Some(inner) => self.confirm_fields(class, inner.ty(), offset),
+                None => self.confirm_field(class, field, offset),
+            }
+        }
+    }
+}
+
+/// Every function that a class declares or republishes, once each.
+fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
+    let ty = class.ty().unqualified();
+    let is_listed = |method: &Cursor| match method.kind() {
+        Kind::Destructor => false,
+        // Overload resolution passes over a defaulted move that is deleted.
+        _ if method.is_defaulted() && method.is_deleted() && (method.is_move_constructor() || method.is_move_assignment()) => false,
+        Kind::Constructor => !is_inherited(*method),
+        _ => !method.is_implicit(),
+    };
+    let templates = members.iter().copied().filter(|it| it.kind() == Kind::FunctionTemplate);
+    let declared = ty.methods().into_iter().filter(is_listed).chain(templates);
+    let mut sites: Vec<_> = declared.map(|method| Site::of(method, Some(ty))).collect();
+    for using in members.iter().filter(|member| member.kind() == Kind::Using) {
+        for function in brought_in(*using, class) {
+            let site = Site::of(function, Some(ty));
+            let access = if site.is_constructor() { site.access } else { using.access() };
+            sites.push(Site { access, ..site });
+        }
+    }
+    // A member hides what `using` brings in, and constraints may leave one of two twins.
+    let mut seen = HashSet::default();
+    sites.retain(|site| {
+        let (name, ty) = (site.cursor.name(), site.cursor.ty().canonical());
+        let name = if site.is_constructor() { String::new() } else { name };
+        site.cursor.kind() == Kind::FunctionTemplate
+            || seen.insert((name, ty.parameters(), super::names::function_qualifiers(ty), (site.cursor.kind() == Kind::Conversion).then_some(ty)))
+    });
+    sites
+}

@@ -1,0 +1,164 @@
+//! What a pass asks of C++: entries to emit, facts to confirm, and questions to answer.
+
+use super::{Attempt, Builder};
+use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::code::{Cell, PieceId, Role, string_literal};
+use metart::model::{Constant, EntryId};
+
+pub(super) const THUNK_PARAMETERS: &str =
+    "(const void* target, void* self, void* const* argv, void* result)";
+
+/// An entry's first cell.
+pub(super) fn thunk_cell(name: &str) -> Cell {
+    Cell::new("MetaThunk @", name)
+}
+
+impl<'tu> Builder<'_, 'tu> {
+    /// The name of a declaration in which `@` stands for that name.
+    pub(super) fn declare(&mut self, stem: &str, text: &str) -> Attempt<String> {
+        let id = self.code.define(stem, text, Role::Declaration)?;
+        Ok(self.code[id].name.clone())
+    }
+
+    /// Has `text`, which declares `name`, emitted if a later piece mentions that name.
+    pub fn support(&mut self, name: &str, text: &str) {
+        self.code.define_named(name, text);
+    }
+
+    /// The name of a thunk that runs these statements over `target`, `self`, `argv` and `result`.
+    pub(super) fn thunk_name(&mut self, body: &str) -> Attempt<String> {
+        let text = format!("METART_ERASED void @{THUNK_PARAMETERS} {{ {body} }}");
+        let id = self.code.define("thunk", &text, Role::Thunk)?;
+        Ok(self.code[id].name.clone())
+    }
+
+    /// An entry that runs these statements.
+    pub fn thunk(&mut self, body: &str) -> Attempt<EntryId> {
+        let name = self.thunk_name(body)?;
+        self.sized_entry(&name, 0)
+    }
+
+    /// An entry whose thunk finds `size` at its target.
+    pub(super) fn sized_entry(&mut self, thunk: &str, size: usize) -> Attempt<EntryId> {
+        self.entry(vec![thunk_cell(thunk), Cell::new("MetaWords @", format!("{{{{{size}}}}}"))])
+    }
+
+    /// An entry that holds a constant pointer.
+    pub(super) fn address(&mut self, pointer: &str) -> Attempt<EntryId> {
+        let pointer = Cell::new("const volatile void* @", pointer);
+        self.entry(vec![thunk_cell("nullptr"), pointer, Cell::new("MetaSize @", "0")])
+    }
+
+    pub(super) fn entry(&mut self, cells: Vec<Cell>) -> Attempt<EntryId> {
+        let piece = self.code.define_entry(cells)?;
+        Ok(*self.entry_ids.entry(piece).or_insert_with(|| {
+            self.entries.push(piece);
+            EntryId(self.entries.len() as u32 - 1)
+        }))
+    }
+
+    /// A constant for the address of a member, whatever its access. `declaration` is that of a
+    /// pointer to it, named `@`.
+    pub(super) fn expose(&mut self, declaration: &str, address: &str) -> Attempt<String> {
+        let pointer = declaration.replace('@', "");
+        let text = format!("struct @; template struct MetaExposeValue<@, {pointer}, {address}>;");
+        let tag = self.declare("Private", &text)?;
+        Ok(format!("exposed(MetaValueKey<{tag}, {pointer}>())"))
+    }
+
+    /// A check that libclang rejects is left out: it is misspelt, since libclang gave the facts.
+    fn check(&mut self, text: &str) {
+        self.checks.extend(self.code.define("check", text, Role::Declaration));
+    }
+
+    fn assert(&mut self, condition: &str, subject: &str) {
+        let subject = string_literal(format!("{subject} is not as metagen saw it").as_bytes());
+        self.check(&format!("static_assert({condition}, {subject} METART_STALE);"));
+    }
+
+    /// Has the user's compiler confirm a constant expression.
+    pub fn confirm(&mut self, condition: &str) {
+        self.assert(condition, "a class");
+    }
+
+    /// Has it confirm the offset of a member, such as `a.b`, whatever its access.
+    pub fn confirm_offset(&mut self, ty: Type<'tu>, path: &str, offset: usize) {
+        if let Ok(class) = self.spell(ty) {
+            let agrees = format!("__builtin_offsetof({class}, {path}) == {offset}");
+            self.check(&format!("template struct MetaField<{class}, __LINE__, {agrees}>;"));
+        }
+    }
+
+    pub(super) fn confirm_field(&mut self, ty: Type<'tu>, field: Cursor<'tu>, offset: usize) {
+        let name = field.name();
+        match (self.spell(ty), self.spell(field.ty())) {
+            (Ok(class), Ok(its)) => self.check(&format!("METART_FIELD({class}, {name}, {offset}, {its});")),
+            _ => self.confirm_offset(ty, &name, offset),
+        }
+    }
+
+    pub(super) fn confirm_size(&mut self, ty: Type<'tu>) {
+        if let (Ok(spelled), Some(size), Some(align)) = (self.spell(ty), ty.size(), ty.align()) {
+            let condition = format!("sizeof({spelled}) == {size} && alignof({spelled}) == {align}");
+            let subject = format!("the size of {}", self.name(ty));
+            self.assert(&condition, &subject);
+        }
+    }
+
+    pub(super) fn confirm_values(&mut self, ty: Type<'tu>, values: &[(String, u64)]) {
+        let Ok(spelled) = self.spell(ty) else { return };
+        let subject = format!("an enumerator of {}", self.name(ty));
+        // One long chain of `&&` would nest too deeply for a compiler.
+        for values in values.chunks(16) {
+            let agrees = |(name, value): &_| format!("MetaSize({spelled}::{name}) == {value}u");
+            self.assert(&values.iter().map(agrees).collect::<Vec<_>>().join(" && "), &subject);
+        }
+    }
+
+    /// The declaration that `text` turns into: `Ok(None)` until libclang has been asked.
+    fn question(&mut self, text: &str, role: Role) -> Attempt<Option<Cursor<'tu>>> {
+        let id: PieceId = self.code.define("question", text, role)?;
+        Ok(self.answers.get(&id).copied())
+    }
+
+    /// The value of an integer constant expression.
+    pub(super) fn ask(&mut self, expression: &str) -> Option<i128> {
+        let text = format!("constexpr long long @ = {expression};");
+        match self.question(&text, Role::Question).ok()??.evaluate()? {
+            Constant::Integer(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The type that some C++ names, whatever its access.
+    pub(super) fn ask_type(&mut self, spelling: &str) -> Attempt<Option<Type<'tu>>> {
+        let alias = self.expose_type("Named", spelling)?;
+        let answer = self.question(&format!("using @ = {alias};"), Role::Question)?;
+        Ok(answer.map(|cursor| cursor.ty().canonical()))
+    }
+
+    /// The function or variable that an expression names last.
+    pub(super) fn ask_declaration(&mut self, expression: &str) -> Attempt<Option<Cursor<'tu>>> {
+        fn last_named(cursor: Cursor) -> Option<Cursor> {
+            match cursor.kind() {
+                Kind::Name => cursor.referenced(),
+                _ => cursor.children().into_iter().rev().find_map(last_named),
+            }
+        }
+        let answer = self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
+        Ok(answer.and_then(last_named))
+    }
+
+    /// What `typeid(T).name()` gives, read off the symbol of a function that takes a `T*`.
+    pub(super) fn mangled(&mut self, ty: Type<'tu>) -> String {
+        use TypeKind::*;
+        let mut ask = || {
+            let text = format!("using @ = {};", self.spell(ty).ok()?);
+            let probe = self.question(&text, Role::MangledName).ok()??;
+            let symbol = probe.symbol();
+            Some(symbol.split_once(&probe.name())?.1.strip_prefix('P')?.to_owned())
+        };
+        let is_wanted = matches!(ty.kind(), Record | Enum | Function | MemberPointer);
+        is_wanted.then(&mut ask).flatten().unwrap_or_default()
+    }
+}

@@ -1,0 +1,142 @@
+//! Spells a type so that generated code may use it, even if it is private or has no name.
+//!
+//! Invariant: a spelling needs no declarator around it: `X*` and `X&` mean what they seem to.
+
+use super::names::{self, Argument};
+use super::{Attempt, Builder};
+use crate::clang::{Cursor, Kind, Type, TypeKind};
+use metart::model::{Access, Scalar};
+
+impl<'tu> Builder<'_, 'tu> {
+    pub fn spell(&mut self, ty: Type<'tu>) -> Attempt<String> {
+        let bare = ty.unqualified();
+        let spelling = match self.spellings.get(&bare) {
+            Some(known) => known.clone(),
+            None => {
+                let spelling = self.spell_unqualified(bare);
+                self.spellings.insert(bare, spelling.clone());
+                spelling
+            }
+        };
+        Ok(spelling? + names::qualifiers(ty))
+    }
+
+    /// A function type's parameter list, with its parentheses.
+    pub(super) fn spell_parameters(&mut self, function: Type<'tu>) -> Attempt<String> {
+        let list = function.parameters().into_iter().map(|parameter| self.spell(parameter));
+        let mut list = list.collect::<Attempt<Vec<_>>>()?;
+        list.extend(function.is_variadic().then(|| "...".to_owned()));
+        Ok(format!("({}){}", list.join(", "), names::function_qualifiers(function)))
+    }
+
+    fn spell_unqualified(&mut self, ty: Type<'tu>) -> Attempt<String> {
+        let mut part = |part: Option<Type<'tu>>| self.spell(part.ok_or("libclang cannot read its type")?);
+        let (stem, text) = match ty.kind() {
+            TypeKind::Scalar(Scalar::Nullptr) => return Ok("decltype(nullptr)".to_owned()),
+            TypeKind::Scalar(scalar) => return Ok(scalar.name().to_owned()),
+            TypeKind::Void => return Ok("void".to_owned()),
+            TypeKind::Pointer => return Ok(part(ty.pointee())? + "*"),
+            TypeKind::LvalueReference => return Ok(part(ty.pointee())? + "&"),
+            TypeKind::RvalueReference => return Ok(part(ty.pointee())? + "&&"),
+            TypeKind::Record | TypeKind::Enum => {
+                return self.spell_declared(ty.declaration().expect("it is a class or an enum"));
+            }
+            TypeKind::Array => {
+                let len = ty.count().map(|len| len.to_string()).unwrap_or_default();
+                ("Array", format!("{}[{len}]", part(ty.element())?))
+            }
+            TypeKind::MemberPointer => {
+                ("Member", format!("{} {}::*", part(ty.pointee())?, part(ty.member_class())?))
+            }
+            TypeKind::Function => {
+                let result = part(ty.result())?;
+                let noexcept = if ty.is_noexcept() { " noexcept" } else { "" };
+                ("Function", format!("{result}{}{noexcept}", self.spell_parameters(ty)?))
+            }
+            TypeKind::Vector => {
+                let (element, size) = (part(ty.element())?, ty.size().unwrap_or_default());
+                let text = format!("typedef {element} @ __attribute__((vector_size({size})));");
+                return self.declare("Vector", &text);
+            }
+            TypeKind::Number => ("Number", ty.spelling()),
+            TypeKind::Undeduced => return Err("its `auto` cannot be deduced".to_owned()),
+            TypeKind::Other => return Err(format!("`{}` is particular to Clang", ty.spelling())),
+        };
+        self.alias(stem, &text)
+    }
+
+    fn alias(&mut self, stem: &str, spelling: &str) -> Attempt<String> {
+        self.declare(stem, &format!("using @ = {spelling};"))
+    }
+
+    /// An alias for a type, whatever the access of the names in `spelling`.
+    pub(super) fn expose_type(&mut self, stem: &str, spelling: &str) -> Attempt<String> {
+        let text = format!(
+            "struct @_tag; template struct MetaExposeType<@_tag, {spelling}>; \
+             using @ = decltype(exposed(MetaTypeKey<@_tag>()))::Type;"
+        );
+        self.declare(stem, &text)
+    }
+
+    fn spell_declared(&mut self, declaration: Cursor<'tu>) -> Attempt<String> {
+        let scope = self.spell_scope(declaration)?;
+        if declaration.is_unnamed() {
+            let holder = match declaration.kind() {
+                Kind::Enum => names::first_enumerator(declaration),
+                _ => names::holder(declaration).filter(|_| !declaration.is_anonymous_record()),
+            };
+            let holder = holder.ok_or("it involves a type that has no name")?;
+            let held = match holder.kind() {
+                Kind::Alias => format!("{scope}{}", holder.name()),
+                _ => format!("decltype({scope}{})", holder.name()),
+            };
+            // GCC would check access in the base clause of a `::Type` that it met here.
+            let held = self.expose_type("Holder", &held)?;
+            return self.alias("Unnamed", &format!("MetaCore<{held}>::Type"));
+        }
+        let name = declaration.name();
+        if name == "__va_list_tag" {
+            return self.alias("VaList", "MetaCore<__builtin_va_list>::Type");
+        }
+        let is_public = |cursor: Cursor| cursor.access() == Access::Public;
+        let is_public = is_public(declaration) && declaration.pattern().is_none_or(is_public);
+        let stem = name.trim_matches('_');
+        let stem = if stem.is_ascii() && stem.starts_with(char::is_alphabetic) { stem } else { "Type" };
+        let arguments = names::arguments(declaration).map(|list| self.spell_arguments(list));
+        let (spelling, is_template) = match arguments.transpose()? {
+            Some(arguments) => (format!("{scope}{name}<{arguments}>"), true),
+            None => (format!("{scope}{name}"), false),
+        };
+        let first = if is_public { self.alias(stem, &spelling) } else { self.expose_type(stem, &spelling) };
+        first.or_else(|reason| {
+            // An argument may be a private constant, and a function may hide a class, as `stat` does.
+            let key = if is_template { "" } else { names::key_word(declaration) };
+            self.expose_type(stem, &format!("{key} {spelling}")).or(Err(reason))
+        })
+    }
+
+    fn spell_arguments(&mut self, arguments: Vec<Argument<'tu>>) -> Attempt<String> {
+        let spell = |argument| match argument {
+            Argument::Type(ty) => self.spell(ty),
+            Argument::Text(text) => Ok(text.replace("'@'", "'\\100'")),
+        };
+        Ok(arguments.into_iter().map(spell).collect::<Attempt<Vec<_>>>()?.join(", "))
+    }
+
+    /// What qualifies a declaration's name, such as `::geo::`.
+    pub(super) fn spell_scope(&mut self, declaration: Cursor<'tu>) -> Attempt<String> {
+        match declaration.parent() {
+            None => Ok("::".to_owned()),
+            Some(scope) if scope.is_function() => Err("it involves a function's local class".into()),
+            Some(scope) if scope.is_record() && !scope.is_anonymous_record() => {
+                Ok(self.spell(scope.ty())? + "::")
+            }
+            Some(scope) if scope.kind() == Kind::Namespace && !scope.is_unnamed() => {
+                let (outer, name) = (self.spell_scope(scope)?, scope.name());
+                let is_internal = scope.is_inline_namespace() && name.starts_with('_');
+                Ok(if is_internal { outer } else { format!("{outer}{name}::") })
+            }
+            Some(scope) => self.spell_scope(scope),
+        }
+    }
+}

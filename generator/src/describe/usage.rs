@@ -1,0 +1,173 @@
+//! How the headers' own code uses each pointer field: as an array, or as one object.
+
+use crate::clang::{Cursor, File, Kind, TypeKind, Unit};
+use crate::headers::{Header, Headers, Origin};
+use foldhash::HashMap;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sign {
+    One,
+    /// With the evidence, worded to follow "because".
+    Array(&'static str),
+}
+
+/// By a field's header, offset there and name, which its instantiations share with a template.
+#[derive(Default)]
+pub struct Usage(HashMap<(PathBuf, usize, String), Sign>);
+
+struct Reader<'a, 'tu> {
+    unit: &'tu Unit,
+    headers: &'a Headers,
+    files: HashMap<File<'tu>, Option<&'a Header>>,
+    usage: Usage,
+}
+
+impl Usage {
+    pub fn read(unit: &Unit, headers: &Headers) -> Usage {
+        let mut reader = Reader { unit, headers, files: HashMap::default(), usage: Usage::default() };
+        let mut pending = unit.root().children();
+        pending.retain(|&it| reader.header(it).is_some_and(|it| it.origin != Origin::Standard));
+        while let Some(cursor) = pending.pop() {
+            let children = cursor.children();
+            reader.note(cursor, &children);
+            pending.extend(children);
+        }
+        reader.usage
+    }
+
+    pub fn of(&self, header: &Header, field: Cursor) -> Option<Sign> {
+        self.0.get(&key(header, field)).copied()
+    }
+}
+
+fn key(header: &Header, field: Cursor) -> (PathBuf, usize, String) {
+    (header.real.clone(), field.location().offset, field.name())
+}
+
+/// An expression without its parentheses and casts.
+fn bare(expression: Cursor) -> Cursor {
+    match expression.kind() {
+        Kind::Implicit | Kind::Cast => expression.children().pop().map_or(expression, bare),
+        _ => expression,
+    }
+}
+
+/// The field whose pointer, or one of whose array of pointers, an expression is.
+fn pointer_field(expression: Cursor) -> Option<Cursor> {
+    fn named(expression: Cursor) -> Option<Cursor> {
+        match expression.kind() {
+            Kind::Member | Kind::InitializedField => expression.referenced(),
+            Kind::Subscript => {
+                let array = bare(*expression.children().first()?);
+                named(array).filter(|_| array.ty().canonical().kind() == TypeKind::Array)
+            }
+            _ => None,
+        }
+    }
+    let expression = bare(expression);
+    let field = named(expression).filter(|field| field.kind() == Kind::Field)?;
+    let is_whole_array = expression.ty().canonical().kind() == TypeKind::Array;
+    (field.ty().leaf().kind() == TypeKind::Pointer && !is_whole_array).then_some(field)
+}
+
+/// Whether the `new` or `delete` that `source` begins with has brackets.
+fn has_brackets(source: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(&source[..source.len().min(400)]);
+    let text = text.trim_start_matches([':', ' ']);
+    if let Some(rest) = text.strip_prefix("delete") {
+        return rest.trim_start().starts_with('[');
+    }
+    let mut depth = 0;
+    let rest = text.trim_start_matches("new").trim_start();
+    let mut outside = rest.char_indices().filter(|&(at, character)| {
+        let opens = character == '<' || (character == '(' && (at == 0 || depth > 0));
+        let closes = depth > 0 && matches!(character, '>' | ')');
+        depth += i32::from(opens) - i32::from(closes);
+        depth == 0 && !closes
+    });
+    outside.find(|(_, character)| "[({;,)}".contains(*character)).is_some_and(|it| it.1 == '[')
+}
+
+impl<'a, 'tu> Reader<'a, 'tu> {
+    fn header(&mut self, cursor: Cursor<'tu>) -> Option<&'a Header> {
+        let file = cursor.location().file?;
+        *self.files.entry(file).or_insert_with(|| self.headers.find(&file.path()))
+    }
+
+    fn note(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>]) {
+        let is_integer = |it: &Cursor| matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum);
+        match (cursor.kind(), children) {
+            (Kind::Subscript, [pointer, _]) => {
+                self.record(pointer_field(*pointer), Some(Sign::Array("the header indexes it")));
+            }
+            (Kind::Delete, [.., pointer]) => {
+                let sign = self.form(cursor, "the header frees it with delete[]");
+                self.record(pointer_field(*pointer), Some(sign));
+            }
+            (Kind::Operator, [left, rest @ ..]) => {
+                let Some(field) = pointer_field(*left) else { return };
+                let sign = match (cursor.operator().as_str(), rest) {
+                    ("=", [value]) => self.allocation(*value),
+                    ("+" | "+=" | "-=" | "++" | "--", _) => Some(Sign::Array("the header steps through it")),
+                    ("-", [step]) if is_integer(step) => Some(Sign::Array("the header steps through it")),
+                    _ => None,
+                };
+                self.record(Some(field), sign);
+            }
+            (Kind::Constructor, _) => {
+                for pair in children.windows(2).filter(|it| it[0].kind() == Kind::InitializedField) {
+                    let sign = self.allocation(pair[1]);
+                    self.record(pointer_field(pair[0]), sign);
+                }
+            }
+            (Kind::Field, [.., value]) if cursor.ty().canonical().kind() == TypeKind::Pointer => {
+                let sign = self.allocation(*value);
+                self.record(Some(cursor), sign);
+            }
+            _ => {}
+        }
+    }
+
+    /// What the `new`, or the call, that a value comes from makes.
+    fn allocation(&self, value: Cursor<'tu>) -> Option<Sign> {
+        let value = bare(value);
+        match value.kind() {
+            Kind::New => Some(self.form(value, "the header allocates it with new[]")),
+            Kind::Call if ["calloc", "realloc"].contains(&value.name().as_str()) => {
+                Some(Sign::Array("the header allocates it with calloc or realloc"))
+            }
+            Kind::Conditional | Kind::List => value.children().into_iter().find_map(|it| self.allocation(it)),
+            _ => None,
+        }
+    }
+
+    fn form(&self, expression: Cursor<'tu>, evidence: &'static str) -> Sign {
+        let start = expression.spelled_start();
+        let source = start.file.and_then(|file| self.unit.contents(file).get(start.offset..));
+        if source.is_some_and(has_brackets) { Sign::Array(evidence) } else { Sign::One }
+    }
+
+    /// Any sign of an array outweighs those of one object.
+    fn record(&mut self, field: Option<Cursor<'tu>>, sign: Option<Sign>) {
+        let (Some(field), Some(sign)) = (field, sign) else { return };
+        let Some(header) = self.header(field) else { return };
+        let known = self.usage.0.entry(key(header, field)).or_insert(sign);
+        if *known == Sign::One {
+            *known = sign;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn brackets_are_those_of_the_expression_itself() {
+        for array in ["delete [] p;", "::new T[n]", "new (std::nothrow) A<B(int)>[n]"] {
+            assert!(super::has_brackets(array.as_bytes()), "{array}");
+        }
+        for single in ["delete p[0];", "new T(a[1])", "new A<int[2]>; b[0]", "new T{a[1]}"] {
+            assert!(!super::has_brackets(single.as_bytes()), "{single}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The C++ file: tables, small thunks, and the model as one constant.
+//!
+//! Invariant: all but two weak symbols are internal, so any number of these files link together.
+
+use crate::code::{Code, PieceId, Role, Source, string_literal};
+use crate::describe::Description;
+use metart::abi;
+use metart::model::blob;
+
+const BLOB_BYTES_PER_LINE: usize = 64;
+
+/// A module's C++, whole or in parts that compile apart.
+pub struct Module<'a> {
+    pub description: &'a Description,
+    pub code: &'a Code,
+    pub directives: &'a str,
+}
+
+impl Module<'_> {
+    pub fn chunk_count(&self) -> usize {
+        self.description.entries.len().div_ceil(abi::CHUNK_LEN)
+    }
+
+    /// Part `part` of `parts`. The first holds all that is not an entry.
+    pub fn part(&self, part: usize, parts: usize) -> Source {
+        let Description { library, entries, checks, .. } = self.description;
+        let is_here = |chunk: usize| chunk % parts == part;
+        let chunks: Vec<_> = entries.chunks(abi::CHUNK_LEN).enumerate().collect();
+        let mut roots = if part == 0 { checks.clone() } else { Vec::new() };
+        roots.extend(chunks.iter().filter(|it| is_here(it.0)).flat_map(|it| it.1));
+
+        let mut source = Source::default();
+        source.add(&format!(
+            "// The meta objects of module `{}`, written by metagen. Do not edit: run metagen again.\n\n",
+            library.name
+        ));
+        source.add(Source::PREAMBLE);
+        source.add(self.directives);
+        source.add(&format!("\nnamespace {{\nnamespace metart_{} {{\n\n", library.name));
+        source.add(Source::PRELUDE);
+        for id in self.code.closure(&roots) {
+            if !matches!(self.code[id].role, Role::Entry(_)) {
+                source.add_for(id, &self.code[id].text);
+            }
+        }
+        let linkage = match parts {
+            1 => "",
+            _ => "extern \"C\" __attribute__((visibility(\"hidden\"))) ",
+        };
+        for (chunk, entries) in chunks {
+            if is_here(chunk) {
+                self.chunk(&mut source, chunk, entries, linkage);
+            } else if part == 0 {
+                source.add(&format!("{linkage}const MetaEntry metart_chunk_{chunk};"));
+            }
+        }
+        if part == 0 {
+            self.descriptor(&mut source);
+        }
+        source.add("\n}\n}");
+        if part == 0 {
+            source.add("");
+            weak_function(&mut source, abi::ANCHOR_SYMBOL);
+            weak_function(&mut source, &format!("{}{}", abi::KEEP_SYMBOL_PREFIX, library.name));
+        }
+        source
+    }
+
+    /// An array of entries, as a struct whose members have their true types: no constant
+    /// expression may cast a pointer to member.
+    fn chunk(&self, source: &mut Source, chunk: usize, entries: &[PieceId], linkage: &str) {
+        let cells = |id: PieceId| match &self.code[id].role {
+            Role::Entry(cells) => cells.as_slice(),
+            _ => &[],
+        };
+        source.add(&format!("\nstruct MetaChunk{chunk} {{"));
+        for (row, &id) in entries.iter().enumerate() {
+            let members = cells(id).iter().zip('a'..);
+            let members = members.map(|(cell, column)| cell.declaration.replace('@', &format!("{column}{row}_")));
+            source.add_for(id, &format!("    {};", members.collect::<Vec<_>>().join("; ")));
+        }
+        source.add(&format!("}};\n{linkage}constexpr MetaChunk{chunk} metart_chunk_{chunk} = {{"));
+        for &id in entries {
+            let values: Vec<_> = cells(id).iter().map(|cell| cell.value.as_str()).collect();
+            source.add_for(id, &format!("    {},", values.join(", ")));
+        }
+        source.add("};");
+    }
+
+    fn descriptor(&self, source: &mut Source) {
+        source.add("\nconst void* const meta_chunks[] = {");
+        (0..self.chunk_count()).for_each(|chunk| source.add(&format!("    &metart_chunk_{chunk},")));
+        source.add("    nullptr,\n};\n\n");
+        source.add(&format!("__attribute__((used, section(\"{}\"))) const char meta_blob[] =", abi::BLOB_SECTION));
+        for line in blob::encode(&self.description.library).chunks(BLOB_BYTES_PER_LINE) {
+            source.add(&string_literal(line));
+        }
+        source.add(";\n\n");
+        source.add(
+            &include_str!("descriptor.inc")
+                .replace("@VERSION@", &abi::VERSION.to_string())
+                .replace("@ENTRY_COUNT@", &self.description.entries.len().to_string())
+                .replace("@NOTE_NAME_SIZE@", &(abi::NOTE_NAME.len() + 1).to_string())
+                .replace("@NOTE_NAME@", abi::NOTE_NAME)
+                .replace("@NOTE_TYPE@", &abi::NOTE_TYPE.to_string()),
+        );
+    }
+}
+
+/// Guarded, since a unity build may join two modules in one file.
+fn weak_function(source: &mut Source, name: &str) {
+    source.add(&format!(
+        "#ifndef {name}_defined\n#define {name}_defined\n\
+         extern \"C\" __attribute__((weak, visibility(\"default\"))) void {name}() {{}}\n#endif"
+    ));
+}

@@ -1,0 +1,28 @@
+//! The rule that tells Make or Ninja when to run metagen again.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub fn render(targets: &[PathBuf], inputs: &[PathBuf]) -> Vec<u8> {
+    let mut rule = targets.iter().map(|target| escape(target)).collect::<Vec<_>>().join(&b' ');
+    rule.push(b':');
+    for input in inputs {
+        rule.extend(b" \\\n  ");
+        rule.extend(escape(input));
+    }
+    rule.push(b'\n');
+    rule
+}
+
+fn escape(path: &Path) -> Vec<u8> {
+    let mut escaped = Vec::new();
+    for &byte in path.as_os_str().as_bytes() {
+        match byte {
+            b' ' | b'\t' | b'#' => escaped.push(b'\\'),
+            b'$' => escaped.push(b'$'),
+            _ => {}
+        }
+        escaped.push(byte);
+    }
+    escaped
+}

@@ -1,0 +1,252 @@
+//! The generator as a library: say what to read and what to write, then run.
+
+use crate::check::Probe;
+use crate::code::Code;
+use crate::compiler::Compiler;
+use crate::config::{Config, Pattern, Written, starter};
+use crate::describe::{Description, Usage};
+use crate::emit::{self, cpp, shared};
+use crate::error::{Error, Result};
+use crate::flags::{Flags, LibraryName};
+use crate::headers::{self, Prefix};
+use crate::report::Report;
+use crate::session::{Session, Stage};
+use crate::symbols::Symbols;
+use crate::database;
+use metart::model::Library;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// libclang recurses on nested code, and so do we on nested types.
+const STACK_SIZE: usize = 256 << 20;
+
+/// What the `metagen` command does, for a build script or another program.
+///
+/// ```no_run
+/// let report = metagen::Generator::new()
+///     .header("box2d/box2d.h")
+///     .flag("-lbox2d")
+///     .output("box2d.so")
+///     .run()?;
+/// println!("{report}");
+/// # Ok::<(), metagen::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Generator {
+    pub(crate) headers: Vec<PathBuf>,
+    pub(crate) outputs: Vec<PathBuf>,
+    pub(crate) flags: Vec<OsString>,
+    pub(crate) libraries: Vec<PathBuf>,
+    pub(crate) libclang_arguments: Vec<OsString>,
+    pub(crate) config: Option<PathBuf>,
+    pub(crate) starter_config: Option<PathBuf>,
+    pub(crate) name: Option<String>,
+    pub(crate) only: Vec<String>,
+    pub(crate) exclude: Vec<String>,
+    pub(crate) instantiate: Vec<String>,
+    pub(crate) build_folder: Option<PathBuf>,
+    pub(crate) depfile: Option<PathBuf>,
+    pub(crate) compiler: Option<OsString>,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($ty:ty) => $field:ident . $method:ident;)*) => {
+        $($(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, value: impl Into<$ty>) -> Self {
+            self.$field.$method(value.into());
+            self
+        })*
+    };
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Cpp,
+    Shared,
+    Text(fn(&Library) -> String),
+}
+
+impl Format {
+    fn of(output: &Path) -> Result<Format> {
+        let format = match output.extension().and_then(|extension| extension.to_str()) {
+            Some("cpp" | "cc" | "cxx") => Format::Cpp,
+            Some("so") => Format::Shared,
+            Some("json") => Format::Text(emit::json::render),
+            Some("pyi") => Format::Text(emit::pyi::render),
+            Some("md") => Format::Text(emit::markdown::render),
+            Some("dot") => Format::Text(emit::dot::render),
+            _ => {
+                let message = format!("the name {} does not say what to write", output.display());
+                return Err(Error::new(message).help("end it in .cpp, .so, .json, .pyi, .md or .dot"));
+            }
+        };
+        match output.parent().filter(|folder| !Path::new(".").join(folder).is_dir()) {
+            Some(folder) => Err(Error::io("write", output, format_args!("there is no folder {}", folder.display()))),
+            None => Ok(format),
+        }
+    }
+}
+
+impl Generator {
+    pub fn new() -> Generator {
+        Generator::default()
+    }
+
+    setters! {
+        /// Adds a header, or a folder of them: a path, or a name on the include path.
+        header(PathBuf) => headers.push;
+        /// Adds a file to write. Its extension picks the format.
+        output(PathBuf) => outputs.push;
+        /// Adds a flag as a compiler spells it, such as `-Iinclude` or `-lbox2d`.
+        flag(OsString) => flags.push;
+        /// Adds a `.so`, `.a` or `.o` file of the library.
+        library(PathBuf) => libraries.push;
+        /// Adds an argument for libclang alone.
+        libclang_argument(OsString) => libclang_arguments.push;
+        /// Reads this `class.cfg`.
+        config(PathBuf) => config.replace;
+        /// Writes a first `class.cfg` to this path, which must be free.
+        starter_config(PathBuf) => starter_config.replace;
+        /// Names the module, which is otherwise named after its first header.
+        name(String) => name.replace;
+        /// Describes only what matches this pattern, or another given here.
+        only(String) => only.push;
+        /// Leaves out what matches this pattern.
+        exclude(String) => exclude.push;
+        /// Describes an instance of a class template or a function template.
+        instantiate(String) => instantiate.push;
+        /// Takes flags from the `compile_commands.json` in this folder.
+        build_folder(PathBuf) => build_folder.replace;
+        /// Writes a rule for Make or Ninja that lists the files read.
+        depfile(PathBuf) => depfile.replace;
+        /// Uses this compiler instead of `$CXX`.
+        compiler(OsString) => compiler.replace;
+    }
+
+    /// Writes every output that has changed. On an error, earlier files stay as they were.
+    pub fn run(&self) -> Result<Report> {
+        self.run_with_progress(&|_| {})
+    }
+
+    /// Like [`run`](Self::run), and tells `progress` of each stage as it begins.
+    pub fn run_with_progress(&self, progress: &(dyn Fn(Stage) + Sync)) -> Result<Report> {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || self.generate(progress));
+            let thread = thread.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn generate(&self, progress: &dyn Fn(Stage)) -> Result<Report> {
+        let first = self.headers.first().ok_or_else(|| Error::new("no header is named"))?;
+        let formats = self.outputs.iter().map(|output| Format::of(output)).collect::<Result<Vec<_>>>()?;
+        if let Some(path) = self.starter_config.as_ref().filter(|path| path.exists()) {
+            let message = format!("{} exists already", path.display());
+            return Err(Error::new(message).help("move it away, or write --init-config=OTHER.cfg"));
+        }
+        let mut files_read: Vec<_> = self.config.iter().cloned().collect();
+        let config = self.read_config()?;
+        let name = module_name(&config, first)?;
+        let compiler = self.find_compiler(&mut files_read)?;
+        let inputs = headers::find(&self.headers, &config.exclude, &compiler)?;
+        let symbols = Symbols::read(&compiler)?;
+        let libraries = symbols.as_ref().map_or(&[][..], |symbols| &symbols.files);
+
+        progress(Stage::Parsing);
+        let scratch = tempfile::TempDir::with_prefix("metagen-");
+        let scratch = scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
+        let (prefix, unit) = Prefix::parse(inputs, &compiler, symbols.as_ref(), &self.libclang_arguments, scratch.path())?;
+        files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
+        files_read.extend_from_slice(libraries);
+        let mut session = Session {
+            usage: Usage::read(&unit, &prefix.headers),
+            probe: Probe::bare(unit),
+            prefix,
+            code: Code::default(),
+            name,
+            config: &config,
+            symbols: symbols.as_ref(),
+            has_rtti: compiler.flags.has_rtti(),
+            progress,
+        };
+        let mut description = session.settle()?;
+
+        // The compiler may refuse a piece, so it has its say before anything else is rendered.
+        let mut files = Vec::new();
+        for (output, _) in self.outputs.iter().zip(&formats).filter(|it| matches!(it.1, Format::Shared)) {
+            loop {
+                progress(Stage::Compiling);
+                let module = module(&session, &description);
+                let job = shared::Job { module, compiler: &compiler, libraries, scratch: scratch.path(), output };
+                match job.run(!description.has_private_copies)? {
+                    shared::Outcome::Linked(bytes) => break files.push((output, bytes)),
+                    shared::Outcome::Refused(faults) => session.code.withdraw(faults),
+                }
+                description = session.settle()?;
+            }
+        }
+        for (output, format) in self.outputs.iter().zip(formats) {
+            match format {
+                Format::Cpp => files.push((output, module(&session, &description).part(0, 1).text.into())),
+                Format::Text(render) => files.push((output, render(&description.library).into())),
+                Format::Shared => {}
+            }
+        }
+        let library = description.library;
+        files.extend(self.starter_config.iter().map(|path| (path, starter::render(&library).into())));
+        files.extend(self.depfile.iter().map(|path| (path, emit::depfile::render(&self.outputs, &files_read))));
+        for (path, contents) in files.into_iter().rev() {
+            metart_support::file::replace_if_changed(path, &contents).map_err(|cause| Error::io("write", path, cause))?;
+        }
+        Ok(Report { library, files_read })
+    }
+
+    fn read_config(&self) -> Result<Config> {
+        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        let pattern = |text: &String| Pattern::new(Written::argument(text));
+        config.only.extend(self.only.iter().map(pattern));
+        config.exclude.extend(self.exclude.iter().map(pattern));
+        config.instantiate.extend(self.instantiate.iter().map(|text| Written::argument(text)));
+        config.name = self.name.as_deref().map(Written::argument).or(config.name);
+        Ok(config)
+    }
+
+    fn find_compiler(&self, files_read: &mut Vec<PathBuf>) -> Result<Compiler> {
+        let mut flags = Flags::default();
+        if let Some(build) = &self.build_folder {
+            let recipe = database::read(build, &self.headers[0])?;
+            flags.extend(&recipe.flags, &recipe.folder)?;
+            files_read.push(recipe.database);
+        }
+        flags.extend(&self.flags, Path::new(""))?;
+        flags.libraries.extend(self.libraries.iter().cloned().map(LibraryName::File));
+        let mut compiler = Compiler::find(self.compiler.as_ref(), flags)?;
+        if !compiler.flags.libraries.is_empty() {
+            compiler.find_library_folders()?;
+        }
+        Ok(compiler)
+    }
+}
+
+fn module<'a>(session: &'a Session, description: &'a Description) -> cpp::Module<'a> {
+    cpp::Module { description, code: &session.code, directives: &session.prefix.directives }
+}
+
+/// A C identifier, since it becomes part of a symbol.
+fn module_name(config: &Config, first_header: &Path) -> Result<String> {
+    let is_allowed = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let name = match &config.name {
+        Some(name) if name.text.is_empty() || !name.text.chars().all(|it| is_allowed(it) || "-.".contains(it)) => {
+            return Err(name.error("a module's name is made of letters, digits and `_`"));
+        }
+        Some(name) => name.text.clone(),
+        None => {
+            let path = first_header.canonicalize().ok().filter(|_| first_header.file_name().is_none());
+            let stem = path.as_deref().unwrap_or(first_header).file_stem().unwrap_or("module".as_ref());
+            stem.to_string_lossy().into_owned()
+        }
+    };
+    let lead = if name.starts_with(|first: char| first.is_ascii_digit()) { "_" } else { "" };
+    Ok(lead.to_owned() + &name.replace(|character| !is_allowed(character), "_"))
+}

@@ -1,0 +1,174 @@
+//! Tells the library's own headers from the standard library's and other libraries'.
+
+use super::Input;
+use crate::clang::{Clang, Unit};
+use crate::compiler::Compiler;
+use foldhash::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+/// The C library's and POSIX's headers and folders, which lie among other libraries'.
+const C_LIBRARY: &str = "aio alloca arpa asm asm-generic assert bits byteswap complex ctype dirent \
+    dlfcn endian errno execinfo fcntl features features-time64 fenv fnmatch getopt glob gnu grp \
+    iconv ifaddrs inttypes langinfo libgen libintl limits linux locale malloc math memory net netdb \
+    netinet poll pthread pwd regex sched search semaphore setjmp signal spawn stdc-predef stdint \
+    stdio stdlib string strings sys syslog termios tgmath threads time uchar ucontext unistd utime \
+    wchar wctype";
+
+/// Folders in which a project keeps other people's libraries.
+const VENDORED: &[&str] =
+    &["third_party", "third-party", "thirdparty", "3rdparty", "vendor", "external", "extern", "deps", "_deps"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Own,
+    /// Another library's.
+    Foreign,
+    /// The C or C++ standard library's, or the compiler's.
+    Standard,
+}
+
+#[derive(Debug)]
+pub struct Header {
+    pub real: PathBuf,
+    /// As the compiler would find it.
+    pub found: PathBuf,
+    /// As an `#include` would spell it.
+    pub name: String,
+    pub origin: Origin,
+    /// How many directives lie between it and the generated file.
+    pub depth: usize,
+}
+
+/// Every header that was read, in order.
+pub struct Headers {
+    pub all: Vec<Header>,
+    by_path: HashMap<PathBuf, usize>,
+}
+
+/// The include path, as real paths.
+struct Roots {
+    /// Those that hold many libraries.
+    system: Vec<PathBuf>,
+    standard: Vec<PathBuf>,
+    given: Vec<PathBuf>,
+    /// Given by `-isystem`.
+    foreign: Vec<PathBuf>,
+}
+
+/// `path` from the nearest of `roots` that holds it.
+fn within<'a>(roots: &[PathBuf], path: &'a Path) -> Option<&'a Path> {
+    let inside = roots.iter().filter_map(|root| path.strip_prefix(root).ok());
+    inside.min_by_key(|rest| rest.as_os_str().len())
+}
+
+impl Roots {
+    fn new(compiler: &Compiler, clang: Clang) -> Roots {
+        let real = |folders: &[PathBuf]| {
+            let real = folders.iter().filter_map(|folder| folder.canonicalize().ok());
+            real.filter(|folder| !compiler.system_folders.contains(folder)).collect()
+        };
+        let is_standard = |folder: &&PathBuf| {
+            folder.iter().any(|part| part == "c++") || folder.join("stdarg.h").is_file()
+        };
+        let mut standard: Vec<_> = compiler.system_folders.iter().filter(is_standard).cloned().collect();
+        standard.push(clang.builtin_headers().to_owned());
+        let (given, foreign) = (&compiler.flags.include_folders, &compiler.flags.system_folders);
+        Roots { system: compiler.system_folders.clone(), standard, given: real(given), foreign: real(foreign) }
+    }
+
+    fn is_standard(&self, path: &Path) -> bool {
+        let first = within(&self.system, path).and_then(|rest| rest.iter().next()?.to_str());
+        let is_libc = |name: &str| C_LIBRARY.split(' ').any(|it| it == name.trim_end_matches(".h"));
+        within(&self.standard, path).is_some() || first.is_some_and(is_libc)
+    }
+
+    /// The installed library that a header belongs to: its top folder, which is empty for one that
+    /// lies loose among the system's. `None` for a header of the user's project.
+    fn package<'a>(&self, path: &'a Path) -> Option<&'a OsStr> {
+        let rest = within(&self.system, path).or_else(|| within(&self.foreign, path))?;
+        Some(rest.parent()?.iter().next().unwrap_or_default())
+    }
+
+    /// The folder of the library that the user named `input` of, unless other libraries share it.
+    fn home(&self, input: &Input) -> Option<PathBuf> {
+        let roots = [&self.system[..], &self.given, &self.foreign].concat();
+        let folder = input.real.parent()?;
+        let depth = within(&roots, &input.real).map_or(0, |rest| rest.iter().count());
+        let home = folder.ancestors().nth(depth.saturating_sub(2))?;
+        let is_shared = self.system.iter().any(|root| root == home)
+            || (self.foreign.iter().any(|root| root == home) && home.ends_with("include"));
+        input.folder.clone().or((!is_shared).then(|| home.to_owned()))
+    }
+
+    /// Whether `path`, which the own header `includer` includes, is the library's too.
+    fn belongs(&self, path: &Path, includer: &Path, is_quoted: bool, homes: &[PathBuf]) -> bool {
+        let is_at_home = |home: &PathBuf| {
+            path.strip_prefix(home).is_ok_and(|rest| {
+                let is_apart = |root: &PathBuf| path.starts_with(root) && !home.starts_with(root);
+                !self.foreign.iter().any(is_apart)
+                    && !rest.iter().any(|part| VENDORED.iter().any(|name| part == *name))
+            })
+        };
+        let package = self.package(path);
+        let is_namesake = |stem: &OsStr| {
+            package == Some(stem) || path.starts_with(includer.with_file_name(stem))
+        };
+        homes.iter().any(is_at_home)
+            || includer.file_stem().is_some_and(is_namesake)
+            || (is_quoted && (package.is_none() || package == self.package(includer)))
+    }
+}
+
+impl Headers {
+    pub fn read(unit: &Unit, inputs: &[Input], compiler: &Compiler, clang: Clang) -> Headers {
+        let roots = Roots::new(compiler, clang);
+        let mut homes: Vec<_> = inputs.iter().filter_map(|input| roots.home(input)).collect();
+        homes.dedup();
+        let named: HashMap<_, _> = inputs.iter().map(|input| (&input.real, input.name())).collect();
+        let search_path = [&roots.system[..], &roots.standard, &roots.given, &roots.foreign].concat();
+        let here = std::env::current_dir().unwrap_or_default();
+
+        let mut headers = Headers { all: Vec::new(), by_path: HashMap::default() };
+        for inclusion in unit.inclusions() {
+            let found = inclusion.file.path();
+            let (Ok(real), Some(directive)) = (found.canonicalize(), inclusion.stack.first()) else {
+                continue;
+            };
+            let includer = directive.file.and_then(|file| {
+                let is_quoted = unit.contents(file).get(directive.offset) == Some(&b'"');
+                Some((headers.find(&file.path())?, is_quoted))
+            });
+            let is_ours = |(includer, is_quoted): (&Header, bool)| {
+                includer.origin == Origin::Own
+                    && roots.belongs(&real, &includer.real, is_quoted, &homes)
+            };
+            let origin = match () {
+                () if named.contains_key(&real) => Origin::Own,
+                () if roots.is_standard(&real) => Origin::Standard,
+                () if includer.is_some_and(is_ours) => Origin::Own,
+                () if includer.is_some_and(|it| it.0.origin == Origin::Standard) => Origin::Standard,
+                () => Origin::Foreign,
+            };
+            let name = within(&search_path, &real)
+                .or_else(|| within(&homes, &real))
+                .or_else(|| real.strip_prefix(&here).ok())
+                .unwrap_or(&found);
+            let name = name.display().to_string();
+            let depth = inclusion.stack.len();
+            match headers.by_path.get(&real) {
+                Some(&at) => headers.all[at].depth = headers.all[at].depth.max(depth),
+                None => {
+                    headers.by_path.insert(real.clone(), headers.all.len());
+                    headers.all.push(Header { real, found, name, origin, depth });
+                }
+            }
+        }
+        headers
+    }
+
+    pub fn find(&self, path: &Path) -> Option<&Header> {
+        let at = self.by_path.get(path).or_else(|| self.by_path.get(&path.canonicalize().ok()?))?;
+        Some(&self.all[*at])
+    }
+}

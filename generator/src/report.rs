@@ -1,0 +1,85 @@
+//! What a run did, for its caller and its user.
+
+use metart::model::{Access, Class, Function, FunctionKind, Library, TypeKind};
+use std::fmt;
+use std::path::PathBuf;
+
+/// What [`crate::Generator::run`] did. It displays as one line.
+#[derive(Debug)]
+pub struct Report {
+    /// The model, as the outputs have it.
+    pub library: Library,
+    /// Every file that the outputs depend on: headers, libraries and the configuration.
+    pub files_read: Vec<PathBuf>,
+}
+
+/// Something that a user may expect to call or read, and cannot.
+#[derive(Debug, PartialEq)]
+pub struct Omission<'a> {
+    /// A function's signature, or a variable's name.
+    pub what: String,
+    /// Worded to follow "because".
+    pub reason: &'a str,
+    pub source: &'a metart::model::Source,
+    /// It is a template that nobody instantiated, which is no fault.
+    pub is_template: bool,
+}
+
+impl Report {
+    fn classes(&self) -> impl Iterator<Item = (&str, &Class)> {
+        self.library.types.iter().filter_map(|def| match &def.kind {
+            TypeKind::Class(class) => Some((def.name.as_str(), &**class)),
+            _ => None,
+        })
+    }
+
+    /// The functions that the library offers: not the implicit, the forbidden or the private.
+    fn offered(&self) -> impl Iterator<Item = &Function> {
+        let members = self.classes().flat_map(|(_, class)| {
+            let constructors = class.constructors.iter().filter(|_| !class.is_abstract);
+            constructors.chain(&class.methods)
+        });
+        members.chain(&self.library.functions).filter(|function| {
+            let is_special = function.kind == FunctionKind::Constructor || function.name == "operator=";
+            let least = if is_special { Access::Public } else { Access::Protected };
+            function.access <= least && !function.is_deleted && !function.is_implicit
+        })
+    }
+
+    pub fn omissions(&self) -> Vec<Omission<'_>> {
+        let functions = self.offered().filter_map(|function| {
+            let (reason, what) = (function.call.as_ref().err()?, function.signature.clone());
+            Some(Omission { what, reason, source: &function.source, is_template: function.is_template })
+        });
+        let statics = self.classes().flat_map(|(name, class)| class.statics.iter().map(move |it| (format!("{name}::"), it)));
+        let globals = self.library.variables.iter().map(|variable| (String::new(), variable));
+        let variables = statics.chain(globals).filter_map(|(scope, variable)| {
+            let is_missed = variable.access == Access::Public && variable.constant.is_none();
+            let reason = variable.address.as_ref().err().filter(|_| is_missed)?;
+            Some(Omission { what: scope + &variable.name, reason, source: &variable.source, is_template: false })
+        });
+        functions.chain(variables).collect()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counted = |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
+        let callable = self.offered().filter(|function| function.call.is_ok());
+        let (free, methods): (Vec<_>, Vec<_>) = callable.partition(|it| it.kind == FunctionKind::Free);
+        let classes = self.classes().filter(|(_, class)| class.is_own).count();
+        write!(f, "{}: {}, ", self.library.name, counted(classes, "class", "classes"))?;
+        write!(f, "{}, ", counted(methods.len(), "callable method", "callable methods"))?;
+        if !free.is_empty() {
+            write!(f, "{}, ", counted(free.len(), "function", "functions"))?;
+        }
+        write!(f, "{} left out", self.omissions().iter().filter(|it| !it.is_template).count())
+    }
+}
+
+impl fmt::Display for Omission<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Omission { what, reason, source, .. } = self;
+        write!(f, "{}:{}:{}: `{what}` is left out, because {reason}", source.file, source.line, source.column)
+    }
+}
