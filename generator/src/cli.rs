@@ -91,8 +91,12 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
                 0
             }
             Err(error) => {
-                let is_coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-                eprintln!("{}", error.render(&if is_coloured { Renderer::styled() } else { Renderer::plain() }));
+                let is_coloured =
+                    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+                eprintln!(
+                    "{}",
+                    error.render(&if is_coloured { Renderer::styled() } else { Renderer::plain() })
+                );
                 1
             }
         }
@@ -101,10 +105,15 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 
 impl Generator {
     /// A generator from the command's arguments, without the program's name. It needs no `-o`.
-    pub fn from_arguments(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Generator> {
-        let (ours, flags) = part(["metagen".into()].into_iter().chain(arguments.into_iter().map(Into::into)));
+    pub fn from_arguments(
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Result<Generator> {
+        let (ours, flags) =
+            part(["metagen".into()].into_iter().chain(arguments.into_iter().map(Into::into)));
         let options = Options::try_parse_from(ours);
-        let options = options.map_err(|error| Error::new(error.to_string().trim_start_matches("error: ").trim_end()))?;
+        let options = options.map_err(|error| {
+            Error::new(error.to_string().trim_start_matches("error: ").trim_end())
+        })?;
         Ok(options.generator(flags))
     }
 }
@@ -112,7 +121,8 @@ impl Generator {
 impl Options {
     fn generator(self, flags: Vec<OsString>) -> Generator {
         // pkg-config may name a library by its path.
-        let (libraries, headers) = self.headers.into_iter().partition::<Vec<_>, _>(|it| flags::is_library(it));
+        let (libraries, headers) =
+            self.headers.into_iter().partition::<Vec<_>, _>(|it| flags::is_library(it));
         Generator {
             headers,
             outputs: self.output,
@@ -140,13 +150,19 @@ fn part(arguments: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsStri
         let text = argument.to_string_lossy();
         let is_ours = match text.strip_prefix("--") {
             Some(long) => !["std=", "sysroot", "target="].iter().any(|it| long.starts_with(it)),
-            None => !text.starts_with('-') || text.starts_with("-o") || ["-p", "-v", "-q", "-h", "-V"].contains(&&*text),
+            None => {
+                !text.starts_with('-')
+                    || text.starts_with("-o")
+                    || ["-p", "-v", "-q", "-h", "-V"].contains(&&*text)
+            }
         };
         if text == "--" {
             ours.extend([argument].into_iter().chain(arguments.by_ref()));
         } else if text == "--init-config" {
             // Its value is optional, and a header may follow it instead.
-            let is_value = |it: &OsString| [".cfg", ".toml"].iter().any(|end| it.to_string_lossy().ends_with(end));
+            let is_value = |it: &OsString| {
+                [".cfg", ".toml"].iter().any(|end| it.to_string_lossy().ends_with(end))
+            };
             let words: Vec<_> = [argument].into_iter().chain(arguments.next_if(is_value)).collect();
             ours.push(words.join("=".as_ref()));
         } else if is_ours {

@@ -34,12 +34,15 @@ impl Compiler {
 
         let mut compiler =
             Compiler { words, flags, system_folders: Vec::new(), library_folders: Vec::new() };
-        let output = compiler.run(compiler.command().args(["-E", "-v", "-x", "c++", "/dev/null"]))?;
+        let output =
+            compiler.run(compiler.command().args(["-E", "-v", "-x", "c++", "/dev/null"]))?;
         let report = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let errors: Vec<_> = report.lines().filter(|line| line.contains("error")).collect();
             let message = format!("`{compiler}` refuses its flags\n{}", errors.join("\n"));
-            return Err(Error::new(message.trim_end()).help("set CXX to a compiler that takes them"));
+            return Err(
+                Error::new(message.trim_end()).help("set CXX to a compiler that takes them")
+            );
         }
         let list = report.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let given = compiler.flags.include_folders.iter().chain(&compiler.flags.system_folders);
@@ -87,7 +90,9 @@ impl Compiler {
         arguments.extend(["-nostdinc", "-nostdinc++", "-iquote", "."].map(Into::into));
         arguments.extend(self.flags.shared.iter().cloned());
         // GCC's intrinsics do not parse in libclang, so its folder serves only for what is left.
-        let is_builtin = |folder: &&PathBuf| folder.join("stdbool.h").is_file() && folder.join("stdarg.h").is_file();
+        let is_builtin = |folder: &&PathBuf| {
+            folder.join("stdbool.h").is_file() && folder.join("stdarg.h").is_file()
+        };
         let builtin = self.system_folders.iter().find(is_builtin);
         let folders = self.system_folders.iter().map(|folder| match Some(folder) == builtin {
             true => clang.builtin_headers(),
@@ -103,7 +108,9 @@ impl Compiler {
 
 /// A folder that many libraries share, even if the user names it too.
 fn is_system_root(folder: &Path) -> bool {
-    folder.join("stdio.h").is_file() || folder.join("bits").is_dir() || folder == Path::new("/usr/local/include")
+    folder.join("stdio.h").is_file()
+        || folder.join("bits").is_dir()
+        || folder == Path::new("/usr/local/include")
 }
 
 impl std::fmt::Display for Compiler {

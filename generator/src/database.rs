@@ -26,12 +26,15 @@ pub struct Recipe {
 
 /// The flags of the source file that most likely includes `header`.
 pub fn read(build: &Path, header: &Path) -> Result<Recipe> {
-    let database = if build.is_file() { build.to_owned() } else { build.join("compile_commands.json") };
+    let database =
+        if build.is_file() { build.to_owned() } else { build.join("compile_commands.json") };
     let fail = |cause: &dyn std::fmt::Display| {
-        Error::io("read", &database, cause).help("CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        Error::io("read", &database, cause)
+            .help("CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     };
     let text = std::fs::read_to_string(&database).map_err(|cause| fail(&cause))?;
-    let entries: Vec<Entry> = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| fail(&cause))?;
+    let entries: Vec<Entry> =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| fail(&cause))?;
     let header = header.canonicalize().unwrap_or_else(|_| header.to_owned());
     let name = header.file_name().unwrap_or_default().to_string_lossy();
     let home = database.parent().unwrap_or(build);
@@ -56,7 +59,9 @@ pub fn read(build: &Path, header: &Path) -> Result<Recipe> {
     while let Some(word) = words.next() {
         match word.as_str() {
             "-o" => drop(words.next()),
-            _ if flags::takes_value(word.as_ref()) => flags.extend([word].into_iter().chain(words.next())),
+            _ if flags::takes_value(word.as_ref()) => {
+                flags.extend([word].into_iter().chain(words.next()))
+            }
             // The build's compiler may not be ours, so only flags that shape the header carry over.
             _ if word.starts_with('-') && flags::shapes_headers(&word) => flags.push(word),
             _ => {}

@@ -7,15 +7,44 @@ use std::path::{Path, PathBuf};
 
 /// Flags whose value may be the next argument. A longer one comes before its prefix.
 const WITH_VALUE: &[&str] = &[
-    "-isystem", "-iquote", "-idirafter", "-include-pch", "-include", "-imacros", "-isysroot",
-    "--sysroot", "-Xlinker", "-Xclang", "-MF", "-MT", "-MQ", "-I", "-D", "-U", "-L", "-l", "-x",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-include-pch",
+    "-include",
+    "-imacros",
+    "-isysroot",
+    "--sysroot",
+    "-Xlinker",
+    "-Xclang",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-I",
+    "-D",
+    "-U",
+    "-L",
+    "-l",
+    "-x",
 ];
 
 /// The `-f` flags, and their `-fno-` forms, that change what a header means.
 const DIALECTS: &[&str] = &[
-    "rtti", "exceptions", "short-enums", "short-wchar", "signed-char", "unsigned-char", "char8_t",
-    "pack-struct", "ms-extensions", "openmp", "sized-deallocation", "aligned-new", "fast-math",
-    "operator-names", "sanitize",
+    "rtti",
+    "exceptions",
+    "short-enums",
+    "short-wchar",
+    "signed-char",
+    "unsigned-char",
+    "char8_t",
+    "pack-struct",
+    "ms-extensions",
+    "openmp",
+    "sized-deallocation",
+    "aligned-new",
+    "fast-math",
+    "operator-names",
+    "sanitize",
 ];
 
 /// A library, as the user named it.
@@ -95,7 +124,9 @@ impl Flags {
             }
             "-include" | "-imacros" if path.is_file() => share(path.as_os_str()),
             "--sysroot" => {
-                share(OsStr::from_bytes(value.as_bytes().strip_prefix(b"=").unwrap_or(value.as_bytes())));
+                share(OsStr::from_bytes(
+                    value.as_bytes().strip_prefix(b"=").unwrap_or(value.as_bytes()),
+                ));
             }
             "-include" | "-imacros" | "-isysroot" | "-D" | "-U" => share(value),
             "-L" => self.library_folders.push(path),

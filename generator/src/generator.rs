@@ -4,6 +4,7 @@ use crate::check::Probe;
 use crate::code::Code;
 use crate::compiler::Compiler;
 use crate::config::{Config, Pattern, Written, starter};
+use crate::database;
 use crate::describe::{Description, Usage};
 use crate::emit::{self, cpp, shared};
 use crate::error::{Error, Result};
@@ -12,7 +13,6 @@ use crate::headers::{self, Prefix};
 use crate::report::Report;
 use crate::session::{Session, Stage};
 use crate::symbols::Symbols;
-use crate::database;
 use metart::model::Library;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -78,11 +78,17 @@ impl Format {
             Some("dot") => Format::Text(emit::dot::render),
             _ => {
                 let message = format!("the name {} does not say what to write", output.display());
-                return Err(Error::new(message).help("end it in .cpp, .so, .json, .pyi, .md or .dot"));
+                return Err(
+                    Error::new(message).help("end it in .cpp, .so, .json, .pyi, .md or .dot")
+                );
             }
         };
         match output.parent().filter(|folder| !Path::new(".").join(folder).is_dir()) {
-            Some(folder) => Err(Error::io("write", output, format_args!("there is no folder {}", folder.display()))),
+            Some(folder) => Err(Error::io(
+                "write",
+                output,
+                format_args!("there is no folder {}", folder.display()),
+            )),
             None => Ok(format),
         }
     }
@@ -132,15 +138,19 @@ impl Generator {
     /// Like [`run`](Self::run), and tells `progress` of each stage as it begins.
     pub fn run_with_progress(&self, progress: &(dyn Fn(Stage) + Sync)) -> Result<Report> {
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || self.generate(progress));
-            let thread = thread.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
+            let thread = std::thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, || self.generate(progress));
+            let thread =
+                thread.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
     fn generate(&self, progress: &dyn Fn(Stage)) -> Result<Report> {
         let first = self.headers.first().ok_or_else(|| Error::new("no header is named"))?;
-        let formats = self.outputs.iter().map(|output| Format::of(output)).collect::<Result<Vec<_>>>()?;
+        let formats =
+            self.outputs.iter().map(|output| Format::of(output)).collect::<Result<Vec<_>>>()?;
         if let Some(path) = self.starter_config.as_ref().filter(|path| path.exists()) {
             let message = format!("{} exists already", path.display());
             return Err(Error::new(message).help("move it away, or write --init-config=OTHER.cfg"));
@@ -155,8 +165,15 @@ impl Generator {
 
         progress(Stage::Parsing);
         let scratch = tempfile::TempDir::with_prefix("metagen-");
-        let scratch = scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
-        let (prefix, unit) = Prefix::parse(inputs, &compiler, symbols.as_ref(), &self.libclang_arguments, scratch.path())?;
+        let scratch =
+            scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
+        let (prefix, unit) = Prefix::parse(
+            inputs,
+            &compiler,
+            symbols.as_ref(),
+            &self.libclang_arguments,
+            scratch.path(),
+        )?;
         files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
         files_read.extend_from_slice(libraries);
         let mut session = Session {
@@ -174,11 +191,19 @@ impl Generator {
 
         // The compiler may refuse a piece, so it has its say before anything else is rendered.
         let mut files = Vec::new();
-        for (output, _) in self.outputs.iter().zip(&formats).filter(|it| matches!(it.1, Format::Shared)) {
+        for (output, _) in
+            self.outputs.iter().zip(&formats).filter(|it| matches!(it.1, Format::Shared))
+        {
             loop {
                 progress(Stage::Compiling);
                 let module = module(&session, &description);
-                let job = shared::Job { module, compiler: &compiler, libraries, scratch: scratch.path(), output };
+                let job = shared::Job {
+                    module,
+                    compiler: &compiler,
+                    libraries,
+                    scratch: scratch.path(),
+                    output,
+                };
                 match job.run(!description.has_private_copies)? {
                     shared::Outcome::Linked(bytes) => break files.push((output, bytes)),
                     shared::Outcome::Refused(faults) => session.code.withdraw(faults),
@@ -188,16 +213,25 @@ impl Generator {
         }
         for (output, format) in self.outputs.iter().zip(formats) {
             match format {
-                Format::Cpp => files.push((output, module(&session, &description).part(0, 1).text.into())),
+                Format::Cpp => {
+                    files.push((output, module(&session, &description).part(0, 1).text.into()))
+                }
                 Format::Text(render) => files.push((output, render(&description.library).into())),
                 Format::Shared => {}
             }
         }
         let library = description.library;
-        files.extend(self.starter_config.iter().map(|path| (path, starter::render(&library).into())));
-        files.extend(self.depfile.iter().map(|path| (path, emit::depfile::render(&self.outputs, &files_read))));
+        files.extend(
+            self.starter_config.iter().map(|path| (path, starter::render(&library).into())),
+        );
+        files.extend(
+            self.depfile
+                .iter()
+                .map(|path| (path, emit::depfile::render(&self.outputs, &files_read))),
+        );
         for (path, contents) in files.into_iter().rev() {
-            metart_support::file::replace_if_changed(path, &contents).map_err(|cause| Error::io("write", path, cause))?;
+            metart_support::file::replace_if_changed(path, &contents)
+                .map_err(|cause| Error::io("write", path, cause))?;
         }
         Ok(Report { library, files_read })
     }
@@ -237,13 +271,18 @@ fn module<'a>(session: &'a Session, description: &'a Description) -> cpp::Module
 fn module_name(config: &Config, first_header: &Path) -> Result<String> {
     let is_allowed = |character: char| character.is_ascii_alphanumeric() || character == '_';
     let name = match &config.name {
-        Some(name) if name.text.is_empty() || !name.text.chars().all(|it| is_allowed(it) || "-.".contains(it)) => {
+        Some(name)
+            if name.text.is_empty()
+                || !name.text.chars().all(|it| is_allowed(it) || "-.".contains(it)) =>
+        {
             return Err(name.error("a module's name is made of letters, digits and `_`"));
         }
         Some(name) => name.text.clone(),
         None => {
-            let path = first_header.canonicalize().ok().filter(|_| first_header.file_name().is_none());
-            let stem = path.as_deref().unwrap_or(first_header).file_stem().unwrap_or("module".as_ref());
+            let path =
+                first_header.canonicalize().ok().filter(|_| first_header.file_name().is_none());
+            let stem =
+                path.as_deref().unwrap_or(first_header).file_stem().unwrap_or("module".as_ref());
             stem.to_string_lossy().into_owned()
         }
     };

@@ -40,7 +40,8 @@ impl Report {
             constructors.chain(&class.methods)
         });
         members.chain(&self.library.functions).filter(|function| {
-            let is_special = function.kind == FunctionKind::Constructor || function.name == "operator=";
+            let is_special =
+                function.kind == FunctionKind::Constructor || function.name == "operator=";
             let least = if is_special { Access::Public } else { Access::Protected };
             function.access <= least && !function.is_deleted && !function.is_implicit
         })
@@ -49,14 +50,26 @@ impl Report {
     pub fn omissions(&self) -> Vec<Omission<'_>> {
         let functions = self.offered().filter_map(|function| {
             let (reason, what) = (function.call.as_ref().err()?, function.signature.clone());
-            Some(Omission { what, reason, source: &function.source, is_template: function.is_template })
+            Some(Omission {
+                what,
+                reason,
+                source: &function.source,
+                is_template: function.is_template,
+            })
         });
-        let statics = self.classes().flat_map(|(name, class)| class.statics.iter().map(move |it| (format!("{name}::"), it)));
+        let statics = self.classes().flat_map(|(name, class)| {
+            class.statics.iter().map(move |it| (format!("{name}::"), it))
+        });
         let globals = self.library.variables.iter().map(|variable| (String::new(), variable));
         let variables = statics.chain(globals).filter_map(|(scope, variable)| {
             let is_missed = variable.access == Access::Public && variable.constant.is_none();
             let reason = variable.address.as_ref().err().filter(|_| is_missed)?;
-            Some(Omission { what: scope + &variable.name, reason, source: &variable.source, is_template: false })
+            Some(Omission {
+                what: scope + &variable.name,
+                reason,
+                source: &variable.source,
+                is_template: false,
+            })
         });
         functions.chain(variables).collect()
     }
@@ -64,9 +77,12 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counted = |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
+        let counted = |count: usize, one: &str, many: &str| {
+            format!("{count} {}", if count == 1 { one } else { many })
+        };
         let callable = self.offered().filter(|function| function.call.is_ok());
-        let (free, methods): (Vec<_>, Vec<_>) = callable.partition(|it| it.kind == FunctionKind::Free);
+        let (free, methods): (Vec<_>, Vec<_>) =
+            callable.partition(|it| it.kind == FunctionKind::Free);
         let classes = self.classes().filter(|(_, class)| class.is_own).count();
         write!(f, "{}: {}, ", self.library.name, counted(classes, "class", "classes"))?;
         write!(f, "{}, ", counted(methods.len(), "callable method", "callable methods"))?;
@@ -80,6 +96,10 @@ impl fmt::Display for Report {
 impl fmt::Display for Omission<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Omission { what, reason, source, .. } = self;
-        write!(f, "{}:{}:{}: `{what}` is left out, because {reason}", source.file, source.line, source.column)
+        write!(
+            f,
+            "{}:{}:{}: `{what}` is left out, because {reason}",
+            source.file, source.line, source.column
+        )
     }
 }

@@ -39,7 +39,8 @@ impl Session<'_> {
         loop {
             (self.progress)(Stage::Describing);
             let answers = self.probe.answers();
-            let mut description = describe::describe(self.probe.unit.root(), &answers, context, &mut self.code);
+            let mut description =
+                describe::describe(self.probe.unit.root(), &answers, context, &mut self.code);
             drop(answers);
             if !self.code.untried(&self.code.questions()).is_empty() {
                 self.probe = check::ask(&self.prefix, &mut self.code)?;

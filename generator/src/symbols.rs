@@ -112,7 +112,8 @@ impl Symbols {
         self.defined.extend(defined.filter_map(|it| it.name_bytes().ok()).map(Into::into));
         let is_lto_table = |name: &str| name.starts_with(".gnu.lto_.symtab");
         for section in elf.sections().filter(|section| section.name().is_ok_and(is_lto_table)) {
-            self.defined.extend(lto_definitions(section.data().unwrap_or_default()).map(Into::into));
+            self.defined
+                .extend(lto_definitions(section.data().unwrap_or_default()).map(Into::into));
         }
 
         let run_paths = dynamic_strings(elf, &[elf::DT_RUNPATH, elf::DT_RPATH]).join(":");

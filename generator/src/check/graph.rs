@@ -44,13 +44,17 @@ pub fn judge(entries: &[(PieceId, Cursor)], linker: &Linker) -> Verdicts {
     let mut nodes: Vec<_> = entries.iter().map(|&(_, cursor)| Node::Variable(cursor)).collect();
     let mut index: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
     let mut users: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
+    let probe = entries.first().map(|(_, cursor)| cursor.location().file);
+    let is_generated =
+        |node| matches!(node, Node::Function(it) if Some(it.location().file) == probe);
     let (mut faults, mut instances) = (Vec::new(), Vec::new());
     for at in 0.. {
         let Some(&node) = nodes.get(at) else { break };
         let needs = linker.needs(node);
         faults.extend(needs.fault.map(|fault| (at, fault)));
-        if matches!(node, Node::Function(it) | Node::Variable(it) if it.pattern().is_some() || it.is_defaulted()) {
-            instances.push((at, ()));
+        if matches!(node, Node::Function(it) | Node::Variable(it) if it.pattern().is_some() || it.is_defaulted())
+        {
+            instances.extend(Some((at, ())).filter(|_| !is_generated(node)));
         }
         for needed in needs.nodes {
             let needed = *index.entry(needed).or_insert_with(|| {
@@ -84,7 +88,8 @@ fn spread<T: Clone>(marks: Vec<(usize, T)>, users: &[Vec<usize>]) -> Vec<Option<
 }
 
 fn qualified_name(declaration: Cursor) -> String {
-    let scopes = declaration.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace);
+    let scopes =
+        declaration.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace);
     let scopes = scopes.filter(|scope| !scope.is_unnamed() && !scope.is_inline_namespace());
     scopes.fold(declaration.name(), |name, scope| format!("{}::{name}", scope.name()))
 }
@@ -99,7 +104,9 @@ impl Linker<'_> {
         match node {
             Node::Function(function) => self.function(function, &mut needs),
             Node::Variable(variable) => match variable.definition().unwrap_or(variable) {
-                defined if defined.is_definition() || defined.initializer().is_some() => needs.code(defined, None),
+                defined if defined.is_definition() || defined.initializer().is_some() => {
+                    needs.code(defined, None)
+                }
                 _ => needs.fault = self.missing(variable),
             },
             Node::Vtable(class) => match key_function(class) {
@@ -112,7 +119,9 @@ impl Linker<'_> {
             Node::TypeInfo(_) if !self.has_rtti => {}
             Node::TypeInfo(class) => match key_function(class) {
                 Some(key) => needs.fault = self.missing_table(key, "_ZTI", "the type information"),
-                None => needs.nodes.extend(class.bases().iter().map(|it| Node::TypeInfo(it.ty().unqualified()))),
+                None => needs
+                    .nodes
+                    .extend(class.bases().iter().map(|it| Node::TypeInfo(it.ty().unqualified()))),
             },
         }
         needs
@@ -141,16 +150,20 @@ impl Linker<'_> {
     fn missing_table(&self, key: Cursor, prefix: &str, what: &str) -> Option<String> {
         let (symbols, class) = (self.symbols.filter(|_| !self.is_standard(key))?, key.parent()?);
         let is_defined = match mangled_class(key) {
-            Some(mangled) => key.definition().is_some() || symbols.defines(&format!("{prefix}{mangled}")),
+            Some(mangled) => {
+                key.definition().is_some() || symbols.defines(&format!("{prefix}{mangled}"))
+            }
             None => symbols.defines(&key.symbol()),
         };
-        (!is_defined).then(|| format!("none of the libraries exports {what} of `{}`", qualified_name(class)))
+        (!is_defined)
+            .then(|| format!("none of the libraries exports {what} of `{}`", qualified_name(class)))
     }
 
     fn function<'tu>(&self, function: Cursor<'tu>, needs: &mut Needs<'tu>) {
         let definition = function.definition();
         if function.is_invalid() || definition.is_some_and(Cursor::is_invalid) {
-            needs.fault = Some(format!("`{}` does not compile for these types", qualified_name(function)));
+            needs.fault =
+                Some(format!("`{}` does not compile for these types", qualified_name(function)));
             return;
         }
         let Some(definition) = definition else {
@@ -165,11 +178,16 @@ impl Linker<'_> {
                 needs.code(child, None);
             }
             is_initializer = function.kind() == Kind::Constructor
-                && matches!(child.kind(), Kind::InitializedField | Kind::TypeName | Kind::TemplateName)
+                && matches!(
+                    child.kind(),
+                    Kind::InitializedField | Kind::TypeName | Kind::TemplateName
+                )
                 || (is_initializer && !child.is_expression());
             match child.kind() {
                 Kind::InitializedField => initialized.extend(child.referenced().map(Part::Field)),
-                _ if child.is_expression() => initialized.push(Part::Base(child.ty().unqualified())),
+                _ if child.is_expression() => {
+                    initialized.push(Part::Base(child.ty().unqualified()))
+                }
                 _ => {}
             }
         }
@@ -183,7 +201,8 @@ impl Linker<'_> {
 fn mangled_class(method: Cursor) -> Option<String> {
     let symbol = method.symbol();
     let nested = symbol.strip_prefix("_ZN")?.trim_start_matches(['K', 'V', 'R', 'O']);
-    let depth = method.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace).count();
+    let depth =
+        method.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace).count();
     let mut rest = nested;
     for _ in 0..depth {
         // A name is its length and its letters, and any ABI tags follow in the same way.
@@ -212,7 +231,8 @@ impl<'tu> Needs<'tu> {
     /// Adds the first of a class's methods that passes one of `tests`, which are tried in order.
     fn call_member(&mut self, ty: Type<'tu>, tests: &[&dyn Fn(Cursor<'tu>) -> bool]) {
         let methods = class_of(ty).map(Type::methods).unwrap_or_default();
-        let found = tests.iter().find_map(|test| methods.iter().find(|&&it| test(it) && !it.is_deleted()));
+        let found =
+            tests.iter().find_map(|test| methods.iter().find(|&&it| test(it) && !it.is_deleted()));
         found.into_iter().for_each(|&method| self.call(method));
     }
 
@@ -228,7 +248,10 @@ impl<'tu> Needs<'tu> {
     /// What a vtable that is emitted here holds: every virtual method that nothing overrides.
     fn virtuals(&mut self, class: Type<'tu>, overridden: &mut HashSet<Cursor<'tu>>) {
         for method in class.methods().into_iter().filter(|method| method.is_virtual()) {
-            if !overridden.contains(&method.canonical()) && !method.is_pure() && !method.is_deleted() {
+            if !overridden.contains(&method.canonical())
+                && !method.is_pure()
+                && !method.is_deleted()
+            {
                 self.call(method);
             }
             overridden.extend(method.overridden().into_iter().map(Cursor::canonical));
@@ -237,7 +260,12 @@ impl<'tu> Needs<'tu> {
     }
 
     /// What a constructor or a destructor does to the parts of its class that it does not mention.
-    fn implicit_calls(&mut self, function: Cursor<'tu>, class: Type<'tu>, initialized: &[Part<'tu>]) {
+    fn implicit_calls(
+        &mut self,
+        function: Cursor<'tu>,
+        class: Type<'tu>,
+        initialized: &[Part<'tu>],
+    ) {
         let is_constructor = function.kind() == Kind::Constructor;
         if !is_constructor && function.kind() != Kind::Destructor {
             return;
@@ -250,23 +278,38 @@ impl<'tu> Needs<'tu> {
             self.operator(Some(class), "operator delete");
         }
         let is_union = class.declaration().is_some_and(|it| it.kind() == Kind::Union);
-        let is_copied = function.is_defaulted() && (function.is_copy_constructor() || function.is_move_constructor());
-        let bases = class.bases().into_iter().chain(shared).map(|it| Part::Base(it.ty().unqualified()));
+        let is_copied = function.is_defaulted()
+            && (function.is_copy_constructor() || function.is_move_constructor());
+        let bases =
+            class.bases().into_iter().chain(shared).map(|it| Part::Base(it.ty().unqualified()));
         for part in bases.chain(class.fields().into_iter().map(Part::Field)).filter(|_| !is_union) {
             let (ty, default) = match part {
                 Part::Base(ty) => (ty, None),
-                Part::Field(field) => (field.ty(), field.children().pop().filter(|it| it.is_expression())),
+                Part::Field(field) => {
+                    (field.ty(), field.children().pop().filter(|it| it.is_expression()))
+                }
             };
             self.destroy(ty);
-            if !is_constructor || initialized.contains(&part) || initialized.contains(&Part::Base(class)) {
+            if !is_constructor
+                || initialized.contains(&part)
+                || initialized.contains(&Part::Base(class))
+            {
                 continue;
             }
             let parameters = function.ty().canonical().parameters();
             let is_passed_on = |it: Cursor| {
-                it.kind() == Kind::Constructor && is_inherited(function) && it.ty().canonical().parameters() == parameters
+                it.kind() == Kind::Constructor
+                    && is_inherited(function)
+                    && it.ty().canonical().parameters() == parameters
             };
             if is_copied {
-                self.call_member(ty, &[&|it| function.is_move_constructor() && it.is_move_constructor(), &Cursor::is_copy_constructor]);
+                self.call_member(
+                    ty,
+                    &[
+                        &|it| function.is_move_constructor() && it.is_move_constructor(),
+                        &Cursor::is_copy_constructor,
+                    ],
+                );
                 continue;
             }
             default.into_iter().for_each(|value| self.code(value, None));
@@ -292,7 +335,9 @@ impl<'tu> Needs<'tu> {
             match kind {
                 Kind::Variable => self.destroy(cursor.ty()),
                 Kind::Name | Kind::Member => match target() {
-                    Some(it) if it.kind() == Kind::Variable && it.is_global() => self.nodes.push(Node::Variable(it.canonical())),
+                    Some(it) if it.kind() == Kind::Variable && it.is_global() => {
+                        self.nodes.push(Node::Variable(it.canonical()))
+                    }
                     Some(it) if it.is_function() && !it.is_virtual() => self.call(it),
                     _ => {}
                 },
@@ -302,23 +347,41 @@ impl<'tu> Needs<'tu> {
                             self.call(callee);
                         }
                         // A default argument shows as an empty node, or as none.
-                        let is_written = |it: &&Cursor| it.kind() != Kind::Implicit || !it.children().is_empty();
+                        let is_written =
+                            |it: &&Cursor| it.kind() != Kind::Implicit || !it.children().is_empty();
                         let written = cursor.arguments().iter().take_while(is_written).count();
-                        children.extend(callee.arguments().iter().skip(written).filter_map(|it| it.initializer()));
+                        children.extend(
+                            callee
+                                .arguments()
+                                .iter()
+                                .skip(written)
+                                .filter_map(|it| it.initializer()),
+                        );
                     }
-                    if parent != Some(Kind::New) && target().is_none_or(|it| !it.ty().result().is_some_and(|it| it.canonical().is_reference())) {
+                    if parent != Some(Kind::New)
+                        && target().is_none_or(|it| {
+                            !it.ty().result().is_some_and(|it| it.canonical().is_reference())
+                        })
+                    {
                         self.destroy(cursor.ty());
                     }
                 }
                 Kind::New => self.operator(cursor.ty().canonical().pointee(), "operator new"),
                 Kind::Delete => {
                     let object = children.last().and_then(|it| it.ty().canonical().pointee());
-                    object.into_iter().for_each(|it| self.call_member(it, &[&|it| it.kind() == Kind::Destructor && !it.is_virtual()]));
+                    object.into_iter().for_each(|it| {
+                        self.call_member(
+                            it,
+                            &[&|it| it.kind() == Kind::Destructor && !it.is_virtual()],
+                        )
+                    });
                     self.operator(object, "operator delete");
                 }
                 Kind::NeedsTypeInfo | Kind::Catch => {
-                    let types = children.iter().chain([&cursor]).filter_map(|it| class_of(it.ty().core()));
-                    self.nodes.extend(types.filter(|&class| is_polymorphic(class)).map(Node::TypeInfo));
+                    let types =
+                        children.iter().chain([&cursor]).filter_map(|it| class_of(it.ty().core()));
+                    self.nodes
+                        .extend(types.filter(|&class| is_polymorphic(class)).map(Node::TypeInfo));
                 }
                 _ => {}
             }

@@ -3,7 +3,7 @@
 
 mod graph;
 
-use crate::clang::{Cursor, Kind, Purpose, Unit};
+use crate::clang::{Cursor, Kind, Location, Purpose, Unit};
 use crate::code::{Code, PieceId, Role, Source};
 use crate::error::{Error, Result};
 use crate::headers::Prefix;
@@ -20,7 +20,6 @@ pub type Answers<'tu> = HashMap<PieceId, Cursor<'tu>>;
 pub struct Probe {
     pub unit: Unit,
     source: Source,
-    path: std::path::PathBuf,
 }
 
 /// What libclang objected to.
@@ -36,7 +35,7 @@ struct Faults {
 impl Probe {
     /// The headers themselves, with no question asked.
     pub fn bare(unit: Unit) -> Probe {
-        Probe { unit, source: Source::default(), path: Default::default() }
+        Probe { unit, source: Source::default() }
     }
 
     fn parse(prefix: &Prefix, code: &Code, roots: &[PieceId], purpose: Purpose) -> Result<Probe> {
@@ -55,16 +54,15 @@ impl Probe {
             let name = &code[id].name;
             source.add_for(id, &format!("void metart_{name}_of(metart_probe::{name}*);"));
         }
-        Ok(Probe { unit: prefix.extend(&source.text, purpose)?, source, path: prefix.probe_path() })
+        Ok(Probe { unit: prefix.extend(&source.text, purpose)?, source })
     }
 
     /// Each piece's declarations, in order.
     fn declarations(&self) -> Vec<(PieceId, Cursor<'_>)> {
-        let mut top = self.unit.root().children();
-        let is_ours = |it: &Cursor| it.location().file.is_some_and(|file| file.path() == self.path);
-        let count = top.iter().rev().take_while(|it| is_ours(it)).count();
-        let (blocks, outside): (Vec<_>, Vec<_>) =
-            top.split_off(top.len() - count).into_iter().partition(|it| it.kind() == Kind::Namespace);
+        let file = self.unit.main_file();
+        let is_ours = |it: &Cursor| it.location().file == file;
+        let top = self.unit.root().children().into_iter().filter(is_ours);
+        let (blocks, outside): (Vec<_>, Vec<_>) = top.partition(|it| it.kind() == Kind::Namespace);
         let inside = blocks.iter().flat_map(|it| it.children()).flat_map(Cursor::children);
         let owned = |cursor: Cursor<'_>| self.source.owner(cursor.location().line);
         inside.chain(outside).filter_map(|cursor| Some((owned(cursor)?, cursor))).collect()
@@ -75,11 +73,9 @@ impl Probe {
     }
 
     fn faults(&self, code: &Code) -> Faults {
-        let mut faults = Faults::default();
+        let (mut faults, file) = (Faults::default(), self.unit.main_file());
         for error in self.unit.errors().into_iter().filter(|it| it.trail[0].file.is_some()) {
-            let piece = |at: &crate::clang::Location| {
-                at.file.filter(|file| file.path() == self.path).and_then(|_| self.source.owner(at.line))
-            };
+            let piece = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
             let culprit = code.culprit(error.trail.iter().filter_map(piece));
             let is_deep = |id| piece(&error.trail[0]) != Some(id);
             faults.may_hide_more |= culprit.is_none_or(is_deep);
@@ -97,7 +93,9 @@ impl Probe {
 pub fn plain_message(message: &str) -> String {
     let mut text = message.replace("(anonymous namespace)::", "").replace("metart_probe::", "");
     while let Some(at) = text.find("' (aka '") {
-        let (Some(start), Some(len)) = (text[..at].rfind('\''), text[at..].find("')")) else { break };
+        let (Some(start), Some(len)) = (text[..at].rfind('\''), text[at..].find("')")) else {
+            break;
+        };
         text = format!("{}{}{}", &text[..start], &text[at + 7..=at + len], &text[at + len + 2..]);
     }
     while let Some((at, len)) = text.find(" at ").and_then(|at| {
@@ -110,10 +108,20 @@ pub fn plain_message(message: &str) -> String {
 }
 
 /// Finds, by halving, a piece that draws the stray error even alone.
-fn isolate(prefix: &Prefix, code: &Code, mut pieces: &[PieceId], reason: String) -> Result<(PieceId, String)> {
-    let fails = |pieces| Ok::<_, Error>(Probe::parse(prefix, code, pieces, Purpose::MainFile)?.faults(code).stray.is_some());
+fn isolate(
+    prefix: &Prefix,
+    code: &Code,
+    mut pieces: &[PieceId],
+    reason: String,
+) -> Result<(PieceId, String)> {
+    let fails = |pieces| {
+        Ok::<_, Error>(
+            Probe::parse(prefix, code, pieces, Purpose::MainFile)?.faults(code).stray.is_some(),
+        )
+    };
     if fails(&[])? {
-        let message = reason.replace(DOES_NOT_COMPILE, "generated code does not compile after these headers: ");
+        let message = reason
+            .replace(DOES_NOT_COMPILE, "generated code does not compile after these headers: ");
         return Err(Error::new(message).help("does a header define a macro with a common name?"));
     }
     while pieces.len() > 1 {
@@ -142,7 +150,12 @@ pub fn ask(prefix: &Prefix, code: &mut Code) -> Result<Probe> {
 }
 
 /// Gives a verdict on each of `pieces` that has none. Returns whether all of those stand.
-pub fn verify(prefix: &Prefix, code: &mut Code, pieces: &[PieceId], linker: &Linker) -> Result<bool> {
+pub fn verify(
+    prefix: &Prefix,
+    code: &mut Code,
+    pieces: &[PieceId],
+    linker: &Linker,
+) -> Result<bool> {
     let asked = code.untried(pieces);
     loop {
         let pending = code.untried(&asked);

@@ -88,7 +88,6 @@ predicates! {
     is_virtual_base = clang_isVirtualBase,
     is_mutable = clang_CXXField_isMutable,
     is_inline = clang_Cursor_isFunctionInlined,
-    is_const = clang_CXXMethod_isConst,
     is_static = clang_CXXMethod_isStatic,
     is_virtual = clang_CXXMethod_isVirtual,
     is_pure = clang_CXXMethod_isPureVirtual,

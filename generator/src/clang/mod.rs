@@ -22,7 +22,7 @@ mod unit;
 pub use cursor::{Cursor, Kind};
 pub use library::Clang;
 pub use types::{Type, TypeKind};
-pub use unit::{Diagnostic, File, Inclusion, Location, Purpose, Unit};
+pub use unit::{Diagnostic, File, Location, Purpose, Unit};
 
 use clang_sys::CXString;
 use std::ffi::CStr;

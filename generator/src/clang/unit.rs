@@ -91,6 +91,12 @@ impl Unit {
         Cursor::wrap(query!(clang_getTranslationUnitCursor(self.raw)))
     }
 
+    pub fn main_file(&self) -> Option<File<'_>> {
+        let name = c_string(&bytes(query!(clang_getTranslationUnitSpelling(self.raw)))).ok()?;
+        let file = query!(clang_getFile(self.raw, name.as_ptr()));
+        (!file.is_null()).then_some(File(file, PhantomData))
+    }
+
     pub fn errors(&self) -> Vec<Diagnostic<'_>> {
         // `clang_getDiagnostic` would rebuild the whole set at each call.
         members(query!(clang_getDiagnosticSetFromTU(self.raw)))

@@ -193,7 +193,10 @@ mod tests {
         assert_eq!(code.closure(&[user]), [alias, user]);
 
         code.withdraw([(alias, "it is broken".to_owned())]);
-        assert_eq!(code.define("f", "void @(T_0*);", Role::Declaration), Err("it is broken".into()));
+        assert_eq!(
+            code.define("f", "void @(T_0*);", Role::Declaration),
+            Err("it is broken".into())
+        );
         assert_eq!(code.define("h", "T_0 @;", Role::Declaration), Err("it is broken".into()));
         assert_eq!(code.standing(other), Ok(other));
     }

@@ -14,8 +14,18 @@ type Value<'a> = Spanned<DeValue<'a>>;
 const TABLES: &[&str] = &["module", "field", "class", "method"];
 const MODULE_KEYS: &[&str] = &["name", "version", "only", "exclude", "instantiate"];
 const FIELD_KEYS: &[&str] = &[
-    "skip", "compare", "single", "string", "length", "end", "capacity", "allocator", "type", "tag",
-    "cases", "was",
+    "skip",
+    "compare",
+    "single",
+    "string",
+    "length",
+    "end",
+    "capacity",
+    "allocator",
+    "type",
+    "tag",
+    "cases",
+    "was",
 ];
 const CLASS_KEYS: &[&str] = &["was", "after_load"];
 const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows"];
@@ -71,7 +81,11 @@ impl Reader<'_> {
     }
 
     /// A table's entries in the file's order. Its keys are among `known`, unless that is empty.
-    fn entries<'v, 'a>(&mut self, table: &'v Value<'a>, known: &[&str]) -> Vec<(Written, &'v Value<'a>)> {
+    fn entries<'v, 'a>(
+        &mut self,
+        table: &'v Value<'a>,
+        known: &[&str],
+    ) -> Vec<(Written, &'v Value<'a>)> {
         let table = self.expect(table.get_ref().as_table(), table, "a table");
         let mut entries: Vec<_> = table.into_iter().flatten().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
@@ -140,7 +154,9 @@ impl Reader<'_> {
                     None => {}
                 },
                 "only" => config.only = self.list(value).into_iter().map(Pattern::new).collect(),
-                "exclude" => config.exclude = self.list(value).into_iter().map(Pattern::new).collect(),
+                "exclude" => {
+                    config.exclude = self.list(value).into_iter().map(Pattern::new).collect()
+                }
                 _ => config.instantiate = self.list(value),
             }
         }
@@ -166,7 +182,8 @@ impl Reader<'_> {
                 "tag" => field.tag = self.text(value),
                 "cases" => {
                     let cases = self.entries(value, &[]).into_iter();
-                    field.cases = cases.filter_map(|(tag, it)| Some((tag, self.text(it)?))).collect();
+                    field.cases =
+                        cases.filter_map(|(tag, it)| Some((tag, self.text(it)?))).collect();
                 }
                 _ => field.was = self.list(value),
             }
@@ -190,7 +207,8 @@ impl Reader<'_> {
         for (key, value) in self.entries(table, METHOD_KEYS) {
             match key.text.as_str() {
                 "returns" => {
-                    method.returns_owned = self.choice(value, &[("owned", true), ("borrowed", false)]);
+                    method.returns_owned =
+                        self.choice(value, &[("owned", true), ("borrowed", false)]);
                 }
                 "takes" => method.takes = self.list(value),
                 _ => method.borrows = self.list(value),

@@ -16,20 +16,27 @@ const INTRODUCTION: &str = "\
 struct Doubt(String, String);
 
 pub fn render(library: &Library) -> String {
-    let mut text = format!("{INTRODUCTION}\n[module]\nname = \"{}\"\n# version = \"1.0\"\n", library.name);
-    let derived_from = library.types.iter().filter_map(|def| class(&def.kind)).flat_map(|it| &it.bases);
+    let mut text =
+        format!("{INTRODUCTION}\n[module]\nname = \"{}\"\n# version = \"1.0\"\n", library.name);
+    let derived_from =
+        library.types.iter().filter_map(|def| class(&def.kind)).flat_map(|it| &it.bases);
     let advisor = Advisor { library, bases: derived_from.map(|base| base.ty).collect() };
     let mut listed = HashSet::default();
     for def in &library.types {
         let Some(class) = class(&def.kind).filter(|class| class.is_own) else { continue };
         for field in &class.fields {
             // One rule covers every instantiation of a template.
-            let name = format!("{}::{}", without_template_arguments(&def.name), advisor.name(field));
+            let name =
+                format!("{}::{}", without_template_arguments(&def.name), advisor.name(field));
             let Some(Doubt(why, answer)) = advisor.doubt(class, field) else { continue };
             if listed.insert(name.clone()) {
                 let (ty, at) = (&library[field.ty.ty].name, &field.source);
                 let answer = answer.replace('\n', "\n# ");
-                let _ = write!(text, "\n# {}:{}: `{ty}`; {why}.\n[field.{name:?}]\n# {answer}\n", at.file, at.line);
+                let _ = write!(
+                    text,
+                    "\n# {}:{}: `{ty}`; {why}.\n[field.{name:?}]\n# {answer}\n",
+                    at.file, at.line
+                );
             }
         }
     }
@@ -84,28 +91,52 @@ impl Advisor<'_> {
             TypeKind::Pointer(target) => match (self.kind(target.ty), &field.target) {
                 (TypeKind::Function, _) => None,
                 (TypeKind::Void, _) => doubt("it does not say what it points to", "skip = true"),
-                (TypeKind::Incomplete | TypeKind::Opaque, _) => doubt("its target cannot be seen", "skip = true"),
-                (_, Target::Array { sign, .. }) => doubt(&format!("it may be an array, because {sign}"), &length),
-                (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => doubt("it may be text", "string = true"),
-                (TypeKind::Class(it), Target::One) if !it.is_polymorphic && self.bases.contains(&target.ty) => {
-                    doubt("it may point to a derived class, which nothing can tell", "single = true")
+                (TypeKind::Incomplete | TypeKind::Opaque, _) => {
+                    doubt("its target cannot be seen", "skip = true")
+                }
+                (_, Target::Array { sign, .. }) => {
+                    doubt(&format!("it may be an array, because {sign}"), &length)
+                }
+                (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => {
+                    doubt("it may be text", "string = true")
+                }
+                (TypeKind::Class(it), Target::One)
+                    if !it.is_polymorphic && self.bases.contains(&target.ty) =>
+                {
+                    doubt(
+                        "it may point to a derived class, which nothing can tell",
+                        "single = true",
+                    )
                 }
                 (_, Target::One) => None,
-                (TypeKind::Class(_) | TypeKind::Standard(_), _) => {
-                    doubt("it may be one object or an array", &format!("single = true  # or {length}"))
-                }
+                (TypeKind::Class(_) | TypeKind::Standard(_), _) => doubt(
+                    "it may be one object or an array",
+                    &format!("single = true  # or {length}"),
+                ),
                 _ => doubt("it may be an array", &length),
             },
-            TypeKind::Class(union) if union.key == ClassKey::Union && self.holds_pointer(field.ty.ty) => {
-                let is_enum = |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Enum(_));
+            TypeKind::Class(union)
+                if union.key == ClassKey::Union && self.holds_pointer(field.ty.ty) =>
+            {
+                let is_enum =
+                    |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Enum(_));
                 let tag = owner.fields.iter().find(is_enum).map(|it| &it.name).or(count);
-                let cases = union.fields.iter().enumerate().map(|(at, it)| format!("{at} = {:?}", self.name(it)));
+                let cases = union
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .map(|(at, it)| format!("{at} = {:?}", self.name(it)));
                 let cases = cases.collect::<Vec<_>>().join(", ");
-                let answer = format!("tag = {:?}\ncases = {{ {cases} }}", tag.map_or("FIELD", String::as_str));
+                let answer = format!(
+                    "tag = {:?}\ncases = {{ {cases} }}",
+                    tag.map_or("FIELD", String::as_str)
+                );
                 doubt("it does not say which member is in use", &answer)
             }
             TypeKind::Standard(standard) => match &standard.kind {
-                StandardKind::UniquePtr { is_array: true, .. } => doubt("it does not say how long it is", &length),
+                StandardKind::UniquePtr { is_array: true, .. } => {
+                    doubt("it does not say how long it is", &length)
+                }
                 StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. }
                     if matches!(self.kind(target.ty), TypeKind::Incomplete) =>
                 {

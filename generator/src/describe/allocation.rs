@@ -22,7 +22,8 @@ impl<'tu> Builder<'_, 'tu> {
 
     fn is_c_struct(&mut self, class: Type<'tu>) -> bool {
         let declaration = class.declaration().expect("it is a class");
-        let mut blocks = std::iter::successors(declaration.lexical_parent(), |it| it.lexical_parent());
+        let mut blocks =
+            std::iter::successors(declaration.lexical_parent(), |it| it.lexical_parent());
         let is_in_c = blocks.any(|block| block.kind() == Kind::Linkage)
             || declaration.location().file.is_some_and(|file| self.c_headers.contains(&file));
         is_in_c
@@ -35,9 +36,13 @@ impl<'tu> Builder<'_, 'tu> {
     fn global_operators(&mut self, class: Type<'tu>, brackets: &str) -> Option<Operators> {
         let align = class.align().filter(|&align| align > 2 * size_of::<usize>());
         let align = align.map(|align| format!(", ::std::align_val_t({align})")).unwrap_or_default();
-        let allocate = format!("*(void**)result = ::operator new{brackets}(*(MetaSize*)argv[0]{align});");
+        let allocate =
+            format!("*(void**)result = ::operator new{brackets}(*(MetaSize*)argv[0]{align});");
         let deallocate = format!("::operator delete{brackets}(*(void**)argv[0]{align});");
-        Some(Operators { allocate: self.thunk(&allocate).ok()?, deallocate: self.thunk(&deallocate).ok()? })
+        Some(Operators {
+            allocate: self.thunk(&allocate).ok()?,
+            deallocate: self.thunk(&deallocate).ok()?,
+        })
     }
 
     /// The class's own `operator new` and `operator delete`, if it has either.
@@ -76,7 +81,8 @@ impl<'tu> Builder<'_, 'tu> {
             return self.direct_entry(&site).ok();
         }
         let size = if tail.contains(&"size") { "*(MetaSize*)argv[1], " } else { "" };
-        let (call, rest) = (self.spell(class).ok()? + "::" + name, format!("{size}::std::align_val_t({align})"));
+        let (call, rest) =
+            (self.spell(class).ok()? + "::" + name, format!("{size}::std::align_val_t({align})"));
         let body = match site.result().kind() {
             Shape::Void => format!("{call}(*(void**)argv[0], {rest});"),
             _ => format!("*(void**)result = {call}(*(MetaSize*)argv[0], {rest});"),

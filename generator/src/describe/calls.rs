@@ -33,7 +33,8 @@ fn store(ty: Type, spelled: &str, call: &str) -> String {
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn callable(&mut self, site: &Site<'tu>, params: &[Param]) -> Attempt<Callable> {
         self.check_callable(site)?;
-        let is_direct = !site.is_constructor() && !site.is_hidden_friend && site.explicit_object().is_none();
+        let is_direct =
+            !site.is_constructor() && !site.is_hidden_friend && site.explicit_object().is_none();
         let entry = match is_direct {
             true => self.direct_entry(site)?,
             false => self.entry_by_name(site, params.len(), false)?,
@@ -41,7 +42,8 @@ impl<'tu> Builder<'_, 'tu> {
         let is_implemented = site.cursor.is_virtual() && !site.cursor.is_pure();
         let qualified = is_implemented.then(|| self.qualified_entry(site).ok()).flatten();
         let required = params.iter().take_while(|param| param.default.is_none()).count();
-        let is_computed = |param: &Param| param.default.as_ref().is_some_and(|it| it.constant.is_none());
+        let is_computed =
+            |param: &Param| param.default.as_ref().is_some_and(|it| it.constant.is_none());
         let shorter = (required..params.iter().rposition(is_computed).map_or(0, |last| last + 1))
             .filter_map(|count| Some((count, self.entry_by_name(site, count, false).ok()?)))
             .collect();
@@ -49,14 +51,19 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     fn check_callable(&mut self, site: &Site<'tu>) -> Attempt<()> {
-        let is_abstract = || site.class.and_then(Type::declaration).is_some_and(|it| it.is_abstract());
+        let is_abstract =
+            || site.class.and_then(Type::declaration).is_some_and(|it| it.is_abstract());
         match site.access {
             _ if site.cursor.is_deleted() => return Err("it is deleted".to_owned()),
-            _ if site.is_constructor() && is_abstract() => return Err("its class is abstract".to_owned()),
+            _ if site.is_constructor() && is_abstract() => {
+                return Err("its class is abstract".to_owned());
+            }
             Access::Private => return Err("it is private".to_owned()),
             Access::Protected if site.is_constructor() => return Err("it is protected".to_owned()),
             // The old way to forbid a copy is to declare it and never define it.
-            Access::Protected if site.cursor.is_copy_assignment() => return Err("it is protected".to_owned()),
+            Access::Protected if site.cursor.is_copy_assignment() => {
+                return Err("it is protected".to_owned());
+            }
             _ => {}
         }
         if site.result().core().kind() == TypeKind::Undeduced {
@@ -64,7 +71,10 @@ impl<'tu> Builder<'_, 'tu> {
         }
         let by_value = site.parameters().into_iter().chain([site.result()]);
         match by_value.into_iter().find(|ty| ty.kind() == TypeKind::Record && ty.size().is_none()) {
-            Some(ty) => Err(format!("`{}` is passed by value, and the headers do not define it", self.name(ty))),
+            Some(ty) => Err(format!(
+                "`{}` is passed by value, and the headers do not define it",
+                self.name(ty)
+            )),
             None => Ok(()),
         }
     }
@@ -73,13 +83,15 @@ impl<'tu> Builder<'_, 'tu> {
     fn deduce_result(&mut self, site: &Site<'tu>) -> Attempt<()> {
         let call = self.call_by_name(site, site.parameters().len(), None, false)?;
         let call = call.replace("*)self", "*)nullptr").replace("*)argv[", "*)((void**)nullptr)[");
-        self.ask_type(&format!("decltype({call})")).map(drop)
+        self.resolve(&format!("decltype({call})")).map(drop)
     }
 
     fn spell_name(&mut self, site: &Site<'tu>) -> Attempt<String> {
         Ok(match &site.instance {
             Some(name) => name.clone(),
-            None if site.cursor.kind() == Kind::Conversion => format!("operator {}", self.spell(site.result())?),
+            None if site.cursor.kind() == Kind::Conversion => {
+                format!("operator {}", self.spell(site.result())?)
+            }
             None => site.cursor.name(),
         })
     }
@@ -107,7 +119,8 @@ impl<'tu> Builder<'_, 'tu> {
         };
         let address = format!("&{scope}{name}");
         let through_heir = |builder: &mut Self| {
-            let member = format!("static constexpr {} = &@::{name};", pointer.replace('@', "address"));
+            let member =
+                format!("static constexpr {} = &@::{name};", pointer.replace('@', "address"));
             let heir = builder.heir(site, &member)?;
             finish(builder, format!("{heir}::address"))
         };
@@ -134,10 +147,16 @@ impl<'tu> Builder<'_, 'tu> {
     fn erase(&mut self, ty: Type<'tu>) -> Attempt<String> {
         let is_integer = |scalar: Scalar| matches!(scalar.repr(), Repr::Signed | Repr::Unsigned);
         match ty.kind() {
-            TypeKind::Pointer | TypeKind::LvalueReference | TypeKind::RvalueReference => Ok("void*".into()),
-            TypeKind::Scalar(it) if is_integer(it) && it.size() == 4 && it != Scalar::Wchar => Ok("int".into()),
+            TypeKind::Pointer | TypeKind::LvalueReference | TypeKind::RvalueReference => {
+                Ok("void*".into())
+            }
+            TypeKind::Scalar(it) if is_integer(it) && it.size() == 4 && it != Scalar::Wchar => {
+                Ok("int".into())
+            }
             TypeKind::Scalar(it) if is_integer(it) && it.size() == 8 => Ok("long".into()),
-            TypeKind::Enum => self.erase(ty.declaration().expect("it is an enum").underlying().canonical()),
+            TypeKind::Enum => {
+                self.erase(ty.declaration().expect("it is an enum").underlying().canonical())
+            }
             _ => self.spell(ty.unqualified()),
         }
     }
@@ -154,9 +173,12 @@ impl<'tu> Builder<'_, 'tu> {
             types.push(erased);
         }
         types.extend(site.ty().is_variadic().then(|| "...".to_owned()));
-        let (result, types, arguments) = (self.erase(site.result())?, types.join(", "), arguments.join(", "));
+        let (result, types, arguments) =
+            (self.erase(site.result())?, types.join(", "), arguments.join(", "));
         let call = match needs_object(site) {
-            true => format!("((MetaAny*)self->**({result} (MetaAny::* const*)({types}))target)({arguments})"),
+            true => format!(
+                "((MetaAny*)self->**({result} (MetaAny::* const*)({types}))target)({arguments})"
+            ),
             false => format!("(*({result} (* const*)({types}))target)({arguments})"),
         };
         self.thunk_name(&store(site.result(), &result, &call))
@@ -167,7 +189,9 @@ impl<'tu> Builder<'_, 'tu> {
         let value = self.spell(ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty))?;
         Ok(match ty.kind() {
             TypeKind::RvalueReference => format!("({value}&&)*({value}*)argv[{at}]"),
-            TypeKind::Record if self.traits(ty).can_only_be_copied() => format!("*({value} const*)argv[{at}]"),
+            TypeKind::Record if self.traits(ty).can_only_be_copied() => {
+                format!("*({value} const*)argv[{at}]")
+            }
             TypeKind::Record => format!("({value}&&)*({value}*)argv[{at}]"),
             _ => format!("*({value}*)argv[{at}]"),
         })
@@ -201,7 +225,12 @@ impl<'tu> Builder<'_, 'tu> {
         Ok(format!("(({class}{qualifiers}{reference})*({class}*)self).{scope}{name}({arguments})"))
     }
 
-    fn entry_by_name(&mut self, site: &Site<'tu>, count: usize, is_qualified: bool) -> Attempt<EntryId> {
+    fn entry_by_name(
+        &mut self,
+        site: &Site<'tu>,
+        count: usize,
+        is_qualified: bool,
+    ) -> Attempt<EntryId> {
         if let Some(class) = site.class.filter(|_| site.is_constructor()) {
             if let Some(entry) = self.trivial_constructor(class, site.cursor) {
                 return entry;
@@ -213,27 +242,32 @@ impl<'tu> Builder<'_, 'tu> {
         let call = self.call_by_name(site, count, is_protected.then_some("@"), is_qualified)?;
         let body = match site.result() {
             result if result.is_reference() => {
-                format!("auto&& value = {call}; *(void**)result = (void*)__builtin_addressof(value);")
+                format!(
+                    "auto&& value = {call}; *(void**)result = (void*)__builtin_addressof(value);"
+                )
             }
             result => store(result, &self.spell(result.unqualified())?, &call),
         };
         if !is_protected {
             return self.thunk(&body);
         }
-        let heir = self.heir(site, &format!("METART_ERASED static void run{THUNK_PARAMETERS} {{ {body} }}"))?;
+        let heir = self
+            .heir(site, &format!("METART_ERASED static void run{THUNK_PARAMETERS} {{ {body} }}"))?;
         self.sized_entry(&format!("{heir}::run"), 0)
     }
 
     /// An entry that calls a method of any access on its `class`, with no argument, and drops the result.
     pub(super) fn bare_call(&mut self, site: &Site<'tu>) -> Attempt<EntryId> {
-        let (class, owner) = (site.class.expect("it is a method"), site.owner().expect("it is a method"));
+        let (class, owner) =
+            (site.class.expect("it is a method"), site.owner().expect("it is a method"));
         let (class, owner, name) = (self.spell(class)?, self.spell(owner)?, site.cursor.name());
         let object = format!("(({owner}*)({class}*)self)");
         if site.cursor.access() == Access::Public {
             return self.thunk(&format!("{object}->{name}();"));
         }
         let (result, parameters) = (self.spell(site.result())?, self.spell_parameters(site.ty())?);
-        let method = self.expose(&format!("{result} ({owner}::*@){parameters}"), &format!("&{owner}::{name}"))?;
+        let method = self
+            .expose(&format!("{result} ({owner}::*@){parameters}"), &format!("&{owner}::{name}"))?;
         self.thunk(&format!("({object}->*{method})();"))
     }
 
@@ -254,14 +288,16 @@ impl<'tu> Builder<'_, 'tu> {
                 shared.value,
                 method.value
             );
-            let method = Cell::new("const void* @", format!("&{}", builder.declare("virtual", &text)?));
+            let method =
+                Cell::new("const void* @", format!("&{}", builder.declare("virtual", &text)?));
             builder.entry(vec![thunk_cell(&thunk), method, Cell::new("const void* @", &vtable)])
         })
     }
 
     /// The name of an array that is the class's vtable, if that can be linked.
     pub(super) fn vtable_symbol(&mut self, class: Type<'tu>) -> Option<String> {
-        let mangled = Some(self.mangled(class)).filter(|it| !it.is_empty() && !names::is_local(class))?;
+        let mangled =
+            Some(self.mangled(class)).filter(|it| !it.is_empty() && !names::is_local(class))?;
         let symbol = format!("_ZTV{mangled}");
         let is_defined = self.context.symbols.map(|symbols| symbols.defines(&symbol));
         let weak = match (key_function(class), is_defined) {
@@ -270,7 +306,9 @@ impl<'tu> Builder<'_, 'tu> {
             // It is emitted wherever a constructor is, which may be nowhere.
             (None, _) => " __attribute__((weak))",
         };
-        let text = format!("extern \"C\" const char metart_@[] __asm__(\"{symbol}\"){weak}; constexpr const char* @ = metart_@;");
+        let text = format!(
+            "extern \"C\" const char metart_@[] __asm__(\"{symbol}\"){weak}; constexpr const char* @ = metart_@;"
+        );
         self.declare("vtable", &text).ok()
     }
 }

@@ -37,7 +37,9 @@ pub fn is_polymorphic(class: Type) -> bool {
 pub fn virtual_bases(class: Type) -> Vec<Cursor> {
     let mut found = Vec::<Cursor>::new();
     for base in class.bases() {
-        for base in virtual_bases(base.ty()).into_iter().chain(base.is_virtual_base().then_some(base)) {
+        for base in
+            virtual_bases(base.ty()).into_iter().chain(base.is_virtual_base().then_some(base))
+        {
             if found.iter().all(|known| known.ty().unqualified() != base.ty().unqualified()) {
                 found.push(base);
             }
@@ -57,7 +59,11 @@ pub fn look_up<'tu>(class: Type<'tu>, name: &str) -> Vec<Cursor<'tu>> {
 fn written_members(class: Cursor) -> (Vec<Cursor>, bool) {
     let members = class.children();
     let has_body = members.iter().any(|it| {
-        it.is_function() || matches!(it.kind(), Kind::Field | Kind::Variable | Kind::Using | Kind::Alias | Kind::FunctionTemplate)
+        it.is_function()
+            || matches!(
+                it.kind(),
+                Kind::Field | Kind::Variable | Kind::Using | Kind::Alias | Kind::FunctionTemplate
+            )
     });
     let mut patterns = std::iter::successors(class.pattern(), |pattern| pattern.pattern());
     match patterns.find_map(Cursor::definition).filter(|_| !has_body) {
@@ -72,14 +78,21 @@ fn bare_name(cursor: Cursor) -> String {
 
 /// Whether a constructor is one that the compiler made for `using Base::Base`.
 pub fn is_inherited(constructor: Cursor) -> bool {
-    let is_named_apart = |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
+    let is_named_apart =
+        |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
     !constructor.is_defaulted() && constructor.parent().is_some_and(is_named_apart)
 }
 
 /// The functions that a `using` declaration brings into a class.
 fn brought_in<'tu>(using: Cursor<'tu>, class: Cursor<'tu>) -> Vec<Cursor<'tu>> {
     fn look_up<'tu>(class: Type<'tu>, wanted: &dyn Fn(&Cursor) -> bool) -> Vec<Cursor<'tu>> {
-        let in_base = |base: Cursor<'tu>| match base.ty().methods().into_iter().filter(wanted).collect::<Vec<_>>() {
+        let in_base = |base: Cursor<'tu>| match base
+            .ty()
+            .methods()
+            .into_iter()
+            .filter(wanted)
+            .collect::<Vec<_>>()
+        {
             none if none.is_empty() => look_up(base.ty(), wanted),
             found => found,
         };
@@ -110,7 +123,8 @@ impl<'tu> Builder<'_, 'tu> {
             || (!declaration.is_unnamed()
                 && (!is_instance || self.depth <= DEPTH_WITH_METHODS)
                 && self.is_own(declaration, &name));
-        let (members, is_template) = if is_own { written_members(declaration) } else { Default::default() };
+        let (members, is_template) =
+            if is_own { written_members(declaration) } else { Default::default() };
         let mut class = Class {
             key: match declaration.kind() {
                 Kind::Class => ClassKey::Class,
@@ -155,7 +169,8 @@ impl<'tu> Builder<'_, 'tu> {
             }
         }
         for member in members.into_iter().filter(|member| member.kind() == Kind::Variable) {
-            let cursor = if is_template { self.static_of_instance(ty, member) } else { Some(member) };
+            let cursor =
+                if is_template { self.static_of_instance(ty, member) } else { Some(member) };
             if let Some(cursor) = cursor.filter(|&cursor| self.keeps_member(&name, cursor)) {
                 class.statics.push(self.variable(cursor, cursor.name()));
             }
@@ -164,7 +179,8 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     fn keeps_member(&mut self, class: &str, member: Cursor) -> bool {
-        self.context.config.exclude.is_empty() || !self.is_excluded(&format!("{class}::{}", member.name()))
+        self.context.config.exclude.is_empty()
+            || !self.is_excluded(&format!("{class}::{}", member.name()))
     }
 
     fn static_of_instance(&mut self, ty: Type<'tu>, pattern: Cursor<'tu>) -> Option<Cursor<'tu>> {
@@ -237,7 +253,12 @@ fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
     let is_listed = |method: &Cursor| match method.kind() {
         Kind::Destructor => false,
         // Overload resolution passes over a defaulted move that is deleted.
-        _ if method.is_defaulted() && method.is_deleted() && (method.is_move_constructor() || method.is_move_assignment()) => false,
+        _ if method.is_defaulted()
+            && method.is_deleted()
+            && (method.is_move_constructor() || method.is_move_assignment()) =>
+        {
+            false
+        }
         Kind::Constructor => !is_inherited(*method),
         _ => !method.is_implicit(),
     };
@@ -257,7 +278,12 @@ fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
         let (name, ty) = (site.cursor.name(), site.cursor.ty().canonical());
         let name = if site.is_constructor() { String::new() } else { name };
         site.cursor.kind() == Kind::FunctionTemplate
-            || seen.insert((name, ty.parameters(), super::names::function_qualifiers(ty), (site.cursor.kind() == Kind::Conversion).then_some(ty)))
+            || seen.insert((
+                name,
+                ty.parameters(),
+                super::names::function_qualifiers(ty),
+                (site.cursor.kind() == Kind::Conversion).then_some(ty),
+            ))
     });
     sites
 }

@@ -66,14 +66,19 @@ impl Builder<'_, '_> {
             }
             TypeKind::Array { .. } => unnamed(),
             TypeKind::Standard(it) => match it.kind {
-                Sequence { .. } | Associative { .. } | Composite { .. } | Optional { .. } | Variant { .. } => unnamed(),
+                Sequence { .. }
+                | Associative { .. }
+                | Composite { .. }
+                | Optional { .. }
+                | Variant { .. } => unnamed(),
                 _ => Vec::new(),
             },
             _ => Vec::new(),
         };
         let mut sharing = Sharing::default();
         if let TypeKind::Pointer(target) = &def.kind {
-            sharing.pointer = (self.library[target.ty].kind != TypeKind::Function).then(std::string::String::new);
+            sharing.pointer =
+                (self.library[target.ty].kind != TypeKind::Function).then(std::string::String::new);
         }
         for (name, part) in parts {
             let inner = self.sharing(part, known);
@@ -84,7 +89,10 @@ impl Builder<'_, '_> {
             sharing.pointer = sharing.pointer.or(inner.pointer.map(path));
             sharing.hazard = sharing.hazard.or(inner.hazard);
         }
-        if matches!(def.kind, TypeKind::Class(_)) && sharing.pointer.is_some() && has_destructor_body(slot.ty) {
+        if matches!(def.kind, TypeKind::Class(_))
+            && sharing.pointer.is_some()
+            && has_destructor_body(slot.ty)
+        {
             sharing.hazard = sharing.hazard.or(sharing.pointer.clone());
         }
         known.insert(id, sharing.clone());

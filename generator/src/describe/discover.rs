@@ -23,7 +23,9 @@ struct Found<'tu> {
 
 /// `name`, then each scope around it.
 fn with_scopes(name: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(name), |name| name.strip_suffix(unqualified(name))?.strip_suffix("::"))
+    std::iter::successors(Some(name), |name| {
+        name.strip_suffix(unqualified(name))?.strip_suffix("::")
+    })
 }
 
 impl<'a, 'tu> Builder<'a, 'tu> {
@@ -50,7 +52,9 @@ impl<'a, 'tu> Builder<'a, 'tu> {
         }
         let hidden = found.friends.into_iter().filter(|it| found.seen.insert(it.canonical()));
         let visible = found.functions.into_iter().map(|cursor| Site::of(cursor, None));
-        let hidden: Vec<_> = hidden.map(|cursor| Site { is_hidden_friend: true, ..Site::of(cursor, None) }).collect();
+        let hidden: Vec<_> = hidden
+            .map(|cursor| Site { is_hidden_friend: true, ..Site::of(cursor, None) })
+            .collect();
         let instances = self.instances.remove(&None).unwrap_or_default();
         for site in visible.chain(hidden) {
             let name = self.scope_name(site.cursor) + &site.cursor.name();
@@ -82,25 +86,48 @@ impl<'a, 'tu> Builder<'a, 'tu> {
             let Some(file) = cursor.location().file.filter(|_| origin == Origin::Own) else {
                 continue;
             };
-            let is_free = || !scope.is_record() && !cursor.parent().is_some_and(|it| it.is_record() || it.kind() == Kind::ClassTemplate);
-            let mut is_cpp = matches!(kind, Kind::Namespace | Kind::Class | Kind::ClassTemplate | Kind::FunctionTemplate | Kind::Method | Kind::Constructor);
+            let is_free = || {
+                !scope.is_record()
+                    && !cursor
+                        .parent()
+                        .is_some_and(|it| it.is_record() || it.kind() == Kind::ClassTemplate)
+            };
+            let mut is_cpp = matches!(
+                kind,
+                Kind::Namespace
+                    | Kind::Class
+                    | Kind::ClassTemplate
+                    | Kind::FunctionTemplate
+                    | Kind::Method
+                    | Kind::Constructor
+            );
             match kind {
                 Kind::Class | Kind::Struct | Kind::Union | Kind::Enum if cursor.is_definition() => {
                     // A template's member may be defined outside it, and a specialisation in `std`.
-                    let is_dependent = cursor.ancestors().any(|it| it.kind() == Kind::ClassTemplate);
+                    let is_dependent =
+                        cursor.ancestors().any(|it| it.kind() == Kind::ClassTemplate);
                     if !is_dependent && found.seen.insert(cursor.canonical()) {
                         found.types.push(cursor);
                         self.search(cursor, found);
                     }
                 }
-                Kind::Alias if cursor.access() == Access::Public && found.seen.insert(cursor.canonical()) => {
+                Kind::Alias
+                    if cursor.access() == Access::Public
+                        && found.seen.insert(cursor.canonical()) =>
+                {
                     found.aliases.push((cursor, cursor));
                 }
                 Kind::Using if !scope.is_record() => {
-                    let is_type = |it: &Cursor| it.is_record() || matches!(it.kind(), Kind::Enum | Kind::Alias);
-                    found.aliases.extend(cursor.used().into_iter().find(is_type).map(|it| (cursor, it)));
+                    let is_type = |it: &Cursor| {
+                        it.is_record() || matches!(it.kind(), Kind::Enum | Kind::Alias)
+                    };
+                    found
+                        .aliases
+                        .extend(cursor.used().into_iter().find(is_type).map(|it| (cursor, it)));
                 }
-                Kind::Function if cursor.pattern().is_none() && found.seen.insert(cursor.canonical()) => {
+                Kind::Function
+                    if cursor.pattern().is_none() && found.seen.insert(cursor.canonical()) =>
+                {
                     if cursor.has_external_linkage() && !cursor.is_inline() {
                         is_cpp = cursor.symbol().starts_with("_Z");
                         self.c_headers.insert(file);
@@ -111,7 +138,8 @@ impl<'a, 'tu> Builder<'a, 'tu> {
                     found.functions.push(cursor);
                 }
                 Kind::Friend => {
-                    let is_plain = |it: &Cursor| it.kind() == Kind::Function && it.pattern().is_none();
+                    let is_plain =
+                        |it: &Cursor| it.kind() == Kind::Function && it.pattern().is_none();
                     found.friends.extend(cursor.children().into_iter().filter(is_plain));
                 }
                 Kind::Variable if is_free() && found.seen.insert(cursor.canonical()) => {
@@ -125,9 +153,11 @@ impl<'a, 'tu> Builder<'a, 'tu> {
 
     /// Whether the library declares it, and the user wants it.
     pub(super) fn is_own(&mut self, declaration: Cursor<'tu>, name: &str) -> bool {
-        let path = self.header(declaration).filter(|it| it.origin == Origin::Own).map(|it| &it.real);
+        let path =
+            self.header(declaration).filter(|it| it.origin == Origin::Own).map(|it| &it.real);
         let exclude = &self.context.config.exclude;
-        path.is_some_and(|path| !exclude.iter().any(|it| it.matches_path(path))) && self.is_selected(name)
+        path.is_some_and(|path| !exclude.iter().any(|it| it.matches_path(path)))
+            && self.is_selected(name)
     }
 
     fn is_selected(&mut self, name: &str) -> bool {

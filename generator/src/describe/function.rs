@@ -86,7 +86,9 @@ pub fn constant(declaration: Cursor, ty: Type) -> Option<Constant> {
         TypeKind::Scalar(Scalar::Nullptr) => Some(Constant::Null),
         TypeKind::Scalar(_) | TypeKind::Enum => declaration.evaluate(),
         TypeKind::Pointer | TypeKind::Array => match initializer_text(declaration)?.as_str() {
-            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeKind::Pointer => Some(Constant::Null),
+            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeKind::Pointer => {
+                Some(Constant::Null)
+            }
             text if is_text && text.starts_with('"') && !text.contains("\\000") => {
                 declaration.evaluate().filter(|value| matches!(value, Constant::Text(_)))
             }
@@ -108,13 +110,18 @@ impl<'tu> Builder<'_, 'tu> {
         let is_template = cursor.kind() == Kind::FunctionTemplate;
         let class = site.class.map(|class| self.name(class));
         let name = match (&site.instance, &class) {
-            (_, Some(class)) if site.is_constructor() => without_template_arguments(unqualified(class)),
+            (_, Some(class)) if site.is_constructor() => {
+                without_template_arguments(unqualified(class))
+            }
             (Some(name), _) => name.clone(),
-            _ if cursor.kind() == Kind::Conversion => format!("operator {}", self.name(site.result())),
+            _ if cursor.kind() == Kind::Conversion => {
+                format!("operator {}", self.name(site.result()))
+            }
             _ => cursor.name(),
         };
         let scope = class.map_or_else(|| self.scope_name(cursor), |class| class + "::");
-        let (params, mut written) = if is_template { Default::default() } else { self.params(site) };
+        let (params, mut written) =
+            if is_template { Default::default() } else { self.params(site) };
         let result = match site.class.filter(|_| site.is_constructor()) {
             Some(class) => self.qualified(class),
             None if is_template => Qualified::plain(self.void().unwrap_or(TypeId(0))),
@@ -124,8 +131,11 @@ impl<'tu> Builder<'_, 'tu> {
         let (ty, qualifiers) = (site.ty(), site.qualifiers());
         written.extend(ty.is_variadic().then(|| "...".to_owned()));
         let returns = match cursor.ty().result() {
-            Some(result) if !matches!(kind, FunctionKind::Constructor | FunctionKind::Conversion) => {
-                let is_plain = is_template || (cursor.pattern().is_none() && !result.spelling().contains("auto"));
+            Some(result)
+                if !matches!(kind, FunctionKind::Constructor | FunctionKind::Conversion) =>
+            {
+                let is_plain = is_template
+                    || (cursor.pattern().is_none() && !result.spelling().contains("auto"));
                 self.readable(result.spelling(), is_plain, result) + " "
             }
             _ => String::new(),
@@ -142,7 +152,8 @@ impl<'tu> Builder<'_, 'tu> {
             true => Err("it is a template: name an instance of it in `instantiate`".to_owned()),
             false => self.callable(site, &params),
         };
-        let declared_in = site.owner().filter(|&owner| Some(owner) != site.class && !site.is_constructor());
+        let declared_in =
+            site.owner().filter(|&owner| Some(owner) != site.class && !site.is_constructor());
         Function {
             name: if kind == FunctionKind::Free { scope + &name } else { name },
             signature,
@@ -186,24 +197,34 @@ impl<'tu> Builder<'_, 'tu> {
         let (cursor, types) = (site.cursor, site.parameters());
         let last = |function: Option<Cursor<'tu>>| {
             let mut all = function?.arguments();
-            (all.len() == cursor.arguments().len()).then(|| all.split_off(all.len() - types.len().min(all.len())))
+            (all.len() == cursor.arguments().len())
+                .then(|| all.split_off(all.len() - types.len().min(all.len())))
         };
         // A definition may add names and defaults, and an instantiation's stay with its template.
         let versions = [Some(cursor), cursor.definition(), cursor.pattern()].map(last);
         let (mut params, mut written) = (Vec::new(), Vec::new());
         for (at, &ty) in types.iter().enumerate() {
-            let versions: Vec<_> = versions.iter().flatten().filter_map(|it| it.get(at).copied()).collect();
-            let name = versions.iter().map(|it| it.name()).find(|name| !name.is_empty()).unwrap_or_default();
+            let versions: Vec<_> =
+                versions.iter().flatten().filter_map(|it| it.get(at).copied()).collect();
+            let name = versions
+                .iter()
+                .map(|it| it.name())
+                .find(|name| !name.is_empty())
+                .unwrap_or_default();
             let default = versions.iter().find_map(|&version| {
                 let text = initializer_text(version)?.replace("__null", "NULL");
                 let is_exact = version.ty().unqualified() == ty || version == versions[0];
                 let constant = constant(version, ty).filter(|_| is_exact);
                 Some(DefaultArgument { text, constant })
             });
-            let mut text = match versions.first().filter(|it| it.name() == name && cursor.pattern().is_none()) {
-                Some(first) if !first.printed(false).contains(" at ") => text::tidy(&first.printed(false)),
-                _ => format!("{} {name}", self.name(ty)).trim_end().to_owned(),
-            };
+            let mut text =
+                match versions.first().filter(|it| it.name() == name && cursor.pattern().is_none())
+                {
+                    Some(first) if !first.printed(false).contains(" at ") => {
+                        text::tidy(&first.printed(false))
+                    }
+                    _ => format!("{} {name}", self.name(ty)).trim_end().to_owned(),
+                };
             text.extend(default.iter().flat_map(|default| [" = ", &default.text]));
             written.push(text);
             params.push(Param { name, ty: self.intern(ty), default, custody: Custody::Unknown });

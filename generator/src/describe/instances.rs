@@ -14,8 +14,10 @@ impl<'tu> Builder<'_, 'tu> {
             if let Err(reason) = self.instantiate_one(text) {
                 let reason = reason.trim_start_matches(crate::check::DOES_NOT_COMPILE);
                 let error = written.error(format!("cannot instantiate `{text}`: {reason}"));
-                self.errors.push(error.help("write it as C++ would outside any namespace, such as \
-                     `geo::Grid<int>` or `geo::Node::as<int>`"));
+                self.errors.push(error.help(
+                    "write it as C++ would outside any namespace, such as \
+                     `geo::Grid<int>` or `geo::Node::as<int>`",
+                ));
             }
         }
     }
@@ -32,7 +34,7 @@ impl<'tu> Builder<'_, 'tu> {
 
     fn instantiate_one(&mut self, text: &str) -> Attempt<()> {
         Self::check_spelling(text)?;
-        let not_a_type = match self.ask_type(text) {
+        let not_a_type = match self.resolve(text) {
             Err(reason) => reason,
             Ok(None) => return Ok(()),
             Ok(Some(ty)) => {
@@ -43,18 +45,25 @@ impl<'tu> Builder<'_, 'tu> {
                 }
                 let spelled = self.spell(ty)?;
                 return match ty.kind() {
-                    TypeKind::Record => self.ask_type(&format!("char[sizeof({spelled})]")).map(drop),
+                    TypeKind::Record => self.resolve(&format!("char[sizeof({spelled})]")).map(drop),
                     _ => Ok(()),
                 };
             }
         };
         // Whichever reading got further says more.
         let functions = self.overloads(text).map_err(|reason| {
-            if reason.contains("expected") || reason.contains("does not refer to a value") { not_a_type } else { reason }
+            if reason.contains("expected") || reason.contains("does not refer to a value") {
+                not_a_type
+            } else {
+                reason
+            }
         })?;
         for function in functions.into_iter().filter(|function| function.is_function()) {
-            let class = function.parent().filter(|scope| scope.is_record()).map(|it| it.ty().unqualified());
-            class.into_iter().for_each(|class| drop(self.intern(class)));
+            let class =
+                function.parent().filter(|scope| scope.is_record()).map(|it| it.ty().unqualified());
+            if let Some(class) = class {
+                self.intern(class);
+            }
             let instances = self.instances.entry(class).or_default();
             if instances.iter().all(|(known, _)| *known != function) {
                 instances.push((function, unqualified(text).to_owned()));
@@ -73,13 +82,20 @@ impl<'tu> Builder<'_, 'tu> {
         for count in 0..=MOST_PARAMETERS {
             let types: Vec<_> = (0..count).map(|at| format!("A{at}")).collect();
             let declared: String = types.iter().map(|name| format!(", class {name}")).collect();
-            for (class, qualifiers) in [("", ""), ("C::", ""), ("C::", " const"), ("C::", "&"), ("C::", " const&")] {
+            for (class, qualifiers) in
+                [("", ""), ("C::", ""), ("C::", " const"), ("C::", "&"), ("C::", " const&")]
+            {
                 let pointer = format!("R ({class}*)({}){qualifiers}", types.join(", "));
-                let pick = format!("template <class R, class C = void{declared}> void @({pointer});");
+                let pick =
+                    format!("template <class R, class C = void{declared}> void @({pointer});");
                 let pick = self.declare("pick", &pick)?;
                 answers.extend(self.ask_declaration(&format!("{pick}(&{text})")));
             }
         }
-        if answers.is_empty() { Err(not_just_one) } else { Ok(answers.into_iter().flatten().collect()) }
+        if answers.is_empty() {
+            Err(not_just_one)
+        } else {
+            Ok(answers.into_iter().flatten().collect())
+        }
     }
 }

@@ -4,8 +4,7 @@ use super::function::Site;
 use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
 use metart::model::{
-    Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId,
-    TypeKind,
+    Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId, TypeKind,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +114,9 @@ fn holds_member_pointer(ty: Type) -> bool {
     let ty = ty.leaf();
     match ty.kind() {
         Shape::MemberPointer => ty.pointee().is_some_and(|it| it.kind() != Shape::Function),
-        Shape::Record => ty.fields().iter().chain(&ty.bases()).any(|it| holds_member_pointer(it.ty())),
+        Shape::Record => {
+            ty.fields().iter().chain(&ty.bases()).any(|it| holds_member_pointer(it.ty()))
+        }
         _ => false,
     }
 }
@@ -140,9 +141,14 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     /// An entry for a constructor that only zeroes or copies bytes.
-    pub(super) fn trivial_constructor(&mut self, class: Type<'tu>, constructor: Cursor) -> Option<Attempt<EntryId>> {
+    pub(super) fn trivial_constructor(
+        &mut self,
+        class: Type<'tu>,
+        constructor: Cursor,
+    ) -> Option<Attempt<EntryId>> {
         let members = [Member::Default, Member::Copy, Member::Move].into_iter();
-        let member = members.into_iter().find(|it| constructor.is_defaulted() && it.is(constructor))?;
+        let member =
+            members.into_iter().find(|it| constructor.is_defaulted() && it.is(constructor))?;
         let body = match member {
             _ if !self.is_trivial(class, member) => return None,
             Member::Default => "__builtin_memset(result, 0, *(const MetaSize*)target);",
@@ -162,10 +168,14 @@ impl<'tu> Builder<'_, 'tu> {
             true => traits.is_trivial(member),
             // A class that cannot be named, such as an anonymous union, is as its members are.
             false => {
-                let is_written = |it: &Cursor| it.is_virtual() || (member.is(*it) && (!it.is_defaulted() || it.is_deleted()));
-                let mut parts = class.fields().into_iter().chain(class.bases()).map(|it| it.ty().leaf());
+                let is_written = |it: &Cursor| {
+                    it.is_virtual() || (member.is(*it) && (!it.is_defaulted() || it.is_deleted()))
+                };
+                let mut parts =
+                    class.fields().into_iter().chain(class.bases()).map(|it| it.ty().leaf());
                 !class.methods().iter().any(is_written)
-                    && parts.all(|part| part.kind() != Shape::Record || self.is_trivial(part, member))
+                    && parts
+                        .all(|part| part.kind() != Shape::Record || self.is_trivial(part, member))
             }
         };
         is_trivial && !(member == Member::Default && holds_member_pointer(class))
@@ -176,27 +186,40 @@ impl<'tu> Builder<'_, 'tu> {
         for id in self.type_ids() {
             let ty = self.slot(id).ty;
             let lifecycle = match &self.library[id].kind {
-                TypeKind::Class(_) | TypeKind::Standard(_) => self.class_lifecycle(id, is_held[id.0 as usize]),
-                TypeKind::Void | TypeKind::Function => Lifecycle::unavailable("it is no object type"),
+                TypeKind::Class(_) | TypeKind::Standard(_) => {
+                    self.class_lifecycle(id, is_held[id.0 as usize])
+                }
+                TypeKind::Void | TypeKind::Function => {
+                    Lifecycle::unavailable("it is no object type")
+                }
                 TypeKind::Opaque => Lifecycle::unavailable("its members are not known"),
                 TypeKind::Incomplete => continue,
                 TypeKind::MemberPointer { is_function: false } => {
-                    let null = self.thunk("*(long*)result = -1;").map_or_else(Special::Unavailable, Special::Entry);
+                    let null = self
+                        .thunk("*(long*)result = -1;")
+                        .map_or_else(Special::Unavailable, Special::Entry);
                     Lifecycle { default_construct: null, ..Lifecycle::trivial() }
                 }
                 _ => Lifecycle::trivial(),
             };
             self.def_mut(id).lifecycle = lifecycle;
-            let is_dynamic = matches!(&self.library[id].kind, TypeKind::Class(it) if it.is_dynamic());
-            let symbol = (is_dynamic && is_held[id.0 as usize]).then(|| self.vtable_symbol(ty)).flatten();
+            let is_dynamic =
+                matches!(&self.library[id].kind, TypeKind::Class(it) if it.is_dynamic());
+            let symbol =
+                (is_dynamic && is_held[id.0 as usize]).then(|| self.vtable_symbol(ty)).flatten();
             let vtable = symbol.and_then(|symbol| self.address(&symbol).ok());
             if let TypeKind::Class(class) = &mut self.def_mut(id).kind {
                 class.vtable = vtable;
             }
         }
-        for id in self.type_ids().filter(|&id| self.slots[id.0 as usize].ty.kind() == Shape::Array).collect::<Vec<_>>() {
+        for id in self
+            .type_ids()
+            .filter(|&id| self.slots[id.0 as usize].ty.kind() == Shape::Array)
+            .collect::<Vec<_>>()
+        {
             let leaf = self.ids[&self.slot(id).ty.leaf()];
-            self.def_mut(id).lifecycle = Lifecycle { delete: None, ..self.library[leaf].lifecycle.clone() };
+            self.def_mut(id).lifecycle =
+                Lifecycle { delete: None, ..self.library[leaf].lifecycle.clone() };
         }
     }
 
@@ -205,12 +228,16 @@ impl<'tu> Builder<'_, 'tu> {
     fn held_types(&self) -> Vec<bool> {
         let library = &self.library;
         let passed = |id: TypeId| match &library[id].kind {
-            TypeKind::Pointer(it) | TypeKind::LvalueReference(it) | TypeKind::RvalueReference(it) => {
-                match &library[it.ty].kind {
-                    TypeKind::Standard(standard) if !matches!(standard.kind, StandardKind::Unsupported { .. }) => Some(it.ty),
-                    _ => None,
+            TypeKind::Pointer(it)
+            | TypeKind::LvalueReference(it)
+            | TypeKind::RvalueReference(it) => match &library[it.ty].kind {
+                TypeKind::Standard(standard)
+                    if !matches!(standard.kind, StandardKind::Unsupported { .. }) =>
+                {
+                    Some(it.ty)
                 }
-            }
+                _ => None,
+            },
             _ => Some(id),
         };
         let signature = |function: &Function| {
@@ -241,9 +268,9 @@ impl<'tu> Builder<'_, 'tu> {
         let class = self.slot(id).ty;
         let mut special = |member| match self.is_trivial(class, member) {
             true => Special::Trivial,
-            false if !is_held => {
-                Special::Unavailable("the library only refers to it: name it in `instantiate`".to_owned())
-            }
+            false if !is_held => Special::Unavailable(
+                "the library only refers to it: name it in `instantiate`".to_owned(),
+            ),
             false => self.special(class, member).map_or_else(Special::Unavailable, Special::Entry),
         };
         let mut lifecycle = Lifecycle {
@@ -257,7 +284,9 @@ impl<'tu> Builder<'_, 'tu> {
             allocator: Allocator::Global,
         };
         if is_held {
-            lifecycle.delete = self.through_root(class, |root| format!("delete ({root}*)self;")).and_then(Result::ok);
+            lifecycle.delete = self
+                .through_root(class, |root| format!("delete ({root}*)self;"))
+                .and_then(Result::ok);
             lifecycle.allocator = self.allocator(class);
         }
         lifecycle
@@ -265,16 +294,24 @@ impl<'tu> Builder<'_, 'tu> {
 
     /// A virtual destructor is reached through the furthest base that has it, so that a whole
     /// hierarchy shares one entry.
-    fn through_root(&mut self, class: Type<'tu>, statement: impl Fn(&str) -> String) -> Option<Attempt<EntryId>> {
+    fn through_root(
+        &mut self,
+        class: Type<'tu>,
+        statement: impl Fn(&str) -> String,
+    ) -> Option<Attempt<EntryId>> {
         let chain = destructor_chain(class);
-        let mut entry = |class: Type<'tu>| self.spell(class).and_then(|it| self.thunk(&statement(&it)));
+        let mut entry =
+            |class: Type<'tu>| self.spell(class).and_then(|it| self.thunk(&statement(&it)));
         Some(entry(*chain.last()?).or_else(|_| entry(class)))
     }
 
     fn special(&mut self, class: Type<'tu>, member: Member) -> Attempt<EntryId> {
         let (traits, methods) = (self.traits(class), class.methods());
-        let declared = |member: Member| methods.iter().copied().filter(move |&method| member.is(method));
-        if let Some(fallback) = member.fallback().filter(|&it| declared(member).next().is_none() && traits.has(it)) {
+        let declared =
+            |member: Member| methods.iter().copied().filter(move |&method| member.is(method));
+        if let Some(fallback) =
+            member.fallback().filter(|&it| declared(member).next().is_none() && traits.has(it))
+        {
             return self.special(class, fallback);
         }
         let is_constructor = matches!(member, Member::Default | Member::Copy | Member::Move);
@@ -285,11 +322,15 @@ impl<'tu> Builder<'_, 'tu> {
         let is_doubtful = !traits.is_known() || (is_constructor && !traits.has(Member::Destroy));
         if !(traits.has(member) || is_doubtful && declared(member).any(|it| is_usable(&it))) {
             let named = [member].into_iter().chain(member.fallback());
-            return Err(match named.into_iter().find_map(|it| Some((it.noun(), declared(it).next()?))) {
-                Some((noun, method)) if method.is_deleted() => format!("its {noun} is deleted"),
-                Some((noun, method)) if method.access() != Access::Public => format!("its {noun} is {}", method.access()),
-                _ => format!("it has no usable {}", member.noun()),
-            });
+            return Err(
+                match named.into_iter().find_map(|it| Some((it.noun(), declared(it).next()?))) {
+                    Some((noun, method)) if method.is_deleted() => format!("its {noun} is deleted"),
+                    Some((noun, method)) if method.access() != Access::Public => {
+                        format!("its {noun} is {}", method.access())
+                    }
+                    _ => format!("it has no usable {}", member.noun()),
+                },
+            );
         }
         if member == Member::Destroy
             && let Some(entry) = self.through_root(class, |root| member.statement(root))
@@ -299,11 +340,20 @@ impl<'tu> Builder<'_, 'tu> {
         // An assignment that the library wrote has an address, which costs the compiler nothing.
         let is_plain = |method: &Cursor| {
             let site = Site::of(*method, Some(class));
-            let is_taken = |it: &Type| it.is_reference() && it.pointee().is_some_and(Type::is_const) == (member == Member::CopyAssign);
-            !method.is_defaulted() && method.pattern().is_none() && is_usable(method)
-                && site.result().kind() != Shape::Record && site.parameters().iter().all(is_taken)
+            let is_taken = |it: &Type| {
+                it.is_reference()
+                    && it.pointee().is_some_and(Type::is_const) == (member == Member::CopyAssign)
+            };
+            !method.is_defaulted()
+                && method.pattern().is_none()
+                && is_usable(method)
+                && site.result().kind() != Shape::Record
+                && site.parameters().iter().all(is_taken)
         };
-        match declared(member).find(is_plain).filter(|_| matches!(member, Member::CopyAssign | Member::MoveAssign)) {
+        match declared(member)
+            .find(is_plain)
+            .filter(|_| matches!(member, Member::CopyAssign | Member::MoveAssign))
+        {
             Some(method) => self.direct_entry(&Site::of(method, Some(class))),
             None => self.spell(class).and_then(|class| self.thunk(&member.statement(&class))),
         }

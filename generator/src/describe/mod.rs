@@ -175,7 +175,7 @@ impl<'a, 'tu> Builder<'a, 'tu> {
 
     /// The id of `void`, which no declaration need mention.
     fn void(&mut self) -> Option<TypeId> {
-        let void = self.ask_type("void").ok()??;
+        let void = self.ask_type("void")?;
         Some(self.intern(void))
     }
 
@@ -272,7 +272,8 @@ impl<'a, 'tu> Builder<'a, 'tu> {
         };
         let mut enumerators = Vec::new();
         let mut values = Vec::new();
-        for cursor in declaration.children().into_iter().filter(|it| it.kind() == Kind::Enumerator) {
+        for cursor in declaration.children().into_iter().filter(|it| it.kind() == Kind::Enumerator)
+        {
             let value = cursor.enumerator_value(underlying.repr() == Repr::Signed);
             let name = cursor.name();
             values.push((name.clone(), value as u64));

@@ -92,8 +92,10 @@ pub fn function_qualifiers(function: Type) -> String {
     let spelling = function.spelling();
     // A result such as a function pointer is printed around the parameters.
     let result = function.result().map(Type::spelling).unwrap_or_default();
-    let around = result.find(')').filter(|_| result.ends_with([')', ']'])).map_or("", |at| &result[at..]);
-    let tail = spelling.strip_suffix(around).unwrap_or(&spelling).rsplit(')').next().unwrap_or_default();
+    let around =
+        result.find(')').filter(|_| result.ends_with([')', ']'])).map_or("", |at| &result[at..]);
+    let tail =
+        spelling.strip_suffix(around).unwrap_or(&spelling).rsplit(')').next().unwrap_or_default();
     let words = [" const", " volatile"].into_iter().filter(|word| tail.contains(word));
     let reference = match function.ref_qualifier() {
         RefQualifier::None => "",
@@ -154,10 +156,12 @@ impl<'tu> Builder<'_, 'tu> {
                 return self.name_around(element, qualifiers, format!("{inner}[{len}]"));
             }
             TypeKind::Function => {
-                let mut list: Vec<_> = ty.parameters().into_iter().map(|it| self.name(it)).collect();
+                let mut list: Vec<_> =
+                    ty.parameters().into_iter().map(|it| self.name(it)).collect();
                 list.extend(ty.is_variadic().then(|| "...".to_owned()));
                 let noexcept = if ty.is_noexcept() { " noexcept" } else { "" };
-                let inner = format!("{inner}({}){}{noexcept}", list.join(", "), function_qualifiers(ty));
+                let inner =
+                    format!("{inner}({}){}{noexcept}", list.join(", "), function_qualifiers(ty));
                 let result = ty.result().expect("it is a function");
                 return self.name_around(result, self::qualifiers(result), inner);
             }
@@ -173,7 +177,9 @@ impl<'tu> Builder<'_, 'tu> {
         };
         let target = ty.pointee().expect("it is a pointer or a reference");
         let inner = match target.kind() {
-            TypeKind::Array | TypeKind::Function => format!("({}{qualifiers}{inner})", sign.trim_start()),
+            TypeKind::Array | TypeKind::Function => {
+                format!("({}{qualifiers}{inner})", sign.trim_start())
+            }
             _ => format!("{sign}{qualifiers}{inner}"),
         };
         self.name_around(target, self::qualifiers(target), inner)
@@ -186,8 +192,10 @@ impl<'tu> Builder<'_, 'tu> {
         let declaration = ty.declaration().expect("it is a class or an enum");
         let plain = self.scope_name(declaration) + &self.unqualified_name(declaration);
         let string = |(character, prefix): &(&str, &str)| {
-            let family = plain.strip_prefix("std::basic_")?.strip_suffix('>')?.strip_suffix(character)?;
-            let family = family.strip_suffix('<').filter(|it| ["string", "string_view"].contains(it))?;
+            let family =
+                plain.strip_prefix("std::basic_")?.strip_suffix('>')?.strip_suffix(character)?;
+            let family =
+                family.strip_suffix('<').filter(|it| ["string", "string_view"].contains(it))?;
             Some(format!("std::{prefix}{family}"))
         };
         let plain = STRING_PREFIXES.iter().find_map(string).unwrap_or(plain);
@@ -207,7 +215,9 @@ impl<'tu> Builder<'_, 'tu> {
         let key = key_word(declaration);
         if declaration.is_unnamed() {
             let mark = match declaration.kind() {
-                Kind::Enum => first_enumerator(declaration).map(|it| format!("(enum of {})", it.name())),
+                Kind::Enum => {
+                    first_enumerator(declaration).map(|it| format!("(enum of {})", it.name()))
+                }
                 _ if declaration.is_anonymous_record() => {
                     first_member(declaration).map(|member| format!("({key} of {member})"))
                 }
@@ -228,9 +238,17 @@ impl<'tu> Builder<'_, 'tu> {
     pub(super) fn scope_name(&mut self, declaration: Cursor<'tu>) -> String {
         match declaration.parent() {
             None => String::new(),
-            Some(scope) if scope.is_record() && !scope.is_anonymous_record() => self.name(scope.ty()) + "::",
-            Some(scope) if scope.is_function() => format!("{}{}()::", self.scope_name(scope), scope.name()),
-            Some(scope) if scope.kind() == Kind::Namespace && !scope.is_unnamed() && !scope.is_inline_namespace() => {
+            Some(scope) if scope.is_record() && !scope.is_anonymous_record() => {
+                self.name(scope.ty()) + "::"
+            }
+            Some(scope) if scope.is_function() => {
+                format!("{}{}()::", self.scope_name(scope), scope.name())
+            }
+            Some(scope)
+                if scope.kind() == Kind::Namespace
+                    && !scope.is_unnamed()
+                    && !scope.is_inline_namespace() =>
+            {
                 format!("{}{}::", self.scope_name(scope), scope.name())
             }
             Some(scope) => self.scope_name(scope),

@@ -92,7 +92,9 @@ impl<'tu> Builder<'_, 'tu> {
     pub(super) fn confirm_field(&mut self, ty: Type<'tu>, field: Cursor<'tu>, offset: usize) {
         let name = field.name();
         match (self.spell(ty), self.spell(field.ty())) {
-            (Ok(class), Ok(its)) => self.check(&format!("METART_FIELD({class}, {name}, {offset}, {its});")),
+            (Ok(class), Ok(its)) => {
+                self.check(&format!("METART_FIELD({class}, {name}, {offset}, {its});"))
+            }
             _ => self.confirm_offset(ty, &name, offset),
         }
     }
@@ -130,8 +132,13 @@ impl<'tu> Builder<'_, 'tu> {
         }
     }
 
+    /// The type that some C++ names; `None` if it names none, or until libclang has been asked.
+    pub fn ask_type(&mut self, spelling: &str) -> Option<Type<'tu>> {
+        self.resolve(spelling).ok()?
+    }
+
     /// The type that some C++ names, whatever its access.
-    pub(super) fn ask_type(&mut self, spelling: &str) -> Attempt<Option<Type<'tu>>> {
+    pub(super) fn resolve(&mut self, spelling: &str) -> Attempt<Option<Type<'tu>>> {
         let alias = self.expose_type("Named", spelling)?;
         let answer = self.question(&format!("using @ = {alias};"), Role::Question)?;
         Ok(answer.map(|cursor| cursor.ty().canonical()))
@@ -145,7 +152,8 @@ impl<'tu> Builder<'_, 'tu> {
                 _ => cursor.children().into_iter().rev().find_map(last_named),
             }
         }
-        let answer = self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
+        let answer =
+            self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
         Ok(answer.and_then(last_named))
     }
 

@@ -28,13 +28,14 @@ impl Builder<'_, '_> {
     }
 
     fn real_type(&mut self, written: &Written) -> Option<TypeId> {
-        match Self::check_spelling(&written.text).and_then(|()| self.ask_type(&written.text)) {
+        match Self::check_spelling(&written.text).and_then(|()| self.resolve(&written.text)) {
             Ok(answer) => Some(self.intern(answer?)),
             Err(reason) => {
                 let names = self.library.types.iter().map(|def| &def.name);
                 let hint = suggest::hint(written.text.trim_end_matches(['*', ' ']), names);
                 let reason = reason.trim_start_matches(crate::check::DOES_NOT_COMPILE);
-                self.errors.push(written.error(format!("`{}` is no type: {reason}{hint}", written.text)));
+                self.errors
+                    .push(written.error(format!("`{}` is no type: {reason}{hint}", written.text)));
                 None
             }
         }
@@ -79,10 +80,13 @@ impl Builder<'_, '_> {
                     outcomes.push(self.settle(scope.id, at, &pattern.written, table, real_type));
                 }
             }
-            self.conclude(pattern, "field", outcomes, |class| class.fields.iter().map(|it| it.name.as_str()).collect());
+            self.conclude(pattern, "field", outcomes, |class| {
+                class.fields.iter().map(|it| it.name.as_str()).collect()
+            });
         }
         for (pattern, table) in &config.classes {
-            let named = scopes.iter().filter(|it| it.names.iter().any(|name| pattern.matches(name)));
+            let named =
+                scopes.iter().filter(|it| it.names.iter().any(|name| pattern.matches(name)));
             let outcomes = named.map(|scope| self.apply_to_class(scope.id, table)).collect();
             self.conclude(pattern, "class", outcomes, |_| vec![""]);
         }
@@ -92,7 +96,8 @@ impl Builder<'_, '_> {
             let free = functions.iter_mut().filter(|function| pattern.matches(&function.name));
             let mut named: Vec<&mut Function> = free.collect();
             let mut types = std::mem::take(&mut self.library.types);
-            let is_pointer: Vec<_> = types.iter().map(|it| matches!(it.kind, TypeKind::Pointer(_))).collect();
+            let is_pointer: Vec<_> =
+                types.iter().map(|it| matches!(it.kind, TypeKind::Pointer(_))).collect();
             let classes = types.iter_mut().filter_map(|def| match &mut def.kind {
                 TypeKind::Class(class) => Some(&mut **class),
                 _ => None,
@@ -121,18 +126,22 @@ impl Builder<'_, '_> {
     ) {
         let text = &pattern.written.text;
         if outcomes.is_empty() {
-            let mut names: Vec<_> = self.library.functions.iter().map(|it| it.name.clone()).collect();
+            let mut names: Vec<_> =
+                self.library.functions.iter().map(|it| it.name.clone()).collect();
             names.retain(|_| what.ends_with("function"));
             for id in self.type_ids() {
-                let class = crate::config::without_template_arguments(&self.library[self.named_owner(id)].name);
+                let class = crate::config::without_template_arguments(
+                    &self.library[self.named_owner(id)].name,
+                );
                 let members = self.class_of(id).into_iter().flat_map(members);
-                names.extend(members.map(|it| format!("{class}::{it}").trim_end_matches(':').to_owned()));
+                names.extend(
+                    members.map(|it| format!("{class}::{it}").trim_end_matches(':').to_owned()),
+                );
             }
             // The class may be right and the member far off, or the other way round.
             let plain = crate::config::without_template_arguments(text);
-            let hint = suggest::nearest(&plain, &names).or_else(|| {
-                names.iter().find(|name| unqualified(name) == unqualified(&plain))
-            });
+            let hint = suggest::nearest(&plain, &names)
+                .or_else(|| names.iter().find(|name| unqualified(name) == unqualified(&plain)));
             let hint = hint.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
             self.errors.push(pattern.written.error(format!("no {what} is named `{text}`{hint}")));
         }
@@ -140,7 +149,8 @@ impl Builder<'_, '_> {
     }
 
     fn apply_to_class(&mut self, id: TypeId, table: &ClassTable) -> Result<()> {
-        let after_load = table.after_load.as_ref().map(|name| self.after_load(id, name)).transpose()?;
+        let after_load =
+            table.after_load.as_ref().map(|name| self.after_load(id, name)).transpose()?;
         let rules = &mut self.class_mut(id).rules;
         rules.was.extend(table.was.iter().map(|name| name.text.clone()));
         rules.after_load = after_load.or(rules.after_load);
@@ -155,14 +165,17 @@ impl Builder<'_, '_> {
             return Err(written.error(format!("`{class}` has no method `{name}`{hint}")));
         }
         let fits = |site: &Site| {
-            !site.cursor.is_static() && site.cursor.arguments().iter().all(|it| it.initializer().is_some())
+            !site.cursor.is_static()
+                && site.cursor.arguments().iter().all(|it| it.initializer().is_some())
         };
         let mut sites = overloads.into_iter().map(|method| Site::of(method, Some(ty)));
         let entry = match sites.find(fits) {
             Some(site) => self.bare_call(&site),
             None => Err("it is static or needs arguments".to_owned()),
         };
-        entry.map_err(|reason| written.error(format!("`{class}::{name}` cannot run after a load, because {reason}")))
+        entry.map_err(|reason| {
+            written.error(format!("`{class}::{name}` cannot run after a load, because {reason}"))
+        })
     }
 }
 
@@ -174,9 +187,13 @@ fn apply_to_functions(
 ) -> Result<()> {
     let mut errors = Vec::new();
     if let Some(is_owned) = table.returns_owned {
-        let mut fitting = functions.iter_mut().filter(|it| is_pointer[it.result.ty.0 as usize]).peekable();
+        let mut fitting =
+            functions.iter_mut().filter(|it| is_pointer[it.result.ty.0 as usize]).peekable();
         if fitting.peek().is_none() {
-            errors.push(rule.error(format!("`returns` does not fit `{}`, which returns no raw pointer", rule.text)));
+            errors.push(rule.error(format!(
+                "`returns` does not fit `{}`, which returns no raw pointer",
+                rule.text
+            )));
         }
         fitting.for_each(|function| function.returns_owned = is_owned);
     }
@@ -184,11 +201,13 @@ fn apply_to_functions(
     for (name, custody) in taken.chain(table.borrows.iter().map(|name| (name, Custody::Borrows))) {
         // A parameter that has no name goes by its position, from 1.
         let params = functions.iter_mut().flat_map(|function| (1..).zip(&mut function.params));
-        let named = params.filter(|(at, param)| param.name == name.text || name.text.parse() == Ok(*at));
+        let named =
+            params.filter(|(at, param)| param.name == name.text || name.text.parse() == Ok(*at));
         if named.map(|(_, param)| param.custody = custody).count() == 0 {
             let names = functions.iter().flat_map(|it| &it.params).map(|param| &param.name);
             let hint = suggest::hint(&name.text, names);
-            let error = name.error(format!("`{}` has no parameter `{}`{hint}", rule.text, name.text));
+            let error =
+                name.error(format!("`{}` has no parameter `{}`{hint}", rule.text, name.text));
             errors.push(error.help(format!("it is declared as {}", functions[0].signature)));
         }
     }

@@ -15,7 +15,8 @@ impl Builder<'_, '_> {
         table: &FieldTable,
         real_type: Option<TypeId>,
     ) -> Result<()> {
-        let (class, at) = if table.tag.is_some() { self.tagged_union(class, at) } else { (class, at) };
+        let (class, at) =
+            if table.tag.is_some() { self.tagged_union(class, at) } else { (class, at) };
         let field = self.class_mut(class).fields[at].clone();
         let ty = real_type.or(field.rules.ty).unwrap_or(field.ty.ty);
         let mut rules = field.rules;
@@ -27,20 +28,28 @@ impl Builder<'_, '_> {
         rules.ty = real_type.or(rules.ty);
         rules.was.extend(table.was.iter().map(|name| name.text.clone()));
 
-        let (is_integer, is_pointer) = (|it: &Field| self.is_integer(it), |it: &Field| self.leads_to(it.ty.ty).is_some());
+        let (is_integer, is_pointer) =
+            (|it: &Field| self.is_integer(it), |it: &Field| self.leads_to(it.ty.ty).is_some());
         if let Some(length) = &table.length {
             let factor = |text: &str| match text.trim().parse() {
                 Ok(number) => Ok(Factor::Number(number)),
-                Err(_) => self.sibling(class, text.trim(), length, "an integer", is_integer).map(|it| Factor::Field(it.name.clone())),
+                Err(_) => self
+                    .sibling(class, text.trim(), length, "an integer", is_integer)
+                    .map(|it| Factor::Field(it.name.clone())),
             };
             rules.length = Some(length.text.split('*').map(factor).collect::<Result<_>>()?);
         }
         if let Some(end) = &table.end {
-            rules.end = Some(self.sibling(class, &end.text, end, "a pointer", is_pointer)?.name.clone());
+            rules.end =
+                Some(self.sibling(class, &end.text, end, "a pointer", is_pointer)?.name.clone());
         }
         if let Some(capacity) = &table.capacity {
             let fits = |it: &Field| is_integer(it) || is_pointer(it);
-            rules.capacity = Some(self.sibling(class, &capacity.text, capacity, "an integer or a pointer", fits)?.name.clone());
+            rules.capacity = Some(
+                self.sibling(class, &capacity.text, capacity, "an integer or a pointer", fits)?
+                    .name
+                    .clone(),
+            );
         }
         if let Some(tag) = &table.tag {
             rules.cases = self.cases(class, ty, tag, table)?;
@@ -56,22 +65,37 @@ impl Builder<'_, '_> {
             None
         } else if answers.iter().filter(|&&is_given| is_given).count() > 1 {
             Some("give only one of `single`, `length` and `end`".to_owned())
-        } else if (has_extent || rules.single || rules.string) && leaf.is_none() && !is_array && !field.is_storage {
+        } else if (has_extent || rules.single || rules.string)
+            && leaf.is_none()
+            && !is_array
+            && !field.is_storage
+        {
             Some(format!("it is a `{}`, and no pointer", self.library[ty].name))
         } else if rules.string && leaf.is_some_and(|leaf| !is_text(leaf)) {
-            Some(format!("it is a `{}`, and `string` needs a pointer to characters", self.library[ty].name))
+            Some(format!(
+                "it is a `{}`, and `string` needs a pointer to characters",
+                self.library[ty].name
+            ))
         } else if rules.capacity.is_some() && !has_extent && !rules.string {
             Some("`capacity` needs `length` or `end` beside it".to_owned())
         } else if !table.cases.is_empty() && rules.tag.is_none() {
             Some("`cases` needs `tag` beside it".to_owned())
-        } else if let Some(real) = real_type.filter(|&real| self.library[real].size > self.library[field.ty.ty].size) {
+        } else if let Some(real) =
+            real_type.filter(|&real| self.library[real].size > self.library[field.ty.ty].size)
+        {
             let (real, own) = (&self.library[real], &self.library[field.ty.ty]);
-            Some(format!("a `{}` is larger than the field, which is a `{}`; a pointer's type ends in `*`", real.name, own.name))
+            Some(format!(
+                "a `{}` is larger than the field, which is a `{}`; a pointer's type ends in `*`",
+                real.name, own.name
+            ))
         } else {
             None
         };
         if let Some(fault) = fault {
-            return Err(rule.error(format!("the rule does not fit `{}::{}`: {fault}", self.library[class].name, field.name)));
+            return Err(rule.error(format!(
+                "the rule does not fit `{}::{}`: {fault}",
+                self.library[class].name, field.name
+            )));
         }
         self.slot_mut(class).parts.extend(real_type);
         self.class_mut(class).fields[at].rules = rules;
@@ -83,8 +107,16 @@ impl Builder<'_, '_> {
         match &self.library[id].kind {
             TypeKind::Pointer(target) => Some(target.ty),
             TypeKind::Standard(it) => match it.kind {
-                StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. } => Some(target.ty),
-                _ => self.slot(id).parts.iter().rev().filter(|&&part| part != id).find_map(|&part| self.leads_to(part)),
+                StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. } => {
+                    Some(target.ty)
+                }
+                _ => self
+                    .slot(id)
+                    .parts
+                    .iter()
+                    .rev()
+                    .filter(|&&part| part != id)
+                    .find_map(|&part| self.leads_to(part)),
             },
             TypeKind::Array { element, .. } => self.leads_to(*element),
             _ => None,
@@ -93,9 +125,11 @@ impl Builder<'_, '_> {
 
     /// An anonymous union has no name, so any of its members stands for it.
     fn tagged_union(&self, class: TypeId, at: usize) -> (TypeId, usize) {
-        let is_union = |id| self.class_of(id).is_some_and(|it| it.key == metart::model::ClassKey::Union);
+        let is_union =
+            |id| self.class_of(id).is_some_and(|it| it.key == metart::model::ClassKey::Union);
         let outer = || {
-            let anonymous = self.slot(class).ty.declaration().filter(|it| it.is_anonymous_record())?;
+            let anonymous =
+                self.slot(class).ty.declaration().filter(|it| it.is_anonymous_record())?;
             let outer = *self.ids.get(&anonymous.parent()?.ty().unqualified())?;
             Some((outer, self.class_of(outer)?.fields.iter().position(|it| it.ty.ty == class)?))
         };
@@ -113,12 +147,14 @@ impl Builder<'_, '_> {
         wanted: &str,
         fits: impl Fn(&Field) -> bool,
     ) -> Result<&Field> {
-        let (fields, class) = (self.visible_fields(class), &self.library[self.named_owner(class)].name);
+        let (fields, class) =
+            (self.visible_fields(class), &self.library[self.named_owner(class)].name);
         match fields.iter().find(|field| field.name == name) {
             Some(field) if fits(field) => Ok(field),
             Some(field) => {
                 let ty = &self.library[field.ty.ty].name;
-                Err(written.error(format!("`{class}::{name}` is a `{ty}`, and {wanted} is needed here")))
+                Err(written
+                    .error(format!("`{class}::{name}` is a `{ty}`, and {wanted} is needed here")))
             }
             None => {
                 let hint = suggest::hint(name, fields.iter().map(|field| &field.name));
@@ -127,20 +163,40 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn cases(&self, class: TypeId, union: TypeId, tag: &Written, table: &FieldTable) -> Result<Vec<(i128, String)>> {
-        let is_union = self.class_of(union).is_some_and(|it| it.key == metart::model::ClassKey::Union);
+    fn cases(
+        &self,
+        class: TypeId,
+        union: TypeId,
+        tag: &Written,
+        table: &FieldTable,
+    ) -> Result<Vec<(i128, String)>> {
+        let is_union =
+            self.class_of(union).is_some_and(|it| it.key == metart::model::ClassKey::Union);
         if !is_union || table.cases.is_empty() {
-            return Err(tag.error("`tag` is for a union, and needs `cases = { 0 = \"member\" }` beside it"));
+            return Err(
+                tag.error("`tag` is for a union, and needs `cases = { 0 = \"member\" }` beside it")
+            );
         }
         let kind = |field: &Field| &self.library[field.ty.ty].kind;
-        let fits = |it: &Field| self.is_integer(it) || matches!(kind(it), TypeKind::Enum(_) | TypeKind::Scalar(Scalar::Bool));
-        let names: Vec<(&str, i128)> = match kind(self.sibling(class, &tag.text, tag, "an integer or an enum", fits)?) {
-            TypeKind::Enum(it) => it.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect(),
-            _ => vec![("false", 0), ("true", 1)],
+        let fits = |it: &Field| {
+            self.is_integer(it)
+                || matches!(kind(it), TypeKind::Enum(_) | TypeKind::Scalar(Scalar::Bool))
         };
+        let names: Vec<(&str, i128)> =
+            match kind(self.sibling(class, &tag.text, tag, "an integer or an enum", fits)?) {
+                TypeKind::Enum(it) => {
+                    it.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect()
+                }
+                _ => vec![("false", 0), ("true", 1)],
+            };
         let members = self.members(union);
         let case = |(value, member): &(Written, Written)| {
-            let named = || names.iter().find(|it| it.0 == metart::model::unqualified(&value.text)).map(|it| it.1);
+            let named = || {
+                names
+                    .iter()
+                    .find(|it| it.0 == metart::model::unqualified(&value.text))
+                    .map(|it| it.1)
+            };
             let number = value.text.parse().ok().or_else(named).ok_or_else(|| {
                 let hint = suggest::hint(&value.text, names.iter().map(|it| it.0));
                 value.error(format!("`{}` is no value of `{}`{hint}", value.text, tag.text))
@@ -148,7 +204,9 @@ impl Builder<'_, '_> {
             // An empty name says that no member is in use.
             if !member.text.is_empty() && !members.contains(&member.text.as_str()) {
                 let hint = suggest::hint(&member.text, &members);
-                return Err(member.error(format!("the union has no member `{}`{hint}", member.text)));
+                return Err(
+                    member.error(format!("the union has no member `{}`{hint}", member.text))
+                );
             }
             Ok((number, member.text.clone()))
         };
@@ -157,6 +215,10 @@ impl Builder<'_, '_> {
 
     fn members(&self, id: TypeId) -> Vec<&str> {
         let fields = self.class_of(id).into_iter().flat_map(|class| &class.fields);
-        fields.flat_map(|it| if it.name.is_empty() { self.members(it.ty.ty) } else { vec![it.name.as_str()] }).collect()
+        fields
+            .flat_map(|it| {
+                if it.name.is_empty() { self.members(it.ty.ty) } else { vec![it.name.as_str()] }
+            })
+            .collect()
     }
 }

@@ -8,23 +8,44 @@ use super::usage::Sign;
 use crate::clang::{Cursor, Kind, TypeKind as Shape};
 use metart::model::{Class, Field, Repr, Scalar, Target, TypeId, TypeKind, unqualified};
 
-const COUNT_WORDS: &[&str] =
-    &["count", "cnt", "size", "sz", "len", "length", "num", "number", "n", "nb", "nr", "used", "capacity", "cap", "max", "total", "allocated"];
+const COUNT_WORDS: &[&str] = &[
+    "count",
+    "cnt",
+    "size",
+    "sz",
+    "len",
+    "length",
+    "num",
+    "number",
+    "n",
+    "nb",
+    "nr",
+    "used",
+    "capacity",
+    "cap",
+    "max",
+    "total",
+    "allocated",
+];
 /// These count the room rather than the elements.
 const ROOM_WORDS: &[&str] = &["capacity", "cap", "max", "allocated"];
-const ARRAY_WORDS: &[&str] = &["data", "array", "arr", "buffer", "buf", "pool", "table", "storage", "heap", "children"];
+const ARRAY_WORDS: &[&str] =
+    &["data", "array", "arr", "buffer", "buf", "pool", "table", "storage", "heap", "children"];
 
 /// Bytes that look like room for objects.
 pub fn is_storage(field: Cursor) -> bool {
     let (ty, leaf) = (field.ty().canonical(), field.ty().leaf());
-    let is_byte = matches!(leaf.kind(), Shape::Scalar(Scalar::Char | Scalar::UnsignedChar | Scalar::SignedChar))
-        || (leaf.kind() == Shape::Enum && leaf.spelling() == "std::byte");
+    let is_byte = matches!(
+        leaf.kind(),
+        Shape::Scalar(Scalar::Char | Scalar::UnsignedChar | Scalar::SignedChar)
+    ) || (leaf.kind() == Shape::Enum && leaf.spelling() == "std::byte");
     let is_aligned = || field.children().iter().any(|child| child.kind() == Kind::Aligned);
     let is_made_for_it = || {
         let mut scopes = leaf.declaration().into_iter().flat_map(|it| it.ancestors().chain([it]));
         scopes.any(|it| ["aligned_storage", "aligned_union"].contains(&it.name().as_str()))
     };
-    (ty.kind() == Shape::Array && is_byte && is_aligned()) || (leaf.kind() == Shape::Record && is_made_for_it())
+    (ty.kind() == Shape::Array && is_byte && is_aligned())
+        || (leaf.kind() == Shape::Record && is_made_for_it())
 }
 
 /// The words of an identifier in lower case, less a member's or a pointer's prefix and suffix.
@@ -37,10 +58,14 @@ fn words(identifier: &str) -> Vec<String> {
         if character == '_' || (character.is_uppercase() && (follows_lower || precedes_lower)) {
             words.push(String::new());
         }
-        words.last_mut().into_iter().for_each(|word| word.extend(character.to_lowercase().filter(|&it| it != '_')));
+        words
+            .last_mut()
+            .into_iter()
+            .for_each(|word| word.extend(character.to_lowercase().filter(|&it| it != '_')));
     }
     words.retain(|word| !word.is_empty());
-    while words.len() > 1 && ["m", "p", "mp", "f", "my", "the", "its"].contains(&words[0].as_str()) {
+    while words.len() > 1 && ["m", "p", "mp", "f", "my", "the", "its"].contains(&words[0].as_str())
+    {
         words.remove(0);
     }
     if words.len() > 1 {
@@ -55,9 +80,20 @@ fn is_plural(word: &str) -> bool {
 
 /// Whether two words are the same but for a plural's ending.
 fn is_same_noun(a: &str, b: &str) -> bool {
-    let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ices", "ex"), ("ices", "ix"), ("ren", ""), ("ves", "f")];
+    let endings = [
+        ("", ""),
+        ("s", ""),
+        ("es", ""),
+        ("ies", "y"),
+        ("ices", "ex"),
+        ("ices", "ix"),
+        ("ren", ""),
+        ("ves", "f"),
+    ];
     let is_plural_of = |many: &str, one: &str| {
-        endings.iter().any(|(plural, singular)| many.strip_suffix(plural).is_some_and(|it| Some(it) == one.strip_suffix(singular)))
+        endings.iter().any(|(plural, singular)| {
+            many.strip_suffix(plural).is_some_and(|it| Some(it) == one.strip_suffix(singular))
+        })
     };
     is_plural_of(a, b) || is_plural_of(b, a)
 }
@@ -68,23 +104,35 @@ fn counter<'a>(pointer: &str, integers: &[&'a str]) -> Option<&'a str> {
     let (noun, last) = (pointer.concat(), pointer.last()?);
     let sounds_like_many = is_plural(last) || ARRAY_WORDS.contains(&last.as_str());
     let rank = |name: &&str| {
-        let (counts, rest): (Vec<_>, Vec<_>) = words(name).into_iter().filter(|it| it != "of").partition(|it| COUNT_WORDS.contains(&it.as_str()));
+        let (counts, rest): (Vec<_>, Vec<_>) = words(name)
+            .into_iter()
+            .filter(|it| it != "of")
+            .partition(|it| COUNT_WORDS.contains(&it.as_str()));
         let rest = rest.concat();
         // As in `nitems`, where no case or underscore parts the words.
-        let is_run_together = COUNT_WORDS.iter().filter_map(|word| rest.strip_prefix(word).or(rest.strip_suffix(word))).any(|it| is_same_noun(it, &noun));
+        let is_run_together = COUNT_WORDS
+            .iter()
+            .filter_map(|word| rest.strip_prefix(word).or(rest.strip_suffix(word)))
+            .any(|it| is_same_noun(it, &noun));
         let is_named = is_run_together || (!counts.is_empty() && is_same_noun(&rest, &noun));
         let is_room = counts.iter().any(|word| ROOM_WORDS.contains(&word.as_str()));
         (is_named || (rest.is_empty() && sounds_like_many)).then_some((!is_named, is_room))
     };
-    integers.iter().filter_map(|name| Some((rank(name)?, *name))).min_by_key(|it| it.0).map(|it| it.1)
+    integers
+        .iter()
+        .filter_map(|name| Some((rank(name)?, *name)))
+        .min_by_key(|it| it.0)
+        .map(|it| it.1)
 }
 
 /// As in `Engine* engine_`, `b2World* m_world` and `Engine* spare_engine`.
 fn is_named_for(pointer: &str, class: &str) -> bool {
     let class = crate::config::without_template_arguments(unqualified(class));
     let (pointer, class) = (words(pointer), words(&class));
-    pointer.last().is_some_and(|last| Some(last) == class.last() && !is_plural(last) && !ARRAY_WORDS.contains(&last.as_str()))
-        || (pointer.concat() == class.concat() && !pointer.last().is_some_and(|last| is_plural(last)))
+    pointer.last().is_some_and(|last| {
+        Some(last) == class.last() && !is_plural(last) && !ARRAY_WORDS.contains(&last.as_str())
+    }) || (pointer.concat() == class.concat()
+        && !pointer.last().is_some_and(|last| is_plural(last)))
 }
 
 impl Builder<'_, '_> {
@@ -92,7 +140,8 @@ impl Builder<'_, '_> {
         let is_recursive = self.recursive_types();
         for id in self.type_ids() {
             let TypeKind::Class(class) = &self.library[id].kind else { continue };
-            let pointers = class.fields.iter().enumerate().filter(|(_, field)| self.pointee(field).is_some());
+            let pointers =
+                class.fields.iter().enumerate().filter(|(_, field)| self.pointee(field).is_some());
             let pointers: Vec<_> = pointers.map(|(at, field)| (at, field.name.clone())).collect();
             let cursors = if pointers.is_empty() { Vec::new() } else { self.slot(id).ty.fields() };
             for (at, name) in pointers {
@@ -126,7 +175,11 @@ impl Builder<'_, '_> {
         fn within<'a>(builder: &'a Builder, id: TypeId, found: &mut Vec<&'a Field>) {
             let Some(class) = builder.class_of(id) else { return };
             for field in &class.fields {
-                if field.name.is_empty() { within(builder, field.ty.ty, found) } else { found.push(field) }
+                if field.name.is_empty() {
+                    within(builder, field.ty.ty, found)
+                } else {
+                    found.push(field)
+                }
             }
             class.bases.iter().for_each(|base| within(builder, base.ty, found));
         }
@@ -146,7 +199,13 @@ impl Builder<'_, '_> {
         matches!(self.library[field.ty.ty].kind, TypeKind::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned))
     }
 
-    fn target(&self, owner: TypeId, at: usize, sign: Option<Sign>, is_recursive: &[bool]) -> Target {
+    fn target(
+        &self,
+        owner: TypeId,
+        at: usize,
+        sign: Option<Sign>,
+        is_recursive: &[bool],
+    ) -> Target {
         let field = &self.class_of(owner).expect("it has fields").fields[at];
         let pointee = self.pointee(field).expect("it is a pointer");
         let siblings = self.visible_fields(owner);
@@ -157,7 +216,9 @@ impl Builder<'_, '_> {
         let length = counter(&field.name, &integers).filter(|_| is_plain).map(str::to_owned);
         match (sign, &length) {
             (Some(Sign::Array(sign)), _) => return Target::Array { sign: sign.to_owned(), length },
-            (None, Some(count)) => return Target::Array { sign: format!("`{count}` seems to count it"), length },
+            (None, Some(count)) => {
+                return Target::Array { sign: format!("`{count}` seems to count it"), length };
+            }
             _ => {}
         }
         let twins = siblings.iter().filter(|it| self.pointee(it) == Some(pointee)).count();
@@ -174,11 +235,16 @@ impl Builder<'_, '_> {
 
     /// By id, whether a value of the type can lead to another of its kind, or of a base's.
     fn recursive_types(&self) -> Vec<bool> {
-        let parts: Vec<Vec<usize>> = self.slots.iter().map(|slot| slot.parts.iter().map(|id| id.0 as usize).collect()).collect();
+        let parts: Vec<Vec<usize>> = self
+            .slots
+            .iter()
+            .map(|slot| slot.parts.iter().map(|id| id.0 as usize).collect())
+            .collect();
         let mut is_recursive = on_cycles(&parts);
         fn inherits(builder: &Builder, id: TypeId, is_recursive: &[bool]) -> bool {
             let mut bases = builder.class_of(id).into_iter().flat_map(|class| &class.bases);
-            is_recursive[id.0 as usize] || bases.any(|base| inherits(builder, base.ty, is_recursive))
+            is_recursive[id.0 as usize]
+                || bases.any(|base| inherits(builder, base.ty, is_recursive))
         }
         for id in self.type_ids() {
             is_recursive[id.0 as usize] = inherits(self, id, &is_recursive);
@@ -211,7 +277,9 @@ fn on_cycles(edges: &[Vec<usize>]) -> Vec<bool> {
             }
         }
     }
-    (0..edges.len()).map(|node| edges[node].iter().any(|&next| component[next] == component[node])).collect()
+    (0..edges.len())
+        .map(|node| edges[node].iter().any(|&next| component[next] == component[node]))
+        .collect()
 }
 
 #[cfg(test)]
@@ -220,7 +288,10 @@ mod tests {
 
     #[test]
     fn a_count_is_named_after_its_array() {
-        assert_eq!(counter("m_nodes", &["m_root", "m_nodeCapacity", "m_nodeCount"]), Some("m_nodeCount"));
+        assert_eq!(
+            counter("m_nodes", &["m_root", "m_nodeCapacity", "m_nodeCount"]),
+            Some("m_nodeCount")
+        );
         assert_eq!(counter("vertices", &["id", "num_vertex"]), Some("num_vertex"));
         assert_eq!(counter("items", &["nitems"]), Some("nitems"));
         assert_eq!(counter("children_", &["size_"]), Some("size_"));

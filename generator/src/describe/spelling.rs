@@ -30,7 +30,8 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     fn spell_unqualified(&mut self, ty: Type<'tu>) -> Attempt<String> {
-        let mut part = |part: Option<Type<'tu>>| self.spell(part.ok_or("libclang cannot read its type")?);
+        let mut part =
+            |part: Option<Type<'tu>>| self.spell(part.ok_or("libclang cannot read its type")?);
         let (stem, text) = match ty.kind() {
             TypeKind::Scalar(Scalar::Nullptr) => return Ok("decltype(nullptr)".to_owned()),
             TypeKind::Scalar(scalar) => return Ok(scalar.name().to_owned()),
@@ -101,13 +102,15 @@ impl<'tu> Builder<'_, 'tu> {
         let is_public = |cursor: Cursor| cursor.access() == Access::Public;
         let is_public = is_public(declaration) && declaration.pattern().is_none_or(is_public);
         let stem = name.trim_matches('_');
-        let stem = if stem.is_ascii() && stem.starts_with(char::is_alphabetic) { stem } else { "Type" };
+        let stem =
+            if stem.is_ascii() && stem.starts_with(char::is_alphabetic) { stem } else { "Type" };
         let arguments = names::arguments(declaration).map(|list| self.spell_arguments(list));
         let (spelling, is_template) = match arguments.transpose()? {
             Some(arguments) => (format!("{scope}{name}<{arguments}>"), true),
             None => (format!("{scope}{name}"), false),
         };
-        let first = if is_public { self.alias(stem, &spelling) } else { self.expose_type(stem, &spelling) };
+        let first =
+            if is_public { self.alias(stem, &spelling) } else { self.expose_type(stem, &spelling) };
         first.or_else(|reason| {
             // An argument may be a private constant, and a function may hide a class, as `stat` does.
             let key = if is_template { "" } else { names::key_word(declaration) };
@@ -127,7 +130,9 @@ impl<'tu> Builder<'_, 'tu> {
     pub(super) fn spell_scope(&mut self, declaration: Cursor<'tu>) -> Attempt<String> {
         match declaration.parent() {
             None => Ok("::".to_owned()),
-            Some(scope) if scope.is_function() => Err("it involves a function's local class".into()),
+            Some(scope) if scope.is_function() => {
+                Err("it involves a function's local class".into())
+            }
             Some(scope) if scope.is_record() && !scope.is_anonymous_record() => {
                 Ok(self.spell(scope.ty())? + "::")
             }

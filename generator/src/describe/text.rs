@@ -17,7 +17,8 @@ pub fn doc(comment: &str) -> String {
         }
         let bare = text.trim_start_matches(if is_block { '*' } else { '/' });
         let bare = bare.strip_prefix('!').unwrap_or(bare);
-        let bare = bare.strip_prefix('<').filter(|_| bare.len() < line.trim().len()).unwrap_or(bare);
+        let bare =
+            bare.strip_prefix('<').filter(|_| bare.len() < line.trim().len()).unwrap_or(bare);
         let is_rule = bare.trim().len() > 3 && bare.trim().chars().all(|it| "-=*/#".contains(it));
         lines.push(if is_rule { "" } else { bare.trim_end() });
     }

@@ -25,7 +25,8 @@ struct Reader<'a, 'tu> {
 
 impl Usage {
     pub fn read(unit: &Unit, headers: &Headers) -> Usage {
-        let mut reader = Reader { unit, headers, files: HashMap::default(), usage: Usage::default() };
+        let mut reader =
+            Reader { unit, headers, files: HashMap::default(), usage: Usage::default() };
         let mut pending = unit.root().children();
         pending.retain(|&it| reader.header(it).is_some_and(|it| it.origin != Origin::Standard));
         while let Some(cursor) = pending.pop() {
@@ -96,7 +97,9 @@ impl<'a, 'tu> Reader<'a, 'tu> {
     }
 
     fn note(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>]) {
-        let is_integer = |it: &Cursor| matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum);
+        let is_integer = |it: &Cursor| {
+            matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum)
+        };
         match (cursor.kind(), children) {
             (Kind::Subscript, [pointer, _]) => {
                 self.record(pointer_field(*pointer), Some(Sign::Array("the header indexes it")));
@@ -109,14 +112,19 @@ impl<'a, 'tu> Reader<'a, 'tu> {
                 let Some(field) = pointer_field(*left) else { return };
                 let sign = match (cursor.operator().as_str(), rest) {
                     ("=", [value]) => self.allocation(*value),
-                    ("+" | "+=" | "-=" | "++" | "--", _) => Some(Sign::Array("the header steps through it")),
-                    ("-", [step]) if is_integer(step) => Some(Sign::Array("the header steps through it")),
+                    ("+" | "+=" | "-=" | "++" | "--", _) => {
+                        Some(Sign::Array("the header steps through it"))
+                    }
+                    ("-", [step]) if is_integer(step) => {
+                        Some(Sign::Array("the header steps through it"))
+                    }
                     _ => None,
                 };
                 self.record(Some(field), sign);
             }
             (Kind::Constructor, _) => {
-                for pair in children.windows(2).filter(|it| it[0].kind() == Kind::InitializedField) {
+                for pair in children.windows(2).filter(|it| it[0].kind() == Kind::InitializedField)
+                {
                     let sign = self.allocation(pair[1]);
                     self.record(pointer_field(pair[0]), sign);
                 }
@@ -137,7 +145,9 @@ impl<'a, 'tu> Reader<'a, 'tu> {
             Kind::Call if ["calloc", "realloc"].contains(&value.name().as_str()) => {
                 Some(Sign::Array("the header allocates it with calloc or realloc"))
             }
-            Kind::Conditional | Kind::List => value.children().into_iter().find_map(|it| self.allocation(it)),
+            Kind::Conditional | Kind::List => {
+                value.children().into_iter().find_map(|it| self.allocation(it))
+            }
             _ => None,
         }
     }

@@ -34,7 +34,9 @@ impl<'tu> Builder<'_, 'tu> {
         let name = self.spell_scope(cursor)? + &cursor.name();
         let is_computed = ty.is_reference() || cursor.is_thread_local();
         match (cursor.access(), is_computed) {
-            (Access::Public, true) => self.thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});")),
+            (Access::Public, true) => {
+                self.thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});"))
+            }
             (Access::Public, false) => self.address(&format!("__builtin_addressof({name})")),
             (access, true) => Err(format!("it is {access}")),
             (_, false) => {

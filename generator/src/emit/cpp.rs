@@ -76,7 +76,8 @@ impl Module<'_> {
         source.add(&format!("\nstruct MetaChunk{chunk} {{"));
         for (row, &id) in entries.iter().enumerate() {
             let members = cells(id).iter().zip('a'..);
-            let members = members.map(|(cell, column)| cell.declaration.replace('@', &format!("{column}{row}_")));
+            let members = members
+                .map(|(cell, column)| cell.declaration.replace('@', &format!("{column}{row}_")));
             source.add_for(id, &format!("    {};", members.collect::<Vec<_>>().join("; ")));
         }
         source.add(&format!("}};\n{linkage}constexpr MetaChunk{chunk} metart_chunk_{chunk} = {{"));
@@ -89,9 +90,13 @@ impl Module<'_> {
 
     fn descriptor(&self, source: &mut Source) {
         source.add("\nconst void* const meta_chunks[] = {");
-        (0..self.chunk_count()).for_each(|chunk| source.add(&format!("    &metart_chunk_{chunk},")));
+        (0..self.chunk_count())
+            .for_each(|chunk| source.add(&format!("    &metart_chunk_{chunk},")));
         source.add("    nullptr,\n};\n\n");
-        source.add(&format!("__attribute__((used, section(\"{}\"))) const char meta_blob[] =", abi::BLOB_SECTION));
+        source.add(&format!(
+            "__attribute__((used, section(\"{}\"))) const char meta_blob[] =",
+            abi::BLOB_SECTION
+        ));
         for line in blob::encode(&self.description.library).chunks(BLOB_BYTES_PER_LINE) {
             source.add(&string_literal(line));
         }

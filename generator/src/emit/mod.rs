@@ -1,6 +1,9 @@
-//! The outputs. Each reads the model and nothing else.
+//! The outputs. Each reads the model and nothing else, less the C++, which reads its pieces too.
 
+pub(crate) mod cpp;
+pub(crate) mod depfile;
 pub mod dot;
 pub mod json;
 pub mod markdown;
 pub mod pyi;
+pub(crate) mod shared;

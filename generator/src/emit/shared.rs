@@ -42,8 +42,11 @@ impl Job<'_> {
             self.compile(&source, &object(part)).map(|output| (source, output))
         };
         let compiled = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
-            let joined = threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let threads: Vec<_> =
+                (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
+            let joined = threads
+                .into_iter()
+                .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.collect::<Result<Vec<_>>>()
         })?;
 
@@ -63,13 +66,17 @@ impl Job<'_> {
         let path = object.with_extension("cpp");
         let input = std::fs::write(&path, &source.text).and_then(|()| File::open(&path));
         let mut command = self.compiler.command();
-        command.args(["-fPIC", "-w", "-ftemplate-backtrace-limit=0", "-c", "-x", "c++", "-", "-o"]).arg(object);
+        command
+            .args(["-fPIC", "-w", "-ftemplate-backtrace-limit=0", "-c", "-x", "c++", "-", "-o"])
+            .arg(object);
         self.compiler.run(command.stdin(input.map_err(|cause| Error::io("write", &path, cause))?))
     }
 
     /// The pieces that a compiler's errors lead to; `None` if they cannot be done without.
     fn blame(&self, source: &Source, messages: &str) -> Option<Vec<(PieceId, String)>> {
-        let piece = |line: &str| source.owner(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?);
+        let piece = |line: &str| {
+            source.owner(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?)
+        };
         let (mut blamed, mut trail, mut error) = (Vec::new(), Vec::new(), None);
         for line in messages.lines() {
             // GCC prints the way to an error before it, and Clang after.
@@ -79,8 +86,11 @@ impl Job<'_> {
             }
             trail.extend(piece(line));
             error = line.split_once("error: ").map(|it| it.1).or(error);
-            let is_last = is_error || line.contains("requested here") || line.contains("required here");
-            if let (true, Some(error), Some(id)) = (is_last, error, self.module.code.culprit(trail.iter().copied())) {
+            let is_last =
+                is_error || line.contains("requested here") || line.contains("required here");
+            if let (true, Some(error), Some(id)) =
+                (is_last, error, self.module.code.culprit(trail.iter().copied()))
+            {
                 blamed.push((id, format!("{DOES_NOT_COMPILE}{}", plain_message(error))));
                 trail.clear();
             }
@@ -99,16 +109,20 @@ impl Job<'_> {
         // Archives may need each other in any order.
         command.arg("-Wl,--start-group");
         for (name, file) in flags.libraries.iter().zip(self.libraries) {
-            let folder = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
+            let folder =
+                file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
             let is_shared = !file.extension().is_some_and(|it| it == "a" || it == "o");
-            let joined = |flag: &str, rest: &std::ffi::OsStr| [flag.as_ref(), rest].join(std::ffi::OsStr::new(""));
+            let joined = |flag: &str, rest: &std::ffi::OsStr| {
+                [flag.as_ref(), rest].join(std::ffi::OsStr::new(""))
+            };
             match name {
                 LibraryName::Searched(name) => command.arg(joined("-l", name)),
                 LibraryName::File(_) if !is_shared => command.arg(file),
                 // Named by its path, a library with no soname would be found only from here.
-                LibraryName::File(_) => {
-                    command.arg("-L").arg(folder).arg(joined("-l:", file.file_name().unwrap_or_default()))
-                }
+                LibraryName::File(_) => command
+                    .arg("-L")
+                    .arg(folder)
+                    .arg(joined("-l:", file.file_name().unwrap_or_default())),
             };
             if let Some(path) = self.run_path(folder).filter(|_| is_shared) {
                 command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(path);
@@ -139,10 +153,17 @@ impl Job<'_> {
     fn failure(&self, verb: &str, output: &Output) -> Error {
         let messages = String::from_utf8_lossy(&output.stderr);
         let lines: Vec<_> = messages.lines().take(MESSAGE_LINES).collect();
-        let error = Error::new(format!("`{}` cannot {verb} the module\n{}", self.compiler, lines.join("\n")));
+        let error = Error::new(format!(
+            "`{}` cannot {verb} the module\n{}",
+            self.compiler,
+            lines.join("\n")
+        ));
         match messages.contains("-fPIC") {
-            true => error.help("build the library with -fPIC, or write a .cpp and link that into the program"),
-            false => error.help("write a .cpp with the same flags, and compile it to see the whole message"),
+            true => error.help(
+                "build the library with -fPIC, or write a .cpp and link that into the program",
+            ),
+            false => error
+                .help("write a .cpp with the same flags, and compile it to see the whole message"),
         }
     }
 }

@@ -119,7 +119,8 @@ fn headers_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
         let path = entry.map_err(|cause| Error::io("read", folder, cause))?.into_path();
-        let is_header = path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+        let is_header =
+            path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
         if is_header && path.is_file() {
             found.push(path);
         }

@@ -16,8 +16,17 @@ const C_LIBRARY: &str = "aio alloca arpa asm asm-generic assert bits byteswap co
     wchar wctype";
 
 /// Folders in which a project keeps other people's libraries.
-const VENDORED: &[&str] =
-    &["third_party", "third-party", "thirdparty", "3rdparty", "vendor", "external", "extern", "deps", "_deps"];
+const VENDORED: &[&str] = &[
+    "third_party",
+    "third-party",
+    "thirdparty",
+    "3rdparty",
+    "vendor",
+    "external",
+    "extern",
+    "deps",
+    "_deps",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
@@ -71,10 +80,16 @@ impl Roots {
         let is_standard = |folder: &&PathBuf| {
             folder.iter().any(|part| part == "c++") || folder.join("stdarg.h").is_file()
         };
-        let mut standard: Vec<_> = compiler.system_folders.iter().filter(is_standard).cloned().collect();
+        let mut standard: Vec<_> =
+            compiler.system_folders.iter().filter(is_standard).cloned().collect();
         standard.push(clang.builtin_headers().to_owned());
         let (given, foreign) = (&compiler.flags.include_folders, &compiler.flags.system_folders);
-        Roots { system: compiler.system_folders.clone(), standard, given: real(given), foreign: real(foreign) }
+        Roots {
+            system: compiler.system_folders.clone(),
+            standard,
+            given: real(given),
+            foreign: real(foreign),
+        }
     }
 
     fn is_standard(&self, path: &Path) -> bool {
@@ -111,9 +126,8 @@ impl Roots {
             })
         };
         let package = self.package(path);
-        let is_namesake = |stem: &OsStr| {
-            package == Some(stem) || path.starts_with(includer.with_file_name(stem))
-        };
+        let is_namesake =
+            |stem: &OsStr| package == Some(stem) || path.starts_with(includer.with_file_name(stem));
         homes.iter().any(is_at_home)
             || includer.file_stem().is_some_and(is_namesake)
             || (is_quoted && (package.is_none() || package == self.package(includer)))
@@ -126,13 +140,15 @@ impl Headers {
         let mut homes: Vec<_> = inputs.iter().filter_map(|input| roots.home(input)).collect();
         homes.dedup();
         let named: HashMap<_, _> = inputs.iter().map(|input| (&input.real, input.name())).collect();
-        let search_path = [&roots.system[..], &roots.standard, &roots.given, &roots.foreign].concat();
+        let search_path =
+            [&roots.system[..], &roots.standard, &roots.given, &roots.foreign].concat();
         let here = std::env::current_dir().unwrap_or_default();
 
         let mut headers = Headers { all: Vec::new(), by_path: HashMap::default() };
         for inclusion in unit.inclusions() {
             let found = inclusion.file.path();
-            let (Ok(real), Some(directive)) = (found.canonicalize(), inclusion.stack.first()) else {
+            let (Ok(real), Some(directive)) = (found.canonicalize(), inclusion.stack.first())
+            else {
                 continue;
             };
             let includer = directive.file.and_then(|file| {
@@ -147,7 +163,9 @@ impl Headers {
                 () if named.contains_key(&real) => Origin::Own,
                 () if roots.is_standard(&real) => Origin::Standard,
                 () if includer.is_some_and(is_ours) => Origin::Own,
-                () if includer.is_some_and(|it| it.0.origin == Origin::Standard) => Origin::Standard,
+                () if includer.is_some_and(|it| it.0.origin == Origin::Standard) => {
+                    Origin::Standard
+                }
                 () => Origin::Foreign,
             };
             let name = within(&search_path, &real)

@@ -96,15 +96,11 @@ impl<'a> Prefix<'a> {
 
     /// Parses `text` as if it followed the headers.
     pub fn extend(&self, text: &str, purpose: Purpose) -> Result<Unit> {
-        let path = self.probe_path();
+        let path = self.scratch.join("probe.cpp");
         // A unit that is still in use may have mapped the earlier file.
         let _ = std::fs::remove_file(&path);
         std::fs::write(&path, text).map_err(|cause| Error::io("write", &path, cause))?;
         Unit::parse(self.clang, &path, &self.arguments, purpose)
-    }
-
-    pub fn probe_path(&self) -> std::path::PathBuf {
-        self.scratch.join("probe.cpp")
     }
 }
 
