@@ -79,7 +79,10 @@ fn declarations(whole: Type, within: &Subobject, is_qualified: bool) -> Declarat
         for field in Field::declared(whole, part) {
             found.entry(field.name()).or_default().push((part, Declared::Field(field)));
         }
-        for candidate in candidates(whole, part, is_qualified) {
+        let implicit = container::assignment(part.ty)
+            .into_iter()
+            .map(|it| Candidate { owner: Some(part), ..it });
+        for candidate in candidates(whole, part, is_qualified).into_iter().chain(implicit) {
             let known = found.entry(&candidate.function.name).or_default();
             match known.last_mut() {
                 Some((last, Declared::Methods(set))) if std::ptr::eq(*last, part) => {

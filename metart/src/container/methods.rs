@@ -226,11 +226,24 @@ fn pointer_methods(class: Type, target: Qualified<Live>, list: &mut Vec<Candidat
     }
 }
 
+/// The `operator=` of a class that declares none for its own type. It hides those of the bases.
+pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
+    let mut list = Vec::new();
+    let is_own = |it: &Function<Live>| {
+        let takes_class =
+            |param: &Param<Live>| param.ty.referent().map_or(param.ty, |it| it.ty) == class;
+        it.name == "operator=" && it.params.iter().all(takes_class) && !it.is_template
+    };
+    if !class.class().is_some_and(|def| def.methods.iter().any(is_own)) {
+        declare! { list, class: writes "operator=" (this, value: class) -> Type::VOID => this.assign(value); }
+    }
+    list
+}
+
 /// The methods of a standard class.
 pub(crate) fn methods(class: Type) -> Vec<Candidate> {
     let mut list = Vec::new();
     let Some(adapter) = class.adapter() else { return list };
-    declare! { list, class: writes "operator=" (this, value: class) -> Type::VOID => this.assign(value); }
     match (adapter, element_of(class), super::smart_target(class)) {
         (_, Some(element), _) => container_methods(class, adapter, element, &mut list),
         (.., Some(target)) => pointer_methods(class, target, &mut list),

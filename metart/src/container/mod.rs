@@ -9,7 +9,7 @@ mod text;
 
 pub use edit::{clear, erase, insert, push, resize, set};
 pub(crate) use make::{build, conversion, list_conversion};
-pub(crate) use methods::{constructors, methods, synthesize};
+pub(crate) use methods::{assignment, constructors, methods, synthesize};
 pub(crate) use text::{encode, units};
 pub use text::{is_character, is_text, text};
 
