@@ -42,10 +42,13 @@ void meta_deallocate(void* memory, MetaSize align, bool is_array) {
 #ifdef __cpp_aligned_new
     if (align > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
         auto aligned = ::std::align_val_t(align);
-        return is_array ? ::operator delete[](memory, aligned) : ::operator delete(memory, aligned);
+        if (is_array) return ::operator delete[](memory, aligned);
+        return ::operator delete(memory, aligned);
     }
 #endif
-    return is_array ? ::operator delete[](memory) : ::operator delete(memory);
+    // Not `?:`, of which Clang 22 runs both sides here.
+    if (is_array) return ::operator delete[](memory);
+    ::operator delete(memory);
 }
 
 constexpr struct {
