@@ -49,6 +49,25 @@ impl Module {
             .chain(others)
     }
 
+    /// What a qualified name means in this very module, whatever others declare. It is decoded anew
+    /// each time, so the caller keeps it.
+    pub fn symbol(self, name: &str) -> Option<Symbol> {
+        let own = registry::named(name).into_iter().filter(|(module, _)| *module == self);
+        let listed = own.filter_map(|(_, named)| match named {
+            Named::Functions(record) => {
+                overload_set(self.decode(record).ok()?).map(Symbol::Function)
+            }
+            Named::Variable(record) => {
+                Some(Symbol::Variable(Field::variable(None, leak(self.decode(record).ok()?))))
+            }
+            Named::Enumerator(id) => enumerator(self.ty(id)?, unqualified(name)),
+            Named::Alias(id) => self.ty(id).map(Symbol::Type),
+            Named::Former(_) => None,
+        });
+        let types = self.types().iter().filter(|ty| ty.name() == name).map(|&ty| Symbol::Type(ty));
+        listed.chain(types).next()
+    }
+
     /// The classes that its library declares.
     pub fn classes(self) -> impl Iterator<Item = Klass> {
         self.own_types(Category::Class).map(Klass::listed)
@@ -142,10 +161,14 @@ pub(crate) fn loaded_function(name: &str) -> Option<Method> {
                 None => functions.push(function),
             }
         }
-        let functions = &*Vec::leak(functions);
-        let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
-        Some(Method::new(&functions.first()?.name, None, false, candidates))
+        overload_set(functions)
     })
+}
+
+fn overload_set(functions: Vec<Function<Live>>) -> Option<Method> {
+    let functions = &*Vec::leak(functions);
+    let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
+    Some(Method::new(&functions.first()?.name, None, false, candidates))
 }
 
 fn enumerator(ty: Type, name: &str) -> Option<Symbol> {

@@ -46,7 +46,15 @@ fn array_methods(ty: Type) -> Option<(Method, Method)> {
         _ => None,
     };
     let is_map = ["find", "contains"].into_iter().any(|name| method(name).is_some());
-    method("size").zip(method("operator[]")).filter(|_| !is_map)
+    let takes_index = |it: &Method| {
+        it.functions().any(|it| {
+            it.params
+                .first()
+                .is_some_and(|it| it.ty.referent().map_or(it.ty, |it| it.ty).scalar().is_some())
+        })
+    };
+    let size = method("size").filter(|it| it.functions().any(|it| it.required() == 0));
+    size.zip(method("operator[]").filter(takes_index)).filter(|_| !is_map)
 }
 
 impl Handle {
@@ -124,6 +132,11 @@ impl Handle {
     /// What an `optional` or a `variant` holds, if anything.
     pub fn held(&self) -> Result<Option<Handle>> {
         Ok(container::optional(self.arg()?).flatten().map(|it| self.reached(it, Some(Step::Held))))
+    }
+
+    /// Whether a class acts as an array: it has `size()` and `operator[]`, and finds no keys.
+    pub fn is_array(ty: Type) -> bool {
+        array_methods(ty).is_some()
     }
 
     /// The length of a class of the library that acts as an array.

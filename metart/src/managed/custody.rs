@@ -18,6 +18,8 @@ pub(super) enum Treatment {
     /// The same, and it is given up as soon as the holder is in hands that could delete it.
     Carry,
     GiveUp,
+    /// The callee may write pointers into it, so it keeps the holder alive.
+    Fill,
 }
 
 /// How a callee gets an object.
@@ -82,6 +84,13 @@ impl Recipient {
 
     /// The rule for an argument of this shape, given for a parameter or a field of type `param`.
     pub fn treatment(self, param: Type, custody: Custody, shape: Shape) -> Treatment {
+        let written =
+            param.referent().or(param.pointee()).filter(|it| !it.is_const && it.ty == shape.ty);
+        if self.function.is_some()
+            && written.is_some_and(|it| it.ty.class().is_none() && Profile::of(it.ty).borrows())
+        {
+            return Treatment::Fill;
+        }
         let Some(ty) = object_type(shape) else { return Treatment::Nothing };
         let holder = self.holder.map(Profile::of).filter(|_| self.may_store());
         let is_free = self.holder.is_none();
@@ -199,6 +208,12 @@ impl Holder<'_> {
         match treatment {
             Treatment::Nothing => {}
             Treatment::Copy => self.copy_from(given),
+            Treatment::Fill => {
+                if let Some((filled, source)) = given.keeper().zip(self.0.and_then(Handle::keeper))
+                {
+                    filled.hold(&source, Tie::Uses);
+                }
+            }
             Treatment::Keep => self.keep(given, Tie::Uses),
             Treatment::Carry if self.is_passive() => {
                 self.keep(given, Tie::Carries);
@@ -250,7 +265,7 @@ impl Holder<'_> {
     }
 
     /// Keeps what the pointers in `given` lead to, of which the holder may now have copies.
-    fn copy_from(self, given: &Handle) {
+    pub fn copy_from(self, given: &Handle) {
         if given.is_owner() && given.present_keeper().is_none() {
             return;
         }

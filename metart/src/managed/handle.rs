@@ -5,9 +5,10 @@ use super::keeper::Keeper;
 use super::ledger::Claim;
 use super::{Edit, Operand};
 use crate::error::error;
+use crate::model::TypeKind;
 use crate::standard::Adapter;
 use crate::value::{Holding, Offer};
-use crate::{Arg, Field, Form, Result, Shape, Type, Value, container};
+use crate::{Arg, Field, Form, Klass, Result, Shape, Type, Value, container};
 use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -48,6 +49,17 @@ impl Handle {
             handle.role.set(Role::Alone);
         }
         handle
+    }
+
+    /// A new, value-initialised variable of any type.
+    pub fn blank(ty: Type) -> Result<Handle> {
+        // SAFETY: a constructor that takes nothing is given nothing, and makes a `ty` in new room.
+        Ok(Handle::new(unsafe {
+            match Klass::of(ty) {
+                Ok(class) => class.create(())?.into_value(),
+                Err(_) => Value::build(ty, |at| ty.default_construct(at))?,
+            }
+        }))
     }
 
     /// Stands for no object: the receiver of a static variable.
@@ -267,6 +279,17 @@ impl Handle {
         Ok(self.part(&arg, cast?))
     }
 
+    /// The value of a number or a pointer that lies in memory, or a pointer to an array's elements.
+    pub fn loaded(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        Ok(match arg.ty().kind() {
+            TypeKind::Array { element, .. } if arg.shape.is_place() => {
+                self.part(&arg, Arg::pointer(*element, arg.address(), arg.is_const()))
+            }
+            _ => self.reached(arg.loaded(), None),
+        })
+    }
+
     /// `&` of it.
     pub fn address_of(&self) -> Result<Handle> {
         let arg = self.arg()?;
@@ -278,12 +301,12 @@ impl Handle {
         Ok(self.passing_on(self.arg()?.copied()?))
     }
 
-    /// The same, by the move constructor.
+    /// The same, by the move constructor. A `unique_ptr` gives its object.
     pub fn taken(&self) -> Result<Handle> {
         let arg = self.arg()?;
         super::pin::check_unpinned(&arg)?;
         super::anchor::note_removal(arg.ty());
-        Ok(self.passing_on(arg.taken()?))
+        Ok(self.passing_on(super::results::unwrapped(arg.taken()?)))
     }
 
     /// The value, for a caller that needs it to be an object in memory.

@@ -17,6 +17,12 @@ pub struct Pin {
 }
 
 impl Handle {
+    /// Fails if this container is const or pinned.
+    pub fn check_resizable(&self) -> Result<()> {
+        let container = self.arg()?;
+        container.check_writable().and_then(|()| check_unpinned(&container))
+    }
+
     pub fn pin(&self) -> Result<Pin> {
         let holders = std::iter::successors(Some(self), |it| Some(&it.anchor.as_ref()?.parent));
         let addresses: Vec<_> =

@@ -1,7 +1,7 @@
 //! What the layout of a type says about the objects that its values may point to or delete.
 
 use super::signs;
-use crate::model::{Qualified, Scalar, SequenceFamily, Special, StandardKind, TypeKind};
+use crate::model::{Function, Qualified, Scalar, SequenceFamily, Special, StandardKind, TypeKind};
 use crate::sync::{Memo, leak};
 use crate::{Live, Type};
 use foldhash::HashSet;
@@ -26,7 +26,7 @@ pub(super) struct Profile {
     pub vectors: Vec<(usize, Type)>,
     /// The containers in it whose elements are nodes.
     pub node_containers: Vec<Type>,
-    /// A class in it has a destructor, or a method whose name suggests that it frees something.
+    /// A destructor, a smart pointer or a method in it may free what it points to.
     pub may_delete: bool,
 }
 
@@ -50,14 +50,14 @@ impl Profile {
     pub fn of(ty: Type) -> &'static Profile {
         static PROFILES: Memo<Type, &'static Profile> = Memo::new();
         PROFILES.get(ty, || {
-            let mut walk = Walk::default();
-            walk.visit(ty, Some(0), false);
-            let is_active = |it: &Type| {
-                it.class().is_some() && (has_destructor(*it) || has_freeing_method(*it))
+            let mut profile = Walk::through(ty);
+            let may_free = |&part: &Type| {
+                let is_suspect =
+                    has_freeing_method(part) || (has_destructor(ty) && !is_copied_freely(part));
+                part.class().is_some() && is_suspect && !Walk::through(part).targets.is_empty()
             };
-            walk.profile.may_delete =
-                walk.profile.is_opaque || walk.profile.owned.iter().any(is_active);
-            leak(walk.profile)
+            profile.may_delete |= profile.is_opaque || profile.owned.iter().any(may_free);
+            leak(profile)
         })
     }
 
@@ -89,6 +89,16 @@ impl Profile {
     }
 }
 
+/// Whether the compiler copies a class member by member, and no destructor minds the shared pointers.
+fn is_copied_freely(ty: Type) -> bool {
+    let copies = |it: &&Function<Live>| {
+        it.params.first().and_then(|param| param.ty.referent()).is_some_and(|from| from.ty == ty)
+    };
+    let is_memberwise =
+        ty.class().is_some_and(|it| it.constructors.iter().filter(copies).all(|it| it.is_implicit));
+    is_memberwise && ty.check_copyable().is_ok()
+}
+
 fn has_freeing_method(ty: Type) -> bool {
     let classes = ty.subobjects().iter().filter_map(|part| part.ty.class());
     classes.flat_map(|class| &class.methods).any(|method| signs::cleans_up(&method.name))
@@ -102,6 +112,12 @@ struct Walk {
 }
 
 impl Walk {
+    fn through(ty: Type) -> Profile {
+        let mut walk = Walk::default();
+        walk.visit(ty, Some(0), false);
+        walk.profile
+    }
+
     /// `offset` is known for what lies in the object itself. `is_managed` says that the class around
     /// it has a destructor, so a pointer to numbers is most likely its own buffer.
     fn visit(&mut self, ty: Type, offset: Option<usize>, is_managed: bool) {
@@ -154,6 +170,7 @@ impl Walk {
                 alternatives.iter().for_each(|it| self.visit(it.ty, None, false));
             }
             Kind::UniquePtr { target, .. } | Kind::SharedPtr { target, .. } => {
+                self.profile.may_delete = true;
                 self.target(*target);
                 self.visit(target.ty, None, false);
             }

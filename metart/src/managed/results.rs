@@ -1,6 +1,7 @@
 //! What a result keeps alive.
 
 use super::anchor::Step;
+use super::custody::Holder;
 use super::keeper::{Keeper, Tie};
 use super::profile::{Profile, has_destructor};
 use super::{Handle, Operand};
@@ -39,11 +40,9 @@ impl Handle {
     /// A copy of this object, with what the pointers in it need.
     pub(super) fn passing_on(&self, copy: Value<'static>) -> Handle {
         let copy = Handle::new(copy);
-        super::custody::Holder(Some(&copy)).receive(
-            self,
-            &Arg::VOID,
-            super::custody::Treatment::Copy,
-        );
+        if Profile::of(self.ty()).borrows() {
+            Holder(Some(&copy)).copy_from(self);
+        }
         copy
     }
 }
@@ -56,7 +55,7 @@ pub(super) struct Sources<'a> {
 }
 
 /// A `unique_ptr` that was returned stands for its object, which it would only delete.
-fn unwrapped(value: Value<'static>) -> Value<'static> {
+pub(super) fn unwrapped(value: Value<'static>) -> Value<'static> {
     let Some(Adapter::Unique(unique)) = value.ty().adapter() else { return value };
     if unique.is_array() || unique.deleter().is_some() || unique.target().ty.class().is_none() {
         return value;
