@@ -5,6 +5,7 @@
 #pragma clang diagnostic ignored "-Woverloaded-virtual"
 #else
 #pragma GCC diagnostic ignored "-Wextra"
+#pragma GCC diagnostic ignored "-Wnonnull-compare"
 #endif
 #pragma GCC diagnostic ignored "-Winaccessible-base"
 
