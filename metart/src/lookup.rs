@@ -166,7 +166,7 @@ pub(crate) fn loaded_function(name: &str) -> Option<Method> {
 }
 
 fn overload_set(functions: Vec<Function<Live>>) -> Option<Method> {
-    let functions = &*Vec::leak(functions);
+    let functions = leak(functions);
     let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
     Some(Method::new(&functions.first()?.name, None, false, candidates))
 }

@@ -1,7 +1,7 @@
 //! What conversions make for the length of a call, and what has to outlast it.
 
 use crate::model::{StandardKind, TypeKind};
-use crate::sync::write;
+use crate::sync::{leak, write};
 use crate::{Arg, Form, Result, Type, Value, container};
 use foldhash::HashSet;
 use std::ops::RangeInclusive;
@@ -179,14 +179,8 @@ impl Temporaries {
     /// Keeps them for good if `object`, which no handle of ours owns, would dangle without them.
     pub fn leave_in(self, object: &Arg) {
         if !self.is_empty() && self.are_reached_from(object, true) {
-            self.keep_for_good();
+            leak(self);
         }
-    }
-
-    pub fn keep_for_good(self) {
-        /// Reachable, so that a leak checker knows that this is meant.
-        static KEPT: RwLock<Vec<usize>> = RwLock::new(Vec::new());
-        write(&KEPT).push(Box::into_raw(Box::new(self)).expose_provenance());
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Members {
     pub generation: usize,
     by_name: HashMap<&'static str, Result<Member>>,
     /// Names with a base before them, or spelt another way, once they have been asked for.
-    asked: RwLock<HashMap<String, Member>>,
+    asked: RwLock<HashMap<String, Result<Option<Member>>>>,
     constructors: OnceLock<Method>,
     declared_methods: OnceLock<Vec<Method>>,
     declared_fields: OnceLock<Vec<Field>>,
@@ -161,20 +161,20 @@ impl Members {
             return Ok(None);
         }
         if let Some(known) = read(&current.asked).get(name) {
-            return Ok(Some(*known));
+            return known.clone();
         }
         let short = unqualified(name);
         let found = match name.strip_suffix(short).and_then(|scope| scope.strip_suffix("::")) {
-            Some(scope) => current.search_base(scope, short, name)?,
+            Some(scope) => current.search_base(scope, short, name),
             None => current
                 .by_name
                 .iter()
                 .find(|it| registry::same_spelling(it.0, name))
                 .map(|it| it.1.clone())
-                .transpose()?,
+                .transpose(),
         };
-        write(&current.asked).extend(found.map(|member| (name.to_owned(), member)));
-        Ok(found)
+        write(&current.asked).insert(name.to_owned(), found.clone());
+        found
     }
 
     /// `scope` names a base, or the bases on the way to one that is repeated.
@@ -198,7 +198,7 @@ impl Members {
             }
         };
         let found = declarations(whole, base, true).remove(short);
-        found.map(|found| resolve(whole, String::leak(name.to_owned()), true, found)).transpose()
+        found.map(|found| resolve(whole, leak(name.to_owned()), true, found)).transpose()
     }
 
     /// The overload set of this name, with no search beyond the table.

@@ -77,7 +77,7 @@ impl Registry {
         let module = Module(leak(Contents { descriptor, blob, path, types: OnceLock::new() }));
         let listings = &module.directory().types;
         let origins = listings.iter().map(|listing| Origin::listed(module, listing));
-        let origins = &*Vec::leak(origins.collect());
+        let origins = leak(origins.collect::<Vec<_>>());
         self.types.reserve(listings.len());
         let mut fuller = Vec::new();
         let intern = |(listing, origin): (&'static TypeListing, &'static Origin)| {
@@ -220,7 +220,7 @@ pub(crate) fn named(name: &str) -> Vec<(Module, Named)> {
 /// The type of that name, made by `make` if no module lists it.
 pub(crate) fn intern(name: &str, make: impl FnOnce(&'static str) -> Type) -> Type {
     find(|registry| registry.types.get(name).copied()).unwrap_or_else(|| {
-        let name = &*String::leak(name.to_owned());
+        let name = leak(name.to_owned()).as_str();
         *write(&REGISTRY).types.entry(name).or_insert_with(|| make(name))
     })
 }

@@ -130,7 +130,7 @@ impl<'a> Value<'a> {
         self.holding = Holding::Nothing;
         self.arg.shape.is_owned = false;
         if let Some(kept) = self.kept.take() {
-            kept.keep_for_good();
+            crate::sync::leak(kept);
         }
         self.address()
     }

@@ -9,7 +9,7 @@
 inline int failures = 0;
 
 inline void report(const char* file, int line, const std::string& problem) {
-    std::printf("%s:%d: %s\n", file, line, problem.c_str());
+    std::fprintf(stderr, "%s:%d: %s\n", file, line, problem.c_str());
     ++failures;
 }
 

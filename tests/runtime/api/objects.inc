@@ -40,7 +40,7 @@ void ownership() {
     }
     calls.call("take", square.create().release());
     CHECK(calls.call("own", square.create(2)).as<double>() == 4);
-    CHECK(calls.call("own", std::make_unique<zoo::Square>(3)).as<double>() == 9);
+    CHECK(calls.call("own", std::unique_ptr<zoo::Shape>(new zoo::Square(3))).as<double>() == 9);
     CHECK(zoo::alive == before);
     CHECK(number(calls.call("hold", square.create(2))) == 2 && calls.get("kept").call("area").as<double>() == 4);
     calls.set("kept", nullptr);
