@@ -67,6 +67,11 @@ impl Compiler {
         Ok(())
     }
 
+    /// Whether a program finds the shared libraries of this canonical folder with no run path.
+    pub fn loader_searches(&self, folder: &Path) -> bool {
+        self.library_folders.iter().any(|it| it == folder) && !folder.starts_with("/usr/local")
+    }
+
     /// The compiler with the user's flags, less those for the linker.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);

@@ -246,7 +246,7 @@ impl Generator {
         Ok(config)
     }
 
-    fn find_compiler(&self, files_read: &mut Vec<PathBuf>) -> Result<Compiler> {
+    pub(crate) fn find_compiler(&self, files_read: &mut Vec<PathBuf>) -> Result<Compiler> {
         let mut flags = Flags::default();
         if let Some(build) = &self.build_folder {
             let recipe = database::read(build, &self.headers[0])?;

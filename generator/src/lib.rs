@@ -1,5 +1,6 @@
 //! Reads C++ headers, and emits meta objects for metart. Start at [`Generator`].
 
+mod cargo;
 mod check;
 mod clang;
 mod cli;
@@ -18,6 +19,7 @@ mod session;
 mod standard;
 mod symbols;
 
+pub use cargo::link;
 pub use cli::run;
 pub use error::{Error, Result};
 pub use generator::Generator;

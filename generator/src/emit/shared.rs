@@ -138,7 +138,7 @@ impl Job<'_> {
     /// How the loader is to find a library's folder, unless it looks there anyway.
     fn run_path(&self, folder: &Path) -> Option<OsString> {
         let real = folder.canonicalize().ok()?;
-        if self.compiler.library_folders.contains(&real) && !real.starts_with("/usr/local") {
+        if self.compiler.loader_searches(&real) {
             return None;
         }
         if folder.is_absolute() {

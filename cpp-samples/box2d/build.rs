@@ -1,0 +1,3 @@
+fn main() {
+    metagen::link(["box2d/box2d.h", "-lbox2d"]);
+}

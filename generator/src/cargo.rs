@@ -1,0 +1,96 @@
+//! Meta objects for a Rust crate, from its build script.
+
+use crate::Generator;
+use crate::compiler::Compiler;
+use crate::error::{Error, Result};
+use crate::flags::is_library;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// From a `build.rs`: generates meta objects, compiles them, and links them and their libraries
+/// into the crate. It runs again when a file that it read changes.
+///
+/// `arguments` are those of the `metagen` command, less `-o`. An error ends the build script with
+/// its message.
+///
+/// ```no_run
+/// metagen::link(["box2d/box2d.h", "-lbox2d"]);
+/// ```
+pub fn link(arguments: impl IntoIterator<Item = impl Into<OsString>>) {
+    if let Err(error) = Generator::from_arguments(arguments).and_then(|it| it.link()) {
+        eprintln!("{error}");
+        std::process::exit(1);
+    }
+}
+
+impl Generator {
+    /// What [`link`] does, for a build script that handles errors itself.
+    pub fn link(&self) -> Result<()> {
+        let folder = std::env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
+            Error::new("OUT_DIR is not set").help("call `link` from a crate's build.rs")
+        })?;
+        // A build script may link several modules, each under a name of its own.
+        let draft = folder.join("metagen.cpp");
+        let report = self.clone().output(&draft).run()?;
+        let name = format!("metart_{}", report.library.name);
+        let [source, object] = ["cpp", "o"].map(|end| folder.join(&name).with_extension(end));
+        std::fs::rename(draft, &source).map_err(|cause| Error::io("write", &source, cause))?;
+
+        let compiler = self.find_compiler(&mut Vec::new())?;
+        let mut compile = compiler.command();
+        succeed(compile.args(["-iquote.", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object))?;
+
+        let libraries = report.files_read.iter().filter(|file| is_library(file));
+        let (objects, libraries): (Vec<_>, Vec<_>) =
+            libraries.partition(|file| file.extension().is_some_and(|end| end == "o"));
+        let archive = folder.join(format!("lib{name}.a"));
+        // `ar` would add to an earlier archive.
+        let _ = std::fs::remove_file(&archive);
+        succeed(Command::new("ar").arg("qcs").arg(&archive).arg(object).args(objects))?;
+
+        // Nothing refers to the meta objects, so the linker must be told to keep them.
+        link_file("static:+whole-archive,+verbatim", &archive)?;
+        for library in libraries {
+            link_library(library, &compiler)?;
+        }
+        let is_libcxx = compiler.flags.stdlib.as_ref().is_some_and(|it| it == "-stdlib=libc++");
+        println!("cargo::rustc-link-lib={}", if is_libcxx { "c++" } else { "stdc++" });
+
+        println!("cargo::rerun-if-env-changed=CXX");
+        // What this very script has built is always newer than its last run.
+        for file in report.files_read.iter().filter(|file| !file.starts_with(&folder)) {
+            println!("cargo::rerun-if-changed={}", file.display());
+        }
+        Ok(())
+    }
+}
+
+fn link_library(file: &Path, compiler: &Compiler) -> Result<()> {
+    if file.extension().is_some_and(|end| end == "a") {
+        return link_file("static:-bundle,+verbatim", file).map(drop);
+    }
+    let folder = link_file("dylib:+verbatim", file)?;
+    if !compiler.loader_searches(&folder) {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    }
+    Ok(())
+}
+
+/// Returns the file's folder.
+fn link_file(kind: &str, file: &Path) -> Result<PathBuf> {
+    let folder = Path::new(".").join(file).with_file_name(".").canonicalize();
+    let folder = folder.map_err(|cause| Error::io("find", file, cause))?;
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    println!("cargo::rustc-link-lib={kind}={}", file.file_name().unwrap_or_default().display());
+    Ok(folder)
+}
+
+/// The command's own messages reach Cargo, which shows them.
+fn succeed(command: &mut Command) -> Result<()> {
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(Error::new(format!("{command:?} ended with {status}"))),
+        Err(cause) => Err(Error::io("run", command.get_program().as_ref(), cause)),
+    }
+}
