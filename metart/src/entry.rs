@@ -7,6 +7,7 @@ use crate::itanium::TypeInfo;
 use crate::{Error, Exception, Result};
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
+use std::sync::atomic::{AtomicI16, Ordering};
 
 /// An operation or an address in a module's table.
 #[derive(Clone, Copy)]
@@ -35,6 +36,21 @@ unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what
     unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
 }
 
+/// A byte, or negative for none.
+static STACK_FILL: AtomicI16 = AtomicI16::new(-1);
+
+/// Has each checked call find the stack filled with `byte`, so that a test can tell what the library
+/// leaves uninitialised. It slows calls down.
+pub fn fill_stack_before_calls(byte: u8) {
+    STACK_FILL.store(byte.into(), Ordering::Relaxed);
+}
+
+#[cold]
+#[inline(never)]
+fn fill_stack() {
+    std::hint::black_box(&mut [STACK_FILL.load(Ordering::Relaxed) as u8; 32 << 10]);
+}
+
 #[inline(always)]
 unsafe fn guarded(
     descriptor: &Descriptor,
@@ -45,6 +61,9 @@ unsafe fn guarded(
 ) -> Result<()> {
     let mut net = Net { catcher: Catcher { report }, caught: None };
     let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
+    if STACK_FILL.load(Ordering::Relaxed) >= 0 {
+        fill_stack();
+    }
     // SAFETY: the caller vouches for the arguments, and the guard lets no exception out.
     unsafe { (descriptor.guard)(entry, this.cast(), argv, result.cast(), catcher) };
     net.caught.map_or(Ok(()), Err)

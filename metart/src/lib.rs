@@ -21,7 +21,7 @@ mod value;
 
 pub use call::{Binding, Bound, Method, Parameter, Passing, Plan, Scalars, Selected, Shortcut};
 pub use class::{Field, Klass, Member, PlainField, operator};
-pub use entry::{Entry, catch_exception};
+pub use entry::{Entry, catch_exception, fill_stack_before_calls};
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use lookup::*;
 pub use module::{
