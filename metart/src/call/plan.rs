@@ -178,6 +178,14 @@ fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<Steps>
     Ok(steps)
 }
 
+/// Whether a parameter gives the length of the text before it, which may then hold NULs.
+fn is_length(param: &Param<Live>) -> bool {
+    let name = param.name.to_lowercase();
+    let is_named =
+        name == "n" || ["len", "size", "count", "bytes"].iter().any(|it| name.contains(it));
+    param.ty.scalar().is_some_and(|it| is_named || (name.is_empty() && it == Scalar::UnsignedLong))
+}
+
 fn source(index: usize, arg: &Arg, param: &Param<Live>, mut steps: Steps) -> Result<Source> {
     if let Some(Step::Refuse(error)) = steps.iter().find(|it| matches!(it, Step::Refuse(_))) {
         return Err(error.clone());
@@ -208,7 +216,10 @@ impl Plan {
         };
         let default = |param| constant(param).map_or(Source::Absent, Source::Constant);
         let mut sources: Vec<_> = function.params[..count].iter().map(default).collect();
-        for (index, (conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
+        for (index, (mut conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
+            if let [Step::CString { is_binary, .. }] = &mut conversion.steps[..] {
+                *is_binary |= parameters.contains(&(at + 1)) && is_length(&function.params[at + 1]);
+            }
             sources[at] = source(index, &call.args[index], &function.params[at], conversion.steps)
                 .map_err(|cause| in_argument(function, index, cause))?;
         }
