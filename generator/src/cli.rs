@@ -19,7 +19,12 @@ Compiler flags:
 
 Examples:
   metagen class.h -o classInit.cpp
-  metagen box2d/box2d.h -lbox2d -o box2d.so";
+  metagen box2d/box2d.h -lbox2d -o box2d.so
+
+Exit codes:
+  0  the outputs are up to date
+  1  an input has an error, and no output has changed
+  2  the command line cannot be understood";
 
 /// Reads C++ headers and writes the meta objects that metart uses at run time.
 #[derive(Parser)]

@@ -162,7 +162,6 @@ impl Generator {
         let inputs = headers::find(&self.headers, &config.exclude, &compiler)?;
         let symbols = Symbols::read(&compiler)?;
         let libraries = symbols.as_ref().map_or(&[][..], |symbols| &symbols.files);
-
         progress(Stage::Parsing);
         let scratch = tempfile::TempDir::with_prefix("metagen-");
         let scratch =

@@ -42,7 +42,7 @@ impl Session<'_> {
             let mut description =
                 describe::describe(self.probe.unit.root(), &answers, context, &mut self.code);
             drop(answers);
-            if !self.code.untried(&self.code.questions()).is_empty() {
+            if self.code.has_open_questions {
                 self.probe = check::ask(&self.prefix, &mut self.code)?;
                 continue;
             }

@@ -1,14 +1,16 @@
-//! Follows each entry through the inline code that it would emit, to the symbols that it needs.
-//!
-//! Invariant: libclang shows no implicit call, so those are inferred from the classes, erring
-//! towards too many.
+//! Follows each entry through the inline code that it would emit, to a missing symbol or to a
+//! template that did not compile.
 
-use crate::clang::{Cursor, Kind, Type, TypeKind};
+use super::needs::{Needs, Node};
+use crate::clang::{Cursor, File, Kind};
 use crate::code::PieceId;
-use crate::describe::{is_inherited, is_polymorphic, key_function, look_up, virtual_bases};
+use crate::describe::key_function;
 use crate::headers::{Headers, Origin};
 use crate::symbols::Symbols;
 use foldhash::{HashMap, HashSet};
+
+/// What Clang prints for an expression that drew an error.
+const BROKEN: &str = "<recovery-expr>";
 
 /// What the generated code will be linked with.
 pub struct Linker<'a> {
@@ -21,42 +23,29 @@ pub struct Linker<'a> {
 #[derive(Default)]
 pub struct Verdicts {
     pub faults: Vec<(PieceId, String)>,
-    /// Entries that instantiate a template or define an implicit member.
-    pub instantiating: HashSet<PieceId>,
+    /// Entries that use a template which drew an error, for their types or for others.
+    pub doubtful: HashSet<PieceId>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node<'tu> {
-    Function(Cursor<'tu>),
-    Variable(Cursor<'tu>),
-    Vtable(Type<'tu>),
-    TypeInfo(Type<'tu>),
-}
-
-/// What a node needs, and what is wrong with it.
-#[derive(Default)]
-struct Needs<'tu> {
-    nodes: Vec<Node<'tu>>,
-    fault: Option<String>,
-}
-
-pub fn judge(entries: &[(PieceId, Cursor)], linker: &Linker) -> Verdicts {
+/// `troubled` are the headers that an error or its notes point into.
+pub fn judge<'tu>(
+    entries: &[(PieceId, Cursor<'tu>)],
+    linker: &Linker,
+    troubled: &HashSet<File<'tu>>,
+) -> Verdicts {
     let mut nodes: Vec<_> = entries.iter().map(|&(_, cursor)| Node::Variable(cursor)).collect();
     let mut index: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
     let mut users: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
-    let probe = entries.first().map(|(_, cursor)| cursor.location().file);
-    let is_generated =
-        |node| matches!(node, Node::Function(it) if Some(it.location().file) == probe);
-    let (mut faults, mut instances) = (Vec::new(), Vec::new());
+    let (mut faults, mut doubts) = (Vec::new(), Vec::new());
     for at in 0.. {
         let Some(&node) = nodes.get(at) else { break };
-        let needs = linker.needs(node);
-        faults.extend(needs.fault.map(|fault| (at, fault)));
-        if matches!(node, Node::Function(it) | Node::Variable(it) if it.pattern().is_some() || it.is_defaulted())
-        {
-            instances.extend(Some((at, ())).filter(|_| !is_generated(node)));
+        if let Some(instance) = suspect(node, troubled) {
+            doubts.push((at, ()));
+            faults.extend(breakage(instance).map(|fault| (at, fault)));
         }
-        for needed in needs.nodes {
+        let mut needs = Needs::default();
+        faults.extend(linker.follow(node, &mut needs).map(|fault| (at, fault)));
+        for needed in needs.0 {
             let needed = *index.entry(needed).or_insert_with(|| {
                 nodes.push(needed);
                 users.push(Vec::new());
@@ -65,13 +54,48 @@ pub fn judge(entries: &[(PieceId, Cursor)], linker: &Linker) -> Verdicts {
             users[needed].push(at);
         }
     }
-    let (faults, instances) = (spread(faults, &users), spread(instances, &users));
+    let (faults, doubts) = (spread(faults, &users), spread(doubts, &users));
     let mut verdicts = Verdicts::default();
     for (at, &(entry, _)) in entries.iter().enumerate() {
         verdicts.faults.extend(faults[at].clone().map(|fault| (entry, fault)));
-        verdicts.instantiating.extend(instances[at].map(|()| entry));
+        verdicts.doubtful.extend(doubts[at].map(|()| entry));
     }
     verdicts
+}
+
+/// The node's code, if the compiler made it from a template, or by default, in a troubled header.
+fn suspect<'tu>(node: Node<'tu>, troubled: &HashSet<File<'tu>>) -> Option<Cursor<'tu>> {
+    let (Node::Function(code) | Node::Variable(code) | Node::DefaultArgument(code)) = node else {
+        return None;
+    };
+    let is_made = |it: Cursor| it.pattern().is_some() || it.is_defaulted();
+    let is_troubled =
+        |it: Cursor<'tu>| it.location().file.is_some_and(|file| troubled.contains(&file));
+    let versions = || {
+        [code]
+            .into_iter()
+            .chain(code.definition())
+            .chain(code.pattern().and_then(Cursor::definition))
+    };
+    (!troubled.is_empty()
+        && (is_made(code) || code.parent().is_some_and(is_made))
+        && versions().any(is_troubled))
+    .then(|| code.definition().unwrap_or(code))
+}
+
+/// An error in a template is reported to its first user alone, but leaves its mark.
+fn breakage(instance: Cursor) -> Option<String> {
+    let is_broken = instance.is_invalid()
+        || match instance.is_function() {
+            true => {
+                instance.printed_whole().matches(BROKEN).count()
+                    > instance.printed(true).matches(BROKEN).count()
+            }
+            false => instance.printed(true).contains(BROKEN),
+        };
+    let named =
+        instance.parent().filter(|_| instance.kind() == Kind::Parameter).unwrap_or(instance);
+    is_broken.then(|| format!("`{}` does not compile for these types", qualified_name(named)))
 }
 
 /// By node, the nearest mark among all that it needs.
@@ -94,37 +118,38 @@ fn qualified_name(declaration: Cursor) -> String {
     scopes.fold(declaration.name(), |name, scope| format!("{}::{name}", scope.name()))
 }
 
-fn class_of(ty: Type) -> Option<Type> {
-    Some(ty.leaf()).filter(|leaf| leaf.kind() == TypeKind::Record)
-}
-
 impl Linker<'_> {
-    fn needs<'tu>(&self, node: Node<'tu>) -> Needs<'tu> {
-        let mut needs = Needs::default();
+    /// Adds what a node needs, or says why it will not link.
+    fn follow<'tu>(&self, node: Node<'tu>, needs: &mut Needs<'tu>) -> Option<String> {
         match node {
-            Node::Function(function) => self.function(function, &mut needs),
-            Node::Variable(variable) => match variable.definition().unwrap_or(variable) {
-                defined if defined.is_definition() || defined.initializer().is_some() => {
-                    needs.code(defined, None)
-                }
-                _ => needs.fault = self.missing(variable),
+            Node::Function(function) => match function.definition() {
+                Some(definition) => needs.body(definition),
+                // It is trivial.
+                None if function.is_defaulted() => {}
+                None => return self.missing(function),
             },
+            Node::Variable(variable) => match variable.definition() {
+                Some(definition) => needs.code(definition),
+                None => return self.missing(variable),
+            },
+            Node::DefaultArgument(parameter) => needs.code(parameter),
+            Node::Destructor(class) => needs.destructor(class),
             Node::Vtable(class) => match key_function(class) {
-                Some(key) => needs.fault = self.missing_table(key, "_ZTV", "the vtable"),
+                Some(key) => return self.missing_table(key, "_ZTV", "the vtable"),
                 None => {
                     needs.virtuals(class, &mut HashSet::default());
-                    needs.nodes.push(Node::TypeInfo(class));
+                    needs.0.push(Node::TypeInfo(class));
                 }
             },
             Node::TypeInfo(_) if !self.has_rtti => {}
             Node::TypeInfo(class) => match key_function(class) {
-                Some(key) => needs.fault = self.missing_table(key, "_ZTI", "the type information"),
+                Some(key) => return self.missing_table(key, "_ZTI", "the type information"),
                 None => needs
-                    .nodes
+                    .0
                     .extend(class.bases().iter().map(|it| Node::TypeInfo(it.ty().unqualified()))),
             },
         }
-        needs
+        None
     }
 
     fn is_standard(&self, declaration: Cursor) -> bool {
@@ -158,43 +183,6 @@ impl Linker<'_> {
         (!is_defined)
             .then(|| format!("none of the libraries exports {what} of `{}`", qualified_name(class)))
     }
-
-    fn function<'tu>(&self, function: Cursor<'tu>, needs: &mut Needs<'tu>) {
-        let definition = function.definition();
-        if function.is_invalid() || definition.is_some_and(Cursor::is_invalid) {
-            needs.fault =
-                Some(format!("`{}` does not compile for these types", qualified_name(function)));
-            return;
-        }
-        let Some(definition) = definition else {
-            // A defaulted member with no body is trivial.
-            needs.fault = self.missing(function).filter(|_| !function.is_defaulted());
-            return;
-        };
-        let mut initialized = Vec::new();
-        let mut is_initializer = false;
-        for child in definition.children() {
-            if child.is_statement() || (is_initializer && child.is_expression()) {
-                needs.code(child, None);
-            }
-            is_initializer = function.kind() == Kind::Constructor
-                && matches!(
-                    child.kind(),
-                    Kind::InitializedField | Kind::TypeName | Kind::TemplateName
-                )
-                || (is_initializer && !child.is_expression());
-            match child.kind() {
-                Kind::InitializedField => initialized.extend(child.referenced().map(Part::Field)),
-                _ if child.is_expression() => {
-                    initialized.push(Part::Base(child.ty().unqualified()))
-                }
-                _ => {}
-            }
-        }
-        if let Some(class) = function.parent().filter(|scope| scope.is_record()) {
-            needs.implicit_calls(function, class.ty().unqualified(), &initialized);
-        }
-    }
 }
 
 /// The mangled name of a method's class, for one that is no template: `N2ns1AE` or `1A`.
@@ -215,178 +203,4 @@ fn mangled_class(method: Cursor) -> Option<String> {
     }
     let name = &nested[..nested.len() - rest.len()];
     (!rest.starts_with('I')).then(|| if depth > 1 { format!("N{name}E") } else { name.to_owned() })
-}
-
-#[derive(PartialEq)]
-enum Part<'tu> {
-    Base(Type<'tu>),
-    Field(Cursor<'tu>),
-}
-
-impl<'tu> Needs<'tu> {
-    fn call(&mut self, function: Cursor<'tu>) {
-        self.nodes.push(Node::Function(function.canonical()));
-    }
-
-    /// Adds the first of a class's methods that passes one of `tests`, which are tried in order.
-    fn call_member(&mut self, ty: Type<'tu>, tests: &[&dyn Fn(Cursor<'tu>) -> bool]) {
-        let methods = class_of(ty).map(Type::methods).unwrap_or_default();
-        let found =
-            tests.iter().find_map(|test| methods.iter().find(|&&it| test(it) && !it.is_deleted()));
-        found.into_iter().for_each(|&method| self.call(method));
-    }
-
-    fn destroy(&mut self, ty: Type<'tu>) {
-        self.call_member(ty, &[&|method| method.kind() == Kind::Destructor]);
-    }
-
-    fn operator(&mut self, ty: Option<Type<'tu>>, name: &str) {
-        let operators = ty.and_then(class_of).map(|class| look_up(class, name)).unwrap_or_default();
-        operators.into_iter().filter(|it| it.arguments().len() == 1).for_each(|it| self.call(it));
-    }
-
-    /// What a vtable that is emitted here holds: every virtual method that nothing overrides.
-    fn virtuals(&mut self, class: Type<'tu>, overridden: &mut HashSet<Cursor<'tu>>) {
-        for method in class.methods().into_iter().filter(|method| method.is_virtual()) {
-            if !overridden.contains(&method.canonical())
-                && !method.is_pure()
-                && !method.is_deleted()
-            {
-                self.call(method);
-            }
-            overridden.extend(method.overridden().into_iter().map(Cursor::canonical));
-        }
-        class.bases().into_iter().for_each(|base| self.virtuals(base.ty(), overridden));
-    }
-
-    /// What a constructor or a destructor does to the parts of its class that it does not mention.
-    fn implicit_calls(
-        &mut self,
-        function: Cursor<'tu>,
-        class: Type<'tu>,
-        initialized: &[Part<'tu>],
-    ) {
-        let is_constructor = function.kind() == Kind::Constructor;
-        if !is_constructor && function.kind() != Kind::Destructor {
-            return;
-        }
-        let shared = virtual_bases(class);
-        if is_polymorphic(class) || !shared.is_empty() {
-            self.nodes.push(Node::Vtable(class));
-        }
-        if function.is_virtual() {
-            self.operator(Some(class), "operator delete");
-        }
-        let is_union = class.declaration().is_some_and(|it| it.kind() == Kind::Union);
-        let is_copied = function.is_defaulted()
-            && (function.is_copy_constructor() || function.is_move_constructor());
-        let bases =
-            class.bases().into_iter().chain(shared).map(|it| Part::Base(it.ty().unqualified()));
-        for part in bases.chain(class.fields().into_iter().map(Part::Field)).filter(|_| !is_union) {
-            let (ty, default) = match part {
-                Part::Base(ty) => (ty, None),
-                Part::Field(field) => {
-                    (field.ty(), field.children().pop().filter(|it| it.is_expression()))
-                }
-            };
-            self.destroy(ty);
-            if !is_constructor
-                || initialized.contains(&part)
-                || initialized.contains(&Part::Base(class))
-            {
-                continue;
-            }
-            let parameters = function.ty().canonical().parameters();
-            let is_passed_on = |it: Cursor| {
-                it.kind() == Kind::Constructor
-                    && is_inherited(function)
-                    && it.ty().canonical().parameters() == parameters
-            };
-            if is_copied {
-                self.call_member(
-                    ty,
-                    &[
-                        &|it| function.is_move_constructor() && it.is_move_constructor(),
-                        &Cursor::is_copy_constructor,
-                    ],
-                );
-                continue;
-            }
-            default.into_iter().for_each(|value| self.code(value, None));
-            // The expression may be only an array's length.
-            if default.is_none_or(|value| class_of(value.ty()).is_none()) {
-                self.call_member(ty, &[&is_passed_on, &Cursor::is_default_constructor]);
-            }
-        }
-    }
-
-    /// A statement, an expression or a local variable. `parent` is the kind of the node above it.
-    fn code(&mut self, cursor: Cursor<'tu>, parent: Option<Kind>) {
-        let mut pending = vec![(cursor, parent)];
-        while let Some((cursor, parent)) = pending.pop() {
-            let kind = cursor.kind();
-            let mut children = match kind {
-                Kind::Variable => cursor.initializer().into_iter().collect(),
-                Kind::Name | Kind::Unevaluated | Kind::Alias | Kind::StaticAssert => Vec::new(),
-                _ if cursor.is_record() => Vec::new(),
-                _ => cursor.children(),
-            };
-            let target = || cursor.referenced();
-            match kind {
-                Kind::Variable => self.destroy(cursor.ty()),
-                Kind::Name | Kind::Member => match target() {
-                    Some(it) if it.kind() == Kind::Variable && it.is_global() => {
-                        self.nodes.push(Node::Variable(it.canonical()))
-                    }
-                    Some(it) if it.is_function() && !it.is_virtual() => self.call(it),
-                    _ => {}
-                },
-                Kind::Call => {
-                    if let Some(callee) = target().filter(|it| it.is_function()) {
-                        if !cursor.is_dynamic_call() {
-                            self.call(callee);
-                        }
-                        // A default argument shows as an empty node, or as none.
-                        let is_written =
-                            |it: &&Cursor| it.kind() != Kind::Implicit || !it.children().is_empty();
-                        let written = cursor.arguments().iter().take_while(is_written).count();
-                        children.extend(
-                            callee
-                                .arguments()
-                                .iter()
-                                .skip(written)
-                                .filter_map(|it| it.initializer()),
-                        );
-                    }
-                    if parent != Some(Kind::New)
-                        && target().is_none_or(|it| {
-                            !it.ty().result().is_some_and(|it| it.canonical().is_reference())
-                        })
-                    {
-                        self.destroy(cursor.ty());
-                    }
-                }
-                Kind::New => self.operator(cursor.ty().canonical().pointee(), "operator new"),
-                Kind::Delete => {
-                    let object = children.last().and_then(|it| it.ty().canonical().pointee());
-                    object.into_iter().for_each(|it| {
-                        self.call_member(
-                            it,
-                            &[&|it| it.kind() == Kind::Destructor && !it.is_virtual()],
-                        )
-                    });
-                    self.operator(object, "operator delete");
-                }
-                Kind::NeedsTypeInfo | Kind::Catch => {
-                    let types =
-                        children.iter().chain([&cursor]).filter_map(|it| class_of(it.ty().core()));
-                    self.nodes
-                        .extend(types.filter(|&class| is_polymorphic(class)).map(Node::TypeInfo));
-                }
-                _ => {}
-            }
-            let above = if kind == Kind::Implicit { parent } else { Some(kind) };
-            pending.extend(children.into_iter().map(|child| (child, above)));
-        }
-    }
 }

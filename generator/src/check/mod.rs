@@ -2,8 +2,9 @@
 //! compile or link.
 
 mod graph;
+mod needs;
 
-use crate::clang::{Cursor, Kind, Location, Purpose, Unit};
+use crate::clang::{Cursor, File, Kind, Location, Purpose, Unit};
 use crate::code::{Code, PieceId, Role, Source};
 use crate::error::{Error, Result};
 use crate::headers::Prefix;
@@ -24,12 +25,12 @@ pub struct Probe {
 
 /// What libclang objected to.
 #[derive(Default)]
-struct Faults {
+struct Faults<'tu> {
     blamed: Vec<(PieceId, String)>,
     /// An error that leads to no piece.
     stray: Option<String>,
-    /// An error lies in a template, which reports it only to its first user.
-    may_hide_more: bool,
+    /// The headers in whose templates errors lie. Those reach only their first user.
+    troubled: HashSet<File<'tu>>,
 }
 
 impl Probe {
@@ -72,13 +73,18 @@ impl Probe {
         self.declarations().into_iter().collect()
     }
 
-    fn faults(&self, code: &Code) -> Faults {
+    fn faults(&self, code: &Code) -> Faults<'_> {
         let (mut faults, file) = (Faults::default(), self.unit.main_file());
         for error in self.unit.errors().into_iter().filter(|it| it.trail[0].file.is_some()) {
             let piece = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
             let culprit = code.culprit(error.trail.iter().filter_map(piece));
-            let is_deep = |id| piece(&error.trail[0]) != Some(id);
-            faults.may_hide_more |= culprit.is_none_or(is_deep);
+            if error.trail[0].file != file {
+                faults.troubled.extend(
+                    error.trail.iter().filter_map(|at| at.file).filter(|&it| Some(it) != file),
+                );
+            } else if piece(&error.trail[0]) != culprit {
+                faults.troubled.extend(file);
+            }
             let reason = format!("{DOES_NOT_COMPILE}{}", plain_message(&error.message));
             match culprit {
                 Some(id) => faults.blamed.push((id, reason)),
@@ -136,11 +142,12 @@ pub fn ask(prefix: &Prefix, code: &mut Code) -> Result<Probe> {
     loop {
         let questions = code.questions();
         let probe = Probe::parse(prefix, code, &questions, Purpose::Whole)?;
-        let Faults { mut blamed, stray, .. } = probe.faults(code);
+        let Faults { mut blamed, stray, troubled } = probe.faults(code);
+        drop(troubled);
         match stray.filter(|_| blamed.is_empty()) {
             Some(reason) => blamed.push(isolate(prefix, code, &questions, reason)?),
             None if blamed.is_empty() => {
-                code.approve(&questions);
+                code.has_open_questions = false;
                 return Ok(probe);
             }
             None => {}
@@ -163,20 +170,20 @@ pub fn verify(
             return Ok(asked.iter().all(|&id| code.standing(id).is_ok()));
         }
         let probe = Probe::parse(prefix, code, &pending, Purpose::MainFile)?;
-        let Faults { mut blamed, stray, may_hide_more } = probe.faults(code);
+        let Faults { mut blamed, stray, troubled } = probe.faults(code);
         let mut doubtful = HashSet::default();
-        if linker.symbols.is_some() || may_hide_more {
+        if linker.symbols.is_some() || !troubled.is_empty() {
             let mut roots = probe.declarations();
             roots.retain(|&(id, _)| matches!(code[id].role, Role::Entry(_)));
-            let verdicts = graph::judge(&roots, linker);
+            let verdicts = graph::judge(&roots, linker, &troubled);
             blamed.extend(verdicts.faults);
-            doubtful = verdicts.instantiating;
+            doubtful = verdicts.doubtful;
         }
         if let Some(reason) = stray.filter(|_| blamed.is_empty()) {
             blamed.push(isolate(prefix, code, &pending, reason)?);
         }
         code.withdraw(blamed);
-        let is_settled = |id: &PieceId| !may_hide_more || !doubtful.contains(id);
+        let is_settled = |id: &PieceId| !doubtful.contains(id);
         code.approve(&pending.into_iter().filter(is_settled).collect::<Vec<_>>());
     }
 }

@@ -187,11 +187,20 @@ impl<'tu> Cursor<'tu> {
 
     /// The declaration as source text, with its macros expanded and without a body.
     pub fn printed(self, with_initializer: bool) -> String {
+        self.print(with_initializer, false)
+    }
+
+    /// Like [`printed`](Self::printed), with its initialisers and its body.
+    pub fn printed_whole(self) -> String {
+        self.print(true, true)
+    }
+
+    fn print(self, with_initializer: bool, with_body: bool) -> String {
         let policy = query!(clang_getCursorPrintingPolicy(self.0));
         // SAFETY: the policy is ours, and is disposed of after its last use.
         unsafe {
             let set = |key, on: bool| clang_PrintingPolicy_setProperty(policy, key, on.into());
-            set(CXPrintingPolicy_TerseOutput, true);
+            set(CXPrintingPolicy_TerseOutput, !with_body);
             set(CXPrintingPolicy_PolishForDeclaration, true);
             set(CXPrintingPolicy_AnonymousTagLocations, false);
             set(CXPrintingPolicy_SuppressImplicitBase, true);

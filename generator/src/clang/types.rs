@@ -128,14 +128,17 @@ impl<'tu> Type<'tu> {
         query!(clang_Type_getAlignOf(self.0)).try_into().ok()
     }
 
-    /// The declaration of a class or an enum.
+    /// The definition of a class or an enum, or else its declaration.
     pub fn declaration(self) -> Option<Cursor<'tu>> {
-        Cursor::valid(query!(clang_getTypeDeclaration(self.0)))
+        let first = Cursor::valid(query!(clang_getTypeDeclaration(self.0)))?;
+        Some(first.definition().unwrap_or(first))
     }
 
     /// What a pointer, a reference or a pointer to member leads to.
     pub fn pointee(self) -> Option<Self> {
-        Self::valid(query!(clang_getPointeeType(self.0)))
+        let is_pointer = matches!(self.kind(), TypeKind::Pointer | TypeKind::MemberPointer);
+        (is_pointer || self.is_reference())
+            .then(|| Self::wrap(query!(clang_getPointeeType(self.0))))
     }
 
     /// The element of an array or a SIMD vector.

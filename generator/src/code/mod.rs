@@ -61,6 +61,8 @@ pub struct Code {
     pieces: Vec<Piece>,
     by_text: HashMap<String, PieceId>,
     by_name: HashMap<String, PieceId>,
+    /// A question has been asked that libclang has not seen.
+    pub has_open_questions: bool,
 }
 
 impl std::ops::Index<PieceId> for Code {
@@ -108,6 +110,8 @@ impl Code {
         needs.dedup();
         let state = self.first_fault(&needs).unwrap_or(State::Untried);
         let id = PieceId(self.pieces.len());
+        self.has_open_questions |=
+            state == State::Untried && matches!(role, Role::Question | Role::MangledName);
         self.by_text.insert(key.to_owned(), id);
         self.by_name.insert(name.clone(), id);
         self.pieces.push(Piece { name, text, role, state, needs });

@@ -3,9 +3,10 @@
 use super::Builder;
 use super::class::look_up;
 use super::function::Site;
+use super::traits::Member;
 use crate::clang::{Kind, Type, TypeKind as Shape};
 use crate::headers::Origin;
-use metart::model::{Allocator, EntryId, Operators, Scalar};
+use metart::model::{Access, Allocator, EntryId, Operators, Scalar};
 
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn allocator(&mut self, class: Type<'tu>) -> Allocator {
@@ -30,7 +31,7 @@ impl<'tu> Builder<'_, 'tu> {
             && self.origin(declaration) != Origin::Standard
             && declaration.ancestors().all(|scope| scope.kind() != Kind::Namespace)
             && class.methods().iter().all(|method| method.is_implicit())
-            && self.is_trivially_destructible(class)
+            && self.is_trivial(class, Member::Destroy)
     }
 
     fn global_operators(&mut self, class: Type<'tu>, brackets: &str) -> Option<Operators> {
@@ -72,7 +73,7 @@ impl<'tu> Builder<'_, 'tu> {
         let is_over_aligned = align > 2 * size_of::<usize>();
         let sites = look_up(class, name).into_iter().map(|method| Site::of(method, Some(class)));
         let (site, tail) = sites
-            .filter(|site| !site.cursor.is_deleted())
+            .filter(|site| !site.cursor.is_deleted() && site.access == Access::Public)
             .map(|site| (tail(&site), site))
             .filter_map(|(tail, site)| Some((tails.iter().position(|it| *it == tail)?, site, tail)))
             .min_by_key(|(rank, _, tail)| (tail.contains(&"align") != is_over_aligned, *rank))

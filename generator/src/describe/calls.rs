@@ -6,7 +6,7 @@
 use super::class::{key_function, virtual_bases};
 use super::function::Site;
 use super::requests::{THUNK_PARAMETERS, thunk_cell};
-use super::{Attempt, Builder, names};
+use super::{Attempt, Builder};
 use crate::clang::{Kind, Type, TypeKind};
 use crate::code::Cell;
 use metart::model::{Access, Callable, EntryId, FunctionKind, Param, Repr, Scalar};
@@ -50,7 +50,7 @@ impl<'tu> Builder<'_, 'tu> {
         Ok(Callable { entry, is_direct, qualified, shorter })
     }
 
-    fn check_callable(&mut self, site: &Site<'tu>) -> Attempt<()> {
+    pub(super) fn check_callable(&mut self, site: &Site<'tu>) -> Attempt<()> {
         let is_abstract =
             || site.class.and_then(Type::declaration).is_some_and(|it| it.is_abstract());
         match site.access {
@@ -235,6 +235,9 @@ impl<'tu> Builder<'_, 'tu> {
             if let Some(entry) = self.trivial_constructor(class, site.cursor) {
                 return entry;
             }
+            if site.cursor.is_copy_constructor() {
+                self.check_elements_copy(class)?;
+            }
             let (class, arguments) = (self.spell(class)?, self.arguments(site, count)?);
             return self.thunk(&format!("::new (result) {class}({arguments});"));
         }
@@ -294,21 +297,17 @@ impl<'tu> Builder<'_, 'tu> {
         })
     }
 
-    /// The name of an array that is the class's vtable, if that can be linked.
+    /// The address of the class's vtable, unless that is known to be missing.
     pub(super) fn vtable_symbol(&mut self, class: Type<'tu>) -> Option<String> {
-        let mangled =
-            Some(self.mangled(class)).filter(|it| !it.is_empty() && !names::is_local(class))?;
-        let symbol = format!("_ZTV{mangled}");
-        let is_defined = self.context.symbols.map(|symbols| symbols.defines(&symbol));
-        let weak = match (key_function(class), is_defined) {
-            (Some(_), Some(false)) => return None,
-            (Some(_), _) => "",
-            // It is emitted wherever a constructor is, which may be nowhere.
-            (None, _) => " __attribute__((weak))",
-        };
-        let text = format!(
-            "extern \"C\" const char metart_@[] __asm__(\"{symbol}\"){weak}; constexpr const char* @ = metart_@;"
-        );
-        self.declare("vtable", &text).ok()
+        let symbol = format!("_ZTV{}", Some(self.mangled(class)).filter(|it| !it.is_empty())?);
+        let is_missing = self.context.symbols.is_some_and(|symbols| !symbols.defines(&symbol));
+        if is_missing && key_function(class).is_some_and(|key| key.definition().is_none()) {
+            return None;
+        }
+        // With no key function it is emitted wherever a constructor is, which may be nowhere. And
+        // unlike an `asm` label, a `weakref` declares no rival to the vtable under LTO.
+        self.declare("vtable", &format!("static char @ __attribute__((weakref(\"{symbol}\")));"))
+            .map(|name| format!("&{name}"))
+            .ok()
     }
 }

@@ -152,7 +152,9 @@ impl<'tu> Builder<'_, 'tu> {
         }
         self.depth += u8::from(is_instance);
         class.fields = ty.fields().into_iter().filter_map(|field| self.field(ty, field)).collect();
-        self.confirm_fields(ty, ty, 0);
+        if !self.is_sketch() {
+            self.confirm_fields(ty, ty, 0);
+        }
 
         self.holder = None;
         let mut sites = if is_own { sites(declaration, &members) } else { Vec::new() };
@@ -160,7 +162,12 @@ impl<'tu> Builder<'_, 'tu> {
         let instance = |(cursor, name)| Site { instance: Some(name), ..Site::of(cursor, Some(ty)) };
         sites.extend(instances.into_iter().map(instance));
         for site in sites {
-            if self.keeps_member(&name, site.cursor) {
+            if !self.keeps_member(&name, site.cursor) {
+                continue;
+            }
+            if self.is_sketch() {
+                self.sketch_function(&site);
+            } else {
                 let function = self.function(&site);
                 match function.kind {
                     FunctionKind::Constructor => class.constructors.push(function),

@@ -105,6 +105,18 @@ fn initializer_text(declaration: Cursor) -> Option<String> {
 }
 
 impl<'tu> Builder<'_, 'tu> {
+    /// Meets the types of a function, and asks what calling it will need.
+    pub(super) fn sketch_function(&mut self, site: &Site<'tu>) {
+        if site.cursor.kind() == Kind::FunctionTemplate {
+            self.void();
+            return;
+        }
+        for ty in site.ty().parameters().into_iter().chain([site.result()]) {
+            self.intern(ty);
+        }
+        let _ = self.check_callable(site);
+    }
+
     pub(super) fn function(&mut self, site: &Site<'tu>) -> Function {
         let (cursor, kind) = (site.cursor, site.kind());
         let is_template = cursor.kind() == Kind::FunctionTemplate;

@@ -1,124 +1,15 @@
 //! How values of each type are made, copied and destroyed.
 
 use super::function::Site;
+use super::traits::Member;
 use super::{Attempt, Builder};
-use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use crate::clang::{Cursor, Type, TypeKind as Shape};
 use metart::model::{
-    Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId, TypeKind,
+    self, Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId, TypeKind,
 };
-
-#[derive(Clone, Copy, PartialEq)]
-enum Member {
-    Default,
-    Copy,
-    Move,
-    CopyAssign,
-    MoveAssign,
-    Destroy,
-}
-
-/// Bit `2 * member` says that it is there, and the next that it is trivial.
-const TRAITS: &str = "template <class T, class = void> constexpr long meta_traits = 0;
-template <class T> constexpr long meta_traits<T, decltype(void(sizeof(T)))> =
-    __is_constructible(T) | __is_trivially_constructible(T) << 1 |
-    __is_constructible(T, const T&) << 2 | __is_trivially_constructible(T, const T&) << 3 |
-    __is_constructible(T, T&&) << 4 | __is_trivially_constructible(T, T&&) << 5 |
-    __is_assignable(T&, const T&) << 6 | __is_trivially_assignable(T&, const T&) << 7 |
-    __is_assignable(T&, T&&) << 8 | __is_trivially_assignable(T&, T&&) << 9 |
-    __is_destructible(T) << 10 | __is_trivially_destructible(T) << 11 | __is_final(T) << 12 |
-    1 << 13;";
-
-/// What the compiler's type traits say of a class, if they can be had.
-#[derive(Clone, Copy)]
-pub struct Traits(i128);
-
-impl Traits {
-    fn bit(self, at: u8) -> bool {
-        self.0 >> at & 1 == 1
-    }
-
-    fn has(self, member: Member) -> bool {
-        self.bit(2 * member as u8)
-    }
-
-    fn is_trivial(self, member: Member) -> bool {
-        self.bit(2 * member as u8 + 1)
-    }
-
-    fn is_known(self) -> bool {
-        self.bit(13)
-    }
-
-    pub fn is_final(self) -> bool {
-        self.bit(12)
-    }
-
-    pub fn can_only_be_copied(self) -> bool {
-        self.has(Member::Copy) && !self.has(Member::Move)
-    }
-}
-
-impl Member {
-    fn is(self, method: Cursor) -> bool {
-        match self {
-            Member::Default => method.is_default_constructor(),
-            Member::Copy => method.is_copy_constructor(),
-            Member::Move => method.is_move_constructor(),
-            Member::CopyAssign => method.is_copy_assignment(),
-            Member::MoveAssign => method.is_move_assignment(),
-            Member::Destroy => method.kind() == Kind::Destructor,
-        }
-    }
-
-    fn noun(self) -> &'static str {
-        match self {
-            Member::Default => "default constructor",
-            Member::Copy => "copy constructor",
-            Member::Move => "move constructor",
-            Member::CopyAssign => "copy assignment",
-            Member::MoveAssign => "move assignment",
-            Member::Destroy => "destructor",
-        }
-    }
-
-    /// What C++ uses where a class does not declare this.
-    fn fallback(self) -> Option<Member> {
-        match self {
-            Member::Move => Some(Member::Copy),
-            Member::MoveAssign => Some(Member::CopyAssign),
-            _ => None,
-        }
-    }
-
-    /// A constructor reads as [`Builder::callable`] writes it, so that the two share an entry.
-    fn statement(self, class: &str) -> String {
-        let copied = format!("*({class} const*)argv[0]");
-        let moved = format!("({class}&&)*({class}*)argv[0]");
-        match self {
-            Member::Default => format!("::new (result) {class}();"),
-            Member::Copy => format!("::new (result) {class}({copied});"),
-            Member::Move => format!("::new (result) {class}({moved});"),
-            Member::CopyAssign => format!("*({class}*)self = {copied};"),
-            Member::MoveAssign => format!("*({class}*)self = {moved};"),
-            Member::Destroy => format!("(({class}*)self)->~{class}();"),
-        }
-    }
-}
 
 fn is_usable(method: &Cursor) -> bool {
     method.access() == Access::Public && !method.is_deleted()
-}
-
-/// A null pointer to a data member is not all zeros.
-fn holds_member_pointer(ty: Type) -> bool {
-    let ty = ty.leaf();
-    match ty.kind() {
-        Shape::MemberPointer => ty.pointee().is_some_and(|it| it.kind() != Shape::Function),
-        Shape::Record => {
-            ty.fields().iter().chain(&ty.bases()).any(|it| holds_member_pointer(it.ty()))
-        }
-        _ => false,
-    }
 }
 
 /// The class, then each first base that shares its address and its virtual destructor.
@@ -134,12 +25,6 @@ fn destructor_chain<'tu>(class: Type<'tu>) -> Vec<Type<'tu>> {
 }
 
 impl<'tu> Builder<'_, 'tu> {
-    pub(super) fn traits(&mut self, class: Type<'tu>) -> Traits {
-        self.support("meta_traits", TRAITS);
-        let spelled = self.spell(class.unqualified()).ok();
-        Traits(spelled.and_then(|class| self.ask(&format!("meta_traits<{class}>"))).unwrap_or(0))
-    }
-
     /// An entry for a constructor that only zeroes or copies bytes.
     pub(super) fn trivial_constructor(
         &mut self,
@@ -156,29 +41,6 @@ impl<'tu> Builder<'_, 'tu> {
         };
         let size = class.size()?;
         Some(self.thunk_name(body).and_then(|thunk| self.sized_entry(&thunk, size)))
-    }
-
-    pub(super) fn is_trivially_destructible(&mut self, class: Type<'tu>) -> bool {
-        self.is_trivial(class, Member::Destroy)
-    }
-
-    fn is_trivial(&mut self, class: Type<'tu>, member: Member) -> bool {
-        let traits = self.traits(class);
-        let is_trivial = match traits.is_known() {
-            true => traits.is_trivial(member),
-            // A class that cannot be named, such as an anonymous union, is as its members are.
-            false => {
-                let is_written = |it: &Cursor| {
-                    it.is_virtual() || (member.is(*it) && (!it.is_defaulted() || it.is_deleted()))
-                };
-                let mut parts =
-                    class.fields().into_iter().chain(class.bases()).map(|it| it.ty().leaf());
-                !class.methods().iter().any(is_written)
-                    && parts
-                        .all(|part| part.kind() != Shape::Record || self.is_trivial(part, member))
-            }
-        };
-        is_trivial && !(member == Member::Default && holds_member_pointer(class))
     }
 
     pub(super) fn lifecycles(&mut self) {
@@ -227,17 +89,17 @@ impl<'tu> Builder<'_, 'tu> {
     /// library holds or passes one. Code for any other would cost time, and might not link.
     fn held_types(&self) -> Vec<bool> {
         let library = &self.library;
+        let is_unsupported = |id: TypeId| match &library[id].kind {
+            TypeKind::Standard(it) => matches!(it.kind, StandardKind::Unsupported { .. }),
+            _ => false,
+        };
         let passed = |id: TypeId| match &library[id].kind {
             TypeKind::Pointer(it)
             | TypeKind::LvalueReference(it)
-            | TypeKind::RvalueReference(it) => match &library[it.ty].kind {
-                TypeKind::Standard(standard)
-                    if !matches!(standard.kind, StandardKind::Unsupported { .. }) =>
-                {
-                    Some(it.ty)
-                }
-                _ => None,
-            },
+            | TypeKind::RvalueReference(it) => {
+                let is_standard = matches!(library[it.ty].kind, TypeKind::Standard(_));
+                (is_standard && !is_unsupported(it.ty)).then_some(it.ty)
+            }
             _ => Some(id),
         };
         let signature = |function: &Function| {
@@ -257,7 +119,10 @@ impl<'tu> Builder<'_, 'tu> {
         }
         let mut is_held = vec![false; self.slots.len()];
         while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut is_held[id.0 as usize], true) {
+            // The standard library does not export the members of its own helpers.
+            let is_helper =
+                is_unsupported(id) && model::unqualified(&library[id].name).starts_with('_');
+            if !is_helper && !std::mem::replace(&mut is_held[id.0 as usize], true) {
                 pending.extend(&self.slot(id).parts);
             }
         }
@@ -331,6 +196,12 @@ impl<'tu> Builder<'_, 'tu> {
                     _ => format!("it has no usable {}", member.noun()),
                 },
             );
+        }
+        if member == Member::Copy {
+            self.check_elements_copy(class)?;
+        }
+        if let Some(entry) = self.assign_by_replacing(class, member) {
+            return entry;
         }
         if member == Member::Destroy
             && let Some(entry) = self.through_root(class, |root| member.statement(root))

@@ -12,12 +12,14 @@ mod function;
 mod instances;
 mod lifecycle;
 mod names;
+mod replacement;
 mod requests;
 mod rules;
 mod settings;
 mod signs;
 mod spelling;
 mod text;
+mod traits;
 mod usage;
 mod variable;
 
@@ -148,11 +150,13 @@ pub fn describe<'a, 'tu>(
     while let Some(id) = builder.queue.pop_front() {
         builder.record(id);
     }
-    builder.apply_rules(&real_types);
-    builder.lifecycles();
-    builder.mark_shallow_copies();
-    builder.read_signs();
-    builder.check_patterns();
+    if !builder.is_sketch() {
+        builder.apply_rules(&real_types);
+        builder.lifecycles();
+        builder.mark_shallow_copies();
+        builder.read_signs();
+        builder.check_patterns();
+    }
     let Builder { library, entries, checks, has_private_copies, errors, .. } = builder;
     let has_private_copies = has_private_copies || library.types.iter().any(|def| def.is_local);
     Description { library, entries, checks, has_private_copies, errors }
@@ -177,6 +181,11 @@ impl<'a, 'tu> Builder<'a, 'tu> {
     fn void(&mut self) -> Option<TypeId> {
         let void = self.ask_type("void")?;
         Some(self.intern(void))
+    }
+
+    /// Whether another pass is sure to follow, so that this one need only find types and questions.
+    fn is_sketch(&self) -> bool {
+        self.code.has_open_questions
     }
 
     fn slot(&self, id: TypeId) -> &Slot<'tu> {
@@ -304,7 +313,8 @@ impl<'a, 'tu> Builder<'a, 'tu> {
     fn source(&mut self, cursor: Cursor<'tu>) -> Source {
         let Some(header) = self.header(cursor) else { return Source::default() };
         let at = cursor.location();
-        let has_doc = header.origin != Origin::Standard && !cursor.is_implicit();
+        let has_doc =
+            !self.is_sketch() && header.origin != Origin::Standard && !cursor.is_implicit();
         let doc = if has_doc { text::doc(&cursor.comment()) } else { String::new() };
         Source { file: header.name.clone(), line: at.line, column: at.column, doc }
     }
