@@ -19,7 +19,10 @@ mod sync;
 mod types;
 mod value;
 
-pub use call::{Binding, Bound, Method, Parameter, Passing, Plan, Scalars, Selected, Shortcut};
+pub use call::{
+    Binding, Bound, Filling, Method, Outline, Parameter, Passing, Plan, Scalars, Selected,
+    Shortcut, Way,
+};
 pub use class::{Field, Klass, Member, PlainField, operator};
 pub use entry::{Entry, catch_exception, fill_stack_before_calls};
 pub use error::{Error, ErrorKind, Exception, Result};

@@ -69,7 +69,7 @@ impl Temporary {
 }
 
 /// Calls `visit` with the offset of each pointer or reference that a `ty` holds by value.
-fn each_pointer(ty: Type, offset: usize, visit: &mut dyn FnMut(usize)) {
+pub(super) fn each_pointer(ty: Type, offset: usize, visit: &mut dyn FnMut(usize)) {
     const WORD: usize = size_of::<usize>();
     match ty.kind() {
         TypeKind::Pointer(_) | TypeKind::LvalueReference(_) | TypeKind::RvalueReference(_) => {

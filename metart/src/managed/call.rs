@@ -27,6 +27,16 @@ enum TextUser {
     Result,
 }
 
+/// How much of the rules a call needs. A front end may run a plan itself if that is little.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    /// None, if a result that is a C string or a reference to a number is read at once.
+    Nothing,
+    /// Only [`result_of`].
+    Receiver,
+    Rules,
+}
+
 /// All that the shapes of a call decide.
 struct Rules {
     storer: Storer,
@@ -34,7 +44,7 @@ struct Rules {
     arguments: Vec<(Treatment, TextUser)>,
     /// It is a member of a standard container that may free elements.
     resizes: bool,
-    is_fleeting: bool,
+    needs: Needs,
 }
 
 fn decayed(ty: Type) -> Type {
@@ -139,16 +149,26 @@ impl Rules {
             || (result.pointee().or(result.referent()).is_none()
                 && container::smart_target(result).is_none()
                 && !Profile::of(result).borrows());
-        let is_fleeting = !resizes && is_detached && args.iter().enumerate().all(is_untouched);
-        Rules { storer, recipient, arguments, resizes, is_fleeting }
+        let has_sources = args.iter().zip(&arguments).any(|(shape, rule)| {
+            shape.is_place() || shape.form == Form::Pointer || rule.1 != TextUser::Nobody
+        });
+        let needs = match !resizes && args.iter().enumerate().all(is_untouched) {
+            true if is_detached => Needs::Nothing,
+            true if storer == Storer::Receiver && !has_sources => Needs::Receiver,
+            _ => Needs::Rules,
+        };
+        Rules { storer, recipient, arguments, resizes, needs }
     }
 }
 
-/// Whether no rule applies to a call, so that a front end may run the plan itself. It must then read
-/// at once a result that is a C string, or a reference to a number.
 #[inline]
-pub fn is_fleeting(plan: &Plan) -> bool {
-    Rules::of(plan).is_fleeting
+pub fn needs(plan: &Plan) -> Needs {
+    Rules::of(plan).needs
+}
+
+/// The handle for what a method of `this` has returned, in a call that [`Needs::Receiver`].
+pub fn result_of(this: &Handle, value: Value<'static>) -> Result<Handle> {
+    Ok(Sources { this: Some((this, this.arg()?)), operands: &[] }.result(value))
 }
 
 /// Calls a method on `this`, or with none a constructor or a static or free function. `names` name

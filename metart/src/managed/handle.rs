@@ -104,7 +104,17 @@ impl Handle {
         self.anchor.is_none().then(|| self.arg.get())
     }
 
-    /// [`Handle::fixed`] as an argument, for a call that [`super::is_fleeting`].
+    /// Where the value is, if it has this shape and is not gone.
+    #[inline(always)]
+    pub fn address_if(&self, shape: &Shape) -> Option<*mut u8> {
+        match &self.anchor {
+            _ if !self.shape().same(shape) => None,
+            None => Some(self.arg.get().address()),
+            Some(anchor) => anchor.locate(&self.arg.get()).ok(),
+        }
+    }
+
+    /// [`Handle::fixed`] as an argument, for a call that [`super::needs`] no rules.
     #[inline(always)]
     pub fn fixed_argument(&self) -> Option<Arg<'_>> {
         self.fixed().map(|arg| self.offered(arg))

@@ -24,7 +24,7 @@ mod profile;
 mod results;
 mod signs;
 
-pub use call::{call, call_selected, is_fleeting};
+pub use call::{Needs, call, call_selected, needs, result_of};
 pub use containers::Edit;
 pub use handle::Handle;
 pub use operand::Operand;
