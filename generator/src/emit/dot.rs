@@ -12,6 +12,8 @@ pub fn render(library: &Library) -> String {
         format!("digraph {} {{", quoted(&library.name)),
         // Hierarchies are wide and shallow, so they read best from left to right.
         "    rankdir=RL".to_owned(),
+        // Unrelated classes fill the gaps, rather than one long column.
+        "    pack=true".to_owned(),
         "    node [shape=box, fontname=Helvetica]".to_owned(),
         "    edge [arrowhead=empty, fontname=Helvetica, fontsize=10]".to_owned(),
     ];
