@@ -85,6 +85,13 @@ typedef enum metart_form {
     METART_LIST,
 } metart_form;
 
+// What becomes of a `metart_value`'s object when it is dropped.
+typedef enum metart_holding {
+    METART_BORROWED,
+    METART_ON_HEAP,
+    METART_IN_PLACE,
+} metart_holding;
+
 // A failure. A function that returns one returns null on success. See `metart_error_free`.
 typedef struct metart_error metart_error;
 
@@ -124,6 +131,7 @@ typedef struct METART_ALIGNED(16) metart_arg {
 // A result. If either of its last members is set, pass it to `metart_value_drop` once.
 typedef struct metart_value {
     struct metart_arg arg;
+    // A `metart_holding`.
     uint8_t holding;
     void *temporaries;
 } metart_value;
@@ -131,19 +139,38 @@ typedef struct metart_value {
 // Generated code. It may throw, so only C++ may call it.
 typedef void (*metart_thunk)(const void *target, void *self_, void *const *argv, void *result);
 
-// A call that has been decided and needs no conversion. It lasts as long as the process. For a
-// receiver and arguments of the same shapes, C++ may run `thunk` on their addresses.
+// A thunk with its first argument.
+typedef struct metart_entry {
+    metart_thunk thunk;
+    const void *target;
+} metart_entry;
+
+// A call that needs no conversion. It lasts as long as the process. For a receiver and arguments of
+// the same shapes, C++ may run `entry` on their addresses.
 typedef struct metart_site {
     metart_method method;
     struct metart_shape self_;
-    metart_thunk thunk;
-    const void *target;
     // To add to the receiver's address.
     size_t self_offset;
-    // The thunk writes its payload.
+    // If `is_direct`, the pointer to the member function itself.
+    size_t member[2];
+    // Each parameter and the result is a number, an enum, a pointer or a reference, of one word.
+    bool is_direct;
+    // The result is a `float` or a `double`.
+    bool returns_real;
+    // Bit `i` is set if parameter `i` is no reference.
+    uint32_t by_value;
     struct metart_shape result;
     struct metart_text name;
     const struct metart_shape *args;
+    // It writes the result's payload or, if `object_size` is set, constructs the result.
+    struct metart_entry entry;
+    // How much to get from `operator new` for the result.
+    size_t object_size;
+    // Destroys such a result, if anything has to.
+    struct metart_entry destroy;
+    // `destroy` frees the memory too.
+    bool destroy_frees;
 } metart_site;
 
 // A parameter or a result, as `metart_bind` takes it.
@@ -295,11 +322,12 @@ struct metart_error *metart_call(const struct metart_arg *self_,
                                  struct metart_value *out,
                                  const struct metart_site **site);
 
-// A new object on the heap.
+// A new object on the heap. `site` is as for `metart_invoke`.
 struct metart_error *metart_create(metart_type type_,
                                    const struct metart_arg *args,
                                    size_t count,
-                                   struct metart_value *out);
+                                   struct metart_value *out,
+                                   const struct metart_site **site);
 
 // A new object in the caller's `size` bytes. Dropping the value runs only its destructor.
 struct metart_error *metart_create_in(metart_type type_,

@@ -2,9 +2,10 @@
 
 use crate::boundary::{answer, given, guard, metart_error, metart_text, slice};
 use crate::method::metart_method;
+use crate::site::{metart_site, site};
 use crate::types::{class, metart_type};
-use crate::value::{argument, arguments, metart_arg, metart_shape, metart_value};
-use metart::{Arg, Binding, Method, Parameter, Passing, Plan, Result, Selected};
+use crate::value::{argument, arguments, metart_arg, metart_value};
+use metart::{Arg, Binding, Method, Parameter, Passing, Result, Selected};
 use std::ffi::c_void;
 
 /// Generated code. It may throw, so only C++ may call it.
@@ -16,27 +17,6 @@ pub type metart_thunk = Option<
         result: *mut c_void,
     ),
 >;
-
-/// A call that has been decided and needs no conversion. It lasts as long as the process. For a
-/// receiver and arguments of the same shapes, C++ may run `thunk` on their addresses.
-#[repr(C)]
-pub struct metart_site {
-    pub method: metart_method,
-    pub self_: metart_shape,
-    pub thunk: metart_thunk,
-    pub target: *const c_void,
-    /// To add to the receiver's address.
-    pub self_offset: usize,
-    /// The thunk writes its payload.
-    pub result: metart_shape,
-    pub name: metart_text,
-    pub args: *const metart_shape,
-}
-
-// SAFETY: a site and all that it points to are constant.
-unsafe impl Send for metart_site {}
-// SAFETY: as above.
-unsafe impl Sync for metart_site {}
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -68,23 +48,6 @@ pub struct metart_binding {
 }
 
 const _: () = assert!(size_of::<Binding>() <= size_of::<[usize; 8]>());
-
-fn site(plan: &'static Plan) -> Option<&'static metart_site> {
-    let shortcut = plan.shortcut().filter(|it| !it.makes_object)?;
-    plan.attachment(|| {
-        let (this, args) = plan.shapes();
-        metart_site {
-            method: Some(plan.method()),
-            self_: this.into(),
-            thunk: shortcut.entry.raw().thunk,
-            target: shortcut.entry.raw().target.as_ptr().cast(),
-            self_offset: shortcut.this_offset,
-            result: shortcut.result.into(),
-            name: metart_text::new(plan.method().name()),
-            args: args.as_ptr().cast(),
-        }
-    })
-}
 
 #[inline(always)]
 unsafe fn invoke(
@@ -144,17 +107,26 @@ pub unsafe extern "C" fn metart_call(
     }
 }
 
-/// A new object on the heap.
+/// A new object on the heap. `site` is as for `metart_invoke`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_create(
     type_: metart_type,
     args: *const metart_arg,
     count: usize,
     out: *mut metart_value,
+    site: *mut *const metart_site,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
     unsafe {
-        answer(out, || Ok(class(type_)?.create(arguments(args, count)?)?.into_value().into()))
+        answer(out, || {
+            let args = arguments(args, count)?;
+            invoke(
+                &class(type_)?.constructors().select(&Arg::VOID, args, &[])?,
+                &Arg::VOID,
+                args,
+                site,
+            )
+        })
     }
 }
 

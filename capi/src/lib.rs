@@ -15,5 +15,6 @@ pub mod call;
 pub mod field;
 pub mod method;
 pub mod module;
+pub mod site;
 pub mod types;
 pub mod value;

@@ -53,10 +53,19 @@ pub struct metart_arg {
     pub shape: metart_shape,
 }
 
+/// What becomes of a `metart_value`'s object when it is dropped.
+#[repr(C)]
+pub enum metart_holding {
+    METART_BORROWED,
+    METART_ON_HEAP,
+    METART_IN_PLACE,
+}
+
 /// A result. If either of its last members is set, pass it to `metart_value_drop` once.
 #[repr(C)]
 pub struct metart_value {
     pub arg: metart_arg,
+    /// A `metart_holding`.
     pub holding: u8,
     pub temporaries: *mut c_void,
 }

@@ -121,7 +121,6 @@ fn spelt(name: &str) -> Result<Option<Type>> {
 }
 
 /// The type with this name or alias, loading its module from `METART_PATH` if need be.
-#[inline]
 pub fn find_type(name: &str) -> Result<Option<Type>> {
     registry::or_load(name, || {
         registry::known_type(name)?.map_or_else(|| spelt(name), |ty| Ok(Some(ty)))
@@ -139,7 +138,7 @@ pub fn get_type(name: &str) -> Result<Type> {
 /// The class with this name or alias, loading its module from `METART_PATH` if need be.
 #[inline]
 pub fn get_class(name: &str) -> Result<Klass> {
-    match find_type(name)? {
+    match registry::recent_type(name).map_or_else(|| find_type(name), |ty| Ok(Some(ty)))? {
         Some(ty) => Klass::of(ty),
         None => Err(registry::unknown("class", name, names(SymbolKind::Class))),
     }

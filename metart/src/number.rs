@@ -169,34 +169,45 @@ pub fn fits(value: i128, width: u32, is_signed: bool) -> bool {
 
 /// # Safety
 /// `at` points to `len` readable bytes, at most 16.
-#[inline]
+#[inline(always)]
 pub unsafe fn read_bits(at: *const u8, len: usize) -> u128 {
-    // SAFETY: each arm reads `len` bytes. The common sizes spare a call to `memcpy`.
+    #[inline(never)]
+    unsafe fn any(at: *const u8, len: usize) -> u128 {
+        let mut bytes = [0; 16];
+        // SAFETY: passed on from the caller.
+        unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(at, len) };
+        u128::from_le_bytes(bytes)
+    }
+    // SAFETY: each branch reads `len` bytes. The common sizes spare a call to `memcpy`.
     unsafe {
-        match len {
-            1 => at.read().into(),
-            4 => at.cast::<u32>().read_unaligned().into(),
-            8 => at.cast::<u64>().read_unaligned().into(),
-            _ => {
-                let mut bytes = [0; 16];
-                bytes.as_mut_ptr().copy_from_nonoverlapping(at, len);
-                u128::from_le_bytes(bytes)
-            }
+        if len == 4 {
+            at.cast::<u32>().read_unaligned().into()
+        } else if len == 8 {
+            at.cast::<u64>().read_unaligned().into()
+        } else if len <= 1 {
+            if len == 0 { 0 } else { at.read().into() }
+        } else {
+            any(at, len)
         }
     }
 }
 
 /// # Safety
 /// `at` points to `len` writable bytes, at most 16.
-#[inline]
+#[inline(always)]
 pub unsafe fn write_bits(at: *mut u8, len: usize, bits: u128) {
+    #[inline(never)]
+    unsafe fn any(at: *mut u8, len: usize, bits: u128) {
+        // SAFETY: passed on from the caller.
+        unsafe { at.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), len) }
+    }
     // SAFETY: each arm writes `len` bytes. The common sizes spare a call to `memcpy`.
     unsafe {
         match len {
             1 => at.write(bits as u8),
             4 => at.cast::<u32>().write_unaligned(bits as u32),
             8 => at.cast::<u64>().write_unaligned(bits as u64),
-            _ => at.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), len),
+            _ => any(at, len, bits),
         }
     }
 }

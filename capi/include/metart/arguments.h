@@ -1,4 +1,4 @@
-// C++ values as arguments, and the cache of the calls that the runtime has decided. Include <metart.h>.
+// C++ values as arguments. Include <metart.h>.
 #pragma once
 
 #include "core.h"
@@ -22,6 +22,21 @@ METART_INLINE metart_arg makeArg(metart_type type, metart_form form, bool isCons
     return {{payload, 0}, {type, static_cast<std::uint8_t>(form), isConst, false, false}};
 }
 
+// These go member by member. A compiler then keeps a result in registers, where a copy of the whole
+// would put it in memory and stall on reading it back.
+METART_INLINE void copy(metart_shape& to, const metart_shape& from) {
+    to.type_ = from.type_, to.form = from.form, to.is_const = from.is_const;
+    to.is_literal = from.is_literal, to.is_owned = from.is_owned;
+}
+METART_INLINE void copy(metart_arg& to, const metart_arg& from) {
+    to.payload[0] = from.payload[0], to.payload[1] = from.payload[1];
+    copy(to.shape, from.shape);
+}
+METART_INLINE void copy(metart_value& to, const metart_value& from) {
+    copy(to.arg, from.arg);
+    to.holding = from.holding, to.temporaries = from.temporaries;
+}
+
 METART_INLINE bool same(const metart_shape& a, const metart_shape& b) {
     return a.type_ == b.type_ && std::memcmp(&a.form, &b.form, 4) == 0;
 }
@@ -34,12 +49,15 @@ METART_INLINE metart_arg immediate(metart_type type, const T& value) {
 }
 
 // Each class below is one kind of argument. The shape of the first two follows from their type.
+// A thunk gets storage(). A member function gets direct(), if that suits() its parameter.
 
 template <class T>
 struct Number {
     T value;
     METART_INLINE bool has(const metart_shape&) const { return true; }
     METART_INLINE void* storage() { return &value; }
+    METART_INLINE T direct() const { return value; }
+    bool suits(bool isByValue) const { return isByValue; }
     METART_INLINE metart_arg arg() const { return immediate(getType<T>(), value); }
 };
 
@@ -49,23 +67,24 @@ struct Variable {
     T& value;
     METART_INLINE bool has(const metart_shape&) const { return true; }
     METART_INLINE void* storage() { return &value; }
+    METART_INLINE T direct() const { return value; }
+    bool suits(bool isByValue) const { return isByValue; }
     METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, false, word(&value)); }
 };
 
-struct Any {
-    metart_arg value;
+template <class Arg>
+struct Dynamic {
+    Arg value;
     METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
-    METART_INLINE void* storage() { return isPlace(value) ? address(value) : value.payload; }
+    METART_INLINE void* storage() { return isPlace(value) ? address(value) : const_cast<std::size_t*>(value.payload); }
+    METART_INLINE void* direct() const { return address(value); }
+    bool suits(bool isByValue) const { return value.shape.form != METART_IMMEDIATE && isByValue != isPlace(value); }
     METART_INLINE const metart_arg& arg() const { return value; }
 };
 
+using Any = Dynamic<metart_arg>;
 // The value of a handle, which is not copied.
-struct Held {
-    const metart_arg& value;
-    METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
-    METART_INLINE void* storage() { return isPlace(value) ? address(value) : const_cast<std::size_t*>(value.payload); }
-    METART_INLINE const metart_arg& arg() const { return value; }
-};
+using Held = Dynamic<const metart_arg&>;
 
 // A handle that is an rvalue. It is left empty if the callee takes its object over.
 struct Moved : Any {
@@ -156,70 +175,6 @@ METART_INLINE auto receiver(T&& self) {
     else if constexpr (std::is_pointer_v<Plain> && std::is_class_v<std::remove_pointer_t<Plain>>)
         return Any{at(self, self ? METART_LVALUE : METART_POINTER)};
     else return pass(std::forward<T>(self));
-}
-
-// The sites of calls whose arguments are of these kinds. A site is checked before each use.
-template <class... Passed>
-struct Sites {
-    static constexpr int bits = 7;
-    static inline std::atomic<const metart_site*> byMethod[1 << bits] = {}, byName[1 << bits] = {};
-
-    static METART_INLINE std::size_t slot(std::size_t key, metart_type type) {
-        return ((key + word(type)) * 0x9e3779b97f4a7c15u) >> (64 - bits);
-    }
-
-    static METART_INLINE bool serves(const metart_site* site, const metart_arg& self, const Passed&... args) {
-        [[maybe_unused]] const metart_shape* shape = site->args;
-        return same(site->self_, self.shape) && (args.has(*shape++) && ...);
-    }
-
-    static METART_INLINE void run(const metart_site* site, const metart_arg& self, metart_value& out, Passed&... args) {
-        void* const argv[] = {args.storage()..., nullptr};
-        try {
-            site->thunk(site->target, reinterpret_cast<void*>(self.payload[0] + site->self_offset), argv, out.arg.payload);
-        } catch (...) {
-            translate();
-        }
-        out.arg.shape = site->result;
-    }
-};
-
-// It folds to a constant for a literal.
-METART_INLINE std::size_t hash(std::string_view name) {
-    std::uint32_t head = 0, tail = 0;
-    if (name.size() < 4) return name.empty() ? 0 : name.size() + 64u * name[0] + 8192u * name[name.size() / 2] + name.back();
-    std::memcpy(&head, name.data(), 4);
-    std::memcpy(&tail, name.data() + name.size() - 4, 4);
-    return (std::size_t{head} << 24) + tail + name.size();
-}
-
-template <class... Passed>
-METART_INLINE void invoke(metart_value& out, metart_method method, const metart_arg& self, Passed&&... args) {
-    using Cache = Sites<Passed...>;
-    std::atomic<const metart_site*>& slot = Cache::byMethod[Cache::slot(word(method) << 7, self.shape.type_)];
-    const metart_site* site = slot.load(std::memory_order_acquire);
-    if (METART_LIKELY(site && site->method == method && Cache::serves(site, self, args...)))
-        return Cache::run(site, self, out, args...);
-
-    const metart_arg list[] = {args.arg()..., {}};
-    const metart_site* found = nullptr;
-    check(metart_invoke(method, self.shape.type_ ? &self : nullptr, list, sizeof...(args), &out, &found));
-    if (found) slot.store(found, std::memory_order_release);
-}
-
-template <class... Passed>
-METART_INLINE void call(metart_value& out, const metart_arg& self, std::string_view name, Passed&&... args) {
-    using Cache = Sites<Passed...>;
-    std::atomic<const metart_site*>& slot = Cache::byName[Cache::slot(hash(name) << 7, self.shape.type_)];
-    const metart_site* site = slot.load(std::memory_order_acquire);
-    if (METART_LIKELY(site && site->name.size == name.size() &&
-                      std::memcmp(site->name.data, name.data(), name.size()) == 0 && Cache::serves(site, self, args...)))
-        return Cache::run(site, self, out, args...);
-
-    const metart_arg list[] = {args.arg()..., {}};
-    const metart_site* found = nullptr;
-    check(metart_call(&self, text(name), list, sizeof...(args), &out, &found));
-    if (found) slot.store(found, std::memory_order_release);
 }
 
 }  // namespace detail

@@ -1,9 +1,7 @@
 // A method whose signature has been checked once. Include <metart.h>.
 #pragma once
 
-#include "core.h"
-
-#include <new>
+#include "sites.h"
 
 namespace metart {
 
@@ -20,9 +18,6 @@ metart_parameter parameter() {
                                  : std::is_const_v<Referent>   ? METART_BY_CONST_REFERENCE
                                                                : METART_BY_REFERENCE};
 }
-
-// Stands for any class. It is never defined, so the compiler assumes nothing about it.
-struct AnyClass;
 
 }  // namespace detail
 

@@ -78,8 +78,8 @@ public:
         if constexpr (isRaw<std::decay_t<Self>, std::decay_t<Args>...>())
             detail::check(metart_invoke_raw(raw_, self, args...));
         else
-            detail::invoke(result.raw(), raw_, detail::receiver(std::forward<Self>(self)).arg(),
-                           detail::pass(std::forward<Args>(args))...);
+            result.callMethod(detail::ByMethod{raw_}, detail::receiver(std::forward<Self>(self)).arg(),
+                              detail::pass(std::forward<Args>(args))...);
         return result;
     }
 
@@ -87,8 +87,7 @@ public:
     template <class... Args>
     METART_INLINE Value operator()(Args&&... args) const {
         Value result;
-        const metart_arg none = detail::makeArg(detail::getType<void>(), METART_VOID, false, 0);
-        detail::invoke(result.raw(), raw_, none, detail::pass(std::forward<Args>(args))...);
+        result.callFunction(detail::ByMethod{raw_}, detail::pass(std::forward<Args>(args))...);
         return result;
     }
 
@@ -153,18 +152,14 @@ public:
     METART_INLINE Value get(Self&& self) const {
         const auto receiver = detail::receiver(std::forward<Self>(self));
         const metart_arg& object = receiver.arg();
-        Value result;
-        metart_arg& value = result.raw().arg;
-        if (METART_LIKELY(isPlainIn(object) && (plain_.size == 4 || plain_.size == 8))) {
-            value.shape = {plain_.type_, METART_IMMEDIATE, false, false, false};
-            if (plain_.size == 4) std::memcpy(value.payload, place(object), 4);
-            else std::memcpy(value.payload, place(object), 8);
-        } else {
-            detail::check(metart_field_get(raw_, &object, &value));
-        }
-        return result;
+        if (!METART_LIKELY(isPlainIn(object) && (plain_.size == 4 || plain_.size == 8))) return Value(read(&object));
+        std::uint32_t half;
+        std::size_t bits;
+        if (plain_.size == 4) bits = (std::memcpy(&half, place(object), 4), half);
+        else std::memcpy(&bits, place(object), 8);
+        return Value(detail::makeArg(plain_.type_, METART_IMMEDIATE, false, bits));
     }
-    Value get() const { return detail::ask<metart_arg>(metart_field_get, raw_, nullptr); }
+    Value get() const { return read(nullptr); }
 
     // Converts the value as a call would.
     template <class Self, class T>
@@ -208,6 +203,7 @@ private:
         return object.shape.type_ == plain_.owner && object.shape.form == METART_LVALUE;
     }
     METART_INLINE void* place(const metart_arg& object) const { return reinterpret_cast<void*>(object.payload[0] + plain_.offset); }
+    metart_arg read(const metart_arg* object) const { return detail::ask<metart_arg>(metart_field_get, raw_, object); }
     void write(const metart_arg* object, const metart_arg& value) const { detail::check(metart_field_set(raw_, object, &value)); }
 
     metart_field raw_ = nullptr;
@@ -223,12 +219,13 @@ public:
     // A new object on the heap, by the constructor that the arguments pick.
     template <class... Args>
     METART_INLINE Object create(Args&&... args) const {
-        return createFrom(nullptr, 0, detail::pass(std::forward<Args>(args))...);
+        Object made;
+        made.callFunction(detail::ByClass{raw_}, detail::pass(std::forward<Args>(args))...);
+        return made;
     }
     // The same in the caller's storage, where the Object runs only the destructor.
     template <class... Args>
     Object createAt(void* storage, std::size_t size, Args&&... args) const {
-        if (!storage) throw Error(METART_NULL, "the storage is null");
         return createFrom(storage, size, detail::pass(std::forward<Args>(args))...);
     }
 
@@ -251,12 +248,9 @@ public:
 
 private:
     template <class... Passed>
-    METART_INLINE Object createFrom(void* storage, std::size_t size, Passed&&... args) const {
+    Object createFrom(void* storage, std::size_t size, Passed&&... args) const {
         const metart_arg list[] = {args.arg()..., {}};
-        Object made;
-        detail::check(storage ? metart_create_in(raw_, storage, size, list, sizeof...(args), &made.raw())
-                              : metart_create(raw_, list, sizeof...(args), &made.raw()));
-        return made;
+        return Object(detail::ask<metart_value>(metart_create_in, raw_, storage, size, list, sizeof...(args)));
     }
 };
 

@@ -1,13 +1,14 @@
 // Objects and results: Ref borrows, Object owns, and Value is whatever a call gave. Include <metart.h>.
 #pragma once
 
-#include "arguments.h"
+#include "sites.h"
 
 #include <iosfwd>
 
 namespace metart {
 
 class Klass;
+class Method;
 class Object;
 class Ref;
 class Type;
@@ -79,7 +80,8 @@ public:
 
 protected:
     Handle() = default;
-    explicit Handle(const metart_arg& arg) : raw_{arg, 0, nullptr} {}
+    METART_INLINE explicit Handle(const metart_arg& arg) { detail::copy(raw_.arg, arg); }
+    METART_INLINE explicit Handle(const metart_value& raw) { detail::copy(raw_, raw); }
 
     static const metart_arg& keep(const metart_arg& temporary) { return temporary; }
     metart_arg object(metart_type as = nullptr) const { return detail::ask<metart_arg>(metart_cast, &raw_.arg, as); }
@@ -104,11 +106,11 @@ private:
     }
 
     template <class T>
-    __attribute__((noinline)) T number() const {
+    __attribute__((noinline)) static T number(const metart_arg& arg) {
         T value;
         if constexpr (std::is_enum_v<T>)
-            if (!detail::findType<T>()) return static_cast<T>(number<std::underlying_type_t<T>>());
-        detail::check(metart_read_number(&raw_.arg, detail::getType<T>(), &value));
+            if (!detail::findType<T>()) return static_cast<T>(number<std::underlying_type_t<T>>(arg));
+        detail::check(metart_read_number(&arg, detail::getType<T>(), &value));
         return value;
     }
 
@@ -117,11 +119,15 @@ private:
         using Plain = std::remove_cv_t<T>;
         if constexpr (detail::isNumber<Plain> || std::is_enum_v<Plain>) {
             const metart_shape& shape = raw_.arg.shape;
-            if (!METART_LIKELY(shape.form == METART_IMMEDIATE &&
-                               shape.type_ == detail::knownType<Plain>.load(std::memory_order_relaxed)))
-                return number<Plain>();
+            const metart_type known = detail::knownType<Plain>.load(std::memory_order_relaxed);
+            if (!METART_LIKELY(shape.form == METART_IMMEDIATE) || !METART_LIKELY(shape.type_ == known)) {
+                metart_arg other;
+                detail::copy(other, raw_.arg);
+                return number<Plain>(other);
+            }
+            const std::size_t words[] = {raw_.arg.payload[0], sizeof(Plain) > sizeof(std::size_t) ? raw_.arg.payload[1] : 0};
             Plain value;
-            std::memcpy(&value, raw_.arg.payload, sizeof value);
+            std::memcpy(&value, words, sizeof value);
             return value;
         } else if constexpr (std::is_same_v<Plain, std::string>) {
             return detail::askText(metart_read_text, &raw_.arg);
@@ -149,25 +155,50 @@ class Owner : public Handle {
 public:
     Owner() = default;
     // Takes over what a C function gave.
-    explicit Owner(const metart_value& raw) { raw_ = raw; }
-    Owner(Owner&& other) noexcept { std::swap(raw_, other.raw_); }
+    explicit Owner(const metart_value& raw) : Handle(raw) {}
+    Owner(Owner&& other) noexcept { swap(other); }
     Owner& operator=(Owner&& other) noexcept {
-        Owner old(std::move(other));
-        std::swap(raw_, old.raw_);
+        Owner(std::move(other)).swap(*this);
         return *this;
     }
     METART_INLINE ~Owner() {
-        if (raw_.holding || raw_.temporaries) reset();
+        if (raw_.holding && maker_) {
+            unmake(maker_, detail::address(raw_.arg));
+        } else if (raw_.holding || raw_.temporaries) {
+            metart_value doomed;
+            detail::copy(doomed, raw_);
+            metart_error_free(metart_value_drop(&doomed));
+        }
     }
 
     // Whether it will destroy an object.
     bool owns() const { return raw_.holding; }
     // Destroys the object now.
-    void reset() noexcept {
-        if (metart_error* error = metart_value_drop(&raw_)) metart_error_free(error);
-    }
+    void reset() noexcept { Owner().swap(*this); }
     // Gives the object up, to the caller or to a library that will delete it.
     Ref release();
+
+protected:
+    void swap(Owner& other) noexcept {
+        std::swap(raw_, other.raw_);
+        std::swap(maker_, other.maker_);
+    }
+
+    template <class Key, class... Passed>
+    METART_INLINE void callMethod(Key key, const metart_arg& self, Passed&&... args) {
+        Sites<Key, Passed...>::call(raw_, maker_, key, self, args...);
+    }
+    template <class Key, class... Passed>
+    METART_INLINE void callFunction(Key key, Passed&&... args) {
+        Sites<Key, Passed...>::callThunk(raw_, maker_, key, noReceiver(), args...);
+    }
+
+private:
+    friend Handle;
+    friend Klass;
+    friend Method;
+
+    const metart_site* maker_ = nullptr;
 };
 
 }  // namespace detail
@@ -176,17 +207,25 @@ public:
 class Value : public detail::Owner {
 public:
     using Owner::Owner;
-    Value(const metart_arg& borrowed) { raw_.arg = borrowed; }
+    METART_INLINE Value() = default;
+    Value(Value&&) = default;
+    Value& operator=(Value&&) = default;
+    METART_INLINE ~Value() = default;
+    METART_INLINE Value(const metart_arg& borrowed) { detail::copy(raw_.arg, borrowed); }
 };
 
 // An object that is destroyed with this handle.
 class Object : public detail::Owner {
 public:
     using Owner::Owner;
+    METART_INLINE Object() = default;
+    Object(Object&&) = default;
+    Object& operator=(Object&&) = default;
+    METART_INLINE ~Object() = default;
     // From a result that was returned by value, or with `returns = "owned"`.
     Object(Value&& result) {
         if (!result.owns() && !result.isNull()) throw Error(METART_MISMATCH, "the result is borrowed: take a metart::Ref, or copy() it");
-        if (result.owns()) std::swap(raw_, result.raw());
+        if (result.owns()) swap(result);
     }
     explicit operator bool() const { return address(); }
 };
@@ -271,7 +310,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 template <class... Args>
 METART_INLINE Value Handle::call(std::string_view name, Args&&... args) const {
     Value result;
-    detail::call(result.raw(), raw_.arg, name, detail::pass(std::forward<Args>(args))...);
+    result.callMethod(detail::ByName{name}, raw_.arg, detail::pass(std::forward<Args>(args))...);
     return result;
 }
 

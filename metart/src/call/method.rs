@@ -215,7 +215,18 @@ impl Method {
     ) -> Result<Value<'a>> {
         let (this, args) = (this.into(), args.into_list());
         // SAFETY: passed on from the caller, and the plan was selected for these arguments.
-        unsafe { self.select(&this, args.as_ref(), &[])?.invoke(&this, args.as_ref()) }
+        unsafe {
+            match self.kept(&this, args.as_ref(), &[]).and_then(|plan| plan.shortcut.as_ref()) {
+                Some(shortcut) => shortcut.take(&this, args.as_ref()),
+                None => self.select_and_invoke(this.unpacked(), args.as_ref()).map(Value::unpacked),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn select_and_invoke<'a>(self, this: Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        // SAFETY: passed on from the caller, and the plan was selected for these arguments.
+        unsafe { self.select(&this, args, &[])?.invoke(&this, args) }
     }
 
     /// Calls a static or free function, or a constructor.

@@ -50,6 +50,10 @@ pub struct Shortcut {
     pub result: Shape,
     /// The entry constructs the result, for which the caller finds room.
     pub makes_object: bool,
+    /// The entry's target is the pointer to the member function itself.
+    pub is_member_pointer: bool,
+    /// How many bytes of a payload the entry writes.
+    pub(super) result_size: usize,
 }
 
 /// The overload that arguments of certain shapes pick, and the way from them to its parameters.
@@ -255,8 +259,18 @@ impl Plan {
         let this_offset = self.receiver.iter().map(Step::offset).sum::<Option<usize>>()?;
         let makes_object = self.returns == Returns::Object;
         let is_short = (makes_object || self.returns == Returns::Word)
+            && self.sources.len() <= super::run::INLINE
             && self.sources.iter().enumerate().all(is_as_given);
-        is_short.then_some(Shortcut { entry, this_offset, result: self.result, makes_object })
+        let function = self.function;
+        let is_direct = function.call.as_ref().is_ok_and(|it| it.is_direct && it.entry == entry);
+        is_short.then(|| Shortcut {
+            entry,
+            this_offset,
+            result: self.result,
+            makes_object,
+            is_member_pointer: is_direct && function.needs_object() && !function.is_variadic,
+            result_size: function.result.ty.size(),
+        })
     }
 
     #[inline(always)]

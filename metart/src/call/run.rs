@@ -1,7 +1,8 @@
 //! Runs a [`Plan`].
 
 use super::plan::{Returns, Source, Target, in_argument};
-use super::{Plan, Step, Temporaries};
+use super::{Plan, Shortcut, Step, Temporaries};
+use crate::number::read_bits;
 use crate::value::Holding;
 use crate::{Arg, Result, Value};
 use smallvec::SmallVec;
@@ -9,7 +10,37 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 /// Calls with up to this many parameters keep their arguments on the stack.
-const INLINE: usize = 16;
+pub(super) const INLINE: usize = 16;
+
+impl Shortcut {
+    /// # Safety
+    /// As for [`Plan::invoke`], on the plan that has this shortcut.
+    #[inline(always)]
+    pub(crate) unsafe fn take<'a>(&self, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        let mut argv = [MaybeUninit::<*mut u8>::uninit(); INLINE];
+        argv.iter_mut().zip(args).for_each(|(slot, arg)| _ = slot.write(arg.storage()));
+        let this = this.address().wrapping_add(self.this_offset);
+        // SAFETY: a slot is filled for each argument, and the plan says that they need no conversion.
+        unsafe {
+            let argv = std::slice::from_raw_parts(argv.as_ptr().cast(), args.len());
+            if self.makes_object {
+                let object = self.make(this, argv)?;
+                return Ok(Value::owning(self.result.ty, object, Holding::Heap));
+            }
+            let mut result = MaybeUninit::<u128>::uninit();
+            self.entry.call(this, argv, result.as_mut_ptr().cast())?;
+            // A read that is wider than the write would wait for it.
+            let bits = read_bits(result.as_ptr().cast(), self.result_size);
+            Ok(Value::borrowed(Arg::new(self.result, [bits as usize, (bits >> 64) as usize])))
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn make(&self, this: *mut u8, argv: &[*mut u8]) -> Result<*mut u8> {
+        // SAFETY: passed on from the caller, and the entry constructs its result.
+        unsafe { self.result.ty.new_with(|at| self.entry.call(this, argv, at)) }
+    }
+}
 
 impl Plan {
     /// Makes the call.
@@ -19,22 +50,12 @@ impl Plan {
     /// very arguments.
     #[inline(always)]
     pub unsafe fn invoke<'a>(&self, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        let Some(shortcut) = self.shortcut.as_ref().filter(|_| args.len() <= INLINE) else {
-            // SAFETY: passed on from the caller.
-            return unsafe { self.run(this, args, None) };
-        };
-        let mut argv = [MaybeUninit::<*mut u8>::uninit(); INLINE];
-        argv.iter_mut().zip(args).for_each(|(slot, arg)| _ = slot.write(arg.storage()));
-        let this = this.address().wrapping_add(shortcut.this_offset);
-        // SAFETY: a slot is filled for each argument, and the plan says that they need no conversion.
+        // SAFETY: passed on from the caller.
         unsafe {
-            let argv = std::slice::from_raw_parts(argv.as_ptr().cast(), args.len());
-            if shortcut.makes_object {
-                return Value::build(self.result.ty, |at| shortcut.entry.call(this, argv, at));
+            match &self.shortcut {
+                Some(shortcut) => shortcut.take(this, args),
+                None => self.run(this, args, None).map(Value::unpacked),
             }
-            let mut result = Arg::unknown(shortcut.result);
-            shortcut.entry.call(this, argv, result.payload.as_mut_ptr().cast())?;
-            Ok(Value::borrowed(result))
         }
     }
 

@@ -75,7 +75,7 @@ impl<'a> Arg<'a> {
         unsafe {
             match plan {
                 Some(plan) => plan.invoke(&self, args),
-                None => self.call_slowly(name, args),
+                None => self.unpacked().call_slowly(name, args).map(Value::unpacked),
             }
         }
     }

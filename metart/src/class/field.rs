@@ -227,7 +227,7 @@ impl Field {
         match self.plain_in(&object) {
             // SAFETY: the field lies in the live object.
             Some((plain, at)) => Ok(Arg::immediate(plain.ty, unsafe { read_bits(at, plain.size) })),
-            None => self.read_any(object),
+            None => self.read_any(object.unpacked()).map(|it| it.unpacked()),
         }
     }
 
@@ -261,7 +261,17 @@ impl Field {
     #[inline(always)]
     pub unsafe fn holder(self, receiver: Arg) -> Result<Arg> {
         let is_it = receiver.shape.is_place() && Some(receiver.ty()) == self.scope();
-        match is_it || self.is_static() || receiver.shape.pointed().is_none() {
+        // SAFETY: passed on from the caller.
+        if is_it {
+            Ok(receiver)
+        } else {
+            unsafe { self.other_holder(receiver.unpacked()) }.map(|it| it.unpacked())
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn other_holder(self, receiver: Arg) -> Result<Arg> {
+        match self.is_static() || receiver.shape.pointed().is_none() {
             true => Ok(receiver),
             // SAFETY: passed on from the caller.
             false => unsafe { receiver.object() },
@@ -309,7 +319,7 @@ impl Field {
         unsafe {
             match self.plain_in(&object).filter(is_copy) {
                 Some((plain, at)) => write_bits(at, plain.size, value.bits()),
-                None => self.write(object, value)?,
+                None => self.write(object.unpacked(), value.unpacked())?,
             }
         }
         Ok(())

@@ -28,17 +28,20 @@ impl Type {
     }
 }
 
+#[cold]
+fn no_class(ty: Type) -> crate::Error {
+    match ty.kind() {
+        TypeKind::Incomplete => {
+            error!(Mismatch, "`{ty}` is only declared: give metagen the header that defines it")
+        }
+        _ => error!(Mismatch, "`{ty}` is no class"),
+    }
+}
+
 impl Klass {
     #[inline]
     pub fn of(ty: Type) -> Result<Klass> {
-        match ty.kind() {
-            TypeKind::Class(_) | TypeKind::Standard(_) => Ok(Klass(ty)),
-            TypeKind::Incomplete => Err(error!(
-                Mismatch,
-                "`{ty}` is only declared: give metagen the header that defines it"
-            )),
-            _ => Err(error!(Mismatch, "`{ty}` is no class")),
-        }
+        if ty.is_class() { Ok(Klass(ty)) } else { Err(no_class(ty)) }
     }
 
     /// For a type that a module lists as a class, which need not be decoded to know it.

@@ -8,9 +8,10 @@ use crate::error::error;
 use crate::model::Scalar;
 use crate::model::blob::{Blob, BlobError, Category, Detail, Directory, Named, TypeListing};
 use crate::sync::{leak, read, write};
-use crate::types::Origin;
+use crate::types::{AtomicType, Origin};
 use crate::{Error, Result, Type, abi, suggest};
 use foldhash::{HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock, RwLock};
 
@@ -71,6 +72,7 @@ impl Registry {
         if let Some((_, first)) = disputes.first() {
             self.refusals.push(first.clone());
             self.disputed.extend(disputes);
+            RECENT.iter().for_each(|slot| slot.set(None));
             return;
         }
         let (descriptor, path) = (found.descriptor, found.path());
@@ -183,11 +185,25 @@ fn is_complete(ty: &Type) -> bool {
     ty.origin().listed.is_none_or(|(_, listing)| listing.detail != Detail::Incomplete)
 }
 
+/// Types that [`known_type`] has given, by a hash of their names. Reading it takes no lock.
+static RECENT: [AtomicType; 512] = [const { AtomicType::new() }; 512];
+
+#[inline(always)]
+fn recent_slot(name: &str) -> &'static AtomicType {
+    &RECENT[foldhash::fast::FixedState::default().hash_one(name.as_bytes()) as usize % RECENT.len()]
+}
+
+/// What [`known_type`] gives, if it has been asked lately by the type's own name.
+#[inline(always)]
+pub(crate) fn recent_type(name: &str) -> Option<Type> {
+    recent_slot(name).get().filter(|ty| ty.name() == name)
+}
+
 /// The complete type of that name or alias, among the modules in the process.
 pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
     let checked = |registry: &Registry, ty: Type| match registry.disputed.get(ty.name()) {
         Some(dispute) => Err(dispute.clone()),
-        None => Ok(ty),
+        None => Ok(ty).inspect(|&ty| recent_slot(ty.name()).set(Some(ty))),
     };
     let exact = find(|it| it.ty(name).filter(is_complete).map(|ty| checked(it, ty)));
     let respelt = || {

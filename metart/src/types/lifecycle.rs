@@ -7,7 +7,7 @@ use crate::abi::Descriptor;
 use crate::error::error;
 use crate::model::{Allocator, Lifecycle, Operators, Special, TypeKind};
 use crate::module::registry;
-use crate::{Error, Result, Type};
+use crate::{Entry, Error, Result, Type};
 use std::ptr::{NonNull, null_mut};
 
 /// Picks one special member out of a type's lifecycle.
@@ -32,6 +32,17 @@ impl Type {
     #[inline]
     pub fn allocate(self) -> Result<NonNull<u8>> {
         self.allocate_bytes(self.size(), false)
+    }
+
+    /// `new T`, with `construct` for the constructor.
+    ///
+    /// # Safety
+    /// `construct` makes an object at the address that it is given, or fails and leaves nothing there.
+    #[inline]
+    pub unsafe fn new_with(self, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<*mut u8> {
+        let memory = self.allocate()?.as_ptr();
+        // SAFETY: the memory is fresh, and holds no object after a failure.
+        construct(memory).map(|()| memory).inspect_err(|_| unsafe { self.deallocate(memory) })
     }
 
     /// Uninitialised memory of `size` bytes from this type's `operator new`, or `new[]` if `array`.
@@ -260,6 +271,23 @@ impl Type {
                 // SAFETY: the caller vouches for the object, and the element lies inside it.
                 unsafe { entry.call(object.add(i * leaf.size()), &[], null_mut()) }
             }),
+        }
+    }
+
+    /// How C++ code may make and delete one by itself, if the plain `operator new` serves this type:
+    /// the entry that ends it, if any is needed, and whether that frees the memory too.
+    pub fn plain_deletion(self) -> Option<(Option<Entry>, bool)> {
+        let lifecycle = self.lifecycle();
+        if lifecycle.allocator != Allocator::Global
+            || self.align() > align_of::<libc::max_align_t>()
+        {
+            return None;
+        }
+        match (lifecycle.delete, &lifecycle.destroy) {
+            (Some(delete), _) => Some((Some(delete), true)),
+            (None, Special::Entry(destroy)) => Some((Some(*destroy), false)),
+            (None, Special::Trivial) => Some((None, false)),
+            (None, Special::Unavailable(_)) => None,
         }
     }
 

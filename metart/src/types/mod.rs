@@ -33,6 +33,26 @@ pub(crate) struct Slot {
     origin: AtomicPtr<Origin>,
 }
 
+/// A cell for a type, which threads share.
+pub(crate) struct AtomicType(AtomicPtr<Slot>);
+
+impl AtomicType {
+    pub const fn new() -> AtomicType {
+        AtomicType(AtomicPtr::new(std::ptr::null_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<Type> {
+        // SAFETY: the pointer is null or comes from a `Type`.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }.map(Type)
+    }
+
+    pub fn set(&self, ty: Option<Type>) {
+        let slot = ty.map_or(std::ptr::null(), |ty| std::ptr::from_ref(ty.0));
+        self.0.store(slot.cast_mut(), Ordering::Release);
+    }
+}
+
 /// One module's description of a type.
 pub(crate) struct Origin {
     pub listed: Option<(Module, &'static TypeListing<'static>)>,

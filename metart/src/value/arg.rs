@@ -139,6 +139,16 @@ impl<'a> Arg<'a> {
         Arg { payload, shape, life: PhantomData }
     }
 
+    /// See [`crate::Value::unpacked`].
+    #[inline(always)]
+    pub(crate) fn unpacked(&self) -> Arg<'a> {
+        let Shape { ty, form, is_const, is_literal, is_owned } = self.shape;
+        Arg::new(
+            Shape { ty, form, is_const, is_literal, is_owned },
+            [self.payload[0], self.payload[1]],
+        )
+    }
+
     /// A value that is yet to be written, or of which only the shape matters.
     #[inline(always)]
     pub(crate) const fn unknown(shape: Shape) -> Arg<'a> {

@@ -62,12 +62,17 @@ impl<'a> Value<'a> {
         ty: Type,
         construct: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<Value<'a>> {
-        let memory = ty.allocate()?.as_ptr();
-        // SAFETY: the memory is fresh, and holds an object exactly if `construct` says so.
-        unsafe {
-            construct(memory).inspect_err(|_| ty.deallocate(memory))?;
-            Ok(Value::owning(ty, memory, Holding::Heap))
-        }
+        // SAFETY: passed on from the caller.
+        unsafe { Ok(Value::owning(ty, ty.new_with(construct)?, Holding::Heap)) }
+    }
+
+    /// The same value, member by member. After a call that is not inlined, this lets the caller keep
+    /// a result in registers: a copy of the whole would put it in memory, and stall on reading it.
+    #[inline(always)]
+    pub(crate) fn unpacked(self) -> Value<'a> {
+        let mut packed = ManuallyDrop::new(self);
+        let (arg, holding) = (packed.arg.unpacked(), packed.holding);
+        Value { arg, holding, kept: ManuallyDrop::new(packed.kept.take()) }
     }
 
     /// The value, borrowed from this holder.

@@ -17,7 +17,7 @@ impl<T: Primitive> FromValue for T {
         let ty = Type::of_scalar(T::SCALAR);
         match value.form() == Form::Immediate && value.ty() == ty {
             true => Ok(T::from_bits(value.bits())),
-            false => value.converted_bits(ty).map(T::from_bits),
+            false => value.unpacked().converted_bits(ty).map(T::from_bits),
         }
     }
 }

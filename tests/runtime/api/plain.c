@@ -28,12 +28,12 @@ int main(int argc, char **argv) {
     check(metart_load(text(argv[argc - 1]), (metart_requirement){0}, &module));
     check(metart_get_class(text("zoo::Square"), &square));
     check(metart_get_type(text("double"), &real));
-    check(metart_create(square, &side, 1, &object));
+    check(metart_create(square, &side, 1, &object, NULL));
     check(metart_call(&object.arg, text("area"), NULL, 0, &result, NULL));
     check(metart_read_number(&result.arg, real, &area));
     printf("area %g\n", area);
     print(metart_call(&object.arg, text("area"), &side, 1, &result, NULL));
-    print(metart_create(NULL, NULL, 0, &result));
+    print(metart_create(NULL, NULL, 0, &result, NULL));
     check(metart_value_drop(&object));
     return 0;
 }
