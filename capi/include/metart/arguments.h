@@ -38,7 +38,10 @@ METART_INLINE void copy(metart_value& to, const metart_value& from) {
 }
 
 METART_INLINE bool same(const metart_shape& a, const metart_shape& b) {
-    return a.type_ == b.type_ && std::memcmp(&a.form, &b.form, 4) == 0;
+    std::uint32_t ours, theirs;
+    std::memcpy(&ours, &a.form, sizeof ours);
+    std::memcpy(&theirs, &b.form, sizeof theirs);
+    return METART_LIKELY(a.type_ == b.type_) && METART_LIKELY(ours == theirs);
 }
 
 template <class T>

@@ -130,7 +130,7 @@ private:
         return (static_cast<AnyClass*>(receiver(site, self))->*member)(args.direct()...);
     }
 
-    __attribute__((noinline)) static const metart_site* callApart(metart_value& out, Key key, const metart_arg& self, Passed&... args) {
+    __attribute__((noinline, cold)) static const metart_site* callApart(metart_value& out, Key key, const metart_arg& self, Passed&... args) {
         const metart_site* maker = nullptr;
         out.temporaries = nullptr;
         callThunk(out, maker, key, self, args...);

@@ -106,7 +106,7 @@ private:
     }
 
     template <class T>
-    __attribute__((noinline)) static T number(const metart_arg& arg) {
+    __attribute__((noinline, cold)) static T number(const metart_arg& arg) {
         T value;
         if constexpr (std::is_enum_v<T>)
             if (!detail::findType<T>()) return static_cast<T>(number<std::underlying_type_t<T>>(arg));
@@ -162,9 +162,10 @@ public:
         return *this;
     }
     METART_INLINE ~Owner() {
+        if (METART_LIKELY(!raw_.holding && !raw_.temporaries)) return;
         if (raw_.holding && maker_) {
             unmake(maker_, detail::address(raw_.arg));
-        } else if (raw_.holding || raw_.temporaries) {
+        } else {
             metart_value doomed;
             detail::copy(doomed, raw_);
             metart_error_free(metart_value_drop(&doomed));

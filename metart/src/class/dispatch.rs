@@ -61,7 +61,7 @@ impl<'a> Arg<'a> {
     /// The method that a call by name on this very object finds at once.
     #[inline(always)]
     pub fn own_method(&self, name: &str) -> Option<Method> {
-        self.shape.is_place().then(|| self.ty().members().own_method(name))?
+        if self.shape.is_place() { self.ty().members().own_method(name) } else { None }
     }
 
     /// Calls a method of the object that this is or points to. An operator may be a free function.
@@ -70,7 +70,10 @@ impl<'a> Arg<'a> {
     /// As for [`Method::invoke`].
     #[inline(always)]
     pub unsafe fn call(self, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        let plan = self.own_method(name).and_then(|method| method.kept(&self, args, &[]));
+        let plan = match self.own_method(name) {
+            Some(method) => method.kept(&self, args, &[]),
+            None => None,
+        };
         // SAFETY: passed on from the caller.
         unsafe {
             match plan {

@@ -224,11 +224,14 @@ impl Field {
     /// The value of a number, an enum or a pointer. Any other field, in place.
     #[inline(always)]
     pub fn read<'a>(self, object: Arg<'a>) -> Result<Arg<'a>> {
-        match self.plain_in(&object) {
-            // SAFETY: the field lies in the live object.
-            Some((plain, at)) => Ok(Arg::immediate(plain.ty, unsafe { read_bits(at, plain.size) })),
-            None => self.read_any(object.unpacked()).map(|it| it.unpacked()),
-        }
+        self.read_plain(&object).map_or_else(|| self.read_any(object), Ok)
+    }
+
+    #[inline(always)]
+    fn read_plain<'a>(self, object: &Arg<'a>) -> Option<Arg<'a>> {
+        let (plain, at) = self.plain_in(object)?;
+        // SAFETY: the field lies in the live object.
+        Some(Arg::immediate(plain.ty, unsafe { read_bits(at, plain.size) }))
     }
 
     #[inline(never)]
@@ -261,17 +264,7 @@ impl Field {
     #[inline(always)]
     pub unsafe fn holder(self, receiver: Arg) -> Result<Arg> {
         let is_it = receiver.shape.is_place() && Some(receiver.ty()) == self.scope();
-        // SAFETY: passed on from the caller.
-        if is_it {
-            Ok(receiver)
-        } else {
-            unsafe { self.other_holder(receiver.unpacked()) }.map(|it| it.unpacked())
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn other_holder(self, receiver: Arg) -> Result<Arg> {
-        match self.is_static() || receiver.shape.pointed().is_none() {
+        match is_it || self.is_static() || receiver.shape.pointed().is_none() {
             true => Ok(receiver),
             // SAFETY: passed on from the caller.
             false => unsafe { receiver.object() },
@@ -294,8 +287,17 @@ impl Field {
     /// As for [`Field::value`].
     #[inline(always)]
     pub unsafe fn get<'a, T: FromValue>(self, object: impl Into<Arg<'a>>) -> Result<T> {
+        #[inline(never)]
+        unsafe fn any<T: FromValue>(field: Field, object: Arg) -> Result<T> {
+            // SAFETY: passed on from the caller.
+            unsafe { field.value(object) }?.get()
+        }
+        let object = object.into();
         // SAFETY: passed on from the caller.
-        unsafe { T::from_value(self.read(self.holder(object.into())?)?) }
+        unsafe {
+            self.read_plain(&object)
+                .map_or_else(|| any(self, object.unpacked()), |it| T::from_value(it))
+        }
     }
 
     /// Assigns to it, converting the value as a call would.

@@ -202,6 +202,7 @@ impl Members {
     }
 
     /// The overload set of this name, with no search beyond the table.
+    #[inline(always)]
     pub fn own_method(&self, name: &str) -> Option<Method> {
         match self.get(name)? {
             Member::Method(method) => Some(method),
