@@ -10,6 +10,17 @@ namespace metart::detail {
 // Stands for any class. It is never defined, so the compiler assumes nothing about it.
 struct AnyClass;
 
+struct BothRegisters {
+    std::size_t integer;
+    double real;
+};
+
+METART_INLINE std::size_t bitsOf(double real) {
+    std::size_t bits;
+    std::memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+
 // What a call is made through. Each kind tells its own sites, and asks the runtime for the rest.
 
 struct ByMethod {
@@ -69,18 +80,21 @@ public:
         }
         std::size_t bits;
         try {
-            // Whatever fits a word comes back in the register of one of these two types.
-            if (site->returns_real) {
-                const double real = callMember<double>(site, self, args...);
-                std::memcpy(&bits, &real, sizeof bits);
-            } else {
-                bits = callMember<std::size_t>(site, self, args...);
-            }
+            // Whatever fits a word comes back in the register of a size_t or of a double.
+#ifdef __x86_64__
+            const BothRegisters both = callMember<BothRegisters>(site, self, args...);
+            bits = site->returns_real ? bitsOf(both.real) : both.integer;
+#else
+            bits = site->returns_real ? bitsOf(callMember<double>(site, self, args...))
+                                      : callMember<std::size_t>(site, self, args...);
+#endif
         } catch (...) {
             translate();
         }
         out.arg.payload[0] = bits;
-        copy(out.arg.shape, site->result);
+        out.arg.shape.type_ = site->result.type_;
+        out.arg.shape.form = site->result.form;
+        out.arg.shape.is_const = site->result.is_const;
     }
 
     static METART_INLINE void callThunk(metart_value& out, const metart_site*& maker, Key key, const metart_arg& self, Passed&... args) {
