@@ -64,15 +64,15 @@ struct Number {
     METART_INLINE metart_arg arg() const { return immediate(getType<T>(), value); }
 };
 
-// One that the callee may write.
+// One that has an address. The callee may write it, unless T is const.
 template <class T>
 struct Variable {
     T& value;
     METART_INLINE bool has(const metart_shape&) const { return true; }
-    METART_INLINE void* storage() { return &value; }
-    METART_INLINE T direct() const { return value; }
+    METART_INLINE void* storage() { return const_cast<std::remove_const_t<T>*>(&value); }
+    METART_INLINE std::remove_const_t<T> direct() const { return value; }
     bool suits(bool isByValue) const { return isByValue; }
-    METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, false, word(&value)); }
+    METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, std::is_const_v<T>, word(&value)); }
 };
 
 template <class Arg>
@@ -146,14 +146,14 @@ METART_INLINE metart_arg at(T* object, metart_form form) {
 template <class T>
 METART_INLINE auto pass(T&& value) {
     using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
-    constexpr bool isVariable = std::is_same_v<T, Plain&>;
+    constexpr bool isVariable = std::is_same_v<T, Plain&> || std::is_same_v<T, const Plain&>;
     if constexpr (std::is_base_of_v<Handle, Plain>) {
         if constexpr (std::is_same_v<T, Plain>) return Moved(value.raw());
         else return Held{value.raw().arg};
     } else if constexpr (std::is_same_v<Plain, metart_arg>) {
         return Any{value};
     } else if constexpr (isNumber<Plain>) {
-        if constexpr (isVariable) return Variable<Plain>{value};
+        if constexpr (isVariable) return Variable<std::remove_reference_t<T>>{value};
         else return Number<Plain>{value};
     } else if constexpr (std::is_null_pointer_v<Plain>) {
         return Any{makeArg(getType<void>(), METART_NULLPTR, false, 0)};
