@@ -307,6 +307,8 @@ pub(super) unsafe fn place_parts(
                 _ if ty.referent().is_some() => {
                     Err(error!(Mismatch, "a `{ty}` needs an object to refer to"))
                 }
+                // An empty class shares its address with a neighbour.
+                _ if ty.is_trivial() && ty.data_size() == 0 => Ok(()),
                 Some(value) => ty.move_construct(at, value.storage()),
                 None => ty.default_construct(at),
             };

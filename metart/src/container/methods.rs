@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::standard::{Adapter, Tuning};
 use crate::sync::leak;
-use crate::{Arg, Live, Result, Type, Value};
+use crate::{Arg, Form, Live, Result, Shape, Type, Value};
 
 const BOOL: Type = Type::of_scalar(Scalar::Bool);
 const SIZE: Type = Type::of_scalar(Scalar::UnsignedLong);
@@ -297,6 +297,38 @@ pub(super) unsafe fn make_empty(ty: Type, place: *mut u8) -> Result<()> {
     }
 }
 
+/// Constructs a sequence of so many elements, which are copies of the second argument if there is one.
+///
+/// # Safety
+/// As for any [`Native`] constructor.
+unsafe fn repeated(this: Arg<'static>, args: &[Arg<'static>]) -> Result<Value<'static>> {
+    // SAFETY: passed on from the caller. The sequence is whole before it grows.
+    unsafe {
+        let count = super::index(args[0])?;
+        make_empty(this.ty(), this.address())?;
+        let filled = match args.get(1) {
+            None => resize(this, count),
+            Some(value) if super::is_text(this.shape) => {
+                let width = value.ty().size();
+                let unit = value.loaded().bits().to_le_bytes();
+                resize(this, count).map(|()| {
+                    let first = data(this).address();
+                    (0..count).for_each(|at| first.add(at * width).copy_from(unit.as_ptr(), width));
+                })
+            }
+            // At the front of a list, which need not be walked to.
+            Some(value)
+                if matches!(this.ty().adapter(), Some(Adapter::Container(_)))
+                    && contiguous(this).is_none() =>
+            {
+                (0..count).try_for_each(|_| insert(this, 0.into(), value.to_const()).map(drop))
+            }
+            Some(value) => (0..count).try_for_each(|_| push(this, value.to_const()).map(drop)),
+        };
+        filled.map(|()| Value::VOID).inspect_err(|_| _ = this.ty().destroy(this.address()))
+    }
+}
+
 /// The constructors of a standard class, or of any other type for which a module lists none.
 pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
     let name = unqualified(class.name());
@@ -312,6 +344,18 @@ pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
             }),
         ]
     };
+    let is_sequence = match class.adapter() {
+        Some(Adapter::Container(container)) => container.keys().is_none(),
+        Some(Adapter::Bits(bits)) => bits.fixed_len().is_none(),
+        adapter => matches!(adapter, Some(Adapter::Text(_))) && !super::text::is_path(class),
+    };
+    if let Some(element) = element_of(class).filter(|_| is_sequence) {
+        list.push(declare(&[("count", SIZE), ("value", element)], repeated));
+        list.extend(
+            (!super::is_text(Shape::new(class, Form::Lvalue, false)))
+                .then(|| declare(&[("count", SIZE)], repeated)),
+        );
+    }
     if let Some(Adapter::Composite(family, parts @ [_, _, ..])) = class.adapter()
         && family != CompositeFamily::Adaptor
     {

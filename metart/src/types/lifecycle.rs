@@ -7,6 +7,7 @@ use crate::abi::Descriptor;
 use crate::error::error;
 use crate::model::{Allocator, Lifecycle, Operators, Special, TypeKind};
 use crate::module::registry;
+use crate::standard::Adapter;
 use crate::{Entry, Error, Result, Type};
 use std::ptr::{NonNull, null_mut};
 
@@ -232,8 +233,9 @@ impl Type {
     }
 
     /// The size less the padding at the end, which a derived class or a neighbour may be using.
-    fn data_size(self) -> usize {
-        let Some(class) = self.class() else { return self.size() };
+    pub(crate) fn data_size(self) -> usize {
+        let is_empty = matches!(self.adapter(), Some(Adapter::Composite(_, [])));
+        let Some(class) = self.class() else { return if is_empty { 0 } else { self.size() } };
         let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
         let fields = class.fields.iter().map(|field| {
             let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());

@@ -30,6 +30,8 @@ void containers() {
 
     Object made = getClass("std::vector<int>").create(list(5, 6));
     CHECK(number(object.call("sum", made)) == 11 && number(object.call("sum", std::vector<int>{1, 2})) == 3);
+    CHECK(made.klass().create(3).size() == 3 && made.klass().create(2, 7).str() == "{7, 7}");
+    CHECK(text(getClass("std::string").create(3, 'x')) == "xxx" && object.get("words").klass().create(2, "a").size() == 2);
     CHECK(number(object.call("count", list(1, 2, 3))) == 3);
     CHECK(text(object.call("which", list(1))) == "numbers" && text(object.call("which", list("a"))) == "words");
     CHECK(number(object.call("orZero", 3)) == 3 && number(object.call("orZero", nullptr)) == 0);
