@@ -49,7 +49,8 @@ struct Printer {
     budget: usize,
 }
 
-fn quoted(bytes: &[u8], quote: char, limit: usize) -> String {
+/// Text as a C++ literal, cut after `limit` bytes.
+pub fn quoted(bytes: &[u8], quote: char, limit: usize) -> String {
     let mut out = String::from(quote);
     for chunk in bytes[..bytes.len().min(limit)].utf8_chunks() {
         for character in chunk.valid().chars() {
@@ -82,7 +83,8 @@ fn enumerator(ty: Type, def: &Enum, value: i128) -> String {
     flags.filter(|_| value > 0).map_or_else(|| format!("{ty}({value})"), |flags| flags.join(" | "))
 }
 
-fn number(ty: Type, number: Number) -> String {
+/// A value of a scalar or an enum type, as C++ would spell it.
+pub fn number(ty: Type, number: Number) -> String {
     match (ty.scalar(), ty.enumeration(), number) {
         (_, Some(def), Number::Integer(value)) => enumerator(ty, def, value),
         (Some(scalar), _, Number::Integer(value)) if scalar.repr() == Repr::Bool => {

@@ -67,7 +67,17 @@ impl Text {
     /// The characters, which last until the string changes. A zero follows them.
     #[inline]
     pub unsafe fn read<'a>(&self, object: *const u8) -> &'a [u8] {
-        // SAFETY: the module has confirmed the layout, and a string's data is never null.
+        // SAFETY: a string's data is never null.
+        unsafe {
+            let (data, len) = self.extent(object);
+            std::slice::from_raw_parts(data, len)
+        }
+    }
+
+    /// The address of the characters and their size in bytes, from the string's own bytes alone.
+    #[inline]
+    pub unsafe fn extent(&self, object: *const u8) -> (*const u8, usize) {
+        // SAFETY: the module has confirmed the layout.
         unsafe {
             let (data, len) = match self.form {
                 Form::Gnu => (pointer(object, 0).cast_const(), word(object, WORD)),
@@ -75,7 +85,7 @@ impl Text {
                 Form::Llvm => (pointer(object, 2 * WORD).cast_const(), word(object, WORD)),
                 Form::Thunks { read, .. } => read_by_thunk(read, object),
             };
-            std::slice::from_raw_parts(data, len << self.shift)
+            (data, len << self.shift)
         }
     }
 

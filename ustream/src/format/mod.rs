@@ -1,0 +1,12 @@
+//! The stream format, version 1, as docs/stream-format.md specifies it.
+//!
+//! Invariant: nothing here knows a live object or a module, and nothing here is `unsafe`.
+
+#![forbid(unsafe_code)]
+
+pub mod compress;
+pub mod frame;
+pub mod schema;
+pub mod source;
+pub mod tables;
+pub mod wire;

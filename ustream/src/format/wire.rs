@@ -1,0 +1,196 @@
+//! Integers, names, links and the heads of containers.
+
+use crate::error::damaged;
+use metart::Result;
+
+/// The head of a sequence, a choice or a stand-in whose value is a link's target instead.
+pub const ELSEWHERE: usize = 0;
+/// The head of a stand-in that follows, of a choice that holds nothing, and of an empty sequence.
+pub const HERE: usize = 1;
+/// The head of a choice's first alternative.
+pub const FIRST_ALTERNATIVE: usize = 2;
+
+/// How deep sequences and stand-ins may lie within one entry.
+pub const MAX_NESTING: usize = 12;
+/// The highest id that a link can hold.
+pub const MAX_ID: u32 = u32::MAX >> 2;
+pub const MAX_VARINT_LEN: usize = 10;
+
+/// Names a target, or none with the id 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub id: u32,
+    /// The target is only the owner, and a second link tells where the pointer leads.
+    pub is_aliased: bool,
+}
+
+impl Link {
+    /// Any link but the null one, which is one zero byte.
+    #[inline(always)]
+    pub fn to_bytes(self) -> [u8; 4] {
+        (self.id << 2 | u32::from(self.is_aliased) << 1 | 1).to_le_bytes()
+    }
+}
+
+#[inline]
+pub fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+}
+
+pub fn put_blob(bytes: &mut Vec<u8>, blob: impl AsRef<[u8]>) {
+    put_varint(bytes, blob.as_ref().len());
+    bytes.extend_from_slice(blob.as_ref());
+}
+
+/// The bytes that are yet to be read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cursor<'a>(pub &'a [u8]);
+
+#[cold]
+fn overrun() -> metart::Error {
+    damaged("a value runs past the end of its frame")
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
+        let (taken, rest) = self.0.split_at_checked(len).ok_or_else(overrun)?;
+        self.0 = rest;
+        Ok(taken)
+    }
+
+    #[inline(always)]
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (taken, rest) = self.0.split_first_chunk().ok_or_else(overrun)?;
+        self.0 = rest;
+        Ok(*taken)
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> Result<u8> {
+        self.array().map(|[byte]| byte)
+    }
+
+    /// A little-endian number of at most 16 bytes.
+    #[inline]
+    pub fn bits(&mut self, len: usize) -> Result<u128> {
+        let mut bytes = [0; 16];
+        match *self.take(len)? {
+            [a, b, c, d] => return Ok(u32::from_le_bytes([a, b, c, d]).into()),
+            ref taken => bytes[..len].copy_from_slice(taken),
+        }
+        Ok(u128::from_le_bytes(bytes))
+    }
+
+    #[inline(always)]
+    pub fn varint(&mut self) -> Result<usize> {
+        match self.byte()? {
+            small @ ..0x80 => Ok(small.into()),
+            first => self.long_varint(first),
+        }
+    }
+
+    #[inline(never)]
+    fn long_varint(&mut self, first: u8) -> Result<usize> {
+        let mut value = u128::from(first & 0x7f);
+        for shift in (7..7 * MAX_VARINT_LEN).step_by(7) {
+            let byte = self.byte()?;
+            value |= u128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return usize::try_from(value).map_err(|_| damaged("a number is too large"));
+            }
+        }
+        Err(damaged("a number is too long"))
+    }
+
+    /// A varint that is less than `limit`.
+    #[inline]
+    pub fn index(&mut self, limit: usize) -> Result<usize> {
+        Some(self.varint()?).filter(|&it| it < limit).ok_or_else(|| damaged("an index is too high"))
+    }
+
+    /// Fails unless the rest can hold `count` values of at least `least` bytes each.
+    #[inline(always)]
+    pub fn check_room(&self, count: usize, least: usize) -> Result<usize> {
+        count.checked_mul(least).filter(|&len| len <= self.0.len()).ok_or_else(overrun)
+    }
+
+    /// A count, then as many items, each of at least one byte.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        (0..self.varint()?).map(|_| item(self)).collect()
+    }
+
+    pub fn blob(&mut self) -> Result<&'a [u8]> {
+        let len = self.varint()?;
+        self.take(len)
+    }
+
+    pub fn text(&mut self) -> Result<&'a str> {
+        str::from_utf8(self.blob()?).map_err(|_| damaged("a name is not UTF-8"))
+    }
+
+    #[inline(always)]
+    pub fn link(&mut self) -> Result<Link> {
+        if let [0, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Ok(Link { id: 0, is_aliased: false });
+        }
+        match u32::from_le_bytes(self.array()?) {
+            word if word & 1 == 1 => Ok(Link { id: word >> 2, is_aliased: word & 2 != 0 }),
+            _ => Err(damaged("a link is malformed")),
+        }
+    }
+
+    /// A link that is not aliased.
+    #[inline(always)]
+    pub fn id(&mut self) -> Result<u32> {
+        let link = self.link()?;
+        if link.is_aliased { Err(damaged("a link has an owner where none can be")) } else { Ok(link.id) }
+    }
+
+    /// The ids of a pointer's owner and of its target, which are the same unless it is aliased.
+    #[inline(always)]
+    pub fn pointer(&mut self) -> Result<(u32, u32)> {
+        let link = self.link()?;
+        Ok((link.id, if link.is_aliased { self.id()? } else { link.id }))
+    }
+
+    /// A view or a buffer: its target, how many elements it has, and how many more it has room for.
+    pub fn span(&mut self) -> Result<(u32, usize, usize)> {
+        match self.id()? {
+            0 => Ok((0, 0, 0)),
+            id => Ok((id, self.varint()?, self.varint()?)),
+        }
+    }
+
+    /// A hashed container's number of buckets and its greatest load factor.
+    pub fn tuning(&mut self) -> Result<(usize, f32)> {
+        Ok((self.varint()?, f32::from_le_bytes(self.array()?)))
+    }
+}
+
+/// The depth of what a sequence or a stand-in at `depth` holds.
+#[inline(always)]
+pub fn deeper(depth: usize) -> Result<usize> {
+    if depth < MAX_NESTING { Ok(depth + 1) } else { Err(damaged("containers nest too deeply")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn varints_come_back_at_every_length() {
+        for value in (0..64).flat_map(|bit| [(1usize << bit) - 1, 1 << bit]).chain([usize::MAX]) {
+            let mut bytes = Vec::new();
+            put_varint(&mut bytes, value);
+            assert_eq!(Cursor(&bytes).varint(), Ok(value));
+            assert!(Cursor(&bytes[..bytes.len() - 1]).varint().is_err());
+        }
+        assert!(Cursor(&[0xff; 11]).varint().is_err());
+    }
+}

@@ -1,0 +1,363 @@
+//! A stream's graphs, decoded by the stream's own schema.
+//!
+//! Invariant: a [`Graph`] has been checked from end to end, so reading its values cannot fail.
+
+use crate::error::damaged;
+use crate::format::frame;
+use crate::format::schema::{Def, Field, Order, Schema, Sequence, StoredType, stored_size};
+use crate::format::source::{Buffers, Input, Source};
+use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
+use crate::format::wire::{Cursor, ELSEWHERE, FIRST_ALTERNATIVE, HERE};
+use foldhash::HashMap;
+use metart::model::Scalar;
+use metart::{Number, Result};
+use std::path::Path;
+
+/// Reads any stream, with no module.
+pub struct Graphs<'a> {
+    source: Source<'a>,
+    buffers: Buffers,
+    schema: Schema,
+    /// By type: a name for each field that no other field of it has.
+    keys: Vec<Vec<String>>,
+}
+
+impl Graphs<'static> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        crate::read::open_file(path.as_ref()).map(Graphs::with)
+    }
+}
+
+impl<'a> Graphs<'a> {
+    fn with(input: Input<'a>) -> Self {
+        Graphs { source: Source::new(input), buffers: Buffers::default(), schema: Schema::default(), keys: Vec::new() }
+    }
+
+    pub fn from_bytes(bytes: &'a [u8]) -> Self {
+        Graphs::with(Input::Memory(bytes))
+    }
+
+    /// `source` holds streams and nothing else.
+    pub fn new(source: impl std::io::Read + 'a) -> Self {
+        Graphs::with(Input::Whole(Box::new(source)))
+    }
+
+    /// The next graph, or `None` at the stream's intact end.
+    pub fn read(&mut self) -> Result<Option<Graph<'_>>> {
+        let Some(frames) = self.source.next(&mut self.buffers)? else { return Ok(None) };
+        let (schema, keys) = (&mut self.schema, &mut self.keys);
+        if frames.is_first {
+            schema.types.clear();
+            keys.clear();
+        }
+        let read = frame::check(frame::checksum(frames.earlier, frames.payload), frames.checksum)
+            .and_then(|()| frames.schema.map_or(Ok(()), |it| schema.extend(frame::unsealed(it)?)))
+            .and_then(|()| {
+                keys.extend(schema.types[keys.len()..].iter().map(|ty| field_keys(schema, ty)));
+                Graph::new(schema, keys, frames.payload)
+            });
+        read.map(Some).map_err(|error| self.source.abandon(error))
+    }
+}
+
+fn field_keys(schema: &Schema, ty: &StoredType) -> Vec<String> {
+    let Def::Record(fields) = &ty.def else { return Vec::new() };
+    let (mut uses, mut repeats) = <(HashMap<&str, usize>, HashMap<String, usize>)>::default();
+    fields.iter().for_each(|field| *uses.entry(&field.name).or_default() += 1);
+    let key = |field: &Field| {
+        let key = match (field.name.as_str(), uses[field.name.as_str()]) {
+            ("", _) if fields.len() > 1 => format!("({:.80})", schema[field.ty].name),
+            (name, 1) => return name.to_owned(),
+            (name, _) => format!("{}::{name}", field.owner),
+        };
+        let count = repeats.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count == 1 { key } else { format!("{key}#{count}") }
+    };
+    fields.iter().map(key).collect()
+}
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Undefined,
+    Entry { ty: u32, position: usize },
+    /// The offset of the place.
+    Place(usize),
+}
+
+/// What an id stands for.
+#[derive(Clone, Copy)]
+pub enum Target<'g> {
+    /// An object, a buffer's elements, or a container that lay too deep to be written in its place.
+    Entry(u32, Node<'g>),
+    Place(Place<'g>),
+}
+
+/// One root, and all that it leads to.
+pub struct Graph<'a> {
+    schema: &'a Schema,
+    keys: &'a [Vec<String>],
+    body: &'a [u8],
+    places: &'a [u8],
+    types: Vec<usize>,
+    slots: Vec<Slot>,
+}
+
+impl<'a> Graph<'a> {
+    fn new(schema: &'a Schema, keys: &'a [Vec<String>], payload: &'a [u8]) -> Result<Self> {
+        let mut types = Vec::new();
+        let tables = Tables::read(payload, schema.types.len(), &mut types)?;
+        let mut slots = vec![Slot::Undefined; tables.ids + 1];
+        let mut define = |id: u32, slot| match slots.get_mut(id as usize) {
+            Some(free @ Slot::Undefined) if id != 0 => {
+                *free = slot;
+                Ok(())
+            }
+            _ => Err(bad_id()),
+        };
+        let (mut cursor, mut runs, mut highest) = (Cursor(tables.body), tables.runs.clone(), 0);
+        while let Some(run) = runs.read()? {
+            for id in run.ids() {
+                define(id, Slot::Entry { ty: types[run.ty] as u32, position: tables.body.len() - cursor.0.len() })?;
+                schema.skip(types[run.ty], &mut cursor, 0, &mut |id| highest = highest.max(id))?;
+            }
+        }
+        let mut holders = Vec::new();
+        tables.each_place(|id, offset, place| {
+            match place {
+                Place::Within { holder: Holder::Entry(holder), .. } => holders.push(holder as usize),
+                Place::Within { holder: Holder::Variable { ty, .. }, .. } if ty >= types.len() => return Err(bad_id()),
+                _ => {}
+            }
+            define(id, Slot::Place(offset))
+        })?;
+        if !cursor.0.is_empty() {
+            return Err(damaged("a graph has bytes to spare"));
+        }
+        let is_whole = highest as usize <= tables.ids
+            && !slots[1..].iter().any(|slot| matches!(slot, Slot::Undefined))
+            && holders.into_iter().all(|holder| matches!(slots.get(holder), Some(Slot::Entry { .. })));
+        let Tables { body, places, .. } = tables;
+        if is_whole { Ok(Graph { schema, keys, body, places, types, slots }) } else { Err(bad_id()) }
+    }
+
+    /// The types of the stream so far, by their numbers.
+    pub fn types(&self) -> &'a [StoredType] {
+        &self.schema.types
+    }
+
+    /// A name for each field of a record that no other field of it has.
+    pub(super) fn keys(&self, number: usize) -> &'a [String] {
+        &self.keys[number]
+    }
+
+    /// The number of the type at this place in the graph's own list.
+    pub(super) fn listed_type(&self, place: usize) -> usize {
+        self.types[place]
+    }
+
+    /// The highest id.
+    pub fn ids(&self) -> u32 {
+        self.slots.len() as u32 - 1
+    }
+
+    pub fn has_places(&self) -> bool {
+        !self.places.is_empty()
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.entry(ROOT).expect("the root is the first entry")
+    }
+
+    pub fn entry(&self, id: u32) -> Option<Node<'_>> {
+        match *self.slots.get(id as usize)? {
+            Slot::Entry { ty, position } => Some(Node { graph: self, number: ty as usize, position }),
+            _ => None,
+        }
+    }
+
+    /// Every entry, by its id.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, Node<'_>)> {
+        (ROOT..=self.ids()).filter_map(|id| Some((id, self.entry(id)?)))
+    }
+
+    /// `None` for the null id. A pointer to a base of an entry leads to that entry.
+    pub fn target(&self, id: u32) -> Option<Target<'_>> {
+        let id = match *self.slots.get(id as usize)? {
+            Slot::Place(offset) => match Place::read(&mut Cursor(&self.places[offset..])).ok()? {
+                Place::Within { holder: Holder::Entry(whole), route: [], base: 0 } => whole,
+                place => return Some(Target::Place(place)),
+            },
+            _ => id,
+        };
+        Some(Target::Entry(id, self.entry(id)?))
+    }
+}
+
+/// A value in a graph.
+#[derive(Clone, Copy)]
+pub struct Node<'g> {
+    graph: &'g Graph<'g>,
+    /// Of its type.
+    pub number: usize,
+    /// In the graph's body.
+    pub position: usize,
+}
+
+/// Values that follow one another.
+#[derive(Clone)]
+pub struct Row<'g> {
+    next: Node<'g>,
+    left: usize,
+}
+
+pub enum Value<'g> {
+    /// Also the count of a duration.
+    Number(Scalar, Number),
+    Enumerator { value: i128, names: &'g [(String, i128)] },
+    Bytes(&'g [u8]),
+    /// A string, or an array of `char`, whose characters have `width` bytes.
+    Text { width: usize, bytes: &'g [u8] },
+    /// See [`Node::fields`].
+    Record,
+    /// An array has no `sequence`.
+    List { sequence: Option<&'g Sequence>, functors: Vec<Node<'g>>, elements: Row<'g> },
+    /// An `optional`, a `variant` or a union, with the index of what it holds.
+    Choice(&'g [Field], Option<(usize, Node<'g>)>),
+    /// The two ids are the same, unless a `shared_ptr` is aliased.
+    Pointer { owner: u32, target: u32 },
+    Span { target: u32, count: usize },
+    /// The value is this id's.
+    Elsewhere(u32),
+    StandIn(Node<'g>),
+}
+
+impl<'g> Node<'g> {
+    pub fn ty(self) -> &'g StoredType {
+        &self.graph.schema[self.number]
+    }
+
+    fn cursor(self) -> Cursor<'g> {
+        Cursor(&self.graph.body[self.position..])
+    }
+
+    fn at(self, number: usize, cursor: Cursor) -> Node<'g> {
+        Node { number, position: self.graph.body.len() - cursor.0.len(), ..self }
+    }
+
+    /// The position after it.
+    fn end(self) -> usize {
+        if self.ty().is_plain {
+            return self.position + self.ty().least;
+        }
+        let mut cursor = self.cursor();
+        let _ = self.graph.schema.skip(self.number, &mut cursor, 0, &mut |_| {});
+        self.at(0, cursor).position
+    }
+
+    pub fn bytes(self) -> &'g [u8] {
+        &self.graph.body[self.position..self.end()]
+    }
+
+    /// A record's fields, each with a name that no other has. That of a wrapper's content is empty.
+    pub fn fields(self) -> impl Iterator<Item = (&'g str, &'g Field, Node<'g>)> {
+        let fields = if let Def::Record(fields) = &self.ty().def { &fields[..] } else { &[] };
+        let mut last: Option<Node> = None;
+        fields.iter().zip(self.graph.keys(self.number)).map(move |(field, key)| {
+            let position = last.map_or(self.position, Node::end);
+            (key.as_str(), field, *last.insert(Node { number: field.ty, position, ..self }))
+        })
+    }
+
+    pub fn value(self) -> Value<'g> {
+        self.read().expect("the graph has been checked")
+    }
+
+    fn read(self) -> Result<Value<'g>> {
+        let mut cursor = self.cursor();
+        let mut number = |scalar| cursor.bits(stored_size(scalar)).map(|bits| Number::from_bits(scalar, bits));
+        Ok(match &self.ty().def {
+            &(Def::Number(scalar) | Def::Duration { count: scalar, .. }) => Value::Number(scalar, number(scalar)?),
+            Def::Enum { underlying, enumerators } => {
+                Value::Enumerator { value: number(*underlying)?.to_integer().unwrap_or(-1), names: enumerators }
+            }
+            Def::Bytes { .. } => Value::Bytes(self.bytes()),
+            Def::Record(_) => Value::Record,
+            &Def::Array { element, .. } if self.graph.schema[element].def == Def::Number(Scalar::Char) => {
+                let len = self.bytes().iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+                Value::Text { width: 1, bytes: &self.bytes()[..len] }
+            }
+            &Def::Array { element, len } => {
+                Value::List { sequence: None, functors: Vec::new(), elements: Row { next: self.at(element, cursor), left: len } }
+            }
+            Def::Sequence(sequence) => match cursor.varint()? {
+                ELSEWHERE => Value::Elsewhere(cursor.id()?),
+                head => self.sequence(sequence, head - HERE, cursor)?,
+            },
+            Def::Choice(alternatives) => match cursor.varint()? {
+                ELSEWHERE => Value::Elsewhere(cursor.id()?),
+                head => {
+                    let chosen = head.checked_sub(FIRST_ALTERNATIVE);
+                    Value::Choice(alternatives, chosen.map(|it| (it, self.at(alternatives[it].ty, cursor))))
+                }
+            },
+            Def::Pointer => cursor.pointer().map(|(owner, target)| Value::Pointer { owner, target })?,
+            Def::Span => cursor.span().map(|(target, count, _)| Value::Span { target, count })?,
+            &Def::StandIn(stand_in) => match cursor.varint()? {
+                ELSEWHERE => Value::Elsewhere(cursor.id()?),
+                _ => Value::StandIn(self.at(stand_in, cursor)),
+            },
+        })
+    }
+
+    fn sequence(self, sequence: &'g Sequence, count: usize, mut cursor: Cursor<'g>) -> Result<Value<'g>> {
+        let element = &self.graph.schema[sequence.element];
+        let is_character = matches!(element.def, Def::Number(_)) && matches!(element.least, 1 | 2 | 4);
+        if sequence.order == Order::Text && is_character && sequence.functors.is_empty() {
+            return Ok(Value::Text { width: element.least, bytes: cursor.take(count * element.least)? });
+        }
+        if sequence.order == Order::Hashed {
+            cursor.tuning()?;
+        }
+        let mut functors = Vec::new();
+        for &functor in &sequence.functors {
+            functors.push(self.at(functor, cursor));
+            self.graph.schema.skip(functor, &mut cursor, 0, &mut |_| {})?;
+        }
+        let elements = Row { next: self.at(sequence.element, cursor), left: count };
+        Ok(Value::List { sequence: Some(sequence), functors, elements })
+    }
+}
+
+impl<'g> Row<'g> {
+    /// The number of their type.
+    pub fn number(&self) -> usize {
+        self.next.number
+    }
+
+    /// Takes the first `count` values, if they are plain, with their bytes.
+    pub(super) fn split_plain(&mut self, count: usize) -> (Row<'g>, &'g [u8]) {
+        let (first, len) = (Row { next: self.next, left: count }, count * self.next.ty().least);
+        let bytes = &self.next.graph.body[self.next.position..][..len];
+        (self.next.position, self.left) = (self.next.position + len, self.left - count);
+        (first, bytes)
+    }
+}
+
+impl<'g> Iterator for Row<'g> {
+    type Item = Node<'g>;
+
+    fn next(&mut self) -> Option<Node<'g>> {
+        self.left = self.left.checked_sub(1)?;
+        let node = self.next;
+        if self.left > 0 {
+            self.next.position = node.end();
+        }
+        Some(node)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Row<'_> {}

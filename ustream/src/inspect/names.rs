@@ -1,0 +1,144 @@
+//! The paths that an outline has given to entries and to the sequences that places lie in.
+
+use super::{Graph, Holder, Node, Place, Target};
+use crate::format::schema::Def;
+use crate::format::wire::Cursor;
+use foldhash::HashMap;
+
+/// A longer path gives way to a number.
+const MAX_LABEL_LEN: usize = 160;
+
+/// An entry's path.
+#[derive(Clone)]
+pub struct Label {
+    text: Box<str>,
+    /// Where its last step begins and ends, and how often that is taken.
+    step: (u16, u16),
+    repeats: u32,
+}
+
+impl Label {
+    pub fn given(name: &str) -> Label {
+        Label { text: name.into(), step: (0, 0), repeats: 0 }
+    }
+}
+
+/// A sequence that a place lies in.
+struct Sequence {
+    path: String,
+    element: usize,
+    entry: u32,
+    /// For elements that do not go by their index: their segment, and whether that names a map's value.
+    segments: HashMap<usize, (String, bool)>,
+}
+
+pub struct Names<'g> {
+    graph: &'g Graph<'g>,
+    /// By id.
+    labels: Vec<Option<Label>>,
+    numbered: usize,
+    /// By position.
+    sequences: HashMap<usize, Option<Sequence>>,
+}
+
+impl<'g> Names<'g> {
+    pub fn new(graph: &'g Graph<'g>) -> Self {
+        let places = (1..=graph.ids()).filter(|_| graph.has_places()).filter_map(|id| match graph.target(id)? {
+            Target::Place(Place::Within { holder: Holder::Element { position, .. }, .. }) => Some((position, None)),
+            _ => None,
+        });
+        Names { graph, labels: vec![None; graph.ids() as usize + 1], numbered: 0, sequences: places.collect() }
+    }
+
+    pub fn label(&self, id: u32) -> Option<&str> {
+        self.labels[id as usize].as_ref().map(|label| &*label.text)
+    }
+
+    pub fn set_label(&mut self, id: u32, label: Label) {
+        self.labels[id as usize] = Some(label);
+    }
+
+    /// How a pointer to this path is shown.
+    pub fn reference(path: &str) -> String {
+        format!("&{}", if path.is_empty() { "(root)" } else { path.trim_start_matches('.') })
+    }
+
+    /// The label for an entry that is first met at `path`, inside the entry `from`. A step that is
+    /// taken again and again is counted, as in `head.next{500}`.
+    pub fn shortened(&mut self, from: u32, path: &str) -> Label {
+        let outer = self.labels[from as usize].as_ref().filter(|outer| path.starts_with(&*outer.text));
+        let (start, step) = outer.map_or((0, path), |outer| (outer.text.len(), &path[outer.text.len()..]));
+        let is_repeat = |it: &&Label| it.repeats > 0 && it.text.get(it.step.0.into()..it.step.1.into()) == Some(step);
+        match outer.filter(is_repeat) {
+            Some(outer) if !step.is_empty() => {
+                let text = format!("{}{{{}}}", &outer.text[..outer.step.1.into()], outer.repeats + 1);
+                Label { text: text.into(), repeats: outer.repeats + 1, step: outer.step }
+            }
+            _ if path.len() > MAX_LABEL_LEN => {
+                self.numbered += 1;
+                Label::given(&format!("#{}", self.numbered))
+            }
+            _ => Label { text: path.into(), step: (start as u16, path.len() as u16), repeats: 1 },
+        }
+    }
+
+    /// Notes the path of a value, if a place lies in it.
+    pub fn pass(&mut self, node: Node, path: &str, entry: u32) {
+        if let Def::Sequence(sequence) = &node.ty().def
+            && let Some(wanted) = self.sequences.get_mut(&node.position)
+        {
+            *wanted = Some(Sequence { path: path.into(), element: sequence.element, entry, segments: HashMap::default() });
+        }
+    }
+
+    pub fn pass_element(&mut self, sequence: Node, index: usize, segment: &str, is_mapped: bool) {
+        if let Some(Some(wanted)) = self.sequences.get_mut(&sequence.position) {
+            wanted.segments.insert(index, (segment.into(), is_mapped));
+        }
+    }
+
+    /// The path of an id's target and the entry that it lies in, once the walk has come to it.
+    pub fn place(&self, id: u32) -> Option<(String, Option<u32>)> {
+        let (holder, mut route, base) = match self.graph.target(id)? {
+            Target::Entry(entry, _) => return Some((self.label(entry)?.into(), Some(entry))),
+            Target::Place(Place::Within { holder, route, base }) => (holder, Cursor(route), base),
+            Target::Place(_) => return None,
+        };
+        let (mut path, mut number, entry) = match holder {
+            Holder::Entry(entry) => (self.label(entry)?.to_owned(), self.graph.entry(entry)?.number, Some(entry)),
+            Holder::Variable { name, ty } => (format!("::{name}"), self.graph.listed_type(ty), None),
+            Holder::Element { position, index } => {
+                let sequence = self.sequences.get(&position)?.as_ref()?;
+                let (mut path, mut number) = (sequence.path.clone(), sequence.element);
+                match sequence.segments.get(&index) {
+                    None => path += &format!("[{index}]"),
+                    Some((segment, false)) => path += segment,
+                    Some((segment, true)) => {
+                        path += segment;
+                        let step = route.varint().ok();
+                        path += [".(key)", "", ".(pair)"][step.unwrap_or(2).min(2)];
+                        number = step.map_or(Some(number), |step| Some(self.step(number, step)?.1))?;
+                    }
+                }
+                (path, number, Some(sequence.entry))
+            }
+        };
+        while let Ok(step) = route.varint() {
+            let (segment, next) = self.step(number, step)?;
+            (path, number) = (path + &segment, next);
+        }
+        Some((if base == 0 { path } else { format!("{path} (base {})", base + 1) }, entry))
+    }
+
+    /// One step of a route from a value of this type: its segment, and the type that it leads to.
+    fn step(&self, number: usize, index: usize) -> Option<(String, usize)> {
+        let dotted = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
+        match &self.graph.types()[number].def {
+            Def::Record(fields) => Some((dotted(self.graph.keys(number).get(index)?), fields[index].ty)),
+            Def::Choice(alternatives) => alternatives.get(index).map(|it| (dotted(&it.name), it.ty)),
+            &Def::Array { element, .. } => Some((format!("[{index}]"), element)),
+            Def::Sequence(sequence) => Some((format!("[{index}]"), sequence.element)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! Lists a graph as paths and values, in an order that follows from its content alone.
+//!
+//! An object is named by the path of the first pointer to it, breadth first. Containers with no
+//! order of their own wait until everything else has a name, and are then sorted.
+//!
+//! Invariant: two graphs have the same outline exactly if they are equal, ids and addresses aside.
+//! The one exception is an unordered container of pointers to objects that nothing else tells apart.
+
+use super::digest::{self, Digests, is_unordered};
+use super::names::{Label, Names};
+use super::{Graph, Holder, Leaf, Node, Place, Row, Target, Value, leaf};
+use crate::format::schema::{Def, Field, Sequence};
+use foldhash::{HashMap, HashSet};
+use std::collections::VecDeque;
+use std::fmt::Write;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+/// A longer row of plain values is folded into blocks.
+const FOLD_LEN: usize = 256;
+const BLOCK_LEN: usize = 4096;
+
+/// Where a leaf lies.
+#[derive(Clone, Copy, Default)]
+pub struct Context<'g> {
+    /// The entry that it is part of, and how much of the path names that.
+    pub entry: u32,
+    pub label_len: usize,
+    /// The innermost field of a class that it is part of.
+    pub field: Option<&'g Field>,
+    /// Only public fields, and no raw pointer, lie on the way to it.
+    pub is_public: bool,
+    /// It is the digest of many values.
+    pub is_block: bool,
+    /// For an unknown one, the `class.cfg` lines that would settle it.
+    pub cure: &'g str,
+}
+
+pub trait Visitor<'g> {
+    fn leaf(&mut self, path: &str, leaf: Leaf, context: Context<'g>);
+
+    /// The pointer at `path`, with this `id`, leads to the entry `to` or into it.
+    fn link(&mut self, _path: &str, _context: Context<'g>, _id: u32, _to: u32) {}
+
+    /// The place `id` has this path.
+    fn place(&mut self, _id: u32, _path: &str) {}
+}
+
+impl<'g, F: FnMut(&str, Leaf, Context<'g>)> Visitor<'g> for F {
+    fn leaf(&mut self, path: &str, leaf: Leaf, context: Context<'g>) {
+        self(path, leaf, context);
+    }
+}
+
+#[derive(Default)]
+pub struct Options<'o> {
+    /// Lists the fields with `compare = false` too.
+    pub shows_all: bool,
+    /// The paths of the blocks that are listed value by value. `None` for all.
+    pub unfolded: Option<&'o HashSet<String>>,
+    /// The entries to begin with, and their names. The default is the root, with an empty one.
+    pub roots: &'o [(u32, &'o str)],
+    /// Names for entries that a pointer may lead to.
+    pub names: &'o [(u32, &'o str)],
+}
+
+struct Outline<'g, 'o> {
+    graph: &'g Graph<'g>,
+    options: &'o Options<'o>,
+    visitor: &'o mut dyn Visitor<'g>,
+    path: String,
+    names: Names<'g>,
+    given: HashMap<u32, &'o str>,
+    digests: Digests,
+    entries: VecDeque<(u32, Context<'g>)>,
+    unordered: VecDeque<(String, Node<'g>, Context<'g>)>,
+    /// Pointers to places, each with its id and a span's length, which wait for every name.
+    inner: VecDeque<(String, u32, Option<usize>, Context<'g>)>,
+}
+
+pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Visitor<'g>) {
+    let mut outline = Outline {
+        graph,
+        options,
+        visitor,
+        path: String::new(),
+        names: Names::new(graph),
+        given: options.names.iter().copied().collect(),
+        digests: Digests::default(),
+        entries: VecDeque::new(),
+        unordered: VecDeque::new(),
+        inner: VecDeque::new(),
+    };
+    let only_root = [(crate::format::tables::ROOT, "")];
+    for &(id, name) in if options.roots.is_empty() { &only_root } else { options.roots } {
+        outline.path.replace_range(.., name);
+        let context = Context { entry: id, label_len: name.len(), is_public: true, ..Context::default() };
+        if outline.names.label(id).is_some() {
+            outline.pointer(id, None, context);
+        } else {
+            outline.enter(id, Label::given(name), context);
+        }
+    }
+    outline.drain();
+}
+
+impl<'g> Outline<'g, '_> {
+    fn emit(&mut self, leaf: Leaf, context: Context<'g>) {
+        let dots = usize::from(self.path.starts_with('.'));
+        let context = Context { label_len: context.label_len.saturating_sub(dots), ..context };
+        self.visitor.leaf(&self.path[dots..], leaf, context);
+    }
+
+    fn note(&mut self, text: impl ToString, context: Context<'g>) {
+        self.emit(Leaf::Value(text.to_string()), context);
+    }
+
+    /// Runs `action` with more at the end of the path.
+    fn within(&mut self, segment: std::fmt::Arguments, action: impl FnOnce(&mut Self)) {
+        let len = self.path.len();
+        let _ = self.path.write_fmt(segment);
+        action(self);
+        self.path.truncate(len);
+    }
+
+    fn drain(&mut self) {
+        loop {
+            if let Some((id, context)) = self.entries.pop_front() {
+                self.path.replace_range(.., self.names.label(id).unwrap_or_default());
+                let context = Context { entry: id, label_len: self.path.len(), ..context };
+                self.graph.entry(id).into_iter().for_each(|node| self.value(node, context));
+            } else if let Some((path, node, context)) = self.unordered.pop_front() {
+                self.path = path;
+                if let Value::List { sequence: Some(sequence), elements, .. } = node.value() {
+                    self.keyed(node, sequence, elements, context);
+                }
+            } else if let Some((path, id, count, context)) = self.inner.pop_front() {
+                self.path = path;
+                self.inner_pointer(id, count, context);
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Names an entry, and tells its class if it has one.
+    fn enter(&mut self, id: u32, label: Label, context: Context<'g>) {
+        let class = self.graph.entry(id).filter(|it| matches!(it.ty().def, Def::Record(_)));
+        if let Some(node) = class.filter(|it| !it.ty().name.starts_with("std::")) {
+            self.note(&node.ty().name, context);
+        }
+        self.names.set_label(id, label);
+        self.entries.push_back((id, context));
+    }
+
+    /// Whether a leaf of this value could be taken for that of a pointer or a choice that holds it.
+    fn needs_own_path(node: Node) -> bool {
+        matches!(node.ty().def, Def::Pointer | Def::Choice(_) | Def::Span | Def::StandIn(_))
+            || node.fields().next().is_some_and(|(key, _, inner)| key.is_empty() && Self::needs_own_path(inner))
+    }
+
+    fn pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
+        match self.graph.target(id) {
+            None => self.note("nullptr", context),
+            Some(Target::Entry(entry, node)) => {
+                self.visitor.link(&self.path, context, id, entry);
+                if let (None, Some(&name)) = (self.names.label(entry), self.given.get(&entry)) {
+                    let path = std::mem::replace(&mut self.path, name.to_owned());
+                    self.enter(entry, Label::given(name), context);
+                    self.path = path;
+                }
+                match self.names.label(entry) {
+                    Some(label) => self.note(Names::reference(label), context),
+                    None => {
+                        let suffix = if Self::needs_own_path(node) { ".value" } else { "" };
+                        self.within(format_args!("{suffix}"), |it| {
+                            let label = it.names.shortened(context.entry, &it.path);
+                            it.enter(entry, label, context);
+                        });
+                    }
+                }
+            }
+            Some(Target::Place(Place::Nothing)) => self.note(if count.is_some() { "nullptr" } else { "expired" }, context),
+            Some(Target::Place(Place::Function(name))) => self.note(format_args!("&{name}"), context),
+            Some(Target::Place(Place::Literal { width, bytes })) => {
+                let len = count.map_or(bytes.len(), |count| count.saturating_mul(width).min(bytes.len()));
+                self.note(leaf::quoted(width, &bytes[..len]), context);
+            }
+            Some(Target::Place(Place::Refused { cause, cure })) => self.emit(Leaf::Unknown(cause.into()), Context { cure, ..context }),
+            Some(Target::Place(Place::Within { .. })) => self.inner.push_back((self.path.clone(), id, count, context)),
+        }
+    }
+
+    fn inner_pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
+        if let Some(Target::Place(Place::Within { holder: Holder::Entry(holder), .. })) = self.graph.target(id)
+            && self.names.label(holder).is_none()
+        {
+            self.within(format_args!(".(holder)"), |it| it.pointer(holder, None, context));
+        }
+        let (path, entry) = self.names.place(id).unwrap_or_else(|| ("(something that is not compared)".into(), None));
+        self.visitor.place(id, path.trim_start_matches('.'));
+        entry.into_iter().for_each(|entry| self.visitor.link(&self.path, context, id, entry));
+        let length = count.map(|count| format!(", {count} long")).unwrap_or_default();
+        self.note(Names::reference(&path) + &length, context);
+    }
+
+    fn value(&mut self, node: Node<'g>, mut context: Context<'g>) {
+        let value = node.value();
+        self.names.pass(node, &self.path, context.entry);
+        if let Some(leaf) = leaf::of(node, &value) {
+            return self.emit(leaf, context);
+        }
+        context.is_public &= !node.ty().name.ends_with(['*', '&']);
+        match value {
+            Value::Record => {
+                for (key, field, node) in node.fields().filter(|it| it.1.is_compared || self.options.shows_all) {
+                    let named = Some(field).filter(|it| !it.owner.starts_with("std::") && !it.name.is_empty());
+                    let context = Context { field: named.or(context.field), is_public: context.is_public && field.is_public, ..context };
+                    let len = self.path.len();
+                    self.path.extend([".", key].into_iter().filter(|_| !key.is_empty()));
+                    self.value(node, context);
+                    self.path.truncate(len);
+                }
+            }
+            Value::List { sequence, functors, elements } => self.list(node, sequence, &functors, elements, context),
+            Value::Choice(alternatives, None) => self.note(if alternatives.len() == 1 { "nullopt" } else { "nothing" }, context),
+            Value::Choice(alternatives, Some((index, inner))) => match &alternatives[index] {
+                field if !field.name.is_empty() => {
+                    self.within(format_args!(".{}", field.name), |it| it.value(inner, Context { field: Some(field), ..context }));
+                }
+                _ => {
+                    if alternatives.len() > 1 {
+                        self.within(format_args!(".index()"), |it| it.note(index, context));
+                    }
+                    let suffix = if Self::needs_own_path(inner) { ".value" } else { "" };
+                    self.within(format_args!("{suffix}"), |it| it.value(inner, context));
+                }
+            },
+            Value::Pointer { owner, target } => {
+                let entry = |id| if let Some(Target::Entry(id, _)) = self.graph.target(id) { id } else { id };
+                if entry(owner) != entry(target) {
+                    if matches!(self.graph.target(owner), Some(Target::Place(Place::Nothing))) {
+                        return self.note("expired", context);
+                    }
+                    self.within(format_args!(".(owner)"), |it| it.pointer(owner, None, context));
+                }
+                self.pointer(target, None, context);
+            }
+            Value::Span { target, count } => self.pointer(target, Some(count), context),
+            Value::Elsewhere(id) => self.pointer(id, None, context),
+            Value::StandIn(inner) => self.value(inner, context),
+            _ => unreachable!("the other values are leaves"),
+        }
+    }
+
+    fn list(&mut self, node: Node<'g>, sequence: Option<&'g Sequence>, functors: &[Node<'g>], elements: Row<'g>, context: Context<'g>) {
+        if sequence.is_some() {
+            self.within(format_args!(".size()"), |it| it.note(elements.len(), context));
+        }
+        for (index, &functor) in functors.iter().enumerate() {
+            self.within(format_args!(".(functor {index})"), |it| it.value(functor, context));
+        }
+        match sequence {
+            Some(it) if is_unordered(it.order) && !self.graph.types()[it.element].is_plain => {
+                self.unordered.push_back((self.path.clone(), node, context));
+            }
+            Some(it) if it.is_map || is_unordered(it.order) => self.keyed(node, it, elements, context),
+            _ => self.indexed(elements, context),
+        }
+    }
+
+    fn indexed(&mut self, mut elements: Row<'g>, context: Context<'g>) {
+        let folding = self.options.unfolded.filter(|_| elements.len() > FOLD_LEN);
+        let Some((unfolded, layout)) = folding.and_then(|it| Some((it, digest::layout(self.graph, elements.number())?))) else {
+            return self.each(elements, 0, context);
+        };
+        let mut first = 0;
+        while elements.len() > 0 {
+            let (block, bytes) = elements.split_plain(elements.len().min(BLOCK_LEN));
+            let (end, mut is_unfolded) = (first + block.len(), false);
+            self.within(format_args!("[{first}..{end}]"), |it| {
+                is_unfolded = unfolded.contains(it.path.trim_start_matches('.'));
+                if !is_unfolded {
+                    it.note(format_args!("digest {:032x}", xxh3_128_with_seed(bytes, layout)), Context { is_block: true, ..context });
+                }
+            });
+            if is_unfolded {
+                self.each(block, first, context);
+            }
+            first = end;
+        }
+    }
+
+    fn each(&mut self, elements: Row<'g>, first: usize, context: Context<'g>) {
+        for (index, element) in (first..).zip(elements) {
+            self.within(format_args!("[{index}]"), |it| it.value(element, context));
+        }
+    }
+
+    /// Lists a map by its keys, or an unordered container in a fixed order.
+    fn keyed(&mut self, node: Node<'g>, sequence: &Sequence, elements: Row<'g>, context: Context<'g>) {
+        let mut items = Vec::new();
+        for (index, element) in elements.enumerate() {
+            let mut pair = element.fields().map(|it| it.2).filter(|_| sequence.is_map);
+            let (key, mapped) = (pair.next().unwrap_or(element), pair.next());
+            let text = leaf::of(key, &key.value()).map(|leaf| leaf.to_string());
+            let paths = |id| self.names.place(id).map(|(path, _)| xxh3_64(path.as_bytes()));
+            let order = match &text {
+                _ if !is_unordered(sequence.order) => (0, 0),
+                Some(text) => (text.len() as u64, 0),
+                None => (self.digests.of(self.graph, key, &paths), self.digests.of(self.graph, element, &paths)),
+            };
+            items.push((order, text, index, element, mapped));
+        }
+        if is_unordered(sequence.order) {
+            items.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+        }
+        let mut repeats = 1;
+        for (rank, (_, text, index, element, mapped)) in items.iter().enumerate() {
+            repeats = if rank > 0 && items[rank - 1].1 == *text { repeats + 1 } else { 1 };
+            let (segment, value) = match (text, mapped) {
+                (Some(key), Some(mapped)) if repeats == 1 => (format!("[{key}]"), *mapped),
+                (Some(key), Some(mapped)) => (format!("[{key}]#{repeats}"), *mapped),
+                _ => (format!("[{rank}]"), *element),
+            };
+            self.names.pass_element(node, *index, &segment, text.is_some() && mapped.is_some());
+            self.within(format_args!("{segment}"), |it| {
+                // A value with nothing in it would not show that its key is there.
+                if value.ty().least == 1 && matches!(&value.ty().def, Def::Record(_)) {
+                    it.within(format_args!(".(key)"), |it| it.note("present", context));
+                }
+                it.value(value, context);
+            });
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Matches a stream's types with the program's, by name, and compiles the plans.
+//!
+//! Invariant: a mismatch becomes a step that fails, so it matters only if a value meets it.
+
+use super::convert::conversion;
+use super::plan::{Action, Body, Elements, Head, Job, Op, Part, PlanRef, Plans};
+use crate::error::error;
+use crate::format::schema::{Def, Field, Order, Schema, StoredType};
+use crate::shape::{Form, Member, Shape};
+use metart::model::Scalar;
+use metart::{Error, Result, Type};
+
+pub struct Binder<'a> {
+    pub schema: &'a Schema,
+    pub plans: &'a mut Plans,
+    /// Plans that a container leads to, which wait so that binding never recurses on a cycle.
+    waiting: Vec<(usize, PlanRef)>,
+}
+
+/// The plan for values of the stream's type `number`, as `shape`.
+#[inline]
+pub fn plan_for(schema: &Schema, plans: &mut Plans, number: usize, shape: &'static Shape) -> PlanRef {
+    plans.find(number, shape).unwrap_or_else(|| {
+        let mut binder = Binder { schema, plans, waiting: Vec::new() };
+        let plan = binder.now(number, shape);
+        while let Some((number, next)) = binder.waiting.pop() {
+            binder.now(number, next.shape);
+        }
+        plan
+    })
+}
+
+/// A name less its template arguments, which may change while the class stays the same.
+fn family(name: &str) -> String {
+    let mut depth = 0usize;
+    let is_outside = |&character: &char| {
+        depth += usize::from(character == '<');
+        let is_outside = depth == 0;
+        depth -= usize::from(character == '>' && depth > 0);
+        is_outside
+    };
+    name.chars().filter(is_outside).collect()
+}
+
+/// Whether the class that a stream calls `name` has become `ty`.
+pub fn has_become(name: &str, ty: Type) -> bool {
+    let earlier = ty.class().map_or(&[][..], |class| &class.rules.was);
+    let is_unnamed = |name: &str| name.ends_with(')');
+    let name_family = family(name);
+    [ty.name()].into_iter().chain(earlier.iter().map(String::as_str)).any(|it| family(it) == name_family)
+        || (is_unnamed(name) && is_unnamed(ty.name()))
+        || is_nested_in_renamed(name, ty)
+}
+
+/// A nested class keeps its identity when the class around it is renamed.
+fn is_nested_in_renamed(name: &str, ty: Type) -> bool {
+    fn split(name: &str) -> Option<(&str, &str)> {
+        let last = metart::model::unqualified(name);
+        Some((name[..name.len() - last.len()].strip_suffix("::")?, last))
+    }
+    split(name).zip(split(ty.name())).is_some_and(|((old_scope, old), (scope, new))| {
+        old == new && metart::find_type(scope).ok().flatten().is_some_and(|it| has_become(old_scope, it))
+    })
+}
+
+/// The program's type for an entry that a pointer to `pointee` leads to.
+pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
+    let name = stored.name.as_str();
+    if let Some(pointee) = pointee.filter(|pointee| pointee.name() == name) {
+        return Ok(pointee);
+    }
+    let named = match metart::renamed_class(name) {
+        Some(renamed) if pointee.is_some_and(|pointee| renamed.is_a(pointee)) => Some(renamed),
+        renamed => metart::find_type(name)?.or(renamed),
+    };
+    let unknown = || {
+        error!(
+            NotFound,
+            "the stream holds a `{name}`, and no module describes one: link or load its module, or \
+             if it was renamed, set `was = \"{name}\"` under its [class] in class.cfg"
+        )
+    };
+    let Some(pointee) = pointee else { return named.ok_or_else(unknown) };
+    let is_class = matches!(stored.def, Def::Record(_) | Def::StandIn(_));
+    match named {
+        Some(ty) if ty.is_a(pointee) => Ok(ty),
+        _ if !is_class || has_become(name, pointee) => Ok(pointee),
+        Some(ty) => Err(error!(Mismatch, "the stream holds a `{ty}` where a `{pointee}` is wanted")),
+        None => metart::derived_classes(pointee).into_iter().find(|it| it.name() == name).ok_or_else(unknown),
+    }
+}
+
+fn mismatch(stored: &StoredType, shape: &Shape) -> Error {
+    let (name, ty) = (&stored.name, shape.ty);
+    let hint = match (&stored.def, shape.form()) {
+        (Def::StandIn(_), _) => ": it was saved by a codec, which must be registered to load it".into(),
+        (_, Form::Codec { .. }) => ": it was saved without the codec that is now registered".into(),
+        (_, Form::Opaque(opaque)) => format!(", because {}", opaque.refusal.cause),
+        (Def::Record(_), Form::Record(_)) if ty.class().is_some() => {
+            format!(": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg")
+        }
+        (Def::Bytes { .. }, Form::Bytes(_)) => ": its layout has changed".into(),
+        _ => String::new(),
+    };
+    error!(Mismatch, "the stream holds a `{name}` where a `{ty}` is wanted{hint}")
+}
+
+fn single(action: Action) -> Body {
+    Body { ops: vec![Op::new(0, action)], ..Body::default() }
+}
+
+fn wrapped(fields: &[Field]) -> Option<usize> {
+    matches!(fields, [only] if only.name.is_empty()).then(|| fields[0].ty)
+}
+
+/// Appends a part's steps at its offset, and joins copies that follow one another.
+pub fn append(ops: &mut Vec<Op>, offset: usize, more: impl IntoIterator<Item = Op>) {
+    for mut op in more {
+        op.offset += offset;
+        match (ops.last_mut(), &op.action) {
+            (Some(Op { offset, action: Action::Copy(len), .. }), Action::Copy(more)) if *offset + *len == op.offset => {
+                *len += more;
+            }
+            _ => ops.push(op),
+        }
+    }
+}
+
+impl Binder<'_> {
+    /// A plan that is compiled before the next one runs.
+    fn later(&mut self, number: usize, shape: &'static Shape) -> PlanRef {
+        if self.schema[number].is_plain && shape.is_plain() {
+            return self.now(number, shape);
+        }
+        self.plans.find(number, shape).unwrap_or_else(|| {
+            let plan = self.plans.add(number, self.schema[number].least, shape);
+            self.waiting.push((number, plan));
+            plan
+        })
+    }
+
+    /// A compiled plan. One of the two types must hold the part by value, which bounds the depth.
+    pub fn now(&mut self, number: usize, shape: &'static Shape) -> PlanRef {
+        let known = self.plans.find(number, shape);
+        let plan = known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, shape));
+        if plan.body.get().is_none() {
+            let stored = &self.schema[number];
+            let mut body = self.compile(number, plan).unwrap_or_else(|| single(Action::Fail(mismatch(stored, shape))));
+            body.is_dense = matches!(body.ops[..], [Op { action: Action::Copy(len), .. }] if len == shape.size);
+            plan.body.get_or_init(|| body);
+        }
+        plan
+    }
+
+    fn compile(&mut self, number: usize, plan: PlanRef) -> Option<Body> {
+        let (stored, shape) = (&self.schema[number], plan.shape);
+        let job = |job| Some(Body { job, ..single(Action::Job(plan)) });
+        match (&stored.def, shape.form()) {
+            (Def::Bytes { len, facts }, Form::Bytes(known)) => {
+                let fits = *len == shape.size || (*len < shape.size && !facts.is_empty());
+                let is_same = !facts.is_empty() || has_become(&stored.name, shape.ty);
+                (fits && is_same && facts.iter().all(|it| known.contains(it))).then(|| single(Action::Copy(*len)))
+            }
+            (Def::Record(fields), Form::Record(record))
+                if has_become(&stored.name, shape.ty) || (wrapped(fields).is_some() && content(shape).is_some()) =>
+            {
+                Some(self.record(number, fields, shape, record))
+            }
+            (Def::Record(fields), Form::Fresh) if fields.is_empty() => {
+                let ops = [Action::Skip(number), Action::Construct(shape.ty)].map(|it| Op::new(0, it));
+                Some(Body { ops: ops.into(), ..Body::default() })
+            }
+            (Def::Record(fields), _) if wrapped(fields).is_some() => {
+                let plan = self.now(wrapped(fields)?, shape);
+                let job = Job::Fields(vec![Some(Part { offset: 0, plan })]);
+                Some(Body { ops: plan.body().ops.clone(), job, ..Body::default() })
+            }
+            (_, Form::Record(_)) => {
+                let member = content(shape)?;
+                Some(self.inner(number, member.offset, member.shape, Vec::new()))
+            }
+            (Def::Choice(stored), Form::Choice { alternatives, .. }) => {
+                let members: Vec<_> = alternatives.iter().map(|it| Member::part((shape.ty, 0), "", 0, it)).collect();
+                job(self.alternatives(stored, shape, &members))
+            }
+            (Def::Choice(stored), Form::Union(union)) => job(self.alternatives(stored, shape, &union.members)),
+            (_, Form::Choice { choice, alternatives }) if choice.is_optional() => {
+                let engage = vec![Op::new(0, Action::Engage(*choice))];
+                Some(self.inner(number, choice.value_offset(), alternatives[0], engage))
+            }
+            (Def::Sequence(_) | Def::Array { .. }, _) => self.sequence(&stored.def, plan),
+            (Def::Pointer, Form::Pointer(pointer)) => {
+                Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.aim.pointee))))
+            }
+            (Def::Pointer, Form::Shared { pointee, .. }) => job(Job::Pointer(self.plans.cast_list(pointee))),
+            (Def::Pointer, Form::Iterator { .. } | Form::Opaque(_)) | (Def::Span, Form::View { .. } | Form::Buffer(_)) => {
+                job(Job::Nothing)
+            }
+            (Def::Span, Form::Container(_) | Form::Text { .. }) => job(Job::Adopt),
+            (&Def::StandIn(stored), Form::Codec { stand_in, .. }) => job(Job::StandIn(self.later(stored, stand_in))),
+            _ => conversion(stored, shape, None).map(single),
+        }
+    }
+
+    fn inner(&mut self, number: usize, offset: usize, shape: &'static Shape, mut ops: Vec<Op>) -> Body {
+        let plan = self.now(number, shape);
+        append(&mut ops, offset, plan.body().ops.iter().cloned());
+        Body { ops, job: Job::Inner(Part { offset, plan }), ..Body::default() }
+    }
+
+    /// A union's members match by name. A variant's match by type, or else by place.
+    fn alternatives(&mut self, stored: &[Field], shape: &'static Shape, members: &[Member]) -> Job {
+        let mut taken = vec![false; members.len()];
+        let mut matched = vec![None; stored.len()];
+        let is_named = |field: &Field, member: &Member| {
+            !field.name.is_empty() && (member.name == field.name || member.was.contains(&field.name))
+        };
+        let tests: [&dyn Fn(usize, usize) -> bool; 4] = [
+            &|old, new| is_named(&stored[old], &members[new]),
+            &|old, new| stored[old].name.is_empty() && self.schema[stored[old].ty].name == members[new].shape.ty.name(),
+            &|old, new| stored[old].name.is_empty() && has_become(&self.schema[stored[old].ty].name, members[new].shape.ty),
+            &|old, new| stored[old].name.is_empty() && stored.len() == members.len() && old == new,
+        ];
+        for test in tests {
+            for (old, found) in matched.iter_mut().enumerate().filter(|it| it.1.is_none()) {
+                *found = (0..members.len()).find(|&new| !taken[new] && test(old, new));
+                found.iter().for_each(|&new| taken[new] = true);
+            }
+        }
+        let plans = stored.iter().zip(matched).map(|(field, new)| match new {
+            Some(new) => (new, self.now(field.ty, members[new].shape)),
+            None => (usize::MAX, self.gone(field, shape)),
+        });
+        Job::Alternatives(plans.collect())
+    }
+
+    /// A plan that fails, for an alternative that is gone.
+    fn gone(&mut self, field: &Field, choice: &Shape) -> PlanRef {
+        let name = if field.name.is_empty() { &self.schema[field.ty].name } else { &field.name };
+        let error = error!(Mismatch, "the stream holds the alternative `{name}`, which `{}` no longer has", choice.ty);
+        let plan = self.plans.add(usize::MAX, 1, Shape::of(Type::VOID));
+        plan.body.get_or_init(|| single(Action::Fail(error)));
+        plan
+    }
+
+    fn sequence(&mut self, def: &Def, plan: PlanRef) -> Option<Body> {
+        let (head, number, stored_functors) = match def {
+            Def::Sequence(it) => (Head::Counted { is_hashed: it.order == Order::Hashed }, it.element, &it.functors[..]),
+            &Def::Array { element, len } => (Head::Fixed(len), element, &[][..]),
+            _ => return None,
+        };
+        let (element, container) = match plan.shape.form() {
+            Form::Container(it) => (it.element, Some(it)),
+            &(Form::Text { character: element, .. } | Form::Run { element } | Form::Array { element, .. }) => (element, None),
+            Form::Bits(_) => (Shape::of(Type::of_scalar(Scalar::Bool)), None),
+            _ => return None,
+        };
+        let element = self.later(number, element);
+        let own_functors = container.map_or(&[][..], |it| &it.functors);
+        let mut functors = Vec::new();
+        for at in 0..stored_functors.len().max(own_functors.len()) {
+            match (stored_functors.get(at), own_functors.get(at)) {
+                (Some(&stored), Some(&(offset, shape))) => {
+                    append(&mut functors, offset, self.now(stored, shape).body().ops.iter().cloned());
+                }
+                (Some(&stored), None) => functors.push(Op::new(0, Action::Skip(stored))),
+                (None, own) => functors.extend(own.map(|it| Op::new(it.0, Action::Construct(it.1.ty)))),
+            }
+        }
+        let vector = container.and_then(|it| it.container.vector());
+        let is_dense = element.body.get().is_some_and(|body| body.is_dense);
+        let is_simple = is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
+        let action = match (plan.shape.form(), head, vector) {
+            (Form::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
+            (Form::Bits(_), ..) if is_dense => Action::Job(plan),
+            (Form::Text { .. } | Form::Bits(_), ..) => return None,
+            (_, _, Some(vector)) if is_simple => Action::DenseVector(vector, element.shape.size, plan),
+            (&Form::Array { len, .. }, Head::Fixed(stored), _) if is_dense && len == stored => Action::Copy(plan.shape.size),
+            _ => Action::Job(plan),
+        };
+        let has_linked_keys = container.is_some_and(|it| it.has_linked_keys());
+        let job = Job::Elements(Elements { head, element, functors, vector, has_linked_keys });
+        Some(Body { job, ..single(action) })
+    }
+}
+
+/// The one member of a standard wrapper such as `std::atomic` or `std::array`.
+fn content(shape: &'static Shape) -> Option<&'static Member> {
+    match shape.form() {
+        Form::Record(record) if shape.ty.standard().is_some() => match &record.members[..] {
+            [only] if only.name.is_empty() => Some(only),
+            _ => None,
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,259 @@
+//! Gives the members that a stream lacks the values that a default constructor gives them.
+//!
+//! Values that never vary are copied from a sample. Otherwise the constructor runs at the object's
+//! own address once it is loaded, while the loaded bytes wait aside.
+//!
+//! Invariant: nothing that the constructor allocates is leaked or freed twice.
+
+use super::plan::{Action, Op};
+use crate::error::error;
+use crate::memory::{Temporary, bytes_at, is_zero, pointer_at};
+use crate::shape::{Form, Hold, Member, Record, Role, Shape, has_default_constructor};
+use metart::model::Special;
+use metart::{Result, Type};
+use std::ops::Range;
+use std::rc::Rc;
+
+pub enum Defaults {
+    Constructor {
+        host: Type,
+        lacking: Vec<Member>,
+        /// The largest members that the stream has all of.
+        whole: Vec<Member>,
+        has_after_load: bool,
+    },
+    /// A value that no constructor of an owner gives.
+    Blank(&'static Shape),
+}
+
+/// The steps for the members that `host` lacks.
+pub fn by_constructor(host: Type, lacking: &[Member], whole: &[Member], has_after_load: bool) -> Vec<Op> {
+    if lacking.is_empty() {
+        return Vec::new();
+    }
+    constants(host, lacking).unwrap_or_else(|| {
+        let defaults = Defaults::Constructor { host, lacking: lacking.into(), whole: whole.into(), has_after_load };
+        vec![Op::new(0, Action::Defaults(Rc::new(defaults)))]
+    })
+}
+
+/// The steps for the members that a class with no default constructor lacks. A base may have one.
+pub fn without_constructor(lacking: &[Member], record: &Record) -> Vec<Op> {
+    let mut ops = Vec::new();
+    let mut done = Vec::new();
+    for member in lacking {
+        let (base, offset) = member.owner;
+        let is_host = has_default_constructor(base) && base.class().is_some_and(|it| it.virtual_bases.is_empty());
+        let is_inside = |it: &&Member| {
+            base.subobjects().iter().any(|part| (part.ty, offset + part.offset) == it.owner)
+        };
+        if !is_host {
+            if member.bits.is_none() && member.shape.ty.storage_scalar().is_none() {
+                ops.push(Op::new(member.offset, Action::Defaults(Rc::new(Defaults::Blank(member.shape)))));
+            }
+        } else if !done.contains(&member.owner) {
+            done.push(member.owner);
+            let within = |it: &Member| Member { offset: it.offset - offset, ..it.clone() };
+            let is_own = |it: &&Member| it.owner == member.owner && lacking.iter().any(|lack| (lack.offset, &lack.name) == (it.offset, &it.name));
+            let (own, others): (Vec<&Member>, Vec<&Member>) = record.members.iter().filter(is_inside).partition(is_own);
+            let [own, others] = [own, others].map(|it| it.into_iter().map(within).collect::<Vec<_>>());
+            let steps = by_constructor(base, &own, &others, !record.hooks.is_empty());
+            ops.extend(steps.into_iter().map(|op| Op { offset: offset + op.offset, ..op }));
+        }
+    }
+    ops
+}
+
+/// Steps that copy the values in, if two samples agree on them and they own nothing but text.
+fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
+    let samples = [Temporary::by_default(host).ok()?, Temporary::by_default(host).ok()?];
+    let mut ops = Vec::new();
+    for member in lacking {
+        let [first, second] = [0, 1].map(|it| samples[it].address().wrapping_add(member.offset));
+        // SAFETY: both are this member of a live sample.
+        let action = unsafe {
+            match (member.shape.form(), member.bits) {
+                (_, Some(bits)) if bits.read(first, false) == 0 && bits.read(second, false) == 0 => continue,
+                (_, Some(_)) => return None,
+                _ if is_zero(first, member.len()) && is_zero(second, member.len()) => continue,
+                (Form::Text { text, .. }, _) if text.read(first) == text.read(second) => {
+                    Action::FillText(text, text.read(first).into())
+                }
+                _ if member.shape.is_plain() && bytes_at(first, member.len()) == bytes_at(second, member.len()) => {
+                    Action::Fill(bytes_at(first, data_len(member.shape)).into())
+                }
+                _ => return None,
+            }
+        };
+        ops.push(Op::new(member.offset, action));
+    }
+    Some(ops)
+}
+
+/// A value's size, less the padding at its end, which a neighbour may be using.
+pub fn data_len(shape: &Shape) -> usize {
+    let Form::Record(record) = shape.form() else { return shape.size };
+    if shape.ty.class().is_none() {
+        return shape.size;
+    }
+    let members = record.members.iter().map(|it| it.offset + it.bits.map_or(data_len(it.shape), |bits| bits.len()));
+    let others = record.vtables.iter().map(|it| it.0 + 8).chain(record.selves.iter().map(|it| it.offset + 16));
+    let end = members.chain(others).max().unwrap_or(0);
+    // A buffer's `end` and `capacity` are no members, and no padding is as long as a pointer.
+    if shape.size - end >= size_of::<usize>() { shape.size } else { end }
+}
+
+/// Makes the emptiest value of a shape in zeroed room.
+pub unsafe fn blank(shape: &Shape, at: *mut u8) -> Result<()> {
+    // SAFETY: the caller vouches for the room, and each part lies inside it.
+    unsafe {
+        match shape.form() {
+            _ if has_default_constructor(shape.ty) => shape.ty.default_construct(at),
+            Form::Record(record) => {
+                record.vtables.iter().for_each(|&(offset, value)| at.add(offset).cast::<usize>().write(value));
+                let mut members = record.members.iter().filter(|member| member.bits.is_none());
+                members.try_for_each(|member| blank(member.shape, at.add(member.offset)))
+            }
+            &Form::Array { element, len } => (0..len).try_for_each(|i| blank(element, at.add(i * element.size))),
+            Form::Choice { alternatives, .. } => blank(alternatives[0], at),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Runs a value's destructor or, if that is hidden, those of its members.
+unsafe fn destroy(shape: &Shape, at: *mut u8) {
+    // SAFETY: the caller vouches for the value, and each part lies inside it.
+    unsafe {
+        match shape.form() {
+            Form::Record(record) if shape.ty.check_destructible().is_err() => {
+                record.members.iter().for_each(|member| destroy(member.shape, at.add(member.offset)));
+            }
+            _ => drop(shape.ty.destroy(at)),
+        }
+    }
+}
+
+/// Whether a value holds a pointer to the heap that only its host's destructor can be trusted with.
+unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
+    // SAFETY: the caller vouches for the value, and each part lies inside it.
+    unsafe {
+        let leads_away = |offset: usize| {
+            let address = pointer_at(at.add(offset)).addr();
+            address != 0 && !(host.start..=host.end).contains(&address) && metart::segment_of(address).is_none()
+        };
+        match shape.form() {
+            Form::Pointer(it) if it.hold == Hold::Unique && matches!(it.aim.role, Role::Object { .. }) => false,
+            Form::Pointer(it) => leads_away(it.offset),
+            Form::Buffer(it) => !it.is_unique && leads_away(it.offset),
+            Form::Record(record) => {
+                let mut members = record.members.iter().filter(|member| member.bits.is_none());
+                members.any(|member| holds_raw(member.shape, at.add(member.offset), host))
+            }
+            &Form::Array { element, len } => {
+                !element.is_plain() && (0..len).any(|i| holds_raw(element, at.add(i * element.size), host))
+            }
+            Form::Container(it) => {
+                !it.element.is_plain() && it.container.elements(at).any(|element| holds_raw(it.element, element, host))
+            }
+            Form::Choice { choice, alternatives } => {
+                choice.index(at).is_some_and(|it| holds_raw(alternatives[it], at.add(choice.value_offset()), host))
+            }
+            Form::Union(union) => union.index(at).is_some_and(|it| !union.members[it].shape.is_plain()),
+            _ => false,
+        }
+    }
+}
+
+fn has_destructor(member: &Member) -> bool {
+    let ty = member.shape.ty.flattened().0;
+    ty.class().is_some() && matches!(ty.def().lifecycle.destroy, Special::Entry(_))
+}
+
+impl Defaults {
+    /// # Safety
+    /// `at` is the loaded value that this was made for, whose lacking members are zero. `aside` is
+    /// working room.
+    pub unsafe fn apply(&self, at: *mut u8, aside: &mut Vec<u8>) -> Result<()> {
+        // SAFETY: the loaded bytes go back to the address that they came from, whatever happens.
+        unsafe {
+            let (host, lacking, whole, has_after_load) = match self {
+                Defaults::Blank(shape) => return blank(shape, at),
+                Defaults::Constructor { host, lacking, whole, has_after_load } => (*host, lacking, whole, *has_after_load),
+            };
+            aside.clear();
+            aside.extend_from_slice(bytes_at(at, host.size()));
+            at.write_bytes(0, host.size());
+            let made = host.default_construct(at).and_then(|()| take_apart(host, at, lacking, whole, has_after_load, aside));
+            at.copy_from_nonoverlapping(aside.as_ptr(), host.size());
+            made
+        }
+    }
+
+    /// Destroys what [`Defaults::apply`] made, and leaves zeros.
+    pub unsafe fn undo(&self, at: *mut u8) {
+        let clear = |shape: &Shape, at: *mut u8| {
+            // SAFETY: the value is live, unless it was left zero.
+            unsafe {
+                if !shape.is_plain() && !is_zero(at, shape.size) {
+                    destroy(shape, at);
+                    at.write_bytes(0, shape.size);
+                }
+            }
+        };
+        match self {
+            Defaults::Blank(shape) => clear(shape, at),
+            Defaults::Constructor { lacking, .. } => lacking.iter().for_each(|it| clear(it.shape, at.wrapping_add(it.offset))),
+        }
+    }
+}
+
+/// Moves the lacking members of a newly constructed host into `aside`, and destroys the rest.
+unsafe fn take_apart(
+    host: Type,
+    at: *mut u8,
+    lacking: &[Member],
+    whole: &[Member],
+    has_after_load: bool,
+    aside: &mut [u8],
+) -> Result<()> {
+    let range = at.addr()..at.addr() + host.size();
+    // SAFETY: each member lies in the live host, and is either moved or destroyed, once.
+    unsafe {
+        let is_raw = |it: &&Member| it.bits.is_none() && holds_raw(it.shape, at.add(it.offset), &range);
+        let mut keep = |member: &Member| {
+            let (from, to) = (at.add(member.offset), aside[member.offset..].as_mut_ptr());
+            match member.bits {
+                Some(bits) => bits.write(to, bits.read(from, false)),
+                None => to.copy_from_nonoverlapping(from, data_len(member.shape)),
+            }
+        };
+        let stored_raw: Vec<_> = whole.iter().filter(is_raw).collect();
+        let lacking_raw = if stored_raw.is_empty() { None } else { lacking.iter().find(is_raw) };
+        if stored_raw.is_empty() || (lacking_raw.is_some() && stored_raw.iter().all(|it| has_destructor(it))) {
+            lacking.iter().for_each(keep);
+            whole.iter().filter(|it| it.bits.is_none()).for_each(|it| destroy(it.shape, at.add(it.offset)));
+            return Ok(());
+        }
+        // Only the host's destructor knows what its raw pointers own, so it has to run.
+        if let Some(member) = lacking_raw.filter(|_| !has_after_load) {
+            let _ = host.destroy(at);
+            return Err(error!(
+                Unavailable,
+                "`{host}::{}` is not in the stream, and the value that the default constructor gives \
+                 it cannot be kept, because that also allocates `{}`: set `after_load` under \
+                 [class.\"{host}\"] in class.cfg, to a method that rebuilds it",
+                member.name,
+                stored_raw[0].name
+            ));
+        }
+        for member in lacking.iter().filter(|it| !is_raw(it)) {
+            keep(member);
+            if !member.shape.is_plain() && !member.shape.ty.is_trivial() {
+                at.add(member.offset).write_bytes(0, member.len());
+                blank(member.shape, at.add(member.offset))?;
+            }
+        }
+        host.destroy(at)
+    }
+}

@@ -1,0 +1,404 @@
+//! Loads pointers, smart pointers and buffers.
+//!
+//! Invariant: a pointer is given only an object of its own type, and an object at most one owner
+//! or one control block.
+
+use super::bind::{entry_type, plan_for};
+use super::load::{Allocation, Check, Loader, Slot, state};
+use super::places::{Fixup, Place};
+use super::plan::{Cast, Job, PlanRef};
+use crate::error::{damaged, error};
+use crate::format::schema::Def;
+use crate::format::tables::bad_id;
+use crate::format::wire::HERE;
+use crate::memory::{WORD, set_pointer, zero};
+use crate::shape::{Bound, Buffer, Form, Hold, Length, Pointer, Shape, base_offset};
+use metart::model::{Allocator, BufferAllocator, Special};
+use metart::standard::{Block, SharedPtr};
+use metart::{Result, Type};
+use std::ptr::null_mut;
+
+/// An entry that a pointer leads to the whole of, or to a base of.
+#[derive(Clone, Copy)]
+pub struct Whole {
+    pub id: u32,
+    pub plan: PlanRef,
+    pub offset: usize,
+}
+
+#[cold]
+fn second_owner(ty: Type) -> metart::Error {
+    error!(Mismatch, "the stream gives one `{ty}` an owner that it cannot have: it has another, or is the root")
+}
+
+#[cold]
+fn not_whole(pointee: Type) -> metart::Error {
+    error!(Mismatch, "the stream has it own a `{pointee}` that is part of something else")
+}
+
+impl Loader<'_> {
+    #[inline(always)]
+    pub fn slot(&self, id: u32) -> Result<Slot> {
+        self.site.slots.get(id as usize).copied().ok_or_else(bad_id)
+    }
+
+    /// The entry that `id` is, for a pointer with this list of casts. `None` for any other place.
+    #[inline(always)]
+    fn whole(&mut self, id: u32, pointee: &'static Shape, casts: usize) -> Result<Option<Whole>> {
+        let slot = self.slot(id)?;
+        match self.plans.casts[casts].get(usize::from(slot.ty)) {
+            Some(cast) if cast.plan != 0 && (slot.plan == cast.plan || slot.plan == 0) => {
+                Ok(Some(Whole { id, plan: self.plans.get(cast.plan), offset: cast.offset as usize }))
+            }
+            _ => self.find_whole(id, pointee, casts),
+        }
+    }
+
+    #[inline(never)]
+    pub fn find_whole(&mut self, id: u32, pointee: &'static Shape, casts: usize) -> Result<Option<Whole>> {
+        let (id, base) = match self.place(id)? {
+            None => (id, 0),
+            Some(place) => match place.whole_entry() {
+                Some((id, base)) if self.place(id)?.is_none() => (id, base),
+                Some(_) => return Err(bad_id()),
+                None => return Ok(None),
+            },
+        };
+        let slot = self.slot(id)?;
+        let number = usize::from(slot.ty);
+        let known = self.plans.casts[casts].get(number).map_or(0, |cast| cast.plan);
+        let plan = match (slot.plan, known) {
+            (0, 0) => self.object_plan(number, entry_type(&self.schema[number], Some(pointee.ty))?)?,
+            (0, plan) | (plan, _) => self.plans.get(plan),
+        };
+        let offset = base_offset(plan.shape.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
+        let offset = offset.ok_or_else(|| {
+            error!(Mismatch, "the stream holds a `{}` where a `{}` is wanted", plan.shape.ty, pointee.ty)
+        })?;
+        if base == 0 && slot.plan == 0 && offset <= u32::MAX as usize {
+            let casts = &mut self.plans.casts[casts];
+            casts.resize(casts.len().max(number + 1), Cast::default());
+            casts[number] = Cast { plan: plan.index, offset: offset as u32 };
+        }
+        Ok(Some(Whole { id, plan, offset }))
+    }
+
+    /// The address that a pointer to an entry holds. The entry is allocated if need be.
+    #[inline(always)]
+    pub fn address_of(&mut self, Whole { id, plan, offset }: Whole) -> Result<*mut u8> {
+        let slot = self.site.slots[id as usize];
+        let start = if slot.plan == 0 { self.allocate(id, plan)? } else { slot.address };
+        Ok(start.wrapping_add(offset))
+    }
+
+    #[inline(always)]
+    pub unsafe fn pointer(&mut self, pointer: &'static Pointer, casts: usize, at: *mut u8) -> Result<()> {
+        let (pointee, at) = (pointer.aim.pointee, at.wrapping_add(pointer.offset));
+        let id = self.input.pointer()?.1;
+        if id == 0 {
+            return if pointer.is_reference { Err(error!(Null, "the stream holds null for a reference")) } else { Ok(()) };
+        }
+        let Some(whole) = self.whole(id, pointee, casts)? else {
+            return if pointer.hold == Hold::Unique { Err(not_whole(pointee.ty)) } else { self.fix_later(Fixup::raw(at, id, pointee)) };
+        };
+        let address = self.address_of(whole)?;
+        if pointer.hold == Hold::Unique {
+            self.claim(whole.id, pointee)?;
+        }
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { set_pointer(at, address) };
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, id: u32, pointee: &Shape) -> Result<()> {
+        let slot = &mut self.site.slots[id as usize];
+        if slot.is(state::UNIQUE | state::SHARED) {
+            return Err(second_owner(pointee.ty));
+        }
+        slot.state |= state::UNIQUE;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn fix_later(&mut self, fixup: Fixup) -> Result<()> {
+        self.put_off();
+        self.site.fixups.push(fixup);
+        Ok(())
+    }
+
+    /// Loads a view, an iterator, or something that can only be empty.
+    #[inline(never)]
+    pub fn borrower(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
+        let (id, count, _) = match shape.form() {
+            Form::View { .. } => self.input.span()?,
+            _ => (self.input.pointer()?.1, 0, 0),
+        };
+        match shape.form() {
+            Form::Opaque(opaque) if id != 0 || matches!(opaque.emptiness, crate::shape::Emptiness::Never) => {
+                Err(error!(Mismatch, "a `{}` cannot be loaded, because {}", shape.ty, opaque.refusal.cause))
+            }
+            Form::View { aim, .. } | Form::Iterator { aim, .. } if id != 0 => {
+                self.fix_later(Fixup { at, id, pointee: aim.pointee, holder: Some((shape, count, 0)) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn shared(
+        &mut self,
+        shared: &SharedPtr,
+        shape: &'static Shape,
+        pointee: &'static Shape,
+        casts: usize,
+        at: *mut u8,
+    ) -> Result<()> {
+        let (owner, target) = self.input.pointer()?;
+        if owner == 0 && target == 0 {
+            return Ok(());
+        }
+        if shared.is_weak() {
+            self.put_off();
+            self.site.weak.push((Fixup { at, id: target, pointee, holder: Some((shape, 0, 0)) }, owner));
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the room, and a block that is made here has an owner.
+        unsafe {
+            if owner != target || shared.is_array() {
+                return self.aliased(shared, (owner, target), pointee, at);
+            }
+            let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
+            let block = self.block(shared, whole)?;
+            shared.construct(at, self.site.slots[whole.id as usize].address.add(whole.offset), Some(block));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn aliased(&mut self, shared: &SharedPtr, (owner, target): (u32, u32), pointee: &'static Shape, at: *mut u8) -> Result<()> {
+        if shared.is_array() {
+            return Err(error!(Mismatch, "the stream holds one `{}` where an array is wanted", pointee.ty));
+        }
+        if owner != 0 {
+            let id = self.entry_of(owner)?.ok_or_else(|| not_whole(pointee.ty))?;
+            let plan = self.own_plan(id)?;
+            // SAFETY: passed on from the caller.
+            unsafe { shared.construct(at, null_mut(), Some(self.block(shared, Whole { id, plan, offset: 0 })?)) };
+        }
+        if target == 0 { Ok(()) } else { self.fix_later(Fixup::raw(at, target, pointee)) }
+    }
+
+    /// The entry that `id` is, or is a base of.
+    pub fn entry_of(&self, id: u32) -> Result<Option<u32>> {
+        let entry = self.place(id)?.map_or(Some(id), |place: Place| Some(place.whole_entry()?.0));
+        match entry {
+            Some(entry) if self.place(entry)?.is_some() => Err(bad_id()),
+            _ => Ok(entry),
+        }
+    }
+
+    /// An entry's plan, by its own name if no pointer has led to it yet.
+    pub fn own_plan(&mut self, id: u32) -> Result<PlanRef> {
+        let slot = self.slot(id)?;
+        let number = usize::from(slot.ty);
+        match slot.plan {
+            0 => self.object_plan(number, entry_type(&self.schema[number], None)?),
+            plan => Ok(self.plans.get(plan)),
+        }
+    }
+
+    /// An entry's control block, of which the load holds one share until it finishes.
+    #[inline(always)]
+    unsafe fn block(&mut self, shared: &SharedPtr, whole: Whole) -> Result<Block> {
+        match self.site.blocks.get(whole.id as usize) {
+            Some(&Some(block)) => Ok(block),
+            // SAFETY: passed on from the caller.
+            _ => unsafe { self.new_block(shared, whole) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn new_block(&mut self, shared: &SharedPtr, Whole { id, plan, .. }: Whole) -> Result<Block> {
+        let (slot, shape) = (self.site.slots[id as usize], plan.shape);
+        if slot.is(state::UNIQUE | state::BUFFER) {
+            return Err(second_owner(shape.ty));
+        }
+        let record = if let Form::Record(record) = shape.form() { Some(record) } else { None };
+        // SAFETY: the object's memory is zeroed or partly loaded, and with its vtable pointers it can
+        // show where its bases are.
+        let block = unsafe {
+            if slot.plan == 0 {
+                let recipe = plan.recipe.get().map_or_else(|| shared.recipe(shape.ty), Ok)?;
+                plan.recipe.set(Some(recipe));
+                let block = recipe.allocate()?;
+                let object = block.payload();
+                zero(object, shape.size);
+                self.assign(id, plan, object);
+                self.site.slots[id as usize].state |= state::IN_BLOCK;
+                for own in record.iter().flat_map(|record| &record.selves) {
+                    own.weak.construct(object.add(own.offset), object.add(own.target), Some(block));
+                }
+                block
+            } else {
+                for &(offset, value) in record.iter().flat_map(|record| &record.vtables) {
+                    slot.address.add(offset).cast::<usize>().write(value);
+                }
+                let mut share = [0usize; 2];
+                shared.adopt(share.as_mut_ptr().cast(), slot.address, shape.ty, slot.address)?;
+                shared.block(share.as_ptr().cast()).expect("an adopted object has a block")
+            }
+        };
+        self.site.slots[id as usize].state |= state::SHARED;
+        if self.site.blocks.len() <= id as usize {
+            self.site.blocks.resize(id as usize + 1, None);
+        }
+        self.site.blocks[id as usize] = Some(block);
+        self.site.is_busy = true;
+        Ok(block)
+    }
+
+    #[inline(never)]
+    pub unsafe fn buffer(&mut self, buffer: &'static Buffer, shape: &'static Shape, at: *mut u8) -> Result<()> {
+        let (id, count, mut spare) = self.input.span()?;
+        if id == 0 {
+            return Ok(());
+        }
+        match (&buffer.length, buffer.capacity) {
+            (Length::Terminated, _) => spare = 1,
+            (_, None) => spare = 0,
+            _ => {}
+        }
+        if self.place(id)?.is_some() {
+            let fixup = Fixup { at, id, pointee: buffer.element(), holder: Some((shape, count, spare)) };
+            return if buffer.is_unique { Err(not_whole(buffer.element().ty)) } else { self.fix_later(fixup) };
+        }
+        if self.slot(id)?.plan == 0 {
+            self.allocate_buffer(id, buffer, count, spare)?;
+        }
+        let is_same = |it: &&Allocation| std::ptr::eq(it.buffer, buffer) && it.count == count;
+        let room = self.site.buffers.get(&id).filter(is_same).ok_or_else(|| damaged("two buffers share elements"))?.room;
+        if buffer.is_unique {
+            self.claim(id, buffer.element())?;
+        }
+        self.put_off();
+        // SAFETY: the caller vouches for the field.
+        unsafe { self.set_buffer(buffer, at, self.site.slots[id as usize].address, count, room) };
+        Ok(())
+    }
+
+    /// Sets a buffer and the pointers that it implies. Its counts are checked when the load finishes.
+    pub unsafe fn set_buffer(&mut self, buffer: &'static Buffer, at: *mut u8, start: *mut u8, count: usize, room: usize) {
+        let nth = |index: usize| start.wrapping_add(index * buffer.element().size);
+        // SAFETY: the caller vouches for the field, and so for its siblings.
+        unsafe {
+            set_pointer(at.add(buffer.offset), start);
+            if let Length::End(end) = buffer.length {
+                set_pointer(at.offset(end), nth(count));
+            }
+            if let Some(Bound::End(end)) = buffer.capacity {
+                set_pointer(at.offset(end), nth(room));
+            }
+        }
+        self.site.checks.push(Check::Length { at, buffer, count, room });
+    }
+
+    fn allocate_buffer(&mut self, id: u32, buffer: &'static Buffer, count: usize, spare: usize) -> Result<()> {
+        let (element, number) = (buffer.element(), usize::from(self.slot(id)?.ty));
+        let Def::Sequence(stored) = &self.schema[number].def else { return Err(damaged("a buffer has no elements")) };
+        let claimed = count.checked_mul(self.schema[stored.element].least).and_then(|it| self.budget.0.checked_sub(it));
+        self.budget.0 = claimed.ok_or_else(|| damaged("a buffer is longer than its graph"))?;
+        // Room to spare has no bytes behind it, so past a budget the capacity shrinks instead.
+        let left = spare.checked_mul(element.size).and_then(|it| self.budget.1.checked_sub(it));
+        self.budget.1 = left.unwrap_or(self.budget.1);
+        let room = count + if left.is_some() { spare } else { 1 };
+        let allocation = Allocation { buffer, count, room };
+        let plan = plan_for(self.schema, self.plans, number, buffer.run);
+        let start = allocation.allocate()?;
+        // SAFETY: there is room for that many elements.
+        unsafe {
+            if !element.is_plain() {
+                start.write_bytes(0, room * element.size);
+            } else if matches!(buffer.length, Length::Terminated) {
+                zero(start.add(count * element.size), element.size);
+            }
+        }
+        if allocation.cookie() > 0 {
+            self.blank_later(element, start.wrapping_add(count * element.size), room - count);
+        }
+        self.site.is_busy = true;
+        self.site.buffers.insert(id, allocation);
+        self.site.slots[id as usize].state |= state::BUFFER;
+        self.assign(id, plan, start);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub unsafe fn buffer_entry(&mut self, id: u32, plan: PlanRef, start: *mut u8) -> Result<()> {
+        let (count, body) = (self.site.buffers[&id].count, plan.body());
+        match &body.job {
+            Job::Elements(job) if job.functors.is_empty() && self.input.varint()? == count + HERE => {
+                // SAFETY: the buffer has room for that many elements.
+                unsafe { self.row(job.element, start, count, 1) }
+            }
+            _ => Err(damaged("a buffer and its elements disagree")),
+        }
+    }
+}
+
+impl Allocation {
+    /// The bytes before the elements, in which `new[]` keeps their number for `delete[]`.
+    fn cookie(&self) -> usize {
+        let ty = self.buffer.element().ty;
+        let has_destructor = ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
+        let is_kept = self.buffer.allocator == BufferAllocator::NewArray && has_destructor;
+        if is_kept { ty.align().max(WORD) } else { 0 }
+    }
+
+    fn size(&self) -> usize {
+        self.room.saturating_mul(self.buffer.element().size).saturating_add(self.cookie())
+    }
+
+    /// The element type, if its own `operator new` serves.
+    fn own(&self) -> Option<Type> {
+        let ty = self.buffer.element().ty;
+        let is_own = matches!(ty.def().lifecycle.allocator, Allocator::Own { .. });
+        Some(ty).filter(|_| is_own && self.buffer.allocator != BufferAllocator::Malloc)
+    }
+
+    fn allocate(&self) -> Result<*mut u8> {
+        let (ty, size, cookie) = (self.buffer.element().ty, self.size(), self.cookie());
+        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        // SAFETY: the allocators take any size, and the cookie lies inside what they give.
+        unsafe {
+            let memory: *mut u8 = match (self.own(), self.buffer.allocator) {
+                (Some(ty), _) => ty.allocate_bytes(size, is_array)?.as_ptr(),
+                (None, BufferAllocator::Malloc) if ty.align() <= 16 => libc::malloc(size.max(1)).cast(),
+                (None, BufferAllocator::Malloc) => libc::aligned_alloc(ty.align(), size.max(ty.align())).cast(),
+                (None, _) => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
+            };
+            if memory.is_null() {
+                return Err(error!(OutOfMemory, "no memory for {} of `{ty}`", self.room));
+            }
+            if cookie > 0 {
+                memory.add(cookie - WORD).cast::<usize>().write(self.room * ty.flattened().1);
+            }
+            Ok(memory.add(cookie))
+        }
+    }
+
+    /// # Safety
+    /// `start` came from [`Allocation::allocate`], and holds nothing that is live.
+    pub unsafe fn free(&self, start: *mut u8) {
+        let (ty, memory) = (self.buffer.element().ty, start.wrapping_sub(self.cookie()));
+        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        // SAFETY: the memory goes back to the allocator that gave it.
+        unsafe {
+            match (self.own(), self.buffer.allocator, ty.heap()) {
+                (Some(ty), ..) => ty.deallocate_bytes(memory, self.size(), is_array),
+                (None, BufferAllocator::Malloc, _) => libc::free(memory.cast()),
+                (None, _, heap) => heap.iter().for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array)),
+            }
+        }
+    }
+}

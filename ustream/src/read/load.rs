@@ -1,0 +1,444 @@
+//! Loads one graph: sets up its ids, fills its entries in order, and finishes it or tears it down.
+//!
+//! An object is allocated when a pointer first leads to it. An entry that none does, because a
+//! field was dropped, is stepped over, and is filled later if one turns up.
+//!
+//! Invariant: all memory that a load has is either zero or constructed, so that a failure at any
+//! point can be undone.
+
+use super::bind::{entry_type, plan_for};
+use super::defaults::{Defaults, data_len};
+use super::places::{Fixup, Held};
+use super::plan::{PlanRef, Plans};
+use crate::error::{damaged, error};
+use crate::format::frame;
+use crate::format::schema::Schema;
+use crate::format::source::Frames;
+use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
+use crate::format::wire::Cursor;
+use crate::memory::{Room, bytes_at, copy};
+use crate::shape::{Buffer, Collection, Form, Shape, Union};
+use crate::spare::recycle;
+use foldhash::HashMap;
+use metart::standard::{Block, Builder};
+use metart::{Entry, Result, Type};
+use std::ptr::null_mut;
+use std::rc::Rc;
+
+/// A payload at least this long has its checksum computed while its bulk is copied.
+const LAZY_CHECK_LEN: usize = 1 << 20;
+const PIECE_LEN: usize = 1 << 16;
+
+pub mod state {
+    /// It is no entry. Its slot holds the offset of its place.
+    pub const PLACE: u16 = 1;
+    /// The entry was stepped over. Until it is allocated, its slot holds its position.
+    pub const SKIPPED: u16 = 1 << 1;
+    /// It has an owner that allows no other.
+    pub const UNIQUE: u16 = 1 << 2;
+    pub const SHARED: u16 = 1 << 3;
+    /// Its memory is part of a control block.
+    pub const IN_BLOCK: u16 = 1 << 4;
+    /// Its memory is part of something else, or the caller's.
+    pub const BORROWED: u16 = 1 << 5;
+    pub const BUFFER: u16 = 1 << 6;
+    pub const DEFINED: u16 = 1 << 7;
+}
+
+/// What a load knows of one id.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub address: *mut u8,
+    /// 0 until it has memory.
+    pub plan: u32,
+    /// The number of an entry's type. No type has that of a place.
+    pub ty: u16,
+    pub state: u16,
+}
+
+impl Slot {
+    const UNDEFINED: Slot = Slot { address: null_mut(), plan: 0, ty: u16::MAX, state: 0 };
+
+    #[inline(always)]
+    pub fn is(&self, state: u16) -> bool {
+        self.state & state != 0
+    }
+}
+
+/// The memory of a buffer's entry.
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub buffer: &'static Buffer,
+    pub count: usize,
+    pub room: usize,
+}
+
+/// Work that must wait until the values that it reads are whole.
+pub enum Task {
+    /// Puts the elements of a set or a map in their places. The builder is gone once it has run.
+    Link { at: *mut u8, collection: &'static Collection, builder: Option<Box<Builder>>, is_last: bool },
+    Decode { at: *mut u8, shape: &'static Shape, stand_in: Room, is_done: bool },
+}
+
+/// A field whose siblings must agree with what was loaded.
+pub enum Check {
+    Tag { at: *mut u8, union: &'static Union, index: Option<usize> },
+    Length { at: *mut u8, buffer: &'static Buffer, count: usize, room: usize },
+}
+
+/// A load's lists, whose memory is kept from one load to the next.
+#[derive(Default)]
+pub struct Site {
+    /// By id.
+    pub slots: Vec<Slot>,
+    /// The graph's list of types.
+    pub types: Vec<usize>,
+    /// Whether any of the lists below is in use.
+    pub is_busy: bool,
+    /// By id, as far as there are any.
+    pub blocks: Vec<Option<Block>>,
+    /// For weak pointers whose object is gone, by id.
+    pub expired: HashMap<u32, Block>,
+    pub buffers: HashMap<u32, Allocation>,
+    /// Entries that were stepped over and are wanted after all, with their positions.
+    pub revisits: Vec<(u32, usize)>,
+    /// The sequences that places lie in, sorted by position.
+    pub held: Vec<Held>,
+    pub fixups: Vec<Fixup>,
+    /// Each with the id of its owner.
+    pub weak: Vec<(Fixup, u32)>,
+    pub defaults: Vec<(*mut u8, Rc<Defaults>)>,
+    pub applied_defaults: usize,
+    pub checks: Vec<Check>,
+    pub tasks: Vec<Task>,
+    pub hooks: Vec<(*mut u8, Entry)>,
+}
+
+impl Site {
+    #[inline]
+    fn clear(&mut self) {
+        recycle(&mut self.slots);
+        if self.is_busy {
+            *self = Site { slots: std::mem::take(&mut self.slots), types: std::mem::take(&mut self.types), ..Site::default() };
+        }
+    }
+}
+
+/// Where the root goes.
+#[derive(Clone, Copy)]
+pub enum Destination {
+    /// A new object, of this type or one derived from it.
+    New(Option<Type>),
+    /// A live object of exactly this type.
+    Replace(Type, *mut u8),
+}
+
+/// Every unsafe method needs `at` to be zeroed room for a value of the plan or form that it is given.
+pub struct Loader<'a> {
+    pub input: Cursor<'a>,
+    /// The position of the next sequence that a place lies in.
+    pub next_held: usize,
+    pub body: &'a [u8],
+    pub places: &'a [u8],
+    pub schema: &'a Schema,
+    pub plans: &'a mut Plans,
+    pub site: &'a mut Site,
+    /// Counts the values that are left unfinished for now.
+    pub unfinished: usize,
+    /// How many more bytes of the body may be claimed by buffers, and of memory by their spare room.
+    pub budget: (usize, usize),
+    pub stream: u64,
+    frames: &'a Frames<'a>,
+    /// How much of the payload the checksum has covered, and what it has come to. `None` once it
+    /// is found right.
+    checked: Option<(usize, u32)>,
+}
+
+/// A loaded root.
+pub struct Loaded {
+    pub ty: Type,
+    pub address: *mut u8,
+    /// Of the subobject of the type that was asked for.
+    pub offset: usize,
+}
+
+impl<'a> Loader<'a> {
+    #[inline]
+    pub fn new(frames: &'a Frames<'a>, schema: &'a Schema, plans: &'a mut Plans, site: &'a mut Site, stream: u64) -> Self {
+        let len = frames.payload.len();
+        Loader {
+            input: Cursor::default(),
+            next_held: usize::MAX,
+            body: &[],
+            places: &[],
+            schema,
+            plans,
+            site,
+            unfinished: 0,
+            budget: (len, len.saturating_mul(64).saturating_add(64 << 20)),
+            stream,
+            frames,
+            checked: Some((0, frames.earlier)),
+        }
+    }
+
+    /// `known` is how many of the schema's types the stream has described so far.
+    ///
+    /// # Safety
+    /// An object to replace is live and may be written.
+    #[inline]
+    pub unsafe fn load(&mut self, known: usize, destination: Destination, root: &mut RootCache) -> Result<Loaded> {
+        let mut old = Vec::new();
+        // SAFETY: the caller vouches for the destination, and the rest is this load's own memory.
+        unsafe {
+            let loaded = self.build(known, destination, root, &mut old).map_err(|error| {
+                self.tear_down();
+                // Damage explains whatever else went wrong.
+                self.verify().err().unwrap_or(error)
+            });
+            if let (Destination::Replace(ty, at), false) = (destination, old.is_empty()) {
+                swap_in(ty, at, &mut old, loaded.is_ok());
+            }
+            self.site.clear();
+            loaded
+        }
+    }
+
+    #[inline]
+    unsafe fn build(&mut self, known: usize, destination: Destination, cache: &mut RootCache, old: &mut Vec<u8>) -> Result<Loaded> {
+        if self.frames.payload.len() < LAZY_CHECK_LEN {
+            self.verify()?;
+        }
+        let tables = Tables::read(self.frames.payload, known, &mut self.site.types)?;
+        (self.body, self.places, self.input) = (tables.body, tables.places, Cursor(tables.body));
+        self.define(&tables)?;
+        let (plan, offset) = self.root_plan(destination, cache)?;
+        // SAFETY: the caller vouches for the destination, whose bytes are kept aside.
+        unsafe {
+            let address = match destination {
+                Destination::New(_) => self.allocate(ROOT, plan)?,
+                Destination::Replace(ty, at) => {
+                    old.extend_from_slice(bytes_at(at, ty.size()));
+                    at.write_bytes(0, ty.size());
+                    self.site.slots[ROOT as usize].state |= state::BORROWED;
+                    self.assign(ROOT, plan, at);
+                    at
+                }
+            };
+            self.site.slots[ROOT as usize].state |= state::UNIQUE;
+            self.entries(&tables)?;
+            self.verify()?;
+            if self.site.is_busy {
+                self.finish()?;
+            }
+            Ok(Loaded { ty: plan.shape.ty, address, offset })
+        }
+    }
+
+    #[inline]
+    fn root_plan(&mut self, destination: Destination, cache: &mut RootCache) -> Result<(PlanRef, usize)> {
+        let number = self.site.types[0];
+        let key = match destination {
+            Destination::New(wanted) => (number, wanted, false),
+            Destination::Replace(ty, _) => (number, Some(ty), true),
+        };
+        if let Some((_, plan, offset)) = cache.0.filter(|cached| cached.0 == key) {
+            return Ok((self.plans.get(plan), offset));
+        }
+        let ty = match destination {
+            Destination::New(wanted) => entry_type(&self.schema[number], wanted)?,
+            Destination::Replace(ty, _) => ty.check_destructible().map(|()| ty)?,
+        };
+        let offset = key.1.map_or(Ok(0), |wanted| ty.base(wanted).map(|base| base.offset))?;
+        let plan = self.object_plan(number, ty)?;
+        cache.0 = Some((key, plan.index, offset));
+        Ok((plan, offset))
+    }
+
+    /// The plan for an entry that is a complete object.
+    pub fn object_plan(&mut self, number: usize, ty: Type) -> Result<PlanRef> {
+        if ty.size() == 0 || ty.class().is_some_and(|class| class.is_abstract) {
+            return Err(error!(Mismatch, "the stream holds a `{}` where no object can be a `{ty}`", self.schema[number].name));
+        }
+        Ok(plan_for(self.schema, self.plans, number, Shape::of(ty)))
+    }
+
+    /// Gives every id its slot.
+    #[inline]
+    fn define(&mut self, tables: &Tables) -> Result<()> {
+        let Site { slots, types, held, is_busy, .. } = &mut *self.site;
+        slots.resize(tables.ids + 1, Slot::UNDEFINED);
+        let (mut runs, mut least, mut defined) = (tables.runs.clone(), 0usize, 0);
+        while let Some(run) = runs.read()? {
+            let ty = types[run.ty];
+            least = least.saturating_add(self.schema[ty].least.saturating_mul(run.count as usize));
+            let ids = run.ids().start as usize..run.ids().end as usize;
+            for slot in slots.get_mut(ids).ok_or_else(bad_id)? {
+                if slot.is(state::DEFINED) {
+                    return Err(bad_id());
+                }
+                (slot.ty, slot.state) = (ty as u16, state::DEFINED);
+            }
+            defined += run.count as usize;
+        }
+        self.input.check_room(least, 1)?;
+        if !tables.places.is_empty() {
+            tables.each_place(|id, offset, place| {
+                let slot = slots.get_mut(id as usize).filter(|it| id > ROOT && !it.is(state::DEFINED));
+                let slot = slot.ok_or_else(bad_id)?;
+                (slot.address, slot.state) = (std::ptr::without_provenance_mut(offset), state::DEFINED | state::PLACE);
+                defined += 1;
+                if let Place::Within { holder: Holder::Element { position, .. }, .. } = place
+                    && held.last().is_none_or(|last| last.position != position)
+                {
+                    *is_busy = true;
+                    held.push(Held::at(position));
+                }
+                Ok(())
+            })?;
+            held.sort_unstable_by_key(|held| held.position);
+            held.dedup_by_key(|held| held.position);
+            self.next_held = held.first().map_or(usize::MAX, |held| held.position);
+        }
+        if defined == tables.ids { Ok(()) } else { Err(bad_id()) }
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        self.body.len() - self.input.0.len()
+    }
+
+    #[inline]
+    unsafe fn entries(&mut self, tables: &Tables) -> Result<()> {
+        let mut runs = tables.runs.clone();
+        while let Some(run) = runs.read()? {
+            for id in run.ids() {
+                // SAFETY: an entry's memory is zeroed when it gets its plan.
+                unsafe { self.entry(id) }?;
+            }
+        }
+        if self.input.0.is_empty() { Ok(()) } else { Err(damaged("a graph has bytes to spare")) }
+    }
+
+    #[inline(always)]
+    unsafe fn entry(&mut self, id: u32) -> Result<()> {
+        let slot = self.site.slots[id as usize];
+        if slot.plan == 0 {
+            return self.skip_entry(id);
+        }
+        let plan = self.plans.get(slot.plan);
+        // SAFETY: passed on from the caller.
+        unsafe {
+            if slot.is(state::BUFFER) { self.buffer_entry(id, plan, slot.address) } else { self.run(&plan.body().ops, slot.address, 0) }
+        }
+    }
+
+    #[cold]
+    fn skip_entry(&mut self, id: u32) -> Result<()> {
+        let address = std::ptr::without_provenance_mut(self.position());
+        let slot = &mut self.site.slots[id as usize];
+        (slot.address, slot.state) = (address, slot.state | state::SKIPPED);
+        self.schema.skip(slot.ty.into(), &mut self.input, 0, &mut |_| {})
+    }
+
+    /// Fills the entries that were stepped over and have since got memory.
+    pub unsafe fn revisit(&mut self) -> Result<()> {
+        while let Some((id, position)) = self.site.revisits.pop() {
+            self.input = Cursor(&self.body[position..]);
+            self.next_held = if self.site.held.is_empty() { usize::MAX } else { 0 };
+            // SAFETY: the entry has zeroed memory, and is filled once.
+            unsafe { self.entry(id) }?;
+        }
+        Ok(())
+    }
+
+    /// Gives an entry its plan and its memory.
+    #[inline(always)]
+    pub fn assign(&mut self, id: u32, plan: PlanRef, address: *mut u8) {
+        let slot = &mut self.site.slots[id as usize];
+        let earlier = std::mem::replace(&mut slot.address, address);
+        slot.plan = plan.index;
+        plan.used_by.set(self.stream);
+        if slot.is(state::SKIPPED) {
+            self.site.is_busy = true;
+            self.site.revisits.push((id, earlier.addr()));
+        }
+    }
+
+    /// Gives an entry zeroed memory, as `new` would.
+    #[inline(always)]
+    pub fn allocate(&mut self, id: u32, plan: PlanRef) -> Result<*mut u8> {
+        let shape = plan.shape;
+        // SAFETY: the allocator takes any size, and gives room for that many bytes.
+        unsafe {
+            let quick = plan.heap.map_or(null_mut(), |heap| (heap.allocate)(shape.size, plan.align, false));
+            let address = if quick.is_null() { shape.ty.allocate()?.as_ptr() } else { quick.cast() };
+            crate::memory::zero(address, shape.size);
+            self.assign(id, plan, address);
+            Ok(address)
+        }
+    }
+
+    /// Fails unless the graph's checksum is right. No code of the user's may see its values before.
+    #[inline]
+    pub fn verify(&mut self) -> Result<()> {
+        if let Some((done, checksum)) = self.checked {
+            frame::check(frame::checksum(checksum, &self.frames.payload[done..]), self.frames.checksum)?;
+            self.checked = None;
+        }
+        Ok(())
+    }
+
+    /// Copies the next `len` bytes of the body.
+    #[inline(always)]
+    pub unsafe fn copy_to(&mut self, to: *mut u8, len: usize) -> Result<()> {
+        let bytes = self.input.take(len)?;
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            if len < PIECE_LEN { copy(bytes.as_ptr(), to, len) } else { self.copy_bulk(bytes, to) }
+        }
+        Ok(())
+    }
+
+    /// Each piece is copied while its checksum has it in the cache.
+    #[inline(never)]
+    unsafe fn copy_bulk(&mut self, bytes: &[u8], to: *mut u8) {
+        let start = self.position() - bytes.len();
+        for (offset, piece) in (0..).step_by(PIECE_LEN).zip(bytes.chunks(PIECE_LEN)) {
+            let end = start + offset + piece.len();
+            if let Some((done, checksum)) = self.checked.filter(|checked| checked.0 < end) {
+                self.checked = Some((end, frame::checksum(checksum, &self.body[done..end])));
+            }
+            // SAFETY: the caller vouches for the room.
+            unsafe { to.add(offset).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
+        }
+    }
+}
+
+/// What was last asked of a root, with the plan's index and the offset that it came to.
+#[derive(Default)]
+pub struct RootCache(Option<(RootKey, u32, usize)>);
+
+/// The stored type's number, the type that is wanted, and whether the load is in place.
+type RootKey = (usize, Option<Type>, bool);
+
+/// Ends a load in place. Each value is only ever used at `at`, so it may wait aside as bytes: the old
+/// one comes back for good if the load failed, and otherwise to be destroyed.
+unsafe fn swap_in(ty: Type, at: *mut u8, old: &mut [u8], has_loaded: bool) {
+    // SAFETY: `old` holds the bytes of the value that lived at `at`.
+    unsafe {
+        std::ptr::swap_nonoverlapping(at, old.as_mut_ptr(), old.len());
+        if !has_loaded {
+            return;
+        }
+        let (shape, new) = (Shape::of(ty), old);
+        if let Form::Record(record) = shape.form() {
+            // The object keeps whatever `shared_ptr` owns it.
+            for own in &record.selves {
+                std::ptr::swap_nonoverlapping(at.add(own.offset), new[own.offset..].as_mut_ptr(), 2 * size_of::<usize>());
+            }
+        }
+        let _ = ty.destroy(at);
+        at.copy_from_nonoverlapping(new.as_ptr(), data_len(shape));
+    }
+}

@@ -1,0 +1,226 @@
+//! Finds the address of each place, once everything that it may lie in has been loaded.
+
+use super::bind::plan_for;
+use super::load::{Loader, state};
+use super::plan::{Job, PlanRef};
+use crate::error::{damaged, error};
+use crate::format::tables::{Holder, bad_id};
+use crate::format::wire::Cursor;
+use crate::shape::{Form, Shape, base_offset, is_character, is_function_for};
+use foldhash::HashMap;
+use metart::standard::Container;
+use metart::{Error, Result, Type};
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+pub use crate::format::tables::Place;
+
+/// A pointer that waits for its place.
+#[derive(Clone, Copy)]
+pub struct Fixup {
+    pub at: *mut u8,
+    pub id: u32,
+    pub pointee: &'static Shape,
+    /// What holds it, unless that is a bare pointer: its shape, its length and its room to spare.
+    pub holder: Option<(&'static Shape, usize, usize)>,
+}
+
+impl Fixup {
+    pub fn raw(at: *mut u8, id: u32, pointee: &'static Shape) -> Fixup {
+        Fixup { at, id, pointee, holder: None }
+    }
+}
+
+/// A sequence's elements, in the order of the stream.
+pub enum Items {
+    Row(*mut u8, usize),
+    Apart(Vec<*mut u8>),
+}
+
+/// A sequence that a place lies in.
+pub struct Held {
+    pub position: usize,
+    /// Its plan, its address and its elements, once it is loaded.
+    loaded: Option<(PlanRef, *mut u8, Items)>,
+}
+
+impl Held {
+    pub fn at(position: usize) -> Held {
+        Held { position, loaded: None }
+    }
+}
+
+/// Where a place has turned out to be.
+pub struct Found {
+    pub address: *mut u8,
+    /// How many values of the pointer's type lie there in a row.
+    pub room: usize,
+    /// The container whose element or end it is.
+    pub owner: Option<(&'static Container, *mut u8)>,
+}
+
+#[cold]
+fn lost() -> Error {
+    error!(Mismatch, "it points into something that was dropped, or has changed too much to be found")
+}
+
+/// The one copy of a literal, with a zero after it. It lasts as long as the process.
+fn pooled(bytes: &[u8]) -> *mut u8 {
+    static POOL: LazyLock<Mutex<HashMap<&[u8], usize>>> = LazyLock::new(Mutex::default);
+    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&address) = pool.get(bytes) {
+        return with_exposed_provenance_mut(address);
+    }
+    let room = vec![0u32; bytes.len() / 4 + 2].leak().as_mut_ptr().cast::<u8>();
+    // SAFETY: the room is longer than the bytes, and is never freed.
+    let copy = unsafe {
+        room.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        std::slice::from_raw_parts(room, bytes.len())
+    };
+    pool.insert(copy, room.expose_provenance());
+    room
+}
+
+impl<'a> Loader<'a> {
+    /// `None` for an entry.
+    #[inline]
+    pub fn place(&self, id: u32) -> Result<Option<Place<'a>>> {
+        match self.slot(id)? {
+            slot if slot.is(state::PLACE) => Place::read(&mut Cursor(&self.places[slot.address.addr()..])).map(Some),
+            slot if slot.is(state::DEFINED) => Ok(None),
+            _ => Err(bad_id()),
+        }
+    }
+
+    /// Remembers the sequence whose head is at `position`, if a place lies in it.
+    #[cold]
+    pub fn hold(&mut self, position: usize, plan: PlanRef, at: *mut u8, items: impl FnOnce() -> Items) {
+        if position > self.body.len() {
+            return;
+        }
+        let held = &mut self.site.held;
+        let after = held.partition_point(|held| held.position <= position);
+        if let Some(it) = held[..after].last_mut().filter(|held| held.position == position) {
+            it.loaded = Some((plan, at, items()));
+        }
+        self.next_held = held.get(after).map_or(usize::MAX, |held| held.position);
+    }
+
+    /// Gives memory to the entry that a pointer leads into, if nothing else has.
+    pub fn make_holder(&mut self, fixup: Fixup) -> Result<()> {
+        let id = match self.place(fixup.id)? {
+            None => fixup.id,
+            Some(Place::Within { holder: Holder::Entry(id), .. }) if self.place(id)?.is_none() => id,
+            Some(_) => return Ok(()),
+        };
+        if self.slot(id)?.plan == 0 {
+            let plan = self.own_plan(id).map_err(|_| lost())?;
+            self.allocate(id, plan)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// Every entry that has memory is loaded, and each union's tag has been checked.
+    pub unsafe fn find(&mut self, id: u32, pointee: Type) -> Result<Found> {
+        let place = self.place(id)?.unwrap_or(Place::Within { holder: Holder::Entry(id), route: &[], base: 0 });
+        let found = |address, room| Ok(Found { address, room, owner: None });
+        match place {
+            Place::Nothing => found(null_mut(), 0),
+            Place::Literal { width, bytes } if is_character(pointee) && pointee.size() == width => {
+                found(pooled(bytes), bytes.len() / width + 1)
+            }
+            Place::Function(name) => match metart::static_named(name).filter(|it| it.ty.is_none()) {
+                Some(function) if is_function_for(name, pointee) => found(with_exposed_provenance_mut(function.address), 1),
+                Some(_) => Err(error!(Mismatch, "the stream holds the function `{name}` where a `{pointee}` is wanted")),
+                None => Err(error!(NotFound, "it points to the function `{name}`, which no module knows")),
+            },
+            // SAFETY: passed on from the caller.
+            Place::Within { holder, route, base } => unsafe { self.find_within(holder, Cursor(route), base, pointee) },
+            Place::Literal { .. } => Err(error!(Mismatch, "the stream holds text where a `{pointee}` is wanted")),
+            Place::Refused { .. } => Err(damaged("it holds a value that was refused")),
+        }
+    }
+
+    unsafe fn find_within(&mut self, holder: Holder, mut route: Cursor, base: usize, mut pointee: Type) -> Result<Found> {
+        let mut owner = None;
+        let (mut plan, mut at, mut room) = match holder {
+            Holder::Entry(id) => {
+                let slot = Some(self.slot(id)?).filter(|slot| slot.plan != 0).ok_or_else(lost)?;
+                let plan = self.plans.get(slot.plan);
+                match self.site.buffers.get(&id) {
+                    Some(buffer) => nth(plan, slot.address, buffer.count, route.varint()?)?,
+                    None => (plan, slot.address, 1),
+                }
+            }
+            Holder::Element { position, index } => {
+                let held = &self.site.held;
+                let held = held.binary_search_by_key(&position, |it| it.position).ok().and_then(|it| held[it].loaded.as_ref());
+                let (plan, container, items) = held.ok_or_else(lost)?;
+                if let (Form::Container(it), []) = (plan.shape.form(), route.0) {
+                    owner = Some((&it.container, *container));
+                }
+                match items {
+                    &Items::Row(start, count) => nth(*plan, start, count, index)?,
+                    Items::Apart(all) => match (all.get(index), owner) {
+                        (Some(&element), _) => nth(*plan, element, 1, 0)?,
+                        // SAFETY: the container is live.
+                        (None, Some((it, at))) if index == all.len() => nth(*plan, unsafe { it.end_position(at) }, 0, 0)?,
+                        _ => return Err(lost()),
+                    },
+                }
+            }
+            Holder::Variable { name, ty } => {
+                let known = metart::static_named(name).and_then(|it| Some((it.ty?, it.address)));
+                let (own, address) = known.ok_or_else(|| error!(NotFound, "it points to the variable `{name}`, which no module knows"))?;
+                let number = *self.site.types.get(ty).ok_or_else(bad_id)?;
+                pointee = if pointee == Type::VOID { own } else { pointee };
+                (plan_for(self.schema, self.plans, number, Shape::of(own)), with_exposed_provenance_mut(address), 1)
+            }
+        };
+        while !route.0.is_empty() || !plan.shape.ty.is_a(pointee) {
+            if room == 0 {
+                return Err(lost());
+            }
+            // SAFETY: `at` is a loaded value of the plan.
+            (plan, at, room) = unsafe { step(plan, at, &mut route) }.map_err(|_| {
+                error!(Mismatch, "it points to a `{pointee}` in a `{}`, which no longer has that one", plan.shape.ty)
+            })?;
+        }
+        let offset = base_offset(plan.shape.ty, pointee, base).ok_or_else(lost)?;
+        if plan.shape.ty != pointee {
+            (room, owner) = (Some(1).filter(|_| room > 0).ok_or_else(lost)?, None);
+        }
+        Ok(Found { address: at.wrapping_add(offset), room, owner })
+    }
+}
+
+/// An element of a row, or its end: its plan, its address, and how many lie from there on.
+fn nth(plan: PlanRef, start: *mut u8, count: usize, index: usize) -> Result<(PlanRef, *mut u8, usize)> {
+    match (&plan.body().job, count.checked_sub(index)) {
+        (Job::Elements(job), Some(room)) => Ok((job.element, start.wrapping_add(index * job.element.shape.size), room)),
+        _ => Err(lost()),
+    }
+}
+
+/// Takes one step of a route.
+unsafe fn step(plan: PlanRef, at: *mut u8, route: &mut Cursor) -> Result<(PlanRef, *mut u8, usize)> {
+    // SAFETY: the caller vouches for the value, whose own tag says which alternative is live.
+    let (index, offset) = unsafe {
+        match plan.shape.form() {
+            Form::Choice { choice, .. } => (choice.index(at), choice.value_offset()),
+            Form::Union(union) => (union.index(at), 0),
+            _ => (Some(0), 0),
+        }
+    };
+    let part = match (&plan.body().job, plan.shape.form()) {
+        (Job::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
+        (Job::Fields(parts), _) => parts[route.index(parts.len())?].map(|part| (part.plan, part.offset)),
+        (Job::Elements(_), &Form::Array { len, .. }) => return nth(plan, at, len, route.varint()?),
+        (Job::Alternatives(plans), _) => {
+            Some(plans[route.index(plans.len())?]).filter(|it| Some(it.0) == index).map(|it| (it.1, offset))
+        }
+        _ => None,
+    };
+    part.map(|(plan, offset)| (plan, at.wrapping_add(offset), 1)).ok_or_else(lost)
+}

@@ -1,0 +1,130 @@
+//! Frees all that a failed load has made.
+//!
+//! Invariant: no destructor runs on a class that the load put together, since none can be trusted
+//! on half a graph. Pointers are not followed: every entry is found through its slot.
+
+use super::load::{Check, Loader, Task, state};
+use crate::memory::{Room, is_zero};
+use crate::shape::{Form, Shape};
+use foldhash::HashMap;
+use metart::standard::{Builder, Container};
+
+/// A value by its address and its form's, since several may begin at one address.
+type Key = (usize, usize);
+
+fn key<T>(at: *mut u8, form: &T) -> Key {
+    (at.addr(), std::ptr::from_ref(form).addr())
+}
+
+#[derive(Default)]
+struct Wreck {
+    /// Values in a row that have yet to be looked at.
+    work: Vec<(&'static Shape, *mut u8, usize)>,
+    unlinked: HashMap<Key, Box<Builder>>,
+    alternatives: HashMap<Key, Option<usize>>,
+    /// Outer ones come before those inside them.
+    containers: Vec<(&'static Container, *mut u8, Option<Box<Builder>>)>,
+}
+
+impl Loader<'_> {
+    /// # Safety
+    /// The load has failed, and nothing of it is used again.
+    #[cold]
+    pub unsafe fn tear_down(&mut self) {
+        let (site, mut wreck) = (&mut *self.site, Wreck::default());
+        let mut stand_ins: Vec<Room> = Vec::new();
+        // SAFETY: all of the load's memory is zero or constructed, and each piece is freed once,
+        // after whatever lies in it. No block is freed while a destructor may still count it down.
+        unsafe {
+            for task in site.tasks.drain(..) {
+                match task {
+                    Task::Link { at, collection, builder, .. } => wreck.unlinked.extend(builder.map(|it| (key(at, collection), it))),
+                    Task::Decode { at, shape, stand_in: room, is_done } => {
+                        if is_done {
+                            let _ = shape.ty.destroy(at);
+                        }
+                        wreck.work.extend(shape.parts().into_iter().map(|part| (part, room.address(), 1)));
+                        stand_ins.push(room);
+                    }
+                }
+            }
+            site.defaults[..site.applied_defaults].iter().for_each(|(at, defaults)| defaults.undo(*at));
+            for check in &site.checks {
+                if let Check::Tag { at, union, index } = *check {
+                    wreck.alternatives.insert(key(at, union), index);
+                }
+            }
+            let entries = || (0..).zip(&site.slots).filter(|(_, slot)| slot.plan != 0);
+            for (id, slot) in entries() {
+                match site.buffers.get(&id) {
+                    Some(it) => wreck.work.push((it.buffer.element(), slot.address, it.count)),
+                    // What was postponed is found through the value that it lies in.
+                    None if slot.is(state::BORROWED) && id != crate::format::tables::ROOT => {}
+                    None => wreck.work.push((self.plans.get(slot.plan).shape, slot.address, 1)),
+                }
+                wreck.clear_out();
+            }
+            wreck.clear_out();
+            for (id, slot) in entries().filter(|(_, slot)| !slot.is(state::BORROWED | state::IN_BLOCK)) {
+                match site.buffers.get(&id) {
+                    Some(buffer) => buffer.free(slot.address),
+                    None => self.plans.get(slot.plan).shape.ty.deallocate(slot.address),
+                }
+            }
+            site.blocks.iter().flatten().chain(site.expired.values()).for_each(|block| block.free());
+        }
+    }
+}
+
+impl Wreck {
+    /// Frees what the values in `work` hold.
+    unsafe fn clear_out(&mut self) {
+        // SAFETY: the caller vouches for the values. A container goes after all that is inside it.
+        unsafe {
+            while let Some((shape, start, count)) = self.work.pop() {
+                if count == 0 || shape.is_plain() {
+                    continue;
+                }
+                self.work.push((shape, start.add(shape.size), count - 1));
+                self.take_apart(shape, start);
+            }
+            while let Some((container, at, builder)) = self.containers.pop() {
+                builder.map_or_else(|| container.release(at), |builder| builder.abandon());
+            }
+        }
+    }
+
+    unsafe fn take_apart(&mut self, shape: &'static Shape, at: *mut u8) {
+        // SAFETY: the value is zero or constructed, and so are its parts.
+        unsafe {
+            match shape.form() {
+                Form::Record(record) => {
+                    let members = record.members.iter().filter(|member| member.bits.is_none());
+                    self.work.extend(members.map(|member| (member.shape, at.add(member.offset), 1)));
+                }
+                &Form::Array { element, len } => self.work.push((element, at, len)),
+                Form::Choice { choice, alternatives } => {
+                    self.work.extend(choice.index(at).map(|it| (alternatives[it], at.add(choice.value_offset()), 1)));
+                }
+                Form::Union(union) => {
+                    let index = self.alternatives.remove(&key(at, union)).flatten();
+                    self.work.extend(index.map(|index| (union.members[index].shape, at, 1)));
+                }
+                _ if is_zero(at, shape.size) => {}
+                Form::Text { .. } | Form::Bits(_) | Form::Fresh => drop(shape.ty.destroy(at)),
+                Form::Container(it) => {
+                    let builder = self.unlinked.remove(&key(at, it));
+                    self.work.extend(it.functors.iter().map(|&(offset, functor)| (functor, at.add(offset), 1)));
+                    match (it.container.contiguous(at), &builder) {
+                        (Some((start, count)), _) => self.work.push((it.element, start, count)),
+                        _ if it.element.is_plain() => {}
+                        (_, Some(builder)) => self.work.extend(builder.elements().map(|at| (it.element, at, 1))),
+                        (_, None) => self.work.extend(it.container.elements(at).map(|at| (it.element, at, 1))),
+                    }
+                    self.containers.push((&it.container, at, builder));
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,352 @@
+//! Runs load plans, for everything but pointers.
+//!
+//! Invariant: no length is believed before the bytes that are left are found able to fill it.
+
+use super::bind::plan_for;
+use super::load::{Check, Loader, Task, state};
+use super::places::Items;
+use super::plan::{Action, Elements, Head, Job, Op, PlanRef};
+use crate::error::{damaged, error};
+use crate::format::tables::bad_id;
+use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, deeper};
+use crate::memory::{Room, zero};
+use crate::shape::{Collection, Form, Shape};
+use metart::Result;
+use metart::standard::{Bits, Builder, Text, Tuning, Vector};
+
+/// Elements are zeroed this many bytes at a time, just before they are filled.
+const BATCH_LEN: usize = 4096;
+
+impl Loader<'_> {
+    /// Loads a value that lies `depth` containers deep.
+    #[inline(always)]
+    pub unsafe fn run(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
+        for op in ops {
+            // SAFETY: each step writes a member of the type that it was compiled for.
+            let done = unsafe {
+                let at = object.add(op.offset);
+                match op.action {
+                    Action::Copy(len) => self.copy_to(at, len),
+                    Action::Text(text, plan) => self.text(text, plan, at),
+                    Action::DenseVector(ref vector, size, plan) => self.dense_vector(vector, size, plan, at),
+                    Action::Pointer(pointer, casts) => self.pointer(pointer, casts, at),
+                    Action::Vtable(value) => {
+                        at.cast::<usize>().write_unaligned(value);
+                        Ok(())
+                    }
+                    Action::Job(plan) => self.job(plan, at, depth),
+                    ref action => self.rare(action, at, depth),
+                }
+            };
+            done.map_err(|error| op.blame(error))?;
+        }
+        Ok(())
+    }
+
+    /// [`Loader::run`], where a copy of its code is not worth it.
+    #[inline(never)]
+    unsafe fn run_apart(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.run(ops, object, depth) }
+    }
+
+    #[inline(never)]
+    unsafe fn rare(&mut self, action: &Action, at: *mut u8, depth: usize) -> Result<()> {
+        // SAFETY: `at` is the member that the step was compiled for.
+        unsafe {
+            match action {
+                Action::Convert(conversion) => conversion.run(&mut self.input, at)?,
+                &Action::Skip(number) => self.schema.skip(number, &mut self.input, depth, &mut |_| {})?,
+                Action::Fill(bytes) => crate::memory::copy(bytes.as_ptr(), at, bytes.len()),
+                Action::FillText(text, bytes) => text.construct(at, bytes)?,
+                Action::Defaults(defaults) => {
+                    self.put_off();
+                    self.site.defaults.push((at, defaults.clone()));
+                }
+                Action::Construct(ty) => ty.default_construct(at)?,
+                Action::Engage(choice) => choice.select(at, Some(0)),
+                &Action::AfterLoad(entry) => {
+                    self.site.is_busy = true;
+                    self.site.hooks.push((at, entry));
+                }
+                Action::Fail(error) => return Err(error.clone()),
+                _ => unreachable!("`run` takes the other steps itself"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that the value at hand will be whole only when the load finishes.
+    #[inline]
+    pub fn put_off(&mut self) {
+        self.unfinished += 1;
+        self.site.is_busy = true;
+    }
+
+    #[inline(always)]
+    unsafe fn text(&mut self, text: &Text, plan: PlanRef, at: *mut u8) -> Result<()> {
+        let position = self.position();
+        let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+        let len = self.input.check_room(count, text.width())?;
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            text.construct(at, self.input.take(len)?)?;
+            if position >= self.next_held {
+                self.hold(position, plan, at, || Items::Row(text.read(at).as_ptr().cast_mut(), count));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn dense_vector(&mut self, vector: &Vector, size: usize, plan: PlanRef, at: *mut u8) -> Result<()> {
+        let position = self.position();
+        let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+        let len = self.input.check_room(count, size)?;
+        // SAFETY: the caller vouches for the room, and the vector has `len` bytes.
+        unsafe {
+            let start = vector.construct(at, count)?;
+            if position >= self.next_held {
+                self.hold(position, plan, at, || Items::Row(start, count));
+            }
+            if count == 0 { Ok(()) } else { self.copy_to(start, len) }
+        }
+    }
+
+    /// Reads the link to the entry that will fill the value at `at`.
+    #[cold]
+    fn postpone(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
+        let id = self.input.id()?;
+        self.fill_later(id, shape, at)
+    }
+
+    fn fill_later(&mut self, id: u32, shape: &'static Shape, at: *mut u8) -> Result<()> {
+        let slot = self.site.slots.get_mut(id as usize).filter(|it| it.is(state::DEFINED)).ok_or_else(bad_id)?;
+        if slot.plan != 0 || slot.is(state::PLACE) {
+            return Err(error!(Mismatch, "the stream has no elements that this `{}` could own", shape.ty));
+        }
+        slot.state |= state::BORROWED | state::UNIQUE;
+        let plan = plan_for(self.schema, self.plans, slot.ty.into(), shape);
+        self.assign(id, plan, at);
+        self.put_off();
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn job(&mut self, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
+        let shape = plan.shape;
+        // SAFETY: `at` is room for a value of this form.
+        unsafe {
+            match (&plan.body().job, shape.form()) {
+                (Job::Elements(job), _) => self.sequence(job, plan, at, depth),
+                (&Job::Pointer(casts), Form::Shared { shared, pointee, .. }) => self.shared(shared, shape, pointee, casts, at),
+                (Job::Alternatives(plans), _) => self.choice(plans, shape, at, depth),
+                (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, shape, at, depth),
+                (Job::Adopt, _) => match self.input.span()? {
+                    (0, ..) => shape.ty.default_construct(at),
+                    (id, ..) => self.fill_later(id, shape, at),
+                },
+                (_, Form::Buffer(buffer)) => self.buffer(buffer, shape, at),
+                _ => self.borrower(shape, at),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn choice(&mut self, plans: &[(usize, PlanRef)], shape: &'static Shape, at: *mut u8, depth: usize) -> Result<()> {
+        let chosen = match self.input.index(FIRST_ALTERNATIVE + plans.len())? {
+            ELSEWHERE => return Err(damaged("it holds a union that was refused")),
+            HERE => None,
+            head => Some(plans[head - FIRST_ALTERNATIVE]),
+        };
+        let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
+        // SAFETY: the caller vouches for the room, and the alternative lies inside it.
+        unsafe {
+            let value = match shape.form() {
+                Form::Choice { choice, .. } => {
+                    choice.select(at, index);
+                    at.add(choice.value_offset())
+                }
+                Form::Union(union) => {
+                    self.site.is_busy = true;
+                    self.site.checks.push(Check::Tag { at, union, index });
+                    at
+                }
+                _ => unreachable!("only a choice or a union has alternatives"),
+            };
+            chosen.map_or(Ok(()), |(_, plan)| self.run_apart(&plan.body().ops, value, depth))
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn stand_in(&mut self, plan: PlanRef, shape: &'static Shape, at: *mut u8, depth: usize) -> Result<()> {
+        if self.input.index(HERE + 1)? == ELSEWHERE {
+            return self.postpone(shape, at);
+        }
+        let stand_in = Room::new(plan.shape.ty)?;
+        let room = stand_in.address();
+        self.put_off();
+        self.site.tasks.push(Task::Decode { at, shape, stand_in, is_done: false });
+        // SAFETY: the room is zeroed, and lasts as long as the task.
+        unsafe { self.run_apart(&plan.body().ops, room, deeper(depth)?) }
+    }
+
+    #[inline(always)]
+    unsafe fn sequence(&mut self, job: &Elements, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
+        let (mut position, mut tuning) = (self.position(), Tuning::DEFAULT);
+        let (count, depth) = match job.head {
+            Head::Counted { is_hashed } => {
+                let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+                if is_hashed {
+                    (tuning.buckets, tuning.max_load_factor) = self.input.tuning()?;
+                }
+                (count, deeper(depth)?)
+            }
+            Head::Fixed(len) => {
+                // It has no head, so its position may be that of a sequence inside it.
+                position = usize::MAX - 1;
+                (len, depth)
+            }
+        };
+        self.input.check_room(count, job.element.least)?;
+        // SAFETY: the caller vouches for the room, and a vector has room for its elements.
+        unsafe {
+            match (&job.vector, plan.shape.form()) {
+                (Some(vector), _) if job.functors.is_empty() => {
+                    let start = vector.construct(at, count)?;
+                    if position >= self.next_held {
+                        self.hold(position, plan, at, || Items::Row(start, count));
+                    }
+                    self.row(job.element, start, count, depth)
+                }
+                (_, Form::Container(it)) => {
+                    let builder = it.container.build(at, count, tuning).inspect_err(|_| zero(at, plan.shape.size))?;
+                    self.container(builder, it, (job, plan), (position, at, count), depth)
+                }
+                (_, form) => {
+                    self.run_apart(&job.functors, at, depth)?;
+                    match form {
+                        Form::Bits(bits) => self.bits(bits, plan.shape, at, count),
+                        &Form::Array { len, .. } => self.array(job.element, at, (count, len), depth),
+                        _ => Err(damaged("a buffer's elements are out of place")),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Loads `count` values into raw room. After a failure each of them is zero or constructed.
+    #[inline(never)]
+    pub unsafe fn row(&mut self, element: PlanRef, start: *mut u8, count: usize, depth: usize) -> Result<()> {
+        let (body, size) = (element.body(), element.shape.size);
+        if count == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            if body.is_dense {
+                return self.copy_to(start, count * size);
+            }
+            let (mut at, mut zeroed, end) = (start, start, start.add(count * size));
+            while at < end {
+                if at.add(size) > zeroed {
+                    let len = end.offset_from_unsigned(zeroed).min(BATCH_LEN.max(size));
+                    zero(zeroed, len);
+                    zeroed = zeroed.add(len);
+                }
+                self.run(&body.ops, at, depth).inspect_err(|_| zeroed.write_bytes(0, end.offset_from_unsigned(zeroed)))?;
+                at = at.add(size);
+            }
+        }
+        Ok(())
+    }
+
+    /// An array may have grown. Its new elements are blank.
+    unsafe fn array(&mut self, element: PlanRef, at: *mut u8, (count, len): (usize, usize), depth: usize) -> Result<()> {
+        let shape = element.shape;
+        if count > len {
+            return Err(error!(Range, "the stream holds {count} elements for an array of {len}"));
+        }
+        // SAFETY: the array has room for `len` elements.
+        unsafe {
+            self.row(element, at, count, depth)?;
+            self.blank_later(shape, at.add(count * shape.size), len - count);
+        }
+        Ok(())
+    }
+
+    /// Has `count` zeroed values constructed when the load finishes.
+    pub fn blank_later(&mut self, shape: &'static Shape, start: *mut u8, count: usize) {
+        if count > 0 && shape.ty.storage_scalar().is_none() {
+            let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(shape));
+            self.put_off();
+            self.site.defaults.extend((0..count).map(|i| (start.wrapping_add(i * shape.size), blank.clone())));
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn bits(&mut self, bits: &Bits, shape: &Shape, at: *mut u8, count: usize) -> Result<()> {
+        let stored = self.input.take(count)?;
+        let len = bits.fixed_len().unwrap_or(count);
+        let (kept, lost) = stored.split_at(len.min(count));
+        if lost.iter().any(|&bit| bit != 0) {
+            return Err(error!(Range, "the stream holds {count} bits for a `{}`", shape.ty));
+        }
+        // SAFETY: the caller vouches for the room, and the bytes hold `len` bits.
+        unsafe {
+            let bytes = bits.construct(at, len)?;
+            for (index, eight) in kept.chunks(8).enumerate() {
+                *bytes.add(index) = eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit != 0));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn container(
+        &mut self,
+        mut builder: Builder,
+        collection: &'static Collection,
+        (job, plan): (&Elements, PlanRef),
+        (position, at, count): (usize, *mut u8, usize),
+        depth: usize,
+    ) -> Result<()> {
+        let (container, size) = (&collection.container, collection.element.size);
+        let (ops, unfinished) = (&job.element.body().ops, self.unfinished);
+        let is_held = position >= self.next_held;
+        // Tasks run in reverse, so its own goes before those of its elements.
+        let task = self.site.tasks.len();
+        // SAFETY: each element is zeroed before anything else sees it. Those of an array or a deque
+        // all exist from the start.
+        unsafe {
+            let mut pushed = 0;
+            let mut loaded = self.run_apart(&job.functors, at, depth);
+            while pushed < count && loaded.is_ok() {
+                loaded = builder.push().and_then(|element| {
+                    pushed += 1;
+                    zero(element, size);
+                    self.run(ops, element, depth)
+                });
+            }
+            if loaded.is_err() {
+                builder.elements().skip(pushed).for_each(|element| zero(element, size));
+            } else if is_held {
+                self.hold(position, plan, at, || match container.contiguous(at) {
+                    Some((start, count)) => Items::Row(start, count),
+                    None => Items::Apart(builder.elements().collect()),
+                });
+            }
+            if container.keys().is_none() {
+                return loaded;
+            }
+            let loaded = loaded.and_then(|()| self.verify());
+            if loaded.is_ok() && (count == 0 || !job.has_linked_keys && unfinished == self.unfinished) {
+                return builder.finish();
+            }
+            self.put_off();
+            let (builder, is_last) = (Some(Box::new(builder)), job.has_linked_keys);
+            self.site.tasks.insert(task, Task::Link { at, collection, builder, is_last });
+            loaded
+        }
+    }
+}

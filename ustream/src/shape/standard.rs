@@ -1,0 +1,128 @@
+//! The forms of the standard library's classes.
+
+use super::class::is_empty;
+use super::*;
+use metart::Live;
+use metart::model::{CompositeFamily, Part};
+use metart::standard::{Adapter, UniquePtr};
+
+pub(super) fn describe(ty: Type, rule: Rule) -> Form {
+    let outside = |what: &str| Refusal::skip(format!("it {what} something that the graph does not hold"));
+    let Some(adapter) = ty.adapter() else { return Form::refused("no module is loaded") };
+    match adapter {
+        Adapter::Text(text) => Form::Text { text, character: Shape::of(text.character()) },
+        Adapter::View(view) => {
+            let element = view.element();
+            let may_be_literal = field::is_character(element.ty);
+            Form::View { view, aim: Aim::borrowed(element.ty, outside("views"), may_be_literal) }
+        }
+        Adapter::Container(container) => match container.check_buildable() {
+            Err(error) => Form::refused(error.message()),
+            Ok(()) => Form::Container(Collection {
+                container,
+                element: Shape::ruled(container.element(), rule),
+                functors: container.functors().iter().map(|it| (it.offset, Shape::of(it.ty.ty))).collect(),
+            }),
+        },
+        Adapter::Bits(bits) => Form::Bits(bits),
+        Adapter::Composite(family, parts) => composite(ty, family, parts, rule),
+        Adapter::Choice(choice) => {
+            let alternatives = choice.alternatives().iter().map(|it| Shape::ruled(it.ty, rule));
+            Form::Choice { choice, alternatives: alternatives.collect() }
+        }
+        Adapter::Unique(unique) => unique_pointer(ty, unique, rule),
+        Adapter::Shared(shared) => {
+            let pointee = shared.target().ty;
+            let alias = Aim::borrowed(pointee, outside("shares an owner but points to"), false);
+            Form::Shared { shared, pointee: Shape::of(pointee), alias }
+        }
+        Adapter::Iterator(cursor) => {
+            let element = cursor.element().ty;
+            let aim = match cursor.walks() {
+                metart::model::Walks::Array => Aim::borrowed(element, outside("points into"), false),
+                _ => leak(Aim { pointee: Shape::of(element), role: Role::Iterator(cursor) }),
+            };
+            Form::Iterator { cursor, aim }
+        }
+        Adapter::Erased(erased) => Form::Opaque(Opaque {
+            emptiness: Emptiness::Erased(erased),
+            refusal: Refusal::skip(format!("what a `{ty}` holds cannot be seen")),
+        }),
+        Adapter::Lock => Form::Fresh,
+        Adapter::Bytes => {
+            let library = ty.standard().map(|standard| standard.library);
+            let is_gnu = library == Some(metart::model::StandardLibrary::Gnu);
+            Form::Bytes(vec![format!("{ty} of {}", if is_gnu { "libstdc++" } else { "libc++" })])
+        }
+        Adapter::Unsupported(reason) => Form::refused(format!("it is a `{ty}`, and {reason}")),
+    }
+}
+
+fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule) -> Form {
+    let names: &[&str] = match family {
+        CompositeFamily::Duration => {
+            let count = parts.first().and_then(|part| part.ty.ty.scalar());
+            if let Some(count) = count {
+                return Form::Duration { count, ratio: ratio_in(ty.name()) };
+            }
+            &["count"]
+        }
+        CompositeFamily::SharedFromThis => return Form::Record(Record::default()),
+        CompositeFamily::Pair => &["first", "second"],
+        CompositeFamily::Complex if parts.len() == 2 => &["real", "imag"],
+        CompositeFamily::Adaptor => &["container", "compare"],
+        CompositeFamily::IteratorAdaptor => &["base"],
+        CompositeFamily::TimePoint => &["since_epoch"],
+        CompositeFamily::Tuple => &[],
+        _ => &[""],
+    };
+    let members = parts.iter().enumerate().map(|(at, part)| {
+        let name = names.get(at).map_or_else(|| at.to_string(), |&name| name.to_owned());
+        Member::part((ty, 0), &name, part.offset, Shape::ruled(part.ty.ty, rule))
+    });
+    Form::Record(Record { members: members.collect(), ..Record::default() })
+}
+
+/// The period in the name of a `duration`, which is one second if the name leaves it out.
+fn ratio_in(name: &str) -> (usize, usize) {
+    let arguments = name.split_once("ratio<").and_then(|(_, rest)| rest.split('>').next());
+    let mut numbers = arguments.into_iter().flat_map(|it| it.split(',')).map(|number| {
+        number.trim().trim_end_matches(char::is_alphabetic).parse().unwrap_or(1usize).max(1)
+    });
+    (numbers.next().unwrap_or(1), numbers.next().unwrap_or(1))
+}
+
+fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
+    let (pointee, offset) = (unique.target().ty, unique.pointer_offset());
+    let aim = match unique.deleter() {
+        _ if unique.is_array() => {
+            field::unsettled_owner(pointee, "nothing tells how long its array is".into(), true)
+        }
+        Some(deleter) if rule != Rule::Single && pointee.size() > 0 => {
+            let cause = format!("its deleter, `{}`, may not be one for what `new` makes", deleter.ty.ty);
+            field::unsettled_owner(pointee, cause, false)
+        }
+        _ => field::single(pointee),
+    };
+    let pointer = Form::Pointer(Pointer { offset, aim, hold: Hold::Unique, is_reference: false });
+    let Some(deleter) = unique.deleter().filter(|it| !is_empty(Shape::of(it.ty.ty))) else {
+        return pointer;
+    };
+    let members = vec![
+        Member::part((ty, 0), "", 0, Shape::made(ty, pointer)),
+        Member::part((ty, 0), "deleter", deleter.offset, Shape::of(deleter.ty.ty)),
+    ];
+    Form::Record(Record { members, ..Record::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ratio_in;
+
+    #[test]
+    fn a_period_is_read_from_the_name() {
+        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<1, 1000>>"), (1, 1000));
+        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<60L>>"), (60, 1));
+        assert_eq!(ratio_in("std::chrono::duration<double>"), (1, 1));
+    }
+}

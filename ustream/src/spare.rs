@@ -1,0 +1,71 @@
+//! Keeps a thread's working memory and compiled plans from one stream to the next.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::thread::LocalKey;
+
+/// The most that one table keeps allocated between streams.
+const KEPT_BYTES: usize = 8 << 20;
+
+/// How many schemas a thread remembers.
+const KEPT_SCHEMAS: usize = 32;
+
+pub(crate) type Shelf<T> = LocalKey<Cell<Option<Box<T>>>>;
+
+/// The thread's `T`, or a new one if that is in use. It goes back when this is dropped.
+pub(crate) struct Spare<T: 'static>(Option<Box<T>>, &'static Shelf<T>);
+
+impl<T: Default> Spare<T> {
+    #[inline]
+    pub fn take(shelf: &'static Shelf<T>) -> Spare<T> {
+        Spare(Some(shelf.try_with(Cell::take).ok().flatten().unwrap_or_default()), shelf)
+    }
+}
+
+impl<T> Deref for Spare<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("it is there until the drop")
+    }
+}
+
+impl<T> DerefMut for Spare<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("it is there until the drop")
+    }
+}
+
+impl<T> Drop for Spare<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            // A thread that is ending has no shelf.
+            let _ = self.1.try_with(|shelf| shelf.set(self.0.take()));
+        }
+    }
+}
+
+/// Empties a list, and frees it if it is large.
+#[inline]
+pub(crate) fn recycle<T>(list: &mut Vec<T>) {
+    list.clear();
+    if list.capacity() * size_of::<T>() > KEPT_BYTES {
+        *list = Vec::new();
+    }
+}
+
+/// Moves the wanted item, or else a new one, to the front. The least recently used makes way.
+#[inline]
+pub(crate) fn bring_forward<T: Default>(items: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) {
+    match items.iter().position(is_wanted) {
+        Some(0) => {}
+        Some(at) => items[..=at].rotate_right(1),
+        None => {
+            items.truncate(KEPT_SCHEMAS - 1);
+            items.insert(0, T::default());
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Numbers the types of a stream, and describes each one once.
+//!
+//! A thread keeps the catalogs of its recent streams. A stream that meets the same types in the
+//! same order copies their schema frames, and describes nothing again.
+
+use crate::error::error;
+use crate::format::frame::{self, Tag};
+use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
+use crate::format::wire::put_varint;
+use crate::shape::{Form, Member, Shape, is_character};
+use foldhash::HashMap;
+use metart::Result;
+
+/// One schema frame.
+struct Batch {
+    /// The types of the graph that it followed, less those that were described before.
+    asked: Vec<&'static Shape>,
+    frame: Vec<u8>,
+    /// How many types there are with it.
+    end: usize,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    /// By a shape's index.
+    numbers: HashMap<usize, usize>,
+    batches: Vec<Batch>,
+    /// What a reader makes of the frames, which proves that it can.
+    schema: Schema,
+}
+
+impl Catalog {
+    /// Whether a stream whose first graph has these types began this catalog.
+    #[inline]
+    pub fn begins_with(&self, types: &[&'static Shape]) -> bool {
+        self.batches.first().is_some_and(|batch| batch.asked == types)
+    }
+
+    /// Fills `numbers` for a graph's types, in a stream that holds the first `sent` frames. Returns
+    /// the frame that must follow the graph, which is empty if there is none.
+    #[inline]
+    pub fn describe(&mut self, types: &[&'static Shape], sent: usize, numbers: &mut Vec<usize>) -> Result<&[u8]> {
+        let known = sent.checked_sub(1).map_or(0, |last| self.batches[last].end);
+        numbers.clear();
+        numbers.extend(types.iter().map(|shape| self.numbers.get(&shape.index).map_or(usize::MAX, |&it| it)));
+        if numbers.iter().all(|&number| number < known) {
+            return Ok(&[]);
+        }
+        let new = || types.iter().zip(&*numbers).filter(|it| *it.1 >= known).map(|it| *it.0);
+        if !self.batches.get(sent).is_some_and(|batch| batch.asked.iter().copied().eq(new())) {
+            self.add_batch(new().collect(), sent, known)?;
+            numbers.iter_mut().zip(types).for_each(|(number, shape)| *number = self.numbers[&shape.index]);
+        }
+        Ok(&self.batches[sent].frame)
+    }
+
+    #[cold]
+    fn add_batch(&mut self, asked: Vec<&'static Shape>, sent: usize, known: usize) -> Result<()> {
+        self.batches.truncate(sent);
+        self.schema.types.truncate(known);
+        self.numbers.retain(|_, number| *number < known);
+        let (mut work, mut new) = (asked.clone(), Vec::new());
+        work.reverse();
+        while let Some(shape) = work.pop() {
+            self.number(shape, &mut new, &mut work);
+        }
+        let mut payload = Vec::new();
+        put_varint(&mut payload, new.len());
+        new.iter().for_each(|shape| self.def(shape).write(shape.ty.name(), &mut payload));
+        if self.schema.extend(&payload).is_err() {
+            self.numbers.retain(|_, number| *number < known);
+            return Err(error!(
+                Refused,
+                "cannot save a `{}`: a stream holds at most {MAX_TYPES} types, which hold one \
+                 another by value at most {MAX_DEPTH} deep",
+                asked[0].ty
+            ));
+        }
+        self.batches.push(Batch { asked, frame: frame::sealed(Tag::Schema, &payload), end: self.numbers.len() });
+        Ok(())
+    }
+
+    /// Numbers what a shape holds by value, then itself. The rest of its parts go to `work`.
+    fn number(&mut self, shape: &'static Shape, new: &mut Vec<&'static Shape>, work: &mut Vec<&'static Shape>) {
+        if self.numbers.contains_key(&shape.index) {
+            return;
+        }
+        match shape.form() {
+            Form::Record(_) | Form::Array { .. } | Form::Choice { .. } | Form::Union(_) => {
+                shape.parts().into_iter().for_each(|part| self.number(part, new, work));
+            }
+            _ => work.extend(shape.parts()),
+        }
+        self.numbers.insert(shape.index, self.numbers.len());
+        new.push(shape);
+    }
+
+    fn def(&self, shape: &'static Shape) -> Def {
+        let number = |shape: &Shape| self.numbers[&shape.index];
+        let field = |member: &Member| Field {
+            owner: member.owner.0.name().to_owned(),
+            name: member.name.clone(),
+            ty: number(member.shape),
+            is_public: member.is_public,
+            is_compared: member.is_compared,
+        };
+        let sequence = |element, order| {
+            Def::Sequence(Sequence { element: number(element), order, is_map: false, functors: Vec::new() })
+        };
+        match shape.form() {
+            &Form::Number(scalar) => Def::Number(scalar),
+            Form::Enum(def) => Def::Enum {
+                underlying: def.underlying,
+                enumerators: def.enumerators.iter().map(|it| (it.name.clone(), it.value)).collect(),
+            },
+            &Form::Duration { count, ratio } => Def::Duration { count, ratio },
+            Form::Bytes(facts) => Def::Bytes { len: shape.size, facts: facts.clone() },
+            Form::Record(record) => Def::Record(record.stored().map(field).collect()),
+            Form::Fresh => Def::Record(Vec::new()),
+            &Form::Array { element, len } => Def::Array { element: number(element), len },
+            Form::Text { character, .. } => sequence(character, Order::Text),
+            Form::Bits(_) => sequence(shape.parts()[0], Order::Given),
+            Form::Run { element } if is_character(element.ty) => sequence(element, Order::Text),
+            Form::Run { element } => sequence(element, Order::Given),
+            Form::Container(it) => Def::Sequence(Sequence {
+                element: number(it.element),
+                order: match it.container.keys() {
+                    None => Order::Given,
+                    Some(_) if it.container.is_hashed() => Order::Hashed,
+                    Some(keys) if Shape::of(keys.key).closure().has_links => Order::ByAddress,
+                    Some(_) => Order::Sorted,
+                },
+                is_map: it.container.keys().is_some_and(|keys| keys.mapped.is_some()),
+                functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
+            }),
+            Form::Choice { alternatives, .. } => Def::Choice(
+                alternatives.iter().map(|it| field(&Member::part((shape.ty, 0), "", 0, it))).collect(),
+            ),
+            Form::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
+            Form::Pointer(_) | Form::Shared { .. } | Form::Iterator { .. } | Form::Opaque(_) => Def::Pointer,
+            Form::View { .. } | Form::Buffer(_) => Def::Span,
+            Form::Codec { stand_in, .. } => Def::StandIn(number(stand_in)),
+        }
+    }
+}

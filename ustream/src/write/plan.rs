@@ -1,0 +1,102 @@
+//! Compiles a shape into the flat list of steps that writes its values.
+
+use super::targets::claim;
+use crate::format::schema::stored_size;
+use crate::shape::{Aim, Collection, Form, Hold, Shape};
+use metart::model::Scalar;
+use metart::number::BitField;
+use metart::standard::Text;
+
+#[derive(Clone, Copy)]
+pub struct Op {
+    pub offset: usize,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Copy(usize),
+    Text(&'static Text, &'static Shape),
+    /// A plain vector whose elements are stored as they lie.
+    DenseVector(&'static Collection),
+    /// With the claim that it makes.
+    Pointer(&'static Aim, u16),
+    BitField(BitField, Scalar),
+    /// The byte that stands for a value with nothing in it.
+    Filler,
+    /// Anything else, by its form.
+    Value(&'static Shape),
+}
+
+pub struct Plan {
+    pub ops: Box<[Op]>,
+    /// A value is stored as it lies.
+    pub is_dense: bool,
+    pub is_plain: bool,
+    /// The elements of the arrays that end where a value does.
+    pub tails: Vec<&'static Shape>,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub(super) fn write_plan(&'static self) -> &'static Plan {
+        self.plan.get_or_init(|| {
+            let mut ops = Vec::new();
+            compile(self, 0, &mut ops);
+            let is_dense = matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
+            Plan { ops: ops.into(), is_dense, is_plain: self.is_plain(), tails: tails(self) }
+        })
+    }
+}
+
+fn is_dense(shape: &'static Shape) -> bool {
+    shape.is_plain() && shape.write_plan().is_dense
+}
+
+fn compile(shape: &'static Shape, mut offset: usize, ops: &mut Vec<Op>) {
+    let action = match shape.form() {
+        &(Form::Number(scalar) | Form::Duration { count: scalar, .. }) => Action::Copy(stored_size(scalar)),
+        Form::Enum(_) | Form::Bytes(_) => Action::Copy(shape.size),
+        Form::Array { element, .. } if is_dense(element) => Action::Copy(shape.size),
+        Form::Record(record) if record.stored().next().is_some() => {
+            for member in record.stored() {
+                let offset = offset + member.offset;
+                match member.bits.zip(member.shape.ty.storage_scalar()) {
+                    Some((bits, scalar)) => ops.push(Op { offset, action: Action::BitField(bits, scalar) }),
+                    None => compile(member.shape, offset, ops),
+                }
+            }
+            return;
+        }
+        Form::Record(_) | Form::Fresh => Action::Filler,
+        Form::Text { text, character } => Action::Text(text, character),
+        Form::Container(it) if it.container.vector().is_some() && is_dense(it.element) => Action::DenseVector(it),
+        Form::Pointer(pointer) => {
+            offset += pointer.offset;
+            let claim = match pointer.hold {
+                Hold::Raw => claim::RAW,
+                Hold::Settled => claim::SETTLED,
+                Hold::Unique => claim::UNIQUE_OWNER,
+            };
+            Action::Pointer(pointer.aim, claim)
+        }
+        _ => Action::Value(shape),
+    };
+    match (ops.last_mut(), action) {
+        (Some(Op { offset: start, action: Action::Copy(len) }), Action::Copy(more)) if *start + *len == offset => {
+            *len += more;
+        }
+        _ => ops.push(Op { offset, action }),
+    }
+}
+
+fn tails(shape: &'static Shape) -> Vec<&'static Shape> {
+    match shape.form() {
+        &Form::Array { element, .. } => [vec![element], tails(element)].concat(),
+        Form::Record(record) => {
+            let last = record.stored().filter(|member| member.offset + member.shape.size == shape.size);
+            last.flat_map(|member| tails(member.shape)).collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,267 @@
+//! What the passes over one graph learn of it.
+//!
+//! A pass takes each pointer's target for an object of its own, unless it seems to lie inside memory
+//! that the pass has covered. Where targets are left over or overlap, `locate` finds where they
+//! really lie, and may ask for another pass with hints. Most graphs need one pass.
+
+use super::coverage::Coverage;
+use super::known::Known;
+use super::targets::{Target, Targets, flag};
+use crate::format::tables::{Place, RunWriter};
+use crate::memory::Temporary;
+use crate::shape::{Aim, Refusal, Shape, ShapeSet};
+use crate::spare::recycle;
+use foldhash::{HashMap, HashSet};
+use metart::standard::Container;
+use std::collections::VecDeque;
+
+/// Why a graph is walked.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Save,
+    /// No copy will be made, so a root may lie inside another object or be owned by one.
+    Compare,
+    /// Likewise, and pointers may be wild.
+    Snapshot,
+}
+
+/// Values of one shape in a row, which pointers may lead into.
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub start: *mut u8,
+    pub count: usize,
+    /// In bytes, with any room to spare.
+    pub extent: usize,
+    pub element: &'static Shape,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source {
+    Object(u32),
+    Buffer(u32),
+    /// All the elements of the sequence whose head is at this position.
+    Array(usize),
+    /// One element of a container whose elements lie apart.
+    Node { position: usize, index: usize, container: &'static Container },
+    /// Where the `end()` of such a container points.
+    End { position: usize, index: usize, container: &'static Container },
+}
+
+/// Names a target in every pass, unlike its id.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(usize, usize, usize);
+
+#[derive(Default)]
+pub struct Survey {
+    pub purpose: Purpose,
+    pub known: Known,
+    /// The classes that raw pointers have been seen to lead to, in any graph.
+    pub pointed: ShapeSet,
+
+    // These last from one pass to the next.
+    /// Whether a target lies inside something else.
+    pub hints: HashMap<Key, bool>,
+    /// The addresses whose containers must be logged.
+    pub watch: Coverage,
+    /// Objects that a `weak_ptr` leads to and no `shared_ptr` of the graph owns.
+    pub orphans: HashSet<usize>,
+    /// Guesses have gone wrong so often that only hints count.
+    pub is_cautious: bool,
+    /// By the object's address and its shape's index.
+    pub stand_ins: HashMap<(usize, usize), Temporary>,
+
+    // These belong to one pass.
+    pub targets: Targets,
+    /// How many targets are entries or have their place.
+    pub settled: u32,
+    /// Targets whose turn has come again.
+    pub woken: Vec<u32>,
+    /// Targets that may lie inside something that is yet to be found, and so go last.
+    pub late: VecDeque<u32>,
+    /// The number of elements of each view and buffer, and its room to spare.
+    pub extents: HashMap<u32, (usize, usize)>,
+    pub covered: Coverage,
+    /// The regions that overlapped an earlier one.
+    pub clashes: Coverage,
+    /// Some of the containers' regions.
+    pub regions: Vec<Region>,
+    /// The ends of arrays, with their elements' index, if raw pointers lead to such elements.
+    pub ends: HashSet<(usize, usize)>,
+    pub embedded: ShapeSet,
+    pub has_weak: bool,
+    pub has_refusal: bool,
+    /// The pass did not record the ends of arrays that it has since learnt to need.
+    pub is_stale: bool,
+    /// The graph's list of types, and each shape's place in it by the shape's index.
+    pub types: Vec<&'static Shape>,
+    type_places: Vec<u32>,
+    pub runs: RunWriter,
+    pub places: Vec<u8>,
+}
+
+impl Survey {
+    #[inline]
+    pub fn begin_pass(&mut self) {
+        if self.targets.count() > 1 || !self.covered.is_empty() {
+            self.clear_tracking();
+        }
+        self.targets.clear();
+        self.types.clear();
+        (self.settled, self.has_refusal) = (0, false);
+    }
+
+    fn clear_tracking(&mut self) {
+        self.woken.clear();
+        self.late.clear();
+        self.extents = HashMap::default();
+        self.ends = HashSet::default();
+        self.covered.clear();
+        self.clashes.clear();
+        self.embedded.clear();
+        self.runs.restart();
+        recycle(&mut self.regions);
+        recycle(&mut self.places);
+        (self.has_weak, self.is_stale) = (false, false);
+    }
+
+    /// Forgets the graph.
+    #[inline]
+    pub fn end(&mut self) {
+        if self.targets.count() > 1 || !self.covered.is_empty() {
+            self.clear_tracking();
+            self.targets.recycle();
+            self.late.shrink_to(1 << 16);
+            self.watch.clear();
+            (self.hints, self.orphans, self.is_cautious) = Default::default();
+        }
+        if !self.stand_ins.is_empty() {
+            self.stand_ins = HashMap::default();
+        }
+    }
+
+    /// The shape's place in the graph's list of types, if it has one.
+    #[inline(always)]
+    pub fn type_place(&self, shape: &'static Shape) -> Option<usize> {
+        let place = *self.type_places.get(shape.index)? as usize;
+        (*self.types.get(place)? == shape).then_some(place)
+    }
+
+    #[inline]
+    pub fn add_type(&mut self, shape: &'static Shape) -> usize {
+        if self.type_places.len() <= shape.index {
+            self.type_places.resize(shape.index + 1, 0);
+        }
+        self.type_places[shape.index] = self.types.len() as u32;
+        self.types.push(shape);
+        self.types.len() - 1
+    }
+
+    pub fn extent(&self, id: u32) -> (usize, usize) {
+        self.extents.get(&id).copied().unwrap_or_default()
+    }
+
+    pub fn key(&self, id: u32) -> Key {
+        let Target { address, aim, .. } = self.targets[id];
+        Key(address.addr(), std::ptr::from_ref(aim).addr(), self.extent(id).0)
+    }
+
+    pub fn place(&mut self, id: u32, place: Place) {
+        place.write(id, &mut self.places);
+        self.targets[id].flags |= flag::PLACED;
+        self.settled += 1;
+    }
+
+    #[cold]
+    pub fn refuse(&mut self, id: u32, refusal: &Refusal) {
+        self.has_refusal = true;
+        self.place(id, Place::Refused { cause: &refusal.cause, cure: &refusal.cure });
+    }
+
+    /// A new id that stands for a refusal.
+    #[cold]
+    pub fn refused(&mut self, aim: &'static Aim, refusal: &Refusal) -> u32 {
+        let id = self.targets.add(std::ptr::null_mut(), aim, 0);
+        self.refuse(id, refusal);
+        id
+    }
+
+    /// Why a target with these flags cannot take a claim too.
+    #[inline]
+    pub fn conflict(&self, flags: u16, claim: u16) -> Option<Refusal> {
+        let both = flags | claim;
+        let cause = if claim & flag::OWNED == 0 {
+            return None;
+        } else if flags & flag::OWNED != 0 && both & flag::UNIQUE != 0 {
+            "another smart pointer owns the same object"
+        } else if flags & flag::ROOT != 0 && self.purpose == Purpose::Save {
+            "it owns the root, so the caller could not delete the copy: save the root's owner \
+             instead, or its `shared_ptr`"
+        } else {
+            return None;
+        };
+        Some(Refusal { cause: cause.into(), cure: String::new() })
+    }
+
+    /// The id for a pointer that is not null.
+    #[inline(always)]
+    pub fn mention(&mut self, address: *mut u8, aim: &'static Aim, claim: u16) -> u32 {
+        match self.targets.find(address, aim, claim) {
+            (id, Some(had)) if claim & (!had | flag::UNIQUE) != 0 => self.add_claim(id, claim),
+            (id, _) => id,
+        }
+    }
+
+    #[inline(never)]
+    fn add_claim(&mut self, id: u32, claim: u16) -> u32 {
+        let Target { aim, flags, .. } = self.targets[id];
+        if let Some(refusal) = self.conflict(flags, claim) {
+            return self.refused(aim, &refusal);
+        }
+        self.targets[id].flags |= claim;
+        if flags & flag::WAITING != 0 {
+            self.targets[id].flags &= !flag::WAITING;
+            self.woken.push(id);
+        }
+        id
+    }
+
+    /// Notes memory that the graph holds. Returns whether it overlaps other such memory.
+    #[inline(always)]
+    pub fn cover(&mut self, region: &Region) -> bool {
+        let (start, element) = (region.start.addr(), region.element);
+        let is_array = matches!(region.source, Source::Array(_) | Source::Buffer(_));
+        let end = start + region.count * element.size;
+        for shape in element.write_plan().tails.iter().chain(is_array.then_some(&element)) {
+            if self.pointed.contains(shape) {
+                self.ends.insert((end, shape.index));
+            }
+        }
+        let overlaps = self.covered.add(start, region.extent);
+        if overlaps {
+            self.clashes.add(start, region.extent);
+        }
+        overlaps
+    }
+
+    /// Like [`Survey::cover`] for a container's memory, which is logged if it is likely to be needed.
+    #[inline(always)]
+    pub fn cover_elements(&mut self, region: Region) {
+        const ALWAYS_LOGGED: usize = 256;
+        const LARGE: usize = 4096;
+        let overlaps = region.count > 0 && self.cover(&region);
+        if overlaps || region.extent >= LARGE || self.regions.len() < ALWAYS_LOGGED {
+            self.regions.push(region);
+        } else {
+            self.log_if_watched(region);
+        }
+    }
+
+    #[inline(always)]
+    pub fn log_if_watched(&mut self, region: Region) {
+        if !self.watch.is_empty() && self.watch.touches(region.start.addr(), region.extent + 1) {
+            self.regions.push(region);
+        }
+    }
+}
