@@ -35,6 +35,14 @@ typedef enum metart_error_kind {
     METART_EXCEPTION,
     METART_MODULE,
     METART_OUT_OF_MEMORY,
+    // An object that would not come back right, and so is not saved.
+    METART_REFUSED,
+    // A stream that is not what was written.
+    METART_DAMAGED,
+    // A stream that stops before its end.
+    METART_TRUNCATED,
+    // A file, pipe or stream failed.
+    METART_IO,
     METART_OTHER,
 } metart_error_kind;
 
@@ -94,6 +102,12 @@ typedef enum metart_holding {
 
 // A failure. A function that returns one returns null on success. See `metart_error_free`.
 typedef struct metart_error metart_error;
+
+// A stream that is being read. See `ustream_reader_free`.
+typedef struct ustream_reader ustream_reader;
+
+// A stream that is being written. See `ustream_writer_free`.
+typedef struct ustream_writer ustream_writer;
 
 // Bytes with no NUL after them. Those that describe a module last as long as the process.
 typedef struct metart_text {
@@ -262,6 +276,40 @@ typedef struct metart_module_info {
     uint64_t signature;
 } metart_module_info;
 
+// Receives text that is made for the occasion. `write` may not throw.
+typedef struct metart_sink {
+    void (*write)(void *context, struct metart_text text);
+    void *context;
+} metart_sink;
+
+// Constructs a value at `place` from the one at `from`, or else returns an error. It may not throw.
+typedef struct metart_error *(*ustream_convert)(void *context, const void *from, void *place);
+
+// Where a stream comes from.
+typedef struct ustream_input {
+    void *context;
+    // Returns how many bytes it gave, which is 0 at the end, or a negated `errno`. It may not throw.
+    ptrdiff_t (*read)(void *context, uint8_t *bytes, size_t size);
+} ustream_input;
+
+// An array of bytes that can grow.
+typedef struct ustream_bytes {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+} ustream_bytes;
+
+// Where a stream goes. Each function returns 0 or an `errno`, and may not throw.
+typedef struct ustream_output {
+    void *context;
+    int32_t (*append)(void *context, struct metart_text bytes);
+    // May be null.
+    int32_t (*flush)(void *context);
+    // Null unless the bytes go to memory. Cuts that to at most `size` bytes, asks for a capacity of
+    // at least `capacity`, and describes it.
+    struct ustream_bytes (*adjust)(void *context, size_t size, size_t capacity);
+} ustream_output;
+
 typedef struct metart_type_info {
     struct metart_text name;
     enum metart_type_kind kind;
@@ -289,12 +337,6 @@ typedef struct metart_base_info {
     // In a complete object.
     size_t offset;
 } metart_base_info;
-
-// Receives text that is made for the occasion. `write` may not throw.
-typedef struct metart_sink {
-    void (*write)(void *context, struct metart_text text);
-    void *context;
-} metart_sink;
 
 #ifdef __cplusplus
 extern "C" {
@@ -427,6 +469,70 @@ struct metart_error *metart_get_function(struct metart_text name, metart_method 
 struct metart_error *metart_get_variable(struct metart_text name, metart_field *out);
 
 struct metart_error *metart_get_enumerator(struct metart_text name, struct metart_arg *out);
+
+// A deep copy, of the object's dynamic class.
+struct metart_error *ustream_clone(const struct metart_arg *value, struct metart_value *out);
+
+struct metart_error *ustream_equal(const struct metart_arg *left, const struct metart_arg *right, bool *out);
+
+// Sends three texts for each difference: its path, and the left and right values. An absent value
+// is empty.
+struct metart_error *ustream_diff(const struct metart_arg *left,
+                                  const struct metart_arg *right,
+                                  struct metart_sink sink);
+
+// Stores each `type_` as the `stand_in` that `save` makes of it, from which `load` makes it again.
+// `context` must last as long as the process, and serve any thread.
+struct metart_error *ustream_register_codec(metart_type type_,
+                                            metart_type stand_in,
+                                            ustream_convert save,
+                                            ustream_convert load,
+                                            void *context);
+
+// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
+// are exactly one graph and an intact end.
+struct metart_error *ustream_reader_of_bytes(struct metart_text bytes, bool is_one_graph, struct ustream_reader **out);
+
+// It takes no byte past the stream's end.
+struct metart_error *ustream_reader_new(struct ustream_input input, struct ustream_reader **out);
+
+struct metart_error *ustream_reader_open(struct metart_text file, struct ustream_reader **out);
+
+// Loads the next graph, whatever its root.
+struct metart_error *ustream_read(struct ustream_reader *reader, struct metart_value *out);
+
+// Loads the next graph, whose root must be a `type_` or derive from it. The caller deletes it.
+struct metart_error *ustream_read_as(struct ustream_reader *reader, metart_type type_, void **out);
+
+// Loads the next graph in place. If that fails, the target stays as it was.
+struct metart_error *ustream_read_into(struct ustream_reader *reader, const struct metart_arg *target);
+
+// Whether the stream's intact end comes next. A stream that just stops is an error.
+struct metart_error *ustream_at_end(struct ustream_reader *reader, bool *out);
+
+// Sends the name of each field that the graphs so far have dropped, or else of each that they have
+// given a default value.
+struct metart_error *ustream_changes(const struct ustream_reader *reader, bool dropped, struct metart_sink sink);
+
+void ustream_reader_free(struct ustream_reader *reader);
+
+struct metart_error *ustream_writer_new(const struct ustream_output *output,
+                                        bool is_compressed,
+                                        struct ustream_writer **out);
+
+// Writes beside `file`, and replaces it on closing.
+struct metart_error *ustream_writer_create(struct metart_text file, bool is_compressed, struct ustream_writer **out);
+
+// Writes one graph. After a refusal, the stream goes on.
+struct metart_error *ustream_write(struct ustream_writer *writer, const struct metart_arg *value);
+
+struct metart_error *ustream_flush(struct ustream_writer *writer);
+
+// Ends the stream, and reports any failure to write it.
+struct metart_error *ustream_close(struct ustream_writer *writer);
+
+// A stream that was not closed reads as cut short, and a file keeps its earlier contents.
+void ustream_writer_free(struct ustream_writer *writer);
 
 struct metart_error *metart_type_describe(metart_type type_, struct metart_type_info *out);
 

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A failure. A function that returns one returns null on success. See `metart_error_free`.
-pub struct metart_error(Error);
+pub struct metart_error(pub(crate) Error);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -27,6 +27,14 @@ pub enum metart_error_kind {
     METART_EXCEPTION,
     METART_MODULE,
     METART_OUT_OF_MEMORY,
+    /// An object that would not come back right, and so is not saved.
+    METART_REFUSED,
+    /// A stream that is not what was written.
+    METART_DAMAGED,
+    /// A stream that stops before its end.
+    METART_TRUNCATED,
+    /// A file, pipe or stream failed.
+    METART_IO,
     METART_OTHER,
 }
 
@@ -175,6 +183,10 @@ pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_in
             ErrorKind::Exception => METART_EXCEPTION,
             ErrorKind::Module => METART_MODULE,
             ErrorKind::OutOfMemory => METART_OUT_OF_MEMORY,
+            ErrorKind::Refused => METART_REFUSED,
+            ErrorKind::Damaged => METART_DAMAGED,
+            ErrorKind::Truncated => METART_TRUNCATED,
+            ErrorKind::Io => METART_IO,
             _ => METART_OTHER,
         },
         message: metart_text::new(error.0.message()),

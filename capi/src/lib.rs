@@ -16,5 +16,6 @@ pub mod field;
 pub mod method;
 pub mod module;
 pub mod site;
+pub mod stream;
 pub mod types;
 pub mod value;

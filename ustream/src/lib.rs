@@ -88,7 +88,8 @@ pub unsafe fn load_into(bytes: &[u8], target: Mut) -> Result<()> {
 /// See [`Reader`].
 pub unsafe fn load_file(path: impl AsRef<Path>) -> Result<Object> {
     let path = path.as_ref();
-    let bytes = std::fs::read(path).map_err(|cause| error::io(format_args!("read {}", path.display()), cause))?;
+    let bytes = std::fs::read(path)
+        .map_err(|cause| error::io(format_args!("read {}", path.display()), cause))?;
     // SAFETY: passed on from the caller.
     unsafe { load(&bytes) }.map_err(|error| error.context(path.display()))
 }

@@ -7,16 +7,23 @@ use foldhash::HashMap;
 use metart::{Ref, Result};
 
 /// Runs `action` on both graphs, unless their bytes are the same.
-unsafe fn unless_same<T>(left: Ref, right: Ref, action: impl FnOnce(&Graph, &Graph) -> T) -> Result<Option<T>> {
+unsafe fn unless_same<T>(
+    left: Ref,
+    right: Ref,
+    action: impl FnOnce(&Graph, &Graph) -> T,
+) -> Result<Option<T>> {
     // SAFETY: passed on from the caller.
-    let encode = |object| unsafe { write::encode(&[write::root(object, Purpose::Compare)?], Purpose::Compare) };
+    let encode = |object| unsafe {
+        write::encode(&[write::root(object, Purpose::Compare)?], Purpose::Compare)
+    };
     let ((left, is_left_refused), (right, is_right_refused)) = (encode(left)?, encode(right)?);
     if left == right && !is_left_refused {
         return Ok(None);
     }
     with_graph(&left, |left| {
         with_graph(&right, |right| {
-            let refused = [(left, is_left_refused), (right, is_right_refused)].into_iter().filter(|it| it.1);
+            let refused =
+                [(left, is_left_refused), (right, is_right_refused)].into_iter().filter(|it| it.1);
             { refused }.try_for_each(|(graph, _)| check_refusals(graph, Verb::Compare))?;
             Ok(Some(action(left, right)))
         })
@@ -68,7 +75,11 @@ pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<V
         for &(name, object) in list {
             if !probe.accepts(crate::shape::Shape::of(object.ty()).aim(), object.address(), 1) {
                 let value = Leaf::Unknown("it is uninitialised or dangles".into());
-                entries.extend(is_root.then(|| Entry { path: name.into(), value, is_public: true }));
+                entries.extend(is_root.then(|| Entry {
+                    path: name.into(),
+                    value,
+                    is_public: true,
+                }));
                 continue;
             }
             // SAFETY: the object can be read.
@@ -88,7 +99,12 @@ pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<V
     names.reverse();
     // SAFETY: passed on from the caller.
     let (bytes, _) = unsafe { write::encode(&objects, Purpose::Snapshot) }?;
-    let options = Options { shows_all: false, unfolded: Some(&Default::default()), roots: &roots, names: &names };
+    let options = Options {
+        shows_all: false,
+        unfolded: Some(&Default::default()),
+        roots: &roots,
+        names: &names,
+    };
     with_graph(&bytes, |graph| {
         outline(graph, &options, &mut |path: &str, value, context: Context| {
             entries.push(Entry { path: path.into(), value, is_public: context.is_public });

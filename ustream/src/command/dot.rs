@@ -26,10 +26,15 @@ impl<'g> Visitor<'g> for Drawing {
     fn leaf(&mut self, path: &str, leaf: Leaf, context: Context<'g>) {
         let name = relative(path, context.label_len);
         let lines = self.lines.entry(context.entry).or_default();
-        let is_shown = self.last_pointer.take().is_none_or(|it| it != path) && !(context.entry == 1 && path.is_empty());
+        let is_shown = self.last_pointer.take().is_none_or(|it| it != path)
+            && !(context.entry == 1 && path.is_empty());
         if is_shown && lines.len() <= MAX_LINES {
             let line = if name.is_empty() { leaf.to_string() } else { format!("{name} = {leaf}") };
-            lines.push(if lines.len() == MAX_LINES { "...".into() } else { format!("{line:.MAX_LINE_LEN$}") });
+            lines.push(if lines.len() == MAX_LINES {
+                "...".into()
+            } else {
+                format!("{line:.MAX_LINE_LEN$}")
+            });
         }
     }
 
@@ -46,12 +51,21 @@ fn escaped(text: &str) -> String {
 
 pub fn write(number: usize, graph: &Graph, out: &mut impl Write) -> Result<()> {
     let mut drawing = Drawing::default();
-    let options = Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
+    let options =
+        Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
     outline(graph, &options, &mut drawing);
-    writeln!(out, "digraph graph{number} {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];")?;
+    writeln!(
+        out,
+        "digraph graph{number} {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];"
+    )?;
     for (id, node) in graph.entries() {
         let lines = drawing.lines.get(&id).into_iter().flatten().map(|line| escaped(line) + "\\l");
-        writeln!(out, "  n{id} [label=\"{}\\n{}\"];", escaped(&node.ty().name), lines.collect::<String>())?;
+        writeln!(
+            out,
+            "  n{id} [label=\"{}\\n{}\"];",
+            escaped(&node.ty().name),
+            lines.collect::<String>()
+        )?;
     }
     for (from, to, label) in &drawing.arrows {
         writeln!(out, "  n{from} -> n{to} [label=\"{}\"];", escaped(label))?;

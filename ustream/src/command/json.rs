@@ -30,7 +30,8 @@ struct Json<'a, W> {
 pub fn write(graph: &Graph, out: &mut impl Write) -> Result<()> {
     let mut paths = Paths::default();
     if graph.has_places() {
-        let options = Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
+        let options =
+            Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
         outline(graph, &options, &mut paths);
     }
     let mut json = Json { graph, paths, out };
@@ -78,10 +79,14 @@ impl<W: Write> Json<'_, W> {
 
     fn number(&mut self, scalar: Scalar, number: Number) -> Result<()> {
         Ok(match number {
-            Number::Integer(value) if scalar.repr() == Repr::Bool => to_writer(&mut self.out, &(value != 0)),
+            Number::Integer(value) if scalar.repr() == Repr::Bool => {
+                to_writer(&mut self.out, &(value != 0))
+            }
             Number::Integer(value) => to_writer(&mut self.out, &value),
             Number::Huge(value) => to_writer(&mut self.out, &value),
-            Number::Float(value) if value.is_finite() && scalar == Scalar::Float => to_writer(&mut self.out, &(value as f32)),
+            Number::Float(value) if value.is_finite() && scalar == Scalar::Float => {
+                to_writer(&mut self.out, &(value as f32))
+            }
             Number::Float(value) if value.is_finite() => to_writer(&mut self.out, &value),
             // JSON has no infinity, and its readers would round a `long double`.
             _ => to_writer(&mut self.out, &number.to_string()),
@@ -101,10 +106,13 @@ impl<W: Write> Json<'_, W> {
         match self.graph.target(id) {
             None | Some(Target::Place(Place::Nothing | Place::Refused { .. })) => self.raw("null"),
             Some(Target::Entry(id, _)) => write!(self.out, "{{\"$ref\": \"{id}\"}}"),
-            Some(Target::Place(Place::Function(name))) => self.tagged("$function", |json| json.string(name)),
-            Some(Target::Place(Place::Literal { width, bytes })) => {
-                self.text(width, &bytes[..count.map_or(bytes.len(), |it| it.saturating_mul(width).min(bytes.len()))])
+            Some(Target::Place(Place::Function(name))) => {
+                self.tagged("$function", |json| json.string(name))
             }
+            Some(Target::Place(Place::Literal { width, bytes })) => self.text(
+                width,
+                &bytes[..count.map_or(bytes.len(), |it| it.saturating_mul(width).min(bytes.len()))],
+            ),
             Some(Target::Place(Place::Within { .. })) => self.tagged("$path", |json| {
                 to_writer(&mut json.out, &json.paths.0.get(&id))?;
                 count.map_or(Ok(()), |count| write!(json.out, ", \"$length\": {count}"))
@@ -142,10 +150,12 @@ impl<W: Write> Json<'_, W> {
             }),
             Value::Choice(_, None) => self.raw("null"),
             Value::Choice([only], Some((_, inner))) if only.name.is_empty() => self.value(inner),
-            Value::Choice(alternatives, Some((index, inner))) => match alternatives[index].name.as_str() {
-                "" => self.tagged(&index.to_string(), |json| json.value(inner)),
-                name => self.tagged(name, |json| json.value(inner)),
-            },
+            Value::Choice(alternatives, Some((index, inner))) => {
+                match alternatives[index].name.as_str() {
+                    "" => self.tagged(&index.to_string(), |json| json.value(inner)),
+                    name => self.tagged(name, |json| json.value(inner)),
+                }
+            }
             Value::Pointer { owner, target } if owner == target => self.pointer(target, None),
             Value::Pointer { owner, target } => self.tagged("$owner", |json| {
                 json.pointer(owner, None)?;

@@ -49,12 +49,15 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     metart_support::command::run(arguments, |command: Command| {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let done = command.run(&mut out);
-        done.and_then(|code| out.flush().map(|()| code).map_err(output_failed)).unwrap_or_else(|error| {
-            let _ = out.flush();
-            eprintln!("error: {error}");
-            let is_trouble = error.kind() == metart::ErrorKind::Io || matches!(command, Command::Diff { .. });
-            if is_trouble { TROUBLE } else { NO }
-        })
+        done.and_then(|code| out.flush().map(|()| code).map_err(output_failed)).unwrap_or_else(
+            |error| {
+                let _ = out.flush();
+                eprintln!("error: {error}");
+                let is_trouble = error.kind() == metart::ErrorKind::Io
+                    || matches!(command, Command::Diff { .. });
+                if is_trouble { TROUBLE } else { NO }
+            },
+        )
     })
 }
 
@@ -71,14 +74,19 @@ struct Input<'a> {
 
 impl<'a> Input<'a> {
     fn open(path: &'a Path) -> Result<Self> {
-        let graphs = if path == Path::new("-") { Graphs::new(io::stdin()) } else { Graphs::open(path)? };
+        let graphs =
+            if path == Path::new("-") { Graphs::new(io::stdin()) } else { Graphs::open(path)? };
         Ok(Input { path, graphs, count: 0 })
     }
 
     fn read(&mut self) -> Result<Option<Graph<'_>>> {
         let graph = self.graphs.read().map_err(|error| match self.count {
             0 => error.context(self.path.display()),
-            count => error.context(format_args!("{}, after {}", self.path.display(), counted(count, "intact graph"))),
+            count => error.context(format_args!(
+                "{}, after {}",
+                self.path.display(),
+                counted(count, "intact graph")
+            )),
         })?;
         self.count += usize::from(graph.is_some());
         Ok(graph)
@@ -100,22 +108,31 @@ fn counted(count: usize, noun: &str) -> String {
 
 /// A stream's names may hold anything, and a terminal obeys control characters.
 fn printable(line: &str) -> std::borrow::Cow<'_, str> {
-    if line.contains(char::is_control) { line.replace(char::is_control, "\u{fffd}").into() } else { line.into() }
+    if line.contains(char::is_control) {
+        line.replace(char::is_control, "\u{fffd}").into()
+    } else {
+        line.into()
+    }
 }
 
 impl Command {
     fn run(&self, out: &mut impl Write) -> Result<u8> {
         match self {
-            Command::Show { file } => drop(Input::open(file)?.each(|number, graph| show(number, graph, out))?),
+            Command::Show { file } => {
+                drop(Input::open(file)?.each(|number, graph| show(number, graph, out))?)
+            }
             Command::Json { file } => {
                 let input = Input::open(file)?;
                 let count = input.each(|number, graph| {
                     out.write_all(if number == 1 { b"{\"graphs\": [\n" } else { b",\n" })?;
                     json::write(graph, out)
                 })?;
-                writeln!(out, "{}]}}", if count == 0 { "{\"graphs\": [" } else { "\n" }).map_err(output_failed)?;
+                writeln!(out, "{}]}}", if count == 0 { "{\"graphs\": [" } else { "\n" })
+                    .map_err(output_failed)?;
             }
-            Command::Dot { file } => drop(Input::open(file)?.each(|number, graph| dot::write(number, graph, out))?),
+            Command::Dot { file } => {
+                drop(Input::open(file)?.each(|number, graph| dot::write(number, graph, out))?)
+            }
             Command::Check { file } => {
                 let mut objects = 0;
                 let graphs = Input::open(file)?.each(|_, graph| {
@@ -123,9 +140,12 @@ impl Command {
                     Ok(())
                 })?;
                 let (graphs, objects) = (counted(graphs, "graph"), counted(objects, "object"));
-                writeln!(out, "{}: intact, {graphs}, {objects}", file.display()).map_err(output_failed)?;
+                writeln!(out, "{}: intact, {graphs}, {objects}", file.display())
+                    .map_err(output_failed)?;
             }
-            Command::Diff { left, right } => return diff(Input::open(left)?, Input::open(right)?, out),
+            Command::Diff { left, right } => {
+                return diff(Input::open(left)?, Input::open(right)?, out);
+            }
         }
         Ok(0)
     }
@@ -150,7 +170,9 @@ fn diff(mut left: Input, mut right: Input, out: &mut impl Write) -> Result<u8> {
             (None, None) => break,
             (Some(_), None) => vec![format!("only in {}", names.0)],
             (None, Some(_)) => vec![format!("only in {}", names.1)],
-            (Some(left), Some(right)) => inspect::diff(&left, &right).iter().map(ToString::to_string).collect(),
+            (Some(left), Some(right)) => {
+                inspect::diff(&left, &right).iter().map(ToString::to_string).collect()
+            }
         };
         for line in lines {
             code = NO;

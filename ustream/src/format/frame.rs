@@ -76,10 +76,13 @@ impl Header {
 
     #[inline]
     pub fn from_bytes(bytes: [u8; HEADER_LEN]) -> Result<Header> {
-        const TAGS: [Tag; 5] = [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
+        const TAGS: [Tag; 5] =
+            [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
         let word = u64::from_le_bytes(bytes);
         match TAGS.into_iter().find(|&tag| tag as u8 == bytes[0]) {
-            Some(tag) if parity(word) == 0xff => Ok(Header { tag, value: (word << 8 >> 16) as usize }),
+            Some(tag) if parity(word) == 0xff => {
+                Ok(Header { tag, value: (word << 8 >> 16) as usize })
+            }
             _ => Err(damaged("a frame's header fails its check")),
         }
     }

@@ -17,9 +17,28 @@ pub const MAX_DEPTH: usize = 64;
 const SCALARS: [Scalar; 22] = {
     use Scalar::*;
     [
-        Bool, Char, SignedChar, UnsignedChar, Short, UnsignedShort, Int, UnsignedInt, Long,
-        UnsignedLong, LongLong, UnsignedLongLong, Int128, UnsignedInt128, Wchar, Char8, Char16,
-        Char32, Float, Double, LongDouble, Nullptr,
+        Bool,
+        Char,
+        SignedChar,
+        UnsignedChar,
+        Short,
+        UnsignedShort,
+        Int,
+        UnsignedInt,
+        Long,
+        UnsignedLong,
+        LongLong,
+        UnsignedLongLong,
+        Int128,
+        UnsignedInt128,
+        Wchar,
+        Char8,
+        Char16,
+        Char32,
+        Float,
+        Double,
+        LongDouble,
+        Nullptr,
     ]
 };
 
@@ -55,7 +74,8 @@ pub enum Order {
     Hashed,
 }
 
-const ORDERS: [Order; 5] = [Order::Given, Order::Text, Order::Sorted, Order::ByAddress, Order::Hashed];
+const ORDERS: [Order; 5] =
+    [Order::Given, Order::Text, Order::Sorted, Order::ByAddress, Order::Hashed];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sequence {
@@ -71,13 +91,25 @@ pub struct Sequence {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Def {
     Number(Scalar),
-    Enum { underlying: Scalar, enumerators: Vec<(String, i128)> },
+    Enum {
+        underlying: Scalar,
+        enumerators: Vec<(String, i128)>,
+    },
     /// A count of ticks, each of `ratio.0 / ratio.1` seconds.
-    Duration { count: Scalar, ratio: (usize, usize) },
+    Duration {
+        count: Scalar,
+        ratio: (usize, usize),
+    },
     /// Bytes that mean the same to any type of which all of `facts` hold.
-    Bytes { len: usize, facts: Vec<String> },
+    Bytes {
+        len: usize,
+        facts: Vec<String>,
+    },
     Record(Vec<Field>),
-    Array { element: usize, len: usize },
+    Array {
+        element: usize,
+        len: usize,
+    },
     Sequence(Sequence),
     Choice(Vec<Field>),
     Pointer,
@@ -128,7 +160,11 @@ fn put_fields<'a>(bytes: &mut Vec<u8>, mut owner: &'a str, fields: &'a [Field]) 
     }
 }
 
-fn read_fields<'a>(cursor: &mut Cursor<'a>, mut owner: &'a str, below: usize) -> Result<Vec<Field>> {
+fn read_fields<'a>(
+    cursor: &mut Cursor<'a>,
+    mut owner: &'a str,
+    below: usize,
+) -> Result<Vec<Field>> {
     // An owner is written once for many fields, so its length is all that bounds their memory.
     const MAX_OWNER_LEN: usize = 256;
     cursor.list(|cursor| {
@@ -197,7 +233,12 @@ impl Def {
     }
 
     /// `number` is its own, and `total` is how many types there are with the rest of its frame.
-    fn read<'a>(cursor: &mut Cursor<'a>, name: &'a str, number: usize, total: usize) -> Result<Def> {
+    fn read<'a>(
+        cursor: &mut Cursor<'a>,
+        name: &'a str,
+        number: usize,
+        total: usize,
+    ) -> Result<Def> {
         let positive = |cursor: &mut Cursor| {
             Some(cursor.varint()?).filter(|&it| it > 0).ok_or_else(|| damaged("a size is zero"))
         };
@@ -326,11 +367,15 @@ impl Schema {
                     self.skip_many(sequence.element, head - HERE, cursor, depth, found)?;
                 }
             },
-            Def::Choice(alternatives) => match cursor.index(FIRST_ALTERNATIVE + alternatives.len())? {
-                ELSEWHERE => found(cursor.id()?),
-                HERE => {}
-                head => self.skip(alternatives[head - FIRST_ALTERNATIVE].ty, cursor, depth, found)?,
-            },
+            Def::Choice(alternatives) => {
+                match cursor.index(FIRST_ALTERNATIVE + alternatives.len())? {
+                    ELSEWHERE => found(cursor.id()?),
+                    HERE => {}
+                    head => {
+                        self.skip(alternatives[head - FIRST_ALTERNATIVE].ty, cursor, depth, found)?
+                    }
+                }
+            }
             &Def::StandIn(stand_in) => match cursor.index(HERE + 1)? {
                 ELSEWHERE => found(cursor.id()?),
                 _ => self.skip(stand_in, cursor, wire::deeper(depth)?, found)?,

@@ -39,7 +39,9 @@ fn read_from<'b>(reader: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> 
         // The buffer keeps its length between frames, so its bytes are zeroed only once.
         if filled == buffer.len() {
             let step = (len - filled).min(filled.clamp(FIRST_STEP, 16 * FIRST_STEP));
-            buffer.try_reserve(step).map_err(|_| error!(OutOfMemory, "no memory for a graph's bytes"))?;
+            buffer
+                .try_reserve(step)
+                .map_err(|_| error!(OutOfMemory, "no memory for a graph's bytes"))?;
             buffer.resize(filled + step, 0);
         }
         let end = len.min(buffer.len());
@@ -136,7 +138,13 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     #[inline]
     pub fn new(input: Input<'a>) -> Source<'a> {
-        Source { input, unpacker: None, state: State::BeforeSignature, last_checksum: 0, is_first: true }
+        Source {
+            input,
+            unpacker: None,
+            state: State::BeforeSignature,
+            last_checksum: 0,
+            is_first: true,
+        }
     }
 
     #[inline]
@@ -155,13 +163,16 @@ impl<'a> Source<'a> {
     where
         'a: 'b,
     {
-        Some(self.read(len, buffer)?).filter(|it| it.len() == len).ok_or_else(|| cut("inside a graph"))
+        Some(self.read(len, buffer)?)
+            .filter(|it| it.len() == len)
+            .ok_or_else(|| cut("inside a graph"))
     }
 
     /// Remembers damage, after which nothing more can be read.
     #[cold]
     pub fn fail(&mut self, error: Error) -> Error {
-        let is_fatal = matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Truncated | ErrorKind::Io);
+        let is_fatal =
+            matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Truncated | ErrorKind::Io);
         if is_fatal { self.abandon(error) } else { error }
     }
 
@@ -175,7 +186,9 @@ impl<'a> Source<'a> {
     /// Whether the stream's intact end comes next.
     #[inline]
     pub fn at_end(&mut self, buffers: &mut Buffers) -> Result<bool> {
-        self.advance(&mut buffers.schema).map(|header| header.is_none()).map_err(|it| self.abandon(it))
+        self.advance(&mut buffers.schema)
+            .map(|header| header.is_none())
+            .map_err(|it| self.abandon(it))
     }
 
     #[inline]

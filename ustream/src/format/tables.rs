@@ -13,9 +13,15 @@ pub const ROOT: u32 = 1;
 pub enum Holder<'a> {
     Entry(u32),
     /// An element of the sequence whose head is at this position of the body, or its end.
-    Element { position: usize, index: usize },
+    Element {
+        position: usize,
+        index: usize,
+    },
     /// A static variable, with its type's place in the graph's list.
-    Variable { name: &'a str, ty: usize },
+    Variable {
+        name: &'a str,
+        ty: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +30,22 @@ pub enum Place<'a> {
     Nothing,
     /// `route` is varints, each the index of a field, an element or an alternative. `base` tells
     /// which one is meant where the value there has the pointer's type as a base more than once.
-    Within { holder: Holder<'a>, route: &'a [u8], base: usize },
+    Within {
+        holder: Holder<'a>,
+        route: &'a [u8],
+        base: usize,
+    },
     Function(&'a str),
     /// Characters of `width` bytes, less the zero that ends them.
-    Literal { width: usize, bytes: &'a [u8] },
+    Literal {
+        width: usize,
+        bytes: &'a [u8],
+    },
     /// What cannot be saved. No stream holds one: only the bytes behind an error or a snapshot do.
-    Refused { cause: &'a str, cure: &'a str },
+    Refused {
+        cause: &'a str,
+        cure: &'a str,
+    },
 }
 
 impl<'a> Place<'a> {
@@ -227,7 +243,8 @@ impl<'a> Tables<'a> {
     pub fn read(payload: &'a [u8], known: usize, types: &mut Vec<usize>) -> Result<Tables<'a>> {
         let missing = || damaged("a graph has no tables");
         let (rest, len) = payload.split_last_chunk().ok_or_else(missing)?;
-        let start = rest.len().checked_sub(u32::from_le_bytes(*len) as usize).ok_or_else(missing)?;
+        let start =
+            rest.len().checked_sub(u32::from_le_bytes(*len) as usize).ok_or_else(missing)?;
         let (body, mut cursor) = (&rest[..start], Cursor(&rest[start..]));
         types.clear();
         for _ in 0..cursor.varint()? {
@@ -246,7 +263,10 @@ impl<'a> Tables<'a> {
 
     /// Calls `each` with a place's id, the offset in [`Tables::places`] of what follows that, and
     /// the place.
-    pub fn each_place(&self, mut each: impl FnMut(u32, usize, Place<'a>) -> Result<()>) -> Result<()> {
+    pub fn each_place(
+        &self,
+        mut each: impl FnMut(u32, usize, Place<'a>) -> Result<()>,
+    ) -> Result<()> {
         let mut cursor = Cursor(self.places);
         while !cursor.0.is_empty() {
             let id = read_id(&mut cursor)?;

@@ -149,7 +149,11 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn id(&mut self) -> Result<u32> {
         let link = self.link()?;
-        if link.is_aliased { Err(damaged("a link has an owner where none can be")) } else { Ok(link.id) }
+        if link.is_aliased {
+            Err(damaged("a link has an owner where none can be"))
+        } else {
+            Ok(link.id)
+        }
     }
 
     /// The ids of a pointer's owner and of its target, which are the same unless it is aliased.

@@ -17,7 +17,8 @@ pub struct Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [left, right] = [&self.left, &self.right].map(|it| it.as_ref().map_or("(absent)".into(), Leaf::to_string));
+        let [left, right] = [&self.left, &self.right]
+            .map(|it| it.as_ref().map_or("(absent)".into(), Leaf::to_string));
         write!(f, "{}: {left} -> {right}", super::shown(&self.path))
     }
 }
@@ -26,7 +27,9 @@ fn fingerprint(graph: &Graph) -> u128 {
     let mut hasher = Xxh3::new();
     let options = Options { unfolded: Some(&HashSet::default()), ..Options::default() };
     outline(graph, &options, &mut |path: &str, leaf: Leaf, _: Context| {
-        [path.as_bytes(), &[0xff], leaf.text().as_bytes(), &[0xff]].iter().for_each(|it| hasher.update(it));
+        [path.as_bytes(), &[0xff], leaf.text().as_bytes(), &[0xff]]
+            .iter()
+            .for_each(|it| hasher.update(it));
     });
     hasher.digest128()
 }
@@ -43,7 +46,11 @@ pub fn diff(left: &Graph, right: &Graph) -> Vec<Difference> {
 }
 
 /// The differences, and the paths of the folded blocks among them.
-fn compare(left: &Graph, right: &Graph, unfolded: &HashSet<String>) -> (Vec<Difference>, HashSet<String>) {
+fn compare(
+    left: &Graph,
+    right: &Graph,
+    unfolded: &HashSet<String>,
+) -> (Vec<Difference>, HashSet<String>) {
     let options = Options { unfolded: Some(unfolded), ..Options::default() };
     let mut unmatched = HashMap::<String, (usize, Leaf, bool)>::default();
     outline(left, &options, &mut |path: &str, leaf, context: Context| {
@@ -51,12 +58,19 @@ fn compare(left: &Graph, right: &Graph, unfolded: &HashSet<String>) -> (Vec<Diff
     });
     let mut found = Vec::new();
     outline(right, &options, &mut |path: &str, leaf, context: Context| {
-        let (rank, left) = unmatched.remove(path).map_or((usize::MAX, None), |it| (it.0, Some(it.1)));
+        let (rank, left) =
+            unmatched.remove(path).map_or((usize::MAX, None), |it| (it.0, Some(it.1)));
         if left.as_ref() != Some(&leaf) {
-            found.push((rank, context.is_block, Difference { path: path.into(), left, right: Some(leaf) }));
+            found.push((
+                rank,
+                context.is_block,
+                Difference { path: path.into(), left, right: Some(leaf) },
+            ));
         }
     });
-    let only_left = |(path, (rank, leaf, is_block))| (rank, is_block, Difference { path, left: Some(leaf), right: None });
+    let only_left = |(path, (rank, leaf, is_block))| {
+        (rank, is_block, Difference { path, left: Some(leaf), right: None })
+    };
     found.extend(unmatched.into_iter().map(only_left));
     found.sort_by_key(|it| it.0);
     let blocks = found.iter().filter(|it| it.1).map(|it| it.2.path.clone()).collect();

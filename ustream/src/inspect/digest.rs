@@ -27,9 +27,11 @@ pub fn layout(graph: &Graph, number: usize) -> Option<u64> {
             Some(mix(hash(field.name.as_bytes(), all), layout(graph, field.ty)?))
         }),
         Def::Array { element, .. } => Some(mix(named, layout(graph, *element)?)),
-        Def::Enum { enumerators, .. } => {
-            Some(enumerators.iter().fold(named, |all, (name, value)| mix(hash(name.as_bytes(), all), *value as u64)))
-        }
+        Def::Enum { enumerators, .. } => Some(
+            enumerators
+                .iter()
+                .fold(named, |all, (name, value)| mix(hash(name.as_bytes(), all), *value as u64)),
+        ),
         _ => Some(named),
     }
 }
@@ -52,17 +54,29 @@ impl Digests {
         match node.value() {
             Value::Record => {
                 let compared = node.fields().filter(|(_, field, _)| field.is_compared);
-                let named = compared.map(|(key, _, node)| hash(key.as_bytes(), self.value(graph, node, reach, paths)));
+                let named = compared.map(|(key, _, node)| {
+                    hash(key.as_bytes(), self.value(graph, node, reach, paths))
+                });
                 named.fold(0, u64::wrapping_add)
             }
             Value::List { sequence, elements, .. } => {
-                let join = if sequence.is_some_and(|it| is_unordered(it.order)) { u64::wrapping_add } else { mix };
+                let join = if sequence.is_some_and(|it| is_unordered(it.order)) {
+                    u64::wrapping_add
+                } else {
+                    mix
+                };
                 elements.fold(1, |all, node| join(all, self.value(graph, node, reach, paths)))
             }
-            Value::Choice(_, Some((index, node))) => mix(index as u64, self.value(graph, node, reach, paths)),
+            Value::Choice(_, Some((index, node))) => {
+                mix(index as u64, self.value(graph, node, reach, paths))
+            }
             Value::StandIn(node) => self.value(graph, node, reach, paths),
-            Value::Pointer { target, .. } | Value::Elsewhere(target) => self.target(graph, target, reach, paths),
-            Value::Span { target, count } => mix(count as u64, self.target(graph, target, reach, paths)),
+            Value::Pointer { target, .. } | Value::Elsewhere(target) => {
+                self.target(graph, target, reach, paths)
+            }
+            Value::Span { target, count } => {
+                mix(count as u64, self.target(graph, target, reach, paths))
+            }
             _ => hash(node.bytes(), 0),
         }
     }
@@ -74,10 +88,16 @@ impl Digests {
                 if let Some(&known) = self.contents.get(&(id, reach)) {
                     return known;
                 }
-                let content = hash(node.ty().name.as_bytes(), self.value(graph, node, reach - 1, &|_| None));
+                let content =
+                    hash(node.ty().name.as_bytes(), self.value(graph, node, reach - 1, &|_| None));
                 *self.contents.entry((id, reach)).or_insert(content)
             }
-            (_, Some(Target::Place(Place::Literal { bytes, .. } | Place::Within { route: bytes, .. }))) => hash(bytes, 1),
+            (
+                _,
+                Some(Target::Place(
+                    Place::Literal { bytes, .. } | Place::Within { route: bytes, .. },
+                )),
+            ) => hash(bytes, 1),
             (_, found) => found.is_some().into(),
         }
     }

@@ -30,7 +30,12 @@ impl Graphs<'static> {
 
 impl<'a> Graphs<'a> {
     fn with(input: Input<'a>) -> Self {
-        Graphs { source: Source::new(input), buffers: Buffers::default(), schema: Schema::default(), keys: Vec::new() }
+        Graphs {
+            source: Source::new(input),
+            buffers: Buffers::default(),
+            schema: Schema::default(),
+            keys: Vec::new(),
+        }
     }
 
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
@@ -79,7 +84,10 @@ fn field_keys(schema: &Schema, ty: &StoredType) -> Vec<String> {
 #[derive(Clone, Copy)]
 enum Slot {
     Undefined,
-    Entry { ty: u32, position: usize },
+    Entry {
+        ty: u32,
+        position: usize,
+    },
     /// The offset of the place.
     Place(usize),
 }
@@ -117,15 +125,25 @@ impl<'a> Graph<'a> {
         let (mut cursor, mut runs, mut highest) = (Cursor(tables.body), tables.runs.clone(), 0);
         while let Some(run) = runs.read()? {
             for id in run.ids() {
-                define(id, Slot::Entry { ty: types[run.ty] as u32, position: tables.body.len() - cursor.0.len() })?;
+                define(
+                    id,
+                    Slot::Entry {
+                        ty: types[run.ty] as u32,
+                        position: tables.body.len() - cursor.0.len(),
+                    },
+                )?;
                 schema.skip(types[run.ty], &mut cursor, 0, &mut |id| highest = highest.max(id))?;
             }
         }
         let mut holders = Vec::new();
         tables.each_place(|id, offset, place| {
             match place {
-                Place::Within { holder: Holder::Entry(holder), .. } => holders.push(holder as usize),
-                Place::Within { holder: Holder::Variable { ty, .. }, .. } if ty >= types.len() => return Err(bad_id()),
+                Place::Within { holder: Holder::Entry(holder), .. } => {
+                    holders.push(holder as usize)
+                }
+                Place::Within { holder: Holder::Variable { ty, .. }, .. } if ty >= types.len() => {
+                    return Err(bad_id());
+                }
                 _ => {}
             }
             define(id, Slot::Place(offset))
@@ -135,9 +153,15 @@ impl<'a> Graph<'a> {
         }
         let is_whole = highest as usize <= tables.ids
             && !slots[1..].iter().any(|slot| matches!(slot, Slot::Undefined))
-            && holders.into_iter().all(|holder| matches!(slots.get(holder), Some(Slot::Entry { .. })));
+            && holders
+                .into_iter()
+                .all(|holder| matches!(slots.get(holder), Some(Slot::Entry { .. })));
         let Tables { body, places, .. } = tables;
-        if is_whole { Ok(Graph { schema, keys, body, places, types, slots }) } else { Err(bad_id()) }
+        if is_whole {
+            Ok(Graph { schema, keys, body, places, types, slots })
+        } else {
+            Err(bad_id())
+        }
     }
 
     /// The types of the stream so far, by their numbers.
@@ -170,7 +194,9 @@ impl<'a> Graph<'a> {
 
     pub fn entry(&self, id: u32) -> Option<Node<'_>> {
         match *self.slots.get(id as usize)? {
-            Slot::Entry { ty, position } => Some(Node { graph: self, number: ty as usize, position }),
+            Slot::Entry { ty, position } => {
+                Some(Node { graph: self, number: ty as usize, position })
+            }
             _ => None,
         }
     }
@@ -213,19 +239,35 @@ pub struct Row<'g> {
 pub enum Value<'g> {
     /// Also the count of a duration.
     Number(Scalar, Number),
-    Enumerator { value: i128, names: &'g [(String, i128)] },
+    Enumerator {
+        value: i128,
+        names: &'g [(String, i128)],
+    },
     Bytes(&'g [u8]),
     /// A string, or an array of `char`, whose characters have `width` bytes.
-    Text { width: usize, bytes: &'g [u8] },
+    Text {
+        width: usize,
+        bytes: &'g [u8],
+    },
     /// See [`Node::fields`].
     Record,
     /// An array has no `sequence`.
-    List { sequence: Option<&'g Sequence>, functors: Vec<Node<'g>>, elements: Row<'g> },
+    List {
+        sequence: Option<&'g Sequence>,
+        functors: Vec<Node<'g>>,
+        elements: Row<'g>,
+    },
     /// An `optional`, a `variant` or a union, with the index of what it holds.
     Choice(&'g [Field], Option<(usize, Node<'g>)>),
     /// The two ids are the same, unless a `shared_ptr` is aliased.
-    Pointer { owner: u32, target: u32 },
-    Span { target: u32, count: usize },
+    Pointer {
+        owner: u32,
+        target: u32,
+    },
+    Span {
+        target: u32,
+        count: usize,
+    },
     /// The value is this id's.
     Elsewhere(u32),
     StandIn(Node<'g>),
@@ -274,21 +316,30 @@ impl<'g> Node<'g> {
 
     fn read(self) -> Result<Value<'g>> {
         let mut cursor = self.cursor();
-        let mut number = |scalar| cursor.bits(stored_size(scalar)).map(|bits| Number::from_bits(scalar, bits));
+        let mut number =
+            |scalar| cursor.bits(stored_size(scalar)).map(|bits| Number::from_bits(scalar, bits));
         Ok(match &self.ty().def {
-            &(Def::Number(scalar) | Def::Duration { count: scalar, .. }) => Value::Number(scalar, number(scalar)?),
-            Def::Enum { underlying, enumerators } => {
-                Value::Enumerator { value: number(*underlying)?.to_integer().unwrap_or(-1), names: enumerators }
+            &(Def::Number(scalar) | Def::Duration { count: scalar, .. }) => {
+                Value::Number(scalar, number(scalar)?)
             }
+            Def::Enum { underlying, enumerators } => Value::Enumerator {
+                value: number(*underlying)?.to_integer().unwrap_or(-1),
+                names: enumerators,
+            },
             Def::Bytes { .. } => Value::Bytes(self.bytes()),
             Def::Record(_) => Value::Record,
-            &Def::Array { element, .. } if self.graph.schema[element].def == Def::Number(Scalar::Char) => {
-                let len = self.bytes().iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+            &Def::Array { element, .. }
+                if self.graph.schema[element].def == Def::Number(Scalar::Char) =>
+            {
+                let len =
+                    self.bytes().iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
                 Value::Text { width: 1, bytes: &self.bytes()[..len] }
             }
-            &Def::Array { element, len } => {
-                Value::List { sequence: None, functors: Vec::new(), elements: Row { next: self.at(element, cursor), left: len } }
-            }
+            &Def::Array { element, len } => Value::List {
+                sequence: None,
+                functors: Vec::new(),
+                elements: Row { next: self.at(element, cursor), left: len },
+            },
             Def::Sequence(sequence) => match cursor.varint()? {
                 ELSEWHERE => Value::Elsewhere(cursor.id()?),
                 head => self.sequence(sequence, head - HERE, cursor)?,
@@ -297,10 +348,15 @@ impl<'g> Node<'g> {
                 ELSEWHERE => Value::Elsewhere(cursor.id()?),
                 head => {
                     let chosen = head.checked_sub(FIRST_ALTERNATIVE);
-                    Value::Choice(alternatives, chosen.map(|it| (it, self.at(alternatives[it].ty, cursor))))
+                    Value::Choice(
+                        alternatives,
+                        chosen.map(|it| (it, self.at(alternatives[it].ty, cursor))),
+                    )
                 }
             },
-            Def::Pointer => cursor.pointer().map(|(owner, target)| Value::Pointer { owner, target })?,
+            Def::Pointer => {
+                cursor.pointer().map(|(owner, target)| Value::Pointer { owner, target })?
+            }
             Def::Span => cursor.span().map(|(target, count, _)| Value::Span { target, count })?,
             &Def::StandIn(stand_in) => match cursor.varint()? {
                 ELSEWHERE => Value::Elsewhere(cursor.id()?),
@@ -309,11 +365,20 @@ impl<'g> Node<'g> {
         })
     }
 
-    fn sequence(self, sequence: &'g Sequence, count: usize, mut cursor: Cursor<'g>) -> Result<Value<'g>> {
+    fn sequence(
+        self,
+        sequence: &'g Sequence,
+        count: usize,
+        mut cursor: Cursor<'g>,
+    ) -> Result<Value<'g>> {
         let element = &self.graph.schema[sequence.element];
-        let is_character = matches!(element.def, Def::Number(_)) && matches!(element.least, 1 | 2 | 4);
+        let is_character =
+            matches!(element.def, Def::Number(_)) && matches!(element.least, 1 | 2 | 4);
         if sequence.order == Order::Text && is_character && sequence.functors.is_empty() {
-            return Ok(Value::Text { width: element.least, bytes: cursor.take(count * element.least)? });
+            return Ok(Value::Text {
+                width: element.least,
+                bytes: cursor.take(count * element.least)?,
+            });
         }
         if sequence.order == Order::Hashed {
             cursor.tuning()?;

@@ -11,7 +11,10 @@ use std::fmt;
 pub enum Leaf {
     Value(String),
     /// A floating-point number, for comparisons with a tolerance.
-    Real { value: f64, text: String },
+    Real {
+        value: f64,
+        text: String,
+    },
     /// Why it cannot be compared, worded to follow "because".
     Unknown(String),
 }
@@ -25,7 +28,8 @@ impl Leaf {
 
 impl PartialEq for Leaf {
     fn eq(&self, other: &Leaf) -> bool {
-        matches!(self, Leaf::Unknown(_)) == matches!(other, Leaf::Unknown(_)) && self.text() == other.text()
+        matches!(self, Leaf::Unknown(_)) == matches!(other, Leaf::Unknown(_))
+            && self.text() == other.text()
     }
 }
 
@@ -42,8 +46,15 @@ impl fmt::Display for Leaf {
 pub fn narrowed(width: usize, bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
     let text: Option<String> = match width {
         1 => return Some(bytes.into()),
-        2 => char::decode_utf16(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes)).map(Result::ok).collect(),
-        _ => bytes.as_chunks().0.iter().map(|&unit| char::from_u32(u32::from_le_bytes(unit))).collect(),
+        2 => char::decode_utf16(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes))
+            .map(Result::ok)
+            .collect(),
+        _ => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&unit| char::from_u32(u32::from_le_bytes(unit)))
+            .collect(),
     };
     text.map(|text| text.into_bytes().into())
 }
@@ -54,7 +65,10 @@ pub fn hex(bytes: &[u8]) -> String {
 }
 
 pub(super) fn quoted(width: usize, bytes: &[u8]) -> String {
-    narrowed(width, bytes).map_or_else(|| format!("bytes {}", hex(bytes)), |text| metart::print::quoted(&text, '"', usize::MAX))
+    narrowed(width, bytes).map_or_else(
+        || format!("bytes {}", hex(bytes)),
+        |text| metart::print::quoted(&text, '"', usize::MAX),
+    )
 }
 
 pub fn enumerator_name(value: i128, names: &[(String, i128)]) -> Option<&str> {
@@ -65,7 +79,9 @@ fn number(scalar: Scalar, number: Number, bytes: &[u8]) -> Leaf {
     let text = metart::print::number(Type::of_scalar(scalar), number);
     match number.to_f64() {
         _ if scalar.repr() != Repr::Float => Leaf::Value(text),
-        value if value.is_nan() => Leaf::Real { value, text: format!("NaN (bytes {})", hex(bytes)) },
+        value if value.is_nan() => {
+            Leaf::Real { value, text: format!("NaN (bytes {})", hex(bytes)) }
+        }
         value => Leaf::Real { value, text },
     }
 }
@@ -74,9 +90,9 @@ fn number(scalar: Scalar, number: Number, bytes: &[u8]) -> Leaf {
 pub(super) fn of(node: super::Node, value: &Value) -> Option<Leaf> {
     Some(match *value {
         Value::Number(scalar, value) => number(scalar, value, node.bytes()),
-        Value::Enumerator { value, names } => {
-            Leaf::Value(enumerator_name(value, names).map_or_else(|| value.to_string(), str::to_owned))
-        }
+        Value::Enumerator { value, names } => Leaf::Value(
+            enumerator_name(value, names).map_or_else(|| value.to_string(), str::to_owned),
+        ),
         Value::Bytes(bytes) => Leaf::Value(format!("bytes {}", hex(bytes))),
         Value::Text { width, bytes } => Leaf::Value(quoted(width, bytes)),
         _ => return None,

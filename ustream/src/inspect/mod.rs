@@ -48,17 +48,28 @@ pub(crate) enum Verb {
 
 /// Fails on the first value of a graph that was refused, with its path and the cure.
 pub(crate) fn check_refusals(graph: &Graph, verb: Verb) -> Result<()> {
-    let options = Options { shows_all: verb == Verb::Save, unfolded: Some(&Default::default()), ..Options::default() };
+    let options = Options {
+        shows_all: verb == Verb::Save,
+        unfolded: Some(&Default::default()),
+        ..Options::default()
+    };
     let (mut first, mut others) = (None, Vec::new());
     outline(graph, &options, &mut |path: &str, leaf, context: Context| {
         let Leaf::Unknown(cause) = leaf else { return };
-        others.extend(context.field.map(|it| format!("{}::{}", it.owner, it.name)).filter(|it| others.len() < 16 && !others.contains(it)));
+        others.extend(
+            context
+                .field
+                .map(|it| format!("{}::{}", it.owner, it.name))
+                .filter(|it| others.len() < 16 && !others.contains(it)),
+        );
         first.get_or_insert_with(|| refusal(&graph.root().ty().name, path, &cause, context, verb));
     });
     match (first, others.get(1..).unwrap_or_default()) {
         (None, _) => Ok(()),
         (Some(message), []) => Err(Error::new(metart::ErrorKind::Refused, message)),
-        (Some(message), others) => Err(error!(Refused, "{message}\n  = note: also refused: `{}`", others.join("`, `"))),
+        (Some(message), others) => {
+            Err(error!(Refused, "{message}\n  = note: also refused: `{}`", others.join("`, `")))
+        }
     }
 }
 
@@ -68,15 +79,23 @@ fn refusal(root: &str, path: &str, cause: &str, context: Context, verb: Verb) ->
     let Some(Field { owner, name, .. }) = context.field else {
         return format!("cannot {verb} {at}this `{root}`, because {cause}");
     };
-    let mut message = format!("cannot {verb} {at}this `{root}`: `{owner}::{name}` is refused, because {cause}");
+    let mut message =
+        format!("cannot {verb} {at}this `{root}`: `{owner}::{name}` is refused, because {cause}");
     let class = metart::find_type(owner).ok().flatten().and_then(|ty| ty.class());
-    if let Some(declared) = class.and_then(|class| class.fields.iter().find(|field| field.name == *name)) {
-        message += &format!("\n  --> {}:{}:{}", declared.source.file, declared.source.line, declared.source.column);
+    if let Some(declared) =
+        class.and_then(|class| class.fields.iter().find(|field| field.name == *name))
+    {
+        message += &format!(
+            "\n  --> {}:{}:{}",
+            declared.source.file, declared.source.line, declared.source.column
+        );
     }
     if !context.cure.is_empty() {
         let lines = context.cure.replace('\n', "\n      ");
         let choice = if context.cure.contains('\n') { "one of these lines" } else { "this" };
-        message += &format!("\n  = help: add {choice} to class.cfg, and run metagen again\n      [field.\"{owner}::{name}\"]\n      {lines}");
+        message += &format!(
+            "\n  = help: add {choice} to class.cfg, and run metagen again\n      [field.\"{owner}::{name}\"]\n      {lines}"
+        );
     }
     message
 }

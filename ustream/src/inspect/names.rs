@@ -43,11 +43,20 @@ pub struct Names<'g> {
 
 impl<'g> Names<'g> {
     pub fn new(graph: &'g Graph<'g>) -> Self {
-        let places = (1..=graph.ids()).filter(|_| graph.has_places()).filter_map(|id| match graph.target(id)? {
-            Target::Place(Place::Within { holder: Holder::Element { position, .. }, .. }) => Some((position, None)),
+        let places = (1..=graph.ids()).filter(|_| graph.has_places()).filter_map(|id| match graph
+            .target(id)?
+        {
+            Target::Place(Place::Within { holder: Holder::Element { position, .. }, .. }) => {
+                Some((position, None))
+            }
             _ => None,
         });
-        Names { graph, labels: vec![None; graph.ids() as usize + 1], numbered: 0, sequences: places.collect() }
+        Names {
+            graph,
+            labels: vec![None; graph.ids() as usize + 1],
+            numbered: 0,
+            sequences: places.collect(),
+        }
     }
 
     pub fn label(&self, id: u32) -> Option<&str> {
@@ -66,12 +75,17 @@ impl<'g> Names<'g> {
     /// The label for an entry that is first met at `path`, inside the entry `from`. A step that is
     /// taken again and again is counted, as in `head.next{500}`.
     pub fn shortened(&mut self, from: u32, path: &str) -> Label {
-        let outer = self.labels[from as usize].as_ref().filter(|outer| path.starts_with(&*outer.text));
-        let (start, step) = outer.map_or((0, path), |outer| (outer.text.len(), &path[outer.text.len()..]));
-        let is_repeat = |it: &&Label| it.repeats > 0 && it.text.get(it.step.0.into()..it.step.1.into()) == Some(step);
+        let outer =
+            self.labels[from as usize].as_ref().filter(|outer| path.starts_with(&*outer.text));
+        let (start, step) =
+            outer.map_or((0, path), |outer| (outer.text.len(), &path[outer.text.len()..]));
+        let is_repeat = |it: &&Label| {
+            it.repeats > 0 && it.text.get(it.step.0.into()..it.step.1.into()) == Some(step)
+        };
         match outer.filter(is_repeat) {
             Some(outer) if !step.is_empty() => {
-                let text = format!("{}{{{}}}", &outer.text[..outer.step.1.into()], outer.repeats + 1);
+                let text =
+                    format!("{}{{{}}}", &outer.text[..outer.step.1.into()], outer.repeats + 1);
                 Label { text: text.into(), repeats: outer.repeats + 1, step: outer.step }
             }
             _ if path.len() > MAX_LABEL_LEN => {
@@ -87,7 +101,12 @@ impl<'g> Names<'g> {
         if let Def::Sequence(sequence) = &node.ty().def
             && let Some(wanted) = self.sequences.get_mut(&node.position)
         {
-            *wanted = Some(Sequence { path: path.into(), element: sequence.element, entry, segments: HashMap::default() });
+            *wanted = Some(Sequence {
+                path: path.into(),
+                element: sequence.element,
+                entry,
+                segments: HashMap::default(),
+            });
         }
     }
 
@@ -105,8 +124,12 @@ impl<'g> Names<'g> {
             Target::Place(_) => return None,
         };
         let (mut path, mut number, entry) = match holder {
-            Holder::Entry(entry) => (self.label(entry)?.to_owned(), self.graph.entry(entry)?.number, Some(entry)),
-            Holder::Variable { name, ty } => (format!("::{name}"), self.graph.listed_type(ty), None),
+            Holder::Entry(entry) => {
+                (self.label(entry)?.to_owned(), self.graph.entry(entry)?.number, Some(entry))
+            }
+            Holder::Variable { name, ty } => {
+                (format!("::{name}"), self.graph.listed_type(ty), None)
+            }
             Holder::Element { position, index } => {
                 let sequence = self.sequences.get(&position)?.as_ref()?;
                 let (mut path, mut number) = (sequence.path.clone(), sequence.element);
@@ -117,7 +140,8 @@ impl<'g> Names<'g> {
                         path += segment;
                         let step = route.varint().ok();
                         path += [".(key)", "", ".(pair)"][step.unwrap_or(2).min(2)];
-                        number = step.map_or(Some(number), |step| Some(self.step(number, step)?.1))?;
+                        number =
+                            step.map_or(Some(number), |step| Some(self.step(number, step)?.1))?;
                     }
                 }
                 (path, number, Some(sequence.entry))
@@ -134,8 +158,12 @@ impl<'g> Names<'g> {
     fn step(&self, number: usize, index: usize) -> Option<(String, usize)> {
         let dotted = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
         match &self.graph.types()[number].def {
-            Def::Record(fields) => Some((dotted(self.graph.keys(number).get(index)?), fields[index].ty)),
-            Def::Choice(alternatives) => alternatives.get(index).map(|it| (dotted(&it.name), it.ty)),
+            Def::Record(fields) => {
+                Some((dotted(self.graph.keys(number).get(index)?), fields[index].ty))
+            }
+            Def::Choice(alternatives) => {
+                alternatives.get(index).map(|it| (dotted(&it.name), it.ty))
+            }
             &Def::Array { element, .. } => Some((format!("[{index}]"), element)),
             Def::Sequence(sequence) => Some((format!("[{index}]"), sequence.element)),
             _ => None,

@@ -93,7 +93,8 @@ pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Vi
     let only_root = [(crate::format::tables::ROOT, "")];
     for &(id, name) in if options.roots.is_empty() { &only_root } else { options.roots } {
         outline.path.replace_range(.., name);
-        let context = Context { entry: id, label_len: name.len(), is_public: true, ..Context::default() };
+        let context =
+            Context { entry: id, label_len: name.len(), is_public: true, ..Context::default() };
         if outline.names.label(id).is_some() {
             outline.pointer(id, None, context);
         } else {
@@ -155,7 +156,10 @@ impl<'g> Outline<'g, '_> {
     /// Whether a leaf of this value could be taken for that of a pointer or a choice that holds it.
     fn needs_own_path(node: Node) -> bool {
         matches!(node.ty().def, Def::Pointer | Def::Choice(_) | Def::Span | Def::StandIn(_))
-            || node.fields().next().is_some_and(|(key, _, inner)| key.is_empty() && Self::needs_own_path(inner))
+            || node
+                .fields()
+                .next()
+                .is_some_and(|(key, _, inner)| key.is_empty() && Self::needs_own_path(inner))
     }
 
     fn pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
@@ -179,24 +183,37 @@ impl<'g> Outline<'g, '_> {
                     }
                 }
             }
-            Some(Target::Place(Place::Nothing)) => self.note(if count.is_some() { "nullptr" } else { "expired" }, context),
-            Some(Target::Place(Place::Function(name))) => self.note(format_args!("&{name}"), context),
+            Some(Target::Place(Place::Nothing)) => {
+                self.note(if count.is_some() { "nullptr" } else { "expired" }, context)
+            }
+            Some(Target::Place(Place::Function(name))) => {
+                self.note(format_args!("&{name}"), context)
+            }
             Some(Target::Place(Place::Literal { width, bytes })) => {
-                let len = count.map_or(bytes.len(), |count| count.saturating_mul(width).min(bytes.len()));
+                let len =
+                    count.map_or(bytes.len(), |count| count.saturating_mul(width).min(bytes.len()));
                 self.note(leaf::quoted(width, &bytes[..len]), context);
             }
-            Some(Target::Place(Place::Refused { cause, cure })) => self.emit(Leaf::Unknown(cause.into()), Context { cure, ..context }),
-            Some(Target::Place(Place::Within { .. })) => self.inner.push_back((self.path.clone(), id, count, context)),
+            Some(Target::Place(Place::Refused { cause, cure })) => {
+                self.emit(Leaf::Unknown(cause.into()), Context { cure, ..context })
+            }
+            Some(Target::Place(Place::Within { .. })) => {
+                self.inner.push_back((self.path.clone(), id, count, context))
+            }
         }
     }
 
     fn inner_pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
-        if let Some(Target::Place(Place::Within { holder: Holder::Entry(holder), .. })) = self.graph.target(id)
+        if let Some(Target::Place(Place::Within { holder: Holder::Entry(holder), .. })) =
+            self.graph.target(id)
             && self.names.label(holder).is_none()
         {
             self.within(format_args!(".(holder)"), |it| it.pointer(holder, None, context));
         }
-        let (path, entry) = self.names.place(id).unwrap_or_else(|| ("(something that is not compared)".into(), None));
+        let (path, entry) = self
+            .names
+            .place(id)
+            .unwrap_or_else(|| ("(something that is not compared)".into(), None));
         self.visitor.place(id, path.trim_start_matches('.'));
         entry.into_iter().for_each(|entry| self.visitor.link(&self.path, context, id, entry));
         let length = count.map(|count| format!(", {count} long")).unwrap_or_default();
@@ -212,20 +229,33 @@ impl<'g> Outline<'g, '_> {
         context.is_public &= !node.ty().name.ends_with(['*', '&']);
         match value {
             Value::Record => {
-                for (key, field, node) in node.fields().filter(|it| it.1.is_compared || self.options.shows_all) {
-                    let named = Some(field).filter(|it| !it.owner.starts_with("std::") && !it.name.is_empty());
-                    let context = Context { field: named.or(context.field), is_public: context.is_public && field.is_public, ..context };
+                for (key, field, node) in
+                    node.fields().filter(|it| it.1.is_compared || self.options.shows_all)
+                {
+                    let named = Some(field)
+                        .filter(|it| !it.owner.starts_with("std::") && !it.name.is_empty());
+                    let context = Context {
+                        field: named.or(context.field),
+                        is_public: context.is_public && field.is_public,
+                        ..context
+                    };
                     let len = self.path.len();
                     self.path.extend([".", key].into_iter().filter(|_| !key.is_empty()));
                     self.value(node, context);
                     self.path.truncate(len);
                 }
             }
-            Value::List { sequence, functors, elements } => self.list(node, sequence, &functors, elements, context),
-            Value::Choice(alternatives, None) => self.note(if alternatives.len() == 1 { "nullopt" } else { "nothing" }, context),
+            Value::List { sequence, functors, elements } => {
+                self.list(node, sequence, &functors, elements, context)
+            }
+            Value::Choice(alternatives, None) => {
+                self.note(if alternatives.len() == 1 { "nullopt" } else { "nothing" }, context)
+            }
             Value::Choice(alternatives, Some((index, inner))) => match &alternatives[index] {
                 field if !field.name.is_empty() => {
-                    self.within(format_args!(".{}", field.name), |it| it.value(inner, Context { field: Some(field), ..context }));
+                    self.within(format_args!(".{}", field.name), |it| {
+                        it.value(inner, Context { field: Some(field), ..context })
+                    });
                 }
                 _ => {
                     if alternatives.len() > 1 {
@@ -236,7 +266,9 @@ impl<'g> Outline<'g, '_> {
                 }
             },
             Value::Pointer { owner, target } => {
-                let entry = |id| if let Some(Target::Entry(id, _)) = self.graph.target(id) { id } else { id };
+                let entry = |id| {
+                    if let Some(Target::Entry(id, _)) = self.graph.target(id) { id } else { id }
+                };
                 if entry(owner) != entry(target) {
                     if matches!(self.graph.target(owner), Some(Target::Place(Place::Nothing))) {
                         return self.note("expired", context);
@@ -252,7 +284,14 @@ impl<'g> Outline<'g, '_> {
         }
     }
 
-    fn list(&mut self, node: Node<'g>, sequence: Option<&'g Sequence>, functors: &[Node<'g>], elements: Row<'g>, context: Context<'g>) {
+    fn list(
+        &mut self,
+        node: Node<'g>,
+        sequence: Option<&'g Sequence>,
+        functors: &[Node<'g>],
+        elements: Row<'g>,
+        context: Context<'g>,
+    ) {
         if sequence.is_some() {
             self.within(format_args!(".size()"), |it| it.note(elements.len(), context));
         }
@@ -263,14 +302,18 @@ impl<'g> Outline<'g, '_> {
             Some(it) if is_unordered(it.order) && !self.graph.types()[it.element].is_plain => {
                 self.unordered.push_back((self.path.clone(), node, context));
             }
-            Some(it) if it.is_map || is_unordered(it.order) => self.keyed(node, it, elements, context),
+            Some(it) if it.is_map || is_unordered(it.order) => {
+                self.keyed(node, it, elements, context)
+            }
             _ => self.indexed(elements, context),
         }
     }
 
     fn indexed(&mut self, mut elements: Row<'g>, context: Context<'g>) {
         let folding = self.options.unfolded.filter(|_| elements.len() > FOLD_LEN);
-        let Some((unfolded, layout)) = folding.and_then(|it| Some((it, digest::layout(self.graph, elements.number())?))) else {
+        let Some((unfolded, layout)) =
+            folding.and_then(|it| Some((it, digest::layout(self.graph, elements.number())?)))
+        else {
             return self.each(elements, 0, context);
         };
         let mut first = 0;
@@ -280,7 +323,10 @@ impl<'g> Outline<'g, '_> {
             self.within(format_args!("[{first}..{end}]"), |it| {
                 is_unfolded = unfolded.contains(it.path.trim_start_matches('.'));
                 if !is_unfolded {
-                    it.note(format_args!("digest {:032x}", xxh3_128_with_seed(bytes, layout)), Context { is_block: true, ..context });
+                    it.note(
+                        format_args!("digest {:032x}", xxh3_128_with_seed(bytes, layout)),
+                        Context { is_block: true, ..context },
+                    );
                 }
             });
             if is_unfolded {
@@ -297,7 +343,13 @@ impl<'g> Outline<'g, '_> {
     }
 
     /// Lists a map by its keys, or an unordered container in a fixed order.
-    fn keyed(&mut self, node: Node<'g>, sequence: &Sequence, elements: Row<'g>, context: Context<'g>) {
+    fn keyed(
+        &mut self,
+        node: Node<'g>,
+        sequence: &Sequence,
+        elements: Row<'g>,
+        context: Context<'g>,
+    ) {
         let mut items = Vec::new();
         for (index, element) in elements.enumerate() {
             let mut pair = element.fields().map(|it| it.2).filter(|_| sequence.is_map);
@@ -307,7 +359,10 @@ impl<'g> Outline<'g, '_> {
             let order = match &text {
                 _ if !is_unordered(sequence.order) => (0, 0),
                 Some(text) => (text.len() as u64, 0),
-                None => (self.digests.of(self.graph, key, &paths), self.digests.of(self.graph, element, &paths)),
+                None => (
+                    self.digests.of(self.graph, key, &paths),
+                    self.digests.of(self.graph, element, &paths),
+                ),
             };
             items.push((order, text, index, element, mapped));
         }

@@ -19,7 +19,12 @@ pub struct Binder<'a> {
 
 /// The plan for values of the stream's type `number`, as `shape`.
 #[inline]
-pub fn plan_for(schema: &Schema, plans: &mut Plans, number: usize, shape: &'static Shape) -> PlanRef {
+pub fn plan_for(
+    schema: &Schema,
+    plans: &mut Plans,
+    number: usize,
+    shape: &'static Shape,
+) -> PlanRef {
     plans.find(number, shape).unwrap_or_else(|| {
         let mut binder = Binder { schema, plans, waiting: Vec::new() };
         let plan = binder.now(number, shape);
@@ -47,7 +52,10 @@ pub fn has_become(name: &str, ty: Type) -> bool {
     let earlier = ty.class().map_or(&[][..], |class| &class.rules.was);
     let is_unnamed = |name: &str| name.ends_with(')');
     let name_family = family(name);
-    [ty.name()].into_iter().chain(earlier.iter().map(String::as_str)).any(|it| family(it) == name_family)
+    [ty.name()]
+        .into_iter()
+        .chain(earlier.iter().map(String::as_str))
+        .any(|it| family(it) == name_family)
         || (is_unnamed(name) && is_unnamed(ty.name()))
         || is_nested_in_renamed(name, ty)
 }
@@ -59,7 +67,8 @@ fn is_nested_in_renamed(name: &str, ty: Type) -> bool {
         Some((name[..name.len() - last.len()].strip_suffix("::")?, last))
     }
     split(name).zip(split(ty.name())).is_some_and(|((old_scope, old), (scope, new))| {
-        old == new && metart::find_type(scope).ok().flatten().is_some_and(|it| has_become(old_scope, it))
+        old == new
+            && metart::find_type(scope).ok().flatten().is_some_and(|it| has_become(old_scope, it))
     })
 }
 
@@ -85,19 +94,28 @@ pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
     match named {
         Some(ty) if ty.is_a(pointee) => Ok(ty),
         _ if !is_class || has_become(name, pointee) => Ok(pointee),
-        Some(ty) => Err(error!(Mismatch, "the stream holds a `{ty}` where a `{pointee}` is wanted")),
-        None => metart::derived_classes(pointee).into_iter().find(|it| it.name() == name).ok_or_else(unknown),
+        Some(ty) => {
+            Err(error!(Mismatch, "the stream holds a `{ty}` where a `{pointee}` is wanted"))
+        }
+        None => metart::derived_classes(pointee)
+            .into_iter()
+            .find(|it| it.name() == name)
+            .ok_or_else(unknown),
     }
 }
 
 fn mismatch(stored: &StoredType, shape: &Shape) -> Error {
     let (name, ty) = (&stored.name, shape.ty);
     let hint = match (&stored.def, shape.form()) {
-        (Def::StandIn(_), _) => ": it was saved by a codec, which must be registered to load it".into(),
+        (Def::StandIn(_), _) => {
+            ": it was saved by a codec, which must be registered to load it".into()
+        }
         (_, Form::Codec { .. }) => ": it was saved without the codec that is now registered".into(),
         (_, Form::Opaque(opaque)) => format!(", because {}", opaque.refusal.cause),
         (Def::Record(_), Form::Record(_)) if ty.class().is_some() => {
-            format!(": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg")
+            format!(
+                ": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg"
+            )
         }
         (Def::Bytes { .. }, Form::Bytes(_)) => ": its layout has changed".into(),
         _ => String::new(),
@@ -118,7 +136,9 @@ pub fn append(ops: &mut Vec<Op>, offset: usize, more: impl IntoIterator<Item = O
     for mut op in more {
         op.offset += offset;
         match (ops.last_mut(), &op.action) {
-            (Some(Op { offset, action: Action::Copy(len), .. }), Action::Copy(more)) if *offset + *len == op.offset => {
+            (Some(Op { offset, action: Action::Copy(len), .. }), Action::Copy(more))
+                if *offset + *len == op.offset =>
+            {
                 *len += more;
             }
             _ => ops.push(op),
@@ -142,11 +162,15 @@ impl Binder<'_> {
     /// A compiled plan. One of the two types must hold the part by value, which bounds the depth.
     pub fn now(&mut self, number: usize, shape: &'static Shape) -> PlanRef {
         let known = self.plans.find(number, shape);
-        let plan = known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, shape));
+        let plan =
+            known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, shape));
         if plan.body.get().is_none() {
             let stored = &self.schema[number];
-            let mut body = self.compile(number, plan).unwrap_or_else(|| single(Action::Fail(mismatch(stored, shape))));
-            body.is_dense = matches!(body.ops[..], [Op { action: Action::Copy(len), .. }] if len == shape.size);
+            let mut body = self
+                .compile(number, plan)
+                .unwrap_or_else(|| single(Action::Fail(mismatch(stored, shape))));
+            body.is_dense =
+                matches!(body.ops[..], [Op { action: Action::Copy(len), .. }] if len == shape.size);
             plan.body.get_or_init(|| body);
         }
         plan
@@ -159,15 +183,18 @@ impl Binder<'_> {
             (Def::Bytes { len, facts }, Form::Bytes(known)) => {
                 let fits = *len == shape.size || (*len < shape.size && !facts.is_empty());
                 let is_same = !facts.is_empty() || has_become(&stored.name, shape.ty);
-                (fits && is_same && facts.iter().all(|it| known.contains(it))).then(|| single(Action::Copy(*len)))
+                (fits && is_same && facts.iter().all(|it| known.contains(it)))
+                    .then(|| single(Action::Copy(*len)))
             }
             (Def::Record(fields), Form::Record(record))
-                if has_become(&stored.name, shape.ty) || (wrapped(fields).is_some() && content(shape).is_some()) =>
+                if has_become(&stored.name, shape.ty)
+                    || (wrapped(fields).is_some() && content(shape).is_some()) =>
             {
                 Some(self.record(number, fields, shape, record))
             }
             (Def::Record(fields), Form::Fresh) if fields.is_empty() => {
-                let ops = [Action::Skip(number), Action::Construct(shape.ty)].map(|it| Op::new(0, it));
+                let ops =
+                    [Action::Skip(number), Action::Construct(shape.ty)].map(|it| Op::new(0, it));
                 Some(Body { ops: ops.into(), ..Body::default() })
             }
             (Def::Record(fields), _) if wrapped(fields).is_some() => {
@@ -180,10 +207,13 @@ impl Binder<'_> {
                 Some(self.inner(number, member.offset, member.shape, Vec::new()))
             }
             (Def::Choice(stored), Form::Choice { alternatives, .. }) => {
-                let members: Vec<_> = alternatives.iter().map(|it| Member::part((shape.ty, 0), "", 0, it)).collect();
+                let members: Vec<_> =
+                    alternatives.iter().map(|it| Member::part((shape.ty, 0), "", 0, it)).collect();
                 job(self.alternatives(stored, shape, &members))
             }
-            (Def::Choice(stored), Form::Union(union)) => job(self.alternatives(stored, shape, &union.members)),
+            (Def::Choice(stored), Form::Union(union)) => {
+                job(self.alternatives(stored, shape, &union.members))
+            }
             (_, Form::Choice { choice, alternatives }) if choice.is_optional() => {
                 let engage = vec![Op::new(0, Action::Engage(*choice))];
                 Some(self.inner(number, choice.value_offset(), alternatives[0], engage))
@@ -192,17 +222,26 @@ impl Binder<'_> {
             (Def::Pointer, Form::Pointer(pointer)) => {
                 Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.aim.pointee))))
             }
-            (Def::Pointer, Form::Shared { pointee, .. }) => job(Job::Pointer(self.plans.cast_list(pointee))),
-            (Def::Pointer, Form::Iterator { .. } | Form::Opaque(_)) | (Def::Span, Form::View { .. } | Form::Buffer(_)) => {
-                job(Job::Nothing)
+            (Def::Pointer, Form::Shared { pointee, .. }) => {
+                job(Job::Pointer(self.plans.cast_list(pointee)))
             }
+            (Def::Pointer, Form::Iterator { .. } | Form::Opaque(_))
+            | (Def::Span, Form::View { .. } | Form::Buffer(_)) => job(Job::Nothing),
             (Def::Span, Form::Container(_) | Form::Text { .. }) => job(Job::Adopt),
-            (&Def::StandIn(stored), Form::Codec { stand_in, .. }) => job(Job::StandIn(self.later(stored, stand_in))),
+            (&Def::StandIn(stored), Form::Codec { stand_in, .. }) => {
+                job(Job::StandIn(self.later(stored, stand_in)))
+            }
             _ => conversion(stored, shape, None).map(single),
         }
     }
 
-    fn inner(&mut self, number: usize, offset: usize, shape: &'static Shape, mut ops: Vec<Op>) -> Body {
+    fn inner(
+        &mut self,
+        number: usize,
+        offset: usize,
+        shape: &'static Shape,
+        mut ops: Vec<Op>,
+    ) -> Body {
         let plan = self.now(number, shape);
         append(&mut ops, offset, plan.body().ops.iter().cloned());
         Body { ops, job: Job::Inner(Part { offset, plan }), ..Body::default() }
@@ -213,12 +252,19 @@ impl Binder<'_> {
         let mut taken = vec![false; members.len()];
         let mut matched = vec![None; stored.len()];
         let is_named = |field: &Field, member: &Member| {
-            !field.name.is_empty() && (member.name == field.name || member.was.contains(&field.name))
+            !field.name.is_empty()
+                && (member.name == field.name || member.was.contains(&field.name))
         };
         let tests: [&dyn Fn(usize, usize) -> bool; 4] = [
             &|old, new| is_named(&stored[old], &members[new]),
-            &|old, new| stored[old].name.is_empty() && self.schema[stored[old].ty].name == members[new].shape.ty.name(),
-            &|old, new| stored[old].name.is_empty() && has_become(&self.schema[stored[old].ty].name, members[new].shape.ty),
+            &|old, new| {
+                stored[old].name.is_empty()
+                    && self.schema[stored[old].ty].name == members[new].shape.ty.name()
+            },
+            &|old, new| {
+                stored[old].name.is_empty()
+                    && has_become(&self.schema[stored[old].ty].name, members[new].shape.ty)
+            },
             &|old, new| stored[old].name.is_empty() && stored.len() == members.len() && old == new,
         ];
         for test in tests {
@@ -237,7 +283,10 @@ impl Binder<'_> {
     /// A plan that fails, for an alternative that is gone.
     fn gone(&mut self, field: &Field, choice: &Shape) -> PlanRef {
         let name = if field.name.is_empty() { &self.schema[field.ty].name } else { &field.name };
-        let error = error!(Mismatch, "the stream holds the alternative `{name}`, which `{}` no longer has", choice.ty);
+        let error = error!(
+            Mismatch,
+            "the stream holds the alternative `{name}`, which `{}` no longer has", choice.ty
+        );
         let plan = self.plans.add(usize::MAX, 1, Shape::of(Type::VOID));
         plan.body.get_or_init(|| single(Action::Fail(error)));
         plan
@@ -245,13 +294,19 @@ impl Binder<'_> {
 
     fn sequence(&mut self, def: &Def, plan: PlanRef) -> Option<Body> {
         let (head, number, stored_functors) = match def {
-            Def::Sequence(it) => (Head::Counted { is_hashed: it.order == Order::Hashed }, it.element, &it.functors[..]),
+            Def::Sequence(it) => (
+                Head::Counted { is_hashed: it.order == Order::Hashed },
+                it.element,
+                &it.functors[..],
+            ),
             &Def::Array { element, len } => (Head::Fixed(len), element, &[][..]),
             _ => return None,
         };
         let (element, container) = match plan.shape.form() {
             Form::Container(it) => (it.element, Some(it)),
-            &(Form::Text { character: element, .. } | Form::Run { element } | Form::Array { element, .. }) => (element, None),
+            &(Form::Text { character: element, .. }
+            | Form::Run { element }
+            | Form::Array { element, .. }) => (element, None),
             Form::Bits(_) => (Shape::of(Type::of_scalar(Scalar::Bool)), None),
             _ => return None,
         };
@@ -261,21 +316,32 @@ impl Binder<'_> {
         for at in 0..stored_functors.len().max(own_functors.len()) {
             match (stored_functors.get(at), own_functors.get(at)) {
                 (Some(&stored), Some(&(offset, shape))) => {
-                    append(&mut functors, offset, self.now(stored, shape).body().ops.iter().cloned());
+                    append(
+                        &mut functors,
+                        offset,
+                        self.now(stored, shape).body().ops.iter().cloned(),
+                    );
                 }
                 (Some(&stored), None) => functors.push(Op::new(0, Action::Skip(stored))),
-                (None, own) => functors.extend(own.map(|it| Op::new(it.0, Action::Construct(it.1.ty)))),
+                (None, own) => {
+                    functors.extend(own.map(|it| Op::new(it.0, Action::Construct(it.1.ty))))
+                }
             }
         }
         let vector = container.and_then(|it| it.container.vector());
         let is_dense = element.body.get().is_some_and(|body| body.is_dense);
-        let is_simple = is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
+        let is_simple =
+            is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
         let action = match (plan.shape.form(), head, vector) {
             (Form::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
             (Form::Bits(_), ..) if is_dense => Action::Job(plan),
             (Form::Text { .. } | Form::Bits(_), ..) => return None,
-            (_, _, Some(vector)) if is_simple => Action::DenseVector(vector, element.shape.size, plan),
-            (&Form::Array { len, .. }, Head::Fixed(stored), _) if is_dense && len == stored => Action::Copy(plan.shape.size),
+            (_, _, Some(vector)) if is_simple => {
+                Action::DenseVector(vector, element.shape.size, plan)
+            }
+            (&Form::Array { len, .. }, Head::Fixed(stored), _) if is_dense && len == stored => {
+                Action::Copy(plan.shape.size)
+            }
             _ => Action::Job(plan),
         };
         let has_linked_keys = container.is_some_and(|it| it.has_linked_keys());

@@ -34,7 +34,9 @@ pub struct Conversion {
 /// The step that loads `stored` as `shape`, if both are numbers of a kind.
 pub fn conversion(stored: &StoredType, shape: &Shape, bits: Option<BitField>) -> Option<Action> {
     let (from, to, mapping) = match (&stored.def, shape.form()) {
-        (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &Form::Number(to)) => (from, to, Mapping::Same),
+        (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &Form::Number(to)) => {
+            (from, to, Mapping::Same)
+        }
         (&Def::Number(from), Form::Enum(new)) => (from, new.underlying, Mapping::IntoEnum(new)),
         (Def::Enum { underlying, enumerators }, Form::Enum(new)) => {
             (*underlying, new.underlying, by_name(enumerators, new))
@@ -54,8 +56,11 @@ pub fn conversion(stored: &StoredType, shape: &Shape, bits: Option<BitField>) ->
 }
 
 fn by_name(old: &[(String, i128)], new: &model::Enum) -> Mapping {
-    let values: HashMap<&str, i128> = new.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect();
-    let mapped = |(name, value): &(String, i128)| (*value, values.get(name.as_str()).copied().ok_or_else(|| name.clone()));
+    let values: HashMap<&str, i128> =
+        new.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect();
+    let mapped = |(name, value): &(String, i128)| {
+        (*value, values.get(name.as_str()).copied().ok_or_else(|| name.clone()))
+    };
     let mut pairs: Vec<_> = old.iter().map(mapped).collect();
     if pairs.iter().all(|(old, new)| new.as_ref() == Ok(old)) {
         // The bits are kept as they are, since they may never have been initialised.
@@ -73,17 +78,25 @@ impl Conversion {
     #[inline]
     pub unsafe fn run(&self, input: &mut Cursor, at: *mut u8) -> Result<()> {
         let stored = Number::from_bits(self.from, input.bits(stored_size(self.from))?);
-        let misfit = || error!(Range, "the stream holds {stored}, which a `{}` cannot hold exactly", self.ty);
+        let misfit = || {
+            error!(Range, "the stream holds {stored}, which a `{}` cannot hold exactly", self.ty)
+        };
         let value = match &self.mapping {
             Mapping::Same => stored,
-            Mapping::Enumerators(pairs) => Number::Integer(self.enumerator(pairs, stored.to_integer().ok_or_else(misfit)?)?),
-            Mapping::IntoEnum(def) => {
-                Number::Integer(stored.to_integer().filter(|&value| def.holds(value)).ok_or_else(misfit)?)
+            Mapping::Enumerators(pairs) => {
+                Number::Integer(self.enumerator(pairs, stored.to_integer().ok_or_else(misfit)?)?)
             }
+            Mapping::IntoEnum(def) => Number::Integer(
+                stored.to_integer().filter(|&value| def.holds(value)).ok_or_else(misfit)?,
+            ),
             &Mapping::Scale(times, over) => match stored {
                 _ if self.to.repr() == Repr::Float => {
                     let scaled = stored.to_f64() * times as f64 / over as f64;
-                    Number::Float(if self.to == Scalar::Float { f64::from(scaled as f32) } else { scaled })
+                    Number::Float(if self.to == Scalar::Float {
+                        f64::from(scaled as f32)
+                    } else {
+                        scaled
+                    })
                 }
                 _ => {
                     let scaled = stored.to_integer().and_then(|count| count.checked_mul(times));
@@ -97,8 +110,10 @@ impl Conversion {
             unsafe { write_bits(at, stored_size(self.to), bits) };
             return Ok(());
         };
-        let value = value.to_integer().filter(|&it| fits(it, field.width, self.to.repr() == Repr::Signed));
-        let too_wide = || error!(Range, "the stream holds {stored}, which {} bits cannot hold", field.width);
+        let value =
+            value.to_integer().filter(|&it| fits(it, field.width, self.to.repr() == Repr::Signed));
+        let too_wide =
+            || error!(Range, "the stream holds {stored}, which {} bits cannot hold", field.width);
         // SAFETY: the member is such a bit-field.
         unsafe { field.write(at, value.ok_or_else(too_wide)?) };
         Ok(())
@@ -108,14 +123,22 @@ impl Conversion {
     fn enumerator(&self, pairs: &[(i128, Result<i128, String>)], value: i128) -> Result<i128> {
         let renumbered = |new: &Result<i128, String>| match new {
             Ok(new) => Ok(*new),
-            Err(name) => Err(error!(Range, "the stream holds the enumerator `{name}`, which `{}` no longer has", self.ty)),
+            Err(name) => Err(error!(
+                Range,
+                "the stream holds the enumerator `{name}`, which `{}` no longer has", self.ty
+            )),
         };
         if let Ok(at) = pairs.binary_search_by_key(&value, |pair| pair.0) {
             return renumbered(&pairs[at].1);
         }
-        let mut flags = pairs.iter().filter(|(flag, _)| flag.count_ones() == 1 && value & flag != 0);
+        let mut flags =
+            pairs.iter().filter(|(flag, _)| flag.count_ones() == 1 && value & flag != 0);
         if flags.clone().fold(0, |all, pair| all | pair.0) != value {
-            return Err(error!(Range, "the stream holds {value}, which named nothing in `{}`, and that has changed", self.ty));
+            return Err(error!(
+                Range,
+                "the stream holds {value}, which named nothing in `{}`, and that has changed",
+                self.ty
+            ));
         }
         flags.try_fold(0, |all, pair| Ok(all | renumbered(&pair.1)?))
     }

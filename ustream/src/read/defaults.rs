@@ -27,12 +27,22 @@ pub enum Defaults {
 }
 
 /// The steps for the members that `host` lacks.
-pub fn by_constructor(host: Type, lacking: &[Member], whole: &[Member], has_after_load: bool) -> Vec<Op> {
+pub fn by_constructor(
+    host: Type,
+    lacking: &[Member],
+    whole: &[Member],
+    has_after_load: bool,
+) -> Vec<Op> {
     if lacking.is_empty() {
         return Vec::new();
     }
     constants(host, lacking).unwrap_or_else(|| {
-        let defaults = Defaults::Constructor { host, lacking: lacking.into(), whole: whole.into(), has_after_load };
+        let defaults = Defaults::Constructor {
+            host,
+            lacking: lacking.into(),
+            whole: whole.into(),
+            has_after_load,
+        };
         vec![Op::new(0, Action::Defaults(Rc::new(defaults)))]
     })
 }
@@ -43,20 +53,29 @@ pub fn without_constructor(lacking: &[Member], record: &Record) -> Vec<Op> {
     let mut done = Vec::new();
     for member in lacking {
         let (base, offset) = member.owner;
-        let is_host = has_default_constructor(base) && base.class().is_some_and(|it| it.virtual_bases.is_empty());
+        let is_host = has_default_constructor(base)
+            && base.class().is_some_and(|it| it.virtual_bases.is_empty());
         let is_inside = |it: &&Member| {
             base.subobjects().iter().any(|part| (part.ty, offset + part.offset) == it.owner)
         };
         if !is_host {
             if member.bits.is_none() && member.shape.ty.storage_scalar().is_none() {
-                ops.push(Op::new(member.offset, Action::Defaults(Rc::new(Defaults::Blank(member.shape)))));
+                ops.push(Op::new(
+                    member.offset,
+                    Action::Defaults(Rc::new(Defaults::Blank(member.shape))),
+                ));
             }
         } else if !done.contains(&member.owner) {
             done.push(member.owner);
             let within = |it: &Member| Member { offset: it.offset - offset, ..it.clone() };
-            let is_own = |it: &&Member| it.owner == member.owner && lacking.iter().any(|lack| (lack.offset, &lack.name) == (it.offset, &it.name));
-            let (own, others): (Vec<&Member>, Vec<&Member>) = record.members.iter().filter(is_inside).partition(is_own);
-            let [own, others] = [own, others].map(|it| it.into_iter().map(within).collect::<Vec<_>>());
+            let is_own = |it: &&Member| {
+                it.owner == member.owner
+                    && lacking.iter().any(|lack| (lack.offset, &lack.name) == (it.offset, &it.name))
+            };
+            let (own, others): (Vec<&Member>, Vec<&Member>) =
+                record.members.iter().filter(is_inside).partition(is_own);
+            let [own, others] =
+                [own, others].map(|it| it.into_iter().map(within).collect::<Vec<_>>());
             let steps = by_constructor(base, &own, &others, !record.hooks.is_empty());
             ops.extend(steps.into_iter().map(|op| Op { offset: offset + op.offset, ..op }));
         }
@@ -73,13 +92,19 @@ fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
         // SAFETY: both are this member of a live sample.
         let action = unsafe {
             match (member.shape.form(), member.bits) {
-                (_, Some(bits)) if bits.read(first, false) == 0 && bits.read(second, false) == 0 => continue,
+                (_, Some(bits))
+                    if bits.read(first, false) == 0 && bits.read(second, false) == 0 =>
+                {
+                    continue;
+                }
                 (_, Some(_)) => return None,
                 _ if is_zero(first, member.len()) && is_zero(second, member.len()) => continue,
                 (Form::Text { text, .. }, _) if text.read(first) == text.read(second) => {
                     Action::FillText(text, text.read(first).into())
                 }
-                _ if member.shape.is_plain() && bytes_at(first, member.len()) == bytes_at(second, member.len()) => {
+                _ if member.shape.is_plain()
+                    && bytes_at(first, member.len()) == bytes_at(second, member.len()) =>
+                {
                     Action::Fill(bytes_at(first, data_len(member.shape)).into())
                 }
                 _ => return None,
@@ -96,8 +121,15 @@ pub fn data_len(shape: &Shape) -> usize {
     if shape.ty.class().is_none() {
         return shape.size;
     }
-    let members = record.members.iter().map(|it| it.offset + it.bits.map_or(data_len(it.shape), |bits| bits.len()));
-    let others = record.vtables.iter().map(|it| it.0 + 8).chain(record.selves.iter().map(|it| it.offset + 16));
+    let members = record
+        .members
+        .iter()
+        .map(|it| it.offset + it.bits.map_or(data_len(it.shape), |bits| bits.len()));
+    let others = record
+        .vtables
+        .iter()
+        .map(|it| it.0 + 8)
+        .chain(record.selves.iter().map(|it| it.offset + 16));
     let end = members.chain(others).max().unwrap_or(0);
     // A buffer's `end` and `capacity` are no members, and no padding is as long as a pointer.
     if shape.size - end >= size_of::<usize>() { shape.size } else { end }
@@ -110,11 +142,16 @@ pub unsafe fn blank(shape: &Shape, at: *mut u8) -> Result<()> {
         match shape.form() {
             _ if has_default_constructor(shape.ty) => shape.ty.default_construct(at),
             Form::Record(record) => {
-                record.vtables.iter().for_each(|&(offset, value)| at.add(offset).cast::<usize>().write(value));
+                record
+                    .vtables
+                    .iter()
+                    .for_each(|&(offset, value)| at.add(offset).cast::<usize>().write(value));
                 let mut members = record.members.iter().filter(|member| member.bits.is_none());
                 members.try_for_each(|member| blank(member.shape, at.add(member.offset)))
             }
-            &Form::Array { element, len } => (0..len).try_for_each(|i| blank(element, at.add(i * element.size))),
+            &Form::Array { element, len } => {
+                (0..len).try_for_each(|i| blank(element, at.add(i * element.size)))
+            }
             Form::Choice { alternatives, .. } => blank(alternatives[0], at),
             _ => Ok(()),
         }
@@ -127,7 +164,10 @@ unsafe fn destroy(shape: &Shape, at: *mut u8) {
     unsafe {
         match shape.form() {
             Form::Record(record) if shape.ty.check_destructible().is_err() => {
-                record.members.iter().for_each(|member| destroy(member.shape, at.add(member.offset)));
+                record
+                    .members
+                    .iter()
+                    .for_each(|member| destroy(member.shape, at.add(member.offset)));
             }
             _ => drop(shape.ty.destroy(at)),
         }
@@ -140,10 +180,16 @@ unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
     unsafe {
         let leads_away = |offset: usize| {
             let address = pointer_at(at.add(offset)).addr();
-            address != 0 && !(host.start..=host.end).contains(&address) && metart::segment_of(address).is_none()
+            address != 0
+                && !(host.start..=host.end).contains(&address)
+                && metart::segment_of(address).is_none()
         };
         match shape.form() {
-            Form::Pointer(it) if it.hold == Hold::Unique && matches!(it.aim.role, Role::Object { .. }) => false,
+            Form::Pointer(it)
+                if it.hold == Hold::Unique && matches!(it.aim.role, Role::Object { .. }) =>
+            {
+                false
+            }
             Form::Pointer(it) => leads_away(it.offset),
             Form::Buffer(it) => !it.is_unique && leads_away(it.offset),
             Form::Record(record) => {
@@ -151,15 +197,19 @@ unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
                 members.any(|member| holds_raw(member.shape, at.add(member.offset), host))
             }
             &Form::Array { element, len } => {
-                !element.is_plain() && (0..len).any(|i| holds_raw(element, at.add(i * element.size), host))
+                !element.is_plain()
+                    && (0..len).any(|i| holds_raw(element, at.add(i * element.size), host))
             }
             Form::Container(it) => {
-                !it.element.is_plain() && it.container.elements(at).any(|element| holds_raw(it.element, element, host))
+                !it.element.is_plain()
+                    && it.container.elements(at).any(|element| holds_raw(it.element, element, host))
             }
-            Form::Choice { choice, alternatives } => {
-                choice.index(at).is_some_and(|it| holds_raw(alternatives[it], at.add(choice.value_offset()), host))
+            Form::Choice { choice, alternatives } => choice
+                .index(at)
+                .is_some_and(|it| holds_raw(alternatives[it], at.add(choice.value_offset()), host)),
+            Form::Union(union) => {
+                union.index(at).is_some_and(|it| !union.members[it].shape.is_plain())
             }
-            Form::Union(union) => union.index(at).is_some_and(|it| !union.members[it].shape.is_plain()),
             _ => false,
         }
     }
@@ -179,12 +229,16 @@ impl Defaults {
         unsafe {
             let (host, lacking, whole, has_after_load) = match self {
                 Defaults::Blank(shape) => return blank(shape, at),
-                Defaults::Constructor { host, lacking, whole, has_after_load } => (*host, lacking, whole, *has_after_load),
+                Defaults::Constructor { host, lacking, whole, has_after_load } => {
+                    (*host, lacking, whole, *has_after_load)
+                }
             };
             aside.clear();
             aside.extend_from_slice(bytes_at(at, host.size()));
             at.write_bytes(0, host.size());
-            let made = host.default_construct(at).and_then(|()| take_apart(host, at, lacking, whole, has_after_load, aside));
+            let made = host
+                .default_construct(at)
+                .and_then(|()| take_apart(host, at, lacking, whole, has_after_load, aside));
             at.copy_from_nonoverlapping(aside.as_ptr(), host.size());
             made
         }
@@ -203,7 +257,9 @@ impl Defaults {
         };
         match self {
             Defaults::Blank(shape) => clear(shape, at),
-            Defaults::Constructor { lacking, .. } => lacking.iter().for_each(|it| clear(it.shape, at.wrapping_add(it.offset))),
+            Defaults::Constructor { lacking, .. } => {
+                lacking.iter().for_each(|it| clear(it.shape, at.wrapping_add(it.offset)))
+            }
         }
     }
 }
@@ -220,7 +276,8 @@ unsafe fn take_apart(
     let range = at.addr()..at.addr() + host.size();
     // SAFETY: each member lies in the live host, and is either moved or destroyed, once.
     unsafe {
-        let is_raw = |it: &&Member| it.bits.is_none() && holds_raw(it.shape, at.add(it.offset), &range);
+        let is_raw =
+            |it: &&Member| it.bits.is_none() && holds_raw(it.shape, at.add(it.offset), &range);
         let mut keep = |member: &Member| {
             let (from, to) = (at.add(member.offset), aside[member.offset..].as_mut_ptr());
             match member.bits {
@@ -230,9 +287,14 @@ unsafe fn take_apart(
         };
         let stored_raw: Vec<_> = whole.iter().filter(is_raw).collect();
         let lacking_raw = if stored_raw.is_empty() { None } else { lacking.iter().find(is_raw) };
-        if stored_raw.is_empty() || (lacking_raw.is_some() && stored_raw.iter().all(|it| has_destructor(it))) {
+        if stored_raw.is_empty()
+            || (lacking_raw.is_some() && stored_raw.iter().all(|it| has_destructor(it)))
+        {
             lacking.iter().for_each(keep);
-            whole.iter().filter(|it| it.bits.is_none()).for_each(|it| destroy(it.shape, at.add(it.offset)));
+            whole
+                .iter()
+                .filter(|it| it.bits.is_none())
+                .for_each(|it| destroy(it.shape, at.add(it.offset)));
             return Ok(());
         }
         // Only the host's destructor knows what its raw pointers own, so it has to run.

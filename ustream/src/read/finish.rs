@@ -26,9 +26,7 @@ impl Loader<'_> {
             self.apply_defaults()?;
             self.site.checks.iter().try_for_each(|check| check.run())?;
             let checked = self.site.checks.len();
-            let needs_buckets = |fixup: &Fixup| {
-                matches!(fixup.holder.map(|it| it.0.form()), Some(Form::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets)
-            };
+            let needs_buckets = |fixup: &Fixup| matches!(fixup.holder.map(|it| it.0.form()), Some(Form::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets);
             let fixups = std::mem::take(&mut self.site.fixups);
             fixups.iter().filter(|it| !needs_buckets(it)).try_for_each(|&it| self.fix(it))?;
             self.site.checks[checked..].iter().try_for_each(|check| check.run())?;
@@ -38,7 +36,9 @@ impl Loader<'_> {
             self.run_tasks()?;
             fixups.iter().filter(|it| needs_buckets(it)).try_for_each(|&it| self.fix(it))?;
             for &(object, entry) in self.site.hooks.iter().rev() {
-                entry.call(object, &[], null_mut()).map_err(|error| error.context("`after_load` failed"))?;
+                entry
+                    .call(object, &[], null_mut())
+                    .map_err(|error| error.context("`after_load` failed"))?;
             }
             self.let_go();
         }
@@ -74,9 +74,13 @@ impl Loader<'_> {
             }
             match shape.form() {
                 Form::View { view, .. } => view.construct(at, address, count),
-                Form::Iterator { cursor, .. } => cursor.construct(at, address, owner.filter(|it| cursor.fits(it.0))),
+                Form::Iterator { cursor, .. } => {
+                    cursor.construct(at, address, owner.filter(|it| cursor.fits(it.0)))
+                }
                 Form::Buffer(buffer) => {
-                    if matches!(buffer.length, Length::Terminated) && !is_zero(address.add(count * size), size) {
+                    if matches!(buffer.length, Length::Terminated)
+                        && !is_zero(address.add(count * size), size)
+                    {
                         return Err(damaged("a string has no zero at its end"));
                     }
                     self.set_buffer(buffer, at, address, count, count + spare);
@@ -89,7 +93,9 @@ impl Loader<'_> {
 
     /// A weak pointer whose object no `shared_ptr` has come to own has expired.
     unsafe fn fix_weak(&mut self, fixup: Fixup, owner: u32) -> Result<()> {
-        let Some(Form::Shared { shared, .. }) = fixup.holder.map(|holder| holder.0.form()) else { return Ok(()) };
+        let Some(Form::Shared { shared, .. }) = fixup.holder.map(|holder| holder.0.form()) else {
+            return Ok(());
+        };
         if owner == 0 {
             return Ok(());
         }
@@ -111,7 +117,8 @@ impl Loader<'_> {
     /// Inner values come first. Keys that hold pointers come last, unless a codec is waiting for them.
     unsafe fn run_tasks(&mut self) -> Result<()> {
         let tasks = &mut self.site.tasks;
-        let is_for_codec = |task: &Task| matches!(task, Task::Decode { shape, .. } if shape.closure().has_links);
+        let is_for_codec =
+            |task: &Task| matches!(task, Task::Decode { shape, .. } if shape.closure().has_links);
         let holds_back = !tasks.iter().any(is_for_codec);
         for is_last_round in [false, true] {
             for task in tasks.iter_mut().rev() {
@@ -119,11 +126,21 @@ impl Loader<'_> {
                 unsafe {
                     match task {
                         Task::Link { is_last: true, .. } if holds_back && !is_last_round => {}
-                        Task::Link { builder, .. } => builder.take().map_or(Ok(()), |builder| builder.finish())?,
+                        Task::Link { builder, .. } => {
+                            builder.take().map_or(Ok(()), |builder| builder.finish())?
+                        }
                         Task::Decode { at, shape, stand_in, is_done: is_done @ false } => {
                             if let Form::Codec { codec, .. } = shape.form() {
-                                let failed = |error: Error| error.context(format_args!("the codec for `{}` failed", shape.ty));
-                                codec.load(stand_in.address(), *at).map_err(failed).inspect_err(|_| at.write_bytes(0, shape.size))?;
+                                let failed = |error: Error| {
+                                    error.context(format_args!(
+                                        "the codec for `{}` failed",
+                                        shape.ty
+                                    ))
+                                };
+                                codec
+                                    .load(stand_in.address(), *at)
+                                    .map_err(failed)
+                                    .inspect_err(|_| at.write_bytes(0, shape.size))?;
                             }
                             *is_done = true;
                         }
@@ -146,7 +163,12 @@ impl Loader<'_> {
                     let _ = stand_in.ty.destroy(room.address());
                 }
             }
-            self.site.blocks.iter().flatten().chain(self.site.expired.values()).for_each(|block| block.release());
+            self.site
+                .blocks
+                .iter()
+                .flatten()
+                .chain(self.site.expired.values())
+                .for_each(|block| block.release());
         }
     }
 }
@@ -172,11 +194,19 @@ impl Check {
                 Check::Tag { .. } => Ok(()),
                 Check::Length { at, buffer, count, room } => {
                     let is_counted = matches!(buffer.length, Length::Product { .. });
-                    if is_counted && !pointer_at(at.add(buffer.offset)).is_null() && buffer.count(at) != Some(count) {
+                    if is_counted
+                        && !pointer_at(at.add(buffer.offset)).is_null()
+                        && buffer.count(at) != Some(count)
+                    {
                         let element = buffer.element().ty;
-                        return Err(error!(Mismatch, "the stream holds {count} of `{element}`, and the fields that count them disagree"));
+                        return Err(error!(
+                            Mismatch,
+                            "the stream holds {count} of `{element}`, and the fields that count them disagree"
+                        ));
                     }
-                    if let Some(Bound::Count(capacity)) = buffer.capacity.filter(|_| buffer.room(at) > Some(room)) {
+                    if let Some(Bound::Count(capacity)) =
+                        buffer.capacity.filter(|_| buffer.room(at) > Some(room))
+                    {
                         capacity.write(at, room as i128);
                     }
                     Ok(())

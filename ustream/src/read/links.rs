@@ -28,7 +28,10 @@ pub struct Whole {
 
 #[cold]
 fn second_owner(ty: Type) -> metart::Error {
-    error!(Mismatch, "the stream gives one `{ty}` an owner that it cannot have: it has another, or is the root")
+    error!(
+        Mismatch,
+        "the stream gives one `{ty}` an owner that it cannot have: it has another, or is the root"
+    )
 }
 
 #[cold]
@@ -48,14 +51,23 @@ impl Loader<'_> {
         let slot = self.slot(id)?;
         match self.plans.casts[casts].get(usize::from(slot.ty)) {
             Some(cast) if cast.plan != 0 && (slot.plan == cast.plan || slot.plan == 0) => {
-                Ok(Some(Whole { id, plan: self.plans.get(cast.plan), offset: cast.offset as usize }))
+                Ok(Some(Whole {
+                    id,
+                    plan: self.plans.get(cast.plan),
+                    offset: cast.offset as usize,
+                }))
             }
             _ => self.find_whole(id, pointee, casts),
         }
     }
 
     #[inline(never)]
-    pub fn find_whole(&mut self, id: u32, pointee: &'static Shape, casts: usize) -> Result<Option<Whole>> {
+    pub fn find_whole(
+        &mut self,
+        id: u32,
+        pointee: &'static Shape,
+        casts: usize,
+    ) -> Result<Option<Whole>> {
         let (id, base) = match self.place(id)? {
             None => (id, 0),
             Some(place) => match place.whole_entry() {
@@ -68,12 +80,18 @@ impl Loader<'_> {
         let number = usize::from(slot.ty);
         let known = self.plans.casts[casts].get(number).map_or(0, |cast| cast.plan);
         let plan = match (slot.plan, known) {
-            (0, 0) => self.object_plan(number, entry_type(&self.schema[number], Some(pointee.ty))?)?,
+            (0, 0) => {
+                self.object_plan(number, entry_type(&self.schema[number], Some(pointee.ty))?)?
+            }
             (0, plan) | (plan, _) => self.plans.get(plan),
         };
-        let offset = base_offset(plan.shape.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
+        let offset =
+            base_offset(plan.shape.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
         let offset = offset.ok_or_else(|| {
-            error!(Mismatch, "the stream holds a `{}` where a `{}` is wanted", plan.shape.ty, pointee.ty)
+            error!(
+                Mismatch,
+                "the stream holds a `{}` where a `{}` is wanted", plan.shape.ty, pointee.ty
+            )
         })?;
         if base == 0 && slot.plan == 0 && offset <= u32::MAX as usize {
             let casts = &mut self.plans.casts[casts];
@@ -92,14 +110,27 @@ impl Loader<'_> {
     }
 
     #[inline(always)]
-    pub unsafe fn pointer(&mut self, pointer: &'static Pointer, casts: usize, at: *mut u8) -> Result<()> {
+    pub unsafe fn pointer(
+        &mut self,
+        pointer: &'static Pointer,
+        casts: usize,
+        at: *mut u8,
+    ) -> Result<()> {
         let (pointee, at) = (pointer.aim.pointee, at.wrapping_add(pointer.offset));
         let id = self.input.pointer()?.1;
         if id == 0 {
-            return if pointer.is_reference { Err(error!(Null, "the stream holds null for a reference")) } else { Ok(()) };
+            return if pointer.is_reference {
+                Err(error!(Null, "the stream holds null for a reference"))
+            } else {
+                Ok(())
+            };
         }
         let Some(whole) = self.whole(id, pointee, casts)? else {
-            return if pointer.hold == Hold::Unique { Err(not_whole(pointee.ty)) } else { self.fix_later(Fixup::raw(at, id, pointee)) };
+            return if pointer.hold == Hold::Unique {
+                Err(not_whole(pointee.ty))
+            } else {
+                self.fix_later(Fixup::raw(at, id, pointee))
+            };
         };
         let address = self.address_of(whole)?;
         if pointer.hold == Hold::Unique {
@@ -135,12 +166,16 @@ impl Loader<'_> {
             _ => (self.input.pointer()?.1, 0, 0),
         };
         match shape.form() {
-            Form::Opaque(opaque) if id != 0 || matches!(opaque.emptiness, crate::shape::Emptiness::Never) => {
-                Err(error!(Mismatch, "a `{}` cannot be loaded, because {}", shape.ty, opaque.refusal.cause))
+            Form::Opaque(opaque)
+                if id != 0 || matches!(opaque.emptiness, crate::shape::Emptiness::Never) =>
+            {
+                Err(error!(
+                    Mismatch,
+                    "a `{}` cannot be loaded, because {}", shape.ty, opaque.refusal.cause
+                ))
             }
-            Form::View { aim, .. } | Form::Iterator { aim, .. } if id != 0 => {
-                self.fix_later(Fixup { at, id, pointee: aim.pointee, holder: Some((shape, count, 0)) })
-            }
+            Form::View { aim, .. } | Form::Iterator { aim, .. } if id != 0 => self
+                .fix_later(Fixup { at, id, pointee: aim.pointee, holder: Some((shape, count, 0)) }),
             _ => Ok(()),
         }
     }
@@ -160,7 +195,9 @@ impl Loader<'_> {
         }
         if shared.is_weak() {
             self.put_off();
-            self.site.weak.push((Fixup { at, id: target, pointee, holder: Some((shape, 0, 0)) }, owner));
+            self.site
+                .weak
+                .push((Fixup { at, id: target, pointee, holder: Some((shape, 0, 0)) }, owner));
             return Ok(());
         }
         // SAFETY: the caller vouches for the room, and a block that is made here has an owner.
@@ -170,21 +207,40 @@ impl Loader<'_> {
             }
             let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
             let block = self.block(shared, whole)?;
-            shared.construct(at, self.site.slots[whole.id as usize].address.add(whole.offset), Some(block));
+            shared.construct(
+                at,
+                self.site.slots[whole.id as usize].address.add(whole.offset),
+                Some(block),
+            );
         }
         Ok(())
     }
 
     #[inline(never)]
-    unsafe fn aliased(&mut self, shared: &SharedPtr, (owner, target): (u32, u32), pointee: &'static Shape, at: *mut u8) -> Result<()> {
+    unsafe fn aliased(
+        &mut self,
+        shared: &SharedPtr,
+        (owner, target): (u32, u32),
+        pointee: &'static Shape,
+        at: *mut u8,
+    ) -> Result<()> {
         if shared.is_array() {
-            return Err(error!(Mismatch, "the stream holds one `{}` where an array is wanted", pointee.ty));
+            return Err(error!(
+                Mismatch,
+                "the stream holds one `{}` where an array is wanted", pointee.ty
+            ));
         }
         if owner != 0 {
             let id = self.entry_of(owner)?.ok_or_else(|| not_whole(pointee.ty))?;
             let plan = self.own_plan(id)?;
             // SAFETY: passed on from the caller.
-            unsafe { shared.construct(at, null_mut(), Some(self.block(shared, Whole { id, plan, offset: 0 })?)) };
+            unsafe {
+                shared.construct(
+                    at,
+                    null_mut(),
+                    Some(self.block(shared, Whole { id, plan, offset: 0 })?),
+                )
+            };
         }
         if target == 0 { Ok(()) } else { self.fix_later(Fixup::raw(at, target, pointee)) }
     }
@@ -219,7 +275,11 @@ impl Loader<'_> {
     }
 
     #[inline(never)]
-    unsafe fn new_block(&mut self, shared: &SharedPtr, Whole { id, plan, .. }: Whole) -> Result<Block> {
+    unsafe fn new_block(
+        &mut self,
+        shared: &SharedPtr,
+        Whole { id, plan, .. }: Whole,
+    ) -> Result<Block> {
         let (slot, shape) = (self.site.slots[id as usize], plan.shape);
         if slot.is(state::UNIQUE | state::BUFFER) {
             return Err(second_owner(shape.ty));
@@ -259,7 +319,12 @@ impl Loader<'_> {
     }
 
     #[inline(never)]
-    pub unsafe fn buffer(&mut self, buffer: &'static Buffer, shape: &'static Shape, at: *mut u8) -> Result<()> {
+    pub unsafe fn buffer(
+        &mut self,
+        buffer: &'static Buffer,
+        shape: &'static Shape,
+        at: *mut u8,
+    ) -> Result<()> {
         let (id, count, mut spare) = self.input.span()?;
         if id == 0 {
             return Ok(());
@@ -270,14 +335,25 @@ impl Loader<'_> {
             _ => {}
         }
         if self.place(id)?.is_some() {
-            let fixup = Fixup { at, id, pointee: buffer.element(), holder: Some((shape, count, spare)) };
-            return if buffer.is_unique { Err(not_whole(buffer.element().ty)) } else { self.fix_later(fixup) };
+            let fixup =
+                Fixup { at, id, pointee: buffer.element(), holder: Some((shape, count, spare)) };
+            return if buffer.is_unique {
+                Err(not_whole(buffer.element().ty))
+            } else {
+                self.fix_later(fixup)
+            };
         }
         if self.slot(id)?.plan == 0 {
             self.allocate_buffer(id, buffer, count, spare)?;
         }
         let is_same = |it: &&Allocation| std::ptr::eq(it.buffer, buffer) && it.count == count;
-        let room = self.site.buffers.get(&id).filter(is_same).ok_or_else(|| damaged("two buffers share elements"))?.room;
+        let room = self
+            .site
+            .buffers
+            .get(&id)
+            .filter(is_same)
+            .ok_or_else(|| damaged("two buffers share elements"))?
+            .room;
         if buffer.is_unique {
             self.claim(id, buffer.element())?;
         }
@@ -288,7 +364,14 @@ impl Loader<'_> {
     }
 
     /// Sets a buffer and the pointers that it implies. Its counts are checked when the load finishes.
-    pub unsafe fn set_buffer(&mut self, buffer: &'static Buffer, at: *mut u8, start: *mut u8, count: usize, room: usize) {
+    pub unsafe fn set_buffer(
+        &mut self,
+        buffer: &'static Buffer,
+        at: *mut u8,
+        start: *mut u8,
+        count: usize,
+        room: usize,
+    ) {
         let nth = |index: usize| start.wrapping_add(index * buffer.element().size);
         // SAFETY: the caller vouches for the field, and so for its siblings.
         unsafe {
@@ -303,10 +386,20 @@ impl Loader<'_> {
         self.site.checks.push(Check::Length { at, buffer, count, room });
     }
 
-    fn allocate_buffer(&mut self, id: u32, buffer: &'static Buffer, count: usize, spare: usize) -> Result<()> {
+    fn allocate_buffer(
+        &mut self,
+        id: u32,
+        buffer: &'static Buffer,
+        count: usize,
+        spare: usize,
+    ) -> Result<()> {
         let (element, number) = (buffer.element(), usize::from(self.slot(id)?.ty));
-        let Def::Sequence(stored) = &self.schema[number].def else { return Err(damaged("a buffer has no elements")) };
-        let claimed = count.checked_mul(self.schema[stored.element].least).and_then(|it| self.budget.0.checked_sub(it));
+        let Def::Sequence(stored) = &self.schema[number].def else {
+            return Err(damaged("a buffer has no elements"));
+        };
+        let claimed = count
+            .checked_mul(self.schema[stored.element].least)
+            .and_then(|it| self.budget.0.checked_sub(it));
         self.budget.0 = claimed.ok_or_else(|| damaged("a buffer is longer than its graph"))?;
         // Room to spare has no bytes behind it, so past a budget the capacity shrinks instead.
         let left = spare.checked_mul(element.size).and_then(|it| self.budget.1.checked_sub(it));
@@ -337,7 +430,9 @@ impl Loader<'_> {
     pub unsafe fn buffer_entry(&mut self, id: u32, plan: PlanRef, start: *mut u8) -> Result<()> {
         let (count, body) = (self.site.buffers[&id].count, plan.body());
         match &body.job {
-            Job::Elements(job) if job.functors.is_empty() && self.input.varint()? == count + HERE => {
+            Job::Elements(job)
+                if job.functors.is_empty() && self.input.varint()? == count + HERE =>
+            {
                 // SAFETY: the buffer has room for that many elements.
                 unsafe { self.row(job.element, start, count, 1) }
             }
@@ -373,8 +468,12 @@ impl Allocation {
         unsafe {
             let memory: *mut u8 = match (self.own(), self.buffer.allocator) {
                 (Some(ty), _) => ty.allocate_bytes(size, is_array)?.as_ptr(),
-                (None, BufferAllocator::Malloc) if ty.align() <= 16 => libc::malloc(size.max(1)).cast(),
-                (None, BufferAllocator::Malloc) => libc::aligned_alloc(ty.align(), size.max(ty.align())).cast(),
+                (None, BufferAllocator::Malloc) if ty.align() <= 16 => {
+                    libc::malloc(size.max(1)).cast()
+                }
+                (None, BufferAllocator::Malloc) => {
+                    libc::aligned_alloc(ty.align(), size.max(ty.align())).cast()
+                }
                 (None, _) => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
             };
             if memory.is_null() {
@@ -397,7 +496,9 @@ impl Allocation {
             match (self.own(), self.buffer.allocator, ty.heap()) {
                 (Some(ty), ..) => ty.deallocate_bytes(memory, self.size(), is_array),
                 (None, BufferAllocator::Malloc, _) => libc::free(memory.cast()),
-                (None, _, heap) => heap.iter().for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array)),
+                (None, _, heap) => {
+                    heap.iter().for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array))
+                }
             }
         }
     }

@@ -76,8 +76,18 @@ pub struct Allocation {
 /// Work that must wait until the values that it reads are whole.
 pub enum Task {
     /// Puts the elements of a set or a map in their places. The builder is gone once it has run.
-    Link { at: *mut u8, collection: &'static Collection, builder: Option<Box<Builder>>, is_last: bool },
-    Decode { at: *mut u8, shape: &'static Shape, stand_in: Room, is_done: bool },
+    Link {
+        at: *mut u8,
+        collection: &'static Collection,
+        builder: Option<Box<Builder>>,
+        is_last: bool,
+    },
+    Decode {
+        at: *mut u8,
+        shape: &'static Shape,
+        stand_in: Room,
+        is_done: bool,
+    },
 }
 
 /// A field whose siblings must agree with what was loaded.
@@ -119,7 +129,11 @@ impl Site {
     fn clear(&mut self) {
         recycle(&mut self.slots);
         if self.is_busy {
-            *self = Site { slots: std::mem::take(&mut self.slots), types: std::mem::take(&mut self.types), ..Site::default() };
+            *self = Site {
+                slots: std::mem::take(&mut self.slots),
+                types: std::mem::take(&mut self.types),
+                ..Site::default()
+            };
         }
     }
 }
@@ -164,7 +178,13 @@ pub struct Loaded {
 
 impl<'a> Loader<'a> {
     #[inline]
-    pub fn new(frames: &'a Frames<'a>, schema: &'a Schema, plans: &'a mut Plans, site: &'a mut Site, stream: u64) -> Self {
+    pub fn new(
+        frames: &'a Frames<'a>,
+        schema: &'a Schema,
+        plans: &'a mut Plans,
+        site: &'a mut Site,
+        stream: u64,
+    ) -> Self {
         let len = frames.payload.len();
         Loader {
             input: Cursor::default(),
@@ -187,7 +207,12 @@ impl<'a> Loader<'a> {
     /// # Safety
     /// An object to replace is live and may be written.
     #[inline]
-    pub unsafe fn load(&mut self, known: usize, destination: Destination, root: &mut RootCache) -> Result<Loaded> {
+    pub unsafe fn load(
+        &mut self,
+        known: usize,
+        destination: Destination,
+        root: &mut RootCache,
+    ) -> Result<Loaded> {
         let mut old = Vec::new();
         // SAFETY: the caller vouches for the destination, and the rest is this load's own memory.
         unsafe {
@@ -205,7 +230,13 @@ impl<'a> Loader<'a> {
     }
 
     #[inline]
-    unsafe fn build(&mut self, known: usize, destination: Destination, cache: &mut RootCache, old: &mut Vec<u8>) -> Result<Loaded> {
+    unsafe fn build(
+        &mut self,
+        known: usize,
+        destination: Destination,
+        cache: &mut RootCache,
+        old: &mut Vec<u8>,
+    ) -> Result<Loaded> {
         if self.frames.payload.len() < LAZY_CHECK_LEN {
             self.verify()?;
         }
@@ -236,7 +267,11 @@ impl<'a> Loader<'a> {
     }
 
     #[inline]
-    fn root_plan(&mut self, destination: Destination, cache: &mut RootCache) -> Result<(PlanRef, usize)> {
+    fn root_plan(
+        &mut self,
+        destination: Destination,
+        cache: &mut RootCache,
+    ) -> Result<(PlanRef, usize)> {
         let number = self.site.types[0];
         let key = match destination {
             Destination::New(wanted) => (number, wanted, false),
@@ -258,7 +293,10 @@ impl<'a> Loader<'a> {
     /// The plan for an entry that is a complete object.
     pub fn object_plan(&mut self, number: usize, ty: Type) -> Result<PlanRef> {
         if ty.size() == 0 || ty.class().is_some_and(|class| class.is_abstract) {
-            return Err(error!(Mismatch, "the stream holds a `{}` where no object can be a `{ty}`", self.schema[number].name));
+            return Err(error!(
+                Mismatch,
+                "the stream holds a `{}` where no object can be a `{ty}`", self.schema[number].name
+            ));
         }
         Ok(plan_for(self.schema, self.plans, number, Shape::of(ty)))
     }
@@ -284,9 +322,11 @@ impl<'a> Loader<'a> {
         self.input.check_room(least, 1)?;
         if !tables.places.is_empty() {
             tables.each_place(|id, offset, place| {
-                let slot = slots.get_mut(id as usize).filter(|it| id > ROOT && !it.is(state::DEFINED));
+                let slot =
+                    slots.get_mut(id as usize).filter(|it| id > ROOT && !it.is(state::DEFINED));
                 let slot = slot.ok_or_else(bad_id)?;
-                (slot.address, slot.state) = (std::ptr::without_provenance_mut(offset), state::DEFINED | state::PLACE);
+                (slot.address, slot.state) =
+                    (std::ptr::without_provenance_mut(offset), state::DEFINED | state::PLACE);
                 defined += 1;
                 if let Place::Within { holder: Holder::Element { position, .. }, .. } = place
                     && held.last().is_none_or(|last| last.position != position)
@@ -329,7 +369,11 @@ impl<'a> Loader<'a> {
         let plan = self.plans.get(slot.plan);
         // SAFETY: passed on from the caller.
         unsafe {
-            if slot.is(state::BUFFER) { self.buffer_entry(id, plan, slot.address) } else { self.run(&plan.body().ops, slot.address, 0) }
+            if slot.is(state::BUFFER) {
+                self.buffer_entry(id, plan, slot.address)
+            } else {
+                self.run(&plan.body().ops, slot.address, 0)
+            }
         }
     }
 
@@ -371,8 +415,10 @@ impl<'a> Loader<'a> {
         let shape = plan.shape;
         // SAFETY: the allocator takes any size, and gives room for that many bytes.
         unsafe {
-            let quick = plan.heap.map_or(null_mut(), |heap| (heap.allocate)(shape.size, plan.align, false));
-            let address = if quick.is_null() { shape.ty.allocate()?.as_ptr() } else { quick.cast() };
+            let quick =
+                plan.heap.map_or(null_mut(), |heap| (heap.allocate)(shape.size, plan.align, false));
+            let address =
+                if quick.is_null() { shape.ty.allocate()?.as_ptr() } else { quick.cast() };
             crate::memory::zero(address, shape.size);
             self.assign(id, plan, address);
             Ok(address)
@@ -383,7 +429,10 @@ impl<'a> Loader<'a> {
     #[inline]
     pub fn verify(&mut self) -> Result<()> {
         if let Some((done, checksum)) = self.checked {
-            frame::check(frame::checksum(checksum, &self.frames.payload[done..]), self.frames.checksum)?;
+            frame::check(
+                frame::checksum(checksum, &self.frames.payload[done..]),
+                self.frames.checksum,
+            )?;
             self.checked = None;
         }
         Ok(())
@@ -435,7 +484,11 @@ unsafe fn swap_in(ty: Type, at: *mut u8, old: &mut [u8], has_loaded: bool) {
         if let Form::Record(record) = shape.form() {
             // The object keeps whatever `shared_ptr` owns it.
             for own in &record.selves {
-                std::ptr::swap_nonoverlapping(at.add(own.offset), new[own.offset..].as_mut_ptr(), 2 * size_of::<usize>());
+                std::ptr::swap_nonoverlapping(
+                    at.add(own.offset),
+                    new[own.offset..].as_mut_ptr(),
+                    2 * size_of::<usize>(),
+                );
             }
         }
         let _ = ty.destroy(at);

@@ -75,7 +75,12 @@ impl<'a> Reader<'a> {
     fn with(input: Input<'a>) -> Self {
         let mut workspace = Spare::take(&SPARE);
         workspace.stream += 1;
-        Reader { source: Source::new(input), schema_frames: 0, earlier_changes: Vec::new(), workspace }
+        Reader {
+            source: Source::new(input),
+            schema_frames: 0,
+            earlier_changes: Vec::new(),
+            workspace,
+        }
     }
 
     /// Reads `bytes` in place. They may be several streams, one after another.
@@ -92,7 +97,10 @@ impl<'a> Reader<'a> {
             return Err(error!(Index, "the stream holds no graph"));
         }
         if !source.at_end(&mut buffers)? {
-            return Err(error!(Mismatch, "the stream holds more than one graph: read them one by one"));
+            return Err(error!(
+                Mismatch,
+                "the stream holds more than one graph: read them one by one"
+            ));
         }
         Ok(Reader::from_bytes(bytes))
     }
@@ -114,7 +122,9 @@ impl<'a> Reader<'a> {
     /// See [`Reader`].
     pub unsafe fn read(&mut self) -> Result<Object> {
         // SAFETY: passed on from the caller.
-        unsafe { self.load(Destination::New(None)).map(|root| Object::from_raw(root.ty, root.address)) }
+        unsafe {
+            self.load(Destination::New(None)).map(|root| Object::from_raw(root.ty, root.address))
+        }
     }
 
     /// Loads the next graph, whose root must be a `ty` or derive from it.
@@ -124,7 +134,10 @@ impl<'a> Reader<'a> {
     #[inline]
     pub unsafe fn read_as(&mut self, ty: Type) -> Result<Object> {
         // SAFETY: passed on from the caller.
-        unsafe { self.load(Destination::New(Some(ty))).map(|root| Object::from_raw(root.ty, root.address)) }
+        unsafe {
+            self.load(Destination::New(Some(ty)))
+                .map(|root| Object::from_raw(root.ty, root.address))
+        }
     }
 
     /// Like [`Reader::read_as`], but gives the address of the `ty`, for C++ to `delete`.
@@ -134,7 +147,8 @@ impl<'a> Reader<'a> {
     #[inline]
     pub unsafe fn read_raw(&mut self, ty: Type) -> Result<*mut u8> {
         // SAFETY: passed on from the caller.
-        unsafe { self.load(Destination::New(Some(ty))) }.map(|root| root.address.wrapping_add(root.offset))
+        unsafe { self.load(Destination::New(Some(ty))) }
+            .map(|root| root.address.wrapping_add(root.offset))
     }
 
     /// Loads the next graph in place. The target's old value is destroyed once the new one is whole.
@@ -145,7 +159,10 @@ impl<'a> Reader<'a> {
         // SAFETY: the target is live.
         let whole = unsafe { metart::itanium::dynamic_type(target.ty(), target.address()) };
         if !whole.is_exact {
-            return Err(error!(Mismatch, "cannot load into this `{}`: its real class has no meta object", whole.ty));
+            return Err(error!(
+                Mismatch,
+                "cannot load into this `{}`: its real class has no meta object", whole.ty
+            ));
         }
         // SAFETY: passed on from the caller.
         unsafe { self.load(Destination::Replace(whole.ty, whole.address)) }.map(drop)
@@ -154,7 +171,8 @@ impl<'a> Reader<'a> {
     /// The fields that the graphs so far have dropped or defaulted, each once and sorted.
     pub fn changes(&self) -> Vec<Change> {
         let session = self.workspace.sessions.first().filter(|_| self.schema_frames > 0);
-        let mut changes = session.map_or_else(Vec::new, |session| session.changes(self.workspace.stream));
+        let mut changes =
+            session.map_or_else(Vec::new, |session| session.changes(self.workspace.stream));
         changes.extend(self.earlier_changes.iter().cloned());
         changes.sort();
         changes.dedup();
@@ -164,15 +182,22 @@ impl<'a> Reader<'a> {
     #[inline]
     unsafe fn load(&mut self, destination: Destination) -> Result<Loaded> {
         let Workspace { sessions, site, buffers, stream } = &mut *self.workspace;
-        let frames = self.source.next(buffers)?.ok_or_else(|| error!(Index, "the stream has no more graphs"))?;
-        if self.schema_frames > 0 && (frames.is_first || frames.schema.is_some() || sessions[0].is_stale()) {
+        let frames = self
+            .source
+            .next(buffers)?
+            .ok_or_else(|| error!(Index, "the stream has no more graphs"))?;
+        if self.schema_frames > 0
+            && (frames.is_first || frames.schema.is_some() || sessions[0].is_stale())
+        {
             self.earlier_changes.extend(sessions[0].changes(*stream));
             self.earlier_changes.sort();
             self.earlier_changes.dedup();
         }
         if frames.is_first {
             self.schema_frames = 0;
-            bring_forward(sessions, |session| frames.schema.is_some_and(|frame| session.begins_with(frame)));
+            bring_forward(sessions, |session| {
+                frames.schema.is_some_and(|frame| session.begins_with(frame))
+            });
         }
         let session = &mut sessions[0];
         if let Some(frame) = frames.schema {
@@ -185,7 +210,8 @@ impl<'a> Reader<'a> {
         let known = session.known(self.schema_frames);
         let mut loader = Loader::new(&frames, &session.schema, &mut session.plans, site, *stream);
         // SAFETY: passed on from the caller.
-        unsafe { loader.load(known, destination, &mut session.root) }.map_err(|error| self.source.fail(error))
+        unsafe { loader.load(known, destination, &mut session.root) }
+            .map_err(|error| self.source.fail(error))
     }
 }
 

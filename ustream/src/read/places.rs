@@ -61,7 +61,10 @@ pub struct Found {
 
 #[cold]
 fn lost() -> Error {
-    error!(Mismatch, "it points into something that was dropped, or has changed too much to be found")
+    error!(
+        Mismatch,
+        "it points into something that was dropped, or has changed too much to be found"
+    )
 }
 
 /// The one copy of a literal, with a zero after it. It lasts as long as the process.
@@ -86,7 +89,9 @@ impl<'a> Loader<'a> {
     #[inline]
     pub fn place(&self, id: u32) -> Result<Option<Place<'a>>> {
         match self.slot(id)? {
-            slot if slot.is(state::PLACE) => Place::read(&mut Cursor(&self.places[slot.address.addr()..])).map(Some),
+            slot if slot.is(state::PLACE) => {
+                Place::read(&mut Cursor(&self.places[slot.address.addr()..])).map(Some)
+            }
             slot if slot.is(state::DEFINED) => Ok(None),
             _ => Err(bad_id()),
         }
@@ -94,7 +99,13 @@ impl<'a> Loader<'a> {
 
     /// Remembers the sequence whose head is at `position`, if a place lies in it.
     #[cold]
-    pub fn hold(&mut self, position: usize, plan: PlanRef, at: *mut u8, items: impl FnOnce() -> Items) {
+    pub fn hold(
+        &mut self,
+        position: usize,
+        plan: PlanRef,
+        at: *mut u8,
+        items: impl FnOnce() -> Items,
+    ) {
         if position > self.body.len() {
             return;
         }
@@ -110,7 +121,9 @@ impl<'a> Loader<'a> {
     pub fn make_holder(&mut self, fixup: Fixup) -> Result<()> {
         let id = match self.place(fixup.id)? {
             None => fixup.id,
-            Some(Place::Within { holder: Holder::Entry(id), .. }) if self.place(id)?.is_none() => id,
+            Some(Place::Within { holder: Holder::Entry(id), .. }) if self.place(id)?.is_none() => {
+                id
+            }
             Some(_) => return Ok(()),
         };
         if self.slot(id)?.plan == 0 {
@@ -123,26 +136,50 @@ impl<'a> Loader<'a> {
     /// # Safety
     /// Every entry that has memory is loaded, and each union's tag has been checked.
     pub unsafe fn find(&mut self, id: u32, pointee: Type) -> Result<Found> {
-        let place = self.place(id)?.unwrap_or(Place::Within { holder: Holder::Entry(id), route: &[], base: 0 });
+        let place = self.place(id)?.unwrap_or(Place::Within {
+            holder: Holder::Entry(id),
+            route: &[],
+            base: 0,
+        });
         let found = |address, room| Ok(Found { address, room, owner: None });
         match place {
             Place::Nothing => found(null_mut(), 0),
             Place::Literal { width, bytes } if is_character(pointee) && pointee.size() == width => {
                 found(pooled(bytes), bytes.len() / width + 1)
             }
-            Place::Function(name) => match metart::static_named(name).filter(|it| it.ty.is_none()) {
-                Some(function) if is_function_for(name, pointee) => found(with_exposed_provenance_mut(function.address), 1),
-                Some(_) => Err(error!(Mismatch, "the stream holds the function `{name}` where a `{pointee}` is wanted")),
-                None => Err(error!(NotFound, "it points to the function `{name}`, which no module knows")),
-            },
+            Place::Function(name) => {
+                match metart::static_named(name).filter(|it| it.ty.is_none()) {
+                    Some(function) if is_function_for(name, pointee) => {
+                        found(with_exposed_provenance_mut(function.address), 1)
+                    }
+                    Some(_) => Err(error!(
+                        Mismatch,
+                        "the stream holds the function `{name}` where a `{pointee}` is wanted"
+                    )),
+                    None => Err(error!(
+                        NotFound,
+                        "it points to the function `{name}`, which no module knows"
+                    )),
+                }
+            }
             // SAFETY: passed on from the caller.
-            Place::Within { holder, route, base } => unsafe { self.find_within(holder, Cursor(route), base, pointee) },
-            Place::Literal { .. } => Err(error!(Mismatch, "the stream holds text where a `{pointee}` is wanted")),
+            Place::Within { holder, route, base } => unsafe {
+                self.find_within(holder, Cursor(route), base, pointee)
+            },
+            Place::Literal { .. } => {
+                Err(error!(Mismatch, "the stream holds text where a `{pointee}` is wanted"))
+            }
             Place::Refused { .. } => Err(damaged("it holds a value that was refused")),
         }
     }
 
-    unsafe fn find_within(&mut self, holder: Holder, mut route: Cursor, base: usize, mut pointee: Type) -> Result<Found> {
+    unsafe fn find_within(
+        &mut self,
+        holder: Holder,
+        mut route: Cursor,
+        base: usize,
+        mut pointee: Type,
+    ) -> Result<Found> {
         let mut owner = None;
         let (mut plan, mut at, mut room) = match holder {
             Holder::Entry(id) => {
@@ -155,7 +192,10 @@ impl<'a> Loader<'a> {
             }
             Holder::Element { position, index } => {
                 let held = &self.site.held;
-                let held = held.binary_search_by_key(&position, |it| it.position).ok().and_then(|it| held[it].loaded.as_ref());
+                let held = held
+                    .binary_search_by_key(&position, |it| it.position)
+                    .ok()
+                    .and_then(|it| held[it].loaded.as_ref());
                 let (plan, container, items) = held.ok_or_else(lost)?;
                 if let (Form::Container(it), []) = (plan.shape.form(), route.0) {
                     owner = Some((&it.container, *container));
@@ -165,17 +205,25 @@ impl<'a> Loader<'a> {
                     Items::Apart(all) => match (all.get(index), owner) {
                         (Some(&element), _) => nth(*plan, element, 1, 0)?,
                         // SAFETY: the container is live.
-                        (None, Some((it, at))) if index == all.len() => nth(*plan, unsafe { it.end_position(at) }, 0, 0)?,
+                        (None, Some((it, at))) if index == all.len() => {
+                            nth(*plan, unsafe { it.end_position(at) }, 0, 0)?
+                        }
                         _ => return Err(lost()),
                     },
                 }
             }
             Holder::Variable { name, ty } => {
                 let known = metart::static_named(name).and_then(|it| Some((it.ty?, it.address)));
-                let (own, address) = known.ok_or_else(|| error!(NotFound, "it points to the variable `{name}`, which no module knows"))?;
+                let (own, address) = known.ok_or_else(|| {
+                    error!(NotFound, "it points to the variable `{name}`, which no module knows")
+                })?;
                 let number = *self.site.types.get(ty).ok_or_else(bad_id)?;
                 pointee = if pointee == Type::VOID { own } else { pointee };
-                (plan_for(self.schema, self.plans, number, Shape::of(own)), with_exposed_provenance_mut(address), 1)
+                (
+                    plan_for(self.schema, self.plans, number, Shape::of(own)),
+                    with_exposed_provenance_mut(address),
+                    1,
+                )
             }
         };
         while !route.0.is_empty() || !plan.shape.ty.is_a(pointee) {
@@ -184,7 +232,11 @@ impl<'a> Loader<'a> {
             }
             // SAFETY: `at` is a loaded value of the plan.
             (plan, at, room) = unsafe { step(plan, at, &mut route) }.map_err(|_| {
-                error!(Mismatch, "it points to a `{pointee}` in a `{}`, which no longer has that one", plan.shape.ty)
+                error!(
+                    Mismatch,
+                    "it points to a `{pointee}` in a `{}`, which no longer has that one",
+                    plan.shape.ty
+                )
             })?;
         }
         let offset = base_offset(plan.shape.ty, pointee, base).ok_or_else(lost)?;
@@ -196,15 +248,26 @@ impl<'a> Loader<'a> {
 }
 
 /// An element of a row, or its end: its plan, its address, and how many lie from there on.
-fn nth(plan: PlanRef, start: *mut u8, count: usize, index: usize) -> Result<(PlanRef, *mut u8, usize)> {
+fn nth(
+    plan: PlanRef,
+    start: *mut u8,
+    count: usize,
+    index: usize,
+) -> Result<(PlanRef, *mut u8, usize)> {
     match (&plan.body().job, count.checked_sub(index)) {
-        (Job::Elements(job), Some(room)) => Ok((job.element, start.wrapping_add(index * job.element.shape.size), room)),
+        (Job::Elements(job), Some(room)) => {
+            Ok((job.element, start.wrapping_add(index * job.element.shape.size), room))
+        }
         _ => Err(lost()),
     }
 }
 
 /// Takes one step of a route.
-unsafe fn step(plan: PlanRef, at: *mut u8, route: &mut Cursor) -> Result<(PlanRef, *mut u8, usize)> {
+unsafe fn step(
+    plan: PlanRef,
+    at: *mut u8,
+    route: &mut Cursor,
+) -> Result<(PlanRef, *mut u8, usize)> {
     // SAFETY: the caller vouches for the value, whose own tag says which alternative is live.
     let (index, offset) = unsafe {
         match plan.shape.form() {
@@ -215,11 +278,13 @@ unsafe fn step(plan: PlanRef, at: *mut u8, route: &mut Cursor) -> Result<(PlanRe
     };
     let part = match (&plan.body().job, plan.shape.form()) {
         (Job::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
-        (Job::Fields(parts), _) => parts[route.index(parts.len())?].map(|part| (part.plan, part.offset)),
-        (Job::Elements(_), &Form::Array { len, .. }) => return nth(plan, at, len, route.varint()?),
-        (Job::Alternatives(plans), _) => {
-            Some(plans[route.index(plans.len())?]).filter(|it| Some(it.0) == index).map(|it| (it.1, offset))
+        (Job::Fields(parts), _) => {
+            parts[route.index(parts.len())?].map(|part| (part.plan, part.offset))
         }
+        (Job::Elements(_), &Form::Array { len, .. }) => return nth(plan, at, len, route.varint()?),
+        (Job::Alternatives(plans), _) => Some(plans[route.index(plans.len())?])
+            .filter(|it| Some(it.0) == index)
+            .map(|it| (it.1, offset)),
         _ => None,
     };
     part.map(|(plan, offset)| (plan, at.wrapping_add(offset), 1)).ok_or_else(lost)

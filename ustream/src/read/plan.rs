@@ -48,7 +48,9 @@ impl Op {
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
         match &self.field {
-            Some(field) if error.kind() != ErrorKind::Damaged => error.context(format_args!("`{field}`")),
+            Some(field) if error.kind() != ErrorKind::Damaged => {
+                error.context(format_args!("`{field}`"))
+            }
             _ => error,
         }
     }
@@ -162,7 +164,9 @@ impl Plan {
         match &self.body().job {
             Job::Fields(parts) => parts.iter().flatten().map(|part| part.plan).collect(),
             Job::Alternatives(plans) => plans.iter().map(|it| it.1).collect(),
-            &(Job::Inner(Part { plan, .. }) | Job::Elements(Elements { element: plan, .. }) | Job::StandIn(plan)) => {
+            &(Job::Inner(Part { plan, .. })
+            | Job::Elements(Elements { element: plan, .. })
+            | Job::StandIn(plan)) => {
                 vec![plan]
             }
             _ => Vec::new(),

@@ -15,7 +15,8 @@ use std::rc::Rc;
 fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
     let mut found = vec![None; fields.len()];
     let mut is_taken = vec![false; members.len()];
-    let (mut by_name, mut by_earlier_name) = <(HashMap<&str, Vec<usize>>, HashMap<&str, Vec<usize>>)>::default();
+    let (mut by_name, mut by_earlier_name) =
+        <(HashMap<&str, Vec<usize>>, HashMap<&str, Vec<usize>>)>::default();
     for (at, member) in members.iter().enumerate() {
         by_name.entry(&member.name).or_default().push(at);
         member.was.iter().for_each(|name| by_earlier_name.entry(name).or_default().push(at));
@@ -23,13 +24,19 @@ fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
     // A stream with a field under its new name is one from after the renaming.
     let is_current = |member: &Member| fields.iter().any(|field| field.name == member.name);
     by_earlier_name.values_mut().for_each(|list| list.retain(|&at| !is_current(&members[at])));
-    for (names, needs_owner) in [(&by_earlier_name, true), (&by_name, true), (&by_name, false), (&by_earlier_name, false)] {
+    for (names, needs_owner) in
+        [(&by_earlier_name, true), (&by_name, true), (&by_name, false), (&by_earlier_name, false)]
+    {
         for (field, found) in fields.iter().zip(&mut found).filter(|it| it.1.is_none()) {
             let suits = |&at: &usize| {
                 let owner = members[at].owner.0;
-                !is_taken[at] && (!needs_owner || owner.name() == field.owner || has_become(&field.owner, owner))
+                !is_taken[at]
+                    && (!needs_owner
+                        || owner.name() == field.owner
+                        || has_become(&field.owner, owner))
             };
-            *found = names.get(field.name.as_str()).and_then(|list| list.iter().copied().find(suits));
+            *found =
+                names.get(field.name.as_str()).and_then(|list| list.iter().copied().find(suits));
             found.iter().for_each(|&at| is_taken[at] = true);
         }
     }
@@ -41,11 +48,21 @@ fn moved(members: &[Member], offset: usize) -> impl Iterator<Item = Member> {
 }
 
 impl Binder<'_> {
-    pub(super) fn record(&mut self, number: usize, fields: &[Field], shape: &'static Shape, record: &Record) -> Body {
+    pub(super) fn record(
+        &mut self,
+        number: usize,
+        fields: &[Field],
+        shape: &'static Shape,
+        record: &Record,
+    ) -> Body {
         let mut body = Body::default();
-        body.ops.extend(record.vtables.iter().map(|&(offset, value)| Op::new(offset, Action::Vtable(value))));
+        body.ops.extend(
+            record.vtables.iter().map(|&(offset, value)| Op::new(offset, Action::Vtable(value))),
+        );
         // They run in reverse, so members and bases are ready before the class that holds them.
-        body.ops.extend(record.hooks.iter().map(|&(offset, entry)| Op::new(offset, Action::AfterLoad(entry))));
+        body.ops.extend(
+            record.hooks.iter().map(|&(offset, entry)| Op::new(offset, Action::AfterLoad(entry))),
+        );
         if fields.is_empty() {
             body.ops.push(Op::new(0, Action::Skip(number)));
         }
@@ -67,7 +84,9 @@ impl Binder<'_> {
         let own: Vec<Member> = unloaded.map(|it| it.0.clone()).collect();
         for member in own.iter().filter(|member| !member.is_skipped) {
             let name = format!("{}::{}", member.owner.0, member.name);
-            if matches!(member.shape.form(), Form::Pointer(pointer) if pointer.is_reference) && !is_host {
+            if matches!(member.shape.form(), Form::Pointer(pointer) if pointer.is_reference)
+                && !is_host
+            {
                 let error = error!(Mismatch, "the stream has nothing for the reference `{name}`");
                 body.ops.push(Op::new(0, Action::Fail(error)));
             }
@@ -75,7 +94,12 @@ impl Binder<'_> {
         }
         body.lacking.extend(own.iter().cloned());
         let defaults = match is_host {
-            true => defaults::by_constructor(shape.ty, &body.lacking, &body.whole, !record.hooks.is_empty()),
+            true => defaults::by_constructor(
+                shape.ty,
+                &body.lacking,
+                &body.whole,
+                !record.hooks.is_empty(),
+            ),
             false => defaults::without_constructor(&own, record),
         };
         body.ops.extend(defaults.into_iter().map(|op| Op { is_default: true, ..op }));
@@ -83,13 +107,23 @@ impl Binder<'_> {
     }
 
     /// Adds the steps for one member. A class that `is_host` gives the defaults of all that it holds.
-    fn member(&mut self, field: &Field, member: &Member, is_host: bool, body: &mut Body) -> Option<Part> {
+    fn member(
+        &mut self,
+        field: &Field,
+        member: &Member,
+        is_host: bool,
+        body: &mut Body,
+    ) -> Option<Part> {
         let is_users = member.owner.0.class().is_some() && !member.name.is_empty();
-        let name: Option<Rc<str>> = is_users.then(|| format!("{}::{}", member.owner.0, member.name).into());
+        let name: Option<Rc<str>> =
+            is_users.then(|| format!("{}::{}", member.owner.0, member.name).into());
         if member.bits.is_some() {
             let stored = &self.schema[field.ty];
             let action = conversion(stored, member.shape, member.bits).unwrap_or_else(|| {
-                Action::Fail(error!(Mismatch, "the stream holds a `{}` for this bit-field", stored.name))
+                Action::Fail(error!(
+                    Mismatch,
+                    "the stream holds a `{}` for this bit-field", stored.name
+                ))
             });
             body.ops.push(Op { field: name, ..Op::new(member.offset, action) });
             return None;
@@ -97,11 +131,12 @@ impl Binder<'_> {
         let plan = self.now(field.ty, member.shape);
         let inner = plan.body();
         let is_absorbed = !inner.lacking.is_empty();
-        let ops = inner.ops.iter().filter(|op| !(is_host && is_absorbed && op.is_default)).map(|op| Op {
-            field: op.field.clone().or_else(|| name.clone()),
-            is_default: op.is_default && is_absorbed,
-            ..op.clone()
-        });
+        let ops =
+            inner.ops.iter().filter(|op| !(is_host && is_absorbed && op.is_default)).map(|op| Op {
+                field: op.field.clone().or_else(|| name.clone()),
+                is_default: op.is_default && is_absorbed,
+                ..op.clone()
+            });
         append(&mut body.ops, member.offset, ops);
         if is_absorbed {
             body.lacking.extend(moved(&inner.lacking, member.offset));

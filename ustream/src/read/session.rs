@@ -64,7 +64,8 @@ impl Session {
 
     /// The differences in the types that this stream's entries have led to.
     pub fn changes(&self, stream: u64) -> Vec<Change> {
-        let mut work: Vec<_> = self.plans.all().iter().copied().filter(|plan| plan.used_by.get() == stream).collect();
+        let mut work: Vec<_> =
+            self.plans.all().iter().copied().filter(|plan| plan.used_by.get() == stream).collect();
         let (mut is_seen, mut changes) = (vec![false; self.plans.all().len() + 1], Vec::new());
         while let Some(plan) = work.pop() {
             if !std::mem::replace(&mut is_seen[plan.index as usize], true) {

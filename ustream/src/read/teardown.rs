@@ -38,17 +38,23 @@ impl Loader<'_> {
         unsafe {
             for task in site.tasks.drain(..) {
                 match task {
-                    Task::Link { at, collection, builder, .. } => wreck.unlinked.extend(builder.map(|it| (key(at, collection), it))),
+                    Task::Link { at, collection, builder, .. } => {
+                        wreck.unlinked.extend(builder.map(|it| (key(at, collection), it)))
+                    }
                     Task::Decode { at, shape, stand_in: room, is_done } => {
                         if is_done {
                             let _ = shape.ty.destroy(at);
                         }
-                        wreck.work.extend(shape.parts().into_iter().map(|part| (part, room.address(), 1)));
+                        wreck.work.extend(
+                            shape.parts().into_iter().map(|part| (part, room.address(), 1)),
+                        );
                         stand_ins.push(room);
                     }
                 }
             }
-            site.defaults[..site.applied_defaults].iter().for_each(|(at, defaults)| defaults.undo(*at));
+            site.defaults[..site.applied_defaults]
+                .iter()
+                .for_each(|(at, defaults)| defaults.undo(*at));
             for check in &site.checks {
                 if let Check::Tag { at, union, index } = *check {
                     wreck.alternatives.insert(key(at, union), index);
@@ -65,13 +71,19 @@ impl Loader<'_> {
                 wreck.clear_out();
             }
             wreck.clear_out();
-            for (id, slot) in entries().filter(|(_, slot)| !slot.is(state::BORROWED | state::IN_BLOCK)) {
+            for (id, slot) in
+                entries().filter(|(_, slot)| !slot.is(state::BORROWED | state::IN_BLOCK))
+            {
                 match site.buffers.get(&id) {
                     Some(buffer) => buffer.free(slot.address),
                     None => self.plans.get(slot.plan).shape.ty.deallocate(slot.address),
                 }
             }
-            site.blocks.iter().flatten().chain(site.expired.values()).for_each(|block| block.free());
+            site.blocks
+                .iter()
+                .flatten()
+                .chain(site.expired.values())
+                .for_each(|block| block.free());
         }
     }
 }
@@ -100,11 +112,16 @@ impl Wreck {
             match shape.form() {
                 Form::Record(record) => {
                     let members = record.members.iter().filter(|member| member.bits.is_none());
-                    self.work.extend(members.map(|member| (member.shape, at.add(member.offset), 1)));
+                    self.work
+                        .extend(members.map(|member| (member.shape, at.add(member.offset), 1)));
                 }
                 &Form::Array { element, len } => self.work.push((element, at, len)),
                 Form::Choice { choice, alternatives } => {
-                    self.work.extend(choice.index(at).map(|it| (alternatives[it], at.add(choice.value_offset()), 1)));
+                    self.work.extend(
+                        choice
+                            .index(at)
+                            .map(|it| (alternatives[it], at.add(choice.value_offset()), 1)),
+                    );
                 }
                 Form::Union(union) => {
                     let index = self.alternatives.remove(&key(at, union)).flatten();
@@ -114,12 +131,18 @@ impl Wreck {
                 Form::Text { .. } | Form::Bits(_) | Form::Fresh => drop(shape.ty.destroy(at)),
                 Form::Container(it) => {
                     let builder = self.unlinked.remove(&key(at, it));
-                    self.work.extend(it.functors.iter().map(|&(offset, functor)| (functor, at.add(offset), 1)));
+                    self.work.extend(
+                        it.functors.iter().map(|&(offset, functor)| (functor, at.add(offset), 1)),
+                    );
                     match (it.container.contiguous(at), &builder) {
                         (Some((start, count)), _) => self.work.push((it.element, start, count)),
                         _ if it.element.is_plain() => {}
-                        (_, Some(builder)) => self.work.extend(builder.elements().map(|at| (it.element, at, 1))),
-                        (_, None) => self.work.extend(it.container.elements(at).map(|at| (it.element, at, 1))),
+                        (_, Some(builder)) => {
+                            self.work.extend(builder.elements().map(|at| (it.element, at, 1)))
+                        }
+                        (_, None) => self
+                            .work
+                            .extend(it.container.elements(at).map(|at| (it.element, at, 1))),
                     }
                     self.containers.push((&it.container, at, builder));
                 }

@@ -28,7 +28,9 @@ impl Loader<'_> {
                 match op.action {
                     Action::Copy(len) => self.copy_to(at, len),
                     Action::Text(text, plan) => self.text(text, plan, at),
-                    Action::DenseVector(ref vector, size, plan) => self.dense_vector(vector, size, plan, at),
+                    Action::DenseVector(ref vector, size, plan) => {
+                        self.dense_vector(vector, size, plan, at)
+                    }
                     Action::Pointer(pointer, casts) => self.pointer(pointer, casts, at),
                     Action::Vtable(value) => {
                         at.cast::<usize>().write_unaligned(value);
@@ -56,7 +58,9 @@ impl Loader<'_> {
         unsafe {
             match action {
                 Action::Convert(conversion) => conversion.run(&mut self.input, at)?,
-                &Action::Skip(number) => self.schema.skip(number, &mut self.input, depth, &mut |_| {})?,
+                &Action::Skip(number) => {
+                    self.schema.skip(number, &mut self.input, depth, &mut |_| {})?
+                }
                 Action::Fill(bytes) => crate::memory::copy(bytes.as_ptr(), at, bytes.len()),
                 Action::FillText(text, bytes) => text.construct(at, bytes)?,
                 Action::Defaults(defaults) => {
@@ -86,22 +90,34 @@ impl Loader<'_> {
     #[inline(always)]
     unsafe fn text(&mut self, text: &Text, plan: PlanRef, at: *mut u8) -> Result<()> {
         let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+        let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+            return self.postpone(plan.shape, at);
+        };
         let len = self.input.check_room(count, text.width())?;
         // SAFETY: the caller vouches for the room.
         unsafe {
             text.construct(at, self.input.take(len)?)?;
             if position >= self.next_held {
-                self.hold(position, plan, at, || Items::Row(text.read(at).as_ptr().cast_mut(), count));
+                self.hold(position, plan, at, || {
+                    Items::Row(text.read(at).as_ptr().cast_mut(), count)
+                });
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    unsafe fn dense_vector(&mut self, vector: &Vector, size: usize, plan: PlanRef, at: *mut u8) -> Result<()> {
+    unsafe fn dense_vector(
+        &mut self,
+        vector: &Vector,
+        size: usize,
+        plan: PlanRef,
+        at: *mut u8,
+    ) -> Result<()> {
         let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+        let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+            return self.postpone(plan.shape, at);
+        };
         let len = self.input.check_room(count, size)?;
         // SAFETY: the caller vouches for the room, and the vector has `len` bytes.
         unsafe {
@@ -121,9 +137,17 @@ impl Loader<'_> {
     }
 
     fn fill_later(&mut self, id: u32, shape: &'static Shape, at: *mut u8) -> Result<()> {
-        let slot = self.site.slots.get_mut(id as usize).filter(|it| it.is(state::DEFINED)).ok_or_else(bad_id)?;
+        let slot = self
+            .site
+            .slots
+            .get_mut(id as usize)
+            .filter(|it| it.is(state::DEFINED))
+            .ok_or_else(bad_id)?;
         if slot.plan != 0 || slot.is(state::PLACE) {
-            return Err(error!(Mismatch, "the stream has no elements that this `{}` could own", shape.ty));
+            return Err(error!(
+                Mismatch,
+                "the stream has no elements that this `{}` could own", shape.ty
+            ));
         }
         slot.state |= state::BORROWED | state::UNIQUE;
         let plan = plan_for(self.schema, self.plans, slot.ty.into(), shape);
@@ -139,7 +163,9 @@ impl Loader<'_> {
         unsafe {
             match (&plan.body().job, shape.form()) {
                 (Job::Elements(job), _) => self.sequence(job, plan, at, depth),
-                (&Job::Pointer(casts), Form::Shared { shared, pointee, .. }) => self.shared(shared, shape, pointee, casts, at),
+                (&Job::Pointer(casts), Form::Shared { shared, pointee, .. }) => {
+                    self.shared(shared, shape, pointee, casts, at)
+                }
                 (Job::Alternatives(plans), _) => self.choice(plans, shape, at, depth),
                 (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, shape, at, depth),
                 (Job::Adopt, _) => match self.input.span()? {
@@ -153,7 +179,13 @@ impl Loader<'_> {
     }
 
     #[inline(never)]
-    unsafe fn choice(&mut self, plans: &[(usize, PlanRef)], shape: &'static Shape, at: *mut u8, depth: usize) -> Result<()> {
+    unsafe fn choice(
+        &mut self,
+        plans: &[(usize, PlanRef)],
+        shape: &'static Shape,
+        at: *mut u8,
+        depth: usize,
+    ) -> Result<()> {
         let chosen = match self.input.index(FIRST_ALTERNATIVE + plans.len())? {
             ELSEWHERE => return Err(damaged("it holds a union that was refused")),
             HERE => None,
@@ -179,7 +211,13 @@ impl Loader<'_> {
     }
 
     #[inline(never)]
-    unsafe fn stand_in(&mut self, plan: PlanRef, shape: &'static Shape, at: *mut u8, depth: usize) -> Result<()> {
+    unsafe fn stand_in(
+        &mut self,
+        plan: PlanRef,
+        shape: &'static Shape,
+        at: *mut u8,
+        depth: usize,
+    ) -> Result<()> {
         if self.input.index(HERE + 1)? == ELSEWHERE {
             return self.postpone(shape, at);
         }
@@ -192,11 +230,19 @@ impl Loader<'_> {
     }
 
     #[inline(always)]
-    unsafe fn sequence(&mut self, job: &Elements, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
+    unsafe fn sequence(
+        &mut self,
+        job: &Elements,
+        plan: PlanRef,
+        at: *mut u8,
+        depth: usize,
+    ) -> Result<()> {
         let (mut position, mut tuning) = (self.position(), Tuning::DEFAULT);
         let (count, depth) = match job.head {
             Head::Counted { is_hashed } => {
-                let Some(count) = self.input.varint()?.checked_sub(HERE) else { return self.postpone(plan.shape, at) };
+                let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+                    return self.postpone(plan.shape, at);
+                };
                 if is_hashed {
                     (tuning.buckets, tuning.max_load_factor) = self.input.tuning()?;
                 }
@@ -220,14 +266,19 @@ impl Loader<'_> {
                     self.row(job.element, start, count, depth)
                 }
                 (_, Form::Container(it)) => {
-                    let builder = it.container.build(at, count, tuning).inspect_err(|_| zero(at, plan.shape.size))?;
+                    let builder = it
+                        .container
+                        .build(at, count, tuning)
+                        .inspect_err(|_| zero(at, plan.shape.size))?;
                     self.container(builder, it, (job, plan), (position, at, count), depth)
                 }
                 (_, form) => {
                     self.run_apart(&job.functors, at, depth)?;
                     match form {
                         Form::Bits(bits) => self.bits(bits, plan.shape, at, count),
-                        &Form::Array { len, .. } => self.array(job.element, at, (count, len), depth),
+                        &Form::Array { len, .. } => {
+                            self.array(job.element, at, (count, len), depth)
+                        }
                         _ => Err(damaged("a buffer's elements are out of place")),
                     }
                 }
@@ -237,7 +288,13 @@ impl Loader<'_> {
 
     /// Loads `count` values into raw room. After a failure each of them is zero or constructed.
     #[inline(never)]
-    pub unsafe fn row(&mut self, element: PlanRef, start: *mut u8, count: usize, depth: usize) -> Result<()> {
+    pub unsafe fn row(
+        &mut self,
+        element: PlanRef,
+        start: *mut u8,
+        count: usize,
+        depth: usize,
+    ) -> Result<()> {
         let (body, size) = (element.body(), element.shape.size);
         if count == 0 {
             return Ok(());
@@ -254,7 +311,8 @@ impl Loader<'_> {
                     zero(zeroed, len);
                     zeroed = zeroed.add(len);
                 }
-                self.run(&body.ops, at, depth).inspect_err(|_| zeroed.write_bytes(0, end.offset_from_unsigned(zeroed)))?;
+                self.run(&body.ops, at, depth)
+                    .inspect_err(|_| zeroed.write_bytes(0, end.offset_from_unsigned(zeroed)))?;
                 at = at.add(size);
             }
         }
@@ -262,7 +320,13 @@ impl Loader<'_> {
     }
 
     /// An array may have grown. Its new elements are blank.
-    unsafe fn array(&mut self, element: PlanRef, at: *mut u8, (count, len): (usize, usize), depth: usize) -> Result<()> {
+    unsafe fn array(
+        &mut self,
+        element: PlanRef,
+        at: *mut u8,
+        (count, len): (usize, usize),
+        depth: usize,
+    ) -> Result<()> {
         let shape = element.shape;
         if count > len {
             return Err(error!(Range, "the stream holds {count} elements for an array of {len}"));
@@ -280,7 +344,9 @@ impl Loader<'_> {
         if count > 0 && shape.ty.storage_scalar().is_none() {
             let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(shape));
             self.put_off();
-            self.site.defaults.extend((0..count).map(|i| (start.wrapping_add(i * shape.size), blank.clone())));
+            self.site
+                .defaults
+                .extend((0..count).map(|i| (start.wrapping_add(i * shape.size), blank.clone())));
         }
     }
 
@@ -296,7 +362,8 @@ impl Loader<'_> {
         unsafe {
             let bytes = bits.construct(at, len)?;
             for (index, eight) in kept.chunks(8).enumerate() {
-                *bytes.add(index) = eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit != 0));
+                *bytes.add(index) =
+                    eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit != 0));
             }
         }
         Ok(())
@@ -340,7 +407,9 @@ impl Loader<'_> {
                 return loaded;
             }
             let loaded = loaded.and_then(|()| self.verify());
-            if loaded.is_ok() && (count == 0 || !job.has_linked_keys && unfinished == self.unfinished) {
+            if loaded.is_ok()
+                && (count == 0 || !job.has_linked_keys && unfinished == self.unfinished)
+            {
                 return builder.finish();
             }
             self.put_off();

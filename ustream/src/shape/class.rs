@@ -1,7 +1,7 @@
 //! Flattens a class, with its bases and its anonymous structs, into one list of members.
 
 use super::field::{self, Scope};
-use super::{Form, Member, Opaque, Emptiness, Record, Refusal, Shape, SharedFromThis, codec_of};
+use super::{Emptiness, Form, Member, Opaque, Record, Refusal, Shape, SharedFromThis, codec_of};
 use crate::memory::{Temporary, pointer_at};
 use metart::model::{Access, Class, ClassKey, CompositeFamily, Field};
 use metart::standard::Adapter;
@@ -33,7 +33,10 @@ fn untagged_union(ty: Type, class: &Class<Live>) -> Form {
     };
     if class.fields.iter().all(is_bytes) {
         let mut facts = Vec::new();
-        class.fields.iter().for_each(|it| list_leaves(&it.name, Shape::of(it.ty.ty), 0, &mut facts));
+        class
+            .fields
+            .iter()
+            .for_each(|it| list_leaves(&it.name, Shape::of(it.ty.ty), 0, &mut facts));
         return Form::Bytes(facts);
     }
     let members: Vec<_> = class.fields.iter().map(|field| field.name.as_str()).collect();
@@ -57,10 +60,19 @@ fn has_vtable(shape: &Shape) -> bool {
 fn list_leaves(path: &str, shape: &Shape, offset: usize, facts: &mut Vec<String>) {
     match shape.form() {
         Form::Record(record) => record.members.iter().for_each(|member| {
-            list_leaves(&format!("{path}.{}", member.name), member.shape, offset + member.offset, facts);
+            list_leaves(
+                &format!("{path}.{}", member.name),
+                member.shape,
+                offset + member.offset,
+                facts,
+            );
         }),
-        Form::Array { element, len } => list_leaves(&format!("{path}[{len}]"), element, offset, facts),
-        Form::Bytes(inner) => facts.extend(inner.iter().map(|it| format!("{path} at {offset}: {it}"))),
+        Form::Array { element, len } => {
+            list_leaves(&format!("{path}[{len}]"), element, offset, facts)
+        }
+        Form::Bytes(inner) => {
+            facts.extend(inner.iter().map(|it| format!("{path} at {offset}: {it}")))
+        }
         _ => {
             let name = shape.ty.storage_scalar().map_or("number", |scalar| scalar.name());
             facts.push(format!("{name} {path} at {offset}"));
@@ -69,12 +81,18 @@ fn list_leaves(path: &str, shape: &Shape, offset: usize, facts: &mut Vec<String>
 }
 
 /// Lists the fields of `class` at `offset`, with those of its anonymous structs in their place.
-pub(super) fn place_fields(class: &'static Class<Live>, within: Placement, found: &mut Vec<Placed>) {
+pub(super) fn place_fields(
+    class: &'static Class<Live>,
+    within: Placement,
+    found: &mut Vec<Placed>,
+) {
     for field in &class.fields {
         let offset = within.offset + field.offset;
         let is_public = within.is_public && field.access == Access::Public;
         match field.ty.ty.class().filter(|it| field.name.is_empty() && it.key != ClassKey::Union) {
-            Some(anonymous) => place_fields(anonymous, Placement { offset, is_public, ..within }, found),
+            Some(anonymous) => {
+                place_fields(anonymous, Placement { offset, is_public, ..within }, found)
+            }
             None => found.push(Placed { owner: within.owner, field, offset, is_public }),
         }
     }
@@ -101,7 +119,11 @@ fn record(ty: Type) -> Result<Record> {
         match part.ty.class().filter(|class| class.is_dynamic() || codec_of(part.ty).is_none()) {
             Some(class) => {
                 let (offset, is_public) = (part.offset, part.is_public);
-                place_fields(class, Placement { owner: (part.ty, offset), offset, is_public }, &mut placed);
+                place_fields(
+                    class,
+                    Placement { owner: (part.ty, offset), offset, is_public },
+                    &mut placed,
+                );
                 record.hooks.extend(class.rules.after_load.map(|entry| (offset, entry)));
             }
             None => {

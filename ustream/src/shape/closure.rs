@@ -51,7 +51,8 @@ impl Shape {
     #[inline]
     pub fn closure(&'static self) -> &'static Closure {
         self.closure.get_or_init(|| {
-            let (mut closure, mut seen, mut work) = (Closure::default(), ShapeSet::default(), vec![self]);
+            let (mut closure, mut seen, mut work) =
+                (Closure::default(), ShapeSet::default(), vec![self]);
             while let Some(shape) = work.pop() {
                 if seen.insert(shape) {
                     closure.add(shape, &mut work);

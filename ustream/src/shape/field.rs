@@ -2,9 +2,9 @@
 
 use super::class::{Placed, Placement, place_fields};
 use super::*;
+use metart::Live;
 use metart::model::{BufferAllocator, Factor, Qualified, Scalar, Target};
 use metart::standard::Adapter;
-use metart::Live;
 
 const SINGLE: &str = "single = true  # it points to one object";
 const LENGTH: &str = "length = \"FIELD\"  # it points to that many elements";
@@ -39,7 +39,10 @@ impl Scope<'_> {
             !from.field.rules.skip && found.is_some_and(|it| std::ptr::eq(it, placed))
         };
         placed.field.ty.ty.pointee().is_some()
-            && self.0.iter().any(|it| names(it, &it.field.rules.end) || names(it, &it.field.rules.capacity))
+            && self
+                .0
+                .iter()
+                .any(|it| names(it, &it.field.rules.end) || names(it, &it.field.rules.capacity))
     }
 }
 
@@ -92,12 +95,12 @@ fn shape(placed: &Placed, scope: &Scope) -> &'static Shape {
         return union.map_or_else(stale, |union| Shape::made(ty, Form::Union(union)));
     }
     let allocator = rules.allocator.unwrap_or(BufferAllocator::NewArray);
-    let is_allocated_apart = rules.single && rules.allocator.is_some_and(|it| it != BufferAllocator::New);
+    let is_allocated_apart =
+        rules.single && rules.allocator.is_some_and(|it| it != BufferAllocator::New);
     let element_rule = if rules.string { Rule::Text(allocator) } else { Rule::Plain };
     if rules.length.is_some() || rules.end.is_some() || is_allocated_apart {
-        let form = counted(placed, scope).map(|(length, capacity)| {
-            buffer(ty, element_rule, length, capacity, allocator)
-        });
+        let form = counted(placed, scope)
+            .map(|(length, capacity)| buffer(ty, element_rule, length, capacity, allocator));
         return form.map_or_else(stale, |form| Shape::made(ty, form));
     }
     let is_raw = ty.flattened().0.pointee().is_some();
@@ -152,10 +155,18 @@ fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
     Some((length, Some(count.or_else(|| scope.distance(placed, capacity).map(Bound::End))?)))
 }
 
-fn buffer(ty: Type, rule: Rule, length: Length, capacity: Option<Bound>, allocator: BufferAllocator) -> Form {
+fn buffer(
+    ty: Type,
+    rule: Rule,
+    length: Length,
+    capacity: Option<Bound>,
+    allocator: BufferAllocator,
+) -> Form {
     let (target, offset, is_unique) = match (ty.pointee(), ty.adapter()) {
         (Some(target), _) => (target.ty, 0, false),
-        (_, Some(Adapter::Unique(it))) if it.deleter().is_none_or(|it| class::is_empty(Shape::of(it.ty.ty))) => {
+        (_, Some(Adapter::Unique(it)))
+            if it.deleter().is_none_or(|it| class::is_empty(Shape::of(it.ty.ty))) =>
+        {
             (it.target().ty, it.pointer_offset(), true)
         }
         _ => return Form::refused(format!("a `{ty}` cannot be given a length")),
@@ -172,7 +183,8 @@ fn buffer(ty: Type, rule: Rule, length: Length, capacity: Option<Bound>, allocat
 
 fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<Union> {
     let class = ty.class()?;
-    let within = Placement { owner: placed.owner, offset: placed.offset, is_public: placed.is_public };
+    let within =
+        Placement { owner: placed.owner, offset: placed.offset, is_public: placed.is_public };
     let mut inner = Vec::new();
     place_fields(class, within, &mut inner);
     let all = [scope.0, &inner].concat();
@@ -184,7 +196,8 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
         }
         let holds = |field: &&metart::model::Field<Live>| {
             let anonymous = field.ty.ty.class().filter(|_| field.name.is_empty());
-            field.name == *name || anonymous.is_some_and(|it| it.fields.iter().any(|it| it.name == *name))
+            field.name == *name
+                || anonymous.is_some_and(|it| it.fields.iter().any(|it| it.name == *name))
         };
         let field = class.fields.iter().find(holds)?;
         if !used.iter().any(|&it| std::ptr::eq(it, field)) {
@@ -211,7 +224,10 @@ fn dead_end(pointee: Type) -> Option<Refusal> {
     Some(match (pointee.kind(), pointee.adapter()) {
         (TypeKind::Void, _) => Refusal::new(
             "a `void*` does not say what it points to".into(),
-            &["type = \"T*\"  # it points to one T", "length = \"FIELD\"  # it points to that many bytes"],
+            &[
+                "type = \"T*\"  # it points to one T",
+                "length = \"FIELD\"  # it points to that many bytes",
+            ],
         ),
         (TypeKind::Function, _) => {
             Refusal::skip("it points to a function that no module knows by name".into())
@@ -222,7 +238,9 @@ fn dead_end(pointee: Type) -> Option<Refusal> {
         (_, Some(Adapter::Unsupported(reason))) => {
             Refusal::skip(format!("it points to a `{pointee}`, and {reason}"))
         }
-        (TypeKind::Opaque, _) => Refusal::skip(format!("nothing is known of what a `{pointee}` holds")),
+        (TypeKind::Opaque, _) => {
+            Refusal::skip(format!("nothing is known of what a `{pointee}` holds"))
+        }
         _ if pointee.size() == 0 => Refusal::skip(format!("the size of a `{pointee}` is unknown")),
         _ => return None,
     })

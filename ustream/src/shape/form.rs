@@ -11,27 +11,54 @@ use metart::{Entry, Number, Type};
 pub enum Form {
     Number(Scalar),
     Enum(&'static model::Enum),
-    Duration { count: Scalar, ratio: (usize, usize) },
+    Duration {
+        count: Scalar,
+        ratio: (usize, usize),
+    },
     /// Its bytes are its value, while these facts about its layout hold.
     Bytes(Vec<String>),
     Record(Record),
     /// A lock, which a copy gets afresh.
     Fresh,
-    Array { element: &'static Shape, len: usize },
-    Text { text: Text, character: &'static Shape },
+    Array {
+        element: &'static Shape,
+        len: usize,
+    },
+    Text {
+        text: Text,
+        character: &'static Shape,
+    },
     Bits(Bits),
     Container(Collection),
-    Choice { choice: Choice, alternatives: Vec<&'static Shape> },
+    Choice {
+        choice: Choice,
+        alternatives: Vec<&'static Shape>,
+    },
     Union(Union),
     /// A raw pointer, a reference or a `unique_ptr`.
     Pointer(Pointer),
-    Shared { shared: SharedPtr, pointee: &'static Shape, alias: &'static Aim },
-    View { view: View, aim: &'static Aim },
-    Iterator { cursor: Cursor, aim: &'static Aim },
+    Shared {
+        shared: SharedPtr,
+        pointee: &'static Shape,
+        alias: &'static Aim,
+    },
+    View {
+        view: View,
+        aim: &'static Aim,
+    },
+    Iterator {
+        cursor: Cursor,
+        aim: &'static Aim,
+    },
     Buffer(Buffer),
     /// The elements that a buffer leads to.
-    Run { element: &'static Shape },
-    Codec { codec: &'static dyn Codec, stand_in: &'static Shape },
+    Run {
+        element: &'static Shape,
+    },
+    Codec {
+        codec: &'static dyn Codec,
+        stand_in: &'static Shape,
+    },
     Opaque(Opaque),
 }
 
@@ -252,7 +279,10 @@ pub struct Buffer {
 }
 
 pub enum Length {
-    Product { constant: usize, factors: Vec<Sibling> },
+    Product {
+        constant: usize,
+        factors: Vec<Sibling>,
+    },
     /// The distance to a pointer past the last element.
     End(isize),
     /// A zero follows the elements, in room to spare.

@@ -223,5 +223,6 @@ pub fn is_function_for(name: &str, pointee: Type) -> bool {
     let squeezed = |text: &str| text.replace(' ', "").replace("(void)", "()");
     let parameters = name.find('(').map(|at| squeezed(&name[at..]));
     matches!(pointee.kind(), TypeKind::Function)
-        && parameters.is_some_and(|it| squeezed(pointee.name()).trim_end_matches("noexcept").ends_with(&it))
+        && parameters
+            .is_some_and(|it| squeezed(pointee.name()).trim_end_matches("noexcept").ends_with(&it))
 }

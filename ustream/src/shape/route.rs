@@ -68,7 +68,13 @@ impl Shape {
         }
     }
 
-    unsafe fn step(&self, index: usize, at: *const u8, goal: Goal, steps: &mut Vec<u8>) -> Option<Spot> {
+    unsafe fn step(
+        &self,
+        index: usize,
+        at: *const u8,
+        goal: Goal,
+        steps: &mut Vec<u8>,
+    ) -> Option<Spot> {
         let before = steps.len();
         put_varint(steps, index);
         // SAFETY: passed on from the caller.
@@ -100,6 +106,8 @@ impl Shape {
         let before = index.checked_sub(1).filter(|_| is_between && goal.allows_end);
         let mut near = [index].into_iter().chain(before).filter(|&index| index < len);
         // SAFETY: the element is one of them.
-        near.find_map(|index| unsafe { self.step(index, first.add(index * self.size), goal, steps) })
+        near.find_map(|index| unsafe {
+            self.step(index, first.add(index * self.size), goal, steps)
+        })
     }
 }

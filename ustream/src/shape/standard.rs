@@ -7,7 +7,8 @@ use metart::model::{CompositeFamily, Part};
 use metart::standard::{Adapter, UniquePtr};
 
 pub(super) fn describe(ty: Type, rule: Rule) -> Form {
-    let outside = |what: &str| Refusal::skip(format!("it {what} something that the graph does not hold"));
+    let outside =
+        |what: &str| Refusal::skip(format!("it {what} something that the graph does not hold"));
     let Some(adapter) = ty.adapter() else { return Form::refused("no module is loaded") };
     match adapter {
         Adapter::Text(text) => Form::Text { text, character: Shape::of(text.character()) },
@@ -21,7 +22,11 @@ pub(super) fn describe(ty: Type, rule: Rule) -> Form {
             Ok(()) => Form::Container(Collection {
                 container,
                 element: Shape::ruled(container.element(), rule),
-                functors: container.functors().iter().map(|it| (it.offset, Shape::of(it.ty.ty))).collect(),
+                functors: container
+                    .functors()
+                    .iter()
+                    .map(|it| (it.offset, Shape::of(it.ty.ty)))
+                    .collect(),
             }),
         },
         Adapter::Bits(bits) => Form::Bits(bits),
@@ -39,7 +44,9 @@ pub(super) fn describe(ty: Type, rule: Rule) -> Form {
         Adapter::Iterator(cursor) => {
             let element = cursor.element().ty;
             let aim = match cursor.walks() {
-                metart::model::Walks::Array => Aim::borrowed(element, outside("points into"), false),
+                metart::model::Walks::Array => {
+                    Aim::borrowed(element, outside("points into"), false)
+                }
                 _ => leak(Aim { pointee: Shape::of(element), role: Role::Iterator(cursor) }),
             };
             Form::Iterator { cursor, aim }
@@ -99,7 +106,8 @@ fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
             field::unsettled_owner(pointee, "nothing tells how long its array is".into(), true)
         }
         Some(deleter) if rule != Rule::Single && pointee.size() > 0 => {
-            let cause = format!("its deleter, `{}`, may not be one for what `new` makes", deleter.ty.ty);
+            let cause =
+                format!("its deleter, `{}`, may not be one for what `new` makes", deleter.ty.ty);
             field::unsettled_owner(pointee, cause, false)
         }
         _ => field::single(pointee),

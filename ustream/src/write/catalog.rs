@@ -39,17 +39,27 @@ impl Catalog {
     /// Fills `numbers` for a graph's types, in a stream that holds the first `sent` frames. Returns
     /// the frame that must follow the graph, which is empty if there is none.
     #[inline]
-    pub fn describe(&mut self, types: &[&'static Shape], sent: usize, numbers: &mut Vec<usize>) -> Result<&[u8]> {
+    pub fn describe(
+        &mut self,
+        types: &[&'static Shape],
+        sent: usize,
+        numbers: &mut Vec<usize>,
+    ) -> Result<&[u8]> {
         let known = sent.checked_sub(1).map_or(0, |last| self.batches[last].end);
         numbers.clear();
-        numbers.extend(types.iter().map(|shape| self.numbers.get(&shape.index).map_or(usize::MAX, |&it| it)));
+        numbers.extend(
+            types.iter().map(|shape| self.numbers.get(&shape.index).map_or(usize::MAX, |&it| it)),
+        );
         if numbers.iter().all(|&number| number < known) {
             return Ok(&[]);
         }
         let new = || types.iter().zip(&*numbers).filter(|it| *it.1 >= known).map(|it| *it.0);
         if !self.batches.get(sent).is_some_and(|batch| batch.asked.iter().copied().eq(new())) {
             self.add_batch(new().collect(), sent, known)?;
-            numbers.iter_mut().zip(types).for_each(|(number, shape)| *number = self.numbers[&shape.index]);
+            numbers
+                .iter_mut()
+                .zip(types)
+                .for_each(|(number, shape)| *number = self.numbers[&shape.index]);
         }
         Ok(&self.batches[sent].frame)
     }
@@ -76,12 +86,21 @@ impl Catalog {
                 asked[0].ty
             ));
         }
-        self.batches.push(Batch { asked, frame: frame::sealed(Tag::Schema, &payload), end: self.numbers.len() });
+        self.batches.push(Batch {
+            asked,
+            frame: frame::sealed(Tag::Schema, &payload),
+            end: self.numbers.len(),
+        });
         Ok(())
     }
 
     /// Numbers what a shape holds by value, then itself. The rest of its parts go to `work`.
-    fn number(&mut self, shape: &'static Shape, new: &mut Vec<&'static Shape>, work: &mut Vec<&'static Shape>) {
+    fn number(
+        &mut self,
+        shape: &'static Shape,
+        new: &mut Vec<&'static Shape>,
+        work: &mut Vec<&'static Shape>,
+    ) {
         if self.numbers.contains_key(&shape.index) {
             return;
         }
@@ -105,7 +124,12 @@ impl Catalog {
             is_compared: member.is_compared,
         };
         let sequence = |element, order| {
-            Def::Sequence(Sequence { element: number(element), order, is_map: false, functors: Vec::new() })
+            Def::Sequence(Sequence {
+                element: number(element),
+                order,
+                is_map: false,
+                functors: Vec::new(),
+            })
         };
         match shape.form() {
             &Form::Number(scalar) => Def::Number(scalar),
@@ -134,10 +158,15 @@ impl Catalog {
                 functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
             }),
             Form::Choice { alternatives, .. } => Def::Choice(
-                alternatives.iter().map(|it| field(&Member::part((shape.ty, 0), "", 0, it))).collect(),
+                alternatives
+                    .iter()
+                    .map(|it| field(&Member::part((shape.ty, 0), "", 0, it)))
+                    .collect(),
             ),
             Form::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
-            Form::Pointer(_) | Form::Shared { .. } | Form::Iterator { .. } | Form::Opaque(_) => Def::Pointer,
+            Form::Pointer(_) | Form::Shared { .. } | Form::Iterator { .. } | Form::Opaque(_) => {
+                Def::Pointer
+            }
             Form::View { .. } | Form::Buffer(_) => Def::Span,
             Form::Codec { stand_in, .. } => Def::StandIn(number(stand_in)),
         }

@@ -120,7 +120,9 @@ mod tests {
     #[test]
     fn ranges_overlap_exactly_when_they_share_a_grain() {
         let edges = [0, 8, 504, 512, 520, 65528, 65536, 131072, 262152];
-        let ranges = || edges.iter().flat_map(|&a| edges.iter().filter(move |&&b| b > a).map(move |&b| (a, b)));
+        let ranges = || {
+            edges.iter().flat_map(|&a| edges.iter().filter(move |&&b| b > a).map(move |&b| (a, b)))
+        };
         for (start, end) in ranges() {
             for (other, other_end) in ranges() {
                 let mut coverage = Coverage::default();

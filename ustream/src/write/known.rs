@@ -37,25 +37,37 @@ impl Known {
     /// # Safety
     /// `address` is a live object of the aim's polymorphic class.
     #[inline(always)]
-    pub unsafe fn whole(&mut self, address: *mut u8, aim: &'static Aim) -> Result<Whole, Box<Refusal>> {
+    pub unsafe fn whole(
+        &mut self,
+        address: *mut u8,
+        aim: &'static Aim,
+    ) -> Result<Whole, Box<Refusal>> {
         // SAFETY: a polymorphic object begins with its vtable pointer.
         let key = (unsafe { crate::memory::pointer_at(address) }.addr(), aim.pointee.index);
         match self.wholes.get(&key) {
             Some(&whole) => Ok(whole),
             // SAFETY: passed on from the caller.
-            None => unsafe { find_whole(address, aim.pointee.ty) }.inspect(|&it| _ = self.wholes.insert(key, it)),
+            None => unsafe { find_whole(address, aim.pointee.ty) }
+                .inspect(|&it| _ = self.wholes.insert(key, it)),
         }
     }
 
     /// # Safety
     /// `object` is a live smart pointer of this kind, and `block` is its block, which has an owner.
     #[inline(always)]
-    pub unsafe fn ownership(&mut self, shared: &SharedPtr, object: *const u8, block: Block) -> metart::Result<Ownership> {
+    pub unsafe fn ownership(
+        &mut self,
+        shared: &SharedPtr,
+        object: *const u8,
+        block: Block,
+    ) -> metart::Result<Ownership> {
         // SAFETY: passed on from the caller.
         unsafe {
             match self.ownerships.get(&block.vtable()) {
                 Some(&ownership) => Ok(ownership),
-                None => shared.ownership(object).inspect(|&it| _ = self.ownerships.insert(block.vtable(), it)),
+                None => shared
+                    .ownership(object)
+                    .inspect(|&it| _ = self.ownerships.insert(block.vtable(), it)),
             }
         }
     }
@@ -112,10 +124,12 @@ impl Images {
                 self.segments.sort_by_key(|segment| segment.start);
             }
         }
-        let (below, above) = self.segments.split_at(self.segments.partition_point(|it| it.start <= address));
+        let (below, above) =
+            self.segments.split_at(self.segments.partition_point(|it| it.start <= address));
         let found = below.last().filter(|segment| address < segment.end);
         if found.is_none() {
-            self.gap = below.last().map_or(0, |it| it.end)..above.first().map_or(usize::MAX, |it| it.start);
+            self.gap = below.last().map_or(0, |it| it.end)
+                ..above.first().map_or(usize::MAX, |it| it.start);
         }
         found.copied()
     }

@@ -45,7 +45,11 @@ impl Survey {
     /// Completes the table of places. Returns false if there must be another pass instead.
     #[inline]
     pub unsafe fn locate(&mut self) -> Result<bool> {
-        if self.settled == self.targets.count() && self.clashes.is_empty() && !self.has_weak && !self.is_stale {
+        if self.settled == self.targets.count()
+            && self.clashes.is_empty()
+            && !self.has_weak
+            && !self.is_stale
+        {
             return Ok(true);
         }
         // SAFETY: passed on from the caller.
@@ -59,7 +63,9 @@ impl Survey {
             let mut search = self.candidates();
             if !search.candidates.is_empty() {
                 for id in 1..=self.targets.count() {
-                    self.entry_region(id).iter().for_each(|region| self.search_in(region, &mut search));
+                    self.entry_region(id)
+                        .iter()
+                        .for_each(|region| self.search_in(region, &mut search));
                 }
                 self.regions.iter().for_each(|region| self.search_in(region, &mut search));
             }
@@ -107,7 +113,13 @@ impl Survey {
                 && (!target.is(flag::ROOT) || self.purpose == Purpose::Save);
             if !target.is(flag::PLACED) && (may_be_swallowed || !target.is(flag::WRITTEN)) {
                 let address = target.address.addr();
-                search.candidates.push(Candidate { address, id, whole: 0, fit: Fit::Nowhere, place: (0, 0) });
+                search.candidates.push(Candidate {
+                    address,
+                    id,
+                    whole: 0,
+                    fit: Fit::Nowhere,
+                    place: (0, 0),
+                });
                 search.addresses.add(address, 1);
             }
         }
@@ -156,7 +168,9 @@ impl Survey {
                         candidate.place = (at, (places.len() - at) as u32);
                     }
                 }
-                None if candidate.address < end && (size < region.extent || size == region.extent && yields) => {
+                None if candidate.address < end
+                    && (size < region.extent || size == region.extent && yields) =>
+                {
                     candidate.fit = candidate.fit.max(Fit::Misplaced);
                 }
                 _ => {}
@@ -167,15 +181,19 @@ impl Survey {
     /// Adds hints and watches for what the pass got wrong or could not tell. Returns whether it did.
     fn revise(&mut self, search: &Search) -> Result<bool> {
         let is_written = |it: &&Candidate| self.targets[it.id].is(flag::WRITTEN);
-        let has_swallowed = search.candidates.iter().filter(is_written).any(|it| it.fit == Fit::Exact);
+        let has_swallowed =
+            search.candidates.iter().filter(is_written).any(|it| it.fit == Fit::Exact);
         let (mut hints, mut needs_watch) = (Vec::new(), false);
         for candidate in &search.candidates {
             let (id, target) = (candidate.id, self.targets[candidate.id]);
             let is_written = target.is(flag::WRITTEN);
             let is_watched = self.watch.has(candidate.address);
-            let is_static = self.known.segment(candidate.address).is_some() && !self.covered.has(candidate.address);
+            let is_static = self.known.segment(candidate.address).is_some()
+                && !self.covered.has(candidate.address);
             match candidate.fit {
-                Fit::Exact if target.is(flag::ROOT) => return Err(self.root_inside(candidate, search)),
+                Fit::Exact if target.is(flag::ROOT) => {
+                    return Err(self.root_inside(candidate, search));
+                }
                 Fit::Exact if is_written => hints.push((self.key(id), true)),
                 Fit::Exact | Fit::End => {}
                 _ if is_static || (target.is(flag::WEAK) && !target.is(flag::NEEDED)) => {}
@@ -194,7 +212,10 @@ impl Survey {
         for candidate in &search.candidates {
             self.watch.add(candidate.address, 1);
             // Other hints change the order of the pass, and with it the guesses.
-            if !hints.is_empty() && candidate.fit >= Fit::End && self.targets[candidate.id].is(flag::GUESSED) {
+            if !hints.is_empty()
+                && candidate.fit >= Fit::End
+                && self.targets[candidate.id].is(flag::GUESSED)
+            {
                 self.hints.insert(self.key(candidate.id), true);
             }
         }
@@ -210,11 +231,17 @@ impl Survey {
             Ok(Place::Within { holder: Holder::Entry(id), .. }) => unsafe { self.entry_region(id) },
             _ => None,
         };
-        let owner = holder.map(|region| format!("a `{}`", region.element.ty)).unwrap_or_else(|| {
-            let root = self.targets[root.id].aim.pointee;
-            let holds = |shape: &&&'static Shape| **shape != root && shape.closure().embedded.contains(root);
-            self.types.iter().find(holds).map_or("a container".into(), |it| format!("a container of a `{}`", it.ty))
-        });
+        let owner =
+            holder.map(|region| format!("a `{}`", region.element.ty)).unwrap_or_else(|| {
+                let root = self.targets[root.id].aim.pointee;
+                let holds = |shape: &&&'static Shape| {
+                    **shape != root && shape.closure().embedded.contains(root)
+                };
+                self.types
+                    .iter()
+                    .find(holds)
+                    .map_or("a container".into(), |it| format!("a container of a `{}`", it.ty))
+            });
         error!(
             Refused,
             "cannot save this `{}`, because it lies inside {owner} that it leads to, so the caller \
@@ -249,7 +276,8 @@ impl Survey {
         if !self.has_weak || self.purpose != Purpose::Save {
             return false;
         }
-        let aliases = search.candidates.iter().filter(|it| it.whole != 0).map(|it| (it.id, it.whole));
+        let aliases =
+            search.candidates.iter().filter(|it| it.whole != 0).map(|it| (it.id, it.whole));
         let mut has_new = false;
         for (id, entry) in (1..=self.targets.count()).map(|id| (id, id)).chain(aliases) {
             let (target, entry) = (self.targets[id], self.targets[entry]);
@@ -270,9 +298,12 @@ impl Survey {
             && candidate.whole != 0
             && !self.targets[candidate.whole].is(flag::FIRM)
             && self.purpose != Purpose::Snapshot;
-        let is_lost_weak = target.is(flag::WEAK) && !target.is(flag::NEEDED) && candidate.whole == 0;
+        let is_lost_weak =
+            target.is(flag::WEAK) && !target.is(flag::NEEDED) && candidate.whole == 0;
         if candidate.fit >= Fit::End && !rests_on_guess && !is_lost_weak {
-            self.places.extend_from_slice(&search.places[candidate.place.0..][..candidate.place.1 as usize]);
+            self.places.extend_from_slice(
+                &search.places[candidate.place.0..][..candidate.place.1 as usize],
+            );
             return;
         }
         if !target.is(flag::NEEDED) {
@@ -314,12 +345,19 @@ impl Survey {
             Role::Elements(_) => is_character(pointee.ty) && spare <= 1,
             _ => false,
         };
-        if !may_be_literal || segment.is_writable || count > (segment.end - address.addr()) / pointee.size {
+        if !may_be_literal
+            || segment.is_writable
+            || count > (segment.end - address.addr()) / pointee.size
+        {
             return false;
         }
         // SAFETY: a view says how long it is, and any other literal ends in a zero.
         let bytes = unsafe {
-            let len = if self.extents.contains_key(&id) { count } else { terminated_len(address, pointee.size) };
+            let len = if self.extents.contains_key(&id) {
+                count
+            } else {
+                terminated_len(address, pointee.size)
+            };
             bytes_at(address, len * pointee.size)
         };
         self.place(id, Place::Literal { width: pointee.size, bytes });
@@ -332,8 +370,12 @@ impl Survey {
         let pointee = aim.pointee.ty;
         match &aim.role {
             Role::Borrowed { refusal, .. } => refusal.clone(),
-            Role::Iterator(_) => Refusal::skip("it points into no container that the graph holds".into()),
-            _ if self.known.segment(candidate.address).is_some() && candidate.fit == Fit::Nowhere => {
+            Role::Iterator(_) => {
+                Refusal::skip("it points into no container that the graph holds".into())
+            }
+            _ if self.known.segment(candidate.address).is_some()
+                && candidate.fit == Fit::Nowhere =>
+            {
                 Refusal::skip(format!(
                     "it points to a static `{pointee}` that no module knows by name: give metagen a \
                      header that declares it"
@@ -344,7 +386,9 @@ impl Survey {
                  such as bytes used as storage: give that field a `type`, or its class a codec"
             )),
             _ => Refusal::new(
-                format!("`{pointee}` is not polymorphic and has derived classes, so its real class is unknown"),
+                format!(
+                    "`{pointee}` is not polymorphic and has derived classes, so its real class is unknown"
+                ),
                 &["single = true  # it is exactly that class", "type = \"T*\"  # it is always a T"],
             ),
         }
@@ -360,22 +404,30 @@ unsafe fn place_in<'a>(
 ) -> Option<(Fit, Place<'a>)> {
     let (Region { start, element, .. }, aim) = (*region, target.aim);
     if let Role::Iterator(cursor) = &aim.role {
-        let (Source::Node { position, index, container } | Source::End { position, index, container }) =
-            region.source
+        let (Source::Node { position, index, container }
+        | Source::End { position, index, container }) = region.source
         else {
             return None;
         };
-        let place = Place::Within { holder: Holder::Element { position, index }, route: &[], base: 0 };
-        return ({ target.address } == start && cursor.fits(container)).then_some((Fit::Exact, place));
+        let place =
+            Place::Within { holder: Holder::Element { position, index }, route: &[], base: 0 };
+        return ({ target.address } == start && cursor.fits(container))
+            .then_some((Fit::Exact, place));
     }
     let (fit, spot) = [Fit::Exact, Fit::End].into_iter().find_map(|fit| {
-        let goal = Goal { address: target.address.addr(), ty: aim.pointee.ty, allows_end: fit == Fit::End };
+        let goal = Goal {
+            address: target.address.addr(),
+            ty: aim.pointee.ty,
+            allows_end: fit == Fit::End,
+        };
         steps.clear();
         // SAFETY: a region's values are live.
         let spot = unsafe {
             match region.source {
                 Source::Object(_) | Source::Node { .. } => element.route(start, goal, steps),
-                Source::Buffer(_) | Source::Array(_) => element.route_among(start, region.count, goal, steps),
+                Source::Buffer(_) | Source::Array(_) => {
+                    element.route_among(start, region.count, goal, steps)
+                }
                 Source::End { .. } => None,
             }
         };

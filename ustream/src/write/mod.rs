@@ -102,7 +102,14 @@ impl<S: Sink> Writer<S> {
     #[inline]
     pub fn new(sink: S) -> Self {
         let workspace = Spare::take(&SPARE);
-        Writer { sink, unpacked: None, progress: Progress::default(), failure: None, is_closed: false, workspace }
+        Writer {
+            sink,
+            unpacked: None,
+            progress: Progress::default(),
+            failure: None,
+            is_closed: false,
+            workspace,
+        }
     }
 
     /// Like [`Writer::new`], for a stream that is compressed with LZ4.
@@ -151,7 +158,9 @@ impl<S: Sink> Writer<S> {
         // SAFETY: passed on from the caller.
         unsafe {
             let root = self.workspace.root(root, Purpose::Save)?;
-            match self.with_sink(|sink, progress, workspace| workspace.graph(sink, progress, &[root], None))? {
+            match self.with_sink(|sink, progress, workspace| {
+                workspace.graph(sink, progress, &[root], None)
+            })? {
                 Ok(()) => Ok(()),
                 Err(Failure::Refused) => Err(explain(root)),
                 Err(Failure::Clean(error)) => Err(error),
@@ -175,7 +184,9 @@ impl<S: Sink> Writer<S> {
             if !progress.has_signature {
                 sink.append(&frame::signature(false))?;
             }
-            sink.append(&Header { tag: Tag::End, value: progress.last_checksum as usize }.to_bytes())?;
+            sink.append(
+                &Header { tag: Tag::End, value: progress.last_checksum as usize }.to_bytes(),
+            )?;
             sink.commit()
         })?;
         ended.map(|()| self.is_closed = true).map_err(|cause| self.fail(write_failed(cause)))
@@ -197,8 +208,11 @@ impl<S: Sink> Drop for Writer<S> {
 unsafe fn explain(root: Root) -> Error {
     // SAFETY: passed on from the caller.
     let encoded = unsafe { encode(&[root], Purpose::Save) };
-    let checked = encoded.and_then(|(bytes, _)| with_graph(&bytes, |it| check_refusals(it, Verb::Save)));
-    checked.err().unwrap_or_else(|| error!(Refused, "cannot save this `{}`: part of it is refused", root.shape.ty))
+    let checked =
+        encoded.and_then(|(bytes, _)| with_graph(&bytes, |it| check_refusals(it, Verb::Save)));
+    checked.err().unwrap_or_else(|| {
+        error!(Refused, "cannot save this `{}`: part of it is refused", root.shape.ty)
+    })
 }
 
 /// An object as the root of a graph.
@@ -245,9 +259,13 @@ impl Workspace {
         }
         // SAFETY: the object is live and polymorphic.
         match unsafe { known.whole(address, shape.aim()) } {
-            Ok(whole) => Ok(Root { address: address.wrapping_sub(whole.offset), shape: whole.shape }),
+            Ok(whole) => {
+                Ok(Root { address: address.wrapping_sub(whole.offset), shape: whole.shape })
+            }
             Err(_) if purpose == Purpose::Snapshot => Ok(Root { address, shape }),
-            Err(refusal) => Err(error!(Refused, "cannot save this `{}`, because {}", shape.ty, refusal.cause)),
+            Err(refusal) => {
+                Err(error!(Refused, "cannot save this `{}`, because {}", shape.ty, refusal.cause))
+            }
         }
     }
 
@@ -271,10 +289,17 @@ impl Workspace {
                 if progress.schema_frames == 0 {
                     bring_forward(&mut self.catalogs, |catalog| catalog.begins_with(types));
                 }
-                let schema = self.catalogs[0].describe(types, progress.schema_frames, &mut self.numbers);
+                let schema =
+                    self.catalogs[0].describe(types, progress.schema_frames, &mut self.numbers);
                 let (schema, survey) = (schema.map_err(Failure::Clean)?, &walker.survey);
                 let ids = survey.targets.count() as usize;
-                tables::write(&mut self.tables, &self.numbers, ids, &survey.runs.bytes, &survey.places);
+                tables::write(
+                    &mut self.tables,
+                    &self.numbers,
+                    ids,
+                    &survey.runs.bytes,
+                    &survey.places,
+                );
                 progress.last_checksum = walker.finish(roots, &self.tables, schema)?;
                 progress.schema_frames += usize::from(!schema.is_empty());
                 progress.has_signature = true;
@@ -295,7 +320,12 @@ impl Walker<'_> {
     /// Makes passes until one is right.
     #[inline]
     unsafe fn settle(&mut self, roots: &[Root], is_lenient: bool) -> Result<(), Failure> {
-        let cannot = |cause| Failure::Clean(error!(Refused, "cannot save this `{}`, because {cause}", roots[0].shape.ty));
+        let cannot = |cause| {
+            Failure::Clean(error!(
+                Refused,
+                "cannot save this `{}`, because {cause}", roots[0].shape.ty
+            ))
+        };
         let mut passes = 0;
         // SAFETY: the caller vouches for the graph.
         while unsafe {
@@ -309,7 +339,9 @@ impl Walker<'_> {
                 return Err(cannot("its objects overlap in ways that their types do not explain"));
             }
         }
-        if self.survey.targets.count() > wire::MAX_ID || self.survey.places.len() > i32::MAX as usize {
+        if self.survey.targets.count() > wire::MAX_ID
+            || self.survey.places.len() > i32::MAX as usize
+        {
             return Err(cannot("it has more objects than a graph can hold"));
         }
         if self.survey.has_refusal && !is_lenient { Err(Failure::Refused) } else { Ok(()) }
@@ -317,15 +349,25 @@ impl Walker<'_> {
 
     /// Ends the frame, with one more pass if the last only measured it. Returns its checksum.
     #[inline]
-    unsafe fn finish(&mut self, roots: &[Root], tables: &[u8], schema: &[u8]) -> Result<u32, Failure> {
+    unsafe fn finish(
+        &mut self,
+        roots: &[Root],
+        tables: &[u8],
+        schema: &[u8],
+    ) -> Result<u32, Failure> {
         let tag = if schema.is_empty() { Tag::Graph } else { Tag::GraphWithSchema };
         let header = Header { tag, value: self.out.position() + tables.len() };
         loop {
             self.out.bytes(tables);
             if self.out.position() != header.value {
-                return Err(Failure::Broken(error!(Io, "the graph changed while it was being written")));
+                return Err(Failure::Broken(error!(
+                    Io,
+                    "the graph changed while it was being written"
+                )));
             }
-            if let Some(checksum) = self.out.finish(header, schema).map_err(|it| Failure::Broken(write_failed(it)))? {
+            if let Some(checksum) =
+                self.out.finish(header, schema).map_err(|it| Failure::Broken(write_failed(it)))?
+            {
                 return Ok(checksum);
             }
             self.out.begin(Some(header));

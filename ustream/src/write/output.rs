@@ -48,11 +48,27 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     #[inline]
-    pub fn new(sink: &'a mut dyn Sink, mut buffer: Vec<u8>, earlier: u32, needs_signature: bool) -> Self {
+    pub fn new(
+        sink: &'a mut dyn Sink,
+        mut buffer: Vec<u8>,
+        earlier: u32,
+        needs_signature: bool,
+    ) -> Self {
         buffer.clear();
         buffer.reserve(PIECE_LEN);
         let (mode, checksum) = (Mode::Fresh, earlier);
-        Output { buffer, limit: 0, base: 0, start: 0, mode, earlier, checksum, needs_signature, failure: None, sink }
+        Output {
+            buffer,
+            limit: 0,
+            base: 0,
+            start: 0,
+            mode,
+            earlier,
+            checksum,
+            needs_signature,
+            failure: None,
+            sink,
+        }
     }
 
     pub fn into_buffer(self) -> Vec<u8> {
@@ -197,7 +213,8 @@ impl<'a> Output<'a> {
     fn spill(&mut self) {
         if self.mode == Mode::Fresh {
             let header = self.start - HEADER_LEN;
-            let tentative = |memory: &mut dyn super::Memory| Mode::Tentative(memory.bytes().len() + header);
+            let tentative =
+                |memory: &mut dyn super::Memory| Mode::Tentative(memory.bytes().len() + header);
             self.mode = self.sink.as_memory().map_or(Mode::Measuring, tentative);
         }
         let mut buffer = std::mem::take(&mut self.buffer);
@@ -225,7 +242,9 @@ impl<'a> Output<'a> {
         if self.mode != Mode::Measuring {
             let checksum = frame::checksum(self.checksum, &self.buffer[self.start..]);
             match (self.mode, self.start.checked_sub(HEADER_LEN)) {
-                (Mode::Fresh, Some(at)) => self.buffer[at..][..HEADER_LEN].copy_from_slice(&header.to_bytes()),
+                (Mode::Fresh, Some(at)) => {
+                    self.buffer[at..][..HEADER_LEN].copy_from_slice(&header.to_bytes())
+                }
                 (Mode::Tentative(at), _) => {
                     if let Some(memory) = self.sink.as_memory() {
                         memory.bytes()[at..][..HEADER_LEN].copy_from_slice(&header.to_bytes());
@@ -235,7 +254,11 @@ impl<'a> Output<'a> {
             }
             self.buffer.extend(checksum.to_le_bytes());
             self.buffer.extend_from_slice(schema);
-            return self.sink.append(&self.buffer).inspect_err(|_| self.take_back()).map(|()| Some(checksum));
+            return self
+                .sink
+                .append(&self.buffer)
+                .inspect_err(|_| self.take_back())
+                .map(|()| Some(checksum));
         }
         if let Some(failure) = self.failure.take() {
             return Err(failure);

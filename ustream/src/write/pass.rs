@@ -51,7 +51,11 @@ impl Walker<'_> {
                 self.is_tracking = true;
                 self.survey.known.doubt_images();
                 for root in roots {
-                    self.survey.mention(root.address, root.shape.aim(), claim::SETTLED | flag::ROOT);
+                    self.survey.mention(
+                        root.address,
+                        root.shape.aim(),
+                        claim::SETTLED | flag::ROOT,
+                    );
                 }
                 for (id, root) in (ROOT..).zip(roots) {
                     self.object(id, root.address, root.shape);
@@ -112,7 +116,9 @@ impl Walker<'_> {
                 }
                 Role::Object { is_polymorphic }
                     if target.is(flag::NEEDED)
-                        && (is_polymorphic || target.is(flag::FIRM) || !aim.pointee.may_be_sliced())
+                        && (is_polymorphic
+                            || target.is(flag::FIRM)
+                            || !aim.pointee.may_be_sliced())
                         && self.stands_alone(id, aim.pointee.size) =>
                 {
                     if self.survey.purpose == Purpose::Snapshot && !self.is_sound(id, 1) {
@@ -167,7 +173,9 @@ impl Walker<'_> {
         // SAFETY: the caller vouches for the object.
         unsafe {
             match self.survey.known.whole(address, aim) {
-                Ok(whole) if whole.is_first => self.object(id, address.sub(whole.offset), whole.shape),
+                Ok(whole) if whole.is_first => {
+                    self.object(id, address.sub(whole.offset), whole.shape)
+                }
                 // An entry's id stands for the first base of a type, so this one needs a place.
                 Ok(whole) => {
                     self.survey.targets[id].flags |= flag::WAITING;

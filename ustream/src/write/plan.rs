@@ -43,7 +43,8 @@ impl Shape {
         self.plan.get_or_init(|| {
             let mut ops = Vec::new();
             compile(self, 0, &mut ops);
-            let is_dense = matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
+            let is_dense =
+                matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
             Plan { ops: ops.into(), is_dense, is_plain: self.is_plain(), tails: tails(self) }
         })
     }
@@ -55,14 +56,18 @@ fn is_dense(shape: &'static Shape) -> bool {
 
 fn compile(shape: &'static Shape, mut offset: usize, ops: &mut Vec<Op>) {
     let action = match shape.form() {
-        &(Form::Number(scalar) | Form::Duration { count: scalar, .. }) => Action::Copy(stored_size(scalar)),
+        &(Form::Number(scalar) | Form::Duration { count: scalar, .. }) => {
+            Action::Copy(stored_size(scalar))
+        }
         Form::Enum(_) | Form::Bytes(_) => Action::Copy(shape.size),
         Form::Array { element, .. } if is_dense(element) => Action::Copy(shape.size),
         Form::Record(record) if record.stored().next().is_some() => {
             for member in record.stored() {
                 let offset = offset + member.offset;
                 match member.bits.zip(member.shape.ty.storage_scalar()) {
-                    Some((bits, scalar)) => ops.push(Op { offset, action: Action::BitField(bits, scalar) }),
+                    Some((bits, scalar)) => {
+                        ops.push(Op { offset, action: Action::BitField(bits, scalar) })
+                    }
                     None => compile(member.shape, offset, ops),
                 }
             }
@@ -70,7 +75,9 @@ fn compile(shape: &'static Shape, mut offset: usize, ops: &mut Vec<Op>) {
         }
         Form::Record(_) | Form::Fresh => Action::Filler,
         Form::Text { text, character } => Action::Text(text, character),
-        Form::Container(it) if it.container.vector().is_some() && is_dense(it.element) => Action::DenseVector(it),
+        Form::Container(it) if it.container.vector().is_some() && is_dense(it.element) => {
+            Action::DenseVector(it)
+        }
         Form::Pointer(pointer) => {
             offset += pointer.offset;
             let claim = match pointer.hold {
@@ -83,7 +90,9 @@ fn compile(shape: &'static Shape, mut offset: usize, ops: &mut Vec<Op>) {
         _ => Action::Value(shape),
     };
     match (ops.last_mut(), action) {
-        (Some(Op { offset: start, action: Action::Copy(len) }), Action::Copy(more)) if *start + *len == offset => {
+        (Some(Op { offset: start, action: Action::Copy(len) }), Action::Copy(more))
+            if *start + *len == offset =>
+        {
             *len += more;
         }
         _ => ops.push(Op { offset, action }),
@@ -94,7 +103,8 @@ fn tails(shape: &'static Shape) -> Vec<&'static Shape> {
     match shape.form() {
         &Form::Array { element, .. } => [vec![element], tails(element)].concat(),
         Form::Record(record) => {
-            let last = record.stored().filter(|member| member.offset + member.shape.size == shape.size);
+            let last =
+                record.stored().filter(|member| member.offset + member.shape.size == shape.size);
             last.flat_map(|member| tails(member.shape)).collect()
         }
         _ => Vec::new(),

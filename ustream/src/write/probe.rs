@@ -29,14 +29,19 @@ impl Probe {
         *self.pages.entry(page).or_insert_with(|| {
             // The raw call keeps a sanitizer from taking this for the program's own read.
             // SAFETY: the kernel checks the address.
-            let written = unsafe { libc::syscall(libc::SYS_write, writer.as_raw_fd(), page * PAGE_LEN, 1usize) };
+            let written = unsafe {
+                libc::syscall(libc::SYS_write, writer.as_raw_fd(), page * PAGE_LEN, 1usize)
+            };
             written == 1 && reader.read_exact(&mut [0]).is_ok()
         })
     }
 
     fn can_read(&mut self, start: *const u8, len: usize) -> bool {
-        let Some(end) = start.addr().checked_add(len).filter(|_| len < MAX_LEN) else { return false };
-        len == 0 || (start.addr() / PAGE_LEN..=(end - 1) / PAGE_LEN).all(|page| self.can_read_page(page))
+        let Some(end) = start.addr().checked_add(len).filter(|_| len < MAX_LEN) else {
+            return false;
+        };
+        len == 0
+            || (start.addr() / PAGE_LEN..=(end - 1) / PAGE_LEN).all(|page| self.can_read_page(page))
     }
 
     /// Whether a vtable pointer lies at `at`.
@@ -44,7 +49,8 @@ impl Probe {
         self.can_read(at, WORD) && {
             // SAFETY: the word can be read.
             let vtable = unsafe { pointer_at(at) };
-            vtable.addr().is_multiple_of(WORD) && metart::segment_of(vtable.addr().wrapping_sub(2 * WORD)).is_some()
+            vtable.addr().is_multiple_of(WORD)
+                && metart::segment_of(vtable.addr().wrapping_sub(2 * WORD)).is_some()
         }
     }
 
@@ -69,7 +75,9 @@ impl Probe {
             }
             let mut values = (0..count).map(|index| start.wrapping_add(index * shape.size));
             // SAFETY: the values can be read.
-            if !shape.is_plain() && !values.all(|at| unsafe { self.accepts_value(shape, at, &mut work) }) {
+            if !shape.is_plain()
+                && !values.all(|at| unsafe { self.accepts_value(shape, at, &mut work) })
+            {
                 return false;
             }
         }
@@ -81,7 +89,9 @@ impl Probe {
         (0..words).all(|index| {
             // SAFETY: the caller vouches that the words can be read.
             let word = unsafe { pointer_at(at.add(index * WORD)) };
-            word.addr() < MAX_LEN || self.can_read(word.wrapping_sub(1), 1) || self.can_read(word, 1)
+            word.addr() < MAX_LEN
+                || self.can_read(word.wrapping_sub(1), 1)
+                || self.can_read(word, 1)
         })
     }
 
@@ -101,9 +111,15 @@ impl Probe {
                 }
                 &Form::Array { element, len } => work.push((element, at, len)),
                 Form::Choice { choice, alternatives } => {
-                    work.extend(choice.index(at).map(|it| (alternatives[it], at.add(choice.value_offset()), 1)));
+                    work.extend(
+                        choice
+                            .index(at)
+                            .map(|it| (alternatives[it], at.add(choice.value_offset()), 1)),
+                    );
                 }
-                Form::Union(union) => work.extend(union.index(at).map(|it| (union.members[it].shape, at, 1))),
+                Form::Union(union) => {
+                    work.extend(union.index(at).map(|it| (union.members[it].shape, at, 1)))
+                }
                 Form::Text { text, .. } => {
                     let (start, len) = text.extent(at);
                     return self.can_read(start, len);
@@ -138,7 +154,8 @@ impl Probe {
         // pointers and counts in both libraries; if they are sound, so its nodes are taken to be.
         unsafe {
             let words = (it.container.ty().size() / WORD).min(4);
-            let skipped = usize::from(it.container.keys().is_some() && !it.container.is_hashed()) * 2;
+            let skipped =
+                usize::from(it.container.keys().is_some() && !it.container.is_hashed()) * 2;
             if !self.has_sound_words(at.add(skipped * WORD), words.saturating_sub(skipped)) {
                 return false;
             }
@@ -148,7 +165,9 @@ impl Probe {
             match it.container.contiguous(at) {
                 Some((start, count)) => work.push((it.element, start, count)),
                 None if it.container.len(at) >= MAX_LEN => return false,
-                None => work.extend(it.container.elements(at).map(|element| (it.element, element, 1))),
+                None => {
+                    work.extend(it.container.elements(at).map(|element| (it.element, element, 1)))
+                }
             }
         }
         true

@@ -44,9 +44,17 @@ pub enum Source {
     /// All the elements of the sequence whose head is at this position.
     Array(usize),
     /// One element of a container whose elements lie apart.
-    Node { position: usize, index: usize, container: &'static Container },
+    Node {
+        position: usize,
+        index: usize,
+        container: &'static Container,
+    },
     /// Where the `end()` of such a container points.
-    End { position: usize, index: usize, container: &'static Container },
+    End {
+        position: usize,
+        index: usize,
+        container: &'static Container,
+    },
 }
 
 /// Names a target in every pass, unlike its id.

@@ -36,7 +36,13 @@ impl Walker<'_> {
                         if self.is_tracking {
                             let (start, extent) = (bytes.as_ptr().cast_mut(), bytes.len());
                             let source = Source::Array(self.out.position());
-                            self.survey.log_if_watched(Region { start, count, extent, element, source });
+                            self.survey.log_if_watched(Region {
+                                start,
+                                count,
+                                extent,
+                                element,
+                                source,
+                            });
                         }
                         self.out.varint(count + HERE);
                         self.out.bytes(bytes);
@@ -85,14 +91,22 @@ impl Walker<'_> {
 
     /// Writes `count` values that lie in a row.
     #[inline(never)]
-    pub unsafe fn row(&mut self, element: &'static Shape, start: *mut u8, count: usize, depth: usize) {
+    pub unsafe fn row(
+        &mut self,
+        element: &'static Shape,
+        start: *mut u8,
+        count: usize,
+        depth: usize,
+    ) {
         let (plan, size) = (element.write_plan(), element.size);
         // SAFETY: the caller vouches for the values.
         unsafe {
             match plan.ops[..] {
                 _ if plan.is_dense => self.out.bytes(bytes_at(start, count * size)),
                 [Op { offset, action: Action::Pointer(aim, claim) }] => {
-                    (0..count).for_each(|i| self.pointer(pointer_at(start.add(i * size + offset)), aim, claim));
+                    (0..count).for_each(|i| {
+                        self.pointer(pointer_at(start.add(i * size + offset)), aim, claim)
+                    });
                 }
                 _ => (0..count).for_each(|i| self.run(plan, start.add(i * size), depth)),
             }
@@ -129,7 +143,9 @@ impl Walker<'_> {
                     let (data, count) = view.read(at);
                     self.view(aim, data, count);
                 }
-                Form::Iterator { cursor, aim } => self.pointer(cursor.position(at), aim, claim::RAW),
+                Form::Iterator { cursor, aim } => {
+                    self.pointer(cursor.position(at), aim, claim::RAW)
+                }
                 Form::Buffer(buffer) => self.buffer(buffer, at),
                 Form::Opaque(opaque) => match opaque.emptiness {
                     Emptiness::FirstWordIsZero if pointer_at(at).is_null() => self.out.null(),
@@ -182,13 +198,22 @@ impl Walker<'_> {
                 self.run_shape(functor, at.add(offset), depth);
             }
             if self.is_tracking {
-                let (start, source) = (container.end_position(at), Source::End { position, index: elements.len(), container });
+                let (start, source) = (
+                    container.end_position(at),
+                    Source::End { position, index: elements.len(), container },
+                );
                 self.survey.log_if_watched(Region { start, count: 0, extent: 0, element, source });
             }
             for (index, start) in elements.enumerate() {
                 if self.is_tracking {
                     let source = Source::Node { position, index, container };
-                    self.survey.cover_elements(Region { start, count: 1, extent: element.size, element, source });
+                    self.survey.cover_elements(Region {
+                        start,
+                        count: 1,
+                        extent: element.size,
+                        element,
+                        source,
+                    });
                 }
                 self.run(plan, start, depth);
             }
@@ -209,7 +234,13 @@ impl Walker<'_> {
     }
 
     #[inline(never)]
-    unsafe fn union(&mut self, shape: &'static Shape, union: &'static Union, at: *mut u8, depth: usize) {
+    unsafe fn union(
+        &mut self,
+        shape: &'static Shape,
+        union: &'static Union,
+        at: *mut u8,
+        depth: usize,
+    ) {
         // SAFETY: the tag says which member is live.
         unsafe {
             match union.index(at) {
@@ -217,12 +248,17 @@ impl Walker<'_> {
                     self.out.varint(FIRST_ALTERNATIVE + index);
                     self.run_shape(union.members[index].shape, at, depth);
                 }
-                None if union.case(union.tag.read(at)).is_some() || is_zero(at, shape.size) => self.out.varint(HERE),
+                None if union.case(union.tag.read(at)).is_some() || is_zero(at, shape.size) => {
+                    self.out.varint(HERE)
+                }
                 None => {
                     let tag = union.tag.read(at);
                     let cure = format!("cases = {{ {tag} = \"MEMBER\", ... }}");
                     self.out.varint(ELSEWHERE);
-                    let refusal = Refusal::new(format!("its tag is {tag}, for which it has no case"), &[&cure]);
+                    let refusal = Refusal::new(
+                        format!("its tag is {tag}, for which it has no case"),
+                        &[&cure],
+                    );
                     self.refuse(shape.aim(), &refusal);
                 }
             }
@@ -242,8 +278,10 @@ impl Walker<'_> {
         let made = match self.survey.stand_ins.entry((at.addr(), shape.index)) {
             Entry::Occupied(kept) => Ok(kept.get().address()),
             // SAFETY: the codec constructs its stand-in from a live object of its class.
-            Entry::Vacant(free) => unsafe { Temporary::new(stand_in.ty, |place| codec.save(at, place)) }
-                .map(|made| free.insert(made).address()),
+            Entry::Vacant(free) => {
+                unsafe { Temporary::new(stand_in.ty, |place| codec.save(at, place)) }
+                    .map(|made| free.insert(made).address())
+            }
         };
         match made {
             Ok(address) => {
@@ -291,7 +329,8 @@ impl Walker<'_> {
             let id = self.survey.refused(buffer.aim, &refusal);
             return self.span(id, 0, 0);
         };
-        let is_possible = |room: &usize| room.checked_mul(buffer.element().size).is_some_and(|it| it < 1 << 47);
+        let is_possible =
+            |room: &usize| room.checked_mul(buffer.element().size).is_some_and(|it| it < 1 << 47);
         let spare = match buffer.length {
             Length::Terminated => 1,
             _ => room.filter(is_possible).map_or(0, |room| room.saturating_sub(count)),
@@ -306,11 +345,19 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
-    unsafe fn shared(&mut self, shared: &SharedPtr, pointee: &'static Shape, alias: &'static Aim, at: *mut u8) {
+    unsafe fn shared(
+        &mut self,
+        shared: &SharedPtr,
+        pointee: &'static Shape,
+        alias: &'static Aim,
+        at: *mut u8,
+    ) {
         // SAFETY: the caller vouches for the pointer, which keeps its block alive.
         let (target, owned) = unsafe {
             let target = shared.pointer(at);
-            let Some(block) = shared.block(at) else { return self.aliased(0, target, alias, claim::RAW) };
+            let Some(block) = shared.block(at) else {
+                return self.aliased(0, target, alias, claim::RAW);
+            };
             if block.use_count() == 0 {
                 return self.expired(block.address(), alias);
             }
@@ -323,11 +370,14 @@ impl Walker<'_> {
             return self.aliased(0, target, alias, claim::RAW);
         }
         if owned.is_array || shared.is_array() {
-            return self.refuse(alias, &Refusal::skip("it owns an array of no known length".into()));
+            return self
+                .refuse(alias, &Refusal::skip("it owns an array of no known length".into()));
         }
         let (mut owner_claim, mut target_claim) = (claim::SHARED_OWNER, claim::RAW);
         if shared.is_weak() {
-            if self.survey.orphans.contains(&owned.address.addr()) || self.survey.orphans.contains(&target.addr()) {
+            if self.survey.orphans.contains(&owned.address.addr())
+                || self.survey.orphans.contains(&target.addr())
+            {
                 let cause = "no `shared_ptr` in the graph owns what it points to, so the copy's would \
                              have expired: save the `shared_ptr` that does";
                 return self.refuse(alias, &Refusal::skip(cause.into()));
@@ -372,6 +422,7 @@ impl Collection {
     /// Whether writing it leads to no other container.
     unsafe fn is_shallow(&'static self, at: *const u8) -> bool {
         // SAFETY: the caller vouches for the container.
-        self.functors.is_empty() && (self.element.write_plan().is_plain || unsafe { self.container.len(at) } == 0)
+        self.functors.is_empty()
+            && (self.element.write_plan().is_plain || unsafe { self.container.len(at) } == 0)
     }
 }

@@ -1,0 +1,76 @@
+//! ObjectStream: writers, readers, comparisons and codecs.
+
+pub mod codec;
+pub mod read;
+pub mod write;
+
+use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_text};
+use crate::value::{argument, metart_arg, metart_value};
+use metart::{Arg, Ref, Result};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// The object that a value is, or that it points to if it is a raw pointer.
+#[inline]
+unsafe fn object<'a>(value: *const metart_arg) -> Result<Arg<'a>> {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let value = *argument(value)?;
+        if value.shape().is_place() && value.ty().pointee().is_none() {
+            Ok(value)
+        } else {
+            value.object()
+        }
+    }
+}
+
+#[inline]
+unsafe fn root<'a>(value: *const metart_arg) -> Result<Ref<'a>> {
+    // SAFETY: passed on from the caller.
+    Ref::new(unsafe { object(value) }?)
+}
+
+unsafe fn path<'a>(text: metart_text) -> Result<&'a Path> {
+    // SAFETY: passed on from the caller.
+    unsafe { text.bytes() }.map(|bytes| Path::new(OsStr::from_bytes(bytes)))
+}
+
+/// A deep copy, of the object's dynamic class.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_clone(
+    value: *const metart_arg,
+    out: *mut metart_value,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || Ok(ustream::clone(root(value)?)?.into_value().into())) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_equal(
+    left: *const metart_arg,
+    right: *const metart_arg,
+    out: *mut bool,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || ustream::equal(root(left)?, root(right)?)) }
+}
+
+/// Sends three texts for each difference: its path, and the left and right values. An absent value
+/// is empty.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_diff(
+    left: *const metart_arg,
+    right: *const metart_arg,
+    sink: metart_sink,
+) -> *mut metart_error {
+    let text = |leaf: Option<ustream::Leaf>| leaf.map(|leaf| leaf.to_string()).unwrap_or_default();
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe {
+        given(sink.write, "sink")?;
+        let differences = ustream::diff(root(left)?, root(right)?)?.into_iter();
+        differences
+            .flat_map(|it| [it.path, text(it.left), text(it.right)])
+            .try_for_each(|it| sink.send(&it))
+    })
+}

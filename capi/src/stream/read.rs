@@ -1,0 +1,135 @@
+//! Reads streams.
+
+use super::{object, path};
+use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_text};
+use crate::types::metart_type;
+use crate::value::{metart_arg, metart_value};
+use metart::Mut;
+use std::ffi::c_void;
+use std::io;
+use ustream::Reader;
+
+/// Where a stream comes from.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ustream_input {
+    pub context: *mut c_void,
+    /// Returns how many bytes it gave, which is 0 at the end, or a negated `errno`. It may not throw.
+    pub read:
+        Option<unsafe extern "C" fn(context: *mut c_void, bytes: *mut u8, size: usize) -> isize>,
+}
+
+impl io::Read for ustream_input {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the caller gave a function that takes this context.
+        let count = self
+            .read
+            .map_or(0, |read| unsafe { read(self.context, bytes.as_mut_ptr(), bytes.len()) });
+        usize::try_from(count).map_err(|_| io::Error::from_raw_os_error(-count as i32))
+    }
+}
+
+/// A stream that is being read. See `ustream_reader_free`.
+pub struct ustream_reader(Reader<'static>);
+
+/// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
+/// are exactly one graph and an intact end.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_reader_of_bytes(
+    bytes: metart_text,
+    is_one_graph: bool,
+    out: *mut Box<ustream_reader>,
+) -> *mut metart_error {
+    let reader =
+        |bytes| if is_one_graph { Reader::of_one(bytes) } else { Ok(Reader::from_bytes(bytes)) };
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || Ok(Box::new(ustream_reader(reader(bytes.bytes()?)?)))) }
+}
+
+/// It takes no byte past the stream's end.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_reader_new(
+    input: ustream_input,
+    out: *mut Box<ustream_reader>,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        answer(out, || {
+            given(input.read, "input").map(|_| Box::new(ustream_reader(Reader::new(input))))
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_reader_open(
+    file: metart_text,
+    out: *mut Box<ustream_reader>,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || Ok(Box::new(ustream_reader(Reader::open(path(file)?)?)))) }
+}
+
+/// Loads the next graph, whatever its root.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_read(
+    reader: Option<&mut ustream_reader>,
+    out: *mut metart_value,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || Ok(given(reader, "reader")?.0.read()?.into_value().into())) }
+}
+
+/// Loads the next graph, whose root must be a `type_` or derive from it. The caller deletes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_read_as(
+    reader: Option<&mut ustream_reader>,
+    type_: metart_type,
+    out: *mut *mut c_void,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        answer(out, || Ok(given(reader, "reader")?.0.read_raw(given(type_, "type")?)?.cast()))
+    }
+}
+
+/// Loads the next graph in place. If that fails, the target stays as it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_read_into(
+    reader: Option<&mut ustream_reader>,
+    target: *const metart_arg,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe { given(reader, "reader")?.0.read_into(Mut::new(object(target)?)?) })
+}
+
+/// Whether the stream's intact end comes next. A stream that just stops is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_at_end(
+    reader: Option<&mut ustream_reader>,
+    out: *mut bool,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || given(reader, "reader")?.0.at_end()) }
+}
+
+/// Sends the name of each field that the graphs so far have dropped, or else of each that they have
+/// given a default value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_changes(
+    reader: Option<&ustream_reader>,
+    dropped: bool,
+    sink: metart_sink,
+) -> *mut metart_error {
+    guard(|| {
+        given(reader, "reader")?.0.changes().iter().try_for_each(|change| match (change, dropped) {
+            // SAFETY: passed on from the caller.
+            (ustream::Change::Dropped(name), true) | (ustream::Change::Defaulted(name), false) => unsafe { sink.send(name) },
+            _ => Ok(()),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn ustream_reader_free(reader: Option<Box<ustream_reader>>) {
+    drop(reader);
+}

@@ -1,0 +1,176 @@
+//! Writes streams.
+
+use super::{path, root};
+use crate::boundary::{answer, given, guard, metart_error, metart_text};
+use crate::value::metart_arg;
+use std::ffi::c_void;
+use std::io;
+use ustream::{File, Memory, Sink, Writer};
+
+/// An array of bytes that can grow.
+#[repr(C)]
+pub struct ustream_bytes {
+    pub data: *mut u8,
+    pub size: usize,
+    pub capacity: usize,
+}
+
+/// Where a stream goes. Each function returns 0 or an `errno`, and may not throw.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ustream_output {
+    pub context: *mut c_void,
+    pub append: Option<unsafe extern "C" fn(context: *mut c_void, bytes: metart_text) -> i32>,
+    /// May be null.
+    pub flush: Option<unsafe extern "C" fn(context: *mut c_void) -> i32>,
+    /// Null unless the bytes go to memory. Cuts that to at most `size` bytes, asks for a capacity of
+    /// at least `capacity`, and describes it.
+    pub adjust: Option<
+        unsafe extern "C" fn(context: *mut c_void, size: usize, capacity: usize) -> ustream_bytes,
+    >,
+}
+
+enum Output {
+    Callbacks(ustream_output),
+    File(Box<File>),
+}
+
+/// A stream that is being written. See `ustream_writer_free`.
+pub struct ustream_writer(Writer<Output>);
+
+#[inline]
+fn outcome(code: i32) -> io::Result<()> {
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) }
+}
+
+impl Sink for Output {
+    #[inline]
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            // SAFETY: the caller gave a function that takes this context.
+            Output::Callbacks(it) => outcome(
+                it.append
+                    .map_or(0, |append| unsafe { append(it.context, metart_text::new(bytes)) }),
+            ),
+            Output::File(file) => file.append(bytes),
+        }
+    }
+
+    #[inline]
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            // SAFETY: the caller gave a function that takes this context.
+            Output::Callbacks(it) => {
+                outcome(it.flush.map_or(0, |flush| unsafe { flush(it.context) }))
+            }
+            Output::File(file) => file.flush(),
+        }
+    }
+
+    #[inline]
+    fn commit(&mut self) -> io::Result<()> {
+        if let Output::File(file) = self { file.commit() } else { self.flush() }
+    }
+
+    fn as_memory(&mut self) -> Option<&mut dyn Memory> {
+        match self {
+            Output::Callbacks(it) if it.adjust.is_some() => Some(it),
+            _ => None,
+        }
+    }
+}
+
+impl ustream_output {
+    fn adjusted(&self, size: usize, capacity: usize) -> ustream_bytes {
+        // SAFETY: the caller gave a function that takes this context.
+        unsafe { self.adjust.expect("only memory is adjusted")(self.context, size, capacity) }
+    }
+}
+
+impl Memory for ustream_output {
+    fn bytes(&mut self) -> &mut [u8] {
+        match self.adjusted(usize::MAX, 0) {
+            ustream_bytes { size: 0, .. } => &mut [],
+            // SAFETY: the caller's function has just described these bytes.
+            bytes => unsafe { std::slice::from_raw_parts_mut(bytes.data, bytes.size) },
+        }
+    }
+
+    fn spare(&self) -> usize {
+        let bytes = self.adjusted(usize::MAX, 0);
+        bytes.capacity - bytes.size
+    }
+
+    fn reserve(&mut self, more: usize) -> io::Result<()> {
+        let wanted = self.bytes().len() + more;
+        if self.adjusted(usize::MAX, wanted).capacity < wanted {
+            Err(io::ErrorKind::OutOfMemory.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.adjusted(len, 0);
+    }
+}
+
+#[inline]
+fn open(output: Output, is_compressed: bool) -> Box<ustream_writer> {
+    Box::new(ustream_writer(if is_compressed {
+        Writer::compressed(output)
+    } else {
+        Writer::new(output)
+    }))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_writer_new(
+    output: Option<&ustream_output>,
+    is_compressed: bool,
+    out: *mut Box<ustream_writer>,
+) -> *mut metart_error {
+    let output = || given(output.filter(|it| it.append.is_some()), "output");
+    // SAFETY: passed on from the caller.
+    unsafe { answer(out, || Ok(open(Output::Callbacks(*output()?), is_compressed))) }
+}
+
+/// Writes beside `file`, and replaces it on closing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_writer_create(
+    file: metart_text,
+    is_compressed: bool,
+    out: *mut Box<ustream_writer>,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        answer(out, || Ok(open(Output::File(Box::new(File::create(path(file)?)?)), is_compressed)))
+    }
+}
+
+/// Writes one graph. After a refusal, the stream goes on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_write(
+    writer: Option<&mut ustream_writer>,
+    value: *const metart_arg,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe { given(writer, "writer")?.0.write(root(value)?) })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn ustream_flush(writer: Option<&mut ustream_writer>) -> *mut metart_error {
+    guard(|| given(writer, "writer")?.0.flush())
+}
+
+/// Ends the stream, and reports any failure to write it.
+#[unsafe(no_mangle)]
+pub extern "C" fn ustream_close(writer: Option<&mut ustream_writer>) -> *mut metart_error {
+    guard(|| given(writer, "writer")?.0.close())
+}
+
+/// A stream that was not closed reads as cut short, and a file keeps its earlier contents.
+#[unsafe(no_mangle)]
+pub extern "C" fn ustream_writer_free(writer: Option<Box<ustream_writer>>) {
+    drop(writer);
+}
