@@ -1,0 +1,120 @@
+// The classes by inheritance, and the search over them and their members.
+
+import { call } from "./api.js";
+import { byId, find, h, latest } from "./dom.js";
+import { Tree, flip } from "./tree.js";
+
+/** @typedef {import("./api.js").Listing} Listing */
+/** @typedef {import("./tree.js").Item} Item */
+
+const tree = new Tree(byId("classes"));
+const search = find("search", HTMLInputElement);
+const ask = latest((/** @type {string} */ text) => call("search", { text }));
+
+/** @type {Map<string, Listing[]>} By the name of a base. The roots are under "". */
+const derived = new Map();
+/** @type {Set<string>} */
+const closed = new Set();
+/** @type {Listing[] | undefined} */
+let found;
+let chosen = "";
+
+/** @param {string} name */
+export const linkTo = (name) => `#${encodeURIComponent(name)}`;
+
+/**
+ * @param {Listing} listing
+ * @param {string} key
+ * @param {number} depth
+ * @returns {Item}
+ */
+function item({ name, kind, doc, owner }, key, depth) {
+  const label = owner ? name.slice(owner.length + 2) : name;
+  const target = owner ? `${linkTo(owner)}/${encodeURIComponent(label)}` : linkTo(name);
+  const content = [
+    h("span", { className: `kind ${kind}`, title: kind }, kind.charAt(0)),
+    h("span", "name", label),
+    owner && h("span", "type", owner),
+  ];
+  const className = name === chosen ? "chosen" : "";
+  return {
+    key,
+    depth,
+    content,
+    className,
+    title: `${name}\n${doc}`.trim(),
+    activate: () => (location.hash = target),
+  };
+}
+
+/**
+ * @param {string} base
+ * @param {string} path
+ * @param {number} depth
+ * @returns {Item[]}
+ */
+function branch(base, path, depth) {
+  return (derived.get(base) ?? []).flatMap((listing) => {
+    const key = `${path}/${listing.name}`;
+    if (!derived.has(listing.name)) return [item(listing, key, depth)];
+    const isOpen = !closed.has(key);
+    const toggle = () => {
+      flip(closed, key);
+      show();
+    };
+    return [
+      { ...item(listing, key, depth), isOpen, toggle },
+      ...(isOpen ? branch(listing.name, key, depth + 1) : []),
+    ];
+  });
+}
+
+function show() {
+  if (found)
+    tree.show(
+      found.map((listing) => item(listing, listing.name, 0)),
+      "Nothing has that in its name.",
+    );
+  else tree.show(branch("", "", 0), "There are no classes.");
+}
+
+/** @param {string} name */
+export function markChosen(name) {
+  chosen = name;
+  show();
+  if (!tree.element.contains(document.activeElement)) {
+    tree.element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  }
+}
+
+export async function loadClasses() {
+  const listings = await call("classes");
+  const names = new Set(listings.map(({ name }) => name));
+  for (const listing of listings) {
+    const bases = (listing.bases ?? []).filter((base) => names.has(base));
+    // Under every base, a lattice of interfaces would multiply the rows.
+    const base = bases[0] ?? "";
+    if (!derived.get(base)?.push(listing)) derived.set(base, [listing]);
+  }
+  show();
+}
+
+async function update() {
+  const text = search.value.trim();
+  const answer = await ask(text);
+  if (!answer) return;
+  found = text ? answer : undefined;
+  tree.current = "";
+  show();
+}
+
+search.oninput = update;
+search.addEventListener("keydown", async (event) => {
+  if (event.key === "ArrowDown") {
+    event.preventDefault();
+    tree.focus();
+  } else if (event.key === "Enter") {
+    await update();
+    tree.items[0]?.activate?.(search);
+  }
+});

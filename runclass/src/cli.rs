@@ -1,0 +1,156 @@
+//! The command line.
+
+use crate::failure::Result;
+use crate::front::{self, report};
+use crate::log::Strictness;
+use crate::session::Setup;
+use crate::worker::{self, Conditions};
+use clap::{Args, Parser, Subcommand};
+use metart_support::command;
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// For a statement that nobody watches.
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// Explore a C++ library live, record what it does, and replay that as a test.
+///
+/// On a terminal it gives a prompt. Otherwise it reads statements and prints their results.
+#[derive(Parser)]
+#[command(name = "runclass", version, args_conflicts_with_subcommands = true)]
+#[command(subcommand_negates_reqs = true, arg_required_else_help = true)]
+struct Options {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    library: Library,
+    /// Write the statements, their results and the objects' state to LOG
+    #[arg(long, value_name = "LOG")]
+    record: Option<PathBuf>,
+    /// Read the statements from FILE
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Library {
+    /// What `metagen HEADER -lLIBRARY -o MODULE.so` made
+    #[arg(value_name = "MODULE", required = true)]
+    modules: Vec<PathBuf>,
+    /// Stop a statement after SECONDS, or never for 0 [default: 60, and 0 at the prompt and page]
+    #[arg(long, value_name = "SECONDS", value_parser = non_negative)]
+    timeout: Option<f64>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Run a log again. Exit with 1 at the first difference, and with 2 if it cannot be run
+    Replay {
+        /// What --record wrote
+        log: PathBuf,
+        #[command(flatten)]
+        library: Library,
+        #[command(flatten)]
+        strictness: Strictness,
+        /// Accept today's behaviour, and write it to the log
+        #[arg(long, conflicts_with_all = ["junit", "results_only", "tolerance"])]
+        update: bool,
+        /// Write a JUnit report to FILE
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+    },
+    /// Serve a page to explore the library in a browser. A .ust file among the modules is opened
+    Web {
+        #[command(flatten)]
+        library: Library,
+        /// The port on 127.0.0.1 [default: a free one]
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    /// Offer the library to other programs, as JSON-RPC 2.0 on a Unix socket
+    Serve {
+        #[command(flatten)]
+        library: Library,
+        /// Where to make the socket
+        #[arg(long, value_name = "PATH")]
+        socket: PathBuf,
+    },
+    /// List a module's classes, or describe one
+    Describe {
+        module: PathBuf,
+        /// A class, an enum, a function or a member
+        class: Option<String>,
+    },
+    #[command(hide = true)]
+    Worker {
+        modules: Vec<PathBuf>,
+        #[command(flatten)]
+        conditions: Conditions,
+    },
+}
+
+pub(crate) fn non_negative(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|it: &f64| (0.0..1e15).contains(it));
+    number.ok_or_else(|| "expected a number, 0 or more".to_owned())
+}
+
+/// Runs the command with `arguments`, its own name first, and returns its exit code.
+///
+/// Workers are further runs of the current executable. See [`run_as`] if that is another program.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    run_as(std::env::current_exe().into_iter().map(Into::into).collect(), arguments)
+}
+
+/// Like [`run`], for a program that embeds the command. `launcher` is a program and its first
+/// arguments, such as `python -m metart runclass`, that hands further arguments to this function.
+pub fn run_as(
+    launcher: Vec<OsString>,
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+) -> u8 {
+    command::run(arguments, |options: Options| {
+        let code =
+            if matches!(options.action, Some(Action::Replay { .. })) { command::USAGE } else { 1 };
+        dispatch(options, launcher).unwrap_or_else(|failure| {
+            report::error(&failure);
+            code
+        })
+    })
+}
+
+fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
+    let setup = |Library { modules, timeout }, is_watched: bool| {
+        let default = (!is_watched).then_some(DEFAULT_TIME_LIMIT);
+        let time_limit =
+            timeout.map(Duration::from_secs_f64).or(default).filter(|it| !it.is_zero());
+        Setup { launcher, modules, time_limit, interrupt: Default::default() }
+    };
+    let Options { action, library, record, script } = options;
+    match action {
+        None if script.is_none() && std::io::stdin().is_terminal() => {
+            front::prompt::run(setup(library, true), record.as_deref())
+        }
+        None => front::script::run(setup(library, false), script.as_deref(), record.as_deref()),
+        Some(Action::Replay { log, library, update: true, .. }) => {
+            front::replay::update(&setup(library, false), &log)
+        }
+        Some(Action::Replay { log, library, strictness, junit, .. }) => {
+            front::replay::run(&setup(library, false), &log, strictness, junit.as_deref())
+        }
+        Some(Action::Web { library, port }) => {
+            front::web::run(setup(library, true), port.unwrap_or(0))
+        }
+        Some(Action::Serve { library, socket }) => {
+            front::serve::run(&setup(library, false), &socket)
+        }
+        Some(Action::Describe { module, class }) => {
+            let library = Library { modules: vec![module], timeout: None };
+            front::script::describe(setup(library, false), class.as_deref())
+        }
+        Some(Action::Worker { modules, conditions }) => {
+            // The session tells the user why its worker went away.
+            Ok(worker::serve(&modules, conditions).is_err().into())
+        }
+    }
+}

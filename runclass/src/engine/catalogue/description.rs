@@ -1,0 +1,249 @@
+//! All that is known of one class, enum, function or variable.
+
+use super::kind_of;
+use metart::model::{Access, Function, FunctionKind, Param, Scalar, Source, TypeKind, unqualified};
+use metart::print::Style;
+use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container};
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+pub struct Description {
+    pub name: String,
+    pub kind: &'static str,
+    pub doc: &'static str,
+    /// `file:line`.
+    pub source: String,
+    pub size: usize,
+    pub align: usize,
+    pub bases: Vec<&'static str>,
+    pub derived: Vec<&'static str>,
+    pub constructors: Vec<Callable>,
+    /// Its own, then those of each base that it does not override.
+    pub methods: Vec<Callable>,
+    /// Inherited ones too, and vtable pointers, by offset.
+    pub fields: Vec<Slot>,
+    /// Enumerators and static members.
+    pub constants: Vec<Constant>,
+}
+
+#[derive(Serialize)]
+pub struct Callable {
+    pub name: &'static str,
+    pub owner: &'static str,
+    pub signature: &'static str,
+    pub doc: &'static str,
+    pub access: Access,
+    parameters: Vec<Parameter>,
+    pub needs_object: bool,
+    gives_object: bool,
+    /// Why it cannot be called.
+    pub unavailable: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Parameter {
+    name: &'static str,
+    r#type: &'static str,
+    default: Option<&'static str>,
+    /// The type, less its pointer or reference.
+    target: &'static str,
+    is_text: bool,
+    choices: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Slot {
+    pub name: &'static str,
+    pub owner: &'static str,
+    pub r#type: String,
+    pub offset: usize,
+    size: usize,
+    pub bits: Option<u8>,
+    /// None for a vtable pointer.
+    pub access: Option<Access>,
+    pub doc: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Constant {
+    pub name: &'static str,
+    pub r#type: String,
+    pub value: String,
+    pub doc: &'static str,
+}
+
+pub fn describe(name: &str, symbol: Symbol) -> Description {
+    let named = |kind| Description { name: name.to_owned(), kind, ..Description::default() };
+    match symbol {
+        Symbol::Type(ty) => of_type(ty),
+        Symbol::Enumerator(value) => of_type(value.ty()),
+        Symbol::Function(method) => {
+            Description { methods: callables(method.overloads()), ..named("function") }
+        }
+        Symbol::Variable(field) if field.is_static() => {
+            Description { constants: vec![constant(field)], ..named("variable") }
+        }
+        Symbol::Variable(field) => Description {
+            fields: field.scope().and_then(|it| slot(field, it, 0)).into_iter().collect(),
+            ..named("field")
+        },
+    }
+}
+
+fn of_type(ty: Type) -> Description {
+    let source = ty.class().map(|it| &it.source).or(ty.enumeration().map(|it| &it.source));
+    let enumerators = ty.enumeration().into_iter().flat_map(|def| &def.enumerators);
+    let constants = enumerators.map(|it| Constant {
+        name: &it.name,
+        r#type: String::new(),
+        value: it.value.to_string(),
+        doc: &it.doc,
+    });
+    let mut description = Description {
+        name: ty.to_string(),
+        kind: kind_of(ty),
+        doc: doc(source),
+        source: source
+            .filter(|it| it.line > 0)
+            .map_or_else(String::new, |it| format!("{}:{}", it.file, it.line)),
+        size: ty.size(),
+        align: ty.align(),
+        constants: constants.collect(),
+        ..Description::default()
+    };
+    if let Ok(class) = Klass::of(ty) {
+        add_members(class, &mut description);
+    }
+    description
+}
+
+fn add_members(class: Klass, description: &mut Description) {
+    description.bases = class.bases().map(|(base, _)| base.name()).collect();
+    let derived =
+        metart::classes().into_iter().filter(|other| other.bases().any(|(base, _)| base == class));
+    description.derived = derived.map(Klass::name).collect();
+    description.constructors = callables(class.constructors().overloads());
+
+    let mut listed: Vec<&Function<Live>> = Vec::new();
+    for part in class.ty().subobjects() {
+        let Ok(owner) = Klass::of(part.ty) else { continue };
+        let is_overridden = |method: &Method| {
+            method.functions().any(|it| listed.iter().any(|own| is_same(own, it)))
+        };
+        let methods: Vec<Method> =
+            owner.methods().iter().copied().filter(|it| !is_overridden(it)).collect();
+        listed.extend(methods.iter().flat_map(|method| method.functions()));
+        description.methods.extend(callables(&methods));
+        description.constants.extend(owner.statics().map(constant));
+        description
+            .fields
+            .extend(owner.fields().filter_map(|field| slot(field, part.ty, part.offset)));
+        let has_vtable = owner.def().is_some_and(|def| def.is_dynamic());
+        if has_vtable
+            && !description.fields.iter().any(|it| it.access.is_none() && it.offset == part.offset)
+        {
+            description.fields.push(Slot {
+                name: "vtable pointer",
+                owner: part.ty.name(),
+                r#type: String::new(),
+                offset: part.offset,
+                size: size_of::<usize>(),
+                bits: None,
+                access: None,
+                doc: "",
+            });
+        }
+    }
+    description.fields.sort_by_key(|field| field.offset);
+}
+
+fn is_same(a: &Function<Live>, b: &Function<Live>) -> bool {
+    a.name == b.name
+        && a.is_const == b.is_const
+        && a.params.iter().map(|it| it.ty).eq(b.params.iter().map(|it| it.ty))
+}
+
+fn doc(source: Option<&'static Source>) -> &'static str {
+    source.map_or("", |source| &source.doc)
+}
+
+/// Leaves out what nobody would look for: what is deleted, and the compiler's own assignments.
+fn callables(overloads: &[Method]) -> Vec<Callable> {
+    let each = |method: &Method| {
+        let function = method.functions().next().filter(|it| !it.is_deleted)?;
+        let unavailable =
+            function.call.as_ref().err().filter(|_| !method.is_callable()).map(String::as_str);
+        if function.is_implicit && (function.name == "operator=" || unavailable.is_some()) {
+            return None;
+        }
+        Some(Callable {
+            name: &function.name,
+            owner: method.scope().map_or("", Type::name),
+            signature: &function.signature,
+            doc: &function.source.doc,
+            access: function.access,
+            parameters: function.params.iter().map(parameter).collect(),
+            needs_object: function.needs_object(),
+            gives_object: function.kind == FunctionKind::Constructor
+                || target(function.result.ty).class().is_some(),
+            unavailable,
+        })
+    };
+    overloads.iter().filter_map(each).collect()
+}
+
+fn target(ty: Type) -> Type {
+    ty.referent().or(ty.pointee()).map_or(ty, |target| target.ty)
+}
+
+fn parameter(param: &'static Param<Live>) -> Parameter {
+    let (ty, target) = (param.ty, target(param.ty));
+    let is_written = ty.referent().or(ty.pointee()).is_some_and(|it| !it.is_const)
+        && !matches!(ty.kind(), TypeKind::RvalueReference(_));
+    let passed = Shape::new(ty.referent().map_or(ty, |it| it.ty), metart::Form::Lvalue, true);
+    let choices = match target.enumeration() {
+        Some(def) => {
+            let outer = target.name().strip_suffix(unqualified(target.name())).unwrap_or_default();
+            let scope = if def.is_scoped { format!("{target}::") } else { outer.to_owned() };
+            def.enumerators.iter().map(|it| format!("{scope}{}", it.name)).collect()
+        }
+        None if ty.scalar() == Some(Scalar::Bool) => vec!["true".to_owned(), "false".to_owned()],
+        None => Vec::new(),
+    };
+    Parameter {
+        name: &param.name,
+        r#type: ty.name(),
+        default: param.default.as_ref().map(|it| it.text.as_str()),
+        target: target.name(),
+        is_text: !is_written && container::is_text(passed),
+        choices,
+    }
+}
+
+fn type_name(field: Field) -> String {
+    let is_plainly_const = field.is_const() && target(field.ty()) == field.ty();
+    format!("{}{}", if is_plainly_const { "const " } else { "" }, field.ty())
+}
+
+/// `owner` declares the field, and lies at `offset`.
+fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
+    let bits = field.def()?.bits;
+    Some(Slot {
+        name: field.name(),
+        owner: owner.name(),
+        r#type: type_name(field),
+        offset: offset + field.offset()?,
+        size: bits.map_or(field.ty().size(), |bits| metart::number::BitField::from(bits).len()),
+        bits: bits.map(|bits| bits.width),
+        access: Some(field.access()),
+        doc: doc(field.source()),
+    })
+}
+
+fn constant(field: Field) -> Constant {
+    let style = Style { depth: 1, items: 4, text: 60, width: usize::MAX, ..Style::default() };
+    // SAFETY: a static variable lives as long as its module, and printing probes its pointers.
+    let value =
+        field.read(Arg::VOID).map_or_else(|_| String::new(), |it| unsafe { it.print_with(style) });
+    Constant { name: field.name(), r#type: type_name(field), value, doc: doc(field.source()) }
+}

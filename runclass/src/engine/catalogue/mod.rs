@@ -1,0 +1,124 @@
+//! What the libraries declare: listed, searched and described.
+
+mod description;
+mod text;
+
+pub use description::{Description, describe};
+pub use text::{overview, table};
+
+use super::names::declared;
+use metart::model::{ClassKey, Source};
+use metart::{Klass, Symbol, SymbolKind, Type};
+use serde::Serialize;
+use std::collections::HashSet;
+
+/// How many names a search gives.
+const MAX_FOUND: usize = 200;
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub name: String,
+    pub kind: &'static str,
+    /// Its first sentence.
+    pub doc: String,
+    /// The class of a member, whose name then begins with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bases: Vec<&'static str>,
+}
+
+impl Listing {
+    fn new(name: impl Into<String>, kind: &'static str, source: Option<&Source>) -> Listing {
+        let doc = source.map_or_else(String::new, |source| first_sentence(&source.doc));
+        Listing { name: name.into(), kind, doc, owner: None, bases: Vec::new() }
+    }
+
+    fn of_class(class: Klass) -> Listing {
+        let bases = class.bases().map(|(base, _)| base.name()).collect();
+        Listing { bases, ..Listing::new(class.name(), kind_of(class.ty()), class.source()) }
+    }
+
+    fn of_name(name: &'static str, kind: SymbolKind) -> Listing {
+        match (kind, metart::find(name).ok().flatten()) {
+            (SymbolKind::Alias, _) => Listing::new(name, "alias", None),
+            (_, Some(Symbol::Type(ty))) => Klass::of(ty).map_or_else(
+                |_| Listing::new(name, kind_of(ty), ty.enumeration().map(|it| &it.source)),
+                Listing::of_class,
+            ),
+            (_, Some(Symbol::Function(it))) => {
+                Listing::new(name, "function", it.functions().next().map(|it| &it.source))
+            }
+            (_, Some(Symbol::Variable(it))) => Listing::new(name, "variable", it.source()),
+            _ => Listing::new(name, "value", None),
+        }
+    }
+}
+
+fn kind_of(ty: Type) -> &'static str {
+    match ty.class().map(|class| class.key) {
+        Some(ClassKey::Struct) => "struct",
+        Some(ClassKey::Union) => "union",
+        _ if ty.is_class() => "class",
+        _ if ty.enumeration().is_some() => "enum",
+        _ => "type",
+    }
+}
+
+fn first_sentence(doc: &str) -> String {
+    let paragraph = doc.trim().split("\n\n").next().unwrap_or_default();
+    let words = paragraph.split_whitespace().collect::<Vec<_>>().join(" ");
+    words.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
+}
+
+/// Whether `name` holds the parts of `pattern` that lie between stars and spaces, in any case.
+fn matches(pattern: &str, name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut parts = pattern.split(['*', ' ']);
+    parts
+        .try_fold(name.as_str(), |rest, part| Some(rest.split_once(&part.to_lowercase())?.1))
+        .is_some()
+}
+
+pub fn classes(pattern: &str) -> Vec<Listing> {
+    let mut classes = metart::classes();
+    classes.retain(|class| matches(pattern, class.name()));
+    classes.sort_by_cached_key(|class| class.name().to_lowercase());
+    classes.into_iter().map(Listing::of_class).collect()
+}
+
+/// The best matches first: whole names, then classes, then the shortest.
+pub fn search(pattern: &str) -> Vec<Listing> {
+    if pattern.is_empty() {
+        return Vec::new();
+    }
+    let mut seen = HashSet::new();
+    let names = declared().filter(|it| matches(pattern, it.0) && seen.insert(it.0));
+    let mut found: Vec<_> = names.map(|(name, kind)| Listing::of_name(name, kind)).collect();
+    for class in metart::classes() {
+        let Some(def) = class.def() else { continue };
+        let methods = def.methods.iter().map(|it| (&it.name, "method", &it.source));
+        let fields = def.fields.iter().map(|it| (&it.name, "field", &it.source));
+        let statics = def.statics.iter().map(|it| (&it.name, "variable", &it.source));
+        let mut seen = HashSet::new();
+        for (name, kind, source) in methods.chain(fields).chain(statics) {
+            let qualified = format!("{class}::{name}");
+            // A class's name alone must not bring all of its members.
+            let is_match = matches(pattern, name)
+                || matches(pattern, &qualified) && !matches(pattern, class.name());
+            if is_match && seen.insert(name) {
+                found.push(Listing {
+                    owner: Some(class.name()),
+                    ..Listing::new(qualified, kind, Some(source))
+                });
+            }
+        }
+    }
+    found.sort_by_cached_key(|it| {
+        let short = metart::model::unqualified(&it.name);
+        let is_class = matches!(it.kind, "class" | "struct" | "union");
+        (!short.eq_ignore_ascii_case(pattern), !is_class, short.len(), it.name.clone())
+    });
+    found.truncate(MAX_FOUND);
+    found
+}

@@ -1,0 +1,301 @@
+//! Expressions: names, members, elements, casts and assignments.
+
+use super::Engine;
+use super::value::Value;
+use crate::failure::{At, Failure, Result};
+use crate::syntax::{Expr, ExprKind, Literal, Name, Operator, TypeName};
+use metart::model::{Repr, Scalar};
+use metart::{Arg, Member, Number, Symbol, Type};
+
+/// The macros of `<cmath>` that a statement may use.
+const CONSTANTS: &[(&str, f64)] =
+    &[("INFINITY", f64::INFINITY), ("NAN", f64::NAN), ("M_PI", std::f64::consts::PI)];
+
+impl Engine {
+    pub(super) fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
+        if let Some(qualified) = self.undotted(expr) {
+            return self.evaluate(&qualified);
+        }
+        match &expr.kind {
+            ExprKind::Literal(literal) => self::literal(literal),
+            ExprKind::Name(name) => self.named(name),
+            ExprKind::List(items) => Value::list(self.evaluate_all(items)?),
+            ExprKind::Member(object, name) => self.member(object, name),
+            ExprKind::Index(object, index) => self.element(object, index),
+            ExprKind::Call(callee, args) => self.call(callee, args),
+            ExprKind::Braced(name, items) => self.braced(name, items),
+            ExprKind::Cast(ty, value) => self.cast(ty, value, false),
+            ExprKind::DynamicCast(ty, value) => self.cast(ty, value, true),
+            ExprKind::Unary(symbol, operand) => self.unary(symbol, operand),
+            ExprKind::Binary(operator, left, right) => self.infix(*operator, left, right),
+            ExprKind::Assign(None, target, value) => {
+                self.evaluate(value).and_then(|it| self.assign(target, it))
+            }
+            ExprKind::Assign(Some(operator), target, value) => {
+                self.update(*operator, target, Some(value), false)
+            }
+            ExprKind::Step(operator, target) => self.update(*operator, target, None, false),
+            ExprKind::StepAfter(operator, target) => self.update(*operator, target, None, true),
+        }
+        .at(expr.span)
+    }
+
+    /// `Class.name` or `namespace.name` as the qualified name that it is meant for.
+    pub(super) fn undotted(&self, expr: &Expr) -> Option<Expr> {
+        let ExprKind::Member(object, member) = &expr.kind else { return None };
+        let outer = self.undotted(object);
+        let ExprKind::Name(scope) = &outer.as_ref().unwrap_or(object).kind else { return None };
+        let is_scope =
+            self.variables.get(&scope.text).is_none() && self.namespaces.is_scope(&scope.text);
+        let name = || Name { text: format!("{}::{}", scope.text, member.text), span: expr.span };
+        is_scope.then(|| Expr { kind: ExprKind::Name(name()), span: expr.span })
+    }
+
+    pub(super) fn evaluate_all(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
+        exprs.iter().map(|expr| self.evaluate(expr)).collect()
+    }
+
+    pub(super) fn variable(&mut self, name: &str) -> Option<Value> {
+        let value = self.variables.get(name)?.value.clone();
+        if self.observer.is_some() {
+            self.line.mentioned.insert(name.to_owned());
+        }
+        Some(value.named())
+    }
+
+    pub(super) fn symbol(&self, name: &Name) -> Result<Symbol> {
+        self.namespaces.get(name, self.variables.names())
+    }
+
+    fn named(&mut self, name: &Name) -> Result<Value> {
+        if let Some(value) = self.variable(&name.text) {
+            return Ok(value);
+        }
+        let text = &name.text;
+        match (self.symbol(name), CONSTANTS.iter().find(|it| it.0 == text)) {
+            (Ok(Symbol::Enumerator(value)), _) => Ok(Value::plain(value)),
+            (Ok(Symbol::Variable(field)), _) => Value::plain(Arg::VOID).field(field),
+            (Ok(Symbol::Type(_)), _) => Err(Failure::refused(format!(
+                "`{text}` is a type: make one with `{text}(...)`, or `describe {text}`"
+            ))),
+            (Ok(Symbol::Function(_)), _) => {
+                Err(Failure::refused(format!("`{text}` is a function: call it with `{text}(...)`")))
+            }
+            (Err(_), Some(&(_, value))) => Ok(Value::plain(Arg::real(value))),
+            (Err(failure), None) => Err(failure),
+        }
+    }
+
+    /// The value of what stands before a dot. A text has the members of a string.
+    fn receiver(&mut self, object: &Expr) -> Result<Value> {
+        let value = self.evaluate(object)?;
+        match metart::find_type("std::string")? {
+            Some(string) if value.arg()?.shape().is_text() => value.converted(string),
+            _ => Ok(value),
+        }
+    }
+
+    fn member(&mut self, object: &Expr, name: &Name) -> Result<Value> {
+        match self.find_member(object, name)? {
+            (owner, Member::Field(field)) => owner.field(field).at(name.span),
+            (_, Member::Method(_)) => Err(Failure::refused(format!(
+                "`{0}` is a method: call it with `{0}(...)`",
+                name.text
+            ))
+            .at(name.span)),
+        }
+    }
+
+    /// The member, and the object that has it. That may lie behind the class's own `operator->`.
+    pub(super) fn find_member(&mut self, object: &Expr, name: &Name) -> Result<(Value, Member)> {
+        let value = self.receiver(object)?;
+        let missing = match value.member(&name.text) {
+            Ok(found) => return Ok(found),
+            Err(failure) => failure.at(name.span),
+        };
+        match self.overloaded("operator->", &[&value])? {
+            Some(target) => target.member(&name.text).at(name.span),
+            None => Err(missing),
+        }
+    }
+
+    fn element(&mut self, object: &Expr, index: &Expr) -> Result<Value> {
+        let (container, key) = (self.receiver(object)?, self.evaluate(index)?);
+        // The library's own `operator[]` may add the element.
+        if container.arg()?.shape().is_place() && container.arg()?.ty().class().is_some() {
+            self.act()?;
+        }
+        container.at(&key).at(index.span)
+    }
+
+    fn braced(&mut self, name: &Name, items: &[Expr]) -> Result<Value> {
+        let ty = self.namespaces.get_type(name)?;
+        let is_container = ty.standard().is_some() && !items.is_empty();
+        if !is_container {
+            return self.construct(ty, items);
+        }
+        let list = Value::list(self.evaluate_all(items)?)?;
+        self.act()?;
+        list.converted(ty)
+    }
+
+    fn cast(&mut self, ty: &TypeName, operand: &Expr, may_give_null: bool) -> Result<Value> {
+        let (whole, value) = (self.namespaces.whole_type(ty)?.ty, self.evaluate(operand)?);
+        let arg = value.arg()?;
+        match whole.pointee().map(|target| target.ty) {
+            Some(class)
+                if class.is_class()
+                    && arg.shape().pointed().is_none_or(|it| it.ty != Type::VOID)
+                    && !arg.is_null() =>
+            {
+                let object = value.object()?;
+                match may_give_null && !object.arg()?.is_a(class) {
+                    true => Value::plain(Arg::NULL).converted(whole),
+                    false => object.cast(class)?.address(),
+                }
+            }
+            Some(target) if arg.loaded().form() == metart::Form::Pointer => {
+                value.reinterpreted(target)
+            }
+            None if ty.is_reference => value.object()?.cast(whole),
+            _ => self.convert(whole, &value),
+        }
+    }
+
+    /// `T(value)`. Being asked for, it may drop a fraction or round, but not overflow.
+    pub(super) fn convert(&mut self, ty: Type, value: &Value) -> Result<Value> {
+        let (Some(scalar), Some(number)) = (ty.storage_scalar(), value.arg()?.number()) else {
+            if ty.scalar() == Some(Scalar::Bool) {
+                return Ok(Value::plain(self.truth(value)?.into()));
+            }
+            self.act()?;
+            return value.converted(ty);
+        };
+        let number = match (scalar.repr(), number) {
+            (Repr::Bool, _) => Number::Integer((number.to_f64() != 0.0).into()),
+            (Repr::Float, _) if scalar == Scalar::Float => {
+                Number::Float((number.to_f64() as f32).into())
+            }
+            (Repr::Float, _) if scalar == Scalar::Double => Number::Float(number.to_f64()),
+            (Repr::Signed | Repr::Unsigned, Number::Float(real)) => Number::Float(real.trunc()),
+            _ => number,
+        };
+        Ok(Value::plain(Arg::number_as(ty, number)?))
+    }
+
+    fn assign(&mut self, target: &Expr, value: Value) -> Result<Value> {
+        let place = self.place(target)?;
+        self.store(place, value)
+    }
+
+    /// `+=` and the like, or with no value `++` and `--`.
+    fn update(
+        &mut self,
+        operator: Operator,
+        target: &Expr,
+        value: Option<&Expr>,
+        gives_old: bool,
+    ) -> Result<Value> {
+        let operand = value.map(|value| self.evaluate(value)).transpose()?;
+        let place = self.place(target)?;
+        let old = match &place {
+            Place::Variable(name) => self.named(name),
+            Place::Field(owner, field) => owner.field(*field),
+            Place::Element(container, key) => container.at(key),
+            Place::Object(object) => Ok(object.clone()),
+        }?;
+        let (name, zero) = (format!("operator{}", operator.symbol), Value::plain(0.into()));
+        if gives_old && let Some(copy) = self.overloaded(&name, &[&old, &zero])? {
+            return Ok(copy);
+        }
+        let operands: Vec<&Value> = [&old].into_iter().chain(&operand).collect();
+        if self.overloaded(&name, &operands)?.is_some() {
+            return Ok(old);
+        }
+        let symbol = &operator.symbol[..operator.symbol.len() - 1];
+        let operand = operand.unwrap_or_else(|| Value::plain(Arg::integer(1)));
+        let new = self.binary(symbol, &old, &operand).at(operator.span)?;
+        let old = old.kept()?;
+        self.store(place, new).map(|new| if gives_old { old } else { new })
+    }
+
+    fn place<'e>(&mut self, target: &'e Expr) -> Result<Place<'e>> {
+        if let Some(Expr { kind: ExprKind::Name(name), .. }) = self.undotted(target)
+            && let Symbol::Variable(field) = self.symbol(&name)?
+        {
+            return Ok(Place::Field(Value::plain(Arg::VOID), field));
+        }
+        Ok(match &target.kind {
+            ExprKind::Name(name) => {
+                let is_library = self.variables.get(&name.text).is_none();
+                match self.namespaces.find(&name.text).ok().flatten().filter(|_| is_library) {
+                    Some(Symbol::Variable(field))
+                        if !field.is_const() || name.text.contains("::") =>
+                    {
+                        Place::Field(Value::plain(Arg::VOID), field)
+                    }
+                    _ if name.text.contains([':', '<']) => Place::Object(self.named(name)?),
+                    _ => Place::Variable(name),
+                }
+            }
+            ExprKind::Member(object, name) => match self.find_member(object, name)? {
+                (owner, Member::Field(field)) => Place::Field(owner, field),
+                _ => {
+                    return Err(Failure::refused(format!(
+                        "`{}` is a method, not a field",
+                        name.text
+                    ))
+                    .at(name.span));
+                }
+            },
+            ExprKind::Index(object, index) => {
+                Place::Element(self.evaluate(object)?, self.evaluate(index)?)
+            }
+            _ => Place::Object(self.evaluate(target)?),
+        })
+    }
+
+    /// Gives the value, for `a = b = 1`.
+    fn store(&mut self, place: Place, value: Value) -> Result<Value> {
+        self.act()?;
+        match place {
+            Place::Variable(name) => {
+                match self.variables.get(&name.text).map(|it| (&it.value, it.declared)) {
+                    Some((object, Some(_))) if object.arg()?.shape().is_place() => {
+                        object.assign(&value)?;
+                        self.note_assigned(&name.text);
+                    }
+                    Some((_, Some(pointer))) => {
+                        self.bind(name, value.converted(pointer)?, Some(pointer))?
+                    }
+                    _ => self.bind(name, value.clone().kept()?, None)?,
+                }
+            }
+            Place::Field(owner, field) => owner.set_field(field, &value)?,
+            Place::Element(container, key) => container.set_at(&key, &value)?,
+            Place::Object(object) => object.assign(&value)?,
+        }
+        Ok(value)
+    }
+}
+
+/// What the left of an assignment stands for.
+enum Place<'e> {
+    Variable(&'e Name),
+    Field(Value, metart::Field),
+    Element(Value, Value),
+    Object(Value),
+}
+
+fn literal(literal: &Literal) -> Result<Value> {
+    let typed = |scalar, number| Arg::number_as(Type::of_scalar(scalar), number);
+    Ok(Value::plain(match *literal {
+        Literal::Integer(value, None) => Arg::integer(value),
+        Literal::Real(value, None) => Arg::real(value),
+        Literal::Integer(value, Some(scalar)) => typed(scalar, Number::Integer(value))?,
+        Literal::Real(value, Some(scalar)) => typed(scalar, Number::Float(value))?,
+        Literal::Bool(value) => value.into(),
+        Literal::Null => Arg::NULL,
+        Literal::Text(ref text) => return Ok(Value::text(text)),
+    }))
+}

@@ -1,0 +1,146 @@
+//! What a name means: a variable, or something of the library's as `using namespace` extends it.
+
+use crate::failure::{At, Failure, Result};
+use crate::syntax::{Name, TypeName, is_word_character};
+use metart::model::{Qualified, unqualified};
+use metart::{Module, Symbol, SymbolKind, Type, suggest};
+
+/// Every name that the libraries declare, other than those of members.
+pub fn declared() -> impl Iterator<Item = (&'static str, SymbolKind)> {
+    metart::modules().into_iter().flat_map(Module::names)
+}
+
+/// The one declared name of an accepted kind that is `name` in some namespace.
+pub fn only_match(name: &str, accepts: impl Fn(SymbolKind) -> bool) -> Option<&'static str> {
+    let is_match = |full: &str| full.strip_suffix(name).is_some_and(|scope| scope.ends_with("::"));
+    let mut found =
+        declared().filter(|&(full, kind)| accepts(kind) && is_match(full)).map(|it| it.0);
+    let first = found.next()?;
+    found.all(|other| other == first).then_some(first)
+}
+
+#[derive(Default)]
+pub struct Namespaces {
+    /// Each ends in `::`.
+    used: Vec<String>,
+}
+
+impl Namespaces {
+    pub fn add(&mut self, name: &Name) -> Result<()> {
+        let meant = self.namespace(&name.text).ok_or_else(|| {
+            let scopes = declared()
+                .filter_map(|(name, _)| name.strip_suffix(unqualified(name))?.strip_suffix("::"));
+            let hint = suggest::hint(&name.text, scopes);
+            Failure::not_found(format!("there is no namespace `{}`{hint}", name.text)).at(name.span)
+        })?;
+        self.used.push(meant);
+        Ok(())
+    }
+
+    /// Whether `name` is a type or a namespace.
+    pub fn is_scope(&self, name: &str) -> bool {
+        match self.find_as_spelt(name) {
+            Ok(Some(symbol)) => matches!(symbol, Symbol::Type(_)),
+            _ => self.namespace(name).is_some(),
+        }
+    }
+
+    /// The namespace that `name` stands for, with `::` after it.
+    fn namespace(&self, name: &str) -> Option<String> {
+        let exists =
+            |prefix: &String| prefix == "std::" || declared().any(|it| it.0.starts_with(prefix));
+        self.spellings(&format!("{name}::")).find(exists)
+    }
+
+    fn spellings(&self, name: &str) -> impl Iterator<Item = String> {
+        [""].into_iter()
+            .chain(self.used.iter().map(String::as_str))
+            .map(move |prefix| format!("{prefix}{name}"))
+    }
+
+    /// The ways to write the qualified `name`.
+    pub fn shortenings<'a>(&self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.used.iter().filter_map(move |prefix| name.strip_prefix(prefix)).chain([name])
+    }
+
+    pub fn find(&self, name: &str) -> metart::Result<Option<Symbol>> {
+        if let Some(found) = self.find_as_spelt(name)? {
+            return Ok(Some(found));
+        }
+        match name.split_once('<') {
+            Some((template, rest)) => {
+                self.find_as_spelt(&format!("{template}<{}", self.qualified(rest)))
+            }
+            // Enumerators are printed without their namespace, and what is printed can be typed.
+            None => only_match(name, |kind| kind == SymbolKind::Enumerator)
+                .map_or(Ok(None), metart::find),
+        }
+    }
+
+    fn find_as_spelt(&self, name: &str) -> metart::Result<Option<Symbol>> {
+        self.spellings(name).find_map(|name| metart::find(&name).transpose()).transpose()
+    }
+
+    /// Template arguments, with each type in them under its own name.
+    fn qualified(&self, arguments: &str) -> String {
+        let is_separator = |it: char| !is_word_character(it) && it != ':';
+        let parts = arguments.split_inclusive(is_separator).flat_map(|part| {
+            let (word, separator) = part.split_at(part.find(is_separator).unwrap_or(part.len()));
+            match self.find_as_spelt(word) {
+                Ok(Some(Symbol::Type(ty))) if word != "unsigned" && word != "signed" => {
+                    [ty.name(), separator]
+                }
+                _ => [word, separator],
+            }
+        });
+        parts.collect()
+    }
+
+    /// Like [`Namespaces::find`], but the error suggests the nearest name, or one of `variables`.
+    pub fn get<'a>(&self, name: &Name, variables: impl Iterator<Item = &'a str>) -> Result<Symbol> {
+        if let Some(found) = self.find(&name.text).at(name.span)? {
+            return Ok(found);
+        }
+        let (text, short) = (&name.text, unqualified(&name.text));
+        let scope = text.strip_suffix(short).and_then(|scope| scope.strip_suffix("::"));
+        let mut candidates: Vec<String> = variables.map(str::to_owned).collect();
+        candidates.extend(declared().map(|it| it.0.to_owned()));
+        if let Some(scope) = scope {
+            candidates
+                .extend(self.inside(scope).into_iter().map(|member| format!("{scope}::{member}")));
+        }
+        let mut cure = suggest::hint(text, candidates);
+        if cure.is_empty() && (text.contains('<') || text.starts_with("std::")) {
+            cure = format!("; have metagen describe it, with --instantiate '{text}'");
+        }
+        Err(Failure::not_found(format!("nothing is named `{text}`{cure}")).at(name.span))
+    }
+
+    /// The members or enumerators of the type `scope`.
+    pub fn inside(&self, scope: &str) -> Vec<&'static str> {
+        let Ok(Some(Symbol::Type(ty))) = self.find(scope) else { return Vec::new() };
+        match (metart::Klass::of(ty), ty.enumeration()) {
+            (Ok(class), _) => class.member_names(),
+            (_, def) => {
+                def.iter().flat_map(|def| &def.enumerators).map(|it| it.name.as_str()).collect()
+            }
+        }
+    }
+
+    pub fn get_type(&self, name: &Name) -> Result<Type> {
+        match self.get(name, std::iter::empty())? {
+            Symbol::Type(ty) => Ok(ty),
+            // A function may hide a struct of its name, as `stat` does.
+            _ => metart::find_type(&name.text)?.ok_or_else(|| {
+                Failure::refused(format!("`{}` is no type", name.text)).at(name.span)
+            }),
+        }
+    }
+
+    /// The type with its pointers, less its reference.
+    pub fn whole_type(&self, name: &TypeName) -> Result<Qualified<metart::Live>> {
+        let inner =
+            Qualified { is_const: name.is_const, ..Qualified::plain(self.get_type(&name.name)?) };
+        Ok((0..name.pointers).fold(inner, |target, _| Qualified::plain(Type::pointer_to(target))))
+    }
+}

@@ -1,0 +1,132 @@
+//! The facts that the log holds: results, and the state that a statement changed.
+
+use super::inspect::{Node, summary};
+use super::value::Value;
+use super::variables::Variables;
+use crate::failure::Result;
+use crate::log::{Fact, FactKind, RESULT, parents};
+use crate::syntax::is_word_character;
+use metart::{Arg, Form, Ref};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use ustream::{Entry, Leaf};
+
+#[derive(Default)]
+pub struct Observer {
+    /// The last value that was reported of each path.
+    reported: HashMap<String, String>,
+}
+
+impl Observer {
+    /// What is new in the variables that a statement named, and in all that they reach.
+    pub fn changes(
+        &mut self,
+        variables: &Variables,
+        mentioned: &BTreeSet<String>,
+        assigned: &BTreeSet<String>,
+    ) -> Vec<Fact> {
+        let nodes = variables.nodes();
+        let is_touched = |name: &str| mentioned.contains(name) || assigned.contains(name);
+        let names = objects(&nodes);
+        let roots: Vec<_> = names.iter().copied().filter(|it| is_touched(it.0)).collect();
+        let plain = nodes.iter().filter(|it| is_touched(&it.expression) && object(it).is_none());
+        let plain = plain.map(|it| entry(&it.expression, it.child.value));
+        // A variable that is no object of the library's is one that a caller reads directly.
+        let is_out_parameter =
+            |name: &str| roots.iter().any(|it| it.0 == name && it.1.ty().class().is_none());
+
+        let mut facts = Vec::new();
+        for Entry { path, value, is_public } in plain.chain(snapshot(&roots, &names)) {
+            let value = text(value);
+            let name = &path[..path.find(|it| !is_word_character(it)).unwrap_or(path.len())];
+            let is_assigned = assigned.contains(name);
+            if is_assigned || self.reported.get(&path) != Some(&value) {
+                let is_result = is_public && (is_assigned || is_out_parameter(name));
+                self.reported.insert(path.clone(), value.clone());
+                facts.push(Fact {
+                    kind: if is_result { FactKind::Result } else { FactKind::State },
+                    path,
+                    value,
+                });
+            }
+        }
+        facts
+    }
+}
+
+/// The facts of a line's value that no variable takes. Its first has `number` 1.
+pub fn result(value: &Value, number: usize, variables: &Variables) -> Result<Vec<Fact>> {
+    let name = if number == 1 { RESULT.to_owned() } else { format!("{RESULT}#{number}") };
+    let mut entries = match object(&Node::root(&name, value.arg()?)) {
+        Some(object) => snapshot(&[(&name, object)], &objects(&variables.nodes())),
+        None => vec![entry(&name, value.arg()?)],
+    };
+    entries.retain(|it| it.path == name || parents(&it.path).next() == Some(&name));
+    if !value.is_temporary() {
+        // It belongs to some variable, which reports what lies behind its pointers. Of the values
+        // on the way to another, only a pointer has an entry.
+        let paths: HashSet<String> = entries.iter().map(|it| it.path.clone()).collect();
+        entries
+            .retain(|it| it.is_public || !parents(&it.path).skip(1).any(|it| paths.contains(it)));
+    }
+    let fact = |Entry { path, value, is_public }| Fact {
+        kind: if is_public { FactKind::Result } else { FactKind::State },
+        path,
+        value: text(value),
+    };
+    Ok(entries.into_iter().map(fact).collect())
+}
+
+fn objects<'a>(variables: &'a [Node]) -> Vec<(&'a str, Ref<'a>)> {
+    variables.iter().filter_map(|it| Some((it.expression.as_str(), object(it)?))).collect()
+}
+
+/// The object in memory that a value is or points to. A reference may dangle, so it too is probed.
+fn object<'a>(node: &Node<'a>) -> Option<Ref<'a>> {
+    let value = node.child.value;
+    let found = match value.loaded().form() {
+        Form::Pointer => node.target(),
+        _ if value.ty().class().is_some() => Node::root("", value.address_of().ok()?).target(),
+        _ => Some(value),
+    };
+    Ref::new(found?).ok()
+}
+
+/// For a value that is no object in memory.
+fn entry(path: &str, value: Arg) -> Entry {
+    let is_text = metart::container::is_text(value.shape());
+    let value = match value.loaded().form() {
+        Form::Pointer if !value.is_null() && !is_text => Leaf::Unknown("an address".to_owned()),
+        Form::Lvalue | Form::Rvalue => Leaf::Unknown("it is gone".to_owned()),
+        // SAFETY: a text is probed before it is read.
+        _ if is_text => Leaf::Value(unsafe {
+            value.print_with(metart::print::Style {
+                text: usize::MAX,
+                shows_addresses: false,
+                ..Default::default()
+            })
+        }),
+        _ => Leaf::Value(summary(value, usize::MAX)),
+    };
+    Entry { path: path.to_owned(), value, is_public: true }
+}
+
+fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Vec<Entry> {
+    // SAFETY: the objects have been probed, and so is each pointer in them.
+    unsafe { ustream::snapshot(roots, names) }.unwrap_or_else(|error| {
+        let unknown = |&(name, _): &(&str, Ref)| Entry {
+            path: name.to_owned(),
+            value: Leaf::Unknown(error.to_string()),
+            is_public: true,
+        };
+        roots.iter().map(unknown).collect()
+    })
+}
+
+fn text(leaf: Leaf) -> String {
+    match leaf {
+        Leaf::Unknown(reason) => {
+            format!("<not compared: {}>", reason.lines().next().unwrap_or_default())
+        }
+        known => known.to_string(),
+    }
+}

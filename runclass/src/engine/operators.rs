@@ -1,0 +1,153 @@
+//! Operators: the library's own where it has them, and else the built-in ones.
+
+use super::value::Value;
+use super::{Engine, arithmetic};
+use crate::failure::{At, Failure, Result};
+use crate::syntax::{Expr, ExprKind, Operator};
+use metart::model::Scalar;
+use metart::{Arg, Form, Member, Ref, Type, container};
+
+impl Engine {
+    /// The result of the library's operator, if it has one for these operands.
+    pub(super) fn overloaded(&mut self, name: &str, operands: &[&Value]) -> Result<Option<Value>> {
+        let args = operands.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
+        match metart::operator(name, &args) {
+            Some((method, true)) => {
+                self.call_with(method, Some(operands[0]), &operands[1..]).map(Some)
+            }
+            Some((function, false)) => self.call_with(function, None, operands).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) fn unary(&mut self, symbol: &str, operand: &Expr) -> Result<Value> {
+        if let ("&", ExprKind::Member(object, name)) = (symbol, &operand.kind) {
+            return match self.find_member(object, name)? {
+                (owner, Member::Field(field)) => owner.field_place(field)?.address(),
+                _ => Err(Failure::refused("only a field has an address here").at(name.span)),
+            };
+        }
+        let mut value = self.evaluate(operand)?;
+        if let ("&", ExprKind::Name(name)) = (symbol, &operand.kind)
+            && !value.arg()?.shape().is_place()
+            && let (Some(ty), Some(_)) =
+                (Value::type_of(value.arg()?), self.variables.get(&name.text))
+        {
+            self.give_storage(name, ty)?;
+            value = self.evaluate(operand)?;
+        }
+        self.apply(symbol, &value)
+    }
+
+    pub(super) fn apply(&mut self, symbol: &str, value: &Value) -> Result<Value> {
+        let arg = value.arg()?;
+        match symbol {
+            "&" => return value.address(),
+            "*" if arg.shape().pointed().is_some() => return value.object(),
+            "*" if container::optional(arg).is_some() => return value.held(),
+            _ => {}
+        }
+        if let Some(result) = self.overloaded(&format!("operator{symbol}"), &[value])? {
+            return Ok(result);
+        }
+        let result = if symbol == "!" {
+            Some((!self.truth(value)?).into())
+        } else {
+            arithmetic::unary(symbol, arg)
+        };
+        result
+            .map(Value::plain)
+            .ok_or_else(|| Failure::refused(format!("no `{symbol}` takes a `{}`", arg.shape())))
+    }
+
+    pub(super) fn infix(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Value> {
+        match operator.symbol {
+            "&&" => Ok(Value::plain((self.test(left)? && self.test(right)?).into())),
+            "||" => Ok(Value::plain((self.test(left)? || self.test(right)?).into())),
+            symbol => {
+                let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
+                self.binary(symbol, &left, &right).at(operator.span)
+            }
+        }
+    }
+
+    pub(super) fn binary(&mut self, symbol: &str, left: &Value, right: &Value) -> Result<Value> {
+        if let Some(result) = self.overloaded(&format!("operator{symbol}"), &[left, right])? {
+            return Ok(result);
+        }
+        let (a, b) = (left.arg()?, right.arg()?);
+        if let Some(result) = arithmetic::binary(symbol, a, b) {
+            return result.map(Value::plain);
+        }
+        // SAFETY: a `const char*` that is compared with text is taken at its word, as C++ takes it.
+        let [a_text, b_text] =
+            [a, b].map(|it| (!it.is_null()).then(|| unsafe { container::text(it) }).flatten());
+        if let (Some(a), Some(b)) = (a_text.transpose()?, b_text.transpose()?) {
+            match arithmetic::holds(symbol, Some(a.cmp(&b))) {
+                Some(answer) => return Ok(Value::plain(answer.into())),
+                None if symbol == "+" => return Ok(Value::text(&[a, b].concat())),
+                None => {}
+            }
+        }
+        let equal = if matches!(symbol, "==" | "!=") { self.equal(left, right)? } else { None };
+        let refusal = || {
+            Failure::refused(format!("no `{symbol}` takes a `{}` and a `{}`", a.shape(), b.shape()))
+        };
+        Ok(Value::plain((equal.ok_or_else(refusal)? == (symbol == "==")).into()))
+    }
+
+    /// For operands that have no operator of this name.
+    fn equal(&mut self, left: &Value, right: &Value) -> Result<Option<bool>> {
+        if let Some(answer) = self.overloaded("operator==", &[left, right])? {
+            return self.truth(&answer).map(Some);
+        }
+        let (a, b) = (left.arg()?.loaded(), right.arg()?.loaded());
+        let pointer = |it: Arg| {
+            container::smart_pointer(it).map_or(it, Arg::loaded).form() == Form::Pointer
+                || it.is_null()
+        };
+        let is_null = |it: Arg| container::smart_pointer(it).unwrap_or(it).is_null();
+        if (pointer(a) || a.shape().is_text()) && (pointer(b) || b.shape().is_text()) {
+            let address = |it: &Value| it.object().and_then(|it| it.arg().map(|it| it.address()));
+            return Ok(Some(match (is_null(a), is_null(b)) {
+                (false, false) => {
+                    a.address() == b.address()
+                        || address(left).is_ok_and(|it| Ok(it) == address(right))
+                }
+                (first, second) => first == second,
+            }));
+        }
+        let is_object = |it: Arg| it.shape().is_place();
+        let (left, right) = match (is_object(a), is_object(b)) {
+            _ if a.form() == Form::Pointer || b.form() == Form::Pointer => return Ok(None),
+            (true, false) => (left.clone(), self.convert(a.ty(), right)?),
+            (false, true) => (self.convert(b.ty(), left)?, right.clone()),
+            (true, true) if a.ty() == b.ty() => (left.clone(), right.clone()),
+            _ => return Ok(None),
+        };
+        // SAFETY: both are live, and what they point to is as valid as the library keeps it.
+        Ok(Some(unsafe { ustream::equal(Ref::new(left.arg()?)?, Ref::new(right.arg()?)?) }?))
+    }
+
+    pub(super) fn test(&mut self, condition: &Expr) -> Result<bool> {
+        self.evaluate(condition).and_then(|value| self.truth(&value)).at(condition.span)
+    }
+
+    pub(super) fn truth(&mut self, value: &Value) -> Result<bool> {
+        let arg = value.arg()?.loaded();
+        let arg = container::smart_pointer(arg).unwrap_or(arg);
+        match (arg.number(), container::optional(arg)) {
+            (Some(number), _) => Ok(number.to_f64() != 0.0),
+            (_, Some(held)) => Ok(held.is_some()),
+            _ if matches!(arg.form(), Form::Pointer | Form::Null) => Ok(!arg.is_null()),
+            _ => {
+                self.act()?;
+                let answer = match value.member("operator bool") {
+                    Ok(_) => self.call_member(value, "operator bool", &[])?,
+                    Err(_) => value.converted(Type::of_scalar(Scalar::Bool))?,
+                };
+                self.truth(&answer)
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The variables, in the order in which they were made.
+
+use super::inspect::Node;
+use super::value::Value;
+use metart::Type;
+use std::collections::HashMap;
+
+pub struct Variable {
+    pub value: Value,
+    /// What it was declared as. It is then assigned to, where any other is bound anew.
+    pub declared: Option<Type>,
+    serial: u64,
+}
+
+impl Variable {
+    /// That of the object that it is or points to.
+    pub fn dynamic_type(&self) -> Option<Type> {
+        let arg = self.value.arg().ok()?;
+        let is_smart = arg.shape().is_place() && arg.ty().is_class();
+        Some(if is_smart { arg.ty() } else { Node::root("", arg).content().0.ty() })
+    }
+}
+
+#[derive(Default)]
+pub struct Variables {
+    by_name: HashMap<String, Variable>,
+    made: u64,
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Option<&Variable> {
+        self.by_name.get(name)
+    }
+
+    pub fn bind(&mut self, name: &str, value: Value, declared: Option<Type>) {
+        self.made += 1;
+        self.by_name.insert(name.to_owned(), Variable { value, declared, serial: self.made });
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.by_name.remove(name);
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
+    /// Oldest first. An element that has gone from its container is left out.
+    pub fn nodes(&self) -> Vec<Node<'_>> {
+        let mut all: Vec<_> = self.by_name.iter().collect();
+        all.sort_by_key(|(_, variable)| variable.serial);
+        all.into_iter()
+            .filter_map(|(name, it)| Some(Node::root(name, it.value.arg().ok()?)))
+            .collect()
+    }
+
+    /// Drops the newest first, as the end of a C++ block does.
+    pub fn clear(&mut self) {
+        let mut all: Vec<_> = self.by_name.drain().map(|(_, variable)| variable).collect();
+        all.sort_by_key(|variable| std::cmp::Reverse(variable.serial));
+    }
+}
+
+impl Drop for Variables {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

@@ -1,0 +1,90 @@
+//! A replay as a JUnit report: the log is a suite, and each statement a test.
+
+use super::replay::explain;
+use crate::failure::{Failure, Result};
+use crate::log::{Log, Replay};
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+use std::io;
+use std::path::Path;
+
+struct Case {
+    name: String,
+    seconds: f64,
+    /// The element that says why it did not pass, with its message and its text.
+    fault: Option<(&'static str, String, String)>,
+}
+
+pub fn write(report: &Path, log_path: &Path, replayed: &Result<(Replay, Log)>) -> Result<()> {
+    let cases = match replayed {
+        Ok((replay, log)) => cases(log_path, replay, log),
+        Err(failure) => {
+            let fault = Some(("error", failure.message.clone(), String::new()));
+            vec![Case { name: "replay".to_owned(), seconds: 0.0, fault }]
+        }
+    };
+    xml(&log_path.to_string_lossy(), &cases)
+        .and_then(|xml| metart_support::file::replace(report, &xml))
+        .map_err(|cause| Failure::cannot(format_args!("write {}", report.display()), cause))
+}
+
+fn cases(path: &Path, replay: &Replay, log: &Log) -> Vec<Case> {
+    let each = |(index, step): (usize, &crate::log::Step)| {
+        let verdict = replay.verdicts.get(index);
+        let fault = match verdict {
+            None => Some(("skipped", "an earlier statement differs".to_owned(), String::new())),
+            Some(verdict) => verdict.differences.first().map(|it| {
+                let message = format!("{}: recorded {}, now {}", it.subject, it.recorded, it.now);
+                ("failure", message, explain(path, verdict))
+            }),
+        };
+        let name = format!("{}: {}", index + 1, step.statement);
+        Case { name, seconds: verdict.map_or(0.0, |it| it.seconds), fault }
+    };
+    log.steps.iter().enumerate().map(each).collect()
+}
+
+fn xml(suite: &str, cases: &[Case]) -> io::Result<Vec<u8>> {
+    let with = |element| {
+        cases.iter().filter(|it| it.fault.as_ref().is_some_and(|it| it.0 == element)).count()
+    };
+    let totals = [
+        ("name", legal(suite)),
+        ("tests", cases.len().to_string()),
+        ("failures", with("failure").to_string()),
+        ("errors", with("error").to_string()),
+        ("skipped", with("skipped").to_string()),
+    ];
+    let totals = || totals.iter().map(|(name, value)| (*name, value.as_str()));
+    let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
+    writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    writer.create_element("testsuites").with_attributes(totals()).write_inner_content(
+        |writer| {
+            let element = writer.create_element("testsuite").with_attributes(totals());
+            element
+                .write_inner_content(|writer| {
+                    cases.iter().try_for_each(|it| case(writer, suite, it))
+                })
+                .map(drop)
+        },
+    )?;
+    Ok([writer.into_inner(), b"\n".to_vec()].concat())
+}
+
+fn case(writer: &mut Writer<Vec<u8>>, suite: &str, case: &Case) -> io::Result<()> {
+    let (class, name, time) = (legal(suite), legal(&case.name), format!("{:.6}", case.seconds));
+    let element = writer.create_element("testcase");
+    let element =
+        element.with_attributes([("classname", &*class), ("name", &name), ("time", &time)]);
+    let Some((fault, message, text)) = &case.fault else { return element.write_empty().map(drop) };
+    let content = |writer: &mut Writer<Vec<u8>>| {
+        let element = writer.create_element(*fault).with_attribute(("message", &*legal(message)));
+        element.write_text_content(BytesText::new(&legal(text))).map(drop)
+    };
+    element.write_inner_content(content).map(drop)
+}
+
+/// XML has no way to write most control characters.
+fn legal(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+}

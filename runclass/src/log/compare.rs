@@ -1,0 +1,114 @@
+//! Finds where a run departs from a log.
+
+use super::known::Known;
+use super::{Fact, FactKind, RESULT, is_mark};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::fmt;
+
+/// What counts as a difference.
+#[derive(Clone, Copy, Debug, Default, clap::Args, Deserialize)]
+#[serde(default)]
+pub struct Strictness {
+    /// Let real numbers differ by this much, or by this share of their size if that is above 1
+    #[arg(long, value_name = "NUMBER", default_value_t = 0.0, value_parser = crate::cli::non_negative)]
+    pub tolerance: f64,
+    /// Compare no state, as after a change to the private layout
+    #[arg(long)]
+    pub results_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// A field's path, or words such as "the result".
+    pub subject: String,
+    pub recorded: String,
+    pub now: String,
+    /// One side lacks the field altogether.
+    #[serde(skip)]
+    pub is_of_layout: bool,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} differs\n  recorded: {}\n  now:      {}",
+            self.subject, self.recorded, self.now
+        )
+    }
+}
+
+#[derive(Default)]
+pub struct Comparison {
+    recorded: Known,
+    now: Known,
+}
+
+impl Comparison {
+    /// Takes the next step of both runs.
+    pub fn step(
+        &mut self,
+        recorded: &[Fact],
+        now: &[Fact],
+        strictness: Strictness,
+    ) -> Vec<Difference> {
+        self.recorded.advance(recorded);
+        self.now.advance(now);
+        let mut facts: Vec<&Fact> = recorded.iter().chain(now).collect();
+        facts.retain(|fact| fact.kind != FactKind::State || !strictness.results_only);
+        facts.sort_by_key(|fact| fact.kind);
+        let mut seen = HashSet::new();
+        facts.retain(|fact| seen.insert(&fact.path));
+        facts.into_iter().filter_map(|fact| self.difference(fact, strictness)).collect()
+    }
+
+    fn difference(&self, fact: &Fact, strictness: Strictness) -> Option<Difference> {
+        let values = [&self.recorded, &self.now].map(|known| known.get(&fact.path));
+        let is_field =
+            matches!(fact.kind, FactKind::Result | FactKind::State) && fact.path != RESULT;
+        let is_of_layout = is_field && values.contains(&None);
+        let agree = match values {
+            _ if values.into_iter().flatten().any(is_mark) => true,
+            [Some(recorded), Some(now)] => {
+                recorded == now || are_near(recorded, now, strictness.tolerance)
+            }
+            _ => is_of_layout && strictness.results_only,
+        };
+        if agree {
+            return None;
+        }
+        let (subject, absent) = match fact.kind {
+            FactKind::Failure => ("the outcome".to_owned(), "succeeds"),
+            FactKind::Output => return Some(first_other_line(values)),
+            _ if fact.path == RESULT => ("the result".to_owned(), "no value"),
+            _ => match fact.path.strip_prefix("_.") {
+                Some(field) => (format!("`{field}` of the result"), "no such field"),
+                None => (format!("`{}`", fact.path), "no such field"),
+            },
+        };
+        let [recorded, now] = values.map(|value| value.unwrap_or(absent).to_owned());
+        Some(Difference { subject, recorded, now, is_of_layout })
+    }
+}
+
+fn first_other_line(outputs: [Option<&str>; 2]) -> Difference {
+    let [recorded, now] = outputs.map(|output| output.unwrap_or_default().lines());
+    let same = recorded.clone().zip(now.clone()).take_while(|(a, b)| a == b).count();
+    let [recorded, now] =
+        [recorded, now].map(|mut it| it.nth(same).unwrap_or("nothing").to_owned());
+    Difference {
+        subject: format!("line {} of the output", same + 1),
+        recorded,
+        now,
+        is_of_layout: false,
+    }
+}
+
+/// Whether both are real numbers, and within `tolerance`. Integers never are.
+fn are_near(a: &str, b: &str, tolerance: f64) -> bool {
+    let (Ok(x), Ok(y)) = (a.parse::<f64>(), b.parse::<f64>()) else { return false };
+    let is_real = [a, b].iter().any(|text| text.contains(['.', 'e']));
+    let allowed = tolerance * x.abs().max(y.abs()).max(1.0);
+    is_real && tolerance > 0.0 && allowed.is_finite() && (x - y).abs() <= allowed
+}

@@ -1,0 +1,54 @@
+//! All that the steps of one run have said so far.
+
+use super::{Fact, RESULT, is_mark};
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+#[derive(Default)]
+pub struct Known {
+    /// Each path's last value, and when that was said.
+    values: BTreeMap<String, (usize, String)>,
+    said: usize,
+}
+
+impl Known {
+    /// Moves on to the step with these facts. What the last step returned, threw or printed goes.
+    pub fn advance(&mut self, facts: &[Fact]) {
+        let passing: Vec<String> = self.below(RESULT).map(|(path, _)| path.to_owned()).collect();
+        passing.iter().for_each(|path| _ = self.values.remove(path));
+        facts.iter().for_each(|fact| self.add(fact));
+    }
+
+    pub fn add(&mut self, fact: &Fact) {
+        self.said += 1;
+        self.values.insert(fact.path.clone(), (self.said, fact.value.clone()));
+    }
+
+    /// The value of `path`, or a later mark that covers it.
+    pub fn get(&self, path: &str) -> Option<&str> {
+        let marks = parents(path).filter_map(|it| self.values.get(it)).filter(|it| is_mark(&it.1));
+        marks.chain(self.values.get(path)).max_by_key(|it| it.0).map(|it| it.1.as_str())
+    }
+
+    /// The paths and values at and under `parent`.
+    pub fn below<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let from = self.values.range::<str, _>((Bound::Included(parent), Bound::Unbounded));
+        from.map_while(move |(path, (_, value))| Some((path.strip_prefix(parent)?, path, value)))
+            .filter(|(rest, ..)| !rest.starts_with(|it: char| it.is_alphanumeric() || it == '_'))
+            .map(|(_, path, value)| (path.as_str(), value.as_str()))
+    }
+}
+
+/// The paths that lead to `path`, shortest first: `a` and `a.b` for `a.b[0]`.
+pub fn parents(path: &str) -> impl Iterator<Item = &str> {
+    let mut brackets = 0usize;
+    path.char_indices().filter_map(move |(at, character)| {
+        let is_outside = brackets == 0;
+        match character {
+            '[' => brackets += 1,
+            ']' => brackets = brackets.saturating_sub(1),
+            _ => {}
+        }
+        (is_outside && matches!(character, '.' | '[' | '-' | '{')).then(|| &path[..at])
+    })
+}

@@ -1,0 +1,126 @@
+//! The log: statements, and the facts that each one brought about.
+//!
+//! Invariant: a step holds only the state that it changed, so what a log expects of a field is the
+//! last thing that it said of it.
+
+mod compare;
+mod draft;
+mod format;
+mod known;
+mod rerun;
+mod stability;
+
+pub use compare::Strictness;
+pub use draft::Draft;
+pub use known::parents;
+pub use rerun::{Replay, Verdict, finish, record, replay, update};
+
+use crate::failure::{Failure, FailureKind};
+use crate::protocol::ModuleName;
+use crate::syntax::quote;
+use serde::{Deserialize, Serialize};
+
+/// The path of a statement's value.
+pub const RESULT: &str = "_";
+
+/// The value of what differs from run to run.
+const UNSTABLE: &str = "<unstable>";
+
+const STOPPED: &str = "stopped";
+const ERROR: &str = "error";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Log {
+    pub modules: Vec<ModuleName>,
+    /// Its session never ended, so nothing in it is marked unstable.
+    pub is_draft: bool,
+    /// The library crashes unless fresh memory is zeroed.
+    pub needs_zeroed_memory: bool,
+    pub steps: Vec<Step>,
+}
+
+impl Log {
+    pub fn unstable_marks(&self) -> usize {
+        self.steps.iter().flat_map(|step| &step.facts).filter(|fact| fact.value == UNSTABLE).count()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub statement: String,
+    pub facts: Vec<Fact>,
+    /// In the file that it was read from.
+    pub line: usize,
+}
+
+impl Step {
+    pub fn bare(statement: &str) -> Step {
+        Step { statement: statement.to_owned(), facts: Vec::new(), line: 0 }
+    }
+
+    /// With no fact but how it failed.
+    pub fn outline(&self) -> Step {
+        let facts = self.facts.iter().filter(|fact| fact.kind == FactKind::Failure).cloned();
+        Step { facts: facts.collect(), ..Step::bare(&self.statement) }
+    }
+
+    fn failure(&self) -> Option<&str> {
+        self.facts.iter().find(|fact| fact.kind == FactKind::Failure).map(|fact| &*fact.value)
+    }
+
+    pub fn lost_objects(&self) -> bool {
+        self.failure().is_some_and(|it| it == STOPPED || it.starts_with("crashes "))
+    }
+}
+
+/// In the order in which they are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum FactKind {
+    /// An exception, an error or a crash.
+    Failure,
+    /// What a caller sees: the public part of a value, or an out-parameter.
+    Result,
+    /// What went to standard output.
+    Output,
+    State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub kind: FactKind,
+    pub path: String,
+    /// Exact, and free of addresses. One in angle brackets is a mark: it stands for any value, of
+    /// this path and of all below it.
+    pub value: String,
+}
+
+impl Fact {
+    fn pathless(kind: FactKind, value: String) -> Fact {
+        let path = if kind == FactKind::Failure { "_!" } else { "_|" };
+        Fact { kind, path: path.to_owned(), value }
+    }
+
+    /// Our own wording is left out, since a later release may change it.
+    pub fn of_failure(failure: &Failure) -> Fact {
+        let cause = failure.cause.as_deref().unwrap_or_default();
+        let value = match failure.kind {
+            FailureKind::Exception => format!("throws {}", quote(cause.as_bytes())),
+            FailureKind::Crash => format!("crashes {cause}"),
+            FailureKind::Stopped => STOPPED.to_owned(),
+            _ => ERROR.to_owned(),
+        };
+        Fact::pathless(FactKind::Failure, value)
+    }
+
+    pub fn of_output(printed: &[u8]) -> Option<Fact> {
+        let lines: Vec<_> = printed.split_inclusive(|&byte| byte == b'\n').map(quote).collect();
+        (!lines.is_empty()).then(|| Fact::pathless(FactKind::Output, lines.join("\n")))
+    }
+}
+
+fn is_mark(value: &str) -> bool {
+    value.starts_with('<')
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,101 @@
+//! Merges two runs of the same statements, and marks what they disagree on.
+
+use super::known::{Known, parents};
+use super::{Fact, FactKind, RESULT, Step, UNSTABLE, is_mark};
+use std::collections::{HashMap, HashSet};
+
+/// The steps of `first`, with each fact that `second` does not confirm marked unstable.
+pub fn merge(first: &[Step], second: &[Step]) -> Vec<Step> {
+    let mut merger = Merger::default();
+    let steps = first.iter().zip(second);
+    steps
+        .map(|(a, b)| Step { facts: merger.step(&a.facts, &b.facts), ..Step::bare(&a.statement) })
+        .collect()
+}
+
+#[derive(Default)]
+struct Merger {
+    first: Known,
+    second: Known,
+    written: Known,
+    /// Fields that the library has overwritten with a value that varies. If two runs agree on one
+    /// later, that is chance. An uninitialised field is not among them: it is stable once it is set.
+    varying: HashSet<String>,
+}
+
+impl Merger {
+    fn step(&mut self, first: &[Fact], second: &[Fact]) -> Vec<Fact> {
+        let is_overwritten = |fact: &&Fact| {
+            fact.kind == FactKind::State
+                && self.first.get(&fact.path).is_some()
+                && !fact.path.starts_with("_.")
+        };
+        let overwritten: Vec<&Fact> = first.iter().filter(is_overwritten).collect();
+        self.first.advance(first);
+        self.second.advance(second);
+        self.written.advance(&[]);
+        for fact in overwritten {
+            if self.second.get(&fact.path).is_some_and(|it| it != fact.value && !is_mark(it)) {
+                self.varying.insert(fact.path.clone());
+            }
+        }
+
+        let mut merged = Vec::new();
+        let mut wholly_unstable = HashMap::new();
+        for (index, fact) in first.iter().chain(second).enumerate() {
+            let (path, value) = match self.stable_value(&fact.path) {
+                Some(value) => (fact.path.as_str(), value),
+                None => (self.widest_unstable(&fact.path, &mut wholly_unstable), UNSTABLE),
+            };
+            let is_news = self.written.get(&fact.path) != Some(value);
+            if is_news || index < first.len() && value != UNSTABLE {
+                let fact = Fact { kind: fact.kind, path: path.to_owned(), value: value.to_owned() };
+                self.written.add(&fact);
+                merged.push(fact);
+            }
+        }
+        merged.sort_by_key(|fact| fact.kind);
+        merged
+    }
+
+    fn stable_value(&self, path: &str) -> Option<&str> {
+        let value = self.first.get(path)?;
+        (is_mark(value) || self.second.get(path) == Some(value) && !self.varying.contains(path))
+            .then_some(value)
+    }
+
+    /// The largest part of an object around `path` that has nothing to compare in it.
+    fn widest_unstable<'a>(&self, path: &'a str, cache: &mut HashMap<&'a str, bool>) -> &'a str {
+        let is_all_unstable = |parent: &str| {
+            self.first.below(parent).all(|(path, _)| self.stable_value(path).is_none_or(is_mark))
+        };
+        let mut candidates = parents(path).filter(|parent| *parent != RESULT);
+        let found = candidates.find(|it| *cache.entry(it).or_insert_with(|| is_all_unstable(it)));
+        found.unwrap_or(path)
+    }
+}
+
+/// Marks in `steps` what `marked`, a log of the same statements, has as unstable at that point.
+pub fn keep_marks(marked: &[Step], steps: &mut [Step]) {
+    let (mut marks, mut values, mut written) =
+        (Known::default(), Known::default(), Known::default());
+    for (marked, step) in marked.iter().zip(steps) {
+        marks.advance(&marked.facts);
+        values.advance(&step.facts);
+        let (new_marks, compared): (Vec<&Fact>, _) =
+            marked.facts.iter().partition(|it| it.value == UNSTABLE);
+        step.facts.retain(|fact| marks.get(&fact.path) != Some(UNSTABLE));
+        step.facts.splice(0..0, new_marks.into_iter().cloned());
+        written.advance(&step.facts);
+        // A field that is compared again needs its value again, changed or not.
+        for fact in compared {
+            if written.get(&fact.path) == Some(UNSTABLE)
+                && let Some(value) = values.get(&fact.path).filter(|value| *value != UNSTABLE)
+            {
+                step.facts.push(Fact { value: value.to_owned(), ..fact.clone() });
+                written.add(&step.facts[step.facts.len() - 1]);
+            }
+        }
+        step.facts.sort_by_key(|fact| fact.kind);
+    }
+}

@@ -1,0 +1,128 @@
+//! The methods that `runclass serve` and the page offer, over JSON-RPC 2.0.
+//!
+//! Invariant: whatever makes or changes an object becomes a statement, and so can be rebuilt,
+//! logged and replayed.
+
+mod envelope;
+mod statements;
+
+use crate::failure::Failure;
+use crate::log::{self, Log, Strictness};
+use crate::protocol::{Answer, Query};
+use crate::session::{Session, Setup};
+use crate::worker::Conditions;
+use envelope::Fault;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+/// The most that one message may hold.
+pub const MAX_MESSAGE_BYTES: u64 = 64 << 20;
+
+pub struct Service {
+    session: Session,
+    handles: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Eval {
+    statement: String,
+    /// Answer as the prompt would, and not with data.
+    #[serde(default)]
+    text: bool,
+}
+
+#[derive(Deserialize)]
+struct Replay {
+    log: Option<String>,
+    #[serde(flatten)]
+    strictness: Strictness,
+}
+
+impl Service {
+    pub fn start(setup: Setup) -> Result<Service, Failure> {
+        Ok(Service { session: Session::start(setup, Conditions::default(), false)?, handles: 0 })
+    }
+
+    /// The reply to a request or a batch. Notifications get none.
+    pub fn reply(&mut self, message: &[u8]) -> Option<Vec<u8>> {
+        envelope::reply(message, |method, params| self.call(method, params))
+    }
+
+    fn call(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+        let statement = match method {
+            "eval" => match parse(params)? {
+                Eval { statement, text: true } => return self.execute(&statement, Answer::Echo),
+                Eval { statement, .. } => statement,
+            },
+            "create" => statements::create(parse(params)?)?,
+            "call" => statements::call(parse(params)?)?,
+            "get" => statements::get(parse(params)?)?,
+            "set" => statements::set(parse(params)?)?,
+            "release" => statements::release(parse(params)?)?,
+            "rebuild" => return self.execute("rebuild", Answer::Echo),
+            "history" => {
+                return Ok(self.session.steps()?.iter().map(|it| &*it.statement).collect());
+            }
+            "log" => return Ok(json!({ "log": self.log()?.to_string() })),
+            "replay" => return self.replay(parse(params)?),
+            "modules" | "classes" | "search" | "describe" | "objects" | "inspect" | "graph"
+            | "complete" => {
+                let query: Query = parse(json!({ method: params }))?;
+                return self.session.query(query).map_err(|failure| self.fault(failure));
+            }
+            _ => return Err(Fault::unknown_method(method)),
+        };
+        let result =
+            self.execute(&statement, Answer::Data { handle: format!("${}", self.handles + 1) })?;
+        self.handles += u64::from(result["value"].get("object").is_some());
+        Ok(result)
+    }
+
+    pub fn execute(&mut self, statement: &str, answer: Answer) -> Result<Value, Fault> {
+        let evaluated = self.session.execute(statement, answer);
+        if let Some(failure) = evaluated.failure {
+            return Err(self.fault(failure).with("statement", statement));
+        }
+        let output = Some(self.session.output.take()).filter(|output| !output.is_empty());
+        let texts = [("text", evaluated.text), ("output", output)];
+        let texts = texts.into_iter().filter_map(|(name, text)| Some((name, Value::from(text?))));
+        Ok(texts.chain([("value", evaluated.data)]).collect())
+    }
+
+    /// `stem`, with a number after it if a variable has that name.
+    pub fn unused_name(&mut self, stem: &str) -> Result<String, Failure> {
+        let variables: Vec<Value> = self.session.query(Query::Objects {})?;
+        let mut names =
+            [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
+        Ok(names.find(|name| variables.iter().all(|it| it["name"] != *name)).unwrap_or_default())
+    }
+
+    fn fault(&mut self, failure: Failure) -> Fault {
+        let fault = Fault::from(failure).with("output", self.session.output.take());
+        fault.with("can_rebuild", self.session.can_rebuild())
+    }
+
+    fn log(&self) -> Result<Log, Failure> {
+        log::record(&self.session.setup, self.session.steps()?)
+    }
+
+    fn replay(&self, Replay { log, strictness }: Replay) -> Result<Value, Fault> {
+        let log = log.map_or_else(|| self.log().map(|log| log.to_string()), Ok)?;
+        let log = Log::parse(&log).map_err(|cause| Failure::cannot("read the log", cause))?;
+        let replay = log::replay(&self.session.setup, &log, strictness)?;
+        Ok(json!({ "statements": log.steps.len(), "difference": replay.first_difference() }))
+    }
+}
+
+/// Runs the destructors, as nothing else would once the client has left.
+impl Drop for Service {
+    fn drop(&mut self) {
+        _ = self.session.delete_objects();
+    }
+}
+
+fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
+    serde_json::from_value(params).map_err(Fault::invalid_params)
+}

@@ -1,0 +1,179 @@
+//! One worker process: starts it, exchanges lines with it, and tells how it ended.
+//!
+//! Invariant: requests and replies have a socket of their own, so nothing that the library prints
+//! can be taken for a reply.
+
+use super::Setup;
+use super::output::Output;
+use crate::failure::{Failure, FailureKind, Result};
+use crate::poll::readable;
+use crate::worker::{Conditions, Memory};
+use std::fs::File;
+use std::io::{ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// How often a silent worker is looked at.
+const TICK_MS: i32 = 50;
+
+/// How long a worker that has nothing left to do may take to exit.
+const EXIT_LIMIT: Duration = Duration::from_secs(2);
+
+pub struct Process {
+    child: Child,
+    channel: UnixStream,
+    /// Its standard output and standard error, until they close.
+    pipes: [Option<File>; 2],
+    reply: Vec<u8>,
+    buffer: Box<[u8]>,
+}
+
+impl Process {
+    pub fn start(setup: &Setup, conditions: Conditions) -> Result<Process> {
+        let cannot = |cause| Failure::cannot("start a worker", cause);
+        let (channel, theirs) = UnixStream::pair().map_err(cannot)?;
+        let [program, arguments @ ..] = &setup.launcher[..] else {
+            return Err(cannot(std::io::Error::other("no program is named")));
+        };
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .arg("worker")
+            .args(conditions.flags())
+            .arg("--")
+            .args(&setup.modules);
+        command.envs(conditions.memory.map(heap_tunables));
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // In a group of its own, it does not get the terminal's Ctrl-C.
+        let mut child = command.process_group(0).spawn().map_err(cannot)?;
+        let pipes =
+            [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+        let pipes = pipes.map(|pipe| pipe.map(File::from));
+        Ok(Process { child, channel, pipes, reply: Vec::new(), buffer: vec![0; 1 << 16].into() })
+    }
+
+    /// Sends a line, and waits for the one that answers it. After a failure the process is gone.
+    pub fn exchange(
+        &mut self,
+        request: &[u8],
+        setup: &Setup,
+        output: &mut Output,
+    ) -> Result<&[u8]> {
+        let start = Instant::now();
+        self.reply.clear();
+        let mut is_open = self.channel.write_all(request).is_ok();
+        while is_open && !self.reply.ends_with(b"\n") {
+            if setup.interrupt.swap(false, Ordering::Relaxed) {
+                return Err(self.stop("it was interrupted".to_owned(), output));
+            }
+            if let Some(limit) = setup.time_limit.filter(|limit| start.elapsed() > *limit) {
+                let seconds = limit.as_secs_f64();
+                let reason = format!("it ran past the time limit of {seconds} s (see --timeout)");
+                return Err(self.stop(reason, output));
+            }
+            is_open = self.receive(output);
+        }
+        if is_open { Ok(&self.reply) } else { Err(self.crash(output)) }
+    }
+
+    /// Waits a moment for what the worker sends, and returns whether more can come.
+    fn receive(&mut self, output: &mut Output) -> bool {
+        match self.forward_output(TICK_MS, output) {
+            // A process that the library forked may hold the socket open.
+            false => matches!(self.child.try_wait(), Ok(None)),
+            true => match self.channel.read(&mut self.buffer) {
+                Ok(len) => {
+                    self.reply.extend(&self.buffer[..len]);
+                    len > 0
+                }
+                Err(error) => error.kind() == ErrorKind::Interrupted,
+            },
+        }
+    }
+
+    /// Passes on what the library has printed, and returns whether the channel can be read.
+    fn forward_output(&mut self, wait_ms: i32, output: &mut Output) -> bool {
+        let [out, error] =
+            self.pipes.each_ref().map(|pipe| pipe.as_ref().map_or(-1, File::as_raw_fd));
+        // The channel is looked at first, so all that was printed before a reply is seen with it.
+        let [has_reply, has_output @ ..] =
+            readable([self.channel.as_raw_fd(), out, error], wait_ms);
+        for (stream, pipe) in self.pipes.iter_mut().enumerate().filter(|it| has_output[it.0]) {
+            // One read empties a pipe, which holds no more than the buffer.
+            match pipe.as_mut().map(|pipe| pipe.read(&mut self.buffer)) {
+                Some(Ok(0)) => *pipe = None,
+                Some(Ok(len)) => output.add(stream == 1, &self.buffer[..len]),
+                _ => {}
+            }
+        }
+        has_reply
+    }
+
+    fn stop(&mut self, reason: String, output: &mut Output) -> Failure {
+        self.kill();
+        self.forward_output(0, output);
+        Failure::new(FailureKind::Stopped, format!("the library was stopped: {reason}"))
+    }
+
+    fn crash(&mut self, output: &mut Output) -> Failure {
+        self.await_exit(output);
+        let status = self.child.wait().ok();
+        let cause = match (status.and_then(|it| it.signal()), status.and_then(|it| it.code())) {
+            (Some(signal), _) => signal_hook::low_level::signal_name(signal)
+                .map_or_else(|| format!("signal {signal}"), str::to_owned),
+            (_, code) => format!("exit({})", code.unwrap_or(-1)),
+        };
+        let meaning = match cause.as_str() {
+            "SIGSEGV" => " (segmentation fault)",
+            "SIGABRT" => " (abort)",
+            "SIGFPE" => " (arithmetic error)",
+            "SIGKILL" => " (killed, perhaps for lack of memory)",
+            _ => "",
+        };
+        let message = format!("the library crashed with {cause}{meaning}");
+        Failure { cause: Some(cause), ..Failure::new(FailureKind::Crash, message) }
+    }
+
+    /// Lets it end by itself, so that the library flushes its files.
+    pub fn finish(mut self, output: &mut Output) {
+        _ = self.channel.shutdown(Shutdown::Write);
+        self.await_exit(output);
+    }
+
+    fn await_exit(&mut self, output: &mut Output) {
+        let start = Instant::now();
+        while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < EXIT_LIMIT {
+            self.forward_output(0, output);
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        self.kill();
+        self.forward_output(0, output);
+    }
+
+    fn kill(&mut self) {
+        if let (Ok(None), Ok(group)) = (self.child.try_wait(), self.child.id().try_into()) {
+            // SAFETY: it touches no memory, and the child has not been reaped, so the group is its.
+            unsafe { libc::killpg(group, libc::SIGKILL) };
+            _ = self.child.kill();
+            _ = self.child.wait();
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Has glibc fill each block that it hands out. Its thread cache would skip that.
+fn heap_tunables(memory: Memory) -> (&'static str, String) {
+    const NAME: &str = "GLIBC_TUNABLES";
+    let others = std::env::var(NAME).map_or_else(|_| String::new(), |others| others + ":");
+    (NAME, format!("{others}glibc.malloc.tcache_count=0:glibc.malloc.perturb={}", !memory.fill()))
+}

@@ -1,0 +1,34 @@
+//! Sets the worker's standard streams up for a library that knows nothing of it.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
+/// Moves the session's socket off standard input, which then reads as empty.
+pub fn take_channel() -> io::Result<UnixStream> {
+    let channel = io::stdin().as_fd().try_clone_to_owned()?;
+    let nothing = File::open("/dev/null")?;
+    // SAFETY: `stdout` is the C library's own stream, and the other calls touch no memory.
+    unsafe {
+        libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO);
+        // As on a terminal, so that the lines before a crash are seen.
+        libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0);
+        // A library that hangs must not outlive its session.
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        // Rust's and Python's handlers would change how a crash looks.
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGPIPE, libc::SIGINT] {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+    }
+    Ok(channel.into())
+}
+
+pub fn flush_library_output() {
+    // SAFETY: `stdout` is the C library's own stream.
+    unsafe { libc::fflush(stdout) };
+}

@@ -1,0 +1,141 @@
+//! Drives headless Chromium through its DevTools pipe, with real key and mouse events.
+
+use crate::eventually;
+use metart_tests::Scratch;
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+
+const FLAGS: &str = "--headless --remote-debugging-pipe --user-data-dir=profile --window-size=1400,900 \
+    --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync";
+
+pub struct Browser {
+    child: Child,
+    replies: BufReader<ChildStdout>,
+    session: Option<Value>,
+    /// Exceptions, and what the browser refused to load or run.
+    pub complaints: Vec<Value>,
+}
+
+impl Browser {
+    pub fn open(scratch: &Scratch, address: &str) -> Browser {
+        let is_root = scratch.path().metadata().unwrap().uid() == 0;
+        let launch = scratch.run("sh").args([
+            "-c",
+            r#"exec chromium "$@" 3<&0 4>&1 >chromium.log 2>&1"#,
+            "sh",
+        ]);
+        let launch = launch.args(FLAGS.split_whitespace()).args(is_root.then_some("--no-sandbox"));
+        let mut child =
+            launch.into_command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let replies = BufReader::new(child.stdout.take().unwrap());
+        let mut browser = Browser { child, replies, session: None, complaints: Vec::new() };
+        let target = browser.send("Target.createTarget", json!({"url": "about:blank"}));
+        let attach = json!({"targetId": target["targetId"], "flatten": true});
+        browser.session = Some(browser.send("Target.attachToTarget", attach)["sessionId"].take());
+        browser.send("Runtime.enable", json!({}));
+        browser.send("Log.enable", json!({}));
+        browser.send("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        browser.send("Page.navigate", json!({"url": address}));
+        browser
+    }
+
+    fn send(&mut self, method: &str, params: Value) -> Value {
+        let mut request = json!({"id": 1, "method": method, "params": params});
+        if let Some(session) = &self.session {
+            request["sessionId"] = session.clone();
+        }
+        write!(self.child.stdin.as_ref().unwrap(), "{}\0", request.to_string()).unwrap();
+        loop {
+            let mut bytes = Vec::new();
+            self.replies.read_until(0, &mut bytes).unwrap();
+            assert_eq!(bytes.pop(), Some(0), "chromium has ended: see chromium.log");
+            let mut message: Value = serde_json::from_slice(&bytes).unwrap();
+            if message["id"] == 1 {
+                assert!(message["error"].is_null(), "{request}: {message}");
+                return message["result"].take();
+            }
+            if message["method"] == "Runtime.exceptionThrown"
+                || message["params"]["entry"]["level"] == "error"
+            {
+                self.complaints.push(message);
+            }
+        }
+    }
+
+    pub fn evaluate(&mut self, expression: &str) -> Value {
+        let params = json!({"expression": expression, "returnByValue": true});
+        self.send("Runtime.evaluate", params)["result"]["value"].take()
+    }
+
+    /// Waits for a visible element that matches `selector` and holds `text`, and gives its middle.
+    #[track_caller]
+    pub fn sees(&mut self, selector: &str, text: &str) -> Value {
+        let [selector, text] = [selector, text].map(Value::from);
+        let find = format!(
+            "{{ const found = [...document.querySelectorAll({selector})]
+                .find((it) => it.checkVisibility() && it.textContent.includes({text}));
+              found?.scrollIntoView({{ block: 'nearest' }});
+              const box = found?.getBoundingClientRect();
+              box ? {{ x: box.x + box.width / 2, y: box.y + box.height / 2 }} : document.body?.innerText }}"
+        );
+        eventually(|| match self.evaluate(&find) {
+            middle if middle.is_object() => Ok(middle),
+            page => Err(format!(
+                "{selector} with {text}; {:?}\n{}",
+                self.complaints,
+                page.as_str().unwrap_or("")
+            )),
+        })
+    }
+
+    #[track_caller]
+    pub fn clicks(&mut self, selector: &str, text: &str) {
+        let middle = self.sees(selector, text);
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": kind, "x": middle["x"], "y": middle["y"], "button": "left", "clickCount": 1});
+            self.send("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    /// Presses a key for each character. A newline is Enter, `⎋` is Escape, and arrows are arrows.
+    pub fn types(&mut self, keys: &str) {
+        for character in keys.chars() {
+            let typed = character.to_string();
+            let (key, code, text) = match character {
+                '\n' => ("Enter", 13, "\r"),
+                '\t' => ("Tab", 9, ""),
+                '⎋' => ("Escape", 27, ""),
+                '→' => ("ArrowRight", 39, ""),
+                '↓' => ("ArrowDown", 40, ""),
+                _ => (&*typed, 0, &*typed),
+            };
+            for kind in ["keyDown", "keyUp"] {
+                let event =
+                    json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+                self.send("Input.dispatchKeyEvent", event);
+            }
+        }
+    }
+
+    pub fn chooses_file(&mut self, input: &str, path: &Path) {
+        let input = self.send(
+            "Runtime.evaluate",
+            json!({"expression": format!("document.getElementById('{input}')")}),
+        );
+        self.send(
+            "DOM.setFileInputFiles",
+            json!({"objectId": input["result"]["objectId"], "files": [path]}),
+        );
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        // It exits once its pipe closes, which `wait` sees to.
+        _ = self.child.wait();
+    }
+}

@@ -1,0 +1,180 @@
+//! Record and replay.
+
+use crate::{eventually, zoo};
+use metart_tests::{Run, Scratch, library, module, root};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+const BANKING: &str =
+    "a = Account(\"Ada\", 100)\na.deposit(50)\na.withdraw(80)\ntry a.deposit(0)\na.balance()";
+
+fn account(release: u32) -> PathBuf {
+    let sources = ["cpp-samples/account/account.h", "cpp-samples/account/account.cpp"];
+    module("account", sources.into_iter().chain([&*format!("-DRELEASE={release}")]))
+}
+
+fn record(scratch: &Scratch, module: &Path, statements: &str) -> Run {
+    scratch.tool("runclass").arg(module).args(["--record", "test.log"]).stdin(statements)
+}
+
+fn replay(scratch: &Scratch, module: &Path) -> Run {
+    scratch.tool("runclass").args(["replay", "test.log"]).arg(module)
+}
+
+/// Records `statements`, replays them twice, and gives the log.
+#[track_caller]
+fn replays(module: &Path, statements: &str) -> String {
+    let scratch = Scratch::awkward();
+    record(&scratch, module, statements).succeeds();
+    for _ in 0..2 {
+        replay(&scratch, module).succeeds().says("same behaviour");
+    }
+    scratch.read("test.log")
+}
+
+#[track_caller]
+fn has_lines(log: &str, lines: &[&str]) {
+    for line in lines {
+        assert!(log.lines().any(|it| it.contains(line)), "no {line:?} in:\n{log}");
+    }
+}
+
+#[test]
+fn a_change_in_private_state_is_caught() {
+    let (scratch, old, new) = (Scratch::new(), account(1), account(2));
+    record(&scratch, &old, BANKING).succeeds();
+    has_lines(
+        &scratch.read("test.log"),
+        &["=> false", "   a.balance_ = 50", "throws \"std::invalid_argument"],
+    );
+    replay(&scratch, &old).succeeds();
+    let outcome = replay(&scratch, &new).args(["--junit", "report.xml"]).exits(1);
+    outcome.says("a.withdraw(80)\n`a.withdrawnToday_` differs\n  recorded: 0\n  now:      80");
+    has_lines(
+        &scratch.read("report.xml"),
+        &[r#"tests="6" failures="1""#, "Account(&quot;Ada&quot;"],
+    );
+    replay(&scratch, &new).arg("--results-only").succeeds();
+    replay(&scratch, &new).arg("--update").succeeds();
+    replay(&scratch, &new).succeeds();
+    replay(&scratch, &old).exits(1);
+}
+
+#[test]
+fn what_differs_from_run_to_run_is_marked() {
+    let log = replays(zoo(), "f = zoo::Fickle()\nf.work()\nf.note()\nf.unset = 0\nf.born");
+    let unstable =
+        ["unset", "wild", "born", "address", "millis", "notes[0].forgotten"].map(|it| format!("f.{it} = <unstable>"));
+    has_lines(&log, &unstable.each_ref().map(String::as_str));
+    has_lines(&log, &["f.steady = 7", "f.opaque = <not compared", "f.unset = 0", "=> <unstable>"]);
+    assert!(!log.contains("0x"), "{log}");
+}
+
+#[test]
+fn results_output_and_exceptions_are_compared() {
+    let scratch = Scratch::new();
+    record(&scratch, zoo(), "zoo::Point(1, 2.5)\nzoo::chatter(2)\ntry zoo::Park().visitorsOn(1)")
+        .succeeds();
+    let log = scratch.read("test.log");
+    let replay_with = |old: &str, new: &str| {
+        scratch.write("test.log", log.replacen(old, new, 1));
+        replay(&scratch, zoo()).arg("--results-only")
+    };
+    replay_with("y = 2.5", "y = 2.5001").exits(1).says("`y` of the result differs");
+    replay_with("y = 2.5", "y = 2.5001").args(["--tolerance", "1e-3"]).succeeds();
+    replay_with("forged", "real").exits(1).says("line 1 of the output differs");
+    replay_with("out_of_range", "logic_error").exits(1).says("the outcome differs");
+    replay_with("chatter", "crash(); zoo::chatter").exits(1).says("SIGSEGV");
+    replay_with("chatter", "gone").exits(1).says("`zoo::gone`");
+    replay_with("log 1", "log 9").exits(2).says("version 9");
+}
+
+#[test]
+fn the_log_outlives_a_crash_of_the_library() {
+    let scratch = Scratch::new();
+    record(&scratch, zoo(), "p = zoo::Point(1, 2)\nzoo::crash()").exits(1);
+    has_lines(&scratch.read("test.log"), &["> p = zoo::Point(1, 2)", "!  crashes SIGSEGV"]);
+    replay(&scratch, zoo()).succeeds();
+}
+
+#[test]
+fn the_log_outlives_runclass_itself() {
+    let scratch = Scratch::new();
+    let mut child =
+        record(&scratch, zoo(), "").into_command().stdin(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "f = zoo::Fickle()\nf.steady = 8\nzoo::hang()")
+        .unwrap();
+    eventually(|| {
+        let log = std::fs::read_to_string(scratch.join("test.log")).unwrap_or_default();
+        if log.contains("f.steady = 8") { Ok(()) } else { Err(log) }
+    });
+    child.kill().and_then(|()| child.wait()).unwrap();
+    replay(&scratch, zoo()).succeeds().says("draft").says("2 statements");
+}
+
+#[test]
+fn other_files_are_left_alone() {
+    let scratch = Scratch::new();
+    scratch.write("test.log", "my notes");
+    record(&scratch, zoo(), "1").exits(1).says("other than a log");
+    assert_eq!(scratch.read("test.log"), "my notes");
+
+    scratch.write("test.log", "");
+    record(&scratch, zoo(), "p = zoo::Point(1, 2)\nsave p p.ust\nload q p.ust\nq.y").succeeds();
+    std::fs::remove_file(scratch.join("p.ust")).unwrap();
+    replay(&scratch, zoo()).succeeds();
+    assert!(!scratch.join("p.ust").exists());
+}
+
+#[test]
+fn large_objects_make_small_logs() {
+    let log = replays(
+        zoo(),
+        "park = zoo::Park()\npark.visitors.resize(1000000)\npark.visitors[999999] = 1",
+    );
+    assert!(log.len() < 4000, "{} bytes", log.len());
+    let log = replays(zoo(), "chain = zoo::Chain(3000)");
+    assert!(log.lines().all(|line| line.len() < 100), "{log}");
+}
+
+#[test]
+fn two_replays_of_box2d_agree() {
+    let log = replays(
+        &library("box2d"),
+        "world = b2World(b2Vec2(0, -10))
+        ground = world.CreateBody(b2BodyDef())
+        shape = b2PolygonShape(); shape.SetAsBox(5, 0.5)
+        ground.CreateFixture(shape, 0)
+        def = b2BodyDef(); def.type = b2_dynamicBody; def.position.Set(0, 2)
+        body = world.CreateBody(def)
+        shape.SetAsBox(0.5, 0.5); body.CreateFixture(shape, 1)
+        world.Step(0.1, 8, 3)
+        for (int i = 0; i < 60; i++) world.Step(1.0 / 60, 8, 3)
+        assert body.GetPosition().y < 1.1
+        world.DestroyBody(body)
+        world.GetBodyCount()",
+    );
+    has_lines(&log, &["world.m_profile", "body.m_xf.p.y = ", "world.m_bodyCount = 2"]);
+}
+
+#[test]
+fn two_replays_of_tinyxml2_agree() {
+    let log = replays(
+        &library("tinyxml2"),
+        r#"doc = tinyxml2::XMLDocument()
+        doc.Parse("<a n='5'><b>text</b></a>")
+        a = doc.RootElement()
+        a.QueryIntAttribute("n", &n)
+        a.InsertNewChildElement("c").SetText(1.5)
+        doc.Print()"#,
+    );
+    has_lines(&log, &["=> n = 5", "XML_SUCCESS", "<c>1.5</c>"]);
+}
+
+/// What users have recorded must replay with every later release. Never write this log again.
+#[test]
+fn a_log_of_version_1_replays() {
+    let log = root().join("tests/runclass/logs/version-1.log");
+    Scratch::new().tool("runclass").arg("replay").arg(log).arg(zoo()).succeeds();
+}
