@@ -7,10 +7,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+const MESSAGE_LINES: usize = 20;
+
 pub struct Compiler {
     /// `$CXX`, in words.
     words: Vec<OsString>,
     pub flags: Flags,
+    pub is_clang: bool,
     /// Its own include path, in order.
     pub system_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
@@ -32,8 +35,13 @@ impl Compiler {
         flags.extend(&words.split_off(first_flag.unwrap_or(words.len()).max(1)), Path::new(""))?;
         flags.standard = standard.or(flags.standard);
 
-        let mut compiler =
-            Compiler { words, flags, system_folders: Vec::new(), library_folders: Vec::new() };
+        let mut compiler = Compiler {
+            words,
+            flags,
+            is_clang: false,
+            system_folders: Vec::new(),
+            library_folders: Vec::new(),
+        };
         let output =
             compiler.run(compiler.command().args(["-E", "-v", "-x", "c++", "/dev/null"]))?;
         let report = String::from_utf8_lossy(&output.stderr);
@@ -44,6 +52,7 @@ impl Compiler {
                 Error::new(message.trim_end()).help("set CXX to a compiler that takes them")
             );
         }
+        compiler.is_clang = report.contains("clang version");
         let list = report.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let given = compiler.flags.include_folders.iter().chain(&compiler.flags.system_folders);
         let given: Vec<_> = given.filter_map(|folder| folder.canonicalize().ok()).collect();
@@ -89,11 +98,30 @@ impl Compiler {
         })
     }
 
+    /// The error for a module that it cannot `verb`.
+    pub fn failure(&self, verb: &str, messages: &str) -> Error {
+        let lines: Vec<_> = messages.lines().take(MESSAGE_LINES).collect();
+        let error = Error::new(format!("`{self}` cannot {verb} the module\n{}", lines.join("\n")));
+        match messages.contains("-fPIC") {
+            true => error.help(
+                "build the library with -fPIC, or write a .cpp and link that into the program",
+            ),
+            false => error
+                .help("check that it builds the headers and links the libraries with these flags"),
+        }
+    }
+
     /// What makes libclang see the headers as this compiler does.
     pub fn arguments_for(&self, clang: Clang) -> Vec<OsString> {
         let mut arguments = vec![self.flags.standard_flag()];
         arguments.extend(["-nostdinc", "-nostdinc++", "-iquote", "."].map(Into::into));
         arguments.extend(self.flags.shared.iter().cloned());
+        if !self.is_clang {
+            // GCC counts standard attributes too, and a layout may hang on `no_unique_address`.
+            arguments.push(
+                "-D__has_attribute(x)=(__has_cpp_attribute(gnu::x)||__has_cpp_attribute(x))".into(),
+            );
+        }
         // GCC's intrinsics do not parse in libclang, so its folder serves only for what is left.
         let is_builtin = |folder: &&PathBuf| {
             folder.join("stdbool.h").is_file() && folder.join("stdarg.h").is_file()

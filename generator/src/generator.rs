@@ -1,12 +1,11 @@
 //! The generator as a library: say what to read and what to write, then run.
 
 use crate::check::Probe;
-use crate::code::Code;
 use crate::compiler::Compiler;
 use crate::config::{Config, Pattern, Written, starter};
 use crate::database;
-use crate::describe::{Description, Usage};
-use crate::emit::{self, cpp, shared};
+use crate::describe::{Description, Memory, Usage};
+use crate::emit;
 use crate::error::{Error, Result};
 use crate::flags::{Flags, LibraryName};
 use crate::headers::{self, Prefix};
@@ -179,47 +178,36 @@ impl Generator {
             usage: Usage::read(&unit, &prefix.headers),
             probe: Probe::bare(unit),
             prefix,
-            code: Code::default(),
+            memory: Memory::default(),
             name,
             config: &config,
             symbols: symbols.as_ref(),
-            has_rtti: compiler.flags.has_rtti(),
+            compiler: &compiler,
+            scratch: scratch.path(),
             progress,
         };
         let mut description = session.settle()?;
 
         // The compiler may refuse a piece, so it has its say before anything else is rendered.
         let mut files = Vec::new();
-        for (output, _) in
-            self.outputs.iter().zip(&formats).filter(|it| matches!(it.1, Format::Shared))
-        {
-            loop {
-                progress(Stage::Compiling);
-                let module = module(&session, &description);
-                let job = shared::Job {
-                    module,
-                    compiler: &compiler,
-                    libraries,
-                    scratch: scratch.path(),
-                    output,
-                };
-                match job.run(!description.has_private_copies)? {
-                    shared::Outcome::Linked(bytes) => break files.push((output, bytes)),
-                    shared::Outcome::Refused(faults) => session.code.withdraw(faults),
-                }
-                description = session.settle()?;
+        for (output, format) in self.outputs.iter().zip(&formats) {
+            if matches!(format, Format::Shared) {
+                files.push((output, session.build(&mut description, output)?));
             }
+        }
+        if files.is_empty() && formats.iter().any(|format| matches!(format, Format::Cpp)) {
+            session.rehearse(&mut description)?;
         }
         for (output, format) in self.outputs.iter().zip(formats) {
             match format {
                 Format::Cpp => {
-                    files.push((output, module(&session, &description).part(0, 1).text.into()))
+                    files.push((output, session.module(&description).part(0, 1).text.into()))
                 }
                 Format::Text(render) => files.push((output, render(&description.library).into())),
                 Format::Shared => {}
             }
         }
-        let library = description.library;
+        let Description { library, gaps, .. } = description;
         files.extend(
             self.starter_config.iter().map(|path| (path, starter::render(&library).into())),
         );
@@ -232,7 +220,7 @@ impl Generator {
             metart_support::file::replace_if_changed(path, &contents)
                 .map_err(|cause| Error::io("write", path, cause))?;
         }
-        Ok(Report { library, files_read })
+        Ok(Report { library, files_read, gaps })
     }
 
     fn read_config(&self) -> Result<Config> {
@@ -260,10 +248,6 @@ impl Generator {
         }
         Ok(compiler)
     }
-}
-
-fn module<'a>(session: &'a Session, description: &'a Description) -> cpp::Module<'a> {
-    cpp::Module { description, code: &session.code, directives: &session.prefix.directives }
 }
 
 /// A C identifier, since it becomes part of a symbol.

@@ -1,6 +1,6 @@
 //! What a run did, for its caller and its user.
 
-use metart::model::{Access, Class, Function, FunctionKind, Library, TypeKind};
+use metart::model::{Access, Class, Function, FunctionKind, Library, Source, TypeKind};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -11,16 +11,26 @@ pub struct Report {
     pub library: Library,
     /// Every file that the outputs depend on: headers, libraries and the configuration.
     pub files_read: Vec<PathBuf>,
+    pub(crate) gaps: Vec<Gap>,
+}
+
+/// An [`Omission`] that the model does not show.
+#[derive(Debug)]
+pub(crate) struct Gap {
+    pub what: String,
+    pub reason: &'static str,
+    pub source: Source,
+    pub is_template: bool,
 }
 
 /// Something that a user may expect to call or read, and cannot.
 #[derive(Debug, PartialEq)]
 pub struct Omission<'a> {
-    /// A function's signature, or a variable's name.
+    /// A function's signature, or the name of a variable or a class.
     pub what: String,
     /// Worded to follow "because".
     pub reason: &'a str,
-    pub source: &'a metart::model::Source,
+    pub source: &'a Source,
     /// It is a template that nobody instantiated, which is no fault.
     pub is_template: bool,
 }
@@ -71,7 +81,13 @@ impl Report {
                 is_template: false,
             })
         });
-        functions.chain(variables).collect()
+        let gaps = self.gaps.iter().map(|Gap { what, reason, source, is_template }| Omission {
+            what: what.clone(),
+            reason,
+            source,
+            is_template: *is_template,
+        });
+        functions.chain(variables).chain(gaps).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Shows pieces to libclang before any compiler sees them, and withdraws those that would not
 //! compile or link.
 
+mod compiler;
 mod graph;
 mod needs;
 
@@ -8,6 +9,7 @@ use crate::clang::{Cursor, File, Kind, Location, Purpose, Unit};
 use crate::code::{Code, PieceId, Role, Source};
 use crate::error::{Error, Result};
 use crate::headers::Prefix;
+pub use compiler::{Refusals, Trial};
 use foldhash::{HashMap, HashSet};
 pub use graph::Linker;
 
@@ -98,6 +100,9 @@ impl Probe {
 /// A compiler's message without generated names and paths: `'A_3' (aka 'a::A')` becomes `'a::A'`.
 pub fn plain_message(message: &str) -> String {
     let mut text = message.replace("(anonymous namespace)::", "").replace("metart_probe::", "");
+    if text.starts_with("constexpr variable 'entry_") {
+        return "it is consteval".to_owned();
+    }
     while let Some(at) = text.find("' (aka '") {
         let (Some(start), Some(len)) = (text[..at].rfind('\''), text[at..].find("')")) else {
             break;

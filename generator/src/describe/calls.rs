@@ -58,6 +58,7 @@ impl<'tu> Builder<'_, 'tu> {
             _ if site.is_constructor() && is_abstract() => {
                 return Err("its class is abstract".to_owned());
             }
+
             Access::Private => return Err("it is private".to_owned()),
             Access::Protected if site.is_constructor() => return Err("it is protected".to_owned()),
             // The old way to forbid a copy is to declare it and never define it.
@@ -70,9 +71,12 @@ impl<'tu> Builder<'_, 'tu> {
             self.deduce_result(site)?;
         }
         let by_value = site.parameters().into_iter().chain([site.result()]);
+        if let Some(ty) = by_value.clone().find(|&ty| self.is_disputed(ty)) {
+            return Err(format!("the compiler and libclang disagree on `{}`", self.name(ty)));
+        }
         match by_value.into_iter().find(|ty| ty.kind() == TypeKind::Record && ty.size().is_none()) {
             Some(ty) => Err(format!(
-                "`{}` is passed by value, and the headers do not define it",
+                "`{}` is passed by value, and the headers only declare it: name its header too",
                 self.name(ty)
             )),
             None => Ok(()),

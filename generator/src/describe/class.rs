@@ -1,7 +1,7 @@
 //! A class's layout and members.
 
+use super::Builder;
 use super::function::Site;
-use super::{Builder, DEPTH_WITH_METHODS};
 use crate::clang::{Cursor, Kind, Type};
 use crate::config::without_template_arguments;
 use foldhash::HashSet;
@@ -101,7 +101,13 @@ fn brought_in<'tu>(using: Cursor<'tu>, class: Cursor<'tu>) -> Vec<Cursor<'tu>> {
     let (mut used, name) = (using.used(), using.name());
     // In a template, one that names a dependent base is not resolved.
     if !used.iter().any(|it| it.kind() != Kind::Using) {
-        used = match bare_name(using) == class.name() {
+        let mut classes = class
+            .ty()
+            .bases()
+            .into_iter()
+            .filter_map(|it| it.ty().canonical().declaration())
+            .chain([class]);
+        used = match classes.any(|it| it.name() == bare_name(using)) {
             true => look_up(class.ty(), &|method| method.kind() == Kind::Constructor),
             false => look_up(class.ty(), &|method| method.name() == name),
         };
@@ -121,8 +127,14 @@ impl<'tu> Builder<'_, 'tu> {
         let (name, is_instance) = (self.name(ty), declaration.pattern().is_some());
         let is_own = self.requested.contains(&ty)
             || (!declaration.is_unnamed()
-                && (!is_instance || self.depth <= DEPTH_WITH_METHODS)
-                && self.is_own(declaration, &name));
+                && self.is_own(declaration, &name)
+                && (!is_instance || self.is_affordable(ty, &name)));
+        if self.requested.contains(&ty) {
+            let bases = ty.bases().into_iter().map(|base| base.ty().unqualified());
+            self.requested.extend(
+                bases.filter(|&base| base.declaration().and_then(Cursor::pattern).is_some()),
+            );
+        }
         let (members, is_template) =
             if is_own { written_members(declaration) } else { Default::default() };
         let mut class = Class {
@@ -150,8 +162,12 @@ impl<'tu> Builder<'_, 'tu> {
             let offset = declaration.base_offset(base).unwrap_or_default() / 8;
             class.virtual_bases.push(VirtualBase { ty: self.intern(base.ty()), offset });
         }
-        self.depth += u8::from(is_instance);
-        class.fields = ty.fields().into_iter().filter_map(|field| self.field(ty, field)).collect();
+        let depth = self.depth + u8::from(is_instance);
+        let depth_of = |access| depth + u8::from(access != Access::Public);
+        for field in ty.fields() {
+            self.depth = depth_of(field.access());
+            class.fields.extend(self.field(ty, field));
+        }
         if !self.is_sketch() {
             self.confirm_fields(ty, ty, 0);
         }
@@ -161,7 +177,9 @@ impl<'tu> Builder<'_, 'tu> {
         let instances = self.instances.remove(&Some(ty)).unwrap_or_default();
         let instance = |(cursor, name)| Site { instance: Some(name), ..Site::of(cursor, Some(ty)) };
         sites.extend(instances.into_iter().map(instance));
+        self.instantiated_methods += if is_instance { sites.len() } else { 0 };
         for site in sites {
+            self.depth = depth_of(site.access);
             if !self.keeps_member(&name, site.cursor) {
                 continue;
             }
@@ -174,6 +192,9 @@ impl<'tu> Builder<'_, 'tu> {
                     _ => class.methods.push(function),
                 }
             }
+        }
+        for friend in members.iter().filter(|member| is_template && member.kind() == Kind::Friend) {
+            self.friend_of_instance(ty, *friend);
         }
         for member in members.into_iter().filter(|member| member.kind() == Kind::Variable) {
             let cursor =
@@ -188,11 +209,6 @@ impl<'tu> Builder<'_, 'tu> {
     fn keeps_member(&mut self, class: &str, member: Cursor) -> bool {
         self.context.config.exclude.is_empty()
             || !self.is_excluded(&format!("{class}::{}", member.name()))
-    }
-
-    fn static_of_instance(&mut self, ty: Type<'tu>, pattern: Cursor<'tu>) -> Option<Cursor<'tu>> {
-        let class = self.spell(ty).ok().filter(|_| pattern.access() == Access::Public)?;
-        self.ask_declaration(&format!("&{class}::{}", pattern.name())).ok()?
     }
 
     fn bases(&mut self, ty: Type<'tu>, declaration: Cursor<'tu>) -> Vec<Base> {

@@ -80,7 +80,10 @@ impl<'a, 'tu> Builder<'a, 'tu> {
         for cursor in scope.children() {
             let (kind, origin) = (cursor.kind(), self.origin(cursor));
             let is_block = matches!(kind, Kind::Namespace | Kind::Linkage);
-            if is_block && origin != Origin::Standard && cursor.name() != "std" {
+            // The `extern "C"` that we put around C headers lies in no header.
+            let is_open = origin != Origin::Standard
+                || (kind == Kind::Linkage && self.header(cursor).is_none());
+            if is_block && is_open && cursor.name() != "std" {
                 self.search(cursor, found);
             }
             let Some(file) = cursor.location().file.filter(|_| origin == Origin::Own) else {

@@ -1,8 +1,11 @@
-//! The class and function templates that `instantiate` names.
+//! Instances of templates: those that `instantiate` names, and the members that libclang hides.
 
-use super::{Attempt, Builder};
-use crate::clang::{Cursor, TypeKind};
-use metart::model::{Alias, unqualified};
+use super::function::Site;
+use super::{Attempt, Builder, DEPTH_WITH_METHODS};
+use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::report::Gap;
+use foldhash::HashSet;
+use metart::model::{Access, Alias, unqualified};
 
 /// The overloads of a function template are told apart by their number of parameters, up to this.
 const MOST_PARAMETERS: usize = 6;
@@ -97,5 +100,78 @@ impl<'tu> Builder<'_, 'tu> {
         } else {
             Ok(answers.into_iter().flatten().collect())
         }
+    }
+
+    /// Whether an instantiation that the headers use gets its methods.
+    pub(super) fn is_affordable(&mut self, instance: Type<'tu>, name: &str) -> bool {
+        if self.depth > DEPTH_WITH_METHODS {
+            return false;
+        }
+        let count = || {
+            let methods = instance.methods();
+            let types = methods
+                .iter()
+                .map(|it| it.ty().canonical())
+                .flat_map(|it| it.parameters().into_iter().chain(it.result()));
+            let new: HashSet<_> = types
+                .map(Type::core)
+                .filter(|it| it.size().is_none() && !self.ids.contains_key(it))
+                .collect();
+            (methods.len(), new.len())
+        };
+        let is_granted = self.memory.budget.grants(name, self.depth == 0, count);
+        if !is_granted {
+            let source = instance.declaration().map(|it| self.source(it)).unwrap_or_default();
+            let reason = "the library has too many instantiations: name this one in `instantiate`";
+            self.gaps.push(Gap { what: format!("{name}::*"), reason, source, is_template: true });
+        }
+        is_granted
+    }
+
+    /// libclang lists no static member of an instantiation, so this finds one from its `pattern`.
+    pub(super) fn static_of_instance(
+        &mut self,
+        ty: Type<'tu>,
+        pattern: Cursor<'tu>,
+    ) -> Option<Cursor<'tu>> {
+        let class = self.spell(ty).ok().filter(|_| pattern.access() == Access::Public)?;
+        self.ask_declaration(&format!("&{class}::{}", pattern.name())).ok()?
+    }
+
+    /// Adds a function that a template defines as a friend, which a call must find too.
+    pub(super) fn friend_of_instance(
+        &mut self,
+        class: Type<'tu>,
+        friend: Cursor<'tu>,
+    ) -> Option<()> {
+        let is_defined = |it: &Cursor| it.kind() == Kind::Function && it.is_inline();
+        let pattern = friend.children().into_iter().find(is_defined)?;
+        let template = pattern.lexical_parent()?;
+        let mut arguments = Vec::new();
+        for parameter in pattern.ty().canonical().parameters() {
+            let written = parameter
+                .pointee()
+                .filter(|_| parameter.is_reference())
+                .unwrap_or(parameter)
+                .unqualified();
+            let ty = match written.spelling().strip_prefix("type-parameter-0-") {
+                Some(at) => (*class.template_arguments().get(at.parse::<usize>().ok()?)?)?,
+                None if written
+                    .declaration()
+                    .is_some_and(|it| it.location().offset == template.location().offset) =>
+                {
+                    class
+                }
+                None => written,
+            };
+            arguments.push(format!("*({}*)nullptr", self.spell(ty).ok()?));
+        }
+        let call = format!("{}({})", pattern.name(), arguments.join(", "));
+        let found = self.ask_declaration(&call).ok()??;
+        let is_it = found.location().offset == pattern.location().offset;
+        let function = is_it
+            .then(|| self.function(&Site { is_hidden_friend: true, ..Site::of(found, None) }))?;
+        self.library.functions.push(function);
+        Some(())
     }
 }

@@ -109,7 +109,7 @@ impl<'tu> Builder<'_, 'tu> {
         let mut pending: Vec<_> = library.functions.iter().flat_map(signature).collect();
         pending.extend(library.variables.iter().map(|variable| variable.ty.ty));
         pending.extend(library.aliases.iter().filter_map(|alias| passed(alias.ty)));
-        pending.extend(self.requested.iter().map(|ty| self.ids[ty]));
+        pending.extend(self.requested.iter().filter_map(|ty| self.ids.get(ty)));
         for id in self.type_ids() {
             if let TypeKind::Class(class) = &library[id].kind {
                 pending.extend(class.is_own.then_some(id));

@@ -1,9 +1,10 @@
 //! Turns what libclang parsed into the model, and into the pieces of C++ that serve it.
 //!
-//! Invariant: a pass changes nothing but [`Code`], and depends only on the verdicts held there. It
+//! Invariant: a pass changes nothing but its [`Memory`], and depends only on the verdicts held there. It
 //! is repeated until it asks for nothing new, so a failed piece never has to be patched out.
 
 mod allocation;
+mod budget;
 mod calls;
 mod class;
 mod copies;
@@ -26,12 +27,13 @@ mod variable;
 pub use class::{is_inherited, is_polymorphic, key_function, look_up, virtual_bases};
 pub use usage::Usage;
 
-use crate::check::Answers;
+use crate::check::{Answers, Refusals};
 use crate::clang::{Cursor, File, Kind, Type, TypeKind as Shape};
 use crate::code::{Code, PieceId};
 use crate::config::Config;
 use crate::error::Error;
 use crate::headers::{Header, Headers, Origin};
+use crate::report::Gap;
 use crate::standard;
 use crate::symbols::Symbols;
 use foldhash::{HashMap, HashSet};
@@ -41,11 +43,12 @@ use metart::model::{
 };
 use std::collections::VecDeque;
 
-/// A template may mention ever larger instantiations of itself. Those that lie more than this many
-/// instantiations away from the library's plain classes get no methods.
-const DEPTH_WITH_METHODS: u8 = 1;
-/// Those further away than this stay incomplete.
-const DEPTH_INSTANTIATED: u8 = 4;
+/// A template may mention ever larger instantiations of itself. A type's depth is the number of
+/// instantiations and private members between it and the library's interface. Those deeper than
+/// this get no methods.
+const DEPTH_WITH_METHODS: u8 = 2;
+/// Those deeper than this stay incomplete.
+const DEPTH_INSTANTIATED: u8 = 5;
 
 /// A value, or why there is none, worded to follow "because".
 pub type Attempt<T> = Result<T, String>;
@@ -59,6 +62,26 @@ pub struct Context<'a> {
     pub usage: &'a Usage,
 }
 
+/// What passes keep between them.
+#[derive(Default)]
+pub struct Memory {
+    pub code: Code,
+    budget: budget::Budget,
+    /// By check, the type that it is about.
+    subjects: HashMap<PieceId, String>,
+    /// Types that the user's compiler lays out otherwise than libclang.
+    disputed: HashSet<String>,
+}
+
+impl Memory {
+    /// Takes note of what the user's compiler refused.
+    pub fn refuse(&mut self, refusals: Refusals) {
+        self.disputed
+            .extend(refusals.iter().filter_map(|(piece, _)| self.subjects.get(piece)).cloned());
+        self.code.withdraw(refusals);
+    }
+}
+
 /// What a pass yields.
 pub struct Description {
     pub library: Library,
@@ -66,6 +89,10 @@ pub struct Description {
     pub entries: Vec<PieceId>,
     /// What the user's compiler is to confirm.
     pub checks: Vec<PieceId>,
+    /// How many methods come from templates, in which compilers differ most.
+    pub instantiated_methods: usize,
+    /// Classes that are described in part or not at all, each with the reason.
+    pub gaps: Vec<Gap>,
     /// Each translation unit gets its own copy of a type or a variable of the headers.
     pub has_private_copies: bool,
     /// Faults in the configuration, which count once no question is open.
@@ -82,7 +109,7 @@ struct Slot<'tu> {
 
 pub struct Builder<'a, 'tu> {
     context: Context<'a>,
-    code: &'a mut Code,
+    memory: &'a mut Memory,
     answers: &'a Answers<'tu>,
     library: Library,
     slots: Vec<Slot<'tu>>,
@@ -110,6 +137,8 @@ pub struct Builder<'a, 'tu> {
     /// The names that those patterns were tried on.
     candidates: Vec<String>,
     has_private_copies: bool,
+    instantiated_methods: usize,
+    gaps: Vec<Gap>,
     errors: Vec<Error>,
 }
 
@@ -118,11 +147,11 @@ pub fn describe<'a, 'tu>(
     root: Cursor<'tu>,
     answers: &'a Answers<'tu>,
     context: Context<'a>,
-    code: &'a mut Code,
+    memory: &'a mut Memory,
 ) -> Description {
     let mut builder = Builder {
         context,
-        code,
+        memory,
         answers,
         library: Library { version: context.config.version, ..Library::default() },
         slots: Vec::new(),
@@ -142,6 +171,8 @@ pub fn describe<'a, 'tu>(
         matched: HashSet::default(),
         candidates: Vec::new(),
         has_private_copies: false,
+        instantiated_methods: 0,
+        gaps: Vec::new(),
         errors: Vec::new(),
     };
     builder.instantiate();
@@ -157,9 +188,18 @@ pub fn describe<'a, 'tu>(
         builder.read_signs();
         builder.check_patterns();
     }
-    let Builder { library, entries, checks, has_private_copies, errors, .. } = builder;
+    let Builder {
+        library,
+        entries,
+        checks,
+        has_private_copies,
+        instantiated_methods,
+        gaps,
+        errors,
+        ..
+    } = builder;
     let has_private_copies = has_private_copies || library.types.iter().any(|def| def.is_local);
-    Description { library, entries, checks, has_private_copies, errors }
+    Description { library, entries, checks, instantiated_methods, gaps, has_private_copies, errors }
 }
 
 impl<'a, 'tu> Builder<'a, 'tu> {
@@ -167,6 +207,9 @@ impl<'a, 'tu> Builder<'a, 'tu> {
     pub fn intern(&mut self, ty: Type<'tu>) -> TypeId {
         let ty = ty.unqualified();
         let id = self.ids.get(&ty).copied().unwrap_or_else(|| self.add(ty));
+        if let Some(&core) = self.ids.get(&ty.core()) {
+            self.slot_mut(core).depth = self.slot(core).depth.min(self.depth);
+        }
         if let Some(holder) = self.holder {
             self.slot_mut(holder).parts.push(id);
         }
@@ -185,7 +228,7 @@ impl<'a, 'tu> Builder<'a, 'tu> {
 
     /// Whether another pass is sure to follow, so that this one need only find types and questions.
     fn is_sketch(&self) -> bool {
-        self.code.has_open_questions
+        self.memory.code.has_open_questions
     }
 
     fn slot(&self, id: TypeId) -> &Slot<'tu> {
@@ -219,6 +262,18 @@ impl<'a, 'tu> Builder<'a, 'tu> {
             lifecycle: Lifecycle::unavailable("it is incomplete"),
         };
         self.library.types.push(def);
+        if self.is_disputed(ty) {
+            self.def_mut(id).size = 0;
+            let source = ty.declaration().map(|it| self.source(it)).unwrap_or_default();
+            let reason = "the compiler and libclang disagree on its layout";
+            self.gaps.push(Gap {
+                what: self.library[id].name.clone(),
+                reason,
+                source,
+                is_template: false,
+            });
+            return id;
+        }
 
         let outer = self.holder.replace(id);
         let mut target = || self.qualified(ty.pointee().expect("it is a pointer or a reference"));
@@ -249,6 +304,17 @@ impl<'a, 'tu> Builder<'a, 'tu> {
         id
     }
 
+    /// A standard class's layout hangs on that of its elements.
+    fn is_disputed(&mut self, ty: Type<'tu>) -> bool {
+        let ty = ty.leaf();
+        !self.memory.disputed.is_empty()
+            && ({
+                let name = self.name(ty);
+                self.memory.disputed.contains(&name)
+            } || (standard::claims(ty)
+                && ty.template_arguments().into_iter().flatten().any(|it| self.is_disputed(it))))
+    }
+
     fn record(&mut self, id: TypeId) {
         let Slot { ty, depth, .. } = *self.slot(id);
         let declaration = ty.declaration().expect("it is a class");
@@ -259,14 +325,17 @@ impl<'a, 'tu> Builder<'a, 'tu> {
             }
             return;
         }
+        // The C library shows the members of a `FILE`, and Clang those of a `va_list`, but they
+        // are not its state.
+        if ["_IO_FILE", "__va_list_tag"].contains(&declaration.name().as_str()) {
+            self.def_mut(id).kind = TypeKind::Opaque;
+            return;
+        }
         self.traits(ty);
         self.confirm_size(ty);
         (self.depth, self.holder) = (depth, Some(id));
         self.def_mut(id).kind = if standard::claims(ty) {
             TypeKind::Standard(Box::new(standard::describe(ty, self)))
-        } else if declaration.name() == "_IO_FILE" {
-            // The C library shows the members of a `FILE`, but they are not its state.
-            TypeKind::Opaque
         } else {
             TypeKind::Class(Box::new(self.class(ty, declaration)))
         };

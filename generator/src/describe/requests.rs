@@ -16,20 +16,20 @@ pub(super) fn thunk_cell(name: &str) -> Cell {
 impl<'tu> Builder<'_, 'tu> {
     /// The name of a declaration in which `@` stands for that name.
     pub(super) fn declare(&mut self, stem: &str, text: &str) -> Attempt<String> {
-        let id = self.code.define(stem, text, Role::Declaration)?;
-        Ok(self.code[id].name.clone())
+        let id = self.memory.code.define(stem, text, Role::Declaration)?;
+        Ok(self.memory.code[id].name.clone())
     }
 
     /// Has `text`, which declares `name`, emitted if a later piece mentions that name.
     pub fn support(&mut self, name: &str, text: &str) {
-        self.code.define_named(name, text);
+        self.memory.code.define_named(name, text);
     }
 
     /// The name of a thunk that runs these statements over `target`, `self`, `argv` and `result`.
     pub(super) fn thunk_name(&mut self, body: &str) -> Attempt<String> {
         let text = format!("METART_ERASED void @{THUNK_PARAMETERS} {{ {body} }}");
-        let id = self.code.define("thunk", &text, Role::Thunk)?;
-        Ok(self.code[id].name.clone())
+        let id = self.memory.code.define("thunk", &text, Role::Thunk)?;
+        Ok(self.memory.code[id].name.clone())
     }
 
     /// An entry that runs these statements.
@@ -50,7 +50,7 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     pub(super) fn entry(&mut self, cells: Vec<Cell>) -> Attempt<EntryId> {
-        let piece = self.code.define_entry(cells)?;
+        let piece = self.memory.code.define_entry(cells)?;
         Ok(*self.entry_ids.entry(piece).or_insert_with(|| {
             self.entries.push(piece);
             EntryId(self.entries.len() as u32 - 1)
@@ -67,25 +67,34 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     /// A check that libclang rejects is left out: it is misspelt, since libclang gave the facts.
-    fn check(&mut self, text: &str) {
-        self.checks.extend(self.code.define("check", text, Role::Declaration));
+    fn check(&mut self, subject: Option<Type<'tu>>, text: &str) {
+        let Ok(piece) = self.memory.code.define("check", text, Role::Declaration) else { return };
+        self.checks.push(piece);
+        if let Some(subject) = subject.filter(|_| !self.memory.subjects.contains_key(&piece)) {
+            let name = self.name(subject);
+            self.memory.subjects.insert(piece, name);
+        }
     }
 
-    fn assert(&mut self, condition: &str, subject: &str) {
-        let subject = string_literal(format!("{subject} is not as metagen saw it").as_bytes());
-        self.check(&format!("static_assert({condition}, {subject} METART_STALE);"));
+    fn assert(&mut self, condition: &str, what: &str, subject: Option<Type<'tu>>) {
+        let name = subject.map(|ty| self.name(ty)).unwrap_or_default();
+        let message = string_literal(format!("{what} {name} is not as metagen saw it").as_bytes());
+        self.check(subject, &format!("static_assert({condition}, {message} METART_STALE);"));
     }
 
     /// Has the user's compiler confirm a constant expression.
     pub fn confirm(&mut self, condition: &str) {
-        self.assert(condition, "a class");
+        self.assert(condition, "the class", self.holder.map(|id| self.slot(id).ty));
     }
 
     /// Has it confirm the offset of a member, such as `a.b`, whatever its access.
     pub fn confirm_offset(&mut self, ty: Type<'tu>, path: &str, offset: usize) {
         if let Ok(class) = self.spell(ty) {
             let agrees = format!("__builtin_offsetof({class}, {path}) == {offset}");
-            self.check(&format!("template struct MetaField<{class}, __LINE__, {agrees}>;"));
+            self.check(
+                Some(ty),
+                &format!("template struct MetaField<{class}, __LINE__, {agrees}>;"),
+            );
         }
     }
 
@@ -93,7 +102,7 @@ impl<'tu> Builder<'_, 'tu> {
         let name = field.name();
         match (self.spell(ty), self.spell(field.ty())) {
             (Ok(class), Ok(its)) => {
-                self.check(&format!("METART_FIELD({class}, {name}, {offset}, {its});"))
+                self.check(Some(ty), &format!("METART_FIELD({class}, {name}, {offset}, {its});"))
             }
             _ => self.confirm_offset(ty, &name, offset),
         }
@@ -102,24 +111,27 @@ impl<'tu> Builder<'_, 'tu> {
     pub(super) fn confirm_size(&mut self, ty: Type<'tu>) {
         if let (Ok(spelled), Some(size), Some(align)) = (self.spell(ty), ty.size(), ty.align()) {
             let condition = format!("sizeof({spelled}) == {size} && alignof({spelled}) == {align}");
-            let subject = format!("the size of {}", self.name(ty));
-            self.assert(&condition, &subject);
+            self.assert(&condition, "the size of", Some(ty));
         }
     }
 
     pub(super) fn confirm_values(&mut self, ty: Type<'tu>, values: &[(String, u64)]) {
         let Ok(spelled) = self.spell(ty) else { return };
-        let subject = format!("an enumerator of {}", self.name(ty));
+
         // One long chain of `&&` would nest too deeply for a compiler.
         for values in values.chunks(16) {
             let agrees = |(name, value): &_| format!("MetaSize({spelled}::{name}) == {value}u");
-            self.assert(&values.iter().map(agrees).collect::<Vec<_>>().join(" && "), &subject);
+            self.assert(
+                &values.iter().map(agrees).collect::<Vec<_>>().join(" && "),
+                "an enumerator of",
+                Some(ty),
+            );
         }
     }
 
     /// The declaration that `text` turns into: `Ok(None)` until libclang has been asked.
     fn question(&mut self, text: &str, role: Role) -> Attempt<Option<Cursor<'tu>>> {
-        let id: PieceId = self.code.define("question", text, role)?;
+        let id: PieceId = self.memory.code.define("question", text, role)?;
         Ok(self.answers.get(&id).copied())
     }
 

@@ -46,6 +46,18 @@ impl<'tu> Builder<'_, 'tu> {
                 let len = ty.count().map(|len| len.to_string()).unwrap_or_default();
                 ("Array", format!("{}[{len}]", part(ty.element())?))
             }
+            // GCC loses a ref-qualifier that comes to a pointer to member through an alias.
+            TypeKind::MemberPointer
+                if ty.pointee().is_some_and(|it| it.kind() == TypeKind::Function) =>
+            {
+                let method = ty.pointee().expect("it is a pointer");
+                let (result, class) = (part(method.result())?, part(ty.member_class())?);
+                let noexcept = if method.is_noexcept() { " noexcept" } else { "" };
+                (
+                    "Method",
+                    format!("{result} ({class}::*){}{noexcept}", self.spell_parameters(method)?),
+                )
+            }
             TypeKind::MemberPointer => {
                 ("Member", format!("{} {}::*", part(ty.pointee())?, part(ty.member_class())?))
             }

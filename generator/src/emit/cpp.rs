@@ -3,30 +3,32 @@
 //! Invariant: all but two weak symbols are internal, so any number of these files link together.
 
 use crate::code::{Code, PieceId, Role, Source, string_literal};
-use crate::describe::Description;
 use metart::abi;
-use metart::model::blob;
+use metart::model::{Library, blob};
 
 const BLOB_BYTES_PER_LINE: usize = 64;
 
 /// A module's C++, whole or in parts that compile apart.
+#[derive(Clone, Copy)]
 pub struct Module<'a> {
-    pub description: &'a Description,
+    pub library: &'a Library,
+    pub entries: &'a [PieceId],
+    pub checks: &'a [PieceId],
     pub code: &'a Code,
     pub directives: &'a str,
 }
 
 impl Module<'_> {
     pub fn chunk_count(&self) -> usize {
-        self.description.entries.len().div_ceil(abi::CHUNK_LEN)
+        self.entries.len().div_ceil(abi::CHUNK_LEN)
     }
 
     /// Part `part` of `parts`. The first holds all that is not an entry.
     pub fn part(&self, part: usize, parts: usize) -> Source {
-        let Description { library, entries, checks, .. } = self.description;
+        let Module { library, entries, checks, .. } = *self;
         let is_here = |chunk: usize| chunk % parts == part;
         let chunks: Vec<_> = entries.chunks(abi::CHUNK_LEN).enumerate().collect();
-        let mut roots = if part == 0 { checks.clone() } else { Vec::new() };
+        let mut roots = if part == 0 { checks.to_vec() } else { Vec::new() };
         roots.extend(chunks.iter().filter(|it| is_here(it.0)).flat_map(|it| it.1));
 
         let mut source = Source::default();
@@ -97,14 +99,14 @@ impl Module<'_> {
             "__attribute__((used, section(\"{}\"))) const char meta_blob[] =",
             abi::BLOB_SECTION
         ));
-        for line in blob::encode(&self.description.library).chunks(BLOB_BYTES_PER_LINE) {
+        for line in blob::encode(self.library).chunks(BLOB_BYTES_PER_LINE) {
             source.add(&string_literal(line));
         }
         source.add(";\n\n");
         source.add(
             &include_str!("descriptor.inc")
                 .replace("@VERSION@", &abi::VERSION.to_string())
-                .replace("@ENTRY_COUNT@", &self.description.entries.len().to_string())
+                .replace("@ENTRY_COUNT@", &self.entries.len().to_string())
                 .replace("@NOTE_NAME_SIZE@", &(abi::NOTE_NAME.len() + 1).to_string())
                 .replace("@NOTE_NAME@", abi::NOTE_NAME)
                 .replace("@NOTE_TYPE@", &abi::NOTE_TYPE.to_string()),

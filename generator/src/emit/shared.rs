@@ -1,24 +1,20 @@
 //! Compiles and links a loadable module, on every core.
 
 use super::cpp::Module;
-use crate::check::{DOES_NOT_COMPILE, plain_message};
-use crate::code::{PieceId, Source};
+use crate::check::{Refusals, Trial};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::flags::LibraryName;
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Output;
 
 /// Each part parses the headers again, which pays only if it has this many chunks to compile.
 const CHUNKS_PER_PART: usize = 3;
-const MESSAGE_LINES: usize = 20;
 
 pub enum Outcome {
     Linked(Vec<u8>),
     /// The user's compiler refused pieces that libclang took.
-    Refused(Vec<(PieceId, String)>),
+    Refused(Refusals),
 }
 
 pub struct Job<'a> {
@@ -38,65 +34,21 @@ impl Job<'_> {
         let parts = cores.min(most).max(1);
         let object = |part: usize| self.scratch.join(format!("part{part}.o"));
         let compile = |part: usize| {
-            let source = self.module.part(part, parts);
-            self.compile(&source, &object(part)).map(|output| (source, output))
+            let (module, compiler, object) = (self.module, self.compiler, &object(part));
+            Trial { module, compiler, part, parts, object }.run(true)
         };
-        let compiled = std::thread::scope(|scope| {
+        let refusals = std::thread::scope(|scope| {
             let threads: Vec<_> =
                 (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
-            let joined = threads
-                .into_iter()
-                .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let joined = threads.into_iter().map(|thread| thread.join());
+            let joined =
+                joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.collect::<Result<Vec<_>>>()
-        })?;
-
-        let mut refused = Vec::new();
-        for (source, output) in compiled.iter().filter(|(_, output)| !output.status.success()) {
-            let blamed = self.blame(source, &String::from_utf8_lossy(&output.stderr));
-            refused.extend(blamed.ok_or_else(|| self.failure("compile", output))?);
+        });
+        match refusals?.concat() {
+            none if none.is_empty() => self.link((0..parts).map(object)).map(Outcome::Linked),
+            refusals => Ok(Outcome::Refused(refusals)),
         }
-        if !refused.is_empty() {
-            return Ok(Outcome::Refused(refused));
-        }
-        self.link((0..parts).map(object)).map(Outcome::Linked)
-    }
-
-    /// The source comes on standard input, so that headers are found from the current folder.
-    fn compile(&self, source: &Source, object: &Path) -> Result<Output> {
-        let path = object.with_extension("cpp");
-        let input = std::fs::write(&path, &source.text).and_then(|()| File::open(&path));
-        let mut command = self.compiler.command();
-        command
-            .args(["-fPIC", "-w", "-ftemplate-backtrace-limit=0", "-c", "-x", "c++", "-", "-o"])
-            .arg(object);
-        self.compiler.run(command.stdin(input.map_err(|cause| Error::io("write", &path, cause))?))
-    }
-
-    /// The pieces that a compiler's errors lead to; `None` if they cannot be done without.
-    fn blame(&self, source: &Source, messages: &str) -> Option<Vec<(PieceId, String)>> {
-        let piece = |line: &str| {
-            source.owner(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?)
-        };
-        let (mut blamed, mut trail, mut error) = (Vec::new(), Vec::new(), None);
-        for line in messages.lines() {
-            // GCC prints the way to an error before it, and Clang after.
-            let is_error = line.contains("error: ");
-            if is_error && error.is_some() {
-                trail.retain(|_| false);
-            }
-            trail.extend(piece(line));
-            error = line.split_once("error: ").map(|it| it.1).or(error);
-            let is_last =
-                is_error || line.contains("requested here") || line.contains("required here");
-            if let (true, Some(error), Some(id)) =
-                (is_last, error, self.module.code.culprit(trail.iter().copied()))
-            {
-                blamed.push((id, format!("{DOES_NOT_COMPILE}{}", plain_message(error))));
-                trail.clear();
-            }
-        }
-        let is_stale = messages.contains("run metagen again") && messages.contains("static assert");
-        (!blamed.is_empty() && !is_stale).then_some(blamed)
     }
 
     fn link(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
@@ -130,7 +82,7 @@ impl Job<'_> {
         }
         let output = self.compiler.run(command.arg("-Wl,--end-group").args(&flags.linker))?;
         if !output.status.success() {
-            return Err(self.failure("link", &output));
+            return Err(self.compiler.failure("link", &String::from_utf8_lossy(&output.stderr)));
         }
         std::fs::read(&linked).map_err(|cause| Error::io("read", &linked, cause))
     }
@@ -148,22 +100,5 @@ impl Job<'_> {
         let shared = home.ancestors().position(|ancestor| real.starts_with(ancestor))?;
         let down = real.strip_prefix(home.ancestors().nth(shared)?).ok()?;
         Some(Path::new("$ORIGIN").join("../".repeat(shared)).join(down).into())
-    }
-
-    fn failure(&self, verb: &str, output: &Output) -> Error {
-        let messages = String::from_utf8_lossy(&output.stderr);
-        let lines: Vec<_> = messages.lines().take(MESSAGE_LINES).collect();
-        let error = Error::new(format!(
-            "`{}` cannot {verb} the module\n{}",
-            self.compiler,
-            lines.join("\n")
-        ));
-        match messages.contains("-fPIC") {
-            true => error.help(
-                "build the library with -fPIC, or write a .cpp and link that into the program",
-            ),
-            false => error
-                .help("write a .cpp with the same flags, and compile it to see the whole message"),
-        }
     }
 }

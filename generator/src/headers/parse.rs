@@ -12,15 +12,25 @@ const ERRORS_SHOWN: usize = 5;
 
 const ARGUMENTS: &[&str] = &[
     "-Wno-everything",
-    // GCC refuses these, or leaves a symbol undefined.
+    // GCC refuses it too.
     "-Werror=dynamic-exception-spec",
-    "-Werror=delete-incomplete",
+    "-Wno-deprecated-dynamic-exception-spec",
     "-ferror-limit=0",
     "-ftemplate-backtrace-limit=0",
     "-fno-spell-checking",
     "-fparse-all-comments",
     "-fretain-comments-from-system-headers",
     "-fpch-instantiate-templates",
+];
+
+/// What only the templates that generated code instantiates may not do, even in a system header.
+const STRICTNESS: &[&str] = &[
+    "-Wsystem-headers",
+    "-Werror=address-of-temporary",
+    "-Werror=delete-incomplete",
+    "-Werror=increment-bool",
+    "-Werror=pointer-arith",
+    "-Werror=return-mismatch",
 ];
 
 /// The headers, precompiled.
@@ -63,6 +73,7 @@ impl<'a> Prefix<'a> {
                 let precompiled = scratch.join("headers.pch");
                 unit.save(&precompiled)?;
                 let mut arguments = without_forced_includes(arguments);
+                arguments.extend(STRICTNESS.iter().map(Into::into));
                 arguments.extend(["-include-pch".into(), precompiled.into()]);
                 return Ok((Prefix { clang, scratch, arguments, directives, headers }, unit));
             } else if inputs.iter().any(is_inner) && !inputs.iter().all(is_inner) {

@@ -1,0 +1,12 @@
+#include "check.h"
+
+using namespace metart;
+
+int main() {
+    Value made = getFunction("counter_new")(2);
+    CHECK(number(getFunction("counter_add")(made, 3)) == 5 && number(getVariable("counters_alive").get()) == 1);
+    getFunction("counter_free")(made);
+    // The library frees it, so it must come from malloc.
+    getFunction("counter_free")(getClass("counter").create().release());
+    return failures != 0;
+}

@@ -1,0 +1,49 @@
+//! Real libraries, with no configuration.
+
+use crate::folder;
+use metart_tests::{Scratch, Toolchain, library_built_by};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// `libraries/calls.cpp`, which knows no library's header.
+static CALLS: LazyLock<(Scratch, PathBuf)> = LazyLock::new(|| {
+    let scratch = folder("libraries");
+    let program = scratch.build(Toolchain::GCC, ["calls.cpp"]);
+    (scratch, program)
+});
+
+/// The module has no undefined symbol, leaves out next to nothing, and works.
+fn check(name: &str, toolchain: Toolchain) {
+    let module = library_built_by(name, toolchain);
+    let (scratch, calls) = &*CALLS;
+    scratch.run("ldd").arg("-r").arg(&module).succeeds().omits("undefined symbol");
+    scratch.run(calls).arg(name).arg(module).succeeds().says("checked");
+}
+
+macro_rules! libraries {
+    ($($test:ident $name:literal)*) => {$(
+        mod $test {
+            #[test]
+            fn under_gcc() {
+                super::check($name, super::Toolchain::GCC);
+            }
+
+            #[test]
+            fn under_clang() {
+                super::check($name, super::Toolchain::CLANG);
+            }
+        }
+    )*};
+}
+
+libraries! {
+    box2d "box2d" bullet "bullet" jsoncpp "jsoncpp" leveldb "leveldb" muparser "muparser"
+    pugixml "pugixml" re2 "re2" tinyobjloader "tinyobjloader" tinyxml "tinyxml" tinyxml2 "tinyxml2"
+    yaml_cpp "yaml-cpp" zlib "zlib" clipper "clipper" libconfig "libconfig" gmp "gmp" imath "imath"
+}
+
+/// Its interface has no standard class, so the library need not be rebuilt.
+#[test]
+fn tinyxml2_on_libcxx() {
+    check("tinyxml2", Toolchain::LIBCXX);
+}
