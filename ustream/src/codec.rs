@@ -36,6 +36,6 @@ pub fn register_codec(codec: impl Codec) -> Result<()> {
     if class.size() == 0 {
         return Err(error!(Mismatch, "`{class}` is incomplete: write a codec for its owner"));
     }
-    crate::shape::set_codec(Box::leak(Box::new(codec)));
+    crate::shape::set_codec(codec);
     Ok(())
 }

@@ -7,4 +7,4 @@ mod vtable;
 pub use dynamic::{Dynamic, described_base, dynamic_type};
 pub use type_info::{TypeInfo, demangle_type};
 pub use vtable::VtablePointer;
-pub(crate) use vtable::{primary_address_point, vtable_pointers};
+pub(crate) use vtable::{primary_address_point, vtable_pointer, vtable_pointers};

@@ -53,29 +53,26 @@ pub(crate) fn primary_address_point(ty: Type) -> Option<usize> {
     Some(group.as_ptr().wrapping_add(primary_index(ty, group)?).addr())
 }
 
-pub(crate) fn vtable_pointers(ty: Type) -> Result<Vec<VtablePointer>> {
-    let is_dynamic = |ty: Type| ty.class().is_some_and(|class| class.is_dynamic());
-    if !is_dynamic(ty) {
-        return Ok(Vec::new());
-    }
+/// The vtable pointer at `offset` in a complete object of the class.
+pub(crate) fn vtable_pointer(ty: Type, offset: usize) -> Result<VtablePointer> {
     let missing = |cause: &str| {
         error!(Unavailable, "`{ty}` cannot be made without its constructor, because {cause}")
     };
     let group = group(ty).ok_or_else(|| missing("the library does not export its vtable"))?;
     let primary = primary_index(ty, group)
         .ok_or_else(|| missing("it has virtual bases and was compiled without RTTI"))?;
-    let type_info = group[primary - 1];
+    let marker = [offset.wrapping_neg(), group[primary - 1]];
+    let at = group[primary - 2..].windows(2).position(|pair| pair == marker);
+    let at = at.ok_or_else(|| missing("its vtable does not match its header"))?;
+    let value = group.as_ptr().wrapping_add(primary + at).expose_provenance();
+    Ok(VtablePointer { offset, value })
+}
 
+pub(crate) fn vtable_pointers(ty: Type) -> Result<Vec<VtablePointer>> {
+    let is_dynamic = |ty: Type| ty.class().is_some_and(|class| class.is_dynamic());
     let subobjects = ty.subobjects().iter().filter(|part| is_dynamic(part.ty));
     let mut offsets: Vec<_> = subobjects.map(|part| part.offset).collect();
     offsets.sort_unstable();
     offsets.dedup();
-    let pointer = |offset: usize| {
-        let marker = [offset.wrapping_neg(), type_info];
-        let at = group[primary - 2..].windows(2).position(|pair| pair == marker);
-        let at = at.ok_or_else(|| missing("its vtable does not match its header"))?;
-        let value = group.as_ptr().wrapping_add(primary + at).expose_provenance();
-        Ok(VtablePointer { offset, value })
-    };
-    offsets.into_iter().map(pointer).collect()
+    offsets.into_iter().map(|offset| vtable_pointer(ty, offset)).collect()
 }

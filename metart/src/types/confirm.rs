@@ -1,7 +1,7 @@
 //! Checks, on first use, the parts of a layout that a compiler cannot check as constants.
 
 use crate::error::error;
-use crate::itanium::VtablePointer;
+use crate::itanium::vtable_pointer;
 use crate::model::TypeKind;
 use crate::number::BitField;
 use crate::{Error, Result, Type};
@@ -87,22 +87,33 @@ fn check(ty: Type) -> Result<()> {
     Ok(())
 }
 
-/// Checks that the vtables put each virtual base where the model does.
-pub(super) fn virtual_bases(ty: Type, pointers: &[VtablePointer]) -> Result<()> {
-    let mut parts = ty.subobjects().iter().filter(|part| part.fixed_offset().is_none()).peekable();
-    if parts.peek().is_none() {
-        return Ok(());
-    }
+/// Where the class's vtables put each virtual base in a complete object. libclang tells that only of
+/// direct ones.
+pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
     let blank = Blank::new(ty)?;
-    for pointer in pointers {
-        // SAFETY: each offset is that of a dynamic base, which lies inside the object.
-        unsafe { blank.0.add(pointer.offset).cast::<usize>().write(pointer.value) };
-    }
-    for part in parts {
-        // SAFETY: finding a virtual base reads only the vtable pointers, which are set.
-        if unsafe { part.locate(blank.0) }.is_ok_and(|at| at != blank.0.wrapping_add(part.offset)) {
-            return Err(stale(ty, &format!("the virtual base `{}`", part.ty)));
+    let (mut found, mut work) = (Vec::<(Type, usize)>::new(), vec![(ty, 0)]);
+    while let Some((part, offset)) = work.pop() {
+        let Some(class) = part.class().filter(|class| !class.virtual_bases.is_empty()) else {
+            continue;
+        };
+        let at = blank.0.wrapping_add(offset);
+        // SAFETY: a class with virtual bases begins with a vtable pointer, inside the object.
+        unsafe { at.cast::<usize>().write(vtable_pointer(ty, offset)?.value) };
+        for base in &class.bases {
+            if !base.is_virtual {
+                work.push((base.ty, offset + base.offset));
+            } else if found.iter().all(|known| known.0 != base.ty) {
+                let none = || error!(Unavailable, "no cast reaches the base `{}`", base.ty);
+                // SAFETY: finding a virtual base reads only that vtable pointer.
+                let address: *mut u8 = unsafe { base.upcast.ok_or_else(none)?.get(at, &[]) }?;
+                let place = (base.ty, address.addr().wrapping_sub(blank.0.addr()));
+                if place.1 > ty.size() {
+                    return Err(stale(ty, &format!("the virtual base `{}`", base.ty)));
+                }
+                found.push(place);
+                work.push(place);
+            }
         }
     }
-    Ok(())
+    Ok(found)
 }

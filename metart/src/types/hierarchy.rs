@@ -66,7 +66,7 @@ impl Subobject {
     }
 }
 
-fn collect(whole: Type, part: Subobject, found: &mut Vec<Subobject>) {
+fn collect(shared: &[(Type, usize)], part: Subobject, found: &mut Vec<Subobject>) {
     let same = |known: &&mut Subobject| known.ty == part.ty && known.offset == part.offset;
     match found.iter_mut().find(same) {
         Some(known) if known.is_public || !part.is_public => return,
@@ -74,16 +74,14 @@ fn collect(whole: Type, part: Subobject, found: &mut Vec<Subobject>) {
         None => found.push(part.clone()),
     }
     for base in part.ty.class().map_or(&[][..], |class| &class.bases) {
-        let shared = whole.class().and_then(|class| {
-            class.virtual_bases.iter().find(|shared| base.is_virtual && shared.ty == base.ty)
-        });
+        let place = shared.iter().find(|place| base.is_virtual && place.0 == base.ty);
         let next = Subobject {
             ty: base.ty,
-            offset: shared.map_or(part.offset + base.offset, |shared| shared.offset),
+            offset: place.map_or(part.offset + base.offset, |place| place.1),
             is_public: part.is_public && base.access == Access::Public,
             route: [&part.route[..], &[base]].concat(),
         };
-        collect(whole, next, found);
+        collect(shared, next, found);
     }
 }
 
@@ -93,7 +91,10 @@ impl Type {
         self.decoded().subobjects.get_or_init(|| {
             let mut found = Vec::new();
             let whole = Subobject { ty: self, offset: 0, is_public: true, route: Vec::new() };
-            collect(self, whole, &mut found);
+            let listed = self.class().map_or(&[][..], |class| &class.virtual_bases);
+            let measured = (!listed.is_empty()).then(|| super::confirm::virtual_bases(self).ok());
+            let listed = || listed.iter().map(|base| (base.ty, base.offset)).collect();
+            collect(&measured.flatten().unwrap_or_else(listed), whole, &mut found);
             found
         })
     }

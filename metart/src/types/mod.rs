@@ -302,8 +302,7 @@ impl Type {
     /// fields. Zeroed storage, these and its members make a whole object.
     pub fn vtable_pointers(self) -> Result<&'static [VtablePointer]> {
         let found = self.decoded().vtable_pointers.get_or_init(|| {
-            let pointers = itanium::vtable_pointers(self)?;
-            confirm::virtual_bases(self, &pointers).map(|()| pointers)
+            confirm::virtual_bases(self).and_then(|_| itanium::vtable_pointers(self))
         });
         found.as_deref().map_err(Clone::clone)
     }

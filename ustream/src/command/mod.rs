@@ -119,7 +119,7 @@ impl Command {
     fn run(&self, out: &mut impl Write) -> Result<u8> {
         match self {
             Command::Show { file } => {
-                drop(Input::open(file)?.each(|number, graph| show(number, graph, out))?)
+                Input::open(file)?.each(|number, graph| show(number, graph, out))?;
             }
             Command::Json { file } => {
                 let input = Input::open(file)?;
@@ -131,7 +131,7 @@ impl Command {
                     .map_err(output_failed)?;
             }
             Command::Dot { file } => {
-                drop(Input::open(file)?.each(|number, graph| dot::write(number, graph, out))?)
+                Input::open(file)?.each(|number, graph| dot::write(number, graph, out))?;
             }
             Command::Check { file } => {
                 let mut objects = 0;

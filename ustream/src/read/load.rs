@@ -7,6 +7,7 @@
 //! point can be undone.
 
 use super::bind::{entry_type, plan_for};
+use super::buffers::Allocation;
 use super::defaults::{Defaults, data_len};
 use super::places::{Fixup, Held};
 use super::plan::{PlanRef, Plans};
@@ -63,14 +64,6 @@ impl Slot {
     pub fn is(&self, state: u16) -> bool {
         self.state & state != 0
     }
-}
-
-/// The memory of a buffer's entry.
-#[derive(Clone, Copy)]
-pub struct Allocation {
-    pub buffer: &'static Buffer,
-    pub count: usize,
-    pub room: usize,
 }
 
 /// Work that must wait until the values that it reads are whole.

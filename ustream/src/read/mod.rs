@@ -4,6 +4,7 @@
 //! its target as it was if it fails.
 
 mod bind;
+mod buffers;
 mod convert;
 mod defaults;
 mod finish;

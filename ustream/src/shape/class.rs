@@ -181,7 +181,8 @@ impl Member {
 fn vtables(ty: Type) -> Result<Vec<(usize, usize)>> {
     let hidden = match ty.vtable_pointers() {
         Ok(pointers) => return Ok(pointers.iter().map(|it| (it.offset, it.value)).collect()),
-        Err(error) => error,
+        Err(error) if ty.class().is_some_and(|it| it.virtual_bases.is_empty()) => error,
+        Err(error) => return Err(error),
     };
     // A library that hides a vtable still shows it in each object that it constructs.
     let sample = Temporary::by_default(ty).map_err(|_| hidden)?;

@@ -79,8 +79,8 @@ pub fn stamp() -> usize {
     metart::generation() + CODEC_CHANGES.load(Ordering::Acquire)
 }
 
-pub fn set_codec(codec: &'static dyn Codec) {
-    let class = codec.class();
+pub fn set_codec(codec: impl Codec) {
+    let (class, codec) = (codec.class(), leak(codec));
     registry().codecs.insert(class, codec);
     CODEC_CHANGES.fetch_add(1, Ordering::AcqRel);
 }
@@ -89,8 +89,12 @@ fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
     registry().codecs.get(&ty).copied()
 }
 
+/// Keeps a value for good, where a leak checker can see that it is meant to stay.
 fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
+    static KEPT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let value: &'static T = Box::leak(Box::new(value));
+    KEPT.lock().unwrap_or_else(PoisonError::into_inner).push(std::ptr::from_ref(value).addr());
+    value
 }
 
 pub fn has_default_constructor(ty: Type) -> bool {

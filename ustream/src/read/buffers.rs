@@ -1,0 +1,212 @@
+//! Loads buffers: pointers whose elements other fields count.
+//!
+//! Invariant: elements are allocated as the library will free them, and never more of them than the
+//! graph's bytes can fill.
+
+use super::bind::plan_for;
+use super::links::not_whole;
+use super::load::{Check, Loader, state};
+use super::places::Fixup;
+use super::plan::{Job, PlanRef};
+use crate::error::{damaged, error};
+use crate::format::schema::Def;
+use crate::format::wire::HERE;
+use crate::memory::{WORD, set_pointer, zero};
+use crate::shape::{Bound, Buffer, Length, Shape};
+use metart::model::{Allocator, BufferAllocator, Special};
+use metart::{Result, Type};
+
+/// The memory of a buffer's entry.
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub buffer: &'static Buffer,
+    pub count: usize,
+    pub room: usize,
+}
+
+impl Loader<'_> {
+    #[inline(never)]
+    pub unsafe fn buffer(
+        &mut self,
+        buffer: &'static Buffer,
+        shape: &'static Shape,
+        at: *mut u8,
+    ) -> Result<()> {
+        let (id, count, mut spare) = self.input.span()?;
+        if id == 0 {
+            return Ok(());
+        }
+        match (&buffer.length, buffer.capacity) {
+            (Length::Terminated, _) => spare = 1,
+            (_, None) => spare = 0,
+            _ => {}
+        }
+        if self.place(id)?.is_some() {
+            let fixup =
+                Fixup { at, id, pointee: buffer.element(), holder: Some((shape, count, spare)) };
+            return if buffer.is_unique {
+                Err(not_whole(buffer.element().ty))
+            } else {
+                self.fix_later(fixup)
+            };
+        }
+        if self.slot(id)?.plan == 0 {
+            self.allocate_buffer(id, buffer, count, spare)?;
+        }
+        let is_same = |it: &&Allocation| std::ptr::eq(it.buffer, buffer) && it.count == count;
+        let room = self
+            .site
+            .buffers
+            .get(&id)
+            .filter(is_same)
+            .ok_or_else(|| damaged("two buffers share elements"))?
+            .room;
+        if buffer.is_unique {
+            self.claim(id, buffer.element())?;
+        }
+        self.put_off();
+        // SAFETY: the caller vouches for the field.
+        unsafe { self.set_buffer(buffer, at, self.site.slots[id as usize].address, count, room) };
+        Ok(())
+    }
+
+    /// Sets a buffer and the pointers that it implies. Its counts are checked when the load finishes.
+    pub unsafe fn set_buffer(
+        &mut self,
+        buffer: &'static Buffer,
+        at: *mut u8,
+        start: *mut u8,
+        count: usize,
+        room: usize,
+    ) {
+        let nth = |index: usize| start.wrapping_add(index * buffer.element().size);
+        // SAFETY: the caller vouches for the field, and so for its siblings.
+        unsafe {
+            set_pointer(at.add(buffer.offset), start);
+            if let Length::End(end) = buffer.length {
+                set_pointer(at.offset(end), nth(count));
+            }
+            if let Some(Bound::End(end)) = buffer.capacity {
+                set_pointer(at.offset(end), nth(room));
+            }
+        }
+        self.site.checks.push(Check::Length { at, buffer, count, room });
+    }
+
+    fn allocate_buffer(
+        &mut self,
+        id: u32,
+        buffer: &'static Buffer,
+        count: usize,
+        spare: usize,
+    ) -> Result<()> {
+        let (element, number) = (buffer.element(), usize::from(self.slot(id)?.ty));
+        let Def::Sequence(stored) = &self.schema[number].def else {
+            return Err(damaged("a buffer has no elements"));
+        };
+        let claimed = count
+            .checked_mul(self.schema[stored.element].least)
+            .and_then(|it| self.budget.0.checked_sub(it));
+        self.budget.0 = claimed.ok_or_else(|| damaged("a buffer is longer than its graph"))?;
+        // Room to spare has no bytes behind it, so past a budget the capacity shrinks instead.
+        let left = spare.checked_mul(element.size).and_then(|it| self.budget.1.checked_sub(it));
+        self.budget.1 = left.unwrap_or(self.budget.1);
+        let room = count + if left.is_some() { spare } else { 1 };
+        let allocation = Allocation { buffer, count, room };
+        let plan = plan_for(self.schema, self.plans, number, buffer.run);
+        let start = allocation.allocate()?;
+        // SAFETY: there is room for that many elements.
+        unsafe {
+            if !element.is_plain() {
+                start.write_bytes(0, room * element.size);
+            } else if matches!(buffer.length, Length::Terminated) {
+                zero(start.add(count * element.size), element.size);
+            }
+        }
+        if allocation.cookie() > 0 {
+            self.blank_later(element, start.wrapping_add(count * element.size), room - count);
+        }
+        self.site.is_busy = true;
+        self.site.buffers.insert(id, allocation);
+        self.site.slots[id as usize].state |= state::BUFFER;
+        self.assign(id, plan, start);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub unsafe fn buffer_entry(&mut self, id: u32, plan: PlanRef, start: *mut u8) -> Result<()> {
+        let (count, body) = (self.site.buffers[&id].count, plan.body());
+        match &body.job {
+            Job::Elements(job)
+                if job.functors.is_empty() && self.input.varint()? == count + HERE =>
+            {
+                // SAFETY: the buffer has room for that many elements.
+                unsafe { self.row(job.element, start, count, 1) }
+            }
+            _ => Err(damaged("a buffer and its elements disagree")),
+        }
+    }
+}
+
+impl Allocation {
+    /// The bytes before the elements, in which `new[]` keeps their number for `delete[]`.
+    fn cookie(&self) -> usize {
+        let ty = self.buffer.element().ty;
+        let has_destructor = ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
+        let is_kept = self.buffer.allocator == BufferAllocator::NewArray && has_destructor;
+        if is_kept { ty.align().max(WORD) } else { 0 }
+    }
+
+    fn size(&self) -> usize {
+        self.room.saturating_mul(self.buffer.element().size).saturating_add(self.cookie())
+    }
+
+    /// The element type, if its own `operator new` serves.
+    fn own(&self) -> Option<Type> {
+        let ty = self.buffer.element().ty;
+        let is_own = matches!(ty.def().lifecycle.allocator, Allocator::Own { .. });
+        Some(ty).filter(|_| is_own && self.buffer.allocator != BufferAllocator::Malloc)
+    }
+
+    fn allocate(&self) -> Result<*mut u8> {
+        let (ty, size, cookie) = (self.buffer.element().ty, self.size(), self.cookie());
+        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        // SAFETY: the allocators take any size, and the cookie lies inside what they give.
+        unsafe {
+            let memory: *mut u8 = match (self.own(), self.buffer.allocator) {
+                (Some(ty), _) => ty.allocate_bytes(size, is_array)?.as_ptr(),
+                (None, BufferAllocator::Malloc) if ty.align() <= 16 => {
+                    libc::malloc(size.max(1)).cast()
+                }
+                (None, BufferAllocator::Malloc) => {
+                    libc::aligned_alloc(ty.align(), size.max(ty.align())).cast()
+                }
+                (None, _) => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
+            };
+            if memory.is_null() {
+                return Err(error!(OutOfMemory, "no memory for {} of `{ty}`", self.room));
+            }
+            if cookie > 0 {
+                memory.add(cookie - WORD).cast::<usize>().write(self.room * ty.flattened().1);
+            }
+            Ok(memory.add(cookie))
+        }
+    }
+
+    /// # Safety
+    /// `start` came from [`Allocation::allocate`], and holds nothing that is live.
+    pub unsafe fn free(&self, start: *mut u8) {
+        let (ty, memory) = (self.buffer.element().ty, start.wrapping_sub(self.cookie()));
+        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        // SAFETY: the memory goes back to the allocator that gave it.
+        unsafe {
+            match (self.own(), self.buffer.allocator, ty.heap()) {
+                (Some(ty), ..) => ty.deallocate_bytes(memory, self.size(), is_array),
+                (None, BufferAllocator::Malloc, _) => libc::free(memory.cast()),
+                (None, _, heap) => {
+                    heap.iter().for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array))
+                }
+            }
+        }
+    }
+}
