@@ -64,7 +64,7 @@ fn declarations_read_as_in_cpp() {
         std::vector<int> numbers = {4, 5}; numbers.push_back(6); numbers[0] = (int)1.9
         assert numbers == {1, 5, 6}
         int i = 5; j = i++; assert i == 6 && j == 5
-        Animal* none; assert !none && !dynamic_cast<Lion*>(new Animal("x")) && zoo.Animal.living() == 0
+        Animal* none; assert !none && !dynamic_cast<Lion*>(new Animal(\"x\")) && zoo.Animal.living() == 0
         7 / 2; sizeof(Point)
         => 3
         => 8",
