@@ -4,6 +4,7 @@ use super::Handle;
 use super::handle::pointee_address;
 use super::profile::Profile;
 use crate::error::error;
+use crate::standard::Container;
 use crate::{Arg, Error, Method, Result, Type, container};
 use std::cell::Cell;
 use std::hash::BuildHasher;
@@ -20,7 +21,8 @@ pub(super) enum Step {
     Part(usize),
     /// To memory that the value may own, while the value stays at this address.
     Beyond(*mut u8),
-    Index(usize),
+    /// To an element, with the adapter of its container if that has one.
+    Index(usize, Option<Container>),
     /// To the element of a list, a set or a map that stays at its address until it is removed.
     Node(Cell<Census>),
     /// To what a `unique_ptr` owns, while it holds this address.
@@ -28,11 +30,7 @@ pub(super) enum Step {
     /// To what an `optional` or a `variant` holds.
     Held,
     /// To an element of a container of the library's own.
-    Subscript {
-        size: Method,
-        subscript: Method,
-        index: usize,
-    },
+    Subscript { size: Method, subscript: Method, index: usize },
 }
 
 pub(super) struct Anchor {
@@ -124,7 +122,9 @@ impl Anchor {
         let found = match &self.step {
             Step::Part(offset) => Some(parent.address().wrapping_add(*offset)),
             Step::Beyond(address) => (parent.address() == *address).then_some(last),
-            Step::Index(index) => container::nth(parent, *index).ok().map(|it| it.address()),
+            // SAFETY: the parent is a live container of the adapter's type.
+            Step::Index(index, Some(it)) => unsafe { it.at(parent.address(), *index) }.ok(),
+            Step::Index(index, None) => container::nth(parent, *index).ok().map(|it| it.address()),
             Step::Node(known) => {
                 let now = Census::of(parent)?;
                 let is_there = now == known.get()

@@ -171,6 +171,17 @@ pub fn result_of(this: &Handle, value: Value<'static>) -> Result<Handle> {
     Ok(Sources { this: Some((this, this.arg()?)), operands: &[] }.result(value))
 }
 
+/// The same for a pointer or a reference to an object, which it gives as its dynamic class.
+///
+/// # Safety
+/// The pointer is valid.
+#[inline]
+pub unsafe fn object_of(this: &Handle, result: Arg) -> Result<Handle> {
+    // SAFETY: passed on from the caller.
+    let object = unsafe { Arg::place(result.ty(), result.address(), result.is_const()) };
+    Ok(this.related(&this.arg()?, object.most_derived()))
+}
+
 /// Calls a method on `this`, or with none a constructor or a static or free function. `names` name
 /// the last of the operands.
 ///

@@ -7,7 +7,7 @@ use super::profile::{Profile, has_nodes};
 use super::{Handle, Operand, call};
 use crate::error::error;
 use crate::model::{Custody, Walks};
-use crate::standard::Adapter;
+use crate::standard::{Adapter, Container};
 use crate::{Arg, Field, Form, Klass, Member, Method, Number, Result, Type, container};
 use std::cell::Cell;
 
@@ -28,6 +28,13 @@ pub enum Edit<'a> {
 
 fn index_of(key: &Operand) -> Option<i128> {
     key.arg().number().and_then(Number::to_integer)
+}
+
+fn adapter_of(ty: Type) -> Option<Container> {
+    match ty.adapter()? {
+        Adapter::Container(container) => Some(container),
+        _ => None,
+    }
 }
 
 /// The type of a container's elements, or else its own.
@@ -64,7 +71,7 @@ impl Handle {
         Ok(match container.ty().subobjects().iter().any(|it| has_nodes(it.ty)) {
             _ if inside < container.ty().size() => self.part(container, element),
             true => self.reached(element, Some(Step::Node(Cell::new(Census::of(*container)?)))),
-            false => self.reached(element, Some(Step::Index(index))),
+            false => self.reached(element, Some(Step::Index(index, adapter_of(container.ty())))),
         })
     }
 
@@ -177,14 +184,16 @@ impl Handle {
             if let Some(subscript) = object.own_method("operator[]").filter(|it| is_own(*it)) {
                 return self.subscript(subscript, key);
             }
-            let found = container::at(object, key.arg())?;
-            match container::is_map(object) {
-                Some(true) => {
-                    let pair = container::find(object, key.arg())?.unwrap_or(found);
-                    Ok(self.element(&object, 0, pair)?.part(&pair, found))
-                }
-                _ => self.element(&object, index_of(key).unwrap_or(0) as usize, found),
+            if container::is_map(object) == Some(true)
+                && let Some(pair) = container::find(object, key.arg())?
+            {
+                return Ok(self.element(&object, 0, pair)?.part(&pair, container::nth(pair, 1)?));
             }
+            self.element(
+                &object,
+                index_of(key).unwrap_or(0) as usize,
+                container::at(object, key.arg())?,
+            )
         }
     }
 

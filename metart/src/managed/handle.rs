@@ -114,6 +114,13 @@ impl Handle {
         }
     }
 
+    /// The same, if the value has this shape as an operand.
+    #[inline(always)]
+    pub fn argument_if(&self, shape: &Shape) -> Option<*mut u8> {
+        let is_same = self.offered(self.arg.get()).shape.same(shape);
+        is_same.then(|| self.address_if(&self.shape()))?
+    }
+
     /// [`Handle::fixed`] as an argument, for a call that [`super::needs`] no rules.
     #[inline(always)]
     pub fn fixed_argument(&self) -> Option<Arg<'_>> {

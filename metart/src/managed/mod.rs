@@ -24,7 +24,7 @@ mod profile;
 mod results;
 mod signs;
 
-pub use call::{Needs, call, call_selected, needs, result_of};
+pub use call::{Needs, call, call_selected, needs, object_of, result_of};
 pub use containers::Edit;
 pub use handle::Handle;
 pub use operand::Operand;

@@ -1,0 +1,65 @@
+"""Any C++ library as native Python objects, with no bindings written.
+
+>>> box2d = metart.build("box2d/box2d.h", libraries=["box2d"])
+>>> world = box2d.b2World(box2d.b2Vec2(0, -10))
+"""
+
+# Importing must stay quick, so `typing`, `enum` and the like wait until something needs them.
+from __future__ import annotations
+
+from . import _pickling  # noqa: F401  (teaches pickle about classes)
+from ._errors import BuildError, CppError, Error, StreamError
+from ._library import Library, Namespace, load
+from ._native import (
+    Object,
+    Out,
+    __version__,
+    address,
+    cast,
+    dumps,
+    equal,
+    loads,
+    owns,
+    without_gil,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._build import build
+    from ._views import MapView, Pointer, SequenceView, SetView
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'metart' has no attribute {name!r}")
+        home = "_build" if name == "build" else "_views"
+        return getattr(__import__(home, globals(), level=1), name)
+
+    def __dir__():
+        return __all__
+
+
+__all__ = [
+    "BuildError",
+    "CppError",
+    "Error",
+    "Library",
+    "MapView",
+    "Namespace",
+    "Object",
+    "Out",
+    "Pointer",
+    "SequenceView",
+    "SetView",
+    "StreamError",
+    "__version__",
+    "address",
+    "build",
+    "cast",
+    "dumps",
+    "equal",
+    "load",
+    "loads",
+    "owns",
+    "without_gil",
+]

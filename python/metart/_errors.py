@@ -1,0 +1,91 @@
+"""The exceptions. Each one raised is a `metart.Error`, and the built-in exception that fits."""
+
+from __future__ import annotations
+
+
+class Error(Exception):
+    """The base of everything that metart raises."""
+
+    __module__ = "metart"
+
+
+class BuildError(Error):
+    """`metart.build` failed. The message holds what metagen and the compiler said."""
+
+    __module__ = "metart"
+
+
+class StreamError(Error, ValueError):
+    """An object cannot be saved, or bytes cannot be loaded."""
+
+    __module__ = "metart"
+
+
+class CppError(Error):
+    """The library threw a C++ exception."""
+
+    __module__ = "metart"
+
+    def __init__(self, type_name: str, bases: list[str], what: str | None) -> None:
+        super().__init__(type_name if what is None else what)
+        self.type_name = type_name
+        """The C++ type that was thrown."""
+        self.bases = bases
+        """The names of its bases, nearest first."""
+        self.what = what
+        """Its `what()`, if it has one."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return thrown, (self.type_name, self.bases, self.what)
+
+
+class MismatchError(Error, TypeError):
+    """The arguments or the object do not fit, or C++ would not allow it."""
+
+
+class RangeError(Error, OverflowError, ValueError):
+    """A value does not fit the type that it is meant for."""
+
+
+class NotFoundError(Error, AttributeError):
+    """Nothing has that name."""
+
+
+class BoundsError(Error, IndexError):
+    """A container has no such element."""
+
+
+class GoneError(Error, ReferenceError):
+    """A pointer is null, or the element that a view showed is gone."""
+
+
+class PinnedError(Error, BufferError):
+    """A container cannot change size while its memory is lent out."""
+
+
+class ModuleError(Error, ImportError):
+    """A module cannot be loaded."""
+
+
+_FITTING: dict[str, type[Exception]] = {
+    "std::bad_alloc": MemoryError,
+    "std::bad_cast": TypeError,
+    "std::domain_error": ValueError,
+    "std::invalid_argument": ValueError,
+    "std::length_error": ValueError,
+    "std::out_of_range": IndexError,
+    "std::overflow_error": OverflowError,
+    "std::range_error": ValueError,
+    "std::system_error": OSError,
+    "std::underflow_error": ArithmeticError,
+}
+_classes: dict[str, type[CppError]] = {}
+
+
+def thrown(type_name: str, bases: list[str], what: str | None) -> CppError:
+    """The exception for a C++ one. Its class has the C++ name, which a traceback then shows."""
+    if type_name not in _classes:
+        fitting = (_FITTING[name] for name in (type_name, *bases) if name in _FITTING)
+        parents = (CppError, next(fitting, RuntimeError))
+        _classes[type_name] = type(type_name, parents, {"__module__": "builtins"})
+    return _classes[type_name](type_name, bases, what)

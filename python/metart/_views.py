@@ -1,0 +1,226 @@
+"""Live views of the containers and pointers that C++ objects hold."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, MutableMapping, MutableSequence, MutableSet
+from typing import Any, TypeVar, overload
+
+from . import _native
+from ._errors import BoundsError, MismatchError, RangeError
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+def _detached(key: T) -> T:
+    """A key that outlives its element."""
+    kept: T = _native.clone(key, False) if isinstance(key, _native.Object) else key
+    return kept
+
+
+class _View(_native.Object):
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+
+    def __len__(self) -> int:
+        return _native.length(self)
+
+    def clear(self) -> None:
+        _native.clear(self)
+
+    def _has(self, key: object) -> bool:
+        try:
+            return _native.contains(self, key)
+        except (MismatchError, RangeError):
+            return False
+
+
+class SequenceView(_View, MutableSequence[T]):
+    """A `std::vector`, another sequence or an array, which acts as a list."""
+
+    __module__ = "metart"
+    __slots__ = ()
+
+    def _position(self, index: int) -> int:
+        position = operator.index(index)
+        if position < 0 and (position := position + len(self)) < 0:
+            raise BoundsError(f"index {index} is before the first of {len(self)} elements")
+        return position
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if type(index) is int and index >= 0:
+            return _native.item(self, index)
+        if isinstance(index, slice):
+            return [_native.item(self, at) for at in range(len(self))[index]]
+        return _native.item(self, self._position(index))
+
+    def __setitem__(self, index: int | slice, value: Any) -> None:
+        if isinstance(index, slice):
+            items = list(self)
+            items[index] = value
+            _native.assign(self, items)
+        else:
+            _native.set_item(self, self._position(index), value)
+
+    def __delitem__(self, index: int | slice) -> None:
+        doomed = range(len(self))[index] if isinstance(index, slice) else [self._position(index)]
+        for at in sorted(doomed, reverse=True):
+            _native.erase(self, at)
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(_native.elements(self))
+
+    def __reversed__(self) -> Iterator[T]:
+        return iter(_native.elements(self)[::-1])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, list | tuple | SequenceView):
+            return NotImplemented
+        return list(self) == list(other)
+
+    def __add__(self, other: Iterable[T]) -> list[T]:
+        return [*self, *other]
+
+    def __repr__(self) -> str:
+        return repr(list(self)) if len(self) <= 100 else super().__repr__()
+
+    def insert(self, index: int, value: T) -> None:
+        _native.insert(self, slice(index, None).indices(len(self))[0], value)
+
+    def append(self, value: T) -> None:
+        _native.insert(self, None, value)
+
+    def pop(self, index: int = -1) -> T:
+        taken: T = _native.take(self, self._position(index))
+        return taken
+
+    # An element is a view of its place, so these two cannot swap elements one by one.
+    def reverse(self) -> None:
+        _native.assign(self, list(self)[::-1])
+
+    def sort(self, *, key: Any = None, reverse: bool = False) -> None:
+        _native.assign(self, sorted(self, key=key, reverse=reverse))
+
+
+class NumberView(SequenceView[T], _native.Contiguous):
+    """A sequence of numbers that lie side by side, which NumPy can use in place."""
+
+    __slots__ = ()
+
+
+class MapView(_View, MutableMapping[K, T]):
+    """A `std::map` or `std::unordered_map`, which acts as a dict."""
+
+    __module__ = "metart"
+    __slots__ = ()
+    __eq__ = MutableMapping.__eq__
+
+    def __contains__(self, key: object) -> bool:
+        return self._has(key)
+
+    def _known(self, key: K) -> K:
+        if key not in self:
+            raise KeyError(key)
+        return key
+
+    def __getitem__(self, key: K) -> T:
+        try:
+            value: T = _native.item(self, key)
+        except (BoundsError, MismatchError, RangeError):
+            raise KeyError(key) from None
+        return value
+
+    def __setitem__(self, key: K, value: T) -> None:
+        _native.set_item(self, key, value)
+
+    def __delitem__(self, key: K) -> None:
+        _native.erase(self, self._known(key))
+
+    def __iter__(self) -> Iterator[K]:
+        return (key for key, _ in _native.elements(self))
+
+    def __repr__(self) -> str:
+        if len(self) > 100:
+            return super().__repr__()
+        return "{" + ", ".join(f"{k!r}: {v!r}" for k, v in _native.elements(self)) + "}"
+
+    def pop(self, key: K, *default: Any) -> Any:
+        if default and key not in self:
+            return default[0]
+        return _native.take(self, self._known(key))
+
+    def popitem(self) -> tuple[K, T]:
+        for key in self:
+            kept = _detached(key)
+            return kept, self.pop(kept)
+        raise KeyError("the map is empty")
+
+
+class SetView(_View, MutableSet[T]):
+    """A `std::set` or `std::unordered_set`, which acts as a set."""
+
+    __module__ = "metart"
+    __slots__ = ()
+    __eq__ = MutableSet.__eq__
+
+    @classmethod
+    def _from_iterable(cls, items: Iterable[K]) -> set[K]:
+        return set(items)
+
+    def __contains__(self, value: object) -> bool:
+        return self._has(value)
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(_native.elements(self))
+
+    def __repr__(self) -> str:
+        return f"{{{repr(list(self))[1:-1]}}}" if 0 < len(self) <= 100 else super().__repr__()
+
+    def add(self, value: T) -> None:
+        _native.insert(self, None, value)
+
+    def discard(self, value: T) -> None:
+        if value in self:
+            _native.erase(self, value)
+
+    def pop(self) -> T:
+        for value in self:
+            kept = _detached(value)
+            self.discard(kept)
+            return kept
+        raise KeyError("the set is empty")
+
+
+class Pointer(_native.Object):
+    """A pointer to something other than a class or a text. It can be passed back to C++.
+
+    As in C++, nothing checks an index.
+    """
+
+    __module__ = "metart"
+    __slots__ = ()
+    __iter__ = None
+
+    @property
+    def value(self) -> Any:
+        """What it points to."""
+        return self[0]
+
+    @value.setter
+    def value(self, value: object) -> None:
+        self[0] = value
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return _native.item(self, index)
+        if index.stop is None:
+            raise BoundsError("a pointer does not know its length: give the slice an end")
+        return [self[at] for at in range(index.start or 0, index.stop, index.step or 1)]
+
+    def __setitem__(self, index: int, value: object) -> None:
+        _native.set_item(self, index, value)

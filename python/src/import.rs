@@ -1,0 +1,168 @@
+//! The memory of NumPy arrays, `bytearray`s and `ctypes` values, as arguments.
+
+use crate::arguments::bare;
+use crate::builtins;
+use crate::errors::raised;
+use metart::managed::Handle;
+use metart::model::{Repr, Scalar, SequenceFamily, StandardKind};
+use metart::{Arg, Number, Type, container};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use std::ffi::CStr;
+
+/// The letter of the `struct` module for each scalar that has one.
+pub const FORMATS: &[(&CStr, Scalar)] = &[
+    (c"?", Scalar::Bool),
+    (c"c", Scalar::Char),
+    (c"b", Scalar::SignedChar),
+    (c"B", Scalar::UnsignedChar),
+    (c"h", Scalar::Short),
+    (c"H", Scalar::UnsignedShort),
+    (c"i", Scalar::Int),
+    (c"I", Scalar::UnsignedInt),
+    (c"l", Scalar::Long),
+    (c"L", Scalar::UnsignedLong),
+    (c"q", Scalar::LongLong),
+    (c"Q", Scalar::UnsignedLongLong),
+    (c"f", Scalar::Float),
+    (c"d", Scalar::Double),
+    (c"g", Scalar::LongDouble),
+];
+
+/// The `std::vector` that a parameter takes a temporary of, and its element.
+fn vector_parameter(param: Type) -> Option<(Type, Type)> {
+    match bare(param).standard().filter(|_| crate::out::written_type(param).is_none())?.kind {
+        StandardKind::Sequence { family: SequenceFamily::Vector, element, .. } => {
+            Some((bare(param), element))
+        }
+        _ => None,
+    }
+}
+
+/// A vector of so many zeros, and the address of the first.
+fn new_vector(ty: Type, len: usize) -> metart::Result<(Handle, *mut u8)> {
+    let vector = Handle::blank(ty)?;
+    // SAFETY: nothing else knows the vector.
+    unsafe { container::resize(vector.arg()?, len) }?;
+    let first = container::contiguous(vector.arg()?).map_or(std::ptr::null_mut(), |run| run.first);
+    Ok((vector, first))
+}
+
+/// The items as a vector, if all of the types are that one vector and each item plainly fits it.
+pub fn vector_of_numbers(items: &[Bound<PyAny>], types: &[Type]) -> metart::Result<Option<Handle>> {
+    let found = types.first().and_then(|&it| vector_parameter(it));
+    let found = found.filter(|_| types.iter().all(|&it| vector_parameter(it) == found));
+    let Some((ty, scalar)) = found.and_then(|(ty, element)| Some((ty, element.scalar()?))) else {
+        return Ok(None);
+    };
+    let (vector, first) = new_vector(ty, items.len())?;
+    // SAFETY: the vector has a scalar for each item.
+    let store = |(at, item): (usize, &Bound<PyAny>)| unsafe {
+        builtins::store(scalar, first.add(at * scalar.size()), item.as_ptr())
+    };
+    Ok(items.iter().enumerate().try_for_each(store).map(|()| vector))
+}
+
+/// Memory that a Python object lends, and may not move meanwhile.
+pub struct Buffer(Box<ffi::Py_buffer>);
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the view is filled, and whatever drops a handle holds the GIL.
+        unsafe { ffi::PyBuffer_Release(&mut *self.0) }
+    }
+}
+
+impl Buffer {
+    pub fn of(value: &Bound<PyAny>) -> Option<Buffer> {
+        let mut view = Box::new(ffi::Py_buffer::new());
+        // SAFETY: the view is boxed, so it stays where the exporter saw it.
+        unsafe {
+            if ffi::PyObject_CheckBuffer(value.as_ptr()) == 0 {
+                return None;
+            }
+            if ffi::PyObject_GetBuffer(value.as_ptr(), &mut *view, ffi::PyBUF_FULL_RO) != 0 {
+                ffi::PyErr_Clear();
+                return None;
+            }
+        }
+        Some(Buffer(view))
+    }
+
+    fn scalar(&self) -> Option<Scalar> {
+        // SAFETY: a format is a C string that lives as long as the view.
+        let format =
+            unsafe { if self.0.format.is_null() { c"B" } else { CStr::from_ptr(self.0.format) } };
+        let ([letter] | [b'@' | b'=' | b'<', letter]) = format.to_bytes() else { return None };
+        let scalar = FORMATS.iter().find(|(known, _)| known.to_bytes() == [*letter])?.1;
+        (scalar.size() == self.0.itemsize as usize).then_some(scalar)
+    }
+
+    /// Whether its items are values of `ty`.
+    fn holds(&self, ty: Type) -> bool {
+        let is_byte = |it: Scalar| it.size() == 1 && it != Scalar::Bool;
+        self.scalar().zip(ty.scalar()).is_some_and(|(ours, theirs)| {
+            (ours.repr(), ours.size()) == (theirs.repr(), theirs.size())
+                || (is_byte(ours) && is_byte(theirs) && [ours, theirs].contains(&Scalar::Char))
+        })
+    }
+
+    fn is_packed(&self) -> bool {
+        // SAFETY: the view is filled.
+        unsafe { ffi::PyBuffer_IsContiguous(&*self.0, b'C' as _) != 0 }
+    }
+
+    /// The value of a NumPy scalar.
+    pub fn number(&self) -> Option<Arg<'static>> {
+        let scalar = self.scalar().filter(|_| self.0.ndim == 0 && self.0.readonly != 0)?;
+        // SAFETY: the memory holds one such scalar.
+        let number = unsafe { Number::read(scalar, self.0.buf.cast()) };
+        match scalar.repr() {
+            Repr::Float => Some(Arg::real(number.to_f64())),
+            Repr::Bool => number.to_integer().map(|it| Arg::from(it != 0)),
+            _ => number.to_integer().map(Arg::integer),
+        }
+    }
+
+    /// A copy in a `std::vector`, if one of the types is that, with these very elements.
+    pub fn to_vector(&self, types: &[Type]) -> metart::Result<Option<Handle>> {
+        let found = types.iter().filter_map(|&it| vector_parameter(it)).find(|it| self.holds(it.1));
+        let Some((ty, _)) = found.filter(|_| self.0.ndim == 1 && self.is_packed()) else {
+            return Ok(None);
+        };
+        let (vector, first) = new_vector(ty, (self.0.len / self.0.itemsize) as usize)?;
+        // SAFETY: the vector is new, and has as many bytes as the buffer.
+        unsafe { first.copy_from_nonoverlapping(self.0.buf.cast(), self.0.len as usize) };
+        Ok(Some(vector))
+    }
+
+    /// Its memory as a pointer, if one of the types wants that; one `ctypes` number as a variable.
+    pub fn lend(self, types: &[Type]) -> PyResult<Option<Handle>> {
+        let (first, is_const) = (self.0.buf.cast::<u8>(), self.0.readonly != 0);
+        let targets: Vec<_> = types.iter().filter_map(|&it| bare(it).pointee()).collect();
+        let is_usable =
+            |ty: Type| self.is_packed() && first.addr().is_multiple_of(ty.align().max(1));
+        let exact = targets.iter().find(|it| self.holds(it.ty) && is_usable(it.ty));
+        let target = exact.or(targets.iter().find(|it| it.ty == Type::VOID && self.is_packed()));
+        let arg = match (target, self.scalar()) {
+            (Some(target), _) => Arg::pointer(target.ty, first, is_const),
+            (None, Some(scalar)) if self.0.ndim == 0 => {
+                let ty = types.iter().map(|&it| bare(it)).find(|&it| self.holds(it));
+                // SAFETY: the memory holds one such scalar.
+                unsafe { Arg::place(ty.unwrap_or(Type::of_scalar(scalar)), first, is_const) }
+            }
+            _ => match targets.iter().find(|it| !it.is_const && it.ty.scalar().is_some()) {
+                Some(target) if targets.len() == types.len() => {
+                    return Err(raised!(
+                        Mismatch,
+                        "the callee may write to it, so the array must be contiguous and hold `{}`",
+                        target.ty
+                    ));
+                }
+                _ => return Ok(None),
+            },
+        };
+        // SAFETY: the memory stays until the view is released.
+        Ok(Some(unsafe { Handle::lent(arg, Box::new(self)) }))
+    }
+}

@@ -1,0 +1,175 @@
+//! C++ operators, members or not, as special methods.
+
+use crate::arguments::{self, Arena};
+use crate::errors::{OrRaise, raised};
+use crate::function::{Function, Target};
+use crate::invoke::{self, Manner};
+use crate::raw::{self, Arguments};
+use crate::recipe::Recipes;
+use crate::results;
+use metagen::emit::pyi::names::{self, Role};
+use metart::managed::{self, Handle, Operand};
+use metart::model::{is_operator, unqualified};
+use metart::{Arg, Klass, Live, Member, Method, Shape, SymbolKind};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
+
+type Overload = &'static metart::model::Function<Live>;
+/// An overload set, and whether it is a member of the first operand.
+type Found = Option<(Method, bool)>;
+
+#[derive(Clone, Default)]
+pub struct Operator {
+    pub name: &'static str,
+    pub overloads: Vec<Overload>,
+    role: Option<Role>,
+    /// Python gives the right operand first.
+    is_reflected: bool,
+    /// For an operator whose operands or result are not as Python has them.
+    indirect: Rc<Recipes>,
+    known: RefCell<Vec<([Shape; 2], Found)>>,
+}
+
+impl Operator {
+    fn find(&self, operands: &[Bound<PyAny>]) -> PyResult<Found> {
+        let plain = operands
+            .first()
+            .and_then(arguments::plain)
+            .zip(operands.last().and_then(arguments::plain));
+        let shapes = plain.map(|(first, last)| [first.shape(), last.shape()]);
+        if let Some(known) = self.known.borrow().iter().find(|it| Some(it.0) == shapes) {
+            return Ok(known.1);
+        }
+        let arena = Arena::default();
+        let converted: PyResult<Vec<_>> =
+            operands.iter().map(|it| arena.operand(it, &Vec::new)).collect();
+        let converted = match converted {
+            Err(error)
+                if error.is_instance_of::<pyo3::exceptions::PyTypeError>(operands[0].py()) =>
+            {
+                return Ok(None);
+            }
+            converted => converted?,
+        };
+        let found =
+            metart::operator(self.name, &converted.iter().map(Operand::arg).collect::<Vec<_>>());
+        self.known.borrow_mut().extend(shapes.map(|shapes| (shapes, found)));
+        Ok(found)
+    }
+
+    pub fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: Arguments<'_, 'py>,
+        recipes: &Recipes,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let swapped;
+        let operands = match (arguments.values, self.role) {
+            ([_], Some(Role::Unary)) => arguments.values,
+            // `None` would convert to a null `const char*`, which few constructors survive.
+            ([_, right], Some(Role::Comparison)) if right.is_none() => &[],
+            ([right, left], _) if self.is_reflected => {
+                swapped = [left.clone(), right.clone()];
+                &swapped[..]
+            }
+            ([_, _], _) => arguments.values,
+            _ => return Err(raised!(Mismatch, "`{}` takes other operands", self.name)),
+        };
+        let is_in_place = self.role == Some(Role::InPlace);
+        let recipes = if self.is_reflected || is_in_place { &self.indirect } else { recipes };
+        let finish = |result| if is_in_place { operands[0].clone() } else { result };
+        // SAFETY: a `Bound` is a pointer to a live object, and a recipe gives a new reference.
+        unsafe {
+            if let Some(result) = recipes.run(operands.as_ptr().cast(), operands.len()) {
+                return raw::owned(py, result).map(finish);
+            }
+        }
+        let found = if operands.is_empty() { None } else { self.find(operands)? };
+        let (method, this, rest) = match found {
+            Some((method, true)) => (method, operands.first(), &operands[1..]),
+            Some((method, false)) => (method, None, operands),
+            None if self.role == Some(Role::Unary) => {
+                return Err(raised!(Mismatch, "no `{}` takes this object", self.name));
+            }
+            None => return Ok(py.NotImplemented().into_bound(py)),
+        };
+        let result =
+            invoke::call(py, method, this, Arguments::positional(rest), Manner::Learning(recipes))?;
+        results::to_python(py, result).map(finish)
+    }
+}
+
+/// Applies an operator to handles.
+pub fn operate(name: &str, handles: &[&Handle]) -> PyResult<Handle> {
+    let operands: Vec<_> =
+        handles.iter().map(|it| it.operand()).collect::<Result<_, _>>().or_raise()?;
+    let args: Vec<Arg> = operands.iter().map(Operand::arg).collect();
+    let (method, is_member) = metart::operator(name, &args)
+        .ok_or_else(|| raised!(Mismatch, "a `{}` has no `{name}`", handles[0].ty()))?;
+    // SAFETY: the user vouches.
+    unsafe {
+        managed::call(
+            method,
+            is_member.then_some(handles[0]),
+            &operands[usize::from(is_member)..],
+            &[],
+        )
+    }
+    .or_raise()
+}
+
+/// The free operators of all modules.
+fn free_operators() -> Vec<Overload> {
+    static KNOWN: Mutex<(usize, Vec<Overload>)> = Mutex::new((0, Vec::new()));
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if known.0 != metart::generation() {
+        let names = metart::names(SymbolKind::Function)
+            .into_iter()
+            .filter(|name| is_operator(unqualified(name)));
+        let sets = names.filter_map(|name| metart::get_function(name).ok());
+        *known = (metart::generation(), sets.flat_map(Method::functions).collect());
+    }
+    known.1.clone()
+}
+
+/// Adds the special method of each operator that takes the class.
+pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
+    let mut found = BTreeMap::<String, Operator>::new();
+    let mut add = |overload: Overload, operands: usize, position: usize| {
+        let name = unqualified(&overload.name);
+        let Some(operator) = names::operator(name, operands).filter(|_| !overload.is_deleted)
+        else {
+            return;
+        };
+        let is_reflected = position == 1;
+        if !is_reflected || operator.role == Role::Arithmetic {
+            let special = format!("__{}{}__", if is_reflected { "r" } else { "" }, operator.stem);
+            let fresh = || Operator {
+                name,
+                role: Some(operator.role),
+                is_reflected,
+                ..Operator::default()
+            };
+            found.entry(special).or_insert_with(fresh).overloads.push(overload);
+        }
+    };
+    for name in class.member_names().into_iter().filter(|name| is_operator(name)) {
+        if let Ok(Some(Member::Method(method))) = class.find_member(name) {
+            method.functions().for_each(|it| add(it, it.params.len() + 1, 0));
+        }
+    }
+    for overload in free_operators() {
+        for (position, param) in overload.params.iter().enumerate() {
+            if class.ty().is_a(arguments::bare(param.ty)) {
+                add(overload, overload.params.len(), position);
+            }
+        }
+    }
+    found.into_iter().try_for_each(|(special, operator)| {
+        members.set_item(special, Function::new(members.py(), Target::Operator(operator))?)
+    })
+}

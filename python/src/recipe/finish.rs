@@ -1,0 +1,135 @@
+//! Enters the library, and makes the Python value of what it returns.
+//!
+//! # Safety
+//! Each unsafe function needs the GIL, parameters that were filled as the outline says, and the user's
+//! word for the call. It gives a new reference, or null with an exception set.
+
+use crate::errors::OrRaise;
+use crate::{builtins, class, enums, instance, raw, results};
+use metart::managed::{self, Handle, Needs};
+use metart::model::Scalar;
+use metart::{Error, Form, Outline};
+use pyo3::ffi::{PyObject, PyTypeObject};
+use pyo3::prelude::*;
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+
+/// What becomes of the result.
+#[derive(Clone, Copy)]
+pub enum Finish {
+    /// A number, or nothing.
+    Number(Option<Scalar>),
+    /// A new object of this Python class.
+    Made(*mut PyTypeObject),
+    Enum,
+    CString,
+    Value,
+    /// A pointer or a reference to an object, which depends on the receiver.
+    TiedObject,
+    TiedValue,
+}
+
+/// One call, ready to be made.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub outline: &'a Outline,
+    pub this: Option<&'a Handle>,
+    pub address: *mut u8,
+    pub argv: &'a [*mut u8],
+}
+
+#[cold]
+pub unsafe fn raise(error: Error) -> *mut PyObject {
+    // SAFETY: see the module.
+    unsafe { raw::slot(null_mut(), |_| Err(error).or_raise()) }
+}
+
+impl Finish {
+    pub fn of(py: Python, outline: &Outline, needs: Needs) -> Option<Finish> {
+        let (ty, form) = (outline.result.ty, outline.result.form);
+        Some(match (needs, form, ty.scalar()) {
+            (Needs::Rules, ..) => return None,
+            (Needs::Receiver, ..) if ty.class().is_some() && !outline.makes_object => {
+                Finish::TiedObject
+            }
+            (Needs::Receiver, ..) => Finish::TiedValue,
+            (_, Form::Void, _) => Finish::Number(None),
+            (_, Form::Immediate, Some(scalar)) if builtins::is_common(scalar) => {
+                Finish::Number(Some(scalar))
+            }
+            (_, Form::Immediate, None) => Finish::Enum,
+            (_, Form::Pointer, Some(Scalar::Char)) => Finish::CString,
+            _ if outline.makes_object && ty.class().is_some() => {
+                Finish::Made(class::type_for(py, ty).ok()?.as_type_ptr())
+            }
+            _ => Finish::Value,
+        })
+    }
+
+    #[inline(always)]
+    pub unsafe fn run(self, call: Call) -> *mut PyObject {
+        // SAFETY: see the module.
+        unsafe {
+            match self {
+                Finish::Number(scalar) => call.for_number(scalar),
+                Finish::Made(class) => match call.outline.invoke(call.address, call.argv) {
+                    Ok(made) => instance::allocate(class, Handle::new(made)),
+                    Err(error) => raise(error),
+                },
+                _ => self.run_for_value(call),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_for_value(self, call: Call) -> *mut PyObject {
+        // SAFETY: see the module. A pointer that the library returns is null or valid.
+        unsafe {
+            raw::slot(null_mut(), |py| {
+                let value = call.outline.invoke(call.address, call.argv).or_raise()?;
+                let (ty, address) = (value.ty(), value.address());
+                match (self, call.this, value.as_arg().number().and_then(|it| it.to_integer())) {
+                    (Finish::Enum, _, Some(number)) => enums::member(py, ty, number),
+                    (Finish::CString | Finish::TiedObject, ..) if address.is_null() => {
+                        Ok(py.None().into_bound(py))
+                    }
+                    (Finish::CString, ..) => {
+                        results::text(py, CStr::from_ptr(address.cast()).to_bytes())
+                    }
+                    (Finish::TiedObject, Some(this), _) => {
+                        class::instance(py, managed::object_of(this, value.as_arg()).or_raise()?)
+                    }
+                    (Finish::TiedValue, Some(this), _) => {
+                        results::to_python(py, managed::result_of(this, value).or_raise()?)
+                    }
+                    _ => results::to_python(py, Handle::new(value)),
+                }
+                .map(Bound::into_ptr)
+            })
+        }
+    }
+}
+
+impl Call<'_> {
+    #[inline(always)]
+    pub unsafe fn for_number(self, scalar: Option<Scalar>) -> *mut PyObject {
+        let Outline { entry, this_offset, .. } = *self.outline;
+        let mut word = MaybeUninit::<u128>::uninit();
+        // SAFETY: see the module.
+        unsafe {
+            match (
+                entry.call(
+                    self.address.wrapping_add(this_offset),
+                    self.argv,
+                    word.as_mut_ptr().cast(),
+                ),
+                scalar,
+            ) {
+                (Err(error), _) => raise(error),
+                (_, Some(scalar)) => builtins::new_scalar(scalar, word.as_ptr().cast()),
+                (_, None) => Python::assume_attached().None().into_ptr(),
+            }
+        }
+    }
+}

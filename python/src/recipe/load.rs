@@ -1,0 +1,126 @@
+//! From one Python value to one parameter.
+
+use crate::{builtins, instance};
+use metart::model::Scalar;
+use metart::standard::Text;
+use metart::{Shape, Type, Way};
+use pyo3::ffi::{self, PyObject};
+
+/// The longest string that every standard library keeps inside the object.
+const SHORT_STRING: usize = 15;
+
+/// Room for any parameter that is loaded, a string too.
+#[repr(C, align(16))]
+pub struct Slot([usize; 4]);
+
+#[derive(Clone, Copy)]
+pub struct StringKind {
+    pub ty: Type,
+    pub text: Text,
+    /// The callee cannot make it grow.
+    is_const: bool,
+}
+
+/// A [`Way`], for a value of one Python class.
+#[derive(Clone, Copy)]
+pub enum Load {
+    Integer { least: i64, most: i64 },
+    IntegerAsReal { least: i64, most: i64, is_float: bool },
+    Double,
+    Real { is_float: bool },
+    Null,
+    Object { shape: Shape, offset: usize, is_pointer: bool },
+    CString,
+    String(&'static StringKind),
+}
+
+impl Load {
+    pub fn of(way: &Way, shape: Shape, param: Type) -> Option<Load> {
+        Some(match *way {
+            Way::Integer(ref range, to @ (Scalar::Float | Scalar::Double)) => Load::IntegerAsReal {
+                least: *range.start(),
+                most: *range.end(),
+                is_float: to == Scalar::Float,
+            },
+            Way::Integer(ref range, _) => {
+                Load::Integer { least: *range.start(), most: *range.end() }
+            }
+            Way::Real(to) => Load::Real { is_float: to == Scalar::Float },
+            Way::Double => Load::Double,
+            Way::Null => Load::Null,
+            Way::Object(offset) => Load::Object { shape, offset, is_pointer: false },
+            Way::Address(offset) => Load::Object { shape, offset, is_pointer: true },
+            Way::CString => Load::CString,
+            Way::String(ty, _) if ty.size() > size_of::<Slot>() => return None,
+            Way::String(ty, text) => {
+                let is_const = param.referent().is_some_and(|it| it.is_const);
+                Load::String(Box::leak(Box::new(StringKind { ty, text, is_const })))
+            }
+        })
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(
+            self,
+            Load::Integer { .. } | Load::IntegerAsReal { .. } | Load::Double | Load::Real { .. }
+        )
+    }
+
+    /// The address of the parameter, if the value is covered; if `LEAN`, only small numbers are. For
+    /// a string that will need destroying, it leaves the bytes in the slot and calls `defer`.
+    ///
+    /// # Safety
+    /// This thread holds the GIL, and `value` is of the class that this load was learnt for.
+    #[inline(always)]
+    pub unsafe fn apply<const LEAN: bool>(
+        &self,
+        value: *mut PyObject,
+        slot: *mut Slot,
+        defer: impl FnOnce(),
+    ) -> Option<*mut u8> {
+        // SAFETY: the caller vouches for the value's class, and the slot has room for each parameter.
+        unsafe {
+            let real = |number: f64, is_float| match is_float {
+                true => slot.cast::<f32>().write(number as f32),
+                false => slot.cast::<f64>().write(number),
+            };
+            let integer = |least, most| {
+                let number =
+                    if LEAN { builtins::small_integer(value) } else { builtins::integer(value) };
+                number.filter(|it| (least..=most).contains(it))
+            };
+            match *self {
+                Load::Integer { least, most } => slot.cast::<i64>().write(integer(least, most)?),
+                Load::IntegerAsReal { least, most, is_float } => {
+                    real(integer(least, most)? as f64, is_float)
+                }
+                Load::Double => real(ffi::PyFloat_AS_DOUBLE(value), false),
+                Load::Real { is_float } => real(builtins::ordinary_real(value)?, is_float),
+                _ if LEAN => return None,
+                Load::Null => slot.cast::<usize>().write(0),
+                Load::Object { ref shape, offset, is_pointer } => {
+                    let address =
+                        instance::handle_at(value).argument_if(shape)?.wrapping_add(offset);
+                    if !is_pointer {
+                        return Some(address);
+                    }
+                    slot.cast::<*mut u8>().write(address);
+                }
+                Load::CString => {
+                    let text = builtins::utf8(value).filter(|it| !it.contains(&0))?;
+                    slot.cast::<*const u8>().write(text.as_ptr());
+                }
+                Load::String(kind) => match builtins::utf8(value)? {
+                    short if kind.is_const && short.len() <= SHORT_STRING => {
+                        kind.text.construct(slot.cast(), short).ok()?
+                    }
+                    bytes => {
+                        slot.cast::<&[u8]>().write(bytes);
+                        defer();
+                    }
+                },
+            }
+        }
+        Some(slot.cast())
+    }
+}

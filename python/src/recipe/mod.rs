@@ -1,0 +1,225 @@
+//! The quickest way to call: from Python's objects straight to the parameters.
+//!
+//! A recipe is the runtime's [`Outline`] of a call, tied to the Python classes of its arguments.
+//! Invariant: it decides nothing. Whatever it does not cover goes to the runtime again.
+
+mod finish;
+mod load;
+
+use crate::{arguments, instance};
+use finish::{Call, Finish};
+use load::{Load, Slot};
+use metart::managed::{self, Needs};
+use metart::{Filling, Outline, Plan, Shape};
+use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::prelude::*;
+use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
+
+const MAX_PARAMETERS: usize = 10;
+/// For one function. Further kinds of call are left to the runtime.
+const MAX_RECIPES: usize = 16;
+
+struct Input {
+    /// The recipe keeps it alive.
+    class: *mut PyTypeObject,
+    load: Load,
+}
+
+struct Recipe {
+    /// The class and the shape of the receiver, which is then the first value.
+    receiver: Option<(*mut PyTypeObject, Shape)>,
+    count: usize,
+    inputs: Vec<Input>,
+    /// The parameters after the inputs.
+    defaults: Vec<[usize; 2]>,
+    /// It takes and gives nothing but numbers, which code with no other call in it does quicker.
+    is_lean: bool,
+    finish: Finish,
+    outline: Outline,
+    next: Link,
+}
+
+type Link = Cell<Option<&'static Recipe>>;
+
+/// The recipes of one function. Like meta objects, they live for good.
+#[derive(Default)]
+pub struct Recipes {
+    first: Link,
+    /// The plans that have been tried, each with a hash of the classes of its values.
+    tried: RefCell<Vec<(*const Plan, usize)>>,
+}
+
+impl Recipe {
+    fn new(
+        py: Python,
+        plan: &Plan,
+        this: Option<&Bound<PyAny>>,
+        values: &[Bound<PyAny>],
+    ) -> Option<Recipe> {
+        let outline = plan.outline().filter(|it| it.parameters.len() <= MAX_PARAMETERS)?;
+        let (receiver, shapes) = plan.shapes();
+        let class_of = |value: &Bound<PyAny>| value.get_type().into_ptr().cast();
+        let (mut inputs, mut defaults) = (Vec::new(), Vec::new());
+        for filling in &outline.parameters {
+            match *filling {
+                Filling::Constant(payload) => defaults.push(payload),
+                Filling::Argument(at, ref way) => {
+                    let load = Load::of(way, shapes[at], plan.parameter(at).ty)?;
+                    inputs.push(Input { load, class: class_of(&values[at]) });
+                }
+            }
+        }
+        // A result that outlives the call may refer to one of its temporary strings.
+        let has_strings = inputs.iter().any(|it| matches!(it.load, Load::String(_)));
+        let needs =
+            Some(managed::needs(plan)).filter(|&it| it == Needs::Nothing || !has_strings)?;
+        let finish = Finish::of(py, &outline, needs)?;
+        Some(Recipe {
+            receiver: this.map(|this| (class_of(this), receiver)),
+            count: values.len() + usize::from(this.is_some()),
+            is_lean: matches!(finish, Finish::Number(_))
+                && defaults.is_empty()
+                && inputs.iter().all(|it| it.load.is_number()),
+            inputs,
+            defaults,
+            finish,
+            outline,
+            next: Link::default(),
+        })
+    }
+
+    /// The result, or null with an exception set. `None` if the recipe does not cover the values.
+    ///
+    /// # Safety
+    /// This thread holds the GIL, and `values` are `self.count` live objects.
+    #[inline(always)]
+    unsafe fn run<const LEAN: bool>(
+        &self,
+        mut values: *const *mut PyObject,
+    ) -> Option<*mut PyObject> {
+        let mut slots = MaybeUninit::<[Slot; MAX_PARAMETERS]>::uninit();
+        let mut argv = MaybeUninit::<[*mut u8; MAX_PARAMETERS]>::uninit();
+        let (slots, argv) =
+            (slots.as_mut_ptr().cast::<Slot>(), argv.as_mut_ptr().cast::<*mut u8>());
+        let mut call =
+            Call { outline: &self.outline, this: None, address: std::ptr::null_mut(), argv: &[] };
+        // SAFETY: each value is checked to have its class, and the arrays have room for all parameters.
+        unsafe {
+            if let Some((class, shape)) = &self.receiver {
+                let handle =
+                    (ffi::Py_TYPE(*values) == *class).then(|| instance::handle_at(*values));
+                let handle = handle.filter(|it| !LEAN || it.fixed().is_some())?;
+                (call.this, call.address) = (Some(handle), handle.address_if(shape)?);
+                values = values.add(1);
+            }
+            let mut deferred = 0;
+            for (at, input) in self.inputs.iter().enumerate() {
+                let value = Some(*values.add(at)).filter(|&it| ffi::Py_TYPE(it) == input.class)?;
+                argv.add(at)
+                    .write(input.load.apply::<LEAN>(value, slots.add(at), || deferred |= 1 << at)?);
+            }
+            let defaults = if LEAN { &[] } else { &self.defaults[..] };
+            for (default, at) in defaults.iter().zip(self.inputs.len()..) {
+                slots.add(at).cast::<[usize; 2]>().write(*default);
+                argv.add(at).write(slots.add(at).cast());
+            }
+            call.argv = std::slice::from_raw_parts(argv, self.inputs.len() + defaults.len());
+            match self.finish {
+                Finish::Number(scalar) if LEAN => Some(call.for_number(scalar)),
+                _ if LEAN => None,
+                finish if deferred == 0 => Some(finish.run(call)),
+                _ => Some(self.run_with_strings(call, deferred)),
+            }
+        }
+    }
+
+    /// Makes the strings whose bits are set in `deferred`, for the length of the call.
+    #[inline(never)]
+    unsafe fn run_with_strings(&self, call: Call, deferred: u32) -> *mut PyObject {
+        let at = deferred.trailing_zeros() as usize;
+        // SAFETY: passed on from `run`. Such a slot holds the bytes of its text, and has room for the
+        // string.
+        unsafe {
+            let (Some(Input { load: Load::String(kind), .. }), Some(&slot)) =
+                (self.inputs.get(at), call.argv.get(at))
+            else {
+                return self.finish.run(call);
+            };
+            if let Err(error) = kind.text.construct(slot, slot.cast::<&[u8]>().read()) {
+                return finish::raise(error);
+            }
+            let result = self.run_with_strings(call, deferred & (deferred - 1));
+            _ = kind.ty.destroy(slot);
+            result
+        }
+    }
+}
+
+impl Recipes {
+    /// Makes the call if a recipe covers it. `values` begin with the receiver, if there is one.
+    ///
+    /// # Safety
+    /// This thread holds the GIL, and `values` are `count` live objects.
+    #[inline(always)]
+    pub unsafe fn run(&self, values: *const *mut PyObject, count: usize) -> Option<*mut PyObject> {
+        let mut recipe = self.first.get()?;
+        loop {
+            // SAFETY: passed on from the caller.
+            let outcome = unsafe { (recipe.count == count).then(|| recipe.run::<false>(values)) };
+            if let Some(Some(result)) = outcome {
+                return Some(result);
+            }
+            recipe = recipe.next.get()?;
+        }
+    }
+
+    /// Like [`Recipes::run`], with the first recipe alone, and only if it is lean.
+    ///
+    /// # Safety
+    /// As for [`Recipes::run`].
+    #[inline(always)]
+    pub unsafe fn run_lean(
+        &self,
+        values: *const *mut PyObject,
+        count: usize,
+    ) -> Option<*mut PyObject> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            self.first.get().filter(|it| it.is_lean && it.count == count)?.run::<true>(values)
+        }
+    }
+
+    /// Whether [`Recipes::run_lean`] is worth trying.
+    pub fn begin_lean(&self) -> bool {
+        self.first.get().is_none_or(|it| it.is_lean)
+    }
+
+    /// Adds the recipe for a plan that these values, with no keyword, have just selected.
+    pub fn learn(
+        &self,
+        py: Python,
+        plan: &'static Plan,
+        this: Option<&Bound<PyAny>>,
+        values: &[Bound<PyAny>],
+    ) {
+        let mix =
+            |sum: usize, value: &Bound<PyAny>| sum.rotate_left(7) ^ value.get_type_ptr().addr();
+        let key = (std::ptr::from_ref(plan), this.into_iter().chain(values).fold(0, mix));
+        let mut tried = self.tried.borrow_mut();
+        if tried.len() >= MAX_RECIPES || tried.contains(&key) {
+            return;
+        }
+        tried.push(key);
+        drop(tried);
+        // A recipe reads a value as `plain` does, or an object of a class, and so learns from no other.
+        let is_plain =
+            |it: &Bound<PyAny>| arguments::plain(it).is_some() || instance::handle_in(it).is_some();
+        if let Some(recipe) =
+            values.iter().all(is_plain).then(|| Recipe::new(py, plan, this, values)).flatten()
+        {
+            let chain = std::iter::successors(Some(&self.first), |it| Some(&it.get()?.next));
+            chain.last().inspect(|last| last.set(Some(Box::leak(Box::new(recipe)))));
+        }
+    }
+}

@@ -1,0 +1,40 @@
+import ctypes
+import gc
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import metart
+
+ROOT = Path(__file__).parents[2]
+SAMPLE = ["python/tests/cpp/sample.h", "--config", "python/tests/cpp/class.cfg"]
+
+# Freed memory is overwritten, so that a dangling object cannot pass for a live one.
+M_PERTURB = -6
+ctypes.CDLL(None).mallopt(M_PERTURB, 0xA5)
+
+
+def shared_module(*arguments):
+    command = [ROOT / "tests/fixture", *arguments]
+    path = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return metart.load(path.rstrip("\n"))
+
+
+@pytest.fixture(scope="session")
+def lib():
+    return shared_module("module", "sample", *SAMPLE)
+
+
+@pytest.fixture(scope="session")
+def real_library():
+    return lambda name: shared_module("library", name)
+
+
+@pytest.fixture
+def destroyed(lib):
+    """The ids of the `Tracked` objects that this test has destroyed, in order."""
+    gc.collect()
+    log = lib.life.Tracked.destroyed
+    log.clear()
+    return log
