@@ -60,8 +60,13 @@ impl Search {
                 Some(found.then(self.list_step(ty)).extended())
             }
             Form::Lvalue | Form::Rvalue => {
-                let address =
-                    || Some(between(inside(shape.ty), to)?.after(Step::Address).extended());
+                // A number is not meant as a `void*`, and a temporary is not meant as a pointer.
+                let is_meant = (to.ty != Type::VOID || shape.ty.is_class())
+                    && (shape.form == Form::Lvalue || shape.is_owned);
+                let address = || {
+                    let found = between(inside(shape.ty), to).filter(|_| is_meant)?;
+                    Some(found.after(Step::Address).extended())
+                };
                 if let TypeKind::Array { element, .. } = shape.ty.kind() {
                     let first = between(inside(*element), to);
                     return first.map(|it| it.after(Step::Address)).or_else(address);
