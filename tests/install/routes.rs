@@ -45,7 +45,7 @@ fn check_commands(scratch: &Scratch, bin: &Path) {
     let command = |name| scratch.run(bin.join(name));
     scratch.run("c++").args(["-c", "-fPIC", "bstree.cpp"]).succeeds();
     command("metagen").args(["bstree.h", "--library", "bstree.o", "-o", "bstree.so"]).succeeds();
-    let script = "t = BSTree()\nt.insert(\"Sinica\")\n:save t tree.ust\n";
+    let script = "t = BSTree()\nt.insert(\"Sinica\")\nsave t tree.ust\n";
     command("runclass").arg("bstree.so").stdin(script).succeeds();
     command("ustream").args(["show", "tree.ust"]).succeeds().says("Sinica");
 }
