@@ -1,6 +1,6 @@
 //! The language, from C to C++23.
 
-use crate::{folder, own_classes};
+use crate::{describe, folder, named, own_classes};
 use metart_tests::Toolchain;
 
 /// Each header gives code that links under both compilers, and names each `expect-class`.
@@ -45,6 +45,12 @@ fn every_case_builds_and_is_described() {
     for (toolchain, list) in [Toolchain::GCC, Toolchain::CLANG].into_iter().zip(objects) {
         scratch.cxx(toolchain).arg("main.cpp").args(list).succeeds();
     }
+}
+
+#[test]
+fn an_indirect_virtual_base_has_its_offset() {
+    let (_, interface) = describe(&folder("cases"), &["virtual_base.h"]);
+    assert_eq!(named(&interface["classes"], "port::Duplex")["virtual_bases"][0]["offset"], 40);
 }
 
 fn check(name: &str, toolchain: Toolchain, arguments: &[&str]) {

@@ -64,8 +64,8 @@ fn a_change_in_private_state_is_caught() {
 #[test]
 fn what_differs_from_run_to_run_is_marked() {
     let log = replays(zoo(), "f = zoo::Fickle()\nf.work()\nf.note()\nf.unset = 0\nf.born");
-    let unstable =
-        ["unset", "wild", "born", "address", "millis", "notes[0].forgotten"].map(|it| format!("f.{it} = <unstable>"));
+    let unstable = ["unset", "wild", "born", "address", "millis", "notes[0].forgotten"]
+        .map(|it| format!("f.{it} = <unstable>"));
     has_lines(&log, &unstable.each_ref().map(String::as_str));
     has_lines(&log, &["f.steady = 7", "f.opaque = <not compared", "f.unset = 0", "=> <unstable>"]);
     assert!(!log.contains("0x"), "{log}");

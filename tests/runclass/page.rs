@@ -62,7 +62,7 @@ fn a_newcomer_explores_a_library() {
     page.sees("#objects .row", "41");
     page.chooses_file("stream-file", &scratch.join("tree.ust"));
     page.clicks("#streams .row", "root_");
-page.sees("#streams .row", "pear");
+    page.sees("#streams .row", "pear");
 
     let background = "getComputedStyle(document.body).backgroundColor";
     let light = page.evaluate(background);

@@ -22,12 +22,15 @@ pub fn render(library: &Library) -> String {
         library.types.iter().filter_map(|def| class(&def.kind)).flat_map(|it| &it.bases);
     let advisor = Advisor { library, bases: derived_from.map(|base| base.ty).collect() };
     let mut listed = HashSet::default();
-    for def in &library.types {
-        let Some(class) = class(&def.kind).filter(|class| class.is_own) else { continue };
+    for (name, class) in advisor.held_classes() {
+        // One rule covers every instantiation of a template.
+        let scope = without_template_arguments(name);
+        let scope = scope
+            .split("::")
+            .filter(|it| !it.starts_with("(union of") && !it.starts_with("(struct of"));
+        let scope = scope.collect::<Vec<_>>().join("::");
         for field in &class.fields {
-            // One rule covers every instantiation of a template.
-            let name =
-                format!("{}::{}", without_template_arguments(&def.name), advisor.name(field));
+            let name = format!("{scope}::{}", advisor.name(field));
             let Some(Doubt(why, answer)) = advisor.doubt(class, field) else { continue };
             if listed.insert(name.clone()) {
                 let (ty, at) = (&library[field.ty.ty].name, &field.source);
@@ -57,6 +60,28 @@ struct Advisor<'a> {
 }
 
 impl Advisor<'_> {
+    /// The library's classes, then those of other libraries that they hold or derive from.
+    fn held_classes(&self) -> Vec<(&str, &Class)> {
+        let ids = (0..self.library.types.len() as u32).map(TypeId);
+        let mut held: Vec<_> =
+            ids.filter(|&id| class(&self.library[id].kind).is_some_and(|it| it.is_own)).collect();
+        let mut seen: HashSet<_> = held.iter().copied().collect();
+        let mut classes = Vec::new();
+        while let Some(def) = held.get(classes.len()).map(|&id| &self.library[id]) {
+            let found = class(&def.kind).expect("only classes are held");
+            let parts =
+                found.bases.iter().map(|it| it.ty).chain(found.fields.iter().map(|it| it.ty.ty));
+            let is_new = |&id: &TypeId| {
+                class(&self.library[id].kind).is_some()
+                    && !self.library[id].name.starts_with("std::")
+                    && seen.insert(id)
+            };
+            held.extend(parts.filter(is_new));
+            classes.push((def.name.as_str(), found));
+        }
+        classes
+    }
+
     fn kind(&self, id: TypeId) -> &TypeKind {
         match &self.library[id].kind {
             TypeKind::Array { element, .. } => self.kind(*element),

@@ -159,7 +159,8 @@ impl<'tu> Builder<'_, 'tu> {
             source: self.source(declaration),
         };
         for base in virtual_bases(ty) {
-            let offset = declaration.base_offset(base).unwrap_or_default() / 8;
+            let offset = declaration.base_offset(base).map(|bits| bits / 8);
+            let offset = offset.or_else(|| self.indirect_offset(ty, base.ty())).unwrap_or_default();
             class.virtual_bases.push(VirtualBase { ty: self.intern(base.ty()), offset });
         }
         let depth = self.depth + u8::from(is_instance);
@@ -209,6 +210,17 @@ impl<'tu> Builder<'_, 'tu> {
     fn keeps_member(&mut self, class: &str, member: Cursor) -> bool {
         self.context.config.exclude.is_empty()
             || !self.is_excluded(&format!("{class}::{}", member.name()))
+    }
+
+    /// libclang gives only the offsets of direct bases, but it can fold a cast of a known object.
+    fn indirect_offset(&mut self, class: Type<'tu>, base: Type<'tu>) -> Option<usize> {
+        class.declaration().filter(|declaration| !declaration.is_abstract())?;
+        let (class, base) = (self.spell(class).ok()?, self.spell(base.unqualified()).ok()?);
+        let object = self.declare("object", &format!("extern {class} @;")).ok()?;
+        let distance = format!(
+            "(char*)({base}*)__builtin_addressof({object}) - (char*)__builtin_addressof({object})"
+        );
+        self.ask(&format!("__builtin_constant_p({distance}) ? {distance} : -1"))?.try_into().ok()
     }
 
     fn bases(&mut self, ty: Type<'tu>, declaration: Cursor<'tu>) -> Vec<Base> {

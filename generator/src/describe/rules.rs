@@ -85,9 +85,12 @@ impl Builder<'_, '_> {
             });
         }
         for (pattern, table) in &config.classes {
-            let named =
-                scopes.iter().filter(|it| it.names.iter().any(|name| pattern.matches(name)));
-            let outcomes = named.map(|scope| self.apply_to_class(scope.id, table)).collect();
+            let named = scopes.iter().filter(|it| {
+                self.named_owner(it.id) == it.id
+                    && it.names.iter().any(|name| pattern.matches(name))
+            });
+            let named: Vec<_> = named.collect();
+            let outcomes = named.iter().map(|scope| self.apply_to_class(scope.id, table)).collect();
             self.conclude(pattern, "class", outcomes, |_| vec![""]);
         }
         for (pattern, table) in &config.methods {
