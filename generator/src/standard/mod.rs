@@ -46,7 +46,8 @@ pub(crate) fn describe<'tu>(ty: Type<'tu>, builder: &mut Builder<'_, 'tu>) -> St
         class.confirm(builder);
     }
     let kind = kind.unwrap_or_else(|reason| StandardKind::Unsupported { reason });
-    Standard { library: class.library, kind }
+    let after_load = (class.name == "priority_queue").then(|| values::heap_order(&class, builder));
+    Standard { library: class.library, kind, after_load: after_load.and_then(Result::ok) }
 }
 
 fn recognise<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {

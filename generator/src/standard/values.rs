@@ -4,7 +4,7 @@ use super::anatomy::{Anatomy, argument, is_empty, template_name, unfamiliar, val
 use super::{Described, is_in_library};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
-use metart::model::{CompositeFamily, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily};
+use metart::model::{CompositeFamily, EntryId, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily};
 
 const WORD: usize = size_of::<usize>();
 
@@ -84,6 +84,21 @@ pub(super) fn named<'tu>(
 ) -> Described {
     let parts = names.iter().map(|name| Ok(class.member(name)?.part(builder)));
     Ok(StandardKind::Composite { family, parts: parts.collect::<Described<_>>()? })
+}
+
+/// A thunk that makes a priority queue's container a heap, and leaves one that is alone.
+pub(super) fn heap_order<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described<EntryId> {
+    let mut member = |name| -> Described<String> {
+        let member = class.member(name)?;
+        let (ty, offset) = (builder.spell(member.ty)?, member.offset);
+        Ok(format!("auto& {name} = *reinterpret_cast<{ty}*>(static_cast<char*>(self) + {offset});"))
+    };
+    let (container, comparator) = (member("c")?, member("comp")?);
+    builder.thunk(&format!(
+        "{container}\n{comparator}\n\
+         for (std::size_t i = 1; i < c.size(); ++i)\n\
+         if (comp(c.begin()[(i - 1) / 2], c.begin()[i])) return std::make_heap(c.begin(), c.end(), comp);"
+    ))
 }
 
 /// A composite that the standard lays out as an array of its first argument.

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 pub struct Standard<L: Links = Stored> {
     pub library: StandardLibrary,
     pub kind: StandardKind<L>,
+    /// Puts `this` in order once it is loaded. A priority queue needs it, since its comparator may
+    /// look at addresses.
+    pub after_load: Option<L::Entry>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

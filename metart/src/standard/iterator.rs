@@ -47,9 +47,18 @@ impl Cursor {
     /// and for the end of a hashed container, a `forward_list` or some empty containers.
     #[inline]
     pub unsafe fn position(&self, object: *const u8) -> *mut u8 {
-        // SAFETY: the pointer is a member of the object.
-        let target = unsafe { pointer(object, self.layout.pointer) };
-        if target.is_null() { target } else { target.wrapping_add(self.layout.value) }
+        // SAFETY: both pointers are members of the object.
+        unsafe {
+            match (pointer(object, self.layout.pointer), self.layout.debug) {
+                (target, _) if !target.is_null() => target.wrapping_add(self.layout.value),
+                (_, Some(debug)) if self.ends_in_null() => checked_end(pointer(object, debug.offset)),
+                (null, _) => null,
+            }
+        }
+    }
+
+    fn ends_in_null(&self) -> bool {
+        matches!(self.layout.walks, Walks::ForwardList | Walks::Hash)
     }
 
     /// Constructs one at a `position` of `owner`, which it [`fits`](Self::fits) and which is finished.
@@ -61,12 +70,14 @@ impl Cursor {
         owner: Option<(&Container, *mut u8)>,
     ) -> Result<()> {
         let layout = self.layout;
-        let target =
-            if position.is_null() { position } else { position.wrapping_sub(layout.value) };
         // SAFETY: the offsets are those of the iterator's members, and the position is the owner's.
         unsafe {
             place.write_bytes(0, self.ty.size());
-            put(place, layout.pointer, target);
+            let is_null = position.is_null()
+                || self.ends_in_null() && owner.is_some_and(|(it, at)| it.end_position(at) == position);
+            if !is_null {
+                put(place, layout.pointer, position.wrapping_sub(layout.value));
+            }
             let Some((container, object)) = owner else {
                 return match position.is_null() || layout.walks == Walks::Array {
                     true => Ok(()),
@@ -90,6 +101,12 @@ impl Cursor {
         }
         Ok(())
     }
+}
+
+/// Under `_GLIBCXX_DEBUG` even a null `end()` belongs to one container, that of this `list` of
+/// iterators. An odd address within the list stands for it, since nothing else lies there.
+pub(super) fn checked_end(list: *mut u8) -> *mut u8 {
+    if list.is_null() { list } else { list.wrapping_add(1) }
 }
 
 /// Adds an iterator to its container's `list`, as `_GLIBCXX_DEBUG` would.

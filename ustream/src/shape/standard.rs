@@ -87,7 +87,9 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
         let name = names.get(at).map_or_else(|| at.to_string(), |&name| name.to_owned());
         Member::part((ty, 0), &name, part.offset, Shape::ruled(part.ty.ty, rule))
     });
-    Form::Record(Record { members: members.collect(), ..Record::default() })
+    let hooks = ty.standard().and_then(|it| it.after_load).map(|entry| (0, entry));
+    let hooks = hooks.into_iter().collect();
+    Form::Record(Record { members: members.collect(), hooks, ..Record::default() })
 }
 
 /// The period in the name of a `duration`, which is one second if the name leaves it out.

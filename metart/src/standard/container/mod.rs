@@ -140,7 +140,10 @@ impl Container {
                 Shape::Deque(shape) => self.deque(shape, object).end(),
                 Shape::List(shape) => past(shape.sentinel),
                 Shape::Tree(shape) => past(shape.sentinel),
-                Shape::ForwardList { .. } | Shape::Hash(_) => null_mut(),
+                Shape::ForwardList { .. } | Shape::Hash(_) => {
+                    let list = self.debug_list().map(|list| object.cast_mut().wrapping_add(list));
+                    list.map_or(null_mut(), super::iterator::checked_end)
+                }
             }
         }
     }
