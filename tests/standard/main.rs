@@ -8,8 +8,10 @@ use std::path::PathBuf;
 fn check(scratch: &Scratch, toolchain: Toolchain, flags: &[&str], stream: &str) -> PathBuf {
     let module = format!("{stream}.cpp");
     scratch.metagen(toolchain).args(["shelf.h", "-o", &module]).args(flags).succeeds();
-    // Debian's shared libc++ is older than its headers.
-    let inputs = ["round_trip.cpp", "edits.cpp", &module, "-static-libstdc++"];
+    // One translation unit instantiates each container once. Debian's shared libc++ is older than
+    // its headers, so the library is linked statically.
+    let inputs =
+        ["-include", "round_trip.cpp", "-include", "edits.cpp", &module, "-static-libstdc++"];
     let program = scratch.build(toolchain, inputs.iter().chain(flags));
     scratch.run(&program).args(["save", stream]).succeeds();
     program
@@ -19,7 +21,7 @@ fn check(scratch: &Scratch, toolchain: Toolchain, flags: &[&str], stream: &str) 
 fn each_library_loads_what_the_other_saved() {
     let scratch = Scratch::new();
     scratch.copy("tests/standard");
-    let gnu = check(&scratch, Toolchain::GCC.sanitized(), &[], "gnu");
+    let gnu = check(&scratch, Toolchain::GCC, &["-fsanitize=address"], "gnu");
     let llvm = check(&scratch, Toolchain::LIBCXX.standard("c++20").sanitized(), &[], "llvm");
     scratch.run(llvm).args(["load", "gnu"]).succeeds();
     scratch.run(gnu).args(["load", "llvm"]).succeeds();

@@ -4,7 +4,9 @@ use super::anatomy::{Anatomy, argument, is_empty, template_name, unfamiliar, val
 use super::{Described, is_in_library};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
-use metart::model::{CompositeFamily, EntryId, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily};
+use metart::model::{
+    CompositeFamily, EntryId, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily,
+};
 
 const WORD: usize = size_of::<usize>();
 
@@ -87,7 +89,10 @@ pub(super) fn named<'tu>(
 }
 
 /// A thunk that makes a priority queue's container a heap, and leaves one that is alone.
-pub(super) fn heap_order<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described<EntryId> {
+pub(super) fn heap_order<'tu>(
+    class: &Anatomy<'tu>,
+    builder: &mut Builder<'_, 'tu>,
+) -> Described<EntryId> {
     let mut member = |name| -> Described<String> {
         let member = class.member(name)?;
         let (ty, offset) = (builder.spell(member.ty)?, member.offset);

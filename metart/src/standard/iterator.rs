@@ -51,7 +51,9 @@ impl Cursor {
         unsafe {
             match (pointer(object, self.layout.pointer), self.layout.debug) {
                 (target, _) if !target.is_null() => target.wrapping_add(self.layout.value),
-                (_, Some(debug)) if self.ends_in_null() => checked_end(pointer(object, debug.offset)),
+                (_, Some(debug)) if self.ends_in_null() => {
+                    checked_end(pointer(object, debug.offset))
+                }
                 (null, _) => null,
             }
         }
@@ -74,7 +76,8 @@ impl Cursor {
         unsafe {
             place.write_bytes(0, self.ty.size());
             let is_null = position.is_null()
-                || self.ends_in_null() && owner.is_some_and(|(it, at)| it.end_position(at) == position);
+                || self.ends_in_null()
+                    && owner.is_some_and(|(it, at)| it.end_position(at) == position);
             if !is_null {
                 put(place, layout.pointer, position.wrapping_sub(layout.value));
             }
