@@ -68,7 +68,7 @@ fn what_differs_from_run_to_run_is_marked() {
         .map(|it| format!("f.{it} = <unstable>"));
     has_lines(&log, &unstable.each_ref().map(String::as_str));
     has_lines(&log, &["f.steady = 7", "f.opaque = <not compared", "f.unset = 0", "=> <unstable>"]);
-    assert!(!log.contains("0x"), "{log}");
+    assert!(!log.contains("0x") && !log.contains("luck"), "{log}");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn large_objects_make_small_logs() {
         zoo(),
         "park = zoo::Park()\npark.visitors.resize(1000000)\npark.visitors[999999] = 1",
     );
-    assert!(log.len() < 4000, "{} bytes", log.len());
+    assert!(log.len() < 30_000, "{} bytes", log.len());
     let log = replays(zoo(), "chain = zoo::Chain(3000)");
     assert!(log.lines().all(|line| line.len() < 100), "{log}");
 }

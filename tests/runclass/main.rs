@@ -16,7 +16,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 fn zoo() -> &'static Path {
-    static ZOO: LazyLock<PathBuf> = LazyLock::new(|| module("zoo", ["tests/runclass/zoo/zoo.h"]));
+    static ZOO: LazyLock<PathBuf> = LazyLock::new(|| {
+        module("zoo", ["tests/runclass/zoo/zoo.h", "--config", "tests/runclass/zoo/zoo.cfg"])
+    });
     &ZOO
 }
 

@@ -10,7 +10,8 @@ impl<'a> Terminal<'a> {
     fn open(scratch: &'a Scratch, options: &[&str]) -> Self {
         let terminal = Terminal(scratch);
         let start = terminal.tmux().args(["new-session", "-d", "-x", "100", "-y", "60"]);
-        let start = start.args(["sh", "-c", r#""$@"; echo "exit code $?"; read _"#, "sh"]);
+        let start =
+            start.args(["sh", "-c", r#"trap : INT; "$@"; echo "exit code $?"; read _"#, "sh"]);
         start.arg(prefix().join("bin/runclass")).arg(zoo()).args(options).succeeds();
         terminal.shows(">>>");
         terminal

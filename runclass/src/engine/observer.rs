@@ -56,8 +56,17 @@ impl Observer {
 /// The facts of a line's value that no variable takes. Its first has `number` 1.
 pub fn result(value: &Value, number: usize, variables: &Variables) -> Result<Vec<Fact>> {
     let name = if number == 1 { RESULT.to_owned() } else { format!("{RESULT}#{number}") };
+    let nodes = variables.nodes();
+    let names = objects(&nodes);
     let mut entries = match object(&Node::root(&name, value.arg()?)) {
-        Some(object) => snapshot(&[(&name, object)], &objects(&variables.nodes())),
+        Some(object) => {
+            // With its variable as the first root, a pointer comes out as `&variable`.
+            let is_target =
+                |it: &&(&str, Ref)| (it.1.address(), it.1.ty()) == (object.address(), object.ty());
+            let is_pointer = value.arg()?.form() == Form::Pointer;
+            let variable = names.iter().find(is_target).filter(|_| is_pointer).copied();
+            snapshot(&variable.into_iter().chain([(&*name, object)]).collect::<Vec<_>>(), &names)
+        }
         None => vec![entry(&name, value.arg()?)],
     };
     entries.retain(|it| it.path == name || parents(&it.path).next() == Some(&name));

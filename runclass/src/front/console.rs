@@ -87,9 +87,10 @@ impl Console {
 }
 
 pub fn announce(log: &Log, path: &Path) {
-    let unstable = match log.unstable_marks() {
-        0 => String::new(),
-        marks => format!(", with {} marked unstable", count(marks, "value")),
-    };
-    eprintln!("recorded {} in {}{unstable}", count(log.steps.len(), "statement"), path.display());
+    let mut parts =
+        vec![format!("recorded {} in {}", count(log.steps.len(), "statement"), path.display())];
+    for (number, mark) in log.marks().into_iter().zip(["unstable", "not compared"]) {
+        parts.extend((number > 0).then(|| format!("{} marked {mark}", count(number, "value"))));
+    }
+    eprintln!("{}", parts.join("; "));
 }

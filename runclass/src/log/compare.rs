@@ -69,6 +69,8 @@ impl Comparison {
             matches!(fact.kind, FactKind::Result | FactKind::State) && fact.path != RESULT;
         let is_of_layout = is_field && values.contains(&None);
         let agree = match values {
+            // A pointer that cannot be followed is at least known not to be null.
+            [Some("nullptr"), Some(now)] => now == "nullptr",
             _ if values.into_iter().flatten().any(is_mark) => true,
             [Some(recorded), Some(now)] => {
                 recorded == now || are_near(recorded, now, strictness.tolerance)

@@ -19,6 +19,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::protocol::ModuleName;
 use crate::syntax::quote;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 /// The path of a statement's value.
 pub const RESULT: &str = "_";
@@ -40,8 +41,14 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn unstable_marks(&self) -> usize {
-        self.steps.iter().flat_map(|step| &step.facts).filter(|fact| fact.value == UNSTABLE).count()
+    /// How many paths are marked unstable, and how many cannot be compared.
+    pub fn marks(&self) -> [usize; 2] {
+        [true, false].map(|is_unstable| {
+            let facts = self.steps.iter().flat_map(|step| &step.facts);
+            let marked =
+                facts.filter(|it| is_mark(&it.value) && (it.value == UNSTABLE) == is_unstable);
+            marked.map(|fact| &fact.path).collect::<HashSet<_>>().len()
+        })
     }
 }
 

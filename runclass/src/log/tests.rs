@@ -83,6 +83,13 @@ fn a_mark_covers_what_lies_below_it_and_no_more() {
 }
 
 #[test]
+fn a_null_pointer_differs_from_one_that_cannot_be_compared() {
+    let now = "> f\n a.p = <not compared>\n a.q = <not compared>";
+    let found = differences("> f\n a.p = nullptr\n a.q = Node", now, Strictness::default());
+    assert_eq!(found, ["`a.p`: nullptr / <not compared>"]);
+}
+
+#[test]
 fn the_tolerance_is_for_real_numbers_alone() {
     let (recorded, now) =
         ("> f\n a = 1000.0\n b = 1000\n c = 1.0", "> f\n a = 1001.0\n b = 1001\n c = inf");

@@ -94,6 +94,7 @@ struct Fickle {
         int set, forgotten;
     };
     std::vector<Note> notes;
+    int luck = 4;
     int steady;
     int unset;
     Animal* wild;
