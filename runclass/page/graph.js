@@ -59,7 +59,11 @@ function arrow({ from, to, label }, boxes) {
   const d = `M${x1} ${y}C${x1 + bend1 * 0.7} ${y} ${x2 + bend2 * 0.7} ${y2} ${x2} ${y2}`;
   return [
     svg("path", { d, class: isForward ? "edge" : "edge back", "marker-end": "url(#head)" }),
-    svg("text", { x: source.x + 8, y: y + 4, class: "port" }, label.length > CHARACTERS ? `…${label.slice(1 - CHARACTERS)}` : label),
+    svg(
+      "text",
+      { x: source.x + 8, y: y + 4, class: "port" },
+      label.length > CHARACTERS ? `…${label.slice(1 - CHARACTERS)}` : label,
+    ),
   ];
 }
 

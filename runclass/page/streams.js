@@ -63,11 +63,17 @@ function items([name, { value, children }], key, depth) {
   return [
     { ...item, isOpen: true, toggle },
     ...(children.size > PAGE ? [pager(place, start, children.size, turn)] : []),
-    ...[...children].slice(start, start + PAGE).flatMap((child) => items(child, `${key}/${child[0]}`, depth + 1)),
+    ...[...children]
+      .slice(start, start + PAGE)
+      .flatMap((child) => items(child, `${key}/${child[0]}`, depth + 1)),
   ];
 }
 
-const show = () => tree.show(streams.flatMap((stream, at) => items(stream, `${at}`, 0)), "");
+const show = () =>
+  tree.show(
+    streams.flatMap((stream, at) => items(stream, `${at}`, 0)),
+    "",
+  );
 
 /**
  * Opens `file`, or with none fetches the streams that are open. Tells whether there is a new one.

@@ -36,7 +36,9 @@ impl<'a> Shell<'a> {
             .then(|| format!("PATH=${{PATH%%:*}}:'{}/bin':${{PATH#*:}}\n", venv().display()));
         let script = format!("{KEEP_STATE}{}{script}", python.unwrap_or_default());
         let bash = self.scratch.run("bash").dir(self.folder()).args(["-c", &script]);
-        bash.with_prefix().env("HOME", self.scratch.path())
+        bash.with_prefix()
+            .env("HOME", self.scratch.path())
+            .env("METART_SAMPLES", metart_tests::root().join("cpp-samples"))
     }
 
     /// Runs the commands of a transcript, and compares what they print.

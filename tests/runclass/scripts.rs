@@ -58,6 +58,7 @@ fn declarations_read_as_in_cpp() {
         => true
         for (int i = 0; i < 3; ++i) a += 2 * -b
         assert a == Point(-9, -22)
+        a[1] = 4; assert a.y == 4 && a[0] == -9
         float step = 0.1; step = 2; step / 8
         => 0.25
         third = 1.0 / 3; a.x = third; assert a.x == 1.0f / 3

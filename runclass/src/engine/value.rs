@@ -258,13 +258,33 @@ impl Value {
         Ok(self.handle.nth(index)?.into())
     }
 
+    /// What `[]` applies to. A class with no such operator may convert to a pointer.
+    fn indexable(&self) -> Result<Value> {
+        let arg = self.arg()?;
+        let class =
+            Klass::of(arg.ty()).ok().filter(|it| arg.shape().is_place() && it.def().is_some());
+        let Some(class) = class.filter(|it| it.method("operator[]").is_err()) else {
+            return self.loaded();
+        };
+        let names = class
+            .member_names()
+            .into_iter()
+            .filter(|it| it.starts_with("operator ") && it.ends_with('*'));
+        let conversions =
+            names.filter_map(|name| class.method(name).ok()).filter(|it| it.accepts(&arg, &[]));
+        match conversions.min_by_key(|method| method.functions().all(|it| it.is_const)) {
+            Some(conversion) => Value::call(conversion, Some(self), &[]),
+            None => Ok(self.clone()),
+        }
+    }
+
     pub fn at(&self, key: &Value) -> Result<Value> {
         if let Some(items) = &self.items {
             let outside = || Failure::refused(format!("the list has {} items", items.len()));
             return items.get(key.index()?).cloned().ok_or_else(outside);
         }
         // SAFETY: see the module's invariant.
-        Ok(unsafe { self.loaded()?.handle.at(&key.operand()?) }?.into())
+        Ok(unsafe { self.indexable()?.handle.at(&key.operand()?) }?.into())
     }
 
     pub fn assign(&self, value: &Value) -> Result<()> {
@@ -276,7 +296,7 @@ impl Value {
     }
 
     pub fn set_at(&self, key: &Value, value: &Value) -> Result<()> {
-        self.loaded()?.edit(Edit::Set(&key.operand()?, &value.operand()?))
+        self.indexable()?.edit(Edit::Set(&key.operand()?, &value.operand()?))
     }
 
     fn edit(&self, edit: Edit) -> Result<()> {

@@ -40,38 +40,42 @@ impl Merger {
             }
         }
 
-        let mut merged = Vec::new();
-        let mut wholly_unstable = HashMap::new();
+        let (mut merged, mut wholly_marked) = (Vec::new(), HashMap::new());
         for (index, fact) in first.iter().chain(second).enumerate() {
-            let (path, value) = match self.stable_value(&fact.path) {
-                Some(value) => (fact.path.as_str(), value),
-                None => (self.widest_unstable(&fact.path, &mut wholly_unstable), UNSTABLE),
+            let (value, written) = (self.merged_value(&fact.path), self.written.get(&fact.path));
+            let path = match is_mark(value) {
+                true if written.is_none_or(|it| !is_mark(it)) => {
+                    self.widest(&fact.path, &mut wholly_marked)
+                }
+                false if index < first.len() || written != Some(value) => &fact.path,
+                _ => continue,
             };
-            let is_news = self.written.get(&fact.path) != Some(value);
-            if is_news || index < first.len() && value != UNSTABLE {
-                let fact = Fact { kind: fact.kind, path: path.to_owned(), value: value.to_owned() };
-                self.written.add(&fact);
-                merged.push(fact);
-            }
+            let fact = Fact { kind: fact.kind, path: path.to_owned(), value: value.to_owned() };
+            self.written.add(&fact);
+            merged.push(fact);
         }
         merged.sort_by_key(|fact| fact.kind);
         merged
     }
 
-    fn stable_value(&self, path: &str) -> Option<&str> {
-        let value = self.first.get(path)?;
-        (is_mark(value) || self.second.get(path) == Some(value) && !self.varying.contains(path))
-            .then_some(value)
+    fn merged_value(&self, path: &str) -> &str {
+        let is_confirmed =
+            |value| self.second.get(path) == Some(value) && !self.varying.contains(path);
+        self.first
+            .get(path)
+            .filter(|value| is_mark(value) || is_confirmed(value))
+            .unwrap_or(UNSTABLE)
     }
 
-    /// The largest part of an object around `path` that has nothing to compare in it.
-    fn widest_unstable<'a>(&self, path: &'a str, cache: &mut HashMap<&'a str, bool>) -> &'a str {
-        let is_all_unstable = |parent: &str| {
-            self.first.below(parent).all(|(path, _)| self.stable_value(path).is_none_or(is_mark))
+    /// The largest part of an object around `path` that is marked all over, as `path` is.
+    fn widest<'a>(&self, path: &'a str, cache: &mut HashMap<&'a str, bool>) -> &'a str {
+        let is_all_marked = |parent: &str| {
+            let mut values = self.first.below(parent).map(|(path, _)| self.merged_value(path));
+            let (first, mut others) = (values.next().filter(|it| is_mark(it)), values.peekable());
+            others.peek().is_some() && others.all(|value| Some(value) == first)
         };
         let mut candidates = parents(path).filter(|parent| *parent != RESULT);
-        let found = candidates.find(|it| *cache.entry(it).or_insert_with(|| is_all_unstable(it)));
-        found.unwrap_or(path)
+        candidates.find(|it| *cache.entry(it).or_insert_with(|| is_all_marked(it))).unwrap_or(path)
     }
 }
 

@@ -22,6 +22,7 @@ struct Point {
     float x, y;
     Point(float x = 0, float y = 0) : x(x), y(y) {}
     Point operator-() const { return {-x, -y}; }
+    operator float*() { return &x; }
     void operator+=(const Point& other) { x += other.x, y += other.y; }
 };
 inline Point operator*(float scale, const Point& point) { return {scale * point.x, scale * point.y}; }

@@ -16,7 +16,7 @@ use std::fmt::Write;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// A longer row of plain values is folded into blocks.
-const FOLD_LEN: usize = 256;
+const FOLD_LEN: usize = BLOCK_LEN;
 const BLOCK_LEN: usize = 4096;
 
 /// Where a leaf lies.
