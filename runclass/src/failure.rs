@@ -6,6 +6,9 @@ use std::fmt;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
+/// The cause of a [`FailureKind::Stopped`] that a person asked for.
+pub const INTERRUPT: &str = "interrupt";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -179,7 +179,8 @@ fn commands_list_search_and_describe() {
 #[test]
 fn a_box_falls_in_box2d() {
     let statements = "world = b2World(b2Vec2(0, -10))\ndef = b2BodyDef()\ndef.type = b2_dynamicBody\n\
-        body = world.CreateBody(def)\nball = body.CreateFixture(b2CircleShape(), 1)\nworld.Step(0.5, 8, 3)\nbody.GetPosition().y";
+        body = world.CreateBody(def)\nshape = b2CircleShape(); shape.m_radius = 1\n\
+        ball = body.CreateFixture(shape, 1)\nworld.Step(0.5, 8, 3)\nbody.GetPosition().y";
     assert_eq!(
         tool("runclass").arg(library("box2d")).stdin(statements).succeeds().stdout,
         "-2.0\n"

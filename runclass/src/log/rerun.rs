@@ -2,7 +2,7 @@
 
 use super::compare::{Comparison, Difference, Strictness};
 use super::{ERROR, Log, STOPPED, Step, stability};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, INTERRUPT, Result};
 use crate::protocol::Answer;
 use crate::session::{Session, Setup};
 use crate::worker::{Conditions, Memory};
@@ -40,10 +40,8 @@ fn draft(
     let mut session = Session::start(setup.clone(), conditions, false)?;
     let each = |step: &Step| match repeat(&mut session, step) {
         (ran, Some(failure)) if ran.lost_objects() && !step.lost_objects() || is_fatal(&ran) => {
-            Err(Failure::refused(format!(
-                "`{}` fails when it is run again: {failure}",
-                step.statement
-            )))
+            let message = format!("`{}` fails when it is run again: {failure}", step.statement);
+            Err(Failure { cause: failure.cause, ..Failure::refused(message) })
         }
         (ran, _) => Ok(ran),
     };
@@ -66,10 +64,16 @@ pub fn finish(setup: &Setup, first: &Log, spent: Duration) -> Result<Log> {
         })
     };
     // A library may depend on what it never initialised, or wait for a date.
-    check(Memory::Filled, true)
-        .or_else(|_: Failure| check(Memory::Zeroed, true))
-        .or_else(|_| check(Memory::Filled, false))
-        .or_else(|_| check(Memory::Zeroed, false))
+    let milder = [(Memory::Zeroed, true), (Memory::Filled, false), (Memory::Zeroed, false)];
+    milder.into_iter().fold(
+        check(Memory::Filled, true),
+        |checked: Result<Log>, (memory, skews_clock)| match checked {
+            Err(failure) if failure.cause.as_deref() != Some(INTERRUPT) => {
+                check(memory, skews_clock)
+            }
+            checked => checked,
+        },
+    )
 }
 
 /// A log of what the statements of `steps` do now. One that has become an error is refused.

@@ -5,7 +5,7 @@
 
 use super::Setup;
 use super::output::Output;
-use crate::failure::{Failure, FailureKind, Result};
+use crate::failure::{Failure, FailureKind, INTERRUPT, Result};
 use crate::poll::readable;
 use crate::worker::{Conditions, Memory};
 use std::fs::File;
@@ -69,12 +69,15 @@ impl Process {
         let mut is_open = self.channel.write_all(request).is_ok();
         while is_open && !self.reply.ends_with(b"\n") {
             if setup.interrupt.swap(false, Ordering::Relaxed) {
-                return Err(self.stop("it was interrupted".to_owned(), output));
+                return Err(Failure {
+                    cause: Some(INTERRUPT.to_owned()),
+                    ..self.stop("it was interrupted", output)
+                });
             }
             if let Some(limit) = setup.time_limit.filter(|limit| start.elapsed() > *limit) {
                 let seconds = limit.as_secs_f64();
                 let reason = format!("it ran past the time limit of {seconds} s (see --timeout)");
-                return Err(self.stop(reason, output));
+                return Err(self.stop(&reason, output));
             }
             is_open = self.receive(output);
         }
@@ -114,7 +117,7 @@ impl Process {
         has_reply
     }
 
-    fn stop(&mut self, reason: String, output: &mut Output) -> Failure {
+    fn stop(&mut self, reason: &str, output: &mut Output) -> Failure {
         self.kill();
         self.forward_output(0, output);
         Failure::new(FailureKind::Stopped, format!("the library was stopped: {reason}"))
