@@ -24,7 +24,7 @@ impl Compiler {
     pub fn find(command: Option<&OsString>, mut flags: Flags) -> Result<Compiler> {
         let command = command.cloned().or_else(|| std::env::var_os("CXX")).unwrap_or_default();
         let mut words: Vec<OsString> = match command.to_str().and_then(shlex::split) {
-            Some(words) if words.is_empty() => vec!["c++".into()],
+            Some(words) if words.is_empty() => vec![usual_compiler(&flags)],
             Some(words) if !Path::new(&command).is_file() => {
                 words.into_iter().map(Into::into).collect()
             }
@@ -137,6 +137,23 @@ impl Compiler {
         }
         arguments
     }
+}
+
+/// `c++`, unless `-stdlib=` asks for a Clang and there is one: the plain one, or else the newest.
+fn usual_compiler(flags: &Flags) -> OsString {
+    let newest_clang = || {
+        let path = std::env::var_os("PATH")?;
+        let entries = std::env::split_paths(&path).flat_map(std::fs::read_dir).flatten().flatten();
+        let version = |name: &OsString| match name.to_str()?.strip_prefix("clang++")? {
+            "" => Some(u32::MAX),
+            suffix => suffix.strip_prefix('-')?.parse().ok(),
+        };
+        entries
+            .map(|entry| entry.file_name())
+            .filter(|it| version(it).is_some())
+            .max_by_key(version)
+    };
+    flags.stdlib.as_ref().and_then(|_| newest_clang()).unwrap_or_else(|| "c++".into())
 }
 
 /// A folder that many libraries share, even if the user names it too.

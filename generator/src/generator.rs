@@ -159,6 +159,8 @@ impl Generator {
         let name = module_name(&config, first)?;
         let compiler = self.find_compiler(&mut files_read)?;
         let inputs = headers::find(&self.headers, &config.exclude, &compiler)?;
+        // A header that is added to a folder changes the outputs too.
+        files_read.extend(self.headers.iter().filter(|header| header.is_dir()).cloned());
         let symbols = Symbols::read(&compiler)?;
         let libraries = symbols.as_ref().map_or(&[][..], |symbols| &symbols.files);
         progress(Stage::Parsing);

@@ -1,23 +1,24 @@
 //! Real libraries, with no configuration.
 
 use crate::folder;
-use metart_tests::{Scratch, Toolchain, library_built_by};
-use std::path::PathBuf;
+use metart_tests::{Run, Toolchain, library_built_by};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// `libraries/calls.cpp`, which knows no library's header.
-static CALLS: LazyLock<(Scratch, PathBuf)> = LazyLock::new(|| {
-    let scratch = folder("libraries");
+static CALLS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (scratch, kept) =
+        (folder("libraries"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("calls"));
     let program = scratch.build(Toolchain::GCC, ["calls.cpp"]);
-    (scratch, program)
+    scratch.run("mv").arg(program).arg(&kept).succeeds();
+    kept
 });
 
 /// The module has no undefined symbol, leaves out next to nothing, and works.
 fn check(name: &str, toolchain: Toolchain) {
     let module = library_built_by(name, toolchain);
-    let (scratch, calls) = &*CALLS;
-    scratch.run("ldd").arg("-r").arg(&module).succeeds().omits("undefined symbol");
-    scratch.run(calls).arg(name).arg(module).succeeds().says("checked");
+    Run::new("ldd").arg("-r").arg(&module).succeeds().omits("undefined symbol");
+    Run::new(&*CALLS).arg(name).arg(module).succeeds().says("checked");
 }
 
 macro_rules! libraries {

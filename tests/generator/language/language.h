@@ -15,6 +15,7 @@
 #include <vector>
 
 // Names that generated code might use itself.
+#define version 3
 struct Entry { int key = 1; };
 struct Key { int result = 2, self = 3; };
 struct tally { int count = 4; };

@@ -13,9 +13,10 @@ static void box2d() {
     Object world = getClass("b2World").create(getClass("b2Vec2").create(0, -10));
     Object definition = getClass("b2BodyDef").create();
     definition.set("type", getEnumerator("b2_dynamicBody"));
+    definition.field("linearVelocity").set("x", 2);
     Value body = world.call("CreateBody", definition);
     world.call("Step", 0.5, 8, 3);
-    CHECK(real(body.call("GetLinearVelocity").get("y")) < -3 && number(world.call("GetBodyCount")) == 1);
+    CHECK(real(body.call("GetPosition").get("x")) == 1 && number(world.call("GetBodyCount")) == 1);
 }
 
 static void bullet() {
@@ -37,7 +38,7 @@ static void jsoncpp() {
 static void leveldb() {
     Object options = getClass("leveldb::Options").create();
     CHECK(number(options.get("max_open_files")) == 1000);
-    CHECK(text(options.get("comparator").call("Name")) == "leveldb.BytewiseComparator");
+    CHECK(number(getClass("leveldb::Slice").create("abc").call("compare", "abd")) < 0);
     CHECK(text(getClass("leveldb::Status").method("NotFound")("key").call("ToString")) == "NotFound: key");
 }
 
@@ -83,7 +84,7 @@ static void yaml() {
     CHECK(number(node.call("size")) == 3 && text(getFunction("YAML::Dump")(node)) == "[1, 2, 3]");
 }
 
-static void zlib() { CHECK(getFunction("crc32")(0, "123456789", 9).as<unsigned long>() == 0xcbf43926); }
+static void zlib() { CHECK(number(getFunction("adler32")(1, list(1, 2), 2)) == 0x60004); }
 
 static void clipper() {
     const auto point = [](int x, int y) { return getClass("ClipperLib::IntPoint").create(x, y); };
