@@ -59,8 +59,8 @@ impl Sink for Output {
     #[inline]
     fn flush(&mut self) -> io::Result<()> {
         match self {
-            // SAFETY: the caller gave a function that takes this context.
             Output::Callbacks(it) => {
+                // SAFETY: the caller gave a function that takes this context.
                 outcome(it.flush.map_or(0, |flush| unsafe { flush(it.context) }))
             }
             Output::File(file) => file.flush(),

@@ -6,7 +6,7 @@ use super::function::Site;
 use super::traits::Member;
 use crate::clang::{Kind, Type, TypeKind as Shape};
 use crate::headers::Origin;
-use metart::model::{Access, Allocator, EntryId, Operators, Scalar};
+use metart::model::{Access, Allocator, EntryId, Operators, Scalar, TypeId};
 
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn allocator(&mut self, class: Type<'tu>) -> Allocator {
@@ -19,6 +19,28 @@ impl<'tu> Builder<'_, 'tu> {
             (None, None) if self.is_c_struct(class) => Allocator::Malloc,
             (None, None) => Allocator::Global,
         }
+    }
+
+    /// The `allocate` and `deallocate` of an allocator with no state that the class has as a field.
+    pub(super) fn member_allocator(&mut self, class: TypeId) -> Option<Operators> {
+        let fields = self.slot(class).ty.fields();
+        let mut stateless = fields.iter().map(|it| it.ty()).filter(|it| it.size() == Some(1));
+        let allocator = stateless.find(|&it| {
+            it.declaration().is_some()
+                && ["allocate", "deallocate"].iter().all(|name| !look_up(it, name).is_empty())
+        })?;
+        let takes_count =
+            look_up(allocator, "deallocate").iter().all(|it| it.arguments().len() > 1);
+        let count = if takes_count { ", *(MetaSize*)argv[1]" } else { "" };
+        let made = format!("{} allocator;", self.spell(allocator).ok()?);
+        let allocate = format!("{made} *(void**)result = allocator.allocate(*(MetaSize*)argv[0]);");
+        let deallocate = format!(
+            "{made} allocator.deallocate((decltype(allocator.allocate(0)))*(void**)argv[0]{count});"
+        );
+        Some(Operators {
+            allocate: self.thunk(&allocate).ok()?,
+            deallocate: self.thunk(&deallocate).ok()?,
+        })
     }
 
     fn is_c_struct(&mut self, class: Type<'tu>) -> bool {

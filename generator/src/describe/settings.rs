@@ -97,6 +97,8 @@ impl Builder<'_, '_> {
                 self.library[class].name, field.name
             )));
         }
+        let is_open = has_extent && rules.allocator.is_none();
+        rules.operators = is_open.then(|| self.member_allocator(class)).flatten();
         self.slot_mut(class).parts.extend(real_type);
         self.class_mut(class).fields[at].rules = rules;
         Ok(())

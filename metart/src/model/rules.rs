@@ -1,6 +1,6 @@
 //! What C++ leaves open about a field or a class: the header's signs, and `class.cfg`'s answers.
 
-use super::{Links, Stored};
+use super::{Links, Operators, Stored};
 use serde::{Deserialize, Serialize};
 
 /// What a raw pointer leads to, as far as the header shows. [`FieldRules`] overrule it.
@@ -32,6 +32,8 @@ pub struct FieldRules<L: Links = Stored> {
     /// The field that counts the allocated elements, or points past them.
     pub capacity: Option<String>,
     pub allocator: Option<BufferAllocator>,
+    /// With no `allocator`, those of an allocator object in the same class. Sizes count elements.
+    pub operators: Option<Operators<L>>,
     /// The field's real type.
     pub ty: Option<L::Type>,
     /// The field that tells which member of this union is in use.
@@ -52,6 +54,7 @@ impl<L: Links> Default for FieldRules<L> {
             end: None,
             capacity: None,
             allocator: None,
+            operators: None,
             ty: None,
             tag: None,
             cases: Vec::new(),

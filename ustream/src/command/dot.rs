@@ -18,7 +18,7 @@ struct Drawing {
 }
 
 /// A path less the name of the entry that it lies in.
-fn relative<'p>(path: &'p str, label_len: usize) -> &'p str {
+fn relative(path: &str, label_len: usize) -> &str {
     path.get(label_len..).unwrap_or(path).trim_start_matches('.')
 }
 

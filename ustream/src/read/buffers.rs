@@ -15,6 +15,7 @@ use crate::memory::{WORD, set_pointer, zero};
 use crate::shape::{Bound, Buffer, Length, Shape};
 use metart::model::{Allocator, BufferAllocator, Special};
 use metart::{Result, Type};
+use std::ptr::null_mut;
 
 /// The memory of a buffer's entry.
 #[derive(Clone, Copy)]
@@ -153,8 +154,9 @@ impl Allocation {
     fn cookie(&self) -> usize {
         let ty = self.buffer.element().ty;
         let has_destructor = ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
-        let is_kept = self.buffer.allocator == BufferAllocator::NewArray && has_destructor;
-        if is_kept { ty.align().max(WORD) } else { 0 }
+        let is_array =
+            self.buffer.allocator == BufferAllocator::NewArray && self.buffer.operators.is_none();
+        if is_array && has_destructor { ty.align().max(WORD) } else { 0 }
     }
 
     fn size(&self) -> usize {
@@ -173,15 +175,19 @@ impl Allocation {
         let is_array = self.buffer.allocator == BufferAllocator::NewArray;
         // SAFETY: the allocators take any size, and the cookie lies inside what they give.
         unsafe {
-            let memory: *mut u8 = match (self.own(), self.buffer.allocator) {
-                (Some(ty), _) => ty.allocate_bytes(size, is_array)?.as_ptr(),
-                (None, BufferAllocator::Malloc) if ty.align() <= 16 => {
+            let memory: *mut u8 = match (self.own(), self.buffer.allocator, self.buffer.operators) {
+                (_, _, Some(operators)) => {
+                    let mut count = self.room.max(1);
+                    operators.allocate.get(null_mut(), &[(&raw mut count).cast()])?
+                }
+                (Some(ty), ..) => ty.allocate_bytes(size, is_array)?.as_ptr(),
+                (None, BufferAllocator::Malloc, _) if ty.align() <= 16 => {
                     libc::malloc(size.max(1)).cast()
                 }
-                (None, BufferAllocator::Malloc) => {
+                (None, BufferAllocator::Malloc, _) => {
                     libc::aligned_alloc(ty.align(), size.max(ty.align())).cast()
                 }
-                (None, _) => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
+                (None, ..) => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
             };
             if memory.is_null() {
                 return Err(error!(OutOfMemory, "no memory for {} of `{ty}`", self.room));
@@ -200,12 +206,19 @@ impl Allocation {
         let is_array = self.buffer.allocator == BufferAllocator::NewArray;
         // SAFETY: the memory goes back to the allocator that gave it.
         unsafe {
-            match (self.own(), self.buffer.allocator, ty.heap()) {
+            match (self.own(), self.buffer.allocator, self.buffer.operators) {
+                (_, _, Some(operators)) => {
+                    let (mut memory, mut count) = (memory, self.room.max(1));
+                    let argv = [(&raw mut memory).cast(), (&raw mut count).cast()];
+                    // An allocator's `deallocate` may not throw.
+                    let _ = operators.deallocate.call(null_mut(), &argv, null_mut());
+                }
                 (Some(ty), ..) => ty.deallocate_bytes(memory, self.size(), is_array),
                 (None, BufferAllocator::Malloc, _) => libc::free(memory.cast()),
-                (None, _, heap) => {
-                    heap.iter().for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array))
-                }
+                (None, ..) => ty
+                    .heap()
+                    .iter()
+                    .for_each(|it| (it.deallocate)(memory.cast(), ty.align(), is_array)),
             }
         }
     }

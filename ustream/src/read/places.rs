@@ -204,8 +204,8 @@ impl<'a> Loader<'a> {
                     &Items::Row(start, count) => nth(*plan, start, count, index)?,
                     Items::Apart(all) => match (all.get(index), owner) {
                         (Some(&element), _) => nth(*plan, element, 1, 0)?,
-                        // SAFETY: the container is live.
                         (None, Some((it, at))) if index == all.len() => {
+                            // SAFETY: the container is live.
                             nth(*plan, unsafe { it.end_position(at) }, 0, 0)?
                         }
                         _ => return Err(lost()),

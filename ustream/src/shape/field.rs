@@ -3,7 +3,7 @@
 use super::class::{Placed, Placement, place_fields};
 use super::*;
 use metart::Live;
-use metart::model::{BufferAllocator, Factor, Qualified, Scalar, Target};
+use metart::model::{BufferAllocator, Factor, Operators, Qualified, Scalar, Target};
 use metart::standard::Adapter;
 
 const SINGLE: &str = "single = true  # it points to one object";
@@ -99,8 +99,9 @@ fn shape(placed: &Placed, scope: &Scope) -> &'static Shape {
         rules.single && rules.allocator.is_some_and(|it| it != BufferAllocator::New);
     let element_rule = if rules.string { Rule::Text(allocator) } else { Rule::Plain };
     if rules.length.is_some() || rules.end.is_some() || is_allocated_apart {
-        let form = counted(placed, scope)
-            .map(|(length, capacity)| buffer(ty, element_rule, length, capacity, allocator));
+        let form = counted(placed, scope).map(|(length, capacity)| {
+            buffer(ty, element_rule, (length, capacity), (allocator, rules.operators))
+        });
         return form.map_or_else(stale, |form| Shape::made(ty, form));
     }
     let is_raw = ty.flattened().0.pointee().is_some();
@@ -158,9 +159,8 @@ fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
 fn buffer(
     ty: Type,
     rule: Rule,
-    length: Length,
-    capacity: Option<Bound>,
-    allocator: BufferAllocator,
+    (length, capacity): (Length, Option<Bound>),
+    (allocator, operators): (BufferAllocator, Option<Operators<Live>>),
 ) -> Form {
     let (target, offset, is_unique) = match (ty.pointee(), ty.adapter()) {
         (Some(target), _) => (target.ty, 0, false),
@@ -178,7 +178,7 @@ fn buffer(
     let element = Shape::ruled(target, rule);
     let run = Shape::made(ty, Form::Run { element });
     let aim = leak(Aim { pointee: element, role: Role::Elements(run) });
-    Form::Buffer(Buffer { offset, aim, run, length, capacity, allocator, is_unique })
+    Form::Buffer(Buffer { offset, aim, run, length, capacity, allocator, operators, is_unique })
 }
 
 fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<Union> {
@@ -260,7 +260,7 @@ pub(super) fn pointer(ty: Type, target: Qualified<Live>, rule: Rule, is_referenc
     let may_be_literal = target.is_const && is_character(pointee);
     let aim = match rule {
         Rule::Text(allocator) if pointee.scalar().is_some() => {
-            return buffer(ty, Rule::Plain, Length::Terminated, None, allocator);
+            return buffer(ty, Rule::Plain, (Length::Terminated, None), (allocator, None));
         }
         _ if rule == Rule::Single || dead_end(pointee).is_some() => single(pointee),
         Rule::Unsettled { refusal, is_counted } if is_counted || is_class => {

@@ -275,6 +275,8 @@ pub struct Buffer {
     pub length: Length,
     pub capacity: Option<Bound>,
     pub allocator: BufferAllocator,
+    /// Those of the class's own allocator object, which overrule `allocator`.
+    pub operators: Option<model::Operators<metart::Live>>,
     pub is_unique: bool,
 }
 

@@ -75,9 +75,8 @@ impl Probe {
             }
             let mut values = (0..count).map(|index| start.wrapping_add(index * shape.size));
             // SAFETY: the values can be read.
-            if !shape.is_plain()
-                && !values.all(|at| unsafe { self.accepts_value(shape, at, &mut work) })
-            {
+            let accepts = |at| unsafe { self.accepts_value(shape, at, &mut work) };
+            if !shape.is_plain() && !values.all(accepts) {
                 return false;
             }
         }

@@ -277,8 +277,8 @@ impl Walker<'_> {
         // It is kept until the graph ends, so that every pass sees the same one.
         let made = match self.survey.stand_ins.entry((at.addr(), shape.index)) {
             Entry::Occupied(kept) => Ok(kept.get().address()),
-            // SAFETY: the codec constructs its stand-in from a live object of its class.
             Entry::Vacant(free) => {
+                // SAFETY: the codec constructs its stand-in from a live object of its class.
                 unsafe { Temporary::new(stand_in.ty, |place| codec.save(at, place)) }
                     .map(|made| free.insert(made).address())
             }

@@ -1,0 +1,225 @@
+// Graphs come back right with no configuration.
+#include <pthread.h>
+
+using check::copyOf;
+
+TEST(scalars_come_back_bit_for_bit_and_padding_stays_out) {
+    alignas(Scalars) unsigned char clean[sizeof(Scalars)] = {}, noisy[sizeof(Scalars)];
+    std::memset(noisy, 0xa5, sizeof noisy);
+    Scalars *first = new (clean) Scalars, *second = new (noisy) Scalars;
+    fill(*first), fill(*second);
+    CHECK(ustream::dump(first) == ustream::dump(second));
+    first->lock.lock();
+    const auto copy = copyOf(*first);
+    CHECK(copy->wide == 1.0L / 3 && copy->small == 5 && copy->negative == -9 && copy->tint == Colour::green);
+    CHECK(copy->grid[1][2] == 12 && copy->fixed == 7 && copy->counter == 3 && copy->member == &Point::y);
+    CHECK(copy->bits == first->bits && copy->flags == first->flags && copy->wideText == first->wideText);
+    CHECK(copy->lock.try_lock() && copy->lock.try_lock());
+    copy->lock.unlock(), copy->lock.unlock(), first->lock.unlock();
+    first->~Scalars(), second->~Scalars();
+}
+
+static void checkCursors(Session& session) {
+    const Cursors& at = session.cursors;
+    Store& store = *session.store;
+    CHECK(at.end == store.items.data() + 3 && at.middle == &store.items[1] && at.position == store.items.begin() + 2);
+    CHECK(at.letter == &store.items[0].name[2] && at.word.data() == &store.text[4] && at.word == "quick");
+    CHECK(at.mapped == &store.counts["two"] && at.inOptional == &*store.maybe && at.inDeque == &store.queue[150]);
+    CHECK(at.inVariant == &std::get<1>(store.either) && store.items[0].partner == &store.items[2]);
+}
+
+TEST(pointers_lead_into_containers_that_are_met_later) {
+    Session session;
+    fill(session);
+    checkCursors(*copyOf(session));
+}
+
+TEST(a_pointer_past_an_array_is_not_followed) {
+    const auto tail = std::make_unique<Tail>();
+    tail->item = tail->items + 2;
+    const auto copy = copyOf(*tail);
+    CHECK(copy->item == copy->items + 2);
+
+    Store store;
+    store.items.resize(2);
+    store.items[0].partner = store.items.data() + 2;
+    const auto again = copyOf(store);
+    CHECK(again->items[0].partner == again->items.data() + 2);
+}
+
+TEST(an_lru_cache_keeps_its_iterators) {
+    Cache cache;
+    fill(cache);
+    const auto copy = copyOf(cache);
+    CHECK(copy->none == copy->order.end() && copy->index[3] == copy->order.begin());
+    copy->order.splice(copy->order.begin(), copy->order, copy->index[2]);
+    CHECK(copy->order.front().second == "2");
+}
+
+TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
+    std::vector<std::unique_ptr<Carrier>> carriers(50);
+    for (auto& carrier : carriers) carrier = std::make_unique<Carrier>();
+    for (std::size_t at = 0; at < 50; ++at) carriers[at]->hook = {&carriers[(at + 1) % 50]->hook, carriers[at].get()};
+    const auto copy = copyOf(Ring{&carriers[0]->hook});
+    Hook* hook = copy->hook;
+    for (auto& carrier : carriers) {
+        CHECK(hook == &hook->carrier->hook);
+        carrier.reset(hook->carrier);
+        hook = hook->next;
+    }
+    CHECK(hook == copy->hook);
+}
+
+TEST(neighbours_on_the_stack_stay_apart) {
+    struct {
+        Engine first{1}, second{2}, third{3};
+    } packed;
+    const auto copy = copyOf(Car{&packed.second, 3});
+    CHECK(copy->engine_->power == 2);
+    delete copy->engine_;
+}
+
+TEST(each_of_a_repeated_base_is_itself) {
+    Door door;
+    fill(door);
+    const auto copy = copyOf(door);
+    CHECK(copy->first == static_cast<Left*>(copy->janus.get()) && copy->second == static_cast<Right*>(copy->janus.get()));
+    const std::unique_ptr<Janus> owner = std::move(door.janus);
+    const auto unowned = copyOf(door);
+    CHECK(unowned->second->mark == 2 && dynamic_cast<Janus*>(unowned->first) == dynamic_cast<Janus*>(unowned->second));
+    delete unowned->first;
+}
+
+TEST(shared_objects_know_their_owners) {
+    Club club;
+    fill(club);
+    const auto outsider = std::make_shared<Peer>();
+    club.outsider = outsider;
+    const auto copy = copyOf(club);
+    CHECK(copy->favourite->shared_from_this() == copy->head->children[0] && copy->head->shared_from_this() == copy->head);
+    CHECK(copy->favourite->parent.lock() == copy->head && copy->head.use_count() == 1);
+    CHECK(copy->outsider.expired() && copy->gone.expired());
+
+    const std::string bytes = ustream::dump(club.head);
+    std::shared_ptr<Peer> head;
+    ustream::Uistream(bytes) >> head;
+    CHECK(head->children[0]->parent.lock() == head && head.use_count() == 1);
+    REFUSED(*club.head, "children[0].parent", "shared_ptr");
+    CHECK(copyOf(*outsider)->weak_from_this().expired());
+}
+
+TEST(references_follow_their_objects) {
+    const auto copy = copyOf(Alias());
+    CHECK(&copy->number == &copy->own && &copy->point == &copy->place);
+}
+
+TEST(objects_are_allocated_as_their_library_would) {
+    Heaps heaps{std::make_unique<Pooled>(), std::make_unique<Aligned>(), std::vector<Aligned>(3), {"cell", nullptr}, {{1, 2}, "bag"}};
+    heaps.cell.other = &heaps.cell;
+    const auto copy = copyOf(heaps);
+    CHECK(Pooled::live == 2 && reinterpret_cast<std::uintptr_t>(copy->aligned.get()) % 64 == 0);
+    CHECK(reinterpret_cast<std::uintptr_t>(copy->row.data()) % 64 == 0 && copy->cell.other == &copy->cell);
+    CHECK(copy->bag.size() == 2 && copy->bag[1] == 2 && copy->bag.label == "bag");
+}
+
+static void flatten(Nest& nest) {
+    for (std::vector<Nest> rest = std::move(nest.children); !rest.empty();) rest = std::vector<Nest>(std::move(rest[0].children));
+}
+
+TEST(depth_takes_no_stack) {
+    const auto body = [](void*) -> void* {
+        std::vector<std::unique_ptr<Link>> owners;
+        Link head;
+        for (Link* at = &head; at->index < 200000; at = at->next) at->next = owners.emplace_back(new Link{at->index + 1}).get();
+        const auto chain = copyOf(head);
+        int count = 0;
+        for (Link* at = chain->next; at; at = at->next) owners[count++].reset(at);
+        CHECK(count == 200000 && owners.back()->index == count);
+
+        Nest nest;
+        fill(nest, 20000);
+        const auto copy = copyOf(nest);
+        Nest* at = copy.get();
+        while (!at->children.empty() && at->children[0].parent == at) at = &at->children[0];
+        CHECK(at->depth == 20000);
+        at->depth = 0;
+        CHECK(!ustream::equal(nest, *copy) && ustream::diff(nest, *copy).size() == 1);
+        flatten(nest), flatten(*copy);
+        return nullptr;
+    };
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    CHECK(pthread_create(&thread, &small, body, nullptr) == 0 && pthread_join(thread, nullptr) == 0);
+}
+
+// Tells where each pointer of a graph leads, by plain C++.
+static std::vector<std::ptrdiff_t> wiringOf(Knot& root) {
+    const std::vector<Knot*> all = knotsOf(root);
+    std::vector<std::ptrdiff_t> wiring;
+    for (Knot* from : all) {
+        wiring.insert(wiring.end(), {from->value, from->shared.use_count(), from->figure->sides()});
+        for (Knot* to : all) {
+            const auto offset = [](const auto* pointer, const auto& row) {
+                const bool isInside = pointer && !row.empty() && pointer >= row.data() && pointer <= row.data() + row.size();
+                return isInside ? pointer - row.data() : -1;
+            };
+            wiring.insert(wiring.end(), {from->knot == to, from->number == &to->value, from->number == &to->place.y,
+                                         offset(from->number, to->numbers), offset(from->view.data(), to->text),
+                                         from->seen == to->figure.get(), from->shared == to->shared, from->weak.lock() == to->shared});
+        }
+    }
+    return wiring;
+}
+
+TEST(random_graphs_come_back_and_give_the_same_bytes_anywhere) {
+    for (std::uint64_t seed = 0; seed < 120; ++seed) {
+        Knot root, twin;
+        fill(root, seed, 1 + seed % 30), fill(twin, seed, 1 + seed % 30);
+        const auto copy = copyOf(root);
+        if (wiringOf(root) != wiringOf(*copy) || ustream::dump(root) != ustream::dump(twin)) check::fail(__FILE__, __LINE__, "seed " + std::to_string(seed));
+        knotsOf(twin).back()->value++;
+        CHECK(ustream::diff(root, twin).size() == 1);
+    }
+}
+
+TEST(equality_ignores_order_that_means_nothing) {
+    Crowd left, right;
+    right.names.reserve(500);
+    right.points.resize(20);
+    for (int at = 0; at < 20; ++at) {
+        left.members.insert(left.points.emplace_back(new Point{at, 0}).get());
+        right.members.insert((right.points[19 - at] = std::make_unique<Point>(Point{19 - at, 0})).get());
+        left.names[at] = right.names[19 - at] = "name";
+    }
+    CHECK(ustream::equal(left, right));
+    right.names[7] = "other";
+    right.members.erase(right.points[3].get());
+    const auto differences = ustream::diff(left, right);
+    CHECK(!ustream::equal(left, right) && differences.front().path == "members.size()");
+    CHECK(differences.back().path == "names[7]" && differences.back().left == "\"name\"" && differences.back().right == "\"other\"");
+}
+
+TEST(equality_sees_what_pointers_share) {
+    Store left, right;
+    left.items.resize(2), right.items.resize(2);
+    left.items[0].partner = &left.items[0], right.items[0].partner = &right.items[1];
+    const auto differences = ustream::diff(left, right);
+    CHECK(differences.size() == 1 && differences[0].path == "items[0].partner" && differences[0].right == "&items[1]");
+
+    Bulk large, other;
+    large.samples.resize(100000), other.samples.resize(100000);
+    other.samples[54321] = -0.0f;
+    CHECK(ustream::diff(large, other).size() == 1 && ustream::diff(large, other)[0].path == "samples[54321]");
+}
+
+TEST(a_clone_has_the_dynamic_class) {
+    Square square;
+    square.corner.x = 3;
+    const Figure& figure = square;
+    const std::unique_ptr<Figure> copy(ustream::clone(figure));
+    CHECK(dynamic_cast<Square&>(*copy).corner.x == 3 && ustream::equal(figure, copy));
+    const metart::Object any = ustream::clone(metart::ref(figure));
+    CHECK(any.klass().name() == "shapes::Square" && ustream::equal(ustream::load(ustream::dump(any)), square));
+}

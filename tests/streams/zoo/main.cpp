@@ -1,0 +1,16 @@
+// One program, so that the headers are compiled once.
+#include "../check.h"
+#include "build.cpp"
+
+#include "graphs.inc"
+#include "refusals.inc"
+#include "rules.inc"
+#include "streams.inc"
+#include "damage.inc"
+
+int main(int argc, char** argv) {
+    ustream::codec<Secret>(
+        [](const Secret& secret) { return secret.text() == "unsaveable" ? throw std::runtime_error("not this one") : secret.text(); },
+        [](const std::string& text) { return text == "unloadable" ? throw std::runtime_error("nor this one") : Secret(text); });
+    return check::run(argc, argv);
+}
