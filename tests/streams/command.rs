@@ -20,7 +20,7 @@ fn show_prints_paths_and_values() {
         "  session.cursors.end = &session.store.items[3]\n",
         "  session.cursors.word = &session.store.text[4], 5 long\n",
         "  statics.link = &::unsettled::nil\n",
-        "  tagged.asNumber.asText = \"a text",
+        "  tagged.asText = \"a text",
         "graph 3: shapes::Point\n  x = 3\n  y = 4\n",
     ] {
         shown.says(line);

@@ -11,6 +11,7 @@ mod command;
 mod error;
 mod format;
 pub mod inspect;
+mod literals;
 mod live;
 mod memory;
 mod read;

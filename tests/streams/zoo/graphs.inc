@@ -70,6 +70,20 @@ TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
     CHECK(hook == copy->hook);
 }
 
+TEST(an_object_that_only_its_own_elements_point_to_comes_back) {
+    Nest top;
+    fill(top, 20);
+    Nest* deepest = &top;
+    while (!deepest->children.empty()) deepest = &deepest->children[0];
+    const Nest outside{-1, deepest, {}};
+    const auto copy = copyOf(outside);
+    Nest* at = copy->parent;
+    for (; at->parent; at = at->parent) CHECK(at == &at->parent->children[0]);
+    const std::unique_ptr<Nest> owner(at);
+    at->children[0].depth = 99;
+    CHECK(at->depth == 0 && at != &top && !ustream::equal(outside, *copy));
+}
+
 TEST(neighbours_on_the_stack_stay_apart) {
     struct {
         Engine first{1}, second{2}, third{3};
@@ -97,13 +111,13 @@ TEST(shared_objects_know_their_owners) {
     club.outsider = outsider;
     const auto copy = copyOf(club);
     CHECK(copy->favourite->shared_from_this() == copy->head->children[0] && copy->head->shared_from_this() == copy->head);
-    CHECK(copy->favourite->parent.lock() == copy->head && copy->head.use_count() == 1);
+    CHECK(copy->head.use_count() == 1 && copy->favourite->parent.lock() == copy->head);
     CHECK(copy->outsider.expired() && copy->gone.expired());
 
     const std::string bytes = ustream::dump(club.head);
     std::shared_ptr<Peer> head;
     ustream::Uistream(bytes) >> head;
-    CHECK(head->children[0]->parent.lock() == head && head.use_count() == 1);
+    CHECK(head.use_count() == 1 && head->children[0]->parent.lock() == head);
     REFUSED(*club.head, "children[0].parent", "shared_ptr");
     CHECK(copyOf(*outsider)->weak_from_this().expired());
 }

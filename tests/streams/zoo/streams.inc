@@ -95,7 +95,9 @@ TEST(a_load_in_place_keeps_the_address) {
     checkCursors(target);
 
     const auto peer = std::make_shared<Peer>();
-    const std::string named = ustream::dump(Peer{{}, "named", {}, {}});
+    Peer source;
+    source.name = "named";
+    const std::string named = ustream::dump(source);
     ustream::Uistream(named) >> *peer;
     CHECK(peer->name == "named" && peer->shared_from_this() == peer);
 }

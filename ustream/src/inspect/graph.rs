@@ -206,6 +206,13 @@ impl<'a> Graph<'a> {
         (ROOT..=self.ids()).filter_map(|id| Some((id, self.entry(id)?)))
     }
 
+    /// The position and the id of each entry, in the order of the body.
+    pub(super) fn positions(&self) -> Vec<(usize, u32)> {
+        let mut all: Vec<_> = self.entries().map(|(id, node)| (node.position, id)).collect();
+        all.sort_unstable();
+        all
+    }
+
     /// `None` for the null id. A pointer to a base of an entry leads to that entry.
     pub fn target(&self, id: u32) -> Option<Target<'_>> {
         let id = match *self.slots.get(id as usize)? {

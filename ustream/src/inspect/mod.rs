@@ -79,6 +79,8 @@ fn refusal(root: &str, path: &str, cause: &str, context: Context, verb: Verb) ->
     let Some(Field { owner, name, .. }) = context.field else {
         return format!("cannot {verb} {at}this `{root}`, because {cause}");
     };
+    // A rule names an anonymous union by any of its members.
+    let name = name.trim_start_matches('(').split(['|', ')']).next().unwrap_or(name);
     let mut message =
         format!("cannot {verb} {at}this `{root}`: `{owner}::{name}` is refused, because {cause}");
     let class = metart::find_type(owner).ok().flatten().and_then(|ty| ty.class());

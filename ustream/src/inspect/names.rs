@@ -1,12 +1,19 @@
 //! The paths that an outline has given to entries and to the sequences that places lie in.
 
 use super::{Graph, Holder, Node, Place, Target};
-use crate::format::schema::Def;
+use crate::format::schema::{Def, StoredType};
 use crate::format::wire::Cursor;
 use foldhash::HashMap;
+use std::cell::OnceCell;
 
 /// A longer path gives way to a number.
 const MAX_LABEL_LEN: usize = 160;
+
+/// What a field adds to a path. A wrapper's content and an anonymous union's members go without.
+pub fn segment<'k>(key: &'k str, ty: &StoredType) -> [&'k str; 2] {
+    let is_anonymous = key.starts_with('(') && matches!(ty.def, Def::Choice(_));
+    if key.is_empty() || is_anonymous { [""; 2] } else { [".", key] }
+}
 
 /// An entry's path.
 #[derive(Clone)]
@@ -37,6 +44,8 @@ pub struct Names<'g> {
     /// By id.
     labels: Vec<Option<Label>>,
     numbered: usize,
+    /// See [`Graph::positions`].
+    positions: OnceCell<Vec<(usize, u32)>>,
     /// By position.
     sequences: HashMap<usize, Option<Sequence>>,
 }
@@ -55,6 +64,7 @@ impl<'g> Names<'g> {
             graph,
             labels: vec![None; graph.ids() as usize + 1],
             numbered: 0,
+            positions: OnceCell::new(),
             sequences: places.collect(),
         }
     }
@@ -116,6 +126,22 @@ impl<'g> Names<'g> {
         }
     }
 
+    /// The entry that a place lies in, if no pointer has led to that.
+    pub fn unreached_holder(&self, id: u32) -> Option<u32> {
+        let Target::Place(Place::Within { holder, .. }) = self.graph.target(id)? else {
+            return None;
+        };
+        let entry = match holder {
+            Holder::Entry(entry) => entry,
+            Holder::Element { position, .. } if self.sequences.get(&position)?.is_none() => {
+                let all = self.positions.get_or_init(|| self.graph.positions());
+                all[..all.partition_point(|it| it.0 <= position)].last()?.1
+            }
+            _ => return None,
+        };
+        self.label(entry).is_none().then_some(entry)
+    }
+
     /// The path of an id's target and the entry that it lies in, once the walk has come to it.
     pub fn place(&self, id: u32) -> Option<(String, Option<u32>)> {
         let (holder, mut route, base) = match self.graph.target(id)? {
@@ -159,7 +185,11 @@ impl<'g> Names<'g> {
         let dotted = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
         match &self.graph.types()[number].def {
             Def::Record(fields) => {
-                Some((dotted(self.graph.keys(number).get(index)?), fields[index].ty))
+                let ty = fields.get(index)?.ty;
+                Some((
+                    segment(&self.graph.keys(number)[index], &self.graph.types()[ty]).concat(),
+                    ty,
+                ))
             }
             Def::Choice(alternatives) => {
                 alternatives.get(index).map(|it| (dotted(&it.name), it.ty))

@@ -7,8 +7,8 @@
 //! The one exception is an unordered container of pointers to objects that nothing else tells apart.
 
 use super::digest::{self, Digests, is_unordered};
-use super::names::{Label, Names};
-use super::{Graph, Holder, Leaf, Node, Place, Row, Target, Value, leaf};
+use super::names::{Label, Names, segment};
+use super::{Graph, Leaf, Node, Place, Row, Target, Value, leaf};
 use crate::format::schema::{Def, Field, Sequence};
 use foldhash::{HashMap, HashSet};
 use std::collections::VecDeque;
@@ -204,11 +204,9 @@ impl<'g> Outline<'g, '_> {
     }
 
     fn inner_pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
-        if let Some(Target::Place(Place::Within { holder: Holder::Entry(holder), .. })) =
-            self.graph.target(id)
-            && self.names.label(holder).is_none()
-        {
+        if let Some(holder) = self.names.unreached_holder(id) {
             self.within(format_args!(".(holder)"), |it| it.pointer(holder, None, context));
+            return self.inner.push_back((self.path.clone(), id, count, context));
         }
         let (path, entry) = self
             .names
@@ -240,7 +238,7 @@ impl<'g> Outline<'g, '_> {
                         ..context
                     };
                     let len = self.path.len();
-                    self.path.extend([".", key].into_iter().filter(|_| !key.is_empty()));
+                    self.path.extend(segment(key, node.ty()));
                     self.value(node, context);
                     self.path.truncate(len);
                 }

@@ -13,7 +13,7 @@ use super::places::{Fixup, Held};
 use super::plan::{PlanRef, Plans};
 use crate::error::{damaged, error};
 use crate::format::frame;
-use crate::format::schema::Schema;
+use crate::format::schema::{Def, Schema};
 use crate::format::source::Frames;
 use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
 use crate::format::wire::Cursor;
@@ -103,6 +103,10 @@ pub struct Site {
     /// For weak pointers whose object is gone, by id.
     pub expired: HashMap<u32, Block>,
     pub buffers: HashMap<u32, Allocation>,
+    /// The entries that were stepped over, with their bytes in the body.
+    pub skipped: Vec<(std::ops::Range<usize>, u32)>,
+    /// For each sequence or stand-in that such an entry names, the first one that does.
+    pub owners: HashMap<u32, u32>,
     /// Entries that were stepped over and are wanted after all, with their positions.
     pub revisits: Vec<(u32, usize)>,
     /// The sequences that places lie in, sorted by position.
@@ -372,10 +376,22 @@ impl<'a> Loader<'a> {
 
     #[cold]
     fn skip_entry(&mut self, id: u32) -> Result<()> {
-        let address = std::ptr::without_provenance_mut(self.position());
-        let slot = &mut self.site.slots[id as usize];
-        (slot.address, slot.state) = (address, slot.state | state::SKIPPED);
-        self.schema.skip(slot.ty.into(), &mut self.input, 0, &mut |_| {})
+        let (start, schema) = (self.position(), self.schema);
+        let Site { slots, owners, is_busy, .. } = &mut *self.site;
+        let slot = &mut slots[id as usize];
+        slot.address = std::ptr::without_provenance_mut(start);
+        slot.state |= state::SKIPPED;
+        *is_busy = true;
+        schema.skip(slot.ty.into(), &mut self.input, 0, &mut |named| {
+            // Only an entry that is yet to come, so that owners never form a cycle.
+            let ahead = slots.get(named as usize).filter(|it| !it.is(state::SKIPPED));
+            let def = ahead.and_then(|it| schema.types.get(usize::from(it.ty))).map(|it| &it.def);
+            if matches!(def, Some(Def::Sequence(_) | Def::StandIn(_))) {
+                owners.entry(named).or_insert(id);
+            }
+        })?;
+        self.site.skipped.push((start..self.position(), id));
+        Ok(())
     }
 
     /// Fills the entries that were stepped over and have since got memory.

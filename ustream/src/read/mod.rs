@@ -196,15 +196,21 @@ impl<'a> Reader<'a> {
         }
         if frames.is_first {
             self.schema_frames = 0;
+            // One whose first frame was damaged is of no use to any stream.
+            if sessions.first().is_some_and(|session| !session.has_schema()) {
+                sessions.remove(0);
+            }
             bring_forward(sessions, |session| {
                 frames.schema.is_some_and(|frame| session.begins_with(frame))
             });
         }
-        let session = &mut sessions[0];
         if let Some(frame) = frames.schema {
-            session.add(self.schema_frames, frame).map_err(|error| self.source.abandon(error))?;
+            sessions[0]
+                .add(self.schema_frames, frame)
+                .map_err(|error| self.source.abandon(error))?;
             self.schema_frames += 1;
         }
+        let session = &mut sessions[0];
         if session.is_stale() {
             session.renew();
         }

@@ -6,12 +6,11 @@ use super::plan::{Job, PlanRef};
 use crate::error::{damaged, error};
 use crate::format::tables::{Holder, bad_id};
 use crate::format::wire::Cursor;
+use crate::literals::pooled;
 use crate::shape::{Form, Shape, base_offset, is_character, is_function_for};
-use foldhash::HashMap;
 use metart::standard::Container;
 use metart::{Error, Result, Type};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::{LazyLock, Mutex, PoisonError};
 
 pub use crate::format::tables::Place;
 
@@ -67,23 +66,6 @@ fn lost() -> Error {
     )
 }
 
-/// The one copy of a literal, with a zero after it. It lasts as long as the process.
-fn pooled(bytes: &[u8]) -> *mut u8 {
-    static POOL: LazyLock<Mutex<HashMap<&[u8], usize>>> = LazyLock::new(Mutex::default);
-    let mut pool = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(&address) = pool.get(bytes) {
-        return with_exposed_provenance_mut(address);
-    }
-    let room = vec![0u32; bytes.len() / 4 + 2].leak().as_mut_ptr().cast::<u8>();
-    // SAFETY: the room is longer than the bytes, and is never freed.
-    let copy = unsafe {
-        room.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        std::slice::from_raw_parts(room, bytes.len())
-    };
-    pool.insert(copy, room.expose_provenance());
-    room
-}
-
 impl<'a> Loader<'a> {
     /// `None` for an entry.
     #[inline]
@@ -117,15 +99,29 @@ impl<'a> Loader<'a> {
         self.next_held = held.get(after).map_or(usize::MAX, |held| held.position);
     }
 
-    /// Gives memory to the entry that a pointer leads into, if nothing else has.
+    /// Gives memory to the object that a pointer leads into, if nothing else has: the only pointer to
+    /// an object may be one in the object itself.
     pub fn make_holder(&mut self, fixup: Fixup) -> Result<()> {
-        let id = match self.place(fixup.id)? {
+        let mut id = match self.place(fixup.id)? {
             None => fixup.id,
             Some(Place::Within { holder: Holder::Entry(id), .. }) if self.place(id)?.is_none() => {
                 id
             }
+            Some(Place::Within { holder: Holder::Element { position, .. }, .. }) => {
+                let skipped = &self.site.skipped;
+                match skipped.get(skipped.partition_point(|(bytes, _)| bytes.end <= position)) {
+                    Some((bytes, id)) if bytes.contains(&position) => *id,
+                    _ => return Ok(()),
+                }
+            }
             Some(_) => return Ok(()),
         };
+        // A buffer or a postponed container gets its memory from the entry that names it.
+        while let Some(&owner) =
+            self.site.owners.get(&id).filter(|_| self.site.slots[id as usize].plan == 0)
+        {
+            id = owner;
+        }
         if self.slot(id)?.plan == 0 {
             let plan = self.own_plan(id).map_err(|_| lost())?;
             self.allocate(id, plan)?;

@@ -40,7 +40,19 @@ fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
             found.iter().for_each(|&at| is_taken[at] = true);
         }
     }
+    for (field, found) in fields.iter().zip(&mut found).filter(|it| it.1.is_none()) {
+        let shares = |member: &Member| {
+            anonymous(&field.name).any(|old| anonymous(&member.name).any(|it| it == old))
+        };
+        *found = (0..members.len()).find(|&at| !is_taken[at] && shares(&members[at]));
+        found.iter().for_each(|&at| is_taken[at] = true);
+    }
     found
+}
+
+/// The members that the name of an anonymous union lists. It stays the same union while one remains.
+fn anonymous(name: &str) -> impl Iterator<Item = &str> {
+    name.strip_prefix('(').into_iter().flat_map(|names| names.trim_end_matches(')').split('|'))
 }
 
 fn moved(members: &[Member], offset: usize) -> impl Iterator<Item = Member> {

@@ -25,6 +25,11 @@ impl Session {
         self.frames.first().is_some_and(|first| *first.0 == *frame)
     }
 
+    #[inline]
+    pub fn has_schema(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
     /// How many types a stream has after its first `read` schema frames.
     #[inline]
     pub fn known(&self, read: usize) -> usize {

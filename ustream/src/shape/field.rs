@@ -59,7 +59,7 @@ pub(super) fn member(placed: &Placed, scope: &Scope) -> Option<Member> {
     let shape = if rules.skip { Shape::of(field.ty.ty) } else { shape(placed, scope) };
     Some(Member {
         owner: placed.owner,
-        name: name_of(field).to_owned(),
+        name: name_of(field),
         was: &rules.was,
         offset: placed.offset,
         shape,
@@ -70,10 +70,14 @@ pub(super) fn member(placed: &Placed, scope: &Scope) -> Option<Member> {
     })
 }
 
-/// An anonymous union goes by the name of its first member.
-fn name_of(field: &'static metart::model::Field<Live>) -> &'static str {
-    let first = field.ty.ty.class().and_then(|class| class.fields.first());
-    first.filter(|_| field.name.is_empty()).map_or(&field.name, name_of)
+/// An anonymous union goes by the names of its members, as in `(number|text)`.
+fn name_of(field: &metart::model::Field<Live>) -> String {
+    let Some(class) = field.ty.ty.class().filter(|_| field.name.is_empty()) else {
+        return field.name.clone();
+    };
+    let members: Vec<_> =
+        class.fields.iter().map(|it| name_of(it).replace(['(', ')'], "")).collect();
+    format!("({})", members.join("|"))
 }
 
 fn shape(placed: &Placed, scope: &Scope) -> &'static Shape {

@@ -2,7 +2,7 @@
 //! not have been one.
 
 use super::coverage::Coverage;
-use super::survey::{Purpose, Region, Source, Survey};
+use super::survey::{Hint, Purpose, Region, Source, Survey};
 use super::targets::{Target, flag};
 use crate::error::error;
 use crate::format::tables::{Holder, Place};
@@ -26,6 +26,8 @@ struct Candidate {
     id: u32,
     /// The entry that it is, or is a base of; else 0.
     whole: u32,
+    /// The entry that it lies in, or in a container of.
+    entry: u32,
     fit: Fit,
     /// Where its place's bytes lie in the search's buffer.
     place: (usize, u32),
@@ -65,9 +67,11 @@ impl Survey {
                 for id in 1..=self.targets.count() {
                     self.entry_region(id)
                         .iter()
-                        .for_each(|region| self.search_in(region, &mut search));
+                        .for_each(|region| self.search_in(region, id, &mut search));
                 }
-                self.regions.iter().for_each(|region| self.search_in(region, &mut search));
+                self.regions
+                    .iter()
+                    .for_each(|(region, id)| self.search_in(region, *id, &mut search));
             }
             if self.revise(&search)? {
                 return Ok(false);
@@ -117,6 +121,7 @@ impl Survey {
                     address,
                     id,
                     whole: 0,
+                    entry: 0,
                     fit: Fit::Nowhere,
                     place: (0, 0),
                 });
@@ -127,7 +132,7 @@ impl Survey {
         search
     }
 
-    unsafe fn search_in(&self, region: &Region, search: &mut Search) {
+    unsafe fn search_in(&self, region: &Region, entry: u32, search: &mut Search) {
         let (start, end) = (region.start.addr(), region.start.addr() + region.extent);
         if !search.addresses.touches(start, region.extent + 1) {
             return;
@@ -164,14 +169,15 @@ impl Survey {
                     if (yields || !is_twin) && (fit == Fit::Exact || !target.is(flag::WRITTEN)) {
                         let at = places.len();
                         place.write(id, places);
-                        (candidate.fit, candidate.whole) = (fit, whole);
+                        (candidate.fit, candidate.whole, candidate.entry) = (fit, whole, entry);
                         candidate.place = (at, (places.len() - at) as u32);
                     }
                 }
-                None if candidate.address < end
+                None if candidate.fit == Fit::Nowhere
+                    && candidate.address < end
                     && (size < region.extent || size == region.extent && yields) =>
                 {
-                    candidate.fit = candidate.fit.max(Fit::Misplaced);
+                    (candidate.fit, candidate.entry) = (Fit::Misplaced, entry);
                 }
                 _ => {}
             }
@@ -188,21 +194,22 @@ impl Survey {
             let (id, target) = (candidate.id, self.targets[candidate.id]);
             let is_written = target.is(flag::WRITTEN);
             let is_watched = self.watch.has(candidate.address);
-            let is_static = self.known.segment(candidate.address).is_some()
+            let is_static = candidate.fit < Fit::End
+                && self.constant(candidate.address).is_some()
                 && !self.covered.has(candidate.address);
             match candidate.fit {
                 Fit::Exact if target.is(flag::ROOT) => {
-                    return Err(self.root_inside(candidate, search));
+                    return Err(self.root_inside(candidate));
                 }
-                Fit::Exact if is_written => hints.push((self.key(id), true)),
+                Fit::Exact if is_written => hints.push((self.key(id), self.inside(candidate))),
                 Fit::Exact | Fit::End => {}
                 _ if is_static || (target.is(flag::WEAK) && !target.is(flag::NEEDED)) => {}
                 _ if !is_watched => needs_watch = true,
                 Fit::Misplaced if is_written && !has_swallowed => match target.is(flag::ROOT) {
-                    true => return Err(self.root_inside(candidate, search)),
-                    false => hints.push((self.key(id), true)),
+                    true => return Err(self.root_inside(candidate)),
+                    false => hints.push((self.key(id), self.inside(candidate))),
                 },
-                Fit::Nowhere if target.is(flag::GUESSED) => hints.push((self.key(id), false)),
+                Fit::Nowhere if target.is(flag::GUESSED) => hints.push((self.key(id), Hint::Alone)),
                 _ => {}
             }
         }
@@ -216,37 +223,41 @@ impl Survey {
                 && candidate.fit >= Fit::End
                 && self.targets[candidate.id].is(flag::GUESSED)
             {
-                self.hints.insert(self.key(candidate.id), true);
+                self.hints.insert(self.key(candidate.id), self.inside(candidate));
             }
         }
         self.hints.extend(hints);
         Ok(true)
     }
 
+    /// The object that a candidate lies in, or in a container or a buffer of.
+    fn outer_object(&self, candidate: &Candidate) -> u32 {
+        let owners =
+            std::iter::successors(Some(candidate.entry), |id| self.owners.get(id).copied());
+        owners.last().unwrap_or(candidate.entry)
+    }
+
+    fn inside(&self, candidate: &Candidate) -> Hint {
+        let Target { address, aim, .. } = self.targets[self.outer_object(candidate)];
+        Hint::Inside(address, aim)
+    }
+
+    /// The memory of the program, or the loaded literal, that holds `address`.
+    fn constant(&mut self, address: usize) -> Option<Segment> {
+        self.known.segment(address).or_else(|| crate::literals::segment_of(address))
+    }
+
     #[cold]
-    fn root_inside(&mut self, root: &Candidate, search: &Search) -> metart::Error {
-        let mut cursor = Cursor(&search.places[root.place.0..][..root.place.1 as usize]);
-        let holder = match cursor.varint().and_then(|_| Place::read(&mut cursor)) {
-            // SAFETY: the graph is that of the last pass.
-            Ok(Place::Within { holder: Holder::Entry(id), .. }) => unsafe { self.entry_region(id) },
-            _ => None,
-        };
-        let owner =
-            holder.map(|region| format!("a `{}`", region.element.ty)).unwrap_or_else(|| {
-                let root = self.targets[root.id].aim.pointee;
-                let holds = |shape: &&&'static Shape| {
-                    **shape != root && shape.closure().embedded.contains(root)
-                };
-                self.types
-                    .iter()
-                    .find(holds)
-                    .map_or("a container".into(), |it| format!("a container of a `{}`", it.ty))
-            });
+    fn root_inside(&mut self, root: &Candidate) -> metart::Error {
+        // SAFETY: the graph is that of the last pass.
+        let [root, owner] =
+            [root.id, self.outer_object(root)].map(|id| unsafe { self.entry_region(id) });
+        let [root, owner] =
+            [root, owner].map(|region| region.map_or("", |it| it.element.ty.name()));
         error!(
             Refused,
-            "cannot save this `{}`, because it lies inside {owner} that it leads to, so the caller \
-             could not delete the copy: save that owner instead",
-            { self.targets[root.id].aim }.pointee.ty
+            "cannot save this `{root}`, because it lies inside a `{owner}` that it leads to, so the \
+             caller could not delete the copy: save that owner instead"
         )
     }
 
@@ -309,7 +320,7 @@ impl Survey {
         if !target.is(flag::NEEDED) {
             return self.place(id, Place::Nothing);
         }
-        let segment = self.known.segment(candidate.address).filter(|_| !target.is(flag::OWNED));
+        let segment = self.constant(candidate.address).filter(|_| !target.is(flag::OWNED));
         // SAFETY: the address lies in a mapped image.
         if !segment.is_some_and(|segment| unsafe { self.place_static(id, segment) }) {
             let refusal = self.refusal_for(candidate);
@@ -320,7 +331,7 @@ impl Survey {
     unsafe fn place_static(&mut self, id: u32, segment: Segment) -> bool {
         let (Target { address, aim, .. }, (count, spare)) = (self.targets[id], self.extent(id));
         let (pointee, mut steps) = (aim.pointee, Vec::new());
-        match metart::static_at(address.addr()) {
+        match metart::segment_of(address.addr()).and_then(|_| metart::static_at(address.addr())) {
             Some(metart::Static { name, ty: Some(ty), address: start }) => {
                 let (shape, start) = (Shape::of(*ty), address.with_addr(*start));
                 let ty = if pointee.ty == metart::Type::VOID { *ty } else { pointee.ty };

@@ -5,7 +5,7 @@
 
 use super::output::Output;
 use super::probe::Probe;
-use super::survey::{Purpose, Region, Source, Survey};
+use super::survey::{Hint, Purpose, Region, Source, Survey};
 use super::targets::{Target, claim, flag};
 use crate::format::tables::ROOT;
 use crate::memory::prefetch;
@@ -143,8 +143,8 @@ impl Walker<'_> {
         if survey.known.segment(address).is_some() {
             return false;
         }
-        let hint = if survey.hints.is_empty() { None } else { survey.hints.get(&survey.key(id)) };
-        let is_inside = hint.copied().unwrap_or_else(|| {
+        let hint = if survey.hints.is_empty() { None } else { survey.take_hint(id) };
+        let is_inside = hint.unwrap_or_else(|| {
             let may_be_end = !survey.ends.is_empty() && !target.is(flag::OWNED);
             // Only a target that fills its first grain can be sure that no neighbour covered it.
             let fills_grain = address.is_multiple_of(8) && size >= 8 && !survey.is_cautious;
@@ -198,7 +198,9 @@ impl Walker<'_> {
     #[inline(never)]
     unsafe fn elements_of_buffer(&mut self, id: u32, run: &'static Shape) {
         let region = self.survey.buffer_region(id);
-        if !self.stands_alone(id, region.extent) {
+        if crate::literals::segment_of(region.start.addr()).is_some()
+            || !self.stands_alone(id, region.extent)
+        {
             self.survey.targets[id].flags |= flag::WAITING;
         } else if self.survey.purpose != Purpose::Snapshot || self.is_sound(id, region.count) {
             self.begin_entry(id, run);
@@ -218,6 +220,7 @@ impl Walker<'_> {
         }
         survey.targets[id].flags = survey.targets[id].flags & !flag::GUESSED | flag::WRITTEN;
         survey.settled += 1;
+        survey.current = id;
     }
 }
 
@@ -230,6 +233,16 @@ impl Survey {
         self.pointed.add_all(&closure.pointed);
         self.embedded.add_all(&closure.embedded);
         self.add_type(shape)
+    }
+
+    /// Whether the target is known to lie inside an object, which then gets an id too.
+    #[cold]
+    fn take_hint(&mut self, id: u32) -> Option<bool> {
+        let Hint::Inside(address, aim) = *self.hints.get(&self.key(id))? else {
+            return Some(false);
+        };
+        self.mention(address, aim, claim::RAW);
+        Some(true)
     }
 
     pub fn buffer_region(&self, id: u32) -> Region {

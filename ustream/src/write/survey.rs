@@ -61,6 +61,14 @@ pub enum Source {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key(usize, usize, usize);
 
+/// What an earlier pass found out about a target.
+#[derive(Clone, Copy)]
+pub enum Hint {
+    Alone,
+    /// It lies inside the object with this address and aim, which may be reachable no other way.
+    Inside(*mut u8, &'static Aim),
+}
+
 #[derive(Default)]
 pub struct Survey {
     pub purpose: Purpose,
@@ -69,8 +77,7 @@ pub struct Survey {
     pub pointed: ShapeSet,
 
     // These last from one pass to the next.
-    /// Whether a target lies inside something else.
-    pub hints: HashMap<Key, bool>,
+    pub hints: HashMap<Key, Hint>,
     /// The addresses whose containers must be logged.
     pub watch: Coverage,
     /// Objects that a `weak_ptr` leads to and no `shared_ptr` of the graph owns.
@@ -82,6 +89,10 @@ pub struct Survey {
 
     // These belong to one pass.
     pub targets: Targets,
+    /// The entry that is being written.
+    pub current: u32,
+    /// For a buffer or a postponed container, the entry that first named it.
+    pub owners: HashMap<u32, u32>,
     /// How many targets are entries or have their place.
     pub settled: u32,
     /// Targets whose turn has come again.
@@ -93,8 +104,8 @@ pub struct Survey {
     pub covered: Coverage,
     /// The regions that overlapped an earlier one.
     pub clashes: Coverage,
-    /// Some of the containers' regions.
-    pub regions: Vec<Region>,
+    /// Some of the containers' regions, each with the entry that holds it.
+    pub regions: Vec<(Region, u32)>,
     /// The ends of arrays, with their elements' index, if raw pointers lead to such elements.
     pub ends: HashSet<(usize, usize)>,
     pub embedded: ShapeSet,
@@ -123,7 +134,7 @@ impl Survey {
     fn clear_tracking(&mut self) {
         self.woken.clear();
         self.late.clear();
-        self.extents = HashMap::default();
+        (self.extents, self.owners) = Default::default();
         self.ends = HashSet::default();
         self.covered.clear();
         self.clashes.clear();
@@ -260,7 +271,7 @@ impl Survey {
         const LARGE: usize = 4096;
         let overlaps = region.count > 0 && self.cover(&region);
         if overlaps || region.extent >= LARGE || self.regions.len() < ALWAYS_LOGGED {
-            self.regions.push(region);
+            self.regions.push((region, self.current));
         } else {
             self.log_if_watched(region);
         }
@@ -269,7 +280,7 @@ impl Survey {
     #[inline(always)]
     pub fn log_if_watched(&mut self, region: Region) {
         if !self.watch.is_empty() && self.watch.touches(region.start.addr(), region.extent + 1) {
-            self.regions.push(region);
+            self.regions.push((region, self.current));
         }
     }
 }

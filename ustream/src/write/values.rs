@@ -126,6 +126,7 @@ impl Walker<'_> {
                 }
                 Form::Container(_) | Form::Codec { .. } => {
                     let id = self.survey.targets.add(at, shape.aim(), flag::POSTPONED);
+                    self.survey.owners.insert(id, self.survey.current);
                     self.elsewhere(id);
                 }
                 Form::Shared { shared, pointee, alias } => self.shared(shared, pointee, alias, at),
@@ -341,6 +342,7 @@ impl Walker<'_> {
             id = self.survey.targets.add(data, buffer.aim, claim);
             self.survey.extents.insert(id, (count, spare));
         }
+        self.survey.owners.entry(id).or_insert(self.survey.current);
         self.span(id, count, spare);
     }
 
