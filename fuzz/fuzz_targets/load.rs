@@ -1,0 +1,52 @@
+//! Any bytes are an error, or a graph whose every pointer can be followed.
+//!
+//! A graph that loads may break its classes' own rules, so it is saved again and never destroyed.
+
+#![no_main]
+
+use metart::{Result, Type};
+
+/// Stores the zoo's `Secret` as the samples do.
+struct Secrets(Type, Type);
+
+// SAFETY: both functions construct a value. A `Secret` is one pointer, which nothing here follows.
+unsafe impl ustream::Codec for Secrets {
+    fn class(&self) -> Type {
+        self.0
+    }
+
+    fn stand_in(&self) -> Type {
+        self.1
+    }
+
+    unsafe fn save(&self, _: *const u8, place: *mut u8) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.1.default_construct(place) }
+    }
+
+    unsafe fn load(&self, stand_in: *const u8, place: *mut u8) -> Result<()> {
+        // SAFETY: a `Secret` points to a string that `new` made.
+        unsafe {
+            let text = self.1.allocate()?.as_ptr();
+            place.cast::<*mut u8>().write(text);
+            self.1.copy_construct(text, stand_in)
+        }
+    }
+}
+
+fn set_up() -> Result<()> {
+    metart::load(std::env::var("METART_FUZZ_MODULE").expect("fuzz/run names the module"))?;
+    let types = (metart::get_type("unsettled::Secret")?, metart::get_type("std::string")?);
+    ustream::register_codec(Secrets(types.0, types.1))
+}
+
+libfuzzer_sys::fuzz_target!(init: set_up().unwrap(), |bytes: &[u8]| {
+    let mut reader = ustream::Reader::from_bytes(bytes);
+    // SAFETY: that this is sound for the loader itself is what is being tested.
+    unsafe {
+        while let Ok(root) = reader.read() {
+            let _ = ustream::dump(root.as_ref());
+            root.into_raw();
+        }
+    }
+});
