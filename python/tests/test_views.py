@@ -133,3 +133,17 @@ def test_an_element_follows_a_container_of_the_library(lib):
     path.clear()
     with pytest.raises(ReferenceError):
         _ = first.x
+
+
+def test_what_a_method_returned_is_gone_with_its_element(store, item):
+    store.boxed = item("boxed")
+    removed, kept = store.named("a"), store.named("b")
+    boxed, by_field = store.boxedItem(), store.boxed
+    kept.label = boxed.label
+    del store.byName["a"]
+    store.boxed = None
+    assert kept.label == "boxed"
+    store.byName.clear()
+    for stale in [removed, kept, boxed, by_field]:
+        with pytest.raises(ReferenceError):
+            _ = stale.label

@@ -4,6 +4,7 @@ use super::{Search, Step, Temporaries, explain};
 use crate::error::error;
 use crate::model::Qualified;
 use crate::number::write_bits;
+use crate::standard::Adapter;
 use crate::{Arg, Form, Live, Result, Type, Value};
 
 impl<'a> Arg<'a> {
@@ -134,7 +135,9 @@ impl<'a> Arg<'a> {
                 return plan.invoke(&self, &[value]).map(drop);
             }
             let source = Qualified { is_const: true, ..Qualified::plain(ty) };
-            let conversion = Search::lasting().bind(&value, source, false);
+            // A `unique_ptr` takes over the object that it is given, which a const one cannot.
+            let takes_over = value.ty() != ty && matches!(ty.adapter(), Some(Adapter::Unique(_)));
+            let conversion = Search::lasting().bind(&value, source, takes_over);
             let conversion = conversion.ok_or_else(|| explain::no_conversion(value.shape, ty))?;
             let value = Step::run(&conversion.steps, value, &mut temporaries)?;
             let is_only_movable = value.shape.is_offered() && ty.check_copyable().is_err();

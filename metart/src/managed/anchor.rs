@@ -3,6 +3,7 @@
 use super::Handle;
 use super::handle::pointee_address;
 use super::profile::Profile;
+use super::watch::Watch;
 use crate::error::error;
 use crate::standard::Container;
 use crate::{Arg, Error, Method, Result, Type, container};
@@ -15,12 +16,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 const MAX_DEPTH: usize = 200;
 
 /// The way from a value to another that depends on it.
-#[derive(Clone)]
 pub(super) enum Step {
     /// To what lies at an offset.
     Part(usize),
     /// To memory that the value may own, while the value stays at this address.
     Beyond(*mut u8),
+    /// To memory that the value may own, until a handle frees it.
+    Watched(Watch),
     /// To an element, with the adapter of its container if that has one.
     Index(usize, Option<Container>),
     /// To the element of a list, a set or a map that stays at its address until it is removed.
@@ -109,7 +111,8 @@ impl Anchor {
         }
         let depth = parent.anchor.as_ref().map_or(0, |outer| outer.depth + 1);
         Rc::new(match parent.arg() {
-            Ok(arg) if depth > MAX_DEPTH => {
+            // A watch stands on its own.
+            Ok(arg) if depth > MAX_DEPTH || matches!(step, Step::Watched(_)) => {
                 Anchor { parent: parent.reached(arg, None), step, depth: 0 }
             }
             _ => Anchor { parent: parent.clone(), step, depth },
@@ -121,6 +124,7 @@ impl Anchor {
         let (parent, last) = (self.parent.arg()?, value.address());
         let found = match &self.step {
             Step::Part(offset) => Some(parent.address().wrapping_add(*offset)),
+            Step::Watched(watch) => (!watch.is_freed()).then_some(last),
             Step::Beyond(address) => (parent.address() == *address).then_some(last),
             // SAFETY: the parent is a live container of the adapter's type.
             Step::Index(index, Some(it)) => unsafe { it.at(parent.address(), *index) }.ok(),

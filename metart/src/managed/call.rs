@@ -216,6 +216,9 @@ pub unsafe fn call_selected(
     if rules.resizes {
         super::pin::check_unpinned(&receiver)?;
         super::anchor::note_removal(receiver.ty());
+        if ["clear", "reset", "operator="].contains(&plan.function().name.as_str()) {
+            super::watch::Doomed::condemn_contents(receiver);
+        }
     }
     let mut first = None;
     if rules.storer == Storer::FirstArgument {

@@ -1,30 +1,13 @@
-//! The elements of containers, and changes to objects.
+//! The elements of containers.
 
-use super::anchor::{Census, Step, note_insertions, note_removal};
-use super::custody::{Holder, Recipient};
-use super::pin::check_unpinned;
+use super::anchor::{Census, Step};
 use super::profile::{Profile, has_nodes};
 use super::{Handle, Operand, call};
 use crate::error::error;
-use crate::model::{Custody, Walks};
+use crate::model::Walks;
 use crate::standard::{Adapter, Container};
-use crate::{Arg, Field, Form, Klass, Member, Method, Number, Result, Type, container};
+use crate::{Arg, Form, Klass, Member, Method, Number, Result, Type, container};
 use std::cell::Cell;
-
-/// A change to the object of a [`Handle`]. Keys are indices, but for a set or a map.
-#[derive(Clone, Copy)]
-pub enum Edit<'a> {
-    Assign(&'a Operand<'a>),
-    Field(Field, &'a Operand<'a>),
-    /// A key and its new value. A map gains the key if it lacks it.
-    Set(&'a Operand<'a>, &'a Operand<'a>),
-    /// A value, before an index.
-    Insert(&'a Operand<'a>, &'a Operand<'a>),
-    /// To the end of a sequence, or into a set.
-    Push(&'a Operand<'a>),
-    Erase(&'a Operand<'a>),
-    Clear,
-}
 
 fn index_of(key: &Operand) -> Option<i128> {
     key.arg().number().and_then(Number::to_integer)
@@ -34,14 +17,6 @@ fn adapter_of(ty: Type) -> Option<Container> {
     match ty.adapter()? {
         Adapter::Container(container) => Some(container),
         _ => None,
-    }
-}
-
-/// The type of a container's elements, or else its own.
-fn element_type(container: Arg) -> Type {
-    match container.ty().adapter() {
-        Some(Adapter::Container(it)) => it.element(),
-        _ => container::contiguous(container).map_or(container.ty(), |run| run.element.ty),
     }
 }
 
@@ -277,101 +252,5 @@ impl Handle {
             Unavailable,
             "a `{class}` cannot be walked, because its iterators belong to none of its own fields"
         ))
-    }
-
-    /// Changes the object. What is stored lives as long as it does.
-    ///
-    /// # Safety
-    /// As for [`call`].
-    pub unsafe fn edit(&self, edit: Edit) -> Result<()> {
-        let object = self.arg()?;
-        // SAFETY: passed on from the caller.
-        let (target, stored) = unsafe {
-            match edit {
-                Edit::Field(field, value) if field.ty().storage_scalar().is_some() => {
-                    return field.set(object, value.arg());
-                }
-                Edit::Set(key, value) if self.assigns_in_place(key)? => {
-                    return self.at(key)?.assign(value);
-                }
-                Edit::Field(field, value) => {
-                    (field.place(object).unwrap_or(Arg::VOID), [Some(value), None])
-                }
-                Edit::Assign(value) | Edit::Push(value) | Edit::Insert(_, value) => {
-                    (object, [Some(value), None])
-                }
-                Edit::Set(key, value) => (object, [Some(key), Some(value)]),
-                Edit::Erase(_) | Edit::Clear => (object, [None, None]),
-            }
-        };
-        let grows = matches!(edit, Edit::Set(..) | Edit::Insert(..) | Edit::Push(_));
-        let is_itself =
-            |it: &Operand| (it.arg().ty(), it.arg().address()) == (target.ty(), target.address());
-        if !grows
-            && target.shape.is_place()
-            && !target.is_const()
-            && stored[0].is_some_and(|it| it.arg().shape.is_place() && is_itself(it))
-        {
-            return Ok(());
-        }
-        if target.shape.is_place() && !(grows && has_nodes(target.ty())) {
-            check_unpinned(&target)?;
-        }
-        let len =
-            || has_nodes(target.ty()).then(|| container::len(target).ok()).flatten().unwrap_or(0);
-        let before = if grows { len() } else { 0 };
-        // SAFETY: passed on from the caller.
-        let outcome = unsafe { apply(object, edit) };
-        match grows {
-            true => note_insertions(target.ty(), len().saturating_sub(before)),
-            false => note_removal(target.ty()),
-        }
-
-        let is_static = matches!(edit, Edit::Field(field, _) if field.is_static());
-        let holder = Holder(Some(self).filter(|_| !is_static));
-        let recipient =
-            Recipient { holder: holder.0.map(Handle::ty), function: None, is_new: false };
-        let slot = if grows { element_type(target) } else { target.ty() };
-        for operand in stored.into_iter().flatten() {
-            operand.each_handle(&mut |given, value| {
-                let treatment = outcome
-                    .is_ok()
-                    .then(|| recipient.treatment(slot, Custody::Unknown, value.shape));
-                holder.receive(
-                    given,
-                    value,
-                    treatment.unwrap_or(super::custody::Treatment::Nothing),
-                );
-            });
-        }
-        outcome
-    }
-
-    /// Whether `self[key]` is an object already, so that setting it changes no container.
-    unsafe fn assigns_in_place(&self, key: &Operand) -> Result<bool> {
-        let object = self.arg()?;
-        Ok(match (container::is_map(object), object.ty().adapter()) {
-            // SAFETY: passed on from the caller.
-            (Some(true), _) => unsafe { container::find(object, key.arg()) }?.is_some(),
-            (_, Some(Adapter::Bits(_))) => false,
-            _ => true,
-        })
-    }
-}
-
-/// # Safety
-/// As for the functions of [`container`].
-unsafe fn apply(object: Arg, edit: Edit) -> Result<()> {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        match edit {
-            Edit::Assign(value) => object.assign(value.arg()),
-            Edit::Field(field, value) => field.set(object, value.arg()),
-            Edit::Set(key, value) => container::set(object, key.arg(), value.arg()),
-            Edit::Insert(key, value) => container::insert(object, key.arg(), value.arg()).map(drop),
-            Edit::Push(value) => container::push(object, value.arg()).map(drop),
-            Edit::Erase(key) => container::erase(object, key.arg()).map(drop),
-            Edit::Clear => container::clear(object),
-        }
     }
 }

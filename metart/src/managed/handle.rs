@@ -322,7 +322,9 @@ impl Handle {
     pub fn taken(&self) -> Result<Handle> {
         let arg = self.arg()?;
         super::pin::check_unpinned(&arg)?;
+        arg.check_writable()?;
         super::anchor::note_removal(arg.ty());
+        super::watch::Doomed::condemn_contents(arg);
         Ok(self.passing_on(super::results::unwrapped(arg.taken()?)))
     }
 

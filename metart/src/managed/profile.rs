@@ -26,6 +26,8 @@ pub(super) struct Profile {
     pub vectors: Vec<(usize, Type)>,
     /// The containers in it whose elements are nodes.
     pub node_containers: Vec<Type>,
+    /// It has a standard container or a `unique_ptr`.
+    pub owns_memory: bool,
     /// A destructor, a smart pointer or a method in it may free what it points to.
     pub may_delete: bool,
 }
@@ -69,6 +71,11 @@ impl Profile {
     /// Whether a `ty` is, or could be copied to, one of its parts.
     pub fn holds(&self, ty: Type) -> bool {
         self.owned.iter().any(|&part| ty.is_a(part))
+    }
+
+    /// Whether a `ty` may lie in memory that its containers own.
+    pub fn may_own(&self, ty: Type) -> bool {
+        self.owns_memory && self.owned.iter().any(|&part| part.is_a(ty) || ty.is_a(part))
     }
 
     /// Whether it has a place that is meant for the address of a `ty`.
@@ -154,6 +161,10 @@ impl Walk {
 
     fn standard(&mut self, ty: Type, kind: &StandardKind<Live>, offset: Option<usize>) {
         use StandardKind as Kind;
+        self.profile.owns_memory |= matches!(
+            kind,
+            Kind::Sequence { .. } | Kind::Associative { .. } | Kind::UniquePtr { .. }
+        );
         self.profile.node_containers.extend(has_nodes(ty).then_some(ty));
         match kind {
             Kind::Sequence { family, element, .. } => {

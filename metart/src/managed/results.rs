@@ -4,6 +4,7 @@ use super::anchor::Step;
 use super::custody::Holder;
 use super::keeper::{Keeper, Tie};
 use super::profile::{Profile, has_destructor};
+use super::watch::Watch;
 use super::{Handle, Operand};
 use crate::standard::Adapter;
 use crate::value::Holding;
@@ -31,9 +32,14 @@ impl Handle {
         if lies_in(value.address(), object) {
             return self.part(object, value);
         }
-        let may_own = self.anchor.is_some() && has_destructor(object.ty());
         self.element_around(object, value).unwrap_or_else(|| {
-            self.reached(value, may_own.then_some(Step::Beyond(object.address())))
+            let is_watched = || Profile::of(object.ty()).may_own(value.ty());
+            let step = match self.anchor.is_some() && has_destructor(object.ty()) {
+                _ if is_watched() => Some(Step::Watched(Watch::on(value.address()))),
+                true => Some(Step::Beyond(object.address())),
+                false => None,
+            };
+            self.reached(value, step)
         })
     }
 

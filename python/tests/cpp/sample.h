@@ -168,9 +168,12 @@ struct Store {
     std::map<std::string, Item> byName;
     std::set<int> ids;
     std::optional<Item> spare;
+    std::unique_ptr<Item> boxed;
     int grid[3] = {};
     char code[8] = "abc";
     Item& item(int i) { return items[i]; }
+    Item& named(const std::string& name) { return byName[name]; }
+    Item* boxedItem() { return boxed.get(); }
     void grow(int count) { items.resize(items.size() + count); }
     const std::vector<double>& frozen() const { return weights; }
 };
