@@ -27,6 +27,7 @@ import { byId } from "./dom.js";
  * @typedef {object} Results
  * @property {{name: string, version: string}[]} modules
  * @property {Listing[]} classes
+ * @property {Listing[]} globals
  * @property {Listing[]} search
  * @property {Description} describe
  * @property {Row[]} objects

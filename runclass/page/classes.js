@@ -7,6 +7,9 @@ import { Tree, flip } from "./tree.js";
 /** @typedef {import("./api.js").Listing} Listing */
 /** @typedef {import("./tree.js").Item} Item */
 
+/** The rows below the classes, by the kind of name that each holds. No class is named so. */
+const GROUPS = { enum: "All enums", function: "All functions", variable: "All variables" };
+
 const tree = new Tree(byId("classes"));
 const search = find("search", HTMLInputElement);
 const ask = latest((/** @type {string} */ text) => call("search", { text }));
@@ -32,7 +35,7 @@ function item({ name, kind, doc, owner }, key, depth) {
   const label = owner ? name.slice(owner.length + 2) : name;
   const target = owner ? `${linkTo(owner)}/${encodeURIComponent(label)}` : linkTo(name);
   const content = [
-    h("span", { className: `kind ${kind}`, title: kind }, kind.charAt(0)),
+    kind && h("span", { className: `kind ${kind}`, title: kind }, kind.charAt(0)),
     h("span", "name", label),
     owner && h("span", "type", owner),
   ];
@@ -43,7 +46,7 @@ function item({ name, kind, doc, owner }, key, depth) {
     content,
     className,
     title: `${name}\n${doc}`.trim(),
-    activate: () => (location.hash = target),
+    ...(kind && { activate: () => (location.hash = target) }),
   };
 }
 
@@ -88,8 +91,15 @@ export function markChosen(name) {
 }
 
 export async function loadClasses() {
-  const listings = await call("classes");
+  const [listings, globals] = await Promise.all([call("classes"), call("globals")]);
   const names = new Set(listings.map(({ name }) => name));
+  for (const [kind, name] of Object.entries(GROUPS)) {
+    const members = globals.filter((listing) => listing.kind === kind);
+    if (members.length === 0) continue;
+    derived.set(name, members);
+    closed.add(`/${name}`);
+    listings.push({ name, kind: "", doc: "" });
+  }
   for (const listing of listings) {
     const bases = (listing.bases ?? []).filter((base) => names.has(base));
     // Under every base, a lattice of interfaces would multiply the rows.

@@ -58,6 +58,8 @@ pub enum Query {
     /// Gives a list of [`ModuleName`].
     Modules {},
     Classes {},
+    /// The enums, free functions and global variables.
+    Globals {},
     Search {
         text: String,
     },

@@ -19,6 +19,12 @@ fn a_newcomer_explores_a_library() {
     page.clicks("#classes .row[aria-level='1']", "zoo::Animal");
     page.sees("#pane-class .doc", "Anything that eats.");
     page.sees("#classes .row[aria-level='2']", "zoo::Lion");
+    page.clicks("#classes .row", "All functions");
+    page.clicks("#classes .row", "zoo::sum");
+    page.clicks("summary", "sum(");
+    page.sees(".call input:focus", "");
+    page.types("{20, 22}\n⎋");
+    page.sees("#transcript .result", "42");
     page.types("/lion\n");
     page.sees("#pane-class .title", "zoo::Lion");
     page.clicks("summary", "Lion(const std::string& name)");

@@ -226,18 +226,16 @@ impl Engine {
             return Ok(Place::Field(Value::plain(Arg::VOID), field));
         }
         Ok(match &target.kind {
-            ExprKind::Name(name) => {
-                let is_library = self.variables.get(&name.text).is_none();
-                match self.namespaces.find(&name.text).ok().flatten().filter(|_| is_library) {
-                    Some(Symbol::Variable(field))
-                        if !field.is_const() || name.text.contains("::") =>
-                    {
-                        Place::Field(Value::plain(Arg::VOID), field)
-                    }
-                    _ if name.text.contains([':', '<']) => Place::Object(self.named(name)?),
-                    _ => Place::Variable(name),
-                }
+            ExprKind::Name(name) if self.variables.get(&name.text).is_some() => {
+                Place::Variable(name)
             }
+            ExprKind::Name(name) => match self.namespaces.find(&name.text).ok().flatten() {
+                Some(Symbol::Variable(field)) if !field.is_const() || name.text.contains("::") => {
+                    Place::Field(Value::plain(Arg::VOID), field)
+                }
+                _ if name.text.contains([':', '<']) => Place::Object(self.named(name)?),
+                _ => Place::Variable(name),
+            },
             ExprKind::Member(object, name) => match self.find_member(object, name)? {
                 (owner, Member::Field(field)) => Place::Field(owner, field),
                 _ => {

@@ -107,6 +107,7 @@ impl Engine {
                 json!(metart::modules().into_iter().map(name).collect::<Vec<_>>())
             }
             Query::Classes {} => json!(catalogue::classes("")),
+            Query::Globals {} => json!(catalogue::globals()),
             Query::Search { text } => json!(catalogue::search(&text)),
             Query::Describe { name } => {
                 json!(self.describe_declared(&Name { text: name, span: Span::default() })?)

@@ -62,7 +62,7 @@ pub fn result(value: &Value, number: usize, variables: &Variables) -> Result<Vec
         Some(object) => {
             // With its variable as the first root, a pointer comes out as `&variable`.
             let is_target =
-                |it: &&(&str, Ref)| (it.1.address(), it.1.ty()) == (object.address(), object.ty());
+                |it: &&(&str, Ref)| it.1.address() == object.address() && (it.1.ty().is_a(object.ty()) || object.ty().is_a(it.1.ty()));
             let is_pointer = value.arg()?.form() == Form::Pointer;
             let variable = names.iter().find(is_target).filter(|_| is_pointer).copied();
             snapshot(&variable.into_iter().chain([(&*name, object)]).collect::<Vec<_>>(), &names)
@@ -89,15 +89,16 @@ fn objects<'a>(variables: &'a [Node]) -> Vec<(&'a str, Ref<'a>)> {
     variables.iter().filter_map(|it| Some((it.expression.as_str(), object(it)?))).collect()
 }
 
-/// The object in memory that a value is or points to. A reference may dangle, so it too is probed.
+/// The object in memory that a value is or points to. It may dangle, so only a snapshot may read it.
 fn object<'a>(node: &Node<'a>) -> Option<Ref<'a>> {
     let value = node.child.value;
-    let found = match value.loaded().form() {
-        Form::Pointer => node.target(),
-        _ if value.ty().class().is_some() => Node::root("", value.address_of().ok()?).target(),
-        _ => Some(value),
+    let found = match value.loaded() {
+        pointer if pointer.form() != Form::Pointer => value,
+        // SAFETY: this reads nothing, and a snapshot probes its roots.
+        pointer if pointer.ty().is_class() => unsafe { pointer.object() }.ok()?,
+        _ => return None,
     };
-    Ref::new(found?).ok()
+    Ref::new(found).ok()
 }
 
 /// For a value that is no object in memory.
@@ -105,7 +106,7 @@ fn entry(path: &str, value: Arg) -> Entry {
     let is_text = metart::container::is_text(value.shape());
     let value = match value.loaded().form() {
         Form::Pointer if !value.is_null() && !is_text => Leaf::Unknown("an address".to_owned()),
-        Form::Lvalue | Form::Rvalue => Leaf::Unknown("it is gone".to_owned()),
+        
         // SAFETY: a text is probed before it is read.
         _ if is_text => Leaf::Value(unsafe {
             value.print_with(metart::print::Style {

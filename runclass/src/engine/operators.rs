@@ -11,6 +11,9 @@ impl Engine {
     /// The result of the library's operator, if it has one for these operands.
     pub(super) fn overloaded(&mut self, name: &str, operands: &[&Value]) -> Result<Option<Value>> {
         let args = operands.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
+        if args.iter().all(|it| it.ty().scalar().is_some()) {
+            return Ok(None);
+        }
         match metart::operator(name, &args) {
             Some((method, true)) => {
                 self.call_with(method, Some(operands[0]), &operands[1..]).map(Some)

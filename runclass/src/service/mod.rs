@@ -67,8 +67,8 @@ impl Service {
             }
             "log" => return Ok(json!({ "log": self.log()?.to_string() })),
             "replay" => return self.replay(parse(params)?),
-            "modules" | "classes" | "search" | "describe" | "objects" | "inspect" | "graph"
-            | "complete" => {
+            "modules" | "classes" | "globals" | "search" | "describe" | "objects" | "inspect"
+            | "graph" | "complete" => {
                 let query: Query = parse(json!({ method: params }))?;
                 return self.session.query(query).map_err(|failure| self.fault(failure));
             }

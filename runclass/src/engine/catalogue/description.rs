@@ -167,13 +167,14 @@ fn doc(source: Option<&'static Source>) -> &'static str {
     source.map_or("", |source| &source.doc)
 }
 
-/// Leaves out what nobody would look for: what is deleted, and the compiler's own assignments.
+/// Leaves out what nobody would look for: what is deleted, and the compiler's move constructor.
 fn callables(overloads: &[Method]) -> Vec<Callable> {
     let each = |method: &Method| {
         let function = method.functions().next().filter(|it| !it.is_deleted)?;
         let unavailable =
             function.call.as_ref().err().filter(|_| !method.is_callable()).map(String::as_str);
-        if function.is_implicit && (function.name == "operator=" || unavailable.is_some()) {
+        let is_move = function.params.iter().any(|it| matches!(it.ty.kind(), TypeKind::RvalueReference(to) if to.ty == function.result.ty));
+        if function.is_implicit && (is_move || unavailable.is_some()) {
             return None;
         }
         Some(Callable {

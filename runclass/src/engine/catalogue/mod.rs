@@ -87,6 +87,15 @@ pub fn classes(pattern: &str) -> Vec<Listing> {
     classes.into_iter().map(Listing::of_class).collect()
 }
 
+pub fn globals() -> Vec<Listing> {
+    let listed =
+        |kind| metart::names(kind).into_iter().map(move |name| Listing::of_name(name, kind));
+    [SymbolKind::Enum, SymbolKind::Function, SymbolKind::Variable]
+        .into_iter()
+        .flat_map(listed)
+        .collect()
+}
+
 /// The best matches first: whole names, then classes, then the shortest.
 pub fn search(pattern: &str) -> Vec<Listing> {
     if pattern.is_empty() {

@@ -1,8 +1,7 @@
 //! Listings and descriptions, for a terminal.
 
 use super::description::{Callable, Description};
-use super::{Listing, classes, first_sentence};
-use metart::SymbolKind;
+use super::{Listing, classes, first_sentence, globals};
 use metart::model::Access;
 use std::fmt;
 
@@ -48,11 +47,7 @@ impl Listing {
 
 /// The classes, enums, functions and globals.
 pub fn overview() -> String {
-    let others = [SymbolKind::Enum, SymbolKind::Function, SymbolKind::Variable].into_iter();
-    let others = others.flat_map(|kind| {
-        metart::names(kind).into_iter().map(move |name| Listing::of_name(name, kind))
-    });
-    Listing::table(classes("").into_iter().chain(others).collect())
+    Listing::table(classes("").into_iter().chain(globals()).collect())
 }
 
 fn section(f: &mut fmt::Formatter<'_>, title: &str, body: &str) -> fmt::Result {
