@@ -61,8 +61,10 @@ pub fn result(value: &Value, number: usize, variables: &Variables) -> Result<Vec
     let mut entries = match object(&Node::root(&name, value.arg()?)) {
         Some(object) => {
             // With its variable as the first root, a pointer comes out as `&variable`.
-            let is_target =
-                |it: &&(&str, Ref)| it.1.address() == object.address() && (it.1.ty().is_a(object.ty()) || object.ty().is_a(it.1.ty()));
+            let is_target = |it: &&(&str, Ref)| {
+                it.1.address() == object.address()
+                    && (it.1.ty().is_a(object.ty()) || object.ty().is_a(it.1.ty()))
+            };
             let is_pointer = value.arg()?.form() == Form::Pointer;
             let variable = names.iter().find(is_target).filter(|_| is_pointer).copied();
             snapshot(&variable.into_iter().chain([(&*name, object)]).collect::<Vec<_>>(), &names)
@@ -106,7 +108,7 @@ fn entry(path: &str, value: Arg) -> Entry {
     let is_text = metart::container::is_text(value.shape());
     let value = match value.loaded().form() {
         Form::Pointer if !value.is_null() && !is_text => Leaf::Unknown("an address".to_owned()),
-        
+
         // SAFETY: a text is probed before it is read.
         _ if is_text => Leaf::Value(unsafe {
             value.print_with(metart::print::Style {

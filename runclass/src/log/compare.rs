@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fmt;
 
+/// How many characters of a value a difference shows.
+const EXCERPT_LEN: usize = 160;
+
 /// What counts as a difference.
 #[derive(Clone, Copy, Debug, Default, clap::Args, Deserialize)]
 #[serde(default)]
@@ -89,7 +92,7 @@ impl Comparison {
                 None => (format!("`{}`", fact.path), "no such field"),
             },
         };
-        let [recorded, now] = values.map(|value| value.unwrap_or(absent).to_owned());
+        let [recorded, now] = excerpts(values.map(|value| value.unwrap_or(absent)));
         Some(Difference { subject, recorded, now, is_of_layout })
     }
 }
@@ -97,14 +100,25 @@ impl Comparison {
 fn first_other_line(outputs: [Option<&str>; 2]) -> Difference {
     let [recorded, now] = outputs.map(|output| output.unwrap_or_default().lines());
     let same = recorded.clone().zip(now.clone()).take_while(|(a, b)| a == b).count();
-    let [recorded, now] =
-        [recorded, now].map(|mut it| it.nth(same).unwrap_or("nothing").to_owned());
+    let [recorded, now] = excerpts([recorded, now].map(|mut it| it.nth(same).unwrap_or("nothing")));
     Difference {
         subject: format!("line {} of the output", same + 1),
         recorded,
         now,
         is_of_layout: false,
     }
+}
+
+/// Both values, cut to the part around their first difference if they are long.
+fn excerpts(values: [&str; 2]) -> [String; 2] {
+    let same = values[0].chars().zip(values[1].chars()).take_while(|(a, b)| a == b).count();
+    let start = if same < EXCERPT_LEN / 2 { 0 } else { same - EXCERPT_LEN / 4 };
+    values.map(|value| {
+        let mut rest = value.chars().skip(start);
+        let shown: String = rest.by_ref().take(EXCERPT_LEN).collect();
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        format!("{}{shown}{}", dots(start > 0), dots(rest.next().is_some()))
+    })
 }
 
 /// Whether both are real numbers, and within `tolerance`. Integers never are.

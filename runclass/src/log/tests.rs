@@ -90,6 +90,13 @@ fn a_null_pointer_differs_from_one_that_cannot_be_compared() {
 }
 
 #[test]
+fn a_long_value_is_shown_where_it_differs() {
+    let [a, b] = ["A", "B"].map(|it| format!("> f\n=> {0}{it}{0}", "é".repeat(999)));
+    let found = differences(&a, &b, Strictness::default()).concat();
+    assert!(found.contains("éAé") && found.contains("éBé") && found.len() < 700, "{found}");
+}
+
+#[test]
 fn the_tolerance_is_for_real_numbers_alone() {
     let (recorded, now) =
         ("> f\n a = 1000.0\n b = 1000\n c = 1.0", "> f\n a = 1001.0\n b = 1001\n c = inf");

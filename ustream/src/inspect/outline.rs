@@ -18,6 +18,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 /// A longer row of plain values is folded into blocks.
 const FOLD_LEN: usize = BLOCK_LEN;
 const BLOCK_LEN: usize = 4096;
+/// In a snapshot, which has named roots, a longer text is folded too.
+const FOLD_TEXT_LEN: usize = 16 << 10;
 
 /// Where a leaf lies.
 #[derive(Clone, Copy, Default)]
@@ -221,6 +223,13 @@ impl<'g> Outline<'g, '_> {
     fn value(&mut self, node: Node<'g>, mut context: Context<'g>) {
         let value = node.value();
         self.names.pass(node, &self.path, context.entry);
+        if let Value::Text { bytes, .. } = value
+            && bytes.len() > FOLD_TEXT_LEN
+            && !self.options.roots.is_empty()
+        {
+            let digest = xxh3_128_with_seed(bytes, 0);
+            return self.note(format_args!("{} bytes, digest {digest:032x}", bytes.len()), context);
+        }
         if let Some(leaf) = leaf::of(node, &value) {
             return self.emit(leaf, context);
         }
