@@ -36,13 +36,6 @@ impl<'a> Operand<'a> {
         self.arg
     }
 
-    /// `&` of it.
-    pub fn address_of(self) -> Result<Operand<'a>> {
-        let mut arg = self.arg.address_of()?;
-        (arg.shape.is_owned, arg.shape.is_literal) = (false, false);
-        Ok(Operand { arg, ..self })
-    }
-
     /// `std::move` of it.
     pub fn moved(self) -> Operand<'a> {
         Operand { arg: self.arg.moved(), ..self }
