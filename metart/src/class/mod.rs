@@ -11,7 +11,8 @@ pub use members::Member;
 pub(crate) use members::Members;
 
 use crate::error::error;
-use crate::model::{Base, Class, Source, TypeKind};
+use crate::model::blob::Category;
+use crate::model::{Base, Class, Source, Special, TypeKind};
 use crate::{Live, Method, Result, Type};
 use std::fmt;
 
@@ -30,6 +31,13 @@ impl Type {
 
 #[cold]
 fn no_class(ty: Type) -> crate::Error {
+    let is_listed = ty.origin().listed.is_some_and(|(_, it)| it.category == Category::Class);
+    // A record that cannot be decoded leaves its reason in the lifecycle.
+    if let (TypeKind::Opaque, Special::Unavailable(reason), true) =
+        (ty.kind(), &ty.def().lifecycle.destroy, is_listed)
+    {
+        return error!(Module, "`{ty}`: {reason}");
+    }
     match ty.kind() {
         TypeKind::Incomplete => {
             error!(Mismatch, "`{ty}` is only declared: give metagen the header that defines it")

@@ -36,7 +36,7 @@ pub use view::View;
 use crate::model::{CompositeFamily, Part, StandardKind};
 use crate::{Live, Type};
 
-/// The way into one standard class. Making it takes a few steps, so hot code keeps it.
+/// The way into one standard class.
 #[derive(Clone, Copy, Debug)]
 pub enum Adapter {
     /// A string or a path.
@@ -79,7 +79,13 @@ impl Erased {
 
 impl Type {
     /// `None` unless this is a class of the standard library.
+    #[inline]
     pub fn adapter(self) -> Option<Adapter> {
+        self.standard()?;
+        *self.decoded().adapter.get_or_init(|| self.new_adapter())
+    }
+
+    fn new_adapter(self) -> Option<Adapter> {
         let standard = self.standard()?;
         let (library, heap) = (standard.library, self.heap().ok()?);
         let container = |element, keys, storage| {

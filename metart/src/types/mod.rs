@@ -15,6 +15,7 @@ use crate::class::Members;
 use crate::itanium::{self, VtablePointer};
 use crate::model::blob::TypeListing;
 use crate::model::{self, Lifecycle, Qualified, Scalar, TypeDef, TypeKind};
+use crate::standard::Adapter;
 use crate::sync::leak;
 use crate::{Module, Result};
 use std::fmt;
@@ -66,6 +67,7 @@ pub(crate) struct Decoded {
     subobjects: OnceLock<Vec<Subobject>>,
     vtable_pointers: OnceLock<Result<Vec<VtablePointer>>>,
     members: AtomicPtr<Members>,
+    pub adapter: OnceLock<Option<Adapter>>,
 }
 
 impl Origin {
@@ -93,6 +95,7 @@ impl Decoded {
             subobjects: OnceLock::new(),
             vtable_pointers: OnceLock::new(),
             members: AtomicPtr::default(),
+            adapter: OnceLock::new(),
         })
     }
 }
