@@ -15,12 +15,25 @@ use std::time::Duration;
 /// For a statement that nobody watches.
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
 
+const EXAMPLES: &str = "\
+Examples:
+  runclass box2d.so
+  runclass box2d.so --script fall.txt --record fall.log
+  runclass replay fall.log box2d.so
+  runclass describe box2d.so b2World
+  runclass web box2d.so
+
+Exit codes:
+  0  done; for replay, the behaviour is the same
+  1  a statement or a module failed; for replay, the behaviour differs
+  2  the command line cannot be understood, or a log cannot be replayed";
+
 /// Explore a C++ library live, record what it does, and replay that as a test.
 ///
 /// On a terminal it gives a prompt. Otherwise it reads statements and prints their results.
 #[derive(Parser)]
 #[command(name = "runclass", version, args_conflicts_with_subcommands = true)]
-#[command(subcommand_negates_reqs = true, arg_required_else_help = true)]
+#[command(subcommand_negates_reqs = true, arg_required_else_help = true, after_help = EXAMPLES)]
 struct Options {
     #[command(subcommand)]
     action: Option<Action>,

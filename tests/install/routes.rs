@@ -69,6 +69,9 @@ fn the_tarball_works_wherever_it_is_unpacked() {
     scratch.run("tar").args(["-xf", tarball.trim_end()]).succeeds();
     let unpacked = Path::new(tarball.trim_end().trim_end_matches(".tar.gz"));
 
+    let alone = "add_executable(alone main.cpp)\n\
+                 metart_reflect(alone HEADERS bstree.h LIBRARIES bstree_library STATIC_RUNTIME)\n";
+    scratch.write("CMakeLists.txt", scratch.read("CMakeLists.txt") + alone);
     scratch.run("cmake").args(["-G", "Ninja", "-B", "build"]).with_install(unpacked).succeeds();
     scratch.run("ninja").args(["-C", "build"]).succeeds();
     scratch.run("build/words").succeeds().says(WORDS);
@@ -76,13 +79,8 @@ fn the_tarball_works_wherever_it_is_unpacked() {
     let describe = scratch.run(unpacked.join("bin/runclass")).arg("describe");
     describe.args(["build/bstree.so", "BSTree"]).succeeds().says("contains");
 
-    let archive = unpacked.join("lib/libmetart.a");
-    let objects =
-        ["main.cpp.o", "metart/wordsInit.cpp.o"].map(|o| format!("CMakeFiles/words.dir/{o}"));
-    let link = scratch.run("c++").dir(scratch.join("build")).args(objects);
-    link.arg("libbstree_library.a").arg(archive).args(["-o", "static-words"]).succeeds();
     fs::remove_dir_all(unpacked).unwrap();
-    scratch.run("build/static-words").succeeds().says(WORDS);
+    scratch.run("build/alone").succeeds().says(WORDS);
 }
 
 #[test]
