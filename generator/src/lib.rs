@@ -20,6 +20,7 @@ mod standard;
 mod symbols;
 
 pub use cargo::link;
+pub use clang::OLDEST_LIBCLANG;
 pub use cli::run;
 pub use error::{Error, Result};
 pub use generator::Generator;

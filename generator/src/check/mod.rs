@@ -43,7 +43,9 @@ impl Probe {
 
     fn parse(prefix: &Prefix, code: &Code, roots: &[PieceId], purpose: Purpose) -> Result<Probe> {
         let mut source = Source::default();
-        source.add("#define METART_ERASED\nnamespace { namespace metart_probe {");
+        source.add(
+            "#define METART_ERASED\n#define METART_PLAIN\nnamespace { namespace metart_probe {",
+        );
         source.add(Source::PRELUDE);
         let pieces = code.closure(roots);
         for &id in &pieces {

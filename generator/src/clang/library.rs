@@ -6,7 +6,8 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-const OLDEST: u32 = 21;
+/// The major version of the oldest libclang that will do.
+pub const OLDEST_LIBCLANG: u32 = 21;
 const CURE: &str = "install libclang 21 or later (on Debian: apt install libclang1-22 \
                     libclang-common-22-dev), or set LIBCLANG_PATH to the folder that holds it";
 
@@ -65,7 +66,7 @@ fn open() -> Result<Loaded> {
     library.functions.clang_getClangVersion.ok_or_else(|| too_old("it has no version"))?;
     clang_sys::set_library(Some(library.clone()));
     let version = super::text(query!(clang_getClangVersion()));
-    let major = major_version(&version).filter(|&major| major >= OLDEST);
+    let major = major_version(&version).filter(|&major| major >= OLDEST_LIBCLANG);
     let major = major.ok_or_else(|| too_old(&version))?;
 
     // SAFETY: the library is loaded already and for good, and `Index.h` gives this signature.

@@ -38,3 +38,10 @@ METART_QUIET("-Wvirtual-move-assign") METART_QUIET("-Wvolatile")
 #define METART_ERASED __attribute__((no_sanitize("vptr")))
 #endif
 
+// For thunks that only pass a call on. The library's own code is optimised as the flags say.
+#if !defined __clang__ && __GNUC__ >= 12 && defined __OPTIMIZE__
+#define METART_PLAIN METART_ERASED __attribute__((optimize("O1")))
+#else
+#define METART_PLAIN METART_ERASED
+#endif
+

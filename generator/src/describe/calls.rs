@@ -243,7 +243,7 @@ impl<'tu> Builder<'_, 'tu> {
                 self.check_elements_copy(class)?;
             }
             let (class, arguments) = (self.spell(class)?, self.arguments(site, count)?);
-            return self.thunk(&format!("::new (result) {class}({arguments});"));
+            return self.plain_thunk(&format!("::new (result) {class}({arguments});"));
         }
         let is_protected = site.cursor.access() == Access::Protected;
         let call = self.call_by_name(site, count, is_protected.then_some("@"), is_qualified)?;
@@ -256,10 +256,10 @@ impl<'tu> Builder<'_, 'tu> {
             result => store(result, &self.spell(result.unqualified())?, &call),
         };
         if !is_protected {
-            return self.thunk(&body);
+            return self.plain_thunk(&body);
         }
         let heir = self
-            .heir(site, &format!("METART_ERASED static void run{THUNK_PARAMETERS} {{ {body} }}"))?;
+            .heir(site, &format!("METART_PLAIN static void run{THUNK_PARAMETERS} {{ {body} }}"))?;
         self.sized_entry(&format!("{heir}::run"), 0)
     }
 
@@ -270,12 +270,12 @@ impl<'tu> Builder<'_, 'tu> {
         let (class, owner, name) = (self.spell(class)?, self.spell(owner)?, site.cursor.name());
         let object = format!("(({owner}*)({class}*)self)");
         if site.cursor.access() == Access::Public {
-            return self.thunk(&format!("{object}->{name}();"));
+            return self.plain_thunk(&format!("{object}->{name}();"));
         }
         let (result, parameters) = (self.spell(site.result())?, self.spell_parameters(site.ty())?);
         let method = self
             .expose(&format!("{result} ({owner}::*@){parameters}"), &format!("&{owner}::{name}"))?;
-        self.thunk(&format!("({object}->*{method})();"))
+        self.plain_thunk(&format!("({object}->*{method})();"))
     }
 
     /// Calls this very implementation of a virtual method. Through the class's vtable, that costs

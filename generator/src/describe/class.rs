@@ -235,7 +235,7 @@ impl<'tu> Builder<'_, 'tu> {
                     self.confirm(&format!("__is_base_of({base}, {class})"));
                     return None;
                 }
-                self.thunk(&format!("*(void**)result = ({base}*)({class}*)self;")).ok()
+                self.plain_thunk(&format!("*(void**)result = ({base}*)({class}*)self;")).ok()
             });
             Base { ty: self.intern(base.ty()), access: base.access(), is_virtual, offset, upcast }
         };
@@ -252,7 +252,7 @@ impl<'tu> Builder<'_, 'tu> {
             // No pointer to member reaches a bit-field, so a private one cannot be confirmed.
             let class = self.spell(owner).ok().filter(|_| field.access() == Access::Public);
             let read = |class| format!("*(MetaSize*)result = MetaSize((({class}*)self)->{name});");
-            let probe = class.and_then(|class| self.thunk(&read(class)).ok());
+            let probe = class.and_then(|class| self.plain_thunk(&read(class)).ok());
             let width = width.min(8 * field.ty().size().unwrap_or(1));
             Bits { shift: (position % 8) as u8, width: width as u8, probe }
         });

@@ -58,7 +58,7 @@ impl<'tu> Builder<'_, 'tu> {
                 TypeKind::Incomplete => continue,
                 TypeKind::MemberPointer { is_function: false } => {
                     let null = self
-                        .thunk("*(long*)result = -1;")
+                        .plain_thunk("*(long*)result = -1;")
                         .map_or_else(Special::Unavailable, Special::Entry);
                     Lifecycle { default_construct: null, ..Lifecycle::trivial() }
                 }
@@ -108,7 +108,13 @@ impl<'tu> Builder<'_, 'tu> {
         };
         let mut pending: Vec<_> = library.functions.iter().flat_map(signature).collect();
         pending.extend(library.variables.iter().map(|variable| variable.ty.ty));
-        pending.extend(library.aliases.iter().filter_map(|alias| passed(alias.ty)));
+        pending.extend(
+            library
+                .aliases
+                .iter()
+                .filter_map(|alias| passed(alias.ty))
+                .filter(|&id| !is_unsupported(id)),
+        );
         pending.extend(self.requested.iter().filter_map(|ty| self.ids.get(ty)));
         for id in self.type_ids() {
             if let TypeKind::Class(class) = &library[id].kind {
@@ -166,7 +172,7 @@ impl<'tu> Builder<'_, 'tu> {
     ) -> Option<Attempt<EntryId>> {
         let chain = destructor_chain(class);
         let mut entry =
-            |class: Type<'tu>| self.spell(class).and_then(|it| self.thunk(&statement(&it)));
+            |class: Type<'tu>| self.spell(class).and_then(|it| self.plain_thunk(&statement(&it)));
         Some(entry(*chain.last()?).or_else(|_| entry(class)))
     }
 
@@ -226,7 +232,7 @@ impl<'tu> Builder<'_, 'tu> {
             .filter(|_| matches!(member, Member::CopyAssign | Member::MoveAssign))
         {
             Some(method) => self.direct_entry(&Site::of(method, Some(class))),
-            None => self.spell(class).and_then(|class| self.thunk(&member.statement(&class))),
+            None => self.spell(class).and_then(|class| self.plain_thunk(&member.statement(&class))),
         }
     }
 }

@@ -48,7 +48,7 @@ impl<'tu> Builder<'_, 'tu> {
             }
             let spelled = self.spell(class)?;
             let steps = [make, Member::Move, Member::Destroy]
-                .map(|step| self.thunk_name(&step.statement(&spelled)));
+                .map(|step| self.plain_thunk_name(&step.statement(&spelled)));
             let steps = steps.into_iter().collect::<Attempt<Vec<_>>>()?.join(", ");
             let steps =
                 self.declare("steps", &format!("constexpr MetaThunk @[] = {{{steps}}};"))?;

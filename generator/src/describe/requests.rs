@@ -25,16 +25,31 @@ impl<'tu> Builder<'_, 'tu> {
         self.memory.code.define_named(name, text);
     }
 
-    /// The name of a thunk that runs these statements over `target`, `self`, `argv` and `result`.
-    pub(super) fn thunk_name(&mut self, body: &str) -> Attempt<String> {
-        let text = format!("METART_ERASED void @{THUNK_PARAMETERS} {{ {body} }}");
+    fn define_thunk(&mut self, attributes: &str, body: &str) -> Attempt<String> {
+        let text = format!("{attributes} void @{THUNK_PARAMETERS} {{ {body} }}");
         let id = self.memory.code.define("thunk", &text, Role::Thunk)?;
         Ok(self.memory.code[id].name.clone())
+    }
+
+    /// The name of a thunk that runs these statements over `target`, `self`, `argv` and `result`.
+    pub(super) fn thunk_name(&mut self, body: &str) -> Attempt<String> {
+        self.define_thunk("METART_ERASED", body)
     }
 
     /// An entry that runs these statements.
     pub fn thunk(&mut self, body: &str) -> Attempt<EntryId> {
         let name = self.thunk_name(body)?;
+        self.sized_entry(&name, 0)
+    }
+
+    /// Like [`thunk_name`](Self::thunk_name), for one of the many that make a single call, and are
+    /// not worth the compiler's whole effort.
+    pub(super) fn plain_thunk_name(&mut self, body: &str) -> Attempt<String> {
+        self.define_thunk("METART_PLAIN", body)
+    }
+
+    pub(super) fn plain_thunk(&mut self, body: &str) -> Attempt<EntryId> {
+        let name = self.plain_thunk_name(body)?;
         self.sized_entry(&name, 0)
     }
 

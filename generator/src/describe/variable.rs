@@ -35,7 +35,7 @@ impl<'tu> Builder<'_, 'tu> {
         let is_computed = ty.is_reference() || cursor.is_thread_local();
         match (cursor.access(), is_computed) {
             (Access::Public, true) => {
-                self.thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});"))
+                self.plain_thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});"))
             }
             (Access::Public, false) => self.address(&format!("__builtin_addressof({name})")),
             (access, true) => Err(format!("it is {access}")),
