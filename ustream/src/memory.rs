@@ -1,6 +1,7 @@
 //! Small operations on raw memory.
 
 use crate::error::error;
+pub(crate) use metart::standard::prefetch;
 use metart::{Result, Type};
 use std::alloc::{self, Layout};
 
@@ -69,18 +70,6 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
 pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
     // SAFETY: passed on from the caller.
     unsafe { if len <= 64 { copy([0; 64].as_ptr(), at, len) } else { at.write_bytes(0, len) } }
-}
-
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub(crate) fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch cannot fault.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }
 
 /// Zeroed room for one value. Dropping it destroys nothing.

@@ -45,7 +45,8 @@ pub struct Owned {
 enum Form {
     Own,
     InPlace { ty: Type, offset: usize },
-    Pointer { ty: Type, is_array: bool },
+    Pointer(Type),
+    Array(Type),
 }
 
 /// How the blocks of one class hold their object. Finding it is slow: keep it by [`Block::vtable`].
@@ -68,8 +69,9 @@ impl Ownership {
         unsafe {
             match self.0 {
                 Form::InPlace { ty, offset } => one(ty, base.add(offset), true),
-                Form::Pointer { ty, is_array } => {
-                    Owned { is_array, ..one(ty, pointer(base, header), false) }
+                Form::Pointer(ty) => one(ty, pointer(base, header), false),
+                Form::Array(ty) => {
+                    Owned { is_array: true, ..one(ty, pointer(base, header), false) }
                 }
                 Form::Own => {
                     let (recipe, payload) = (block.recipe(), block.payload());
@@ -155,7 +157,7 @@ impl SharedPtr {
             // It was given `nullptr` itself.
             None => self.target().ty,
         };
-        Ok(Form::Pointer { ty, is_array })
+        Ok(if is_array { Form::Array(ty) } else { Form::Pointer(ty) })
     }
 
     /// The size of a custom allocator is unknown, but the stored pointer may show where it ends.

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a graph reaches the stream whole, or not at all.
 
+mod ahead;
 mod catalog;
 mod coverage;
 mod known;

@@ -3,6 +3,7 @@
 //! Invariant: nothing here recurses on the data. A pointer only names its target, and a container
 //! that lies too deep is postponed as if a pointer led to it.
 
+use super::ahead::Ahead;
 use super::pass::Walker;
 use super::plan::{Action, Op, Plan};
 use super::survey::{Region, Source};
@@ -205,7 +206,7 @@ impl Walker<'_> {
                 );
                 self.survey.log_if_watched(Region { start, count: 0, extent: 0, element, source });
             }
-            for (index, start) in elements.enumerate() {
+            for (index, start) in Ahead::new(elements, plan, element.size).enumerate() {
                 if self.is_tracking {
                     let source = Source::Node { position, index, container };
                     self.survey.cover_elements(Region {

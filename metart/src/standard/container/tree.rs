@@ -3,7 +3,7 @@
 use super::Container;
 use super::keys::Functors;
 use crate::model::{StandardLibrary, TreeShape};
-use crate::standard::memory::{WORD, pointer, put, word};
+use crate::standard::memory::{WORD, pointer, prefetch, put, word};
 use crate::{Entry, Result};
 use std::ptr::null_mut;
 
@@ -35,7 +35,7 @@ impl Links {
         unsafe {
             let right = pointer(node, self.right);
             if !right.is_null() {
-                return self.outermost(right, self.left);
+                return self.leftmost(right);
             }
             loop {
                 let parent = pointer(node, self.parent);
@@ -47,11 +47,13 @@ impl Links {
         }
     }
 
+    /// It asks early for each right child on the way, which a walk will soon come to.
     #[inline]
-    unsafe fn outermost(&self, mut node: *mut u8, side: usize) -> *mut u8 {
+    unsafe fn leftmost(&self, mut node: *mut u8) -> *mut u8 {
         loop {
             // SAFETY: a child is null or a live node.
-            let child = unsafe { pointer(node, side) };
+            let (child, right) = unsafe { (pointer(node, self.left), pointer(node, self.right)) };
+            prefetch(right.wrapping_add(self.left));
             if child.is_null() {
                 return node;
             }
