@@ -58,6 +58,7 @@ void fill(Pointers& pointers) {
   pointers.adopted.reset(new Dog);
   pointers.converted = std::unique_ptr<Animal>(new Dog);
   pointers.adopted->legs = 3;
+  pointers.met_first = pointers.converted.get();
   pointers.alias = {pointers.adopted, &pointers.adopted->legs};
   pointers.aligned = std::make_shared<Pinned>(9);
   pointers.watching = pointers.made;
@@ -140,6 +141,7 @@ void check(Pointers& pointers) {
   for (auto* animal : {&pointers.made, &pointers.adopted, &pointers.converted}) {
     CHECK(dynamic_cast<Dog*>(animal->get()) && (*animal)->shared_from_this() == *animal);
   }
+  CHECK(pointers.met_first == pointers.converted.get());
   CHECK(pointers.alias.get() == &pointers.adopted->legs && *pointers.alias == 3);
   CHECK(pointers.adopted.use_count() == 2 && pointers.made.use_count() == 1);
   CHECK(pointers.aligned->value == 9 && dynamic_cast<Dog*>(pointers.unique.get()));
@@ -230,6 +232,20 @@ void native_classes_come_back() {
 #endif
 }
 
+// A sanitizer sees whether the failed load frees all that it had built.
+template <class Map>
+void equal_keys_fail_the_load(Map Keyed::*map) {
+  const auto shelf = make_shelf();
+  const_cast<std::string&>((shelf->keyed.*map).find(word(9))->first) = word(8);
+  const std::string bytes = ustream::dump(*shelf);
+  try {
+    ustream::load<Shelf>(bytes);
+  } catch (const metart::Error& error) {
+    return CHECK(std::string_view(error.what()).find("are equal") != std::string_view::npos);
+  }
+  CHECK(!"the load succeeded");
+}
+
 void refuses(const Refused& object, const char* cause) {
   try {
     ustream::dump(object);
@@ -256,6 +272,8 @@ int main(int, char** argv) {
   a_copy_of_a_copy_has_the_same_bytes();
   empty_containers_can_be_filled();
   native_classes_come_back();
+  equal_keys_fail_the_load(&Keyed::map);
+  equal_keys_fail_the_load(&Keyed::hashed);
   refuses({[] { return 1; }, {}, {}}, "function");
   refuses({{}, std::shared_ptr<int>(new int, CountingDeleter{}), {}}, "CountingDeleter");
   refuses({{}, {}, std::error_code()}, "error_code");

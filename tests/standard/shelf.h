@@ -140,6 +140,7 @@ struct CountingDeleter {
 };
 
 struct Pointers {
+  Animal* met_first = nullptr;
   std::shared_ptr<Animal> made, adopted, converted;
   std::shared_ptr<const int> alias;
   std::shared_ptr<Pinned> aligned;

@@ -51,10 +51,10 @@ const RECIPE: &str = "\
 struct SharedRecipe {
   void (*dispose)(const void*, void*, void* const*, void*);
   const void* target;
-  std::size_t argument;
+  std::size_t offset;
 
   void run(void* block) const noexcept {
-    if (dispose) dispose(target, static_cast<char*>(block) + argument, nullptr, nullptr);
+    if (dispose) dispose(target, static_cast<char*>(block) + offset, nullptr, nullptr);
   }
 };";
 

@@ -1,15 +1,13 @@
 //! `optional` and `variant`.
 
 use super::memory::put;
-use crate::error::error;
 use crate::model::Qualified;
-use crate::{Live, Result, Type};
+use crate::{Live, Result};
 
 /// Holds one of its alternatives, or nothing. An optional has one
 /// alternative. A variant holds nothing only after an exception.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
-    ty: Type,
     alternatives: &'static [Qualified<Live>],
     value: usize,
     tag: usize,
@@ -18,24 +16,17 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub(super) fn optional(ty: Type, value: &'static Qualified<Live>, flag: usize) -> Choice {
-        Choice {
-            ty,
-            alternatives: std::slice::from_ref(value),
-            value: 0,
-            tag: flag,
-            index_size: None,
-        }
+    pub(super) fn optional(value: &'static Qualified<Live>, flag: usize) -> Choice {
+        Choice { alternatives: std::slice::from_ref(value), value: 0, tag: flag, index_size: None }
     }
 
     pub(super) fn variant(
-        ty: Type,
         alternatives: &'static [Qualified<Live>],
         value: usize,
         index: usize,
         index_size: usize,
     ) -> Choice {
-        Choice { ty, alternatives, value, tag: index, index_size: Some(index_size) }
+        Choice { alternatives, value, tag: index, index_size: Some(index_size) }
     }
 
     pub fn is_optional(&self) -> bool {
@@ -95,20 +86,5 @@ impl Choice {
             self.select(object, None);
             destroyed
         }
-    }
-
-    /// Makes it hold alternative `index`, moved from `value`.
-    pub unsafe fn set(&self, object: *mut u8, index: usize, value: *mut u8) -> Result<()> {
-        let Some(alternative) = self.alternatives.get(index) else {
-            return Err(error!(Index, "`{}` has no alternative {index}", self.ty));
-        };
-        super::container::check_movable(alternative.ty)?;
-        // SAFETY: the room is unused once it has been reset, and the tag follows the construction.
-        unsafe {
-            self.reset(object)?;
-            alternative.ty.move_construct(object.add(self.value), value)?;
-            self.select(object, Some(index));
-        }
-        Ok(())
     }
 }

@@ -109,13 +109,13 @@ impl Type {
             &StandardKind::Bitset { bits } => Adapter::Bits(Bits::set(self, bits)),
             StandardKind::Composite { family, parts } => Adapter::Composite(*family, parts),
             StandardKind::Optional { value, flag } => {
-                Adapter::Choice(Choice::optional(self, value, *flag))
+                Adapter::Choice(Choice::optional(value, *flag))
             }
             StandardKind::Variant { alternatives, value, index, index_size } => {
-                Adapter::Choice(Choice::variant(self, alternatives, *value, *index, *index_size))
+                Adapter::Choice(Choice::variant(alternatives, *value, *index, *index_size))
             }
             &StandardKind::UniquePtr { target, is_array, pointer, deleter } => {
-                Adapter::Unique(UniquePtr::new(self, target, is_array, pointer, deleter))
+                Adapter::Unique(UniquePtr::new(target, is_array, pointer, deleter))
             }
             &StandardKind::SharedPtr { target, is_array, is_weak, ref make_block } => {
                 Adapter::Shared(SharedPtr::new(library, target, is_array, is_weak, make_block))

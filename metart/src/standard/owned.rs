@@ -1,6 +1,6 @@
 //! Learns what a control block owns, from the block's own class.
 
-use super::memory::{WORD, pointer, word};
+use super::memory::{WORD, pointer};
 use super::shared::{Payload, header_size};
 use super::{Block, SharedPtr};
 use crate::error::error;
@@ -37,8 +37,6 @@ pub struct Owned {
     /// It lies inside the block, so it is exactly a `ty`.
     pub is_in_place: bool,
     pub is_array: bool,
-    /// An array's length, which a block that the library made does not know.
-    pub len: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,13 +56,7 @@ impl Ownership {
     #[inline]
     pub unsafe fn owned(self, block: Block) -> Owned {
         let (base, header) = (block.address(), header_size(block.library));
-        let one = |ty, address, is_in_place| Owned {
-            ty,
-            address,
-            is_in_place,
-            is_array: false,
-            len: None,
-        };
+        let one = |ty, address, is_in_place| Owned { ty, address, is_in_place, is_array: false };
         // SAFETY: the block's class says where its members are.
         unsafe {
             match self.0 {
@@ -79,10 +71,6 @@ impl Ownership {
                         Payload::Object => one(recipe.ty, payload, true),
                         Payload::Adopted => one(recipe.ty, pointer(payload, 0), false),
                         Payload::Nothing => one(recipe.ty, null_mut(), false),
-                        Payload::Array => {
-                            let len = Some(word(base, header + WORD));
-                            Owned { is_array: true, len, ..one(recipe.ty, payload, true) }
-                        }
                     }
                 }
             }

@@ -17,8 +17,6 @@ use std::sync::atomic::{AtomicI32, AtomicIsize, Ordering};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Payload {
     Object,
-    /// Elements, with their number in the word after the recipe's pointer.
-    Array,
     /// A pointer to an object that `new` made.
     Adopted,
     Nothing,
@@ -31,9 +29,7 @@ pub(super) enum Payload {
 pub struct Recipe {
     dispose: Option<Thunk>,
     target: *const c_void,
-    /// Of what `dispose` gets for `this`.
-    argument: usize,
-    /// Of the payload.
+    /// Of the payload, which `dispose` gets for `this`.
     pub(super) offset: usize,
     pub(super) payload: Payload,
     pub(super) ty: Type,
@@ -46,8 +42,6 @@ pub struct Recipe {
 // SAFETY: a recipe is constant, and so is its target.
 unsafe impl Sync for Recipe {}
 
-static DISOWNED: [usize; 3] = [0; 3];
-
 /// The size of the library's own part of a block: the vtable pointer and both counts.
 pub(super) fn header_size(library: StandardLibrary) -> usize {
     match library {
@@ -56,38 +50,22 @@ pub(super) fn header_size(library: StandardLibrary) -> usize {
     }
 }
 
-/// Disposes of an array or an adopted object. `this` is the block's pointer to its recipe.
-unsafe extern "C" fn dispose_indirect(
-    _: *const c_void,
+/// Deletes an adopted object. `target` is its [`Type`], and `this` is the payload that points to it.
+unsafe extern "C" fn dispose_adopted(
+    target: *const c_void,
     this: *mut c_void,
     _: *const *mut c_void,
     _: *mut c_void,
 ) {
-    // SAFETY: the block was made from this recipe, and its last owner has gone.
-    unsafe {
-        let recipe = &*pointer(this.cast(), 0).cast::<Recipe>();
-        let payload = this.cast::<u8>().add(recipe.offset - recipe.argument);
-        // A destructor's failure has nowhere to go.
-        if recipe.payload == Payload::Adopted {
-            let _ = recipe.ty.delete(pointer(payload, 0));
-        } else {
-            for index in (0..word(this.cast(), WORD)).rev() {
-                let _ = recipe.ty.destroy(payload.add(index * recipe.size));
-            }
-        }
-    }
+    // SAFETY: the block's last owner has gone. A destructor's failure has nowhere to go.
+    let _ = unsafe { target.cast::<Type>().read().delete(pointer(this.cast(), 0)) };
 }
 
 impl Recipe {
     /// A block with one owner, the caller, and raw room at [`Block::payload`] for one object.
     #[inline]
     pub fn allocate(&'static self) -> Result<Block> {
-        self.allocate_items(1)
-    }
-
-    #[inline]
-    fn allocate_items(&'static self, count: usize) -> Result<Block> {
-        let bytes = count.saturating_mul(self.size).saturating_add(self.offset);
+        let bytes = self.offset + self.size;
         let mut memory = null_mut();
         // SAFETY: the alignment is a power of two, and the block's class fits before the payload.
         unsafe {
@@ -96,7 +74,7 @@ impl Recipe {
             } else {
                 libc::posix_memalign(&mut memory, self.align, bytes);
             }
-            let address = NonNull::new(memory.cast()).ok_or_else(|| no_memory(count, self.size))?;
+            let address = NonNull::new(memory.cast()).ok_or_else(|| no_memory(1, bytes))?;
             self.make_block.call(null_mut(), &[], address.as_ptr())?;
             put(address.as_ptr(), header_size(self.library), std::ptr::from_ref(self));
             Ok(Block { address, library: self.library })
@@ -166,22 +144,15 @@ impl Block {
     /// For a block that was made here.
     #[inline]
     pub(super) unsafe fn recipe(self) -> &'static Recipe {
-        // SAFETY: `Recipe::allocate_items` stored it.
+        // SAFETY: `Recipe::allocate` stored it.
         unsafe { &*pointer(self.address(), header_size(self.library)).cast() }
     }
 
-    /// The object or elements of a block that was made here.
+    /// The payload of a block that was made here.
     #[inline]
     pub unsafe fn payload(self) -> *mut u8 {
         // SAFETY: the payload lies inside the block.
         unsafe { self.address().add(self.recipe().offset) }
-    }
-
-    /// Keeps a block that was made here from ever destroying its payload. After this it can only be
-    /// released.
-    pub unsafe fn disown(self) {
-        // SAFETY: disposal reads only the three members that a recipe begins with.
-        unsafe { put(self.address(), header_size(self.library), DISOWNED.as_ptr()) }
     }
 
     /// Gives up the ownership that a block made here began with. The last owner destroys the payload.
@@ -192,10 +163,9 @@ impl Block {
             if self.add(false, -1) != 0 {
                 return;
             }
-            let recipe = pointer(self.address(), header_size(self.library)).cast::<Recipe>();
-            if let Some(dispose) = (*recipe).dispose {
-                let this = self.address().add((*recipe).argument);
-                dispose((*recipe).target, this.cast(), null(), null_mut());
+            let recipe = self.recipe();
+            if let Some(dispose) = recipe.dispose {
+                dispose(recipe.target, self.payload().cast(), null(), null_mut());
             }
             if self.add(true, -1) == 0 {
                 self.free();
@@ -287,14 +257,6 @@ impl SharedPtr {
         self.recipe_for(ty, Payload::Object)
     }
 
-    /// A block with one owner, the caller, and raw room for `len` elements.
-    pub fn allocate_array(&self, element: Type, len: usize) -> Result<Block> {
-        let block = self.recipe_for(element, Payload::Array)?.allocate_items(len)?;
-        // SAFETY: an array's recipe leaves this word free.
-        unsafe { put(block.address(), header_size(self.library) + WORD, len) };
-        Ok(block)
-    }
-
     /// A block with one owner, the caller, and no object. Once it is released, the weak pointers that
     /// were constructed with it have expired.
     pub fn allocate_empty(&self) -> Result<Block> {
@@ -351,22 +313,22 @@ impl SharedPtr {
     }
 
     fn new_recipe(&self, ty: Type, payload: Payload) -> Recipe {
-        let header = header_size(self.library);
-        let (size, align, words) = match payload {
-            Payload::Object => (ty.size(), ty.align(), 1),
-            Payload::Array => (ty.size(), ty.align(), 2),
-            Payload::Adopted | Payload::Nothing => (WORD, WORD, 1),
+        let (size, align) = match payload {
+            Payload::Object => (ty.size(), ty.align()),
+            Payload::Adopted | Payload::Nothing => (WORD, WORD),
         };
-        let offset = (header + words * WORD).next_multiple_of(align);
+        let offset = (header_size(self.library) + WORD).next_multiple_of(align);
         // An object's destructor is called with no frame between, since a chain of them recurses.
-        let (dispose, target, argument) = match (payload, &ty.def().lifecycle.destroy) {
+        let (dispose, target) = match (payload, &ty.def().lifecycle.destroy) {
             (Payload::Object, Special::Entry(entry)) => {
-                (entry.raw().thunk, entry.raw().target.as_ptr().cast(), offset)
+                (entry.raw().thunk, entry.raw().target.as_ptr().cast())
             }
-            (Payload::Object | Payload::Nothing, _) => (None, null(), offset),
-            _ => (Some(dispose_indirect as Thunk), null(), header),
+            (Payload::Adopted, _) => {
+                (Some(dispose_adopted as Thunk), std::ptr::from_ref(leak(ty)).cast())
+            }
+            _ => (None, null()),
         };
         let (library, make_block) = (self.library, self.make_block);
-        Recipe { dispose, target, argument, offset, payload, ty, size, align, library, make_block }
+        Recipe { dispose, target, offset, payload, ty, size, align, library, make_block }
     }
 }

@@ -1,13 +1,12 @@
 //! `unique_ptr` and `auto_ptr`.
 
-use super::memory::{Scratch, pointer, put};
+use super::memory::{pointer, put};
+use crate::Live;
 use crate::model::{Part, Qualified};
-use crate::{Live, Result, Type};
 
 /// Zeroed room, with its deleter constructed if it has one, is a null one.
 #[derive(Clone, Copy, Debug)]
 pub struct UniquePtr {
-    ty: Type,
     target: Qualified<Live>,
     is_array: bool,
     pointer: usize,
@@ -16,13 +15,12 @@ pub struct UniquePtr {
 
 impl UniquePtr {
     pub(super) fn new(
-        ty: Type,
         target: Qualified<Live>,
         is_array: bool,
         pointer: usize,
         deleter: Option<Part<Live>>,
     ) -> UniquePtr {
-        UniquePtr { ty, target, is_array, pointer, deleter }
+        UniquePtr { target, is_array, pointer, deleter }
     }
 
     /// For a `unique_ptr<T[]>`, `T`.
@@ -58,20 +56,6 @@ impl UniquePtr {
             let old = self.get(object);
             put(object, self.pointer, target);
             old
-        }
-    }
-
-    /// Takes `target` over, or null, and passes what it held to the deleter.
-    pub unsafe fn reset(&self, object: *mut u8, target: *mut u8) -> Result<()> {
-        self.ty.check_destructible()?;
-        let doomed = Scratch::of(self.ty)?;
-        // SAFETY: the scratch becomes a pointer with a copy of the deleter, and is then destroyed.
-        unsafe {
-            if let Some(Part { ty, offset }) = self.deleter {
-                ty.ty.copy_construct(doomed.0.add(offset), object.add(offset))?;
-            }
-            put(doomed.0, self.pointer, self.exchange(object, target));
-            self.ty.destroy(doomed.0)
         }
     }
 }

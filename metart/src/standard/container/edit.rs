@@ -17,7 +17,7 @@ pub(in crate::standard) fn out_of_range(ty: Type, index: usize, len: usize) -> E
 }
 
 /// Fails before anything has changed, where a move would fail after.
-pub(in crate::standard) fn check_movable(ty: Type) -> Result<()> {
+pub(super) fn check_movable(ty: Type) -> Result<()> {
     if let Special::Unavailable(reason) = &ty.flattened().0.def().lifecycle.move_construct {
         return Err(error!(Unavailable, "`{ty}` cannot be moved, because {reason}"));
     }

@@ -14,7 +14,7 @@ mod tree;
 
 pub use array::Vector;
 pub use build::{Builder, Tuning};
-pub(super) use edit::{check_movable, out_of_range};
+pub(super) use edit::out_of_range;
 pub use elements::Elements;
 
 use super::memory::{Pool, WORD, word};
