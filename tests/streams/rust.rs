@@ -5,7 +5,8 @@ use metart_tests::{Scratch, library};
 use ustream::{Io, Leaf, Reader, Writer};
 
 fn tree(words: &[&str]) -> Object {
-    metart::load(library("bstree")).unwrap();
+    // SAFETY: the module is the sample's own.
+    unsafe { metart::load(library("bstree")) }.unwrap();
     // SAFETY: the sample's methods take any text.
     unsafe {
         let mut tree = metart::get_class("BSTree").unwrap().create(()).unwrap();

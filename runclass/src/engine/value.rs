@@ -236,10 +236,10 @@ impl Value {
     }
 
     pub fn cast(self, class: Type) -> Result<Value> {
-        // SAFETY: an object is cast only where it has such a part.
         Ok(if self.handle.ty() == class {
             self
         } else {
+            // SAFETY: an object is cast only where it has such a part.
             unsafe { self.handle.cast(class) }?.into()
         })
     }

@@ -74,8 +74,10 @@ fn identifier(path: &Path) -> String {
     if is_name { stem } else { format!("stream{stem}") }
 }
 
+type PathsAndValues = Vec<(String, String)>;
+
 /// The first paths and values of a stream, and how many it has.
-fn leaves(path: &Path) -> Result<(Vec<(String, String)>, usize), Box<dyn std::error::Error>> {
+fn leaves(path: &Path) -> Result<(PathsAndValues, usize), Box<dyn std::error::Error>> {
     let bytes = fs::read(path)?;
     let mut graphs = Graphs::from_bytes(&bytes);
     let (mut shown, mut total, mut number) = (Vec::new(), 0, 0);
