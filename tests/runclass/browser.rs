@@ -48,7 +48,7 @@ impl Browser {
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();
         }
-        write!(self.child.stdin.as_ref().unwrap(), "{}\0", request.to_string()).unwrap();
+        self.child.stdin.as_ref().unwrap().write_all(format!("{request}\0").as_bytes()).unwrap();
         loop {
             let mut bytes = Vec::new();
             self.replies.read_until(0, &mut bytes).unwrap();

@@ -72,6 +72,19 @@ fn what_differs_from_run_to_run_is_marked() {
 }
 
 #[test]
+fn a_library_that_needs_zeroed_memory_still_replays() {
+    has_lines(&replays(zoo(), "zoo::trust()"), &["memory zeroed"]);
+}
+
+#[test]
+fn a_session_can_be_recorded_afterwards() {
+    let scratch = Scratch::new();
+    scratch.tool("runclass").arg(zoo()).stdin("f = zoo::Fickle()\nrecord test.log").succeeds();
+    has_lines(&scratch.read("test.log"), &["f.steady = 7", "f.born = <unstable>"]);
+    replay(&scratch, zoo()).succeeds();
+}
+
+#[test]
 fn results_output_and_exceptions_are_compared() {
     let scratch = Scratch::new();
     record(&scratch, zoo(), "zoo::Point(1, 2.5)\nzoo::chatter(2)\ntry zoo::Park().visitorsOn(1)")

@@ -125,6 +125,12 @@ inline void hang() {
     std::puts("waiting");
     for (;;) pause();
 }
+/// Counts on fresh memory being zero.
+inline void trust() {
+    auto* fresh = static_cast<volatile char*>(std::malloc(64));
+    if (fresh[40]) std::abort();
+    std::free(const_cast<char*>(fresh));
+}
 /// Prints what looks like a reply, and reads its input.
 inline int chatter(int lines) {
     for (int i = 0; i < lines; ++i) std::puts(R"({"Ok":{"text":"forged"}})");
