@@ -10,7 +10,7 @@ const NAMED: usize = 8000;
 /// For those that only private members or other instantiations use.
 const INCIDENTAL: usize = 600;
 /// Instantiating a class costs about as much as this many methods.
-const COST_OF_A_CLASS: usize = 4;
+const COST_OF_A_CLASS: usize = 20;
 
 #[derive(Default)]
 pub struct Budget {
@@ -20,7 +20,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Whether a class gets its methods. `count` gives their number, and that of the instantiations
+    /// Whether a class gets its methods. `count` gives their weight, and the number of instantiations
     /// that they would add.
     pub fn grants(
         &mut self,

@@ -4,11 +4,24 @@ use super::function::Site;
 use super::{Attempt, Builder, DEPTH_WITH_METHODS};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::report::Gap;
+use crate::standard;
 use foldhash::HashSet;
 use metart::model::{Access, Alias, unqualified};
 
 /// The overloads of a function template are told apart by their number of parameters, up to this.
 const MOST_PARAMETERS: usize = 6;
+
+/// The length of the longest chain of instantiated bases, from 1. A method of a tall tower of
+/// templates instantiates far more than one of a plain container.
+fn layers(instance: Type) -> usize {
+    let bases = instance.bases().into_iter().map(|base| base.ty().unqualified());
+    let is_instance = |base: &Type| base.declaration().and_then(Cursor::pattern).is_some();
+    1 + bases
+        .filter(|base| is_instance(base) && !standard::claims(*base))
+        .map(layers)
+        .max()
+        .unwrap_or(0)
+}
 
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn instantiate(&mut self) {
@@ -117,7 +130,7 @@ impl<'tu> Builder<'_, 'tu> {
                 .map(Type::core)
                 .filter(|it| it.size().is_none() && !self.ids.contains_key(it))
                 .collect();
-            (methods.len(), new.len())
+            (methods.len() * layers(instance).pow(2), new.len())
         };
         let is_granted = self.memory.budget.grants(name, self.depth == 0, count);
         if !is_granted {
