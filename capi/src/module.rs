@@ -6,7 +6,7 @@ use crate::method::metart_method;
 use crate::types::metart_type;
 use crate::value::metart_arg;
 use metart::model::Version;
-use metart::{Module, Requirement, SymbolKind};
+use metart::{Method, Module, Requirement, SymbolKind};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -125,7 +125,9 @@ pub unsafe extern "C" fn metart_functions(
 ) -> *mut metart_error {
     let overloads = || {
         let sets = metart::names(SymbolKind::Function).into_iter().flat_map(metart::get_function);
-        Ok(sets.flat_map(|set| set.overloads()).copied().map(Some))
+        // An instance of a template is listed under its own name, not the template's.
+        let is_own = |it: &&Method| it.functions().all(|function| function.name == it.name());
+        Ok(sets.flat_map(|set| set.overloads()).filter(is_own).copied().map(Some))
     };
     // SAFETY: passed on from the caller.
     unsafe { answer_list(out, count, overloads) }

@@ -167,7 +167,8 @@ pub(crate) fn loaded_function(name: &str) -> Option<Method> {
 fn overload_set(functions: Vec<Function<Live>>) -> Option<Method> {
     let functions = leak(functions);
     let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
-    Some(Method::new(&functions.first()?.name, None, false, candidates))
+    let own_name = functions.first()?.names().find(|it| *it == name.trim_start_matches("::"))?;
+    Some(Method::new(own_name, None, false, candidates))
 }
 
 fn enumerator(ty: Type, name: &str) -> Option<Symbol> {

@@ -82,8 +82,10 @@ fn declarations(whole: Type, within: &Subobject, is_qualified: bool) -> Declarat
         let implicit = container::assignment(part.ty)
             .into_iter()
             .map(|it| Candidate { owner: Some(part), ..it });
-        for candidate in candidates(whole, part, is_qualified).into_iter().chain(implicit) {
-            let known = found.entry(&candidate.function.name).or_default();
+        let all = candidates(whole, part, is_qualified).into_iter().chain(implicit);
+        for (name, candidate) in all.flat_map(|it| it.function.names().map(move |name| (name, it)))
+        {
+            let known = found.entry(name).or_default();
             match known.last_mut() {
                 Some((last, Declared::Methods(set))) if std::ptr::eq(*last, part) => {
                     set.push(candidate)

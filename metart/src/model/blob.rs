@@ -163,7 +163,7 @@ pub fn encode(library: &Library) -> Vec<u8> {
     names.extend(library.aliases.iter().map(|a| (a.name.as_str().into(), Named::Alias(a.ty))));
     let mut overloads = BTreeMap::<&str, Vec<&Function>>::new();
     for function in &library.functions {
-        overloads.entry(&function.name).or_default().push(function);
+        function.names().for_each(|name| overloads.entry(name).or_default().push(function));
     }
     for (name, functions) in overloads {
         names.push((name.into(), Named::Functions(append(&mut records, &functions))));

@@ -47,6 +47,19 @@ impl<L: Links> Function<L> {
         self.params.iter().take_while(|param| param.default.is_none()).count()
     }
 
+    /// The names that find it. An instance of a template, if it has arguments to be chosen by, also
+    /// goes by the template's: `format` for `format<int>`.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let mut depth = 0;
+        let opening = self.name.rfind(|character| {
+            depth += i32::from(character == '>') - i32::from(character == '<');
+            depth == 0
+        });
+        let is_deduced = self.is_instance && self.name.ends_with('>') && !self.params.is_empty();
+        let template = opening.filter(|_| is_deduced).map(|at| self.name[..at].trim_end());
+        std::iter::once(self.name.as_str()).chain(template)
+    }
+
     /// Whether it is called on an object.
     pub fn needs_object(&self) -> bool {
         matches!(self.kind, FunctionKind::Method | FunctionKind::Conversion)

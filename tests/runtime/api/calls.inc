@@ -25,6 +25,9 @@ void overloads() {
     REFUSED(METART_NOT_FOUND, "did you mean `narrow`", calls.call("narow", 1));
     REFUSED(METART_CONST, "const", Ref(calls).asConst().call("change"));
 
+    CHECK(number(getFunction("zoo::third")(7)) == 2 && getFunction("zoo::third")(7.5).as<double>() == 2.5);
+    CHECK(number(calls.call("width", 'c')) == 1 && number(calls.call("width<long>", 'c')) == 8);
+
     zoo::Calls mine;
     Method category = getClass("zoo::Calls").method("category");
     CHECK(number(category.invoke(mine)) == 1 && number(category.invoke(&mine)) == 1);

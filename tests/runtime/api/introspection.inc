@@ -16,7 +16,7 @@ void descriptions() {
     const Field side = getClass("zoo::Square").fields().back();
     CHECK(side.name() == "side_" && side.access() == METART_PRIVATE && side.type() == getType("double"));
     CHECK(getType("zoo::Color").enumerators()[2].name == "blue" && number(getEnumerator("zoo::Mode::on")) == 1);
-    CHECK(classes().size() >= 15 && enums().size() == 3 && functions().size() == 4 && variables().size() == 2);
+    CHECK(classes().size() >= 15 && enums().size() == 3 && functions().size() == 7 && variables().size() == 2);
     CHECK(!findClass("zoo::Nothing") && findClass("zoo::Vec"));
     REFUSED(METART_NOT_FOUND, "did you mean `zoo::Square`", getClass("Square"));
 }

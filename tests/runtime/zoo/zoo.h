@@ -166,6 +166,10 @@ public:
     int fail(int) { throw Failure("it broke"); }
     int fail(long) { return ++counter_; }
     void failOddly() { throw 7; }
+    template <class T>
+    std::size_t width(T) {
+        return sizeof(T);
+    }
     int operator[](int index) const { return 2 * index; }
 
     Square square{2};
@@ -235,6 +239,10 @@ struct Listener {
     virtual int heard() = 0;
 };
 inline int notify(Listener* listener) { return listener->heard(); }
+template <class T>
+T third(T value) {
+    return value / 3;
+}
 inline int twice(int value) { return 2 * value; }
 inline double twice(double value) { return 2 * value; }
 
