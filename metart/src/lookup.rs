@@ -55,7 +55,7 @@ impl Module {
         let own = registry::named(name).into_iter().filter(|(module, _)| *module == self);
         let listed = own.filter_map(|(_, named)| match named {
             Named::Functions(record) => {
-                overload_set(self.decode(record).ok()?).map(Symbol::Function)
+                overload_set(name, self.decode(record).ok()?).map(Symbol::Function)
             }
             Named::Variable(record) => {
                 Some(Symbol::Variable(Field::variable(None, leak(self.decode(record).ok()?))))
@@ -160,11 +160,11 @@ pub(crate) fn loaded_function(name: &str) -> Option<Method> {
                 None => functions.push(function),
             }
         }
-        overload_set(functions)
+        overload_set(name, functions)
     })
 }
 
-fn overload_set(functions: Vec<Function<Live>>) -> Option<Method> {
+fn overload_set(name: &str, functions: Vec<Function<Live>>) -> Option<Method> {
     let functions = leak(functions);
     let candidates = functions.iter().map(|function| Candidate::new(function, None)).collect();
     let own_name = functions.first()?.names().find(|it| *it == name.trim_start_matches("::"))?;

@@ -81,6 +81,19 @@ impl<'a> Child<'a> {
     }
 }
 
+/// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
+fn active_member(
+    owner: Arg,
+    union: &model::Field<Live>,
+) -> Option<Option<&'static model::Field<Live>>> {
+    let tag = owner.field_named(union.rules.tag.as_ref()?).ok()?.read(owner).ok()?;
+    let tag = tag.number()?.to_integer()?;
+    let (_, name) = union.rules.cases.iter().find(|(value, _)| *value == tag)?;
+    let member =
+        union.ty.ty.class()?.fields.iter().find(|it| it.name == *name && it.bits.is_none());
+    (name.is_empty() || member.is_some()).then_some(member.filter(|_| !name.is_empty()))
+}
+
 /// The fields of `part`, or of an anonymous member of it, which lies at `at`.
 unsafe fn fields<'a>(
     part: &Subobject,
@@ -96,6 +109,15 @@ unsafe fn fields<'a>(
         // SAFETY: the field lies in the live object.
         unsafe {
             let place = at.part(field.ty.ty, at.address().add(field.offset), field.ty.is_const);
+            if let Some(active) = active_member(at, field).filter(|_| !is_inactive) {
+                found.extend(active.map(|member| {
+                    let value = place.part(member.ty.ty, place.address(), member.ty.is_const);
+                    let label =
+                        [&*field.name, &member.name].join(".").trim_start_matches('.').to_owned();
+                    (Child { label, value, trust: Trust::of_field(member) }, part.ty)
+                }));
+                continue;
+            }
             let (value, trust) =
                 match (field.bits.zip(field.ty.ty.storage_scalar()), field.ty.ty.referent()) {
                     _ if field.name.is_empty() => {

@@ -49,5 +49,6 @@ void printing() {
     bag.numbers.resize(1000000);
     CHECK(ref(chain[0]).str().size() < 4000 && has(ref(bag).str(), "... 999950 more"));
     CHECK(ref(bag).field("ages").str() == R"({["ann"] = 30})" && ref(bag).field("nickname").str() == "nullopt");
+    CHECK(getClass("zoo::Tagged").create().str() == "zoo::Tagged {kind = 1, share = 0.5}");
     CHECK(getClass("zoo::Square").create().str() == "zoo::Square {zoo::Shape::id = 1, id = 2, side_ = 1.0}");
 }

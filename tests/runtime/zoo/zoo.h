@@ -234,6 +234,14 @@ struct Node {
     int* samples = nullptr;
 };
 
+struct Tagged {
+    int kind = 1;
+    union {
+        long count;
+        float share = 0.5;
+    };
+};
+
 struct Listener {
     virtual ~Listener() = default;
     virtual int heard() = 0;
