@@ -14,6 +14,7 @@ use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
 };
 use std::cell::RefCell;
+use std::rc::Rc;
 
 /// The runtime's own limit on lists within lists.
 const MAX_DEPTH: usize = 64;
@@ -29,6 +30,22 @@ pub type Wanted<'w> = &'w dyn Fn() -> Vec<Type>;
 unsafe fn terminated(text: &[u8]) -> Arg<'_> {
     // SAFETY: passed on from the caller.
     Arg::terminated_text(unsafe { std::slice::from_raw_parts(text.as_ptr(), text.len() + 1) })
+}
+
+/// The text of a `str` or a `bytes`, which the lifetime rules may keep.
+///
+/// # Safety
+/// The text lies in `owner`.
+unsafe fn lent<'a>(text: Arg<'a>, owner: &Bound<PyAny>) -> Operand<'a> {
+    struct Guest(*mut ffi::PyObject);
+    impl Drop for Guest {
+        fn drop(&mut self) {
+            // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
+            unsafe { ffi::Py_DECREF(self.0) }
+        }
+    }
+    // SAFETY: neither a `str` nor a `bytes` ever changes.
+    unsafe { Operand::lent(text, Rc::new(Guest(owner.clone().into_ptr()))) }
 }
 
 /// A number, a text, `None` or an object that needs nothing to be made or found.
@@ -164,6 +181,10 @@ impl<'py> Arena<'py> {
         depth: usize,
     ) -> PyResult<Operand<'a>> {
         match plain(value) {
+            // SAFETY: a plain text lies in its `str`.
+            Some(arg) if depth == 0 && arg.shape().is_text() => {
+                return Ok(unsafe { lent(arg, value) });
+            }
             Some(arg) if !arg.shape().is_place() => return Ok(arg.into()),
             _ if instance::handle_in(value).is_some() => {
                 return instance::handle_of(value)?.operand().or_raise();
@@ -195,7 +216,7 @@ impl<'py> Arena<'py> {
             && !wanted().into_iter().any(is_sequence)
         {
             // SAFETY: CPython keeps a NUL after the bytes.
-            Ok(unsafe { terminated(bytes.as_bytes()) }.into())
+            Ok(unsafe { lent(terminated(bytes.as_bytes()), value) })
         } else if let Ok(out) = value.cast::<Out>() {
             out.get().handle(py, wanted)?.operand().or_raise()
         } else if let Ok(number) = value.cast::<PyComplex>() {

@@ -2,8 +2,8 @@
 
 use crate::errors::{OrRaise, raised, type_name};
 use crate::raw::{self, StaticType, method_of};
-use crate::{class, metaclass};
-use metart::managed::Handle;
+use crate::{class, metaclass, streams};
+use metart::managed::{self, Handle};
 use metart::{Arg, Form};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -172,19 +172,38 @@ fn __repr__(object: &Bound<PyAny>) -> String {
     }
 }
 
+/// `==` where no `operator==` fits. As in RunClass, objects are compared as ObjectStream does, and
+/// pointers by address. An object stands for a pointer if it is borrowed, and is no mere value.
 #[pyfunction]
-fn __eq__<'py>(object: &Bound<'py, PyAny>, other: &Bound<'py, PyAny>) -> Bound<'py, PyAny> {
-    let identity =
-        |value| arg_of(value).ok().map(|it| it.most_derived()).map(|it| (it.ty(), it.address()));
-    match handle_in(other).and_then(|_| identity(object).zip(identity(other))) {
-        Some((ours, theirs)) => PyBool::new(object.py(), ours == theirs).to_owned().into_any(),
-        None => object.py().NotImplemented().into_bound(object.py()),
-    }
+pub fn __eq__<'py>(
+    object: &Bound<'py, PyAny>,
+    other: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let found = |value| handle_in(value).and_then(|_| arg_of(value).ok()).map(Arg::most_derived);
+    let Some((ours, theirs)) = found(object).zip(found(other)) else {
+        return Ok(object.py().NotImplemented().into_bound(object.py()));
+    };
+    let has_value = || is_value(ours) || (ours.shape().is_place() && owns(object) && owns(other));
+    let is_equal = ours.ty() == theirs.ty()
+        && (ours.address() == theirs.address()
+            || (has_value() && theirs.shape().is_place() && streams::equal(object, other)?));
+    Ok(PyBool::new(object.py(), is_equal).to_owned().into_any())
+}
+
+fn is_value(object: Arg) -> bool {
+    object.shape().is_place() && managed::is_plain_value(object.ty())
 }
 
 #[pyfunction]
 fn __hash__(object: &Bound<PyAny>) -> PyResult<usize> {
-    Ok(arg_of(object)?.most_derived().address().addr() >> 3)
+    match arg_of(object)?.most_derived() {
+        value if is_value(value) => Err(raised!(
+            Mismatch,
+            "unhashable type: a `{}` is compared by its value, which can change. For a key, use `metart.address` or `metart.dumps` of it",
+            type_name(object)
+        )),
+        other => Ok(other.address().addr() >> 3),
+    }
 }
 
 /// The address of a C++ object, or the value of a pointer.

@@ -6,13 +6,13 @@ use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
 use crate::raw::{self, Arguments};
 use crate::recipe::Recipes;
-use crate::results;
+use crate::{instance, results};
 use metagen::emit::pyi::names::{self, Role};
 use metart::managed::{self, Handle, Operand};
 use metart::model::{is_operator, unqualified};
 use metart::{Arg, Klass, Live, Member, Method, Shape, SymbolKind};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBool, PyDict};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -95,7 +95,15 @@ impl Operator {
             None if self.role == Some(Role::Unary) => {
                 return Err(raised!(Mismatch, "no `{}` takes this object", self.name));
             }
-            None => return Ok(py.NotImplemented().into_bound(py)),
+            None => {
+                return match (self.name, operands) {
+                    ("operator==", [left, right]) => instance::__eq__(left, right),
+                    ("operator!=", [left, right]) if instance::handle_in(right).is_some() => {
+                        Ok(PyBool::new(py, !left.eq(right)?).to_owned().into_any())
+                    }
+                    _ => Ok(py.NotImplemented().into_bound(py)),
+                };
+            }
         };
         let result =
             invoke::call(py, method, this, Arguments::positional(rest), Manner::Learning(recipes))?;

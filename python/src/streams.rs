@@ -38,7 +38,7 @@ fn loads<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 
 /// Whether two C++ objects, and all that they reach, hold the same values.
 #[pyfunction]
-fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
+pub fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
     // SAFETY: the user vouches.
     unsafe { ustream::equal(root(left)?, root(right)?) }.or_raise()
 }

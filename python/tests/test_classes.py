@@ -98,6 +98,21 @@ def test_enums(lib):
         geo.sides(77)
 
 
+def test_values_with_no_operator_are_compared_by_their_fields(lib):
+    first, second = lib.life.Date(), lib.life.Date()
+    assert first == second
+    second.day = 2
+    assert first != second
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(first)
+
+
+def test_what_stands_for_a_pointer_is_compared_by_address(lib):
+    first, second = lib.life.Owner(), lib.life.Owner()
+    assert first.own() == first.mine != second.own()
+    assert len({first.own(), first.mine, second.own()}) == 2
+
+
 def test_operators(lib):
     point = same = lib.geo.Point(1, 2)
     assert point + point == 2 * point == lib.geo.Point(2, 4)

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 import metart
@@ -28,6 +30,42 @@ def test_a_result_keeps_its_receiver_alive(life, destroyed, reach):
     assert (inner.id, destroyed, metart.owns(inner)) == (0, [], False)
     del inner
     assert destroyed == [0]
+
+
+@pytest.mark.parametrize("is_method", [True, False])
+def test_a_filled_object_keeps_what_filled_it(life, destroyed, is_method):
+    cursor = life.Cursor()
+    (life.Owner.aim if is_method else life.aimAt)(life.Owner(), cursor)
+    assert (cursor.at.id, destroyed) == (0, [])
+    del cursor
+    assert destroyed == [0]
+
+
+def test_an_argument_that_is_stored_and_filled_ends_last(life, destroyed):
+    visitor = life.Visitor()
+    visitor.visit(life.Link(1))
+    del visitor
+    assert destroyed == [0, 1]
+
+
+def test_a_swap_passes_on_what_was_kept(life):
+    first, second = life.Label(), life.Label()
+    first.set("ab" * 20)
+    first.swap(second)
+    del first
+    assert second.text == "ab" * 20
+
+
+def test_raw_memory_is_kept_until_the_next_is_given(life):
+    mapped, other, data = life.Mapped(), life.Mapped(), bytes([65] * 2000)
+    references = sys.getrefcount(data)
+    mapped.map(data)
+    assert sys.getrefcount(data) == references + 1
+    mapped.map(bytes([66] * 2000))
+    assert (sys.getrefcount(data), mapped.first()) == (references, "B")
+    mapped.swap(other)
+    mapped.map(data)
+    assert other.first() == "B"
 
 
 def test_a_result_keeps_the_argument_that_it_refers_to(life, destroyed):

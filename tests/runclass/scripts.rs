@@ -76,6 +76,8 @@ fn declarations_read_as_in_cpp() {
 fn out_parameters_need_no_declaration() {
     check(
         r#"park = Park(); area = 0.0
+        park.measure(&count, &fresh, &note); assert fresh == 2.5
+        => true
         park.measure(&count, area, &note)
         => true
         count; area; note

@@ -2,7 +2,7 @@
 
 use super::custody::{Holder, Recipient, Treatment};
 use super::keeper::{Keeper, Tie};
-use super::profile::Profile;
+use super::profile::{Profile, is_raw};
 use super::results::Sources;
 use super::{Handle, Operand, signs};
 use crate::model::FunctionKind;
@@ -24,6 +24,8 @@ enum Storer {
 enum TextUser {
     Nobody,
     Storer,
+    /// The storer, until it is given the next. A loop of `write(data, size)` must not keep them all.
+    StorerForNow,
     Result,
 }
 
@@ -42,6 +44,8 @@ struct Rules {
     storer: Storer,
     recipient: Recipient,
     arguments: Vec<(Treatment, TextUser)>,
+    /// The arguments that may come back pointing into the receiver, or into the others.
+    filled: Vec<usize>,
     /// It is a member of a standard container that may free elements.
     resizes: bool,
     needs: Needs,
@@ -112,11 +116,25 @@ impl Rules {
             });
         let returns_text = is_text_pointer(result)
             || (result.is_class() && Profile::of(result).has_slot_for_text());
+        let raw_holder = holder.map(Profile::of);
+        let raw_user =
+            match raw_holder.filter(|it| !function.is_const && it.may_point_into(Type::VOID)) {
+                None if result.is_class() && Profile::of(result).may_point_into(Type::VOID) => {
+                    TextUser::Result
+                }
+                None => TextUser::Nobody,
+                Some(_) if recipient.is_new || signs::refers(&function.name) => TextUser::Storer,
+                Some(it) if !it.is_opaque && it.borrows_unseen && signs::keeps(&function.name) => {
+                    TextUser::Storer
+                }
+                Some(_) => TextUser::StorerForNow,
+            };
         let rule = |(index, &shape): (usize, &Shape)| {
             let param = plan.parameter(index);
             let user = match shape.is_text() && borrows_text(param.ty) {
                 true if stores_text => TextUser::Storer,
                 true if returns_text => TextUser::Result,
+                true if param.ty.pointee().is_some_and(|it| is_raw(it.ty)) => raw_user,
                 _ => TextUser::Nobody,
             };
             match (storer, index) {
@@ -127,6 +145,11 @@ impl Rules {
             }
         };
         let arguments: Vec<_> = args.iter().enumerate().map(rule).collect();
+        let has_others = storer == Storer::Receiver || recipient.is_new || args.len() > 1;
+        let is_filled = |&index: &usize| {
+            has_others && recipient.fills(plan.parameter(index).ty, args[index], arguments[index].0)
+        };
+        let filled: Vec<_> = (0..args.len()).filter(is_filled).collect();
         let is_access = ["operator[]", "set"].contains(&function.name.as_str());
         let resizes = storer == Storer::Receiver
             && this.ty.standard().is_some()
@@ -139,7 +162,7 @@ impl Rules {
                 && !shape.ty.is_a(param.pointee().map_or(decayed(param), |it| it.ty));
             let (treatment, user) = arguments[index];
             treatment == Treatment::Nothing
-                && user != TextUser::Storer
+                && matches!(user, TextUser::Nobody | TextUser::Result)
                 && shape.form != Form::List
                 && !may_be_adopted
         };
@@ -152,12 +175,13 @@ impl Rules {
         let has_sources = args.iter().zip(&arguments).any(|(shape, rule)| {
             shape.is_place() || shape.form == Form::Pointer || rule.1 != TextUser::Nobody
         });
-        let needs = match !resizes && args.iter().enumerate().all(is_untouched) {
+        let needs = match !resizes && filled.is_empty() && args.iter().enumerate().all(is_untouched)
+        {
             true if is_detached => Needs::Nothing,
             true if storer == Storer::Receiver && !has_sources => Needs::Receiver,
             _ => Needs::Rules,
         };
-        Rules { storer, recipient, arguments, resizes, needs }
+        Rules { storer, recipient, arguments, filled, resizes, needs }
     }
 }
 
@@ -231,6 +255,7 @@ pub unsafe fn call_selected(
             return arg;
         };
         let kept = match (user, rules.storer) {
+            (TextUser::StorerForNow, _) if Operand::guest(operand).is_some() => return arg,
             (TextUser::Result, _) | (_, Storer::Result) => {
                 texts.get_or_insert_with(Keeper::empty).intern(text)
             }
@@ -252,8 +277,14 @@ pub unsafe fn call_selected(
         .map(|value| if is_constructor { Handle::new(value) } else { sources.result(value) });
     let made = result.as_ref().ok().filter(|_| rules.storer == Storer::Result);
     let holder = Holder(this.or(first.as_ref()).or(made));
-    for (index, (operand, &(treatment, _))) in operands.iter().zip(&rules.arguments).enumerate() {
+    for (index, (operand, &(treatment, user))) in operands.iter().zip(&rules.arguments).enumerate()
+    {
         let param = plan.parameter(index);
+        if let Some(guest) = operand.guest().filter(|_| has_run && user == TextUser::StorerForNow) {
+            let object = if this.is_some() { receiver } else { args[0] };
+            let slot = (object.address().addr(), std::ptr::from_ref(param).addr(), result.is_err());
+            holder.homes()[0].host_latest(slot, Box::new(guest.clone()));
+        }
         operand.each_handle(&mut |given, value| {
             let treatment = match operand.arg().form() {
                 Form::List => rules.recipient.treatment(param.ty, param.custody, value.shape),
@@ -263,6 +294,11 @@ pub unsafe fn call_selected(
             let applies = has_run && (!is_unmade || treatment == Treatment::GiveUp);
             holder.receive(given, value, if applies { treatment } else { Treatment::Nothing });
         });
+    }
+    for &index in rules.filled.iter().filter(|_| has_run) {
+        let this = sources.this.or(made.and_then(|it| Some((it, it.fixed()?))));
+        let sources = Sources { this, operands };
+        operands[index].each_handle(&mut |given, value| sources.tie_filled(given, value));
     }
     if let (Some(texts), Ok(result)) = (texts, &result) {
         result.keeper().inspect(|it| match result.is_owner() {

@@ -18,8 +18,6 @@ pub(super) enum Treatment {
     /// The same, and it is given up as soon as the holder is in hands that could delete it.
     Carry,
     GiveUp,
-    /// The callee may write pointers into it, so it keeps the holder alive.
-    Fill,
 }
 
 /// How a callee gets an object.
@@ -72,6 +70,13 @@ fn passing(param: Type, ty: Type, is_pointer: bool) -> Option<Passing> {
     }
 }
 
+/// The type of an argument that the callee can write pointers into.
+fn filled_type(param: Type, shape: Shape) -> Option<Type> {
+    let written = param.referent().or(param.pointee()).filter(|it| !it.is_const)?;
+    let is_given = |&ty: &Type| ty.is_a(written.ty) && Profile::of(ty).borrows();
+    [Some(shape.ty), object_type(shape)].into_iter().flatten().find(is_given)
+}
+
 impl Recipient {
     fn name(self) -> &'static str {
         self.function.filter(|_| !self.is_new).map_or("", |it| &it.name)
@@ -82,14 +87,23 @@ impl Recipient {
         self.function.is_none_or(|it| !it.is_const)
     }
 
+    /// Whether an argument may come back pointing into the holder, or into the other arguments.
+    pub fn fills(self, param: Type, shape: Shape, treatment: Treatment) -> bool {
+        // An object that is handed over to be stored must not put off the end of its holder.
+        let is_handed_over = |ty: Type| match treatment {
+            Treatment::GiveUp => true,
+            Treatment::Keep | Treatment::Carry if signs::keeps(self.name()) => true,
+            _ => self.is_new && ty.class().is_some(),
+        };
+        filled_type(param, shape).is_some_and(|ty| !is_handed_over(ty))
+    }
+
     /// The rule for an argument of this shape, given for a parameter or a field of type `param`.
     pub fn treatment(self, param: Type, custody: Custody, shape: Shape) -> Treatment {
-        let written =
-            param.referent().or(param.pointee()).filter(|it| !it.is_const && it.ty == shape.ty);
         if self.function.is_some()
-            && written.is_some_and(|it| it.ty.class().is_none() && Profile::of(it.ty).borrows())
+            && filled_type(param, shape).is_some_and(|it| it.class().is_none())
         {
-            return Treatment::Fill;
+            return Treatment::Nothing;
         }
         let Some(ty) = object_type(shape) else { return Treatment::Nothing };
         let holder = self.holder.map(Profile::of).filter(|_| self.may_store());
@@ -208,12 +222,6 @@ impl Holder<'_> {
         match treatment {
             Treatment::Nothing => {}
             Treatment::Copy => self.copy_from(given),
-            Treatment::Fill => {
-                if let Some((filled, source)) = given.keeper().zip(self.0.and_then(Handle::keeper))
-                {
-                    filled.hold(&source, Tie::Uses);
-                }
-            }
             Treatment::Keep => self.keep(given, Tie::Uses),
             Treatment::Carry if self.is_passive() => {
                 self.keep(given, Tie::Carries);
@@ -297,7 +305,10 @@ impl Keeper {
                     self.hold(held, if *tie == Tie::Views { Tie::Uses } else { *tie })
                 });
             }
-            Some(keeper) => self.hold(&keeper, Tie::Uses),
+            Some(keeper) => {
+                keeper.keep_latest_for_good();
+                self.hold(&keeper, Tie::Uses);
+            }
             None => {}
         }
     }

@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::mem::{ManuallyDrop, take};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
 /// How many ties are searched for a cycle. A larger cycle is never freed.
 const SEARCH_LIMIT: usize = 1000;
@@ -26,6 +26,9 @@ pub(super) enum Tie {
     /// It is a mere view of it, so what is handed to this is handed to that.
     Views,
 }
+
+/// Where memory was last passed: the receiver's address, the parameter's, and whether the call threw.
+pub(super) type Slot = (usize, usize, bool);
 
 /// A share in some objects, and in all that they keep.
 #[derive(Clone)]
@@ -52,6 +55,8 @@ struct Contents {
     carried: HashSet<Claim>,
     texts: HashSet<Box<[u8]>>,
     guests: Vec<Box<dyn Any>>,
+    /// Guests that stay until the next one comes for their slot.
+    latest: HashMap<Slot, Box<dyn Any>>,
 }
 
 impl Keeper {
@@ -75,6 +80,18 @@ impl Keeper {
     /// Keeps something that is no C++ object of ours, such as the buffer that a pointer leads into.
     pub fn host(&self, guest: Box<dyn Any>) {
         self.group().0.contents.borrow_mut().guests.push(guest);
+    }
+
+    /// The same, in place of the last guest of this slot.
+    pub fn host_latest(&self, slot: Slot, guest: Box<dyn Any>) {
+        let _previous = self.group().0.contents.borrow_mut().latest.insert(slot, guest);
+    }
+
+    /// Lets no later guest replace those it has, since another object may now point to them.
+    pub fn keep_latest_for_good(&self) {
+        let group = self.group();
+        let contents = &mut *group.0.contents.borrow_mut();
+        contents.guests.extend(take(&mut contents.latest).into_values());
     }
 
     /// Stands for the library itself, which outlives everything.
@@ -121,6 +138,7 @@ impl Keeper {
             && !self.0.is_immortal
             && contents.texts.is_empty()
             && contents.guests.is_empty()
+            && contents.latest.is_empty()
             && contents.objects.len() <= objects
             && !contents.objects.iter().any(Owned::has_temporaries)
     }
@@ -148,6 +166,32 @@ impl Keeper {
 
     /// Keeps `other` alive for as long as this.
     pub fn hold(&self, other: &Keeper, tie: Tie) {
+        self.hold_or_merge(other, tie, |_| {});
+    }
+
+    /// The same, but if `other` keeps this already, their objects end in the order that they had.
+    pub fn hold_and_outlast(&self, other: &Keeper) {
+        self.hold_or_merge(other, Tie::Uses, |members| {
+            members.iter().rev().skip(1).chain([self]).for_each(Keeper::end_last);
+        });
+    }
+
+    /// Has its objects destroyed after all others of any group that they join.
+    fn end_last(&self) {
+        static LOWEST: AtomicI64 = AtomicI64::new(-1);
+        let group = self.group();
+        let objects = &mut group.0.contents.borrow_mut().objects;
+        if objects.len() <= SEARCH_LIMIT {
+            objects.sort_by_key(|it| it.rank);
+            objects
+                .iter_mut()
+                .rev()
+                .for_each(|it| it.rank = LOWEST.fetch_sub(1, Ordering::Relaxed));
+        }
+    }
+
+    /// `before_merging` gets the other groups of a cycle, each after those that it holds.
+    fn hold_or_merge(&self, other: &Keeper, tie: Tie, before_merging: impl FnOnce(&[Keeper])) {
         let (group, target) = (self.group(), other.group());
         if group.is(&target) {
             return;
@@ -156,6 +200,7 @@ impl Keeper {
         if is_new && group.0.is_held.get() {
             let members = Search::cycle(&target, &group);
             if !members.is_empty() {
+                before_merging(&members);
                 return group.absorb(members);
             }
         }
@@ -242,6 +287,7 @@ impl Contents {
         }
         self.carried.extend(other.carried);
         self.guests.append(&mut other.guests);
+        self.guests.extend(other.latest.into_values());
     }
 }
 
@@ -252,7 +298,7 @@ impl Drop for Node {
         let mut next = Some(take(self.contents.get_mut()));
         while let Some(mut contents) = next.take() {
             // Of objects that keep each other, the later is more likely to need the earlier.
-            contents.objects.sort_by_key(Owned::serial);
+            contents.objects.sort_by_key(|it| it.rank);
             while contents.objects.pop().is_some() {}
             pending.extend(contents.merged_into.take());
             pending.extend(take(&mut contents.ties).into_values().map(|it| it.0));

@@ -39,6 +39,8 @@ impl Claim {
 pub(super) struct Owned {
     value: Value<'static>,
     claim: Claim,
+    /// Of objects that keep each other, the highest is destroyed first.
+    pub rank: i64,
 }
 
 impl Owned {
@@ -47,11 +49,7 @@ impl Owned {
         if value.is_owned() {
             write(&OWNERS).insert(claim.address, serial);
         }
-        Owned { value, claim }
-    }
-
-    pub fn serial(&self) -> u64 {
-        self.claim.serial
+        Owned { value, claim, rank: serial as i64 }
     }
 
     pub fn has_temporaries(&self) -> bool {

@@ -4,6 +4,7 @@
 //!
 //! - An object that was created, or returned by value, is destroyed with its last handle.
 //! - A result that may point into its receiver, or into an argument, keeps that alive.
+//! - So does an argument that the callee may have written pointers into.
 //! - An argument that the receiver may go on pointing to lives as long as the receiver.
 //! - An argument that the receiver may delete is given up, and keeps the receiver alive instead.
 //! - An element is found anew in its container at each use, and is an error once it is gone.
@@ -31,3 +32,4 @@ pub use edit::Edit;
 pub use handle::Handle;
 pub use operand::Operand;
 pub use pin::Pin;
+pub use profile::is_plain_value;

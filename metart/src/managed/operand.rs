@@ -2,6 +2,8 @@
 
 use super::Handle;
 use crate::{Arg, Result};
+use std::any::Any;
+use std::rc::Rc;
 
 /// What a call or an assignment is given.
 pub struct Operand<'a> {
@@ -11,6 +13,8 @@ pub struct Operand<'a> {
 
 enum Origin<'a> {
     Literal,
+    /// A text in the front end's memory, with what keeps that.
+    Lent(Rc<dyn Any>),
     Handle(&'a Handle),
     /// The items, which `arg` points to, and those of them that are more than literals.
     List(#[expect(dead_code, reason = "`arg` reads them")] Vec<Arg<'a>>, Vec<Operand<'a>>),
@@ -31,6 +35,18 @@ impl<'a> Operand<'a> {
         Operand { arg: Arg::new(list.shape, list.payload), origin: Origin::List(args, kept) }
     }
 
+    /// A text that the library may go on pointing to, with no copy made.
+    ///
+    /// # Safety
+    /// The text stays as it is for as long as `guest` lives.
+    pub unsafe fn lent(text: Arg<'a>, guest: Rc<dyn Any>) -> Operand<'a> {
+        Operand { arg: text, origin: Origin::Lent(guest) }
+    }
+
+    pub(super) fn guest(&self) -> Option<&Rc<dyn Any>> {
+        if let Origin::Lent(guest) = &self.origin { Some(guest) } else { None }
+    }
+
     #[inline]
     pub fn arg(&self) -> Arg<'_> {
         self.arg
@@ -44,7 +60,7 @@ impl<'a> Operand<'a> {
     /// Visits each handle in it, with its value.
     pub(super) fn each_handle(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
         match &self.origin {
-            Origin::Literal => {}
+            Origin::Literal | Origin::Lent(_) => {}
             Origin::Handle(handle) => visit(handle, &self.arg),
             Origin::List(_, items) => items.iter().for_each(|item| item.each_handle(visit)),
         }

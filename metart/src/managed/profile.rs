@@ -36,6 +36,18 @@ pub(super) fn has_destructor(ty: Type) -> bool {
     ty.flattened().0.def().lifecycle.destroy != Special::Trivial
 }
 
+/// Whether a pointer to this type stands for memory of any kind.
+pub(super) fn is_raw(ty: Type) -> bool {
+    ty == Type::VOID || ty.scalar() == Some(Scalar::UnsignedChar)
+}
+
+/// Whether objects of a class are mere values: they can be copied, and point to nothing else.
+pub fn is_plain_value(ty: Type) -> bool {
+    ty.class().is_some_and(|it| !it.is_polymorphic)
+        && ty.check_copyable().is_ok()
+        && !Profile::of(ty).borrows()
+}
+
 /// Whether the elements of this container stay where they are until they are removed.
 pub(super) fn has_nodes(ty: Type) -> bool {
     use SequenceFamily::{ForwardList, List};
@@ -85,7 +97,6 @@ impl Profile {
 
     /// The same, counting pointers to raw memory and to the parts of a `ty` too.
     pub fn may_point_into(&self, ty: Type) -> bool {
-        let is_raw = |it: Type| it == Type::VOID || it.scalar() == Some(Scalar::UnsignedChar);
         self.has_slot_for(ty, false) || self.targets.iter().any(|it| is_raw(it.ty))
     }
 

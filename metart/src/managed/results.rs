@@ -137,6 +137,29 @@ impl Sources<'_> {
     /// An object of its own may still point into the sources, as an iterator does.
     fn tie_object(&self, result: &Handle) {
         let Some(object) = result.fixed().filter(|it| it.shape.is_place()) else { return };
+        self.tie_pointers(result, object, || result.keeper());
+    }
+
+    /// The same for an argument that the callee may have written pointers into.
+    pub fn tie_filled(&self, filled: &Handle, value: &Arg) {
+        let needs = Keeper::empty();
+        match filled.fixed().filter(|it| filled.is_owner() && it.shape.is_place()) {
+            Some(object) => self.tie_pointers(filled, object, || Some(needs.clone())),
+            // The call may have moved or freed it, so it is not read.
+            None => self.each(&mut |handle, arg| {
+                let source = (arg.address() != value.address()).then(|| handle.keeper());
+                source.flatten().inspect(|it| needs.inherit_from_view(it));
+            }),
+        }
+        let held = needs.held(|_| true);
+        if let Some(keeper) = (!held.is_empty()).then(|| filled.keeper()).flatten() {
+            held.iter().for_each(|(source, _)| keeper.hold_and_outlast(source));
+            keeper.carry(needs.carried());
+        }
+    }
+
+    /// Has a keeper hold the sources that the pointers in `object`, of `owner`, may lead into.
+    fn tie_pointers(&self, owner: &Handle, object: Arg, keeper: impl FnOnce() -> Option<Keeper>) {
         let profile = Profile::of(object.ty());
         // SAFETY: the offsets are those of pointers in the live object, which are only compared.
         let read = |&offset: &usize| unsafe {
@@ -147,8 +170,11 @@ impl Sources<'_> {
             return;
         }
         let is_view = !has_destructor(object.ty());
-        let Some(keeper) = result.keeper() else { return };
+        let Some(keeper) = keeper() else { return };
         self.each(&mut |handle, arg| {
+            if std::ptr::eq(handle, owner) {
+                return;
+            }
             let points_inside = pointers().any(|it| lies_in(it, arg));
             // Stepping from one cursor to the next must not keep them all.
             let is_peer = handle.is_owner()

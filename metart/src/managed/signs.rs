@@ -45,6 +45,8 @@ const KEEPING: &[&str] = &[
     "subscribe",
     "use",
 ];
+const REFERRING: &[&str] =
+    &["attach", "bind", "borrow", "link", "ref", "reference", "register", "view", "wrap"];
 
 /// Whether a word of `name`, in camel case or snake case, is among `wanted`.
 fn has_word(name: &str, wanted: &[&str]) -> bool {
@@ -70,6 +72,11 @@ pub(super) fn cleans_up(name: &str) -> bool {
 /// It may store its argument.
 pub(super) fn keeps(name: &str) -> bool {
     has_word(name, KEEPING)
+}
+
+/// It may store the address of its argument, rather than a copy.
+pub(super) fn refers(name: &str) -> bool {
+    has_word(name, REFERRING)
 }
 
 #[cfg(test)]

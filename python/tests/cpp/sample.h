@@ -234,6 +234,7 @@ public:
     }
     Tracked& own() { return mine; }
     Cursor cursor() { return {&mine}; }
+    void aim(Cursor& cursor) { cursor.at = &mine; }
     std::vector<Tracked*> all() { return owned; }
     void link(Tracked* child) { owned.push_back(child); }
     void give(Tracked* child) { owned.push_back(child); }
@@ -264,6 +265,25 @@ struct User {
 struct Label {
     const char* text = nullptr;
     void set(const char* given) { text = given; }
+    void swap(Label& other) { std::swap(text, other.text); }
+};
+
+struct Mapped {
+    const void* data = nullptr;
+    void map(const void* given) { data = given; }
+    void swap(Mapped& other) { std::swap(data, other.data); }
+    char first() const { return *static_cast<const char*>(data); }
+};
+
+// It and the link that it visits may each point to the other.
+struct Visitor {
+    Tracked tracked{0};
+    Link* last = nullptr;
+    void visit(Link& link) { last = &link, link.next = last; }
+};
+
+struct Date {
+    int day = 1;
 };
 
 struct Sharer {
@@ -275,6 +295,7 @@ inline std::unique_ptr<Tracked> makeUnique(int id) { return std::make_unique<Tra
 inline std::shared_ptr<Tracked> makeShared(int id) { return std::make_shared<Tracked>(id); }
 inline int idOf(Tracked* tracked) { return tracked->id; }
 inline void destroy(Tracked* tracked) { delete tracked; }
+inline void aimAt(Owner& owner, Cursor* cursor) { owner.aim(*cursor); }
 inline Tracked& first(Tracked& a, Tracked&) { return a; }
 
 struct Unsaveable {

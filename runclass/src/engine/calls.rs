@@ -131,13 +131,37 @@ impl Engine {
             _ => (arg, false),
         };
         let ExprKind::Name(name) = &operand.kind else { return self.evaluate(arg) };
+        // `&n` marks an out-parameter, even where the callee takes it by reference.
+        if by_pointer && written.is_always_a_reference() {
+            return self.written_variable(written, operand, name, Marked::Reference);
+        }
+        let marked = if by_pointer { Marked::Pointer } else { Marked::No };
+        self.written_variable(written, arg, name, marked)
+    }
+
+    fn written_variable(
+        &mut self,
+        written: &Written,
+        arg: &Expr,
+        name: &Name,
+        marked: Marked,
+    ) -> Result<Value> {
         let own = match self.variables.get(&name.text).map(|it| it.value.arg()).transpose()? {
             Some(value) if value.shape().is_place() => return self.evaluate(arg),
             Some(value) => Some(Value::type_of(value)),
-            None if by_pointer && self.namespaces.find(&name.text)?.is_none() => None,
+            None if marked != Marked::No && self.namespaces.find(&name.text)?.is_none() => None,
+            None if written.is_always_a_reference()
+                && self.namespaces.find(&name.text)?.is_none() =>
+            {
+                return self.evaluate(arg).map_err(|mut failure| {
+                    failure.message +=
+                        &format!("\nTo make it an out-parameter, write `&{}`.", name.text);
+                    failure
+                });
+            }
             None => return self.evaluate(arg),
         };
-        let (types, is_always_written) = written.types(by_pointer);
+        let (types, is_always_written) = written.types(marked == Marked::Pointer);
         let ty = match (own.flatten().filter(|own| types.contains(own)), &types[..]) {
             (Some(own), _) => own,
             (_, &[only])
@@ -170,6 +194,14 @@ impl Engine {
     }
 }
 
+/// What an `&` before a name stands for.
+#[derive(Clone, Copy, PartialEq)]
+enum Marked {
+    No,
+    Pointer,
+    Reference,
+}
+
 /// One argument's position in a call.
 struct Written {
     method: Method,
@@ -178,6 +210,12 @@ struct Written {
 }
 
 impl Written {
+    /// Whether every overload takes a reference there, and may write through it.
+    fn is_always_a_reference(&self) -> bool {
+        let (types, is_always_written) = self.types(false);
+        is_always_written && !types.is_empty()
+    }
+
     /// The types that the overloads write to there, and whether they all do.
     fn types(&self, by_pointer: bool) -> (Vec<Type>, bool) {
         let fitting = self

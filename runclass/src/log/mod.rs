@@ -41,13 +41,19 @@ pub struct Log {
 }
 
 impl Log {
-    /// How many paths are marked unstable, and how many cannot be compared.
+    /// How many values are marked unstable, and how many cannot be compared.
     pub fn marks(&self) -> [usize; 2] {
         [true, false].map(|is_unstable| {
-            let facts = self.steps.iter().flat_map(|step| &step.facts);
-            let marked =
-                facts.filter(|it| is_mark(&it.value) && (it.value == UNSTABLE) == is_unstable);
-            marked.map(|fact| &fact.path).collect::<HashSet<_>>().len()
+            let mut marked = HashSet::new();
+            for (at, step) in self.steps.iter().enumerate() {
+                let is_counted =
+                    |it: &&Fact| is_mark(&it.value) && (it.value == UNSTABLE) == is_unstable;
+                // A field is one value throughout, but each statement has a result of its own.
+                let identity =
+                    |it: &Fact| (it.path.clone(), it.path.starts_with(RESULT).then_some(at));
+                marked.extend(step.facts.iter().filter(is_counted).map(identity));
+            }
+            marked.len()
         })
     }
 }

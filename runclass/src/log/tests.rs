@@ -66,6 +66,12 @@ fn each_unstable_result_is_marked() {
 }
 
 #[test]
+fn each_result_counts_as_a_value_and_a_field_as_one() {
+    let steps = steps(&"> f\n=> <unstable>\n a.x = <unstable>\n".repeat(2));
+    assert_eq!(Log { steps, ..Log::default() }.marks(), [3, 0]);
+}
+
+#[test]
 fn a_change_that_is_missing_or_new_differs() {
     let (changes, keeps) = ("> new\n a.n = 1\n> f\n a.n = 2", "> new\n a.n = 1\n> f");
     assert_eq!(differences(changes, keeps, Strictness::default()), ["`a.n`: 2 / 1"]);

@@ -35,6 +35,11 @@ impl<'a> Parser<'a> {
         self.tokens[self.at].1
     }
 
+    /// The line from the next token on.
+    pub fn rest(&self) -> &'a str {
+        &self.line[self.span().start..]
+    }
+
     /// From `first` to the last token that was taken.
     pub fn since(&self, first: Span) -> Span {
         first.to(self.tokens[self.at.saturating_sub(1)].1)

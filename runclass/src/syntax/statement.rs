@@ -2,8 +2,8 @@
 
 use super::lexer::Token;
 use super::parser::Parser;
-use super::{Declaration, Initializer, Statement, TypeName};
-use crate::failure::Result;
+use super::{Command, Declaration, Initializer, Statement, TypeName};
+use crate::failure::{Failure, Result};
 
 /// The statements of a line, between its semicolons. A comment has none.
 pub fn parse_line(line: &str) -> Result<Vec<Statement>> {
@@ -23,11 +23,27 @@ impl Parser<'_> {
             if matches!(self.peek(), Token::End | Token::Symbol("}")) {
                 return Ok(statements);
             }
+            if !statements.is_empty() {
+                self.refuse_command()?;
+            }
             statements.extend(self.statement()?);
             let has_block = matches!(statements.last(), Some(Statement::For { .. }));
             if !has_block && !self.sees(";") {
                 return Ok(statements);
             }
+        }
+    }
+
+    /// A verb that a name or a text follows, as in `save c`, could only be a declaration otherwise.
+    fn refuse_command(&self) -> Result<()> {
+        let has_operand = matches!(self.ahead(1), Token::Word(_) | Token::Literal(_));
+        match Command::parse(self.rest()).filter(|_| has_operand) {
+            Some(command) => {
+                let usage = command.verb.usage();
+                let message = format!("`{usage}` is a command, and needs a line of its own");
+                Err(Failure::syntax(message).at(self.span()))
+            }
+            None => Ok(()),
         }
     }
 

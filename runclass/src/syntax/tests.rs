@@ -112,6 +112,7 @@ fn an_error_points_at_its_word() {
     refused("x = \"C:\\dir\"", "\\d", "backslash");
     refused("x = 1e999", "1e999", "no number");
     refused("x = “a”", "“", "no meaning");
+    refused("c.total(); save c c.ust", "save", "a line of its own");
     refused("f(", "", "expected `)`");
 }
 
