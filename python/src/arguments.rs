@@ -4,7 +4,7 @@ use crate::builtins;
 use crate::errors::{OrRaise, raised, type_name};
 use crate::import::{self, Buffer};
 use crate::out::Out;
-use crate::{enums, instance, metaclass, raw};
+use crate::{duration, enums, instance, metaclass, raw};
 use metart::managed::{Handle, Operand};
 use metart::model::{StandardKind, TypeKind};
 use metart::{Arg, Form, Type};
@@ -181,8 +181,8 @@ impl<'py> Arena<'py> {
         depth: usize,
     ) -> PyResult<Operand<'a>> {
         match plain(value) {
-            // SAFETY: a plain text lies in its `str`.
             Some(arg) if depth == 0 && arg.shape().is_text() => {
+                // SAFETY: a plain text lies in its `str`.
                 return Ok(unsafe { lent(arg, value) });
             }
             Some(arg) if !arg.shape().is_place() => return Ok(arg.into()),
@@ -272,6 +272,9 @@ impl<'py> Arena<'py> {
             if class.hasattr(protocol)? {
                 return self.substitute(value.call_method0(protocol)?, wanted, depth);
             }
+        }
+        if let Some(duration) = duration::convert(value, &wanted())? {
+            return Ok(self.hold(duration)?.moved());
         }
         let cause = if value.is_callable() { ": C++ cannot call back into Python" } else { "" };
         Err(raised!(Mismatch, "a Python `{}` has no C++ counterpart{cause}", type_name(value)))

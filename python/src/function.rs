@@ -109,52 +109,18 @@ unsafe fn function_at<'a>(object: *mut PyObject) -> &'a Function {
     }
 }
 
-/// The quickest of three ways to call. Each passes on what it does not cover.
-unsafe extern "C" fn call_lean(
-    function: *mut PyObject,
-    first: *const *mut PyObject,
-    count: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: CPython calls this with the GIL, for the `Function` that holds it.
-    unsafe {
-        let (recipes, len) =
-            (&function_at(function).recipes.0, ffi::PyVectorcall_NARGS(count) as usize);
-        let result = if keywords.is_null() { recipes.run_lean(first, len) } else { None };
-        result.unwrap_or_else(|| call_by_recipe(function, first, count, keywords))
-    }
+// Three ways to call, the quickest first. Only a `Function` holds them.
+raw::vectorcall! {
+    call_lean = |function, first, len| function_at(function).recipes.0.run_lean(first, len),
+    else call_by_recipe
 }
-
-#[inline(never)]
-unsafe extern "C" fn call_by_recipe(
-    function: *mut PyObject,
-    first: *const *mut PyObject,
-    count: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: as in `call_lean`.
-    unsafe {
-        let (recipes, len) =
-            (&function_at(function).recipes.0, ffi::PyVectorcall_NARGS(count) as usize);
-        let result = if keywords.is_null() { recipes.run(first, len) } else { None };
-        result.unwrap_or_else(|| call_slowly(function, first, count, keywords))
-    }
+raw::vectorcall! {
+    #[inline(never)]
+    call_by_recipe = |function, first, len| function_at(function).recipes.0.run(first, len),
+    else call_slowly
 }
-
-#[inline(never)]
-unsafe fn call_slowly(
-    function: *mut PyObject,
-    first: *const *mut PyObject,
-    count: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: as in `call_lean`.
-    unsafe {
-        let arguments = Arguments::new(first, count, keywords);
-        raw::slot(std::ptr::null_mut(), |py| {
-            function_at(function).call(py, arguments).map(Bound::into_ptr)
-        })
-    }
+raw::vectorcall! {
+    call_slowly = |py, function, arguments| function_at(function).call(py, arguments)
 }
 
 fn parameter(param: &Param<Live>) -> String {

@@ -12,6 +12,7 @@ mod arguments;
 mod builtins;
 mod class;
 mod commands;
+mod duration;
 mod enums;
 mod errors;
 mod export;

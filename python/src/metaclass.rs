@@ -3,12 +3,12 @@
 use crate::errors::{OrRaise, raised};
 use crate::field::Field;
 use crate::invoke::{self, Manner};
-use crate::raw::{self, Arguments, StaticType, method_of};
+use crate::raw::{self, StaticType, method_of};
 use crate::recipe::Recipes;
 use crate::{instance, results};
 use metagen::emit::pyi::names;
 use metart::{Klass, Member};
-use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::ffi::{self, PyTypeObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use std::mem::offset_of;
@@ -81,42 +81,22 @@ pub fn create<'py>(
     Ok(made)
 }
 
-unsafe extern "C" fn construct(
-    class: *mut PyObject,
-    first: *const *mut PyObject,
-    count: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: CPython calls this with the GIL, and only for a type that `create` made.
-    unsafe {
-        let recipes = (*extra(class.cast())).recipes.filter(|_| keywords.is_null());
-        let made = recipes.and_then(|it| it.run(first, ffi::PyVectorcall_NARGS(count) as usize));
-        made.unwrap_or_else(|| construct_slowly(class, first, count, keywords))
-    }
+// Only a type that `create` made holds these.
+raw::vectorcall! {
+    construct = |class, first, len| (*extra(class.cast())).recipes.and_then(|it| it.run(first, len)),
+    else construct_slowly
 }
-
-#[inline(never)]
-unsafe fn construct_slowly(
-    class: *mut PyObject,
-    first: *const *mut PyObject,
-    count: usize,
-    keywords: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: passed on from `construct`.
-    unsafe {
-        raw::slot(std::ptr::null_mut(), |py| {
-            let Extra { class: Some(klass), recipes: Some(recipes) } = *extra(class.cast()) else {
-                unreachable!("`create` has set them")
-            };
-            let arguments = Arguments::new(first, count, keywords);
-            let made =
-                invoke::call(py, klass.constructors(), None, arguments, Manner::Learning(recipes))?;
-            match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
-                Some(view) => instance::wrap_as(&view?, made),
-                None => instance::wrap(py, class.cast(), made),
-            }
-            .map(Bound::into_ptr)
-        })
+raw::vectorcall! {
+    construct_slowly = |py, class, arguments| {
+        let Extra { class: Some(klass), recipes: Some(recipes) } = *extra(class.cast()) else {
+            unreachable!("`create` has set them")
+        };
+        let manner = Manner::Learning(recipes);
+        let made = invoke::call(py, klass.constructors(), None, arguments, manner)?;
+        match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
+            Some(view) => instance::wrap_as(&view?, made),
+            None => instance::wrap(py, class.cast(), made),
+        }
     }
 }
 

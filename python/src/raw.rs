@@ -166,6 +166,37 @@ impl<'a, 'py> Arguments<'a, 'py> {
     }
 }
 
+/// Defines a `vectorcallfunc`: a quick way that passes on what it does not cover, or the last way.
+/// CPython must call it with the GIL, for a callee that its body can take.
+macro_rules! vectorcall {
+    ($(#[$meta:meta])* $name:ident = |$callee:ident, $first:ident, $len:ident| $quick:expr, else $next:ident) => {
+        $crate::raw::vectorcall!(@ $(#[$meta])* $name($callee, $first, count, keywords) {
+            let $len = pyo3::ffi::PyVectorcall_NARGS(count) as usize;
+            let result = if keywords.is_null() { $quick } else { None };
+            result.unwrap_or_else(|| $next($callee, $first, count, keywords))
+        });
+    };
+    ($name:ident = |$py:ident, $callee:ident, $arguments:ident| $body:expr) => {
+        $crate::raw::vectorcall!(@ #[inline(never)] $name($callee, first, count, keywords) {
+            let $arguments = $crate::raw::Arguments::new(first, count, keywords);
+            $crate::raw::slot(std::ptr::null_mut(), |$py| $body.map(pyo3::Bound::into_ptr))
+        });
+    };
+    (@ $(#[$meta:meta])* $name:ident($callee:ident, $first:ident, $count:ident, $keywords:ident) $body:block) => {
+        $(#[$meta])*
+        unsafe extern "C" fn $name(
+            $callee: *mut pyo3::ffi::PyObject,
+            $first: *const *mut pyo3::ffi::PyObject,
+            $count: usize,
+            $keywords: *mut pyo3::ffi::PyObject,
+        ) -> *mut pyo3::ffi::PyObject {
+            // SAFETY: as the macro requires.
+            unsafe { $body }
+        }
+    };
+}
+pub(crate) use vectorcall;
+
 /// Adds `#[pyfunction]`s to a module.
 macro_rules! add_functions {
     ($module:ident: $($function:path),* $(,)?) => {{

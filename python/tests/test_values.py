@@ -1,6 +1,7 @@
 import array
 import ctypes
 import pickle
+from datetime import timedelta
 
 import numpy
 import pytest
@@ -17,6 +18,13 @@ def test_overloads_follow_the_python_type(values):
     arguments = [True, 1, 5_000_000_000, 1.5, "a", numpy.int64(1), numpy.float32(1), numpy.True_]
     expected = ["bool", "int", "int64", "double", "text", "int", "double", "bool"]
     assert [values.which(argument) for argument in arguments] == expected
+
+
+def test_a_timedelta_is_a_duration(values):
+    assert values.ticks(timedelta(seconds=-1.5)) == -1500
+    assert values.minutes(timedelta(seconds=90)) == 1.5
+    with pytest.raises(ValueError, match="whole number"):
+        values.ticks(timedelta(microseconds=1))
 
 
 def test_no_number_is_lost(values):

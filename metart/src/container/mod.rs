@@ -252,6 +252,17 @@ pub unsafe fn at<'a>(value: Arg<'a>, key: Arg) -> Result<Arg<'a>> {
     }
 }
 
+/// The seconds in one tick of a `std::chrono::duration`, as a numerator and a denominator.
+/// Its name leaves out a period of one second.
+pub fn tick(duration: Type) -> (usize, usize) {
+    let arguments =
+        duration.name().split_once("ratio<").and_then(|(_, rest)| rest.split('>').next());
+    let mut numbers = arguments.into_iter().flat_map(|it| it.split(',')).map(|number| {
+        number.trim().trim_end_matches(char::is_alphabetic).parse().unwrap_or(1usize).max(1)
+    });
+    (numbers.next().unwrap_or(1), numbers.next().unwrap_or(1))
+}
+
 /// The parts of a pair, a tuple, a complex number, a duration or the like.
 pub fn parts(value: Arg) -> Option<impl ExactSizeIterator<Item = Arg>> {
     let Adapter::Composite(_, parts) = adapter(value)? else { return None };

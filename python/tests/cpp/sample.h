@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <list>
@@ -104,6 +105,8 @@ inline std::string which(double) { return "double"; }
 inline std::string which(const char*) { return "text"; }
 inline int narrow(std::uint8_t n) { return n; }
 inline std::uint64_t widest(std::uint64_t n) { return n; }
+inline long ticks(std::chrono::milliseconds span) { return span.count(); }
+inline double minutes(const std::chrono::duration<double, std::ratio<60>>& span) { return span.count(); }
 inline float single(float x) { return x; }
 inline char upper(char letter) { return letter - 32; }
 inline std::string echo(const std::string& text) { return text; }

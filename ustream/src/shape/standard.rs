@@ -70,7 +70,7 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
         CompositeFamily::Duration => {
             let count = parts.first().and_then(|part| part.ty.ty.scalar());
             if let Some(count) = count {
-                return Form::Duration { count, ratio: ratio_in(ty.name()) };
+                return Form::Duration { count, ratio: metart::container::tick(ty) };
             }
             &["count"]
         }
@@ -90,15 +90,6 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
     let hooks = ty.standard().and_then(|it| it.after_load).map(|entry| (0, entry));
     let hooks = hooks.into_iter().collect();
     Form::Record(Record { members: members.collect(), hooks, ..Record::default() })
-}
-
-/// The period in the name of a `duration`, which is one second if the name leaves it out.
-fn ratio_in(name: &str) -> (usize, usize) {
-    let arguments = name.split_once("ratio<").and_then(|(_, rest)| rest.split('>').next());
-    let mut numbers = arguments.into_iter().flat_map(|it| it.split(',')).map(|number| {
-        number.trim().trim_end_matches(char::is_alphabetic).parse().unwrap_or(1usize).max(1)
-    });
-    (numbers.next().unwrap_or(1), numbers.next().unwrap_or(1))
 }
 
 fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
