@@ -111,11 +111,10 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Omission<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Omission { what, reason, source, .. } = self;
-        write!(
-            f,
-            "{}:{}:{}: `{what}` is left out, because {reason}",
-            source.file, source.line, source.column
-        )
+        let Omission { what, reason, source: Source { file, line, column, .. }, is_template } =
+            self;
+        // The summary does not count templates as left out.
+        let verdict = if *is_template { "is not instantiated" } else { "is left out" };
+        write!(f, "{file}:{line}:{column}: `{what}` {verdict}, because {reason}")
     }
 }

@@ -6,7 +6,7 @@ use crate::clang::{Cursor, File, Kind};
 use crate::config::Pattern;
 use crate::headers::Origin;
 use foldhash::HashSet;
-use metart::model::{Access, Alias, unqualified};
+use metart::model::{Access, Alias, Function, unqualified};
 use metart::suggest;
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ struct Found<'tu> {
     aliases: Vec<(Cursor<'tu>, Cursor<'tu>)>,
     functions: Vec<Cursor<'tu>>,
     friends: Vec<Cursor<'tu>>,
+    /// Each `using` that names a function, with that function.
+    republished: Vec<(Cursor<'tu>, Cursor<'tu>)>,
     variables: Vec<Cursor<'tu>>,
     /// Headers that declare something that C has not.
     cpp_headers: HashSet<File<'tu>>,
@@ -61,6 +63,16 @@ impl<'a, 'tu> Builder<'a, 'tu> {
             if self.is_selected(&name) {
                 let function = self.function(&site);
                 self.library.functions.push(function);
+            }
+        }
+        let mut listed = HashSet::default();
+        for (using, cursor) in found.republished {
+            let name = self.scope_name(using) + &cursor.name();
+            let is_new = self.scope_name(using) != self.scope_name(cursor)
+                && listed.insert((name.clone(), cursor));
+            if is_new && self.is_selected(&name) {
+                let function = self.function(&Site::of(cursor, None));
+                self.library.functions.push(Function { name, ..function });
             }
         }
         for (cursor, name) in instances {
@@ -121,6 +133,12 @@ impl<'a, 'tu> Builder<'a, 'tu> {
                     found.aliases.push((cursor, cursor));
                 }
                 Kind::Using if !scope.is_record() => {
+                    for function in
+                        cursor.used().into_iter().filter(|it| it.kind() == Kind::Function)
+                    {
+                        let is_own = self.origin(function) == Origin::Own;
+                        found.republished.extend(is_own.then_some((cursor, function.canonical())));
+                    }
                     let is_type = |it: &Cursor| {
                         it.is_record() || matches!(it.kind(), Kind::Enum | Kind::Alias)
                     };

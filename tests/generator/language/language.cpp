@@ -1,6 +1,5 @@
-#include "language.h"
-
 #include "check.h"
+#include "language.h"
 
 using namespace metart;
 
@@ -65,6 +64,7 @@ static void signatures() {
     CHECK(getClass("lang::Odd").method("scale").callable() && getClass("lang::Odd").method("list").callable());
     CHECK(getClass("lang::Odd").method("first").signature() == "int lang::Odd::first(const int (&items)[3])");
     CHECK(!getClass("lang::Odd").method("chooser").isStatic() && getClass("lang::Odd").method("chooser").isConst());
+    CHECK(number(getFunction("lang::inner")(1)) == 2);
     CHECK(number(getFunction("lang::by_value")(getClass("lang::CopyOnly").create())) == 32);
 }
 

@@ -153,6 +153,9 @@ struct Odd {
     std::string text = "odd";
 };
 
+namespace detail { inline int inner(int value) { return value + 1; } }
+using detail::inner;
+
 struct CopyOnly {
     CopyOnly() = default;
     CopyOnly(const CopyOnly&) = default;
