@@ -157,12 +157,18 @@ impl Generator {
         let mut files_read: Vec<_> = self.config.iter().cloned().collect();
         let config = self.read_config()?;
         let name = module_name(&config, first)?;
-        let compiler = self.find_compiler(&mut files_read)?;
+        let mut compiler = self.find_compiler(&mut files_read)?;
+        // A program may define what a `.cpp` lacks, but nothing is linked with a `.so` later.
+        let stands_alone = compiler.flags.libraries.is_empty()
+            && formats.iter().any(|format| matches!(format, Format::Shared))
+            && !formats.iter().any(|format| matches!(format, Format::Cpp));
+        if stands_alone {
+            compiler.find_library_folders()?;
+        }
         let inputs = headers::find(&self.headers, &config.exclude, &compiler)?;
         // A header that is added to a folder changes the outputs too.
         files_read.extend(self.headers.iter().filter(|header| header.is_dir()).cloned());
-        let symbols = Symbols::read(&compiler)?;
-        let libraries = symbols.as_ref().map_or(&[][..], |symbols| &symbols.files);
+        let mut symbols = Symbols::read(&compiler)?;
         progress(Stage::Parsing);
         let scratch = tempfile::TempDir::with_prefix("metagen-");
         let scratch =
@@ -175,7 +181,10 @@ impl Generator {
             scratch.path(),
         )?;
         files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
-        files_read.extend_from_slice(libraries);
+        files_read.extend(symbols.iter().flat_map(|symbols| symbols.files.iter().cloned()));
+        if stands_alone && headers::has_stray_declarations(&unit, &prefix.headers) {
+            symbols = Some(Symbols::with_runtimes(&compiler)?);
+        }
         let mut session = Session {
             usage: Usage::read(&unit, &prefix.headers),
             probe: Probe::bare(unit),

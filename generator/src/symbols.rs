@@ -23,10 +23,12 @@ pub struct Symbols {
 impl Symbols {
     /// `None` if no library is named.
     pub fn read(compiler: &Compiler) -> Result<Option<Symbols>> {
+        (!compiler.flags.libraries.is_empty()).then(|| Symbols::with_runtimes(compiler)).transpose()
+    }
+
+    /// Those of the runtimes, and of any library that is named.
+    pub fn with_runtimes(compiler: &Compiler) -> Result<Symbols> {
         let flags = &compiler.flags;
-        if flags.libraries.is_empty() {
-            return Ok(None);
-        }
         let folders = [&flags.library_folders[..], &compiler.library_folders].concat();
         let (defined, seen) = Default::default();
         let mut symbols = Symbols { defined, files: Vec::new(), seen, folders };
@@ -45,7 +47,7 @@ impl Symbols {
         for runtime in ["c", "m", "gcc", "gcc_s", if is_libcxx { "c++" } else { "stdc++" }] {
             symbols.add_if_found(symbols.search(runtime.as_ref()));
         }
-        Ok(Some(symbols))
+        Ok(symbols)
     }
 
     pub fn defines(&self, symbol: &str) -> bool {

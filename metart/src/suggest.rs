@@ -1,4 +1,4 @@
-//! Finds the name that a user probably meant.
+//! Reads names: the one that a user probably meant, and those that belong together.
 
 use crate::model::unqualified;
 
@@ -34,4 +34,91 @@ pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = 
 pub fn hint<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> String {
     nearest(wrong, candidates)
         .map_or_else(String::new, |name| format!("; did you mean `{}`?", name.as_ref()))
+}
+
+/// The words of an identifier in lower case, less a member's or a pointer's prefix and suffix.
+pub fn words(identifier: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let characters: Vec<_> = identifier.chars().collect();
+    for (at, &character) in characters.iter().enumerate() {
+        let follows_lower = at > 0 && !characters[at - 1].is_uppercase();
+        let precedes_lower = characters.get(at + 1).is_some_and(|next| next.is_lowercase());
+        if character == '_' || (character.is_uppercase() && (follows_lower || precedes_lower)) {
+            words.push(String::new());
+        }
+        words
+            .last_mut()
+            .into_iter()
+            .for_each(|word| word.extend(character.to_lowercase().filter(|&it| it != '_')));
+    }
+    words.retain(|word| !word.is_empty());
+    while words.len() > 1 && ["m", "p", "mp", "f", "my", "the", "its"].contains(&words[0].as_str())
+    {
+        words.remove(0);
+    }
+    if words.len() > 1 {
+        words.pop_if(|last| ["ptr", "pointer", "p", "t"].contains(&last.as_str()));
+    }
+    words
+}
+
+/// The `tag` and `cases` lines for a union with these members, beside these enum fields and their
+/// enumerators. What the names do not make clear is a `<placeholder>`, which does not parse.
+///
+/// ```
+/// use metart::suggest::union_rule;
+/// let kind = [("kind", vec!["Empty", "Long", "String", "StringList", "Other"])];
+/// assert_eq!(
+///     union_rule(&["strList", "strValue", "longValue"], &kind),
+///     "tag = \"kind\"\ncases = { Empty = \"\", Long = \"longValue\", String = \"strValue\", \
+///      StringList = \"strList\", Other = <member> }"
+/// );
+/// assert_eq!(union_rule(&["a"], &kind), "tag = \"FIELD\"\ncases = { <value> = \"a\" }");
+/// ```
+pub fn union_rule(members: &[&str], enums: &[(&str, Vec<&str>)]) -> String {
+    let lines = |tag: &str, cases: Vec<String>| {
+        format!("tag = {tag:?}\ncases = {{ {} }}", cases.join(", "))
+    };
+    let tags = enums.iter().map(|(tag, values)| (tag, values, namesakes(values, members)));
+    let Some((tag, values, found)) = only(tags.filter(|it| it.2.iter().any(Option::is_some)))
+    else {
+        return lines("FIELD", members.iter().map(|it| format!("<value> = {it:?}")).collect());
+    };
+    let case = |((value, stem), member): ((&&str, Vec<String>), Option<usize>)| match member {
+        Some(at) => format!("{value} = {:?}", members[at]),
+        None if ["empty", "none", "null", "nil"].contains(&stem.concat().as_str()) => {
+            format!("{value} = \"\"")
+        }
+        None => format!("{value} = <member>"),
+    };
+    lines(tag, values.iter().zip(stems(values)).zip(found).map(case).collect())
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+/// The words that tell each of `names` from the others.
+fn stems(names: &[&str]) -> Vec<Vec<String>> {
+    const FILLERS: &[&str] = &["as", "is", "k", "e", "value", "val", "type", "kind"];
+    let all: Vec<_> = names.iter().map(|name| words(name)).collect();
+    let is_shared = |word: &String| all.iter().all(|it| it.len() > 1 && it.contains(word));
+    let tells =
+        |word: &&String| !FILLERS.contains(&word.as_str()) && (all.len() == 1 || !is_shared(word));
+    all.iter().map(|it| it.iter().filter(tells).cloned().collect()).collect()
+}
+
+/// For each enumerator, the one member that has its name, whole or shortened, and no other's.
+fn namesakes(values: &[&str], members: &[&str]) -> Vec<Option<usize>> {
+    let (values, members) = (stems(values), stems(members));
+    let shortens = |short: &str, long: &str| short.len() >= 3 && long.starts_with(short);
+    let agree = |a: &[String], b: &[String]| {
+        let is_alike = |(a, b): (&String, &String)| a == b || shortens(a, b) || shortens(b, a);
+        !a.is_empty() && a.len() == b.len() && a.iter().zip(b).all(is_alike)
+    };
+    let namesake = |value: &Vec<String>| {
+        let at = only((0..members.len()).filter(|&at| agree(value, &members[at])))?;
+        only(values.iter().filter(|it| agree(it, &members[at]))).map(|_| at)
+    };
+    values.iter().map(namesake).collect()
 }

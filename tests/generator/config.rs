@@ -166,6 +166,13 @@ fn the_starter_lists_what_is_open_and_its_answers_fit() {
     let answer = |line: &'_ str| {
         line.strip_prefix("# ").filter(|it| it.contains(" = ")).unwrap_or(line).to_owned()
     };
-    scratch.write("class.cfg", starter.lines().map(answer).collect::<Vec<_>>().join("\n"));
+    let answers = starter.lines().map(answer).collect::<Vec<_>>().join("\n");
+    assert!(answers.contains("length = \"link_count\"\nallocator = "), "{answers}");
+    scratch.write("class.cfg", &answers);
+    let arguments = ["geo.h", "--config", "class.cfg", "-o", "x.cpp"];
+    scratch.metagen(Toolchain::GCC).args(arguments).fails().says("not valid TOML");
+    let filled = answers.replacen("<value>", "number", 1).replacen("<value>", "text", 1);
+    let filled = filled.replace("tag = \"FIELD\"", "tag = \"kind\"").replace("FIELD", "w");
+    scratch.write("class.cfg", filled);
     describe(&scratch, &["geo.h", "--config", "class.cfg"]);
 }

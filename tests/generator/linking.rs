@@ -71,6 +71,16 @@ fn archives_and_lto_objects_tell_what_they_define() {
 }
 
 #[test]
+fn a_header_only_module_leaves_out_a_stray_declaration() {
+    let scratch = Scratch::new();
+    let defined = (0..20).map(|at| format!("int get{at}() {{ return {at}; }}")).collect::<Vec<_>>();
+    scratch.write("only.h", format!("struct Only {{ {} void stray(); }};", defined.join("\n")));
+    describe(&scratch, &["only.h", "-o", "only.so"]).0.says("20 callable methods, 1 left out");
+    scratch.run("ldd").args(["-r", "./only.so"]).succeeds().omits("undefined");
+    describe(&scratch, &["only.h", "-o", "only.cpp"]).0.says("21 callable methods, 0 left out");
+}
+
+#[test]
 fn a_header_that_changed_stops_the_build() {
     const HEADER: &str =
         "enum Kind { a, b };\nclass Shape { int x; float y;\n#ifdef WIDE\nlong z;\n#endif\n};";

@@ -3,13 +3,15 @@
 use super::without_template_arguments;
 use foldhash::HashSet;
 use metart::model::{
-    Class, ClassKey, Field, Library, Repr, Scalar, Special, StandardKind, Target, TypeId, TypeKind,
+    BufferAllocator, Class, ClassKey, Field, Library, Scalar, Special, StandardKind, Target,
+    TypeId, TypeKind,
 };
 use std::fmt::Write;
 
 const INTRODUCTION: &str = "\
 # Each table below is a field whose meaning the header leaves open. A stream refuses an object in
 # which such a field is in use, until you check the likely answer and take away its `#`.
+# Fill in each FIELD and <placeholder>: the header does not tell those.
 ";
 
 /// Why a field is open, and the lines that would settle it.
@@ -105,12 +107,16 @@ impl Advisor<'_> {
 
     fn doubt(&self, owner: &Class, field: &Field) -> Option<Doubt> {
         let doubt = |why: &str, answer: &str| Some(Doubt(why.to_owned(), answer.to_owned()));
-        let is_counter = |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned));
         let count = match &field.target {
-            Target::Array { length: Some(length), .. } => Some(length),
-            _ => owner.fields.iter().find(is_counter).map(|it| &it.name),
+            Target::Array { length: Some(length), .. } => length,
+            _ => "FIELD",
         };
-        let length = format!("length = {:?}", count.map_or("FIELD", String::as_str));
+        let length = format!("length = {count:?}");
+        let allocator = match field.rules.allocator {
+            Some(BufferAllocator::Malloc) => "allocator = \"malloc\"",
+            _ => "allocator = \"new[]\"  # or \"malloc\", if the library frees it with free",
+        };
+        let array = format!("{length}\n{allocator}");
         match self.kind(field.ty.ty) {
             _ if field.is_storage => doubt("it may hold objects", "type = \"T\""),
             TypeKind::Pointer(target) => match (self.kind(target.ty), &field.target) {
@@ -120,10 +126,10 @@ impl Advisor<'_> {
                     doubt("its target cannot be seen", "skip = true")
                 }
                 (_, Target::Array { sign, .. }) => {
-                    doubt(&format!("it may be an array, because {sign}"), &length)
+                    doubt(&format!("it may be an array, because {sign}"), &array)
                 }
                 (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => {
-                    doubt("it may be text", "string = true")
+                    doubt("it may be text", &format!("string = true\n{allocator}"))
                 }
                 (TypeKind::Class(it), Target::One)
                     if !it.is_polymorphic && self.bases.contains(&target.ty) =>
@@ -136,26 +142,20 @@ impl Advisor<'_> {
                 (_, Target::One) => None,
                 (TypeKind::Class(_) | TypeKind::Standard(_), _) => doubt(
                     "it may be one object or an array",
-                    &format!("single = true  # or {length}"),
+                    &format!("{length}  # or, with no allocator, single = true\n{allocator}"),
                 ),
-                _ => doubt("it may be an array", &length),
+                _ => doubt("it may be an array", &array),
             },
             TypeKind::Class(union)
                 if union.key == ClassKey::Union && self.holds_pointer(field.ty.ty) =>
             {
-                let is_enum =
-                    |it: &&Field| matches!(self.library[it.ty.ty].kind, TypeKind::Enum(_));
-                let tag = owner.fields.iter().find(is_enum).map(|it| &it.name).or(count);
-                let cases = union
-                    .fields
-                    .iter()
-                    .enumerate()
-                    .map(|(at, it)| format!("{at} = {:?}", self.name(it)));
-                let cases = cases.collect::<Vec<_>>().join(", ");
-                let answer = format!(
-                    "tag = {:?}\ncases = {{ {cases} }}",
-                    tag.map_or("FIELD", String::as_str)
-                );
+                let members: Vec<_> = union.fields.iter().map(|it| self.name(it)).collect();
+                let enums =
+                    owner.fields.iter().filter_map(|it| match &self.library[it.ty.ty].kind {
+                        TypeKind::Enum(values) => Some((it.name.as_str(), values.names())),
+                        _ => None,
+                    });
+                let answer = metart::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
                 doubt("it does not say which member is in use", &answer)
             }
             TypeKind::Standard(standard) => match &standard.kind {

@@ -7,6 +7,7 @@ use super::Builder;
 use super::usage::Sign;
 use crate::clang::{Cursor, Kind, TypeKind as Shape};
 use metart::model::{Class, Field, Repr, Scalar, Target, TypeId, TypeKind, unqualified};
+use metart::suggest::words;
 
 const COUNT_WORDS: &[&str] = &[
     "count",
@@ -29,6 +30,10 @@ const COUNT_WORDS: &[&str] = &[
 ];
 /// These count the room rather than the elements.
 const ROOM_WORDS: &[&str] = &["capacity", "cap", "max", "allocated"];
+/// As in `m_uDataLen`.
+const INTEGER_PREFIXES: &[&str] = &["u", "i", "ui", "ul", "dw"];
+/// A link by such a name leads up a tree, not along a list.
+const UPWARD_WORDS: &[&str] = &["parent", "owner", "root", "up", "father", "mother"];
 const ARRAY_WORDS: &[&str] =
     &["data", "array", "arr", "buffer", "buf", "pool", "table", "storage", "heap", "children"];
 
@@ -48,34 +53,22 @@ pub fn is_storage(field: Cursor) -> bool {
         || (leaf.kind() == Shape::Record && is_made_for_it())
 }
 
-/// The words of an identifier in lower case, less a member's or a pointer's prefix and suffix.
-fn words(identifier: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let characters: Vec<_> = identifier.chars().collect();
-    for (at, &character) in characters.iter().enumerate() {
-        let follows_lower = at > 0 && !characters[at - 1].is_uppercase();
-        let precedes_lower = characters.get(at + 1).is_some_and(|next| next.is_lowercase());
-        if character == '_' || (character.is_uppercase() && (follows_lower || precedes_lower)) {
-            words.push(String::new());
-        }
-        words
-            .last_mut()
-            .into_iter()
-            .for_each(|word| word.extend(character.to_lowercase().filter(|&it| it != '_')));
-    }
-    words.retain(|word| !word.is_empty());
-    while words.len() > 1 && ["m", "p", "mp", "f", "my", "the", "its"].contains(&words[0].as_str())
-    {
-        words.remove(0);
-    }
-    if words.len() > 1 {
-        words.pop_if(|last| ["ptr", "pointer", "p", "t"].contains(&last.as_str()));
-    }
-    words
+fn is_plural(word: &str) -> bool {
+    const SINGULAR_ENDINGS: &[&str] =
+        &["ss", "us", "sis", "xis", "pos", "alias", "bias", "canvas", "atlas", "series"];
+    const SINGULARS: &[&str] = &[
+        "this", "lens", "gas", "chaos", "species", "physics", "graphics", "dynamics", "lhs", "rhs",
+        "cls", "sys", "res", "os", "fs", "ns", "is", "as", "s",
+    ];
+    let word = word.trim_end_matches(|it: char| it.is_ascii_digit());
+    ["children", "people", "radii", "menus"].contains(&word)
+        || (word.ends_with('s')
+            && !SINGULARS.contains(&word)
+            && !SINGULAR_ENDINGS.iter().any(|end| word.ends_with(end)))
 }
 
-fn is_plural(word: &str) -> bool {
-    word.ends_with('s') && !["ss", "us", "is"].iter().any(|end| word.ends_with(end))
+fn names_many(identifier: &str) -> bool {
+    words(identifier).last().is_some_and(|last| is_plural(last) || last == "array")
 }
 
 /// Whether two words are the same but for a plural's ending.
@@ -106,7 +99,7 @@ fn counter<'a>(pointer: &str, integers: &[&'a str]) -> Option<&'a str> {
     let rank = |name: &&str| {
         let (counts, rest): (Vec<_>, Vec<_>) = words(name)
             .into_iter()
-            .filter(|it| it != "of")
+            .filter(|it| it != "of" && !INTEGER_PREFIXES.contains(&it.as_str()))
             .partition(|it| COUNT_WORDS.contains(&it.as_str()));
         let rest = rest.concat();
         // As in `nitems`, where no case or underscore parts the words.
@@ -125,19 +118,18 @@ fn counter<'a>(pointer: &str, integers: &[&'a str]) -> Option<&'a str> {
         .map(|it| it.1)
 }
 
-/// As in `Engine* engine_`, `b2World* m_world` and `Engine* spare_engine`.
+/// As in `Engine* engine_`, `b2World* m_world`, `Engine* spare_engine` and `Settings* settings`.
 fn is_named_for(pointer: &str, class: &str) -> bool {
     let class = crate::config::without_template_arguments(unqualified(class));
     let (pointer, class) = (words(pointer), words(&class));
-    pointer.last().is_some_and(|last| {
-        Some(last) == class.last() && !is_plural(last) && !ARRAY_WORDS.contains(&last.as_str())
-    }) || (pointer.concat() == class.concat()
-        && !pointer.last().is_some_and(|last| is_plural(last)))
+    let ends_alike = |last: &String| Some(last) == class.last() && !ARRAY_WORDS.contains(&&**last);
+    pointer.last().is_some_and(ends_alike) || pointer.concat() == class.concat()
 }
 
 impl Builder<'_, '_> {
     pub(super) fn read_signs(&mut self) {
         let is_recursive = self.recursive_types();
+        let mut from_malloc = Vec::new();
         for id in self.type_ids() {
             let TypeKind::Class(class) = &self.library[id].kind else { continue };
             let pointers =
@@ -151,8 +143,12 @@ impl Builder<'_, '_> {
                 if let TypeKind::Class(class) = &mut self.def_mut(id).kind {
                     class.fields[at].target = target;
                 }
+                if cursor.is_some_and(|&it| self.is_seen_with_malloc(it)) {
+                    from_malloc.push((id, at));
+                }
             }
         }
+        self.adopt_malloc(&from_malloc, &is_recursive);
     }
 
     pub(super) fn class_of(&self, id: TypeId) -> Option<&Class> {
@@ -221,16 +217,39 @@ impl Builder<'_, '_> {
             }
             _ => {}
         }
-        let twins = siblings.iter().filter(|it| self.pointee(it) == Some(pointee)).count();
-        let is_one = sign.is_some()
+        let is_class =
+            matches!(self.library[pointee].kind, TypeKind::Class(_) | TypeKind::Standard(_));
+        let is_surely_one = sign.is_some()
             || self.class_of(pointee).is_some_and(|class| class.is_polymorphic)
-            || is_recursive[pointee.0 as usize]
-            || is_named_for(&field.name, &self.library[pointee].name)
-            || (integers.is_empty() && twins == 1);
-        match self.library[pointee].kind {
-            TypeKind::Class(_) | TypeKind::Standard(_) if is_one => Target::One,
-            _ => Target::Unknown,
+            || is_named_for(&field.name, &self.library[pointee].name);
+        if is_class
+            && is_plain
+            && !is_surely_one
+            && names_many(&field.name)
+            && !self.is_link(pointee)
+        {
+            return Target::Array { sign: "its name is plural".to_owned(), length };
         }
+        let twins = siblings.iter().filter(|it| self.pointee(it) == Some(pointee)).count();
+        let is_one = is_surely_one
+            || is_recursive[pointee.0 as usize]
+            || (integers.is_empty() && twins == 1);
+        if is_class && is_one { Target::One } else { Target::Unknown }
+    }
+
+    /// Whether the class points to one more of its kind, as the nodes of a list do.
+    fn is_link(&self, id: TypeId) -> bool {
+        let leads_on = |field: &&Field| {
+            matches!(self.library[field.ty.ty].kind, TypeKind::Pointer(to) if self.is_a(id, to.ty))
+                && !names_many(&field.name)
+                && !words(&field.name).iter().any(|it| UPWARD_WORDS.contains(&it.as_str()))
+        };
+        self.visible_fields(id).iter().any(leads_on)
+    }
+
+    pub(super) fn is_a(&self, id: TypeId, base: TypeId) -> bool {
+        let mut bases = self.class_of(id).into_iter().flat_map(|class| &class.bases);
+        id == base || bases.any(|it| self.is_a(it.ty, base))
     }
 
     /// By id, whether a value of the type can lead to another of its kind, or of a base's.
@@ -295,6 +314,7 @@ mod tests {
         assert_eq!(counter("vertices", &["id", "num_vertex"]), Some("num_vertex"));
         assert_eq!(counter("items", &["nitems"]), Some("nitems"));
         assert_eq!(counter("children_", &["size_"]), Some("size_"));
+        assert_eq!(counter("m_pData", &["m_nOrder", "m_uDataLen"]), Some("m_uDataLen"));
         assert_eq!(counter("root_", &["count_"]), None);
         assert_eq!(counter("m_bodyList", &["m_bodyCount"]), None);
     }
@@ -303,6 +323,16 @@ mod tests {
     fn a_singular_name_means_one() {
         assert!(is_named_for("engine_", "car::Engine") && is_named_for("m_world", "b2World"));
         assert!(!is_named_for("engines_", "Engine") && !is_named_for("px", "Pixel"));
+    }
+
+    #[test]
+    fn not_every_final_s_is_a_plural() {
+        for many in ["corners", "m_children", "tris_", "cameras", "itemArray"] {
+            assert!(names_many(many), "{many}");
+        }
+        for one in ["status", "address", "radius", "axis", "alias", "startPos", "bias", "lhs"] {
+            assert!(!names_many(one), "{one}");
+        }
     }
 
     #[test]

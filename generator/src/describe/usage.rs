@@ -1,4 +1,5 @@
-//! How the headers' own code uses each pointer field: as an array, or as one object.
+//! How the headers' own code uses each pointer field: as an array or as one object, and with
+//! which allocator.
 
 use crate::clang::{Cursor, File, Kind, TypeKind, Unit};
 use crate::headers::{Header, Headers, Origin};
@@ -12,9 +13,15 @@ pub enum Sign {
     Array(&'static str),
 }
 
-/// By a field's header, offset there and name, which its instantiations share with a template.
+/// A declaration's header, offset there and name, which its instantiations share with a template.
+type Key = (PathBuf, usize, String);
+
 #[derive(Default)]
-pub struct Usage(HashMap<(PathBuf, usize, String), Sign>);
+pub struct Usage {
+    signs: HashMap<Key, Sign>,
+    /// For a field or a class that the code allocates or frees: whether always by C's functions.
+    is_from_malloc: HashMap<Key, bool>,
+}
 
 struct Reader<'a, 'tu> {
     unit: &'tu Unit,
@@ -38,11 +45,16 @@ impl Usage {
     }
 
     pub fn of(&self, header: &Header, field: Cursor) -> Option<Sign> {
-        self.0.get(&key(header, field)).copied()
+        self.signs.get(&key(header, field)).copied()
+    }
+
+    /// Whether a field, or a class, meets `malloc` or `free`, and never `new` or `delete`.
+    pub fn is_from_malloc(&self, header: &Header, declaration: Cursor) -> bool {
+        self.is_from_malloc.get(&key(header, declaration)) == Some(&true)
     }
 }
 
-fn key(header: &Header, field: Cursor) -> (PathBuf, usize, String) {
+fn key(header: &Header, field: Cursor) -> Key {
     (header.real.clone(), field.location().offset, field.name())
 }
 
@@ -70,6 +82,26 @@ fn pointer_field(expression: Cursor) -> Option<Cursor> {
     let field = named(expression).filter(|field| field.kind() == Kind::Field)?;
     let is_whole_array = expression.ty().canonical().kind() == TypeKind::Array;
     (field.ty().leaf().kind() == TypeKind::Pointer && !is_whole_array).then_some(field)
+}
+
+/// Whether an expression calls one of these functions of the C library.
+fn calls(expression: Cursor, names: &[&str]) -> bool {
+    let is_global = |it: Cursor| {
+        it.kind() == Kind::Function && it.ancestors().all(|it| it.kind() != Kind::Namespace)
+    };
+    expression.kind() == Kind::Call
+        && names.contains(&expression.name().as_str())
+        && expression.referenced().is_some_and(is_global)
+}
+
+/// For a value that is newly allocated, whether `free` is what releases it.
+fn is_from_malloc(value: Cursor) -> Option<bool> {
+    let value = bare(value);
+    match value.kind() {
+        Kind::New => Some(false),
+        Kind::Conditional | Kind::List => value.children().into_iter().find_map(is_from_malloc),
+        _ => calls(value, &["malloc", "calloc", "realloc", "strdup", "strndup"]).then_some(true),
+    }
 }
 
 /// Whether the `new` or `delete` that `source` begins with has brackets.
@@ -101,17 +133,20 @@ impl<'a, 'tu> Reader<'a, 'tu> {
             matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum)
         };
         match (cursor.kind(), children) {
+            (Kind::New | Kind::Cast, _) => self.record_class(cursor, is_from_malloc(cursor)),
+            (Kind::Call, [_, pointer]) if calls(cursor, &["free"]) => self.release(*pointer, true),
             (Kind::Subscript, [pointer, _]) => {
                 self.record(pointer_field(*pointer), Some(Sign::Array("the header indexes it")));
             }
             (Kind::Delete, [.., pointer]) => {
                 let sign = self.form(cursor, "the header frees it with delete[]");
                 self.record(pointer_field(*pointer), Some(sign));
+                self.release(*pointer, false);
             }
             (Kind::Operator, [left, rest @ ..]) => {
                 let Some(field) = pointer_field(*left) else { return };
                 let sign = match (cursor.operator().as_str(), rest) {
-                    ("=", [value]) => self.allocation(*value),
+                    ("=", [value]) => return self.assign(Some(field), *value),
                     ("+" | "+=" | "-=" | "++" | "--", _) => {
                         Some(Sign::Array("the header steps through it"))
                     }
@@ -125,16 +160,38 @@ impl<'a, 'tu> Reader<'a, 'tu> {
             (Kind::Constructor, _) => {
                 for pair in children.windows(2).filter(|it| it[0].kind() == Kind::InitializedField)
                 {
-                    let sign = self.allocation(pair[1]);
-                    self.record(pointer_field(pair[0]), sign);
+                    self.assign(pointer_field(pair[0]), pair[1]);
                 }
             }
             (Kind::Field, [.., value]) if cursor.ty().canonical().kind() == TypeKind::Pointer => {
-                let sign = self.allocation(*value);
-                self.record(Some(cursor), sign);
+                self.assign(Some(cursor), *value);
             }
             _ => {}
         }
+    }
+
+    fn assign(&mut self, field: Option<Cursor<'tu>>, value: Cursor<'tu>) {
+        self.record(field, self.allocation(value));
+        self.record_heap(field, is_from_malloc(value));
+    }
+
+    fn release(&mut self, pointer: Cursor<'tu>, is_by_free: bool) {
+        self.record_heap(pointer_field(pointer), Some(is_by_free));
+        self.record_class(bare(pointer), Some(is_by_free));
+    }
+
+    fn record_class(&mut self, pointer: Cursor<'tu>, is_from_malloc: Option<bool>) {
+        let pointee = pointer.ty().canonical().pointee();
+        self.record_heap(pointee.and_then(|it| it.declaration()), is_from_malloc);
+    }
+
+    fn record_heap(&mut self, declaration: Option<Cursor<'tu>>, is_from_malloc: Option<bool>) {
+        let (Some(declaration), Some(is_from_malloc)) = (declaration, is_from_malloc) else {
+            return;
+        };
+        let Some(header) = self.header(declaration) else { return };
+        *self.usage.is_from_malloc.entry(key(header, declaration)).or_insert(true) &=
+            is_from_malloc;
     }
 
     /// What the `new`, or the call, that a value comes from makes.
@@ -144,6 +201,11 @@ impl<'a, 'tu> Reader<'a, 'tu> {
             Kind::New => Some(self.form(value, "the header allocates it with new[]")),
             Kind::Call if ["calloc", "realloc"].contains(&value.name().as_str()) => {
                 Some(Sign::Array("the header allocates it with calloc or realloc"))
+            }
+            Kind::Call if calls(value, &["malloc"]) => {
+                let size = bare(value.children().pop()?);
+                (size.kind() == Kind::Operator)
+                    .then_some(Sign::Array("the header computes the size that it gives to malloc"))
             }
             Kind::Conditional | Kind::List => {
                 value.children().into_iter().find_map(|it| self.allocation(it))
@@ -162,7 +224,7 @@ impl<'a, 'tu> Reader<'a, 'tu> {
     fn record(&mut self, field: Option<Cursor<'tu>>, sign: Option<Sign>) {
         let (Some(field), Some(sign)) = (field, sign) else { return };
         let Some(header) = self.header(field) else { return };
-        let known = self.usage.0.entry(key(header, field)).or_insert(sign);
+        let known = self.usage.signs.entry(key(header, field)).or_insert(sign);
         if *known == Sign::One {
             *known = sign;
         }

@@ -1,8 +1,10 @@
 //! The headers that the user named, and the `#include` lines that reach them.
 
+mod header_only;
 mod origin;
 mod parse;
 
+pub use header_only::has_stray_declarations;
 pub use origin::{Header, Headers, Origin};
 pub use parse::Prefix;
 

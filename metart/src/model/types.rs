@@ -144,6 +144,12 @@ pub struct Enum {
     pub source: Source,
 }
 
+impl Enum {
+    pub fn names(&self) -> Vec<&str> {
+        self.enumerators.iter().map(|it| it.name.as_str()).collect()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enumerator {
     pub name: String,

@@ -82,7 +82,7 @@ unsafe fn open(path: &Path, requirement: Requirement) -> Result<Module> {
     let library = library.map_err(|cause| {
         let detail =
             std::error::Error::source(&cause).map_or(cause.to_string(), |it| it.to_string());
-        error!(Module, "{detail}; if a library is missing, name it to metagen with -l or --library")
+        error!(Module, "{detail}; if a library is missing, name it to metagen with -l or --library; for a header-only library, -lm leaves out what is declared and never defined")
     })?;
     library.into_raw();
 

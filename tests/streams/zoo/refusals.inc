@@ -12,7 +12,27 @@ TEST(a_pointer_with_a_sign_of_an_array_is_refused) {
 
 TEST(a_pointer_with_no_sign_is_refused) {
     std::vector<Point> pixels(4);
-    REFUSED((Image{pixels.data(), 2, 2}), "Image::px", "length =");
+    REFUSED((Image{pixels.data(), 2, 2}), "Image::px", "length =", "allocator =", "codec");
+}
+
+TEST(a_plural_name_is_a_sign_of_an_array) {
+    Quad children[4];
+    REFUSED((Quad{children, nullptr}), "Quad::children", "plural");
+    Twig twig;
+    Options options;
+    const auto copy = copyOf(Twig{&twig, nullptr, &options});
+    CHECK(copy->children && copy->options);
+    delete copy->children, delete copy->options;
+}
+
+// The sanitizer tells if `free` gets what `new` made.
+TEST(what_the_header_frees_comes_from_malloc) {
+    Chain chain;
+    chain.add(1), chain.add(2);
+    chain.engine = static_cast<Engine*>(std::malloc(sizeof(Engine)));
+    chain.engine->power = 3;
+    const auto copy = copyOf(chain);
+    CHECK(copy->head->next->value == 1 && copy->engine->power == 3);
 }
 
 TEST(nothing_is_sliced) {
@@ -79,7 +99,8 @@ TEST(a_union_is_its_bytes_or_needs_a_tag) {
     Numeric numeric;
     numeric.real = 2.5;
     CHECK(copyOf(numeric)->real == 2.5);
-    REFUSED(Untagged(), "Untagged::either", "tag =", "cases = { 0 = \"number\", 1 = \"point\" }");
+    REFUSED(Untagged(), "Untagged::either", "tag =", "cases = { <value> = \"number\", <value> = \"point\" }");
+    REFUSED(Named(), "tag = \"kind\"\n", "cases = { Empty = \"\", Number = \"numberValue\", Other = <member> }");
 }
 
 TEST(a_root_that_the_caller_could_not_delete_is_refused) {

@@ -89,6 +89,42 @@ struct Untagged {
     } either;
 };
 
+struct Named {
+    enum Kind { Empty, Number, Other } kind;
+    union {
+        int numberValue;
+        Point* point;
+    };
+};
+
+struct Quad {
+    Quad *children = nullptr, *parent = nullptr;
+};
+struct Options {
+    int level = 0;
+};
+struct Twig {
+    Twig *children = nullptr, *next = nullptr;
+    Options* options = nullptr;
+};
+struct Chain {
+    struct Cell {
+        int value;
+        Cell* next;
+    };
+    Cell* head = nullptr;
+    Engine* engine = nullptr;
+    void add(int value) {
+        auto* cell = static_cast<Cell*>(std::malloc(sizeof(Cell)));
+        *cell = {value, head};
+        head = cell;
+    }
+    ~Chain() {
+        while (Cell* cell = head) head = cell->next, std::free(cell);
+        std::free(engine);
+    }
+};
+
 struct Child {
     struct Parent* parent = nullptr;
 };

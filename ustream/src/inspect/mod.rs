@@ -94,10 +94,15 @@ fn refusal(root: &str, path: &str, cause: &str, context: Context, verb: Verb) ->
     }
     if !context.cure.is_empty() {
         let lines = context.cure.replace('\n', "\n      ");
-        let choice = if context.cure.contains('\n') { "one of these lines" } else { "this" };
+        let choice = if context.cure.contains('\n') { "the lines that fit" } else { "this" };
         message += &format!(
             "\n  = help: add {choice} to class.cfg, and run metagen again\n      [field.\"{owner}::{name}\"]\n      {lines}"
         );
+        if !cause.contains("codec") {
+            message += &format!(
+                "\n  = note: where no rule fits, give `{owner}` or a class that holds it a codec (`ustream::codec`)"
+            );
+        }
     }
     message
 }

@@ -6,7 +6,7 @@ use super::convert::conversion;
 use super::plan::{Action, Body, Elements, Head, Job, Op, Part, PlanRef, Plans};
 use crate::error::error;
 use crate::format::schema::{Def, Field, Order, Schema, StoredType};
-use crate::shape::{Form, Member, Shape};
+use crate::shape::{Form, Length, Member, Shape};
 use metart::model::Scalar;
 use metart::{Error, Result, Type};
 
@@ -116,6 +116,26 @@ fn mismatch(stored: &StoredType, shape: &Shape) -> Error {
             format!(
                 ": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg"
             )
+        }
+        (Def::Span, Form::Pointer(_)) => {
+            ": it was saved with a `string`, `length`, `end` or `allocator` rule, which this \
+             module's class.cfg lacks"
+                .into()
+        }
+        (Def::Pointer, Form::Buffer(buffer)) => {
+            let rule = match &buffer.length {
+                Length::Terminated => "`string`",
+                Length::End(_) => "`end`",
+                Length::Product { constant: 1, factors } if factors.is_empty() => "`allocator`",
+                Length::Product { .. } => "`length`",
+            };
+            format!(": it was saved without the {rule} rule that this module's class.cfg has")
+        }
+        (Def::Choice(_), Form::Bytes(_)) => {
+            ": it was saved with a `tag` rule, which this module's class.cfg lacks".into()
+        }
+        (Def::Bytes { .. }, Form::Union(_)) => {
+            ": it was saved without the `tag` rule that this module's class.cfg has".into()
         }
         (Def::Bytes { .. }, Form::Bytes(_)) => ": its layout has changed".into(),
         _ => String::new(),

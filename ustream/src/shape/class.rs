@@ -3,7 +3,7 @@
 use super::field::{self, Scope};
 use super::{Emptiness, Form, Member, Opaque, Record, Refusal, Shape, SharedFromThis, codec_of};
 use crate::memory::{Temporary, pointer_at};
-use metart::model::{Access, Class, ClassKey, CompositeFamily, Field};
+use metart::model::{Access, Class, ClassKey, CompositeFamily, Field, TypeKind};
 use metart::standard::Adapter;
 use metart::{Live, Result, Subobject, Type};
 
@@ -39,9 +39,21 @@ fn untagged_union(ty: Type, class: &Class<Live>) -> Form {
             .for_each(|it| list_leaves(&it.name, Shape::of(it.ty.ty), 0, &mut facts));
         return Form::Bytes(facts);
     }
-    let members: Vec<_> = class.fields.iter().map(|field| field.name.as_str()).collect();
-    let cases: Vec<_> = (0..).zip(members).map(|(at, name)| format!("{at} = \"{name}\"")).collect();
-    let cure = format!("tag = \"FIELD\", with cases = {{ {} }}", cases.join(", "));
+    refused_union(ty, class, &[])
+}
+
+/// A union that needs a `tag`, which may be among `siblings`.
+pub(super) fn refused_union(ty: Type, class: &Class<Live>, siblings: &[Placed]) -> Form {
+    fn name(field: &Field<Live>) -> &str {
+        let first = field.ty.ty.class().and_then(|class| class.fields.first());
+        first.filter(|_| field.name.is_empty()).map_or(&field.name, name)
+    }
+    let members: Vec<_> = class.fields.iter().map(name).collect();
+    let enums = siblings.iter().filter_map(|it| match it.field.ty.ty.kind() {
+        TypeKind::Enum(values) => Some((it.field.name.as_str(), values.names())),
+        _ => None,
+    });
+    let cure = metart::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
     let cause = format!("nothing tells which member of the union `{ty}` is in use");
     Form::Opaque(Opaque { emptiness: Emptiness::Never, refusal: Refusal::new(cause, &[&cure]) })
 }

@@ -3,7 +3,7 @@
 use super::class::{Placed, Placement, place_fields};
 use super::*;
 use metart::Live;
-use metart::model::{BufferAllocator, Factor, Operators, Qualified, Scalar, Target};
+use metart::model::{BufferAllocator, ClassKey, Factor, Operators, Qualified, Scalar, Target};
 use metart::standard::Adapter;
 
 const SINGLE: &str = "single = true  # it points to one object";
@@ -97,6 +97,13 @@ fn shape(placed: &Placed, scope: &Scope) -> &'static Shape {
     if let Some(tag) = &rules.tag {
         let union = tagged_union(placed, ty, tag, scope);
         return union.map_or_else(stale, |union| Shape::made(ty, Form::Union(union)));
+    }
+    if let Some(union) = ty.class().filter(|it| it.key == ClassKey::Union)
+        && matches!(Shape::of(ty).form(), Form::Opaque(_))
+    {
+        let is_visible = |it: &&Placed| placed.owner.0.is_a(it.owner.0);
+        let siblings: Vec<_> = scope.0.iter().filter(is_visible).copied().collect();
+        return Shape::made(ty, class::refused_union(ty, union, &siblings));
     }
     let allocator = rules.allocator.unwrap_or(BufferAllocator::NewArray);
     let is_allocated_apart =

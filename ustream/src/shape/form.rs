@@ -78,10 +78,14 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    const ALLOCATOR: &str =
+        "allocator = \"malloc\"  # with one of those, if the library frees it with free";
     pub const SKIP: &str = "skip = true  # it is not saved, and loads with its default value";
 
     pub fn new(cause: String, cures: &[&str]) -> Refusal {
-        Refusal { cause, cure: [cures, &[Refusal::SKIP]].concat().join("\n") }
+        let is_buffer = cures.iter().any(|it| it.starts_with("length"));
+        let allocator = if is_buffer { &[Refusal::ALLOCATOR][..] } else { &[] };
+        Refusal { cause, cure: [cures, allocator, &[Refusal::SKIP]].concat().join("\n") }
     }
 
     pub fn skip(cause: String) -> Refusal {

@@ -255,7 +255,7 @@ impl Walker<'_> {
                 }
                 None => {
                     let tag = union.tag.read(at);
-                    let cure = format!("cases = {{ {tag} = \"MEMBER\", ... }}");
+                    let cure = format!("cases = {{ {tag} = <member> }}  # beside its other cases");
                     self.out.varint(ELSEWHERE);
                     let refusal = Refusal::new(
                         format!("its tag is {tag}, for which it has no case"),
