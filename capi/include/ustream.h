@@ -134,9 +134,21 @@ std::vector<std::string> askTexts(Function function, Args... args) {
     return texts;
 }
 
-struct Free {
-    void operator()(ustream_writer* writer) const { ustream_writer_free(writer); }
-    void operator()(ustream_reader* reader) const { ustream_reader_free(reader); }
+// A stream of the C ABI, in place.
+template <class Raw, void (*drop)(Raw*)>
+class Stream {
+public:
+    template <class Open, class... Args>
+    METART_INLINE explicit Stream(Open open, Args... args) {
+        check(open(args..., &raw_));
+    }
+    Stream(Stream&& other) noexcept : raw_(other.raw_) { other.raw_.opaque[0] = 0; }
+    METART_INLINE ~Stream() { drop(&raw_); }
+
+    Raw* get() const { return &raw_; }
+
+private:
+    mutable Raw raw_;
 };
 
 struct OneGraph {};
@@ -164,21 +176,22 @@ public:
     // Writes beside the file, and replaces it on closing.
     template <class Path, detail::IfPath<Path> = 0>
     explicit Uostream(const Path& file, Compression compression = Compression::none)
-        : writer_(detail::ask<ustream_writer*>(ustream_writer_create, detail::text(file.native()), compression == Compression::lz4)) {}
+        : writer_(ustream_writer_create, detail::text(file.native()), compression == Compression::lz4) {}
 
     Uostream(Uostream&&) = default;
 
     // Closes the stream, unless an exception is unwinding: it then reads as cut short, and a file keeps
     // its earlier contents. Only close() can report a failure.
     ~Uostream() {
-        if (writer_ && !isClosed_ && std::uncaught_exceptions() <= exceptions_) metart_error_free(ustream_close(writer_.get()));
+        if (!isClosed_ && std::uncaught_exceptions() <= exceptions_) metart_error_free(ustream_close(writer_.get()));
     }
 
     // After a refusal the stream is as it was, and can go on.
     template <class T>
     Uostream& operator<<(const T& root) {
         const metart_arg value = detail::root(root);
-        detail::check(ustream_write(writer_.get(), &value));
+        if constexpr (detail::isHandle<T>) detail::check(ustream_write_value(writer_.get(), &value));
+        else detail::check(ustream_write(writer_.get(), value.shape.type_, metart::detail::address(value)));
         return *this;
     }
 
@@ -193,9 +206,9 @@ public:
 
 private:
     Uostream(const ustream_output& output, Compression compression)
-        : writer_(detail::ask<ustream_writer*>(ustream_writer_new, &output, compression == Compression::lz4)) {}
+        : writer_(ustream_writer_new, &output, compression == Compression::lz4) {}
 
-    std::unique_ptr<ustream_writer, detail::Free> writer_;
+    detail::Stream<ustream_writer, ustream_writer_drop> writer_;
     int exceptions_ = std::uncaught_exceptions();
     bool isClosed_ = false;
 };
@@ -209,9 +222,9 @@ public:
     explicit Uistream(std::string&&) = delete;
     explicit Uistream(const char*) = delete;
     // It takes no byte past the stream's end.
-    explicit Uistream(std::istream& stream) : reader_(detail::ask<ustream_reader*>(ustream_reader_new, detail::input(stream))) {}
+    explicit Uistream(std::istream& stream) : reader_(ustream_reader_new, detail::input(stream)) {}
     template <class Path, detail::IfPath<Path> = 0>
-    explicit Uistream(const Path& file) : reader_(detail::ask<ustream_reader*>(ustream_reader_open, detail::text(file.native()))) {}
+    explicit Uistream(const Path& file) : reader_(ustream_reader_open, detail::text(file.native())) {}
     Uistream(std::string_view bytes, detail::OneGraph) : Uistream(bytes, true) {}
 
     // A pointer gets a new object, which the caller deletes; its old one is not touched. A
@@ -243,9 +256,9 @@ public:
 
 private:
     Uistream(std::string_view bytes, bool isOneGraph)
-        : reader_(detail::ask<ustream_reader*>(ustream_reader_of_bytes, detail::text(bytes), isOneGraph)) {}
+        : reader_(ustream_reader_of_bytes, detail::text(bytes), isOneGraph) {}
 
-    std::unique_ptr<ustream_reader, detail::Free> reader_;
+    detail::Stream<ustream_reader, ustream_reader_drop> reader_;
 };
 
 // A stream of one graph.

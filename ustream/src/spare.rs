@@ -16,7 +16,7 @@ pub(crate) type Shelf<T> = LocalKey<Cell<Option<Box<T>>>>;
 pub(crate) struct Spare<T: 'static>(Option<Box<T>>, &'static Shelf<T>);
 
 impl<T: Default> Spare<T> {
-    #[inline]
+    #[inline(always)]
     pub fn take(shelf: &'static Shelf<T>) -> Spare<T> {
         Spare(Some(shelf.try_with(Cell::take).ok().flatten().unwrap_or_default()), shelf)
     }
@@ -25,21 +25,21 @@ impl<T: Default> Spare<T> {
 impl<T> Deref for Spare<T> {
     type Target = T;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &T {
         self.0.as_ref().expect("it is there until the drop")
     }
 }
 
 impl<T> DerefMut for Spare<T> {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         self.0.as_mut().expect("it is there until the drop")
     }
 }
 
 impl<T> Drop for Spare<T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if !std::thread::panicking() {
             // A thread that is ending has no shelf.
@@ -49,7 +49,7 @@ impl<T> Drop for Spare<T> {
 }
 
 /// Empties a list, and frees it if it is large.
-#[inline]
+#[inline(always)]
 pub(crate) fn recycle<T>(list: &mut Vec<T>) {
     list.clear();
     if list.capacity() * size_of::<T>() > KEPT_BYTES {
@@ -58,7 +58,7 @@ pub(crate) fn recycle<T>(list: &mut Vec<T>) {
 }
 
 /// Moves the wanted item, or else a new one, to the front. The least recently used makes way.
-#[inline]
+#[inline(always)]
 pub(crate) fn bring_forward<T: Default>(items: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) {
     match items.iter().position(is_wanted) {
         Some(0) => {}

@@ -8,6 +8,7 @@ use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_te
 use crate::value::{argument, metart_arg, metart_value};
 use metart::{Arg, Ref, Result};
 use std::ffi::OsStr;
+use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -29,6 +30,60 @@ unsafe fn object<'a>(value: *const metart_arg) -> Result<Arg<'a>> {
 unsafe fn root<'a>(value: *const metart_arg) -> Result<Ref<'a>> {
     // SAFETY: passed on from the caller.
     Ref::new(unsafe { object(value) }?)
+}
+
+/// Where a `T` lives inside a handle of the caller's. Zeroed, it holds none.
+#[repr(C)]
+struct Stored<T> {
+    is_live: bool,
+    value: MaybeUninit<T>,
+}
+
+impl<T> Stored<T> {
+    #[inline(always)]
+    unsafe fn of<'a, Handle>(handle: *mut Handle) -> Result<&'a mut Stored<T>> {
+        const {
+            assert!(
+                size_of::<Self>() <= size_of::<Handle>()
+                    && align_of::<Self>() <= align_of::<Handle>()
+            )
+        };
+        // SAFETY: the handle has room for it, and is zeroed or was filled here.
+        given(unsafe { handle.cast::<Self>().as_mut() }, "stream")
+    }
+
+    /// Fills a handle, whatever its bytes were.
+    #[inline(always)]
+    unsafe fn fill<Handle>(
+        handle: *mut Handle,
+        make: impl FnOnce() -> Result<T>,
+    ) -> *mut metart_error {
+        // SAFETY: the handle has room for it.
+        unsafe {
+            answer(handle.cast(), || Ok(Stored { is_live: true, value: MaybeUninit::new(make()?) }))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn get<'a, Handle>(handle: *mut Handle) -> Result<&'a mut T> {
+        // SAFETY: a handle that is live holds a `T`.
+        unsafe {
+            given(Some(Self::of(handle)?).filter(|it| it.is_live), "stream")
+                .map(|it| it.value.assume_init_mut())
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn clear<Handle>(handle: *mut Handle) {
+        // SAFETY: a handle that is live holds a `T`, which is dropped once.
+        unsafe {
+            if let Ok(stored) = Self::of(handle)
+                && std::mem::take(&mut stored.is_live)
+            {
+                stored.value.assume_init_drop();
+            }
+        }
+    }
 }
 
 unsafe fn path<'a>(text: metart_text) -> Result<&'a Path> {

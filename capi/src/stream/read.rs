@@ -1,6 +1,6 @@
 //! Reads streams.
 
-use super::{object, path};
+use super::{Stored, object, path};
 use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_text};
 use crate::types::metart_type;
 use crate::value::{metart_arg, metart_value};
@@ -29,8 +29,14 @@ impl io::Read for ustream_input {
     }
 }
 
-/// A stream that is being read. See `ustream_reader_free`.
-pub struct ustream_reader(Reader<'static>);
+/// Room for a stream that is being read. It may be moved as bytes, and with `opaque[0]` zero it holds
+/// none. See `ustream_reader_drop`.
+#[repr(C)]
+pub struct ustream_reader {
+    pub opaque: [usize; 20],
+}
+
+type Handle = Stored<Reader<'static>>;
 
 /// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
 /// are exactly one graph and an intact end.
@@ -38,90 +44,86 @@ pub struct ustream_reader(Reader<'static>);
 pub unsafe extern "C" fn ustream_reader_of_bytes(
     bytes: metart_text,
     is_one_graph: bool,
-    out: *mut Box<ustream_reader>,
+    out: *mut ustream_reader,
 ) -> *mut metart_error {
     let reader =
         |bytes| if is_one_graph { Reader::of_one(bytes) } else { Ok(Reader::from_bytes(bytes)) };
     // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(Box::new(ustream_reader(reader(bytes.bytes()?)?)))) }
+    unsafe { Handle::fill(out, || reader(bytes.bytes()?)) }
 }
 
 /// It takes no byte past the stream's end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_reader_new(
     input: ustream_input,
-    out: *mut Box<ustream_reader>,
+    out: *mut ustream_reader,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            given(input.read, "input").map(|_| Box::new(ustream_reader(Reader::new(input))))
-        })
-    }
+    unsafe { Handle::fill(out, || given(input.read, "input").map(|_| Reader::new(input))) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_reader_open(
     file: metart_text,
-    out: *mut Box<ustream_reader>,
+    out: *mut ustream_reader,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(Box::new(ustream_reader(Reader::open(path(file)?)?)))) }
+    unsafe { Handle::fill(out, || Reader::open(path(file)?)) }
 }
 
 /// Loads the next graph, whatever its root.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_read(
-    reader: Option<&mut ustream_reader>,
+    reader: *mut ustream_reader,
     out: *mut metart_value,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(given(reader, "reader")?.0.read()?.into_value().into())) }
+    unsafe { answer(out, || Ok(Handle::get(reader)?.read()?.into_value().into())) }
 }
 
 /// Loads the next graph, whose root must be a `type_` or derive from it. The caller deletes it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_read_as(
-    reader: Option<&mut ustream_reader>,
+    reader: *mut ustream_reader,
     type_: metart_type,
     out: *mut *mut c_void,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || Ok(given(reader, "reader")?.0.read_raw(given(type_, "type")?)?.cast()))
-    }
+    unsafe { answer(out, || Ok(Handle::get(reader)?.read_raw(given(type_, "type")?)?.cast())) }
 }
 
 /// Loads the next graph in place. If that fails, the target stays as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_read_into(
-    reader: Option<&mut ustream_reader>,
+    reader: *mut ustream_reader,
     target: *const metart_arg,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    guard(|| unsafe { given(reader, "reader")?.0.read_into(Mut::new(object(target)?)?) })
+    guard(|| unsafe { Handle::get(reader)?.read_into(Mut::new(object(target)?)?) })
 }
 
 /// Whether the stream's intact end comes next. A stream that just stops is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_at_end(
-    reader: Option<&mut ustream_reader>,
+    reader: *mut ustream_reader,
     out: *mut bool,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe { answer(out, || given(reader, "reader")?.0.at_end()) }
+    unsafe { answer(out, || Handle::get(reader)?.at_end()) }
 }
 
 /// Sends the name of each field that the graphs so far have dropped, or else of each that they have
 /// given a default value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_changes(
-    reader: Option<&ustream_reader>,
+    reader: *mut ustream_reader,
     dropped: bool,
     sink: metart_sink,
 ) -> *mut metart_error {
     guard(|| {
-        given(reader, "reader")?.0.changes().iter().try_for_each(|change| match (change, dropped) {
+        // SAFETY: passed on from the caller.
+        let changes = unsafe { Handle::get(reader) }?.changes();
+        changes.iter().try_for_each(|change| match (change, dropped) {
             // SAFETY: passed on from the caller.
             (ustream::Change::Dropped(name), true) | (ustream::Change::Defaulted(name), false) => unsafe { sink.send(name) },
             _ => Ok(()),
@@ -130,6 +132,7 @@ pub unsafe extern "C" fn ustream_changes(
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn ustream_reader_free(reader: Option<Box<ustream_reader>>) {
-    drop(reader);
+pub unsafe extern "C" fn ustream_reader_drop(reader: *mut ustream_reader) {
+    // SAFETY: passed on from the caller.
+    unsafe { Handle::clear(reader) }
 }

@@ -1,7 +1,8 @@
 //! Writes streams.
 
-use super::{path, root};
-use crate::boundary::{answer, given, guard, metart_error, metart_text};
+use super::{Stored, path, root};
+use crate::boundary::{given, guard, metart_error, metart_text};
+use crate::types::metart_type;
 use crate::value::metart_arg;
 use std::ffi::c_void;
 use std::io;
@@ -35,8 +36,14 @@ enum Output {
     File(Box<File>),
 }
 
-/// A stream that is being written. See `ustream_writer_free`.
-pub struct ustream_writer(Writer<Output>);
+/// Room for a stream that is being written. It may be moved as bytes, and with `opaque[0]` zero it
+/// holds none. See `ustream_writer_drop`.
+#[repr(C)]
+pub struct ustream_writer {
+    pub opaque: [usize; 20],
+}
+
+type Handle = Stored<Writer<Output>>;
 
 #[inline]
 fn outcome(code: i32) -> io::Result<()> {
@@ -115,24 +122,20 @@ impl Memory for ustream_output {
     }
 }
 
-#[inline]
-fn open(output: Output, is_compressed: bool) -> Box<ustream_writer> {
-    Box::new(ustream_writer(if is_compressed {
-        Writer::compressed(output)
-    } else {
-        Writer::new(output)
-    }))
+#[inline(always)]
+fn open(output: Output, is_compressed: bool) -> Writer<Output> {
+    if is_compressed { Writer::compressed(output) } else { Writer::new(output) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_writer_new(
     output: Option<&ustream_output>,
     is_compressed: bool,
-    out: *mut Box<ustream_writer>,
+    out: *mut ustream_writer,
 ) -> *mut metart_error {
     let output = || given(output.filter(|it| it.append.is_some()), "output");
     // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(open(Output::Callbacks(*output()?), is_compressed))) }
+    unsafe { Handle::fill(out, || Ok(open(Output::Callbacks(*output()?), is_compressed))) }
 }
 
 /// Writes beside `file`, and replaces it on closing.
@@ -140,37 +143,62 @@ pub unsafe extern "C" fn ustream_writer_new(
 pub unsafe extern "C" fn ustream_writer_create(
     file: metart_text,
     is_compressed: bool,
-    out: *mut Box<ustream_writer>,
+    out: *mut ustream_writer,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
     unsafe {
-        answer(out, || Ok(open(Output::File(Box::new(File::create(path(file)?)?)), is_compressed)))
+        Handle::fill(out, || {
+            Ok(open(Output::File(Box::new(File::create(path(file)?)?)), is_compressed))
+        })
     }
 }
 
-/// Writes one graph. After a refusal, the stream goes on.
+/// Writes one graph, from the `type_` at `object`. After a refusal, the stream goes on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_write(
-    writer: Option<&mut ustream_writer>,
+    writer: *mut ustream_writer,
+    type_: metart_type,
+    object: *const c_void,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe {
+        let object = given(std::ptr::NonNull::new(object.cast_mut()), "root")?;
+        Handle::get(writer)?
+            .write(metart::Ref::from_raw(given(type_, "type")?, object.as_ptr().cast()))
+    })
+}
+
+/// The same, from the object that a value is or points to.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_write_value(
+    writer: *mut ustream_writer,
     value: *const metart_arg,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    guard(|| unsafe { given(writer, "writer")?.0.write(root(value)?) })
+    unsafe {
+        match root(value) {
+            Ok(root) => ustream_write(writer, Some(root.ty()), root.address().cast()),
+            Err(error) => guard(|| Err(error)),
+        }
+    }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn ustream_flush(writer: Option<&mut ustream_writer>) -> *mut metart_error {
-    guard(|| given(writer, "writer")?.0.flush())
+pub unsafe extern "C" fn ustream_flush(writer: *mut ustream_writer) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe { Handle::get(writer) }?.flush())
 }
 
 /// Ends the stream, and reports any failure to write it.
 #[unsafe(no_mangle)]
-pub extern "C" fn ustream_close(writer: Option<&mut ustream_writer>) -> *mut metart_error {
-    guard(|| given(writer, "writer")?.0.close())
+pub unsafe extern "C" fn ustream_close(writer: *mut ustream_writer) -> *mut metart_error {
+    // SAFETY: passed on from the caller.
+    guard(|| unsafe { Handle::get(writer) }?.close())
 }
 
 /// A stream that was not closed reads as cut short, and a file keeps its earlier contents.
 #[unsafe(no_mangle)]
-pub extern "C" fn ustream_writer_free(writer: Option<Box<ustream_writer>>) {
-    drop(writer);
+pub unsafe extern "C" fn ustream_writer_drop(writer: *mut ustream_writer) {
+    // SAFETY: passed on from the caller.
+    unsafe { Handle::clear(writer) }
 }

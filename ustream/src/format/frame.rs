@@ -21,7 +21,7 @@ pub fn begins_like_a_stream(bytes: &[u8]) -> bool {
 }
 
 /// Whether the stream with this signature is compressed.
-#[inline]
+#[inline(always)]
 pub fn read_signature(bytes: [u8; HEADER_LEN]) -> Result<bool> {
     match (bytes.starts_with(MAGIC), bytes[6], bytes[7]) {
         (true, VERSION, packing @ (0 | 1)) => Ok(packing == 1),
@@ -60,7 +60,7 @@ pub struct Header {
     pub value: usize,
 }
 
-#[inline]
+#[inline(always)]
 fn parity(mut word: u64) -> u8 {
     word ^= word >> 32;
     word ^= word >> 16;
@@ -68,13 +68,13 @@ fn parity(mut word: u64) -> u8 {
 }
 
 impl Header {
-    #[inline]
+    #[inline(always)]
     pub fn to_bytes(self) -> [u8; HEADER_LEN] {
         let word = self.tag as u64 | (self.value as u64) << 8;
         (word | u64::from(!parity(word)) << 56).to_le_bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from_bytes(bytes: [u8; HEADER_LEN]) -> Result<Header> {
         const TAGS: [Tag; 5] =
             [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
@@ -89,14 +89,14 @@ impl Header {
 }
 
 /// The CRC-32 of `bytes`, continued from `earlier`.
-#[inline]
+#[inline(always)]
 pub fn checksum(earlier: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(earlier);
     hasher.update(bytes);
     hasher.finalize()
 }
 
-#[inline]
+#[inline(always)]
 pub fn check(computed: u32, stored: u32) -> Result<()> {
     // A fuzzer would never get past this.
     if computed == stored || cfg!(fuzzing) { Ok(()) } else { Err(damaged("a checksum is wrong")) }
@@ -109,7 +109,7 @@ pub fn sealed(tag: Tag, payload: &[u8]) -> Vec<u8> {
 }
 
 /// Splits what follows a header into the payload and its stored checksum.
-#[inline]
+#[inline(always)]
 pub fn split(rest: &[u8]) -> (&[u8], u32) {
     rest.split_last_chunk().map_or((&[], 0), |(payload, sum)| (payload, u32::from_le_bytes(*sum)))
 }

@@ -20,7 +20,7 @@ pub enum Input<'a> {
 
 impl<'a> Input<'a> {
     /// The next `len` bytes, or as many as there are.
-    #[inline]
+    #[inline(always)]
     fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
@@ -32,6 +32,7 @@ impl<'a> Input<'a> {
     }
 }
 
+#[inline(never)]
 fn read_from<'b>(reader: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
     const FIRST_STEP: usize = 1 << 16;
     let mut filled = 0;
@@ -69,6 +70,7 @@ struct Unpacker {
 }
 
 impl Unpacker {
+    #[inline(never)]
     fn read<'b>(&mut self, input: &mut Input, len: usize, to: &'b mut Vec<u8>) -> Result<&'b [u8]> {
         to.clear();
         while to.len() < len {
@@ -136,7 +138,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(input: Input<'a>) -> Source<'a> {
         Source {
             input,
@@ -147,7 +149,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
@@ -158,7 +160,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_all<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
@@ -184,53 +186,55 @@ impl<'a> Source<'a> {
     }
 
     /// Whether the stream's intact end comes next.
-    #[inline]
+    #[inline(always)]
     pub fn at_end(&mut self, buffers: &mut Buffers) -> Result<bool> {
         self.advance(&mut buffers.schema)
             .map(|header| header.is_none())
             .map_err(|it| self.abandon(it))
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Header>> {
         loop {
-            self.state = match &self.state {
+            match self.state {
                 State::BeforeSignature => {
                     let bytes = self.read(HEADER_LEN, buffer)?;
-                    self.begin(bytes)?
+                    self.begin(bytes)?;
                 }
-                State::BeforeHeader => self.header(buffer)?,
-                &State::BeforePayload(header) => return Ok(Some(header)),
+                State::BeforeHeader => {}
+                State::BeforePayload(header) => return Ok(Some(header)),
                 State::Ended => return Ok(None),
-                State::Failed(error) => return Err(error.clone()),
+                State::Failed(ref error) => return Err(error.clone()),
+            }
+            let header = match self.read(HEADER_LEN, buffer)? {
+                [] => return Err(cut("between two graphs")),
+                bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut("inside a header"))?)?,
             };
+            match header.tag {
+                Tag::Graph | Tag::GraphWithSchema => {
+                    self.state = State::BeforePayload(header);
+                    return Ok(Some(header));
+                }
+                Tag::End => self.state = self.end(header, buffer)?,
+                Tag::Schema | Tag::Packed => return Err(damaged("a frame is out of place")),
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, bytes: &[u8]) -> Result<State> {
         let signature = bytes.try_into().map_err(|_| match frame::begins_like_a_stream(bytes) {
             true => cut("before its first graph"),
             false => frame::not_a_stream(),
         })?;
-        self.unpacker = frame::read_signature(signature)?.then(Box::default);
+        if frame::read_signature(signature)? {
+            self.unpacker = Some(Box::default());
+        }
         (self.last_checksum, self.is_first) = (0, true);
         Ok(State::BeforeHeader)
     }
 
-    #[inline]
-    fn header(&mut self, buffer: &mut Vec<u8>) -> Result<State> {
-        let header = match self.read(HEADER_LEN, buffer)? {
-            [] => return Err(cut("between two graphs")),
-            bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut("inside a header"))?)?,
-        };
-        match header.tag {
-            Tag::Graph | Tag::GraphWithSchema => Ok(State::BeforePayload(header)),
-            Tag::End => self.end(header, buffer),
-            Tag::Schema | Tag::Packed => Err(damaged("a frame is out of place")),
-        }
-    }
-
+    #[inline(never)]
     fn end(&mut self, header: Header, buffer: &mut Vec<u8>) -> Result<State> {
         let has_leftovers = self.unpacker.take().is_some_and(|it| it.used < it.bytes.len());
         if has_leftovers || (header.value != self.last_checksum as usize && !cfg!(fuzzing)) {
@@ -247,7 +251,7 @@ impl<'a> Source<'a> {
     }
 
     /// The next graph, or `None` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn next<'b>(&mut self, buffers: &'b mut Buffers) -> Result<Option<Frames<'b>>>
     where
         'a: 'b,
@@ -255,7 +259,7 @@ impl<'a> Source<'a> {
         self.frames(buffers).map_err(|error| self.abandon(error))
     }
 
-    #[inline]
+    #[inline(always)]
     fn frames<'b>(&mut self, buffers: &'b mut Buffers) -> Result<Option<Frames<'b>>>
     where
         'a: 'b,

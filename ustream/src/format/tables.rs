@@ -134,6 +134,7 @@ pub struct Run {
 }
 
 impl Run {
+    pub const ROOT: Run = Run { first: ROOT, count: 1, ty: 0 };
     pub fn ids(self) -> std::ops::Range<u32> {
         self.first..self.first + self.count
     }
@@ -181,7 +182,7 @@ impl RunWriter {
     }
 }
 
-/// Reads the runs of a graph, the root's first.
+/// Reads the runs that follow a graph's root.
 #[derive(Clone)]
 pub struct Runs<'a> {
     cursor: Cursor<'a>,
@@ -190,34 +191,27 @@ pub struct Runs<'a> {
 }
 
 impl Runs<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self) -> Result<Option<Run>> {
-        let mut run = Run { first: self.expected, count: 1, ty: 0 };
-        if self.expected != ROOT {
-            if self.cursor.0.is_empty() {
-                return Ok(None);
-            }
-            let head = self.cursor.index(self.type_count << 2)?;
-            run.ty = head >> 2;
-            if head & 2 != 0 {
-                run.first = read_id(&mut self.cursor)?;
-            }
-            if head & 1 != 0 {
-                run.count = read_id(&mut self.cursor)?;
-            }
-            if run.first <= ROOT || run.first > MAX_ID {
-                return Err(damaged("an entry's id is out of range"));
-            }
+        if self.cursor.0.is_empty() {
+            return Ok(None);
         }
+        let head = self.cursor.index(self.type_count << 2)?;
+        let first = if head & 2 != 0 { read_id(&mut self.cursor)? } else { self.expected };
+        let count = if head & 1 != 0 { read_id(&mut self.cursor)? } else { 1 };
+        if first <= ROOT || first > MAX_ID {
+            return Err(damaged("an entry's id is out of range"));
+        }
+        let run = Run { first, count, ty: head >> 2 };
         self.expected = run.first + run.count;
         Ok(Some(run))
     }
 }
 
-/// Appends the tables and their length. `types` are numbers in the stream, the root's first.
+/// Makes `bytes` the tables and their length. `types` are numbers in the stream, the root's first.
 #[inline]
 pub fn write(bytes: &mut Vec<u8>, types: &[usize], ids: usize, runs: &[u8], places: &[u8]) {
-    let start = bytes.len();
+    bytes.clear();
     put_varint(bytes, types.len());
     types.iter().for_each(|&number| put_varint(bytes, number));
     if ids > ROOT as usize {
@@ -225,7 +219,7 @@ pub fn write(bytes: &mut Vec<u8>, types: &[usize], ids: usize, runs: &[u8], plac
         put_blob(bytes, runs);
         bytes.extend_from_slice(places);
     }
-    bytes.extend(((bytes.len() - start) as u32).to_le_bytes());
+    bytes.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
 }
 
 /// A graph's payload, split into its parts.
@@ -239,7 +233,7 @@ pub struct Tables<'a> {
 
 impl<'a> Tables<'a> {
     /// Fills `types` with the graph's list, whose numbers must be less than `known`.
-    #[inline]
+    #[inline(always)]
     pub fn read(payload: &'a [u8], known: usize, types: &mut Vec<usize>) -> Result<Tables<'a>> {
         let missing = || damaged("a graph has no tables");
         let (rest, len) = payload.split_last_chunk().ok_or_else(missing)?;
@@ -257,8 +251,14 @@ impl<'a> Tables<'a> {
             [] => (ROOT as usize, &[][..]),
             _ => (cursor.index(payload.len().min(MAX_ID as usize + 1))?, cursor.blob()?),
         };
-        let runs = Runs { cursor: Cursor(runs), expected: ROOT, type_count: types.len() };
+        let runs = Runs { cursor: Cursor(runs), expected: ROOT + 1, type_count: types.len() };
         Ok(Tables { body, ids, runs, places: cursor.0 })
+    }
+
+    /// Whether the tables end after the list of types.
+    #[inline(always)]
+    pub fn is_lone_root(&self) -> bool {
+        self.ids == ROOT as usize && self.runs.cursor.0.is_empty() && self.places.is_empty()
     }
 
     /// Calls `each` with a place's id, the offset in [`Tables::places`] of what follows that, and

@@ -108,7 +108,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A varint that is less than `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn index(&mut self, limit: usize) -> Result<usize> {
         Some(self.varint()?).filter(|&it| it < limit).ok_or_else(|| damaged("an index is too high"))
     }

@@ -6,7 +6,7 @@ use crate::error::damaged;
 use crate::format::frame;
 use crate::format::schema::{Def, Field, Order, Schema, Sequence, StoredType, stored_size};
 use crate::format::source::{Buffers, Input, Source};
-use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
+use crate::format::tables::{Holder, Place, ROOT, Run, Tables, bad_id};
 use crate::format::wire::{Cursor, ELSEWHERE, FIRST_ALTERNATIVE, HERE};
 use foldhash::HashMap;
 use metart::model::Scalar;
@@ -123,7 +123,8 @@ impl<'a> Graph<'a> {
             _ => Err(bad_id()),
         };
         let (mut cursor, mut runs, mut highest) = (Cursor(tables.body), tables.runs.clone(), 0);
-        while let Some(run) = runs.read()? {
+        let mut next = Some(Run::ROOT);
+        while let Some(run) = next {
             for id in run.ids() {
                 define(
                     id,
@@ -134,6 +135,7 @@ impl<'a> Graph<'a> {
                 )?;
                 schema.skip(types[run.ty], &mut cursor, 0, &mut |id| highest = highest.max(id))?;
             }
+            next = runs.read()?;
         }
         let mut holders = Vec::new();
         tables.each_place(|id, offset, place| {

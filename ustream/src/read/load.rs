@@ -159,7 +159,8 @@ pub struct Loader<'a> {
     /// How many more bytes of the body may be claimed by buffers, and of memory by their spare room.
     pub budget: (usize, usize),
     pub stream: u64,
-    frames: &'a Frames<'a>,
+    payload: &'a [u8],
+    stored_checksum: u32,
     /// How much of the payload the checksum has covered, and what it has come to. `None` once it
     /// is found right.
     checked: Option<(usize, u32)>,
@@ -174,9 +175,9 @@ pub struct Loaded {
 }
 
 impl<'a> Loader<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
-        frames: &'a Frames<'a>,
+        frames: &Frames<'a>,
         schema: &'a Schema,
         plans: &'a mut Plans,
         site: &'a mut Site,
@@ -194,7 +195,8 @@ impl<'a> Loader<'a> {
             unfinished: 0,
             budget: (len, len.saturating_mul(64).saturating_add(64 << 20)),
             stream,
-            frames,
+            payload: frames.payload,
+            stored_checksum: frames.checksum,
             checked: Some((0, frames.earlier)),
         }
     }
@@ -203,7 +205,7 @@ impl<'a> Loader<'a> {
     ///
     /// # Safety
     /// An object to replace is live and may be written.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn load(
         &mut self,
         known: usize,
@@ -226,7 +228,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn build(
         &mut self,
         known: usize,
@@ -234,12 +236,21 @@ impl<'a> Loader<'a> {
         cache: &mut RootCache,
         old: &mut Vec<u8>,
     ) -> Result<Loaded> {
-        if self.frames.payload.len() < LAZY_CHECK_LEN {
+        if self.payload.len() < LAZY_CHECK_LEN {
             self.verify()?;
         }
-        let tables = Tables::read(self.frames.payload, known, &mut self.site.types)?;
+        let tables = Tables::read(self.payload, known, &mut self.site.types)?;
         (self.body, self.places, self.input) = (tables.body, tables.places, Cursor(tables.body));
-        self.define(&tables)?;
+        let root = Slot {
+            ty: self.site.types[0] as u16,
+            state: state::DEFINED | state::UNIQUE,
+            ..Slot::UNDEFINED
+        };
+        self.site.slots.extend_from_slice(&[Slot::UNDEFINED, root]);
+        let has_others = !tables.is_lone_root();
+        if has_others {
+            self.define(&tables)?;
+        }
         let (plan, offset) = self.root_plan(destination, cache)?;
         // SAFETY: the caller vouches for the destination, whose bytes are kept aside.
         unsafe {
@@ -253,8 +264,13 @@ impl<'a> Loader<'a> {
                     at
                 }
             };
-            self.site.slots[ROOT as usize].state |= state::UNIQUE;
-            self.entries(&tables)?;
+            self.run_apart(&plan.body().ops, address, 0)?;
+            if has_others {
+                self.entries(&tables)?;
+            }
+            if !self.input.0.is_empty() {
+                return Err(damaged("a graph has bytes to spare"));
+            }
             self.verify()?;
             if self.site.is_busy {
                 self.finish()?;
@@ -263,7 +279,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn root_plan(
         &mut self,
         destination: Destination,
@@ -298,12 +314,12 @@ impl<'a> Loader<'a> {
         Ok(plan_for(self.schema, self.plans, number, Shape::of(ty)))
     }
 
-    /// Gives every id its slot.
-    #[inline]
+    /// Gives every id after the root its slot.
+    #[inline(never)]
     fn define(&mut self, tables: &Tables) -> Result<()> {
         let Site { slots, types, held, is_busy, .. } = &mut *self.site;
-        slots.resize(tables.ids + 1, Slot::UNDEFINED);
-        let (mut runs, mut least, mut defined) = (tables.runs.clone(), 0usize, 0);
+        slots.resize(tables.ids.max(ROOT as usize) + 1, Slot::UNDEFINED);
+        let (mut runs, mut least, mut defined) = (tables.runs.clone(), 0usize, 1);
         while let Some(run) = runs.read()? {
             let ty = types[run.ty];
             least = least.saturating_add(self.schema[ty].least.saturating_mul(run.count as usize));
@@ -345,7 +361,7 @@ impl<'a> Loader<'a> {
         self.body.len() - self.input.0.len()
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn entries(&mut self, tables: &Tables) -> Result<()> {
         let mut runs = tables.runs.clone();
         while let Some(run) = runs.read()? {
@@ -354,7 +370,7 @@ impl<'a> Loader<'a> {
                 unsafe { self.entry(id) }?;
             }
         }
-        if self.input.0.is_empty() { Ok(()) } else { Err(damaged("a graph has bytes to spare")) }
+        Ok(())
     }
 
     #[inline(always)]
@@ -435,13 +451,10 @@ impl<'a> Loader<'a> {
     }
 
     /// Fails unless the graph's checksum is right. No code of the user's may see its values before.
-    #[inline]
+    #[inline(always)]
     pub fn verify(&mut self) -> Result<()> {
         if let Some((done, checksum)) = self.checked {
-            frame::check(
-                frame::checksum(checksum, &self.frames.payload[done..]),
-                self.frames.checksum,
-            )?;
+            frame::check(frame::checksum(checksum, &self.payload[done..]), self.stored_checksum)?;
             self.checked = None;
         }
         Ok(())

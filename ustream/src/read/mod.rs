@@ -72,7 +72,7 @@ impl Reader<'static> {
 }
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     fn with(input: Input<'a>) -> Self {
         let mut workspace = Spare::take(&SPARE);
         workspace.stream += 1;
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads `bytes` in place. They may be several streams, one after another.
-    #[inline]
+    #[inline(always)]
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
         Reader::with(Input::Memory(bytes))
     }
@@ -124,7 +124,8 @@ impl<'a> Reader<'a> {
     pub unsafe fn read(&mut self) -> Result<Object> {
         // SAFETY: passed on from the caller.
         unsafe {
-            self.load(Destination::New(None)).map(|root| Object::from_raw(root.ty, root.address))
+            self.load_apart(Destination::New(None))
+                .map(|root| Object::from_raw(root.ty, root.address))
         }
     }
 
@@ -145,7 +146,7 @@ impl<'a> Reader<'a> {
     ///
     /// # Safety
     /// See [`Reader`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn read_raw(&mut self, ty: Type) -> Result<*mut u8> {
         // SAFETY: passed on from the caller.
         unsafe { self.load(Destination::New(Some(ty))) }
@@ -166,7 +167,7 @@ impl<'a> Reader<'a> {
             ));
         }
         // SAFETY: passed on from the caller.
-        unsafe { self.load(Destination::Replace(whole.ty, whole.address)) }.map(drop)
+        unsafe { self.load_apart(Destination::Replace(whole.ty, whole.address)) }.map(drop)
     }
 
     /// The fields that the graphs so far have dropped or defaulted, each once and sorted.
@@ -180,7 +181,14 @@ impl<'a> Reader<'a> {
         changes
     }
 
-    #[inline]
+    /// [`Reader::load`], where a copy of its code is not worth it.
+    #[inline(never)]
+    unsafe fn load_apart(&mut self, destination: Destination) -> Result<Loaded> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.load(destination) }
+    }
+
+    #[inline(always)]
     unsafe fn load(&mut self, destination: Destination) -> Result<Loaded> {
         let Workspace { sessions, site, buffers, stream } = &mut *self.workspace;
         let frames = self

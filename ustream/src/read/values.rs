@@ -47,7 +47,7 @@ impl Loader<'_> {
 
     /// [`Loader::run`], where a copy of its code is not worth it.
     #[inline(never)]
-    unsafe fn run_apart(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
+    pub unsafe fn run_apart(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
         // SAFETY: passed on from the caller.
         unsafe { self.run(ops, object, depth) }
     }

@@ -25,6 +25,8 @@ pub struct Catalog {
     /// By a shape's index.
     numbers: HashMap<usize, usize>,
     batches: Vec<Batch>,
+    /// The last type that a graph had alone, with its number.
+    last: Option<(&'static Shape, usize)>,
     /// What a reader makes of the frames, which proves that it can.
     schema: Schema,
 }
@@ -64,8 +66,24 @@ impl Catalog {
         Ok(&self.batches[sent].frame)
     }
 
+    /// Like [`Catalog::describe`] for a graph of one type, which is often that of the last.
+    #[inline]
+    pub fn describe_one(&mut self, shape: &'static Shape, sent: usize) -> Result<(usize, &[u8])> {
+        match self.last.filter(|last| last.0 == shape) {
+            Some((_, number)) if sent == 0 => Ok((number, &self.batches[0].frame)),
+            Some((_, number)) if number < self.batches[sent - 1].end => Ok((number, &[])),
+            _ => {
+                let mut numbers = Vec::new();
+                let is_new = !self.describe(&[shape], sent, &mut numbers)?.is_empty();
+                self.last = Some((shape, numbers[0]));
+                Ok((numbers[0], if is_new { &self.batches[sent].frame } else { &[] }))
+            }
+        }
+    }
+
     #[cold]
     fn add_batch(&mut self, asked: Vec<&'static Shape>, sent: usize, known: usize) -> Result<()> {
+        self.last = None;
         self.batches.truncate(sent);
         self.schema.types.truncate(known);
         self.numbers.retain(|_, number| *number < known);

@@ -64,6 +64,16 @@ impl Coverage {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self, address: usize) {
+        let grain = address >> GRAIN_SHIFT;
+        let page =
+            self.directory.get(&(grain / PAGE_LEN)).and_then(|&it| self.pages.get(it as usize));
+        if let Some(page) = page {
+            crate::memory::prefetch(std::ptr::from_ref(&page[grain / 64 % PAGE_WORDS]).cast());
+        }
+    }
+
+    #[inline(always)]
     pub fn has(&self, address: usize) -> bool {
         let grain = address >> GRAIN_SHIFT;
         self.directory.get(&(grain / PAGE_LEN)).is_some_and(|&page| {

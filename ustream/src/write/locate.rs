@@ -10,6 +10,7 @@ use crate::format::wire::Cursor;
 use crate::memory::bytes_at;
 use crate::shape::{Goal, Refusal, Role, Shape, is_character, terminated_len};
 use metart::{Result, Segment};
+use std::sync::LazyLock;
 
 /// How well a place suits a target. The end of one array may be the start of something else.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -304,6 +305,19 @@ impl Survey {
         if target.is(flag::WRITTEN | flag::PLACED) {
             return;
         }
+        let end = (candidate.address, target.aim.pointee.index);
+        if candidate.fit == Fit::End
+            && target.is(flag::GUESSED)
+            && self.ends.get(&end) == Some(&true)
+            && is_heap_dense()
+        {
+            let cause = "it may point past the end of a container, or to an object that the allocator \
+                         put right behind that";
+            return self.refuse(
+                id,
+                &Refusal::new(cause.into(), &["single = true  # it points to one object"]),
+            );
+        }
         // A pointer that may lead to an array is not settled by a guess that it leads to one object.
         let rests_on_guess = matches!(target.aim.role, Role::Borrowed { .. })
             && candidate.whole != 0
@@ -404,6 +418,18 @@ impl Survey {
             ),
         }
     }
+}
+
+/// Whether `malloc` puts blocks of one size end to end, as jemalloc does and glibc does not.
+fn is_heap_dense() -> bool {
+    const LEN: usize = 64;
+    static IS_DENSE: LazyLock<bool> = LazyLock::new(|| {
+        let blocks: Vec<_> = (0..LEN).map(|_| std::hint::black_box(Box::new([0u8; LEN]))).collect();
+        let mut starts: Vec<_> = blocks.iter().map(|block| block.as_ptr().addr()).collect();
+        starts.sort_unstable();
+        starts.windows(2).any(|pair| pair[1] - pair[0] == LEN)
+    });
+    *IS_DENSE
 }
 
 /// The place in a region of a target that needs `count` values in a row.

@@ -26,6 +26,7 @@ use crate::error::{error, io};
 use crate::format::frame::{self, Header, Tag};
 use crate::format::{tables, wire};
 use crate::inspect::{Verb, check_refusals, with_graph};
+use crate::shape::Shape;
 use crate::spare::{Spare, bring_forward, recycle};
 use catalog::Catalog;
 use metart::{Error, Ref, Result};
@@ -49,7 +50,20 @@ struct Workspace {
     catalogs: Vec<Catalog>,
     buffer: Vec<u8>,
     tables: Vec<u8>,
+    /// The type of the graph that `tables` are of, if that has nothing but its root.
+    lone_type: Option<usize>,
     numbers: Vec<usize>,
+    last_root: Option<RootType>,
+    /// Whether the last graph had a refusal.
+    had_refusal: bool,
+}
+
+/// What is known of a root from its static type.
+#[derive(Clone, Copy)]
+struct RootType {
+    ty: metart::Type,
+    shape: &'static Shape,
+    is_polymorphic: bool,
 }
 
 thread_local! {
@@ -100,7 +114,7 @@ impl Writer<File> {
 
 impl<S: Sink> Writer<S> {
     /// `sink` is a `&mut Vec<u8>` to append to, an [`Io`] around any `Write`, or a [`File`].
-    #[inline]
+    #[inline(always)]
     pub fn new(sink: S) -> Self {
         let workspace = Spare::take(&SPARE);
         Writer {
@@ -122,7 +136,7 @@ impl<S: Sink> Writer<S> {
     }
 
     /// Runs `action` on the sink, or on what compresses for it.
-    #[inline]
+    #[inline(always)]
     fn with_sink<T>(
         &mut self,
         action: impl FnOnce(&mut dyn Sink, &mut Progress, &mut Workspace) -> T,
@@ -154,7 +168,7 @@ impl<S: Sink> Writer<S> {
     ///
     /// # Safety
     /// Every pointer in the graph is null or valid, and nothing changes the graph meanwhile.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn write(&mut self, root: Ref) -> Result<()> {
         // SAFETY: passed on from the caller.
         unsafe {
@@ -240,38 +254,45 @@ pub(crate) unsafe fn encode(roots: &[Root], purpose: Purpose) -> Result<(Vec<u8>
     if let Err(Failure::Clean(error) | Failure::Broken(error)) = written {
         return Err(error);
     }
-    let has_refusal = writer.workspace.survey.has_refusal;
+    let has_refusal = writer.workspace.had_refusal;
     writer.close()?;
     drop(writer);
     Ok((bytes, has_refusal))
 }
 
 impl Workspace {
-    #[inline]
+    #[inline(always)]
     unsafe fn root(&mut self, object: Ref, purpose: Purpose) -> Result<Root> {
-        let stamp = crate::shape::stamp();
-        if std::mem::replace(&mut self.stamp, stamp) != stamp {
-            self.survey.known = Default::default();
-        }
-        let known = &mut self.survey.known;
-        let (address, shape) = (object.address(), known.shape(object.ty()));
-        if !matches!(shape.aim().role, crate::shape::Role::Object { is_polymorphic: true }) {
+        let (ty, address) = (object.ty(), object.address());
+        let last = self.last_root.filter(|it| it.ty == ty && self.stamp == crate::shape::stamp());
+        let RootType { shape, is_polymorphic, .. } = last.unwrap_or_else(|| self.root_type(ty));
+        if !is_polymorphic {
             return Ok(Root { address, shape });
         }
         // SAFETY: the object is live and polymorphic.
-        match unsafe { known.whole(address, shape.aim()) } {
+        match unsafe { self.survey.known.whole(address, shape.aim()) } {
             Ok(whole) => {
                 Ok(Root { address: address.wrapping_sub(whole.offset), shape: whole.shape })
             }
             Err(_) if purpose == Purpose::Snapshot => Ok(Root { address, shape }),
             Err(refusal) => {
-                Err(error!(Refused, "cannot save this `{}`, because {}", shape.ty, refusal.cause))
+                Err(error!(Refused, "cannot save this `{ty}`, because {}", refusal.cause))
             }
         }
     }
 
+    #[inline(never)]
+    fn root_type(&mut self, ty: metart::Type) -> RootType {
+        let stamp = crate::shape::stamp();
+        if std::mem::replace(&mut self.stamp, stamp) != stamp {
+            self.survey.known = Default::default();
+        }
+        let shape = self.survey.known.shape(ty);
+        *self.last_root.insert(RootType { ty, shape, is_polymorphic: shape.is_polymorphic() })
+    }
+
     /// With a `lenient` purpose, refusals are written too.
-    #[inline]
+    #[inline(always)]
     unsafe fn graph(
         &mut self,
         sink: &mut dyn Sink,
@@ -279,47 +300,73 @@ impl Workspace {
         roots: &[Root],
         lenient: Option<Purpose>,
     ) -> Result<(), Failure> {
-        self.survey.purpose = lenient.unwrap_or_default();
-        let buffer = std::mem::take(&mut self.buffer);
+        let Workspace { survey, catalogs, buffer, tables, lone_type, numbers, .. } = self;
+        survey.purpose = lenient.unwrap_or_default();
         let out = Output::new(sink, buffer, progress.last_checksum, !progress.has_signature);
-        let mut walker = Walker { out, survey: &mut self.survey, is_tracking: false, probe: None };
-        // SAFETY: the caller vouches for the graph.
-        let written = unsafe {
-            walker.settle(roots, lenient.is_some()).and_then(|()| {
-                let types = &walker.survey.types;
-                if progress.schema_frames == 0 {
-                    bring_forward(&mut self.catalogs, |catalog| catalog.begins_with(types));
+        let mut walker = Walker { out, survey, is_tracking: false, probe: None };
+        let sent = progress.schema_frames;
+        let mut write = || {
+            // SAFETY: the caller vouches for the graph.
+            let schema = if let Some(shape) = unsafe { walker.lone_root(roots) } {
+                if sent == 0 {
+                    bring_forward(catalogs, |catalog| catalog.begins_with(&[shape]));
                 }
-                let schema =
-                    self.catalogs[0].describe(types, progress.schema_frames, &mut self.numbers);
-                let (schema, survey) = (schema.map_err(Failure::Clean)?, &walker.survey);
-                let ids = survey.targets.count() as usize;
-                tables::write(
-                    &mut self.tables,
-                    &self.numbers,
-                    ids,
-                    &survey.runs.bytes,
-                    &survey.places,
-                );
-                progress.last_checksum = walker.finish(roots, &self.tables, schema)?;
-                progress.schema_frames += usize::from(!schema.is_empty());
-                progress.has_signature = true;
-                Ok(())
-            })
+                let (number, schema) =
+                    catalogs[0].describe_one(shape, sent).map_err(Failure::Clean)?;
+                if lone_type.replace(number) != Some(number) {
+                    tables::write(tables, &[number], 1, &[], &[]);
+                }
+                schema
+            } else {
+                // SAFETY: as above.
+                unsafe { walker.settle(roots, lenient.is_some()) }?;
+                let Survey { types, targets, runs, places, .. } = &*walker.survey;
+                if sent == 0 {
+                    bring_forward(catalogs, |catalog| catalog.begins_with(types));
+                }
+                let schema = catalogs[0].describe(types, sent, numbers).map_err(Failure::Clean)?;
+                *lone_type = None;
+                tables::write(tables, numbers, targets.count() as usize, &runs.bytes, places);
+                schema
+            };
+            self.had_refusal = walker.survey.has_refusal;
+            // SAFETY: as above.
+            progress.last_checksum = unsafe { walker.finish(roots, tables, schema) }?;
+            progress.schema_frames += usize::from(!schema.is_empty());
+            progress.has_signature = true;
+            Ok(())
         };
+        let written = write();
         if written.is_err() {
             walker.out.take_back();
         }
-        self.buffer = walker.out.into_buffer();
-        recycle(&mut self.tables);
-        self.survey.end();
+        walker.out.give_back(buffer);
+        survey.end();
+        if lone_type.is_none() {
+            recycle(tables);
+        }
         written
     }
 }
 
 impl Walker<'_> {
+    /// Writes the body of a graph that is nothing but its root, with no care for identity. Returns
+    /// the root's shape if it is one.
+    #[inline(always)]
+    unsafe fn lone_root(&mut self, roots: &[Root]) -> Option<&'static Shape> {
+        let &[Root { address, shape }] = roots else { return None };
+        if shape.closure().has_links {
+            return None;
+        }
+        self.out.begin(None);
+        // SAFETY: the caller vouches for the root.
+        unsafe { self.run_shape(shape, address, 0) };
+        // A refusal or a postponed container needs an id after all.
+        (self.survey.targets.count() == 0).then_some(shape)
+    }
+
     /// Makes passes until one is right.
-    #[inline]
+    #[inline(never)]
     unsafe fn settle(&mut self, roots: &[Root], is_lenient: bool) -> Result<(), Failure> {
         let cannot = |cause| {
             Failure::Clean(error!(
@@ -349,7 +396,7 @@ impl Walker<'_> {
     }
 
     /// Ends the frame, with one more pass if the last only measured it. Returns its checksum.
-    #[inline]
+    #[inline(always)]
     unsafe fn finish(
         &mut self,
         roots: &[Root],
@@ -372,10 +419,14 @@ impl Walker<'_> {
                 return Ok(checksum);
             }
             self.out.begin(Some(header));
-            let had_refusal = self.survey.has_refusal;
             // SAFETY: the caller vouches for the graph.
-            unsafe { self.pass(roots) };
-            self.survey.has_refusal = had_refusal;
+            unsafe {
+                if self.is_tracking {
+                    self.pass(roots)
+                } else {
+                    self.run_shape(roots[0].shape, roots[0].address, 0)
+                }
+            }
         }
     }
 }

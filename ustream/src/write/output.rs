@@ -47,13 +47,14 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         sink: &'a mut dyn Sink,
-        mut buffer: Vec<u8>,
+        spare: &mut Vec<u8>,
         earlier: u32,
         needs_signature: bool,
     ) -> Self {
+        let mut buffer = std::mem::take(spare);
         buffer.clear();
         buffer.reserve(PIECE_LEN);
         let (mode, checksum) = (Mode::Fresh, earlier);
@@ -71,19 +72,20 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub fn into_buffer(self) -> Vec<u8> {
-        self.buffer
+    #[inline(always)]
+    pub fn give_back(self, spare: &mut Vec<u8>) {
+        *spare = self.buffer;
     }
 
     /// Begins the frame, or begins it again. With its header, the bytes are final as they come.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, header: Option<Header>) {
         self.take_back();
         self.buffer.clear();
         if self.needs_signature {
-            self.buffer.extend(frame::signature(false));
+            self.buffer.extend_from_slice(&frame::signature(false));
         }
-        self.buffer.extend(header.map_or([0; HEADER_LEN], Header::to_bytes));
+        self.buffer.extend_from_slice(&header.map_or([0; HEADER_LEN], Header::to_bytes));
         self.mode = if header.is_some() { Mode::Final } else { Mode::Fresh };
         (self.start, self.limit, self.checksum) = (self.buffer.len(), PIECE_LEN, self.earlier);
         self.base = self.start.wrapping_neg();
@@ -237,7 +239,7 @@ impl<'a> Output<'a> {
 
     /// Ends the frame and adds `schema`. Returns the checksum, or `None` if the graph was only
     /// measured, and must be written again after [`Output::begin`] with this header.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, header: Header, schema: &[u8]) -> io::Result<Option<u32>> {
         if self.mode != Mode::Measuring {
             let checksum = frame::checksum(self.checksum, &self.buffer[self.start..]);
@@ -252,8 +254,10 @@ impl<'a> Output<'a> {
                 }
                 _ => {}
             }
-            self.buffer.extend(checksum.to_le_bytes());
-            self.buffer.extend_from_slice(schema);
+            self.buffer.extend_from_slice(&checksum.to_le_bytes());
+            if !schema.is_empty() {
+                self.buffer.extend_from_slice(schema);
+            }
             return self
                 .sink
                 .append(&self.buffer)

@@ -4,11 +4,12 @@
 //! past the end of a container is known for that before it could be followed.
 
 use super::output::Output;
+use super::plan::Action;
 use super::probe::Probe;
 use super::survey::{Hint, Purpose, Region, Source, Survey};
 use super::targets::{Target, claim, flag};
 use crate::format::tables::ROOT;
-use crate::memory::prefetch;
+use crate::memory::{pointer_at, prefetch};
 use crate::shape::{Refusal, Role, Shape};
 
 /// How many targets ahead of its turn an object is fetched into the cache.
@@ -27,43 +28,53 @@ pub struct Walker<'a> {
     pub survey: &'a mut Survey,
     /// The graph has pointers, so its memory is recorded.
     pub is_tracking: bool,
-    pub probe: Option<Probe>,
+    pub probe: Option<Box<Probe>>,
 }
 
 impl Walker<'_> {
-    /// Writes the body. The roots are distinct, and get the first ids.
-    #[inline]
+    /// Writes the body, and records the graph's memory. The roots are distinct, and get the first ids.
+    #[inline(never)]
     pub unsafe fn pass(&mut self, roots: &[Root]) {
+        self.is_tracking = true;
         self.survey.begin_pass();
+        self.survey.known.doubt_images();
+        for root in roots {
+            self.survey.mention(root.address, root.shape.aim(), claim::SETTLED | flag::ROOT);
+        }
         // SAFETY: the caller vouches for the roots.
         unsafe {
-            if let [root] = roots
-                && !root.shape.closure().has_links
-            {
-                self.survey.targets.add(root.address, root.shape.aim(), flag::WRITTEN);
-                self.survey.settled += 1;
-                self.survey.add_type(root.shape);
-                self.run(root.shape.write_plan(), root.address, 0);
-                if self.survey.targets.count() == ROOT {
-                    return;
-                }
-            } else {
-                self.is_tracking = true;
-                self.survey.known.doubt_images();
-                for root in roots {
-                    self.survey.mention(
-                        root.address,
-                        root.shape.aim(),
-                        claim::SETTLED | flag::ROOT,
-                    );
-                }
-                for (id, root) in (ROOT..).zip(roots) {
-                    self.object(id, root.address, root.shape);
-                }
-            }
+            (ROOT..).zip(roots).for_each(|(id, root)| self.object(id, root.address, root.shape));
             self.drain(ROOT + roots.len() as u32);
         }
         self.survey.runs.close();
+    }
+
+    /// Asks for the memory that the targets after `next` will need: first the object, then, once
+    /// that has come, what it points to.
+    #[inline(always)]
+    unsafe fn look_ahead(&self, next: u32) {
+        let survey = &*self.survey;
+        if let Some(far) = survey.targets.get(next + 2 * LOOKAHEAD) {
+            prefetch(far.address);
+            prefetch(far.address.wrapping_add(56));
+            survey.covered.prefetch(far.address.addr());
+        }
+        // Only an object that is sure to be read in its turn is read before it.
+        if let Some(&Target { address, aim, flags }) = survey.targets.get(next + LOOKAHEAD)
+            && flags & (flag::NEEDED | flag::APART) == flag::NEEDED
+            && matches!(aim.role, Role::Object { is_polymorphic: false })
+            && survey.purpose != Purpose::Snapshot
+            && !survey.embedded.contains(aim.pointee)
+        {
+            for op in &aim.pointee.write_plan().leads {
+                // SAFETY: the object is live, and each of these members has at least a word.
+                let word = unsafe { pointer_at(address.add(op.offset)) };
+                match op.action {
+                    Action::Pointer(..) => survey.targets.prefetch_slot(word),
+                    _ => prefetch(word),
+                }
+            }
+        }
     }
 
     #[inline(never)]
@@ -73,10 +84,9 @@ impl Walker<'_> {
             let id = if let Some(id) = survey.woken.pop() {
                 id
             } else if let Some(&target) = survey.targets.get(next) {
-                if let Some(soon) = survey.targets.get(next + LOOKAHEAD) {
-                    prefetch(soon.address);
-                    prefetch(soon.address.wrapping_add(56));
-                }
+                // SAFETY: passed on from the caller.
+                unsafe { self.look_ahead(next) };
+                let survey = &mut *self.survey;
                 next += 1;
                 if !target.is(flag::OWNED | flag::APART)
                     && survey.embedded.contains(target.aim.pointee)
@@ -122,7 +132,9 @@ impl Walker<'_> {
                         && self.stands_alone(id, aim.pointee.size) =>
                 {
                     if self.survey.purpose == Purpose::Snapshot && !self.is_sound(id, 1) {
-                    } else if is_polymorphic {
+                        return;
+                    }
+                    if is_polymorphic {
                         self.polymorphic_object(id, target);
                     } else {
                         self.object(id, address, aim.pointee);
@@ -144,13 +156,15 @@ impl Walker<'_> {
             return false;
         }
         let hint = if survey.hints.is_empty() { None } else { survey.take_hint(id) };
-        let is_inside = hint.unwrap_or_else(|| {
-            let may_be_end = !survey.ends.is_empty() && !target.is(flag::OWNED);
+        let is_inside = if let Some(is_inside) = hint {
+            is_inside
+        } else {
+            let may_be_end = !survey.ends.is_empty() && !target.is(flag::FIRM);
             // Only a target that fills its first grain can be sure that no neighbour covered it.
             let fills_grain = address.is_multiple_of(8) && size >= 8 && !survey.is_cautious;
-            (may_be_end && survey.ends.contains(&(address, target.aim.pointee.index)))
+            (may_be_end && survey.ends.contains_key(&(address, target.aim.pointee.index)))
                 || (fills_grain && survey.covered.has(address))
-        });
+        };
         if is_inside {
             survey.targets[id].flags |= flag::GUESSED;
         }

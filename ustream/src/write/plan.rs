@@ -7,6 +7,9 @@ use metart::model::Scalar;
 use metart::number::BitField;
 use metart::standard::Text;
 
+/// More would only queue behind one another.
+const MOST_LEADS: usize = 8;
+
 #[derive(Clone, Copy)]
 pub struct Op {
     pub offset: usize,
@@ -30,6 +33,8 @@ pub enum Action {
 
 pub struct Plan {
     pub ops: Box<[Op]>,
+    /// The steps whose member begins with a pointer that is worth fetching ahead.
+    pub leads: Box<[Op]>,
     /// A value is stored as it lies.
     pub is_dense: bool,
     pub is_plain: bool,
@@ -45,8 +50,21 @@ impl Shape {
             compile(self, 0, &mut ops);
             let is_dense =
                 matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
-            Plan { ops: ops.into(), is_dense, is_plain: self.is_plain(), tails: tails(self) }
+            let leads = ops.iter().copied().filter(Op::leads_away).take(MOST_LEADS).collect();
+            Plan { ops: ops.into(), leads, is_dense, is_plain: self.is_plain(), tails: tails(self) }
         })
+    }
+}
+
+impl Op {
+    fn leads_away(&self) -> bool {
+        match self.action {
+            Action::Pointer(..) | Action::DenseVector(_) => true,
+            Action::Value(shape) => {
+                matches!(shape.form(), Form::Container(_) | Form::Shared { .. })
+            }
+            _ => false,
+        }
     }
 }
 

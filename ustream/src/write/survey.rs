@@ -107,7 +107,8 @@ pub struct Survey {
     /// Some of the containers' regions, each with the entry that holds it.
     pub regions: Vec<(Region, u32)>,
     /// The ends of arrays, with their elements' index, if raw pointers lead to such elements.
-    pub ends: HashSet<(usize, usize)>,
+    /// True for a block of the heap that holds just one.
+    pub ends: HashMap<(usize, usize), bool>,
     pub embedded: ShapeSet,
     pub has_weak: bool,
     pub has_refusal: bool,
@@ -121,39 +122,33 @@ pub struct Survey {
 }
 
 impl Survey {
-    #[inline]
     pub fn begin_pass(&mut self) {
-        if self.targets.count() > 1 || !self.covered.is_empty() {
-            self.clear_tracking();
-        }
         self.targets.clear();
         self.types.clear();
-        (self.settled, self.has_refusal) = (0, false);
-    }
-
-    fn clear_tracking(&mut self) {
         self.woken.clear();
         self.late.clear();
-        (self.extents, self.owners) = Default::default();
-        self.ends = HashSet::default();
+        if !self.extents.is_empty() || !self.owners.is_empty() || !self.ends.is_empty() {
+            (self.extents, self.owners, self.ends) = Default::default();
+        }
         self.covered.clear();
         self.clashes.clear();
         self.embedded.clear();
         self.runs.restart();
         recycle(&mut self.regions);
         recycle(&mut self.places);
-        (self.has_weak, self.is_stale) = (false, false);
+        (self.settled, self.has_weak, self.has_refusal, self.is_stale) = (0, false, false, false);
     }
 
     /// Forgets the graph.
     #[inline]
     pub fn end(&mut self) {
-        if self.targets.count() > 1 || !self.covered.is_empty() {
-            self.clear_tracking();
-            self.targets.recycle();
+        if self.targets.count() > 0 {
+            self.begin_pass();
             self.late.shrink_to(1 << 16);
-            self.watch.clear();
-            (self.hints, self.orphans, self.is_cautious) = Default::default();
+            if !self.watch.is_empty() || !self.orphans.is_empty() {
+                self.watch.clear();
+                (self.hints, self.orphans, self.is_cautious) = Default::default();
+            }
         }
         if !self.stand_ins.is_empty() {
             self.stand_ins = HashMap::default();
@@ -254,7 +249,7 @@ impl Survey {
         let end = start + region.count * element.size;
         for shape in element.write_plan().tails.iter().chain(is_array.then_some(&element)) {
             if self.pointed.contains(shape) {
-                self.ends.insert((end, shape.index));
+                self.ends.insert((end, shape.index), region.count == 1 && *shape == element);
             }
         }
         let overlaps = self.covered.add(start, region.extent);

@@ -3,8 +3,8 @@
 //! Invariant: ids follow the order of first mention and never depend on addresses, so the same
 //! graph gives the same bytes wherever it lies.
 
+use crate::memory::prefetch;
 use crate::shape::Aim;
-use hashbrown::HashTable;
 
 /// What is known of a target.
 pub mod flag {
@@ -59,6 +59,8 @@ impl Target {
     }
 }
 
+const LEAST_SLOTS: usize = 128;
+
 /// Pointers with one address and several aims share a hash, and are rare.
 #[inline(always)]
 fn hash(address: *mut u8) -> u64 {
@@ -70,7 +72,9 @@ fn hash(address: *mut u8) -> u64 {
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
-    index: HashTable<u32>,
+    /// An open-addressed table, whose slots can be fetched ahead. Each is 0, or an id under as many
+    /// bits of its hash as there is room for.
+    index: Vec<u32>,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -103,21 +107,17 @@ impl Targets {
 
     #[inline]
     pub fn clear(&mut self) {
-        // Clearing takes time by the capacity, which small graphs must not pay for a large one.
-        if self.index.capacity() > (16 * self.index.len()).max(1 << 10) {
-            self.index = HashTable::new();
-        } else if !self.index.is_empty() {
-            self.index.clear();
+        if self.list.is_empty() {
+            return;
         }
-        self.list.clear();
-    }
-
-    /// Like [`Targets::clear`], and frees what a large graph took.
-    pub fn recycle(&mut self) {
-        self.clear();
+        // Clearing takes time by the size, which small graphs must not pay for a large one.
+        if self.index.len() > (16 * self.list.len()).max(LEAST_SLOTS) {
+            self.index = Vec::new();
+        }
+        self.index.fill(0);
         crate::spare::recycle(&mut self.list);
         if self.list.capacity() == 0 {
-            self.index = HashTable::new();
+            self.index = Vec::new();
         }
     }
 
@@ -131,32 +131,61 @@ impl Targets {
     /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
     #[inline(always)]
     pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
-        let (hash, list) = (hash(address), &self.list);
-        let mut had = 0;
-        let is_it = |&id: &u32| {
-            let target = list[id as usize - 1];
-            had = target.flags;
-            target.address == address && std::ptr::eq(target.aim, aim)
-        };
-        if let Some(&id) = self.index.find(hash, is_it) {
-            return (id, Some(had));
-        }
-        if self.index.len() == self.index.capacity() {
+        if 8 * self.list.len() >= 5 * self.index.len() {
             self.grow();
         }
-        self.list.push(Target { address, aim, flags });
-        self.index.insert_unique(hash, self.list.len() as u32, |_| unreachable!("it has room"));
-        (self.count(), None)
+        let (mut at, tag, mask) = self.probe(address);
+        loop {
+            let slot = self.index[at];
+            if slot == 0 {
+                self.list.push(Target { address, aim, flags });
+                self.index[at] = tag | self.count();
+                return (self.count(), None);
+            }
+            if slot & !mask == tag {
+                let target = self[slot & mask];
+                if target.address == address && std::ptr::eq(target.aim, aim) {
+                    return (slot & mask, Some(target.flags));
+                }
+            }
+            at = (at + 1) & mask as usize;
+        }
+    }
+
+    /// The first slot for an address, its hash bits, and the bits of a slot that hold the id.
+    #[inline(always)]
+    fn probe(&self, address: *mut u8) -> (usize, u32, u32) {
+        let (hash, mask) = (hash(address), self.index.len().wrapping_sub(1) as u32);
+        ((hash as u32 & mask) as usize, (hash >> 32) as u32 & !mask, mask)
+    }
+
+    /// The first of the two cache misses of [`Targets::find`].
+    #[inline(always)]
+    pub fn prefetch_slot(&self, address: *mut u8) {
+        prefetch(self.index.as_ptr().wrapping_add(self.probe(address).0).cast());
+    }
+
+    /// The second.
+    #[inline(always)]
+    pub fn prefetch_target(&self, address: *mut u8) {
+        let (at, tag, mask) = self.probe(address);
+        if let Some(&[first, second]) = self.index.get(at..at + 2) {
+            let id = if first & !mask == tag { first } else { second } & mask;
+            prefetch(self.list.as_ptr().wrapping_add(id as usize).wrapping_sub(1).cast());
+        }
     }
 
     /// Builds the index anew from the list, so that the old one and the new never coexist.
     #[cold]
     fn grow(&mut self) {
-        let capacity = (2 * self.index.capacity()).max(28);
-        self.index = HashTable::new();
-        self.index = HashTable::with_capacity(capacity);
+        self.index = Vec::new();
+        self.index = vec![0; (2 * self.list.len()).next_power_of_two().max(LEAST_SLOTS)];
         for (id, target) in (1..).zip(&self.list).filter(|(_, target)| !target.is(flag::APART)) {
-            self.index.insert_unique(hash(target.address), id, |_| unreachable!("it has room"));
+            let (mut at, tag, mask) = self.probe(target.address);
+            while self.index[at] != 0 {
+                at = (at + 1) & mask as usize;
+            }
+            self.index[at] = tag | id;
         }
     }
 }

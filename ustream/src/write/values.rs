@@ -20,6 +20,7 @@ use std::collections::hash_map::Entry;
 
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
 const INLINE_DEPTH: usize = 8;
+const POINTER_BATCH: usize = 16;
 
 impl Walker<'_> {
     /// Writes the value at `object`, which lies `depth` containers deep.
@@ -67,7 +68,7 @@ impl Walker<'_> {
 
     /// [`Walker::run`], where a copy of its code is not worth it.
     #[inline(never)]
-    unsafe fn run_shape(&mut self, shape: &'static Shape, object: *mut u8, depth: usize) {
+    pub unsafe fn run_shape(&mut self, shape: &'static Shape, object: *mut u8, depth: usize) {
         // SAFETY: passed on from the caller.
         unsafe { self.run(shape.write_plan(), object, depth) }
     }
@@ -105,9 +106,15 @@ impl Walker<'_> {
             match plan.ops[..] {
                 _ if plan.is_dense => self.out.bytes(bytes_at(start, count * size)),
                 [Op { offset, action: Action::Pointer(aim, claim) }] => {
-                    (0..count).for_each(|i| {
-                        self.pointer(pointer_at(start.add(i * size + offset)), aim, claim)
-                    });
+                    let nth = |index: usize| pointer_at(start.add(index * size + offset));
+                    for first in (0..count).step_by(POINTER_BATCH) {
+                        // Their cache misses then overlap.
+                        let batch = first..count.min(first + POINTER_BATCH);
+                        batch
+                            .clone()
+                            .for_each(|index| self.survey.targets.prefetch_target(nth(index)));
+                        batch.for_each(|index| self.pointer(nth(index), aim, claim));
+                    }
                 }
                 _ => (0..count).for_each(|i| self.run(plan, start.add(i * size), depth)),
             }
