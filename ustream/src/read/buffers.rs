@@ -5,9 +5,10 @@
 
 use super::bind::plan_for;
 use super::links::not_whole;
-use super::load::{Check, Loader, state};
+use super::load::Loader;
 use super::places::Fixup;
 use super::plan::{Job, PlanRef};
+use super::site::{Check, state};
 use crate::error::{damaged, error};
 use crate::format::schema::Def;
 use crate::format::wire::HERE;

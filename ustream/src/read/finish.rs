@@ -1,7 +1,8 @@
 //! Does what had to wait until every value was loaded, in the order that each step needs.
 
-use super::load::{Check, Loader, Task};
+use super::load::Loader;
 use super::places::{Fixup, Found};
+use super::site::{Check, Task};
 use crate::error::{damaged, error};
 use crate::memory::{is_zero, pointer_at, set_pointer};
 use crate::shape::{Bound, Form, Length};

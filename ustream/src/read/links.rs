@@ -4,9 +4,10 @@
 //! or one control block.
 
 use super::bind::entry_type;
-use super::load::{Loader, Slot, state};
+use super::load::Loader;
 use super::places::{Fixup, Place};
 use super::plan::{Cast, PlanRef};
+use super::site::{Slot, state};
 use crate::error::error;
 use crate::format::tables::bad_id;
 use crate::memory::{set_pointer, zero};

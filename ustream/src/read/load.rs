@@ -7,133 +7,24 @@
 //! point can be undone.
 
 use super::bind::{entry_type, plan_for};
-use super::buffers::Allocation;
-use super::defaults::{Defaults, data_len};
-use super::places::{Fixup, Held};
+use super::defaults::data_len;
+use super::places::Held;
 use super::plan::{PlanRef, Plans};
+use super::site::{Site, Slot, state};
 use crate::error::{damaged, error};
 use crate::format::frame;
 use crate::format::schema::{Def, Schema};
 use crate::format::source::Frames;
 use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
 use crate::format::wire::Cursor;
-use crate::memory::{Room, bytes_at, copy};
-use crate::shape::{Buffer, Collection, Form, Shape, Union};
-use crate::spare::recycle;
-use foldhash::HashMap;
-use metart::standard::{Block, Builder};
-use metart::{Entry, Result, Type};
+use crate::memory::{bytes_at, copy};
+use crate::shape::{Form, Shape};
+use metart::{Result, Type};
 use std::ptr::null_mut;
-use std::rc::Rc;
 
 /// A payload at least this long has its checksum computed while its bulk is copied.
 const LAZY_CHECK_LEN: usize = 1 << 20;
 const PIECE_LEN: usize = 1 << 16;
-
-pub mod state {
-    /// It is no entry. Its slot holds the offset of its place.
-    pub const PLACE: u16 = 1;
-    /// The entry was stepped over. Until it is allocated, its slot holds its position.
-    pub const SKIPPED: u16 = 1 << 1;
-    /// It has an owner that allows no other.
-    pub const UNIQUE: u16 = 1 << 2;
-    pub const SHARED: u16 = 1 << 3;
-    /// Its memory is part of a control block.
-    pub const IN_BLOCK: u16 = 1 << 4;
-    /// Its memory is part of something else, or the caller's.
-    pub const BORROWED: u16 = 1 << 5;
-    pub const BUFFER: u16 = 1 << 6;
-    pub const DEFINED: u16 = 1 << 7;
-}
-
-/// What a load knows of one id.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    pub address: *mut u8,
-    /// 0 until it has memory.
-    pub plan: u32,
-    /// The number of an entry's type. No type has that of a place.
-    pub ty: u16,
-    pub state: u16,
-}
-
-impl Slot {
-    const UNDEFINED: Slot = Slot { address: null_mut(), plan: 0, ty: u16::MAX, state: 0 };
-
-    #[inline(always)]
-    pub fn is(&self, state: u16) -> bool {
-        self.state & state != 0
-    }
-}
-
-/// Work that must wait until the values that it reads are whole.
-pub enum Task {
-    /// Puts the elements of a set or a map in their places. The builder is gone once it has run.
-    Link {
-        at: *mut u8,
-        collection: &'static Collection,
-        builder: Option<Box<Builder>>,
-        is_last: bool,
-    },
-    Decode {
-        at: *mut u8,
-        shape: &'static Shape,
-        stand_in: Room,
-        is_done: bool,
-    },
-}
-
-/// A field whose siblings must agree with what was loaded.
-pub enum Check {
-    Tag { at: *mut u8, union: &'static Union, index: Option<usize> },
-    Length { at: *mut u8, buffer: &'static Buffer, count: usize, room: usize },
-}
-
-/// A load's lists, whose memory is kept from one load to the next.
-#[derive(Default)]
-pub struct Site {
-    /// By id.
-    pub slots: Vec<Slot>,
-    /// The graph's list of types.
-    pub types: Vec<usize>,
-    /// Whether any of the lists below is in use.
-    pub is_busy: bool,
-    /// By id, as far as there are any.
-    pub blocks: Vec<Option<Block>>,
-    /// For weak pointers whose object is gone, by id.
-    pub expired: HashMap<u32, Block>,
-    pub buffers: HashMap<u32, Allocation>,
-    /// The entries that were stepped over, with their bytes in the body.
-    pub skipped: Vec<(std::ops::Range<usize>, u32)>,
-    /// For each sequence or stand-in that such an entry names, the first one that does.
-    pub owners: HashMap<u32, u32>,
-    /// Entries that were stepped over and are wanted after all, with their positions.
-    pub revisits: Vec<(u32, usize)>,
-    /// The sequences that places lie in, sorted by position.
-    pub held: Vec<Held>,
-    pub fixups: Vec<Fixup>,
-    /// Each with the id of its owner.
-    pub weak: Vec<(Fixup, u32)>,
-    pub defaults: Vec<(*mut u8, Rc<Defaults>)>,
-    pub applied_defaults: usize,
-    pub checks: Vec<Check>,
-    pub tasks: Vec<Task>,
-    pub hooks: Vec<(*mut u8, Entry)>,
-}
-
-impl Site {
-    #[inline]
-    fn clear(&mut self) {
-        recycle(&mut self.slots);
-        if self.is_busy {
-            *self = Site {
-                slots: std::mem::take(&mut self.slots),
-                types: std::mem::take(&mut self.types),
-                ..Site::default()
-            };
-        }
-    }
-}
 
 /// Where the root goes.
 #[derive(Clone, Copy)]

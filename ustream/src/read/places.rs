@@ -1,8 +1,9 @@
 //! Finds the address of each place, once everything that it may lie in has been loaded.
 
 use super::bind::plan_for;
-use super::load::{Loader, state};
+use super::load::Loader;
 use super::plan::{Job, PlanRef};
+use super::site::state;
 use crate::error::{damaged, error};
 use crate::format::tables::{Holder, bad_id};
 use crate::format::wire::Cursor;

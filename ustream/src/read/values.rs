@@ -3,9 +3,10 @@
 //! Invariant: no length is believed before the bytes that are left are found able to fill it.
 
 use super::bind::plan_for;
-use super::load::{Check, Loader, Task, state};
+use super::load::Loader;
 use super::places::Items;
 use super::plan::{Action, Elements, Head, Job, Op, PlanRef};
+use super::site::{Check, Task, state};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, deeper};
