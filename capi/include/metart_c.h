@@ -103,12 +103,6 @@ typedef enum metart_holding {
 // A failure. A function that returns one returns null on success. See `metart_error_free`.
 typedef struct metart_error metart_error;
 
-// A stream that is being read. See `ustream_reader_free`.
-typedef struct ustream_reader ustream_reader;
-
-// A stream that is being written. See `ustream_writer_free`.
-typedef struct ustream_writer ustream_writer;
-
 // Bytes with no NUL after them. Those that describe a module last as long as the process.
 typedef struct metart_text {
     const char *data;
@@ -285,6 +279,12 @@ typedef struct metart_sink {
 // Constructs a value at `place` from the one at `from`, or else returns an error. It may not throw.
 typedef struct metart_error *(*ustream_convert)(void *context, const void *from, void *place);
 
+// Room for a stream that is being read. It may be moved as bytes, and with `opaque[0]` zero it holds
+// none. See `ustream_reader_drop`.
+typedef struct ustream_reader {
+    size_t opaque[20];
+} ustream_reader;
+
 // Where a stream comes from.
 typedef struct ustream_input {
     void *context;
@@ -309,6 +309,12 @@ typedef struct ustream_output {
     // at least `capacity`, and describes it.
     struct ustream_bytes (*adjust)(void *context, size_t size, size_t capacity);
 } ustream_output;
+
+// Room for a stream that is being written. It may be moved as bytes, and with `opaque[0]` zero it
+// holds none. See `ustream_writer_drop`.
+typedef struct ustream_writer {
+    size_t opaque[20];
+} ustream_writer;
 
 typedef struct metart_type_info {
     struct metart_text name;
@@ -491,12 +497,12 @@ struct metart_error *ustream_register_codec(metart_type type_,
 
 // Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
 // are exactly one graph and an intact end.
-struct metart_error *ustream_reader_of_bytes(struct metart_text bytes, bool is_one_graph, struct ustream_reader **out);
+struct metart_error *ustream_reader_of_bytes(struct metart_text bytes, bool is_one_graph, struct ustream_reader *out);
 
 // It takes no byte past the stream's end.
-struct metart_error *ustream_reader_new(struct ustream_input input, struct ustream_reader **out);
+struct metart_error *ustream_reader_new(struct ustream_input input, struct ustream_reader *out);
 
-struct metart_error *ustream_reader_open(struct metart_text file, struct ustream_reader **out);
+struct metart_error *ustream_reader_open(struct metart_text file, struct ustream_reader *out);
 
 // Loads the next graph, whatever its root.
 struct metart_error *ustream_read(struct ustream_reader *reader, struct metart_value *out);
@@ -512,19 +518,22 @@ struct metart_error *ustream_at_end(struct ustream_reader *reader, bool *out);
 
 // Sends the name of each field that the graphs so far have dropped, or else of each that they have
 // given a default value.
-struct metart_error *ustream_changes(const struct ustream_reader *reader, bool dropped, struct metart_sink sink);
+struct metart_error *ustream_changes(struct ustream_reader *reader, bool dropped, struct metart_sink sink);
 
-void ustream_reader_free(struct ustream_reader *reader);
+void ustream_reader_drop(struct ustream_reader *reader);
 
 struct metart_error *ustream_writer_new(const struct ustream_output *output,
                                         bool is_compressed,
-                                        struct ustream_writer **out);
+                                        struct ustream_writer *out);
 
 // Writes beside `file`, and replaces it on closing.
-struct metart_error *ustream_writer_create(struct metart_text file, bool is_compressed, struct ustream_writer **out);
+struct metart_error *ustream_writer_create(struct metart_text file, bool is_compressed, struct ustream_writer *out);
 
-// Writes one graph. After a refusal, the stream goes on.
-struct metart_error *ustream_write(struct ustream_writer *writer, const struct metart_arg *value);
+// Writes one graph, from the `type_` at `object`. After a refusal, the stream goes on.
+struct metart_error *ustream_write(struct ustream_writer *writer, metart_type type_, const void *object);
+
+// The same, from the object that a value is or points to.
+struct metart_error *ustream_write_value(struct ustream_writer *writer, const struct metart_arg *value);
 
 struct metart_error *ustream_flush(struct ustream_writer *writer);
 
@@ -532,7 +541,7 @@ struct metart_error *ustream_flush(struct ustream_writer *writer);
 struct metart_error *ustream_close(struct ustream_writer *writer);
 
 // A stream that was not closed reads as cut short, and a file keeps its earlier contents.
-void ustream_writer_free(struct ustream_writer *writer);
+void ustream_writer_drop(struct ustream_writer *writer);
 
 struct metart_error *metart_type_describe(metart_type type_, struct metart_type_info *out);
 

@@ -35,7 +35,9 @@ unsafe impl ustream::Codec for Secrets {
 }
 
 fn set_up() -> Result<()> {
-    metart::load(std::env::var("METART_FUZZ_MODULE").expect("fuzz/run names the module"))?;
+    let module = std::env::var("METART_FUZZ_MODULE").expect("fuzz/run names the module");
+    // SAFETY: it is the module that `fuzz/run` has built.
+    unsafe { metart::load(module) }?;
     let types = (metart::get_type("unsettled::Secret")?, metart::get_type("std::string")?);
     ustream::register_codec(Secrets(types.0, types.1))
 }

@@ -5,10 +5,9 @@ use metart_tests::{Scratch, library};
 use ustream::{Io, Leaf, Reader, Writer};
 
 fn tree(words: &[&str]) -> Object {
-    // SAFETY: the module is the sample's own.
-    unsafe { metart::load(library("bstree")) }.unwrap();
-    // SAFETY: the sample's methods take any text.
+    // SAFETY: the sample is a module, and its methods take any text.
     unsafe {
+        metart::load(library("bstree")).unwrap();
         let mut tree = metart::get_class("BSTree").unwrap().create(()).unwrap();
         words.iter().for_each(|&word| drop(tree.call("insert", (word,)).unwrap()));
         tree

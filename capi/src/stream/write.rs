@@ -123,8 +123,18 @@ impl Memory for ustream_output {
 }
 
 #[inline(always)]
-fn open(output: Output, is_compressed: bool) -> Writer<Output> {
-    if is_compressed { Writer::compressed(output) } else { Writer::new(output) }
+unsafe fn open(
+    out: *mut ustream_writer,
+    is_compressed: bool,
+    output: impl FnOnce() -> metart::Result<Output>,
+) -> *mut metart_error {
+    // SAFETY: passed on from the caller. Each arm builds its writer in place.
+    unsafe {
+        match is_compressed {
+            true => Handle::fill(out, || output().map(Writer::compressed)),
+            false => Handle::fill(out, || Ok(Writer::new(output()?))),
+        }
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -135,7 +145,7 @@ pub unsafe extern "C" fn ustream_writer_new(
 ) -> *mut metart_error {
     let output = || given(output.filter(|it| it.append.is_some()), "output");
     // SAFETY: passed on from the caller.
-    unsafe { Handle::fill(out, || Ok(open(Output::Callbacks(*output()?), is_compressed))) }
+    unsafe { open(out, is_compressed, || Ok(Output::Callbacks(*output()?))) }
 }
 
 /// Writes beside `file`, and replaces it on closing.
@@ -146,11 +156,7 @@ pub unsafe extern "C" fn ustream_writer_create(
     out: *mut ustream_writer,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe {
-        Handle::fill(out, || {
-            Ok(open(Output::File(Box::new(File::create(path(file)?)?)), is_compressed))
-        })
-    }
+    unsafe { open(out, is_compressed, || Ok(Output::File(Box::new(File::create(path(file)?)?)))) }
 }
 
 /// Writes one graph, from the `type_` at `object`. After a refusal, the stream goes on.

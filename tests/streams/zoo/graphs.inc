@@ -45,6 +45,11 @@ TEST(a_pointer_past_an_array_is_not_followed) {
     store.items[0].partner = store.items.data() + 2;
     const auto again = copyOf(store);
     CHECK(again->items[0].partner == again->items.data() + 2);
+
+    auto* necklace = new Necklace;
+    necklace->beads.resize(2);
+    const auto jewels = copyOf(Jewels{necklace->beads.data() + 2, std::unique_ptr<Figure>(necklace)});
+    CHECK(jewels->bead == static_cast<Necklace&>(*jewels->holder).beads.data() + 2);
 }
 
 TEST(an_lru_cache_keeps_its_iterators) {

@@ -86,6 +86,14 @@ TEST(each_open_pointer_is_refused_unless_it_is_null) {
     checkLoose(__LINE__, [&](Loose& it) { it.text = text, it.file = stdout; }, {"Loose::text", "also refused: `unsettled::Loose::file`"});
 }
 
+TEST(two_owners_of_one_object_are_refused) {
+    Crowd crowd;
+    crowd.points.emplace_back(new Point);
+    crowd.points.emplace_back(crowd.points[0].get());
+    REFUSED(crowd.points, "[1]", "same object");
+    static_cast<void>(crowd.points[1].release());
+}
+
 TEST(bytes_that_hold_objects_are_refused) {
     REFUSED(Storage(), "Storage::room", "type =");
     Arena arena;

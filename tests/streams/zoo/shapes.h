@@ -196,6 +196,19 @@ struct Circle : Figure {
     std::string label;
 };
 
+// Only its dynamic class tells that the holder has an array of the pointer's type.
+struct Bead {
+    std::string name;
+};
+struct Necklace : Figure {
+    int sides() const override { return 0; }
+    std::vector<Bead> beads;
+};
+struct Jewels {
+    Bead* bead = nullptr;
+    std::unique_ptr<Figure> holder;
+};
+
 // Random graphs are made of these.
 struct Knot {
     int value = 0;

@@ -1,6 +1,6 @@
 //! What the types that a shape can reach say about the graphs that begin with it.
 
-use super::{Form, Role, Shape};
+use super::{Form, Hold, Pointer, Role, Shape};
 
 /// A set of shapes, as one bit for each.
 #[derive(Clone, Default)]
@@ -41,6 +41,8 @@ impl ShapeSet {
 pub struct Closure {
     /// Something in it points. Otherwise no identity needs tracking.
     pub has_links: bool,
+    /// Something in it points and does not own.
+    pub has_borrowers: bool,
     /// The classes that lie by value inside other things, and their bases.
     pub embedded: ShapeSet,
     /// The classes that raw pointers may lead to one of.
@@ -98,5 +100,9 @@ impl Closure {
             _ => return,
         }
         self.has_links = true;
+        self.has_borrowers |= !matches!(
+            shape.form(),
+            Form::Shared { .. } | Form::Pointer(Pointer { hold: Hold::Unique, .. })
+        );
     }
 }

@@ -54,9 +54,10 @@ impl<'a> Output<'a> {
         earlier: u32,
         needs_signature: bool,
     ) -> Self {
-        let mut buffer = std::mem::take(spare);
-        buffer.clear();
-        buffer.reserve(PIECE_LEN);
+        if spare.capacity() < PIECE_LEN {
+            *spare = Vec::with_capacity(PIECE_LEN);
+        }
+        let buffer = std::mem::take(spare);
         let (mode, checksum) = (Mode::Fresh, earlier);
         Output {
             buffer,

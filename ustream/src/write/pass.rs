@@ -4,15 +4,16 @@
 //! past the end of a container is known for that before it could be followed.
 
 use super::output::Output;
-use super::plan::Action;
+use super::plan::{Action, Plan};
 use super::probe::Probe;
 use super::survey::{Hint, Purpose, Region, Source, Survey};
-use super::targets::{Target, claim, flag};
+use super::targets::{Target, Targets, claim, flag};
 use crate::format::tables::ROOT;
-use crate::memory::{pointer_at, prefetch};
+use crate::memory::{WORD, pointer_at, prefetch};
 use crate::shape::{Refusal, Role, Shape};
+use metart::standard::Vector;
 
-/// How many targets ahead of its turn an object is fetched into the cache.
+/// How many targets lie between two steps of fetching an object into the cache.
 const LOOKAHEAD: u32 = 8;
 
 /// An object that a graph begins with, as its complete class.
@@ -38,6 +39,8 @@ impl Walker<'_> {
         self.is_tracking = true;
         self.survey.begin_pass();
         self.survey.known.doubt_images();
+        // Hints name a target by its address, which two ids must then not share.
+        self.survey.has_borrowers = !self.survey.watch.is_empty() || roots.len() > 1;
         for root in roots {
             self.survey.mention(root.address, root.shape.aim(), claim::SETTLED | flag::ROOT);
         }
@@ -49,30 +52,28 @@ impl Walker<'_> {
         self.survey.runs.close();
     }
 
-    /// Asks for the memory that the targets after `next` will need: first the object, then, once
-    /// that has come, what it points to.
+    /// Asks for the memory that the targets after `next` will need, each step once the one before has
+    /// had time to come: the object, what it points to, then the ids in its rows of pointers.
     #[inline(always)]
-    unsafe fn look_ahead(&self, next: u32) {
-        let survey = &*self.survey;
-        if let Some(far) = survey.targets.get(next + 2 * LOOKAHEAD) {
+    unsafe fn look_ahead(&mut self, next: u32) {
+        let survey = &mut *self.survey;
+        if let Some(far) = survey.targets.get(next + 3 * LOOKAHEAD) {
             prefetch(far.address);
             prefetch(far.address.wrapping_add(56));
             survey.covered.prefetch(far.address.addr());
         }
-        // Only an object that is sure to be read in its turn is read before it.
-        if let Some(&Target { address, aim, flags }) = survey.targets.get(next + LOOKAHEAD)
-            && flags & (flag::NEEDED | flag::APART) == flag::NEEDED
-            && matches!(aim.role, Role::Object { is_polymorphic: false })
-            && survey.purpose != Purpose::Snapshot
-            && !survey.embedded.contains(aim.pointee)
-        {
-            for op in &aim.pointee.write_plan().leads {
-                // SAFETY: the object is live, and each of these members has at least a word.
-                let word = unsafe { pointer_at(address.add(op.offset)) };
-                match op.action {
-                    Action::Pointer(..) => survey.targets.prefetch_slot(word),
-                    _ => prefetch(word),
+        // SAFETY: each object is live, and each of these members has at least a word.
+        unsafe {
+            let Some((plan, object)) = survey.sure_object(next + 2 * LOOKAHEAD) else { return };
+            for op in &plan.leads {
+                match (op.action, pointer_at(object.add(op.offset))) {
+                    (Action::Pointer(..), word) => survey.targets.prefetch_slot(word),
+                    (_, word) => prefetch(word),
                 }
+            }
+            if !plan.rows.is_empty() && survey.has_borrowers {
+                survey.each_in_rows(next + LOOKAHEAD, Targets::prefetch_slot);
+                survey.each_in_rows(next + LOOKAHEAD / 2, Targets::prefetch_target);
             }
         }
     }
@@ -88,10 +89,7 @@ impl Walker<'_> {
                 unsafe { self.look_ahead(next) };
                 let survey = &mut *self.survey;
                 next += 1;
-                if !target.is(flag::OWNED | flag::APART)
-                    && survey.embedded.contains(target.aim.pointee)
-                    && matches!(target.aim.role, Role::Object { .. })
-                {
+                if survey.is_late(next - 1, target) {
                     survey.targets[next - 1].flags |= flag::WAITING;
                     survey.late.push_back(next - 1);
                     continue;
@@ -239,11 +237,57 @@ impl Walker<'_> {
 }
 
 impl Survey {
+    /// Whether a target may lie past the end of something that is yet to be found.
+    #[inline(always)]
+    fn is_late(&self, id: u32, target: Target) -> bool {
+        let Role::Object { is_polymorphic } = target.aim.role else { return false };
+        !target.is(flag::OWNED | flag::APART)
+            && (self.embedded.contains(target.aim.pointee)
+                || (!is_polymorphic && id < self.last_holder))
+    }
+
+    /// The plan and the address of a target that is sure to be read in its turn, and so may be before.
+    #[inline(always)]
+    unsafe fn sure_object(&mut self, id: u32) -> Option<(&'static Plan, *mut u8)> {
+        let target = *self.targets.get(id)?;
+        let Target { address, aim, flags } = target;
+        let is_sure = flags & (flag::NEEDED | flag::PLACED) == flag::NEEDED
+            && self.purpose != Purpose::Snapshot
+            && !self.is_late(id, target);
+        match aim.role {
+            Role::Object { is_polymorphic: false } if is_sure => {
+                Some((aim.pointee.write_plan(), address))
+            }
+            Role::Object { .. } if is_sure && target.is(flag::OWNED) => {
+                // SAFETY: what a smart pointer owns is live.
+                let whole = unsafe { self.known.whole(address, aim) }.ok()?;
+                Some((whole.shape.write_plan(), address.wrapping_sub(whole.offset)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Calls `each` with the first pointers in each of a target's vectors of them.
+    #[inline(always)]
+    unsafe fn each_in_rows(&mut self, id: u32, each: impl Fn(&Targets, *mut u8)) {
+        // SAFETY: the object is live, and so are its vectors.
+        unsafe {
+            let Some((plan, object)) = self.sure_object(id) else { return };
+            for &offset in &plan.rows {
+                let (start, len) = Vector::bytes(object.add(offset));
+                (0..len.min(LOOKAHEAD as usize * WORD))
+                    .step_by(WORD)
+                    .for_each(|at| each(&self.targets, pointer_at(start.add(at))));
+            }
+        }
+    }
+
     /// Lists the type of an entry, and learns what its objects may hold and point to.
     #[inline(never)]
     fn meet(&mut self, shape: &'static Shape) -> usize {
         let closure = shape.closure();
         self.is_stale |= closure.pointed.meets(&self.embedded, &self.pointed);
+        self.has_borrowers |= closure.has_borrowers;
         self.pointed.add_all(&closure.pointed);
         self.embedded.add_all(&closure.embedded);
         self.add_type(shape)

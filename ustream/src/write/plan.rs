@@ -35,6 +35,8 @@ pub struct Plan {
     pub ops: Box<[Op]>,
     /// The steps whose member begins with a pointer that is worth fetching ahead.
     pub leads: Box<[Op]>,
+    /// The offsets of its plain vectors of pointers.
+    pub rows: Box<[usize]>,
     /// A value is stored as it lies.
     pub is_dense: bool,
     pub is_plain: bool,
@@ -51,12 +53,27 @@ impl Shape {
             let is_dense =
                 matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
             let leads = ops.iter().copied().filter(Op::leads_away).take(MOST_LEADS).collect();
-            Plan { ops: ops.into(), leads, is_dense, is_plain: self.is_plain(), tails: tails(self) }
+            let rows =
+                ops.iter().filter(|op| op.is_row()).take(MOST_LEADS).map(|op| op.offset).collect();
+            Plan {
+                ops: ops.into(),
+                leads,
+                rows,
+                is_dense,
+                is_plain: self.is_plain(),
+                tails: tails(self),
+            }
         })
     }
 }
 
 impl Op {
+    fn is_row(&self) -> bool {
+        let Action::Value(shape) = self.action else { return false };
+        matches!(shape.form(), Form::Container(it)
+            if it.container.vector().is_some() && matches!(it.element.form(), Form::Pointer(_)))
+    }
+
     fn leads_away(&self) -> bool {
         match self.action {
             Action::Pointer(..) | Action::DenseVector(_) => true,

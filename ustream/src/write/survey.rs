@@ -8,8 +8,8 @@ use super::coverage::Coverage;
 use super::known::Known;
 use super::targets::{Target, Targets, flag};
 use crate::format::tables::{Place, RunWriter};
-use crate::memory::Temporary;
-use crate::shape::{Aim, Refusal, Shape, ShapeSet};
+use crate::memory::{Temporary, WORD};
+use crate::shape::{Aim, Refusal, Role, Shape, ShapeSet};
 use crate::spare::recycle;
 use foldhash::{HashMap, HashSet};
 use metart::standard::Container;
@@ -110,6 +110,10 @@ pub struct Survey {
     /// True for a block of the heap that holds just one.
     pub ends: HashMap<(usize, usize), bool>,
     pub embedded: ShapeSet,
+    /// The highest id that is owned or polymorphic. Its class may hold what no type so far does.
+    pub last_holder: u32,
+    /// Something other than its owner may lead to what a `unique_ptr` owns.
+    pub has_borrowers: bool,
     pub has_weak: bool,
     pub has_refusal: bool,
     /// The pass did not record the ends of arrays that it has since learnt to need.
@@ -134,6 +138,7 @@ impl Survey {
         self.clashes.clear();
         self.embedded.clear();
         self.runs.restart();
+        self.last_holder = 0;
         recycle(&mut self.regions);
         recycle(&mut self.places);
         (self.settled, self.has_weak, self.has_refusal, self.is_stale) = (0, false, false, false);
@@ -221,10 +226,19 @@ impl Survey {
     /// The id for a pointer that is not null.
     #[inline(always)]
     pub fn mention(&mut self, address: *mut u8, aim: &'static Aim, claim: u16) -> u32 {
-        match self.targets.find(address, aim, claim) {
-            (id, Some(had)) if claim & (!had | flag::UNIQUE) != 0 => self.add_claim(id, claim),
-            (id, _) => id,
+        let id = if claim & flag::UNIQUE != 0 && !self.has_borrowers && aim.pointee.size >= WORD {
+            // Nothing will ask for it. If something does after all, the overlap shows it.
+            self.targets.add(address, aim, claim)
+        } else {
+            match self.targets.find(address, aim, claim) {
+                (id, Some(had)) if claim & (!had | flag::UNIQUE) != 0 => self.add_claim(id, claim),
+                (id, _) => id,
+            }
+        };
+        if claim & flag::OWNED != 0 || matches!(aim.role, Role::Object { is_polymorphic: true }) {
+            self.last_holder = self.last_holder.max(id);
         }
+        id
     }
 
     #[inline(never)]

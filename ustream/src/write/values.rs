@@ -110,9 +110,11 @@ impl Walker<'_> {
                     for first in (0..count).step_by(POINTER_BATCH) {
                         // Their cache misses then overlap.
                         let batch = first..count.min(first + POINTER_BATCH);
-                        batch
-                            .clone()
-                            .for_each(|index| self.survey.targets.prefetch_target(nth(index)));
+                        if self.survey.has_borrowers {
+                            batch
+                                .clone()
+                                .for_each(|index| self.survey.targets.prefetch_target(nth(index)));
+                        }
                         batch.for_each(|index| self.pointer(nth(index), aim, claim));
                     }
                 }
