@@ -58,7 +58,7 @@ fn graphs_rules_streams_and_damage_under_sanitizers() {
     check_the_zoo(Toolchain::CLANG.sanitized(), &[]);
 }
 
-/// The committed streams come from GCC and libstdc++.
+/// The committed streams come from libstdc++.
 #[test]
 fn the_same_with_libcxx() {
     check_the_zoo(Toolchain::LIBCXX, &["-static-libstdc++"]);

@@ -12,6 +12,7 @@ use crate::format::tables::ROOT;
 use crate::memory::{WORD, pointer_at, prefetch};
 use crate::shape::{Refusal, Role, Shape};
 use metart::standard::Vector;
+use std::collections::VecDeque;
 
 /// How many targets lie between two steps of fetching an object into the cache.
 const LOOKAHEAD: u32 = 8;
@@ -30,6 +31,14 @@ pub struct Walker<'a> {
     /// The graph has pointers, so its memory is recorded.
     pub is_tracking: bool,
     pub probe: Option<Box<Probe>>,
+}
+
+#[inline(always)]
+fn pop(queue: &mut VecDeque<u32>, targets: &Targets) -> Option<u32> {
+    if let Some(&soon) = queue.get(LOOKAHEAD as usize) {
+        prefetch(targets[soon].address);
+    }
+    queue.pop_front()
 }
 
 impl Walker<'_> {
@@ -95,10 +104,13 @@ impl Walker<'_> {
                     continue;
                 }
                 next - 1
-            } else if let Some(id) = survey.late.pop_front() {
-                if let Some(&soon) = survey.late.get(LOOKAHEAD as usize) {
-                    prefetch(survey.targets[soon].address);
+            } else if let Some(id) = pop(&mut survey.late, &survey.targets) {
+                if survey.embedded.contains({ survey.targets[id].aim }.pointee) {
+                    survey.last.push_back(id);
+                    continue;
                 }
+                id
+            } else if let Some(id) = pop(&mut survey.last, &survey.targets) {
                 id
             } else {
                 return;

@@ -97,8 +97,10 @@ pub struct Survey {
     pub settled: u32,
     /// Targets whose turn has come again.
     pub woken: Vec<u32>,
-    /// Targets that may lie inside something that is yet to be found, and so go last.
+    /// Targets that wait until the classes of what smart pointers own are known.
     pub late: VecDeque<u32>,
+    /// Targets of a class that may lie inside something that is yet to be found.
+    pub last: VecDeque<u32>,
     /// The number of elements of each view and buffer, and its room to spare.
     pub extents: HashMap<u32, (usize, usize)>,
     pub covered: Coverage,
@@ -131,6 +133,7 @@ impl Survey {
         self.types.clear();
         self.woken.clear();
         self.late.clear();
+        self.last.clear();
         if !self.extents.is_empty() || !self.owners.is_empty() || !self.ends.is_empty() {
             (self.extents, self.owners, self.ends) = Default::default();
         }
@@ -149,7 +152,7 @@ impl Survey {
     pub fn end(&mut self) {
         if self.targets.count() > 0 {
             self.begin_pass();
-            self.late.shrink_to(1 << 16);
+            [&mut self.late, &mut self.last].into_iter().for_each(|it| it.shrink_to(1 << 16));
             if !self.watch.is_empty() || !self.orphans.is_empty() {
                 self.watch.clear();
                 (self.hints, self.orphans, self.is_cautious) = Default::default();
