@@ -25,6 +25,11 @@ pub struct Link {
 }
 
 impl Link {
+    #[inline(always)]
+    pub fn from_bytes(bytes: [u8; 4]) -> Link {
+        let word = u32::from_le_bytes(bytes);
+        Link { id: word >> 2, is_aliased: word & 2 != 0 }
+    }
     /// Any link but the null one, which is one zero byte.
     #[inline(always)]
     pub fn to_bytes(self) -> [u8; 4] {
@@ -139,8 +144,8 @@ impl<'a> Cursor<'a> {
             self.0 = rest;
             return Ok(Link { id: 0, is_aliased: false });
         }
-        match u32::from_le_bytes(self.array()?) {
-            word if word & 1 == 1 => Ok(Link { id: word >> 2, is_aliased: word & 2 != 0 }),
+        match self.array()? {
+            bytes if bytes[0] & 1 == 1 => Ok(Link::from_bytes(bytes)),
             _ => Err(damaged("a link is malformed")),
         }
     }

@@ -1,7 +1,8 @@
 //! Tells whether two graphs are equal, and where they differ.
 
+use super::digest::is_unordered;
 use super::outline::{Context, Options, outline};
-use super::{Graph, Leaf};
+use super::{Def, Graph, Leaf, StoredType};
 use foldhash::{HashMap, HashSet};
 use std::fmt;
 use xxhash_rust::xxh3::Xxh3;
@@ -34,9 +35,22 @@ fn fingerprint(graph: &Graph) -> u128 {
     hasher.digest128()
 }
 
-/// For graphs whose types are the same.
+/// Whether no other bytes could stand for an equal graph of the same types.
+fn has_one_form(graph: &Graph) -> bool {
+    let is_fixed = |ty: &StoredType| match &ty.def {
+        Def::Record(fields) | Def::Choice(fields) => fields.iter().all(|field| field.is_compared),
+        Def::Sequence(sequence) => !is_unordered(sequence.order),
+        def => *def != Def::Span,
+    };
+    !graph.has_places() && graph.types().iter().all(is_fixed)
+}
+
+/// For graphs that one program has written, and whose bytes differ.
 pub fn equal(left: &Graph, right: &Graph) -> bool {
-    fingerprint(left) == fingerprint(right)
+    let is_plainly_unequal = left.root().ty().name == right.root().ty().name
+        && has_one_form(left)
+        && has_one_form(right);
+    !is_plainly_unequal && fingerprint(left) == fingerprint(right)
 }
 
 /// In the order of the left graph's outline, then of the right one's.

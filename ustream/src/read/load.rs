@@ -362,17 +362,17 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Each piece is copied while its checksum has it in the cache.
+    /// The checksum takes each piece while the copy has it in the cache.
     #[inline(never)]
     unsafe fn copy_bulk(&mut self, bytes: &[u8], to: *mut u8) {
         let start = self.position() - bytes.len();
         for (offset, piece) in (0..).step_by(PIECE_LEN).zip(bytes.chunks(PIECE_LEN)) {
+            // SAFETY: the caller vouches for the room.
+            unsafe { to.add(offset).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
             let end = start + offset + piece.len();
             if let Some((done, checksum)) = self.checked.filter(|checked| checked.0 < end) {
                 self.checked = Some((end, frame::checksum(checksum, &self.body[done..end])));
             }
-            // SAFETY: the caller vouches for the room.
-            unsafe { to.add(offset).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
         }
     }
 }

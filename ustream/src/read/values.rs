@@ -9,14 +9,15 @@ use super::plan::{Action, Elements, Head, Job, Op, PlanRef};
 use super::site::{Check, Task, state};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
-use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, deeper};
-use crate::memory::{Room, zero};
+use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link, deeper};
+use crate::memory::{Room, prefetch, zero};
 use crate::shape::{Collection, Form, Shape};
 use metart::Result;
 use metart::standard::{Bits, Builder, Text, Tuning, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
 const BATCH_LEN: usize = 4096;
+const MOST_PREFETCHED: usize = 16;
 
 impl Loader<'_> {
     /// Loads a value that lies `depth` containers deep.
@@ -305,6 +306,9 @@ impl Loader<'_> {
             if body.is_dense {
                 return self.copy_to(start, count * size);
             }
+            if let [Op { action: Action::Pointer(..), .. }] = body.ops[..] {
+                self.prefetch_slots(count);
+            }
             let (mut at, mut zeroed, end) = (start, start, start.add(count * size));
             while at < end {
                 if at.add(size) > zeroed {
@@ -318,6 +322,16 @@ impl Loader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Asks for the slots of the next few links, so that their cache misses overlap. After a null
+    /// link it asks for the wrong ones, which does no harm.
+    #[inline(always)]
+    fn prefetch_slots(&self, count: usize) {
+        for &link in self.input.0.as_chunks().0.iter().take(count.min(MOST_PREFETCHED)) {
+            let id = Link::from_bytes(link).id as usize;
+            prefetch(self.site.slots.as_ptr().wrapping_add(id).cast());
+        }
     }
 
     /// An array may have grown. Its new elements are blank.

@@ -7,10 +7,13 @@ use super::targets::{Target, flag};
 use crate::error::error;
 use crate::format::tables::{Holder, Place};
 use crate::format::wire::Cursor;
-use crate::memory::bytes_at;
+use crate::memory::{bytes_at, prefetch};
 use crate::shape::{Goal, Refusal, Role, Shape, is_character, terminated_len};
 use metart::{Result, Segment};
 use std::sync::LazyLock;
+
+/// How many entries ahead a vtable pointer is fetched into the cache.
+const LOOKAHEAD: u32 = 24;
 
 /// How well a place suits a target. The end of one array may be the start of something else.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +69,7 @@ impl Survey {
             let mut search = self.candidates();
             if !search.candidates.is_empty() {
                 for id in 1..=self.targets.count() {
+                    self.targets.get(id + LOOKAHEAD).iter().for_each(|soon| prefetch(soon.address));
                     self.entry_region(id)
                         .iter()
                         .for_each(|region| self.search_in(region, id, &mut search));

@@ -188,8 +188,8 @@ impl<'a> Output<'a> {
         self.base += bytes.len();
         for piece in bytes.chunks(PIECE_LEN) {
             if self.mode != Mode::Measuring {
-                self.checksum = frame::checksum(self.checksum, piece);
                 self.send(piece);
+                self.checksum = frame::checksum(self.checksum, piece);
             }
         }
     }

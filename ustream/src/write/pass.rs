@@ -36,7 +36,7 @@ pub struct Walker<'a> {
 #[inline(always)]
 fn pop(queue: &mut VecDeque<u32>, targets: &Targets) -> Option<u32> {
     if let Some(&soon) = queue.get(LOOKAHEAD as usize) {
-        prefetch(targets[soon].address);
+        targets[soon].prefetch();
     }
     queue.pop_front()
 }
@@ -67,8 +67,7 @@ impl Walker<'_> {
     unsafe fn look_ahead(&mut self, next: u32) {
         let survey = &mut *self.survey;
         if let Some(far) = survey.targets.get(next + 3 * LOOKAHEAD) {
-            prefetch(far.address);
-            prefetch(far.address.wrapping_add(56));
+            far.prefetch();
             survey.covered.prefetch(far.address.addr());
         }
         // SAFETY: each object is live, and each of these members has at least a word.
@@ -270,8 +269,8 @@ impl Survey {
             Role::Object { is_polymorphic: false } if is_sure => {
                 Some((aim.pointee.write_plan(), address))
             }
-            Role::Object { .. } if is_sure && target.is(flag::OWNED) => {
-                // SAFETY: what a smart pointer owns is live.
+            Role::Object { .. } if is_sure => {
+                // SAFETY: it would be read in its turn.
                 let whole = unsafe { self.known.whole(address, aim) }.ok()?;
                 Some((whole.shape.write_plan(), address.wrapping_sub(whole.offset)))
             }

@@ -76,7 +76,7 @@ impl Op {
 
     fn leads_away(&self) -> bool {
         match self.action {
-            Action::Pointer(..) | Action::DenseVector(_) => true,
+            Action::Pointer(..) | Action::DenseVector(_) | Action::Text(..) => true,
             Action::Value(shape) => {
                 matches!(shape.form(), Form::Container(_) | Form::Shared { .. })
             }

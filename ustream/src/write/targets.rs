@@ -53,6 +53,17 @@ pub struct Target {
 }
 
 impl Target {
+    /// Asks for the start of its object.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        const LINE: usize = 64;
+        prefetch(self.address);
+        prefetch(self.address.wrapping_add(LINE - 8));
+        if { self.aim }.pointee.size > LINE {
+            prefetch(self.address.wrapping_add(2 * LINE - 8));
+            prefetch(self.address.wrapping_add(3 * LINE - 8));
+        }
+    }
     #[inline(always)]
     pub fn is(&self, flags: u16) -> bool {
         self.flags & flags != 0
