@@ -255,8 +255,11 @@ pub unsafe fn at<'a>(value: Arg<'a>, key: Arg) -> Result<Arg<'a>> {
 /// The seconds in one tick of a `std::chrono::duration`, as a numerator and a denominator.
 /// Its name leaves out a period of one second.
 pub fn tick(duration: Type) -> (usize, usize) {
-    let arguments =
-        duration.name().split_once("ratio<").and_then(|(_, rest)| rest.split('>').next());
+    ratio_in(duration.name())
+}
+
+fn ratio_in(name: &str) -> (usize, usize) {
+    let arguments = name.split_once("ratio<").and_then(|(_, rest)| rest.split('>').next());
     let mut numbers = arguments.into_iter().flat_map(|it| it.split(',')).map(|number| {
         number.trim().trim_end_matches(char::is_alphabetic).parse().unwrap_or(1usize).max(1)
     });
@@ -316,4 +319,16 @@ pub(crate) fn holds_raw_pointer(value: Arg) -> bool {
         }
     }
     value.form() == Form::Pointer || holds(core(value).ty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ratio_in;
+
+    #[test]
+    fn a_period_is_read_from_the_name() {
+        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<1, 1000>>"), (1, 1000));
+        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<60L>>"), (60, 1));
+        assert_eq!(ratio_in("std::chrono::duration<double>"), (1, 1));
+    }
 }

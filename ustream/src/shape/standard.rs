@@ -115,15 +115,3 @@ fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
     ];
     Form::Record(Record { members, ..Record::default() })
 }
-
-#[cfg(test)]
-mod tests {
-    use super::ratio_in;
-
-    #[test]
-    fn a_period_is_read_from_the_name() {
-        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<1, 1000>>"), (1, 1000));
-        assert_eq!(ratio_in("std::chrono::duration<long, std::ratio<60L>>"), (60, 1));
-        assert_eq!(ratio_in("std::chrono::duration<double>"), (1, 1));
-    }
-}
