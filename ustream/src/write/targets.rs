@@ -71,6 +71,7 @@ impl Target {
 }
 
 const LEAST_SLOTS: usize = 128;
+const LARGE_LEN: usize = 300_000;
 
 /// Pointers with one address and several aims share a hash, and are rare.
 #[inline(always)]
@@ -189,6 +190,10 @@ impl Targets {
     /// Builds the index anew from the list, so that the old one and the new never coexist.
     #[cold]
     fn grow(&mut self) {
+        // Untouched room costs nothing, while each small step would leave its old block behind.
+        if (LARGE_LEN..2 * LARGE_LEN).contains(&self.list.len()) {
+            self.list.reserve_exact(7 * LARGE_LEN);
+        }
         self.index = Vec::new();
         self.index = vec![0; (2 * self.list.len()).next_power_of_two().max(LEAST_SLOTS)];
         for (id, target) in (1..).zip(&self.list).filter(|(_, target)| !target.is(flag::APART)) {
