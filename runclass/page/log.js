@@ -37,8 +37,9 @@ export function forgetLog() {
 }
 
 export async function showLog() {
-  if (recorded !== undefined) return;
   const statements = await call("history");
+  // Only now, since a recording may have arrived meanwhile.
+  if (recorded !== undefined) return;
   const note =
     "Record runs these again in fresh workers, and adds each result and change of state.";
   show(
