@@ -32,7 +32,7 @@ fn a_newcomer_explores_a_library() {
     page.types("<b>Leo</b>\n");
     page.sees("#objects .row", "<b>Leo</b>");
     page.types("⎋o→");
-    page.sees("#objects .row", "meals_");
+    page.sees("#objects .row[aria-level='2']", "meals_");
 
     page.clicks("summary", "feed(");
     page.sees(".call input[name=this]:focus", "");
