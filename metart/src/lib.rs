@@ -7,6 +7,7 @@ pub mod container;
 mod entry;
 mod error;
 pub mod itanium;
+pub mod literals;
 mod lookup;
 pub mod managed;
 pub mod model;

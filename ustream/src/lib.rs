@@ -11,7 +11,6 @@ mod command;
 mod error;
 mod format;
 pub mod inspect;
-mod literals;
 mod live;
 mod memory;
 mod read;

@@ -121,14 +121,14 @@ impl<'a> Arg<'a> {
 
     unsafe fn assign_object(self, value: Arg) -> Result<()> {
         let ty = self.ty();
-        let is_lent = value.shape.is_text() && super::is_view(ty);
-        let value = match value.literal_text() {
-            Some(text) if is_lent => Arg::terminated_text(super::pooled(text)),
-            _ => value,
+        let mut temporaries = Temporaries::default();
+        let value = match super::convert::would_dangle(value.shape, ty) {
+            // SAFETY: the value is a text or a string.
+            true => unsafe { Step::run(&[Step::Pool], value, &mut temporaries) }?,
+            false => value,
         };
         let own = ty.class().and_then(|_| ty.members().own_method("operator="));
         let own = own.and_then(|method| method.select(&self, &[value], &[]).ok());
-        let mut temporaries = Temporaries::default();
         // SAFETY: the object is live and may be written, and the steps give a value of its type.
         unsafe {
             if let Some(plan) = own.filter(|plan| !plan.function().is_implicit) {

@@ -3,7 +3,7 @@
 use super::rank::{Reference, qualifiers};
 use super::{Conversion, Rank, Step, arithmetic, is_view};
 use crate::error::error;
-use crate::model::{Qualified, Scalar, Special, TypeKind};
+use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
 use crate::{Arg, Form, Live, Shape, Type, container};
 
@@ -55,6 +55,21 @@ fn moves_as_bytes(ty: Type) -> bool {
     ty.is_trivial() && ty.flattened().0.def().lifecycle.move_construct == Special::Trivial
 }
 
+/// Whether a stored `target` would point into a text that its giver does not keep for it.
+pub(super) fn would_dangle(from: Shape, target: Type) -> bool {
+    let target = target.referent().map_or(target, |it| it.ty);
+    let is_char = |it: Qualified<Live>| it.is_const && it.ty.scalar() == Some(Scalar::Char);
+    let is_string = from.is_place()
+        && matches!(from.ty.adapter(), Some(Adapter::Text(text)) if text.width() == 1);
+    match target.adapter() {
+        _ if from.is_text() => is_view(target),
+        Some(Adapter::View(view)) if view.family() == ViewFamily::StringView => {
+            is_string && from.form == Form::Rvalue
+        }
+        _ => is_string && target.pointee().is_some_and(is_char),
+    }
+}
+
 impl Search {
     /// A search for a value that is stored rather than passed.
     pub fn lasting() -> Search {
@@ -63,14 +78,20 @@ impl Search {
 
     /// The conversion to a parameter of type `param`, if there is one.
     pub fn convert(&mut self, arg: &Arg, param: Type) -> Option<Conversion> {
-        let found = match param.kind() {
+        if self.is_lasting && would_dangle(arg.shape, param) {
+            let text = if arg.shape.is_text() { *arg } else { Arg::terminated_text(b"\0") };
+            return Some(self.convert_as_it_is(&text, param)?.after(Step::Pool));
+        }
+        self.convert_as_it_is(arg, param)
+    }
+
+    fn convert_as_it_is(&mut self, arg: &Arg, param: Type) -> Option<Conversion> {
+        match param.kind() {
             _ if arg.form() == Form::Void => None,
             TypeKind::LvalueReference(target) => self.bind(arg, *target, false),
             TypeKind::RvalueReference(target) => self.bind(arg, *target, true),
             _ => self.pass(arg, param),
-        }?;
-        let must_pool = self.is_lasting && arg.shape.is_text() && is_view(param);
-        Some(if must_pool { found.after(Step::Pool) } else { found })
+        }
     }
 
     pub(super) fn bind(

@@ -31,4 +31,4 @@ pub use outline::{Filling, Outline, Way};
 pub use plan::{Plan, Selected, Shortcut};
 pub(crate) use rank::{Conversion, Rank};
 pub(crate) use step::{Maker, Step};
-pub(crate) use temporaries::{Temporaries, is_view, pooled};
+pub(crate) use temporaries::{Temporaries, is_view};

@@ -3,8 +3,9 @@
 use super::choose::{Call, Viable};
 use super::convert::Condition;
 use super::rank::Steps;
-use super::{Candidate, Method, Native, Step, arithmetic, explain, pooled};
+use super::{Candidate, Method, Native, Step, arithmetic, explain};
 use crate::error::error;
+use crate::literals::pooled;
 use crate::model::{Callable, Constant, Custody, Function, FunctionKind, Param, Scalar, TypeKind};
 use crate::{Arg, Entry, Error, Form, Live, Number, Result, Shape, Type};
 use std::any::Any;

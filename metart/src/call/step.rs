@@ -1,7 +1,8 @@
 //! The operations that a conversion is made of, and what each does to a value.
 
-use super::{Items, Plan, Temporaries, arithmetic, pooled};
+use super::{Items, Plan, Temporaries, arithmetic};
 use crate::error::error;
+use crate::literals::pooled;
 use crate::standard::Adapter;
 use crate::value::{Holding, Offer};
 use crate::{Arg, Error, Form, Result, Shape, Subobject, Type, container};
@@ -38,7 +39,7 @@ pub(crate) enum Step {
     },
     /// From a string or a string view to its text.
     Text,
-    /// From a text to an equal one that lasts for good.
+    /// From a text or a string to an equal text that lasts for good.
     Pool,
     Copy(Type),
     /// The handle that owns the object stops doing so.
@@ -146,7 +147,10 @@ impl Step {
                         _ => Arg::text(text),
                     })
                 }
-                Step::Pool => Ok(Arg::terminated_text(pooled(text()))),
+                Step::Pool => {
+                    let (text, _) = container::units(value).unwrap_or(Ok((&[], 1)))?;
+                    Ok(Arg::terminated_text(pooled(text)))
+                }
                 Step::Copy(ty) => {
                     let object = Arg::place(*ty, value.address(), value.is_const());
                     let copy = match ty.check_copyable() {

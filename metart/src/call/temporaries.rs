@@ -1,11 +1,9 @@
 //! What conversions make for the length of a call, and what has to outlast it.
 
 use crate::model::{StandardKind, TypeKind};
-use crate::sync::{leak, write};
+use crate::sync::leak;
 use crate::{Arg, Form, Result, Type, Value, container};
-use foldhash::HashSet;
 use std::ops::RangeInclusive;
-use std::sync::RwLock;
 
 enum Temporary {
     Object(Value<'static>),
@@ -182,17 +180,4 @@ impl Temporaries {
             leak(self);
         }
     }
-}
-
-/// `text` with a NUL after it, in a pool that holds each text once and for good, like a literal.
-pub(crate) fn pooled(text: &[u8]) -> &'static [u8] {
-    static POOL: RwLock<Option<HashSet<&'static [u8]>>> = RwLock::new(None);
-    let terminated = [text, &[0]].concat();
-    let mut pool = write(&POOL);
-    let pool = pool.get_or_insert_default();
-    pool.get(&terminated[..]).copied().unwrap_or_else(|| {
-        let kept = &*Vec::leak(terminated);
-        pool.insert(kept);
-        kept
-    })
 }

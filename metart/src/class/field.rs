@@ -1,7 +1,7 @@
 //! [`Field`]: a data member, a static one, or a global.
 
-use crate::call::pooled;
 use crate::error::error;
+use crate::literals::pooled;
 use crate::model::{self, Access, CompositeFamily, Constant, Qualified, Repr, Source, Variable};
 use crate::number::{BitField, fits, read_bits, write_bits};
 use crate::standard::Adapter;

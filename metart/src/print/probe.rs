@@ -40,7 +40,7 @@ pub(super) fn is_object(ty: Type, address: *const u8) -> bool {
 /// Whether a pointer to characters is known, or is a literal, and ends in readable memory.
 pub(super) fn is_c_string(pointer: Arg, trust: Trust) -> bool {
     let (first, width) = (pointer.address(), pointer.ty().size());
-    let is_literal = segment_of(first.addr()).is_some_and(|it| !it.is_writable);
+    let is_literal = crate::literals::is_literal(first.addr());
     if !(trust == Trust::Single || (trust == Trust::Unknown && is_literal))
         || !first.addr().is_multiple_of(width)
     {

@@ -60,6 +60,16 @@ TEST(statics_and_functions_go_by_name) {
     REFUSED((Statics{nullptr, nullptr, nullptr, nullptr, outside}), "Statics::view");
 }
 
+TEST(a_text_set_through_the_runtime_is_a_literal) {
+    Statics statics;
+    const metart::Ref object = metart::ref(statics);
+    object.klass().field("literal").set(object, std::string("set at run time"));
+    object.klass().field("view").set(object, "and so is this");
+    const auto copy = copyOf(statics);
+    CHECK(std::strcmp(copy->literal, "set at run time") == 0 && copy->literal == statics.literal);
+    CHECK(copy->view == "and so is this");
+}
+
 template <class Set>
 static void checkLoose(int line, Set set, std::initializer_list<const char*> words) {
     Loose loose;

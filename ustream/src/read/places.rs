@@ -7,8 +7,8 @@ use super::site::state;
 use crate::error::{damaged, error};
 use crate::format::tables::{Holder, bad_id};
 use crate::format::wire::Cursor;
-use crate::literals::pooled;
 use crate::shape::{Form, Shape, base_offset, is_character, is_function_for};
+use metart::literals::pooled;
 use metart::standard::Container;
 use metart::{Error, Result, Type};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
@@ -142,7 +142,8 @@ impl<'a> Loader<'a> {
         match place {
             Place::Nothing => found(null_mut(), 0),
             Place::Literal { width, bytes } if is_character(pointee) && pointee.size() == width => {
-                found(pooled(bytes), bytes.len() / width + 1)
+                let first = with_exposed_provenance_mut(pooled(bytes).as_ptr().addr());
+                found(first, bytes.len() / width + 1)
             }
             Place::Function(name) => {
                 match metart::static_named(name).filter(|it| it.ty.is_none()) {

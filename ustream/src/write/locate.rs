@@ -249,7 +249,7 @@ impl Survey {
 
     /// The memory of the program, or the loaded literal, that holds `address`.
     fn constant(&mut self, address: usize) -> Option<Segment> {
-        self.known.segment(address).or_else(|| crate::literals::segment_of(address))
+        self.known.segment(address).or_else(|| metart::literals::segment_of(address))
     }
 
     #[cold]

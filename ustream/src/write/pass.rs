@@ -221,7 +221,7 @@ impl Walker<'_> {
     #[inline(never)]
     unsafe fn elements_of_buffer(&mut self, id: u32, run: &'static Shape) {
         let region = self.survey.buffer_region(id);
-        if crate::literals::segment_of(region.start.addr()).is_some()
+        if metart::literals::segment_of(region.start.addr()).is_some()
             || !self.stands_alone(id, region.extent)
         {
             self.survey.targets[id].flags |= flag::WAITING;
