@@ -3,6 +3,8 @@
 # A function keeps the policies of the place that defines it, whatever its caller asks for.
 cmake_policy(VERSION 3.20...3.31)
 
+include("${CMAKE_CURRENT_LIST_DIR}/metartLibraries.cmake")
+
 # metart_reflect(<target> HEADERS <header>... [LIBRARIES <library>...] [CONFIG <file>]
 #                [OPTIONS <metagen option>...] [STATIC_RUNTIME])
 function(metart_reflect target)
@@ -44,18 +46,21 @@ function(_metart_add_rule target headers libraries config options)
   if(is_multi_config)
     string(APPEND folder "/$<CONFIG>")
   endif()
-  set(source "${folder}/${target}Init${count}.cpp")
+  set(stem "${folder}/${target}Init${count}")
 
   set(arguments "")
   set(inputs "")
   _metart_add_headers(${headers})
   if(config)
-    get_filename_component(config "${config}" ABSOLUTE)
-    list(APPEND arguments --config "${config}")
+    _metart_absolute(config)
+    list(APPEND arguments "$<$<BOOL:${config}>:--config=${config}>")
     list(APPEND inputs "${config}")
   endif()
-  _metart_add_libraries(${target} ${libraries})
   list(APPEND arguments ${options})
+  _metart_normalise_libraries(libraries)
+  _metart_link(${target} "${libraries}")
+  _metart_list_targets(${target} "${libraries}")
+  list(APPEND inputs ${library_files})
 
   # A linker leaves out a library's objects unless something asks for one of their symbols.
   string(MAKE_C_IDENTIFIER "metart_keep_${PROJECT_NAME}_${target}_${count}" anchor)
@@ -65,35 +70,53 @@ function(_metart_add_rule target headers libraries config options)
   elseif(type STREQUAL "SHARED_LIBRARY")
     target_link_options(${target} INTERFACE "LINKER:--no-as-needed")
   endif()
+  _metart_write_settings()
 
-  # Only file(GENERATE) can read flags that depend on $<COMPILE_LANGUAGE>.
-  file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/metartSettings.cmake.in" settings)
-  _metart_configuration_flags(configuration_flags)
-  string(CONFIGURE "${settings}" settings @ONLY)
-  file(GENERATE OUTPUT "${source}.cmake" CONTENT "${settings}"
-    CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${target})
-
+  # The draft is written by every run, and the source only if its text changes. So a library that
+  # is rebuilt costs no compilation of the meta objects.
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/metartGenerate.cmake")
-  add_custom_command(OUTPUT "${source}"
-    COMMAND "${CMAKE_COMMAND}" "-Dmetagen=$<TARGET_FILE:metart::metagen>" "-Dsource=${source}"
+  add_custom_command(OUTPUT "${stem}.draft.cpp" BYPRODUCTS "${stem}.cpp"
+    COMMAND "${CMAKE_COMMAND}" "-Dmetagen=$<TARGET_FILE:metart::metagen>" "-Dstem=${stem}"
       -P "${script}"
-    DEPENDS "$<TARGET_FILE:metart::metagen>" "${script}" "${source}.cmake" ${inputs}
-    DEPFILE "${source}.d"
+    DEPENDS "$<TARGET_FILE:metart::metagen>" "${script}" "${stem}.cmake" ${inputs}
+    DEPFILE "${stem}.d"
     COMMENT "Generating meta objects for ${target}"
     VERBATIM)
-  target_sources(${target} PRIVATE "${source}")
+  target_sources(${target} PRIVATE "${stem}.cpp" "${stem}.draft.cpp")
   foreach(configuration "" ${CMAKE_CONFIGURATION_TYPES})
-    string(REPLACE "$<CONFIG>" "${configuration}" file "${source}")
-    set_source_files_properties("${file}" TARGET_DIRECTORY ${target} PROPERTIES
-      GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_AUTOGEN TRUE)
+    string(REPLACE "$<CONFIG>" "${configuration}" file "${stem}")
+    set_source_files_properties("${file}.cpp" "${file}.draft.cpp" TARGET_DIRECTORY ${target}
+      PROPERTIES GENERATED TRUE SKIP_UNITY_BUILD_INCLUSION TRUE SKIP_AUTOGEN TRUE)
+    set_source_files_properties("${file}.draft.cpp" TARGET_DIRECTORY ${target}
+      PROPERTIES HEADER_FILE_ONLY TRUE)
   endforeach()
 
   # A custom command has a rule only in the folder that adds it.
   get_target_property(home ${target} BINARY_DIR)
   if(NOT home STREQUAL CMAKE_CURRENT_BINARY_DIR)
-    add_custom_target(${target}_metagen${count} DEPENDS "${source}")
+    add_custom_target(${target}_metagen${count} DEPENDS "${stem}.draft.cpp")
     add_dependencies(${target} ${target}_metagen${count})
   endif()
+endfunction()
+
+# Fills in metartSettings.cmake.in from the variables of _metart_add_rule().
+function(_metart_write_settings)
+  # -DNDEBUG may change a layout.
+  set(configuration_flags "")
+  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
+    string(TOUPPER "${configuration}" upper)
+    string(APPEND configuration_flags "set(flags_${upper} [==[${CMAKE_CXX_FLAGS_${upper}}]==])\n")
+  endforeach()
+  set(current_folders "")
+  if(CMAKE_INCLUDE_CURRENT_DIR)
+    set(current_folders "$<TARGET_PROPERTY:BINARY_DIR>;$<TARGET_PROPERTY:SOURCE_DIR>")
+  endif()
+
+  # Only file(GENERATE) can read flags that depend on $<COMPILE_LANGUAGE>.
+  file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/metartSettings.cmake.in" settings)
+  string(CONFIGURE "${settings}" settings @ONLY)
+  file(GENERATE OUTPUT "${stem}.cmake" CONTENT "${settings}"
+    CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${target})
 endfunction()
 
 function(_metart_check_arguments caller target)
@@ -130,65 +153,4 @@ function(_metart_add_headers)
   endforeach()
   set(arguments "${arguments}" PARENT_SCOPE)
   set(inputs "${inputs}" PARENT_SCOPE)
-endfunction()
-
-# Links libraries to a target, and adds them to the caller's `arguments` and `inputs`, with all
-# that they link in turn.
-function(_metart_add_libraries target)
-  set(pending "")
-  foreach(library IN LISTS ARGN)
-    if(NOT TARGET "${library}" AND library MATCHES "^[^-$].*\\.(a|o|so[.0-9]*)$")
-      get_filename_component(library "${library}" ABSOLUTE)
-    endif()
-    _metart_link(${target} "${library}")
-    list(APPEND pending "${library}")
-  endforeach()
-
-  set(seen "")
-  while(pending)
-    list(POP_FRONT pending library)
-    string(REGEX REPLACE "^\\$<(LINK_ONLY|BUILD_INTERFACE):(.*)>$" "\\2" library "${library}")
-    if(library IN_LIST seen)
-      continue()
-    endif()
-    list(APPEND seen "${library}")
-
-    if(TARGET "${library}")
-      get_target_property(type ${library} TYPE)
-      if(type STREQUAL "OBJECT_LIBRARY")
-        list(APPEND arguments "--library=$<JOIN:$<TARGET_OBJECTS:${library}>,;--library=>")
-        list(APPEND inputs ${library} "$<TARGET_OBJECTS:${library}>")
-      elseif(NOT type STREQUAL "INTERFACE_LIBRARY")
-        list(APPEND arguments "--library=$<TARGET_FILE:${library}>")
-        list(APPEND inputs "$<TARGET_FILE:${library}>")
-      endif()
-      get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
-      list(APPEND pending ${linked})
-    elseif(IS_ABSOLUTE "${library}")
-      list(APPEND arguments "--library=${library}")
-      list(APPEND inputs "${library}")
-    elseif(library MATCHES "^-[lL]")
-      list(APPEND arguments "${library}")
-    elseif(library MATCHES "^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")
-      list(APPEND arguments "-l${library}")
-    endif()
-  endwhile()
-  set(arguments "${arguments}" PARENT_SCOPE)
-  set(inputs "${inputs}" PARENT_SCOPE)
-endfunction()
-
-# Links publicly. target_link_libraries() would bind the user to one of its two signatures.
-function(_metart_link target library)
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${library}")
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES "${library}")
-endfunction()
-
-# An expression for CMAKE_CXX_FLAGS_<CONFIG>, where -DNDEBUG may change a layout.
-function(_metart_configuration_flags result)
-  set(code "")
-  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES CMAKE_BUILD_TYPE)
-    string(TOUPPER "${configuration}" upper)
-    string(APPEND code "set(flags_${upper} [==[${CMAKE_CXX_FLAGS_${upper}}]==])\n")
-  endforeach()
-  set(${result} "${code}" PARENT_SCOPE)
 endfunction()

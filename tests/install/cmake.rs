@@ -37,6 +37,37 @@ fn make_follows_the_targets_flags_and_headers() {
     check_awkward_project("Unix Makefiles", "g++");
 }
 
+fn check_modules(generator: &str) {
+    let scratch = Scratch::awkward();
+    scratch.copy("tests/install/modules");
+    scratch.run("c++").args(["-c", "-fPIC", "vendor/meter.cpp"]).succeeds();
+    scratch.run("ar").args(["rcs", "libvendor.a", "meter.o"]).succeeds();
+    configure(&scratch).args(["-G", generator]).succeeds();
+    build(&scratch).says("square: 2 classes, 2 callable methods, 2 left out");
+    scratch.run("build/app/app").succeeds();
+    let session = || scratch.tool("runclass").arg("build/both.so");
+    assert_eq!(session().stdin("Square().area() + Meter().read()\n").succeeds().stdout, "51\n");
+
+    // A library that changes is read again, and the same meta objects are not compiled again.
+    scratch.write("shapes/square.cpp", scratch.read("shapes/square.cpp").replace('3', "4"));
+    build(&scratch).says("meta objects for both").omits("bothInit.cpp.o");
+
+    scratch.write("class.cfg", "[module]\nexclude = [\"Meter\"]\n");
+    build(&scratch).omits("meta objects for app");
+    session().stdin("Square().area()\nMeter()\n").fails().says("16").says("Meter");
+    build(&scratch).omits("Generating meta objects").omits("Building");
+}
+
+#[test]
+fn ninja_builds_a_module_over_expressions_and_imports() {
+    check_modules("Ninja");
+}
+
+#[test]
+fn make_builds_a_module_over_expressions_and_imports() {
+    check_modules("Unix Makefiles");
+}
+
 #[test]
 fn a_mistake_is_explained() {
     let mistakes = [
