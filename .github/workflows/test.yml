@@ -19,4 +19,4 @@ jobs:
       - uses: actions/checkout@v4
       # The container's user is not the one who owns the checkout.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: scripts/test rust python lint routes
+      - run: scripts/test

@@ -6,7 +6,6 @@ find_package(metart 0.1 REQUIRED)
 
 # The third party's library.
 add_library(bstree_library STATIC bstree.cpp)
-set_target_properties(bstree_library PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # A program with the meta objects linked in.
 add_executable(words main.cpp)

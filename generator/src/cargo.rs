@@ -3,7 +3,7 @@
 use crate::Generator;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::flags::is_library;
+use crate::flags::{is_archive, is_library, is_object};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,6 +18,7 @@ use std::process::Command;
 /// metagen::link(["box2d/box2d.h", "-lbox2d"]);
 /// ```
 pub fn link(arguments: impl IntoIterator<Item = impl Into<OsString>>) {
+    crate::clang::prefer_packaged();
     if let Err(error) = Generator::from_arguments(arguments).and_then(|it| it.link()) {
         eprintln!("{error}");
         std::process::exit(1);
@@ -42,8 +43,7 @@ impl Generator {
         succeed(compile.args(["-iquote.", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object))?;
 
         let libraries = report.files_read.iter().filter(|file| is_library(file));
-        let (objects, libraries): (Vec<_>, Vec<_>) =
-            libraries.partition(|file| file.extension().is_some_and(|end| end == "o"));
+        let (objects, libraries): (Vec<_>, Vec<_>) = libraries.partition(|file| is_object(file));
         let archive = folder.join(format!("lib{name}.a"));
         // `ar` would add to an earlier archive.
         let _ = std::fs::remove_file(&archive);
@@ -54,8 +54,7 @@ impl Generator {
         for library in libraries {
             link_library(library, &compiler)?;
         }
-        let is_libcxx = compiler.flags.stdlib.as_ref().is_some_and(|it| it == "-stdlib=libc++");
-        println!("cargo::rustc-link-lib={}", if is_libcxx { "c++" } else { "stdc++" });
+        println!("cargo::rustc-link-lib={}", compiler.flags.runtime());
 
         println!("cargo::rerun-if-env-changed=CXX");
         // What this very script has built is always newer than its last run.
@@ -67,7 +66,7 @@ impl Generator {
 }
 
 fn link_library(file: &Path, compiler: &Compiler) -> Result<()> {
-    if file.extension().is_some_and(|end| end == "a") {
+    if is_archive(file) {
         return link_file("static:-bundle,+verbatim", file).map(drop);
     }
     let folder = link_file("dylib:+verbatim", file)?;

@@ -82,6 +82,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
             eprintln!("error: say what to write, as in `-o classInit.cpp` or `-o module.so`");
             return metart_support::command::USAGE;
         }
+        crate::clang::prefer_packaged();
         let (is_verbose, is_quiet) = (options.verbose, options.quiet);
         let bar = progress_bar(is_quiet);
         let outcome = options.generator(flags).run_with_progress(&|stage| show(&bar, stage));
@@ -153,9 +154,9 @@ fn part(arguments: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsStri
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     while let Some(argument) = arguments.next() {
         let text = argument.to_string_lossy();
-        let is_ours = match text.strip_prefix("--") {
-            Some(long) => !["std=", "sysroot", "target="].iter().any(|it| long.starts_with(it)),
-            None => {
+        let is_ours = match text.starts_with("--") {
+            true => !flags::is_long_flag(&text),
+            false => {
                 !text.starts_with('-')
                     || text.starts_with("-o")
                     || ["-p", "-v", "-q", "-h", "-V"].contains(&&*text)

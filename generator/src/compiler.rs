@@ -4,6 +4,7 @@ use crate::clang::Clang;
 use crate::error::{Error, Result};
 use crate::flags::Flags;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -96,6 +97,20 @@ impl Compiler {
             Error::new(format!("cannot run the C++ compiler `{self}`: {cause}"))
                 .help("install g++ or clang++, or name the compiler in CXX")
         })
+    }
+
+    /// Has `command` compile `source`, and returns its messages if it fails. The source goes through
+    /// `scratch` to standard input, so that headers are found from the current folder.
+    pub fn objections(
+        &self,
+        command: &mut Command,
+        source: &str,
+        scratch: &Path,
+    ) -> Result<Option<String>> {
+        let input = std::fs::write(scratch, source).and_then(|()| File::open(scratch));
+        let input = input.map_err(|cause| Error::io("write", scratch, cause))?;
+        let output = self.run(command.args(["-w", "-x", "c++", "-"]).stdin(input))?;
+        Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 
     /// The error for a module that it cannot `verb`.

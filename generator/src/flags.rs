@@ -17,6 +17,11 @@ const WITH_VALUE: &[&str] = &[
     "--sysroot",
     "-Xlinker",
     "-Xclang",
+    "-Xassembler",
+    "-Xpreprocessor",
+    "-mllvm",
+    "--param",
+    "-target",
     "-MF",
     "-MT",
     "-MQ",
@@ -26,6 +31,17 @@ const WITH_VALUE: &[&str] = &[
     "-L",
     "-l",
     "-x",
+];
+
+const LONG_FLAGS: &[&str] = &[
+    "--std=",
+    "--sysroot",
+    "--target=",
+    "--param",
+    "--coverage",
+    "--gcc-",
+    "--rtlib=",
+    "--pedantic",
 ];
 
 /// The `-f` flags, and their `-fno-` forms, that change what a header means.
@@ -83,6 +99,19 @@ pub fn is_library(path: &Path) -> bool {
     [".so", ".a", ".o"].iter().any(|end| name.ends_with(end)) || name.contains(".so.")
 }
 
+pub fn is_archive(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "a")
+}
+
+pub fn is_object(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "o")
+}
+
+/// Whether a flag that begins with two dashes is a compiler's, rather than ours or a slip.
+pub fn is_long_flag(flag: &str) -> bool {
+    LONG_FLAGS.iter().any(|known| flag.starts_with(known))
+}
+
 /// Whether a flag, with any value joined to it, changes what a header means.
 pub fn shapes_headers(flag: &str) -> bool {
     let mut flags = Flags::default();
@@ -128,7 +157,7 @@ impl Flags {
                     value.as_bytes().strip_prefix(b"=").unwrap_or(value.as_bytes()),
                 ));
             }
-            "-include" | "-imacros" | "-isysroot" | "-D" | "-U" => share(value),
+            "-include" | "-imacros" | "-isysroot" | "-target" | "-D" | "-U" => share(value),
             "-L" => self.library_folders.push(path),
             "-l" => self.libraries.push(LibraryName::Searched(value.to_owned())),
             "-Xlinker" => self.linker.extend([name.into(), value.to_owned()]),
@@ -171,6 +200,15 @@ impl Flags {
         match standard.split_once("++") {
             Some((family, "98" | "03" | "0x" | "11")) => format!("-std={family}++14").into(),
             _ => format!("-std={standard}").into(),
+        }
+    }
+
+    /// The C++ standard library, as `-l` names it.
+    pub fn runtime(&self) -> &'static str {
+        if self.stdlib.as_ref().is_some_and(|flag| flag == "-stdlib=libc++") {
+            "c++"
+        } else {
+            "stdc++"
         }
     }
 

@@ -1,8 +1,14 @@
 //! Reads C++ headers, and emits meta objects for metart. Start at [`Generator`].
 
+#![deny(unsafe_code)]
+
+mod build;
 mod cargo;
 mod check;
+// Trusted to call libclang as its headers say, on units that are alive.
+#[allow(unsafe_code)]
 mod clang;
+mod classes;
 mod cli;
 mod code;
 mod compiler;
@@ -14,13 +20,13 @@ mod error;
 mod flags;
 mod generator;
 mod headers;
+mod output;
+mod pipeline;
 mod report;
 mod session;
-mod standard;
 mod symbols;
 
 pub use cargo::link;
-pub use clang::OLDEST_LIBCLANG;
 pub use cli::run;
 pub use error::{Error, Result};
 pub use generator::Generator;

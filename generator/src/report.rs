@@ -1,6 +1,7 @@
 //! What a run did, for its caller and its user.
 
-use metart::model::{Access, Class, Function, FunctionKind, Library, Source, TypeKind};
+use crate::describe::Gap;
+use metart::model::{Access, Class, Function, FunctionKind, Library, Source};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -12,15 +13,6 @@ pub struct Report {
     /// Every file that the outputs depend on: headers, libraries and the configuration.
     pub files_read: Vec<PathBuf>,
     pub(crate) gaps: Vec<Gap>,
-}
-
-/// An [`Omission`] that the model does not show.
-#[derive(Debug)]
-pub(crate) struct Gap {
-    pub what: String,
-    pub reason: &'static str,
-    pub source: Source,
-    pub is_template: bool,
 }
 
 /// Something that a user may expect to call or read, and cannot.
@@ -37,10 +29,8 @@ pub struct Omission<'a> {
 
 impl Report {
     fn classes(&self) -> impl Iterator<Item = (&str, &Class)> {
-        self.library.types.iter().filter_map(|def| match &def.kind {
-            TypeKind::Class(class) => Some((def.name.as_str(), &**class)),
-            _ => None,
-        })
+        let library = &self.library;
+        library.ids().filter_map(|id| Some((library[id].name.as_str(), library.class(id)?)))
     }
 
     /// The functions that the library offers: not the implicit, the forbidden or the private.

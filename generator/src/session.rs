@@ -1,11 +1,12 @@
 //! One run: passes over the headers until the model and its code agree.
 
-use crate::check::{self, Linker, Probe, Refusals, Trial};
+use crate::build::{Job, Outcome, Trial};
+use crate::check::{self, Linker, Probe};
+use crate::code::Refusals;
 use crate::compiler::Compiler;
 use crate::config::Config;
 use crate::describe::{self, Context, Description, Memory, Usage};
 use crate::emit::cpp::Module;
-use crate::emit::shared::{Job, Outcome};
 use crate::error::{Error, Result};
 use crate::headers::Prefix;
 use crate::symbols::Symbols;
@@ -92,9 +93,10 @@ impl Session<'_> {
     }
 
     /// Leaves out of `description` what the compiler would refuse, where that is likely.
-    pub fn rehearse(&mut self, description: &mut Description) -> Result<()> {
-        while !self.compiler.is_clang
-            && description.instantiated_methods > MANY_INSTANTIATED_METHODS
+    pub fn rehearse(&mut self, description: &mut Description, writes_cpp: bool) -> Result<()> {
+        let may_differ = writes_cpp && !self.compiler.is_clang;
+        while self.prefix.has_unread_bodies
+            || (may_differ && description.instantiated_methods > MANY_INSTANTIATED_METHODS)
         {
             (self.progress)(Stage::Compiling);
             let (module, object) = (self.module(description), &self.scratch.join("rehearsal.o"));

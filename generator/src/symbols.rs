@@ -4,13 +4,20 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::flags::LibraryName;
 use foldhash::HashSet;
-use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use object::read::elf::{Dyn, ElfFile64};
-use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, elf};
+use object::{
+    Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef, elf,
+};
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+/// A library may be huge, so only its tables are read.
+type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
+
+const LONGEST_LINKER_SCRIPT: u64 = 1 << 16;
 
 pub struct Symbols {
     defined: HashSet<Box<[u8]>>,
@@ -43,8 +50,7 @@ impl Symbols {
             symbols.add(&path)?;
             symbols.files.push(path);
         }
-        let is_libcxx = flags.stdlib.as_ref().is_some_and(|flag| flag == "-stdlib=libc++");
-        for runtime in ["c", "m", "gcc", "gcc_s", if is_libcxx { "c++" } else { "stdc++" }] {
+        for runtime in ["c", "m", "gcc", "gcc_s", flags.runtime()] {
             symbols.add_if_found(symbols.search(runtime.as_ref()));
         }
         Ok(symbols)
@@ -75,19 +81,21 @@ impl Symbols {
         if !self.seen.insert(path.canonicalize().map_err(|cause| fail(&cause))?) {
             return Ok(());
         }
-        // SAFETY: a library that changes while it is read would break the linker just as well.
-        let bytes = std::fs::File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
-        let bytes = bytes.map_err(|cause| fail(&cause))?;
+        let file = &ReadCache::new(File::open(path).map_err(|cause| fail(&cause))?);
+        let start = || {
+            let len = file.len().unwrap_or(0).min(LONGEST_LINKER_SCRIPT);
+            file.read_bytes_at(0, len).unwrap_or_default()
+        };
         let folder = path.parent().unwrap_or(path);
-        if let Ok(archive) = ArchiveFile::parse(&*bytes) {
+        if let Ok(archive) = ArchiveFile::parse(file) {
             // The index is what a linker goes by, and it covers members compiled for LTO.
             let index = archive.symbols().map_err(|cause| fail(&cause))?;
             self.defined.extend(index.into_iter().flatten().flatten().map(|it| it.name().into()));
-        } else if let Ok(elf) = ElfFile64::<Endianness>::parse(&*bytes) {
+        } else if let Ok(elf) = Elf::parse(file) {
             self.add_elf(&elf, folder);
-        } else if bytes.starts_with(b"BC\xc0\xde") {
+        } else if start().starts_with(b"BC\xc0\xde") {
             return Err(fail(&"it is LLVM bitcode").help("name an archive that holds it: `ar rcs`"));
-        } else if let Some(script) = linker_script(&bytes) {
+        } else if let Some(script) = linker_script(start()) {
             for word in script.split(|c: char| c.is_whitespace() || "(),".contains(c)) {
                 let found = match word.strip_prefix("-l") {
                     Some(name) => self.search(name.as_ref()),
@@ -105,7 +113,7 @@ impl Symbols {
         first.iter().chain(&self.folders).map(|folder| folder.join(name)).find(|it| it.is_file())
     }
 
-    fn add_elf(&mut self, elf: &ElfFile64<Endianness>, folder: &Path) {
+    fn add_elf(&mut self, elf: &Elf, folder: &Path) {
         let table = match elf.kind() {
             ObjectKind::Relocatable => elf.symbols(),
             _ => elf.dynamic_symbols(),
@@ -131,7 +139,7 @@ fn linker_script(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|text| text.contains("GROUP") || text.contains("INPUT"))
 }
 
-fn dynamic_strings(elf: &ElfFile64<Endianness>, tags: &[elf::DynamicTag]) -> Vec<String> {
+fn dynamic_strings(elf: &Elf, tags: &[elf::DynamicTag]) -> Vec<String> {
     let read = || {
         let (endian, data, sections) = (elf.endian(), elf.data(), elf.elf_section_table());
         let (entries, link) = sections.dynamic(endian, data).ok()??;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Output, Stdio};
 
-use metart_tests::{Run, library, prefix, tool};
+use metart_tests::{Run, Scratch, library, prefix, tool};
 
 const COMMANDS: [&str; 3] = ["metagen", "runclass", "ustream"];
 const SIGPIPE: i32 = 13;
@@ -43,6 +43,16 @@ fn the_installed_completions_work_in_bash() {
         let offer = Run::new("bash").args(["-c", complete, name]).arg(script).succeeds();
         assert_eq!(offer.stdout, "--version\n");
     }
+}
+
+#[test]
+fn metagen_shows_its_progress_only_on_a_terminal() {
+    let scratch = Scratch::new();
+    scratch.write("a.h", "struct A {};");
+    let terminal = scratch.run("script").with_prefix().env("TERM", "xterm");
+    let shown = terminal.args(["-qec", "metagen a.h -o a.so", "/dev/null"]).succeeds();
+    shown.says("] compiling the module").says("a: 1 class");
+    scratch.tool("metagen").args(["a.h", "-o", "a.so"]).succeeds().omits("compiling");
 }
 
 /// Runs that print something to standard output.

@@ -4,7 +4,7 @@ use std::fs;
 
 use metart_tests::Scratch;
 
-const HEADER: &str = r#"#pragma once
+const HEADER: &str = r#"struct OnTheFirstLine {};
 // CREDIT
 #define COUNTER \
     int count = 0;
@@ -31,20 +31,23 @@ fn as_on_windows(text: &str) -> Vec<u8> {
     parts.join(b"\xa9 Andr\xe9 M\xfcller".as_slice())
 }
 
-/// The JSON, the C++, a script's results, and the log of that script.
-fn results(scratch: &Scratch, save: fn(&str) -> Vec<u8>) -> [String; 4] {
+/// Each output, the depfile, a script's results, and the log of that script.
+fn results(scratch: &Scratch, save: fn(&str) -> Vec<u8>) -> Vec<Vec<u8>> {
     scratch.write("tally.h", save(HEADER));
     scratch.write("class.cfg", save(CONFIG));
-    for output in ["tally.json", "tally.cpp", "tally.so"] {
-        scratch.tool("metagen").args(["tally.h", "--config", "class.cfg", "-o", output]).succeeds();
-    }
+    let outputs = ["cpp", "so", "json", "pyi", "md", "dot"].map(|end| format!("tally.{end}"));
+    let metagen =
+        scratch.tool("metagen").args(["tally.h", "--config=class.cfg", "--depfile=tally.d"]);
+    metagen.args(outputs.iter().flat_map(|output| ["-o", output])).succeeds();
     let session = scratch.tool("runclass").args(["tally.so", "--record", "tally.log"]);
     let printed = session.stdin(save(SCRIPT)).succeeds().says("42").stdout.clone();
 
     let log = scratch.read("tally.log");
     fs::write(scratch.join("tally.log"), save(&log)).unwrap();
     scratch.tool("runclass").args(["replay", "tally.log", "tally.so"]).succeeds();
-    [scratch.read("tally.json"), scratch.read("tally.cpp"), printed, log]
+    let files = outputs.iter().map(String::as_str).chain(["tally.d"]);
+    let files = files.map(|name| fs::read(scratch.join(name)).unwrap());
+    files.chain([printed.into(), log.into()]).collect()
 }
 
 #[test]
@@ -52,6 +55,7 @@ fn a_header_a_config_a_script_and_a_log_give_the_same_results() {
     let clean = results(&Scratch::new(), |text| text.into());
     let windows = results(&Scratch::awkward(), as_on_windows);
     for (clean, windows) in clean.iter().zip(&windows) {
-        assert_eq!(clean, windows);
+        assert_eq!(String::from_utf8_lossy(clean), String::from_utf8_lossy(windows));
+        assert!(clean == windows);
     }
 }

@@ -73,6 +73,8 @@ fn make_reads_the_depfile() {
     scratch.run("make").arg("-q").exits(0);
     scratch.run("touch").args(["-d", "+1 minute", "include/geo/apart one.h"]).succeeds();
     scratch.run("make").arg("-q").exits(1);
+    std::fs::remove_file(scratch.join("include/geo/apart one.h")).unwrap();
+    scratch.run("make").succeeds().says("touch geo.json");
 }
 
 #[test]
@@ -95,7 +97,18 @@ fn flags_come_from_the_command_line_or_a_build() {
     scratch.write("build/compile_commands.json", serde_json::to_string(&entries).unwrap());
 
     let spelled = [
-        "-I", "inc", "-DNO", "-UNO", "-pthread", "-O3", "-Wall", "-include", "first.h", "--",
+        "-I",
+        "inc",
+        "-DNO",
+        "-UNO",
+        "-pthread",
+        "-O3",
+        "-Wall",
+        "--param",
+        "ssp-buffer-size=4",
+        "-include",
+        "first.h",
+        "--",
         "-DSIZE=2",
     ];
     for flags in [&["-p", "build"][..], &spelled] {

@@ -1,7 +1,7 @@
 //! The language, from C to C++23.
 
 use crate::{describe, folder, named, own_classes};
-use metart_tests::Toolchain;
+use metart_tests::{Scratch, Toolchain};
 
 /// Each header gives code that links under both compilers, and names each `expect-class`.
 #[test]
@@ -93,4 +93,23 @@ fn a_c_library_shows_that_its_header_is_c() {
     metagen().fails().says("the headers parse with -x c");
     metagen().args(["--library", "c.o"]).succeeds().says("3 functions, 0 left out");
     scratch.program(toolchain, ["plain.cpp", "init.cpp", "c.o"]).succeeds();
+}
+
+#[test]
+fn templates_that_compare_iterators_are_instantiated() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "steps.h",
+        "template <class T> struct Member {
+             int at = 0;
+             template <class U> bool operator!=(const Member<U>& other) const { return at != other.at; }
+         };
+         template <class T> struct Free { int at = 0; void operator++() { ++at; } };
+         template <class T, class U> bool operator==(Free<T> a, Free<U> b) { return a.at == b.at; }
+         using A = Member<int>;
+         using B = Free<int>;",
+    );
+    scratch.metagen(Toolchain::GCC).args(["steps.h", "-o", "steps.so"]).succeeds();
+    let script = "a = A()\na.at = 1\nassert a != A()\nassert B() == B()\n";
+    scratch.tool("runclass").arg("steps.so").stdin(script).succeeds();
 }

@@ -125,6 +125,34 @@ fn what_only_libclang_takes_is_left_out_of_a_module() {
 }
 
 #[test]
+fn a_body_that_only_gcc_takes_does_not_stop_a_run() {
+    const HEADER: &str = "template <class T> struct Span {
+            const int len = 2;
+            void grow() { len = 3; }
+            int size() const { return len; }
+        };
+        struct Text : Span<char> {};";
+    let scratch = Scratch::new();
+    scratch.write("span.h", HEADER);
+    let (outcome, _) = describe(&scratch, &["span.h", "-o", "init.cpp"]);
+    outcome.says("`void Span<char>::grow()` is left out").says("1 callable method, 1 left out");
+    scratch.cxx(Toolchain::GCC).args(["-c", "init.cpp"]).succeeds();
+
+    scratch.write("span.h", HEADER.replace("len = 3", "nothing = 3"));
+    scratch.metagen(Toolchain::GCC).args(["span.h", "-o", "init.cpp"]).fails().says("span.h:3");
+}
+
+#[test]
+fn a_pure_virtual_operator_needs_no_symbol() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "hook.h",
+        "struct Hook { virtual int operator()() = 0; };\ninline int run(Hook& hook) { return hook(); }",
+    );
+    describe(&scratch, &["hook.h", "-lm"]).0.says("1 function, 0 left out");
+}
+
+#[test]
 fn one_module_links_twice_without_rtti_or_pie() {
     let scratch = Scratch::new();
     scratch.copy("tests/generator/cases/private_nested_type.h");

@@ -45,6 +45,7 @@ fn check_modules(generator: &str) {
     configure(&scratch).args(["-G", generator]).succeeds();
     build(&scratch).says("square: 2 classes, 2 callable methods, 2 left out");
     scratch.run("build/app/app").succeeds();
+    scratch.tool("runclass").args(["describe", "build/shapes.so"]).succeeds().says("Square");
     let session = || scratch.tool("runclass").arg("build/both.so");
     assert_eq!(session().stdin("Square().area() + Meter().read()\n").succeeds().stdout, "51\n");
 

@@ -1,6 +1,7 @@
 //! Each way to install metart, tried on the main job.
 //!
-//! Those that start from a git URL compile all of metart again, so `scripts/test routes` runs them.
+//! Those that start from a git URL compile all of metart again, so `cargo test` passes over them.
+//! `scripts/test` runs them beside the others.
 
 use std::fs;
 use std::path::Path;
@@ -134,10 +135,14 @@ fn cmake_fetches_from_git() {
     );
     let project = scratch.read("CMakeLists.txt");
     scratch.write("CMakeLists.txt", project.replace("find_package(metart 0.1 REQUIRED)", &fetch));
-    for (generator, folder) in [("Ninja", "ninja"), ("Unix Makefiles", "make")] {
-        let cargo =
-            format!("-DMETART_CARGO_TARGET_DIR={}", target().join("routes/target").display());
-        let options = ["-G", generator, "-B", folder, "-DMETART_DEBUG=ON", &cargo];
+    let cargo = format!("-DMETART_CARGO_TARGET_DIR={}", target().join("routes/target").display());
+    // The second build takes the first one's clone, so that Cargo has nothing to compile again.
+    let clone = scratch.join("ninja/_deps/metart-src");
+    for (generator, folder, source) in
+        [("Ninja", "ninja", "".as_ref()), ("Unix Makefiles", "make", &*clone)]
+    {
+        let source = format!("-DFETCHCONTENT_SOURCE_DIR_METART={}", Path::display(source));
+        let options = ["-G", generator, "-B", folder, "-DMETART_DEBUG=ON", &cargo, &source];
         scratch.run("cmake").args(options).succeeds();
         build_from_source(scratch.run("cmake").args(["--build", folder, "--parallel", "2"]));
         scratch.run(format!("{folder}/words")).succeeds().says(WORDS);

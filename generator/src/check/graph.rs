@@ -2,15 +2,13 @@
 //! template that did not compile.
 
 use super::needs::{Needs, Node};
-use crate::clang::{Cursor, File, Kind};
-use crate::code::PieceId;
-use crate::describe::key_function;
+use super::trouble::{Trouble, breakage};
+use crate::clang::{Cursor, Kind};
+use crate::classes::{key_function, qualified_name};
+use crate::code::{PieceId, Refusals};
 use crate::headers::{Headers, Origin};
 use crate::symbols::Symbols;
 use foldhash::{HashMap, HashSet};
-
-/// What Clang prints for an expression that drew an error.
-const BROKEN: &str = "<recovery-expr>";
 
 /// What the generated code will be linked with.
 pub struct Linker<'a> {
@@ -22,25 +20,24 @@ pub struct Linker<'a> {
 
 #[derive(Default)]
 pub struct Verdicts {
-    pub faults: Vec<(PieceId, String)>,
+    pub faults: Refusals,
     /// Entries that use a template which drew an error, for their types or for others.
     pub doubtful: HashSet<PieceId>,
 }
 
-/// `troubled` are the headers that an error or its notes point into.
 pub fn judge<'tu>(
     entries: &[(PieceId, Cursor<'tu>)],
     linker: &Linker,
-    troubled: &HashSet<File<'tu>>,
+    trouble: &Trouble<'tu>,
 ) -> Verdicts {
     let mut nodes: Vec<_> = entries.iter().map(|&(_, cursor)| Node::Variable(cursor)).collect();
     let mut index: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
     let mut users: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
-    let (mut faults, mut doubts) = (Vec::new(), Vec::new());
+    let (mut faults, mut suspects) = (Vec::new(), Vec::new());
     for at in 0.. {
         let Some(&node) = nodes.get(at) else { break };
-        if let Some(instance) = suspect(node, troubled) {
-            doubts.push((at, ()));
+        if let Some(instance) = trouble.suspect(node) {
+            suspects.push((at, instance));
             faults.extend(breakage(instance).map(|fault| (at, fault)));
         }
         let mut needs = Needs::default();
@@ -54,6 +51,7 @@ pub fn judge<'tu>(
             users[needed].push(at);
         }
     }
+    let doubts = trouble.narrow(suspects).into_iter().map(|at| (at, ())).collect();
     let (faults, doubts) = (spread(faults, &users), spread(doubts, &users));
     let mut verdicts = Verdicts::default();
     for (at, &(entry, _)) in entries.iter().enumerate() {
@@ -61,41 +59,6 @@ pub fn judge<'tu>(
         verdicts.doubtful.extend(doubts[at].map(|()| entry));
     }
     verdicts
-}
-
-/// The node's code, if the compiler made it from a template, or by default, in a troubled header.
-fn suspect<'tu>(node: Node<'tu>, troubled: &HashSet<File<'tu>>) -> Option<Cursor<'tu>> {
-    let (Node::Function(code) | Node::Variable(code) | Node::DefaultArgument(code)) = node else {
-        return None;
-    };
-    let is_made = |it: Cursor| it.pattern().is_some() || it.is_defaulted();
-    let is_troubled =
-        |it: Cursor<'tu>| it.location().file.is_some_and(|file| troubled.contains(&file));
-    let versions = || {
-        [code]
-            .into_iter()
-            .chain(code.definition())
-            .chain(code.pattern().and_then(Cursor::definition))
-    };
-    (!troubled.is_empty()
-        && (is_made(code) || code.parent().is_some_and(is_made))
-        && versions().any(is_troubled))
-    .then(|| code.definition().unwrap_or(code))
-}
-
-/// An error in a template is reported to its first user alone, but leaves its mark.
-fn breakage(instance: Cursor) -> Option<String> {
-    let is_broken = instance.is_invalid()
-        || match instance.is_function() {
-            true => {
-                instance.printed_whole().matches(BROKEN).count()
-                    > instance.printed(true).matches(BROKEN).count()
-            }
-            false => instance.printed(true).contains(BROKEN),
-        };
-    let named =
-        instance.parent().filter(|_| instance.kind() == Kind::Parameter).unwrap_or(instance);
-    is_broken.then(|| format!("`{}` does not compile for these types", qualified_name(named)))
 }
 
 /// By node, the nearest mark among all that it needs.
@@ -109,13 +72,6 @@ fn spread<T: Clone>(marks: Vec<(usize, T)>, users: &[Vec<usize>]) -> Vec<Option<
         }
     }
     reached
-}
-
-fn qualified_name(declaration: Cursor) -> String {
-    let scopes =
-        declaration.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace);
-    let scopes = scopes.filter(|scope| !scope.is_unnamed() && !scope.is_inline_namespace());
-    scopes.fold(declaration.name(), |name, scope| format!("{}::{name}", scope.name()))
 }
 
 impl Linker<'_> {
@@ -153,8 +109,7 @@ impl Linker<'_> {
     }
 
     fn is_standard(&self, declaration: Cursor) -> bool {
-        let header = declaration.location().file.and_then(|file| self.headers.find(&file.path()));
-        header.is_none_or(|header| header.origin == Origin::Standard)
+        self.headers.origin(declaration) == Origin::Standard
     }
 
     /// Why a function or a variable that has no definition here will not link.

@@ -1,23 +1,20 @@
 //! Shows pieces to libclang before any compiler sees them, and withdraws those that would not
 //! compile or link.
 
-mod compiler;
 mod graph;
 mod needs;
+mod trouble;
 
-use crate::clang::{Cursor, File, Kind, Location, Purpose, Unit};
-use crate::code::{Code, PieceId, Role, Source};
+use crate::clang::{Cursor, Kind, Location, Purpose, Unit};
+use crate::code::{
+    Answers, Code, DOES_NOT_COMPILE, PieceId, Refusals, Role, Source, bisect, does_not_compile,
+};
 use crate::error::{Error, Result};
 use crate::headers::Prefix;
-pub use compiler::{Refusals, Trial};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use trouble::Trouble;
+
 pub use graph::Linker;
-
-/// How the reason begins where a compiler's message follows.
-pub const DOES_NOT_COMPILE: &str = "it does not compile: ";
-
-/// By question, the declaration that it became.
-pub type Answers<'tu> = HashMap<PieceId, Cursor<'tu>>;
 
 /// Some pieces, parsed after the headers.
 pub struct Probe {
@@ -28,11 +25,10 @@ pub struct Probe {
 /// What libclang objected to.
 #[derive(Default)]
 struct Faults<'tu> {
-    blamed: Vec<(PieceId, String)>,
+    blamed: Refusals,
     /// An error that leads to no piece.
     stray: Option<String>,
-    /// The headers in whose templates errors lie. Those reach only their first user.
-    troubled: HashSet<File<'tu>>,
+    trouble: Trouble<'tu>,
 }
 
 impl Probe {
@@ -83,13 +79,11 @@ impl Probe {
             let piece = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
             let culprit = code.culprit(error.trail.iter().filter_map(piece));
             if error.trail[0].file != file {
-                faults.troubled.extend(
-                    error.trail.iter().filter_map(|at| at.file).filter(|&it| Some(it) != file),
-                );
+                faults.trouble.add(error.trail.iter().copied().filter(|at| at.file != file));
             } else if piece(&error.trail[0]) != culprit {
-                faults.troubled.extend(file);
+                faults.trouble.add([error.trail[0]]);
             }
-            let reason = format!("{DOES_NOT_COMPILE}{}", plain_message(&error.message));
+            let reason = does_not_compile(&error.message);
             match culprit {
                 Some(id) => faults.blamed.push((id, reason)),
                 None => drop(faults.stray.get_or_insert(reason)),
@@ -99,32 +93,11 @@ impl Probe {
     }
 }
 
-/// A compiler's message without generated names and paths: `'A_3' (aka 'a::A')` becomes `'a::A'`.
-pub fn plain_message(message: &str) -> String {
-    let mut text = message.replace("(anonymous namespace)::", "").replace("metart_probe::", "");
-    if text.starts_with("constexpr variable 'entry_") {
-        return "it is consteval".to_owned();
-    }
-    while let Some(at) = text.find("' (aka '") {
-        let (Some(start), Some(len)) = (text[..at].rfind('\''), text[at..].find("')")) else {
-            break;
-        };
-        text = format!("{}{}{}", &text[..start], &text[at + 7..=at + len], &text[at + len + 2..]);
-    }
-    while let Some((at, len)) = text.find(" at ").and_then(|at| {
-        let len = text[at..].find(')')?;
-        text[at..at + len].ends_with(|last: char| last.is_ascii_digit()).then_some((at, len))
-    }) {
-        text.replace_range(at..at + len, "");
-    }
-    text
-}
-
 /// Finds, by halving, a piece that draws the stray error even alone.
 fn isolate(
     prefix: &Prefix,
     code: &Code,
-    mut pieces: &[PieceId],
+    pieces: &[PieceId],
     reason: String,
 ) -> Result<(PieceId, String)> {
     let fails = |pieces| {
@@ -137,11 +110,7 @@ fn isolate(
             .replace(DOES_NOT_COMPILE, "generated code does not compile after these headers: ");
         return Err(Error::new(message).help("does a header define a macro with a common name?"));
     }
-    while pieces.len() > 1 {
-        let (first, second) = pieces.split_at(pieces.len() / 2);
-        pieces = if fails(first)? { first } else { second };
-    }
-    Ok((pieces[0], reason))
+    Ok((bisect(pieces, fails)?[0], reason))
 }
 
 /// Puts every question that stands to libclang, until none of them draws an error.
@@ -149,8 +118,8 @@ pub fn ask(prefix: &Prefix, code: &mut Code) -> Result<Probe> {
     loop {
         let questions = code.questions();
         let probe = Probe::parse(prefix, code, &questions, Purpose::Whole)?;
-        let Faults { mut blamed, stray, troubled } = probe.faults(code);
-        drop(troubled);
+        let Faults { mut blamed, stray, trouble } = probe.faults(code);
+        drop(trouble);
         match stray.filter(|_| blamed.is_empty()) {
             Some(reason) => blamed.push(isolate(prefix, code, &questions, reason)?),
             None if blamed.is_empty() => {
@@ -177,12 +146,12 @@ pub fn verify(
             return Ok(asked.iter().all(|&id| code.standing(id).is_ok()));
         }
         let probe = Probe::parse(prefix, code, &pending, Purpose::MainFile)?;
-        let Faults { mut blamed, stray, troubled } = probe.faults(code);
+        let Faults { mut blamed, stray, trouble } = probe.faults(code);
         let mut doubtful = HashSet::default();
-        if linker.symbols.is_some() || !troubled.is_empty() {
+        if linker.symbols.is_some() || !trouble.is_empty() {
             let mut roots = probe.declarations();
             roots.retain(|&(id, _)| matches!(code[id].role, Role::Entry(_)));
-            let verdicts = graph::judge(&roots, linker, &troubled);
+            let verdicts = graph::judge(&roots, linker, &trouble);
             blamed.extend(verdicts.faults);
             doubtful = verdicts.doubtful;
         }
@@ -192,14 +161,5 @@ pub fn verify(
         code.withdraw(blamed);
         let is_settled = |id: &PieceId| !doubtful.contains(id);
         code.approve(&pending.into_iter().filter(is_settled).collect::<Vec<_>>());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_message_loses_generated_names_and_paths() {
-        let message = "no 'A_3' (aka 'a::A') in '(lambda at /home/x.h:1:2)'";
-        assert_eq!(super::plain_message(message), "no 'a::A' in '(lambda)'");
     }
 }

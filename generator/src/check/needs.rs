@@ -4,7 +4,7 @@
 //! towards too many.
 
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::describe::{is_inherited, is_polymorphic, look_up, virtual_bases};
+use crate::classes::{is_inherited, is_polymorphic, look_up, virtual_bases};
 use foldhash::HashSet;
 
 /// Something that a compiler emits, or expects a library to define.
@@ -235,7 +235,9 @@ impl<'tu> Needs<'tu> {
     }
 
     fn invoke(&mut self, call: Cursor<'tu>, callee: Cursor<'tu>) {
-        if !call.is_dynamic_call() {
+        // libclang calls no operator expression dynamic, and a pure function has no code to need.
+        let is_pure_operator = callee.is_pure() && metart::model::is_operator(&callee.name());
+        if !call.is_dynamic_call() && !is_pure_operator {
             self.call(callee);
         }
         // A default argument shows as an empty node, at the end.

@@ -1,11 +1,12 @@
 //! A declaration, a statement or an expression.
 
-use super::{Location, Type, Unit, text};
+use super::{File, Location, Type, Unit, text};
 use clang_sys::*;
 use metart::model::{Access, Constant};
 use std::ffi::{CStr, c_uint};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'tu>(pub(super) CXCursor, PhantomData<&'tu Unit>);
@@ -98,7 +99,7 @@ predicates! {
     is_move_constructor = clang_CXXConstructor_isMoveConstructor,
     is_copy_assignment = clang_CXXMethod_isCopyAssignmentOperator,
     is_move_assignment = clang_CXXMethod_isMoveAssignmentOperator,
-    /// A call that goes through the vtable.
+    /// A call that goes through the vtable, unless it is written as an operator.
     is_dynamic_call = clang_Cursor_isDynamicCall,
 }
 
@@ -108,8 +109,7 @@ impl<'tu> Cursor<'tu> {
     }
 
     pub(super) fn valid(raw: CXCursor) -> Option<Self> {
-        (!(CXCursor_InvalidFile..=CXCursor_InvalidCode).contains(&raw.kind))
-            .then(|| Self::wrap(raw))
+        (query!(clang_isInvalid(raw.kind)) == 0).then(|| Self::wrap(raw))
     }
 
     pub fn kind(self) -> Kind {
@@ -233,6 +233,14 @@ impl<'tu> Cursor<'tu> {
     pub fn spelled_start(self) -> Location<'tu> {
         let extent = query!(clang_getCursorExtent(self.0));
         Location::spelled(query!(clang_getRangeStart(extent)))
+    }
+
+    /// Its file, and its bytes there. They include those of the macros that write it.
+    pub fn extent(self) -> (Option<File<'tu>>, RangeInclusive<usize>) {
+        let extent = query!(clang_getCursorExtent(self.0));
+        let start = Location::wrap(query!(clang_getRangeStart(extent)));
+        let end = Location::wrap(query!(clang_getRangeEnd(extent)));
+        (start.file, start.offset..=end.offset)
     }
 
     /// Public for what is no member.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 /// The major version of the oldest libclang that will do.
-pub const OLDEST_LIBCLANG: u32 = 21;
+const OLDEST_LIBCLANG: u32 = 21;
 const CURE: &str = "install libclang 21 or later (on Debian: apt install libclang1-22 \
                     libclang-common-22-dev), or set LIBCLANG_PATH to the folder that holds it";
 
@@ -43,6 +43,23 @@ impl Clang {
     /// The folder of `stddef.h` and the intrinsics.
     pub fn builtin_headers(self) -> &'static Path {
         &self.0.builtin_headers
+    }
+}
+
+/// Points clang-sys at Debian's newest libclang, if that will do, since its own search takes a fifth
+/// of a short run. Only the environment can tell it, so this does nothing beside other threads.
+pub fn prefer_packaged() {
+    let folder = |major: u32| {
+        let folder = PathBuf::from(format!("/usr/lib/llvm-{major}/lib"));
+        folder.join(format!("libclang-{major}.so.1")).exists().then_some(folder)
+    };
+    let is_alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
+    if is_alone
+        && std::env::var_os("LIBCLANG_PATH").is_none()
+        && let Some(folder) = (OLDEST_LIBCLANG..100).rev().find_map(folder)
+    {
+        // SAFETY: this is the only thread, and it has started none since they were counted.
+        unsafe { std::env::set_var("LIBCLANG_PATH", folder) };
     }
 }
 

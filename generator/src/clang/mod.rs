@@ -20,7 +20,7 @@ mod types;
 mod unit;
 
 pub use cursor::{Cursor, Kind};
-pub use library::{Clang, OLDEST_LIBCLANG};
+pub use library::{Clang, prefer_packaged};
 pub use types::{Type, TypeKind};
 pub use unit::{Diagnostic, File, Location, Purpose, Unit};
 

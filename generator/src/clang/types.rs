@@ -242,7 +242,7 @@ impl<'tu> Type<'tu> {
 
 impl PartialEq for Type<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.0.data == other.0.data
+        query!(clang_equalTypes(self.0, other.0)) != 0
     }
 }
 
@@ -250,6 +250,7 @@ impl Eq for Type<'_> {}
 
 impl Hash for Type<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
+        // libclang has no hash of a type. This is the first of the two words that it compares.
         self.0.data[0].hash(state);
     }
 }

@@ -78,7 +78,7 @@ impl Unit {
         }
     }
 
-    /// Writes it as a precompiled header.
+    /// Writes it as a precompiled header, even if it has errors.
     pub fn save(&self, path: &Path) -> Result<()> {
         let name = c_string(path.as_os_str().as_bytes())?;
         match query!(clang_saveTranslationUnit(self.raw, name.as_ptr(), 0)) {
@@ -98,7 +98,8 @@ impl Unit {
     }
 
     pub fn errors(&self) -> Vec<Diagnostic<'_>> {
-        // `clang_getDiagnostic` would rebuild the whole set at each call.
+        // `clang_getDiagnostic` would rebuild the whole set at each call. The unit owns the set and
+        // its members: disposing of them does nothing.
         members(query!(clang_getDiagnosticSetFromTU(self.raw)))
             .filter(|&raw| query!(clang_getDiagnosticSeverity(raw)) >= CXDiagnostic_Error)
             .map(|raw| Diagnostic {

@@ -3,11 +3,17 @@
 //! Invariant: equal text is one piece, in every pass, so a verdict on a piece outlives the pass that
 //! asked for it. A piece needs the earlier pieces whose names it mentions, and falls with them.
 
+mod faults;
 mod source;
 
+pub use faults::{DOES_NOT_COMPILE, Refusals, bisect, does_not_compile};
 pub use source::{Source, string_literal};
 
+use crate::clang::Cursor;
 use foldhash::HashMap;
+
+/// By question, the declaration that it became.
+pub type Answers<'tu> = HashMap<PieceId, Cursor<'tu>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PieceId(usize);
@@ -150,7 +156,7 @@ impl Code {
     }
 
     /// Withdraws each piece for its first reason, and with it all that needs it.
-    pub fn withdraw(&mut self, faults: impl IntoIterator<Item = (PieceId, String)>) {
+    pub fn withdraw(&mut self, faults: Refusals) {
         for (id, reason) in faults {
             if self.standing(id).is_ok() {
                 self.pieces[id.0].state = State::Withdrawn(reason);
@@ -196,7 +202,7 @@ mod tests {
         let other = code.define("g", "void @(T_00*);", Role::Declaration).unwrap();
         assert_eq!(code.closure(&[user]), [alias, user]);
 
-        code.withdraw([(alias, "it is broken".to_owned())]);
+        code.withdraw(vec![(alias, "it is broken".to_owned())]);
         assert_eq!(
             code.define("f", "void @(T_0*);", Role::Declaration),
             Err("it is broken".into())

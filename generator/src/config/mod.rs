@@ -3,10 +3,9 @@
 //! Invariant: every name keeps its place in the file, so that a later error can point at it.
 
 mod parse;
-pub mod starter;
 
 use crate::error::{Error, Place};
-use metart::model::{BufferAllocator, Version};
+use metart::model::{BufferAllocator, Version, without_template_arguments};
 use std::path::Path;
 use wildmatch::WildMatch;
 
@@ -77,17 +76,6 @@ pub struct Pattern {
 
 fn without_spaces(name: &str) -> String {
     name.split_whitespace().collect()
-}
-
-/// `a::B::c` for `a::B<int>::c`.
-pub fn without_template_arguments(name: &str) -> String {
-    let (scope, operator) = name.split_at(name.find("::operator").unwrap_or(name.len()));
-    let mut depth = 0;
-    let outside = scope.chars().filter(|&character| {
-        depth += i32::from(character == '<') - i32::from(character == '>');
-        depth == 0 && character != '>'
-    });
-    outside.chain(operator.chars()).collect()
 }
 
 impl Pattern {

@@ -1,10 +1,10 @@
 //! Where the library would get the memory for an object.
 
 use super::Builder;
-use super::class::look_up;
 use super::function::Site;
 use super::traits::Member;
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use crate::classes::look_up;
 use crate::headers::Origin;
 use metart::model::{
     Access, Allocator, BufferAllocator, EntryId, Operators, Scalar, StandardKind, Target, TypeId,
@@ -46,7 +46,7 @@ impl<'tu> Builder<'_, 'tu> {
         })
     }
 
-    pub(super) fn is_seen_with_malloc(&mut self, declaration: Cursor<'tu>) -> bool {
+    pub(super) fn is_seen_with_malloc(&self, declaration: Cursor<'tu>) -> bool {
         self.header(declaration)
             .is_some_and(|it| self.context.usage.is_from_malloc(it, declaration))
     }
@@ -54,9 +54,9 @@ impl<'tu> Builder<'_, 'tu> {
     /// Follows the header's `malloc` and `free`. `fields` are those that it uses them on.
     pub(super) fn adopt_malloc(&mut self, fields: &[(TypeId, usize)], is_recursive: &[bool]) {
         // Any link may be the first to reach a node, so there the class decides, not the field.
-        for id in self.type_ids() {
+        for id in self.library.ids() {
             let is_node = is_recursive[id.0 as usize]
-                && self.class_of(id).is_some_and(|it| !it.is_polymorphic);
+                && self.library.class(id).is_some_and(|it| !it.is_polymorphic);
             if is_node
                 && self.library[id].lifecycle.allocator == Allocator::Global
                 && self.slot(id).ty.declaration().is_some_and(|it| self.is_seen_with_malloc(it))
@@ -66,20 +66,20 @@ impl<'tu> Builder<'_, 'tu> {
             }
         }
         for &(owner, at) in fields {
-            let field = &self.class_of(owner).expect("it has fields").fields[at];
+            let field = &self.library.class(owner).expect("it has fields").fields[at];
             let TypeKind::Pointer(target) = self.library[field.ty.ty].kind else { continue };
             let rules = &field.rules;
             let has_extent = rules.length.is_some() || rules.end.is_some() || rules.string;
             let is_one = !has_extent && (rules.single || field.target == Target::One);
             let is_served =
                 is_one && self.library[target.ty].lifecycle.allocator == Allocator::Malloc;
-            let is_polymorphic = self.class_of(target.ty).is_some_and(|it| it.is_polymorphic);
+            let is_polymorphic = self.library.class(target.ty).is_some_and(|it| it.is_polymorphic);
             if rules.allocator.is_some() || is_served || (is_one && is_polymorphic) {
                 continue;
             }
             let is_exact = is_one
                 && rules.ty.is_none()
-                && !self.type_ids().any(|id| id != target.ty && self.is_a(id, target.ty));
+                && !self.library.ids().any(|id| id != target.ty && self.is_a(id, target.ty));
             let rules = &mut self.class_mut(owner).fields[at].rules;
             (rules.allocator, rules.operators) = (Some(BufferAllocator::Malloc), None);
             rules.single |= is_exact;

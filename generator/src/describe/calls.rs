@@ -3,11 +3,11 @@
 //! Invariant: wherever C++ gives a function's address, the entry holds that address, and its thunk
 //! serves every function whose arguments travel in the same way.
 
-use super::class::{key_function, virtual_bases};
 use super::function::Site;
 use super::requests::{THUNK_PARAMETERS, thunk_cell};
 use super::{Attempt, Builder};
 use crate::clang::{Kind, Type, TypeKind};
+use crate::classes::{key_function, virtual_bases};
 use crate::code::Cell;
 use metart::model::{Access, Callable, EntryId, FunctionKind, Param, Repr, Scalar};
 
@@ -192,11 +192,12 @@ impl<'tu> Builder<'_, 'tu> {
     fn argument(&mut self, ty: Type<'tu>, at: usize) -> Attempt<String> {
         let value = self.spell(ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty))?;
         Ok(match ty.kind() {
-            TypeKind::RvalueReference => format!("({value}&&)*({value}*)argv[{at}]"),
             TypeKind::Record if self.traits(ty).can_only_be_copied() => {
                 format!("*({value} const*)argv[{at}]")
             }
-            TypeKind::Record => format!("({value}&&)*({value}*)argv[{at}]"),
+            TypeKind::Record | TypeKind::RvalueReference => {
+                format!("({value}&&)*({value}*)argv[{at}]")
+            }
             _ => format!("*({value}*)argv[{at}]"),
         })
     }

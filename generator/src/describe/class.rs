@@ -3,57 +3,12 @@
 use super::Builder;
 use super::function::Site;
 use crate::clang::{Cursor, Kind, Type};
-use crate::config::without_template_arguments;
+use crate::classes::{anonymous_record, bare_name, is_inherited, is_polymorphic, virtual_bases};
 use foldhash::HashSet;
 use metart::model::{
     Access, Base, Bits, Class, ClassKey, ClassRules, Field, FieldRules, FunctionKind, Target,
     VirtualBase,
 };
-
-/// The anonymous union or struct that a field is.
-pub fn anonymous_record(field: Cursor) -> Option<Cursor> {
-    field.ty().canonical().declaration().filter(|class| class.is_anonymous_record())
-}
-
-/// The method whose definition the class's vtable is emitted with.
-pub fn key_function(class: Type) -> Option<Cursor> {
-    let is_key = |method: &Cursor| {
-        method.is_virtual()
-            && !method.is_pure()
-            && !method.is_inline()
-            && method.pattern().is_none()
-            && !method.is_deleted()
-            && method.definition().is_none_or(|definition| !definition.is_inline())
-    };
-    class.methods().into_iter().find(is_key)
-}
-
-pub fn is_polymorphic(class: Type) -> bool {
-    class.methods().iter().any(|method| method.is_virtual())
-        || class.bases().iter().any(|base| is_polymorphic(base.ty()))
-}
-
-/// A specifier of each virtual base, direct or not.
-pub fn virtual_bases(class: Type) -> Vec<Cursor> {
-    let mut found = Vec::<Cursor>::new();
-    for base in class.bases() {
-        for base in
-            virtual_bases(base.ty()).into_iter().chain(base.is_virtual_base().then_some(base))
-        {
-            if found.iter().all(|known| known.ty().unqualified() != base.ty().unqualified()) {
-                found.push(base);
-            }
-        }
-    }
-    found
-}
-
-/// The functions of this name in the class, or else in the first base that has any.
-pub fn look_up<'tu>(class: Type<'tu>, name: &str) -> Vec<Cursor<'tu>> {
-    let own: Vec<_> = class.methods().into_iter().filter(|method| method.name() == name).collect();
-    let mut inherited = class.bases().into_iter().map(|base| look_up(base.ty(), name));
-    if own.is_empty() { inherited.find(|found| !found.is_empty()).unwrap_or_default() } else { own }
-}
 
 /// The declarations in a class's body and, if those are its template's, `true`.
 fn written_members(class: Cursor) -> (Vec<Cursor>, bool) {
@@ -70,17 +25,6 @@ fn written_members(class: Cursor) -> (Vec<Cursor>, bool) {
         Some(template) => (template.children(), true),
         None => (members, false),
     }
-}
-
-fn bare_name(cursor: Cursor) -> String {
-    without_template_arguments(&cursor.name())
-}
-
-/// Whether a constructor is one that the compiler made for `using Base::Base`.
-pub fn is_inherited(constructor: Cursor) -> bool {
-    let is_named_apart =
-        |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
-    !constructor.is_defaulted() && constructor.parent().is_some_and(is_named_apart)
 }
 
 /// The functions that a `using` declaration brings into a class.
@@ -178,6 +122,7 @@ impl<'tu> Builder<'_, 'tu> {
         let instances = self.instances.remove(&Some(ty)).unwrap_or_default();
         let instance = |(cursor, name)| Site { instance: Some(name), ..Site::of(cursor, Some(ty)) };
         sites.extend(instances.into_iter().map(instance));
+        sites.extend(self.comparisons(ty, &members));
         self.instantiated_methods += if is_instance { sites.len() } else { 0 };
         for site in sites {
             self.depth = depth_of(site.access);

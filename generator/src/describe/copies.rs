@@ -40,7 +40,7 @@ fn copies_itself(class: Type) -> bool {
 impl Builder<'_, '_> {
     pub(super) fn mark_shallow_copies(&mut self) {
         let mut known = HashMap::default();
-        for id in self.type_ids() {
+        for id in self.library.ids() {
             let hazard = self.sharing(id, &mut known).hazard;
             let def = self.def_mut(id);
             let can_move = !matches!(def.lifecycle.move_construct, Special::Unavailable(_));

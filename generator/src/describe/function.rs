@@ -2,10 +2,9 @@
 
 use super::{Builder, names, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::config::without_template_arguments;
 use metart::model::{
     Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
-    RefQualifier, Scalar, TypeId, unqualified,
+    RefQualifier, Scalar, TypeId, unqualified, without_template_arguments,
 };
 
 /// A function, as one scope offers it.

@@ -1,10 +1,10 @@
 //! Instances of templates: those that `instantiate` names, and the members that libclang hides.
 
 use super::function::Site;
-use super::{Attempt, Builder, DEPTH_WITH_METHODS};
+use super::types::DEPTH_WITH_METHODS;
+use super::{Attempt, Builder, Gap, standard};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::report::Gap;
-use crate::standard;
+use crate::headers::Origin;
 use foldhash::HashSet;
 use metart::model::{Access, Alias, unqualified};
 
@@ -28,7 +28,7 @@ impl<'tu> Builder<'_, 'tu> {
         for written in &self.context.config.instantiate {
             let text = written.text.trim();
             if let Err(reason) = self.instantiate_one(text) {
-                let reason = reason.trim_start_matches(crate::check::DOES_NOT_COMPILE);
+                let reason = reason.trim_start_matches(crate::code::DOES_NOT_COMPILE);
                 let error = written.error(format!("cannot instantiate `{text}`: {reason}"));
                 self.errors.push(error.help(
                     "write it as C++ would outside any namespace, such as \
@@ -149,6 +149,46 @@ impl<'tu> Builder<'_, 'tu> {
     ) -> Option<Cursor<'tu>> {
         let class = self.spell(ty).ok().filter(|_| pattern.access() == Access::Public)?;
         self.ask_declaration(&format!("&{class}::{}", pattern.name())).ok()?
+    }
+
+    /// The `==` and `!=` that compare two of a class, where only templates declare them. Iterators
+    /// are written so, to be compared with their `const` kind, and nothing can loop without them.
+    pub(super) fn comparisons(
+        &mut self,
+        class: Type<'tu>,
+        members: &[Cursor<'tu>],
+    ) -> Vec<Site<'tu>> {
+        let declares =
+            |name: &str, kind| members.iter().any(|it| it.kind() == kind && it.name() == name);
+        let mut sites = Vec::new();
+        for sign in ["==", "!="] {
+            let name = format!("operator{sign}");
+            let is_likely =
+                declares(&name, Kind::FunctionTemplate) || declares("operator++", Kind::Method);
+            if !is_likely || declares(&name, Kind::Method) {
+                continue;
+            }
+            let Ok(spelled) = self.spell(class) else { break };
+            let operand = format!("*({spelled} const*)nullptr");
+            let found = self.ask_declaration(&format!("{operand} {sign} {operand}")).ok().flatten();
+            let Some(found) = found.filter(|&it| {
+                it.name() == name
+                    && it.pattern().is_some_and(|pattern| pattern.kind() == Kind::FunctionTemplate)
+                    && self.origin(it) == Origin::Own
+            }) else {
+                continue;
+            };
+            let site = Site { instance: Some(name), ..Site::of(found, None) };
+            if site.owner() == Some(class) {
+                sites.push(Site { class: Some(class), ..site });
+            } else if found.kind() == Kind::Function {
+                let function = self.function(&Site { is_hidden_friend: true, ..site });
+                if self.library.functions.iter().all(|it| it.signature != function.signature) {
+                    self.library.functions.push(function);
+                }
+            }
+        }
+        sites
     }
 
     /// Adds a function that a template defines as a friend, which a call must find too.

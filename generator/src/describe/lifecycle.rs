@@ -45,7 +45,7 @@ impl<'tu> Builder<'_, 'tu> {
 
     pub(super) fn lifecycles(&mut self) {
         let is_held = self.held_types();
-        for id in self.type_ids() {
+        for id in self.library.ids() {
             let ty = self.slot(id).ty;
             let lifecycle = match &self.library[id].kind {
                 TypeKind::Class(_) | TypeKind::Standard(_) => {
@@ -65,8 +65,7 @@ impl<'tu> Builder<'_, 'tu> {
                 _ => Lifecycle::trivial(),
             };
             self.def_mut(id).lifecycle = lifecycle;
-            let is_dynamic =
-                matches!(&self.library[id].kind, TypeKind::Class(it) if it.is_dynamic());
+            let is_dynamic = self.library.class(id).is_some_and(|it| it.is_dynamic());
             let symbol =
                 (is_dynamic && is_held[id.0 as usize]).then(|| self.vtable_symbol(ty)).flatten();
             let vtable = symbol.and_then(|symbol| self.address(&symbol).ok());
@@ -75,7 +74,8 @@ impl<'tu> Builder<'_, 'tu> {
             }
         }
         for id in self
-            .type_ids()
+            .library
+            .ids()
             .filter(|&id| self.slots[id.0 as usize].ty.kind() == Shape::Array)
             .collect::<Vec<_>>()
         {
@@ -116,7 +116,7 @@ impl<'tu> Builder<'_, 'tu> {
                 .filter(|&id| !is_unsupported(id)),
         );
         pending.extend(self.requested.iter().filter_map(|ty| self.ids.get(ty)));
-        for id in self.type_ids() {
+        for id in self.library.ids() {
             if let TypeKind::Class(class) = &library[id].kind {
                 pending.extend(class.is_own.then_some(id));
                 pending.extend(class.constructors.iter().chain(&class.methods).flat_map(signature));

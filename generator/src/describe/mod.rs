@@ -12,43 +12,33 @@ mod discover;
 mod function;
 mod instances;
 mod lifecycle;
+mod members;
 mod names;
+mod nouns;
 mod replacement;
 mod requests;
 mod rules;
 mod settings;
 mod signs;
 mod spelling;
+mod standard;
 mod text;
 mod traits;
+mod types;
 mod usage;
 mod variable;
 
-pub use class::{is_inherited, is_polymorphic, key_function, look_up, virtual_bases};
 pub use usage::Usage;
 
-use crate::check::{Answers, Refusals};
-use crate::clang::{Cursor, File, Kind, Type, TypeKind as Shape};
-use crate::code::{Code, PieceId};
+use crate::clang::{Cursor, File, Type};
+use crate::code::{Answers, Code, PieceId, Refusals};
 use crate::config::Config;
 use crate::error::Error;
 use crate::headers::{Header, Headers, Origin};
-use crate::report::Gap;
-use crate::standard;
 use crate::symbols::Symbols;
 use foldhash::{HashMap, HashSet};
-use metart::model::{
-    EntryId, Enum, Enumerator, Library, Lifecycle, Qualified, Repr, Scalar, Source, TypeDef,
-    TypeId, TypeKind,
-};
+use metart::model::{EntryId, Library, Source, TypeDef, TypeId};
 use std::collections::VecDeque;
-
-/// A template may mention ever larger instantiations of itself. A type's depth is the number of
-/// instantiations and private members between it and the library's interface. Those deeper than
-/// this get no methods.
-const DEPTH_WITH_METHODS: u8 = 2;
-/// Those deeper than this stay incomplete.
-const DEPTH_INSTANTIATED: u8 = 5;
 
 /// A value, or why there is none, worded to follow "because".
 pub type Attempt<T> = Result<T, String>;
@@ -80,6 +70,15 @@ impl Memory {
             .extend(refusals.iter().filter_map(|(piece, _)| self.subjects.get(piece)).cloned());
         self.code.withdraw(refusals);
     }
+}
+
+/// Something left out that the model does not show.
+#[derive(Debug)]
+pub struct Gap {
+    pub what: String,
+    pub reason: &'static str,
+    pub source: Source,
+    pub is_template: bool,
 }
 
 /// What a pass yields.
@@ -126,7 +125,6 @@ pub struct Builder<'a, 'tu> {
     instances: HashMap<Option<Type<'tu>>, Vec<(Cursor<'tu>, String)>>,
     /// Headers that declare C functions, and nothing of C++.
     c_headers: HashSet<File<'tu>>,
-    headers: HashMap<File<'tu>, Option<&'a Header>>,
     names: names::Names<'tu>,
     spellings: HashMap<Type<'tu>, Attempt<String>>,
     entries: Vec<PieceId>,
@@ -162,7 +160,6 @@ pub fn describe<'a, 'tu>(
         requested: HashSet::default(),
         instances: HashMap::default(),
         c_headers: HashSet::default(),
-        headers: HashMap::default(),
         names: names::Names::default(),
         spellings: HashMap::default(),
         entries: Vec::new(),
@@ -203,29 +200,6 @@ pub fn describe<'a, 'tu>(
 }
 
 impl<'a, 'tu> Builder<'a, 'tu> {
-    /// The id of `ty` less its qualifiers. A class is described later.
-    pub fn intern(&mut self, ty: Type<'tu>) -> TypeId {
-        let ty = ty.unqualified();
-        let id = self.ids.get(&ty).copied().unwrap_or_else(|| self.add(ty));
-        if let Some(&core) = self.ids.get(&ty.core()) {
-            self.slot_mut(core).depth = self.slot(core).depth.min(self.depth);
-        }
-        if let Some(holder) = self.holder {
-            self.slot_mut(holder).parts.push(id);
-        }
-        id
-    }
-
-    pub fn qualified(&mut self, ty: Type<'tu>) -> Qualified {
-        Qualified { ty: self.intern(ty), is_const: ty.is_const(), is_volatile: ty.is_volatile() }
-    }
-
-    /// The id of `void`, which no declaration need mention.
-    fn void(&mut self) -> Option<TypeId> {
-        let void = self.ask_type("void")?;
-        Some(self.intern(void))
-    }
-
     /// Whether another pass is sure to follow, so that this one need only find types and questions.
     fn is_sketch(&self) -> bool {
         self.memory.code.has_open_questions
@@ -243,148 +217,21 @@ impl<'a, 'tu> Builder<'a, 'tu> {
         &mut self.library.types[id.0 as usize]
     }
 
-    fn type_ids(&self) -> impl Iterator<Item = TypeId> + use<> {
-        (0..self.slots.len() as u32).map(TypeId)
+    fn header(&self, cursor: Cursor) -> Option<&'a Header> {
+        self.context.headers.of(cursor)
     }
 
-    fn add(&mut self, ty: Type<'tu>) -> TypeId {
-        let id = TypeId(self.slots.len() as u32);
-        self.ids.insert(ty, id);
-        self.slots.push(Slot { ty, depth: self.depth, parts: Vec::new() });
-        let is_sized = !matches!(ty.kind(), Shape::Void | Shape::Function | Shape::Undeduced);
-        let def = TypeDef {
-            name: self.name(ty),
-            mangled: self.mangled(ty),
-            is_local: names::is_local(ty),
-            size: is_sized.then(|| ty.size()).flatten().unwrap_or(0),
-            align: is_sized.then(|| ty.align()).flatten().unwrap_or(1),
-            kind: TypeKind::Incomplete,
-            lifecycle: Lifecycle::unavailable("it is incomplete"),
-        };
-        self.library.types.push(def);
-        if self.is_disputed(ty) {
-            self.def_mut(id).size = 0;
-            let source = ty.declaration().map(|it| self.source(it)).unwrap_or_default();
-            let reason = "the compiler and libclang disagree on its layout";
-            self.gaps.push(Gap {
-                what: self.library[id].name.clone(),
-                reason,
-                source,
-                is_template: false,
-            });
-            return id;
-        }
-
-        let outer = self.holder.replace(id);
-        let mut target = || self.qualified(ty.pointee().expect("it is a pointer or a reference"));
-        let kind = match ty.kind() {
-            Shape::Void => TypeKind::Void,
-            Shape::Scalar(scalar) => TypeKind::Scalar(scalar),
-            Shape::Pointer => TypeKind::Pointer(target()),
-            Shape::LvalueReference => TypeKind::LvalueReference(target()),
-            Shape::RvalueReference => TypeKind::RvalueReference(target()),
-            Shape::Array => TypeKind::Array {
-                element: self.intern(ty.element().expect("it is an array")),
-                len: ty.count(),
-            },
-            Shape::Enum => self.enumeration(ty).map_or(TypeKind::Incomplete, TypeKind::Enum),
-            Shape::Record => {
-                self.queue.push_back(id);
-                TypeKind::Incomplete
-            }
-            Shape::Function => TypeKind::Function,
-            Shape::MemberPointer => TypeKind::MemberPointer {
-                is_function: ty.pointee().is_some_and(|it| it.kind() == Shape::Function),
-            },
-            Shape::Vector | Shape::Number => TypeKind::Bytes,
-            Shape::Undeduced | Shape::Other => TypeKind::Opaque,
-        };
-        self.holder = outer;
-        self.def_mut(id).kind = kind;
-        id
+    fn origin(&self, cursor: Cursor) -> Origin {
+        self.context.headers.origin(cursor)
     }
 
-    /// A standard class's layout hangs on that of its elements.
-    fn is_disputed(&mut self, ty: Type<'tu>) -> bool {
-        let ty = ty.leaf();
-        !self.memory.disputed.is_empty()
-            && ({
-                let name = self.name(ty);
-                self.memory.disputed.contains(&name)
-            } || (standard::claims(ty)
-                && ty.template_arguments().into_iter().flatten().any(|it| self.is_disputed(it))))
-    }
-
-    fn record(&mut self, id: TypeId) {
-        let Slot { ty, depth, .. } = *self.slot(id);
-        let declaration = ty.declaration().expect("it is a class");
-        if ty.size().is_none() {
-            if declaration.pattern().is_some() && depth <= DEPTH_INSTANTIATED {
-                // The question instantiates it, for the next pass.
-                self.traits(ty);
-            }
-            return;
-        }
-        // The C library shows the members of a `FILE`, and Clang those of a `va_list`, but they
-        // are not its state.
-        if ["_IO_FILE", "__va_list_tag"].contains(&declaration.name().as_str()) {
-            self.def_mut(id).kind = TypeKind::Opaque;
-            return;
-        }
-        self.traits(ty);
-        self.confirm_size(ty);
-        (self.depth, self.holder) = (depth, Some(id));
-        self.def_mut(id).kind = if standard::claims(ty) {
-            TypeKind::Standard(Box::new(standard::describe(ty, self)))
-        } else {
-            TypeKind::Class(Box::new(self.class(ty, declaration)))
-        };
-        self.holder = None;
-    }
-
-    fn enumeration(&mut self, ty: Type<'tu>) -> Option<Enum> {
-        let declaration = ty.declaration()?;
-        let underlying = match declaration.underlying().canonical().kind() {
-            Shape::Scalar(scalar) => scalar,
-            _ => Scalar::Int,
-        };
-        let mut enumerators = Vec::new();
-        let mut values = Vec::new();
-        for cursor in declaration.children().into_iter().filter(|it| it.kind() == Kind::Enumerator)
-        {
-            let value = cursor.enumerator_value(underlying.repr() == Repr::Signed);
-            let name = cursor.name();
-            values.push((name.clone(), value as u64));
-            enumerators.push(Enumerator { name, value, doc: text::doc(&cursor.comment()) });
-        }
-        self.confirm_size(ty);
-        self.confirm_values(ty, &values);
-        let name = self.name(ty);
-        Some(Enum {
-            underlying,
-            is_scoped: declaration.is_scoped(),
-            is_fixed: declaration.is_scoped() || declaration.printed(false).contains(" : "),
-            is_own: self.is_own(declaration, &name),
-            enumerators,
-            source: self.source(declaration),
-        })
-    }
-
-    fn header(&mut self, cursor: Cursor<'tu>) -> Option<&'a Header> {
-        let (file, headers) = (cursor.location().file?, self.context.headers);
-        *self.headers.entry(file).or_insert_with(|| headers.find(&file.path()))
-    }
-
-    fn origin(&mut self, cursor: Cursor<'tu>) -> Origin {
-        self.header(cursor).map_or(Origin::Standard, |header| header.origin)
-    }
-
-    fn source(&mut self, cursor: Cursor<'tu>) -> Source {
+    fn source(&self, cursor: Cursor<'tu>) -> Source {
         let Some(header) = self.header(cursor) else { return Source::default() };
         let at = cursor.location();
         let has_doc =
             !self.is_sketch() && header.origin != Origin::Standard && !cursor.is_implicit();
         let doc = if has_doc { text::doc(&cursor.comment()) } else { String::new() };
-        Source { file: header.name.clone(), line: at.line, column: at.column, doc }
+        let mark = if header.has_mark && at.line == 1 { '\u{feff}'.len_utf8() as u32 } else { 0 };
+        Source { file: header.name.clone(), line: at.line, column: at.column - mark, doc }
     }
 }

@@ -72,9 +72,11 @@ pub fn first_enumerator(declaration: Cursor) -> Option<Cursor> {
 }
 
 fn first_member(class: Cursor) -> Option<String> {
-    class.ty().fields().into_iter().find_map(|field| match super::class::anonymous_record(field) {
-        Some(inner) => first_member(inner),
-        None => Some(field.name()).filter(|name| !name.is_empty()),
+    class.ty().fields().into_iter().find_map(|field| {
+        match crate::classes::anonymous_record(field) {
+            Some(inner) => first_member(inner),
+            None => Some(field.name()).filter(|name| !name.is_empty()),
+        }
     })
 }
 

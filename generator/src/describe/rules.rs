@@ -1,11 +1,14 @@
 //! Matches the tables of `class.cfg` with the classes, fields and methods that they name.
 
+use super::Builder;
 use super::function::Site;
-use super::{Builder, look_up};
+use crate::classes::look_up;
 use crate::config::{ClassTable, MethodTable, Pattern, Written};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
-use metart::model::{Class, Custody, EntryId, Function, TypeId, TypeKind, unqualified};
+use metart::model::{
+    Class, Custody, EntryId, Function, TypeId, TypeKind, unqualified, without_template_arguments,
+};
 use metart::suggest;
 
 /// A class, and every name that a rule may call it by.
@@ -33,18 +36,11 @@ impl Builder<'_, '_> {
             Err(reason) => {
                 let names = self.library.types.iter().map(|def| &def.name);
                 let hint = suggest::hint(written.text.trim_end_matches(['*', ' ']), names);
-                let reason = reason.trim_start_matches(crate::check::DOES_NOT_COMPILE);
+                let reason = reason.trim_start_matches(crate::code::DOES_NOT_COMPILE);
                 self.errors
                     .push(written.error(format!("`{}` is no type: {reason}{hint}", written.text)));
                 None
             }
-        }
-    }
-
-    pub(super) fn class_mut(&mut self, id: TypeId) -> &mut Class {
-        match &mut self.def_mut(id).kind {
-            TypeKind::Class(class) => class,
-            _ => unreachable!("rules are matched only with classes"),
         }
     }
 
@@ -62,7 +58,7 @@ impl Builder<'_, '_> {
             names.extend(aliases.get(&owner).into_iter().flatten().cloned());
             Scope { id, names }
         };
-        self.type_ids().filter(|&id| self.class_of(id).is_some()).map(scope).collect()
+        self.library.ids().filter(|&id| self.library.class(id).is_some()).map(scope).collect()
     }
 
     pub(super) fn apply_rules(&mut self, real_types: &[Option<TypeId>]) {
@@ -132,17 +128,15 @@ impl Builder<'_, '_> {
             let mut names: Vec<_> =
                 self.library.functions.iter().map(|it| it.name.clone()).collect();
             names.retain(|_| what.ends_with("function"));
-            for id in self.type_ids() {
-                let class = crate::config::without_template_arguments(
-                    &self.library[self.named_owner(id)].name,
-                );
-                let members = self.class_of(id).into_iter().flat_map(members);
+            for id in self.library.ids() {
+                let class = without_template_arguments(&self.library[self.named_owner(id)].name);
+                let members = self.library.class(id).into_iter().flat_map(members);
                 names.extend(
                     members.map(|it| format!("{class}::{it}").trim_end_matches(':').to_owned()),
                 );
             }
             // The class may be right and the member far off, or the other way round.
-            let plain = crate::config::without_template_arguments(text);
+            let plain = without_template_arguments(text);
             let hint = suggest::nearest(&plain, &names)
                 .or_else(|| names.iter().find(|name| unqualified(name) == unqualified(&plain)));
             let hint = hint.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();

@@ -59,7 +59,11 @@ impl Builder<'_, '_> {
         let has_extent = rules.length.is_some() || rules.end.is_some();
         let answers = [rules.single, rules.length.is_some(), rules.end.is_some()];
         let is_array = matches!(self.library[ty].kind, TypeKind::Array { .. });
-        let is_text = |id: TypeId| matches!(self.library[id].kind, TypeKind::Scalar(it) if it.size() == 1 || matches!(it, Scalar::Wchar | Scalar::Char16 | Scalar::Char32));
+        let is_text = |id: TypeId| match self.library[id].kind {
+            TypeKind::Scalar(Scalar::Wchar | Scalar::Char16 | Scalar::Char32) => true,
+            TypeKind::Scalar(scalar) => scalar.size() == 1,
+            _ => false,
+        };
         let leaf = std::iter::successors(self.leads_to(ty), |&id| self.leads_to(id)).last();
         let fault = if table.ty.is_some() && real_type.is_none() {
             None
@@ -127,15 +131,16 @@ impl Builder<'_, '_> {
 
     /// An anonymous union has no name, so any of its members stands for it.
     fn tagged_union(&self, class: TypeId, at: usize) -> (TypeId, usize) {
-        let is_union =
-            |id| self.class_of(id).is_some_and(|it| it.key == metart::model::ClassKey::Union);
         let outer = || {
             let anonymous =
                 self.slot(class).ty.declaration().filter(|it| it.is_anonymous_record())?;
             let outer = *self.ids.get(&anonymous.parent()?.ty().unqualified())?;
-            Some((outer, self.class_of(outer)?.fields.iter().position(|it| it.ty.ty == class)?))
+            Some((
+                outer,
+                self.library.class(outer)?.fields.iter().position(|it| it.ty.ty == class)?,
+            ))
         };
-        match self.class_of(class).is_some_and(|it| is_union(it.fields[at].ty.ty)) {
+        match self.library.class(class).is_some_and(|it| self.is_union(it.fields[at].ty.ty)) {
             true => (class, at),
             false => outer().map_or((class, at), |(outer, at)| self.tagged_union(outer, at)),
         }
@@ -172,9 +177,7 @@ impl Builder<'_, '_> {
         tag: &Written,
         table: &FieldTable,
     ) -> Result<Vec<(i128, String)>> {
-        let is_union =
-            self.class_of(union).is_some_and(|it| it.key == metart::model::ClassKey::Union);
-        if !is_union || table.cases.is_empty() {
+        if !self.is_union(union) || table.cases.is_empty() {
             return Err(
                 tag.error("`tag` is for a union, and needs `cases = { 0 = \"member\" }` beside it")
             );
@@ -216,7 +219,7 @@ impl Builder<'_, '_> {
     }
 
     fn members(&self, id: TypeId) -> Vec<&str> {
-        let fields = self.class_of(id).into_iter().flat_map(|class| &class.fields);
+        let fields = self.library.class(id).into_iter().flat_map(|class| &class.fields);
         fields
             .flat_map(|it| {
                 if it.name.is_empty() { self.members(it.ty.ty) } else { vec![it.name.as_str()] }

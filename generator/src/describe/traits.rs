@@ -2,8 +2,8 @@
 
 use super::Builder;
 use super::names::{self, Argument};
+use super::standard;
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
-use crate::standard;
 
 /// The standard templates that declare a copy whether or not their elements have one.
 const CONTAINERS: &[&str] = &[

@@ -1,7 +1,7 @@
 //! How the headers' own code uses each pointer field: as an array or as one object, and with
 //! which allocator.
 
-use crate::clang::{Cursor, File, Kind, TypeKind, Unit};
+use crate::clang::{Cursor, Kind, TypeKind, Unit};
 use crate::headers::{Header, Headers, Origin};
 use foldhash::HashMap;
 use std::path::PathBuf;
@@ -26,16 +26,14 @@ pub struct Usage {
 struct Reader<'a, 'tu> {
     unit: &'tu Unit,
     headers: &'a Headers,
-    files: HashMap<File<'tu>, Option<&'a Header>>,
     usage: Usage,
 }
 
 impl Usage {
     pub fn read(unit: &Unit, headers: &Headers) -> Usage {
-        let mut reader =
-            Reader { unit, headers, files: HashMap::default(), usage: Usage::default() };
+        let mut reader = Reader { unit, headers, usage: Usage::default() };
         let mut pending = unit.root().children();
-        pending.retain(|&it| reader.header(it).is_some_and(|it| it.origin != Origin::Standard));
+        pending.retain(|&it| headers.origin(it) != Origin::Standard);
         while let Some(cursor) = pending.pop() {
             let children = cursor.children();
             reader.note(cursor, &children);
@@ -122,12 +120,7 @@ fn has_brackets(source: &[u8]) -> bool {
     outside.find(|(_, character)| "[({;,)}".contains(*character)).is_some_and(|it| it.1 == '[')
 }
 
-impl<'a, 'tu> Reader<'a, 'tu> {
-    fn header(&mut self, cursor: Cursor<'tu>) -> Option<&'a Header> {
-        let file = cursor.location().file?;
-        *self.files.entry(file).or_insert_with(|| self.headers.find(&file.path()))
-    }
-
+impl<'tu> Reader<'_, 'tu> {
     fn note(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>]) {
         let is_integer = |it: &Cursor| {
             matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum)
@@ -189,7 +182,7 @@ impl<'a, 'tu> Reader<'a, 'tu> {
         let (Some(declaration), Some(is_from_malloc)) = (declaration, is_from_malloc) else {
             return;
         };
-        let Some(header) = self.header(declaration) else { return };
+        let Some(header) = self.headers.of(declaration) else { return };
         *self.usage.is_from_malloc.entry(key(header, declaration)).or_insert(true) &=
             is_from_malloc;
     }
@@ -223,7 +216,7 @@ impl<'a, 'tu> Reader<'a, 'tu> {
     /// Any sign of an array outweighs those of one object.
     fn record(&mut self, field: Option<Cursor<'tu>>, sign: Option<Sign>) {
         let (Some(field), Some(sign)) = (field, sign) else { return };
-        let Some(header) = self.header(field) else { return };
+        let Some(header) = self.headers.of(field) else { return };
         let known = self.usage.signs.entry(key(header, field)).or_insert(sign);
         if *known == Sign::One {
             *known = sign;

@@ -11,6 +11,11 @@ pub fn render(targets: &[PathBuf], inputs: &[PathBuf]) -> Vec<u8> {
         rule.extend(escape(input));
     }
     rule.push(b'\n');
+    // As with `-MP`, so that Make goes on when a header is removed.
+    for input in inputs {
+        rule.extend(escape(input));
+        rule.extend(b":\n");
+    }
     rule
 }
 

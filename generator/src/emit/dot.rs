@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use metart::model::{Access, Base, Library, TypeId, TypeKind};
+use metart::model::{Access, Base, Library, TypeId};
 
 /// The library's classes and all their bases, with an arrow from each class to its direct bases.
 pub fn render(library: &Library) -> String {
@@ -27,9 +27,8 @@ pub fn render(library: &Library) -> String {
 }
 
 fn shown_types(library: &Library) -> BTreeSet<TypeId> {
-    let ids = (0..library.types.len() as u32).map(TypeId);
-    let mut pending: Vec<_> =
-        ids.filter(|&id| matches!(&library[id].kind, TypeKind::Class(c) if c.is_own)).collect();
+    let is_own = |&id: &TypeId| library.class(id).is_some_and(|class| class.is_own);
+    let mut pending: Vec<_> = library.ids().filter(is_own).collect();
     let mut shown = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if shown.insert(id) {
@@ -40,18 +39,15 @@ fn shown_types(library: &Library) -> BTreeSet<TypeId> {
 }
 
 fn bases(library: &Library, id: TypeId) -> &[Base] {
-    match &library[id].kind {
-        TypeKind::Class(class) => &class.bases,
-        _ => &[],
-    }
+    library.class(id).map_or(&[], |class| &class.bases)
 }
 
 fn node(library: &Library, id: TypeId) -> String {
-    let style = match &library[id].kind {
-        TypeKind::Class(class) if class.is_own && class.is_abstract => {
+    let style = match library.class(id) {
+        Some(class) if class.is_own && class.is_abstract => {
             ", fontname=\"Helvetica-Oblique\", style=rounded"
         }
-        TypeKind::Class(class) if class.is_own => "",
+        Some(class) if class.is_own => "",
         _ => ", color=gray50, fontcolor=gray40",
     };
     format!("    t{} [label={}{style}]", id.0, quoted(&library[id].name))

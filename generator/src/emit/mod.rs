@@ -2,8 +2,8 @@
 
 pub(crate) mod cpp;
 pub(crate) mod depfile;
-pub mod dot;
-pub mod json;
-pub mod markdown;
+pub(crate) mod dot;
+pub(crate) mod json;
+pub(crate) mod markdown;
 pub mod pyi;
-pub(crate) mod shared;
+pub(crate) mod starter;

@@ -1,12 +1,12 @@
 //! The headers that the user named, and the `#include` lines that reach them.
 
-mod header_only;
 mod origin;
 mod parse;
+mod style;
 
-pub use header_only::has_stray_declarations;
 pub use origin::{Header, Headers, Origin};
 pub use parse::Prefix;
+pub use style::has_stray_declarations;
 
 use crate::compiler::Compiler;
 use crate::config::Pattern;

@@ -1,10 +1,11 @@
 //! Tells the library's own headers from the standard library's and other libraries'.
 
 use super::Input;
-use crate::clang::{Clang, Unit};
+use crate::clang::{Clang, Cursor, File, Unit};
 use crate::compiler::Compiler;
 use foldhash::HashMap;
-use std::ffi::OsStr;
+use std::cell::RefCell;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 /// The C library's and POSIX's headers and folders, which lie among other libraries'.
@@ -47,12 +48,17 @@ pub struct Header {
     pub origin: Origin,
     /// How many directives lie between it and the generated file.
     pub depth: usize,
+    /// Whether it begins with a byte order mark, which libclang counts among the columns.
+    pub has_mark: bool,
 }
 
 /// Every header that was read, in order.
+#[derive(Default)]
 pub struct Headers {
     pub all: Vec<Header>,
     by_path: HashMap<PathBuf, usize>,
+    /// By the name that libclang gives, which differs between units.
+    by_name: RefCell<HashMap<OsString, Option<usize>>>,
 }
 
 /// The include path, as real paths.
@@ -144,7 +150,7 @@ impl Headers {
             [&roots.system[..], &roots.standard, &roots.given, &roots.foreign].concat();
         let here = std::env::current_dir().unwrap_or_default();
 
-        let mut headers = Headers { all: Vec::new(), by_path: HashMap::default() };
+        let mut headers = Headers::default();
         for inclusion in unit.inclusions() {
             let found = inclusion.file.path();
             let (Ok(real), Some(directive)) = (found.canonicalize(), inclusion.stack.first())
@@ -153,7 +159,7 @@ impl Headers {
             };
             let includer = directive.file.and_then(|file| {
                 let is_quoted = unit.contents(file).get(directive.offset) == Some(&b'"');
-                Some((headers.find(&file.path())?, is_quoted))
+                Some((headers.of_file(file)?, is_quoted))
             });
             let is_ours = |(includer, is_quoted): (&Header, bool)| {
                 includer.origin == Origin::Own
@@ -178,15 +184,33 @@ impl Headers {
                 Some(&at) => headers.all[at].depth = headers.all[at].depth.max(depth),
                 None => {
                     headers.by_path.insert(real.clone(), headers.all.len());
-                    headers.all.push(Header { real, found, name, origin, depth });
+                    let has_mark = unit.contents(inclusion.file).starts_with("\u{feff}".as_bytes());
+                    headers.all.push(Header { real, found, name, origin, depth, has_mark });
                 }
             }
         }
         headers
     }
 
-    pub fn find(&self, path: &Path) -> Option<&Header> {
-        let at = self.by_path.get(path).or_else(|| self.by_path.get(&path.canonicalize().ok()?))?;
-        Some(&self.all[*at])
+    /// The header whose real path this is.
+    pub fn at(&self, real: &Path) -> Option<&Header> {
+        Some(&self.all[*self.by_path.get(real)?])
+    }
+
+    fn of_file(&self, file: File) -> Option<&Header> {
+        let look_up =
+            |name: &OsString| self.by_path.get(&Path::new(name).canonicalize().ok()?).copied();
+        let at = *self.by_name.borrow_mut().entry(file.path().into()).or_insert_with_key(look_up);
+        Some(&self.all[at?])
+    }
+
+    /// The header that a cursor lies in.
+    pub fn of(&self, cursor: Cursor) -> Option<&Header> {
+        self.of_file(cursor.location().file?)
+    }
+
+    /// What lies in no header is the compiler's.
+    pub fn origin(&self, cursor: Cursor) -> Origin {
+        self.of(cursor).map_or(Origin::Standard, |header| header.origin)
     }
 }

@@ -1,7 +1,8 @@
 //! Parses the headers once, and later files on top of them.
 
-use super::{Headers, Input, Origin, directives};
-use crate::clang::{Clang, Diagnostic, Kind, Purpose, Unit};
+use super::style::declares_c_functions;
+use super::{Headers, Input, directives};
+use crate::clang::{Clang, Cursor, Diagnostic, Kind, Purpose, Unit};
 use crate::compiler::Compiler;
 use crate::error::{Error, Place, Result};
 use crate::symbols::Symbols;
@@ -41,10 +42,14 @@ pub struct Prefix<'a> {
     /// The lines that include them.
     pub directives: String,
     pub headers: Headers,
+    /// libclang refuses the bodies of some functions that the user's compiler takes, so it cannot
+    /// judge the code that uses them.
+    pub has_unread_bodies: bool,
 }
 
 impl<'a> Prefix<'a> {
-    /// `extra` is for libclang alone. An error in a header is fatal.
+    /// `extra` is for libclang alone. An error in a header is fatal, unless it lies in a function's
+    /// body and the user's compiler sees none.
     pub fn parse(
         mut inputs: Vec<Input>,
         compiler: &Compiler,
@@ -64,18 +69,23 @@ impl<'a> Prefix<'a> {
             let errors = real_errors(&unit);
             // A folder's header that another includes may not be meant to be included twice, or first.
             let is_inner = |input: &Input| {
-                input.folder.is_some() && headers.find(&input.real).is_some_and(|it| it.depth > 1)
+                input.folder.is_some() && headers.at(&input.real).is_some_and(|it| it.depth > 1)
             };
             if !is_c && symbols.is_some_and(|it| declares_c_functions(&unit, &headers, it)) {
                 is_c = true;
-            } else if errors.is_empty() {
+            } else if errors.is_empty()
+                || (lie_in_bodies(&errors, &unit) && compiles(compiler, &directives, scratch)?)
+            {
+                let has_unread_bodies = !errors.is_empty();
                 drop(errors);
                 let precompiled = scratch.join("headers.pch");
                 unit.save(&precompiled)?;
                 let mut arguments = without_forced_includes(arguments);
                 arguments.extend(STRICTNESS.iter().map(Into::into));
                 arguments.extend(["-include-pch".into(), precompiled.into()]);
-                return Ok((Prefix { clang, scratch, arguments, directives, headers }, unit));
+                let prefix =
+                    Prefix { clang, scratch, arguments, directives, headers, has_unread_bodies };
+                return Ok((prefix, unit));
             } else if inputs.iter().any(is_inner) && !inputs.iter().all(is_inner) {
                 inputs.retain(|input| !is_inner(input));
             } else {
@@ -136,6 +146,29 @@ fn real_errors(unit: &Unit) -> Vec<Diagnostic<'_>> {
     errors
 }
 
+/// Whether each error is in the body of a function, where it changes no layout and no signature.
+/// Clang checks more of a template that nobody instantiates than GCC does.
+fn lie_in_bodies(errors: &[Diagnostic], unit: &Unit) -> bool {
+    let mut places: Vec<_> = errors.iter().map(|error| error.trail[0]).collect();
+    let mut pending = vec![unit.root()];
+    while let Some(cursor) = pending.pop() {
+        if cursor.is_function() || cursor.kind() == Kind::FunctionTemplate {
+            let is_body = |child: &Cursor| child.is_statement() && !cursor.is_invalid();
+            for (file, span) in cursor.children().into_iter().filter(is_body).map(Cursor::extent) {
+                places.retain(|at| at.file != file || !span.contains(&at.offset));
+            }
+        } else {
+            pending.extend(cursor.children());
+        }
+    }
+    places.is_empty()
+}
+
+fn compiles(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<bool> {
+    let (mut command, file) = (compiler.command(), scratch.join("headers.cpp"));
+    Ok(compiler.objections(command.arg("-fsyntax-only"), directives, &file)?.is_none())
+}
+
 fn report(errors: &[Diagnostic], scratch: &Path) -> Error {
     let shown = errors.iter().take(ERRORS_SHOWN).map(|error| {
         let at = error.trail[0];
@@ -145,25 +178,4 @@ fn report(errors: &[Diagnostic], scratch: &Path) -> Error {
     let rest = errors.len().checked_sub(ERRORS_SHOWN).filter(|&rest| rest > 0);
     let rest = rest.map(|rest| Error::new(format!("the headers have {rest} more errors")));
     Error::gather(shown.chain(rest)).expect_err("there are errors to report")
-}
-
-/// Whether the libraries define the headers' functions under their C names, and not their C++ ones.
-fn declares_c_functions(unit: &Unit, headers: &Headers, symbols: &Symbols) -> bool {
-    let (mut c, mut cpp) = (0, 0);
-    for cursor in unit.root().children() {
-        let is_own = || {
-            let header = cursor.location().file.and_then(|file| headers.find(&file.path()));
-            header.is_some_and(|header| header.origin == Origin::Own)
-        };
-        match cursor.kind() {
-            Kind::Function if is_own() && cursor.definition().is_none() => match cursor.symbol() {
-                symbol if !symbol.starts_with("_Z") => {}
-                symbol if symbols.defines(&symbol) => cpp += 1,
-                _ => c += usize::from(symbols.defines(&cursor.name())),
-            },
-            Kind::Namespace | Kind::Class | Kind::ClassTemplate if is_own() => return false,
-            _ => {}
-        }
-    }
-    c > 0 && cpp == 0
 }

@@ -57,6 +57,21 @@ pub struct Library {
     pub variables: Vec<Variable>,
 }
 
+impl Library {
+    /// The id of each type that it has now.
+    pub fn ids(&self) -> impl Iterator<Item = TypeId> + use<> {
+        (0..self.types.len() as u32).map(TypeId)
+    }
+
+    /// `None` for a standard class, and for a type that is no class.
+    pub fn class(&self, id: TypeId) -> Option<&Class> {
+        match &self[id].kind {
+            TypeKind::Class(class) => Some(class),
+            _ => None,
+        }
+    }
+}
+
 impl std::ops::Index<TypeId> for Library {
     type Output = TypeDef;
 
@@ -152,6 +167,17 @@ pub fn unqualified(name: &str) -> &str {
         }
     }
     &name[start..]
+}
+
+/// `a::B::c` for `a::B<int>::c`.
+pub fn without_template_arguments(name: &str) -> String {
+    let (scope, operator) = name.split_at(name.find("::operator").unwrap_or(name.len()));
+    let mut depth = 0;
+    let outside = scope.chars().filter(|&character| {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        depth == 0 && character != '>'
+    });
+    outside.chain(operator.chars()).collect()
 }
 
 /// Whether an unqualified name is that of an operator or a conversion function.

@@ -8,6 +8,8 @@ string(APPEND CMAKE_CXX_FLAGS " -std=c++20")
 add_subdirectory(app)
 add_subdirectory(shapes)
 
+metart_add_module(shapes HEADERS square.h LIBRARIES shapes)
+
 # A binary that the project does not build, behind an imported target.
 add_library(vendor::archive STATIC IMPORTED)
 set_target_properties(vendor::archive PROPERTIES IMPORTED_LOCATION "${PROJECT_SOURCE_DIR}/libvendor.a")

@@ -50,7 +50,7 @@ fn bases<'a>(library: &Library, class: &Class) -> Vec<Part<'a>> {
     let mut has_own_vtable_pointer = class.is_dynamic();
     let mut parts = Vec::new();
     for (ty, offset, content) in direct.chain(shared) {
-        let is_dynamic = matches!(&library[ty].kind, TypeKind::Class(base) if base.is_dynamic());
+        let is_dynamic = library.class(ty).is_some_and(Class::is_dynamic);
         has_own_vtable_pointer &= !(is_dynamic && offset == 0);
         parts.push(Part { offset, size: library[ty].size, content });
     }

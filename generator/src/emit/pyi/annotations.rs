@@ -2,7 +2,7 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart::model::{
-    Access, Class, CompositeFamily, Library, Part, Qualified, Repr, Scalar, StandardKind, TypeId,
+    Access, CompositeFamily, Library, Part, Qualified, Repr, Scalar, StandardKind, TypeId,
     TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
@@ -103,20 +103,13 @@ impl<'a> Annotator<'a> {
             TypeKind::RvalueReference(target) => target.ty,
             _ => id,
         };
-        let constructors = self.class(value).map_or(&[][..], |class| &class.constructors);
+        let constructors = self.library.class(value).map_or(&[][..], |class| &class.constructors);
         let sources = constructors
             .iter()
             .filter(|it| !it.is_explicit && it.required() <= 1)
             .filter(|it| it.access == Access::Public && it.call.is_ok())
             .filter_map(|it| Some(self.of(it.params.first()?.ty, Place::Argument)));
         union([self.of(id, Place::Argument)].into_iter().chain(sources))
-    }
-
-    pub fn class(&self, id: TypeId) -> Option<&'a Class> {
-        match &self.library[id].kind {
-            TypeKind::Class(class) => Some(class),
-            _ => None,
-        }
     }
 
     fn scalar(&self, scalar: Scalar, place: Place) -> String {
@@ -144,7 +137,7 @@ impl<'a> Annotator<'a> {
     /// What an out-parameter takes.
     fn writable(&self, id: TypeId) -> String {
         let view = self.of(id, Place::View);
-        match self.class(id) {
+        match self.library.class(id) {
             Some(_) => view,
             None if view.starts_with("_metart.") => format!("{view} | _metart.Out"),
             None => "_metart.Out".into(),
@@ -218,7 +211,7 @@ impl<'a> Annotator<'a> {
             }
             Kind::UniquePtr { target, is_array: false, .. }
             | Kind::SharedPtr { target, is_array: false, .. }
-                if self.class(target.ty).is_some() =>
+                if self.library.class(target.ty).is_some() =>
             {
                 self.nullable(self.path(target.ty), place)
             }

@@ -28,7 +28,7 @@ from typing_extensions import Self as _Self
 "#;
 
 /// The text of the `.pyi` file.
-pub fn render(library: &Library) -> String {
+pub(crate) fn render(library: &Library) -> String {
     let global = Scope::of(library);
     let annotator = Annotator::new(library, &global);
     let stub = Stub { library, annotator: &annotator, operators: free_operators(library) };
@@ -117,11 +117,11 @@ impl Stub<'_> {
             self.child(&class_name(part), child, &mut body);
         }
         let mut definitions = Definitions::new(self.annotator);
-        if let Some((id, class)) = scope.ty.and_then(|id| Some((id, self.annotator.class(id)?))) {
+        if let Some((id, class)) = scope.ty.and_then(|id| Some((id, self.library.class(id)?))) {
             self.fields(class, &mut body);
             self.methods(id, class, &mut definitions);
         }
-        let statics = scope.ty.and_then(|id| self.annotator.class(id)).map(|it| &it.statics);
+        let statics = scope.ty.and_then(|id| self.library.class(id)).map(|it| &it.statics);
         for variable in scope.variables.iter().copied().chain(statics.into_iter().flatten()) {
             if variable.access == Access::Public {
                 let annotation = self.annotator.of(variable.ty.ty, Place::View);
@@ -178,18 +178,18 @@ impl Stub<'_> {
 
     fn public_bases(&self, class: &Class) -> Vec<TypeId> {
         let public = class.bases.iter().filter(|base| base.access == Access::Public);
-        public.map(|base| base.ty).filter(|&id| self.annotator.class(id).is_some()).collect()
+        public.map(|base| base.ty).filter(|&id| self.library.class(id).is_some()).collect()
     }
 
     fn derives(&self, id: TypeId, base: TypeId) -> bool {
-        let bases = self.annotator.class(id).map(|it| self.public_bases(it)).unwrap_or_default();
+        let bases = self.library.class(id).map(|it| self.public_bases(it)).unwrap_or_default();
         bases.into_iter().any(|direct| direct == base || self.derives(direct, base))
     }
 
     fn fields(&self, class: &Class, body: &mut Body) {
         for field in class.fields.iter().filter(|field| field.access == Access::Public) {
             if let Some(anonymous) =
-                self.annotator.class(field.ty.ty).filter(|_| field.name.is_empty())
+                self.library.class(field.ty.ty).filter(|_| field.name.is_empty())
             {
                 self.fields(anonymous, body);
                 continue;

@@ -1,15 +1,10 @@
 //! Has the user's compiler judge what libclang took, since the two differ in corners.
 
-use super::{DOES_NOT_COMPILE, plain_message};
-use crate::code::{PieceId, Source};
+use crate::code::{Refusals, Source, bisect, does_not_compile};
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
-use crate::error::{Error, Result};
-use std::fs::File;
+use crate::error::Result;
 use std::path::Path;
-
-/// The pieces that a compiler refused, each with the reason. None if it took them all.
-pub type Refusals = Vec<(PieceId, String)>;
 
 /// One part of a module, and where its files go.
 pub struct Trial<'a> {
@@ -21,7 +16,8 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Compiles it to its object file, or if not `emits` only as far as errors need.
+    /// Compiles it to its object file, or if not `emits` only as far as errors need. Returns the
+    /// pieces that the compiler refused.
     pub fn run(&self, emits: bool) -> Result<Refusals> {
         let source = self.module.part(self.part, self.parts);
         let Some(messages) = self.compile(&source, emits)? else { return Ok(Vec::new()) };
@@ -33,34 +29,25 @@ impl Trial<'_> {
         let fails = |entries| {
             self.compile(&Module { entries, checks: &[], ..self.module }.part(0, 1), false)
         };
-        let mut entries = self.module.entries;
-        let is_hopeless = fails(&[])?.is_some();
-        while !is_hopeless && entries.len() > 1 {
-            let (first, second) = entries.split_at(entries.len() / 2);
-            entries = if fails(first)?.is_some() { first } else { second };
+        if fails(&[])?.is_some() {
+            return Err(self.compiler.failure("compile", &messages));
         }
-        match fails(entries)?.filter(|_| !is_hopeless) {
+        let entries = bisect(self.module.entries, |entries| Ok(fails(entries)?.is_some()))?;
+        match fails(entries)? {
             Some(messages) => {
                 let first = messages.lines().find_map(|line| line.split_once("error: "));
-                Ok(vec![(entries[0], reason(first.unwrap_or_default().1))])
+                Ok(vec![(entries[0], does_not_compile(first.unwrap_or_default().1))])
             }
             None => Err(self.compiler.failure("compile", &messages)),
         }
     }
 
-    /// The compiler's messages, if it fails. The source comes on standard input, so that headers
-    /// are found from the current folder.
     fn compile(&self, source: &Source, emits: bool) -> Result<Option<String>> {
-        let path = self.object.with_extension("cpp");
-        let input = std::fs::write(&path, &source.text).and_then(|()| File::open(&path));
         let mut command = self.compiler.command();
-        command.args(["-fPIC", "-w", "-ftemplate-backtrace-limit=0", "-x", "c++", "-"]);
+        command.args(["-fPIC", "-ftemplate-backtrace-limit=0"]);
         command.args(self.compiler.is_clang.then_some("-ferror-limit=0"));
         command.args([if emits { "-c" } else { "-fsyntax-only" }, "-o"]).arg(self.object);
-        let output = self
-            .compiler
-            .run(command.stdin(input.map_err(|cause| Error::io("write", &path, cause))?))?;
-        Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
+        self.compiler.objections(&mut command, &source.text, &self.object.with_extension("cpp"))
     }
 
     fn blame(&self, source: &Source, messages: &str) -> Refusals {
@@ -78,12 +65,8 @@ impl Trial<'_> {
         }
         let refusal = |group: &[&str]| {
             let culprit = self.module.code.culprit(group.iter().filter_map(piece))?;
-            Some((culprit, reason(group.last()?.split_once(": error: ")?.1)))
+            Some((culprit, does_not_compile(group.last()?.split_once(": error: ")?.1)))
         };
         lines.split_inclusive(is_error).filter_map(refusal).collect()
     }
-}
-
-fn reason(message: &str) -> String {
-    format!("{DOES_NOT_COMPILE}{}", plain_message(message))
 }

@@ -1,7 +1,8 @@
-//! Tells a header-only library that declares a few functions in vain from one that has a binary.
+//! What kind of library the headers are of, where they do not say: header-only, or written in C.
 
 use super::{Headers, Origin};
 use crate::clang::{Cursor, Kind, Unit};
+use crate::symbols::Symbols;
 use metart::model::Access;
 
 /// A library with a binary leaves more than one function in this many to it.
@@ -10,10 +11,7 @@ const DEFINED_PER_STRAY: usize = 20;
 /// Whether the library's headers define all their functions but a few, none of which an object
 /// needs in order to exist.
 pub fn has_stray_declarations(unit: &Unit, headers: &Headers) -> bool {
-    let is_own = |it: &Cursor| {
-        let header = it.location().file.and_then(|file| headers.find(&file.path()));
-        header.is_some_and(|header| header.origin == Origin::Own)
-    };
+    let is_own = |it: &Cursor| headers.origin(*it) == Origin::Own;
     let mut pending: Vec<_> = unit.root().children().into_iter().filter(is_own).collect();
     let (mut defined, mut strays) = (0, 0);
     while let Some(it) = pending.pop() {
@@ -37,4 +35,22 @@ pub fn has_stray_declarations(unit: &Unit, headers: &Headers) -> bool {
         }
     }
     strays > 0 && defined >= DEFINED_PER_STRAY * strays
+}
+
+/// Whether the libraries define the headers' functions under their C names, and not their C++ ones.
+pub fn declares_c_functions(unit: &Unit, headers: &Headers, symbols: &Symbols) -> bool {
+    let (mut c, mut cpp) = (0, 0);
+    for cursor in unit.root().children() {
+        let is_own = || headers.origin(cursor) == Origin::Own;
+        match cursor.kind() {
+            Kind::Function if is_own() && cursor.definition().is_none() => match cursor.symbol() {
+                symbol if !symbol.starts_with("_Z") => {}
+                symbol if symbols.defines(&symbol) => cpp += 1,
+                _ => c += usize::from(symbols.defines(&cursor.name())),
+            },
+            Kind::Namespace | Kind::Class | Kind::ClassTemplate if is_own() => return false,
+            _ => {}
+        }
+    }
+    c > 0 && cpp == 0
 }

@@ -1,14 +1,13 @@
 //! Strings, views, and the classes that hold their parts by value.
 
 use super::anatomy::{Anatomy, argument, is_empty, template_name, unfamiliar, value};
+use super::containers::WORD;
 use super::{Described, is_in_library};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
 use metart::model::{
     CompositeFamily, EntryId, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily,
 };
-
-const WORD: usize = size_of::<usize>();
 
 pub(super) fn string<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
     let character = class.argument(0)?;

@@ -5,6 +5,7 @@
 
 use super::{Described, is_in_library};
 use crate::clang::{Kind, Type, TypeKind};
+use crate::classes::anonymous_record;
 use crate::describe::Builder;
 use metart::model::{Part, StandardLibrary};
 use std::cell::RefCell;
@@ -110,12 +111,8 @@ impl<'tu> Anatomy<'tu> {
         let bases = class.bases().into_iter().filter(|base| !base.is_virtual_base());
         let bases = bases.map(|base| (String::new(), base.ty(), declaration.base_offset(base)));
         let fields = class.fields().into_iter().map(|field| {
-            let is_anonymous = field.ty().declaration().is_some_and(|it| it.is_anonymous_record());
-            (
-                if is_anonymous { String::new() } else { field.name() },
-                field.ty(),
-                field.field_offset(),
-            )
+            let name = if anonymous_record(field).is_some() { String::new() } else { field.name() };
+            (name, field.ty(), field.field_offset())
         });
         for (name, ty, bits) in bases.chain(fields) {
             let Some(offset) = bits.map(|bits| offset + bits / 8) else { continue };

@@ -34,12 +34,12 @@ fn is_exception(ty: Type) -> bool {
 
 /// Whether a class is described here. Exceptions are not: libraries derive from them, so they need
 /// the bases and vtables of ordinary classes.
-pub(crate) fn claims(ty: Type) -> bool {
+pub(super) fn claims(ty: Type) -> bool {
     is_in_library(ty) && !is_exception(ty)
 }
 
 /// Describes a complete class that this module [`claims`].
-pub(crate) fn describe<'tu>(ty: Type<'tu>, builder: &mut Builder<'_, 'tu>) -> Standard {
+pub(super) fn describe<'tu>(ty: Type<'tu>, builder: &mut Builder<'_, 'tu>) -> Standard {
     let class = Anatomy::of(ty);
     let kind = recognise(&class, builder);
     if kind.is_ok() {

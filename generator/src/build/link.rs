@@ -1,57 +1,13 @@
-//! Compiles and links a loadable module, on every core.
+//! Links a module's objects with its libraries, so that it finds those again when it is loaded.
 
-use super::cpp::Module;
-use crate::check::{Refusals, Trial};
-use crate::compiler::Compiler;
+use super::Job;
 use crate::error::{Error, Result};
-use crate::flags::LibraryName;
-use std::ffi::OsString;
+use crate::flags::{LibraryName, is_archive, is_object};
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-/// Each part parses the headers again, which pays only if it has this many chunks to compile.
-const CHUNKS_PER_PART: usize = 3;
-
-pub enum Outcome {
-    Linked(Vec<u8>),
-    /// The user's compiler refused pieces that libclang took.
-    Refused(Refusals),
-}
-
-pub struct Job<'a> {
-    pub module: Module<'a>,
-    pub compiler: &'a Compiler,
-    /// The file that each named library is.
-    pub libraries: &'a [PathBuf],
-    pub scratch: &'a Path,
-    pub output: &'a Path,
-}
-
 impl Job<'_> {
-    /// `can_split` is false if each part would get its own copy of something in the headers.
-    pub fn run(&self, can_split: bool) -> Result<Outcome> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let most = if can_split { self.module.chunk_count() / CHUNKS_PER_PART } else { 1 };
-        let parts = cores.min(most).max(1);
-        let object = |part: usize| self.scratch.join(format!("part{part}.o"));
-        let compile = |part: usize| {
-            let (module, compiler, object) = (self.module, self.compiler, &object(part));
-            Trial { module, compiler, part, parts, object }.run(true)
-        };
-        let refusals = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            let joined =
-                joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            joined.collect::<Result<Vec<_>>>()
-        });
-        match refusals?.concat() {
-            none if none.is_empty() => self.link((0..parts).map(object)).map(Outcome::Linked),
-            refusals => Ok(Outcome::Refused(refusals)),
-        }
-    }
-
-    fn link(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
+    pub(super) fn link(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
         let (flags, linked) = (&self.compiler.flags, self.scratch.join("module.so"));
         let mut command = self.compiler.command();
         command.args(["-shared", "-fPIC", "-w", "-o"]).arg(&linked).args(objects);
@@ -63,10 +19,8 @@ impl Job<'_> {
         for (name, file) in flags.libraries.iter().zip(self.libraries) {
             let folder =
                 file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
-            let is_shared = !file.extension().is_some_and(|it| it == "a" || it == "o");
-            let joined = |flag: &str, rest: &std::ffi::OsStr| {
-                [flag.as_ref(), rest].join(std::ffi::OsStr::new(""))
-            };
+            let is_shared = !is_archive(file) && !is_object(file);
+            let joined = |flag: &str, rest: &OsStr| [flag.as_ref(), rest].join(OsStr::new(""));
             match name {
                 LibraryName::Searched(name) => command.arg(joined("-l", name)),
                 LibraryName::File(_) if !is_shared => command.arg(file),

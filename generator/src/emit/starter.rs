@@ -1,10 +1,9 @@
 //! A first `class.cfg`: each field that may need settling, with the likely answer commented out.
 
-use super::without_template_arguments;
 use foldhash::HashSet;
 use metart::model::{
     BufferAllocator, Class, ClassKey, Field, Library, Scalar, Special, StandardKind, Target,
-    TypeId, TypeKind,
+    TypeId, TypeKind, without_template_arguments,
 };
 use std::fmt::Write;
 
@@ -20,8 +19,7 @@ struct Doubt(String, String);
 pub fn render(library: &Library) -> String {
     let mut text =
         format!("{INTRODUCTION}\n[module]\nname = \"{}\"\n# version = \"1.0\"\n", library.name);
-    let derived_from =
-        library.types.iter().filter_map(|def| class(&def.kind)).flat_map(|it| &it.bases);
+    let derived_from = library.ids().filter_map(|id| library.class(id)).flat_map(|it| &it.bases);
     let advisor = Advisor { library, bases: derived_from.map(|base| base.ty).collect() };
     let mut listed = HashSet::default();
     for (name, class) in advisor.held_classes() {
@@ -48,13 +46,6 @@ pub fn render(library: &Library) -> String {
     text
 }
 
-fn class(kind: &TypeKind) -> Option<&Class> {
-    match kind {
-        TypeKind::Class(class) => Some(class),
-        _ => None,
-    }
-}
-
 struct Advisor<'a> {
     library: &'a Library,
     /// The classes that others derive from.
@@ -64,22 +55,22 @@ struct Advisor<'a> {
 impl Advisor<'_> {
     /// The library's classes, then those of other libraries that they hold or derive from.
     fn held_classes(&self) -> Vec<(&str, &Class)> {
-        let ids = (0..self.library.types.len() as u32).map(TypeId);
-        let mut held: Vec<_> =
-            ids.filter(|&id| class(&self.library[id].kind).is_some_and(|it| it.is_own)).collect();
+        let library = self.library;
+        let is_own = |&id: &TypeId| library.class(id).is_some_and(|it| it.is_own);
+        let mut held: Vec<_> = library.ids().filter(is_own).collect();
         let mut seen: HashSet<_> = held.iter().copied().collect();
         let mut classes = Vec::new();
-        while let Some(def) = held.get(classes.len()).map(|&id| &self.library[id]) {
-            let found = class(&def.kind).expect("only classes are held");
+        while let Some(&id) = held.get(classes.len()) {
+            let found = library.class(id).expect("only classes are held");
             let parts =
                 found.bases.iter().map(|it| it.ty).chain(found.fields.iter().map(|it| it.ty.ty));
             let is_new = |&id: &TypeId| {
-                class(&self.library[id].kind).is_some()
-                    && !self.library[id].name.starts_with("std::")
+                library.class(id).is_some()
+                    && !library[id].name.starts_with("std::")
                     && seen.insert(id)
             };
             held.extend(parts.filter(is_new));
-            classes.push((def.name.as_str(), found));
+            classes.push((library[id].name.as_str(), found));
         }
         classes
     }
@@ -93,7 +84,7 @@ impl Advisor<'_> {
 
     /// An anonymous member goes by the name of its first field.
     fn name<'a>(&'a self, field: &'a Field) -> &'a str {
-        let first = class(self.kind(field.ty.ty)).and_then(|class| class.fields.first());
+        let first = self.library.class(field.ty.ty).and_then(|class| class.fields.first());
         first.filter(|_| field.name.is_empty()).map_or(&field.name, |first| self.name(first))
     }
 

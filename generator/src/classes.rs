@@ -1,0 +1,69 @@
+//! What C++ and its ABI make of a class, beyond what libclang tells.
+
+use crate::clang::{Cursor, Kind, Type};
+use metart::model::without_template_arguments;
+
+/// The anonymous union or struct that a field is.
+pub fn anonymous_record(field: Cursor) -> Option<Cursor> {
+    field.ty().canonical().declaration().filter(|class| class.is_anonymous_record())
+}
+
+/// The method whose definition the class's vtable is emitted with.
+pub fn key_function(class: Type) -> Option<Cursor> {
+    let is_key = |method: &Cursor| {
+        method.is_virtual()
+            && !method.is_pure()
+            && !method.is_inline()
+            && method.pattern().is_none()
+            && !method.is_deleted()
+            && method.definition().is_none_or(|definition| !definition.is_inline())
+    };
+    class.methods().into_iter().find(is_key)
+}
+
+pub fn is_polymorphic(class: Type) -> bool {
+    class.methods().iter().any(|method| method.is_virtual())
+        || class.bases().iter().any(|base| is_polymorphic(base.ty()))
+}
+
+/// A specifier of each virtual base, direct or not.
+pub fn virtual_bases(class: Type) -> Vec<Cursor> {
+    let mut found = Vec::<Cursor>::new();
+    for base in class.bases() {
+        for base in
+            virtual_bases(base.ty()).into_iter().chain(base.is_virtual_base().then_some(base))
+        {
+            if found.iter().all(|known| known.ty().unqualified() != base.ty().unqualified()) {
+                found.push(base);
+            }
+        }
+    }
+    found
+}
+
+/// The functions of this name in the class, or else in the first base that has any.
+pub fn look_up<'tu>(class: Type<'tu>, name: &str) -> Vec<Cursor<'tu>> {
+    let own: Vec<_> = class.methods().into_iter().filter(|method| method.name() == name).collect();
+    let mut inherited = class.bases().into_iter().map(|base| look_up(base.ty(), name));
+    if own.is_empty() { inherited.find(|found| !found.is_empty()).unwrap_or_default() } else { own }
+}
+
+/// A name without its template arguments.
+pub fn bare_name(cursor: Cursor) -> String {
+    without_template_arguments(&cursor.name())
+}
+
+/// Whether a constructor is one that the compiler made for `using Base::Base`.
+pub fn is_inherited(constructor: Cursor) -> bool {
+    let is_named_apart =
+        |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
+    !constructor.is_defaulted() && constructor.parent().is_some_and(is_named_apart)
+}
+
+/// A name for messages, with its scopes and no template arguments.
+pub fn qualified_name(declaration: Cursor) -> String {
+    let scopes =
+        declaration.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace);
+    let scopes = scopes.filter(|scope| !scope.is_unnamed() && !scope.is_inline_namespace());
+    scopes.fold(declaration.name(), |name, scope| format!("{}::{name}", scope.name()))
+}

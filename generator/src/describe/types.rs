@@ -1,0 +1,162 @@
+//! Gives each type its id and its place in the model.
+
+use super::{Builder, Slot, names, standard, text};
+use crate::clang::{Kind, Type, TypeKind as Shape};
+use metart::model::{
+    Enum, Enumerator, Lifecycle, Qualified, Repr, Scalar, TypeDef, TypeId, TypeKind,
+};
+
+/// A template may mention ever larger instantiations of itself. A type's depth is the number of
+/// instantiations and private members between it and the library's interface. Those deeper than
+/// this get no methods.
+pub const DEPTH_WITH_METHODS: u8 = 2;
+/// Those deeper than this stay incomplete.
+const DEPTH_INSTANTIATED: u8 = 5;
+
+impl<'tu> Builder<'_, 'tu> {
+    /// The id of `ty` less its qualifiers. A class is described later.
+    pub fn intern(&mut self, ty: Type<'tu>) -> TypeId {
+        let ty = ty.unqualified();
+        let id = self.ids.get(&ty).copied().unwrap_or_else(|| self.add(ty));
+        if let Some(&core) = self.ids.get(&ty.core()) {
+            self.slot_mut(core).depth = self.slot(core).depth.min(self.depth);
+        }
+        if let Some(holder) = self.holder {
+            self.slot_mut(holder).parts.push(id);
+        }
+        id
+    }
+
+    pub fn qualified(&mut self, ty: Type<'tu>) -> Qualified {
+        Qualified { ty: self.intern(ty), is_const: ty.is_const(), is_volatile: ty.is_volatile() }
+    }
+
+    /// The id of `void`, which no declaration need mention.
+    pub(super) fn void(&mut self) -> Option<TypeId> {
+        let void = self.ask_type("void")?;
+        Some(self.intern(void))
+    }
+
+    fn add(&mut self, ty: Type<'tu>) -> TypeId {
+        let id = TypeId(self.slots.len() as u32);
+        self.ids.insert(ty, id);
+        self.slots.push(Slot { ty, depth: self.depth, parts: Vec::new() });
+        let is_sized = !matches!(ty.kind(), Shape::Void | Shape::Function | Shape::Undeduced);
+        let def = TypeDef {
+            name: self.name(ty),
+            mangled: self.mangled(ty),
+            is_local: names::is_local(ty),
+            size: is_sized.then(|| ty.size()).flatten().unwrap_or(0),
+            align: is_sized.then(|| ty.align()).flatten().unwrap_or(1),
+            kind: TypeKind::Incomplete,
+            lifecycle: Lifecycle::unavailable("it is incomplete"),
+        };
+        self.library.types.push(def);
+        if self.is_disputed(ty) {
+            self.def_mut(id).size = 0;
+            let source = ty.declaration().map(|it| self.source(it)).unwrap_or_default();
+            let reason = "the compiler and libclang disagree on its layout";
+            self.gaps.push(super::Gap {
+                what: self.library[id].name.clone(),
+                reason,
+                source,
+                is_template: false,
+            });
+            return id;
+        }
+
+        let outer = self.holder.replace(id);
+        let mut target = || self.qualified(ty.pointee().expect("it is a pointer or a reference"));
+        let kind = match ty.kind() {
+            Shape::Void => TypeKind::Void,
+            Shape::Scalar(scalar) => TypeKind::Scalar(scalar),
+            Shape::Pointer => TypeKind::Pointer(target()),
+            Shape::LvalueReference => TypeKind::LvalueReference(target()),
+            Shape::RvalueReference => TypeKind::RvalueReference(target()),
+            Shape::Array => TypeKind::Array {
+                element: self.intern(ty.element().expect("it is an array")),
+                len: ty.count(),
+            },
+            Shape::Enum => self.enumeration(ty).map_or(TypeKind::Incomplete, TypeKind::Enum),
+            Shape::Record => {
+                self.queue.push_back(id);
+                TypeKind::Incomplete
+            }
+            Shape::Function => TypeKind::Function,
+            Shape::MemberPointer => TypeKind::MemberPointer {
+                is_function: ty.pointee().is_some_and(|it| it.kind() == Shape::Function),
+            },
+            Shape::Vector | Shape::Number => TypeKind::Bytes,
+            Shape::Undeduced | Shape::Other => TypeKind::Opaque,
+        };
+        self.holder = outer;
+        self.def_mut(id).kind = kind;
+        id
+    }
+
+    /// A standard class's layout hangs on that of its elements.
+    pub(super) fn is_disputed(&mut self, ty: Type<'tu>) -> bool {
+        let ty = ty.leaf();
+        !self.memory.disputed.is_empty()
+            && ({
+                let name = self.name(ty);
+                self.memory.disputed.contains(&name)
+            } || (standard::claims(ty)
+                && ty.template_arguments().into_iter().flatten().any(|it| self.is_disputed(it))))
+    }
+
+    pub(super) fn record(&mut self, id: TypeId) {
+        let Slot { ty, depth, .. } = *self.slot(id);
+        let declaration = ty.declaration().expect("it is a class");
+        if ty.size().is_none() {
+            if declaration.pattern().is_some() && depth <= DEPTH_INSTANTIATED {
+                // The question instantiates it, for the next pass.
+                self.traits(ty);
+            }
+            return;
+        }
+        // The C library shows the members of a `FILE`, and Clang those of a `va_list`, but they
+        // are not its state.
+        if ["_IO_FILE", "__va_list_tag"].contains(&declaration.name().as_str()) {
+            self.def_mut(id).kind = TypeKind::Opaque;
+            return;
+        }
+        self.traits(ty);
+        self.confirm_size(ty);
+        (self.depth, self.holder) = (depth, Some(id));
+        self.def_mut(id).kind = if standard::claims(ty) {
+            TypeKind::Standard(Box::new(standard::describe(ty, self)))
+        } else {
+            TypeKind::Class(Box::new(self.class(ty, declaration)))
+        };
+        self.holder = None;
+    }
+
+    fn enumeration(&mut self, ty: Type<'tu>) -> Option<Enum> {
+        let declaration = ty.declaration()?;
+        let underlying = match declaration.underlying().canonical().kind() {
+            Shape::Scalar(scalar) => scalar,
+            _ => Scalar::Int,
+        };
+        let mut enumerators = Vec::new();
+        let mut values = Vec::new();
+        for cursor in declaration.children().into_iter().filter(|it| it.kind() == Kind::Enumerator)
+        {
+            let value = cursor.enumerator_value(underlying.repr() == Repr::Signed);
+            let name = cursor.name();
+            values.push((name.clone(), value as u64));
+            enumerators.push(Enumerator { name, value, doc: text::doc(&cursor.comment()) });
+        }
+        self.confirm_size(ty);
+        self.confirm_values(ty, &values);
+        let name = self.name(ty);
+        Some(Enum {
+            underlying,
+            is_scoped: declaration.is_scoped(),
+            is_fixed: declaration.is_scoped() || declaration.printed(false).contains(" : "),
+            is_own: self.is_own(declaration, &name),
+            enumerators,
+            source: self.source(declaration),
+        })
+    }
+}
