@@ -292,22 +292,12 @@ typedef struct ustream_input {
     ptrdiff_t (*read)(void *context, uint8_t *bytes, size_t size);
 } ustream_input;
 
-// An array of bytes that can grow.
-typedef struct ustream_bytes {
-    uint8_t *data;
-    size_t size;
-    size_t capacity;
-} ustream_bytes;
-
 // Where a stream goes. Each function returns 0 or an `errno`, and may not throw.
 typedef struct ustream_output {
     void *context;
     int32_t (*append)(void *context, struct metart_text bytes);
     // May be null.
     int32_t (*flush)(void *context);
-    // Null unless the bytes go to memory. Cuts that to at most `size` bytes, asks for a capacity of
-    // at least `capacity`, and describes it.
-    struct ustream_bytes (*adjust)(void *context, size_t size, size_t capacity);
 } ustream_output;
 
 // Room for a stream that is being written. It may be moved as bytes, and with `opaque[0]` zero it
@@ -315,6 +305,24 @@ typedef struct ustream_output {
 typedef struct ustream_writer {
     size_t opaque[20];
 } ustream_writer;
+
+// An array of bytes, and the room behind them.
+typedef struct ustream_bytes {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+} ustream_bytes;
+
+// A growing array of bytes that a stream is written straight into. No function may be null, or throw.
+typedef struct ustream_memory {
+    // Describes it, with room for at least `more` bytes, which can be written until the next call. It
+    // moves only if it lacks that. With no memory for it, `data` is null.
+    struct ustream_bytes (*window)(void *context, size_t more);
+    // Takes the first `size` bytes of the last window for its own.
+    void (*set_size)(void *context, size_t size);
+    // How many more bytes it can take without moving.
+    size_t (*spare)(void *context);
+} ustream_memory;
 
 typedef struct metart_type_info {
     struct metart_text name;
@@ -525,6 +533,12 @@ void ustream_reader_drop(struct ustream_reader *reader);
 struct metart_error *ustream_writer_new(const struct ustream_output *output,
                                         bool is_compressed,
                                         struct ustream_writer *out);
+
+// Appends to the memory that `context` stands for. `functions` must outlive the writer.
+struct metart_error *ustream_writer_of_memory(void *context,
+                                              const struct ustream_memory *functions,
+                                              bool is_compressed,
+                                              struct ustream_writer *out);
 
 // Writes beside `file`, and replaces it on closing.
 struct metart_error *ustream_writer_create(struct metart_text file, bool is_compressed, struct ustream_writer *out);

@@ -6,6 +6,7 @@
 
 #include "metart.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <exception>
 #include <filesystem>
@@ -84,33 +85,56 @@ inline ustream_output output(std::ostream& stream) {
         auto& out = *static_cast<std::ostream*>(context);
         return attempt(out, [&] { return !out.flush().fail(); });
     };
-    return {&stream, append, flush, nullptr};
+    return {&stream, append, flush};
 }
 
-inline ustream_output output(std::string& string) {
-    const auto append = [](void* context, metart_text bytes) noexcept {
-        auto& out = *static_cast<std::string*>(context);
-        try {
-            // With room for the stream's end, a small stream is one allocation.
-            if (out.empty() && out.capacity() < bytes.size) out.reserve(bytes.size + sizeof(std::uint64_t));
-            out.append(bytes.data, bytes.size);
-            return 0;
-        } catch (...) {
-            return ENOMEM;
-        }
-    };
-    const auto adjust = [](void* context, std::size_t size, std::size_t capacity) noexcept {
-        auto& out = *static_cast<std::string*>(context);
-        try {
-            if (size < out.size()) out.resize(size);
-            if (capacity > out.capacity()) out.reserve(capacity);
-        } catch (...) {
-            // The capacity tells.
-        }
-        return ustream_bytes{reinterpret_cast<std::uint8_t*>(out.data()), out.size(), out.capacity()};
-    };
-    return {&string, append, nullptr, adjust};
+#if defined(__GLIBCXX__) && _GLIBCXX_USE_CXX11_ABI
+// libstdc++ lets a string's spare room be written, but before C++23 only a private member then takes it in.
+// An explicit instantiation may name that, and the unnamed tag makes it one for each translation unit.
+inline void setSize(std::string& string, std::size_t size) noexcept;
+namespace {
+struct SizeTag;
 }
+template <class Tag, void (std::string::*setLength)(std::size_t)>
+struct SizeSetter {
+    friend void setSize(std::string& string, std::size_t size) noexcept { (string.*setLength)(size); }
+};
+template struct SizeSetter<SizeTag, &std::string::_M_set_length>;
+
+inline std::size_t openRoom(std::string& string, std::size_t) noexcept { return string.capacity(); }
+#else
+inline void setSize(std::string& string, std::size_t size) noexcept { string.resize(size); }
+
+// The room is zeroed first, so it comes a little at a time.
+inline std::size_t openRoom(std::string& string, std::size_t more) noexcept {
+    string.resize(std::min(string.capacity(), string.size() + std::max<std::size_t>(more, 512)));
+    return string.size();
+}
+#endif
+
+[[gnu::cold, gnu::noinline]] inline bool grow(std::string& string, std::size_t more) noexcept {
+    try {
+        string.reserve(std::max(string.size() + more, 2 * string.capacity()));
+        return true;
+    } catch (...) {
+        return false;
+    }
+}
+
+inline constexpr ustream_memory stringMemory{
+    [](void* context, std::size_t more) noexcept {
+        auto& string = *static_cast<std::string*>(context);
+        const std::size_t size = string.size();
+        if (string.capacity() - size < more && !grow(string, more)) return ustream_bytes{nullptr, 0, 0};
+        const std::size_t capacity = openRoom(string, more);
+        return ustream_bytes{reinterpret_cast<std::uint8_t*>(string.data()), size, capacity};
+    },
+    [](void* context, std::size_t size) noexcept { setSize(*static_cast<std::string*>(context), size); },
+    [](void* context) noexcept {
+        const auto& string = *static_cast<std::string*>(context);
+        return string.capacity() - string.size();
+    },
+};
 
 inline ustream_input input(std::istream& stream) {
     if (stream.fail()) throw metart::Error(METART_IO, "cannot read the stream: it is not open, or has failed before");
@@ -170,7 +194,7 @@ class Uostream {
 public:
     // Appends to `bytes`.
     explicit Uostream(std::string& bytes, Compression compression = Compression::none)
-        : Uostream(detail::output(bytes), compression) {}
+        : writer_(ustream_writer_of_memory, &bytes, &detail::stringMemory, compression == Compression::lz4) {}
     explicit Uostream(std::ostream& stream, Compression compression = Compression::none)
         : Uostream(detail::output(stream), compression) {}
     // Writes beside the file, and replaces it on closing.

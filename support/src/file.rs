@@ -46,6 +46,11 @@ impl Replacement {
         Ok(Self { file, rename: Some((draft, target)) })
     }
 
+    /// The file that is being written, unless that is the target itself.
+    pub fn draft(&self) -> Option<&File> {
+        self.rename.is_some().then_some(&self.file)
+    }
+
     /// Puts what was written on disk, and in the file's place.
     pub fn commit(self) -> io::Result<()> {
         let Some((draft, target)) = self.rename else { return Ok(()) };

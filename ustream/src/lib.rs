@@ -25,7 +25,8 @@ pub use inspect::{Difference, Leaf};
 pub use live::{Entry, diff, equal, snapshot};
 pub use metart::{Error, ErrorKind, Result};
 pub use read::{Change, Reader};
-pub use write::{File, Io, Memory, Sink, Writer};
+pub use memory::{Memory, Window};
+pub use write::{File, Io, Sink, Writer};
 
 use metart::{Mut, Object, Ref, Type};
 use std::path::Path;

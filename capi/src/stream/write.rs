@@ -6,9 +6,9 @@ use crate::types::metart_type;
 use crate::value::metart_arg;
 use std::ffi::c_void;
 use std::io;
-use ustream::{File, Memory, Sink, Writer};
+use ustream::{File, Memory, Sink, Window, Writer};
 
-/// An array of bytes that can grow.
+/// An array of bytes, and the room behind them.
 #[repr(C)]
 pub struct ustream_bytes {
     pub data: *mut u8,
@@ -24,14 +24,28 @@ pub struct ustream_output {
     pub append: Option<unsafe extern "C" fn(context: *mut c_void, bytes: metart_text) -> i32>,
     /// May be null.
     pub flush: Option<unsafe extern "C" fn(context: *mut c_void) -> i32>,
-    /// Null unless the bytes go to memory. Cuts that to at most `size` bytes, asks for a capacity of
-    /// at least `capacity`, and describes it.
-    pub adjust: Option<
-        unsafe extern "C" fn(context: *mut c_void, size: usize, capacity: usize) -> ustream_bytes,
-    >,
+}
+
+/// A growing array of bytes that a stream is written straight into. No function may be null, or throw.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ustream_memory {
+    /// Describes it, with room for at least `more` bytes, which can be written until the next call. It
+    /// moves only if it lacks that. With no memory for it, `data` is null.
+    pub window: unsafe extern "C" fn(context: *mut c_void, more: usize) -> ustream_bytes,
+    /// Takes the first `size` bytes of the last window for its own.
+    pub set_size: unsafe extern "C" fn(context: *mut c_void, size: usize),
+    /// How many more bytes it can take without moving.
+    pub spare: unsafe extern "C" fn(context: *mut c_void) -> usize,
+}
+
+struct Foreign {
+    context: *mut c_void,
+    functions: &'static ustream_memory,
 }
 
 enum Output {
+    Memory(Foreign),
     Callbacks(ustream_output),
     File(Box<File>),
 }
@@ -54,6 +68,15 @@ impl Sink for Output {
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
+            Output::Memory(it) => {
+                let window = it.window(bytes.len())?;
+                // SAFETY: the window has room for them.
+                unsafe {
+                    metart::standard::copy(bytes.as_ptr(), window.data.add(window.len), bytes.len());
+                    it.set_len(window.len + bytes.len());
+                }
+                Ok(())
+            }
             // SAFETY: the caller gave a function that takes this context.
             Output::Callbacks(it) => outcome(
                 it.append
@@ -66,6 +89,7 @@ impl Sink for Output {
     #[inline]
     fn flush(&mut self) -> io::Result<()> {
         match self {
+            Output::Memory(_) => Ok(()),
             Output::Callbacks(it) => {
                 // SAFETY: the caller gave a function that takes this context.
                 outcome(it.flush.map_or(0, |flush| unsafe { flush(it.context) }))
@@ -79,46 +103,36 @@ impl Sink for Output {
         if let Output::File(file) = self { file.commit() } else { self.flush() }
     }
 
+    #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
-        match self {
-            Output::Callbacks(it) if it.adjust.is_some() => Some(it),
-            _ => None,
-        }
+        if let Output::Memory(it) = self { Some(it) } else { None }
+    }
+
+    fn as_draft(&mut self) -> Option<&mut File> {
+        if let Output::File(file) = self { file.as_draft() } else { None }
     }
 }
 
-impl ustream_output {
-    fn adjusted(&self, size: usize, capacity: usize) -> ustream_bytes {
-        // SAFETY: the caller gave a function that takes this context.
-        unsafe { self.adjust.expect("only memory is adjusted")(self.context, size, capacity) }
-    }
-}
-
-impl Memory for ustream_output {
-    fn bytes(&mut self) -> &mut [u8] {
-        match self.adjusted(usize::MAX, 0) {
-            ustream_bytes { size: 0, .. } => &mut [],
-            // SAFETY: the caller's function has just described these bytes.
-            bytes => unsafe { std::slice::from_raw_parts_mut(bytes.data, bytes.size) },
+// SAFETY: the caller gave functions that take this context, and do as `ustream_memory` says.
+unsafe impl Memory for Foreign {
+    #[inline]
+    fn window(&mut self, more: usize) -> io::Result<Window> {
+        // SAFETY: as above.
+        match unsafe { (self.functions.window)(self.context, more) } {
+            ustream_bytes { data, .. } if data.is_null() => Err(io::ErrorKind::OutOfMemory.into()),
+            ustream_bytes { data, size, capacity } => Ok(Window { data, len: size, capacity }),
         }
     }
 
-    fn spare(&self) -> usize {
-        let bytes = self.adjusted(usize::MAX, 0);
-        bytes.capacity - bytes.size
+    #[inline]
+    unsafe fn set_len(&mut self, len: usize) {
+        // SAFETY: as above.
+        unsafe { (self.functions.set_size)(self.context, len) }
     }
 
-    fn reserve(&mut self, more: usize) -> io::Result<()> {
-        let wanted = self.bytes().len() + more;
-        if self.adjusted(usize::MAX, wanted).capacity < wanted {
-            Err(io::ErrorKind::OutOfMemory.into())
-        } else {
-            Ok(())
-        }
-    }
-
-    fn truncate(&mut self, len: usize) {
-        self.adjusted(len, 0);
+    fn spare(&mut self) -> usize {
+        // SAFETY: as above.
+        unsafe { (self.functions.spare)(self.context) }
     }
 }
 
@@ -146,6 +160,19 @@ pub unsafe extern "C" fn ustream_writer_new(
     let output = || given(output.filter(|it| it.append.is_some()), "output");
     // SAFETY: passed on from the caller.
     unsafe { open(out, is_compressed, || Ok(Output::Callbacks(*output()?))) }
+}
+
+/// Appends to the memory that `context` stands for. `functions` must outlive the writer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ustream_writer_of_memory(
+    context: *mut c_void,
+    functions: Option<&'static ustream_memory>,
+    is_compressed: bool,
+    out: *mut ustream_writer,
+) -> *mut metart_error {
+    let memory = || given(functions, "memory").map(|functions| Foreign { context, functions });
+    // SAFETY: passed on from the caller.
+    unsafe { open(out, is_compressed, || memory().map(Output::Memory)) }
 }
 
 /// Writes beside `file`, and replaces it on closing.

@@ -44,6 +44,33 @@ pub fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// Copies `len` bytes. A few of them go as four moves that may overlap, so that lengths that vary
+/// cost neither a call nor a branch that is hard to predict.
+///
+/// # Safety
+/// Both ranges are valid, and they are apart.
+#[inline(always)]
+pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+    #[inline(always)]
+    unsafe fn quarters<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
+        let (last, second) = (len - N, N.min(len - N));
+        for at in [0, second, last - second, last] {
+            // SAFETY: `len` is from `N` to four times that.
+            unsafe { from.add(at).copy_to_nonoverlapping(to.add(at), N) }
+        }
+    }
+    // SAFETY: each arm stays within `len` bytes.
+    unsafe {
+        if len > 16 {
+            if len <= 64 { quarters::<16>(from, to, len) } else { from.copy_to(to, len) }
+        } else if len >= 4 {
+            quarters::<4>(from, to, len);
+        } else if len > 0 {
+            quarters::<1>(from, to, len);
+        }
+    }
+}
+
 impl Slice {
     /// The address and the number of the elements.
     #[inline]

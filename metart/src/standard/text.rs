@@ -5,7 +5,7 @@
 //! - libc++: allocated characters plus one as a flag, length, data; or twice the length in the first
 //!   byte, then the characters.
 
-use super::memory::{Pool, Scratch, WORD, pointer, put, word};
+use super::memory::{Pool, Scratch, WORD, copy, pointer, put, word};
 use crate::abi::Descriptor;
 use crate::model::{StandardLibrary, StringLayout};
 use crate::{Entry, Live, Result, Type};
@@ -119,7 +119,7 @@ impl Text {
                 }
                 Form::Thunks { make, .. } => return self.make_by_thunk(make, place, bytes),
             };
-            data.copy_from_nonoverlapping(bytes.as_ptr(), len << self.shift);
+            copy(bytes.as_ptr(), data, len << self.shift);
         }
         Ok(())
     }

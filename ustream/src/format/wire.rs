@@ -14,7 +14,7 @@ pub const FIRST_ALTERNATIVE: usize = 2;
 pub const MAX_NESTING: usize = 12;
 /// The highest id that a link can hold.
 pub const MAX_ID: u32 = u32::MAX >> 2;
-pub const MAX_VARINT_LEN: usize = 10;
+const MAX_VARINT_LEN: usize = 10;
 
 /// Names a target, or none with the id 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,13 +37,19 @@ impl Link {
     }
 }
 
-#[inline]
-pub fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
+/// Calls `each` with the bytes of a varint.
+#[inline(always)]
+pub fn varint_bytes(mut value: usize, mut each: impl FnMut(u8)) {
     while value >= 0x80 {
-        bytes.push(value as u8 | 0x80);
+        each(value as u8 | 0x80);
         value >>= 7;
     }
-    bytes.push(value as u8);
+    each(value as u8);
+}
+
+#[inline]
+pub fn put_varint(bytes: &mut Vec<u8>, value: usize) {
+    varint_bytes(value, |byte| bytes.push(byte));
 }
 
 pub fn put_blob(bytes: &mut Vec<u8>, blob: impl AsRef<[u8]>) {

@@ -17,14 +17,13 @@ use crate::format::schema::{Def, Schema};
 use crate::format::source::Frames;
 use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
 use crate::format::wire::Cursor;
-use crate::memory::{bytes_at, copy};
+use crate::memory::{PIECE_LEN, bytes_at, copy, copy_with_checksum};
 use crate::shape::{Form, Shape};
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
 /// A payload at least this long has its checksum computed while its bulk is copied.
 const LAZY_CHECK_LEN: usize = 1 << 20;
-const PIECE_LEN: usize = 1 << 16;
 
 /// Where the root goes.
 #[derive(Clone, Copy)]
@@ -362,16 +361,17 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// The checksum takes each piece while the copy has it in the cache.
     #[inline(never)]
     unsafe fn copy_bulk(&mut self, bytes: &[u8], to: *mut u8) {
-        let start = self.position() - bytes.len();
-        for (offset, piece) in (0..).step_by(PIECE_LEN).zip(bytes.chunks(PIECE_LEN)) {
-            // SAFETY: the caller vouches for the room.
-            unsafe { to.add(offset).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
-            let end = start + offset + piece.len();
-            if let Some((done, checksum)) = self.checked.filter(|checked| checked.0 < end) {
-                self.checked = Some((end, frame::checksum(checksum, &self.body[done..end])));
+        let (start, end) = (self.position() - bytes.len(), self.position());
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            match self.checked {
+                Some((done, checksum)) if done <= start => {
+                    let before = frame::checksum(checksum, &self.body[done..start]);
+                    self.checked = Some((end, copy_with_checksum(bytes, to, before)));
+                }
+                _ => copy(bytes.as_ptr(), to, bytes.len()),
             }
         }
     }

@@ -19,7 +19,7 @@ mod values;
 pub(crate) use pass::Root;
 pub(crate) use plan::Plan;
 pub(crate) use probe::Probe;
-pub use sink::{File, Io, Memory, Sink};
+pub use sink::{File, Io, Sink};
 pub(crate) use survey::Purpose;
 
 use crate::error::{error, io};
@@ -336,11 +336,13 @@ impl Workspace {
             progress.has_signature = true;
             Ok(())
         };
-        let written = write();
+        let mut written = write();
         if written.is_err() {
             walker.out.take_back();
+            if let Some(cause) = walker.out.take_failure() {
+                written = Err(Failure::Broken(write_failed(cause)));
+            }
         }
-        walker.out.give_back(buffer);
         survey.end();
         if lone_type.is_none() {
             recycle(tables);

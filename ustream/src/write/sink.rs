@@ -1,9 +1,10 @@
 //! Where a stream's bytes go.
 
 use crate::format::compress::{self, BLOCK_LEN};
-use crate::format::frame;
+use crate::memory::Memory;
 use metart_support::file::Replacement;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 
 /// Takes a stream's bytes in order.
 pub trait Sink {
@@ -19,22 +20,16 @@ pub trait Sink {
         self.flush()
     }
 
-    /// Itself, if it can go back. A large graph is then written in one pass instead of two.
+    /// Itself, if graphs can be written straight into it.
+    #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
         None
     }
-}
 
-/// A sink that is a growing array of bytes.
-pub trait Memory {
-    fn bytes(&mut self) -> &mut [u8];
-
-    /// How many more bytes fit before it has to move.
-    fn spare(&self) -> usize;
-
-    fn reserve(&mut self, more: usize) -> io::Result<()>;
-
-    fn truncate(&mut self, len: usize);
+    /// Itself, if it can go back. A large graph is then written in one pass instead of two.
+    fn as_draft(&mut self) -> Option<&mut File> {
+        None
+    }
 }
 
 impl<S: Sink + ?Sized> Sink for &mut S {
@@ -51,41 +46,27 @@ impl<S: Sink + ?Sized> Sink for &mut S {
         (**self).commit()
     }
 
+    #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
         (**self).as_memory()
+    }
+
+    fn as_draft(&mut self) -> Option<&mut File> {
+        (**self).as_draft()
     }
 }
 
 impl Sink for Vec<u8> {
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        // With room for the stream's end, a small stream is one allocation.
-        Memory::reserve(self, bytes.len() + frame::HEADER_LEN * usize::from(self.is_empty()))?;
+        self.try_reserve(bytes.len())?;
         self.extend_from_slice(bytes);
         Ok(())
     }
 
+    #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
         Some(self)
-    }
-}
-
-impl Memory for Vec<u8> {
-    fn bytes(&mut self) -> &mut [u8] {
-        self
-    }
-
-    fn spare(&self) -> usize {
-        self.capacity() - self.len()
-    }
-
-    #[inline]
-    fn reserve(&mut self, more: usize) -> io::Result<()> {
-        Ok(self.try_reserve(more)?)
-    }
-
-    fn truncate(&mut self, len: usize) {
-        Vec::truncate(self, len);
     }
 }
 
@@ -116,6 +97,27 @@ impl File {
     fn open(&mut self) -> io::Result<&mut BufWriter<Replacement>> {
         self.0.as_mut().ok_or_else(|| io::Error::other("the file is closed"))
     }
+
+    /// With every byte so far in it.
+    fn draft(&mut self) -> io::Result<&std::fs::File> {
+        let file = self.open()?;
+        file.flush()?;
+        file.get_ref().draft().ok_or_else(|| io::ErrorKind::NotSeekable.into())
+    }
+
+    pub(super) fn len(&mut self) -> io::Result<u64> {
+        self.draft()?.stream_position()
+    }
+
+    pub(super) fn overwrite(&mut self, at: u64, bytes: &[u8]) -> io::Result<()> {
+        self.draft()?.write_all_at(bytes, at)
+    }
+
+    pub(super) fn truncate(&mut self, len: u64) -> io::Result<()> {
+        let mut draft = self.draft()?;
+        draft.seek(SeekFrom::Start(len))?;
+        draft.set_len(len)
+    }
 }
 
 impl Sink for File {
@@ -129,6 +131,11 @@ impl Sink for File {
 
     fn commit(&mut self) -> io::Result<()> {
         self.0.take().map_or(Ok(()), |file| file.into_inner()?.commit())
+    }
+
+    fn as_draft(&mut self) -> Option<&mut File> {
+        self.0.as_ref()?.get_ref().draft()?;
+        Some(self)
     }
 }
 

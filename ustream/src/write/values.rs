@@ -46,13 +46,13 @@ impl Walker<'_> {
                                 source,
                             });
                         }
-                        self.out.varint(count + HERE);
-                        self.out.bytes(bytes);
+                        self.out.sequence(count, bytes);
                     }
                     Action::DenseVector(&Collection { element, .. }) => {
                         let (start, extent) = Vector::bytes(at);
-                        self.array_head(element, start, extent / element.size);
-                        self.out.bytes(bytes_at(start, extent));
+                        let count = extent / element.size;
+                        self.cover_array(element, start, count);
+                        self.out.sequence(count, bytes_at(start, extent));
                     }
                     Action::Pointer(aim, claim) => self.pointer(pointer_at(at), aim, claim),
                     Action::BitField(bits, scalar) => {
@@ -83,12 +83,11 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
-    fn array_head(&mut self, element: &'static Shape, start: *mut u8, count: usize) {
+    fn cover_array(&mut self, element: &'static Shape, start: *mut u8, count: usize) {
         if self.is_tracking && !start.is_null() {
             let (extent, source) = (count * element.size, Source::Array(self.out.position()));
             self.survey.cover_elements(Region { start, count, extent, element, source });
         }
-        self.out.varint(count + HERE);
     }
 
     /// Writes `count` values that lie in a row.
@@ -185,7 +184,8 @@ impl Walker<'_> {
         unsafe {
             match it.container.contiguous(at) {
                 Some((start, count)) => {
-                    self.array_head(it.element, start, count);
+                    self.cover_array(it.element, start, count);
+                    self.out.varint(count + HERE);
                     self.row(it.element, start, count, depth);
                 }
                 None => self.nodes(it, at, depth),
