@@ -316,12 +316,12 @@ typedef struct ustream_bytes {
 // A growing array of bytes that a stream is written straight into. No function may be null, or throw.
 typedef struct ustream_memory {
     // Describes it, with room for at least `more` bytes, which can be written until the next call. It
-    // moves only if it lacks that. With no memory for it, `data` is null.
-    struct ustream_bytes (*window)(void *context, size_t more);
+    // moves only if it lacks that. Returns false if there is no memory for it.
+    bool (*window)(void *context, size_t more, struct ustream_bytes *out);
     // Takes the first `size` bytes of the last window for its own.
     void (*set_size)(void *context, size_t size);
-    // How many more bytes it can take without moving.
-    size_t (*spare)(void *context);
+    // How many bytes it can hold without moving.
+    size_t (*capacity)(void *context);
 } ustream_memory;
 
 typedef struct metart_type_info {

@@ -122,18 +122,16 @@ inline std::size_t openRoom(std::string& string, std::size_t more) noexcept {
 }
 
 inline constexpr ustream_memory stringMemory{
-    [](void* context, std::size_t more) noexcept {
+    [](void* context, std::size_t more, ustream_bytes* out) noexcept {
         auto& string = *static_cast<std::string*>(context);
-        const std::size_t size = string.size();
-        if (string.capacity() - size < more && !grow(string, more)) return ustream_bytes{nullptr, 0, 0};
-        const std::size_t capacity = openRoom(string, more);
-        return ustream_bytes{reinterpret_cast<std::uint8_t*>(string.data()), size, capacity};
+        if (string.capacity() - string.size() < more && !grow(string, more)) return false;
+        out->size = string.size();
+        out->capacity = openRoom(string, more);
+        out->data = reinterpret_cast<std::uint8_t*>(string.data());
+        return true;
     },
     [](void* context, std::size_t size) noexcept { setSize(*static_cast<std::string*>(context), size); },
-    [](void* context) noexcept {
-        const auto& string = *static_cast<std::string*>(context);
-        return string.capacity() - string.size();
-    },
+    [](void* context) noexcept { return static_cast<std::string*>(context)->capacity(); },
 };
 
 inline ustream_input input(std::istream& stream) {

@@ -11,6 +11,9 @@ pub(crate) const WORD: usize = size_of::<usize>();
 pub(crate) const PIECE_LEN: usize = 1 << 16;
 /// So many would only push everything else out of the cache.
 pub(crate) const BULK_LEN: usize = 4 << 20;
+const BULK_PIECE_LEN: usize = 8 << 10;
+/// Of the cache.
+pub(crate) const LINE: usize = 64;
 
 /// # Safety
 /// A pointer lies at `at`, aligned or not.
@@ -48,44 +51,46 @@ pub(crate) unsafe fn is_zero(at: *const u8, len: usize) -> bool {
 /// # Safety
 /// There is room for them at `to`, apart from where they lie.
 pub(crate) unsafe fn copy_with_checksum(bytes: &[u8], to: *mut u8, mut sum: u32) -> u32 {
-    for (offset, piece) in (0..).step_by(PIECE_LEN).zip(bytes.chunks(PIECE_LEN)) {
-        // SAFETY: the piece's room is part of the whole.
+    let (head, rest) = bytes.split_at(to.align_offset(LINE).min(bytes.len()));
+    let mut done = 0;
+    for piece in std::iter::once(head).chain(rest.chunks(BULK_PIECE_LEN)) {
+        // SAFETY: the piece's room is part of the whole, and begins with a line if it is a full one.
         unsafe {
-            if bytes.len() < BULK_LEN {
-                copy(piece.as_ptr(), to.add(offset), piece.len());
-            } else {
-                copy_past_cache(piece, to.add(offset));
+            match piece.try_into() {
+                Ok(piece) if bytes.len() >= BULK_LEN => copy_past_cache(piece, to.add(done)),
+                _ => copy(piece.as_ptr(), to.add(done), piece.len()),
             }
         }
-        sum = checksum(sum, piece);
+        (sum, done) = (checksum(sum, piece), done + piece.len());
+    }
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the fence, which must follow stores past the cache.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
     }
     sum
 }
 
 /// What `memcpy` does for bulk data, but not for a piece of it: it writes whole lines without
-/// reading them first.
-#[cfg(target_arch = "x86_64")]
-unsafe fn copy_past_cache(bytes: &[u8], to: *mut u8) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-    let (head, rest) = bytes.split_at(to.align_offset(16).min(bytes.len()));
-    let (blocks, tail) = rest.as_chunks::<16>();
-    // SAFETY: the caller vouches for the room, in which the blocks are aligned. The fence orders
-    // their stores before anything that reads them.
-    unsafe {
-        copy(head.as_ptr(), to, head.len());
-        for (index, block) in blocks.iter().enumerate() {
-            let to = to.add(head.len() + 16 * index);
-            _mm_stream_si128(to.cast(), _mm_loadu_si128(block.as_ptr().cast()));
+/// reading them first. It asks for the next piece, which arrives during this one's checksum.
+///
+/// # Safety
+/// There is room for the piece at `to`, which begins a line.
+unsafe fn copy_past_cache(piece: &[u8; BULK_PIECE_LEN], to: *mut u8) {
+    for (at, line) in (0..).step_by(LINE).zip(piece.as_chunks::<LINE>().0) {
+        prefetch(line.as_ptr().wrapping_add(BULK_PIECE_LEN));
+        // SAFETY: passed on from the caller.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            for part in (0..LINE).step_by(16) {
+                use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+                let value = _mm_loadu_si128(line.as_ptr().add(part).cast());
+                _mm_stream_si128(to.add(at + part).cast(), value);
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            copy(line.as_ptr(), to.add(at), LINE);
         }
-        copy(tail.as_ptr(), to.add(bytes.len() - tail.len()), tail.len());
-        _mm_sfence();
     }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-unsafe fn copy_past_cache(bytes: &[u8], to: *mut u8) {
-    // SAFETY: passed on from the caller.
-    unsafe { copy(bytes.as_ptr(), to, bytes.len()) }
 }
 
 /// # Safety
@@ -101,8 +106,9 @@ pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
 /// # Safety
 /// A [`Window`] can be written up to its capacity, until the next call.
 pub unsafe trait Memory {
-    /// Its bytes, and room for at least `more`. It moves only if it lacks that, and then keeps them.
-    fn window(&mut self, more: usize) -> std::io::Result<Window>;
+    /// Describes its bytes, with room for at least `more`. It moves only if it lacks that. Returns
+    /// false if there is no memory for it.
+    fn window(&mut self, more: usize, window: &mut Window) -> bool;
 
     /// Ends the use of a window.
     ///
@@ -110,10 +116,25 @@ pub unsafe trait Memory {
     /// Its first `len` bytes have been written.
     unsafe fn set_len(&mut self, len: usize);
 
-    /// How many more bytes it can take without moving.
-    fn spare(&mut self) -> usize;
+    /// How many bytes it can hold without moving.
+    fn capacity(&self) -> usize;
+
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        let mut window = Window { data: std::ptr::null_mut(), len: 0, capacity: 0 };
+        if !self.window(bytes.len(), &mut window) {
+            return Err(std::io::ErrorKind::OutOfMemory.into());
+        }
+        // SAFETY: the window has room for them.
+        unsafe {
+            copy(bytes.as_ptr(), window.data.add(window.len), bytes.len());
+            self.set_len(window.len + bytes.len());
+        }
+        Ok(())
+    }
 }
 
+#[repr(C)]
 pub struct Window {
     pub data: *mut u8,
     pub len: usize,
@@ -123,9 +144,10 @@ pub struct Window {
 // SAFETY: a vector's capacity is its own.
 unsafe impl Memory for Vec<u8> {
     #[inline]
-    fn window(&mut self, more: usize) -> std::io::Result<Window> {
-        self.try_reserve(more)?;
-        Ok(Window { data: self.as_mut_ptr(), len: self.len(), capacity: self.capacity() })
+    fn window(&mut self, more: usize, window: &mut Window) -> bool {
+        let has_room = self.try_reserve(more).is_ok();
+        *window = Window { data: self.as_mut_ptr(), len: self.len(), capacity: self.capacity() };
+        has_room
     }
 
     #[inline]
@@ -134,8 +156,8 @@ unsafe impl Memory for Vec<u8> {
         unsafe { Vec::set_len(self, len) }
     }
 
-    fn spare(&mut self) -> usize {
-        self.capacity() - self.len()
+    fn capacity(&self) -> usize {
+        Vec::capacity(self)
     }
 }
 

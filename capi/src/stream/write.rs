@@ -31,12 +31,13 @@ pub struct ustream_output {
 #[derive(Clone, Copy)]
 pub struct ustream_memory {
     /// Describes it, with room for at least `more` bytes, which can be written until the next call. It
-    /// moves only if it lacks that. With no memory for it, `data` is null.
-    pub window: unsafe extern "C" fn(context: *mut c_void, more: usize) -> ustream_bytes,
+    /// moves only if it lacks that. Returns false if there is no memory for it.
+    pub window:
+        unsafe extern "C" fn(context: *mut c_void, more: usize, out: *mut ustream_bytes) -> bool,
     /// Takes the first `size` bytes of the last window for its own.
     pub set_size: unsafe extern "C" fn(context: *mut c_void, size: usize),
-    /// How many more bytes it can take without moving.
-    pub spare: unsafe extern "C" fn(context: *mut c_void) -> usize,
+    /// How many bytes it can hold without moving.
+    pub capacity: unsafe extern "C" fn(context: *mut c_void) -> usize,
 }
 
 struct Foreign {
@@ -68,15 +69,7 @@ impl Sink for Output {
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
-            Output::Memory(it) => {
-                let window = it.window(bytes.len())?;
-                // SAFETY: the window has room for them.
-                unsafe {
-                    metart::standard::copy(bytes.as_ptr(), window.data.add(window.len), bytes.len());
-                    it.set_len(window.len + bytes.len());
-                }
-                Ok(())
-            }
+            Output::Memory(it) => it.append(bytes),
             // SAFETY: the caller gave a function that takes this context.
             Output::Callbacks(it) => outcome(
                 it.append
@@ -116,12 +109,9 @@ impl Sink for Output {
 // SAFETY: the caller gave functions that take this context, and do as `ustream_memory` says.
 unsafe impl Memory for Foreign {
     #[inline]
-    fn window(&mut self, more: usize) -> io::Result<Window> {
-        // SAFETY: as above.
-        match unsafe { (self.functions.window)(self.context, more) } {
-            ustream_bytes { data, .. } if data.is_null() => Err(io::ErrorKind::OutOfMemory.into()),
-            ustream_bytes { data, size, capacity } => Ok(Window { data, len: size, capacity }),
-        }
+    fn window(&mut self, more: usize, window: &mut Window) -> bool {
+        // SAFETY: as above. A window and `ustream_bytes` have one layout.
+        unsafe { (self.functions.window)(self.context, more, std::ptr::from_mut(window).cast()) }
     }
 
     #[inline]
@@ -130,9 +120,9 @@ unsafe impl Memory for Foreign {
         unsafe { (self.functions.set_size)(self.context, len) }
     }
 
-    fn spare(&mut self) -> usize {
+    fn capacity(&self) -> usize {
         // SAFETY: as above.
-        unsafe { (self.functions.spare)(self.context) }
+        unsafe { (self.functions.capacity)(self.context) }
     }
 }
 

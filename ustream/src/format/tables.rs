@@ -222,6 +222,15 @@ pub fn write(bytes: &mut Vec<u8>, types: &[usize], ids: usize, runs: &[u8], plac
     bytes.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
 }
 
+/// The tables of a graph that is nothing but its root, and how many of these bytes they take.
+pub type LoneTables = ([u8; 8], usize);
+
+pub fn lone(number: usize) -> LoneTables {
+    let mut bytes = Vec::new();
+    write(&mut bytes, &[number], ROOT as usize, &[], &[]);
+    (std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), bytes.len())
+}
+
 /// A graph's payload, split into its parts.
 pub struct Tables<'a> {
     pub body: &'a [u8],

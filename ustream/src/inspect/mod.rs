@@ -34,6 +34,26 @@ impl Graph<'_> {
     }
 }
 
+/// One value of a [`snapshot`](crate::snapshot).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// Such as `tree.root_.left.key`, `list.head.next{500}.value` or `world.data[0..4096]`.
+    pub path: String,
+    pub value: Leaf,
+    /// Only public fields, and no raw pointer, lie on the way to it.
+    pub is_public: bool,
+}
+
+/// The values that lie under named roots. An entry in `names` goes by its name.
+pub(crate) fn entries(graph: &Graph, roots: &[(u32, &str)], names: &[(u32, &str)]) -> Vec<Entry> {
+    let options = Options { shows_all: false, unfolded: Some(&Default::default()), roots, names };
+    let mut entries = Vec::new();
+    outline(graph, &options, &mut |path: &str, value, context: Context| {
+        entries.push(Entry { path: path.into(), value, is_public: context.is_public });
+    });
+    entries
+}
+
 /// Runs `action` on the one graph that this crate has just written.
 pub(crate) fn with_graph<T>(bytes: &[u8], action: impl FnOnce(&Graph) -> Result<T>) -> Result<T> {
     action(&Graphs::from_bytes(bytes).read()?.expect("it was written with one graph"))

@@ -9,7 +9,7 @@ use crate::format::wire::Cursor;
 use crate::shape::{Form, Shape};
 use foldhash::HashMap;
 use metart::model::{self, Repr, Scalar};
-use metart::number::{BitField, fits, write_bits};
+use metart::number::{BitField, fits};
 use metart::{Number, Result, Type};
 use std::rc::Rc;
 
@@ -29,6 +29,12 @@ pub struct Conversion {
     ty: Type,
     bits: Option<BitField>,
     mapping: Mapping,
+}
+
+/// What to put in a member.
+pub enum Converted {
+    Scalar { len: usize, bits: u128 },
+    BitField(BitField, i128),
 }
 
 /// The step that loads `stored` as `shape`, if both are numbers of a kind.
@@ -73,10 +79,8 @@ fn by_name(old: &[(String, i128)], new: &model::Enum) -> Mapping {
 }
 
 impl Conversion {
-    /// # Safety
-    /// `at` is the member that this was made for.
     #[inline]
-    pub unsafe fn run(&self, input: &mut Cursor, at: *mut u8) -> Result<()> {
+    pub fn read(&self, input: &mut Cursor) -> Result<Converted> {
         let stored = Number::from_bits(self.from, input.bits(stored_size(self.from))?);
         let misfit = || {
             error!(Range, "the stream holds {stored}, which a `{}` cannot hold exactly", self.ty)
@@ -106,17 +110,13 @@ impl Conversion {
         };
         let Some(field) = self.bits else {
             let bits = value.to_bits(self.to).ok_or_else(misfit)?;
-            // SAFETY: the member is such a scalar.
-            unsafe { write_bits(at, stored_size(self.to), bits) };
-            return Ok(());
+            return Ok(Converted::Scalar { len: stored_size(self.to), bits });
         };
         let value =
             value.to_integer().filter(|&it| fits(it, field.width, self.to.repr() == Repr::Signed));
         let too_wide =
             || error!(Range, "the stream holds {stored}, which {} bits cannot hold", field.width);
-        // SAFETY: the member is such a bit-field.
-        unsafe { field.write(at, value.ok_or_else(too_wide)?) };
-        Ok(())
+        Ok(Converted::BitField(field, value.ok_or_else(too_wide)?))
     }
 
     /// The new value of an enumerator, or of a set of flags.

@@ -4,27 +4,23 @@
 //! its target as it was if it fails.
 
 mod bind;
-mod buffers;
+// Builds objects in raw memory, and frees them after a failure.
+#[allow(unsafe_code)]
+mod build;
 mod convert;
-mod defaults;
-mod finish;
-mod links;
-mod load;
-mod places;
 mod plan;
 mod record;
 mod session;
 mod site;
-mod teardown;
-mod values;
 
+pub(crate) use build::{Loaded, Order};
 pub use plan::Change;
 
 use crate::error::{error, io};
 use crate::format::source::{Buffers, Input, Source};
 use crate::spare::{Spare, bring_forward, recycle};
-use load::{Destination, Loaded, Loader};
-use metart::{Mut, Object, Result, Type};
+use build::Loader;
+use metart::Result;
 use session::Session;
 use site::Site;
 use std::cell::Cell;
@@ -119,59 +115,6 @@ impl<'a> Reader<'a> {
         self.source.at_end(&mut self.workspace.buffers)
     }
 
-    /// Loads the next graph, whatever its root.
-    ///
-    /// # Safety
-    /// See [`Reader`].
-    pub unsafe fn read(&mut self) -> Result<Object> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.load_apart(Destination::New(None))
-                .map(|root| Object::from_raw(root.ty, root.address))
-        }
-    }
-
-    /// Loads the next graph, whose root must be a `ty` or derive from it.
-    ///
-    /// # Safety
-    /// See [`Reader`].
-    #[inline]
-    pub unsafe fn read_as(&mut self, ty: Type) -> Result<Object> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.load(Destination::New(Some(ty)))
-                .map(|root| Object::from_raw(root.ty, root.address))
-        }
-    }
-
-    /// Like [`Reader::read_as`], but gives the address of the `ty`, for C++ to `delete`.
-    ///
-    /// # Safety
-    /// See [`Reader`].
-    #[inline(always)]
-    pub unsafe fn read_raw(&mut self, ty: Type) -> Result<*mut u8> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.load(Destination::New(Some(ty))) }
-            .map(|root| root.address.wrapping_add(root.offset))
-    }
-
-    /// Loads the next graph in place. The target's old value is destroyed once the new one is whole.
-    ///
-    /// # Safety
-    /// See [`Reader`]. Nothing may depend on the target's old value.
-    pub unsafe fn read_into(&mut self, target: Mut) -> Result<()> {
-        // SAFETY: the target is live.
-        let whole = unsafe { metart::itanium::dynamic_type(target.ty(), target.address()) };
-        if !whole.is_exact {
-            return Err(error!(
-                Mismatch,
-                "cannot load into this `{}`: its real class has no meta object", whole.ty
-            ));
-        }
-        // SAFETY: passed on from the caller.
-        unsafe { self.load_apart(Destination::Replace(whole.ty, whole.address)) }.map(drop)
-    }
-
     /// The fields that the graphs so far have dropped or defaulted, each once and sorted.
     pub fn changes(&self) -> Vec<Change> {
         let session = self.workspace.sessions.first().filter(|_| self.schema_frames > 0);
@@ -185,13 +128,12 @@ impl<'a> Reader<'a> {
 
     /// [`Reader::load`], where a copy of its code is not worth it.
     #[inline(never)]
-    unsafe fn load_apart(&mut self, destination: Destination) -> Result<Loaded> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.load(destination) }
+    pub(crate) fn load_apart(&mut self, order: Order) -> Result<Loaded> {
+        self.load(order)
     }
 
     #[inline(always)]
-    unsafe fn load(&mut self, destination: Destination) -> Result<Loaded> {
+    pub(crate) fn load(&mut self, order: Order) -> Result<Loaded> {
         let Workspace { sessions, site, buffers, stream } = &mut *self.workspace;
         let frames = self
             .source
@@ -226,9 +168,7 @@ impl<'a> Reader<'a> {
         }
         let known = session.known(self.schema_frames);
         let mut loader = Loader::new(&frames, &session.schema, &mut session.plans, site, *stream);
-        // SAFETY: passed on from the caller.
-        unsafe { loader.load(known, destination, &mut session.root) }
-            .map_err(|error| self.source.fail(error))
+        loader.load(known, order, &mut session.root).map_err(|error| self.source.fail(error))
     }
 }
 

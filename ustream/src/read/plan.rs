@@ -1,15 +1,13 @@
 //! The steps that build a C++ type's values from those of one of a stream's types.
 
+use super::build::defaults::Defaults;
+pub use super::build::{PlanRef, Plans};
 use super::convert::Conversion;
-use super::defaults::Defaults;
 use crate::shape::{Member, Pointer, Shape};
-use foldhash::HashMap;
 use metart::abi::Descriptor;
-use metart::model::Allocator;
 use metart::standard::{Recipe, Text, Vector};
 use metart::{Entry, Error, ErrorKind};
 use std::cell::{Cell, OnceCell};
-use std::ptr::NonNull;
 use std::rc::Rc;
 
 /// A difference between a stream's classes and the program's.
@@ -150,7 +148,7 @@ pub struct Plan {
     pub recipe: Cell<Option<&'static Recipe>>,
     /// The last stream that had an entry of it.
     pub used_by: Cell<u64>,
-    pub(super) body: OnceCell<Body>,
+    pub body: OnceCell<Body>,
 }
 
 impl Plan {
@@ -174,85 +172,10 @@ impl Plan {
     }
 }
 
-/// A plan of a [`Plans`], which outlives every use of it. Plans form cycles, and more are added
-/// while others run, which rules out a plain borrow.
-#[derive(Clone, Copy)]
-pub struct PlanRef(NonNull<Plan>);
-
-impl std::ops::Deref for PlanRef {
-    type Target = Plan;
-
-    #[inline(always)]
-    fn deref(&self) -> &Plan {
-        // SAFETY: plans are freed only all together, between two loads, and a `PlanRef` is kept
-        // only by a plan or during one load.
-        unsafe { self.0.as_ref() }
-    }
-}
-
 /// What a pointer makes of an entry of one of the stream's types.
 #[derive(Clone, Copy, Default)]
 pub struct Cast {
     /// 0 until it is known.
     pub plan: u32,
     pub offset: u32,
-}
-
-#[derive(Default)]
-pub struct Plans {
-    list: Vec<PlanRef>,
-    /// By the stored type's number and the shape's index.
-    known: HashMap<(usize, usize), PlanRef>,
-    /// For each type that is pointed to, by the stored type's number.
-    pub casts: Vec<Vec<Cast>>,
-    cast_lists: HashMap<usize, usize>,
-}
-
-impl Plans {
-    #[inline(always)]
-    pub fn get(&self, index: u32) -> PlanRef {
-        self.list[index as usize - 1]
-    }
-
-    pub fn all(&self) -> &[PlanRef] {
-        &self.list
-    }
-
-    #[inline]
-    pub fn find(&self, number: usize, shape: &Shape) -> Option<PlanRef> {
-        self.known.get(&(number, shape.index)).copied()
-    }
-
-    /// A plan with no body yet.
-    pub(super) fn add(&mut self, number: usize, least: usize, shape: &'static Shape) -> PlanRef {
-        let is_global = shape.ty.def().lifecycle.allocator == Allocator::Global;
-        let plan = PlanRef(NonNull::from(Box::leak(Box::new(Plan {
-            index: self.list.len() as u32 + 1,
-            shape,
-            least,
-            align: shape.ty.align(),
-            heap: shape.ty.heap().ok().filter(|_| is_global),
-            recipe: Cell::new(None),
-            used_by: Cell::new(0),
-            body: OnceCell::new(),
-        }))));
-        self.list.push(plan);
-        self.known.insert((number, shape.index), plan);
-        plan
-    }
-
-    /// The list in [`Plans::casts`] for pointers to this type.
-    pub fn cast_list(&mut self, pointee: &Shape) -> usize {
-        *self.cast_lists.entry(pointee.index).or_insert_with(|| {
-            self.casts.push(Vec::new());
-            self.casts.len() - 1
-        })
-    }
-}
-
-impl Drop for Plans {
-    fn drop(&mut self) {
-        // SAFETY: each was a box, and none is used again.
-        self.list.iter().for_each(|plan| drop(unsafe { Box::from_raw(plan.0.as_ptr()) }));
-    }
 }

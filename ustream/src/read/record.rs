@@ -1,8 +1,8 @@
 //! Matches a stored record's fields with a class's members.
 
 use super::bind::{Binder, append, has_become};
+use super::build::defaults;
 use super::convert::conversion;
-use super::defaults;
 use super::plan::{Action, Body, Change, Job, Op, Part};
 use crate::error::error;
 use crate::format::schema::Field;

@@ -3,7 +3,7 @@
 //! A thread keeps the sessions of its recent streams. A stream whose schema frames are the same
 //! bytes decodes and matches nothing again.
 
-use super::load::RootCache;
+use super::build::RootCache;
 use super::plan::{Change, Plans};
 use crate::format::frame;
 use crate::format::schema::Schema;

@@ -1,8 +1,7 @@
 //! What a load keeps beside the graph: a slot for each id, and the work that has to wait.
 
-use super::buffers::Allocation;
-use super::defaults::Defaults;
-use super::places::{Fixup, Held};
+use super::build::defaults::Defaults;
+use super::build::{Allocation, Fixup, Held};
 use crate::memory::Room;
 use crate::shape::{Buffer, Collection, Shape, Union};
 use crate::spare::recycle;

@@ -2,7 +2,6 @@
 
 use super::field::{self, Scope};
 use super::{Emptiness, Form, Member, Opaque, Record, Refusal, Shape, SharedFromThis, codec_of};
-use crate::memory::{Temporary, pointer_at};
 use metart::model::{Access, Class, ClassKey, CompositeFamily, Field, TypeKind};
 use metart::standard::Adapter;
 use metart::{Live, Result, Subobject, Type};
@@ -118,7 +117,7 @@ pub(super) struct Placement {
 }
 
 fn record(ty: Type) -> Result<Record> {
-    let mut record = Record { vtables: vtables(ty)?, ..Record::default() };
+    let mut record = Record { vtables: super::live::vtables(ty)?, ..Record::default() };
     let (mut placed, mut whole_bases) = (Vec::new(), Vec::<&Subobject>::new());
     for part in ty.subobjects() {
         let is_inside = |base: &&Subobject| {
@@ -188,18 +187,4 @@ impl Member {
             is_skipped: false,
         }
     }
-}
-
-fn vtables(ty: Type) -> Result<Vec<(usize, usize)>> {
-    let hidden = match ty.vtable_pointers() {
-        Ok(pointers) => return Ok(pointers.iter().map(|it| (it.offset, it.value)).collect()),
-        Err(error) if ty.class().is_some_and(|it| it.virtual_bases.is_empty()) => error,
-        Err(error) => return Err(error),
-    };
-    // A library that hides a vtable still shows it in each object that it constructs.
-    let sample = Temporary::by_default(ty).map_err(|_| hidden)?;
-    let dynamic = ty.subobjects().iter().filter(|it| it.ty.class().is_some_and(Class::is_dynamic));
-    // SAFETY: a dynamic subobject begins with its vtable pointer.
-    let value = |offset| unsafe { pointer_at(sample.address().add(offset)) }.expose_provenance();
-    Ok(dynamic.map(|part| (part.offset, value(part.offset))).collect())
 }

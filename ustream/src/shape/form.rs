@@ -2,11 +2,10 @@
 
 use super::{Shape, leak};
 use crate::Codec;
-use crate::memory::pointer_at;
-use metart::model::{self, BufferAllocator, Repr, Scalar};
+use metart::model::{self, BufferAllocator, Scalar};
 use metart::number::BitField;
 use metart::standard::{Bits, Choice, Container, Cursor, Erased, SharedPtr, Text, View};
-use metart::{Entry, Number, Type};
+use metart::{Entry, Type};
 
 pub enum Form {
     Number(Scalar),
@@ -176,34 +175,6 @@ pub struct Sibling {
     pub bits: Option<BitField>,
 }
 
-impl Sibling {
-    /// # Safety
-    /// `from` is the field that this was counted from, in a live object.
-    pub unsafe fn read(self, from: *const u8) -> i128 {
-        // SAFETY: the sibling lies in the same object.
-        unsafe {
-            let at = from.offset(self.distance);
-            match self.bits {
-                Some(bits) => bits.read(at, self.scalar.repr() == Repr::Signed),
-                None => Number::read(self.scalar, at).to_integer().unwrap_or(-1),
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`Sibling::read`], and the object may be written.
-    pub unsafe fn write(self, from: *mut u8, value: i128) {
-        // SAFETY: the sibling lies in the same object.
-        unsafe {
-            let at = from.offset(self.distance);
-            match self.bits {
-                Some(bits) => bits.write(at, value),
-                None => metart::number::write_bits(at, self.scalar.size(), value as u128),
-            }
-        }
-    }
-}
-
 /// A union with a `tag`.
 pub struct Union {
     pub tag: Sibling,
@@ -216,13 +187,6 @@ pub struct Union {
 }
 
 impl Union {
-    /// # Safety
-    /// `at` is such a union in a live object.
-    pub unsafe fn index(&self, at: *const u8) -> Option<usize> {
-        // SAFETY: passed on from the caller.
-        self.case(unsafe { self.tag.read(at) })?
-    }
-
     pub fn case(&self, tag: i128) -> Option<Option<usize>> {
         let found = self.cases.iter().find(|case| case.0 == tag).map(|case| case.1);
         found.or(self.is_complete.then_some(None))
@@ -304,60 +268,5 @@ pub enum Bound {
 impl Buffer {
     pub fn element(&self) -> &'static Shape {
         self.aim.pointee
-    }
-
-    /// How many elements lie between `data` and the pointer at `end`.
-    unsafe fn distance(&self, data: *const u8, end: *const u8) -> Option<usize> {
-        // SAFETY: the caller names a pointer field.
-        let bytes = unsafe { pointer_at(end) }.addr().checked_sub(data.addr())?;
-        bytes.is_multiple_of(self.element().size).then(|| bytes / self.element().size)
-    }
-
-    /// How many elements its fields say that it has, unless that is no possible number.
-    ///
-    /// # Safety
-    /// `at` is such a field in a live object, and is not null.
-    pub unsafe fn count(&self, at: *const u8) -> Option<usize> {
-        let size = self.element().size;
-        // SAFETY: the siblings lie in the same object, and a terminated buffer has its zero.
-        let count = unsafe {
-            let data = pointer_at(at.add(self.offset));
-            match &self.length {
-                Length::Product { constant, factors } => factors
-                    .iter()
-                    .try_fold(*constant, |all, it| all.checked_mul(it.read(at).try_into().ok()?)),
-                &Length::End(distance) => self.distance(data, at.offset(distance)),
-                Length::Terminated => Some(terminated_len(data, size)),
-            }
-        };
-        count.filter(|count| count.checked_mul(size).is_some_and(|bytes| bytes < 1 << 47))
-    }
-
-    /// How many elements its fields say that it has room for.
-    ///
-    /// # Safety
-    /// As for [`Buffer::count`].
-    pub unsafe fn room(&self, at: *const u8) -> Option<usize> {
-        // SAFETY: the siblings lie in the same object.
-        unsafe {
-            match self.capacity? {
-                Bound::Count(sibling) => sibling.read(at).try_into().ok(),
-                Bound::End(end) => self.distance(pointer_at(at.add(self.offset)), at.offset(end)),
-            }
-        }
-    }
-}
-
-/// How many characters of `width` bytes come before the first that is zero.
-///
-/// # Safety
-/// There is such a zero.
-pub unsafe fn terminated_len(text: *const u8, width: usize) -> usize {
-    // SAFETY: the search stops at the zero.
-    unsafe {
-        match width {
-            1 => std::ffi::CStr::from_ptr(text.cast()).count_bytes(),
-            _ => (0..).take_while(|i| !crate::memory::is_zero(text.add(i * width), width)).count(),
-        }
     }
 }

@@ -7,13 +7,15 @@ mod class;
 mod closure;
 mod field;
 mod form;
-mod route;
+// Reads the fields that tell what a live union or buffer holds.
+#[allow(unsafe_code)]
+mod live;
 mod standard;
 
 pub use closure::{Closure, ShapeSet};
 pub use field::is_character;
 pub use form::*;
-pub use route::{Goal, base_offset};
+pub use live::terminated_len;
 
 use crate::Codec;
 use crate::write::Plan;
@@ -48,9 +50,6 @@ pub struct Shape {
     closure: OnceLock<Closure>,
     pub(crate) plan: OnceLock<Plan>,
 }
-
-// SAFETY: a shape's raw addresses are those of vtables and thunks, which are constant.
-unsafe impl Sync for Shape {}
 
 impl PartialEq for Shape {
     #[inline]
@@ -166,6 +165,15 @@ impl Shape {
         })
     }
 
+    /// Which of its subobjects of type `part` lies at `offset`.
+    #[inline]
+    pub fn base_at(&self, offset: usize, part: Type) -> Option<usize> {
+        if self.ty == part {
+            return (offset == 0).then_some(0);
+        }
+        self.ty.subobjects().iter().filter(|it| it.ty == part).position(|it| it.offset == offset)
+    }
+
     /// Whether its values are nothing but numbers.
     pub fn is_plain(&self) -> bool {
         match self.form() {
@@ -175,6 +183,11 @@ impl Shape {
             _ => false,
         }
     }
+}
+
+/// The offset in a complete `whole` of its `nth` subobject of type `part`.
+pub fn base_offset(whole: Type, part: Type, nth: usize) -> Option<usize> {
+    whole.subobjects().iter().filter(|it| it.ty == part).nth(nth).map(|it| it.offset)
 }
 
 fn describe(ty: Type, rule: Rule) -> Form {

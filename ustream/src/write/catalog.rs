@@ -6,6 +6,7 @@
 use crate::error::error;
 use crate::format::frame::{self, Tag};
 use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
+use crate::format::tables::{self, LoneTables};
 use crate::format::wire::put_varint;
 use crate::shape::{Form, Member, Shape, is_character};
 use foldhash::HashMap;
@@ -25,8 +26,8 @@ pub struct Catalog {
     /// By a shape's index.
     numbers: HashMap<usize, usize>,
     batches: Vec<Batch>,
-    /// The last type that a graph had alone, with its number.
-    last: Option<(&'static Shape, usize)>,
+    /// The last type that a graph had alone, with its number and the tables of such a graph.
+    last: Option<(&'static Shape, usize, LoneTables)>,
     /// What a reader makes of the frames, which proves that it can.
     schema: Schema,
 }
@@ -66,19 +67,32 @@ impl Catalog {
         Ok(&self.batches[sent].frame)
     }
 
-    /// Like [`Catalog::describe`] for a graph of one type, which is often that of the last.
-    #[inline]
-    pub fn describe_one(&mut self, shape: &'static Shape, sent: usize) -> Result<(usize, &[u8])> {
+    /// Like [`Catalog::describe`] for a graph that is nothing but its root, which often has the type
+    /// of the last one.
+    #[inline(always)]
+    pub fn describe_one(
+        &mut self,
+        shape: &'static Shape,
+        sent: usize,
+    ) -> Result<(LoneTables, &[u8])> {
         match self.last.filter(|last| last.0 == shape) {
-            Some((_, number)) if sent == 0 => Ok((number, &self.batches[0].frame)),
-            Some((_, number)) if number < self.batches[sent - 1].end => Ok((number, &[])),
-            _ => {
-                let mut numbers = Vec::new();
-                let is_new = !self.describe(&[shape], sent, &mut numbers)?.is_empty();
-                self.last = Some((shape, numbers[0]));
-                Ok((numbers[0], if is_new { &self.batches[sent].frame } else { &[] }))
-            }
+            Some((.., tables)) if sent == 0 => Ok((tables, &self.batches[0].frame)),
+            Some((_, number, tables)) if number < self.batches[sent - 1].end => Ok((tables, &[])),
+            _ => self.describe_other(shape, sent),
         }
+    }
+
+    #[inline(never)]
+    fn describe_other(
+        &mut self,
+        shape: &'static Shape,
+        sent: usize,
+    ) -> Result<(LoneTables, &[u8])> {
+        let mut numbers = Vec::new();
+        let is_new = !self.describe(&[shape], sent, &mut numbers)?.is_empty();
+        let tables = tables::lone(numbers[0]);
+        self.last = Some((shape, numbers[0], tables));
+        Ok((tables, if is_new { &self.batches[sent].frame } else { &[] }))
     }
 
     #[cold]

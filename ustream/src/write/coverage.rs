@@ -3,18 +3,18 @@
 //! Invariant: ranges are rounded outward, so an overlap is never missed and a reported one may be
 //! only a near one.
 
-use foldhash::HashMap;
+use super::regions::{REGION_LEN, Regions};
 
 const GRAIN_SHIFT: u32 = 3;
-const PAGE_WORDS: usize = 128;
 /// In grains.
-const PAGE_LEN: usize = 64 * PAGE_WORDS;
+const PAGE_LEN: usize = REGION_LEN >> GRAIN_SHIFT;
+const PAGE_WORDS: usize = PAGE_LEN / 64;
 /// Stands for a page that is wholly covered, so that bulk data takes no memory here.
 const FULL: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Coverage {
-    directory: HashMap<usize, u32>,
+    directory: Regions,
     pages: Vec<[u64; PAGE_WORDS]>,
 }
 
@@ -42,9 +42,6 @@ impl Coverage {
 
     #[inline]
     pub fn clear(&mut self) {
-        if self.directory.capacity() > (16 * self.directory.len()).max(64) {
-            self.directory = HashMap::default();
-        }
         self.directory.clear();
         crate::spare::recycle(&mut self.pages);
     }
@@ -53,10 +50,10 @@ impl Coverage {
     #[inline]
     pub fn touches(&self, start: usize, len: usize) -> bool {
         let (first, last) = grains(start, len);
-        let in_page = |(first, last)| match self.directory.get(&(first / PAGE_LEN)) {
+        let in_page = |(first, last)| match self.directory.get(first << GRAIN_SHIFT) {
             None => false,
-            Some(&FULL) => true,
-            Some(&page) => split(first, last, 64).any(|(first, last)| {
+            Some(FULL) => true,
+            Some(page) => split(first, last, 64).any(|(first, last)| {
                 self.pages[page as usize][first / 64 % PAGE_WORDS] & mask(first, last) != 0
             }),
         };
@@ -66,8 +63,7 @@ impl Coverage {
     #[inline(always)]
     pub fn prefetch(&self, address: usize) {
         let grain = address >> GRAIN_SHIFT;
-        let page =
-            self.directory.get(&(grain / PAGE_LEN)).and_then(|&it| self.pages.get(it as usize));
+        let page = self.directory.get(address).and_then(|it| self.pages.get(it as usize));
         if let Some(page) = page {
             crate::memory::prefetch(std::ptr::from_ref(&page[grain / 64 % PAGE_WORDS]).cast());
         }
@@ -76,7 +72,7 @@ impl Coverage {
     #[inline(always)]
     pub fn has(&self, address: usize) -> bool {
         let grain = address >> GRAIN_SHIFT;
-        self.directory.get(&(grain / PAGE_LEN)).is_some_and(|&page| {
+        self.directory.get(address).is_some_and(|page| {
             let page = self.pages.get(page as usize);
             page.is_none_or(|page| page[grain / 64 % PAGE_WORDS] >> (grain % 64) & 1 == 1)
         })
@@ -87,7 +83,7 @@ impl Coverage {
     pub fn add(&mut self, start: usize, len: usize) -> bool {
         let (first, last) = grains(start, len);
         if first / 64 == last / 64
-            && let Some(&page) = self.directory.get(&(first / PAGE_LEN))
+            && let Some(page) = self.directory.get(start)
             && let Some(page) = self.pages.get_mut(page as usize)
         {
             let word = &mut page[first / 64 % PAGE_WORDS];
@@ -100,12 +96,12 @@ impl Coverage {
     fn add_grains(&mut self, first: usize, last: usize) -> bool {
         let mut overlaps = false;
         for (first, last) in split(first, last, PAGE_LEN) {
-            let number = first / PAGE_LEN;
+            let address = first << GRAIN_SHIFT;
             if last - first + 1 == PAGE_LEN {
-                overlaps |= self.directory.insert(number, FULL).is_some();
+                overlaps |= self.directory.set(address, FULL);
                 continue;
             }
-            let page = *self.directory.entry(number).or_insert_with(|| {
+            let page = self.directory.get_or_add(address, || {
                 self.pages.push([0; PAGE_WORDS]);
                 self.pages.len() as u32 - 1
             });

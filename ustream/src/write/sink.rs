@@ -59,9 +59,7 @@ impl<S: Sink + ?Sized> Sink for &mut S {
 impl Sink for Vec<u8> {
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.try_reserve(bytes.len())?;
-        self.extend_from_slice(bytes);
-        Ok(())
+        Memory::append(self, bytes)
     }
 
     #[inline]

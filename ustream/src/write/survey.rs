@@ -125,6 +125,9 @@ pub struct Survey {
     type_places: Vec<u32>,
     pub runs: RunWriter,
     pub places: Vec<u8>,
+    /// Room for the numbers of its types in the stream, and for its tables.
+    pub numbers: Vec<usize>,
+    pub tables: Vec<u8>,
 }
 
 impl Survey {

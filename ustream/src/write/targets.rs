@@ -3,8 +3,11 @@
 //! Invariant: ids follow the order of first mention and never depend on addresses, so the same
 //! graph gives the same bytes wherever it lies.
 
+use super::index::Index;
 use crate::memory::prefetch;
 use crate::shape::Aim;
+use foldhash::HashMap;
+use std::collections::hash_map::Entry;
 
 /// What is known of a target.
 pub mod flag {
@@ -70,23 +73,15 @@ impl Target {
     }
 }
 
-const LEAST_SLOTS: usize = 128;
 const LARGE_LEN: usize = 300_000;
-
-/// Pointers with one address and several aims share a hash, and are rare.
-#[inline(always)]
-fn hash(address: *mut u8) -> u64 {
-    let product = u128::from(address.addr() as u64) * 0x9e37_79b9_7f4a_7c15;
-    (product as u64) ^ (product >> 64) as u64
-}
 
 #[derive(Default)]
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
-    /// An open-addressed table, whose slots can be fetched ahead. Each is 0, or an id under as many
-    /// bits of its hash as there is room for.
-    index: Vec<u32>,
+    index: Index,
+    /// By address and aim: those that lie too close to one in the index, which is rare.
+    crowded: HashMap<(usize, usize), u32>,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -119,89 +114,69 @@ impl Targets {
 
     #[inline]
     pub fn clear(&mut self) {
-        if self.list.is_empty() {
-            return;
-        }
-        // Clearing takes time by the size, which small graphs must not pay for a large one.
-        if self.index.len() > (16 * self.list.len()).max(LEAST_SLOTS) {
-            self.index = Vec::new();
-        }
-        self.index.fill(0);
         crate::spare::recycle(&mut self.list);
-        if self.list.capacity() == 0 {
-            self.index = Vec::new();
+        self.index.clear();
+        if !self.crowded.is_empty() {
+            self.crowded = HashMap::default();
         }
     }
 
     /// A new id that no other pointer can get.
     #[inline]
     pub fn add(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> u32 {
-        self.list.push(Target { address, aim, flags: flags | flag::APART });
-        self.count()
+        push(&mut self.list, Target { address, aim, flags: flags | flag::APART })
     }
 
     /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
     #[inline(always)]
     pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
-        if 8 * self.list.len() >= 5 * self.index.len() {
-            self.grow();
+        let slot = self.index.slot(address.addr());
+        if *slot == 0 {
+            *slot = push(&mut self.list, Target { address, aim, flags });
+            return (*slot, None);
         }
-        let (mut at, tag, mask) = self.probe(address);
-        loop {
-            let slot = self.index[at];
-            if slot == 0 {
-                self.list.push(Target { address, aim, flags });
-                self.index[at] = tag | self.count();
-                return (self.count(), None);
+        match self.list.get(*slot as usize - 1) {
+            Some(&it) if it.address == address && std::ptr::eq(it.aim, aim) => {
+                (*slot, Some(it.flags))
             }
-            if slot & !mask == tag {
-                let target = self[slot & mask];
-                if target.address == address && std::ptr::eq(target.aim, aim) {
-                    return (slot & mask, Some(target.flags));
-                }
-            }
-            at = (at + 1) & mask as usize;
+            _ => self.find_elsewhere(Target { address, aim, flags }),
         }
     }
 
-    /// The first slot for an address, its hash bits, and the bits of a slot that hold the id.
-    #[inline(always)]
-    fn probe(&self, address: *mut u8) -> (usize, u32, u32) {
-        let (hash, mask) = (hash(address), self.index.len().wrapping_sub(1) as u32);
-        ((hash as u32 & mask) as usize, (hash >> 32) as u32 & !mask, mask)
+    /// For a target whose slot is taken.
+    #[inline(never)]
+    fn find_elsewhere(&mut self, target: Target) -> (u32, Option<u16>) {
+        let (address, aim, Targets { list, index, crowded }) =
+            (target.address.addr(), target.aim, self);
+        let addresses = |id: u32| list[id as usize - 1].address.addr();
+        if index.vacate(address, aim.pointee.size, list.len(), addresses) {
+            let id = push(list, target);
+            *index.slot(address) = id;
+            return (id, None);
+        }
+        match crowded.entry((address, std::ptr::from_ref(aim).addr())) {
+            Entry::Occupied(id) => (*id.get(), Some(list[*id.get() as usize - 1].flags)),
+            Entry::Vacant(free) => (*free.insert(push(list, target)), None),
+        }
     }
 
-    /// The first of the two cache misses of [`Targets::find`].
+    /// Asks for the memory that [`Targets::find`] will read first.
     #[inline(always)]
     pub fn prefetch_slot(&self, address: *mut u8) {
-        prefetch(self.index.as_ptr().wrapping_add(self.probe(address).0).cast());
+        self.index.prefetch(address.addr());
     }
+}
 
-    /// The second.
-    #[inline(always)]
-    pub fn prefetch_target(&self, address: *mut u8) {
-        let (at, tag, mask) = self.probe(address);
-        if let Some(&[first, second]) = self.index.get(at..at + 2) {
-            let id = if first & !mask == tag { first } else { second } & mask;
-            prefetch(self.list.as_ptr().wrapping_add(id as usize).wrapping_sub(1).cast());
-        }
-    }
-
-    /// Builds the index anew from the list, so that the old one and the new never coexist.
+#[inline(always)]
+fn push(list: &mut Vec<Target>, target: Target) -> u32 {
     #[cold]
-    fn grow(&mut self) {
+    fn grow(list: &mut Vec<Target>) {
         // Untouched room costs nothing, while each small step would leave its old block behind.
-        if (LARGE_LEN..2 * LARGE_LEN).contains(&self.list.len()) {
-            self.list.reserve_exact(7 * LARGE_LEN);
-        }
-        self.index = Vec::new();
-        self.index = vec![0; (2 * self.list.len()).next_power_of_two().max(LEAST_SLOTS)];
-        for (id, target) in (1..).zip(&self.list).filter(|(_, target)| !target.is(flag::APART)) {
-            let (mut at, tag, mask) = self.probe(target.address);
-            while self.index[at] != 0 {
-                at = (at + 1) & mask as usize;
-            }
-            self.index[at] = tag | id;
-        }
+        list.reserve(if list.len() < LARGE_LEN { 1 } else { 7 * LARGE_LEN });
     }
+    if list.len() == list.capacity() {
+        grow(list);
+    }
+    list.push(target);
+    list.len() as u32
 }

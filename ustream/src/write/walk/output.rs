@@ -3,15 +3,35 @@
 //! Invariant: until a graph is known to be whole, its bytes reach only a sink that can take them
 //! back. One that outgrows the buffer on its way to any other is measured, then written again.
 
-use super::Sink;
-use crate::format::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header};
+use crate::format::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header, Tag};
+use crate::format::tables::LoneTables;
 use crate::format::wire::{HERE, Link, varint_bytes};
 use crate::memory::{BULK_LEN, Memory, PIECE_LEN, Window, bytes_at, copy, copy_with_checksum};
+use crate::write::{File, Sink, write_failed};
+use metart::{Error, Result};
 use std::io;
 use std::ptr::null_mut;
 
 /// The room that an empty sink gets, so that a small stream is one allocation.
 const FIRST_LEN: usize = 512;
+
+pub enum Outlet<'a> {
+    Memory(&'a mut dyn Memory),
+    Stream(&'a mut dyn Sink),
+}
+
+impl<'a> Outlet<'a> {
+    #[inline(always)]
+    pub fn shortened<'b>(self) -> Outlet<'b>
+    where
+        'a: 'b,
+    {
+        match self {
+            Outlet::Memory(memory) => Outlet::Memory(memory),
+            Outlet::Stream(sink) => Outlet::Stream(sink),
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -27,7 +47,7 @@ enum Mode {
     Measuring,
 }
 
-/// `window <= unchecked <= next <= end`, which all lie in the window of the mode's memory.
+/// `unchecked <= next <= end`, which all lie in the window.
 pub struct Output<'a> {
     next: *mut u8,
     /// Where the room or the piece ends.
@@ -36,7 +56,7 @@ pub struct Output<'a> {
     origin: usize,
     /// The checksum has got this far.
     unchecked: *mut u8,
-    window: *mut u8,
+    window: Window,
     /// Where in the window the graph begins.
     start: usize,
     mode: Mode,
@@ -46,15 +66,15 @@ pub struct Output<'a> {
     /// The stream's signature comes first.
     needs_signature: bool,
     is_measured: bool,
-    failure: Option<io::Error>,
-    sink: &'a mut dyn Sink,
+    failure: Option<Error>,
+    outlet: Outlet<'a>,
     buffer: &'a mut Vec<u8>,
 }
 
 impl<'a> Output<'a> {
     #[inline(always)]
     pub fn new(
-        sink: &'a mut dyn Sink,
+        outlet: Outlet<'a>,
         buffer: &'a mut Vec<u8>,
         earlier: u32,
         needs_signature: bool,
@@ -64,7 +84,7 @@ impl<'a> Output<'a> {
             end: null_mut(),
             origin: 0,
             unchecked: null_mut(),
-            window: null_mut(),
+            window: Window { data: null_mut(), len: 0, capacity: 0 },
             start: 0,
             mode: Mode::Measuring,
             earlier,
@@ -72,7 +92,7 @@ impl<'a> Output<'a> {
             needs_signature,
             is_measured: false,
             failure: None,
-            sink,
+            outlet,
             buffer,
         }
     }
@@ -84,19 +104,18 @@ impl<'a> Output<'a> {
             self.take_back();
         }
         let least = if self.needs_signature { FIRST_LEN } else { HEADER_LEN };
-        let window = match self.sink.as_memory().map(|memory| memory.window(least)) {
-            Some(Ok(window)) => {
-                self.mode = Mode::InPlace;
-                window
-            }
-            Some(Err(failure)) => self.lose(failure),
-            None => {
+        match &mut self.outlet {
+            Outlet::Memory(memory) => match memory.window(least, &mut self.window) {
+                true => self.mode = Mode::InPlace,
+                false => self.lose(no_memory()),
+            },
+            Outlet::Stream(_) => {
                 self.mode = if header.is_some() { Mode::Final } else { Mode::Held };
-                self.empty_buffer()
+                self.empty_buffer();
             }
-        };
-        self.start = window.len;
-        self.enter(window, 0);
+        }
+        self.start = self.window.len;
+        self.enter(0);
         // SAFETY: each window has room for both.
         unsafe {
             if self.needs_signature {
@@ -111,44 +130,54 @@ impl<'a> Output<'a> {
     /// Leaves the sink as it was before the graph, and only counts from now on.
     #[inline(never)]
     pub fn take_back(&mut self) {
-        match std::mem::replace(&mut self.mode, Mode::Measuring) {
+        match (std::mem::replace(&mut self.mode, Mode::Measuring), &mut self.outlet) {
             // SAFETY: those bytes were there before.
-            Mode::InPlace => unsafe { self.sink.as_memory().expect(KIND).set_len(self.start) },
-            Mode::Drafted(len) => {
-                let failure = self.sink.as_draft().expect(KIND).truncate(len).err();
-                self.failure = self.failure.take().or(failure);
+            (Mode::InPlace, Outlet::Memory(memory)) => unsafe { memory.set_len(self.start) },
+            (Mode::Drafted(len), _) => {
+                let failure = self.draft().and_then(|file| file.truncate(len).err());
+                self.failure = self.failure.take().or(failure.map(write_failed));
             }
             _ => {}
         }
-        let (position, window) = (self.position(), self.empty_buffer());
-        self.enter(window, position);
+        self.empty_buffer();
+        self.enter(self.position());
     }
 
     /// Why the sink may not be as it was, after [`Output::take_back`].
-    pub fn take_failure(&mut self) -> Option<io::Error> {
+    pub fn take_failure(&mut self) -> Option<Error> {
         self.failure.take()
     }
 
     #[cold]
-    fn lose(&mut self, failure: io::Error) -> Window {
-        self.failure.get_or_insert(failure);
+    fn lose(&mut self, cause: io::Error) {
+        self.failure.get_or_insert_with(|| write_failed(cause));
         self.take_back();
-        self.empty_buffer()
+    }
+
+    fn draft(&mut self) -> Option<&mut File> {
+        if let Outlet::Stream(sink) = &mut self.outlet { sink.as_draft() } else { None }
     }
 
     #[inline]
-    fn empty_buffer(&mut self) -> Window {
+    fn empty_buffer(&mut self) {
         self.buffer.clear();
         self.buffer.reserve(PIECE_LEN);
-        Window { data: self.buffer.as_mut_ptr(), len: 0, capacity: PIECE_LEN }
+        self.window = Window { data: self.buffer.as_mut_ptr(), len: 0, capacity: PIECE_LEN };
     }
 
     /// Goes on after the window's bytes, at this position of the payload.
     #[inline(always)]
-    fn enter(&mut self, Window { data, len, capacity }: Window, position: usize) {
-        (self.window, self.next) = (data, data.wrapping_add(len));
+    fn enter(&mut self, position: usize) {
+        let Window { data, len, capacity } = self.window;
+        self.next = data.wrapping_add(len);
         self.end = self.next.wrapping_add(PIECE_LEN.min(capacity - len));
         (self.origin, self.unchecked) = (self.next.addr().wrapping_sub(position), self.next);
+    }
+
+    /// How much of the window is written.
+    #[inline(always)]
+    fn filled(&self) -> usize {
+        self.next.addr() - self.window.data.addr()
     }
 
     /// How many bytes the payload has so far.
@@ -213,8 +242,9 @@ impl<'a> Output<'a> {
 
     #[inline(never)]
     fn long_sequence(&mut self, count: usize, bytes: &[u8]) {
-        if self.refuses(bytes) {
-            return;
+        // Making room could move them.
+        if (self.window.data.cast_const()..self.next).contains(&bytes.as_ptr()) {
+            return self.lose(io::Error::other("the graph holds the string that it is written to"));
         }
         self.varint(count + HERE);
         self.bytes(bytes);
@@ -241,34 +271,17 @@ impl<'a> Output<'a> {
         self.array(Link { id, is_aliased: false }.to_bytes());
     }
 
-    /// Fails if the bytes are the sink's own, which making room could move.
-    fn refuses(&mut self, bytes: &[u8]) -> bool {
-        let is_own = (self.window.cast_const()..self.next).contains(&bytes.as_ptr());
-        if is_own {
-            self.lose(io::Error::other("the graph holds the string that it is written to"));
-        }
-        is_own
+    /// The tables of a graph that is nothing but its root.
+    #[inline(always)]
+    pub fn lone_tables(&mut self, (bytes, len): LoneTables) {
+        self.array(bytes);
+        self.next = self.next.wrapping_sub(bytes.len() - len.min(bytes.len()));
     }
 
     #[inline(never)]
     fn many_bytes(&mut self, mut bytes: &[u8]) {
         if bytes.len() >= PIECE_LEN {
-            // Memory that doubles on the way to a large size would for a while hold it twice.
-            let is_bulk = !self.is_measured && bytes.len() >= BULK_LEN.max(self.position() / 4);
-            if is_bulk && self.mode == Mode::InPlace && self.spare() < bytes.len() {
-                self.take_back();
-            }
-            self.make_room(bytes.len());
-            match self.mode {
-                Mode::InPlace | Mode::Held => {
-                    // SAFETY: these modes make all the room that is asked for.
-                    self.checksum = unsafe { copy_with_checksum(bytes, self.next, self.checksum) };
-                    self.next = self.next.wrapping_add(bytes.len());
-                    (self.unchecked, self.end) = (self.next, self.next);
-                }
-                _ => bytes.chunks(PIECE_LEN).for_each(|piece| self.send_past_buffer(piece)),
-            }
-            return;
+            return self.bulk(bytes);
         }
         while !bytes.is_empty() {
             self.make_room(bytes.len());
@@ -278,117 +291,137 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// How many more bytes the sink's memory takes without moving.
-    fn spare(&mut self) -> usize {
-        self.make_room(0);
-        let len = self.next.addr() - self.window.addr();
-        let Some(memory) = self.sink.as_memory() else { return 0 };
-        // SAFETY: the window is written up to there.
-        unsafe { memory.set_len(len) };
-        memory.spare()
-    }
-
-    fn send_past_buffer(&mut self, piece: &[u8]) {
-        self.origin = self.origin.wrapping_sub(piece.len());
-        if self.mode != Mode::Measuring {
-            self.checksum = frame::checksum(self.checksum, piece);
-            self.sink.append(piece).unwrap_or_else(|failure| drop(self.lose(failure)));
+    fn bulk(&mut self, bytes: &[u8]) {
+        // Memory that doubles on the way to a large size would for a while hold it twice.
+        let is_large = !self.is_measured && bytes.len() >= BULK_LEN.max(self.position() / 4);
+        let needed = self.filled() + bytes.len();
+        if let (true, Mode::InPlace, Outlet::Memory(memory)) = (is_large, self.mode, &self.outlet)
+            && memory.capacity() < needed
+        {
+            self.take_back();
+        }
+        self.make_room(bytes.len());
+        if matches!(self.mode, Mode::InPlace | Mode::Held) {
+            // SAFETY: these modes make all the room that is asked for.
+            self.checksum = unsafe { copy_with_checksum(bytes, self.next, self.checksum) };
+            self.next = self.next.wrapping_add(bytes.len());
+            (self.unchecked, self.end) = (self.next, self.next);
+            return;
+        }
+        self.origin = self.origin.wrapping_sub(bytes.len());
+        for piece in bytes.chunks(PIECE_LEN) {
+            if self.mode != Mode::Measuring {
+                self.checksum = frame::checksum(self.checksum, piece);
+                self.send(piece).unwrap_or_else(|cause| self.lose(cause));
+            }
         }
     }
 
-    /// Brings the checksum up to date.
+    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match &mut self.outlet {
+            Outlet::Stream(sink) if self.mode != Mode::Measuring => sink.append(bytes),
+            _ => Ok(()),
+        }
+    }
+
+    /// The checksum of the payload so far.
     #[inline(always)]
-    fn check(&mut self) {
+    fn checksum(&self) -> u32 {
         // SAFETY: the window is written up to `next`.
         let bytes = unsafe { bytes_at(self.unchecked, self.next.addr() - self.unchecked.addr()) };
-        (self.checksum, self.unchecked) = (frame::checksum(self.checksum, bytes), self.next);
+        frame::checksum(self.checksum, bytes)
     }
 
     /// Makes room for `len` bytes if they stay in the window, and otherwise empties the buffer.
     #[inline(never)]
     fn make_room(&mut self, len: usize) {
         if self.mode != Mode::Measuring {
-            self.check();
+            self.checksum = self.checksum();
         }
-        let window = self.next_window(len).unwrap_or_else(|failure| self.lose(failure));
-        self.enter(window, self.position());
+        self.move_window(len).unwrap_or_else(|cause| self.lose(cause));
+        self.enter(self.position());
     }
 
-    fn next_window(&mut self, len: usize) -> io::Result<Window> {
-        let written = self.next.addr() - self.window.addr();
-        let memory: &mut dyn Memory = match self.mode {
-            Mode::InPlace => self.sink.as_memory().expect(KIND),
-            Mode::Held if written + len <= BULK_LEN && self.sink.as_draft().is_none() => {
-                self.buffer
+    fn move_window(&mut self, len: usize) -> io::Result<()> {
+        let filled = self.filled();
+        let may_hold = filled + len <= BULK_LEN && self.draft().is_none();
+        let memory: &mut dyn Memory = match (self.mode, &mut self.outlet) {
+            (Mode::InPlace, Outlet::Memory(memory)) => *memory,
+            (Mode::Held, _) if may_hold => self.buffer,
+            (Mode::Held, _) => {
+                let len = self.draft().map(File::len).transpose()?;
+                self.mode = len.map_or(Mode::Measuring, Mode::Drafted);
+                return self.spill();
             }
-            _ => return self.spill().map(|()| self.empty_buffer()),
+            _ => return self.spill(),
         };
         // SAFETY: the window is written up to there.
-        unsafe { memory.set_len(written) };
-        memory.window(len)
+        unsafe { memory.set_len(filled) };
+        if memory.window(len, &mut self.window) { Ok(()) } else { Err(no_memory()) }
     }
 
     fn spill(&mut self) -> io::Result<()> {
-        if self.mode == Mode::Held {
-            let len = self.sink.as_draft().map(|file| file.len()).transpose()?;
-            self.mode = len.map_or(Mode::Measuring, Mode::Drafted);
-        }
-        if self.mode == Mode::Measuring {
-            return Ok(());
-        }
         // SAFETY: the window is written up to `next`.
-        self.sink.append(unsafe { bytes_at(self.window, self.next.addr() - self.window.addr()) })
+        self.send(unsafe { bytes_at(self.window.data, self.filled()) })?;
+        self.empty_buffer();
+        Ok(())
+    }
+
+    /// The frame's header, once its payload is all there.
+    #[inline(always)]
+    pub fn header(&self, schema: &[u8]) -> Header {
+        let tag = if schema.is_empty() { Tag::Graph } else { Tag::GraphWithSchema };
+        Header { tag, value: self.position() }
     }
 
     /// Ends the frame and adds `schema`. Returns the checksum, or `None` if the graph was only
     /// measured, and must be written again after [`Output::begin`] with this header.
     #[inline(always)]
-    pub fn finish(&mut self, header: Header, schema: &[u8]) -> io::Result<Option<u32>> {
-        self.check();
-        let checksum = self.checksum;
+    pub fn finish(&mut self, header: Header, schema: &[u8]) -> Result<Option<u32>> {
+        let checksum = self.checksum();
+        self.unchecked = self.next;
         self.array(checksum.to_le_bytes());
         if !schema.is_empty() {
             self.bytes(schema);
         }
-        let at = self.start + HEADER_LEN * usize::from(self.needs_signature);
+        let (at, filled) =
+            (self.start + HEADER_LEN * usize::from(self.needs_signature), self.filled());
         if matches!(self.mode, Mode::InPlace | Mode::Held) {
             // SAFETY: the whole graph is still in the window.
-            unsafe { self.window.add(at).cast::<[u8; HEADER_LEN]>().write(header.to_bytes()) };
+            unsafe { self.window.data.add(at).cast::<[u8; HEADER_LEN]>().write(header.to_bytes()) };
         }
-        if self.mode != Mode::InPlace {
-            let len = header.value + CHECKSUM_LEN + schema.len();
-            return self.finish_buffered(header, at, len).map(|it| it.then_some(checksum));
+        if let (Mode::InPlace, Outlet::Memory(memory)) = (self.mode, &mut self.outlet) {
+            // SAFETY: the window is written up to there.
+            unsafe { memory.set_len(filled) };
+            return Ok(Some(checksum));
         }
-        let len = self.next.addr() - self.window.addr();
-        // SAFETY: the window is written up to there.
-        unsafe { self.sink.as_memory().expect(KIND).set_len(len) };
-        Ok(Some(checksum))
+        let is_written = self.finish_buffered(header, at, schema.len()).map_err(write_failed)?;
+        self.failure.take().map_or(Ok(is_written.then_some(checksum)), Err)
     }
 
-    /// Returns whether the graph is written. It takes `len` bytes after its header, which lies `at`.
+    /// Returns whether the graph is written. Its header lies `at`.
     #[inline(never)]
-    fn finish_buffered(&mut self, header: Header, at: usize, len: usize) -> io::Result<bool> {
-        if let Some(failure) = self.failure.take() {
-            return Err(failure);
-        }
-        match self.mode {
-            Mode::Measuring => {
-                if let Some(memory) = self.sink.as_memory() {
-                    // With the signature, the header and the stream's end.
-                    let window = memory.window(len + 3 * HEADER_LEN)?;
-                    // SAFETY: those bytes were there before.
-                    unsafe { memory.set_len(window.len) };
-                }
+    fn finish_buffered(&mut self, header: Header, at: usize, schema: usize) -> io::Result<bool> {
+        match (self.mode, &mut self.outlet) {
+            (Mode::Measuring, Outlet::Memory(memory)) if self.failure.is_none() => {
+                // With the signature, the header and the stream's end.
+                let len = header.value + CHECKSUM_LEN + schema + 3 * HEADER_LEN;
+                memory.window(len, &mut self.window).then_some(()).ok_or_else(no_memory)?;
+                // SAFETY: those bytes were there before.
+                unsafe { memory.set_len(self.window.len) };
                 return Ok(false);
             }
-            Mode::Drafted(start) => {
-                let file = self.sink.as_draft().expect(KIND);
-                file.overwrite(start + at as u64, &header.to_bytes())?;
+            (Mode::Measuring, _) => return Ok(false),
+            (Mode::Drafted(start), _) => {
+                let patch = |file: &mut File| file.overwrite(start + at as u64, &header.to_bytes());
+                self.draft().map_or(Ok(()), patch)?;
             }
-            _ => self.mode = Mode::Final,
+            _ => {}
         }
         self.spill().map(|()| true)
     }
 }
 
-const KIND: &str = "a sink stays of one kind";
+fn no_memory() -> io::Error {
+    io::ErrorKind::OutOfMemory.into()
+}

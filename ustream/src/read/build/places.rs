@@ -1,12 +1,12 @@
 //! Finds the address of each place, once everything that it may lie in has been loaded.
 
-use super::bind::plan_for;
-use super::load::Loader;
-use super::plan::{Job, PlanRef};
-use super::site::state;
+use super::Loader;
 use crate::error::{damaged, error};
 use crate::format::tables::{Holder, bad_id};
 use crate::format::wire::Cursor;
+use crate::read::bind::plan_for;
+use crate::read::plan::{Job, PlanRef};
+use crate::read::site::state;
 use crate::shape::{Form, Shape, base_offset, is_character, is_function_for};
 use metart::literals::pooled;
 use metart::standard::Container;

@@ -3,16 +3,16 @@
 //! Invariant: elements are allocated as the library will free them, and never more of them than the
 //! graph's bytes can fill.
 
-use super::bind::plan_for;
+use super::Loader;
 use super::links::not_whole;
-use super::load::Loader;
 use super::places::Fixup;
-use super::plan::{Job, PlanRef};
-use super::site::{Check, state};
 use crate::error::{damaged, error};
 use crate::format::schema::Def;
 use crate::format::wire::HERE;
 use crate::memory::{WORD, set_pointer, zero};
+use crate::read::bind::plan_for;
+use crate::read::plan::{Job, PlanRef};
+use crate::read::site::{Check, state};
 use crate::shape::{Bound, Buffer, Length, Shape};
 use metart::model::{Allocator, BufferAllocator, Special};
 use metart::{Result, Type};

@@ -3,14 +3,14 @@
 //! Invariant: a pointer is given only an object of its own type, and an object at most one owner
 //! or one control block.
 
-use super::bind::entry_type;
-use super::load::Loader;
+use super::Loader;
 use super::places::{Fixup, Place};
-use super::plan::{Cast, PlanRef};
-use super::site::{Slot, state};
 use crate::error::error;
 use crate::format::tables::bad_id;
 use crate::memory::{set_pointer, zero};
+use crate::read::bind::entry_type;
+use crate::read::plan::{Cast, PlanRef};
+use crate::read::site::{Slot, state};
 use crate::shape::{Form, Hold, Pointer, Shape, base_offset};
 use metart::standard::{Block, SharedPtr};
 use metart::{Result, Type};

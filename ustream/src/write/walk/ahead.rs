@@ -1,7 +1,7 @@
 //! Walks a container's nodes ahead of their turn, so that their cache misses overlap.
 
-use super::plan::{Action, Plan};
 use crate::memory::prefetch;
+use crate::write::plan::{Action, Plan};
 use metart::standard::{Elements, Vector};
 
 /// An element is asked for this many turns early, and what it points to half as many.

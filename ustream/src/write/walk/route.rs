@@ -1,7 +1,7 @@
 //! Finds the way from a value to an address inside it.
 
-use super::{Form, Shape};
 use crate::format::wire::put_varint;
+use crate::shape::{Form, Shape};
 use metart::Type;
 
 /// What a route should lead to.
@@ -22,21 +22,7 @@ pub struct Spot {
     pub room: usize,
 }
 
-/// The offset in a complete `whole` of its `nth` subobject of type `part`.
-pub fn base_offset(whole: Type, part: Type, nth: usize) -> Option<usize> {
-    whole.subobjects().iter().filter(|it| it.ty == part).nth(nth).map(|it| it.offset)
-}
-
 impl Shape {
-    /// Which of its subobjects of type `part` lies at `offset`.
-    #[inline]
-    pub fn base_at(&self, offset: usize, part: Type) -> Option<usize> {
-        if self.ty == part {
-            return (offset == 0).then_some(0);
-        }
-        self.ty.subobjects().iter().filter(|it| it.ty == part).position(|it| it.offset == offset)
-    }
-
     /// Appends the steps from the value at `at` to the goal, or else nothing.
     ///
     /// # Safety

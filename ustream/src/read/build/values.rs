@@ -2,17 +2,19 @@
 //!
 //! Invariant: no length is believed before the bytes that are left are found able to fill it.
 
-use super::bind::plan_for;
-use super::load::Loader;
+use super::Loader;
 use super::places::Items;
-use super::plan::{Action, Elements, Head, Job, Op, PlanRef};
-use super::site::{Check, Task, state};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link, deeper};
 use crate::memory::{Room, prefetch, zero};
+use crate::read::bind::plan_for;
+use crate::read::convert::Converted;
+use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
+use crate::read::site::{Check, Task, state};
 use crate::shape::{Collection, Form, Shape};
 use metart::Result;
+use metart::number::write_bits;
 use metart::standard::{Bits, Builder, Text, Tuning, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
@@ -59,7 +61,10 @@ impl Loader<'_> {
         // SAFETY: `at` is the member that the step was compiled for.
         unsafe {
             match action {
-                Action::Convert(conversion) => conversion.run(&mut self.input, at)?,
+                Action::Convert(conversion) => match conversion.read(&mut self.input)? {
+                    Converted::Scalar { len, bits } => write_bits(at, len, bits),
+                    Converted::BitField(field, value) => field.write(at, value),
+                },
                 &Action::Skip(number) => {
                     self.schema.skip(number, &mut self.input, depth, &mut |_| {})?
                 }

@@ -1,10 +1,10 @@
 //! Does what had to wait until every value was loaded, in the order that each step needs.
 
-use super::load::Loader;
+use super::Loader;
 use super::places::{Fixup, Found};
-use super::site::{Check, Task};
 use crate::error::{damaged, error};
 use crate::memory::{is_zero, pointer_at, set_pointer};
+use crate::read::site::{Check, Task};
 use crate::shape::{Bound, Form, Length};
 use metart::model::Walks;
 use metart::{Error, Result};

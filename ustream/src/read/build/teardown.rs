@@ -3,9 +3,9 @@
 //! Invariant: no destructor runs on a class that the load put together, since none can be trusted
 //! on half a graph. Pointers are not followed: every entry is found through its slot.
 
-use super::load::Loader;
-use super::site::{Check, Task, state};
+use super::Loader;
 use crate::memory::{Room, is_zero};
+use crate::read::site::{Check, Task, state};
 use crate::shape::{Form, Shape};
 use foldhash::HashMap;
 use metart::standard::{Builder, Container};

@@ -1,14 +1,15 @@
 //! After a pass, finds the place of each target that is no entry, and of each entry that should
 //! not have been one.
 
-use super::coverage::Coverage;
-use super::survey::{Hint, Purpose, Region, Source, Survey};
-use super::targets::{Target, flag};
+use super::route::Goal;
 use crate::error::error;
 use crate::format::tables::{Holder, Place};
 use crate::format::wire::Cursor;
 use crate::memory::{bytes_at, prefetch};
-use crate::shape::{Goal, Refusal, Role, Shape, is_character, terminated_len};
+use crate::shape::{Refusal, Role, Shape, is_character, terminated_len};
+use crate::write::coverage::Coverage;
+use crate::write::survey::{Hint, Purpose, Region, Source, Survey};
+use crate::write::targets::{Target, flag};
 use metart::{Result, Segment};
 use std::sync::LazyLock;
 

@@ -5,22 +5,23 @@
 
 use super::ahead::Ahead;
 use super::pass::Walker;
-use super::plan::{Action, Op, Plan};
-use super::survey::{Region, Source};
-use super::targets::{claim, flag};
 use crate::Codec;
 use crate::format::schema::stored_size;
 use crate::format::tables::Place;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link};
 use crate::memory::{Temporary, bytes_at, is_zero, pointer_at};
 use crate::shape::{Aim, Buffer, Collection, Emptiness, Form, Length, Refusal, Shape, Union};
+use crate::write::plan::{Action, Op, Plan};
+use crate::write::survey::{Region, Source};
+use crate::write::targets::{claim, flag};
 use metart::model::Repr;
 use metart::standard::{Bits, SharedPtr, Vector};
 use std::collections::hash_map::Entry;
 
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
 const INLINE_DEPTH: usize = 8;
-const POINTER_BATCH: usize = 16;
+/// In a row of pointers, how many lie between asking for the slot of one and reading it.
+const POINTERS_AHEAD: usize = 16;
 
 impl Walker<'_> {
     /// Writes the value at `object`, which lies `depth` containers deep.
@@ -106,15 +107,11 @@ impl Walker<'_> {
                 _ if plan.is_dense => self.out.bytes(bytes_at(start, count * size)),
                 [Op { offset, action: Action::Pointer(aim, claim) }] => {
                     let nth = |index: usize| pointer_at(start.add(index * size + offset));
-                    for first in (0..count).step_by(POINTER_BATCH) {
-                        // Their cache misses then overlap.
-                        let batch = first..count.min(first + POINTER_BATCH);
-                        if self.survey.has_borrowers {
-                            batch
-                                .clone()
-                                .for_each(|index| self.survey.targets.prefetch_target(nth(index)));
+                    for index in 0..count {
+                        if index + POINTERS_AHEAD < count && self.survey.has_borrowers {
+                            self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
                         }
-                        batch.for_each(|index| self.pointer(nth(index), aim, claim));
+                        self.pointer(nth(index), aim, claim);
                     }
                 }
                 _ => (0..count).for_each(|i| self.run(plan, start.add(i * size), depth)),

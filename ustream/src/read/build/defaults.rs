@@ -5,9 +5,9 @@
 //!
 //! Invariant: nothing that the constructor allocates is leaked or freed twice.
 
-use super::plan::{Action, Op};
 use crate::error::error;
 use crate::memory::{Temporary, bytes_at, is_zero, pointer_at};
+use crate::read::plan::{Action, Op};
 use crate::shape::{Form, Hold, Member, Record, Role, Shape, has_default_constructor};
 use metart::model::Special;
 use metart::{Result, Type};

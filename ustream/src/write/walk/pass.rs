@@ -3,26 +3,20 @@
 //! Invariant: what the graph surely holds goes before what raw pointers lead to, so that a pointer
 //! past the end of a container is known for that before it could be followed.
 
+use super::Root;
 use super::output::Output;
-use super::plan::{Action, Plan};
 use super::probe::Probe;
-use super::survey::{Hint, Purpose, Region, Source, Survey};
-use super::targets::{Target, Targets, claim, flag};
 use crate::format::tables::ROOT;
 use crate::memory::{WORD, pointer_at, prefetch};
 use crate::shape::{Refusal, Role, Shape};
+use crate::write::plan::{Action, Plan};
+use crate::write::survey::{Hint, Purpose, Region, Source, Survey};
+use crate::write::targets::{Target, Targets, claim, flag};
 use metart::standard::Vector;
 use std::collections::VecDeque;
 
 /// How many targets lie between two steps of fetching an object into the cache.
 const LOOKAHEAD: u32 = 8;
-
-/// An object that a graph begins with, as its complete class.
-#[derive(Clone, Copy)]
-pub struct Root {
-    pub address: *mut u8,
-    pub shape: &'static Shape,
-}
 
 /// Every unsafe method needs the graph to be live and to stay as it is.
 pub struct Walker<'a> {
@@ -81,7 +75,6 @@ impl Walker<'_> {
             }
             if !plan.rows.is_empty() && survey.has_borrowers {
                 survey.each_in_rows(next + LOOKAHEAD, Targets::prefetch_slot);
-                survey.each_in_rows(next + LOOKAHEAD / 2, Targets::prefetch_target);
             }
         }
     }

@@ -6,11 +6,19 @@
 //! Invariant: all memory that a load has is either zero or constructed, so that a failure at any
 //! point can be undone.
 
-use super::bind::{entry_type, plan_for};
-use super::defaults::data_len;
-use super::places::Held;
-use super::plan::{PlanRef, Plans};
-use super::site::{Site, Slot, state};
+mod buffers;
+pub(super) mod defaults;
+mod finish;
+mod links;
+mod places;
+mod plans;
+mod teardown;
+mod values;
+
+pub use buffers::Allocation;
+pub use places::{Fixup, Held};
+pub use plans::{PlanRef, Plans};
+
 use crate::error::{damaged, error};
 use crate::format::frame;
 use crate::format::schema::{Def, Schema};
@@ -18,20 +26,41 @@ use crate::format::source::Frames;
 use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
 use crate::format::wire::Cursor;
 use crate::memory::{PIECE_LEN, bytes_at, copy, copy_with_checksum};
+use crate::read::bind::{entry_type, plan_for};
+use crate::read::site::{Site, Slot, state};
 use crate::shape::{Form, Shape};
+use defaults::data_len;
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
 /// A payload at least this long has its checksum computed while its bulk is copied.
 const LAZY_CHECK_LEN: usize = 1 << 20;
 
-/// Where the root goes.
+/// Where the root goes, and the proof that the stream can be trusted.
 #[derive(Clone, Copy)]
-pub enum Destination {
-    /// A new object, of this type or one derived from it.
+pub struct Order(Destination);
+
+#[derive(Clone, Copy)]
+enum Destination {
     New(Option<Type>),
-    /// A live object of exactly this type.
     Replace(Type, *mut u8),
+}
+
+impl Order {
+    /// For a new object, of this type or one derived from it.
+    ///
+    /// # Safety
+    /// The stream holds objects that the library can work with.
+    #[inline(always)]
+    pub unsafe fn create(ty: Option<Type>) -> Order {
+        Order(Destination::New(ty))
+    }
+
+    /// # Safety
+    /// Likewise. `at` is a live object of exactly this type, on whose value nothing depends.
+    pub unsafe fn replace(ty: Type, at: *mut u8) -> Order {
+        Order(Destination::Replace(ty, at))
+    }
 }
 
 /// Every unsafe method needs `at` to be zeroed room for a value of the plan or form that it is given.
@@ -92,18 +121,15 @@ impl<'a> Loader<'a> {
     }
 
     /// `known` is how many of the schema's types the stream has described so far.
-    ///
-    /// # Safety
-    /// An object to replace is live and may be written.
     #[inline(always)]
-    pub unsafe fn load(
+    pub fn load(
         &mut self,
         known: usize,
-        destination: Destination,
+        Order(destination): Order,
         root: &mut RootCache,
     ) -> Result<Loaded> {
         let mut old = Vec::new();
-        // SAFETY: the caller vouches for the destination, and the rest is this load's own memory.
+        // SAFETY: the order vouches for the destination, and the rest is this load's own memory.
         unsafe {
             let loaded = self.build(known, destination, root, &mut old).map_err(|error| {
                 self.tear_down();

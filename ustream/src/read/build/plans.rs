@@ -1,0 +1,83 @@
+//! Keeps the plans of one session.
+
+use crate::read::plan::{Cast, Plan};
+use crate::shape::Shape;
+use foldhash::HashMap;
+use metart::model::Allocator;
+use std::cell::{Cell, OnceCell};
+use std::ptr::NonNull;
+
+/// A plan of a [`Plans`], which outlives every use of it. Plans form cycles, and more are added
+/// while others run, which rules out a plain borrow.
+#[derive(Clone, Copy)]
+pub struct PlanRef(NonNull<Plan>);
+
+impl std::ops::Deref for PlanRef {
+    type Target = Plan;
+
+    #[inline(always)]
+    fn deref(&self) -> &Plan {
+        // SAFETY: plans are freed only all together, between two loads, and a `PlanRef` is kept
+        // only by a plan or during one load.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+#[derive(Default)]
+pub struct Plans {
+    list: Vec<PlanRef>,
+    /// By the stored type's number and the shape's index.
+    known: HashMap<(usize, usize), PlanRef>,
+    /// For each type that is pointed to, by the stored type's number.
+    pub casts: Vec<Vec<Cast>>,
+    cast_lists: HashMap<usize, usize>,
+}
+
+impl Plans {
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> PlanRef {
+        self.list[index as usize - 1]
+    }
+
+    pub fn all(&self) -> &[PlanRef] {
+        &self.list
+    }
+
+    #[inline]
+    pub fn find(&self, number: usize, shape: &Shape) -> Option<PlanRef> {
+        self.known.get(&(number, shape.index)).copied()
+    }
+
+    /// A plan with no body yet.
+    pub fn add(&mut self, number: usize, least: usize, shape: &'static Shape) -> PlanRef {
+        let is_global = shape.ty.def().lifecycle.allocator == Allocator::Global;
+        let plan = PlanRef(NonNull::from(Box::leak(Box::new(Plan {
+            index: self.list.len() as u32 + 1,
+            shape,
+            least,
+            align: shape.ty.align(),
+            heap: shape.ty.heap().ok().filter(|_| is_global),
+            recipe: Cell::new(None),
+            used_by: Cell::new(0),
+            body: OnceCell::new(),
+        }))));
+        self.list.push(plan);
+        self.known.insert((number, shape.index), plan);
+        plan
+    }
+
+    /// The list in [`Plans::casts`] for pointers to this type.
+    pub fn cast_list(&mut self, pointee: &Shape) -> usize {
+        *self.cast_lists.entry(pointee.index).or_insert_with(|| {
+            self.casts.push(Vec::new());
+            self.casts.len() - 1
+        })
+    }
+}
+
+impl Drop for Plans {
+    fn drop(&mut self) {
+        // SAFETY: each was a box, and none is used again.
+        self.list.iter().for_each(|plan| drop(unsafe { Box::from_raw(plan.0.as_ptr()) }));
+    }
+}
