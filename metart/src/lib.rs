@@ -14,6 +14,7 @@ pub mod model;
 mod module;
 pub mod number;
 pub mod print;
+mod scopes;
 pub mod standard;
 pub mod suggest;
 mod sync;
@@ -33,6 +34,7 @@ pub use module::{
     segments, segments_epoch, static_at, static_named,
 };
 pub use number::Number;
+pub use scopes::enclosing;
 pub use types::{Live, Subobject, Type};
 pub use value::{
     Arg, Args, AssertSend, Form, FromValue, Mut, Object, Placed, Primitive, Ref, Shape, Value, View,

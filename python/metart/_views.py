@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator, MutableMapping, MutableSequence, MutableSet
+from collections.abc import (
+    ItemsView,
+    Iterable,
+    Iterator,
+    MutableMapping,
+    MutableSequence,
+    MutableSet,
+    ValuesView,
+)
 from typing import Any, TypeVar, overload
 
 from . import _native
@@ -56,7 +64,11 @@ class SequenceView(_View, MutableSequence[T]):
         if type(index) is int and index >= 0:
             return _native.item(self, index)
         if isinstance(index, slice):
-            return [_native.item(self, at) for at in range(len(self))[index]]
+            positions = range(len(self))[index]
+            # A `std::list` is walked from its start for each index.
+            if len(positions) > len(self) // 8:
+                return _native.elements(self)[index]
+            return [_native.item(self, at) for at in positions]
         return _native.item(self, self._position(index))
 
     def __setitem__(self, index: int | slice, value: Any) -> None:
@@ -73,7 +85,7 @@ class SequenceView(_View, MutableSequence[T]):
             _native.erase(self, at)
 
     def __iter__(self) -> Iterator[T]:
-        return iter(_native.elements(self))
+        return _native.iterate(self)
 
     def __reversed__(self) -> Iterator[T]:
         return iter(_native.elements(self)[::-1])
@@ -95,6 +107,11 @@ class SequenceView(_View, MutableSequence[T]):
     def append(self, value: T) -> None:
         _native.insert(self, None, value)
 
+    def extend(self, values: Iterable[T]) -> None:
+        # They may be another view of this very container.
+        for value in list(values):
+            _native.insert(self, None, value)
+
     def pop(self, index: int = -1) -> T:
         taken: T = _native.take(self, self._position(index))
         return taken
@@ -111,6 +128,24 @@ class NumberView(SequenceView[T], _native.Contiguous):
     """A sequence of numbers that lie side by side, which NumPy can use in place."""
 
     __slots__ = ()
+
+
+class _Items(ItemsView[K, T]):
+    """Like its base, but it looks no key up again."""
+
+    __slots__ = ()
+    _mapping: MapView[K, T]
+
+    def __iter__(self) -> Iterator[tuple[K, T]]:
+        return iter(_native.elements(self._mapping))
+
+
+class _Values(ValuesView[T]):
+    __slots__ = ()
+    _mapping: MapView[Any, T]
+
+    def __iter__(self) -> Iterator[T]:
+        return (value for _, value in _native.elements(self._mapping))
 
 
 class MapView(_View, MutableMapping[K, T]):
@@ -142,7 +177,13 @@ class MapView(_View, MutableMapping[K, T]):
         _native.erase(self, self._known(key))
 
     def __iter__(self) -> Iterator[K]:
-        return (key for key, _ in _native.elements(self))
+        return iter(_native.keys(self))
+
+    def items(self) -> ItemsView[K, T]:
+        return _Items(self)
+
+    def values(self) -> ValuesView[T]:
+        return _Values(self)
 
     def __repr__(self) -> str:
         if len(self) > 100:
@@ -155,10 +196,10 @@ class MapView(_View, MutableMapping[K, T]):
         return _native.take(self, self._known(key))
 
     def popitem(self) -> tuple[K, T]:
-        for key in self:
-            kept = _detached(key)
-            return kept, self.pop(kept)
-        raise KeyError("the map is empty")
+        if not self:
+            raise KeyError("the map is empty")
+        key = _detached(_native.first(self)[0])
+        return key, _native.take(self, key)
 
 
 class SetView(_View, MutableSet[T]):
@@ -189,11 +230,11 @@ class SetView(_View, MutableSet[T]):
             _native.erase(self, value)
 
     def pop(self) -> T:
-        for value in self:
-            kept = _detached(value)
-            self.discard(kept)
-            return kept
-        raise KeyError("the set is empty")
+        if not self:
+            raise KeyError("the set is empty")
+        value: T = _detached(_native.first(self))
+        _native.erase(self, value)
+        return value
 
 
 class Pointer(_native.Object):

@@ -1,20 +1,19 @@
 //! Python values as arguments.
 
-use crate::builtins;
+use crate::cpython::{self, Buffer};
 use crate::errors::{OrRaise, raised, type_name};
-use crate::import::{self, Buffer};
 use crate::out::Out;
-use crate::{duration, enums, instance, metaclass, raw};
+use crate::{duration, enums, object};
+use elsa::FrozenVec;
+use metart::managed::parameters::bare;
 use metart::managed::{Handle, Operand};
 use metart::model::{StandardKind, TypeKind};
-use metart::{Arg, Form, Type};
-use pyo3::ffi;
+use metart::{Arg, Type};
 use pyo3::prelude::*;
 use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
 };
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::OnceCell;
 
 /// The runtime's own limit on lists within lists.
 const MAX_DEPTH: usize = 64;
@@ -25,69 +24,21 @@ const BULK: usize = 16;
 /// The types that a value might be meant for. It is asked only where a value has several readings.
 pub type Wanted<'w> = &'w dyn Fn() -> Vec<Type>;
 
-/// # Safety
-/// A NUL follows the text.
-unsafe fn terminated(text: &[u8]) -> Arg<'_> {
-    // SAFETY: passed on from the caller.
-    Arg::terminated_text(unsafe { std::slice::from_raw_parts(text.as_ptr(), text.len() + 1) })
-}
-
-/// The text of a `str` or a `bytes`, which the lifetime rules may keep.
-///
-/// # Safety
-/// The text lies in `owner`.
-unsafe fn lent<'a>(text: Arg<'a>, owner: &Bound<PyAny>) -> Operand<'a> {
-    struct Guest(*mut ffi::PyObject);
-    impl Drop for Guest {
-        fn drop(&mut self) {
-            // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
-            unsafe { ffi::Py_DECREF(self.0) }
-        }
-    }
-    // SAFETY: neither a `str` nor a `bytes` ever changes.
-    unsafe { Operand::lent(text, Rc::new(Guest(owner.clone().into_ptr()))) }
-}
-
-/// A number, a text, `None` or an object that needs nothing to be made or found.
+/// A number, a text, `None`, an enumerator or an object that needs nothing to be made or found.
 #[inline(always)]
 pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
-    let object = value.as_ptr();
-    // SAFETY: each function gets an object of its own type. A string keeps its UTF-8, with a NUL.
-    unsafe {
-        let class = ffi::Py_TYPE(object);
-        if class == &raw mut ffi::PyLong_Type {
-            builtins::integer(object).map(|number| Arg::integer(number.into()))
-        } else if class == &raw mut ffi::PyFloat_Type {
-            Some(Arg::real(ffi::PyFloat_AS_DOUBLE(object)))
-        } else if metaclass::is_made(class) {
-            instance::handle_in(value)?.fixed_argument().filter(|it| it.form() != Form::Void)
-        } else if class == &raw mut ffi::PyUnicode_Type {
-            builtins::utf8(object).map(|text| terminated(text))
-        } else if class == &raw mut ffi::PyBool_Type {
-            Some(Arg::from(object == ffi::Py_True()))
-        } else if object == ffi::Py_None() {
-            Some(Arg::NULL)
-        } else {
-            enums::argument(value)
-        }
-    }
+    cpython::plain(value).or_else(|| enums::argument(value))
+}
+
+pub fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
+    variable.assign(&Arena::default().operand(value, &|| vec![variable.ty()])?).or_raise()
 }
 
 /// Keeps what the operands of one call borrow.
 #[derive(Default)]
 pub struct Arena<'py> {
-    objects: RefCell<Vec<Bound<'py, PyAny>>>,
-    #[expect(clippy::vec_box, reason = "operands point to them while the vector grows")]
-    handles: RefCell<Vec<Box<Handle>>>,
-}
-
-/// A parameter's type, less its reference and any `optional`.
-pub fn bare(ty: Type) -> Type {
-    let ty = ty.referent().map_or(ty, |it| it.ty);
-    match ty.standard().map(|it| &it.kind) {
-        Some(StandardKind::Optional { value, .. }) => value.ty,
-        _ => ty,
-    }
+    tuples: FrozenVec<Box<Bound<'py, PyTuple>>>,
+    handles: FrozenVec<Box<Handle>>,
 }
 
 /// Whether a type takes bytes one by one, and not as a text.
@@ -123,18 +74,11 @@ impl<'py> Arena<'py> {
     }
 
     fn hold(&self, handle: Handle) -> PyResult<Operand<'_>> {
-        let boxed = Box::new(handle);
-        let address = &raw const *boxed;
-        self.handles.borrow_mut().push(boxed);
-        // SAFETY: the box lives as long as the arena.
-        unsafe { &*address }.operand().or_raise()
+        self.handles.push_get(Box::new(handle)).operand().or_raise()
     }
 
     fn hold_tuple(&self, items: Bound<'py, PyTuple>) -> &[Bound<'py, PyAny>] {
-        let slice = std::ptr::from_ref(items.as_slice());
-        self.objects.borrow_mut().push(items.into_any());
-        // SAFETY: the tuple never changes, and lives as long as the arena.
-        unsafe { &*slice }
+        self.tuples.push_get(Box::new(items)).as_slice()
     }
 
     /// Converts a value that was made from the caller's.
@@ -153,19 +97,23 @@ impl<'py> Arena<'py> {
         wanted: Wanted,
         depth: usize,
     ) -> PyResult<Operand<'_>> {
-        // SAFETY: it takes any object, and makes a tuple.
-        let items = unsafe {
-            raw::owned(iterable.py(), ffi::PySequence_Tuple(iterable.as_ptr()))?
-                .cast_into_unchecked()
+        let items = match (iterable.cast_exact::<PyList>(), iterable.cast_exact::<PyTuple>()) {
+            (Ok(list), _) => list.to_tuple(),
+            (_, Ok(tuple)) => tuple.clone(),
+            _ => iterable.py().get_type::<PyTuple>().call1((iterable,))?.cast_into()?,
         };
-        let items: Bound<PyTuple> = items;
         if items.len() >= BULK
             && let Some(vector) =
-                import::vector_of_numbers(items.as_slice(), &wanted()).or_raise()?
+                cpython::vector_of_numbers(items.as_slice(), &wanted()).or_raise()?
         {
             return Ok(self.hold(vector)?.moved());
         }
-        let wanted = || wanted().into_iter().flat_map(item_types).collect();
+        let known = OnceCell::new();
+        let wanted = || {
+            known
+                .get_or_init(|| wanted().into_iter().flat_map(item_types).collect::<Vec<_>>())
+                .clone()
+        };
         let mut failure = Ok(());
         let convert = |item| {
             self.convert(item, &wanted, depth + 1).map_err(|error| failure = Err(error)).ok()
@@ -182,12 +130,11 @@ impl<'py> Arena<'py> {
     ) -> PyResult<Operand<'a>> {
         match plain(value) {
             Some(arg) if depth == 0 && arg.shape().is_text() => {
-                // SAFETY: a plain text lies in its `str`.
-                return Ok(unsafe { lent(arg, value) });
+                return Ok(cpython::lent_text(value).unwrap_or(arg.into()));
             }
             Some(arg) if !arg.shape().is_place() => return Ok(arg.into()),
-            _ if instance::handle_in(value).is_some() => {
-                return instance::handle_of(value)?.operand().or_raise();
+            _ if cpython::handle_in(value).is_some() => {
+                return object::handle_of(value)?.operand().or_raise();
             }
             _ if depth > MAX_DEPTH => {
                 return Err(raised!(
@@ -212,11 +159,10 @@ impl<'py> Arena<'py> {
                 .get_type::<PyString>()
                 .call_method1("encode", (value, "utf-8", "surrogateescape"))?;
             self.substitute(encoded, &Vec::new, depth)
-        } else if let Ok(bytes) = value.cast::<PyBytes>()
+        } else if let Some(bytes) = cpython::lent_text(value)
             && !wanted().into_iter().any(is_sequence)
         {
-            // SAFETY: CPython keeps a NUL after the bytes.
-            Ok(unsafe { lent(terminated(bytes.as_bytes()), value) })
+            Ok(bytes)
         } else if let Ok(out) = value.cast::<Out>() {
             out.get().handle(py, wanted)?.operand().or_raise()
         } else if let Ok(number) = value.cast::<PyComplex>() {

@@ -1,39 +1,53 @@
 //! Makes the Python type of a C++ class, when it is first needed.
 
+use crate::cpython::{self, Arguments, Class, Made, Recipes};
 use crate::errors::OrRaise;
 use crate::field::Field;
 use crate::function::{Function, Target};
-use crate::instance::{self, OBJECT};
+use crate::invoke::{self, Manner};
 use crate::scope::{self, Nested};
-use crate::{metaclass, operators, protocols};
+use crate::{operators, protocols, results};
 use foldhash::HashMap;
 use metagen::emit::pyi::names;
 use metart::managed::Handle;
 use metart::model::{Access, unqualified};
 use metart::{Klass, Member, Method, Type};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple, PyType};
+use pyo3::types::PyDict;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-fn classes() -> MutexGuard<'static, HashMap<Type, Py<PyType>>> {
-    static CLASSES: LazyLock<Mutex<HashMap<Type, Py<PyType>>>> = LazyLock::new(Mutex::default);
+fn classes() -> MutexGuard<'static, HashMap<Type, Class>> {
+    static CLASSES: LazyLock<Mutex<HashMap<Type, Class>>> = LazyLock::new(Mutex::default);
     CLASSES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The one Python type for a class.
-pub fn type_for(py: Python<'_>, ty: Type) -> PyResult<Bound<'_, PyType>> {
-    if let Some(known) = classes().get(&ty) {
-        return Ok(known.bind(py).clone());
+pub fn type_for(_: Python, ty: Type) -> PyResult<Class> {
+    if let Some(&known) = classes().get(&ty) {
+        return Ok(known);
     }
-    let made = Python::attach(|py| make(py, Klass::of(ty).or_raise()?).map(Bound::unbind))?;
-    Ok(classes().entry(ty).or_insert(made).bind(py).clone())
+    // PyO3 does not know that a slot of ours holds the GIL, until it is told.
+    let made = Python::attach(|py| make(py, Klass::of(ty).or_raise()?))?;
+    Ok(*classes().entry(ty).or_insert(made))
 }
 
 /// An object of the class that `handle` has.
-pub fn instance(py: Python<'_>, handle: Handle) -> PyResult<Bound<'_, PyAny>> {
-    let class = type_for(py, handle.ty())?;
-    // SAFETY: `make` has made the class.
-    unsafe { crate::raw::owned(py, instance::allocate(class.as_type_ptr(), handle)) }
+pub fn instance(py: Python<'_>, handle: Handle) -> Made<'_> {
+    type_for(py, handle.ty())?.instance(py, handle)
+}
+
+/// What calling the type of a class gives. A container comes as a view of its own.
+pub fn construct<'py>(
+    py: Python<'py>,
+    class: Klass,
+    recipes: &Recipes,
+    arguments: Arguments,
+) -> Made<'py> {
+    let made = invoke::call(class.constructors(), None, arguments, Manner::Learning(recipes))?;
+    match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
+        Some(view) => cpython::wrap_as(&view?, made),
+        None => instance(py, made),
+    }
 }
 
 /// The `__module__` and the `__qualname__` of a type.
@@ -41,26 +55,19 @@ pub fn dotted_names(ty: Type) -> (&'static str, String) {
     (ty.module().map_or("metart", |module| module.name()), scope::dotted(ty.name()))
 }
 
-fn make(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyType>> {
+fn make(py: Python, class: Klass) -> PyResult<Class> {
     let members = members(py, class)?;
     let public = class.bases().filter(|(_, base)| base.access == Access::Public);
     let direct: Vec<_> =
         public.map(|(base, _)| type_for(py, base.ty())).collect::<PyResult<_>>()?;
-    let is_implied = |base: &Bound<PyType>| {
-        direct.iter().any(|it| !it.is(base) && it.is_subclass(base).unwrap_or(false))
+    let is_implied = |base: &Class| {
+        let derives = |it: &Class| it.bind(py).mro().iter().skip(1).any(|it| it.is(base.bind(py)));
+        direct.iter().any(derives)
     };
-    let mut bases: Vec<_> = direct.iter().filter(|base| !is_implied(base)).cloned().collect();
-    if bases.is_empty() {
-        bases.push(OBJECT.bind(py));
-    }
+    let mut bases: Vec<_> = direct.iter().copied().filter(|base| !is_implied(base)).collect();
     // Python wants one order of all bases, which C++ does not. The members are there in any case.
     loop {
-        match metaclass::create(
-            class,
-            unqualified(class.name()),
-            PyTuple::new(py, &bases)?,
-            &members,
-        ) {
+        match Class::create(class, unqualified(class.name()), &bases, &members) {
             Err(_) if bases.len() > 1 => bases.pop(),
             made => return made,
         };
@@ -68,7 +75,7 @@ fn make(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyType>> {
 }
 
 /// A method, or for one that needs no object a `staticmethod`.
-pub fn callable(py: Python<'_>, method: Method) -> PyResult<Bound<'_, PyAny>> {
+fn callable(py: Python<'_>, method: Method) -> Made<'_> {
     match method.functions().any(|it| it.needs_object()) {
         true => Function::new(py, Target::Method(method)),
         false => py
@@ -85,9 +92,7 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
     members.set_item("__qualname__", qualified_name)?;
     members.set_item("__doc__", class.source().map(|it| &it.doc).filter(|doc| !doc.is_empty()))?;
     members.set_item("__init__", Function::new(py, Target::Initialiser(class))?)?;
-    for name in
-        class.ty().module().map_or(&[][..], |module| scope::declared_in(module, class.name()))
-    {
+    for name in class.ty().module().map_or(&[][..], |module| module.names_in(class.name())) {
         members.set_item(names::attribute(unqualified(name)), Nested::new(name.to_string()))?;
     }
     for name in class.member_names() {

@@ -1,8 +1,9 @@
 //! A `datetime.timedelta` as a `std::chrono::duration`.
 
-use crate::arguments::bare;
+use crate::cpython::PERMIT;
 use crate::errors::{OrRaise, raised};
 use metart::managed::Handle;
+use metart::managed::parameters::bare;
 use metart::model::{CompositeFamily, Repr};
 use metart::standard::Adapter;
 use metart::{Arg, Type, container};
@@ -31,9 +32,8 @@ pub fn convert(value: &Bound<PyAny>, types: &[Type]) -> PyResult<Option<Handle>>
             _ if scaled.rem(tick)?.is_truthy()? => continue,
             _ => Arg::integer(scaled.floor_div(tick)?.extract()?),
         };
-        let made = Handle::blank(ty).or_raise()?;
-        // SAFETY: nothing else knows the duration.
-        unsafe { made.assign(&count.into()) }.or_raise()?;
+        let made = Handle::blank(PERMIT, ty).or_raise()?;
+        made.assign(&count.into()).or_raise()?;
         return Ok(Some(made));
     }
     Err(raised!(Range, "{value} is no whole number of ticks of a `{first}`: round it first"))

@@ -1,126 +1,78 @@
 //! The callables: methods, free functions, `__init__` and operators.
 
+use crate::cpython::{self, Arguments, Callable, Made, UnderGil};
 use crate::errors::{raised, type_name};
 use crate::invoke::{self, Manner};
 use crate::operators::Operator;
-use crate::raw::{self, Arguments, UnderGil};
-use crate::recipe::Recipes;
-use crate::{instance, results, scope};
+use crate::{results, scope, streams};
 use metagen::emit::pyi::names;
 use metart::model::{Constant, Param, unqualified};
 use metart::{Klass, Live, Method};
-use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::PyType;
-use std::cell::Cell;
 
-#[derive(Clone)]
 pub enum Target {
     /// Its first argument is the object, unless a static overload is meant.
     Method(Method),
     Free(Method),
     Initialiser(Klass),
-    Operator(Operator),
+    Operator(UnderGil<Operator>),
 }
 
 // No doc comment, which would hide the `__doc__` of each function.
-#[pyclass(frozen, immutable_type, module = "metart._native")]
+#[pyclass(frozen, extends = Callable, immutable_type, module = "metart._native")]
 pub struct Function {
-    /// CPython calls whatever is here.
-    vectorcall: UnderGil<Cell<ffi::vectorcallfunc>>,
-    target: UnderGil<Target>,
-    recipes: UnderGil<Recipes>,
+    target: Target,
     releases_gil: bool,
 }
 
 impl Function {
     #[expect(clippy::new_ret_no_self, reason = "it exists only as a Python object")]
-    pub fn new(py: Python<'_>, target: Target) -> PyResult<Bound<'_, PyAny>> {
-        Ok(Bound::new(
-            py,
-            Function {
-                vectorcall: UnderGil(Cell::new(call_lean)),
-                target: UnderGil(target),
-                recipes: UnderGil(Recipes::default()),
-                releases_gil: false,
-            },
-        )?
-        .into_any())
+    pub fn new(py: Python<'_>, target: Target) -> Made<'_> {
+        Function { target, releases_gil: false }.into_object(py)
     }
 
-    fn overloads(&self) -> Vec<&'static metart::model::Function<Live>> {
-        match &self.target.0 {
+    fn into_object(self, py: Python<'_>) -> Made<'_> {
+        Ok(Bound::new(py, PyClassInitializer::from(Callable::new(py)).add_subclass(self))?
+            .into_any())
+    }
+
+    fn overloads(&self, py: Python) -> Vec<&'static metart::model::Function<Live>> {
+        match &self.target {
             Target::Method(method) | Target::Free(method) => method.functions().collect(),
             Target::Initialiser(class) => class.constructors().functions().collect(),
-            Target::Operator(operator) => operator.overloads.clone(),
+            Target::Operator(operator) => operator.get(py).overloads.clone(),
         }
     }
 
-    fn cpp_name(&self) -> String {
-        match &self.target.0 {
+    fn cpp_name(&self, py: Python) -> String {
+        match &self.target {
             Target::Method(method) | Target::Free(method) => method.qualified_name(),
             Target::Initialiser(class) => format!("{class}::__init__"),
-            Target::Operator(operator) => operator.name.to_owned(),
+            Target::Operator(operator) => operator.get(py).name.to_owned(),
         }
     }
+}
 
-    fn call<'py>(
-        &self,
-        py: Python<'py>,
-        arguments: Arguments<'_, 'py>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (method, this, arguments) = match (&self.target.0, arguments.split_first()) {
-            (&Target::Method(method), Some((this, rest)))
-                if instance::handle_in(this).is_some() =>
-            {
-                (method, Some(this), rest)
-            }
-            (&(Target::Method(method) | Target::Free(method)), _) => (method, None, arguments),
-            (Target::Operator(operator), _) => {
-                return operator.apply(py, arguments, &self.recipes.0);
-            }
-            (Target::Initialiser(class), Some((this, rest))) => {
-                instance::initialise(this, || {
-                    invoke::call(py, class.constructors(), None, rest, Manner::Plain)
-                })?;
-                return Ok(py.None().into_bound(py));
-            }
-            (Target::Initialiser(_), None) => {
-                return Err(raised!(Mismatch, "`__init__` needs an object"));
-            }
-        };
-        let manner =
-            if self.releases_gil { Manner::WithoutGil } else { Manner::Learning(&self.recipes.0) };
-        let result = invoke::call(py, method, this, arguments, manner);
-        if !self.recipes.0.begin_lean() {
-            self.vectorcall.0.set(call_by_recipe);
+/// Makes a call of a [`Function`] that none of its recipes covers.
+pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> Made<'py> {
+    let (py, callee) = (callee.py(), callee.cast::<Function>()?);
+    let (function, recipes) = (callee.get(), callee.as_super().get().recipes.get(py));
+    let (method, this, arguments) = match (&function.target, arguments.split_first()) {
+        (&Target::Method(method), Some((this, rest))) if cpython::handle_in(this).is_some() => {
+            (method, Some(this), rest)
         }
-        results::to_python(py, result?)
-    }
-}
-
-/// # Safety
-/// CPython has called a `vectorcall` of this object, with the GIL.
-#[inline(always)]
-unsafe fn function_at<'a>(object: *mut PyObject) -> &'a Function {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        Borrowed::from_ptr(Python::assume_attached(), object).cast_unchecked::<Function>().get()
-    }
-}
-
-// Three ways to call, the quickest first. Only a `Function` holds them.
-raw::vectorcall! {
-    call_lean = |function, first, len| function_at(function).recipes.0.run_lean(first, len),
-    else call_by_recipe
-}
-raw::vectorcall! {
-    #[inline(never)]
-    call_by_recipe = |function, first, len| function_at(function).recipes.0.run(first, len),
-    else call_slowly
-}
-raw::vectorcall! {
-    call_slowly = |py, function, arguments| function_at(function).call(py, arguments)
+        (&(Target::Method(method) | Target::Free(method)), _) => (method, None, arguments),
+        (Target::Operator(operator), _) => return operator.get(py).apply(py, arguments, recipes),
+        (Target::Initialiser(class), Some((this, rest))) => {
+            let make = || invoke::call(class.constructors(), None, rest, Manner::Plain);
+            return cpython::initialise(this, make).map(|()| py.None().into_bound(py));
+        }
+        (Target::Initialiser(_), None) => {
+            return Err(raised!(Mismatch, "`__init__` needs an object"));
+        }
+    };
+    let manner = if function.releases_gil { Manner::WithoutGil } else { Manner::Learning(recipes) };
+    results::to_python(py, invoke::call(method, this, arguments, manner)?)
 }
 
 fn parameter(param: &Param<Live>) -> String {
@@ -143,39 +95,39 @@ impl Function {
         this: Bound<'py, Self>,
         object: Option<Bound<'py, PyAny>>,
         _class: Option<Bound<'py, PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> Made<'py> {
         match object {
-            Some(object) => bind(this.as_any(), &object),
+            Some(object) => cpython::bind(this.as_any(), &object),
             None => Ok(this.into_any()),
         }
     }
 
     /// Each signature, with its doc comment.
     #[getter]
-    fn __doc__(&self) -> String {
+    fn __doc__(&self, py: Python) -> String {
         let describe = |function: &metart::model::Function<Live>| {
             let refusal = function.call.as_ref().err().filter(|_| !function.is_implicit);
             let refusal = refusal.map(|reason| format!("Cannot be called, because {reason}."));
             let notes = function.source.doc.lines().chain(refusal.as_deref());
             notes.fold(function.signature.clone(), |text, line| format!("{text}\n    {line}"))
         };
-        self.overloads().into_iter().map(describe).collect::<Vec<_>>().join("\n")
+        self.overloads(py).into_iter().map(describe).collect::<Vec<_>>().join("\n")
     }
 
     #[getter]
-    fn __name__(&self) -> String {
-        names::attribute(unqualified(&self.cpp_name())).into_owned()
+    fn __name__(&self, py: Python) -> String {
+        names::attribute(unqualified(&self.cpp_name(py))).into_owned()
     }
 
     #[getter]
-    fn __qualname__(&self) -> String {
-        scope::dotted(&self.cpp_name())
+    fn __qualname__(&self, py: Python) -> String {
+        scope::dotted(&self.cpp_name(py))
     }
 
     /// What `inspect.signature` shows, where all overloads have the same parameter names.
     #[getter]
-    fn __text_signature__(&self) -> Option<String> {
-        let this = (!matches!(self.target.0, Target::Free(_))).then(|| "self, /".to_owned());
+    fn __text_signature__(&self, py: Python) -> Option<String> {
+        let this = (!matches!(self.target, Target::Free(_))).then(|| "self, /".to_owned());
         let of = |function: &metart::model::Function<Live>| {
             let is_named =
                 function.params.iter().all(|it| !["", "self"].contains(&it.name.as_str()));
@@ -183,74 +135,38 @@ impl Function {
                 this.iter().cloned().chain(function.params.iter().map(parameter)).collect();
             is_named.then(|| format!("({})", listed.join(", ")))
         };
-        let mut signatures = self.overloads().into_iter().map(of);
-        let first = signatures.next().filter(|_| !matches!(self.target.0, Target::Operator(_)))?;
+        let mut signatures = self.overloads(py).into_iter().map(of);
+        let first = signatures.next().filter(|_| !matches!(self.target, Target::Operator(_)))?;
         first.clone().filter(|_| signatures.all(|other| other == first))
     }
 
-    fn __repr__(&self) -> String {
-        format!("<C++ function {}>", self.cpp_name())
+    fn __repr__(&self, py: Python) -> String {
+        format!("<C++ function {}>", self.cpp_name(py))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("metart._pickling")?.call_method1("reduce_named", (self.cpp_name(),))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Made<'py> {
+        streams::pickling(py)?.call_method1("reduce_named", (self.cpp_name(py),))
     }
-}
-
-fn bind<'py>(
-    function: &Bound<'py, PyAny>,
-    object: &Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
-    unsafe extern "C" {
-        fn PyMethod_New(function: *mut PyObject, object: *mut PyObject) -> *mut PyObject;
-    }
-    // SAFETY: it takes any two objects.
-    unsafe { raw::owned(function.py(), PyMethod_New(function.as_ptr(), object.as_ptr())) }
 }
 
 /// The same C++ function or method, which lets other threads run while it does.
 #[pyfunction]
-fn without_gil<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+fn without_gil<'py>(function: &Bound<'py, PyAny>) -> Made<'py> {
     if let Some(unbound) = function.getattr_opt("__func__")? {
-        return bind(&without_gil(&unbound)?, &function.getattr("__self__")?);
+        return cpython::bind(&without_gil(&unbound)?, &function.getattr("__self__")?);
     }
-    let Ok(Target::Method(_) | Target::Free(_)) =
-        function.cast::<Function>().map(|it| &it.get().target.0)
-    else {
-        return Err(raised!(
-            Mismatch,
-            "a C++ function or method is needed, not a `{}`",
-            type_name(function)
-        ));
+    let target = match function.cast::<Function>().map(|it| &it.get().target) {
+        Ok(&Target::Method(method)) => Target::Method(method),
+        Ok(&Target::Free(method)) => Target::Free(method),
+        _ => {
+            let found = type_name(function);
+            return Err(raised!(Mismatch, "a C++ function or method is needed, not a `{found}`"));
+        }
     };
-    let target = UnderGil(function.cast::<Function>()?.get().target.0.clone());
-    Ok(Bound::new(
-        function.py(),
-        Function {
-            vectorcall: UnderGil(Cell::new(call_lean)),
-            target,
-            recipes: UnderGil(Recipes::default()),
-            releases_gil: true,
-        },
-    )?
-    .into_any())
+    Function { target, releases_gil: true }.into_object(function.py())
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    let sample = Function::new(module.py(), Target::Operator(Operator::default()))?
-        .cast_into::<Function>()?;
-    let offset = std::ptr::from_ref(&sample.get().vectorcall).addr() - sample.as_ptr().addr();
-    let class: Bound<PyType> = sample.get_type();
-    // SAFETY: each `Function` has its `vectorcall` at that offset, and `__get__` only binds an object.
-    unsafe {
-        let class = class.as_type_ptr();
-        (*class).tp_vectorcall_offset = offset as isize;
-        (*class).tp_call = Some(ffi::PyVectorcall_Call);
-        raw::change_flags(
-            class,
-            ffi::Py_TPFLAGS_HAVE_VECTORCALL | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR,
-            0,
-        );
-    }
-    raw::add_functions!(module: without_gil)
+    cpython::enable_calls::<Function>(module.py())?;
+    add_functions!(module: without_gil)
 }

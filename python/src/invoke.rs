@@ -1,13 +1,13 @@
-//! Runs a call that no recipe covers, through [`managed`].
+//! Runs a call that no recipe covers, through [`metart::managed`].
 
 use crate::arguments::Arena;
+use crate::cpython::{self, Arguments, PERMIT, Recipes};
 use crate::errors::{OrRaise, exception};
-use crate::instance;
-use crate::raw::{Arguments, UnderGil};
-use crate::recipe::Recipes;
+use crate::{object, out};
 use metagen::emit::pyi::names;
-use metart::managed::{self, Handle, Needs, Operand};
-use metart::{Arg, Error, ErrorKind, Form, Method, Selected, Type};
+use metart::managed::parameters::fitting;
+use metart::managed::{Call, Handle, Operand};
+use metart::{Error, ErrorKind, Form, Method, Type};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
@@ -23,75 +23,57 @@ pub enum Manner<'a> {
 /// The types that the overloads have for the argument at `index`.
 fn parameter_types(method: Method, count: usize, names: &[&str], index: usize) -> Vec<Type> {
     let keyword = (index + names.len()).checked_sub(count).map(|at| names[at]);
-    let fitting =
-        method.functions().filter(|it| (it.required()..=it.params.len()).contains(&count));
-    let params = fitting.filter_map(|it| match keyword {
+    let params = fitting(method, count).filter_map(|it| match keyword {
         Some(name) => it.params.iter().find(|param| param.name == name),
         None => it.params.get(index),
     });
     params.map(|param| param.ty).collect()
 }
 
+/// Adds the cure to a mismatch, if some argument is a mere value where the callee writes.
+#[cold]
+fn with_advice(error: Error, operands: &[Operand], wanted: impl Fn(usize) -> Vec<Type>) -> Error {
+    let lacks_out = |(index, operand): (usize, &Operand)| {
+        let (types, shape) = (wanted(index), operand.arg().shape());
+        let is_written = |&it: &Type| out::written_type(it).is_some_and(|it| it.class().is_none());
+        !shape.is_place()
+            && shape.form != Form::Pointer
+            && !types.is_empty()
+            && types.iter().all(is_written)
+    };
+    if error.kind() != ErrorKind::Mismatch || !operands.iter().enumerate().any(lacks_out) {
+        return error;
+    }
+    Error::new(
+        error.kind(),
+        format!("{error}\nWhere the callee writes to a parameter, pass a metart.Out."),
+    )
+}
+
 #[inline(never)]
 pub fn call(
-    py: Python,
     method: Method,
     this: Option<&Bound<PyAny>>,
     arguments: Arguments,
     manner: Manner,
 ) -> PyResult<Handle> {
-    let keywords = arguments.keywords(py)?;
-    let names: Vec<_> =
-        keywords.iter().map(|name| names::escaped_keyword(name).unwrap_or(name)).collect();
+    let mut names = SmallVec::<[_; 4]>::new();
+    for keyword in arguments.keywords {
+        names.push(keyword.to_str().map(names::unescaped)?);
+    }
     let wanted = |index| parameter_types(method, arguments.values.len(), &names, index);
     let arena = Arena::default();
-    let convert = |(index, value)| arena.operand(value, &|| wanted(index));
-    let operands: SmallVec<[_; 6]> =
-        arguments.values.iter().enumerate().map(convert).collect::<PyResult<_>>()?;
-    let args: SmallVec<[_; 6]> = operands.iter().map(Operand::arg).collect();
-
-    let handle = this.map(instance::handle_of).transpose()?;
-    let receiver = handle.map_or(Ok(Arg::VOID), Handle::arg).or_raise()?;
-    let plan = method.select(&receiver, &args, &names).map_err(|error| {
-        let lacks_out = |(index, arg): (usize, &Arg)| {
-            let types = wanted(index);
-            !arg.shape().is_place()
-                && arg.form() != Form::Pointer
-                && !types.is_empty()
-                && types
-                    .iter()
-                    .all(|&it| crate::out::written_type(it).is_some_and(|it| it.class().is_none()))
-        };
-        exception(
-            match error.kind() == ErrorKind::Mismatch && args.iter().enumerate().any(lacks_out) {
-                true => Error::new(
-                    error.kind(),
-                    format!("{error}\nWhere the callee writes to a parameter, pass a metart.Out."),
-                ),
-                false => error,
-            },
-        )
-    })?;
-    if let Manner::Learning(recipes) = manner
-        && names.is_empty()
-        && managed::needs(&plan) != Needs::Rules
-        && let Selected::Kept(plan) = plan
-    {
-        recipes.learn(py, plan, this, arguments.values);
+    let mut operands = SmallVec::<[_; 4]>::new();
+    for (index, value) in arguments.values.iter().enumerate() {
+        operands.push(arena.operand(value, &|| wanted(index))?);
     }
-    let around = |run: &mut dyn FnMut()| match manner {
-        Manner::WithoutGil => {
-            let mut run = UnderGil(run);
-            // The closure must take the whole wrapper. It still runs on this thread.
-            Python::attach(|py| {
-                py.detach(|| {
-                    let whole = &mut run;
-                    (whole.0)()
-                })
-            });
-        }
-        _ => run(),
-    };
-    // SAFETY: the user vouches, and the plan is that of these operands.
-    unsafe { managed::call_selected(&plan, handle, &operands, &around) }.or_raise()
+    let handle = this.map(object::handle_of).transpose()?;
+    let call = Call::select(PERMIT, method, handle, &operands, &names)
+        .map_err(|error| exception(with_advice(error, &operands, wanted)))?;
+    match manner {
+        Manner::WithoutGil => return cpython::run_without_gil(&call).or_raise(),
+        Manner::Learning(recipes) => recipes.learn(call.plan(), this, arguments),
+        Manner::Plain => {}
+    }
+    call.run(&|run| run()).or_raise()
 }

@@ -2,34 +2,45 @@
 //!
 //! Invariant: it has no rule of its own for conversions, overloads, printing or lifetimes. It only
 //! turns Python values into arguments, and handles into Python values.
-//!
-//! # Safety
-//! Whoever loads a module vouches for its library, and for the calls that they make of it. That is
-//! the reason of each block that says "the user vouches". Handles are not `Send`, and the GIL keeps
-//! threads from using them at once.
+
+#![deny(unsafe_code)]
+
+/// Adds `#[pyfunction]`s to a module.
+macro_rules! add_functions {
+    ($module:ident: $($function:path),* $(,)?) => {{
+        $($module.add_function(pyo3::wrap_pyfunction!($function, $module)?)?;)*
+        Ok(())
+    }};
+}
+
+/// A `#[pyfunction]` as a method.
+macro_rules! method_of {
+    ($py:expr, $function:path) => {
+        pyo3::wrap_pyfunction!($function, $py).and_then($crate::cpython::method)
+    };
+}
 
 mod arguments;
-mod builtins;
 mod class;
 mod commands;
+// Trusted with CPython's C API, with the quick way from its objects to a call's parameters, and with
+// the user's word for the libraries that they load.
+#[allow(unsafe_code)]
+mod cpython;
 mod duration;
 mod enums;
 mod errors;
-mod export;
 mod field;
 mod function;
-mod import;
-mod instance;
 mod invoke;
-mod metaclass;
+mod object;
 mod operators;
 mod out;
 mod protocols;
-mod raw;
-mod recipe;
 mod results;
 mod scope;
 mod streams;
+mod subclass;
 mod views;
 
 use pyo3::prelude::*;
@@ -37,14 +48,24 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = true)]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    instance::register(module)?;
-    metaclass::register(module)?;
-    export::register(module)?;
+    let hooks = cpython::Hooks {
+        class_for: class::type_for,
+        enumerator: enums::member,
+        value: results::to_python,
+        assign: arguments::assign,
+        call: function::call,
+        construct: class::construct,
+        read_field: field::read,
+        write_field: field::write,
+    };
+    cpython::register(module, hooks)?;
+    cpython::enable_field_access::<field::Field>(module.py());
+    object::register(module)?;
+    subclass::register(module.py())?;
     function::register(module)?;
-    field::register(module)?;
     scope::register(module)?;
     streams::register(module)?;
     views::register(module)?;
     module.add_class::<out::Out>()?;
-    raw::add_functions!(module: enums::enum_holds, commands::run_command)
+    add_functions!(module: enums::enum_holds, commands::run_command)
 }

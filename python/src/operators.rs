@@ -1,28 +1,26 @@
 //! C++ operators, members or not, as special methods.
 
 use crate::arguments::{self, Arena};
-use crate::errors::{OrRaise, raised};
+use crate::cpython::{self, Arguments, Made, Recipes, UnderGil};
+use crate::errors::raised;
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
-use crate::raw::{self, Arguments};
-use crate::recipe::Recipes;
-use crate::{instance, results};
+use crate::{object, results};
 use metagen::emit::pyi::names::{self, Role};
-use metart::managed::{self, Handle, Operand};
+use metart::managed::parameters::bare;
+use metart::managed::{self, Operand};
 use metart::model::{is_operator, unqualified};
-use metart::{Arg, Klass, Live, Member, Method, Shape, SymbolKind};
+use metart::{Klass, Live, Member, Method, Shape, SymbolKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
 type Overload = &'static metart::model::Function<Live>;
-/// An overload set, and whether it is a member of the first operand.
-type Found = Option<(Method, bool)>;
+type Found = Option<managed::Operator>;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Operator {
     pub name: &'static str,
     pub overloads: Vec<Overload>,
@@ -30,7 +28,7 @@ pub struct Operator {
     /// Python gives the right operand first.
     is_reflected: bool,
     /// For an operator whose operands or result are not as Python has them.
-    indirect: Rc<Recipes>,
+    indirect: Recipes,
     known: RefCell<Vec<([Shape; 2], Found)>>,
 }
 
@@ -55,8 +53,10 @@ impl Operator {
             }
             converted => converted?,
         };
-        let found =
-            metart::operator(self.name, &converted.iter().map(Operand::arg).collect::<Vec<_>>());
+        let found = managed::Operator::find(
+            self.name,
+            &converted.iter().map(Operand::arg).collect::<Vec<_>>(),
+        );
         self.known.borrow_mut().extend(shapes.map(|shapes| (shapes, found)));
         Ok(found)
     }
@@ -66,7 +66,7 @@ impl Operator {
         py: Python<'py>,
         arguments: Arguments<'_, 'py>,
         recipes: &Recipes,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> Made<'py> {
         let swapped;
         let operands = match (arguments.values, self.role) {
             ([_], Some(Role::Unary)) => arguments.values,
@@ -82,23 +82,20 @@ impl Operator {
         let is_in_place = self.role == Some(Role::InPlace);
         let recipes = if self.is_reflected || is_in_place { &self.indirect } else { recipes };
         let finish = |result| if is_in_place { operands[0].clone() } else { result };
-        // SAFETY: a `Bound` is a pointer to a live object, and a recipe gives a new reference.
-        unsafe {
-            if let Some(result) = recipes.run(operands.as_ptr().cast(), operands.len()) {
-                return raw::owned(py, result).map(finish);
-            }
+        if let Some(result) = recipes.call(py, operands) {
+            return result.map(finish);
         }
         let found = if operands.is_empty() { None } else { self.find(operands)? };
         let (method, this, rest) = match found {
-            Some((method, true)) => (method, operands.first(), &operands[1..]),
-            Some((method, false)) => (method, None, operands),
+            Some(found) if found.is_member => (found.method, operands.first(), &operands[1..]),
+            Some(found) => (found.method, None, operands),
             None if self.role == Some(Role::Unary) => {
                 return Err(raised!(Mismatch, "no `{}` takes this object", self.name));
             }
             None => {
                 return match (self.name, operands) {
-                    ("operator==", [left, right]) => instance::__eq__(left, right),
-                    ("operator!=", [left, right]) if instance::handle_in(right).is_some() => {
+                    ("operator==", [left, right]) => object::__eq__(left, right),
+                    ("operator!=", [left, right]) if cpython::handle_in(right).is_some() => {
                         Ok(PyBool::new(py, !left.eq(right)?).to_owned().into_any())
                     }
                     _ => Ok(py.NotImplemented().into_bound(py)),
@@ -106,28 +103,9 @@ impl Operator {
             }
         };
         let result =
-            invoke::call(py, method, this, Arguments::positional(rest), Manner::Learning(recipes))?;
+            invoke::call(method, this, Arguments::positional(rest), Manner::Learning(recipes))?;
         results::to_python(py, result).map(finish)
     }
-}
-
-/// Applies an operator to handles.
-pub fn operate(name: &str, handles: &[&Handle]) -> PyResult<Handle> {
-    let operands: Vec<_> =
-        handles.iter().map(|it| it.operand()).collect::<Result<_, _>>().or_raise()?;
-    let args: Vec<Arg> = operands.iter().map(Operand::arg).collect();
-    let (method, is_member) = metart::operator(name, &args)
-        .ok_or_else(|| raised!(Mismatch, "a `{}` has no `{name}`", handles[0].ty()))?;
-    // SAFETY: the user vouches.
-    unsafe {
-        managed::call(
-            method,
-            is_member.then_some(handles[0]),
-            &operands[usize::from(is_member)..],
-            &[],
-        )
-    }
-    .or_raise()
 }
 
 /// The free operators of all modules.
@@ -172,12 +150,15 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     }
     for overload in free_operators() {
         for (position, param) in overload.params.iter().enumerate() {
-            if class.ty().is_a(arguments::bare(param.ty)) {
+            if class.ty().is_a(bare(param.ty)) {
                 add(overload, overload.params.len(), position);
             }
         }
     }
     found.into_iter().try_for_each(|(special, operator)| {
-        members.set_item(special, Function::new(members.py(), Target::Operator(operator))?)
+        members.set_item(
+            special,
+            Function::new(members.py(), Target::Operator(UnderGil::new(members.py(), operator)))?,
+        )
     })
 }

@@ -1,12 +1,12 @@
 //! `metart.Out`: a variable for the callee to write.
 
-use crate::arguments::{Arena, Wanted};
+use crate::arguments::{Wanted, assign};
+use crate::cpython::{Made, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
-use crate::raw::UnderGil;
-use crate::{enums, metaclass, results};
-use metart::managed::Handle;
-use metart::model::{Scalar, TypeKind};
-use metart::{Klass, Type};
+use crate::{results, scope};
+use metart::Type;
+use metart::managed::{Handle, parameters};
+use metart::model::Scalar;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 use std::cell::{OnceCell, RefCell};
@@ -27,16 +27,8 @@ struct State {
 /// The variable that a callee can write through a parameter of this type. A `char*` is no such
 /// parameter: it wants a buffer.
 pub fn written_type(param: Type) -> Option<Type> {
-    let target = match param.kind() {
-        TypeKind::LvalueReference(target) => target,
-        TypeKind::Pointer(target)
-            if !target.ty.scalar().is_some_and(metart::container::is_character) =>
-        {
-            target
-        }
-        _ => return None,
-    };
-    (!target.is_const && target.ty.size() > 0).then_some(target.ty)
+    let is_character = |it: &Type| it.scalar().is_some_and(metart::container::is_character);
+    parameters::written_type(param).filter(|it| param.pointee().is_none() || !is_character(it))
 }
 
 fn named_type(name: &Bound<PyAny>) -> PyResult<Type> {
@@ -50,33 +42,25 @@ fn named_type(name: &Bound<PyAny>) -> PyResult<Type> {
     let builtin = builtins.iter().find(|it| it.0.is(name)).map(|it| it.1);
     match builtin.or(name.extract().ok()) {
         Some(spelling) => metart::get_type(spelling).or_raise(),
-        None => {
-            metaclass::own_class(name).map(Klass::ty).or(enums::type_of(name)).ok_or_else(|| {
-                raised!(
-                    Mismatch,
-                    "{name} is no C++ type: to give a first value, write `Out(value=...)`"
-                )
-            })
-        }
+        None => scope::type_of(name).ok_or_else(|| {
+            raised!(
+                Mismatch,
+                "{name} is no C++ type: to give a first value, write `Out(value=...)`"
+            )
+        }),
     }
-}
-
-fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
-    let arena = Arena::default();
-    // SAFETY: the user vouches.
-    unsafe { variable.assign(&arena.operand(value, &|| vec![variable.ty()])?) }.or_raise()
 }
 
 impl Out {
     /// The variable, which is made for the parameter if it has no type yet.
-    pub fn handle(&self, py: Python, wanted: Wanted) -> PyResult<&Handle> {
-        let State { variable, pending } = &self.0.0;
+    pub fn handle<'a>(&'a self, py: Python<'a>, wanted: Wanted) -> PyResult<&'a Handle> {
+        let State { variable, pending } = self.0.get(py);
         if let Some(variable) = variable.get() {
             return Ok(variable);
         }
         let types: Vec<_> = wanted().into_iter().filter_map(written_type).collect();
         let made = match (types.first(), types.iter().find(|&ty| Some(ty) != types.first())) {
-            (Some(&ty), None) => Handle::blank(ty).or_raise()?,
+            (Some(&ty), None) => Handle::blank(PERMIT, ty).or_raise()?,
             (Some(one), Some(other)) => {
                 return Err(raised!(
                     Mismatch,
@@ -100,20 +84,27 @@ impl Out {
 impl Out {
     #[new]
     #[pyo3(signature = (r#type = None, value = None))]
-    fn new(r#type: Option<&Bound<PyAny>>, value: Option<&Bound<PyAny>>) -> PyResult<Out> {
+    fn new(
+        py: Python,
+        r#type: Option<&Bound<PyAny>>,
+        value: Option<&Bound<PyAny>>,
+    ) -> PyResult<Out> {
         let variable =
-            r#type.map(|name| Handle::blank(named_type(name)?).or_raise()).transpose()?;
-        let out = Out(UnderGil(State {
-            variable: variable.map(OnceCell::from).unwrap_or_default(),
-            ..State::default()
-        }));
+            r#type.map(|name| Handle::blank(PERMIT, named_type(name)?).or_raise()).transpose()?;
+        let out = Out(UnderGil::new(
+            py,
+            State {
+                variable: variable.map(OnceCell::from).unwrap_or_default(),
+                ..State::default()
+            },
+        ));
         value.map_or(Ok(()), |value| out.set_value(value))?;
         Ok(out)
     }
 
     #[getter]
-    fn value<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let State { variable, pending } = &self.0.0;
+    fn value<'py>(&self, py: Python<'py>) -> Made<'py> {
+        let State { variable, pending } = self.0.get(py);
         match variable.get() {
             Some(variable) => results::to_view(py, variable.clone()),
             None => Ok(pending
@@ -126,18 +117,24 @@ impl Out {
 
     #[setter]
     fn set_value(&self, value: &Bound<PyAny>) -> PyResult<()> {
-        match self.0.0.variable.get() {
+        let state = self.0.get(value.py());
+        match state.variable.get() {
             Some(variable) => assign(variable, value),
             None => {
-                self.0.0.pending.replace(Some(value.clone().unbind()));
+                state.pending.replace(Some(value.clone().unbind()));
                 Ok(())
             }
         }
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {
-        let ty =
-            self.0.0.variable.get().map(|it| format!("{:?}, ", it.ty().name())).unwrap_or_default();
+        let ty = self
+            .0
+            .get(py)
+            .variable
+            .get()
+            .map(|it| format!("{:?}, ", it.ty().name()))
+            .unwrap_or_default();
         Ok(format!("Out({ty}value={})", self.value(py)?.repr()?))
     }
 }

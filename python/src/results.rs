@@ -1,18 +1,16 @@
 //! Handles as Python values.
 
-use crate::builtins::{is_common, new_scalar};
+use crate::cpython::{self, Made, PERMIT, text};
 use crate::errors::OrRaise;
-use crate::{class, enums, export, instance, raw};
+use crate::{class, enums};
 use metart::managed::Handle;
 use metart::model::{CompositeFamily, Repr, Scalar, TypeKind, ViewFamily};
 use metart::standard::Adapter;
 use metart::{Arg, Form, Number, Type, container};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyDict, PyList, PySet, PyTuple, PyType};
-use pyo3::{IntoPyObjectExt, ffi};
-
-type Converted<'py> = PyResult<Bound<'py, PyAny>>;
 
 /// Whether a value is the caller's to take apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,12 +19,12 @@ enum Mode {
     Viewed,
 }
 
-fn none(py: Python<'_>) -> Converted<'_> {
+fn none(py: Python<'_>) -> Made<'_> {
     Ok(py.None().into_bound(py))
 }
 
 /// A scalar or an enum.
-fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Converted<'py> {
+fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Made<'py> {
     let integer = number.to_integer();
     match (ty.scalar(), integer) {
         (None, Some(value)) => enums::member(py, ty, value),
@@ -34,8 +32,7 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Converted<'py> {
         (Some(Scalar::Bool), _) => (integer != Some(0)).into_bound_py_any(py),
         (Some(Scalar::Char), Some(byte)) => text(py, &[byte as u8]),
         (Some(Scalar::Wchar | Scalar::Char16 | Scalar::Char32), Some(code @ 0..=0x10ffff)) => {
-            // SAFETY: the code point is in range.
-            unsafe { raw::owned(py, ffi::PyUnicode_FromOrdinal(code as _)) }
+            cpython::character(py, code as i32)
         }
         (Some(scalar), _) if scalar.repr() == Repr::Float => number.to_f64().into_bound_py_any(py),
         (_, Some(value)) => value.into_bound_py_any(py),
@@ -43,30 +40,15 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Converted<'py> {
     }
 }
 
-pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Converted<'py> {
-    // SAFETY: it is given the bytes and their number.
-    unsafe {
-        raw::owned(
-            py,
-            ffi::PyUnicode_DecodeUTF8(
-                bytes.as_ptr().cast(),
-                bytes.len() as isize,
-                c"surrogateescape".as_ptr(),
-            ),
-        )
-    }
-}
-
 /// A value that needs no handle: nothing, a number or a text.
-fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Converted<'py>> {
+fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
     if let Some(value) = arg.number() {
         return Some(number(py, arg.ty(), value));
     }
     if arg.form() == Form::Void || arg.is_null() {
         return Some(none(py));
     }
-    // SAFETY: the user vouches that a pointer to characters leads to a C string.
-    let bytes = container::is_text(arg.shape()).then(|| unsafe { container::text(arg) })??;
+    let bytes = container::is_text(arg.shape()).then(|| PERMIT.text(arg))??;
     let made = bytes.or_raise().and_then(|bytes| text(py, &bytes));
     let kind = arg.ty().standard().map(|it| &it.kind);
     Some(match kind {
@@ -77,9 +59,19 @@ fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Converted<'py>> {
     })
 }
 
+/// The same, or a pair of such values.
+fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
+    let Some(Adapter::Composite(CompositeFamily::Pair, _)) = arg.ty().adapter() else {
+        return simple(py, arg);
+    };
+    let mut parts = container::parts(arg)?.map(|part| simple(py, part));
+    let (first, second) = (parts.next()??, parts.next()??);
+    Some(first.and_then(|first| (first, second?).into_bound_py_any(py)))
+}
+
 /// An object that the handle owns is taken apart; any other container becomes a view.
 #[inline(never)]
-pub fn to_python(py: Python<'_>, handle: Handle) -> Converted<'_> {
+pub fn to_python(py: Python<'_>, handle: Handle) -> Made<'_> {
     let mode = if handle.is_owner() { Mode::Taken } else { Mode::Viewed };
     if mode == Mode::Taken && handle.ty().class().is_some() {
         return class::instance(py, handle);
@@ -88,22 +80,21 @@ pub fn to_python(py: Python<'_>, handle: Handle) -> Converted<'_> {
 }
 
 /// A value that stays where it is.
-pub fn to_view(py: Python<'_>, handle: Handle) -> Converted<'_> {
+pub fn to_view(py: Python<'_>, handle: Handle) -> Made<'_> {
     convert(py, handle, Mode::Viewed)
 }
 
-fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
+fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
     let arg = handle.arg().or_raise()?;
     let is_object = arg.shape().is_place() && arg.ty().class().is_some();
     if let Some(made) = (!is_object).then(|| simple(py, arg)).flatten() {
         return made;
     }
-    // SAFETY: the user vouches.
-    let followed = || unsafe { handle.object() }.or_raise();
+    let followed = || handle.object().or_raise();
     match (arg.form(), arg.ty().kind()) {
         (Form::Pointer, TypeKind::Class(_)) => class::instance(py, followed()?),
         (Form::Pointer, TypeKind::Standard(_)) => to_view(py, followed()?),
-        (Form::Pointer, _) => instance::wrap_as(&view_named(py, "Pointer")?, handle),
+        (Form::Pointer, _) => cpython::wrap_as(&View::Pointer.class(py)?, handle),
         (_, TypeKind::Pointer(_)) => to_view(py, handle.loaded().or_raise()?),
         (_, TypeKind::Class(_)) if mode == Mode::Taken => class::instance(py, extracted(handle)),
         (_, TypeKind::Class(class)) if class.is_polymorphic => class::instance(py, followed()?),
@@ -111,7 +102,7 @@ fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
         (_, TypeKind::Array { len: None, .. }) => to_view(py, handle.loaded().or_raise()?),
         (_, TypeKind::Array { .. }) => collection(py, handle, mode),
         (_, TypeKind::Standard(_)) => standard(py, handle, mode),
-        _ => instance::wrap_as(&instance::OBJECT.bind(py), handle),
+        _ => cpython::wrap_as(&cpython::object_type(py), handle),
     }
 }
 
@@ -123,7 +114,7 @@ fn extracted(handle: Handle) -> Handle {
     }
 }
 
-fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
+fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
     use CompositeFamily as Family;
     let parts = |declared: &[metart::model::Part<metart::Live>]| -> PyResult<Vec<_>> {
         let mode_of = |ty: Type| if ty.referent().is_some() { Mode::Viewed } else { mode };
@@ -132,8 +123,7 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
     };
     let pointee = |handle: &Handle| match container::smart_pointer(handle.arg().or_raise()?) {
         Some(pointer) if pointer.is_null() => none(py),
-        // SAFETY: a smart pointer is null or valid.
-        _ => to_view(py, unsafe { handle.object() }.or_raise()?),
+        _ => to_view(py, handle.object().or_raise()?),
     };
     match handle.ty().adapter() {
         Some(Adapter::Container(_) | Adapter::Bits(_) | Adapter::Composite(Family::Array, _)) => {
@@ -180,7 +170,8 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Sequence,
-    Numbers(Type),
+    /// With their scalar, unless they are arrays of it.
+    Numbers(Option<Scalar>),
     Map,
     Set,
 }
@@ -194,35 +185,50 @@ fn kind_of(arg: Arg) -> Kind {
                 Kind::Set
             }
         }
-        (_, Some(run)) if export::format_of(run.element.ty).is_some() => {
-            Kind::Numbers(run.element.ty)
+        (_, Some(run)) if cpython::format_of(run.element.ty).is_some() => {
+            Kind::Numbers(run.element.ty.scalar())
         }
         _ => Kind::Sequence,
     }
 }
 
-pub fn view_named<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyType>> {
-    static VIEWS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    let views = VIEWS.get_or_try_init(py, || py.import("metart._views").map(Bound::unbind))?;
-    Ok(views.bind(py).getattr(name)?.cast_into()?)
+/// The classes of `metart._views`.
+#[derive(Clone, Copy)]
+pub enum View {
+    Pointer,
+    Sequence,
+    Numbers,
+    Map,
+    Set,
+}
+
+impl View {
+    pub fn class(self, py: Python<'_>) -> PyResult<Bound<'_, PyType>> {
+        const NAMES: [&str; 5] = ["Pointer", "SequenceView", "NumberView", "MapView", "SetView"];
+        static CLASSES: [PyOnceLock<Py<PyType>>; 5] = [const { PyOnceLock::new() }; 5];
+        CLASSES[self as usize].import(py, "metart._views", NAMES[self as usize]).cloned()
+    }
 }
 
 /// The class of a view of this value, if it is a container.
 pub fn view_class<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Option<Bound<'py, PyType>>> {
-    use {Adapter::*, CompositeFamily::Array};
+    use {
+        Adapter::{Bits, Composite, Container},
+        CompositeFamily::Array,
+    };
     if !matches!(
         handle.ty().adapter(),
-        None | Some(Container(_) | Bits(_) | View(_) | Composite(Array, _))
+        None | Some(Container(_) | Bits(_) | Adapter::View(_) | Composite(Array, _))
     ) {
         return Ok(None);
     }
-    let name = match kind_of(handle.arg().or_raise()?) {
-        Kind::Sequence => "SequenceView",
-        Kind::Numbers(_) => "NumberView",
-        Kind::Map => "MapView",
-        Kind::Set => "SetView",
+    let view = match kind_of(handle.arg().or_raise()?) {
+        Kind::Sequence => View::Sequence,
+        Kind::Numbers(_) => View::Numbers,
+        Kind::Map => View::Map,
+        Kind::Set => View::Set,
     };
-    view_named(py, name).map(Some)
+    view.class(py).map(Some)
 }
 
 /// Whether values of a type become Python values that are equal, and hash alike, when they are.
@@ -237,7 +243,7 @@ fn is_hashable(ty: Type) -> bool {
     }
 }
 
-fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
+fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
     let kind = kind_of(handle.arg().or_raise()?);
     let has_plain_keys = match (kind, handle.ty().adapter()) {
         (Kind::Map | Kind::Set, Some(Adapter::Container(it))) => {
@@ -247,13 +253,13 @@ fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
     };
     if mode == Mode::Viewed || !has_plain_keys {
         let handle = if mode == Mode::Taken { extracted(handle) } else { handle };
-        let class = view_class(py, &handle)?.unwrap_or_else(|| instance::OBJECT.bind(py));
-        return instance::wrap_as(&class, handle);
+        let class = view_class(py, &handle)?.unwrap_or_else(|| cpython::object_type(py));
+        return cpython::wrap_as(&class, handle);
     }
     let items = list(py, &handle, mode)?;
     match kind {
-        Kind::Numbers(element) if element.scalar().is_some() => export::numbers(items, element),
-        Kind::Sequence | Kind::Numbers(_) => Ok(items.into_any()),
+        Kind::Numbers(Some(scalar)) => cpython::numbers(items, scalar),
+        Kind::Sequence | Kind::Numbers(None) => Ok(items.into_any()),
         Kind::Map => PyDict::from_sequence(&items)?.into_bound_py_any(py),
         Kind::Set => PySet::new(py, items)?.into_bound_py_any(py),
     }
@@ -261,18 +267,11 @@ fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> Converted<'_> {
 
 fn list<'py>(py: Python<'py>, handle: &Handle, mode: Mode) -> PyResult<Bound<'py, PyList>> {
     let container = handle.arg().or_raise()?;
-    if let Some(run) = container::contiguous(container)
-        && let Some(scalar) = run.element.ty.scalar().filter(|&it| is_common(it))
-    {
-        // SAFETY: the run holds so many scalars, and a number starts no Python code.
-        let number = |index| unsafe {
-            raw::owned(py, new_scalar(scalar, run.first.add(index * scalar.size())))
-        };
-        let mut numbers = Vec::with_capacity(run.len);
-        (0..run.len).try_for_each(|index| number(index).map(|it| numbers.push(it)))?;
-        return PyList::new(py, numbers);
+    if let Some(numbers) = cpython::numbers_in(py, container) {
+        return numbers;
     }
-    let plain = container::elements(container).or_raise()?.map(|element| simple(py, element));
+    let plain =
+        container::elements(container).or_raise()?.map(|element| simple_or_pair(py, element));
     let items: Vec<_> = match plain.collect::<Option<PyResult<_>>>() {
         Some(items) => items?,
         None => handle
@@ -290,7 +289,24 @@ pub fn elements<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, Py
     list(py, handle, Mode::Viewed)
 }
 
+/// One of them.
+pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> Made<'py> {
+    let element = handle.arg().and_then(|it| container::nth(it, index)).or_raise()?;
+    let plain = element.ty().class().is_none().then(|| simple_or_pair(py, element)).flatten();
+    plain.unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
+}
+
+/// The keys of a map.
+pub fn keys<'py>(py: Python<'py>, map: &Handle) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let pairs = container::elements(map.arg().or_raise()?).or_raise()?;
+    let plain = pairs.map(|pair| simple(py, container::parts(pair)?.next()?));
+    plain.collect::<Option<_>>().unwrap_or_else(|| {
+        let key = |pair: &Handle| to_view(py, pair.nth(0).or_raise()?);
+        map.elements().or_raise()?.iter().map(key).collect()
+    })
+}
+
 /// The value of an element that is about to be removed.
-pub fn salvage(py: Python<'_>, element: Handle) -> Converted<'_> {
+pub fn salvage(py: Python<'_>, element: Handle) -> Made<'_> {
     convert(py, element, Mode::Taken)
 }

@@ -1,28 +1,20 @@
 //! Finds what a name stands for in a namespace or a class.
 
+use crate::cpython::{self, Made, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
-use crate::field::Field;
 use crate::function::{Function, Target};
-use crate::raw::UnderGil;
-use crate::{class, enums, metaclass, raw, results};
+use crate::results::{self, View};
+use crate::{class, enums, field};
 use foldhash::HashMap;
 use metagen::emit::pyi::names;
 use metart::managed::Handle;
 use metart::model::{Repr, unqualified};
-use metart::{Klass, Module, Symbol, Type, Value, suggest};
+use metart::{Klass, Module, Symbol, Type, enclosing, suggest};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt};
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
-
-/// The qualified names that each namespace or class holds. The global one is called "".
-type Index = HashMap<&'static str, Vec<&'static str>>;
-
-fn enclosing(name: &str) -> &str {
-    name[..name.len() - unqualified(name).len()].trim_end_matches("::")
-}
 
 /// A qualified name with dots for its `::`.
 pub fn dotted(name: &str) -> String {
@@ -32,60 +24,38 @@ pub fn dotted(name: &str) -> String {
     }
 }
 
-fn index(module: Module) -> &'static Index {
-    static KNOWN: Mutex<Vec<(Module, &'static Index)>> = Mutex::new(Vec::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(found) = known.iter().find(|it| it.0 == module) {
-        return found.1;
-    }
-    let mut index = Index::default();
-    for (mut name, _) in module.names() {
-        // A namespace is listed when its first member is.
-        while !name.is_empty() {
-            let siblings = index.entry(enclosing(name)).or_default();
-            siblings.push(name);
-            name = if siblings.len() == 1 { enclosing(name) } else { "" };
-        }
-    }
-    let index = Box::leak(Box::new(index));
-    known.push((module, index));
-    index
-}
-
-/// The types, enumerators and the like that a scope holds. A name may be repeated.
-pub fn declared_in(module: Module, scope: &str) -> &'static [&'static str] {
-    index(module).get(scope).map_or(&[], Vec::as_slice)
-}
-
-fn type_object(py: Python<'_>, ty: Type) -> PyResult<Bound<'_, PyAny>> {
+fn type_object(py: Python<'_>, ty: Type) -> Made<'_> {
     Ok(match ty.scalar().map(|it| it.repr()) {
         Some(Repr::Bool) => py.get_type::<PyBool>().into_any(),
         Some(Repr::Float) => py.get_type::<PyFloat>().into_any(),
         Some(_) => py.get_type::<PyInt>().into_any(),
         None if ty.enumeration().is_some() => enums::type_for(py, ty)?,
-        None if ty.is_class() => class::type_for(py, ty)?.into_any(),
-        None => results::view_named(py, "Pointer")?.into_any(),
+        None if ty.is_class() => class::type_for(py, ty)?.bind(py).into_any(),
+        None => match Klass::of(ty) {
+            // Its record cannot be decoded.
+            Err(error) if error.kind() == metart::ErrorKind::Module => {
+                return Err(error).or_raise();
+            }
+            _ => View::Pointer.class(py)?.into_any(),
+        },
     })
 }
 
-fn value_of(py: Python<'_>, symbol: Symbol) -> PyResult<Bound<'_, PyAny>> {
+fn value_of(py: Python<'_>, symbol: Symbol) -> Made<'_> {
     match symbol {
         Symbol::Type(ty) => type_object(py, ty),
         Symbol::Function(method) if method.functions().any(|it| it.needs_object()) => {
             Function::new(py, Target::Method(method))
         }
         Symbol::Function(method) => Function::new(py, Target::Free(method)),
-        Symbol::Variable(field) => Field::read(py, field, None),
-        Symbol::Enumerator(value) => {
-            // SAFETY: an enumerator holds no pointer.
-            results::to_python(py, Handle::new(unsafe { Value::from_arg(value) }))
-        }
+        Symbol::Variable(field) => field::read(py, field, None),
+        Symbol::Enumerator(value) => results::to_python(py, Handle::constant(PERMIT, value)),
     }
 }
 
 /// What a qualified name stands for, in any module.
 #[pyfunction]
-fn find<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+fn find<'py>(py: Python<'py>, name: &str) -> Made<'py> {
     match metart::find(name).or_raise()? {
         Some(symbol) => value_of(py, symbol),
         None => type_object(py, metart::get_type(name).or_raise()?),
@@ -101,31 +71,34 @@ struct Scope {
 }
 
 impl Scope {
-    fn new(module: Module, name: &'static str) -> Scope {
-        Scope { module, name, symbols: UnderGil(RefCell::default()) }
+    fn new(py: Python, module: Module, name: &'static str) -> Scope {
+        Scope { module, name, symbols: UnderGil::new(py, RefCell::default()) }
     }
 
     fn qualified(&self, name: &str) -> String {
-        let name = names::escaped_keyword(name).unwrap_or(name);
+        let name = names::unescaped(name);
         if self.name.is_empty() { name.to_owned() } else { format!("{}::{name}", self.name) }
     }
 
-    fn symbol(&self, name: &str) -> PyResult<Option<Symbol>> {
-        let qualified = self.qualified(name);
-        if let Some(&known) = self.symbols.0.borrow().get(name) {
+    fn symbol(&self, py: Python, name: &str) -> PyResult<Option<Symbol>> {
+        if let Some(&known) = self.symbols.get(py).borrow().get(name) {
             return Ok(Some(known));
         }
+        let qualified = self.qualified(name);
         let found = match self.module.symbol(&qualified) {
             None if !names::is_identifier(name) => metart::find(&qualified).or_raise()?,
             found => found,
         };
-        self.symbols.0.borrow_mut().extend(found.map(|symbol| (name.to_owned(), symbol)));
+        self.symbols.get(py).borrow_mut().extend(found.map(|symbol| (name.to_owned(), symbol)));
         Ok(found)
     }
 
     fn unknown(&self, name: &str) -> PyErr {
-        let hint = match suggest::hint(name, self.names()) {
-            near if near.is_empty() => {
+        // Tools probe each module for such names, and nobody reads the answer.
+        let is_probe = name.starts_with('_');
+        let near = if is_probe { String::new() } else { suggest::hint(name, self.names()) };
+        let hint = match near {
+            near if near.is_empty() && !is_probe => {
                 suggest::hint(name, self.module.names().map(|it| it.0)).replace("::", ".")
             }
             near => near,
@@ -147,7 +120,7 @@ impl Scope {
     }
 
     fn names(&self) -> Vec<String> {
-        let short = declared_in(self.module, self.name).iter().map(|name| unqualified(name));
+        let short = self.module.names_in(self.name).iter().map(|name| unqualified(name));
         let mut found: Vec<_> = short
             .filter(|it| names::is_identifier(it))
             .map(|it| names::attribute(it).into_owned())
@@ -159,21 +132,19 @@ impl Scope {
 
     /// What a name stands for, and whether it always will.
     fn find<'py>(&self, py: Python<'py>, name: &str) -> PyResult<(Bound<'py, PyAny>, bool)> {
-        if let Some(symbol) = self.symbol(name)? {
+        if let Some(symbol) = self.symbol(py, name)? {
             let is_constant = !matches!(symbol, Symbol::Variable(field) if !field.is_const());
             return Ok((value_of(py, symbol)?, is_constant));
         }
-        match index(self.module).get_key_value(&*self.qualified(name)) {
-            Some((&name, _)) => {
-                Ok((Bound::new(py, Scope::new(self.module, name))?.into_any(), true))
-            }
+        match self.module.scope(&self.qualified(name)) {
+            Some(name) => Ok((Bound::new(py, Scope::new(py, self.module, name))?.into_any(), true)),
             None => Err(self.unknown(name)),
         }
     }
 
     fn assign(&self, name: &str, value: &Bound<PyAny>) -> PyResult<()> {
-        match self.symbol(name)? {
-            Some(Symbol::Variable(field)) => Field::assign(field, None, value),
+        match self.symbol(value.py(), name)? {
+            Some(Symbol::Variable(field)) => field::write(field, None, value),
             Some(_) => Err(raised!(Const, "`{}` is no variable", self.qualified(name))),
             None => Err(self.unknown(name)),
         }
@@ -209,13 +180,13 @@ impl Nested {
 }
 
 #[pyfunction]
-fn load(path: PathBuf) -> PyResult<Scope> {
-    // SAFETY: the user vouches.
-    Ok(Scope::new(unsafe { metart::load(path) }.or_raise()?, ""))
+fn load(py: Python, path: PathBuf) -> PyResult<Scope> {
+    Ok(Scope::new(py, PERMIT.load(&path).or_raise()?, ""))
 }
 
-fn type_of(class: &Bound<PyAny>) -> Option<Type> {
-    metaclass::own_class(class).map(Klass::ty).or_else(|| enums::type_of(class))
+/// The C++ class or enum that a Python class stands for.
+pub fn type_of(class: &Bound<PyAny>) -> Option<Type> {
+    cpython::own_class(class).map(Klass::ty).or_else(|| enums::type_of(class))
 }
 
 /// The C++ name of a class or an enum.
@@ -232,5 +203,5 @@ fn origin(class: &Bound<PyAny>) -> Option<&'static std::ffi::OsStr> {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Scope>()?;
-    raw::add_functions!(module: find, load, cpp_name, origin)
+    add_functions!(module: find, load, cpp_name, origin)
 }

@@ -1,85 +1,71 @@
 //! Saving, loading and copying, through ObjectStream.
 
+use crate::cpython::{self, Made, PERMIT};
 use crate::errors::OrRaise;
-use crate::instance::{OBJECT, arg_of, handle_of};
-use crate::raw::{self, method_of};
+use crate::object::handle_of;
 use crate::results;
-use metart::managed::Handle;
-use metart::{ErrorKind, Object, Ref};
+use metart::ErrorKind;
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-
-fn root<'a>(object: &'a Bound<PyAny>) -> PyResult<Ref<'a>> {
-    Ref::new(arg_of(object)?.most_derived()).or_raise()
-}
-
-fn adopt(py: Python<'_>, object: Object) -> PyResult<Bound<'_, PyAny>> {
-    results::to_python(py, Handle::new(object.into_value()))
-}
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyMemoryView};
+use ustream::handles;
 
 /// A C++ object and all that it reaches, as bytes.
 #[pyfunction]
 fn dumps<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
-    // SAFETY: the user vouches.
-    Ok(PyBytes::new(object.py(), &unsafe { ustream::dump(root(object)?) }.or_raise()?))
+    Ok(PyBytes::new(object.py(), &handles::dump(handle_of(object)?).or_raise()?))
 }
 
 /// The object that `dumps` saved. The module that describes it must be loaded.
 #[pyfunction]
-fn loads<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let py = data.py();
+fn loads<'py>(data: &Bound<'py, PyAny>) -> Made<'py> {
     let bytes = match data.cast::<PyBytes>() {
         Ok(bytes) => bytes.clone(),
-        Err(_) => pyo3::types::PyMemoryView::from(data)?.call_method0("tobytes")?.cast_into()?,
+        Err(_) => PyMemoryView::from(data)?.call_method0("tobytes")?.cast_into()?,
     };
-    // SAFETY: the user vouches for the stream, as for a pickle.
-    adopt(py, unsafe { ustream::load(bytes.as_bytes()) }.or_raise()?)
+    results::to_python(data.py(), handles::load(PERMIT, bytes.as_bytes()).or_raise()?)
 }
 
 /// Whether two C++ objects, and all that they reach, hold the same values.
 #[pyfunction]
-pub fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
-    // SAFETY: the user vouches.
-    unsafe { ustream::equal(root(left)?, root(right)?) }.or_raise()
+fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
+    handles::equal(handle_of(left)?, handle_of(right)?).or_raise()
 }
 
 /// Unless the copy must be deep, the copy constructor stands in where ObjectStream refuses.
 #[pyfunction]
-fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> PyResult<Bound<'py, PyAny>> {
-    // SAFETY: the user vouches.
-    match unsafe { ustream::clone(root(object)?) } {
+fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> Made<'py> {
+    let handle = handle_of(object)?;
+    let copy = match handles::clone(handle) {
         Err(refusal) if refusal.kind() == ErrorKind::Refused && !must_be_deep => {
-            results::to_python(
-                object.py(),
-                handle_of(object)?.copied().map_err(|_| refusal).or_raise()?,
-            )
+            handle.copied().map_err(|_| refusal)
         }
-        copy => adopt(object.py(), copy.or_raise()?),
-    }
+        copy => copy,
+    };
+    results::to_python(object.py(), copy.or_raise()?)
 }
 
-fn pickling(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
-    py.import("metart._pickling")
+pub fn pickling(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(MODULE.get_or_try_init(py, || py.import("metart._pickling").map(Bound::unbind))?.bind(py))
 }
 
 #[pyfunction]
-fn __reduce__<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    pickling(object.py())?.call_method1("reduce_object", (object,))
+fn __reduce__<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+    pickling(object.py())?.call_method1(intern!(object.py(), "reduce_object"), (object,))
 }
 
 #[pyfunction]
 #[pyo3(signature = (object, memo = None))]
-fn __copy__<'py>(
-    object: &Bound<'py, PyAny>,
-    memo: Option<&Bound<'py, PyAny>>,
-) -> PyResult<Bound<'py, PyAny>> {
-    pickling(object.py())?.call_method1("copy_object", (object, memo))
+fn __copy__<'py>(object: &Bound<'py, PyAny>, memo: Option<&Bound<'py, PyAny>>) -> Made<'py> {
+    pickling(object.py())?.call_method1(intern!(object.py(), "copy_object"), (object, memo))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    let (py, class) = (module.py(), OBJECT.bind(module.py()));
+    let (py, class) = (module.py(), cpython::object_type(module.py()));
     class.setattr("__reduce__", method_of!(py, __reduce__)?)?;
     class.setattr("__copy__", method_of!(py, __copy__)?)?;
     class.setattr("__deepcopy__", method_of!(py, __copy__)?)?;
-    raw::add_functions!(module: dumps, loads, equal, clone)
+    add_functions!(module: dumps, loads, equal, clone)
 }

@@ -1,15 +1,17 @@
 //! What `metart._views` does to containers.
 
-use crate::arguments::Arena;
+use crate::arguments::{self, Arena};
+use crate::cpython::{self, Made};
 use crate::errors::OrRaise;
-use crate::instance::{arg_of, handle_of};
-use crate::{builtins, raw, results};
+use crate::object::{arg_of, handle_of};
+use crate::results;
 use metart::managed::{Edit, Handle, Operand};
-use metart::model::Scalar;
+use metart::model::Walks;
 use metart::standard::Adapter;
 use metart::{Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The types of a container's keys and values.
 fn member_types(view: &Handle) -> Vec<Type> {
@@ -30,8 +32,7 @@ fn with_operand<T>(
 }
 
 fn edit(view: &Handle, edit: Edit) -> PyResult<()> {
-    // SAFETY: the user vouches.
-    unsafe { view.edit(edit) }.or_raise()
+    view.edit(edit).or_raise()
 }
 
 /// A multimap or a multiset goes by position, like a sequence.
@@ -42,22 +43,12 @@ fn element(view: &Handle, key: &Bound<PyAny>) -> PyResult<Handle> {
     };
     match keys {
         Some(keys) if keys.is_multi => view.nth(key.extract()?).or_raise(),
-        // SAFETY: the user vouches.
-        _ => with_operand(key, &[], |key| unsafe { view.at(key) }.or_raise()),
+        _ => with_operand(key, &[], |key| view.at(key).or_raise()),
     }
 }
 
-/// The scalar at an index of a vector of numbers, its address, and whether it is const.
-fn number_at(view: &Bound<PyAny>, key: &Bound<PyAny>) -> Option<(Scalar, *mut u8, bool)> {
-    let vector = arg_of(view)
-        .ok()
-        .filter(|it| it.shape().is_place() && key.is_exact_instance_of::<PyInt>())?;
-    let Adapter::Container(adapter) = vector.ty().adapter()? else { return None };
-    let scalar = adapter.element().scalar()?;
-    // SAFETY: the vector is live.
-    let (first, len) = unsafe { adapter.contiguous(vector.address()) }?;
-    let index = key.extract::<usize>().ok().filter(|&index| index < len)?;
-    Some((scalar, first.wrapping_add(index * scalar.size()), vector.is_const()))
+fn index_of(key: &Bound<PyAny>) -> Option<usize> {
+    key.cast_exact::<PyInt>().ok()?.extract::<isize>().ok()?.try_into().ok()
 }
 
 #[pyfunction]
@@ -67,17 +58,15 @@ fn length(view: &Bound<PyAny>) -> PyResult<usize> {
 
 #[pyfunction]
 fn contains(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<bool> {
-    with_operand(key, &[], |key| {
-        // SAFETY: the user vouches.
-        Ok(unsafe { container::find(arg_of(view)?, key.arg()) }.or_raise()?.is_some())
-    })
+    with_operand(key, &[], |key| handle_of(view)?.contains(key).or_raise())
 }
 
 #[pyfunction]
-fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    if let Some((scalar, at, _)) = number_at(view, key).filter(|it| builtins::is_common(it.0)) {
-        // SAFETY: the scalar lies there.
-        return unsafe { raw::owned(view.py(), builtins::new_scalar(scalar, at)) };
+fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
+    if let Some(index) = index_of(key)
+        && let Some(number) = cpython::number_at(view.py(), arg_of(view)?, index)
+    {
+        return number;
     }
     results::to_view(view.py(), element(handle_of(view)?, key)?)
 }
@@ -87,17 +76,63 @@ fn elements<'py>(view: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
     results::elements(view.py(), handle_of(view)?)
 }
 
+/// The first element, whatever the container's keys are.
+#[pyfunction]
+fn first<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
+    results::to_view(view.py(), handle_of(view)?.nth(0).or_raise()?)
+}
+
+#[pyfunction]
+fn keys<'py>(view: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    results::keys(view.py(), handle_of(view)?)
+}
+
+/// As with a list, the iterator of a vector sees what is changed ahead of it.
+#[pyfunction]
+fn iterate<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
+    let is_vector = |it| matches!(it, Adapter::Container(it) if it.walks() == Walks::Array);
+    if !handle_of(view)?.ty().adapter().is_some_and(is_vector) {
+        return Ok(elements(view)?.try_iter()?.into_any());
+    }
+    let iterator = VectorIterator { view: view.clone().unbind(), next: AtomicUsize::new(0) };
+    Ok(Bound::new(view.py(), iterator)?.into_any())
+}
+
+#[pyclass(frozen, module = "metart._native")]
+struct VectorIterator {
+    view: Py<PyAny>,
+    next: AtomicUsize,
+}
+
+#[pymethods]
+impl VectorIterator {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (view, index) = (handle_of(self.view.bind(py))?, self.next.load(Ordering::Relaxed));
+        let vector = view.arg().or_raise()?;
+        let element = match cpython::number_at(py, vector, index) {
+            None if index < container::len(vector).or_raise()? => {
+                Some(results::nth(py, view, index))
+            }
+            number => number,
+        };
+        self.next.store(if element.is_some() { index + 1 } else { usize::MAX }, Ordering::Relaxed);
+        element.transpose()
+    }
+}
+
 #[pyfunction]
 fn assign(view: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-    let view = handle_of(view)?;
-    with_operand(value, &[view.ty()], |value| edit(view, Edit::Assign(value)))
+    arguments::assign(handle_of(view)?, value)
 }
 
 #[pyfunction]
 fn set_item(view: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-    if let Some((scalar, at, false)) = number_at(view, key)
-        // SAFETY: the scalar lies there, and may be written.
-        && unsafe { builtins::store(scalar, at, value.as_ptr()) }.is_some()
+    if let Some(index) = index_of(key)
+        && cpython::set_number_at(arg_of(view)?, index, value).is_some()
     {
         return Ok(());
     }
@@ -123,7 +158,7 @@ fn erase(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<()> {
 
 /// Removes an element of a sequence or a map, and gives it as a value of its own.
 #[pyfunction]
-fn take<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+fn take<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
     let handle = handle_of(view)?;
     handle.check_resizable().or_raise()?;
     let value = results::salvage(view.py(), element(handle, key)?)?;
@@ -136,5 +171,5 @@ fn clear(view: &Bound<PyAny>) -> PyResult<()> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    raw::add_functions!(module: length, contains, item, elements, assign, set_item, insert, erase, take, clear)
+    add_functions!(module: length, contains, item, first, elements, keys, iterate, assign, set_item, insert, erase, take, clear)
 }

@@ -56,3 +56,11 @@ def test_a_tinyxml_document_is_pickled_into_another_process(real_library):
     printer.SetStreamPrinting()
     returned.Accept(printer)
     assert printer.CStr() == '<shelf><book id="1" /><map /></shelf>'
+
+
+def test_yaml_nodes_are_iterated(real_library):
+    yaml = real_library("yaml-cpp").YAML
+    assert [it.Scalar() for it in yaml.Load("[a, b, c]")] == ["a", "b", "c"]
+    pairs = [(it.first.Scalar(), it.second.Scalar()) for it in yaml.Load("{x: 1, y: 2}")]
+    assert pairs == [("x", "1"), ("y", "2")]
+    assert list(yaml.Load("scalar")) == []

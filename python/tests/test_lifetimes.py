@@ -56,16 +56,58 @@ def test_a_swap_passes_on_what_was_kept(life):
     assert second.text == "ab" * 20
 
 
-def test_raw_memory_is_kept_until_the_next_is_given(life):
-    mapped, other, data = life.Mapped(), life.Mapped(), bytes([65] * 2000)
+MEGABYTE = 1 << 20
+
+
+def test_raw_memory_that_nothing_points_to_is_let_go(life):
+    mapped, data = life.Mapped(), b"A" * MEGABYTE
     references = sys.getrefcount(data)
     mapped.map(data)
     assert sys.getrefcount(data) == references + 1
+    for number in range(30):
+        mapped.map(bytes([66 + number]) * MEGABYTE)
+    assert (sys.getrefcount(data), mapped.first()) == (references, chr(66 + 29))
+
+
+def test_a_swap_passes_on_raw_memory(life):
+    mapped, other = life.Mapped(), life.Mapped()
     mapped.map(bytes([66] * 2000))
-    assert (sys.getrefcount(data), mapped.first()) == (references, "B")
     mapped.swap(other)
-    mapped.map(data)
+    for number in range(30):
+        mapped.map(bytes([number]) * MEGABYTE)
     assert other.first() == "B"
+
+
+@pytest.mark.parametrize(("kind", "size"), [("Chunks", MEGABYTE), ("HiddenChunks", 2000)])
+def test_the_bytes_of_every_call_are_kept(life, kind, size):
+    chunks = getattr(life, kind)()
+    for number in range(40):
+        chunks.feed(bytes([number]) * size)
+    assert [chunks.last(at, size) for at in range(40)] == list(range(40))
+
+
+def test_a_pointer_into_a_const_reference_keeps_it(life, destroyed):
+    follower = life.Follower()
+    follower.follow(life.Tracked(1))
+    follower.glance(life.Tracked(2))
+    assert (follower.id.value, destroyed) == (1, [2])
+    del follower
+    assert destroyed == [2, 1]
+
+
+def test_a_pointer_into_a_temporary_keeps_it(life):
+    follower = life.Follower()
+    follower.name("ab" * 40).weigh([1.5] * 40)
+    for number in range(20):
+        follower.note(f"{number:40}")
+    assert (follower.text, follower.weights[39]) == ("ab" * 40, 1.5)
+    assert list(follower.notes) == [f"{number:40}" for number in range(20)]
+
+
+def test_a_pointer_to_a_const_object_of_its_own_class_keeps_it(life, destroyed):
+    first = life.Peer(1)
+    first.meet(life.Peer(2))
+    assert (first.other.tracked.id, destroyed) == (2, [])
 
 
 def test_a_result_keeps_the_argument_that_it_refers_to(life, destroyed):

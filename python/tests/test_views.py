@@ -3,6 +3,8 @@ import gc
 import numpy
 import pytest
 
+import metart
+
 
 @pytest.fixture
 def store(lib):
@@ -147,3 +149,32 @@ def test_what_a_method_returned_is_gone_with_its_element(store, item):
     for stale in [removed, kept, boxed, by_field]:
         with pytest.raises(ReferenceError):
             _ = stale.label
+
+
+def test_a_reference_into_an_element_of_an_argument_is_that_part(lib):
+    store = lib.Store()
+    store.grow(2)
+    store.items[1].at.x = 4
+    place = lib.placeOf(store.items, 1)
+    store.grow(100)
+    assert (place.x, metart.address(place)) == (4, metart.address(store.items[1].at))
+
+
+def test_a_vector_is_iterated_as_a_list_is(lib):
+    store = lib.Store()
+    for at, weight in enumerate(store.weights):
+        if at < 2:
+            store.weights[at + 1] += weight
+    store.weights.extend(store.weights)
+    assert store.weights == [1, 3, 6, 1, 3, 6]
+
+
+def test_a_removed_element_is_not_mistaken_for_a_later_one(lib):
+    store = lib.Store()
+    store.byName = {"a": lib.Item(), "b": lib.Item()}
+    removed, kept = store.byName["a"], store.byName["b"]
+    del store.byName["a"]
+    store.byName["c"] = lib.Item()
+    assert kept.label == ""
+    with pytest.raises(ReferenceError):
+        _ = removed.label

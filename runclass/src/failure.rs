@@ -110,3 +110,8 @@ impl<T, E: Into<Failure>> At<T> for Result<T, E> {
         self.map_err(|error| error.into().at(span))
     }
 }
+
+/// "1 statement", "2 statements".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

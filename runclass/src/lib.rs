@@ -6,6 +6,8 @@
 //! prompt, script, replay, serve, web ──▶ session ──socket──▶ worker ──▶ engine ──▶ metart, ustream
 //! ```
 
+#![deny(unsafe_code)]
+
 mod cli;
 mod client;
 mod engine;

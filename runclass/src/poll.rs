@@ -1,8 +1,9 @@
 //! Waits for descriptors.
 
+use rustix::event::{PollFd, PollFlags, poll};
 use std::cell::Cell;
 use std::io::{self, Read};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -27,16 +28,22 @@ fn comes_soon(mut has_come: impl FnMut() -> bool) -> bool {
     false
 }
 
-/// Which descriptors can be read, or have closed. A negative one never can, and a negative
-/// `wait_ms` is for ever. A signal ends the wait.
-pub fn readable<const N: usize>(descriptors: [RawFd; N], wait_ms: i32) -> [bool; N] {
-    let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-    // SAFETY: the pointer and the count describe `polled`.
-    let mut poll = |wait_ms| unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, wait_ms) };
-    if wait_ms == 0 || !comes_soon(|| poll(0) != 0) {
-        poll(wait_ms);
+/// Which descriptors can be read, or have closed, within `wait` if that is given. A signal ends the
+/// wait.
+pub fn readable<const N: usize>(
+    descriptors: [Option<BorrowedFd>; N],
+    wait: Option<Duration>,
+) -> [bool; N] {
+    let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
+    let mut polled: Vec<_> = descriptors.into_iter().flatten().map(watch).collect();
+    let mut has_news = |wait: Option<Duration>| {
+        poll(&mut polled, wait.and_then(|it| it.try_into().ok()).as_ref()) != Ok(0)
+    };
+    if wait == Some(Duration::ZERO) || !comes_soon(|| has_news(Some(Duration::ZERO))) {
+        has_news(wait);
     }
-    polled.map(|it| it.revents != 0)
+    let mut events = polled.iter().map(PollFd::revents);
+    descriptors.map(|it| it.and_then(|_| events.next()).is_some_and(|it| !it.is_empty()))
 }
 
 /// A socket that sleeps in `poll`. One that sleeps in `read` is woken for nothing each time that its
@@ -46,7 +53,7 @@ pub struct Polled(pub UnixStream);
 
 impl Read for Polled {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        readable([self.0.as_raw_fd()], -1);
+        readable([Some(self.0.as_fd())], None);
         self.0.read(buffer)
     }
 }

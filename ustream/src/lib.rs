@@ -14,6 +14,9 @@ mod codec;
 mod command;
 mod error;
 mod format;
+// Trusted with passing on a `Permit`, to the functions below.
+#[allow(unsafe_code)]
+pub mod handles;
 pub mod inspect;
 // Small operations on raw memory.
 #[allow(unsafe_code)]

@@ -1,14 +1,14 @@
 //! Finds a value again after its container has changed.
 
 use super::Handle;
-use super::handle::pointee_address;
 use super::profile::Profile;
+use super::raw::layout;
+use super::reach::pointee_address;
 use super::watch::Watch;
 use crate::error::error;
-use crate::standard::Container;
-use crate::{Arg, Error, Method, Result, Type, container};
+use crate::{Arg, Error, Result, Type, container};
 use std::cell::Cell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -23,16 +23,17 @@ pub(super) enum Step {
     Beyond(*mut u8),
     /// To memory that the value may own, until a handle frees it.
     Watched(Watch),
-    /// To an element, with the adapter of its container if that has one.
-    Index(usize, Option<Container>),
-    /// To the element of a list, a set or a map that stays at its address until it is removed.
-    Node(Cell<Census>),
+    Index(usize),
+    /// Into the element of a list, a set or a map, which stays at its address until it is removed.
+    Node(Watch, Cell<Census>),
     /// To what a `unique_ptr` owns, while it holds this address.
     Pointee(*mut u8),
     /// To what an `optional` or a `variant` holds.
     Held,
     /// To an element of a container of the library's own.
-    Subscript { size: Method, subscript: Method, index: usize },
+    Subscript(usize),
+    /// From a braced list to itself, while these of its items stay at their addresses.
+    Items(Vec<(Rc<Handle>, *mut u8)>),
 }
 
 pub(super) struct Anchor {
@@ -41,27 +42,31 @@ pub(super) struct Anchor {
     depth: usize,
 }
 
-/// The changes that handles have made to node containers. Types may share one.
-struct Changes {
-    removals: AtomicUsize,
-    insertions: AtomicUsize,
+/// Counts changes by the hash of a key. Two keys that share a counter only cost each other time.
+struct Counters([AtomicUsize; 1024]);
+
+impl Counters {
+    fn of(&self, key: impl Hash) -> &AtomicUsize {
+        &self.0[foldhash::fast::FixedState::default().hash_one(key) as usize % self.0.len()]
+    }
 }
 
-fn changes(ty: Type) -> &'static Changes {
-    static ALL: [Changes; 64] =
-        [const { Changes { removals: AtomicUsize::new(0), insertions: AtomicUsize::new(0) } }; 64];
-    &ALL[foldhash::fast::FixedState::default().hash_one(ty) as usize % ALL.len()]
-}
+/// By the type of a node container, how often one may have lost elements that no watch was told of.
+static REMOVALS: Counters = Counters([const { AtomicUsize::new(0) }; 1024]);
+
+/// By the address of a node container, how many elements [`note_growth`] has seen it gain or lose.
+static GROWTH: Counters = Counters([const { AtomicUsize::new(0) }; 1024]);
 
 /// Notes that a value of this type may have lost elements, at any depth.
 pub(super) fn note_removal(ty: Type) {
     for &container in &Profile::of(ty).node_containers {
-        changes(container).removals.fetch_add(1, Ordering::Relaxed);
+        REMOVALS.of(container).fetch_add(1, Ordering::Relaxed);
     }
 }
 
-pub(super) fn note_insertions(container: Type, count: usize) {
-    changes(container).insertions.fetch_add(count, Ordering::Relaxed);
+/// Notes a change of length that moves no element, and loses none but those whose watches are told.
+pub(super) fn note_growth(container: &Arg, before: usize, after: usize) {
+    GROWTH.of(container.address()).fetch_add(after.wrapping_sub(before), Ordering::Relaxed);
 }
 
 /// While this stays the same, a node container has lost no element, so none need be searched for.
@@ -69,18 +74,17 @@ pub(super) fn note_insertions(container: Type, count: usize) {
 pub(super) struct Census {
     address: *mut u8,
     removals: usize,
-    len_less_insertions: usize,
+    len_less_growth: usize,
 }
 
 impl Census {
     pub fn of(container: Arg) -> Result<Census> {
-        let Changes { removals, insertions } = changes(container.ty());
-        let len_less_insertions =
-            container::len(container)?.wrapping_sub(insertions.load(Ordering::Relaxed));
+        let address = container.address();
+        let growth = GROWTH.of(address).load(Ordering::Relaxed);
         Ok(Census {
-            address: container.address(),
-            removals: removals.load(Ordering::Relaxed),
-            len_less_insertions,
+            address,
+            removals: REMOVALS.of(container.ty()).load(Ordering::Relaxed),
+            len_less_growth: container::len(container)?.wrapping_sub(growth),
         })
     }
 }
@@ -126,13 +130,12 @@ impl Anchor {
             Step::Part(offset) => Some(parent.address().wrapping_add(*offset)),
             Step::Watched(watch) => (!watch.is_freed()).then_some(last),
             Step::Beyond(address) => (parent.address() == *address).then_some(last),
-            // SAFETY: the parent is a live container of the adapter's type.
-            Step::Index(index, Some(it)) => unsafe { it.at(parent.address(), *index) }.ok(),
-            Step::Index(index, None) => container::nth(parent, *index).ok().map(|it| it.address()),
-            Step::Node(known) => {
+            Step::Index(index) => layout::element_address(parent, *index),
+            Step::Node(watch, _) if watch.is_freed() => None,
+            Step::Node(watch, known) => {
                 let now = Census::of(parent)?;
                 let is_there = now == known.get()
-                    || container::elements(parent)?.any(|it| it.address() == last);
+                    || container::elements(parent)?.any(|it| it.address().addr() == watch.address);
                 is_there.then(|| known.set(now)).map(|()| last)
             }
             Step::Pointee(address) => (pointee_address(parent) == *address).then_some(last),
@@ -140,15 +143,15 @@ impl Anchor {
                 let held = container::optional(parent).flatten();
                 held.filter(|it| it.ty() == value.ty()).map(|it| it.address())
             }
-            // SAFETY: whoever made this step vouched for the same two calls.
-            &Step::Subscript { size, subscript, index } => unsafe {
-                match index < size.invoke(parent, ())?.get()? {
-                    true => {
-                        Some(subscript.invoke(parent, [Arg::integer(index as i128)])?.address())
-                    }
-                    false => None,
-                }
-            },
+            Step::Subscript(index) => self.parent.array_address(parent, *index)?,
+            Step::Items(items) => {
+                let has_stayed =
+                    |(item, at): &(Rc<Handle>, _)| item.arg().map(|it| it.address() == *at);
+                items
+                    .iter()
+                    .try_fold(true, |all, it| has_stayed(it).map(|it| all && it))?
+                    .then_some(last)
+            }
         };
         found.ok_or_else(|| gone(value, &parent))
     }

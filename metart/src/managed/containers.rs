@@ -2,88 +2,67 @@
 
 use super::anchor::{Census, Step};
 use super::profile::{Profile, has_nodes};
+use super::raw::layout;
+use super::watch::Watch;
 use super::{Handle, Operand, call};
 use crate::error::error;
-use crate::model::Walks;
-use crate::standard::{Adapter, Container};
-use crate::{Arg, Form, Klass, Member, Method, Number, Result, Type, container};
+use crate::standard::Adapter;
+use crate::{Arg, Form, Method, Number, Result, container};
 use std::cell::Cell;
 
 fn index_of(key: &Operand) -> Option<i128> {
     key.arg().number().and_then(Number::to_integer)
 }
 
-fn adapter_of(ty: Type) -> Option<Container> {
-    match ty.adapter()? {
-        Adapter::Container(container) => Some(container),
-        _ => None,
-    }
-}
-
-/// The `size` and `operator[]` of a class of the library that acts as an array.
-fn array_methods(ty: Type) -> Option<(Method, Method)> {
-    let class = Klass::of(ty).ok()?;
-    let method = |name| match class.find_member(name) {
-        Ok(Some(Member::Method(method))) => Some(method),
-        _ => None,
-    };
-    let is_map = ["find", "contains"].into_iter().any(|name| method(name).is_some());
-    let takes_index = |it: &Method| {
-        it.functions().any(|it| {
-            it.params
-                .first()
-                .is_some_and(|it| it.ty.referent().map_or(it.ty, |it| it.ty).scalar().is_some())
-        })
-    };
-    let size = method("size").filter(|it| it.functions().any(|it| it.required() == 0));
-    size.zip(method("operator[]").filter(takes_index)).filter(|_| !is_map)
+/// The step into the element at `start` of a node container.
+fn node_step(container: Arg, start: *mut u8) -> Result<Step> {
+    Ok(Step::Node(Watch::on(start), Cell::new(Census::of(container)?)))
 }
 
 impl Handle {
     /// Element `index` of this `container`, which is `element`.
     fn element(&self, container: &Arg, index: usize, element: Arg) -> Result<Handle> {
-        let inside = element.address().addr().wrapping_sub(container.address().addr());
         Ok(match container.ty().subobjects().iter().any(|it| has_nodes(it.ty)) {
-            _ if inside < container.ty().size() => self.part(container, element),
-            true => self.reached(element, Some(Step::Node(Cell::new(Census::of(*container)?)))),
-            false => self.reached(element, Some(Step::Index(index, adapter_of(container.ty())))),
+            _ if layout::extent(container).contains(&element.address().addr()) => {
+                self.part(container, element)
+            }
+            true => self.reached(element, Some(node_step(*container, element.address())?)),
+            false => self.reached(element, Some(Step::Index(index))),
         })
     }
 
     /// `value` as a part of an element, if it lies in one of this `object` or of a vector in it.
     pub(super) fn element_around(&self, object: &Arg, value: Arg) -> Option<Handle> {
-        let within = |holder: &Arg| {
-            let run = container::contiguous(*holder)?;
-            let index = value.address().addr().wrapping_sub(run.first.addr())
-                / run.element.ty.size().max(1);
-            (index < run.len).then_some(index)
+        let address = value.address().addr();
+        let position = |row: &Arg| match container::contiguous(*row) {
+            Some(run) => layout::run_extent(run)
+                .contains(&address)
+                .then(|| (address - run.first.addr()) / run.element.ty.size()),
+            None => container::elements(*row)
+                .ok()?
+                .position(|it| layout::extent(&it).contains(&address)),
         };
-        let part_of = |holder: &Handle, container: &Arg, index, element: Arg| {
-            Some(holder.element(container, index, element).ok()?.part(&element, value))
+        let part_of = |holder: &Handle, row: &Arg, index| {
+            let element = container::nth(*row, index).ok()?;
+            Some(holder.element(row, index, element).ok()?.part(&element, value))
         };
-        if let Some(Adapter::Container(container)) =
-            object.ty().adapter().filter(|_| object.shape.is_place())
-        {
-            let mapped =
-                container.keys().and_then(|keys| keys.mapped).filter(|it| it.ty.ty == value.ty());
-            let start = value.address().wrapping_sub(mapped.map_or(0, |it| it.offset));
-            let index = match container.walks() {
-                _ if !value.shape.is_place() => return None,
-                Walks::Array => within(object)?,
-                _ if has_nodes(object.ty()) => 0,
-                _ => container::elements(*object).ok()?.position(|it| it.address() == start)?,
-            };
-            // SAFETY: a standard container refers only to its elements, or to a map's values.
-            let element = unsafe { Arg::place(container.element(), start, value.is_const()) };
-            return part_of(self, object, index, element);
+        match layout::adapter(object) {
+            Some(Adapter::Container(_)) if !value.shape().is_place() => None,
+            // A search would cost as much as the container is long.
+            Some(Adapter::Container(it)) if has_nodes(object.ty()) => {
+                let mapped =
+                    it.keys().and_then(|keys| keys.mapped).filter(|it| it.ty.ty == value.ty());
+                let offset =
+                    mapped.map(|it| it.offset).or((it.element() == value.ty()).then_some(0))?;
+                let step = node_step(*object, value.address().wrapping_sub(offset)).ok()?;
+                Some(self.reached(value, Some(step)))
+            }
+            Some(Adapter::Container(_)) => part_of(self, object, position(object)?),
+            _ => layout::vectors(*object).find_map(|vector| {
+                let index = position(&vector)?;
+                part_of(&self.part(object, vector), &vector, index)
+            }),
         }
-        let vectors = object.shape.is_place().then(|| &Profile::of(object.ty()).vectors)?;
-        vectors.iter().find_map(|&(offset, ty)| {
-            // SAFETY: the profile gives the place of a vector in the live object.
-            let vector = unsafe { Arg::place(ty, object.address().add(offset), false) };
-            let index = within(&vector)?;
-            part_of(&self.part(object, vector), &vector, index, container::nth(vector, index).ok()?)
-        })
     }
 
     /// The element at `index`, whatever the container's keys are, or a part of a tuple.
@@ -116,141 +95,83 @@ impl Handle {
         Ok(container::optional(self.arg()?).flatten().map(|it| self.reached(it, Some(Step::Held))))
     }
 
-    /// Whether a class acts as an array: it has `size()` and `operator[]`, and finds no keys.
-    pub fn is_array(ty: Type) -> bool {
-        array_methods(ty).is_some()
+    /// Whether this set or map has the key.
+    pub fn contains(&self, key: &Operand) -> Result<bool> {
+        Ok(self.permit().find(self.arg()?, key.arg())?.is_some())
     }
 
     /// The length of a class of the library that acts as an array.
-    ///
-    /// # Safety
-    /// As for [`call`].
-    pub unsafe fn array_len(&self) -> Result<Option<usize>> {
+    pub fn array_len(&self) -> Result<Option<usize>> {
         let object = self.arg()?;
-        // SAFETY: passed on from the caller.
-        array_methods(object.ty())
-            .map(|(size, _)| unsafe { size.invoke(object, ()) }?.get())
-            .transpose()
+        let len = |(size, _)| self.permit().invoke(size, object, ())?.get();
+        Profile::of(object.ty()).array_methods().map(len).transpose()
+    }
+
+    /// The element of such a class, if it has so many.
+    pub(super) fn array_element(&self, index: usize) -> Result<Option<Handle>> {
+        let methods = Profile::of(self.ty()).array_methods();
+        let Some(((_, subscript), _)) = methods.zip(self.array_len()?.filter(|&len| index < len))
+        else {
+            return Ok(None);
+        };
+        let key = [Arg::integer(index as i128).into()];
+        let element = call(self.permit(), subscript, Some(self), &key)?;
+        Ok(Some(match element.shape().is_place() && !element.is_owner() {
+            true => self.reached(element.arg()?, Some(Step::Subscript(index))),
+            false => element,
+        }))
+    }
+
+    /// Where that element of this `object` is now.
+    pub(super) fn array_address(&self, object: Arg, index: usize) -> Result<Option<*mut u8>> {
+        let Some((size, subscript)) = Profile::of(object.ty()).array_methods() else {
+            return Ok(None);
+        };
+        let is_there = index < self.permit().invoke(size, object, ())?.get()?;
+        let element = || self.permit().invoke(subscript, object, [Arg::integer(index as i128)]);
+        is_there.then(|| Ok(element()?.address())).transpose()
     }
 
     /// `self[key]`: of a standard container, an array, a pointer, or a class with an `operator[]`.
-    ///
-    /// # Safety
-    /// As for [`call`], and a pointer has such an element.
-    pub unsafe fn at(&self, key: &Operand) -> Result<Handle> {
-        let object = self.arg()?;
-        // SAFETY: passed on from the caller.
-        unsafe {
-            if let (Form::Pointer, Some(index)) = (object.form(), index_of(key)) {
-                let first = object.object()?;
-                if first.ty().size() == 0 {
-                    return Err(error!(
-                        Mismatch,
-                        "a `{}` is only declared, so it cannot be read",
-                        first.ty()
-                    ));
-                }
-                let at = first
-                    .address()
-                    .wrapping_offset((index as isize).wrapping_mul(first.ty().size() as isize));
-                return Ok(self.part(&object, Arg::place(first.ty(), at, first.is_const())));
+    pub fn at(&self, key: &Operand) -> Result<Handle> {
+        let (permit, object) = (self.permit(), self.arg()?);
+        if let (Form::Pointer, Some(index)) = (object.form(), index_of(key)) {
+            let ty = permit.follow(object)?.ty();
+            if ty.size() == 0 {
+                return Err(error!(Mismatch, "a `{ty}` is only declared, so it cannot be read"));
             }
-            let is_own = |it: Method| it.functions().any(|it| !it.is_implicit);
-            if let Some(subscript) = object.own_method("operator[]").filter(|it| is_own(*it)) {
-                return self.subscript(subscript, key);
-            }
-            if container::is_map(object) == Some(true)
-                && let Some(pair) = container::find(object, key.arg())?
-            {
-                return Ok(self.element(&object, 0, pair)?.part(&pair, container::nth(pair, 1)?));
-            }
-            self.element(
-                &object,
-                index_of(key).unwrap_or(0) as usize,
-                container::at(object, key.arg())?,
-            )
+            let offset = (index as isize).wrapping_mul(ty.size() as isize);
+            let pointer =
+                Arg::pointer(ty, object.address().wrapping_offset(offset), object.is_const());
+            return Ok(self.part(&object, permit.follow(pointer)?));
         }
+        let is_own = |it: &Method| it.functions().any(|it| !it.is_implicit);
+        let is_of_library = object.ty().class().is_some();
+        if let Some(subscript) =
+            is_of_library.then(|| object.own_method("operator[]")).flatten().filter(is_own)
+        {
+            return self.subscript(subscript, key);
+        }
+        if container::is_map(object) == Some(true)
+            && let Some(pair) = permit.find(object, key.arg())?
+        {
+            let step = node_step(object, pair.address())?;
+            return Ok(self.reached(container::nth(pair, 1)?, Some(step)));
+        }
+        self.element(&object, index_of(key).unwrap_or(0) as usize, permit.at(object, key.arg())?)
     }
 
-    unsafe fn subscript(&self, subscript: Method, key: &Operand) -> Result<Handle> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            let is_index = key.arg().ty().enumeration().is_none();
-            let (Some(index), Some(len), true) = (index_of(key), self.array_len()?, is_index)
-            else {
-                return call(subscript, Some(self), std::slice::from_ref(key), &[]);
-            };
-            let Some(index) = usize::try_from(index).ok().filter(|&it| it < len) else {
-                return Err(error!(Index, "index {index} is outside a `{}` of {len}", self.ty()));
-            };
-            let element = call(subscript, Some(self), &[Arg::integer(index as i128).into()], &[])?;
-            let step = array_methods(self.ty()).map(|(size, _)| Step::Subscript {
-                size,
-                subscript,
-                index,
-            });
-            match element.shape().is_place() && !element.is_owner() {
-                true => Ok(self.reached(element.arg()?, step)),
-                false => Ok(element),
+    fn subscript(&self, subscript: Method, key: &Operand) -> Result<Handle> {
+        let is_index = key.arg().ty().enumeration().is_none() && super::is_array(self.ty());
+        let Some(index) = index_of(key).filter(|_| is_index) else {
+            return call(self.permit(), subscript, Some(self), std::slice::from_ref(key));
+        };
+        match self.array_element(usize::try_from(index).unwrap_or(usize::MAX))? {
+            Some(element) => Ok(element),
+            None => {
+                let len = self.array_len()?.unwrap_or(0);
+                Err(error!(Index, "index {index} is outside a `{}` of {len}", self.ty()))
             }
         }
-    }
-
-    /// What lies between two pointers or standard iterators that `begin()` and `end()` of this object
-    /// gave. `None` for an iterator of any other kind.
-    ///
-    /// # Safety
-    /// They are such a pair.
-    pub unsafe fn between(&self, begin: &Handle, end: &Handle) -> Result<Option<Vec<Handle>>> {
-        let (object, begin, end) = (self.place()?, begin.arg()?, end.arg()?);
-        // SAFETY: the two are live iterators, and the caller vouches for what lies between them.
-        unsafe {
-            let (ty, is_const, first, last) = match begin.ty().adapter() {
-                _ if begin.form() == Form::Pointer => {
-                    (begin.ty(), begin.is_const(), begin.address(), end.address())
-                }
-                Some(Adapter::Iterator(cursor)) => {
-                    let (element, first) = (cursor.element(), cursor.position(begin.address()));
-                    let last = cursor.position(end.address());
-                    if cursor.walks() != Walks::Array && first != last {
-                        return self.walked_member(first, last, element.is_const).map(Some);
-                    }
-                    (element.ty, element.is_const, first, last)
-                }
-                _ => return Ok(None),
-            };
-            let addresses = (first.addr()..last.addr()).step_by(ty.size().max(1));
-            Ok(Some(
-                addresses
-                    .map(|at| self.related(&object, Arg::place(ty, first.with_addr(at), is_const)))
-                    .collect(),
-            ))
-        }
-    }
-
-    /// The elements from `first` to `last` of the container, among this object's fields, that has them.
-    fn walked_member(&self, first: *mut u8, last: *mut u8, is_const: bool) -> Result<Vec<Handle>> {
-        let class = Klass::of(self.ty())?;
-        let fields = class.member_names().into_iter().filter_map(|name| class.field(name).ok());
-        let containers =
-            fields.filter(|it| matches!(it.ty().adapter(), Some(Adapter::Container(_))));
-        for member in containers.map(|field| self.field(field)) {
-            let member = member?;
-            let member = if is_const {
-                member.part(&member.arg()?, member.arg()?.to_const())
-            } else {
-                member
-            };
-            let is_at = |element: &Handle, at| element.arg().is_ok_and(|it| it.address() == at);
-            let elements = member.elements()?.into_iter().skip_while(|it| !is_at(it, first));
-            let found: Vec<_> = elements.take_while(|it| !is_at(it, last)).collect();
-            if !found.is_empty() {
-                return Ok(found);
-            }
-        }
-        Err(error!(
-            Unavailable,
-            "a `{class}` cannot be walked, because its iterators belong to none of its own fields"
-        ))
     }
 }

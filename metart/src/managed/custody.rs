@@ -1,12 +1,15 @@
 //! What becomes of an object that is handed to the library.
 
 use super::Handle;
-use super::keeper::{Keeper, Tie};
+use super::keeper::{Keeper, Keepers, Tie};
 use super::ledger::Claim;
-use super::profile::{Profile, has_destructor};
+use super::parameters::decayed;
+use super::profile::{Profile, has_destructor, is_raw};
+use super::raw::layout;
 use super::signs;
-use crate::model::{Custody, Function, TypeKind};
+use crate::model::{Custody, Function, Qualified, TypeKind};
 use crate::{Arg, Form, Live, Shape, Type};
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Treatment {
@@ -18,6 +21,18 @@ pub(super) enum Treatment {
     /// The same, and it is given up as soon as the holder is in hands that could delete it.
     Carry,
     GiveUp,
+}
+
+/// Whether a holder may go on pointing into what it gets by reference, and how that would show.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Retention {
+    Never,
+    /// One of its own pointers then leads into the argument.
+    Seen,
+    /// The same, or to memory that the argument may own, whose bounds nothing tells.
+    SeenOrBuffer,
+    /// It may keep the pointer in a container.
+    Unseen,
 }
 
 /// How a callee gets an object.
@@ -48,7 +63,7 @@ fn object_type(shape: Shape) -> Option<Type> {
 
 /// `None` if a `ty` that is given for `param` is converted to something that cannot point to it.
 fn passing(param: Type, ty: Type, is_pointer: bool) -> Option<Passing> {
-    let wanted = param.referent().map_or(param, |it| it.ty);
+    let wanted = decayed(param);
     match param.kind() {
         TypeKind::LvalueReference(to) if ty.is_a(to.ty) => {
             Some(Passing::Reference { is_const: to.is_const })
@@ -96,6 +111,38 @@ impl Recipient {
             _ => self.is_new && ty.class().is_some(),
         };
         filled_type(param, shape).is_some_and(|ty| !is_handed_over(ty))
+    }
+
+    pub fn retention(self, param: Type) -> Retention {
+        let (TypeKind::LvalueReference(given), Some(holder)) = (param.kind(), self.holder) else {
+            return Retention::Never;
+        };
+        // The holder may be gone afterwards.
+        if !self.may_store() || signs::frees(self.name()) || given.ty.pointee().is_some() {
+            return Retention::Never;
+        }
+        let (argument, slots) = (Profile::of(given.ty), Profile::of(holder));
+        let fits = |slot: &Qualified<Live>| slot.is_const || !given.is_const;
+        let is_for_part = |slot: &Qualified<Live>| {
+            fits(slot) && (argument.has_part(slot.ty) || (slot.is_const && is_raw(slot.ty)))
+        };
+        // A copy of its own kind has pointers of the same types, to memory of its own.
+        let is_peer = holder.is_a(given.ty) || given.ty.is_a(holder);
+        let is_for_buffer = |slot: &Qualified<Live>| {
+            slot.is_const && has_destructor(given.ty) && argument.has_slot_for(slot.ty, false)
+        };
+        match () {
+            _ if is_peer && slots.targets.iter().any(is_for_part) => Retention::Seen,
+            _ if is_peer => Retention::Never,
+            _ if slots.unseen_targets.iter().any(|it| it.is_const && is_for_part(it)) => {
+                Retention::Unseen
+            }
+            _ if !argument.is_opaque && slots.targets.iter().any(is_for_buffer) => {
+                Retention::SeenOrBuffer
+            }
+            _ if slots.targets.iter().any(is_for_part) => Retention::Seen,
+            _ => Retention::Never,
+        }
     }
 
     /// The rule for an argument of this shape, given for a parameter or a field of type `param`.
@@ -191,17 +238,28 @@ impl Recipient {
 #[derive(Clone, Copy)]
 pub(super) struct Holder<'a>(pub Option<&'a Handle>);
 
-impl Holder<'_> {
+impl<'a> Holder<'a> {
     /// Where things must be kept for the holder's sake.
-    pub fn homes(self) -> Vec<Keeper> {
-        self.0.and_then(Handle::keeper).map_or_else(|| vec![Keeper::immortal()], |it| it.homes())
+    pub fn homes(self) -> Keepers {
+        let keeper = self.0.and_then(Handle::keeper);
+        keeper.map_or_else(|| smallvec![Keeper::immortal()], |it| it.homes())
+    }
+
+    /// The object that it is or points to.
+    pub fn object(self) -> Option<Arg<'a>> {
+        self.0.and_then(|it| it.permit().follow(it.arg().ok()?).ok())
+    }
+
+    /// The sorted values of the pointers that lie in that object itself.
+    pub fn pointers(self) -> SmallVec<[usize; 8]> {
+        let mut found: SmallVec<_> = self.object().into_iter().flat_map(layout::pointers).collect();
+        found.sort_unstable();
+        found
     }
 
     /// Whether nothing but a handle decides when the holder, and so what it points to, is deleted.
     fn is_passive(self) -> bool {
-        let is_view = |it: &Handle| {
-            it.present_keeper().is_some_and(|it| !it.held(|tie| tie == Tie::Views).is_empty())
-        };
+        let is_view = |it: &Handle| it.present_keeper().is_some_and(|it| it.is_view());
         self.0.is_some_and(|it| it.is_owner() && !is_view(it) && !Profile::of(it.ty()).may_delete)
     }
 
@@ -213,7 +271,7 @@ impl Holder<'_> {
         } else if let Some(share) = given.offer.share.get() {
             if given.is_owner() {
                 given.keeper().inspect(|keeper| keeper.host(Box::new(share.clone())));
-                claim_on(value).into_iter().for_each(Claim::release);
+                claim_on(given, value).into_iter().for_each(Claim::release);
             }
             if matches!(treatment, Treatment::Carry | Treatment::GiveUp) {
                 treatment = Treatment::Keep;
@@ -225,7 +283,7 @@ impl Holder<'_> {
             Treatment::Keep => self.keep(given, Tie::Uses),
             Treatment::Carry if self.is_passive() => {
                 self.keep(given, Tie::Carries);
-                self.homes()[0].carry(claim_on(value));
+                self.homes()[0].carry(claim_on(given, value));
             }
             Treatment::Carry | Treatment::GiveUp => self.take_over(given, value),
         }
@@ -237,10 +295,7 @@ impl Holder<'_> {
     fn keep(self, given: &Handle, tie: Tie) {
         if let Some(keeper) = given.keeper() {
             self.homes().iter().for_each(|home| home.hold(&keeper, tie));
-            if tie == Tie::Uses
-                && !self.is_passive()
-                && !keeper.carried().is_empty()
-                && given.ty().is_trivial()
+            if tie == Tie::Uses && given.ty().is_trivial() && keeper.carries() && !self.is_passive()
             {
                 keeper.give_up_carried(&self.homes()[0]);
             }
@@ -249,7 +304,7 @@ impl Holder<'_> {
 
     fn take_over(self, given: &Handle, value: &Arg) {
         let (keeper, homes, was_owner) = (given.keeper(), self.homes(), given.is_owner());
-        let claim = claim_on(value);
+        let claim = claim_on(given, value);
         claim.into_iter().for_each(Claim::release);
         for home in &homes {
             match &keeper {
@@ -265,10 +320,10 @@ impl Holder<'_> {
         if !was_owner && !keeper.as_ref().is_some_and(|it| it.is_with(&homes[0])) {
             let joint = Keeper::empty();
             let old = keeper.unwrap_or_else(Keeper::immortal);
-            let old = if old.has_only_ties(0) { old.homes() } else { vec![old] };
+            let old = if old.has_only_ties(0) { old.homes() } else { smallvec![old] };
             old.iter().for_each(|it| joint.hold(it, Tie::Views));
             homes.iter().for_each(|home| joint.hold(home, Tie::Uses));
-            given.set_keeper(joint);
+            given.set_keeper(Some(joint));
         }
     }
 
@@ -278,10 +333,9 @@ impl Holder<'_> {
             return;
         }
         let is_stored_whole = self.0.is_none_or(|it| Profile::of(it.ty()).holds(given.ty()));
-        let is_view = |it: &Keeper| !it.held(|tie| tie == Tie::Views).is_empty();
         let is_borrowed = !given.is_owner() && given.offer.share.get().is_none();
         let Some(keeper) =
-            given.keeper().filter(|it| is_stored_whole || !(is_borrowed || is_view(it)))
+            given.keeper().filter(|it| is_stored_whole || !(is_borrowed || it.is_view()))
         else {
             return;
         };
@@ -301,12 +355,12 @@ impl Keeper {
         let is_owner = source.is_owner();
         match if is_owner { source.present_keeper() } else { source.keeper() } {
             Some(keeper) if is_owner && keeper.has_only_ties(1) => {
-                keeper.held(|_| true).iter().for_each(|(held, tie)| {
+                keeper.ties().iter().for_each(|(held, tie)| {
                     self.hold(held, if *tie == Tie::Views { Tie::Uses } else { *tie })
                 });
             }
             Some(keeper) => {
-                keeper.keep_latest_for_good();
+                keeper.keep_loans_for_good();
                 self.hold(&keeper, Tie::Uses);
             }
             None => {}
@@ -315,8 +369,7 @@ impl Keeper {
 }
 
 /// The claim on the object that `value` is or points to, if a keeper owns it.
-fn claim_on(value: &Arg) -> Option<Claim> {
-    // SAFETY: the object is not read. It may have been freed by the call.
-    let address = unsafe { value.object() }.ok()?.address();
-    Claim::on(address)
+fn claim_on(given: &Handle, value: &Arg) -> Option<Claim> {
+    // The object is not read, and may have been freed by the call.
+    Claim::on(given.permit().follow(*value).ok()?.address())
 }

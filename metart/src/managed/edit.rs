@@ -1,11 +1,12 @@
 //! Changes to objects and containers, and what they mean for other handles.
 
-use super::anchor::{note_insertions, note_removal};
+use super::anchor::{note_growth, note_removal};
 use super::custody::{Holder, Recipient, Treatment};
 use super::pin::check_unpinned;
 use super::profile::has_nodes;
+use super::raw::layout;
 use super::watch::Doomed;
-use super::{Handle, Operand};
+use super::{Handle, Operand, Permit};
 use crate::model::Custody;
 use crate::standard::Adapter;
 use crate::{Arg, Field, Result, Type, container};
@@ -22,6 +23,8 @@ pub enum Edit<'a> {
     /// To the end of a sequence, or into a set.
     Push(&'a Operand<'a>),
     Erase(&'a Operand<'a>),
+    /// Drops elements from the end of a sequence, or adds value-initialised ones there.
+    Resize(usize),
     Clear,
 }
 
@@ -31,23 +34,17 @@ impl Edit<'_> {
     }
 
     /// The watched results that it would leave dangling; for a vector that grows, if that moves.
-    ///
-    /// # Safety
-    /// As for [`container::find`].
-    unsafe fn doomed(self, target: Arg) -> Doomed {
+    fn doomed(self, permit: Permit, target: Arg) -> Doomed {
         let mut doomed = Doomed::default();
         match self {
             _ if !Doomed::is_needed() => {}
-            _ if self.grows() => {
-                container::contiguous(target).into_iter().for_each(|run| doomed.add_run(run))
-            }
+            _ if self.grows() => container::contiguous(target)
+                .into_iter()
+                .for_each(|run| doomed.add(layout::run_extent(run))),
             Edit::Erase(key) => {
-                // SAFETY: passed on from the caller.
-                let found = unsafe {
-                    match container::is_map(target) {
-                        Some(_) => container::find(target, key.arg()),
-                        None => container::at(target, key.arg()).map(Some),
-                    }
+                let found = match container::is_map(target) {
+                    Some(_) => permit.find(target, key.arg()),
+                    None => permit.at(target, key.arg()).map(Some),
                 };
                 if let Ok(Some(element)) = found {
                     doomed.add_object(element);
@@ -81,39 +78,32 @@ fn element_type(container: Arg) -> Type {
 
 impl Handle {
     /// Changes the object. What is stored lives as long as it does.
-    ///
-    /// # Safety
-    /// As for [`super::call`].
-    pub unsafe fn edit(&self, edit: Edit) -> Result<()> {
-        let object = self.arg()?;
-        // SAFETY: passed on from the caller.
-        let (target, stored) = unsafe {
-            match edit {
-                Edit::Field(field, value) if field.ty().storage_scalar().is_some() => {
-                    return field.set(object, value.arg());
-                }
-                Edit::Set(key, value) if self.assigns_in_place(key)? => {
-                    return self.at(key)?.assign(value);
-                }
-                Edit::Field(field, value) => {
-                    (field.place(object).unwrap_or(Arg::VOID), [Some(value), None])
-                }
-                Edit::Assign(value) | Edit::Push(value) | Edit::Insert(_, value) => {
-                    (object, [Some(value), None])
-                }
-                Edit::Set(key, value) => (object, [Some(key), Some(value)]),
-                Edit::Erase(_) | Edit::Clear => (object, [None, None]),
+    pub fn edit(&self, edit: Edit) -> Result<()> {
+        let (permit, object) = (self.permit(), self.arg()?);
+        let (target, stored) = match edit {
+            Edit::Field(field, _) if field.ty().storage_scalar().is_some() => {
+                return permit.edit(object, edit);
             }
+            Edit::Set(key, value) if self.assigns_in_place(key)? => {
+                return self.at(key)?.assign(value);
+            }
+            Edit::Field(field, value) => {
+                (field.place(object).unwrap_or(Arg::VOID), [Some(value), None])
+            }
+            Edit::Assign(value) | Edit::Push(value) | Edit::Insert(_, value) => {
+                (object, [Some(value), None])
+            }
+            Edit::Set(key, value) => (object, [Some(key), Some(value)]),
+            Edit::Erase(_) | Edit::Resize(_) | Edit::Clear => (object, [None, None]),
         };
-        let identity = |it: Arg| it.shape.is_place().then(|| (it.ty(), it.address()));
+        let identity = |it: Arg| it.shape().is_place().then(|| (it.ty(), it.address()));
         // As in `owner.field += items`, which Python ends by assigning the field to itself.
         let is_itself = stored[0]
             .is_some_and(|it| identity(it.arg()).is_some_and(|it| Some(it) == identity(target)));
         if is_itself && !edit.grows() && !target.is_const() {
             return Ok(());
         }
-        // SAFETY: passed on from the caller.
-        let outcome = unsafe { change(object, target, edit) };
+        let outcome = change(permit, object, target, edit);
 
         let is_static = matches!(edit, Edit::Field(field, _) if field.is_static());
         let holder = Holder(Some(self).filter(|_| !is_static));
@@ -123,7 +113,7 @@ impl Handle {
         for operand in stored.into_iter().flatten() {
             operand.each_handle(&mut |given, value| {
                 let treatment = match outcome {
-                    Ok(()) => recipient.treatment(slot, Custody::Unknown, value.shape),
+                    Ok(()) => recipient.treatment(slot, Custody::Unknown, value.shape()),
                     Err(_) => Treatment::Nothing,
                 };
                 holder.receive(given, value, treatment);
@@ -133,11 +123,10 @@ impl Handle {
     }
 
     /// Whether `self[key]` is an object already, so that setting it changes no container.
-    unsafe fn assigns_in_place(&self, key: &Operand) -> Result<bool> {
+    fn assigns_in_place(&self, key: &Operand) -> Result<bool> {
         let object = self.arg()?;
         Ok(match (container::is_map(object), object.ty().adapter()) {
-            // SAFETY: passed on from the caller.
-            (Some(true), _) => unsafe { container::find(object, key.arg()) }?.is_some(),
+            (Some(true), _) => self.contains(key)?,
             (_, Some(Adapter::Bits(_))) => false,
             _ => true,
         })
@@ -145,48 +134,28 @@ impl Handle {
 }
 
 /// Makes an edit, which changes `target`, and tells whatever depends on that.
-///
-/// # Safety
-/// As for [`apply`].
-unsafe fn change(object: Arg, target: Arg, edit: Edit) -> Result<()> {
+fn change(permit: Permit, object: Arg, target: Arg, edit: Edit) -> Result<()> {
     let is_stable = has_nodes(target.ty());
-    if target.shape.is_place() && !(edit.grows() && is_stable) {
+    if target.shape().is_place() && !(edit.grows() && is_stable) {
         check_unpinned(&target)?;
     }
-    let state = || match edit.grows() {
-        true if is_stable => container::len(target).unwrap_or(0),
-        true => container::contiguous(target).map_or(0, |run| run.first.addr()),
-        false => 0,
+    let is_counted = is_stable && (edit.grows() || matches!(edit, Edit::Erase(_)));
+    let state = || match () {
+        _ if is_counted => container::len(target).unwrap_or(0),
+        _ if edit.grows() => container::contiguous(target).map_or(0, |run| run.first.addr()),
+        _ => 0,
     };
-    // SAFETY: passed on from the caller.
-    let (doomed, before, outcome) = unsafe { (edit.doomed(target), state(), apply(object, edit)) };
-    match edit.grows() {
-        true if is_stable => note_insertions(target.ty(), state().saturating_sub(before)),
-        true if state() != before => doomed.condemn(),
-        true => {}
-        false => {
-            note_removal(target.ty());
-            if outcome.is_ok() {
-                doomed.condemn();
-            }
-        }
+    let (doomed, before) = (edit.doomed(permit, target), state());
+    let (outcome, after) = (permit.edit(object, edit), state());
+    // Of the elements that share a key, only the first is among the doomed.
+    if is_counted && after + 1 >= before {
+        note_growth(&target, before, after);
+    } else if !edit.grows() {
+        note_removal(target.ty());
+    }
+    let has_freed = if edit.grows() { !is_stable && after != before } else { outcome.is_ok() };
+    if has_freed {
+        doomed.condemn();
     }
     outcome
-}
-
-/// # Safety
-/// As for the functions of [`container`].
-unsafe fn apply(object: Arg, edit: Edit) -> Result<()> {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        match edit {
-            Edit::Assign(value) => object.assign(value.arg()),
-            Edit::Field(field, value) => field.set(object, value.arg()),
-            Edit::Set(key, value) => container::set(object, key.arg(), value.arg()),
-            Edit::Insert(key, value) => container::insert(object, key.arg(), value.arg()).map(drop),
-            Edit::Push(value) => container::push(object, value.arg()).map(drop),
-            Edit::Erase(key) => container::erase(object, key.arg()).map(drop),
-            Edit::Clear => container::clear(object),
-        }
-    }
 }

@@ -4,8 +4,10 @@
 //! itself, and an object is destroyed before anything that it keeps.
 
 use super::ledger::{Claim, Owned};
-use crate::Value;
+use super::loans::{Loan, Loans};
+use crate::{Arg, Value};
 use foldhash::{HashMap, HashSet};
+use smallvec::{SmallVec, smallvec};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -27,8 +29,12 @@ pub(super) enum Tie {
     Views,
 }
 
-/// Where memory was last passed: the receiver's address, the parameter's, and whether the call threw.
-pub(super) type Slot = (usize, usize, bool);
+const TIES: [Tie; 3] = [Tie::Uses, Tie::Carries, Tie::Views];
+
+/// Where memory was lent: the receiver's address, and the parameter's.
+type Slot = (usize, usize);
+
+pub(super) type Keepers = SmallVec<[Keeper; 2]>;
 
 /// A share in some objects, and in all that they keep.
 #[derive(Clone)]
@@ -48,15 +54,19 @@ struct Contents {
     /// The group that took over all of the rest.
     merged_into: Option<Keeper>,
     objects: Vec<Owned>,
-    ties: BTreeMap<u64, (Keeper, Tie)>,
-    /// Whether any tie is more than [`Tie::Uses`].
-    has_strong_ties: bool,
+    /// For each kind of tie, by serial. A keeper is only under the strongest of its ties.
+    ties: [BTreeMap<u64, Keeper>; TIES.len()],
+    extras: Option<Box<Extras>>,
+}
+
+/// What few keepers have.
+#[derive(Default)]
+struct Extras {
     /// The objects that whoever takes or copies one of these may take over too.
     carried: HashSet<Claim>,
-    texts: HashSet<Box<[u8]>>,
+    texts: HashSet<Rc<[u8]>>,
     guests: Vec<Box<dyn Any>>,
-    /// Guests that stay until the next one comes for their slot.
-    latest: HashMap<Slot, Box<dyn Any>>,
+    loans: HashMap<Slot, Loans>,
 }
 
 impl Keeper {
@@ -77,21 +87,31 @@ impl Keeper {
         keeper
     }
 
+    pub fn hosting(guest: Box<dyn Any>) -> Keeper {
+        let keeper = Keeper::empty();
+        keeper.host(guest);
+        keeper
+    }
+
+    fn with_extras<T>(&self, action: impl FnOnce(&mut Extras) -> T) -> T {
+        action(self.group().0.contents.borrow_mut().extras.get_or_insert_default())
+    }
+
     /// Keeps something that is no C++ object of ours, such as the buffer that a pointer leads into.
     pub fn host(&self, guest: Box<dyn Any>) {
-        self.group().0.contents.borrow_mut().guests.push(guest);
+        self.with_extras(|it| it.guests.push(guest));
     }
 
-    /// The same, in place of the last guest of this slot.
-    pub fn host_latest(&self, slot: Slot, guest: Box<dyn Any>) {
-        let _previous = self.group().0.contents.borrow_mut().latest.insert(slot, guest);
+    /// The same, for as long as `borrower` may need it.
+    pub fn lend(&self, slot: Slot, loan: Loan, borrower: Arg) {
+        let mut loans = self.with_extras(|it| it.loans.remove(&slot)).unwrap_or_default();
+        let _ended = loans.add(loan, borrower);
+        self.with_extras(|it| it.loans.insert(slot, loans));
     }
 
-    /// Lets no later guest replace those it has, since another object may now point to them.
-    pub fn keep_latest_for_good(&self) {
-        let group = self.group();
-        let contents = &mut *group.0.contents.borrow_mut();
-        contents.guests.extend(take(&mut contents.latest).into_values());
+    /// Ends none of its loans early, since another object may now point into them.
+    pub fn keep_loans_for_good(&self) {
+        self.group().0.contents.borrow_mut().extras.iter_mut().for_each(|it| it.keep_loans());
     }
 
     /// Stands for the library itself, which outlives everything.
@@ -121,47 +141,56 @@ impl Keeper {
         group
     }
 
-    /// What its group holds by ties that `wanted` accepts.
-    pub fn held(&self, wanted: impl Fn(Tie) -> bool) -> Vec<(Keeper, Tie)> {
-        let group = self.group();
-        let contents = group.0.contents.borrow();
-        if !contents.has_strong_ties && !wanted(Tie::Uses) {
-            return Vec::new();
+    /// What its group holds by this tie.
+    pub fn held(&self, tie: Tie) -> Keepers {
+        self.group().0.contents.borrow().ties[tie as usize].values().cloned().collect()
+    }
+
+    /// All that its group holds.
+    pub fn ties(&self) -> SmallVec<[(Keeper, Tie); 4]> {
+        let (group, mut all) = (self.group(), SmallVec::new());
+        for (held, tie) in group.0.contents.borrow().ties.iter().zip(TIES) {
+            held.values().for_each(|it| all.push((it.clone(), tie)));
         }
-        contents.ties.values().filter(|(_, tie)| wanted(*tie)).cloned().collect()
+        all
+    }
+
+    pub fn is_view(&self) -> bool {
+        !self.group().0.contents.borrow().ties[Tie::Views as usize].is_empty()
+    }
+
+    /// Holds and carries what `other` does.
+    pub fn copy_ties(&self, other: &Keeper) {
+        other.ties().iter().for_each(|(held, tie)| self.hold(held, *tie));
+        self.carry(other.carried());
     }
 
     /// Whether its ties are all that it keeps, apart from up to so many objects.
     pub fn has_only_ties(&self, objects: usize) -> bool {
         let contents = self.0.contents.borrow();
+        let is_bare =
+            |it: &Extras| it.texts.is_empty() && it.guests.is_empty() && it.loans.is_empty();
         contents.merged_into.is_none()
             && !self.0.is_immortal
-            && contents.texts.is_empty()
-            && contents.guests.is_empty()
-            && contents.latest.is_empty()
+            && contents.extras.as_deref().is_none_or(is_bare)
             && contents.objects.len() <= objects
             && !contents.objects.iter().any(Owned::has_temporaries)
     }
 
     /// The keepers of the objects that this one views, or else itself.
-    pub fn homes(&self) -> Vec<Keeper> {
-        let viewed = self.held(|tie| tie == Tie::Views);
-        if viewed.is_empty() {
-            vec![self.clone()]
-        } else {
-            viewed.into_iter().map(|it| it.0).collect()
-        }
+    pub fn homes(&self) -> Keepers {
+        let viewed = self.held(Tie::Views);
+        if viewed.is_empty() { smallvec![self.clone()] } else { viewed }
     }
 
     /// A copy of `text` with a NUL after it, which lives as long as the group.
-    pub fn intern(&self, text: &[u8]) -> *const [u8] {
-        let group = self.group();
-        let texts = &mut group.0.contents.borrow_mut().texts;
-        let copy: Box<[u8]> = [text, &[0]].concat().into();
-        if !texts.contains(&copy) {
-            texts.insert(copy.clone());
-        }
-        texts.get(&copy).map_or(&[0][..], |kept| &**kept)
+    pub fn intern(&self, text: &[u8]) -> Rc<[u8]> {
+        let terminated = [text, &[0]].concat();
+        self.with_extras(|it| {
+            let kept = it.texts.get(&terminated[..]).cloned().unwrap_or_else(|| terminated.into());
+            it.texts.insert(kept.clone());
+            kept
+        })
     }
 
     /// Keeps `other` alive for as long as this.
@@ -196,7 +225,7 @@ impl Keeper {
         if group.is(&target) {
             return;
         }
-        let is_new = !group.0.contents.borrow().ties.contains_key(&other.0.serial);
+        let is_new = group.0.contents.borrow().tie_to(other).is_none();
         if is_new && group.0.is_held.get() {
             let members = Search::cycle(&target, &group);
             if !members.is_empty() {
@@ -210,11 +239,15 @@ impl Keeper {
 
     /// Notes that its objects carry these.
     pub fn carry(&self, claims: impl IntoIterator<Item = Claim>) {
-        self.group().0.contents.borrow_mut().carried.extend(claims);
+        claims.into_iter().for_each(|claim| _ = self.with_extras(|it| it.carried.insert(claim)));
+    }
+
+    pub fn carries(&self) -> bool {
+        self.group().0.contents.borrow().extras.as_ref().is_some_and(|it| !it.carried.is_empty())
     }
 
     pub fn carried(&self) -> Vec<Claim> {
-        self.group().0.contents.borrow().carried.iter().copied().collect()
+        self.group().0.contents.borrow().extras.iter().flat_map(|it| &it.carried).copied().collect()
     }
 
     /// Leaves all that its objects carry to `taker`, which may delete them.
@@ -228,7 +261,8 @@ impl Keeper {
 
     /// Makes one group of the two, and of whatever lies between them.
     pub fn join(&self, other: &Keeper) {
-        let is_simple = !self.group().0.is_held.get() && self.held(|_| true).is_empty();
+        let is_simple =
+            !self.group().0.is_held.get() && self.group().0.contents.borrow().tie_count() == 0;
         if is_simple && !self.is_with(other) {
             return other.group().absorb(vec![self.group()]);
         }
@@ -251,57 +285,72 @@ impl Keeper {
 }
 
 impl Contents {
+    fn tie_count(&self) -> usize {
+        self.ties.iter().map(BTreeMap::len).sum()
+    }
+
     fn len(&self) -> usize {
-        self.objects.len() + self.ties.len() + self.texts.len()
+        let extras = self.extras.as_ref().map_or(0, |it| it.texts.len() + it.guests.len());
+        self.objects.len() + self.tie_count() + extras
+    }
+
+    fn tie_to(&self, other: &Keeper) -> Option<Tie> {
+        TIES.into_iter().find(|&tie| self.ties[tie as usize].contains_key(&other.0.serial))
     }
 
     fn tie(&mut self, other: Keeper, tie: Tie) {
-        self.has_strong_ties |= tie != Tie::Uses;
-        let known = self.ties.entry(other.0.serial).or_insert((other, tie));
-        known.1 = known.1.max(tie);
+        match self.tie_to(&other) {
+            Some(known) if known >= tie => return,
+            Some(weaker) => _ = self.ties[weaker as usize].remove(&other.0.serial),
+            None => {}
+        }
+        self.ties[tie as usize].insert(other.0.serial, other);
     }
 
     /// Gives up the objects that it carries, and returns their keepers.
     fn release_carried(&mut self) -> Vec<Keeper> {
-        take(&mut self.carried).into_iter().for_each(Claim::release);
-        if !self.has_strong_ties {
-            return Vec::new();
-        }
-        let carried = self.ties.values_mut().filter(|it| it.1 == Tie::Carries);
-        let demote = |(keeper, tie): &mut (Keeper, Tie)| {
-            *tie = Tie::Uses;
-            keeper.clone()
-        };
-        carried.map(demote).collect()
+        self.extras.iter_mut().flat_map(|it| take(&mut it.carried)).for_each(Claim::release);
+        let carried: Vec<_> = take(&mut self.ties[Tie::Carries as usize]).into_values().collect();
+        carried.iter().for_each(|it| self.tie(it.clone(), Tie::Uses));
+        carried
     }
 
     fn append(&mut self, mut other: Contents) {
         self.objects.append(&mut other.objects);
-        other.ties.into_values().for_each(|(keeper, tie)| self.tie(keeper, tie));
-        for text in other.texts {
-            // The library may point to either of two equal texts.
-            match self.texts.contains(&text) {
-                true => self.guests.push(Box::new(text)),
-                false => drop(self.texts.insert(text)),
-            }
+        for (held, tie) in other.ties.into_iter().zip(TIES) {
+            held.into_values().for_each(|keeper| self.tie(keeper, tie));
         }
-        self.carried.extend(other.carried);
-        self.guests.append(&mut other.guests);
-        self.guests.extend(other.latest.into_values());
+        let Some(mut theirs) = other.extras else { return };
+        let ours = self.extras.get_or_insert_default();
+        theirs.keep_loans();
+        for text in theirs.texts {
+            // The library may point to either of two equal texts.
+            ours.guests.extend(ours.texts.replace(text).map(|it| Box::new(it) as Box<dyn Any>));
+        }
+        ours.carried.extend(theirs.carried);
+        ours.guests.append(&mut theirs.guests);
+    }
+}
+
+impl Extras {
+    fn keep_loans(&mut self) {
+        self.guests.extend(self.loans.drain().map(|it| Box::new(it.1) as Box<dyn Any>));
     }
 }
 
 /// Without recursion, since a linked list makes a chain of keepers as long as itself.
 impl Drop for Node {
     fn drop(&mut self) {
-        let mut pending = Vec::new();
+        let mut pending = SmallVec::<[Keeper; 4]>::new();
         let mut next = Some(take(self.contents.get_mut()));
         while let Some(mut contents) = next.take() {
             // Of objects that keep each other, the later is more likely to need the earlier.
             contents.objects.sort_by_key(|it| it.rank);
             while contents.objects.pop().is_some() {}
             pending.extend(contents.merged_into.take());
-            pending.extend(take(&mut contents.ties).into_values().map(|it| it.0));
+            for held in contents.ties.iter_mut().filter(|it| !it.is_empty()) {
+                pending.extend(take(held).into_values());
+            }
             while let (None, Some(keeper)) = (&next, pending.last()) {
                 next = (Rc::strong_count(&keeper.0) == 1).then(|| keeper.0.contents.take());
                 pending.pop();
@@ -329,7 +378,7 @@ impl Search<'_> {
             return Vec::new();
         }
         for (holder, key) in search.inner_ties {
-            holder.0.contents.borrow_mut().ties.remove(&key);
+            holder.0.contents.borrow_mut().ties.iter_mut().for_each(|it| _ = it.remove(&key));
         }
         search.members
     }
@@ -343,12 +392,12 @@ impl Search<'_> {
             return Some(known);
         }
         self.leads_back.insert(group.0.serial, false);
-        self.steps += group.0.contents.borrow().ties.len();
+        self.steps += group.0.contents.borrow().tie_count();
         if self.steps > SEARCH_LIMIT {
             return None;
         }
         let mut found = false;
-        for (held, _) in group.held(|_| true) {
+        for (held, _) in group.ties() {
             if self.visit(&held.group())? {
                 found = true;
                 self.inner_ties.push((group.clone(), held.0.serial));

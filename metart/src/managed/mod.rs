@@ -1,4 +1,4 @@
-//! Lifetimes for a language with no `delete`: the rules that Python and RunClass share.
+//! Values for a language with no `delete`: the rules that Python and RunClass share.
 //!
 //! A [`Handle`] is a value, and whatever keeps that value alive:
 //!
@@ -10,26 +10,36 @@
 //! - An element is found anew in its container at each use, and is an error once it is gone.
 //!
 //! Invariant: nothing is freed twice, even at the price of a leak. What cannot be known is an object
-//! that the library itself frees, and so all that runs the library's code stays `unsafe`.
+//! that the library itself frees. So the first handle takes a [`Permit`], and after that all is safe.
 
 mod anchor;
 mod call;
 mod containers;
 mod custody;
 mod edit;
-mod handle;
 mod keeper;
 mod ledger;
-mod operand;
+mod loans;
+mod operators;
+pub mod parameters;
 mod pin;
 mod profile;
+mod range;
+// Trusted with owning an object, with cutting a value's lifetime loose from Rust's, with addresses
+// that follow from a layout, and with running the library under a `Permit`.
+#[allow(unsafe_code)]
+mod raw;
+mod reach;
 mod results;
+mod rules;
 mod signs;
 mod watch;
 
-pub use call::{Needs, call, call_selected, needs, object_of, result_of};
+pub use call::{Call, call};
 pub use edit::Edit;
-pub use handle::Handle;
-pub use operand::Operand;
+pub use operators::Operator;
 pub use pin::Pin;
-pub use profile::is_plain_value;
+pub use profile::{is_array, is_plain_value};
+pub use range::{Range, is_range};
+pub use raw::{Handle, Operand, Permit};
+pub use rules::{Needs, needs};

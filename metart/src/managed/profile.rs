@@ -1,10 +1,14 @@
 //! What the layout of a type says about the objects that its values may point to or delete.
 
+use super::parameters::{decayed, fitting};
 use super::signs;
 use crate::model::{Function, Qualified, Scalar, SequenceFamily, Special, StandardKind, TypeKind};
 use crate::sync::{Memo, leak};
-use crate::{Live, Type};
+use crate::{Klass, Live, Member, Method, Type};
 use foldhash::HashSet;
+use std::cell::Cell;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 /// Past so many raw pointers, an object is taken to point anywhere.
 const POINTER_LIMIT: usize = 32;
@@ -13,9 +17,13 @@ const POINTER_LIMIT: usize = 32;
 #[derive(Default)]
 pub(super) struct Profile {
     /// What its pointers, references and views lead to.
-    targets: Vec<Qualified<Live>>,
+    pub targets: Vec<Qualified<Live>>,
+    /// Those of them whose pointers are not among [`Profile::pointers`].
+    pub unseen_targets: Vec<Qualified<Live>>,
     /// The classes that it holds by value or by smart pointer, itself too.
     owned: Vec<Type>,
+    /// The numbers, enums and characters that it holds.
+    scalars: Vec<Type>,
     /// It hides its state behind a pointer to an incomplete class.
     pub is_opaque: bool,
     /// The offsets of the raw pointers and references that lie in the object itself.
@@ -28,8 +36,13 @@ pub(super) struct Profile {
     pub node_containers: Vec<Type>,
     /// It has a standard container or a `unique_ptr`.
     pub owns_memory: bool,
+    pub has_strings: bool,
+    /// It has a destructor, and a pointer to numbers that are most likely its own.
+    pub has_buffer: bool,
     /// A destructor, a smart pointer or a method in it may free what it points to.
     pub may_delete: bool,
+    class: Option<Klass>,
+    array_methods: OnceLock<Option<(Method, Method)>>,
 }
 
 pub(super) fn has_destructor(ty: Type) -> bool {
@@ -60,8 +73,41 @@ pub(super) fn has_nodes(ty: Type) -> bool {
     )
 }
 
+/// Whether a class acts as an array: it has `size()` and `operator[]`, and finds no keys.
+pub fn is_array(ty: Type) -> bool {
+    Profile::of(ty).array_methods().is_some()
+}
+
+fn method(class: Klass, name: &str) -> Option<Method> {
+    let Member::Method(method) = class.find_member(name).ok()?? else { return None };
+    Some(method)
+}
+
+/// The method of this name, if it can be called with no argument.
+pub(super) fn nullary(class: Klass, name: &str) -> Option<Method> {
+    method(class, name).filter(|&it| it.is_callable() && fitting(it, 0).next().is_some())
+}
+
 impl Profile {
+    /// One call asks for several, so the last few are at hand without a lock.
+    #[inline]
     pub fn of(ty: Type) -> &'static Profile {
+        type Recent = Cell<Option<(Type, usize, &'static Profile)>>;
+        thread_local! {
+            static RECENT: [Recent; 128] = const { [const { Cell::new(None) }; 128] };
+        }
+        let (hash, now) = (foldhash::fast::FixedState::default().hash_one(ty), crate::generation());
+        RECENT.with(|recent| {
+            let slot = &recent[hash as usize % recent.len()];
+            let known = slot.get().filter(|it| it.0 == ty && it.1 == now);
+            let found = known.unwrap_or_else(|| (ty, now, Profile::shared(ty)));
+            slot.set(Some(found));
+            found.2
+        })
+    }
+
+    #[cold]
+    fn shared(ty: Type) -> &'static Profile {
         static PROFILES: Memo<Type, &'static Profile> = Memo::new();
         PROFILES.get(ty, || {
             let mut profile = Walk::through(ty);
@@ -71,8 +117,25 @@ impl Profile {
                 part.class().is_some() && is_suspect && !Walk::through(part).targets.is_empty()
             };
             profile.may_delete |= profile.is_opaque || profile.owned.iter().any(may_free);
-            leak(profile)
+            leak(Profile { class: Klass::of(ty).ok(), ..profile })
         })
+    }
+
+    /// The `size` and `operator[]` of a class that [`is_array`].
+    pub fn array_methods(&self) -> Option<(Method, Method)> {
+        *self.array_methods.get_or_init(|| {
+            let class = self.class?;
+            let is_map = ["find", "contains"].into_iter().any(|it| method(class, it).is_some());
+            let takes_index =
+                |&it: &Method| fitting(it, 1).any(|it| decayed(it.params[0].ty).scalar().is_some());
+            let subscript = method(class, "operator[]").filter(takes_index);
+            nullary(class, "size").zip(subscript).filter(|_| !is_map)
+        })
+    }
+
+    /// Whether a pointer to a `ty` could lead to it, or to something that it holds.
+    pub fn has_part(&self, ty: Type) -> bool {
+        self.scalars.contains(&ty) || self.owned.iter().any(|part| part.is_a(ty))
     }
 
     /// Whether it may point to anything that it does not own.
@@ -142,18 +205,22 @@ impl Walk {
         if ty.is_class() && !self.profile.owned.contains(&ty) {
             self.profile.owned.push(ty);
         }
+        if ty.storage_scalar().is_some() && !self.profile.scalars.contains(&ty) {
+            self.profile.scalars.push(ty);
+        }
         let at = |more: usize| offset.map(|offset| offset + more);
         match ty.kind() {
             TypeKind::Pointer(target) => {
                 self.target(*target);
                 let is_buffer = is_managed && !target.is_const && target.ty.scalar().is_some();
+                self.profile.has_buffer |= is_buffer;
                 if !is_buffer && *target.ty.kind() != TypeKind::Function {
-                    self.pointer(offset);
+                    self.pointer_to(*target, offset);
                 }
             }
             TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target) => {
                 self.target(*target);
-                self.pointer(offset);
+                self.pointer_to(*target, offset);
             }
             TypeKind::Array { element, .. } => self.visit(*element, None, is_managed),
             _ if offset.is_none() && !self.seen.insert(ty) => {}
@@ -196,7 +263,17 @@ impl Walk {
                 self.target(*target);
                 self.visit(target.ty, None, false);
             }
-            Kind::View { element, .. } | Kind::Iterator { element, .. } => {
+            Kind::String { character, .. } => {
+                self.profile.has_strings = true;
+                self.visit(*character, None, false);
+            }
+            // Its other word is a length or an end, which does no harm.
+            Kind::View { element, .. } => {
+                self.target(*element);
+                let words = (0..ty.size()).step_by(size_of::<usize>());
+                words.for_each(|word| self.pointer_to(*element, offset.map(|at| at + word)));
+            }
+            Kind::Iterator { element, .. } => {
                 self.target(*element);
                 self.pointer(None);
             }
@@ -213,6 +290,14 @@ impl Walk {
             self.profile.targets.push(target);
             // A `T**` is an array of slots.
             target.ty.pointee().into_iter().for_each(|inner| self.target(inner));
+        }
+    }
+
+    fn pointer_to(&mut self, target: Qualified<Live>, offset: Option<usize>) {
+        let known = self.profile.pointers.len();
+        self.pointer(offset);
+        if self.profile.pointers.len() == known && !self.profile.unseen_targets.contains(&target) {
+            self.profile.unseen_targets.push(target);
         }
     }
 

@@ -4,15 +4,14 @@ use super::anchor::Step;
 use super::custody::Holder;
 use super::keeper::{Keeper, Tie};
 use super::profile::{Profile, has_destructor};
+use super::raw::layout;
+use super::reach::has_address;
 use super::watch::Watch;
-use super::{Handle, Operand};
-use crate::standard::Adapter;
-use crate::value::Holding;
-use crate::{Arg, Form, Value};
+use super::{Handle, Operand, Permit};
+use crate::{Arg, Form, Result, Value};
 
-fn lies_in(address: *mut u8, object: &Arg) -> bool {
-    let has_extent = object.shape.is_place() || object.form() == Form::Pointer;
-    has_extent && address.addr().wrapping_sub(object.address().addr()) < object.ty().size()
+fn lies_in(address: usize, object: &Arg) -> bool {
+    has_address(object) && layout::extent(object).contains(&address)
 }
 
 /// Whether memory outside an object of this type can depend on it.
@@ -25,11 +24,10 @@ fn reaches_out(object: &Arg) -> bool {
 impl Handle {
     /// A pointer or a reference that was got from this `object`, and may lead anywhere.
     pub(super) fn related(&self, object: &Arg, value: Arg) -> Handle {
-        let is_located = value.shape.is_place() || value.form() == Form::Pointer;
-        if !is_located || value.address().is_null() {
-            return Handle::kept_by(value, None);
+        if !has_address(&value) {
+            return Handle::kept_by(self.permit(), value, None);
         }
-        if lies_in(value.address(), object) {
+        if lies_in(value.address().addr(), object) {
             return self.part(object, value);
         }
         self.element_around(object, value).unwrap_or_else(|| {
@@ -43,9 +41,21 @@ impl Handle {
         })
     }
 
+    /// What one of its methods has returned, in a call that [`super::Needs::Receiver`].
+    pub fn result(&self, value: Value<'static>) -> Result<Handle> {
+        let this = Some((self, self.arg()?));
+        Ok(Sources { permit: self.permit(), this, operands: &[] }.result(value))
+    }
+
+    /// The same for a pointer or a reference to an object, which it gives as its dynamic class.
+    #[inline]
+    pub fn result_object(&self, result: Arg) -> Result<Handle> {
+        Ok(self.related(&self.arg()?, self.permit().follow(result)?.most_derived()))
+    }
+
     /// A copy of this object, with what the pointers in it need.
     pub(super) fn passing_on(&self, copy: Value<'static>) -> Handle {
-        let copy = Handle::new(copy);
+        let copy = Handle::new(self.permit(), copy);
         if Profile::of(self.ty()).borrows() {
             Holder(Some(&copy)).copy_from(self);
         }
@@ -53,29 +63,27 @@ impl Handle {
     }
 }
 
+/// Whether an object may point to anything but itself.
+fn points_out(object: Arg) -> bool {
+    Profile::of(object.ty()).borrows_unseen
+        || layout::pointers(object).any(|it| it != 0 && !lies_in(it, &object))
+}
+
+/// Whether `object` needs what its `source`, which is `arg`, needs, but not that source itself.
+/// Stepping from one cursor to the next must not keep them all.
+fn is_peer(source: &Handle, arg: &Arg, object: Arg) -> bool {
+    let is_mere_cursor = || !has_destructor(arg.ty()) && !Profile::of(object.ty()).borrows_unseen;
+    source.is_owner()
+        && (arg.ty() == object.ty() || is_mere_cursor())
+        && !layout::pointers(object).any(|it| lies_in(it, arg))
+}
+
 /// The receiver and the arguments of a call.
 #[derive(Clone, Copy)]
 pub(super) struct Sources<'a> {
+    pub permit: Permit,
     pub this: Option<(&'a Handle, Arg<'a>)>,
     pub operands: &'a [Operand<'a>],
-}
-
-/// A `unique_ptr` that was returned stands for its object, which it would only delete.
-pub(super) fn unwrapped(value: Value<'static>) -> Value<'static> {
-    let Some(Adapter::Unique(unique)) = value.ty().adapter() else { return value };
-    if unique.is_array() || unique.deleter().is_some() || unique.target().ty.class().is_none() {
-        return value;
-    }
-    // SAFETY: the pointer owns its object, which `new` made, and is left null.
-    unsafe {
-        let Ok(object) = value.arg.object().map(Arg::most_derived) else {
-            return Value::borrowed(Arg::NULL);
-        };
-        let mut owned = Value::owning(object.ty(), object.address(), Holding::Heap);
-        owned.arg.shape.is_const = object.is_const();
-        unique.exchange(value.address(), std::ptr::null_mut());
-        owned
-    }
 }
 
 impl Sources<'_> {
@@ -86,19 +94,18 @@ impl Sources<'_> {
 
     pub fn result(&self, value: Value<'static>) -> Handle {
         if value.is_owned() {
-            let result = Handle::new(unwrapped(value));
+            let result = Handle::new(self.permit, layout::unwrapped(value));
             self.tie_object(&result);
             return result;
         }
-        let is_located = value.arg.shape.is_place() || value.form() == Form::Pointer;
-        if !is_located || value.address().is_null() {
-            return Handle::new(value);
+        if !has_address(&value.as_arg()) {
+            return Handle::new(self.permit, value);
         }
-        let result = self.borrowed(value.arg);
+        let result = self.borrowed(value.as_arg());
         if value.has_temporaries() {
             let keeper = Keeper::owning(value);
             result.keeper().inspect(|it| keeper.hold(it, Tie::Uses));
-            result.set_keeper(keeper);
+            result.set_keeper(Some(keeper));
         }
         result
     }
@@ -107,7 +114,7 @@ impl Sources<'_> {
     fn borrowed(&self, value: Arg) -> Handle {
         let (mut inside, mut owners) = (None, Vec::new());
         self.each(&mut |handle, arg| {
-            if inside.is_none() && lies_in(value.address(), arg) {
+            if inside.is_none() && lies_in(value.address().addr(), arg) {
                 inside = Some(handle.part(arg, value));
             }
         });
@@ -122,36 +129,56 @@ impl Sources<'_> {
                 Some(_) => owners.extend(handle.keeper()),
             });
         }
-        let result = first.unwrap_or_else(|| Handle::kept_by(value, None));
+        let result = first.unwrap_or_else(|| Handle::kept_by(self.permit, value, None));
+        if owners.is_empty() {
+            return result;
+        }
         let home = result.keeper().unwrap_or_else(Keeper::immortal);
         owners.retain(|owner| !home.is_with(owner));
         if !owners.is_empty() {
             let joint = Keeper::empty();
             home.homes().iter().for_each(|it| joint.hold(it, Tie::Views));
             owners.iter().chain([&home]).for_each(|it| joint.inherit_from_view(it));
-            result.set_keeper(joint);
+            result.set_keeper(Some(joint));
         }
         result
     }
 
     /// An object of its own may still point into the sources, as an iterator does.
     fn tie_object(&self, result: &Handle) {
-        let Some(object) = result.fixed().filter(|it| it.shape.is_place()) else { return };
-        self.tie_pointers(result, object, || result.keeper());
+        let Some(object) = result.fixed().filter(|it| it.shape().is_place()) else { return };
+        if !points_out(object) {
+            return;
+        }
+        if result.lone_ties().is_none() {
+            return result.keeper().iter().for_each(|it| self.tie_pointers(result, object, it));
+        }
+        let ties = self.shared_ties(object).unwrap_or_else(|| {
+            Some(Keeper::empty()).inspect(|it| self.tie_pointers(result, object, it))
+        });
+        result.set_keeper(ties);
+    }
+
+    /// The receiver's own ties, if those are just what `object` needs.
+    fn shared_ties(&self, object: Arg) -> Option<Option<Keeper>> {
+        let (this, arg) = self.this.filter(|_| self.operands.iter().all(Operand::is_literal))?;
+        let suits = |ties: &Keeper| !has_destructor(object.ty()) || !ties.is_view();
+        this.lone_ties().filter(|ties| is_peer(this, &arg, object) && ties.iter().all(suits))
     }
 
     /// The same for an argument that the callee may have written pointers into.
     pub fn tie_filled(&self, filled: &Handle, value: &Arg) {
         let needs = Keeper::empty();
-        match filled.fixed().filter(|it| filled.is_owner() && it.shape.is_place()) {
-            Some(object) => self.tie_pointers(filled, object, || Some(needs.clone())),
+        match filled.fixed().filter(|it| filled.is_owner() && it.shape().is_place()) {
+            Some(object) if points_out(object) => self.tie_pointers(filled, object, &needs),
+            Some(_) => {}
             // The call may have moved or freed it, so it is not read.
             None => self.each(&mut |handle, arg| {
                 let source = (arg.address() != value.address()).then(|| handle.keeper());
                 source.flatten().inspect(|it| needs.inherit_from_view(it));
             }),
         }
-        let held = needs.held(|_| true);
+        let held = needs.ties();
         if let Some(keeper) = (!held.is_empty()).then(|| filled.keeper()).flatten() {
             held.iter().for_each(|(source, _)| keeper.hold_and_outlast(source));
             keeper.carry(needs.carried());
@@ -159,39 +186,19 @@ impl Sources<'_> {
     }
 
     /// Has a keeper hold the sources that the pointers in `object`, of `owner`, may lead into.
-    fn tie_pointers(&self, owner: &Handle, object: Arg, keeper: impl FnOnce() -> Option<Keeper>) {
-        let profile = Profile::of(object.ty());
-        // SAFETY: the offsets are those of pointers in the live object, which are only compared.
-        let read = |&offset: &usize| unsafe {
-            object.address().add(offset).cast::<*mut u8>().read_unaligned()
-        };
-        let pointers = || profile.pointers.iter().map(read);
-        if !profile.borrows_unseen && pointers().all(|it| it.is_null() || lies_in(it, &object)) {
-            return;
-        }
+    fn tie_pointers(&self, owner: &Handle, object: Arg, keeper: &Keeper) {
         let is_view = !has_destructor(object.ty());
-        let Some(keeper) = keeper() else { return };
-        self.each(&mut |handle, arg| {
-            if std::ptr::eq(handle, owner) {
-                return;
-            }
-            let points_inside = pointers().any(|it| lies_in(it, arg));
-            // Stepping from one cursor to the next must not keep them all.
-            let is_peer = handle.is_owner()
-                && !points_inside
-                && (arg.ty() == object.ty()
-                    || !(has_destructor(arg.ty()) || profile.borrows_unseen));
-            match is_peer {
-                true => keeper.follow(handle, is_view),
-                false => {
-                    let Some(source) = handle.keeper() else { return };
-                    keeper.inherit_from_view(&source);
-                    source
-                        .homes()
-                        .iter()
-                        .filter(|_| is_view)
-                        .for_each(|it| keeper.hold(it, Tie::Views));
-                }
+        self.each(&mut |handle, arg| match () {
+            _ if std::ptr::eq(handle, owner) => {}
+            _ if is_peer(handle, arg, object) => keeper.follow(handle, is_view),
+            _ => {
+                let Some(source) = handle.keeper() else { return };
+                keeper.inherit_from_view(&source);
+                source
+                    .homes()
+                    .iter()
+                    .filter(|_| is_view)
+                    .for_each(|it| keeper.hold(it, Tie::Views));
             }
         });
     }
@@ -201,7 +208,7 @@ impl Keeper {
     /// Holds `other` or, if that only ties others together, those.
     fn inherit_from_view(&self, other: &Keeper) {
         match other.has_only_ties(0) {
-            true => other.held(|_| true).iter().for_each(|(held, _)| self.hold(held, Tie::Uses)),
+            true => other.ties().iter().for_each(|(held, _)| self.hold(held, Tie::Uses)),
             false => self.hold(other, Tie::Uses),
         }
     }
@@ -211,9 +218,6 @@ impl Keeper {
         self.inherit(peer);
         let Some(keeper) = peer.present_keeper() else { return };
         self.carry(keeper.carried());
-        keeper
-            .held(|tie| is_view && tie == Tie::Views)
-            .iter()
-            .for_each(|(it, tie)| self.hold(it, *tie));
+        keeper.held(Tie::Views).iter().filter(|_| is_view).for_each(|it| self.hold(it, Tie::Views));
     }
 }

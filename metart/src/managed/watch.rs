@@ -3,10 +3,9 @@
 //! Such a result does not say which container it lies in, and searching would cost each call the
 //! size of them all. So the result is listed by address, and a change looks for it in what it frees.
 
-use super::profile::Profile;
-use crate::standard::Adapter;
+use super::raw::layout;
+use crate::Arg;
 use crate::sync::{read, write};
-use crate::{Arg, container};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,7 +17,7 @@ type Flag = Arc<AtomicBool>;
 static WATCHED: RwLock<BTreeMap<(usize, usize), Flag>> = RwLock::new(BTreeMap::new());
 
 pub(super) struct Watch {
-    address: usize,
+    pub address: usize,
     is_freed: Flag,
 }
 
@@ -62,73 +61,25 @@ impl Doomed {
         doomed.condemn();
     }
 
-    fn add_range(&mut self, range: Range<usize>) {
+    pub fn add(&mut self, range: Range<usize>) {
         let watched = read(&WATCHED);
         self.0.extend(watched.range((range.start, 0)..(range.end, 0)).map(|it| it.1.clone()));
     }
 
     /// The object's own bytes.
     pub fn add_object(&mut self, object: Arg) {
-        if object.shape.is_place() {
-            self.add_range(object.address().addr()..object.address().addr() + object.ty().size());
+        if object.shape().is_place() {
+            self.add(layout::extent(&object));
         }
-    }
-
-    /// The memory that holds the elements of a vector.
-    pub fn add_run(&mut self, run: container::Run) {
-        self.add_range(run.first.addr()..run.first.addr() + run.len * run.element.ty.size());
     }
 
     /// All that the standard containers and `unique_ptr`s in an object own, at any depth.
     pub fn add_contents(&mut self, object: Arg) {
-        let mut pending = vec![object];
-        while let Some(whole) = pending.pop() {
-            let ty = whole.ty();
-            if !whole.shape.is_place() || !Profile::of(ty).owns_memory {
-                continue;
-            }
-            let known = pending.len();
-            match ty.adapter() {
-                Some(Adapter::Unique(_)) => {
-                    // SAFETY: a `unique_ptr` is null or owns its object.
-                    pending.extend(unsafe { whole.object() }.map(Arg::most_derived))
-                }
-                Some(Adapter::Container(_)) => match container::contiguous(whole) {
-                    Some(run) if !Profile::of(run.element.ty).owns_memory => self.add_run(run),
-                    _ => pending.extend(container::elements(whole).into_iter().flatten()),
-                },
-                _ => {
-                    pending.extend(members(whole));
-                    continue;
-                }
-            }
-            pending[known..].iter().for_each(|&owned| self.add_object(owned));
-        }
+        layout::descend(object, |it| it.owns_memory, &mut |_| {}, &mut |range| self.add(range));
     }
 
     /// Tells the watches, once the change has been made.
     pub fn condemn(self) {
         self.0.iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
     }
-}
-
-/// What lies in an object itself. The members of a union are left out, since most of them are dead.
-fn members(whole: Arg) -> Vec<Arg> {
-    let Some(class) = whole.ty().class().filter(|it| it.key != crate::model::ClassKey::Union)
-    else {
-        return match (container::optional(whole), container::parts(whole)) {
-            (Some(held), _) => held.into_iter().collect(),
-            (_, Some(parts)) => parts.collect(),
-            _ if whole.ty().is_class() => Vec::new(),
-            _ => container::elements(whole).into_iter().flatten().collect(),
-        };
-    };
-    let fields = class.fields.iter().map(|field| (field.ty.ty, field.offset));
-    let bases =
-        class.bases.iter().filter(|base| !base.is_virtual).map(|base| (base.ty, base.offset));
-    // SAFETY: each lies at its offset in the live object.
-    fields
-        .chain(bases)
-        .map(|(ty, offset)| unsafe { Arg::place(ty, whole.address().add(offset), true) })
-        .collect()
 }

@@ -181,6 +181,8 @@ struct Store {
     const std::vector<double>& frozen() const { return weights; }
 };
 
+inline geo::Point& placeOf(std::vector<Item>& items, int i) { return items[i].at; }
+
 // A container of the library's own.
 class Path {
 public:
@@ -276,6 +278,44 @@ struct Mapped {
     void map(const void* given) { data = given; }
     void swap(Mapped& other) { std::swap(data, other.data); }
     char first() const { return *static_cast<const char*>(data); }
+};
+
+struct Chunks {
+    std::vector<const void*> all;
+    void feed(const void* data) { all.push_back(data); }
+    int last(int at, int size) const { return static_cast<const char*>(all[at])[size - 1]; }
+};
+
+class HiddenChunks {
+public:
+    HiddenChunks() : state(new Chunks) {}
+    HiddenChunks(const HiddenChunks&) = delete;
+    ~HiddenChunks() { delete static_cast<Chunks*>(state); }
+    void feed(const void* data) { static_cast<Chunks*>(state)->feed(data); }
+    int last(int at, int size) const { return static_cast<Chunks*>(state)->last(at, size); }
+
+private:
+    void* state;
+};
+
+// Points into what it is given by const reference.
+struct Follower {
+    const int* id = nullptr;
+    const char* text = nullptr;
+    const double* weights = nullptr;
+    std::vector<std::string_view> notes;
+    void follow(const Tracked& tracked) { id = &tracked.id; }
+    void glance(const Tracked&) {}
+    Follower& name(const std::string& given) { return text = given.c_str(), *this; }
+    void weigh(const std::vector<double>& given) { weights = given.data(); }
+    void note(const std::string& given) { notes.push_back(given); }
+};
+
+struct Peer {
+    Tracked tracked;
+    const Peer* other = nullptr;
+    explicit Peer(int id) : tracked(id) {}
+    void meet(const Peer& peer) { other = &peer; }
 };
 
 // It and the link that it visits may each point to the other.

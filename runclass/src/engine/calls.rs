@@ -4,6 +4,8 @@ use super::Engine;
 use super::value::Value;
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Expr, ExprKind, Name};
+use metart::managed::parameters::{fitting, written_type};
+use metart::managed::{Handle, Permit};
 use metart::model::TypeKind;
 use metart::{Arg, Form, Klass, Member, Method, Symbol, Type};
 
@@ -14,13 +16,13 @@ impl Engine {
         }
         let functor = match &callee.kind {
             ExprKind::Name(name) if self.variables.get(&name.text).is_none() => {
-                match self.symbol(name) {
-                    Ok(Symbol::Type(ty)) => return self.construct(ty, args).at(name.span),
-                    Ok(Symbol::Function(function)) => {
+                match self.namespaces.find(&name.text).at(name.span)? {
+                    Some(Symbol::Type(ty)) => return self.construct(ty, args).at(name.span),
+                    Some(Symbol::Function(function)) => {
                         return self.invoke(function, None, args).at(name.span);
                     }
-                    Ok(_) => self.evaluate(callee)?,
-                    Err(failure) => return self.built_in(name, args)?.ok_or(failure),
+                    Some(_) => self.evaluate(callee)?,
+                    None => return self.built_in(name, args)?.ok_or_else(|| self.unknown(name)),
                 }
             }
             ExprKind::Member(object, name) => match self.find_member(object, name)? {
@@ -31,8 +33,8 @@ impl Engine {
             },
             _ => self.evaluate(callee)?,
         };
-        match functor.member("operator()") {
-            Ok((this, Member::Method(method))) => self.invoke(method, Some(&this), args),
+        match functor.find_member("operator()") {
+            Some((this, Member::Method(method))) => self.invoke(method, Some(&this), args),
             _ => Err(Failure::refused(format!("a `{}` cannot be called", functor.arg()?.shape()))
                 .at(callee.span)),
         }
@@ -43,7 +45,7 @@ impl Engine {
             ("std::move" | "move", [value]) => self.evaluate(value)?.moved(),
             ("print", [value]) => self.evaluate(value)?,
             ("nth", [container, index]) => {
-                self.evaluate(container)?.nth(self.evaluate(index)?.index()?)?
+                self.evaluate(container)?.handle.nth(self.evaluate(index)?.index()?)?.into()
             }
             ("abs" | "fabs" | "std::abs" | "std::fabs", [number]) => {
                 let value = self.evaluate(number)?;
@@ -65,14 +67,11 @@ impl Engine {
                 let size = |it: Arg| {
                     if it.form() == Form::Pointer { size_of::<usize>() } else { it.ty().size() }
                 };
-                Value::plain(
-                    named
-                        .map_or_else(
-                            || self.evaluate(operand)?.arg().map(size),
-                            |ty| Ok(ty.size()),
-                        )?
-                        .into(),
-                )
+                let size = match named {
+                    Some(ty) => ty.size(),
+                    None => size(self.evaluate(operand)?.arg()?),
+                };
+                self.plain(size.into())
             }
             _ => return Ok(None),
         }))
@@ -82,7 +81,7 @@ impl Engine {
         match (Klass::of(ty), args) {
             (Ok(class), _) => self.invoke(class.constructors(), None, args),
             (Err(error), _) if matches!(ty.kind(), TypeKind::Incomplete) => Err(error.into()),
-            (_, []) => Value::zero(ty),
+            (_, []) => Ok(Handle::blank(self.permit, ty)?.into()),
             (_, [value]) => {
                 self.evaluate(value).and_then(|value| self.convert(ty, &value))?.converted(ty)
             }
@@ -93,33 +92,16 @@ impl Engine {
     fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
         let each = |(at, arg)| self.argument(&Written { method, at, count: args.len() }, arg);
         let values = args.iter().enumerate().map(each).collect::<Result<Vec<_>>>()?;
-        self.call_with(method, this, &values.iter().collect::<Vec<_>>())
+        let args: Vec<_> = values.iter().collect();
+        self.enter(|permit| Value::call(permit, method, this, &args))
     }
 
-    pub(super) fn call_member(
-        &mut self,
-        object: &Value,
-        name: &str,
-        args: &[Value],
-    ) -> Result<Value> {
-        match object.member(name)? {
-            (this, Member::Method(method)) => {
-                self.call_with(method, Some(&this), &args.iter().collect::<Vec<_>>())
-            }
-            _ => Err(Failure::refused(format!("`{name}` is no method"))),
-        }
-    }
-
-    pub(super) fn call_with(
-        &mut self,
-        method: Method,
-        this: Option<&Value>,
-        args: &[&Value],
-    ) -> Result<Value> {
+    /// Makes a call into the library.
+    pub(super) fn enter(&mut self, call: impl FnOnce(Permit) -> Result<Value>) -> Result<Value> {
         let had_acted = self.line.has_acted;
         self.act()?;
         // A call that is refused has run nothing.
-        Value::call(method, this, args)
+        call(self.permit)
             .inspect_err(|failure| self.line.has_acted = had_acted || failure.cause.is_some())
     }
 
@@ -148,6 +130,7 @@ impl Engine {
     ) -> Result<Value> {
         let own = match self.variables.get(&name.text).map(|it| it.value.arg()).transpose()? {
             Some(value) if value.shape().is_place() => return self.evaluate(arg),
+            Some(_) if !written.is_ever_written() => return self.evaluate(arg),
             Some(value) => Some(Value::type_of(value)),
             None if marked != Marked::No && self.namespaces.find(&name.text)?.is_none() => None,
             None if written.is_always_a_reference()
@@ -185,10 +168,11 @@ impl Engine {
     /// Makes a variable an object of type `ty` in memory, with the value that it has.
     pub(super) fn give_storage(&mut self, name: &Name, ty: Type) -> Result<()> {
         self.act()?;
-        let value = self.variable(&name.text).map_or_else(
-            || Value::zero(ty),
-            |value| if ty.pointee().is_some() { value.stored(ty) } else { value.converted(ty) },
-        )?;
+        let value = match self.variable(&name.text) {
+            None => Handle::blank(self.permit, ty)?.into(),
+            Some(value) if ty.pointee().is_some() => value.handle.converted(ty)?.into(),
+            Some(value) => value.converted(ty)?,
+        };
         self.variables.bind(&name.text, value, Some(ty));
         Ok(())
     }
@@ -210,6 +194,14 @@ struct Written {
 }
 
 impl Written {
+    fn parameters(&self) -> impl Iterator<Item = Type> {
+        fitting(self.method, self.count).map(|function| function.params[self.at].ty)
+    }
+
+    fn is_ever_written(&self) -> bool {
+        self.parameters().any(|param| written_type(param).is_some())
+    }
+
     /// Whether every overload takes a reference there, and may write through it.
     fn is_always_a_reference(&self) -> bool {
         let (types, is_always_written) = self.types(false);
@@ -218,20 +210,12 @@ impl Written {
 
     /// The types that the overloads write to there, and whether they all do.
     fn types(&self, by_pointer: bool) -> (Vec<Type>, bool) {
-        let fitting = self
-            .method
-            .functions()
-            .filter(|it| !it.is_deleted && (it.required()..=it.params.len()).contains(&self.count));
         let (mut types, mut is_always_written) = (Vec::new(), true);
-        for function in fitting {
-            match (function.params[self.at].ty.kind(), by_pointer) {
-                (TypeKind::Pointer(target), true) | (TypeKind::LvalueReference(target), false)
-                    if !target.is_const && target.ty.size() > 0 =>
-                {
-                    types.extend(Some(target.ty).filter(|ty| !types.contains(ty)));
-                }
-                (TypeKind::Pointer(_), _) | (_, false) => is_always_written = false,
-                _ => {}
+        for param in self.parameters() {
+            let is_pointer = param.pointee().is_some();
+            match written_type(param).filter(|_| is_pointer == by_pointer) {
+                Some(ty) => types.extend(Some(ty).filter(|ty| !types.contains(ty))),
+                None => is_always_written &= by_pointer && !is_pointer,
             }
         }
         (types, is_always_written)

@@ -1,15 +1,14 @@
 //! The commands that the engine answers. `rebuild`, `record` and `quit` are its session's.
 
 use super::catalogue::{self, Description, Listing, table};
-use super::inspect::brief;
 use super::value::Value;
 use super::{Engine, names};
 use crate::failure::{At, Failure, Result};
 use crate::protocol::Answer;
 use crate::syntax::{Command, Expr, ExprKind, Name, Span, Verb, parse_expression};
-use metart::managed::Handle;
 use metart::print::Style;
-use metart::{Member, Ref, Symbol};
+use metart::{Member, Symbol};
+use ustream::handles;
 
 const STATEMENTS: &str = "\
 Statements read like C++, one to a line:
@@ -47,11 +46,7 @@ impl Engine {
             (Verb::Objects, "") => {
                 let nodes = self.variables.nodes();
                 or_say(
-                    table(
-                        nodes.iter().map(|it| {
-                            [it.expression.clone(), brief(it.child.value, LISTED_VALUES)]
-                        }),
-                    ),
+                    table(nodes.iter().map(|it| [it.expression.clone(), it.brief(LISTED_VALUES)])),
                     "there are no variables",
                 )
             }
@@ -122,7 +117,7 @@ impl Engine {
         };
         of_object.map_or_else(
             || self.describe_declared(name),
-            |symbol| Ok(catalogue::describe(&name.text, symbol)),
+            |symbol| Ok(catalogue::describe(self.permit, &name.text, symbol)),
         )
     }
 
@@ -132,7 +127,7 @@ impl Engine {
         let guess =
             || metart::find(&format!("{}{rest}", names::only_match(first, |_| true)?)).ok()?;
         let symbol = self.symbol(name).or_else(|failure| guess().ok_or(failure))?;
-        Ok(catalogue::describe(&name.text, symbol))
+        Ok(catalogue::describe(self.permit, &name.text, symbol))
     }
 
     fn save(&mut self, subject: &str, file: &str, span: Span) -> Result<()> {
@@ -142,13 +137,9 @@ impl Engine {
         } else {
             value
         };
-        let root = Ref::new(object.arg()?)?;
-        // SAFETY: the object is live, and what it points to is as valid as the library keeps it.
-        unsafe {
-            match self.line.answer {
-                Answer::Rerun => _ = self.saved.insert(file.to_owned(), ustream::dump(root)?),
-                _ => ustream::save_file(file, root)?,
-            }
+        match self.line.answer {
+            Answer::Rerun => _ = self.saved.insert(file.to_owned(), handles::dump(&object.handle)?),
+            _ => handles::save_file(file.as_ref(), &object.handle)?,
         }
         self.act()
     }
@@ -163,13 +154,10 @@ impl Engine {
         {
             return Err(Failure::syntax(format!("write `{}`", Verb::Load.usage())).at(name.span));
         }
-        // SAFETY: whoever loads a stream trusts it.
-        let object = unsafe {
-            match self.saved.get(file).filter(|_| self.line.answer == Answer::Rerun) {
-                Some(bytes) => ustream::load(bytes),
-                None => ustream::load_file(file),
-            }
-        }?;
-        self.bind(&name, Handle::new(object.into_value()).into(), None)
+        let object = match self.saved.get(file).filter(|_| self.line.answer == Answer::Rerun) {
+            Some(bytes) => handles::load(self.permit, bytes)?,
+            None => handles::load_file(self.permit, file.as_ref())?,
+        };
+        self.bind(&name, object.into(), None)
     }
 }

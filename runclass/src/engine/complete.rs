@@ -6,6 +6,7 @@ use super::Engine;
 use super::names::declared;
 use crate::protocol::Completion;
 use crate::syntax::{Expr, ExprKind, Verb, is_word_character, parse_expression};
+use metart::managed::parameters::fitting;
 use metart::{Klass, Member, Method, Symbol, Type, container};
 
 const KEYWORDS: &[&str] = &["assert", "delete", "for", "try", "using namespace"];
@@ -80,9 +81,7 @@ impl Engine {
 
     fn type_of(&self, expr: &Expr) -> Option<Type> {
         let result = |method: Method, count: usize| {
-            let fitting =
-                method.functions().find(|it| (it.required()..=it.params.len()).contains(&count));
-            fitting.or(method.functions().next()).map(|function| function.result.ty)
+            fitting(method, count).chain(method.functions()).next().map(|it| it.result.ty)
         };
         match &expr.kind {
             ExprKind::Name(name) => {

@@ -1,13 +1,13 @@
 //! Plain values as JSON, with nothing lost.
 
-use super::inspect::summary;
 use crate::syntax::quote;
+use metart::managed::Permit;
 use metart::model::{Scalar, TypeKind};
 use metart::{Arg, Form, Number, container};
 use serde_json::{Value, json};
 
 /// `None` for an object, which a client gets by a handle.
-pub fn plain(value: Arg) -> Option<Value> {
+pub fn plain(permit: Permit, value: Arg) -> Option<Value> {
     let value = value.loaded();
     if value.form() == Form::Void || value.is_null() {
         return Some(Value::Null);
@@ -15,14 +15,14 @@ pub fn plain(value: Arg) -> Option<Value> {
     if let Some(found) = value.number() {
         return Some(number(value, found));
     }
-    // SAFETY: a `const char*` that the library hands out is taken at its word, as C++ takes it.
-    if let Some(text) = unsafe { container::text(value) } {
+    if let Some(text) = permit.text(value) {
         let text = text.ok()?;
         return Some(str::from_utf8(&text).map_or_else(|_| expression(quote(&text)), Value::from));
     }
     if let Some(held) = container::optional(value) {
-        return held.map_or(Some(Value::Null), plain);
+        return held.map_or(Some(Value::Null), |it| plain(permit, it));
     }
+    let element = |it| element(permit, it);
     let items = match (value.items(), value.ty().kind()) {
         (Some(items), _) => items.to_vec(),
         (_, TypeKind::Standard(_) | TypeKind::Array { .. }) if value.shape().is_place() => {
@@ -37,8 +37,8 @@ pub fn plain(value: Arg) -> Option<Value> {
 }
 
 /// Nothing says that a pointer in a container is valid.
-fn element(value: Arg) -> Option<Value> {
-    value.shape().pointed().is_none().then(|| plain(value))?
+fn element(permit: Permit, value: Arg) -> Option<Value> {
+    value.shape().pointed().is_none().then(|| plain(permit, value))?
 }
 
 fn expression(text: String) -> Value {
@@ -52,7 +52,7 @@ fn number(value: Arg, number: Number) -> Value {
             _ => integer.to_string(),
         }),
         (Some(Scalar::Bool), _, Number::Integer(integer)) => (integer != 0).into(),
-        (Some(Scalar::Char), ..) => expression(summary(value, 1)),
+        (Some(Scalar::Char), ..) => expression(metart::print::number(value.ty(), number)),
         (_, _, Number::Float(real)) if real.is_finite() => real.into(),
         (_, _, Number::Float(real)) if real.is_nan() => expression("NAN".to_owned()),
         (_, _, Number::Float(real)) => {

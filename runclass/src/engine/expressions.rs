@@ -4,6 +4,7 @@ use super::Engine;
 use super::value::Value;
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Expr, ExprKind, Literal, Name, Operator, TypeName};
+use metart::managed::Handle;
 use metart::model::{Repr, Scalar};
 use metart::{Arg, Member, Number, Symbol, Type};
 
@@ -17,9 +18,9 @@ impl Engine {
             return self.evaluate(&qualified);
         }
         match &expr.kind {
-            ExprKind::Literal(literal) => self::literal(literal),
+            ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::Name(name) => self.named(name),
-            ExprKind::List(items) => Value::list(self.evaluate_all(items)?),
+            ExprKind::List(items) => Value::list(self.permit, self.evaluate_all(items)?),
             ExprKind::Member(object, name) => self.member(object, name),
             ExprKind::Index(object, index) => self.element(object, index),
             ExprKind::Call(callee, args) => self.call(callee, args),
@@ -51,6 +52,19 @@ impl Engine {
         is_scope.then(|| Expr { kind: ExprKind::Name(name()), span: expr.span })
     }
 
+    fn literal(&self, literal: &Literal) -> Result<Value> {
+        let typed = |scalar, number| Arg::number_as(Type::of_scalar(scalar), number);
+        Ok(self.plain(match *literal {
+            Literal::Integer(value, None) => Arg::integer(value),
+            Literal::Real(value, None) => Arg::real(value),
+            Literal::Integer(value, Some(scalar)) => typed(scalar, Number::Integer(value))?,
+            Literal::Real(value, Some(scalar)) => typed(scalar, Number::Float(value))?,
+            Literal::Bool(value) => value.into(),
+            Literal::Null => Arg::NULL,
+            Literal::Text(ref text) => return Ok(Handle::text(self.permit, text).into()),
+        }))
+    }
+
     pub(super) fn evaluate_all(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
         exprs.iter().map(|expr| self.evaluate(expr)).collect()
     }
@@ -64,7 +78,11 @@ impl Engine {
     }
 
     pub(super) fn symbol(&self, name: &Name) -> Result<Symbol> {
-        self.namespaces.get(name, self.variables.names())
+        self.namespaces.find(&name.text).at(name.span)?.ok_or_else(|| self.unknown(name))
+    }
+
+    pub(super) fn unknown(&self, name: &Name) -> Failure {
+        self.namespaces.unknown(name, self.variables.names())
     }
 
     fn named(&mut self, name: &Name) -> Result<Value> {
@@ -72,26 +90,28 @@ impl Engine {
             return Ok(value);
         }
         let text = &name.text;
-        match (self.symbol(name), CONSTANTS.iter().find(|it| it.0 == text)) {
-            (Ok(Symbol::Enumerator(value)), _) => Ok(Value::plain(value)),
-            (Ok(Symbol::Variable(field)), _) => Value::plain(Arg::VOID).field(field),
-            (Ok(Symbol::Type(_)), _) => Err(Failure::refused(format!(
+        match (self.namespaces.find(text).at(name.span)?, CONSTANTS.iter().find(|it| it.0 == text))
+        {
+            (Some(Symbol::Enumerator(value)), _) => Ok(self.plain(value)),
+            (Some(Symbol::Variable(field)), _) => self.plain(Arg::VOID).field(field),
+            (Some(Symbol::Type(_)), _) => Err(Failure::refused(format!(
                 "`{text}` is a type: make one with `{text}(...)`, or `describe {text}`"
             ))),
-            (Ok(Symbol::Function(_)), _) => {
+            (Some(Symbol::Function(_)), _) => {
                 Err(Failure::refused(format!("`{text}` is a function: call it with `{text}(...)`")))
             }
-            (Err(_), Some(&(_, value))) => Ok(Value::plain(Arg::real(value))),
-            (Err(failure), None) => Err(failure),
+            (None, Some(&(_, value))) => Ok(self.plain(Arg::real(value))),
+            (None, None) => Err(self.unknown(name)),
         }
     }
 
     /// The value of what stands before a dot. A text has the members of a string.
     fn receiver(&mut self, object: &Expr) -> Result<Value> {
         let value = self.evaluate(object)?;
-        match metart::find_type("std::string")? {
-            Some(string) if value.arg()?.shape().is_text() => value.converted(string),
-            _ => Ok(value),
+        let is_text = value.handle.shape().is_text();
+        match is_text.then(|| Value::type_of(value.arg().ok()?)).flatten() {
+            Some(string) => value.converted(string),
+            None => Ok(value),
         }
     }
 
@@ -109,14 +129,10 @@ impl Engine {
     /// The member, and the object that has it. That may lie behind the class's own `operator->`.
     pub(super) fn find_member(&mut self, object: &Expr, name: &Name) -> Result<(Value, Member)> {
         let value = self.receiver(object)?;
-        let missing = match value.member(&name.text) {
-            Ok(found) => return Ok(found),
-            Err(failure) => failure.at(name.span),
-        };
-        match self.overloaded("operator->", &[&value])? {
-            Some(target) => target.member(&name.text).at(name.span),
-            None => Err(missing),
+        if let Some(found) = value.find_member(&name.text) {
+            return Ok(found);
         }
+        self.overloaded("->", &[&value])?.unwrap_or(value).member(&name.text).at(name.span)
     }
 
     fn element(&mut self, object: &Expr, index: &Expr) -> Result<Value> {
@@ -134,7 +150,7 @@ impl Engine {
         if !is_container {
             return self.construct(ty, items);
         }
-        let list = Value::list(self.evaluate_all(items)?)?;
+        let list = Value::list(self.permit, self.evaluate_all(items)?)?;
         self.act()?;
         list.converted(ty)
     }
@@ -148,16 +164,15 @@ impl Engine {
                     && arg.shape().pointed().is_none_or(|it| it.ty != Type::VOID)
                     && !arg.is_null() =>
             {
-                let object = value.object()?;
-                match may_give_null && !object.arg()?.is_a(class) {
-                    true => Value::plain(Arg::NULL).converted(whole),
-                    false => object.cast(class)?.address(),
+                match may_give_null && !value.object()?.arg()?.is_a(class) {
+                    true => self.plain(Arg::NULL).converted(whole),
+                    false => Ok(value.object_as(class)?.handle.address_of()?.into()),
                 }
             }
             Some(target) if arg.loaded().form() == metart::Form::Pointer => {
-                value.reinterpreted(target)
+                Ok(value.handle.reinterpreted(target)?.into())
             }
-            None if ty.is_reference => value.object()?.cast(whole),
+            None if ty.is_reference => value.object_as(whole),
             _ => self.convert(whole, &value),
         }
     }
@@ -166,7 +181,7 @@ impl Engine {
     pub(super) fn convert(&mut self, ty: Type, value: &Value) -> Result<Value> {
         let (Some(scalar), Some(number)) = (ty.storage_scalar(), value.arg()?.number()) else {
             if ty.scalar() == Some(Scalar::Bool) {
-                return Ok(Value::plain(self.truth(value)?.into()));
+                return self.truth(value).map(|it| self.plain(it.into()));
             }
             self.act()?;
             return value.converted(ty);
@@ -180,7 +195,7 @@ impl Engine {
             (Repr::Signed | Repr::Unsigned, Number::Float(real)) => Number::Float(real.trunc()),
             _ => number,
         };
-        Ok(Value::plain(Arg::number_as(ty, number)?))
+        Ok(self.plain(Arg::number_as(ty, number)?))
     }
 
     fn assign(&mut self, target: &Expr, value: Value) -> Result<Value> {
@@ -204,16 +219,16 @@ impl Engine {
             Place::Element(container, key) => container.at(key),
             Place::Object(object) => Ok(object.clone()),
         }?;
-        let (name, zero) = (format!("operator{}", operator.symbol), Value::plain(0.into()));
-        if gives_old && let Some(copy) = self.overloaded(&name, &[&old, &zero])? {
+        let zero = self.plain(0.into());
+        if gives_old && let Some(copy) = self.overloaded(operator.symbol, &[&old, &zero])? {
             return Ok(copy);
         }
         let operands: Vec<&Value> = [&old].into_iter().chain(&operand).collect();
-        if self.overloaded(&name, &operands)?.is_some() {
+        if self.overloaded(operator.symbol, &operands)?.is_some() {
             return Ok(old);
         }
         let symbol = &operator.symbol[..operator.symbol.len() - 1];
-        let operand = operand.unwrap_or_else(|| Value::plain(Arg::integer(1)));
+        let operand = operand.unwrap_or_else(|| self.plain(Arg::integer(1)));
         let new = self.binary(symbol, &old, &operand).at(operator.span)?;
         let old = old.kept()?;
         self.store(place, new).map(|new| if gives_old { old } else { new })
@@ -223,7 +238,7 @@ impl Engine {
         if let Some(Expr { kind: ExprKind::Name(name), .. }) = self.undotted(target)
             && let Symbol::Variable(field) = self.symbol(&name)?
         {
-            return Ok(Place::Field(Value::plain(Arg::VOID), field));
+            return Ok(Place::Field(self.plain(Arg::VOID), field));
         }
         Ok(match &target.kind {
             ExprKind::Name(name) if self.variables.get(&name.text).is_some() => {
@@ -231,7 +246,7 @@ impl Engine {
             }
             ExprKind::Name(name) => match self.namespaces.find(&name.text).ok().flatten() {
                 Some(Symbol::Variable(field)) if !field.is_const() || name.text.contains("::") => {
-                    Place::Field(Value::plain(Arg::VOID), field)
+                    Place::Field(self.plain(Arg::VOID), field)
                 }
                 _ if name.text.contains([':', '<']) => Place::Object(self.named(name)?),
                 _ => Place::Variable(name),
@@ -283,17 +298,4 @@ enum Place<'e> {
     Field(Value, metart::Field),
     Element(Value, Value),
     Object(Value),
-}
-
-fn literal(literal: &Literal) -> Result<Value> {
-    let typed = |scalar, number| Arg::number_as(Type::of_scalar(scalar), number);
-    Ok(Value::plain(match *literal {
-        Literal::Integer(value, None) => Arg::integer(value),
-        Literal::Real(value, None) => Arg::real(value),
-        Literal::Integer(value, Some(scalar)) => typed(scalar, Number::Integer(value))?,
-        Literal::Real(value, Some(scalar)) => typed(scalar, Number::Float(value))?,
-        Literal::Bool(value) => value.into(),
-        Literal::Null => Arg::NULL,
-        Literal::Text(ref text) => return Ok(Value::text(text)),
-    }))
 }

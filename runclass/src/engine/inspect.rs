@@ -1,16 +1,17 @@
 //! Values as rows that open, each with an expression that names it.
 
-use metart::model::TypeKind;
-use metart::print::{Child, Style, Trust, children_in};
+use super::value::Value;
+use crate::failure::Result;
+use metart::managed::Permit;
+use metart::print::{Child, Style, Trust};
 use metart::{Arg, Form, Klass, container};
 use serde::Serialize;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 /// More bytes than this go into no stamp.
 const MAX_STAMPED: usize = 16 << 20;
 
-/// The characters after which [`brief`] cuts an object short.
+/// The characters after which [`Node::brief`] cuts an object short.
 const MAX_BRIEF: usize = 80;
 
 /// A value, and an expression for it.
@@ -18,6 +19,7 @@ pub struct Node<'a> {
     pub child: Child<'a>,
     pub expression: String,
     is_private: bool,
+    permit: Permit,
 }
 
 #[derive(Serialize)]
@@ -43,7 +45,7 @@ pub struct Inspection {
 }
 
 /// One line for a value, which follows no pointer to an object.
-pub fn summary(value: Arg, values: usize) -> String {
+pub fn summary(permit: Permit, value: Arg, values: usize) -> String {
     let follows_pointers = container::is_text(value.shape());
     let style = Style {
         depth: 2,
@@ -54,39 +56,20 @@ pub fn summary(value: Arg, values: usize) -> String {
         follows_pointers,
         shows_addresses: false,
     };
-    // SAFETY: the only pointer that is followed is to text, which printing probes.
-    unsafe { value.print_with(style) }
-}
-
-/// Like [`summary`], but it fits a line, and a pointer shows what it points to.
-pub fn brief(value: Arg, values: usize) -> String {
-    let target = Node::root("", value).target();
-    let text =
-        target.map_or_else(|| summary(value, values), |it| format!("&{}", summary(it, values)));
-    let end =
-        text.char_indices().nth(MAX_BRIEF).map(|(end, _)| end).filter(|_| text.ends_with('}'));
-    end.and_then(|end| text[..end].rfind(", ").or(text.find('{'))).map_or(text.clone(), |end| {
-        let kept = text[..end].trim_end();
-        let open = kept.matches('{').count().saturating_sub(kept.matches('}').count());
-        if open == 0 {
-            format!("{kept} {{...}}")
-        } else {
-            format!("{kept}, ...{}", "}".repeat(open))
-        }
-    })
+    permit.print(value, style)
 }
 
 impl<'a> Node<'a> {
-    pub fn root(expression: &str, value: Arg<'a>) -> Node<'a> {
+    pub fn root(expression: &str, value: &'a Value) -> Result<Node<'a>> {
+        let (permit, value) = (value.handle.permit(), value.arg()?);
         let child =
             Child { label: expression.to_owned(), value, trust: Trust::of_result(value.shape()) };
-        Node { child, expression: expression.to_owned(), is_private: false }
+        Ok(Node { child, expression: expression.to_owned(), is_private: false, permit })
     }
 
     /// What it points to, if it is a pointer that may be followed.
     pub fn target(&self) -> Option<Arg<'a>> {
-        // SAFETY: the pointer is probed. If it dangles all the same, only this worker is lost.
-        unsafe { self.child.target() }.filter(|_| !container::is_text(self.child.value.shape()))
+        self.permit.target(&self.child).filter(|_| !container::is_text(self.child.value.shape()))
     }
 
     /// The object whose children it shows, and whether it takes a `*` to get there.
@@ -101,9 +84,8 @@ impl<'a> Node<'a> {
     pub fn children(&self, range: Range<usize>) -> (Vec<Node<'a>>, usize) {
         let (object, is_indirect) = self.content();
         let start = range.start;
-        // SAFETY: the object is live, and no pointer in it is followed.
         let found = (!container::is_text(object.shape()))
-            .then(|| unsafe { children_in(object, self.child.trust, range) });
+            .then(|| self.permit.children(object, self.child.trust, range));
         let Some(found) = found.flatten() else { return (Vec::new(), 0) };
         let whole =
             if is_indirect { format!("(*{})", self.expression) } else { self.expression.clone() };
@@ -123,9 +105,28 @@ impl<'a> Node<'a> {
                 _ => format!("nth({whole}, {index})"),
             };
             let is_private = field.is_some_and(|it| it.access() != metart::model::Access::Public);
-            Node { child, expression, is_private }
+            Node { child, expression, is_private, permit: self.permit }
         };
         (found.listed.into_iter().zip(start..).map(node).collect(), found.total)
+    }
+
+    /// Like [`summary`], but it fits a line, and a pointer shows what it points to.
+    pub fn brief(&self, values: usize) -> String {
+        let summary = |value| summary(self.permit, value, values);
+        let text = self
+            .target()
+            .map_or_else(|| summary(self.child.value), |it| format!("&{}", summary(it)));
+        let end =
+            text.char_indices().nth(MAX_BRIEF).map(|(end, _)| end).filter(|_| text.ends_with('}'));
+        end.and_then(|end| text[..end].rfind(", ").or(text.find('{'))).map_or(text.clone(), |end| {
+            let kept = text[..end].trim_end();
+            let open = kept.matches('{').count().saturating_sub(kept.matches('}').count());
+            if open == 0 {
+                format!("{kept} {{...}}")
+            } else {
+                format!("{kept}, ...{}", "}".repeat(open))
+            }
+        })
     }
 
     pub fn row(&self) -> Row {
@@ -139,14 +140,17 @@ impl<'a> Node<'a> {
             _ if is_hidden => "<in a union>".to_owned(),
             _ if is_unknown && self.target().is_none() => format!("{:p}", own.loaded().address()),
             Some(_) if self.child.trust == Trust::Inactive => "{...}".to_owned(),
-            Some(_) => {
-                summary(object, 8).trim_start_matches(object.ty().name()).trim_start().to_owned()
-            }
-            None if children > 6 => format!("[{children}] {}", summary(object, 8)),
-            None => summary(object, 8),
+            Some(_) => summary(self.permit, object, 8)
+                .trim_start_matches(object.ty().name())
+                .trim_start()
+                .to_owned(),
+            None if children > 6 => format!("[{children}] {}", summary(self.permit, object, 8)),
+            None => summary(self.permit, object, 8),
         };
         let is_whole_string = own.ty().standard().is_some() && value.ends_with('"');
         let is_raw = own.loaded().form() == Form::Pointer;
+        // Only an object that has children is known to be readable.
+        let digest = (children > 0).then(|| self.permit.digest(object, MAX_STAMPED));
         Row {
             name: self.child.label.clone(),
             expression: self.expression.clone(),
@@ -158,21 +162,8 @@ impl<'a> Node<'a> {
             value,
             children,
             is_private: self.is_private,
-            stamp: if children > 0 { stamp(object) } else { String::new() },
+            stamp: digest.flatten().map_or_else(String::new, |it| format!("{it:x}")),
             classes: object.ty().subobjects().iter().map(|part| part.ty.name()).collect(),
         }
     }
-}
-
-/// For an object that has children, and so can be read.
-fn stamp(object: Arg) -> String {
-    let (first, len) = match (container::contiguous(object), object.ty().kind()) {
-        (Some(run), _) => (run.first, run.len * run.element.ty.size()),
-        (_, TypeKind::Class(_)) => (object.address(), object.ty().size()),
-        _ => return String::new(),
-    };
-    let mut hasher = DefaultHasher::new();
-    // SAFETY: these are the object's own bytes, or its elements'.
-    unsafe { std::slice::from_raw_parts(first, len.min(MAX_STAMPED)) }.hash(&mut hasher);
-    format!("{:x}", hasher.finish())
 }

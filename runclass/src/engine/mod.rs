@@ -24,6 +24,8 @@ use crate::log::Fact;
 use crate::protocol::{Answer, Evaluated, ModuleName, Query};
 use crate::syntax::{Command, Name, Span, parse_expression, parse_line};
 use inspect::{Inspection, Node};
+use metart::Arg;
+use metart::managed::{Handle, Permit};
 use names::Namespaces;
 use observer::Observer;
 use serde_json::json;
@@ -34,8 +36,8 @@ use variables::Variables;
 /// How many rows one inspection gives, unless it asks for another number.
 const DEFAULT_ROWS: usize = 100;
 
-#[derive(Default)]
 pub struct Engine {
+    permit: Permit,
     variables: Variables,
     namespaces: Namespaces,
     observer: Option<Observer>,
@@ -63,8 +65,15 @@ struct Line {
 }
 
 impl Engine {
-    pub fn new(observes: bool) -> Engine {
-        Engine { observer: observes.then(Observer::default), ..Engine::default() }
+    pub fn new(permit: Permit, observes: bool) -> Engine {
+        let (variables, namespaces, saved, line) = Default::default();
+        let observer = observes.then(|| Observer::new(permit));
+        Engine { permit, variables, namespaces, observer, saved, line }
+    }
+
+    /// A number, `nullptr` or nothing.
+    fn plain(&self, value: Arg<'static>) -> Value {
+        Handle::constant(self.permit, value).into()
     }
 
     pub fn execute(&mut self, line: &str, answer: Answer) -> Evaluated {
@@ -117,7 +126,7 @@ impl Engine {
             }
             Query::Inspect { expression, start, count } => {
                 let value = self.evaluate(&parse_expression(&expression)?)?;
-                let node = Node::root(&expression, value.arg()?);
+                let node = Node::root(&expression, &value)?;
                 let (children, _) =
                     node.children(start..start.saturating_add(count.unwrap_or(DEFAULT_ROWS)));
                 json!(Inspection {
@@ -130,10 +139,7 @@ impl Engine {
             }
             Query::Graph { expression: Some(expression) } => {
                 let value = self.evaluate(&parse_expression(&expression)?)?;
-                json!(graph::graph(
-                    vec![Node::root(&expression, value.arg()?)],
-                    &self.variables.nodes()
-                ))
+                json!(graph::graph(vec![Node::root(&expression, &value)?], &self.variables.nodes()))
             }
             Query::Complete { line } => json!(self.complete(&line)),
         })
@@ -146,8 +152,8 @@ impl Engine {
             return Ok(());
         }
         self.line.results += 1;
-        if self.observer.is_some() {
-            self.line.facts.extend(observer::result(&value, self.line.results, &self.variables)?);
+        if let Some(observer) = &self.observer {
+            self.line.facts.extend(observer.result(&value, self.line.results, &self.variables)?);
         }
         match self.line.answer.clone() {
             Answer::Rerun => {}
@@ -156,11 +162,10 @@ impl Engine {
                     shows_addresses: self.line.answer == Answer::Echo,
                     ..style
                 };
-                // SAFETY: printing probes pointers. If one dangles all the same, only this worker is lost.
-                self.line.printed.push(unsafe { arg.print_with(style) });
+                self.line.printed.push(value.handle.print(style)?);
             }
             Answer::Data { handle } => {
-                self.line.data = match data::plain(arg) {
+                self.line.data = match data::plain(self.permit, arg) {
                     Some(data) => data,
                     None => {
                         self.variables.bind(&handle, value, None);
@@ -174,7 +179,7 @@ impl Engine {
 
     fn variable_data(&self, name: &str) -> serde_json::Value {
         let Some(variable) = self.variables.get(name) else { return serde_json::Value::Null };
-        let plain = variable.value.arg().ok().and_then(data::plain);
+        let plain = variable.value.arg().ok().and_then(|it| data::plain(self.permit, it));
         plain.unwrap_or_else(
             || json!({ "object": name, "type": variable.dynamic_type().map(metart::Type::name) }),
         )

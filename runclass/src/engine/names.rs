@@ -2,8 +2,8 @@
 
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Name, TypeName, is_word_character};
-use metart::model::{Qualified, unqualified};
-use metart::{Module, Symbol, SymbolKind, Type, suggest};
+use metart::model::Qualified;
+use metart::{Module, Symbol, SymbolKind, Type, enclosing, suggest};
 
 /// Every name that the libraries declare, other than those of members.
 pub fn declared() -> impl Iterator<Item = (&'static str, SymbolKind)> {
@@ -12,9 +12,8 @@ pub fn declared() -> impl Iterator<Item = (&'static str, SymbolKind)> {
 
 /// The one declared name of an accepted kind that is `name` in some namespace.
 pub fn only_match(name: &str, accepts: impl Fn(SymbolKind) -> bool) -> Option<&'static str> {
-    let is_match = |full: &str| full.strip_suffix(name).is_some_and(|scope| scope.ends_with("::"));
-    let mut found =
-        declared().filter(|&(full, kind)| accepts(kind) && is_match(full)).map(|it| it.0);
+    let all = metart::modules().into_iter().flat_map(|module| module.names_ending_in(name));
+    let mut found = all.filter(|it| accepts(it.1)).map(|it| it.0);
     let first = found.next()?;
     found.all(|other| other == first).then_some(first)
 }
@@ -28,8 +27,7 @@ pub struct Namespaces {
 impl Namespaces {
     pub fn add(&mut self, name: &Name) -> Result<()> {
         let meant = self.namespace(&name.text).ok_or_else(|| {
-            let scopes = declared()
-                .filter_map(|(name, _)| name.strip_suffix(unqualified(name))?.strip_suffix("::"));
+            let scopes = declared().map(|(name, _)| enclosing(name)).filter(|it| !it.is_empty());
             let hint = suggest::hint(&name.text, scopes);
             Failure::not_found(format!("there is no namespace `{}`{hint}", name.text)).at(name.span)
         })?;
@@ -47,9 +45,10 @@ impl Namespaces {
 
     /// The namespace that `name` stands for, with `::` after it.
     fn namespace(&self, name: &str) -> Option<String> {
+        let modules = metart::modules();
         let exists =
-            |prefix: &String| prefix == "std::" || declared().any(|it| it.0.starts_with(prefix));
-        self.spellings(&format!("{name}::")).find(exists)
+            |name: &String| name == "std" || modules.iter().any(|it| it.scope(name).is_some());
+        self.spellings(name).find(exists).map(|name| name + "::")
     }
 
     fn spellings(&self, name: &str) -> impl Iterator<Item = String> {
@@ -96,13 +95,9 @@ impl Namespaces {
         parts.collect()
     }
 
-    /// Like [`Namespaces::find`], but the error suggests the nearest name, or one of `variables`.
-    pub fn get<'a>(&self, name: &Name, variables: impl Iterator<Item = &'a str>) -> Result<Symbol> {
-        if let Some(found) = self.find(&name.text).at(name.span)? {
-            return Ok(found);
-        }
-        let (text, short) = (&name.text, unqualified(&name.text));
-        let scope = text.strip_suffix(short).and_then(|scope| scope.strip_suffix("::"));
+    /// For a name that [`Namespaces::find`] does not know. It suggests the nearest, or one of `variables`.
+    pub fn unknown<'a>(&self, name: &Name, variables: impl Iterator<Item = &'a str>) -> Failure {
+        let (text, scope) = (&name.text, Some(enclosing(&name.text)).filter(|it| !it.is_empty()));
         let mut candidates: Vec<String> = variables.map(str::to_owned).collect();
         candidates.extend(declared().map(|it| it.0.to_owned()));
         if let Some(scope) = scope {
@@ -113,7 +108,7 @@ impl Namespaces {
         if cure.is_empty() && (text.contains('<') || text.starts_with("std::")) {
             cure = format!("; have metagen describe it, with --instantiate '{text}'");
         }
-        Err(Failure::not_found(format!("nothing is named `{text}`{cure}")).at(name.span))
+        Failure::not_found(format!("nothing is named `{text}`{cure}")).at(name.span)
     }
 
     /// The members or enumerators of the type `scope`.
@@ -128,7 +123,8 @@ impl Namespaces {
     }
 
     pub fn get_type(&self, name: &Name) -> Result<Type> {
-        match self.get(name, std::iter::empty())? {
+        let found = self.find(&name.text).at(name.span)?;
+        match found.ok_or_else(|| self.unknown(name, std::iter::empty()))? {
             Symbol::Type(ty) => Ok(ty),
             // A function may hide a struct of its name, as `stat` does.
             _ => metart::find_type(&name.text)?.ok_or_else(|| {

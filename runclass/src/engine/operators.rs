@@ -4,29 +4,27 @@ use super::value::Value;
 use super::{Engine, arithmetic};
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Expr, ExprKind, Operator};
-use metart::model::Scalar;
-use metart::{Arg, Form, Member, Ref, Type, container};
+use metart::managed::{self, Handle};
+use metart::{Arg, Form, Member, container};
 
 impl Engine {
     /// The result of the library's operator, if it has one for these operands.
-    pub(super) fn overloaded(&mut self, name: &str, operands: &[&Value]) -> Result<Option<Value>> {
-        let args = operands.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
-        if args.iter().all(|it| it.ty().scalar().is_some()) {
+    pub(super) fn overloaded(&mut self, symbol: &str, values: &[&Value]) -> Result<Option<Value>> {
+        if values.iter().all(|it| it.handle.ty().scalar().is_some()) {
             return Ok(None);
         }
-        match metart::operator(name, &args) {
-            Some((method, true)) => {
-                self.call_with(method, Some(operands[0]), &operands[1..]).map(Some)
-            }
-            Some((function, false)) => self.call_with(function, None, operands).map(Some),
-            None => Ok(None),
-        }
+        let operands = values.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
+        let args = values.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
+        let found = managed::Operator::find(&format!("operator{symbol}"), &args);
+        found.map(|it| self.enter(|permit| Ok(it.apply(permit, &operands)?.into()))).transpose()
     }
 
     pub(super) fn unary(&mut self, symbol: &str, operand: &Expr) -> Result<Value> {
         if let ("&", ExprKind::Member(object, name)) = (symbol, &operand.kind) {
             return match self.find_member(object, name)? {
-                (owner, Member::Field(field)) => owner.field_place(field)?.address(),
+                (owner, Member::Field(field)) => {
+                    Ok(owner.handle.field_place(field)?.address_of()?.into())
+                }
                 _ => Err(Failure::refused("only a field has an address here").at(name.span)),
             };
         }
@@ -45,12 +43,12 @@ impl Engine {
     pub(super) fn apply(&mut self, symbol: &str, value: &Value) -> Result<Value> {
         let arg = value.arg()?;
         match symbol {
-            "&" => return value.address(),
+            "&" => return Ok(value.handle.address_of()?.into()),
             "*" if arg.shape().pointed().is_some() => return value.object(),
             "*" if container::optional(arg).is_some() => return value.held(),
             _ => {}
         }
-        if let Some(result) = self.overloaded(&format!("operator{symbol}"), &[value])? {
+        if let Some(result) = self.overloaded(symbol, &[value])? {
             return Ok(result);
         }
         let result = if symbol == "!" {
@@ -59,14 +57,17 @@ impl Engine {
             arithmetic::unary(symbol, arg)
         };
         result
-            .map(Value::plain)
+            .map(|it| self.plain(it))
             .ok_or_else(|| Failure::refused(format!("no `{symbol}` takes a `{}`", arg.shape())))
     }
 
     pub(super) fn infix(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Value> {
         match operator.symbol {
-            "&&" => Ok(Value::plain((self.test(left)? && self.test(right)?).into())),
-            "||" => Ok(Value::plain((self.test(left)? || self.test(right)?).into())),
+            symbol @ ("&&" | "||") => {
+                let first = self.test(left)?;
+                let answer = if first == (symbol == "||") { first } else { self.test(right)? };
+                Ok(self.plain(answer.into()))
+            }
             symbol => {
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
                 self.binary(symbol, &left, &right).at(operator.span)
@@ -75,20 +76,21 @@ impl Engine {
     }
 
     pub(super) fn binary(&mut self, symbol: &str, left: &Value, right: &Value) -> Result<Value> {
-        if let Some(result) = self.overloaded(&format!("operator{symbol}"), &[left, right])? {
+        if let Some(result) = self.overloaded(symbol, &[left, right])? {
             return Ok(result);
         }
         let (a, b) = (left.arg()?, right.arg()?);
         if let Some(result) = arithmetic::binary(symbol, a, b) {
-            return result.map(Value::plain);
+            return result.map(|it| self.plain(it));
         }
-        // SAFETY: a `const char*` that is compared with text is taken at its word, as C++ takes it.
         let [a_text, b_text] =
-            [a, b].map(|it| (!it.is_null()).then(|| unsafe { container::text(it) }).flatten());
+            [a, b].map(|it| (!it.is_null()).then(|| self.permit.text(it)).flatten());
         if let (Some(a), Some(b)) = (a_text.transpose()?, b_text.transpose()?) {
             match arithmetic::holds(symbol, Some(a.cmp(&b))) {
-                Some(answer) => return Ok(Value::plain(answer.into())),
-                None if symbol == "+" => return Ok(Value::text(&[a, b].concat())),
+                Some(answer) => return Ok(self.plain(answer.into())),
+                None if symbol == "+" => {
+                    return Ok(Handle::text(self.permit, &[a, b].concat()).into());
+                }
                 None => {}
             }
         }
@@ -96,12 +98,12 @@ impl Engine {
         let refusal = || {
             Failure::refused(format!("no `{symbol}` takes a `{}` and a `{}`", a.shape(), b.shape()))
         };
-        Ok(Value::plain((equal.ok_or_else(refusal)? == (symbol == "==")).into()))
+        Ok(self.plain((equal.ok_or_else(refusal)? == (symbol == "==")).into()))
     }
 
     /// For operands that have no operator of this name.
     fn equal(&mut self, left: &Value, right: &Value) -> Result<Option<bool>> {
-        if let Some(answer) = self.overloaded("operator==", &[left, right])? {
+        if let Some(answer) = self.overloaded("==", &[left, right])? {
             return self.truth(&answer).map(Some);
         }
         let (a, b) = (left.arg()?.loaded(), right.arg()?.loaded());
@@ -128,8 +130,7 @@ impl Engine {
             (true, true) if a.ty() == b.ty() => (left.clone(), right.clone()),
             _ => return Ok(None),
         };
-        // SAFETY: both are live, and what they point to is as valid as the library keeps it.
-        Ok(Some(unsafe { ustream::equal(Ref::new(left.arg()?)?, Ref::new(right.arg()?)?) }?))
+        Ok(Some(ustream::handles::equal(&left.handle, &right.handle)?))
     }
 
     pub(super) fn test(&mut self, condition: &Expr) -> Result<bool> {
@@ -137,20 +138,9 @@ impl Engine {
     }
 
     pub(super) fn truth(&mut self, value: &Value) -> Result<bool> {
-        let arg = value.arg()?.loaded();
-        let arg = container::smart_pointer(arg).unwrap_or(arg);
-        match (arg.number(), container::optional(arg)) {
-            (Some(number), _) => Ok(number.to_f64() != 0.0),
-            (_, Some(held)) => Ok(held.is_some()),
-            _ if matches!(arg.form(), Form::Pointer | Form::Null) => Ok(!arg.is_null()),
-            _ => {
-                self.act()?;
-                let answer = match value.member("operator bool") {
-                    Ok(_) => self.call_member(value, "operator bool", &[])?,
-                    Err(_) => value.converted(Type::of_scalar(Scalar::Bool))?,
-                };
-                self.truth(&answer)
-            }
+        match value.handle.plain_truth()? {
+            Some(plain) => Ok(plain),
+            None => self.act().and_then(|()| Ok(value.handle.truth()?)),
         }
     }
 }

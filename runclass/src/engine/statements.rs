@@ -1,6 +1,6 @@
 //! Statements: declarations, assignments to variables, assertions and loops.
 
-use super::inspect::summary;
+use super::inspect::{Node, summary};
 use super::value::Value;
 use super::{Engine, arithmetic};
 use crate::failure::{At, Failure, FailureKind, Result};
@@ -100,7 +100,7 @@ impl Engine {
                     return Ok(());
                 }
                 let [left, right] =
-                    [left.arg()?, right.arg()?].map(|it| summary(it, ASSERTED_VALUES));
+                    [left.arg()?, right.arg()?].map(|it| summary(self.permit, it, ASSERTED_VALUES));
                 format!("the assertion fails: {left} {} {right}", operator.symbol)
             }
             _ if self.test(condition)? => return Ok(()),
@@ -170,7 +170,10 @@ impl Engine {
     }
 
     fn array(&mut self, element: Type, len: Option<&Expr>, items: Option<&Expr>) -> Result<Value> {
-        let items = items.map_or_else(|| Value::list(Vec::new()), |items| self.evaluate(items))?;
+        let items = match items {
+            Some(items) => self.evaluate(items)?,
+            None => Value::list(self.permit, Vec::new())?,
+        };
         let len = match len {
             Some(len) => self.evaluate(len)?.index().at(len.span)?,
             None => {
@@ -198,16 +201,15 @@ impl Engine {
     }
 
     pub(super) fn note_assigned(&mut self, name: &str) {
-        self.line.assigned.insert(name.to_owned());
+        if self.observer.is_some() {
+            self.line.assigned.insert(name.to_owned());
+        }
         match self.line.answer {
             _ if self.line.loops > 0 => {}
             Answer::Echo => {
-                let row = self
-                    .variables
-                    .get(name)
-                    .and_then(|it| it.value.arg().ok())
-                    .map(|it| super::inspect::brief(it, ECHOED_VALUES));
-                self.line.printed.extend(row.map(|value| format!("{name} = {value}")));
+                let node = self.variables.get(name).and_then(|it| Node::root(name, &it.value).ok());
+                let echo = node.map(|it| format!("{name} = {}", it.brief(ECHOED_VALUES)));
+                self.line.printed.extend(echo);
             }
             Answer::Data { .. } => self.line.data = self.variable_data(name),
             Answer::Text | Answer::Rerun => {}

@@ -1,10 +1,7 @@
 //! [`Value`]: what an expression gives, and what a variable holds.
-//!
-//! Invariant: this is where statements reach the library's code. A statement is trusted as compiled
-//! C++ would be; if it breaks the library's rules, the worker is lost and nothing else.
 
 use crate::failure::{Failure, Result};
-use metart::managed::{self, Edit, Handle, Operand};
+use metart::managed::{self, Edit, Handle, Operand, Permit};
 use metart::{Arg, Field, Form, Klass, Member, Method, Number, Type, container};
 use std::rc::Rc;
 
@@ -18,7 +15,7 @@ enum Category {
 
 #[derive(Clone)]
 pub struct Value {
-    handle: Rc<Handle>,
+    pub handle: Rc<Handle>,
     /// Of a braced list.
     items: Option<Rc<[Value]>>,
     category: Category,
@@ -31,40 +28,9 @@ impl From<Handle> for Value {
 }
 
 impl Value {
-    /// A number, `nullptr` or nothing.
-    pub fn plain(arg: Arg<'static>) -> Value {
-        // SAFETY: it points to nothing.
-        Handle::new(unsafe { metart::Value::from_arg(arg) }).into()
-    }
-
-    pub fn text(bytes: &[u8]) -> Value {
-        let buffer: Rc<[u8]> = [bytes, &[0]].concat().into();
-        // SAFETY: the handle holds the buffer.
-        unsafe { Handle::lent(Arg::terminated_text(&buffer), Box::new(buffer.clone())) }.into()
-    }
-
-    pub fn list(items: Vec<Value>) -> Result<Value> {
-        let items: Rc<[Value]> = items.into();
-        let args: Rc<[Arg]> = items.iter().map(Value::arg).collect::<Result<_>>()?;
-        // SAFETY: the handle holds the arguments, and the items that they borrow from.
-        let handle = unsafe {
-            let held = std::mem::transmute::<Rc<[Arg<'_>]>, Rc<[Arg<'static>]>>(args.clone());
-            Handle::lent(Arg::list(&args), Box::new((held, items.clone())))
-        };
-        drop(args);
-        Ok(Value { items: Some(items), ..handle.into() })
-    }
-
-    /// A new `ty`, as `T{}` makes it.
-    pub fn zero(ty: Type) -> Result<Value> {
-        match Klass::of(ty) {
-            Ok(class) => Value::call(class.constructors(), None, &[]),
-            Err(_) if ty.pointee().is_some() => Value::plain(Arg::NULL).stored(ty),
-            Err(_) if ty.storage_scalar().is_some() => {
-                Value::plain(Arg::number_as(ty, Number::Integer(0))?).stored(ty)
-            }
-            Err(_) => Value::list(Vec::new())?.stored(ty),
-        }
+    pub fn list(permit: Permit, items: Vec<Value>) -> Result<Value> {
+        let list = Handle::list(permit, items.iter().map(|it| it.handle.clone()).collect())?;
+        Ok(Value { items: Some(items.into()), ..list.into() })
     }
 
     /// The type that a variable with this value would have in C++.
@@ -81,7 +47,7 @@ impl Value {
         Ok(self.handle.arg()?)
     }
 
-    fn operand(&self) -> Result<Operand<'_>> {
+    pub fn operand(&self) -> Result<Operand<'_>> {
         let shape = self.handle.shape();
         Ok(match &self.items {
             Some(items) => {
@@ -93,12 +59,6 @@ impl Value {
         })
     }
 
-    /// Another view of the same memory, which keeps this value alive.
-    fn viewed(&self, arg: Arg) -> Value {
-        // SAFETY: each caller passes something that lives as long as this value.
-        unsafe { Handle::lent(arg, Box::new(self.clone())) }.into()
-    }
-
     pub fn named(self) -> Value {
         Value { category: Category::Named, ..self }
     }
@@ -108,7 +68,7 @@ impl Value {
     }
 
     pub fn into_const(self) -> Result<Value> {
-        Ok(if self.handle.shape().is_place() { self.viewed(self.arg()?.to_const()) } else { self })
+        Ok(if self.handle.shape().is_place() { self.handle.to_const()?.into() } else { self })
     }
 
     /// Whether it is a new object that has no name yet.
@@ -127,13 +87,12 @@ impl Value {
     pub fn kept(self) -> Result<Value> {
         let arg = self.arg()?;
         if let Some(items) = &self.items {
-            return Value::list(items.iter().cloned().map(Value::kept).collect::<Result<_>>()?);
+            let items = items.iter().cloned().map(Value::kept).collect::<Result<_>>()?;
+            return Value::list(self.handle.permit(), items);
         }
         Ok(match arg.number() {
             _ if !arg.shape().is_place() || self.is_temporary() && arg.ty().is_class() => self,
-            Some(number) => Value::plain(Arg::number_as(arg.ty(), number).or_else(|_| {
-                Ok::<_, Failure>(Arg::integer(number.to_integer().unwrap_or_default()))
-            })?),
+            Some(_) => self.handle.loaded()?.into(),
             None if self.category == Category::Moved => self.handle.taken()?.into(),
             None if arg.ty().is_class() && container::is_text(arg.shape()) => {
                 self.handle.copied()?.into()
@@ -144,89 +103,74 @@ impl Value {
 
     /// The value of a pointer that lies in memory. Anything else is unchanged.
     fn loaded(&self) -> Result<Value> {
-        let arg = self.arg()?;
-        Ok(if arg.shape().is_place() && arg.ty().pointee().is_some() {
-            self.viewed(arg.loaded())
-        } else {
-            self.clone()
-        })
+        let is_stored = self.handle.shape().is_place() && self.handle.ty().pointee().is_some();
+        Ok(if is_stored { self.handle.loaded()?.into() } else { self.clone() })
     }
 
     /// A new `ty` with this value, which keeps what that points to. A pointer is held by value.
     pub fn converted(&self, ty: Type) -> Result<Value> {
-        let arg = self.arg()?;
+        let (permit, arg) = (self.handle.permit(), self.arg()?);
         if let Some(target) = ty.pointee() {
-            let pointer = self.stored(ty)?.loaded()?;
-            let is_same_object = target.ty.is_class()
-                && !arg.is_null()
-                && target.is_const == arg.loaded().is_const();
-            return if is_same_object && arg.loaded().ty().is_a(target.ty) {
-                self.object()?.cast(target.ty)?.address()
-            } else {
-                Ok(pointer)
+            let pointer = self.handle.converted(ty)?.loaded()?;
+            let is_same_object = !arg.is_null()
+                && target.is_const == arg.loaded().is_const()
+                && target.ty.is_class()
+                && arg.loaded().ty().is_a(target.ty);
+            return match is_same_object {
+                true => Ok(self.handle.object()?.cast(target.ty)?.address_of()?.into()),
+                false => Ok(pointer.into()),
             };
         }
         if arg.shape().is_place() && arg.ty() == ty {
-            return Ok(if self.category == Category::Moved {
-                self.handle.taken()
-            } else {
-                self.handle.copied()
-            }?
-            .into());
+            let is_moved = self.category == Category::Moved;
+            return Ok(if is_moved { self.handle.taken() } else { self.handle.copied() }?.into());
         }
         let given: Vec<&Value> =
             self.items.as_ref().map_or(vec![self], |items| items.iter().collect());
         let args = given.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
         match Klass::of(ty).map(Klass::constructors) {
             Ok(constructors) if ty.class().is_some() && constructors.accepts(&Arg::VOID, &args) => {
-                Value::call(constructors, None, &given)
+                Value::call(permit, constructors, None, &given)
             }
             Ok(constructors)
                 if ty.standard().is_some() && constructors.accepts(&Arg::VOID, &[]) =>
             {
-                let made = Value::zero(ty)?;
-                made.assign(self).map(|()| made)
+                let made = Handle::blank(permit, ty)?;
+                made.assign(&self.operand()?)?;
+                Ok(made.into())
             }
-            _ => self.stored(ty),
+            _ => Ok(self.handle.converted(ty)?.into()),
         }
     }
 
-    /// A new `ty` in memory with this value, even if that is a pointer.
-    pub fn stored(&self, ty: Type) -> Result<Value> {
-        // SAFETY: see the module's invariant.
-        let made = Handle::new(unsafe { self.arg()?.converted(ty) }?);
-        if ty.storage_scalar().is_some() || self.handle.shape().is_text() && ty.is_class() {
-            return Ok(made.into());
-        }
-        let made = Rc::new(made);
-        // SAFETY: the handle holds the object, and all that it may point to.
-        Ok(unsafe { Handle::lent(made.arg()?, Box::new((made.clone(), self.clone()))) }.into())
+    fn owner(&self, (owner, member): (Option<Handle>, Member)) -> (Value, Member) {
+        (owner.map_or_else(|| self.clone(), |it| Value::from(it).named()), member)
     }
 
     /// The member of this name, and the object that has it: this one, or what it points to.
     pub fn member(&self, name: &str) -> Result<(Value, Member)> {
-        let arg = self.arg()?;
-        // SAFETY: see the module's invariant.
-        let (owner, member) = unsafe { arg.member(name) }?;
-        let is_itself =
-            arg.shape().is_place() && (owner.ty(), owner.address()) == (arg.ty(), arg.address());
-        Ok((if is_itself { self.clone() } else { self.object()?.cast(owner.ty())? }, member))
+        Ok(self.owner(self.handle.member(name)?))
+    }
+
+    /// The same, without the search for a name to suggest.
+    pub fn find_member(&self, name: &str) -> Option<(Value, Member)> {
+        Some(self.owner(self.handle.find_member(name).ok()??))
     }
 
     /// A number comes in place, so that a call can write to it.
     pub fn field(&self, field: Field) -> Result<Value> {
-        let place = field.ty().storage_scalar().and_then(|_| self.field_place(field).ok());
-        place.map_or_else(|| Ok(self.handle.field(field)?.into()), Ok)
-    }
-
-    pub fn field_place(&self, field: Field) -> Result<Value> {
-        Ok(self.handle.field_place(field)?.into())
+        let place = field.ty().storage_scalar().and_then(|_| self.handle.field_place(field).ok());
+        Ok(place.map_or_else(|| self.handle.field(field), Ok)?.into())
     }
 
     /// The object that it is or points to, as its dynamic class.
     pub fn object(&self) -> Result<Value> {
-        // SAFETY: see the module's invariant.
-        Ok(Value::from(unsafe { self.handle.object() }?).named())
+        Ok(Value::from(self.handle.object()?).named())
+    }
+
+    /// That object as a `class`.
+    pub fn object_as(&self, class: Type) -> Result<Value> {
+        Ok(Value::from(self.handle.object()?.cast(class)?).named())
     }
 
     /// What an `optional` or a `variant` holds.
@@ -235,35 +179,12 @@ impl Value {
         self.handle.held()?.map(Value::from).ok_or_else(nothing)
     }
 
-    pub fn cast(self, class: Type) -> Result<Value> {
-        Ok(if self.handle.ty() == class {
-            self
-        } else {
-            // SAFETY: an object is cast only where it has such a part.
-            unsafe { self.handle.cast(class) }?.into()
-        })
-    }
-
-    /// The same address, as a pointer to `target`.
-    pub fn reinterpreted(&self, target: Type) -> Result<Value> {
-        let pointer = self.arg()?.loaded();
-        Ok(self.viewed(Arg::pointer(target, pointer.address(), pointer.is_const())))
-    }
-
-    pub fn address(&self) -> Result<Value> {
-        Ok(self.handle.address_of()?.into())
-    }
-
-    pub fn nth(&self, index: usize) -> Result<Value> {
-        Ok(self.handle.nth(index)?.into())
-    }
-
     /// What `[]` applies to. A class with no such operator may convert to a pointer.
     fn indexable(&self) -> Result<Value> {
         let arg = self.arg()?;
         let class =
             Klass::of(arg.ty()).ok().filter(|it| arg.shape().is_place() && it.def().is_some());
-        let Some(class) = class.filter(|it| it.method("operator[]").is_err()) else {
+        let Some(class) = class.filter(|_| arg.own_method("operator[]").is_none()) else {
             return self.loaded();
         };
         let names = class
@@ -273,7 +194,7 @@ impl Value {
         let conversions =
             names.filter_map(|name| class.method(name).ok()).filter(|it| it.accepts(&arg, &[]));
         match conversions.min_by_key(|method| method.functions().all(|it| it.is_const)) {
-            Some(conversion) => Value::call(conversion, Some(self), &[]),
+            Some(conversion) => Value::call(self.handle.permit(), conversion, Some(self), &[]),
             None => Ok(self.clone()),
         }
     }
@@ -283,30 +204,28 @@ impl Value {
             let outside = || Failure::refused(format!("the list has {} items", items.len()));
             return items.get(key.index()?).cloned().ok_or_else(outside);
         }
-        // SAFETY: see the module's invariant.
-        Ok(unsafe { self.indexable()?.handle.at(&key.operand()?) }?.into())
+        Ok(self.indexable()?.handle.at(&key.operand()?)?.into())
     }
 
     pub fn assign(&self, value: &Value) -> Result<()> {
-        self.edit(Edit::Assign(&value.operand()?))
+        Ok(self.handle.assign(&value.operand()?)?)
     }
 
     pub fn set_field(&self, field: Field, value: &Value) -> Result<()> {
-        self.edit(Edit::Field(field, &value.operand()?))
+        Ok(self.handle.edit(Edit::Field(field, &value.operand()?))?)
     }
 
     pub fn set_at(&self, key: &Value, value: &Value) -> Result<()> {
-        self.indexable()?.edit(Edit::Set(&key.operand()?, &value.operand()?))
+        Ok(self.indexable()?.handle.edit(Edit::Set(&key.operand()?, &value.operand()?))?)
     }
 
-    fn edit(&self, edit: Edit) -> Result<()> {
-        // SAFETY: see the module's invariant.
-        Ok(unsafe { self.handle.edit(edit) }?)
-    }
-
-    pub fn call(method: Method, this: Option<&Value>, args: &[&Value]) -> Result<Value> {
+    pub fn call(
+        permit: Permit,
+        method: Method,
+        this: Option<&Value>,
+        args: &[&Value],
+    ) -> Result<Value> {
         let operands = args.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
-        // SAFETY: see the module's invariant.
-        Ok(unsafe { managed::call(method, this.map(|it| &*it.handle), &operands, &[]) }?.into())
+        Ok(managed::call(permit, method, this.map(|it| &*it.handle), &operands)?.into())
     }
 }

@@ -2,8 +2,8 @@
 
 use super::inspect::Node;
 use super::value::Value;
+use foldhash::HashMap;
 use metart::Type;
-use std::collections::HashMap;
 
 pub struct Variable {
     pub value: Value,
@@ -17,7 +17,7 @@ impl Variable {
     pub fn dynamic_type(&self) -> Option<Type> {
         let arg = self.value.arg().ok()?;
         let is_smart = arg.shape().is_place() && arg.ty().is_class();
-        Some(if is_smart { arg.ty() } else { Node::root("", arg).content().0.ty() })
+        Some(if is_smart { arg.ty() } else { Node::root("", &self.value).ok()?.content().0.ty() })
     }
 }
 
@@ -49,9 +49,7 @@ impl Variables {
     pub fn nodes(&self) -> Vec<Node<'_>> {
         let mut all: Vec<_> = self.by_name.iter().collect();
         all.sort_by_key(|(_, variable)| variable.serial);
-        all.into_iter()
-            .filter_map(|(name, it)| Some(Node::root(name, it.value.arg().ok()?)))
-            .collect()
+        all.into_iter().filter_map(|(name, it)| Node::root(name, &it.value).ok()).collect()
     }
 
     /// Drops the newest first, as the end of a C++ block does.

@@ -1,7 +1,6 @@
 //! What the prompt and scripts share: lines go in, results are printed, and the log is kept.
 
-use super::report::count;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, count};
 use crate::log::{self, Draft, Log};
 use crate::protocol::Answer;
 use crate::session::{Session, Setup};

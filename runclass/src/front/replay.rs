@@ -1,8 +1,7 @@
 //! `runclass replay`.
 
-use super::report::count;
 use super::{console, junit};
-use crate::failure::Result;
+use crate::failure::{Result, count};
 use crate::log::{self, Log, Strictness, Verdict};
 use crate::session::Setup;
 use std::path::Path;

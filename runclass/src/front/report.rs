@@ -43,8 +43,3 @@ fn print(group: Group) {
         if has_colour(std::io::stderr()) { Renderer::styled() } else { Renderer::plain() };
     eprintln!("{}", renderer.render(&[group]));
 }
-
-/// "1 statement", "2 statements".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

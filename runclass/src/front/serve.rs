@@ -6,6 +6,8 @@ use crate::failure::{Failure, Result};
 use crate::poll::Polled;
 use crate::service::{MAX_MESSAGE_BYTES, Service};
 use crate::session::Setup;
+use rustix::fs::Mode;
+use rustix::process::umask;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -47,11 +49,9 @@ fn listen(path: &Path) -> io::Result<UnixListener> {
         fs::remove_file(path)?;
     }
     // The socket is its owner's alone from its first moment.
-    // SAFETY: `umask` touches no memory.
-    let mask = unsafe { libc::umask(0o177) };
+    let mask = umask(Mode::from_raw_mode(0o177));
     let listener = UnixListener::bind(path);
-    // SAFETY: as above.
-    unsafe { libc::umask(mask) };
+    umask(mask);
     listener.map_err(|error| match (error.kind(), is_socket) {
         (ErrorKind::AddrInUse, true) => io::Error::other("another server is listening there"),
         (ErrorKind::AddrInUse, false) => io::Error::other("a file is there: choose another path"),

@@ -5,7 +5,7 @@
 mod output;
 mod process;
 
-use crate::failure::{Failure, FailureKind, Result};
+use crate::failure::{Failure, FailureKind, Result, count};
 use crate::log::{Fact, Step};
 use crate::protocol::{Answer, Evaluated, ModuleName, Query, Request};
 use crate::syntax::{Command, Verb};
@@ -183,8 +183,7 @@ impl Session {
             self.abandon();
             return failure.into();
         }
-        let plural = if steps.len() == 1 { "" } else { "s" };
-        let text = format!("rebuilt the objects from {} statement{plural}", steps.len());
+        let text = format!("rebuilt the objects from {}", count(steps.len(), "statement"));
         Evaluated { text: Some(text), is_step: true, ..Evaluated::default() }
     }
 

@@ -8,10 +8,11 @@ use super::output::Output;
 use crate::failure::{Failure, FailureKind, INTERRUPT, Result};
 use crate::poll::readable;
 use crate::worker::{Conditions, Memory};
+use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
@@ -19,7 +20,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// How often a silent worker is looked at.
-const TICK_MS: i32 = 50;
+const TICK: Duration = Duration::from_millis(50);
 
 /// How long a worker that has nothing left to do may take to exit.
 const EXIT_LIMIT: Duration = Duration::from_secs(2);
@@ -86,7 +87,7 @@ impl Process {
 
     /// Waits a moment for what the worker sends, and returns whether more can come.
     fn receive(&mut self, output: &mut Output) -> bool {
-        match self.forward_output(TICK_MS, output) {
+        match self.forward_output(TICK, output) {
             // A process that the library forked may hold the socket open.
             false => matches!(self.child.try_wait(), Ok(None)),
             true => match self.channel.read(&mut self.buffer) {
@@ -100,12 +101,11 @@ impl Process {
     }
 
     /// Passes on what the library has printed, and returns whether the channel can be read.
-    fn forward_output(&mut self, wait_ms: i32, output: &mut Output) -> bool {
-        let [out, error] =
-            self.pipes.each_ref().map(|pipe| pipe.as_ref().map_or(-1, File::as_raw_fd));
+    fn forward_output(&mut self, wait: Duration, output: &mut Output) -> bool {
+        let [out, error] = self.pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
         // The channel is looked at first, so all that was printed before a reply is seen with it.
         let [has_reply, has_output @ ..] =
-            readable([self.channel.as_raw_fd(), out, error], wait_ms);
+            readable([Some(self.channel.as_fd()), out, error], Some(wait));
         for (stream, pipe) in self.pipes.iter_mut().enumerate().filter(|it| has_output[it.0]) {
             // One read empties a pipe, which holds no more than the buffer.
             match pipe.as_mut().map(|pipe| pipe.read(&mut self.buffer)) {
@@ -119,7 +119,7 @@ impl Process {
 
     fn stop(&mut self, reason: &str, output: &mut Output) -> Failure {
         self.kill();
-        self.forward_output(0, output);
+        self.forward_output(Duration::ZERO, output);
         Failure::new(FailureKind::Stopped, format!("the library was stopped: {reason}"))
     }
 
@@ -151,17 +151,17 @@ impl Process {
     fn await_exit(&mut self, output: &mut Output) {
         let start = Instant::now();
         while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < EXIT_LIMIT {
-            self.forward_output(0, output);
+            self.forward_output(Duration::ZERO, output);
             std::thread::sleep(Duration::from_micros(500));
         }
         self.kill();
-        self.forward_output(0, output);
+        self.forward_output(Duration::ZERO, output);
     }
 
     fn kill(&mut self) {
-        if let (Ok(None), Ok(group)) = (self.child.try_wait(), self.child.id().try_into()) {
-            // SAFETY: it touches no memory, and the child has not been reaped, so the group is its.
-            unsafe { libc::killpg(group, libc::SIGKILL) };
+        // Until the child has been reaped, the group is its.
+        if let Ok(None) = self.child.try_wait() {
+            _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
             _ = self.child.kill();
             _ = self.child.wait();
         }

@@ -1,7 +1,8 @@
 //! The worker: the only process in which the library runs.
 
-mod clock;
-mod streams;
+// Trusted with letting the library run, and with the C library's streams, signals and clocks.
+#[allow(unsafe_code)]
+mod native;
 
 use crate::engine::Engine;
 use crate::failure::{Failure, Result};
@@ -58,7 +59,7 @@ impl Conditions {
 
 /// Answers the requests that come on standard input, which is a socket, until it closes.
 pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
-    let mut channel = BufReader::new(Polled(streams::take_channel()?));
+    let mut channel = BufReader::new(Polled(native::take_channel()?));
     let mut engine = load(modules, conditions);
 
     let mut line = Vec::new();
@@ -72,7 +73,7 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
                 encode(Ok(engine.execute(&statement, answer)), &mut line)
             }
         }?;
-        streams::flush_library_output();
+        native::flush_library_output();
         channel.get_mut().0.write_all(&line)?;
         line.clear();
     }
@@ -80,17 +81,17 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
 }
 
 fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
-    // SAFETY: the user named these files in order to run them.
-    let load = || modules.iter().try_for_each(|path| unsafe { metart::load(path) }.map(drop));
+    let permit = native::permit();
+    let load = || modules.iter().try_for_each(|path| permit.load(path).map(drop));
     if conditions.skews_clock {
-        clock::skew_for(load).map_err(|cause| Failure::cannot("skew the clock", cause))??;
+        native::skew_for(load).map_err(|cause| Failure::cannot("skew the clock", cause))??;
     } else {
         load()?;
     }
     if let Some(memory) = conditions.memory {
         metart::fill_stack_before_calls(memory.fill());
     }
-    Ok(Engine::new(conditions.observes))
+    Ok(Engine::new(permit, conditions.observes))
 }
 
 fn encode<T: Serialize>(reply: Result<T>, line: &mut Vec<u8>) -> io::Result<()> {

@@ -14,9 +14,9 @@ pub fn attribute(name: &str) -> Cow<'_, str> {
     if KEYWORDS.contains(&name) { format!("{name}_").into() } else { name.into() }
 }
 
-/// The keyword that [`attribute`] made `name` from, if it did.
-pub fn escaped_keyword(name: &str) -> Option<&str> {
-    name.strip_suffix('_').filter(|bare| KEYWORDS.contains(bare))
+/// The name that [`attribute`] made `name` from.
+pub fn unescaped(name: &str) -> &str {
+    name.strip_suffix('_').filter(|bare| KEYWORDS.contains(bare)).unwrap_or(name)
 }
 
 /// Whether a name can follow a dot. `Cell<int>` and `operator+` cannot.
@@ -81,7 +81,7 @@ mod tests {
     #[test]
     fn only_keywords_are_escaped() {
         assert_eq!([attribute("from"), attribute("form")], ["from_", "form"]);
-        assert_eq!([escaped_keyword("from_"), escaped_keyword("count_")], [Some("from"), None]);
+        assert_eq!([unescaped("from_"), unescaped("count_")], ["from", "count_"]);
     }
 
     #[test]

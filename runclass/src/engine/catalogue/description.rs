@@ -1,6 +1,8 @@
 //! All that is known of one class, enum, function or variable.
 
 use super::kind_of;
+use metart::managed::Permit;
+use metart::managed::parameters::{decayed, written_type};
 use metart::model::{Access, Function, FunctionKind, Param, Scalar, Source, TypeKind, unqualified};
 use metart::print::Style;
 use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container};
@@ -72,16 +74,16 @@ pub struct Constant {
     pub doc: &'static str,
 }
 
-pub fn describe(name: &str, symbol: Symbol) -> Description {
+pub fn describe(permit: Permit, name: &str, symbol: Symbol) -> Description {
     let named = |kind| Description { name: name.to_owned(), kind, ..Description::default() };
     match symbol {
-        Symbol::Type(ty) => of_type(ty),
-        Symbol::Enumerator(value) => of_type(value.ty()),
+        Symbol::Type(ty) => of_type(permit, ty),
+        Symbol::Enumerator(value) => of_type(permit, value.ty()),
         Symbol::Function(method) => {
             Description { methods: callables(method.overloads()), ..named("function") }
         }
         Symbol::Variable(field) if field.is_static() => {
-            Description { constants: vec![constant(field)], ..named("variable") }
+            Description { constants: vec![constant(permit, field)], ..named("variable") }
         }
         Symbol::Variable(field) => Description {
             fields: field.scope().and_then(|it| slot(field, it, 0)).into_iter().collect(),
@@ -90,7 +92,7 @@ pub fn describe(name: &str, symbol: Symbol) -> Description {
     }
 }
 
-fn of_type(ty: Type) -> Description {
+fn of_type(permit: Permit, ty: Type) -> Description {
     let source = ty.class().map(|it| &it.source).or(ty.enumeration().map(|it| &it.source));
     let enumerators = ty.enumeration().into_iter().flat_map(|def| &def.enumerators);
     let constants = enumerators.map(|it| Constant {
@@ -112,12 +114,12 @@ fn of_type(ty: Type) -> Description {
         ..Description::default()
     };
     if let Ok(class) = Klass::of(ty) {
-        add_members(class, &mut description);
+        add_members(permit, class, &mut description);
     }
     description
 }
 
-fn add_members(class: Klass, description: &mut Description) {
+fn add_members(permit: Permit, class: Klass, description: &mut Description) {
     description.bases = class.bases().map(|(base, _)| base.name()).collect();
     let derived =
         metart::classes().into_iter().filter(|other| other.bases().any(|(base, _)| base == class));
@@ -134,7 +136,7 @@ fn add_members(class: Klass, description: &mut Description) {
             owner.methods().iter().copied().filter(|it| !is_overridden(it)).collect();
         listed.extend(methods.iter().flat_map(|method| method.functions()));
         description.methods.extend(callables(&methods));
-        description.constants.extend(owner.statics().map(constant));
+        description.constants.extend(owner.statics().map(|it| constant(permit, it)));
         description
             .fields
             .extend(owner.fields().filter_map(|field| slot(field, part.ty, part.offset)));
@@ -173,7 +175,9 @@ fn callables(overloads: &[Method]) -> Vec<Callable> {
         let function = method.functions().next().filter(|it| !it.is_deleted)?;
         let unavailable =
             function.call.as_ref().err().filter(|_| !method.is_callable()).map(String::as_str);
-        let is_move = function.params.iter().any(|it| matches!(it.ty.kind(), TypeKind::RvalueReference(to) if to.ty == function.result.ty));
+        let moves = |ty: Type| matches!(ty.kind(), TypeKind::RvalueReference(_));
+        let is_move =
+            function.params.iter().any(|it| moves(it.ty) && decayed(it.ty) == function.result.ty);
         if function.is_implicit && (is_move || unavailable.is_some()) {
             return None;
         }
@@ -199,9 +203,7 @@ fn target(ty: Type) -> Type {
 
 fn parameter(param: &'static Param<Live>) -> Parameter {
     let (ty, target) = (param.ty, target(param.ty));
-    let is_written = ty.referent().or(ty.pointee()).is_some_and(|it| !it.is_const)
-        && !matches!(ty.kind(), TypeKind::RvalueReference(_));
-    let passed = Shape::new(ty.referent().map_or(ty, |it| it.ty), metart::Form::Lvalue, true);
+    let passed = Shape::new(decayed(ty), metart::Form::Lvalue, true);
     let choices = match target.enumeration() {
         Some(def) => {
             let outer = target.name().strip_suffix(unqualified(target.name())).unwrap_or_default();
@@ -216,7 +218,7 @@ fn parameter(param: &'static Param<Live>) -> Parameter {
         r#type: ty.name(),
         default: param.default.as_ref().map(|it| it.text.as_str()),
         target: target.name(),
-        is_text: !is_written && container::is_text(passed),
+        is_text: written_type(ty).is_none() && container::is_text(passed),
         choices,
     }
 }
@@ -241,10 +243,8 @@ fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
     })
 }
 
-fn constant(field: Field) -> Constant {
+fn constant(permit: Permit, field: Field) -> Constant {
     let style = Style { depth: 1, items: 4, text: 60, width: usize::MAX, ..Style::default() };
-    // SAFETY: a static variable lives as long as its module, and printing probes its pointers.
-    let value =
-        field.read(Arg::VOID).map_or_else(|_| String::new(), |it| unsafe { it.print_with(style) });
+    let value = field.read(Arg::VOID).map_or_else(|_| String::new(), |it| permit.print(it, style));
     Constant { name: field.name(), r#type: type_name(field), value, doc: doc(field.source()) }
 }

@@ -1,8 +1,9 @@
 //! Sets the worker's standard streams up for a library that knows nothing of it.
 
+use rustix::process::{Signal, set_parent_process_death_signal};
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 unsafe extern "C" {
@@ -12,14 +13,13 @@ unsafe extern "C" {
 /// Moves the session's socket off standard input, which then reads as empty.
 pub fn take_channel() -> io::Result<UnixStream> {
     let channel = io::stdin().as_fd().try_clone_to_owned()?;
-    let nothing = File::open("/dev/null")?;
-    // SAFETY: `stdout` is the C library's own stream, and the other calls touch no memory.
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    // A library that hangs must not outlive its session.
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    // SAFETY: `stdout` is the C library's own stream, and a default action runs no code of ours.
     unsafe {
-        libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO);
         // As on a terminal, so that the lines before a crash are seen.
         libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0);
-        // A library that hangs must not outlive its session.
-        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         // Rust's and Python's handlers would change how a crash looks.
         for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGPIPE, libc::SIGINT] {
             libc::signal(signal, libc::SIG_DFL);

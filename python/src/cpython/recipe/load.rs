@@ -1,10 +1,12 @@
 //! From one Python value to one parameter.
 
-use crate::{builtins, instance};
+use crate::cpython::{builtins, instance};
 use metart::model::Scalar;
 use metart::standard::Text;
 use metart::{Shape, Type, Way};
 use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt, PyString};
 
 /// The longest string that every standard library keeps inside the object.
 const SHORT_STRING: usize = 15;
@@ -59,6 +61,17 @@ impl Load {
         })
     }
 
+    /// Whether it can read the values of this one's class.
+    pub fn accepts(self, value: &Bound<PyAny>) -> bool {
+        match self {
+            Load::Integer { .. } | Load::IntegerAsReal { .. } => value.is_instance_of::<PyInt>(),
+            Load::Double | Load::Real { .. } => value.is_instance_of::<PyFloat>(),
+            Load::Null => value.is_none(),
+            Load::Object { .. } => instance::handle_in(value).is_some(),
+            Load::CString | Load::String(_) => value.is_instance_of::<PyString>(),
+        }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(
             self,
@@ -70,7 +83,7 @@ impl Load {
     /// a string that will need destroying, it leaves the bytes in the slot and calls `defer`.
     ///
     /// # Safety
-    /// This thread holds the GIL, and `value` is of the class that this load was learnt for.
+    /// This thread holds the GIL, and `value` is of a class that this load [`Load::accepts`].
     #[inline(always)]
     pub unsafe fn apply<const LEAN: bool>(
         &self,

@@ -1,11 +1,11 @@
 //! Offers sequences of numbers through the buffer protocol.
 
-use crate::arguments::Arena;
+use super::import::FORMATS;
+use super::instance::{OBJECT, handle_in};
+use super::slots::{StaticType, slot};
+use super::{PERMIT, builtins, hooks};
 use crate::errors::OrRaise;
-use crate::import::FORMATS;
-use crate::instance::{self, OBJECT};
-use crate::raw::{self, StaticType, method_of};
-use metart::managed::Pin;
+use metart::managed::{Handle, Pin};
 use metart::model::{Scalar, TypeKind};
 use metart::{Arg, Type, container};
 use pyo3::exceptions::PyBufferError;
@@ -28,6 +28,7 @@ struct Numbers {
 }
 
 /// What a `Py_buffer` points to, until it is released.
+#[derive(Default)]
 struct Export {
     shape: Vec<isize>,
     strides: Vec<isize>,
@@ -42,10 +43,10 @@ pub fn format_of(element: Type) -> Option<&'static CStr> {
 }
 
 /// The same items, in a list that remembers their C++ type.
-pub fn numbers<'py>(items: Bound<'py, PyList>, element: Type) -> PyResult<Bound<'py, PyAny>> {
+pub fn numbers<'py>(items: Bound<'py, PyList>, element: Scalar) -> PyResult<Bound<'py, PyAny>> {
     let list = NUMBERS.bind(items.py()).call1((items,))?;
     // SAFETY: the list is a `Numbers`.
-    unsafe { (*list.as_ptr().cast::<Numbers>()).element = Some(element) };
+    unsafe { (*list.as_ptr().cast::<Numbers>()).element = Some(Type::of_scalar(element)) };
     Ok(list)
 }
 
@@ -94,20 +95,13 @@ unsafe fn fill(
 unsafe extern "C" fn lend(object: *mut PyObject, view: *mut ffi::Py_buffer, flags: c_int) -> c_int {
     // SAFETY: CPython calls this with the GIL and a view to fill. The pin keeps the elements in place.
     unsafe {
-        raw::slot(-1, |py| {
+        slot(-1, |py| {
             let owner = Bound::from_borrowed_ptr(py, object);
-            let handle = instance::handle_of(&owner)?;
-            let run = container::contiguous(handle.arg().or_raise()?);
-            let run =
-                run.ok_or_else(|| PyBufferError::new_err("the elements do not lie side by side"))?;
+            let scattered = || PyBufferError::new_err("the elements do not lie side by side");
+            let handle = handle_in(&owner).ok_or_else(scattered)?;
+            let run = container::contiguous(handle.arg().or_raise()?).ok_or_else(scattered)?;
             let _pin = Some(handle.pin().or_raise()?);
-            fill(
-                view,
-                flags,
-                owner.clone(),
-                run,
-                Export { shape: Vec::new(), strides: Vec::new(), _pin, _copy: Vec::new() },
-            )
+            fill(view, flags, owner.clone(), run, Export { _pin, ..Export::default() })
         })
     }
 }
@@ -116,28 +110,25 @@ unsafe extern "C" fn pack(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
     // SAFETY: CPython calls this with the GIL, a `Numbers` and a view to fill. The copy has room, and
     // alignment, for each item.
     unsafe {
-        raw::slot(-1, |py| {
+        slot(-1, |py| {
             let ty = (*object.cast::<Numbers>()).element.unwrap_or(Type::of_scalar(Scalar::Double));
             let owner = Bound::from_borrowed_ptr(py, object);
-            let (items, arena) = (owner.cast::<PyList>()?.to_tuple(), Arena::default());
+            let items = owner.cast::<PyList>()?.to_tuple();
             let mut copy = vec![0u128; (items.len() * ty.size()).div_ceil(size_of::<u128>())];
             let first = copy.as_mut_ptr().cast::<u8>();
             for (index, item) in items.as_slice().iter().enumerate() {
-                let place = Arg::place(ty, first.add(index * ty.size()), false);
-                place.assign(arena.operand(item, &Vec::new)?.arg()).or_raise()?;
+                let at = first.add(index * ty.size());
+                if ty.scalar().and_then(|it| builtins::store(it, at, item.as_ptr())).is_none() {
+                    let place = Handle::lent(PERMIT, Arg::place(ty, at, false), Box::new(()));
+                    (hooks().assign)(&place, item)?;
+                }
             }
             let run = container::Run {
                 element: metart::model::Qualified::plain(ty),
                 first,
                 len: items.len(),
             };
-            fill(
-                view,
-                flags,
-                owner.clone(),
-                run,
-                Export { shape: Vec::new(), strides: Vec::new(), _pin: None, _copy: copy },
-            )
+            fill(view, flags, owner.clone(), run, Export { _copy: copy, ..Export::default() })
         })
     }
 }

@@ -43,8 +43,18 @@ impl<'a> Operand<'a> {
         Operand { arg: text, origin: Origin::Lent(guest) }
     }
 
-    pub(super) fn guest(&self) -> Option<&Rc<dyn Any>> {
+    pub(in crate::managed) fn guest(&self) -> Option<&Rc<dyn Any>> {
         if let Origin::Lent(guest) = &self.origin { Some(guest) } else { None }
+    }
+
+    /// Whether there is no handle in it.
+    pub(in crate::managed) fn is_literal(&self) -> bool {
+        matches!(self.origin, Origin::Literal | Origin::Lent(_))
+    }
+
+    /// The handle that it is, if it is one.
+    pub(in crate::managed) fn handle(&self) -> Option<&Handle> {
+        if let Origin::Handle(handle) = self.origin { Some(handle) } else { None }
     }
 
     #[inline]
@@ -58,7 +68,7 @@ impl<'a> Operand<'a> {
     }
 
     /// Visits each handle in it, with its value.
-    pub(super) fn each_handle(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
+    pub(in crate::managed) fn each_handle(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
         match &self.origin {
             Origin::Literal | Origin::Lent(_) => {}
             Origin::Handle(handle) => visit(handle, &self.arg),

@@ -6,11 +6,11 @@
 mod finish;
 mod load;
 
-use crate::{arguments, instance};
+use super::{Arguments, Made, instance};
 use finish::{Call, Finish};
 use load::{Load, Slot};
 use metart::managed::{self, Needs};
-use metart::{Filling, Outline, Plan, Shape};
+use metart::{Filling, Outline, Plan, Selected, Shape};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use std::cell::{Cell, RefCell};
@@ -51,12 +51,7 @@ pub struct Recipes {
 }
 
 impl Recipe {
-    fn new(
-        py: Python,
-        plan: &Plan,
-        this: Option<&Bound<PyAny>>,
-        values: &[Bound<PyAny>],
-    ) -> Option<Recipe> {
+    fn new(plan: &Plan, this: Option<&Bound<PyAny>>, values: &[Bound<PyAny>]) -> Option<Recipe> {
         let outline = plan.outline().filter(|it| it.parameters.len() <= MAX_PARAMETERS)?;
         let (receiver, shapes) = plan.shapes();
         let class_of = |value: &Bound<PyAny>| value.get_type().into_ptr().cast();
@@ -65,8 +60,11 @@ impl Recipe {
             match *filling {
                 Filling::Constant(payload) => defaults.push(payload),
                 Filling::Argument(at, ref way) => {
-                    let load = Load::of(way, shapes[at], plan.parameter(at).ty)?;
-                    inputs.push(Input { load, class: class_of(&values[at]) });
+                    let value =
+                        values.get(at).filter(|_| at == inputs.len() && defaults.is_empty())?;
+                    let load = Load::of(way, shapes[at], plan.parameter(at).ty)
+                        .filter(|it| it.accepts(value))?;
+                    inputs.push(Input { load, class: class_of(value) });
                 }
             }
         }
@@ -74,7 +72,11 @@ impl Recipe {
         let has_strings = inputs.iter().any(|it| matches!(it.load, Load::String(_)));
         let needs =
             Some(managed::needs(plan)).filter(|&it| it == Needs::Nothing || !has_strings)?;
-        let finish = Finish::of(py, &outline, needs)?;
+        let has_receiver = this.is_some_and(|it| instance::handle_in(it).is_some());
+        let is_whole = inputs.len() == values.len()
+            && has_receiver == this.is_some()
+            && (has_receiver || !plan.function().needs_object());
+        let finish = Python::attach(|py| Finish::of(py, &outline, needs)).filter(|_| is_whole)?;
         Some(Recipe {
             receiver: this.map(|this| (class_of(this), receiver)),
             count: values.len() + usize::from(this.is_some()),
@@ -162,7 +164,11 @@ impl Recipes {
     /// # Safety
     /// This thread holds the GIL, and `values` are `count` live objects.
     #[inline(always)]
-    pub unsafe fn run(&self, values: *const *mut PyObject, count: usize) -> Option<*mut PyObject> {
+    pub(super) unsafe fn run(
+        &self,
+        values: *const *mut PyObject,
+        count: usize,
+    ) -> Option<*mut PyObject> {
         let mut recipe = self.first.get()?;
         loop {
             // SAFETY: passed on from the caller.
@@ -174,12 +180,21 @@ impl Recipes {
         }
     }
 
+    /// The same, for a caller that has the values in hand.
+    pub fn call<'py>(&self, py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Option<Made<'py>> {
+        // SAFETY: a `Bound` is a pointer to a live object, and a recipe gives a new reference.
+        unsafe {
+            self.run(values.as_ptr().cast(), values.len())
+                .map(|it| Bound::from_owned_ptr_or_err(py, it))
+        }
+    }
+
     /// Like [`Recipes::run`], with the first recipe alone, and only if it is lean.
     ///
     /// # Safety
     /// As for [`Recipes::run`].
     #[inline(always)]
-    pub unsafe fn run_lean(
+    pub(super) unsafe fn run_lean(
         &self,
         values: *const *mut PyObject,
         count: usize,
@@ -191,18 +206,18 @@ impl Recipes {
     }
 
     /// Whether [`Recipes::run_lean`] is worth trying.
-    pub fn begin_lean(&self) -> bool {
+    pub(super) fn begin_lean(&self) -> bool {
         self.first.get().is_none_or(|it| it.is_lean)
     }
 
-    /// Adds the recipe for a plan that these values, with no keyword, have just selected.
-    pub fn learn(
-        &self,
-        py: Python,
-        plan: &'static Plan,
-        this: Option<&Bound<PyAny>>,
-        values: &[Bound<PyAny>],
-    ) {
+    /// Adds the recipe, if there can be one, for a plan that these values have just selected.
+    pub fn learn(&self, plan: &Selected, this: Option<&Bound<PyAny>>, arguments: Arguments) {
+        let (&Selected::Kept(plan), Arguments { values, keywords: [] }) = (plan, arguments) else {
+            return;
+        };
+        if managed::needs(plan) == Needs::Rules {
+            return;
+        }
         let mix =
             |sum: usize, value: &Bound<PyAny>| sum.rotate_left(7) ^ value.get_type_ptr().addr();
         let key = (std::ptr::from_ref(plan), this.into_iter().chain(values).fold(0, mix));
@@ -212,12 +227,7 @@ impl Recipes {
         }
         tried.push(key);
         drop(tried);
-        // A recipe reads a value as `plain` does, or an object of a class, and so learns from no other.
-        let is_plain =
-            |it: &Bound<PyAny>| arguments::plain(it).is_some() || instance::handle_in(it).is_some();
-        if let Some(recipe) =
-            values.iter().all(is_plain).then(|| Recipe::new(py, plan, this, values)).flatten()
-        {
+        if let Some(recipe) = Recipe::new(plan, this, values) {
             let chain = std::iter::successors(Some(&self.first), |it| Some(&it.get()?.next));
             chain.last().inspect(|last| last.set(Some(Box::leak(Box::new(recipe)))));
         }

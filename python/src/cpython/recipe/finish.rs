@@ -4,12 +4,13 @@
 //! Each unsafe function needs the GIL, parameters that were filled as the outline says, and the user's
 //! word for the call. It gives a new reference, or null with an exception set.
 
+use crate::cpython::slots::slot;
+use crate::cpython::{Class, PERMIT, builtins, hooks, text};
 use crate::errors::OrRaise;
-use crate::{builtins, class, enums, instance, raw, results};
-use metart::managed::{self, Handle, Needs};
+use metart::managed::{Handle, Needs};
 use metart::model::Scalar;
 use metart::{Error, Form, Outline};
-use pyo3::ffi::{PyObject, PyTypeObject};
+use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
@@ -21,12 +22,17 @@ pub enum Finish {
     /// A number, or nothing.
     Number(Option<Scalar>),
     /// A new object of this Python class.
-    Made(*mut PyTypeObject),
+    Made(Class),
     Enum,
     CString,
     Value,
-    /// A pointer or a reference to an object, which depends on the receiver.
-    TiedObject,
+    /// A reference to a number.
+    Referred(Scalar),
+    /// A pointer or a reference to an object, which depends on the receiver. This is the Python class
+    /// of its declared type.
+    TiedObject(Class),
+    /// A new object of this Python class, which may point into the receiver.
+    TiedMade(Class),
     TiedValue,
 }
 
@@ -42,27 +48,30 @@ pub struct Call<'a> {
 #[cold]
 pub unsafe fn raise(error: Error) -> *mut PyObject {
     // SAFETY: see the module.
-    unsafe { raw::slot(null_mut(), |_| Err(error).or_raise()) }
+    unsafe { slot(null_mut(), |_| Err(error).or_raise()) }
 }
 
 impl Finish {
     pub fn of(py: Python, outline: &Outline, needs: Needs) -> Option<Finish> {
         let (ty, form) = (outline.result.ty, outline.result.form);
+        let class = || (hooks().class_for)(py, ty).ok();
         Some(match (needs, form, ty.scalar()) {
             (Needs::Rules, ..) => return None,
-            (Needs::Receiver, ..) if ty.class().is_some() && !outline.makes_object => {
-                Finish::TiedObject
-            }
+            (Needs::Receiver, ..) if ty.class().is_some() => match outline.makes_object {
+                true => Finish::TiedMade(class()?),
+                false => Finish::TiedObject(class()?),
+            },
             (Needs::Receiver, ..) => Finish::TiedValue,
             (_, Form::Void, _) => Finish::Number(None),
             (_, Form::Immediate, Some(scalar)) if builtins::is_common(scalar) => {
                 Finish::Number(Some(scalar))
             }
+            (_, Form::Lvalue, Some(scalar)) if builtins::is_common(scalar) => {
+                Finish::Referred(scalar)
+            }
             (_, Form::Immediate, None) => Finish::Enum,
             (_, Form::Pointer, Some(Scalar::Char)) => Finish::CString,
-            _ if outline.makes_object && ty.class().is_some() => {
-                Finish::Made(class::type_for(py, ty).ok()?.as_type_ptr())
-            }
+            _ if outline.makes_object && ty.class().is_some() => Finish::Made(class()?),
             _ => Finish::Value,
         })
     }
@@ -74,7 +83,9 @@ impl Finish {
             match self {
                 Finish::Number(scalar) => call.for_number(scalar),
                 Finish::Made(class) => match call.outline.invoke(call.address, call.argv) {
-                    Ok(made) => instance::allocate(class, Handle::new(made)),
+                    Ok(made) => {
+                        class.allocate(Python::assume_attached(), Handle::new(PERMIT, made))
+                    }
                     Err(error) => raise(error),
                 },
                 _ => self.run_for_value(call),
@@ -86,24 +97,33 @@ impl Finish {
     unsafe fn run_for_value(self, call: Call) -> *mut PyObject {
         // SAFETY: see the module. A pointer that the library returns is null or valid.
         unsafe {
-            raw::slot(null_mut(), |py| {
+            slot(null_mut(), |py| {
                 let value = call.outline.invoke(call.address, call.argv).or_raise()?;
                 let (ty, address) = (value.ty(), value.address());
-                match (self, call.this, value.as_arg().number().and_then(|it| it.to_integer())) {
-                    (Finish::Enum, _, Some(number)) => enums::member(py, ty, number),
-                    (Finish::CString | Finish::TiedObject, ..) if address.is_null() => {
+                let number = || value.as_arg().number()?.to_integer();
+                match (self, call.this) {
+                    (Finish::Referred(scalar), _) => {
+                        return Ok(builtins::new_scalar(scalar, address));
+                    }
+                    (Finish::Enum, _) => (hooks().enumerator)(py, ty, number().unwrap_or_default()),
+                    (Finish::CString | Finish::TiedObject(_), _) if address.is_null() => {
                         Ok(py.None().into_bound(py))
                     }
-                    (Finish::CString, ..) => {
-                        results::text(py, CStr::from_ptr(address.cast()).to_bytes())
+                    (Finish::CString, _) => text(py, CStr::from_ptr(address.cast()).to_bytes()),
+                    (Finish::TiedObject(class), Some(this)) => {
+                        let object = this.result_object(value.as_arg()).or_raise()?;
+                        match object.ty() == ty {
+                            true => class.instance(py, object),
+                            false => (hooks().class_for)(py, object.ty())?.instance(py, object),
+                        }
                     }
-                    (Finish::TiedObject, Some(this), _) => {
-                        class::instance(py, managed::object_of(this, value.as_arg()).or_raise()?)
+                    (Finish::TiedMade(class), Some(this)) => {
+                        class.instance(py, this.result(value).or_raise()?)
                     }
-                    (Finish::TiedValue, Some(this), _) => {
-                        results::to_python(py, managed::result_of(this, value).or_raise()?)
+                    (Finish::TiedValue, Some(this)) => {
+                        (hooks().value)(py, this.result(value).or_raise()?)
                     }
-                    _ => results::to_python(py, Handle::new(value)),
+                    _ => (hooks().value)(py, Handle::new(PERMIT, value)),
                 }
                 .map(Bound::into_ptr)
             })

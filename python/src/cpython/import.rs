@@ -1,9 +1,9 @@
 //! The memory of NumPy arrays, `bytearray`s and `ctypes` values, as arguments.
 
-use crate::arguments::bare;
-use crate::builtins;
+use super::{PERMIT, builtins};
 use crate::errors::raised;
-use metart::managed::Handle;
+use metart::managed::parameters::{bare, written_type};
+use metart::managed::{Edit, Handle};
 use metart::model::{Repr, Scalar, SequenceFamily, StandardKind};
 use metart::{Arg, Number, Type, container};
 use pyo3::ffi;
@@ -31,7 +31,7 @@ pub const FORMATS: &[(&CStr, Scalar)] = &[
 
 /// The `std::vector` that a parameter takes a temporary of, and its element.
 fn vector_parameter(param: Type) -> Option<(Type, Type)> {
-    match bare(param).standard().filter(|_| crate::out::written_type(param).is_none())?.kind {
+    match bare(param).standard().filter(|_| written_type(param).is_none())?.kind {
         StandardKind::Sequence { family: SequenceFamily::Vector, element, .. } => {
             Some((bare(param), element))
         }
@@ -41,9 +41,8 @@ fn vector_parameter(param: Type) -> Option<(Type, Type)> {
 
 /// A vector of so many zeros, and the address of the first.
 fn new_vector(ty: Type, len: usize) -> metart::Result<(Handle, *mut u8)> {
-    let vector = Handle::blank(ty)?;
-    // SAFETY: nothing else knows the vector.
-    unsafe { container::resize(vector.arg()?, len) }?;
+    let vector = Handle::blank(PERMIT, ty)?;
+    vector.edit(Edit::Resize(len))?;
     let first = container::contiguous(vector.arg()?).map_or(std::ptr::null_mut(), |run| run.first);
     Ok((vector, first))
 }
@@ -127,7 +126,9 @@ impl Buffer {
     /// A copy in a `std::vector`, if one of the types is that, with these very elements.
     pub fn to_vector(&self, types: &[Type]) -> metart::Result<Option<Handle>> {
         let found = types.iter().filter_map(|&it| vector_parameter(it)).find(|it| self.holds(it.1));
-        let Some((ty, _)) = found.filter(|_| self.0.ndim == 1 && self.is_packed()) else {
+        let Some((ty, _)) =
+            found.filter(|_| self.0.ndim == 1 && self.0.len > 0 && self.is_packed())
+        else {
             return Ok(None);
         };
         let (vector, first) = new_vector(ty, (self.0.len / self.0.itemsize) as usize)?;
@@ -163,6 +164,6 @@ impl Buffer {
             },
         };
         // SAFETY: the memory stays until the view is released.
-        Ok(Some(unsafe { Handle::lent(arg, Box::new(self)) }))
+        Ok(Some(unsafe { Handle::lent(PERMIT, arg, Box::new(self)) }))
     }
 }

@@ -1,0 +1,38 @@
+//! [`Selection`]: a plan, with the very arguments that chose it.
+
+use super::Permit;
+use crate::{Arg, Method, Result, Selected, Value};
+use smallvec::SmallVec;
+
+pub(in crate::managed) struct Selection<'a> {
+    plan: Selected,
+    receiver: Arg<'a>,
+    args: SmallVec<[Arg<'a>; 4]>,
+}
+
+impl<'a> Selection<'a> {
+    #[inline]
+    pub fn new(
+        method: Method,
+        receiver: Arg<'a>,
+        args: impl Iterator<Item = Arg<'a>>,
+        names: &[&str],
+    ) -> Result<Selection<'a>> {
+        let args: SmallVec<_> = args.collect();
+        Ok(Selection { plan: method.select(&receiver, &args, names)?, receiver, args })
+    }
+
+    pub fn plan(&self) -> &Selected {
+        &self.plan
+    }
+
+    pub fn receiver(&self) -> Arg<'a> {
+        self.receiver
+    }
+
+    /// The caller keeps whatever the result points into.
+    pub fn run(&self, _: Permit) -> Result<Value<'static>> {
+        // SAFETY: the permit vouches for the call, and these arguments selected the plan.
+        unsafe { self.plan.invoke(&self.receiver, &self.args).map(|it| it.detach()) }
+    }
+}

@@ -1,0 +1,211 @@
+//! New handles: from nothing, and from one to what lies in it or behind it.
+
+use super::anchor::{Anchor, Step};
+use super::keeper::{Keeper, Tie};
+use super::profile::Profile;
+use super::raw::layout;
+use super::{Edit, Handle, Operand, Permit, call};
+use crate::model::TypeKind;
+use crate::print::Style;
+use crate::standard::Adapter;
+use crate::{Arg, Field, Form, Klass, Member, Result, Type, container};
+use std::rc::Rc;
+
+/// Whether a value is an object in memory, or a pointer that is not null.
+pub(super) fn has_address(value: &Arg) -> bool {
+    value.shape().is_place() || (value.form() == Form::Pointer && !value.address().is_null())
+}
+
+/// What a smart pointer points to.
+pub(super) fn pointee_address(pointer: Arg) -> *mut u8 {
+    container::smart_pointer(pointer).unwrap_or(Arg::NULL).address()
+}
+
+impl Handle {
+    /// A new `ty`, as `T{}` makes it.
+    pub fn blank(permit: Permit, ty: Type) -> Result<Handle> {
+        match Klass::of(ty) {
+            Ok(class) => call(permit, class.constructors(), None, &[]),
+            Err(_) => Ok(Handle::new(permit, layout::blank(ty)?)),
+        }
+    }
+
+    /// Bytes that act as a string literal.
+    pub fn text(permit: Permit, bytes: &[u8]) -> Handle {
+        let text: Rc<[u8]> = [bytes, &[0]].concat().into();
+        let keeper = Keeper::hosting(Box::new(text.clone()));
+        Handle::kept_by(permit, Arg::terminated_text(&text), Some(keeper))
+    }
+
+    /// A braced list. It is gone once one of its items has moved.
+    pub fn list(permit: Permit, items: Rc<[Rc<Handle>]>) -> Result<Handle> {
+        let movable = items.iter().filter(|it| it.anchor.is_some());
+        let places = movable.map(|it| Ok((it.clone(), it.arg()?.address())));
+        let places: Vec<_> = places.collect::<Result<_>>()?;
+        let mut list = Handle::listing(permit, items)?;
+        if !places.is_empty() {
+            list.anchor = Some(Anchor::new(&list, Step::Items(places)));
+        }
+        Ok(list)
+    }
+
+    /// The same memory as another type, or something that lies in it.
+    pub(super) fn part(&self, from: &Arg, part: Arg) -> Handle {
+        let offset = part.address().addr().wrapping_sub(from.address().addr());
+        self.reached(part, self.anchor.is_some().then_some(Step::Part(offset)))
+    }
+
+    /// A value that lives as long as this one, and that `step` leads to.
+    pub(super) fn reached(&self, arg: Arg, step: Option<Step>) -> Handle {
+        if !has_address(&arg) {
+            return Handle::kept_by(self.permit(), arg, None);
+        }
+        let mut handle = Handle::kept_by(self.permit(), arg, self.keeper());
+        handle.anchor = step.map(|step| Anchor::new(self, step));
+        handle
+    }
+
+    /// The member of this name, if there is one, and the object that has it. That is `None` for this
+    /// very object, and else its dynamic class or what it points to.
+    pub fn find_member(&self, name: &str) -> Result<Option<(Option<Handle>, Member)>> {
+        let arg = self.arg()?;
+        let Some((owner, member)) = self.permit().member(arg, name)? else { return Ok(None) };
+        let is_itself =
+            arg.shape().is_place() && (owner.ty(), owner.address()) == (arg.ty(), arg.address());
+        let owner = (!is_itself).then(|| self.object()?.cast(owner.ty())).transpose()?;
+        Ok(Some((owner, member)))
+    }
+
+    /// Like [`Handle::find_member`], but an unknown name is an error.
+    pub fn member(&self, name: &str) -> Result<(Option<Handle>, Member)> {
+        match self.find_member(name)? {
+            Some(found) => Ok(found),
+            None => Err(self.permit().no_member(self.arg()?, name).expect("it was not found")),
+        }
+    }
+
+    /// A field, private or not: the value of a number or a pointer, and a view of anything else.
+    pub fn field(&self, field: Field) -> Result<Handle> {
+        let object = self.arg()?;
+        let value = field.read(object)?;
+        Ok(match field.is_static() {
+            true => Handle::kept_by(self.permit(), value, None),
+            false if value.shape().is_place() && field.ty().referent().is_none() => {
+                self.part(&object, value)
+            }
+            false => self.related(&object, value),
+        })
+    }
+
+    /// A view of a field, even of a number or a pointer.
+    pub fn field_place(&self, field: Field) -> Result<Handle> {
+        let object = self.arg()?;
+        let place = field.place(object)?;
+        Ok(match field.is_static() {
+            true => Handle::kept_by(self.permit(), place, None),
+            false => self.related(&object, place),
+        })
+    }
+
+    pub fn assign(&self, value: &Operand) -> Result<()> {
+        self.edit(Edit::Assign(value))
+    }
+
+    /// The object that this is or points to, through a smart pointer too, as its dynamic class. That
+    /// of a `shared_ptr` has a share of its own.
+    pub fn object(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        let object = self.permit().follow(arg)?.most_derived();
+        Ok(match layout::adapter(&arg) {
+            Some(Adapter::Unique(_)) => {
+                self.reached(object, Some(Step::Pointee(pointee_address(arg))))
+            }
+            Some(Adapter::Shared(shared)) if !shared.is_weak() => {
+                let share = Rc::new(arg.copied()?);
+                let keeper = Keeper::hosting(Box::new(share.clone()));
+                keeper.inherit(self);
+                let handle = Handle::kept_by(self.permit(), object, Some(keeper));
+                handle.offer.share.get_or_init(|| share);
+                handle
+            }
+            _ if arg.form() == Form::Pointer => self.part(&arg, object),
+            _ if (object.ty(), object.address()) == (arg.ty(), arg.address()) => self.clone(),
+            _ if arg.shape().pointed().is_none() => self.part(&arg, object),
+            _ => self.related(&arg, object),
+        })
+    }
+
+    /// The same object as a `target`: up, down or across. A pointer to `void` is believed.
+    pub fn cast(&self, target: Type) -> Result<Handle> {
+        let arg = self.arg()?;
+        let cast = match arg.form() {
+            Form::Pointer if arg.ty() == Type::VOID => {
+                self.permit().follow(Arg::pointer(target, arg.address(), arg.is_const()))
+            }
+            _ if arg.shape().is_place() && arg.ty() == target => return Ok(self.clone()),
+            _ => arg.cast(target),
+        };
+        Ok(self.part(&arg, cast?))
+    }
+
+    /// The address that this pointer holds, as a pointer to `target`.
+    pub fn reinterpreted(&self, target: Type) -> Result<Handle> {
+        let pointer = self.loaded()?;
+        let arg = pointer.arg()?;
+        Ok(pointer.part(&arg, Arg::pointer(target, arg.address(), arg.is_const())))
+    }
+
+    /// `std::as_const` of it.
+    pub fn to_const(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        Ok(if has_address(&arg) { self.part(&arg, arg.to_const()) } else { self.clone() })
+    }
+
+    /// The value of a number or a pointer that lies in memory, or a pointer to an array's elements.
+    pub fn loaded(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        Ok(match arg.ty().kind() {
+            _ if !arg.shape().is_place() => self.clone(),
+            TypeKind::Array { element, .. } => {
+                self.part(&arg, Arg::pointer(*element, arg.address(), arg.is_const()))
+            }
+            _ => self.reached(arg.loaded(), None),
+        })
+    }
+
+    /// `&` of it.
+    pub fn address_of(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        Ok(self.part(&arg, arg.address_of()?))
+    }
+
+    /// A new object, by the copy constructor, which keeps what this one points to.
+    pub fn copied(&self) -> Result<Handle> {
+        Ok(self.passing_on(self.arg()?.copied()?))
+    }
+
+    /// The same, by the move constructor. A `unique_ptr` gives its object.
+    pub fn taken(&self) -> Result<Handle> {
+        let arg = self.arg()?;
+        super::pin::check_unpinned(&arg)?;
+        arg.check_writable()?;
+        super::anchor::note_removal(arg.ty());
+        super::watch::Doomed::condemn_contents(arg);
+        Ok(self.passing_on(layout::unwrapped(arg.taken()?)))
+    }
+
+    /// A new `ty` in memory with this value, even a pointer, which keeps what it may point to.
+    pub fn converted(&self, ty: Type) -> Result<Handle> {
+        let made = Handle::new(self.permit(), self.permit().converted(self.arg()?, ty)?);
+        if Profile::of(ty).borrows()
+            && let Some((own, source)) = made.keeper().zip(self.keeper())
+        {
+            own.hold(&source, Tie::Uses);
+        }
+        Ok(made)
+    }
+
+    pub fn print(&self, style: Style) -> Result<String> {
+        Ok(self.permit().print(self.arg()?, style))
+    }
+}

@@ -1,0 +1,94 @@
+//! Objects that CPython calls by its quickest protocol.
+
+use super::slots::{change_flags, vectorcall};
+use super::{Made, Recipes, UnderGil, hooks};
+use pyo3::PyClass;
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::PyCFunction;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+unsafe extern "C" {
+    fn PyMethod_New(function: *mut PyObject, object: *mut PyObject) -> *mut PyObject;
+    fn PyInstanceMethod_New(function: *mut PyObject) -> *mut PyObject;
+}
+
+/// A base class. A call tries its recipes, and else goes to the hook.
+#[pyclass(frozen, subclass, immutable_type, module = "metart._native")]
+pub struct Callable {
+    /// CPython calls whatever is here.
+    vectorcall: AtomicPtr<()>,
+    pub recipes: UnderGil<Recipes>,
+}
+
+impl Callable {
+    pub fn new(py: Python) -> Callable {
+        let vectorcall = AtomicPtr::new(call_lean as ffi::vectorcallfunc as *mut ());
+        Callable { vectorcall, recipes: UnderGil::new(py, Recipes::default()) }
+    }
+}
+
+/// # Safety
+/// CPython has called a `vectorcall` of this object, with the GIL.
+#[inline(always)]
+unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a Recipes) {
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let py = Python::assume_attached();
+        let callable = Borrowed::from_ptr(py, object).cast_unchecked::<Callable>().get();
+        (callable, callable.recipes.get(py))
+    }
+}
+
+// Three ways to call, the quickest first. Only a `Callable` holds them.
+vectorcall! {
+    call_lean = |callee, first, len| callable_at(callee).1.run_lean(first, len),
+    else call_by_recipe
+}
+vectorcall! {
+    #[inline(never)]
+    call_by_recipe = |callee, first, len| callable_at(callee).1.run(first, len),
+    else call_slowly
+}
+vectorcall! {
+    call_slowly = |py, callee, arguments| {
+        let result = (hooks().call)(&Borrowed::from_ptr(py, callee), arguments);
+        let (callable, recipes) = callable_at(callee);
+        if !recipes.begin_lean() {
+            let next = call_by_recipe as ffi::vectorcallfunc as *mut ();
+            callable.vectorcall.store(next, Ordering::Relaxed);
+        }
+        result
+    }
+}
+
+/// Has CPython call the objects of `T` directly, and as methods without [`bind`]ing them first.
+pub fn enable_calls<T: PyClass<BaseType = Callable>>(py: Python) -> PyResult<()> {
+    let sample = Bound::new(py, Callable::new(py))?;
+    let offset = std::ptr::from_ref(&sample.get().vectorcall).addr() - sample.as_ptr().addr();
+    let class = py.get_type::<T>().as_type_ptr();
+    // SAFETY: each `T` begins with a `Callable`, which has its `vectorcall` at that offset.
+    unsafe {
+        (*class).tp_vectorcall_offset = offset as isize;
+        (*class).tp_call = Some(ffi::PyVectorcall_Call);
+        change_flags(class, ffi::Py_TPFLAGS_HAVE_VECTORCALL | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR, 0);
+    }
+    Ok(())
+}
+
+/// `function` with `object` as its first argument.
+pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> Made<'py> {
+    // SAFETY: it takes any two objects, and gives a new reference.
+    unsafe {
+        Bound::from_owned_ptr_or_err(
+            function.py(),
+            PyMethod_New(function.as_ptr(), object.as_ptr()),
+        )
+    }
+}
+
+/// Makes a function that takes its object first into a method.
+pub fn method(function: Bound<'_, PyCFunction>) -> Made<'_> {
+    // SAFETY: it takes any callable, and gives a new reference.
+    unsafe { Bound::from_owned_ptr_or_err(function.py(), PyInstanceMethod_New(function.as_ptr())) }
+}

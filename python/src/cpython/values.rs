@@ -1,0 +1,117 @@
+//! Numbers and texts, to and from Python's objects.
+
+use super::builtins::{self, is_common, new_scalar};
+use super::{Made, instance, metaclass};
+use metart::managed::Operand;
+use metart::model::Scalar;
+use metart::standard::Adapter;
+use metart::{Arg, Form, container};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList};
+use std::rc::Rc;
+
+/// # Safety
+/// A NUL follows the text.
+unsafe fn terminated(text: &[u8]) -> Arg<'_> {
+    // SAFETY: passed on from the caller.
+    Arg::terminated_text(unsafe { std::slice::from_raw_parts(text.as_ptr(), text.len() + 1) })
+}
+
+/// A number, a text, `None` or an object that needs nothing to be made or found.
+#[inline(always)]
+pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
+    let object = value.as_ptr();
+    // SAFETY: each function gets an object of its own type. A string keeps its UTF-8, with a NUL.
+    unsafe {
+        let class = ffi::Py_TYPE(object);
+        if class == &raw mut ffi::PyLong_Type {
+            builtins::integer(object).map(|number| Arg::integer(number.into()))
+        } else if class == &raw mut ffi::PyFloat_Type {
+            Some(Arg::real(ffi::PyFloat_AS_DOUBLE(object)))
+        } else if metaclass::is_made(class) {
+            instance::handle_in(value)?.fixed_argument().filter(|it| it.form() != Form::Void)
+        } else if class == &raw mut ffi::PyUnicode_Type {
+            builtins::utf8(object).map(|text| terminated(text))
+        } else if class == &raw mut ffi::PyBool_Type {
+            Some(Arg::from(object == ffi::Py_True()))
+        } else {
+            value.is_none().then_some(Arg::NULL)
+        }
+    }
+}
+
+/// The text of a `bytes` or of a [`plain`] `str`, which the lifetime rules may keep.
+pub fn lent_text<'a>(value: &'a Bound<PyAny>) -> Option<Operand<'a>> {
+    struct Guest(*mut ffi::PyObject);
+    impl Drop for Guest {
+        fn drop(&mut self) {
+            // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
+            unsafe { ffi::Py_DECREF(self.0) }
+        }
+    }
+    // SAFETY: neither kind of object ever changes, and CPython keeps a NUL after the bytes.
+    unsafe {
+        let bytes = || value.cast::<PyBytes>().ok().map(|it| terminated(it.as_bytes()));
+        let text = plain(value).filter(|it| it.shape().is_text()).or_else(bytes)?;
+        Some(Operand::lent(text, Rc::new(Guest(value.clone().into_ptr()))))
+    }
+}
+
+/// A `str`, with surrogates for what is not UTF-8.
+pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Made<'py> {
+    let (first, len) = (bytes.as_ptr().cast(), bytes.len() as isize);
+    // SAFETY: it is given the bytes and their number, and gives a new reference.
+    unsafe {
+        Bound::from_owned_ptr_or_err(
+            py,
+            ffi::PyUnicode_DecodeUTF8(first, len, c"surrogateescape".as_ptr()),
+        )
+    }
+}
+
+/// A `str` of one code point, which may be a surrogate.
+pub fn character(py: Python<'_>, code: i32) -> Made<'_> {
+    // SAFETY: it checks the range, and gives a new reference.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromOrdinal(code)) }
+}
+
+/// The scalar at an index of a vector of numbers, and its address.
+#[inline]
+fn scalar_at(vector: Arg, index: usize) -> Option<(Scalar, *mut u8)> {
+    let adapter = vector.ty().adapter().filter(|_| vector.shape().is_place());
+    let Adapter::Container(adapter) = adapter? else { return None };
+    let scalar = adapter.element().scalar()?;
+    // SAFETY: a place is a live object of its type.
+    let (first, len) = unsafe { adapter.contiguous(vector.address()) }?;
+    (index < len).then(|| (scalar, first.wrapping_add(index * scalar.size())))
+}
+
+/// The element, if this is a vector of common numbers that has it.
+#[inline]
+pub fn number_at<'py>(py: Python<'py>, vector: Arg, index: usize) -> Option<Made<'py>> {
+    let (scalar, at) = scalar_at(vector, index).filter(|it| is_common(it.0))?;
+    // SAFETY: the scalar lies there.
+    Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(scalar, at)) })
+}
+
+/// Sets such an element, if the value is a number that plainly fits.
+#[inline]
+pub fn set_number_at(vector: Arg, index: usize, value: &Bound<PyAny>) -> Option<()> {
+    let (scalar, at) = scalar_at(vector, index).filter(|_| !vector.is_const())?;
+    // SAFETY: the scalar lies there, and may be written.
+    unsafe { builtins::store(scalar, at, value.as_ptr()) }
+}
+
+/// The elements, if they are common numbers that lie side by side.
+pub fn numbers_in<'py>(py: Python<'py>, row: Arg) -> Option<PyResult<Bound<'py, PyList>>> {
+    let run = container::contiguous(row)?;
+    let scalar = run.element.ty.scalar().filter(|&it| is_common(it))?;
+    // SAFETY: the run holds so many scalars, and making a number starts no Python code.
+    let number = |index| unsafe {
+        Bound::from_owned_ptr_or_err(py, new_scalar(scalar, run.first.add(index * scalar.size())))
+    };
+    let mut numbers = Vec::with_capacity(run.len);
+    let made = (0..run.len).try_for_each(|index| number(index).map(|it| numbers.push(it)));
+    Some(made.and_then(|()| PyList::new(py, numbers)))
+}

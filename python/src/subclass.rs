@@ -1,0 +1,70 @@
+//! What Python code may do to a C++ class: derive from it, and set its attributes.
+
+use crate::cpython::{self, class_of, own_class};
+use crate::errors::{OrRaise, raised};
+use crate::field;
+use metagen::emit::pyi::names;
+use metart::Member;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyType};
+
+/// Refuses a Python class whose method would seem to override a virtual one.
+#[pyfunction]
+#[pyo3(signature = (class, _name, _bases, members, **_options))]
+fn __init__(
+    class: &Bound<PyType>,
+    _name: &Bound<PyAny>,
+    _bases: &Bound<PyAny>,
+    members: &Bound<PyDict>,
+    _options: Option<&Bound<PyDict>>,
+) -> PyResult<()> {
+    if !class.is_subclass(&cpython::object_type(class.py()))? {
+        return Err(raised!(
+            Mismatch,
+            "{class} has the metaclass of C++ classes, and derives from none"
+        ));
+    }
+    let Some(base) = class_of(class) else { return Ok(()) };
+    for name in members.keys().iter().filter_map(|name| name.extract::<String>().ok()) {
+        let spelt = if name == "__call__" { "operator()" } else { names::unescaped(&name) };
+        if let Ok(Some(Member::Method(method))) = base.find_member(spelt)
+            && method.functions().any(|it| it.is_virtual)
+        {
+            return Err(raised!(
+                Unavailable,
+                "`{base}::{spelt}` is virtual, and C++ cannot call a Python method that overrides it"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Assigns to a static member. Anything else that a C++ class is given must be callable, so that a
+/// misspelt name is noticed.
+#[pyfunction]
+fn __setattr__(
+    class: &Bound<PyType>,
+    name: &Bound<PyString>,
+    value: &Bound<PyAny>,
+) -> PyResult<()> {
+    let text = name.to_str()?;
+    let spelt = names::unescaped(text);
+    let is_python = value.is_callable()
+        || value.hasattr("__get__")?
+        || text.starts_with("__")
+        || own_class(class).is_none();
+    match class_of(class).map(|it| it.field(spelt)) {
+        Some(Ok(field)) if field.is_static() || !is_python => {
+            return field::write(field, None, value);
+        }
+        Some(Err(unknown)) if !is_python => return Err(unknown).or_raise(),
+        _ => {}
+    }
+    cpython::set_type_attribute(class, name, value)
+}
+
+pub fn register(py: Python) -> PyResult<()> {
+    let metaclass = cpython::metaclass(py);
+    metaclass.setattr("__init__", method_of!(py, __init__)?)?;
+    metaclass.setattr("__setattr__", method_of!(py, __setattr__)?)
+}

@@ -1,0 +1,16 @@
+//! Readies this process for a library that knows nothing of it, and lets that library in.
+
+mod clock;
+mod streams;
+
+pub use clock::skew_for;
+pub use streams::{flush_library_output, take_channel};
+
+use metart::managed::Permit;
+
+/// For the worker alone.
+pub(super) fn permit() -> Permit {
+    // SAFETY: the user named the modules in order to run them, and a statement is trusted as compiled
+    // C++ would be. One that breaks the library's rules loses this process, and nothing else.
+    unsafe { Permit::new() }
+}

@@ -1,0 +1,57 @@
+//! Streams for a front end, whose [`Permit`] vouches for its objects and for the bytes that it loads.
+
+use crate::Entry;
+use metart::managed::{Handle, Permit};
+use metart::{Object, Ref, Result};
+use std::path::Path;
+
+/// The object that a handle is, as its dynamic class.
+fn root(object: &Handle) -> Result<Ref<'_>> {
+    Ref::new(object.arg()?.most_derived())
+}
+
+fn adopt(permit: Permit, loaded: Result<Object>) -> Result<Handle> {
+    Ok(Handle::new(permit, loaded?.into_value()))
+}
+
+/// See [`crate::dump`].
+pub fn dump(object: &Handle) -> Result<Vec<u8>> {
+    // SAFETY: the handle's permit vouches for the object's pointers.
+    unsafe { crate::dump(root(object)?) }
+}
+
+/// See [`crate::save_file`].
+pub fn save_file(path: &Path, object: &Handle) -> Result<()> {
+    // SAFETY: the handle's permit vouches for the object's pointers.
+    unsafe { crate::save_file(path, root(object)?) }
+}
+
+/// See [`crate::load`].
+pub fn load(permit: Permit, bytes: &[u8]) -> Result<Handle> {
+    // SAFETY: the permit vouches for the stream.
+    adopt(permit, unsafe { crate::load(bytes) })
+}
+
+/// See [`crate::load_file`].
+pub fn load_file(permit: Permit, path: &Path) -> Result<Handle> {
+    // SAFETY: the permit vouches for the stream.
+    adopt(permit, unsafe { crate::load_file(path) })
+}
+
+/// See [`crate::clone`].
+pub fn clone(object: &Handle) -> Result<Handle> {
+    // SAFETY: the handle's permit vouches for the object's pointers.
+    adopt(object.permit(), unsafe { crate::clone(root(object)?) })
+}
+
+/// See [`crate::equal`].
+pub fn equal(left: &Handle, right: &Handle) -> Result<bool> {
+    // SAFETY: the handles' permits vouch for the objects' pointers.
+    unsafe { crate::equal(root(left)?, root(right)?) }
+}
+
+/// See [`crate::snapshot`].
+pub fn snapshot(_: Permit, roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<Entry>> {
+    // SAFETY: the permit vouches for the objects' pointers.
+    unsafe { crate::snapshot(roots, names) }
+}
