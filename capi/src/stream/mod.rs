@@ -35,7 +35,7 @@ unsafe fn root<'a>(value: *const metart_arg) -> Result<Ref<'a>> {
 /// Where a `T` lives inside a handle of the caller's. Zeroed, it holds none.
 #[repr(C)]
 struct Stored<T> {
-    is_live: bool,
+    is_live: usize,
     value: MaybeUninit<T>,
 }
 
@@ -58,17 +58,21 @@ impl<T> Stored<T> {
         handle: *mut Handle,
         make: impl FnOnce() -> Result<T>,
     ) -> *mut metart_error {
-        // SAFETY: the handle has room for it.
-        unsafe {
-            answer(handle.cast(), || Ok(Stored { is_live: true, value: MaybeUninit::new(make()?) }))
-        }
+        guard(|| {
+            // SAFETY: passed on from the caller.
+            let stored = unsafe { Self::of(handle) }?;
+            stored.is_live = 0;
+            stored.value.write(make()?);
+            stored.is_live = 1;
+            Ok(())
+        })
     }
 
     #[inline(always)]
     unsafe fn get<'a, Handle>(handle: *mut Handle) -> Result<&'a mut T> {
         // SAFETY: a handle that is live holds a `T`.
         unsafe {
-            given(Some(Self::of(handle)?).filter(|it| it.is_live), "stream")
+            given(Some(Self::of(handle)?).filter(|it| it.is_live != 0), "stream")
                 .map(|it| it.value.assume_init_mut())
         }
     }
@@ -78,7 +82,7 @@ impl<T> Stored<T> {
         // SAFETY: a handle that is live holds a `T`, which is dropped once.
         unsafe {
             if let Ok(stored) = Self::of(handle)
-                && std::mem::take(&mut stored.is_live)
+                && std::mem::take(&mut stored.is_live) != 0
             {
                 stored.value.assume_init_drop();
             }

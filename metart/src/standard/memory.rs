@@ -117,7 +117,7 @@ pub(super) struct Pool {
 
 impl Pool {
     /// Raw room for `count` items, which is null if there are none.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn allocate(self, container: *mut u8, mut count: usize) -> Result<*mut u8> {
         let bytes = count.saturating_mul(self.size);
         // SAFETY: the global allocator takes any size, and a custom one is the container's own.

@@ -64,6 +64,18 @@ impl Text {
         matches!(self.form, Form::Thunks { .. })
     }
 
+    /// Whether it begins with the address of its characters and their number, each of one byte. Then
+    /// [`Text::read_plain`] is the short way to them.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.form, Form::Gnu) && self.shift == 0
+    }
+
+    #[inline(always)]
+    pub unsafe fn read_plain<'a>(object: *const u8) -> &'a [u8] {
+        // SAFETY: a string's data is never null.
+        unsafe { std::slice::from_raw_parts(pointer(object, 0), word(object, WORD)) }
+    }
+
     /// The characters, which last until the string changes. A zero follows them.
     #[inline]
     pub unsafe fn read<'a>(&self, object: *const u8) -> &'a [u8] {
@@ -92,6 +104,19 @@ impl Text {
     /// Constructs a string of whole characters. `bytes` need not be aligned.
     #[inline]
     pub unsafe fn construct(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.construct_inline(place, bytes) }
+    }
+
+    /// [`Text::construct`] for one that [`Text::is_plain`], with all that follows from that worked out.
+    #[inline(always)]
+    pub unsafe fn construct_plain(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { Text { form: Form::Gnu, shift: 0, ..*self }.construct_inline(place, bytes) }
+    }
+
+    #[inline(always)]
+    unsafe fn construct_inline(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
         let (len, width) = (bytes.len() >> self.shift, self.width());
         // SAFETY: the module has confirmed the layout. Each arm leaves room at `data` for the
         // characters, and has zeroed the one after them.
@@ -125,7 +150,7 @@ impl Text {
     }
 
     /// Room for `room` characters, with a zero at `len`.
-    #[inline]
+    #[inline(always)]
     unsafe fn allocate(&self, len: usize, room: usize) -> Result<*mut u8> {
         let width = self.width();
         let pool = Pool { heap: self.heap, custom: None, size: width, align: width };

@@ -57,6 +57,8 @@ impl Op {
 #[derive(Clone)]
 pub enum Action {
     Copy(usize),
+    /// A string that [`Text::is_plain`].
+    PlainText(&'static Text, PlanRef),
     Text(&'static Text, PlanRef),
     /// A plain vector whose elements, of this size, are stored as they lie.
     DenseVector(Vector, usize, PlanRef),

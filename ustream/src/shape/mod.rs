@@ -174,6 +174,12 @@ impl Shape {
         self.ty.subobjects().iter().filter(|it| it.ty == part).position(|it| it.offset == offset)
     }
 
+    /// How many of its values take `len` bytes.
+    #[inline(always)]
+    pub fn count_in(&self, len: usize) -> usize {
+        if self.size.is_power_of_two() { len >> self.size.trailing_zeros() } else { len / self.size }
+    }
+
     /// Whether its values are nothing but numbers.
     pub fn is_plain(&self) -> bool {
         match self.form() {

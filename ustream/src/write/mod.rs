@@ -27,6 +27,7 @@ use crate::spare::Spare;
 use metart::{Error, Result};
 use sink::Packer;
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use walk::{Failure, Outlet, Progress, Workspace};
 
@@ -68,7 +69,9 @@ impl<S: Sink> Writer<S> {
     /// `sink` is a `&mut Vec<u8>` to append to, an [`Io`] around any `Write`, or a [`File`].
     #[inline(always)]
     pub fn new(sink: S) -> Self {
-        let workspace = Spare::take(&SPARE);
+        // With nothing to drop if this unwinds, the sink never needs an address of its own.
+        let sink = ManuallyDrop::new(sink);
+        let (workspace, sink) = (Spare::take(&SPARE), ManuallyDrop::into_inner(sink));
         Writer {
             sink,
             unpacked: None,

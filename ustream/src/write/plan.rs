@@ -2,7 +2,8 @@
 
 use super::targets::claim;
 use crate::format::schema::stored_size;
-use crate::shape::{Aim, Collection, Form, Hold, Shape};
+use crate::shape::{Aim, Form, Hold, Pointer, Shape};
+use crate::memory::WORD;
 use metart::model::Scalar;
 use metart::number::BitField;
 use metart::standard::Text;
@@ -19,9 +20,13 @@ pub struct Op {
 #[derive(Clone, Copy)]
 pub enum Action {
     Copy(usize),
+    /// A string that [`Text::is_plain`], with its character.
+    PlainText(&'static Shape),
     Text(&'static Text, &'static Shape),
-    /// A plain vector whose elements are stored as they lie.
-    DenseVector(&'static Collection),
+    /// A plain vector of these elements, which are stored as they lie.
+    DenseVector(&'static Shape),
+    /// A plain vector of these pointers, with their aim and claim.
+    Pointers(&'static Shape, &'static Aim, u16),
     /// With the claim that it makes.
     Pointer(&'static Aim, u16),
     BitField(BitField, Scalar),
@@ -54,7 +59,7 @@ impl Shape {
                 matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
             let leads = ops.iter().copied().filter(Op::leads_away).take(MOST_LEADS).collect();
             let rows =
-                ops.iter().filter(|op| op.is_row()).take(MOST_LEADS).map(|op| op.offset).collect();
+                ops.iter().filter(|op| matches!(op.action, Action::Pointers(..))).take(MOST_LEADS).map(|op| op.offset).collect();
             Plan {
                 ops: ops.into(),
                 leads,
@@ -68,20 +73,22 @@ impl Shape {
 }
 
 impl Op {
-    fn is_row(&self) -> bool {
-        let Action::Value(shape) = self.action else { return false };
-        matches!(shape.form(), Form::Container(it)
-            if it.container.vector().is_some() && matches!(it.element.form(), Form::Pointer(_)))
-    }
-
     fn leads_away(&self) -> bool {
         match self.action {
-            Action::Pointer(..) | Action::DenseVector(_) | Action::Text(..) => true,
+            Action::Copy(_) | Action::BitField(..) | Action::Filler => false,
             Action::Value(shape) => {
                 matches!(shape.form(), Form::Container(_) | Form::Shared { .. })
             }
-            _ => false,
+            _ => true,
         }
+    }
+}
+
+fn claim_of(pointer: &Pointer) -> u16 {
+    match pointer.hold {
+        Hold::Raw => claim::RAW,
+        Hold::Settled => claim::SETTLED,
+        Hold::Unique => claim::UNIQUE_OWNER,
     }
 }
 
@@ -109,18 +116,20 @@ fn compile(shape: &'static Shape, mut offset: usize, ops: &mut Vec<Op>) {
             return;
         }
         Form::Record(_) | Form::Fresh => Action::Filler,
+        Form::Text { text, character } if text.is_plain() => Action::PlainText(character),
         Form::Text { text, character } => Action::Text(text, character),
         Form::Container(it) if it.container.vector().is_some() && is_dense(it.element) => {
-            Action::DenseVector(it)
+            Action::DenseVector(it.element)
         }
+        Form::Container(it) if it.container.vector().is_some() => match it.element.form() {
+            Form::Pointer(pointer) if it.element.size == WORD => {
+                Action::Pointers(it.element, pointer.aim, claim_of(pointer))
+            }
+            _ => Action::Value(shape),
+        },
         Form::Pointer(pointer) => {
             offset += pointer.offset;
-            let claim = match pointer.hold {
-                Hold::Raw => claim::RAW,
-                Hold::Settled => claim::SETTLED,
-                Hold::Unique => claim::UNIQUE_OWNER,
-            };
-            Action::Pointer(pointer.aim, claim)
+            Action::Pointer(pointer.aim, claim_of(pointer))
         }
         _ => Action::Value(shape),
     };

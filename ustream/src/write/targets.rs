@@ -4,7 +4,7 @@
 //! graph gives the same bytes wherever it lies.
 
 use super::index::Index;
-use crate::memory::prefetch;
+use crate::memory::{LINE, prefetch};
 use crate::shape::Aim;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
@@ -59,7 +59,6 @@ impl Target {
     /// Asks for the start of its object.
     #[inline(always)]
     pub fn prefetch(self) {
-        const LINE: usize = 64;
         prefetch(self.address);
         prefetch(self.address.wrapping_add(LINE - 8));
         if { self.aim }.pointee.size > LINE {

@@ -29,7 +29,7 @@ impl Vector {
     }
 
     /// Constructs one with `len` raw elements, and returns their address.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn construct(&self, place: *mut u8, len: usize) -> Result<*mut u8> {
         let pool = Pool { heap: self.heap, custom: None, size: self.stride, align: self.align };
         // SAFETY: the global allocator needs no container, and the vector is these three words.

@@ -31,7 +31,7 @@ impl Loader<'_> {
                 let at = object.add(op.offset);
                 match op.action {
                     Action::Copy(len) => self.copy_to(at, len),
-                    Action::Text(text, plan) => self.text(text, plan, at),
+                    Action::PlainText(text, plan) => self.text::<true>(text, plan, at),
                     Action::DenseVector(ref vector, size, plan) => {
                         self.dense_vector(vector, size, plan, at)
                     }
@@ -61,6 +61,7 @@ impl Loader<'_> {
         // SAFETY: `at` is the member that the step was compiled for.
         unsafe {
             match action {
+                &Action::Text(text, plan) => self.text::<false>(text, plan, at)?,
                 Action::Convert(conversion) => match conversion.read(&mut self.input)? {
                     Converted::Scalar { len, bits } => write_bits(at, len, bits),
                     Converted::BitField(field, value) => field.write(at, value),
@@ -95,15 +96,16 @@ impl Loader<'_> {
     }
 
     #[inline(always)]
-    unsafe fn text(&mut self, text: &Text, plan: PlanRef, at: *mut u8) -> Result<()> {
+    unsafe fn text<const IS_PLAIN: bool>(&mut self, text: &Text, plan: PlanRef, at: *mut u8) -> Result<()> {
         let position = self.position();
         let Some(count) = self.input.varint()?.checked_sub(HERE) else {
             return self.postpone(plan.shape, at);
         };
-        let len = self.input.check_room(count, text.width())?;
+        let len = self.input.check_room(count, if IS_PLAIN { 1 } else { text.width() })?;
         // SAFETY: the caller vouches for the room.
         unsafe {
-            text.construct(at, self.input.take(len)?)?;
+            let bytes = self.input.take(len)?;
+            if IS_PLAIN { text.construct_plain(at, bytes) } else { text.construct(at, bytes) }?;
             if position >= self.next_held {
                 self.hold(position, plan, at, || {
                     Items::Row(text.read(at).as_ptr().cast_mut(), count)

@@ -1,14 +1,13 @@
 //! Walks a container's nodes ahead of their turn, so that their cache misses overlap.
 
-use crate::memory::prefetch;
+use crate::memory::{LINE, prefetch};
 use crate::write::plan::{Action, Plan};
-use metart::standard::{Elements, Vector};
+use metart::standard::{Elements, Text, Vector};
 
 /// An element is asked for this many turns early, and what it points to half as many.
 const DISTANCE: usize = 16;
 /// A container with fewer elements is taken to be in the cache.
 const LEAST_LEN: usize = 4 * DISTANCE;
-const LINE: usize = 64;
 /// Past this, the processor's own prefetching takes over.
 const MOST_BYTES: usize = 3 * LINE;
 
@@ -42,7 +41,8 @@ impl Ahead {
             unsafe {
                 match op.action {
                     Action::Text(text, _) => prefetch(text.read(at).as_ptr()),
-                    Action::DenseVector(_) => prefetch(Vector::bytes(at).0),
+                    Action::PlainText(_) => prefetch(Text::read_plain(at).as_ptr()),
+                    Action::DenseVector(_) | Action::Pointers(..) => prefetch(Vector::bytes(at).0),
                     _ => {}
                 }
             }

@@ -24,6 +24,8 @@ pub struct Walker<'a> {
     pub survey: &'a mut Survey,
     /// The graph has pointers, so its memory is recorded.
     pub is_tracking: bool,
+    /// Some of its containers must be logged.
+    pub is_watching: bool,
     pub probe: Option<Box<Probe>>,
 }
 
@@ -39,11 +41,11 @@ impl Walker<'_> {
     /// Writes the body, and records the graph's memory. The roots are distinct, and get the first ids.
     #[inline(never)]
     pub unsafe fn pass(&mut self, roots: &[Root]) {
-        self.is_tracking = true;
+        (self.is_tracking, self.is_watching) = (true, !self.survey.watch.is_empty());
         self.survey.begin_pass();
         self.survey.known.doubt_images();
         // Hints name a target by its address, which two ids must then not share.
-        self.survey.has_borrowers = !self.survey.watch.is_empty() || roots.len() > 1;
+        self.survey.has_borrowers = self.is_watching || roots.len() > 1;
         for root in roots {
             self.survey.mention(root.address, root.shape.aim(), claim::SETTLED | flag::ROOT);
         }

@@ -9,13 +9,13 @@ use crate::Codec;
 use crate::format::schema::stored_size;
 use crate::format::tables::Place;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link};
-use crate::memory::{Temporary, bytes_at, is_zero, pointer_at};
+use crate::memory::{Temporary, WORD, bytes_at, is_zero, pointer_at};
 use crate::shape::{Aim, Buffer, Collection, Emptiness, Form, Length, Refusal, Shape, Union};
 use crate::write::plan::{Action, Op, Plan};
 use crate::write::survey::{Region, Source};
 use crate::write::targets::{claim, flag};
 use metart::model::Repr;
-use metart::standard::{Bits, SharedPtr, Vector};
+use metart::standard::{Bits, SharedPtr, Text, Vector};
 use std::collections::hash_map::Entry;
 
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
@@ -27,33 +27,31 @@ impl Walker<'_> {
     /// Writes the value at `object`, which lies `depth` containers deep.
     #[inline(always)]
     pub unsafe fn run(&mut self, plan: &'static Plan, object: *mut u8, depth: usize) {
-        for &Op { offset, action } in &plan.ops {
+        for &Op { offset, ref action } in &plan.ops {
             // SAFETY: each step reads a member of the type that it was compiled for.
             unsafe {
                 let at = object.add(offset);
-                match action {
+                match *action {
                     Action::Copy(len) => self.out.bytes(std::slice::from_raw_parts(at, len)),
-                    Action::Text(text, element) => {
-                        let bytes = text.read(at);
-                        let count = bytes.len() >> text.width().trailing_zeros();
-                        if self.is_tracking {
-                            let (start, extent) = (bytes.as_ptr().cast_mut(), bytes.len());
-                            let source = Source::Array(self.out.position());
-                            self.survey.log_if_watched(Region {
-                                start,
-                                count,
-                                extent,
-                                element,
-                                source,
-                            });
-                        }
-                        self.out.sequence(count, bytes);
+                    Action::PlainText(character) => {
+                        let bytes = Text::read_plain(at);
+                        self.text(character, bytes.len(), bytes);
                     }
-                    Action::DenseVector(&Collection { element, .. }) => {
+                    Action::Text(text, character) => {
+                        let bytes = text.read(at);
+                        self.text(character, character.count_in(bytes.len()), bytes);
+                    }
+                    Action::DenseVector(element) => {
                         let (start, extent) = Vector::bytes(at);
-                        let count = extent / element.size;
-                        self.cover_array(element, start, count);
+                        let count = element.count_in(extent);
+                        if self.is_tracking {
+                            self.cover_array(element, start, count);
+                        }
                         self.out.sequence(count, bytes_at(start, extent));
+                    }
+                    Action::Pointers(element, aim, claim) => {
+                        let (start, extent) = Vector::bytes(at);
+                        self.pointers(element, (aim, claim), start, extent / WORD);
                     }
                     Action::Pointer(aim, claim) => self.pointer(pointer_at(at), aim, claim),
                     Action::BitField(bits, scalar) => {
@@ -84,10 +82,46 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
+    fn text(&mut self, element: &'static Shape, count: usize, bytes: &[u8]) {
+        if self.is_watching {
+            self.log_text(element, count, bytes);
+        }
+        self.out.sequence(count, bytes);
+    }
+
+    #[inline(never)]
+    fn log_text(&mut self, element: &'static Shape, count: usize, bytes: &[u8]) {
+        let (start, source) = (bytes.as_ptr().cast_mut(), Source::Array(self.out.position()));
+        self.survey.log_if_watched(Region { start, count, extent: bytes.len(), element, source });
+    }
+
+    /// Its head comes next.
+    #[inline(never)]
     fn cover_array(&mut self, element: &'static Shape, start: *mut u8, count: usize) {
-        if self.is_tracking && !start.is_null() {
+        if !start.is_null() {
             let (extent, source) = (count * element.size, Source::Array(self.out.position()));
             self.survey.cover_elements(Region { start, count, extent, element, source });
+        }
+    }
+
+    /// Writes a sequence of bare pointers.
+    #[inline(never)]
+    unsafe fn pointers(
+        &mut self,
+        element: &'static Shape,
+        (aim, claim): (&'static Aim, u16),
+        start: *mut u8,
+        count: usize,
+    ) {
+        self.cover_array(element, start, count);
+        self.out.varint(count + HERE);
+        // SAFETY: the caller vouches for the pointers.
+        let nth = |index: usize| unsafe { pointer_at(start.add(index * WORD)) };
+        for index in 0..count {
+            if index + POINTERS_AHEAD < count && self.survey.has_borrowers {
+                self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
+            }
+            self.pointer(nth(index), aim, claim);
         }
     }
 
@@ -103,18 +137,10 @@ impl Walker<'_> {
         let (plan, size) = (element.write_plan(), element.size);
         // SAFETY: the caller vouches for the values.
         unsafe {
-            match plan.ops[..] {
-                _ if plan.is_dense => self.out.bytes(bytes_at(start, count * size)),
-                [Op { offset, action: Action::Pointer(aim, claim) }] => {
-                    let nth = |index: usize| pointer_at(start.add(index * size + offset));
-                    for index in 0..count {
-                        if index + POINTERS_AHEAD < count && self.survey.has_borrowers {
-                            self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
-                        }
-                        self.pointer(nth(index), aim, claim);
-                    }
-                }
-                _ => (0..count).for_each(|i| self.run(plan, start.add(i * size), depth)),
+            if plan.is_dense {
+                self.out.bytes(bytes_at(start, count * size));
+            } else {
+                (0..count).for_each(|index| self.run(plan, start.add(index * size), depth));
             }
         }
     }
@@ -181,7 +207,9 @@ impl Walker<'_> {
         unsafe {
             match it.container.contiguous(at) {
                 Some((start, count)) => {
-                    self.cover_array(it.element, start, count);
+                    if self.is_tracking {
+                        self.cover_array(it.element, start, count);
+                    }
                     self.out.varint(count + HERE);
                     self.row(it.element, start, count, depth);
                 }
