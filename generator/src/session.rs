@@ -1,6 +1,6 @@
 //! One run: passes over the headers until the model and its code agree.
 
-use crate::build::{Job, Outcome, Trial};
+use crate::build::{Goal, Job, Outcome, Trial};
 use crate::check::{self, Linker, Probe};
 use crate::code::Refusals;
 use crate::compiler::Compiler;
@@ -79,12 +79,11 @@ impl Session<'_> {
     /// The loadable module that is to lie at `output`. What the compiler refuses is left out of it,
     /// and of `description`.
     pub fn build(&mut self, description: &mut Description, output: &Path) -> Result<Vec<u8>> {
-        let libraries = self.symbols.map_or(&[][..], |symbols| &symbols.files);
         loop {
             (self.progress)(Stage::Compiling);
             let (module, compiler, scratch) =
                 (self.module(description), self.compiler, self.scratch);
-            let job = Job { module, compiler, libraries, scratch, output };
+            let job = Job { module, compiler, symbols: self.symbols, scratch, output };
             match job.run(!description.has_private_copies)? {
                 Outcome::Linked(bytes) => return Ok(bytes),
                 Outcome::Refused(refusals) => self.give_up(refusals, description)?,
@@ -100,9 +99,11 @@ impl Session<'_> {
         {
             (self.progress)(Stage::Compiling);
             let (module, object) = (self.module(description), &self.scratch.join("rehearsal.o"));
-            match (Trial { module, compiler: self.compiler, part: 0, parts: 1, object })
-                .run(false)?
-            {
+            // Where the two see different classes, they may see different definitions too.
+            let may_not_link = self.symbols.is_some() && self.memory.has_disputes();
+            let (compiler, symbols) = (self.compiler, self.symbols);
+            let trial = Trial { module, compiler, symbols, part: 0, parts: 1, object };
+            match trial.run(if may_not_link { Goal::Symbols } else { Goal::Errors })? {
                 refusals if refusals.is_empty() => break,
                 refusals => self.give_up(refusals, description)?,
             }

@@ -30,6 +30,14 @@ fn a_header_brings_in_its_own_library_alone() {
 }
 
 #[test]
+fn a_header_that_only_forwards_brings_in_its_namesake() {
+    let scratch = project();
+    scratch.write("include/old/geo.h", "#include \"../geo/geo.h\"");
+    let (_, interface) = describe(&scratch, &["old/geo.h", "-isystem", "include", "-Ielse"]);
+    assert!(own_classes(&interface).contains(&"Umbrella"));
+}
+
+#[test]
 fn a_folder_brings_in_every_header_once() {
     let scratch = project();
     scratch.write(

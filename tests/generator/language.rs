@@ -113,3 +113,14 @@ fn templates_that_compare_iterators_are_instantiated() {
     let script = "a = A()\na.at = 1\nassert a != A()\nassert B() == B()\n";
     scratch.tool("runclass").arg("steps.so").stdin(script).succeeds();
 }
+
+#[test]
+fn a_specialisation_may_name_its_argument_from_its_namespace() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "kinds.h",
+        "namespace n { enum class Kind { one }; template <Kind> struct Of;
+         template <> struct Of<Kind::one> { int get() { return 1; } }; }",
+    );
+    describe(&scratch, &["kinds.h", "-o", "kinds.so"]).0.says("1 callable method, 0 left out");
+}

@@ -125,6 +125,31 @@ fn what_only_libclang_takes_is_left_out_of_a_module() {
 }
 
 #[test]
+fn what_only_libclang_sees_defined_is_left_out() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "split.h",
+        "#ifdef __clang__
+         inline int deep() { return 1; }
+         using Wide = long;
+         #else
+         int deep();
+         using Wide = char;
+         #endif
+         extern \"C\" int __reserved();
+         inline int calls_deep() { return deep() + 1; }
+         inline int calls_reserved() { return __reserved(); }
+         inline int calls_builtin(int n) { return __builtin_abs(n); }
+         inline void pick(Wide) {}
+         inline void pick(float) {}",
+    );
+    let (outcome, _) = describe(&scratch, &["split.h", "-lm", "-o", "split.so"]);
+    outcome.says("`int calls_deep()` is left out, because none of the libraries defines `deep()`");
+    outcome.says("`void pick(Wide)` is left out").says("2 functions, 5 left out");
+    scratch.run("ldd").args(["-r", "./split.so"]).succeeds().omits("undefined");
+}
+
+#[test]
 fn a_body_that_only_gcc_takes_does_not_stop_a_run() {
     const HEADER: &str = "template <class T> struct Span {
             const int len = 2;

@@ -16,7 +16,8 @@ impl Job<'_> {
         }
         // Archives may need each other in any order.
         command.arg("-Wl,--start-group");
-        for (name, file) in flags.libraries.iter().zip(self.libraries) {
+        let files = self.symbols.into_iter().flat_map(|symbols| &symbols.files);
+        for (name, file) in flags.libraries.iter().zip(files) {
             let folder =
                 file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
             let is_shared = !is_archive(file) && !is_object(file);

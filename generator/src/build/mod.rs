@@ -2,14 +2,16 @@
 
 mod link;
 mod trial;
+mod undefined;
 
-pub use trial::Trial;
+pub use trial::{Goal, Trial};
 
 use crate::code::Refusals;
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::Result;
-use std::path::{Path, PathBuf};
+use crate::symbols::Symbols;
+use std::path::Path;
 
 /// Each part parses the headers again, which pays only if it has this many chunks to compile.
 const CHUNKS_PER_PART: usize = 3;
@@ -23,8 +25,7 @@ pub enum Outcome {
 pub struct Job<'a> {
     pub module: Module<'a>,
     pub compiler: &'a Compiler,
-    /// The file that each named library is.
-    pub libraries: &'a [PathBuf],
+    pub symbols: Option<&'a Symbols>,
     pub scratch: &'a Path,
     pub output: &'a Path,
 }
@@ -38,7 +39,7 @@ impl Job<'_> {
         let object = |part: usize| self.scratch.join(format!("part{part}.o"));
         let compile = |part: usize| {
             let (module, compiler, object) = (self.module, self.compiler, &object(part));
-            Trial { module, compiler, part, parts, object }.run(true)
+            Trial { module, compiler, symbols: self.symbols, part, parts, object }.run(Goal::Object)
         };
         let refusals = std::thread::scope(|scope| {
             let threads: Vec<_> =

@@ -1,60 +1,111 @@
 //! Has the user's compiler judge what libclang took, since the two differ in corners.
 
+use super::undefined::Compiled;
 use crate::code::{Refusals, Source, bisect, does_not_compile};
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::symbols::Symbols;
+use metart::itanium::demangle_type;
 use std::path::Path;
+
+const ERROR: &str = ": error: ";
+const SYNTAX_ONLY: &[&str] = &["-fsyntax-only"];
+
+/// How far a trial goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Errors,
+    /// Errors, and symbols that nothing defines.
+    Symbols,
+    /// Those, and an object file that is fit to link.
+    Object,
+}
 
 /// One part of a module, and where its files go.
 pub struct Trial<'a> {
     pub module: Module<'a>,
     pub compiler: &'a Compiler,
+    pub symbols: Option<&'a Symbols>,
     pub part: usize,
     pub parts: usize,
     pub object: &'a Path,
 }
 
 impl Trial<'_> {
-    /// Compiles it to its object file, or if not `emits` only as far as errors need. Returns the
-    /// pieces that the compiler refused.
-    pub fn run(&self, emits: bool) -> Result<Refusals> {
+    /// The pieces that the compiler refuses, or that would not link.
+    pub fn run(&self, goal: Goal) -> Result<Refusals> {
         let source = self.module.part(self.part, self.parts);
-        let Some(messages) = self.compile(&source, emits)? else { return Ok(Vec::new()) };
-        let refusals = self.blame(&source, &messages);
+        let flags = match goal {
+            Goal::Errors => SYNTAX_ONLY,
+            Goal::Symbols => &["-c", "-O0"],
+            Goal::Object => &["-c"],
+        };
+        match (self.compile(&source, flags)?, self.symbols) {
+            (Some(messages), _) => self.culprits(&source, &messages),
+            (None, Some(symbols)) if goal != Goal::Errors => {
+                self.unlinkable(&source, flags, symbols)
+            }
+            (None, _) => Ok(Vec::new()),
+        }
+    }
+
+    fn compile(&self, source: &Source, flags: &[&str]) -> Result<Option<String>> {
+        let mut command = self.compiler.command();
+        command.args(["-fPIC", "-ftemplate-backtrace-limit=0"]).args(flags);
+        command
+            .args(self.compiler.is_clang.then_some("-ferror-limit=0"))
+            .arg("-o")
+            .arg(self.object);
+        self.compiler.objections(&mut command, &source.text, &self.object.with_extension("cpp"))
+    }
+
+    fn unlinkable(&self, source: &Source, flags: &[&str], symbols: &Symbols) -> Result<Refusals> {
+        let read =
+            || std::fs::read(self.object).map_err(|cause| Error::io("read", self.object, cause));
+        if !Compiled::read(&read()?, symbols).is_some_and(|it| it.lacks_symbols()) {
+            return Ok(Vec::new());
+        }
+        self.compile(source, &[flags, &["-ffunction-sections", "-fdata-sections"]].concat())?;
+        let bytes = read()?;
+        let entries = Compiled::read(&bytes, symbols).map(|it| it.unlinkable_entries());
+        let refusal = |(entry, symbol): (usize, &str)| {
+            let reason = format!("none of the libraries defines `{}`", demangle_type(symbol));
+            Some((*self.module.entries.get(entry)?, reason))
+        };
+        Ok(entries.into_iter().flatten().filter_map(refusal).collect())
+    }
+
+    fn culprits(&self, source: &Source, messages: &str) -> Result<Refusals> {
+        let mut refusals = self.blame(source, messages);
+        // GCC reports some errors in a table at its end.
+        if refusals.len() < messages.matches(ERROR).count() {
+            let source = self.module.itemised();
+            let messages = self.compile(&source, SYNTAX_ONLY)?.unwrap_or_default();
+            refusals.extend(self.blame(&source, &messages));
+        }
         if !refusals.is_empty() {
             return Ok(refusals);
         }
         // No note leads from an implicit member back to its user, so halving must find that.
         let fails = |entries| {
-            self.compile(&Module { entries, checks: &[], ..self.module }.part(0, 1), false)
+            self.compile(&Module { entries, checks: &[], ..self.module }.part(0, 1), SYNTAX_ONLY)
         };
-        if fails(&[])?.is_some() {
-            return Err(self.compiler.failure("compile", &messages));
-        }
-        let entries = bisect(self.module.entries, |entries| Ok(fails(entries)?.is_some()))?;
-        match fails(entries)? {
-            Some(messages) => {
-                let first = messages.lines().find_map(|line| line.split_once("error: "));
-                Ok(vec![(entries[0], does_not_compile(first.unwrap_or_default().1))])
+        if fails(&[])?.is_none() {
+            let entries = bisect(self.module.entries, |entries| Ok(fails(entries)?.is_some()))?;
+            if let Some(messages) = fails(entries)? {
+                let first = messages.lines().find_map(|line| line.split_once(ERROR));
+                return Ok(vec![(entries[0], does_not_compile(first.unwrap_or_default().1))]);
             }
-            None => Err(self.compiler.failure("compile", &messages)),
         }
-    }
-
-    fn compile(&self, source: &Source, emits: bool) -> Result<Option<String>> {
-        let mut command = self.compiler.command();
-        command.args(["-fPIC", "-ftemplate-backtrace-limit=0"]);
-        command.args(self.compiler.is_clang.then_some("-ferror-limit=0"));
-        command.args([if emits { "-c" } else { "-fsyntax-only" }, "-o"]).arg(self.object);
-        self.compiler.objections(&mut command, &source.text, &self.object.with_extension("cpp"))
+        Err(self.compiler.failure("compile", messages))
     }
 
     fn blame(&self, source: &Source, messages: &str) -> Refusals {
         let piece = |line: &&str| {
             source.owner(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?)
         };
-        let is_error = |line: &&str| line.contains(": error: ");
+        let is_error = |line: &&str| line.contains(ERROR);
         let mut lines: Vec<_> = messages.lines().collect();
         // GCC prints the way to an error before it, and Clang after.
         match self.compiler.is_clang {
@@ -65,7 +116,7 @@ impl Trial<'_> {
         }
         let refusal = |group: &[&str]| {
             let culprit = self.module.code.culprit(group.iter().filter_map(piece))?;
-            Some((culprit, does_not_compile(group.last()?.split_once(": error: ")?.1)))
+            Some((culprit, does_not_compile(group.last()?.split_once(ERROR)?.1)))
         };
         lines.split_inclusive(is_error).filter_map(refusal).collect()
     }

@@ -115,9 +115,13 @@ impl Linker<'_> {
     /// Why a function or a variable that has no definition here will not link.
     fn missing(&self, declaration: Cursor) -> Option<String> {
         let is_local = || declaration.is_inline() || !declaration.has_external_linkage();
-        let is_builtin = || declaration.name().starts_with("__") || declaration.is_deleted();
+        // Clang declares a built-in function where it is first named, with no type before it.
+        let is_unwritten = || *declaration.extent().1.start() == declaration.location().offset;
+        let is_builtin = || declaration.name().starts_with("__") && is_unwritten();
         let place = match self.symbols {
-            _ if is_builtin() || self.is_standard(declaration) => return None,
+            _ if is_builtin() || declaration.is_deleted() || self.is_standard(declaration) => {
+                return None;
+            }
             Some(symbols) if symbols.defines(&declaration.symbol()) => return None,
             Some(_) => "none of the libraries defines",
             None if declaration.pattern().is_none() && is_local() => "no header defines",

@@ -64,6 +64,10 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn has_disputes(&self) -> bool {
+        !self.disputed.is_empty()
+    }
+
     /// Takes note of what the user's compiler refused.
     pub fn refuse(&mut self, refusals: Refusals) {
         self.disputed

@@ -123,11 +123,35 @@ impl<'tu> Builder<'_, 'tu> {
         };
         let first =
             if is_public { self.alias(stem, &spelling) } else { self.expose_type(stem, &spelling) };
+        let first = first.or_else(|reason| match is_template && is_public {
+            true => self.alias_in_namespace(stem, declaration, &spelling).or(Err(reason)),
+            false => Err(reason),
+        });
         first.or_else(|reason| {
             // An argument may be a private constant, and a function may hide a class, as `stat` does.
             let key = if is_template { "" } else { names::key_word(declaration) };
             self.expose_type(stem, &format!("{key} {spelling}")).or(Err(reason))
         })
+    }
+
+    /// Clang prints the arguments of an explicit specialisation as they are written in its namespace.
+    fn alias_in_namespace(
+        &mut self,
+        stem: &str,
+        class: Cursor<'tu>,
+        spelling: &str,
+    ) -> Attempt<String> {
+        let mut directives = String::new();
+        for namespace in
+            class.ancestors().filter(|it| it.kind() == Kind::Namespace && !it.is_unnamed())
+        {
+            directives +=
+                &format!("using namespace {}{}; ", self.spell_scope(namespace)?, namespace.name());
+        }
+        let text = format!(
+            "namespace @_in {{ {directives}using Type = {spelling}; }} using @ = @_in::Type;"
+        );
+        self.declare(stem, &text)
     }
 
     fn spell_arguments(&mut self, arguments: Vec<Argument<'tu>>) -> Attempt<String> {

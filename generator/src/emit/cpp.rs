@@ -6,6 +6,8 @@ use crate::code::{Code, PieceId, Role, Source, string_literal};
 use metart::abi;
 use metart::model::{Library, blob};
 
+/// With its number, the name of a chunk of the table.
+pub const CHUNK_PREFIX: &str = "metart_chunk_";
 const BLOB_BYTES_PER_LINE: usize = 64;
 
 /// A module's C++, whole or in parts that compile apart.
@@ -31,15 +33,7 @@ impl Module<'_> {
         let mut roots = if part == 0 { checks.to_vec() } else { Vec::new() };
         roots.extend(chunks.iter().filter(|it| is_here(it.0)).flat_map(|it| it.1));
 
-        let mut source = Source::default();
-        source.add(&format!(
-            "// The meta objects of module `{}`, written by metagen. Do not edit: run metagen again.\n\n",
-            library.name
-        ));
-        source.add(Source::PREAMBLE);
-        source.add(self.directives);
-        source.add(&format!("\nnamespace {{\nnamespace metart_{} {{\n\n", library.name));
-        source.add(Source::PRELUDE);
+        let mut source = self.opening();
         for id in self.code.closure(&roots) {
             if !matches!(self.code[id].role, Role::Entry(_)) {
                 source.add_for(id, &self.code[id].text);
@@ -53,7 +47,7 @@ impl Module<'_> {
             if is_here(chunk) {
                 self.chunk(&mut source, chunk, entries, linkage);
             } else if part == 0 {
-                source.add(&format!("{linkage}const MetaEntry metart_chunk_{chunk};"));
+                source.add(&format!("{linkage}const MetaEntry {CHUNK_PREFIX}{chunk};"));
             }
         }
         if part == 0 {
@@ -65,6 +59,30 @@ impl Module<'_> {
             weak_function(&mut source, abi::ANCHOR_SYMBOL);
             weak_function(&mut source, &format!("{}{}", abi::KEEP_SYMBOL_PREFIX, library.name));
         }
+        source
+    }
+
+    /// Every piece on a line of its own, and no table: for a compiler to point at its errors.
+    pub fn itemised(&self) -> Source {
+        let mut source = self.opening();
+        for id in self.code.closure(self.entries) {
+            source.add_for(id, &self.code[id].text);
+        }
+        source.add("\n}\n}");
+        source
+    }
+
+    /// All that comes before the first piece. It leaves two namespaces open.
+    fn opening(&self) -> Source {
+        let mut source = Source::default();
+        source.add(&format!(
+            "// The meta objects of module `{}`, written by metagen. Do not edit: run metagen again.\n\n",
+            self.library.name
+        ));
+        source.add(Source::PREAMBLE);
+        source.add(self.directives);
+        source.add(&format!("\nnamespace {{\nnamespace metart_{} {{\n\n", self.library.name));
+        source.add(Source::PRELUDE);
         source
     }
 
@@ -82,7 +100,7 @@ impl Module<'_> {
                 .map(|(cell, column)| cell.declaration.replace('@', &format!("{column}{row}_")));
             source.add_for(id, &format!("    {};", members.collect::<Vec<_>>().join("; ")));
         }
-        source.add(&format!("}};\n{linkage}constexpr MetaChunk{chunk} metart_chunk_{chunk} = {{"));
+        source.add(&format!("}};\n{linkage}constexpr MetaChunk{chunk} {CHUNK_PREFIX}{chunk} = {{"));
         for &id in entries {
             let values: Vec<_> = cells(id).iter().map(|cell| cell.value.as_str()).collect();
             source.add_for(id, &format!("    {},", values.join(", ")));
@@ -93,7 +111,7 @@ impl Module<'_> {
     fn descriptor(&self, source: &mut Source) {
         source.add("\nconst void* const meta_chunks[] = {");
         (0..self.chunk_count())
-            .for_each(|chunk| source.add(&format!("    &metart_chunk_{chunk},")));
+            .for_each(|chunk| source.add(&format!("    &{CHUNK_PREFIX}{chunk},")));
         source.add("    nullptr,\n};\n\n");
         source.add(&format!(
             "__attribute__((used, section(\"{}\"))) const char meta_blob[] =",

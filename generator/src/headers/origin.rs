@@ -134,7 +134,9 @@ impl Roots {
         let package = self.package(path);
         let is_namesake =
             |stem: &OsStr| package == Some(stem) || path.starts_with(includer.with_file_name(stem));
+        let is_forwarded_to = path.file_name() == includer.file_name();
         homes.iter().any(is_at_home)
+            || is_forwarded_to
             || includer.file_stem().is_some_and(is_namesake)
             || (is_quoted && (package.is_none() || package == self.package(includer)))
     }
