@@ -1,15 +1,15 @@
 //! Times RunClass as its users meet it. Usage: runclass-bench RUNCLASS BSTREE BULLET BOX2D
 
 use runclass::Client;
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use serde_json::{Value, json};
 use std::error::Error;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::ptr::{null, null_mut};
 use std::time::Instant;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -71,12 +71,9 @@ fn echo() -> Outcome {
 }
 
 fn seconds_to_prompt(runclass: &str, module: &str, folder: &Path) -> Outcome<f64> {
-    let (mut master, mut slave) = (0, 0);
-    // SAFETY: if the call succeeds, both descriptors are new and ours.
-    let (mut master, slave) = unsafe {
-        assert_eq!(libc::openpty(&mut master, &mut slave, null_mut(), null(), null()), 0);
-        (File::from_raw_fd(master), OwnedFd::from_raw_fd(slave))
-    };
+    let mut master = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?);
+    unlockpt(&master)?;
+    let slave = ioctl_tiocgptpeer(&master, OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     let mut command = Command::new(runclass);
     command.arg(module).env("XDG_STATE_HOME", folder).env("TERM", "xterm");
     let start = Instant::now();
@@ -97,6 +94,41 @@ fn run(command: &mut Command) -> Outcome {
     if output.status.success() { Ok(()) } else { Err(format!("{command:?}: {output:?}").into()) }
 }
 
+/// Times commands in `folder`, each as so many `steps`, after writing the file `script` there.
+fn commands(
+    runclass: &str,
+    folder: &Path,
+    (script, steps): (String, usize),
+    cases: &[(&str, &[&str])],
+) -> Outcome {
+    std::fs::write(folder.join("script"), script)?;
+    cases.iter().try_for_each(|&(case, args)| {
+        let command = || run(Command::new(runclass).args(args).current_dir(folder));
+        report(case, "runclass", ROUNDS, || Ok(seconds(command)? / steps as f64))
+    })
+}
+
+fn scripts(runclass: &str, bullet: &str, folder: &Path) -> Outcome {
+    const LINES: usize = 10_000;
+    const TURNS: usize = 100_000;
+    let time = |script, cases: &[(&str, &[&str])]| commands(runclass, folder, script, cases);
+    let describe = ["describe", bullet, "btRigidBody"];
+    time(
+        (String::new(), 1),
+        &[("describe Bullet", &describe[..2]), ("describe a class", &describe)],
+    )?;
+    let plain = [bullet, "--script", "script"];
+    let turns = format!("a = btVector3(1, 2, 3); for (int i = 0; i < {TURNS}; i++) a.dot(a)");
+    time((turns, TURNS), &[("a turn of a loop with a call", &plain)])?;
+    let lines = (0..LINES).map(|it| format!("shape{it} = btSphereShape({it})\n")).collect();
+    let cases: [(_, &[_]); 3] = [
+        ("a line that makes one of 10,000 variables", &plain),
+        ("record that line", &[bullet, "--script", "script", "--record", "log"]),
+        ("replay that line", &["replay", "log", bullet]),
+    ];
+    time((lines, LINES), &cases)
+}
+
 fn logs(runclass: &str, box2d: &str, folder: &Path) -> Outcome {
     const STEPS: usize = 100;
     let mut script = "world = b2World(b2Vec2(0, -10)); def = b2BodyDef(); def.type = b2_dynamicBody\n\
@@ -104,17 +136,11 @@ fn logs(runclass: &str, box2d: &str, folder: &Path) -> Outcome {
         for (int i = 0; i < 20; i++) { def.position.x = 2 * i; world.CreateBody(def).CreateFixture(shape, 1) }\n"
         .to_owned();
     script += &"world.Step(0.016, 8, 3)\n".repeat(STEPS);
-    std::fs::write(folder.join("script"), script)?;
-    let command = |args: &[&str]| run(Command::new(runclass).args(args).current_dir(folder));
-    let time = |verb, args| {
-        report(&format!("{verb} a step of 20 Box2D bodies"), "runclass", ROUNDS, || {
-            Ok(seconds(|| command(args))? / STEPS as f64)
-        })
-    };
-    let (record, replay) =
-        ([box2d, "--script", "script", "--record", "log"], ["replay", "log", box2d]);
-    time("record", &record[..])?;
-    time("replay", &replay[..])
+    let cases: [(_, &[_]); 2] = [
+        ("record a step of 20 Box2D bodies", &[box2d, "--script", "script", "--record", "log"]),
+        ("replay a step of 20 Box2D bodies", &["replay", "log", box2d]),
+    ];
+    commands(runclass, folder, (script, STEPS), &cases)
 }
 
 fn main() -> Outcome {
@@ -147,5 +173,6 @@ fn main() -> Outcome {
             &json!({"line": "x = bt"}),
         )
     })?;
+    scripts(runclass, bullet, folder)?;
     logs(runclass, box2d, folder)
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import (
     ItemsView,
     Iterable,
@@ -12,6 +13,7 @@ from collections.abc import (
     MutableSet,
     ValuesView,
 )
+from itertools import islice
 from typing import Any, TypeVar, overload
 
 from . import _native
@@ -100,6 +102,14 @@ class SequenceView(_View, MutableSequence[T]):
 
     def __repr__(self) -> str:
         return repr(list(self)) if len(self) <= 100 else super().__repr__()
+
+    def index(self, value: T, start: int = 0, stop: int = sys.maxsize) -> int:
+        # Its base would walk a `std::list` from the start for each element.
+        first, last, _ = slice(start, stop).indices(len(self))
+        for at, item in enumerate(islice(self, first, last), first):
+            if item == value:
+                return at
+        raise ValueError(f"{value!r} is not in the sequence")
 
     def insert(self, index: int, value: T) -> None:
         _native.insert(self, slice(index, None).indices(len(self))[0], value)

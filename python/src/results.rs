@@ -291,8 +291,9 @@ pub fn elements<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, Py
 
 /// One of them.
 pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> Made<'py> {
-    let element = handle.arg().and_then(|it| container::nth(it, index)).or_raise()?;
-    let plain = element.ty().class().is_none().then(|| simple_or_pair(py, element)).flatten();
+    let may_be_simple = !matches!(handle.ty().adapter(), Some(Adapter::Container(it)) if it.element().class().is_some());
+    let element = || container::nth(handle.arg().ok()?, index).ok();
+    let plain = may_be_simple.then(|| simple_or_pair(py, element()?)).flatten();
     plain.unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
 }
 

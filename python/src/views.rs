@@ -1,7 +1,7 @@
 //! What `metart._views` does to containers.
 
 use crate::arguments::{self, Arena};
-use crate::cpython::{self, Made};
+use crate::cpython::{self, Made, UnderGil};
 use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
 use crate::results;
@@ -11,7 +11,7 @@ use metart::standard::Adapter;
 use metart::{Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::cell::Cell;
 
 /// The types of a container's keys and values.
 fn member_types(view: &Handle) -> Vec<Type> {
@@ -94,15 +94,13 @@ fn iterate<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
     if !handle_of(view)?.ty().adapter().is_some_and(is_vector) {
         return Ok(elements(view)?.try_iter()?.into_any());
     }
-    let iterator = VectorIterator { view: view.clone().unbind(), next: AtomicUsize::new(0) };
-    Ok(Bound::new(view.py(), iterator)?.into_any())
+    let walk = UnderGil::new(view.py(), (handle_of(view)?.clone(), Cell::new(0)));
+    Ok(Bound::new(view.py(), VectorIterator(walk))?.into_any())
 }
 
+/// A vector, and the next index.
 #[pyclass(frozen, module = "metart._native")]
-struct VectorIterator {
-    view: Py<PyAny>,
-    next: AtomicUsize,
-}
+struct VectorIterator(UnderGil<(Handle, Cell<usize>)>);
 
 #[pymethods]
 impl VectorIterator {
@@ -111,15 +109,15 @@ impl VectorIterator {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (view, index) = (handle_of(self.view.bind(py))?, self.next.load(Ordering::Relaxed));
-        let vector = view.arg().or_raise()?;
+        let (view, next) = self.0.get(py);
+        let (vector, index) = (view.arg().or_raise()?, next.get());
         let element = match cpython::number_at(py, vector, index) {
             None if index < container::len(vector).or_raise()? => {
                 Some(results::nth(py, view, index))
             }
             number => number,
         };
-        self.next.store(if element.is_some() { index + 1 } else { usize::MAX }, Ordering::Relaxed);
+        next.set(if element.is_some() { index + 1 } else { usize::MAX });
         element.transpose()
     }
 }

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -101,3 +102,19 @@ def test_mypy_accepts_the_stubs_and_uses_them(folder, monkeypatch):
         "sample.geo.span('far')  # type: ignore[arg-type]\n"
     )
     assert "Success" in output(start(SCRIPTS / "mypy", "--strict", "user.py", "sample.pyi"))
+
+
+def test_files_from_a_windows_editor_are_built_and_loaded(folder):
+    def save(name, text):
+        Path(name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+
+    save("mon école.h", "// École\nstruct Pupil { int age = 7; };\ninline void hidden() {}\n")
+    save("règles é.cfg", '# Règles\n[module]\nexclude = ["hidden"]\n')
+    built = metart.build("mon école.h", config="règles é.cfg")
+    assert (built.Pupil().age, dir(built)) == (7, ["Pupil"])
+    assert metart.build("mon école.h", config="règles é.cfg") is built
+
+    shutil.copy(built.__file__, "copie é.so")
+    script = "import metart, pickle; made = metart.load('copie é.so').Pupil()\n"
+    script += "print(pickle.loads(pickle.dumps(made)).age)"
+    assert output(start(sys.executable, "-c", script)) == "7\n"

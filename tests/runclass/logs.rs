@@ -191,3 +191,37 @@ fn a_log_of_version_1_replays() {
     let log = root().join("tests/runclass/logs/version-1.log");
     Scratch::new().tool("runclass").arg("replay").arg(log).arg(zoo()).succeeds();
 }
+
+/// As Notepad saves it.
+fn from_windows(text: &str) -> String {
+    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+}
+
+#[test]
+fn files_from_a_windows_editor_give_the_same_result() {
+    let script = "// Café\nusing namespace zoo\n\nlion = Lion(\"Léo\")  # a note\nlion.name()\n\
+        save lion \"le lion é.ust\"\nload twin \"le lion é.ust\"\ndescribe Flag\ntwin.feed(2)\n";
+    let scratch = Scratch::awkward();
+    let module = scratch.write("mon zoo é.so", std::fs::read(zoo()).unwrap());
+    let run = |script: &str| {
+        let arguments = ["--script", "à faire.rc", "--record", "test.log"];
+        scratch.write(arguments[1], script);
+        scratch.tool("runclass").arg(&module).args(arguments)
+    };
+    let (printed, log) = (run(script).succeeds().stdout, scratch.read("test.log"));
+    assert!(printed.contains("\"Léo\""), "{printed}");
+
+    scratch.write("test.log", from_windows(&log));
+    replay(&scratch, &module).succeeds().says("same behaviour");
+    assert_eq!(run(&from_windows(script)).succeeds().stdout, printed);
+    assert_eq!(scratch.read("test.log"), log);
+    run(&script.replace('\n', "\r")).fails().says("LF or CRLF");
+}
+
+#[test]
+fn a_pointer_goes_by_the_name_of_a_variable_that_it_has_met() {
+    let statements = "a = TiXmlElement(\"a\")\nb = TiXmlElement(\"b\")\nalone = TiXmlElement(\"c\")\n\
+        a.LinkEndChild(&b)\nalone.SetValue(\"d\")\nfirst = a\nfirst.SetValue(\"e\")\nb.Parent()";
+    let log = replays(&library("tinyxml"), statements);
+    has_lines(&log, &["a.firstChild = &b", "b.parent = &a", "first.firstChild = &b", "=> &a"]);
+}

@@ -84,7 +84,7 @@ impl Census {
         Ok(Census {
             address,
             removals: REMOVALS.of(container.ty()).load(Ordering::Relaxed),
-            len_less_growth: container::len(container)?.wrapping_sub(growth),
+            len_less_growth: layout::len(container)?.wrapping_sub(growth),
         })
     }
 }

@@ -39,7 +39,7 @@ pub use call::{Call, call};
 pub use edit::Edit;
 pub use operators::Operator;
 pub use pin::Pin;
-pub use profile::{is_array, is_plain_value};
+pub use profile::{is_array, is_plain_value, may_point};
 pub use range::{Range, is_range};
 pub use raw::{Handle, Operand, Permit};
 pub use rules::{Needs, needs};

@@ -61,6 +61,12 @@ pub fn is_plain_value(ty: Type) -> bool {
         && !Profile::of(ty).borrows()
 }
 
+/// Whether an object of this type has any pointer or reference, raw or smart.
+pub fn may_point(ty: Type) -> bool {
+    let profile = Profile::of(ty);
+    profile.borrows() || !profile.targets.is_empty()
+}
+
 /// Whether the elements of this container stay where they are until they are removed.
 pub(super) fn has_nodes(ty: Type) -> bool {
     use SequenceFamily::{ForwardList, List};

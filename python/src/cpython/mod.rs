@@ -38,6 +38,9 @@ pub const PERMIT: Permit = unsafe { Permit::new() };
 
 pub type Made<'py> = PyResult<Bound<'py, PyAny>>;
 
+/// The object of a field. A static one needs none.
+type Holder<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
+
 /// The rest of the package, as the slots see it.
 pub struct Hooks {
     pub class_for: fn(Python, Type) -> PyResult<Class>,
@@ -46,8 +49,8 @@ pub struct Hooks {
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
     pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> Made<'py>,
     pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> Made<'py>,
-    pub read_field: for<'py> fn(Python<'py>, Field, Option<&Bound<PyAny>>) -> Made<'py>,
-    pub write_field: fn(Field, Option<&Bound<PyAny>>, &Bound<PyAny>) -> PyResult<()>,
+    pub read_field: for<'py> fn(Python<'py>, Field, Holder) -> Made<'py>,
+    pub write_field: fn(Field, Holder, &Bound<PyAny>) -> PyResult<()>,
 }
 
 static HOOKS: OnceLock<Hooks> = OnceLock::new();

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod calls;
 mod catalogue;
+mod circles;
 mod commands;
 mod complete;
 mod data;
@@ -78,6 +79,7 @@ impl Engine {
 
     pub fn execute(&mut self, line: &str, answer: Answer) -> Evaluated {
         self.line = Line { answer, ..Line::default() };
+        self.namespaces.forget();
         let is_variable = |command: &Command| {
             command.rest.text.is_empty()
                 && self.variables.get(line.trim().trim_end_matches(';')).is_some()
@@ -107,6 +109,7 @@ impl Engine {
 
     pub fn answer(&mut self, query: Query) -> Result<serde_json::Value> {
         self.line = Line { is_query: true, ..Line::default() };
+        self.namespaces.forget();
         Ok(match query {
             Query::Modules {} => {
                 let name = |it: metart::Module| ModuleName {
@@ -152,8 +155,9 @@ impl Engine {
             return Ok(());
         }
         self.line.results += 1;
-        if let Some(observer) = &self.observer {
-            self.line.facts.extend(observer.result(&value, self.line.results, &self.variables)?);
+        if let Some(observer) = &mut self.observer {
+            let Line { results, mentioned, facts, .. } = &mut self.line;
+            facts.extend(observer.result(&value, *results, &self.variables, mentioned)?);
         }
         match self.line.answer.clone() {
             Answer::Rerun => {}

@@ -2,8 +2,10 @@
 
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Name, TypeName, is_word_character};
+use foldhash::HashMap;
 use metart::model::Qualified;
 use metart::{Module, Symbol, SymbolKind, Type, enclosing, suggest};
+use std::cell::RefCell;
 
 /// Every name that the libraries declare, other than those of members.
 pub fn declared() -> impl Iterator<Item = (&'static str, SymbolKind)> {
@@ -22,6 +24,8 @@ pub fn only_match(name: &str, accepts: impl Fn(SymbolKind) -> bool) -> Option<&'
 pub struct Namespaces {
     /// Each ends in `::`.
     used: Vec<String>,
+    /// What the names in this line mean, since a loop asks for each again and again.
+    meanings: RefCell<HashMap<String, Option<Symbol>>>,
 }
 
 impl Namespaces {
@@ -32,6 +36,7 @@ impl Namespaces {
             Failure::not_found(format!("there is no namespace `{}`{hint}", name.text)).at(name.span)
         })?;
         self.used.push(meant);
+        self.forget();
         Ok(())
     }
 
@@ -62,7 +67,19 @@ impl Namespaces {
         self.used.iter().filter_map(move |prefix| name.strip_prefix(prefix)).chain([name])
     }
 
+    /// Has each name looked up anew, since a module may have appeared.
+    pub fn forget(&mut self) {
+        self.meanings.take();
+    }
+
     pub fn find(&self, name: &str) -> metart::Result<Option<Symbol>> {
+        if let Some(&known) = self.meanings.borrow().get(name) {
+            return Ok(known);
+        }
+        self.look_up(name).inspect(|&it| _ = self.meanings.borrow_mut().insert(name.to_owned(), it))
+    }
+
+    fn look_up(&self, name: &str) -> metart::Result<Option<Symbol>> {
         if let Some(found) = self.find_as_spelt(name)? {
             return Ok(Some(found));
         }

@@ -1,26 +1,32 @@
 //! The facts that the log holds: results, and the state that a statement changed.
 
-use super::inspect::{Node, summary};
+use super::circles::Circles;
+use super::inspect::summary;
 use super::value::Value;
 use super::variables::Variables;
 use crate::failure::Result;
 use crate::log::{Fact, FactKind, RESULT, parents};
 use crate::syntax::is_word_character;
-use metart::managed::Permit;
+use foldhash::{HashMap, HashSet};
+use metart::managed::{Permit, may_point};
 use metart::print::Style;
 use metart::{Arg, Form, Ref};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use ustream::{Entry, Leaf};
+
+/// An object, with the name of its variable.
+type Named<'a> = (&'a str, Ref<'a>);
 
 pub struct Observer {
     permit: Permit,
     /// The last value that was reported of each path.
     reported: HashMap<String, String>,
+    circles: Circles,
 }
 
 impl Observer {
     pub fn new(permit: Permit) -> Observer {
-        Observer { permit, reported: HashMap::new() }
+        Observer { permit, reported: HashMap::default(), circles: Circles::default() }
     }
 
     /// What is new in the variables that a statement named, and in all that they reach.
@@ -30,19 +36,15 @@ impl Observer {
         mentioned: &BTreeSet<String>,
         assigned: &BTreeSet<String>,
     ) -> Vec<Fact> {
-        let nodes = variables.nodes();
-        let is_touched = |name: &str| mentioned.contains(name) || assigned.contains(name);
-        let names = self.objects(&nodes);
-        let roots: Vec<_> = names.iter().copied().filter(|it| is_touched(it.0)).collect();
-        let plain = nodes
-            .iter()
-            .filter(|it| is_touched(&it.expression) && self.object(it.child.value).is_none());
-        let plain = plain.map(|it| self.entry(&it.expression, it.child.value));
+        let touched = variables.values(mentioned.union(assigned).map(String::as_str));
+        let roots = self.objects(&touched);
+        let plain = touched.iter().filter(|it| self.object(it.1).is_none());
+        let mut entries: Vec<_> = plain.map(|&(name, value)| self.entry(name, value)).collect();
+        entries.extend(self.snapshot(&roots, &touched, variables));
         // A variable that is no object of the library's is one that a caller reads directly.
         let is_out_parameter =
             |name: &str| roots.iter().any(|it| it.0 == name && it.1.ty().class().is_none());
 
-        let entries: Vec<_> = plain.chain(self.snapshot(&roots, &names)).collect();
         let mut facts = Vec::new();
         for Entry { path, value, is_public } in entries {
             let value = text(value);
@@ -51,59 +53,62 @@ impl Observer {
             if is_assigned || self.reported.get(&path) != Some(&value) {
                 let is_result = is_public && (is_assigned || is_out_parameter(name));
                 self.reported.insert(path.clone(), value.clone());
-                facts.push(Fact {
-                    kind: if is_result { FactKind::Result } else { FactKind::State },
-                    path,
-                    value,
-                });
+                facts.push(Fact { kind: kind(is_result), path, value });
             }
         }
         facts
     }
 
     /// The facts of a line's value that no variable takes. Its first has `number` 1.
-    pub fn result(&self, value: &Value, number: usize, variables: &Variables) -> Result<Vec<Fact>> {
+    pub fn result(
+        &mut self,
+        value: &Value,
+        number: usize,
+        variables: &Variables,
+        mentioned: &BTreeSet<String>,
+    ) -> Result<Vec<Fact>> {
         let name = if number == 1 { RESULT.to_owned() } else { format!("{RESULT}#{number}") };
-        let nodes = variables.nodes();
-        let names = self.objects(&nodes);
-        let mut entries = match self.object(value.arg()?) {
+        let arg = value.arg()?;
+        let mut entries = match self.object(arg) {
             Some(object) => {
                 // With its variable as the first root, a pointer comes out as `&variable`.
-                let is_target = |it: &&(&str, Ref)| {
-                    it.1.address() == object.address()
-                        && (it.1.ty().is_a(object.ty()) || object.ty().is_a(it.1.ty()))
-                };
-                let is_pointer = value.arg()?.form() == Form::Pointer;
-                let variable = names.iter().find(is_target).filter(|_| is_pointer).copied();
-                self.snapshot(
-                    &variable.into_iter().chain([(&*name, object)]).collect::<Vec<_>>(),
-                    &names,
-                )
+                let variable =
+                    (arg.form() == Form::Pointer).then(|| self.variable_at(object, variables));
+                let roots: Vec<_> =
+                    variable.flatten().into_iter().chain([(&*name, object)]).collect();
+                let names = mentioned.iter().map(String::as_str).chain(roots.iter().map(|it| it.0));
+                self.snapshot(&roots, &variables.values(names), variables)
             }
-            None => vec![self.entry(&name, value.arg()?)],
+            None => vec![self.entry(&name, arg)],
         };
         entries.retain(|it| it.path == name || parents(&it.path).next() == Some(&name));
         if !value.is_temporary() {
             // It belongs to some variable, which reports what lies behind its pointers. Of the values
             // on the way to another, only a pointer has an entry.
             let paths: HashSet<String> = entries.iter().map(|it| it.path.clone()).collect();
-            entries.retain(|it| {
-                it.is_public || !parents(&it.path).skip(1).any(|it| paths.contains(it))
-            });
+            let is_behind_pointer = |path: &str| parents(path).skip(1).any(|it| paths.contains(it));
+            entries.retain(|it| it.is_public || !is_behind_pointer(&it.path));
         }
-        let fact = |Entry { path, value, is_public }| Fact {
-            kind: if is_public { FactKind::Result } else { FactKind::State },
-            path,
-            value: text(value),
-        };
+        let fact =
+            |it: Entry| Fact { kind: kind(it.is_public), path: it.path, value: text(it.value) };
         Ok(entries.into_iter().map(fact).collect())
     }
 
-    fn objects<'a>(&self, variables: &'a [Node]) -> Vec<(&'a str, Ref<'a>)> {
-        variables
-            .iter()
-            .filter_map(|it| Some((it.expression.as_str(), self.object(it.child.value)?)))
-            .collect()
+    /// The oldest variable that is, or points to, this very object.
+    fn variable_at<'a>(&self, object: Ref, variables: &'a Variables) -> Option<Named<'a>> {
+        let is_same = |other: Ref| {
+            other.address() == object.address()
+                && (other.ty().is_a(object.ty()) || object.ty().is_a(other.ty()))
+        };
+        let is_target = |name: &&str| {
+            let value = variables.get(name).and_then(|it| it.value.arg().ok());
+            value.and_then(|it| self.object(it)).is_some_and(is_same)
+        };
+        self.objects(&variables.values(variables.names().filter(is_target))).first().copied()
+    }
+
+    fn objects<'a>(&self, values: &[(&'a str, Arg<'a>)]) -> Vec<Named<'a>> {
+        values.iter().filter_map(|&(name, value)| Some((name, self.object(value)?))).collect()
     }
 
     /// The object in memory that a value is or points to. It may dangle, so only a snapshot may read it.
@@ -118,28 +123,44 @@ impl Observer {
 
     /// For a value that is no object in memory.
     fn entry(&self, path: &str, value: Arg) -> Entry {
-        let is_text = metart::container::is_text(value.shape());
         let value = match value.loaded().form() {
-            Form::Pointer if !value.is_null() && !is_text => Leaf::Unknown("an address".to_owned()),
-            _ if is_text => {
+            _ if metart::container::is_text(value.shape()) => {
                 let style = Style { text: usize::MAX, shows_addresses: false, ..Style::default() };
                 Leaf::Value(self.permit.print(value, style))
             }
+            Form::Pointer if !value.is_null() => Leaf::Unknown("an address".to_owned()),
             _ => Leaf::Value(summary(self.permit, value, usize::MAX)),
         };
         Entry { path: path.to_owned(), value, is_public: true }
     }
 
-    fn snapshot(&self, roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Vec<Entry> {
-        ustream::handles::snapshot(self.permit, roots, names).unwrap_or_else(|error| {
-            let unknown = |&(name, _): &(&str, Ref)| Entry {
-                path: name.to_owned(),
-                value: Leaf::Unknown(error.to_string()),
-                is_public: true,
-            };
+    /// The state of `roots`, in a statement in which the variables `met` have come together.
+    fn snapshot(
+        &mut self,
+        roots: &[Named],
+        met: &[(&str, Arg)],
+        variables: &Variables,
+    ) -> Vec<Entry> {
+        let has_address = |value: Arg| !matches!(value.form(), Form::Immediate | Form::Null);
+        let mut met = met.iter().filter(|it| has_address(it.1)).map(|it| it.0);
+        self.circles.join(met.clone());
+        let circle = match met.next().filter(|_| roots.iter().any(|it| may_point(it.1.ty()))) {
+            Some(name) => self.circles.around(name, |it| variables.get(it).is_some()),
+            None => &[],
+        };
+        let names = variables.values(circle.iter().map(String::as_str));
+        let taken = ustream::handles::snapshot(self.permit, roots, &self.objects(&names));
+        taken.unwrap_or_else(|error| {
+            let value = Leaf::Unknown(error.to_string());
+            let unknown =
+                |it: &Named| Entry { path: it.0.to_owned(), value: value.clone(), is_public: true };
             roots.iter().map(unknown).collect()
         })
     }
+}
+
+fn kind(is_result: bool) -> FactKind {
+    if is_result { FactKind::Result } else { FactKind::State }
 }
 
 fn text(leaf: Leaf) -> String {

@@ -3,7 +3,7 @@
 use super::inspect::Node;
 use super::value::Value;
 use foldhash::HashMap;
-use metart::Type;
+use metart::{Arg, Type};
 
 pub struct Variable {
     pub value: Value,
@@ -34,7 +34,11 @@ impl Variables {
 
     pub fn bind(&mut self, name: &str, value: Value, declared: Option<Type>) {
         self.made += 1;
-        self.by_name.insert(name.to_owned(), Variable { value, declared, serial: self.made });
+        let variable = Variable { value, declared, serial: self.made };
+        match self.by_name.get_mut(name) {
+            Some(known) => *known = variable,
+            None => _ = self.by_name.insert(name.to_owned(), variable),
+        }
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -45,11 +49,25 @@ impl Variables {
         self.by_name.keys().map(String::as_str)
     }
 
-    /// Oldest first. An element that has gone from its container is left out.
+    /// Those of these names, oldest first and once each.
+    fn by_age<'n>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+    ) -> impl Iterator<Item = (&str, &Value)> {
+        let mut all: Vec<_> = names.filter_map(|name| self.by_name.get_key_value(name)).collect();
+        all.sort_unstable_by_key(|(_, variable)| variable.serial);
+        all.dedup_by_key(|(_, variable)| variable.serial);
+        all.into_iter().map(|(name, variable)| (name.as_str(), &variable.value))
+    }
+
+    /// Their values. An element that has gone from its container is left out.
+    pub fn values<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<(&str, Arg<'_>)> {
+        self.by_age(names).filter_map(|(name, value)| Some((name, value.arg().ok()?))).collect()
+    }
+
+    /// Likewise, for all.
     pub fn nodes(&self) -> Vec<Node<'_>> {
-        let mut all: Vec<_> = self.by_name.iter().collect();
-        all.sort_by_key(|(_, variable)| variable.serial);
-        all.into_iter().filter_map(|(name, it)| Node::root(name, &it.value).ok()).collect()
+        self.by_age(self.names()).filter_map(|(name, it)| Node::root(name, it).ok()).collect()
     }
 
     /// Drops the newest first, as the end of a C++ block does.

@@ -118,6 +118,11 @@ impl Session {
         if statement.contains('\n') {
             return Failure::syntax("a statement is one line: write `\\n` in a string").into();
         }
+        // A comment would otherwise swallow all the lines of a file that ends them so.
+        if statement.trim().contains('\r') {
+            let message = "a carriage return stands inside this line: end lines with LF or CRLF";
+            return Failure::syntax(message).into();
+        }
         let verb = verb(statement);
         self.output.standard.clear();
         let mut evaluated = match verb {

@@ -100,6 +100,16 @@ pub fn element_address(container: Arg, index: usize) -> Option<*mut u8> {
     }
 }
 
+/// Likewise for [`container::len`].
+#[inline]
+pub fn len(container: Arg) -> Result<usize> {
+    match adapter(&container) {
+        // SAFETY: a place is a live object of its type.
+        Some(Adapter::Container(it)) => Ok(unsafe { it.len(container.address()) }),
+        _ => container::len(container),
+    }
+}
+
 /// Where a pointer or a standard iterator stands.
 pub struct Position {
     pub element: Qualified<crate::Live>,
