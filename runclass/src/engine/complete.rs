@@ -5,7 +5,7 @@
 use super::Engine;
 use super::names::declared;
 use crate::protocol::Completion;
-use crate::syntax::{Expr, ExprKind, Verb, is_word_character, parse_expression};
+use crate::syntax::{Expr, ExprKind, Verb, is_word_character, parse_expression, unquoted};
 use metart::managed::parameters::fitting;
 use metart::{Klass, Member, Method, Symbol, Type, container};
 
@@ -142,19 +142,16 @@ struct Scan {
 }
 
 fn scan(text: &str) -> Scan {
-    let (mut openers, mut quote) = (Vec::new(), None);
-    let mut characters = text.char_indices();
-    while let Some((at, character)) = characters.next() {
-        match (quote, character) {
-            (Some(_), '\\') => _ = characters.next(),
-            (Some(opener), _) => quote = quote.filter(|_| opener != character),
-            (_, '"' | '\'') => quote = Some(character),
-            (_, '(' | '[' | '{') => openers.push(at),
-            (_, ')' | ']' | '}') => _ = openers.pop(),
+    let mut scan = Scan { openers: Vec::new(), is_quoted: false };
+    for (at, character) in unquoted(text) {
+        match character {
+            '"' | '\'' => scan.is_quoted ^= true,
+            '(' | '[' | '{' => scan.openers.push(at),
+            ')' | ']' | '}' => _ = scan.openers.pop(),
             _ => {}
         }
     }
-    Scan { openers, is_quoted: quote.is_some() }
+    scan
 }
 
 /// The chain of names, calls and indices that `text` ends in. In `T name`, that is the type.

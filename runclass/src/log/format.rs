@@ -3,6 +3,7 @@
 use super::{Fact, FactKind, Log, RESULT, Step};
 use crate::failure::{Failure, Result};
 use crate::protocol::ModuleName;
+use crate::syntax::unquoted;
 use std::fmt;
 use std::path::Path;
 
@@ -88,21 +89,9 @@ fn parse_fact(line: &str) -> Option<Fact> {
 
 /// Splits at the first ` = ` outside quotes, which a map's key may have.
 fn split_path(text: &str) -> Option<(&str, &str)> {
-    let mut quote = None;
-    let mut characters = text.char_indices();
-    while let Some((at, character)) = characters.next() {
-        match (quote, character) {
-            (None, '<') if at == 0 => break,
-            (None, '"' | '\'') => quote = Some(character),
-            (None, ' ') if text[at..].starts_with(" = ") => {
-                return Some((&text[..at], &text[at + 3..]));
-            }
-            (Some(_), '\\') => _ = characters.next(),
-            (Some(opener), _) if opener == character => quote = None,
-            _ => {}
-        }
-    }
-    None
+    // A mark has no path, and may hold anything.
+    let mut outside = unquoted(text).take_while(|_| !text.starts_with('<'));
+    outside.find_map(|(at, _)| Some((&text[..at], text[at..].strip_prefix(" = ")?)))
 }
 
 impl fmt::Display for Log {

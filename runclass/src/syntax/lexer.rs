@@ -3,7 +3,6 @@
 use super::{Literal, Span};
 use crate::failure::{Failure, Result};
 use metart::model::Scalar;
-use std::fmt::Write;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -55,23 +54,23 @@ pub fn tokens(line: &str) -> Result<Vec<(Token<'_>, Span)>> {
 
 /// `bytes` as a string literal on one line.
 pub fn quote(bytes: &[u8]) -> String {
-    let mut text = String::from('"');
-    let octal = |text: &mut String, bytes: &[u8]| {
-        bytes.iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
-    };
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            match ESCAPES[..5].iter().find(|(_, byte)| char::from(*byte) == character) {
-                Some(&(letter, _)) => text.extend(['\\', letter]),
-                None if character.is_control() => {
-                    octal(&mut text, character.to_string().as_bytes())
-                }
-                None => text.push(character),
-            }
-        }
-        octal(&mut text, chunk.invalid());
-    }
-    text + "\""
+    metart::print::quoted(bytes, '"', usize::MAX)
+}
+
+/// The characters of a text that stand outside quotes, each with its position. A quote that opens is
+/// among them, and so is the one that closes it.
+pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut quote, mut is_escaped) = (None, false);
+    text.char_indices().filter(move |&(_, character)| {
+        let Some(opener) = quote else {
+            quote = matches!(character, '"' | '\'').then_some(character);
+            return true;
+        };
+        let closes = character == opener && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        quote = quote.filter(|_| !closes);
+        closes
+    })
 }
 
 struct Lexer<'a> {
@@ -211,6 +210,10 @@ impl<'a> Lexer<'a> {
         let start = self.at - 1;
         let is_octal = self.rest().starts_with(|it: char| it.is_digit(8));
         let letter = if is_octal { Some('0') } else { self.take_character() };
+        let braced = match letter == Some('u') && self.rest().starts_with('{') {
+            true => Some(&self.take_until("}")?[1..]),
+            false => None,
+        };
         let mut digits = |radix, most| {
             let len = self.rest().chars().take(most).take_while(|it| it.is_digit(radix)).count();
             u32::from_str_radix(self.take(len), radix).ok()
@@ -220,7 +223,9 @@ impl<'a> Lexer<'a> {
         let meant = match letter {
             Some('0') => digits(8, 3).and_then(byte),
             Some('x') => digits(16, 2).and_then(byte),
-            Some('u') => digits(16, 4).and_then(encoded),
+            Some('u') => braced
+                .map_or_else(|| digits(16, 4), |it| u32::from_str_radix(it, 16).ok())
+                .and_then(encoded),
             Some('U') => digits(16, 8).and_then(encoded),
             _ => ESCAPES.iter().find(|it| Some(it.0) == letter).map(|it| vec![it.1]),
         };

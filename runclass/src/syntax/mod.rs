@@ -10,7 +10,7 @@ mod statement;
 
 pub use command::{Command, Verb};
 pub use expression::parse_expression;
-pub use lexer::{is_word_character, quote};
+pub use lexer::{is_word_character, quote, unquoted};
 pub use statement::parse_line;
 
 use metart::model::Scalar;

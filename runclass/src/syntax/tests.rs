@@ -98,7 +98,7 @@ fn literals_keep_their_values() {
 
 #[test]
 fn quoted_bytes_parse_back() {
-    let bytes: Vec<u8> = (0..=255).chain(*b"\x001\xc2\x85").collect();
+    let bytes: Vec<u8> = (0..=255).chain(*b"\x001\xc2\x85\xc2\xa0e\xcc\x81").collect();
     assert_eq!(
         parse_expression(&quote(&bytes)).unwrap().kind,
         ExprKind::Literal(Literal::Text(bytes))

@@ -19,9 +19,8 @@ pub struct Scope<'a> {
 pub fn parts(mut name: &str) -> Vec<&str> {
     let mut found = Vec::new();
     while !name.is_empty() {
-        let last = unqualified(name);
-        found.insert(0, last);
-        name = name[..name.len() - last.len()].trim_end_matches("::");
+        found.insert(0, unqualified(name));
+        name = metart::enclosing(name);
     }
     found
 }

@@ -3,9 +3,9 @@
 use super::kind_of;
 use metart::managed::Permit;
 use metart::managed::parameters::{decayed, written_type};
-use metart::model::{Access, Function, FunctionKind, Param, Scalar, Source, TypeKind, unqualified};
+use metart::model::{Access, Function, FunctionKind, Param, Scalar, Source, TypeKind};
 use metart::print::Style;
-use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container};
+use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container, enclosing};
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
@@ -206,9 +206,9 @@ fn parameter(param: &'static Param<Live>) -> Parameter {
     let passed = Shape::new(decayed(ty), metart::Form::Lvalue, true);
     let choices = match target.enumeration() {
         Some(def) => {
-            let outer = target.name().strip_suffix(unqualified(target.name())).unwrap_or_default();
-            let scope = if def.is_scoped { format!("{target}::") } else { outer.to_owned() };
-            def.enumerators.iter().map(|it| format!("{scope}{}", it.name)).collect()
+            let scope = if def.is_scoped { target.name() } else { enclosing(target.name()) };
+            let colons = if scope.is_empty() { "" } else { "::" };
+            def.enumerators.iter().map(|it| format!("{scope}{colons}{}", it.name)).collect()
         }
         None if ty.scalar() == Some(Scalar::Bool) => vec!["true".to_owned(), "false".to_owned()],
         None => Vec::new(),
