@@ -257,6 +257,12 @@ class Pointer(_native.Object):
     __slots__ = ()
     __iter__ = None
 
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise MismatchError(
+            "only the library can make a pointer. If this is a class that the module only "
+            "declares, give metagen the header that defines it"
+        )
+
     @property
     def value(self) -> Any:
         """What it points to."""

@@ -2,7 +2,7 @@
 
 use crate::arguments::Arena;
 use crate::cpython::{Made, UnderGil};
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, raised};
 use crate::function::{Function, Target};
 use crate::object::handle_of;
 use crate::results;
@@ -13,6 +13,7 @@ use metart::{Arg, Form, Klass, Member, Method, Shape, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PySlice};
 use std::cell::RefCell;
+use std::cmp::Reverse;
 
 fn is_integer(ty: Type) -> bool {
     ty.scalar().is_some_and(|it| {
@@ -31,6 +32,20 @@ fn conversion_name(ty: Type) -> Option<&'static str> {
     }
 }
 
+/// The conversions that serve a special method. The one that loses least comes first.
+fn conversions(class: Klass, special: &str) -> Vec<Method> {
+    let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
+    let target = |method: Method| {
+        let function = method.functions().find(|it| it.kind == FunctionKind::Conversion)?;
+        Some(bare(function.result.ty)).filter(|&ty| conversion_name(ty) == Some(special))
+    };
+    let methods = names.filter_map(|name| class.method(name).ok()).filter(|it| it.is_callable());
+    let mut found: Vec<_> = methods.filter_map(|it| Some((it, target(it)?))).collect();
+    let is_unsigned = |ty: Type| ty.scalar().is_some_and(|it| it.repr() == Repr::Unsigned);
+    found.sort_by_key(|&(_, ty)| (is_unsigned(ty), Reverse(ty.size())));
+    found.into_iter().map(|it| it.0).collect()
+}
+
 pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     let py = members.py();
     let method = |name| match class.find_member(name) {
@@ -45,15 +60,12 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     if nullary("operator!").is_some() {
         members.set_item("__bool__", method_of!(py, __bool__)?)?;
     }
-    for conversion in class
-        .member_names()
-        .into_iter()
-        .filter(|name| name.starts_with("operator "))
-        .filter_map(method)
-    {
-        let function = conversion.functions().find(|it| it.kind == FunctionKind::Conversion);
-        let special = function.and_then(|it| conversion_name(bare(it.result.ty)));
-        special.map_or(Ok(()), |special| alias(special, conversion))?;
+    for special in ["__bool__", "__int__", "__float__", "__str__"] {
+        match (special, &conversions(class, special)[..]) {
+            ("__int__", [_, _, ..]) => members.set_item(special, method_of!(py, __int__)?)?,
+            (_, [best, ..]) => alias(special, *best)?,
+            _ => {}
+        }
     }
     method("operator()").map_or(Ok(()), |call| alias("__call__", call))?;
     let size = nullary("size").filter(|it| it.functions().all(|it| is_integer(it.result.ty)));
@@ -78,6 +90,19 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
 #[pyfunction]
 fn __bool__(object: &Bound<PyAny>) -> PyResult<bool> {
     handle_of(object)?.truth().or_raise()
+}
+
+/// Of several conversions, the first that does not throw: a variant may allow only its own type.
+#[pyfunction]
+fn __int__<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+    let handle = handle_of(object)?;
+    let mut outcomes = conversions(Klass::of(handle.ty()).or_raise()?, "__int__")
+        .into_iter()
+        .map(|method| managed::call(handle.permit(), method, Some(handle), &[]));
+    let best =
+        outcomes.next().ok_or_else(|| raised!(Mismatch, "a `{}` is no integer", handle.ty()))?;
+    let number = best.or_else(|error| outcomes.find_map(Result::ok).ok_or(error));
+    results::to_python(object.py(), number.or_raise()?)
 }
 
 /// A negative index counts from the end of a class that acts as an array.

@@ -183,3 +183,15 @@ def test_a_call_releases_the_gil_on_request(lib):
     threading.Timer(0.01, setattr, (flag, "value", 1)).start()
     assert metart.without_gil(lib.values.await_)(flag, 60_000)
     assert metart.without_gil(lib.geo.Square(3).area)() == 9
+
+
+def test_of_several_conversions_the_one_that_loses_least_is_used(lib):
+    setting = lib.Setting()
+    assert (int(setting), float(setting)) == (-1, 0.1)
+    setting.whole = 1 << 40
+    assert int(setting) == 1 << 40
+
+
+def test_a_class_that_is_only_declared_names_the_cure(lib):
+    with pytest.raises(TypeError, match="the header that defines it"):
+        lib.Declared(1)

@@ -208,6 +208,19 @@ struct Countdown {
     int operator()(int more) const { return start + more; }
 };
 
+// Converts to each kind of number, but to a 64-bit one only if it holds one.
+struct Setting {
+    long long whole = -1;
+    operator int() const { return int(whole); }
+    operator unsigned() const { return unsigned(whole); }
+    operator long long() const { return whole == int(whole) ? throw std::range_error("short") : whole; }
+    operator float() const { return 0.1f; }
+    operator double() const { return 0.1; }
+};
+
+struct Declared;
+inline Declared* declared() { return nullptr; }
+
 struct Words {
     std::list<std::string> words{"a", "b"};
     std::list<std::string>::const_iterator begin() const { return words.begin(); }
