@@ -1,6 +1,7 @@
 // The C ABI of metart and ustream. cbindgen writes this file from capi/src.
 //
-// A function that returns `metart_error*` returns null on success, and only then writes its `out`.
+// A function that returns `metart_error*` returns null on success, and only then writes its `out`,
+// which may not overlap its other arguments.
 // Handles to types, methods, fields and modules last as long as the process.
 
 #ifndef METART_C_H
@@ -16,6 +17,9 @@ typedef const struct metart_type_handle *metart_type;
 typedef const struct metart_method_handle *metart_method;
 typedef const struct metart_field_handle *metart_field;
 typedef const struct metart_module_handle *metart_module;
+
+// How many default arguments a site can supply.
+#define METART_MAX_DEFAULTS 6
 
 typedef enum metart_error_kind {
     // No class, member or function has that name.
@@ -45,6 +49,24 @@ typedef enum metart_error_kind {
     METART_IO,
     METART_OTHER,
 } metart_error_kind;
+
+// How an argument becomes its parameter.
+typedef enum metart_way {
+    // The parameter takes the argument's own storage.
+    METART_AS_GIVEN,
+    // It takes the object that lies `offset` into the argument.
+    METART_OBJECT_AT,
+    // It is a pointer to that object.
+    METART_ADDRESS_OF,
+    // It is the argument, a pointer, moved by `offset` unless it is null.
+    METART_POINTER_PLUS,
+    // For an integer from `least` to `most`: the same value as an integer, a `float` or a `double`.
+    METART_TO_INTEGER,
+    METART_TO_FLOAT,
+    METART_TO_DOUBLE,
+    // For a C string that is not null: a temporary string of `type_`.
+    METART_TO_STRING,
+} metart_way;
 
 typedef enum metart_passing {
     METART_BY_VALUE,
@@ -144,6 +166,20 @@ typedef struct metart_value {
     void *temporaries;
 } metart_value;
 
+// One argument of a site. For a value that its way does not cover, ask the runtime.
+typedef struct metart_filling {
+    struct metart_shape shape;
+    enum metart_way way;
+    // The member function itself takes the value of this number.
+    bool takes_value;
+    // Or it takes the first word of the payload.
+    bool takes_word;
+    size_t offset;
+    int64_t least;
+    int64_t most;
+    metart_type type_;
+} metart_filling;
+
 // Generated code. It may throw, so only C++ may call it.
 typedef void (*metart_thunk)(const void *target, void *self_, void *const *argv, void *result);
 
@@ -153,8 +189,8 @@ typedef struct metart_entry {
     const void *target;
 } metart_entry;
 
-// A call that needs no conversion. It lasts as long as the process. For a receiver and arguments of
-// the same shapes, C++ may run `entry` on their addresses.
+// A call that the runtime has decided. It lasts as long as the process. For a receiver and arguments
+// of the same shapes, C++ may fill the parameters and run `entry` itself.
 typedef struct metart_site {
     metart_method method;
     struct metart_shape self_;
@@ -162,17 +198,20 @@ typedef struct metart_site {
     size_t self_offset;
     // If `is_direct`, the pointer to the member function itself.
     size_t member[2];
-    // Each parameter and the result is a number, an enum, a pointer or a reference, of one word.
+    // Each parameter and the result is a number, an enum, a pointer or a reference, of one word, and
+    // none is left to its default.
     bool is_direct;
     // The result is a `float` or a `double`.
     bool returns_real;
-    // Bit `i` is set if parameter `i` is no reference.
-    uint32_t by_value;
     struct metart_shape result;
     struct metart_text name;
-    const struct metart_shape *args;
+    const struct metart_filling *args;
+    // The storage of the parameters after the arguments.
+    const void *defaults[METART_MAX_DEFAULTS];
     // It writes the result's payload or, if `object_size` is set, constructs the result.
     struct metart_entry entry;
+    // How many bytes of a payload it writes.
+    size_t result_size;
     // How much to get from `operator new` for the result.
     size_t object_size;
     // Destroys such a result, if anything has to.
@@ -197,6 +236,27 @@ typedef struct metart_binding {
     size_t self_offset;
     size_t opaque[8];
 } metart_binding;
+
+typedef struct metart_parameter_info {
+    struct metart_text name;
+    metart_type type_;
+    // As the header writes it. Empty if there is none.
+    struct metart_text default_value;
+} metart_parameter_info;
+
+typedef struct metart_enumerator_info {
+    struct metart_arg value;
+    struct metart_text name;
+    struct metart_text doc;
+} metart_enumerator_info;
+
+typedef struct metart_base_info {
+    metart_type type_;
+    enum metart_access access;
+    bool is_virtual;
+    // In a complete object.
+    size_t offset;
+} metart_base_info;
 
 // Where something is declared, and its doc comment.
 typedef struct metart_source {
@@ -243,13 +303,6 @@ typedef struct metart_method_info {
     bool is_pure;
     struct metart_source source;
 } metart_method_info;
-
-typedef struct metart_parameter_info {
-    struct metart_text name;
-    metart_type type_;
-    // As the header writes it. Empty if there is none.
-    struct metart_text default_value;
-} metart_parameter_info;
 
 // What a client asks of a module. Zeros ask nothing.
 typedef struct metart_requirement {
@@ -338,20 +391,6 @@ typedef struct metart_type_info {
     metart_module module;
 } metart_type_info;
 
-typedef struct metart_enumerator_info {
-    struct metart_arg value;
-    struct metart_text name;
-    struct metart_text doc;
-} metart_enumerator_info;
-
-typedef struct metart_base_info {
-    metart_type type_;
-    enum metart_access access;
-    bool is_virtual;
-    // In a complete object.
-    size_t offset;
-} metart_base_info;
-
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -413,6 +452,56 @@ struct metart_error *metart_call_bound(const struct metart_binding *binding,
 // Runs `thunk` with null arguments, and gives what it throws as an error.
 struct metart_error *metart_catch(metart_thunk thunk);
 
+// Each overload, as a set of its own.
+struct metart_error *metart_method_overloads(metart_method method, metart_method *out, size_t *count);
+
+// Those of its first overload.
+struct metart_error *metart_method_parameters(metart_method method, struct metart_parameter_info *out, size_t *count);
+
+// This and every other list: fills `out` as far as `*count` allows, and sets `*count` to the total.
+struct metart_error *metart_modules(metart_module *out, size_t *count);
+
+// The classes of one module, or of all if it is null.
+struct metart_error *metart_classes(metart_module module, metart_type *out, size_t *count);
+
+struct metart_error *metart_enums(metart_type *out, size_t *count);
+
+// One for each overload of each free function.
+struct metart_error *metart_functions(metart_method *out, size_t *count);
+
+struct metart_error *metart_variables(metart_field *out, size_t *count);
+
+// A type that is no enum has none.
+struct metart_error *metart_type_enumerators(metart_type type_, struct metart_enumerator_info *out, size_t *count);
+
+// Its direct bases.
+struct metart_error *metart_class_bases(metart_type type_, struct metart_base_info *out, size_t *count);
+
+// The fields that it declares, or its static data members.
+struct metart_error *metart_class_fields(metart_type type_, bool statics, metart_field *out, size_t *count);
+
+// One for each overload that it declares.
+struct metart_error *metart_class_methods(metart_type type_, metart_method *out, size_t *count);
+
+// The elements of a container. Those of a map are pairs.
+struct metart_error *metart_elements(const struct metart_arg *value, struct metart_arg *out, size_t *count);
+
+// A braced list. Its items are borrowed.
+struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);
+
+// The object at `address`, as the nearest class that a module describes. If its static `type_` is
+// null, it must be polymorphic, and `out` has a null type if no module knows any of its bases.
+struct metart_error *metart_borrow(metart_type type_, void *address, bool is_const, struct metart_arg *out);
+
+// Destroys what it owns, and leaves it empty.
+struct metart_error *metart_value_drop(struct metart_value *value);
+
+// Gives its object up, to the caller or to a library that will delete it.
+struct metart_error *metart_value_release(struct metart_value *value);
+
+// Writes the value as the number or enum `type_`, if nothing is lost.
+struct metart_error *metart_read_number(const struct metart_arg *value, metart_type type_, void *out);
+
 struct metart_error *metart_field_describe(metart_field field, struct metart_field_info *out);
 
 // The field of this name in the object that `object` is or points to.
@@ -429,14 +518,8 @@ struct metart_error *metart_field_set(metart_field field,
                                       const struct metart_arg *object,
                                       const struct metart_arg *value);
 
-// Each overload, as a set of its own.
-struct metart_error *metart_method_overloads(metart_method method, metart_method *out, size_t *count);
-
 // Describes its first overload.
 struct metart_error *metart_method_describe(metart_method method, struct metart_method_info *out);
-
-// Those of its first overload.
-struct metart_error *metart_method_parameters(metart_method method, struct metart_parameter_info *out, size_t *count);
 
 // Fails, with the reason, unless some overload can be called.
 struct metart_error *metart_method_check_callable(metart_method method);
@@ -449,19 +532,6 @@ struct metart_error *metart_load(struct metart_text path, struct metart_requirem
 struct metart_error *metart_module_require(metart_module module, struct metart_requirement requirement);
 
 struct metart_error *metart_module_describe(metart_module module, struct metart_module_info *out);
-
-// This and every other list: fills `out` as far as `*count` allows, and sets `*count` to the total.
-struct metart_error *metart_modules(metart_module *out, size_t *count);
-
-// The classes of one module, or of all if it is null.
-struct metart_error *metart_classes(metart_module module, metart_type *out, size_t *count);
-
-struct metart_error *metart_enums(metart_type *out, size_t *count);
-
-// One for each overload of each free function.
-struct metart_error *metart_functions(metart_method *out, size_t *count);
-
-struct metart_error *metart_variables(metart_field *out, size_t *count);
 
 // It loads the class's module from `METART_PATH` if need be.
 struct metart_error *metart_get_class(struct metart_text name, metart_type *out);
@@ -564,18 +634,6 @@ struct metart_error *metart_type_pointer(metart_type target, bool is_const, meta
 // Whether `type_` is `base` or derives from it.
 struct metart_error *metart_type_is_a(metart_type type_, metart_type base, bool *out);
 
-// A type that is no enum has none.
-struct metart_error *metart_type_enumerators(metart_type type_, struct metart_enumerator_info *out, size_t *count);
-
-// Its direct bases.
-struct metart_error *metart_class_bases(metart_type type_, struct metart_base_info *out, size_t *count);
-
-// The fields that it declares, or its static data members.
-struct metart_error *metart_class_fields(metart_type type_, bool statics, metart_field *out, size_t *count);
-
-// One for each overload that it declares.
-struct metart_error *metart_class_methods(metart_type type_, metart_method *out, size_t *count);
-
 // Its constructors, as one overload set.
 struct metart_error *metart_class_constructors(metart_type type_, metart_method *out);
 
@@ -597,22 +655,6 @@ struct metart_arg metart_nullptr(void);
 
 // Bytes that act as a string literal. They are borrowed.
 struct metart_arg metart_string(struct metart_text text);
-
-// A braced list. Its items are borrowed.
-struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);
-
-// The object at `address`, as the nearest class that a module describes. If its static `type_` is
-// null, it must be polymorphic, and `out` has a null type if no module knows any of its bases.
-struct metart_error *metart_borrow(metart_type type_, void *address, bool is_const, struct metart_arg *out);
-
-// Destroys what it owns, and leaves it empty.
-struct metart_error *metart_value_drop(struct metart_value *value);
-
-// Gives its object up, to the caller or to a library that will delete it.
-struct metart_error *metart_value_release(struct metart_value *value);
-
-// Writes the value as the number or enum `type_`, if nothing is lost.
-struct metart_error *metart_read_number(const struct metart_arg *value, metart_type type_, void *out);
 
 // The bytes of a string of any kind. A wide one comes as UTF-8.
 struct metart_error *metart_read_text(const struct metart_arg *value, struct metart_sink sink);
@@ -639,9 +681,6 @@ struct metart_error *metart_size(const struct metart_arg *value, size_t *out);
 
 // A map's value for a key, or any other container's element at an index.
 struct metart_error *metart_at(const struct metart_arg *value, const struct metart_arg *key, struct metart_arg *out);
-
-// The elements of a container. Those of a map are pairs.
-struct metart_error *metart_elements(const struct metart_arg *value, struct metart_arg *out, size_t *count);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,9 +1,10 @@
 //! Describes, reads and writes fields, static members and globals.
 
-use crate::boundary::{answer, given, guard, metart_error, metart_text};
+use crate::boundary::value::{checked, metart_arg};
+use crate::boundary::{PERMIT, given, guard, metart_error, metart_text, reply};
 use crate::types::{metart_access, metart_source, metart_type};
-use crate::value::{argument, metart_arg};
 use metart::{Error, ErrorKind, Field, Member};
+use std::mem::MaybeUninit;
 
 /// cbindgen:ignore
 pub type metart_field = Option<Field>;
@@ -35,9 +36,9 @@ pub struct metart_field_info {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_field_describe(
+pub extern "C" fn metart_field_describe(
     field: metart_field,
-    out: *mut metart_field_info,
+    out: Option<&mut MaybeUninit<metart_field_info>>,
 ) -> *mut metart_error {
     let describe = |field: Field| metart_field_info {
         name: metart_text::new(field.name()),
@@ -56,63 +57,56 @@ pub unsafe extern "C" fn metart_field_describe(
             is_const: field.is_const(),
         },
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || given(field, "field").map(describe)) }
+    reply(out, || given(field, "field").map(describe))
 }
 
 /// The field of this name in the object that `object` is or points to.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_object_field(
-    object: *const metart_arg,
+pub extern "C" fn metart_object_field(
+    object: Option<&metart_arg>,
     name: metart_text,
-    out: *mut metart_field,
+    out: Option<&mut MaybeUninit<metart_field>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || match argument(object)?.member(name.name()?)? {
-            (_, Member::Field(field)) => Ok(Some(field)),
-            (_, Member::Method(method)) => Err(Error::new(
-                ErrorKind::Mismatch,
-                format!("`{method:?}` is a method, not a field"),
-            )),
-        })
-    }
+    reply(out, || match checked(object)?.member(PERMIT, name.name()?)? {
+        (_, Member::Field(field)) => Ok(Some(field)),
+        (_, Member::Method(method)) => {
+            Err(Error::new(ErrorKind::Mismatch, format!("`{method:?}` is a method, not a field")))
+        }
+    })
 }
 
 /// The value of a number, an enum or a pointer. Any other field, in place. A static one ignores
 /// `object`, which may then be null.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_field_get(
+pub extern "C" fn metart_field_get(
     field: metart_field,
-    object: *const metart_arg,
-    out: *mut metart_arg,
+    object: Option<&metart_arg>,
+    out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(given(field, "field")?.value(*argument(object)?)?.as_arg().into())) }
+    reply(out, || {
+        let field = given(field, "field")?;
+        field.read(field.holder(PERMIT, *checked(object)?)?).map(metart_arg::from)
+    })
 }
 
 /// The field itself, in place.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_field_place(
+pub extern "C" fn metart_field_place(
     field: metart_field,
-    object: *const metart_arg,
-    out: *mut metart_arg,
+    object: Option<&metart_arg>,
+    out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            let field = given(field, "field")?;
-            field.place(field.holder(*argument(object)?)?).map(metart_arg::from)
-        })
-    }
+    reply(out, || {
+        let field = given(field, "field")?;
+        field.place(field.holder(PERMIT, *checked(object)?)?).map(metart_arg::from)
+    })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_field_set(
+pub extern "C" fn metart_field_set(
     field: metart_field,
-    object: *const metart_arg,
-    value: *const metart_arg,
+    object: Option<&metart_arg>,
+    value: Option<&metart_arg>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    guard(|| unsafe { given(field, "field")?.set(*argument(object)?, *argument(value)?) })
+    guard(|| given(field, "field")?.write(PERMIT, *checked(object)?, *checked(value)?))
 }

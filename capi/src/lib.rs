@@ -5,17 +5,20 @@
 //!
 //! # Safety
 //! One contract covers every function: a pointer is null or valid for what its type says, and a
-//! `metart_arg` describes a live value.
+//! `metart_arg` describes a live value. An `out` overlaps nothing else.
+//!
+//! Rust counts `#[unsafe(no_mangle)]` as unsafe code, so no lint can confine the rest.
+//! `tests/header.rs` does: it admits other `unsafe` only in `boundary` and `stream`.
 
 #![expect(non_camel_case_types, reason = "these are C's names")]
 #![expect(clippy::missing_safety_doc, reason = "the crate's contract covers each function")]
 
+// Trusted with the raw pointers, arrays and values that C gives.
 pub mod boundary;
-pub mod call;
 pub mod field;
 pub mod method;
 pub mod module;
-pub mod site;
+// Trusted with the readers and writers that lie in C's memory.
 pub mod stream;
 pub mod types;
 pub mod value;

@@ -1,9 +1,10 @@
 //! Describes methods, constructors and free functions.
 
-use crate::boundary::{answer, answer_list, given, guard, metart_error, metart_text};
+use crate::boundary::{given, guard, metart_error, metart_text, reply};
 use crate::types::{metart_access, metart_source, metart_type};
 use metart::model::{Function, FunctionKind};
 use metart::{Error, ErrorKind, Live, Method, Result};
+use std::mem::MaybeUninit;
 
 /// cbindgen:ignore
 pub type metart_method = Option<Method>;
@@ -32,31 +33,16 @@ pub struct metart_parameter_info {
     pub default_value: metart_text,
 }
 
-fn first(method: metart_method) -> Result<&'static Function<Live>> {
+pub fn first(method: metart_method) -> Result<&'static Function<Live>> {
     let first = given(method, "method")?.functions().next();
     first.ok_or_else(|| Error::new(ErrorKind::NotFound, "the overload set is empty"))
 }
 
-/// Each overload, as a set of its own.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_method_overloads(
-    method: metart_method,
-    out: *mut metart_method,
-    count: *mut usize,
-) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer_list(out, count, || {
-            Ok(given(method, "method")?.overloads().iter().copied().map(Some))
-        })
-    }
-}
-
 /// Describes its first overload.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_method_describe(
+pub extern "C" fn metart_method_describe(
     method: metart_method,
-    out: *mut metart_method_info,
+    out: Option<&mut MaybeUninit<metart_method_info>>,
 ) -> *mut metart_error {
     let describe = |function: &'static Function<Live>| metart_method_info {
         name: metart_text::new(&function.name),
@@ -71,26 +57,7 @@ pub unsafe extern "C" fn metart_method_describe(
         is_pure: function.is_pure,
         source: Some(&function.source).into(),
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || first(method).map(describe)) }
-}
-
-/// Those of its first overload.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_method_parameters(
-    method: metart_method,
-    out: *mut metart_parameter_info,
-    count: *mut usize,
-) -> *mut metart_error {
-    let list = || {
-        Ok(first(method)?.params.iter().map(|param| metart_parameter_info {
-            name: metart_text::new(&param.name),
-            type_: Some(param.ty),
-            default_value: metart_text::new(param.default.as_ref().map_or("", |it| &it.text)),
-        }))
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
+    reply(out, || first(method).map(describe))
 }
 
 /// Fails, with the reason, unless some overload can be called.

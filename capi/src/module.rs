@@ -1,13 +1,14 @@
 //! Loading modules, and looking names up in them.
 
-use crate::boundary::{answer, answer_list, given, guard, metart_error, metart_text};
+use crate::boundary::value::metart_arg;
+use crate::boundary::{PERMIT, given, guard, metart_error, metart_text, reply};
 use crate::field::metart_field;
 use crate::method::metart_method;
 use crate::types::metart_type;
-use crate::value::metart_arg;
 use metart::model::Version;
-use metart::{Method, Module, Requirement, SymbolKind};
+use metart::{Module, Requirement};
 use std::ffi::OsStr;
+use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 
 /// cbindgen:ignore
@@ -49,17 +50,16 @@ impl From<metart_requirement> for Requirement {
 pub extern "C" fn metart_module_anchor() {}
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_load(
+pub extern "C" fn metart_load(
     path: metart_text,
     requirement: metart_requirement,
-    out: *mut metart_module,
+    out: Option<&mut MaybeUninit<metart_module>>,
 ) -> *mut metart_error {
-    // SAFETY: the caller vouches for the pointers, and trusts the file.
-    unsafe {
-        answer(out, || {
-            metart::load_matching(OsStr::from_bytes(path.bytes()?), requirement.into()).map(Some)
-        })
-    }
+    reply(out, || {
+        PERMIT
+            .load_matching(OsStr::from_bytes(path.bytes()?).as_ref(), requirement.into())
+            .map(Some)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -71,9 +71,9 @@ pub extern "C" fn metart_module_require(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_module_describe(
+pub extern "C" fn metart_module_describe(
     module: metart_module,
-    out: *mut metart_module_info,
+    out: Option<&mut MaybeUninit<metart_module_info>>,
 ) -> *mut metart_error {
     let describe = |module: Module| metart_module_info {
         name: metart_text::new(module.name()),
@@ -82,139 +82,71 @@ pub unsafe extern "C" fn metart_module_describe(
         minor: module.version().minor,
         signature: module.signature(),
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || given(module, "module").map(describe)) }
-}
-
-/// This and every other list: fills `out` as far as `*count` allows, and sets `*count` to the total.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_modules(
-    out: *mut metart_module,
-    count: *mut usize,
-) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(metart::modules().into_iter().map(Some))) }
-}
-
-/// The classes of one module, or of all if it is null.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_classes(
-    module: metart_module,
-    out: *mut metart_type,
-    count: *mut usize,
-) -> *mut metart_error {
-    let classes = || module.map_or_else(metart::classes, |module| module.classes().collect());
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(classes().into_iter().map(|class| Some(class.ty())))) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_enums(
-    out: *mut metart_type,
-    count: *mut usize,
-) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(metart::enums().into_iter().map(Some))) }
-}
-
-/// One for each overload of each free function.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_functions(
-    out: *mut metart_method,
-    count: *mut usize,
-) -> *mut metart_error {
-    let overloads = || {
-        let sets = metart::names(SymbolKind::Function).into_iter().flat_map(metart::get_function);
-        // An instance of a template is listed under its own name, not the template's.
-        let is_own = |it: &&Method| it.functions().all(|function| function.name == it.name());
-        Ok(sets.flat_map(|set| set.overloads()).filter(is_own).copied().map(Some))
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, overloads) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_variables(
-    out: *mut metart_field,
-    count: *mut usize,
-) -> *mut metart_error {
-    let globals = || {
-        Ok(metart::names(SymbolKind::Variable).into_iter().flat_map(metart::get_variable).map(Some))
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, globals) }
+    reply(out, || given(module, "module").map(describe))
 }
 
 /// It loads the class's module from `METART_PATH` if need be.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_get_class(
+pub extern "C" fn metart_get_class(
     name: metart_text,
-    out: *mut metart_type,
+    out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(Some(metart::get_class(name.name()?)?.ty()))) }
+    reply(out, || Ok(Some(metart::get_class(name.name()?)?.ty())))
 }
 
 /// Any type: `b2BodyType`, `unsigned`, `const char*`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_get_type(
+pub extern "C" fn metart_get_type(
     name: metart_text,
-    out: *mut metart_type,
+    out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || metart::get_type(name.name()?).map(Some)) }
+    reply(out, || metart::get_type(name.name()?).map(Some))
 }
 
 /// Like `metart_get_type`, but an unknown name gives a null type.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_find_type(
+pub extern "C" fn metart_find_type(
     name: metart_text,
-    out: *mut metart_type,
+    out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || metart::find_type(name.name()?)) }
+    reply(out, || metart::find_type(name.name()?))
 }
 
 /// By what `typeid(T).name()` gives. An unknown name gives a null type.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_find_mangled(
+pub extern "C" fn metart_find_mangled(
     name: metart_text,
-    out: *mut metart_type,
+    out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(metart::type_by_mangled(name.name()?))) }
+    reply(out, || Ok(metart::type_by_mangled(name.name()?)))
 }
 
 /// The error for a static type that `metart_find_mangled` does not know.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_undescribed(mangled: metart_text) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    guard(|| Err(metart::undescribed(unsafe { mangled.name() }?)))
+pub extern "C" fn metart_undescribed(mangled: metart_text) -> *mut metart_error {
+    guard(|| Err(metart::undescribed(mangled.name()?)))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_get_function(
+pub extern "C" fn metart_get_function(
     name: metart_text,
-    out: *mut metart_method,
+    out: Option<&mut MaybeUninit<metart_method>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || metart::get_function(name.name()?).map(Some)) }
+    reply(out, || metart::get_function(name.name()?).map(Some))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_get_variable(
+pub extern "C" fn metart_get_variable(
     name: metart_text,
-    out: *mut metart_field,
+    out: Option<&mut MaybeUninit<metart_field>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || metart::get_variable(name.name()?).map(Some)) }
+    reply(out, || metart::get_variable(name.name()?).map(Some))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_get_enumerator(
+pub extern "C" fn metart_get_enumerator(
     name: metart_text,
-    out: *mut metart_arg,
+    out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || metart::get_enumerator(name.name()?).map(metart_arg::from)) }
+    reply(out, || metart::get_enumerator(name.name()?).map(metart_arg::from))
 }

@@ -1,12 +1,13 @@
 //! Describes types, classes and enums.
 
-use crate::boundary::{answer, answer_list, given, metart_error, metart_text};
+use crate::boundary::value::metart_arg;
+use crate::boundary::{given, metart_error, metart_text, reply};
 use crate::field::metart_field;
 use crate::method::metart_method;
 use crate::module::metart_module;
-use crate::value::metart_arg;
 use metart::model::{Access, Qualified, Source, TypeKind};
-use metart::{Arg, Klass, Number, Result, Type};
+use metart::{Klass, Result, Type};
+use std::mem::MaybeUninit;
 
 /// cbindgen:ignore
 pub type metart_type = Option<Type>;
@@ -130,136 +131,58 @@ fn describe(ty: Type) -> metart_type_info {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_type_describe(
+pub extern "C" fn metart_type_describe(
     type_: metart_type,
-    out: *mut metart_type_info,
+    out: Option<&mut MaybeUninit<metart_type_info>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || given(type_, "type").map(describe)) }
+    reply(out, || given(type_, "type").map(describe))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_type_pointer(
+pub extern "C" fn metart_type_pointer(
     target: metart_type,
     is_const: bool,
-    out: *mut metart_type,
+    out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
     let pointer = |ty| Some(Type::pointer_to(Qualified { is_const, ..Qualified::plain(ty) }));
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || given(target, "type").map(pointer)) }
+    reply(out, || given(target, "type").map(pointer))
 }
 
 /// Whether `type_` is `base` or derives from it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_type_is_a(
+pub extern "C" fn metart_type_is_a(
     type_: metart_type,
     base: metart_type,
-    out: *mut bool,
+    out: Option<&mut MaybeUninit<bool>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(given(type_, "type")?.is_a(given(base, "base")?))) }
-}
-
-/// A type that is no enum has none.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_type_enumerators(
-    type_: metart_type,
-    out: *mut metart_enumerator_info,
-    count: *mut usize,
-) -> *mut metart_error {
-    let list = || {
-        let ty = given(type_, "type")?;
-        let describe = |it: &'static metart::model::Enumerator| {
-            let value = Arg::number_as(ty, Number::Integer(it.value))?.into();
-            Ok(metart_enumerator_info {
-                value,
-                name: metart_text::new(&it.name),
-                doc: metart_text::new(&it.doc),
-            })
-        };
-        ty.enumeration()
-            .into_iter()
-            .flat_map(|def| &def.enumerators)
-            .map(describe)
-            .collect::<Result<Vec<_>>>()
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
-}
-
-/// Its direct bases.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_bases(
-    type_: metart_type,
-    out: *mut metart_base_info,
-    count: *mut usize,
-) -> *mut metart_error {
-    let list = || {
-        Ok(class(type_)?.bases().map(|(_, base)| metart_base_info {
-            type_: Some(base.ty),
-            access: base.access.into(),
-            is_virtual: base.is_virtual,
-            offset: base.offset,
-        }))
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
-}
-
-/// The fields that it declares, or its static data members.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_fields(
-    type_: metart_type,
-    statics: bool,
-    out: *mut metart_field,
-    count: *mut usize,
-) -> *mut metart_error {
-    let list = |class: Klass| {
-        class.fields().chain(class.statics()).filter(move |it| it.is_static() == statics).map(Some)
-    };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || class(type_).map(list)) }
-}
-
-/// One for each overload that it declares.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_methods(
-    type_: metart_type,
-    out: *mut metart_method,
-    count: *mut usize,
-) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(class(type_)?.methods().iter().copied().map(Some))) }
+    reply(out, || Ok(given(type_, "type")?.is_a(given(base, "base")?)))
 }
 
 /// Its constructors, as one overload set.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_constructors(
+pub extern "C" fn metart_class_constructors(
     type_: metart_type,
-    out: *mut metart_method,
+    out: Option<&mut MaybeUninit<metart_method>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(Some(class(type_)?.constructors()))) }
+    reply(out, || Ok(Some(class(type_)?.constructors())))
 }
 
 /// An overload set, which may be inherited. `Base::name` does not dispatch on the object.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_method(
+pub extern "C" fn metart_class_method(
     type_: metart_type,
     name: metart_text,
-    out: *mut metart_method,
+    out: Option<&mut MaybeUninit<metart_method>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || class(type_)?.method(name.name()?).map(Some)) }
+    reply(out, || class(type_)?.method(name.name()?).map(Some))
 }
 
 /// A field or a static data member, which may be inherited. `Base::name` reaches a shadowed one.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_class_field(
+pub extern "C" fn metart_class_field(
     type_: metart_type,
     name: metart_text,
-    out: *mut metart_field,
+    out: Option<&mut MaybeUninit<metart_field>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || class(type_)?.field(name.name()?).map(Some)) }
+    reply(out, || class(type_)?.field(name.name()?).map(Some))
 }

@@ -1,33 +1,54 @@
 //! Run-time reflection for C++ libraries that you cannot edit.
 
+#![deny(unsafe_code)]
+
+// Trusted that a module's descriptor is constant.
+#[allow(unsafe_code)]
 pub mod abi;
+// Trusted to turn a caller's `unsafe` into a `Permit`, and a plan into a call only for the
+// arguments that selected it.
+#[allow(unsafe_code)]
+mod api;
 mod call;
 mod class;
 pub mod container;
+// Trusted to run generated code only under its module's guard.
+#[allow(unsafe_code)]
 mod entry;
 mod error;
+// Trusted to give each parameter of a function its own type.
+#[allow(unsafe_code)]
+mod invoke;
+// Trusted with the layout of vtables and of `type_info`.
+#[allow(unsafe_code)]
 pub mod itanium;
 pub mod literals;
 mod lookup;
 pub mod managed;
+// Trusted to allocate, construct and read at raw addresses as the model says.
+#[allow(unsafe_code)]
+mod memory;
 pub mod model;
 mod module;
 pub mod number;
 pub mod print;
 mod scopes;
+// Trusted with the layouts of libstdc++ and libc++.
+#[allow(unsafe_code)]
 pub mod standard;
 pub mod suggest;
 mod sync;
 mod types;
+// Trusted that each place is a live object of its type.
+#[allow(unsafe_code)]
 mod value;
 
-pub use call::{
-    Binding, Bound, Filling, Method, Outline, Parameter, Passing, Plan, Scalars, Selected,
-    Shortcut, Way,
-};
-pub use class::{Field, Klass, Member, PlainField, operator};
+pub use api::{AssertSend, FromValue, Mut, Object, Placed, Ref, View};
+pub use call::{Method, Plan, Selected};
+pub use class::{Field, Klass, Member, operator};
 pub use entry::{Entry, catch_exception, fill_stack_before_calls};
 pub use error::{Error, ErrorKind, Exception, Result};
+pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
 pub use lookup::*;
 pub use module::{
     Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
@@ -36,6 +57,4 @@ pub use module::{
 pub use number::Number;
 pub use scopes::enclosing;
 pub use types::{Live, Subobject, Type};
-pub use value::{
-    Arg, Args, AssertSend, Form, FromValue, Mut, Object, Placed, Primitive, Ref, Shape, Value, View,
-};
+pub use value::{Arg, Args, Form, Permit, PlainField, Primitive, Shape, Value};

@@ -1,6 +1,6 @@
 //! The Rust API, on a module that is loaded into the test itself.
 
-use metart::{Arg, ErrorKind, Klass, Object, Result};
+use metart::{Arg, ErrorKind, Klass, Object, Permit, Result};
 use std::mem::MaybeUninit;
 use std::sync::Once;
 
@@ -22,7 +22,8 @@ fn called(name: &str, args: &[Arg], keywords: &[&str]) -> Result<String, ErrorKi
     let this = Arg::from(&mut calls);
     let plan = class("zoo::Calls").method(name).unwrap().select(&this, args, keywords);
     // SAFETY: these methods keep no argument.
-    let result = plan.and_then(|plan| unsafe { Ok(plan.invoke(&this, args)?.as_arg().print()) });
+    let result = plan
+        .and_then(|plan| unsafe { Ok(plan.invoke(&this, args)?.as_arg().print(Permit::new())) });
     result.map_err(|error| error.kind())
 }
 
@@ -75,6 +76,38 @@ fn objects_are_made_called_and_read() -> Result<()> {
     }
     assert_eq!((quotient, rest), (3, 1));
     assert_eq!(create("zoo::Bag").get::<Vec<i64>>("numbers")?, [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn simple_conversions_and_texts_of_any_length() -> Result<()> {
+    let (mut calls, mut both) = (create("zoo::Calls"), create("zoo::Both"));
+    // SAFETY: these methods keep no argument.
+    unsafe {
+        for len in [0, 15, 16, 55, 56, 300] {
+            let text = "x".repeat(len);
+            assert_eq!(calls.call("letters", (&text,))?.get::<usize>()?, len + 1);
+            assert_eq!(calls.call("draw", (&text, 7u8))?.get::<i32>()?, 7);
+            assert_eq!(calls.call("same", (&text,))?.get::<String>()?, text);
+        }
+        assert_eq!(calls.call("secondOf", (&mut both,))?.get::<i32>()?, 2);
+        assert_eq!(calls.call("half", (0.5f32,))?.get::<f64>()?, 0.25);
+        assert_eq!(calls.call("narrow", (1 << 15,)).unwrap_err().kind(), ErrorKind::Range);
+    }
+    Ok(())
+}
+
+#[test]
+fn only_a_result_of_its_own_becomes_an_object() -> Result<()> {
+    let mut calls = create("zoo::Calls");
+    // SAFETY: these methods keep no argument.
+    let mut square = unsafe {
+        assert!(calls.call("borrowed", ())?.into_object().is_err());
+        calls.call("make", ())?.into_object()?
+    };
+    drop(calls);
+    // SAFETY: it takes nothing.
+    assert_eq!(unsafe { square.call("area", ()) }?.get::<f64>()?, 9.0);
     Ok(())
 }
 

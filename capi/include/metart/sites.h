@@ -21,6 +21,15 @@ METART_INLINE std::size_t bitsOf(double real) {
     return bits;
 }
 
+// A word of which `size` bytes have just been written. A wider read would wait for that write.
+METART_INLINE std::size_t written(const std::size_t& word, std::size_t size) {
+    std::uint32_t half;
+    std::uint8_t byte;
+    if (size == sizeof half) return std::memcpy(&half, &word, sizeof half), half;
+    if (size == sizeof byte) return std::memcpy(&byte, &word, sizeof byte), byte;
+    return word;
+}
+
 // What a call is made through. Each kind tells its own sites, and asks the runtime for the rest.
 
 struct ByMethod {
@@ -99,21 +108,21 @@ public:
 
     static METART_INLINE void callThunk(metart_value& out, const metart_site*& maker, Key key, const metart_arg& self, Passed&... args) {
         const metart_site* site = indirect[slot(key, self)].load(std::memory_order_acquire);
-        if (!METART_LIKELY(serves(site, key, self, args...))) {
+        if (!METART_LIKELY(serves(site, key, self, args...) && covers(site, args...))) {
             metart_value value;
             callRuntime(value, key, self, args...);
             return copy(out, value);
         }
-        void* const argv[] = {args.storage()..., nullptr};
         void* const object = site->object_size ? ::operator new(site->object_size) : nullptr;
-        alignas(metart_arg) std::size_t payload[] = {word(object), 0};
+        alignas(metart_arg) std::size_t payload[] = {0, 0};
         try {
-            site->entry.thunk(site->entry.target, receiver(site, self), argv, object ? object : payload);
+            [[maybe_unused]] const metart_filling* filling = site->args;
+            enter(site, self, object ? object : payload, {{args.fill(*filling++, typename Passed::Cell())...}});
         } catch (...) {
             ::operator delete(object);
             translate();
         }
-        out.arg.payload[0] = payload[0], out.arg.payload[1] = payload[1];
+        out.arg.payload[0] = object ? word(object) : written(payload[0], site->result_size), out.arg.payload[1] = payload[1];
         copy(out.arg.shape, site->result);
         out.holding = object ? METART_ON_HEAP : METART_BORROWED;
         maker = site;
@@ -129,8 +138,23 @@ private:
 
     static METART_INLINE bool serves(const metart_site* site, Key key, const metart_arg& self, const Passed&... args) {
         if (!METART_LIKELY(site) || !METART_LIKELY(key.owns(site)) || !METART_LIKELY(same(site->self_, self.shape))) return false;
-        [[maybe_unused]] const metart_shape* shape = site->args;
-        return (METART_LIKELY(args.has(*shape++)) && ...);
+        [[maybe_unused]] const metart_filling* filling = site->args;
+        return (METART_LIKELY(args.has(filling++->shape)) && ...);
+    }
+
+    static METART_INLINE bool covers(const metart_site* site, const Passed&... args) {
+        [[maybe_unused]] const metart_filling* filling = site->args;
+        return (METART_LIKELY(args.covers(*filling++)) && ...);
+    }
+
+    // With room for the default arguments after those that are given.
+    struct Argv {
+        void* slots[sizeof...(Passed) + METART_MAX_DEFAULTS];
+    };
+
+    static METART_INLINE void enter(const metart_site* site, const metart_arg& self, void* result, Argv&& argv) {
+        std::memcpy(argv.slots + sizeof...(Passed), site->defaults, sizeof site->defaults);
+        site->entry.thunk(site->entry.target, receiver(site, self), argv.slots, result);
     }
 
     static METART_INLINE void* receiver(const metart_site* site, const metart_arg& self) {
@@ -144,10 +168,16 @@ private:
         return (static_cast<AnyClass*>(receiver(site, self))->*member)(args.direct()...);
     }
 
-    __attribute__((noinline, cold)) static const metart_site* callApart(metart_value& out, Key key, const metart_arg& self, Passed&... args) {
+    __attribute__((noinline)) static const metart_site* callApart(metart_value& out, Key key, const metart_arg& self, Passed&... args) {
         const metart_site* maker = nullptr;
         out.temporaries = nullptr;
-        callThunk(out, maker, key, self, args...);
+        if (METART_LIKELY(self.shape.form != METART_POINTER) || !address(self)) {
+            callThunk(out, maker, key, self, args...);
+        } else {
+            // A pointer stands for its object.
+            out = {};
+            call(out, maker, key, makeArg(self.shape.type_, METART_LVALUE, self.shape.is_const, self.payload[0]), args...);
+        }
         return maker;
     }
 
@@ -156,9 +186,9 @@ private:
         const metart_site* site = nullptr;
         check(key.ask(self, list, sizeof...(args), &out, &site));
         if (site) {
-            [[maybe_unused]] unsigned at = 0;
-            const bool isDirect = site->is_direct && (args.suits(site->by_value >> at++ & 1) && ...);
-            (isDirect ? direct : indirect)[slot(key, self)].store(site, std::memory_order_release);
+            [[maybe_unused]] const metart_filling* filling = site->args;
+            std::atomic<const metart_site*>* const table = site->is_direct && (args.suits(*filling++) && ...) ? direct : indirect;
+            table[slot(key, self)].store(site, std::memory_order_release);
         }
     }
 };

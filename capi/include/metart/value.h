@@ -130,6 +130,11 @@ private:
             std::memcpy(&value, words, sizeof value);
             return value;
         } else if constexpr (std::is_same_v<Plain, std::string>) {
+            if (detail::isPlace(raw_.arg) && raw_.arg.shape.type_ == detail::findType<std::string>()) {
+                std::string& text = *static_cast<std::string*>(address());
+                if (mayMove && raw_.holding && !isConst()) return std::move(text);
+                return text;
+            }
             return detail::askText(metart_read_text, &raw_.arg);
         } else if constexpr (std::is_pointer_v<Plain>) {
             return pointer<std::remove_pointer_t<Plain>>();

@@ -4,8 +4,8 @@ pub mod codec;
 pub mod read;
 pub mod write;
 
-use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_text};
-use crate::value::{argument, metart_arg, metart_value};
+use crate::boundary::value::{argument, metart_arg, metart_value};
+use crate::boundary::{PERMIT, answer, given, guard, metart_error, metart_sink, metart_text};
 use metart::{Arg, Ref, Result};
 use std::ffi::OsStr;
 use std::mem::MaybeUninit;
@@ -21,7 +21,7 @@ unsafe fn object<'a>(value: *const metart_arg) -> Result<Arg<'a>> {
         if value.shape().is_place() && value.ty().pointee().is_none() {
             Ok(value)
         } else {
-            value.object()
+            value.object(PERMIT)
         }
     }
 }
@@ -90,9 +90,8 @@ impl<T> Stored<T> {
     }
 }
 
-unsafe fn path<'a>(text: metart_text) -> Result<&'a Path> {
-    // SAFETY: passed on from the caller.
-    unsafe { text.bytes() }.map(|bytes| Path::new(OsStr::from_bytes(bytes)))
+fn path(text: &metart_text) -> Result<&Path> {
+    text.bytes().map(|bytes| Path::new(OsStr::from_bytes(bytes)))
 }
 
 /// A deep copy, of the object's dynamic class.
@@ -126,7 +125,7 @@ pub unsafe extern "C" fn ustream_diff(
     let text = |leaf: Option<ustream::Leaf>| leaf.map(|leaf| leaf.to_string()).unwrap_or_default();
     // SAFETY: passed on from the caller.
     guard(|| unsafe {
-        given(sink.write, "sink")?;
+        sink.check()?;
         let differences = ustream::diff(root(left)?, root(right)?)?.into_iter();
         differences
             .flat_map(|it| [it.path, text(it.left), text(it.right)])

@@ -1,9 +1,9 @@
 //! Reads streams.
 
 use super::{Stored, object, path};
+use crate::boundary::value::{metart_arg, metart_value};
 use crate::boundary::{answer, given, guard, metart_error, metart_sink, metart_text};
 use crate::types::metart_type;
-use crate::value::{metart_arg, metart_value};
 use metart::Mut;
 use std::ffi::c_void;
 use std::io;
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn ustream_reader_of_bytes(
     let reader =
         |bytes| if is_one_graph { Reader::of_one(bytes) } else { Ok(Reader::from_bytes(bytes)) };
     // SAFETY: passed on from the caller.
-    unsafe { Handle::fill(out, || reader(bytes.bytes()?)) }
+    unsafe { Handle::fill(out, || reader(bytes.lasting()?)) }
 }
 
 /// It takes no byte past the stream's end.
@@ -68,7 +68,7 @@ pub unsafe extern "C" fn ustream_reader_open(
     out: *mut ustream_reader,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe { Handle::fill(out, || Reader::open(path(file)?)) }
+    unsafe { Handle::fill(out, || Reader::open(path(&file)?)) }
 }
 
 /// Loads the next graph, whatever its root.
@@ -124,8 +124,9 @@ pub unsafe extern "C" fn ustream_changes(
         // SAFETY: passed on from the caller.
         let changes = unsafe { Handle::get(reader) }?.changes();
         changes.iter().try_for_each(|change| match (change, dropped) {
-            // SAFETY: passed on from the caller.
-            (ustream::Change::Dropped(name), true) | (ustream::Change::Defaulted(name), false) => unsafe { sink.send(name) },
+            (ustream::Change::Dropped(name), true) | (ustream::Change::Defaulted(name), false) => {
+                sink.send(name)
+            }
             _ => Ok(()),
         })
     })

@@ -1,9 +1,9 @@
 //! Writes streams.
 
 use super::{Stored, path, root};
+use crate::boundary::value::metart_arg;
 use crate::boundary::{given, guard, metart_error, metart_text};
 use crate::types::metart_type;
-use crate::value::metart_arg;
 use std::ffi::c_void;
 use std::io;
 use ustream::{File, Memory, Sink, Window, Writer};
@@ -73,7 +73,7 @@ impl Sink for Output {
             // SAFETY: the caller gave a function that takes this context.
             Output::Callbacks(it) => outcome(
                 it.append
-                    .map_or(0, |append| unsafe { append(it.context, metart_text::new(bytes)) }),
+                    .map_or(0, |append| unsafe { append(it.context, metart_text::lent(bytes)) }),
             ),
             Output::File(file) => file.append(bytes),
         }
@@ -173,7 +173,7 @@ pub unsafe extern "C" fn ustream_writer_create(
     out: *mut ustream_writer,
 ) -> *mut metart_error {
     // SAFETY: passed on from the caller.
-    unsafe { open(out, is_compressed, || Ok(Output::File(Box::new(File::create(path(file)?)?)))) }
+    unsafe { open(out, is_compressed, || Ok(Output::File(Box::new(File::create(path(&file)?)?)))) }
 }
 
 /// Writes one graph, from the `type_` at `object`. After a refusal, the stream goes on.

@@ -1,6 +1,6 @@
 //! Conversions between numbers, characters and enums.
 
-use super::{Conversion, Rank, Step};
+use super::{Conversion, Given, Rank, Step};
 use crate::error::error;
 use crate::model::{Enum, Repr, Scalar};
 use crate::{Arg, Error, Number, Result, Type};
@@ -42,7 +42,7 @@ pub(super) fn keeps_value(arg: &Arg, ty: Type) -> bool {
     match (arg.literal_text(), arg.number()) {
         (Some(text), _) if ty.pointee().is_some() => !text.contains(&0),
         (Some(text), _) => character(text, ty).is_ok(),
-        (None, Some(number)) => exact_bits(ty, number, arg.shape.is_literal).is_some(),
+        (None, Some(number)) => exact_bits(ty, number, arg.shape().is_literal).is_some(),
         (None, None) => true,
     }
 }
@@ -117,7 +117,7 @@ fn preference(from: Scalar, to: Scalar) -> u32 {
 }
 
 /// From a number, an enum or a text of one character to the scalar or enum `to`.
-pub(super) fn conversion(arg: &Arg, to: Type) -> Option<Conversion> {
+pub(super) fn conversion(arg: &Given, to: Type) -> Option<Conversion> {
     if arg.shape.is_text() {
         let is_character = to.scalar().is_some_and(crate::container::is_character);
         let found = Conversion::new(Rank::Conversion, to).then(Step::Character(to));
@@ -146,4 +146,18 @@ pub(super) fn conversion(arg: &Arg, to: Type) -> Option<Conversion> {
         found.preference = preference(source, target);
     }
     Some(if always_fits(source, target) { found } else { found.checked(arg, to) })
+}
+
+impl Arg<'_> {
+    /// The bits of the scalar or enum `ty` that has the same value.
+    #[inline(never)]
+    pub fn converted_bits(self, ty: Type) -> Result<u128> {
+        let is_other_enum =
+            self.ty() != ty && [ty, self.ty()].iter().all(|it| it.enumeration().is_some());
+        match self.number().filter(|_| !is_other_enum) {
+            Some(_) if self.ty() == ty => Ok(self.loaded().bits()),
+            Some(number) => bits_for(ty, number, self.shape().is_literal),
+            None => Err(error!(Mismatch, "the value is a `{}`, not a `{ty}`", self.shape())),
+        }
+    }
 }

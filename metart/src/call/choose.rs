@@ -1,16 +1,17 @@
 //! Overload resolution, after [over.match.best].
 
+use super::length::is_likely_length;
 use super::rank::Reference;
-use super::{Candidate, Conversion, Method, Rank, Search, explain};
+use super::{Candidate, Conversion, Given, Method, Rank, Search, explain};
 use crate::model::{Function, RefQualifier};
 use crate::{Arg, Error, Form, Live, Result, Type};
 use std::cmp::Ordering;
 
 /// What a caller gives. `names` name the last of `args`.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'c> {
-    pub this: &'c Arg<'c>,
-    pub args: &'c [Arg<'c>],
+pub(super) struct Call<'c, 'a> {
+    pub this: &'c Arg<'a>,
+    pub args: &'c [Arg<'a>],
     pub names: &'c [&'c str],
 }
 
@@ -80,11 +81,12 @@ fn place_arguments(function: &Function<Live>, call: Call) -> Result<Vec<usize>, 
 
 /// How the object binds to a method's `this`.
 fn receive(method: Method, function: &Function<Live>, this: &Arg) -> Result<Conversion, Misfit> {
-    let (is_const, is_rvalue) = match this.shape.pointed().filter(|_| method.follows(this.shape)) {
-        _ if this.form() == Form::Void => return Err(Misfit::NoObject),
-        Some(target) => (target.is_const, false),
-        None => (this.is_const(), this.form() == Form::Rvalue),
-    };
+    let (is_const, is_rvalue) =
+        match this.shape().pointed().filter(|_| method.follows(this.shape())) {
+            _ if this.form() == Form::Void => return Err(Misfit::NoObject),
+            Some(target) => (target.is_const, false),
+            None => (this.is_const(), this.form() == Form::Rvalue),
+        };
     let wants_rvalue = match function.ref_qualifier {
         _ if is_const && !function.is_const => return Err(Misfit::ConstObject),
         RefQualifier::Rvalue if !is_rvalue => return Err(Misfit::ValueCategory),
@@ -144,7 +146,11 @@ impl Search {
         self.is_lasting |= candidate.native.is_some() && !function.is_const;
         let convert = |(argument, (arg, &parameter)): (usize, (&Arg, &usize))| {
             self.argument = outer.or(Some(argument));
-            let found = self.convert(arg, function.params[parameter].ty);
+            let found = self.convert(&Given::of(arg), function.params[parameter].ty);
+            let next = parameter + 1;
+            let is_measured =
+                parameters.contains(&next) && is_likely_length(&function.params[next]);
+            let found = if is_measured { found.map(Conversion::measured) } else { found };
             found.ok_or(Misfit::Argument { argument, parameter })
         };
         let conversions: Result<_, _> =
@@ -187,7 +193,7 @@ impl Search {
             }
             pool
         };
-        let is_untyped = |arg: &Arg| arg.shape.is_literal || !arg.shape.is_value();
+        let is_untyped = |arg: &Arg| arg.shape().is_literal || !arg.shape().is_value();
         let may_yield = |it: &Viable| {
             let checks = it.conversions.iter().map(|it| it.check.is_some() || it.is_lossy);
             call.args.iter().zip(checks).any(|(arg, is_checked)| is_checked && is_untyped(arg))

@@ -1,15 +1,16 @@
 //! Finds the conversion from an argument to a parameter: by reference, or by value.
 
 use super::rank::{Reference, qualifiers};
-use super::{Conversion, Rank, Step, arithmetic, is_view};
+use super::{Conversion, Given, Rank, Step, arithmetic};
 use crate::error::error;
 use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
-use crate::{Arg, Form, Live, Shape, Type, container};
+use crate::value::each_pointer;
+use crate::{Form, Live, Shape, Type, container};
 
 /// A verdict on an argument's value that the choice of an overload rested on.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Condition {
+pub(crate) struct Condition {
     pub argument: usize,
     pub ty: Type,
     pub fits: bool,
@@ -55,6 +56,15 @@ fn moves_as_bytes(ty: Type) -> bool {
     ty.is_trivial() && ty.flattened().0.def().lifecycle.move_construct == Special::Trivial
 }
 
+/// Whether values of `ty` point to things that they do not own, as a `string_view` does.
+fn is_view(ty: Type) -> bool {
+    let mut has_pointer = false;
+    if ty.is_trivial() {
+        each_pointer(ty, 0, &mut |_, _| has_pointer = true);
+    }
+    has_pointer
+}
+
 /// Whether a stored `target` would point into a text that its giver does not keep for it.
 pub(super) fn would_dangle(from: Shape, target: Type) -> bool {
     let target = target.referent().map_or(target, |it| it.ty);
@@ -77,15 +87,15 @@ impl Search {
     }
 
     /// The conversion to a parameter of type `param`, if there is one.
-    pub fn convert(&mut self, arg: &Arg, param: Type) -> Option<Conversion> {
+    pub fn convert(&mut self, arg: &Given, param: Type) -> Option<Conversion> {
         if self.is_lasting && would_dangle(arg.shape, param) {
-            let text = if arg.shape.is_text() { *arg } else { Arg::terminated_text(b"\0") };
+            let text = if arg.shape.is_text() { *arg } else { Given::text() };
             return Some(self.convert_as_it_is(&text, param)?.after(Step::Pool));
         }
         self.convert_as_it_is(arg, param)
     }
 
-    fn convert_as_it_is(&mut self, arg: &Arg, param: Type) -> Option<Conversion> {
+    fn convert_as_it_is(&mut self, arg: &Given, param: Type) -> Option<Conversion> {
         match param.kind() {
             _ if arg.form() == Form::Void => None,
             TypeKind::LvalueReference(target) => self.bind(arg, *target, false),
@@ -96,7 +106,7 @@ impl Search {
 
     pub(super) fn bind(
         &mut self,
-        arg: &Arg,
+        arg: &Given,
         target: Qualified<Live>,
         is_rvalue: bool,
     ) -> Option<Conversion> {
@@ -108,7 +118,7 @@ impl Search {
                 match (is_rvalue, shape.form) {
                     (true, Form::Rvalue) | (false, Form::Lvalue) if keeps_const => found,
                     (false, _) if target.is_const => found,
-                    (true, _) => found.then(Step::Copy(target.ty)).extended(),
+                    (true, _) => found.then(Step::Copy).extended(),
                     (false, _) => return None,
                 }
             }
@@ -135,7 +145,7 @@ impl Search {
     }
 
     /// To a `ty` that the callee may move from.
-    pub(super) fn pass(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+    pub(super) fn pass(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
         let Some(found) = related(arg.ty(), ty).filter(|_| arg.shape.is_place()) else {
             let made = self.make(arg, ty);
             return made.or_else(|| self.through_pointer(arg, |search, it| search.pass(it, ty)));
@@ -144,12 +154,12 @@ impl Search {
         Some(match ty.check_deep_copy() {
             Err(shallow) => found.then(Step::Refuse(shallow)),
             Ok(()) if may_move || moves_as_bytes(ty) => found,
-            Ok(()) => found.then(Step::Copy(ty)),
+            Ok(()) => found.then(Step::Copy),
         })
     }
 
     /// To a new value of `ty`, from anything but an object of that type.
-    fn make(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+    fn make(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
         let standard = match ty.kind() {
             TypeKind::Pointer(target) => self.point(arg, ty, *target),
             _ if arg.form() == Form::List && !is_choice(ty) => return self.by_list(arg, ty),
@@ -170,11 +180,11 @@ impl Search {
     /// A pointer that is not null stands for its object.
     fn through_pointer(
         &mut self,
-        arg: &Arg,
-        convert: impl FnOnce(&mut Search, &Arg) -> Option<Conversion>,
+        arg: &Given,
+        convert: impl FnOnce(&mut Search, &Given) -> Option<Conversion>,
     ) -> Option<Conversion> {
         let target = arg.shape.pointed().filter(|it| it.ty.is_class())?;
-        let object = Arg::unknown(Shape::new(target.ty, Form::Lvalue, target.is_const));
+        let object = Given::shaped(Shape::new(target.ty, Form::Lvalue, target.is_const));
         let found = self.standard_only(|search| convert(search, &object))?;
         Some(found.after(Step::Follow).extended())
     }

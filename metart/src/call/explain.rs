@@ -22,8 +22,8 @@ pub(crate) fn some_of(items: impl Iterator<Item = String>, separator: &str) -> S
 fn arguments(call: Call) -> String {
     let unnamed = call.args.len().saturating_sub(call.names.len());
     let shown = call.args.iter().enumerate().map(|(at, arg)| match at.checked_sub(unnamed) {
-        Some(named) => format!("{} = {}", call.names[named], arg.shape),
-        None => arg.shape.to_string(),
+        Some(named) => format!("{} = {}", call.names[named], arg.shape()),
+        None => arg.shape().to_string(),
     });
     shown.collect::<Vec<_>>().join(", ")
 }
@@ -78,7 +78,7 @@ fn reason(function: &Function<Live>, misfit: &Misfit, call: Call) -> String {
         Misfit::ConstObject => "the object is const, and this method is not".to_owned(),
         Misfit::ValueCategory => "its `&` or `&&` does not fit the object".to_owned(),
         Misfit::Argument { argument, parameter } => {
-            let cause = no_conversion(call.args[argument].shape, function.params[parameter].ty);
+            let cause = no_conversion(call.args[argument].shape(), function.params[parameter].ty);
             format!("argument {}: {cause}", argument + 1)
         }
     }
@@ -119,11 +119,11 @@ pub(super) fn ambiguous<'f>(
     )
 }
 
-pub(super) fn signatures<'f>(functions: impl Iterator<Item = &'f Function<Live>>) -> String {
+pub(crate) fn signatures<'f>(functions: impl Iterator<Item = &'f Function<Live>>) -> String {
     some_of(functions.map(|it| format!("\n  {}", it.signature)), "")
 }
 
 #[cold]
-pub(super) fn not_callable(function: &Function<Live>, reason: &str) -> Error {
+pub(crate) fn not_callable(function: &Function<Live>, reason: &str) -> Error {
     error!(Unavailable, "`{}` cannot be called, because {reason}", function.signature)
 }

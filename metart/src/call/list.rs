@@ -1,10 +1,11 @@
 //! Braced lists: whether one fits a type, and the value that it makes.
 
 use super::choose::{Call, Choice};
-use super::{Conversion, Plan, Rank, Search, Step, Temporaries};
+use super::{Conversion, Given, Plan, Rank, Search, Step};
 use crate::error::error;
 use crate::model::{Function, StandardKind, ViewFamily};
-use crate::{Arg, Live, Result, Shape, Type, Value, container};
+use crate::value::Temporaries;
+use crate::{Arg, Live, Result, Shape, Type, container};
 
 /// Far deeper than any literal that is written, and far from the end of the stack.
 const MAX_DEPTH: usize = 64;
@@ -52,7 +53,7 @@ impl Search {
         }
         self.inside(|search| {
             for (index, item) in items.iter().enumerate() {
-                let part = search.convert(item, type_of(index))?;
+                let part = search.convert(&Given::of(item), type_of(index))?;
                 whole.is_extension |= part.is_extension;
                 whole.is_lossy |= part.is_lossy;
                 whole.preference = whole.preference.max(part.weight());
@@ -62,7 +63,8 @@ impl Search {
     }
 
     /// From a list to a new `ty`.
-    pub(super) fn by_list(&mut self, list: &Arg, ty: Type) -> Option<Conversion> {
+    pub(super) fn by_list(&mut self, list: &Given, ty: Type) -> Option<Conversion> {
+        let list = list.value?;
         let mut found = match ty.class() {
             None => container::list_conversion(self, list, ty)?,
             Some(_) if self.trusts_lists => Conversion::new(Rank::User, ty),
@@ -87,7 +89,7 @@ impl Search {
     }
 
     /// As in C++, a constructor that takes the whole list comes before those that take its items.
-    fn list_constructor<'c>(&mut self, list: &'c Arg<'c>, ty: Type) -> (Call<'c>, Choice) {
+    fn list_constructor<'c, 'a>(&mut self, list: &'c Arg<'a>, ty: Type) -> (Call<'c, 'a>, Choice) {
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();
         let call = |args| Call { this: &Arg::VOID, args, names: &[] };
@@ -112,45 +114,38 @@ impl Search {
 
 /// Converts the items of a list, one by one, for whatever is built from them.
 pub(crate) struct Items<'t> {
-    pub temporaries: &'t mut Temporaries,
+    pub temporaries: &'t Temporaries,
     search: Search,
     /// Neighbours are alike as a rule, so their conversions are found once.
     recent: Vec<(Shape, Type, Conversion)>,
 }
 
 impl<'t> Items<'t> {
-    pub fn new(temporaries: &'t mut Temporaries, is_lasting: bool, depth: usize) -> Items<'t> {
+    pub fn new(temporaries: &'t Temporaries, is_lasting: bool, depth: usize) -> Items<'t> {
         let search = Search { is_lasting, depth, trusts_lists: true, ..Search::default() };
         Items { temporaries, search, recent: Vec::new() }
     }
 
     /// `item` as a `ty` that may be moved from.
-    ///
-    /// # Safety
-    /// As for [`crate::Method::invoke`].
-    pub unsafe fn convert<'a>(&mut self, item: &Arg<'a>, ty: Type) -> Result<Arg<'a>> {
-        let known = self.recent.iter().find(|it| it.0.same(&item.shape) && it.1 == ty);
+    pub fn convert(&mut self, item: &Arg<'t>, ty: Type) -> Result<Arg<'t>> {
+        let known = self.recent.iter().find(|it| it.0.same(&item.shape()) && it.1 == ty);
         if let Some((.., conversion)) = known {
-            // SAFETY: passed on from the caller.
-            return unsafe { Step::run(&conversion.steps, *item, self.temporaries) };
+            return Step::run(&conversion.steps, *item, self.temporaries);
         }
         self.search.saw_items = false;
-        let conversion = self.search.convert(item, ty);
-        let conversion = conversion.ok_or_else(|| super::explain::no_conversion(item.shape, ty))?;
-        // SAFETY: passed on from the caller.
-        let converted = unsafe { Step::run(&conversion.steps, *item, self.temporaries) };
+        let conversion = self.search.convert(&Given::of(item), ty);
+        let conversion =
+            conversion.ok_or_else(|| super::explain::no_conversion(item.shape(), ty))?;
+        let converted = Step::run(&conversion.steps, *item, self.temporaries);
         // A choice among constructors or alternatives may rest on this item's value.
         if self.recent.len() < 8 && !self.search.saw_items && self.search.conditions.is_empty() {
-            self.recent.push((item.shape, ty, conversion));
+            self.recent.push((item.shape(), ty, conversion));
         }
         converted
     }
 
     /// A new `ty` from `list`.
-    ///
-    /// # Safety
-    /// As for [`crate::Method::invoke`].
-    pub(super) unsafe fn build<'a>(&mut self, list: &Arg<'a>, ty: Type) -> Result<Arg<'a>> {
+    pub(super) fn build(&mut self, list: &Arg<'t>, ty: Type) -> Result<Arg<'t>> {
         self.search.depth += 1;
         if self.search.depth > MAX_DEPTH {
             return Err(error!(
@@ -158,16 +153,12 @@ impl<'t> Items<'t> {
                 "lists may be nested {MAX_DEPTH} deep, and this one is deeper"
             ));
         }
-        // SAFETY: passed on from the caller.
-        unsafe {
-            if ty.class().is_none() {
-                return container::build(self, list, ty);
-            }
-            let constructors = ty.members().constructors();
-            let (call, choice) = self.search.list_constructor(list, ty);
-            let plan = Plan::new(constructors, call, choice.or_explain(constructors, call)?)?;
-            let made: Value = plan.run(call.this, call.args, None)?;
-            Ok(self.temporaries.hold(made))
+        if ty.class().is_none() {
+            return container::build(self, list, ty);
         }
+        let constructors = ty.members().constructors();
+        let (call, choice) = self.search.list_constructor(list, ty);
+        let plan = Plan::new(constructors, call, choice.or_explain(constructors, call)?)?;
+        Ok(self.temporaries.hold(plan.run(self.temporaries.permit, &Arg::VOID, call.args, None)?))
     }
 }

@@ -1,16 +1,23 @@
 //! [`Method`]: an overload set, and the plans that its calls have needed so far.
 
 use super::choose::{Call, Choice};
-use super::{Binding, Plan, Search, Selected, explain};
+use super::{Plan, Search, Selected, explain};
 use crate::model::{Function, FunctionKind};
 use crate::sync::leak;
-use crate::{Arg, Args, Klass, Live, Result, Shape, Subobject, Type, Value};
+use crate::value::Room;
+use crate::{Arg, Binding, Klass, Live, Permit, Result, Shape, Subobject, Type, Value};
 use std::fmt;
 use std::sync::OnceLock;
 
-/// A member that the runtime itself supplies. It gets the object, or a constructor's storage, and
-/// an argument for each parameter, which is [`Arg::VOID`] where the caller gave none.
-pub(crate) type Native = unsafe fn(Arg<'static>, &[Arg<'static>]) -> Result<Value<'static>>;
+pub(crate) type Construct = for<'s> fn(Permit, Room<'s>, &[Arg]) -> Result<Value<'s>>;
+
+/// A member that the runtime itself supplies. It gets the object, or room for one, and an argument
+/// for each parameter, which is [`Arg::VOID`] where the caller gave none.
+#[derive(Clone, Copy)]
+pub(crate) enum Native {
+    Method(for<'a> fn(Permit, Arg<'a>, &[Arg]) -> Result<Arg<'a>>),
+    Constructor(Construct),
+}
 
 /// One overload.
 #[derive(Clone, Copy)]
@@ -80,9 +87,8 @@ impl Method {
 
     /// The name with its class.
     pub fn qualified_name(self) -> String {
-        let is_constructor = self.functions().all(|it| it.kind == FunctionKind::Constructor);
         match self.scope() {
-            Some(class) if is_constructor => class.to_string(),
+            Some(class) if self.is_constructor() => class.to_string(),
             Some(class) if !self.is_qualified() => format!("{class}::{}", self.name()),
             _ => self.name().to_owned(),
         }
@@ -93,7 +99,11 @@ impl Method {
         self.0.scope
     }
 
-    pub(super) fn is_qualified(self) -> bool {
+    fn is_constructor(self) -> bool {
+        self.functions().all(|it| it.kind == FunctionKind::Constructor)
+    }
+
+    pub(crate) fn is_qualified(self) -> bool {
         self.0.is_qualified
     }
 
@@ -125,17 +135,15 @@ impl Method {
 
     /// Fails, with the reason, unless some overload can be called.
     pub fn check_callable(self) -> Result<()> {
-        let checks = self.candidates().iter().map(Candidate::check);
-        checks
-            .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
-            .unwrap_or(Ok(()))
+        self.candidates().first().filter(|_| !self.is_callable()).map_or(Ok(()), Candidate::check)
     }
 
     pub fn is_callable(self) -> bool {
-        self.check_callable().is_ok()
+        let can_run = |it: &Candidate| it.native.is_some() || it.function.call.is_ok();
+        self.candidates().is_empty() || self.candidates().iter().any(can_run)
     }
 
-    pub(super) fn raw_binding(
+    pub(crate) fn raw_binding(
         self,
         make: impl FnOnce() -> Result<Binding>,
     ) -> Result<&'static Binding> {
@@ -172,16 +180,14 @@ impl Method {
 
     #[inline(never)]
     fn resolve(self, call: Call) -> Result<Selected> {
-        let is_constructor = self.functions().all(|it| it.kind == FunctionKind::Constructor);
         if let Some(class) =
-            self.scope().map(Klass::listed).filter(|it| is_constructor && it.is_abstract())
+            self.scope().map(Klass::listed).filter(|it| self.is_constructor() && it.is_abstract())
         {
             return Err(class.abstract_error());
         }
         let mut search = Search { trusts_lists: true, ..Search::default() };
         let chosen = search.choose(self, call, |_| true).or_explain(self, call)?;
-        let mut plan = Plan::new(self, call, chosen)?;
-        plan.conditions = search.conditions.into();
+        let plan = Plan::new(self, call, chosen)?.resting_on(search.conditions);
         if search.saw_items {
             return Ok(Selected::Fresh(Box::new(plan)));
         }
@@ -200,43 +206,6 @@ impl Method {
         let call = Call { this, args, names: &[] };
         self.kept(this, args, &[]).is_some()
             || !matches!(Search::default().choose(self, call, |_| true), Choice::None)
-    }
-
-    /// Calls the overload that the arguments pick, on the object that `this` is or points to.
-    ///
-    /// # Safety
-    /// This runs the library's code, so its own rules hold: pointers are valid, whatever it keeps
-    /// outlives its use, and it frees nothing that a handle or a view still stands for.
-    #[inline(always)]
-    pub unsafe fn invoke<'a>(
-        self,
-        this: impl Into<Arg<'a>>,
-        args: impl Args<'a>,
-    ) -> Result<Value<'a>> {
-        let (this, args) = (this.into(), args.into_list());
-        // SAFETY: passed on from the caller, and the plan was selected for these arguments.
-        unsafe {
-            match self.kept(&this, args.as_ref(), &[]).and_then(|plan| plan.shortcut.as_ref()) {
-                Some(shortcut) => shortcut.take(&this, args.as_ref()),
-                None => self.select_and_invoke(this.unpacked(), args.as_ref()).map(Value::unpacked),
-            }
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn select_and_invoke<'a>(self, this: Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller, and the plan was selected for these arguments.
-        unsafe { self.select(&this, args, &[])?.invoke(&this, args) }
-    }
-
-    /// Calls a static or free function, or a constructor.
-    ///
-    /// # Safety
-    /// As for [`Method::invoke`].
-    #[inline(always)]
-    pub unsafe fn call<'a>(self, args: impl Args<'a>) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.invoke(Arg::VOID, args) }
     }
 }
 

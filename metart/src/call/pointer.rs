@@ -2,13 +2,14 @@
 
 use super::convert::related;
 use super::rank::qualifiers;
-use super::{Conversion, Rank, Search, Step};
+use super::{Conversion, Given, Rank, Search, Step};
 use crate::model::{Qualified, Scalar, TypeKind};
-use crate::{Arg, Form, Live, Type, container};
+use crate::value::contiguous_element;
+use crate::{Form, Live, Type, container};
 
 /// Equality that does not depend on how two modules spell a pointer. `may_add` lets `to` be more
 /// const at the next level, as from `char**` to `const char* const*`.
-pub(super) fn is_same(from: Type, to: Type, may_add: bool) -> bool {
+pub(crate) fn is_same(from: Type, to: Type, may_add: bool) -> bool {
     from == to
         || from.pointee().zip(to.pointee()).is_some_and(|(from, to)| {
             (from.is_const == to.is_const || (may_add && to.is_const))
@@ -29,7 +30,7 @@ fn between(from: Qualified<Live>, to: Qualified<Live>) -> Option<Conversion> {
     Some(found)
 }
 
-fn from_text(arg: &Arg, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
+fn from_text(arg: &Given, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
     let found = |rank, is_binary| {
         Conversion::new(rank, to.ty).then(Step::CString { character: to.ty, is_binary })
     };
@@ -48,7 +49,12 @@ fn from_text(arg: &Arg, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
 
 impl Search {
     /// To the pointer type `ty`, which points to `to`.
-    pub(super) fn point(&mut self, arg: &Arg, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
+    pub(super) fn point(
+        &mut self,
+        arg: &Given,
+        ty: Type,
+        to: Qualified<Live>,
+    ) -> Option<Conversion> {
         let shape = arg.shape;
         let inside = |ty: Type| Qualified { is_const: shape.is_const, ..Qualified::plain(ty) };
         match shape.form {
@@ -69,7 +75,7 @@ impl Search {
                 };
                 if let TypeKind::Array { element, .. } = shape.ty.kind() {
                     let first = between(inside(*element), to);
-                    return first.map(|it| it.after(Step::Address)).or_else(address);
+                    return first.map(|it| it.after(Step::Decay)).or_else(address);
                 }
                 let held = || {
                     let found = between(shape.pointed()?, to)?;
@@ -81,16 +87,13 @@ impl Search {
                 let data = || {
                     let is_string =
                         container::is_text(shape) && to.ty.scalar() == Some(Scalar::Char);
-                    if is_string
-                        && to.is_const
-                        && container::contiguous_element(shape.ty)?.ty == to.ty
-                    {
-                        let text = from_text(&Arg::text(&[]), ty, to)?;
+                    if is_string && to.is_const && contiguous_element(shape.ty)?.ty == to.ty {
+                        let text = from_text(&Given::text(), ty, to)?;
                         return Some(
                             Conversion { check: None, ..text }.after(Step::Text).extended(),
                         );
                     }
-                    let element = container::contiguous_element(shape.ty)?;
+                    let element = contiguous_element(shape.ty)?;
                     let element =
                         Qualified { is_const: element.is_const || shape.is_const, ..element };
                     let found = between(element, to).filter(|it| it.steps.is_empty())?;

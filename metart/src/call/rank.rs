@@ -1,8 +1,8 @@
 //! An implicit conversion sequence, and which of two is better, after [over.ics.rank].
 
-use super::{Step, arithmetic};
+use super::{Given, Step, arithmetic};
 use crate::model::Qualified;
-use crate::{Arg, Live, Type};
+use crate::{Live, Type};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
@@ -87,9 +87,17 @@ impl Conversion {
         self
     }
 
-    pub(super) fn checked(mut self, arg: &Arg, ty: Type) -> Conversion {
+    pub(super) fn checked(mut self, arg: &Given, ty: Type) -> Conversion {
         self.check = Some(ty);
-        self.is_lossy = !arithmetic::keeps_value(arg, ty);
+        self.is_lossy = arg.value.is_some_and(|it| !arithmetic::keeps_value(it, ty));
+        self
+    }
+
+    /// The same for a text whose length is passed too, so that a NUL does not cut it short.
+    pub(super) fn measured(mut self) -> Conversion {
+        if let Some(Step::CString { is_binary, .. }) = self.steps.last_mut() {
+            (*is_binary, self.check, self.is_lossy) = (true, None, false);
+        }
         self
     }
 

@@ -1,15 +1,13 @@
 //! The operations that a conversion is made of, and what each does to a value.
 
-use super::{Items, Plan, Temporaries, arithmetic};
+use super::{Items, Plan, arithmetic, explain};
 use crate::error::error;
 use crate::literals::pooled;
-use crate::standard::Adapter;
-use crate::value::{Holding, Offer};
-use crate::{Arg, Error, Form, Result, Shape, Subobject, Type, container};
+use crate::value::{Offer, Room, Temporaries};
+use crate::{Arg, Error, Form, Result, Subobject, Type, Value, container};
 
 /// Makes a value of a standard type from an argument. The number tells which way.
-pub(crate) type Maker =
-    for<'a> unsafe fn(Arg<'a>, Type, usize, &mut Temporaries) -> Result<Arg<'a>>;
+pub(crate) type Maker = for<'t> fn(Room<'t>, Arg<'t>, usize, &'t Temporaries) -> Result<Value<'t>>;
 
 pub(crate) enum Step {
     /// To another scalar or enum, if that keeps the value.
@@ -22,8 +20,10 @@ pub(crate) enum Step {
     Get,
     /// From a number or a pointer in memory to a copy that the callee may write.
     Detach,
-    /// From an object or an array to a pointer.
+    /// From an object to a pointer.
     Address,
+    /// From an array to a pointer to its first element.
+    Decay,
     /// From a string or a vector to a pointer to its elements.
     Data,
     /// From a pointer, raw or smart, to its object.
@@ -37,11 +37,11 @@ pub(crate) enum Step {
         character: Type,
         is_binary: bool,
     },
-    /// From a string or a string view to its text.
+    /// From a string or a string view of `char` to its text.
     Text,
     /// From a text or a string to an equal text that lasts for good.
     Pool,
-    Copy(Type),
+    Copy,
     /// The handle that owns the object stops doing so.
     GiveAway,
     /// The same for a `shared_ptr`, unless the handle has made an [`Offer`] to share the object.
@@ -64,141 +64,88 @@ pub(crate) enum Step {
     Refuse(Error),
 }
 
-impl Step {
-    /// What it adds to an address, if it does nothing else.
-    pub(super) fn offset(&self) -> Option<usize> {
-        match self {
-            Step::Upcast(base) => base.fixed_offset(),
-            _ => None,
+/// The characters of a text, or of a string or a view of `char`.
+fn narrow_text(value: Arg) -> Arg {
+    match (value.as_string(), container::stored_text(value)) {
+        (Some(string), _) => Arg::terminated_text(string.terminated()),
+        (_, Some((bytes, _))) => Arg::text(bytes),
+        _ => value,
+    }
+}
+
+fn copy(value: Arg, temporaries: &Temporaries) -> Result<Value<'static>> {
+    match value.ty().check_copyable() {
+        Ok(()) => value.copied(),
+        Err(_) if value.shape().is_offered() && !value.is_const() => {
+            value.taken(temporaries.permit)
         }
+        Err(cause) if value.ty().check_deep_copy().is_err() => Err(cause),
+        Err(cause) => Err(error!(Unavailable, "{cause}: move it instead")),
     }
+}
 
-    /// Whether the argument's own storage already holds what `steps` would make for `param`.
-    pub(super) fn are_idle(steps: &[Step], param: Type) -> bool {
-        let steps = match steps {
-            [Step::Load, rest @ ..] if param.pointee().is_some() => rest,
-            _ => steps,
-        };
-        steps.iter().all(|step| step.offset() == Some(0))
-    }
-
-    /// # Safety
-    /// The steps were found for an argument of this shape, and its pointers are valid.
+impl Step {
     #[inline(always)]
-    pub unsafe fn run<'a>(
+    pub fn run<'t>(
         steps: &[Step],
-        mut value: Arg<'a>,
-        temporaries: &mut Temporaries,
-    ) -> Result<Arg<'a>> {
+        mut value: Arg<'t>,
+        temporaries: &'t Temporaries,
+    ) -> Result<Arg<'t>> {
         for step in steps {
-            match (step, value.number()) {
-                (Step::Number(ty), Some(number)) => {
-                    let bits = arithmetic::bits_for(*ty, number, value.shape.is_literal)?;
-                    value = Arg::immediate(*ty, bits);
-                }
-                // SAFETY: passed on from the caller.
-                _ => value = unsafe { step.apply(value, temporaries) }?,
-            }
+            value = match step {
+                Step::Upcast(base) if base.depth() == 0 => continue,
+                _ => step.apply(value, temporaries)?,
+            };
         }
         Ok(value)
     }
 
-    unsafe fn apply<'a>(&self, value: Arg<'a>, temporaries: &mut Temporaries) -> Result<Arg<'a>> {
-        let text = || value.literal_text().unwrap_or_default();
-        // SAFETY: the caller vouches that the value is what this step was found for.
-        unsafe {
-            match self {
-                Step::Number(ty) => Err(super::explain::no_conversion(value.shape, *ty)),
-                Step::Character(ty) => Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?)),
-                Step::Load | Step::Detach => Ok(value.loaded()),
-                Step::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
-                Step::Address => value.address_of(),
-                Step::Data => Ok(container::contiguous(value).map_or(Arg::NULL, |run| {
-                    Arg::pointer(run.element.ty, run.first, run.element.is_const)
-                })),
-                Step::Follow => value.object(),
-                Step::Upcast(_) if value.address().is_null() => Ok(value),
-                Step::Upcast(base) => {
-                    let shape = Shape { ty: base.ty, ..value.shape };
-                    let at = base.locate(value.address())?.expose_provenance();
-                    Ok(Arg::new(shape, [at, value.payload[1]]))
-                }
-                Step::Cast(class) => value.cast(*class),
-                Step::CString { character, is_binary } => {
-                    if !is_binary && text().contains(&0) {
-                        return Err(error!(
-                            Range,
-                            "the text holds a NUL, where a C string would end"
-                        ));
-                    }
-                    let first = match value.form() {
-                        Form::TerminatedText if character.size() <= 1 => value.address(),
-                        _ => temporaries.hold_text(&container::encode(text(), *character)?),
-                    };
-                    Ok(Arg::pointer(*character, first, true))
-                }
-                Step::Text => {
-                    let (text, _) = container::units(value).unwrap_or(Ok((&[], 1)))?;
-                    Ok(match value.ty().adapter() {
-                        Some(Adapter::Text(_)) => Arg::terminated_text(std::slice::from_raw_parts(
-                            container::contiguous(value).map_or(c"".as_ptr().cast(), |it| it.first),
-                            text.len() + 1,
-                        )),
-                        _ => Arg::text(text),
-                    })
-                }
-                Step::Pool => {
-                    let (text, _) = container::units(value).unwrap_or(Ok((&[], 1)))?;
-                    Ok(Arg::terminated_text(pooled(text)))
-                }
-                Step::Copy(ty) => {
-                    let object = Arg::place(*ty, value.address(), value.is_const());
-                    let copy = match ty.check_copyable() {
-                        Ok(()) => object.copied(),
-                        Err(_) if value.shape.is_offered() && !value.is_const() => object.taken(),
-                        Err(cause) if ty.check_deep_copy().is_err() => Err(cause),
-                        Err(cause) => Err(error!(Unavailable, "{cause}: move it instead")),
-                    };
-                    Ok(temporaries.hold(copy?))
-                }
-                Step::Share if Offer::of(&value).is_some() => Ok(value),
-                Step::GiveAway | Step::Share => give_away(value),
-                Step::Construct(plan) => Ok(temporaries.hold(plan.invoke(&Arg::VOID, &[value])?)),
-                Step::Convert(plan) => Ok(temporaries.hold(plan.invoke(&value, &[])?)),
-                Step::Make { make, ty, way } => make(value, *ty, *way, temporaries),
-                Step::List { ty, is_lasting, depth } => {
-                    Items::new(temporaries, *is_lasting, *depth).build(&value, *ty)
-                }
-                Step::Refuse(error) => Err(error.clone()),
+    fn apply<'t>(&self, value: Arg<'t>, temporaries: &'t Temporaries) -> Result<Arg<'t>> {
+        let (permit, text) = (temporaries.permit, || value.literal_text().unwrap_or_default());
+        let hold = |made: Result<Value<'t>>| Ok(temporaries.hold(made?));
+        match self {
+            Step::Number(ty) => {
+                let number =
+                    value.number().ok_or_else(|| explain::no_conversion(value.shape(), *ty));
+                Ok(Arg::immediate(
+                    *ty,
+                    arithmetic::bits_for(*ty, number?, value.shape().is_literal)?,
+                ))
             }
+            Step::Character(ty) => Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?)),
+            Step::Load | Step::Detach => Ok(value.loaded()),
+            Step::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
+            Step::Address => value.address_of(),
+            Step::Decay => value.decayed(),
+            Step::Data => Ok(container::contiguous(value).map_or(Arg::NULL, container::Run::data)),
+            Step::Follow => value.object(permit),
+            Step::Upcast(base) => value.upcast(permit, base),
+            Step::Cast(class) => value.cast(*class),
+            Step::CString { is_binary: false, .. } if text().contains(&0) => {
+                Err(error!(Range, "the text holds a NUL, where a C string would end"))
+            }
+            &Step::CString { character, .. } => Ok(match value.form() {
+                Form::TerminatedText if character.size() <= 1 => {
+                    Arg::pointer(character, value.address(), true)
+                }
+                _ => {
+                    temporaries.hold_text(character, &container::encode(text(), character)?).data()
+                }
+            }),
+            Step::Text => Ok(narrow_text(value)),
+            Step::Pool => Ok(Arg::terminated_text(pooled(
+                narrow_text(value).literal_text().unwrap_or_default(),
+            ))),
+            Step::Copy => hold(copy(value, temporaries)),
+            Step::Share if Offer::of(&value).is_some() => Ok(value),
+            Step::GiveAway | Step::Share => value.given_away(),
+            Step::Construct(plan) => hold(plan.run(permit, &Arg::VOID, &[value], None)),
+            Step::Convert(plan) => hold(plan.run(permit, &value, &[], None)),
+            Step::Make { make, ty, way } => hold(make(Room::heap(*ty), value, *way, temporaries)),
+            Step::List { ty, is_lasting, depth } => {
+                Items::new(temporaries, *is_lasting, *depth).build(&value, *ty)
+            }
+            Step::Refuse(error) => Err(error.clone()),
         }
     }
-}
-
-/// # Safety
-/// The second word of an owned object is null, or is as [`crate::Value::moved`] set it.
-unsafe fn give_away(mut value: Arg) -> Result<Arg> {
-    if let Some(offer) = Offer::of(&value) {
-        if offer.share.get().is_some() || offer.is_taken.replace(true) {
-            return Err(error!(Mismatch, "the callee deletes it, and it has another owner"));
-        }
-        value.shape.is_owned = false;
-        return Ok(value);
-    }
-    let holding = std::ptr::with_exposed_provenance_mut::<Holding>(value.payload[1]);
-    // SAFETY: passed on from the caller.
-    match unsafe { holding.as_mut() }.filter(|_| value.shape.is_place()) {
-        Some(holding @ Holding::Heap) => *holding = Holding::Nothing,
-        Some(_) => {
-            return Err(error!(Mismatch, "the callee deletes it, and it was not made by `new`"));
-        }
-        None => {
-            return Err(error!(
-                Mismatch,
-                "the callee deletes it, and so would its handle: move it"
-            ));
-        }
-    }
-    value.shape.is_owned = false;
-    Ok(value)
 }

@@ -1,8 +1,8 @@
 //! User conversions: converting constructors and conversion functions.
 
 use super::choose::{Call, Choice};
-use super::plan::result_shape;
-use super::{Conversion, Plan, Rank, Search, Step};
+use super::{Conversion, Given, Plan, Rank, Search, Step};
+use crate::invoke::result_shape;
 use crate::model::Function;
 use crate::{Arg, Form, Live, Type, container};
 
@@ -12,7 +12,7 @@ fn identity(function: &'static Function<Live>) -> usize {
 
 impl Search {
     /// To a new `ty`, through one constructor or conversion function.
-    pub(super) fn by_user(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+    pub(super) fn by_user(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
             Some(_) => container::conversion(self, arg, ty),
             None => self.by_constructor(arg, ty),
@@ -24,9 +24,9 @@ impl Search {
         [constructed, converted].into_iter().flatten().min_by_key(|it| it.is_extension)
     }
 
-    fn by_constructor(&mut self, arg: &Arg, ty: Type) -> Option<Conversion> {
+    fn by_constructor(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
         ty.class().filter(|class| !class.is_abstract)?;
-        let call = Call { this: &Arg::VOID, args: std::slice::from_ref(arg), names: &[] };
+        let call = Call { this: &Arg::VOID, args: std::slice::from_ref(arg.value?), names: &[] };
         let constructors = ty.members().constructors();
         let choice =
             self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
@@ -50,14 +50,14 @@ impl Search {
     /// Through the best of the argument's conversion functions whose result `then` accepts.
     pub(super) fn by_operator(
         &mut self,
-        arg: &Arg,
-        then: impl Fn(&mut Search, &Arg) -> Option<Conversion>,
+        arg: &Given,
+        then: impl Fn(&mut Search, &Given) -> Option<Conversion>,
     ) -> Option<Conversion> {
         if self.is_within_user || !arg.shape.is_place() {
             return None;
         }
         arg.ty().class()?;
-        let call = Call { this: arg, args: &[], names: &[] };
+        let call = Call { this: arg.value?, args: &[], names: &[] };
         let mut found = Vec::new();
         for method in arg.ty().members().conversions() {
             let Choice::One(chosen) = self.choose(method, call, |it| !it.is_explicit) else {
@@ -68,7 +68,7 @@ impl Search {
             if shape.form == Form::Lvalue && function.result.ty.referent().is_none() {
                 shape.form = Form::Rvalue;
             }
-            let second = self.standard_only(|search| then(search, &Arg::unknown(shape)));
+            let second = self.standard_only(|search| then(search, &Given::shaped(shape)));
             if let Some(second) = second.filter(|it| !it.is_extension) {
                 let key = (function.is_const != arg.is_const(), second.rank);
                 found.push((key, method, chosen, second));

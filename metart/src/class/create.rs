@@ -1,15 +1,14 @@
-//! Makes objects of a class.
+//! The constructors of a class, and why it may have none.
 
 use super::members::{functions_of, overrides};
-use crate::call::{Candidate, some_of};
+use crate::call::explain::some_of;
+use crate::call::{Candidate, Native};
 use crate::error::error;
 use crate::model::{Access, ClassKey, Custody, DefaultArgument, Param, unqualified};
+use crate::value::Room;
 use crate::{
-    Arg, Args, Error, Field, Form, Klass, Method, Object, Placed, Result, Subobject, Type, Value,
-    container,
+    Arg, Error, Field, Form, Klass, Method, Permit, Result, Subobject, Type, Value, container,
 };
-use std::mem::MaybeUninit;
-use std::ptr::NonNull;
 
 /// The fields that a braced list initialises, if the class is an aggregate with no base.
 fn aggregate_fields(ty: Type) -> Option<Vec<Field>> {
@@ -29,19 +28,11 @@ fn aggregate_fields(ty: Type) -> Option<Vec<Field>> {
     is_aggregate.then(|| Klass::listed(ty).fields().take(count).collect())
 }
 
-/// # Safety
-/// As for any [`crate::call::Native`] constructor.
-unsafe fn initialise(this: Arg<'static>, args: &[Arg<'static>]) -> Result<Value<'static>> {
-    let ty = this.ty();
-    let given = Klass::listed(ty).fields().zip(args).filter(|(_, arg)| arg.form() != Form::Void);
-    // SAFETY: passed on from the caller. The object is whole before any field is assigned.
-    unsafe {
-        ty.default_construct(this.address())?;
-        for (field, arg) in given {
-            field.set(this, *arg).inspect_err(|_| _ = ty.destroy(this.address()))?;
-        }
-    }
-    Ok(Value::VOID)
+fn initialise<'s>(permit: Permit, room: Room<'s>, args: &[Arg]) -> Result<Value<'s>> {
+    let (fields, made) = (Klass::listed(room.ty()).fields(), room.empty(permit)?);
+    let mut given = fields.zip(args).filter(|(_, arg)| arg.form() != Form::Void);
+    given.try_for_each(|(field, arg)| field.write(permit, made.as_arg(), *arg))?;
+    Ok(made)
 }
 
 pub(super) fn constructors(ty: Type) -> Method {
@@ -64,7 +55,7 @@ pub(super) fn constructors(ty: Type) -> Method {
             fields.iter().map(param).collect(),
             None,
             false,
-            initialise,
+            Native::Constructor(initialise),
         ));
     }
     Method::new(name, Some(ty), false, candidates)
@@ -97,42 +88,5 @@ impl Klass {
             Unavailable,
             "`{self}` is abstract: create a class that derives from it and overrides{pure}"
         )
-    }
-
-    /// A new object on the heap, by the constructor that the arguments pick.
-    ///
-    /// # Safety
-    /// As for [`Method::invoke`].
-    #[inline(always)]
-    pub unsafe fn create<'a>(self, args: impl Args<'a>) -> Result<Object> {
-        // SAFETY: passed on from the caller, and a constructor's result owns its object.
-        unsafe { self.constructors().call(args).map(|made| Object(made.detach())) }
-    }
-
-    /// A new object in `storage`, which has at least [`Klass::size`] bytes and [`Klass::align`].
-    ///
-    /// # Safety
-    /// As for [`Method::invoke`].
-    pub unsafe fn create_in<'a, 'storage>(
-        self,
-        storage: &'storage mut [MaybeUninit<u8>],
-        args: impl Args<'a>,
-    ) -> Result<Placed<'storage>> {
-        let (size, align) = (self.size(), self.align());
-        if storage.len() < size || !storage.as_ptr().addr().is_multiple_of(align) {
-            let (len, at) = (storage.len(), storage.as_ptr());
-            return Err(error!(
-                Range,
-                "a `{self}` needs {size} bytes aligned to {align}, and was given {len} at {at:p}"
-            ));
-        }
-        let args = args.into_list();
-        let plan = self.constructors().select(&Arg::VOID, args.as_ref(), &[])?;
-        // SAFETY: passed on from the caller, and the storage has been checked.
-        unsafe {
-            Ok(Placed(
-                plan.run(&Arg::VOID, args.as_ref(), Some(NonNull::from(storage).cast()))?.detach(),
-            ))
-        }
     }
 }

@@ -1,13 +1,12 @@
 //! Finds a member by its name, starting from a value rather than a class.
 
-use crate::error::error;
-use crate::model::{is_operator, unqualified};
-use crate::{Arg, Error, Field, Klass, Member, Method, Result, Type, Value};
+use crate::model::unqualified;
+use crate::{Arg, Error, Field, Klass, Member, Method, Permit, Result, Type};
 
 impl<'a> Arg<'a> {
     /// The member in this object's own type or, failing that, in its dynamic class.
     fn own_member(self, name: &str) -> Result<Option<(Arg<'a>, Member)>> {
-        let find = |object: Arg<'a>| match object.shape.is_place() && object.ty().is_class() {
+        let find = |object: Arg<'a>| match object.shape().is_place() && object.ty().is_class() {
             true => Ok(object.ty().members().find(name)?.map(|member| (object, member))),
             false => Ok(None),
         };
@@ -25,26 +24,25 @@ impl<'a> Arg<'a> {
     }
 
     /// The member of this name, and the object that has it: this one, or what it points to.
-    ///
-    /// # Safety
-    /// A pointer is null or leads to an object that lives for `'a`.
-    pub unsafe fn find_member(self, name: &str) -> Result<Option<(Arg<'a>, Member)>> {
+    pub fn find_member(self, permit: Permit, name: &str) -> Result<Option<(Arg<'a>, Member)>> {
         match self.own_member(name)? {
-            // SAFETY: passed on from the caller.
-            None if self.shape.pointed().is_some() => unsafe { self.object() }?.own_member(name),
+            None if self.shape().pointed().is_some() => self.object(permit)?.own_member(name),
             found => Ok(found),
         }
     }
 
     /// Like [`Arg::find_member`], but an unknown name is an error.
-    ///
-    /// # Safety
-    /// As for [`Arg::find_member`].
-    pub unsafe fn member(self, name: &str) -> Result<(Arg<'a>, Member)> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.find_member(name)?
-                .map_or_else(|| Err(self.object()?.unknown_member("member", name)), Ok)
+    pub fn member(self, permit: Permit, name: &str) -> Result<(Arg<'a>, Member)> {
+        let unknown = || Err(self.object(permit)?.unknown_member("member", name));
+        self.find_member(permit, name)?.map_or_else(unknown, Ok)
+    }
+
+    /// Like [`Arg::member`], for a method.
+    pub(crate) fn method_named(self, permit: Permit, name: &str) -> Result<(Arg<'a>, Method)> {
+        match self.find_member(permit, name)? {
+            Some((object, Member::Method(method))) => Ok((object, method)),
+            Some((object, Member::Field(_))) => Ok((object, Klass::of(object.ty())?.method(name)?)),
+            None => Err(self.object(permit)?.unknown_member("method", name)),
         }
     }
 
@@ -61,46 +59,7 @@ impl<'a> Arg<'a> {
     /// The method that a call by name on this very object finds at once.
     #[inline(always)]
     pub fn own_method(&self, name: &str) -> Option<Method> {
-        if self.shape.is_place() { self.ty().members().own_method(name) } else { None }
-    }
-
-    /// Calls a method of the object that this is or points to. An operator may be a free function.
-    ///
-    /// # Safety
-    /// As for [`Method::invoke`].
-    #[inline(always)]
-    pub unsafe fn call(self, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        let plan = match self.own_method(name) {
-            Some(method) => method.kept(&self, args, &[]),
-            None => None,
-        };
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match plan {
-                Some(plan) => plan.invoke(&self, args),
-                None => self.unpacked().call_slowly(name, args).map(Value::unpacked),
-            }
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn call_slowly(self, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            if is_operator(name) {
-                let operands = [&[self.object().unwrap_or(self)], args].concat();
-                if let Some((method, false)) = operator(name, &operands) {
-                    return method.call(&operands[..]);
-                }
-            }
-            match self.find_member(name)? {
-                Some((object, Member::Method(method))) => method.invoke(object, args),
-                Some((object, Member::Field(_))) => {
-                    Err(error!(Mismatch, "`{}::{name}` is a field, not a method", object.ty()))
-                }
-                None => Err(self.object()?.unknown_member("method", name)),
-            }
-        }
+        if self.shape().is_place() { self.ty().members().own_method(name) } else { None }
     }
 }
 

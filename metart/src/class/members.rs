@@ -76,7 +76,7 @@ fn declarations(whole: Type, within: &Subobject, is_qualified: bool) -> Declarat
     for part in
         whole.subobjects().iter().filter(|part| within.depth() == 0 || within.contains(part))
     {
-        for field in Field::declared(whole, part) {
+        for field in Field::declared(part) {
             found.entry(field.name()).or_default().push((part, Declared::Field(field)));
         }
         let implicit = container::assignment(part.ty)
@@ -242,7 +242,7 @@ impl Members {
     }
 
     pub fn declared_fields(&self) -> &[Field] {
-        self.declared_fields.get_or_init(|| Field::declared(self.ty, &self.ty.subobjects()[0]))
+        self.declared_fields.get_or_init(|| Field::declared(&self.ty.subobjects()[0]))
     }
 
     /// The error for a name that means nothing here. `what` is "method", "field" or "member".

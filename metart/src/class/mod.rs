@@ -6,7 +6,7 @@ mod field;
 mod members;
 
 pub use dispatch::operator;
-pub use field::{Field, PlainField};
+pub use field::Field;
 pub use members::Member;
 pub(crate) use members::Members;
 

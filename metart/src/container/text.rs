@@ -1,18 +1,15 @@
 //! Strings of every kind, to and from UTF-8.
 
-use super::{contiguous, contiguous_element, core};
+use super::core;
 use crate::error::error;
 use crate::model::{Scalar, StandardKind, TypeKind, ViewFamily};
-use crate::{Arg, Form, Result, Shape, Type};
+use crate::value::contiguous_element;
+use crate::{Arg, Form, Permit, Result, Shape, Type};
 use std::borrow::Cow;
 
 /// Whether a scalar is a unit of text, rather than a small number.
 pub fn is_character(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::Char | Scalar::Wchar | Scalar::Char8 | Scalar::Char16 | Scalar::Char32)
-}
-
-pub(super) fn is_path(ty: Type) -> bool {
-    ty.standard().is_some_and(|it| matches!(it.kind, StandardKind::String { is_path: true, .. }))
 }
 
 /// The character type of a text, a string, a string view, or an array of or pointer to characters.
@@ -39,49 +36,40 @@ pub fn is_text(shape: Shape) -> bool {
     character_of(shape).is_some()
 }
 
-/// The code units of a text as they lie in memory, and the size of one.
-///
-/// # Safety
-/// As for [`text`].
-pub(crate) unsafe fn units<'a>(value: Arg<'a>) -> Option<Result<(&'a [u8], usize)>> {
-    let value = if value.ty().class().is_some() { core(value) } else { value };
-    let width = character_of(value.shape)?.size();
+/// Code units as they lie in memory, and the size of one.
+pub(crate) type Units<'a> = (&'a [u8], usize);
+
+/// Those of any text but a C string.
+pub(crate) fn stored_text(value: Arg) -> Option<Units> {
     if let Some(text) = value.literal_text() {
-        return Some(Ok((text, 1)));
+        return Some((text, 1));
     }
-    // SAFETY: a run is that many live characters, and the caller vouches that a C string ends.
-    unsafe {
-        let units = |first: *mut u8, len: usize| match len {
-            0 => &[][..],
-            _ => std::slice::from_raw_parts(first, len * width),
-        };
-        let up_to_nul = |first: *mut u8, most: usize| match width {
-            1 => libc::strnlen(first.cast(), most),
-            _ => (0..most)
-                .take_while(|at| units(first.add(at * width), 1).iter().any(|&it| it != 0))
-                .count(),
-        };
-        let (first, len) = match contiguous(value) {
-            Some(run) if value.ty().standard().is_some() => (run.first, run.len),
-            Some(run) => (run.first, up_to_nul(run.first, run.len)),
-            None if value.is_null() => {
-                return Some(Err(error!(Null, "the `{}` is null", value.shape)));
-            }
-            None => {
-                (value.loaded().address(), up_to_nul(value.loaded().address(), isize::MAX as usize))
-            }
-        };
-        Some(Ok((units(first, len), width)))
-    }
+    let value = if value.ty().class().is_some() { core(value) } else { value };
+    let (width, span) = (character_of(value.shape())?.size(), value.span()?);
+    Some((if value.ty().standard().is_some() { span } else { span.up_to_nul() }.bytes(), width))
+}
+
+pub(super) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
+    stored_text(value).map(Ok).or_else(|| {
+        let width = character_of(value.shape())?.size();
+        // An array of unknown length.
+        let is_array = value.shape().is_place() && value.ty().pointee().is_none();
+        let pointer = if is_array { value.decayed().ok()? } else { value };
+        Some(pointer.c_string(permit).map(|it| (it.bytes(), width)))
+    })
 }
 
 /// The bytes of a narrow string, or a wide one in UTF-8. `None` if the value is no string.
-///
-/// # Safety
-/// A pointer to characters is null or leads to a C string, and a string view is valid.
-pub unsafe fn text<'a>(value: Arg<'a>) -> Option<Result<Cow<'a, [u8]>>> {
-    // SAFETY: passed on from the caller.
-    Some(unsafe { units(value) }?.and_then(|(bytes, width)| recode(bytes, width, 1)))
+pub fn text(permit: Permit, value: Arg) -> Option<Result<Cow<[u8]>>> {
+    Some(units(permit, value)?.and_then(|(bytes, width)| recode(bytes, width, 1)))
+}
+
+impl<'a> Arg<'a> {
+    /// Like [`text`], but a value that is no string is an error.
+    pub fn to_text(self, permit: Permit) -> Result<Cow<'a, [u8]>> {
+        let none = || error!(Mismatch, "the value is a `{}`, not a string", self.shape());
+        text(permit, self).ok_or_else(none)?
+    }
 }
 
 /// UTF-8 as units of `character`.
@@ -90,7 +78,7 @@ pub(crate) fn encode(text: &[u8], character: Type) -> Result<Cow<'_, [u8]>> {
 }
 
 /// Between UTF-8, UTF-16 and UTF-32, by the size of their units.
-pub(super) fn recode(bytes: &[u8], from: usize, to: usize) -> Result<Cow<'_, [u8]>> {
+pub(crate) fn recode(bytes: &[u8], from: usize, to: usize) -> Result<Cow<'_, [u8]>> {
     let decoded: Option<String> = match from {
         _ if from == to => return Ok(bytes.into()),
         1 => str::from_utf8(bytes).ok().map(Into::into),

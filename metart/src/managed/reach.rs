@@ -191,7 +191,7 @@ impl Handle {
         arg.check_writable()?;
         super::anchor::note_removal(arg.ty());
         super::watch::Doomed::condemn_contents(arg);
-        Ok(self.passing_on(layout::unwrapped(arg.taken()?)))
+        Ok(self.passing_on(layout::unwrapped(arg.taken(self.permit())?)))
     }
 
     /// A new `ty` in memory with this value, even a pointer, which keeps what it may point to.

@@ -14,6 +14,8 @@ pub struct Standard<L: Links = Stored> {
     /// Puts `this` in order once it is loaded. A priority queue needs it, since its comparator may
     /// look at addresses.
     pub after_load: Option<L::Entry>,
+    /// The seconds in one tick of a `chrono::duration`, as a numerator and a denominator.
+    pub period: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Looks through the program and its shared libraries, as the dynamic loader has mapped them.
 
 use crate::abi::{self, Descriptor};
+use crate::model::blob::{Blob, BlobError};
 use libc::{Elf64_Phdr, dl_phdr_info};
 use object::NativeEndian;
 use object::elf::FileHeader64;
@@ -63,30 +64,61 @@ pub fn segments_epoch() -> u64 {
     epoch
 }
 
-/// A module in memory, registered or not.
+/// A module in memory, whose image another thread may yet close.
 pub(super) struct Found {
-    pub descriptor: &'static Descriptor,
+    address: usize,
     /// The loader's name for its image, which is empty for the program.
     image: CString,
 }
 
+/// A module that stays loaded.
+pub(super) struct Pinned(Found);
+
 impl Found {
-    pub fn path(&self) -> PathBuf {
-        match self.image.is_empty() {
-            true => std::env::current_exe().unwrap_or_default(),
-            false => OsStr::from_bytes(self.image.to_bytes()).into(),
-        }
+    /// Of its descriptor.
+    pub fn address(&self) -> usize {
+        self.address
     }
 
-    /// Keeps its image loaded for good, whoever opened it. False if it has gone already.
-    pub fn pin(&self) -> bool {
+    /// Keeps its image loaded for good, whoever opened it. `None` if it has gone already.
+    pub fn pin(self) -> Option<Pinned> {
         let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
         // SAFETY: with `RTLD_NOLOAD` no code runs.
-        self.image.is_empty() || !unsafe { libc::dlopen(self.image.as_ptr(), flags) }.is_null()
+        let stays =
+            self.image.is_empty() || !unsafe { libc::dlopen(self.image.as_ptr(), flags) }.is_null();
+        stays.then_some(Pinned(self))
     }
 }
 
-/// Every module that an ELF note points to. A descriptor may be read only once it is pinned.
+impl Pinned {
+    pub fn address(&self) -> usize {
+        self.0.address
+    }
+
+    pub fn path(&self) -> PathBuf {
+        match self.0.image.is_empty() {
+            true => std::env::current_exe().unwrap_or_default(),
+            false => OsStr::from_bytes(self.0.image.to_bytes()).into(),
+        }
+    }
+
+    pub fn descriptor(&self) -> &'static Descriptor {
+        // SAFETY: our note points to a constant descriptor, and the image stays.
+        unsafe { &*std::ptr::with_exposed_provenance(self.0.address) }
+    }
+
+    pub fn blob(&self) -> Result<Blob<'static>, BlobError> {
+        match *self.descriptor() {
+            // SAFETY: a descriptor of our version points to its constant blob.
+            Descriptor { version: abi::VERSION, blob, blob_len, .. } => {
+                Blob::open(unsafe { std::slice::from_raw_parts(blob, blob_len) })
+            }
+            Descriptor { version, .. } => Err(BlobError::Version(version)),
+        }
+    }
+}
+
+/// Every module that an ELF note points to.
 pub(super) fn find_modules() -> Vec<Found> {
     let mut found = Vec::new();
     each_image(&mut |image, headers| {
@@ -108,11 +140,9 @@ pub(super) fn find_modules() -> Vec<Found> {
                 };
                 let address = distance.as_ptr().addr();
                 let address = address.wrapping_add_signed(i32::from_ne_bytes(*distance) as isize);
-                // SAFETY: our note points to a constant descriptor, and the name is a C string.
-                let (descriptor, image) = unsafe {
-                    (&*std::ptr::with_exposed_provenance(address), CStr::from_ptr(image.dlpi_name))
-                };
-                found.push(Found { descriptor, image: image.to_owned() });
+                // SAFETY: the loader's name is a C string.
+                let image = unsafe { CStr::from_ptr(image.dlpi_name) }.to_owned();
+                found.push(Found { address, image });
             }
         }
     });

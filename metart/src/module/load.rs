@@ -2,10 +2,10 @@
 
 use super::file::ModuleFile;
 use super::{Module, registry};
-use crate::Result;
 use crate::error::error;
 use crate::model::Version;
 use crate::model::blob::{Detail, Directory};
+use crate::{Permit, Result};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use std::path::{Path, PathBuf};
 
@@ -62,13 +62,24 @@ pub unsafe fn load(path: impl AsRef<Path>) -> Result<Module> {
 /// # Safety
 /// As for [`load`].
 pub unsafe fn load_matching(path: impl AsRef<Path>, requirement: Requirement) -> Result<Module> {
-    let path = path.as_ref();
     // SAFETY: passed on from the caller.
-    let loaded = unsafe { open(path, requirement) };
-    loaded.map_err(|cause| cause.context(format_args!("cannot load {}", path.display())))
+    unsafe { Permit::new() }.load_matching(path.as_ref(), requirement)
 }
 
-unsafe fn open(path: &Path, requirement: Requirement) -> Result<Module> {
+impl Permit {
+    /// See [`load`].
+    pub fn load(self, path: &Path) -> Result<Module> {
+        self.load_matching(path, Requirement::default())
+    }
+
+    /// See [`load_matching`].
+    pub fn load_matching(self, path: &Path, requirement: Requirement) -> Result<Module> {
+        let loaded = open(self, path, requirement);
+        loaded.map_err(|cause| cause.context(format_args!("cannot load {}", path.display())))
+    }
+}
+
+fn open(_: Permit, path: &Path, requirement: Requirement) -> Result<Module> {
     // The loader would look for a bare name on its own search path.
     let path = std::path::absolute(path).map_err(|cause| error!(Module, "{cause}"))?;
     let file = ModuleFile::open(&path)?;
@@ -77,7 +88,7 @@ unsafe fn open(path: &Path, requirement: Requirement) -> Result<Module> {
     registry::scan();
     blobs.iter().try_for_each(|blob| registry::check_agreement(&blob.directory))?;
 
-    // SAFETY: the caller trusts the file.
+    // SAFETY: the permit vouches for the file.
     let library = unsafe { Library::open(Some(&path), RTLD_LAZY | RTLD_LOCAL) };
     let library = library.map_err(|cause| {
         let detail =

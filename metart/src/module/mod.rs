@@ -2,8 +2,14 @@
 //!
 //! Invariant: a module that has been registered is never unloaded, so no object outlives its code.
 
+// Trusted to map a file that nothing changes meanwhile.
+#[allow(unsafe_code)]
 mod file;
+// Trusted with what the dynamic loader says of the images in memory.
+#[allow(unsafe_code)]
 mod images;
+// Trusted to run the static constructors only of a file that the user has vouched for.
+#[allow(unsafe_code)]
 mod load;
 pub(crate) mod registry;
 mod statics;

@@ -2,14 +2,15 @@
 //!
 //! Invariant: no library code and no call into the dynamic loader runs under the table's lock.
 
-use super::images::{self, Found};
+use super::images::{self, Found, Pinned};
 use super::{Contents, Module, load};
 use crate::error::error;
 use crate::model::Scalar;
-use crate::model::blob::{Blob, BlobError, Category, Detail, Directory, Named, TypeListing};
+use crate::model::blob::{Blob, Category, Detail, Directory, Named, TypeListing};
 use crate::sync::{leak, read, write};
-use crate::types::{AtomicType, Origin};
+use crate::types::Origin;
 use crate::{Error, Result, Type, abi, suggest};
+use crossbeam_utils::atomic::AtomicCell;
 use foldhash::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -67,15 +68,15 @@ impl Registry {
         })
     }
 
-    fn admit(&mut self, found: &Found, blob: Blob<'static>) {
+    fn admit(&mut self, found: &Pinned, blob: Blob<'static>) {
         let disputes: Vec<_> = self.disagreements(&blob.directory).collect();
         if let Some((_, first)) = disputes.first() {
             self.refusals.push(first.clone());
             self.disputed.extend(disputes);
-            RECENT.iter().for_each(|slot| slot.set(None));
+            RECENT.iter().for_each(|slot| slot.store(None));
             return;
         }
-        let (descriptor, path) = (found.descriptor, found.path());
+        let (descriptor, path) = (found.descriptor(), found.path());
         let module = Module(leak(Contents { descriptor, blob, path, types: OnceLock::new() }));
         let listings = &module.directory().types;
         let origins = listings.iter().map(|listing| Origin::listed(module, listing));
@@ -119,22 +120,14 @@ impl Registry {
 
 /// Registers the modules that have appeared in the process since the last scan.
 pub(super) fn scan() {
-    let address = |found: &Found| std::ptr::from_ref(found.descriptor).addr();
     let mut fresh = images::find_modules();
-    fresh.retain(|found| !read(&REGISTRY).seen.contains(&address(found)));
-    for found in fresh.iter().filter(|found| found.pin()) {
-        let descriptor = found.descriptor;
-        let blob = match descriptor.version {
-            // SAFETY: a descriptor of our version points to its constant blob, and is pinned.
-            abi::VERSION => Blob::open(unsafe {
-                std::slice::from_raw_parts(descriptor.blob, descriptor.blob_len)
-            }),
-            other => Err(BlobError::Version(other)),
-        };
+    fresh.retain(|found| !read(&REGISTRY).seen.contains(&found.address()));
+    for found in fresh.into_iter().filter_map(Found::pin) {
+        let blob = found.blob();
         let mut registry = write(&REGISTRY);
         match blob {
-            _ if !registry.seen.insert(address(found)) => {}
-            Ok(blob) => registry.admit(found, blob),
+            _ if !registry.seen.insert(found.address()) => {}
+            Ok(blob) => registry.admit(&found, blob),
             Err(cause) => registry.refusals.push(error!(
                 Module,
                 "a module in {} is refused: {cause}",
@@ -186,24 +179,24 @@ fn is_complete(ty: &Type) -> bool {
 }
 
 /// Types that [`known_type`] has given, by a hash of their names. Reading it takes no lock.
-static RECENT: [AtomicType; 512] = [const { AtomicType::new() }; 512];
+static RECENT: [AtomicCell<Option<Type>>; 512] = [const { AtomicCell::new(None) }; 512];
 
 #[inline(always)]
-fn recent_slot(name: &str) -> &'static AtomicType {
+fn recent_slot(name: &str) -> &'static AtomicCell<Option<Type>> {
     &RECENT[foldhash::fast::FixedState::default().hash_one(name.as_bytes()) as usize % RECENT.len()]
 }
 
 /// What [`known_type`] gives, if it has been asked lately by the type's own name.
 #[inline(always)]
 pub(crate) fn recent_type(name: &str) -> Option<Type> {
-    recent_slot(name).get().filter(|ty| ty.name() == name)
+    recent_slot(name).load().filter(|ty| ty.name() == name)
 }
 
 /// The complete type of that name or alias, among the modules in the process.
 pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
     let checked = |registry: &Registry, ty: Type| match registry.disputed.get(ty.name()) {
         Some(dispute) => Err(dispute.clone()),
-        None => Ok(ty).inspect(|&ty| recent_slot(ty.name()).set(Some(ty))),
+        None => Ok(ty).inspect(|&ty| recent_slot(ty.name()).store(Some(ty))),
     };
     let exact = find(|it| it.ty(name).filter(is_complete).map(|ty| checked(it, ty)));
     let respelt = || {
@@ -213,7 +206,9 @@ pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
             registry.ty(names.find(|known| same_spelling(known, name))?).filter(is_complete)?;
         Some(checked(&registry, ty))
     };
-    exact.or_else(respelt).transpose()
+    let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_:".contains(&it);
+    let has_one_spelling = !name.starts_with(':') && name.bytes().all(is_plain);
+    if has_one_spelling { exact } else { exact.or_else(respelt) }.transpose()
 }
 
 /// Tries `look`, and again after loading a module from `METART_PATH` that declares `name`.

@@ -1,11 +1,10 @@
 //! Names the static variables and functions that an address may point to, and the reverse.
 
 use super::registry;
-use crate::error::error;
 use crate::model::blob::Named;
 use crate::model::{Function, Variable};
 use crate::sync::{Memo, leak};
-use crate::{Live, Result, Type};
+use crate::{Live, Type};
 use foldhash::HashMap;
 
 /// A variable with static storage, or a function, that a module knows by name.
@@ -21,20 +20,6 @@ pub struct Static {
 impl Static {
     fn end(&self) -> usize {
         self.address + self.ty.map_or(1, |ty| ty.size().max(1))
-    }
-}
-
-impl Variable<Live> {
-    /// Where the variable lives; for a `thread_local` one, in this thread.
-    pub fn locate(&self) -> Result<*mut u8> {
-        match &self.address {
-            Err(reason) => {
-                Err(error!(Unavailable, "`{}` has no address, because {reason}", self.name))
-            }
-            Ok(entry) if entry.raw().thunk.is_none() => Ok(entry.address()),
-            // SAFETY: such an entry takes nothing and returns the address.
-            Ok(entry) => unsafe { entry.get(std::ptr::null_mut(), &[]) },
-        }
     }
 }
 

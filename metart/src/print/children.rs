@@ -1,10 +1,12 @@
 //! What lies inside a value, and which of its pointers may be followed.
 
-use super::{Style, probe};
+use super::{Printer, Style};
+use crate::memory::Probe;
 use crate::model::{self, ClassKey, CompositeFamily, Target};
-use crate::number::BitField;
 use crate::standard::Adapter;
-use crate::{Arg, Form, Live, Shape, Subobject, Type, container};
+use crate::value::Slot;
+use crate::{Arg, Form, Live, Permit, Shape, Type, container};
+use std::ops::Range;
 
 /// What is known of the pointers in a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,113 +65,86 @@ pub struct Children<'a> {
 
 impl<'a> Child<'a> {
     /// What it points to, as its dynamic class, if it is a pointer that may be followed.
-    ///
-    /// # Safety
-    /// As for [`Arg::print_with`].
-    pub unsafe fn target(&self) -> Option<Arg<'a>> {
-        let (pointer, trust) = match self.trust {
-            Trust::Inactive => return None,
-            trust => container::smart_pointer(self.value)
-                .map_or((self.value.loaded(), trust), |it| (it, Trust::of_smart(self.value.ty()))),
-        };
-        let may_follow = trust == Trust::Single && pointer.form() == Form::Pointer;
-        if !may_follow || !probe::is_object(pointer.ty(), pointer.address()) {
-            return None;
-        }
-        // SAFETY: passed on from the caller.
-        unsafe { pointer.object() }.ok().map(Arg::most_derived)
+    pub fn target(&self, permit: Permit) -> Option<Arg<'a>> {
+        target(permit, &mut Probe::default(), self.value, self.trust)
     }
 }
 
-/// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
-fn active_member(
-    owner: Arg,
-    union: &model::Field<Live>,
-) -> Option<Option<&'static model::Field<Live>>> {
-    let tag = owner.field_named(union.rules.tag.as_ref()?).ok()?.read(owner).ok()?;
-    let tag = tag.number()?.to_integer()?;
-    let (_, name) = union.rules.cases.iter().find(|(value, _)| *value == tag)?;
-    let member =
-        union.ty.ty.class()?.fields.iter().find(|it| it.name == *name && it.bits.is_none());
-    (name.is_empty() || member.is_some()).then_some(member.filter(|_| !name.is_empty()))
+pub(super) fn target<'a>(
+    permit: Permit,
+    probe: &mut Probe,
+    value: Arg<'a>,
+    trust: Trust,
+) -> Option<Arg<'a>> {
+    let (pointer, trust) = match trust {
+        Trust::Inactive => return None,
+        _ => container::smart_pointer(value)
+            .map_or((value.loaded(), trust), |it| (it, Trust::of_smart(value.ty()))),
+    };
+    let may_follow = trust == Trust::Single
+        && pointer.form() == Form::Pointer
+        && probe.is_object(pointer.ty(), pointer.address());
+    may_follow.then(|| pointer.object(permit).ok())?.map(Arg::most_derived)
 }
 
-/// The fields of `part`, or of an anonymous member of it, which lies at `at`.
-unsafe fn fields<'a>(
-    part: &Subobject,
-    ty: Type,
-    at: Arg<'a>,
-    trust: Trust,
-    found: &mut Vec<(Child<'a>, Type)>,
-) {
-    let Some(class) = ty.class() else { return };
-    let is_inactive = trust == Trust::Inactive || class.key == ClassKey::Union;
-    for field in &class.fields {
-        let trust = if is_inactive { Trust::Inactive } else { Trust::of_field(field) };
-        // SAFETY: the field lies in the live object.
-        unsafe {
-            let place = at.part(field.ty.ty, at.address().add(field.offset), field.ty.is_const);
-            if let Some(active) = active_member(at, field).filter(|_| !is_inactive) {
-                found.extend(active.map(|member| {
-                    let value = place.part(member.ty.ty, place.address(), member.ty.is_const);
-                    let label =
-                        [&*field.name, &member.name].join(".").trim_start_matches('.').to_owned();
-                    (Child { label, value, trust: Trust::of_field(member) }, part.ty)
-                }));
-                continue;
-            }
-            let (value, trust) =
-                match (field.bits.zip(field.ty.ty.storage_scalar()), field.ty.ty.referent()) {
-                    _ if field.name.is_empty() => {
-                        fields(part, field.ty.ty, place, trust, found);
-                        continue;
-                    }
-                    (Some((bits, scalar)), _) => {
-                        let bits = BitField::from(bits)
-                            .read(place.address(), scalar.repr() == model::Repr::Signed);
-                        (Arg::immediate(field.ty.ty, bits as u128), trust)
-                    }
-                    // As a pointer, so that it is probed and its cycles are marked.
-                    (_, Some(_)) => {
-                        let target = place.referred();
-                        let trust = if is_inactive {
-                            trust
-                        } else {
-                            Trust::single_if(
-                                target.ty().scalar().is_none_or(|it| !container::is_character(it)),
-                            )
-                        };
-                        (Arg::pointer(target.ty(), target.address(), target.is_const()), trust)
-                    }
-                    _ => (place, trust),
-                };
-            found.push((Child { label: field.name.clone(), value, trust }, part.ty));
+/// False for a string, a vector or a view whose elements lie in no readable memory.
+pub(super) fn is_readable(probe: &mut Probe, value: Arg) -> bool {
+    container::contiguous(value).is_none_or(|it| probe.can_read(it.first, it.element.ty, it.len))
+}
+
+/// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
+fn active_member(owner: Arg, union: &Slot) -> Option<Option<Slot>> {
+    let rules = &union.def()?.rules;
+    let tag = owner.field_named(rules.tag.as_ref()?).ok()?.read(owner).ok()?;
+    let tag = tag.number()?.to_integer()?;
+    let (_, name) = rules.cases.iter().find(|(value, _)| *value == tag)?;
+    let is_it = |it: &Slot| it.def().is_some_and(|def| def.name == *name);
+    if name.is_empty() { Some(None) } else { union.members().find(is_it).map(Some) }
+}
+
+/// The fields of `object`, or of an anonymous member of it, each with the base that has it.
+fn fields<'a>(base: Type, object: Arg<'a>, trust: Trust, found: &mut Vec<(Child<'a>, Type)>) {
+    let is_union = object.ty().class().is_some_and(|class| class.key == ClassKey::Union);
+    let is_inactive = trust == Trust::Inactive || is_union;
+    for slot in Slot::declared(&object.ty().subobjects()[0]) {
+        let (slot, prefix) = match active_member(object, &slot).filter(|_| !is_inactive) {
+            Some(Some(member)) => (member, slot.def().map_or("", |it| &it.name)),
+            Some(None) => continue,
+            None => (slot, ""),
+        };
+        let (Some(field), Ok(mut value)) = (slot.def(), slot.within(object)) else { continue };
+        let mut trust = if is_inactive { Trust::Inactive } else { Trust::of_field(field) };
+        if field.name.is_empty() {
+            fields(base, value, trust, found);
+            continue;
         }
+        // As a pointer, so that it is probed and its cycles are marked.
+        if let Some(to) = field.ty.ty.referent() {
+            value = Arg::pointer(to.ty, value.referred().address(), to.is_const);
+            let is_text = to.ty.scalar().is_some_and(container::is_character);
+            trust = if is_inactive { trust } else { Trust::single_if(!is_text) };
+        }
+        let label = [prefix, &field.name].join(if prefix.is_empty() { "" } else { "." });
+        found.push((Child { label, value, trust }, base));
     }
 }
 
 /// Those of the bases come first, as they are constructed.
-unsafe fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
+fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
     object.ty().confirm().ok()?;
     let mut parts: Vec<_> = object.ty().subobjects().iter().collect();
+    parts.retain(|part| trust != Trust::Inactive || part.fixed_offset().is_some());
     parts.sort_by_key(|part| std::cmp::Reverse(part.depth()));
     let mut found = Vec::new();
-    for part in
-        parts.into_iter().filter(|it| trust != Trust::Inactive || it.fixed_offset().is_some())
-    {
-        // SAFETY: the part is one of the live object's own.
-        unsafe {
-            let at = object.part(part.ty, part.locate(object.address()).ok()?, false);
-            match part.ty.adapter() {
-                None => fields(part, part.ty, at, trust, &mut found),
-                Some(Adapter::Composite(
-                    CompositeFamily::SharedFromThis | CompositeFamily::Empty,
-                    _,
-                )) => {}
-                Some(_) => {
-                    found.push((Child { label: part.ty.to_string(), value: at, trust }, part.ty))
-                }
-            }
+    for part in parts {
+        let value = object.base(part).ok()?;
+        match part.ty.adapter() {
+            None => fields(part.ty, value, trust, &mut found),
+            Some(Adapter::Composite(
+                CompositeFamily::SharedFromThis | CompositeFamily::Empty,
+                _,
+            )) => {}
+            Some(_) => found.push((Child { label: part.ty.to_string(), value, trust }, part.ty)),
         }
     }
     let mut later = foldhash::HashSet::default();
@@ -181,36 +156,26 @@ unsafe fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
     Some(found.into_iter().map(|(child, _)| child).collect())
 }
 
-/// The first `limit` fields, elements or parts of an object. `None` if it has no such thing.
-///
-/// # Safety
-/// As for [`Arg::print_with`].
-pub unsafe fn children<'a>(value: Arg<'a>, trust: Trust, limit: usize) -> Option<Children<'a>> {
-    // SAFETY: passed on from the caller.
-    unsafe { children_in(value, trust, 0..limit) }
+/// The fields, elements or parts of an object at some positions. `None` if it has no such thing.
+pub fn children_in(_: Permit, value: Arg, trust: Trust, range: Range<usize>) -> Option<Children> {
+    children(&mut Probe::default(), value, trust, range)
 }
 
-/// Like [`children`], for those at some positions.
-///
-/// # Safety
-/// As for [`Arg::print_with`].
-pub unsafe fn children_in<'a>(
+pub(super) fn children<'a>(
+    probe: &mut Probe,
     value: Arg<'a>,
     trust: Trust,
-    range: std::ops::Range<usize>,
+    range: Range<usize>,
 ) -> Option<Children<'a>> {
-    if value.shape.is_place() && value.ty().class().is_some() {
-        // SAFETY: a place is a live object of its type.
-        let mut listed = unsafe { members(value, trust) }?;
+    if value.shape().is_place() && value.ty().class().is_some() {
+        let mut listed = members(value, trust)?;
         let total = listed.len();
         listed.truncate(range.end);
         listed.drain(..range.start.min(listed.len()));
         return Some(Children { listed, total });
     }
     let is_standard = value.ty().standard().is_some();
-    if (is_standard && trust == Trust::Inactive)
-        || container::contiguous(value).is_some_and(|it| !probe::is_readable_run(it))
-    {
+    if (is_standard && trust == Trust::Inactive) || !is_readable(probe, value) {
         return None;
     }
     let items: Box<dyn ExactSizeIterator<Item = Arg<'a>>> =
@@ -221,18 +186,12 @@ pub unsafe fn children_in<'a>(
         };
     let (total, is_map) = (items.len(), container::is_map(value) == Some(true));
     let child = |(index, item): (usize, Arg<'a>)| {
-        let entry =
-            container::nth(item, 0).ok().zip(container::nth(item, 1).ok()).filter(|_| is_map);
-        let style = Style {
-            depth: 2,
-            values: 16,
-            width: usize::MAX,
-            follows_pointers: false,
-            ..Style::default()
-        };
-        // SAFETY: no pointer is followed.
+        let entry = is_map
+            .then(|| container::nth(item, 0).ok().zip(container::nth(item, 1).ok()))
+            .flatten();
+        let style = Style { depth: 2, values: 16, width: usize::MAX, ..Style::default() };
         let key =
-            entry.map_or_else(|| index.to_string(), |(key, _)| unsafe { key.print_with(style) });
+            entry.map_or_else(|| index.to_string(), |(key, _)| Printer::print(key, None, style));
         let value = entry.map_or(item, |(_, mapped)| mapped);
         let trust = if is_standard { Trust::of_element(value.ty()) } else { trust };
         Child { label: format!("[{key}]"), value, trust }

@@ -1,13 +1,12 @@
 //! Prints any value, readably and within bounds.
 
 mod children;
-mod probe;
 
-pub use children::{Child, Children, Trust, children, children_in};
+pub use children::{Child, Children, Trust, children_in};
 
+use crate::memory::Probe;
 use crate::model::{Enum, Repr, Scalar, TypeKind};
-use crate::standard::Adapter;
-use crate::{Arg, Form, Number, Object, Type, Value, View, container};
+use crate::{Arg, Form, Number, Object, Permit, Type, Value, View, container, literals};
 use std::fmt::{self, Write};
 
 /// How much to print.
@@ -44,6 +43,9 @@ impl Default for Style {
 
 struct Printer {
     style: Style,
+    /// Without one, no pointer is followed.
+    permit: Option<Permit>,
+    probe: Probe,
     /// The objects that have been printed, and whether each is still open.
     seen: foldhash::HashMap<(usize, Type), bool>,
     budget: usize,
@@ -97,33 +99,35 @@ pub fn number(ty: Type, number: Number) -> String {
 }
 
 impl Printer {
-    /// # Safety
-    /// As for [`Arg::print_with`].
-    unsafe fn value(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
+    fn print(value: Arg, permit: Option<Permit>, style: Style) -> String {
+        let (permit, (probe, seen)) =
+            (permit.filter(|_| style.follows_pointers), Default::default());
+        let mut printer = Printer { style, permit, probe, seen, budget: style.values };
+        printer.value(value.most_derived(), Trust::of_result(value.shape()), 0)
+    }
+
+    fn value(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
         self.budget = self.budget.saturating_sub(1);
         let value = value.loaded();
         if let Some(found) = value.number() {
             return number(value.ty(), found);
         }
         let is_raw = value.form() == Form::Pointer;
-        // SAFETY: passed on from the caller, and the probes guard against what is plainly wild.
-        unsafe {
-            match value.form() {
-                Form::Void => "void".to_owned(),
-                _ if value.is_null() => "nullptr".to_owned(),
-                _ if trust == Trust::Inactive && value.ty().standard().is_some() && !is_raw => {
-                    "<in a union>".to_owned()
-                }
-                _ if container::is_text(value.shape()) => self.text(value, trust),
-                _ if is_raw => self.pointer(value, trust, depth),
-                _ => match (container::smart_pointer(value), container::optional(value)) {
-                    (Some(pointer), _) if pointer.is_null() => "nullptr".to_owned(),
-                    (Some(pointer), _) => self.pointer(pointer, Trust::of_smart(value.ty()), depth),
-                    (_, Some(Some(held))) => self.value(held, Trust::of_element(held.ty()), depth),
-                    (_, Some(None)) => "nullopt".to_owned(),
-                    _ => self.object(value, trust, depth),
-                },
+        match value.form() {
+            Form::Void => "void".to_owned(),
+            _ if value.is_null() => "nullptr".to_owned(),
+            _ if trust == Trust::Inactive && value.ty().standard().is_some() && !is_raw => {
+                "<in a union>".to_owned()
             }
+            _ if container::is_text(value.shape()) => self.text(value, trust),
+            _ if is_raw => self.pointer(value, trust, depth),
+            _ => match (container::smart_pointer(value), container::optional(value)) {
+                (Some(pointer), _) if pointer.is_null() => "nullptr".to_owned(),
+                (Some(pointer), _) => self.pointer(pointer, Trust::of_smart(value.ty()), depth),
+                (_, Some(Some(held))) => self.value(held, Trust::of_element(held.ty()), depth),
+                (_, Some(None)) => "nullopt".to_owned(),
+                _ => self.object(value, trust, depth),
+            },
         }
     }
 
@@ -134,35 +138,40 @@ impl Printer {
         }
     }
 
-    unsafe fn text(&self, value: Arg, trust: Trust) -> String {
-        let is_raw = value.form() == Form::Pointer;
-        if is_raw && !(self.style.follows_pointers && probe::is_c_string(value, trust)) {
-            return self.address(value);
-        }
-        let run = container::contiguous(value);
-        if run.is_some_and(|run| !probe::is_readable_run(run)) {
-            return format!("<invalid {}>", value.ty());
-        }
-        // SAFETY: the characters have been probed.
-        match unsafe { container::text(value) } {
-            Some(Ok(text)) => quoted(&text, '"', self.style.text),
-            _ => format!("<{} that is not Unicode>", value.shape()),
-        }
-    }
-
-    unsafe fn pointer(&mut self, pointer: Arg, trust: Trust, depth: usize) -> String {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match (Child { label: String::new(), value: pointer, trust }).target() {
-                Some(object) if self.style.follows_pointers => {
-                    format!("&{}", self.value(object, Trust::of_element(object.ty()), depth))
-                }
-                _ => self.address(pointer),
+    /// A pointer is read only if it is known to lead to a C string, or leads to a literal.
+    fn text(&mut self, value: Arg, trust: Trust) -> String {
+        let first = value.address();
+        let is_c_string = || {
+            (trust == Trust::Single
+                || (trust == Trust::Unknown && literals::is_literal(first.addr())))
+                && Probe::is_c_string(first, value.ty().size())
+        };
+        let text = match self.permit {
+            _ if !children::is_readable(&mut self.probe, value) => {
+                return format!("<invalid {}>", value.ty());
             }
+            _ if value.form() != Form::Pointer => container::stored_text(value)
+                .map(|(bytes, width)| container::recode(bytes, width, 1)),
+            Some(permit) if is_c_string() => container::text(permit, value),
+            _ => return self.address(value),
+        };
+        match text {
+            Some(Ok(text)) => quoted(&text, '"', self.style.text),
+            Some(Err(_)) => format!("<{} that is not Unicode>", value.shape()),
+            None => format!("<{}>", value.ty()),
         }
     }
 
-    unsafe fn object(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
+    fn pointer(&mut self, pointer: Arg, trust: Trust, depth: usize) -> String {
+        match self.permit.and_then(|it| children::target(it, &mut self.probe, pointer, trust)) {
+            Some(object) => {
+                format!("&{}", self.value(object, Trust::of_element(object.ty()), depth))
+            }
+            None => self.address(pointer),
+        }
+    }
+
+    fn object(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
         let ty = value.ty();
         let is_named = value.form() != Form::List && ty.class().is_some();
         let key = (value.address().addr(), ty);
@@ -173,14 +182,11 @@ impl Printer {
         }
         let limit = if depth < self.style.depth { self.budget } else { 0 };
         let limit = if is_named { limit } else { limit.min(self.style.items) };
-        // SAFETY: passed on from the caller.
-        let Some(Children { listed, total }) = (unsafe { children(value, trust, limit) }) else {
-            return match (ty.kind(), ty.adapter()) {
-                // SAFETY: a place is a live object of its type.
-                (_, Some(Adapter::Erased(it))) if unsafe { it.is_empty(value.address()) } => {
-                    "nullptr".to_owned()
-                }
-                (TypeKind::Standard(_), _) if container::contiguous(value).is_some() => {
+        let children = children::children(&mut self.probe, value, trust, 0..limit);
+        let Some(Children { listed, total }) = children else {
+            return match ty.kind() {
+                _ if value.is_empty_erased() => "nullptr".to_owned(),
+                TypeKind::Standard(_) if container::contiguous(value).is_some() => {
                     format!("<invalid {ty}>")
                 }
                 _ => format!("<{ty}>"),
@@ -194,8 +200,7 @@ impl Printer {
             if self.budget == 0 {
                 break;
             }
-            // SAFETY: passed on from the caller.
-            let text = unsafe { self.value(child.value, child.trust, depth + 1) };
+            let text = self.value(child.value, child.trust, depth + 1);
             let is_plain = child.label.starts_with('[') && container::is_map(value) != Some(true);
             shown.push(if is_plain { text } else { format!("{} = {text}", child.label) });
         }
@@ -226,32 +231,21 @@ impl Printer {
 
 impl Arg<'_> {
     /// The value in the default [`Style`].
-    ///
-    /// # Safety
-    /// As for [`Arg::print_with`].
-    pub unsafe fn print(self) -> String {
-        // SAFETY: passed on from the caller.
-        unsafe { self.print_with(Style::default()) }
+    pub fn print(self, permit: Permit) -> String {
+        self.print_with(permit, Style::default())
     }
 
-    /// The value as text. A pointer is followed only if it is known to lead to one object.
-    ///
-    /// # Safety
-    /// Such a pointer does not dangle. One that leads to no readable memory is noticed.
-    pub unsafe fn print_with(self, style: Style) -> String {
-        let mut printer = Printer { style, seen: Default::default(), budget: style.values };
-        // SAFETY: passed on from the caller.
-        unsafe { printer.value(self.most_derived(), Trust::of_result(self.shape()), 0) }
+    /// The value as text. A pointer is followed only if it is known to lead to one object, and only
+    /// into readable memory.
+    pub fn print_with(self, permit: Permit, style: Style) -> String {
+        Printer::print(self, Some(permit), style)
     }
 }
 
 /// It follows no pointer: see [`Arg::print`].
 impl fmt::Debug for Arg<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // SAFETY: no pointer is followed.
-        f.write_str(&unsafe {
-            self.print_with(Style { follows_pointers: false, ..Style::default() })
-        })
+        f.write_str(&Printer::print(*self, None, Style::default()))
     }
 }
 

@@ -82,8 +82,13 @@ impl Type {
     /// `None` unless this is a class of the standard library.
     #[inline]
     pub fn adapter(self) -> Option<Adapter> {
+        self.kept_adapter().copied()
+    }
+
+    #[inline]
+    pub(crate) fn kept_adapter(self) -> Option<&'static Adapter> {
         self.standard()?;
-        *self.decoded().adapter.get_or_init(|| self.new_adapter())
+        self.decoded().adapter.get_or_init(|| self.new_adapter()).as_ref()
     }
 
     fn new_adapter(self) -> Option<Adapter> {

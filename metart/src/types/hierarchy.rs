@@ -6,17 +6,30 @@ use crate::model::{Access, Base};
 use crate::{Result, Type};
 
 /// A class or one of its bases, direct or not. A repeated base makes several; a virtual one, one.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Subobject {
     pub ty: Type,
     /// In a complete object.
     pub offset: usize,
     /// Some path to it is public all the way.
     pub is_public: bool,
+    whole: Type,
     route: Vec<&'static Base<Live>>,
+    /// No base on the route is virtual.
+    is_fixed: bool,
 }
 
 impl Subobject {
+    /// The class that it was listed for.
+    #[inline]
+    pub(crate) fn whole(&self) -> Type {
+        self.whole
+    }
+
+    pub(crate) fn route(&self) -> &[&'static Base<Live>] {
+        &self.route
+    }
+
     /// How many derivations lie between it and the class.
     pub fn depth(&self) -> usize {
         self.route.len()
@@ -25,26 +38,12 @@ impl Subobject {
     /// Its offset, unless a virtual base on the way makes that depend on the complete class.
     #[inline]
     pub fn fixed_offset(&self) -> Option<usize> {
-        self.route.iter().all(|base| !base.is_virtual).then_some(self.offset)
+        self.is_fixed.then_some(self.offset)
     }
 
     /// The names of the bases that lead to it, as in `ByAge::Hook`.
     pub fn path(&self) -> String {
         self.route.iter().map(|base| base.ty.name()).collect::<Vec<_>>().join("::")
-    }
-
-    /// Its address in `object`.
-    ///
-    /// # Safety
-    /// `object` is live, and of the class that this subobject was listed for or derived from it.
-    #[inline]
-    pub unsafe fn locate(&self, object: *mut u8) -> Result<*mut u8> {
-        self.route.iter().try_fold(object, |at, base| match (base.is_virtual, base.upcast) {
-            (false, _) => Ok(at.wrapping_add(base.offset)),
-            // SAFETY: `at` is the live class that declares this base.
-            (true, Some(upcast)) => unsafe { upcast.get(at, &[]) },
-            (true, None) => Err(error!(Unavailable, "no cast reaches the base `{}`", base.ty)),
-        })
     }
 
     /// Whether `inner` is this subobject or one of its bases. Both belong to one class.
@@ -68,10 +67,11 @@ impl Subobject {
 
 fn collect(shared: &[(Type, usize)], part: Subobject, found: &mut Vec<Subobject>) {
     let same = |known: &&mut Subobject| known.ty == part.ty && known.offset == part.offset;
+    let copy = Subobject { route: part.route.clone(), ..part };
     match found.iter_mut().find(same) {
         Some(known) if known.is_public || !part.is_public => return,
-        Some(known) => *known = part.clone(),
-        None => found.push(part.clone()),
+        Some(known) => *known = copy,
+        None => found.push(copy),
     }
     for base in part.ty.class().map_or(&[][..], |class| &class.bases) {
         let place = shared.iter().find(|place| base.is_virtual && place.0 == base.ty);
@@ -80,6 +80,8 @@ fn collect(shared: &[(Type, usize)], part: Subobject, found: &mut Vec<Subobject>
             offset: place.map_or(part.offset + base.offset, |place| place.1),
             is_public: part.is_public && base.access == Access::Public,
             route: [&part.route[..], &[base]].concat(),
+            whole: part.whole,
+            is_fixed: part.is_fixed && !base.is_virtual,
         };
         collect(shared, next, found);
     }
@@ -90,9 +92,16 @@ impl Type {
     pub fn subobjects(self) -> &'static [Subobject] {
         self.decoded().subobjects.get_or_init(|| {
             let mut found = Vec::new();
-            let whole = Subobject { ty: self, offset: 0, is_public: true, route: Vec::new() };
+            let whole = Subobject {
+                ty: self,
+                offset: 0,
+                is_public: true,
+                whole: self,
+                route: Vec::new(),
+                is_fixed: true,
+            };
             let listed = self.class().map_or(&[][..], |class| &class.virtual_bases);
-            let measured = (!listed.is_empty()).then(|| super::confirm::virtual_bases(self).ok());
+            let measured = (!listed.is_empty()).then(|| crate::memory::virtual_bases(self).ok());
             let listed = || listed.iter().map(|base| (base.ty, base.offset)).collect();
             collect(&measured.flatten().unwrap_or_else(listed), whole, &mut found);
             found
@@ -117,15 +126,5 @@ impl Type {
                 second.path()
             )),
         }
-    }
-
-    /// Whether the `base` at `part` belongs to the object of this type at `object`.
-    ///
-    /// # Safety
-    /// `object` is a live object of this type.
-    pub(crate) unsafe fn holds(self, object: *mut u8, base: Type, part: *mut u8) -> bool {
-        // SAFETY: the caller vouches for `object`.
-        let is_it = |it: &Subobject| it.ty == base && unsafe { it.locate(object) } == Ok(part);
-        self.subobjects().iter().any(is_it)
     }
 }

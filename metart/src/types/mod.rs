@@ -3,9 +3,8 @@
 //! Invariant: a name has one handle in the process, whichever modules describe it, and its
 //! description is decoded on first use.
 
-mod confirm;
+mod abilities;
 mod hierarchy;
-mod lifecycle;
 mod live;
 
 pub use hierarchy::Subobject;
@@ -18,10 +17,10 @@ use crate::model::{self, Lifecycle, Qualified, Scalar, TypeDef, TypeKind};
 use crate::standard::Adapter;
 use crate::sync::leak;
 use crate::{Module, Result};
+use crossbeam_utils::atomic::AtomicCell;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// Any C++ type. It is a pointer to a constant: cheap to copy, compare and hash.
 #[derive(Clone, Copy)]
@@ -30,28 +29,8 @@ pub struct Type(&'static Slot);
 
 pub(crate) struct Slot {
     name: &'static str,
-    /// The fullest description so far. Null for `void` and the scalars until they are first used.
-    origin: AtomicPtr<Origin>,
-}
-
-/// A cell for a type, which threads share.
-pub(crate) struct AtomicType(AtomicPtr<Slot>);
-
-impl AtomicType {
-    pub const fn new() -> AtomicType {
-        AtomicType(AtomicPtr::new(std::ptr::null_mut()))
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> Option<Type> {
-        // SAFETY: the pointer is null or comes from a `Type`.
-        unsafe { self.0.load(Ordering::Acquire).as_ref() }.map(Type)
-    }
-
-    pub fn set(&self, ty: Option<Type>) {
-        let slot = ty.map_or(std::ptr::null(), |ty| std::ptr::from_ref(ty.0));
-        self.0.store(slot.cast_mut(), Ordering::Release);
-    }
+    /// The fullest description so far. None for `void` and the scalars until they are first used.
+    origin: AtomicCell<Option<&'static Origin>>,
 }
 
 /// One module's description of a type.
@@ -63,10 +42,10 @@ pub(crate) struct Origin {
 /// A description, and what has been worked out from it.
 pub(crate) struct Decoded {
     def: TypeDef<Live>,
-    confirmed: OnceLock<Result<()>>,
+    pub confirmed: OnceLock<Result<()>>,
     subobjects: OnceLock<Vec<Subobject>>,
     vtable_pointers: OnceLock<Result<Vec<VtablePointer>>>,
-    members: AtomicPtr<Members>,
+    members: AtomicCell<Option<&'static Members>>,
     pub adapter: OnceLock<Option<Adapter>>,
 }
 
@@ -94,7 +73,7 @@ impl Decoded {
             confirmed: OnceLock::new(),
             subobjects: OnceLock::new(),
             vtable_pointers: OnceLock::new(),
-            members: AtomicPtr::default(),
+            members: AtomicCell::new(None),
             adapter: OnceLock::new(),
         })
     }
@@ -102,7 +81,7 @@ impl Decoded {
 
 impl Slot {
     pub const fn new(name: &'static str) -> Slot {
-        Slot { name, origin: AtomicPtr::new(std::ptr::null_mut()) }
+        Slot { name, origin: AtomicCell::new(None) }
     }
 }
 
@@ -156,13 +135,12 @@ impl Type {
     }
 
     pub(crate) fn set_origin(self, origin: &'static Origin) {
-        self.0.origin.store(std::ptr::from_ref(origin).cast_mut(), Ordering::Release);
+        self.0.origin.store(Some(origin));
     }
 
     #[inline]
     pub(crate) fn origin(self) -> &'static Origin {
-        // SAFETY: the pointer is null or comes from a `&'static Origin`.
-        unsafe { self.0.origin.load(Ordering::Acquire).as_ref() }.unwrap_or_else(|| self.builtin())
+        self.0.origin.load().unwrap_or_else(|| self.builtin())
     }
 
     #[cold]
@@ -196,8 +174,7 @@ impl Type {
 
     #[inline(always)]
     fn known_members(self) -> Option<&'static Members> {
-        // SAFETY: the pointer is null or comes from a `&'static Members`.
-        unsafe { self.decoded().members.load(Ordering::Acquire).as_ref() }
+        self.decoded().members.load()
     }
 
     /// Its members, listed again if a newer module may have described a base more fully.
@@ -206,9 +183,7 @@ impl Type {
         self.known_members().filter(|it| it.generation == crate::generation()).unwrap_or_else(
             || {
                 let members = Members::new(self);
-                self.decoded()
-                    .members
-                    .store(std::ptr::from_ref(members).cast_mut(), Ordering::Release);
+                self.decoded().members.store(Some(members));
                 members
             },
         )
@@ -271,6 +246,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn enumeration(self) -> Option<&'static model::Enum> {
         match self.kind() {
             TypeKind::Enum(def) => Some(def),
@@ -278,6 +254,7 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn standard(self) -> Option<&'static model::Standard<Live>> {
         match self.kind() {
             TypeKind::Standard(def) => Some(def),
@@ -286,6 +263,7 @@ impl Type {
     }
 
     /// What a raw pointer points to.
+    #[inline]
     pub fn pointee(self) -> Option<Qualified<Live>> {
         match self.kind() {
             TypeKind::Pointer(target) => Some(*target),
@@ -294,6 +272,7 @@ impl Type {
     }
 
     /// What a reference of either kind refers to.
+    #[inline]
     pub fn referent(self) -> Option<Qualified<Live>> {
         match self.kind() {
             TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target) => Some(*target),
@@ -305,7 +284,7 @@ impl Type {
     /// fields. Zeroed storage, these and its members make a whole object.
     pub fn vtable_pointers(self) -> Result<&'static [VtablePointer]> {
         let found = self.decoded().vtable_pointers.get_or_init(|| {
-            confirm::virtual_bases(self).and_then(|_| itanium::vtable_pointers(self))
+            crate::memory::virtual_bases(self).and_then(|_| itanium::vtable_pointers(self))
         });
         found.as_deref().map_err(Clone::clone)
     }

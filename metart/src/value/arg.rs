@@ -1,121 +1,11 @@
 //! [`Arg`]: what an expression is to C++, a type and a value category with a value.
 
+use super::{Form, Shape};
 use crate::error::error;
-use crate::itanium::dynamic_type;
-use crate::model::{Qualified, Repr, Scalar, TypeKind};
+use crate::model::{Repr, Scalar, TypeKind};
 use crate::number::{Number, read_bits};
-use crate::{Live, Result, Type};
-use std::fmt;
+use crate::{Result, Type};
 use std::marker::PhantomData;
-
-/// How an [`Arg`] holds its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Form {
-    /// No value: the result of a `void` function.
-    Void,
-    /// A scalar or an enum, held by value.
-    Immediate,
-    /// A pointer to the type, held by value. It may be null.
-    Pointer,
-    /// `nullptr`.
-    Null,
-    /// An object that has an address.
-    Lvalue,
-    /// An object that may be moved from.
-    Rvalue,
-    /// Bytes that stand for a string literal.
-    Text,
-    /// The same, with a NUL after them, so that a `const char*` needs no copy.
-    TerminatedText,
-    /// A braced list of further arguments.
-    List,
-}
-
-/// All of an [`Arg`] that takes part in the choice of an overload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Shape {
-    pub ty: Type,
-    pub form: Form,
-    /// Of the object, or of what the pointer points to.
-    pub is_const: bool,
-    /// It comes from a language with one kind of integer, one kind of real, and no `std::move`.
-    pub is_literal: bool,
-    /// A handle will delete the object, so no callee may.
-    pub is_owned: bool,
-}
-
-impl Shape {
-    #[inline]
-    pub const fn new(ty: Type, form: Form, is_const: bool) -> Shape {
-        Shape { ty, form, is_const, is_literal: false, is_owned: false }
-    }
-
-    /// Equality, in two comparisons.
-    #[inline(always)]
-    pub(crate) fn same(&self, other: &Shape) -> bool {
-        let flags = |it: &Shape| {
-            u32::from_ne_bytes([
-                it.form as u8,
-                it.is_const.into(),
-                it.is_literal.into(),
-                it.is_owned.into(),
-            ])
-        };
-        (self.ty == other.ty) & (flags(self) == flags(other))
-    }
-
-    /// Whether the value is an object in memory.
-    #[inline]
-    pub fn is_place(&self) -> bool {
-        matches!(self.form, Form::Lvalue | Form::Rvalue)
-    }
-
-    /// Whether it is an object, a number or an enum, rather than a pointer, a text or a list.
-    #[inline]
-    pub fn is_value(&self) -> bool {
-        self.is_place() || self.form == Form::Immediate
-    }
-
-    /// See [`crate::Value::offered`].
-    pub fn is_offered(&self) -> bool {
-        self.is_literal && self.form == Form::Lvalue
-    }
-
-    /// What it leads to, if it is a pointer, raw or smart.
-    pub fn pointed(&self) -> Option<Qualified<Live>> {
-        match self.form {
-            Form::Pointer => {
-                Some(Qualified { is_const: self.is_const, ..Qualified::plain(self.ty) })
-            }
-            Form::Lvalue | Form::Rvalue => {
-                self.ty.pointee().or_else(|| crate::container::smart_target(self.ty))
-            }
-            _ => None,
-        }
-    }
-
-    #[inline]
-    pub fn is_text(&self) -> bool {
-        matches!(self.form, Form::Text | Form::TerminatedText)
-    }
-}
-
-/// The type as an error message gives it.
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let constness = if self.is_const { "const " } else { "" };
-        match self.form {
-            Form::Void => f.write_str("void"),
-            Form::Null => f.write_str("nullptr"),
-            Form::Text | Form::TerminatedText => f.write_str("const char*"),
-            Form::List => f.write_str("{...}"),
-            Form::Pointer => write!(f, "{constness}{}*", self.ty),
-            Form::Immediate | Form::Lvalue | Form::Rvalue => write!(f, "{constness}{}", self.ty),
-        }
-    }
-}
 
 /// An argument, a receiver or any other value that is borrowed for `'a`.
 ///
@@ -124,8 +14,8 @@ impl fmt::Display for Shape {
 #[repr(C, align(16))]
 pub struct Arg<'a> {
     /// The value's bits, or an address and a length.
-    pub(crate) payload: [usize; 2],
-    pub(crate) shape: Shape,
+    pub(super) payload: [usize; 2],
+    pub(super) shape: Shape,
     life: PhantomData<(&'a (), *mut u8)>,
 }
 
@@ -135,7 +25,7 @@ impl<'a> Arg<'a> {
     pub const NULL: Arg<'static> = Arg::new(Shape::new(Type::VOID, Form::Null, false), [0; 2]);
 
     #[inline]
-    pub(crate) const fn new(shape: Shape, payload: [usize; 2]) -> Arg<'a> {
+    pub(super) const fn new(shape: Shape, payload: [usize; 2]) -> Arg<'a> {
         Arg { payload, shape, life: PhantomData }
     }
 
@@ -149,17 +39,25 @@ impl<'a> Arg<'a> {
         )
     }
 
-    /// A value that is yet to be written, or of which only the shape matters.
+    /// # Safety
+    /// The payload is what [`Form`] says of such a shape, and stays so for `'a`.
     #[inline(always)]
-    pub(crate) const fn unknown(shape: Shape) -> Arg<'a> {
-        Arg::new(shape, [0; 2])
+    pub(crate) const unsafe fn from_parts(shape: Shape, payload: [usize; 2]) -> Arg<'a> {
+        Arg::new(shape, payload)
     }
 
-    /// # Safety
-    /// They are not used after `'a`.
-    pub(crate) unsafe fn detach_all<'list>(args: &'list [Arg<'a>]) -> &'list [Arg<'static>] {
-        // SAFETY: only the lifetime changes.
-        unsafe { std::mem::transmute(args) }
+    #[inline(always)]
+    pub(crate) fn payload(&self) -> [usize; 2] {
+        self.payload
+    }
+
+    /// The scalar, enum or pointer `ty` with these bits.
+    #[inline]
+    pub(crate) fn of_bits(ty: Type, bits: u128) -> Arg<'a> {
+        match ty.pointee() {
+            Some(to) => Arg::new(Shape::new(to.ty, Form::Pointer, to.is_const), [bits as usize, 0]),
+            None => Arg::immediate(ty, bits),
+        }
     }
 
     /// The constant `ty` with this value, which need not be one of an enum's enumerators.
@@ -271,7 +169,16 @@ impl<'a> Arg<'a> {
         }
     }
 
-    #[inline]
+    /// `&` of an object, or of an array's first element.
+    pub(crate) fn decayed(self) -> Result<Arg<'a>> {
+        let mut pointer = self.address_of()?;
+        if let TypeKind::Array { element, .. } = self.ty().kind() {
+            pointer.shape.ty = *element;
+        }
+        Ok(pointer)
+    }
+
+    #[inline(always)]
     pub fn shape(&self) -> Shape {
         self.shape
     }
@@ -305,6 +212,12 @@ impl<'a> Arg<'a> {
             true => self.address(),
             false => self.payload.as_ptr().cast_mut().cast(),
         }
+    }
+
+    /// Its [`storage`](Arg::storage), which has to hold a `ty`.
+    #[inline]
+    pub(crate) fn storage_of(&self, ty: Type) -> Result<*mut u8> {
+        if self.shape.is_stored_as(ty) { Ok(self.storage()) } else { Err(self.shape.is_not(ty)) }
     }
 
     #[inline]
@@ -348,6 +261,7 @@ impl<'a> Arg<'a> {
     }
 
     /// The bytes of an [`Arg::text`].
+    #[inline]
     pub(crate) fn literal_text(&self) -> Option<&'a [u8]> {
         // SAFETY: the payload of a text comes from a slice that lives for `'a`.
         self.shape.is_text().then(|| unsafe { slice(self.address(), self.payload[1]) })
@@ -358,85 +272,6 @@ impl<'a> Arg<'a> {
         // SAFETY: the payload of a list comes from a slice that lives for `'a`.
         (self.form() == Form::List)
             .then(|| unsafe { slice(self.address().cast(), self.payload[1]) })
-    }
-
-    /// The object that this is or points to, through a smart pointer too, with its static type.
-    ///
-    /// # Safety
-    /// A pointer is null or leads to an object that lives for `'a`.
-    pub unsafe fn object(self) -> Result<Arg<'a>> {
-        let value = if self.ty().pointee().is_some() { self.loaded() } else { self };
-        let value = crate::container::smart_pointer(value).unwrap_or(value);
-        match value.form() {
-            Form::Lvalue | Form::Rvalue => Ok(value),
-            Form::Pointer | Form::Null if value.address().is_null() => {
-                Err(error!(Null, "the `{}` is null", self.shape))
-            }
-            Form::Pointer if !matches!(value.ty().kind(), TypeKind::Void | TypeKind::Function) => {
-                // SAFETY: the caller vouches for the pointer.
-                Ok(unsafe { Arg::place(value.ty(), value.address(), value.is_const()) })
-            }
-            _ => Err(error!(Mismatch, "a `{}` is no object, and points to none", self.shape)),
-        }
-    }
-
-    /// The same object as its dynamic class or, if no module describes that, as the nearest base
-    /// that one does. Anything but an object is unchanged.
-    #[inline]
-    pub fn most_derived(mut self) -> Arg<'a> {
-        if self.shape.is_place() {
-            // SAFETY: a place is a live object of its type.
-            let dynamic = unsafe { dynamic_type(self.ty(), self.address()) };
-            self.shape.ty = dynamic.ty;
-            self.payload[0] = dynamic.address.expose_provenance();
-        }
-        self
-    }
-
-    /// Another object that lives as long as this one, such as a field or an element.
-    ///
-    /// # Safety
-    /// As for [`Arg::place`].
-    #[inline]
-    pub(crate) unsafe fn part(&self, ty: Type, address: *mut u8, is_const: bool) -> Arg<'a> {
-        // SAFETY: passed on from the caller.
-        unsafe { Arg::place(ty, address, self.is_const() || is_const) }
-    }
-
-    /// What a reference in memory refers to. Anything else is unchanged.
-    ///
-    /// # Safety
-    /// The reference is bound to an object that lives for `'a`.
-    pub(crate) unsafe fn referred(self) -> Arg<'a> {
-        // SAFETY: a reference is kept as a pointer, and the caller vouches for it.
-        self.ty().referent().map_or(self, |to| unsafe {
-            Arg::place(to.ty, self.address().cast::<*mut u8>().read_unaligned(), to.is_const)
-        })
-    }
-
-    /// The same object as a `target`: a base, or else whatever its dynamic class derives from.
-    pub fn cast(self, target: Type) -> Result<Arg<'a>> {
-        if !self.shape.is_place() {
-            return Err(error!(Mismatch, "a `{}` is no object, so it cannot be cast", self.shape));
-        }
-        let from = if self.ty().is_a(target) { self } else { self.most_derived() };
-        let mut parts = from.ty().subobjects().iter().filter(|part| part.ty == target);
-        // SAFETY: `from` is a live object, and each part is one of its own.
-        unsafe {
-            // As `dynamic_cast` does, prefer the one that this object is a base of.
-            let around = parts.find_map(|part| {
-                let at = part.locate(from.address()).ok()?;
-                (!self.ty().is_a(target) && target.holds(at, self.ty(), self.address()))
-                    .then_some(at)
-            });
-            let at = around.map_or_else(|| from.ty().base(target)?.locate(from.address()), Ok)?;
-            Ok(self.part(target, at, false))
-        }
-    }
-
-    /// Whether the object's dynamic class is `class` or derives from it.
-    pub fn is_a(self, class: Type) -> bool {
-        self.most_derived().ty().is_a(class)
     }
 }
 

@@ -1,20 +1,36 @@
-//! C++ values, from the least to the most owning: [`Arg`], the views, [`Value`] and [`Object`].
+//! Typed memory: safe views of live C++ objects, and safe ways to make and change them.
 //!
-//! Invariant: none of them is `Send` or `Sync`, since nothing says that a C++ object is.
+//! Invariant: an [`Arg`] that is a place stands for a live object of its type, with its references
+//! and views bound. Only this module can make one, so the code above it never computes an address.
+//! Whatever follows a raw pointer, writes, or runs more than a copy or a destructor takes a
+//! [`Permit`], and still checks the types that it is given.
+//!
+//! No value is `Send` or `Sync`, since nothing says that a C++ object is.
 
 mod arg;
+mod collections;
 mod from_rust;
-mod object;
 mod offer;
+mod permit;
+mod place;
 mod result;
-mod to_rust;
-mod view;
+mod room;
+mod shape;
+mod slot;
+mod standard;
+mod temporaries;
 
-pub use arg::{Arg, Form, Shape};
+pub use arg::Arg;
+pub(crate) use collections::Open;
 pub use from_rust::{Args, Primitive};
-pub use object::{AssertSend, Object, Placed};
 pub(crate) use offer::Offer;
+pub use permit::Permit;
 pub(crate) use result::Holding;
 pub use result::Value;
-pub use to_rust::FromValue;
-pub use view::{Mut, Ref, View};
+pub(crate) use room::Room;
+pub use shape::{Form, Shape};
+pub use slot::PlainField;
+pub(crate) use slot::Slot;
+pub use standard::{Run, optional, parts, smart_pointer, smart_target};
+pub(crate) use standard::{Span, contiguous_element, is_path};
+pub(crate) use temporaries::{Temporaries, each_pointer};

@@ -1,10 +1,12 @@
-//! [`Offer`]: how a conversion tells a managed handle what became of its object.
+//! [`Offer`]: how a conversion tells a handle what became of its object.
 
-use super::{Arg, Value};
+use super::{Arg, Holding, Value};
+use crate::Result;
+use crate::error::error;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-/// Marks the second word of an [`Arg`] as the address of an offer, not of a [`super::Holding`].
+/// Marks the second word of an [`Arg`] as the address of an offer, not of a [`Holding`].
 const TAG: usize = 1;
 
 /// Lets a callee take an object over, or a `shared_ptr` share it with its handle.
@@ -19,8 +21,10 @@ impl Offer {
     /// The object `arg` as [`Value::offered`] would give it, with this offer on it.
     #[inline]
     pub fn on<'a>(&'a self, mut arg: Arg<'a>) -> Arg<'a> {
-        (arg.shape.is_owned, arg.shape.is_literal) = (true, true);
-        arg.payload[1] = std::ptr::from_ref(self).expose_provenance() | TAG;
+        if arg.shape.is_place() {
+            (arg.shape.is_owned, arg.shape.is_literal) = (true, true);
+            arg.payload[1] = std::ptr::from_ref(self).expose_provenance() | TAG;
+        }
         arg
     }
 
@@ -28,5 +32,28 @@ impl Offer {
         let is_offer = arg.shape.is_owned && arg.shape.is_place() && arg.payload[1] & TAG != 0;
         // SAFETY: `Offer::on` set the word, from a reference that lives for `'a`.
         is_offer.then(|| unsafe { &*std::ptr::with_exposed_provenance(arg.payload[1] & !TAG) })
+    }
+}
+
+impl Arg<'_> {
+    /// The same object, which the handle that owned it will no longer delete.
+    pub(crate) fn given_away(mut self) -> Result<Self> {
+        let refusal = |cause| Err(error!(Mismatch, "the callee deletes it, and {cause}"));
+        if let Some(offer) = Offer::of(&self) {
+            if offer.share.get().is_some() || offer.is_taken.replace(true) {
+                return refusal("it has another owner");
+            }
+        } else {
+            let is_handle = self.shape.is_place() && self.shape.is_owned;
+            let word = if is_handle { self.payload[1] } else { 0 };
+            // SAFETY: the word is null, or `Value::offered` set it from a borrow that still lasts.
+            match unsafe { std::ptr::with_exposed_provenance_mut::<Holding>(word).as_mut() } {
+                Some(holding @ Holding::Heap) => *holding = Holding::Nothing,
+                Some(_) => return refusal("it was not made by `new`"),
+                None => return refusal("so would its handle: move it"),
+            }
+        }
+        self.shape.is_owned = false;
+        Ok(self)
     }
 }

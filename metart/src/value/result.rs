@@ -1,7 +1,6 @@
 //! [`Value`]: what a call or a read of a field gives.
 
-use super::{Arg, Args, Form, FromValue, Mut, Object, Ref, View};
-use crate::call::Temporaries;
+use super::{Arg, Form, Permit, Temporaries};
 use crate::error::error;
 use crate::{Result, Type};
 use std::mem::ManuallyDrop;
@@ -20,26 +19,19 @@ pub(crate) enum Holding {
 /// A number, a pointer, a view of an object that lives for `'a`, or an object of its own.
 #[repr(C)]
 pub struct Value<'a> {
-    pub(crate) arg: Arg<'a>,
-    pub(crate) holding: Holding,
+    pub(super) arg: Arg<'a>,
+    pub(super) holding: Holding,
     /// Temporaries of the call, which the result may point into.
-    pub(crate) kept: ManuallyDrop<Option<Box<Temporaries>>>,
+    pub(super) kept: ManuallyDrop<Option<Box<Temporaries>>>,
 }
 
 impl<'a> Value<'a> {
-    pub const VOID: Value<'static> = Value::borrowed(Arg::VOID);
+    pub const VOID: Value<'static> =
+        Value { arg: Arg::VOID, holding: Holding::Nothing, kept: ManuallyDrop::new(None) };
 
-    /// A value that owns nothing.
-    ///
-    /// # Safety
-    /// Its pointers are valid for `'a`, if they are followed.
-    #[inline]
-    pub const unsafe fn from_arg(arg: Arg<'a>) -> Value<'a> {
-        Value::borrowed(arg)
-    }
-
-    #[inline]
-    pub(crate) const fn borrowed(arg: Arg<'a>) -> Value<'a> {
+    /// A value that owns nothing. Its own safe methods follow its pointers.
+    #[inline(always)]
+    pub const fn borrowed(_: Permit, arg: Arg<'a>) -> Value<'a> {
         Value { arg, holding: Holding::Nothing, kept: ManuallyDrop::new(None) }
     }
 
@@ -53,17 +45,14 @@ impl<'a> Value<'a> {
         Value { arg, holding, kept: ManuallyDrop::new(None) }
     }
 
-    /// Makes a `ty` on the heap. If `construct` fails, it has left nothing there.
-    ///
-    /// # Safety
-    /// If `construct` succeeds, it has made a `ty` at the address that it was given.
-    #[inline]
-    pub(crate) unsafe fn build(
-        ty: Type,
-        construct: impl FnOnce(*mut u8) -> Result<()>,
-    ) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        unsafe { Ok(Value::owning(ty, ty.new_with(construct)?, Holding::Heap)) }
+    /// Takes over the object that `pointer` leads to, as its dynamic class. The permit vouches that
+    /// `new` made it, and that nothing else deletes it.
+    pub(crate) fn adopting(permit: Permit, pointer: Arg) -> Result<Value<'a>> {
+        let object = pointer.object(permit)?.most_derived();
+        // SAFETY: the object is live, and the permit vouches for the rest.
+        let mut owned = unsafe { Value::owning(object.ty(), object.address(), Holding::Heap) };
+        owned.arg.shape.is_const = object.is_const();
+        Ok(owned)
     }
 
     /// The same value, member by member. After a call that is not inlined, this lets the caller keep
@@ -97,7 +86,7 @@ impl<'a> Value<'a> {
         let mut arg = self.arg;
         arg.shape.is_owned &= self.is_owned();
         arg.shape.is_literal |= arg.shape.is_place();
-        if arg.shape.is_owned {
+        if arg.shape.is_owned && arg.shape.is_place() {
             arg.payload[1] = (&raw mut self.holding).expose_provenance();
         }
         arg
@@ -120,7 +109,13 @@ impl<'a> Value<'a> {
         self.arg.address()
     }
 
+    #[inline]
+    pub(crate) fn holding(&self) -> Holding {
+        self.holding
+    }
+
     /// Whether dropping it destroys an object.
+    #[inline]
     pub fn is_owned(&self) -> bool {
         self.holding != Holding::Nothing
     }
@@ -131,6 +126,7 @@ impl<'a> Value<'a> {
     }
 
     /// Gives up the object, which lives on for whoever has taken it over.
+    #[inline]
     pub fn release(&mut self) -> *mut u8 {
         self.holding = Holding::Nothing;
         self.arg.shape.is_owned = false;
@@ -140,51 +136,14 @@ impl<'a> Value<'a> {
         self.address()
     }
 
-    /// The value as a number, a `String`, a `Vec` or an `Option`, if nothing is lost.
-    ///
-    /// A `const char*` that a call returned is read as a C string: the call vouched for it.
-    #[inline(always)]
-    pub fn get<T: FromValue>(&self) -> Result<T> {
-        // SAFETY: whoever made this value, in `unsafe` code, vouched for its pointers.
-        unsafe { T::from_value(self.arg) }
-    }
-
-    /// The object that it is or points to, as its dynamic class.
-    pub fn as_ref(&self) -> Result<Ref<'_>> {
-        // SAFETY: whoever made this value, in `unsafe` code, vouched for its pointers.
-        View::new(unsafe { self.arg.object() }?.most_derived())
-    }
-
-    /// The same for writing, which a const result refuses.
-    pub fn as_mut(&mut self) -> Result<Mut<'_>> {
-        // SAFETY: as above.
-        View::new(unsafe { self.arg.object() }?.most_derived())
-    }
-
-    /// Like [`Value::as_mut`] for a pointer or a reference, but for as long as the object that it
-    /// came from is borrowed.
-    pub fn into_view<const MUTABLE: bool>(self) -> Result<View<'a, MUTABLE>> {
-        if self.is_owned() || self.has_temporaries() {
-            return Err(error!(
-                Mismatch,
-                "this `{}` holds its own object: keep the value",
-                self.ty()
-            ));
-        }
-        // SAFETY: as above.
-        View::new(unsafe { self.arg.object() }?.most_derived())
-    }
-
-    /// The object that was returned by value, or with `returns = "owned"`.
-    pub fn into_object(self) -> Result<Object> {
+    /// The object on the heap that it owns, which so outlives whatever it came from.
+    pub(crate) fn into_owned(self) -> Result<Value<'static>> {
         if self.holding != Holding::Heap {
-            return Err(error!(
-                Mismatch,
-                "this `{}` is borrowed: copy it to own one", self.arg.shape
-            ));
+            let shape = self.arg.shape;
+            return Err(error!(Mismatch, "this `{shape}` is borrowed: copy it to own one"));
         }
-        // SAFETY: it owns its object, which so outlives whatever it came from.
-        Ok(Object(unsafe { self.detach() }))
+        // SAFETY: whoever stored a pointer in the object had a permit, which vouches for it.
+        Ok(unsafe { self.detach() })
     }
 
     /// The same value, no longer tied to what it came from.
@@ -195,15 +154,6 @@ impl<'a> Value<'a> {
     pub unsafe fn detach(self) -> Value<'static> {
         // SAFETY: only the lifetime changes.
         unsafe { std::mem::transmute(self) }
-    }
-
-    /// Calls a method of the object that it is or points to.
-    ///
-    /// # Safety
-    /// As for [`crate::Method::invoke`].
-    pub unsafe fn call<'b>(&'b mut self, name: &str, args: impl Args<'b>) -> Result<Value<'b>> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.arg.call(name, args.into_list().as_ref()) }
     }
 }
 

@@ -62,6 +62,40 @@ void conversions() {
     CHECK(vec.call("operator+", vec).as<zoo::Vec>().y == 4);
 }
 
+// From the second round on, the header converts these by itself.
+void repeatedConversions() {
+    Object calls = getClass("zoo::Calls").create(), both = getClass("zoo::Both").create();
+    zoo::Both mine, *none = nullptr, *some = &mine;
+    zoo::Diamond diamond;
+    for (int round = 0; round < 3; ++round) {
+        const char* word = round == 1 ? "a text that is too long for a small string" : "four";
+        CHECK(calls.call("single", round).as<float>() == round && calls.call("half", -3L).as<double>() == -1.5);
+        REFUSED(METART_RANGE, "16777217", calls.call("single", 16777217));
+        CHECK(number(calls.call("narrow", -round)) == -round && number(calls.call("narrow", 1ul)) == 1);
+        REFUSED(METART_RANGE, "does not fit", calls.call("narrow", ~0ul));
+        CHECK(number(calls.call("letters", "four")) == 5 && calls.call("letters", word, 0).as<std::size_t>() == std::strlen(word));
+        REFUSED(METART_RANGE, "-1", calls.call("letters", word, -1));
+        REFUSED(METART_NULL, "null", calls.call("letters", static_cast<const char*>(nullptr)));
+        CHECK(number(calls.call("secondOf", both)) == 2 && number(calls.call("secondIn", both)) == 2);
+        CHECK(number(calls.call("secondOf", some)) == 2 && number(calls.call("secondOf", none)) == -1);
+        CHECK(number(calls.call("secondOf", &mine)) == 2 && number(calls.call("secondOf", +none)) == -1);
+        CHECK(number(calls.call("rootOf", &diamond)) == 10 && number(calls.call("paint", zoo::blue)) == 2);
+        CHECK(calls.call("borrowed").call("area").as<double>() == 4 && number(calls.call("narrow", zoo::Counter())) == 6);
+    }
+}
+
+void lengths() {
+    Object calls = getClass("zoo::Calls").create();
+    const metart_arg bytes = metart_string({"a\0b", 3});
+    for (int round = 0; round < 2; ++round) {
+        CHECK(text(calls.call("cut", bytes, 3)) == std::string("a\0b", 3));
+        REFUSED(METART_RANGE, "the length 400 is more than the 3 that argument 1 holds", calls.call("cut", bytes, 400));
+        REFUSED(METART_RANGE, "more than the 3", calls.call("total", list(1, 2, 3), 4));
+        REFUSED(METART_RANGE, "more than the 2", calls.call("total", std::vector<int>{1, 2}, 3));
+        CHECK(number(calls.call("draw", std::string("hi"), 24)) == 24);
+    }
+}
+
 void references() {
     Object calls = getClass("zoo::Calls").create();
     int quotient = 0, rest = 0;

@@ -9,6 +9,10 @@ void containers() {
     REFUSED(METART_CONST, "const", numbers.asConst().call("clear"));
     REFUSED(METART_CONST, "const", numbers.asConst()[0].assign(1));
 
+    std::vector<std::string> words{"a text that is too long for a small string"};
+    metart::ref(words).call("push_back", std::move(words[0]));
+    CHECK(words.at(1) == "a text that is too long for a small string");
+
     ages.call("insert", "bob", 40), ages.call("operator[]", "cy").assign(50);
     CHECK(bag.ages.at("cy") == 50 && number(ages["bob"]) == 40 && text(ages.elements()[0].get("first")) == "ann");
     REFUSED(METART_INDEX, "no key \"dee\"", ages["dee"]);

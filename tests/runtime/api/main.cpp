@@ -10,7 +10,7 @@ using namespace metart;
 #include "objects.inc"
 
 int main() {
-    for (auto part : {overloads, conversions, references, dispatch, exceptions, uncheckedCalls, lifetimes, ownership,
+    for (auto part : {overloads, conversions, repeatedConversions, lengths, references, dispatch, exceptions, uncheckedCalls, lifetimes, ownership,
                       casts, fields, containers, descriptions, printing})
         check(__FILE__, __LINE__, "", [&] { return part(), true; });
     CHECK(zoo::alive == 0);

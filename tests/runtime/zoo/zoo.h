@@ -74,6 +74,14 @@ struct Right : virtual Root {
 };
 struct Diamond : Left, Right {};
 
+struct First {
+    long first = 1;
+};
+struct Second {
+    int second = 2;
+};
+struct Both : First, Second {};
+
 struct Vec {
     float x, y;
 };
@@ -84,6 +92,11 @@ struct Metres {
     explicit Metres(const std::string&) : value(-1) {}
     operator double() const { return value; }
     double value;
+};
+
+struct Counter {
+    operator const int&() const { return value; }
+    int value = 6;
 };
 
 // It borrows its text.
@@ -147,6 +160,13 @@ public:
     int total(const int* values, int count) { return count ? values[0] + total(values + 1, count - 1) : 0; }
     std::size_t measure(std::string_view text) { return text.size(); }
     std::size_t wide(const std::wstring& text) { return text.size(); }
+    std::string cut(const char* text, std::size_t length) { return {text, length}; }
+    std::string cut(const std::string&, std::size_t) { return "string"; }
+    int draw(const char*, int fontSize) { return fontSize; }
+    std::size_t letters(const std::string& text, unsigned extra = 1) { return text.size() + extra; }
+    int rootOf(const Root* root) { return root ? root->root : -1; }
+    int secondOf(const Second* second) { return second ? second->second : -1; }
+    int secondIn(const Second& second) { return second.second; }
     int apply(int (*function)(int), int value) { return function(value); }
 
     std::string consume(std::string text) { return text += "!"; }

@@ -353,7 +353,9 @@ impl Binder<'_> {
         let is_simple =
             is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
         let action = match (plan.shape.form(), head, vector) {
-            (Form::Text { text, .. }, ..) if is_simple && text.is_plain() => Action::PlainText(text, plan),
+            (Form::Text { text, .. }, ..) if is_simple && text.is_plain() => {
+                Action::PlainText(text, plan)
+            }
             (Form::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
             (Form::Bits(_), ..) if is_dense => Action::Job(plan),
             (Form::Text { .. } | Form::Bits(_), ..) => return None,

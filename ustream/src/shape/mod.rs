@@ -177,7 +177,11 @@ impl Shape {
     /// How many of its values take `len` bytes.
     #[inline(always)]
     pub fn count_in(&self, len: usize) -> usize {
-        if self.size.is_power_of_two() { len >> self.size.trailing_zeros() } else { len / self.size }
+        if self.size.is_power_of_two() {
+            len >> self.size.trailing_zeros()
+        } else {
+            len / self.size
+        }
     }
 
     /// Whether its values are nothing but numbers.

@@ -2,8 +2,8 @@
 
 use super::targets::claim;
 use crate::format::schema::stored_size;
-use crate::shape::{Aim, Form, Hold, Pointer, Shape};
 use crate::memory::WORD;
+use crate::shape::{Aim, Form, Hold, Pointer, Shape};
 use metart::model::Scalar;
 use metart::number::BitField;
 use metart::standard::Text;
@@ -58,8 +58,12 @@ impl Shape {
             let is_dense =
                 matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
             let leads = ops.iter().copied().filter(Op::leads_away).take(MOST_LEADS).collect();
-            let rows =
-                ops.iter().filter(|op| matches!(op.action, Action::Pointers(..))).take(MOST_LEADS).map(|op| op.offset).collect();
+            let rows = ops
+                .iter()
+                .filter(|op| matches!(op.action, Action::Pointers(..)))
+                .take(MOST_LEADS)
+                .map(|op| op.offset)
+                .collect();
             Plan {
                 ops: ops.into(),
                 leads,

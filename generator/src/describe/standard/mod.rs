@@ -47,7 +47,8 @@ pub(super) fn describe<'tu>(ty: Type<'tu>, builder: &mut Builder<'_, 'tu>) -> St
     }
     let kind = kind.unwrap_or_else(|reason| StandardKind::Unsupported { reason });
     let after_load = (class.name == "priority_queue").then(|| values::heap_order(&class, builder));
-    Standard { library: class.library, kind, after_load: after_load.and_then(Result::ok) }
+    let period = (class.name == "duration").then(|| values::period(&class).ok()).flatten();
+    Standard { library: class.library, kind, after_load: after_load.and_then(Result::ok), period }
 }
 
 fn recognise<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {

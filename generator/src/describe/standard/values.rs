@@ -76,6 +76,12 @@ pub(super) fn bitset(class: &Anatomy) -> Described {
     Ok(StandardKind::Bitset { bits: value(class.ty, 0)? as usize })
 }
 
+/// A duration's `std::ratio`.
+pub(super) fn period(class: &Anatomy) -> Described<(usize, usize)> {
+    let ratio = class.argument(1)?.canonical();
+    Ok((value(ratio, 0)? as usize, value(ratio, 1)? as usize))
+}
+
 /// A composite of the members with these names.
 pub(super) fn named<'tu>(
     class: &Anatomy<'tu>,

@@ -37,14 +37,12 @@ impl Handle {
     /// What a new object, a number or a static variable needs no more than.
     #[inline]
     pub fn new(permit: Permit, mut value: Value<'static>) -> Handle {
-        let mut arg = value.arg;
-        arg.shape.is_owned = false;
-        let handle = Handle::kept_by(permit, arg, None);
-        if value.has_temporaries() || value.holding == Holding::InPlace {
+        let handle = Handle::kept_by(permit, value.as_arg(), None);
+        if value.has_temporaries() || value.holding() == Holding::InPlace {
             handle.role.set(if value.is_owned() { Role::Owner } else { Role::Borrower });
             handle.keeper.set(Some(Keeper::owning(value)));
         } else if value.is_owned() {
-            value.holding = Holding::Nothing;
+            value.release();
             handle.role.set(Role::Alone);
         }
         handle
@@ -66,7 +64,9 @@ impl Handle {
 
     /// A braced list, which keeps its items.
     pub(in crate::managed) fn listing(permit: Permit, items: Rc<[Rc<Handle>]>) -> Result<Handle> {
-        let found = |it: &Rc<Handle>| it.arg().map(|arg| Arg::new(arg.shape, arg.payload));
+        // SAFETY: the guest below keeps each item.
+        let detach = |arg: Arg| unsafe { Arg::from_parts(arg.shape(), arg.payload()) };
+        let found = |it: &Rc<Handle>| it.arg().map(detach);
         let args: Rc<[Arg<'static>]> = items.iter().map(found).collect::<Result<_>>()?;
         // SAFETY: the guest holds the arguments, and the items that they borrow from.
         Ok(unsafe { Handle::lent(permit, Arg::list(&args), Box::new((args.clone(), items))) })
@@ -75,10 +75,12 @@ impl Handle {
     /// A value that lives as long as `keeper` or, with none, as the library has it.
     #[inline]
     pub(in crate::managed) fn kept_by(permit: Permit, arg: Arg, keeper: Option<Keeper>) -> Handle {
-        let mut arg = Arg::new(arg.shape, arg.payload);
-        if arg.shape.is_place() || arg.form() == Form::Pointer {
-            (arg.shape.is_owned, arg.shape.is_literal, arg.payload[1]) = (false, false, 0);
+        let (mut shape, mut payload) = (arg.shape(), arg.payload());
+        if shape.is_place() || shape.form == Form::Pointer {
+            (shape.is_owned, shape.is_literal, payload[1]) = (false, false, 0);
         }
+        // SAFETY: it is the same value, whose lifetime the caller has worked out.
+        let arg = unsafe { Arg::from_parts(shape, payload) };
         let (arg, role, keeper) = (Cell::new(arg), Cell::new(Role::Borrower), Cell::new(keeper));
         Handle { arg, role, keeper, anchor: None, offer: Offer::default(), permit }
     }
@@ -94,7 +96,9 @@ impl Handle {
     pub fn arg(&self) -> Result<Arg<'_>> {
         let mut arg = self.arg.get();
         if let Some(anchor) = &self.anchor {
-            arg.payload[0] = anchor.locate(&arg)?.expose_provenance();
+            let payload = [anchor.locate(&arg)?.expose_provenance(), arg.payload()[1]];
+            // SAFETY: the anchor has found where the same value now is.
+            arg = unsafe { Arg::from_parts(arg.shape(), payload) };
         }
         Ok(arg)
     }
@@ -118,7 +122,7 @@ impl Handle {
     /// The same, if the value has this shape as an operand.
     #[inline(always)]
     pub fn argument_if(&self, shape: &Shape) -> Option<*mut u8> {
-        let is_same = self.offered(self.arg.get()).shape.same(shape);
+        let is_same = self.offered(self.arg.get()).shape().same(shape);
         is_same.then(|| self.address_if(&self.shape()))?
     }
 
@@ -135,7 +139,7 @@ impl Handle {
 
     #[inline]
     pub fn shape(&self) -> Shape {
-        self.arg.get().shape
+        self.arg.get().shape()
     }
 
     #[inline]

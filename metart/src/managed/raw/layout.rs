@@ -3,8 +3,8 @@
 use crate::managed::profile::Profile;
 use crate::model::{ClassKey, Qualified, Walks};
 use crate::standard::Adapter;
-use crate::value::Holding;
-use crate::{Arg, Result, Type, Value, container};
+use crate::value::Room;
+use crate::{Arg, Permit, Result, Type, Value, container};
 use std::ops::Range;
 
 /// The adapter of an object in memory.
@@ -75,7 +75,7 @@ pub fn descend(
         match whole.ty().adapter() {
             Some(Adapter::Unique(_)) => {
                 // SAFETY: a `unique_ptr` is null or owns its object.
-                pending.extend(unsafe { whole.object() }.map(Arg::most_derived))
+                pending.extend(whole.object(unsafe { Permit::new() }).map(Arg::most_derived))
             }
             Some(Adapter::Container(_) | Adapter::Text(_)) => match container::contiguous(whole) {
                 Some(run) if !is_wanted(Profile::of(run.element.ty)) => owned(run_extent(run)),
@@ -140,11 +140,9 @@ pub fn unwrapped(value: Value<'static>) -> Value<'static> {
     }
     // SAFETY: the pointer owns its object, which `new` made, and is left null.
     unsafe {
-        let Ok(object) = value.arg.object().map(Arg::most_derived) else {
-            return Value::borrowed(Arg::NULL);
+        let Ok(owned) = Value::adopting(Permit::new(), value.as_arg()) else {
+            return Value::borrowed(Permit::new(), Arg::NULL);
         };
-        let mut owned = Value::owning(object.ty(), object.address(), Holding::Heap);
-        owned.arg.shape.is_const = object.is_const();
         unique.exchange(value.address(), std::ptr::null_mut());
         owned
     }
@@ -153,5 +151,5 @@ pub fn unwrapped(value: Value<'static>) -> Value<'static> {
 /// A new, value-initialised variable of a type that has no constructors.
 pub fn blank(ty: Type) -> Result<Value<'static>> {
     // SAFETY: it makes a `ty` in new room.
-    unsafe { Value::build(ty, |at| ty.default_construct(at)) }
+    unsafe { Room::heap(ty).build(|at| ty.default_construct(at)) }
 }

@@ -9,7 +9,7 @@ mod operand;
 mod permit;
 mod selection;
 
+pub use crate::Permit;
 pub use handle::Handle;
 pub use operand::Operand;
-pub use permit::Permit;
 pub(super) use selection::Selection;

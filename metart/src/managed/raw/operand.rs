@@ -32,7 +32,9 @@ impl<'a> Operand<'a> {
             }
         }
         let list = Arg::list(&args);
-        Operand { arg: Arg::new(list.shape, list.payload), origin: Origin::List(args, kept) }
+        // SAFETY: the operand keeps the items, which stay where they are.
+        let arg = unsafe { Arg::from_parts(list.shape(), list.payload()) };
+        Operand { arg, origin: Origin::List(args, kept) }
     }
 
     /// A text that the library may go on pointing to, with no copy made.

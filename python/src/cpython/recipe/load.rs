@@ -39,6 +39,15 @@ pub enum Load {
 impl Load {
     pub fn of(way: &Way, shape: Shape, param: Type) -> Option<Load> {
         Some(match *way {
+            _ if shape.is_place() && shape.ty.class().is_none() => return None,
+            _ if matches!(
+                shape.form,
+                metart::Form::Rvalue | metart::Form::Pointer | metart::Form::Text
+            ) =>
+            {
+                return None;
+            }
+            Way::Number(_) | Way::Pointer(_) | Way::CopiedCString => return None,
             Way::Integer(ref range, to @ (Scalar::Float | Scalar::Double)) => Load::IntegerAsReal {
                 least: *range.start(),
                 most: *range.end(),

@@ -96,7 +96,12 @@ impl Loader<'_> {
     }
 
     #[inline(always)]
-    unsafe fn text<const IS_PLAIN: bool>(&mut self, text: &Text, plan: PlanRef, at: *mut u8) -> Result<()> {
+    unsafe fn text<const IS_PLAIN: bool>(
+        &mut self,
+        text: &Text,
+        plan: PlanRef,
+        at: *mut u8,
+    ) -> Result<()> {
         let position = self.position();
         let Some(count) = self.input.varint()?.checked_sub(HERE) else {
             return self.postpone(plan.shape, at);

@@ -136,7 +136,8 @@ impl Workspace {
         let Workspace { survey, catalogs, buffer, .. } = self;
         let outlet = outlet.shortened();
         let out = Output::new(outlet, buffer, progress.last_checksum, !progress.has_signature);
-        let mut walker = Walker { out, survey, is_tracking: false, is_watching: false, probe: None };
+        let mut walker =
+            Walker { out, survey, is_tracking: false, is_watching: false, probe: None };
         let written = match walker.lone_root(roots) {
             Some(shape) => walker.finish_lone(shape, catalogs, progress, roots),
             None => walker.linked_graph(catalogs, progress, roots, lenient),

@@ -1,10 +1,10 @@
 //! Calls, and what a caller needs to repeat one by itself.
 
-use crate::boundary::{answer, given, guard, metart_error, metart_text, slice};
+use super::site::{metart_site, site};
+use super::value::{argument, arguments, metart_arg, metart_value};
+use super::{answer, given, guard, metart_error, metart_text, slice};
 use crate::method::metart_method;
-use crate::site::{metart_site, site};
 use crate::types::{class, metart_type};
-use crate::value::{argument, arguments, metart_arg, metart_value};
 use metart::{Arg, Binding, Method, Parameter, Passing, Result, Selected};
 use std::ffi::c_void;
 

@@ -1,8 +1,8 @@
 //! Borrowed objects: [`Ref`] to read, and [`Mut`] to write too.
 
-use super::{Arg, Args, FromValue, Object, Value};
+use super::{FromValue, Object};
 use crate::error::error;
-use crate::{Klass, Result, Type, container};
+use crate::{Arg, Args, Klass, Permit, Result, Type, Value, container};
 
 /// An object that something else owns for `'a`.
 #[derive(Clone, Copy)]
@@ -18,12 +18,7 @@ pub type Mut<'a> = View<'a, true>;
 impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// A view of the object that `arg` is. A const object has no [`Mut`].
     pub fn new(arg: Arg<'a>) -> Result<Self> {
-        if !arg.shape.is_place() {
-            return Err(error!(Mismatch, "a temporary `{}` is no object in memory", arg.shape));
-        }
-        if MUTABLE && arg.is_const() {
-            return Err(error!(Const, "this `{}` is const", arg.ty()));
-        }
+        if MUTABLE { arg.check_writable() } else { arg.check_place() }?;
         // SAFETY: `arg` is such a place.
         Ok(unsafe { View::from_raw(arg.ty(), arg.address()) })
     }
@@ -46,10 +41,6 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     #[inline]
     pub fn address(self) -> *mut u8 {
         self.0.address()
-    }
-
-    pub fn to_ref(self) -> Ref<'a> {
-        View(self.0.to_const())
     }
 
     /// The same object as its dynamic class or, if no module describes that, as the nearest base
@@ -93,7 +84,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// It is null or points to an object that lives for `'a`.
     pub unsafe fn follow(self) -> Result<Self> {
         // SAFETY: passed on from the caller.
-        View::new(unsafe { self.0.object() }?.most_derived())
+        View::new(self.0.object(unsafe { Permit::new() })?.most_derived())
     }
 
     /// The number of elements in a container, an array or a string.
@@ -105,10 +96,11 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// The element at an index, or a map's value for a key.
     ///
     /// # Safety
-    /// As for [`container::find`].
+    /// As for [`crate::Method::invoke`]: the key is converted, and the library compares it.
     pub unsafe fn at<'k>(self, key: impl Into<Arg<'k>>) -> Result<Value<'a>> {
         // SAFETY: passed on from the caller.
-        unsafe { container::at(self.0, key.into()) }.map(Value::borrowed)
+        let permit = unsafe { Permit::new() };
+        container::at(permit, self.0, key.into()).map(|it| Value::borrowed(permit, it))
     }
 
     /// The elements of a container or an array. Those of a map are pairs.
@@ -116,7 +108,9 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// # Safety
     /// The container does not change meanwhile, and elements that are pointers are valid.
     pub unsafe fn elements(self) -> Result<impl Iterator<Item = Value<'a>>> {
-        Ok(container::elements(self.0)?.map(Value::borrowed))
+        // SAFETY: passed on from the caller.
+        let permit = unsafe { Permit::new() };
+        Ok(container::elements(self.0)?.map(move |it| Value::borrowed(permit, it)))
     }
 
     /// A copy, by the class's copy constructor.
@@ -135,10 +129,44 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     }
 }
 
+/// Whoever made a value had a permit, which vouches for its pointers.
+impl Value<'_> {
+    /// The value as a number, a `String`, a `Vec` or an `Option`, if nothing is lost.
+    #[inline(always)]
+    pub fn get<T: FromValue>(&self) -> Result<T> {
+        // SAFETY: see above.
+        unsafe { T::from_value(self.as_arg()) }
+    }
+
+    fn view<const MUTABLE: bool>(&self) -> Result<View<'_, MUTABLE>> {
+        // SAFETY: see above.
+        View::new(self.as_arg().object(unsafe { Permit::new() })?.most_derived())
+    }
+
+    /// The object that it is or points to, as its dynamic class.
+    pub fn as_ref(&self) -> Result<Ref<'_>> {
+        self.view()
+    }
+
+    /// The same for writing, which a const result refuses.
+    pub fn as_mut(&mut self) -> Result<Mut<'_>> {
+        self.view()
+    }
+
+    /// Calls a method of the object that it is or points to.
+    ///
+    /// # Safety
+    /// As for [`crate::Method::invoke`].
+    pub unsafe fn call<'b>(&'b mut self, name: &str, args: impl Args<'b>) -> Result<Value<'b>> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.as_arg().call(name, args.into_list().as_ref()) }
+    }
+}
+
 /// Reads a value without following a raw pointer.
 fn read<T: FromValue>(value: Arg) -> Result<T> {
     if container::holds_raw_pointer(value) {
-        let shape = value.shape;
+        let shape = value.shape();
         return Err(error!(Mismatch, "reading a `{shape}` follows a pointer: use `Field::get`"));
     }
     // SAFETY: there is no pointer to follow.
@@ -161,7 +189,7 @@ impl Mut<'_> {
     /// As for [`Mut::set`].
     pub unsafe fn assign<'v>(self, value: impl Into<Arg<'v>>) -> Result<()> {
         // SAFETY: passed on from the caller.
-        unsafe { self.0.assign(value.into()) }
+        self.0.assign(unsafe { Permit::new() }, value.into())
     }
 }
 

@@ -1,8 +1,7 @@
 //! Calls whose types are checked once, or not at all.
 
-use super::plan::entry_for;
-use super::pointer::is_same;
-use super::{Candidate, Method, explain};
+use super::Callee;
+use crate::call::{Candidate, Method, explain, is_same};
 use crate::error::error;
 use crate::model::{FunctionKind, RefQualifier, TypeKind};
 use crate::{Entry, Primitive, Result, Subobject, Type};
@@ -69,18 +68,17 @@ pub struct Binding {
 impl Binding {
     fn new(method: Method, candidate: &Candidate) -> Result<Binding> {
         let function = candidate.function;
-        let callable = function.call.as_ref().map_err(|it| explain::not_callable(function, it))?;
-        let all: Vec<_> = (0..function.params.len()).collect();
-        let (parameter_count, entry) = entry_for(method, function, callable, &all)?;
+        let callees = Callee::all(function, None, method.is_qualified());
+        let callee = &callees.map_err(|reason| explain::not_callable(function, reason))?[0];
         let owner = candidate.owner.filter(|_| function.needs_object());
         method.scope().map_or(Ok(()), Type::confirm)?;
         Ok(Binding {
-            entry,
-            is_direct: callable.is_direct && entry == callable.entry && !function.is_variadic,
+            entry: callee.entry,
+            is_direct: callee.is_direct(),
             needs_object: function.needs_object(),
             this_offset: owner.map_or(Some(0), Subobject::fixed_offset),
             owner,
-            parameter_count,
+            parameter_count: callee.count(),
         })
     }
 

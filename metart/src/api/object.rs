@@ -1,11 +1,12 @@
 //! Owned objects: [`Object`] on the heap, and [`Placed`] in the caller's storage.
 
-use super::{Arg, Args, FromValue, Holding, Mut, Ref, Value, View};
-use crate::{Klass, Result, Type};
+use super::{FromValue, Mut, Ref, View};
+use crate::value::Holding;
+use crate::{Arg, Args, Klass, Result, Type, Value};
 
 /// An object on the heap, which is deleted when this is dropped.
 #[repr(transparent)]
-pub struct Object(pub(crate) Value<'static>);
+pub struct Object(pub(super) Value<'static>);
 
 impl Object {
     /// Takes over an object that `new` made.
@@ -58,7 +59,7 @@ impl Object {
     /// `std::move` of it, for a parameter that takes its contents. To give the object itself away,
     /// see [`Value::moved`].
     pub fn moved(&mut self) -> Arg<'_> {
-        self.0.arg.moved()
+        self.0.as_arg().moved()
     }
 
     /// See [`View::get`].
@@ -92,18 +93,25 @@ impl Object {
     }
 }
 
+impl Value<'_> {
+    /// The object that was returned by value, or with `returns = "owned"`.
+    pub fn into_object(self) -> Result<Object> {
+        self.into_owned().map(Object)
+    }
+}
+
 /// A const argument.
 impl<'a> From<&'a Object> for Arg<'a> {
     #[inline]
     fn from(object: &'a Object) -> Self {
-        object.0.arg.to_const()
+        object.0.as_arg().to_const()
     }
 }
 
 impl<'a> From<&'a mut Object> for Arg<'a> {
     #[inline]
     fn from(object: &'a mut Object) -> Self {
-        object.0.arg
+        object.0.as_arg()
     }
 }
 
@@ -121,15 +129,15 @@ impl AssertSend {
 
 /// An object in storage that is borrowed for `'storage`. Dropping it runs the destructor.
 #[repr(transparent)]
-pub struct Placed<'storage>(pub(crate) Value<'storage>);
+pub struct Placed<'storage>(pub(super) Value<'storage>);
 
 impl<'storage> Placed<'storage> {
     pub fn as_ref(&self) -> Ref<'_> {
-        View(self.0.arg.to_const())
+        View(self.0.as_arg().to_const())
     }
 
     pub fn as_mut(&mut self) -> Mut<'_> {
-        View(self.0.arg)
+        View(self.0.as_arg())
     }
 
     pub fn into_value(self) -> Value<'storage> {

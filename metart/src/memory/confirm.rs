@@ -89,7 +89,7 @@ fn check(ty: Type) -> Result<()> {
 
 /// Where the class's vtables put each virtual base in a complete object. libclang tells that only of
 /// direct ones.
-pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
+pub(crate) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
     let blank = Blank::new(ty)?;
     let (mut found, mut work) = (Vec::<(Type, usize)>::new(), vec![(ty, 0)]);
     while let Some((part, offset)) = work.pop() {

@@ -1,8 +1,21 @@
-//! What every function shares: errors, the panic guard, null checks, and text and lists.
+//! All that takes C at its word: raw pointers, arrays, and the layout of values.
+//!
+//! Invariant: the types that leave this module have private fields, so only C can have filled them
+//! with a pointer. Safe code reads them, and cannot forge one.
 
-use metart::{Error, ErrorKind, Result};
+pub mod call;
+pub mod lists;
+pub mod site;
+pub mod value;
+
+use metart::{Error, ErrorKind, Permit, Result};
 use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// cbindgen:ignore
+// SAFETY: C has no safe subset, so whoever calls this library vouches for each call.
+pub(crate) const PERMIT: Permit = unsafe { Permit::new() };
 
 /// A failure. A function that returns one returns null on success. See `metart_error_free`.
 pub struct metart_error(pub(crate) Error);
@@ -42,16 +55,16 @@ pub enum metart_error_kind {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct metart_text {
-    pub data: *const c_char,
-    pub size: usize,
+    data: *const c_char,
+    size: usize,
 }
 
 /// Receives text that is made for the occasion. `write` may not throw.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct metart_sink {
-    pub write: Option<unsafe extern "C" fn(context: *mut c_void, text: metart_text)>,
-    pub context: *mut c_void,
+    write: Option<unsafe extern "C" fn(context: *mut c_void, text: metart_text)>,
+    context: *mut c_void,
 }
 
 /// The parts of an error, which last until it is freed.
@@ -65,20 +78,34 @@ pub struct metart_error_info {
 }
 
 impl metart_text {
-    pub fn new(text: &(impl AsRef<[u8]> + ?Sized)) -> metart_text {
+    pub fn new(text: &'static (impl AsRef<[u8]> + ?Sized)) -> metart_text {
+        // SAFETY: it lasts for good.
+        unsafe { metart_text::lent(text) }
+    }
+
+    /// # Safety
+    /// It is read only while `text` lasts.
+    pub unsafe fn lent(text: &(impl AsRef<[u8]> + ?Sized)) -> metart_text {
         metart_text { data: text.as_ref().as_ptr().cast(), size: text.as_ref().len() }
     }
 
     #[inline]
-    pub unsafe fn bytes<'a>(self) -> Result<&'a [u8]> {
+    pub fn bytes(&self) -> Result<&[u8]> {
+        // SAFETY: the text is static, or C gave it for the length of a call.
+        unsafe { self.lasting() }
+    }
+
+    /// # Safety
+    /// C keeps the bytes for `'a`.
+    #[inline]
+    pub unsafe fn lasting<'a>(self) -> Result<&'a [u8]> {
         // SAFETY: passed on from the caller.
         unsafe { slice(self.data.cast(), self.size) }
     }
 
     #[inline]
-    pub unsafe fn name<'a>(self) -> Result<&'a str> {
-        // SAFETY: passed on from the caller.
-        let bytes = unsafe { self.bytes() }?;
+    pub fn name(&self) -> Result<&str> {
+        let bytes = self.bytes()?;
         if bytes.is_ascii() {
             // SAFETY: ASCII is UTF-8, and much quicker to recognise.
             return Ok(unsafe { str::from_utf8_unchecked(bytes) });
@@ -88,9 +115,13 @@ impl metart_text {
 }
 
 impl metart_sink {
-    pub unsafe fn send(self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
-        // SAFETY: the caller gave a function that takes this context.
-        unsafe { given(self.write, "sink")?(self.context, metart_text::new(text)) };
+    pub fn check(self) -> Result<()> {
+        given(self.write, "sink").map(drop)
+    }
+
+    pub fn send(self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
+        // SAFETY: C gave a function that takes this context.
+        unsafe { given(self.write, "sink")?(self.context, metart_text::lent(text)) };
         Ok(())
     }
 }
@@ -115,33 +146,21 @@ pub fn guard(body: impl FnOnce() -> Result<()>) -> *mut metart_error {
 
 /// Like [`guard`], for a body whose answer goes to `out`.
 #[inline(always)]
-pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Result<T>) -> *mut metart_error {
+pub fn reply<T>(
+    out: Option<&mut MaybeUninit<T>>,
+    body: impl FnOnce() -> Result<T>,
+) -> *mut metart_error {
     guard(|| {
-        let out = given(std::ptr::NonNull::new(out), "place for the result")?;
-        // SAFETY: the caller gave room for a `T`.
-        body().map(|value| unsafe { out.write(value) })
+        let out = given(out, "place for the result")?;
+        body().map(|value| _ = out.write(value))
     })
 }
 
-/// Like [`answer`] for a list: fills `out` as far as `*count` allows, and sets that to the total.
-pub unsafe fn answer_list<T, List: IntoIterator<Item = T>>(
-    out: *mut T,
-    count: *mut usize,
-    body: impl FnOnce() -> Result<List>,
-) -> *mut metart_error {
-    // SAFETY: the caller gave room for `*count` items.
-    unsafe {
-        answer(count, || {
-            let (room, mut total) = (if out.is_null() { 0 } else { *count }, 0);
-            for item in body()? {
-                if total < room {
-                    out.add(total).write(item);
-                }
-                total += 1;
-            }
-            Ok(total)
-        })
-    }
+/// [`reply`], to room that C gave as a raw pointer.
+#[inline(always)]
+pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Result<T>) -> *mut metart_error {
+    // SAFETY: the caller gave null, or room for a `T`.
+    reply(unsafe { out.cast::<MaybeUninit<T>>().as_mut() }, body)
 }
 
 #[cold]
@@ -171,6 +190,8 @@ pub unsafe fn slice<'a, T>(first: *const T, len: usize) -> Result<&'a [T]> {
 pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_info {
     use metart_error_kind::*;
     let exception = error.0.exception();
+    // SAFETY: C reads the parts only until it frees the error.
+    let part = |text: &str| unsafe { metart_text::lent(text) };
     metart_error_info {
         kind: match error.0.kind() {
             ErrorKind::NotFound => METART_NOT_FOUND,
@@ -189,9 +210,9 @@ pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_in
             ErrorKind::Io => METART_IO,
             _ => METART_OTHER,
         },
-        message: metart_text::new(error.0.message()),
-        exception_type: metart_text::new(exception.map_or("", |it| &it.type_name)),
-        exception_what: metart_text::new(exception.and_then(|it| it.what.as_deref()).unwrap_or("")),
+        message: part(error.0.message()),
+        exception_type: part(exception.map_or("", |it| &it.type_name)),
+        exception_what: part(exception.and_then(|it| it.what.as_deref()).unwrap_or("")),
     }
 }
 

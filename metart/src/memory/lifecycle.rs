@@ -2,24 +2,17 @@
 //!
 //! Invariant: memory comes from where the library would get it, because the library may free it.
 
-use super::Live;
 use crate::abi::Descriptor;
 use crate::error::error;
-use crate::model::{Allocator, Lifecycle, Operators, Special, TypeKind};
+use crate::model::{Allocator, Lifecycle, Operators, Special};
 use crate::module::registry;
-use crate::standard::Adapter;
-use crate::{Entry, Error, Result, Type};
+use crate::{Entry, Live, Result, Type};
 use std::ptr::{NonNull, null_mut};
 
 /// Picks one special member out of a type's lifecycle.
 type Member = fn(&'static Lifecycle<Live>) -> &'static Special<Live>;
 
 impl Type {
-    #[inline]
-    fn lifecycle(self) -> &'static Lifecycle<Live> {
-        &self.def().lifecycle
-    }
-
     /// A module whose global `operator new` and `operator delete` serve this type.
     #[inline]
     pub fn heap(self) -> Result<&'static Descriptor> {
@@ -98,55 +91,6 @@ impl Type {
             Allocator::Own { single, .. } => Some(single),
             _ => None,
         }
-    }
-
-    /// The innermost element of an array and how many it holds; any other type, once.
-    pub fn flattened(self) -> (Type, usize) {
-        match self.kind() {
-            TypeKind::Array { element, len } => {
-                let (leaf, count) = element.flattened();
-                (leaf, count * len.unwrap_or(0))
-            }
-            _ => (self, 1),
-        }
-    }
-
-    #[cold]
-    fn cannot(self, verb: &str, reason: &str) -> Error {
-        error!(Unavailable, "`{self}` cannot be {verb}, because {reason}")
-    }
-
-    /// Fails, with the reason, unless values of this type can be destroyed.
-    pub fn check_destructible(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().destroy {
-            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Fails, with the reason, unless a copy of a value compiles and owns what it points to.
-    pub fn check_copyable(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().copy_construct {
-            Special::Unavailable(reason) => Err(self.cannot("copied", reason)),
-            _ => self.check_deep_copy(),
-        }
-    }
-
-    pub(crate) fn check_deep_copy(self) -> Result<()> {
-        match self.flattened().0.class().and_then(|class| class.shallow_copy.as_ref()) {
-            None => Ok(()),
-            Some(pointer) => Err(error!(
-                Unavailable,
-                "`{self}` is not copied, because the copy would share `{pointer}`, which a \
-                 destructor may free: pass it by reference, or make a deep copy with ustream's `clone`"
-            )),
-        }
-    }
-
-    /// Whether a copy of the bytes is a copy of the value, and nothing needs destroying.
-    pub fn is_trivial(self) -> bool {
-        let lifecycle = self.flattened().0.lifecycle();
-        lifecycle.copy_construct == Special::Trivial && lifecycle.destroy == Special::Trivial
     }
 
     /// Constructs each element at `place`, from that of `source` unless it is null.
@@ -230,19 +174,6 @@ impl Type {
             }
         }
         Ok(())
-    }
-
-    /// The size less the padding at the end, which a derived class or a neighbour may be using.
-    pub(crate) fn data_size(self) -> usize {
-        let is_empty = matches!(self.adapter(), Some(Adapter::Composite(_, [])));
-        let Some(class) = self.class() else { return if is_empty { 0 } else { self.size() } };
-        let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
-        let fields = class.fields.iter().map(|field| {
-            let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());
-            (field.offset, bits.unwrap_or_else(|| field.ty.ty.data_size()))
-        });
-        let ends = bases.chain(fields).filter(|&(_, size)| size > 0);
-        ends.map(|(offset, size)| offset + size).max().unwrap_or(0)
     }
 
     /// # Safety

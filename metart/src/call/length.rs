@@ -1,0 +1,123 @@
+//! A parameter that gives the length of the text or the array before it.
+//!
+//! A header tells that only by names. A likely length lets a text hold NULs. A length is checked
+//! against what it measures only if its name can hardly mean anything else, since `fontSize` and
+//! `maxLength` follow texts too.
+
+use super::Step;
+use crate::error::error;
+use crate::model::{Param, Repr, Scalar};
+use crate::{Arg, Live, Number, Result, Type, container, suggest};
+
+const MEASURES: [&str; 9] = ["length", "len", "size", "sz", "count", "bytes", "chars", "num", "n"];
+const BUFFERS: [&str; 8] = ["buffer", "buf", "data", "string", "str", "text", "input", "of"];
+/// The size that follows one of these is that of the thing named.
+const NAMES: [&str; 8] = ["name", "path", "file", "label", "title", "font", "id", "url"];
+
+fn is_integer(param: &Param<Live>) -> bool {
+    param.ty.scalar().is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned))
+}
+
+pub(super) fn is_likely_length(param: &Param<Live>) -> bool {
+    let name = param.name.to_lowercase();
+    let is_named =
+        name == "n" || ["len", "size", "count", "bytes"].iter().any(|it| name.contains(it));
+    is_integer(param)
+        && (is_named || (name.is_empty() && param.ty.scalar() == Some(Scalar::UnsignedLong)))
+}
+
+/// Whether `length` names nothing but a measure of `data`.
+fn measures(length: &str, data: &str) -> bool {
+    let (length, data) = (suggest::words(length).concat(), suggest::words(data));
+    let is_a_name = data.last().is_some_and(|last| NAMES.iter().any(|it| last.ends_with(it)));
+    let data = data.concat();
+    let is_about_data = |rest: &str| match rest {
+        "" => !is_a_name || length.starts_with("len"),
+        _ if rest.len() > 1 && (data.starts_with(rest) || data.ends_with(rest)) => true,
+        _ => !is_a_name && (BUFFERS.contains(&rest) || MEASURES.contains(&rest)),
+    };
+    let rests = MEASURES.iter().flat_map(|it| [length.strip_prefix(it), length.strip_suffix(it)]);
+    rests.flatten().any(is_about_data)
+}
+
+/// An argument that may not exceed what another holds.
+pub(super) struct Length {
+    pub argument: usize,
+    data: usize,
+    element: Type,
+    is_in_bytes: bool,
+}
+
+impl Length {
+    /// If `steps` take the argument `data` to a pointer, and the parameter after it measures that.
+    pub fn between(
+        (data, pointer, steps): (usize, &Param<Live>, &[Step]),
+        (argument, length): (usize, &Param<Live>),
+    ) -> Option<Length> {
+        let is_known =
+            |it: &Step| matches!(it, Step::CString { .. } | Step::Data | Step::List { .. });
+        let element = pointer.ty.pointee().filter(|_| steps.iter().any(is_known))?.ty;
+        let name = length.name.to_lowercase();
+        let is_in_bytes = element == Type::VOID || name.contains("size") || name.contains("bytes");
+        let is_length = is_integer(length) && measures(&length.name, &pointer.name);
+        is_length.then_some(Length { argument, data, element, is_in_bytes })
+    }
+
+    /// How many items the data has, and how many bytes can be read from it.
+    fn extent(&self, data: &Arg) -> Option<(usize, usize)> {
+        let width = self.element.size().max(1);
+        if let Some(text) = data.literal_text() {
+            let bytes = container::encode(text, self.element).ok()?.len();
+            return Some((bytes / width, bytes + width));
+        }
+        let Some(run) = container::contiguous(*data) else {
+            return data.items().map(|items| (items.len(), items.len() * width));
+        };
+        let terminator = usize::from(data.as_string().is_some());
+        Some((run.len, (run.len + terminator) * run.element.ty.size()))
+    }
+
+    pub fn check(&self, args: &[Arg]) -> Result<()> {
+        let Some((items, bytes)) = self.extent(&args[self.data]) else { return Ok(()) };
+        let most = if self.is_in_bytes { bytes } else { bytes / self.element.size().max(1) };
+        // Libraries take a negative length, or all ones, to mean "up to the NUL".
+        let is_mark = |it: i128| it == u32::MAX.into() || it == u64::MAX.into();
+        match args[self.argument].number().and_then(Number::to_integer) {
+            Some(length) if length > most as i128 && !is_mark(length) => Err(error!(
+                Range,
+                "the length {length} is more than the {items} that argument {} holds",
+                self.data + 1
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::measures;
+
+    #[test]
+    fn only_a_measure_of_the_data_itself_is_checked() {
+        let lengths = [
+            ("n", "s"),
+            ("size", "contents"),
+            ("nBytes", "xml"),
+            ("buflen", "p"),
+            ("key_length", "key"),
+            ("len", "name"),
+            ("nameSize", "name"),
+            ("numVertices", "vertices"),
+        ];
+        let others = [
+            ("fontSize", "text"),
+            ("maxLength", "text"),
+            ("size", "filename"),
+            ("bufferSize", "path"),
+            ("indent", "text"),
+            ("", "text"),
+        ];
+        assert_eq!(lengths.iter().find(|(length, data)| !measures(length, data)), None);
+        assert_eq!(others.iter().find(|(length, data)| measures(length, data)), None);
+    }
+}

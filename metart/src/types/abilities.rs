@@ -1,0 +1,76 @@
+//! What the values of a type allow: copies, moves and destruction.
+
+use super::Live;
+use crate::error::error;
+use crate::model::{Lifecycle, Special, TypeKind};
+use crate::standard::Adapter;
+use crate::{Error, Result, Type};
+
+impl Type {
+    #[inline]
+    pub(crate) fn lifecycle(self) -> &'static Lifecycle<Live> {
+        &self.def().lifecycle
+    }
+
+    /// The innermost element of an array and how many it holds; any other type, once.
+    pub fn flattened(self) -> (Type, usize) {
+        match self.kind() {
+            TypeKind::Array { element, len } => {
+                let (leaf, count) = element.flattened();
+                (leaf, count * len.unwrap_or(0))
+            }
+            _ => (self, 1),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn cannot(self, verb: &str, reason: &str) -> Error {
+        error!(Unavailable, "`{self}` cannot be {verb}, because {reason}")
+    }
+
+    /// Fails, with the reason, unless values of this type can be destroyed.
+    pub fn check_destructible(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().destroy {
+            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails, with the reason, unless a copy of a value compiles and owns what it points to.
+    pub fn check_copyable(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().copy_construct {
+            Special::Unavailable(reason) => Err(self.cannot("copied", reason)),
+            _ => self.check_deep_copy(),
+        }
+    }
+
+    pub(crate) fn check_deep_copy(self) -> Result<()> {
+        match self.flattened().0.class().and_then(|class| class.shallow_copy.as_ref()) {
+            None => Ok(()),
+            Some(pointer) => Err(error!(
+                Unavailable,
+                "`{self}` is not copied, because the copy would share `{pointer}`, which a \
+                 destructor may free: pass it by reference, or make a deep copy with ustream's `clone`"
+            )),
+        }
+    }
+
+    /// Whether a copy of the bytes is a copy of the value, and nothing needs destroying.
+    pub fn is_trivial(self) -> bool {
+        let lifecycle = self.flattened().0.lifecycle();
+        lifecycle.copy_construct == Special::Trivial && lifecycle.destroy == Special::Trivial
+    }
+
+    /// The size less the padding at the end, which a derived class or a neighbour may be using.
+    pub(crate) fn data_size(self) -> usize {
+        let is_empty = matches!(self.adapter(), Some(Adapter::Composite(_, [])));
+        let Some(class) = self.class() else { return if is_empty { 0 } else { self.size() } };
+        let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
+        let fields = class.fields.iter().map(|field| {
+            let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());
+            (field.offset, bits.unwrap_or_else(|| field.ty.ty.data_size()))
+        });
+        let ends = bases.chain(fields).filter(|&(_, size)| size > 0);
+        ends.map(|(offset, size)| offset + size).max().unwrap_or(0)
+    }
+}

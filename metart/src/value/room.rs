@@ -1,0 +1,286 @@
+//! [`Room`]: where a new object will be, and each way to make one there.
+//!
+//! Invariant: a room is used up by one constructor, which gives an owner or leaves nothing behind.
+
+use super::{Arg, Form, Holding, Offer, Permit, Run, Value, smart_pointer};
+use crate::error::error;
+use crate::model::{Part, Qualified, Repr, Special, TypeKind};
+use crate::standard::{Adapter, Tuning};
+use crate::{Error, Live, Result, Type};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+/// The heap, or storage that is borrowed for `'s`.
+pub(crate) struct Room<'s> {
+    ty: Type,
+    storage: Option<NonNull<u8>>,
+    life: PhantomData<&'s mut [u8]>,
+}
+
+impl<'s> Room<'s> {
+    /// Where `new` would put it.
+    #[inline]
+    pub fn heap(ty: Type) -> Room<'s> {
+        Room { ty, storage: None, life: PhantomData }
+    }
+
+    pub fn within(ty: Type, storage: &'s mut [MaybeUninit<u8>]) -> Result<Room<'s>> {
+        let (size, align, len, at) = (ty.size(), ty.align(), storage.len(), storage.as_ptr());
+        if len < size || !at.addr().is_multiple_of(align) {
+            return Err(error!(
+                Range,
+                "a `{ty}` needs {size} bytes aligned to {align}, and was given {len} at {at:p}"
+            ));
+        }
+        Ok(Room { ty, storage: Some(NonNull::from(storage).cast()), life: PhantomData })
+    }
+
+    #[inline]
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    /// # Safety
+    /// `construct` makes an object of the type at the address that it is given, or fails and leaves
+    /// nothing there.
+    #[inline]
+    pub unsafe fn build(self, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
+        // SAFETY: passed on from the caller, and nothing else knows of the object.
+        unsafe {
+            match self.storage.map(NonNull::as_ptr) {
+                None => Ok(Value::owning(self.ty, self.ty.new_with(construct)?, Holding::Heap)),
+                Some(at) => construct(at).map(|()| Value::owning(self.ty, at, Holding::InPlace)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Room::build`], where `fill` finds the room zeroed.
+    unsafe fn fill(self, fill: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
+        let size = self.ty.size();
+        // SAFETY: the room has that size, and the caller vouches for the rest.
+        unsafe {
+            self.build(|at| {
+                at.write_bytes(0, size);
+                fill(at)
+            })
+        }
+    }
+
+    #[cold]
+    fn misuse(&self) -> Error {
+        error!(Internal, "a `{}` cannot be made in this way", self.ty)
+    }
+
+    /// A value-initialised one, also a container for which the module has no constructor.
+    pub fn empty(self, _: Permit) -> Result<Value<'s>> {
+        let ty = self.ty;
+        let is_missing = matches!(ty.def().lifecycle.default_construct, Special::Unavailable(_));
+        // SAFETY: each arm constructs the type that it is for.
+        unsafe {
+            self.build(|at| match ty.adapter().filter(|_| is_missing) {
+                Some(Adapter::Container(it)) if it.functors().is_empty() => {
+                    it.build(at, 0, Tuning::DEFAULT)?.finish()
+                }
+                Some(Adapter::Text(text)) => text.construct(at, &[]),
+                _ => ty.default_construct(at),
+            })
+        }
+    }
+
+    pub fn copy_of(self, source: &Arg) -> Result<Value<'s>> {
+        let (ty, source) = (self.ty, source.storage_of(self.ty)?);
+        // SAFETY: the source is a live value of the type.
+        unsafe { self.build(|at| ty.copy_construct(at, source)) }
+    }
+
+    pub fn moved_from(self, _: Permit, source: &Arg) -> Result<Value<'s>> {
+        let (ty, source) = (self.ty, source.storage_of(self.ty)?);
+        // SAFETY: the source is a live value of the type.
+        unsafe { self.build(|at| ty.move_construct(at, source)) }
+    }
+
+    /// A smart pointer, a `function` or the like that holds nothing.
+    pub fn null(self) -> Result<Value<'s>> {
+        match self.ty.adapter() {
+            Some(Adapter::Unique(it)) if it.deleter().is_some() => Err(self.misuse()),
+            // SAFETY: zeroed room is an empty one of each.
+            Some(Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_)) => unsafe {
+                self.fill(|_| Ok(()))
+            },
+            _ => Err(self.misuse()),
+        }
+    }
+
+    /// A string, or an array of characters that is zero after these.
+    pub fn text(self, bytes: &[u8]) -> Result<Value<'s>> {
+        let is_integer =
+            |it: crate::model::Scalar| matches!(it.repr(), Repr::Signed | Repr::Unsigned);
+        let is_array = self.ty.flattened().0.scalar().is_some_and(is_integer);
+        // SAFETY: the adapter is the type's own, and any bytes make integers.
+        unsafe {
+            match self.ty.kept_adapter() {
+                Some(Adapter::Text(text)) => self.build(|at| text.construct(at, bytes)),
+                _ if is_array && bytes.len() <= self.ty.size() => self.fill(|at| {
+                    at.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                    Ok(())
+                }),
+                _ => Err(self.misuse()),
+            }
+        }
+    }
+
+    /// A span, a string view or an initializer list. The permit vouches that the run outlives it.
+    pub fn view(self, _: Permit, run: Run) -> Result<Value<'s>> {
+        match self.ty.adapter() {
+            // SAFETY: the adapter is the type's own.
+            Some(Adapter::View(view)) if view.element().ty == run.element.ty => unsafe {
+                self.fill(|at| view.construct(at, run.first, run.len))
+            },
+            _ => Err(self.misuse()),
+        }
+    }
+
+    /// A `vector<bool>` or a `bitset` of so many zeros.
+    pub fn bits(self, len: usize) -> Result<Value<'s>> {
+        let Some(Adapter::Bits(bits)) = self.ty.adapter() else { return Err(self.misuse()) };
+        // SAFETY: the adapter is the type's own.
+        unsafe { self.build(|at| bits.construct(at, bits.fixed_len().unwrap_or(len)).map(drop)) }
+    }
+
+    /// An `optional` or a `variant` that holds nothing, or this alternative. That is moved from
+    /// `value`, or else value-initialised.
+    pub fn choice(
+        self,
+        permit: Permit,
+        index: Option<usize>,
+        value: Option<Arg>,
+    ) -> Result<Value<'s>> {
+        let Some(Adapter::Choice(choice)) = self.ty.adapter() else { return Err(self.misuse()) };
+        let held =
+            index.map(|at| Part { ty: choice.alternatives()[at], offset: choice.value_offset() });
+        // SAFETY: the alternative lies at that offset, and is selected once it is there.
+        unsafe {
+            self.fill(|at| {
+                place_parts(permit, at, held.as_slice(), value.as_slice())?;
+                choice.select(at, index);
+                Ok(())
+            })
+        }
+    }
+
+    /// An array, a pair, a tuple or the like, whose first parts are moved from `values`.
+    pub fn parts(self, permit: Permit, values: &[Arg]) -> Result<Value<'s>> {
+        let elements: Vec<_>;
+        let parts = match (self.ty.kind(), self.ty.adapter()) {
+            (_, Some(Adapter::Composite(_, parts))) => parts,
+            (&TypeKind::Array { element, len: Some(len) }, _) => {
+                let slot = |at| Part { ty: Qualified::plain(element), offset: at * element.size() };
+                elements = (0..len).map(slot).collect();
+                &elements
+            }
+            _ => return Err(self.misuse()),
+        };
+        // SAFETY: zeroed room and these parts make a whole value.
+        unsafe { self.fill(|at| place_parts(permit, at, parts, values)) }
+    }
+
+    /// A `shared_ptr` or a `weak_ptr` that shares the block of `source`.
+    pub fn alias(self, permit: Permit, source: Arg) -> Result<Value<'s>> {
+        let (Some(Adapter::Shared(from)), Some(Adapter::Shared(to)), Some(pointer)) =
+            (source.adapter(), self.ty.adapter(), smart_pointer(source))
+        else {
+            return Err(self.misuse());
+        };
+        if from.is_weak() && !to.is_weak() {
+            return Err(self.misuse());
+        }
+        let target = pointer.upcast(permit, pointer.ty().base(to.target().ty)?)?.address();
+        // SAFETY: the source keeps its block alive, and is an owner unless the new one is weak.
+        unsafe {
+            self.fill(|at| {
+                to.construct(at, target, from.block(source.address()));
+                Ok(())
+            })
+        }
+    }
+
+    /// A smart pointer that takes over the object of the `unique_ptr` `source`.
+    pub fn transfer(self, permit: Permit, source: Arg) -> Result<Value<'s>> {
+        source.check_writable()?;
+        let Some(Adapter::Unique(from)) = source.adapter() else { return Err(self.misuse()) };
+        let Ok(object) = source.object(permit) else { return self.null() };
+        let made = self.adopt(permit, object)?;
+        // SAFETY: the source may be written, and its object has a new owner.
+        unsafe { from.exchange(source.address(), std::ptr::null_mut()) };
+        Ok(made)
+    }
+
+    /// A smart pointer that takes over `object`, which `new` made, or that shares it with its
+    /// [`Offer`]. The permit vouches that nothing else deletes it.
+    pub fn adopt(self, _: Permit, object: Arg) -> Result<Value<'s>> {
+        let (ty, whole) = (self.ty, object.most_derived());
+        let to = super::smart_target(ty).ok_or_else(|| self.misuse())?;
+        let target = object.base(object.ty().base(to.ty)?)?.address();
+        // SAFETY: each adapter is the type's own, and `target` is the right base of the live `whole`.
+        unsafe {
+            match (ty.adapter(), Offer::of(&object)) {
+                (Some(Adapter::Unique(unique)), _) if unique.deleter().is_none() => {
+                    self.fill(|at| {
+                        unique.exchange(at, target);
+                        Ok(())
+                    })
+                }
+                (Some(Adapter::Shared(shared)), offer) => {
+                    let adopt = |at| shared.adopt(at, target, whole.ty(), whole.address());
+                    let Some(offer) = offer else { return self.fill(adopt) };
+                    if offer.share.get().is_none() {
+                        let first = Room::heap(ty).fill(adopt)?;
+                        offer.share.get_or_init(|| first.into());
+                    }
+                    let block = offer.share.get().and_then(|it| shared.block(it.address()));
+                    self.fill(|at| {
+                        shared.construct(at, target, block);
+                        Ok(())
+                    })
+                }
+                _ => Err(self.misuse()),
+            }
+        }
+    }
+}
+
+/// Moves `values` into `parts` at `place`, and value-initialises the rest. A failure leaves nothing.
+///
+/// # Safety
+/// `place` is zeroed room for the parts.
+unsafe fn place_parts(
+    _: Permit,
+    place: *mut u8,
+    parts: &[Part<Live>],
+    values: &[Arg],
+) -> Result<()> {
+    for (done, &Part { ty: Qualified { ty, .. }, offset }) in parts.iter().enumerate() {
+        // SAFETY: passed on from the caller, and each value's type is checked.
+        unsafe {
+            let at = place.add(offset);
+            let made = match (values.get(done), ty.referent()) {
+                (Some(value), Some(to)) if matches!(value.form(), Form::Lvalue | Form::Rvalue) => {
+                    value.storage_of(to.ty).map(|target| at.cast::<*mut u8>().write(target))
+                }
+                (_, Some(_)) => Err(error!(Mismatch, "a `{ty}` needs an object to refer to")),
+                // An empty class shares its address with a neighbour.
+                _ if ty.is_trivial() && ty.data_size() == 0 => Ok(()),
+                (Some(value), _) => value.storage_of(ty).and_then(|it| ty.move_construct(at, it)),
+                (None, _) => ty.default_construct(at),
+            };
+            if made.is_err() {
+                let made_before = parts[..done].iter().rev();
+                made_before.for_each(|it| _ = it.ty.ty.destroy(place.add(it.offset)));
+                return made;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! A module and a runtime that disagree on the model must never take each other for their own.
+
+use std::path::Path;
+
+/// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
+const HASHES: [u64; 1] = [0x10e7_4764_afb9_27ec];
+
+/// The types and constants in a file, less their comments and their white space.
+fn definitions(path: &Path) -> String {
+    let starts =
+        ["pub struct", "pub enum", "pub const", "pub type", "scalars!", "#[repr", "#[serde"];
+    let (mut text, mut is_inside) = (String::new(), false);
+    for line in std::fs::read_to_string(path).unwrap().lines() {
+        is_inside |= starts.iter().any(|start| line.starts_with(start));
+        if is_inside && !line.trim_start().starts_with("//") && !line.contains("const VERSION") {
+            text.extend(line.split_whitespace());
+        }
+        is_inside &= line.starts_with(' ') || !line.ends_with(['}', ';']);
+    }
+    text
+}
+
+#[test]
+fn the_version_changes_with_the_encoding() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let model = std::fs::read_dir(source.join("model")).unwrap().map(|it| it.unwrap().path());
+    let mut files: Vec<_> = model.chain([source.join("abi.rs")]).collect();
+    files.sort();
+    let text: String = files.iter().map(|path| definitions(path)).collect();
+    assert!(text.contains("pubstructDescriptor{pubversion:u32,") && text.contains("Void,Scalar("));
+
+    let hash = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
+    assert!(
+        HASHES.last() == Some(&hash) && HASHES.len() + 1 == metart::abi::VERSION as usize,
+        "the types in model/ or abi.rs have changed: raise abi::VERSION, and add {hash:#018x} to \
+         HASHES. After a mere renaming, replace the last hash instead."
+    );
+}
