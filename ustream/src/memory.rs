@@ -5,6 +5,7 @@ use crate::format::frame::checksum;
 pub(crate) use metart::standard::{copy, prefetch};
 use metart::{Result, Type};
 use std::alloc::{self, Layout};
+use std::marker::PhantomData;
 
 pub(crate) const WORD: usize = size_of::<usize>();
 /// So many bytes stay in the cache between their copy and their checksum.
@@ -99,6 +100,36 @@ unsafe fn copy_past_cache(piece: &[u8; BULK_PIECE_LEN], to: *mut u8) {
 pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
     // SAFETY: passed on from the caller.
     unsafe { if len <= 64 { copy([0; 64].as_ptr(), at, len) } else { at.write_bytes(0, len) } }
+}
+
+/// A `&'static T` in six bytes, which is all that an address in a process takes.
+pub(crate) struct Slim<T: 'static>([u8; 6], PhantomData<&'static T>);
+
+impl<T> Slim<T> {
+    #[inline(always)]
+    pub fn new(value: &'static T) -> Slim<T> {
+        let [address @ .., 0, 0] = std::ptr::from_ref(value).expose_provenance().to_le_bytes()
+        else {
+            unreachable!("Linux gives out wider addresses only on request");
+        };
+        Slim(address, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> &'static T {
+        let [a, b, c, d, e, f] = self.0;
+        let address = usize::from_le_bytes([a, b, c, d, e, f, 0, 0]);
+        // SAFETY: it is the address of the reference that `new` was given.
+        unsafe { &*std::ptr::with_exposed_provenance(address) }
+    }
+}
+
+impl<T> Copy for Slim<T> {}
+
+impl<T> Clone for Slim<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 /// A growing array of bytes that is filled in place.

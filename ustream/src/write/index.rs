@@ -17,6 +17,9 @@ const FINEST: u32 = 4;
 /// were full. That spares a dense heap the steps between, and costs a sparse one little.
 const FREE_SLOTS: usize = 1 << 18;
 
+/// A slot has come from memory by the time that so many more have been asked for.
+pub const ASKED_LEN: usize = 16;
+
 /// The first slot holds this, and stands for every page that has none.
 const NO_PAGE: u32 = u32::MAX;
 
@@ -53,12 +56,15 @@ pub struct Index {
     slots: Vec<u32>,
     /// By shift: pages that were outgrown, and are all zero.
     outgrown: [Vec<Page>; PAGE_SHIFT as usize + 1],
+    /// The slots that were last asked for, in a ring.
+    asked: [usize; ASKED_LEN],
+    turn: usize,
 }
 
 impl Default for Index {
     fn default() -> Index {
-        let (regions, pages, outgrown) = Default::default();
-        Index { regions, pages, slots: vec![NO_PAGE], outgrown }
+        let (regions, pages, outgrown, asked) = Default::default();
+        Index { regions, pages, slots: vec![NO_PAGE], outgrown, asked, turn: 0 }
     }
 }
 
@@ -88,9 +94,14 @@ impl Index {
         &mut self.slots[at]
     }
 
+    /// Asks for an address's slot. Returns what is in one that was asked for a while ago.
     #[inline(always)]
-    pub fn prefetch(&self, address: usize) {
-        prefetch(self.slots.as_ptr().wrapping_add(self.position(address)).cast());
+    pub fn prefetch(&mut self, address: usize) -> u32 {
+        let at = self.position(address);
+        prefetch(self.slots.as_ptr().wrapping_add(at).cast());
+        self.turn = (self.turn + 1) % ASKED_LEN;
+        let earlier = std::mem::replace(&mut self.asked[self.turn], at);
+        self.slots.get(earlier).copied().unwrap_or(0)
     }
 
     /// Gives an object of `size` bytes an empty slot, unless it lies too close to the holder of the

@@ -6,7 +6,7 @@
 
 use super::coverage::Coverage;
 use super::known::Known;
-use super::targets::{Target, Targets, flag};
+use super::targets::{Targets, flag};
 use crate::format::tables::{Place, RunWriter};
 use crate::memory::{Temporary, WORD};
 use crate::shape::{Aim, Refusal, Role, Shape, ShapeSet};
@@ -188,7 +188,7 @@ impl Survey {
     }
 
     pub fn key(&self, id: u32) -> Key {
-        let Target { address, aim, .. } = self.targets[id];
+        let (address, aim) = self.targets[id].key();
         Key(address.addr(), std::ptr::from_ref(aim).addr(), self.extent(id).0)
     }
 
@@ -249,7 +249,7 @@ impl Survey {
 
     #[inline(never)]
     fn add_claim(&mut self, id: u32, claim: u16) -> u32 {
-        let Target { aim, flags, .. } = self.targets[id];
+        let (aim, flags) = (self.targets[id].aim(), self.targets[id].flags);
         if let Some(refusal) = self.conflict(flags, claim) {
             return self.refused(aim, &refusal);
         }

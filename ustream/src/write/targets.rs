@@ -4,7 +4,7 @@
 //! graph gives the same bytes wherever it lies.
 
 use super::index::Index;
-use crate::memory::{LINE, prefetch};
+use crate::memory::{LINE, Slim, prefetch};
 use crate::shape::Aim;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
@@ -46,22 +46,38 @@ pub mod claim {
     pub const SHARED_OWNER: u16 = SETTLED | SHARED;
 }
 
-/// Packed, since there is one for each object of a graph.
+/// Two words, since there is one for each object of a graph.
 #[derive(Clone, Copy)]
-#[repr(C, packed(2))]
+#[repr(C)]
 pub struct Target {
     pub address: *mut u8,
-    pub aim: &'static Aim,
+    aim: Slim<Aim>,
     pub flags: u16,
 }
 
 impl Target {
+    #[inline(always)]
+    fn new(address: *mut u8, aim: &'static Aim, flags: u16) -> Target {
+        Target { address, aim: Slim::new(aim), flags }
+    }
+
+    #[inline(always)]
+    pub fn aim(self) -> &'static Aim {
+        self.aim.get()
+    }
+
+    /// What tells it from every other target in the index.
+    #[inline(always)]
+    pub fn key(self) -> (*mut u8, &'static Aim) {
+        (self.address, self.aim())
+    }
+
     /// Asks for the start of its object.
     #[inline(always)]
     pub fn prefetch(self) {
         prefetch(self.address);
         prefetch(self.address.wrapping_add(LINE - 8));
-        if { self.aim }.pointee.size > LINE {
+        if self.aim().pointee.size > LINE {
             prefetch(self.address.wrapping_add(2 * LINE - 8));
             prefetch(self.address.wrapping_add(3 * LINE - 8));
         }
@@ -123,7 +139,7 @@ impl Targets {
     /// A new id that no other pointer can get.
     #[inline]
     pub fn add(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> u32 {
-        push(&mut self.list, Target { address, aim, flags: flags | flag::APART })
+        push(&mut self.list, Target::new(address, aim, flags | flag::APART))
     }
 
     /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
@@ -131,14 +147,14 @@ impl Targets {
     pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
         let slot = self.index.slot(address.addr());
         if *slot == 0 {
-            *slot = push(&mut self.list, Target { address, aim, flags });
+            *slot = push(&mut self.list, Target::new(address, aim, flags));
             return (*slot, None);
         }
         match self.list.get(*slot as usize - 1) {
-            Some(&it) if it.address == address && std::ptr::eq(it.aim, aim) => {
+            Some(&it) if it.address == address && std::ptr::eq(it.aim(), aim) => {
                 (*slot, Some(it.flags))
             }
-            _ => self.find_elsewhere(Target { address, aim, flags }),
+            _ => self.find_elsewhere(Target::new(address, aim, flags)),
         }
     }
 
@@ -146,7 +162,7 @@ impl Targets {
     #[inline(never)]
     fn find_elsewhere(&mut self, target: Target) -> (u32, Option<u16>) {
         let (address, aim, Targets { list, index, crowded }) =
-            (target.address.addr(), target.aim, self);
+            (target.address.addr(), target.aim(), self);
         let addresses = |id: u32| list[id as usize - 1].address.addr();
         if index.vacate(address, aim.pointee.size, list.len(), addresses) {
             let id = push(list, target);
@@ -159,10 +175,12 @@ impl Targets {
         }
     }
 
-    /// Asks for the memory that [`Targets::find`] will read first.
+    /// Asks for the memory that [`Targets::find`] will read: this address's slot, and the target in
+    /// the slot of an earlier one.
     #[inline(always)]
-    pub fn prefetch_slot(&self, address: *mut u8) {
-        self.index.prefetch(address.addr());
+    pub fn prefetch_slot(&mut self, address: *mut u8) {
+        let id = self.index.prefetch(address.addr());
+        prefetch(self.list.as_ptr().wrapping_add(id as usize).wrapping_sub(1).cast());
     }
 }
 

@@ -100,7 +100,7 @@ impl Survey {
         if !target.is(flag::WRITTEN) || target.is(flag::POSTPONED) {
             return None;
         }
-        let Target { address, aim, .. } = target;
+        let (address, aim) = target.key();
         let (start, element) = match aim.role {
             Role::Elements(_) => return Some(self.buffer_region(id)),
             Role::Object { is_polymorphic: true } if !target.is(flag::ROOT) => {
@@ -148,9 +148,9 @@ impl Survey {
         for candidate in candidates[first..].iter_mut().take_while(|it| it.address <= end) {
             let id = candidate.id;
             let (target, (count, spare)) = (self.targets[id], self.extent(id));
-            let size = match target.aim.role {
-                Role::Elements(_) => (count + spare) * target.aim.pointee.size,
-                _ => target.aim.pointee.size,
+            let size = match target.aim().role {
+                Role::Elements(_) => (count + spare) * target.aim().pointee.size,
+                _ => target.aim().pointee.size,
             };
             let holder = match region.source {
                 Source::Object(holder) | Source::Buffer(holder) => holder,
@@ -165,10 +165,10 @@ impl Survey {
             match unsafe { place_in(region, target, count + spare, steps) } {
                 Some((fit, place)) if fit > candidate.fit => {
                     let whole = place.whole_entry().map_or(0, |whole| whole.0);
-                    let is_twin = match (&target.aim.role, region.source) {
+                    let is_twin = match (&target.aim().role, region.source) {
                         (Role::Elements(_), Source::Buffer(_)) => region.extent == size,
                         (&Role::Object { is_polymorphic }, _) if whole != 0 => {
-                            is_polymorphic || region.element.ty == target.aim.pointee.ty
+                            is_polymorphic || region.element.ty == target.aim().pointee.ty
                         }
                         _ => false,
                     };
@@ -244,7 +244,7 @@ impl Survey {
     }
 
     fn inside(&self, candidate: &Candidate) -> Hint {
-        let Target { address, aim, .. } = self.targets[self.outer_object(candidate)];
+        let (address, aim) = self.targets[self.outer_object(candidate)].key();
         Hint::Inside(address, aim)
     }
 
@@ -273,12 +273,12 @@ impl Survey {
         for candidate in search.candidates.iter().filter(|it| it.fit >= Fit::End) {
             let target = self.targets[candidate.id];
             let claim = target.flags & (flag::OWNED | flag::FIRM);
-            if matches!(target.aim.role, Role::Borrowed { .. }) && target.is(flag::OWNED) {
+            if matches!(target.aim().role, Role::Borrowed { .. }) && target.is(flag::OWNED) {
                 conflicts.push((candidate.id, self.refusal_for(candidate)));
             } else if candidate.whole == 0 && target.is(flag::OWNED) {
                 let cause = "what it owns lies inside another object of the graph";
                 conflicts.push((candidate.id, Refusal::skip(cause.into())));
-            } else if candidate.whole != 0 && matches!(target.aim.role, Role::Object { .. }) {
+            } else if candidate.whole != 0 && matches!(target.aim().role, Role::Object { .. }) {
                 match self.conflict(self.targets[candidate.whole].flags, claim) {
                     Some(refusal) => conflicts.push((candidate.id, refusal)),
                     None => self.targets[candidate.whole].flags |= claim,
@@ -310,7 +310,7 @@ impl Survey {
         if target.is(flag::WRITTEN | flag::PLACED) {
             return;
         }
-        let end = (candidate.address, target.aim.pointee.index);
+        let end = (candidate.address, target.aim().pointee.index);
         if candidate.fit == Fit::End
             && target.is(flag::GUESSED)
             && self.ends.get(&end) == Some(&true)
@@ -324,7 +324,7 @@ impl Survey {
             );
         }
         // A pointer that may lead to an array is not settled by a guess that it leads to one object.
-        let rests_on_guess = matches!(target.aim.role, Role::Borrowed { .. })
+        let rests_on_guess = matches!(target.aim().role, Role::Borrowed { .. })
             && candidate.whole != 0
             && !self.targets[candidate.whole].is(flag::FIRM)
             && self.purpose != Purpose::Snapshot;
@@ -348,7 +348,7 @@ impl Survey {
     }
 
     unsafe fn place_static(&mut self, id: u32, segment: Segment) -> bool {
-        let (Target { address, aim, .. }, (count, spare)) = (self.targets[id], self.extent(id));
+        let ((address, aim), (count, spare)) = (self.targets[id].key(), self.extent(id));
         let (pointee, mut steps) = (aim.pointee, Vec::new());
         match metart::segment_of(address.addr()).and_then(|_| metart::static_at(address.addr())) {
             Some(metart::Static { name, ty: Some(ty), address: start }) => {
@@ -396,7 +396,7 @@ impl Survey {
 
     #[cold]
     fn refusal_for(&mut self, candidate: &Candidate) -> Refusal {
-        let aim = self.targets[candidate.id].aim;
+        let aim = self.targets[candidate.id].aim();
         let pointee = aim.pointee.ty;
         match &aim.role {
             Role::Borrowed { refusal, .. } => refusal.clone(),
@@ -444,7 +444,7 @@ unsafe fn place_in<'a>(
     count: usize,
     steps: &'a mut Vec<u8>,
 ) -> Option<(Fit, Place<'a>)> {
-    let (Region { start, element, .. }, aim) = (*region, target.aim);
+    let (Region { start, element, .. }, aim) = (*region, target.aim());
     if let Role::Iterator(cursor) = &aim.role {
         let (Source::Node { position, index, container }
         | Source::End { position, index, container }) = region.source
@@ -453,8 +453,7 @@ unsafe fn place_in<'a>(
         };
         let place =
             Place::Within { holder: Holder::Element { position, index }, route: &[], base: 0 };
-        return ({ target.address } == start && cursor.fits(container))
-            .then_some((Fit::Exact, place));
+        return (target.address == start && cursor.fits(container)).then_some((Fit::Exact, place));
     }
     let (fit, spot) = [Fit::Exact, Fit::End].into_iter().find_map(|fit| {
         let goal = Goal {

@@ -4,19 +4,14 @@
 //! past the end of a container is known for that before it could be followed.
 
 use super::Root;
+use super::ahead::{BATCH, STEP};
 use super::output::Output;
 use super::probe::Probe;
 use crate::format::tables::ROOT;
-use crate::memory::{WORD, pointer_at, prefetch};
-use crate::shape::{Refusal, Role, Shape};
-use crate::write::plan::{Action, Plan};
+use crate::shape::{Aim, Refusal, Role, Shape};
 use crate::write::survey::{Hint, Purpose, Region, Source, Survey};
 use crate::write::targets::{Target, Targets, claim, flag};
-use metart::standard::Vector;
 use std::collections::VecDeque;
-
-/// How many targets lie between two steps of fetching an object into the cache.
-const LOOKAHEAD: u32 = 8;
 
 /// Every unsafe method needs the graph to be live and to stay as it is.
 pub struct Walker<'a> {
@@ -31,8 +26,9 @@ pub struct Walker<'a> {
 
 #[inline(always)]
 fn pop(queue: &mut VecDeque<u32>, targets: &Targets) -> Option<u32> {
-    if let Some(&soon) = queue.get(LOOKAHEAD as usize) {
-        targets[soon].prefetch();
+    if queue.len().is_multiple_of(BATCH as usize) {
+        let soon = queue.iter().skip(STEP as usize).take(BATCH as usize);
+        soon.for_each(|&id| targets[id].prefetch());
     }
     queue.pop_front()
 }
@@ -57,30 +53,6 @@ impl Walker<'_> {
         self.survey.runs.close();
     }
 
-    /// Asks for the memory that the targets after `next` will need, each step once the one before has
-    /// had time to come: the object, what it points to, then the ids in its rows of pointers.
-    #[inline(always)]
-    unsafe fn look_ahead(&mut self, next: u32) {
-        let survey = &mut *self.survey;
-        if let Some(far) = survey.targets.get(next + 3 * LOOKAHEAD) {
-            far.prefetch();
-            survey.covered.prefetch(far.address.addr());
-        }
-        // SAFETY: each object is live, and each of these members has at least a word.
-        unsafe {
-            let Some((plan, object)) = survey.sure_object(next + 2 * LOOKAHEAD) else { return };
-            for op in &plan.leads {
-                match (op.action, pointer_at(object.add(op.offset))) {
-                    (Action::Pointer(..), word) => survey.targets.prefetch_slot(word),
-                    (_, word) => prefetch(word),
-                }
-            }
-            if !plan.rows.is_empty() && survey.has_borrowers {
-                survey.each_in_rows(next + LOOKAHEAD, Targets::prefetch_slot);
-            }
-        }
-    }
-
     #[inline(never)]
     unsafe fn drain(&mut self, mut next: u32) {
         while !self.survey.is_stale {
@@ -88,9 +60,10 @@ impl Walker<'_> {
             let id = if let Some(id) = survey.woken.pop() {
                 id
             } else if let Some(&target) = survey.targets.get(next) {
-                // SAFETY: passed on from the caller.
-                unsafe { self.look_ahead(next) };
-                let survey = &mut *self.survey;
+                if next.is_multiple_of(BATCH) {
+                    // SAFETY: passed on from the caller.
+                    unsafe { survey.look_ahead(next) };
+                }
                 next += 1;
                 if survey.is_late(next - 1, target) {
                     survey.targets[next - 1].flags |= flag::WAITING;
@@ -99,7 +72,7 @@ impl Walker<'_> {
                 }
                 next - 1
             } else if let Some(id) = pop(&mut survey.late, &survey.targets) {
-                if survey.embedded.contains({ survey.targets[id].aim }.pointee) {
+                if survey.embedded.contains(survey.targets[id].aim().pointee) {
                     survey.last.push_back(id);
                     continue;
                 }
@@ -117,7 +90,7 @@ impl Walker<'_> {
     #[inline(always)]
     unsafe fn visit(&mut self, id: u32) {
         let target = self.survey.targets[id];
-        let Target { address, aim, .. } = target;
+        let (address, aim) = target.key();
         if target.is(flag::WRITTEN | flag::PLACED) {
             return;
         }
@@ -139,7 +112,7 @@ impl Walker<'_> {
                         return;
                     }
                     if is_polymorphic {
-                        self.polymorphic_object(id, target);
+                        self.polymorphic_object(id, target.key());
                     } else {
                         self.object(id, address, aim.pointee);
                     }
@@ -166,7 +139,7 @@ impl Walker<'_> {
             let may_be_end = !survey.ends.is_empty() && !target.is(flag::FIRM);
             // Only a target that fills its first grain can be sure that no neighbour covered it.
             let fills_grain = address.is_multiple_of(8) && size >= 8 && !survey.is_cautious;
-            (may_be_end && survey.ends.contains_key(&(address, target.aim.pointee.index)))
+            (may_be_end && survey.ends.contains_key(&(address, target.aim().pointee.index)))
                 || (fills_grain && survey.covered.has(address))
         };
         if is_inside {
@@ -178,7 +151,7 @@ impl Walker<'_> {
     /// Refuses a target whose `count` values cannot be read.
     #[cold]
     fn is_sound(&mut self, id: u32, count: usize) -> bool {
-        let Target { address, aim, .. } = self.survey.targets[id];
+        let (address, aim) = self.survey.targets[id].key();
         let is_sound = self.probe.get_or_insert_default().accepts(aim, address, count);
         if !is_sound {
             self.survey.refuse(id, &Refusal::skip("it is uninitialised or dangles".into()));
@@ -187,7 +160,7 @@ impl Walker<'_> {
     }
 
     #[inline(always)]
-    unsafe fn polymorphic_object(&mut self, id: u32, Target { address, aim, .. }: Target) {
+    unsafe fn polymorphic_object(&mut self, id: u32, (address, aim): (*mut u8, &'static Aim)) {
         // SAFETY: the caller vouches for the object.
         unsafe {
             match self.survey.known.whole(address, aim) {
@@ -245,47 +218,11 @@ impl Walker<'_> {
 impl Survey {
     /// Whether a target may lie past the end of something that is yet to be found.
     #[inline(always)]
-    fn is_late(&self, id: u32, target: Target) -> bool {
-        let Role::Object { is_polymorphic } = target.aim.role else { return false };
+    pub fn is_late(&self, id: u32, target: Target) -> bool {
+        let Role::Object { is_polymorphic } = target.aim().role else { return false };
         !target.is(flag::OWNED | flag::APART)
-            && (self.embedded.contains(target.aim.pointee)
+            && (self.embedded.contains(target.aim().pointee)
                 || (!is_polymorphic && id < self.last_holder))
-    }
-
-    /// The plan and the address of a target that is sure to be read in its turn, and so may be before.
-    #[inline(always)]
-    unsafe fn sure_object(&mut self, id: u32) -> Option<(&'static Plan, *mut u8)> {
-        let target = *self.targets.get(id)?;
-        let Target { address, aim, flags } = target;
-        let is_sure = flags & (flag::NEEDED | flag::PLACED) == flag::NEEDED
-            && self.purpose != Purpose::Snapshot
-            && !self.is_late(id, target);
-        match aim.role {
-            Role::Object { is_polymorphic: false } if is_sure => {
-                Some((aim.pointee.write_plan(), address))
-            }
-            Role::Object { .. } if is_sure => {
-                // SAFETY: it would be read in its turn.
-                let whole = unsafe { self.known.whole(address, aim) }.ok()?;
-                Some((whole.shape.write_plan(), address.wrapping_sub(whole.offset)))
-            }
-            _ => None,
-        }
-    }
-
-    /// Calls `each` with the first pointers in each of a target's vectors of them.
-    #[inline(always)]
-    unsafe fn each_in_rows(&mut self, id: u32, each: impl Fn(&Targets, *mut u8)) {
-        // SAFETY: the object is live, and so are its vectors.
-        unsafe {
-            let Some((plan, object)) = self.sure_object(id) else { return };
-            for &offset in &plan.rows {
-                let (start, len) = Vector::bytes(object.add(offset));
-                (0..len.min(LOOKAHEAD as usize * WORD))
-                    .step_by(WORD)
-                    .for_each(|at| each(&self.targets, pointer_at(start.add(at))));
-            }
-        }
     }
 
     /// Lists the type of an entry, and learns what its objects may hold and point to.
@@ -310,7 +247,7 @@ impl Survey {
     }
 
     pub fn buffer_region(&self, id: u32) -> Region {
-        let (Target { address, aim, .. }, (count, spare)) = (self.targets[id], self.extent(id));
+        let ((address, aim), (count, spare)) = (self.targets[id].key(), self.extent(id));
         let extent = (count + spare) * aim.pointee.size;
         Region { start: address, count, extent, element: aim.pointee, source: Source::Buffer(id) }
     }

@@ -11,6 +11,7 @@ use crate::format::tables::Place;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link};
 use crate::memory::{Temporary, WORD, bytes_at, is_zero, pointer_at};
 use crate::shape::{Aim, Buffer, Collection, Emptiness, Form, Length, Refusal, Shape, Union};
+use crate::write::index::ASKED_LEN;
 use crate::write::plan::{Action, Op, Plan};
 use crate::write::survey::{Region, Source};
 use crate::write::targets::{claim, flag};
@@ -21,7 +22,7 @@ use std::collections::hash_map::Entry;
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
 const INLINE_DEPTH: usize = 8;
 /// In a row of pointers, how many lie between asking for the slot of one and reading it.
-const POINTERS_AHEAD: usize = 16;
+const POINTERS_AHEAD: usize = 2 * ASKED_LEN;
 
 impl Walker<'_> {
     /// Writes the value at `object`, which lies `depth` containers deep.
