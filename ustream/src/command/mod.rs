@@ -108,7 +108,8 @@ fn counted(count: usize, noun: &str) -> String {
 
 /// A stream's names may hold anything, and a terminal obeys control characters.
 fn printable(line: &str) -> std::borrow::Cow<'_, str> {
-    if line.contains(char::is_control) {
+    let is_plain = line.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if !is_plain && line.contains(char::is_control) {
         line.replace(char::is_control, "\u{fffd}").into()
     } else {
         line.into()
@@ -153,10 +154,14 @@ impl Command {
 
 fn show(number: usize, graph: &Graph, out: &mut impl Write) -> io::Result<()> {
     let mut written = writeln!(out, "graph {number}: {}", printable(&graph.root().ty().name));
+    let mut line = String::new();
     graph.leaves(|path, leaf| {
-        let repeats_title = path.is_empty() && leaf.to_string() == graph.root().ty().name;
-        if written.is_ok() && !repeats_title {
-            written = writeln!(out, "  {}", printable(&format!("{} = {leaf}", shown(path))));
+        let text = leaf.shown();
+        if written.is_ok() && !(path.is_empty() && text == graph.root().ty().name) {
+            line.clear();
+            line.extend(["  ", shown(path), " = ", &text]);
+            written =
+                out.write_all(printable(&line).as_bytes()).and_then(|()| out.write_all(b"\n"));
         }
     });
     written

@@ -107,15 +107,16 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn long_varint(&mut self, first: u8) -> Result<usize> {
-        let mut value = u128::from(first & 0x7f);
-        for shift in (7..7 * MAX_VARINT_LEN).step_by(7) {
-            let byte = self.byte()?;
-            value |= u128::from(byte & 0x7f) << shift;
+        let mut value = usize::from(first & 0x7f);
+        for (index, &byte) in self.0.iter().take(MAX_VARINT_LEN - 1).enumerate() {
+            value |= usize::from(byte & 0x7f) << (7 * (index + 1));
             if byte < 0x80 {
-                return usize::try_from(value).map_err(|_| damaged("a number is too large"));
+                self.0 = &self.0[index + 1..];
+                let fits = index + 2 < MAX_VARINT_LEN || byte <= 1;
+                return if fits { Ok(value) } else { Err(damaged("a number is too large")) };
             }
         }
-        Err(damaged("a number is too long"))
+        Err(if self.0.len() < MAX_VARINT_LEN { overrun() } else { damaged("a number is too long") })
     }
 
     /// A varint that is less than `limit`.

@@ -5,7 +5,7 @@ use super::outline::{Context, Options, outline};
 use super::{Def, Graph, Leaf, StoredType};
 use foldhash::{HashMap, HashSet};
 use std::fmt;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 /// A path at which two graphs differ. A side that has nothing there is `None`.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,15 +24,19 @@ impl fmt::Display for Difference {
     }
 }
 
+/// Stands for a path with its value.
+fn line_hash(path: &str, leaf: &Leaf) -> u128 {
+    let of_path = xxh3_128_with_seed(path.as_bytes(), matches!(leaf, Leaf::Unknown(_)).into());
+    of_path ^ xxh3_128_with_seed(leaf.text().as_bytes(), of_path as u64)
+}
+
 fn fingerprint(graph: &Graph) -> u128 {
-    let mut hasher = Xxh3::new();
-    let options = Options { unfolded: Some(&HashSet::default()), ..Options::default() };
+    let (options, mut sum) =
+        (Options { unfolded: Some(&HashSet::default()), ..Options::default() }, 0u128);
     outline(graph, &options, &mut |path: &str, leaf: Leaf, _: Context| {
-        [path.as_bytes(), &[0xff], leaf.text().as_bytes(), &[0xff]]
-            .iter()
-            .for_each(|it| hasher.update(it));
+        sum = sum.wrapping_add(line_hash(path, &leaf));
     });
-    hasher.digest128()
+    sum
 }
 
 /// Whether no other bytes could stand for an equal graph of the same types.
@@ -55,6 +59,9 @@ pub fn equal(left: &Graph, right: &Graph) -> bool {
 
 /// In the order of the left graph's outline, then of the right one's.
 pub fn diff(left: &Graph, right: &Graph) -> Vec<Difference> {
+    if left.is_same_as(right) {
+        return Vec::new();
+    }
     let (differences, blocks) = compare(left, right, &HashSet::default());
     if blocks.is_empty() { differences } else { compare(left, right, &blocks).0 }
 }
@@ -66,27 +73,33 @@ fn compare(
     unfolded: &HashSet<String>,
 ) -> (Vec<Difference>, HashSet<String>) {
     let options = Options { unfolded: Some(unfolded), ..Options::default() };
-    let mut unmatched = HashMap::<String, (usize, Leaf, bool)>::default();
-    outline(left, &options, &mut |path: &str, leaf, context: Context| {
-        unmatched.insert(path.to_owned(), (unmatched.len(), leaf, context.is_block));
+    // Only hashes are kept of the lines that both sides have, which as a rule are nearly all.
+    let mut only_left = HashSet::default();
+    outline(left, &options, &mut |path: &str, leaf, _: Context| {
+        only_left.insert(line_hash(path, &leaf));
     });
-    let mut found = Vec::new();
+    let mut only_right = Vec::new();
     outline(right, &options, &mut |path: &str, leaf, context: Context| {
-        let (rank, left) =
-            unmatched.remove(path).map_or((usize::MAX, None), |it| (it.0, Some(it.1)));
-        if left.as_ref() != Some(&leaf) {
-            found.push((
-                rank,
-                context.is_block,
-                Difference { path: path.into(), left, right: Some(leaf) },
-            ));
+        if !only_left.remove(&line_hash(path, &leaf)) {
+            only_right.push((path.to_owned(), leaf, context.is_block));
         }
     });
-    let only_left = |(path, (rank, leaf, is_block))| {
-        (rank, is_block, Difference { path, left: Some(leaf), right: None })
-    };
-    found.extend(unmatched.into_iter().map(only_left));
-    found.sort_by_key(|it| it.0);
-    let blocks = found.iter().filter(|it| it.1).map(|it| it.2.path.clone()).collect();
-    (found.into_iter().map(|it| it.2).collect(), blocks)
+    let (mut found, mut blocks) = (Vec::new(), HashSet::default());
+    if !only_left.is_empty() {
+        outline(left, &options, &mut |path: &str, leaf, context: Context| {
+            if only_left.contains(&line_hash(path, &leaf)) {
+                blocks.extend(context.is_block.then(|| path.to_owned()));
+                found.push(Difference { path: path.into(), left: Some(leaf), right: None });
+            }
+        });
+    }
+    let ranks: HashMap<_, usize> = found.iter().map(|it| it.path.clone()).zip(0..).collect();
+    for (path, leaf, is_block) in only_right {
+        blocks.extend(is_block.then(|| path.clone()));
+        match ranks.get(&path) {
+            Some(&rank) => found[rank].right = Some(leaf),
+            None => found.push(Difference { path, left: None, right: Some(leaf) }),
+        }
+    }
+    (found, blocks)
 }

@@ -104,6 +104,7 @@ pub enum Target<'g> {
 pub struct Graph<'a> {
     schema: &'a Schema,
     keys: &'a [Vec<String>],
+    payload: &'a [u8],
     body: &'a [u8],
     places: &'a [u8],
     types: Vec<usize>,
@@ -160,7 +161,7 @@ impl<'a> Graph<'a> {
                 .all(|holder| matches!(slots.get(holder), Some(Slot::Entry { .. })));
         let Tables { body, places, .. } = tables;
         if is_whole {
-            Ok(Graph { schema, keys, body, places, types, slots })
+            Ok(Graph { schema, keys, payload, body, places, types, slots })
         } else {
             Err(bad_id())
         }
@@ -184,6 +185,12 @@ impl<'a> Graph<'a> {
     /// The highest id.
     pub fn ids(&self) -> u32 {
         self.slots.len() as u32 - 1
+    }
+
+    /// Whether both are the same bytes, of the same types.
+    pub(super) fn is_same_as(&self, other: &Graph) -> bool {
+        let is_same = |(a, b): (&StoredType, &StoredType)| a.name == b.name && a.def == b.def;
+        self.payload == other.payload && self.types().iter().zip(other.types()).all(is_same)
     }
 
     pub fn has_places(&self) -> bool {

@@ -24,6 +24,13 @@ impl Leaf {
         let (Leaf::Value(text) | Leaf::Real { text, .. } | Leaf::Unknown(text)) = self;
         text
     }
+
+    pub(crate) fn shown(&self) -> Cow<'_, str> {
+        match self {
+            Leaf::Unknown(cause) => format!("(unknown, because {cause})").into(),
+            _ => self.text().into(),
+        }
+    }
 }
 
 impl PartialEq for Leaf {
@@ -35,10 +42,7 @@ impl PartialEq for Leaf {
 
 impl fmt::Display for Leaf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Leaf::Unknown(cause) => write!(f, "(unknown, because {cause})"),
-            _ => f.write_str(self.text()),
-        }
+        f.write_str(&self.shown())
     }
 }
 

@@ -9,7 +9,7 @@ use super::known::Known;
 use super::targets::{Targets, flag};
 use crate::format::tables::{Place, RunWriter};
 use crate::memory::{Temporary, WORD};
-use crate::shape::{Aim, Refusal, Role, Shape, ShapeSet};
+use crate::shape::{Aim, Collection, Refusal, Role, Shape, ShapeSet};
 use crate::spare::recycle;
 use foldhash::{HashMap, HashSet};
 use metart::standard::Container;
@@ -55,6 +55,33 @@ pub enum Source {
         index: usize,
         container: &'static Container,
     },
+}
+
+/// A container whose elements lie apart.
+#[derive(Clone, Copy)]
+pub struct Nodes {
+    pub collection: &'static Collection,
+    pub at: *mut u8,
+    /// Of its head.
+    pub position: usize,
+    /// The entry that holds it.
+    pub entry: u32,
+}
+
+impl Nodes {
+    #[inline(always)]
+    pub fn node(&self, start: *mut u8, index: usize) -> Region {
+        let Collection { ref container, element, .. } = *self.collection;
+        let source = Source::Node { position: self.position, index, container };
+        Region { start, count: 1, extent: element.size, element, source }
+    }
+
+    /// Where its `end()` points, after `index` elements.
+    pub fn end(&self, start: *mut u8, index: usize) -> Region {
+        let Collection { ref container, element, .. } = *self.collection;
+        let source = Source::End { position: self.position, index, container };
+        Region { start, count: 0, extent: 0, element, source }
+    }
 }
 
 /// Names a target in every pass, unlike its id.
@@ -108,6 +135,8 @@ pub struct Survey {
     pub clashes: Coverage,
     /// Some of the containers' regions, each with the entry that holds it.
     pub regions: Vec<(Region, u32)>,
+    /// The larger containers of nodes, which are walked again if a target is found nowhere else.
+    pub nodes: Vec<Nodes>,
     /// The ends of arrays, with their elements' index, if raw pointers lead to such elements.
     /// True for a block of the heap that holds just one.
     pub ends: HashMap<(usize, usize), bool>,
@@ -146,6 +175,7 @@ impl Survey {
         self.runs.restart();
         self.last_holder = 0;
         recycle(&mut self.regions);
+        recycle(&mut self.nodes);
         recycle(&mut self.places);
         (self.settled, self.has_weak, self.has_refusal, self.is_stale) = (0, false, false, false);
     }
@@ -282,10 +312,27 @@ impl Survey {
     /// Like [`Survey::cover`] for a container's memory, which is logged if it is likely to be needed.
     #[inline(always)]
     pub fn cover_elements(&mut self, region: Region) {
-        const ALWAYS_LOGGED: usize = 256;
         const LARGE: usize = 4096;
-        let overlaps = region.count > 0 && self.cover(&region);
-        if overlaps || region.extent >= LARGE || self.regions.len() < ALWAYS_LOGGED {
+        if (region.count > 0 && self.cover(&region)) || region.extent >= LARGE {
+            self.regions.push((region, self.current));
+        } else {
+            self.log(region);
+        }
+    }
+
+    /// For a node of a container in [`Survey::nodes`].
+    #[inline(always)]
+    pub fn cover_listed(&mut self, region: Region) {
+        if self.cover(&region) {
+            self.regions.push((region, self.current));
+        }
+    }
+
+    /// Logs the first few regions, which spares a small graph a second pass, and those that are watched.
+    #[inline(always)]
+    pub fn log(&mut self, region: Region) {
+        const ALWAYS_LOGGED: usize = 256;
+        if self.regions.len() < ALWAYS_LOGGED {
             self.regions.push((region, self.current));
         } else {
             self.log_if_watched(region);

@@ -3,13 +3,16 @@
 use super::Loader;
 use super::places::{Fixup, Found};
 use crate::error::{damaged, error};
-use crate::memory::{is_zero, pointer_at, set_pointer};
+use crate::memory::{is_zero, pointer_at, prefetch, set_pointer};
 use crate::read::site::{Check, Task};
 use crate::shape::{Bound, Form, Length};
 use metart::model::Walks;
 use metart::{Error, Result};
 use std::collections::hash_map::Entry;
 use std::ptr::null_mut;
+
+/// How many turns early a waiting pointer is fetched into the cache.
+const FIXUPS_AHEAD: usize = 16;
 
 /// Every unsafe method needs all entries that have memory to be loaded.
 impl Loader<'_> {
@@ -27,9 +30,11 @@ impl Loader<'_> {
             self.apply_defaults()?;
             self.site.checks.iter().try_for_each(|check| check.run())?;
             let checked = self.site.checks.len();
-            let needs_buckets = |fixup: &Fixup| matches!(fixup.holder.map(|it| it.0.form()), Some(Form::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets);
             let fixups = std::mem::take(&mut self.site.fixups);
-            fixups.iter().filter(|it| !needs_buckets(it)).try_for_each(|&it| self.fix(it))?;
+            for (index, fixup) in fixups.iter().enumerate().filter(|it| !needs_buckets(it.1)) {
+                fixups.get(index + FIXUPS_AHEAD).iter().for_each(|soon| prefetch(soon.at));
+                self.fix(*fixup)?;
+            }
             self.site.checks[checked..].iter().try_for_each(|check| check.run())?;
             for (fixup, owner) in std::mem::take(&mut self.site.weak) {
                 self.fix_weak(fixup, owner).map_err(|error| blame(fixup, error))?;
@@ -172,6 +177,12 @@ impl Loader<'_> {
                 .for_each(|block| block.release());
         }
     }
+}
+
+/// Whether it is an iterator that can be made only once its hashed container is linked.
+fn needs_buckets(fixup: &Fixup) -> bool {
+    let form = fixup.holder.map(|holder| holder.0.form());
+    matches!(form, Some(Form::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets)
 }
 
 #[cold]

@@ -1,51 +1,16 @@
-//! After a pass, finds the place of each target that is no entry, and of each entry that should
+//! After a pass, decides what each target that is no entry stands for, and whether an entry should
 //! not have been one.
 
 use super::route::Goal;
+use super::search::{Candidate, Fit, Search};
 use crate::error::error;
 use crate::format::tables::{Holder, Place};
-use crate::format::wire::Cursor;
-use crate::memory::{bytes_at, prefetch};
+use crate::memory::bytes_at;
 use crate::shape::{Refusal, Role, Shape, is_character, terminated_len};
-use crate::write::coverage::Coverage;
-use crate::write::survey::{Hint, Purpose, Region, Source, Survey};
-use crate::write::targets::{Target, flag};
+use crate::write::survey::{Hint, Purpose, Survey};
+use crate::write::targets::flag;
 use metart::{Result, Segment};
 use std::sync::LazyLock;
-
-/// How many entries ahead a vtable pointer is fetched into the cache.
-const LOOKAHEAD: u32 = 24;
-
-/// How well a place suits a target. The end of one array may be the start of something else.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    Nowhere,
-    /// It lies in the graph's memory, but not where a value of its type does.
-    Misplaced,
-    End,
-    Exact,
-}
-
-struct Candidate {
-    address: usize,
-    id: u32,
-    /// The entry that it is, or is a base of; else 0.
-    whole: u32,
-    /// The entry that it lies in, or in a container of.
-    entry: u32,
-    fit: Fit,
-    /// Where its place's bytes lie in the search's buffer.
-    place: (usize, u32),
-}
-
-#[derive(Default)]
-struct Search {
-    /// Sorted by address.
-    candidates: Vec<Candidate>,
-    addresses: Coverage,
-    places: Vec<u8>,
-    steps: Vec<u8>,
-}
 
 /// Every unsafe method needs the graph of the last pass to be live and unchanged.
 impl Survey {
@@ -67,22 +32,10 @@ impl Survey {
     unsafe fn locate_all(&mut self) -> Result<bool> {
         // SAFETY: passed on from the caller.
         unsafe {
-            let mut search = self.candidates();
-            if !search.candidates.is_empty() {
-                for id in 1..=self.targets.count() {
-                    self.targets.get(id + LOOKAHEAD).iter().for_each(|soon| prefetch(soon.address));
-                    self.entry_region(id)
-                        .iter()
-                        .for_each(|region| self.search_in(region, id, &mut search));
-                }
-                self.regions
-                    .iter()
-                    .for_each(|(region, id)| self.search_in(region, *id, &mut search));
-            }
+            let search = self.search();
             if self.revise(&search)? {
                 return Ok(false);
             }
-            search.candidates.sort_unstable_by_key(|candidate| candidate.id);
             let conflicts = self.merge_claims(&search);
             if self.find_orphans(&search) {
                 return Ok(false);
@@ -93,101 +46,6 @@ impl Survey {
             search.candidates.iter().for_each(|candidate| self.settle(candidate, &search));
         }
         Ok(true)
-    }
-
-    unsafe fn entry_region(&mut self, id: u32) -> Option<Region> {
-        let target = self.targets[id];
-        if !target.is(flag::WRITTEN) || target.is(flag::POSTPONED) {
-            return None;
-        }
-        let (address, aim) = target.key();
-        let (start, element) = match aim.role {
-            Role::Elements(_) => return Some(self.buffer_region(id)),
-            Role::Object { is_polymorphic: true } if !target.is(flag::ROOT) => {
-                // SAFETY: an entry is a live object.
-                let whole = unsafe { self.known.whole(address, aim) }.ok()?;
-                (address.wrapping_sub(whole.offset), whole.shape)
-            }
-            _ => (address, aim.pointee),
-        };
-        Some(Region { start, count: 1, extent: element.size, element, source: Source::Object(id) })
-    }
-
-    unsafe fn candidates(&mut self) -> Search {
-        let mut search = Search::default();
-        for id in 1..=self.targets.count() {
-            let target = self.targets[id];
-            let may_be_swallowed = !self.clashes.is_empty()
-                && self.clashes.has(target.address.addr())
-                && !target.is(flag::POSTPONED)
-                && (!target.is(flag::ROOT) || self.purpose == Purpose::Save);
-            if !target.is(flag::PLACED) && (may_be_swallowed || !target.is(flag::WRITTEN)) {
-                let address = target.address.addr();
-                search.candidates.push(Candidate {
-                    address,
-                    id,
-                    whole: 0,
-                    entry: 0,
-                    fit: Fit::Nowhere,
-                    place: (0, 0),
-                });
-                search.addresses.add(address, 1);
-            }
-        }
-        search.candidates.sort_unstable_by_key(|candidate| candidate.address);
-        search
-    }
-
-    unsafe fn search_in(&self, region: &Region, entry: u32, search: &mut Search) {
-        let (start, end) = (region.start.addr(), region.start.addr() + region.extent);
-        if !search.addresses.touches(start, region.extent + 1) {
-            return;
-        }
-        let Search { candidates, places, steps, .. } = search;
-        let first = candidates.partition_point(|candidate| candidate.address < start);
-        for candidate in candidates[first..].iter_mut().take_while(|it| it.address <= end) {
-            let id = candidate.id;
-            let (target, (count, spare)) = (self.targets[id], self.extent(id));
-            let size = match target.aim().role {
-                Role::Elements(_) => (count + spare) * target.aim().pointee.size,
-                _ => target.aim().pointee.size,
-            };
-            let holder = match region.source {
-                Source::Object(holder) | Source::Buffer(holder) => holder,
-                _ => 0,
-            };
-            if holder == id || candidate.fit == Fit::Exact {
-                continue;
-            }
-            // Two entries that are the same thing each lie in the other, and the first one stays.
-            let yields = !target.is(flag::WRITTEN) || holder < id;
-            // SAFETY: passed on from the caller.
-            match unsafe { place_in(region, target, count + spare, steps) } {
-                Some((fit, place)) if fit > candidate.fit => {
-                    let whole = place.whole_entry().map_or(0, |whole| whole.0);
-                    let is_twin = match (&target.aim().role, region.source) {
-                        (Role::Elements(_), Source::Buffer(_)) => region.extent == size,
-                        (&Role::Object { is_polymorphic }, _) if whole != 0 => {
-                            is_polymorphic || region.element.ty == target.aim().pointee.ty
-                        }
-                        _ => false,
-                    };
-                    if (yields || !is_twin) && (fit == Fit::Exact || !target.is(flag::WRITTEN)) {
-                        let at = places.len();
-                        place.write(id, places);
-                        (candidate.fit, candidate.whole, candidate.entry) = (fit, whole, entry);
-                        candidate.place = (at, (places.len() - at) as u32);
-                    }
-                }
-                None if candidate.fit == Fit::Nowhere
-                    && candidate.address < end
-                    && (size < region.extent || size == region.extent && yields) =>
-                {
-                    (candidate.fit, candidate.entry) = (Fit::Misplaced, entry);
-                }
-                _ => {}
-            }
-        }
     }
 
     /// Adds hints and watches for what the pass got wrong or could not tell. Returns whether it did.
@@ -331,9 +189,7 @@ impl Survey {
         let is_lost_weak =
             target.is(flag::WEAK) && !target.is(flag::NEEDED) && candidate.whole == 0;
         if candidate.fit >= Fit::End && !rests_on_guess && !is_lost_weak {
-            self.places.extend_from_slice(
-                &search.places[candidate.place.0..][..candidate.place.1 as usize],
-            );
+            self.places.extend_from_slice(search.place(candidate));
             return;
         }
         if !target.is(flag::NEEDED) {
@@ -435,52 +291,4 @@ fn is_heap_dense() -> bool {
         starts.windows(2).any(|pair| pair[1] - pair[0] == LEN)
     });
     *IS_DENSE
-}
-
-/// The place in a region of a target that needs `count` values in a row.
-unsafe fn place_in<'a>(
-    region: &Region,
-    target: Target,
-    count: usize,
-    steps: &'a mut Vec<u8>,
-) -> Option<(Fit, Place<'a>)> {
-    let (Region { start, element, .. }, aim) = (*region, target.aim());
-    if let Role::Iterator(cursor) = &aim.role {
-        let (Source::Node { position, index, container }
-        | Source::End { position, index, container }) = region.source
-        else {
-            return None;
-        };
-        let place =
-            Place::Within { holder: Holder::Element { position, index }, route: &[], base: 0 };
-        return (target.address == start && cursor.fits(container)).then_some((Fit::Exact, place));
-    }
-    let (fit, spot) = [Fit::Exact, Fit::End].into_iter().find_map(|fit| {
-        let goal = Goal {
-            address: target.address.addr(),
-            ty: aim.pointee.ty,
-            allows_end: fit == Fit::End,
-        };
-        steps.clear();
-        // SAFETY: a region's values are live.
-        let spot = unsafe {
-            match region.source {
-                Source::Object(_) | Source::Node { .. } => element.route(start, goal, steps),
-                Source::Buffer(_) | Source::Array(_) => {
-                    element.route_among(start, region.count, goal, steps)
-                }
-                Source::End { .. } => None,
-            }
-        };
-        spot.filter(|spot| spot.room >= count).map(|spot| (fit, spot))
-    })?;
-    let mut route = Cursor(steps);
-    let holder = match region.source {
-        Source::Object(id) | Source::Buffer(id) => Holder::Entry(id),
-        Source::Array(position) => Holder::Element { position, index: route.varint().ok()? },
-        Source::Node { position, index, .. } | Source::End { position, index, .. } => {
-            Holder::Element { position, index }
-        }
-    };
-    Some((fit, Place::Within { holder, route: route.0, base: spot.base }))
 }

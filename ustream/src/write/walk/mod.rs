@@ -9,6 +9,7 @@ mod output;
 mod pass;
 mod probe;
 mod route;
+mod search;
 mod values;
 mod whole;
 

@@ -13,7 +13,7 @@ use crate::memory::{Temporary, WORD, bytes_at, is_zero, pointer_at};
 use crate::shape::{Aim, Buffer, Collection, Emptiness, Form, Length, Refusal, Shape, Union};
 use crate::write::index::ASKED_LEN;
 use crate::write::plan::{Action, Op, Plan};
-use crate::write::survey::{Region, Source};
+use crate::write::survey::{Nodes, Region, Source};
 use crate::write::targets::{claim, flag};
 use metart::model::Repr;
 use metart::standard::{Bits, SharedPtr, Text, Vector};
@@ -21,6 +21,8 @@ use std::collections::hash_map::Entry;
 
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
 const INLINE_DEPTH: usize = 8;
+/// A container with so many nodes is worth a note of where it is.
+const LISTED_LEN: usize = 8;
 /// In a row of pointers, how many lie between asking for the slot of one and reading it.
 const POINTERS_AHEAD: usize = 2 * ASKED_LEN;
 
@@ -234,23 +236,19 @@ impl Walker<'_> {
             for &(offset, functor) in &it.functors {
                 self.run_shape(functor, at.add(offset), depth);
             }
-            if self.is_tracking {
-                let (start, source) = (
-                    container.end_position(at),
-                    Source::End { position, index: elements.len(), container },
-                );
-                self.survey.log_if_watched(Region { start, count: 0, extent: 0, element, source });
+            let nodes = Nodes { collection: it, at, position, entry: self.survey.current };
+            let is_listed = self.is_tracking && elements.len() >= LISTED_LEN;
+            if is_listed {
+                self.survey.nodes.push(nodes);
+            } else if self.is_tracking {
+                self.survey.log(nodes.end(container.end_position(at), elements.len()));
             }
             for (index, start) in Ahead::new(elements, plan, element.size).enumerate() {
-                if self.is_tracking {
-                    let source = Source::Node { position, index, container };
-                    self.survey.cover_elements(Region {
-                        start,
-                        count: 1,
-                        extent: element.size,
-                        element,
-                        source,
-                    });
+                let node = nodes.node(start, index);
+                if is_listed {
+                    self.survey.cover_listed(node);
+                } else if self.is_tracking {
+                    self.survey.cover_elements(node);
                 }
                 self.run(plan, start, depth);
             }
