@@ -51,6 +51,12 @@ fn check_commands(scratch: &Scratch, bin: &Path) {
     command("ustream").args(["show", "tree.ust"]).succeeds().says("Sinica");
 }
 
+/// `pip install`, in a new virtual environment.
+fn pip_install(scratch: &Scratch) -> Run {
+    scratch.run("python3").args(["-m", "venv", "venv"]).succeeds();
+    scratch.run("venv/bin/pip").arg("install")
+}
+
 #[track_caller]
 fn check_python(scratch: &Scratch, environment: &Path) {
     check_commands(scratch, &environment.join("bin"));
@@ -85,16 +91,17 @@ fn the_tarball_works_wherever_it_is_unpacked() {
 }
 
 #[test]
-fn the_wheel_works_in_a_virtual_environment() {
-    check_python(&sample(), venv());
+fn the_wheel_works_in_a_new_virtual_environment() {
+    let (scratch, wheel) = (sample(), fs::read_to_string(venv().join("wheel.txt")).unwrap());
+    pip_install(&scratch).args(["--no-index", wheel.trim_end()]).succeeds();
+    check_python(&scratch, &scratch.join("venv"));
 }
 
 #[test]
 #[ignore = "run by scripts/test routes"]
 fn pip_installs_from_git() {
     let scratch = sample();
-    scratch.run("python3").args(["-m", "venv", "venv"]).succeeds();
-    let pip = scratch.run("venv/bin/pip").args(["install", &format!("git+{}", *REPOSITORY)]);
+    let pip = pip_install(&scratch).arg(format!("git+{}", *REPOSITORY));
     build_from_source(pip.env("MATURIN_PEP517_ARGS", "--profile dev"));
     check_python(&scratch, &scratch.join("venv"));
 }

@@ -11,10 +11,8 @@ use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::Result;
 use crate::symbols::Symbols;
+use metart::abi::CHUNK_LEN;
 use std::path::Path;
-
-/// Each part parses the headers again, which pays only if it has this many chunks to compile.
-const CHUNKS_PER_PART: usize = 3;
 
 pub enum Outcome {
     Linked(Vec<u8>),
@@ -34,7 +32,8 @@ impl Job<'_> {
     /// `can_split` is false if each part would get its own copy of something in the headers.
     pub fn run(&self, can_split: bool) -> Result<Outcome> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let most = if can_split { self.module.chunk_count() / CHUNKS_PER_PART } else { 1 };
+        // Each part parses the headers again, which pays only if it has a whole chunk to compile.
+        let most = if can_split { self.module.entries.len() / CHUNK_LEN } else { 1 };
         let parts = cores.min(most).max(1);
         let object = |part: usize| self.scratch.join(format!("part{part}.o"));
         let compile = |part: usize| {

@@ -21,10 +21,6 @@ pub struct Module<'a> {
 }
 
 impl Module<'_> {
-    pub fn chunk_count(&self) -> usize {
-        self.entries.len().div_ceil(abi::CHUNK_LEN)
-    }
-
     /// Part `part` of `parts`. The first holds all that is not an entry.
     pub fn part(&self, part: usize, parts: usize) -> Source {
         let Module { library, entries, checks, .. } = *self;
@@ -110,7 +106,7 @@ impl Module<'_> {
 
     fn descriptor(&self, source: &mut Source) {
         source.add("\nconst void* const meta_chunks[] = {");
-        (0..self.chunk_count())
+        (0..self.entries.len().div_ceil(abi::CHUNK_LEN))
             .for_each(|chunk| source.add(&format!("    &{CHUNK_PREFIX}{chunk},")));
         source.add("    nullptr,\n};\n\n");
         source.add(&format!(
