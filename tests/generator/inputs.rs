@@ -47,8 +47,9 @@ fn a_folder_brings_in_every_header_once() {
     scratch.write("include/geo/whole.h", "#define WHOLE\n#include \"a_part.h\"");
     scratch.write("include/geo/windows.h", "#include <winsock2.h>");
     let flags = ["geo", "-Iinclude", "-isystem", "else", "-o", "init.cpp"];
-    scratch.metagen(Toolchain::GCC).args(flags).fails().says("winsock2.h");
-    let (_, interface) = describe(&scratch, &[&flags[..], &["--exclude", "windows.h"]].concat());
+    scratch.metagen(Toolchain::GCC).args(flags).fails().says("--exclude geo/windows.h");
+    let (_, interface) =
+        describe(&scratch, &[&flags[..], &["--exclude", "geo/windows.h"]].concat());
     assert_eq!(own_classes(&interface), ["Angled", "Apart", "Part", "Quoted", "Umbrella"]);
     scratch
         .cxx(Toolchain::GCC)

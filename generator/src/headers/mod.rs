@@ -1,5 +1,6 @@
 //! The headers that the user named, and the `#include` lines that reach them.
 
+mod errors;
 mod origin;
 mod parse;
 mod style;

@@ -1,15 +1,14 @@
 //! Parses the headers once, and later files on top of them.
 
+use super::errors::Errors;
 use super::style::declares_c_functions;
 use super::{Headers, Input, directives};
-use crate::clang::{Clang, Cursor, Diagnostic, Kind, Purpose, Unit};
+use crate::clang::{Clang, Purpose, Unit};
 use crate::compiler::Compiler;
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Result};
 use crate::symbols::Symbols;
 use std::ffi::OsString;
 use std::path::Path;
-
-const ERRORS_SHOWN: usize = 5;
 
 const ARGUMENTS: &[&str] = &[
     "-Wno-everything",
@@ -66,7 +65,7 @@ impl<'a> Prefix<'a> {
             let directives = directives(&inputs, is_c);
             let unit = parse_prefix(clang, scratch, &directives, &arguments)?;
             let headers = Headers::read(&unit, &named, compiler, clang);
-            let errors = real_errors(&unit);
+            let errors = Errors::of(&unit);
             // A folder's header that another includes may not be meant to be included twice, or first.
             let is_inner = |input: &Input| {
                 input.folder.is_some() && headers.at(&input.real).is_some_and(|it| it.depth > 1)
@@ -74,7 +73,7 @@ impl<'a> Prefix<'a> {
             if !is_c && symbols.is_some_and(|it| declares_c_functions(&unit, &headers, it)) {
                 is_c = true;
             } else if errors.is_empty()
-                || (lie_in_bodies(&errors, &unit) && compiles(compiler, &directives, scratch)?)
+                || (errors.lie_in_bodies() && compiles(compiler, &directives, scratch)?)
             {
                 let has_unread_bodies = !errors.is_empty();
                 drop(errors);
@@ -92,25 +91,14 @@ impl<'a> Prefix<'a> {
                 let parses = |is_c: bool, flag: &str| {
                     let arguments = [&arguments[..], &[flag.into()]].concat();
                     parse_prefix(clang, scratch, &super::directives(&inputs, is_c), &arguments)
-                        .is_ok_and(|unit| real_errors(&unit).is_empty())
+                        .is_ok_and(|unit| Errors::of(&unit).is_empty())
                 };
-                let error = report(&errors, scratch);
-                if errors.iter().any(|error| error.message.ends_with("file not found")) {
-                    return Err(error.help("name its folder with -I, or install its package"));
-                }
-                let standards = ["-std=c++20", "-std=c++23", "-std=c++14"];
-                let cure = standards.into_iter().find(|flag| parses(is_c, flag));
-                return Err(error.help(match cure.or(parses(true, "-w").then_some("-x c")) {
-                    Some(flag) => format!("the headers parse with {flag}: give metagen that flag"),
-                    None if inputs.iter().any(|input| input.folder.is_some()) => {
-                        "give metagen the compiler's -I and -D flags, or leave a header of the \
-                         folder out with --exclude '*/NAME.h'"
-                            .to_owned()
-                    }
-                    None => "mend the header, or give metagen the -I, -D and -include flags that \
-                             the compiler gets"
-                        .to_owned(),
-                }));
+                let flag_that_helps = || {
+                    let standards = ["-std=c++20", "-std=c++23", "-std=c++14"];
+                    let standard = standards.into_iter().find(|flag| parses(is_c, flag));
+                    standard.or_else(|| parses(true, "-w").then_some("-x c"))
+                };
+                return Err(errors.report(&inputs, scratch, flag_that_helps));
             }
         }
     }
@@ -139,43 +127,7 @@ fn without_forced_includes(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-/// Less complaints about flags that only GCC knows.
-fn real_errors(unit: &Unit) -> Vec<Diagnostic<'_>> {
-    let mut errors = unit.errors();
-    errors.retain(|it| it.trail[0].file.is_some() || !it.message.starts_with("unknown argument"));
-    errors
-}
-
-/// Whether each error is in the body of a function, where it changes no layout and no signature.
-/// Clang checks more of a template that nobody instantiates than GCC does.
-fn lie_in_bodies(errors: &[Diagnostic], unit: &Unit) -> bool {
-    let mut places: Vec<_> = errors.iter().map(|error| error.trail[0]).collect();
-    let mut pending = vec![unit.root()];
-    while let Some(cursor) = pending.pop() {
-        if cursor.is_function() || cursor.kind() == Kind::FunctionTemplate {
-            let is_body = |child: &Cursor| child.is_statement() && !cursor.is_invalid();
-            for (file, span) in cursor.children().into_iter().filter(is_body).map(Cursor::extent) {
-                places.retain(|at| at.file != file || !span.contains(&at.offset));
-            }
-        } else {
-            pending.extend(cursor.children());
-        }
-    }
-    places.is_empty()
-}
-
 fn compiles(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<bool> {
     let (mut command, file) = (compiler.command(), scratch.join("headers.cpp"));
     Ok(compiler.objections(command.arg("-fsyntax-only"), directives, &file)?.is_none())
-}
-
-fn report(errors: &[Diagnostic], scratch: &Path) -> Error {
-    let shown = errors.iter().take(ERRORS_SHOWN).map(|error| {
-        let at = error.trail[0];
-        let place = at.file.map(|file| Place { path: file.path(), span: at.offset..at.offset + 1 });
-        Error::new(&error.message).at(place.filter(|place| !place.path.starts_with(scratch)))
-    });
-    let rest = errors.len().checked_sub(ERRORS_SHOWN).filter(|&rest| rest > 0);
-    let rest = rest.map(|rest| Error::new(format!("the headers have {rest} more errors")));
-    Error::gather(shown.chain(rest)).expect_err("there are errors to report")
 }
