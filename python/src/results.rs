@@ -48,7 +48,7 @@ fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
     if arg.form() == Form::Void || arg.is_null() {
         return Some(none(py));
     }
-    let bytes = container::is_text(arg.shape()).then(|| PERMIT.text(arg))??;
+    let bytes = container::is_text(arg.shape()).then(|| container::text(PERMIT, arg))??;
     let made = bytes.or_raise().and_then(|bytes| text(py, &bytes));
     let kind = arg.ty().standard().map(|it| &it.kind);
     Some(match kind {

@@ -152,3 +152,9 @@ def test_a_repeated_call_does_what_the_runtime_decides(lib, values):
         for argument in 2 * (numbers + reals + texts + objects):
             expected = outcome(metart.without_gil(function), [argument])
             assert outcome(function, [argument]) == expected, (function, argument)
+
+
+def test_a_length_past_its_text_is_refused_even_after_good_calls(lib):
+    assert [lib.values.counted("abc", 2) for _ in range(3)] == ["ab"] * 3
+    with pytest.raises(ValueError, match="100"):
+        lib.values.counted("abc", 100)

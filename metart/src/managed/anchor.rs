@@ -2,7 +2,6 @@
 
 use super::Handle;
 use super::profile::Profile;
-use super::raw::layout;
 use super::reach::pointee_address;
 use super::watch::Watch;
 use crate::error::error;
@@ -84,7 +83,10 @@ impl Census {
         Ok(Census {
             address,
             removals: REMOVALS.of(container.ty()).load(Ordering::Relaxed),
-            len_less_growth: layout::len(container)?.wrapping_sub(growth),
+            len_less_growth: container
+                .as_container()
+                .map_or_else(|| container::len(container), |it| Ok(it.len()))?
+                .wrapping_sub(growth),
         })
     }
 }
@@ -130,7 +132,11 @@ impl Anchor {
             Step::Part(offset) => Some(parent.address().wrapping_add(*offset)),
             Step::Watched(watch) => (!watch.is_freed()).then_some(last),
             Step::Beyond(address) => (parent.address() == *address).then_some(last),
-            Step::Index(index) => layout::element_address(parent, *index),
+            &Step::Index(index) => {
+                let open = parent.as_container();
+                let element = open.map_or_else(|| container::nth(parent, index), |it| it.at(index));
+                element.ok().map(|it| it.address())
+            }
             Step::Node(watch, _) if watch.is_freed() => None,
             Step::Node(watch, known) => {
                 let now = Census::of(parent)?;

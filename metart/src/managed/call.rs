@@ -133,7 +133,7 @@ impl<'a> Call<'a> {
             if rule.needs_storage {
                 // If it cannot be made, the call itself will say why.
                 let ty = decayed(self.plan().parameter(index).ty);
-                let made = Handle::new(self.permit, self.permit.converted(operand.arg(), ty).ok()?);
+                let made = Handle::new(self.permit, operand.arg().converted(self.permit, ty).ok()?);
                 return Some((index, Substitute::Object(made.into())));
             }
             let text = operand.arg().literal_text()?;
@@ -225,7 +225,7 @@ impl<'a> Call<'a> {
 
 /// Whether the holder, whose new pointers are `changed`, may now point into an argument.
 fn is_retained(rule: &Rule, given: &Handle, changed: &[usize]) -> bool {
-    let object = || given.arg().and_then(|it| given.permit().follow(it));
+    let object = || given.arg().and_then(|it| it.object(given.permit()));
     match rule.retention {
         _ if rule.needs_storage => false,
         Retention::Never => false,

@@ -46,7 +46,7 @@ impl Handle {
             let element = container::nth(*row, index).ok()?;
             Some(holder.element(row, index, element).ok()?.part(&element, value))
         };
-        match layout::adapter(object) {
+        match object.adapter() {
             Some(Adapter::Container(_)) if !value.shape().is_place() => None,
             // A search would cost as much as the container is long.
             Some(Adapter::Container(it)) if has_nodes(object.ty()) => {
@@ -97,7 +97,7 @@ impl Handle {
 
     /// Whether this set or map has the key.
     pub fn contains(&self, key: &Operand) -> Result<bool> {
-        Ok(self.permit().find(self.arg()?, key.arg())?.is_some())
+        Ok(container::find(self.permit(), self.arg()?, key.arg())?.is_some())
     }
 
     /// The length of a class of the library that acts as an array.
@@ -136,14 +136,14 @@ impl Handle {
     pub fn at(&self, key: &Operand) -> Result<Handle> {
         let (permit, object) = (self.permit(), self.arg()?);
         if let (Form::Pointer, Some(index)) = (object.form(), index_of(key)) {
-            let ty = permit.follow(object)?.ty();
+            let ty = object.object(permit)?.ty();
             if ty.size() == 0 {
                 return Err(error!(Mismatch, "a `{ty}` is only declared, so it cannot be read"));
             }
             let offset = (index as isize).wrapping_mul(ty.size() as isize);
             let pointer =
                 Arg::pointer(ty, object.address().wrapping_offset(offset), object.is_const());
-            return Ok(self.part(&object, permit.follow(pointer)?));
+            return Ok(self.part(&object, pointer.object(permit)?));
         }
         let is_own = |it: &Method| it.functions().any(|it| !it.is_implicit);
         let is_of_library = object.ty().class().is_some();
@@ -153,12 +153,16 @@ impl Handle {
             return self.subscript(subscript, key);
         }
         if container::is_map(object) == Some(true)
-            && let Some(pair) = permit.find(object, key.arg())?
+            && let Some(pair) = container::find(permit, object, key.arg())?
         {
             let step = node_step(object, pair.address())?;
             return Ok(self.reached(container::nth(pair, 1)?, Some(step)));
         }
-        self.element(&object, index_of(key).unwrap_or(0) as usize, permit.at(object, key.arg())?)
+        self.element(
+            &object,
+            index_of(key).unwrap_or(0) as usize,
+            container::at(permit, object, key.arg())?,
+        )
     }
 
     fn subscript(&self, subscript: Method, key: &Operand) -> Result<Handle> {

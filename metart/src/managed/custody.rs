@@ -247,7 +247,7 @@ impl<'a> Holder<'a> {
 
     /// The object that it is or points to.
     pub fn object(self) -> Option<Arg<'a>> {
-        self.0.and_then(|it| it.permit().follow(it.arg().ok()?).ok())
+        self.0.and_then(|it| it.arg().ok()?.object(it.permit()).ok())
     }
 
     /// The sorted values of the pointers that lie in that object itself.
@@ -371,5 +371,5 @@ impl Keeper {
 /// The claim on the object that `value` is or points to, if a keeper owns it.
 fn claim_on(given: &Handle, value: &Arg) -> Option<Claim> {
     // The object is not read, and may have been freed by the call.
-    Claim::on(given.permit().follow(*value).ok()?.address())
+    Claim::on(value.object(given.permit()).ok()?.address())
 }

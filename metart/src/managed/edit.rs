@@ -33,6 +33,21 @@ impl Edit<'_> {
         matches!(self, Edit::Set(..) | Edit::Insert(..) | Edit::Push(_))
     }
 
+    fn apply(self, permit: Permit, object: Arg) -> Result<()> {
+        match self {
+            Edit::Assign(value) => object.assign(permit, value.arg()),
+            Edit::Field(field, value) => field.write(permit, object, value.arg()),
+            Edit::Set(key, value) => container::set(permit, object, key.arg(), value.arg()),
+            Edit::Insert(at, value) => {
+                container::insert(permit, object, at.arg(), value.arg()).map(drop)
+            }
+            Edit::Push(value) => container::push(permit, object, value.arg()).map(drop),
+            Edit::Erase(key) => container::erase(permit, object, key.arg()).map(drop),
+            Edit::Resize(len) => container::resize(permit, object, len),
+            Edit::Clear => container::clear(permit, object),
+        }
+    }
+
     /// The watched results that it would leave dangling; for a vector that grows, if that moves.
     fn doomed(self, permit: Permit, target: Arg) -> Doomed {
         let mut doomed = Doomed::default();
@@ -43,8 +58,8 @@ impl Edit<'_> {
                 .for_each(|run| doomed.add(layout::run_extent(run))),
             Edit::Erase(key) => {
                 let found = match container::is_map(target) {
-                    Some(_) => permit.find(target, key.arg()),
-                    None => permit.at(target, key.arg()).map(Some),
+                    Some(_) => container::find(permit, target, key.arg()),
+                    None => container::at(permit, target, key.arg()).map(Some),
                 };
                 if let Ok(Some(element)) = found {
                     doomed.add_object(element);
@@ -82,7 +97,7 @@ impl Handle {
         let (permit, object) = (self.permit(), self.arg()?);
         let (target, stored) = match edit {
             Edit::Field(field, _) if field.ty().storage_scalar().is_some() => {
-                return permit.edit(object, edit);
+                return edit.apply(permit, object);
             }
             Edit::Set(key, value) if self.assigns_in_place(key)? => {
                 return self.at(key)?.assign(value);
@@ -146,7 +161,7 @@ fn change(permit: Permit, object: Arg, target: Arg, edit: Edit) -> Result<()> {
         _ => 0,
     };
     let (doomed, before) = (edit.doomed(permit, target), state());
-    let (outcome, after) = (permit.edit(object, edit), state());
+    let (outcome, after) = (edit.apply(permit, object), state());
     // Of the elements that share a key, only the first is among the doomed.
     if is_counted && after + 1 >= before {
         note_growth(&target, before, after);

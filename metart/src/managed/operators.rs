@@ -54,10 +54,10 @@ impl Handle {
         let (permit, arg) = (self.permit(), self.arg()?);
         // A class that converts to some pointer, as the safe-bool idiom does, also has a `!`.
         for (name, when_true) in [("operator bool", true), ("operator!", false)] {
-            if let Some((object, Member::Method(method))) = permit.member(arg, name)? {
+            if let Some((object, Member::Method(method))) = arg.find_member(permit, name)? {
                 return Ok(permit.invoke(method, object, ())?.get::<bool>()? == when_true);
             }
         }
-        permit.converted(arg, Type::of_scalar(Scalar::Bool))?.get()
+        arg.converted(permit, Type::of_scalar(Scalar::Bool))?.get()
     }
 }

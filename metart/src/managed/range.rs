@@ -75,7 +75,7 @@ impl Handle {
         let addresses = first.address.addr()..last.address.addr();
         let each = |at| {
             let pointer = Arg::pointer(element.ty, first.address.with_addr(at), element.is_const);
-            Ok(self.related(&object, self.permit().follow(pointer)?))
+            Ok(self.related(&object, pointer.object(self.permit())?))
         };
         addresses.step_by(element.ty.size().max(1)).map(each).collect()
     }

@@ -8,6 +8,7 @@ use super::{Edit, Handle, Operand, Permit, call};
 use crate::model::TypeKind;
 use crate::print::Style;
 use crate::standard::Adapter;
+use crate::value::Room;
 use crate::{Arg, Field, Form, Klass, Member, Result, Type, container};
 use std::rc::Rc;
 
@@ -26,7 +27,7 @@ impl Handle {
     pub fn blank(permit: Permit, ty: Type) -> Result<Handle> {
         match Klass::of(ty) {
             Ok(class) => call(permit, class.constructors(), None, &[]),
-            Err(_) => Ok(Handle::new(permit, layout::blank(ty)?)),
+            Err(_) => Ok(Handle::new(permit, Room::heap(ty).empty(permit)?)),
         }
     }
 
@@ -65,23 +66,27 @@ impl Handle {
         handle
     }
 
-    /// The member of this name, if there is one, and the object that has it. That is `None` for this
-    /// very object, and else its dynamic class or what it points to.
-    pub fn find_member(&self, name: &str) -> Result<Option<(Option<Handle>, Member)>> {
+    /// The member of this name, and the object that has it. That is `None` for this very object, and
+    /// else its dynamic class or what it points to.
+    pub fn member(&self, name: &str) -> Result<(Option<Handle>, Member)> {
         let arg = self.arg()?;
-        let Some((owner, member)) = self.permit().member(arg, name)? else { return Ok(None) };
-        let is_itself =
-            arg.shape().is_place() && (owner.ty(), owner.address()) == (arg.ty(), arg.address());
-        let owner = (!is_itself).then(|| self.object()?.cast(owner.ty())).transpose()?;
-        Ok(Some((owner, member)))
+        self.with_owner(&arg, arg.member(self.permit(), name)?)
     }
 
-    /// Like [`Handle::find_member`], but an unknown name is an error.
-    pub fn member(&self, name: &str) -> Result<(Option<Handle>, Member)> {
-        match self.find_member(name)? {
-            Some(found) => Ok(found),
-            None => Err(self.permit().no_member(self.arg()?, name).expect("it was not found")),
-        }
+    /// The same, if there is one.
+    pub fn find_member(&self, name: &str) -> Result<Option<(Option<Handle>, Member)>> {
+        let arg = self.arg()?;
+        arg.find_member(self.permit(), name)?.map(|it| self.with_owner(&arg, it)).transpose()
+    }
+
+    fn with_owner(
+        &self,
+        arg: &Arg,
+        (owner, member): (Arg, Member),
+    ) -> Result<(Option<Handle>, Member)> {
+        let is_itself =
+            arg.shape().is_place() && (owner.ty(), owner.address()) == (arg.ty(), arg.address());
+        Ok(((!is_itself).then(|| self.object()?.cast(owner.ty())).transpose()?, member))
     }
 
     /// A field, private or not: the value of a number or a pointer, and a view of anything else.
@@ -115,8 +120,8 @@ impl Handle {
     /// of a `shared_ptr` has a share of its own.
     pub fn object(&self) -> Result<Handle> {
         let arg = self.arg()?;
-        let object = self.permit().follow(arg)?.most_derived();
-        Ok(match layout::adapter(&arg) {
+        let object = arg.object(self.permit())?.most_derived();
+        Ok(match arg.adapter() {
             Some(Adapter::Unique(_)) => {
                 self.reached(object, Some(Step::Pointee(pointee_address(arg))))
             }
@@ -140,7 +145,7 @@ impl Handle {
         let arg = self.arg()?;
         let cast = match arg.form() {
             Form::Pointer if arg.ty() == Type::VOID => {
-                self.permit().follow(Arg::pointer(target, arg.address(), arg.is_const()))
+                Arg::pointer(target, arg.address(), arg.is_const()).object(self.permit())
             }
             _ if arg.shape().is_place() && arg.ty() == target => return Ok(self.clone()),
             _ => arg.cast(target),
@@ -191,12 +196,12 @@ impl Handle {
         arg.check_writable()?;
         super::anchor::note_removal(arg.ty());
         super::watch::Doomed::condemn_contents(arg);
-        Ok(self.passing_on(layout::unwrapped(arg.taken(self.permit())?)))
+        Ok(self.passing_on(layout::unwrapped(self.permit(), arg.taken(self.permit())?)))
     }
 
     /// A new `ty` in memory with this value, even a pointer, which keeps what it may point to.
     pub fn converted(&self, ty: Type) -> Result<Handle> {
-        let made = Handle::new(self.permit(), self.permit().converted(self.arg()?, ty)?);
+        let made = Handle::new(self.permit(), self.arg()?.converted(self.permit(), ty)?);
         if Profile::of(ty).borrows()
             && let Some((own, source)) = made.keeper().zip(self.keeper())
         {
@@ -206,6 +211,6 @@ impl Handle {
     }
 
     pub fn print(&self, style: Style) -> Result<String> {
-        Ok(self.permit().print(self.arg()?, style))
+        Ok(self.arg()?.print_with(self.permit(), style))
     }
 }

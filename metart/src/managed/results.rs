@@ -50,7 +50,7 @@ impl Handle {
     /// The same for a pointer or a reference to an object, which it gives as its dynamic class.
     #[inline]
     pub fn result_object(&self, result: Arg) -> Result<Handle> {
-        Ok(self.related(&self.arg()?, self.permit().follow(result)?.most_derived()))
+        Ok(self.related(&self.arg()?, result.object(self.permit())?.most_derived()))
     }
 
     /// A copy of this object, with what the pointers in it need.
@@ -94,7 +94,7 @@ impl Sources<'_> {
 
     pub fn result(&self, value: Value<'static>) -> Handle {
         if value.is_owned() {
-            let result = Handle::new(self.permit, layout::unwrapped(value));
+            let result = Handle::new(self.permit, layout::unwrapped(self.permit, value));
             self.tie_object(&result);
             return result;
         }

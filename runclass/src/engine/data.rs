@@ -15,7 +15,7 @@ pub fn plain(permit: Permit, value: Arg) -> Option<Value> {
     if let Some(found) = value.number() {
         return Some(number(value, found));
     }
-    if let Some(text) = permit.text(value) {
+    if let Some(text) = container::text(permit, value) {
         let text = text.ok()?;
         return Some(str::from_utf8(&text).map_or_else(|_| expression(quote(&text)), Value::from));
     }

@@ -3,7 +3,7 @@
 use super::value::Value;
 use crate::failure::Result;
 use metart::managed::Permit;
-use metart::print::{Child, Style, Trust};
+use metart::print::{Child, Style, Trust, children_in};
 use metart::{Arg, Form, Klass, container};
 use serde::Serialize;
 use std::ops::Range;
@@ -56,7 +56,7 @@ pub fn summary(permit: Permit, value: Arg, values: usize) -> String {
         follows_pointers,
         shows_addresses: false,
     };
-    permit.print(value, style)
+    value.print_with(permit, style)
 }
 
 impl<'a> Node<'a> {
@@ -69,7 +69,7 @@ impl<'a> Node<'a> {
 
     /// What it points to, if it is a pointer that may be followed.
     pub fn target(&self) -> Option<Arg<'a>> {
-        self.permit.target(&self.child).filter(|_| !container::is_text(self.child.value.shape()))
+        self.child.target(self.permit).filter(|_| !container::is_text(self.child.value.shape()))
     }
 
     /// The object whose children it shows, and whether it takes a `*` to get there.
@@ -85,7 +85,7 @@ impl<'a> Node<'a> {
         let (object, is_indirect) = self.content();
         let start = range.start;
         let found = (!container::is_text(object.shape()))
-            .then(|| self.permit.children(object, self.child.trust, range));
+            .then(|| children_in(self.permit, object, self.child.trust, range));
         let Some(found) = found.flatten() else { return (Vec::new(), 0) };
         let whole =
             if is_indirect { format!("(*{})", self.expression) } else { self.expression.clone() };

@@ -115,7 +115,7 @@ impl Observer {
     fn object<'a>(&self, value: Arg<'a>) -> Option<Ref<'a>> {
         let found = match value.loaded() {
             pointer if pointer.form() != Form::Pointer => value,
-            pointer if pointer.ty().is_class() => self.permit.follow(pointer).ok()?,
+            pointer if pointer.ty().is_class() => pointer.object(self.permit).ok()?,
             _ => return None,
         };
         Ref::new(found).ok()
@@ -126,7 +126,7 @@ impl Observer {
         let value = match value.loaded().form() {
             _ if metart::container::is_text(value.shape()) => {
                 let style = Style { text: usize::MAX, shows_addresses: false, ..Style::default() };
-                Leaf::Value(self.permit.print(value, style))
+                Leaf::Value(value.print_with(self.permit, style))
             }
             Form::Pointer if !value.is_null() => Leaf::Unknown("an address".to_owned()),
             _ => Leaf::Value(summary(self.permit, value, usize::MAX)),

@@ -84,7 +84,7 @@ impl Engine {
             return result.map(|it| self.plain(it));
         }
         let [a_text, b_text] =
-            [a, b].map(|it| (!it.is_null()).then(|| self.permit.text(it)).flatten());
+            [a, b].map(|it| (!it.is_null()).then(|| container::text(self.permit, it)).flatten());
         if let (Some(a), Some(b)) = (a_text.transpose()?, b_text.transpose()?) {
             match arithmetic::holds(symbol, Some(a.cmp(&b))) {
                 Some(answer) => return Ok(self.plain(answer.into())),

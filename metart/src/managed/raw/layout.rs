@@ -3,14 +3,8 @@
 use crate::managed::profile::Profile;
 use crate::model::{ClassKey, Qualified, Walks};
 use crate::standard::Adapter;
-use crate::value::Room;
-use crate::{Arg, Permit, Result, Type, Value, container};
+use crate::{Arg, Permit, Value, container};
 use std::ops::Range;
-
-/// The adapter of an object in memory.
-pub fn adapter(object: &Arg) -> Option<Adapter> {
-    object.ty().adapter().filter(|_| object.shape().is_place())
-}
 
 /// The values of the raw pointers that lie in the object itself. Some may never have been set.
 pub fn pointers(object: Arg) -> impl Iterator<Item = usize> + Clone {
@@ -74,8 +68,10 @@ pub fn descend(
         let known = pending.len();
         match whole.ty().adapter() {
             Some(Adapter::Unique(_)) => {
-                // SAFETY: a `unique_ptr` is null or owns its object.
-                pending.extend(whole.object(unsafe { Permit::new() }).map(Arg::most_derived))
+                let pointer = container::smart_pointer(whole).filter(|it| !it.is_null());
+                // SAFETY: a `unique_ptr` that is not null owns its object.
+                let owned = pointer.map(|it| unsafe { Arg::place(it.ty(), it.address(), true) });
+                pending.extend(owned.map(Arg::most_derived))
             }
             Some(Adapter::Container(_) | Adapter::Text(_)) => match container::contiguous(whole) {
                 Some(run) if !is_wanted(Profile::of(run.element.ty)) => owned(run_extent(run)),
@@ -87,26 +83,6 @@ pub fn descend(
             }
         }
         pending[known..].iter().for_each(|it| owned(extent(it)));
-    }
-}
-
-/// Where an element is. It is [`container::nth`], less the look at what kind of value this is.
-#[inline]
-pub fn element_address(container: Arg, index: usize) -> Option<*mut u8> {
-    match adapter(&container) {
-        // SAFETY: a place is a live object of its type.
-        Some(Adapter::Container(it)) => unsafe { it.at(container.address(), index) }.ok(),
-        _ => container::nth(container, index).ok().map(|it| it.address()),
-    }
-}
-
-/// Likewise for [`container::len`].
-#[inline]
-pub fn len(container: Arg) -> Result<usize> {
-    match adapter(&container) {
-        // SAFETY: a place is a live object of its type.
-        Some(Adapter::Container(it)) => Ok(unsafe { it.len(container.address()) }),
-        _ => container::len(container),
     }
 }
 
@@ -123,15 +99,15 @@ pub fn position(iterator: Arg) -> Option<Position> {
         let element = iterator.shape().pointed()?;
         return Some(Position { element, address: iterator.address(), is_in_row: true });
     }
-    let Adapter::Iterator(cursor) = adapter(&iterator)? else { return None };
+    let Adapter::Iterator(cursor) = iterator.adapter()? else { return None };
     // SAFETY: a place is a live object of its type.
     let address = unsafe { cursor.position(iterator.address()) };
     Some(Position { element: cursor.element(), address, is_in_row: cursor.walks() == Walks::Array })
 }
 
 /// A `unique_ptr` of the caller's own stands for its object, which it would only delete.
-pub fn unwrapped(value: Value<'static>) -> Value<'static> {
-    let Some(Adapter::Unique(unique)) = adapter(&value.as_arg()).filter(|_| value.is_owned())
+pub fn unwrapped(permit: Permit, value: Value<'static>) -> Value<'static> {
+    let Some(Adapter::Unique(unique)) = value.as_arg().adapter().filter(|_| value.is_owned())
     else {
         return value;
     };
@@ -140,16 +116,10 @@ pub fn unwrapped(value: Value<'static>) -> Value<'static> {
     }
     // SAFETY: the pointer owns its object, which `new` made, and is left null.
     unsafe {
-        let Ok(owned) = Value::adopting(Permit::new(), value.as_arg()) else {
-            return Value::borrowed(Permit::new(), Arg::NULL);
+        let Ok(owned) = Value::adopting(permit, value.as_arg()) else {
+            return Value::borrowed(permit, Arg::NULL);
         };
         unique.exchange(value.address(), std::ptr::null_mut());
         owned
     }
-}
-
-/// A new, value-initialised variable of a type that has no constructors.
-pub fn blank(ty: Type) -> Result<Value<'static>> {
-    // SAFETY: it makes a `ty` in new room.
-    unsafe { Room::heap(ty).build(|at| ty.default_construct(at)) }
 }

@@ -3,7 +3,7 @@
 use crate::cpython::{builtins, instance};
 use metart::model::Scalar;
 use metart::standard::Text;
-use metart::{Shape, Type, Way};
+use metart::{Form, Shape, Type, Way};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyString};
@@ -40,13 +40,7 @@ impl Load {
     pub fn of(way: &Way, shape: Shape, param: Type) -> Option<Load> {
         Some(match *way {
             _ if shape.is_place() && shape.ty.class().is_none() => return None,
-            _ if matches!(
-                shape.form,
-                metart::Form::Rvalue | metart::Form::Pointer | metart::Form::Text
-            ) =>
-            {
-                return None;
-            }
+            _ if matches!(shape.form, Form::Rvalue | Form::Pointer | Form::Text) => return None,
             Way::Number(_) | Way::Pointer(_) | Way::CopiedCString => return None,
             Way::Integer(ref range, to @ (Scalar::Float | Scalar::Double)) => Load::IntegerAsReal {
                 least: *range.start(),

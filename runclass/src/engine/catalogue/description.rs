@@ -245,6 +245,7 @@ fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
 
 fn constant(permit: Permit, field: Field) -> Constant {
     let style = Style { depth: 1, items: 4, text: 60, width: usize::MAX, ..Style::default() };
-    let value = field.read(Arg::VOID).map_or_else(|_| String::new(), |it| permit.print(it, style));
+    let value =
+        field.read(Arg::VOID).map_or_else(|_| String::new(), |it| it.print_with(permit, style));
     Constant { name: field.name(), r#type: type_name(field), value, doc: doc(field.source()) }
 }
