@@ -7,6 +7,15 @@ use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use metart::model::{Access, Scalar};
 
+/// A template argument that is no type. Clang prints an integer with no suffix, whatever its size.
+fn spell_value(printed: &str) -> String {
+    match printed.parse::<i128>() {
+        Ok(value) if value > i64::MAX.into() => format!("{value}u"),
+        Ok(value) if value == i64::MIN.into() => format!("({} - 1)", value + 1),
+        _ => printed.replace("'@'", "'\\100'"),
+    }
+}
+
 impl<'tu> Builder<'_, 'tu> {
     pub fn spell(&mut self, ty: Type<'tu>) -> Attempt<String> {
         let bare = ty.unqualified();
@@ -157,7 +166,7 @@ impl<'tu> Builder<'_, 'tu> {
     fn spell_arguments(&mut self, arguments: Vec<Argument<'tu>>) -> Attempt<String> {
         let spell = |argument| match argument {
             Argument::Type(ty) => self.spell(ty),
-            Argument::Text(text) => Ok(text.replace("'@'", "'\\100'")),
+            Argument::Text(text) => Ok(spell_value(&text)),
         };
         Ok(arguments.into_iter().map(spell).collect::<Attempt<Vec<_>>>()?.join(", "))
     }
