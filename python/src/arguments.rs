@@ -26,7 +26,7 @@ pub type Wanted<'w> = &'w dyn Fn() -> Vec<Type>;
 
 /// A number, a text, `None`, an enumerator or an object that needs nothing to be made or found.
 #[inline(always)]
-pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
+fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
     cpython::plain(value).or_else(|| enums::argument(value))
 }
 

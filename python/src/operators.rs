@@ -1,6 +1,6 @@
 //! C++ operators, members or not, as special methods.
 
-use crate::arguments::{self, Arena};
+use crate::arguments::Arena;
 use crate::cpython::{self, Arguments, Made, Recipes, UnderGil};
 use crate::errors::raised;
 use crate::function::{Function, Target};
@@ -10,15 +10,13 @@ use metagen::emit::pyi::names::{self, Role};
 use metart::managed::parameters::bare;
 use metart::managed::{self, Operand};
 use metart::model::{is_operator, unqualified};
-use metart::{Klass, Live, Member, Method, Shape, SymbolKind};
+use metart::{Klass, Live, Member, Method, SymbolKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict};
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 type Overload = &'static metart::model::Function<Live>;
-type Found = Option<managed::Operator>;
 
 #[derive(Default)]
 pub struct Operator {
@@ -29,19 +27,10 @@ pub struct Operator {
     is_reflected: bool,
     /// For an operator whose operands or result are not as Python has them.
     indirect: Recipes,
-    known: RefCell<Vec<([Shape; 2], Found)>>,
 }
 
 impl Operator {
-    fn find(&self, operands: &[Bound<PyAny>]) -> PyResult<Found> {
-        let plain = operands
-            .first()
-            .and_then(arguments::plain)
-            .zip(operands.last().and_then(arguments::plain));
-        let shapes = plain.map(|(first, last)| [first.shape(), last.shape()]);
-        if let Some(known) = self.known.borrow().iter().find(|it| Some(it.0) == shapes) {
-            return Ok(known.1);
-        }
+    fn find(&self, operands: &[Bound<PyAny>]) -> PyResult<Option<managed::Operator>> {
         let arena = Arena::default();
         let converted: PyResult<Vec<_>> =
             operands.iter().map(|it| arena.operand(it, &Vec::new)).collect();
@@ -53,12 +42,8 @@ impl Operator {
             }
             converted => converted?,
         };
-        let found = managed::Operator::find(
-            self.name,
-            &converted.iter().map(Operand::arg).collect::<Vec<_>>(),
-        );
-        self.known.borrow_mut().extend(shapes.map(|shapes| (shapes, found)));
-        Ok(found)
+        let args: Vec<_> = converted.iter().map(Operand::arg).collect();
+        Ok(managed::Operator::find(self.name, &args))
     }
 
     pub fn apply<'py>(

@@ -1,7 +1,7 @@
 //! What `metart._views` does to containers.
 
 use crate::arguments::{self, Arena};
-use crate::cpython::{self, Made, UnderGil};
+use crate::cpython::{Made, NumberRow, UnderGil};
 use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
 use crate::results;
@@ -63,12 +63,11 @@ fn contains(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<bool> {
 
 #[pyfunction]
 fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
-    if let Some(index) = index_of(key)
-        && let Some(number) = cpython::number_at(view.py(), arg_of(view)?, index)
-    {
-        return number;
+    let (py, view) = (view.py(), handle_of(view)?);
+    match index_of(key).and_then(|index| NumberRow::of(view)?.get(py, view, index)) {
+        Some(number) => Ok(number),
+        None => results::to_view(py, element(view, key)?),
     }
-    results::to_view(view.py(), element(handle_of(view)?, key)?)
 }
 
 #[pyfunction]
@@ -94,13 +93,34 @@ fn iterate<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
     if !handle_of(view)?.ty().adapter().is_some_and(is_vector) {
         return Ok(elements(view)?.try_iter()?.into_any());
     }
-    let walk = UnderGil::new(view.py(), (handle_of(view)?.clone(), Cell::new(0)));
-    Ok(Bound::new(view.py(), VectorIterator(walk))?.into_any())
+    let vector = handle_of(view)?.clone();
+    let walk = Walk { numbers: NumberRow::of(&vector), vector, next: Cell::new(0) };
+    Ok(Bound::new(view.py(), VectorIterator(UnderGil::new(view.py(), walk)))?.into_any())
 }
 
-/// A vector, and the next index.
+struct Walk {
+    vector: Handle,
+    numbers: Option<NumberRow>,
+    next: Cell<usize>,
+}
+
+impl Walk {
+    #[inline(never)]
+    fn any_element<'py>(
+        &self,
+        py: Python<'py>,
+        index: usize,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let has_more = index < self.vector.arg().and_then(container::len).or_raise()?;
+        if !has_more {
+            self.next.set(usize::MAX);
+        }
+        has_more.then(|| results::nth(py, &self.vector, index)).transpose()
+    }
+}
+
 #[pyclass(frozen, module = "metart._native")]
-struct VectorIterator(UnderGil<(Handle, Cell<usize>)>);
+struct VectorIterator(UnderGil<Walk>);
 
 #[pymethods]
 impl VectorIterator {
@@ -109,16 +129,12 @@ impl VectorIterator {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (view, next) = self.0.get(py);
-        let (vector, index) = (view.arg().or_raise()?, next.get());
-        let element = match cpython::number_at(py, vector, index) {
-            None if index < container::len(vector).or_raise()? => {
-                Some(results::nth(py, view, index))
-            }
-            number => number,
-        };
-        next.set(if element.is_some() { index + 1 } else { usize::MAX });
-        element.transpose()
+        let walk = self.0.get(py);
+        let index = walk.next.replace(walk.next.get().saturating_add(1));
+        match walk.numbers.as_ref().and_then(|it| it.get(py, &walk.vector, index)) {
+            None => walk.any_element(py, index),
+            number => Ok(number),
+        }
     }
 }
 
@@ -129,12 +145,10 @@ fn assign(view: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
 
 #[pyfunction]
 fn set_item(view: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-    if let Some(index) = index_of(key)
-        && cpython::set_number_at(arg_of(view)?, index, value).is_some()
-    {
+    let view = handle_of(view)?;
+    if index_of(key).and_then(|index| NumberRow::of(view)?.set(view, index, value)).is_some() {
         return Ok(());
     }
-    let view = handle_of(view)?;
     with_operand(key, &[], |key| {
         with_operand(value, &member_types(view), |value| edit(view, Edit::Set(key, value)))
     })

@@ -2,7 +2,8 @@
 
 use super::{Handle, Operand, Permit, call};
 use crate::model::Scalar;
-use crate::{Arg, Form, Member, Method, Result, Type, Value, container};
+use crate::sync::Memo;
+use crate::{Arg, Form, Member, Method, Result, Shape, Type, Value, container};
 
 /// The overloads of an operator that suit some operands.
 #[derive(Clone, Copy)]
@@ -12,10 +13,32 @@ pub struct Operator {
     pub is_member: bool,
 }
 
+/// An operator's name, and the shapes of its operands.
+type Key = ([u8; 12], [Option<(Type, u8, [bool; 3])>; 2]);
+
+/// `None` where more than their shapes decides: the items of a list, or the class of an object.
+fn key(name: &str, operands: &[Arg]) -> Option<Key> {
+    let mut key = Key::default();
+    key.0.get_mut(..name.len())?.copy_from_slice(name.as_bytes());
+    for (slot, operand) in key.1.get_mut(..operands.len())?.iter_mut().zip(operands) {
+        let Shape { ty, form, is_const, is_literal, is_owned } = operand.shape();
+        if form == Form::List || operand.most_derived().ty() != ty {
+            return None;
+        }
+        *slot = Some((ty, form as u8, [is_const, is_literal, is_owned]));
+    }
+    Some(key)
+}
+
 impl Operator {
     /// The one of this name, such as `operator+`, that can take these operands.
     pub fn find(name: &str, operands: &[Arg]) -> Option<Operator> {
-        crate::operator(name, operands).map(|(method, is_member)| Operator { method, is_member })
+        static KNOWN: Memo<Key, Option<Operator>> = Memo::new();
+        let search = || {
+            crate::operator(name, operands)
+                .map(|(method, is_member)| Operator { method, is_member })
+        };
+        key(name, operands).map_or_else(search, |key| KNOWN.get(key, search))
     }
 
     pub fn apply(self, permit: Permit, operands: &[Operand]) -> Result<Handle> {

@@ -25,7 +25,7 @@ pub use instance::{handle_in, initialise, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
 pub use recipe::Recipes;
 pub use slots::Arguments;
-pub use values::{character, lent_text, number_at, numbers_in, plain, set_number_at, text};
+pub use values::{NumberRow, character, lent_text, numbers_in, plain, text};
 
 use metart::managed::{Handle, Permit};
 use metart::{Field, Klass, Type};

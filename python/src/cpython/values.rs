@@ -2,10 +2,10 @@
 
 use super::builtins::{self, is_common, new_scalar};
 use super::{Made, instance, metaclass};
-use metart::managed::Operand;
+use metart::managed::{Handle, Operand};
 use metart::model::Scalar;
-use metart::standard::Adapter;
-use metart::{Arg, Form, container};
+use metart::standard::{Adapter, Container};
+use metart::{Arg, Form, Shape, container};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -76,31 +76,60 @@ pub fn character(py: Python<'_>, code: i32) -> Made<'_> {
     unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromOrdinal(code)) }
 }
 
-/// The scalar at an index of a vector of numbers, and its address.
-#[inline]
-fn scalar_at(vector: Arg, index: usize) -> Option<(Scalar, *mut u8)> {
-    let adapter = vector.ty().adapter().filter(|_| vector.shape().is_place());
-    let Adapter::Container(adapter) = adapter? else { return None };
-    let scalar = adapter.element().scalar()?;
-    // SAFETY: a place is a live object of its type.
-    let (first, len) = unsafe { adapter.contiguous(vector.address()) }?;
-    (index < len).then(|| (scalar, first.wrapping_add(index * scalar.size())))
+/// The way to the elements of one kind of vector of common numbers.
+pub struct NumberRow {
+    shape: Shape,
+    adapter: Container,
+    scalar: Scalar,
 }
 
-/// The element, if this is a vector of common numbers that has it.
-#[inline]
-pub fn number_at<'py>(py: Python<'py>, vector: Arg, index: usize) -> Option<Made<'py>> {
-    let (scalar, at) = scalar_at(vector, index).filter(|it| is_common(it.0))?;
-    // SAFETY: the scalar lies there.
-    Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(scalar, at)) })
-}
+impl NumberRow {
+    #[inline(always)]
+    pub fn of(vector: &Handle) -> Option<NumberRow> {
+        let shape = Some(vector.shape()).filter(Shape::is_place)?;
+        let Adapter::Container(adapter) = shape.ty.adapter()? else { return None };
+        Some(NumberRow {
+            shape,
+            adapter,
+            scalar: adapter.element().scalar().filter(|&it| is_common(it))?,
+        })
+    }
 
-/// Sets such an element, if the value is a number that plainly fits.
-#[inline]
-pub fn set_number_at(vector: Arg, index: usize, value: &Bound<PyAny>) -> Option<()> {
-    let (scalar, at) = scalar_at(vector, index).filter(|_| !vector.is_const())?;
-    // SAFETY: the scalar lies there, and may be written.
-    unsafe { builtins::store(scalar, at, value.as_ptr()) }
+    #[inline(always)]
+    fn address(&self, vector: &Handle, index: usize) -> Option<*mut u8> {
+        // SAFETY: a place of that shape is a live container of the adapter's type.
+        let (first, len) = unsafe { self.adapter.contiguous(vector.address_if(&self.shape)?) }?;
+        (index < len).then(|| first.wrapping_add(index * self.scalar.size()))
+    }
+
+    /// The element, if `vector` is of this kind and has it.
+    #[inline(always)]
+    pub fn get<'py>(
+        &self,
+        py: Python<'py>,
+        vector: &Handle,
+        index: usize,
+    ) -> Option<Bound<'py, PyAny>> {
+        // SAFETY: the scalar lies there. With no memory for its number, the caller's other way fails too.
+        unsafe {
+            let number = Bound::from_owned_ptr_or_opt(
+                py,
+                new_scalar(self.scalar, self.address(vector, index)?),
+            );
+            if number.is_none() {
+                ffi::PyErr_Clear();
+            }
+            number
+        }
+    }
+
+    /// Sets it, if also the value is a number that plainly fits.
+    #[inline(always)]
+    pub fn set(&self, vector: &Handle, index: usize, value: &Bound<PyAny>) -> Option<()> {
+        let at = self.address(vector, index).filter(|_| !self.shape.is_const)?;
+        // SAFETY: the scalar lies there, and may be written.
+        unsafe { builtins::store(self.scalar, at, value.as_ptr()) }
+    }
 }
 
 /// The elements, if they are common numbers that lie side by side.
