@@ -20,16 +20,28 @@ impl<'a> Arg<'a> {
         Step::run(&found.steps, self, temporaries)
     }
 
+    /// This value as a `ty` that may be moved from, in the commonest cases, which need no search.
+    #[inline]
+    pub(super) fn plainly_as(
+        self,
+        ty: Type,
+        temporaries: &'a Temporaries,
+    ) -> Option<Result<Arg<'a>>> {
+        let is_movable = self.form() == Form::Rvalue && !self.is_const();
+        if self.ty() == ty && (is_movable || self.form() == Form::Immediate) {
+            return Some(Ok(self));
+        }
+        let is_string = matches!(ty.kept_adapter(), Some(Adapter::Text(it)) if it.width() == 1);
+        let text = self.literal_text().filter(|_| is_string)?;
+        Some(Room::heap(ty).text(text).map(|made| temporaries.hold(made)))
+    }
+
     /// This value as a `ty` that may be moved from, and stored.
     #[inline]
     pub(crate) fn stored_as(self, ty: Type, temporaries: &'a Temporaries) -> Result<Arg<'a>> {
-        let is_movable = self.form() == Form::Rvalue && !self.is_const();
-        match self.ty() == ty && (is_movable || self.form() == Form::Immediate) {
-            true => Ok(self),
-            false => {
-                self.through(Search::lasting().convert(&Given::of(&self), ty), ty, temporaries)
-            }
-        }
+        self.plainly_as(ty, temporaries).unwrap_or_else(|| {
+            self.through(Search::lasting().convert(&Given::of(&self), ty), ty, temporaries)
+        })
     }
 
     /// The value of the scalar or enum `ty` that an assignment of this one would store.

@@ -21,6 +21,10 @@ fn takes_list(function: &Function<Live>) -> bool {
     function.params.first().is_some_and(|param| is_initializer_list(param.ty))
 }
 
+fn is_converting(constructor: &Function<Live>) -> bool {
+    !constructor.is_explicit || constructor.is_implicit
+}
+
 impl Search {
     pub(super) fn list_step(&self, ty: Type) -> Step {
         Step::List { ty, is_lasting: self.is_lasting, depth: self.depth }
@@ -106,8 +110,7 @@ impl Search {
         let copies = |it: &Function<Live>| {
             it.params.first().and_then(|param| param.ty.referent()).is_some_and(|it| it.ty == ty)
         };
-        let admits =
-            |it: &Function<Live>| (!it.is_explicit || it.is_implicit) && !(is_nested && copies(it));
+        let admits = |it: &Function<Live>| is_converting(it) && !(is_nested && copies(it));
         (call(items), self.choose(constructors, call(items), admits))
     }
 }
@@ -128,6 +131,9 @@ impl<'t> Items<'t> {
 
     /// `item` as a `ty` that may be moved from.
     pub fn convert(&mut self, item: &Arg<'t>, ty: Type) -> Result<Arg<'t>> {
+        if let Some(quick) = item.plainly_as(ty, self.temporaries) {
+            return quick;
+        }
         let known = self.recent.iter().find(|it| it.0.same(&item.shape()) && it.1 == ty);
         if let Some((.., conversion)) = known {
             return Step::run(&conversion.steps, *item, self.temporaries);
@@ -157,6 +163,17 @@ impl<'t> Items<'t> {
             return container::build(self, list, ty);
         }
         let constructors = ty.members().constructors();
+        let items = list.items().unwrap_or_default();
+        // Where the list is no more than a call's arguments, the plans of such calls serve it too.
+        if !self.search.is_lasting
+            && items.iter().all(|it| it.items().is_none())
+            && !constructors.functions().any(takes_list)
+            && let Ok(plan) = constructors.select(&Arg::VOID, items, &[])
+            && is_converting(plan.function())
+        {
+            let made = plan.run(self.temporaries.permit, &Arg::VOID, items, None)?;
+            return Ok(self.temporaries.hold(made));
+        }
         let (call, choice) = self.search.list_constructor(list, ty);
         let plan = Plan::new(constructors, call, choice.or_explain(constructors, call)?)?;
         Ok(self.temporaries.hold(plan.run(self.temporaries.permit, &Arg::VOID, call.args, None)?))

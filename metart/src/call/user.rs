@@ -3,11 +3,22 @@
 use super::choose::{Call, Choice};
 use super::{Conversion, Given, Plan, Rank, Search, Step};
 use crate::invoke::result_shape;
-use crate::model::Function;
-use crate::{Arg, Form, Live, Type, container};
+use crate::model::{Function, Param};
+use crate::{Arg, Form, Live, Shape, Type, container};
 
 fn identity(function: &'static Function<Live>) -> usize {
     std::ptr::from_ref(function).addr()
+}
+
+/// Whether it is a converting constructor from a standard string or string view.
+fn takes_string(function: &Function<Live>) -> bool {
+    let is_string = |param: &Param<Live>| {
+        let ty = param.ty.referent().map_or(param.ty, |it| it.ty);
+        ty.standard().is_some() && container::is_text(Shape::new(ty, Form::Lvalue, true))
+    };
+    !function.is_explicit
+        && function.required() <= 1
+        && function.params.first().is_some_and(is_string)
 }
 
 impl Search {
@@ -28,8 +39,21 @@ impl Search {
         ty.class().filter(|class| !class.is_abstract)?;
         let call = Call { this: &Arg::VOID, args: std::slice::from_ref(arg.value?), names: &[] };
         let constructors = ty.members().constructors();
-        let choice =
+        let mut choice =
             self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
+        // A NUL would cut a C string short. Such a text may go through a string first.
+        let mut is_extension = false;
+        if let Choice::One(first) = &choice
+            && arg.shape.is_text()
+            && first.conversions[0].check.is_some()
+            && constructors.functions().any(takes_string)
+        {
+            self.rely_on(0, &first.conversions[0]);
+            is_extension = first.conversions[0].is_lossy;
+        }
+        if is_extension {
+            choice = self.afresh(|search| search.choose(constructors, call, takes_string));
+        }
         match choice {
             Choice::None => None,
             Choice::Ambiguous(error) => {
@@ -40,6 +64,7 @@ impl Search {
                 let steps = std::mem::take(&mut first.steps);
                 let mut found = Conversion { steps: Default::default(), ..*first }.into_user(ty);
                 first.steps = steps;
+                found.is_extension |= is_extension;
                 found.via = identity(chosen.candidate.function);
                 let plan = Plan::new(constructors, call, chosen);
                 Some(found.then(plan.map_or_else(Step::Refuse, |it| Step::Construct(it.into()))))

@@ -92,6 +92,7 @@ void lengths() {
         REFUSED(METART_RANGE, "the length 400 is more than the 3 that argument 1 holds", calls.call("cut", bytes, 400));
         REFUSED(METART_RANGE, "more than the 3", calls.call("total", list(1, 2, 3), 4));
         REFUSED(METART_RANGE, "more than the 2", calls.call("total", std::vector<int>{1, 2}, 3));
+        CHECK(number(calls.call("weigh", metart_string({"ab", 2}))) == 2 && number(calls.call("weigh", bytes)) == 3);
         CHECK(number(calls.call("draw", std::string("hi"), 24)) == 24);
     }
 }

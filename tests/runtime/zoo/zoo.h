@@ -94,6 +94,12 @@ struct Metres {
     double value;
 };
 
+struct Bytes {
+    Bytes(const char* text) : size(std::string(text).size()) {}
+    Bytes(const std::string& text) : size(text.size()) {}
+    std::size_t size;
+};
+
 struct Counter {
     operator const int&() const { return value; }
     int value = 6;
@@ -162,6 +168,7 @@ public:
     std::size_t wide(const std::wstring& text) { return text.size(); }
     std::string cut(const char* text, std::size_t length) { return {text, length}; }
     std::string cut(const std::string&, std::size_t) { return "string"; }
+    std::size_t weigh(const Bytes& bytes) { return bytes.size; }
     int draw(const char*, int fontSize) { return fontSize; }
     std::size_t letters(const std::string& text, unsigned extra = 1) { return text.size() + extra; }
     int rootOf(const Root* root) { return root ? root->root : -1; }
