@@ -22,6 +22,9 @@ pub struct metart_method_info {
     pub is_const: bool,
     pub is_virtual: bool,
     pub is_pure: bool,
+    /// Some overload can be called.
+    pub is_callable: bool,
+    pub overload_count: usize,
     pub source: metart_source,
 }
 
@@ -55,6 +58,8 @@ pub extern "C" fn metart_method_describe(
         is_const: function.is_const,
         is_virtual: function.is_virtual,
         is_pure: function.is_pure,
+        is_callable: method.is_some_and(Method::is_callable),
+        overload_count: method.map_or(0, |it| it.functions().len()),
         source: Some(&function.source).into(),
     };
     reply(out, || first(method).map(describe))

@@ -77,13 +77,17 @@ METART_INLINE Out ask(Function function, Args... args) {
 // The list of a C function whose last parameters are `out` and `count`.
 template <class Item, class Raw, class Function, class... Args>
 std::vector<Item> askList(Function function, Args... args) {
-    std::vector<Raw> raw;
-    for (std::size_t count = 64; count != raw.size();) {
-        raw.resize(count);
+    Raw few[32];
+    std::size_t count = std::size(few);
+    check(function(args..., few, &count));
+    if (count <= std::size(few)) return std::vector<Item>(few, few + count);
+    // Another thread may load a module meanwhile.
+    for (;;) {
+        const std::size_t room = count;
+        std::vector<Raw> raw(room);
         check(function(args..., raw.data(), &count));
-        if (count < raw.size()) raw.resize(count);
+        if (count <= room) return std::vector<Item>(raw.data(), raw.data() + count);
     }
-    return std::vector<Item>(raw.begin(), raw.end());
 }
 
 // The text of a C function whose last parameter is a sink.

@@ -101,6 +101,8 @@ public:
     std::string name() const { return detail::string(info().name); }
     // One line for each overload.
     std::string signature() const {
+        const metart_method_info first = info();
+        if (first.overload_count == 1) return detail::string(first.signature);
         std::string lines;
         for (Method one : overloads()) lines += (lines.empty() ? "" : "\n") + detail::string(one.info().signature);
         return lines;
@@ -110,7 +112,7 @@ public:
         metart_error* error = metart_method_check_callable(raw_);
         return error ? detail::take(error).what() : "";
     }
-    bool callable() const { return reason().empty(); }
+    bool callable() const { return raw_ && info().is_callable; }
 
     // These describe the first overload.
     std::vector<Parameter> parameters() const {

@@ -18,14 +18,16 @@ unsafe fn answer_list<T, List: IntoIterator<Item = T>>(
     unsafe {
         let room = count.as_ref().filter(|_| !out.is_null()).map_or(0, |count| *count);
         answer(count, || {
-            let mut total = 0;
-            for item in body()? {
-                if total < room {
-                    out.add(total).write(item);
-                }
-                total += 1;
+            let mut items = body()?.into_iter();
+            let mut filled = 0;
+            for item in items.by_ref().take(room) {
+                out.add(filled).write(item);
+                filled += 1;
             }
-            Ok(total)
+            Ok(match items.size_hint() {
+                (least, Some(most)) if least == most => filled + most,
+                _ => filled + items.count(),
+            })
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{FromValue, Object, Placed};
 use crate::value::Room;
-use crate::{Arg, Args, Field, Klass, Method, Permit, Result, Value};
+use crate::{Arg, Args, Field, Form, Klass, Method, Permit, Result, Value};
 use std::mem::MaybeUninit;
 
 impl Method {
@@ -74,6 +74,13 @@ impl<'a> Arg<'a> {
         // SAFETY: passed on from the caller.
         unsafe {
             let permit = Permit::new();
+            if self.form() == Form::Pointer
+                && let Ok(object) = self.object(permit)
+                && let Some(plan) =
+                    object.own_method(name).and_then(|it| it.kept(&object, args, &[]))
+            {
+                return plan.invoke(&object, args);
+            }
             if crate::model::is_operator(name) {
                 let operands = [&[self.object(permit).unwrap_or(self)], args].concat();
                 if let Some((method, false)) = crate::operator(name, &operands) {

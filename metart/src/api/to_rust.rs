@@ -35,6 +35,7 @@ impl<T: FromValue> FromValue for Vec<T> {
 }
 
 impl FromValue for String {
+    #[inline]
     unsafe fn from_value(value: Arg) -> Result<String> {
         // SAFETY: passed on from the caller.
         String::from_utf8(value.to_text(unsafe { Permit::new() })?.into_owned())

@@ -2,7 +2,7 @@
 
 use super::{FromValue, Object};
 use crate::error::error;
-use crate::{Arg, Args, Klass, Permit, Result, Type, Value, container};
+use crate::{Arg, Args, Form, Klass, Permit, Result, Type, Value, container};
 
 /// An object that something else owns for `'a`.
 #[derive(Clone, Copy)]
@@ -165,7 +165,7 @@ impl Value<'_> {
 
 /// Reads a value without following a raw pointer.
 fn read<T: FromValue>(value: Arg) -> Result<T> {
-    if container::holds_raw_pointer(value) {
+    if value.form() != Form::Immediate && container::holds_raw_pointer(value) {
         let shape = value.shape();
         return Err(error!(Mismatch, "reading a `{shape}` follows a pointer: use `Field::get`"));
     }

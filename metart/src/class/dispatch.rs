@@ -32,7 +32,11 @@ impl<'a> Arg<'a> {
     }
 
     /// Like [`Arg::find_member`], but an unknown name is an error.
+    #[inline]
     pub fn member(self, permit: Permit, name: &str) -> Result<(Arg<'a>, Member)> {
+        if let Some(member) = self.listed_member(name) {
+            return Ok((self, member));
+        }
         let unknown = || Err(self.object(permit)?.unknown_member("member", name));
         self.find_member(permit, name)?.map_or_else(unknown, Ok)
     }
@@ -49,6 +53,13 @@ impl<'a> Arg<'a> {
     /// The field of this name in this very object.
     #[inline]
     pub fn field_named(self, name: &str) -> Result<Field> {
+        match self.listed_member(name) {
+            Some(Member::Field(field)) => Ok(field),
+            _ => self.sought_field(name),
+        }
+    }
+
+    fn sought_field(self, name: &str) -> Result<Field> {
         match self.own_member(name)? {
             Some((_, Member::Field(field))) => Ok(field),
             Some((object, Member::Method(_))) => Klass::of(object.ty())?.field(name),
@@ -59,7 +70,13 @@ impl<'a> Arg<'a> {
     /// The method that a call by name on this very object finds at once.
     #[inline(always)]
     pub fn own_method(&self, name: &str) -> Option<Method> {
-        if self.shape().is_place() { self.ty().members().own_method(name) } else { None }
+        let Member::Method(method) = self.listed_member(name)? else { return None };
+        Some(method)
+    }
+
+    #[inline(always)]
+    fn listed_member(&self, name: &str) -> Option<Member> {
+        if self.shape().is_place() { self.ty().members().get(name) } else { None }
     }
 }
 

@@ -26,7 +26,7 @@ use crate::value::{Open, Span, Temporaries};
 use crate::{Arg, Error, Form, Permit, Result, Type};
 
 /// The value that holds the elements: a standard base, an `array`'s array, an adaptor's container.
-#[inline]
+#[inline(always)]
 fn core(value: Arg) -> Arg {
     match value.adapter() {
         Some(Adapter::Composite(..)) | None if value.shape().is_place() => unwrapped(value),
@@ -96,7 +96,7 @@ pub fn len(value: Arg) -> Result<usize> {
 }
 
 /// Whether it is a set or a map, and if so whether it is a map.
-#[inline]
+#[inline(always)]
 pub fn is_map(value: Arg) -> Option<bool> {
     Some(core(value).as_container()?.adapter().keys()?.mapped.is_some())
 }
@@ -107,7 +107,7 @@ fn past_the_end(value: Arg, index: usize, len: usize) -> Error {
 }
 
 /// The element at `index`, whatever the container's keys are.
-#[inline]
+#[inline(always)]
 pub fn nth(value: Arg, index: usize) -> Result<Arg> {
     if let Some(Adapter::Composite(CompositeFamily::Pair, _)) = value.adapter() {
         let half = parts(value).and_then(|mut halves| halves.nth(index));
@@ -133,7 +133,7 @@ pub fn elements<'a>(value: Arg<'a>) -> Result<Box<dyn ExactSizeIterator<Item = A
     })
 }
 
-#[inline]
+#[inline(always)]
 fn index(key: Arg) -> Result<usize> {
     let index = key.number().and_then(crate::Number::to_integer);
     let index = index

@@ -60,12 +60,17 @@ pub(super) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
 }
 
 /// The bytes of a narrow string, or a wide one in UTF-8. `None` if the value is no string.
+#[inline]
 pub fn text(permit: Permit, value: Arg) -> Option<Result<Cow<[u8]>>> {
+    if let Some(string) = value.as_string().filter(|it| it.adapter().width() == 1) {
+        return Some(Ok(string.bytes().into()));
+    }
     Some(units(permit, value)?.and_then(|(bytes, width)| recode(bytes, width, 1)))
 }
 
 impl<'a> Arg<'a> {
     /// Like [`text`], but a value that is no string is an error.
+    #[inline]
     pub fn to_text(self, permit: Permit) -> Result<Cow<'a, [u8]>> {
         let none = || error!(Mismatch, "the value is a `{}`, not a string", self.shape());
         text(permit, self).ok_or_else(none)?

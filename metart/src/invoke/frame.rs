@@ -146,7 +146,7 @@ impl Plan {
     /// Its outline, if no argument needs converting.
     #[inline(always)]
     pub(crate) fn idle_outline(&self) -> Option<&Outline> {
-        self.own_outline().filter(|it| it.is_idle && !it.result_may_borrow)
+        self.own_outline().filter(|it| it.is_idle)
     }
 
     /// # Safety

@@ -213,16 +213,17 @@ impl Outline {
         if makes_object {
             each_pointer(result.ty, 0, &mut |_, to| may_point |= could_be_in_text(to));
         }
+        let result_may_borrow = callee.returns == Returns::Copied || (may_point && has_temporary);
         // Whether an object points into a temporary is for the plan to find out.
         (!(makes_object && may_point && has_temporary)).then(|| Outline {
             entry: callee.entry,
             this_offset,
-            is_idle: idle.count_ones() as usize == parameters.len(),
+            is_idle: idle.count_ones() as usize == parameters.len() && !result_may_borrow,
             parameters,
             as_given,
             result,
             makes_object,
-            result_may_borrow: callee.returns == Returns::Copied || (may_point && has_temporary),
+            result_may_borrow,
             is_member_pointer: callee.is_direct() && callee.class.is_some(),
             implies_conditions,
             result_size: callee.function.result.ty.size(),

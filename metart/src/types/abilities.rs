@@ -13,14 +13,13 @@ impl Type {
     }
 
     /// The innermost element of an array and how many it holds; any other type, once.
+    #[inline]
     pub fn flattened(self) -> (Type, usize) {
-        match self.kind() {
-            TypeKind::Array { element, len } => {
-                let (leaf, count) = element.flattened();
-                (leaf, count * len.unwrap_or(0))
-            }
-            _ => (self, 1),
+        let (mut leaf, mut count) = (self, 1);
+        while let TypeKind::Array { element, len } = leaf.kind() {
+            (leaf, count) = (*element, count * len.unwrap_or(0));
         }
+        (leaf, count)
     }
 
     #[cold]
@@ -29,6 +28,7 @@ impl Type {
     }
 
     /// Fails, with the reason, unless values of this type can be destroyed.
+    #[inline]
     pub fn check_destructible(self) -> Result<()> {
         match &self.flattened().0.lifecycle().destroy {
             Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
@@ -56,6 +56,7 @@ impl Type {
     }
 
     /// Whether a copy of the bytes is a copy of the value, and nothing needs destroying.
+    #[inline]
     pub fn is_trivial(self) -> bool {
         let lifecycle = self.flattened().0.lifecycle();
         lifecycle.copy_construct == Special::Trivial && lifecycle.destroy == Special::Trivial

@@ -26,8 +26,13 @@ impl<'a> Arg<'a> {
     }
 
     /// The object that this is or points to, through a smart pointer too, with its static type.
-    #[inline]
-    pub fn object(self, _: Permit) -> Result<Arg<'a>> {
+    #[inline(always)]
+    pub fn object(self, permit: Permit) -> Result<Arg<'a>> {
+        let is_it = self.shape.is_place() && self.shape.pointed().is_none();
+        if is_it { Ok(self) } else { self.unpacked().pointed_object(permit) }
+    }
+
+    fn pointed_object(self, _: Permit) -> Result<Arg<'a>> {
         let value = if self.ty().pointee().is_some() { self.loaded() } else { self };
         let value = smart_pointer(value).unwrap_or(value);
         match value.form() {

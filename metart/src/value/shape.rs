@@ -81,6 +81,7 @@ impl Shape {
     }
 
     /// What it leads to, if it is a pointer, raw or smart.
+    #[inline]
     pub fn pointed(&self) -> Option<Qualified<Live>> {
         match self.form {
             Form::Pointer => {

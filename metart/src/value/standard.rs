@@ -81,7 +81,7 @@ pub(crate) fn is_path(ty: Type) -> bool {
 }
 
 /// The element of a type whose elements lie side by side, const if they are never written.
-#[inline]
+#[inline(always)]
 pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
     if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
         return Some(Qualified::plain(*element));
@@ -95,7 +95,10 @@ pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
         Adapter::Container(it) if it.walks() == Walks::Array => {
             Some(Qualified::plain(it.element()))
         }
-        Adapter::Composite(CompositeFamily::Array, [array]) => contiguous_element(array.ty.ty),
+        Adapter::Composite(CompositeFamily::Array, [array]) => match array.ty.ty.kind() {
+            TypeKind::Array { element, .. } => Some(Qualified::plain(*element)),
+            _ => None,
+        },
         _ => None,
     }
 }
@@ -108,7 +111,7 @@ impl<'a> Arg<'a> {
     }
 
     /// The elements of this very array, string, vector or span.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn span(&self) -> Option<Span<'a>> {
         let mut element = contiguous_element(self.ty()).filter(|_| self.shape.is_place())?;
         let (object, adapter) = (self.address(), self.adapter());
