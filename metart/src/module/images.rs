@@ -109,8 +109,8 @@ impl Pinned {
 
     pub fn blob(&self) -> Result<Blob<'static>, BlobError> {
         match *self.descriptor() {
-            // SAFETY: a descriptor of our version points to its constant blob.
             Descriptor { version: abi::VERSION, blob, blob_len, .. } => {
+                // SAFETY: a descriptor of our version points to its constant blob.
                 Blob::open(unsafe { std::slice::from_raw_parts(blob, blob_len) })
             }
             Descriptor { version, .. } => Err(BlobError::Version(version)),
