@@ -301,6 +301,9 @@ typedef struct metart_method_info {
     bool is_const;
     bool is_virtual;
     bool is_pure;
+    // Some overload can be called.
+    bool is_callable;
+    size_t overload_count;
     struct metart_source source;
 } metart_method_info;
 
