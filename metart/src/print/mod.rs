@@ -53,11 +53,12 @@ struct Printer {
 
 /// Text as a C++ literal, cut after `limit` bytes.
 pub fn quoted(bytes: &[u8], quote: char, limit: usize) -> String {
-    let mut out = String::from(quote);
+    let mut out = String::with_capacity(bytes.len().min(limit) + 2);
+    out.push(quote);
     for chunk in bytes[..bytes.len().min(limit)].utf8_chunks() {
         for character in chunk.valid().chars() {
             match character {
-                '"' | '\'' if character != quote => out.push(character),
+                ' '..='~' if character != quote && character != '\\' => out.push(character),
                 '\0'..' ' | '\x7f' if !"\t\n\r".contains(character) => {
                     _ = write!(out, "\\{:03o}", character as u8)
                 }

@@ -184,6 +184,18 @@ fn read_fields<'a>(
 }
 
 impl Def {
+    /// The numbers of the types that it names.
+    pub fn parts_mut(&mut self) -> Vec<&mut usize> {
+        match self {
+            Def::Record(fields) | Def::Choice(fields) => {
+                fields.iter_mut().map(|field| &mut field.ty).collect()
+            }
+            Def::Sequence(it) => it.functors.iter_mut().chain([&mut it.element]).collect(),
+            Def::Array { element: part, .. } | Def::StandIn(part) => vec![part],
+            _ => Vec::new(),
+        }
+    }
+
     /// Appends one type of a schema frame.
     pub fn write(&self, name: &str, bytes: &mut Vec<u8>) {
         put_blob(bytes, name);

@@ -62,8 +62,15 @@ pub fn diff(left: &Graph, right: &Graph) -> Vec<Difference> {
     if left.is_same_as(right) {
         return Vec::new();
     }
-    let (differences, blocks) = compare(left, right, &HashSet::default());
-    if blocks.is_empty() { differences } else { compare(left, right, &blocks).0 }
+    // A block that is unfolded may show more blocks, in the rows that it holds.
+    let mut unfolded = HashSet::default();
+    loop {
+        let (differences, blocks) = compare(left, right, &unfolded);
+        if blocks.is_empty() {
+            return differences;
+        }
+        unfolded.extend(blocks);
+    }
 }
 
 /// The differences, and the paths of the folded blocks among them.
@@ -72,7 +79,7 @@ fn compare(
     right: &Graph,
     unfolded: &HashSet<String>,
 ) -> (Vec<Difference>, HashSet<String>) {
-    let options = Options { unfolded: Some(unfolded), ..Options::default() };
+    let options = Options { unfolded: Some(unfolded), folds_any: true, ..Options::default() };
     // Only hashes are kept of the lines that both sides have, which as a rule are nearly all.
     let mut only_left = HashSet::default();
     outline(left, &options, &mut |path: &str, leaf, _: Context| {

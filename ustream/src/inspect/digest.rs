@@ -36,6 +36,26 @@ pub fn layout(graph: &Graph, number: usize) -> Option<u64> {
     }
 }
 
+/// A hash of all that a type's values can hold. Equal bytes with no link in them are equal values.
+pub fn structure(graph: &Graph, number: usize) -> u64 {
+    let (mut order, mut sum, mut next) = (vec![number], 0, 0);
+    let mut ranks = HashMap::from_iter([(number, 0)]);
+    while let Some(&number) = order.get(next) {
+        let mut ty = graph.types()[number].clone();
+        // Two streams may number the same types differently.
+        for part in ty.def.parts_mut() {
+            *part = *ranks.entry(*part).or_insert_with(|| {
+                order.push(*part);
+                order.len() - 1
+            });
+        }
+        let mut bytes = Vec::new();
+        ty.def.write(&ty.name, &mut bytes);
+        (sum, next) = (hash(&bytes, sum), next + 1);
+    }
+    sum
+}
+
 #[derive(Default)]
 pub struct Digests {
     /// By an entry's id and the reach that was left.

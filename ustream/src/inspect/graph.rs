@@ -415,12 +415,22 @@ impl<'g> Row<'g> {
         self.next.number
     }
 
-    /// Takes the first `count` values, if they are plain, with their bytes.
-    pub(super) fn split_plain(&mut self, count: usize) -> (Row<'g>, &'g [u8]) {
-        let (first, len) = (Row { next: self.next, left: count }, count * self.next.ty().least);
-        let bytes = &self.next.graph.body[self.next.position..][..len];
-        (self.next.position, self.left) = (self.next.position + len, self.left - count);
-        (first, bytes)
+    /// Takes the first `count` values, with their bytes unless those hold a link.
+    pub(super) fn split(&mut self, count: usize) -> (Row<'g>, Option<&'g [u8]>) {
+        let (first, mut has_link) = (self.next, false);
+        let mut cursor = first.cursor();
+        if first.ty().is_plain {
+            cursor.0 = &cursor.0[count * first.ty().least..];
+        } else {
+            for _ in 0..count {
+                let _ = first.graph.schema.skip(first.number, &mut cursor, 0, &mut |id| {
+                    has_link |= id != 0;
+                });
+            }
+        }
+        (self.next, self.left) = (first.at(first.number, cursor), self.left - count);
+        let bytes = &first.graph.body[first.position..self.next.position];
+        (Row { next: first, left: count }, (!has_link).then_some(bytes))
     }
 }
 

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use std::fmt::Write;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-/// A longer row of plain values is folded into blocks.
+/// A longer row of plain values may be folded into blocks.
 const FOLD_LEN: usize = BLOCK_LEN;
 const BLOCK_LEN: usize = 4096;
 /// In a snapshot, which has named roots, a longer text is folded too.
@@ -59,6 +59,8 @@ pub struct Options<'o> {
     pub shows_all: bool,
     /// The paths of the blocks that are listed value by value. `None` for all.
     pub unfolded: Option<&'o HashSet<String>>,
+    /// Folds rows that are not plain too. Blocks that differ may then still hold equal values.
+    pub folds_any: bool,
     /// The entries to begin with, and their names. The default is the root, with an empty one.
     pub roots: &'o [(u32, &'o str)],
     /// Names for entries that a pointer may lead to.
@@ -318,25 +320,26 @@ impl<'g> Outline<'g, '_> {
 
     fn indexed(&mut self, mut elements: Row<'g>, context: Context<'g>) {
         let folding = self.options.unfolded.filter(|_| elements.len() > FOLD_LEN);
-        let Some((unfolded, layout)) =
-            folding.and_then(|it| Some((it, digest::layout(self.graph, elements.number())?)))
+        let layout = |number| match self.options.folds_any && !self.graph.has_places() {
+            true => Some(digest::structure(self.graph, number)),
+            false => digest::layout(self.graph, number),
+        };
+        let Some((unfolded, layout)) = folding.and_then(|it| Some((it, layout(elements.number())?)))
         else {
             return self.each(elements, 0, context);
         };
         let mut first = 0;
         while elements.len() > 0 {
-            let (block, bytes) = elements.split_plain(elements.len().min(BLOCK_LEN));
-            let (end, mut is_unfolded) = (first + block.len(), false);
+            let (block, bytes) = elements.split(elements.len().min(BLOCK_LEN));
+            let (end, mut is_folded) = (first + block.len(), false);
             self.within(format_args!("[{first}..{end}]"), |it| {
-                is_unfolded = unfolded.contains(it.path.trim_start_matches('.'));
-                if !is_unfolded {
-                    it.note(
-                        format_args!("digest {:032x}", xxh3_128_with_seed(bytes, layout)),
-                        Context { is_block: true, ..context },
-                    );
-                }
+                let path = it.path.trim_start_matches('.');
+                let Some(bytes) = bytes.filter(|_| !unfolded.contains(path)) else { return };
+                let digest = xxh3_128_with_seed(bytes, layout);
+                it.note(format_args!("digest {digest:032x}"), Context { is_block: true, ..context });
+                is_folded = true;
             });
-            if is_unfolded {
+            if !is_folded {
                 self.each(block, first, context);
             }
             first = end;
