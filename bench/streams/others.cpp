@@ -2,12 +2,17 @@
 //
 // Times what the workloads of bench.cpp leave out. Prints the same columns, with no header: the
 // process's CPU time in the best of three rounds. The modules describe TinyXML and tinyobjloader.
+// It leaves the graphs that it races in files, for bench.rs.
 #include "others.h"
 
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/deque.hpp>
+#include <cereal/types/map.hpp>
 #include <cereal/types/memory.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/polymorphic.hpp>
 #include <cereal/types/string.hpp>
+#include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <malloc.h>
 #include <tiny_obj_loader.h>
@@ -28,6 +33,10 @@ template <class Archive> void serialize(Archive& archive, Wide& it) { OTHERS_FOR
 OTHERS_FORTY(ARCHIVE_CLASS)
 template <class Archive> void serialize(Archive& archive, Event& it) { archive(it.time); }
 template <class Archive> void serialize(Archive& archive, Before& it) { archive(it.id, it.price, it.name, it.note); }
+template <class Archive> void serialize(Archive& archive, Setting& it) { archive(it.limit, it.value, it.weights, it.history, it.flags); }
+template <class Archive> void serialize(Archive& archive, Product& it) { archive(it.name, it.price); }
+template <class Archive> void serialize(Archive& archive, Line& it) { archive(it.product, it.quantity); }
+template <class Archive> void serialize(Archive& archive, Order& it) { archive(it.lines, it.placed); }
 template <class Archive, class T> void serialize(Archive& archive, Many<T>& it) { archive(it.items); }
 }  // namespace others
 #define REGISTER(n) CEREAL_REGISTER_TYPE(Event##n) CEREAL_REGISTER_POLYMORPHIC_RELATION(Event, Event##n)
@@ -35,18 +44,20 @@ OTHERS_FORTY(REGISTER)
 
 namespace {
 
-// What `action` returns is destroyed off the clock.
+// A round runs `action` `streams` times. What that returns is destroyed off the clock.
 template <class Action>
-double best(std::size_t items, Action action) {
+double best(std::size_t items, Action action, std::size_t streams = 1) {
     double least = 1e300;
     for (int round = 0; round < 3; ++round) {
+        std::vector<decltype(action())> results;
+        results.reserve(streams);
         void* volatile large = std::malloc(1 << 20);  // merges free chunks off the clock
         std::free(large);
         const std::clock_t start = std::clock();
-        [[maybe_unused]] const auto result = action();
+        while (results.size() < streams) results.push_back(action());
         least = std::min(least, 1e9 / CLOCKS_PER_SEC * double(std::clock() - start));
     }
-    return least / double(items);
+    return least / double(items * streams);
 }
 
 void row(const char* name, const char* contestant, double save, double load, std::size_t bytes) {
@@ -55,28 +66,59 @@ void row(const char* name, const char* contestant, double save, double load, std
 }
 
 template <class Loaded, class Root>
-void ours(const char* name, const Root& root, std::size_t items) {
+void ours(const char* name, const Root& root, std::size_t items, std::size_t streams = 1) {
     std::string bytes;
-    const double save = best(items, [&] { return bytes.clear(), (ustream::Uostream(bytes) << root).close(), 0; });
-    row(name, "ustream", save, best(items, [&] { return std::unique_ptr<Loaded>(ustream::load<Loaded>(bytes)); }), bytes.size());
+    const double save = best(items, [&] { return bytes.clear(), (ustream::Uostream(bytes) << root).close(), 0; }, streams);
+    const auto load = [&] { return std::unique_ptr<Loaded>(ustream::load<Loaded>(bytes)); };
+    row(name, "ustream", save, best(items, load, streams), bytes.size());
 }
 
 template <class Root>
-void theirs(const char* name, const Root& root, std::size_t items) {
+void theirs(const char* name, const Root& root, std::size_t items, std::size_t streams) {
     std::stringstream stream;
-    const double save = best(items, [&] { return stream.seekp(0), cereal::BinaryOutputArchive{stream}(root), 0; });
+    const double save = best(items, [&] { return stream.seekp(0), cereal::BinaryOutputArchive{stream}(root), 0; }, streams);
     const auto load = [&] {
         auto copy = std::make_unique<Root>();
         stream.seekg(0), cereal::BinaryInputArchive{stream}(*copy);
         return copy;
     };
-    row(name, "cereal", save, best(items, load), stream.str().size());
+    row(name, "cereal", save, best(items, load, streams), stream.str().size());
 }
 
 template <class Root>
-void race(const char* name, const Root& root) {
-    ours<Root>(name, root, root.items.size());
-    theirs(name, root, root.items.size());
+void race(const char* name, const Root& root, std::size_t items, std::size_t streams) {
+    ours<Root>(name, root, items, streams);
+    theirs(name, root, items, streams);
+    const std::string file = name + ("." + std::to_string(items)) + "." + std::to_string(streams) + ".ust";
+    (ustream::Uostream(std::filesystem::path(file)) << root).close();
+}
+
+template <class T>
+void race(const char* name, const Many<T>& root) {
+    race(name, root, root.items.size(), 1);
+}
+
+void mixed() {
+    Many<Setting> settings{std::vector<Setting>(50'000)};
+    int at = 0;
+    for (Setting& it : settings.items) {
+        if (++at % 3) it.limit = at, it.value = std::to_string(at);
+        for (int key = 0; key < at % 5; ++key) it.weights[key] = at, it.history.push_back(float(key));
+        it.flags.assign(at % 20, true);
+    }
+    race("mixed-members", settings);
+
+    Many<std::shared_ptr<Product>> products;
+    for (unsigned next = 0; next < 200'000; ++next) {
+        const auto shared = [&] { return products.items[next * 2654435761u % next]; };
+        products.items.push_back(next % 2 ? shared() : std::make_shared<Product>(Product{"tea", 2.5}));
+    }
+    race("shared", products);
+
+    Order order{{}, std::make_unique<Event10>()};
+    for (int line = 0; line < 5; ++line) order.lines.push_back({products.items[line], line});
+    race("small-graph", order, 1, 20'000);
+    race("small-record", Before{}, 1, 100'000);
 }
 
 // An item is a byte of the text.
@@ -182,6 +224,7 @@ int main(int argc, char** argv) {
     ours<Many<After>>("changed-class", before, before.items.size());
     sinks(before);
 
+    mixed();
     Lru lru;
     for (int at = 0; at < 200'000; ++at) lru.index[at * 7919 % 200'003] = lru.order.insert(lru.order.end(), {at, at});
     ours<Lru>("iterators", lru, lru.order.size());

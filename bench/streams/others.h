@@ -1,10 +1,13 @@
 // The classes of others.cpp.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace others {
@@ -57,7 +60,32 @@ struct Lru {
     std::map<int, std::list<std::pair<int, int>>::iterator> index;
 };
 
+// Members that no plan has a short way for.
+struct Setting {
+    std::optional<double> limit;
+    std::variant<int, std::string> value;
+    std::map<int, int> weights;
+    std::deque<float> history;
+    std::vector<bool> flags;
+};
+
+// A small graph.
+struct Product {
+    std::string name;
+    double price = 0;
+};
+struct Line {
+    std::shared_ptr<Product> product;
+    int quantity = 0;
+};
+struct Order {
+    std::vector<Line> lines;
+    std::unique_ptr<Event> placed;
+};
+
 struct Used {
+    Many<Setting> settings;
+    Many<std::shared_ptr<Product>> products;
     Many<Wide> wide;
     Many<std::unique_ptr<Event>> events;
     Many<std::string> strings;

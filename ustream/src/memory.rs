@@ -98,8 +98,14 @@ unsafe fn copy_past_cache(piece: &[u8; BULK_PIECE_LEN], to: *mut u8) {
 /// `len` bytes at `at` can be written.
 #[inline(always)]
 pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
-    // SAFETY: passed on from the caller.
-    unsafe { if len <= 64 { copy([0; 64].as_ptr(), at, len) } else { at.write_bytes(0, len) } }
+    // SAFETY: each arm stays within `len` bytes. Most objects are spared a call.
+    unsafe {
+        match len {
+            ..=64 => copy([0; 64].as_ptr(), at, len),
+            65..=128 => [0, len - 64].into_iter().for_each(|it| at.add(it).write_bytes(0, 64)),
+            _ => at.write_bytes(0, len),
+        }
+    }
 }
 
 /// A `&'static T` in six bytes, which is all that an address in a process takes.

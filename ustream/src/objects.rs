@@ -110,7 +110,7 @@ unsafe fn write_one(mut writer: Writer<impl Sink>, root: Ref) -> Result<()> {
 /// See [`Reader`].
 pub unsafe fn load(bytes: &[u8]) -> Result<Object> {
     // SAFETY: passed on from the caller.
-    unsafe { Reader::of_one(bytes)?.read() }
+    unsafe { Reader::of_one(bytes).read() }
 }
 
 /// Like [`load`], for a root that must be a `ty` or derive from it.
@@ -119,7 +119,7 @@ pub unsafe fn load(bytes: &[u8]) -> Result<Object> {
 /// See [`Reader`].
 pub unsafe fn load_as(bytes: &[u8], ty: Type) -> Result<Object> {
     // SAFETY: passed on from the caller.
-    unsafe { Reader::of_one(bytes)?.read_as(ty) }
+    unsafe { Reader::of_one(bytes).read_as(ty) }
 }
 
 /// Like [`load`], in place.
@@ -128,7 +128,7 @@ pub unsafe fn load_as(bytes: &[u8], ty: Type) -> Result<Object> {
 /// As for [`Reader::read_into`].
 pub unsafe fn load_into(bytes: &[u8], target: Mut) -> Result<()> {
     // SAFETY: passed on from the caller.
-    unsafe { Reader::of_one(bytes)?.read_into(target) }
+    unsafe { Reader::of_one(bytes).read_into(target) }
 }
 
 /// Like [`load`], from a file.

@@ -41,19 +41,40 @@ impl<T> DerefMut for Spare<T> {
 impl<T> Drop for Spare<T> {
     #[inline(always)]
     fn drop(&mut self) {
+        #[cold]
+        fn discard<T>(_: Box<T>) {}
+        let mut value = self.0.take();
         if !std::thread::panicking() {
             // A thread that is ending has no shelf.
-            let _ = self.1.try_with(|shelf| shelf.set(self.0.take()));
+            let _ = self.1.try_with(|shelf| value = shelf.replace(value.take()));
+        }
+        if let Some(value) = value {
+            discard(value);
         }
     }
 }
 
-/// Empties a list, and frees it if it is large.
+/// Empties a list, and frees it if it was large.
 #[inline(always)]
 pub(crate) fn recycle<T>(list: &mut Vec<T>) {
-    list.clear();
-    if list.capacity() * size_of::<T>() > KEPT_BYTES {
+    if list.len() * size_of::<T>() > KEPT_BYTES {
         *list = Vec::new();
+    }
+    list.clear();
+}
+
+/// Makes room in a list that may grow with a graph.
+#[inline(always)]
+pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
+    /// Untouched room costs nothing, and a block of this size is a mapping that can grow in place.
+    /// Each smaller step would leave its old block behind in the heap.
+    #[cold]
+    fn grow<T>(list: &mut Vec<T>, more: usize) {
+        let is_large = list.len() * size_of::<T>() >= 1 << 20;
+        list.reserve(more.max(if is_large { (32 << 20) / size_of::<T>() } else { 0 }));
+    }
+    if list.capacity() - list.len() < more {
+        grow(list, more);
     }
 }
 

@@ -38,8 +38,8 @@ pub struct ustream_reader {
 
 type Handle = Stored<Reader<'static>>;
 
-/// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
-/// are exactly one graph and an intact end.
+/// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, a read fails unless
+/// they are exactly one graph and an intact end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_reader_of_bytes(
     bytes: metart_text,
@@ -47,9 +47,9 @@ pub unsafe extern "C" fn ustream_reader_of_bytes(
     out: *mut ustream_reader,
 ) -> *mut metart_error {
     let reader =
-        |bytes| if is_one_graph { Reader::of_one(bytes) } else { Ok(Reader::from_bytes(bytes)) };
+        |bytes| if is_one_graph { Reader::of_one(bytes) } else { Reader::from_bytes(bytes) };
     // SAFETY: passed on from the caller.
-    unsafe { Handle::fill(out, || reader(bytes.lasting()?)) }
+    unsafe { Handle::fill(out, || Ok(reader(bytes.lasting()?))) }
 }
 
 /// It takes no byte past the stream's end.

@@ -252,6 +252,20 @@ impl SharedPtr {
         }
     }
 
+    /// Like [`SharedPtr::construct`] for a `shared_ptr`, while no other thread can reach the block.
+    #[inline(always)]
+    pub unsafe fn construct_unseen(&self, place: *mut u8, target: *mut u8, block: Block) {
+        let count = block.address().wrapping_add(WORD);
+        // SAFETY: it is these two words, and the count of owners follows the block's vtable pointer.
+        unsafe {
+            put(place, 0, [target, block.address()]);
+            match self.library {
+                StandardLibrary::Gnu => *count.cast::<i32>() += 1,
+                StandardLibrary::Llvm => *count.cast::<isize>() += 1,
+            }
+        }
+    }
+
     /// For blocks that each hold one `ty`, as `make_shared` makes them. Hot code keeps it.
     pub fn recipe(&self, ty: Type) -> Result<&'static Recipe> {
         self.recipe_for(ty, Payload::Object)

@@ -64,6 +64,11 @@ impl Text {
         matches!(self.form, Form::Thunks { .. })
     }
 
+    /// The offset of the word that points to the characters of a long one, for fetching them ahead.
+    pub fn lead(&self) -> usize {
+        if matches!(self.form, Form::Llvm) { 2 * WORD } else { 0 }
+    }
+
     /// Whether it begins with the address of its characters and their number, each of one byte. Then
     /// [`Text::read_plain`] is the short way to them.
     pub fn is_plain(&self) -> bool {

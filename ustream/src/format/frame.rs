@@ -76,10 +76,16 @@ impl Header {
 
     #[inline(always)]
     pub fn from_bytes(bytes: [u8; HEADER_LEN]) -> Result<Header> {
-        const TAGS: [Tag; 5] =
-            [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
+        const TAGS: [Option<Tag>; 256] = {
+            let all = [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
+            let (mut tags, mut at) = ([None; 256], 0);
+            while at < all.len() {
+                (tags[all[at] as usize], at) = (Some(all[at]), at + 1);
+            }
+            tags
+        };
         let word = u64::from_le_bytes(bytes);
-        match TAGS.into_iter().find(|&tag| tag as u8 == bytes[0]) {
+        match TAGS[usize::from(bytes[0])] {
             Some(tag) if parity(word) == 0xff => {
                 Ok(Header { tag, value: (word << 8 >> 16) as usize })
             }

@@ -8,6 +8,7 @@ use super::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header, Tag};
 use crate::error::{damaged, error, io};
 use metart::{Error, ErrorKind, Result};
 use std::io::Read;
+use std::mem::take;
 
 /// Where the bytes come from.
 pub enum Input<'a> {
@@ -18,21 +19,37 @@ pub enum Input<'a> {
     Borrowed(Box<dyn Read + 'a>),
 }
 
-impl<'a> Input<'a> {
+/// The way to a stream's frames, unless they lie in memory as they are.
+#[derive(Default)]
+struct Detour<'a> {
+    reader: Option<Box<dyn Read + 'a>>,
+    is_borrowed: bool,
+    unpacker: Option<Unpacker>,
+    /// Room for a header.
+    word: Vec<u8>,
+}
+
+/// The bytes as they are stored.
+struct Stored<'s, 'a>(&'s mut &'a [u8], &'s mut Option<Box<dyn Read + 'a>>);
+
+impl<'a> Stored<'_, 'a> {
     /// The next `len` bytes, or as many as there are.
-    #[inline(always)]
     fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
     {
-        match self {
-            Input::Memory(rest) => Ok(rest.split_off(..len.min(rest.len())).unwrap_or_default()),
-            Input::Whole(reader) | Input::Borrowed(reader) => read_from(reader, len, buffer),
+        match self.1 {
+            None => Ok(take_from(self.0, len)),
+            Some(reader) => read_from(reader, len, buffer),
         }
     }
 }
 
-#[inline(never)]
+#[inline(always)]
+fn take_from<'a>(rest: &mut &'a [u8], len: usize) -> &'a [u8] {
+    rest.split_off(..len).unwrap_or_else(|| take(rest))
+}
+
 fn read_from<'b>(reader: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
     const FIRST_STEP: usize = 1 << 16;
     let mut filled = 0;
@@ -61,6 +78,15 @@ fn cut(place: &str) -> Error {
     error!(Truncated, "the stream is cut short {place}: its writer failed or was never closed")
 }
 
+#[cold]
+fn cut_signature(few: &[u8]) -> Error {
+    if frame::begins_like_a_stream(few) {
+        cut("before its first graph")
+    } else {
+        frame::not_a_stream()
+    }
+}
+
 /// The block of a compressed stream that is being read.
 #[derive(Default)]
 struct Unpacker {
@@ -70,8 +96,12 @@ struct Unpacker {
 }
 
 impl Unpacker {
-    #[inline(never)]
-    fn read<'b>(&mut self, input: &mut Input, len: usize, to: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+    fn read<'b>(
+        &mut self,
+        input: &mut Stored,
+        len: usize,
+        to: &'b mut Vec<u8>,
+    ) -> Result<&'b [u8]> {
         to.clear();
         while to.len() < len {
             if self.used == self.bytes.len() && !self.refill(input)? {
@@ -84,7 +114,7 @@ impl Unpacker {
         Ok(to)
     }
 
-    fn refill(&mut self, input: &mut Input) -> Result<bool> {
+    fn refill(&mut self, input: &mut Stored) -> Result<bool> {
         let header = match input.read(HEADER_LEN, &mut self.packed)? {
             [] => return Ok(false),
             bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut("inside a block"))?)?,
@@ -120,19 +150,23 @@ pub struct Frames<'a> {
     pub is_first: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     BeforeSignature,
     BeforeHeader,
-    BeforePayload(Header),
+    BeforePayload,
     Ended,
-    Failed(Error),
+    Failed,
 }
 
 pub struct Source<'a> {
-    input: Input<'a>,
-    unpacker: Option<Box<Unpacker>>,
+    /// Of an input in memory.
+    rest: &'a [u8],
+    detour: Option<Box<Detour<'a>>>,
     state: State,
+    /// The last one that was read.
+    header: Header,
+    failure: Option<Error>,
     last_checksum: u32,
     is_first: bool,
 }
@@ -140,23 +174,68 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     #[inline(always)]
     pub fn new(input: Input<'a>) -> Source<'a> {
+        let detour = |reader, is_borrowed| {
+            Some(Box::new(Detour { reader: Some(reader), is_borrowed, ..Detour::default() }))
+        };
+        let (rest, detour) = match input {
+            Input::Memory(bytes) => (bytes, None),
+            Input::Whole(reader) => (&[][..], detour(reader, false)),
+            Input::Borrowed(reader) => (&[][..], detour(reader, true)),
+        };
         Source {
-            input,
-            unpacker: None,
+            rest,
+            detour,
             state: State::BeforeSignature,
+            header: Header { tag: Tag::End, value: 0 },
+            failure: None,
             last_checksum: 0,
             is_first: true,
         }
     }
 
+    /// The next `len` bytes, or as many as there are.
     #[inline(always)]
     fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
     {
-        match &mut self.unpacker {
-            None => self.input.read(len, buffer),
-            Some(unpacker) => unpacker.read(&mut self.input, len, buffer),
+        #[inline(never)]
+        fn by_detour<'a: 'b, 'b>(
+            detour: &mut Detour<'a>,
+            rest: &mut &'a [u8],
+            len: usize,
+            buffer: &'b mut Vec<u8>,
+        ) -> Result<&'b [u8]> {
+            let mut stored = Stored(rest, &mut detour.reader);
+            match &mut detour.unpacker {
+                None => stored.read(len, buffer),
+                Some(unpacker) => unpacker.read(&mut stored, len, buffer),
+            }
+        }
+        match &mut self.detour {
+            None => Ok(take_from(&mut self.rest, len)),
+            Some(detour) => by_detour(detour, &mut self.rest, len, buffer),
+        }
+    }
+
+    /// A signature or a header, or else the few bytes that are left.
+    #[inline(always)]
+    fn read_word(&mut self) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
+        #[inline(never)]
+        fn slowly(source: &mut Source) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
+            let mut buffer =
+                source.detour.as_mut().map(|it| take(&mut it.word)).unwrap_or_default();
+            let bytes = source.read(HEADER_LEN, &mut buffer)?;
+            let word = bytes.try_into().map_err(|_| bytes.to_vec());
+            source.detour.iter_mut().for_each(|it| it.word = take(&mut buffer));
+            Ok(word)
+        }
+        match self.rest.split_first_chunk() {
+            Some((word, rest)) if self.detour.is_none() => {
+                self.rest = rest;
+                Ok(Ok(*word))
+            }
+            _ => slowly(self),
         }
     }
 
@@ -181,71 +260,88 @@ impl<'a> Source<'a> {
     /// Has every later read fail with this error.
     #[cold]
     pub fn abandon(&mut self, error: Error) -> Error {
-        self.state = State::Failed(error.clone());
+        (self.state, self.failure) = (State::Failed, Some(error.clone()));
         error
     }
 
     /// Whether the stream's intact end comes next.
     #[inline(always)]
-    pub fn at_end(&mut self, buffers: &mut Buffers) -> Result<bool> {
-        self.advance(&mut buffers.schema)
-            .map(|header| header.is_none())
-            .map_err(|it| self.abandon(it))
+    pub fn at_end(&mut self) -> Result<bool> {
+        let has_graph = self.advance().map_err(|it| self.abandon(it))?;
+        if has_graph {
+            self.state = State::BeforePayload;
+        }
+        Ok(!has_graph)
     }
 
+    /// Reads on until `header` is that of a graph. Returns false at the end instead.
     #[inline(always)]
-    fn advance(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Header>> {
-        loop {
-            match self.state {
-                State::BeforeSignature => {
-                    let bytes = self.read(HEADER_LEN, buffer)?;
-                    self.begin(bytes)?;
-                }
-                State::BeforeHeader => {}
-                State::BeforePayload(header) => return Ok(Some(header)),
-                State::Ended => return Ok(None),
-                State::Failed(ref error) => return Err(error.clone()),
-            }
-            let header = match self.read(HEADER_LEN, buffer)? {
-                [] => return Err(cut("between two graphs")),
-                bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut("inside a header"))?)?,
-            };
-            match header.tag {
-                Tag::Graph | Tag::GraphWithSchema => {
-                    self.state = State::BeforePayload(header);
-                    return Ok(Some(header));
-                }
-                Tag::End => self.state = self.end(header, buffer)?,
-                Tag::Schema | Tag::Packed => return Err(damaged("a frame is out of place")),
+    fn advance(&mut self) -> Result<bool> {
+        if self.state == State::BeforeSignature {
+            let signature = self.read_word()?.map_err(|few| cut_signature(&few))?;
+            self.state = self.begin(signature)?;
+        }
+        if self.state == State::BeforeHeader && self.read_header()? {
+            return Ok(true);
+        }
+        self.advance_further()
+    }
+
+    /// Returns whether it is a graph's.
+    #[inline(always)]
+    fn read_header(&mut self) -> Result<bool> {
+        let missing = |few: Vec<u8>| {
+            cut(if few.is_empty() { "between two graphs" } else { "inside a header" })
+        };
+        self.header = Header::from_bytes(self.read_word()?.map_err(missing)?)?;
+        Ok(matches!(self.header.tag, Tag::Graph | Tag::GraphWithSchema))
+    }
+
+    /// Before a header, it has just read one that is no graph's.
+    #[inline(never)]
+    fn advance_further(&mut self) -> Result<bool> {
+        while self.state == State::BeforeHeader {
+            self.state = self.end()?;
+            if self.state == State::BeforeHeader && self.read_header()? {
+                return Ok(true);
             }
         }
+        self.failure.clone().map_or(Ok(self.state == State::BeforePayload), Err)
     }
 
     #[inline(always)]
-    fn begin(&mut self, bytes: &[u8]) -> Result<State> {
-        let signature = bytes.try_into().map_err(|_| match frame::begins_like_a_stream(bytes) {
-            true => cut("before its first graph"),
-            false => frame::not_a_stream(),
-        })?;
+    fn begin(&mut self, signature: [u8; HEADER_LEN]) -> Result<State> {
         if frame::read_signature(signature)? {
-            self.unpacker = Some(Box::default());
+            self.unpack();
         }
         (self.last_checksum, self.is_first) = (0, true);
         Ok(State::BeforeHeader)
     }
 
-    #[inline(never)]
-    fn end(&mut self, header: Header, buffer: &mut Vec<u8>) -> Result<State> {
-        let has_leftovers = self.unpacker.take().is_some_and(|it| it.used < it.bytes.len());
-        if has_leftovers || (header.value != self.last_checksum as usize && !cfg!(fuzzing)) {
+    #[cold]
+    fn unpack(&mut self) {
+        self.detour.get_or_insert_default().unpacker = Some(Unpacker::default());
+    }
+
+    fn end(&mut self) -> Result<State> {
+        if self.header.tag != Tag::End {
+            return Err(damaged("a frame is out of place"));
+        }
+        let unpacker = self.detour.as_mut().and_then(|detour| detour.unpacker.take());
+        let is_linked = self.header.value == self.last_checksum as usize || cfg!(fuzzing);
+        if !is_linked || unpacker.is_some_and(|it| it.used < it.bytes.len()) {
             return Err(damaged("its end does not belong to its last graph"));
         }
-        if matches!(self.input, Input::Borrowed(_)) {
+        if self.detour.as_ref().is_some_and(|detour| detour.is_borrowed) {
             return Ok(State::Ended);
         }
-        match self.read(HEADER_LEN, buffer)? {
-            [] => Ok(State::Ended),
-            bytes if frame::begins_like_a_stream(bytes) => self.begin(bytes),
+        if self.detour.is_none() && self.rest.is_empty() {
+            return Ok(State::Ended);
+        }
+        match self.read_word()? {
+            Err(few) if few.is_empty() => Ok(State::Ended),
+            Err(few) if frame::begins_like_a_stream(&few) => Err(cut_signature(&few)),
+            Ok(word) if frame::begins_like_a_stream(&word) => self.begin(word),
             _ => Err(damaged("other bytes follow its end")),
         }
     }
@@ -264,21 +360,23 @@ impl<'a> Source<'a> {
     where
         'a: 'b,
     {
-        let Some(header) = self.advance(&mut buffers.schema)? else { return Ok(None) };
+        if !self.advance()? {
+            return Ok(None);
+        }
+        let header = self.header;
         self.state = State::BeforeHeader;
         let rest = self.read_all(header.value + CHECKSUM_LEN, &mut buffers.graph)?;
         let (payload, checksum) = frame::split(rest);
         let mut schema = None;
         if header.tag == Tag::GraphWithSchema {
-            let bytes = self.read_all(HEADER_LEN, &mut buffers.schema)?;
-            let header = Header::from_bytes(bytes.try_into().unwrap_or_default())?;
+            let header = Header::from_bytes(self.read_word()?.map_err(|_| cut("inside a graph"))?)?;
             if header.tag != Tag::Schema {
                 return Err(damaged("a graph's schema is missing"));
             }
             schema = Some(self.read_all(header.value + CHECKSUM_LEN, &mut buffers.schema)?);
         }
         let earlier = std::mem::replace(&mut self.last_checksum, checksum);
-        let is_first = std::mem::take(&mut self.is_first);
+        let is_first = take(&mut self.is_first);
         Ok(Some(Frames { payload, checksum, earlier, schema, is_first }))
     }
 }

@@ -46,7 +46,8 @@ pub struct Entry {
 
 /// The values that lie under named roots. An entry in `names` goes by its name.
 pub(crate) fn entries(graph: &Graph, roots: &[(u32, &str)], names: &[(u32, &str)]) -> Vec<Entry> {
-    let options = Options { unfolded: Some(&Default::default()), roots, names, ..Options::default() };
+    let options =
+        Options { unfolded: Some(&Default::default()), roots, names, ..Options::default() };
     let mut entries = Vec::new();
     outline(graph, &options, &mut |path: &str, value, context: Context| {
         entries.push(Entry { path: path.into(), value, is_public: context.is_public });

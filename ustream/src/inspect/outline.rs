@@ -324,7 +324,8 @@ impl<'g> Outline<'g, '_> {
             true => Some(digest::structure(self.graph, number)),
             false => digest::layout(self.graph, number),
         };
-        let Some((unfolded, layout)) = folding.and_then(|it| Some((it, layout(elements.number())?)))
+        let Some((unfolded, layout)) =
+            folding.and_then(|it| Some((it, layout(elements.number())?)))
         else {
             return self.each(elements, 0, context);
         };
@@ -336,7 +337,10 @@ impl<'g> Outline<'g, '_> {
                 let path = it.path.trim_start_matches('.');
                 let Some(bytes) = bytes.filter(|_| !unfolded.contains(path)) else { return };
                 let digest = xxh3_128_with_seed(bytes, layout);
-                it.note(format_args!("digest {digest:032x}"), Context { is_block: true, ..context });
+                it.note(
+                    format_args!("digest {digest:032x}"),
+                    Context { is_block: true, ..context },
+                );
                 is_folded = true;
             });
             if !is_folded {

@@ -18,10 +18,10 @@ pub use plan::Change;
 
 use crate::error::{error, io};
 use crate::format::source::{Buffers, Input, Source};
-use crate::spare::{Spare, bring_forward, recycle};
+use crate::spare::{Spare, recycle};
 use build::Loader;
 use metart::Result;
-use session::Session;
+use session::{History, Session};
 use site::Site;
 use std::cell::Cell;
 use std::io::{BufReader, Read};
@@ -57,9 +57,8 @@ pub(crate) fn open_file(path: &Path) -> Result<Input<'static>> {
 /// to hold objects that the library can work with.
 pub struct Reader<'a> {
     source: Source<'a>,
-    schema_frames: usize,
-    /// Changes in sessions that this stream has left.
-    earlier_changes: Vec<Change>,
+    history: History,
+    is_one_graph: bool,
     workspace: Spare<Workspace>,
 }
 
@@ -76,8 +75,8 @@ impl<'a> Reader<'a> {
         workspace.stream += 1;
         Reader {
             source: Source::new(input),
-            schema_frames: 0,
-            earlier_changes: Vec::new(),
+            history: History::default(),
+            is_one_graph: false,
             workspace,
         }
     }
@@ -88,20 +87,13 @@ impl<'a> Reader<'a> {
         Reader::with(Input::Memory(bytes))
     }
 
-    /// Like [`Reader::from_bytes`], but fails unless they are exactly one graph and an intact end.
-    #[inline]
-    pub fn of_one(bytes: &'a [u8]) -> Result<Self> {
-        let (mut source, mut buffers) = (Source::new(Input::Memory(bytes)), Buffers::default());
-        if source.next(&mut buffers)?.is_none() {
-            return Err(error!(Index, "the stream holds no graph"));
-        }
-        if !source.at_end(&mut buffers)? {
-            return Err(error!(
-                Mismatch,
-                "the stream holds more than one graph: read them one by one"
-            ));
-        }
-        Ok(Reader::from_bytes(bytes))
+    /// Like [`Reader::from_bytes`], but a read fails unless they are exactly one graph and an intact
+    /// end.
+    #[inline(always)]
+    pub fn of_one(bytes: &'a [u8]) -> Self {
+        let mut reader = Reader::from_bytes(bytes);
+        reader.is_one_graph = true;
+        reader
     }
 
     /// It takes no byte past the stream's end from `source`, and adds no buffer of its own.
@@ -112,15 +104,15 @@ impl<'a> Reader<'a> {
     /// Whether the stream's intact end comes next. A stream that just stops is an error.
     #[inline]
     pub fn at_end(&mut self) -> Result<bool> {
-        self.source.at_end(&mut self.workspace.buffers)
+        self.source.at_end()
     }
 
     /// The fields that the graphs so far have dropped or defaulted, each once and sorted.
     pub fn changes(&self) -> Vec<Change> {
-        let session = self.workspace.sessions.first().filter(|_| self.schema_frames > 0);
+        let session = self.workspace.sessions.first().filter(|_| self.history.schema_frames > 0);
         let mut changes =
             session.map_or_else(Vec::new, |session| session.changes(self.workspace.stream));
-        changes.extend(self.earlier_changes.iter().cloned());
+        changes.extend(self.history.earlier_changes.iter().cloned());
         changes.sort();
         changes.dedup();
         changes
@@ -135,38 +127,30 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub(crate) fn load(&mut self, order: Order) -> Result<Loaded> {
         let Workspace { sessions, site, buffers, stream } = &mut *self.workspace;
-        let frames = self
-            .source
-            .next(buffers)?
-            .ok_or_else(|| error!(Index, "the stream has no more graphs"))?;
-        if self.schema_frames > 0
-            && (frames.is_first || frames.schema.is_some() || sessions[0].is_stale())
-        {
-            self.earlier_changes.extend(sessions[0].changes(*stream));
-            self.earlier_changes.sort();
-            self.earlier_changes.dedup();
+        let Some(frames) = self.source.next(buffers)? else {
+            let which = if self.is_one_graph { "holds no graph" } else { "has no more graphs" };
+            return Err(error!(Index, "the stream {which}"));
+        };
+        if self.is_one_graph && !self.source.at_end()? {
+            let cause = "the stream holds more than one graph: read them one by one";
+            return Err(self.source.abandon(error!(Mismatch, "{cause}")));
         }
-        if frames.is_first {
-            self.schema_frames = 0;
-            // One whose first frame was damaged is of no use to any stream.
-            if sessions.first().is_some_and(|session| !session.has_schema()) {
-                sessions.remove(0);
-            }
-            bring_forward(sessions, |session| {
-                frames.schema.is_some_and(|frame| session.begins_with(frame))
-            });
-        }
-        if let Some(frame) = frames.schema {
-            sessions[0]
-                .add(self.schema_frames, frame)
-                .map_err(|error| self.source.abandon(error))?;
-            self.schema_frames += 1;
+        let is_settled = frames.schema.is_none() && !frames.is_first && !sessions[0].is_stale();
+        let is_known = || {
+            frames
+                .schema
+                .zip(sessions.first())
+                .is_some_and(|(frame, session)| session.begins_with(frame) && !session.is_stale())
+        };
+        if frames.is_first && self.history.schema_frames == 0 && is_known() {
+            self.history.schema_frames = 1;
+        } else if !is_settled {
+            self.history
+                .follow(sessions, &frames, *stream)
+                .map_err(|it| self.source.abandon(it))?;
         }
         let session = &mut sessions[0];
-        if session.is_stale() {
-            session.renew();
-        }
-        let known = session.known(self.schema_frames);
+        let known = session.known(self.history.schema_frames);
         let mut loader = Loader::new(&frames, &session.schema, &mut session.plans, site, *stream);
         loader.load(known, order, &mut session.root).map_err(|error| self.source.fail(error))
     }
@@ -176,8 +160,8 @@ impl Drop for Reader<'_> {
     #[inline]
     fn drop(&mut self) {
         let Buffers { graph, schema } = &mut self.workspace.buffers;
-        for buffer in [graph, schema].into_iter().filter(|buffer| buffer.len() > 1 << 20) {
-            recycle(buffer);
+        if graph.len() + schema.len() > 1 << 20 {
+            [graph, schema].into_iter().for_each(recycle);
         }
     }
 }

@@ -7,7 +7,54 @@ use super::build::RootCache;
 use super::plan::{Change, Plans};
 use crate::format::frame;
 use crate::format::schema::Schema;
+use crate::format::source::Frames;
+use crate::spare::bring_forward;
 use metart::Result;
+
+/// What one stream has shown so far.
+#[derive(Default)]
+pub struct History {
+    pub schema_frames: usize,
+    /// Changes in sessions that it has left.
+    pub earlier_changes: Vec<Change>,
+}
+
+impl History {
+    /// Makes the first session the one for a graph that brings new types, or a new stream.
+    #[inline(never)]
+    pub fn follow(
+        &mut self,
+        sessions: &mut Vec<Session>,
+        frames: &Frames,
+        stream: u64,
+    ) -> Result<()> {
+        if self.schema_frames > 0 {
+            self.earlier_changes.extend(sessions[0].changes(stream));
+            self.earlier_changes.sort();
+            self.earlier_changes.dedup();
+        }
+        if frames.is_first {
+            self.schema_frames = 0;
+            // One whose first frame was damaged is of no use to any stream.
+            if sessions.first().is_some_and(|session| session.frames.is_empty()) {
+                sessions.remove(0);
+            }
+            bring_forward(sessions, |session| {
+                frames.schema.is_some_and(|it| session.begins_with(it))
+            });
+        }
+        let session = &mut sessions[0];
+        if let Some(frame) = frames.schema {
+            session.add(self.schema_frames, frame)?;
+            self.schema_frames += 1;
+        }
+        if session.is_stale() {
+            session.stamp = crate::shape::stamp();
+            session.forget_plans();
+        }
+        Ok(())
+    }
+}
 
 #[derive(Default)]
 pub struct Session {
@@ -25,11 +72,6 @@ impl Session {
         self.frames.first().is_some_and(|first| *first.0 == *frame)
     }
 
-    #[inline]
-    pub fn has_schema(&self) -> bool {
-        !self.frames.is_empty()
-    }
-
     /// How many types a stream has after its first `read` schema frames.
     #[inline]
     pub fn known(&self, read: usize) -> usize {
@@ -37,8 +79,7 @@ impl Session {
     }
 
     /// Takes the frame that follows the first `read`.
-    #[inline]
-    pub fn add(&mut self, read: usize, frame: &[u8]) -> Result<()> {
+    fn add(&mut self, read: usize, frame: &[u8]) -> Result<()> {
         if self.frames.get(read).is_some_and(|known| read == 0 || *known.0 == *frame) {
             return Ok(());
         }
@@ -60,11 +101,6 @@ impl Session {
     #[inline]
     pub fn is_stale(&self) -> bool {
         self.stamp != crate::shape::stamp()
-    }
-
-    pub fn renew(&mut self) {
-        self.stamp = crate::shape::stamp();
-        self.forget_plans();
     }
 
     /// The differences in the types that this stream's entries have led to.

@@ -102,6 +102,7 @@ impl Coverage {
                 continue;
             }
             let page = self.directory.get_or_add(address, || {
+                crate::spare::make_room(&mut self.pages, 1);
                 self.pages.push([0; PAGE_WORDS]);
                 self.pages.len() as u32 - 1
             });

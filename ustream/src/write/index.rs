@@ -5,7 +5,7 @@
 
 use super::regions::{REGION_LEN, Regions};
 use crate::memory::prefetch;
-use crate::spare::recycle;
+use crate::spare::{make_room, recycle};
 
 const PAGE_SHIFT: u32 = 12;
 const PAGE_LEN: usize = 1 << PAGE_SHIFT;
@@ -150,6 +150,7 @@ impl Index {
     fn new_page(&mut self, shift: u32) -> Page {
         self.outgrown[shift as usize].pop().unwrap_or_else(|| {
             let page = Page::new(self.slots.len(), shift);
+            make_room(&mut self.slots, page.slots().len());
             self.slots.resize(page.slots().end, 0);
             page
         })

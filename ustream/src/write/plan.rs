@@ -38,8 +38,10 @@ pub enum Action {
 
 pub struct Plan {
     pub ops: Box<[Op]>,
-    /// The steps whose member begins with a pointer that is worth fetching ahead.
-    pub leads: Box<[Op]>,
+    /// The offsets of pointers to memory that writing a value reads.
+    pub leads: Box<[usize]>,
+    /// Those of pointers that it looks up the id of.
+    pub links: Box<[usize]>,
     /// The offsets of its plain vectors of pointers.
     pub rows: Box<[usize]>,
     /// A value is stored as it lies.
@@ -57,7 +59,8 @@ impl Shape {
             compile(self, 0, &mut ops);
             let is_dense =
                 matches!(ops[..], [Op { action: Action::Copy(len), .. }] if len == self.size);
-            let leads = ops.iter().copied().filter(Op::leads_away).take(MOST_LEADS).collect();
+            let leads = ops.iter().filter_map(Op::lead).take(MOST_LEADS).collect();
+            let links = ops.iter().filter_map(Op::link).take(MOST_LEADS).collect();
             let rows = ops
                 .iter()
                 .filter(|op| matches!(op.action, Action::Pointers(..)))
@@ -67,6 +70,7 @@ impl Shape {
             Plan {
                 ops: ops.into(),
                 leads,
+                links,
                 rows,
                 is_dense,
                 is_plain: self.is_plain(),
@@ -77,13 +81,29 @@ impl Shape {
 }
 
 impl Op {
-    fn leads_away(&self) -> bool {
+    fn lead(&self) -> Option<usize> {
+        let within = match self.action {
+            Action::PlainText(_) | Action::DenseVector(_) | Action::Pointers(..) => 0,
+            Action::Value(shape) => match shape.form() {
+                Form::Container(it) => it.container.lead(),
+                Form::Bits(bits) if bits.fixed_len().is_none() => 0,
+                // Its control block.
+                Form::Shared { .. } => WORD,
+                _ => return None,
+            },
+            Action::Text(text, _) => text.lead(),
+            _ => return None,
+        };
+        Some(self.offset + within)
+    }
+
+    fn link(&self) -> Option<usize> {
         match self.action {
-            Action::Copy(_) | Action::BitField(..) | Action::Filler => false,
-            Action::Value(shape) => {
-                matches!(shape.form(), Form::Container(_) | Form::Shared { .. })
+            Action::Pointer(..) => Some(self.offset),
+            Action::Value(shape) if matches!(shape.form(), Form::Shared { .. }) => {
+                Some(self.offset)
             }
-            _ => true,
+            _ => None,
         }
     }
 }

@@ -88,8 +88,6 @@ impl Target {
     }
 }
 
-const LARGE_LEN: usize = 300_000;
-
 #[derive(Default)]
 pub struct Targets {
     /// By id, less one.
@@ -186,14 +184,7 @@ impl Targets {
 
 #[inline(always)]
 fn push(list: &mut Vec<Target>, target: Target) -> u32 {
-    #[cold]
-    fn grow(list: &mut Vec<Target>) {
-        // Untouched room costs nothing, while each small step would leave its old block behind.
-        list.reserve(if list.len() < LARGE_LEN { 1 } else { 7 * LARGE_LEN });
-    }
-    if list.len() == list.capacity() {
-        grow(list);
-    }
+    crate::spare::make_room(list, 1);
     list.push(target);
     list.len() as u32
 }

@@ -2,7 +2,7 @@
 
 use super::Container;
 use super::tree::Links;
-use crate::model::Shape;
+use crate::model::{Shape, StandardLibrary};
 use crate::standard::memory::{WORD, pointer};
 use std::ptr::null_mut;
 
@@ -99,6 +99,19 @@ impl Iterator for Elements {
 impl ExactSizeIterator for Elements {}
 
 impl Container {
+    /// The offset of the pointer that a walk follows first, for fetching its target ahead.
+    pub fn lead(&self) -> usize {
+        match &self.storage.shape {
+            Shape::Array { slice, .. } => slice.data,
+            Shape::Deque(shape) if self.library == StandardLibrary::Gnu => shape.start,
+            Shape::Deque(shape) => shape.map + WORD,
+            Shape::List(shape) => shape.sentinel + self.list_next(),
+            &Shape::ForwardList { head } => head,
+            Shape::Tree(shape) => shape.first,
+            Shape::Hash(shape) => shape.head.unwrap_or(shape.buckets),
+        }
+    }
+
     /// Its `len()` is the container's.
     #[inline]
     pub unsafe fn elements(&self, object: *const u8) -> Elements {

@@ -178,7 +178,7 @@ impl Loader<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub unsafe fn shared(
         &mut self,
         shared: &SharedPtr,
@@ -199,17 +199,15 @@ impl Loader<'_> {
             return Ok(());
         }
         // SAFETY: the caller vouches for the room, and a block that is made here has an owner.
+        // Nothing outside the load knows of it yet.
         unsafe {
             if owner != target || shared.is_array() {
                 return self.aliased(shared, (owner, target), pointee, at);
             }
             let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
             let block = self.block(shared, whole)?;
-            shared.construct(
-                at,
-                self.site.slots[whole.id as usize].address.add(whole.offset),
-                Some(block),
-            );
+            let target = self.site.slots[whole.id as usize].address.add(whole.offset);
+            shared.construct_unseen(at, target, block);
         }
         Ok(())
     }

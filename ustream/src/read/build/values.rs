@@ -106,7 +106,7 @@ impl Loader<'_> {
         let Some(count) = self.input.varint()?.checked_sub(HERE) else {
             return self.postpone(plan.shape, at);
         };
-        let len = self.input.check_room(count, if IS_PLAIN { 1 } else { text.width() })?;
+        let len = if IS_PLAIN { count } else { self.input.check_room(count, text.width())? };
         // SAFETY: the caller vouches for the room.
         unsafe {
             let bytes = self.input.take(len)?;
@@ -170,7 +170,7 @@ impl Loader<'_> {
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     unsafe fn job(&mut self, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
         let shape = plan.shape;
         // SAFETY: `at` is room for a value of this form.
@@ -182,13 +182,19 @@ impl Loader<'_> {
                 }
                 (Job::Alternatives(plans), _) => self.choice(plans, shape, at, depth),
                 (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, shape, at, depth),
-                (Job::Adopt, _) => match self.input.span()? {
-                    (0, ..) => shape.ty.default_construct(at),
-                    (id, ..) => self.fill_later(id, shape, at),
-                },
+                (Job::Adopt, _) => self.adopt(shape, at),
                 (_, Form::Buffer(buffer)) => self.buffer(buffer, shape, at),
                 _ => self.borrower(shape, at),
             }
+        }
+    }
+
+    #[cold]
+    unsafe fn adopt(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
+        match self.input.span()? {
+            // SAFETY: the caller vouches for the room.
+            (0, ..) => unsafe { shape.ty.default_construct(at) },
+            (id, ..) => self.fill_later(id, shape, at),
         }
     }
 
@@ -243,7 +249,7 @@ impl Loader<'_> {
         unsafe { self.run_apart(&plan.body().ops, room, deeper(depth)?) }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn sequence(
         &mut self,
         job: &Elements,

@@ -2,10 +2,10 @@
 
 use crate::memory::{LINE, WORD, pointer_at, prefetch};
 use crate::shape::Role;
-use crate::write::plan::{Action, Plan};
+use crate::write::plan::Plan;
 use crate::write::survey::{Purpose, Survey};
 use crate::write::targets::flag;
-use metart::standard::{Elements, Text, Vector};
+use metart::standard::{Elements, Vector};
 
 /// So many targets are asked for at a time. A prefetch waits for its page to be looked up, and only
 /// those that lie close together in the code wait at once.
@@ -30,12 +30,7 @@ impl Survey {
             for id in batch(2) {
                 let Some((plan, object)) = self.sure_object(id) else { continue };
                 has_rows |= !plan.rows.is_empty();
-                for op in &plan.leads {
-                    match (op.action, pointer_at(object.add(op.offset))) {
-                        (Action::Pointer(..), word) => self.targets.prefetch_slot(word),
-                        (_, word) => prefetch(word),
-                    }
-                }
+                self.prefetch_contents(plan, object);
             }
             for id in if has_rows && self.has_borrowers { batch(1) } else { 0..0 } {
                 let Some((plan, object)) = self.sure_object(id) else { continue };
@@ -47,6 +42,15 @@ impl Survey {
                 }
             }
         }
+    }
+
+    /// Asks for what a live value points to.
+    #[inline(always)]
+    pub unsafe fn prefetch_contents(&mut self, plan: &Plan, object: *mut u8) {
+        // SAFETY: each is a word of the value.
+        let word = |&offset: &usize| unsafe { pointer_at(object.add(offset)) };
+        plan.leads.iter().map(word).for_each(|it| prefetch(it));
+        plan.links.iter().map(word).for_each(|it| self.targets.prefetch_slot(it));
     }
 
     /// The plan and the address of a target that is sure to be read in its turn, and so may be before.
@@ -73,15 +77,15 @@ impl Survey {
 
 /// An element is asked for this many turns early, and what it points to half as many.
 const DISTANCE: usize = 16;
+pub const CONTENTS_AHEAD: usize = DISTANCE / 2;
 /// A container with fewer elements is taken to be in the cache.
-const LEAST_LEN: usize = 4 * DISTANCE;
+pub const LEAST_LEN: usize = 4 * DISTANCE;
 /// Past this, the processor's own prefetching takes over.
 const MOST_BYTES: usize = 3 * LINE;
 
-/// The same addresses as the [`Elements`] that it wraps.
+/// The addresses of at least [`LEAST_LEN`] elements, each with that of a later one.
 pub struct Ahead {
     elements: Elements,
-    plan: &'static Plan,
     size: usize,
     /// The elements that have been asked for, in a ring. The next is at `turn`.
     ring: [*mut u8; DISTANCE],
@@ -90,55 +94,29 @@ pub struct Ahead {
 }
 
 impl Ahead {
-    /// # Safety
-    /// The elements are live values of `plan` for as long as this is used.
     #[inline]
-    pub unsafe fn new(mut elements: Elements, plan: &'static Plan, size: usize) -> Ahead {
-        let waiting = if elements.len() < LEAST_LEN { 0 } else { DISTANCE };
-        let mut ring = [std::ptr::null_mut(); DISTANCE];
-        ring[..waiting].iter_mut().zip(&mut elements).for_each(|(slot, element)| *slot = element);
-        Ahead { elements, plan, size: size.min(MOST_BYTES), ring, waiting, turn: 0 }
-    }
-
-    #[inline]
-    fn prefetch_contents(&self, element: *mut u8) {
-        for op in &self.plan.ops {
-            let at = element.wrapping_add(op.offset);
-            // SAFETY: the element is live, and the step names one of its members.
-            unsafe {
-                match op.action {
-                    Action::Text(text, _) => prefetch(text.read(at).as_ptr()),
-                    Action::PlainText(_) => prefetch(Text::read_plain(at).as_ptr()),
-                    Action::DenseVector(_) | Action::Pointers(..) => prefetch(Vector::bytes(at).0),
-                    _ => {}
-                }
-            }
-        }
+    pub fn new(mut elements: Elements, size: usize) -> Ahead {
+        let ring = std::array::from_fn(|_| elements.next().expect("it has enough"));
+        Ahead { elements, size: size.min(MOST_BYTES), ring, waiting: DISTANCE, turn: 0 }
     }
 }
 
 impl Iterator for Ahead {
-    type Item = *mut u8;
+    type Item = (*mut u8, *mut u8);
 
     #[inline]
-    fn next(&mut self) -> Option<*mut u8> {
-        if self.waiting == 0 {
-            return self.elements.next();
-        }
+    fn next(&mut self) -> Option<Self::Item> {
         let slot = self.turn % DISTANCE;
         let element = self.ring[slot];
         self.turn += 1;
         match self.elements.next() {
             Some(later) => {
                 self.ring[slot] = later;
-                (0..self.size)
-                    .step_by(LINE)
-                    .for_each(|offset| prefetch(later.wrapping_add(offset)));
+                (0..self.size).step_by(LINE).for_each(|at| prefetch(later.wrapping_add(at)));
                 prefetch(later.wrapping_add(self.size - 1));
-                self.prefetch_contents(self.ring[(slot + DISTANCE / 2) % DISTANCE]);
             }
-            None => self.waiting -= 1,
+            None => self.waiting = self.waiting.checked_sub(1)?,
         }
-        Some(element)
+        Some((element, self.ring[(slot + CONTENTS_AHEAD) % DISTANCE]))
     }
 }

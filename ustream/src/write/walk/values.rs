@@ -3,7 +3,7 @@
 //! Invariant: nothing here recurses on the data. A pointer only names its target, and a container
 //! that lies too deep is postponed as if a pointer led to it.
 
-use super::ahead::Ahead;
+use super::ahead::{Ahead, CONTENTS_AHEAD, LEAST_LEN};
 use super::pass::Walker;
 use crate::Codec;
 use crate::format::schema::stored_size;
@@ -143,19 +143,44 @@ impl Walker<'_> {
             if plan.is_dense {
                 self.out.bytes(bytes_at(start, count * size));
             } else {
-                (0..count).for_each(|index| self.run(plan, start.add(index * size), depth));
+                let has_contents = count >= LEAST_LEN && plan.leads.len() + plan.links.len() > 0;
+                let fetched = if has_contents { count - CONTENTS_AHEAD } else { 0 };
+                for index in 0..count {
+                    let at = start.add(index * size);
+                    if index < fetched {
+                        self.survey.prefetch_contents(plan, at.add(CONTENTS_AHEAD * size));
+                    }
+                    self.run(plan, at, depth);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn value(&mut self, shape: &'static Shape, at: *mut u8, depth: usize) {
+        // SAFETY: `at` is a live value of this form.
+        unsafe {
+            match shape.form() {
+                Form::Container(it) if depth < INLINE_DEPTH => self.container(it, at, depth + 1),
+                Form::Shared { shared, pointee, alias } => self.shared(shared, pointee, alias, at),
+                Form::Choice { choice, alternatives } => match choice.index(at) {
+                    None => self.out.varint(HERE),
+                    Some(index) => {
+                        self.out.varint(FIRST_ALTERNATIVE + index);
+                        self.run_shape(alternatives[index], at.add(choice.value_offset()), depth);
+                    }
+                },
+                _ => self.rare_value(shape, at, depth),
             }
         }
     }
 
     #[inline(never)]
-    unsafe fn value(&mut self, shape: &'static Shape, at: *mut u8, depth: usize) {
+    unsafe fn rare_value(&mut self, shape: &'static Shape, at: *mut u8, depth: usize) {
         // SAFETY: `at` is a live value of this form.
         unsafe {
             match shape.form() {
-                Form::Container(it) if depth < INLINE_DEPTH || it.is_shallow(at) => {
-                    self.container(it, at, depth + 1);
-                }
+                Form::Container(it) if it.is_shallow(at) => self.container(it, at, depth + 1),
                 &Form::Codec { codec, stand_in } if depth < INLINE_DEPTH => {
                     self.stand_in(shape, codec, stand_in, at, depth + 1);
                 }
@@ -164,15 +189,7 @@ impl Walker<'_> {
                     self.survey.owners.insert(id, self.survey.current);
                     self.elsewhere(id);
                 }
-                Form::Shared { shared, pointee, alias } => self.shared(shared, pointee, alias, at),
                 &Form::Array { element, len } => self.row(element, at, len, depth),
-                Form::Choice { choice, alternatives } => match choice.index(at) {
-                    None => self.out.varint(HERE),
-                    Some(index) => {
-                        self.out.varint(FIRST_ALTERNATIVE + index);
-                        self.run_shape(alternatives[index], at.add(choice.value_offset()), depth);
-                    }
-                },
                 Form::Union(union) => self.union(shape, union, at, depth),
                 Form::Bits(bits) => self.bits(bits, at),
                 Form::View { view, aim } => {
@@ -204,7 +221,7 @@ impl Walker<'_> {
         self.out.link(id);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn container(&mut self, it: &'static Collection, at: *mut u8, depth: usize) {
         // SAFETY: the caller vouches for the container.
         unsafe {
@@ -227,7 +244,7 @@ impl Walker<'_> {
         let plan = element.write_plan();
         // SAFETY: the caller vouches for the container, and so for its functors and elements.
         unsafe {
-            let elements = container.elements(at);
+            let mut elements = container.elements(at);
             self.out.varint(elements.len() + HERE);
             if let Some(tuning) = container.tuning(at) {
                 self.out.varint(tuning.buckets);
@@ -243,7 +260,18 @@ impl Walker<'_> {
             } else if self.is_tracking {
                 self.survey.log(nodes.end(container.end_position(at), elements.len()));
             }
-            for (index, start) in Ahead::new(elements, plan, element.size).enumerate() {
+            let mut ahead = None;
+            if elements.len() >= LEAST_LEN {
+                ahead = Some(Ahead::new(elements.clone(), element.size));
+            }
+            for index in 0..elements.len() {
+                let start = match ahead.as_mut().and_then(Ahead::next) {
+                    Some((start, soon)) => {
+                        self.survey.prefetch_contents(plan, soon);
+                        start
+                    }
+                    None => elements.next().expect("it has that many"),
+                };
                 let node = nodes.node(start, index);
                 if is_listed {
                     self.survey.cover_listed(node);
@@ -380,7 +408,7 @@ impl Walker<'_> {
         self.span(id, count, spare);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn shared(
         &mut self,
         shared: &SharedPtr,
@@ -394,7 +422,7 @@ impl Walker<'_> {
             let Some(block) = shared.block(at) else {
                 return self.aliased(0, target, alias, claim::RAW);
             };
-            if block.use_count() == 0 {
+            if shared.is_weak() && block.use_count() == 0 {
                 return self.expired(block.address(), alias);
             }
             match self.survey.known.ownership(shared, at, block) {
