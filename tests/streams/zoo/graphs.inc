@@ -61,6 +61,14 @@ TEST(an_lru_cache_keeps_its_iterators) {
     CHECK(copy->order.front().second == "2");
 }
 
+TEST(a_large_cache_keeps_its_iterators_and_its_end) {
+    Cache cache;
+    for (int key = 0; key < 1000; ++key) cache.index[key * 7 % 1000] = cache.order.insert(cache.order.end(), {key, ""});
+    cache.none = cache.order.end();
+    const auto copy = copyOf(cache);
+    CHECK(copy->none == copy->order.end() && copy->index[0] == copy->order.begin() && copy->index[993]->first == 999);
+}
+
 TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
     std::vector<std::unique_ptr<Carrier>> carriers(50);
     for (auto& carrier : carriers) carrier = std::make_unique<Carrier>();
@@ -218,6 +226,24 @@ TEST(equality_ignores_order_that_means_nothing) {
     const auto differences = ustream::diff(left, right);
     CHECK(!ustream::equal(left, right) && differences.front().path == "members.size()");
     CHECK(differences.back().path == "names[7]" && differences.back().left == "\"name\"" && differences.back().right == "\"other\"");
+}
+
+TEST(a_difference_is_found_in_a_long_row) {
+    Store left, right;
+    left.items = right.items = std::vector<Item>(9000, {"same", nullptr});
+    CHECK(ustream::diff(left, right).empty());
+    right.items[5000].name = "other";
+    right.items.push_back({"last", nullptr});
+    std::string paths;
+    for (const auto& difference : ustream::diff(left, right)) paths += difference.path + " ";
+    CHECK(paths == "items.size() items[5000].name items[9000].name items[9000].partner ");
+
+    // The rows have the same bytes, and what they lead to differs.
+    Item one{"one", nullptr}, two{"two", nullptr};
+    right.items = left.items;
+    left.items[8000].partner = &one, right.items[8000].partner = &two;
+    const auto differences = ustream::diff(left, right);
+    CHECK(differences.size() == 1 && differences[0].path == "items[8000].partner.name");
 }
 
 TEST(equality_sees_what_pointers_share) {

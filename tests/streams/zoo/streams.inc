@@ -49,7 +49,8 @@ TEST(a_refused_graph_leaves_no_trace) {
         bulk.wild = &bulk;
         std::string bytes, clean;
         std::ostringstream stream;
-        for (ustream::Uostream* out : {new ustream::Uostream(bytes), new ustream::Uostream(stream)}) {
+        const fs::path path = "refused.ust";
+        for (ustream::Uostream* out : {new ustream::Uostream(bytes), new ustream::Uostream(stream), new ustream::Uostream(path)}) {
             FAILS(*out << bulk, METART_REFUSED, "Bulk::wild");
             *out << Point{1, 2};
             FAILS(*out << bulk, METART_REFUSED, "Bulk::wild");
@@ -57,8 +58,25 @@ TEST(a_refused_graph_leaves_no_trace) {
             delete out;
         }
         ustream::Uostream(clean) << Point{1, 2} << Padded();
-        CHECK(bytes == clean && stream.str() == clean);
+        CHECK(bytes == clean && stream.str() == clean && contentsOf(path) == clean);
     }
+}
+
+TEST(a_string_of_any_capacity_takes_a_stream) {
+    const Bulk bulk = bulkOf(100, 30);
+    const std::string expected = ustream::dump(bulk);
+    for (std::size_t capacity = 0; capacity < expected.size() + 20; ++capacity) {
+        std::string bytes = "x";
+        bytes.reserve(capacity);
+        ustream::Uostream(bytes) << bulk;
+        CHECK(bytes.substr(1) == expected && bytes.c_str()[bytes.size()] == 0);
+    }
+}
+
+TEST(a_graph_cannot_be_written_to_a_string_that_it_holds) {
+    Item item{std::string(5000, 'x'), nullptr};
+    FAILS(ustream::Uostream(item.name) << item, METART_IO, "holds the string");
+    CHECK(item.name == std::string(5000, 'x'));
 }
 
 TEST(graphs_share_a_schema_and_nothing_else) {

@@ -107,11 +107,44 @@ impl Site {
     pub fn clear(&mut self) {
         recycle(&mut self.slots);
         if self.is_busy {
-            *self = Site {
-                slots: std::mem::take(&mut self.slots),
-                types: std::mem::take(&mut self.types),
-                ..Site::default()
-            };
+            self.clear_the_rest();
         }
+    }
+
+    #[inline(never)]
+    fn clear_the_rest(&mut self) {
+        let Site {
+            slots: _,
+            types: _,
+            is_busy,
+            blocks,
+            expired,
+            buffers,
+            skipped,
+            owners,
+            revisits,
+            held,
+            fixups,
+            weak,
+            defaults,
+            applied_defaults,
+            checks,
+            tasks,
+            hooks,
+        } = self;
+        (*is_busy, *applied_defaults) = (false, 0);
+        if expired.len() + buffers.len() + owners.len() > 0 {
+            (*expired, *buffers, *owners) = Default::default();
+        }
+        recycle(blocks);
+        recycle(skipped);
+        recycle(held);
+        recycle(fixups);
+        recycle(weak);
+        recycle(defaults);
+        recycle(checks);
+        recycle(hooks);
+        // These are used up as they run, so their lengths tell nothing.
+        (*revisits, *tasks) = Default::default();
     }
 }

@@ -185,7 +185,11 @@ impl Survey {
     pub fn end(&mut self) {
         if self.targets.count() > 0 {
             self.begin_pass();
-            [&mut self.late, &mut self.last].into_iter().for_each(|it| it.shrink_to(1 << 16));
+            for queue in [&mut self.late, &mut self.last] {
+                if queue.capacity() > 1 << 16 {
+                    *queue = VecDeque::new();
+                }
+            }
             if !self.watch.is_empty() || !self.orphans.is_empty() {
                 self.watch.clear();
                 (self.hints, self.orphans, self.is_cautious) = Default::default();
@@ -297,10 +301,14 @@ impl Survey {
         let (start, element) = (region.start.addr(), region.element);
         let is_array = matches!(region.source, Source::Array(_) | Source::Buffer(_));
         let end = start + region.count * element.size;
-        for shape in element.write_plan().tails.iter().chain(is_array.then_some(&element)) {
+        let mut note_end = |shape: &'static Shape| {
             if self.pointed.contains(shape) {
-                self.ends.insert((end, shape.index), region.count == 1 && *shape == element);
+                self.ends.insert((end, shape.index), region.count == 1 && shape == element);
             }
+        };
+        element.write_plan().tails.iter().copied().for_each(&mut note_end);
+        if is_array {
+            note_end(element);
         }
         let overlaps = self.covered.add(start, region.extent);
         if overlaps {

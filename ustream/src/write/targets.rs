@@ -7,7 +7,6 @@ use super::index::Index;
 use crate::memory::{LINE, Slim, prefetch};
 use crate::shape::Aim;
 use foldhash::HashMap;
-use std::collections::hash_map::Entry;
 
 /// What is known of a target.
 pub mod flag {
@@ -72,6 +71,11 @@ impl Target {
         (self.address, self.aim())
     }
 
+    #[inline(always)]
+    fn is_same(self, other: Target) -> bool {
+        self.address == other.address && std::ptr::eq(self.aim(), other.aim())
+    }
+
     /// Asks for the start of its object.
     #[inline(always)]
     pub fn prefetch(self) {
@@ -88,10 +92,15 @@ impl Target {
     }
 }
 
+/// So few targets are not worth an index.
+const FEW: usize = 16;
+
 #[derive(Default)]
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
+    /// Until then, the list is searched.
+    is_indexed: bool,
     index: Index,
     /// By address and aim: those that lie too close to one in the index, which is rare.
     crowded: HashMap<(usize, usize), u32>,
@@ -128,6 +137,7 @@ impl Targets {
     #[inline]
     pub fn clear(&mut self) {
         crate::spare::recycle(&mut self.list);
+        self.is_indexed = false;
         self.index.clear();
         if !self.crowded.is_empty() {
             self.crowded = HashMap::default();
@@ -143,6 +153,9 @@ impl Targets {
     /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
     #[inline(always)]
     pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
+        if !self.is_indexed {
+            return self.find_among_few(Target::new(address, aim, flags));
+        }
         let slot = self.index.slot(address.addr());
         if *slot == 0 {
             *slot = push(&mut self.list, Target::new(address, aim, flags));
@@ -156,21 +169,44 @@ impl Targets {
         }
     }
 
-    /// For a target whose slot is taken.
+    #[inline(never)]
+    fn find_among_few(&mut self, target: Target) -> (u32, Option<u16>) {
+        let is_findable = |it: &(u32, &Target)| !it.1.is(flag::APART);
+        if self.list.len() >= FEW {
+            self.is_indexed = true;
+            let known: Vec<_> = (1..).zip(&self.list).filter(is_findable).map(|it| it.0).collect();
+            known.into_iter().for_each(|id| _ = self.enter(self[id], id));
+            return self.find_elsewhere(target);
+        }
+        match (1..).zip(&self.list).filter(is_findable).find(|it| it.1.is_same(target)) {
+            Some((id, known)) => (id, Some(known.flags)),
+            None => (push(&mut self.list, target), None),
+        }
+    }
+
+    /// For a target whose slot may be taken.
     #[inline(never)]
     fn find_elsewhere(&mut self, target: Target) -> (u32, Option<u16>) {
-        let (address, aim, Targets { list, index, crowded }) =
+        match self.enter(target, self.count() + 1) {
+            id if id <= self.count() => (id, Some(self[id].flags)),
+            _ => (push(&mut self.list, target), None),
+        }
+    }
+
+    /// The id that a target has in the index, which is `id` if it had none.
+    fn enter(&mut self, target: Target, id: u32) -> u32 {
+        let (address, aim, Targets { list, index, crowded, .. }) =
             (target.address.addr(), target.aim(), self);
+        let holder = *index.slot(address);
+        if list.get((holder as usize).wrapping_sub(1)).is_some_and(|it| it.is_same(target)) {
+            return holder;
+        }
         let addresses = |id: u32| list[id as usize - 1].address.addr();
-        if index.vacate(address, aim.pointee.size, list.len(), addresses) {
-            let id = push(list, target);
+        if holder == 0 || index.vacate(address, aim.pointee.size, list.len(), addresses) {
             *index.slot(address) = id;
-            return (id, None);
+            return id;
         }
-        match crowded.entry((address, std::ptr::from_ref(aim).addr())) {
-            Entry::Occupied(id) => (*id.get(), Some(list[*id.get() as usize - 1].flags)),
-            Entry::Vacant(free) => (*free.insert(push(list, target)), None),
-        }
+        *crowded.entry((address, std::ptr::from_ref(aim).addr())).or_insert(id)
     }
 
     /// Asks for the memory that [`Targets::find`] will read: this address's slot, and the target in
@@ -187,4 +223,38 @@ fn push(list: &mut Vec<Target>, target: Target) -> u32 {
     crate::spare::make_room(list, 1);
     list.push(target);
     list.len() as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shape::Shape;
+    use metart::Type;
+    use metart::model::Scalar;
+
+    #[test]
+    fn an_address_and_an_aim_have_one_id_however_the_targets_lie() {
+        let aims = [Scalar::Char, Scalar::Double].map(|it| Shape::of(Type::of_scalar(it)).aim());
+        let (mut targets, mut random) = (Targets::default(), 7usize);
+        // The last two spend the slots that are free, so that pages grow step by step.
+        for (span, stride, count) in [
+            (20, 1, 99),
+            (5000, 1, 9999),
+            (9999, 80, 30_000),
+            (1 << 20, 48, 50_000),
+            (1 << 40, 8, 9999),
+        ] {
+            let mut ids = HashMap::default();
+            for _ in 0..count {
+                random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                let (address, aim) = (8 + (random >> 20) % span * stride, random >> 63);
+                let (id, had) =
+                    targets.find(std::ptr::without_provenance_mut(address), aims[aim], 0);
+                let next = ids.len() as u32 + 1;
+                assert_eq!(id, *ids.entry((address, aim)).or_insert(next));
+                assert_eq!(had.is_none(), id == next);
+            }
+            targets.clear();
+        }
+    }
 }
