@@ -1,10 +1,8 @@
 //! Small operations on raw memory.
 
-use crate::error::error;
 use crate::format::frame::checksum;
-pub(crate) use metart::standard::{copy, prefetch};
+pub(crate) use metart::standard::{Scratch, copy, prefetch};
 use metart::{Result, Type};
-use std::alloc::{self, Layout};
 use std::marker::PhantomData;
 
 pub(crate) const WORD: usize = size_of::<usize>();
@@ -198,38 +196,14 @@ unsafe impl Memory for Vec<u8> {
     }
 }
 
-/// Zeroed room for one value. Dropping it destroys nothing.
-pub(crate) struct Room(*mut u8, Layout);
-
-impl Room {
-    pub fn new(ty: Type) -> Result<Room> {
-        let none = || error!(OutOfMemory, "no memory for a `{ty}`");
-        let layout = Layout::from_size_align(ty.size().max(1), ty.align()).map_err(|_| none())?;
-        // SAFETY: the size is not zero.
-        let memory = unsafe { alloc::alloc_zeroed(layout) };
-        if memory.is_null() { Err(none()) } else { Ok(Room(memory, layout)) }
-    }
-
-    pub fn address(&self) -> *mut u8 {
-        self.0
-    }
-}
-
-impl Drop for Room {
-    fn drop(&mut self) {
-        // SAFETY: allocated in `new`, with this layout.
-        unsafe { alloc::dealloc(self.0, self.1) }
-    }
-}
-
 /// A value that is destroyed with this.
-pub(crate) struct Temporary(Room, Type);
+pub(crate) struct Temporary(Scratch, Type);
 
 impl Temporary {
     /// # Safety
     /// If `construct` succeeds, it has made a `ty` at the address that it was given.
     pub unsafe fn new(ty: Type, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Self> {
-        let room = Room::new(ty)?;
+        let room = Scratch::zeroed(ty)?;
         construct(room.address())?;
         Ok(Temporary(room, ty))
     }

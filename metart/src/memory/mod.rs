@@ -9,4 +9,4 @@ mod locate;
 mod probe;
 
 pub(crate) use confirm::virtual_bases;
-pub(crate) use probe::Probe;
+pub use probe::Probe;

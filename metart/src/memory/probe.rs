@@ -9,7 +9,7 @@ const PAGE: usize = 4096;
 
 /// What is known of memory. It is good while nothing is freed, as for one print.
 #[derive(Default)]
-pub(crate) struct Probe {
+pub struct Probe {
     readable_pages: foldhash::HashSet<usize>,
 }
 
@@ -29,6 +29,23 @@ impl Probe {
             || (peek(address, &mut [0]) && self.readable_pages.insert(page))
     }
 
+    /// Whether every one of `len` bytes can be read.
+    pub fn can_read_all(&mut self, first: *const u8, len: usize) -> bool {
+        let mut offsets = (0..len).step_by(PAGE).chain(len.checked_sub(1));
+        offsets.all(|offset| self.can_read_byte(first.wrapping_add(offset)))
+    }
+
+    /// Whether a pointer to a vtable could lie at `address`.
+    pub fn has_vtable(&mut self, address: *const u8) -> bool {
+        const WORD: usize = size_of::<usize>();
+        self.can_read_all(address, WORD) && {
+            // SAFETY: the word can be read.
+            let vtable = unsafe { address.cast::<usize>().read_unaligned() };
+            // Its offset to the top and its type information come before it.
+            vtable.is_multiple_of(WORD) && segment_of(vtable.wrapping_sub(2 * WORD)).is_some()
+        }
+    }
+
     /// Whether the first and the last of `count` values can be read.
     pub fn can_read(&mut self, first: *const u8, ty: Type, count: usize) -> bool {
         count.checked_mul(ty.size()).is_some_and(|len| {
@@ -39,14 +56,10 @@ impl Probe {
 
     /// Whether a `ty` could lie at `address`.
     pub fn is_object(&mut self, ty: Type, address: *const u8) -> bool {
-        let has_vtable = || {
-            let mut word = [0; size_of::<usize>()];
-            peek(address, &mut word) && segment_of(usize::from_ne_bytes(word)).is_some()
-        };
         ty.size() > 0
             && address.addr().is_multiple_of(ty.align().max(1))
             && self.can_read(address, ty, 1)
-            && (!ty.class().is_some_and(|class| class.is_dynamic()) || has_vtable())
+            && (!ty.class().is_some_and(|class| class.is_dynamic()) || self.has_vtable(address))
     }
 
     /// Whether characters of this width end in a zero, within readable memory.

@@ -185,18 +185,27 @@ pub(super) fn unpoison(memory: *mut u8, len: usize) {
 }
 
 /// Raw room for a temporary.
-pub(super) struct Scratch(pub *mut u8, Layout);
+pub struct Scratch(pub(super) *mut u8, Layout);
 
 impl Scratch {
-    pub fn new(size: usize, align: usize) -> Result<Scratch> {
+    pub(super) fn new(size: usize, align: usize) -> Result<Scratch> {
         let layout = Layout::from_size_align(size.max(1), align).map_err(|_| no_memory(1, size))?;
         // SAFETY: the size is not zero.
         let memory = unsafe { alloc::alloc(layout) };
         if memory.is_null() { Err(no_memory(1, size)) } else { Ok(Scratch(memory, layout)) }
     }
 
-    pub fn of(ty: Type) -> Result<Scratch> {
+    pub(super) fn of(ty: Type) -> Result<Scratch> {
         Scratch::new(ty.size(), ty.align())
+    }
+
+    pub fn zeroed(ty: Type) -> Result<Scratch> {
+        // SAFETY: it has room for that many bytes.
+        Scratch::of(ty).inspect(|room| unsafe { room.0.write_bytes(0, ty.size()) })
+    }
+
+    pub fn address(&self) -> *mut u8 {
+        self.0
     }
 }
 

@@ -27,7 +27,7 @@ pub use bits::Bits;
 pub use choice::Choice;
 pub use container::{Builder, Container, Elements, Tuning, Vector};
 pub use iterator::Cursor;
-pub use memory::{copy, prefetch};
+pub use memory::{Scratch, copy, prefetch};
 pub use owned::{Owned, Ownership};
 pub use shared::{Block, Recipe, SharedPtr};
 pub use text::Text;

@@ -7,8 +7,9 @@ use super::compress;
 use super::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header, Tag};
 use crate::error::{damaged, error, io};
 use metart::{Error, ErrorKind, Result};
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::mem::take;
+use std::path::Path;
 
 /// Where the bytes come from.
 pub enum Input<'a> {
@@ -17,6 +18,15 @@ pub enum Input<'a> {
     Whole(Box<dyn Read + 'a>),
     /// What follows the stream's end is the caller's.
     Borrowed(Box<dyn Read + 'a>),
+}
+
+impl Input<'static> {
+    pub fn open(path: &Path) -> Result<Self> {
+        match std::fs::File::open(path) {
+            Ok(file) => Ok(Input::Whole(Box::new(BufReader::with_capacity(1 << 16, file)))),
+            Err(cause) => Err(io(format_args!("read {}", path.display()), cause)),
+        }
+    }
 }
 
 /// The way to a stream's frames, unless they lie in memory as they are.

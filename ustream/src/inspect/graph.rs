@@ -24,7 +24,7 @@ pub struct Graphs<'a> {
 
 impl Graphs<'static> {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        crate::read::open_file(path.as_ref()).map(Graphs::with)
+        Input::open(path.as_ref()).map(Graphs::with)
     }
 }
 

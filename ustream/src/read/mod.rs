@@ -16,7 +16,7 @@ mod site;
 pub(crate) use build::{Loaded, Order};
 pub use plan::Change;
 
-use crate::error::{error, io};
+use crate::error::error;
 use crate::format::source::{Buffers, Input, Source};
 use crate::spare::{Spare, recycle};
 use build::Loader;
@@ -24,7 +24,7 @@ use metart::Result;
 use session::{History, Session};
 use site::Site;
 use std::cell::Cell;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
 #[derive(Default)]
@@ -39,13 +39,6 @@ struct Workspace {
 
 thread_local! {
     static SPARE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
-}
-
-pub(crate) fn open_file(path: &Path) -> Result<Input<'static>> {
-    match std::fs::File::open(path) {
-        Ok(file) => Ok(Input::Whole(Box::new(BufReader::with_capacity(1 << 16, file)))),
-        Err(cause) => Err(io(format_args!("read {}", path.display()), cause)),
-    }
 }
 
 /// A stream that is being read. After damage, every later call fails too. After any other error,
@@ -64,7 +57,7 @@ pub struct Reader<'a> {
 
 impl Reader<'static> {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        open_file(path.as_ref()).map(Reader::with)
+        Input::open(path.as_ref()).map(Reader::with)
     }
 }
 

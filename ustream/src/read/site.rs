@@ -2,7 +2,7 @@
 
 use super::build::defaults::Defaults;
 use super::build::{Allocation, Fixup, Held};
-use crate::memory::Room;
+use crate::memory::Scratch;
 use crate::shape::{Buffer, Collection, Shape, Union};
 use crate::spare::recycle;
 use foldhash::HashMap;
@@ -59,7 +59,7 @@ pub enum Task {
     Decode {
         at: *mut u8,
         shape: &'static Shape,
-        stand_in: Room,
+        stand_in: Scratch,
         is_done: bool,
     },
 }

@@ -4,7 +4,7 @@
 //! on half a graph. Pointers are not followed: every entry is found through its slot.
 
 use super::Loader;
-use crate::memory::{Room, is_zero};
+use crate::memory::{Scratch, is_zero};
 use crate::read::site::{Check, Task, state};
 use crate::shape::{Form, Shape};
 use foldhash::HashMap;
@@ -33,7 +33,7 @@ impl Loader<'_> {
     #[cold]
     pub unsafe fn tear_down(&mut self) {
         let (site, mut wreck) = (&mut *self.site, Wreck::default());
-        let mut stand_ins: Vec<Room> = Vec::new();
+        let mut stand_ins: Vec<Scratch> = Vec::new();
         // SAFETY: all of the load's memory is zero or constructed, and each piece is freed once,
         // after whatever lies in it. No block is freed while a destructor may still count it down.
         unsafe {

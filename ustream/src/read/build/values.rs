@@ -7,7 +7,7 @@ use super::places::Items;
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link, deeper};
-use crate::memory::{Room, prefetch, zero};
+use crate::memory::{Scratch, prefetch, zero};
 use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
 use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
@@ -241,7 +241,7 @@ impl Loader<'_> {
         if self.input.index(HERE + 1)? == ELSEWHERE {
             return self.postpone(shape, at);
         }
-        let stand_in = Room::new(plan.shape.ty)?;
+        let stand_in = Scratch::zeroed(plan.shape.ty)?;
         let room = stand_in.address();
         self.put_off();
         self.site.tasks.push(Task::Decode { at, shape, stand_in, is_done: false });

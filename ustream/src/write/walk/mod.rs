@@ -4,6 +4,7 @@
 //! the graph of the roots at hand to be live and to stay as it is.
 
 mod ahead;
+mod links;
 mod locate;
 mod output;
 mod pass;

@@ -4,54 +4,17 @@
 
 use crate::memory::{WORD, pointer_at};
 use crate::shape::{Aim, Collection, Form, Length, Role, Shape};
-use foldhash::HashMap;
 use metart::itanium::dynamic_type;
-use std::io::{PipeReader, PipeWriter, Read};
-use std::os::fd::AsRawFd;
 
-const PAGE_LEN: usize = 4096;
 /// Anything longer is taken for noise.
 const MAX_LEN: usize = 1 << 34;
 
 #[derive(Default)]
-pub struct Probe {
-    pages: HashMap<usize, bool>,
-    pipe: Option<(PipeReader, PipeWriter)>,
-}
+pub struct Probe(metart::Probe);
 
 impl Probe {
-    /// A write from memory that cannot be read fails, where a load would end the process.
-    fn can_read_page(&mut self, page: usize) -> bool {
-        if self.pipe.is_none() {
-            self.pipe = std::io::pipe().ok();
-        }
-        let Some((reader, writer)) = &mut self.pipe else { return false };
-        *self.pages.entry(page).or_insert_with(|| {
-            // The raw call keeps a sanitizer from taking this for the program's own read.
-            // SAFETY: the kernel checks the address.
-            let written = unsafe {
-                libc::syscall(libc::SYS_write, writer.as_raw_fd(), page * PAGE_LEN, 1usize)
-            };
-            written == 1 && reader.read_exact(&mut [0]).is_ok()
-        })
-    }
-
     fn can_read(&mut self, start: *const u8, len: usize) -> bool {
-        let Some(end) = start.addr().checked_add(len).filter(|_| len < MAX_LEN) else {
-            return false;
-        };
-        len == 0
-            || (start.addr() / PAGE_LEN..=(end - 1) / PAGE_LEN).all(|page| self.can_read_page(page))
-    }
-
-    /// Whether a vtable pointer lies at `at`.
-    fn has_vtable(&mut self, at: *const u8) -> bool {
-        self.can_read(at, WORD) && {
-            // SAFETY: the word can be read.
-            let vtable = unsafe { pointer_at(at) };
-            vtable.addr().is_multiple_of(WORD)
-                && metart::segment_of(vtable.addr().wrapping_sub(2 * WORD)).is_some()
-        }
+        len < MAX_LEN && self.0.can_read_all(start, len)
     }
 
     /// Whether the `count` values that a pointer with this aim leads to can be walked.
@@ -61,7 +24,7 @@ impl Probe {
             return false;
         }
         if matches!(aim.role, Role::Object { is_polymorphic: true }) {
-            if !self.has_vtable(address) {
+            if !self.0.has_vtable(address) {
                 return false;
             }
             // SAFETY: it has a vtable pointer.
@@ -131,7 +94,7 @@ impl Probe {
                 }
                 Form::Container(it) => return self.accepts_container(it, at, work),
                 Form::Shared { shared, .. } => {
-                    return shared.block(at).is_none_or(|block| self.has_vtable(block.address()));
+                    return shared.block(at).is_none_or(|block| self.0.has_vtable(block.address()));
                 }
                 Form::Buffer(buffer) if matches!(buffer.length, Length::Terminated) => {
                     let text = pointer_at(at.add(buffer.offset));
