@@ -4,7 +4,7 @@ use crate::error::error;
 use crate::literals::pooled;
 use crate::model::{self, Access, Constant, Qualified, Source, Variable};
 use crate::sync::leak;
-use crate::value::{PlainField, Slot};
+use crate::value::{Plain, PlainField, Slot};
 use crate::{Arg, Form, Live, Number, Permit, Result, Subobject, Type};
 use std::fmt;
 
@@ -19,6 +19,7 @@ struct Description {
     ty: Qualified<Live>,
     access: Access,
     place: Place,
+    plain: Option<Plain>,
 }
 
 /// A field, private or not. A static member or a global is one that needs no object.
@@ -37,7 +38,14 @@ fn add_members(whole: Type, slots: Vec<Slot>, least: Access, found: &mut Vec<Fie
             continue;
         }
         let (scope, ty, place) = (Some(whole), slot.ty(), Place::Member(slot));
-        found.push(Field(leak(Description { name, scope, ty, access, place })));
+        found.push(Field(leak(Description {
+            name,
+            scope,
+            ty,
+            access,
+            place,
+            plain: slot.plain(),
+        })));
     }
 }
 
@@ -53,7 +61,14 @@ impl Field {
 
     pub(crate) fn variable(scope: Option<Type>, variable: &'static Variable<Live>) -> Field {
         let (name, ty, access) = (&variable.name, variable.ty, variable.access);
-        Field(leak(Description { name, scope, ty, access, place: Place::Static(variable) }))
+        Field(leak(Description {
+            name,
+            scope,
+            ty,
+            access,
+            place: Place::Static(variable),
+            plain: None,
+        }))
     }
 
     /// That of a global is qualified.
@@ -82,7 +97,6 @@ impl Field {
         matches!(self.0.place, Place::Static(_))
     }
 
-    #[inline(always)]
     fn slot(self) -> Option<&'static Slot> {
         match &self.0.place {
             Place::Member(slot) => Some(slot),
@@ -110,7 +124,7 @@ impl Field {
 
     #[inline]
     pub fn plain(self) -> Option<&'static PlainField> {
-        self.slot()?.plain()
+        self.0.plain.as_ref().map(Plain::field)
     }
 
     /// `object` as the class that was asked.
@@ -150,7 +164,7 @@ impl Field {
 
     #[inline(always)]
     pub(crate) fn read_plain<'a>(self, object: &Arg<'a>) -> Option<Arg<'a>> {
-        self.slot()?.read_plain(object)
+        self.0.plain.as_ref()?.read(object)
     }
 
     #[inline(never)]
@@ -181,9 +195,9 @@ impl Field {
     /// Assigns to it in the object that `object` is or points to, converting as a call would.
     #[inline(always)]
     pub fn write(self, permit: Permit, object: Arg, value: Arg) -> Result<()> {
-        match self.slot().is_some_and(|slot| slot.write_plain(permit, &object, &value)) {
-            true => Ok(()),
-            false => self.write_any(permit, object.unpacked(), value.unpacked()),
+        match self.0.plain.as_ref().and_then(|plain| plain.write(permit, &object, &value)) {
+            Some(()) => Ok(()),
+            None => self.write_any(permit, object.unpacked(), value.unpacked()),
         }
     }
 

@@ -17,6 +17,40 @@ pub struct PlainField {
     pub is_const: bool,
 }
 
+/// A [`PlainField`] that its [`Slot`] has vouched for.
+pub(crate) struct Plain(PlainField);
+
+impl Plain {
+    #[inline(always)]
+    pub fn field(&self) -> &PlainField {
+        &self.0
+    }
+
+    #[inline(always)]
+    fn address_in(&self, object: &Arg) -> Option<*mut u8> {
+        let is_owner = self.0.owner == object.ty() && object.shape.is_place();
+        is_owner.then(|| object.address().wrapping_add(self.0.offset))
+    }
+
+    #[inline(always)]
+    pub fn read<'a>(&self, object: &Arg<'a>) -> Option<Arg<'a>> {
+        // SAFETY: the field lies in the live object.
+        Some(Arg::immediate(self.0.ty, unsafe { read_bits(self.address_in(object)?, self.0.size) }))
+    }
+
+    /// Sets it to a value of its own type. `None` if the write needs more than that.
+    #[inline(always)]
+    pub fn write(&self, _: Permit, object: &Arg, value: &Arg) -> Option<()> {
+        let at = self.address_in(object)?;
+        let is_copy = value.ty() == self.0.ty
+            && value.form() == Form::Immediate
+            && !self.0.is_const
+            && !object.is_const();
+        // SAFETY: the field lies in the live object, and may be written.
+        is_copy.then(|| unsafe { write_bits(at, self.0.size, value.bits()) })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
     part: &'static Subobject,
@@ -25,25 +59,11 @@ pub(crate) struct Slot {
     ty: Qualified<Live>,
     /// A member of a `std::pair` has none.
     def: Option<&'static model::Field<Live>>,
-    plain: Option<PlainField>,
 }
 
 fn fields(part: &'static Subobject, holder: Type, start: usize) -> impl Iterator<Item = Slot> {
-    holder.class().map_or(&[][..], |class| &class.fields).iter().map(move |def| {
-        let (owner, offset) = (part.whole(), start + def.offset);
-        let Qualified { ty, is_const, .. } = def.ty;
-        let is_plain = def.bits.is_none()
-            && ty.storage_scalar().is_some_and(|it| it.repr() != Repr::Null)
-            && (part.depth() == 0 || owner.confirm().is_ok());
-        let plain = part.fixed_offset().filter(|_| is_plain).map(|base| PlainField {
-            owner,
-            ty,
-            offset: base + offset,
-            size: ty.size(),
-            is_const,
-        });
-        Slot { part, offset, ty: def.ty, def: Some(def), plain }
-    })
+    let defs = holder.class().map_or(&[][..], |class| &class.fields).iter();
+    defs.map(move |def| Slot { part, offset: start + def.offset, ty: def.ty, def: Some(def) })
 }
 
 impl Slot {
@@ -53,13 +73,8 @@ impl Slot {
             Some(Adapter::Composite(CompositeFamily::Pair, parts)) => parts,
             _ => &[],
         };
-        let half = move |it: &model::Part<Live>| Slot {
-            part,
-            offset: it.offset,
-            ty: it.ty,
-            def: None,
-            plain: None,
-        };
+        let half =
+            move |it: &model::Part<Live>| Slot { part, offset: it.offset, ty: it.ty, def: None };
         fields(part, part.ty, 0).chain(halves.iter().map(half))
     }
 
@@ -81,38 +96,14 @@ impl Slot {
         self.part.offset + self.offset
     }
 
-    #[inline]
-    pub fn plain(&self) -> Option<&PlainField> {
-        self.plain.as_ref()
-    }
-
-    #[inline(always)]
-    fn plain_in(&self, object: &Arg) -> Option<(&PlainField, *mut u8)> {
-        let plain = self.plain().filter(|it| it.owner == object.ty() && object.shape.is_place())?;
-        Some((plain, object.address().wrapping_add(plain.offset)))
-    }
-
-    /// The value of a plain field.
-    #[inline(always)]
-    pub fn read_plain<'a>(&self, object: &Arg<'a>) -> Option<Arg<'a>> {
-        let (plain, at) = self.plain_in(object)?;
-        // SAFETY: the field lies in the live object.
-        Some(Arg::immediate(plain.ty, unsafe { read_bits(at, plain.size) }))
-    }
-
-    /// Sets a plain field to a value of its own type. False if the write needs more than that.
-    #[inline(always)]
-    pub fn write_plain(&self, _: Permit, object: &Arg, value: &Arg) -> bool {
-        let Some((plain, at)) = self.plain_in(object) else { return false };
-        let is_copy = value.ty() == plain.ty
-            && value.form() == Form::Immediate
-            && !plain.is_const
-            && !object.is_const();
-        if is_copy {
-            // SAFETY: the field lies in the live object, and may be written.
-            unsafe { write_bits(at, plain.size, value.bits()) };
-        }
-        is_copy
+    pub fn plain(&self) -> Option<Plain> {
+        let Qualified { ty, is_const, .. } = self.ty;
+        let owner = self.part.whole();
+        let is_plain = self.def?.bits.is_none()
+            && ty.storage_scalar()?.repr() != Repr::Null
+            && (self.part.depth() == 0 || owner.confirm().is_ok());
+        let offset = self.part.fixed_offset().filter(|_| is_plain)? + self.offset;
+        Some(Plain(PlainField { owner, ty, offset, size: ty.size(), is_const }))
     }
 
     /// Its place, and whether it is signed.
