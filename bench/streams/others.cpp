@@ -98,6 +98,28 @@ void race(const char* name, const Many<T>& root) {
     race(name, root, root.items.size(), 1);
 }
 
+// Graphs of three classes in turn, on one stream.
+void alternating() {
+    const std::size_t turns = 30'000;
+    const Before record;
+    const Product product;
+    const Event10 event;
+    std::string bytes;
+    const double save = best(3 * turns, [&] {
+        bytes.clear();
+        ustream::Uostream out(bytes);
+        for (std::size_t turn = 0; turn < turns; ++turn) out << record << product << event;
+        return 0;
+    });
+    const double load = best(3 * turns, [&] {
+        std::vector<metart::Object> roots(3 * turns);
+        ustream::Uistream in(bytes);
+        for (metart::Object& root : roots) in >> root;
+        return roots;
+    });
+    row("alternating", "ustream", save, load, bytes.size());
+}
+
 void mixed() {
     Many<Setting> settings{std::vector<Setting>(50'000)};
     int at = 0;
@@ -225,6 +247,7 @@ int main(int argc, char** argv) {
     sinks(before);
 
     mixed();
+    alternating();
     Lru lru;
     for (int at = 0; at < 200'000; ++at) lru.index[at * 7919 % 200'003] = lru.order.insert(lru.order.end(), {at, at});
     ours<Lru>("iterators", lru, lru.order.size());

@@ -77,6 +77,8 @@ pub struct Site {
     pub slots: Vec<Slot>,
     /// The graph's list of types.
     pub types: Vec<usize>,
+    /// The bytes of the value that a load in place replaces.
+    pub old: Vec<u8>,
     /// Whether any of the lists below is in use.
     pub is_busy: bool,
     /// By id, as far as there are any.
@@ -116,6 +118,7 @@ impl Site {
         let Site {
             slots: _,
             types: _,
+            old: _,
             is_busy,
             blocks,
             expired,

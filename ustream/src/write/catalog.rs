@@ -26,8 +26,9 @@ pub struct Catalog {
     /// By a shape's index.
     numbers: HashMap<usize, usize>,
     batches: Vec<Batch>,
-    /// The last type that a graph had alone, with its number and the tables of such a graph.
-    last: Option<(&'static Shape, usize, LoneTables)>,
+    /// By a shape's index, for the types that a graph has had alone: the number, and the tables of
+    /// such a graph.
+    lone: Vec<Option<(usize, LoneTables)>>,
     /// What a reader makes of the frames, which proves that it can.
     schema: Schema,
 }
@@ -67,17 +68,19 @@ impl Catalog {
         Ok(&self.batches[sent].frame)
     }
 
-    /// Like [`Catalog::describe`] for a graph that is nothing but its root, which often has the type
-    /// of the last one.
+    /// Like [`Catalog::describe`] for a graph that is nothing but its root. With no frame sent, the
+    /// catalog is new or [`Catalog::begins_with`] this type.
     #[inline(always)]
     pub fn describe_one(
         &mut self,
         shape: &'static Shape,
         sent: usize,
     ) -> Result<(LoneTables, &[u8])> {
-        match self.last.filter(|last| last.0 == shape) {
-            Some((.., tables)) if sent == 0 => Ok((tables, &self.batches[0].frame)),
-            Some((_, number, tables)) if number < self.batches[sent - 1].end => Ok((tables, &[])),
+        match self.lone.get(shape.index) {
+            Some(&Some((_, tables))) if sent == 0 => Ok((tables, &self.batches[0].frame)),
+            Some(&Some((number, tables))) if number < self.batches[sent - 1].end => {
+                Ok((tables, &[]))
+            }
             _ => self.describe_other(shape, sent),
         }
     }
@@ -91,13 +94,14 @@ impl Catalog {
         let mut numbers = Vec::new();
         let is_new = !self.describe(&[shape], sent, &mut numbers)?.is_empty();
         let tables = tables::lone(numbers[0]);
-        self.last = Some((shape, numbers[0], tables));
+        self.lone.resize(self.lone.len().max(shape.index + 1), None);
+        self.lone[shape.index] = Some((numbers[0], tables));
         Ok((tables, if is_new { &self.batches[sent].frame } else { &[] }))
     }
 
     #[cold]
     fn add_batch(&mut self, asked: Vec<&'static Shape>, sent: usize, known: usize) -> Result<()> {
-        self.last = None;
+        self.lone.clear();
         self.batches.truncate(sent);
         self.schema.types.truncate(known);
         self.numbers.retain(|_, number| *number < known);

@@ -29,6 +29,7 @@ use crate::memory::{PIECE_LEN, bytes_at, copy, copy_with_checksum};
 use crate::read::bind::{entry_type, plan_for};
 use crate::read::site::{Site, Slot, state};
 use crate::shape::{Form, Shape};
+use crate::spare::recycle;
 use defaults::data_len;
 use metart::{Result, Type};
 use std::ptr::null_mut;
@@ -128,16 +129,17 @@ impl<'a> Loader<'a> {
         Order(destination): Order,
         root: &mut RootCache,
     ) -> Result<Loaded> {
-        let mut old = Vec::new();
         // SAFETY: the order vouches for the destination, and the rest is this load's own memory.
         unsafe {
-            let loaded = self.build(known, destination, root, &mut old).map_err(|error| {
+            let loaded = self.build(known, destination, root).map_err(|error| {
                 self.tear_down();
                 // Damage explains whatever else went wrong.
                 self.verify().err().unwrap_or(error)
             });
-            if let (Destination::Replace(ty, at), false) = (destination, old.is_empty()) {
-                swap_in(ty, at, &mut old, loaded.is_ok());
+            if let (Destination::Replace(_, at), false) = (destination, self.site.old.is_empty()) {
+                let plan = self.plans.get(self.site.slots[ROOT as usize].plan);
+                swap_in(loaded.is_ok().then_some(plan.shape), at, &mut self.site.old);
+                recycle(&mut self.site.old);
             }
             self.site.clear();
             loaded
@@ -150,7 +152,6 @@ impl<'a> Loader<'a> {
         known: usize,
         destination: Destination,
         cache: &mut RootCache,
-        old: &mut Vec<u8>,
     ) -> Result<Loaded> {
         if self.payload.len() < LAZY_CHECK_LEN {
             self.verify()?;
@@ -173,7 +174,7 @@ impl<'a> Loader<'a> {
             let address = match destination {
                 Destination::New(_) => self.allocate(ROOT, plan)?,
                 Destination::Replace(ty, at) => {
-                    old.extend_from_slice(bytes_at(at, ty.size()));
+                    self.site.old.extend_from_slice(bytes_at(at, ty.size()));
                     at.write_bytes(0, ty.size());
                     self.site.slots[ROOT as usize].state |= state::BORROWED;
                     self.assign(ROOT, plan, at);
@@ -203,19 +204,22 @@ impl<'a> Loader<'a> {
     ) -> Result<(PlanRef, usize)> {
         let number = self.site.types[0];
         let key = match destination {
-            Destination::New(wanted) => (number, wanted, false),
-            Destination::Replace(ty, _) => (number, Some(ty), true),
+            Destination::New(wanted) => (wanted, false),
+            Destination::Replace(ty, _) => (Some(ty), true),
         };
-        if let Some((_, plan, offset)) = cache.0.filter(|cached| cached.0 == key) {
+        if let Some(&Some((known, plan, offset))) = cache.0.get(number)
+            && known == key
+        {
             return Ok((self.plans.get(plan), offset));
         }
         let ty = match destination {
             Destination::New(wanted) => entry_type(&self.schema[number], wanted)?,
             Destination::Replace(ty, _) => ty.check_destructible().map(|()| ty)?,
         };
-        let offset = key.1.map_or(Ok(0), |wanted| ty.base(wanted).map(|base| base.offset))?;
+        let offset = key.0.map_or(Ok(0), |wanted| ty.base(wanted).map(|base| base.offset))?;
         let plan = self.object_plan(number, ty)?;
-        cache.0 = Some((key, plan.index, offset));
+        cache.0.resize(cache.0.len().max(number + 1), None);
+        cache.0[number] = Some((key, plan.index, offset));
         Ok((plan, offset))
     }
 
@@ -403,23 +407,21 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// What was last asked of a root, with the plan's index and the offset that it came to.
+/// By the stored type's number: what was last asked of such a root, with the plan's index and the
+/// offset that it came to.
 #[derive(Default)]
-pub struct RootCache(Option<(RootKey, u32, usize)>);
+pub struct RootCache(Vec<Option<(RootKey, u32, usize)>>);
 
-/// The stored type's number, the type that is wanted, and whether the load is in place.
-type RootKey = (usize, Option<Type>, bool);
+/// The type that is wanted, and whether the load is in place.
+type RootKey = (Option<Type>, bool);
 
 /// Ends a load in place. Each value is only ever used at `at`, so it may wait aside as bytes: the old
 /// one comes back for good if the load failed, and otherwise to be destroyed.
-unsafe fn swap_in(ty: Type, at: *mut u8, old: &mut [u8], has_loaded: bool) {
+unsafe fn swap_in(loaded: Option<&Shape>, at: *mut u8, old: &mut [u8]) {
     // SAFETY: `old` holds the bytes of the value that lived at `at`.
     unsafe {
         std::ptr::swap_nonoverlapping(at, old.as_mut_ptr(), old.len());
-        if !has_loaded {
-            return;
-        }
-        let (shape, new) = (Shape::of(ty), old);
+        let (Some(shape), new) = (loaded, old) else { return };
         if let Form::Record(record) = shape.form() {
             // The object keeps whatever `shared_ptr` owns it.
             for own in &record.selves {
@@ -430,7 +432,7 @@ unsafe fn swap_in(ty: Type, at: *mut u8, old: &mut [u8], has_loaded: bool) {
                 );
             }
         }
-        let _ = ty.destroy(at);
+        let _ = shape.ty.destroy(at);
         at.copy_from_nonoverlapping(new.as_ptr(), data_len(shape));
     }
 }
