@@ -289,6 +289,7 @@ std::string dump(const T& root, Compression compression = Compression::none) {
     std::string bytes;
     Uostream out(bytes, compression);
     (out << root).close();
+    if (bytes.capacity() > 2 * bytes.size()) bytes.shrink_to_fit();
     return bytes;
 }
 

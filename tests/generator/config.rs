@@ -131,6 +131,22 @@ fn a_rule_that_does_not_fit_is_shown_with_a_suggestion() {
 }
 
 #[test]
+fn the_starter_offers_no_answer_that_would_slice_or_read_raw_room() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "tree.h",
+        "#include <string>\n\
+         struct Link { Link* next; };\n\
+         struct Node : Link { int value; };\n\
+         struct Names { std::string* values; int capacity; };\n",
+    );
+    scratch.metagen(Toolchain::GCC).args(["--init-config", "tree.h"]).succeeds();
+    let starter = scratch.read("class.cfg");
+    assert!(starter.contains("a derived `Node`") && !starter.contains("single"), "{starter}");
+    assert!(starter.contains("length = \"FIELD\""), "{starter}");
+}
+
+#[test]
 fn the_starter_lists_what_is_open_and_its_answers_fit() {
     let scratch = project("mine");
     let start = || scratch.metagen(Toolchain::GCC).args(["--init-config", "geo.h"]);

@@ -87,6 +87,7 @@ pub unsafe fn dump(root: Ref) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // SAFETY: passed on from the caller.
     unsafe { write_one(Writer::new(&mut bytes), root) }?;
+    bytes.shrink_to_fit();
     Ok(bytes)
 }
 

@@ -73,31 +73,53 @@ fn is_same_noun(a: &str, b: &str) -> bool {
     is_plural_of(a, b) || is_plural_of(b, a)
 }
 
-/// Of `integers`, the field that seems to count what `pointer` leads to.
-pub fn counter<'a>(pointer: &str, integers: &[&'a str]) -> Option<&'a str> {
-    let pointer = words(pointer);
-    let (noun, last) = (pointer.concat(), pointer.last()?);
-    let sounds_like_many = is_plural(last) || ARRAY_WORDS.contains(&last.as_str());
-    let rank = |name: &&str| {
+/// How an integer's name relates to a pointer's, if it could be a count of what that leads to.
+struct Count {
+    /// It has the pointer's noun, and not just words that count.
+    is_named: bool,
+    words: Vec<String>,
+}
+
+impl Count {
+    fn of(pointer: &str, name: &str) -> Option<Count> {
         let (counts, rest): (Vec<_>, Vec<_>) = words(name)
             .into_iter()
             .filter(|it| it != "of" && !INTEGER_PREFIXES.contains(&it.as_str()))
             .partition(|it| COUNT_WORDS.contains(&it.as_str()));
-        let rest = rest.concat();
+        let (noun, rest) = (words(pointer).concat(), rest.concat());
         // As in `nitems`, where no case or underscore parts the words.
         let is_run_together = COUNT_WORDS
             .iter()
             .filter_map(|word| rest.strip_prefix(word).or(rest.strip_suffix(word)))
             .any(|it| is_same_noun(it, &noun));
         let is_named = is_run_together || (!counts.is_empty() && is_same_noun(&rest, &noun));
-        let is_room = counts.iter().any(|word| ROOM_WORDS.contains(&word.as_str()));
-        (is_named || (rest.is_empty() && sounds_like_many)).then_some((!is_named, is_room))
+        (is_named || rest.is_empty()).then_some(Count { is_named, words: counts })
+    }
+
+    fn is_room(&self) -> bool {
+        self.words.iter().any(|word| ROOM_WORDS.contains(&word.as_str()))
+    }
+}
+
+/// Of `integers`, the field that seems to count what `pointer` leads to, and whether it counts the
+/// room rather than the elements.
+pub fn counter<'a>(pointer: &str, integers: &[&'a str]) -> Option<(&'a str, bool)> {
+    let last = words(pointer).pop()?;
+    let sounds_like_many = is_plural(&last) || ARRAY_WORDS.contains(&last.as_str());
+    let counts = integers.iter().filter_map(|&name| Some((Count::of(pointer, name)?, name)));
+    let counts = counts.filter(|(count, _)| count.is_named || sounds_like_many);
+    let (count, name) = counts.min_by_key(|(count, _)| (!count.is_named, count.is_room()))?;
+    Some((name, count.is_room()))
+}
+
+/// Of `integers`, the one field that says how many elements `pointer` has room for. Unless it is its
+/// class's only pointer, that must be named for it. A `max` may be a mere limit, and does not count.
+pub fn capacity<'a>(pointer: &str, is_only: bool, integers: &[&'a str]) -> Option<&'a str> {
+    let tells = |count: Count| {
+        (count.is_named || is_only) && count.is_room() && count.words.iter().all(|it| it != "max")
     };
-    integers
-        .iter()
-        .filter_map(|name| Some((rank(name)?, *name)))
-        .min_by_key(|it| it.0)
-        .map(|it| it.1)
+    let mut found = integers.iter().filter(|name| Count::of(pointer, name).is_some_and(tells));
+    found.next().copied().filter(|_| found.next().is_none())
 }
 
 /// As in `Engine* engine_`, `b2World* m_world`, `Engine* spare_engine` and `Settings* settings`.
@@ -114,6 +136,7 @@ mod tests {
 
     #[test]
     fn a_count_is_named_after_its_array() {
+        let counter = |pointer, integers| super::counter(pointer, integers).map(|it| it.0);
         assert_eq!(
             counter("m_nodes", &["m_root", "m_nodeCapacity", "m_nodeCount"]),
             Some("m_nodeCount")
@@ -124,6 +147,15 @@ mod tests {
         assert_eq!(counter("m_pData", &["m_nOrder", "m_uDataLen"]), Some("m_uDataLen"));
         assert_eq!(counter("root_", &["count_"]), None);
         assert_eq!(counter("m_bodyList", &["m_bodyCount"]), None);
+    }
+
+    #[test]
+    fn a_capacity_is_beyond_doubt() {
+        let integers = ["mNumProperties", "mNumAllocated"];
+        assert_eq!(capacity("mProperties", true, &integers), Some("mNumAllocated"));
+        assert_eq!(capacity("mProperties", false, &integers), None);
+        assert_eq!(capacity("m_nodes", false, &["m_nodeCapacity"]), Some("m_nodeCapacity"));
+        assert_eq!(capacity("items", true, &["size", "max_size"]), None);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::config::{FieldTable, Written};
 use crate::error::Result;
-use metart::model::{Factor, Field, Scalar, StandardKind, TypeId, TypeKind};
+use metart::model::{Factor, Field, FieldRules, Scalar, StandardKind, TypeId, TypeKind};
 use metart::suggest;
 
 impl Builder<'_, '_> {
@@ -101,11 +101,24 @@ impl Builder<'_, '_> {
                 self.library[class].name, field.name
             )));
         }
+        if rules.capacity.is_none() {
+            rules.capacity = self.evident_capacity(class, &field.name, &rules);
+        }
         let is_open = has_extent && rules.allocator.is_none();
         rules.operators = is_open.then(|| self.member_allocator(class)).flatten();
         self.slot_mut(class).parts.extend(real_type);
         self.class_mut(class).fields[at].rules = rules;
         Ok(())
+    }
+
+    /// A copy with less room than its own field claims would overflow when the library adds to it.
+    fn evident_capacity(&self, class: TypeId, pointer: &str, rules: &FieldRules) -> Option<String> {
+        let [Factor::Field(length)] = rules.length.as_deref()? else { return None };
+        let fields = self.visible_fields(class);
+        let is_only = fields.iter().filter(|it| self.leads_to(it.ty.ty).is_some()).count() == 1;
+        let integers = fields.iter().filter(|it| self.is_integer(it)).map(|it| it.name.as_str());
+        let found = super::nouns::capacity(pointer, is_only, &integers.collect::<Vec<_>>());
+        found.filter(|found| found != length).map(str::to_owned)
     }
 
     /// What a pointer points to, or the pointers in an array or a container do.

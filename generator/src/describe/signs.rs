@@ -7,7 +7,7 @@ use super::Builder;
 use super::nouns::{counter, is_named_for, leads_up, names_many};
 use super::usage::Sign;
 use crate::clang::{Cursor, Kind, TypeKind as Shape};
-use metart::model::{Field, Scalar, Target, TypeId, TypeKind};
+use metart::model::{Field, Scalar, Special, Target, TypeId, TypeKind};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
@@ -72,10 +72,15 @@ impl Builder<'_, '_> {
         let integers: Vec<_> = integers.collect();
         // A count beside an array of pointers counts the pointers.
         let is_plain = matches!(self.library[field.ty.ty].kind, TypeKind::Pointer(_));
-        let length = counter(&field.name, &integers).filter(|_| is_plain).map(str::to_owned);
-        match (sign, &length) {
+        let count = counter(&field.name, &integers).filter(|_| is_plain);
+        // Room that is not in use may hold no object, and only numbers can be read regardless.
+        let is_safe = |&(_, is_room): &(&str, bool)| {
+            !is_room || self.library[pointee].lifecycle.destroy == Special::Trivial
+        };
+        let length = count.filter(is_safe).map(|(name, _)| name.to_owned());
+        match (sign, count) {
             (Some(Sign::Array(sign)), _) => return Target::Array { sign: sign.to_owned(), length },
-            (None, Some(count)) => {
+            (None, Some((count, _))) => {
                 return Target::Array { sign: format!("`{count}` seems to count it"), length };
             }
             _ => {}

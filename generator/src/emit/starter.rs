@@ -1,6 +1,6 @@
 //! A first `class.cfg`: each field that may need settling, with the likely answer commented out.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use metart::model::{
     BufferAllocator, Class, ClassKey, Field, Library, Scalar, Special, StandardKind, Target,
     TypeId, TypeKind, without_template_arguments,
@@ -19,8 +19,12 @@ struct Doubt(String, String);
 pub fn render(library: &Library) -> String {
     let mut text =
         format!("{INTRODUCTION}\n[module]\nname = \"{}\"\n# version = \"1.0\"\n", library.name);
-    let derived_from = library.ids().filter_map(|id| library.class(id)).flat_map(|it| &it.bases);
-    let advisor = Advisor { library, bases: derived_from.map(|base| base.ty).collect() };
+    let mut advisor = Advisor { library, derived: HashMap::default() };
+    for id in library.ids() {
+        for base in library.class(id).into_iter().flat_map(|class| &class.bases) {
+            advisor.derived.entry(base.ty).or_default().push(&library[id].name);
+        }
+    }
     let mut listed = HashSet::default();
     for (name, class) in advisor.held_classes() {
         // One rule covers every instantiation of a template.
@@ -48,8 +52,8 @@ pub fn render(library: &Library) -> String {
 
 struct Advisor<'a> {
     library: &'a Library,
-    /// The classes that others derive from.
-    bases: HashSet<TypeId>,
+    /// By a base, the names of the classes that derive from it.
+    derived: HashMap<TypeId, Vec<&'a str>>,
 }
 
 impl Advisor<'_> {
@@ -123,11 +127,12 @@ impl Advisor<'_> {
                     doubt("it may be text", &format!("string = true\n{allocator}"))
                 }
                 (TypeKind::Class(it), Target::One)
-                    if !it.is_polymorphic && self.bases.contains(&target.ty) =>
+                    if !it.is_polymorphic && self.derived.contains_key(&target.ty) =>
                 {
+                    let derived = self.derived[&target.ty].join("`, `");
                     doubt(
-                        "it may point to a derived class, which nothing can tell",
-                        "single = true",
+                        &format!("nothing can tell whether it points to a derived `{derived}`"),
+                        "type = \"<class>*\"  # the one that it always points to, or it is sliced",
                     )
                 }
                 (_, Target::One) => None,
@@ -147,7 +152,10 @@ impl Advisor<'_> {
                         _ => None,
                     });
                 let answer = metart::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
-                doubt("it does not say which member is in use", &answer)
+                doubt(
+                    "it does not say which member is in use (if it is a lock, set only `skip`)",
+                    &answer,
+                )
             }
             TypeKind::Standard(standard) => match &standard.kind {
                 StandardKind::UniquePtr { is_array: true, .. } => {

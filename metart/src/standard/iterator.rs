@@ -64,12 +64,12 @@ impl Cursor {
     }
 
     /// Constructs one at a `position` of `owner`, which it [`fits`](Self::fits) and which is finished.
-    /// `owner` may be `None` for a null position, or an array that is no container.
+    /// With it comes the position's index. It may be `None` for a null position, or an array that is no container.
     pub unsafe fn construct(
         &self,
         place: *mut u8,
         position: *mut u8,
-        owner: Option<(&Container, *mut u8)>,
+        owner: Option<(&Container, *mut u8, usize)>,
     ) -> Result<()> {
         let layout = self.layout;
         // SAFETY: the offsets are those of the iterator's members, and the position is the owner's.
@@ -77,11 +77,11 @@ impl Cursor {
             place.write_bytes(0, self.ty.size());
             let is_null = position.is_null()
                 || self.ends_in_null()
-                    && owner.is_some_and(|(it, at)| it.end_position(at) == position);
+                    && owner.is_some_and(|(it, at, _)| it.end_position(at) == position);
             if !is_null {
                 put(place, layout.pointer, position.wrapping_sub(layout.value));
             }
-            let Some((container, object)) = owner else {
+            let Some((container, object, index)) = owner else {
                 return match position.is_null() || layout.walks == Walks::Array {
                     true => Ok(()),
                     false => Err(error!(Mismatch, "a `{}` must point into its container", self.ty)),
@@ -90,10 +90,10 @@ impl Cursor {
             let members = place.add(layout.pointer);
             match (layout.walks, self.library) {
                 (Walks::Deque, StandardLibrary::Gnu) => {
-                    put(members, WORD, container.deque_block(object, position));
+                    put(members, WORD, container.deque_block(object, index));
                 }
                 (Walks::Deque, StandardLibrary::Llvm) => {
-                    put(members.sub(WORD), 0, container.deque_block(object, position)[2]);
+                    put(members.sub(WORD), 0, container.deque_block(object, index)[2]);
                 }
                 (Walks::Buckets, _) => put(members, WORD, container.bucket_of(object, position)?),
                 _ => {}

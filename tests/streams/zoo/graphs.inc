@@ -69,6 +69,14 @@ TEST(a_large_cache_keeps_its_iterators_and_its_end) {
     CHECK(copy->none == copy->order.end() && copy->index[0] == copy->order.begin() && copy->index[993]->first == 999);
 }
 
+TEST(iterators_cross_the_blocks_of_a_deque) {
+    Queue queue;
+    for (long value = 0; value < 2048; ++value) queue.values.push_front(value);
+    for (int at = 0; at <= 2048; ++at) queue.marks.push_back(queue.values.begin() + at);
+    const auto copy = copyOf(queue);
+    for (int at = 0; at <= 2048; ++at) CHECK(copy->marks[at] - at == copy->values.begin() && copy->marks[at] + (2048 - at) == copy->values.end());
+}
+
 TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
     std::vector<std::unique_ptr<Carrier>> carriers(50);
     for (auto& carrier : carriers) carrier = std::make_unique<Carrier>();

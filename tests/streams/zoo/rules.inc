@@ -20,6 +20,12 @@ TEST(each_rule_settles_its_field) {
     REFUSED(settled, "Settled::matrix", "negative");
 }
 
+TEST(a_copy_has_the_room_that_its_fields_claim) {
+    const auto copy = copyOf(Growing{new int[100]{7}, 1, 100});
+    copy->items[99] = 1;
+    CHECK(copy->items[0] == 7 && copy->allocated == 100);
+}
+
 TEST(a_rule_names_the_class_that_is_not_polymorphic) {
     Plain plain{1};
     Extended extended{{2}, 3};

@@ -89,6 +89,11 @@ struct Cache {
     std::list<std::pair<int, std::string>> order;
 };
 
+struct Queue {
+    std::deque<long> values;
+    std::vector<std::deque<long>::iterator> marks;
+};
+
 // A member is reached, and taken for an object, before its owner is.
 struct Hook {
     Hook* next = nullptr;

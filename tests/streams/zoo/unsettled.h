@@ -169,6 +169,12 @@ struct Settled {
     int hits = -1;
 };
 
+struct Growing {
+    ~Growing() { delete[] items; }
+    int* items = nullptr;
+    int count = 0, allocated = 0;
+};
+
 struct Tagged {
     enum Kind { none, number, text, point } kind = none;
     union {

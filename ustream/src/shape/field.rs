@@ -7,7 +7,7 @@ use metart::model::{BufferAllocator, ClassKey, Factor, Operators, Qualified, Sca
 use metart::standard::Adapter;
 
 const SINGLE: &str = "single = true  # it points to one object";
-const LENGTH: &str = "length = \"FIELD\"  # it points to that many elements";
+const LENGTH: &str = "length = \"FIELD\"  # it points to that many elements, all constructed";
 const END: &str = "end = \"FIELD\"  # that pointer marks the end of its elements";
 const STRING: &str = "string = true  # it points to text that ends in a zero";
 

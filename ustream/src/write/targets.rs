@@ -6,7 +6,9 @@
 use super::index::Index;
 use crate::memory::{LINE, Slim, prefetch};
 use crate::shape::Aim;
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+use std::hash::BuildHasher;
 
 /// What is known of a target.
 pub mod flag {
@@ -102,8 +104,8 @@ pub struct Targets {
     /// Until then, the list is searched.
     is_indexed: bool,
     index: Index,
-    /// By address and aim: those that lie too close to one in the index, which is rare.
-    crowded: HashMap<(usize, usize), u32>,
+    /// The ids of those that lie too close to one in the index, as small elements do.
+    crowded: HashTable<u32>,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -140,7 +142,7 @@ impl Targets {
         self.is_indexed = false;
         self.index.clear();
         if !self.crowded.is_empty() {
-            self.crowded = HashMap::default();
+            self.crowded = HashTable::new();
         }
     }
 
@@ -206,7 +208,10 @@ impl Targets {
             *index.slot(address) = id;
             return id;
         }
-        *crowded.entry((address, std::ptr::from_ref(aim).addr())).or_insert(id)
+        let known = |&id: &u32| list[id as usize - 1];
+        let hash = |it: Target| FixedState::default().hash_one(it.address);
+        let is_same = |id: &u32| known(id).is_same(target);
+        *crowded.entry(hash(target), is_same, |id| hash(known(id))).or_insert(id).get()
     }
 
     /// Asks for the memory that [`Targets::find`] will read: this address's slot, and the target in
@@ -244,7 +249,7 @@ mod tests {
             (1 << 20, 48, 50_000),
             (1 << 40, 8, 9999),
         ] {
-            let mut ids = HashMap::default();
+            let mut ids = foldhash::HashMap::default();
             for _ in 0..count {
                 random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
                 let (address, aim) = (8 + (random >> 20) % span * stride, random >> 63);

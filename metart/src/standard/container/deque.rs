@@ -236,19 +236,20 @@ impl Container {
         }
     }
 
-    /// The start, the end and the slot of the block that `position` is in, or nulls.
+    /// The start, the end and the slot of the block that holds this index, or nulls if there is none.
     pub(in crate::standard) unsafe fn deque_block(
         &self,
         object: *mut u8,
-        position: *mut u8,
+        index: usize,
     ) -> [*mut u8; 3] {
         let Shape::Deque(shape) = &self.storage.shape else { return [null_mut(); 3] };
-        // SAFETY: only slots that hold blocks are read.
+        // SAFETY: only a slot that holds a block is read.
         unsafe {
             let deque = self.deque(shape, object);
-            let mut blocks = (0..deque.blocks).map(|block| deque.bounds(block));
-            let found = blocks.find(|&[start, end, _]| (start..end).contains(&position));
-            found.unwrap_or([null_mut(), null_mut(), deque.first.cast()])
+            match (deque.start + index) / deque.block_len {
+                block if block < deque.blocks => deque.bounds(block),
+                _ => [null_mut(), null_mut(), deque.first.cast()],
+            }
         }
     }
 }

@@ -55,8 +55,8 @@ pub struct Found {
     pub address: *mut u8,
     /// How many values of the pointer's type lie there in a row.
     pub room: usize,
-    /// The container whose element or end it is.
-    pub owner: Option<(&'static Container, *mut u8)>,
+    /// The container whose element or end it is, and at which index.
+    pub owner: Option<(&'static Container, *mut u8, usize)>,
 }
 
 #[cold]
@@ -196,13 +196,13 @@ impl<'a> Loader<'a> {
                     .and_then(|it| held[it].loaded.as_ref());
                 let (plan, container, items) = held.ok_or_else(lost)?;
                 if let (Form::Container(it), []) = (plan.shape.form(), route.0) {
-                    owner = Some((&it.container, *container));
+                    owner = Some((&it.container, *container, index));
                 }
                 match items {
                     &Items::Row(start, count) => nth(*plan, start, count, index)?,
                     Items::Apart(all) => match (all.get(index), owner) {
                         (Some(&element), _) => nth(*plan, element, 1, 0)?,
-                        (None, Some((it, at))) if index == all.len() => {
+                        (None, Some((it, at, _))) if index == all.len() => {
                             // SAFETY: the container is live.
                             nth(*plan, unsafe { it.end_position(at) }, 0, 0)?
                         }

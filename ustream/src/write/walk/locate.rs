@@ -269,7 +269,8 @@ impl Survey {
             }
             _ if candidate.fit == Fit::Misplaced => Refusal::skip(format!(
                 "it points into memory of the graph that is not declared to hold so many `{pointee}`, \
-                 such as bytes used as storage: give that field a `type`, or its class a codec"
+                 such as bytes used as storage: give that field a `type`, or its class a codec. If this \
+                 field has a `type`, that is not what it points to"
             )),
             _ => Refusal::new(
                 format!(
