@@ -219,6 +219,12 @@ impl Targets {
     #[inline(always)]
     pub fn prefetch_slot(&mut self, address: *mut u8) {
         let id = self.index.prefetch(address.addr());
+        self.prefetch(id);
+    }
+
+    /// Any number will do.
+    #[inline(always)]
+    pub fn prefetch(&self, id: u32) {
         prefetch(self.list.as_ptr().wrapping_add(id as usize).wrapping_sub(1).cast());
     }
 }

@@ -11,7 +11,7 @@ use crate::write::regions::{REGION_LEN, Regions};
 use crate::write::survey::{Purpose, Region, Source, Survey};
 use crate::write::targets::{Target, flag};
 
-/// How many entries ahead a vtable pointer is fetched into the cache.
+/// How many turns early an entry or a candidate is fetched into the cache.
 const LOOKAHEAD: u32 = 24;
 
 /// How well a place suits a target. The end of one array may be the start of something else.
@@ -157,7 +157,12 @@ impl Survey {
         }
         let first = search.first_from(start);
         let Search { candidates, by_address, places, steps, .. } = search;
-        for &(_, index) in by_address[first..].iter().take_while(|it| it.0 <= end) {
+        for (at, &(_, index)) in (first..).zip(&by_address[first..]).take_while(|it| it.1.0 <= end)
+        {
+            // In the order of their addresses, the candidates and their targets lie scattered.
+            let soon = |turns: u32| by_address.get(at + turns as usize).map(|it| it.1 as usize);
+            soon(LOOKAHEAD).inspect(|&it| prefetch(std::ptr::from_ref(&candidates[it]).cast()));
+            soon(LOOKAHEAD / 2).inspect(|&it| self.targets.prefetch(candidates[it].id));
             let candidate = &mut candidates[index as usize];
             let id = candidate.id;
             let (target, (count, spare)) = (self.targets[id], self.extent(id));
