@@ -576,8 +576,8 @@ struct metart_error *ustream_register_codec(metart_type type_,
                                             ustream_convert load,
                                             void *context);
 
-// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, it fails unless they
-// are exactly one graph and an intact end.
+// Reads `bytes` in place, so they must outlive the reader. With `is_one_graph`, a read fails unless
+// they are exactly one graph and an intact end.
 struct metart_error *ustream_reader_of_bytes(struct metart_text bytes, bool is_one_graph, struct ustream_reader *out);
 
 // It takes no byte past the stream's end.
