@@ -192,7 +192,7 @@ void chain() {
     for (int at = 0; at < items; ++at) owner.head = new Link{at, owner.head};
     std::string bytes;
     const double save = best(items, [&] { return bytes.clear(), (ustream::Uostream(bytes) << owner.head).close(), 0; });
-    row("chain", "ustream", save, best(items, [&] { return Owner{ustream::load<Link>(bytes)}; }), bytes.size());
+    row("chain", "ustream", save, best(items, [&] { return std::unique_ptr<Owner>(new Owner{ustream::load<Link>(bytes)}); }), bytes.size());
 }
 
 void sinks(const Many<Before>& root) {

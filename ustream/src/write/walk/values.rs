@@ -109,7 +109,9 @@ impl Walker<'_> {
             if plan.is_dense {
                 self.out.bytes(bytes_at(start, count * size));
             } else {
-                let has_contents = count >= LEAST_LEN && plan.leads.len() + plan.links.len() > 0;
+                // The misses of a loop with one simple step overlap by themselves.
+                let has_leads = plan.ops.len() > 1 && !plan.leads.is_empty();
+                let has_contents = count >= LEAST_LEN && (has_leads || !plan.links.is_empty());
                 let fetched = if has_contents { count - CONTENTS_AHEAD } else { 0 };
                 for index in 0..count {
                     let at = start.add(index * size);
