@@ -29,6 +29,12 @@ impl Builder<'_, '_> {
         found
     }
 
+    /// The names of the visible fields that could count something.
+    pub(super) fn integer_names(&self, id: TypeId) -> Vec<&str> {
+        let integers = self.visible_fields(id).into_iter().filter(|it| self.is_integer(it));
+        integers.map(|it| it.name.as_str()).collect()
+    }
+
     /// The class itself or, for an anonymous member, the class around it.
     pub(super) fn named_owner(&self, id: TypeId) -> TypeId {
         let anonymous = self.slot(id).ty.declaration().filter(|it| it.is_anonymous_record());

@@ -116,8 +116,7 @@ impl Builder<'_, '_> {
         let [Factor::Field(length)] = rules.length.as_deref()? else { return None };
         let fields = self.visible_fields(class);
         let is_only = fields.iter().filter(|it| self.leads_to(it.ty.ty).is_some()).count() == 1;
-        let integers = fields.iter().filter(|it| self.is_integer(it)).map(|it| it.name.as_str());
-        let found = super::nouns::capacity(pointer, is_only, &integers.collect::<Vec<_>>());
+        let found = super::nouns::capacity(pointer, is_only, &self.integer_names(class));
         found.filter(|found| found != length).map(str::to_owned)
     }
 

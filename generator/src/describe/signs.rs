@@ -68,8 +68,7 @@ impl Builder<'_, '_> {
         let field = &self.library.class(owner).expect("it has fields").fields[at];
         let pointee = self.pointee(field).expect("it is a pointer");
         let siblings = self.visible_fields(owner);
-        let integers = siblings.iter().filter(|it| self.is_integer(it)).map(|it| it.name.as_str());
-        let integers: Vec<_> = integers.collect();
+        let integers = self.integer_names(owner);
         // A count beside an array of pointers counts the pointers.
         let is_plain = matches!(self.library[field.ty.ty].kind, TypeKind::Pointer(_));
         let count = counter(&field.name, &integers).filter(|_| is_plain);

@@ -165,8 +165,8 @@ enum State {
     BeforeSignature,
     BeforeHeader,
     BeforePayload,
+    /// Or it has failed, if [`Source::failure`] says so.
     Ended,
-    Failed,
 }
 
 pub struct Source<'a> {
@@ -270,7 +270,7 @@ impl<'a> Source<'a> {
     /// Has every later read fail with this error.
     #[cold]
     pub fn abandon(&mut self, error: Error) -> Error {
-        (self.state, self.failure) = (State::Failed, Some(error.clone()));
+        (self.state, self.failure) = (State::Ended, Some(error.clone()));
         error
     }
 

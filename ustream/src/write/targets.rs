@@ -155,19 +155,18 @@ impl Targets {
     /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
     #[inline(always)]
     pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
+        let target = Target::new(address, aim, flags);
         if !self.is_indexed {
-            return self.find_among_few(Target::new(address, aim, flags));
+            return self.find_among_few(target);
         }
         let slot = self.index.slot(address.addr());
         if *slot == 0 {
-            *slot = push(&mut self.list, Target::new(address, aim, flags));
+            *slot = push(&mut self.list, target);
             return (*slot, None);
         }
         match self.list.get(*slot as usize - 1) {
-            Some(&it) if it.address == address && std::ptr::eq(it.aim(), aim) => {
-                (*slot, Some(it.flags))
-            }
-            _ => self.find_elsewhere(Target::new(address, aim, flags)),
+            Some(known) if known.is_same(target) => (*slot, Some(known.flags)),
+            _ => self.find_elsewhere(target),
         }
     }
 
