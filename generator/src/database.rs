@@ -32,7 +32,7 @@ pub fn read(build: &Path, header: &Path) -> Result<Recipe> {
         Error::io("read", &database, cause)
             .help("CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     };
-    let text = std::fs::read_to_string(&database).map_err(|cause| fail(&cause))?;
+    let text = metart_support::text::read(&database).map_err(|cause| fail(&cause))?;
     let entries: Vec<Entry> =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| fail(&cause))?;
     let header = header.canonicalize().unwrap_or_else(|_| header.to_owned());

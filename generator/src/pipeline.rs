@@ -13,7 +13,7 @@ use crate::emit;
 use crate::error::{Error, Result};
 use crate::flags::{Flags, LibraryName};
 use crate::headers::{self, Prefix};
-use crate::output::Format;
+use crate::output::{self, Format, Output};
 use crate::report::Report;
 use crate::session::{Session, Stage};
 use crate::symbols::Symbols;
@@ -22,20 +22,15 @@ use std::path::{Path, PathBuf};
 impl Generator {
     pub(crate) fn generate(&self, progress: &dyn Fn(Stage)) -> Result<Report> {
         let first = self.headers.first().ok_or_else(|| Error::new("no header is named"))?;
-        let formats =
-            self.outputs.iter().map(|output| Format::of(output)).collect::<Result<Vec<_>>>()?;
-        if let Some(path) = self.starter_config.as_ref().filter(|path| path.exists()) {
-            let message = format!("{} exists already", path.display());
-            return Err(Error::new(message).help("move it away, or write --init-config=OTHER.cfg"));
-        }
+        let outputs = self.all_outputs()?;
         let mut files_read: Vec<_> = self.config.iter().cloned().collect();
         let config = self.read_config()?;
         let name = module_name(&config, first)?;
         let mut compiler = self.find_compiler(&mut files_read)?;
-        let writes_cpp = formats.iter().any(|format| matches!(format, Format::Cpp));
+        let writes_cpp = outputs.iter().any(|it| matches!(it.format, Format::Cpp));
         // A program may define what a `.cpp` lacks, but nothing is linked with a `.so` later.
         let stands_alone = compiler.flags.libraries.is_empty()
-            && formats.iter().any(|format| matches!(format, Format::Shared))
+            && outputs.iter().any(|it| matches!(it.format, Format::Shared))
             && !writes_cpp;
         if stands_alone {
             compiler.find_library_folders()?;
@@ -44,6 +39,10 @@ impl Generator {
         // A header that is added to a folder changes the outputs too.
         files_read.extend(self.headers.iter().filter(|header| header.is_dir()).cloned());
         let mut symbols = Symbols::read(&compiler)?;
+        let libraries: Vec<_> = symbols.iter().flat_map(|it| it.files.iter().cloned()).collect();
+        let named = inputs.iter().map(|input| input.real.clone());
+        // Before any work is done, and again once every input is known.
+        output::check(&outputs, &[&files_read[..], &libraries, &Vec::from_iter(named)].concat())?;
         progress(Stage::Parsing);
         let scratch = tempfile::TempDir::with_prefix("metagen-");
         let scratch =
@@ -56,7 +55,7 @@ impl Generator {
             scratch.path(),
         )?;
         files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
-        files_read.extend(symbols.iter().flat_map(|symbols| symbols.files.iter().cloned()));
+        files_read.extend(libraries);
         if stands_alone && headers::has_stray_declarations(&unit, &prefix.headers) {
             symbols = Some(Symbols::with_runtimes(&compiler)?);
         }
@@ -76,37 +75,35 @@ impl Generator {
 
         // The compiler may refuse a piece, so it has its say before anything else is rendered.
         let mut files = Vec::new();
-        for (output, format) in self.outputs.iter().zip(&formats) {
-            if matches!(format, Format::Shared) {
-                files.push((output, session.build(&mut description, output)?));
-            }
+        for output in outputs.iter().filter(|it| matches!(it.format, Format::Shared)) {
+            files.push((output.path, session.build(&mut description, output.path)?));
         }
         if files.is_empty() {
             session.rehearse(&mut description, writes_cpp)?;
         }
-        for (output, format) in self.outputs.iter().zip(formats) {
-            match format {
-                Format::Cpp => {
-                    files.push((output, session.module(&description).part(0, 1).text.into()))
-                }
-                Format::Text(render) => files.push((output, render(&description.library).into())),
-                Format::Shared => {}
-            }
+        for output in &outputs {
+            let contents = match output.format {
+                Format::Shared => continue,
+                Format::Cpp => session.module(&description).part(0, 1).text.into(),
+                Format::Text(render) => render(&description.library).into(),
+                Format::StarterConfig => emit::starter::render(&description.library).into(),
+                Format::Depfile => emit::depfile::render(&self.outputs, &files_read),
+            };
+            files.push((output.path, contents));
         }
         let Description { library, gaps, .. } = description;
-        files.extend(
-            self.starter_config.iter().map(|path| (path, emit::starter::render(&library).into())),
-        );
-        files.extend(
-            self.depfile
-                .iter()
-                .map(|path| (path, emit::depfile::render(&self.outputs, &files_read))),
-        );
+        output::check(&outputs, &files_read)?;
         for (path, contents) in files.into_iter().rev() {
             metart_support::file::replace_if_changed(path, &contents)
                 .map_err(|cause| Error::io("write", path, cause))?;
         }
         Ok(Report { library, files_read, gaps })
+    }
+
+    fn all_outputs(&self) -> Result<Vec<Output<'_>>> {
+        let named = self.outputs.iter().map(|path| Output::named(path));
+        let starter = self.starter_config.as_deref().map(Output::starter_config);
+        named.chain(starter).chain(self.depfile.as_deref().map(Output::depfile).map(Ok)).collect()
     }
 
     fn read_config(&self) -> Result<Config> {

@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The owner's name in a module's ELF note.
 pub const NOTE_NAME: &str = "metart";

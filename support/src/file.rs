@@ -5,22 +5,26 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use tempfile::{NamedTempFile, TempPath};
 
 /// As many symbolic links as Linux follows.
 const MAX_LINKS: usize = 40;
 
 /// A file's next contents, written beside it until [`commit`](Self::commit). Unbuffered.
 ///
-/// Dropping it leaves the earlier file as it was. A symbolic link is followed, and permissions
-/// are kept. What cannot be replaced (a device, a FIFO, `/dev/stdout`) is written in place.
+/// Dropping it leaves the earlier file as it was. The draft has no name until it is whole, so a
+/// killed process leaves nothing behind. A symbolic link is followed, and permissions are kept.
+/// What cannot be replaced (a device, a FIFO, `/dev/stdout`) is written in place.
 #[derive(Debug)]
 pub struct Replacement {
     file: File,
-    rename: Option<(TempPath, PathBuf)>,
+    /// The draft's name, if its file system demands one, and the target.
+    rename: Option<(Option<TempPath>, PathBuf)>,
 }
 
 impl Replacement {
@@ -33,10 +37,13 @@ impl Replacement {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(error),
             _ => fs::metadata(&target).ok(),
         };
-        let (file, draft) = tempfile::Builder::new()
-            .prefix(".metart-")
-            .make_in(folder_of(&target), |draft| File::create_new(draft))?
-            .into_parts();
+        let (file, draft) = match unnamed_file(folder_of(&target)) {
+            Some(file) => (file, None),
+            None => {
+                let (file, draft) = beside(&target, |draft| File::create_new(draft))?.into_parts();
+                (file, Some(draft))
+            }
+        };
         if let Some(earlier) = earlier {
             // Only root may give a file away; for anyone else the group is the most to keep.
             let _ = fchown(&file, Some(earlier.uid()), Some(earlier.gid()))
@@ -55,11 +62,39 @@ impl Replacement {
     pub fn commit(self) -> io::Result<()> {
         let Some((draft, target)) = self.rename else { return Ok(()) };
         self.file.sync_all()?;
+        // A link cannot replace a file, so the draft gets a name of its own first.
+        let link = |name: &Path| {
+            let follow = AtFlags::SYMLINK_FOLLOW;
+            Ok(rustix::fs::linkat(CWD, descriptor_path(&self.file), CWD, name, follow)?)
+        };
+        let draft = match draft {
+            Some(named) => named,
+            None => beside(&target, link)?.into_temp_path(),
+        };
         draft.persist(&target)?;
         // The file is in place by now, and not every folder can be opened or synced.
         let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
         Ok(())
     }
+}
+
+/// `None` where the file system has no such files, or no `/proc` could give one a name later.
+fn unnamed_file(folder: &Path) -> Option<File> {
+    let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+    descriptor_path(&file).exists().then_some(file)
+}
+
+fn descriptor_path(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// Has `make` create a file under a free name in the folder of `target`.
+fn beside<T>(
+    target: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new().prefix(".metart-").make_in(folder_of(target), make)
 }
 
 impl Write for Replacement {
@@ -91,7 +126,7 @@ pub fn replace_if_changed(path: &Path, contents: &[u8]) -> io::Result<bool> {
 }
 
 /// The regular file, present or not, that `path` leads to; `None` if it leads to anything else.
-fn replaceable_target(path: &Path) -> io::Result<Option<PathBuf>> {
+pub(crate) fn replaceable_target(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut target = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
         match fs::symlink_metadata(&target) {
@@ -118,7 +153,6 @@ fn folder_of(absolute: &Path) -> &Path {
 
 #[cfg(test)]
 mod tests {
-    use std::os::fd::AsRawFd;
     use std::os::unix::fs::symlink;
 
     use super::*;
@@ -135,6 +169,16 @@ mod tests {
         let (folder, path) = folder_with_file();
         Replacement::create(&path).unwrap().write_all(b"new").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_killed_writer_leaves_no_trace() {
+        let (folder, path) = folder_with_file();
+        let mut replacement = Replacement::create(&path).unwrap();
+        replacement.write_all(b"new").unwrap();
+        // A killed process runs no destructor either.
+        std::mem::forget(replacement);
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
 

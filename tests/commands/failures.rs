@@ -2,7 +2,7 @@
 
 use metart_tests::{Outcome, Run, Scratch, Toolchain};
 
-const EARLIER: &str = "// an earlier output\n";
+const EARLIER: &str = "// The meta objects of module `earlier`, written by metagen.\n";
 
 fn project() -> Scratch {
     let scratch = Scratch::new();

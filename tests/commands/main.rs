@@ -3,4 +3,5 @@
 mod conventions;
 mod failures;
 mod outputs;
+mod overwriting;
 mod windows_files;

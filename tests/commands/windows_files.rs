@@ -59,3 +59,21 @@ fn a_header_a_config_a_script_and_a_log_give_the_same_results() {
         assert!(clean == windows);
     }
 }
+
+#[test]
+fn a_file_in_another_encoding_is_refused_with_its_line_and_the_cure() {
+    let (scratch, module) = (Scratch::new(), metart_tests::library("bstree"));
+    scratch.write("point.h", "struct Point { int x; };\n");
+    for (bytes, line) in [(&b"\n\n# caf\xe9\n"[..], 3), (b"\xff\xfe#\0\n\0", 1)] {
+        scratch.write("text", bytes);
+        let commands = [
+            scratch.tool("metagen").args(["point.h", "-o", "point.json", "--config", "text"]),
+            scratch.tool("metagen").args(["point.h", "-o", "point.json", "-p", "text"]),
+            scratch.tool("runclass").arg(&module).args(["--script", "text"]),
+            scratch.tool("runclass").args(["replay", "text"]).arg(&module),
+        ];
+        for command in commands {
+            command.fails().says(&format!("read text: line {line} is not UTF-8")).says("iconv");
+        }
+    }
+}

@@ -32,6 +32,7 @@ mod write;
 pub use codec::{Codec, register_codec};
 #[cfg(feature = "command")]
 pub use command::run;
+pub use format::frame::begins_like_a_stream;
 pub use inspect::{Difference, Entry, Leaf};
 pub use memory::{Memory, Window};
 pub use metart::{Error, ErrorKind, Result};

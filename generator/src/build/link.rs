@@ -3,14 +3,30 @@
 use super::Job;
 use crate::error::{Error, Result};
 use crate::flags::{LibraryName, is_archive, is_object};
+use metart::abi;
+use metart::model::blob::{Blob, BlobError};
+use object::{Object, ObjectSection, ObjectSymbol};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+
+/// A symbol that tells what is linked here from a library that holds meta objects among its code.
+const MARK: &str = "metart_linked_by_metagen";
+
+/// Whether the file was linked here. Modules of format 2 have no mark.
+pub fn is_output(path: &Path) -> bool {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    let Ok(file) = object::File::parse(&*bytes) else { return false };
+    let blob = file.section_by_name(abi::BLOB_SECTION).and_then(|it| it.data().ok());
+    file.dynamic_symbols().chain(file.symbols()).any(|it| it.name() == Ok(MARK))
+        || blob.is_some_and(|it| matches!(Blob::open(it), Err(BlobError::Version(2))))
+}
 
 impl Job<'_> {
     pub(super) fn link(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
         let (flags, linked) = (&self.compiler.flags, self.scratch.join("module.so"));
         let mut command = self.compiler.command();
         command.args(["-shared", "-fPIC", "-w", "-o"]).arg(&linked).args(objects);
+        command.arg(format!("-Wl,--defsym={MARK}=0"));
         for folder in &flags.library_folders {
             command.arg("-L").arg(folder);
         }

@@ -4,6 +4,7 @@ mod link;
 mod trial;
 mod undefined;
 
+pub use link::is_output;
 pub use trial::{Goal, Trial};
 
 use crate::code::Refusals;

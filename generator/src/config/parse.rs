@@ -38,7 +38,8 @@ const ALLOCATORS: &[(&str, BufferAllocator)] = &[
 
 impl Config {
     pub fn read(path: &Path) -> Result<Config> {
-        let text = std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, cause))?;
+        let text =
+            metart_support::text::read(path).map_err(|cause| Error::io("read", path, cause))?;
         let mut reader = Reader { path, errors: Vec::new() };
         let document = DeTable::parse(&text).map_err(|error| {
             Error::new(format!("{} is not valid TOML: {}", path.display(), error.message()))

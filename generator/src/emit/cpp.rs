@@ -9,6 +9,12 @@ use metart::model::{Library, blob};
 /// With its number, the name of a chunk of the table.
 pub const CHUNK_PREFIX: &str = "metart_chunk_";
 const BLOB_BYTES_PER_LINE: usize = 64;
+const HEADING: &str = "// The meta objects of module `";
+
+/// Whether a file that begins so was written here. A licence may have been put above the heading.
+pub fn is_output(head: &str) -> bool {
+    head.lines().any(|line| line.starts_with(HEADING))
+}
 
 /// A module's C++, whole or in parts that compile apart.
 #[derive(Clone, Copy)]
@@ -72,7 +78,7 @@ impl Module<'_> {
     fn opening(&self) -> Source {
         let mut source = Source::default();
         source.add(&format!(
-            "// The meta objects of module `{}`, written by metagen. Do not edit: run metagen again.\n\n",
+            "{HEADING}{}`, written by metagen. Do not edit: run metagen again.\n\n",
             self.library.name
         ));
         source.add(Source::PREAMBLE);

@@ -19,6 +19,13 @@ pub fn render(targets: &[PathBuf], inputs: &[PathBuf]) -> Vec<u8> {
     rule
 }
 
+/// Whether these bytes were written here: one rule with no recipe, then an empty rule for each input.
+pub fn is_output(contents: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(contents).replace(" \\\n  ", "\0");
+    let Some((rule, rest)) = text.split_once('\n') else { return false };
+    rule.split_once(":\0").is_some_and(|(_, inputs)| inputs.replace('\0', ":\n") + ":\n" == rest)
+}
+
 fn escape(path: &Path) -> Vec<u8> {
     let mut escaped = Vec::new();
     for &byte in path.as_os_str().as_bytes() {

@@ -6,17 +6,24 @@ use std::collections::BTreeSet;
 
 use metart::model::{Access, Base, Library, TypeId};
 
+const SETTINGS: [&str; 4] = [
+    // Hierarchies are wide and shallow, so they read best from left to right.
+    "    rankdir=RL",
+    // Unrelated classes fill the gaps, rather than one long column.
+    "    pack=true",
+    "    node [shape=box, fontname=Helvetica]",
+    "    edge [arrowhead=empty, fontname=Helvetica, fontsize=10]",
+];
+
+/// Whether a file that begins so was written here.
+pub fn is_output(head: &str) -> bool {
+    head.lines().skip(1).take(SETTINGS.len()).eq(SETTINGS)
+}
+
 /// The library's classes and all their bases, with an arrow from each class to its direct bases.
 pub fn render(library: &Library) -> String {
-    let mut lines = vec![
-        format!("digraph {} {{", quoted(&library.name)),
-        // Hierarchies are wide and shallow, so they read best from left to right.
-        "    rankdir=RL".to_owned(),
-        // Unrelated classes fill the gaps, rather than one long column.
-        "    pack=true".to_owned(),
-        "    node [shape=box, fontname=Helvetica]".to_owned(),
-        "    edge [arrowhead=empty, fontname=Helvetica, fontsize=10]".to_owned(),
-    ];
+    let mut lines = vec![format!("digraph {} {{", quoted(&library.name))];
+    lines.extend(SETTINGS.map(str::to_owned));
     let shown = shown_types(library);
     lines.extend(shown.iter().map(|&id| node(library, id)));
     for &id in &shown {

@@ -139,7 +139,12 @@ impl Engine {
         };
         match self.line.answer {
             Answer::Rerun => _ = self.saved.insert(file.to_owned(), handles::dump(&object.handle)?),
-            _ => handles::save_file(file.as_ref(), &object.handle)?,
+            _ => {
+                let is_stream = ustream::begins_like_a_stream;
+                metart_support::output::check_kind(file.as_ref(), "a stream", is_stream)
+                    .map_err(|cause| Failure::cannot(format_args!("write {file}"), cause))?;
+                handles::save_file(file.as_ref(), &object.handle)?;
+            }
         }
         self.act()
     }

@@ -3,16 +3,43 @@
 use super::replay::explain;
 use crate::failure::{Failure, Result};
 use crate::log::{Log, Replay};
-use quick_xml::Writer;
+use metart_support::output;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::name::QName;
+use quick_xml::{Reader, Writer};
 use std::io;
 use std::path::Path;
+
+/// The attributes of a suite, which tell our reports from other tools'.
+const TOTALS: [&str; 5] = ["name", "tests", "failures", "errors", "skipped"];
 
 struct Case {
     name: String,
     seconds: f64,
     /// The element that says why it did not pass, with its message and its text.
     fault: Option<(&'static str, String, String)>,
+}
+
+/// Fails if writing `report` would destroy anything but an earlier report.
+pub fn check_target(report: &Path, log_path: &Path) -> Result<()> {
+    output::check_not_input(report, [log_path])
+        .and_then(|()| output::check_kind(report, "a report of runclass", is_report))
+        .map_err(|cause| Failure::cannot(format_args!("write {}", report.display()), cause))
+}
+
+fn is_report(head: &[u8]) -> bool {
+    let mut reader = Reader::from_reader(head);
+    loop {
+        match reader.read_event() {
+            Ok(Event::Decl(_) | Event::Text(_)) => {}
+            Ok(Event::Start(root)) => {
+                let names = root.attributes().flatten().map(|it| it.key);
+                return root.name() == QName(b"testsuites")
+                    && names.eq(TOTALS.map(|it| QName(it.as_bytes())));
+            }
+            _ => return false,
+        }
+    }
 }
 
 pub fn write(report: &Path, log_path: &Path, replayed: &Result<(Replay, Log)>) -> Result<()> {
@@ -49,13 +76,13 @@ fn xml(suite: &str, cases: &[Case]) -> io::Result<Vec<u8>> {
         cases.iter().filter(|it| it.fault.as_ref().is_some_and(|it| it.0 == element)).count()
     };
     let totals = [
-        ("name", legal(suite)),
-        ("tests", cases.len().to_string()),
-        ("failures", with("failure").to_string()),
-        ("errors", with("error").to_string()),
-        ("skipped", with("skipped").to_string()),
+        legal(suite),
+        cases.len().to_string(),
+        with("failure").to_string(),
+        with("error").to_string(),
+        with("skipped").to_string(),
     ];
-    let totals = || totals.iter().map(|(name, value)| (*name, value.as_str()));
+    let totals = || TOTALS.into_iter().zip(totals.iter().map(String::as_str));
     let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
     writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     writer.create_element("testsuites").with_attributes(totals()).write_inner_content(

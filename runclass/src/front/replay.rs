@@ -15,6 +15,9 @@ pub fn run(
     strictness: Strictness,
     report: Option<&Path>,
 ) -> Result<u8> {
+    if let Some(report) = report {
+        junit::check_target(report, path)?;
+    }
     let replayed = Log::read(path).and_then(|log| Ok((log::replay(setup, &log, strictness)?, log)));
     if let Some(report) = report {
         junit::write(report, path, &replayed)?;

@@ -20,6 +20,10 @@ pub fn run(setup: Setup, file: Option<&Path>, record: Option<&Path>) -> Result<u
         )),
         None => Box::new(io::stdin().lock()),
     };
+    if let Some(record) = record {
+        metart_support::output::check_not_input(record, [file.unwrap_or("/dev/stdin".as_ref())])
+            .map_err(|cause| Failure::cannot(format!("write {}", record.display()), cause))?;
+    }
     // The first Ctrl-C stops the statement, and a second one ends this process.
     flag::register_conditional_default(SIGINT, setup.interrupt.clone())
         .and_then(|_| flag::register(SIGINT, setup.interrupt.clone()))
@@ -31,11 +35,12 @@ pub fn run(setup: Setup, file: Option<&Path>, record: Option<&Path>) -> Result<u
 }
 
 fn run_lines(console: &mut Console, input: impl BufRead, name: &str) -> bool {
-    for (line, number) in input.lines().zip(1..) {
+    for (line, number) in input.split(b'\n').zip(1..) {
+        let line = line.and_then(|bytes| metart_support::text::decode(bytes, number));
         let statement = match &line {
-            Ok(line) => line.trim_start_matches('\u{feff}'),
+            Ok(line) => line.trim_start_matches('\u{feff}').trim_end_matches('\r'),
             Err(cause) => {
-                report::error(&Failure::cannot(format!("read line {number} of {name}"), cause));
+                report::error(&Failure::cannot(format!("read {name}"), cause));
                 return false;
             }
         };

@@ -21,11 +21,8 @@ impl Draft {
     pub fn new(path: &Path) -> Result<Draft> {
         let draft = Draft { path: path.to_owned(), file: None, written: 0 };
         // `runclass --record a.so b.so` must not destroy a module, nor `--record x < x` a script.
-        let earlier =
-            path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-        if !earlier.is_empty() && Log::version(&String::from_utf8_lossy(&earlier)).is_none() {
-            return Err(draft.cannot("it holds something other than a log: choose another name"));
-        }
+        let is_log = |head: &[u8]| Log::version(&String::from_utf8_lossy(head)).is_some();
+        metart_support::output::check_kind(path, "a log", is_log).map_err(|it| draft.cannot(it))?;
         metart_support::file::Replacement::create(path).map_err(|cause| draft.cannot(cause))?;
         Ok(draft)
     }

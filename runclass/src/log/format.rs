@@ -16,7 +16,7 @@ impl Log {
     pub fn read(path: &Path) -> Result<Log> {
         let cannot =
             |cause: String| Failure::cannot(format_args!("read {}", path.display()), cause);
-        Log::parse(&std::fs::read_to_string(path).map_err(|it| cannot(it.to_string()))?)
+        Log::parse(&metart_support::text::read(path).map_err(|it| cannot(it.to_string()))?)
             .map_err(cannot)
     }
 

@@ -38,6 +38,12 @@ struct Module<'a> {
     signature: String,
 }
 
+/// Whether a file that begins so was written here, and at most reformatted.
+pub fn is_output(head: &str) -> bool {
+    let bare: String = head.split_whitespace().collect();
+    bare.starts_with(&format!(r#"{{"format":"{FORMAT}""#))
+}
+
 pub fn render(library: &Library) -> String {
     let mut by_name: Vec<_> = library.types.iter().collect();
     by_name.sort_by_key(|ty| &ty.name);

@@ -11,12 +11,22 @@ use metart::model::{
 use layout::{Content, Part};
 use text::{anchor, code, code_cell, paragraphs, prose, table};
 
+const NOTICE: &str = "<!-- Written by metagen. Do not edit: run metagen again. -->";
+
+/// Whether a file that begins so was written here. Pages of release 0.1 lack the notice, and are
+/// known by the anchor, the heading and the place that open a section.
+pub fn is_output(head: &str) -> bool {
+    let has_section = head.contains("\"></a>\n\n## ") && head.contains("\n\nDeclared at `");
+    head.lines().nth(2) == Some(NOTICE) || (head.starts_with("# ") && has_section)
+}
+
 pub fn render(library: &Library) -> String {
     let mut types: Vec<_> = library.types.iter().filter(|ty| has_section(ty)).collect();
     types.sort_by_key(|ty| &ty.name);
 
     let mut page = Page { library, blocks: Vec::new() };
     page.blocks.push(format!("# {} {}", prose(&library.name), library.version));
+    page.blocks.push(NOTICE.to_owned());
     page.index(&types);
     for ty in types {
         match &ty.kind {
