@@ -22,3 +22,7 @@ pub mod module;
 pub mod stream;
 pub mod types;
 pub mod value;
+
+// So that a dangling pointer is not taken for live once the runtime has been given its block.
+#[global_allocator]
+static ALLOCATOR: metart::heap::MarkedAllocator = metart::heap::MarkedAllocator;

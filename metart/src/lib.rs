@@ -50,7 +50,7 @@ pub use entry::{Entry, catch_exception, fill_stack_before_calls};
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
 pub use lookup::*;
-pub use memory::Probe;
+pub use memory::heap;
 pub use module::{
     Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
     segments, segments_epoch, static_at, static_named,

@@ -69,3 +69,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<out::Out>()?;
     add_functions!(module: enums::enum_holds, commands::run_command)
 }
+
+// So that a dangling pointer is not taken for live once the runtime has been given its block.
+#[global_allocator]
+static ALLOCATOR: metart::heap::MarkedAllocator = metart::heap::MarkedAllocator;

@@ -4,9 +4,9 @@
 
 pub(crate) mod bits;
 mod confirm;
+pub mod heap;
 mod lifecycle;
 mod locate;
-mod probe;
+mod plausible;
 
 pub(crate) use confirm::virtual_bases;
-pub use probe::Probe;

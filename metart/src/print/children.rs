@@ -1,7 +1,7 @@
 //! What lies inside a value, and which of its pointers may be followed.
 
 use super::{Printer, Style};
-use crate::memory::Probe;
+use crate::heap::Heap;
 use crate::model::{self, ClassKey, CompositeFamily, Target};
 use crate::standard::Adapter;
 use crate::value::Slot;
@@ -66,13 +66,13 @@ pub struct Children<'a> {
 impl<'a> Child<'a> {
     /// What it points to, as its dynamic class, if it is a pointer that may be followed.
     pub fn target(&self, permit: Permit) -> Option<Arg<'a>> {
-        target(permit, &mut Probe::default(), self.value, self.trust)
+        target(permit, &mut Heap::default(), self.value, self.trust)
     }
 }
 
 pub(super) fn target<'a>(
     permit: Permit,
-    probe: &mut Probe,
+    heap: &mut Heap,
     value: Arg<'a>,
     trust: Trust,
 ) -> Option<Arg<'a>> {
@@ -83,13 +83,15 @@ pub(super) fn target<'a>(
     };
     let may_follow = trust == Trust::Single
         && pointer.form() == Form::Pointer
-        && probe.is_object(pointer.ty(), pointer.address());
+        && heap.is_object(pointer.ty(), pointer.address().addr());
     may_follow.then(|| pointer.object(permit).ok())?.map(Arg::most_derived)
 }
 
 /// False for a string, a vector or a view whose elements lie in no readable memory.
-pub(super) fn is_readable(probe: &mut Probe, value: Arg) -> bool {
-    container::contiguous(value).is_none_or(|it| probe.can_read(it.first, it.element.ty, it.len))
+pub(super) fn is_readable(heap: &mut Heap, value: Arg) -> bool {
+    container::contiguous(value).is_none_or(|it| {
+        heap.can_read(it.first.addr(), it.element.ty.size().saturating_mul(it.len))
+    })
 }
 
 /// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
@@ -158,11 +160,11 @@ fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
 
 /// The fields, elements or parts of an object at some positions. `None` if it has no such thing.
 pub fn children_in(_: Permit, value: Arg, trust: Trust, range: Range<usize>) -> Option<Children> {
-    children(&mut Probe::default(), value, trust, range)
+    children(&mut Heap::default(), value, trust, range)
 }
 
 pub(super) fn children<'a>(
-    probe: &mut Probe,
+    heap: &mut Heap,
     value: Arg<'a>,
     trust: Trust,
     range: Range<usize>,
@@ -175,7 +177,7 @@ pub(super) fn children<'a>(
         return Some(Children { listed, total });
     }
     let is_standard = value.ty().standard().is_some();
-    if (is_standard && trust == Trust::Inactive) || !is_readable(probe, value) {
+    if (is_standard && trust == Trust::Inactive) || !is_readable(heap, value) {
         return None;
     }
     let items: Box<dyn ExactSizeIterator<Item = Arg<'a>>> =

@@ -4,7 +4,7 @@ mod children;
 
 pub use children::{Child, Children, Trust, children_in};
 
-use crate::memory::Probe;
+use crate::heap::Heap;
 use crate::model::{Enum, Repr, Scalar, TypeKind};
 use crate::{Arg, Form, Number, Object, Permit, Type, Value, View, container, literals};
 use std::fmt::{self, Write};
@@ -45,7 +45,7 @@ struct Printer {
     style: Style,
     /// Without one, no pointer is followed.
     permit: Option<Permit>,
-    probe: Probe,
+    heap: Heap,
     /// The objects that have been printed, and whether each is still open.
     seen: foldhash::HashMap<(usize, Type), bool>,
     budget: usize,
@@ -101,9 +101,9 @@ pub fn number(ty: Type, number: Number) -> String {
 
 impl Printer {
     fn print(value: Arg, permit: Option<Permit>, style: Style) -> String {
-        let (permit, (probe, seen)) =
+        let (permit, (heap, seen)) =
             (permit.filter(|_| style.follows_pointers), Default::default());
-        let mut printer = Printer { style, permit, probe, seen, budget: style.values };
+        let mut printer = Printer { style, permit, heap, seen, budget: style.values };
         printer.value(value.most_derived(), Trust::of_result(value.shape()), 0)
     }
 
@@ -145,10 +145,10 @@ impl Printer {
         let is_c_string = || {
             (trust == Trust::Single
                 || (trust == Trust::Unknown && literals::is_literal(first.addr())))
-                && Probe::is_c_string(first, value.ty().size())
+                && Heap::new().text_len(first.addr(), value.ty().size()).is_some()
         };
         let text = match self.permit {
-            _ if !children::is_readable(&mut self.probe, value) => {
+            _ if !children::is_readable(&mut self.heap, value) => {
                 return format!("<invalid {}>", value.ty());
             }
             _ if value.form() != Form::Pointer => container::stored_text(value)
@@ -164,7 +164,7 @@ impl Printer {
     }
 
     fn pointer(&mut self, pointer: Arg, trust: Trust, depth: usize) -> String {
-        match self.permit.and_then(|it| children::target(it, &mut self.probe, pointer, trust)) {
+        match self.permit.and_then(|it| children::target(it, &mut self.heap, pointer, trust)) {
             Some(object) => {
                 format!("&{}", self.value(object, Trust::of_element(object.ty()), depth))
             }
@@ -183,7 +183,7 @@ impl Printer {
         }
         let limit = if depth < self.style.depth { self.budget } else { 0 };
         let limit = if is_named { limit } else { limit.min(self.style.items) };
-        let children = children::children(&mut self.probe, value, trust, 0..limit);
+        let children = children::children(&mut self.heap, value, trust, 0..limit);
         let Some(Children { listed, total }) = children else {
             return match ty.kind() {
                 _ if value.is_empty_erased() => "nullptr".to_owned(),

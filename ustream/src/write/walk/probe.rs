@@ -10,11 +10,11 @@ use metart::itanium::dynamic_type;
 const MAX_LEN: usize = 1 << 34;
 
 #[derive(Default)]
-pub struct Probe(metart::Probe);
+pub struct Probe(metart::heap::Heap);
 
 impl Probe {
     fn can_read(&mut self, start: *const u8, len: usize) -> bool {
-        len < MAX_LEN && self.0.can_read_all(start, len)
+        len < MAX_LEN && self.0.can_read(start.addr(), len)
     }
 
     /// Whether the `count` values that a pointer with this aim leads to can be walked.
@@ -24,7 +24,7 @@ impl Probe {
             return false;
         }
         if matches!(aim.role, Role::Object { is_polymorphic: true }) {
-            if !self.0.has_vtable(address) {
+            if !self.0.has_vtable(address.addr()) {
                 return false;
             }
             // SAFETY: it has a vtable pointer.
@@ -94,7 +94,9 @@ impl Probe {
                 }
                 Form::Container(it) => return self.accepts_container(it, at, work),
                 Form::Shared { shared, .. } => {
-                    return shared.block(at).is_none_or(|block| self.0.has_vtable(block.address()));
+                    return shared
+                        .block(at)
+                        .is_none_or(|block| self.0.has_vtable(block.address().addr()));
                 }
                 Form::Buffer(buffer) if matches!(buffer.length, Length::Terminated) => {
                     let text = pointer_at(at.add(buffer.offset));

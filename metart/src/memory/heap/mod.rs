@@ -1,0 +1,274 @@
+//! Asks the process's allocator what lies at an address. No allocator is replaced.
+//!
+//! Invariant: any number may be given as an address. Memory is read only once it is known to be
+//! mapped, so no question crashes.
+
+mod exact;
+mod glibc;
+mod jemalloc;
+mod marks;
+mod pages;
+mod tcmalloc;
+
+pub use marks::MarkedAllocator;
+
+use pages::Pages;
+use std::ffi::{CStr, c_void};
+use std::sync::LazyLock;
+
+const WORD: usize = size_of::<usize>();
+/// What `malloc` aligns a block to.
+const ALIGN: usize = 2 * WORD;
+/// No process has memory from here on.
+const ADDRESS_LIMIT: usize = 1 << 48;
+
+/// The function that made a block, and so the one that may free it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Malloc,
+    New,
+    NewArray,
+}
+
+/// A live allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub start: usize,
+    /// How many bytes can be used, which may be more than were asked for.
+    pub size: usize,
+    /// Only AddressSanitizer tells.
+    pub family: Option<Family>,
+}
+
+/// How a block compares with the one that an allocation of some size would get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    TooSmall,
+    Exact,
+    /// It is one step larger, as `calloc` may leave it, and the bytes to spare are zero.
+    Cleared,
+    /// It is one step larger, as `realloc` may leave it.
+    Loose,
+    TooLarge,
+}
+
+enum Allocator {
+    Glibc(glibc::Glibc),
+    /// A sanitizer, or Valgrind.
+    Exact(exact::Exact),
+    Jemalloc(jemalloc::Jemalloc),
+    Tcmalloc(tcmalloc::Tcmalloc),
+    Unknown,
+}
+
+static ALLOCATOR: LazyLock<Allocator> = LazyLock::new(|| {
+    (exact::Exact::find().map(Allocator::Exact))
+        .or_else(|| tcmalloc::Tcmalloc::find().map(Allocator::Tcmalloc))
+        .or_else(|| glibc::Glibc::find().map(Allocator::Glibc))
+        .or_else(|| jemalloc::Jemalloc::find().map(Allocator::Jemalloc))
+        .unwrap_or(Allocator::Unknown)
+});
+
+/// What is known of memory. It is good while nothing is freed, as for one save or one print.
+pub struct Heap {
+    allocator: &'static Allocator,
+    /// glibc's main heap, which is empty under any other allocator.
+    main: glibc::MainHeap,
+    pages: Pages,
+    arenas: glibc::Arenas,
+    /// By the first byte of a page of an allocator with size classes.
+    slabs: foldhash::HashMap<usize, Option<Slab>>,
+}
+
+/// Blocks of one size that lie end to end.
+#[derive(Clone, Copy)]
+struct Slab {
+    start: usize,
+    block_size: usize,
+}
+
+impl Default for Heap {
+    fn default() -> Heap {
+        Heap::new()
+    }
+}
+
+impl Heap {
+    pub fn new() -> Heap {
+        let allocator = &*ALLOCATOR;
+        let main = match allocator {
+            Allocator::Glibc(glibc) => glibc.main,
+            _ => glibc::MainHeap::NONE,
+        };
+        let (pages, arenas, slabs) = Default::default();
+        Heap { allocator, main, pages, arenas, slabs }
+    }
+
+    /// Forgets whatever may have changed since memory was last freed.
+    #[inline]
+    pub fn refresh(&mut self) {
+        self.pages.clear();
+        self.arenas.refresh();
+        if !self.slabs.is_empty() {
+            self.slabs = Default::default();
+        }
+    }
+
+    /// False under an allocator that cannot be asked, for which no block is ever found.
+    pub fn is_known(&self) -> bool {
+        !matches!(self.allocator, Allocator::Unknown)
+    }
+
+    /// Whether one block may begin at the very byte where another ends.
+    pub fn is_dense(&self) -> bool {
+        matches!(self.allocator, Allocator::Jemalloc(_) | Allocator::Tcmalloc(_))
+    }
+
+    /// The live block that begins exactly at `address`. jemalloc and tcmalloc do not tell a small
+    /// block that was freed from a live one.
+    #[inline]
+    pub fn block_at(&mut self, address: usize) -> Option<Block> {
+        match self.allocator {
+            Allocator::Glibc(glibc) => self.glibc_block(glibc, address).live(),
+            _ => self.other_block(address),
+        }
+    }
+
+    #[inline(never)]
+    fn other_block(&mut self, address: usize) -> Option<Block> {
+        if address >= ADDRESS_LIMIT || !address.is_multiple_of(WORD) {
+            return None;
+        }
+        match self.allocator {
+            Allocator::Exact(exact) => exact.block_at(address),
+            Allocator::Jemalloc(jemalloc) => self.jemalloc_block(jemalloc, address),
+            Allocator::Tcmalloc(tcmalloc) => self.tcmalloc_block(tcmalloc, address),
+            Allocator::Glibc(_) | Allocator::Unknown => None,
+        }
+    }
+
+    /// Whether a block began at `address`, and is known to have been freed.
+    pub fn is_freed(&mut self, address: usize) -> bool {
+        match self.allocator {
+            Allocator::Glibc(glibc) => self.glibc_block(glibc, address) == glibc::Chunk::Freed,
+            Allocator::Exact(exact) => self.is_address(address) && exact.is_poisoned(address, 1),
+            _ => false,
+        }
+    }
+
+    /// Compares a block with what one allocation of this size and alignment gets.
+    #[inline]
+    pub fn fit(&self, block: Block, size: usize, align: usize) -> Fit {
+        let usual = match self.allocator {
+            _ if block.size < size => return Fit::TooSmall,
+            Allocator::Glibc(_) => return glibc::fit(block, size, align),
+            Allocator::Jemalloc(jemalloc) => jemalloc.size_class(size, align),
+            Allocator::Tcmalloc(tcmalloc) => tcmalloc.size_class(size, align),
+            Allocator::Exact(_) | Allocator::Unknown => size.max(1),
+        };
+        if block.size <= usual { Fit::Exact } else { Fit::TooLarge }
+    }
+
+    /// Whether every one of `len` bytes can be read.
+    #[inline]
+    pub fn can_read(&mut self, address: usize, len: usize) -> bool {
+        self.main.holds(address, len) || self.can_read_elsewhere(address, len)
+    }
+
+    #[inline(never)]
+    fn can_read_elsewhere(&mut self, address: usize, len: usize) -> bool {
+        let Some(end) = address.checked_add(len).filter(|&end| end < ADDRESS_LIMIT) else {
+            return false;
+        };
+        let allocator = self.allocator;
+        match allocator {
+            _ if len == 0 => true,
+            Allocator::Glibc(_) if self.arena(address).is_some_and(|it| end <= it.end) => true,
+            Allocator::Exact(exact) => {
+                self.is_mapped(address, len) && !exact.is_poisoned(address, len)
+            }
+            _ => self.is_mapped(address, len),
+        }
+    }
+
+    fn is_mapped(&mut self, address: usize, len: usize) -> bool {
+        // The allocator answers for a large block sooner than the kernel does for its pages.
+        (len > pages::PAGE && self.block_at(address).is_some_and(|block| len <= block.size))
+            || self.pages.can_read(address, len)
+    }
+
+    /// Whether a number leads into mapped memory, live or not.
+    #[inline]
+    pub fn is_address(&mut self, word: usize) -> bool {
+        (pages::PAGE..ADDRESS_LIMIT).contains(&word)
+            && (self.main.holds(word, 1) || self.pages.can_read(word, 1))
+    }
+
+    /// The word at `address`, if that can be read.
+    #[inline]
+    pub fn read_word(&mut self, address: usize) -> Option<usize> {
+        // SAFETY: it has just been found readable.
+        (address.is_multiple_of(WORD) && self.can_read(address, WORD))
+            .then(|| unsafe { word(address) })
+    }
+
+    /// How many characters of `width` bytes come before a zero, if one does in readable memory.
+    pub fn text_len(&mut self, address: usize, width: usize) -> Option<usize> {
+        let block = self.block_at(address).map(|block| address + block.size / width * width);
+        let mut at = Some(address).filter(|it| it.is_multiple_of(width))?;
+        while self.is_address(at) && Some(at) != block {
+            let end = block.unwrap_or((at + 1).next_multiple_of(pages::PAGE));
+            // Byte by byte, since a sanitizer checks all that the C library's search is given.
+            // SAFETY: the bytes lie in one live block, or in one mapped page.
+            let is_zero = |at: usize| unsafe { pointer::<u8>(at).read_volatile() } == 0;
+            let is_end = |&unit: &usize| (unit..unit + width).all(is_zero);
+            if let Some(zero) = (at..end).step_by(width).find(is_end) {
+                return self
+                    .can_read(address, zero + width - address)
+                    .then(|| (zero - address) / width);
+            }
+            at = end;
+        }
+        None
+    }
+}
+
+fn pointer<T>(address: usize) -> *mut T {
+    std::ptr::with_exposed_provenance_mut(address)
+}
+
+/// The read is volatile, since the word may be the allocator's, or never have been set.
+///
+/// # Safety
+/// `address` is aligned and mapped.
+#[inline(always)]
+unsafe fn word(address: usize) -> usize {
+    // SAFETY: the caller has found it mapped.
+    unsafe { pointer::<usize>(address).read_volatile() }
+}
+
+/// The symbol that the process has under this name.
+///
+/// # Safety
+/// `T` is a function pointer or a reference of that symbol's type.
+unsafe fn symbol<T: Copy>(name: &CStr) -> Option<T> {
+    // SAFETY: the name is a C string, and a `T` is the address of such a symbol.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+    }
+}
+
+/// Runs `test` on a fresh block from `malloc`.
+fn with_sample<T>(size: usize, test: impl FnOnce(*mut c_void) -> T) -> T {
+    // SAFETY: the block is freed once, after its last use.
+    unsafe {
+        let sample = std::hint::black_box(libc::malloc(size));
+        let outcome = test(sample);
+        libc::free(sample);
+        outcome
+    }
+}
+
+#[cfg(test)]
+mod tests;
