@@ -3,6 +3,8 @@
 // These headers decide nothing: they pass each question to the runtime, and remember its answers.
 #pragma once
 
+#include "metart/push_macros.inc"
+
 #include "metart/meta.h"
 
 // At file scope, keeps the module of this name from being dropped out of a static library.
@@ -59,3 +61,5 @@ inline Module load(const std::string& path, Require requirement = Require()) {
 inline std::vector<Module> modules() { return detail::askList<Module, metart_module>(metart_modules); }
 
 }  // namespace metart
+
+#include "metart/pop_macros.inc"

@@ -4,12 +4,17 @@
 // which may not overlap its other arguments.
 // Handles to types, methods, fields and modules last as long as the process.
 
-#ifndef METART_C_H
-#define METART_C_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if !defined __linux__ || !defined __LP64__ || !(defined __x86_64__ || defined __AARCH64EL__)
+#error "metart supports 64-bit Linux on x86-64 and little-endian AArch64"
+#endif
+
+#include "metart/push_macros.inc"
 
 #define METART_ALIGNED(n) __attribute__((aligned(n)))
 
@@ -689,4 +694,4 @@ struct metart_error *metart_at(const struct metart_arg *value, const struct meta
 }  // extern "C"
 #endif  // __cplusplus
 
-#endif  /* METART_C_H */
+#include "metart/pop_macros.inc"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "metart.h"
+#include "metart/push_macros.inc"
 
 #include <algorithm>
 #include <cerrno>
@@ -352,3 +353,5 @@ void codec(Save save, Load load) {
 }
 
 }  // namespace ustream
+
+#include "metart/pop_macros.inc"

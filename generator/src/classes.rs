@@ -67,3 +67,22 @@ pub fn qualified_name(declaration: Cursor) -> String {
     let scopes = scopes.filter(|scope| !scope.is_unnamed() && !scope.is_inline_namespace());
     scopes.fold(declaration.name(), |name, scope| format!("{}::{name}", scope.name()))
 }
+
+/// The name, if the type is written as `_Float32` or its kin. From GCC 13 on each is a type of its
+/// own, but libclang sees a typedef of the C library's.
+pub fn float_typedef(written: Type) -> Option<String> {
+    let mut typedefs = std::iter::successors(written.typedef(), |(_, meaning)| meaning.typedef());
+    typedefs.find(|(name, _)| name.starts_with("_Float")).map(|(name, _)| name)
+}
+
+/// Whether any part of the type is written as a [`float_typedef`].
+pub fn mentions_float_typedef(written: Type) -> bool {
+    let parts = match written.typedef() {
+        Some((_, meaning)) => vec![meaning],
+        None => (written.pointee().into_iter().chain(written.element()).chain(written.result()))
+            .chain(written.parameters())
+            .chain(written.template_arguments().into_iter().flatten())
+            .collect(),
+    };
+    float_typedef(written).is_some() || parts.into_iter().any(mentions_float_typedef)
+}

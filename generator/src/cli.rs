@@ -2,10 +2,11 @@
 
 use crate::error::{Error, Result};
 use crate::flags;
-use crate::{Generator, Stage};
+use crate::{Generator, Report, Stage};
 use annotate_snippets::Renderer;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use metart::model::Source;
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -89,8 +90,9 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         bar.finish_and_clear();
         match outcome {
             Ok(report) => {
-                let omissions = if is_verbose { report.omissions() } else { Vec::new() };
-                omissions.iter().for_each(|omission| eprintln!("{omission}"));
+                if is_verbose {
+                    list_what_is_missing(&report);
+                }
                 if !is_quiet {
                     eprintln!("{report}");
                 }
@@ -107,6 +109,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
             }
         }
     })
+}
+
+fn list_what_is_missing(report: &Report) {
+    report.omissions().iter().for_each(|omission| eprintln!("{omission}"));
+    for (name, Source { file, line, column, .. }, cure) in report.layout_only_classes() {
+        eprintln!("{file}:{line}:{column}: only the layout of `{name}` is described: {cure}");
+    }
 }
 
 impl Generator {

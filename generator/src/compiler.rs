@@ -3,6 +3,7 @@
 use crate::clang::Clang;
 use crate::error::{Error, Result};
 use crate::flags::Flags;
+use crate::target::Target;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub struct Compiler {
     words: Vec<OsString>,
     pub flags: Flags,
     pub is_clang: bool,
+    pub target: Target,
     /// Its own include path, in order.
     pub system_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
@@ -40,11 +42,12 @@ impl Compiler {
             words,
             flags,
             is_clang: false,
+            target: Target::default(),
             system_folders: Vec::new(),
             library_folders: Vec::new(),
         };
         let output =
-            compiler.run(compiler.command().args(["-E", "-v", "-x", "c++", "/dev/null"]))?;
+            compiler.run(compiler.command().args(["-dM", "-E", "-v", "-x", "c++", "/dev/null"]))?;
         let report = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let errors: Vec<_> = report.lines().filter(|line| line.contains("error")).collect();
@@ -54,6 +57,8 @@ impl Compiler {
             );
         }
         compiler.is_clang = report.contains("clang version");
+        compiler.target =
+            Target::read(&String::from_utf8_lossy(&output.stdout), &compiler.to_string())?;
         let list = report.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let given = compiler.flags.include_folders.iter().chain(&compiler.flags.system_folders);
         let given: Vec<_> = given.filter_map(|folder| folder.canonicalize().ok()).collect();
@@ -88,6 +93,8 @@ impl Compiler {
         command.args(&self.words[1..]).env("LC_ALL", "C");
         command.args([self.flags.standard_flag(), "-O2".into()]).args(&self.flags.stdlib);
         command.args(&self.flags.shared).args(&self.flags.codegen);
+        // Messages are read, so no flag of the user's may colour or shorten them.
+        command.arg("-fdiagnostics-color=never");
         command
     }
 
@@ -99,17 +106,22 @@ impl Compiler {
         })
     }
 
-    /// Has `command` compile `source`, and returns its messages if it fails. The source goes through
-    /// `scratch` to standard input, so that headers are found from the current folder.
+    /// Has `command` compile `source`. The source goes through `scratch` to standard input, so that
+    /// headers are found from the current folder.
+    pub fn compile(&self, command: &mut Command, source: &str, scratch: &Path) -> Result<Output> {
+        let input = std::fs::write(scratch, source).and_then(|()| File::open(scratch));
+        let input = input.map_err(|cause| Error::io("write", scratch, cause))?;
+        self.run(command.args(["-w", "-x", "c++", "-"]).stdin(input))
+    }
+
+    /// Like [`compile`](Self::compile), and returns its messages if it fails.
     pub fn objections(
         &self,
         command: &mut Command,
         source: &str,
         scratch: &Path,
     ) -> Result<Option<String>> {
-        let input = std::fs::write(scratch, source).and_then(|()| File::open(scratch));
-        let input = input.map_err(|cause| Error::io("write", scratch, cause))?;
-        let output = self.run(command.args(["-w", "-x", "c++", "-"]).stdin(input))?;
+        let output = self.compile(command, source, scratch)?;
         Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 
@@ -130,6 +142,7 @@ impl Compiler {
     pub fn arguments_for(&self, clang: Clang) -> Vec<OsString> {
         let mut arguments = vec![self.flags.standard_flag()];
         arguments.extend(["-nostdinc", "-nostdinc++", "-iquote", "."].map(Into::into));
+        arguments.extend(self.target.libclang_arguments());
         arguments.extend(self.flags.shared.iter().cloned());
         if !self.is_clang {
             // GCC counts standard attributes too, and a layout may hang on `no_unique_address`.

@@ -25,6 +25,7 @@ mod pipeline;
 mod report;
 mod session;
 mod symbols;
+mod target;
 
 pub use cargo::link;
 pub use cli::run;

@@ -47,13 +47,14 @@ impl Generator {
         let scratch = tempfile::TempDir::with_prefix("metagen-");
         let scratch =
             scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
-        let (prefix, unit) = Prefix::parse(
+        let (mut prefix, unit) = Prefix::parse(
             inputs,
             &compiler,
             symbols.as_ref(),
             &self.libclang_arguments,
             scratch.path(),
         )?;
+        config.cpp_texts().for_each(|text| prefix.macros.allow(text));
         files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
         files_read.extend(libraries);
         if stands_alone && headers::has_stray_declarations(&unit, &prefix.headers) {
@@ -75,11 +76,15 @@ impl Generator {
 
         // The compiler may refuse a piece, so it has its say before anything else is rendered.
         let mut files = Vec::new();
+        let builds = outputs.iter().any(|it| matches!(it.format, Format::Shared));
+        // A `.cpp` may be compiled with no optimisation, and then needs more symbols than a `.so`.
+        if (writes_cpp && symbols.is_some())
+            || (!builds && (writes_cpp || session.prefix.has_unread_bodies))
+        {
+            session.rehearse(&mut description)?;
+        }
         for output in outputs.iter().filter(|it| matches!(it.format, Format::Shared)) {
             files.push((output.path, session.build(&mut description, output.path)?));
-        }
-        if files.is_empty() {
-            session.rehearse(&mut description, writes_cpp)?;
         }
         for output in &outputs {
             let contents = match output.format {

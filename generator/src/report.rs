@@ -47,6 +47,12 @@ impl Report {
         })
     }
 
+    /// The classes whose constructors and methods are not described, each with its place and the cure.
+    pub fn layout_only_classes(&self) -> impl Iterator<Item = (&str, &Source, &str)> {
+        self.classes()
+            .filter_map(|(name, class)| Some((name, &class.source, class.layout_only.as_deref()?)))
+    }
+
     pub fn omissions(&self) -> Vec<Omission<'_>> {
         let functions = self.offered().filter_map(|function| {
             let (reason, what) = (function.call.as_ref().err()?, function.signature.clone());
@@ -95,7 +101,13 @@ impl fmt::Display for Report {
         if !free.is_empty() {
             write!(f, "{}, ", counted(free.len(), "function", "functions"))?;
         }
-        write!(f, "{} left out", self.omissions().iter().filter(|it| !it.is_template).count())
+        write!(f, "{} left out", self.omissions().iter().filter(|it| !it.is_template).count())?;
+        match self.layout_only_classes().count() {
+            0 => Ok(()),
+            count => {
+                write!(f, "; only the layout of {}", counted(count, "more class", "more classes"))
+            }
+        }
     }
 }
 

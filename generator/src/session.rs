@@ -1,6 +1,6 @@
 //! One run: passes over the headers until the model and its code agree.
 
-use crate::build::{Goal, Job, Outcome, Trial};
+use crate::build::{self, Goal, Job, Outcome, Trial};
 use crate::check::{self, Linker, Probe};
 use crate::code::Refusals;
 use crate::compiler::Compiler;
@@ -11,10 +11,6 @@ use crate::error::{Error, Result};
 use crate::headers::Prefix;
 use crate::symbols::Symbols;
 use std::path::Path;
-
-/// With more methods from templates than this, GCC checks a `.cpp` too. With fewer, a difference
-/// between it and libclang is too unlikely to be worth another parse.
-const MANY_INSTANTIATED_METHODS: usize = 100;
 
 pub struct Session<'a> {
     pub prefix: Prefix<'a>,
@@ -43,8 +39,9 @@ impl Session<'_> {
     /// The description in which every question is answered and every piece is sound.
     pub fn settle(&mut self) -> Result<Description> {
         let (config, headers, symbols) = (self.config, &self.prefix.headers, self.symbols);
-        let context = Context { config, headers, symbols, usage: &self.usage };
-        let linker = Linker { symbols, headers, has_rtti: self.compiler.flags.has_rtti() };
+        let target = self.compiler.target;
+        let context = Context { config, headers, symbols, target, usage: &self.usage };
+        let linker = Linker { symbols, headers, target, has_rtti: self.compiler.flags.has_rtti() };
         loop {
             (self.progress)(Stage::Describing);
             let (root, answers) = (self.probe.unit.root(), self.probe.answers());
@@ -53,6 +50,12 @@ impl Session<'_> {
             let code = &mut self.memory.code;
             if code.has_open_questions {
                 self.probe = check::ask(&self.prefix, code)?;
+                continue;
+            }
+            if !description.unsure_manglings.is_empty() {
+                let (module, aliases) = (self.module(&description), &description.unsure_manglings);
+                let answers = build::mangle(module, aliases, self.compiler, self.scratch)?;
+                self.memory.manglings.extend(answers);
                 continue;
             }
             Error::gather(std::mem::take(&mut description.errors))?;
@@ -68,7 +71,7 @@ impl Session<'_> {
     pub fn module<'a>(&'a self, description: &'a Description) -> Module<'a> {
         let Description { library, entries, checks, .. } = description;
         let (code, directives) = (&self.memory.code, &self.prefix.directives);
-        Module { library, entries, checks, code, directives }
+        Module { library, entries, checks, code, directives, macros: &self.prefix.macros }
     }
 
     fn give_up(&mut self, refusals: Refusals, description: &mut Description) -> Result<()> {
@@ -91,23 +94,17 @@ impl Session<'_> {
         }
     }
 
-    /// Leaves out of `description` what the compiler would refuse, where that is likely.
-    pub fn rehearse(&mut self, description: &mut Description, writes_cpp: bool) -> Result<()> {
-        let may_differ = writes_cpp && !self.compiler.is_clang;
-        while self.prefix.has_unread_bodies
-            || (may_differ && description.instantiated_methods > MANY_INSTANTIATED_METHODS)
-        {
+    /// Leaves out of `description` what the compiler refuses, or what would not link.
+    pub fn rehearse(&mut self, description: &mut Description) -> Result<()> {
+        loop {
             (self.progress)(Stage::Compiling);
             let (module, object) = (self.module(description), &self.scratch.join("rehearsal.o"));
-            // Where the two see different classes, they may see different definitions too.
-            let may_not_link = self.symbols.is_some() && self.memory.has_disputes();
             let (compiler, symbols) = (self.compiler, self.symbols);
             let trial = Trial { module, compiler, symbols, part: 0, parts: 1, object };
-            match trial.run(if may_not_link { Goal::Symbols } else { Goal::Errors })? {
-                refusals if refusals.is_empty() => break,
+            match trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors })? {
+                refusals if refusals.is_empty() => return Ok(()),
                 refusals => self.give_up(refusals, description)?,
             }
         }
-        Ok(())
     }
 }

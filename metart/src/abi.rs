@@ -1,20 +1,24 @@
 //! The contract between generated code and the runtime.
 //!
-//! Invariant: generated code refers to no symbol of the runtime. The runtime finds each
-//! [`Descriptor`] through an ELF note, and every table is initialised at compile time, so a module
-//! can be used from static constructors.
+//! Invariant: generated code refers to no symbol of the runtime. An ELF note says that an image
+//! holds a module, and its [`Descriptor`] is then found by [`MARK`]. Every table is initialised at
+//! compile time, so a module can be used from static constructors.
 
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
 pub const VERSION: u32 = 3;
 
-/// The owner's name in a module's ELF note.
+/// The owner's name in a module's ELF note, whose type is [`VERSION`]. It holds no address, since
+/// tools such as `patchelf` move notes and cannot mend their contents.
 pub const NOTE_NAME: &str = "metart";
 
-/// The note's type. Its four bytes of content are the signed distance from themselves to the
-/// [`Descriptor`].
-pub const NOTE_TYPE: u32 = 1;
+/// The first word of a [`Descriptor`].
+pub const MARK: u64 = 0xd35c_7472_6174_656d;
+
+/// The section of the [`Descriptor`]. Linkers put it early in the writable data, so the search is
+/// short, and the loader protects it after relocation.
+pub const DESCRIPTOR_SECTION: &str = ".data.rel.ro.metart";
 
 /// The section that holds the blob, where it can be read without loading the file.
 pub const BLOB_SECTION: &str = "metart_blob";
@@ -64,13 +68,18 @@ pub type Report =
 #[repr(C)]
 pub struct Catcher {
     pub report: Report,
+    /// Receives an `_Unwind_Exception` that is no C++ exception, such as a thread's cancellation.
+    /// It is no longer being handled, and waits to be resumed.
+    pub suspend: unsafe extern "C" fn(context: *mut c_void, exception: *mut c_void),
 }
 
 /// What a module hands to the runtime.
 #[repr(C)]
 #[derive(Debug)]
 pub struct Descriptor {
-    /// [`VERSION`]. It stays first in every version.
+    /// [`MARK`], then the descriptor's own address, then [`VERSION`], in every later version too.
+    pub mark: u64,
+    pub address: *const Descriptor,
     pub version: u32,
     pub entry_count: u32,
     pub blob: *const u8,

@@ -5,8 +5,10 @@
 use crate::abi::{self, Catcher, Descriptor};
 use crate::itanium::TypeInfo;
 use crate::{Error, Exception, Result};
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI16, Ordering};
 
 /// An operation or an address in a module's table.
@@ -36,6 +38,26 @@ unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what
     unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
 }
 
+thread_local! {
+    /// The `_Unwind_Exception` that [`suspend`] was given last.
+    static SUSPENDED: Cell<*mut c_void> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Rust's frames may not be unwound by force, so a cancellation crosses them as an error.
+unsafe extern "C" fn suspend(context: *mut c_void, exception: *mut c_void) {
+    SUSPENDED.set(exception);
+    let what = Some("the thread is ending, or another language has thrown".to_owned());
+    let exception = Exception { type_name: "a foreign exception".into(), bases: Vec::new(), what };
+    // SAFETY: as in `report`.
+    unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
+}
+
+/// Takes the `_Unwind_Exception` of a thread's cancellation or exit, if one has made a call fail.
+/// Whoever returns to C or C++ resumes it.
+pub fn take_suspended_unwind() -> Option<NonNull<c_void>> {
+    NonNull::new(SUSPENDED.replace(std::ptr::null_mut()))
+}
+
 /// A byte, or negative for none.
 static STACK_FILL: AtomicI16 = AtomicI16::new(-1);
 
@@ -59,7 +81,7 @@ unsafe fn guarded(
     argv: &[*mut u8],
     result: *mut u8,
 ) -> Result<()> {
-    let mut net = Net { catcher: Catcher { report }, caught: None };
+    let mut net = Net { catcher: Catcher { report, suspend }, caught: None };
     let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
     if STACK_FILL.load(Ordering::Relaxed) >= 0 {
         fill_stack();

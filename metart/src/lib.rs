@@ -2,6 +2,18 @@
 
 #![deny(unsafe_code)]
 
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_endian = "little",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+)))]
+compile_error!(
+    "metart reads C++ objects as their ABI lays them out, and knows two targets: \
+     x86_64-unknown-linux-gnu and aarch64-unknown-linux-gnu"
+);
+
 // Trusted that a module's descriptor is constant.
 #[allow(unsafe_code)]
 pub mod abi;
@@ -46,7 +58,7 @@ mod value;
 pub use api::{AssertSend, FromValue, Mut, Object, Placed, Ref, View};
 pub use call::{Method, Plan, Selected};
 pub use class::{Field, Klass, Member, operator};
-pub use entry::{Entry, catch_exception, fill_stack_before_calls};
+pub use entry::{Entry, catch_exception, fill_stack_before_calls, take_suspended_unwind};
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
 pub use lookup::*;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
-const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0x10e7_4764_afb9_27ec];
+const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0x9492_cc34_25b7_7689];
 
 /// The types and constants in a file, less their comments and their white space.
 fn definitions(path: &Path) -> String {
@@ -27,7 +27,7 @@ fn the_version_changes_with_the_encoding() {
     let mut files: Vec<_> = model.chain([source.join("abi.rs")]).collect();
     files.sort();
     let text: String = files.iter().map(|path| definitions(path)).collect();
-    assert!(text.contains("pubstructDescriptor{pubversion:u32,") && text.contains("Void,Scalar("));
+    assert!(text.contains("pubstructDescriptor{pubmark:u64,") && text.contains("Void,Scalar("));
 
     let hash = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
     assert!(

@@ -1,9 +1,10 @@
 //! The language, from C to C++23.
 
-use crate::{describe, folder, named, own_classes};
+use crate::{coverage, describe, folder, named, own_classes};
 use metart_tests::{Scratch, Toolchain};
 
-/// Each header gives code that links under both compilers, and names each `expect-class`.
+/// Each header gives code that links under both compilers, names each `expect-class`, and calls
+/// each public function that GCC emits for it.
 #[test]
 fn every_case_builds_and_is_described() {
     let scratch = folder("cases");
@@ -15,6 +16,7 @@ fn every_case_builds_and_is_described() {
     assert!(names.len() >= 20);
 
     let mut objects = [Vec::new(), Vec::new()];
+    let mut callable = 0;
     for name in names {
         let standard = if name.ends_with(".cxx20") { "c++20" } else { "c++17" };
         let (header, generated) = (format!("{name}.h"), format!("{name}Init.cpp"));
@@ -33,6 +35,13 @@ fn every_case_builds_and_is_described() {
         {
             assert!(own_classes(&interface).contains(&class), "{header} lacks {class}");
         }
+        let coverage =
+            coverage::of_header(&scratch, &header, Toolchain::GCC.standard(standard), &interface);
+        assert!(
+            coverage.listed.is_empty() && coverage.unmentioned.is_empty(),
+            "{header}: {coverage:#?}"
+        );
+        callable += coverage.callable;
         for (toolchain, list) in [Toolchain::GCC, Toolchain::CLANG].into_iter().zip(&mut objects) {
             let object = format!("{name}.{}.o", toolchain.compiler);
             scratch
@@ -42,6 +51,7 @@ fn every_case_builds_and_is_described() {
             list.push(object);
         }
     }
+    assert!(callable > 40, "only {callable} functions are callable");
     for (toolchain, list) in [Toolchain::GCC, Toolchain::CLANG].into_iter().zip(objects) {
         scratch.cxx(toolchain).arg("main.cpp").args(list).succeeds();
     }

@@ -1,10 +1,13 @@
 //! metagen, on awkward headers and real libraries.
 
 mod config;
+mod coverage;
 mod inputs;
 mod language;
 mod libraries;
 mod linking;
+mod origins;
+mod toolchains;
 
 use metart_tests::{Outcome, Scratch, Toolchain};
 use serde_json::Value;

@@ -120,7 +120,11 @@ METART_SCALAR(long long)
 METART_SCALAR(unsigned long long)
 METART_SCALAR(__int128)
 METART_SCALAR(unsigned __int128)
+#if __SIZEOF_WCHAR_T__ == 2
+template <> inline constexpr const char* scalarName<wchar_t> = "char16_t";
+#else
 METART_SCALAR(wchar_t)
+#endif
 #ifdef __cpp_char8_t
 METART_SCALAR(char8_t)
 #endif
@@ -128,7 +132,16 @@ METART_SCALAR(char16_t)
 METART_SCALAR(char32_t)
 METART_SCALAR(float)
 METART_SCALAR(double)
+#if __LDBL_MANT_DIG__ == __DBL_MANT_DIG__
+template <> inline constexpr const char* scalarName<long double> = "double";
+#elif __LDBL_MANT_DIG__ == 64 || defined __aarch64__
 METART_SCALAR(long double)
+#endif
+#if __GNUC__ >= 13 && !defined __clang__
+__extension__ template <> inline constexpr const char* scalarName<_Float32> = "float";
+__extension__ template <> inline constexpr const char* scalarName<_Float64> = "double";
+__extension__ template <> inline constexpr const char* scalarName<_Float32x> = "double";
+#endif
 METART_SCALAR(std::nullptr_t)
 #undef METART_SCALAR
 

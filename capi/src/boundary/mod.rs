@@ -126,22 +126,36 @@ impl metart_sink {
     }
 }
 
+/// cbindgen:ignore
+mod unwinder {
+    unsafe extern "C-unwind" {
+        pub fn _Unwind_Resume_or_Rethrow(exception: *mut std::ffi::c_void) -> std::ffi::c_int;
+    }
+}
+
+/// Does not return if the library's code was cancelled, or ended its thread.
 #[cold]
 fn failed(error: Error) -> *mut metart_error {
+    if let Some(exception) = metart::take_suspended_unwind() {
+        drop(error);
+        // SAFETY: the guard left it alive, and no Rust frame from here up has anything to drop.
+        unsafe { unwinder::_Unwind_Resume_or_Rethrow(exception.as_ptr()) };
+        std::process::abort();
+    }
     Box::into_raw(Box::new(metart_error(error)))
 }
 
 /// Runs the body of a function. A panic becomes an error.
 #[inline(always)]
 pub fn guard(body: impl FnOnce() -> Result<()>) -> *mut metart_error {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => std::ptr::null_mut(),
-        Ok(Err(error)) => failed(error),
-        Err(_) => failed(Error::new(
-            ErrorKind::Internal,
-            "metart has a fault: please report the message above",
-        )),
-    }
+    let error = match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => return std::ptr::null_mut(),
+        Ok(Err(error)) => error,
+        Err(_) => {
+            Error::new(ErrorKind::Internal, "metart has a fault: please report the message above")
+        }
+    };
+    failed(error)
 }
 
 /// Like [`guard`], for a body whose answer goes to `out`.

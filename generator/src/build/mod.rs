@@ -1,10 +1,12 @@
 //! Compiles and links a loadable module, on every core.
 
 mod link;
+mod mangle;
 mod trial;
 mod undefined;
 
 pub use link::is_output;
+pub use mangle::mangle;
 pub use trial::{Goal, Trial};
 
 use crate::code::Refusals;

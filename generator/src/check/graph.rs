@@ -4,10 +4,11 @@
 use super::needs::{Needs, Node};
 use super::trouble::{Trouble, breakage};
 use crate::clang::{Cursor, Kind};
-use crate::classes::{key_function, qualified_name};
+use crate::classes::{key_function, mentions_float_typedef, qualified_name};
 use crate::code::{PieceId, Refusals};
 use crate::headers::{Headers, Origin};
 use crate::symbols::Symbols;
+use crate::target::Target;
 use foldhash::{HashMap, HashSet};
 
 /// What the generated code will be linked with.
@@ -15,6 +16,7 @@ pub struct Linker<'a> {
     /// `None` takes everything that is declared to be defined.
     pub symbols: Option<&'a Symbols>,
     pub headers: &'a Headers,
+    pub target: Target,
     pub has_rtti: bool,
 }
 
@@ -123,6 +125,12 @@ impl Linker<'_> {
                 return None;
             }
             Some(symbols) if symbols.defines(&declaration.symbol()) => return None,
+            // libclang cannot tell its symbol, so the object file decides.
+            Some(_)
+                if self.target.has_distinct_floats && mentions_float_typedef(declaration.ty()) =>
+            {
+                return None;
+            }
             Some(_) => "none of the libraries defines",
             None if declaration.pattern().is_none() && is_local() => "no header defines",
             None => return None,

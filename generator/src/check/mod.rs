@@ -55,7 +55,9 @@ impl Probe {
             let name = &code[id].name;
             source.add_for(id, &format!("void metart_{name}_of(metart_probe::{name}*);"));
         }
-        Ok(Probe { unit: prefix.extend(&source.text, purpose)?, source })
+        let mut whole = Source::default();
+        whole.add_shielded(source, &prefix.macros);
+        Ok(Probe { unit: prefix.extend(&whole.text, purpose)?, source: whole })
     }
 
     /// Each piece's declarations, in order.
@@ -108,7 +110,8 @@ fn isolate(
     if fails(&[])? {
         let message = reason
             .replace(DOES_NOT_COMPILE, "generated code does not compile after these headers: ");
-        return Err(Error::new(message).help("does a header define a macro with a common name?"));
+        return Err(Error::new(message)
+            .help("does a header redefine a keyword, or a name that begins with `_`?"));
     }
     Ok((bisect(pieces, fails)?[0], reason))
 }
@@ -140,13 +143,20 @@ pub fn verify(
     linker: &Linker,
 ) -> Result<bool> {
     let asked = code.untried(pieces);
+    let mut may_hide_errors = false;
     loop {
         let pending = code.untried(&asked);
-        if pending.is_empty() {
+        if pending.is_empty() && std::mem::take(&mut may_hide_errors) {
+            // An error in a template is reported to its first user alone, and the search for the
+            // others may miss one. Only a parse with no such error vouches for what it held.
+            code.reopen(&asked);
+            continue;
+        } else if pending.is_empty() {
             return Ok(asked.iter().all(|&id| code.standing(id).is_ok()));
         }
         let probe = Probe::parse(prefix, code, &pending, Purpose::MainFile)?;
         let Faults { mut blamed, stray, trouble } = probe.faults(code);
+        may_hide_errors |= !trouble.is_empty();
         let mut doubtful = HashSet::default();
         if linker.symbols.is_some() || !trouble.is_empty() {
             let mut roots = probe.declarations();

@@ -311,6 +311,15 @@ impl<'tu> Cursor<'tu> {
         (0..count).map(|at| Self::wrap(query!(clang_Cursor_getArgument(self.0, at)))).collect()
     }
 
+    /// The parameters of a function or of a function template.
+    pub fn declared_parameters(self) -> Vec<Self> {
+        let is_own = |it: &Self| it.kind() == Kind::Parameter;
+        match self.kind() {
+            Kind::FunctionTemplate => self.children().into_iter().filter(is_own).collect(),
+            _ => self.arguments(),
+        }
+    }
+
     /// What a `using` declaration brings in.
     pub fn used(self) -> Vec<Self> {
         let Some(Cursor(set, _)) = self.referenced() else { return Vec::new() };

@@ -8,8 +8,17 @@ use std::sync::{Arc, OnceLock};
 
 /// The major version of the oldest libclang that will do.
 const OLDEST_LIBCLANG: u32 = 21;
-const CURE: &str = "install libclang 21 or later (on Debian: apt install libclang1-22 \
-                    libclang-common-22-dev), or set LIBCLANG_PATH to the folder that holds it";
+const CURES: [&str; 5] = [
+    "install libclang 21 or later, or set LIBCLANG_PATH to the folder that holds it",
+    "Debian: apt install libclang1-22 libclang-common-22-dev",
+    "Ubuntu: apt install libclang1-21 libclang-common-21-dev (before 25.10, from apt.llvm.org)",
+    "Fedora 43 or later: dnf install clang-libs",
+    "conda, anywhere: conda install -c conda-forge 'libclang13>=21' 'clang>=21'",
+];
+
+fn with_cures(message: String) -> Error {
+    CURES.into_iter().fold(Error::new(message), Error::help)
+}
 
 pub(super) type VisitMembers =
     unsafe extern "C" fn(CXType, CXFieldVisitor, CXClientData) -> CXVisitorResult;
@@ -46,21 +55,55 @@ impl Clang {
     }
 }
 
-/// Points clang-sys at Debian's newest libclang, if that will do, since its own search takes a fifth
-/// of a short run. Only the environment can tell it, so this does nothing beside other threads.
+/// Points clang-sys at a libclang that will do. Its own search takes a fifth of a short run, and
+/// goes by the file's name, which in conda ends in 13 for every version. Only the environment can
+/// tell it, so this does nothing beside other threads.
 pub fn prefer_packaged() {
-    let folder = |major: u32| {
-        let folder = PathBuf::from(format!("/usr/lib/llvm-{major}/lib"));
-        folder.join(format!("libclang-{major}.so.1")).exists().then_some(folder)
-    };
     let is_alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
     if is_alone
         && std::env::var_os("LIBCLANG_PATH").is_none()
-        && let Some(folder) = (OLDEST_LIBCLANG..100).rev().find_map(folder)
+        && let Some(library) = library_folders().find_map(|folder| new_enough_in(&folder))
     {
         // SAFETY: this is the only thread, and it has started none since they were counted.
-        unsafe { std::env::set_var("LIBCLANG_PATH", folder) };
+        unsafe { std::env::set_var("LIBCLANG_PATH", library) };
     }
+}
+
+/// The active conda environment's, then the distribution's, then those of other installations.
+fn library_folders() -> impl Iterator<Item = PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from);
+    let packaged = (OLDEST_LIBCLANG..100).rev().flat_map(|major| {
+        [format!("/usr/lib/llvm-{major}/lib"), format!("/usr/lib64/llvm{major}/lib64")]
+            .map(PathBuf::from)
+    });
+    let programs = std::env::current_exe().into_iter().map(|it| it.with_file_name(""));
+    let path = Vec::from_iter(std::env::split_paths(&variable("PATH").unwrap_or_default()));
+    let beside =
+        programs.chain(path).filter(|it| it.is_absolute()).map(|it| it.with_file_name("lib"));
+    // Conda and mamba list every environment that they make.
+    let known = variable("HOME")
+        .and_then(|home| std::fs::read_to_string(home.join(".conda/environments.txt")).ok());
+    let known =
+        Vec::from_iter(known.unwrap_or_default().lines().map(|it| Path::new(it).join("lib")));
+    let active = variable("CONDA_PREFIX").map(|prefix| prefix.join("lib"));
+    active.into_iter().chain(packaged).chain(["/usr/lib64".into()]).chain(beside).chain(known)
+}
+
+/// The libclang in `folder`, if built-in headers of a version that will do belong to it.
+fn new_enough_in(folder: &Path) -> Option<PathBuf> {
+    let versions = std::fs::read_dir(folder.with_file_name("lib").join("clang")).ok()?.flatten();
+    let majors = versions.filter(|it| it.path().join("include/stddef.h").is_file());
+    let major = majors.filter_map(|it| it.file_name().to_str()?.parse::<u32>().ok()).max()?;
+    let names = [
+        format!("libclang-{major}.so.1"),
+        format!("libclang.so.{major}.1"),
+        "libclang.so.13".into(),
+        "libclang.so".into(),
+    ];
+    names
+        .into_iter()
+        .map(|name| folder.join(name))
+        .find(|it| major >= OLDEST_LIBCLANG && it.is_file())
 }
 
 pub(super) fn visit_methods() -> VisitMembers {
@@ -74,12 +117,11 @@ fn open() -> Result<Loaded> {
             Some(folder) => format!("cannot find libclang in LIBCLANG_PATH={}", folder.display()),
             None => "cannot find libclang".to_owned(),
         };
-        Error::new(message).help(CURE)
+        with_cures(message)
     })?;
     let path = library.path();
-    let too_old = |version: &str| {
-        Error::new(format!("{} is too old a libclang ({version})", path.display())).help(CURE)
-    };
+    let too_old =
+        |version: &str| with_cures(format!("{} is too old a libclang ({version})", path.display()));
     library.functions.clang_getClangVersion.ok_or_else(|| too_old("it has no version"))?;
     clang_sys::set_library(Some(library.clone()));
     let version = super::text(query!(clang_getClangVersion()));
@@ -93,9 +135,7 @@ fn open() -> Result<Loaded> {
     };
     let visit_methods = visit_methods.map_err(|_| too_old(&version))?;
     let builtin_headers = builtin_headers(path, major).ok_or_else(|| {
-        Error::new(format!("cannot find the built-in headers of {}", path.display())).help(format!(
-            "install them: libclang-common-{major}-dev on Debian, clang on conda-forge"
-        ))
+        with_cures(format!("cannot find the built-in headers of {}", path.display()))
     })?;
     Ok(Loaded { library, builtin_headers, visit_methods })
 }
@@ -106,7 +146,8 @@ fn major_version(banner: &str) -> Option<u32> {
 
 fn builtin_headers(library: &Path, major: u32) -> Option<PathBuf> {
     let real = library.canonicalize().ok()?;
-    let beside = [library, &real].into_iter().filter_map(Path::parent).map(Path::to_owned);
+    let beside = [library, &real].into_iter().filter_map(Path::parent);
+    let beside = beside.flat_map(|folder| [folder.to_owned(), folder.with_file_name("lib")]);
     let packaged = [format!("/usr/lib/llvm-{major}/lib").into(), "/usr/lib".into()];
     let folders = beside.chain(packaged).map(|lib| lib.join(format!("clang/{major}/include")));
     folders.into_iter().find(|folder| folder.join("stddef.h").is_file())?.canonicalize().ok()

@@ -88,6 +88,18 @@ impl<'tu> Type<'tu> {
         Self::wrap(query!(clang_getCanonicalType(self.0)))
     }
 
+    /// The typedef that it is written as, and what that stands for.
+    pub fn typedef(self) -> Option<(String, Self)> {
+        let declaration = Cursor::valid(query!(clang_getTypeDeclaration(self.0)))?;
+        let meaning = Self::valid(query!(clang_getTypedefDeclUnderlyingType(declaration.0)))?;
+        Some((declaration.name(), meaning))
+    }
+
+    /// Whether an integer type, and above all a plain `char`, has negative values.
+    pub fn is_signed(self) -> bool {
+        (CXType_Char_S..=CXType_Int128).contains(&self.canonical().0.kind)
+    }
+
     /// Canonical, and without `const`, `volatile` or `restrict` at the top.
     pub fn unqualified(self) -> Self {
         match self.canonical() {

@@ -4,9 +4,11 @@
 //! asked for it. A piece needs the earlier pieces whose names it mentions, and falls with them.
 
 mod faults;
+mod macros;
 mod source;
 
 pub use faults::{DOES_NOT_COMPILE, Refusals, bisect, does_not_compile};
+pub use macros::Macros;
 pub use source::{Source, string_literal};
 
 use crate::clang::Cursor;
@@ -110,8 +112,8 @@ impl Code {
     }
 
     fn add(&mut self, key: &str, text: String, name: String, role: Role) -> PieceId {
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let mut needs: Vec<_> = words.filter_map(|word| self.by_name.get(word).copied()).collect();
+        let mut needs: Vec<_> =
+            macros::words(&text).filter_map(|word| self.by_name.get(word).copied()).collect();
         needs.sort_unstable();
         needs.dedup();
         let state = self.first_fault(&needs).unwrap_or(State::Untried);
@@ -152,6 +154,15 @@ impl Code {
     pub fn approve(&mut self, pieces: &[PieceId]) {
         for id in self.untried(pieces) {
             self.pieces[id.0].state = State::Sound;
+        }
+    }
+
+    /// Has those of `pieces` that stand await a verdict again.
+    pub fn reopen(&mut self, pieces: &[PieceId]) {
+        for id in pieces {
+            if self.pieces[id.0].state == State::Sound {
+                self.pieces[id.0].state = State::Untried;
+            }
         }
     }
 

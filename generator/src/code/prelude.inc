@@ -1,21 +1,3 @@
-// Names that a header may have taken for macros.
-#undef T
-#undef Type
-#undef address
-#undef align
-#undef argv
-#undef entry
-#undef line
-#undef method
-#undef new
-#undef pointer
-#undef result
-#undef self
-#undef size
-#undef target
-#undef value
-#undef version
-
 using MetaSize = decltype(sizeof 0);
 using MetaThunk = void (*)(const void* target, void* self, void* const* argv, void* result);
 struct MetaWords { MetaSize word[2]; };

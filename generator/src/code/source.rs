@@ -1,6 +1,6 @@
 //! A C++ file in the making, which remembers the piece that each line came from.
 
-use super::PieceId;
+use super::{Macros, PieceId};
 use std::fmt::Write;
 
 #[derive(Default)]
@@ -30,6 +30,15 @@ impl Source {
             self.text.push('\n');
             self.owners.push(owner);
         }
+    }
+
+    /// Adds `code`, with those of `macros` undefined that it would meet.
+    pub fn add_shielded(&mut self, code: Source, macros: &Macros) {
+        let (undefine, restore) = macros.guards(&code.text);
+        self.add(&undefine);
+        self.text.push_str(&code.text);
+        self.owners.extend(code.owners);
+        restore.lines().for_each(|line| self.add(line));
     }
 
     /// Lines count from 1.

@@ -21,6 +21,14 @@ pub struct Config {
     pub methods: Vec<(Pattern, MethodTable)>,
 }
 
+impl Config {
+    /// What the user wrote as C++, which generated code repeats.
+    pub fn cpp_texts(&self) -> impl Iterator<Item = &str> {
+        let types = self.fields.iter().filter_map(|(_, table)| table.ty.as_ref());
+        self.instantiate.iter().chain(types).map(|written| written.text.as_str())
+    }
+}
+
 #[derive(Default)]
 pub struct FieldTable {
     pub skip: Option<bool>,

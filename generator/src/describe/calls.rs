@@ -4,6 +4,7 @@
 //! serves every function whose arguments travel in the same way.
 
 use super::function::Site;
+use super::names::is_local;
 use super::requests::{THUNK_PARAMETERS, thunk_cell};
 use super::{Attempt, Builder};
 use crate::clang::{Kind, Type, TypeKind};
@@ -33,8 +34,10 @@ fn store(ty: Type, spelled: &str, call: &str) -> String {
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn callable(&mut self, site: &Site<'tu>, params: &[Param]) -> Attempt<Callable> {
         self.check_callable(site)?;
-        let is_direct =
-            !site.is_constructor() && !site.is_hidden_friend && site.explicit_object().is_none();
+        let is_direct = !site.is_constructor()
+            && !site.is_hidden_friend
+            && !site.is_constrained
+            && site.explicit_object().is_none();
         let entry = match is_direct {
             true => self.direct_entry(site)?,
             false => self.entry_by_name(site, params.len(), false)?,
@@ -85,9 +88,18 @@ impl<'tu> Builder<'_, 'tu> {
 
     /// A member of a template learns its `auto` only when it is called. The next pass sees it.
     fn deduce_result(&mut self, site: &Site<'tu>) -> Attempt<()> {
-        let call = self.call_by_name(site, site.parameters().len(), None, false)?;
-        let call = call.replace("*)self", "*)nullptr").replace("*)argv[", "*)((void**)nullptr)[");
+        let call = self.unevaluated_call(site)?;
         self.resolve(&format!("decltype({call})")).map(drop)
+    }
+
+    /// A call with arguments of the function's own types, for `decltype`.
+    pub(super) fn unevaluated_call(&mut self, site: &Site<'tu>) -> Attempt<String> {
+        let count = site.parameters().len();
+        let call = match site.class.filter(|_| site.is_constructor()) {
+            Some(class) => format!("{}({})", self.spell(class)?, self.arguments(site, count)?),
+            None => self.call_by_name(site, count, None, false)?,
+        };
+        Ok(call.replace("*)self", "*)nullptr").replace("*)argv[", "*)((void**)nullptr)["))
     }
 
     fn spell_name(&mut self, site: &Site<'tu>) -> Attempt<String> {
@@ -115,7 +127,7 @@ impl<'tu> Builder<'_, 'tu> {
     ) -> Attempt<EntryId> {
         let thunk = self.shared_thunk(site)?;
         let (scope, name) = (self.spell_scope(site.cursor)?, self.spell_name(site)?);
-        let (result, parameters) = (self.spell(site.result())?, self.spell_parameters(site.ty())?);
+        let (result, parameters) = self.spell_signature(site.cursor)?;
         let class = if needs_object(site) { scope.as_str() } else { "" };
         let pointer = format!("{result} ({class}*@){parameters}");
         let finish = |builder: &mut Self, address: String| {
@@ -304,9 +316,14 @@ impl<'tu> Builder<'_, 'tu> {
 
     /// The address of the class's vtable, unless that is known to be missing.
     pub(super) fn vtable_symbol(&mut self, class: Type<'tu>) -> Option<String> {
-        let symbol = format!("_ZTV{}", Some(self.mangled(class)).filter(|it| !it.is_empty())?);
+        let symbol =
+            format!("_ZTV{}", Some(self.mangled_by_compiler(class)).filter(|it| !it.is_empty())?);
         let is_missing = self.context.symbols.is_some_and(|symbols| !symbols.defines(&symbol));
         if is_missing && key_function(class).is_some_and(|key| key.definition().is_none()) {
+            return None;
+        }
+        // A class of one translation unit has no table that another could define.
+        if is_local(class) {
             return None;
         }
         // With no key function it is emitted wherever a constructor is, which may be nowhere. And

@@ -4,6 +4,7 @@ use super::Builder;
 use super::function::Site;
 use crate::clang::{Cursor, Kind, Type};
 use crate::classes::{anonymous_record, bare_name, is_inherited, is_polymorphic, virtual_bases};
+use crate::headers::Origin;
 use foldhash::HashSet;
 use metart::model::{
     Access, Base, Bits, Class, ClassKey, ClassRules, Field, FieldRules, FunctionKind, Target,
@@ -88,6 +89,7 @@ impl<'tu> Builder<'_, 'tu> {
                 _ => ClassKey::Struct,
             },
             is_own,
+            layout_only: (!is_own).then(|| self.cure_for_layout_only(declaration, &name)).flatten(),
             is_polymorphic: is_polymorphic(ty),
             is_abstract: declaration.is_abstract(),
             is_final: self.traits(ty).is_final(),
@@ -119,11 +121,12 @@ impl<'tu> Builder<'_, 'tu> {
 
         self.holder = None;
         let mut sites = if is_own { sites(declaration, &members) } else { Vec::new() };
+        self.drop_unchosen(&name, &mut sites);
+        drop_hidden(&mut sites);
         let instances = self.instances.remove(&Some(ty)).unwrap_or_default();
         let instance = |(cursor, name)| Site { instance: Some(name), ..Site::of(cursor, Some(ty)) };
         sites.extend(instances.into_iter().map(instance));
         sites.extend(self.comparisons(ty, &members));
-        self.instantiated_methods += if is_instance { sites.len() } else { 0 };
         for site in sites {
             self.depth = depth_of(site.access);
             if !self.keeps_member(&name, site.cursor) {
@@ -150,6 +153,22 @@ impl<'tu> Builder<'_, 'tu> {
             }
         }
         class
+    }
+
+    /// How the user gets the methods of a class that is not the library's own. `None` for one that
+    /// can have none to miss: a class with no name, or a struct of the C library.
+    fn cure_for_layout_only(&mut self, class: Cursor<'tu>, name: &str) -> Option<String> {
+        let header = self.header(class).filter(|_| !class.is_unnamed())?;
+        Some(match header.origin {
+            Origin::Standard if class.ty().methods().iter().all(|it| it.is_implicit()) => {
+                return None;
+            }
+            Origin::Own if !self.is_own(class, name) => {
+                "have `only` and `exclude` keep it".to_owned()
+            }
+            Origin::Foreign => format!("give metagen its header too, {}", header.name),
+            _ => "name it in `instantiate`".to_owned(),
+        })
     }
 
     fn keeps_member(&mut self, class: &str, member: Cursor) -> bool {
@@ -227,7 +246,7 @@ impl<'tu> Builder<'_, 'tu> {
     }
 }
 
-/// Every function that a class declares or republishes, once each.
+/// Every function that a class declares or republishes.
 fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
     let ty = class.ty().unqualified();
     let is_listed = |method: &Cursor| match method.kind() {
@@ -252,7 +271,11 @@ fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
             sites.push(Site { access, ..site });
         }
     }
-    // A member hides what `using` brings in, and constraints may leave one of two twins.
+    sites
+}
+
+/// A member hides what `using` brings in.
+fn drop_hidden(sites: &mut Vec<Site>) {
     let mut seen = HashSet::default();
     sites.retain(|site| {
         let (name, ty) = (site.cursor.name(), site.cursor.ty().canonical());
@@ -265,5 +288,4 @@ fn sites<'tu>(class: Cursor<'tu>, members: &[Cursor<'tu>]) -> Vec<Site<'tu>> {
                 (site.cursor.kind() == Kind::Conversion).then_some(ty),
             ))
     });
-    sites
 }

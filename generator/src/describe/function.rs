@@ -1,10 +1,11 @@
 //! Describes a function: its name, its parameters and their defaults.
 
+use super::constants::{constant, has_side_effects, initializer_text};
 use super::{Builder, names, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use metart::model::{
-    Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
-    RefQualifier, Scalar, TypeId, unqualified, without_template_arguments,
+    Access, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified, RefQualifier,
+    TypeId, unqualified, without_template_arguments,
 };
 
 /// A function, as one scope offers it.
@@ -17,11 +18,20 @@ pub struct Site<'tu> {
     pub instance: Option<String>,
     /// Only argument-dependent look-up finds it.
     pub is_hidden_friend: bool,
+    /// Only constraints tell it from another overload, which GCC 12 cannot do for an address.
+    pub is_constrained: bool,
 }
 
 impl<'tu> Site<'tu> {
     pub fn of(cursor: Cursor<'tu>, class: Option<Type<'tu>>) -> Self {
-        Site { cursor, class, access: cursor.access(), instance: None, is_hidden_friend: false }
+        Site {
+            cursor,
+            class,
+            access: cursor.access(),
+            instance: None,
+            is_hidden_friend: false,
+            is_constrained: false,
+        }
     }
 
     pub fn ty(&self) -> Type<'tu> {
@@ -73,34 +83,6 @@ impl<'tu> Site<'tu> {
             Some((_, None)) => " const".to_owned(),
         }
     }
-}
-
-/// The value of a variable or a default argument, if a [`Constant`] holds it exactly.
-pub fn constant(declaration: Cursor, ty: Type) -> Option<Constant> {
-    let ty = ty.unqualified();
-    let target = ty.pointee().or(ty.element());
-    let is_text = target.is_some_and(|it| it.kind() == TypeKind::Scalar(Scalar::Char));
-    match ty.kind() {
-        TypeKind::Scalar(Scalar::LongDouble | Scalar::Int128 | Scalar::UnsignedInt128) => None,
-        TypeKind::Scalar(Scalar::Nullptr) => Some(Constant::Null),
-        TypeKind::Scalar(_) | TypeKind::Enum => declaration.evaluate(),
-        TypeKind::Pointer | TypeKind::Array => match initializer_text(declaration)?.as_str() {
-            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeKind::Pointer => {
-                Some(Constant::Null)
-            }
-            text if is_text && text.starts_with('"') && !text.contains("\\000") => {
-                declaration.evaluate().filter(|value| matches!(value, Constant::Text(_)))
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-fn initializer_text(declaration: Cursor) -> Option<String> {
-    declaration.initializer()?;
-    let (whole, bare) = (declaration.printed(true), declaration.printed(false));
-    Some(whole.strip_prefix(&bare)?.trim_start_matches([' ', '=']).to_owned())
 }
 
 impl<'tu> Builder<'_, 'tu> {
@@ -206,17 +188,18 @@ impl<'tu> Builder<'_, 'tu> {
     /// The parameters, and each as the header would write it.
     fn params(&mut self, site: &Site<'tu>) -> (Vec<Param>, Vec<String>) {
         let (cursor, types) = (site.cursor, site.parameters());
-        let last = |function: Option<Cursor<'tu>>| {
-            let mut all = function?.arguments();
+        let last = |function: Cursor<'tu>| {
+            let mut all = function.declared_parameters();
             (all.len() == cursor.arguments().len())
                 .then(|| all.split_off(all.len() - types.len().min(all.len())))
         };
         // A definition may add names and defaults, and an instantiation's stay with its template.
-        let versions = [Some(cursor), cursor.definition(), cursor.pattern()].map(last);
+        let patterns = std::iter::successors(cursor.pattern(), |it| it.pattern());
+        let versions = [cursor].into_iter().chain(cursor.definition()).chain(patterns);
+        let versions: Vec<_> = versions.filter_map(last).collect();
         let (mut params, mut written) = (Vec::new(), Vec::new());
         for (at, &ty) in types.iter().enumerate() {
-            let versions: Vec<_> =
-                versions.iter().flatten().filter_map(|it| it.get(at).copied()).collect();
+            let versions: Vec<_> = versions.iter().filter_map(|it| it.get(at).copied()).collect();
             let name = versions
                 .iter()
                 .map(|it| it.name())
@@ -225,7 +208,8 @@ impl<'tu> Builder<'_, 'tu> {
             let default = versions.iter().find_map(|&version| {
                 let text = initializer_text(version)?.replace("__null", "NULL");
                 let is_exact = version.ty().unqualified() == ty || version == versions[0];
-                let constant = constant(version, ty).filter(|_| is_exact);
+                let constant =
+                    constant(version, ty).filter(|_| is_exact && !has_side_effects(version));
                 Some(DefaultArgument { text, constant })
             });
             let mut text =

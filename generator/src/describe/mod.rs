@@ -7,11 +7,14 @@ mod allocation;
 mod budget;
 mod calls;
 mod class;
+mod constants;
+mod constraints;
 mod copies;
 mod discover;
 mod function;
 mod instances;
 mod lifecycle;
+mod mangling;
 mod members;
 mod names;
 mod nouns;
@@ -36,6 +39,7 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::headers::{Header, Headers, Origin};
 use crate::symbols::Symbols;
+use crate::target::Target;
 use foldhash::{HashMap, HashSet};
 use metart::model::{EntryId, Library, Source, TypeDef, TypeId};
 use std::collections::VecDeque;
@@ -49,6 +53,7 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub headers: &'a Headers,
     pub symbols: Option<&'a Symbols>,
+    pub target: Target,
     pub usage: &'a Usage,
 }
 
@@ -61,13 +66,11 @@ pub struct Memory {
     subjects: HashMap<PieceId, String>,
     /// Types that the user's compiler lays out otherwise than libclang.
     disputed: HashSet<String>,
+    /// By the alias of a type, the mangled name that the user's compiler gives it.
+    pub manglings: HashMap<PieceId, Option<String>>,
 }
 
 impl Memory {
-    pub fn has_disputes(&self) -> bool {
-        !self.disputed.is_empty()
-    }
-
     /// Takes note of what the user's compiler refused.
     pub fn refuse(&mut self, refusals: Refusals) {
         self.disputed
@@ -92,8 +95,8 @@ pub struct Description {
     pub entries: Vec<PieceId>,
     /// What the user's compiler is to confirm.
     pub checks: Vec<PieceId>,
-    /// How many methods come from templates, in which compilers differ most.
-    pub instantiated_methods: usize,
+    /// The aliases of types whose mangled names the user's compiler must give, before another pass.
+    pub unsure_manglings: Vec<PieceId>,
     /// Classes that are described in part or not at all, each with the reason.
     pub gaps: Vec<Gap>,
     /// Each translation unit gets its own copy of a type or a variable of the headers.
@@ -139,7 +142,7 @@ pub struct Builder<'a, 'tu> {
     /// The names that those patterns were tried on.
     candidates: Vec<String>,
     has_private_copies: bool,
-    instantiated_methods: usize,
+    unsure_manglings: Vec<PieceId>,
     gaps: Vec<Gap>,
     errors: Vec<Error>,
 }
@@ -172,7 +175,7 @@ pub fn describe<'a, 'tu>(
         matched: HashSet::default(),
         candidates: Vec::new(),
         has_private_copies: false,
-        instantiated_methods: 0,
+        unsure_manglings: Vec::new(),
         gaps: Vec::new(),
         errors: Vec::new(),
     };
@@ -184,6 +187,7 @@ pub fn describe<'a, 'tu>(
     }
     if !builder.is_sketch() {
         builder.apply_rules(&real_types);
+        builder.library.ids().for_each(|id| builder.list_other_mangling(id));
         builder.lifecycles();
         builder.mark_shallow_copies();
         builder.read_signs();
@@ -194,13 +198,13 @@ pub fn describe<'a, 'tu>(
         entries,
         checks,
         has_private_copies,
-        instantiated_methods,
+        unsure_manglings,
         gaps,
         errors,
         ..
     } = builder;
     let has_private_copies = has_private_copies || library.types.iter().any(|def| def.is_local);
-    Description { library, entries, checks, instantiated_methods, gaps, has_private_copies, errors }
+    Description { library, entries, checks, unsure_manglings, gaps, has_private_copies, errors }
 }
 
 impl<'a, 'tu> Builder<'a, 'tu> {

@@ -169,7 +169,14 @@ impl<'tu> Builder<'_, 'tu> {
             }
             kind => {
                 let base = match kind {
-                    TypeKind::Scalar(scalar) => scalar.name().to_owned(),
+                    TypeKind::Scalar(scalar) => {
+                        // Only a `long double` under -mlong-double-128 has none.
+                        self.context
+                            .target
+                            .scalar(scalar)
+                            .map_or("__float128", |it| it.name())
+                            .to_owned()
+                    }
                     TypeKind::Record | TypeKind::Enum => self.declared_name(ty.unqualified()),
                     _ => ty.unqualified().spelling(),
                 };

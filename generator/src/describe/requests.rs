@@ -1,9 +1,10 @@
 //! What a pass asks of C++: entries to emit, facts to confirm, and questions to answer.
 
 use super::{Attempt, Builder};
-use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::clang::{Cursor, Kind, Type};
+use crate::classes::mentions_float_typedef;
 use crate::code::{Cell, PieceId, Role, string_literal};
-use metart::model::{Constant, EntryId};
+use metart::model::{Constant, EntryId, Scalar};
 
 pub(super) const THUNK_PARAMETERS: &str =
     "(const void* target, void* self, void* const* argv, void* result)";
@@ -116,10 +117,20 @@ impl<'tu> Builder<'_, 'tu> {
     pub(super) fn confirm_field(&mut self, ty: Type<'tu>, field: Cursor<'tu>, offset: usize) {
         let name = field.name();
         match (self.spell(ty), self.spell(field.ty())) {
+            // The compiler may know another type of the same layout.
+            _ if mentions_float_typedef(field.ty()) => self.confirm_offset(ty, &name, offset),
             (Ok(class), Ok(its)) => {
                 self.check(Some(ty), &format!("METART_FIELD({class}, {name}, {offset}, {its});"))
             }
             _ => self.confirm_offset(ty, &name, offset),
+        }
+    }
+
+    /// Has it confirm what a flag may change about a scalar.
+    pub(super) fn confirm_scalar(&mut self, scalar: Scalar) {
+        if let Some(condition) = self.context.target.condition(scalar) {
+            let message = format!("\"the type {} is not as metagen saw it\"", scalar.name());
+            self.check(None, &format!("static_assert({condition}, {message} METART_STALE);"));
         }
     }
 
@@ -145,7 +156,7 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     /// The declaration that `text` turns into: `Ok(None)` until libclang has been asked.
-    fn question(&mut self, text: &str, role: Role) -> Attempt<Option<Cursor<'tu>>> {
+    pub(super) fn question(&mut self, text: &str, role: Role) -> Attempt<Option<Cursor<'tu>>> {
         let id: PieceId = self.memory.code.define("question", text, role)?;
         Ok(self.answers.get(&id).copied())
     }
@@ -184,16 +195,16 @@ impl<'tu> Builder<'_, 'tu> {
         Ok(answer.and_then(last_named))
     }
 
-    /// What `typeid(T).name()` gives, read off the symbol of a function that takes a `T*`.
-    pub(super) fn mangled(&mut self, ty: Type<'tu>) -> String {
-        use TypeKind::*;
-        let mut ask = || {
-            let text = format!("using @ = {};", self.spell(ty).ok()?);
-            let probe = self.question(&text, Role::MangledName).ok()??;
-            let symbol = probe.symbol();
-            Some(symbol.split_once(&probe.name())?.1.strip_prefix('P')?.to_owned())
-        };
-        let is_wanted = matches!(ty.kind(), Record | Enum | Function | MemberPointer);
-        is_wanted.then(&mut ask).flatten().unwrap_or_default()
+    /// The function that an expression calls last.
+    pub(super) fn ask_callee(&mut self, expression: &str) -> Attempt<Option<Cursor<'tu>>> {
+        fn outermost(cursor: Cursor) -> Option<Cursor> {
+            match cursor.kind() {
+                Kind::Call => cursor.referenced(),
+                _ => cursor.children().into_iter().rev().find_map(outermost),
+            }
+        }
+        let answer =
+            self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
+        Ok(answer.and_then(outermost))
     }
 }

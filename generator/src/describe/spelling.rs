@@ -5,14 +5,25 @@
 use super::names::{self, Argument};
 use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::classes::{float_typedef, mentions_float_typedef};
 use metart::model::{Access, Scalar};
 
 /// A template argument that is no type. Clang prints an integer with no suffix, whatever its size.
 fn spell_value(printed: &str) -> String {
+    let cast = printed.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+    if let Some((ty, value)) =
+        cast.filter(|(_, value)| value.trim_start_matches('-').parse::<u128>().is_ok())
+    {
+        return format!("({ty}){}", spell_value(value));
+    }
+    let wide = |bits: u128| format!("(__uint128_t({}u) << 64 | {}u)", bits >> 64, bits as u64);
     match printed.parse::<i128>() {
+        Ok(value) if value > u64::MAX.into() || value < i64::MIN.into() => {
+            format!("__int128_t{}", wide(value as u128))
+        }
         Ok(value) if value > i64::MAX.into() => format!("{value}u"),
         Ok(value) if value == i64::MIN.into() => format!("({} - 1)", value + 1),
-        _ => printed.replace("'@'", "'\\100'"),
+        _ => printed.parse().map_or_else(|_| printed.replace("'@'", "'\\100'"), wide),
     }
 }
 
@@ -36,6 +47,42 @@ impl<'tu> Builder<'_, 'tu> {
         let mut list = list.collect::<Attempt<Vec<_>>>()?;
         list.extend(function.is_variadic().then(|| "...".to_owned()));
         Ok(format!("({}){}", list.join(", "), names::function_qualifiers(function)))
+    }
+
+    /// A function's result and its parameter list, as the user's compiler sees them.
+    pub(super) fn spell_signature(&mut self, function: Cursor<'tu>) -> Attempt<(String, String)> {
+        let (written, ty) = (function.ty(), function.ty().canonical());
+        let result = ty.result().expect("it is a function");
+        if !mentions_float_typedef(written) {
+            return Ok((self.spell(result)?, self.spell_parameters(ty)?));
+        }
+        let mut list = Vec::new();
+        for (written, adjusted) in written.parameters().into_iter().zip(ty.parameters()) {
+            list.push(self.spell_as_written(written, adjusted)?);
+        }
+        list.extend(ty.is_variadic().then(|| "...".to_owned()));
+        let parameters = format!("({}){}", list.join(", "), names::function_qualifiers(ty));
+        Ok((self.spell_as_written(written.result().unwrap_or(result), result)?, parameters))
+    }
+
+    /// Spells `ty`, and keeps a [`float_typedef`] that it is `written` with or leads to.
+    fn spell_as_written(&mut self, written: Type<'tu>, ty: Type<'tu>) -> Attempt<String> {
+        let meanings = std::iter::successors(Some(written), |it| Some(it.typedef()?.1));
+        let inner = meanings.last().and_then(|it| it.pointee().or(it.element()));
+        let sign = match ty.kind() {
+            TypeKind::Pointer => "*",
+            TypeKind::LvalueReference => "&",
+            TypeKind::RvalueReference => "&&",
+            _ => "",
+        };
+        let bare = match (float_typedef(written), inner.zip(ty.pointee())) {
+            (Some(name), _) => name,
+            (None, Some((inner, target))) if !sign.is_empty() => {
+                self.spell_as_written(inner, target)? + sign
+            }
+            _ => return self.spell(ty),
+        };
+        Ok(bare + names::qualifiers(ty))
     }
 
     fn spell_unqualified(&mut self, ty: Type<'tu>) -> Attempt<String> {

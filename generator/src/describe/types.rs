@@ -1,10 +1,8 @@
 //! Gives each type its id and its place in the model.
 
 use super::{Builder, Slot, names, standard, text};
-use crate::clang::{Kind, Type, TypeKind as Shape};
-use metart::model::{
-    Enum, Enumerator, Lifecycle, Qualified, Repr, Scalar, TypeDef, TypeId, TypeKind,
-};
+use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use metart::model::{Enum, Enumerator, Lifecycle, Qualified, Scalar, TypeDef, TypeId, TypeKind};
 
 /// A template may mention ever larger instantiations of itself. A type's depth is the number of
 /// instantiations and private members between it and the library's interface. Those deeper than
@@ -69,7 +67,7 @@ impl<'tu> Builder<'_, 'tu> {
         let mut target = || self.qualified(ty.pointee().expect("it is a pointer or a reference"));
         let kind = match ty.kind() {
             Shape::Void => TypeKind::Void,
-            Shape::Scalar(scalar) => TypeKind::Scalar(scalar),
+            Shape::Scalar(scalar) => self.scalar(scalar).map_or(TypeKind::Bytes, TypeKind::Scalar),
             Shape::Pointer => TypeKind::Pointer(target()),
             Shape::LvalueReference => TypeKind::LvalueReference(target()),
             Shape::RvalueReference => TypeKind::RvalueReference(target()),
@@ -92,6 +90,15 @@ impl<'tu> Builder<'_, 'tu> {
         self.holder = outer;
         self.def_mut(id).kind = kind;
         id
+    }
+
+    /// The runtime's scalar for one that the library uses.
+    fn scalar(&mut self, written: Scalar) -> Option<Scalar> {
+        self.confirm_scalar(written);
+        if written == Scalar::Char {
+            self.library.char_is_signed = Some(self.context.target.char_is_signed);
+        }
+        self.context.target.scalar(written)
     }
 
     /// A standard class's layout hangs on that of its elements.
@@ -132,17 +139,41 @@ impl<'tu> Builder<'_, 'tu> {
         self.holder = None;
     }
 
+    /// libclang gives only the low 64 bits of a value.
+    fn enumerator_value(
+        &mut self,
+        declaration: Cursor<'tu>,
+        enumerator: Cursor<'tu>,
+    ) -> Option<i128> {
+        let underlying = declaration.underlying();
+        let is_signed = underlying.is_signed();
+        if underlying.size() <= Some(size_of::<u64>()) {
+            return Some(enumerator.enumerator_value(is_signed));
+        }
+        let (name, scope) = (enumerator.name(), self.spell(declaration.ty()).ok()?);
+        let [high, low] = [64, 0]
+            .map(|shift| self.ask(&format!("(long long)(__int128_t({scope}::{name}) >> {shift})")));
+        let value = high? << 64 | i128::from(low? as u64);
+        if value < 0 && !is_signed {
+            let what = format!("{}::{name}", self.name(declaration.ty()));
+            let (reason, source) = ("its value is 2^127 or more", self.source(enumerator));
+            self.gaps.push(super::Gap { what, reason, source, is_template: false });
+            return None;
+        }
+        Some(value)
+    }
+
     fn enumeration(&mut self, ty: Type<'tu>) -> Option<Enum> {
         let declaration = ty.declaration()?;
         let underlying = match declaration.underlying().canonical().kind() {
-            Shape::Scalar(scalar) => scalar,
+            Shape::Scalar(scalar) => self.scalar(scalar)?,
             _ => Scalar::Int,
         };
         let mut enumerators = Vec::new();
         let mut values = Vec::new();
         for cursor in declaration.children().into_iter().filter(|it| it.kind() == Kind::Enumerator)
         {
-            let value = cursor.enumerator_value(underlying.repr() == Repr::Signed);
+            let Some(value) = self.enumerator_value(declaration, cursor) else { continue };
             let name = cursor.name();
             values.push((name.clone(), value as u64));
             enumerators.push(Enumerator { name, value, doc: text::doc(&cursor.comment()) });

@@ -1,6 +1,6 @@
 //! Globals and static data members.
 
-use super::function::constant;
+use super::constants::constant;
 use super::{Attempt, Builder};
 use crate::clang::Cursor;
 use metart::model::{Access, EntryId, Variable};

@@ -2,7 +2,7 @@
 //!
 //! Invariant: all but two weak symbols are internal, so any number of these files link together.
 
-use crate::code::{Code, PieceId, Role, Source, string_literal};
+use crate::code::{Code, Macros, PieceId, Role, Source, string_literal};
 use metart::abi;
 use metart::model::{Library, blob};
 
@@ -24,6 +24,7 @@ pub struct Module<'a> {
     pub checks: &'a [PieceId],
     pub code: &'a Code,
     pub directives: &'a str,
+    pub macros: &'a Macros,
 }
 
 impl Module<'_> {
@@ -61,7 +62,7 @@ impl Module<'_> {
             weak_function(&mut source, abi::ANCHOR_SYMBOL);
             weak_function(&mut source, &format!("{}{}", abi::KEEP_SYMBOL_PREFIX, library.name));
         }
-        source
+        self.after_headers(source)
     }
 
     /// Every piece on a line of its own, and no table: for a compiler to point at its errors.
@@ -71,11 +72,11 @@ impl Module<'_> {
             source.add_for(id, &self.code[id].text);
         }
         source.add("\n}\n}");
-        source
+        self.after_headers(source)
     }
 
-    /// All that comes before the first piece. It leaves two namespaces open.
-    fn opening(&self) -> Source {
+    /// The whole file, of which `code` is all that follows the headers.
+    fn after_headers(&self, code: Source) -> Source {
         let mut source = Source::default();
         source.add(&format!(
             "{HEADING}{}`, written by metagen. Do not edit: run metagen again.\n\n",
@@ -83,7 +84,14 @@ impl Module<'_> {
         ));
         source.add(Source::PREAMBLE);
         source.add(self.directives);
-        source.add(&format!("\nnamespace {{\nnamespace metart_{} {{\n\n", self.library.name));
+        source.add_shielded(code, self.macros);
+        source
+    }
+
+    /// What lies between the headers and the first piece. It leaves two namespaces open.
+    fn opening(&self) -> Source {
+        let mut source = Source::default();
+        source.add(&format!("namespace {{\nnamespace metart_{} {{\n\n", self.library.name));
         source.add(Source::PRELUDE);
         source
     }
@@ -129,7 +137,8 @@ impl Module<'_> {
                 .replace("@ENTRY_COUNT@", &self.entries.len().to_string())
                 .replace("@NOTE_NAME_SIZE@", &(abi::NOTE_NAME.len() + 1).to_string())
                 .replace("@NOTE_NAME@", abi::NOTE_NAME)
-                .replace("@NOTE_TYPE@", &abi::NOTE_TYPE.to_string()),
+                .replace("@MARK@", &format!("{:#x}", abi::MARK))
+                .replace("@DESCRIPTOR_SECTION@", abi::DESCRIPTOR_SECTION),
         );
     }
 }

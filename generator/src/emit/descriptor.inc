@@ -1,6 +1,24 @@
 struct MetaCatcher {
     void (*report)(MetaCatcher*, const void* type_info, const char* what);
+    void (*suspend)(MetaCatcher*, void* unwind_exception);
 };
+
+#ifdef __cpp_exceptions
+extern "C" void* meta_exception_globals() noexcept __asm__("__cxa_get_globals");
+
+// Inside a handler for what is no C++ exception, such as a thread's cancellation: takes it off the
+// stack of caught ones, whose end would abort. Its 32 bytes end a header of the runtime's own size.
+__attribute__((noinline, cold)) void* meta_uncatch() {
+    char** caught = reinterpret_cast<char**>(meta_exception_globals());
+    char* header = *caught;
+    *caught = nullptr;
+    try {
+        throw 0;
+    } catch (int& probe) {
+        return header + (reinterpret_cast<char*>(&probe) - *static_cast<char* volatile*>(caught)) - 32;
+    }
+}
+#endif
 
 bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
 #ifdef __cpp_exceptions
@@ -14,7 +32,8 @@ bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* res
     } catch (const char* thrown) {
         catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), thrown);
     } catch (...) {
-        catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), nullptr);
+        if (::std::current_exception()) catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), nullptr);
+        else catcher->suspend(catcher, meta_uncatch());
     }
     return false;
 #endif
@@ -51,7 +70,10 @@ void meta_deallocate(void* memory, MetaSize align, bool is_array) {
     ::operator delete(memory);
 }
 
-constexpr struct {
+// Not const, so that it lies among the data where the runtime looks for it.
+__attribute__((used, section("@DESCRIPTOR_SECTION@"))) struct {
+    MetaSize mark;
+    const void* address;
     unsigned version, entry_count;
     const char* blob;
     MetaSize blob_len;
@@ -60,19 +82,18 @@ constexpr struct {
     decltype(&meta_allocate) allocate;
     decltype(&meta_deallocate) deallocate;
 } meta_descriptor = {
-    @VERSION@, @ENTRY_COUNT@, meta_blob, sizeof meta_blob - 1, meta_chunks,
+    @MARK@u, &meta_descriptor, @VERSION@, @ENTRY_COUNT@, meta_blob, sizeof meta_blob - 1, meta_chunks,
     meta_guard, meta_allocate, meta_deallocate,
 };
 
-// Never called. The runtime finds the descriptor by this note, which linkers keep.
-__attribute__((used)) void meta_note() {
-    __asm__(".pushsection .note.@NOTE_NAME@, \"a\", %%note\n"
-            ".balign 4\n"
-            ".long @NOTE_NAME_SIZE@, 4, @NOTE_TYPE@\n"
-            ".asciz \"@NOTE_NAME@\"\n"
-            ".balign 4\n"
-            ".long %c0 - .\n"
-            ".popsection"
-            :
-            : "i"(&meta_descriptor));
+// The note tells the runtime to look. Linkers keep a constructor, and with it the descriptor.
+__attribute__((constructor)) void meta_note() {
+    __asm__ __volatile__(".pushsection .note.@NOTE_NAME@, \"a\", %%note\n"
+                         ".balign 4\n"
+                         ".long @NOTE_NAME_SIZE@, 0, @VERSION@\n"
+                         ".asciz \"@NOTE_NAME@\"\n"
+                         ".balign 4\n"
+                         ".popsection"
+                         :
+                         : "r"(&meta_descriptor));
 }

@@ -1,4 +1,6 @@
 //! Tells the library's own headers from the standard library's and other libraries'.
+//!
+//! Invariant: whose a header is does not depend on the order of inclusion.
 
 use super::Input;
 use crate::clang::{Clang, Cursor, File, Unit};
@@ -59,6 +61,14 @@ pub struct Headers {
     by_path: HashMap<PathBuf, usize>,
     /// By the name that libclang gives, which differs between units.
     by_name: RefCell<HashMap<OsString, Option<usize>>>,
+}
+
+/// An `#include` directive.
+#[derive(Clone, Copy)]
+struct Include {
+    /// The header's index.
+    included: usize,
+    is_quoted: bool,
 }
 
 /// The include path, as real paths.
@@ -132,13 +142,18 @@ impl Roots {
             })
         };
         let package = self.package(path);
-        let is_namesake =
-            |stem: &OsStr| package == Some(stem) || path.starts_with(includer.with_file_name(stem));
         let is_forwarded_to = path.file_name() == includer.file_name();
         homes.iter().any(is_at_home)
             || is_forwarded_to
-            || includer.file_stem().is_some_and(is_namesake)
             || (is_quoted && (package.is_none() || package == self.package(includer)))
+    }
+
+    /// The folder that holds `path`, if it has the name of `includer`: `zoo/` for `zoo.h`.
+    fn namesake(&self, path: &Path, includer: &Path) -> Option<PathBuf> {
+        let stem = includer.file_stem()?;
+        let beside = includer.with_file_name(stem);
+        let installed = self.system.iter().chain(&self.foreign).map(|root| root.join(stem));
+        [beside].into_iter().chain(installed).find(|folder| path.starts_with(folder))
     }
 }
 
@@ -147,9 +162,9 @@ impl Headers {
         let roots = Roots::new(compiler, clang);
         let mut homes: Vec<_> = inputs.iter().filter_map(|input| roots.home(input)).collect();
         homes.dedup();
-        let named: HashMap<_, _> = inputs.iter().map(|input| (&input.real, input.name())).collect();
+        let mut edges = Vec::new();
         let search_path =
-            [&roots.system[..], &roots.standard, &roots.given, &roots.foreign].concat();
+            [&roots.given[..], &roots.foreign, &roots.system, &roots.standard].concat();
         let here = std::env::current_dir().unwrap_or_default();
 
         let mut headers = Headers::default();
@@ -161,21 +176,13 @@ impl Headers {
             };
             let includer = directive.file.and_then(|file| {
                 let is_quoted = unit.contents(file).get(directive.offset) == Some(&b'"');
-                Some((headers.of_file(file)?, is_quoted))
+                Some((headers.index_of(file)?, is_quoted))
             });
-            let is_ours = |(includer, is_quoted): (&Header, bool)| {
-                includer.origin == Origin::Own
-                    && roots.belongs(&real, &includer.real, is_quoted, &homes)
-            };
-            let origin = match () {
-                () if named.contains_key(&real) => Origin::Own,
-                () if roots.is_standard(&real) => Origin::Standard,
-                () if includer.is_some_and(is_ours) => Origin::Own,
-                () if includer.is_some_and(|it| it.0.origin == Origin::Standard) => {
-                    Origin::Standard
-                }
-                () => Origin::Foreign,
-            };
+            let is_standard = roots.is_standard(&real)
+                || includer.is_some_and(|(at, _)| headers.all[at].origin == Origin::Standard);
+            let origin = if is_standard { Origin::Standard } else { Origin::Foreign };
+            let included = headers.by_path.get(&real).copied().unwrap_or(headers.all.len());
+            edges.extend(includer.map(|(at, is_quoted)| (at, Include { included, is_quoted })));
             let name = within(&search_path, &real)
                 .or_else(|| within(&homes, &real))
                 .or_else(|| real.strip_prefix(&here).ok())
@@ -191,7 +198,66 @@ impl Headers {
                 }
             }
         }
+        let mut includes = vec![Vec::new(); headers.all.len()];
+        edges.into_iter().for_each(|(includer, include)| includes[includer].push(include));
+        headers.find_own(inputs, &roots, homes, includes, &search_path);
         headers
+    }
+
+    /// Marks the named headers, and all that they bring in. `includes` has, by header, the
+    /// directives that entered a file; those that found it entered already are read here.
+    fn find_own(
+        &mut self,
+        inputs: &[Input],
+        roots: &Roots,
+        mut homes: Vec<PathBuf>,
+        mut includes: Vec<Vec<Include>>,
+        search_path: &[PathBuf],
+    ) {
+        let mut own: Vec<_> =
+            inputs.iter().filter_map(|it| self.by_path.get(&it.real).copied()).collect();
+        own.iter().for_each(|&at| self.all[at].origin = Origin::Own);
+        // A new home may admit a header that an earlier includer could not.
+        let (mut next, mut read) = (0, 0);
+        while let Some(&includer) = own.get(next) {
+            next += 1;
+            if next > read {
+                includes[includer].extend(self.written_includes(&self.all[includer], search_path));
+                read = next;
+            }
+            for &Include { included, is_quoted } in &includes[includer] {
+                let (path, from) = (&self.all[included].real, &self.all[includer].real);
+                if roots.is_standard(path) {
+                    continue;
+                }
+                if let Some(home) = roots.namesake(path, from).filter(|it| !homes.contains(it)) {
+                    homes.push(home);
+                    next = 0;
+                }
+                if self.all[included].origin != Origin::Own
+                    && roots.belongs(path, from, is_quoted, &homes)
+                {
+                    self.all[included].origin = Origin::Own;
+                    own.push(included);
+                }
+            }
+        }
+    }
+
+    /// The headers that have been read and that `header` names, under any condition.
+    fn written_includes(&self, header: &Header, search_path: &[PathBuf]) -> Vec<Include> {
+        let text = std::fs::read(&header.real).unwrap_or_default();
+        let include = |line: &str| {
+            let directive = line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('#')?;
+            let spelled = directive.trim_start().strip_prefix("include")?.trim_start();
+            let (name, _) = spelled.strip_prefix(['"', '<'])?.split_once(['"', '>'])?;
+            let is_quoted = spelled.starts_with('"');
+            let beside = header.found.parent().filter(|_| is_quoted);
+            let mut folders = beside.into_iter().chain(search_path.iter().map(PathBuf::as_path));
+            let real = folders.find_map(|folder| folder.join(name).canonicalize().ok())?;
+            Some(Include { included: *self.by_path.get(&real)?, is_quoted })
+        };
+        String::from_utf8_lossy(&text).lines().filter_map(include).collect()
     }
 
     /// The header whose real path this is.
@@ -199,16 +265,15 @@ impl Headers {
         Some(&self.all[*self.by_path.get(real)?])
     }
 
-    fn of_file(&self, file: File) -> Option<&Header> {
+    fn index_of(&self, file: File) -> Option<usize> {
         let look_up =
             |name: &OsString| self.by_path.get(&Path::new(name).canonicalize().ok()?).copied();
-        let at = *self.by_name.borrow_mut().entry(file.path().into()).or_insert_with_key(look_up);
-        Some(&self.all[at?])
+        *self.by_name.borrow_mut().entry(file.path().into()).or_insert_with_key(look_up)
     }
 
     /// The header that a cursor lies in.
     pub fn of(&self, cursor: Cursor) -> Option<&Header> {
-        self.of_file(cursor.location().file?)
+        Some(&self.all[self.index_of(cursor.location().file?)?])
     }
 
     /// What lies in no header is the compiler's.

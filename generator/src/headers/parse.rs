@@ -4,9 +4,11 @@ use super::errors::Errors;
 use super::style::declares_c_functions;
 use super::{Headers, Input, directives};
 use crate::clang::{Clang, Purpose, Unit};
+use crate::code::Macros;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::symbols::Symbols;
+use crate::target::macro_definitions;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -41,6 +43,7 @@ pub struct Prefix<'a> {
     /// The lines that include them.
     pub directives: String,
     pub headers: Headers,
+    pub macros: Macros,
     /// libclang refuses the bodies of some functions that the user's compiler takes, so it cannot
     /// judge the code that uses them.
     pub has_unread_bodies: bool,
@@ -63,7 +66,12 @@ impl<'a> Prefix<'a> {
         let mut is_c = compiler.flags.is_c;
         loop {
             let directives = directives(&inputs, is_c);
-            let unit = parse_prefix(clang, scratch, &directives, &arguments)?;
+            let (unit, macros) = std::thread::scope(|scope| {
+                let macros = scope.spawn(|| macros_after(compiler, &directives, scratch));
+                let unit = parse_prefix(clang, scratch, &directives, &arguments);
+                (unit, macros.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            });
+            let (unit, macros) = (unit?, macros?);
             let headers = Headers::read(&unit, &named, compiler, clang);
             let errors = Errors::of(&unit);
             // A folder's header that another includes may not be meant to be included twice, or first.
@@ -82,8 +90,15 @@ impl<'a> Prefix<'a> {
                 let mut arguments = without_forced_includes(arguments);
                 arguments.extend(STRICTNESS.iter().map(Into::into));
                 arguments.extend(["-include-pch".into(), precompiled.into()]);
-                let prefix =
-                    Prefix { clang, scratch, arguments, directives, headers, has_unread_bodies };
+                let prefix = Prefix {
+                    clang,
+                    scratch,
+                    arguments,
+                    directives,
+                    headers,
+                    macros,
+                    has_unread_bodies,
+                };
                 return Ok((prefix, unit));
             } else if inputs.iter().any(is_inner) && !inputs.iter().all(is_inner) {
                 inputs.retain(|input| !is_inner(input));
@@ -125,6 +140,13 @@ fn without_forced_includes(mut arguments: Vec<OsString>) -> Vec<OsString> {
         arguments.drain(at..arguments.len().min(at + 2));
     }
     arguments
+}
+
+/// If the headers have errors, libclang reports them.
+fn macros_after(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<Macros> {
+    let (mut command, file) = (compiler.command(), scratch.join("macros.cpp"));
+    let listing = compiler.compile(command.args(["-dM", "-E"]), directives, &file)?.stdout;
+    Ok(Macros::new(macro_definitions(&String::from_utf8_lossy(&listing)).map(|it| it.0)))
 }
 
 fn compiles(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<bool> {

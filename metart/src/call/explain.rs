@@ -45,7 +45,15 @@ fn cure(from: Shape, to: Type) -> &'static str {
 
 #[cold]
 pub(super) fn no_conversion(from: Shape, to: Type) -> Error {
-    error!(Mismatch, "a `{from}` does not convert to `{to}`{}", cure(from, to))
+    let undescribed = layout_only(to.referent().map_or(to, |it| it.ty)).map(|it| format!("; {it}"));
+    let (cure, undescribed) = (cure(from, to), undescribed.unwrap_or_default());
+    error!(Mismatch, "a `{from}` does not convert to `{to}`{cure}{undescribed}")
+}
+
+/// That a class's constructors and methods are not described, and the cure.
+#[cold]
+pub(crate) fn layout_only(ty: Type) -> Option<String> {
+    Some(format!("only the layout of `{ty}` is described: {}", ty.class()?.layout_only.as_ref()?))
 }
 
 #[cold]
@@ -87,6 +95,11 @@ fn reason(function: &Function<Live>, misfit: &Misfit, call: Call) -> String {
 /// No candidate can take the arguments.
 #[cold]
 pub(super) fn no_match(method: Method, call: Call) -> Error {
+    if let Some(cause) =
+        method.scope().filter(|_| method.candidates().is_empty()).and_then(layout_only)
+    {
+        return error!(Unavailable, "no object can be constructed, because {cause}");
+    }
     let misfits = method.candidates().iter().map(|candidate| {
         (candidate.function, Search::default().fit(method, candidate, call).err())
     });

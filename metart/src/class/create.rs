@@ -37,11 +37,14 @@ fn initialise<'s>(permit: Permit, room: Room<'s>, args: &[Arg]) -> Result<Value<
 
 pub(super) fn constructors(ty: Type) -> Method {
     let declared = ty.class().map_or(&[][..], |class| &class.constructors);
+    let name = unqualified(ty.name());
+    if ty.class().is_some_and(|class| class.layout_only.is_some()) {
+        return Method::new(name, Some(ty), false, Vec::new());
+    }
     let mut candidates: Vec<_> = declared.iter().map(|it| Candidate::new(it, None)).collect();
     if candidates.is_empty() {
         candidates = container::constructors(ty);
     }
-    let name = unqualified(ty.name());
     if let Some(fields) = aggregate_fields(ty) {
         let param = |field: &Field| Param {
             name: field.name().to_owned(),

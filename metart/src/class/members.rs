@@ -2,6 +2,7 @@
 
 use super::Field;
 use crate::call::Candidate;
+use crate::call::explain::layout_only;
 use crate::error::error;
 use crate::model::{Function, FunctionKind, unqualified};
 use crate::module::registry;
@@ -249,15 +250,8 @@ impl Members {
     #[cold]
     pub fn unknown(&self, what: &str, name: &str) -> Error {
         let (ty, hint) = (self.ty, suggest::hint(unqualified(name), self.names()));
-        let foreign =
-            ty.subobjects().iter().find(|part| part.ty.class().is_some_and(|it| !it.is_own));
-        let cure = match foreign.filter(|_| hint.is_empty()) {
-            Some(part) => format!(
-                "; only the layout of `{}` is described: give metagen its header too",
-                part.ty
-            ),
-            None => hint,
-        };
-        error!(NotFound, "`{ty}` has no {what} `{name}`{cure}")
+        let undescribed = ty.subobjects().iter().find_map(|part| layout_only(part.ty));
+        let cure = undescribed.map(|it| format!("; {it}")).unwrap_or_default();
+        error!(NotFound, "`{ty}` has no {what} `{name}`{hint}{cure}")
     }
 }

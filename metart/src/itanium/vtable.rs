@@ -5,6 +5,7 @@
 
 use super::TypeInfo;
 use crate::error::error;
+use crate::module::registry::by_mangled;
 use crate::module::segment_of;
 use crate::{Result, Type};
 
@@ -43,7 +44,9 @@ fn is_type_info_of(ty: Type, word: usize) -> bool {
         address.is_aligned()
             && is_mapped(word, 2 * size_of::<usize>())
             && is_mapped(address.add(1).read(), ty.mangled().len())
-            && TypeInfo::new(address.cast()).is_some_and(|info| info.mangled() == ty.mangled())
+            && TypeInfo::new(address.cast()).is_some_and(|info| {
+                info.mangled() == ty.mangled() || by_mangled(info.mangled()) == Some(ty)
+            })
     }
 }
 

@@ -40,6 +40,9 @@ pub struct Directory<'a> {
     pub signature: u64,
     /// By [`TypeId`].
     pub types: Vec<TypeListing<'a>>,
+    /// See [`Library`].
+    pub char_is_signed: Option<bool>,
+    pub other_manglings: Vec<(&'a str, TypeId)>,
     pub names: Vec<(std::borrow::Cow<'a, str>, Named)>,
 }
 
@@ -175,7 +178,12 @@ pub fn encode(library: &Library) -> Vec<u8> {
 
     let (name, version, signature) = (library.name.as_str(), library.version, signature(library));
     let mut bytes = [MAGIC.as_slice(), &abi::VERSION.to_le_bytes(), &[0; 4]].concat();
-    append(&mut bytes, &Directory { name, version, signature, types, names });
+    let char_is_signed = library.char_is_signed;
+    let other_manglings = library.other_manglings.iter().map(|(name, id)| (&**name, *id)).collect();
+    append(
+        &mut bytes,
+        &Directory { name, version, signature, types, char_is_signed, other_manglings, names },
+    );
     bytes.extend(records);
     let len = bytes.len() as u32;
     bytes[12..HEADER_LEN].copy_from_slice(&len.to_le_bytes());

@@ -12,6 +12,8 @@ pub struct Class<L: Links = Stored> {
     /// Declared by the library itself. Any other class is described only as far as fields and bases
     /// need it.
     pub is_own: bool,
+    /// Its constructors and methods are not described. Holds what the user can do about that.
+    pub layout_only: Option<String>,
     /// It declares or inherits a virtual function.
     pub is_polymorphic: bool,
     pub is_abstract: bool,

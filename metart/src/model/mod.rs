@@ -55,6 +55,10 @@ pub struct Library {
     pub functions: Vec<Function>,
     /// Globals and constants outside classes, under their qualified names.
     pub variables: Vec<Variable>,
+    /// As the library's compiler has it. `None` if the library uses no plain `char`.
+    pub char_is_signed: Option<bool>,
+    /// The names that the library's compiler gives to types that Clang mangles otherwise.
+    pub other_manglings: Vec<(String, TypeId)>,
 }
 
 impl Library {

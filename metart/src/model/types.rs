@@ -2,6 +2,7 @@
 
 use super::{Class, Links, Source, Standard, Stored};
 use serde::{Deserialize, Serialize};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -87,7 +88,8 @@ macro_rules! scalars {
                 match self { $(Scalar::$variant => $size),* }
             }
 
-            pub const fn repr(self) -> Repr {
+            #[inline]
+            pub fn repr(self) -> Repr {
                 match self { $(Scalar::$variant => $repr),* }
             }
         }
@@ -104,12 +106,21 @@ pub enum Repr {
     Null,
 }
 
-/// `char` and `wchar_t` are signed on x86-64 and unsigned on AArch64.
-const CHAR_REPR: Repr = if std::ffi::c_char::MIN == 0 { Repr::Unsigned } else { Repr::Signed };
+/// The platform's ABI fixes it. A module lists the `wchar_t` of `-fshort-wchar` as `char16_t`.
+const WCHAR_REPR: Repr = if cfg!(target_arch = "aarch64") { Repr::Unsigned } else { Repr::Signed };
+
+/// A process has one `char`: the platform's, until a module says how it was compiled.
+static CHAR_IS_SIGNED: AtomicBool = AtomicBool::new(std::ffi::c_char::MIN != 0);
+
+impl Scalar {
+    pub(crate) fn set_char_is_signed(is_signed: bool) {
+        CHAR_IS_SIGNED.store(is_signed, Ordering::Relaxed);
+    }
+}
 
 scalars! {
     Bool "bool" 1 Repr::Bool;
-    Char "char" 1 CHAR_REPR;
+    Char "char" 1 if CHAR_IS_SIGNED.load(Ordering::Relaxed) { Repr::Signed } else { Repr::Unsigned };
     SignedChar "signed char" 1 Repr::Signed;
     UnsignedChar "unsigned char" 1 Repr::Unsigned;
     Short "short" 2 Repr::Signed;
@@ -122,7 +133,7 @@ scalars! {
     UnsignedLongLong "unsigned long long" 8 Repr::Unsigned;
     Int128 "__int128" 16 Repr::Signed;
     UnsignedInt128 "unsigned __int128" 16 Repr::Unsigned;
-    Wchar "wchar_t" 4 CHAR_REPR;
+    Wchar "wchar_t" 4 WCHAR_REPR;
     Char8 "char8_t" 1 Repr::Unsigned;
     Char16 "char16_t" 2 Repr::Unsigned;
     Char32 "char32_t" 4 Repr::Unsigned;

@@ -4,7 +4,7 @@ use crate::error::error;
 use crate::model::blob::{self, Blob};
 use crate::{Result, abi};
 use memmap2::Mmap;
-use object::{Object, ObjectKind, ObjectSection};
+use object::{Object, ObjectKind, ObjectSection, SectionKind};
 use std::fs::File;
 use std::path::Path;
 
@@ -38,6 +38,16 @@ impl ModuleFile {
                 blobs.push(blob);
             }
         }
-        if blobs.is_empty() { Err(no_module("it holds no meta objects")) } else { Ok(blobs) }
+        let notes = elf.sections().filter(|section| section.kind() == SectionKind::Note);
+        let name = abi::NOTE_NAME.as_bytes();
+        let mut notes = notes.filter_map(|section| section.data().ok());
+        if blobs.is_empty() {
+            Err(no_module("it holds no meta objects"))
+        } else if !notes.any(|notes| notes.windows(name.len()).any(|it| it == name)) {
+            let section = format!(".note.{}", abi::NOTE_NAME);
+            Err(error!(Module, "its section {section} has been removed: have strip keep it"))
+        } else {
+            Ok(blobs)
+        }
     }
 }

@@ -7,6 +7,7 @@ use object::NativeEndian;
 use object::elf::FileHeader64;
 use object::read::elf::NoteIterator;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -64,28 +65,34 @@ pub fn segments_epoch() -> u64 {
     epoch
 }
 
-/// A module in memory, whose image another thread may yet close.
-pub(super) struct Found {
+/// An image whose notes say that it holds modules. Another thread may yet close it.
+pub(super) struct Image {
+    /// Of its first note.
     address: usize,
-    /// The loader's name for its image, which is empty for the program.
-    image: CString,
+    /// The loader's name for it, which is empty for the program.
+    name: CString,
+    /// The [`abi::VERSION`] of each module.
+    versions: Vec<u32>,
+    /// Its initialised writable data.
+    data: Vec<Range<usize>>,
 }
 
-/// A module that stays loaded.
-pub(super) struct Pinned(Found);
+/// An image that stays loaded.
+pub(super) struct Pinned(Image);
 
-impl Found {
-    /// Of its descriptor.
+impl Image {
+    /// Tells it from the other images in the process.
     pub fn address(&self) -> usize {
         self.address
     }
 
-    /// Keeps its image loaded for good, whoever opened it. `None` if it has gone already.
+    /// Waits until it is relocated, and keeps it loaded for good, whoever opened it. `None` if it
+    /// has gone already.
     pub fn pin(self) -> Option<Pinned> {
         let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
         // SAFETY: with `RTLD_NOLOAD` no code runs.
         let stays =
-            self.image.is_empty() || !unsafe { libc::dlopen(self.image.as_ptr(), flags) }.is_null();
+            self.name.is_empty() || !unsafe { libc::dlopen(self.name.as_ptr(), flags) }.is_null();
         stays.then_some(Pinned(self))
     }
 }
@@ -96,55 +103,83 @@ impl Pinned {
     }
 
     pub fn path(&self) -> PathBuf {
-        match self.0.image.is_empty() {
+        match self.0.name.is_empty() {
             true => std::env::current_exe().unwrap_or_default(),
-            false => OsStr::from_bytes(self.0.image.to_bytes()).into(),
+            false => OsStr::from_bytes(self.0.name.to_bytes()).into(),
         }
     }
 
-    pub fn descriptor(&self) -> &'static Descriptor {
-        // SAFETY: our note points to a constant descriptor, and the image stays.
-        unsafe { &*std::ptr::with_exposed_provenance(self.0.address) }
-    }
-
-    pub fn blob(&self) -> Result<Blob<'static>, BlobError> {
-        match *self.descriptor() {
-            Descriptor { version: abi::VERSION, blob, blob_len, .. } => {
-                // SAFETY: a descriptor of our version points to its constant blob.
-                Blob::open(unsafe { std::slice::from_raw_parts(blob, blob_len) })
+    /// Each of its modules, or why that cannot be used.
+    pub fn modules(&self) -> Vec<Result<(&'static Descriptor, Blob<'static>), BlobError>> {
+        let mut descriptors = self.0.data.iter().cloned().flat_map(descriptors_in);
+        let module = |&version: &u32| {
+            if version != abi::VERSION {
+                return Err(BlobError::Version(version));
             }
-            Descriptor { version, .. } => Err(BlobError::Version(version)),
-        }
+            let lost = || BlobError::Damaged("its descriptor is missing".to_owned());
+            let descriptor = descriptors.next().ok_or_else(lost)?;
+            // SAFETY: a descriptor of our version points to its constant blob.
+            let blob = unsafe { std::slice::from_raw_parts(descriptor.blob, descriptor.blob_len) };
+            Ok((descriptor, Blob::open(blob)?))
+        };
+        self.0.versions.iter().map(module).collect()
     }
 }
 
-/// Every module that an ELF note points to.
-pub(super) fn find_modules() -> Vec<Found> {
+/// The descriptors of our version in the data of a pinned image.
+fn descriptors_in(data: Range<usize>) -> impl Iterator<Item = &'static Descriptor> {
+    let last = data.end.saturating_sub(size_of::<Descriptor>());
+    let first = data.start.next_multiple_of(align_of::<Descriptor>());
+    (first..last + 1).step_by(align_of::<Descriptor>()).filter_map(|address| {
+        let it = std::ptr::with_exposed_provenance::<Descriptor>(address);
+        // SAFETY: the words are mapped for good. Only a constant descriptor holds the mark and its
+        // own address, and whatever else lies here is only compared with those.
+        unsafe {
+            ((&raw const (*it).mark).read_volatile() == abi::MARK
+                && (&raw const (*it).address).read_volatile() == it
+                && (*it).version == abi::VERSION)
+                .then(|| &*it)
+        }
+    })
+}
+
+/// Every image that has a module's note.
+pub(super) fn find_images() -> Vec<Image> {
     let mut found = Vec::new();
     each_image(&mut |image, headers| {
-        for header in headers.iter().filter(|header| header.p_type == libc::PT_NOTE) {
+        let extent = |header: &Elf64_Phdr| {
             let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            let start = std::ptr::with_exposed_provenance(start);
-            // SAFETY: a note segment is mapped while the loader's lock is held.
-            let bytes = unsafe { std::slice::from_raw_parts(start, header.p_memsz as usize) };
+            start..start + header.p_filesz as usize
+        };
+        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let (mut address, mut versions) = (None, Vec::new());
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_NOTE) {
+            let Range { start, end } = extent(header);
+            // A tool that removes a note may leave its header behind.
+            if !loaded.clone().map(extent).any(|it| it.start <= start && end <= it.end) {
+                continue;
+            }
+            let first = std::ptr::with_exposed_provenance(start);
+            // SAFETY: it is mapped while the loader's lock is held.
+            let bytes = unsafe { std::slice::from_raw_parts(first, end - start) };
             let notes = NoteIterator::<FileHeader64<NativeEndian>>::new(
                 NativeEndian,
                 header.p_align,
                 bytes,
             );
-            for note in notes.into_iter().flatten().map_while(Result::ok) {
-                let is_ours = note.name() == abi::NOTE_NAME.as_bytes()
-                    && note.n_type(NativeEndian).0 == abi::NOTE_TYPE;
-                let Some(distance) = note.desc().first_chunk().filter(|_| is_ours) else {
-                    continue;
-                };
-                let address = distance.as_ptr().addr();
-                let address = address.wrapping_add_signed(i32::from_ne_bytes(*distance) as isize);
-                // SAFETY: the loader's name is a C string.
-                let image = unsafe { CStr::from_ptr(image.dlpi_name) }.to_owned();
-                found.push(Found { address, image });
+            let notes = notes.into_iter().flatten().map_while(Result::ok);
+            for note in notes.filter(|note| note.name() == abi::NOTE_NAME.as_bytes()) {
+                address.get_or_insert(start);
+                // Version 2 gave its notes the type 1.
+                versions.push(note.n_type(NativeEndian).0.max(2));
             }
         }
+        found.extend(address.map(|address| {
+            let data = loaded.filter(|it| it.p_flags & libc::PF_W != 0).map(extent).collect();
+            // SAFETY: the loader's name is a C string.
+            let name = unsafe { CStr::from_ptr(image.dlpi_name) }.to_owned();
+            Image { address, name, versions, data }
+        }));
     });
     found
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: no library code and no call into the dynamic loader runs under the table's lock.
 
-use super::images::{self, Found, Pinned};
+use super::images::{self, Image};
 use super::{Contents, Module, load};
 use crate::error::error;
 use crate::model::Scalar;
@@ -13,13 +13,14 @@ use crate::{Error, Result, Type, abi, suggest};
 use crossbeam_utils::atomic::AtomicCell;
 use foldhash::{HashMap, HashSet};
 use std::hash::BuildHasher;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock, RwLock};
 
 #[derive(Default)]
 struct Registry {
     modules: Vec<Module>,
-    /// The addresses of the descriptors that have been registered or refused.
+    /// The addresses of the images whose modules have been registered or refused.
     seen: HashSet<usize>,
     /// Why modules that the program brought in itself were turned away.
     refusals: Vec<Error>,
@@ -50,7 +51,7 @@ impl Registry {
         &self,
         directory: &Directory<'a>,
     ) -> impl Iterator<Item = (&'a str, Error)> {
-        directory.types.iter().filter(|new| !new.is_local).filter_map(|new| {
+        let layouts = directory.types.iter().filter(|new| !new.is_local).filter_map(|new| {
             let (module, known) = self.types.get(new.name)?.origin().listed?;
             let is_complete = |it: &TypeListing| it.detail != Detail::Incomplete;
             let has_layout = |it: &TypeListing| it.category != Category::Other;
@@ -65,10 +66,25 @@ impl Registry {
                 );
                 (new.name, error)
             })
-        })
+        });
+        let is_opposed = |module: &&Module| {
+            let signs = module.directory().char_is_signed.zip(directory.char_is_signed);
+            signs.is_some_and(|(known, new)| known != new)
+        };
+        let sign = self.modules.iter().find(is_opposed).map(|module| {
+            let error = error!(
+                Module,
+                "module `{}` and {module} disagree on the sign of `char`: \
+                 generate both with -fsigned-char, or both with -funsigned-char",
+                directory.name
+            );
+            // The registered modules keep their `char`.
+            ("", error)
+        });
+        layouts.chain(sign)
     }
 
-    fn admit(&mut self, found: &Pinned, blob: Blob<'static>) {
+    fn admit(&mut self, descriptor: &'static abi::Descriptor, blob: Blob<'static>, path: PathBuf) {
         let disputes: Vec<_> = self.disagreements(&blob.directory).collect();
         if let Some((_, first)) = disputes.first() {
             self.refusals.push(first.clone());
@@ -76,7 +92,7 @@ impl Registry {
             RECENT.iter().for_each(|slot| slot.store(None));
             return;
         }
-        let (descriptor, path) = (found.descriptor(), found.path());
+        blob.directory.char_is_signed.into_iter().for_each(Scalar::set_char_is_signed);
         let module = Module(leak(Contents { descriptor, blob, path, types: OnceLock::new() }));
         let listings = &module.directory().types;
         let origins = listings.iter().map(|listing| Origin::listed(module, listing));
@@ -102,6 +118,9 @@ impl Registry {
         module.0.types.get_or_init(|| types);
         // Only now: another thread may decode such a type at once, and needs the module's table.
         fuller.into_iter().for_each(|(ty, origin)| ty.set_origin(origin));
+        for &(mangled, id) in &module.directory().other_manglings {
+            self.mangled.extend(module.ty(id).map(|ty| (mangled, ty)));
+        }
         for (name, named) in &module.directory().names {
             self.names.entry(name).or_default().push((module, *named));
         }
@@ -120,19 +139,23 @@ impl Registry {
 
 /// Registers the modules that have appeared in the process since the last scan.
 pub(super) fn scan() {
-    let mut fresh = images::find_modules();
-    fresh.retain(|found| !read(&REGISTRY).seen.contains(&found.address()));
-    for found in fresh.into_iter().filter_map(Found::pin) {
-        let blob = found.blob();
+    let mut fresh = images::find_images();
+    fresh.retain(|image| !read(&REGISTRY).seen.contains(&image.address()));
+    for image in fresh.into_iter().filter_map(Image::pin) {
+        let (modules, path) = (image.modules(), image.path());
         let mut registry = write(&REGISTRY);
-        match blob {
-            _ if !registry.seen.insert(found.address()) => {}
-            Ok(blob) => registry.admit(&found, blob),
-            Err(cause) => registry.refusals.push(error!(
-                Module,
-                "a module in {} is refused: {cause}",
-                found.path().display()
-            )),
+        if !registry.seen.insert(image.address()) {
+            continue;
+        }
+        for module in modules {
+            match module {
+                Ok((descriptor, blob)) => registry.admit(descriptor, blob, path.clone()),
+                Err(cause) => registry.refusals.push(error!(
+                    Module,
+                    "a module in {} is refused: {cause}",
+                    path.display()
+                )),
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Literal, Span};
 use crate::failure::{Failure, Result};
+use metart::Number;
 use metart::model::Scalar;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -186,7 +187,9 @@ impl<'a> Lexer<'a> {
         let bytes = self.quoted('\'')?;
         let wide = str::from_utf8(&bytes).ok().and_then(|text| text.parse::<char>().ok());
         let value = match (&bytes[..], wide) {
-            (&[byte], _) if scalar == Scalar::Char => (byte as std::ffi::c_char).into(),
+            (&[byte], _) if scalar == Scalar::Char => {
+                Number::from_bits(scalar, byte.into()).to_integer().unwrap_or_default()
+            }
             (_, Some(wide)) if scalar != Scalar::Char => u32::from(wide).into(),
             _ => return Err(self.error("this is not one character: a string takes double quotes")),
         };

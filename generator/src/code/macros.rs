@@ -1,0 +1,37 @@
+//! Keeps the headers' macros away from generated code.
+//!
+//! Invariant: every name in generated code is ours or comes from a declaration, so none of them is
+//! meant as a macro, unless the user wrote it or it is reserved.
+
+use foldhash::HashSet;
+use std::collections::BTreeSet;
+
+/// The identifiers of some C++, among other words.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+}
+
+/// The macros that are defined after the headers.
+#[derive(Default)]
+pub struct Macros(HashSet<String>);
+
+impl Macros {
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Macros {
+        Macros(names.filter(|name| !name.starts_with('_')).map(str::to_owned).collect())
+    }
+
+    /// Lets `text`, which the user wrote, use macros.
+    pub fn allow(&mut self, text: &str) {
+        words(text).for_each(|word| _ = self.0.remove(word));
+    }
+
+    /// The lines that undefine those that `code` would meet, and the lines that define them again.
+    pub fn guards(&self, code: &str) -> (String, String) {
+        // The blob's lines are string literals.
+        let lines = code.lines().filter(|line| !line.starts_with('"'));
+        let met: BTreeSet<_> = lines.flat_map(words).filter(|it| self.0.contains(*it)).collect();
+        let push = |name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
+        let pop = |name| format!("#pragma pop_macro(\"{name}\")\n");
+        (met.iter().map(push).collect(), met.iter().map(pop).collect())
+    }
+}

@@ -1,0 +1,62 @@
+//! The values of constants and default arguments, where the runtime can stand in for the compiler.
+
+use crate::clang::{Cursor, Kind, Type, TypeKind};
+use foldhash::HashSet;
+use metart::model::{Constant, Scalar};
+
+/// The value of a variable or a default argument, if a [`Constant`] holds it exactly.
+pub fn constant(declaration: Cursor, ty: Type) -> Option<Constant> {
+    let ty = ty.unqualified();
+    let target = ty.pointee().or(ty.element());
+    let is_text = target.is_some_and(|it| it.kind() == TypeKind::Scalar(Scalar::Char));
+    match ty.kind() {
+        // libclang would cut its value to 64 bits.
+        TypeKind::Scalar(_) | TypeKind::Enum if ty.size() > Some(size_of::<u64>()) => None,
+        TypeKind::Scalar(Scalar::Nullptr) => Some(Constant::Null),
+        TypeKind::Scalar(_) | TypeKind::Enum => declaration.evaluate(),
+        TypeKind::Pointer | TypeKind::Array => match initializer_text(declaration)?.as_str() {
+            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeKind::Pointer => {
+                Some(Constant::Null)
+            }
+            text if is_text && text.starts_with('"') && !text.contains("\\000") => {
+                declaration.evaluate().filter(|value| matches!(value, Constant::Text(_)))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+pub fn initializer_text(declaration: Cursor) -> Option<String> {
+    declaration.initializer()?;
+    let (whole, bare) = (declaration.printed(true), declaration.printed(false));
+    Some(whole.strip_prefix(&bare)?.trim_start_matches([' ', '=']).to_owned())
+}
+
+/// Whether evaluating a default argument may do more than give its value. libclang folds
+/// `(log(), 3)` to 3 without a word.
+pub fn has_side_effects(parameter: Cursor) -> bool {
+    let (mut pending, mut called) = (Vec::from_iter(parameter.initializer()), HashSet::default());
+    while let Some(cursor) = pending.pop() {
+        match (cursor.kind(), cursor.referenced()) {
+            (Kind::Unevaluated | Kind::StaticAssert, _) => continue,
+            (Kind::New | Kind::Delete | Kind::NeedsTypeInfo, _) => return true,
+            (Kind::Name | Kind::Member, Some(it))
+                if it.kind() == Kind::Variable
+                    && it.is_global()
+                    && (!it.ty().is_const() || it.ty().is_volatile()) =>
+            {
+                return true;
+            }
+            (Kind::Call, Some(callee)) if callee.is_function() => match callee.definition() {
+                Some(body) => pending.extend(called.insert(body).then_some(body)),
+                None if callee.is_defaulted() || callee.name().starts_with("__builtin_") => {}
+                None => return true,
+            },
+            (Kind::Call, _) => return true,
+            _ => {}
+        }
+        pending.extend(cursor.children());
+    }
+    false
+}

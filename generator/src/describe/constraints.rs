@@ -1,0 +1,57 @@
+//! Members of templates that have a `requires` clause.
+//!
+//! Invariant: a class lists only those that C++ would call, so the runtime need not know constraints.
+
+use super::function::Site;
+use super::{Builder, Gap};
+use crate::clang::Cursor;
+use metart::model::Access;
+
+fn is_constrained(function: Cursor) -> bool {
+    function.is_function()
+        && function.pattern().is_some()
+        && function.printed(false).contains(" requires ")
+}
+
+impl<'tu> Builder<'_, 'tu> {
+    /// Drops each function whose constraints are not met, or that loses to a more constrained twin.
+    pub(super) fn drop_unchosen(&mut self, class: &str, sites: &mut Vec<Site<'tu>>) {
+        let constrained: Vec<_> =
+            sites.iter().map(|site| site.cursor).filter(|&it| is_constrained(it)).collect();
+        if constrained.is_empty() {
+            return;
+        }
+        let names: Vec<_> = sites.iter().map(|site| site.cursor.name()).collect();
+        sites.retain_mut(|site| {
+            let cursor = site.cursor;
+            let is_twin = |other: &Cursor<'tu>| {
+                other.name() == cursor.name()
+                    && other.ty().canonical().parameters() == site.ty().parameters()
+            };
+            let can_ask =
+                cursor.is_function() && site.access == Access::Public && !cursor.is_deleted();
+            // One with no overload stays, and tells its caller why it cannot be called.
+            let is_overloaded = names.iter().filter(|name| **name == cursor.name()).count() > 1;
+            if !can_ask || !is_overloaded || !constrained.iter().any(is_twin) {
+                return true;
+            }
+            site.is_constrained = true;
+            let reason = match self.unevaluated_call(site).and_then(|call| self.ask_callee(&call)) {
+                Ok(Some(chosen)) if chosen.canonical() != cursor.canonical() => {
+                    "C++ chooses another overload, by their constraints"
+                }
+                Err(reason)
+                    if is_constrained(cursor)
+                        && (reason.contains("constraints") || reason.contains("no matching")) =>
+                {
+                    "its constraints are not met"
+                }
+                _ => return true,
+            };
+            let (what, source) =
+                (format!("{class}::{}", cursor.display_name()), self.source(cursor));
+            self.gaps.push(Gap { what, reason, source, is_template: true });
+            false
+        });
+    }
+}

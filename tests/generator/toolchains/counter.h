@@ -1,0 +1,6 @@
+#pragma once
+
+struct Counter {
+    int count = 7;
+    int next() { return ++count; }
+};
