@@ -171,6 +171,24 @@ impl Enum {
             && (self.enumerators.is_empty() || fits(value, width.unwrap_or(128), is_signed))
     }
 
+    /// Whether its enumerators are bits to combine. Those that count, as 0, 1 and 2 do, are not.
+    pub fn is_flags(&self) -> bool {
+        let values: std::collections::BTreeSet<_> =
+            self.enumerators.iter().map(|it| it.value).collect();
+        let (bits, others): (Vec<i128>, Vec<i128>) =
+            values.iter().filter(|&&it| it != 0).partition(|it| it.count_ones() == 1);
+        let all = bits.iter().fold(0, |all, bit| all | bit);
+        let is_mask = |it: &i128| it & !all == 0 || it & it.wrapping_add(1) == 0;
+        let counts =
+            values.len() > 2 && values.iter().zip(values.iter().skip(1)).all(|(a, b)| a + 1 == *b);
+        !counts && bits.len() > others.len().max(1) && others.iter().all(is_mask)
+    }
+
+    /// Whether only a cast gives it a value that has no name: it is scoped, and no set of flags.
+    pub fn is_closed(&self) -> bool {
+        self.is_scoped && !self.enumerators.is_empty() && !self.is_flags()
+    }
+
     /// The name of the first enumerator with this value.
     pub fn name_of(&self, value: i128) -> Option<&str> {
         self.enumerators.iter().find(|it| it.value == value).map(|it| it.name.as_str())

@@ -1,7 +1,7 @@
 // The classes by inheritance, and the search over them and their members.
 
-import { call } from "./api.js";
 import { byId, find, h, latest } from "./dom.js";
+import { call } from "./session.js";
 import { Tree, flip } from "./tree.js";
 
 /** @typedef {import("./api.js").Listing} Listing */
@@ -10,9 +10,12 @@ import { Tree, flip } from "./tree.js";
 /** The rows below the classes, by the kind of name that each holds. No class is named so. */
 const GROUPS = { enum: "All enums", function: "All functions", variable: "All variables" };
 
+/** How many more of a search's results are shown at a time. */
+const RESULTS = 200;
+
 const tree = new Tree(byId("classes"));
 const search = find("search", HTMLInputElement);
-const ask = latest((/** @type {string} */ text) => call("search", { text }));
+const ask = latest((/** @type {string} */ text) => call("search", { text, count: wanted + 1 }));
 
 /** @type {Map<string, Listing[]>} By the name of a base. The roots are under "". */
 const derived = new Map();
@@ -20,10 +23,19 @@ const derived = new Map();
 const closed = new Set();
 /** @type {Listing[] | undefined} */
 let found;
+let wanted = RESULTS;
 let chosen = "";
 
 /** @param {string} name */
 export const linkTo = (name) => `#${encodeURIComponent(name)}`;
+
+/**
+ * A type's text, as a link if something describes it.
+ * @param {string} text
+ * @param {string | null} name
+ */
+export const typeLink = (text, name) =>
+  name ? h("a", { href: linkTo(name), tabIndex: -1 }, text) : text;
 
 /**
  * @param {Listing} listing
@@ -73,12 +85,13 @@ function branch(base, path, depth) {
 }
 
 function show() {
-  if (found)
-    tree.show(
-      found.map((listing) => item(listing, listing.name, 0)),
-      "Nothing has that in its name.",
-    );
-  else tree.show(branch("", "", 0), "There are no classes.");
+  if (!found) return tree.show(branch("", "", 0), "There are no classes.");
+  const rows = found.slice(0, wanted).map((listing, at) => item(listing, `${at}`, 0));
+  const content = [h("span", "", `Show more than these ${wanted}…`)];
+  const activate = () => update(wanted + RESULTS);
+  if (found.length > wanted)
+    rows.push({ key: `${wanted}`, depth: 0, content, className: "more", activate });
+  tree.show(rows, "Nothing has that in its name.");
 }
 
 /** @param {string} name */
@@ -90,8 +103,8 @@ export function markChosen(name) {
   }
 }
 
-export async function loadClasses() {
-  const [listings, globals] = await Promise.all([call("classes"), call("globals")]);
+/** @param {import("./api.js").Catalogue} catalogue */
+export function showClasses({ classes: listings, globals }) {
   const names = new Set(listings.map(({ name }) => name));
   for (const [kind, name] of Object.entries(GROUPS)) {
     const members = globals.filter((listing) => listing.kind === kind);
@@ -109,22 +122,23 @@ export async function loadClasses() {
   show();
 }
 
-async function update() {
+async function update(count = RESULTS) {
+  wanted = count;
   const text = search.value.trim();
   const answer = await ask(text);
   if (!answer) return;
   found = text ? answer : undefined;
-  tree.current = "";
+  if (count === RESULTS) tree.current = "";
   show();
 }
 
-search.oninput = update;
+search.oninput = () => update();
 search.addEventListener("keydown", async (event) => {
   if (event.key === "ArrowDown") {
     event.preventDefault();
     tree.focus();
   } else if (event.key === "Enter") {
     await update();
-    tree.items[0]?.activate?.(search);
+    tree.items[0]?.activate?.();
   }
 });

@@ -1,9 +1,9 @@
 // One class, enum or function: its docs and members, and its layout in memory.
 
-import { call } from "./api.js";
-import { linkTo } from "./classes.js";
+import { linkTo, typeLink } from "./classes.js";
 import { byId, count, fill, h, latest } from "./dom.js";
 import { callForm } from "./forms.js";
+import { call } from "./session.js";
 
 /** @typedef {import("./api.js").Description} Description */
 /** @typedef {import("./api.js").Callable} Callable */
@@ -102,7 +102,7 @@ const section = (title, children) =>
 
 /**
  * @param {string} title
- * @param {{name: string, cells: string[], doc: string}[]} rows
+ * @param {{name: string, cells: Child[], doc: string}[]} rows
  */
 function table(title, rows) {
   const lines = rows.map(({ name, cells, doc }) => {
@@ -138,7 +138,10 @@ function classPane(it) {
     ),
     table(
       "Fields",
-      fields.map((field) => ({ ...field, cells: [field.type, field.access] })),
+      fields.map((field) => ({
+        ...field,
+        cells: [typeLink(field.type, field.link), field.access],
+      })),
     ),
     table(
       "Values",

@@ -63,15 +63,15 @@ export const count = (number, noun) =>
  * Has a button open a file chooser.
  * @param {string} button
  * @param {string} chooser
- * @param {(file: File) => unknown} use
+ * @param {(files: File[]) => unknown} use
  */
-export function onFile(button, chooser, use) {
+export function onFiles(button, chooser, use) {
   const input = find(chooser, HTMLInputElement);
   byId(button).onclick = () => input.click();
   input.onchange = () => {
-    const file = input.files?.[0];
+    const files = [...(input.files ?? [])];
     input.value = "";
-    return file && use(file);
+    return use(files);
   };
 }
 

@@ -1,8 +1,8 @@
 // The objects and the pointers between them, in columns by distance from the variables.
 
-import { call } from "./api.js";
 import { byId, count, fill, find, h, latest, svg } from "./dom.js";
 import { reveal, variables } from "./inspector.js";
+import { call } from "./session.js";
 
 /** @typedef {import("./api.js").Graph} Graph */
 /** @typedef {{x: number, y: number, height: number, ports: number}} Box */
@@ -12,13 +12,23 @@ const LINE = 16;
 const HEAD = 24;
 const GAP = { x: 56, y: 18 };
 const CHARACTERS = 26;
+/** The tracks above the cards, for edges that pass a column. */
+const LANE = { gap: 6, most: 8 };
+const FIRST_NODES = 120;
 
 const root = find("graph-root", HTMLSelectElement);
 const zoom = find("graph-zoom", HTMLInputElement);
-const ask = latest((/** @type {string} */ name) => call("graph", name ? { expression: name } : {}));
+const ask = latest((/** @type {string} */ name) =>
+  call("graph", { expression: name || null, count: wanted }),
+);
+let wanted = FIRST_NODES;
 
 /** @param {string} text */
 const clip = (text) => (text.length > CHARACTERS ? `${text.slice(0, CHARACTERS - 1)}…` : text);
+
+/** @param {Graph["nodes"][number]} node */
+const linesOf = ({ fields, more_fields }) =>
+  more_fields > 0 ? [...fields, `… ${count(more_fields, "more value")}`] : fields;
 
 /**
  * Puts each object one column right of the first that points to it. Nodes come breadth first.
@@ -30,35 +40,70 @@ function layOut({ nodes, edges }) {
   const boxes = [];
   /** @type {Map<number, number>} */
   const bottoms = new Map();
+  /** @type {Map<number, number>} */
+  const parents = new Map();
+  const pointers = nodes.map(() => 0);
+  for (const { from, to } of edges) {
+    if (from < to && !parents.has(to)) parents.set(to, from);
+    pointers[from] = (pointers[from] ?? 0) + 1;
+  }
   nodes.forEach((node, index) => {
-    const parent = boxes[edges.find(({ from, to }) => to === index && from < index)?.from ?? -1];
-    const x = parent ? parent.x + WIDTH + GAP.x : GAP.y;
-    const y = Math.max((bottoms.get(x) ?? 0) + GAP.y, parent?.y ?? 0);
-    const lines = node.fields.length + edges.filter(({ from }) => from === index).length;
-    const height = HEAD + lines * LINE + 8;
-    bottoms.set(x, y + height);
-    boxes.push({ x, y, height, ports: node.fields.length });
+    const parent = boxes[parents.get(index) ?? -1];
+    const x = parent ? parent.x + WIDTH + GAP.x : 0;
+    const y = Math.max(bottoms.get(x) ?? 0, parent?.y ?? 0);
+    const ports = linesOf(node).length;
+    const height = HEAD + (ports + (pointers[index] ?? 0) + Number(node.is_cut)) * LINE + 8;
+    bottoms.set(x, y + height + GAP.y);
+    boxes.push({ x, y, height, ports });
   });
   return boxes;
+}
+
+/**
+ * An edge to the next column, the last or its own, which stays in the gap between them.
+ * @param {Box} source
+ * @param {number} y
+ * @param {Box} target
+ */
+function curve(source, y, target) {
+  const [x1, bend1] = target.x < source.x ? [source.x, -GAP.x] : [source.x + WIDTH, GAP.x];
+  const [x2, bend2] = target.x > source.x ? [target.x, -GAP.x] : [target.x + WIDTH, GAP.x];
+  const y2 = target.y + HEAD / 2;
+  return `M${x1} ${y}C${x1 + bend1 * 0.7} ${y} ${x2 + bend2 * 0.7} ${y2} ${x2} ${y2}`;
+}
+
+/**
+ * Any other edge goes up a gap, over the cards and down a gap, so that no card hides it.
+ * @param {Box} source
+ * @param {number} y
+ * @param {Box} target
+ * @param {number} lane
+ */
+function detour(source, y, target, lane) {
+  const [start, aside] = [source.x + WIDTH, 12 + 2 * lane];
+  const over = `H${start + aside}V${-LANE.gap * (lane + 2)}H${target.x - aside}`;
+  return `M${start} ${y}${over}V${target.y + HEAD / 2}H${target.x}`;
 }
 
 /**
  * A pointer's line in its owner, and its arrow.
  * @param {Graph["edges"][number]} edge
  * @param {Box[]} boxes
+ * @param {Map<number, number>} lanes By the target of the edges that take each.
  */
-function arrow({ from, to, label }, boxes) {
+function arrow({ from, to, label }, boxes, lanes) {
   const [source, target] = [boxes[from], boxes[to]];
   if (!source || !target) return [];
   const y = source.y + HEAD + (source.ports++ + 0.75) * LINE;
-  const isForward = target.x > source.x;
-  const isBack = target.x < source.x;
-  const [x1, bend1] = isBack ? [source.x, -GAP.x] : [source.x + WIDTH, GAP.x];
-  const [x2, bend2] = isForward ? [target.x, -GAP.x] : [target.x + WIDTH, GAP.x];
-  const y2 = target.y + HEAD / 2;
-  const d = `M${x1} ${y}C${x1 + bend1 * 0.7} ${y} ${x2 + bend2 * 0.7} ${y2} ${x2} ${y2}`;
+  const isFar = Math.abs(target.x - source.x) > WIDTH + GAP.x;
+  if (isFar && !lanes.has(to)) lanes.set(to, lanes.size % LANE.most);
+  const d = isFar ? detour(source, y, target, lanes.get(to) ?? 0) : curve(source, y, target);
   return [
-    svg("path", { d, class: isForward ? "edge" : "edge back", "marker-end": "url(#head)" }),
+    svg("path", {
+      d,
+      class: target.x > source.x ? "edge" : "edge back",
+      "marker-end": "url(#head)",
+    }),
     svg(
       "text",
       { x: source.x + 8, y: y + 4, class: "port" },
@@ -71,7 +116,8 @@ function arrow({ from, to, label }, boxes) {
  * @param {Graph["nodes"][number]} node
  * @param {Box} box
  */
-function card({ expression, name, type, fields }, { x, y, height }) {
+function card(node, { x, y, height }) {
+  const { expression, name, type, is_cut } = node;
   const element = svg(
     "g",
     {
@@ -84,7 +130,10 @@ function card({ expression, name, type, fields }, { x, y, height }) {
     svg("rect", { width: WIDTH, height, rx: 6 }),
     svg("path", { d: `M0 ${HEAD}h${WIDTH}` }),
     svg("text", { x: 8, y: 16, class: "heading" }, clip(name ? `${name}: ${type}` : type)),
-    ...fields.map((field, at) => svg("text", { x: 8, y: HEAD + (at + 1) * LINE }, clip(field))),
+    ...linesOf(node).map((line, at) =>
+      svg("text", { x: 8, y: HEAD + (at + 1) * LINE }, clip(line)),
+    ),
+    is_cut && svg("text", { x: 8, y: height - 8, class: "cut" }, "… more pointers"),
   );
   element.onclick = () => reveal(expression);
   element.onkeydown = ({ key }) => (key === "Enter" ? reveal(expression) : undefined);
@@ -108,8 +157,12 @@ export async function showGraph() {
   const graph = await ask(chosen);
   if (!graph) return;
   const boxes = layOut(graph);
-  const width = Math.max(0, ...boxes.map(({ x }) => x)) + WIDTH + GAP.x;
-  const height = Math.max(0, ...boxes.map((box) => box.y + box.height)) + GAP.y;
+  /** @type {Map<number, number>} */
+  const lanes = new Map();
+  const arrows = graph.edges.map((edge) => arrow(edge, boxes, lanes));
+  const [left, top] = [GAP.x / 2 + 4, GAP.y + LANE.gap * Math.min(lanes.size, LANE.most)];
+  const width = left + boxes.reduce((most, { x }) => Math.max(most, x), 0) + WIDTH + GAP.x;
+  const height = top + boxes.reduce((most, box) => Math.max(most, box.y + box.height), 0) + GAP.y;
   const marker = {
     id: "head",
     viewBox: "0 0 8 8",
@@ -119,10 +172,9 @@ export async function showGraph() {
     markerHeight: 6,
     orient: "auto",
   };
-  const arrows = graph.edges.map((edge) => arrow(edge, boxes));
   const picture = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, "aria-label": "Object graph" },
+    { viewBox: `${-left} ${-top} ${width} ${height}`, "aria-label": "Object graph" },
     svg("marker", marker, svg("path", { d: "M0 0 8 4 0 8z" })),
     ...arrows.map(([line]) => line),
     ...graph.nodes.map((node, at) => boxes[at] && card(node, boxes[at])),
@@ -134,8 +186,10 @@ export async function showGraph() {
   );
   byId("graph-note").textContent =
     `${graph.is_cut ? "The nearest " : ""}${count(boxes.length, "object")}`;
+  byId("graph-more").hidden = !graph.is_cut;
   applyZoom();
 }
 
-root.onchange = showGraph;
+root.onchange = () => ((wanted = FIRST_NODES), showGraph());
+byId("graph-more").onclick = () => ((wanted *= 2), showGraph());
 zoom.oninput = applyZoom;

@@ -1,82 +1,90 @@
 // The variables and what they hold. Only open rows are fetched, a page of each at a time.
 
-import { call } from "./api.js";
-import { run } from "./console.js";
+import { Gone, messageOf } from "./api.js";
 import { byId, h, latest } from "./dom.js";
+import { valueEditor } from "./editor.js";
+import { call, run, session } from "./session.js";
 import { PAGE, Tree, flip, pager } from "./tree.js";
 
 /** @typedef {import("./api.js").Row} Row */
-/** @typedef {{row: Row, start: number, children: Branch[]}} Branch */
+/** @typedef {{row: Row, key: string, start: number, children: Branch[], error?: string}} Branch */
 
 const tree = new Tree(byId("objects"));
 
-/** @type {Set<string>} Expressions, as are the keys below. */
+/** @type {Set<string>} The keys of rows, as below. */
 const open = new Set();
-/** @type {Set<string>} Objects that the graph has asked to show beside the variables. */
-const pinned = new Set();
 /** @type {Map<string, number>} */
 const starts = new Map();
-/** @type {Map<string, string>} What each row held when it was last shown. */
-let seen = new Map();
-/** @type {Set<string>} */
-let changed = new Set();
-let hasRun = false;
+/** @type {Set<string>} Objects that the graph has asked to show beside the variables. */
+const pinned = new Set();
 /** @type {Row[]} */
 let known = [];
+/** @type {Branch[]} */
+let branches = [];
+let fault = "";
+/** @type {({key: string} & ReturnType<typeof valueEditor>) | undefined} It outlives a redrawing. */
+let editing;
 
 export const variables = () => known;
 
+/** @param {unknown} error */
+function reason(error) {
+  if (error instanceof Gone) throw error;
+  return messageOf(error);
+}
+
 /**
  * @param {Row} row
+ * @param {string[]} above
  * @returns {Promise<Branch>}
  */
-async function expand(row) {
+async function expand(row, above, key = row.expression) {
   const { expression } = row;
-  const start = Math.min(starts.get(expression) ?? 0, Math.max(0, row.children - 1));
-  if (!open.has(expression) || row.children === 0) return { row, start, children: [] };
-  const { rows } = await call("inspect", { expression, start, count: PAGE }).catch((error) => {
-    open.delete(expression);
-    throw error;
-  });
-  return { row, start, children: await Promise.all(rows.map(expand)) };
+  const start = Math.min(starts.get(key) ?? 0, Math.max(0, row.children - 1));
+  const branch = { row, key, start, children: [] };
+  if (!open.has(key) || row.children === 0) return branch;
+  try {
+    const { rows } = await call("inspect", { expression, start, count: PAGE, above });
+    const children = rows.map((child) => expand(child, [...above, expression]));
+    return { ...branch, children: await Promise.all(children) };
+  } catch (error) {
+    return { ...branch, error: reason(error) };
+  }
 }
+
+/** @param {string} expression */
+const pinnedKey = (expression) => `pinned ${expression}`;
 
 /** @param {string} expression */
 const fetchPinned = (expression) =>
   call("inspect", { expression, count: 0 }).then(
-    (row) => [row],
-    () => (pinned.delete(expression), []),
+    async (row) => [await expand(row, [], pinnedKey(expression))],
+    (error) => (reason(error), pinned.delete(expression), []),
   );
 
 const fetchAll = latest(async () => {
-  known = await call("objects");
-  const extra = await Promise.all([...pinned].map(fetchPinned));
-  return Promise.all([...known, ...extra.flat()].map(expand));
+  const rows = await call("objects").catch(reason);
+  if (typeof rows === "string") return { rows: [], all: [], error: rows };
+  const all = await Promise.all([
+    ...rows.map((row) => expand(row, [])),
+    ...[...pinned].map(fetchPinned),
+  ]);
+  return { rows, all: all.flat(), error: "" };
 });
 
-/**
- * @param {HTMLElement} element
- * @param {Row} row
- */
-function edit(element, row) {
-  const shown = element.querySelector(".value");
-  const input = h("input", {
-    className: "value",
-    value: row.value,
-    ariaLabel: `Value of ${row.name}`,
-    spellcheck: false,
+/** @param {Branch} branch */
+function edit({ row, key }) {
+  if (!row.editor || editing?.key === key) return;
+  const editor = valueEditor(row, row.editor, (rows) => {
+    if (editing?.box === editor.box) editing = undefined;
+    draw();
+    if (rows !== undefined)
+      tree.focus(Math.max(0, Math.min(tree.position() + rows, tree.items.length - 1)));
   });
-  if (!shown || shown instanceof HTMLInputElement) return;
-  shown.replaceWith(input);
-  input.select();
-  input.onblur = () => input.replaceWith(shown);
-  input.onkeydown = (event) => {
-    if (event.key !== "Enter" && event.key !== "Escape") return;
-    event.stopPropagation();
-    element.focus();
-    if (event.key === "Enter" && input.value !== row.value)
-      run(`${row.expression} = ${input.value}`);
-  };
+  editing = { key, ...editor };
+  draw();
+  editor.box.focus();
+  if (editor.box instanceof HTMLInputElement) editor.box.select();
 }
 
 /**
@@ -84,15 +92,19 @@ function edit(element, row) {
  * @param {number} depth
  * @returns {import("./tree.js").Item[]}
  */
-function items({ row, start, children }, depth) {
-  const key = row.expression;
-  const remove = () => (pinned.delete(key) ? refresh() : run(`delete ${key}`));
+function items(branch, depth) {
+  const { row, key, start, children, error } = branch;
+  const isPinned = key !== row.expression;
+  const remove = () =>
+    isPinned ? (pinned.delete(row.expression), refresh()) : run(`delete ${key}`);
+  // The second click of a double click would land on the next variable.
+  const onclick = (/** @type {MouseEvent} */ { detail }) => detail < 2 && remove();
+  const title = isPinned ? "Hide" : "Delete";
   const content = [
     h("span", row.is_private ? "name private" : "name", row.name),
-    h("span", "value", row.value),
+    ...(editing?.key === key ? [editing.box, editing.list] : [h("span", "value", row.value)]),
     h("span", "type", row.type),
-    depth === 0 &&
-      h("button", { className: "remove", tabIndex: -1, title: "Delete", onclick: remove }, "×"),
+    depth === 0 && h("button", { className: "remove", tabIndex: -1, title, onclick }, "×"),
   ];
   const toggle = () => {
     flip(open, key);
@@ -102,12 +114,10 @@ function items({ row, start, children }, depth) {
     key,
     depth,
     content,
-    className: `${changed.has(key) ? "changed" : ""} ${row.is_editable ? "editable" : ""}`,
-    title: `${row.type} ${key}\n${row.value}`,
+    className: `${row.is_changed ? "changed" : ""} ${row.editor ? "editable" : ""}`,
+    title: `${row.type} ${row.expression}\n${row.value}`,
     ...(row.children > 0 && { isOpen: open.has(key), toggle }),
-    ...(row.is_editable && {
-      activate: (/** @type {HTMLElement} */ element) => edit(element, row),
-    }),
+    ...(row.editor && { activate: () => edit(branch) }),
     ...(depth === 0 && { remove }),
   };
   /** @param {number} first */
@@ -115,52 +125,45 @@ function items({ row, start, children }, depth) {
     starts.set(key, first);
     return refresh();
   };
-  const isPaged = children.length > 0 && row.children > PAGE;
-  const paging = isPaged
-    ? [pager({ key: `${key} pages`, depth: depth + 1 }, start, row.children, turn)]
-    : [];
-  return [item, ...paging, ...children.flatMap((child) => items(child, depth + 1))];
+  const below = { key: `${key} below`, depth: depth + 1 };
+  const isPaged = children.length > 0 && (row.children > PAGE || start > 0);
+  return [
+    item,
+    ...(error ? [{ ...below, title: error, content: [h("span", "error", error)] }] : []),
+    ...(isPaged ? [pager(below, start, row.children, turn)] : []),
+    ...children.flatMap((child) => items(child, depth + 1)),
+  ];
 }
 
-/**
- * Notes what each row holds, and whether it or any row under it holds something new.
- * @param {Branch} branch
- * @param {Map<string, string>} now
- * @returns {boolean}
- */
-function compare({ row, children }, now) {
-  const held = `${row.value} ${row.stamp}`;
-  now.set(row.expression, held);
-  const isNew =
-    children.map((child) => compare(child, now)).includes(true) ||
-    (seen.get(row.expression) ?? held) !== held;
-  if (isNew) changed.add(row.expression);
-  return isNew;
-}
-
-export async function refresh(followsStatement = false) {
-  hasRun ||= followsStatement;
-  const branches = await fetchAll();
-  if (!branches) return;
-  if (hasRun) changed = new Set(known.map(({ name }) => name).filter((name) => !seen.has(name)));
-  hasRun = false;
-  /** @type {Map<string, string>} */
-  const now = new Map();
-  branches.forEach((branch) => compare(branch, now));
-  seen = now;
+function draw() {
+  const isEmpty = session.status.can_rebuild
+    ? "The objects were lost. Rebuild brings them back."
+    : "Objects that you create appear here.";
   tree.show(
     branches.flatMap((branch) => items(branch, 0)),
-    "Objects that you create appear here.",
+    fault || isEmpty,
   );
+  if (editing && !editing.box.isConnected) editing = undefined;
+}
+
+export async function refresh() {
+  const fetched = await fetchAll();
+  if (!fetched) return;
+  [known, branches, fault] = [fetched.rows, fetched.all, fetched.error];
+  byId("changes-cut").hidden = !session.status.are_changes_cut;
+  draw();
+  document.querySelectorAll("form.call").forEach((it) => it.dispatchEvent(new Event("variables")));
 }
 
 export const focusObjects = () => tree.focus();
 
 /** @param {string} expression */
 export async function reveal(expression) {
-  if (!seen.has(expression)) pinned.add(expression);
-  open.add(expression);
+  const isShown = tree.items.some(({ key }) => key === expression);
+  if (!isShown) pinned.add(expression);
+  const key = isShown ? expression : pinnedKey(expression);
+  open.add(key);
   await refresh();
-  tree.current = expression;
+  tree.current = key;
   tree.focus();
 }

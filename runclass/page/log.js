@@ -1,83 +1,111 @@
-// The log: the statements so far, to record, download or replay.
+// The log of the statements so far, and what came of recording or replaying it.
 
-import { call, toFailure } from "./api.js";
-import { byId, count, fill, h, onFile } from "./dom.js";
+import { byId, count, fill, h, latest, onFiles } from "./dom.js";
+import { call, onUpdate, session, submit } from "./session.js";
 
-/** The rest is in the download. */
-const SHOWN_LINES = 5000;
+/** How many more lines are shown at a time. */
+const LINES = 5000;
 
 /** @type {Record<string, string>} By a line's first character. */
 const STYLES = { ">": "said", "=": "result", "!": "error", "|": "output" };
 
-/** @type {string | undefined} The log of the statements so far, once it has been recorded. */
-let recorded;
+const ask = latest((/** @type {number} */ lines) => call("log", { count: lines }));
+let wanted = LINES;
 
-/** @param {string[]} lines */
-function show(lines) {
-  const shown = lines
-    .slice(0, SHOWN_LINES)
-    .map((line) => h("div", STYLES[line.charAt(0)] ?? "quiet", line || " "));
+export async function showLog() {
+  const answer = await ask(wanted);
+  if (!answer) return;
+  const lines = answer.log.replace(/\n$/, "").split("\n");
+  const onclick = () => ((wanted += LINES), showLog());
+  const rest = answer.lines - lines.length;
+  const note = "Record runs these again in fresh workers, to mark what is unstable.";
   fill(
     byId("log"),
-    ...shown,
-    lines.length > SHOWN_LINES && h("div", "quiet", `… ${count(lines.length, "line")} in all`),
+    !answer.is_recorded && h("p", "note", note),
+    ...lines.map((line) => h("div", STYLES[line.charAt(0)] ?? "quiet", line || " ")),
+    rest > 0 &&
+      h("p", "note", `… ${count(rest, "more line")} `, h("button", { onclick }, "Show more")),
   );
 }
 
 /**
- * @param {"good" | "bad"} kind
- * @param {string} text
+ * The style and the lines of an outcome.
+ * @param {import("./api.js").Outcome} outcome
+ * @returns {[string, ...(string | null | false)[]]}
  */
-const tell = (kind, text) =>
-  Object.assign(byId("verdict"), { className: kind, textContent: text, hidden: false });
-
-export function forgetLog() {
-  recorded = undefined;
-  byId("verdict").hidden = true;
+function words(outcome) {
+  switch (outcome.kind) {
+    case "running":
+      return session.isGone
+        ? ["note", `${outcome.subject} did not finish.`]
+        : ["quiet", `${outcome.subject} is running…`];
+    case "unfinished":
+      return ["note", `${outcome.subject} did not finish: ${outcome.reason}`];
+    case "recorded":
+      return [
+        outcome.note ? "note" : "quiet",
+        `Recorded ${count(outcome.statements, "statement")}`,
+        outcome.note,
+      ];
+    case "same":
+      return [
+        "good",
+        `${outcome.subject}: ${count(outcome.statements, "statement")}, same behaviour`,
+        outcome.note,
+      ];
+    case "differs": {
+      const { line, statement, output, differences } = outcome.difference;
+      const [first, ...others] = differences;
+      return [
+        "bad",
+        `${outcome.subject}, line ${line}: ${statement}`,
+        `${first?.subject} differs\n  recorded: ${first?.recorded}\n  now:      ${first?.now}`,
+        ...others.map((it) => `also ${it.subject}: ${it.recorded}, now ${it.now}`),
+        output && `the library printed:\n${output}`,
+        outcome.note,
+      ];
+    }
+  }
 }
 
-export async function showLog() {
-  const statements = await call("history");
-  // Only now, since a recording may have arrived meanwhile.
-  if (recorded !== undefined) return;
-  const note =
-    "Record runs these again in fresh workers, and adds each result and change of state.";
-  show(
-    statements.length
-      ? [note, "", ...statements.map((it) => `> ${it}`)]
-      : ["No statement has run yet."],
-  );
+/** @param {import("./api.js").Outcome | null} outcome */
+function tell(outcome) {
+  const [className, ...lines] = outcome ? words(outcome) : [""];
+  const textContent = lines.filter(Boolean).join("\n");
+  const verdict = byId("verdict");
+  // A screen reader would read it again.
+  if (verdict.textContent !== textContent) Object.assign(verdict, { className, textContent });
+  verdict.hidden = !outcome;
 }
 
-async function record() {
-  recorded ??= (await call("log")).log;
-  show(recorded.split("\n"));
-  return recorded;
-}
+onUpdate((_, earlier) => {
+  tell(session.status.outcome);
+  const hasEnded = session.status.finished !== earlier.finished;
+  if (hasEnded && !byId("pane-log").hidden) showLog();
+});
 
-/** @param {string} log */
-async function replay(log) {
-  const { statements, difference } = await call("replay", { log });
-  const first = difference?.differences[0];
-  if (!difference || !first)
-    return tell("good", `${count(statements, "statement")}, same behaviour`);
-  const values = `recorded: ${first.recorded}\nnow:      ${first.now}`;
-  return tell(
-    "bad",
-    `Line ${difference.line}: ${difference.statement}\n${first.subject} differs\n${values}`,
-  );
+/**
+ * @param {"record" | "replay"} kind
+ * @param {File} [file]
+ */
+function start(kind, file) {
+  // The last verdict goes now, and not when the file has arrived.
+  tell(null);
+  return submit({ kind, file: file?.name }, file);
 }
 
 async function download() {
-  const href = URL.createObjectURL(new Blob([await record()], { type: "text/plain" }));
+  await start("record");
+  if (session.status.outcome?.kind === "unfinished") return;
+  const { log, is_recorded } = await call("log");
+  // Another tab has run a statement meanwhile.
+  if (!is_recorded) return download();
+  const href = URL.createObjectURL(new Blob([log], { type: "text/plain" }));
   h("a", { href, download: "session.log" }).click();
   URL.revokeObjectURL(href);
 }
 
-/** @param {Promise<unknown>} action */
-const reported = (action) => action.catch((error) => tell("bad", toFailure(error).message));
-
-byId("record").onclick = () => reported(record());
-byId("download").onclick = () => reported(download());
-byId("replay").onclick = () => reported(record().then(replay));
-onFile("replay-file", "log-file", (file) => reported(file.text().then(replay)));
+byId("record").onclick = () => start("record");
+byId("download").onclick = download;
+byId("replay").onclick = () => start("replay");
+onFiles("replay-file", "log-file", ([file]) => file && start("replay", file));

@@ -1,14 +1,18 @@
 // Wires the parts of the page together: tabs, keys, the theme and the address.
 
-import { call, post } from "./api.js";
-import { loadClasses, markChosen } from "./classes.js";
-import { printError, restoreConsole } from "./console.js";
+import { Gone, messageOf, post } from "./api.js";
+import { markChosen, showClasses } from "./classes.js";
+import "./console.js";
 import { showDetails } from "./details.js";
-import { byId, fill, find, h, onFile } from "./dom.js";
+import { byId, fill, find, h, onFiles } from "./dom.js";
 import { showGraph } from "./graph.js";
 import { focusObjects, refresh } from "./inspector.js";
-import { forgetLog, showLog } from "./log.js";
-import { openStream } from "./streams.js";
+import { showLog } from "./log.js";
+import { connect, onUpdate, session, stop, submit } from "./session.js";
+import { showStreams } from "./streams.js";
+
+/** How long a job runs before the page says so, and offers to stop it. */
+const PATIENCE_MS = 400;
 
 const TABS = ["class", "layout", "graph", "log", "streams"];
 let currentTab = "";
@@ -23,6 +27,7 @@ async function showTab(tab) {
   }
   if (tab === "graph") await showGraph();
   if (tab === "log") await showLog();
+  if (tab === "streams") await showStreams();
 }
 
 /** The address ends in `#class` or `#class/member`, so that Back works. */
@@ -34,10 +39,33 @@ async function followAddress() {
   await showDetails(name, member);
 }
 
-/** @param {File} [file] */
-async function showStream(file) {
-  if (await openStream(file)) showTab("streams");
+/** @param {File[]} files */
+async function openStreams(files) {
+  const { streams } = session.status;
+  await Promise.all(files.map((file) => submit({ kind: "open", file: file.name }, file)));
+  if (session.status.streams > streams) await showTab("streams");
 }
+
+/** @param {number} id Of a job that has just been seen to run. */
+function offerStop(id) {
+  const { running } = session.status;
+  if (running?.id !== id || session.isGone) return;
+  byId("running").textContent = running.label;
+  byId("busy").hidden = false;
+}
+
+onUpdate(async (_, earlier) => {
+  const { running, revision, streams } = session.status;
+  byId("gone").hidden = !session.isGone;
+  byId("tab-streams").hidden = streams === 0;
+  const isFirst = earlier.revision < 0;
+  if (session.isGone || running?.id !== earlier.running?.id) byId("busy").hidden = true;
+  if (running) setTimeout(() => offerStop(running.id), PATIENCE_MS);
+  if (isFirst && streams > 0 && !location.hash && currentTab === "class") showTab("streams");
+  if (revision === earlier.revision) return;
+  await refresh();
+  if (currentTab === "graph" || currentTab === "streams") await showTab(currentTab);
+});
 
 /** @param {string | null} theme */
 function setTheme(theme) {
@@ -74,31 +102,32 @@ document.onkeydown = (event) => {
     action();
   }
 };
-document.addEventListener("statement", async () => {
-  forgetLog();
-  await refresh(true);
-  await showTab(currentTab);
-});
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
-  const file = event.dataTransfer?.files[0];
-  if (!file) return;
+  const files = [...(event.dataTransfer?.files ?? [])];
+  if (files.length === 0) return;
   event.preventDefault();
-  showStream(file);
+  openStreams(files);
 };
 window.onhashchange = followAddress;
 window.onunhandledrejection = (event) => {
   event.preventDefault();
-  printError(event.reason);
+  if (event.reason instanceof Gone) return;
+  byId("alert-text").textContent = messageOf(event.reason);
+  byId("alert").hidden = false;
 };
 TABS.forEach((tab) => (byId(`tab-${tab}`).onclick = () => showTab(tab)));
-byId("stop").onclick = () => post("stop");
+byId("stop").onclick = stop;
+byId("alert-close").onclick = () => (byId("alert").hidden = true);
 byId("theme").onclick = flipTheme;
 byId("show-keys").onclick = showKeys;
-onFile("open", "stream-file", showStream);
+onFiles("open", "stream-file", openStreams);
 
-async function showModules() {
-  const modules = await call("modules");
+async function showCatalogue() {
+  /** @type {import("./api.js").Catalogue} */
+  const catalogue = await post("catalogue");
+  const { modules } = catalogue;
+  showClasses(catalogue);
   fill(
     byId("modules"),
     ...modules.map(({ name, version }) =>
@@ -110,9 +139,5 @@ async function showModules() {
 
 setTheme(localStorage.getItem("theme"));
 showTab("class");
-Promise.all([
-  showModules(),
-  loadClasses().then(followAddress),
-  restoreConsole().then(() => showStream()),
-  refresh(),
-]);
+connect();
+showCatalogue().then(followAddress);

@@ -1,99 +1,66 @@
-// Opens .ust files. One that no module can load is shown from its own schema.
+// The streams that no module can load, shown from their own schema. Only open rows are fetched.
 
-import { post } from "./api.js";
-import { announceChange, print } from "./console.js";
-import { byId, count, h } from "./dom.js";
-import { PAGE, Tree, flip, pager } from "./tree.js";
+import { byId, h, latest } from "./dom.js";
+import { call, session } from "./session.js";
+import { PAGE, Tree, pager } from "./tree.js";
 
-/** @typedef {{name: string, reason: string, leaves: [string, string][], total: number}} Stream */
-/** @typedef {{value: string, children: Map<string, Branch>}} Branch */
+/** @typedef {import("./api.js").StreamRow} StreamRow */
+/** @typedef {import("./tree.js").Item} Item */
 
 const tree = new Tree(byId("streams"));
-/** @type {Set<string>} */
-const open = new Set();
+/** @type {Map<string, boolean>} Whether a row is open, once it has been clicked. */
+const toggled = new Map();
 /** @type {Map<string, number>} */
 const starts = new Map();
-/** @type {[string, Branch][]} */
-const streams = [];
-
-/** One step of a path: an index or a key in brackets, or a field's name. */
-const STEP = /\[(?:"(?:\\.|[^"\\])*"|[^\]])*\]|[^.[]+/g;
+/** @type {Map<string, StreamRow[]>} By the request, since a stream never changes. */
+const fetched = new Map();
 
 /**
- * @param {Stream} stream
- * @returns {Branch}
+ * @param {number[]} path
+ * @param {number} start
+ * @param {number} count
  */
-function nest({ leaves, total }) {
-  const cut = total > leaves.length ? `the first ${leaves.length.toLocaleString("en")} of ` : "";
-  /** @type {Branch} */
-  const root = { value: `${cut}${count(total, "value")}`, children: new Map() };
-  for (const [path, value] of leaves) {
-    let branch = root;
-    for (const step of path.match(STEP) ?? []) {
-      const child = branch.children.get(step) ?? { value: "", children: new Map() };
-      branch.children.set(step, child);
-      branch = child;
-    }
-    branch.value = value;
-  }
-  return root;
+async function rowsUnder(path, start, count) {
+  const request = `${path} ${start} ${count}`;
+  const rows = fetched.get(request) ?? (await call("streams", { path, start, count }));
+  fetched.set(request, rows);
+  return rows;
 }
 
 /**
- * @param {[string, Branch]} named
+ * @param {StreamRow} row
  * @param {string} key
  * @param {number} depth
- * @returns {import("./tree.js").Item[]}
+ * @returns {Promise<Item[]>}
  */
-function items([name, { value, children }], key, depth) {
-  const item = { key, depth, content: [h("span", "name", name), h("span", "value", value)] };
-  if (children.size === 0) return [item];
-  const toggle = () => {
-    flip(open, key);
-    show();
-  };
-  if (!open.has(key)) return [{ ...item, isOpen: false, toggle }];
+async function items({ name, type, value, children, path }, key, depth) {
+  const content = [h("span", "name", name), h("span", "value", value), h("span", "type", type)];
+  const item = { key, depth, content, title: `${type} ${name}\n${value}`.trim() };
+  if (children === 0) return [item];
+  // A stream and its first graph begin open.
+  const isOpen = toggled.get(key) ?? (depth === 0 || (depth === 1 && path[1] === 0));
+  const toggle = () => (toggled.set(key, !isOpen), showStreams());
+  if (!isOpen) return [{ ...item, isOpen, toggle }];
   const start = starts.get(key) ?? 0;
-  /** @param {number} first */
-  const turn = (first) => {
-    starts.set(key, first);
-    show();
-  };
+  const turn = (/** @type {number} */ first) => (starts.set(key, first), showStreams());
+  const rows = await rowsUnder(path, start, PAGE);
+  const inner = await Promise.all(
+    rows.map((row, at) => items(row, `${key}/${start + at}`, depth + 1)),
+  );
   const place = { key: `${key} pages`, depth: depth + 1 };
   return [
-    { ...item, isOpen: true, toggle },
-    ...(children.size > PAGE ? [pager(place, start, children.size, turn)] : []),
-    ...[...children]
-      .slice(start, start + PAGE)
-      .flatMap((child) => items(child, `${key}/${child[0]}`, depth + 1)),
+    { ...item, isOpen, toggle },
+    ...(children > PAGE ? [pager(place, start, children, turn)] : []),
+    ...inner.flat(),
   ];
 }
 
-const show = () =>
-  tree.show(
-    streams.flatMap((stream, at) => items(stream, `${at}`, 0)),
-    "",
-  );
+const fetchAll = latest(async () => {
+  const streams = await rowsUnder([], 0, session.status.streams);
+  return Promise.all(streams.map((row, at) => items(row, `${at}`, 0)));
+});
 
-/**
- * Opens `file`, or with none fetches the streams that are open. Tells whether there is a new one.
- * @param {File} [file]
- */
-export async function openStream(file) {
-  const shown = streams.length;
-  /** @type {Stream[]} */
-  const all = await post(
-    "streams",
-    file && { body: file, headers: { "X-Name": file.name.replace(/[^\w.]/g, "_") } },
-  );
-  for (const stream of all.slice(streams.length)) {
-    open.add(`${streams.length}`).add(`${streams.length}/graph 1`);
-    streams.push([stream.name, nest(stream)]);
-    print("output", `${stream.name} is shown as data: ${stream.reason}`);
-  }
-  byId("tab-streams").hidden = streams.length === 0;
-  show();
-  if (file && streams.length === shown) print("result", `opened ${file.name}`);
-  if (file) announceChange();
-  return streams.length > shown;
+export async function showStreams() {
+  const all = await fetchAll();
+  if (all) tree.show(all.flat(), "");
 }

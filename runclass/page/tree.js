@@ -11,7 +11,7 @@ import { fill, h } from "./dom.js";
  * @property {string} [title]
  * @property {boolean} [isOpen] Absent for a leaf.
  * @property {() => unknown} [toggle]
- * @property {(row: HTMLElement) => unknown} [activate] For a click or Enter, in place of `toggle`.
+ * @property {() => unknown} [activate] For a click or Enter, in place of `toggle`.
  * @property {() => unknown} [remove]
  */
 
@@ -32,7 +32,8 @@ export class Tree {
    * @param {string} otherwise What to say if there are none.
    */
   show(items, otherwise) {
-    const hadFocus = this.element.contains(document.activeElement);
+    const focused = document.activeElement;
+    const hadFocus = this.element.contains(focused);
     this.items = items;
     fill(
       this.element,
@@ -41,7 +42,10 @@ export class Tree {
     );
     const row = this.element.children[this.position()];
     if (row instanceof HTMLElement) row.tabIndex = 0;
-    if (hadFocus) this.focus();
+    // A box that is being typed in may be among the new rows too.
+    if (hadFocus && focused instanceof HTMLElement && focused.isConnected)
+      focused.focus({ preventScroll: true });
+    else if (hadFocus && row instanceof HTMLElement) row.focus({ preventScroll: true });
   }
 
   position() {
@@ -78,8 +82,8 @@ export class Tree {
       this.current = item.key;
     };
     row.onclick = ({ target }) => {
-      if (target instanceof HTMLInputElement || target instanceof HTMLButtonElement) return;
-      return target === twisty || !item.activate ? item.toggle?.() : item.activate(row);
+      if (target instanceof Element && target.closest("input, select, button")) return;
+      return target === twisty || !item.activate ? item.toggle?.() : item.activate();
     };
     return row;
   }
@@ -100,8 +104,8 @@ export class Tree {
       End: () => this.focus(this.items.length - 1),
       ArrowRight: () => (item.isOpen === false ? item.toggle?.() : this.focus(position + 1)),
       ArrowLeft: () => (item.isOpen ? item.toggle?.() : this.focus(parent())),
-      Enter: () => (item.activate ? item.activate(row) : item.toggle?.()),
-      Delete: () => item.remove?.(),
+      Enter: () => (item.activate ? item.activate() : item.toggle?.()),
+      Delete: () => !event.repeat && item.remove?.(),
     };
     const action = actions[event.key];
     if (action) {

@@ -137,7 +137,7 @@ fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
         let default = (!is_watched).then_some(DEFAULT_TIME_LIMIT);
         let time_limit =
             timeout.map(Duration::from_secs_f64).or(default).filter(|it| !it.is_zero());
-        Setup { launcher, modules, time_limit, interrupt: Default::default() }
+        Setup::new(launcher, modules, time_limit)
     };
     let Options { action, library, record, script } = options;
     match action {

@@ -70,6 +70,12 @@ impl Failure {
         self
     }
 
+    /// Whether a person or another program ended the worker, which says nothing of the library.
+    pub(crate) fn is_interruption(&self) -> bool {
+        let is_asked = |cause| matches!(cause, INTERRUPT | "SIGINT" | "SIGTERM" | "SIGHUP");
+        self.lost_objects() && self.cause.as_deref().is_some_and(is_asked)
+    }
+
     /// Whether the worker is gone.
     pub fn lost_objects(&self) -> bool {
         matches!(self.kind, FailureKind::Crash | FailureKind::Stopped)

@@ -5,7 +5,7 @@ use metart_tests::Scratch;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Stdio};
 
 const FLAGS: &str = "--headless --remote-debugging-pipe --user-data-dir=profile --window-size=1400,900 \
@@ -20,6 +20,8 @@ pub struct Browser {
     pub complaints: Vec<Value>,
 }
 
+pub struct Tab(Option<Value>);
+
 impl Browser {
     pub fn open(scratch: &Scratch, address: &str) -> Browser {
         let is_root = scratch.path().metadata().unwrap().uid() == 0;
@@ -33,14 +35,44 @@ impl Browser {
             launch.into_command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(child.stdout.take().unwrap());
         let mut browser = Browser { child, replies, session: None, complaints: Vec::new() };
-        let target = browser.send("Target.createTarget", json!({"url": "about:blank"}));
-        let attach = json!({"targetId": target["targetId"], "flatten": true});
-        browser.session = Some(browser.send("Target.attachToTarget", attach)["sessionId"].take());
-        browser.send("Runtime.enable", json!({}));
-        browser.send("Log.enable", json!({}));
-        browser.send("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
-        browser.send("Page.navigate", json!({"url": address}));
+        browser.send(
+            "Browser.setDownloadBehavior",
+            json!({"behavior": "allow", "downloadPath": scratch.path()}),
+        );
+        browser.opens_tab(address);
         browser
+    }
+
+    /// Goes to a new tab, and gives the one that it leaves.
+    pub fn opens_tab(&mut self, address: &str) -> Tab {
+        let left = Tab(self.session.take());
+        let target =
+            self.send("Target.createTarget", json!({"url": "about:blank", "newWindow": true}));
+        let attach = json!({"targetId": target["targetId"], "flatten": true});
+        self.session = Some(self.send("Target.attachToTarget", attach)["sessionId"].take());
+        self.send("Runtime.enable", json!({}));
+        self.send("Log.enable", json!({}));
+        self.send("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        self.send("Page.navigate", json!({"url": address}));
+        self.sees("#classes .row", "");
+        left
+    }
+
+    /// Gives the tab that it leaves.
+    pub fn goes_to(&mut self, tab: Tab) -> Tab {
+        Tab(std::mem::replace(&mut self.session, tab.0))
+    }
+
+    pub fn reloads(&mut self) {
+        self.evaluate("document.body.replaceChildren()");
+        self.send("Page.reload", json!({}));
+        self.sees("#classes .row", "");
+    }
+
+    pub fn resizes(&mut self, width: u32) {
+        let metrics =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        self.send("Emulation.setDeviceMetricsOverride", metrics);
     }
 
     fn send(&mut self, method: &str, params: Value) -> Value {
@@ -80,7 +112,7 @@ impl Browser {
                 .find((it) => it.checkVisibility() && it.textContent.includes({text}));
               found?.scrollIntoView({{ block: 'nearest' }});
               const box = found?.getBoundingClientRect();
-              box ? {{ x: box.x + box.width / 2, y: box.y + box.height / 2 }} : document.body?.innerText }}"
+              box ? {{ x: box.x + box.width / 2, y: box.y + box.height / 2 }} : document.body?.innerText.replaceAll('\\n', ' ') }}"
         );
         eventually(|| match self.evaluate(&find) {
             middle if middle.is_object() => Ok(middle),
@@ -92,12 +124,67 @@ impl Browser {
         })
     }
 
+    /// Waits until the texts of the visible elements that match `selector` are these.
     #[track_caller]
-    pub fn clicks(&mut self, selector: &str, text: &str) {
+    pub fn sees_only(&mut self, selector: &str, texts: &[&str]) {
+        let selector = Value::from(selector);
+        self.waits_for(
+            &format!("[...document.querySelectorAll({selector})].filter((it) => it.checkVisibility()).map((it) => it.textContent)"),
+            json!(texts),
+        );
+    }
+
+    #[track_caller]
+    pub fn waits_for(&mut self, expression: &str, expected: Value) {
+        eventually(|| match self.evaluate(expression) {
+            found if found == expected => Ok(()),
+            found => {
+                Err(format!("{expression} is {found}, and not {expected}; {:?}", self.complaints))
+            }
+        });
+    }
+
+    #[track_caller]
+    pub fn clicks(&mut self, selector: &str, text: &str) -> Value {
         let middle = self.sees(selector, text);
-        for kind in ["mousePressed", "mouseReleased"] {
-            let event = json!({"type": kind, "x": middle["x"], "y": middle["y"], "button": "left", "clickCount": 1});
+        self.clicks_at(&middle, 1);
+        middle
+    }
+
+    /// A `count` of 2 makes it the second click of a double click.
+    pub fn clicks_at(&mut self, point: &Value, count: u32) {
+        for kind in ["mouseMoved", "mousePressed", "mouseReleased"] {
+            let button = if kind == "mouseMoved" { "none" } else { "left" };
+            let event = json!({"type": kind, "x": point["x"], "y": point["y"], "button": button, "clickCount": count});
             self.send("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    /// Types a statement at the prompt, and does not wait for it.
+    pub fn enters(&mut self, statement: &str) {
+        self.clicks("#statement", "");
+        self.send("Input.insertText", json!({"text": statement}));
+        self.types("\n");
+    }
+
+    /// Enters statements, and waits until each has ended.
+    #[track_caller]
+    pub fn runs(&mut self, statements: &str) {
+        const ENDED: &str = "document.querySelectorAll('.entry:not(.waiting, .running)').length";
+        for statement in statements.lines() {
+            let ended = self.evaluate(ENDED).as_u64().unwrap();
+            self.enters(statement.trim());
+            self.waits_for(ENDED, json!(ended + 1));
+        }
+    }
+
+    pub fn drops(&mut self, files: &[PathBuf]) {
+        let data = json!({"items": [], "files": files, "dragOperationsMask": 1});
+        for kind in ["dragEnter", "dragOver", "drop"] {
+            self.send(
+                "Input.dispatchDragEvent",
+                json!({"type": kind, "x": 600, "y": 300, "data": data}),
+            );
         }
     }
 

@@ -1,18 +1,13 @@
 //! Record and replay.
 
-use crate::{eventually, zoo};
-use metart_tests::{Run, Scratch, library, module, root};
+use crate::{account, eventually, shop, zoo};
+use metart_tests::{Run, Scratch, library, prefix, root};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 
 const BANKING: &str =
     "a = Account(\"Ada\", 100)\na.deposit(50)\na.withdraw(80)\ntry a.deposit(0)\na.balance()";
-
-fn account(release: u32) -> PathBuf {
-    let sources = ["cpp-samples/account/account.h", "cpp-samples/account/account.cpp"];
-    module("account", sources.into_iter().chain([&*format!("-DRELEASE={release}")]))
-}
 
 fn record(scratch: &Scratch, module: &Path, statements: &str) -> Run {
     scratch.tool("runclass").arg(module).args(["--record", "test.log"]).stdin(statements)
@@ -224,4 +219,69 @@ fn a_pointer_goes_by_the_name_of_a_variable_that_it_has_met() {
         a.LinkEndChild(&b)\nalone.SetValue(\"d\")\nfirst = a\nfirst.SetValue(\"e\")\nb.Parent()";
     let log = replays(&library("tinyxml"), statements);
     has_lines(&log, &["a.firstChild = &b", "b.parent = &a", "first.firstChild = &b", "=> &a"]);
+}
+
+#[test]
+fn a_full_disk_spares_the_earlier_log_and_tears_no_draft() {
+    let scratch = Scratch::new();
+    let script = format!("till = shop::Till()\n{}", "till.add(1)\n".repeat(200));
+    record(&scratch, shop(), &script).succeeds();
+    let earlier = scratch.read("test.log");
+    for (limit, log) in [(2, "test.log"), (3, "test.log"), (2, "first.log")] {
+        let limited = scratch.run("bash").args([
+            "-c",
+            &format!(r#"trap '' XFSZ; ulimit -f {limit}; exec "$@" >&-"#),
+            "-",
+        ]);
+        let limited =
+            limited.arg(prefix().join("bin/runclass")).arg(shop()).args(["--record", log]);
+        limited.stdin(&*script).exits(1).says("no room");
+        assert_eq!(scratch.read("test.log"), earlier);
+    }
+    for draft in ["test.log.draft", "first.log"] {
+        scratch.tool("runclass").args(["replay", draft]).arg(shop()).succeeds().says("is a draft");
+    }
+    record(&scratch, shop(), &script).succeeds();
+    assert!(!scratch.join("test.log.draft").exists());
+}
+
+#[test]
+fn a_draft_that_ends_in_the_middle_of_a_line_replays_without_that_step() {
+    let scratch = Scratch::new();
+    let draft = "runclass log 1\ndraft\n\n> 1 + 1\n=> 2\n\n> \"é\"\n=> \"é\"".as_bytes();
+    for lost in [1, 2, 8, 10] {
+        scratch.write("test.log", &draft[..draft.len() - lost]);
+        replay(&scratch, zoo()).succeeds().says("1 statement, same");
+    }
+}
+
+#[test]
+fn a_log_holds_the_streams_that_it_did_not_save() {
+    let scratch = Scratch::new();
+    record(&scratch, shop(), "till = shop::Till()\nsave till till.ust\nload same till.ust")
+        .succeeds();
+    assert!(scratch.read("test.log").starts_with("runclass log 1\n"));
+
+    record(&scratch, shop(), "load till till.ust\ntill.add(5)\nsave till till.ust").succeeds();
+    let log = scratch.read("test.log");
+    has_lines(&log, &["runclass log 2", "   till.total = 5"]);
+    assert!(!log.contains("unstable"), "{log}");
+    replay(&scratch, shop()).succeeds();
+    std::fs::remove_file(scratch.join("till.ust")).unwrap();
+    replay(&scratch, shop()).arg("--update").succeeds();
+    assert_eq!(scratch.read("test.log"), log);
+}
+
+#[test]
+fn an_enum_keeps_the_spelling_that_earlier_logs_have() {
+    has_lines(&replays(shop(), "shop::beyondLarge()"), &["=> Medium | Large"]);
+}
+
+#[test]
+fn a_report_is_xml_whatever_its_statements_hold() {
+    let scratch = Scratch::new();
+    record(&scratch, zoo(), "x = \"\u{ffff}\u{fffe}\u{1}<&\"").succeeds();
+    replay(&scratch, zoo()).args(["--junit", "report.xml"]).succeeds();
+    let parse = "import xml.dom.minidom as dom; dom.parse('report.xml')";
+    scratch.run("python3").args(["-c", parse]).succeeds();
 }

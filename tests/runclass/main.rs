@@ -4,6 +4,7 @@ mod browser;
 mod logs;
 mod page;
 mod prompt;
+mod rebuild;
 mod scripts;
 mod serve;
 
@@ -20,6 +21,18 @@ fn zoo() -> &'static Path {
         module("zoo", ["tests/runclass/zoo/zoo.h", "--config", "tests/runclass/zoo/zoo.cfg"])
     });
     &ZOO
+}
+
+fn shop() -> &'static Path {
+    static SHOP: LazyLock<PathBuf> =
+        LazyLock::new(|| module("shop", ["tests/runclass/shop/shop.h"]));
+    &SHOP
+}
+
+/// In the second release, a withdrawal that is refused counts against the daily limit.
+fn account(release: u32) -> PathBuf {
+    let sources = ["cpp-samples/account/account.h", "cpp-samples/account/account.cpp"];
+    module("account", sources.into_iter().chain([&*format!("-DRELEASE={release}")]))
 }
 
 /// Waits until `check` gives something. Its last error is shown if it never does.

@@ -1,6 +1,6 @@
 //! Statements and commands, from a pipe.
 
-use crate::zoo;
+use crate::{shop, zoo};
 use metart_tests::{Outcome, Run, Scratch, library, tool};
 
 fn script(text: &str) -> Run {
@@ -187,4 +187,39 @@ fn a_box_falls_in_box2d() {
         tool("runclass").arg(library("box2d")).stdin(statements).succeeds().stdout,
         "-2.0\n"
     );
+}
+
+fn in_shop(text: &str) -> Run {
+    tool("runclass").arg(shop()).stdin(format!("using namespace shop\nTill till\n{text}"))
+}
+
+#[test]
+fn a_call_can_name_its_overload_and_leave_out_a_default() {
+    let calls = r#"till.ring(1); till.ring["(bool)"](1); till.ring["( bool ) const"](1)
+        till.price(default, 3); till.price(2, default); Till["(const shop::Spot&)"]({1, 2}).spot.y"#;
+    assert_eq!(in_shop(calls).succeeds().stdout, "\"int\"\n\"bool\"\n\"const\"\n21\n2\n2.0\n");
+    in_shop(r#"till.ring["(char)"](1)"#).exits(1).says("no overload").says("(bool) const");
+}
+
+#[test]
+fn enumerators_that_count_are_no_flags() {
+    in_shop("till.color = 3").exits(1).says("Red = 0, Green = 1, Blue = 2");
+    let values =
+        "till.color = 2; till.color; Color(3); beyondLarge(); till.wrapping = 5; till.wrapping";
+    assert_eq!(
+        in_shop(values).succeeds().stdout,
+        "shop::Color::Blue\nshop::Color(3)\nshop::Size(3)\nshop::Wrapping::Paper | shop::Wrapping::Card\n"
+    );
+}
+
+#[test]
+fn save_says_where_it_wrote_and_knows_the_home_folder() {
+    let home = Scratch::awkward();
+    let run = in_shop(
+        "till.add(4)\nsave till ~/till.ust\nload copy ~/till.ust\ncopy.total\nrecord ~/till.log",
+    );
+    let outcome = run.env("HOME", home.path()).succeeds();
+    outcome.says(&format!("bytes in {}", home.join("till.ust").display()));
+    assert_eq!(outcome.stdout, "4\n4\n");
+    assert!(home.read("till.log").contains("copy.total = 4"));
 }

@@ -94,6 +94,13 @@ fn it_speaks_json_rpc() {
     assert_eq!(ask("[]")["error"]["code"], -32600);
     assert_eq!(ask(r#"{"jsonrpc":"2.0","id":1,"method":"fly"}"#)["error"]["code"], -32601);
     assert_eq!(ask(r#"{"jsonrpc":"2.0","id":1,"method":"eval"}"#)["error"]["code"], -32602);
+    assert!(ask(r#"{"jsonrpc":"2.0","id":1,"method":"modules","params":[]}"#)["result"].is_array());
+    let found = ask(r#"{"jsonrpc":"2.0","id":1,"method":"search","params":["Lion"]}"#);
+    assert_eq!(found["result"][0]["name"], "zoo::Lion");
+    for odd in [r#""id":{"a":1}"#, r#""id":[1]"#, r#""id":true"#, r#""params":3"#] {
+        let reply = ask(&format!(r#"{{"jsonrpc":"2.0","method":"modules",{odd}}}"#));
+        assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(-32600), &Value::Null));
+    }
     let notice = json!({"jsonrpc": "2.0", "method": "eval", "params": {"statement": "n = 1"}});
     let request = json!({"jsonrpc": "2.0", "id": "x", "method": "eval", "params": {"statement": "zoo::chatter(n - 1)"}});
     let result = json!({"value": -1, "output": "a warning\n"});

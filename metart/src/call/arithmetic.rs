@@ -18,7 +18,9 @@ fn exact_bits(ty: Type, number: Number, is_literal: bool) -> Option<u128> {
         Some(scalar) => number.to_bits(scalar),
         None => {
             let def = ty.enumeration()?;
-            number.to_integer().filter(|&value| def.holds(value))?;
+            let is_value =
+                |&it: &i128| def.name_of(it).is_some() || def.holds(it) && !def.is_closed();
+            number.to_integer().filter(is_value)?;
             number.to_bits(def.underlying)
         }
     }

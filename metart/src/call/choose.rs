@@ -67,7 +67,11 @@ fn place_arguments(function: &Function<Live>, call: Call) -> Result<Vec<usize>, 
     }
     let mut places: Vec<_> = (0..call.args.len().saturating_sub(call.names.len())).collect();
     for &name in call.names.iter().take(call.args.len()) {
-        match params.iter().position(|param| param.name == name) {
+        // `#2` stands for the second parameter, which may have no name.
+        let numbered =
+            name.strip_prefix('#').and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
+        let numbered = numbered.filter(|&place| place < params.len());
+        match numbered.or_else(|| params.iter().position(|param| param.name == name)) {
             None => return Err(Misfit::UnknownName(name.to_owned())),
             Some(place) if places.contains(&place) => return Err(Misfit::GivenTwice(place)),
             Some(place) => places.push(place),

@@ -23,6 +23,8 @@ pub struct Style {
     /// A longer object is spread over lines.
     pub width: usize,
     pub follows_pointers: bool,
+    /// Reads any `char*` that leads to a readable C string, whatever is known of it.
+    pub follows_text: bool,
     /// Without them, equal objects print alike in every run.
     pub shows_addresses: bool,
 }
@@ -36,6 +38,7 @@ impl Default for Style {
             text: 400,
             width: 100,
             follows_pointers: true,
+            follows_text: false,
             shows_addresses: true,
         }
     }
@@ -74,22 +77,30 @@ pub fn quoted(bytes: &[u8], quote: char, limit: usize) -> String {
     out
 }
 
-/// An enumerator's name, the names of the flags that make the value, or a cast.
-fn enumerator(ty: Type, def: &Enum, value: i128) -> String {
+/// An enumerator's name, or those of the single bits that make the value.
+fn enumerators(ty: Type, def: &Enum, value: i128) -> Option<String> {
     let scope = if def.is_scoped { format!("{ty}::") } else { String::new() };
     if let Some(name) = def.name_of(value) {
-        return format!("{scope}{name}");
+        return Some(format!("{scope}{name}"));
     }
     let bits = (0..127).map(|bit| 1 << bit).filter(|bit| value & bit != 0);
     let flags: Option<Vec<_>> =
         bits.map(|bit| Some(format!("{scope}{}", def.name_of(bit)?))).collect();
-    flags.filter(|_| value > 0).map_or_else(|| format!("{ty}({value})"), |flags| flags.join(" | "))
+    flags.filter(|_| value > 0).map(|flags| flags.join(" | "))
+}
+
+/// An enum's value by the names of its bits, even where the enum is no set of flags. RunClass's
+/// logs hold that spelling.
+pub fn as_flags(value: Arg) -> Option<String> {
+    enumerators(value.ty(), value.ty().enumeration()?, value.number()?.to_integer()?)
 }
 
 /// A value of a scalar or an enum type, as C++ would spell it.
 pub fn number(ty: Type, number: Number) -> String {
     match (ty.scalar(), ty.enumeration(), number) {
-        (_, Some(def), Number::Integer(value)) => enumerator(ty, def, value),
+        (_, Some(def), Number::Integer(value)) => enumerators(ty, def, value)
+            .filter(|_| def.name_of(value).is_some() || def.is_flags())
+            .unwrap_or_else(|| format!("{ty}({value})")),
         (Some(scalar), _, Number::Integer(value)) if scalar.repr() == Repr::Bool => {
             (value != 0).to_string()
         }
@@ -102,7 +113,7 @@ pub fn number(ty: Type, number: Number) -> String {
 impl Printer {
     fn print(value: Arg, permit: Option<Permit>, style: Style) -> String {
         let (permit, (heap, seen)) =
-            (permit.filter(|_| style.follows_pointers), Default::default());
+            (permit.filter(|_| style.follows_pointers || style.follows_text), Default::default());
         let mut printer = Printer { style, permit, heap, seen, budget: style.values };
         printer.value(value.most_derived(), Trust::of_result(value.shape()), 0)
     }
@@ -144,7 +155,8 @@ impl Printer {
         let first = value.address();
         let is_c_string = || {
             (trust == Trust::Single
-                || (trust == Trust::Unknown && literals::is_literal(first.addr())))
+                || (trust == Trust::Unknown
+                    && (self.style.follows_text || literals::is_literal(first.addr()))))
                 && Heap::new().text_len(first.addr(), value.ty().size()).is_some()
         };
         let text = match self.permit {
@@ -164,7 +176,8 @@ impl Printer {
     }
 
     fn pointer(&mut self, pointer: Arg, trust: Trust, depth: usize) -> String {
-        match self.permit.and_then(|it| children::target(it, &mut self.heap, pointer, trust)) {
+        let permit = self.permit.filter(|_| self.style.follows_pointers);
+        match permit.and_then(|it| children::target(it, &mut self.heap, pointer, trust)) {
             Some(object) => {
                 format!("&{}", self.value(object, Trust::of_element(object.ty()), depth))
             }

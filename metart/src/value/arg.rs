@@ -74,7 +74,12 @@ impl<'a> Arg<'a> {
 
     /// The scalar or enum `ty` with this value, if it holds it.
     pub fn number_as(ty: Type, number: Number) -> Result<Arg<'a>> {
-        Ok(Arg::immediate(ty, crate::call::bits_for(ty, number, false)?))
+        let is_held =
+            ty.enumeration().zip(number.to_integer()).is_some_and(|(def, it)| def.holds(it));
+        match is_held {
+            true => Arg::immediate_from(ty, number),
+            false => Ok(Arg::immediate(ty, crate::call::bits_for(ty, number, false)?)),
+        }
     }
 
     /// An integer that has no C++ type of its own. It takes that of a C++ literal, and where that

@@ -1,7 +1,7 @@
 //! Calls of constructors, methods and functions, and their out-parameters.
 
-use super::Engine;
 use super::value::Value;
+use super::{Engine, overloads};
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Expr, ExprKind, Name};
 use metart::managed::parameters::{fitting, written_type};
@@ -10,28 +10,38 @@ use metart::model::TypeKind;
 use metart::{Arg, Form, Klass, Member, Method, Symbol, Type};
 
 impl Engine {
-    pub(super) fn call(&mut self, callee: &Expr, args: &[Expr]) -> Result<Value> {
-        if let Some(qualified) = self.undotted(callee) {
-            return self.call(&qualified, args);
-        }
+    pub(super) fn call(&mut self, whole: &Expr, args: &[Expr]) -> Result<Value> {
+        let (callee, overload) = overloads::split(whole);
+        let qualified = self.undotted(callee);
+        let callee = qualified.as_ref().unwrap_or(callee);
         let functor = match &callee.kind {
             ExprKind::Name(name) if self.variables.get(&name.text).is_none() => {
                 match self.namespaces.find(&name.text).at(name.span)? {
+                    Some(Symbol::Type(ty)) if overload.is_some() => {
+                        let constructor =
+                            overloads::select(Klass::of(ty)?.constructors(), overload);
+                        return self.invoke(constructor?, None, args).at(name.span);
+                    }
                     Some(Symbol::Type(ty)) => return self.construct(ty, args).at(name.span),
                     Some(Symbol::Function(function)) => {
+                        let function = overloads::select(function, overload)?;
                         return self.invoke(function, None, args).at(name.span);
                     }
-                    Some(_) => self.evaluate(callee)?,
+                    Some(_) => self.evaluate(whole)?,
                     None => return self.built_in(name, args)?.ok_or_else(|| self.unknown(name)),
                 }
             }
-            ExprKind::Member(object, name) => match self.find_member(object, name)? {
-                (this, Member::Method(method)) => {
+            ExprKind::Member(object, name) => match (self.find_member(object, name)?, overload) {
+                ((this, Member::Method(method)), _) => {
+                    let method = overloads::select(method, overload)?;
                     return self.invoke(method, Some(&this), args).at(name.span);
                 }
-                (owner, Member::Field(field)) => owner.field(field)?,
+                ((owner, Member::Field(field)), None) => owner.field(field)?,
+                ((owner, Member::Field(field)), Some(key)) => {
+                    owner.field(field)?.at(&Handle::text(self.permit, key.as_bytes()).into())?
+                }
             },
-            _ => self.evaluate(callee)?,
+            _ => self.evaluate(whole)?,
         };
         match functor.find_member("operator()") {
             Some((this, Member::Method(method))) => self.invoke(method, Some(&this), args),
@@ -90,10 +100,13 @@ impl Engine {
     }
 
     fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
+        let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
+        let given: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
+        let names = overloads::names_after_gap(given.iter().map(|it| it.0));
         let each = |(at, arg)| self.argument(&Written { method, at, count: args.len() }, arg);
-        let values = args.iter().enumerate().map(each).collect::<Result<Vec<_>>>()?;
+        let values = given.into_iter().map(each).collect::<Result<Vec<_>>>()?;
         let args: Vec<_> = values.iter().collect();
-        self.enter(|permit| Value::call(permit, method, this, &args))
+        self.enter(|permit| Value::call_by_names(permit, method, this, &args, &names))
     }
 
     /// Makes a call into the library.

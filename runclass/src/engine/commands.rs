@@ -4,7 +4,6 @@ use super::catalogue::{self, Description, Listing, table};
 use super::value::Value;
 use super::{Engine, names};
 use crate::failure::{At, Failure, Result};
-use crate::protocol::Answer;
 use crate::syntax::{Command, Expr, ExprKind, Name, Span, Verb, parse_expression};
 use metart::print::Style;
 use metart::{Member, Symbol};
@@ -25,7 +24,7 @@ Commands:";
 const LISTED_VALUES: usize = 4;
 
 impl Engine {
-    pub(super) fn command(&mut self, command: &Command) -> Result<()> {
+    pub(super) fn command(&mut self, command: &Command, stream: &[u8]) -> Result<()> {
         let Command { verb, rest } = command;
         let usage = || Failure::syntax(format!("write `{}`", verb.usage()));
         let or_say = |text: String, otherwise: &str| {
@@ -73,13 +72,14 @@ impl Engine {
                 let (subject, file) =
                     command.split_file().filter(|it| !it.0.is_empty()).ok_or_else(usage)?;
                 return if *verb == Verb::Save {
-                    self.save(subject, file, rest.span)
+                    self.save(subject, rest.span)
                 } else {
-                    self.load(subject, file, rest.span)
+                    self.load(subject, file, stream, rest.span)
                 };
             }
             (Verb::Reset, "") => {
                 self.act()?;
+                self.line.is_reset = true;
                 self.variables.clear();
                 self.namespaces = Default::default();
                 return Ok(());
@@ -130,26 +130,18 @@ impl Engine {
         Ok(catalogue::describe(self.permit, &name.text, symbol))
     }
 
-    fn save(&mut self, subject: &str, file: &str, span: Span) -> Result<()> {
+    fn save(&mut self, subject: &str, span: Span) -> Result<()> {
         let value = self.operand(subject, span)?;
         let object = if value.arg()?.loaded().form() == metart::Form::Pointer {
             value.object()?
         } else {
             value
         };
-        match self.line.answer {
-            Answer::Rerun => _ = self.saved.insert(file.to_owned(), handles::dump(&object.handle)?),
-            _ => {
-                let is_stream = ustream::begins_like_a_stream;
-                metart_support::output::check_kind(file.as_ref(), "a stream", is_stream)
-                    .map_err(|cause| Failure::cannot(format_args!("write {file}"), cause))?;
-                handles::save_file(file.as_ref(), &object.handle)?;
-            }
-        }
+        self.line.saved = handles::dump(&object.handle)?;
         self.act()
     }
 
-    fn load(&mut self, subject: &str, file: &str, span: Span) -> Result<()> {
+    fn load(&mut self, subject: &str, file: &str, stream: &[u8], span: Span) -> Result<()> {
         let name = Name {
             text: subject.to_owned(),
             span: Span { end: span.start + subject.len(), ..span },
@@ -159,10 +151,7 @@ impl Engine {
         {
             return Err(Failure::syntax(format!("write `{}`", Verb::Load.usage())).at(name.span));
         }
-        let object = match self.saved.get(file).filter(|_| self.line.answer == Answer::Rerun) {
-            Some(bytes) => handles::load(self.permit, bytes)?,
-            None => handles::load_file(self.permit, file.as_ref())?,
-        };
+        let object = handles::load(self.permit, stream).map_err(|error| error.context(file))?;
         self.bind(&name, object.into(), None)
     }
 }

@@ -1,36 +1,37 @@
 //! The objects nearest to some roots, and the pointers between them.
 
 use super::inspect::Node;
-use metart::Arg;
+use metart::managed::may_point;
+use metart::{Arg, container};
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-const MAX_NODES: usize = 120;
-const MAX_EDGES_EACH: usize = 16;
+/// How many objects a graph has, unless it is asked for another number.
+pub const DEFAULT_NODES: usize = 120;
 const MAX_FIELDS_EACH: usize = 4;
 
-/// How many of an object's fields and elements, and of theirs, are searched for pointers.
-const MAX_PARTS_EACH: usize = 400;
-
-/// Of one container's elements. A class's fields are all searched.
-const MAX_ELEMENTS: usize = 16;
+/// For each object that the graph may have, so many parts of a card are searched for pointers.
+const PARTS_PER_NODE: usize = 20;
 
 #[derive(Default, Serialize)]
 pub struct Graph {
     /// Breadth first.
     nodes: Vec<Card>,
     edges: Vec<Edge>,
-    /// There are further objects.
+    /// There are further objects or pointers.
     is_cut: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Card {
     expression: String,
     /// Of its variable, if it has one.
     name: String,
     r#type: &'static str,
     fields: Vec<String>,
+    more_fields: usize,
+    /// Not all of its pointers have edges.
+    is_cut: bool,
 }
 
 #[derive(Serialize)]
@@ -49,6 +50,8 @@ fn identity(object: Arg) -> Identity {
 #[derive(Default)]
 struct Builder<'a> {
     graph: Graph,
+    /// Of the objects, and of one object's edges.
+    limit: usize,
     names: HashMap<Identity, String>,
     indices: HashMap<Identity, usize>,
     /// One for each card.
@@ -56,13 +59,13 @@ struct Builder<'a> {
 }
 
 /// `variables` lend their names to the objects that are met.
-pub fn graph<'a>(roots: Vec<Node<'a>>, variables: &[Node]) -> Graph {
+pub fn graph<'a>(roots: Vec<Node<'a>>, variables: &[Node], limit: usize) -> Graph {
     let names = variables
         .iter()
         .rev()
         .map(|it| (identity(it.content().0), it.expression.clone()))
         .collect();
-    let mut builder = Builder { names, ..Builder::default() };
+    let mut builder = Builder { names, limit, ..Builder::default() };
     let mut roots = roots
         .into_iter()
         .filter(|root| root.content().0.shape().is_place() && root.content().0.ty().is_class());
@@ -80,7 +83,7 @@ impl<'a> Builder<'a> {
         if let Some(&index) = self.indices.get(&identity(object)) {
             return Some(index);
         }
-        if self.nodes.len() == MAX_NODES {
+        if self.nodes.len() >= self.limit {
             self.graph.is_cut = true;
             return None;
         }
@@ -91,7 +94,7 @@ impl<'a> Builder<'a> {
             expression,
             name,
             r#type: object.ty().name(),
-            fields: Vec::new(),
+            ..Card::default()
         });
         self.indices.insert(identity(object), self.nodes.len());
         self.nodes.push(node);
@@ -99,37 +102,43 @@ impl<'a> Builder<'a> {
     }
 
     fn visit(&mut self, from: usize) {
-        let parts_of = |node: &Node<'a>| {
-            let is_class = node.content().0.ty().class().is_some();
-            node.children(0..if is_class { MAX_PARTS_EACH } else { MAX_ELEMENTS }).0
-        };
-        let own = parts_of(&self.nodes[from]);
-        let mut plain: Vec<_> =
-            own.iter().filter(|part| part.child.value.shape().pointed().is_none()).collect();
+        let mut room = self.limit.saturating_mul(PARTS_PER_NODE);
+        let (own, total) = self.nodes[from].children(0..room);
+        let mut plain: Vec<_> = own.iter().filter(|part| !is_link(part)).collect();
         // A card has room for a number, and not for an object.
         plain.sort_by_key(|part| part.child.value.ty().class().is_some());
-        let fields = plain
-            .iter()
-            .take(MAX_FIELDS_EACH)
-            .map(|part| format!("{} = {}", part.child.label, part.row().value));
-        self.graph.nodes[from].fields = fields.collect();
+        let fields = plain.iter().take(MAX_FIELDS_EACH);
+        let card = &mut self.graph.nodes[from];
+        card.fields =
+            fields.map(|part| format!("{} = {}", part.child.label, part.row().value)).collect();
+        card.more_fields = plain.len() - card.fields.len() + total - own.len();
 
-        let mut parts: std::collections::VecDeque<_> = own.into();
-        let first_edge = self.graph.edges.len();
-        for _ in 0..MAX_PARTS_EACH {
-            let Some(part) = parts.pop_front() else { break };
+        let mut is_cut = total > own.len() && may_point(self.nodes[from].content().0.ty());
+        let (mut parts, mut edges) = (VecDeque::from(own), 0);
+        while let Some(part) = parts.pop_front() {
             let label = part.child.label.clone();
-            if part.target().is_none() {
-                parts.extend(parts_of(&part).into_iter().map(|mut inner| {
+            if part.target().is_some() {
+                let to = (edges < self.limit).then(|| self.index_of(part)).flatten();
+                self.graph.edges.extend(to.map(|to| Edge { from, to, label }));
+                edges += 1;
+                is_cut |= to.is_none();
+            } else if may_point(part.child.value.ty()) {
+                let (inner, total) = part.children(0..room);
+                is_cut |= total > inner.len();
+                room -= inner.len();
+                parts.extend(inner.into_iter().map(|mut inner| {
                     let dot = if inner.child.label.starts_with('[') { "" } else { "." };
                     inner.child.label = format!("{label}{dot}{}", inner.child.label);
                     inner
                 }));
-            } else if self.graph.edges.len() - first_edge == MAX_EDGES_EACH {
-                self.graph.is_cut = true;
-            } else if let Some(to) = self.index_of(part) {
-                self.graph.edges.push(Edge { from, to, label });
             }
         }
+        self.graph.nodes[from].is_cut = is_cut;
+        self.graph.is_cut |= is_cut;
     }
+}
+
+fn is_link(part: &Node) -> bool {
+    let shape = part.child.value.shape();
+    shape.pointed().is_some() && !container::is_text(shape)
 }

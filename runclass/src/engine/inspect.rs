@@ -3,13 +3,14 @@
 use super::value::Value;
 use crate::failure::Result;
 use metart::managed::Permit;
-use metart::print::{Child, Style, Trust, children_in};
-use metart::{Arg, Form, Klass, container};
+use metart::model::Scalar;
+use metart::print::{Child, Children, Style, Trust, children_in};
+use metart::{Arg, Form, Klass, Type, container, enclosing};
 use serde::Serialize;
 use std::ops::Range;
 
-/// More bytes than this go into no stamp.
-const MAX_STAMPED: usize = 16 << 20;
+/// A longer text is changed by a statement, and not in its row.
+const MAX_EDITED_TEXT: usize = 16 << 10;
 
 /// The characters after which [`Node::brief`] cuts an object short.
 const MAX_BRIEF: usize = 80;
@@ -19,22 +20,40 @@ pub struct Node<'a> {
     pub child: Child<'a>,
     pub expression: String,
     is_private: bool,
-    permit: Permit,
+    pub permit: Permit,
 }
 
 #[derive(Serialize)]
 pub struct Row {
     pub name: String,
-    expression: String,
+    pub expression: String,
     pub r#type: String,
     pub value: String,
-    children: usize,
-    is_editable: bool,
-    is_private: bool,
-    /// Changes with the object's bytes, where `value` may be too short to show it.
-    stamp: String,
+    pub children: usize,
+    pub editor: Option<Editor>,
+    pub is_private: bool,
+    pub is_changed: bool,
     /// Its type and that one's bases.
-    classes: Vec<&'static str>,
+    pub classes: Vec<&'static str>,
+}
+
+/// How a value is changed in its row.
+#[derive(Serialize)]
+pub struct Editor {
+    kind: EditorKind,
+    /// What it begins with.
+    text: String,
+    choices: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum EditorKind {
+    /// What is typed is the value.
+    Text,
+    /// Only the choices are values.
+    Choice,
+    Expression,
 }
 
 #[derive(Serialize)]
@@ -46,17 +65,30 @@ pub struct Inspection {
 
 /// One line for a value, which follows no pointer to an object.
 pub fn summary(permit: Permit, value: Arg, values: usize) -> String {
-    let follows_pointers = container::is_text(value.shape());
     let style = Style {
         depth: 2,
         items: values,
         values,
         text: 200,
         width: usize::MAX,
-        follows_pointers,
+        follows_pointers: false,
+        follows_text: true,
         shows_addresses: false,
     };
     value.print_with(permit, style)
+}
+
+/// The names of the values of an enum or a `bool`, as a statement writes them.
+pub fn choices(ty: Type) -> Vec<String> {
+    match ty.enumeration() {
+        Some(def) => {
+            let scope = if def.is_scoped { ty.name() } else { enclosing(ty.name()) };
+            let colons = if scope.is_empty() { "" } else { "::" };
+            def.enumerators.iter().map(|it| format!("{scope}{colons}{}", it.name)).collect()
+        }
+        None if ty.scalar() == Some(Scalar::Bool) => vec!["true".to_owned(), "false".to_owned()],
+        None => Vec::new(),
+    }
 }
 
 impl<'a> Node<'a> {
@@ -65,6 +97,11 @@ impl<'a> Node<'a> {
         let child =
             Child { label: expression.to_owned(), value, trust: Trust::of_result(value.shape()) };
         Ok(Node { child, expression: expression.to_owned(), is_private: false, permit })
+    }
+
+    /// For a walk that needs no expressions.
+    pub fn unnamed(permit: Permit, child: Child<'a>) -> Node<'a> {
+        Node { child, expression: String::new(), is_private: false, permit }
     }
 
     /// What it points to, if it is a pointer that may be followed.
@@ -80,13 +117,18 @@ impl<'a> Node<'a> {
         self.target().or_else(held).map_or((value, false), |inner| (inner, true))
     }
 
+    /// Some of the fields or elements of its content. `None` if that has no such thing.
+    pub fn parts(&self, range: Range<usize>) -> Option<Children<'a>> {
+        let (object, _) = self.content();
+        (!container::is_text(object.shape()))
+            .then(|| children_in(self.permit, object, self.child.trust, range))?
+    }
+
     /// Some of its children, and how many there are.
     pub fn children(&self, range: Range<usize>) -> (Vec<Node<'a>>, usize) {
         let (object, is_indirect) = self.content();
         let start = range.start;
-        let found = (!container::is_text(object.shape()))
-            .then(|| children_in(self.permit, object, self.child.trust, range));
-        let Some(found) = found.flatten() else { return (Vec::new(), 0) };
+        let Some(found) = self.parts(range) else { return (Vec::new(), 0) };
         let whole =
             if is_indirect { format!("(*{})", self.expression) } else { self.expression.clone() };
         let class = Klass::of(object.ty()).ok().filter(|class| class.def().is_some());
@@ -136,8 +178,13 @@ impl<'a> Node<'a> {
         let is_unknown = self.child.trust != Trust::Single
             && own.loaded().form() == Form::Pointer
             && !own.is_null();
+        let is_text =
+            || container::is_text(own.shape()) && summary(self.permit, own, 8).starts_with('"');
         let value = match object.ty().class() {
             _ if is_hidden => "<in a union>".to_owned(),
+            _ if is_unknown && self.child.trust == Trust::Unknown && is_text() => {
+                summary(self.permit, own, 8)
+            }
             _ if is_unknown && self.target().is_none() => format!("{:p}", own.loaded().address()),
             Some(_) if self.child.trust == Trust::Inactive => "{...}".to_owned(),
             Some(_) => summary(self.permit, object, 8)
@@ -147,10 +194,7 @@ impl<'a> Node<'a> {
             None if children > 6 => format!("[{children}] {}", summary(self.permit, object, 8)),
             None => summary(self.permit, object, 8),
         };
-        let is_whole_string = own.ty().standard().is_some() && value.ends_with('"');
         let is_raw = own.loaded().form() == Form::Pointer;
-        // Only an object that has children is known to be readable.
-        let digest = (children > 0).then(|| self.permit.digest(object, MAX_STAMPED));
         Row {
             name: self.child.label.clone(),
             expression: self.expression.clone(),
@@ -158,12 +202,42 @@ impl<'a> Node<'a> {
                 .target()
                 .filter(|_| is_raw)
                 .map_or_else(|| own.shape().to_string(), |it| format!("{}*", it.shape())),
-            is_editable: !own.is_const() && (own.number().is_some() || is_whole_string),
+            editor: (!own.is_const() && !is_hidden).then(|| self.editor(&value)).flatten(),
             value,
             children,
             is_private: self.is_private,
-            stamp: digest.flatten().map_or_else(String::new, |it| format!("{it:x}")),
+            is_changed: false,
             classes: object.ty().subobjects().iter().map(|part| part.ty.name()).collect(),
         }
+    }
+
+    fn editor(&self, shown: &str) -> Option<Editor> {
+        let own = self.child.value;
+        if own.number().is_some() {
+            let choices = choices(own.ty());
+            let is_shown = |it: &&String| {
+                it.strip_suffix(shown).is_some_and(|it| it.is_empty() || it.ends_with(':'))
+            };
+            let current = choices.iter().find(is_shown).cloned();
+            let is_closed =
+                current.is_some() && !own.ty().enumeration().is_some_and(|it| it.is_flags());
+            let kind = if is_closed { EditorKind::Choice } else { EditorKind::Expression };
+            return Some(Editor {
+                kind,
+                text: current.unwrap_or_else(|| shown.to_owned()),
+                choices,
+            });
+        }
+        let is_stored = own.shape().is_place() && own.loaded().form() != Form::Pointer;
+        let bytes =
+            (is_stored && shown.starts_with('"')).then(|| container::text(self.permit, own))??;
+        let bytes = bytes.ok().filter(|it| it.len() <= MAX_EDITED_TEXT)?;
+        // A text box would drop a line break, and mend what is no UTF-8.
+        let (kind, text) =
+            match str::from_utf8(&bytes).ok().filter(|it| !it.contains(char::is_control)) {
+                Some(text) => (EditorKind::Text, text.to_owned()),
+                None => (EditorKind::Expression, crate::syntax::quote(&bytes)),
+            };
+        Some(Editor { kind, text, choices: Vec::new() })
     }
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod calls;
 mod catalogue;
+mod changes;
 mod circles;
 mod commands;
 mod complete;
@@ -16,34 +17,33 @@ mod inspect;
 mod names;
 mod observer;
 mod operators;
+mod overloads;
+mod queries;
 mod statements;
 mod value;
 mod variables;
 
+pub use observer::Observer;
+
 use crate::failure::{Failure, FailureKind, Result};
 use crate::log::Fact;
-use crate::protocol::{Answer, Evaluated, ModuleName, Query};
-use crate::syntax::{Command, Name, Span, parse_expression, parse_line};
-use inspect::{Inspection, Node};
+use crate::protocol::{Answer, Evaluated};
+use crate::syntax::{Command, parse_line};
+use changes::Changes;
 use metart::Arg;
 use metart::managed::{Handle, Permit};
 use names::Namespaces;
-use observer::Observer;
 use serde_json::json;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use value::Value;
 use variables::Variables;
-
-/// How many rows one inspection gives, unless it asks for another number.
-const DEFAULT_ROWS: usize = 100;
 
 pub struct Engine {
     permit: Permit,
     variables: Variables,
     namespaces: Namespaces,
     observer: Option<Observer>,
-    /// What `save` wrote in statements that ran again, by file name.
-    saved: HashMap<String, Vec<u8>>,
+    changes: Changes,
     line: Line,
 }
 
@@ -55,7 +55,10 @@ struct Line {
     data: serde_json::Value,
     /// It has run some of the library, or changed something.
     has_acted: bool,
-    /// It must not, since it only answers a question.
+    is_reset: bool,
+    /// What `save` has written.
+    saved: Vec<u8>,
+    /// It must not act, since it only answers a question.
     is_query: bool,
     /// How many loops are running. Their statements give no results.
     loops: usize,
@@ -66,10 +69,9 @@ struct Line {
 }
 
 impl Engine {
-    pub fn new(permit: Permit, observes: bool) -> Engine {
-        let (variables, namespaces, saved, line) = Default::default();
-        let observer = observes.then(|| Observer::new(permit));
-        Engine { permit, variables, namespaces, observer, saved, line }
+    pub fn new(permit: Permit, observer: Option<Observer>) -> Engine {
+        let (variables, namespaces, changes, line) = Default::default();
+        Engine { permit, variables, namespaces, observer, changes, line }
     }
 
     /// A number, `nullptr` or nothing.
@@ -77,7 +79,8 @@ impl Engine {
         Handle::constant(self.permit, value).into()
     }
 
-    pub fn execute(&mut self, line: &str, answer: Answer) -> Evaluated {
+    /// `stream` is for a `load`, and the stream that comes back is that of a `save`.
+    pub fn execute(&mut self, line: &str, answer: Answer, stream: &[u8]) -> (Evaluated, Vec<u8>) {
         self.line = Line { answer, ..Line::default() };
         self.namespaces.forget();
         let is_variable = |command: &Command| {
@@ -85,17 +88,21 @@ impl Engine {
                 && self.variables.get(line.trim().trim_end_matches(';')).is_some()
         };
         let outcome = match Command::parse(line).filter(|command| !is_variable(command)) {
-            Some(command) => self.command(&command).map(|()| self.line.has_acted),
+            Some(command) => self.command(&command, stream).map(|()| self.line.has_acted),
             None => parse_line(line).and_then(|it| self.run(&it)).map(|()| !line.trim().is_empty()),
         };
-        let Line { printed, data, has_acted, mentioned, assigned, mut facts, .. } =
-            std::mem::take(&mut self.line);
+        let Line {
+            printed, data, has_acted, is_reset, saved, mentioned, assigned, mut facts, ..
+        } = std::mem::take(&mut self.line);
         let is_step = *outcome.as_ref().unwrap_or(&has_acted);
         if let Some(observer) = self.observer.as_mut().filter(|_| is_step) {
             facts.extend(observer.changes(&self.variables, &mentioned, &assigned));
         }
         let text = (!printed.is_empty()).then(|| printed.join("\n"));
-        Evaluated { text, data, failure: outcome.err(), is_step, facts }
+        (
+            Evaluated { text, note: None, data, failure: outcome.err(), is_step, is_reset, facts },
+            saved,
+        )
     }
 
     /// Comes before anything that runs the library or changes a variable.
@@ -105,47 +112,6 @@ impl Engine {
         }
         self.line.has_acted = true;
         Ok(())
-    }
-
-    pub fn answer(&mut self, query: Query) -> Result<serde_json::Value> {
-        self.line = Line { is_query: true, ..Line::default() };
-        self.namespaces.forget();
-        Ok(match query {
-            Query::Modules {} => {
-                let name = |it: metart::Module| ModuleName {
-                    name: it.name().to_owned(),
-                    version: it.version().to_string(),
-                };
-                json!(metart::modules().into_iter().map(name).collect::<Vec<_>>())
-            }
-            Query::Classes {} => json!(catalogue::classes("")),
-            Query::Globals {} => json!(catalogue::globals()),
-            Query::Search { text } => json!(catalogue::search(&text)),
-            Query::Describe { name } => {
-                json!(self.describe_declared(&Name { text: name, span: Span::default() })?)
-            }
-            Query::Objects {} => {
-                json!(self.variables.nodes().iter().map(Node::row).collect::<Vec<_>>())
-            }
-            Query::Inspect { expression, start, count } => {
-                let value = self.evaluate(&parse_expression(&expression)?)?;
-                let node = Node::root(&expression, &value)?;
-                let (children, _) =
-                    node.children(start..start.saturating_add(count.unwrap_or(DEFAULT_ROWS)));
-                json!(Inspection {
-                    row: node.row(),
-                    rows: children.iter().map(Node::row).collect()
-                })
-            }
-            Query::Graph { expression: None } => {
-                json!(graph::graph(self.variables.nodes(), &self.variables.nodes()))
-            }
-            Query::Graph { expression: Some(expression) } => {
-                let value = self.evaluate(&parse_expression(&expression)?)?;
-                json!(graph::graph(vec![Node::root(&expression, &value)?], &self.variables.nodes()))
-            }
-            Query::Complete { line } => json!(self.complete(&line)),
-        })
     }
 
     /// Hands on the value of a statement, as it is wanted.

@@ -9,7 +9,7 @@ use crate::log::{Fact, FactKind, RESULT, parents};
 use crate::syntax::is_word_character;
 use foldhash::{HashMap, HashSet};
 use metart::managed::{Permit, may_point};
-use metart::print::Style;
+use metart::print::{Style, as_flags};
 use metart::{Arg, Form, Ref};
 use std::collections::BTreeSet;
 use ustream::{Entry, Leaf};
@@ -17,16 +17,23 @@ use ustream::{Entry, Leaf};
 /// An object, with the name of its variable.
 type Named<'a> = (&'a str, Ref<'a>);
 
+/// With more values than this, the objects of a statement are large.
+const MAX_VALUES: usize = 250_000;
+
 pub struct Observer {
     permit: Permit,
+    /// The variables that were found to be large, if such are skipped.
+    large: Option<HashSet<String>>,
     /// The last value that was reported of each path.
     reported: HashMap<String, String>,
     circles: Circles,
 }
 
 impl Observer {
-    pub fn new(permit: Permit) -> Observer {
-        Observer { permit, reported: HashMap::default(), circles: Circles::default() }
+    pub fn new(permit: Permit, skips_large_objects: bool) -> Observer {
+        let (large, (reported, circles)) =
+            (skips_large_objects.then(HashSet::default), Default::default());
+        Observer { permit, large, reported, circles }
     }
 
     /// What is new in the variables that a statement named, and in all that they reach.
@@ -36,6 +43,7 @@ impl Observer {
         mentioned: &BTreeSet<String>,
         assigned: &BTreeSet<String>,
     ) -> Vec<Fact> {
+        self.large.iter_mut().for_each(|large| large.retain(|name| !assigned.contains(name)));
         let touched = variables.values(mentioned.union(assigned).map(String::as_str));
         let roots = self.objects(&touched);
         let plain = touched.iter().filter(|it| self.object(it.1).is_none());
@@ -48,7 +56,7 @@ impl Observer {
         let mut facts = Vec::new();
         for Entry { path, value, is_public } in entries {
             let value = text(value);
-            let name = &path[..path.find(|it| !is_word_character(it)).unwrap_or(path.len())];
+            let name = variable_of(&path);
             let is_assigned = assigned.contains(name);
             if is_assigned || self.reported.get(&path) != Some(&value) {
                 let is_result = is_public && (is_assigned || is_out_parameter(name));
@@ -129,7 +137,9 @@ impl Observer {
                 Leaf::Value(value.print_with(self.permit, style))
             }
             Form::Pointer if !value.is_null() => Leaf::Unknown("an address".to_owned()),
-            _ => Leaf::Value(summary(self.permit, value, usize::MAX)),
+            _ => Leaf::Value(
+                as_flags(value).unwrap_or_else(|| summary(self.permit, value, usize::MAX)),
+            ),
         };
         Entry { path: path.to_owned(), value, is_public: true }
     }
@@ -149,14 +159,38 @@ impl Observer {
             None => &[],
         };
         let names = variables.values(circle.iter().map(String::as_str));
-        let taken = ustream::handles::snapshot(self.permit, roots, &self.objects(&names));
-        taken.unwrap_or_else(|error| {
-            let value = Leaf::Unknown(error.to_string());
-            let unknown =
-                |it: &Named| Entry { path: it.0.to_owned(), value: value.clone(), is_public: true };
-            roots.iter().map(unknown).collect()
-        })
+        let is_large =
+            self.large.as_ref().is_some_and(|large| roots.iter().any(|it| large.contains(it.0)));
+        let taken = (!is_large)
+            .then(|| ustream::handles::snapshot(self.permit, roots, &self.objects(&names)));
+        let cause = match (taken, &mut self.large) {
+            (Some(Ok(entries)), large) if large.is_none() || entries.len() <= MAX_VALUES => {
+                return entries;
+            }
+            (Some(Err(error)), _) => error.to_string(),
+            (taken, large) => {
+                let names = roots.iter().map(|it| it.0).filter(|it| !it.starts_with(RESULT));
+                large
+                    .iter_mut()
+                    .filter(|_| taken.is_some())
+                    .for_each(|it| it.extend(names.clone().map(str::to_owned)));
+                format!("the page compares objects of at most {MAX_VALUES} values")
+            }
+        };
+        // The mark covers them, so they are news when they can be compared again.
+        self.reported
+            .retain(|path, _| roots.iter().all(|it| it.0 == path || it.0 != variable_of(path)));
+        let unknown = |it: &Named| Entry {
+            path: it.0.to_owned(),
+            value: Leaf::Unknown(cause.clone()),
+            is_public: true,
+        };
+        roots.iter().map(unknown).collect()
     }
+}
+
+fn variable_of(path: &str) -> &str {
+    &path[..path.find(|it| !is_word_character(it)).unwrap_or(path.len())]
 }
 
 fn kind(is_result: bool) -> FactKind {

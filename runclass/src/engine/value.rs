@@ -225,7 +225,22 @@ impl Value {
         this: Option<&Value>,
         args: &[&Value],
     ) -> Result<Value> {
+        Value::call_by_names(permit, method, this, args, &[])
+    }
+
+    /// `names` name the last of `args`.
+    pub fn call_by_names(
+        permit: Permit,
+        method: Method,
+        this: Option<&Value>,
+        args: &[&Value],
+        names: &[String],
+    ) -> Result<Value> {
         let operands = args.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
-        Ok(managed::call(permit, method, this.map(|it| &*it.handle), &operands)?.into())
+        let (this, names) =
+            (this.map(|it| &*it.handle), Vec::from_iter(names.iter().map(|it| &**it)));
+        Ok(managed::Call::select(permit, method, this, &operands, &names)?
+            .run(&|run| run())?
+            .into())
     }
 }

@@ -3,29 +3,26 @@
 use crate::failure::{Failure, Result, count};
 use crate::log::{self, Draft, Log};
 use crate::protocol::Answer;
-use crate::session::{Session, Setup};
+use crate::session::{Session, Setup, resolve};
 use crate::syntax::{Command, Verb};
 use crate::worker::{Conditions, Memory};
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
 
 pub struct Console {
     pub session: Session,
-    draft: Option<(Draft, PathBuf)>,
-    longest: Duration,
+    draft: Option<Draft>,
     answer: Answer,
 }
 
 impl Console {
     pub fn start(setup: Setup, record: Option<&Path>, answer: Answer) -> Result<Console> {
-        let draft =
-            record.map(|path| Draft::new(path).map(|it| (it, path.to_owned()))).transpose()?;
+        let draft = record.map(Draft::new).transpose()?;
         let conditions =
             record.map_or_else(Conditions::default, |_| Conditions::observed(Memory::Zeroed));
         let session = Session::start(setup, conditions, true)?;
-        Ok(Console { session, draft, longest: Duration::ZERO, answer })
+        Ok(Console { session, draft, answer })
     }
 
     /// Runs a line and prints its result. It breaks at `quit`.
@@ -39,24 +36,23 @@ impl Console {
     }
 
     fn execute(&mut self, line: &str) -> Result<()> {
-        let start = Instant::now();
         let evaluated = self.session.execute(line, self.answer.clone());
-        self.longest = self.longest.max(start.elapsed());
-        if let Some((draft, _)) = &mut self.draft {
-            draft.catch_up(&self.session)?;
-        }
+        let kept = self.draft.as_mut().map_or(Ok(()), |draft| draft.catch_up(&self.session));
         if let Some(text) = evaluated.text {
             writeln!(std::io::stdout(), "{text}").map_err(|it| Failure::cannot("print", it))?;
         }
-        evaluated.failure.map_or(Ok(()), Err)
+        if let Some(note) = evaluated.note {
+            eprintln!("{note}");
+        }
+        evaluated.failure.map_or(kept, Err)
     }
 
     fn record(&mut self, command: &Command) -> Result<()> {
         let Some(("", file)) = command.split_file() else {
             return Err(Failure::syntax(format!("write `{}`", Verb::Record.usage())));
         };
-        let path = Path::new(file);
-        Draft::new(path)?;
+        let path = &resolve(file);
+        log::check_target(path)?;
         let log = log::record(&self.session.setup, self.session.steps()?)?;
         log.write(path)?;
         announce(&log, path);
@@ -66,22 +62,19 @@ impl Console {
     /// Destroys the objects, and makes the log final.
     pub fn finish(mut self) -> Result<()> {
         let deleted = self.session.delete_objects();
-        if let Some((draft, path)) = self.draft.take() {
-            let (setup, log) = (self.session.setup.clone(), draft.close(&self.session)?);
-            // The library may hold a lock or a port that the second run needs.
-            drop(self.session);
-            if let Some(log) = log {
-                let log = log::finish(&setup, &log, self.longest).map_err(|failure| {
-                    Failure::refused(format!(
-                        "{} is only a draft, because {failure}",
-                        path.display()
-                    ))
-                })?;
-                log.write(&path)?;
-                announce(&log, &path);
-            }
+        let Some(mut draft) = self.draft.take() else { return deleted };
+        draft.catch_up(&self.session)?;
+        if draft.would_only_erase() {
+            return deleted;
         }
-        deleted
+        let (setup, longest) = (self.session.setup.clone(), self.session.longest);
+        let first = Log::draft_of(&self.session)?;
+        // The library may hold a lock or a port that the second run needs.
+        drop(self.session);
+        let unfinished = format!("{} is only a draft, because", draft.path.display());
+        let finished = log::finish(&setup, &first, longest)
+            .and_then(|log| draft.replace_with(&log).map(|path| announce(&log, &path)));
+        finished.map_err(|failure| Failure::refused(format!("{unfinished} {failure}"))).and(deleted)
     }
 }
 

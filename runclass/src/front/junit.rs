@@ -111,7 +111,8 @@ fn case(writer: &mut Writer<Vec<u8>>, suite: &str, case: &Case) -> io::Result<()
     element.write_inner_content(content).map(drop)
 }
 
-/// XML has no way to write most control characters.
+/// XML has no way to write most control characters, nor the last two of the basic plane.
 fn legal(text: &str) -> String {
-    text.replace(|it: char| it.is_control() && !matches!(it, '\n' | '\t'), "\u{fffd}")
+    let is_control = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
+    text.replace(|it| is_control(it) || matches!(it, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }

@@ -30,7 +30,7 @@ pub fn run(setup: Setup, record: Option<&Path>) -> Result<u8> {
     let interrupt = setup.interrupt.clone();
     signal_hook::flag::register(SIGINT, interrupt.clone())
         .map_err(|cause| Failure::cannot("handle Ctrl-C", cause))?;
-    let console = RefCell::new(Console::start(setup, record, Answer::Echo)?);
+    let console = RefCell::new(Console::start(setup.pinned(), record, Answer::Echo)?);
     let conversation = converse(&console);
     interrupt.store(false, Ordering::Relaxed);
     console.into_inner().finish()?;

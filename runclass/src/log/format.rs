@@ -4,20 +4,31 @@ use super::{Fact, FactKind, Log, RESULT, Step};
 use crate::failure::{Failure, Result};
 use crate::protocol::ModuleName;
 use crate::syntax::unquoted;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 const HEADER: &str = "runclass log ";
-const VERSION: u32 = 1;
+/// A log has the later version only if it needs it.
+const PLAIN_VERSION: u32 = 1;
+const VERSION_WITH_STREAMS: u32 = 2;
+const STREAM: &str = "<  ";
+const STREAM_BYTES_PER_LINE: usize = 72;
 const DRAFT: &str = "draft";
 const ZEROED_MEMORY: &str = "memory zeroed";
 
 impl Log {
     pub fn read(path: &Path) -> Result<Log> {
-        let cannot =
-            |cause: String| Failure::cannot(format_args!("read {}", path.display()), cause);
-        Log::parse(&metart_support::text::read(path).map_err(|it| cannot(it.to_string()))?)
-            .map_err(cannot)
+        std::fs::read(path)
+            .map_err(|it| it.to_string())
+            .and_then(Log::from_bytes)
+            .map_err(|cause| Failure::cannot(format_args!("read {}", path.display()), cause))
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Log, String> {
+        let text = metart_support::text::decode(whole_steps(bytes), 1);
+        Log::parse(&text.map_err(|it| it.to_string())?)
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -36,10 +47,10 @@ impl Log {
             .ok()
     }
 
-    pub fn parse(text: &str) -> Result<Log, String> {
+    pub(super) fn parse(text: &str) -> Result<Log, String> {
         let lines = text.lines().zip(1..).skip(1);
         match Log::version(text) {
-            Some(VERSION) => {}
+            Some(PLAIN_VERSION | VERSION_WITH_STREAMS) => {}
             Some(other) => {
                 return Err(format!("its format is version {other}: use a later runclass"));
             }
@@ -58,6 +69,10 @@ impl Log {
     fn add_line(&mut self, line: &str, number: usize) -> Option<()> {
         match (line.strip_prefix("> "), self.steps.last_mut()) {
             (Some(statement), _) => self.steps.push(Step { line: number, ..Step::bare(statement) }),
+            (None, Some(step)) if line.starts_with(STREAM) => {
+                let bytes = Arc::make_mut(&mut step.input.get_or_insert_default().bytes);
+                BASE64_STANDARD.decode_vec(&line[STREAM.len()..], bytes).ok()?;
+            }
             (None, Some(step)) => match (parse_fact(line)?, step.facts.last_mut()) {
                 (fact, Some(last)) if [fact.kind, last.kind] == [FactKind::Output; 2] => {
                     last.value.extend(["\n", &fact.value]);
@@ -73,6 +88,16 @@ impl Log {
         }
         Some(())
     }
+}
+
+/// A draft that ends in the middle of a line has lost a part of its last step, and so goes without it.
+fn whole_steps(mut bytes: Vec<u8>) -> Vec<u8> {
+    let lines = bytes.split(|&byte| byte == b'\n');
+    let mut head = lines.take_while(|line| !line.starts_with(b">"));
+    if !bytes.ends_with(b"\n") && head.any(|line| line.trim_ascii() == DRAFT.as_bytes()) {
+        bytes.truncate(memchr::memmem::rfind(&bytes, b"\n>").unwrap_or(bytes.len()));
+    }
+    bytes
 }
 
 fn parse_fact(line: &str) -> Option<Fact> {
@@ -96,7 +121,8 @@ fn split_path(text: &str) -> Option<(&str, &str)> {
 
 impl fmt::Display for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{HEADER}{VERSION}")?;
+        let has_streams = self.steps.iter().any(|step| step.held_input().is_some());
+        writeln!(f, "{HEADER}{}", if has_streams { VERSION_WITH_STREAMS } else { PLAIN_VERSION })?;
         for module in &self.modules {
             writeln!(f, "module {} {}", module.name, module.version)?;
         }
@@ -112,6 +138,10 @@ impl fmt::Display for Log {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "\n> {}", self.statement)?;
+        for bytes in self.held_input().iter().flat_map(|it| it.bytes.chunks(STREAM_BYTES_PER_LINE))
+        {
+            writeln!(f, "{STREAM}{}", BASE64_STANDARD.encode(bytes))?;
+        }
         self.facts.iter().try_for_each(|Fact { kind, path, value }| match kind {
             FactKind::Failure => writeln!(f, "!  {value}"),
             FactKind::Output => value.lines().try_for_each(|line| writeln!(f, "|  {line}")),

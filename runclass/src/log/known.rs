@@ -1,6 +1,7 @@
 //! All that the steps of one run have said so far.
 
 use super::{Fact, RESULT, is_mark};
+use foldhash::HashSet;
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
@@ -8,6 +9,8 @@ use std::ops::Bound;
 pub struct Known {
     /// Each path's last value, and when that was said.
     values: BTreeMap<String, (usize, String)>,
+    /// The paths whose value is a mark.
+    marks: HashSet<String>,
     said: usize,
 }
 
@@ -15,18 +18,27 @@ impl Known {
     /// Moves on to the step with these facts. What the last step returned, threw or printed goes.
     pub fn advance(&mut self, facts: &[Fact]) {
         let passing: Vec<String> = self.below(RESULT).map(|(path, _)| path.to_owned()).collect();
-        passing.iter().for_each(|path| _ = self.values.remove(path));
+        for path in passing {
+            self.values.remove(&path);
+            self.marks.remove(&path);
+        }
         facts.iter().for_each(|fact| self.add(fact));
     }
 
     pub fn add(&mut self, fact: &Fact) {
         self.said += 1;
         self.values.insert(fact.path.clone(), (self.said, fact.value.clone()));
+        match is_mark(&fact.value) {
+            true => self.marks.insert(fact.path.clone()),
+            false => self.marks.remove(&fact.path),
+        };
     }
 
     /// The value of `path`, or a later mark that covers it.
     pub fn get(&self, path: &str) -> Option<&str> {
-        let marks = parents(path).filter_map(|it| self.values.get(it)).filter(|it| is_mark(&it.1));
+        let above = (!self.marks.is_empty()).then(|| parents(path)).into_iter().flatten();
+        let marks =
+            above.filter(|it| self.marks.contains(*it)).filter_map(|it| self.values.get(it));
         marks.chain(self.values.get(path)).max_by_key(|it| it.0).map(|it| it.1.as_str())
     }
 

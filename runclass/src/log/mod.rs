@@ -10,16 +10,18 @@ mod known;
 mod rerun;
 mod stability;
 
-pub use compare::Strictness;
-pub use draft::Draft;
+pub use compare::{Comparison, Difference, Strictness};
+pub use draft::{Draft, check_target};
 pub use known::parents;
-pub use rerun::{Replay, Verdict, finish, record, replay, update};
+pub use rerun::{Replay, Verdict, finish, record, record_observed, replay, update};
 
-use crate::failure::{Failure, FailureKind};
+use crate::failure::{Failure, FailureKind, Result};
 use crate::protocol::ModuleName;
+use crate::session::Session;
 use crate::syntax::quote;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
+use std::sync::Arc;
 
 /// The path of a statement's value.
 pub const RESULT: &str = "_";
@@ -41,6 +43,12 @@ pub struct Log {
 }
 
 impl Log {
+    /// What a session has done so far.
+    pub fn draft_of(session: &Session) -> Result<Log> {
+        let (modules, steps) = (session.modules.clone(), session.steps()?.to_vec());
+        Ok(Log { modules, is_draft: true, needs_zeroed_memory: false, steps })
+    }
+
     /// How many values are marked unstable, and how many cannot be compared.
     pub fn marks(&self) -> [usize; 2] {
         [true, false].map(|is_unstable| {
@@ -58,9 +66,18 @@ impl Log {
     }
 }
 
+/// The stream that a `load` read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Input {
+    pub bytes: Arc<Vec<u8>>,
+    /// An earlier statement saved it, and so makes it again in a replay.
+    pub was_saved: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub statement: String,
+    pub input: Option<Input>,
     pub facts: Vec<Fact>,
     /// In the file that it was read from.
     pub line: usize,
@@ -68,16 +85,27 @@ pub struct Step {
 
 impl Step {
     pub fn bare(statement: &str) -> Step {
-        Step { statement: statement.to_owned(), facts: Vec::new(), line: 0 }
+        Step { statement: statement.to_owned(), input: None, facts: Vec::new(), line: 0 }
+    }
+
+    /// Stands for a loss of the objects that no statement caused.
+    pub fn worker_ended() -> Step {
+        let facts = vec![Fact::pathless(FactKind::Failure, STOPPED.to_owned())];
+        Step { facts, ..Step::bare("// The worker ended here.") }
     }
 
     /// With no fact but how it failed.
     pub fn outline(&self) -> Step {
         let facts = self.facts.iter().filter(|fact| fact.kind == FactKind::Failure).cloned();
-        Step { facts: facts.collect(), ..Step::bare(&self.statement) }
+        Step { facts: facts.collect(), input: self.input.clone(), ..Step::bare(&self.statement) }
     }
 
-    fn failure(&self) -> Option<&str> {
+    /// The stream that a log must hold for it.
+    fn held_input(&self) -> Option<&Input> {
+        self.input.as_ref().filter(|input| !input.was_saved)
+    }
+
+    pub fn failure(&self) -> Option<&str> {
         self.facts.iter().find(|fact| fact.kind == FactKind::Failure).map(|fact| &*fact.value)
     }
 

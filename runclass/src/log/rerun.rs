@@ -1,8 +1,8 @@
 //! Runs statements again in fresh workers: to finish a log, to replay one, or to update one.
 
 use super::compare::{Comparison, Difference, Strictness};
-use super::{ERROR, Log, STOPPED, Step, stability};
-use crate::failure::{Failure, INTERRUPT, Result};
+use super::{ERROR, Fact, FactKind, Log, STOPPED, Step, UNSTABLE, stability};
+use crate::failure::{Failure, Result};
 use crate::protocol::Answer;
 use crate::session::{Session, Setup};
 use crate::worker::{Conditions, Memory};
@@ -12,50 +12,59 @@ use std::time::{Duration, Instant};
 /// A check run takes at least this long over a statement before it is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Runs `step` again. A failure that comes back with it is news.
-fn repeat(session: &mut Session, step: &Step) -> (Step, Option<Failure>) {
+/// Runs `step` again. A failure that comes back with it is news. An interruption says nothing of
+/// the library, and is an error.
+fn repeat(session: &mut Session, step: &Step) -> Result<(Step, Option<Failure>)> {
     if step.failure() == Some(STOPPED) {
         session.abandon();
-        return (step.outline(), None);
+        return Ok((step.outline(), None));
     }
-    let evaluated = session.execute(&step.statement, Answer::Rerun);
+    let evaluated =
+        session.execute_with(&step.statement, Answer::Rerun, step.held_input().cloned());
     let ran = match session.steps().ok().and_then(<[Step]>::last) {
         Some(last) if evaluated.is_step => last.clone(),
-        _ => {
-            let facts = evaluated.failure.iter().map(super::Fact::of_failure).collect();
-            Step { facts, ..Step::bare(&step.statement) }
-        }
+        _ => Step {
+            facts: evaluated.failure.iter().map(Fact::of_failure).collect(),
+            ..step.outline()
+        },
     };
-    let failure = evaluated.failure.filter(|_| ran.failure() != step.failure());
-    (ran, failure)
+    match evaluated.failure.filter(|_| ran.failure() != step.failure()) {
+        Some(failure) if failure.is_interruption() => Err(failure),
+        failure => Ok((ran, failure)),
+    }
 }
 
-/// A draft of what `steps` do now. It stops at one that newly crashes, or for which `is_fatal`.
-fn draft(
-    setup: &Setup,
-    conditions: Conditions,
-    steps: &[Step],
-    is_fatal: fn(&Step) -> bool,
-) -> Result<Log> {
+/// Whether a run must be given up, since a step has failed anew as its second argument did.
+type IsFatal = fn(&Step, &Step) -> bool;
+
+fn newly_crashes(step: &Step, ran: &Step) -> bool {
+    ran.lost_objects() && !step.lost_objects()
+}
+
+/// A draft of what `steps` do now. It ends in the destruction of the objects.
+fn draft(setup: &Setup, conditions: Conditions, steps: &[Step], is_fatal: IsFatal) -> Result<Log> {
     let mut session = Session::start(setup.clone(), conditions, false)?;
-    let each = |step: &Step| match repeat(&mut session, step) {
-        (ran, Some(failure)) if ran.lost_objects() && !step.lost_objects() || is_fatal(&ran) => {
-            let message = format!("`{}` fails when it is run again: {failure}", step.statement);
-            Err(Failure { cause: failure.cause, ..Failure::refused(message) })
-        }
+    let each = |step: &Step| match repeat(&mut session, step)? {
+        (ran, Some(failure)) if is_fatal(step, &ran) => Err(Failure::refused(format!(
+            "`{}` fails when it is run again: {failure}",
+            step.statement
+        ))),
         (ran, _) => Ok(ran),
     };
-    let steps = steps.iter().map(each).collect::<Result<_>>()?;
+    let mut steps = steps.iter().map(each).collect::<Result<Vec<_>>>()?;
+    if session.has_objects() {
+        steps.push(repeat(&mut session, &Step::bare("reset"))?.0);
+    }
     Ok(Log { modules: session.modules.clone(), is_draft: true, needs_zeroed_memory: false, steps })
 }
 
 /// Checks a draft that was made with zeroed memory against a second run, and marks what is unstable.
 /// The draft took `spent`, which tells a slow statement from one that hangs.
 pub fn finish(setup: &Setup, first: &Log, spent: Duration) -> Result<Log> {
-    let setup = Setup { time_limit: Some(PATIENCE + 10 * spent), ..setup.clone() };
+    let setup = setup.with_time_limit(PATIENCE + 10 * spent);
     let check = |memory, skews_clock| {
         let conditions = Conditions { skews_clock, ..Conditions::observed(memory) };
-        let second = draft(&setup, conditions, &first.steps, |_| false)?;
+        let second = draft(&setup, conditions, &first.steps, newly_crashes)?;
         Ok(Log {
             is_draft: false,
             needs_zeroed_memory: memory == Memory::Zeroed,
@@ -68,20 +77,45 @@ pub fn finish(setup: &Setup, first: &Log, spent: Duration) -> Result<Log> {
     milder.into_iter().fold(
         check(Memory::Filled, true),
         |checked: Result<Log>, (memory, skews_clock)| match checked {
-            Err(failure) if failure.cause.as_deref() != Some(INTERRUPT) => {
-                check(memory, skews_clock)
-            }
+            Err(failure) if !failure.is_interruption() => check(memory, skews_clock),
             checked => checked,
         },
     )
 }
 
+fn run_twice(setup: &Setup, steps: &[Step], is_fatal: IsFatal) -> Result<Log> {
+    let start = Instant::now();
+    let first = draft(setup, Conditions::observed(Memory::Zeroed), steps, is_fatal)?;
+    finish(setup, &first, start.elapsed())
+}
+
 /// A log of what the statements of `steps` do now. One that has become an error is refused.
 pub fn record(setup: &Setup, steps: &[Step]) -> Result<Log> {
-    let start = Instant::now();
-    let is_error = |step: &Step| step.failure() == Some(ERROR);
-    let first = draft(setup, Conditions::observed(Memory::Zeroed), steps, is_error)?;
-    finish(setup, &first, start.elapsed())
+    run_twice(setup, steps, |step, ran| newly_crashes(step, ran) || ran.failure() == Some(ERROR))
+}
+
+/// A log of what a session that observes has seen, while its objects live on. If its statements
+/// cannot run again as they did, the log is a draft, and comes with the reason.
+pub fn record_observed(session: &Session) -> Result<(Log, Option<Failure>)> {
+    let mut seen = Log::draft_of(session)?;
+    let checked = |mut log: Log| {
+        if session.has_objects() {
+            // Only another worker can show what the destructors do.
+            let conditions = Conditions::observed(Memory::Zeroed);
+            log.steps
+                .extend(draft(&session.setup, conditions, &log.steps, newly_crashes)?.steps.pop());
+        }
+        finish(&session.setup, &log, session.longest)
+    };
+    match checked(seen.clone()) {
+        Ok(log) => Ok((log, None)),
+        Err(failure) if failure.is_interruption() => Err(failure),
+        Err(failure) => {
+            let facts = vec![Fact::pathless(FactKind::Output, UNSTABLE.to_owned())];
+            seen.steps.extend(session.has_objects().then(|| Step { facts, ..Step::bare("reset") }));
+            Ok((seen, Some(failure)))
+        }
+    }
 }
 
 /// Like [`record`], but what `log` marks unstable stays so, since a person may have marked it.
@@ -92,7 +126,7 @@ pub fn update(setup: &Setup, log: &Log) -> Result<Log> {
 }
 
 /// One statement of a replay.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Verdict {
     pub line: usize,
     pub statement: String,
@@ -114,16 +148,33 @@ impl Replay {
     }
 }
 
+/// An error means that there is no verdict.
 pub fn replay(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay> {
-    if log.is_draft {
-        // It says nothing of what is unstable, so two runs of today's library must tell.
-        let mut marked = Log { is_draft: false, ..log.clone() };
-        if let Ok(fresh) = record(setup, &log.steps) {
+    let replayed = match log.is_draft {
+        true => with_marks(setup, log).and_then(|log| compare(setup, &log, strictness)),
+        false => compare(setup, log, strictness),
+    };
+    replayed.map_err(|failure| match failure.is_interruption() {
+        true => Failure { message: format!("the replay did not finish: {failure}"), ..failure },
+        false => failure,
+    })
+}
+
+/// A draft says nothing of what is unstable, so two runs of today's library must tell.
+fn with_marks(setup: &Setup, draft: &Log) -> Result<Log> {
+    let mut marked = Log { is_draft: false, ..draft.clone() };
+    match run_twice(setup, &draft.steps, |_, ran| ran.failure() == Some(STOPPED)) {
+        Ok(fresh) => {
             stability::keep_marks(&fresh.steps, &mut marked.steps);
             marked.needs_zeroed_memory = fresh.needs_zeroed_memory;
         }
-        return replay(setup, &marked, strictness);
+        Err(failure) if failure.is_interruption() => return Err(failure),
+        Err(_) => {}
     }
+    Ok(marked)
+}
+
+fn compare(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay> {
     // With filled memory, a field that is no longer initialised shows.
     let memory = if log.needs_zeroed_memory { Memory::Zeroed } else { Memory::Filled };
     let mut session = Session::start(setup.clone(), Conditions::observed(memory), false)?;
@@ -131,7 +182,7 @@ pub fn replay(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay
     let mut replay = Replay { verdicts: Vec::new() };
     for step in &log.steps {
         let start = Instant::now();
-        let (ran, failure) = repeat(&mut session, step);
+        let (ran, failure) = repeat(&mut session, step)?;
         let mut differences = comparison.step(&step.facts, &ran.facts, strictness);
         if let (Some(failure), Some(outcome)) = (failure, differences.first_mut())
             && Some(outcome.now.as_str()) == ran.failure()

@@ -8,9 +8,7 @@ use std::collections::{HashMap, HashSet};
 pub fn merge(first: &[Step], second: &[Step]) -> Vec<Step> {
     let mut merger = Merger::default();
     let steps = first.iter().zip(second);
-    steps
-        .map(|(a, b)| Step { facts: merger.step(&a.facts, &b.facts), ..Step::bare(&a.statement) })
-        .collect()
+    steps.map(|(a, b)| Step { facts: merger.step(&a.facts, &b.facts), ..a.outline() }).collect()
 }
 
 #[derive(Default)]

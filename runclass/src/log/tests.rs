@@ -34,7 +34,7 @@ fn a_log_reads_back_as_it_was_written() {
 #[test]
 fn a_damaged_or_later_log_is_refused() {
     assert!(Log::parse("x = 1").unwrap_err().contains("no log"));
-    assert!(Log::parse("runclass log 2").unwrap_err().contains("version 2"));
+    assert!(Log::parse("runclass log 3").unwrap_err().contains("version 3"));
     assert!(Log::parse("runclass log 1\n> f()\n<<<<<<< HEAD").unwrap_err().contains("line 3"));
 }
 

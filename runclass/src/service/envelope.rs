@@ -16,7 +16,7 @@ const FAILED: i32 = -32000;
 #[derive(Debug, Serialize)]
 pub struct Fault {
     code: i32,
-    pub message: String,
+    message: String,
     #[serde(skip_serializing_if = "Value::is_null")]
     data: Value,
 }
@@ -94,10 +94,17 @@ fn respond(
 ) -> Option<Response> {
     let (id, params) =
         (request.get_mut("id").map(Value::take), request.get_mut("params").map(Value::take));
+    let invalid = |id, cause| Some(Response::new(id, Err(Fault::new(INVALID_REQUEST, cause))));
+    if matches!(id, Some(Value::Bool(_) | Value::Array(_) | Value::Object(_))) {
+        return invalid(Value::Null, r#"an "id" is a string, a number or null"#);
+    }
     let Some(method) = request["method"].as_str().filter(|_| request["jsonrpc"] == "2.0") else {
-        let fault = Fault::new(INVALID_REQUEST, r#"a request has "jsonrpc": "2.0" and a "method""#);
-        return Some(Response::new(id.unwrap_or_default(), Err(fault)));
+        return invalid(id.unwrap_or_default(), r#"a request has "jsonrpc": "2.0" and a "method""#);
     };
+    if params.as_ref().is_some_and(|it| !it.is_object() && !it.is_array()) {
+        return invalid(id.unwrap_or_default(), r#""params" is an object or an array"#);
+    }
+    let params = params.filter(|it| it.as_array().is_none_or(|it| !it.is_empty()));
     let outcome = call(method, params.unwrap_or_else(|| Map::new().into()));
     Some(Response::new(id?, outcome))
 }

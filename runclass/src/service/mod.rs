@@ -1,9 +1,9 @@
-//! The methods that `runclass serve` and the page offer, over JSON-RPC 2.0.
+//! The methods that `runclass serve` offers, over JSON-RPC 2.0.
 //!
 //! Invariant: whatever makes or changes an object becomes a statement, and so can be rebuilt,
 //! logged and replayed.
 
-mod envelope;
+pub mod envelope;
 mod statements;
 
 use crate::failure::Failure;
@@ -35,6 +35,7 @@ struct Eval {
 
 #[derive(Deserialize)]
 struct Replay {
+    #[serde(default)]
     log: Option<String>,
     #[serde(flatten)]
     strictness: Strictness,
@@ -42,7 +43,8 @@ struct Replay {
 
 impl Service {
     pub fn start(setup: Setup) -> Result<Service, Failure> {
-        Ok(Service { session: Session::start(setup, Conditions::default(), false)?, handles: 0 })
+        let session = Session::start(setup.pinned(), Conditions::default(), false)?;
+        Ok(Service { session, handles: 0 })
     }
 
     /// The reply to a request or a batch. Notifications get none.
@@ -67,12 +69,10 @@ impl Service {
             }
             "log" => return Ok(json!({ "log": self.log()?.to_string() })),
             "replay" => return self.replay(parse(params)?),
-            "modules" | "classes" | "globals" | "search" | "describe" | "objects" | "inspect"
-            | "graph" | "complete" => {
-                let query: Query = parse(json!({ method: params }))?;
+            _ => {
+                let query = parse_query(method, params)?;
                 return self.session.query(query).map_err(|failure| self.fault(failure));
             }
-            _ => return Err(Fault::unknown_method(method)),
         };
         let result =
             self.execute(&statement, Answer::Data { handle: format!("${}", self.handles + 1) })?;
@@ -80,23 +80,15 @@ impl Service {
         Ok(result)
     }
 
-    pub fn execute(&mut self, statement: &str, answer: Answer) -> Result<Value, Fault> {
+    fn execute(&mut self, statement: &str, answer: Answer) -> Result<Value, Fault> {
         let evaluated = self.session.execute(statement, answer);
         if let Some(failure) = evaluated.failure {
             return Err(self.fault(failure).with("statement", statement));
         }
         let output = Some(self.session.output.take()).filter(|output| !output.is_empty());
-        let texts = [("text", evaluated.text), ("output", output)];
+        let texts = [("text", evaluated.text), ("output", output), ("note", evaluated.note)];
         let texts = texts.into_iter().filter_map(|(name, text)| Some((name, Value::from(text?))));
         Ok(texts.chain([("value", evaluated.data)]).collect())
-    }
-
-    /// `stem`, with a number after it if a variable has that name.
-    pub fn unused_name(&mut self, stem: &str) -> Result<String, Failure> {
-        let variables: Vec<Value> = self.session.query(Query::Objects {})?;
-        let mut names =
-            [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
-        Ok(names.find(|name| variables.iter().all(|it| it["name"] != *name)).unwrap_or_default())
     }
 
     fn fault(&mut self, failure: Failure) -> Fault {
@@ -110,8 +102,8 @@ impl Service {
 
     fn replay(&self, Replay { log, strictness }: Replay) -> Result<Value, Fault> {
         let log = log.map_or_else(|| self.log().map(|log| log.to_string()), Ok)?;
-        let log = Log::parse(&log).map_err(|cause| Failure::cannot("read the log", cause))?;
-        let replay = log::replay(&self.session.setup, &log, strictness)?;
+        let log = Log::from_bytes(log.into()).map_err(|it| Failure::cannot("read the log", it))?;
+        let replay = log::replay(&self.session.setup.unpinned(), &log, strictness)?;
         Ok(json!({ "statements": log.steps.len(), "difference": replay.first_difference() }))
     }
 }
@@ -123,6 +115,17 @@ impl Drop for Service {
     }
 }
 
-fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
+/// The question that a method stands for.
+pub fn parse_query(method: &str, params: Value) -> Result<Query, Fault> {
+    // Only from text does serde take a variant's fields by position too.
+    match method {
+        "modules" | "classes" | "globals" | "search" | "describe" | "objects" | "inspect"
+        | "graph" | "complete" => serde_json::from_str(&json!({ method: params }).to_string())
+            .map_err(Fault::invalid_params),
+        _ => Err(Fault::unknown_method(method)),
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Fault> {
     serde_json::from_value(params).map_err(Fault::invalid_params)
 }

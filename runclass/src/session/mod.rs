@@ -2,50 +2,43 @@
 //!
 //! Invariant: no code of the library runs in this process, so the statements outlive any crash.
 
+mod files;
+mod history;
 mod output;
 mod process;
+mod rebuild;
+mod release;
+mod setup;
 
-use crate::failure::{Failure, FailureKind, Result, count};
-use crate::log::{Fact, Step};
-use crate::protocol::{Answer, Evaluated, ModuleName, Query, Request};
+pub use files::resolve;
+pub use setup::Setup;
+
+use crate::failure::{Failure, FailureKind, Result};
+use crate::log::{Fact, Input, Step};
+use crate::protocol::{self, Answer, Evaluated, ModuleName, Query, Request};
 use crate::syntax::{Command, Verb};
 use crate::worker::Conditions;
+use files::Files;
+use history::History;
 use output::Output;
 use process::Process;
 use serde::de::DeserializeOwned;
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
-/// How many statements a session that is not recorded remembers.
-const MAX_STEPS: usize = 1_000_000;
-
-/// What all workers of one command have in common.
-#[derive(Clone)]
-pub struct Setup {
-    /// The program and arguments that run `runclass`.
-    pub launcher: Vec<OsString>,
-    pub modules: Vec<PathBuf>,
-    /// For each statement.
-    pub time_limit: Option<Duration>,
-    /// Set to stop the statement that is running.
-    pub interrupt: Arc<AtomicBool>,
-}
+use std::time::{Duration, Instant};
 
 pub struct Session {
     pub setup: Setup,
     pub modules: Vec<ModuleName>,
     pub output: Output,
-    conditions: Conditions,
+    pub conditions: Conditions,
+    /// The time that its slowest statement took.
+    pub longest: Duration,
     worker: Option<Process>,
-    steps: Vec<Step>,
-    /// The first of the steps that made the present objects.
-    first_live: usize,
-    /// The objects are gone, and no statement has run since.
+    history: History,
+    files: Files,
+    /// The present worker has run a step since it was last reset.
+    has_objects: bool,
+    /// A worker has ended, and neither `rebuild` nor `reset` has followed.
     has_lost_objects: bool,
-    has_forgotten_steps: bool,
 }
 
 impl Session {
@@ -56,65 +49,99 @@ impl Session {
             modules: Vec::new(),
             output: Output::default(),
             conditions,
+            longest: Duration::ZERO,
             worker: None,
-            steps: Vec::new(),
-            first_live: 0,
+            history: History::new(conditions.observes),
+            files: Files::default(),
+            has_objects: false,
             has_lost_objects: false,
-            has_forgotten_steps: false,
         };
         session.output.is_shown = shows_output;
         session.modules = session.query(Query::Modules {}).map_err(|failure| match failure {
-            _ if failure.lost_objects() => Failure::cannot("load the modules", failure),
+            _ if failure.lost_objects() && !failure.is_interruption() => {
+                Failure::cannot("load the modules", failure)
+            }
             _ => failure,
         })?;
+        let release = session.worker.as_ref().map(Process::release);
+        match session.setup.release.as_ref().zip(release.as_ref()) {
+            None => session.setup.release = release.map(Into::into),
+            Some((first, now)) => {
+                if let Some(file) = first.changed_in(now) {
+                    let message =
+                        format!("{} has changed since the statements ran", file.display());
+                    return Err(Failure::new(FailureKind::System, message));
+                }
+            }
+        }
         Ok(session)
     }
 
     /// The statements so far, with their facts if the session observes them.
     pub fn steps(&self) -> Result<&[Step]> {
-        if self.has_forgotten_steps {
-            let message = format!("a session remembers {MAX_STEPS} statements, and this ran more");
-            return Err(Failure::refused(message));
-        }
-        Ok(&self.steps)
+        self.history.steps()
+    }
+
+    /// Whether there may be objects for a `reset` to destroy.
+    pub fn has_objects(&self) -> bool {
+        self.has_objects
     }
 
     /// Whether a crash took objects that [`Verb::Rebuild`] would bring back.
     pub fn can_rebuild(&self) -> bool {
-        self.has_lost_objects && self.live_steps().next().is_some()
-    }
-
-    fn live_steps(&self) -> impl Iterator<Item = &Step> {
-        let steps = self.steps[self.first_live..].iter();
-        steps.filter(|step| !step.lost_objects() && verb(&step.statement) != Some(Verb::Rebuild))
+        self.has_lost_objects && self.history.live_steps().next().is_some()
     }
 
     pub fn query<T: DeserializeOwned>(&mut self, query: Query) -> Result<T> {
-        self.request(&Request::Query(query))
+        let had_objects = self.has_objects;
+        let answer = self.request(&Request::Query(query), &[]);
+        if had_objects && self.worker.is_none() {
+            self.history.add(Step::worker_ended(), false);
+        }
+        answer.map(|(answer, _)| answer)
     }
 
-    fn request<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+    /// Gives the reply, and the stream that came with it.
+    fn request<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        stream: &[u8],
+    ) -> Result<(T, Vec<u8>)> {
         let garbled = |cause| Failure::cannot("understand the worker", cause);
-        let mut line = serde_json::to_vec(request).map_err(garbled)?;
-        line.push(b'\n');
+        let mut message = Vec::new();
+        protocol::encode(request, stream, &mut message).map_err(garbled)?;
         let worker = match &mut self.worker {
             Some(worker) => worker,
             absent => absent.insert(Process::start(&self.setup, self.conditions)?),
         };
-        let reply = worker.exchange(&line, &self.setup, &mut self.output);
-        let reply = reply.and_then(|reply| serde_json::from_slice(reply).map_err(garbled));
+        let reply = worker.exchange(&message, &self.setup, &mut self.output).and_then(|reply| {
+            protocol::decode::<Result<T>>(&reply).map(|it| (it.0, it.1.to_vec())).map_err(garbled)
+        });
         self.output.end_line();
-        reply.inspect_err(|_| self.abandon())?
+        let (reply, stream) = reply.inspect_err(|_| self.abandon())?;
+        let named =
+            |it: Failure| Failure { message: self.setup.with_module_names(it.message), ..it };
+        Ok((reply.map_err(named)?, stream))
     }
 
     /// Ends the worker, as a crash would.
     pub fn abandon(&mut self) {
         self.worker = None;
-        self.has_lost_objects = true;
+        self.has_lost_objects |= std::mem::take(&mut self.has_objects);
     }
 
     /// Runs one line.
     pub fn execute(&mut self, statement: &str, answer: Answer) -> Evaluated {
+        self.execute_with(statement, answer, None)
+    }
+
+    /// The same. A `load` takes `input`, if that is given, in place of its file.
+    pub fn execute_with(
+        &mut self,
+        statement: &str,
+        answer: Answer,
+        input: Option<Input>,
+    ) -> Evaluated {
         if statement.contains('\n') {
             return Failure::syntax("a statement is one line: write `\\n` in a string").into();
         }
@@ -123,78 +150,85 @@ impl Session {
             let message = "a carriage return stands inside this line: end lines with LF or CRLF";
             return Failure::syntax(message).into();
         }
-        let verb = verb(statement);
+        let (start, is_rebuild) = (Instant::now(), verb(statement) == Some(Verb::Rebuild));
         self.output.standard.clear();
-        let mut evaluated = match verb {
-            Some(Verb::Rebuild) => self.rebuild(),
-            _ => self.evaluate(statement, answer.clone()),
+        let (mut evaluated, input) = match is_rebuild {
+            true => (self.rebuild(), None),
+            false => match self.check_worker() {
+                Ok(()) => self.evaluate(statement, answer.clone(), input),
+                Err(failure) => (failure.into(), None),
+            },
         };
+        self.longest = self.longest.max(start.elapsed());
         if !evaluated.is_step {
             return evaluated;
         }
-        if self.has_lost_objects && self.worker.is_some() {
-            self.has_lost_objects = false;
-            self.remember(Step::bare("reset"), true);
-        }
-        let mut step = Step::bare(statement.trim());
+        let mut step = Step { input, ..Step::bare(statement.trim()) };
         if let Answer::Data { handle } = answer
             && evaluated.data["object"] == handle
         {
             step.statement = format!("{handle} = {}", step.statement);
         }
         step.facts.extend(evaluated.failure.as_ref().map(Fact::of_failure));
-        if self.conditions.observes && verb != Some(Verb::Rebuild) {
+        if self.conditions.observes && !is_rebuild {
             step.facts.extend(Fact::of_output(&self.output.standard));
             step.facts.append(&mut evaluated.facts);
         }
-        self.remember(step, verb == Some(Verb::Reset));
+        let is_reset =
+            evaluated.is_reset || step.lost_objects() && verb(statement) == Some(Verb::Reset);
+        self.has_objects = self.worker.is_some() && !is_reset;
+        self.has_lost_objects &= !is_reset;
+        self.history.add(step, is_reset);
         evaluated
     }
 
-    fn remember(&mut self, step: Step, starts_afresh: bool) {
-        if self.steps.len() == MAX_STEPS && !self.conditions.observes {
-            (self.steps, self.first_live, self.has_forgotten_steps) = (Vec::new(), 0, true);
-        }
-        self.steps.push(step);
-        if starts_afresh {
-            self.first_live = self.steps.len();
-        }
-    }
-
-    fn evaluate(&mut self, statement: &str, answer: Answer) -> Evaluated {
-        let request = Request::Evaluate { statement: statement.to_owned(), answer };
-        self.request(&request).unwrap_or_else(|failure: Failure| Evaluated {
-            is_step: failure.lost_objects(),
-            ..failure.into()
-        })
-    }
-
-    fn rebuild(&mut self) -> Evaluated {
-        if let Err(failure) = self.steps() {
-            return failure.into();
-        }
-        let steps: Vec<Step> = self.live_steps().map(Step::outline).collect();
+    /// Fails if the worker has died while it was idle, which is no fault of the next statement.
+    fn check_worker(&mut self) -> Result<()> {
+        let Some(failure) = self.worker.as_mut().and_then(|it| it.ending(&mut self.output)) else {
+            return Ok(());
+        };
         self.abandon();
-        let kept = std::mem::take(&mut self.output);
-        let failure = steps.iter().find_map(|step| {
-            let failure = self.evaluate(&step.statement, Answer::Rerun).failure?;
-            let message = format!("cannot rebuild: `{}` now fails: {failure}", step.statement);
-            let is_new = failure.lost_objects() || step.facts.is_empty();
-            is_new.then(|| Failure::new(FailureKind::Refused, message))
+        self.history.add(Step::worker_ended(), false);
+        Err(Failure { message: format!("before this could run, {failure}"), ..failure })
+    }
+
+    /// Has the worker run a statement, and reads or writes its file. Gives what it loaded, too.
+    fn evaluate(
+        &mut self,
+        statement: &str,
+        answer: Answer,
+        input: Option<Input>,
+    ) -> (Evaluated, Option<Input>) {
+        let (command, is_rerun) = (Command::parse(statement), answer == Answer::Rerun);
+        let file_of = |verb| {
+            let (subject, file) = command.as_ref().filter(|it| it.verb == verb)?.split_file()?;
+            (!subject.is_empty()).then_some(file)
+        };
+        let read = |file| input.map_or_else(|| self.files.read(file, is_rerun), Ok);
+        let input = match file_of(Verb::Load).map(read).transpose() {
+            Ok(input) => input,
+            Err(failure) => return (failure.into(), None),
+        };
+        let request = Request::Evaluate { statement: statement.to_owned(), answer };
+        let reply = self.request(&request, input.as_ref().map_or(&[], |it| &it.bytes));
+        let (mut evaluated, saved) = reply.unwrap_or_else(|failure: Failure| {
+            (Evaluated { is_step: failure.lost_objects(), ..failure.into() }, Vec::new())
         });
-        self.output = kept;
-        self.has_lost_objects = false;
-        if let Some(failure) = failure {
-            self.abandon();
-            return failure.into();
+        match file_of(Verb::Save).filter(|_| evaluated.failure.is_none()) {
+            Some(file) if is_rerun => self.files.withhold(file, saved),
+            Some(file) => match self.files.write(file, &saved) {
+                Ok(note) => evaluated.note = Some(note),
+                // It is no step, since it would succeed if it ran again.
+                Err(failure) => evaluated = failure.into(),
+            },
+            None => {}
         }
-        let text = format!("rebuilt the objects from {}", count(steps.len(), "statement"));
-        Evaluated { text: Some(text), is_step: true, ..Evaluated::default() }
+        (evaluated, input)
     }
 
     /// Destroys the objects, as a last step.
     pub fn delete_objects(&mut self) -> Result<()> {
-        if self.has_lost_objects || self.first_live == self.steps.len() {
+        if !self.has_objects {
             return Ok(());
         }
         self.execute("reset", Answer::Text).failure.map_or(Ok(()), |failure| {

@@ -1,12 +1,14 @@
-//! One worker process: starts it, exchanges lines with it, and tells how it ended.
+//! One worker process: starts it, exchanges messages with it, and tells how it ended.
 //!
 //! Invariant: requests and replies have a socket of their own, so nothing that the library prints
 //! can be taken for a reply.
 
 use super::Setup;
 use super::output::Output;
+use super::release::Release;
 use crate::failure::{Failure, FailureKind, INTERRUPT, Result};
 use crate::poll::readable;
+use crate::protocol;
 use crate::worker::{Conditions, Memory};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::File;
@@ -47,7 +49,7 @@ impl Process {
             .arg("worker")
             .args(conditions.flags())
             .arg("--")
-            .args(&setup.modules);
+            .args(setup.module_files());
         command.envs(conditions.memory.map(heap_tunables));
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, it does not get the terminal's Ctrl-C.
@@ -58,17 +60,25 @@ impl Process {
         Ok(Process { child, channel, pipes, reply: Vec::new(), buffer: vec![0; 1 << 16].into() })
     }
 
-    /// Sends a line, and waits for the one that answers it. After a failure the process is gone.
+    pub fn release(&self) -> Release {
+        Release::of_process(self.child.id())
+    }
+
+    /// How it ended, if it has.
+    pub fn ending(&mut self, output: &mut Output) -> Option<Failure> {
+        matches!(self.child.try_wait(), Ok(Some(_))).then(|| self.crash(output))
+    }
+
+    /// Sends a message, and waits for the one that answers it. After a failure the process is gone.
     pub fn exchange(
         &mut self,
         request: &[u8],
         setup: &Setup,
         output: &mut Output,
-    ) -> Result<&[u8]> {
+    ) -> Result<Vec<u8>> {
         let start = Instant::now();
-        self.reply.clear();
         let mut is_open = self.channel.write_all(request).is_ok();
-        while is_open && !self.reply.ends_with(b"\n") {
+        while is_open && protocol::missing(&self.reply) > 0 {
             if setup.interrupt.swap(false, Ordering::Relaxed) {
                 return Err(Failure {
                     cause: Some(INTERRUPT.to_owned()),
@@ -82,7 +92,7 @@ impl Process {
             }
             is_open = self.receive(output);
         }
-        if is_open { Ok(&self.reply) } else { Err(self.crash(output)) }
+        if is_open { Ok(std::mem::take(&mut self.reply)) } else { Err(self.crash(output)) }
     }
 
     /// Waits a moment for what the worker sends, and returns whether more can come.

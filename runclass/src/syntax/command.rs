@@ -70,7 +70,7 @@ impl Command {
         let verb = Verb::named(word)?;
         let start = line.len() - after.trim_start().len();
         let rest = without_comment(&line[start..]).trim_end().trim_end_matches(';');
-        let is_path = verb == Verb::Record && rest.starts_with(['.', '/']);
+        let is_path = verb == Verb::Record && rest.starts_with(['.', '/', '~']);
         let is_operand = rest.starts_with(|it| is_word_character(it) || "\"*:".contains(it));
         let is_apart = after.starts_with(char::is_whitespace);
         let is_command =

@@ -11,6 +11,7 @@ mod statement;
 pub use command::{Command, Verb};
 pub use expression::parse_expression;
 pub use lexer::{is_word_character, quote, unquoted};
+pub use parser::is_keyword;
 pub use statement::parse_line;
 
 use metart::model::Scalar;

@@ -1,15 +1,15 @@
 //! The worker: the only process in which the library runs.
 
-// Trusted with letting the library run, and with the C library's streams, signals and clocks.
+// Trusted with letting the library run, and with the C library's streams, signals, clocks and `fork`.
 #[allow(unsafe_code)]
 mod native;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Observer};
 use crate::failure::{Failure, Result};
 use crate::poll::Polled;
-use crate::protocol::Request;
-use serde::Serialize;
-use std::io::{self, BufRead, BufReader, Write};
+use crate::protocol::{self, Query, Request};
+use serde_json::{Value, json};
+use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
 
 /// What fresh memory holds, on the heap and on the stack.
@@ -34,6 +34,9 @@ pub struct Conditions {
     /// Each statement reports the facts that the log holds.
     #[arg(long)]
     pub observes: bool,
+    /// Objects with very many values are marked as not compared, so that no statement waits for them.
+    #[arg(long)]
+    pub skips_large_objects: bool,
     /// The library reads a wrong time.
     #[arg(long)]
     pub skews_clock: bool,
@@ -43,12 +46,18 @@ pub struct Conditions {
 
 impl Conditions {
     pub const fn observed(memory: Memory) -> Conditions {
-        Conditions { observes: true, skews_clock: false, memory: Some(memory) }
+        Conditions {
+            observes: true,
+            skips_large_objects: false,
+            skews_clock: false,
+            memory: Some(memory),
+        }
     }
 
     pub fn flags(self) -> impl Iterator<Item = &'static str> {
         let flags = [
             (self.observes, "--observes"),
+            (self.skips_large_objects, "--skips-large-objects"),
             (self.skews_clock, "--skews-clock"),
             (self.memory == Some(Memory::Zeroed), "--memory=zeroed"),
             (self.memory == Some(Memory::Filled), "--memory=filled"),
@@ -62,22 +71,56 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
     let mut channel = BufReader::new(Polled(native::take_channel()?));
     let mut engine = load(modules, conditions);
 
-    let mut line = Vec::new();
-    while channel.read_until(b'\n', &mut line)? > 0 {
-        let request = serde_json::from_slice(&line)?;
-        line.clear();
-        match (&mut engine, request) {
-            (Err(failure), _) => encode::<()>(Err(failure.clone()), &mut line),
-            (Ok(engine), Request::Query(query)) => encode(engine.answer(query), &mut line),
-            (Ok(engine), Request::Evaluate { statement, answer }) => {
-                encode(Ok(engine.execute(&statement, answer)), &mut line)
+    let (mut request, mut reply) = (Vec::new(), Vec::new());
+    while receive(&mut channel, &mut request)? {
+        match (&mut engine, protocol::decode(&request)?) {
+            (Err(failure), _) => protocol::encode(&Err::<(), _>(failure), &[], &mut reply),
+            (Ok(engine), (Request::Query(query), _)) => {
+                protocol::encode(&answer(engine, query), &[], &mut reply)
+            }
+            (Ok(engine), (Request::Evaluate { statement, answer }, stream)) => {
+                let (evaluated, saved) = engine.execute(&statement, answer, stream);
+                protocol::encode(&Ok::<_, Failure>(evaluated), &saved, &mut reply)
             }
         }?;
         native::flush_library_output();
-        channel.get_mut().0.write_all(&line)?;
-        line.clear();
+        channel.get_mut().0.write_all(&reply)?;
     }
     Ok(())
+}
+
+/// Reads one message, unless the session has ended.
+fn receive(channel: &mut impl Read, message: &mut Vec<u8>) -> io::Result<bool> {
+    message.clear();
+    while let missing @ 1.. = protocol::missing(message) {
+        if channel.take(missing as u64).read_to_end(message)? < missing {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whatever follows the objects' pointers runs in a copy of this process, so that one that dangles
+/// costs the answer and not the objects.
+fn answer(engine: &mut Engine, query: Query) -> Result<Value> {
+    let unreadable = || {
+        Failure::refused("this cannot be read: it leads to memory that is freed or was never set")
+    };
+    match query {
+        Query::Changes {} => {
+            let config = bincode::config::legacy();
+            let encode = || bincode::serde::encode_to_vec(engine.find_changes(), config);
+            let bytes = native::in_child(|| encode().unwrap_or_default())?;
+            let changes = bincode::serde::decode_from_slice(&bytes, config).ok();
+            Ok(json!(engine.keep_changes(changes.map(|it| it.0))))
+        }
+        Query::Objects {} | Query::Inspect { .. } | Query::Graph { .. } => {
+            let bytes =
+                native::in_child(|| serde_json::to_vec(&engine.answer(query)).unwrap_or_default())?;
+            serde_json::from_slice(&bytes).unwrap_or_else(|_| Err(unreadable()))
+        }
+        _ => engine.answer(query),
+    }
 }
 
 fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
@@ -91,10 +134,7 @@ fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
     if let Some(memory) = conditions.memory {
         metart::fill_stack_before_calls(memory.fill());
     }
-    Ok(Engine::new(permit, conditions.observes))
-}
-
-fn encode<T: Serialize>(reply: Result<T>, line: &mut Vec<u8>) -> io::Result<()> {
-    serde_json::to_writer(&mut *line, &reply)?;
-    line.write_all(b"\n")
+    let observer =
+        conditions.observes.then(|| Observer::new(permit, conditions.skips_large_objects));
+    Ok(Engine::new(permit, observer))
 }

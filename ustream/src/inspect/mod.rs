@@ -10,12 +10,14 @@ mod graph;
 pub(crate) mod leaf;
 mod names;
 pub(crate) mod outline;
+mod parts;
 
 pub use crate::format::schema::{Def, Field, Order, Sequence, StoredType};
 pub use crate::format::tables::{Holder, Place};
 pub use compare::{Difference, diff};
 pub use graph::{Graph, Graphs, Node, Row, Target, Value};
 pub use leaf::Leaf;
+pub use parts::{Part, Position};
 
 use crate::error::error;
 use metart::{Error, Result};

@@ -3,8 +3,8 @@
 use crate::{Arg, Args, Method, Permit, Result, Value, container};
 
 impl Permit {
-    /// A hash of the first bytes of an object, or of the elements that it holds side by side.
-    pub fn digest(self, object: Arg, limit: usize) -> Option<u64> {
+    /// The bytes of an object, or of the elements that it holds side by side.
+    pub fn bytes(self, object: Arg<'_>) -> Option<&[u8]> {
         let (first, len) = match container::contiguous(object) {
             Some(run) => (run.first, run.len * run.element.ty.size()),
             None if object.shape().is_place() && object.ty().class().is_some() => {
@@ -13,8 +13,8 @@ impl Permit {
             None => return None,
         };
         // SAFETY: these are the object's own bytes or, as the permit vouches, its elements'.
-        let bytes = (len > 0).then(|| unsafe { std::slice::from_raw_parts(first, len.min(limit)) });
-        Some(xxhash_rust::xxh3::xxh3_64(bytes.unwrap_or_default()))
+        let bytes = (len > 0).then(|| unsafe { std::slice::from_raw_parts(first, len) });
+        Some(bytes.unwrap_or_default())
     }
 
     /// A call that has no bearing on any lifetime.

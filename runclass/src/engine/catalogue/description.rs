@@ -1,12 +1,17 @@
 //! All that is known of one class, enum, function or variable.
 
 use super::kind_of;
+use crate::engine::inspect::choices;
+use crate::engine::overloads::selector;
 use metart::managed::Permit;
 use metart::managed::parameters::{decayed, written_type};
-use metart::model::{Access, Function, FunctionKind, Param, Scalar, Source, TypeKind};
+use metart::model::{Access, Function, FunctionKind, Param, Source, TypeKind};
 use metart::print::Style;
-use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container, enclosing};
+use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container};
 use serde::Serialize;
+
+/// A class with more numbers than this gets no hint.
+const MAX_HINTED_NUMBERS: usize = 4;
 
 #[derive(Default, Serialize)]
 pub struct Description {
@@ -36,6 +41,11 @@ pub struct Callable {
     pub doc: &'static str,
     pub access: Access,
     parameters: Vec<Parameter>,
+    /// What picks it among its overloads, if it has any.
+    selector: Option<String>,
+    /// The numbers of arguments with which another overload might be picked, copying aside.
+    contested: Vec<usize>,
+    is_virtual: bool,
     pub needs_object: bool,
     gives_object: bool,
     /// Why it cannot be called.
@@ -49,8 +59,12 @@ struct Parameter {
     default: Option<&'static str>,
     /// The type, less its pointer or reference.
     target: &'static str,
+    /// The class or the enum that describes it.
+    link: Option<&'static str>,
     is_text: bool,
     choices: Vec<String>,
+    /// The names of the numbers that make a small class.
+    numbers: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -58,6 +72,7 @@ pub struct Slot {
     pub name: &'static str,
     pub owner: &'static str,
     pub r#type: String,
+    link: Option<&'static str>,
     pub offset: usize,
     size: usize,
     pub bits: Option<u8>,
@@ -79,9 +94,10 @@ pub fn describe(permit: Permit, name: &str, symbol: Symbol) -> Description {
     match symbol {
         Symbol::Type(ty) => of_type(permit, ty),
         Symbol::Enumerator(value) => of_type(permit, value.ty()),
-        Symbol::Function(method) => {
-            Description { methods: callables(method.overloads()), ..named("function") }
-        }
+        Symbol::Function(method) => Description {
+            methods: callables(method.overloads(), |_| Some(method)),
+            ..named("function")
+        },
         Symbol::Variable(field) if field.is_static() => {
             Description { constants: vec![constant(permit, field)], ..named("variable") }
         }
@@ -124,7 +140,8 @@ fn add_members(permit: Permit, class: Klass, description: &mut Description) {
     let derived =
         metart::classes().into_iter().filter(|other| other.bases().any(|(base, _)| base == class));
     description.derived = derived.map(Klass::name).collect();
-    description.constructors = callables(class.constructors().overloads());
+    description.constructors =
+        callables(class.constructors().overloads(), |_| Some(class.constructors()));
 
     let mut listed: Vec<&Function<Live>> = Vec::new();
     for part in class.ty().subobjects() {
@@ -135,7 +152,7 @@ fn add_members(permit: Permit, class: Klass, description: &mut Description) {
         let methods: Vec<Method> =
             owner.methods().iter().copied().filter(|it| !is_overridden(it)).collect();
         listed.extend(methods.iter().flat_map(|method| method.functions()));
-        description.methods.extend(callables(&methods));
+        description.methods.extend(callables(&methods, |name| owner.method(name).ok()));
         description.constants.extend(owner.statics().map(|it| constant(permit, it)));
         description
             .fields
@@ -148,6 +165,7 @@ fn add_members(permit: Permit, class: Klass, description: &mut Description) {
                 name: "vtable pointer",
                 owner: part.ty.name(),
                 r#type: String::new(),
+                link: None,
                 offset: part.offset,
                 size: size_of::<usize>(),
                 bits: None,
@@ -170,7 +188,8 @@ fn doc(source: Option<&'static Source>) -> &'static str {
 }
 
 /// Leaves out what nobody would look for: what is deleted, and the compiler's move constructor.
-fn callables(overloads: &[Method]) -> Vec<Callable> {
+/// `named` gives all that a call by a name chooses among.
+fn callables(overloads: &[Method], named: impl Fn(&str) -> Option<Method>) -> Vec<Callable> {
     let each = |method: &Method| {
         let function = method.functions().next().filter(|it| !it.is_deleted)?;
         let unavailable =
@@ -181,7 +200,15 @@ fn callables(overloads: &[Method]) -> Vec<Callable> {
         if function.is_implicit && (is_move || unavailable.is_some()) {
             return None;
         }
+        let all = named(&function.name).into_iter().flat_map(Method::functions);
+        let others: Vec<_> = all.filter(|it| !std::ptr::eq(*it, function)).collect();
+        let is_contested = |count: &usize| {
+            others.iter().any(|it| (it.required()..=it.params.len()).contains(count) && !copies(it))
+        };
         Some(Callable {
+            selector: (!others.is_empty()).then(|| selector(function)),
+            contested: (function.required()..=function.params.len()).filter(is_contested).collect(),
+            is_virtual: function.is_virtual,
             name: &function.name,
             owner: method.scope().map_or("", Type::name),
             signature: &function.signature,
@@ -201,25 +228,55 @@ fn target(ty: Type) -> Type {
     ty.referent().or(ty.pointee()).map_or(ty, |target| target.ty)
 }
 
+/// Whether it is a copy or a move constructor.
+fn copies(function: &Function<Live>) -> bool {
+    let is_own_class = |it: &Param<Live>| decayed(it.ty) == function.result.ty;
+    function.kind == FunctionKind::Constructor
+        && matches!(&function.params[..], [only] if is_own_class(only))
+}
+
+fn link(ty: Type) -> Option<&'static str> {
+    let ty = target(ty.flattened().0);
+    (ty.class().is_some() || ty.enumeration().is_some()).then(|| ty.name())
+}
+
+/// The numbers that a list in braces gives to a small class: a constructor's, or an aggregate's fields.
+fn numbers(ty: Type) -> Option<Vec<&'static str>> {
+    let constructors = Klass::of(ty).ok().filter(|it| it.def().is_some())?.constructors();
+    let public =
+        constructors.functions().filter(|it| it.access == Access::Public && it.call.is_ok());
+    let lists =
+        public.map(|it| Vec::from_iter(it.params.iter().map(|it| (&*it.name, decayed(it.ty)))));
+    let def = ty.class()?;
+    let is_aggregate = def.fields.iter().all(|it| it.access == Access::Public)
+        && constructors.functions().all(|it| it.is_implicit || it.params.is_empty());
+    let fields = is_aggregate.then(|| def.fields.iter().map(|it| (&*it.name, it.ty.ty)).collect());
+    let is_small = |list: &Vec<(&str, Type)>| {
+        (1..=MAX_HINTED_NUMBERS).contains(&list.len())
+            && list.iter().all(|it| it.1.scalar().is_some())
+    };
+    let longest = lists.chain(fields).filter(is_small).max_by_key(Vec::len)?;
+    Some(
+        longest
+            .into_iter()
+            .map(|(name, ty)| if name.is_empty() { ty.name() } else { name })
+            .collect(),
+    )
+}
+
 fn parameter(param: &'static Param<Live>) -> Parameter {
     let (ty, target) = (param.ty, target(param.ty));
     let passed = Shape::new(decayed(ty), metart::Form::Lvalue, true);
-    let choices = match target.enumeration() {
-        Some(def) => {
-            let scope = if def.is_scoped { target.name() } else { enclosing(target.name()) };
-            let colons = if scope.is_empty() { "" } else { "::" };
-            def.enumerators.iter().map(|it| format!("{scope}{colons}{}", it.name)).collect()
-        }
-        None if ty.scalar() == Some(Scalar::Bool) => vec!["true".to_owned(), "false".to_owned()],
-        None => Vec::new(),
-    };
+    let is_read = written_type(ty).is_none();
     Parameter {
         name: &param.name,
         r#type: ty.name(),
         default: param.default.as_ref().map(|it| it.text.as_str()),
         target: target.name(),
-        is_text: written_type(ty).is_none() && container::is_text(passed),
-        choices,
+        link: link(ty),
+        is_text: is_read && container::is_text(passed),
+        choices: if is_read { choices(decayed(ty)) } else { Vec::new() },
+        numbers: numbers(decayed(ty)).filter(|_| is_read).unwrap_or_default(),
     }
 }
 
@@ -235,6 +292,7 @@ fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
         name: field.name(),
         owner: owner.name(),
         r#type: type_name(field),
+        link: link(field.ty()),
         offset: offset + field.offset()?,
         size: bits.map_or(field.ty().size(), |bits| metart::number::BitField::from(bits).len()),
         bits: bits.map(|bits| bits.width),

@@ -12,9 +12,6 @@ use metart::{Klass, Symbol, SymbolKind, Type};
 use serde::Serialize;
 use std::collections::HashSet;
 
-/// How many names a search gives.
-const MAX_FOUND: usize = 200;
-
 #[derive(Serialize)]
 pub struct Listing {
     pub name: String,
@@ -96,7 +93,7 @@ pub fn globals() -> Vec<Listing> {
         .collect()
 }
 
-/// The best matches first: whole names, then classes, then the shortest.
+/// The best matches first: the very name, then that in any scope or case, then classes, then the shortest.
 pub fn search(pattern: &str) -> Vec<Listing> {
     if pattern.is_empty() {
         return Vec::new();
@@ -104,6 +101,21 @@ pub fn search(pattern: &str) -> Vec<Listing> {
     let mut seen = HashSet::new();
     let names = declared().filter(|it| matches(pattern, it.0) && seen.insert(it.0));
     let mut found: Vec<_> = names.map(|(name, kind)| Listing::of_name(name, kind)).collect();
+    // A class's name alone must not bring all of its members.
+    let is_match = |owner: &str, name: &str| {
+        matches(pattern, name)
+            || matches(pattern, &format!("{owner}::{name}")) && !matches(pattern, owner)
+    };
+    for name in metart::names(SymbolKind::Enum) {
+        let def = metart::find_type(name).ok().flatten().and_then(Type::enumeration);
+        let enumerators =
+            def.filter(|def| def.is_scoped).into_iter().flat_map(|def| &def.enumerators);
+        found.extend(enumerators.filter(|it| is_match(name, &it.name)).map(|it| Listing {
+            owner: Some(name),
+            doc: first_sentence(&it.doc),
+            ..Listing::new(format!("{name}::{}", it.name), "value", None)
+        }));
+    }
     for class in metart::classes() {
         let Some(def) = class.def() else { continue };
         let methods = def.methods.iter().map(|it| (&it.name, "method", &it.source));
@@ -111,14 +123,10 @@ pub fn search(pattern: &str) -> Vec<Listing> {
         let statics = def.statics.iter().map(|it| (&it.name, "variable", &it.source));
         let mut seen = HashSet::new();
         for (name, kind, source) in methods.chain(fields).chain(statics) {
-            let qualified = format!("{class}::{name}");
-            // A class's name alone must not bring all of its members.
-            let is_match = matches(pattern, name)
-                || matches(pattern, &qualified) && !matches(pattern, class.name());
-            if is_match && seen.insert(name) {
+            if is_match(class.name(), name) && seen.insert(name) {
                 found.push(Listing {
                     owner: Some(class.name()),
-                    ..Listing::new(qualified, kind, Some(source))
+                    ..Listing::new(format!("{class}::{name}"), kind, Some(source))
                 });
             }
         }
@@ -126,8 +134,9 @@ pub fn search(pattern: &str) -> Vec<Listing> {
     found.sort_by_cached_key(|it| {
         let short = metart::model::unqualified(&it.name);
         let is_class = matches!(it.kind, "class" | "struct" | "union");
-        (!short.eq_ignore_ascii_case(pattern), !is_class, short.len(), it.name.clone())
+        let is_end = it.name.strip_suffix(pattern).is_some_and(|scope| scope.ends_with("::"));
+        let is_alike = [short, &it.name].iter().any(|it| it.eq_ignore_ascii_case(pattern));
+        (it.name != pattern, !is_end, !is_alike, !is_class, short.len(), it.name.clone())
     });
-    found.truncate(MAX_FOUND);
     found
 }

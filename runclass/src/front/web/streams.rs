@@ -1,94 +1,108 @@
-//! The `.ust` files that the page opens: as a variable or, with no module for them, as data.
+//! The streams that no module can load, as rows that open.
 
-use crate::failure::{Failure, Result};
-use crate::protocol::Answer;
-use crate::service::Service;
-use crate::syntax::is_word_character;
-use serde::Serialize;
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::Path;
-use tempfile::TempDir;
-use ustream::inspect::Graphs;
+use crate::failure::{Failure, Result, count};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::sync::Arc;
+use ustream::inspect::{Graph, Graphs, Part, Position};
 
-/// The browser holds them all at once.
-const MAX_SHOWN_VALUES: usize = 200_000;
-
-#[derive(Serialize)]
 struct Stream {
     name: String,
-    /// Why it was not loaded.
-    reason: String,
-    leaves: Vec<(String, String)>,
-    total: usize,
+    bytes: Arc<Vec<u8>>,
+    graphs: usize,
 }
 
-pub struct Streams {
-    /// Uploads stay until the server ends, so that their statements can run again.
-    folder: TempDir,
-    uploads: usize,
-    shown: Vec<Stream>,
+#[derive(Default)]
+pub struct Streams(Vec<Stream>);
+
+/// Asks for some rows under the one with this path. That is a stream's index, a graph's, an entry's
+/// id and a route, or as much of those as the row has.
+#[derive(Deserialize)]
+pub struct Rows {
+    path: Vec<usize>,
+    start: usize,
+    count: usize,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    name: String,
+    r#type: String,
+    value: String,
+    children: usize,
+    path: Vec<usize>,
+}
+
+impl Row {
+    fn of(stream: usize, graph: usize, Part { name, ty, value, children, position }: Part) -> Row {
+        let path =
+            [stream, graph, position.entry as usize].into_iter().chain(position.route).collect();
+        Row { name, r#type: ty, value, children, path }
+    }
+}
+
+impl Stream {
+    fn with_graphs<T>(
+        &self,
+        range: Range<usize>,
+        mut each: impl FnMut(usize, &Graph) -> T,
+    ) -> Result<Vec<T>> {
+        let (mut graphs, mut found) = (Graphs::from_bytes(&self.bytes), Vec::new());
+        for number in 0..range.end.min(self.graphs) {
+            let graph = graphs.read()?.filter(|_| range.contains(&number));
+            found.extend(graph.map(|graph| each(number, &graph)));
+        }
+        Ok(found)
+    }
 }
 
 impl Streams {
-    pub fn new() -> Result<Streams> {
-        let folder = TempDir::with_prefix("runclass-")
-            .map_err(|it| Failure::cannot("make a folder for uploads", it))?;
-        Ok(Streams { folder, uploads: 0, shown: Vec::new() })
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
-    pub fn upload(&mut self, name: &str, body: &mut dyn Read, service: &mut Service) -> Result<()> {
-        self.uploads += 1;
-        let folder = self.folder.path().join(self.uploads.to_string());
-        let path = folder.join(format!("{}.ust", identifier(Path::new(name))));
-        let stored =
-            fs::create_dir(&folder).and_then(|()| io::copy(body, &mut File::create(&path)?));
-        stored.map_err(|cause| Failure::cannot(format_args!("store {name}"), cause))?;
-        self.open(&path, service)
-    }
-
-    pub fn open(&mut self, path: &Path, service: &mut Service) -> Result<()> {
-        let statement =
-            format!("load {} \"{}\"", service.unused_name(&identifier(path))?, path.display());
-        let Err(fault) = service.execute(&statement, Answer::Echo) else { return Ok(()) };
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (leaves, total) =
-            leaves(path).map_err(|cause| Failure::cannot(format_args!("open {name}"), cause))?;
-        self.shown.push(Stream { name, reason: fault.message, leaves, total });
+    /// Fails unless it is whole.
+    pub fn add(&mut self, name: &str, bytes: Arc<Vec<u8>>) -> Result<()> {
+        let (mut reader, mut graphs) = (Graphs::from_bytes(&bytes), 0);
+        while reader.read()?.is_some() {
+            graphs += 1;
+        }
+        drop(reader);
+        self.0.push(Stream { name: name.to_owned(), bytes, graphs });
         Ok(())
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
-        serde_json::to_vec(&self.shown).unwrap_or_default()
-    }
-}
-
-/// A variable's name, from a file's.
-fn identifier(path: &Path) -> String {
-    let stem = path
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .replace(|it| !is_word_character(it), "_");
-    let is_name = stem.starts_with(char::is_alphabetic);
-    if is_name { stem } else { format!("stream{stem}") }
-}
-
-type PathsAndValues = Vec<(String, String)>;
-
-/// The first paths and values of a stream, and how many it has.
-fn leaves(path: &Path) -> Result<(PathsAndValues, usize), Box<dyn std::error::Error>> {
-    let bytes = fs::read(path)?;
-    let mut graphs = Graphs::from_bytes(&bytes);
-    let (mut shown, mut total, mut number) = (Vec::new(), 0, 0);
-    while let Some(graph) = graphs.read()? {
-        number += 1;
-        graph.leaves(|path, leaf| {
-            total += 1;
-            if shown.len() < MAX_SHOWN_VALUES {
-                shown.push((format!("graph {number}.{path}"), leaf.to_string()));
+    pub fn rows(&self, Rows { path, start, count: wanted }: Rows) -> Result<Vec<Row>> {
+        let range = start..start.saturating_add(wanted);
+        let absent = || Failure::not_found("no stream has such a row");
+        let Some((&index, rest)) = path.split_first() else {
+            let row = |(index, stream): (usize, &Stream)| Row {
+                name: stream.name.clone(),
+                r#type: String::new(),
+                value: count(stream.graphs, "graph"),
+                children: stream.graphs,
+                path: vec![index],
+            };
+            return Ok(self.0.iter().enumerate().skip(start).take(wanted).map(row).collect());
+        };
+        let stream = self.0.get(index).ok_or_else(absent)?;
+        match rest {
+            [] => stream.with_graphs(range, |number, graph| Row {
+                name: format!("graph {}", number + 1),
+                ..Row::of(index, number, graph.root_part())
+            }),
+            &[number, entry, ref route @ ..] => {
+                let position = Position {
+                    entry: entry.try_into().map_err(|_| absent())?,
+                    route: route.to_vec(),
+                };
+                let parts = stream.with_graphs(number..number.saturating_add(1), |_, graph| {
+                    graph.parts(&position, range.clone())
+                });
+                let parts = parts?.pop().flatten().ok_or_else(absent)?;
+                Ok(parts.into_iter().map(|part| Row::of(index, number, part)).collect())
             }
-        });
+            [_] => Err(absent()),
+        }
     }
-    Ok((shown, total))
 }

@@ -1,8 +1,10 @@
 //! Readies this process for a library that knows nothing of it, and lets that library in.
 
+mod child;
 mod clock;
 mod streams;
 
+pub use child::in_child;
 pub use clock::skew_for;
 pub use streams::{flush_library_output, take_channel};
 

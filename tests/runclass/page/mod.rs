@@ -1,10 +1,29 @@
 //! `runclass web`, in a real browser.
 
+mod values;
+mod verdicts;
+mod work;
+
 use crate::browser::Browser;
 use crate::{Server, zoo};
 use metart_tests::{Scratch, library, tool};
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
+
+fn visit(scratch: &Scratch, module: &Path) -> (Server, Browser) {
+    let server = Server::start(scratch.tool("runclass").arg("web").arg(module));
+    let browser = Browser::open(scratch, &server.address);
+    (server, browser)
+}
+
+/// Opens the form of the member whose signature holds `signature`.
+fn open_form(page: &mut Browser, class: &str, signature: &str) {
+    page.evaluate(&format!("location.hash = '{class}'"));
+    page.sees("#pane-class .title", class);
+    page.clicks("summary", signature);
+    page.sees(".call input:focus", "");
+}
 
 #[test]
 fn a_newcomer_explores_a_library() {
@@ -13,8 +32,7 @@ fn a_newcomer_explores_a_library() {
         |module, statements| scratch.tool("runclass").arg(module).stdin(statements).succeeds();
     save(zoo().to_owned(), "save zoo::Point(41, 42) spot.ust");
     save(library("bstree"), "t = BSTree(); t.insert(\"pear\")\nsave t tree.ust");
-    let server = Server::start(scratch.tool("runclass").arg("web").arg(zoo()));
-    let page = &mut Browser::open(&scratch, &server.address);
+    let (_server, mut page) = visit(&scratch, zoo());
 
     page.clicks("#classes .row[aria-level='1']", "zoo::Animal");
     page.sees("#pane-class .doc", "Anything that eats.");
@@ -104,7 +122,9 @@ fn only_its_own_page_gets_in() {
         "GET /",
         "POST /rpc",
         "POST /stop",
-        "POST /streams",
+        "POST /jobs",
+        "POST /catalogue",
+        "GET /transcript",
         "POST /rpc?token=",
         &rpc[..rpc.len() - 1],
     ] {

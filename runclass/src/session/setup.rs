@@ -1,0 +1,61 @@
+//! What all workers of one command have in common.
+
+use super::release::{ModuleCopy, Release};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// The program and arguments that run `runclass`.
+    pub launcher: Vec<OsString>,
+    pub modules: Vec<PathBuf>,
+    /// For each statement.
+    pub time_limit: Option<Duration>,
+    /// Set to stop the statement that is running.
+    pub interrupt: Arc<AtomicBool>,
+    pub(super) copies: Arc<[ModuleCopy]>,
+    /// What the first worker ran. A session that would run anything else does not start.
+    pub(super) release: Option<Arc<Release>>,
+}
+
+impl Setup {
+    pub fn new(
+        launcher: Vec<OsString>,
+        modules: Vec<PathBuf>,
+        time_limit: Option<Duration>,
+    ) -> Setup {
+        Setup { launcher, modules, time_limit, ..Setup::default() }
+    }
+
+    pub fn with_time_limit(&self, limit: Duration) -> Setup {
+        Setup { time_limit: Some(limit), ..self.clone() }
+    }
+
+    /// With the modules as they are now, whatever becomes of their files.
+    pub fn pinned(self) -> Setup {
+        Setup { copies: self.modules.iter().filter_map(|it| ModuleCopy::new(it)).collect(), ..self }
+    }
+
+    /// With the modules and libraries that are on disk when a worker starts.
+    pub fn unpinned(&self) -> Setup {
+        Setup { copies: Arc::default(), release: None, ..self.clone() }
+    }
+
+    /// The files that a worker loads.
+    pub(super) fn module_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.modules.iter().map(|module| {
+            let copy = self.copies.iter().find(|copy| copy.original == *module);
+            copy.map_or_else(|| module.clone(), ModuleCopy::path)
+        })
+    }
+
+    /// A worker's message, with the user's name for each module.
+    pub(super) fn with_module_names(&self, message: String) -> String {
+        self.copies.iter().rev().fold(message, |message, copy| {
+            message.replace(&*copy.path().to_string_lossy(), &copy.original.to_string_lossy())
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! Nothing that is done on the page loses an object.
+
+use super::{open_form, visit};
+use crate::{eventually, shop};
+use metart_tests::Scratch;
+
+const VARIABLES: &str = "#objects .row[aria-level='1'] .name";
+
+#[test]
+fn a_hang_can_be_stopped_whatever_waits_for_it() {
+    let scratch = Scratch::new();
+    scratch.write("closed", "");
+    let (server, mut page) = visit(&scratch, shop());
+    page.runs("till = shop::Till()");
+    page.enters("shop::waitWhile(\"closed\")");
+    page.types("till.add(1)\ntill.total");
+    page.types("⎋/till.add");
+    page.sees(".entry.waiting", "till.add(1)");
+    page.reloads();
+    // More tabs than a browser has connections to one server.
+    for _ in 0..6 {
+        page.opens_tab(&server.address);
+    }
+    page.clicks("#stop", "");
+    page.sees(".entry.failed", "interrupted");
+    page.sees(".entry.skipped", "till.add(1)");
+    page.clicks("#rebuild", "");
+    page.sees("#objects .row", "total = 0,");
+
+    page.runs("ruin = shop::Ruin()\ntill.add(2)");
+    page.clicks("#objects .row", "ruin");
+    page.sees("#changes-cut", "");
+    page.runs("delete ruin");
+    page.sees("#objects .row", "total = 2,");
+    assert!(page.complaints.is_empty(), "{:?}", page.complaints);
+}
+
+#[test]
+fn forms_and_tabs_replace_no_variable() {
+    let scratch = Scratch::new();
+    let (server, mut page) = visit(&scratch, shop());
+    open_form(&mut page, "shop::Till", "Till()");
+    let first = page.opens_tab(&server.address);
+    open_form(&mut page, "shop::Till", "Till()");
+    let button = page.clicks(".call button", "Create");
+    page.clicks_at(&button, 2);
+    page.sees_only(VARIABLES, &["till", "till2"]);
+
+    let second = page.goes_to(first);
+    page.sees_only(VARIABLES, &["till", "till2"]);
+    page.evaluate("document.querySelector('.call input').value = 'till2'");
+    page.clicks(".call button", "Create");
+    page.sees_only(VARIABLES, &["till", "till2", "till3"]);
+    page.clicks("#tab-log", "");
+    page.clicks("#record", "");
+    page.sees("#verdict", "Recorded");
+    page.clicks("#objects .row", "till");
+    page.clicks("#objects .row[aria-level='2']", "total");
+    page.types("4");
+
+    let first = page.goes_to(second);
+    page.runs("till2.add(9)");
+    let second = page.goes_to(first);
+    page.sees("#objects .changed", "total = 9,");
+    page.types("2\n");
+    page.sees("#objects .changed", "total42");
+    page.clicks("#download", "");
+    let log = eventually(|| {
+        std::fs::read_to_string(scratch.join("session.log")).map_err(|it| it.to_string())
+    });
+    assert!(log.contains("till2.total = 9") && log.contains("till.total = 42"), "{log}");
+
+    page.goes_to(second);
+    page.clicks("#objects .row", "till2");
+    page.sees("#objects .row[aria-level='2']", "total");
+    let cross = page.clicks("#objects .row:focus .remove", "");
+    page.sees_only(VARIABLES, &["till", "till3"]);
+    page.clicks_at(&cross, 2);
+    // The names of lost objects stay theirs.
+    page.runs("shop::crash()");
+    page.evaluate("document.querySelector('.call input').value = 'till'");
+    page.clicks(".call button", "Create");
+    page.sees_only(VARIABLES, &["till2"]);
+    page.clicks("#rebuild", "");
+    page.sees_only(VARIABLES, &["till", "till3", "till2"]);
+    assert!(page.complaints.is_empty(), "{:?}", page.complaints);
+}
+
+#[test]
+fn every_dropped_file_is_opened() {
+    let scratch = Scratch::new();
+    let save = "save shop::Till() till.ust";
+    scratch.tool("runclass").arg(shop()).stdin(save).succeeds();
+    let stream = std::fs::read(scratch.join("till.ust")).unwrap();
+    let files = ["till.ust", "année \"2\".ust", "new.ust", "2024.ust"];
+    let mut files = files.map(|name| scratch.write(name, &stream)).to_vec();
+    files.insert(1, scratch.write("notes.txt", "no stream"));
+    let (_server, mut page) = visit(&scratch, shop());
+    page.runs("till = 1");
+    page.drops(&files);
+    page.sees_only(VARIABLES, &["till", "till2", "année_2", "new2", "object2024"]);
+    page.sees("#transcript .statement", "load new2 \"new.ust\"");
+    page.sees("#transcript .error", "cannot open notes.txt");
+
+    files.iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    page.clicks("#tab-log", "");
+    page.clicks("#replay", "");
+    page.sees("#verdict.good", "6 statements");
+}
