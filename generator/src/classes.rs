@@ -86,3 +86,8 @@ pub fn mentions_float_typedef(written: Type) -> bool {
     };
     float_typedef(written).is_some() || parts.into_iter().any(mentions_float_typedef)
 }
+
+/// Whether it is the compiler's own struct behind `va_list`, on x86-64 or on AArch64.
+pub fn is_va_list(class: Cursor) -> bool {
+    matches!(class.name().as_str(), "__va_list_tag" | "__va_list")
+}

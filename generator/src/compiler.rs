@@ -125,6 +125,12 @@ impl Compiler {
         Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 
+    /// Whether it finds no error in `source`. `scratch` is a folder.
+    pub fn accepts(&self, source: &str, scratch: &Path) -> Result<bool> {
+        let (mut command, file) = (self.command(), scratch.join("headers.cpp"));
+        Ok(self.compile(command.arg("-fsyntax-only"), source, &file)?.status.success())
+    }
+
     /// The error for a module that it cannot `verb`.
     pub fn failure(&self, verb: &str, messages: &str) -> Error {
         let lines: Vec<_> = messages.lines().take(MESSAGE_LINES).collect();

@@ -187,6 +187,9 @@ impl Flags {
             || text.strip_prefix("-f").is_some_and(is_dialect)
         {
             self.shared.push(flag.clone());
+        } else if starts(&["-Wno-"]) {
+            // Some warnings are errors by default, so a header may need this in order to compile.
+            self.codegen.push(flag.clone());
         } else if !starts(&["-W", "-M", "-pedantic", "-fpie", "-fPIE", "-fmodule", "-fdeps"])
             && text != "-c"
         {

@@ -38,7 +38,8 @@ impl Generator {
         let inputs = headers::find(&self.headers, &config.exclude, &compiler)?;
         // A header that is added to a folder changes the outputs too.
         files_read.extend(self.headers.iter().filter(|header| header.is_dir()).cloned());
-        let mut symbols = Symbols::read(&compiler)?;
+        let read_symbols = || Symbols::read(&compiler, !writes_cpp);
+        let mut symbols = (!compiler.flags.libraries.is_empty()).then(read_symbols).transpose()?;
         let libraries: Vec<_> = symbols.iter().flat_map(|it| it.files.iter().cloned()).collect();
         let named = inputs.iter().map(|input| input.real.clone());
         // Before any work is done, and again once every input is known.
@@ -58,7 +59,7 @@ impl Generator {
         files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
         files_read.extend(libraries);
         if stands_alone && headers::has_stray_declarations(&unit, &prefix.headers) {
-            symbols = Some(Symbols::with_runtimes(&compiler)?);
+            symbols = Some(read_symbols()?);
         }
         let mut session = Session {
             usage: Usage::read(&unit, &prefix.headers),

@@ -96,15 +96,23 @@ impl Session<'_> {
 
     /// Leaves out of `description` what the compiler refuses, or what would not link.
     pub fn rehearse(&mut self, description: &mut Description) -> Result<()> {
+        let mut takes_headers = false;
         loop {
             (self.progress)(Stage::Compiling);
             let (module, object) = (self.module(description), &self.scratch.join("rehearsal.o"));
             let (compiler, symbols) = (self.compiler, self.symbols);
             let trial = Trial { module, compiler, symbols, part: 0, parts: 1, object };
-            match trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors })? {
-                refusals if refusals.is_empty() => return Ok(()),
-                refusals => self.give_up(refusals, description)?,
+            let verdict = trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors });
+            if verdict.as_ref().is_ok_and(Vec::is_empty) {
+                return Ok(());
             }
+            // Headers that it refuses are meant for another compiler, which may well take the file.
+            if !std::mem::replace(&mut takes_headers, true)
+                && !compiler.accepts(&self.prefix.directives, self.scratch)?
+            {
+                return Ok(());
+            }
+            self.give_up(verdict?, description)?;
         }
     }
 }

@@ -25,20 +25,18 @@ pub struct Symbols {
     pub files: Vec<PathBuf>,
     seen: HashSet<PathBuf>,
     folders: Vec<PathBuf>,
+    follows_dependencies: bool,
 }
 
 impl Symbols {
-    /// `None` if no library is named.
-    pub fn read(compiler: &Compiler) -> Result<Option<Symbols>> {
-        (!compiler.flags.libraries.is_empty()).then(|| Symbols::with_runtimes(compiler)).transpose()
-    }
-
-    /// Those of the runtimes, and of any library that is named.
-    pub fn with_runtimes(compiler: &Compiler) -> Result<Symbols> {
+    /// Those of the runtimes, and of any library that is named. The loader also searches what those
+    /// depend on, but the linker of a program does not.
+    pub fn read(compiler: &Compiler, follows_dependencies: bool) -> Result<Symbols> {
         let flags = &compiler.flags;
         let folders = [&flags.library_folders[..], &compiler.library_folders].concat();
         let (defined, seen) = Default::default();
-        let mut symbols = Symbols { defined, files: Vec::new(), seen, folders };
+        let mut symbols =
+            Symbols { defined, files: Vec::new(), seen, folders, follows_dependencies };
         for library in &flags.libraries {
             let path = match library {
                 LibraryName::File(path) => path.clone(),
@@ -50,6 +48,7 @@ impl Symbols {
             symbols.add(&path)?;
             symbols.files.push(path);
         }
+        symbols.follows_dependencies = true;
         for runtime in ["c", "m", "gcc", "gcc_s", flags.runtime()] {
             symbols.add_if_found(symbols.search(runtime.as_ref()));
         }
@@ -124,6 +123,9 @@ impl Symbols {
         for section in elf.sections().filter(|section| section.name().is_ok_and(is_lto_table)) {
             self.defined
                 .extend(lto_definitions(section.data().unwrap_or_default()).map(Into::into));
+        }
+        if !self.follows_dependencies {
+            return;
         }
 
         let run_paths = dynamic_strings(elf, &[elf::DT_RUNPATH, elf::DT_RPATH]).join(":");

@@ -76,4 +76,14 @@ fn a_file_in_another_encoding_is_refused_with_its_line_and_the_cure() {
             command.fails().says(&format!("read text: line {line} is not UTF-8")).says("iconv");
         }
     }
+    for (bytes, place) in [(&b"\nstruct Caf\xe9 {};"[..], "other.h:2"), (b"\xff\xfe;\0", "other.h")]
+    {
+        scratch.write("other.h", bytes);
+        scratch
+            .tool("metagen")
+            .args(["other.h", "-o", "other.json"])
+            .fails()
+            .says(place)
+            .says("iconv");
+    }
 }

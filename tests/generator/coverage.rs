@@ -4,20 +4,24 @@ use crate::list;
 use metart_tests::{Scratch, Toolchain, root};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// By scope and name, the parameter lists of the functions that a file defines for others.
 type Exports = BTreeMap<(String, String), BTreeSet<String>>;
 
 /// Less destructors, conversions, instances of templates and the standard library's own.
 fn exports(scratch: &Scratch, file: &Path) -> Exports {
-    let table =
-        if file.extension().is_some_and(|it| it == "so") { "--dynamic" } else { "--extern-only" };
+    // A library's weak symbols are inline functions, and mostly other libraries'.
+    let (table, kind) = match file.extension().and_then(|it| it.to_str()) {
+        Some("so") => ("--dynamic", " T "),
+        Some("a") => ("--extern-only", " T "),
+        _ => ("--extern-only", " W "),
+    };
     let listing =
         scratch.run("nm").args([table, "--demangle", "--defined-only"]).arg(file).succeeds();
     let mut found = Exports::new();
     for line in listing.stdout.lines() {
-        let Some((_, symbol)) = line.split_once(" T ").or(line.split_once(" W ")) else { continue };
+        let Some((_, symbol)) = line.split_once(kind) else { continue };
         let symbol = symbol.split('@').next().unwrap().replace("[abi:cxx11]", "");
         let opening = symbol.find("operator()").map(|at| at + "operator()".len());
         let (path, parameters) =
@@ -160,9 +164,12 @@ fn check(line: &str) {
     scratch.run("ldd").args(["-r", "module.so"]).succeeds().omits("undefined symbol");
     scratch.tool("runclass").args(["describe", "module.so"]).succeeds();
 
-    let file = format!("-print-file-name=lib{}.so", &libraries[0][2..]);
-    let file = scratch.cxx(toolchain).arg(file).succeeds().stdout;
-    let mut exports = exports(&scratch, file.trim().as_ref());
+    let find = |end: &str| {
+        let question = format!("-print-file-name=lib{}.{end}", &libraries[0][2..]);
+        let answer = scratch.cxx(toolchain).arg(question).succeeds().stdout;
+        Some(PathBuf::from(answer.trim())).filter(|it| it.is_absolute())
+    };
+    let mut exports = exports(&scratch, &find("so").or_else(|| find("a")).unwrap());
     let includes: String = headers.iter().map(|it| format!("#include <{it}>\n")).collect();
     keep_declared(&scratch, &mut exports, &includes, toolchain, &flags);
     let interface = serde_json::from_str(&scratch.read("interface.json")).unwrap();

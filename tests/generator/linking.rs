@@ -157,11 +157,13 @@ fn a_body_that_only_gcc_takes_does_not_stop_a_run() {
             int size() const { return len; }
         };
         struct Text : Span<char> {};";
+    // GCC 15 needs it, and earlier ones ignore it.
+    const LENIENT: &str = "-Wno-template-body";
     let scratch = Scratch::new();
     scratch.write("span.h", HEADER);
-    let (outcome, _) = describe(&scratch, &["span.h", "-o", "init.cpp"]);
+    let (outcome, _) = describe(&scratch, &["span.h", "-o", "init.cpp", LENIENT]);
     outcome.says("`void Span<char>::grow()` is left out").says("1 callable method, 1 left out");
-    scratch.cxx(Toolchain::GCC).args(["-c", "init.cpp"]).succeeds();
+    scratch.cxx(Toolchain::GCC).args(["-c", "init.cpp", LENIENT]).succeeds();
 
     scratch.write("span.h", HEADER.replace("len = 3", "nothing = 3"));
     scratch.metagen(Toolchain::GCC).args(["span.h", "-o", "init.cpp"]).fails().says("span.h:3");
@@ -191,4 +193,33 @@ fn one_module_links_twice_without_rtti_or_pie() {
         .args(["-c", "-fno-rtti", "-fno-pie", "-Wpedantic", "one.cpp", "two.cpp"])
         .succeeds();
     scratch.program(Toolchain::GCC, ["-no-pie", "main.cpp", "one.o", "two.o"]).succeeds();
+}
+
+/// A program's linker does not look in the libraries that a named one depends on.
+#[test]
+fn a_cpp_needs_no_library_that_is_not_named() {
+    let (scratch, toolchain) = (Scratch::new(), Toolchain::GCC);
+    scratch.write(
+        "top.h",
+        "int below(); struct Top { int own(); int borrowed() { return below(); } };",
+    );
+    scratch.write("below.cpp", "int below() { return 2; }");
+    scratch.write("top.cpp", "#include \"top.h\"\nint Top::own() { return below(); }");
+    scratch.write("main.cpp", "int main() {}");
+    let shared = || scratch.cxx(toolchain).args(["-shared", "-fPIC", "-L.", "-Wl,-rpath,$ORIGIN"]);
+    shared().args(["below.cpp", "-o", "libbelow.so"]).succeeds();
+    shared().args(["top.cpp", "-lbelow", "-o", "libtop.so"]).succeeds();
+
+    let metagen = || scratch.metagen(toolchain).args(["top.h", "-L.", "-ltop", "-v"]);
+    metagen().args(["-o", "top.so"]).succeeds().says(" 0 left out");
+    metagen().args(["-o", "init.cpp"]).succeeds().says("none of the libraries defines `below`");
+    scratch.cxx(toolchain).args(["main.cpp", "init.cpp", "-L.", "-ltop"]).succeeds();
+}
+
+#[test]
+fn a_header_that_only_clang_takes_still_gives_a_cpp() {
+    let scratch = Scratch::new();
+    scratch.write("only.h", "struct Only { int* _Nonnull it; int get() { return *it; } };");
+    describe(&scratch, &["only.h", "-o", "init.cpp"]).0.says("1 callable method, 0 left out");
+    scratch.cxx(Toolchain::CLANG).args(["-w", "-c", "init.cpp"]).succeeds();
 }

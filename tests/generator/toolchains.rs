@@ -50,6 +50,27 @@ fn another_target_is_refused() {
     let scratch = folder("toolchains");
     let metagen = scratch.metagen(Toolchain::CLANG).args(["counter.h", "-o", "init.cpp"]);
     metagen.arg("--target=riscv64-linux-gnu").fails().says("x86-64 or little-endian AArch64");
+
+    scratch.metagen(Toolchain::CLANG).args(["counter.h", "-o", "init.cpp"]).succeeds();
+    for file in [scratch.join("init.cpp"), metart_tests::prefix().join("include/metart.h")] {
+        let flags = ["--target=riscv64-linux-gnu", "-ffreestanding", "-fsyntax-only", "-x", "c++"];
+        scratch.cxx(Toolchain::CLANG).args(flags).arg(file).fails().says("metart supports");
+    }
+}
+
+/// There the file's name ends in 13, whatever its version.
+#[test]
+fn the_libclang_of_a_conda_environment_is_found() {
+    let scratch = folder("toolchains");
+    std::fs::create_dir_all(scratch.join("conda/lib")).unwrap();
+    for (name, real) in [("libclang.so.13", "libclang-22.so.1"), ("clang", "clang")] {
+        let real = format!("/usr/lib/llvm-22/lib/{real}");
+        std::os::unix::fs::symlink(real, scratch.join("conda/lib").join(name)).unwrap();
+    }
+    let metagen = scratch.tool("metagen").env("CONDA_PREFIX", scratch.join("conda"));
+    let outcome =
+        metagen.env("LD_DEBUG", "files").args(["counter.h", "-o", "counter.json"]).succeeds();
+    outcome.says("conda/lib/libclang.so.13").says("1 callable method");
 }
 
 #[test]
@@ -112,7 +133,7 @@ fn our_headers_compile_after_those_that_define_common_words() {
     let flags =
         scratch.run("pkg-config").args(["--cflags", "Qt6Core", "metart"]).with_prefix().succeeds();
     let flags =
-        flags.stdout.split_whitespace().chain(["-fPIC", "-fsyntax-only", "after_macros.cpp"]);
+        flags.stdout.split_whitespace().chain(["-w", "-fPIC", "-fsyntax-only", "after_macros.cpp"]);
     scratch.cxx(Toolchain::GCC).args(flags).succeeds();
 }
 

@@ -30,11 +30,16 @@ impl Toolchain {
         Self { standard: Some(standard), ..self }
     }
 
+    /// `$METART_TEST_STANDARD` applies to each test that does not ask for a standard.
+    fn chosen_standard(self) -> Option<String> {
+        self.standard.map(str::to_owned).or_else(|| std::env::var("METART_TEST_STANDARD").ok())
+    }
+
     /// The compiler with its flags, waiting for inputs.
     pub fn cxx(self) -> Run {
         let sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1"];
         Run::new(self.compiler)
-            .arg(format!("-std={}", self.standard.unwrap_or("c++17")))
+            .arg(format!("-std={}", self.chosen_standard().as_deref().unwrap_or("c++17")))
             .args(self.stdlib)
             .args(["-Wall", "-Wextra", "-Werror"])
             .args(sanitizers.iter().filter(|_| self.sanitized))
@@ -42,7 +47,7 @@ impl Toolchain {
 
     /// Has a run of metagen generate for this toolchain.
     pub(crate) fn configure(self, metagen: Run) -> Run {
-        let standard = self.standard.map(|standard| format!("-std={standard}"));
+        let standard = self.chosen_standard().map(|standard| format!("-std={standard}"));
         metagen.env("CXX", self.compiler).args(self.stdlib).args(standard)
     }
 }

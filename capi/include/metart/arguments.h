@@ -64,11 +64,12 @@ union Word {
     double real;
 };
 
-// `Self::value` is a number.
-template <class Self, class T>
+// `Stored` is the number T, or a reference to it.
+template <class Stored, class T>
 struct Numeric {
     using Cell = Word;
-    METART_INLINE T direct() const { return static_cast<const Self*>(this)->value; }
+    Stored value;
+    METART_INLINE T direct() const { return value; }
     METART_INLINE bool has(const metart_shape&) const { return true; }
     bool suits(const metart_filling& filling) const { return filling.takes_value; }
     METART_INLINE bool covers(const metart_filling& filling) const {
@@ -85,21 +86,19 @@ struct Numeric {
             if (filling.way == METART_TO_FLOAT) return &(cell.single = static_cast<float>(direct()));
             if (filling.way == METART_TO_DOUBLE) return &(cell.real = static_cast<double>(direct()));
         }
-        return const_cast<T*>(&static_cast<Self*>(this)->value);
+        return const_cast<T*>(&value);
     }
 };
 
 template <class T>
-struct Number : Numeric<Number<T>, T> {
-    T value;
-    METART_INLINE metart_arg arg() const { return immediate(getType<T>(), value); }
+struct Number : Numeric<T, T> {
+    METART_INLINE metart_arg arg() const { return immediate(getType<T>(), this->value); }
 };
 
 // One that has an address. The callee may write it, unless T is const.
 template <class T>
-struct Variable : Numeric<Variable<T>, std::remove_const_t<T>> {
-    T& value;
-    METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, std::is_const_v<T>, word(&value)); }
+struct Variable : Numeric<T&, std::remove_const_t<T>> {
+    METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, std::is_const_v<T>, word(&this->value)); }
 };
 
 template <class Arg>
@@ -209,8 +208,8 @@ METART_INLINE auto pass(T&& value) {
     } else if constexpr (std::is_same_v<Plain, metart_arg>) {
         return Any{value};
     } else if constexpr (isNumber<Plain>) {
-        if constexpr (isVariable) return Variable<std::remove_reference_t<T>>{{}, value};
-        else return Number<Plain>{{}, value};
+        if constexpr (isVariable) return Variable<std::remove_reference_t<T>>{{value}};
+        else return Number<Plain>{{value}};
     } else if constexpr (std::is_null_pointer_v<Plain>) {
         return Any{makeArg(getType<void>(), METART_NULLPTR, false, 0)};
     } else if constexpr (std::is_array_v<Plain> || std::is_function_v<Plain>) {

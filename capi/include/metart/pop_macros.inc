@@ -67,6 +67,7 @@
 #pragma pop_macro("SizeTag")
 #pragma pop_macro("Source")
 #pragma pop_macro("StandIn")
+#pragma pop_macro("Stored")
 #pragma pop_macro("Stream")
 #pragma pop_macro("T")
 #pragma pop_macro("Tag")

@@ -134,6 +134,8 @@
 #undef Source
 #pragma push_macro("StandIn")
 #undef StandIn
+#pragma push_macro("Stored")
+#undef Stored
 #pragma push_macro("Stream")
 #undef Stream
 #pragma push_macro("T")

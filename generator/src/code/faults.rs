@@ -11,7 +11,12 @@ pub type Refusals = Vec<(PieceId, String)>;
 
 /// The reason for withdrawing a piece that drew this message from a compiler.
 pub fn does_not_compile(message: &str) -> String {
-    format!("{DOES_NOT_COMPILE}{}", plain_message(message))
+    let cure = if message.contains("incomplete type") {
+        "; if a header defines that, name it too"
+    } else {
+        ""
+    };
+    format!("{DOES_NOT_COMPILE}{}{cure}", plain_message(message))
 }
 
 /// A compiler's message without generated names and paths: `'A_3' (aka 'a::A')` becomes `'a::A'`.

@@ -1,3 +1,7 @@
+#if !defined __linux__ || !defined __LP64__ || !(defined __x86_64__ || defined __AARCH64EL__)
+#error "metart supports 64-bit Linux on x86-64 and little-endian AArch64"
+#endif
+
 // This file compiles parts of the library that no program may ever have, and nobody can mend them.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"

@@ -16,23 +16,31 @@ fn is_constrained(function: Cursor) -> bool {
 impl<'tu> Builder<'_, 'tu> {
     /// Drops each function whose constraints are not met, or that loses to a more constrained twin.
     pub(super) fn drop_unchosen(&mut self, class: &str, sites: &mut Vec<Site<'tu>>) {
-        let constrained: Vec<_> =
-            sites.iter().map(|site| site.cursor).filter(|&it| is_constrained(it)).collect();
+        let all: Vec<_> = sites.iter().map(|site| site.cursor).collect();
+        let constrained: Vec<_> = all.iter().copied().filter(|&it| is_constrained(it)).collect();
         if constrained.is_empty() {
             return;
         }
-        let names: Vec<_> = sites.iter().map(|site| site.cursor.name()).collect();
         sites.retain_mut(|site| {
             let cursor = site.cursor;
             let is_twin = |other: &Cursor<'tu>| {
                 other.name() == cursor.name()
                     && other.ty().canonical().parameters() == site.ty().parameters()
             };
-            let can_ask =
-                cursor.is_function() && site.access == Access::Public && !cursor.is_deleted();
             // One with no overload stays, and tells its caller why it cannot be called.
-            let is_overloaded = names.iter().filter(|name| **name == cursor.name()).count() > 1;
-            if !can_ask || !is_overloaded || !constrained.iter().any(is_twin) {
+            let is_overloaded =
+                all.iter().filter(|other| other.name() == cursor.name()).count() > 1;
+            if !cursor.is_function()
+                || cursor.is_deleted()
+                || !is_overloaded
+                || !constrained.iter().any(is_twin)
+            {
+                return true;
+            }
+            if site.access != Access::Public {
+                // No question reaches it, but a call by name is right for twins of one type.
+                site.is_constrained =
+                    all.iter().filter(|it| is_twin(it)).all(|it| it.ty().canonical() == site.ty());
                 return true;
             }
             site.is_constrained = true;

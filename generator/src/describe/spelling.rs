@@ -5,7 +5,7 @@
 use super::names::{self, Argument};
 use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::classes::{float_typedef, mentions_float_typedef};
+use crate::classes::{float_typedef, is_va_list, mentions_float_typedef};
 use metart::model::{Access, Scalar};
 
 /// A template argument that is no type. Clang prints an integer with no suffix, whatever its size.
@@ -164,7 +164,7 @@ impl<'tu> Builder<'_, 'tu> {
             return self.alias("Unnamed", &format!("MetaCore<{held}>::Type"));
         }
         let name = declaration.name();
-        if name == "__va_list_tag" {
+        if is_va_list(declaration) {
             return self.alias("VaList", "MetaCore<__builtin_va_list>::Type");
         }
         let is_public = |cursor: Cursor| cursor.access() == Access::Public;

@@ -2,6 +2,7 @@
 
 use super::{Builder, Slot, names, standard, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use crate::classes::is_va_list;
 use metart::model::{Enum, Enumerator, Lifecycle, Qualified, Scalar, TypeDef, TypeId, TypeKind};
 
 /// A template may mention ever larger instantiations of itself. A type's depth is the number of
@@ -124,7 +125,7 @@ impl<'tu> Builder<'_, 'tu> {
         }
         // The C library shows the members of a `FILE`, and Clang those of a `va_list`, but they
         // are not its state.
-        if ["_IO_FILE", "__va_list_tag"].contains(&declaration.name().as_str()) {
+        if declaration.name() == "_IO_FILE" || is_va_list(declaration) {
             self.def_mut(id).kind = TypeKind::Opaque;
             return;
         }

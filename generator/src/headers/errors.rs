@@ -69,6 +69,11 @@ impl<'tu> Errors<'tu> {
 
         let error = if errors.iter().any(|error| error.message.ends_with("file not found")) {
             error.help("name its folder with -I, or install its package")
+        } else if errors
+            .iter()
+            .any(|error| error.message.contains("UTF-") || error.message.contains("encoding"))
+        {
+            error.help(metart_support::text::CURE)
         } else if let Some(flag) = flag_that_helps() {
             return error.help(format!("the headers parse with {flag}: give metagen that flag"));
         } else {

@@ -81,7 +81,7 @@ impl<'a> Prefix<'a> {
             if !is_c && symbols.is_some_and(|it| declares_c_functions(&unit, &headers, it)) {
                 is_c = true;
             } else if errors.is_empty()
-                || (errors.lie_in_bodies() && compiles(compiler, &directives, scratch)?)
+                || (errors.lie_in_bodies() && compiler.accepts(&directives, scratch)?)
             {
                 let has_unread_bodies = !errors.is_empty();
                 drop(errors);
@@ -147,9 +147,4 @@ fn macros_after(compiler: &Compiler, directives: &str, scratch: &Path) -> Result
     let (mut command, file) = (compiler.command(), scratch.join("macros.cpp"));
     let listing = compiler.compile(command.args(["-dM", "-E"]), directives, &file)?.stdout;
     Ok(Macros::new(macro_definitions(&String::from_utf8_lossy(&listing)).map(|it| it.0)))
-}
-
-fn compiles(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<bool> {
-    let (mut command, file) = (compiler.command(), scratch.join("headers.cpp"));
-    Ok(compiler.objections(command.arg("-fsyntax-only"), directives, &file)?.is_none())
 }

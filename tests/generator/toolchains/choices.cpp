@@ -12,6 +12,7 @@ void compare(const char* name) {
     CHECK(number(cell.get("origin")) == direct.origin);
     CHECK(cell.call("grade").as<double>() == direct.grade());
     CHECK(number(cell.call("take", 1)) == direct.take(1));
+    CHECK(number(cell.call("inner")) == direct.viaInner());
 }
 
 int main() {

@@ -46,6 +46,12 @@ struct Cell {
 
     int take(int) const requires std::integral<T> { return 1; }
     int take(long) const { return 0; }
+
+    int viaInner() { return inner(); }
+
+protected:
+    int inner() { return 0; }
+    int inner() requires std::integral<T> { return 1; }
 };
 using Real = Cell<double>;
 using Natural = Cell<unsigned>;

@@ -35,7 +35,7 @@ struct Mixed {
 typedef _Float32 Single;
 
 struct Sample {
-    Single x = 1.5;
+    Single x = 1.5f;
     std::vector<Single> all{x};
     Single sum(Single a, const Single* b, _Float64 c = 1) const { return x + a + *b + Single(c); }
 };

@@ -1,9 +1,8 @@
 // The start of a random header.
 #pragma once
 // Hidden virtual functions and ambiguous bases are what it is for.
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Woverloaded-virtual"
-#else
+#pragma GCC diagnostic ignored "-Woverloaded-virtual"
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wextra"
 #pragma GCC diagnostic ignored "-Wnonnull-compare"
 #endif
