@@ -4,7 +4,7 @@
 
 use super::function::Site;
 use super::{Builder, Gap};
-use crate::clang::Cursor;
+use crate::clang::{Cursor, Kind};
 use metart::model::Access;
 
 fn is_constrained(function: Cursor) -> bool {
@@ -44,7 +44,10 @@ impl<'tu> Builder<'_, 'tu> {
                 return true;
             }
             site.is_constrained = true;
-            let reason = match self.unevaluated_call(site).and_then(|call| self.ask_callee(&call)) {
+            let reason = match self
+                .unevaluated_call(site)
+                .and_then(|call| self.ask_referenced(&call, Kind::Call))
+            {
                 Ok(Some(chosen)) if chosen.canonical() != cursor.canonical() => {
                     "C++ chooses another overload, by their constraints"
                 }

@@ -184,27 +184,23 @@ impl<'tu> Builder<'_, 'tu> {
 
     /// The function or variable that an expression names last.
     pub(super) fn ask_declaration(&mut self, expression: &str) -> Attempt<Option<Cursor<'tu>>> {
-        fn last_named(cursor: Cursor) -> Option<Cursor> {
-            match cursor.kind() {
-                Kind::Name => cursor.referenced(),
-                _ => cursor.children().into_iter().rev().find_map(last_named),
-            }
-        }
-        let answer =
-            self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
-        Ok(answer.and_then(last_named))
+        self.ask_referenced(expression, Kind::Name)
     }
 
-    /// The function that an expression calls last.
-    pub(super) fn ask_callee(&mut self, expression: &str) -> Attempt<Option<Cursor<'tu>>> {
-        fn outermost(cursor: Cursor) -> Option<Cursor> {
-            match cursor.kind() {
-                Kind::Call => cursor.referenced(),
-                _ => cursor.children().into_iter().rev().find_map(outermost),
+    /// What the outermost and last part of this kind in an expression refers to.
+    pub(super) fn ask_referenced(
+        &mut self,
+        expression: &str,
+        kind: Kind,
+    ) -> Attempt<Option<Cursor<'tu>>> {
+        fn last(cursor: Cursor, kind: Kind) -> Option<Cursor> {
+            match cursor.kind() == kind {
+                true => cursor.referenced(),
+                false => cursor.children().into_iter().rev().find_map(|child| last(child, kind)),
             }
         }
         let answer =
             self.question(&format!("using @ = decltype({expression});"), Role::Question)?;
-        Ok(answer.and_then(outermost))
+        Ok(answer.and_then(|it| last(it, kind)))
     }
 }
