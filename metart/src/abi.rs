@@ -94,6 +94,9 @@ pub struct Descriptor {
         result: *mut c_void,
         catcher: *mut Catcher,
     ) -> bool,
+    /// Inside a handler for what is no C++ exception, ends the handling and gives its
+    /// `_Unwind_Exception`, as for [`Catcher::suspend`]. Anywhere else it gives null.
+    pub uncatch: unsafe extern "C" fn() -> *mut c_void,
     /// `::operator new`, or `new[]` if `array`; the aligned form where `align` asks for it. Returns
     /// null instead of throwing.
     pub allocate: unsafe extern "C" fn(size: usize, align: usize, array: bool) -> *mut c_void,

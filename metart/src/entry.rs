@@ -45,11 +45,14 @@ thread_local! {
 
 /// Rust's frames may not be unwound by force, so a cancellation crosses them as an error.
 unsafe extern "C" fn suspend(context: *mut c_void, exception: *mut c_void) {
+    // SAFETY: as in `report`.
+    unsafe { (*context.cast::<Net>()).caught = Some(suspended(exception)) };
+}
+
+fn suspended(exception: *mut c_void) -> Error {
     SUSPENDED.set(exception);
     let what = Some("the thread is ending, or another language has thrown".to_owned());
-    let exception = Exception { type_name: "a foreign exception".into(), bases: Vec::new(), what };
-    // SAFETY: as in `report`.
-    unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
+    Exception { type_name: "a foreign exception".into(), bases: Vec::new(), what }.into()
 }
 
 /// Takes the `_Unwind_Exception` of a thread's cancellation or exit, if one has made a call fail.
@@ -92,13 +95,19 @@ unsafe fn guarded(
 }
 
 /// Runs a C++ function that may throw, with null arguments. Its exception comes back as an error.
+/// If the caller is handling a cancellation, which libc++ could not rethrow, that comes back instead.
 ///
 /// # Safety
 /// `thunk` is safe to call so.
 pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
     let (entry, null) = (abi::Entry { thunk: Some(thunk), target: [0; 2] }, std::ptr::null_mut());
-    // SAFETY: passed on from the caller.
-    unsafe { guarded(crate::Type::VOID.heap()?, &entry, null, &[], null) }
+    let descriptor = crate::Type::VOID.heap()?;
+    // SAFETY: it may be called anywhere.
+    match unsafe { (descriptor.uncatch)() } {
+        // SAFETY: passed on from the caller.
+        none if none.is_null() => unsafe { guarded(descriptor, &entry, null, &[], null) },
+        foreign => Err(suspended(foreign)),
+    }
 }
 
 impl Entry {

@@ -86,7 +86,7 @@ fn defaults_and_constraints_behave_as_in_cpp() {
 #[test]
 fn cancellation_passes_through_a_call() {
     check("threads", Toolchain::GCC, &[]);
-    check("threads", Toolchain::CLANG, &["-O2"]);
+    check("threads", Toolchain::LIBCXX, &["-O2"]);
 }
 
 #[test]

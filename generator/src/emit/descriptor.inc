@@ -3,22 +3,24 @@ struct MetaCatcher {
     void (*suspend)(MetaCatcher*, void* unwind_exception);
 };
 
-#ifdef __cpp_exceptions
 extern "C" void* meta_exception_globals() noexcept __asm__("__cxa_get_globals");
 
-// Inside a handler for what is no C++ exception, such as a thread's cancellation: takes it off the
-// stack of caught ones, whose end would abort. Its 32 bytes end a header of the runtime's own size.
+// Takes what is being handled off the stack of caught exceptions, if it is no C++ exception: the end of
+// its handler would abort. Its 32 bytes end a header, whose size a throw of our own shows.
 __attribute__((noinline, cold)) void* meta_uncatch() {
-    char** caught = reinterpret_cast<char**>(meta_exception_globals());
+#ifdef __cpp_exceptions
+    char* volatile* caught = static_cast<char**>(meta_exception_globals());
     char* header = *caught;
+    if (!header || ::std::current_exception()) return nullptr;
     *caught = nullptr;
     try {
         throw 0;
     } catch (int& probe) {
-        return header + (reinterpret_cast<char*>(&probe) - *static_cast<char* volatile*>(caught)) - 32;
+        return header + (reinterpret_cast<char*>(&probe) - *caught) - 32;
     }
-}
 #endif
+    return nullptr;
+}
 
 bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
 #ifdef __cpp_exceptions
@@ -32,8 +34,8 @@ bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* res
     } catch (const char* thrown) {
         catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), thrown);
     } catch (...) {
-        if (::std::current_exception()) catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), nullptr);
-        else catcher->suspend(catcher, meta_uncatch());
+        if (void* foreign = meta_uncatch()) catcher->suspend(catcher, foreign);
+        else catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), nullptr);
     }
     return false;
 #endif
@@ -79,11 +81,12 @@ __attribute__((used, section("@DESCRIPTOR_SECTION@"))) struct {
     MetaSize blob_len;
     const void* const* chunks;
     decltype(&meta_guard) guard;
+    decltype(&meta_uncatch) uncatch;
     decltype(&meta_allocate) allocate;
     decltype(&meta_deallocate) deallocate;
 } meta_descriptor = {
     @MARK@u, &meta_descriptor, @VERSION@, @ENTRY_COUNT@, meta_blob, sizeof meta_blob - 1, meta_chunks,
-    meta_guard, meta_allocate, meta_deallocate,
+    meta_guard, meta_uncatch, meta_allocate, meta_deallocate,
 };
 
 // The note tells the runtime to look. Linkers keep a constructor, and with it the descriptor.
