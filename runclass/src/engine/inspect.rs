@@ -182,7 +182,7 @@ impl<'a> Node<'a> {
             || container::is_text(own.shape()) && summary(self.permit, own, 8).starts_with('"');
         let value = match object.ty().class() {
             _ if is_hidden => "<in a union>".to_owned(),
-            _ if is_unknown && self.child.trust == Trust::Unknown && is_text() => {
+            _ if is_unknown && self.child.trust != Trust::Inactive && is_text() => {
                 summary(self.permit, own, 8)
             }
             _ if is_unknown && self.target().is_none() => format!("{:p}", own.loaded().address()),
