@@ -7,7 +7,10 @@
 # Importing must stay quick, so `typing`, `enum` and the like wait until something needs them.
 from __future__ import annotations
 
-from . import _pickling  # noqa: F401  (teaches pickle about classes)
+import atexit as _atexit
+import gc as _gc
+
+from . import _native, _pickling  # noqa: F401  (teaches pickle about classes)
 from ._errors import BuildError, CppError, Error, StreamError
 from ._library import Library, Namespace, load
 from ._native import (
@@ -20,8 +23,19 @@ from ._native import (
     equal,
     loads,
     owns,
+    range,
     without_gil,
 )
+
+
+def _collect(phase: str, info: dict[str, int]) -> None:
+    """Has each full collection of Python's include the C++ objects."""
+    if phase == "stop" and info["generation"] == 2:
+        _native.collect()
+
+
+_gc.callbacks.append(_collect)
+_atexit.register(_native.collect)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,5 +75,6 @@ __all__ = [
     "load",
     "loads",
     "owns",
+    "range",
     "without_gil",
 ]

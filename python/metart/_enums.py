@@ -46,9 +46,29 @@ def _is_reserved(name: str) -> bool:
     return name == "mro" or name.startswith("__") or (name[0] == name[-1] == "_" and len(name) > 2)
 
 
-def make(name: str, qualname: str, module: str, doc: str, members: list[tuple[str, int]]) -> Any:
+def _or_built_in(special: str, operator: Any) -> Any:
+    """The library's operator, and that of `int` for the operands that it does not take."""
+    built_in = getattr(int, special, lambda *operands: NotImplemented)
+
+    def apply(*operands: object) -> object:
+        result = operator(*operands)
+        return built_in(*operands) if result is NotImplemented else result
+
+    return apply
+
+
+def make(
+    name: str,
+    qualname: str,
+    module: str,
+    doc: str,
+    members: list[tuple[str, int]],
+    operators: dict[str, Any],
+) -> Any:
     allowed = [member for member in members if not _is_reserved(member[0])]
     functional_form: Any = Enum
     made = functional_form(name, names=allowed, module=module, qualname=qualname)
     made.__doc__ = doc
+    for special, operator in operators.items():
+        setattr(made, special, _or_built_in(special, operator))
     return made

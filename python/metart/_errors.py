@@ -56,7 +56,7 @@ class BoundsError(Error, IndexError):
 
 
 class GoneError(Error, ReferenceError):
-    """A pointer is null, or the element that a view showed is gone."""
+    """A pointer is null, or the object has been deleted or removed."""
 
 
 class PinnedError(Error, BufferError):

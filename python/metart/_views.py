@@ -14,7 +14,7 @@ from collections.abc import (
     ValuesView,
 )
 from itertools import islice
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from . import _native
 from ._errors import BoundsError, MismatchError, RangeError
@@ -46,7 +46,7 @@ class _View(_native.Object):
             return False
 
 
-class SequenceView(_View, MutableSequence[T]):
+class SequenceView(_View, _native.Indexed, MutableSequence[T]):
     """A `std::vector`, another sequence or an array, which acts as a list."""
 
     __module__ = "metart"
@@ -58,13 +58,15 @@ class SequenceView(_View, MutableSequence[T]):
             raise BoundsError(f"index {index} is before the first of {len(self)} elements")
         return position
 
-    @overload
-    def __getitem__(self, index: int) -> T: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[T]: ...
-    def __getitem__(self, index: int | slice) -> Any:
-        if type(index) is int and index >= 0:
-            return _native.item(self, index)
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: int) -> T: ...
+        @overload
+        def __getitem__(self, index: slice) -> list[T]: ...
+        def __getitem__(self, index: int | slice) -> Any: ...
+
+    def _get(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             positions = range(len(self))[index]
             # A `std::list` is walked from its start for each index.
@@ -73,7 +75,7 @@ class SequenceView(_View, MutableSequence[T]):
             return [_native.item(self, at) for at in positions]
         return _native.item(self, self._position(index))
 
-    def __setitem__(self, index: int | slice, value: Any) -> None:
+    def _set(self, index: int | slice, value: Any) -> None:
         if isinstance(index, slice):
             items = list(self)
             items[index] = value
@@ -81,7 +83,7 @@ class SequenceView(_View, MutableSequence[T]):
         else:
             _native.set_item(self, self._position(index), value)
 
-    def __delitem__(self, index: int | slice) -> None:
+    def _delete(self, index: int | slice) -> None:
         doomed = range(len(self))[index] if isinstance(index, slice) else [self._position(index)]
         for at in sorted(doomed, reverse=True):
             _native.erase(self, at)
@@ -158,7 +160,7 @@ class _Values(ValuesView[T]):
         return (value for _, value in _native.elements(self._mapping))
 
 
-class MapView(_View, MutableMapping[K, T]):
+class MapView(_View, _native.Indexed, MutableMapping[K, T]):
     """A `std::map` or `std::unordered_map`, which acts as a dict."""
 
     __module__ = "metart"
@@ -173,17 +175,17 @@ class MapView(_View, MutableMapping[K, T]):
             raise KeyError(key)
         return key
 
-    def __getitem__(self, key: K) -> T:
+    def _get(self, key: K) -> T:
         try:
             value: T = _native.item(self, key)
         except (BoundsError, MismatchError, RangeError):
             raise KeyError(key) from None
         return value
 
-    def __setitem__(self, key: K, value: T) -> None:
+    def _set(self, key: K, value: T) -> None:
         _native.set_item(self, key, value)
 
-    def __delitem__(self, key: K) -> None:
+    def _delete(self, key: K) -> None:
         _native.erase(self, self._known(key))
 
     def __iter__(self) -> Iterator[K]:

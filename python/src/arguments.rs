@@ -2,6 +2,7 @@
 
 use crate::cpython::{self, Buffer};
 use crate::errors::{OrRaise, raised, type_name};
+use crate::files::File;
 use crate::out::Out;
 use crate::{duration, enums, object};
 use elsa::FrozenVec;
@@ -13,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
 };
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 /// The runtime's own limit on lists within lists.
 const MAX_DEPTH: usize = 64;
@@ -39,6 +40,9 @@ pub fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
 pub struct Arena<'py> {
     tuples: FrozenVec<Box<Bound<'py, PyTuple>>>,
     handles: FrozenVec<Box<Handle>>,
+    files: RefCell<Vec<File<'py>>>,
+    /// The addresses of the copies that stand in for arrays that are not contiguous.
+    copies: RefCell<Vec<*mut u8>>,
 }
 
 /// Whether a type takes bytes one by one, and not as a text.
@@ -71,6 +75,24 @@ impl<'py> Arena<'py> {
         wanted: Wanted,
     ) -> PyResult<Operand<'a>> {
         self.convert(value, wanted, 0)
+    }
+
+    /// Fails if what the callee writes through `param` would go to a copy.
+    pub fn check_writable(&self, operand: &Operand, param: Type) -> PyResult<()> {
+        match self.copies.borrow().contains(&operand.arg().address())
+            && cpython::pointed_to(param).is_some_and(|it| !it.is_const)
+        {
+            true => Err(raised!(
+                Mismatch,
+                "the callee may write to it, so the array must be contiguous and aligned"
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// Call it once the library has run.
+    pub fn finish(&self) -> PyResult<()> {
+        self.files.borrow().iter().try_for_each(File::finish)
     }
 
     fn hold(&self, handle: Handle) -> PyResult<Operand<'_>> {
@@ -129,7 +151,7 @@ impl<'py> Arena<'py> {
         depth: usize,
     ) -> PyResult<Operand<'a>> {
         match plain(value) {
-            Some(arg) if depth == 0 && arg.shape().is_text() => {
+            Some(arg) if arg.shape().is_text() => {
                 return Ok(cpython::lent_text(value).unwrap_or(arg.into()));
             }
             Some(arg) if !arg.shape().is_place() => return Ok(arg.into()),
@@ -192,8 +214,12 @@ impl<'py> Arena<'py> {
         }
         let takes_text =
             value.is_instance_of::<PyByteArray>() && !types.iter().any(|&it| is_sequence(it));
-        match buffer.lend(&types)? {
-            Some(memory) => self.hold(memory),
+        match buffer.lend(value, &types)? {
+            Some((memory, is_copy)) => {
+                let operand = self.hold(memory)?;
+                self.copies.borrow_mut().extend(is_copy.then_some(operand.arg().address()));
+                Ok(operand)
+            }
             None if takes_text => {
                 self.substitute(value.py().get_type::<PyBytes>().call1((value,))?, wanted, depth)
             }
@@ -208,6 +234,12 @@ impl<'py> Arena<'py> {
         depth: usize,
     ) -> PyResult<Operand<'_>> {
         let class = value.get_type();
+        if !value.is_instance_of::<PyDict>()
+            && let Some((file, stream)) = File::open(value, &wanted())?
+        {
+            self.files.borrow_mut().push(file);
+            return self.hold(stream);
+        }
         if value.is_instance_of::<PyDict>() || (class.hasattr("keys")? && class.hasattr("items")?) {
             return self.list(&value.call_method0("items")?, wanted, depth);
         }

@@ -108,7 +108,7 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
         };
         members.set_item(names::attribute(name), member)?;
     }
-    operators::install(class, &members)?;
+    operators::install(class.ty(), &members)?;
     protocols::install(class, &members)?;
     Ok(members)
 }

@@ -33,7 +33,9 @@ pub fn type_for(py: Python<'_>, ty: Type) -> PyResult<Bound<'_, PyAny>> {
     let named: Vec<_> =
         enumerators.iter().map(|it| (names::attribute(&it.name), it.value)).collect();
     let doc = ty.enumeration().map(|def| &def.source.doc);
-    let arguments = (unqualified(ty.name()), qualified_name, module, doc, named);
+    let operators = pyo3::types::PyDict::new(py);
+    crate::operators::install(ty, &operators)?;
+    let arguments = (unqualified(ty.name()), qualified_name, module, doc, named, operators);
     let made = py.import("metart._enums")?.call_method1("make", arguments)?;
     let mut enums = enums();
     let class = enums.classes.entry(ty).or_insert(made.unbind()).bind(py).clone();

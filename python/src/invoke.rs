@@ -3,7 +3,7 @@
 use crate::arguments::Arena;
 use crate::cpython::{self, Arguments, PERMIT, Recipes};
 use crate::errors::{OrRaise, exception};
-use crate::{object, out};
+use crate::{object, out, results};
 use metagen::emit::pyi::names;
 use metart::managed::parameters::fitting;
 use metart::managed::{Call, Handle, Operand};
@@ -70,10 +70,18 @@ pub fn call(
     let handle = this.map(object::handle_of).transpose()?;
     let call = Call::select(PERMIT, method, handle, &operands, &names)
         .map_err(|error| exception(with_advice(error, &operands, wanted)))?;
-    match manner {
-        Manner::WithoutGil => return cpython::run_without_gil(&call).or_raise(),
-        Manner::Learning(recipes) => recipes.learn(call.plan(), this, arguments),
-        Manner::Plain => {}
+    for (index, operand) in operands.iter().enumerate() {
+        arena.check_writable(operand, call.plan().parameter(index).ty)?;
     }
-    call.run(&|run| run()).or_raise()
+    let result = match manner {
+        Manner::WithoutGil => cpython::run_without_gil(&call),
+        _ => call.run(&|run| run()),
+    };
+    arena.finish()?;
+    let result = result.or_raise()?;
+    if let Manner::Learning(recipes) = manner {
+        recipes.learn(call.plan(), this, arguments);
+    }
+    let is_copied = call.plan().function().result.ty.referent().is_some_and(|it| it.is_const);
+    if is_copied { results::copied_if_small(result) } else { Ok(result) }
 }

@@ -31,6 +31,7 @@ mod duration;
 mod enums;
 mod errors;
 mod field;
+mod files;
 mod function;
 mod invoke;
 mod object;
@@ -55,6 +56,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
         assign: arguments::assign,
         call: function::call,
         construct: class::construct,
+        item: views::quick_item,
+        set_item: views::quick_set_item,
         read_field: field::read,
         write_field: field::write,
     };
@@ -63,6 +66,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     object::register(module)?;
     subclass::register(module.py())?;
     function::register(module)?;
+    protocols::register(module)?;
     scope::register(module)?;
     streams::register(module)?;
     views::register(module)?;

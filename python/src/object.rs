@@ -17,7 +17,7 @@ pub fn handle_of<'a>(value: &'a Bound<PyAny>) -> PyResult<&'a Handle> {
         }
         Some(handle) if handle.shape().form == Form::Void => Err(raised!(
             Null,
-            "this `{}` holds no object: a `unique_ptr` has taken it, or `__init__` was not called",
+            "this `{}` holds no object: `__init__` was not called",
             type_name(value)
         )),
         Some(handle) => Ok(handle),
@@ -42,7 +42,11 @@ pub fn __eq__<'py>(object: &Bound<'py, PyAny>, other: &Bound<'py, PyAny>) -> Mad
     let Some((ours, theirs)) = found(object).zip(found(other)) else {
         return Ok(object.py().NotImplemented().into_bound(object.py()));
     };
-    let has_value = || is_value(ours) || (ours.shape().is_place() && owns(object) && owns(other));
+    let has_value = || {
+        is_value(ours)
+            || (ours.shape().is_place()
+                && [object, other].iter().all(|it| handle_in(it).is_some_and(Handle::is_owner)))
+    };
     let is_same_graph =
         || ustream::handles::equal(handle_of(object)?, handle_of(other)?).or_raise();
     let is_equal = ours.ty() == theirs.ty()
@@ -76,7 +80,13 @@ fn address(object: &Bound<PyAny>) -> PyResult<usize> {
 /// Whether Python destroys this object when the last reference to it is dropped.
 #[pyfunction]
 fn owns(object: &Bound<PyAny>) -> bool {
-    handle_in(object).is_some_and(Handle::is_owner)
+    handle_in(object).is_some_and(Handle::is_sole_owner)
+}
+
+/// Destroys every dropped C++ object that the library can no longer reach.
+#[pyfunction]
+fn collect() {
+    managed::collect(cpython::PERMIT);
 }
 
 /// The same object as another class: a base, a class that it really is, or what a `void*` leads to.
@@ -98,5 +108,5 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     class.setattr("__repr__", method_of!(py, __repr__)?)?;
     class.setattr("__eq__", method_of!(py, __eq__)?)?;
     class.setattr("__hash__", method_of!(py, __hash__)?)?;
-    add_functions!(module: address, owns, cast, as_subclass)
+    add_functions!(module: address, collect, owns, cast, as_subclass)
 }

@@ -5,12 +5,12 @@ use crate::cpython::{self, Arguments, Made, Recipes, UnderGil};
 use crate::errors::raised;
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
-use crate::{object, results};
+use crate::{object, protocols, results};
 use metagen::emit::pyi::names::{self, Role};
 use metart::managed::parameters::bare;
 use metart::managed::{self, Operand};
 use metart::model::{is_operator, unqualified};
-use metart::{Klass, Live, Member, Method, SymbolKind};
+use metart::{Klass, Live, Member, Method, SymbolKind, Type};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict};
 use std::collections::BTreeMap;
@@ -78,13 +78,23 @@ impl Operator {
                 return Err(raised!(Mismatch, "no `{}` takes this object", self.name));
             }
             None => {
-                return match (self.name, operands) {
-                    ("operator==", [left, right]) => object::__eq__(left, right),
-                    ("operator!=", [left, right]) if cpython::handle_in(right).is_some() => {
-                        Ok(PyBool::new(py, !left.eq(right)?).to_owned().into_any())
+                let symbol = self.name.trim_start_matches("operator");
+                let answer = match operands {
+                    [left, right] if self.role == Some(Role::Comparison) => {
+                        protocols::compare(left, right, symbol)?
                     }
-                    _ => Ok(py.NotImplemented().into_bound(py)),
+                    _ => None,
                 };
+                let answer = match (answer, symbol, operands) {
+                    (None, "==", [left, right]) => return object::__eq__(left, right),
+                    (None, "!=", [left, right]) if cpython::handle_in(right).is_some() => {
+                        Some(!left.eq(right)?)
+                    }
+                    _ => answer,
+                };
+                return Ok(answer.map_or(py.NotImplemented().into_bound(py), |it| {
+                    PyBool::new(py, it).to_owned().into_any()
+                }));
             }
         };
         let result =
@@ -107,11 +117,13 @@ fn free_operators() -> Vec<Overload> {
     known.1.clone()
 }
 
-/// Adds the special method of each operator that takes the class.
-pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
+/// Adds the special method of each operator that takes the class or the enum.
+pub fn install(ty: Type, members: &Bound<PyDict>) -> PyResult<()> {
     let mut found = BTreeMap::<String, Operator>::new();
+    let mut is_ordered = ty.standard().is_some() && ty.name().ends_with("_ordering");
     let mut add = |overload: Overload, operands: usize, position: usize| {
         let name = unqualified(&overload.name);
+        is_ordered |= name == "operator<=>";
         let Some(operator) = names::operator(name, operands).filter(|_| !overload.is_deleted)
         else {
             return;
@@ -128,17 +140,32 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
             found.entry(special).or_insert_with(fresh).overloads.push(overload);
         }
     };
-    for name in class.member_names().into_iter().filter(|name| is_operator(name)) {
-        if let Ok(Some(Member::Method(method))) = class.find_member(name) {
+    let class = Klass::of(ty).ok();
+    for name in class.iter().flat_map(|it| it.member_names()).filter(|name| is_operator(name)) {
+        if let Some(Ok(Some(Member::Method(method)))) = class.map(|it| it.find_member(name)) {
             method.functions().for_each(|it| add(it, it.params.len() + 1, 0));
         }
     }
     for overload in free_operators() {
         for (position, param) in overload.params.iter().enumerate() {
-            if class.ty().is_a(bare(param.ty)) {
+            if ty.is_a(bare(param.ty)) {
                 add(overload, overload.params.len(), position);
             }
         }
+    }
+    let comparisons = [
+        ("lt", "operator<"),
+        ("le", "operator<="),
+        ("gt", "operator>"),
+        ("ge", "operator>="),
+        ("eq", "operator=="),
+        ("ne", "operator!="),
+    ];
+    // Equality needs an `operator==` of its own, but for the result of a `<=>`.
+    let count = if ty.standard().is_some() { comparisons.len() } else { 4 };
+    for (stem, name) in comparisons.into_iter().take(count).filter(|_| is_ordered) {
+        let rewritten = || Operator { name, role: Some(Role::Comparison), ..Operator::default() };
+        found.entry(format!("__{stem}__")).or_insert_with(rewritten);
     }
     found.into_iter().try_for_each(|(special, operator)| {
         members.set_item(

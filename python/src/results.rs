@@ -41,7 +41,7 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Made<'py> {
 }
 
 /// A value that needs no handle: nothing, a number or a text.
-fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
+pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
     if let Some(value) = arg.number() {
         return Some(number(py, arg.ty(), value));
     }
@@ -77,6 +77,34 @@ pub fn to_python(py: Python<'_>, handle: Handle) -> Made<'_> {
         return class::instance(py, handle);
     }
     convert(py, handle, mode)
+}
+
+/// A small value that was given by const reference, as a copy that later changes do not reach.
+pub fn copied_if_small(handle: Handle) -> PyResult<Handle> {
+    let shape = handle.shape();
+    match shape.is_const
+        && shape.is_place()
+        && shape.ty.class().is_some()
+        && metart::managed::is_small_value(shape.ty)
+    {
+        true => handle.copied().map(Handle::into_const).or_raise(),
+        false => Ok(handle),
+    }
+}
+
+/// What a loop or an index has given.
+#[inline]
+pub fn of_element(py: Python<'_>, handle: Handle) -> Made<'_> {
+    let shape = handle.shape();
+    match shape.ty.class().filter(|_| shape.is_place()) {
+        Some(class) if !class.is_polymorphic || handle.is_owner() => {
+            class::instance(py, copied_if_small(handle)?)
+        }
+        _ => match handle.fixed().and_then(|it| cpython::number(py, &it)) {
+            Some(number) => number,
+            None => to_python(py, handle),
+        },
+    }
 }
 
 /// A value that stays where it is.
@@ -146,7 +174,7 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
         Some(Adapter::Composite(Family::Empty, _)) if handle.ty().name() == "std::monostate" => {
             none(py)
         }
-        Some(Adapter::Choice(_)) => {
+        Some(Adapter::Choice(_)) if !container::is_expected(handle.ty()) => {
             handle.held().or_raise()?.map_or_else(|| none(py), |held| convert(py, held, mode))
         }
         Some(Adapter::Unique(unique)) if !unique.is_array() && unique.target().ty.is_class() => {

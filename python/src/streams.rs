@@ -4,7 +4,6 @@ use crate::cpython::{self, Made, PERMIT};
 use crate::errors::OrRaise;
 use crate::object::handle_of;
 use crate::results;
-use metart::ErrorKind;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -33,16 +32,13 @@ fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
     handles::equal(handle_of(left)?, handle_of(right)?).or_raise()
 }
 
-/// Unless the copy must be deep, the copy constructor stands in where ObjectStream refuses.
+/// Unless the copy must be deep, the class's own copy constructor comes before ObjectStream.
 #[pyfunction]
 fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> Made<'py> {
     let handle = handle_of(object)?;
-    let copy = match handles::clone(handle) {
-        Err(refusal) if refusal.kind() == ErrorKind::Refused && !must_be_deep => {
-            handle.copied().map_err(|_| refusal)
-        }
-        copy => copy,
-    };
+    let can_copy =
+        !must_be_deep && handle.shape().is_place() && handle.ty().check_copyable().is_ok();
+    let copy = if can_copy { handle.copied() } else { handles::clone(handle) };
     results::to_python(object.py(), copy.or_raise()?)
 }
 

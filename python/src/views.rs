@@ -1,12 +1,12 @@
 //! What `metart._views` does to containers.
 
 use crate::arguments::{self, Arena};
-use crate::cpython::{Made, NumberRow, UnderGil};
+use crate::cpython::{self, Made, NumberRow, PERMIT, UnderGil};
 use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
 use crate::results;
 use metart::managed::{Edit, Handle, Operand};
-use metart::model::Walks;
+use metart::model::{Scalar, Walks};
 use metart::standard::Adapter;
 use metart::{Type, container};
 use pyo3::prelude::*;
@@ -70,6 +70,43 @@ fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
     }
 }
 
+/// `view[key]`, for a plain key that is there.
+#[inline]
+pub fn quick_item<'py>(view: &Handle, key: &Bound<'py, PyAny>) -> Option<Made<'py>> {
+    let (py, key) = (key.py(), cpython::plain(key)?);
+    let Some(Adapter::Container(adapter)) = view.ty().adapter() else { return None };
+    if let Some(keys) = adapter.keys() {
+        let pair =
+            container::find(PERMIT, view.arg().ok().filter(|_| !keys.is_multi)?, key).ok()??;
+        return results::simple(py, container::nth(pair, 1).ok()?)
+            .or_else(|| Some(results::to_view(py, view.at(&key.into()).ok()?)));
+    }
+    let index = (key.ty().scalar() == Some(Scalar::Int))
+        .then(|| key.number()?.to_integer()?.try_into().ok())??;
+    match NumberRow::of(view) {
+        Some(numbers) => numbers.get(py, view, index).map(Ok),
+        None => Some(results::nth(py, view, index)),
+    }
+}
+
+/// `view[key] = value`, for a number in a vector, or a plain key and value of a map.
+#[inline]
+pub fn quick_set_item(
+    view: &Handle,
+    key: &Bound<PyAny>,
+    value: &Bound<PyAny>,
+) -> Option<PyResult<()>> {
+    if let Some(numbers) = NumberRow::of(view) {
+        return numbers.set(view, index_of(key)?, value).map(Ok);
+    }
+    let [key, value] =
+        [key, value].map(|it| cpython::plain(it).filter(|it| !it.shape().is_place()));
+    let is_map = matches!(view.ty().adapter(), Some(Adapter::Container(it)) if it.keys().is_some_and(|keys| !keys.is_multi));
+    let (key, value) =
+        key.zip(value).filter(|_| is_map && !metart::managed::may_point(view.ty()))?;
+    Some(edit(view, Edit::Set(&key.into(), &value.into())))
+}
+
 #[pyfunction]
 fn elements<'py>(view: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
     results::elements(view.py(), handle_of(view)?)
@@ -129,6 +166,13 @@ impl VectorIterator {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        cpython::Next::next(self, py)
+    }
+}
+
+impl cpython::Next for VectorIterator {
+    #[inline]
+    fn next<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let walk = self.0.get(py);
         let index = walk.next.replace(walk.next.get().saturating_add(1));
         match walk.numbers.as_ref().and_then(|it| it.get(py, &walk.vector, index)) {
@@ -183,5 +227,6 @@ fn clear(view: &Bound<PyAny>) -> PyResult<()> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    cpython::enable_next::<VectorIterator>(module.py());
     add_functions!(module: length, contains, item, first, elements, keys, iterate, assign, set_item, insert, erase, take, clear)
 }

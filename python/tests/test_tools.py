@@ -85,7 +85,12 @@ def test_importing_loads_no_slow_module():
         "import sys; before = set(sys.modules); import metart; print(*set(sys.modules) - before)"
     )
     loaded = output(start(sys.executable, "-c", script)).split()
-    assert {name for name in loaded if not name.startswith("metart")} <= {"__future__", "copyreg"}
+    assert {name for name in loaded if not name.startswith("metart")} <= {
+        "__future__",
+        "atexit",
+        "copyreg",
+        "gc",
+    }
 
 
 def test_mypy_accepts_the_stubs_and_uses_them(folder, monkeypatch):

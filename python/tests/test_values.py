@@ -16,7 +16,7 @@ def values(lib):
 
 def test_overloads_follow_the_python_type(values):
     arguments = [True, 1, 5_000_000_000, 1.5, "a", numpy.int64(1), numpy.float32(1), numpy.True_]
-    expected = ["bool", "int", "int64", "double", "text", "int", "double", "bool"]
+    expected = ["bool", "int", "int64", "double", "text", "int64", "double", "bool"]
     assert [values.which(argument) for argument in arguments] == expected
 
 

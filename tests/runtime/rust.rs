@@ -41,7 +41,7 @@ fn literals_take_the_overload_that_keeps_their_value() {
         ("single", 0.1.into(), Err(ErrorKind::Range)),
         ("single", Arg::real(1e300), Err(ErrorKind::Range)),
         ("narrow", Arg::integer(1 << 20), Err(ErrorKind::Range)),
-        ("toggle", Arg::integer(0), Ok("zoo::Mode::on")),
+        ("toggle", Arg::integer(0), Err(ErrorKind::Mismatch)),
     ];
     for (name, arg, expected) in cases {
         assert_eq!(called(name, &[arg], &[]), expected.map(String::from), "{name}({arg:?})");

@@ -56,6 +56,7 @@ impl Probe {
             source.add_for(id, &format!("void metart_{name}_of(metart_probe::{name}*);"));
         }
         let mut whole = Source::default();
+        whole.add(&code.includes(&code.closure(roots)));
         whole.add_shielded(source, &prefix.macros);
         Ok(Probe { unit: prefix.extend(&whole.text, purpose)?, source: whole })
     }

@@ -187,21 +187,26 @@ impl<'tu> Cursor<'tu> {
 
     /// The declaration as source text, with its macros expanded and without a body.
     pub fn printed(self, with_initializer: bool) -> String {
-        self.print(with_initializer, false)
+        self.print(with_initializer, false, false)
+    }
+
+    /// Whether it is declared with an attribute that libclang has no cursor kind for.
+    pub fn has_attribute(self, name: &str) -> bool {
+        query!(clang_Cursor_hasAttrs(self.0)) != 0 && self.print(false, false, true).contains(name)
     }
 
     /// Like [`printed`](Self::printed), with its initialisers and its body.
     pub fn printed_whole(self) -> String {
-        self.print(true, true)
+        self.print(true, true, false)
     }
 
-    fn print(self, with_initializer: bool, with_body: bool) -> String {
+    fn print(self, with_initializer: bool, with_body: bool, with_attributes: bool) -> String {
         let policy = query!(clang_getCursorPrintingPolicy(self.0));
         // SAFETY: the policy is ours, and is disposed of after its last use.
         unsafe {
             let set = |key, on: bool| clang_PrintingPolicy_setProperty(policy, key, on.into());
             set(CXPrintingPolicy_TerseOutput, !with_body);
-            set(CXPrintingPolicy_PolishForDeclaration, true);
+            set(CXPrintingPolicy_PolishForDeclaration, !with_attributes);
             set(CXPrintingPolicy_AnonymousTagLocations, false);
             set(CXPrintingPolicy_SuppressImplicitBase, true);
             set(CXPrintingPolicy_SuppressInitializers, !with_initializer);

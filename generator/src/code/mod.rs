@@ -182,6 +182,14 @@ impl Code {
         }
     }
 
+    /// The `#include` lines that these pieces begin with. They are repeated ahead of every namespace.
+    pub fn includes(&self, pieces: &[PieceId]) -> String {
+        let lines = pieces
+            .iter()
+            .flat_map(|&id| self[id].text.lines().take_while(|it| it.starts_with("#include")));
+        lines.map(|line| format!("{line}\n")).collect()
+    }
+
     /// `roots` and all that they need, each after what it needs.
     pub fn closure(&self, roots: &[PieceId]) -> Vec<PieceId> {
         let mut is_needed = vec![false; self.pieces.len()];

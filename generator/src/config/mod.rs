@@ -49,6 +49,7 @@ pub struct FieldTable {
 pub struct ClassTable {
     pub was: Vec<Written>,
     pub after_load: Option<Written>,
+    pub sequence: Option<bool>,
 }
 
 #[derive(Default)]
@@ -56,6 +57,8 @@ pub struct MethodTable {
     pub returns_owned: Option<bool>,
     pub takes: Vec<Written>,
     pub borrows: Vec<Written>,
+    pub keeps: Vec<Written>,
+    pub result_borrows: Vec<Written>,
 }
 
 /// Text from the file, or from the command line.

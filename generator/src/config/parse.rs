@@ -27,8 +27,8 @@ const FIELD_KEYS: &[&str] = &[
     "cases",
     "was",
 ];
-const CLASS_KEYS: &[&str] = &["was", "after_load"];
-const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows"];
+const CLASS_KEYS: &[&str] = &["was", "after_load", "sequence"];
+const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows"];
 
 const ALLOCATORS: &[(&str, BufferAllocator)] = &[
     ("new[]", BufferAllocator::NewArray),
@@ -197,6 +197,7 @@ impl Reader<'_> {
         for (key, value) in self.entries(table, CLASS_KEYS) {
             match key.text.as_str() {
                 "was" => class.was = self.list(value),
+                "sequence" => class.sequence = self.switch(value),
                 _ => class.after_load = self.text(value),
             }
         }
@@ -212,6 +213,8 @@ impl Reader<'_> {
                         self.choice(value, &[("owned", true), ("borrowed", false)]);
                 }
                 "takes" => method.takes = self.list(value),
+                "keeps" => method.keeps = self.list(value),
+                "result_borrows" => method.result_borrows = self.list(value),
                 _ => method.borrows = self.list(value),
             }
         }

@@ -94,6 +94,7 @@ impl<'tu> Builder<'_, 'tu> {
             is_abstract: declaration.is_abstract(),
             is_final: self.traits(ty).is_final(),
             shallow_copy: None,
+            has_destructor_body: super::copies::has_destructor_body(ty),
             bases: self.bases(ty, declaration),
             virtual_bases: Vec::new(),
             fields: Vec::new(),

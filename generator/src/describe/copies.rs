@@ -18,7 +18,7 @@ fn is_written(method: &Cursor) -> bool {
     !method.is_defaulted() && !method.is_deleted()
 }
 
-fn has_destructor_body(class: Type) -> bool {
+pub(super) fn has_destructor_body(class: Type) -> bool {
     let is_empty = |definition: Cursor| {
         let body = definition.children().into_iter().find(|child| child.is_statement());
         body.is_none_or(|body| body.children().is_empty())

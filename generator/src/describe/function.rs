@@ -172,6 +172,7 @@ impl<'tu> Builder<'_, 'tu> {
             is_instance: site.instance.is_some(),
             declared_in: declared_in.map(|owner| self.intern(owner)),
             returns_owned: false,
+            bounds_result: cursor.ty().spelling().ends_with("lifetimebound]]"),
             call,
             source: self.source(cursor),
         }
@@ -222,7 +223,10 @@ impl<'tu> Builder<'_, 'tu> {
                 };
             text.extend(default.iter().flat_map(|default| [" = ", &default.text]));
             written.push(text);
-            params.push(Param { name, ty: self.intern(ty), default, custody: Custody::Unknown });
+            let bounds_result = versions.iter().any(|it| it.has_attribute("lifetimebound"));
+            let extent = versions.iter().find_map(|it| it.ty().canonical().count());
+            let (ty, custody) = (self.intern(ty), Custody::Unknown);
+            params.push(Param { name, ty, default, custody, bounds_result, extent });
         }
         (params, written)
     }

@@ -117,6 +117,9 @@ impl<'tu> Builder<'_, 'tu> {
         );
         pending.extend(self.requested.iter().filter_map(|ty| self.ids.get(ty)));
         for id in self.library.ids() {
+            let loops =
+                library[id].protocols.iter().flat_map(|it| [it.range, it.const_range, it.pair]);
+            pending.extend(loops.flatten().filter_map(|it| passed(it.element)));
             if let TypeKind::Class(class) = &library[id].kind {
                 pending.extend(class.is_own.then_some(id));
                 pending.extend(class.constructors.iter().chain(&class.methods).flat_map(signature));
@@ -157,10 +160,18 @@ impl<'tu> Builder<'_, 'tu> {
         if is_held {
             lifecycle.delete = self
                 .through_root(class, |root| format!("delete ({root}*)self;"))
-                .and_then(Result::ok);
+                .and_then(Result::ok)
+                .or_else(|| self.destroying_delete(class));
             lifecycle.allocator = self.allocator(class);
         }
         lifecycle
+    }
+
+    /// Such an `operator delete` runs the destructor itself, so only a `delete` expression will do.
+    fn destroying_delete(&mut self, class: Type<'tu>) -> Option<EntryId> {
+        let destroys = |it: &Cursor| it.ty().canonical().spelling().contains("destroying_delete_t");
+        crate::classes::look_up(class, "operator delete").iter().any(destroys).then_some(())?;
+        self.spell(class).and_then(|it| self.plain_thunk(&format!("delete ({it}*)self;"))).ok()
     }
 
     /// A virtual destructor is reached through the furthest base that has it, so that a whole

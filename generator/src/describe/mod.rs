@@ -18,6 +18,7 @@ mod mangling;
 mod members;
 mod names;
 mod nouns;
+mod protocols;
 mod replacement;
 mod requests;
 mod rules;
@@ -182,9 +183,7 @@ pub fn describe<'a, 'tu>(
     builder.instantiate();
     builder.discover(root);
     let real_types = builder.real_types();
-    while let Some(id) = builder.queue.pop_front() {
-        builder.record(id);
-    }
+    builder.record_all(root);
     if !builder.is_sketch() {
         builder.apply_rules(&real_types);
         builder.library.ids().for_each(|id| builder.list_other_mangling(id));

@@ -148,6 +148,13 @@ impl Builder<'_, '_> {
     fn apply_to_class(&mut self, id: TypeId, table: &ClassTable) -> Result<()> {
         let after_load =
             table.after_load.as_ref().map(|name| self.after_load(id, name)).transpose()?;
+        if let Some(is_sequence) = table.sequence {
+            let protocols = self
+                .def_mut(id)
+                .protocols
+                .get_or_insert_with(|| metart::model::Protocols::NONE.into());
+            protocols.is_sequence = is_sequence && protocols.has_len;
+        }
         let rules = &mut self.class_mut(id).rules;
         rules.was.extend(table.was.iter().map(|name| name.text.clone()));
         rules.after_load = after_load.or(rules.after_load);
@@ -194,13 +201,28 @@ fn apply_to_functions(
         }
         fitting.for_each(|function| function.returns_owned = is_owned);
     }
-    let taken = table.takes.iter().map(|name| (name, Custody::Takes));
-    for (name, custody) in taken.chain(table.borrows.iter().map(|name| (name, Custody::Borrows))) {
+    let custodies = [
+        (&table.takes, Custody::Takes),
+        (&table.borrows, Custody::Borrows),
+        (&table.keeps, Custody::Keeps),
+    ];
+    let custodies = custodies
+        .into_iter()
+        .flat_map(|(names, it)| names.iter().map(move |name| (name, Some(it))));
+    for (name, custody) in custodies.chain(table.result_borrows.iter().map(|name| (name, None))) {
+        if custody.is_none() && name.text == "this" {
+            functions.iter_mut().for_each(|function| function.bounds_result = true);
+            continue;
+        }
+        let apply = |(_, param): (_, &mut metart::model::Param)| match custody {
+            Some(custody) => param.custody = custody,
+            None => param.bounds_result = true,
+        };
         // A parameter that has no name goes by its position, from 1.
         let params = functions.iter_mut().flat_map(|function| (1..).zip(&mut function.params));
         let named =
             params.filter(|(at, param)| param.name == name.text || name.text.parse() == Ok(*at));
-        if named.map(|(_, param)| param.custody = custody).count() == 0 {
+        if named.map(apply).count() == 0 {
             let names = functions.iter().flat_map(|it| &it.params).map(|param| &param.name);
             let hint = suggest::hint(&name.text, names);
             let error =

@@ -27,6 +27,7 @@ const CONTAINERS: &[&str] = &[
     "array",
     "optional",
     "variant",
+    "expected",
 ];
 
 #[derive(Clone, Copy, PartialEq)]

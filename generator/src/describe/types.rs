@@ -49,6 +49,7 @@ impl<'tu> Builder<'_, 'tu> {
             align: is_sized.then(|| ty.align()).flatten().unwrap_or(1),
             kind: TypeKind::Incomplete,
             lifecycle: Lifecycle::unavailable("it is incomplete"),
+            protocols: None,
         };
         self.library.types.push(def);
         if self.is_disputed(ty) {

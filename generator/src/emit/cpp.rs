@@ -91,6 +91,7 @@ impl Module<'_> {
     /// What lies between the headers and the first piece. It leaves two namespaces open.
     fn opening(&self) -> Source {
         let mut source = Source::default();
+        source.add(&self.code.includes(&self.code.closure(self.entries)));
         source.add(&format!("namespace {{\nnamespace metart_{} {{\n\n", self.library.name));
         source.add(Source::PRELUDE);
         source

@@ -133,7 +133,9 @@ pub(super) fn conversion(arg: &Given, to: Type) -> Option<Conversion> {
     let converted = |rank| Conversion::new(rank, to).then(Step::Number(to));
     let Some(target) = to.scalar() else {
         let is_integer = matches!(from.scalar()?.repr(), Repr::Signed | Repr::Unsigned);
-        return is_integer.then(|| converted(Rank::Conversion).checked(arg, to).extended());
+        let is_open = to.enumeration().is_some_and(|it| !it.is_scoped);
+        return (is_integer && is_open)
+            .then(|| converted(Rank::Conversion).checked(arg, to).extended());
     };
     let rank = match from.enumeration() {
         _ if source == Scalar::Nullptr || target == Scalar::Nullptr => return None,

@@ -3,7 +3,7 @@
 use super::convert::would_dangle;
 use super::{Conversion, Given, Search, Step, explain};
 use crate::error::error;
-use crate::model::Qualified;
+use crate::model::{Qualified, Repr};
 use crate::standard::Adapter;
 use crate::value::{Room, Temporaries};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
@@ -40,6 +40,15 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(crate) fn stored_as(self, ty: Type, temporaries: &'a Temporaries) -> Result<Arg<'a>> {
         self.plainly_as(ty, temporaries).unwrap_or_else(|| {
+            // A variable has no overloads, so here even an `enum class` can only mean one thing by a number.
+            let is_integer = self
+                .ty()
+                .scalar()
+                .is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned));
+            if let Some(number) = self.number().filter(|_| is_integer && ty.enumeration().is_some())
+            {
+                return Arg::number_as(ty, number);
+            }
             self.through(Search::lasting().convert(&Given::of(&self), ty), ty, temporaries)
         })
     }

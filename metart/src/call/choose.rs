@@ -2,8 +2,8 @@
 
 use super::length::is_likely_length;
 use super::rank::Reference;
-use super::{Candidate, Conversion, Given, Method, Rank, Search, explain};
-use crate::model::{Function, RefQualifier};
+use super::{Candidate, Conversion, Given, Method, Rank, Search, Step, explain};
+use crate::model::{Function, FunctionKind, RefQualifier};
 use crate::{Arg, Error, Form, Live, Result, Type};
 use std::cmp::Ordering;
 
@@ -129,6 +129,15 @@ impl Viable {
     }
 }
 
+fn is_refused_copy(candidate: &Candidate) -> bool {
+    let (function, class) = (candidate.function, candidate.function.result.ty);
+    let copies = matches!(&function.params[..], [only] if only.ty.referent().is_some_and(|it| it.ty == class));
+    function.kind == FunctionKind::Constructor
+        && copies
+        && (candidate.check().is_err()
+            || (function.is_implicit && class.check_deep_copy().is_err()))
+}
+
 /// The one among `pool` that beats every other.
 fn winner(viable: &[Viable], pool: &[usize], by_preference: bool) -> Option<usize> {
     let beats = |a: usize, b: usize| viable[a].beats(&viable[b], by_preference);
@@ -186,6 +195,22 @@ impl Search {
         let admitted = method.candidates().iter().filter(|it| admits(it.function));
         let mut viable: Vec<_> =
             admitted.filter_map(|it| self.fit(method, it, call).ok()).collect();
+        // C++ would give such a value to the template, so no conversion of ours may change its meaning.
+        if method.functions().any(|it| it.is_template) {
+            let reinterprets = |it: &Step| match it {
+                Step::Number(to) => to.enumeration().is_some(),
+                _ => matches!(it, Step::Character(_)),
+            };
+            viable.retain(|it| {
+                !it.conversions
+                    .iter()
+                    .any(|it| it.is_extension && it.steps.iter().any(reinterprets))
+            });
+        }
+        // An object stands for its address too, which may be meant where it cannot be copied.
+        if viable.iter().any(|it| it.is_extension() && it.candidate.check().is_ok()) {
+            viable.retain(|it| !is_refused_copy(it.candidate));
+        }
         if viable.len() <= 1 {
             return viable.pop().map_or(Choice::None, Choice::One);
         }

@@ -112,6 +112,20 @@ impl Search {
     ) -> Option<Conversion> {
         let shape = arg.shape;
         let takes_temporary = is_rvalue || target.is_const;
+        // A `const unique_ptr&` cannot take an object over, so it is only shown one.
+        if let Some(Adapter::Unique(to)) =
+            target.ty.adapter().filter(|_| target.is_const && !is_rvalue)
+            && (to.deleter().is_none()
+                && !to.is_array()
+                && shape.is_place()
+                && shape.ty.is_a(to.target().ty))
+            && (to.target().is_const || !shape.is_const)
+            && !self.is_lasting
+        {
+            return Some(
+                Conversion::new(Rank::User, target.ty).then(Step::Unowned(target.ty)).extended(),
+            );
+        }
         let mut found = match related(shape.ty, target.ty).filter(|_| shape.is_place()) {
             Some(found) => {
                 let keeps_const = target.is_const || !shape.is_const;
@@ -132,7 +146,7 @@ impl Search {
         };
         found.reference =
             Some(Reference { is_rvalue: Some(is_rvalue), qualifiers: qualifiers(target) });
-        // A `const unique_ptr&` could not take the object over, and its temporary would delete it.
+        // Any other temporary for it would delete the object.
         let is_unique = matches!(target.ty.adapter(), Some(Adapter::Unique(_)));
         if is_unique && !is_rvalue && shape.is_offered() && found.rank == Rank::User {
             return None;

@@ -30,6 +30,10 @@ fn arguments(call: Call) -> String {
 
 /// What to do about a mismatch that has a well-known cause.
 fn cure(from: Shape, to: Type) -> &'static str {
+    let wanted = to.referent().map_or(to, |it| it.ty);
+    if wanted.enumeration().is_some() && from.ty.scalar().is_some() && from.is_value() {
+        return ": pass one of its enumerators";
+    }
     let Some(target) = to.referent().or(to.pointee()).filter(|it| !it.is_const) else { return "" };
     match from.form {
         Form::Text | Form::TerminatedText => {

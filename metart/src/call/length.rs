@@ -7,7 +7,7 @@
 use super::Step;
 use crate::error::error;
 use crate::model::{Param, Repr, Scalar};
-use crate::{Arg, Live, Number, Result, Type, container, suggest};
+use crate::{Arg, Live, Number, Result, Shape, Type, container, suggest};
 
 const MEASURES: [&str; 9] = ["length", "len", "size", "sz", "count", "bytes", "chars", "num", "n"];
 const BUFFERS: [&str; 8] = ["buffer", "buf", "data", "string", "str", "text", "input", "of"];
@@ -42,25 +42,48 @@ fn measures(length: &str, data: &str) -> bool {
 
 /// An argument that may not exceed what another holds.
 pub(super) struct Length {
+    /// The one to blame.
     pub argument: usize,
+    /// The length, if the pointer was declared as an array.
+    fixed: Option<usize>,
     data: usize,
     element: Type,
     is_in_bytes: bool,
 }
 
 impl Length {
-    /// If `steps` take the argument `data` to a pointer, and the parameter after it measures that.
-    pub fn between(
-        (data, pointer, steps): (usize, &Param<Live>, &[Step]),
-        (argument, length): (usize, &Param<Live>),
-    ) -> Option<Length> {
+    /// If `steps` take the argument `data` to a pointer whose length is known, what may not exceed that:
+    /// the declared length, and the parameter after it if that measures it.
+    pub fn of(
+        (data, shape, pointer, steps): (usize, Shape, &Param<Live>, &[Step]),
+        next: Option<(usize, &Param<Live>)>,
+    ) -> Vec<Length> {
         let is_known =
             |it: &Step| matches!(it, Step::CString { .. } | Step::Data | Step::List { .. });
-        let element = pointer.ty.pointee().filter(|_| steps.iter().any(is_known))?.ty;
-        let name = length.name.to_lowercase();
-        let is_in_bytes = element == Type::VOID || name.contains("size") || name.contains("bytes");
-        let is_length = is_integer(length) && measures(&length.name, &pointer.name);
-        is_length.then_some(Length { argument, data, element, is_in_bytes })
+        let Some(element) =
+            pointer.ty.pointee().filter(|_| shape.is_buffer() || steps.iter().any(is_known))
+        else {
+            return Vec::new();
+        };
+        let declared = Length {
+            argument: data,
+            fixed: pointer.extent,
+            data,
+            element: element.ty,
+            is_in_bytes: false,
+        };
+        let next = next.filter(|(_, it)| is_integer(it) && measures(&it.name, &pointer.name));
+        let measured = next.map(|(argument, length)| {
+            let name = length.name.to_lowercase();
+            let is_in_bytes =
+                element.ty == Type::VOID || name.contains("bytes") || name.contains("size");
+            Length { argument, fixed: None, is_in_bytes, ..declared }
+        });
+        // A text may well be shorter than the array that was declared for it.
+        measured
+            .into_iter()
+            .chain((declared.fixed.is_some() && !shape.is_text()).then_some(declared))
+            .collect()
     }
 
     /// How many items the data has, and how many bytes can be read from it.
@@ -70,7 +93,7 @@ impl Length {
             let bytes = container::encode(text, self.element).ok()?.len();
             return Some((bytes / width, bytes + width));
         }
-        let Some(run) = container::contiguous(*data) else {
+        let Some(run) = data.buffer_run().or_else(|| container::contiguous(*data)) else {
             return data.items().map(|items| (items.len(), items.len() * width));
         };
         let terminator = usize::from(data.as_string().is_some());
@@ -82,7 +105,8 @@ impl Length {
         let most = if self.is_in_bytes { bytes } else { bytes / self.element.size().max(1) };
         // Libraries take a negative length, or all ones, to mean "up to the NUL".
         let is_mark = |it: i128| it == u32::MAX.into() || it == u64::MAX.into();
-        match args[self.argument].number().and_then(Number::to_integer) {
+        let given = || args[self.argument].number().and_then(Number::to_integer);
+        match self.fixed.map(|it| it as i128).or_else(given) {
             Some(length) if length > most as i128 && !is_mark(length) => Err(error!(
                 Range,
                 "the length {length} is more than the {items} that argument {} holds",

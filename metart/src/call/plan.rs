@@ -152,10 +152,10 @@ impl Plan {
         let mut sources: Vec<_> = function.params[..count].iter().map(default).collect();
         let mut lengths = Vec::new();
         for (index, (conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
-            if let Some(next) = parameters.iter().position(|&it| it == at + 1) {
-                let data = (index, &function.params[at], &conversion.steps[..]);
-                lengths.extend(Length::between(data, (next, &function.params[at + 1])));
-            }
+            let next = parameters.iter().position(|&it| it == at + 1);
+            let data =
+                (index, call.args[index].shape(), &function.params[at], &conversion.steps[..]);
+            lengths.extend(Length::of(data, next.map(|next| (next, &function.params[at + 1]))));
             sources[at] = source(index, &call.args[index], &function.params[at], conversion.steps)
                 .map_err(|cause| in_argument(function, index, cause))?;
         }

@@ -4,7 +4,7 @@ use super::plan::{Source, Target, in_argument};
 use super::{Native, Plan, Step};
 use crate::invoke::INLINE;
 use crate::value::{Room, Temporaries};
-use crate::{Arg, Permit, Result, Value};
+use crate::{Arg, Form, Permit, Result, Value};
 use smallvec::SmallVec;
 
 impl Plan {
@@ -33,7 +33,13 @@ impl Plan {
             for (source, param) in self.sources.iter().zip(&function.params) {
                 values.push(match source {
                     Source::Argument { index, steps, is_given_away: false } => {
-                        convert(*index, steps)?
+                        let value = convert(*index, steps)?;
+                        let is_bound =
+                            value.form() == Form::Immediate && param.ty.referent().is_some();
+                        match is_bound && Temporaries::are_retained() {
+                            true => temporaries.hold(Room::heap(value.ty()).copy_of(&value)?),
+                            false => value,
+                        }
                     }
                     Source::Constant(bits) => Arg::of_bits(param.ty, *bits),
                     Source::Argument { .. } | Source::Absent => Arg::VOID,

@@ -39,8 +39,10 @@ pub(crate) enum Step {
     },
     /// From a string or a string view of `char` to its text.
     Text,
-    /// From a text or a string to an equal text that lasts for good.
+    /// From a text or a string to an equal text that lasts for good, or is retained.
     Pool,
+    /// From an object to a const `unique_ptr` of this type, which does not delete it.
+    Unowned(Type),
     Copy,
     /// The handle that owns the object stops doing so.
     GiveAway,
@@ -133,9 +135,14 @@ impl Step {
                 }
             }),
             Step::Text => Ok(narrow_text(value)),
-            Step::Pool => Ok(Arg::terminated_text(pooled(
-                narrow_text(value).literal_text().unwrap_or_default(),
-            ))),
+            Step::Pool => {
+                let text = narrow_text(value).literal_text().unwrap_or_default();
+                Ok(match Temporaries::are_retained() {
+                    true => temporaries.hold_terminated(text),
+                    false => Arg::terminated_text(pooled(text)),
+                })
+            }
+            Step::Unowned(ty) => temporaries.hold_unowned(*ty, value),
             Step::Copy => hold(copy(value, temporaries)),
             Step::Share if Offer::of(&value).is_some() => Ok(value),
             Step::GiveAway | Step::Share => value.given_away(),

@@ -4,7 +4,7 @@ use super::members::{functions_of, overrides};
 use crate::call::explain::some_of;
 use crate::call::{Candidate, Native};
 use crate::error::error;
-use crate::model::{Access, ClassKey, Custody, DefaultArgument, Param, unqualified};
+use crate::model::{Access, ClassKey, DefaultArgument, Param, unqualified};
 use crate::value::Room;
 use crate::{
     Arg, Error, Field, Form, Klass, Method, Permit, Result, Subobject, Type, Value, container,
@@ -47,10 +47,8 @@ pub(super) fn constructors(ty: Type) -> Method {
     }
     if let Some(fields) = aggregate_fields(ty) {
         let param = |field: &Field| Param {
-            name: field.name().to_owned(),
-            ty: field.ty(),
             default: Some(DefaultArgument { text: "{}".to_owned(), constant: None }),
-            custody: Custody::Unknown,
+            ..container::param(&(field.name(), field.ty()))
         };
         candidates.push(container::synthesize(
             ty,

@@ -49,7 +49,7 @@ pub(crate) fn conversion(search: &mut Search, arg: &Given, ty: Type) -> Option<C
             let is_extension = match family {
                 CompositeFamily::ReferenceWrapper if arg.form() == Form::Lvalue => false,
                 CompositeFamily::Atomic | CompositeFamily::Complex => false,
-                CompositeFamily::Duration => true,
+                CompositeFamily::Duration | CompositeFamily::Unexpected => true,
                 _ => return None,
             };
             let inner = search.standard_only(|search| search.convert(arg, first.ty.ty))?;
@@ -71,6 +71,9 @@ fn view_conversion(
         ViewFamily::Span if arg.shape.is_text() => {
             (element.is_const && element.ty.size() == 1).then(|| only(text_view, ty).extended())
         }
+        ViewFamily::Span if arg.shape.is_buffer() => (arg.ty() == element.ty
+            && (element.is_const || !arg.is_const()))
+        .then(|| only(span, ty).extended()),
         ViewFamily::Span if arg.shape.is_place() => {
             let from = contiguous_element(arg.ty()).filter(|from| from.ty == element.ty)?;
             let is_const = from.is_const
@@ -88,6 +91,21 @@ fn choice_conversion(
     choice: Choice,
 ) -> Option<Conversion> {
     let alternatives = choice.alternatives();
+    if super::is_expected(ty) {
+        let is_error = matches!(arg.ty().adapter(), Some(Adapter::Composite(CompositeFamily::Unexpected, [it])) if it.ty.ty == alternatives[0].ty);
+        return match arg.form() {
+            Form::Lvalue | Form::Rvalue if is_error => Some(only(failed, ty)),
+            Form::Null if alternatives[1].ty.name() == "std::in_place_t" => {
+                Some(Conversion::new(Rank::User, ty).then(by(vacant, ty, 1)).extended())
+            }
+            _ => Some(
+                search
+                    .afresh(|it| it.convert(arg, alternatives[1].ty))?
+                    .into_user(ty)
+                    .then(by(chosen, ty, 1)),
+            ),
+        };
+    }
     if arg.form() == Form::Null {
         let is_empty = |it: &Qualified<Live>| {
             matches!(it.ty.adapter(), Some(Adapter::Composite(CompositeFamily::Empty, _)))
@@ -120,6 +138,9 @@ fn pointer_conversion(arg: &Given, ty: Type) -> Option<Conversion> {
             {
                 (aliased, false)
             }
+            (None, Adapter::Shared(to)) if to.is_weak() && !to.is_array() && shape.is_place() => {
+                (adopted, false)
+            }
             (_, Adapter::Shared(to)) if to.is_weak() || to.is_array() => return None,
             (_, Adapter::Unique(to)) if to.is_array() => return None,
             (Some(Adapter::Unique(from)), _)
@@ -145,6 +166,8 @@ fn pointer_conversion(arg: &Given, ty: Type) -> Option<Conversion> {
             "`{}` has no virtual destructor, so a `{ty}` cannot own a `{}`", to.ty, from.ty
         )));
     }
+    found.is_extension = matches!(ty.adapter()?, Adapter::Shared(to) if to.is_weak())
+        && smart_target(shape.ty).is_none();
     if takes_object {
         let is_shared = matches!(ty.adapter()?, Adapter::Shared(_));
         found = found.then(if is_shared { Step::Share } else { Step::GiveAway }).extended();
@@ -189,13 +212,24 @@ fn text_view<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Re
 }
 
 fn span<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    let run = contiguous(value).ok_or_else(|| value.shape().is_not(room.ty()))?;
+    let run = value
+        .buffer_run()
+        .or_else(|| contiguous(value))
+        .ok_or_else(|| value.shape().is_not(room.ty()))?;
     room.view(kept.permit, run)
 }
 
 /// Alternative `way`, from the value.
 fn chosen<'t>(room: Room<'t>, value: Arg, way: usize, kept: &Temporaries) -> Result<Value<'t>> {
     room.choice(kept.permit, Some(way), Some(value))
+}
+
+/// An `expected` with a copy of the error of an `unexpected`.
+fn failed<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
+    let error = super::parts(value)
+        .and_then(|mut it| it.next())
+        .ok_or_else(|| value.shape().is_not(room.ty()))?;
+    room.choice(kept.permit, Some(0), Some(error.copied()?.as_arg()))
 }
 
 /// An empty `optional`, or a `variant` whose alternative `way` is empty.

@@ -60,14 +60,22 @@ pub(crate) fn synthesize(
         is_instance: false,
         declared_in: None,
         returns_owned: false,
+        bounds_result: false,
         call: Err("the runtime supplies it, and it has no code to bind".to_owned()),
         source: Source::default(),
     });
     Candidate { function, owner: None, native: Some(native) }
 }
 
-pub(super) fn param((name, ty): &(&str, Type)) -> Param<Live> {
-    Param { name: (*name).to_owned(), ty: *ty, default: None, custody: Custody::Unknown }
+pub(crate) fn param((name, ty): &(&str, Type)) -> Param<Live> {
+    Param {
+        name: (*name).to_owned(),
+        ty: *ty,
+        default: None,
+        custody: Custody::Unknown,
+        bounds_result: false,
+        extent: None,
+    }
 }
 
 /// What a native method gives back.
@@ -118,6 +126,18 @@ fn last_index(this: Arg) -> Result<usize> {
 
 fn held(this: Arg) -> Result<Arg> {
     optional(this).flatten().ok_or_else(|| error!(Null, "the `{}` holds nothing", this.ty()))
+}
+
+/// The value of an `expected`, or its error.
+fn outcome(permit: crate::Permit, this: Arg, wants_value: bool) -> Result<Arg> {
+    match (held(this)?, super::has_value(this) == Some(true)) {
+        (error, false) if wants_value => {
+            Err(error!(Null, "the `{}` holds the error {}", this.ty(), error.print(permit)))
+        }
+        (_, true) if !wants_value => Err(error!(Null, "the `{}` holds no error", this.ty())),
+        (void, _) if void.ty().name() == "std::in_place_t" => Ok(Arg::VOID),
+        (held, _) => Ok(held),
+    }
 }
 
 fn part(this: Arg, index: usize) -> Result<Arg> {
@@ -251,6 +271,11 @@ pub(crate) fn methods(class: Type) -> Vec<Candidate> {
             writes "emplace" (permit, this, value: choice.alternatives()[0].ty) -> Type::VOID => this.assign(permit, value);
             writes "reset" (permit, this) -> Type::VOID => clear(permit, this);
         },
+        (Adapter::Choice(choice), ..) if super::is_expected(class) => declare! { list, class:
+            reads "has_value" | "operator bool" (_, this) -> BOOL => Ok(super::has_value(this) == Some(true));
+            reads "value" | "operator*" (permit, this) -> choice.alternatives()[1].ty => outcome(permit, this, true);
+            reads "error" (permit, this) -> choice.alternatives()[0].ty => outcome(permit, this, false);
+        },
         (Adapter::Choice(_), ..) => declare! { list, class:
             reads "value" (_, this) -> Type::VOID => held(this);
             reads "index" (_, this) -> SIZE => Ok(this.alternative().unwrap_or(usize::MAX));
@@ -260,6 +285,9 @@ pub(crate) fn methods(class: Type) -> Vec<Candidate> {
                 reads "size" (_, this) -> SIZE => len(this);
                 reads "get" (permit, this, index: SIZE) -> Type::VOID => at(permit, this, index);
             },
+            (CompositeFamily::Unexpected, ty) => {
+                declare! { list, class: reads "error" (_, this) -> ty => part(this, 0); }
+            }
             (CompositeFamily::Duration, ty) => {
                 declare! { list, class: reads "count" (_, this) -> ty => part(this, 0); }
             }

@@ -14,7 +14,7 @@ pub(crate) use constructors::constructors;
 pub use edit::{clear, erase, insert, push, resize, set};
 pub(crate) use fill::{build, list_conversion};
 pub(crate) use make::conversion;
-pub(crate) use methods::{assignment, methods, synthesize};
+pub(crate) use methods::{assignment, methods, param, synthesize};
 pub(crate) use text::{encode, recode, stored_text};
 pub use text::{is_character, is_text, text};
 
@@ -163,6 +163,16 @@ pub fn at<'a>(permit: Permit, value: Arg<'a>, key: Arg) -> Result<Arg<'a>> {
         Some(pair) => nth(pair, 1),
         None => Err(error!(Index, "the `{}` has no key {}", value.ty(), key.print(permit))),
     }
+}
+
+pub fn is_expected(ty: Type) -> bool {
+    ty.standard().is_some() && ty.name().starts_with("std::expected<")
+}
+
+/// Whether an `optional`, a `variant` or an `expected` holds a value. `None` for anything else.
+pub fn has_value(choice: Arg) -> Option<bool> {
+    let held = optional(choice)?;
+    Some(if is_expected(choice.ty()) { choice.alternative() == Some(1) } else { held.is_some() })
 }
 
 /// The seconds in one tick of a `std::chrono::duration`, as a numerator and a denominator.

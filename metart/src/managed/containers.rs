@@ -1,32 +1,46 @@
 //! The elements of containers.
 
-use super::anchor::{Census, Step};
-use super::profile::{Profile, has_nodes};
+use super::anchor::{Anchor, Step};
+use super::profile::has_nodes;
 use super::raw::layout;
-use super::watch::Watch;
 use super::{Handle, Operand, call};
 use crate::error::error;
+use crate::model::StandardKind;
 use crate::standard::Adapter;
 use crate::{Arg, Form, Method, Number, Result, container};
-use std::cell::Cell;
 
 fn index_of(key: &Operand) -> Option<i128> {
     key.arg().number().and_then(Number::to_integer)
 }
 
-/// The step into the element at `start` of a node container.
-fn node_step(container: Arg, start: *mut u8) -> Result<Step> {
-    Ok(Step::Node(Watch::on(start), Cell::new(Census::of(container)?)))
+/// The `size` and `operator[]` of a class that is known to be a sequence.
+fn sequence_methods(object: &Arg) -> Option<(Method, Method)> {
+    object
+        .ty()
+        .protocols()
+        .is_sequence
+        .then(|| object.own_method("size").zip(object.own_method("operator[]")))?
 }
 
 impl Handle {
+    /// `value`, which lies in the element at `start` of this node `container`.
+    fn in_node(&self, container: &Arg, start: *mut u8, value: Arg) -> Handle {
+        let has_own_allocator = container.ty().subobjects().iter().filter_map(|it| it.ty.standard()).any(|it| {
+            matches!(&it.kind, StandardKind::Sequence { storage, .. } | StandardKind::Associative { storage, .. }
+                if storage.upkeep.allocator.is_some())
+        });
+        let mut handle = self.beyond(value);
+        handle.anchor = Some(Anchor::new(self, Step::Node(has_own_allocator.then_some(start))));
+        handle
+    }
+
     /// Element `index` of this `container`, which is `element`.
     fn element(&self, container: &Arg, index: usize, element: Arg) -> Result<Handle> {
         Ok(match container.ty().subobjects().iter().any(|it| has_nodes(it.ty)) {
             _ if layout::extent(container).contains(&element.address().addr()) => {
                 self.part(container, element)
             }
-            true => self.reached(element, Some(node_step(*container, element.address())?)),
+            true => self.in_node(container, element.address(), element),
             false => self.reached(element, Some(Step::Index(index))),
         })
     }
@@ -54,8 +68,7 @@ impl Handle {
                     it.keys().and_then(|keys| keys.mapped).filter(|it| it.ty.ty == value.ty());
                 let offset =
                     mapped.map(|it| it.offset).or((it.element() == value.ty()).then_some(0))?;
-                let step = node_step(*object, value.address().wrapping_sub(offset)).ok()?;
-                Some(self.reached(value, Some(step)))
+                Some(self.in_node(object, value.address().wrapping_sub(offset), value))
             }
             Some(Adapter::Container(_)) => part_of(self, object, position(object)?),
             _ => layout::vectors(*object).find_map(|vector| {
@@ -95,27 +108,26 @@ impl Handle {
         Ok(container::optional(self.arg()?).flatten().map(|it| self.reached(it, Some(Step::Held))))
     }
 
-    /// Whether this set or map has the key.
-    pub fn contains(&self, key: &Operand) -> Result<bool> {
-        Ok(container::find(self.permit(), self.arg()?, key.arg())?.is_some())
-    }
-
-    /// The length of a class of the library that acts as an array.
+    /// The length of a class of the library that is known to be a sequence.
     pub fn array_len(&self) -> Result<Option<usize>> {
         let object = self.arg()?;
         let len = |(size, _)| self.permit().invoke(size, object, ())?.get();
-        Profile::of(object.ty()).array_methods().map(len).transpose()
+        sequence_methods(&object).map(len).transpose()
     }
 
     /// The element of such a class, if it has so many.
     pub(super) fn array_element(&self, index: usize) -> Result<Option<Handle>> {
-        let methods = Profile::of(self.ty()).array_methods();
+        let methods = sequence_methods(&self.arg()?);
         let Some(((_, subscript), _)) = methods.zip(self.array_len()?.filter(|&len| index < len))
         else {
             return Ok(None);
         };
-        let key = [Arg::integer(index as i128).into()];
-        let element = call(self.permit(), subscript, Some(self), &key)?;
+        let key = Arg::integer(index as i128);
+        if subscript.functions().all(|it| it.result.ty.referent().is_some()) {
+            let element = self.permit().invoke(subscript, self.arg()?, [key])?;
+            return Ok(Some(self.reached(element.as_arg(), Some(Step::Subscript(index)))));
+        }
+        let element = call(self.permit(), subscript, Some(self), &[key.into()])?;
         Ok(Some(match element.shape().is_place() && !element.is_owner() {
             true => self.reached(element.arg()?, Some(Step::Subscript(index))),
             false => element,
@@ -124,7 +136,7 @@ impl Handle {
 
     /// Where that element of this `object` is now.
     pub(super) fn array_address(&self, object: Arg, index: usize) -> Result<Option<*mut u8>> {
-        let Some((size, subscript)) = Profile::of(object.ty()).array_methods() else {
+        let Some((size, subscript)) = sequence_methods(&object) else {
             return Ok(None);
         };
         let is_there = index < self.permit().invoke(size, object, ())?.get()?;
@@ -155,8 +167,7 @@ impl Handle {
         if container::is_map(object) == Some(true)
             && let Some(pair) = container::find(permit, object, key.arg())?
         {
-            let step = node_step(object, pair.address())?;
-            return Ok(self.reached(container::nth(pair, 1)?, Some(step)));
+            return Ok(self.in_node(&object, pair.address(), container::nth(pair, 1)?));
         }
         self.element(
             &object,
@@ -166,7 +177,7 @@ impl Handle {
     }
 
     fn subscript(&self, subscript: Method, key: &Operand) -> Result<Handle> {
-        let is_index = key.arg().ty().enumeration().is_none() && super::is_array(self.ty());
+        let is_index = key.arg().ty().enumeration().is_none() && self.ty().protocols().is_sequence;
         let Some(index) = index_of(key).filter(|_| is_index) else {
             return call(self.permit(), subscript, Some(self), std::slice::from_ref(key));
         };

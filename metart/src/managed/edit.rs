@@ -1,14 +1,13 @@
 //! Changes to objects and containers, and what they mean for other handles.
 
-use super::anchor::{note_growth, note_removal};
-use super::custody::{Holder, Recipient, Treatment};
+use super::call::{adopt_temporaries, settle};
 use super::pin::check_unpinned;
-use super::profile::has_nodes;
-use super::raw::layout;
-use super::watch::Doomed;
-use super::{Handle, Operand, Permit};
+use super::profile::{has_nodes, may_point};
+use super::rules::Use;
+use super::{Handle, Operand, Permit, collector};
 use crate::model::Custody;
 use crate::standard::Adapter;
+use crate::value::Temporaries;
 use crate::{Arg, Field, Result, Type, container};
 
 /// A change to the object of a [`Handle`]. Keys are indices, but for a set or a map.
@@ -47,40 +46,6 @@ impl Edit<'_> {
             Edit::Clear => container::clear(permit, object),
         }
     }
-
-    /// The watched results that it would leave dangling; for a vector that grows, if that moves.
-    fn doomed(self, permit: Permit, target: Arg) -> Doomed {
-        let mut doomed = Doomed::default();
-        match self {
-            _ if !Doomed::is_needed() => {}
-            _ if self.grows() => container::contiguous(target)
-                .into_iter()
-                .for_each(|run| doomed.add(layout::run_extent(run))),
-            Edit::Erase(key) => {
-                let found = match container::is_map(target) {
-                    Some(_) => container::find(permit, target, key.arg()),
-                    None => container::at(permit, target, key.arg()).map(Some),
-                };
-                if let Ok(Some(element)) = found {
-                    doomed.add_object(element);
-                    doomed.add_contents(element);
-                }
-                // The others close the gap, which frees one end.
-                let ends = container::len(target)
-                    .ok()
-                    .filter(|_| !has_nodes(target.ty()))
-                    .map(|len| [0, len.saturating_sub(1)]);
-                let ends = ends
-                    .into_iter()
-                    .flatten()
-                    .skip(usize::from(container::contiguous(target).is_some()));
-                ends.flat_map(|index| container::nth(target, index))
-                    .for_each(|end| doomed.add_object(end));
-            }
-            _ => doomed.add_contents(target),
-        }
-        doomed
-    }
 }
 
 /// The type of a container's elements, or else its own.
@@ -118,21 +83,37 @@ impl Handle {
         if is_itself && !edit.grows() && !target.is_const() {
             return Ok(());
         }
-        let outcome = change(permit, object, target, edit);
-
-        let is_static = matches!(edit, Edit::Field(field, _) if field.is_static());
-        let holder = Holder(Some(self).filter(|_| !is_static));
-        let recipient =
-            Recipient { holder: holder.0.map(Handle::ty), function: None, is_new: false };
+        if target.shape().is_place() && !(edit.grows() && has_nodes(target.ty())) {
+            check_unpinned(&target)?;
+        }
         let slot = if edit.grows() { element_type(target) } else { target.ty() };
-        for operand in stored.into_iter().flatten() {
-            operand.each_handle(&mut |given, value| {
-                let treatment = match outcome {
-                    Ok(()) => recipient.treatment(slot, Custody::Unknown, value.shape()),
-                    Err(_) => Treatment::Nothing,
-                };
-                holder.receive(given, value, treatment);
-            });
+        if !may_point(slot) {
+            return edit.apply(permit, object);
+        }
+        let is_static = matches!(edit, Edit::Field(field, _) if field.is_static());
+        let holder = self.life().filter(|_| !is_static);
+        let mut given = Vec::new();
+        stored
+            .into_iter()
+            .flatten()
+            .for_each(|it| it.each_handle(&mut |handle| given.push(handle)));
+        let lend = |handle: &Handle, used: Use| {
+            used.expose(handle);
+            holder.inspect(|holder| used.lend(handle, holder));
+        };
+        holder.inspect(|it| it.expose());
+        given.iter().for_each(|it| lend(it, Use::of(slot, it.shape())));
+
+        let mut outcome = Ok(());
+        let temporaries = Temporaries::retained(|| outcome = edit.apply(permit, object));
+        let is_consumed = |ty: Type| ty == slot || container::smart_target(ty).is_some();
+        for temporary in adopt_temporaries(permit, temporaries, is_consumed) {
+            lend(&temporary, Use { is_seen: true, is_argument: true, ..Use::default() });
+        }
+        given.iter().for_each(|it| settle(it, holder, Custody::Unknown));
+        // It may have held the last pointer to a dropped object.
+        if holder.is_none_or(|it| it.is_holding.get()) {
+            collector::collect_soon();
         }
         outcome
     }
@@ -141,36 +122,9 @@ impl Handle {
     fn assigns_in_place(&self, key: &Operand) -> Result<bool> {
         let object = self.arg()?;
         Ok(match (container::is_map(object), object.ty().adapter()) {
-            (Some(true), _) => self.contains(key)?,
+            (Some(true), _) => container::find(self.permit(), object, key.arg())?.is_some(),
             (_, Some(Adapter::Bits(_))) => false,
             _ => true,
         })
     }
-}
-
-/// Makes an edit, which changes `target`, and tells whatever depends on that.
-fn change(permit: Permit, object: Arg, target: Arg, edit: Edit) -> Result<()> {
-    let is_stable = has_nodes(target.ty());
-    if target.shape().is_place() && !(edit.grows() && is_stable) {
-        check_unpinned(&target)?;
-    }
-    let is_counted = is_stable && (edit.grows() || matches!(edit, Edit::Erase(_)));
-    let state = || match () {
-        _ if is_counted => container::len(target).unwrap_or(0),
-        _ if edit.grows() => container::contiguous(target).map_or(0, |run| run.first.addr()),
-        _ => 0,
-    };
-    let (doomed, before) = (edit.doomed(permit, target), state());
-    let (outcome, after) = (edit.apply(permit, object), state());
-    // Of the elements that share a key, only the first is among the doomed.
-    if is_counted && after + 1 >= before {
-        note_growth(&target, before, after);
-    } else if !edit.grows() {
-        note_removal(target.ty());
-    }
-    let has_freed = if edit.grows() { !is_stable && after != before } else { outcome.is_ok() };
-    if has_freed {
-        doomed.condemn();
-    }
-    outcome
 }

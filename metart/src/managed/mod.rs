@@ -2,44 +2,47 @@
 //!
 //! A [`Handle`] is a value, and whatever keeps that value alive:
 //!
-//! - An object that was created, or returned by value, is destroyed with its last handle.
-//! - A result that may point into its receiver, or into an argument, keeps that alive.
-//! - So does an argument that the callee may have written pointers into.
-//! - An argument that the receiver may go on pointing to lives as long as the receiver.
-//! - An argument that the receiver may delete is given up, and keeps the receiver alive instead.
+//! - An object whose address the library never had is destroyed with its last handle.
+//! - Any other is destroyed once no pointer to it is found, in the library's variables or from a handle.
+//! - A pointer, a reference or an iterator that a method returns keeps the receiver alive.
+//! - An object that the library deletes is left alone, and its handles become errors.
 //! - An element is found anew in its container at each use, and is an error once it is gone.
 //!
-//! Invariant: nothing is freed twice, even at the price of a leak. What cannot be known is an object
-//! that the library itself frees. So the first handle takes a [`Permit`], and after that all is safe.
+//! Invariant: nothing is freed twice, or while a pointer to it can be found, even at the price of a
+//! leak. No name has a say. The first handle takes a [`Permit`], and after that all is safe.
+
+#![expect(clippy::mutable_key_type, reason = "a `Type` is hashed by its address")]
 
 mod anchor;
 mod call;
+mod collector;
 mod containers;
-mod custody;
 mod edit;
-mod keeper;
-mod ledger;
-mod loans;
+mod garbage;
+mod life;
 mod operators;
 pub mod parameters;
 mod pin;
 mod profile;
+mod protocols;
 mod range;
 // Trusted with owning an object, with cutting a value's lifetime loose from Rust's, with addresses
-// that follow from a layout, and with running the library under a `Permit`.
+// that follow from a layout, with reading the heap, with the hooks on `operator delete`, and
+// with running the library under a `Permit`.
 #[allow(unsafe_code)]
 mod raw;
 mod reach;
 mod results;
 mod rules;
-mod signs;
-mod watch;
 
 pub use call::{Call, call};
+pub use collector::{catch_up, collect};
 pub use edit::Edit;
+pub use life::Guest;
 pub use operators::Operator;
 pub use pin::Pin;
-pub use profile::{is_array, is_plain_value, may_point};
-pub use range::{Range, is_range};
-pub use raw::{Handle, Operand, Permit};
-pub use rules::{Needs, needs};
+pub use profile::{is_plain_value, is_small_value, may_point};
+pub use protocols::ordering;
+pub use range::Range;
+pub use raw::{Channel, Handle, OpenStream, Operand, Permit, Spare};
+pub use rules::{Given, Rules};

@@ -1,9 +1,11 @@
-//! Operators and truth, as the library defines them.
+//! Operators, as the library defines them and as C++ rewrites them.
 
+use super::protocols::ordering;
 use super::{Handle, Operand, Permit, call};
-use crate::model::Scalar;
+use crate::error::error;
 use crate::sync::Memo;
-use crate::{Arg, Form, Member, Method, Result, Shape, Type, Value, container};
+use crate::{Arg, Form, Method, Result, Shape, Type};
+use std::cmp::Ordering;
 
 /// The overloads of an operator that suit some operands.
 #[derive(Clone, Copy)]
@@ -35,8 +37,18 @@ impl Operator {
     pub fn find(name: &str, operands: &[Arg]) -> Option<Operator> {
         static KNOWN: Memo<Key, Option<Operator>> = Memo::new();
         let search = || {
-            crate::operator(name, operands)
-                .map(|(method, is_member)| Operator { method, is_member })
+            let (method, is_member) = crate::operator(name, operands)?;
+            // Between an enum and a number, C++ has its own operators.
+            let takes_number = |at: usize| {
+                let plan = method.select(&Arg::VOID, operands, &[]);
+                operands[at].ty().scalar().is_some()
+                    && plan.is_ok_and(|it| {
+                        super::parameters::decayed(it.parameter(at).ty).enumeration().is_some()
+                    })
+            };
+            let is_built_in = operands.iter().all(|it| it.ty().storage_scalar().is_some())
+                && (0..operands.len()).any(takes_number);
+            (!is_built_in).then_some(Operator { method, is_member })
         };
         key(name, operands).map_or_else(search, |key| KNOWN.get(key, search))
     }
@@ -48,39 +60,44 @@ impl Operator {
         }
     }
 
-    /// For a call that has no bearing on any lifetime.
-    pub(super) fn run<'a>(self, permit: Permit, operands: &[Arg<'a>]) -> Result<Value<'a>> {
-        match operands {
-            [first, rest @ ..] if self.is_member => permit.invoke(self.method, *first, rest),
-            _ => permit.invoke(self.method, Arg::VOID, operands),
+    /// A comparison such as `<` that has no operator of its own: through `<=>` or `==` either way
+    /// round, or of the result of a `<=>` with 0. `None` if there is no such way.
+    pub fn compare(permit: Permit, symbol: &str, operands: [Operand; 2]) -> Result<Option<bool>> {
+        let holds: fn(Ordering) -> bool = match symbol {
+            "==" => Ordering::is_eq,
+            "!=" => Ordering::is_ne,
+            "<" => Ordering::is_lt,
+            "<=" => Ordering::is_le,
+            ">" => Ordering::is_gt,
+            ">=" => Ordering::is_ge,
+            _ => return Ok(None),
+        };
+        let is_zero = |it: Arg| it.number().is_some_and(|it| it.to_integer() == Some(0));
+        let (name, mut operands) =
+            (if ["==", "!="].contains(&symbol) { "operator==" } else { "operator<=>" }, operands);
+        for is_reversed in [false, true] {
+            let args = [operands[0].arg(), operands[1].arg()];
+            let order = match (ordering(args[0]), Operator::find(name, &args)) {
+                (Some(order), _) if is_zero(args[1]) => order,
+                (_, None) => {
+                    operands.swap(0, 1);
+                    continue;
+                }
+                (_, Some(found)) => {
+                    let result = found.apply(permit, &operands)?;
+                    let (result, none) = (result.arg().map(|it| (it, &result))?, || {
+                        error!(Mismatch, "`<=>` gives no ordering here")
+                    });
+                    match result.0.number() {
+                        _ if name == "operator==" => result.1.truth()?.then_some(Ordering::Equal),
+                        Some(number) => number.to_f64().partial_cmp(&0.0),
+                        None => ordering(result.0).ok_or_else(none)?,
+                    }
+                }
+            };
+            let order = order.map(|it| if is_reversed { it.reverse() } else { it });
+            return Ok(Some(order.map_or(symbol == "!=", holds)));
         }
-    }
-}
-
-impl Handle {
-    /// Its truth, if no code of the library's has a say in that.
-    pub fn plain_truth(&self) -> Result<Option<bool>> {
-        let arg = self.arg()?.loaded();
-        let arg = container::smart_pointer(arg).unwrap_or(arg);
-        Ok(match (arg.number(), container::optional(arg)) {
-            (Some(number), _) => Some(number.to_f64() != 0.0),
-            (_, Some(held)) => Some(held.is_some()),
-            _ => matches!(arg.form(), Form::Pointer | Form::Null).then(|| !arg.is_null()),
-        })
-    }
-
-    /// What `if` would make of it.
-    pub fn truth(&self) -> Result<bool> {
-        if let Some(plain) = self.plain_truth()? {
-            return Ok(plain);
-        }
-        let (permit, arg) = (self.permit(), self.arg()?);
-        // A class that converts to some pointer, as the safe-bool idiom does, also has a `!`.
-        for (name, when_true) in [("operator bool", true), ("operator!", false)] {
-            if let Some((object, Member::Method(method))) = arg.find_member(permit, name)? {
-                return Ok(permit.invoke(method, object, ())?.get::<bool>()? == when_true);
-            }
-        }
-        arg.converted(permit, Type::of_scalar(Scalar::Bool))?.get()
+        Ok(None)
     }
 }

@@ -1,21 +1,14 @@
-//! Walks an object of the library's that has `begin()` and `end()`, or acts as an array.
+//! Loops over an object of the library's, or between two iterators.
 
-use super::profile::nullary;
-use super::raw::layout::{self, Position};
-use super::{Handle, Operator, call};
+use super::profile::may_point;
+use super::raw::{Loop, layout};
+use super::{Handle, Operator};
 use crate::error::error;
-use crate::standard::Adapter;
-use crate::{Arg, Klass, Result, Type, container};
+use crate::{Arg, Form, Result, container};
 
-/// Whether [`Handle::range`] has a way to walk an object of this class.
-pub fn is_range(class: Klass) -> bool {
-    let has = |name| nullary(class, name).is_some();
-    let is_standard = class.ty().subobjects().iter().any(|it| it.ty.standard().is_some());
-    (has("begin") && has("end")) || (is_standard && has("size")) || super::is_array(class.ty())
-}
-
-/// The elements of an object, one at a time.
+/// Elements, one at a time.
 pub struct Range {
+    /// The object, or the first iterator.
     whole: Handle,
     way: Way,
 }
@@ -24,141 +17,193 @@ enum Way {
     /// By the next index, up to the length that it has then.
     Indexed(usize),
     Listed(std::vec::IntoIter<Handle>),
-    Stepped(Box<Stepper>),
-    Ended,
-}
-
-/// The library's own iterator.
-struct Stepper {
-    at: Handle,
-    end: End,
-    advance: Operator,
-    read: Operator,
-    has_begun: bool,
-}
-
-enum End {
-    /// An iterator, a comparison with it, and what that gives while there are more elements.
-    Iterator(Handle, Operator, bool),
-    /// So many are left.
-    Count(usize),
+    /// By the module's own loop, with the iterator that it ends at.
+    Compiled(Loop, #[expect(dead_code, reason = "it keeps what it points to")] Option<Handle>),
+    /// From an iterator to a sentinel of another type, by their operators.
+    Stepped {
+        end: Handle,
+        has_begun: bool,
+    },
+    /// From a pointer, by the next offset and the last.
+    Row(std::iter::StepBy<std::ops::Range<usize>>),
 }
 
 impl Handle {
+    /// What a range-`for` over it gives.
     pub fn range(&self) -> Result<Range> {
-        let way = match () {
-            _ if container::len(self.arg()?).is_ok() => Way::Listed(self.elements()?.into_iter()),
-            _ if super::is_array(self.ty()) => Way::Indexed(0),
-            _ => self.between(self.call_nullary("begin")?, self.call_nullary("end")?)?,
-        };
-        Ok(Range { whole: self.clone(), way })
-    }
-
-    fn call_nullary(&self, name: &str) -> Result<Handle> {
-        call(self.permit(), Klass::of(self.ty())?.method(name)?, Some(self), &[])
-    }
-
-    fn between(&self, begin: Handle, end: Handle) -> Result<Way> {
-        let Some((first, last)) = layout::position(begin.arg()?).zip(layout::position(end.arg()?))
-        else {
-            return Ok(Way::Stepped(Box::new(Stepper::new(self, begin, end)?)));
-        };
-        let elements = match first.is_in_row || first.address == last.address {
-            true => self.row(&first, &last),
-            false => self.walked_member(&first, &last),
-        };
-        Ok(Way::Listed(elements?.into_iter()))
-    }
-
-    fn row(&self, first: &Position, last: &Position) -> Result<Vec<Handle>> {
-        let (object, element) = (self.arg()?, first.element);
-        let addresses = first.address.addr()..last.address.addr();
-        let each = |at| {
-            let pointer = Arg::pointer(element.ty, first.address.with_addr(at), element.is_const);
-            Ok(self.related(&object, pointer.object(self.permit())?))
-        };
-        addresses.step_by(element.ty.size().max(1)).map(each).collect()
-    }
-
-    /// The elements from `first` to `last` of the container, among this object's fields, that has them.
-    fn walked_member(&self, first: &Position, last: &Position) -> Result<Vec<Handle>> {
-        let class = Klass::of(self.ty())?;
-        let fields = class.member_names().into_iter().filter_map(|name| class.field(name).ok());
-        for field in fields.filter(|it| matches!(it.ty().adapter(), Some(Adapter::Container(_)))) {
-            let member = self.field(field)?;
-            let member = if first.element.is_const { member.to_const()? } else { member };
-            let is_at =
-                |it: &Handle, at: &Position| it.arg().is_ok_and(|it| it.address() == at.address);
-            let elements = member.elements()?.into_iter().skip_while(|it| !is_at(it, first));
-            let found: Vec<_> = elements.take_while(|it| !is_at(it, last)).collect();
-            if !found.is_empty() {
-                return Ok(found);
+        let (object, protocols) = (self.arg()?, self.ty().protocols());
+        let iteration = protocols.range.filter(|_| !object.is_const()).or(protocols.const_range);
+        let way = match iteration {
+            Some(iteration) => {
+                self.expose();
+                Way::Compiled(Loop::open(self.permit(), iteration, object, [])?, None)
             }
+            None if container::len(object).is_ok() => Way::Listed(self.elements()?.into_iter()),
+            None if protocols.is_sequence => Way::Indexed(0),
+            None => {
+                return Err(error!(
+                    Mismatch,
+                    "a `{}` has no `begin` and `end` that a loop can use",
+                    object.shape()
+                ));
+            }
+        };
+        let mut range = Range { whole: self.clone(), way };
+        // The body of the loop may then change the container.
+        if iteration.is_some_and(|it| it.is_listable) {
+            range.way = Way::Listed(range.by_ref().collect::<Result<Vec<_>>>()?.into_iter());
         }
-        Err(unwalkable(self.ty(), "belong to none of its own fields"))
+        Ok(range)
     }
 }
 
-fn unwalkable(ty: Type, reason: &str) -> crate::Error {
-    error!(Unavailable, "a `{ty}` cannot be walked, because its iterators {reason}")
-}
-
-impl Stepper {
-    fn new(whole: &Handle, at: Handle, end: Handle) -> Result<Stepper> {
-        let pair = [at.arg()?, end.arg()?];
-        let lacking =
-            |name| unwalkable(whole.ty(), &format!("have no `{name}` that can be called"));
-        let find =
-            |name, operands| Operator::find(name, operands).filter(|it| it.method.is_callable());
-        let unary = |name| find(name, &pair[..1]).ok_or_else(|| lacking(name));
-        let (advance, read) = (unary("operator++")?, unary("operator*")?);
-        let comparisons = [("operator!=", true), ("operator==", false)];
-        let comparison = comparisons.into_iter().find_map(|it| Some((find(it.0, &pair)?, it.1)));
-        // A comparison that is a template may never have been instantiated.
-        let end = match (comparison, nullary(Klass::of(whole.ty())?, "size")) {
-            (Some((operator, has_more)), _) => End::Iterator(end, operator, has_more),
-            (_, Some(size)) => End::Count(whole.permit().invoke(size, whole.arg()?, ())?.get()?),
-            _ => return Err(lacking("operator!=")),
+impl Range {
+    /// From one iterator up to another, or to a sentinel. Neither is changed.
+    pub fn between(begin: &Handle, end: &Handle) -> Result<Range> {
+        let (first, last) = (begin.arg()?, end.arg()?);
+        let pair = first.ty().protocols().pair.filter(|_| {
+            first.shape().is_place() && last.shape().is_place() && first.ty() == last.ty()
+        });
+        let (whole, way) = match pair {
+            Some(pair) => (
+                begin.clone(),
+                Way::Compiled(
+                    Loop::open(begin.permit(), pair, Arg::VOID, [first, last])?,
+                    Some(end.clone()),
+                ),
+            ),
+            None if [first, last]
+                .iter()
+                .all(|it| it.form() == Form::Pointer && it.ty() == first.ty())
+                && first.ty().size() > 0 =>
+            {
+                let len = last.address().addr().saturating_sub(first.address().addr());
+                (begin.clone(), Way::Row((0..len).step_by(first.ty().size())))
+            }
+            None if Operator::find(
+                "operator++",
+                &[if first.shape().is_place() { first } else { Arg::VOID }],
+            )
+            .is_none()
+                && !first.is_const() =>
+            {
+                return Err(error!(
+                    Mismatch,
+                    "there is no loop from a `{}` to a `{}`",
+                    first.shape(),
+                    last.shape()
+                ));
+            }
+            None => (begin.copied()?, Way::Stepped { end: end.clone(), has_begun: false }),
         };
-        Ok(Stepper { at, end, advance, read, has_begun: false })
+        Ok(Range { whole, way })
     }
 
-    fn next(&mut self) -> Result<Option<Handle>> {
-        let (permit, at) = (self.at.permit(), self.at.arg()?);
-        if std::mem::replace(&mut self.has_begun, true) {
-            self.advance.run(permit, &[at])?;
+    /// Whether two iterators differ.
+    pub(super) fn is_apart(at: &Handle, end: &Handle) -> Result<bool> {
+        let (permit, operands) =
+            (at.permit(), || Ok::<_, crate::Error>([at.operand()?, end.operand()?]));
+        if let Some(differs) = Operator::find("operator!=", &[at.arg()?, end.arg()?])
+            .filter(|it| it.method.is_callable())
+        {
+            return differs.apply(permit, &operands()?)?.truth();
         }
-        let has_more = match &mut self.end {
-            End::Iterator(end, comparison, has_more) => {
-                comparison.run(permit, &[at, end.arg()?])?.get::<bool>()? == *has_more
+        match (
+            Operator::compare(permit, "!=", operands()?)?,
+            layout::position(&at.arg()?).zip(layout::position(&end.arg()?)),
+        ) {
+            (Some(differs), _) => Ok(differs),
+            (_, Some((ours, theirs))) => Ok(ours != theirs),
+            _ if at.ty() == end.ty() && at.ty().protocols().pair.is_some() => {
+                Ok(Range::between(at, end)?.step()?.is_some())
             }
-            End::Count(left) => std::mem::replace(left, left.saturating_sub(1)) > 0,
-        };
-        if !has_more {
-            return Ok(None);
+            _ => Err(error!(Mismatch, "no `!=` takes a `{}` and a `{}`", at.shape(), end.shape())),
         }
-        let element = self.read.apply(permit, &[self.at.operand()?])?;
+    }
+
+    #[inline]
+    fn step(&mut self) -> Result<Option<Handle>> {
+        let (whole, permit) = (&self.whole, self.whole.permit());
+        let object = whole.arg()?;
         // Some iterators hold the element themselves, and overwrite it at each step.
-        let value = element.arg()?;
-        match value.shape().is_place() && layout::extent(&at).contains(&value.address().addr()) {
-            true => element.copied().map(Some),
-            false => Ok(Some(element)),
+        let element = |value: Arg, iterator: std::ops::Range<usize>| match value.shape().is_place()
+        {
+            true if value.ty().storage_scalar().is_some() => {
+                Ok(Handle::constant(permit, layout::number(&value)))
+            }
+            true if value.ty().pointee().is_some() => Ok(whole.related(&object, value.loaded())),
+            true if iterator.contains(&value.address().addr()) => {
+                Ok(whole.derived(Handle::new(permit, value.copied()?)))
+            }
+            _ => Ok(whole.related(&object, value)),
+        };
+        match &mut self.way {
+            Way::Indexed(index) => whole.array_element(std::mem::replace(index, *index + 1)),
+            Way::Listed(elements) => Ok(elements.next()),
+            Way::Row(offsets) => {
+                let at = |offset| {
+                    Arg::pointer(
+                        object.ty(),
+                        object.address().wrapping_add(offset),
+                        object.is_const(),
+                    )
+                };
+                offsets.next().map(|offset| element(at(offset).object(permit)?, 0..0)).transpose()
+            }
+            Way::Compiled(running, _) => match running.step()? {
+                None => Ok(None),
+                Some(value) if value.is_owned() => {
+                    Ok(Some(whole.derived(Handle::adopted(permit, value))))
+                }
+                Some(value) => element(value.as_arg(), running.extent()).map(Some),
+            },
+            Way::Stepped { end, has_begun } => {
+                let unary = |name| {
+                    let lacking = || error!(Mismatch, "a `{}` has no `{name}`", object.shape());
+                    Operator::find(name, &[object])
+                        .ok_or_else(lacking)?
+                        .apply(permit, &[whole.operand()?])
+                };
+                std::mem::replace(has_begun, true).then(|| unary("operator++")).transpose()?;
+                let found = Range::is_apart(whole, end)?.then(|| unary("operator*")).transpose()?;
+                found
+                    .map(|it| {
+                        if it.is_owner() {
+                            Ok(it)
+                        } else {
+                            element(it.arg()?, layout::extent(&object))
+                        }
+                    })
+                    .transpose()
+            }
         }
+    }
+}
+
+impl Handle {
+    /// An element that a loop over this has made, which may point into it.
+    #[inline]
+    fn derived(&self, element: Handle) -> Handle {
+        if may_point(element.ty())
+            && let Some(life) = element.life()
+        {
+            self.keep_for(life);
+        }
+        element
     }
 }
 
 impl Iterator for Range {
     type Item = Result<Handle>;
 
+    #[inline]
     fn next(&mut self) -> Option<Result<Handle>> {
-        let next = match &mut self.way {
-            Way::Indexed(index) => self.whole.array_element(std::mem::replace(index, *index + 1)),
-            Way::Listed(elements) => Ok(elements.next()),
-            Way::Stepped(stepper) => stepper.next(),
-            Way::Ended => Ok(None),
-        };
+        let next = self.step();
         if !matches!(next, Ok(Some(_))) {
-            self.way = Way::Ended;
+            (self.way, self.whole) = (
+                Way::Listed(Vec::new().into_iter()),
+                Handle::constant(self.whole.permit(), Arg::VOID),
+            );
         }
         next.transpose()
     }

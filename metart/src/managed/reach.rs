@@ -1,15 +1,15 @@
 //! New handles: from nothing, and from one to what lies in it or behind it.
 
 use super::anchor::{Anchor, Step};
-use super::keeper::{Keeper, Tie};
-use super::profile::Profile;
-use super::raw::layout;
+use super::life::{Content, Guest, Life};
+use super::profile::may_point;
+use super::raw::{layout, note_new_owner};
 use super::{Edit, Handle, Operand, Permit, call};
 use crate::model::TypeKind;
 use crate::print::Style;
 use crate::standard::Adapter;
 use crate::value::Room;
-use crate::{Arg, Field, Form, Klass, Member, Result, Type, container};
+use crate::{Arg, Field, Form, Klass, Member, Result, Type};
 use std::rc::Rc;
 
 /// Whether a value is an object in memory, or a pointer that is not null.
@@ -17,10 +17,7 @@ pub(super) fn has_address(value: &Arg) -> bool {
     value.shape().is_place() || (value.form() == Form::Pointer && !value.address().is_null())
 }
 
-/// What a smart pointer points to.
-pub(super) fn pointee_address(pointer: Arg) -> *mut u8 {
-    container::smart_pointer(pointer).unwrap_or(Arg::NULL).address()
-}
+impl Guest for Vec<u8> {}
 
 impl Handle {
     /// A new `ty`, as `T{}` makes it.
@@ -33,9 +30,9 @@ impl Handle {
 
     /// Bytes that act as a string literal.
     pub fn text(permit: Permit, bytes: &[u8]) -> Handle {
-        let text: Rc<[u8]> = [bytes, &[0]].concat().into();
-        let keeper = Keeper::hosting(Box::new(text.clone()));
-        Handle::kept_by(permit, Arg::terminated_text(&text), Some(keeper))
+        let text = Rc::new([bytes, &[0]].concat());
+        let life = Life::new(text.as_ptr().addr(), text.len(), None, Content::Guest(text.clone()));
+        Handle::kept_by(permit, Arg::terminated_text(&text), Some(life))
     }
 
     /// A braced list. It is gone once one of its items has moved.
@@ -61,9 +58,14 @@ impl Handle {
         if !has_address(&arg) {
             return Handle::kept_by(self.permit(), arg, None);
         }
-        let mut handle = Handle::kept_by(self.permit(), arg, self.keeper());
+        let mut handle = Handle::kept_by(self.permit(), arg, self.shared_life());
         handle.anchor = step.map(|step| Anchor::new(self, step));
         handle
+    }
+
+    /// A pointer into memory that this value owns.
+    pub fn pointer_within(&self, pointer: Arg<'static>) -> Handle {
+        self.reached(pointer, None)
     }
 
     /// The member of this name, and the object that has it. That is `None` for this very object, and
@@ -94,6 +96,7 @@ impl Handle {
         let object = self.arg()?;
         let value = field.read(object)?;
         Ok(match field.is_static() {
+            true if field.ty().pointee().is_some() => Handle::borrowed(self.permit(), value),
             true => Handle::kept_by(self.permit(), value, None),
             false if value.shape().is_place() && field.ty().referent().is_none() => {
                 self.part(&object, value)
@@ -122,14 +125,20 @@ impl Handle {
         let arg = self.arg()?;
         let object = arg.object(self.permit())?.most_derived();
         Ok(match arg.adapter() {
-            Some(Adapter::Unique(_)) => {
-                self.reached(object, Some(Step::Pointee(pointee_address(arg))))
-            }
+            Some(Adapter::Unique(_)) => self.beyond(object),
             Some(Adapter::Shared(shared)) if !shared.is_weak() => {
                 let share = Rc::new(arg.copied()?);
-                let keeper = Keeper::hosting(Box::new(share.clone()));
-                keeper.inherit(self);
-                let handle = Handle::kept_by(self.permit(), object, Some(keeper));
+                let (address, size) = (object.address().addr(), layout::complete_size(&object));
+                let life =
+                    Life::new(address, size, Some(object.ty()), Content::Share(share.clone()));
+                self.present_life()
+                    .filter(|_| self.is_owner())
+                    .inspect(|source| life.inherit(source));
+                if note_new_owner(address) || self.present_life().is_some_and(|it| it.is_seen.get())
+                {
+                    life.expose();
+                }
+                let handle = Handle::kept_by(self.permit(), object, Some(life));
                 handle.offer.share.get_or_init(|| share);
                 handle
             }
@@ -174,7 +183,7 @@ impl Handle {
             TypeKind::Array { element, .. } => {
                 self.part(&arg, Arg::pointer(*element, arg.address(), arg.is_const()))
             }
-            _ => self.reached(arg.loaded(), None),
+            _ => self.related(&arg, arg.loaded()),
         })
     }
 
@@ -186,7 +195,7 @@ impl Handle {
 
     /// A new object, by the copy constructor, which keeps what this one points to.
     pub fn copied(&self) -> Result<Handle> {
-        Ok(self.passing_on(self.arg()?.copied()?))
+        Ok(self.passing_on(Handle::new(self.permit(), self.arg()?.copied()?)))
     }
 
     /// The same, by the move constructor. A `unique_ptr` gives its object.
@@ -194,18 +203,18 @@ impl Handle {
         let arg = self.arg()?;
         super::pin::check_unpinned(&arg)?;
         arg.check_writable()?;
-        super::anchor::note_removal(arg.ty());
-        super::watch::Doomed::condemn_contents(arg);
-        Ok(self.passing_on(layout::unwrapped(self.permit(), arg.taken(self.permit())?)))
+        Ok(self.passing_on(Handle::adopted(self.permit(), arg.taken(self.permit())?)))
     }
 
     /// A new `ty` in memory with this value, even a pointer, which keeps what it may point to.
     pub fn converted(&self, ty: Type) -> Result<Handle> {
         let made = Handle::new(self.permit(), self.arg()?.converted(self.permit(), ty)?);
-        if Profile::of(ty).borrows()
-            && let Some((own, source)) = made.keeper().zip(self.keeper())
+        if may_point(ty)
+            && let Some(own) = made.life()
         {
-            own.hold(&source, Tie::Uses);
+            let used = super::rules::Use::of(ty, self.shape());
+            used.expose(self);
+            used.lend(self, own);
         }
         Ok(made)
     }

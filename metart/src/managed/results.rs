@@ -1,223 +1,190 @@
 //! What a result keeps alive.
 
-use super::anchor::Step;
-use super::custody::Holder;
-use super::keeper::{Keeper, Tie};
-use super::profile::{Profile, has_destructor};
-use super::raw::layout;
+use super::life::{Content, Life, Tie};
+use super::profile::{has_destructor, may_point};
+use super::raw::{layout, note_new_owner};
 use super::reach::has_address;
-use super::watch::Watch;
-use super::{Handle, Operand, Permit};
-use crate::{Arg, Form, Result, Value};
+use super::rules::{Given, Rules, Use};
+use super::{Handle, Permit, collector, garbage};
+use crate::{Arg, Value};
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
 
+#[inline]
 fn lies_in(address: usize, object: &Arg) -> bool {
     has_address(object) && layout::extent(object).contains(&address)
 }
 
-/// Whether memory outside an object of this type can depend on it.
-fn reaches_out(object: &Arg) -> bool {
-    object.form() == Form::Pointer
-        || has_destructor(object.ty())
-        || Profile::of(object.ty()).borrows()
-}
-
 impl Handle {
     /// A pointer or a reference that was got from this `object`, and may lead anywhere.
-    pub(super) fn related(&self, object: &Arg, value: Arg) -> Handle {
-        if !has_address(&value) {
-            return Handle::kept_by(self.permit(), value, None);
-        }
-        if lies_in(value.address().addr(), object) {
-            return self.part(object, value);
-        }
-        self.element_around(object, value).unwrap_or_else(|| {
-            let is_watched = || Profile::of(object.ty()).may_own(value.ty());
-            let step = match self.anchor.is_some() && has_destructor(object.ty()) {
-                _ if is_watched() => Some(Step::Watched(Watch::on(value.address()))),
-                true => Some(Step::Beyond(object.address())),
-                false => None,
-            };
-            self.reached(value, step)
-        })
-    }
-
-    /// What one of its methods has returned, in a call that [`super::Needs::Receiver`].
-    pub fn result(&self, value: Value<'static>) -> Result<Handle> {
-        let this = Some((self, self.arg()?));
-        Ok(Sources { permit: self.permit(), this, operands: &[] }.result(value))
-    }
-
-    /// The same for a pointer or a reference to an object, which it gives as its dynamic class.
     #[inline]
-    pub fn result_object(&self, result: Arg) -> Result<Handle> {
-        Ok(self.related(&self.arg()?, result.object(self.permit())?.most_derived()))
+    pub(super) fn related(&self, object: &Arg, value: Arg) -> Handle {
+        match () {
+            _ if !has_address(&value) => Handle::kept_by(self.permit(), value, None),
+            _ if lies_in(value.address().addr(), object) => self.part(object, value),
+            _ => {
+                match collector::owner_at(value.address().addr()).filter(|it| it.handles.get() > 0)
+                {
+                    Some(life) => {
+                        life.handles.set(life.handles.get() + 1);
+                        Handle::kept_by(self.permit(), value, Some(life))
+                    }
+                    None => {
+                        self.element_around(object, value).unwrap_or_else(|| self.beyond(value))
+                    }
+                }
+            }
+        }
     }
 
-    /// A copy of this object, with what the pointers in it need.
-    pub(super) fn passing_on(&self, copy: Value<'static>) -> Handle {
-        let copy = Handle::new(self.permit(), copy);
-        if Profile::of(self.ty()).borrows() {
-            Holder(Some(&copy)).copy_from(self);
+    /// Memory of its own that this value may own. Its handle notices when that is freed.
+    #[inline]
+    pub(super) fn beyond(&self, value: Arg) -> Handle {
+        let result = Handle::borrowed(self.permit(), value);
+        result.present_life().inspect(|life| self.keep_for(life));
+        result
+    }
+
+    /// Memory of the library's.
+    #[inline]
+    pub(super) fn borrowed(permit: Permit, value: Arg) -> Handle {
+        let life = has_address(&value).then(|| Life::of(&value, Content::Nothing));
+        life.iter().for_each(Life::expose);
+        Handle::kept_by(permit, value, life)
+    }
+
+    /// Has `life` keep whatever owns this value.
+    #[inline]
+    pub(super) fn keep_for(&self, life: &Life) {
+        let own = if has_destructor(self.ty()) { self.life() } else { self.present_life() };
+        own.and_then(Life::keeper).inspect(|keeper| life.meet(keeper, Tie::Keeps));
+    }
+
+    /// A new object. One that a pointer has brought may have had another handle for its owner.
+    pub(super) fn adopted(permit: Permit, value: Value<'static>) -> Handle {
+        let handle = Handle::new(permit, layout::unwrapped(permit, value));
+        if handle.fixed().is_some_and(|it| handle.is_owner() && note_new_owner(it.address().addr()))
+        {
+            handle.expose();
+        }
+        handle
+    }
+
+    /// A new object that was copied or moved from this one, and may have its pointers.
+    pub(super) fn passing_on(&self, copy: Handle) -> Handle {
+        if (may_point(self.ty()) || may_point(copy.ty()))
+            && let Some(life) = copy.life()
+        {
+            match has_destructor(copy.ty()) {
+                true => self.present_life().inspect(|source| life.inherit(source)).map_or((), drop),
+                false => self.keep_for(life),
+            }
         }
         copy
     }
-}
 
-/// Whether an object may point to anything but itself.
-fn points_out(object: Arg) -> bool {
-    Profile::of(object.ty()).borrows_unseen
-        || layout::pointers(object).any(|it| it != 0 && !lies_in(it, &object))
-}
-
-/// Whether `object` needs what its `source`, which is `arg`, needs, but not that source itself.
-/// Stepping from one cursor to the next must not keep them all.
-fn is_peer(source: &Handle, arg: &Arg, object: Arg) -> bool {
-    let is_mere_cursor = || !has_destructor(arg.ty()) && !Profile::of(object.ty()).borrows_unseen;
-    source.is_owner()
-        && (arg.ty() == object.ty() || is_mere_cursor())
-        && !layout::pointers(object).any(|it| lies_in(it, arg))
-}
-
-/// The receiver and the arguments of a call.
-#[derive(Clone, Copy)]
-pub(super) struct Sources<'a> {
-    pub permit: Permit,
-    pub this: Option<(&'a Handle, Arg<'a>)>,
-    pub operands: &'a [Operand<'a>],
-}
-
-impl Sources<'_> {
-    fn each(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
-        self.this.iter().for_each(|(handle, arg)| visit(handle, arg));
-        self.operands.iter().for_each(|operand| operand.each_handle(visit));
+    /// Whether dropping it would destroy its object: it owns it, and has not handed it to an object
+    /// that still points to it and could delete it.
+    pub fn is_sole_owner(&self) -> bool {
+        let Some(life) = self.present_life().filter(|it| it.is_handed.get()) else {
+            return self.is_owner();
+        };
+        let may_delete = |it: Rc<Life>| {
+            it.is_active() && !it.is_gone() && garbage::points_to(&it, life.region()) != Some(false)
+        };
+        self.is_owner() && !collector::find(life.last_holder.get().0).is_some_and(may_delete)
     }
+}
 
-    pub fn result(&self, value: Value<'static>) -> Handle {
-        if value.is_owned() {
-            let result = Handle::new(self.permit, layout::unwrapped(self.permit, value));
-            self.tie_object(&result);
+impl Life {
+    /// Takes on what `source` was made from, and what it keeps.
+    pub(super) fn inherit(&self, source: &Life) {
+        let ties = source.ties.borrow();
+        self.ties
+            .borrow_mut()
+            .extend(ties.iter().filter(|it| it.1 <= Tie::Source).take(8).copied());
+        self.is_holding.set(source.is_holding.get());
+    }
+}
+
+impl Rules {
+    /// The handle for what a call has returned.
+    #[inline]
+    pub fn result(&self, permit: Permit, value: Value<'static>, given: Given) -> Handle {
+        if !value.is_owned() && !value.has_temporaries() {
+            return self.borrowed_result(permit, value.as_arg(), given);
+        }
+        let result =
+            if self.adopts { Handle::adopted(permit, value) } else { Handle::new(permit, value) };
+        if self.leaves_result() {
             return result;
         }
-        if !has_address(&value.as_arg()) {
-            return Handle::new(self.permit, value);
+        let Some((life, object)) = result.life().zip(result.fixed()) else { return result };
+        if self.sees_result || self.lists_result.load(Ordering::Relaxed) {
+            life.expose();
         }
-        let result = self.borrowed(value.as_arg());
-        if value.has_temporaries() {
-            let keeper = Keeper::owning(value);
-            result.keeper().inspect(|it| keeper.hold(it, Tie::Uses));
-            result.set_keeper(Some(keeper));
+        // One with no destructor, such as an iterator, can only point into what it came from.
+        let mut is_view = self.result_points
+            && !self.is_constructor
+            && !self.adopts
+            && !has_destructor(object.ty());
+        for &(at, source) in given {
+            let used = self.use_at(at);
+            let is_pointed_to = |it: Arg| layout::words(&object).any(|word| lies_in(word, &it));
+            if !used.is_seen && source.arg().is_ok_and(is_pointed_to) {
+                source.expose();
+            }
+            if is_view && (at == 0 || source.ty().is_class()) {
+                source.keep_for(life);
+                is_view = false;
+            } else if self.result_points || used.bounds_result {
+                tie(life, source, used);
+            }
         }
         result
     }
 
-    /// A pointer or a reference belongs to what it lies in, and else to any source that may own it.
-    fn borrowed(&self, value: Arg) -> Handle {
-        let (mut inside, mut owners) = (None, Vec::new());
-        self.each(&mut |handle, arg| {
-            if inside.is_none() && lies_in(value.address().addr(), arg) {
-                inside = Some(handle.part(arg, value));
-            }
+    /// A pointer or a reference belongs to what it lies in, and else to the first object of the call.
+    #[inline]
+    fn borrowed_result(&self, permit: Permit, value: Arg, given: Given) -> Handle {
+        if !has_address(&value) {
+            return Handle::kept_by(permit, value, None);
+        }
+        let address = value.address().addr();
+        let sources =
+            given.iter().filter_map(|&(at, handle)| Some((at, handle, handle.arg().ok()?)));
+        if given.len() > 1
+            && let Some((_, handle, arg)) = sources.clone().find(|it| lies_in(address, &it.2))
+        {
+            return handle.part(&arg, value);
+        }
+        let first = sources.clone().find(|it| {
+            it.0 == 0
+                || has_destructor(it.2.ty())
+                || may_point(it.2.ty())
+                || lies_in(address, &it.2)
         });
-        if let Some(part) = inside {
-            return part;
-        }
-        let mut first = self.this.map(|(handle, arg)| handle.related(&arg, value));
-        for operand in self.operands {
-            operand.each_handle(&mut |handle, arg| match first {
-                _ if !reaches_out(arg) => {}
-                None => first = Some(handle.related(arg, value)),
-                Some(_) => owners.extend(handle.keeper()),
-            });
-        }
-        let result = first.unwrap_or_else(|| Handle::kept_by(self.permit, value, None));
-        if owners.is_empty() {
-            return result;
-        }
-        let home = result.keeper().unwrap_or_else(Keeper::immortal);
-        owners.retain(|owner| !home.is_with(owner));
-        if !owners.is_empty() {
-            let joint = Keeper::empty();
-            home.homes().iter().for_each(|it| joint.hold(it, Tie::Views));
-            owners.iter().chain([&home]).for_each(|it| joint.inherit_from_view(it));
-            result.set_keeper(Some(joint));
+        let result = first.map_or_else(
+            || Handle::borrowed(permit, value),
+            |(_, handle, arg)| handle.related(&arg, value),
+        );
+        if let Some(life) = result.present_life().filter(|it| !it.has_content()) {
+            given
+                .iter()
+                .filter(|it| it.0 > 0)
+                .for_each(|&(at, source)| tie(life, source, self.use_at(at)));
         }
         result
     }
-
-    /// An object of its own may still point into the sources, as an iterator does.
-    fn tie_object(&self, result: &Handle) {
-        let Some(object) = result.fixed().filter(|it| it.shape().is_place()) else { return };
-        if !points_out(object) {
-            return;
-        }
-        if result.lone_ties().is_none() {
-            return result.keeper().iter().for_each(|it| self.tie_pointers(result, object, it));
-        }
-        let ties = self.shared_ties(object).unwrap_or_else(|| {
-            Some(Keeper::empty()).inspect(|it| self.tie_pointers(result, object, it))
-        });
-        result.set_keeper(ties);
-    }
-
-    /// The receiver's own ties, if those are just what `object` needs.
-    fn shared_ties(&self, object: Arg) -> Option<Option<Keeper>> {
-        let (this, arg) = self.this.filter(|_| self.operands.iter().all(Operand::is_literal))?;
-        let suits = |ties: &Keeper| !has_destructor(object.ty()) || !ties.is_view();
-        this.lone_ties().filter(|ties| is_peer(this, &arg, object) && ties.iter().all(suits))
-    }
-
-    /// The same for an argument that the callee may have written pointers into.
-    pub fn tie_filled(&self, filled: &Handle, value: &Arg) {
-        let needs = Keeper::empty();
-        match filled.fixed().filter(|it| filled.is_owner() && it.shape().is_place()) {
-            Some(object) if points_out(object) => self.tie_pointers(filled, object, &needs),
-            Some(_) => {}
-            // The call may have moved or freed it, so it is not read.
-            None => self.each(&mut |handle, arg| {
-                let source = (arg.address() != value.address()).then(|| handle.keeper());
-                source.flatten().inspect(|it| needs.inherit_from_view(it));
-            }),
-        }
-        let held = needs.ties();
-        if let Some(keeper) = (!held.is_empty()).then(|| filled.keeper()).flatten() {
-            held.iter().for_each(|(source, _)| keeper.hold_and_outlast(source));
-            keeper.carry(needs.carried());
-        }
-    }
-
-    /// Has a keeper hold the sources that the pointers in `object`, of `owner`, may lead into.
-    fn tie_pointers(&self, owner: &Handle, object: Arg, keeper: &Keeper) {
-        let is_view = !has_destructor(object.ty());
-        self.each(&mut |handle, arg| match () {
-            _ if std::ptr::eq(handle, owner) => {}
-            _ if is_peer(handle, arg, object) => keeper.follow(handle, is_view),
-            _ => {
-                let Some(source) = handle.keeper() else { return };
-                keeper.inherit_from_view(&source);
-                source
-                    .homes()
-                    .iter()
-                    .filter(|_| is_view)
-                    .for_each(|it| keeper.hold(it, Tie::Views));
-            }
-        });
-    }
 }
 
-impl Keeper {
-    /// Holds `other` or, if that only ties others together, those.
-    fn inherit_from_view(&self, other: &Keeper) {
-        match other.has_only_ties(0) {
-            true => other.ties().iter().for_each(|(held, _)| self.hold(held, Tie::Uses)),
-            false => self.hold(other, Tie::Uses),
-        }
-    }
-
-    /// Takes on the ties of the object of `peer`, from which this keeper's own was made.
-    fn follow(&self, peer: &Handle, is_view: bool) {
-        self.inherit(peer);
-        let Some(keeper) = peer.present_keeper() else { return };
-        self.carry(keeper.carried());
-        keeper.held(Tie::Views).iter().filter(|_| is_view).for_each(|it| self.hold(it, Tie::Views));
-    }
+/// Notes that a result may point to one of its sources.
+#[inline]
+fn tie(result: &Life, source: &Handle, used: Use) {
+    let tie = match () {
+        _ if used.bounds_result => Tie::Keeps,
+        _ if used.is_handed => Tie::SourceByPointer,
+        _ => Tie::Source,
+    };
+    used.lender(source, |life| result.meet(life, tie));
 }

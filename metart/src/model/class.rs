@@ -21,6 +21,8 @@ pub struct Class<L: Links = Stored> {
     /// It, or a base or a field, has a destructor with a body, a raw pointer, and a copy constructor
     /// that the compiler wrote. Holds the path to that pointer, such as `Buffer::data_`.
     pub shallow_copy: Option<String>,
+    /// It has a destructor that was written, and that is not seen to be empty.
+    pub has_destructor_body: bool,
     /// The direct bases, in order.
     pub bases: Vec<Base<L>>,
     /// Every virtual base, direct or not.

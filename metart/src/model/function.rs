@@ -36,6 +36,8 @@ pub struct Function<L: Links = Stored> {
     pub declared_in: Option<L::Type>,
     /// `returns = "owned"`: the caller deletes the result.
     pub returns_owned: bool,
+    /// The object has to outlive the result, as `[[clang::lifetimebound]]` or `result_borrows` says.
+    pub bounds_result: bool,
     /// How to call it, or the reason why not, worded to follow "because".
     pub call: Result<Callable<L>, String>,
     pub source: Source,
@@ -107,6 +109,10 @@ pub struct Param<L: Links = Stored> {
     pub ty: L::Type,
     pub default: Option<DefaultArgument>,
     pub custody: Custody,
+    /// The argument has to outlive the result, as `[[clang::lifetimebound]]` or `result_borrows` says.
+    pub bounds_result: bool,
+    /// The length that it was declared with, if it is an array.
+    pub extent: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,4 +132,6 @@ pub enum Custody {
     Takes,
     /// It never deletes the object.
     Borrows,
+    /// It keeps a pointer to the object where that cannot be seen.
+    Keeps,
 }

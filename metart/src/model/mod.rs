@@ -6,12 +6,14 @@
 pub mod blob;
 mod class;
 mod function;
+mod protocols;
 mod rules;
 mod standard;
 mod types;
 
 pub use class::*;
 pub use function::*;
+pub use protocols::*;
 pub use rules::*;
 pub use standard::*;
 pub use types::*;

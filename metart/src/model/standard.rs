@@ -73,7 +73,8 @@ pub enum StandardKind<L: Links = Stored> {
         value: Qualified<L>,
         flag: usize,
     },
-    /// The offsets of its value and its index, which is all ones if there is no value.
+    /// The offsets of its value and its index, which is all ones if there is no value. An `expected`
+    /// is a variant of its error and its value, in that order.
     Variant {
         alternatives: Vec<Qualified<L>>,
         value: usize,
@@ -100,7 +101,7 @@ pub enum StandardKind<L: Links = Stored> {
         layout: IteratorLayout,
     },
     /// `function`, `any`, `exception_ptr` or `thread`, whose content cannot be seen. It is empty if
-    /// the word at `flag` is zero, and zeroed bytes make an empty one.
+    /// the word at `flag` is zero.
     Erased {
         flag: usize,
     },
@@ -159,6 +160,8 @@ pub enum CompositeFamily {
     IteratorAdaptor,
     /// `enable_shared_from_this`. Its one part is a `weak_ptr`.
     SharedFromThis,
+    /// Its one part is the error of an `expected`.
+    Unexpected,
     /// `monostate`, `less<T>`, `hash<T>` and the like, which have no parts.
     Empty,
 }

@@ -1,6 +1,6 @@
 //! Types, and the operations that begin and end the life of their values.
 
-use super::{Class, Links, Source, Standard, Stored};
+use super::{Class, Links, Protocols, Source, Standard, Stored};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -20,6 +20,7 @@ pub struct TypeDef<L: Links = Stored> {
     pub align: usize,
     pub kind: TypeKind<L>,
     pub lifecycle: Lifecycle<L>,
+    pub protocols: Option<Box<Protocols<L>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -194,7 +195,7 @@ pub struct Lifecycle<L: Links = Stored> {
     pub move_assign: Special<L>,
     /// Runs the destructor of `this`.
     pub destroy: Special<L>,
-    /// `delete this`, for a class with a virtual destructor.
+    /// `delete this`, for a class with a virtual destructor or a destroying `operator delete`.
     pub delete: Option<L::Entry>,
     pub allocator: Allocator<L>,
 }

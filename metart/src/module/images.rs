@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 type Visitor<'a> = &'a mut dyn FnMut(&dl_phdr_info, &[Elf64_Phdr]);
 
-fn each_image(mut visit: Visitor) {
+pub(super) fn each_image(mut visit: Visitor) {
     unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, and `visit` is the one given below.
         unsafe {

@@ -8,6 +8,9 @@ mod file;
 // Trusted with what the dynamic loader says of the images in memory.
 #[allow(unsafe_code)]
 mod images;
+// Trusted with the dynamic tables of the libraries in memory, and with their slots for functions.
+#[allow(unsafe_code)]
+pub(crate) mod libraries;
 // Trusted to run the static constructors only of a file that the user has vouched for.
 #[allow(unsafe_code)]
 mod load;

@@ -2,8 +2,7 @@
 
 use super::Live;
 use crate::error::error;
-use crate::model::{Lifecycle, Special, TypeKind};
-use crate::standard::Adapter;
+use crate::model::{Lifecycle, Part, Special, StandardKind, TypeKind};
 use crate::{Error, Result, Type};
 
 impl Type {
@@ -64,8 +63,21 @@ impl Type {
 
     /// The size less the padding at the end, which a derived class or a neighbour may be using.
     pub(crate) fn data_size(self) -> usize {
-        let is_empty = matches!(self.adapter(), Some(Adapter::Composite(_, [])));
-        let Some(class) = self.class() else { return if is_empty { 0 } else { self.size() } };
+        let end = |part: &Part<Live>| {
+            Some(part.ty.ty.data_size()).filter(|&it| it > 0).map(|it| part.offset + it)
+        };
+        let Some(class) = self.class() else {
+            return match self.standard().map(|it| &it.kind) {
+                Some(StandardKind::Composite { parts, .. }) => {
+                    parts.iter().filter_map(end).max().unwrap_or(0)
+                }
+                Some(StandardKind::Optional { flag, .. }) => flag + 1,
+                Some(StandardKind::Variant { index, index_size, value, .. }) if index > value => {
+                    index + index_size
+                }
+                _ => self.size(),
+            };
+        };
         let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
         let fields = class.fields.iter().map(|field| {
             let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());

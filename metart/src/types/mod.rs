@@ -63,7 +63,7 @@ impl Origin {
 
 fn bare_def(name: &str, kind: TypeKind<Live>, lifecycle: Lifecycle<Live>) -> TypeDef<Live> {
     let (name, mangled) = (name.to_owned(), String::new());
-    TypeDef { name, mangled, is_local: false, size: 0, align: 1, kind, lifecycle }
+    TypeDef { name, mangled, is_local: false, size: 0, align: 1, kind, lifecycle, protocols: None }
 }
 
 impl Decoded {
@@ -260,6 +260,11 @@ impl Type {
             TypeKind::Standard(def) => Some(def),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub fn protocols(self) -> &'static model::Protocols<Live> {
+        self.def().protocols.as_deref().unwrap_or(&model::Protocols::NONE)
     }
 
     /// What a raw pointer points to.

@@ -104,8 +104,9 @@ impl<'a> Arg<'a> {
         Arg::from(value).literal()
     }
 
+    /// The same number, which may round or take another type where C++ finds a call ambiguous.
     #[inline]
-    fn literal(mut self) -> Arg<'a> {
+    pub fn literal(mut self) -> Arg<'a> {
         self.shape.is_literal = true;
         self
     }
@@ -147,6 +148,28 @@ impl<'a> Arg<'a> {
     #[inline]
     pub fn pointer(ty: Type, address: *mut u8, is_const: bool) -> Arg<'a> {
         Arg::new(Shape::new(ty, Form::Pointer, is_const), [address.expose_provenance(), 0])
+    }
+
+    /// A pointer to the first of so many bytes, against which a length is checked.
+    pub fn buffer(ty: Type, address: *mut u8, bytes: usize, is_const: bool) -> Arg<'a> {
+        let mut buffer = Arg::pointer(ty, address, is_const).literal();
+        buffer.payload[1] = bytes;
+        buffer
+    }
+
+    /// The elements of an [`Arg::buffer`]. Those of a `void*` are its bytes.
+    pub(crate) fn buffer_run(&self) -> Option<super::Run> {
+        let ty =
+            if self.ty() == Type::VOID { Type::of_scalar(Scalar::UnsignedChar) } else { self.ty() };
+        let element = crate::model::Qualified {
+            is_const: self.is_const(),
+            ..crate::model::Qualified::plain(ty)
+        };
+        self.shape.is_buffer().then(|| super::Run {
+            element,
+            first: self.address(),
+            len: self.payload[1] / ty.size().max(1),
+        })
     }
 
     /// `std::move` of it.
@@ -212,7 +235,7 @@ impl<'a> Arg<'a> {
 
     /// Where the bytes of the value lie: in the object, or in this very `Arg`.
     #[inline]
-    pub(crate) fn storage(&self) -> *mut u8 {
+    pub fn storage(&self) -> *mut u8 {
         match self.shape.is_place() {
             true => self.address(),
             false => self.payload.as_ptr().cast_mut().cast(),

@@ -33,4 +33,4 @@ pub use slot::PlainField;
 pub(crate) use slot::{Plain, Slot};
 pub use standard::{Run, optional, parts, smart_pointer, smart_target};
 pub(crate) use standard::{Span, contiguous_element, is_path};
-pub(crate) use temporaries::{Temporaries, each_pointer};
+pub(crate) use temporaries::{Temporaries, Temporary, each_pointer};

@@ -10,6 +10,7 @@ impl Permit {
     /// The modules that are loaded are sound, and what is asked of them under this permit would be
     /// defined behaviour in C++: a pointer that is followed is valid, a call or a change keeps the
     /// library's own rules, and nothing is used after the library or a container has freed it.
+    /// Only one thread at a time uses any [`crate::managed::Handle`].
     #[inline(always)]
     pub const unsafe fn new() -> Permit {
         Permit(())

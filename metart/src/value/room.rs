@@ -105,6 +105,13 @@ impl<'s> Room<'s> {
     pub fn null(self) -> Result<Value<'s>> {
         match self.ty.adapter() {
             Some(Adapter::Unique(it)) if it.deleter().is_some() => Err(self.misuse()),
+            Some(Adapter::Erased(_))
+                if matches!(self.ty.def().lifecycle.default_construct, Special::Entry(_)) =>
+            {
+                let ty = self.ty;
+                // SAFETY: it constructs its own type.
+                unsafe { self.build(|at| ty.default_construct(at)) }
+            }
             // SAFETY: zeroed room is an empty one of each.
             Some(Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_)) => unsafe {
                 self.fill(|_| Ok(()))
@@ -231,6 +238,14 @@ impl<'s> Room<'s> {
                         unique.exchange(at, target);
                         Ok(())
                     })
+                }
+                (Some(Adapter::Shared(shared)), offer)
+                    if shared.is_weak() && offer.is_none_or(|it| it.share.get().is_none()) =>
+                {
+                    Err(error!(
+                        Mismatch,
+                        "a `{ty}` needs an object that a `shared_ptr` owns: give it to one first"
+                    ))
                 }
                 (Some(Adapter::Shared(shared)), offer) => {
                     let adopt = |at| shared.adopt(at, target, whole.ty(), whole.address());

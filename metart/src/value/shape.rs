@@ -80,6 +80,12 @@ impl Shape {
         self.is_literal && self.form == Form::Lvalue
     }
 
+    /// See [`crate::Arg::buffer`].
+    #[inline]
+    pub fn is_buffer(&self) -> bool {
+        self.is_literal && self.form == Form::Pointer
+    }
+
     /// What it leads to, if it is a pointer, raw or smart.
     #[inline]
     pub fn pointed(&self) -> Option<Qualified<Live>> {

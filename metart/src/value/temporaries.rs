@@ -7,15 +7,33 @@ use crate::{Result, Type};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-enum Temporary {
+pub(crate) enum Temporary {
     Object(Value<'static>),
+    Unowned(#[expect(dead_code, reason = "it is only dropped")] Unowned),
     /// Words, so that any character type is aligned.
     Text(Vec<u32>),
     Array(Elements),
 }
 
+/// A `unique_ptr` that lets go of its object before it is destroyed.
+pub(crate) struct Unowned(Value<'static>);
+
+impl Drop for Unowned {
+    fn drop(&mut self) {
+        if let Some(crate::standard::Adapter::Unique(unique)) = self.0.ty().adapter() {
+            // SAFETY: the pointer is live, and ours to write.
+            unsafe { unique.exchange(self.0.address(), std::ptr::null_mut()) };
+        }
+    }
+}
+
+thread_local! {
+    /// While it is set, temporaries go here instead of being destroyed.
+    static RETAINED: RefCell<Option<Vec<Temporary>>> = const { RefCell::new(None) };
+}
+
 /// Objects side by side, of which `len` are alive.
-struct Elements {
+pub(crate) struct Elements {
     ty: Type,
     first: *mut u8,
     bytes: usize,
@@ -49,22 +67,37 @@ pub(crate) struct Scope<'a> {
 impl Drop for Temporaries {
     #[inline]
     fn drop(&mut self) {
-        while self.held.get_mut().pop().is_some() {}
+        let held = self.held.get_mut();
+        if !held.is_empty() {
+            _ = RETAINED.try_with(|it| it.borrow_mut().as_mut().map(|all| all.append(held)));
+        }
+        while held.pop().is_some() {}
     }
 }
 
 impl Temporary {
+    /// The memory of a text, or of an array and the type of its elements.
+    pub fn extent(&self) -> (std::ops::Range<usize>, Option<Type>) {
+        let (first, len, ty) = match self {
+            Temporary::Text(words) => (words.as_ptr().addr(), size_of_val(&**words), None),
+            Temporary::Array(array) => {
+                (array.first.addr(), array.bytes, Some(array.ty).filter(|_| array.len > 0))
+            }
+            Temporary::Object(_) | Temporary::Unowned(_) => (0, 0, None),
+        };
+        (first..first + len, ty)
+    }
+
     fn holds(&self, address: usize) -> bool {
         let within = |first: *const u8, len| address.wrapping_sub(first.addr()) <= len;
         match self {
-            Temporary::Text(words) => within(words.as_ptr().cast(), size_of_val(&**words)),
-            Temporary::Array(array) => within(array.first, array.bytes),
             Temporary::Object(value) => {
                 let run = crate::container::contiguous(value.as_arg());
                 within(value.address(), value.ty().size())
                     || run.is_some_and(|it| within(it.first, it.len * it.element.ty.size()))
                     || value.kept.as_ref().is_some_and(|it| it.holds(address))
             }
+            _ => address.wrapping_sub(self.extent().0.start) <= self.extent().0.len(),
         }
     }
 }
@@ -104,6 +137,26 @@ impl Temporaries {
         Temporaries { held: RefCell::default(), permit }
     }
 
+    /// All the temporaries that `body` makes, for a caller that will find out how long they are needed.
+    pub fn retained(body: impl FnOnce()) -> Vec<Temporary> {
+        let outer = RETAINED.replace(Some(Vec::new()));
+        body();
+        RETAINED.replace(outer).unwrap_or_default()
+    }
+
+    /// Whether this runs within [`Temporaries::retained`].
+    pub fn are_retained() -> bool {
+        RETAINED.try_with(|it| it.borrow().is_some()) == Ok(true)
+    }
+
+    /// A `unique_ptr` of type `ty` that leads to `object` for the length of the call, and never owns it.
+    pub fn hold_unowned<'t>(&'t self, ty: Type, object: Arg<'t>) -> Result<Arg<'t>> {
+        let pointer = Unowned(super::Room::heap(ty).adopt(self.permit, object)?);
+        let arg = Arg::new(super::Shape::new(ty, Form::Lvalue, true), pointer.0.arg.payload);
+        self.held.borrow_mut().push(Temporary::Unowned(pointer));
+        Ok(arg)
+    }
+
     /// The result of `body`, which keeps the temporaries if it would dangle without them.
     #[inline]
     pub fn scope<'a>(
@@ -114,7 +167,10 @@ impl Temporaries {
         // SAFETY: it points into what lives for `'a`, or into a temporary, which it then keeps.
         let mut result = unsafe { body(&scope)?.detach() };
         let temporaries = scope.temporaries;
-        if !temporaries.is_empty() && temporaries.are_reached_from(&result.arg, result.is_owned()) {
+        if !temporaries.is_empty()
+            && !Self::are_retained()
+            && temporaries.are_reached_from(&result.arg, result.is_owned())
+        {
             temporaries.held.borrow_mut().extend(result.kept.take().map(|inner| {
                 let mut holder = Value::VOID;
                 *holder.kept = Some(inner);
@@ -150,6 +206,13 @@ impl Temporaries {
         self.held.borrow_mut().push(Temporary::Text(words));
         let element = Qualified { is_const: true, ..Qualified::plain(character) };
         Run { element, first, len: bytes.len() / character.size().max(1) }
+    }
+
+    /// Keeps a copy of a text, and gives that.
+    pub fn hold_terminated<'t>(&'t self, text: &[u8]) -> Arg<'t> {
+        let run = self.hold_text(Type::of_scalar(crate::model::Scalar::Char), text);
+        // SAFETY: the copy is held, and a NUL follows it.
+        Arg::terminated_text(unsafe { std::slice::from_raw_parts(run.first, text.len() + 1) })
     }
 
     /// Keeps an array that is moved from `values`.
@@ -188,7 +251,7 @@ impl Temporaries {
 
     /// Keeps them for good if `object`, which no handle of ours owns, would dangle without them.
     pub fn leave_in(&self, object: &Arg) {
-        if !self.is_empty() && self.are_reached_from(object, true) {
+        if !self.is_empty() && !Self::are_retained() && self.are_reached_from(object, true) {
             leak(self.held.take());
         }
     }

@@ -42,12 +42,12 @@ unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a Recipes) 
 
 // Three ways to call, the quickest first. Only a `Callable` holds them.
 vectorcall! {
-    call_lean = |callee, first, len| callable_at(callee).1.run_lean(first, len),
+    call_lean = |callee, first, len, names| names.is_empty().then(|| callable_at(callee).1.run_lean(first, len)).flatten(),
     else call_by_recipe
 }
 vectorcall! {
     #[inline(never)]
-    call_by_recipe = |callee, first, len| callable_at(callee).1.run(first, len),
+    call_by_recipe = |callee, first, len, names| callable_at(callee).1.run(first, len, names),
     else call_slowly
 }
 vectorcall! {

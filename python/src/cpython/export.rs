@@ -100,8 +100,8 @@ unsafe extern "C" fn lend(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
             let scattered = || PyBufferError::new_err("the elements do not lie side by side");
             let handle = handle_in(&owner).ok_or_else(scattered)?;
             let run = container::contiguous(handle.arg().or_raise()?).ok_or_else(scattered)?;
-            let _pin = Some(handle.pin().or_raise()?);
-            fill(view, flags, owner.clone(), run, Export { _pin, ..Export::default() })
+            let pin = Some(handle.pin().or_raise()?);
+            fill(view, flags, owner.clone(), run, Export { _pin: pin, ..Export::default() })
         })
     }
 }
@@ -119,8 +119,7 @@ unsafe extern "C" fn pack(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
             for (index, item) in items.as_slice().iter().enumerate() {
                 let at = first.add(index * ty.size());
                 if ty.scalar().and_then(|it| builtins::store(it, at, item.as_ptr())).is_none() {
-                    let place = Handle::lent(PERMIT, Arg::place(ty, at, false), Box::new(()));
-                    (hooks().assign)(&place, item)?;
+                    (hooks().assign)(&Handle::constant(PERMIT, Arg::place(ty, at, false)), item)?;
                 }
             }
             let run = container::Run {

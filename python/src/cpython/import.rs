@@ -1,14 +1,17 @@
 //! The memory of NumPy arrays, `bytearray`s and `ctypes` values, as arguments.
 
-use super::{PERMIT, builtins};
+use super::{PERMIT, builtins, handle_in};
 use crate::errors::raised;
 use metart::managed::parameters::{bare, written_type};
-use metart::managed::{Edit, Handle};
-use metart::model::{Repr, Scalar, SequenceFamily, StandardKind};
-use metart::{Arg, Number, Type, container};
+use metart::managed::{Edit, Guest, Handle};
+use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind, ViewFamily};
+use metart::{Arg, Live, Number, Type, container};
 use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyMemoryView;
+use std::cell::RefCell;
 use std::ffi::CStr;
+use std::rc::Rc;
 
 /// The letter of the `struct` module for each scalar that has one.
 pub const FORMATS: &[(&CStr, Scalar)] = &[
@@ -116,54 +119,141 @@ impl Buffer {
         let scalar = self.scalar().filter(|_| self.0.ndim == 0 && self.0.readonly != 0)?;
         // SAFETY: the memory holds one such scalar.
         let number = unsafe { Number::read(scalar, self.0.buf.cast()) };
-        match scalar.repr() {
-            Repr::Float => Some(Arg::real(number.to_f64())),
-            Repr::Bool => number.to_integer().map(|it| Arg::from(it != 0)),
-            _ => number.to_integer().map(Arg::integer),
+        Arg::number_as(Type::of_scalar(scalar), number)
+            .ok()
+            .map(|it| if scalar == Scalar::Bool { it } else { it.literal() })
+    }
+
+    /// Copies its bytes to `first`, row by row.
+    ///
+    /// # Safety
+    /// There is room for them all.
+    unsafe fn copy_to(&self, first: *mut u8) {
+        if self.0.len > 0 {
+            // SAFETY: the view is filled. It fails only for another length, or for want of memory.
+            unsafe {
+                ffi::PyBuffer_ToContiguous(
+                    first.cast(),
+                    std::ptr::from_ref(&*self.0).cast_mut(),
+                    self.0.len,
+                    b'C' as _,
+                )
+            };
         }
     }
 
     /// A copy in a `std::vector`, if one of the types is that, with these very elements.
     pub fn to_vector(&self, types: &[Type]) -> metart::Result<Option<Handle>> {
         let found = types.iter().filter_map(|&it| vector_parameter(it)).find(|it| self.holds(it.1));
-        let Some((ty, _)) =
-            found.filter(|_| self.0.ndim == 1 && self.0.len > 0 && self.is_packed())
-        else {
+        let Some((ty, _)) = found.filter(|_| self.0.ndim == 1) else {
             return Ok(None);
         };
         let (vector, first) = new_vector(ty, (self.0.len / self.0.itemsize) as usize)?;
         // SAFETY: the vector is new, and has as many bytes as the buffer.
-        unsafe { first.copy_from_nonoverlapping(self.0.buf.cast(), self.0.len as usize) };
+        unsafe { self.copy_to(first) };
         Ok(Some(vector))
     }
 
-    /// Its memory as a pointer, if one of the types wants that; one `ctypes` number as a variable.
-    pub fn lend(self, types: &[Type]) -> PyResult<Option<Handle>> {
-        let (first, is_const) = (self.0.buf.cast::<u8>(), self.0.readonly != 0);
-        let targets: Vec<_> = types.iter().filter_map(|&it| bare(it).pointee()).collect();
-        let is_usable =
-            |ty: Type| self.is_packed() && first.addr().is_multiple_of(ty.align().max(1));
-        let exact = targets.iter().find(|it| self.holds(it.ty) && is_usable(it.ty));
-        let target = exact.or(targets.iter().find(|it| it.ty == Type::VOID && self.is_packed()));
-        let arg = match (target, self.scalar()) {
-            (Some(target), _) => Arg::pointer(target.ty, first, is_const),
+    /// Its memory as a pointer, if one of the types wants that; one `ctypes` number as a variable. An
+    /// array that is not contiguous is copied, which the second part tells.
+    pub fn lend(self, value: &Bound<PyAny>, types: &[Type]) -> PyResult<Option<(Handle, bool)>> {
+        let (mut first, len, is_const) =
+            (self.0.buf.cast::<u8>(), self.0.len as usize, self.0.readonly != 0);
+        let targets: Vec<_> = types.iter().filter_map(|&it| pointed_to(it)).collect();
+        let exact = targets.iter().find(|it| self.holds(it.ty));
+        let arg = match (exact.or(targets.iter().find(|it| it.ty == Type::VOID)), self.scalar()) {
+            (Some(target), _)
+                if !self.is_packed() || !first.addr().is_multiple_of(target.ty.align().max(1)) =>
+            {
+                let mut copy = vec![0u128; len.div_ceil(size_of::<u128>())];
+                first = copy.as_mut_ptr().cast();
+                // SAFETY: the copy has room for the bytes, and keeps them.
+                return unsafe {
+                    self.copy_to(first);
+                    let arg = Arg::buffer(target.ty, first, len, is_const);
+                    Ok(Some((Handle::lent(PERMIT, arg, len, Rc::new(Packed(copy))), true)))
+                };
+            }
+            (Some(target), _) => Arg::buffer(target.ty, first, len, is_const),
             (None, Some(scalar)) if self.0.ndim == 0 => {
                 let ty = types.iter().map(|&it| bare(it)).find(|&it| self.holds(it));
                 // SAFETY: the memory holds one such scalar.
                 unsafe { Arg::place(ty.unwrap_or(Type::of_scalar(scalar)), first, is_const) }
             }
-            _ => match targets.iter().find(|it| !it.is_const && it.ty.scalar().is_some()) {
-                Some(target) if targets.len() == types.len() => {
-                    return Err(raised!(
+            _ => {
+                return match targets.iter().find(|it| !it.is_const && it.ty.scalar().is_some()) {
+                    Some(target) if targets.len() == types.len() => Err(raised!(
                         Mismatch,
-                        "the callee may write to it, so the array must be contiguous and hold `{}`",
+                        "the callee may write to it, so the array must hold `{}`",
                         target.ty
-                    ));
-                }
-                _ => return Ok(None),
-            },
+                    )),
+                    _ => Ok(None),
+                };
+            }
         };
-        // SAFETY: the memory stays until the view is released.
-        Ok(Some(unsafe { Handle::lent(PERMIT, arg, Box::new(self)) }))
+        let owner = memory_owner(value)?;
+        if let Some(container) = handle_in(&owner) {
+            return Ok(Some((container.pointer_within(arg), false)));
+        }
+        // NumPy never resizes an array that is referred to.
+        let view = RefCell::new(
+            Some(self).filter(|_| !value.get_type().hasattr("__array__").unwrap_or(false)),
+        );
+        let kept = if value.is_instance_of::<PyMemoryView>() { owner } else { value.clone() };
+        // SAFETY: the memory stays while the view is held, or else its owner, unless the user resizes that.
+        Ok(Some((
+            unsafe {
+                Handle::lent(PERMIT, arg, len, Rc::new(Lent { view, owner: kept.into_ptr() }))
+            },
+            false,
+        )))
+    }
+}
+
+/// What a pointer or a span leads to.
+pub fn pointed_to(param: Type) -> Option<Qualified<Live>> {
+    match bare(param).standard().map(|it| &it.kind) {
+        Some(&StandardKind::View { family: ViewFamily::Span, element, .. }) => Some(element),
+        _ => bare(param).pointee(),
+    }
+}
+
+/// The object at the bottom of a chain of `memoryview`s and NumPy views.
+fn memory_owner<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let py = value.py();
+    let beneath = match value.is_instance_of::<PyMemoryView>() {
+        true => Some(value.getattr(pyo3::intern!(py, "obj"))?),
+        false if value.get_type().hasattr(pyo3::intern!(py, "__array__"))? => {
+            value.getattr_opt(pyo3::intern!(py, "base"))?
+        }
+        false => None,
+    };
+    beneath.filter(|it| !it.is_none()).map_or(Ok(value.clone()), |it| memory_owner(&it))
+}
+
+struct Packed(#[expect(dead_code, reason = "the callee reads it")] Vec<u128>);
+
+impl Guest for Packed {}
+
+/// Memory that the library may be pointing into.
+struct Lent {
+    view: RefCell<Option<Buffer>>,
+    owner: *mut ffi::PyObject,
+}
+
+impl Guest for Lent {
+    fn unlock(&self) {
+        self.view.take();
+    }
+
+    fn is_locked(&self) -> bool {
+        self.view.borrow().is_some()
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
+        unsafe { ffi::Py_DECREF(self.owner) }
     }
 }

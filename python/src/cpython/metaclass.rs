@@ -109,7 +109,7 @@ impl Class {
 
 // Only a type that `Class::create` made holds these.
 vectorcall! {
-    construct = |class, first, len| (*extra(class.cast())).recipes.and_then(|it| it.run(first, len)),
+    construct = |class, first, len, names| (*extra(class.cast())).recipes.and_then(|it| it.run(first, len, names)),
     else construct_slowly
 }
 vectorcall! {

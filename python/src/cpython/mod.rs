@@ -6,6 +6,7 @@
 
 mod builtins;
 mod callable;
+mod containers;
 mod descriptor;
 mod export;
 mod gil;
@@ -17,15 +18,16 @@ mod slots;
 mod values;
 
 pub use callable::{Callable, bind, enable_calls, method};
+pub use containers::{Next, enable_next};
 pub use descriptor::enable_field_access;
 pub use export::{format_of, numbers};
 pub use gil::{UnderGil, run_without_gil};
-pub use import::{Buffer, vector_of_numbers};
+pub use import::{Buffer, pointed_to, vector_of_numbers};
 pub use instance::{handle_in, initialise, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
 pub use recipe::Recipes;
 pub use slots::Arguments;
-pub use values::{NumberRow, character, lent_text, numbers_in, plain, text};
+pub use values::{NumberRow, character, lent_text, number, numbers_in, plain, text};
 
 use metart::managed::{Handle, Permit};
 use metart::{Field, Klass, Type};
@@ -38,6 +40,8 @@ pub const PERMIT: Permit = unsafe { Permit::new() };
 
 pub type Made<'py> = PyResult<Bound<'py, PyAny>>;
 
+type Value<'py> = Bound<'py, PyAny>;
+
 /// The object of a field. A static one needs none.
 type Holder<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 
@@ -49,6 +53,8 @@ pub struct Hooks {
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
     pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> Made<'py>,
     pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> Made<'py>,
+    pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<Made<'py>>,
+    pub set_item: fn(&Handle, &Value, &Value) -> Option<PyResult<()>>,
     pub read_field: for<'py> fn(Python<'py>, Field, Holder) -> Made<'py>,
     pub write_field: fn(Field, Holder, &Bound<PyAny>) -> PyResult<()>,
 }
@@ -63,5 +69,6 @@ pub fn register(module: &Bound<PyModule>, hooks: Hooks) -> PyResult<()> {
     HOOKS.get_or_init(|| hooks);
     instance::register(module)?;
     metaclass::register(module)?;
+    containers::register(module)?;
     export::register(module)
 }

@@ -93,6 +93,22 @@ pub unsafe fn slot<T>(failed: T, body: impl FnOnce(Python) -> PyResult<T>) -> T 
     failed
 }
 
+/// The keywords of a vectorcall.
+///
+/// # Safety
+/// `tuple` is null, or a tuple that lives for `'a`.
+#[inline(always)]
+pub(super) unsafe fn names<'a>(tuple: *mut PyObject) -> &'a [*mut PyObject] {
+    if tuple.is_null() {
+        return &[];
+    }
+    // SAFETY: passed on from the caller.
+    unsafe {
+        let first = &raw const (*tuple.cast::<ffi::PyTupleObject>()).ob_item;
+        std::slice::from_raw_parts(first.cast(), ffi::PyTuple_GET_SIZE(tuple) as usize)
+    }
+}
+
 /// The arguments of a vectorcall.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a, 'py> {
@@ -116,13 +132,9 @@ impl<'a, 'py> Arguments<'a, 'py> {
     ) -> Self {
         // SAFETY: passed on from the caller, and a `Bound` is a pointer to its object.
         unsafe {
-            let keywords = match keywords.cast::<ffi::PyTupleObject>() {
-                tuple if tuple.is_null() => &[],
-                tuple => {
-                    let len = ffi::PyTuple_GET_SIZE(keywords) as usize;
-                    std::slice::from_raw_parts((&raw const (*tuple).ob_item).cast(), len)
-                }
-            };
+            let keywords = names(keywords);
+            let keywords: &[Bound<PyString>] =
+                std::slice::from_raw_parts(keywords.as_ptr().cast(), keywords.len());
             let values = match ffi::PyVectorcall_NARGS(count) as usize + keywords.len() {
                 0 => &[],
                 len => std::slice::from_raw_parts(first.cast(), len),
@@ -142,11 +154,11 @@ impl<'a, 'py> Arguments<'a, 'py> {
 /// Defines a `vectorcallfunc`: a quick way that passes on what it does not cover, or the last way.
 /// CPython must call it with the GIL, for a callee that its body can take.
 macro_rules! vectorcall {
-    ($(#[$meta:meta])* $name:ident = |$callee:ident, $first:ident, $len:ident| $quick:expr, else $next:ident) => {
+    ($(#[$meta:meta])* $name:ident = |$callee:ident, $first:ident, $len:ident, $names:ident| $quick:expr, else $next:ident) => {
         $crate::cpython::slots::vectorcall!(@ $(#[$meta])* $name($callee, $first, count, keywords) {
             let $len = pyo3::ffi::PyVectorcall_NARGS(count) as usize;
-            let result = if keywords.is_null() { $quick } else { None };
-            result.unwrap_or_else(|| $next($callee, $first, count, keywords))
+            let $names = $crate::cpython::slots::names(keywords);
+            $quick.unwrap_or_else(|| $next($callee, $first, count, keywords))
         });
     };
     ($name:ident = |$py:ident, $callee:ident, $arguments:ident| $body:expr) => {

@@ -2,7 +2,7 @@
 
 use super::builtins::{self, is_common, new_scalar};
 use super::{Made, instance, metaclass};
-use metart::managed::{Handle, Operand};
+use metart::managed::{Guest, Handle, Operand};
 use metart::model::Scalar;
 use metart::standard::{Adapter, Container};
 use metart::{Arg, Form, Shape, container};
@@ -43,19 +43,32 @@ pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
 
 /// The text of a `bytes` or of a [`plain`] `str`, which the lifetime rules may keep.
 pub fn lent_text<'a>(value: &'a Bound<PyAny>) -> Option<Operand<'a>> {
-    struct Guest(*mut ffi::PyObject);
-    impl Drop for Guest {
+    struct Text(*mut ffi::PyObject);
+    impl Guest for Text {}
+    impl Drop for Text {
         fn drop(&mut self) {
             // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
             unsafe { ffi::Py_DECREF(self.0) }
         }
     }
+    unsafe fn keep(text: *mut ()) -> Rc<dyn Guest> {
+        // SAFETY: the operand borrows the object, under the GIL.
+        Rc::new(Text(unsafe { ffi::Py_NewRef(text.cast()) }))
+    }
     // SAFETY: neither kind of object ever changes, and CPython keeps a NUL after the bytes.
     unsafe {
         let bytes = || value.cast::<PyBytes>().ok().map(|it| terminated(it.as_bytes()));
         let text = plain(value).filter(|it| it.shape().is_text()).or_else(bytes)?;
-        Some(Operand::lent(text, Rc::new(Guest(value.clone().into_ptr()))))
+        Some(Operand::lent(text, value.as_ptr().cast(), keep))
     }
+}
+
+/// The value of a common scalar.
+#[inline(always)]
+pub fn number<'py>(py: Python<'py>, value: &Arg) -> Option<Made<'py>> {
+    let scalar = value.ty().scalar().filter(|&it| is_common(it) && value.shape().is_value())?;
+    // SAFETY: the storage holds that scalar, and making a number gives a new reference.
+    Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(scalar, value.storage())) })
 }
 
 /// A `str`, with surrogates for what is not UTF-8.

@@ -103,7 +103,16 @@ impl Engine {
         let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
         let given: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
         let names = overloads::names_after_gap(given.iter().map(|it| it.0));
-        let each = |(at, arg)| self.argument(&Written { method, at, count: args.len() }, arg);
+        let each = |(at, arg)| {
+            let written = Written { method, at, count: args.len() };
+            let value = self.argument(&written, arg)?;
+            match written.only_enum().filter(|_| value.handle.ty().scalar().is_some()) {
+                Some(ty) if !value.handle.shape().is_place() && value.arg()?.number().is_some() => {
+                    value.converted(ty)
+                }
+                _ => Ok(value),
+            }
+        };
         let values = given.into_iter().map(each).collect::<Result<Vec<_>>>()?;
         let args: Vec<_> = values.iter().collect();
         self.enter(|permit| Value::call_by_names(permit, method, this, &args, &names))
@@ -209,6 +218,17 @@ struct Written {
 impl Written {
     fn parameters(&self) -> impl Iterator<Item = Type> {
         fitting(self.method, self.count).map(|function| function.params[self.at].ty)
+    }
+
+    /// The `enum class` that every overload takes there. Logs may give a number for it, since no
+    /// overload that was left out can then be meant.
+    fn only_enum(&self) -> Option<Type> {
+        let ty = self
+            .parameters()
+            .next()
+            .filter(|it| it.enumeration().is_some_and(|it| it.is_scoped))?;
+        let is_open = self.method.functions().any(|it| it.is_template || it.is_deleted);
+        (!is_open && self.parameters().all(|it| it == ty)).then_some(ty)
     }
 
     fn is_ever_written(&self) -> bool {

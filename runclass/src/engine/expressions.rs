@@ -132,7 +132,11 @@ impl Engine {
         if let Some(found) = value.find_member(&name.text) {
             return Ok(found);
         }
-        self.overloaded("->", &[&value])?.unwrap_or(value).member(&name.text).at(name.span)
+        let has_arrow =
+            value.find_member("operator->").is_some() && value.handle.ty().class().is_some();
+        let pointer =
+            if has_arrow { self.act().and_then(|()| Ok(value.handle.arrow()?))? } else { None };
+        pointer.map_or(value, Value::from).member(&name.text).at(name.span)
     }
 
     fn element(&mut self, object: &Expr, index: &Expr) -> Result<Value> {

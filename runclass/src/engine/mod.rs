@@ -94,6 +94,7 @@ impl Engine {
         let Line {
             printed, data, has_acted, is_reset, saved, mentioned, assigned, mut facts, ..
         } = std::mem::take(&mut self.line);
+        metart::managed::catch_up(self.permit);
         let is_step = *outcome.as_ref().unwrap_or(&has_acted);
         if let Some(observer) = self.observer.as_mut().filter(|_| is_step) {
             facts.extend(observer.changes(&self.variables, &mentioned, &assigned));

@@ -80,6 +80,15 @@ impl Engine {
             return Ok(result);
         }
         let (a, b) = (left.arg()?, right.arg()?);
+        if [a, b].iter().any(|it| it.shape().is_place() && it.ty().is_class()) {
+            let operands = [left.operand()?, right.operand()?];
+            let had_acted = self.line.has_acted;
+            self.act()?;
+            match managed::Operator::compare(self.permit, symbol, operands)? {
+                Some(answer) => return Ok(self.plain(answer.into())),
+                None => self.line.has_acted = had_acted,
+            }
+        }
         if let Some(result) = arithmetic::binary(symbol, a, b) {
             return result.map(|it| self.plain(it));
         }
@@ -103,9 +112,6 @@ impl Engine {
 
     /// For operands that have no operator of this name.
     fn equal(&mut self, left: &Value, right: &Value) -> Result<Option<bool>> {
-        if let Some(answer) = self.overloaded("==", &[left, right])? {
-            return self.truth(&answer).map(Some);
-        }
         let (a, b) = (left.arg()?.loaded(), right.arg()?.loaded());
         let pointer = |it: Arg| {
             container::smart_pointer(it).map_or(it, Arg::loaded).form() == Form::Pointer

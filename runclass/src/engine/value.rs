@@ -53,7 +53,9 @@ impl Value {
             Some(items) => {
                 Operand::list(items.iter().map(Value::operand).collect::<Result<Vec<_>>>()?)
             }
-            None if !shape.is_place() && shape.form != Form::Pointer => self.arg()?.into(),
+            None if !shape.is_place() && shape.form != Form::Pointer && !shape.is_text() => {
+                self.arg()?.into()
+            }
             None if self.category == Category::Moved => self.handle.operand()?.moved(),
             None => self.handle.operand()?,
         })

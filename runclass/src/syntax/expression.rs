@@ -2,7 +2,7 @@
 
 use super::lexer::Token;
 use super::parser::Parser;
-use super::{Expr, ExprKind, Literal, Operator, Span, TypeName};
+use super::{Expr, ExprKind, Literal, Name, Operator, Span, TypeName};
 use crate::failure::Result;
 
 /// Loosest first.
@@ -103,8 +103,15 @@ impl Parser<'_> {
                 ExprKind::Call(value.into(), self.items(")")?)
             } else if self.eat("[") {
                 let index = self.expression()?;
-                self.expect("]")?;
-                ExprKind::Index(value.into(), index.into())
+                if self.eat(",") {
+                    let indices = [index].into_iter().chain(self.items("]")?).collect();
+                    let name = Name { text: "operator[]".to_owned(), span: first };
+                    let method = Expr { kind: ExprKind::Member(value.into(), name), span: first };
+                    ExprKind::Call(method.into(), indices)
+                } else {
+                    self.expect("]")?;
+                    ExprKind::Index(value.into(), index.into())
+                }
             } else if let Some(operator) = self.operator(&["++", "--"]) {
                 ExprKind::StepAfter(operator, value.into())
             } else {

@@ -9,7 +9,7 @@ use crate::describe::Builder;
 use metart::model::{DebugIterator, IteratorLayout, StandardKind, Walks};
 
 /// How an iterator's template arguments name its element.
-enum Naming {
+pub(super) enum Naming {
     First,
     /// The argument at this index points or refers to it.
     Pointee(usize),
@@ -19,7 +19,7 @@ enum Naming {
     Asked,
 }
 
-fn family(name: &str) -> Option<(Walks, Naming)> {
+pub(super) fn family(name: &str) -> Option<(Walks, Naming)> {
     Some(match name.replace("const_", "").as_str() {
         "__normal_iterator" | "__wrap_iter" => (Walks::Array, Naming::Pointee(0)),
         "_Deque_iterator" | "__deque_iterator" => (Walks::Deque, Naming::Pointee(1)),

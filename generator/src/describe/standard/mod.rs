@@ -38,6 +38,10 @@ pub(super) fn claims(ty: Type) -> bool {
     is_in_library(ty) && !is_exception(ty)
 }
 
+pub(super) fn is_container_iterator(ty: Type) -> bool {
+    claims(ty) && iterators::family(&template_name(ty)).is_some()
+}
+
 /// Describes a complete class that this module [`claims`].
 pub(super) fn describe<'tu>(ty: Type<'tu>, builder: &mut Builder<'_, 'tu>) -> Standard {
     let class = Anatomy::of(ty);
@@ -94,11 +98,16 @@ fn recognise<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Descr
         "array" => values::array(class, builder),
         "tuple" => values::tuple(class, builder),
         "optional" => values::optional(class, builder),
+        "expected" => values::expected(class, builder),
+        "unexpected" => {
+            values::named(class, builder, Composite::Unexpected, &["_M_unex|_M_val|__unex_"])
+        }
         "variant" => values::variant(class, builder),
         "unique_ptr" | "auto_ptr" => pointers::unique(class, builder),
         "shared_ptr" | "weak_ptr" => pointers::shared(class, builder),
         "function" => erased(class, "_M_manager|__f_.__f_"),
-        "move_only_function" | "any" => erased(class, "_M_manage|_M_manager|__h_"),
+        "move_only_function" => erased(class, "_M_invoke"),
+        "any" => erased(class, "_M_manager|__h_"),
         "exception_ptr" => erased(class, "_M_exception_object|__ptr_"),
         "thread" => erased(class, "_M_thread|__t_"),
         "mutex"

@@ -168,6 +168,20 @@ pub(super) fn variant<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>)
     Ok(StandardKind::Variant { alternatives, value, index: index.offset, index_size })
 }
 
+/// A variant of the error and then the value, since its flag is set for the value.
+pub(super) fn expected<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+    let (value, index) =
+        (class.offset("_M_unex|__unex_")?, class.offset("_M_has_value|__has_val_")?);
+    let held = match class.argument(0)? {
+        void if void.kind() == TypeKind::Void => {
+            builder.ask_type("::std::in_place_t").ok_or_else(unfamiliar)?
+        }
+        held => held,
+    };
+    let alternatives = vec![builder.qualified(class.argument(1)?), builder.qualified(held)];
+    Ok(StandardKind::Variant { alternatives, value, index, index_size: 1 })
+}
+
 /// A class that has no adapter of its own.
 pub(super) fn other(class: &Anatomy) -> Described {
     let is_storage = |name: &str| name.trim_start_matches('_').starts_with("aligned_");

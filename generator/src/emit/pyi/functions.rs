@@ -3,7 +3,7 @@
 use super::annotations::{ANY, Annotator, Place};
 use super::docstring;
 use super::names::{self, Role};
-use metart::model::{Access, Function, FunctionKind, Param, unqualified};
+use metart::model::{Access, Function, FunctionKind, Param, Protocols, unqualified};
 use std::collections::{BTreeMap, HashSet};
 
 /// What a `def` is called on.
@@ -86,6 +86,11 @@ impl<'a> Definitions<'a> {
     /// The special method of an operator, if `function` is one. `others` are its operands besides
     /// the object, which is the right one if `is_reflected`.
     pub fn add_operator(&mut self, function: &Function, others: &[Param], is_reflected: bool) {
+        if unqualified(&function.name) == "operator<=>" {
+            for stem in ["lt", "le", "gt", "ge"] {
+                self.special(stem, self.parameters(others, true), self.annotator.builtin("bool"));
+            }
+        }
         let Some(operator) = names::operator(unqualified(&function.name), others.len() + 1) else {
             return;
         };
@@ -101,26 +106,52 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// The special methods that follow from a method: operators, `len`, indexing and iteration.
-    pub fn add_protocols(&mut self, method: &Function) {
+    /// The special methods that follow from a method: operators, `in` and indexing.
+    pub fn add_special(&mut self, method: &Function, protocols: &Protocols) {
         self.add_operator(method, &method.params, false);
-        let builtin = |name| self.annotator.builtin(name);
-        match (method.name.as_str(), method.required()) {
-            ("size", 0) => self.special("len", Vec::new(), builtin("int")),
-            ("begin", 0) => self.special("iter", Vec::new(), format!("_typing.Iterator[{ANY}]")),
-            ("operator[]", 1) => {
-                let mut parameters = self.parameters(&method.params[..1], true);
-                self.special("getitem", parameters.clone(), self.result(method));
-                if !method.is_const {
-                    parameters.insert(1, format!("value: {ANY}"));
-                    self.special("setitem", parameters, "None".into());
+        let mut keys = self.parameters(&method.params[..method.required()], true);
+        match method.name.as_str() {
+            name if keys.len() == 2
+                && protocols.membership.is_some_and(|it| it.method() == name) =>
+            {
+                self.special("contains", keys, self.annotator.builtin("bool"));
+            }
+            "operator[]" if !keys.is_empty() => {
+                if method.required() > 1 {
+                    let types: Vec<_> =
+                        method.params.iter().map(|it| self.annotator.parameter(it.ty)).collect();
+                    keys = vec![
+                        format!("_0: {}[{}]", self.annotator.builtin("tuple"), types.join(", ")),
+                        "/".into(),
+                    ];
                 }
+                self.special("getitem", keys.clone(), self.result(method));
+                if !method.is_const {
+                    keys.insert(1, format!("value: {ANY}"));
+                    self.special("setitem", keys, "None".into());
+                }
+            }
+            "operator->" => {
+                let name = format!("name: {}", self.annotator.builtin("str"));
+                self.special("getattr", vec![name], ANY.into());
             }
             _ => {}
         }
-        let is_indexed = ["__len__", "__getitem__"].iter().all(|it| self.by_name.contains_key(*it));
-        if is_indexed {
-            self.special("iter", Vec::new(), format!("_typing.Iterator[{ANY}]"));
+    }
+
+    /// The special methods that the model has decided on.
+    pub fn add_protocols(&mut self, protocols: &Protocols) {
+        let loops = protocols.range.or(protocols.const_range);
+        let element = loops.map_or(ANY.into(), |it| self.annotator.of(it.element, Place::Result));
+        for (stem, is_there, result) in [
+            ("len", protocols.has_len, self.annotator.builtin("int")),
+            ("iter", protocols.is_container(), format!("_typing.Iterator[{element}]")),
+            ("bool", protocols.truth.is_some(), self.annotator.builtin("bool")),
+            ("hash", protocols.hash.is_some(), self.annotator.builtin("int")),
+        ] {
+            if is_there {
+                self.special(stem, Vec::new(), result);
+            }
         }
     }
 

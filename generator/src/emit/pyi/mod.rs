@@ -59,7 +59,8 @@ fn referent(library: &Library, id: TypeId) -> TypeId {
 fn free_operators(library: &Library) -> HashMap<TypeId, Vec<(&Function, usize)>> {
     let mut found = HashMap::<_, Vec<_>>::new();
     for function in library.functions.iter().filter(|it| is_usable(it)) {
-        if names::operator(unqualified(&function.name), function.params.len()).is_some() {
+        let name = unqualified(&function.name);
+        if name == "operator<=>" || names::operator(name, function.params.len()).is_some() {
             for (at, param) in function.params.iter().enumerate() {
                 found.entry(referent(library, param.ty)).or_default().push((function, at));
             }
@@ -212,11 +213,14 @@ impl Stub<'_> {
     }
 
     fn methods(&self, id: TypeId, class: &Class, definitions: &mut Definitions) {
+        let protocols =
+            self.library[id].protocols.as_deref().unwrap_or(&metart::model::Protocols::NONE);
+        definitions.add_protocols(protocols);
         for function in class.constructors.iter().chain(&class.methods).filter(|it| is_usable(it)) {
             let is_static = function.kind == metart::model::FunctionKind::Static;
             definitions.add(function, if is_static { Receiver::Class } else { Receiver::Object });
             if function.needs_object() {
-                definitions.add_protocols(function);
+                definitions.add_special(function, protocols);
             }
         }
         for &(function, at) in self.operators.get(&id).into_iter().flatten() {

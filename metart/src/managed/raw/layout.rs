@@ -1,108 +1,77 @@
 //! What lies in an object, by the offsets that its module has confirmed.
 
+use super::scan::block_around;
+use crate::heap::Heap;
+use crate::managed::life::Life;
 use crate::managed::profile::Profile;
-use crate::model::{ClassKey, Qualified, Walks};
+use crate::model::Allocator;
 use crate::standard::Adapter;
-use crate::{Arg, Permit, Value, container};
+use crate::{Arg, Permit, Type, Value, container};
 use std::ops::Range;
 
-/// The values of the raw pointers that lie in the object itself. Some may never have been set.
-pub fn pointers(object: Arg) -> impl Iterator<Item = usize> + Clone {
-    let is_there = object.shape().is_place();
-    let offsets = if is_there { &Profile::of(object.ty()).pointers[..] } else { &[] };
-    offsets.iter().map(move |&offset| {
-        // SAFETY: a place is a live object, and the profile of its type gives offsets within it.
-        usize::from_ne_bytes(unsafe {
-            object.address().add(offset).cast::<[u8; 8]>().read_volatile()
-        })
-    })
+/// The words of an object. Some may never have been set.
+#[inline]
+pub fn words(object: &Arg) -> impl Iterator<Item = usize> {
+    let (first, is_there) = (object.address().cast::<[u8; 8]>(), object.shape().is_place());
+    let count = if is_there { object.ty().size() / size_of::<usize>() } else { 0 };
+    // SAFETY: a place is a live object of its type.
+    (0..count).map(move |nth| usize::from_ne_bytes(unsafe { first.add(nth).read_volatile() }))
 }
 
 /// The vectors of classes that lie in the object itself.
 pub fn vectors<'a>(object: Arg<'a>) -> impl Iterator<Item = Arg<'a>> {
     let is_there = object.shape().is_place();
     let vectors = if is_there { &Profile::of(object.ty()).vectors[..] } else { &[] };
+    let has_objects =
+        |ty: Type| matches!(ty.adapter(), Some(Adapter::Container(it)) if it.element().is_class());
     // SAFETY: a place is a live object, and the profile of its type says where its vectors are.
-    vectors.iter().map(move |&(at, ty)| unsafe { Arg::place(ty, object.address().add(at), false) })
+    vectors
+        .iter()
+        .filter(move |it| has_objects(it.1))
+        .map(move |&(at, ty)| unsafe { Arg::place(ty, object.address().add(at), false) })
 }
 
-/// What lies in an object itself. The members of a union are left out, since most of them are dead.
-fn members(whole: Arg) -> Vec<Arg> {
-    let Some(class) = whole.ty().class().filter(|it| it.key != ClassKey::Union) else {
-        return match (container::optional(whole), container::parts(whole)) {
-            (Some(held), _) => held.into_iter().collect(),
-            (_, Some(parts)) => parts.collect(),
-            _ if whole.ty().is_class() => Vec::new(),
-            _ => container::elements(whole).into_iter().flatten().collect(),
-        };
-    };
-    let fields = class.fields.iter().map(|field| (field.ty.ty, field.offset));
-    let bases = class.bases.iter().filter(|it| !it.is_virtual).map(|it| (it.ty, it.offset));
-    // SAFETY: each lies at its offset in the live object.
-    let place = |(ty, offset)| unsafe { Arg::place(ty, whole.address().add(offset), true) };
-    fields.chain(bases).map(place).collect()
-}
-
+#[inline]
 pub fn extent(object: &Arg) -> Range<usize> {
-    object.address().addr()..object.address().addr() + object.ty().size()
+    object.address().addr()..object.address().addr().saturating_add(object.ty().size())
 }
 
 pub fn run_extent(run: container::Run) -> Range<usize> {
     run.first.addr()..run.first.addr() + run.len * run.element.ty.size()
 }
 
-/// Visits an object, and what it holds in fields, standard containers and `unique_ptr`s, as far as
-/// `is_wanted` accepts their types. `owned` gets each piece of memory that these own.
-pub fn descend(
-    object: Arg,
-    is_wanted: fn(&Profile) -> bool,
-    visit: &mut dyn FnMut(Arg),
-    owned: &mut dyn FnMut(Range<usize>),
-) {
-    let mut pending = vec![object];
-    while let Some(whole) = pending.pop() {
-        if !whole.shape().is_place() || !is_wanted(Profile::of(whole.ty())) {
-            continue;
-        }
-        visit(whole);
-        let known = pending.len();
-        match whole.ty().adapter() {
-            Some(Adapter::Unique(_)) => {
-                let pointer = container::smart_pointer(whole).filter(|it| !it.is_null());
-                // SAFETY: a `unique_ptr` that is not null owns its object.
-                let owned = pointer.map(|it| unsafe { Arg::place(it.ty(), it.address(), true) });
-                pending.extend(owned.map(Arg::most_derived))
-            }
-            Some(Adapter::Container(_) | Adapter::Text(_)) => match container::contiguous(whole) {
-                Some(run) if !is_wanted(Profile::of(run.element.ty)) => owned(run_extent(run)),
-                _ => pending.extend(container::elements(whole).into_iter().flatten()),
-            },
-            _ => {
-                pending.extend(members(whole));
-                continue;
-            }
-        }
-        pending[known..].iter().for_each(|it| owned(extent(it)));
-    }
-}
-
-/// Where a pointer or a standard iterator stands.
-pub struct Position {
-    pub element: Qualified<crate::Live>,
-    pub address: *mut u8,
-    /// The next element follows it in memory.
-    pub is_in_row: bool,
-}
-
-pub fn position(iterator: Arg) -> Option<Position> {
-    if iterator.form() == crate::Form::Pointer {
-        let element = iterator.shape().pointed()?;
-        return Some(Position { element, address: iterator.address(), is_in_row: true });
-    }
-    let Adapter::Iterator(cursor) = iterator.adapter()? else { return None };
+/// The size of an object with all that a derived class adds to it, which no module may describe.
+#[inline]
+pub fn complete_size(object: &Arg) -> usize {
+    let (ty, address) = (object.ty(), object.address());
     // SAFETY: a place is a live object of its type.
-    let address = unsafe { cursor.position(iterator.address()) };
-    Some(Position { element: cursor.element(), address, is_in_row: cursor.walks() == Walks::Array })
+    if !object.shape().is_place() || unsafe { crate::itanium::dynamic_type(ty, address) }.is_exact {
+        return ty.size();
+    }
+    block_around(&mut Heap::new(), address.addr())
+        .map_or(0, |it| it.end - address.addr())
+        .max(ty.size() + 1)
+}
+
+/// Whether deleting the object would give its memory back to the heap, and not to a pool.
+pub fn is_deletion_visible(ty: Type, address: usize) -> bool {
+    const MOST_HEADER: usize = 256;
+    !matches!(ty.def().lifecycle.allocator, Allocator::Own { .. })
+        || block_around(&mut Heap::new(), address)
+            .is_some_and(|it| it.len() < ty.size() + MOST_HEADER)
+}
+
+/// The address of the control block of a `shared_ptr`.
+pub fn control_block(share: &Value) -> usize {
+    words(&share.as_arg()).nth(1).unwrap_or(0)
+}
+
+/// A hash of the bytes of an object that has not ended.
+pub(in crate::managed) fn digest(life: &Life) -> u64 {
+    let (first, len) =
+        (std::ptr::with_exposed_provenance(life.watch.address()), life.ty.map_or(0, Type::size));
+    // SAFETY: the life keeps its object.
+    xxhash_rust::xxh3::xxh3_64(unsafe { std::slice::from_raw_parts(first, len) })
 }
 
 /// A `unique_ptr` of the caller's own stands for its object, which it would only delete.
@@ -122,4 +91,23 @@ pub fn unwrapped(permit: Permit, value: Value<'static>) -> Value<'static> {
         unique.exchange(value.address(), std::ptr::null_mut());
         owned
     }
+}
+
+/// The value of a scalar or an enum in memory.
+#[inline]
+pub fn number(place: &Arg) -> Arg<'static> {
+    Arg::immediate(place.ty(), place.loaded().bits())
+}
+
+pub fn first_byte(object: &Arg) -> Option<i8> {
+    // SAFETY: a place is a live object of its type.
+    (object.shape().is_place() && object.ty().size() > 0)
+        .then(|| unsafe { object.address().cast::<i8>().read() })
+}
+
+/// Where a standard iterator stands.
+pub fn position(iterator: &Arg) -> Option<*mut u8> {
+    let Adapter::Iterator(cursor) = iterator.adapter()? else { return None };
+    // SAFETY: a place is a live object of its type.
+    Some(unsafe { cursor.position(iterator.address()) })
 }

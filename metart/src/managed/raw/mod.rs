@@ -3,13 +3,26 @@
 //! What `pub(in crate::managed)` lets out takes a value's lifetime from its caller, since working
 //! those out is the one job of the module around it. The rest is sound for any caller.
 
+mod deletes;
 mod handle;
 pub(super) mod layout;
 mod operand;
 mod permit;
+mod protocols;
+mod scan;
 mod selection;
 
 pub use crate::Permit;
-pub use handle::Handle;
+pub(super) use deletes::{Watch, note_freed, note_new_owner, owner_at};
+pub use handle::{Handle, Spare};
 pub use operand::Operand;
+pub(super) use protocols::Loop;
+pub use protocols::{Channel, OpenStream};
+pub(super) use scan::{Pointers, Region, Start, scan};
 pub(super) use selection::Selection;
+
+/// What all handles share.
+pub(super) struct OneThread<T>(pub T);
+
+// SAFETY: each handle is made under a permit, which vouches that one thread at a time uses any.
+unsafe impl<T> Sync for OneThread<T> {}

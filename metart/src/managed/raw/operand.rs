@@ -1,8 +1,8 @@
 //! [`Operand`]: an argument, and the handles that it came from.
 
 use super::Handle;
-use crate::{Arg, Result};
-use std::any::Any;
+use crate::managed::life::Guest;
+use crate::{Arg, Permit, Result};
 use std::rc::Rc;
 
 /// What a call or an assignment is given.
@@ -13,8 +13,8 @@ pub struct Operand<'a> {
 
 enum Origin<'a> {
     Literal,
-    /// A text in the front end's memory, with what keeps that.
-    Lent(Rc<dyn Any>),
+    /// A text in the front end's memory: its owner, and how to keep that.
+    Lent(*mut (), unsafe fn(*mut ()) -> Rc<dyn Guest>),
     Handle(&'a Handle),
     /// The items, which `arg` points to, and those of them that are more than literals.
     List(#[expect(dead_code, reason = "`arg` reads them")] Vec<Arg<'a>>, Vec<Operand<'a>>),
@@ -40,18 +40,25 @@ impl<'a> Operand<'a> {
     /// A text that the library may go on pointing to, with no copy made.
     ///
     /// # Safety
-    /// The text stays as it is for as long as `guest` lives.
-    pub unsafe fn lent(text: Arg<'a>, guest: Rc<dyn Any>) -> Operand<'a> {
-        Operand { arg: text, origin: Origin::Lent(guest) }
+    /// `keep` may be called on `owner` for `'a`, and the text stays as it is while its result lives.
+    pub unsafe fn lent(
+        text: Arg<'a>,
+        owner: *mut (),
+        keep: unsafe fn(*mut ()) -> Rc<dyn Guest>,
+    ) -> Operand<'a> {
+        Operand { arg: text, origin: Origin::Lent(owner, keep) }
     }
 
-    pub(in crate::managed) fn guest(&self) -> Option<&Rc<dyn Any>> {
-        if let Origin::Lent(guest) = &self.origin { Some(guest) } else { None }
-    }
-
-    /// Whether there is no handle in it.
-    pub(in crate::managed) fn is_literal(&self) -> bool {
-        matches!(self.origin, Origin::Literal | Origin::Lent(_))
+    /// Makes a handle for each text in it that is lent.
+    pub fn each_text(&self, permit: Permit, visit: &mut dyn FnMut(Handle)) {
+        match &self.origin {
+            Origin::Literal | Origin::Handle(_) => {}
+            &Origin::Lent(owner, keep) => {
+                // SAFETY: `lent` was given the caller's word.
+                visit(unsafe { Handle::lent(permit, self.arg, self.arg.payload()[1], keep(owner)) })
+            }
+            Origin::List(_, items) => items.iter().for_each(|item| item.each_text(permit, visit)),
+        }
     }
 
     /// The handle that it is, if it is one.
@@ -69,11 +76,11 @@ impl<'a> Operand<'a> {
         Operand { arg: self.arg.moved(), ..self }
     }
 
-    /// Visits each handle in it, with its value.
-    pub(in crate::managed) fn each_handle(&self, visit: &mut dyn FnMut(&Handle, &Arg)) {
+    /// Visits each handle in it.
+    pub(in crate::managed) fn each_handle(&self, visit: &mut dyn FnMut(&'a Handle)) {
         match &self.origin {
-            Origin::Literal | Origin::Lent(_) => {}
-            Origin::Handle(handle) => visit(handle, &self.arg),
+            Origin::Literal | Origin::Lent(..) => {}
+            Origin::Handle(handle) => visit(handle),
             Origin::List(_, items) => items.iter().for_each(|item| item.each_handle(visit)),
         }
     }

@@ -30,9 +30,16 @@ impl<'a> Selection<'a> {
         self.receiver
     }
 
-    /// The caller keeps whatever the result points into.
-    pub fn run(&self, _: Permit) -> Result<Value<'static>> {
+    /// The caller keeps whatever the result points into. Only the general way makes its temporaries
+    /// where they can be retained.
+    pub fn run(&self, permit: Permit, retains: bool) -> Result<Value<'static>> {
         // SAFETY: the permit vouches for the call, and these arguments selected the plan.
-        unsafe { self.plan.invoke(&self.receiver, &self.args).map(|it| it.detach()) }
+        unsafe {
+            match retains {
+                true => self.plan.run(permit, &self.receiver, &self.args, None),
+                false => self.plan.invoke(&self.receiver, &self.args),
+            }
+            .map(|it| it.detach())
+        }
     }
 }

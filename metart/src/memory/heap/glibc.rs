@@ -59,6 +59,10 @@ impl MainHeap {
         self.start..self.end.load(Ordering::Relaxed)
     }
 
+    pub fn is_empty(self) -> bool {
+        self.range().is_empty()
+    }
+
     #[inline(always)]
     pub fn holds(self, address: usize, len: usize) -> bool {
         let range = self.range();
@@ -101,6 +105,10 @@ impl Chunk {
     pub fn live(self) -> Option<Block> {
         if let Chunk::Live(block) = self { Some(block) } else { None }
     }
+}
+
+pub fn is_mapped_header(header: usize) -> bool {
+    header & FLAGS == MAPPED
 }
 
 /// The size in a header that is not that of a mapped block.

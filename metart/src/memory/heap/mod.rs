@@ -197,6 +197,25 @@ impl Heap {
             || self.pages.can_read(address, len)
     }
 
+    /// Whether an address lies in the memory that `brk` has given, which takes no system call to tell.
+    #[inline]
+    pub fn is_in_main_heap(&self, address: usize) -> bool {
+        self.main.holds(address, 1)
+    }
+
+    /// False for an address that is in none of glibc's heaps, and not where a mapped block would begin.
+    /// That is far quicker to tell than [`Heap::block_at`].
+    #[inline]
+    pub fn is_usual_place(&mut self, address: usize) -> bool {
+        const MOST_ALIGNMENT: usize = 256;
+        let is_glibc = matches!(self.allocator, Allocator::Glibc(_));
+        !is_glibc || self.arena(address).is_some() || self.main.is_empty() || {
+            let offset = address % pages::PAGE;
+            (offset == 0 || offset.is_power_of_two() && offset <= MOST_ALIGNMENT)
+                && self.read_word(address.wrapping_sub(WORD)).is_some_and(glibc::is_mapped_header)
+        }
+    }
+
     /// Whether a number leads into mapped memory, live or not.
     #[inline]
     pub fn is_address(&mut self, word: usize) -> bool {

@@ -7,9 +7,9 @@
 use crate::cpython::slots::slot;
 use crate::cpython::{Class, PERMIT, builtins, hooks, text};
 use crate::errors::OrRaise;
-use metart::managed::{Handle, Needs};
+use metart::managed::{self, Given, Handle, Rules, Spare};
 use metart::model::Scalar;
-use metart::{Error, Form, Outline};
+use metart::{Error, Form, Outline, Value, container};
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use std::ffi::CStr;
@@ -22,16 +22,17 @@ pub enum Finish {
     /// A number, or nothing.
     Number(Option<Scalar>),
     /// A new object of this Python class.
-    Made(Class),
+    Made(Class, Option<&'static Spare>),
     Enum,
     CString,
     Value,
     /// A reference to a number.
     Referred(Scalar),
-    /// A pointer or a reference to an object, which depends on the receiver. This is the Python class
-    /// of its declared type.
+    /// A const reference to a small value, which is copied to an object of this Python class.
+    Copied(Class),
+    /// A pointer or a reference to an object. This is the Python class of its declared type.
     TiedObject(Class),
-    /// A new object of this Python class, which may point into the receiver.
+    /// A new object of this Python class, which may point into the receiver or an argument.
     TiedMade(Class),
     TiedValue,
 }
@@ -40,7 +41,9 @@ pub enum Finish {
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub outline: &'a Outline,
-    pub this: Option<&'a Handle>,
+    pub rules: &'a Rules,
+    /// Empty unless the result is tied.
+    pub given: Given<'a>,
     pub address: *mut u8,
     pub argv: &'a [*mut u8],
 }
@@ -52,16 +55,19 @@ pub unsafe fn raise(error: Error) -> *mut PyObject {
 }
 
 impl Finish {
-    pub fn of(py: Python, outline: &Outline, needs: Needs) -> Option<Finish> {
+    pub fn of(py: Python, outline: &Outline, rules: &Rules) -> Option<Finish> {
         let (ty, form) = (outline.result.ty, outline.result.form);
         let class = || (hooks().class_for)(py, ty).ok();
-        Some(match (needs, form, ty.scalar()) {
-            (Needs::Rules, ..) => return None,
-            (Needs::Receiver, ..) if ty.class().is_some() => match outline.makes_object {
+        let is_text = !outline.makes_object && container::is_text(outline.result);
+        let is_small =
+            || form == Form::Lvalue && outline.result.is_const && managed::is_small_value(ty);
+        Some(match (rules.leaves_result() || is_text, form, ty.scalar()) {
+            (false, ..) if ty.class().is_some() => match outline.makes_object {
                 true => Finish::TiedMade(class()?),
+                false if is_small() => Finish::Copied(class().filter(|_| !managed::may_point(ty))?),
                 false => Finish::TiedObject(class()?),
             },
-            (Needs::Receiver, ..) => Finish::TiedValue,
+            (false, ..) => Finish::TiedValue,
             (_, Form::Void, _) => Finish::Number(None),
             (_, Form::Immediate, Some(scalar)) if builtins::is_common(scalar) => {
                 Finish::Number(Some(scalar))
@@ -71,9 +77,15 @@ impl Finish {
             }
             (_, Form::Immediate, None) => Finish::Enum,
             (_, Form::Pointer, Some(Scalar::Char)) => Finish::CString,
-            _ if outline.makes_object && ty.class().is_some() => Finish::Made(class()?),
+            _ if outline.makes_object && ty.class().is_some() => {
+                Finish::Made(class()?, Spare::new(ty))
+            }
             _ => Finish::Value,
         })
+    }
+
+    pub fn is_tied(self) -> bool {
+        matches!(self, Finish::TiedObject(_) | Finish::TiedMade(_) | Finish::TiedValue)
     }
 
     #[inline(always)]
@@ -82,12 +94,15 @@ impl Finish {
         unsafe {
             match self {
                 Finish::Number(scalar) => call.for_number(scalar),
-                Finish::Made(class) => match call.outline.invoke(call.address, call.argv) {
-                    Ok(made) => {
-                        class.allocate(Python::assume_attached(), Handle::new(PERMIT, made))
+                Finish::Made(class, Some(spare)) => {
+                    let Outline { entry, this_offset, .. } = *call.outline;
+                    let construct =
+                        |at| entry.call(call.address.wrapping_add(this_offset), call.argv, at);
+                    match spare.make(PERMIT, construct) {
+                        Ok(made) => class.allocate(Python::assume_attached(), made),
+                        Err(error) => raise(error),
                     }
-                    Err(error) => raise(error),
-                },
+                }
                 _ => self.run_for_value(call),
             }
         }
@@ -101,28 +116,31 @@ impl Finish {
                 let value = call.outline.invoke(call.address, call.argv).or_raise()?;
                 let (ty, address) = (value.ty(), value.address());
                 let number = || value.as_arg().number()?.to_integer();
-                match (self, call.this) {
-                    (Finish::Referred(scalar), _) => {
-                        return Ok(builtins::new_scalar(scalar, address));
-                    }
-                    (Finish::Enum, _) => (hooks().enumerator)(py, ty, number().unwrap_or_default()),
-                    (Finish::CString | Finish::TiedObject(_), _) if address.is_null() => {
+                let tied = |value| call.rules.result(PERMIT, value, call.given);
+                match self {
+                    Finish::Referred(scalar) => return Ok(builtins::new_scalar(scalar, address)),
+                    Finish::Enum => (hooks().enumerator)(py, ty, number().unwrap_or_default()),
+                    Finish::CString | Finish::TiedObject(_) if address.is_null() => {
                         Ok(py.None().into_bound(py))
                     }
-                    (Finish::CString, _) => text(py, CStr::from_ptr(address.cast()).to_bytes()),
-                    (Finish::TiedObject(class), Some(this)) => {
-                        let object = this.result_object(value.as_arg()).or_raise()?;
-                        match object.ty() == ty {
-                            true => class.instance(py, object),
-                            false => (hooks().class_for)(py, object.ty())?.instance(py, object),
-                        }
+                    Finish::CString => text(py, CStr::from_ptr(address.cast()).to_bytes()),
+                    Finish::Copied(class) => class.instance(
+                        py,
+                        Handle::new(PERMIT, value.as_arg().copied().or_raise()?).into_const(),
+                    ),
+                    Finish::TiedObject(class) => {
+                        let object = metart::Arg::place(ty, address, call.outline.result.is_const)
+                            .most_derived();
+                        let class = if object.ty() == ty {
+                            class
+                        } else {
+                            (hooks().class_for)(py, object.ty())?
+                        };
+                        class.instance(py, tied(Value::borrowed(PERMIT, object)))
                     }
-                    (Finish::TiedMade(class), Some(this)) => {
-                        class.instance(py, this.result(value).or_raise()?)
-                    }
-                    (Finish::TiedValue, Some(this)) => {
-                        (hooks().value)(py, this.result(value).or_raise()?)
-                    }
+                    Finish::Made(class, _) => class.instance(py, Handle::new(PERMIT, value)),
+                    Finish::TiedMade(class) => class.instance(py, tied(value)),
+                    Finish::TiedValue => (hooks().value)(py, tied(value)),
                     _ => (hooks().value)(py, Handle::new(PERMIT, value)),
                 }
                 .map(Bound::into_ptr)

@@ -9,12 +9,14 @@ mod load;
 use super::{Arguments, Made, instance};
 use finish::{Call, Finish};
 use load::{Load, Slot};
-use metart::managed::{self, Needs};
+use metart::managed::{Handle, Rules};
 use metart::{Filling, Outline, Plan, Selected, Shape};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
+use std::rc::Rc;
 
 const MAX_PARAMETERS: usize = 10;
 /// For one function. Further kinds of call are left to the runtime.
@@ -24,15 +26,23 @@ struct Input {
     /// The recipe keeps it alive.
     class: *mut PyTypeObject,
     load: Load,
+    /// The parameter that it goes to.
+    param: usize,
 }
 
 struct Recipe {
     /// The class and the shape of the receiver, which is then the first value.
     receiver: Option<(*mut PyTypeObject, Shape)>,
     count: usize,
+    /// The names of the last values. The recipe keeps them alive.
+    keywords: Vec<*mut PyObject>,
     inputs: Vec<Input>,
-    /// The parameters after the inputs.
-    defaults: Vec<[usize; 2]>,
+    /// The other parameters, and their values.
+    defaults: Vec<(usize, [usize; 2])>,
+    rules: &'static Rules,
+    sees_receiver: bool,
+    /// The lifetime rules need more than the receiver.
+    is_followed: bool,
     /// It takes and gives nothing but numbers, which code with no other call in it does quicker.
     is_lean: bool,
     finish: Finish,
@@ -51,38 +61,60 @@ pub struct Recipes {
 }
 
 impl Recipe {
-    fn new(plan: &Plan, this: Option<&Bound<PyAny>>, values: &[Bound<PyAny>]) -> Option<Recipe> {
+    fn new(
+        plan: &'static Plan,
+        this: Option<&Bound<PyAny>>,
+        arguments: Arguments,
+    ) -> Option<Recipe> {
         let outline = plan.outline().filter(|it| it.parameters.len() <= MAX_PARAMETERS)?;
-        let (receiver, shapes) = plan.shapes();
+        let ((receiver, shapes), rules, values) =
+            (plan.shapes(), Rules::of(plan), arguments.values);
         let class_of = |value: &Bound<PyAny>| value.get_type().into_ptr().cast();
         let (mut inputs, mut defaults) = (Vec::new(), Vec::new());
-        for filling in &outline.parameters {
+        for (param, filling) in outline.parameters.iter().enumerate() {
             match *filling {
-                Filling::Constant(payload) => defaults.push(payload),
+                Filling::Constant(payload) => defaults.push((param, payload)),
                 Filling::Argument(at, ref way) => {
-                    let value =
-                        values.get(at).filter(|_| at == inputs.len() && defaults.is_empty())?;
-                    let load = Load::of(way, shapes[at], plan.parameter(at).ty)
-                        .filter(|it| it.accepts(value))?;
-                    inputs.push(Input { load, class: class_of(value) });
+                    let (value, ty) = (values.get(at)?, plan.parameter(at).ty);
+                    let load = Load::of(
+                        way,
+                        shapes[at],
+                        ty,
+                        rules.sees(at + 1),
+                        rules.keeps_temporary(at + 1),
+                    );
+                    inputs.push((
+                        at,
+                        Input {
+                            load: load.filter(|it| it.accepts(value))?,
+                            class: class_of(value),
+                            param,
+                        },
+                    ));
                 }
             }
         }
-        // A result that outlives the call may refer to one of its temporary strings.
-        let has_strings = inputs.iter().any(|it| matches!(it.load, Load::String(_)));
-        let needs =
-            Some(managed::needs(plan)).filter(|&it| it == Needs::Nothing || !has_strings)?;
+        inputs.sort_by_key(|it| it.0);
+        let inputs: Vec<_> = inputs.into_iter().map(|it| it.1).collect();
         let has_receiver = this.is_some_and(|it| instance::handle_in(it).is_some());
         let is_whole = inputs.len() == values.len()
             && has_receiver == this.is_some()
             && (has_receiver || !plan.function().needs_object());
-        let finish = Python::attach(|py| Finish::of(py, &outline, needs)).filter(|_| is_whole)?;
+        let finish = Python::attach(|py| Finish::of(py, &outline, rules)).filter(|_| is_whole)?;
+        let has_kept = inputs.iter().any(|it| matches!(it.load, Load::Kept(_)));
+        let is_followed = finish.is_tied() || has_kept || !rules.leaves_arguments();
         Some(Recipe {
             receiver: this.map(|this| (class_of(this), receiver)),
             count: values.len() + usize::from(this.is_some()),
+            keywords: arguments.keywords.iter().map(|it| it.clone().into_ptr()).collect(),
             is_lean: matches!(finish, Finish::Number(_))
                 && defaults.is_empty()
+                && arguments.keywords.is_empty()
+                && !is_followed
                 && inputs.iter().all(|it| it.load.is_number()),
+            sees_receiver: rules.sees(0),
+            is_followed,
+            rules,
             inputs,
             defaults,
             finish,
@@ -96,7 +128,7 @@ impl Recipe {
     /// # Safety
     /// This thread holds the GIL, and `values` are `self.count` live objects.
     #[inline(always)]
-    unsafe fn run<const LEAN: bool>(
+    unsafe fn run<const LEAN: bool, const FOLLOWED: bool>(
         &self,
         mut values: *const *mut PyObject,
     ) -> Option<*mut PyObject> {
@@ -104,29 +136,65 @@ impl Recipe {
         let mut argv = MaybeUninit::<[*mut u8; MAX_PARAMETERS]>::uninit();
         let (slots, argv) =
             (slots.as_mut_ptr().cast::<Slot>(), argv.as_mut_ptr().cast::<*mut u8>());
-        let mut call =
-            Call { outline: &self.outline, this: None, address: std::ptr::null_mut(), argv: &[] };
+        let mut call = Call {
+            outline: &self.outline,
+            rules: self.rules,
+            given: &[],
+            address: std::ptr::null_mut(),
+            argv: &[],
+        };
+        let mut texts = SmallVec::<[Rc<Handle>; 2]>::new();
+        let mut given = [MaybeUninit::<(usize, &Handle)>::uninit(); MAX_PARAMETERS + 1];
+        let mut count = 0;
         // SAFETY: each value is checked to have its class, and the arrays have room for all parameters.
+        // A kept text's handle lives as long as `texts`.
         unsafe {
+            let mut give = |position, handle| {
+                given.get_unchecked_mut(count).write((position, handle));
+                count += 1;
+            };
             if let Some((class, shape)) = &self.receiver {
                 let handle =
                     (ffi::Py_TYPE(*values) == *class).then(|| instance::handle_at(*values));
-                let handle = handle.filter(|it| !LEAN || it.fixed().is_some())?;
-                (call.this, call.address) = (Some(handle), handle.address_if(shape)?);
+                let handle = handle.filter(|it| !LEAN || it.is_settled(self.sees_receiver))?;
+                call.address =
+                    if LEAN { handle.settled_address(shape) } else { handle.address_if(shape) }?;
+                if FOLLOWED {
+                    give(0, handle);
+                } else if !LEAN && self.sees_receiver {
+                    handle.expose();
+                }
                 values = values.add(1);
             }
             let mut deferred = 0;
             for (at, input) in self.inputs.iter().enumerate() {
                 let value = Some(*values.add(at)).filter(|&it| ffi::Py_TYPE(it) == input.class)?;
-                argv.add(at)
-                    .write(input.load.apply::<LEAN>(value, slots.add(at), || deferred |= 1 << at)?);
+                let slot = slots.add(at);
+                argv.add(if LEAN { at } else { input.param }).write(match input.load {
+                    Load::Kept(kept) if FOLLOWED => {
+                        let text =
+                            kept.handle(&Borrowed::from_ptr(Python::assume_attached(), value))?;
+                        give(at + 1, &*Rc::as_ptr(&text));
+                        let address = Load::pass_kept(&text, slot)?;
+                        texts.push(text);
+                        address
+                    }
+                    _ => input.load.apply::<LEAN>(value, slot, || deferred |= 1 << at)?,
+                });
+                if FOLLOWED && matches!(input.load, Load::Object { .. }) {
+                    give(at + 1, instance::handle_at(value));
+                }
             }
             let defaults = if LEAN { &[] } else { &self.defaults[..] };
-            for (default, at) in defaults.iter().zip(self.inputs.len()..) {
-                slots.add(at).cast::<[usize; 2]>().write(*default);
-                argv.add(at).write(slots.add(at).cast());
+            for (&(param, default), at) in defaults.iter().zip(self.inputs.len()..) {
+                slots.add(at).cast::<[usize; 2]>().write(default);
+                argv.add(param).write(slots.add(at).cast());
             }
             call.argv = std::slice::from_raw_parts(argv, self.inputs.len() + defaults.len());
+            if FOLLOWED {
+                call.given = std::slice::from_raw_parts(given.as_ptr().cast(), count);
+                self.rules.before(call.given);
+            }
             match self.finish {
                 Finish::Number(scalar) if LEAN => Some(call.for_number(scalar)),
                 _ if LEAN => None,
@@ -136,6 +204,14 @@ impl Recipe {
         }
     }
 
+    /// # Safety
+    /// As for [`Recipe::run`].
+    #[inline(never)]
+    unsafe fn run_followed(&self, values: *const *mut PyObject) -> Option<*mut PyObject> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.run::<false, true>(values) }
+    }
+
     /// Makes the strings whose bits are set in `deferred`, for the length of the call.
     #[inline(never)]
     unsafe fn run_with_strings(&self, call: Call, deferred: u32) -> *mut PyObject {
@@ -143,11 +219,10 @@ impl Recipe {
         // SAFETY: passed on from `run`. Such a slot holds the bytes of its text, and has room for the
         // string.
         unsafe {
-            let (Some(Input { load: Load::String(kind), .. }), Some(&slot)) =
-                (self.inputs.get(at), call.argv.get(at))
-            else {
+            let Some(&Input { load: Load::String(kind), param, .. }) = self.inputs.get(at) else {
                 return self.finish.run(call);
             };
+            let slot = call.argv[param];
             if let Err(error) = kind.text.construct(slot, slot.cast::<&[u8]>().read()) {
                 return finish::raise(error);
             }
@@ -162,17 +237,27 @@ impl Recipes {
     /// Makes the call if a recipe covers it. `values` begin with the receiver, if there is one.
     ///
     /// # Safety
-    /// This thread holds the GIL, and `values` are `count` live objects.
+    /// This thread holds the GIL, and `values` are live objects: `count`, and one for each keyword.
     #[inline(always)]
     pub(super) unsafe fn run(
         &self,
         values: *const *mut PyObject,
         count: usize,
+        keywords: &[*mut PyObject],
     ) -> Option<*mut PyObject> {
         let mut recipe = self.first.get()?;
         loop {
+            let fits = recipe.count == count + keywords.len()
+                && recipe.keywords.len() == keywords.len()
+                && recipe.keywords.iter().zip(keywords).all(|(ours, theirs)| ours == theirs);
             // SAFETY: passed on from the caller.
-            let outcome = unsafe { (recipe.count == count).then(|| recipe.run::<false>(values)) };
+            let outcome = fits.then(|| unsafe {
+                if recipe.is_followed {
+                    recipe.run_followed(values)
+                } else {
+                    recipe.run::<false, false>(values)
+                }
+            });
             if let Some(Some(result)) = outcome {
                 return Some(result);
             }
@@ -184,7 +269,7 @@ impl Recipes {
     pub fn call<'py>(&self, py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Option<Made<'py>> {
         // SAFETY: a `Bound` is a pointer to a live object, and a recipe gives a new reference.
         unsafe {
-            self.run(values.as_ptr().cast(), values.len())
+            self.run(values.as_ptr().cast(), values.len(), &[])
                 .map(|it| Bound::from_owned_ptr_or_err(py, it))
         }
     }
@@ -201,7 +286,10 @@ impl Recipes {
     ) -> Option<*mut PyObject> {
         // SAFETY: passed on from the caller.
         unsafe {
-            self.first.get().filter(|it| it.is_lean && it.count == count)?.run::<true>(values)
+            self.first
+                .get()
+                .filter(|it| it.is_lean && it.count == count)?
+                .run::<true, false>(values)
         }
     }
 
@@ -212,12 +300,11 @@ impl Recipes {
 
     /// Adds the recipe, if there can be one, for a plan that these values have just selected.
     pub fn learn(&self, plan: &Selected, this: Option<&Bound<PyAny>>, arguments: Arguments) {
-        let (&Selected::Kept(plan), Arguments { values, keywords: [] }) = (plan, arguments) else {
-            return;
-        };
-        if managed::needs(plan) == Needs::Rules {
+        let &Selected::Kept(plan) = plan else { return };
+        if !Rules::of(plan).is_plain() {
             return;
         }
+        let values = arguments.values;
         let mix =
             |sum: usize, value: &Bound<PyAny>| sum.rotate_left(7) ^ value.get_type_ptr().addr();
         let key = (std::ptr::from_ref(plan), this.into_iter().chain(values).fold(0, mix));
@@ -227,7 +314,7 @@ impl Recipes {
         }
         tried.push(key);
         drop(tried);
-        if let Some(recipe) = Recipe::new(plan, this, values) {
+        if let Some(recipe) = Recipe::new(plan, this, arguments) {
             let chain = std::iter::successors(Some(&self.first), |it| Some(&it.get()?.next));
             chain.last().inspect(|last| last.set(Some(Box::leak(Box::new(recipe)))));
         }

@@ -174,6 +174,10 @@ impl Loader<'_> {
             }
             Form::View { aim, .. } | Form::Iterator { aim, .. } if id != 0 => self
                 .fix_later(Fixup { at, id, pointee: aim.pointee, holder: Some((shape, count, 0)) }),
+            // SAFETY: the object is in the making. Zeros would make no empty `move_only_function`.
+            Form::Opaque(_) if shape.ty.name().starts_with("std::move_only_function<") => unsafe {
+                shape.ty.default_construct(at)
+            },
             _ => Ok(()),
         }
     }
