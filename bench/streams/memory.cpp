@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <fstream>
 
+#include "others.h"
 #include "workloads.h"
 
 using namespace workloads;
@@ -62,11 +63,19 @@ void measure(const char* name, Root* (*build)(std::size_t), std::size_t items, s
 
 }  // namespace
 
+// Each entry of the index leads into the list.
+others::Lru* build_lru(std::size_t items) {
+    auto* lru = new others::Lru;
+    for (int at = 0; at < int(items); ++at) lru->index[int(at * 2654435761u)] = lru->order.insert(lru->order.end(), {at, at});
+    return lru;
+}
+
 int main() {
     const std::size_t items = 2'000'000;
     measure("tree", build_tree, items, items);
     measure("graph", build_graph, items, items);
     measure("scene", build_scene, items, items);
+    measure("iterators", build_lru, items, items);
     measure("records", build_table, items, 1);
     measure("mesh", build_mesh, 5'000'000, 1);
 }

@@ -34,6 +34,7 @@ mod invoke;
 // Trusted with the layout of vtables and of `type_info`.
 #[allow(unsafe_code)]
 pub mod itanium;
+pub mod layout;
 pub mod literals;
 mod lookup;
 pub mod managed;
@@ -65,7 +66,7 @@ pub use lookup::*;
 pub use memory::heap;
 pub use module::{
     Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
-    segments, segments_epoch, static_at, static_named,
+    segments, segments_epoch, static_at, static_named, static_pointers,
 };
 pub use number::Number;
 pub use scopes::enclosing;

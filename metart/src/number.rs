@@ -195,6 +195,14 @@ impl Enum {
     }
 }
 
+impl Scalar {
+    /// How many of its bytes are no padding.
+    #[inline]
+    pub fn value_size(self) -> usize {
+        if self == Scalar::LongDouble { LONG_DOUBLE_BYTES } else { self.size() }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

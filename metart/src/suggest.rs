@@ -62,6 +62,12 @@ pub fn words(identifier: &str) -> Vec<String> {
     words
 }
 
+/// Whether a field's name suggests that it counts room rather than elements. It only orders advice.
+pub fn may_count_room(name: &str) -> bool {
+    const ROOM: [&str; 7] = ["capacity", "cap", "max", "alloc", "allocated", "limit", "reserved"];
+    words(name).iter().any(|word| ROOM.contains(&word.as_str()))
+}
+
 /// The `tag` and `cases` lines for a union with these members, beside these enum fields and their
 /// enumerators. What the names do not make clear is a `<placeholder>`, which does not parse.
 ///

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
-const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0x906e_74d6_0dc6_b4f6];
+const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0xcdab_1980_409a_8fd1];
 
 /// The types and constants in a file, less their comments and their white space.
 fn definitions(path: &Path) -> String {

@@ -142,7 +142,7 @@ fn the_starter_offers_no_answer_that_would_slice_or_read_raw_room() {
     );
     scratch.metagen(Toolchain::GCC).args(["--init-config", "tree.h"]).succeeds();
     let starter = scratch.read("class.cfg");
-    assert!(starter.contains("a derived `Node`") && !starter.contains("single"), "{starter}");
+    assert!(starter.contains("a derived `Node`") && !starter.contains("# single"), "{starter}");
     assert!(starter.contains("length = \"FIELD\""), "{starter}");
 }
 
@@ -165,30 +165,29 @@ fn the_starter_lists_what_is_open_and_its_answers_fit() {
         listed,
         [
             "Array::items_",
+            "Image::engine_",
             "Image::letters",
-            "Image::links",
             "Image::px",
             "Image::title",
             "Image::user",
             "Image::whole"
         ]
     );
-    assert!(
-        starter.contains("# length = \"link_count\"") && starter.contains("the header indexes it"),
-        "{starter}"
-    );
+    assert!(starter.contains("the header indexes it"), "{starter}");
     describe(&scratch, &["geo.h", "--config", "class.cfg"]);
 
     let answer = |line: &'_ str| {
         line.strip_prefix("# ").filter(|it| it.contains(" = ")).unwrap_or(line).to_owned()
     };
     let answers = starter.lines().map(answer).collect::<Vec<_>>().join("\n");
-    assert!(answers.contains("length = \"link_count\"\nallocator = "), "{answers}");
+    assert!(answers.contains("length = \"FIELD\"\nallocator = "), "{answers}");
     scratch.write("class.cfg", &answers);
     let arguments = ["geo.h", "--config", "class.cfg", "-o", "x.cpp"];
     scratch.metagen(Toolchain::GCC).args(arguments).fails().says("not valid TOML");
     let filled = answers.replacen("<value>", "number", 1).replacen("<value>", "text", 1);
-    let filled = filled.replace("tag = \"FIELD\"", "tag = \"kind\"").replace("FIELD", "w");
+    let filled =
+        filled.replace("<true only if the library can do without it; else write a codec>", "true");
+    let filled = filled.replace("tag = \"FIELD\"", "tag = \"kind\"").replace("FIELD", "4");
     scratch.write("class.cfg", filled);
     describe(&scratch, &["geo.h", "--config", "class.cfg"]);
 }

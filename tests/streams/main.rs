@@ -1,6 +1,8 @@
 //! ObjectStream, from C++, from Rust and from its command.
 
 mod command;
+mod evidence;
+mod generated;
 mod rust;
 
 use metart_tests::{Scratch, Toolchain, library, root};
@@ -50,7 +52,7 @@ fn check_the_zoo(toolchain: Toolchain, flags: &[&str]) {
     let arguments = ["zoo/unsettled.h", "--config", "zoo/class.cfg", "-o", "zooInit.cpp"];
     scratch.metagen(toolchain).args(arguments).succeeds();
     let program = scratch.program(toolchain, [&["zoo/main.cpp", "zooInit.cpp"], flags].concat());
-    program.arg(root().join("tests/streams/version1")).succeeds().says(ALL_PASSED);
+    program.arg(root().join("tests/streams")).succeeds().says(ALL_PASSED);
 }
 
 #[test]

@@ -2,14 +2,11 @@
 //!
 //! Invariant: a graph comes back right, or the write is refused.
 //!
-//! `shape` says what a C++ type holds. `write` and `read` compile that into plans and run them.
+//! `metart::layout` says what a C++ type holds. `write` walks by that, and `read` compiles it into plans.
 //! `format` is the bytes alone, and [`inspect`] reads those with no module.
 
 #![deny(unsafe_code)]
 
-// The contract of a user's codec.
-#[allow(unsafe_code)]
-mod codec;
 #[cfg(feature = "command")]
 mod command;
 mod error;
@@ -25,16 +22,15 @@ mod memory;
 #[allow(unsafe_code)]
 mod objects;
 mod read;
-mod shape;
 mod spare;
 mod write;
 
-pub use codec::{Codec, register_codec};
 #[cfg(feature = "command")]
 pub use command::run;
 pub use format::frame::begins_like_a_stream;
 pub use inspect::{Difference, Entry, Leaf};
 pub use memory::{Memory, Window};
+pub use metart::layout::{Codec, register_codec};
 pub use metart::{Error, ErrorKind, Result};
 pub use objects::{
     clone, diff, dump, equal, load, load_as, load_file, load_into, save_file, snapshot,

@@ -2,7 +2,6 @@
 
 use crate::format::frame::checksum;
 pub(crate) use metart::standard::{Scratch, copy, prefetch};
-use metart::{Result, Type};
 use std::marker::PhantomData;
 
 pub(crate) const WORD: usize = size_of::<usize>();
@@ -107,16 +106,16 @@ pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
 }
 
 /// A `&'static T` in six bytes, which is all that an address in a process takes.
-pub(crate) struct Slim<T: 'static>([u8; 6], PhantomData<&'static T>);
+pub(crate) struct ShortRef<T: 'static>([u8; 6], PhantomData<&'static T>);
 
-impl<T> Slim<T> {
+impl<T> ShortRef<T> {
     #[inline(always)]
-    pub fn new(value: &'static T) -> Slim<T> {
+    pub fn new(value: &'static T) -> ShortRef<T> {
         let [address @ .., 0, 0] = std::ptr::from_ref(value).expose_provenance().to_le_bytes()
         else {
             unreachable!("Linux gives out wider addresses only on request");
         };
-        Slim(address, PhantomData)
+        ShortRef(address, PhantomData)
     }
 
     #[inline(always)]
@@ -128,9 +127,9 @@ impl<T> Slim<T> {
     }
 }
 
-impl<T> Copy for Slim<T> {}
+impl<T> Copy for ShortRef<T> {}
 
-impl<T> Clone for Slim<T> {
+impl<T> Clone for ShortRef<T> {
     fn clone(&self) -> Self {
         *self
     }
@@ -193,35 +192,5 @@ unsafe impl Memory for Vec<u8> {
 
     fn capacity(&self) -> usize {
         Vec::capacity(self)
-    }
-}
-
-/// A value that is destroyed with this.
-pub(crate) struct Temporary(Scratch, Type);
-
-impl Temporary {
-    /// # Safety
-    /// If `construct` succeeds, it has made a `ty` at the address that it was given.
-    pub unsafe fn new(ty: Type, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Self> {
-        let room = Scratch::zeroed(ty)?;
-        construct(room.address())?;
-        Ok(Temporary(room, ty))
-    }
-
-    /// What the default constructor makes of zeroed room.
-    pub fn by_default(ty: Type) -> Result<Temporary> {
-        // SAFETY: the room is a fresh one for this type.
-        unsafe { Temporary::new(ty, |place| ty.default_construct(place)) }
-    }
-
-    pub fn address(&self) -> *mut u8 {
-        self.0.address()
-    }
-}
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        // SAFETY: the value was constructed in `new`. A destructor's failure has nowhere to go.
-        let _ = unsafe { self.1.destroy(self.address()) };
     }
 }

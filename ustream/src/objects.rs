@@ -4,12 +4,11 @@
 //! of it a [`Root`] or an [`Order`]. The rest of the crate needs no more than those.
 
 use crate::error::{error, io};
-use crate::inspect::{
-    self, Difference, Entry, Graph, Leaf, Verb, check_refusals, compare, with_graph,
-};
+use crate::inspect::{self, Difference, Entry, Graph, Leaf, compare, with_graph};
 use crate::read::{Order, Reader};
-use crate::write::{self, Probe, Purpose, Root, Sink, Writer};
+use crate::write::{self, Purpose, Root, Sink, Writer};
 use foldhash::HashMap;
+use metart::heap::Heap;
 use metart::{Mut, Object, Ref, Result, Type};
 use std::path::Path;
 
@@ -17,7 +16,7 @@ impl<S: Sink> Writer<S> {
     /// Writes `root` and all that it leads to, as one graph. After a refusal the stream goes on.
     ///
     /// # Safety
-    /// Every pointer in the graph is null or valid, and nothing changes the graph meanwhile.
+    /// `root` is a sound object, and nothing changes its graph meanwhile. Raw pointers may hold anything.
     #[inline(always)]
     pub unsafe fn write(&mut self, root: Ref) -> Result<()> {
         // SAFETY: passed on from the caller.
@@ -164,21 +163,14 @@ unsafe fn unless_same<T>(
         let root = unsafe { write::workspace().root(object, Purpose::Compare) }?;
         write::encode(&[root], Purpose::Compare)
     };
-    let ((left, is_left_refused), (right, is_right_refused)) = (encode(left)?, encode(right)?);
-    if left == right && !is_left_refused {
+    let (left, right) = (encode(left)?, encode(right)?);
+    if left == right {
         return Ok(None);
     }
-    with_graph(&left, |left| {
-        with_graph(&right, |right| {
-            let refused =
-                [(left, is_left_refused), (right, is_right_refused)].into_iter().filter(|it| it.1);
-            { refused }.try_for_each(|(graph, _)| check_refusals(graph, Verb::Compare))?;
-            Ok(Some(action(left, right)))
-        })
-    })
+    with_graph(&left, |left| with_graph(&right, |right| Ok(Some(action(left, right)))))
 }
 
-/// Whether two graphs have the same values and the same shape. Numbers are compared bit for bit,
+/// Whether two graphs have the same values and the same layout. Numbers are compared bit for bit,
 /// hashed containers in any order, and fields with `skip` or `compare = false` not at all.
 ///
 /// # Safety
@@ -203,15 +195,14 @@ pub unsafe fn diff(left: Ref, right: Ref) -> Result<Vec<Difference>> {
 /// [`Leaf::Unknown`], as is a pointer that is plainly wild. A long row of numbers becomes digests.
 ///
 /// # Safety
-/// Nothing changes the objects meanwhile. A wild pointer to readable memory is followed, so this
-/// belongs in a process that may crash.
+/// Nothing changes the objects meanwhile.
 pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<Entry>> {
-    let (mut entries, mut probe) = (Vec::new(), Probe::default());
+    let (mut entries, mut heap) = (Vec::new(), Heap::new());
     let (mut objects, mut ids) = (Vec::<Root>::new(), HashMap::default());
     let mut named = [Vec::new(), Vec::new()];
     for (is_root, list) in [(true, roots), (false, names)] {
         for &(name, object) in list {
-            if !probe.accepts(crate::shape::Shape::of(object.ty()).aim(), object.address(), 1) {
+            if !heap.is_object(object.ty(), object.address().addr()) {
                 let value = Leaf::Unknown("it is uninitialised or dangles".into());
                 entries.extend(is_root.then(|| Entry {
                     path: name.into(),
@@ -235,7 +226,7 @@ pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<V
     }
     // Of two names for one object, the first counts.
     names.reverse();
-    let (bytes, _) = write::encode(&objects, Purpose::Snapshot)?;
+    let bytes = write::encode(&objects, Purpose::Snapshot)?;
     entries.extend(with_graph(&bytes, |graph| Ok(inspect::entries(graph, &roots, &names)))?);
     Ok(entries)
 }

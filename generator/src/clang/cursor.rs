@@ -266,6 +266,11 @@ impl<'tu> Cursor<'tu> {
         Type::wrap(query!(clang_getEnumDeclIntegerType(self.0)))
     }
 
+    /// The type that a typedef or an alias stands for, as it is written.
+    pub fn aliased(self) -> Type<'tu> {
+        Type::wrap(query!(clang_getTypedefDeclUnderlyingType(self.0)))
+    }
+
     pub fn enumerator_value(self, is_signed: bool) -> i128 {
         match is_signed {
             true => query!(clang_getEnumConstantDeclValue(self.0)).into(),

@@ -38,6 +38,7 @@ pub struct FieldTable {
     pub length: Option<Written>,
     pub end: Option<Written>,
     pub capacity: Option<Written>,
+    pub spare: Option<bool>,
     pub allocator: Option<BufferAllocator>,
     pub ty: Option<Written>,
     pub tag: Option<Written>,
@@ -50,6 +51,7 @@ pub struct ClassTable {
     pub was: Vec<Written>,
     pub after_load: Option<Written>,
     pub sequence: Option<bool>,
+    pub allocator: Option<BufferAllocator>,
 }
 
 #[derive(Default)]

@@ -21,13 +21,14 @@ const FIELD_KEYS: &[&str] = &[
     "length",
     "end",
     "capacity",
+    "spare",
     "allocator",
     "type",
     "tag",
     "cases",
     "was",
 ];
-const CLASS_KEYS: &[&str] = &["was", "after_load", "sequence"];
+const CLASS_KEYS: &[&str] = &["was", "after_load", "sequence", "allocator"];
 const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows"];
 
 const ALLOCATORS: &[(&str, BufferAllocator)] = &[
@@ -178,6 +179,7 @@ impl Reader<'_> {
                 "length" => field.length = self.text_or_integer(value),
                 "end" => field.end = self.text(value),
                 "capacity" => field.capacity = self.text(value),
+                "spare" => field.spare = self.switch(value),
                 "allocator" => field.allocator = self.choice(value, ALLOCATORS),
                 "type" => field.ty = self.text(value),
                 "tag" => field.tag = self.text(value),
@@ -198,6 +200,7 @@ impl Reader<'_> {
             match key.text.as_str() {
                 "was" => class.was = self.list(value),
                 "sequence" => class.sequence = self.switch(value),
+                "allocator" => class.allocator = self.choice(value, &ALLOCATORS[1..]),
                 _ => class.after_load = self.text(value),
             }
         }

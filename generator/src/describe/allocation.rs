@@ -6,21 +6,27 @@ use super::traits::Member;
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
 use crate::classes::look_up;
 use crate::headers::Origin;
+use foldhash::HashSet;
 use metart::model::{
-    Access, Allocator, BufferAllocator, EntryId, Operators, Scalar, StandardKind, Target, TypeId,
+    Access, Allocator, BufferAllocator, EntryId, Operators, Scalar, StandardKind, TypeDef, TypeId,
     TypeKind,
 };
 
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn allocator(&mut self, class: Type<'tu>) -> Allocator {
-        match (self.operators(class, ""), self.operators(class, "[]")) {
-            (Some(single), array) => Allocator::Own { single, array },
-            (None, Some(array)) => match self.global_operators(class, "") {
-                Some(single) => Allocator::Own { single, array: Some(array) },
-                None => Allocator::Global,
-            },
+        let (single, array) = (self.operators(class, ""), self.operators(class, "[]"));
+        let is_array_sized =
+            self.overload(class, "operator delete[]").is_some_and(|it| it.1.contains(&"size"));
+        let is_placed = !look_up(class, "operator new").is_empty()
+            && self.operator(class, "operator new").is_none();
+        match (single, array) {
+            (Some(_), _) if is_placed => Allocator::Placement,
             (None, None) if self.is_c_struct(class) => Allocator::Malloc,
             (None, None) => Allocator::Global,
+            _ => match single.or_else(|| self.global_operators(class, "")) {
+                Some(single) => Allocator::Own { single, array, is_array_sized },
+                None => Allocator::Global,
+            },
         }
     }
 
@@ -51,50 +57,61 @@ impl<'tu> Builder<'_, 'tu> {
             .is_some_and(|it| self.context.usage.is_from_malloc(it, declaration))
     }
 
-    /// Follows the header's `malloc` and `free`. `fields` are those that it uses them on.
+    /// Follows the header's `malloc` and `free`, and its `new` and `delete`. `fields` are those that
+    /// it uses the former on.
     pub(super) fn adopt_malloc(&mut self, fields: &[(TypeId, usize)], is_recursive: &[bool]) {
-        // Any link may be the first to reach a node, so there the class decides, not the field.
+        let deleted = self.deleted_by_smart_pointers();
         for id in self.library.ids() {
-            let is_node = is_recursive[id.0 as usize]
-                && self.library.class(id).is_some_and(|it| !it.is_polymorphic);
-            if is_node
-                && self.library[id].lifecycle.allocator == Allocator::Global
-                && self.slot(id).ty.declaration().is_some_and(|it| self.is_seen_with_malloc(it))
-                && !self.has_smart_pointer(id)
-            {
-                self.def_mut(id).lifecycle.allocator = Allocator::Malloc;
-            }
+            let Some((class, declaration)) =
+                self.library.class(id).zip(self.slot(id).ty.declaration())
+            else {
+                continue;
+            };
+            let is_seen_with_new = deleted.contains(&id)
+                || self
+                    .header(declaration)
+                    .is_some_and(|it| self.context.usage.is_from_new(it, declaration));
+            // Any link may be the first to reach a node, so there the class decides, not the field.
+            let is_node = is_recursive[id.0 as usize] && !class.is_polymorphic;
+            let shown = match self.library[id].lifecycle.allocator {
+                Allocator::Malloc if is_seen_with_new => Allocator::Global,
+                Allocator::Global
+                    if is_node && !is_seen_with_new && self.is_seen_with_malloc(declaration) =>
+                {
+                    Allocator::Malloc
+                }
+                allocator => allocator,
+            };
+            self.def_mut(id).lifecycle.allocator = match self.slot(id).allocator {
+                Some(BufferAllocator::Malloc) => Allocator::Malloc,
+                Some(_) if shown == Allocator::Malloc => Allocator::Global,
+                _ => shown,
+            };
         }
         for &(owner, at) in fields {
             let field = &self.library.class(owner).expect("it has fields").fields[at];
             let TypeKind::Pointer(target) = self.library[field.ty.ty].kind else { continue };
             let rules = &field.rules;
             let has_extent = rules.length.is_some() || rules.end.is_some() || rules.string;
-            let is_one = !has_extent && (rules.single || field.target == Target::One);
-            let is_served =
-                is_one && self.library[target.ty].lifecycle.allocator == Allocator::Malloc;
-            let is_polymorphic = self.library.class(target.ty).is_some_and(|it| it.is_polymorphic);
-            if rules.allocator.is_some() || is_served || (is_one && is_polymorphic) {
-                continue;
+            let class_decides = self.library[target.ty].lifecycle.allocator == Allocator::Malloc
+                || self.library.class(target.ty).is_some_and(|it| it.is_polymorphic);
+            if rules.allocator.is_none() && (has_extent || !class_decides) {
+                let rules = &mut self.class_mut(owner).fields[at].rules;
+                (rules.allocator, rules.operators) = (Some(BufferAllocator::Malloc), None);
             }
-            let is_exact = is_one
-                && rules.ty.is_none()
-                && !self.library.ids().any(|id| id != target.ty && self.is_a(id, target.ty));
-            let rules = &mut self.class_mut(owner).fields[at].rules;
-            (rules.allocator, rules.operators) = (Some(BufferAllocator::Malloc), None);
-            rules.single |= is_exact;
         }
     }
 
-    fn has_smart_pointer(&self, id: TypeId) -> bool {
-        self.library.types.iter().any(|def| match &def.kind {
-            TypeKind::Standard(it) => matches!(
-                it.kind,
-                StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. }
-                    if target.ty == id
-            ),
-            _ => false,
-        })
+    /// The types that a `unique_ptr` frees with `delete`.
+    fn deleted_by_smart_pointers(&self) -> HashSet<TypeId> {
+        let target = |def: &TypeDef| match &def.kind {
+            TypeKind::Standard(it) => match it.kind {
+                StandardKind::UniquePtr { target, deleter: None, .. } => Some(target.ty),
+                _ => None,
+            },
+            _ => None,
+        };
+        self.library.types.iter().filter_map(target).collect()
     }
 
     fn is_c_struct(&mut self, class: Type<'tu>) -> bool {
@@ -124,9 +141,8 @@ impl<'tu> Builder<'_, 'tu> {
 
     /// The class's own `operator new` and `operator delete`, if it has either.
     fn operators(&mut self, class: Type<'tu>, brackets: &str) -> Option<Operators> {
-        let allocate = self.operator(class, &format!("operator new{brackets}"), &[&[], &["align"]]);
-        let tails: [&[&str]; 4] = [&[], &["size"], &["align"], &["size", "align"]];
-        let deallocate = self.operator(class, &format!("operator delete{brackets}"), &tails);
+        let allocate = self.operator(class, &format!("operator new{brackets}"));
+        let deallocate = self.operator(class, &format!("operator delete{brackets}"));
         match (allocate, deallocate) {
             (None, None) => None,
             (Some(allocate), Some(deallocate)) => Some(Operators { allocate, deallocate }),
@@ -137,32 +153,53 @@ impl<'tu> Builder<'_, 'tu> {
         }
     }
 
-    /// The overload that C++ picks, of those whose parameters after the first are one of `tails`.
-    fn operator(&mut self, class: Type<'tu>, name: &str, tails: &[&[&str]]) -> Option<EntryId> {
-        let align = class.align()?;
+    /// The overload that a plain `new` or `delete` picks, and the roles of the parameters after its
+    /// first that have no default.
+    fn overload(&self, class: Type<'tu>, name: &str) -> Option<(Site<'tu>, Vec<&'static str>)> {
+        let tails: &[&[&str]] = match name.starts_with("operator new") {
+            true => &[&[], &["align"]],
+            false => &[&[], &["size"], &["align"], &["size", "align"]],
+        };
         let role = |ty: &Type| match ty.kind() {
             Shape::Scalar(Scalar::UnsignedLong) => "size",
             Shape::Enum if ty.spelling().ends_with("align_val_t") => "align",
             _ => "placement",
         };
-        let tail = |site: &Site| site.parameters().iter().skip(1).map(role).collect::<Vec<_>>();
-        let is_over_aligned = align > 2 * size_of::<usize>();
+        let tail = |site: &Site| {
+            let given =
+                site.cursor.arguments().iter().filter(|it| it.initializer().is_none()).count();
+            site.parameters().iter().take(given).skip(1).map(role).collect::<Vec<_>>()
+        };
+        let is_over_aligned = class.align()? > 2 * size_of::<usize>();
         let sites = look_up(class, name).into_iter().map(|method| Site::of(method, Some(class)));
-        let (site, tail) = sites
-            .filter(|site| !site.cursor.is_deleted() && site.access == Access::Public)
+        sites
+            .filter(|site| !site.cursor.is_deleted())
             .map(|site| (tail(&site), site))
             .filter_map(|(tail, site)| Some((tails.iter().position(|it| *it == tail)?, site, tail)))
             .min_by_key(|(rank, _, tail)| (tail.contains(&"align") != is_over_aligned, *rank))
-            .map(|(_, site, tail)| (site, tail))?;
-        if !tail.contains(&"align") {
+            .map(|(_, site, tail)| (site, tail))
+    }
+
+    /// A private one serves too if it is defined, since the library's own code uses it.
+    fn operator(&mut self, class: Type<'tu>, name: &str) -> Option<EntryId> {
+        let (site, tail) = self.overload(class, name)?;
+        let is_defined = site.cursor.access() == Access::Public
+            || site.cursor.definition().is_some()
+            || self.context.symbols.is_some_and(|it| it.defines(&site.cursor.symbol()));
+        is_defined.then_some(())?;
+        if !tail.contains(&"align") && tail.len() + 1 == site.parameters().len() {
             return self.direct_entry(&site).ok();
         }
-        let size = if tail.contains(&"size") { "*(MetaSize*)argv[1], " } else { "" };
-        let (call, rest) =
-            (self.spell(class).ok()? + "::" + name, format!("{size}::std::align_val_t({align})"));
+        let align = class.align()?;
+        let argument = |role: &&str| match *role {
+            "size" => ", *(MetaSize*)argv[1]".to_owned(),
+            _ => format!(", ::std::align_val_t({align})"),
+        };
+        let call = self.spell(class).ok()? + "::" + name;
+        let rest: String = tail.iter().map(argument).collect();
         let body = match site.result().kind() {
-            Shape::Void => format!("{call}(*(void**)argv[0], {rest});"),
-            _ => format!("*(void**)result = {call}(*(MetaSize*)argv[0], {rest});"),
+            Shape::Void => format!("{call}(*(void**)argv[0]{rest});"),
+            _ => format!("*(void**)result = {call}(*(MetaSize*)argv[0]{rest});"),
         };
         self.thunk(&body).ok()
     }

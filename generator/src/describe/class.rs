@@ -230,6 +230,7 @@ impl<'tu> Builder<'_, 'tu> {
             bits,
             target: Target::Unknown,
             is_storage: super::signs::is_storage(field),
+            is_address: super::signs::is_address(field.ty()),
             rules: FieldRules::default(),
             source: self.source(field),
         })

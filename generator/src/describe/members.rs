@@ -29,12 +29,6 @@ impl Builder<'_, '_> {
         found
     }
 
-    /// The names of the visible fields that could count something.
-    pub(super) fn integer_names(&self, id: TypeId) -> Vec<&str> {
-        let integers = self.visible_fields(id).into_iter().filter(|it| self.is_integer(it));
-        integers.map(|it| it.name.as_str()).collect()
-    }
-
     /// The class itself or, for an anonymous member, the class around it.
     pub(super) fn named_owner(&self, id: TypeId) -> TypeId {
         let anonymous = self.slot(id).ty.declaration().filter(|it| it.is_anonymous_record());
@@ -48,10 +42,5 @@ impl Builder<'_, '_> {
 
     pub(super) fn is_integer(&self, field: &Field) -> bool {
         matches!(self.library[field.ty.ty].kind, TypeKind::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned))
-    }
-
-    pub(super) fn is_a(&self, id: TypeId, base: TypeId) -> bool {
-        let mut bases = self.library.class(id).into_iter().flat_map(|class| &class.bases);
-        id == base || bases.any(|it| self.is_a(it.ty, base))
     }
 }

@@ -17,7 +17,6 @@ mod lifecycle;
 mod mangling;
 mod members;
 mod names;
-mod nouns;
 mod protocols;
 mod replacement;
 mod requests;
@@ -112,6 +111,8 @@ struct Slot<'tu> {
     depth: u8,
     /// The types that its values hold or point to.
     parts: Vec<TypeId>,
+    /// What its `[class]` table says.
+    allocator: Option<metart::model::BufferAllocator>,
 }
 
 pub struct Builder<'a, 'tu> {

@@ -185,7 +185,7 @@ impl<'tu> Builder<'_, 'tu> {
                     (false, false, true)
                 }
                 StandardKind::Unsupported { .. }
-                | StandardKind::Bytes
+                | StandardKind::Bytes { .. }
                 | StandardKind::Erased { .. } => (false, true, true),
                 _ => return found,
             },

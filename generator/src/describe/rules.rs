@@ -155,6 +155,7 @@ impl Builder<'_, '_> {
                 .get_or_insert_with(|| metart::model::Protocols::NONE.into());
             protocols.is_sequence = is_sequence && protocols.has_len;
         }
+        self.slot_mut(id).allocator = table.allocator.or(self.slot(id).allocator);
         let rules = &mut self.class_mut(id).rules;
         rules.was.extend(table.was.iter().map(|name| name.text.clone()));
         rules.after_load = after_load.or(rules.after_load);

@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::config::{FieldTable, Written};
 use crate::error::Result;
-use metart::model::{Factor, Field, FieldRules, Scalar, StandardKind, TypeId, TypeKind};
+use metart::model::{Factor, Field, Scalar, StandardKind, TypeId, TypeKind};
 use metart::suggest;
 
 impl Builder<'_, '_> {
@@ -15,8 +15,12 @@ impl Builder<'_, '_> {
         table: &FieldTable,
         real_type: Option<TypeId>,
     ) -> Result<()> {
-        let (class, at) =
-            if table.tag.is_some() { self.tagged_union(class, at) } else { (class, at) };
+        let is_only_member = self.library.class(class).is_some_and(|it| it.fields.len() == 1);
+        let is_for_union = table.tag.is_some()
+            || (table.skip.is_some() || table.ty.is_some())
+                && is_only_member
+                && !self.is_tagged(class, at);
+        let (class, at) = if is_for_union { self.anonymous_union(class, at) } else { (class, at) };
         let field = self.class_mut(class).fields[at].clone();
         let ty = real_type.or(field.rules.ty).unwrap_or(field.ty.ty);
         let mut rules = field.rules;
@@ -24,6 +28,7 @@ impl Builder<'_, '_> {
         rules.ignore_in_comparison = table.compare.map_or(rules.ignore_in_comparison, |it| !it);
         rules.single = table.single.unwrap_or(rules.single);
         rules.string = table.string.unwrap_or(rules.string);
+        rules.spare = table.spare.unwrap_or(rules.spare);
         rules.allocator = table.allocator.or(rules.allocator);
         rules.ty = real_type.or(rules.ty);
         rules.was.extend(table.was.iter().map(|name| name.text.clone()));
@@ -34,22 +39,19 @@ impl Builder<'_, '_> {
             let factor = |text: &str| match text.trim().parse() {
                 Ok(number) => Ok(Factor::Number(number)),
                 Err(_) => self
-                    .sibling(class, text.trim(), length, "an integer", is_integer)
-                    .map(|it| Factor::Field(it.name.clone())),
+                    .sibling(class, text.trim(), length, "an integer", &is_integer)
+                    .map(|_| Factor::Field(text.trim().to_owned())),
             };
             rules.length = Some(length.text.split('*').map(factor).collect::<Result<_>>()?);
         }
         if let Some(end) = &table.end {
-            rules.end =
-                Some(self.sibling(class, &end.text, end, "a pointer", is_pointer)?.name.clone());
+            self.sibling(class, &end.text, end, "a pointer", &is_pointer)?;
+            rules.end = Some(end.text.clone());
         }
         if let Some(capacity) = &table.capacity {
             let fits = |it: &Field| is_integer(it) || is_pointer(it);
-            rules.capacity = Some(
-                self.sibling(class, &capacity.text, capacity, "an integer or a pointer", fits)?
-                    .name
-                    .clone(),
-            );
+            self.sibling(class, &capacity.text, capacity, "an integer or a pointer", &fits)?;
+            rules.capacity = Some(capacity.text.clone());
         }
         if let Some(tag) = &table.tag {
             rules.cases = self.cases(class, ty, tag, table)?;
@@ -101,23 +103,11 @@ impl Builder<'_, '_> {
                 self.library[class].name, field.name
             )));
         }
-        if rules.capacity.is_none() {
-            rules.capacity = self.evident_capacity(class, &field.name, &rules);
-        }
         let is_open = has_extent && rules.allocator.is_none();
         rules.operators = is_open.then(|| self.member_allocator(class)).flatten();
         self.slot_mut(class).parts.extend(real_type);
         self.class_mut(class).fields[at].rules = rules;
         Ok(())
-    }
-
-    /// A copy with less room than its own field claims would overflow when the library adds to it.
-    fn evident_capacity(&self, class: TypeId, pointer: &str, rules: &FieldRules) -> Option<String> {
-        let [Factor::Field(length)] = rules.length.as_deref()? else { return None };
-        let fields = self.visible_fields(class);
-        let is_only = fields.iter().filter(|it| self.leads_to(it.ty.ty).is_some()).count() == 1;
-        let found = super::nouns::capacity(pointer, is_only, &self.integer_names(class));
-        found.filter(|found| found != length).map(str::to_owned)
     }
 
     /// What a pointer points to, or the pointers in an array or a container do.
@@ -142,7 +132,7 @@ impl Builder<'_, '_> {
     }
 
     /// An anonymous union has no name, so any of its members stands for it.
-    fn tagged_union(&self, class: TypeId, at: usize) -> (TypeId, usize) {
+    fn anonymous_union(&self, class: TypeId, at: usize) -> (TypeId, usize) {
         let outer = || {
             let anonymous =
                 self.slot(class).ty.declaration().filter(|it| it.is_anonymous_record())?;
@@ -154,8 +144,19 @@ impl Builder<'_, '_> {
         };
         match self.library.class(class).is_some_and(|it| self.is_union(it.fields[at].ty.ty)) {
             true => (class, at),
-            false => outer().map_or((class, at), |(outer, at)| self.tagged_union(outer, at)),
+            false => outer()
+                .map(|(outer, at)| self.anonymous_union(outer, at))
+                .filter(|&(outer, at)| {
+                    self.library.class(outer).is_some_and(|it| self.is_union(it.fields[at].ty.ty))
+                })
+                .unwrap_or((class, at)),
         }
+    }
+
+    /// Whether a field lies in an anonymous union that an earlier table has given a `tag`.
+    fn is_tagged(&self, class: TypeId, at: usize) -> bool {
+        let (class, at) = self.anonymous_union(class, at);
+        self.library.class(class).is_some_and(|it| it.fields[at].rules.tag.is_some())
     }
 
     fn sibling(
@@ -164,8 +165,15 @@ impl Builder<'_, '_> {
         name: &str,
         written: &Written,
         wanted: &str,
-        fits: impl Fn(&Field) -> bool,
+        fits: &dyn Fn(&Field) -> bool,
     ) -> Result<&Field> {
+        if let Some((outer, inner)) = name.split_once('.') {
+            let is_class = |it: &Field| self.library.class(it.ty.ty).is_some();
+            let outer = self.sibling(class, outer, written, "a class", &is_class)?;
+            // `end` and `capacity` take the place of a pointer, which must be a field of its own.
+            let fits = |it: &Field| fits(it) && self.leads_to(it.ty.ty).is_none();
+            return self.sibling(outer.ty.ty, inner, written, wanted, &fits);
+        }
         let (fields, class) =
             (self.visible_fields(class), &self.library[self.named_owner(class)].name);
         match fields.iter().find(|field| field.name == name) {
@@ -200,7 +208,7 @@ impl Builder<'_, '_> {
                 || matches!(kind(it), TypeKind::Enum(_) | TypeKind::Scalar(Scalar::Bool))
         };
         let names: Vec<(&str, i128)> =
-            match kind(self.sibling(class, &tag.text, tag, "an integer or an enum", fits)?) {
+            match kind(self.sibling(class, &tag.text, tag, "an integer or an enum", &fits)?) {
                 TypeKind::Enum(it) => {
                     it.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect()
                 }

@@ -1,15 +1,27 @@
-//! Decides, once, what the header suggests that each raw pointer leads to.
-//!
-//! Invariant: a sign of an array outweighs every sign of one object, since a wrong "one" loses data
-//! and a wrong "array" only asks a question.
+//! Records what the header itself shows of each field: how its code uses a pointer, and which
+//! types are meant to hold objects or addresses. No identifier's meaning counts.
 
 use super::Builder;
-use super::nouns::{counter, is_named_for, leads_up, names_many};
 use super::usage::Sign;
-use crate::clang::{Cursor, Kind, TypeKind as Shape};
-use metart::model::{Field, Scalar, Special, Target, TypeId, TypeKind};
+use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use metart::model::{Field, Scalar, Target, TypeId, TypeKind};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+
+/// Whether a type, or an element or an argument of it, is one of the standard's integers for addresses.
+pub fn is_address(ty: Type) -> bool {
+    // libclang gives no declaration for a name that `using` brought in, as `std::uintptr_t`.
+    let spelling = ty.spelling();
+    match ty.declaration().filter(|it| it.kind() == Kind::Alias) {
+        _ if matches!(spelling.rsplit([' ', ':']).next(), Some("uintptr_t" | "intptr_t")) => true,
+        Some(alias) if is_address(alias.aliased()) => true,
+        _ => ty
+            .element()
+            .into_iter()
+            .chain(ty.template_arguments().into_iter().flatten())
+            .any(is_address),
+    }
+}
 
 /// Bytes that look like room for objects.
 pub fn is_storage(field: Cursor) -> bool {
@@ -40,8 +52,11 @@ impl Builder<'_, '_> {
             for (at, name) in pointers {
                 let cursor = cursors.iter().find(|cursor| cursor.name() == name);
                 let sign = cursor.and_then(|&it| self.context.usage.of(self.header(it)?, it));
-                let target = self.target(id, at, sign, &is_recursive);
-                self.class_mut(id).fields[at].target = target;
+                self.class_mut(id).fields[at].target = match sign {
+                    Some(Sign::Array(sign)) => Target::Array { sign: sign.to_owned() },
+                    Some(Sign::One) => Target::One,
+                    None => Target::Unknown,
+                };
                 if cursor.is_some_and(|&it| self.is_seen_with_malloc(it)) {
                     from_malloc.push((id, at));
                 }
@@ -56,62 +71,6 @@ impl Builder<'_, '_> {
             TypeKind::Pointer(target) => Some(target.ty),
             _ => None,
         }
-    }
-
-    fn target(
-        &self,
-        owner: TypeId,
-        at: usize,
-        sign: Option<Sign>,
-        is_recursive: &[bool],
-    ) -> Target {
-        let field = &self.library.class(owner).expect("it has fields").fields[at];
-        let pointee = self.pointee(field).expect("it is a pointer");
-        let siblings = self.visible_fields(owner);
-        let integers = self.integer_names(owner);
-        // A count beside an array of pointers counts the pointers.
-        let is_plain = matches!(self.library[field.ty.ty].kind, TypeKind::Pointer(_));
-        let count = counter(&field.name, &integers).filter(|_| is_plain);
-        // Room that is not in use may hold no object, and only numbers can be read regardless.
-        let is_safe = |&(_, is_room): &(&str, bool)| {
-            !is_room || self.library[pointee].lifecycle.destroy == Special::Trivial
-        };
-        let length = count.filter(is_safe).map(|(name, _)| name.to_owned());
-        match (sign, count) {
-            (Some(Sign::Array(sign)), _) => return Target::Array { sign: sign.to_owned(), length },
-            (None, Some((count, _))) => {
-                return Target::Array { sign: format!("`{count}` seems to count it"), length };
-            }
-            _ => {}
-        }
-        let is_class =
-            matches!(self.library[pointee].kind, TypeKind::Class(_) | TypeKind::Standard(_));
-        let is_surely_one = sign.is_some()
-            || self.library.class(pointee).is_some_and(|class| class.is_polymorphic)
-            || is_named_for(&field.name, &self.library[pointee].name);
-        if is_class
-            && is_plain
-            && !is_surely_one
-            && names_many(&field.name)
-            && !self.is_link(pointee)
-        {
-            return Target::Array { sign: "its name is plural".to_owned(), length };
-        }
-        let twins = siblings.iter().filter(|it| self.pointee(it) == Some(pointee)).count();
-        let is_one = is_surely_one
-            || is_recursive[pointee.0 as usize]
-            || (integers.is_empty() && twins == 1);
-        if is_class && is_one { Target::One } else { Target::Unknown }
-    }
-
-    /// Whether the class points to one more of its kind, as the nodes of a list do.
-    fn is_link(&self, id: TypeId) -> bool {
-        let leads_on = |field: &&Field| {
-            matches!(self.library[field.ty.ty].kind, TypeKind::Pointer(to) if self.is_a(id, to.ty))
-                && !names_many(&field.name)
-                && !leads_up(&field.name)
-        };
-        self.visible_fields(id).iter().any(leads_on)
     }
 
     /// By id, whether a value of the type can lead to another of its kind, or of a base's.

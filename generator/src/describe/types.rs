@@ -39,7 +39,7 @@ impl<'tu> Builder<'_, 'tu> {
     fn add(&mut self, ty: Type<'tu>) -> TypeId {
         let id = TypeId(self.slots.len() as u32);
         self.ids.insert(ty, id);
-        self.slots.push(Slot { ty, depth: self.depth, parts: Vec::new() });
+        self.slots.push(Slot { ty, depth: self.depth, parts: Vec::new(), allocator: None });
         let is_sized = !matches!(ty.kind(), Shape::Void | Shape::Function | Shape::Undeduced);
         let def = TypeDef {
             name: self.name(ty),
@@ -133,7 +133,7 @@ impl<'tu> Builder<'_, 'tu> {
         self.traits(ty);
         self.confirm_size(ty);
         (self.depth, self.holder) = (depth, Some(id));
-        self.def_mut(id).kind = if standard::claims(ty) {
+        self.def_mut(id).kind = if standard::claims(ty) && !standard::is_specialised(ty, self) {
             TypeKind::Standard(Box::new(standard::describe(ty, self)))
         } else {
             TypeKind::Class(Box::new(self.class(ty, declaration)))

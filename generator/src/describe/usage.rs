@@ -50,6 +50,11 @@ impl Usage {
     pub fn is_from_malloc(&self, header: &Header, declaration: Cursor) -> bool {
         self.is_from_malloc.get(&key(header, declaration)) == Some(&true)
     }
+
+    /// Whether a field, or a class, meets `new` or `delete`.
+    pub fn is_from_new(&self, header: &Header, declaration: Cursor) -> bool {
+        self.is_from_malloc.get(&key(header, declaration)) == Some(&false)
+    }
 }
 
 fn key(header: &Header, field: Cursor) -> Key {
@@ -192,7 +197,14 @@ impl<'tu> Reader<'_, 'tu> {
         let value = bare(value);
         match value.kind() {
             Kind::New => Some(self.form(value, "the header allocates it with new[]")),
-            Kind::Call if ["calloc", "realloc"].contains(&value.name().as_str()) => {
+            Kind::Call
+                if calls(value, &["calloc"])
+                    && value.arguments().first().and_then(|it| it.evaluate())
+                        == Some(metart::model::Constant::Integer(1)) =>
+            {
+                None
+            }
+            Kind::Call if calls(value, &["calloc", "realloc"]) => {
                 Some(Sign::Array("the header allocates it with calloc or realloc"))
             }
             Kind::Call if calls(value, &["malloc"]) => {

@@ -8,10 +8,12 @@ use metart::model::{
 use std::fmt::Write;
 
 const INTRODUCTION: &str = "\
-# Each table below is a field whose meaning the header leaves open. A stream refuses an object in
-# which such a field is in use, until you check the likely answer and take away its `#`.
-# Fill in each FIELD and <placeholder>: the header does not tell those.
+# Each table below is a field whose meaning the header leaves open. Many need no rule: a save asks
+# the allocator, and one that is refused measures the object and gives the lines to add. To settle
+# a field here, fill in each FIELD and <placeholder>, and take away its `#`.
 ";
+/// A copy whose pointer is skipped is broken, unless the library can do without it.
+const OPAQUE: &str = "skip = <true only if the library can do without it; else write a codec>";
 
 /// Why a field is open, and the lines that would settle it.
 struct Doubt(String, String);
@@ -100,13 +102,20 @@ impl Advisor<'_> {
         }
     }
 
+    /// Whether a class points to its own kind or back to `owner`, as nodes do and elements seldom do.
+    fn is_linked(&self, class: &Class, owner: &Class) -> bool {
+        class.fields.iter().any(|field| match self.kind(field.ty.ty) {
+            TypeKind::Pointer(target) => self
+                .library
+                .class(target.ty)
+                .is_some_and(|it| std::ptr::eq(it, class) || std::ptr::eq(it, owner)),
+            _ => false,
+        })
+    }
+
     fn doubt(&self, owner: &Class, field: &Field) -> Option<Doubt> {
         let doubt = |why: &str, answer: &str| Some(Doubt(why.to_owned(), answer.to_owned()));
-        let count = match &field.target {
-            Target::Array { length: Some(length), .. } => length,
-            _ => "FIELD",
-        };
-        let length = format!("length = {count:?}");
+        let length = "length = \"FIELD\"";
         let allocator = match field.rules.allocator {
             Some(BufferAllocator::Malloc) => "allocator = \"malloc\"",
             _ => "allocator = \"new[]\"  # or \"malloc\", if the library frees it with free",
@@ -116,17 +125,17 @@ impl Advisor<'_> {
             _ if field.is_storage => doubt("it may hold objects", "type = \"T\""),
             TypeKind::Pointer(target) => match (self.kind(target.ty), &field.target) {
                 (TypeKind::Function, _) => None,
-                (TypeKind::Void, _) => doubt("it does not say what it points to", "skip = true"),
+                (TypeKind::Void, _) => doubt("it does not say what it points to", OPAQUE),
                 (TypeKind::Incomplete | TypeKind::Opaque, _) => {
-                    doubt("its target cannot be seen", "skip = true")
+                    doubt("its target cannot be seen", OPAQUE)
                 }
-                (_, Target::Array { sign, .. }) => {
+                (_, Target::Array { sign }) => {
                     doubt(&format!("it may be an array, because {sign}"), &array)
                 }
                 (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => {
                     doubt("it may be text", &format!("string = true\n{allocator}"))
                 }
-                (TypeKind::Class(it), Target::One)
+                (TypeKind::Class(it), Target::Unknown)
                     if !it.is_polymorphic && self.derived.contains_key(&target.ty) =>
                 {
                     let derived = self.derived[&target.ty].join("`, `");
@@ -136,6 +145,7 @@ impl Advisor<'_> {
                     )
                 }
                 (_, Target::One) => None,
+                (TypeKind::Class(it), _) if it.is_polymorphic || self.is_linked(it, owner) => None,
                 (TypeKind::Class(_) | TypeKind::Standard(_), _) => doubt(
                     "it may be one object or an array",
                     &format!("{length}  # or, with no allocator, single = true\n{allocator}"),
@@ -159,15 +169,15 @@ impl Advisor<'_> {
             }
             TypeKind::Standard(standard) => match &standard.kind {
                 StandardKind::UniquePtr { is_array: true, .. } => {
-                    doubt("it does not say how long it is", &length)
+                    doubt("it does not say how long it is", length)
                 }
                 StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. }
                     if matches!(self.kind(target.ty), TypeKind::Incomplete) =>
                 {
-                    doubt("its target cannot be seen", "skip = true")
+                    doubt("its target cannot be seen", OPAQUE)
                 }
-                StandardKind::Erased { .. } => doubt("its content cannot be seen", "skip = true"),
-                StandardKind::Unsupported { reason } => doubt(reason, "skip = true"),
+                StandardKind::Erased { .. } => doubt("its content cannot be seen", OPAQUE),
+                StandardKind::Unsupported { reason } => doubt(reason, OPAQUE),
                 _ => None,
             },
             _ => None,

@@ -57,7 +57,9 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
     // SAFETY: the type information says that each part is a live object of its class.
     let found = unsafe {
         nearest(info, whole, |info, part, is_exact| {
-            described(info, ty).filter(|class| is_exact || class.holds(part, ty, address))
+            described(info, ty)
+                .filter(|class| is_exact || class.holds(part, ty, address))
+                .filter(|&class| class == ty || is_surely(class, part, is_exact))
         })
     };
     found.unwrap_or(unknown)
@@ -103,12 +105,21 @@ unsafe fn nearest(
     None
 }
 
+/// Each file may have a class of one name in an unnamed namespace, so only its vtable proves one.
+///
+/// # Safety
+/// `part` is a live polymorphic object.
+unsafe fn is_surely(class: Type, part: *mut u8, is_complete: bool) -> bool {
+    // SAFETY: it begins with its vtable pointer.
+    let vtable = unsafe { part.cast::<usize>().read() };
+    !class.def().is_local || (is_complete && primary_address_point(class) == Some(vtable))
+}
+
 /// The described class that `info` names and that derives from `base`.
 fn described(info: TypeInfo, base: Type) -> Option<Type> {
     let class = if info.mangled() == base.mangled() {
         base
     } else {
-        // Two files may each have a class of one name in an unnamed namespace.
         registry::by_mangled(info.mangled()).filter(|class| class.is_a(base))?
     };
     class.class().map(|_| class)

@@ -30,20 +30,23 @@ fn primary_index(ty: Type, group: &[usize]) -> Option<usize> {
     if ty.class()?.virtual_bases.is_empty() {
         return Some(2);
     }
+    // In a program at a low address, a `type_info` may look like an offset in a large class.
     let is_offset = |word: usize| (word as isize).unsigned_abs() <= ty.size();
-    let at = group.iter().position(|&word| !is_offset(word))?;
+    let at = group.iter().position(|&word| !is_offset(word) || is_type_info_of(ty, word))?;
     is_type_info_of(ty, group[at]).then_some(at + 1)
 }
 
 /// Without RTTI the word may be a function instead, so nothing is read that is not mapped.
 fn is_type_info_of(ty: Type, word: usize) -> bool {
     let address = std::ptr::with_exposed_provenance::<usize>(word);
-    let is_mapped = |word: usize, len| segment_of(word).is_some_and(|it| it.end - word >= len);
-    // SAFETY: each read is of memory that has just been found mapped.
+    let mut heap = crate::heap::Heap::new();
+    // SAFETY: its name has just been found to be a text that can be read.
     unsafe {
-        address.is_aligned()
-            && is_mapped(word, 2 * size_of::<usize>())
-            && is_mapped(address.add(1).read(), ty.mangled().len())
+        segment_of(word).is_some()
+            && heap
+                .read_word(word + size_of::<usize>())
+                .and_then(|name| heap.text_len(name, 1))
+                .is_some()
             && TypeInfo::new(address.cast()).is_some_and(|info| {
                 info.mangled() == ty.mangled() || by_mangled(info.mangled()) == Some(ty)
             })

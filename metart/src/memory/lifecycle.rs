@@ -50,6 +50,12 @@ impl Type {
                     let align = self.align().max(align_of::<libc::max_align_t>());
                     libc::aligned_alloc(align, size.max(1).next_multiple_of(align)).cast()
                 }
+                // A virtual destructor would free it with the class's own operator.
+                (None, Allocator::Placement) if self.lifecycle().delete.is_some() => {
+                    return Err(
+                        self.cannot("allocated", "its `operator new` needs more than a size")
+                    );
+                }
                 (None, _) => (self.heap()?.allocate)(size, self.align(), array).cast(),
             }
         };

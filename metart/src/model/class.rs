@@ -88,10 +88,12 @@ pub struct Field<L: Links = Stored> {
     pub offset: usize,
     /// Unnamed bit-fields are padding, and are left out.
     pub bits: Option<Bits<L>>,
-    /// What the header suggests that a raw pointer, or each of an array of them, leads to.
+    /// What the header shows that a raw pointer, or each of an array of them, leads to.
     pub target: Target,
     /// Bytes that look like room for objects: `aligned_storage`, or a buffer with `alignas`.
     pub is_storage: bool,
+    /// Its type is spelled with `uintptr_t` or `intptr_t`.
+    pub is_address: bool,
     pub rules: FieldRules<L>,
     pub source: Source,
 }

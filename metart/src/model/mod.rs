@@ -191,3 +191,12 @@ pub fn is_operator(name: &str) -> bool {
     name.strip_prefix("operator")
         .is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))
 }
+
+/// The start and the end of each run of bytes that are not used.
+pub fn unused_ranges(is_used: &[bool]) -> Vec<(usize, usize)> {
+    let runs = is_used.chunk_by(|a, b| a == b).scan(0, |end, run| {
+        *end += run.len();
+        Some((run[0], *end - run.len(), *end))
+    });
+    runs.filter(|run| !run.0).map(|(_, start, end)| (start, end)).collect()
+}

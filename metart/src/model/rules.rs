@@ -1,19 +1,19 @@
-//! What C++ leaves open about a field or a class: the header's signs, and `class.cfg`'s answers.
+//! What C++ leaves open about a field or a class: what the header's code shows, and `class.cfg`'s answers.
 
 use super::{Links, Operators, Stored};
 use serde::{Deserialize, Serialize};
 
-/// What a raw pointer leads to, as far as the header shows. [`FieldRules`] overrule it.
+/// What the header's own code does with a raw pointer. [`FieldRules`] overrule it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
-    /// No sign either way, or no pointer.
+    /// Nothing that tells, or it is no pointer.
     #[default]
     Unknown,
-    /// One object of a class.
+    /// It uses plain `new` or `delete` on it.
     One,
-    /// Perhaps an array. `sign` follows "because"; `length` is the field that seems to count it.
-    Array { sign: String, length: Option<String> },
+    /// It uses it as an array. `sign` follows "because".
+    Array { sign: String },
 }
 
 /// A `[field]` table. The generator has checked every name in it.
@@ -31,6 +31,8 @@ pub struct FieldRules<L: Links = Stored> {
     pub end: Option<String>,
     /// The field that counts the allocated elements, or points past them.
     pub capacity: Option<String>,
+    /// The block may have more room than `length` says.
+    pub spare: bool,
     pub allocator: Option<BufferAllocator>,
     /// With no `allocator`, those of an allocator object in the same class. Sizes count elements.
     pub operators: Option<Operators<L>>,
@@ -53,6 +55,7 @@ impl<L: Links> Default for FieldRules<L> {
             length: None,
             end: None,
             capacity: None,
+            spare: false,
             allocator: None,
             operators: None,
             ty: None,
@@ -66,7 +69,7 @@ impl<L: Links> Default for FieldRules<L> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Factor {
-    /// An integer field of the same class, or of a base.
+    /// An integer field of the same class or of a base, or a path into one, as in `size.width`.
     Field(String),
     Number(u64),
 }

@@ -108,7 +108,10 @@ pub enum StandardKind<L: Links = Stored> {
     /// A mutex, a condition variable or the like, which a copy gets afresh.
     Lock,
     /// One that holds no pointer, such as a random engine. Its bytes are its value, to this library.
-    Bytes,
+    /// Each range of `padding` is a start and an end.
+    Bytes {
+        padding: Vec<(usize, usize)>,
+    },
     /// One with no adapter. The reason is worded to follow "because".
     Unsupported {
         reason: String,

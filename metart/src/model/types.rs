@@ -232,7 +232,10 @@ pub enum Allocator<L: Links = Stored> {
     /// `malloc`, for the structs of a C header.
     Malloc,
     /// The class's own operators; the global ones stand in for `new[]` where it has none.
-    Own { single: Operators<L>, array: Option<Operators<L>> },
+    /// `is_array_sized`: its `operator delete[]` takes a size, so `new[]` always writes a cookie.
+    Own { single: Operators<L>, array: Option<Operators<L>>, is_array_sized: bool },
+    /// The class has its own `operator delete`, and an `operator new` that needs more than a size.
+    Placement,
 }
 
 /// A class's `operator new` and `operator delete`.

@@ -162,11 +162,8 @@ pub(super) fn find_images() -> Vec<Image> {
             let first = std::ptr::with_exposed_provenance(start);
             // SAFETY: it is mapped while the loader's lock is held.
             let bytes = unsafe { std::slice::from_raw_parts(first, end - start) };
-            let notes = NoteIterator::<FileHeader64<NativeEndian>>::new(
-                NativeEndian,
-                header.p_align,
-                bytes,
-            );
+            // Not the header's alignment: mold puts all notes under one, and aligns each for itself.
+            let notes = NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, 4, bytes);
             let notes = notes.into_iter().flatten().map_while(Result::ok);
             for note in notes.filter(|note| note.name() == abi::NOTE_NAME.as_bytes()) {
                 address.get_or_insert(start);

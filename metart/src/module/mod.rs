@@ -20,7 +20,7 @@ mod statics;
 pub use images::{Segment, segment_of, segments, segments_epoch};
 pub use load::{Requirement, load, load_matching};
 pub use registry::{generation, modules};
-pub use statics::{Static, static_at, static_named};
+pub use statics::{Static, static_at, static_named, static_pointers};
 
 use crate::abi::Descriptor;
 use crate::error::error;

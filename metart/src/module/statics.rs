@@ -15,6 +15,7 @@ pub struct Static {
     /// A variable's type; `None` for a function.
     pub ty: Option<Type>,
     pub address: usize,
+    pub is_const: bool,
 }
 
 impl Static {
@@ -34,7 +35,12 @@ impl Table {
     fn add_variable(&mut self, scope: &str, variable: &Variable<Live>) {
         if let Some(entry) = variable.address.as_ref().ok().filter(|it| it.raw().thunk.is_none()) {
             let (name, address) = (format!("{scope}{}", variable.name), entry.address().addr());
-            self.statics.push(Static { name, ty: Some(variable.ty.ty), address });
+            self.statics.push(Static {
+                name,
+                ty: Some(variable.ty.ty),
+                address,
+                is_const: variable.ty.is_const,
+            });
         }
     }
 
@@ -43,11 +49,16 @@ impl Table {
         if let Some(call) = direct.filter(|_| !function.needs_object()) {
             let params: Vec<_> = function.params.iter().map(|param| param.ty.name()).collect();
             let name = format!("{scope}{}({})", function.name, params.join(", "));
-            self.statics.push(Static { name, ty: None, address: call.entry.address().addr() });
+            self.statics.push(Static {
+                name,
+                ty: None,
+                address: call.entry.address().addr(),
+                is_const: true,
+            });
         }
     }
 
-    /// Decodes every class, so it is built only when a pointer leads into a program's image.
+    /// Decodes every class, so it is built only when a raw pointer leads out of a graph.
     fn build() -> Table {
         let mut table = Table::default();
         for module in registry::modules() {
@@ -92,4 +103,14 @@ pub fn static_at(address: usize) -> Option<&'static Static> {
 pub fn static_named(name: &str) -> Option<&'static Static> {
     let table = Table::current();
     table.by_name.get(name).map(|&at| &table.statics[at])
+}
+
+/// The static raw pointers that could lead to a `ty`. Those that are const come first.
+pub fn static_pointers(ty: Type) -> Vec<&'static Static> {
+    let is_related = |it: &&Static| {
+        it.ty.and_then(Type::pointee).is_some_and(|to| to.ty.is_a(ty) || ty.is_a(to.ty))
+    };
+    let mut found: Vec<_> = Table::current().statics.iter().filter(is_related).collect();
+    found.sort_by_key(|it| !it.is_const);
+    found
 }

@@ -2,6 +2,7 @@
 
 use super::{Printer, Style};
 use crate::heap::Heap;
+use crate::layout::{Layout, Proof};
 use crate::model::{self, ClassKey, CompositeFamily, Target};
 use crate::standard::Adapter;
 use crate::value::Slot;
@@ -13,6 +14,8 @@ use std::ops::Range;
 pub enum Trust {
     /// A pointer leads to one object, or to a C string.
     Single,
+    /// A pointer leads to one object if the allocator shows one there.
+    Unproven,
     /// It may lead to an array, or to nothing.
     Unknown,
     /// The value is a member of a union, so its bytes may be another member's.
@@ -45,7 +48,13 @@ impl Trust {
     fn of_field(field: &model::Field<Live>) -> Trust {
         let rules = &field.rules;
         let is_many = rules.length.is_some() || rules.end.is_some() || rules.skip;
-        Trust::single_if(!is_many && (rules.single || rules.string || field.target == Target::One))
+        match field.target {
+            _ if is_many => Trust::Unknown,
+            _ if rules.single || rules.string => Trust::Single,
+            Target::One => Trust::Single,
+            Target::Unknown => Trust::Unproven,
+            Target::Array { .. } => Trust::Unknown,
+        }
     }
 }
 
@@ -81,9 +90,15 @@ pub(super) fn target<'a>(
         _ => container::smart_pointer(value)
             .map_or((value.loaded(), trust), |it| (it, Trust::of_smart(value.ty()))),
     };
-    let may_follow = trust == Trust::Single
-        && pointer.form() == Form::Pointer
-        && heap.is_object(pointer.ty(), pointer.address().addr());
+    let (ty, start) = (pointer.ty(), pointer.address().addr());
+    let proof = match trust {
+        Trust::Single => Proof::Rule,
+        Trust::Unproven if ty.is_class() => Proof::None,
+        _ => return None,
+    };
+    let may_follow = pointer.form() == Form::Pointer
+        && heap.is_object(ty, start)
+        && Layout::of(ty).may_show(heap, start, proof);
     may_follow.then(|| pointer.object(permit).ok())?.map(Arg::most_derived)
 }
 

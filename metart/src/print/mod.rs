@@ -155,7 +155,7 @@ impl Printer {
         let first = value.address();
         let is_c_string = || {
             (trust == Trust::Single
-                || (trust == Trust::Unknown
+                || (trust != Trust::Inactive
                     && (self.style.follows_text || literals::is_literal(first.addr()))))
                 && Heap::new().text_len(first.addr(), value.ty().size()).is_some()
         };

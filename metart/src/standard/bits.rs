@@ -145,8 +145,9 @@ impl BitVector {
         unsafe {
             match self.library {
                 StandardLibrary::Gnu => {
-                    let bytes = word(object, self.end) - word(object, self.words);
-                    bytes * 8 + *object.add(self.end + WORD).cast::<u32>() as usize
+                    let bytes = word(object, self.end).wrapping_sub(word(object, self.words));
+                    let rest = *object.add(self.end + WORD).cast::<u32>() as usize;
+                    bytes.saturating_mul(8).saturating_add(rest)
                 }
                 StandardLibrary::Llvm => word(object, self.end),
             }

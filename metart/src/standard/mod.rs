@@ -59,8 +59,9 @@ pub enum Adapter {
     Erased(Erased),
     /// A copy gets a fresh one, from [`Type::default_construct`].
     Lock,
-    /// Its bytes are its value, to the same [`crate::model::StandardLibrary`] alone.
-    Bytes,
+    /// Its bytes are its value, to the same [`crate::model::StandardLibrary`] alone. With the
+    /// start and the end of each run of padding.
+    Bytes(&'static [(usize, usize)]),
     /// With the reason, worded to follow "because".
     Unsupported(&'static str),
 }
@@ -130,7 +131,7 @@ impl Type {
             }
             &StandardKind::Erased { flag } => Adapter::Erased(Erased { flag }),
             StandardKind::Lock => Adapter::Lock,
-            StandardKind::Bytes => Adapter::Bytes,
+            StandardKind::Bytes { padding } => Adapter::Bytes(padding),
             StandardKind::Unsupported { reason } => Adapter::Unsupported(reason),
         })
     }

@@ -70,15 +70,33 @@ impl Text {
     }
 
     /// Whether it begins with the address of its characters and their number, each of one byte. Then
-    /// [`Text::read_plain`] is the short way to them.
+    /// [`Text::plain_extent`] is the short way to them.
     pub fn is_plain(&self) -> bool {
         matches!(self.form, Form::Gnu) && self.shift == 0
     }
 
     #[inline(always)]
-    pub unsafe fn read_plain<'a>(object: *const u8) -> &'a [u8] {
-        // SAFETY: a string's data is never null.
-        unsafe { std::slice::from_raw_parts(pointer(object, 0), word(object, WORD)) }
+    pub unsafe fn plain_extent(object: *const u8) -> (*const u8, usize) {
+        // SAFETY: those are its first two words.
+        unsafe { (pointer(object, 0), word(object, WORD)) }
+    }
+
+    /// [`Text::capacity`] for one that [`Text::is_plain`].
+    #[inline(always)]
+    pub unsafe fn plain_capacity(object: *const u8) -> usize {
+        // SAFETY: its third word is its capacity, unless its characters lie there.
+        unsafe {
+            if pointer(object, 0).cast_const() == object.add(GNU_LOCAL) {
+                0
+            } else {
+                word(object, GNU_LOCAL)
+            }
+        }
+    }
+
+    /// Of the string itself.
+    pub fn size(&self) -> usize {
+        self.ty.size()
     }
 
     /// The characters, which last until the string changes. A zero follows them.
@@ -102,7 +120,40 @@ impl Text {
                 Form::Llvm => (pointer(object, 2 * WORD).cast_const(), word(object, WORD)),
                 Form::Thunks { read, .. } => read_by_thunk(read, object),
             };
-            (data, len << self.shift)
+            (data, len.saturating_mul(self.width()))
+        }
+    }
+
+    /// How many characters its memory on the heap has room for. 0 if it has none, or does not tell.
+    pub unsafe fn capacity(&self, object: *const u8) -> usize {
+        // SAFETY: the module has confirmed the layout.
+        unsafe {
+            match self.form {
+                Form::Gnu => Text::plain_capacity(object),
+                Form::Llvm if *object & 1 == 1 => word(object, 0).saturating_sub(2),
+                _ => 0,
+            }
+        }
+    }
+
+    /// Like [`Text::construct`], with room for `capacity` characters where its layout is known.
+    pub unsafe fn construct_reserved(
+        &self,
+        place: *mut u8,
+        bytes: &[u8],
+        capacity: usize,
+    ) -> Result<()> {
+        let (len, mut padded) = (bytes.len() >> self.shift, bytes.to_vec());
+        padded.resize(bytes.len().max(capacity << self.shift), 0);
+        // SAFETY: a string on the heap keeps its length in its second word, in both layouts.
+        unsafe {
+            self.construct(place, &padded)?;
+            if self.capacity(place) > 0 {
+                put(place, WORD, len);
+                return Ok(());
+            }
+            self.ty.destroy(place)?;
+            self.construct(place, bytes)
         }
     }
 

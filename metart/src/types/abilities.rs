@@ -62,7 +62,7 @@ impl Type {
     }
 
     /// The size less the padding at the end, which a derived class or a neighbour may be using.
-    pub(crate) fn data_size(self) -> usize {
+    pub fn data_size(self) -> usize {
         let end = |part: &Part<Live>| {
             Some(part.ty.ty.data_size()).filter(|&it| it > 0).map(|it| part.offset + it)
         };

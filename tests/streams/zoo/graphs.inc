@@ -92,9 +92,9 @@ TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
 }
 
 TEST(an_object_that_only_its_own_elements_point_to_comes_back) {
-    Nest top;
-    fill(top, 20);
-    Nest* deepest = &top;
+    const auto top = std::make_unique<Nest>();
+    fill(*top, 20);
+    Nest* deepest = top.get();
     while (!deepest->children.empty()) deepest = &deepest->children[0];
     const Nest outside{-1, deepest, {}};
     const auto copy = copyOf(outside);
@@ -102,16 +102,16 @@ TEST(an_object_that_only_its_own_elements_point_to_comes_back) {
     for (; at->parent; at = at->parent) CHECK(at == &at->parent->children[0]);
     const std::unique_ptr<Nest> owner(at);
     at->children[0].depth = 99;
-    CHECK(at->depth == 0 && at != &top && !ustream::equal(outside, *copy));
+    CHECK(at->depth == 0 && at != top.get() && !ustream::equal(outside, *copy));
 }
 
 TEST(neighbours_on_the_stack_stay_apart) {
     struct {
-        Engine first{1}, second{2}, third{3};
+        Plain first{1}, second{2}, third{3};
     } packed;
-    const auto copy = copyOf(Car{&packed.second, 3});
-    CHECK(copy->engine_->power == 2);
-    delete copy->engine_;
+    const auto copy = copyOf(Exact{&packed.second, nullptr});
+    CHECK(copy->plain->value == 2);
+    delete copy->plain;
 }
 
 TEST(each_of_a_repeated_base_is_itself) {
@@ -247,9 +247,9 @@ TEST(a_difference_is_found_in_a_long_row) {
     CHECK(paths == "items.size() items[5000].name items[9000].name items[9000].partner ");
 
     // The rows have the same bytes, and what they lead to differs.
-    Item one{"one", nullptr}, two{"two", nullptr};
+    const std::unique_ptr<Item> one(new Item{"one", nullptr}), two(new Item{"two", nullptr});
     right.items = left.items;
-    left.items[8000].partner = &one, right.items[8000].partner = &two;
+    left.items[8000].partner = one.get(), right.items[8000].partner = two.get();
     const auto differences = ustream::diff(left, right);
     CHECK(differences.size() == 1 && differences[0].path == "items[8000].partner.name");
 }

@@ -1,8 +1,8 @@
 // What would not come back right is refused, with its path and the cure.
 
 TEST(a_pointer_with_a_sign_of_an_array_is_refused) {
-    Point points[2];
-    REFUSED((Indexed{points, {}}), "`points`", "array", "unsettled.h:", "[field.\"unsettled::Indexed::points\"]", "length =", "single = true");
+    const auto point = std::make_unique<Point>();
+    REFUSED((Indexed{point.get(), {}}), "`points`", "the header indexes it", "unsettled.h:", "[field.\"unsettled::Indexed::points\"]");
     Indexed held;
     CHECK(!copyOf(held)->points);
     held.points = &held.own;
@@ -10,34 +10,28 @@ TEST(a_pointer_with_a_sign_of_an_array_is_refused) {
     CHECK(copy->points == &copy->own);
 }
 
-TEST(a_pointer_with_no_sign_is_refused) {
+TEST(the_advice_counts_the_elements) {
     std::vector<Point> pixels(4);
-    REFUSED((Image{pixels.data(), 2, 2}), "Image::px", "length =", "allocator =", "codec");
+    REFUSED((Image{pixels.data(), 2, 2}), "Image::px", "length = \"w * h\"", "allocator =");
 }
 
-TEST(a_plural_name_is_a_sign_of_an_array) {
-    Quad children[4];
-    REFUSED((Quad{children, nullptr}), "Quad::children", "plural");
-    Twig twig;
-    Options options;
-    const auto copy = copyOf(Twig{&twig, nullptr, &options});
-    CHECK(copy->children && copy->options);
-    delete copy->children, delete copy->options;
+TEST(an_object_too_small_to_measure_is_refused) {
+    Engine* engine = new Engine;
+    REFUSED((Car{engine, 4}), "Car::engine_", "so small", "single = true");
+    delete engine;
 }
 
 // The sanitizer tells if `free` gets what `new` made.
 TEST(what_the_header_frees_comes_from_malloc) {
     Chain chain;
     chain.add(1), chain.add(2);
-    chain.engine = static_cast<Engine*>(std::malloc(sizeof(Engine)));
-    chain.engine->power = 3;
     const auto copy = copyOf(chain);
-    CHECK(copy->head->next->value == 1 && copy->engine->power == 3);
+    CHECK(copy->head->next->value == 1);
 }
 
 TEST(nothing_is_sliced) {
-    Extended extended;
-    REFUSED(Slicer{&extended}, "Slicer::plain", "not polymorphic", "single = true", "type =");
+    const auto extended = std::make_unique<Plain>();
+    REFUSED(Slicer{extended.get()}, "Slicer::plain", "not polymorphic", "single = true", "type =");
     struct Triangle : Figure {
         int sides() const override { return 3; }
     } triangle;
@@ -80,20 +74,22 @@ static void checkLoose(int line, Set set, std::initializer_list<const char*> wor
 
 TEST(each_open_pointer_is_refused_unless_it_is_null) {
     copyOf(Loose());
-    char text[] = "text";
-    int number = 0;
-    Point point, *row = &point;
+    Point point;
+    const std::unique_ptr<char[]> chars(new char[5]{"text"});
+    const auto number = std::make_unique<int[]>(20);
+    const auto row = std::make_unique<Point*[]>(20);
+    char* text = chars.get();
     checkLoose(__LINE__, [&](Loose& it) { it.text = text; }, {"Loose::text", "string = true"});
-    checkLoose(__LINE__, [&](Loose& it) { it.numbers = &number; }, {"Loose::numbers", "length ="});
-    checkLoose(__LINE__, [&](Loose& it) { it.rows = &row; }, {"Loose::rows", "length ="});
+    checkLoose(__LINE__, [&](Loose& it) { it.numbers = number.get(); }, {"Loose::numbers", "length ="});
+    checkLoose(__LINE__, [&](Loose& it) { it.rows = row.get(); }, {"Loose::rows", "length ="});
     checkLoose(__LINE__, [&](Loose& it) { it.anything = &it; }, {"Loose::anything", "type ="});
     checkLoose(__LINE__, [&](Loose& it) { it.array.reset(new int[2]); }, {"Loose::array", "length ="});
-    checkLoose(__LINE__, [&](Loose& it) { it.file = stdout; }, {"Loose::file", "skip = true"});
+    checkLoose(__LINE__, [&](Loose& it) { it.file = stdout; }, {"Loose::file", "`skip`"});
     checkLoose(__LINE__, [&](Loose& it) { it.hidden = reinterpret_cast<Hidden*>(text); }, {"Loose::hidden", "codec"});
-    checkLoose(__LINE__, [&](Loose& it) { it.callback = [] {}; }, {"Loose::callback", "skip = true"});
+    checkLoose(__LINE__, [&](Loose& it) { it.callback = [] {}; }, {"Loose::callback", "`skip`"});
     checkLoose(__LINE__, [&](Loose& it) { it.shared.reset(&point, [](Point*) {}); }, {"Loose::shared", "deleter"});
     checkLoose(__LINE__, [&](Loose& it) { it.first.reset(new Point), it.second.reset(it.first.get()); }, {"Loose::second", "same object"});
-    checkLoose(__LINE__, [&](Loose& it) { it.text = text, it.file = stdout; }, {"Loose::text", "also refused: `unsettled::Loose::file`"});
+    checkLoose(__LINE__, [&](Loose& it) { it.text = text, it.file = stdout; }, {"Loose::text", "Loose::file"});
 }
 
 TEST(two_owners_of_one_object_are_refused) {
@@ -122,14 +118,15 @@ TEST(a_union_is_its_bytes_or_needs_a_tag) {
 }
 
 TEST(a_root_that_the_caller_could_not_delete_is_refused) {
-    Parent parent;
+    const auto owner = std::make_unique<Parent>();
+    Parent& parent = *owner;
     parent.inside.parent = &parent;
     parent.owned.reset(new Child{&parent});
     REFUSED(parent.inside, "lies inside", "unsettled::Parent");
     REFUSED(*parent.owned, "Parent::owned", "owns the root");
-    Nest nest;
-    fill(nest, 1);
-    REFUSED(nest.children[0], "lies inside");
+    const auto nest = std::make_unique<Nest>();
+    fill(*nest, 1);
+    REFUSED(nest->children[0], "lies inside");
     CHECK(ustream::equal(parent.inside, parent.inside));
     FAILS(ustream::dump(static_cast<Point*>(nullptr)), METART_NULL, "null");
     FAILS(ustream::dump(std::vector<Car>()), METART_NOT_FOUND, "--instantiate");

@@ -168,16 +168,17 @@ TEST(a_failed_write_is_reported_and_harms_nothing) {
 }
 
 // The argument is the folder of committed streams. METART_WRITE_SAMPLES writes any that is missing.
-TEST(version_1_streams_load) {
+TEST(streams_of_every_format_load) {
     Everything everything;
     fill(everything);
-    for (Compression compression : {Compression::none, Compression::lz4}) {
-        const fs::path path = fs::path(check::arguments.at(0)) / (compression == Compression::lz4 ? "compressed.ust" : "everything.ust");
-        if (!fs::exists(path) && std::getenv("METART_WRITE_SAMPLES")) ustream::Uostream(path, compression) << everything << Point{1, 2} << Point{3, 4};
+    for (const char* name : {"version1/everything.ust", "version1/compressed.ust", "version2/everything.ust"}) {
+        const fs::path path = fs::path(check::arguments.at(0)) / name;
+        if (!fs::exists(path) && std::getenv("METART_WRITE_SAMPLES")) ustream::Uostream(path) << everything << Point{1, 2} << Point{3, 4};
         ustream::Uistream in(path);
         Everything copy;
         Point first, second;
         in >> copy >> first >> second;
+        for (const auto& difference : ustream::diff(everything, copy)) check::fail(name, 0, difference.path + ": " + difference.left + " -> " + difference.right);
         CHECK(ustream::equal(everything, copy) && second.y == 4 && in.at_end() && in.dropped().empty());
         checkCursors(copy.session);
     }

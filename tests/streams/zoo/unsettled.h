@@ -97,23 +97,12 @@ struct Named {
     };
 };
 
-struct Quad {
-    Quad *children = nullptr, *parent = nullptr;
-};
-struct Options {
-    int level = 0;
-};
-struct Twig {
-    Twig *children = nullptr, *next = nullptr;
-    Options* options = nullptr;
-};
 struct Chain {
     struct Cell {
         int value;
         Cell* next;
     };
     Cell* head = nullptr;
-    Engine* engine = nullptr;
     void add(int value) {
         auto* cell = static_cast<Cell*>(std::malloc(sizeof(Cell)));
         *cell = {value, head};
@@ -121,7 +110,6 @@ struct Chain {
     }
     ~Chain() {
         while (Cell* cell = head) head = cell->next, std::free(cell);
-        std::free(engine);
     }
 };
 

@@ -104,9 +104,12 @@ impl<W: Write> Json<'_, W> {
 
     fn pointer(&mut self, id: u32, count: Option<usize>) -> Result<()> {
         match self.graph.target(id) {
-            None | Some(Target::Place(Place::Nothing | Place::Refused { .. })) => self.raw("null"),
+            None
+            | Some(Target::Place(Place::Nothing | Place::Refused(_) | Place::Capacity { .. })) => {
+                self.raw("null")
+            }
             Some(Target::Entry(id, _)) => write!(self.out, "{{\"$ref\": \"{id}\"}}"),
-            Some(Target::Place(Place::Function(name))) => {
+            Some(Target::Place(Place::Function(name) | Place::StaticTarget(name))) => {
                 self.tagged("$function", |json| json.string(name))
             }
             Some(Target::Place(Place::Literal { width, bytes })) => self.text(

@@ -3,7 +3,7 @@
 use crate::error::{damaged, error};
 use metart::Result;
 
-pub const VERSION: u8 = 1;
+pub const VERSION: u8 = 2;
 const MAGIC: &[u8; 6] = b"\x89UST\r\n";
 
 /// The length of the signature, and of a frame's header.
@@ -24,11 +24,11 @@ pub fn begins_like_a_stream(bytes: &[u8]) -> bool {
 #[inline(always)]
 pub fn read_signature(bytes: [u8; HEADER_LEN]) -> Result<bool> {
     match (bytes.starts_with(MAGIC), bytes[6], bytes[7]) {
-        (true, VERSION, packing @ (0 | 1)) => Ok(packing == 1),
-        (true, VERSION, _) => Err(damaged("its compression is unknown")),
+        (true, 1..=VERSION, packing @ (0 | 1)) => Ok(packing == 1),
+        (true, 1..=VERSION, _) => Err(damaged("its compression is unknown")),
         (true, version, _) => Err(error!(
             Damaged,
-            "the stream has format version {version}, and this release reads version {VERSION}: \
+            "the stream has format version {version}, and this release reads up to {VERSION}: \
              it is damaged, or needs a later release"
         )),
         (false, ..) => Err(not_a_stream()),

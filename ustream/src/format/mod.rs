@@ -1,4 +1,4 @@
-//! The stream format, version 1, as docs/stream-format.md specifies it.
+//! The stream format, as docs/stream-format.md specifies it.
 //!
 //! Invariant: nothing here knows a live object or a module, and nothing here is `unsafe`.
 

@@ -7,7 +7,6 @@ use super::wire::{self, Cursor, ELSEWHERE, FIRST_ALTERNATIVE, HERE, put_blob, pu
 use crate::error::{damaged, error};
 use metart::Result;
 use metart::model::Scalar;
-use metart::number::LONG_DOUBLE_BYTES;
 
 pub const MAX_TYPES: usize = u16::MAX as usize;
 /// How deep types may hold one another by value.
@@ -45,7 +44,7 @@ const SCALARS: [Scalar; 22] = {
 /// How many bytes a scalar takes in a stream.
 #[inline]
 pub fn stored_size(scalar: Scalar) -> usize {
-    if scalar == Scalar::LongDouble { LONG_DOUBLE_BYTES } else { scalar.size() }
+    scalar.value_size()
 }
 
 /// A member of a record, or an alternative of a choice.

@@ -42,9 +42,13 @@ pub enum Place<'a> {
         bytes: &'a [u8],
     },
     /// What cannot be saved. No stream holds one: only the bytes behind an error or a snapshot do.
-    Refused {
-        cause: &'a str,
-        cure: &'a str,
+    Refused(&'a str),
+    /// What the const static pointer with this name leads to.
+    StaticTarget(&'a str),
+    /// No link leads here. The sequence whose head is at this position has room for so many elements.
+    Capacity {
+        position: usize,
+        capacity: usize,
     },
 }
 
@@ -81,10 +85,18 @@ impl<'a> Place<'a> {
                 bytes.extend([5, width as u8]);
                 put_blob(bytes, text);
             }
-            Place::Refused { cause, cure } => {
+            Place::Refused(cause) => {
                 bytes.push(6);
                 put_blob(bytes, cause);
-                put_blob(bytes, cure);
+            }
+            Place::StaticTarget(name) => {
+                bytes.push(7);
+                put_blob(bytes, name);
+            }
+            Place::Capacity { position, capacity } => {
+                bytes.push(8);
+                put_varint(bytes, position);
+                put_varint(bytes, capacity);
             }
         }
     }
@@ -105,7 +117,14 @@ impl<'a> Place<'a> {
                     _ => Err(damaged("a literal is not whole characters")),
                 };
             }
-            6 => return Ok(Place::Refused { cause: cursor.text()?, cure: cursor.text()? }),
+            6 => return Ok(Place::Refused(cursor.text()?)),
+            7 => return Ok(Place::StaticTarget(cursor.text()?)),
+            8 => {
+                return Ok(Place::Capacity {
+                    position: cursor.varint()?,
+                    capacity: cursor.varint()?,
+                });
+            }
             _ => return Err(damaged("a place is of no known kind")),
         };
         Ok(Place::Within { holder, route: cursor.blob()?, base: cursor.varint()? })
@@ -190,7 +209,12 @@ pub struct Runs<'a> {
     type_count: usize,
 }
 
-impl Runs<'_> {
+impl<'a> Runs<'a> {
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], type_count: usize) -> Runs<'a> {
+        Runs { cursor: Cursor(bytes), expected: ROOT + 1, type_count }
+    }
+
     #[inline(always)]
     pub fn read(&mut self) -> Result<Option<Run>> {
         if self.cursor.0.is_empty() {
@@ -208,18 +232,24 @@ impl Runs<'_> {
     }
 }
 
-/// Makes `bytes` the tables and their length. `types` are numbers in the stream, the root's first.
+/// Makes `bytes` the part of the tables before `places`, and returns their length, which follows
+/// those. `types` are numbers in the stream, the root's first.
 #[inline]
-pub fn write(bytes: &mut Vec<u8>, types: &[usize], ids: usize, runs: &[u8], places: &[u8]) {
+pub fn write_head(
+    bytes: &mut Vec<u8>,
+    types: &[usize],
+    ids: usize,
+    runs: &[u8],
+    places: &[u8],
+) -> [u8; 4] {
     bytes.clear();
     put_varint(bytes, types.len());
     types.iter().for_each(|&number| put_varint(bytes, number));
     if ids > ROOT as usize {
         put_varint(bytes, ids);
         put_blob(bytes, runs);
-        bytes.extend_from_slice(places);
     }
-    bytes.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+    ((bytes.len() + places.len()) as u32).to_le_bytes()
 }
 
 /// The tables of a graph that is nothing but its root, and how many of these bytes they take.
@@ -227,7 +257,8 @@ pub type LoneTables = ([u8; 8], usize);
 
 pub fn lone(number: usize) -> LoneTables {
     let mut bytes = Vec::new();
-    write(&mut bytes, &[number], ROOT as usize, &[], &[]);
+    let len = write_head(&mut bytes, &[number], ROOT as usize, &[], &[]);
+    bytes.extend(len);
     (std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), bytes.len())
 }
 
@@ -260,7 +291,7 @@ impl<'a> Tables<'a> {
             [] => (ROOT as usize, &[][..]),
             _ => (cursor.index(payload.len().min(MAX_ID as usize + 1))?, cursor.blob()?),
         };
-        let runs = Runs { cursor: Cursor(runs), expected: ROOT + 1, type_count: types.len() };
+        let runs = Runs::new(runs, types.len());
         Ok(Tables { body, ids, runs, places: cursor.0 })
     }
 

@@ -46,7 +46,8 @@ fn has_one_form(graph: &Graph) -> bool {
         Def::Sequence(sequence) => !is_unordered(sequence.order),
         def => *def != Def::Span,
     };
-    !graph.has_places() && graph.types().iter().all(is_fixed)
+    let positions = graph.entries().map(|it| it.1.position);
+    !graph.has_places() && graph.types().iter().all(is_fixed) && positions.is_sorted()
 }
 
 /// For graphs that one program has written, and whose bytes differ.

@@ -4,12 +4,15 @@
 //! order of their own wait until everything else has a name, and are then sorted.
 //!
 //! Invariant: two graphs have the same outline exactly if they are equal, ids and addresses aside.
-//! The one exception is an unordered container of pointers to objects that nothing else tells apart.
+//! The one exception is an unordered container of objects of equal content, linked so regularly that
+//! `refine` cannot tell them apart although they are not interchangeable.
 
 use super::digest::{self, Digests, is_unordered};
 use super::names::{Label, Names, segment};
+use super::refine::Partition;
 use super::{Graph, Leaf, Node, Place, Row, Target, Value, leaf};
 use crate::format::schema::{Def, Field, Sequence};
+use crate::format::tables::ROOT;
 use foldhash::{HashMap, HashSet};
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -33,8 +36,8 @@ pub struct Context<'g> {
     pub is_public: bool,
     /// It is the digest of many values.
     pub is_block: bool,
-    /// For an unknown one, the `class.cfg` lines that would settle it.
-    pub cure: &'g str,
+    /// Of its value in the body.
+    pub position: usize,
 }
 
 pub trait Visitor<'g> {
@@ -67,6 +70,9 @@ pub struct Options<'o> {
     pub names: &'o [(u32, &'o str)],
 }
 
+/// An element of a keyed container: its digests, its key's text, its index, itself and what it maps to.
+type Item<'g> = ((u64, u64), Option<String>, usize, Node<'g>, Option<Node<'g>>);
+
 struct Outline<'g, 'o> {
     graph: &'g Graph<'g>,
     options: &'o Options<'o>,
@@ -75,6 +81,9 @@ struct Outline<'g, 'o> {
     names: Names<'g>,
     given: HashMap<u32, &'o str>,
     digests: Digests,
+    /// Made when digests first leave a tie.
+    partition: Option<Partition>,
+    roots: &'o [(u32, &'o str)],
     entries: VecDeque<(u32, Context<'g>)>,
     unordered: VecDeque<(String, Node<'g>, Context<'g>)>,
     /// Pointers to places, each with its id and a span's length, which wait for every name.
@@ -82,6 +91,7 @@ struct Outline<'g, 'o> {
 }
 
 pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Visitor<'g>) {
+    let roots = if options.roots.is_empty() { &[(ROOT, "")] } else { options.roots };
     let mut outline = Outline {
         graph,
         options,
@@ -90,12 +100,13 @@ pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Vi
         names: Names::new(graph),
         given: options.names.iter().copied().collect(),
         digests: Digests::default(),
+        partition: None,
+        roots,
         entries: VecDeque::new(),
         unordered: VecDeque::new(),
         inner: VecDeque::new(),
     };
-    let only_root = [(crate::format::tables::ROOT, "")];
-    for &(id, name) in if options.roots.is_empty() { &only_root } else { options.roots } {
+    for &(id, name) in roots {
         outline.path.replace_range(.., name);
         let context =
             Context { entry: id, label_len: name.len(), is_public: true, ..Context::default() };
@@ -187,8 +198,11 @@ impl<'g> Outline<'g, '_> {
                     }
                 }
             }
-            Some(Target::Place(Place::Nothing)) => {
+            Some(Target::Place(Place::Nothing | Place::Capacity { .. })) => {
                 self.note(if count.is_some() { "nullptr" } else { "expired" }, context)
+            }
+            Some(Target::Place(Place::StaticTarget(name))) => {
+                self.note(format_args!("::{name}"), context)
             }
             Some(Target::Place(Place::Function(name))) => {
                 self.note(format_args!("&{name}"), context)
@@ -198,8 +212,8 @@ impl<'g> Outline<'g, '_> {
                     count.map_or(bytes.len(), |count| count.saturating_mul(width).min(bytes.len()));
                 self.note(leaf::quoted(width, &bytes[..len]), context);
             }
-            Some(Target::Place(Place::Refused { cause, cure })) => {
-                self.emit(Leaf::Unknown(cause.into()), Context { cure, ..context })
+            Some(Target::Place(Place::Refused(cause))) => {
+                self.emit(Leaf::Unknown(cause.into()), context)
             }
             Some(Target::Place(Place::Within { .. })) => {
                 self.inner.push_back((self.path.clone(), id, count, context))
@@ -224,6 +238,7 @@ impl<'g> Outline<'g, '_> {
 
     fn value(&mut self, node: Node<'g>, mut context: Context<'g>) {
         let value = node.value();
+        context.position = node.position;
         self.names.pass(node, &self.path, context.entry);
         if let Value::Text { bytes, .. } = value
             && bytes.len() > FOLD_TEXT_LEN
@@ -382,6 +397,15 @@ impl<'g> Outline<'g, '_> {
         }
         if is_unordered(sequence.order) {
             items.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+            let is_tie =
+                |(a, b): (&Item, &Item)| a.1.is_none() && a.0 == b.0 && a.3.bytes() != b.3.bytes();
+            if items.iter().zip(items.iter().skip(1)).any(is_tie) {
+                let partition =
+                    self.partition.get_or_insert_with(|| Partition::new(self.graph, self.roots));
+                let ranks = partition.rank(&items.iter().map(|it| it.3).collect::<Vec<_>>());
+                let ranks: HashMap<_, _> = items.iter().map(|it| it.2).zip(ranks).collect();
+                items.sort_by_key(|it| (it.0, it.1.is_none().then(|| ranks.get(&it.2))));
+            }
         }
         let mut repeats = 1;
         for (rank, (_, text, index, element, mapped)) in items.iter().enumerate() {

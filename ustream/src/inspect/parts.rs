@@ -135,8 +135,13 @@ impl Graph<'_> {
                 let value = value.unwrap_or_else(|| format!("{} #{entry}", target.ty().name));
                 (value, children(target, 0..0).1, Position { entry, route: Vec::new() })
             }
-            Some((_, None | Some(Target::Place(Nothing)))) => ("nullptr".to_owned(), 0, position),
+            Some((_, None | Some(Target::Place(Nothing | Capacity { .. })))) => {
+                ("nullptr".to_owned(), 0, position)
+            }
             Some((_, Some(Target::Place(Function(name))))) => (format!("&{name}"), 0, position),
+            Some((_, Some(Target::Place(StaticTarget(name))))) => {
+                (format!("::{name}"), 0, position)
+            }
             Some((_, Some(Target::Place(Literal { width, bytes })))) => {
                 (leaf::quoted(width, bytes), 0, position)
             }

@@ -6,7 +6,7 @@ use super::convert::conversion;
 use super::plan::{Action, Body, Elements, Head, Job, Op, Part, PlanRef, Plans};
 use crate::error::error;
 use crate::format::schema::{Def, Field, Order, Schema, StoredType};
-use crate::shape::{Form, Length, Member, Shape};
+use metart::layout::{Buffer, Form, Layout, Length, Member};
 use metart::model::Scalar;
 use metart::{Error, Result, Type};
 
@@ -17,19 +17,19 @@ pub struct Binder<'a> {
     waiting: Vec<(usize, PlanRef)>,
 }
 
-/// The plan for values of the stream's type `number`, as `shape`.
+/// The plan for values of the stream's type `number`, as `layout`.
 #[inline]
 pub fn plan_for(
     schema: &Schema,
     plans: &mut Plans,
     number: usize,
-    shape: &'static Shape,
+    layout: &'static Layout,
 ) -> PlanRef {
-    plans.find(number, shape).unwrap_or_else(|| {
+    plans.find(number, layout).unwrap_or_else(|| {
         let mut binder = Binder { schema, plans, waiting: Vec::new() };
-        let plan = binder.now(number, shape);
+        let plan = binder.now(number, layout);
         while let Some((number, next)) = binder.waiting.pop() {
-            binder.now(number, next.shape);
+            binder.now(number, next.layout);
         }
         plan
     })
@@ -78,9 +78,13 @@ pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
     if let Some(pointee) = pointee.filter(|pointee| pointee.name() == name) {
         return Ok(pointee);
     }
-    let named = match metart::renamed_class(name) {
-        Some(renamed) if pointee.is_some_and(|pointee| renamed.is_a(pointee)) => Some(renamed),
-        renamed => metart::find_type(name)?.or(renamed),
+    let fits = |ty: &Type| pointee.is_none_or(|pointee| ty.is_a(pointee));
+    let named = match (metart::renamed_class(name), metart::find_type(name)?) {
+        (Some(renamed), Some(current)) if fits(&renamed) && fits(&current) => {
+            Some(likelier(stored, renamed, current)?)
+        }
+        (Some(renamed), _) if fits(&renamed) => Some(renamed),
+        (renamed, current) => current.or(renamed),
     };
     let unknown = || {
         error!(
@@ -104,14 +108,36 @@ pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
     }
 }
 
-fn mismatch(stored: &StoredType, shape: &Shape) -> Error {
-    let (name, ty) = (&stored.name, shape.ty);
-    let hint = match (&stored.def, shape.form()) {
+/// One class has given its name to another. Only the fields tell which of them a stream means.
+fn likelier(stored: &StoredType, renamed: Type, current: Type) -> Result<Type> {
+    let differences = |ty: Type| match (&stored.def, Layout::of(ty).form()) {
+        (Def::Record(fields), Form::Record(record)) => {
+            let matched =
+                super::record::matches(fields, &record.members).into_iter().flatten().count();
+            fields.len() + record.members.len() - 2 * matched
+        }
+        _ => usize::MAX,
+    };
+    match differences(renamed).cmp(&differences(current)) {
+        std::cmp::Ordering::Less => Ok(renamed),
+        _ if renamed == current => Ok(current),
+        std::cmp::Ordering::Greater => Ok(current),
+        std::cmp::Ordering::Equal => Err(error!(
+            Mismatch,
+            "the stream holds a `{current}`, which is also an earlier name of `{renamed}`, and their fields \
+             do not tell which it is: load it with a module that has only one of them under that name"
+        )),
+    }
+}
+
+fn mismatch(stored: &StoredType, layout: &Layout) -> Error {
+    let (name, ty) = (&stored.name, layout.ty);
+    let hint = match (&stored.def, layout.form()) {
         (Def::StandIn(_), _) => {
             ": it was saved by a codec, which must be registered to load it".into()
         }
         (_, Form::Codec { .. }) => ": it was saved without the codec that is now registered".into(),
-        (_, Form::Opaque(opaque)) => format!(", because {}", opaque.refusal.cause),
+        (_, Form::Opaque(opaque)) => format!(", because {}", opaque.cause),
         (Def::Record(_), Form::Record(_)) if ty.class().is_some() => {
             format!(
                 ": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg"
@@ -168,71 +194,70 @@ pub fn append(ops: &mut Vec<Op>, offset: usize, more: impl IntoIterator<Item = O
 
 impl Binder<'_> {
     /// A plan that is compiled before the next one runs.
-    fn later(&mut self, number: usize, shape: &'static Shape) -> PlanRef {
-        if self.schema[number].is_plain && shape.is_plain() {
-            return self.now(number, shape);
+    fn later(&mut self, number: usize, layout: &'static Layout) -> PlanRef {
+        if self.schema[number].is_plain && layout.is_plain() {
+            return self.now(number, layout);
         }
-        self.plans.find(number, shape).unwrap_or_else(|| {
-            let plan = self.plans.add(number, self.schema[number].least, shape);
+        self.plans.find(number, layout).unwrap_or_else(|| {
+            let plan = self.plans.add(number, self.schema[number].least, layout);
             self.waiting.push((number, plan));
             plan
         })
     }
 
     /// A compiled plan. One of the two types must hold the part by value, which bounds the depth.
-    pub fn now(&mut self, number: usize, shape: &'static Shape) -> PlanRef {
-        let known = self.plans.find(number, shape);
+    pub fn now(&mut self, number: usize, layout: &'static Layout) -> PlanRef {
+        let known = self.plans.find(number, layout);
         let plan =
-            known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, shape));
+            known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, layout));
         if plan.body.get().is_none() {
             let stored = &self.schema[number];
             let mut body = self
                 .compile(number, plan)
-                .unwrap_or_else(|| single(Action::Fail(mismatch(stored, shape))));
-            body.is_dense =
-                matches!(body.ops[..], [Op { action: Action::Copy(len), .. }] if len == shape.size);
+                .unwrap_or_else(|| single(Action::Fail(mismatch(stored, layout))));
+            body.is_dense = matches!(body.ops[..], [Op { action: Action::Copy(len), .. }] if len == layout.size);
             plan.body.get_or_init(|| body);
         }
         plan
     }
 
     fn compile(&mut self, number: usize, plan: PlanRef) -> Option<Body> {
-        let (stored, shape) = (&self.schema[number], plan.shape);
+        let (stored, layout) = (&self.schema[number], plan.layout);
         let job = |job| Some(Body { job, ..single(Action::Job(plan)) });
-        match (&stored.def, shape.form()) {
+        match (&stored.def, layout.form()) {
             (Def::Bytes { len, facts }, Form::Bytes(known)) => {
-                let fits = *len == shape.size || (*len < shape.size && !facts.is_empty());
-                let is_same = !facts.is_empty() || has_become(&stored.name, shape.ty);
-                (fits && is_same && facts.iter().all(|it| known.contains(it)))
+                let fits = *len == layout.size || (*len < layout.size && !facts.is_empty());
+                let is_same = !facts.is_empty() || has_become(&stored.name, layout.ty);
+                (fits && is_same && facts.iter().all(|it| known.facts.contains(it)))
                     .then(|| single(Action::Copy(*len)))
             }
             (Def::Record(fields), Form::Record(record))
-                if has_become(&stored.name, shape.ty)
-                    || (wrapped(fields).is_some() && content(shape).is_some()) =>
+                if has_become(&stored.name, layout.ty)
+                    || (wrapped(fields).is_some() && content(layout).is_some()) =>
             {
-                Some(self.record(number, fields, shape, record))
+                Some(self.record(number, fields, layout, record))
             }
             (Def::Record(fields), Form::Fresh) if fields.is_empty() => {
                 let ops =
-                    [Action::Skip(number), Action::Construct(shape.ty)].map(|it| Op::new(0, it));
+                    [Action::Skip(number), Action::Construct(layout.ty)].map(|it| Op::new(0, it));
                 Some(Body { ops: ops.into(), ..Body::default() })
             }
             (Def::Record(fields), _) if wrapped(fields).is_some() => {
-                let plan = self.now(wrapped(fields)?, shape);
+                let plan = self.now(wrapped(fields)?, layout);
                 let job = Job::Fields(vec![Some(Part { offset: 0, plan })]);
                 Some(Body { ops: plan.body().ops.clone(), job, ..Body::default() })
             }
             (_, Form::Record(_)) => {
-                let member = content(shape)?;
-                Some(self.inner(number, member.offset, member.shape, Vec::new()))
+                let member = content(layout)?;
+                Some(self.inner(number, member.offset, member.layout, Vec::new()))
             }
             (Def::Choice(stored), Form::Choice { alternatives, .. }) => {
                 let members: Vec<_> =
-                    alternatives.iter().map(|it| Member::part((shape.ty, 0), "", 0, it)).collect();
-                job(self.alternatives(stored, shape, &members))
+                    alternatives.iter().map(|it| Member::part((layout.ty, 0), "", 0, it)).collect();
+                job(self.alternatives(stored, layout, &members))
             }
             (Def::Choice(stored), Form::Union(union)) => {
-                job(self.alternatives(stored, shape, &union.members))
+                job(self.alternatives(stored, layout, &union.members))
             }
             (_, Form::Choice { choice, alternatives }) if choice.is_optional() => {
                 let engage = vec![Op::new(0, Action::Engage(*choice))];
@@ -240,9 +265,12 @@ impl Binder<'_> {
             }
             (Def::Sequence(_) | Def::Array { .. }, _) => self.sequence(&stored.def, plan),
             (Def::Pointer, Form::Pointer(pointer)) => {
-                Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.aim.pointee))))
+                Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
             }
-            (Def::Pointer, Form::Shared { pointee, .. }) => {
+            (Def::Pointer, Form::Buffer(Buffer { plain: Some(pointer), .. })) => {
+                Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
+            }
+            (Def::Pointer, Form::Shared { element: pointee, .. }) => {
                 job(Job::Pointer(self.plans.cast_list(pointee)))
             }
             (Def::Pointer, Form::Iterator { .. } | Form::Opaque(_))
@@ -251,7 +279,7 @@ impl Binder<'_> {
             (&Def::StandIn(stored), Form::Codec { stand_in, .. }) => {
                 job(Job::StandIn(self.later(stored, stand_in)))
             }
-            _ => conversion(stored, shape, None).map(single),
+            _ => conversion(stored, layout, None).map(single),
         }
     }
 
@@ -259,31 +287,37 @@ impl Binder<'_> {
         &mut self,
         number: usize,
         offset: usize,
-        shape: &'static Shape,
+        layout: &'static Layout,
         mut ops: Vec<Op>,
     ) -> Body {
-        let plan = self.now(number, shape);
+        let plan = self.now(number, layout);
         append(&mut ops, offset, plan.body().ops.iter().cloned());
         Body { ops, job: Job::Inner(Part { offset, plan }), ..Body::default() }
     }
 
     /// A union's members match by name. A variant's match by type, or else by place.
-    fn alternatives(&mut self, stored: &[Field], shape: &'static Shape, members: &[Member]) -> Job {
-        let mut taken = vec![false; members.len()];
-        let mut matched = vec![None; stored.len()];
-        let is_named = |field: &Field, member: &Member| {
-            !field.name.is_empty()
-                && (member.name == field.name || member.was.contains(&field.name))
+    fn alternatives(
+        &mut self,
+        stored: &[Field],
+        layout: &'static Layout,
+        members: &[Member],
+    ) -> Job {
+        let is_union = matches!(layout.form(), Form::Union(_));
+        let mut matched = if is_union {
+            super::record::matches(stored, members)
+        } else {
+            vec![None; stored.len()]
         };
-        let tests: [&dyn Fn(usize, usize) -> bool; 4] = [
-            &|old, new| is_named(&stored[old], &members[new]),
+        let mut taken: Vec<_> =
+            (0..members.len()).map(|new| matched.contains(&Some(new))).collect();
+        let tests: [&dyn Fn(usize, usize) -> bool; 3] = [
             &|old, new| {
                 stored[old].name.is_empty()
-                    && self.schema[stored[old].ty].name == members[new].shape.ty.name()
+                    && self.schema[stored[old].ty].name == members[new].layout.ty.name()
             },
             &|old, new| {
                 stored[old].name.is_empty()
-                    && has_become(&self.schema[stored[old].ty].name, members[new].shape.ty)
+                    && has_become(&self.schema[stored[old].ty].name, members[new].layout.ty)
             },
             &|old, new| stored[old].name.is_empty() && stored.len() == members.len() && old == new,
         ];
@@ -294,20 +328,20 @@ impl Binder<'_> {
             }
         }
         let plans = stored.iter().zip(matched).map(|(field, new)| match new {
-            Some(new) => (new, self.now(field.ty, members[new].shape)),
-            None => (usize::MAX, self.gone(field, shape)),
+            Some(new) => (new, self.now(field.ty, members[new].layout)),
+            None => (usize::MAX, self.gone(field, layout)),
         });
         Job::Alternatives(plans.collect())
     }
 
     /// A plan that fails, for an alternative that is gone.
-    fn gone(&mut self, field: &Field, choice: &Shape) -> PlanRef {
+    fn gone(&mut self, field: &Field, choice: &Layout) -> PlanRef {
         let name = if field.name.is_empty() { &self.schema[field.ty].name } else { &field.name };
         let error = error!(
             Mismatch,
             "the stream holds the alternative `{name}`, which `{}` no longer has", choice.ty
         );
-        let plan = self.plans.add(usize::MAX, 1, Shape::of(Type::VOID));
+        let plan = self.plans.add(usize::MAX, 1, Layout::of(Type::VOID));
         plan.body.get_or_init(|| single(Action::Fail(error)));
         plan
     }
@@ -322,12 +356,12 @@ impl Binder<'_> {
             &Def::Array { element, len } => (Head::Fixed(len), element, &[][..]),
             _ => return None,
         };
-        let (element, container) = match plan.shape.form() {
+        let (element, container) = match plan.layout.form() {
             Form::Container(it) => (it.element, Some(it)),
             &(Form::Text { character: element, .. }
             | Form::Run { element }
             | Form::Array { element, .. }) => (element, None),
-            Form::Bits(_) => (Shape::of(Type::of_scalar(Scalar::Bool)), None),
+            Form::Bits(_) => (Layout::of(Type::of_scalar(Scalar::Bool)), None),
             _ => return None,
         };
         let element = self.later(number, element);
@@ -335,11 +369,11 @@ impl Binder<'_> {
         let mut functors = Vec::new();
         for at in 0..stored_functors.len().max(own_functors.len()) {
             match (stored_functors.get(at), own_functors.get(at)) {
-                (Some(&stored), Some(&(offset, shape))) => {
+                (Some(&stored), Some(&(offset, layout))) => {
                     append(
                         &mut functors,
                         offset,
-                        self.now(stored, shape).body().ops.iter().cloned(),
+                        self.now(stored, layout).body().ops.iter().cloned(),
                     );
                 }
                 (Some(&stored), None) => functors.push(Op::new(0, Action::Skip(stored))),
@@ -352,7 +386,7 @@ impl Binder<'_> {
         let is_dense = element.body.get().is_some_and(|body| body.is_dense);
         let is_simple =
             is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
-        let action = match (plan.shape.form(), head, vector) {
+        let action = match (plan.layout.form(), head, vector) {
             (Form::Text { text, .. }, ..) if is_simple && text.is_plain() => {
                 Action::PlainText(text, plan)
             }
@@ -360,10 +394,10 @@ impl Binder<'_> {
             (Form::Bits(_), ..) if is_dense => Action::Job(plan),
             (Form::Text { .. } | Form::Bits(_), ..) => return None,
             (_, _, Some(vector)) if is_simple => {
-                Action::DenseVector(vector, element.shape.size, plan)
+                Action::DenseVector(vector, element.layout.size, plan)
             }
             (&Form::Array { len, .. }, Head::Fixed(stored), _) if is_dense && len == stored => {
-                Action::Copy(plan.shape.size)
+                Action::Copy(plan.layout.size)
             }
             _ => Action::Job(plan),
         };
@@ -374,9 +408,9 @@ impl Binder<'_> {
 }
 
 /// The one member of a standard wrapper such as `std::atomic` or `std::array`.
-fn content(shape: &'static Shape) -> Option<&'static Member> {
-    match shape.form() {
-        Form::Record(record) if shape.ty.standard().is_some() => match &record.members[..] {
+fn content(layout: &'static Layout) -> Option<&'static Member> {
+    match layout.form() {
+        Form::Record(record) if layout.ty.standard().is_some() => match &record.members[..] {
             [only] if only.name.is_empty() => Some(only),
             _ => None,
         },

@@ -6,8 +6,8 @@ use super::plan::Action;
 use crate::error::error;
 use crate::format::schema::{Def, StoredType, stored_size};
 use crate::format::wire::Cursor;
-use crate::shape::{Form, Shape};
 use foldhash::HashMap;
+use metart::layout::{Form, Layout};
 use metart::model::{self, Repr, Scalar};
 use metart::number::{BitField, fits};
 use metart::{Number, Result, Type};
@@ -37,9 +37,9 @@ pub enum Converted {
     BitField(BitField, i128),
 }
 
-/// The step that loads `stored` as `shape`, if both are numbers of a kind.
-pub fn conversion(stored: &StoredType, shape: &Shape, bits: Option<BitField>) -> Option<Action> {
-    let (from, to, mapping) = match (&stored.def, shape.form()) {
+/// The step that loads `stored` as `layout`, if both are numbers of a kind.
+pub fn conversion(stored: &StoredType, layout: &Layout, bits: Option<BitField>) -> Option<Action> {
+    let (from, to, mapping) = match (&stored.def, layout.form()) {
         (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &Form::Number(to)) => {
             (from, to, Mapping::Same)
         }
@@ -57,7 +57,7 @@ pub fn conversion(stored: &StoredType, shape: &Shape, bits: Option<BitField>) ->
     let is_alike = from.repr() == to.repr() && from.size() == to.size();
     Some(match mapping {
         Mapping::Same if is_alike && bits.is_none() => Action::Copy(stored_size(from)),
-        _ => Action::Convert(Rc::new(Conversion { from, to, ty: shape.ty, bits, mapping })),
+        _ => Action::Convert(Rc::new(Conversion { from, to, ty: layout.ty, bits, mapping })),
     })
 }
 

@@ -3,8 +3,8 @@
 use super::build::defaults::Defaults;
 pub use super::build::{PlanRef, Plans};
 use super::convert::Conversion;
-use crate::shape::{Member, Pointer, Shape};
 use metart::abi::Descriptor;
+use metart::layout::{Layout, Member, Pointer};
 use metart::standard::{Recipe, Text, Vector};
 use metart::{Entry, Error, ErrorKind};
 use std::cell::{Cell, OnceCell};
@@ -141,7 +141,7 @@ pub struct Body {
 pub struct Plan {
     /// Its place in [`Plans`], from 1.
     pub index: u32,
-    pub shape: &'static Shape,
+    pub layout: &'static Layout,
     /// The fewest bytes that a stored value takes.
     pub least: usize,
     pub align: usize,

@@ -6,13 +6,13 @@ use super::convert::conversion;
 use super::plan::{Action, Body, Change, Job, Op, Part};
 use crate::error::error;
 use crate::format::schema::Field;
-use crate::shape::{Form, Member, Record, Shape, has_default_constructor};
 use foldhash::HashMap;
+use metart::layout::{Form, Layout, Member, Record, has_default_constructor};
 use std::rc::Rc;
 
 /// For each field, its member. One of the same class comes first; then one that has moved between
 /// base and derived; then the same for earlier names.
-fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
+pub(super) fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
     let mut found = vec![None; fields.len()];
     let mut is_taken = vec![false; members.len()];
     let (mut by_name, mut by_earlier_name) =
@@ -21,9 +21,9 @@ fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
         by_name.entry(&member.name).or_default().push(at);
         member.was.iter().for_each(|name| by_earlier_name.entry(name).or_default().push(at));
     }
-    // A stream with a field under its new name is one from after the renaming.
-    let is_current = |member: &Member| fields.iter().any(|field| field.name == member.name);
-    by_earlier_name.values_mut().for_each(|list| list.retain(|&at| !is_current(&members[at])));
+    let is_renamed = renamed(fields, members);
+    by_earlier_name.values_mut().for_each(|list| list.retain(|&at| is_renamed[at]));
+    by_name.values_mut().for_each(|list| list.retain(|&at| !is_renamed[at]));
     for (names, needs_owner) in
         [(&by_earlier_name, true), (&by_name, true), (&by_name, false), (&by_earlier_name, false)]
     {
@@ -50,6 +50,32 @@ fn matches(fields: &[Field], members: &[Member]) -> Vec<Option<usize>> {
     found
 }
 
+/// For each member, whether the stream has it under an earlier name. A stream that has its present
+/// name too is from after the renaming, unless that field is another member's, or the earlier one
+/// would be left over.
+fn renamed(fields: &[Field], members: &[Member]) -> Vec<bool> {
+    let has = |name: &String| fields.iter().any(|field| field.name == *name);
+    let mut is_renamed = vec![false; members.len()];
+    loop {
+        let others = |wanted: bool| {
+            members.iter().zip(&is_renamed).filter(move |it| *it.1 == wanted).map(|it| it.0)
+        };
+        let is_taken = |name: &String| others(true).any(|it| it.was.contains(name));
+        let is_left_over =
+            |name: &String| !is_taken(name) && !others(false).any(|it| it.name == *name);
+        let next = (0..members.len()).find(|&at| {
+            let (member, mut earlier) = (&members[at], members[at].was.iter().filter(|it| has(it)));
+            !is_renamed[at]
+                && earlier
+                    .any(|name| !has(&member.name) || is_taken(&member.name) || is_left_over(name))
+        });
+        match next {
+            Some(at) => is_renamed[at] = true,
+            None => return is_renamed,
+        }
+    }
+}
+
 /// The members that the name of an anonymous union lists. It stays the same union while one remains.
 fn anonymous(name: &str) -> impl Iterator<Item = &str> {
     name.strip_prefix('(').into_iter().flat_map(|names| names.trim_end_matches(')').split('|'))
@@ -64,7 +90,7 @@ impl Binder<'_> {
         &mut self,
         number: usize,
         fields: &[Field],
-        shape: &'static Shape,
+        layout: &'static Layout,
         record: &Record,
     ) -> Body {
         let mut body = Body::default();
@@ -78,7 +104,7 @@ impl Binder<'_> {
         if fields.is_empty() {
             body.ops.push(Op::new(0, Action::Skip(number)));
         }
-        let is_host = has_default_constructor(shape.ty) && shape.ty.class().is_some();
+        let is_host = has_default_constructor(layout.ty) && layout.ty.class().is_some();
         let matched = matches(fields, &record.members);
         let mut is_loaded = vec![false; record.members.len()];
         let mut parts = Vec::new();
@@ -96,7 +122,7 @@ impl Binder<'_> {
         let own: Vec<Member> = unloaded.map(|it| it.0.clone()).collect();
         for member in own.iter().filter(|member| !member.is_skipped) {
             let name = format!("{}::{}", member.owner.0, member.name);
-            if matches!(member.shape.form(), Form::Pointer(pointer) if pointer.is_reference)
+            if matches!(member.layout.form(), Form::Pointer(pointer) if pointer.is_reference)
                 && !is_host
             {
                 let error = error!(Mismatch, "the stream has nothing for the reference `{name}`");
@@ -107,7 +133,7 @@ impl Binder<'_> {
         body.lacking.extend(own.iter().cloned());
         let defaults = match is_host {
             true => defaults::by_constructor(
-                shape.ty,
+                layout.ty,
                 &body.lacking,
                 &body.whole,
                 !record.hooks.is_empty(),
@@ -131,7 +157,7 @@ impl Binder<'_> {
             is_users.then(|| format!("{}::{}", member.owner.0, member.name).into());
         if member.bits.is_some() {
             let stored = &self.schema[field.ty];
-            let action = conversion(stored, member.shape, member.bits).unwrap_or_else(|| {
+            let action = conversion(stored, member.layout, member.bits).unwrap_or_else(|| {
                 Action::Fail(error!(
                     Mismatch,
                     "the stream holds a `{}` for this bit-field", stored.name
@@ -140,7 +166,7 @@ impl Binder<'_> {
             body.ops.push(Op { field: name, ..Op::new(member.offset, action) });
             return None;
         }
-        let plan = self.now(field.ty, member.shape);
+        let plan = self.now(field.ty, member.layout);
         let inner = plan.body();
         let is_absorbed = !inner.lacking.is_empty();
         let ops =

@@ -49,7 +49,7 @@ impl History {
             self.schema_frames += 1;
         }
         if session.is_stale() {
-            session.stamp = crate::shape::stamp();
+            session.stamp = metart::layout::stamp();
             session.forget_plans();
         }
         Ok(())
@@ -100,7 +100,7 @@ impl Session {
     /// Whether a module or a codec has come since the plans were compiled.
     #[inline]
     pub fn is_stale(&self) -> bool {
-        self.stamp != crate::shape::stamp()
+        self.stamp != metart::layout::stamp()
     }
 
     /// The differences in the types that this stream's entries have led to.

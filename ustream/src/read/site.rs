@@ -1,12 +1,12 @@
 //! What a load keeps beside the graph: a slot for each id, and the work that has to wait.
 
 use super::build::defaults::Defaults;
-use super::build::{Allocation, Fixup, Held};
+use super::build::{Fixup, Held, LoadedBuffer};
 use crate::memory::Scratch;
-use crate::shape::{Buffer, Collection, Shape, Union};
 use crate::spare::recycle;
 use foldhash::HashMap;
 use metart::Entry;
+use metart::layout::{Buffer, Collection, Layout, Union};
 use metart::standard::{Block, Builder};
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -58,7 +58,7 @@ pub enum Task {
     },
     Decode {
         at: *mut u8,
-        shape: &'static Shape,
+        layout: &'static Layout,
         stand_in: Scratch,
         is_done: bool,
     },
@@ -85,7 +85,7 @@ pub struct Site {
     pub blocks: Vec<Option<Block>>,
     /// For weak pointers whose object is gone, by id.
     pub expired: HashMap<u32, Block>,
-    pub buffers: HashMap<u32, Allocation>,
+    pub buffers: HashMap<u32, LoadedBuffer>,
     /// The entries that were stepped over, with their bytes in the body.
     pub skipped: Vec<(std::ops::Range<usize>, u32)>,
     /// For each sequence or stand-in that such an entry names, the first one that does.

@@ -8,14 +8,14 @@ use crate::format::frame::{self, Tag};
 use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
 use crate::format::tables::{self, LoneTables};
 use crate::format::wire::put_varint;
-use crate::shape::{Form, Member, Shape, is_character};
 use foldhash::HashMap;
 use metart::Result;
+use metart::layout::{Form, Layout, Member, is_character};
 
 /// One schema frame.
 struct Batch {
     /// The types of the graph that it followed, less those that were described before.
-    asked: Vec<&'static Shape>,
+    asked: Vec<&'static Layout>,
     frame: Vec<u8>,
     /// How many types there are with it.
     end: usize,
@@ -23,10 +23,10 @@ struct Batch {
 
 #[derive(Default)]
 pub struct Catalog {
-    /// By a shape's index.
+    /// By a layout's index.
     numbers: HashMap<usize, usize>,
     batches: Vec<Batch>,
-    /// By a shape's index, for the types that a graph has had alone: the number, and the tables of
+    /// By a layout's index, for the types that a graph has had alone: the number, and the tables of
     /// such a graph.
     lone: Vec<Option<(usize, LoneTables)>>,
     /// What a reader makes of the frames, which proves that it can.
@@ -36,7 +36,7 @@ pub struct Catalog {
 impl Catalog {
     /// Whether a stream whose first graph has these types began this catalog.
     #[inline]
-    pub fn begins_with(&self, types: &[&'static Shape]) -> bool {
+    pub fn begins_with(&self, types: &[&'static Layout]) -> bool {
         self.batches.first().is_some_and(|batch| batch.asked == types)
     }
 
@@ -45,14 +45,14 @@ impl Catalog {
     #[inline]
     pub fn describe(
         &mut self,
-        types: &[&'static Shape],
+        types: &[&'static Layout],
         sent: usize,
         numbers: &mut Vec<usize>,
     ) -> Result<&[u8]> {
         let known = sent.checked_sub(1).map_or(0, |last| self.batches[last].end);
         numbers.clear();
         numbers.extend(
-            types.iter().map(|shape| self.numbers.get(&shape.index).map_or(usize::MAX, |&it| it)),
+            types.iter().map(|layout| self.numbers.get(&layout.index).map_or(usize::MAX, |&it| it)),
         );
         if numbers.iter().all(|&number| number < known) {
             return Ok(&[]);
@@ -63,7 +63,7 @@ impl Catalog {
             numbers
                 .iter_mut()
                 .zip(types)
-                .for_each(|(number, shape)| *number = self.numbers[&shape.index]);
+                .for_each(|(number, layout)| *number = self.numbers[&layout.index]);
         }
         Ok(&self.batches[sent].frame)
     }
@@ -73,46 +73,46 @@ impl Catalog {
     #[inline(always)]
     pub fn describe_one(
         &mut self,
-        shape: &'static Shape,
+        layout: &'static Layout,
         sent: usize,
     ) -> Result<(LoneTables, &[u8])> {
-        match self.lone.get(shape.index) {
+        match self.lone.get(layout.index) {
             Some(&Some((_, tables))) if sent == 0 => Ok((tables, &self.batches[0].frame)),
             Some(&Some((number, tables))) if number < self.batches[sent - 1].end => {
                 Ok((tables, &[]))
             }
-            _ => self.describe_other(shape, sent),
+            _ => self.describe_other(layout, sent),
         }
     }
 
     #[inline(never)]
     fn describe_other(
         &mut self,
-        shape: &'static Shape,
+        layout: &'static Layout,
         sent: usize,
     ) -> Result<(LoneTables, &[u8])> {
         let mut numbers = Vec::new();
-        let is_new = !self.describe(&[shape], sent, &mut numbers)?.is_empty();
+        let is_new = !self.describe(&[layout], sent, &mut numbers)?.is_empty();
         let tables = tables::lone(numbers[0]);
-        self.lone.resize(self.lone.len().max(shape.index + 1), None);
-        self.lone[shape.index] = Some((numbers[0], tables));
+        self.lone.resize(self.lone.len().max(layout.index + 1), None);
+        self.lone[layout.index] = Some((numbers[0], tables));
         Ok((tables, if is_new { &self.batches[sent].frame } else { &[] }))
     }
 
     #[cold]
-    fn add_batch(&mut self, asked: Vec<&'static Shape>, sent: usize, known: usize) -> Result<()> {
+    fn add_batch(&mut self, asked: Vec<&'static Layout>, sent: usize, known: usize) -> Result<()> {
         self.lone.clear();
         self.batches.truncate(sent);
         self.schema.types.truncate(known);
         self.numbers.retain(|_, number| *number < known);
         let (mut work, mut new) = (asked.clone(), Vec::new());
         work.reverse();
-        while let Some(shape) = work.pop() {
-            self.number(shape, &mut new, &mut work);
+        while let Some(layout) = work.pop() {
+            self.number(layout, &mut new, &mut work);
         }
         let mut payload = Vec::new();
         put_varint(&mut payload, new.len());
-        new.iter().for_each(|shape| self.def(shape).write(shape.ty.name(), &mut payload));
+        new.iter().for_each(|layout| self.def(layout).write(layout.ty.name(), &mut payload));
         if self.schema.extend(&payload).is_err() {
             self.numbers.retain(|_, number| *number < known);
             return Err(error!(
@@ -130,32 +130,32 @@ impl Catalog {
         Ok(())
     }
 
-    /// Numbers what a shape holds by value, then itself. The rest of its parts go to `work`.
+    /// Numbers what a layout holds by value, then itself. The rest of its parts go to `work`.
     fn number(
         &mut self,
-        shape: &'static Shape,
-        new: &mut Vec<&'static Shape>,
-        work: &mut Vec<&'static Shape>,
+        layout: &'static Layout,
+        new: &mut Vec<&'static Layout>,
+        work: &mut Vec<&'static Layout>,
     ) {
-        if self.numbers.contains_key(&shape.index) {
+        if self.numbers.contains_key(&layout.index) {
             return;
         }
-        match shape.form() {
+        match layout.form() {
             Form::Record(_) | Form::Array { .. } | Form::Choice { .. } | Form::Union(_) => {
-                shape.parts().into_iter().for_each(|part| self.number(part, new, work));
+                layout.parts().into_iter().for_each(|part| self.number(part, new, work));
             }
-            _ => work.extend(shape.parts()),
+            _ => work.extend(layout.parts()),
         }
-        self.numbers.insert(shape.index, self.numbers.len());
-        new.push(shape);
+        self.numbers.insert(layout.index, self.numbers.len());
+        new.push(layout);
     }
 
-    fn def(&self, shape: &'static Shape) -> Def {
-        let number = |shape: &Shape| self.numbers[&shape.index];
+    fn def(&self, layout: &'static Layout) -> Def {
+        let number = |layout: &Layout| self.numbers[&layout.index];
         let field = |member: &Member| Field {
             owner: member.owner.0.name().to_owned(),
             name: member.name.clone(),
-            ty: number(member.shape),
+            ty: number(member.layout),
             is_public: member.is_public,
             is_compared: member.is_compared,
         };
@@ -167,19 +167,19 @@ impl Catalog {
                 functors: Vec::new(),
             })
         };
-        match shape.form() {
+        match layout.form() {
             &Form::Number(scalar) => Def::Number(scalar),
             Form::Enum(def) => Def::Enum {
                 underlying: def.underlying,
                 enumerators: def.enumerators.iter().map(|it| (it.name.clone(), it.value)).collect(),
             },
             &Form::Duration { count, ratio } => Def::Duration { count, ratio },
-            Form::Bytes(facts) => Def::Bytes { len: shape.size, facts: facts.clone() },
+            Form::Bytes(bytes) => Def::Bytes { len: layout.size, facts: bytes.facts.clone() },
             Form::Record(record) => Def::Record(record.stored().map(field).collect()),
             Form::Fresh => Def::Record(Vec::new()),
             &Form::Array { element, len } => Def::Array { element: number(element), len },
             Form::Text { character, .. } => sequence(character, Order::Text),
-            Form::Bits(_) => sequence(shape.parts()[0], Order::Given),
+            Form::Bits(_) => sequence(layout.parts()[0], Order::Given),
             Form::Run { element } if is_character(element.ty) => sequence(element, Order::Text),
             Form::Run { element } => sequence(element, Order::Given),
             Form::Container(it) => Def::Sequence(Sequence {
@@ -187,7 +187,7 @@ impl Catalog {
                 order: match it.container.keys() {
                     None => Order::Given,
                     Some(_) if it.container.is_hashed() => Order::Hashed,
-                    Some(keys) if Shape::of(keys.key).closure().has_links => Order::ByAddress,
+                    Some(keys) if Layout::of(keys.key).closure().has_links => Order::ByAddress,
                     Some(_) => Order::Sorted,
                 },
                 is_map: it.container.keys().is_some_and(|keys| keys.mapped.is_some()),
@@ -196,7 +196,7 @@ impl Catalog {
             Form::Choice { alternatives, .. } => Def::Choice(
                 alternatives
                     .iter()
-                    .map(|it| field(&Member::part((shape.ty, 0), "", 0, it)))
+                    .map(|it| field(&Member::part((layout.ty, 0), "", 0, it)))
                     .collect(),
             ),
             Form::Union(union) => Def::Choice(union.members.iter().map(field).collect()),

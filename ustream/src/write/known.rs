@@ -1,37 +1,39 @@
 //! What a thread has learnt of the process: dynamic types, control blocks and mapped images.
 
-use crate::shape::Shape;
 use foldhash::HashMap;
+use metart::layout::{Layout, Pointee};
 use metart::standard::Ownership;
 use metart::{Segment, Type};
 
 /// The complete object behind a pointer to a polymorphic class.
 #[derive(Clone, Copy)]
 pub struct Whole {
-    pub shape: &'static Shape,
+    pub layout: &'static Layout,
     /// Of the pointer's target within it.
     pub offset: usize,
     /// The target is the first of its subobjects of that type.
     pub is_first: bool,
+    /// For the index, which knows an entry by its complete class.
+    pub pointee: &'static Pointee,
 }
 
 #[derive(Default)]
 pub struct Known {
-    /// By the vtable pointer and the index of the base's shape.
+    /// By the vtable pointer and the index of the base's layout.
     pub wholes: HashMap<(usize, usize), Whole>,
     /// By the block's vtable pointer.
     pub ownerships: HashMap<usize, Ownership>,
-    shapes: HashMap<Type, &'static Shape>,
-    last_shape: Option<&'static Shape>,
+    layouts: HashMap<Type, &'static Layout>,
+    last_layout: Option<&'static Layout>,
     images: Images,
 }
 
 impl Known {
     #[inline]
-    pub fn shape(&mut self, ty: Type) -> &'static Shape {
-        match self.last_shape {
-            Some(shape) if shape.ty == ty => shape,
-            _ => self.last_shape.insert(self.shapes.entry(ty).or_insert_with(|| Shape::of(ty))),
+    pub fn layout(&mut self, ty: Type) -> &'static Layout {
+        match self.last_layout {
+            Some(layout) if layout.ty == ty => layout,
+            _ => self.last_layout.insert(self.layouts.entry(ty).or_insert_with(|| Layout::of(ty))),
         }
     }
 

@@ -2,11 +2,11 @@
 //!
 //! Invariant: a graph reaches the stream whole, or not at all.
 
+mod advice;
 mod catalog;
-mod coverage;
 mod index;
 mod known;
-mod plan;
+mod refusal;
 mod regions;
 mod sink;
 mod survey;
@@ -15,14 +15,13 @@ mod targets;
 #[allow(unsafe_code)]
 mod walk;
 
-pub(crate) use plan::Plan;
 pub use sink::{File, Io, Sink};
 pub(crate) use survey::Purpose;
-pub(crate) use walk::{Probe, Root};
+pub(crate) use walk::Root;
 
 use crate::error::{error, io};
 use crate::format::frame::{self, Header, Tag};
-use crate::inspect::{Verb, check_refusals, with_graph};
+use crate::inspect::with_graph;
 use crate::spare::Spare;
 use metart::{Error, Result};
 use sink::Packer;
@@ -180,10 +179,9 @@ impl<S: Sink> Drop for Writer<S> {
 /// The error for a graph that is refused, with the path to the field.
 #[cold]
 fn explain(root: Root) -> Error {
-    let checked = encode(&[root], Purpose::Save)
-        .and_then(|(bytes, _)| with_graph(&bytes, |it| check_refusals(it, Verb::Save)));
+    let checked = encode(&[root], Purpose::Save);
     checked.err().unwrap_or_else(|| {
-        error!(Refused, "cannot save this `{}`: part of it is refused", root.shape().ty)
+        error!(Refused, "cannot save this `{}`: part of it is refused", root.layout().ty)
     })
 }
 
@@ -192,14 +190,18 @@ pub(crate) fn workspace() -> Spare<Workspace> {
     Spare::take(&SPARE)
 }
 
-/// A stream of one graph, in which whatever is refused has a place that says so, and whether
-/// anything is. The roots are distinct.
-pub(crate) fn encode(roots: &[Root], purpose: Purpose) -> Result<(Vec<u8>, bool)> {
+/// A stream of one graph, whose roots are distinct. Only in a snapshot may it hold a refusal that counts.
+pub(crate) fn encode(roots: &[Root], purpose: Purpose) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut writer = Writer::new(&mut bytes);
-    writer.write_graph(roots, Some(purpose))?;
-    let has_refusal = writer.progress.has_refusal;
-    writer.close()?;
+    let written = writer.write_graph(roots, Some(purpose)).and_then(|()| writer.close());
+    let has_refusal = writer.progress.has_refusal && purpose != Purpose::Snapshot;
+    let (bytes_so_far, workspace) = (&*writer.sink, &mut *writer.workspace);
+    let checked = written.and_then(|()| match has_refusal {
+        true => with_graph(bytes_so_far, |graph| refusal::check(workspace, roots, graph, purpose)),
+        false => Ok(()),
+    });
+    writer.workspace.end();
     drop(writer);
-    Ok((bytes, has_refusal))
+    checked.map(|()| bytes)
 }

@@ -27,11 +27,6 @@ impl Regions {
     }
 
     #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    #[inline]
     pub fn clear(&mut self) {
         // Clearing takes time by the size, which small graphs must not pay for a large one.
         if self.slots.len() > (32 * self.len).max(4 * LEAST_SLOTS) {

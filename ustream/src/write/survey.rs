@@ -1,19 +1,12 @@
-//! What the passes over one graph learn of it.
-//!
-//! A pass takes each pointer's target for an object of its own, unless it seems to lie inside memory
-//! that the pass has covered. Where targets are left over or overlap, `locate` finds where they
-//! really lie, and may ask for another pass with hints. Most graphs need one pass.
+//! What a walk learns of one graph: its targets, its types, and the places of what is no entry.
 
-use super::coverage::Coverage;
 use super::known::Known;
-use super::targets::{Targets, flag};
+use super::targets::{Target, Targets, flag};
 use crate::format::tables::{Place, RunWriter};
-use crate::memory::{Temporary, WORD};
-use crate::shape::{Aim, Collection, Refusal, Role, Shape, ShapeSet};
 use crate::spare::recycle;
 use foldhash::{HashMap, HashSet};
-use metart::standard::Container;
-use std::collections::VecDeque;
+use metart::heap::Heap;
+use metart::layout::{Layout, LayoutSet, Pointee, Temporary};
 
 /// Why a graph is walked.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,335 +15,207 @@ pub enum Purpose {
     Save,
     /// No copy will be made, so a root may lie inside another object or be owned by one.
     Compare,
-    /// Likewise, and pointers may be wild.
+    /// Likewise, and whatever can be shown is followed.
     Snapshot,
 }
 
-/// Values of one shape in a row, which pointers may lead into.
-#[derive(Clone, Copy)]
-pub struct Region {
-    pub start: *mut u8,
+/// What is known of a view, a buffer or a postponed container beside its address.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Span {
     pub count: usize,
-    /// In bytes, with any room to spare.
-    pub extent: usize,
-    pub element: &'static Shape,
-    pub source: Source,
+    /// How many more elements its fields say that it has room for, and how many its block has.
+    pub stated_spare: usize,
+    pub spare: usize,
+    /// The object that first led to it, through any buffers and containers. A view has none.
+    pub owner: u32,
 }
 
+/// Why what an earlier walk wrote as an entry must not be one.
 #[derive(Clone, Copy)]
-pub enum Source {
-    Object(u32),
-    Buffer(u32),
-    /// All the elements of the sequence whose head is at this position.
-    Array(usize),
-    /// One element of a container whose elements lie apart.
-    Node {
-        position: usize,
-        index: usize,
-        container: &'static Container,
-    },
-    /// Where the `end()` of such a container points.
-    End {
-        position: usize,
-        index: usize,
-        container: &'static Container,
-    },
+pub enum Retraction {
+    /// It lies inside this object, which may be reachable no other way.
+    Inside(*mut u8, &'static Pointee),
+    Refused(&'static str),
 }
 
-/// A container whose elements lie apart.
-#[derive(Clone, Copy)]
-pub struct Nodes {
-    pub collection: &'static Collection,
-    pub at: *mut u8,
-    /// Of its head.
-    pub position: usize,
-    /// The entry that holds it.
-    pub entry: u32,
-}
-
-impl Nodes {
-    #[inline(always)]
-    pub fn node(&self, start: *mut u8, index: usize) -> Region {
-        let Collection { ref container, element, .. } = *self.collection;
-        let source = Source::Node { position: self.position, index, container };
-        Region { start, count: 1, extent: element.size, element, source }
-    }
-
-    /// Where its `end()` points, after `index` elements.
-    pub fn end(&self, start: *mut u8, index: usize) -> Region {
-        let Collection { ref container, element, .. } = *self.collection;
-        let source = Source::End { position: self.position, index, container };
-        Region { start, count: 0, extent: 0, element, source }
-    }
-}
-
-/// Names a target in every pass, unlike its id.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Key(usize, usize, usize);
-
-/// What an earlier pass found out about a target.
-#[derive(Clone, Copy)]
-pub enum Hint {
-    Alone,
-    /// It lies inside the object with this address and aim, which may be reachable no other way.
-    Inside(*mut u8, &'static Aim),
+/// The entries that may turn out to lie inside something else.
+#[derive(Default)]
+pub struct Suspects {
+    /// The types of the entries that no smart pointer led to, and of buffers' elements.
+    pub followed: LayoutSet,
+    pub has_followed: bool,
+    /// The allocator has not confirmed one of them, or it shares its address with another entry.
+    pub may_overlap: bool,
+    /// A `shared_ptr` led to an entry, which may hold the root.
+    pub has_shared: bool,
 }
 
 #[derive(Default)]
 pub struct Survey {
     pub purpose: Purpose,
     pub known: Known,
-    /// The classes that raw pointers have been seen to lead to, in any graph.
-    pub pointed: ShapeSet,
+    pub heap: Heap,
 
-    // These last from one pass to the next.
-    pub hints: HashMap<Key, Hint>,
-    /// The addresses whose containers must be logged.
-    pub watch: Coverage,
-    /// Objects that a `weak_ptr` leads to and no `shared_ptr` of the graph owns.
-    pub orphans: HashSet<usize>,
-    /// Guesses have gone wrong so often that only hints count.
-    pub is_cautious: bool,
-    /// By the object's address and its shape's index.
-    pub stand_ins: HashMap<(usize, usize), Temporary>,
+    // These last from one walk to the next.
+    /// By [`Target::key`].
+    pub retractions: HashMap<(usize, u32), Retraction>,
+    /// By the object's address and its layout's index.
+    pub stand_ins: HashMap<(usize, usize), (&'static Layout, Temporary)>,
 
-    // These belong to one pass.
+    // These belong to one walk.
     pub targets: Targets,
     /// The entry that is being written.
     pub current: u32,
-    /// For a buffer or a postponed container, the entry that first named it.
-    pub owners: HashMap<u32, u32>,
     /// How many targets are entries or have their place.
     pub settled: u32,
-    /// Targets whose turn has come again.
+    /// Targets whose turn has come again, since a pointer has made a new claim on them.
     pub woken: Vec<u32>,
-    /// Targets that wait until the classes of what smart pointers own are known.
-    pub late: VecDeque<u32>,
-    /// Targets of a class that may lie inside something that is yet to be found.
-    pub last: VecDeque<u32>,
-    /// The number of elements of each view and buffer, and its room to spare.
-    pub extents: HashMap<u32, (usize, usize)>,
-    pub covered: Coverage,
-    /// The regions that overlapped an earlier one.
-    pub clashes: Coverage,
-    /// Some of the containers' regions, each with the entry that holds it.
-    pub regions: Vec<(Region, u32)>,
-    /// The larger containers of nodes, which are walked again if a target is found nowhere else.
-    pub nodes: Vec<Nodes>,
-    /// The ends of arrays, with their elements' index, if raw pointers lead to such elements.
-    /// True for a block of the heap that holds just one.
-    pub ends: HashMap<(usize, usize), bool>,
-    pub embedded: ShapeSet,
-    /// The highest id that is owned or polymorphic. Its class may hold what no type so far does.
-    pub last_holder: u32,
-    /// Something other than its owner may lead to what a `unique_ptr` owns.
-    pub has_borrowers: bool,
-    pub has_weak: bool,
+    pub spans: HashMap<u32, Span>,
+    /// The only elements of vectors, which the allocator cannot tell from objects of their own. A tree
+    /// of such would be written anew from each pointer to a parent. By address and layout's index.
+    pub lone_elements: HashSet<(usize, usize)>,
+    pub suspects: Suspects,
     pub has_refusal: bool,
-    /// The pass did not record the ends of arrays that it has since learnt to need.
-    pub is_stale: bool,
-    /// The graph's list of types, and each shape's place in it by the shape's index.
-    pub types: Vec<&'static Shape>,
+    /// The positions in the body of numbers and bytes that hold an address.
+    pub hidden_addresses: Vec<usize>,
+    /// The graph's list of types, and each layout's place in it by the layout's index.
+    pub types: Vec<&'static Layout>,
     type_places: Vec<u32>,
     pub runs: RunWriter,
     pub places: Vec<u8>,
-    /// Room for the numbers of its types in the stream, and for its tables.
+    /// Room for the numbers of its types in the stream, and for the head of its tables.
     pub numbers: Vec<usize>,
     pub tables: Vec<u8>,
 }
 
 impl Survey {
-    pub fn begin_pass(&mut self) {
+    pub fn begin_walk(&mut self) {
         self.targets.clear();
         self.types.clear();
         self.woken.clear();
-        self.late.clear();
-        self.last.clear();
-        if !self.extents.is_empty() || !self.owners.is_empty() || !self.ends.is_empty() {
-            (self.extents, self.owners, self.ends) = Default::default();
+        self.hidden_addresses.clear();
+        if !self.spans.is_empty() {
+            self.spans = HashMap::default();
         }
-        self.covered.clear();
-        self.clashes.clear();
-        self.embedded.clear();
+        if !self.lone_elements.is_empty() {
+            self.lone_elements = HashSet::default();
+        }
+        let mut followed = std::mem::take(&mut self.suspects.followed);
+        followed.clear();
+        self.suspects = Suspects { followed, ..Suspects::default() };
         self.runs.restart();
-        self.last_holder = 0;
-        recycle(&mut self.regions);
-        recycle(&mut self.nodes);
         recycle(&mut self.places);
-        (self.settled, self.has_weak, self.has_refusal, self.is_stale) = (0, false, false, false);
+        (self.settled, self.has_refusal) = (0, false);
+    }
+
+    /// The entry that is being written, or the object that it belongs to.
+    pub fn current_object(&self) -> u32 {
+        Some(self.span(self.current).owner).filter(|&it| it != 0).unwrap_or(self.current)
     }
 
     /// Forgets the graph.
     #[inline]
     pub fn end(&mut self) {
         if self.targets.count() > 0 {
-            self.begin_pass();
-            for queue in [&mut self.late, &mut self.last] {
-                if queue.capacity() > 1 << 16 {
-                    *queue = VecDeque::new();
-                }
-            }
-            if !self.watch.is_empty() || !self.orphans.is_empty() {
-                self.watch.clear();
-                (self.hints, self.orphans, self.is_cautious) = Default::default();
+            self.begin_walk();
+            if !self.retractions.is_empty() {
+                self.retractions = HashMap::default();
             }
         }
         if !self.stand_ins.is_empty() {
             self.stand_ins = HashMap::default();
         }
+        self.heap.refresh();
     }
 
-    /// The shape's place in the graph's list of types, if it has one.
+    /// The layout's place in the graph's list of types, to which it is added if need be.
     #[inline(always)]
-    pub fn type_place(&self, shape: &'static Shape) -> Option<usize> {
-        let place = *self.type_places.get(shape.index)? as usize;
-        (*self.types.get(place)? == shape).then_some(place)
+    pub fn type_place(&mut self, layout: &'static Layout) -> usize {
+        let place = self.type_places.get(layout.index).map(|&place| place as usize);
+        place
+            .filter(|&it| self.types.get(it) == Some(&layout))
+            .unwrap_or_else(|| self.add_type(layout))
     }
 
-    #[inline]
-    pub fn add_type(&mut self, shape: &'static Shape) -> usize {
-        if self.type_places.len() <= shape.index {
-            self.type_places.resize(shape.index + 1, 0);
+    #[inline(never)]
+    fn add_type(&mut self, layout: &'static Layout) -> usize {
+        if self.type_places.len() <= layout.index {
+            self.type_places.resize(layout.index + 1, 0);
         }
-        self.type_places[shape.index] = self.types.len() as u32;
-        self.types.push(shape);
+        self.type_places[layout.index] = self.types.len() as u32;
+        self.types.push(layout);
         self.types.len() - 1
     }
 
-    pub fn extent(&self, id: u32) -> (usize, usize) {
-        self.extents.get(&id).copied().unwrap_or_default()
+    #[inline]
+    pub fn span(&self, id: u32) -> Span {
+        if self.spans.is_empty() {
+            Span::default()
+        } else {
+            self.spans.get(&id).copied().unwrap_or_default()
+        }
     }
 
-    pub fn key(&self, id: u32) -> Key {
-        let (address, aim) = self.targets[id].key();
-        Key(address.addr(), std::ptr::from_ref(aim).addr(), self.extent(id).0)
-    }
-
+    #[inline]
     pub fn place(&mut self, id: u32, place: Place) {
+        crate::spare::make_room(&mut self.places, 32);
         place.write(id, &mut self.places);
         self.targets[id].flags |= flag::PLACED;
         self.settled += 1;
     }
 
+    /// `cause` follows "because".
     #[cold]
-    pub fn refuse(&mut self, id: u32, refusal: &Refusal) {
+    pub fn refuse(&mut self, id: u32, cause: &str) {
         self.has_refusal = true;
-        self.place(id, Place::Refused { cause: &refusal.cause, cure: &refusal.cure });
+        self.place(id, Place::Refused(cause));
     }
 
     /// A new id that stands for a refusal.
     #[cold]
-    pub fn refused(&mut self, aim: &'static Aim, refusal: &Refusal) -> u32 {
-        let id = self.targets.add(std::ptr::null_mut(), aim, 0);
-        self.refuse(id, refusal);
+    pub fn refused(&mut self, pointee: &'static Pointee, cause: &str) -> u32 {
+        let id = self.targets.add_unindexed(std::ptr::null_mut(), pointee, 0);
+        self.refuse(id, cause);
         id
     }
 
-    /// Why a target with these flags cannot take a claim too.
+    /// Why a target cannot take this claim too.
     #[inline]
-    pub fn conflict(&self, flags: u16, claim: u16) -> Option<Refusal> {
-        let both = flags | claim;
-        let cause = if claim & flag::OWNED == 0 {
-            return None;
-        } else if flags & flag::OWNED != 0 && both & flag::UNIQUE != 0 {
-            "another smart pointer owns the same object"
-        } else if flags & flag::ROOT != 0 && self.purpose == Purpose::Save {
-            "it owns the root, so the caller could not delete the copy: save the root's owner \
-             instead, or its `shared_ptr`"
+    pub fn conflict(&self, target: Target, claim: u16) -> Option<&'static str> {
+        if claim & flag::OWNED == 0 {
+            None
+        } else if target.is(flag::OWNED) && (target.flags | claim) & flag::UNIQUE != 0 {
+            Some("another smart pointer owns the same object")
+        } else if target.is(flag::ROOT) && self.purpose == Purpose::Save {
+            Some(
+                "it owns the root, so the caller could not delete the copy: save the root's owner \
+                 instead, or its `shared_ptr`",
+            )
         } else {
-            return None;
-        };
-        Some(Refusal { cause: cause.into(), cure: String::new() })
+            None
+        }
     }
 
     /// The id for a pointer that is not null.
     #[inline(always)]
-    pub fn mention(&mut self, address: *mut u8, aim: &'static Aim, claim: u16) -> u32 {
-        let id = if claim & flag::UNIQUE != 0 && !self.has_borrowers && aim.pointee.size >= WORD {
-            // Nothing will ask for it. If something does after all, the overlap shows it.
-            self.targets.add(address, aim, claim)
-        } else {
-            match self.targets.find(address, aim, claim) {
-                (id, Some(had)) if claim & (!had | flag::UNIQUE) != 0 => self.add_claim(id, claim),
-                (id, _) => id,
+    pub fn mention(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
+        match self.targets.find(address, pointee) {
+            None => self.targets.add(address, pointee, claim),
+            Some(id) if claim != 0 && claim & (!self.targets[id].flags | flag::UNIQUE) != 0 => {
+                self.add_claim(id, claim)
             }
-        };
-        if claim & flag::OWNED != 0 || matches!(aim.role, Role::Object { is_polymorphic: true }) {
-            self.last_holder = self.last_holder.max(id);
+            Some(id) => id,
         }
-        id
     }
 
     #[inline(never)]
     fn add_claim(&mut self, id: u32, claim: u16) -> u32 {
-        let (aim, flags) = (self.targets[id].aim(), self.targets[id].flags);
-        if let Some(refusal) = self.conflict(flags, claim) {
-            return self.refused(aim, &refusal);
+        let target = self.targets[id];
+        if let Some(cause) = self.conflict(target, claim) {
+            return self.refused(target.pointee(), cause);
         }
-        self.targets[id].flags |= claim;
-        if flags & flag::WAITING != 0 {
-            self.targets[id].flags &= !flag::WAITING;
-            self.woken.push(id);
-        }
+        self.targets[id].flags = (target.flags | claim) & !flag::WAITING;
+        self.woken.extend(target.is(flag::WAITING).then_some(id));
         id
-    }
-
-    /// Notes memory that the graph holds. Returns whether it overlaps other such memory.
-    #[inline(always)]
-    pub fn cover(&mut self, region: &Region) -> bool {
-        let (start, element) = (region.start.addr(), region.element);
-        let is_array = matches!(region.source, Source::Array(_) | Source::Buffer(_));
-        let end = start + region.count * element.size;
-        let mut note_end = |shape: &'static Shape| {
-            if self.pointed.contains(shape) {
-                self.ends.insert((end, shape.index), region.count == 1 && shape == element);
-            }
-        };
-        element.write_plan().tails.iter().copied().for_each(&mut note_end);
-        if is_array {
-            note_end(element);
-        }
-        let overlaps = self.covered.add(start, region.extent);
-        if overlaps {
-            self.clashes.add(start, region.extent);
-        }
-        overlaps
-    }
-
-    /// Like [`Survey::cover`] for a container's memory, which is logged if it is likely to be needed.
-    #[inline(always)]
-    pub fn cover_elements(&mut self, region: Region) {
-        const LARGE: usize = 4096;
-        if (region.count > 0 && self.cover(&region)) || region.extent >= LARGE {
-            self.regions.push((region, self.current));
-        } else {
-            self.log(region);
-        }
-    }
-
-    /// For a node of a container in [`Survey::nodes`].
-    #[inline(always)]
-    pub fn cover_listed(&mut self, region: Region) {
-        if self.cover(&region) {
-            self.regions.push((region, self.current));
-        }
-    }
-
-    /// Logs the first few regions, which spares a small graph a second pass, and those that are watched.
-    #[inline(always)]
-    pub fn log(&mut self, region: Region) {
-        const ALWAYS_LOGGED: usize = 256;
-        if self.regions.len() < ALWAYS_LOGGED {
-            self.regions.push((region, self.current));
-        } else {
-            self.log_if_watched(region);
-        }
-    }
-
-    #[inline(always)]
-    pub fn log_if_watched(&mut self, region: Region) {
-        if !self.watch.is_empty() && self.watch.touches(region.start.addr(), region.extent + 1) {
-            self.regions.push((region, self.current));
-        }
     }
 }

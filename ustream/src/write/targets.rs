@@ -4,93 +4,98 @@
 //! graph gives the same bytes wherever it lies.
 
 use super::index::Index;
-use crate::memory::{LINE, Slim, prefetch};
-use crate::shape::Aim;
-use foldhash::fast::FixedState;
-use hashbrown::HashTable;
-use std::hash::BuildHasher;
+use crate::memory::{LINE, ShortRef, WORD, prefetch};
+use metart::layout::{Pointee, Proof};
 
-/// What is known of a target.
+/// What is known of a target. Pointers give it the first of these, as their claim on it.
 pub mod flag {
-    /// Something needs it, unlike a `weak_ptr` or an empty view.
-    pub const NEEDED: u16 = 1;
-    /// It is known, and not just guessed, to be one object of the pointer's type.
-    pub const FIRM: u16 = 1 << 1;
-    pub const UNIQUE: u16 = 1 << 2;
-    pub const SHARED: u16 = 1 << 3;
-    pub const WEAK: u16 = 1 << 4;
+    /// The header shows that it is one object.
+    pub const BY_HEADER: u16 = 1;
+    /// A rule says that it is one object.
+    pub const BY_RULE: u16 = 1 << 1;
+    /// It has been found to be a whole object by another way.
+    pub const KNOWN_SINGLE: u16 = 1 << 2;
+    pub const UNIQUE: u16 = 1 << 3;
+    pub const SHARED: u16 = 1 << 4;
     pub const ROOT: u16 = 1 << 5;
+    /// A codec's stand-in points to it.
+    pub const IN_STAND_IN: u16 = 1 << 6;
+
     /// A container that lies too deep to be written where it stands.
-    pub const POSTPONED: u16 = 1 << 6;
+    pub const POSTPONED: u16 = 1 << 7;
     /// It is an entry.
-    pub const WRITTEN: u16 = 1 << 7;
+    pub const WRITTEN: u16 = 1 << 8;
     /// Its place is in the table.
-    pub const PLACED: u16 = 1 << 8;
+    pub const PLACED: u16 = 1 << 9;
     /// Its turn has passed, and it is neither.
-    pub const WAITING: u16 = 1 << 9;
-    /// It waits only because it seemed to lie inside something else.
-    pub const GUESSED: u16 = 1 << 10;
-    /// It is not in the index.
-    pub const APART: u16 = 1 << 11;
+    pub const WAITING: u16 = 1 << 10;
+    /// Another target has the same address.
+    pub const TWIN: u16 = 1 << 11;
+    /// It lies in the graph's memory, but not where a value of its type does.
+    pub const MISPLACED: u16 = 1 << 12;
+    /// Its strings and containers were checked before they were read.
+    pub const CHECKED: u16 = 1 << 13;
+    /// No pointer can find it by its address.
+    pub const UNINDEXED: u16 = 1 << 14;
 
     pub const OWNED: u16 = UNIQUE | SHARED;
 }
 
-/// The flags that each kind of pointer gives its target.
-pub mod claim {
-    use super::flag::*;
-
-    pub const NONE: u16 = 0;
-    pub const RAW: u16 = NEEDED;
-    pub const SETTLED: u16 = NEEDED | FIRM;
-    pub const UNIQUE_OWNER: u16 = SETTLED | UNIQUE;
-    pub const SHARED_OWNER: u16 = SETTLED | SHARED;
-}
-
-/// Two words, since there is one for each object of a graph.
+/// Two words, since there is one for each object of a graph. Those of an entry are the start and the
+/// class of its complete object.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Target {
     pub address: *mut u8,
-    aim: Slim<Aim>,
+    pointee: ShortRef<Pointee>,
     pub flags: u16,
 }
 
 impl Target {
     #[inline(always)]
-    fn new(address: *mut u8, aim: &'static Aim, flags: u16) -> Target {
-        Target { address, aim: Slim::new(aim), flags }
+    pub fn new(address: *mut u8, pointee: &'static Pointee, flags: u16) -> Target {
+        Target { address, pointee: ShortRef::new(pointee), flags }
     }
 
     #[inline(always)]
-    pub fn aim(self) -> &'static Aim {
-        self.aim.get()
+    pub fn pointee(self) -> &'static Pointee {
+        self.pointee.get()
     }
 
-    /// What tells it from every other target in the index.
+    /// Names it in every walk, unlike its id.
     #[inline(always)]
-    pub fn key(self) -> (*mut u8, &'static Aim) {
-        (self.address, self.aim())
+    pub fn key(self) -> (usize, u32) {
+        (self.address.addr(), self.pointee().index)
     }
 
     #[inline(always)]
-    fn is_same(self, other: Target) -> bool {
-        self.address == other.address && std::ptr::eq(self.aim(), other.aim())
+    pub fn is(self, flags: u16) -> bool {
+        self.flags & flags != 0
     }
 
-    /// Asks for the start of its object.
     #[inline(always)]
-    pub fn prefetch(self) {
-        prefetch(self.address);
-        prefetch(self.address.wrapping_add(LINE - 8));
-        if self.aim().pointee.size > LINE {
-            prefetch(self.address.wrapping_add(2 * LINE - 8));
-            prefetch(self.address.wrapping_add(3 * LINE - 8));
+    pub fn proof(self) -> Proof {
+        match () {
+            () if self.is(flag::KNOWN_SINGLE) => Proof::Owner,
+            () if self.is(flag::BY_RULE) => Proof::Rule,
+            () if self.is(flag::OWNED) => Proof::Owner,
+            () if self.is(flag::BY_HEADER) => Proof::Header,
+            () => Proof::None,
         }
     }
+
+    /// Asks for the start of its object, and for what the allocator keeps around a small one.
     #[inline(always)]
-    pub fn is(&self, flags: u16) -> bool {
-        self.flags & flags != 0
+    pub fn prefetch(self) {
+        let first = self.address.wrapping_sub(WORD);
+        prefetch(first);
+        prefetch(first.wrapping_add(LINE));
+        if self.pointee().layout.size + 2 * WORD > LINE {
+            prefetch(first.wrapping_add(2 * LINE));
+            if self.pointee().layout.size > 2 * LINE - 2 * WORD {
+                prefetch(first.wrapping_add(3 * LINE));
+            }
+        }
     }
 }
 
@@ -101,11 +106,10 @@ const FEW: usize = 16;
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
-    /// Until then, the list is searched.
+    /// The addresses, pointees and ids, while they are few. Then the index has them.
+    few: Vec<(usize, u32, u32)>,
     is_indexed: bool,
     index: Index,
-    /// The ids of those that lie too close to one in the index, as small elements do.
-    crowded: HashTable<u32>,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -139,131 +143,156 @@ impl Targets {
     #[inline]
     pub fn clear(&mut self) {
         crate::spare::recycle(&mut self.list);
+        self.few.clear();
         self.is_indexed = false;
         self.index.clear();
-        if !self.crowded.is_empty() {
-            self.crowded = HashTable::new();
+    }
+
+    /// The first id that was given to this address and pointee.
+    #[inline(always)]
+    pub fn find(&self, address: *mut u8, pointee: &Pointee) -> Option<u32> {
+        match self.is_indexed {
+            true => self.index.get(address.addr(), pointee.index),
+            false => self.find_among_few(address.addr(), pointee.index),
         }
+    }
+
+    #[inline(never)]
+    fn find_among_few(&self, address: usize, pointee: u32) -> Option<u32> {
+        self.few.iter().find(|it| (it.0, it.1) == (address, pointee)).map(|it| it.2)
     }
 
     /// A new id that no other pointer can get.
     #[inline]
-    pub fn add(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> u32 {
-        push(&mut self.list, Target::new(address, aim, flags | flag::APART))
+    pub fn add_unindexed(
+        &mut self,
+        address: *mut u8,
+        pointee: &'static Pointee,
+        flags: u16,
+    ) -> u32 {
+        self.push(Target::new(address, pointee, flags | flag::UNINDEXED))
     }
 
-    /// The id for a pointer, and the flags that it had. A new target gets `flags`, and had none.
+    /// A new id.
     #[inline(always)]
-    pub fn find(&mut self, address: *mut u8, aim: &'static Aim, flags: u16) -> (u32, Option<u16>) {
-        let target = Target::new(address, aim, flags);
-        if !self.is_indexed {
-            return self.find_among_few(target);
-        }
-        let slot = self.index.slot(address.addr());
-        if *slot == 0 {
-            *slot = push(&mut self.list, target);
-            return (*slot, None);
-        }
-        match self.list.get(*slot as usize - 1) {
-            Some(known) if known.is_same(target) => (*slot, Some(known.flags)),
-            _ => self.find_elsewhere(target),
+    pub fn add(&mut self, address: *mut u8, pointee: &'static Pointee, flags: u16) -> u32 {
+        let id = self.push(Target::new(address, pointee, flags));
+        self.add_key(id, address, pointee);
+        id
+    }
+
+    #[inline(always)]
+    fn push(&mut self, target: Target) -> u32 {
+        crate::spare::make_room(&mut self.list, 1);
+        self.list.push(target);
+        self.count()
+    }
+
+    /// Lets an id be found by this address and pointee.
+    #[inline(always)]
+    pub fn add_key(&mut self, id: u32, address: *mut u8, pointee: &'static Pointee) {
+        let twin = match self.is_indexed {
+            true => self.index.insert(address.addr(), pointee.index, id, pointee.layout.size),
+            false => self.add_among_few(id, address.addr(), pointee),
+        };
+        if let Some(twin) = twin {
+            self[id].flags |= flag::TWIN;
+            self[twin].flags |= flag::TWIN;
         }
     }
 
     #[inline(never)]
-    fn find_among_few(&mut self, target: Target) -> (u32, Option<u16>) {
-        let is_findable = |it: &(u32, &Target)| !it.1.is(flag::APART);
-        if self.list.len() >= FEW {
+    fn add_among_few(&mut self, id: u32, address: usize, pointee: &Pointee) -> Option<u32> {
+        let twin = self.few.iter().find(|it| it.0 == address).map(|it| it.2);
+        self.few.push((address, pointee.index, id));
+        if self.few.len() > FEW {
             self.is_indexed = true;
-            let known: Vec<_> = (1..).zip(&self.list).filter(is_findable).map(|it| it.0).collect();
-            known.into_iter().for_each(|id| _ = self.enter(self[id], id));
-            return self.find_elsewhere(target);
+            for &(address, pointee, id) in &self.few {
+                let size = self.list[id as usize - 1].pointee().layout.size;
+                self.index.insert(address, pointee, id, size);
+            }
         }
-        match (1..).zip(&self.list).filter(is_findable).find(|it| it.1.is_same(target)) {
-            Some((id, known)) => (id, Some(known.flags)),
-            None => (push(&mut self.list, target), None),
-        }
+        twin
     }
 
-    /// For a target whose slot may be taken.
-    #[inline(never)]
-    fn find_elsewhere(&mut self, target: Target) -> (u32, Option<u16>) {
-        match self.enter(target, self.count() + 1) {
-            id if id <= self.count() => (id, Some(self[id].flags)),
-            _ => (push(&mut self.list, target), None),
-        }
-    }
-
-    /// The id that a target has in the index, which is `id` if it had none.
-    fn enter(&mut self, target: Target, id: u32) -> u32 {
-        let (address, aim, Targets { list, index, crowded, .. }) =
-            (target.address.addr(), target.aim(), self);
-        let holder = *index.slot(address);
-        if list.get((holder as usize).wrapping_sub(1)).is_some_and(|it| it.is_same(target)) {
-            return holder;
-        }
-        let addresses = |id: u32| list[id as usize - 1].address.addr();
-        if holder == 0 || index.vacate(address, aim.pointee.size, list.len(), addresses) {
-            *index.slot(address) = id;
-            return id;
-        }
-        let known = |&id: &u32| list[id as usize - 1];
-        let hash = |it: Target| FixedState::default().hash_one(it.address);
-        let is_same = |id: &u32| known(id).is_same(target);
-        *crowded.entry(hash(target), is_same, |id| hash(known(id))).or_insert(id).get()
-    }
-
-    /// Asks for the memory that [`Targets::find`] will read: this address's slot, and the target in
-    /// the slot of an earlier one.
+    /// Makes `found` the next of the addresses from `start` to `last` that targets have, each with
+    /// its id, in order. Returns where to go on, unless that was all.
     #[inline(always)]
-    pub fn prefetch_slot(&mut self, address: *mut u8) {
-        let id = self.index.prefetch(address.addr());
-        self.prefetch(id);
+    pub fn search(
+        &self,
+        start: usize,
+        last: usize,
+        found: &mut Vec<(usize, u32)>,
+    ) -> Option<usize> {
+        found.clear();
+        let next = match self.is_indexed {
+            true => self.index.search(start, last, found),
+            false => {
+                let inside = self.few.iter().filter(|it| (start..=last).contains(&it.0));
+                found.extend(inside.map(|it| (it.0, it.2)));
+                None
+            }
+        };
+        if found.len() > 1 {
+            found.sort_unstable();
+        }
+        next
     }
 
-    /// Any number will do.
+    /// Asks for the memory that [`Targets::find`] will read.
     #[inline(always)]
-    pub fn prefetch(&self, id: u32) {
-        prefetch(self.list.as_ptr().wrapping_add(id as usize).wrapping_sub(1).cast());
+    pub fn prefetch_slot(&self, address: *mut u8) {
+        self.index.prefetch(address.addr());
     }
-}
-
-#[inline(always)]
-fn push(list: &mut Vec<Target>, target: Target) -> u32 {
-    crate::spare::make_room(list, 1);
-    list.push(target);
-    list.len() as u32
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shape::Shape;
     use metart::Type;
+    use metart::layout::Layout;
     use metart::model::Scalar;
+    use std::collections::BTreeMap;
 
     #[test]
-    fn an_address_and_an_aim_have_one_id_however_the_targets_lie() {
-        let aims = [Scalar::Char, Scalar::Double].map(|it| Shape::of(Type::of_scalar(it)).aim());
+    fn targets_are_found_by_key_and_by_range_however_they_lie() {
+        let pointees =
+            [Scalar::Char, Scalar::Double].map(|it| Layout::of(Type::of_scalar(it)).as_object());
         let (mut targets, mut random) = (Targets::default(), 7usize);
         // The last two spend the slots that are free, so that pages grow step by step.
         for (span, stride, count) in [
+            (9, 1, 9),
             (20, 1, 99),
             (5000, 1, 9999),
             (9999, 80, 30_000),
             (1 << 20, 48, 50_000),
-            (1 << 40, 8, 9999),
+            (1 << 26, 8, 9999),
         ] {
-            let mut ids = foldhash::HashMap::default();
+            let mut ids = BTreeMap::new();
             for _ in 0..count {
                 random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                let (address, aim) = (8 + (random >> 20) % span * stride, random >> 63);
-                let (id, had) =
-                    targets.find(std::ptr::without_provenance_mut(address), aims[aim], 0);
-                let next = ids.len() as u32 + 1;
-                assert_eq!(id, *ids.entry((address, aim)).or_insert(next));
-                assert_eq!(had.is_none(), id == next);
+                let (address, which) = (8 + (random >> 20) % span * stride, random >> 63);
+                let pointer = std::ptr::without_provenance_mut(address);
+                assert_eq!(
+                    targets.find(pointer, pointees[which]),
+                    ids.get(&(address, which)).copied()
+                );
+                ids.entry((address, which))
+                    .or_insert_with(|| targets.add(pointer, pointees[which], 0));
             }
+            for (&(address, which), &id) in &ids {
+                assert_eq!(targets[id].is(flag::TWIN), ids.contains_key(&(address, 1 - which)));
+            }
+            let (first, last) = (span * stride / 3, span * stride * 2 / 3);
+            let (mut found, mut batch, mut next) = (Vec::new(), Vec::new(), Some(first));
+            while let Some(start) = next {
+                next = targets.search(start, last, &mut batch);
+                found.append(&mut batch);
+            }
+            let mut expected: Vec<_> =
+                ids.range((first, 0)..=(last, 1)).map(|(key, &id)| (key.0, id)).collect();
+            expected.sort_unstable();
+            assert_eq!(found, expected);
             targets.clear();
         }
     }

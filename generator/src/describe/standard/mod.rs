@@ -13,6 +13,7 @@ mod values;
 
 use crate::clang::{Kind, Type};
 use crate::describe::Builder;
+use crate::headers::Origin;
 use anatomy::{Anatomy, template_name};
 use metart::model::{CompositeFamily, SequenceFamily, Standard, StandardKind, ViewFamily};
 
@@ -40,6 +41,21 @@ pub(super) fn claims(ty: Type) -> bool {
 
 pub(super) fn is_container_iterator(ty: Type) -> bool {
     claims(ty) && iterators::family(&template_name(ty)).is_some()
+}
+
+/// Whether the program has written this instance of a standard template itself, as it may
+/// `std::hash`, `std::less` or `std::default_delete`. It is then a class like any other.
+pub(super) fn is_specialised<'tu>(ty: Type<'tu>, builder: &Builder<'_, 'tu>) -> bool {
+    let ty = ty.unqualified();
+    let mut members = ty.fields().into_iter().chain(ty.bases()).chain(ty.methods());
+    members.find(|it| !it.is_implicit()).is_some_and(|member| {
+        builder.header(member).is_some_and(|header| header.origin != Origin::Standard)
+    })
+}
+
+/// Whether it is the library's own instance of the template `name`.
+fn is_standard<'tu>(ty: Type<'tu>, name: &str, builder: &Builder<'_, 'tu>) -> bool {
+    is_in_library(ty) && template_name(ty) == name && !is_specialised(ty, builder)
 }
 
 /// Describes a complete class that this module [`claims`].

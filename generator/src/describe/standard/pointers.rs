@@ -1,8 +1,8 @@
 //! Smart pointers.
 
-use super::anatomy::{Anatomy, template_name, unfamiliar};
+use super::anatomy::{Anatomy, unfamiliar};
 use super::containers::WORD;
-use super::{Described, is_in_library};
+use super::{Described, is_standard};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
 use metart::model::{EntryId, Part, Qualified, StandardKind};
@@ -21,7 +21,7 @@ fn target<'tu>(
 
 pub(super) fn unique<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
     let (ty, target, is_array) = target(class, builder)?;
-    let is_default = |ty: &Type| is_in_library(*ty) && template_name(*ty) == "default_delete";
+    let is_default = |ty: &Type| is_standard(*ty, "default_delete", builder);
     let deleter = class.argument(1).ok().filter(|deleter| !is_default(deleter));
     let mut pointers = class.members.iter().filter(|it| it.ty.kind() == TypeKind::Pointer);
     let pointer = pointers

@@ -1,14 +1,14 @@
 //! A container's allocator, and what debug mode adds to it.
 
 use super::anatomy::{Anatomy, is_empty, template_name};
-use super::{Described, is_in_library};
+use super::{Described, is_standard};
 use crate::clang::Type;
 use crate::describe::Builder;
 use metart::model::{CustomAllocator, Operators, Upkeep};
 
 /// Whether an allocator is `std::allocator`, which calls the global `operator new`.
-pub(super) fn is_global(allocator: Type) -> bool {
-    is_in_library(allocator) && template_name(allocator) == "allocator"
+pub(super) fn is_global<'tu>(allocator: Type<'tu>, builder: &Builder<'_, 'tu>) -> bool {
+    is_standard(allocator, "allocator", builder)
 }
 
 /// `item` and `table_entry` spell the types that the container rebinds its allocator to.
@@ -20,7 +20,7 @@ pub(super) fn upkeep<'tu>(
 ) -> Described<Upkeep> {
     let debug = class.instances("_Safe_sequence_base").next().map(|list| list.offset);
     let allocator = class.argument(class.arguments.len() - 1)?;
-    if class.name == "valarray" || is_global(allocator) {
+    if class.name == "valarray" || is_global(allocator, builder) {
         return Ok(Upkeep { allocator: None, debug });
     }
     let container = builder.spell(class.ty)?;

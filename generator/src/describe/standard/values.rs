@@ -6,8 +6,9 @@ use super::{Described, is_in_library};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
 use metart::model::{
-    CompositeFamily, EntryId, Extent, Part, Slice, StandardKind, StringLayout, ViewFamily,
+    CompositeFamily, EntryId, Extent, Part, Scalar, Slice, StandardKind, StringLayout, ViewFamily,
 };
+use metart::number::LONG_DOUBLE_BYTES;
 
 pub(super) fn string<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
     let character = class.argument(0)?;
@@ -18,7 +19,7 @@ pub(super) fn string<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) 
         true => &[("_M_string_length", WORD), ("_M_p", 0), ("_M_local_buf", 2 * WORD)],
         false => &[("__l.__data_", 2 * WORD), ("__l.__size_", WORD)],
     };
-    let is_in_place = super::upkeep::is_global(class.argument(2)?)
+    let is_in_place = super::upkeep::is_global(class.argument(2)?, builder)
         && members.iter().all(|&(name, offset)| class.expect(name, offset).is_ok());
     let layout = if is_in_place {
         StringLayout::InPlace
@@ -190,9 +191,32 @@ pub(super) fn other(class: &Anatomy) -> Described {
     } else if is_empty(class.ty) {
         Ok(StandardKind::Composite { family: CompositeFamily::Empty, parts: Vec::new() })
     } else if holds_only_numbers(class.ty) {
-        Ok(StandardKind::Bytes)
+        let mut is_used = vec![false; class.ty.size().unwrap_or(0)];
+        mark_used(class.ty, &mut is_used);
+        Ok(StandardKind::Bytes { padding: metart::model::unused_ranges(&is_used) })
     } else {
         Err("it holds a pointer or an object, and metart has no adapter for it".to_owned())
+    }
+}
+
+/// Marks the bytes of a type that holds only numbers, less its padding.
+fn mark_used(ty: Type, is_used: &mut [bool]) {
+    let (ty, size) = (ty.unqualified(), ty.size().unwrap_or(0).min(is_used.len()));
+    match (ty.kind(), ty.element(), ty.declaration()) {
+        (TypeKind::Array, Some(element), _) => is_used[..size]
+            .chunks_mut(element.size().unwrap_or(1).max(1))
+            .for_each(|part| mark_used(element, part)),
+        (TypeKind::Record, _, Some(class)) => {
+            let bases = ty.bases().into_iter().map(|it| (it.ty(), class.base_offset(it)));
+            let fields = ty.fields().into_iter().map(|it| (it.ty(), it.field_offset()));
+            for (part, bits) in bases.chain(fields) {
+                mark_used(part, is_used.get_mut(bits.unwrap_or(0) / 8..).unwrap_or_default());
+            }
+        }
+        (TypeKind::Scalar(Scalar::LongDouble), ..) => {
+            is_used[..LONG_DOUBLE_BYTES.min(size)].fill(true)
+        }
+        _ => is_used[..size].fill(true),
     }
 }
 

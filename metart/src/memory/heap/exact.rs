@@ -63,10 +63,38 @@ impl Exact {
         (size > 0).then_some(Block { start, size, family })
     }
 
-    /// Whether AddressSanitizer would report a read of this mapped range.
+    /// Whether the tool would report a read of this mapped range.
     pub fn is_poisoned(&self, address: usize, len: usize) -> bool {
-        let &Exact::Sanitizer { poisoned: Some(poisoned), .. } = self else { return false };
-        // SAFETY: it reads only the sanitizer's own records.
-        !unsafe { poisoned(pointer(address), len) }.is_null()
+        match *self {
+            Exact::Sanitizer { poisoned, .. } => {
+                // SAFETY: it reads only the sanitizer's own records.
+                poisoned.is_some_and(|it| !unsafe { it(pointer(address), len) }.is_null())
+            }
+            Exact::Valgrind => [address, address + len - 1].into_iter().any(is_unaddressable),
+        }
     }
+}
+
+/// Asks Valgrind's Memcheck for a byte's validity bits, which it gives or denies without a report.
+fn is_unaddressable(address: usize) -> bool {
+    const GET_VBITS: usize = 0x4d43_0008;
+    const UNADDRESSABLE: usize = 3;
+    let mut bits = 0u8;
+    let request = [GET_VBITS, address, (&raw mut bits).expose_provenance(), 1, 0, 0];
+    let mut answer = 0;
+    // SAFETY: the rotations add up to none. Valgrind takes them for a request, and writes one byte.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") request.as_ptr(), inout("rdx") answer,
+        );
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!(
+            "ror x12, x12, #3", "ror x12, x12, #13", "ror x12, x12, #51", "ror x12, x12, #61",
+            "orr x10, x10, x10",
+            in("x4") request.as_ptr(), inout("x3") answer,
+        );
+    }
+    answer == UNADDRESSABLE
 }

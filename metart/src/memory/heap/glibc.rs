@@ -84,6 +84,15 @@ pub struct Arenas {
 }
 
 impl Arenas {
+    /// Whether the bytes lie in a thread's heap that has been met.
+    #[inline]
+    pub fn holds(&self, address: usize, len: usize) -> bool {
+        let (base, offset) = (address - address % HEAP_SPAN, address % HEAP_SPAN);
+        (self.lasting.contains(&base) || self.others.get(&base) == Some(&true))
+            // SAFETY: a heap begins with its arena, the heap before it, and its size.
+            && offset.saturating_add(len) <= unsafe { word(base + 2 * WORD) }
+    }
+
     #[inline]
     pub fn refresh(&mut self) {
         self.checked_sizes = 0;

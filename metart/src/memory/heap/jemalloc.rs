@@ -110,7 +110,7 @@ impl Heap {
     fn jemalloc_slab(&mut self, jemalloc: &Jemalloc, page: usize) -> Option<Slab> {
         let (extent, block_size) = self.jemalloc_page(jemalloc, page)?;
         if block_size >= LEAST_LARGE || extent.blocks * block_size != extent.size {
-            // Its last page has an entry too, and one that is free has no size class.
+            // Its last page has an entry too. A free one that was merged outgrows its size class.
             let is_live = block_size > 0 && extent.size.wrapping_sub(block_size) <= PAGE;
             let last = page + extent.size - PAGE;
             let is_first = self.jemalloc_page(jemalloc, last).map(|it| it.0) == Some(extent);

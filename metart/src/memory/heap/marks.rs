@@ -34,7 +34,23 @@ unsafe fn set_mark(block: *mut u8, size: usize, mark: usize) -> *mut u8 {
 /// As for [`set_mark`].
 unsafe fn marked(block: *mut u8, size: usize) -> *mut u8 {
     // SAFETY: the caller has allocated room for the mark.
-    unsafe { set_mark(block, size, block.addr() ^ SALT) }
+    unsafe { set_mark(block, size, (block.addr() + mark_offset(size)) ^ SALT) }
+}
+
+/// A block that was made of several freed ones still holds their headers, which would pass for live.
+///
+/// # Safety
+/// As for [`set_mark`], and the block holds nothing yet.
+#[inline]
+unsafe fn erase_headers(block: *mut u8, size: usize) -> *mut u8 {
+    const MOST_ERASED: usize = 1 << 10;
+    if !block.is_null() {
+        for at in (ALIGN + WORD..mark_offset(size).min(MOST_ERASED)).step_by(ALIGN) {
+            // SAFETY: the word is aligned and in the block.
+            unsafe { block.add(at).cast::<usize>().write_volatile(0) };
+        }
+    }
+    block
 }
 
 // SAFETY: each block is one of `System`'s, with the same padded layout in every call.
@@ -42,7 +58,9 @@ unsafe impl GlobalAlloc for MarkedAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the padded size is not zero, and has room for the mark.
-        let allocate = |padded| unsafe { marked(System.alloc(padded), layout.size()) };
+        let allocate = |padded| unsafe {
+            erase_headers(marked(System.alloc(padded), layout.size()), layout.size())
+        };
         padded(layout).map_or(std::ptr::null_mut(), allocate)
     }
 
@@ -82,5 +100,5 @@ unsafe impl GlobalAlloc for MarkedAllocator {
 pub(super) unsafe fn is_marked(Block { start, size, .. }: Block) -> bool {
     let last = start + size - WORD;
     // SAFETY: such a block has at least three words. It may be one step larger than was asked for.
-    unsafe { (word(last) == start ^ SALT) | (word(last - ALIGN) == start ^ SALT) }
+    unsafe { (word(last) == last ^ SALT) | (word(last - ALIGN) == (last - ALIGN) ^ SALT) }
 }

@@ -119,12 +119,17 @@ impl Heap {
         !matches!(self.allocator, Allocator::Unknown)
     }
 
+    /// Whether a block's size is the very one that was asked for.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.allocator, Allocator::Exact(_))
+    }
+
     /// Whether one block may begin at the very byte where another ends.
     pub fn is_dense(&self) -> bool {
         matches!(self.allocator, Allocator::Jemalloc(_) | Allocator::Tcmalloc(_))
     }
 
-    /// The live block that begins exactly at `address`. jemalloc and tcmalloc do not tell a small
+    /// The live block that begins exactly at `address`. jemalloc and tcmalloc do not tell a
     /// block that was freed from a live one.
     #[inline]
     pub fn block_at(&mut self, address: usize) -> Option<Block> {
@@ -173,6 +178,12 @@ impl Heap {
     #[inline]
     pub fn can_read(&mut self, address: usize, len: usize) -> bool {
         self.main.holds(address, len) || self.can_read_elsewhere(address, len)
+    }
+
+    /// Whether the bytes lie in one of glibc's arenas: a part of [`Heap::can_read`] that is always cheap.
+    #[inline(always)]
+    pub fn is_in_arena(&self, address: usize, len: usize) -> bool {
+        self.main.holds(address, len) || self.arenas.holds(address, len)
     }
 
     #[inline(never)]

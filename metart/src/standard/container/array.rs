@@ -25,18 +25,24 @@ impl Vector {
     #[inline(always)]
     pub unsafe fn bytes(object: *const u8) -> (*mut u8, usize) {
         // SAFETY: it begins with the pointers to its first element and past its last.
-        unsafe { (pointer(object, 0), word(object, WORD) - word(object, 0)) }
+        unsafe { (pointer(object, 0), word(object, WORD).wrapping_sub(word(object, 0))) }
     }
 
-    /// Constructs one with `len` raw elements, and returns their address.
+    /// Its size in bytes when it is full.
     #[inline(always)]
-    pub unsafe fn construct(&self, place: *mut u8, len: usize) -> Result<*mut u8> {
+    pub unsafe fn capacity_bytes(object: *const u8) -> usize {
+        // SAFETY: its third pointer is to the end of its memory.
+        unsafe { word(object, 2 * WORD).wrapping_sub(word(object, 0)) }
+    }
+
+    /// Constructs one with `len` raw elements and room for `capacity`, and returns their address.
+    #[inline(always)]
+    pub unsafe fn construct(&self, place: *mut u8, len: usize, capacity: usize) -> Result<*mut u8> {
         let pool = Pool { heap: self.heap, custom: None, size: self.stride, align: self.align };
         // SAFETY: the global allocator needs no container, and the vector is these three words.
         unsafe {
-            let data = pool.allocate(null_mut(), len)?;
-            let end = data.wrapping_add(len * self.stride);
-            put(place, 0, [data, end, end]);
+            let data = pool.allocate(null_mut(), capacity)?;
+            put(place, 0, [0, len, capacity].map(|count| data.wrapping_add(count * self.stride)));
             Ok(data)
         }
     }
@@ -53,12 +59,23 @@ impl Container {
         })
     }
 
+    /// How many elements a vector has room for. `None` for any other container.
+    pub unsafe fn capacity(&self, object: *mut u8) -> Option<usize> {
+        let Shape::Array { slice, capacity: capacity @ Some(_) } = self.storage.shape else {
+            return None;
+        };
+        // SAFETY: the offsets are those of the object's members.
+        Some(unsafe { self.array_room(slice, capacity, object) })
+    }
+
     /// How many elements its memory has room for.
     unsafe fn array_room(&self, slice: Slice, capacity: Option<usize>, object: *mut u8) -> usize {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
             let (data, len) = slice.read(object, self.stride);
-            capacity.map_or(len, |capacity| (word(object, capacity) - data.addr()) / self.stride)
+            capacity.map_or(len, |capacity| {
+                word(object, capacity).wrapping_sub(data.addr()) / self.stride
+            })
         }
     }
 

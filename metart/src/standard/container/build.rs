@@ -10,16 +10,18 @@ use crate::model::Shape;
 use crate::standard::memory::{put, word};
 use std::ptr::null_mut;
 
-/// A hashed container's settings. One that is built with the same keeps its order too.
+/// A container's settings. A hashed one that is built with the same keeps its order too.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
     /// A wish, which is ignored if it is too few, or out of all proportion to the length.
     pub buckets: usize,
     pub max_load_factor: f32,
+    /// A vector gets room for at least so many elements.
+    pub capacity: usize,
 }
 
 impl Tuning {
-    pub const DEFAULT: Tuning = Tuning { buckets: 0, max_load_factor: 1.0 };
+    pub const DEFAULT: Tuning = Tuning { buckets: 0, max_load_factor: 1.0, capacity: 0 };
 
     pub(super) fn most_buckets(len: usize) -> usize {
         len.saturating_mul(32).saturating_add(32)
@@ -79,6 +81,10 @@ impl Container {
             }
             match &self.storage.shape {
                 Shape::Array { .. } | Shape::Deque(_) => {
+                    if tuning.capacity > len {
+                        self.set_len(place, tuning.capacity)
+                            .inspect_err(|_| self.release(place))?;
+                    }
                     self.set_len(place, len).inspect_err(|_| self.release(place))?;
                     builder.ready = Some(self.elements(place));
                 }

@@ -18,7 +18,7 @@ pub(super) struct Deque {
     map_len: usize,
     /// The slots that hold blocks.
     pub first: Slot,
-    blocks: usize,
+    pub blocks: usize,
     /// The first element's index, from the start of the first block.
     pub start: usize,
     pub len: usize,

@@ -256,7 +256,7 @@ impl Container {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
             let max_load_factor = *object.add(shape.max_load_factor).cast();
-            Tuning { buckets: word(object, shape.bucket_count), max_load_factor }
+            Tuning { buckets: word(object, shape.bucket_count), max_load_factor, capacity: 0 }
         }
     }
 

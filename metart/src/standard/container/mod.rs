@@ -10,6 +10,7 @@ mod elements;
 mod hash;
 mod keys;
 mod list;
+mod sound;
 mod tree;
 
 pub use array::Vector;

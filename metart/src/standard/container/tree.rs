@@ -10,11 +10,11 @@ use std::ptr::null_mut;
 /// The offsets of a node's pointers.
 #[derive(Clone, Copy)]
 pub(super) struct Links {
-    left: usize,
+    pub left: usize,
     pub right: usize,
-    parent: usize,
+    pub parent: usize,
     /// In the sentinel.
-    root: usize,
+    pub root: usize,
 }
 
 impl Links {

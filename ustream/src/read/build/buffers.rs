@@ -13,14 +13,14 @@ use crate::memory::{WORD, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
 use crate::read::site::{Check, state};
-use crate::shape::{Bound, Buffer, Length, Shape};
-use metart::model::{Allocator, BufferAllocator, Special};
+use metart::layout::{Bound, Buffer, Layout, Length};
+use metart::model::BufferAllocator;
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
 /// The memory of a buffer's entry.
 #[derive(Clone, Copy)]
-pub struct Allocation {
+pub struct LoadedBuffer {
     pub buffer: &'static Buffer,
     pub count: usize,
     pub room: usize,
@@ -31,21 +31,20 @@ impl Loader<'_> {
     pub unsafe fn buffer(
         &mut self,
         buffer: &'static Buffer,
-        shape: &'static Shape,
+        layout: &'static Layout,
         at: *mut u8,
     ) -> Result<()> {
         let (id, count, mut spare) = self.input.span()?;
         if id == 0 {
             return Ok(());
         }
-        match (&buffer.length, buffer.capacity) {
-            (Length::Terminated, _) => spare = 1,
-            (_, None) => spare = 0,
-            _ => {}
-        }
+        let is_terminated = matches!(buffer.length, Length::Terminated);
+        spare = spare.max(is_terminated.into());
         if self.place(id)?.is_some() {
+            // The room of a block that is something else's is no part of this field.
+            let spare = if buffer.capacity.is_some() { spare } else { is_terminated.into() };
             let fixup =
-                Fixup { at, id, pointee: buffer.element(), holder: Some((shape, count, spare)) };
+                Fixup { at, id, pointee: buffer.element(), holder: Some((layout, count, spare)) };
             return if buffer.is_unique {
                 Err(not_whole(buffer.element().ty))
             } else {
@@ -55,7 +54,7 @@ impl Loader<'_> {
         if self.slot(id)?.plan == 0 {
             self.allocate_buffer(id, buffer, count, spare)?;
         }
-        let is_same = |it: &&Allocation| std::ptr::eq(it.buffer, buffer) && it.count == count;
+        let is_same = |it: &&LoadedBuffer| std::ptr::eq(it.buffer, buffer) && it.count == count;
         let room = self
             .site
             .buffers
@@ -95,6 +94,13 @@ impl Loader<'_> {
         self.site.checks.push(Check::Length { at, buffer, count, room });
     }
 
+    /// Whether the graph's budget has room for so many more elements that it has no bytes for.
+    pub fn take_spare(&mut self, count: usize, size: usize) -> bool {
+        let left = count.checked_mul(size).and_then(|it| self.budget.1.checked_sub(it));
+        self.budget.1 = left.unwrap_or(self.budget.1);
+        left.is_some()
+    }
+
     fn allocate_buffer(
         &mut self,
         id: u32,
@@ -111,18 +117,26 @@ impl Loader<'_> {
             .and_then(|it| self.budget.0.checked_sub(it));
         self.budget.0 = claimed.ok_or_else(|| damaged("a buffer is longer than its graph"))?;
         // Room to spare has no bytes behind it, so past a budget the capacity shrinks instead.
-        let left = spare.checked_mul(element.size).and_then(|it| self.budget.1.checked_sub(it));
-        self.budget.1 = left.unwrap_or(self.budget.1);
-        let room = count + if left.is_some() { spare } else { 1 };
-        let allocation = Allocation { buffer, count, room };
-        let plan = plan_for(self.schema, self.plans, number, buffer.run);
+        let room = match self.take_spare(spare, element.size) {
+            true => count + spare,
+            false if buffer.capacity.is_some() => count + 1,
+            false => {
+                return Err(error!(
+                    Range,
+                    "it needs room for {spare} more of `{}`, which is past the limit: give it a `capacity` in class.cfg, so that it can shrink",
+                    element.ty
+                ));
+            }
+        };
+        let allocation = LoadedBuffer { buffer, count, room };
+        let plan = plan_for(self.schema, self.plans, number, buffer.allocation.run);
         let start = allocation.allocate()?;
         // SAFETY: there is room for that many elements.
         unsafe {
             if !element.is_plain() {
                 start.write_bytes(0, room * element.size);
-            } else if matches!(buffer.length, Length::Terminated) {
-                zero(start.add(count * element.size), element.size);
+            } else if buffer.capacity.is_none() {
+                zero(start.add(count * element.size), (room - count) * element.size);
             }
         }
         if allocation.cookie() > 0 {
@@ -150,14 +164,9 @@ impl Loader<'_> {
     }
 }
 
-impl Allocation {
-    /// The bytes before the elements, in which `new[]` keeps their number for `delete[]`.
+impl LoadedBuffer {
     fn cookie(&self) -> usize {
-        let ty = self.buffer.element().ty;
-        let has_destructor = ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
-        let is_array =
-            self.buffer.allocator == BufferAllocator::NewArray && self.buffer.operators.is_none();
-        if is_array && has_destructor { ty.align().max(WORD) } else { 0 }
+        self.buffer.allocation.cookie()
     }
 
     fn size(&self) -> usize {
@@ -166,17 +175,19 @@ impl Allocation {
 
     /// The element type, if its own `operator new` serves.
     fn own(&self) -> Option<Type> {
-        let ty = self.buffer.element().ty;
-        let is_own = matches!(ty.def().lifecycle.allocator, Allocator::Own { .. });
-        Some(ty).filter(|_| is_own && self.buffer.allocator != BufferAllocator::Malloc)
+        Some(self.buffer.element().ty).filter(|_| self.buffer.allocation.is_own())
     }
 
     fn allocate(&self) -> Result<*mut u8> {
         let (ty, size, cookie) = (self.buffer.element().ty, self.size(), self.cookie());
-        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        let is_array = self.buffer.allocation.allocator == BufferAllocator::NewArray;
         // SAFETY: the allocators take any size, and the cookie lies inside what they give.
         unsafe {
-            let memory: *mut u8 = match (self.own(), self.buffer.allocator, self.buffer.operators) {
+            let memory: *mut u8 = match (
+                self.own(),
+                self.buffer.allocation.allocator,
+                self.buffer.allocation.operators,
+            ) {
                 (_, _, Some(operators)) => {
                     let mut count = self.room.max(1);
                     operators.allocate.get(null_mut(), &[(&raw mut count).cast()])?
@@ -201,13 +212,13 @@ impl Allocation {
     }
 
     /// # Safety
-    /// `start` came from [`Allocation::allocate`], and holds nothing that is live.
+    /// `start` came from [`LoadedBuffer::allocate`], and holds nothing that is live.
     pub unsafe fn free(&self, start: *mut u8) {
         let (ty, memory) = (self.buffer.element().ty, start.wrapping_sub(self.cookie()));
-        let is_array = self.buffer.allocator == BufferAllocator::NewArray;
+        let is_array = self.buffer.allocation.allocator == BufferAllocator::NewArray;
         // SAFETY: the memory goes back to the allocator that gave it.
         unsafe {
-            match (self.own(), self.buffer.allocator, self.buffer.operators) {
+            match (self.own(), self.buffer.allocation.allocator, self.buffer.allocation.operators) {
                 (_, _, Some(operators)) => {
                     let (mut memory, mut count) = (memory, self.room.max(1));
                     let argv = [(&raw mut memory).cast(), (&raw mut count).cast()];

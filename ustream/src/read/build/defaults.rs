@@ -6,9 +6,9 @@
 //! Invariant: nothing that the constructor allocates is leaked or freed twice.
 
 use crate::error::error;
-use crate::memory::{Temporary, bytes_at, is_zero, pointer_at};
+use crate::memory::{bytes_at, is_zero, pointer_at};
 use crate::read::plan::{Action, Op};
-use crate::shape::{Form, Hold, Member, Record, Role, Shape, has_default_constructor};
+use metart::layout::{Form, Layout, Member, Record, Role, Temporary, has_default_constructor};
 use metart::model::Special;
 use metart::{Result, Type};
 use std::ops::Range;
@@ -23,7 +23,7 @@ pub enum Defaults {
         has_after_load: bool,
     },
     /// A value that no constructor of an owner gives.
-    Blank(&'static Shape),
+    Blank(&'static Layout),
 }
 
 /// The steps for the members that `host` lacks.
@@ -59,10 +59,10 @@ pub fn without_constructor(lacking: &[Member], record: &Record) -> Vec<Op> {
             base.subobjects().iter().any(|part| (part.ty, offset + part.offset) == it.owner)
         };
         if !is_host {
-            if member.bits.is_none() && member.shape.ty.storage_scalar().is_none() {
+            if member.bits.is_none() && member.layout.ty.storage_scalar().is_none() {
                 ops.push(Op::new(
                     member.offset,
-                    Action::Defaults(Rc::new(Defaults::Blank(member.shape))),
+                    Action::Defaults(Rc::new(Defaults::Blank(member.layout))),
                 ));
             }
         } else if !done.contains(&member.owner) {
@@ -91,21 +91,21 @@ fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
         let [first, second] = [0, 1].map(|it| samples[it].address().wrapping_add(member.offset));
         // SAFETY: both are this member of a live sample.
         let action = unsafe {
-            match (member.shape.form(), member.bits) {
+            match (member.layout.form(), member.bits) {
                 (_, Some(bits))
                     if bits.read(first, false) == 0 && bits.read(second, false) == 0 =>
                 {
                     continue;
                 }
                 (_, Some(_)) => return None,
-                _ if is_zero(first, member.len()) && is_zero(second, member.len()) => continue,
+                _ if is_zero(first, member.size()) && is_zero(second, member.size()) => continue,
                 (Form::Text { text, .. }, _) if text.read(first) == text.read(second) => {
                     Action::FillText(text, text.read(first).into())
                 }
-                _ if member.shape.is_plain()
-                    && bytes_at(first, member.len()) == bytes_at(second, member.len()) =>
+                _ if member.layout.is_plain()
+                    && bytes_at(first, member.size()) == bytes_at(second, member.size()) =>
                 {
-                    Action::Fill(bytes_at(first, data_len(member.shape)).into())
+                    Action::Fill(bytes_at(first, data_len(member.layout)).into())
                 }
                 _ => return None,
             }
@@ -116,38 +116,31 @@ fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
 }
 
 /// A value's size, less the padding at its end, which a neighbour may be using.
-pub fn data_len(shape: &Shape) -> usize {
-    let Form::Record(record) = shape.form() else { return shape.size };
-    if shape.ty.class().is_none() {
-        return shape.size;
-    }
-    let members = record
-        .members
-        .iter()
-        .map(|it| it.offset + it.bits.map_or(data_len(it.shape), |bits| bits.len()));
-    let others = record
-        .vtables
-        .iter()
-        .map(|it| it.0 + 8)
-        .chain(record.selves.iter().map(|it| it.offset + 16));
-    let end = members.chain(others).max().unwrap_or(0);
-    // A buffer's `end` and `capacity` are no members, and no padding is as long as a pointer.
-    if shape.size - end >= size_of::<usize>() { shape.size } else { end }
+pub fn data_len(layout: &Layout) -> usize {
+    let vtables = if let Form::Record(record) = layout.form() { &record.vtables[..] } else { &[] };
+    vtables.iter().map(|it| it.0 + size_of::<usize>()).fold(layout.ty.data_size(), usize::max)
 }
 
-/// Makes the emptiest value of a shape in zeroed room.
-pub unsafe fn blank(shape: &Shape, at: *mut u8) -> Result<()> {
+/// Makes the emptiest value of a layout in zeroed room.
+pub unsafe fn blank(layout: &Layout, at: *mut u8) -> Result<()> {
     // SAFETY: the caller vouches for the room, and each part lies inside it.
     unsafe {
-        match shape.form() {
-            _ if has_default_constructor(shape.ty) => shape.ty.default_construct(at),
+        match layout.form() {
+            _ if has_default_constructor(layout.ty) => {
+                // A constructor may clear the padding, in which a neighbour may have been loaded.
+                let used = data_len(layout);
+                let rest = bytes_at(at.add(used), layout.size - used).to_vec();
+                let made = layout.ty.default_construct(at);
+                at.add(used).copy_from_nonoverlapping(rest.as_ptr(), rest.len());
+                made
+            }
             Form::Record(record) => {
                 record
                     .vtables
                     .iter()
                     .for_each(|&(offset, value)| at.add(offset).cast::<usize>().write(value));
                 let mut members = record.members.iter().filter(|member| member.bits.is_none());
-                members.try_for_each(|member| blank(member.shape, at.add(member.offset)))
+                members.try_for_each(|member| blank(member.layout, at.add(member.offset)))
             }
             &Form::Array { element, len } => {
                 (0..len).try_for_each(|i| blank(element, at.add(i * element.size)))
@@ -159,23 +152,23 @@ pub unsafe fn blank(shape: &Shape, at: *mut u8) -> Result<()> {
 }
 
 /// Runs a value's destructor or, if that is hidden, those of its members.
-unsafe fn destroy(shape: &Shape, at: *mut u8) {
+unsafe fn destroy(layout: &Layout, at: *mut u8) {
     // SAFETY: the caller vouches for the value, and each part lies inside it.
     unsafe {
-        match shape.form() {
-            Form::Record(record) if shape.ty.check_destructible().is_err() => {
+        match layout.form() {
+            Form::Record(record) if layout.ty.check_destructible().is_err() => {
                 record
                     .members
                     .iter()
-                    .for_each(|member| destroy(member.shape, at.add(member.offset)));
+                    .for_each(|member| destroy(member.layout, at.add(member.offset)));
             }
-            _ => drop(shape.ty.destroy(at)),
+            _ => drop(layout.ty.destroy(at)),
         }
     }
 }
 
 /// Whether a value holds a pointer to the heap that only its host's destructor can be trusted with.
-unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
+unsafe fn holds_raw(layout: &Layout, at: *mut u8, host: &Range<usize>) -> bool {
     // SAFETY: the caller vouches for the value, and each part lies inside it.
     unsafe {
         let leads_away = |offset: usize| {
@@ -184,17 +177,15 @@ unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
                 && !(host.start..=host.end).contains(&address)
                 && metart::segment_of(address).is_none()
         };
-        match shape.form() {
-            Form::Pointer(it)
-                if it.hold == Hold::Unique && matches!(it.aim.role, Role::Object { .. }) =>
-            {
+        match layout.form() {
+            Form::Pointer(it) if it.is_unique && matches!(it.pointee.role, Role::Object { .. }) => {
                 false
             }
             Form::Pointer(it) => leads_away(it.offset),
             Form::Buffer(it) => !it.is_unique && leads_away(it.offset),
             Form::Record(record) => {
                 let mut members = record.members.iter().filter(|member| member.bits.is_none());
-                members.any(|member| holds_raw(member.shape, at.add(member.offset), host))
+                members.any(|member| holds_raw(member.layout, at.add(member.offset), host))
             }
             &Form::Array { element, len } => {
                 !element.is_plain()
@@ -208,7 +199,7 @@ unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
                 .index(at)
                 .is_some_and(|it| holds_raw(alternatives[it], at.add(choice.value_offset()), host)),
             Form::Union(union) => {
-                union.index(at).is_some_and(|it| !union.members[it].shape.is_plain())
+                union.index(at).is_some_and(|it| !union.members[it].layout.is_plain())
             }
             _ => false,
         }
@@ -216,7 +207,7 @@ unsafe fn holds_raw(shape: &Shape, at: *mut u8, host: &Range<usize>) -> bool {
 }
 
 fn has_destructor(member: &Member) -> bool {
-    let ty = member.shape.ty.flattened().0;
+    let ty = member.layout.ty.flattened().0;
     ty.class().is_some() && matches!(ty.def().lifecycle.destroy, Special::Entry(_))
 }
 
@@ -228,7 +219,7 @@ impl Defaults {
         // SAFETY: the loaded bytes go back to the address that they came from, whatever happens.
         unsafe {
             let (host, lacking, whole, has_after_load) = match self {
-                Defaults::Blank(shape) => return blank(shape, at),
+                Defaults::Blank(layout) => return blank(layout, at),
                 Defaults::Constructor { host, lacking, whole, has_after_load } => {
                     (*host, lacking, whole, *has_after_load)
                 }
@@ -246,19 +237,19 @@ impl Defaults {
 
     /// Destroys what [`Defaults::apply`] made, and leaves zeros.
     pub unsafe fn undo(&self, at: *mut u8) {
-        let clear = |shape: &Shape, at: *mut u8| {
+        let clear = |layout: &Layout, at: *mut u8| {
             // SAFETY: the value is live, unless it was left zero.
             unsafe {
-                if !shape.is_plain() && !is_zero(at, shape.size) {
-                    destroy(shape, at);
-                    at.write_bytes(0, shape.size);
+                if !layout.is_plain() && !is_zero(at, data_len(layout)) {
+                    destroy(layout, at);
+                    at.write_bytes(0, data_len(layout));
                 }
             }
         };
         match self {
-            Defaults::Blank(shape) => clear(shape, at),
+            Defaults::Blank(layout) => clear(layout, at),
             Defaults::Constructor { lacking, .. } => {
-                lacking.iter().for_each(|it| clear(it.shape, at.wrapping_add(it.offset)))
+                lacking.iter().for_each(|it| clear(it.layout, at.wrapping_add(it.offset)))
             }
         }
     }
@@ -277,12 +268,12 @@ unsafe fn take_apart(
     // SAFETY: each member lies in the live host, and is either moved or destroyed, once.
     unsafe {
         let is_raw =
-            |it: &&Member| it.bits.is_none() && holds_raw(it.shape, at.add(it.offset), &range);
+            |it: &&Member| it.bits.is_none() && holds_raw(it.layout, at.add(it.offset), &range);
         let mut keep = |member: &Member| {
             let (from, to) = (at.add(member.offset), aside[member.offset..].as_mut_ptr());
             match member.bits {
                 Some(bits) => bits.write(to, bits.read(from, false)),
-                None => to.copy_from_nonoverlapping(from, data_len(member.shape)),
+                None => to.copy_from_nonoverlapping(from, data_len(member.layout)),
             }
         };
         let stored_raw: Vec<_> = whole.iter().filter(is_raw).collect();
@@ -294,7 +285,7 @@ unsafe fn take_apart(
             whole
                 .iter()
                 .filter(|it| it.bits.is_none())
-                .for_each(|it| destroy(it.shape, at.add(it.offset)));
+                .for_each(|it| destroy(it.layout, at.add(it.offset)));
             return Ok(());
         }
         // Only the host's destructor knows what its raw pointers own, so it has to run.
@@ -311,9 +302,9 @@ unsafe fn take_apart(
         }
         for member in lacking.iter().filter(|it| !is_raw(it)) {
             keep(member);
-            if !member.shape.is_plain() && !member.shape.ty.is_trivial() {
-                at.add(member.offset).write_bytes(0, member.len());
-                blank(member.shape, at.add(member.offset))?;
+            if !member.layout.is_plain() && !member.layout.ty.is_trivial() {
+                at.add(member.offset).write_bytes(0, data_len(member.layout));
+                blank(member.layout, at.add(member.offset))?;
             }
         }
         host.destroy(at)

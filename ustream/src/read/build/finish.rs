@@ -5,7 +5,8 @@ use super::places::{Fixup, Found};
 use crate::error::{damaged, error};
 use crate::memory::{is_zero, pointer_at, prefetch, set_pointer};
 use crate::read::site::{Check, Task};
-use crate::shape::{Bound, Form, Length};
+use metart::heap::Heap;
+use metart::layout::{Bound, Form, Length};
 use metart::model::Walks;
 use metart::{Error, Result};
 use std::collections::hash_map::Entry;
@@ -71,14 +72,14 @@ impl Loader<'_> {
         let (at, size) = (fixup.at, fixup.pointee.size);
         // SAFETY: `at` is zeroed room for the holder, and the place has the room that it needs.
         unsafe {
-            let Some((shape, count, spare)) = fixup.holder else {
+            let Some((layout, count, spare)) = fixup.holder else {
                 set_pointer(at, address);
                 return Ok(());
             };
             if count.checked_add(spare).is_none_or(|needed| needed > room) {
                 return Err(error!(Range, "it needs {count} elements, and its place has {room}"));
             }
-            match shape.form() {
+            match layout.form() {
                 Form::View { view, .. } => view.construct(at, address, count),
                 Form::Iterator { cursor, .. } => {
                     cursor.construct(at, address, owner.filter(|it| cursor.fits(it.0)))
@@ -124,7 +125,7 @@ impl Loader<'_> {
     unsafe fn run_tasks(&mut self) -> Result<()> {
         let tasks = &mut self.site.tasks;
         let is_for_codec =
-            |task: &Task| matches!(task, Task::Decode { shape, .. } if shape.closure().has_links);
+            |task: &Task| matches!(task, Task::Decode { layout, .. } if layout.closure().has_links);
         let holds_back = !tasks.iter().any(is_for_codec);
         for is_last_round in [false, true] {
             for task in tasks.iter_mut().rev() {
@@ -135,18 +136,18 @@ impl Loader<'_> {
                         Task::Link { builder, .. } => {
                             builder.take().map_or(Ok(()), |builder| builder.finish())?
                         }
-                        Task::Decode { at, shape, stand_in, is_done: is_done @ false } => {
-                            if let Form::Codec { codec, .. } = shape.form() {
+                        Task::Decode { at, layout, stand_in, is_done: is_done @ false } => {
+                            if let Form::Codec { codec, .. } = layout.form() {
                                 let failed = |error: Error| {
                                     error.context(format_args!(
                                         "the codec for `{}` failed",
-                                        shape.ty
+                                        layout.ty
                                     ))
                                 };
                                 codec
                                     .load(stand_in.address(), *at)
                                     .map_err(failed)
-                                    .inspect_err(|_| at.write_bytes(0, shape.size))?;
+                                    .inspect_err(|_| at.write_bytes(0, layout.size))?;
                             }
                             *is_done = true;
                         }
@@ -163,8 +164,8 @@ impl Loader<'_> {
         // SAFETY: the graph is whole, and none of these is used again.
         unsafe {
             for task in self.site.tasks.iter().rev() {
-                if let Task::Decode { shape, stand_in: room, .. } = task
-                    && let Form::Codec { stand_in, .. } = shape.form()
+                if let Task::Decode { layout, stand_in: room, .. } = task
+                    && let Form::Codec { stand_in, .. } = layout.form()
                 {
                     let _ = stand_in.ty.destroy(room.address());
                 }
@@ -208,7 +209,7 @@ impl Check {
                     let is_counted = matches!(buffer.length, Length::Product { .. });
                     if is_counted
                         && !pointer_at(at.add(buffer.offset)).is_null()
-                        && buffer.count(at) != Some(count)
+                        && buffer.count(&mut Heap::new(), at) != Some(count)
                     {
                         let element = buffer.element().ty;
                         return Err(error!(

@@ -11,7 +11,7 @@ use crate::memory::{set_pointer, zero};
 use crate::read::bind::entry_type;
 use crate::read::plan::{Cast, PlanRef};
 use crate::read::site::{Slot, state};
-use crate::shape::{Form, Hold, Pointer, Shape, base_offset};
+use metart::layout::{Form, Layout, Pointer, base_offset};
 use metart::standard::{Block, SharedPtr};
 use metart::{Result, Type};
 use std::ptr::null_mut;
@@ -45,7 +45,7 @@ impl Loader<'_> {
 
     /// The entry that `id` is, for a pointer with this list of casts. `None` for any other place.
     #[inline(always)]
-    fn whole(&mut self, id: u32, pointee: &'static Shape, casts: usize) -> Result<Option<Whole>> {
+    fn whole(&mut self, id: u32, pointee: &'static Layout, casts: usize) -> Result<Option<Whole>> {
         let slot = self.slot(id)?;
         match self.plans.casts[casts].get(usize::from(slot.ty)) {
             Some(cast) if cast.plan != 0 && (slot.plan == cast.plan || slot.plan == 0) => {
@@ -63,7 +63,7 @@ impl Loader<'_> {
     pub fn find_whole(
         &mut self,
         id: u32,
-        pointee: &'static Shape,
+        pointee: &'static Layout,
         casts: usize,
     ) -> Result<Option<Whole>> {
         let (id, base) = match self.place(id)? {
@@ -84,11 +84,11 @@ impl Loader<'_> {
             (0, plan) | (plan, _) => self.plans.get(plan),
         };
         let offset =
-            base_offset(plan.shape.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
+            base_offset(plan.layout.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
         let offset = offset.ok_or_else(|| {
             error!(
                 Mismatch,
-                "the stream holds a `{}` where a `{}` is wanted", plan.shape.ty, pointee.ty
+                "the stream holds a `{}` where a `{}` is wanted", plan.layout.ty, pointee.ty
             )
         })?;
         if base == 0 && slot.plan == 0 && offset <= u32::MAX as usize {
@@ -114,7 +114,7 @@ impl Loader<'_> {
         casts: usize,
         at: *mut u8,
     ) -> Result<()> {
-        let (pointee, at) = (pointer.aim.pointee, at.wrapping_add(pointer.offset));
+        let (pointee, at) = (pointer.pointee.layout, at.wrapping_add(pointer.offset));
         let id = self.input.pointer()?.1;
         if id == 0 {
             return if pointer.is_reference {
@@ -124,14 +124,14 @@ impl Loader<'_> {
             };
         }
         let Some(whole) = self.whole(id, pointee, casts)? else {
-            return if pointer.hold == Hold::Unique {
+            return if pointer.is_unique {
                 Err(not_whole(pointee.ty))
             } else {
                 self.fix_later(Fixup::raw(at, id, pointee))
             };
         };
         let address = self.address_of(whole)?;
-        if pointer.hold == Hold::Unique {
+        if pointer.is_unique {
             self.claim(whole.id, pointee)?;
         }
         // SAFETY: the caller vouches for the pointer.
@@ -140,7 +140,7 @@ impl Loader<'_> {
     }
 
     #[inline(always)]
-    pub fn claim(&mut self, id: u32, pointee: &Shape) -> Result<()> {
+    pub fn claim(&mut self, id: u32, pointee: &Layout) -> Result<()> {
         let slot = &mut self.site.slots[id as usize];
         if slot.is(state::UNIQUE | state::SHARED) {
             return Err(second_owner(pointee.ty));
@@ -158,25 +158,30 @@ impl Loader<'_> {
 
     /// Loads a view, an iterator, or something that can only be empty.
     #[inline(never)]
-    pub fn borrower(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
-        let (id, count, _) = match shape.form() {
+    pub fn borrower(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
+        let (id, count, _) = match layout.form() {
             Form::View { .. } => self.input.span()?,
             _ => (self.input.pointer()?.1, 0, 0),
         };
-        match shape.form() {
+        match layout.form() {
             Form::Opaque(opaque)
-                if id != 0 || matches!(opaque.emptiness, crate::shape::Emptiness::Never) =>
+                if id != 0 || matches!(opaque.emptiness, metart::layout::Emptiness::Never) =>
             {
                 Err(error!(
                     Mismatch,
-                    "a `{}` cannot be loaded, because {}", shape.ty, opaque.refusal.cause
+                    "a `{}` cannot be loaded, because {}", layout.ty, opaque.cause
                 ))
             }
-            Form::View { aim, .. } | Form::Iterator { aim, .. } if id != 0 => self
-                .fix_later(Fixup { at, id, pointee: aim.pointee, holder: Some((shape, count, 0)) }),
+            Form::View { pointee, .. } | Form::Iterator { pointee, .. } if id != 0 => self
+                .fix_later(Fixup {
+                    at,
+                    id,
+                    pointee: pointee.layout,
+                    holder: Some((layout, count, 0)),
+                }),
             // SAFETY: the object is in the making. Zeros would make no empty `move_only_function`.
-            Form::Opaque(_) if shape.ty.name().starts_with("std::move_only_function<") => unsafe {
-                shape.ty.default_construct(at)
+            Form::Opaque(_) if layout.ty.name().starts_with("std::move_only_function<") => unsafe {
+                layout.ty.default_construct(at)
             },
             _ => Ok(()),
         }
@@ -186,8 +191,8 @@ impl Loader<'_> {
     pub unsafe fn shared(
         &mut self,
         shared: &SharedPtr,
-        shape: &'static Shape,
-        pointee: &'static Shape,
+        layout: &'static Layout,
+        pointee: &'static Layout,
         casts: usize,
         at: *mut u8,
     ) -> Result<()> {
@@ -199,7 +204,7 @@ impl Loader<'_> {
             self.put_off();
             self.site
                 .weak
-                .push((Fixup { at, id: target, pointee, holder: Some((shape, 0, 0)) }, owner));
+                .push((Fixup { at, id: target, pointee, holder: Some((layout, 0, 0)) }, owner));
             return Ok(());
         }
         // SAFETY: the caller vouches for the room, and a block that is made here has an owner.
@@ -221,7 +226,7 @@ impl Loader<'_> {
         &mut self,
         shared: &SharedPtr,
         (owner, target): (u32, u32),
-        pointee: &'static Shape,
+        pointee: &'static Layout,
         at: *mut u8,
     ) -> Result<()> {
         if shared.is_array() {
@@ -280,20 +285,20 @@ impl Loader<'_> {
         shared: &SharedPtr,
         Whole { id, plan, .. }: Whole,
     ) -> Result<Block> {
-        let (slot, shape) = (self.site.slots[id as usize], plan.shape);
+        let (slot, layout) = (self.site.slots[id as usize], plan.layout);
         if slot.is(state::UNIQUE | state::BUFFER) {
-            return Err(second_owner(shape.ty));
+            return Err(second_owner(layout.ty));
         }
-        let record = if let Form::Record(record) = shape.form() { Some(record) } else { None };
+        let record = if let Form::Record(record) = layout.form() { Some(record) } else { None };
         // SAFETY: the object's memory is zeroed or partly loaded, and with its vtable pointers it can
         // show where its bases are.
         let block = unsafe {
             if slot.plan == 0 {
-                let recipe = plan.recipe.get().map_or_else(|| shared.recipe(shape.ty), Ok)?;
+                let recipe = plan.recipe.get().map_or_else(|| shared.recipe(layout.ty), Ok)?;
                 plan.recipe.set(Some(recipe));
                 let block = recipe.allocate()?;
                 let object = block.payload();
-                zero(object, shape.size);
+                zero(object, layout.size);
                 self.assign(id, plan, object);
                 self.site.slots[id as usize].state |= state::IN_BLOCK;
                 for own in record.iter().flat_map(|record| &record.selves) {
@@ -305,7 +310,7 @@ impl Loader<'_> {
                     slot.address.add(offset).cast::<usize>().write(value);
                 }
                 let mut share = [0usize; 2];
-                shared.adopt(share.as_mut_ptr().cast(), slot.address, shape.ty, slot.address)?;
+                shared.adopt(share.as_mut_ptr().cast(), slot.address, layout.ty, slot.address)?;
                 shared.block(share.as_ptr().cast()).expect("an adopted object has a block")
             }
         };

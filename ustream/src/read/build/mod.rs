@@ -15,7 +15,7 @@ mod plans;
 mod teardown;
 mod values;
 
-pub use buffers::Allocation;
+pub use buffers::LoadedBuffer;
 pub use places::{Fixup, Held};
 pub use plans::{PlanRef, Plans};
 
@@ -28,9 +28,8 @@ use crate::format::wire::Cursor;
 use crate::memory::{PIECE_LEN, bytes_at, copy, copy_with_checksum};
 use crate::read::bind::{entry_type, plan_for};
 use crate::read::site::{Site, Slot, state};
-use crate::shape::{Form, Shape};
 use crate::spare::recycle;
-use defaults::data_len;
+use metart::layout::{Form, Layout};
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
@@ -138,7 +137,7 @@ impl<'a> Loader<'a> {
             });
             if let (Destination::Replace(_, at), false) = (destination, self.site.old.is_empty()) {
                 let plan = self.plans.get(self.site.slots[ROOT as usize].plan);
-                swap_in(loaded.is_ok().then_some(plan.shape), at, &mut self.site.old);
+                swap_in(loaded.is_ok().then_some(plan.layout), at, &mut self.site.old);
                 recycle(&mut self.site.old);
             }
             self.site.clear();
@@ -192,7 +191,7 @@ impl<'a> Loader<'a> {
             if self.site.is_busy {
                 self.finish()?;
             }
-            Ok(Loaded { ty: plan.shape.ty, address, offset })
+            Ok(Loaded { ty: plan.layout.ty, address, offset })
         }
     }
 
@@ -231,7 +230,7 @@ impl<'a> Loader<'a> {
                 "the stream holds a `{}` where no object can be a `{ty}`", self.schema[number].name
             ));
         }
-        Ok(plan_for(self.schema, self.plans, number, Shape::of(ty)))
+        Ok(plan_for(self.schema, self.plans, number, Layout::of(ty)))
     }
 
     /// Gives every id after the root its slot.
@@ -261,15 +260,18 @@ impl<'a> Loader<'a> {
                 (slot.address, slot.state) =
                     (std::ptr::without_provenance_mut(offset), state::DEFINED | state::PLACE);
                 defined += 1;
-                if let Place::Within { holder: Holder::Element { position, .. }, .. } = place
-                    && held.last().is_none_or(|last| last.position != position)
-                {
+                let (position, capacity) = match place {
+                    Place::Within { holder: Holder::Element { position, .. }, .. } => (position, 0),
+                    Place::Capacity { position, capacity } => (position, capacity),
+                    _ => return Ok(()),
+                };
+                if capacity > 0 || held.last().is_none_or(|last| last.position != position) {
                     *is_busy = true;
-                    held.push(Held::at(position));
+                    held.push(Held::at(position, capacity));
                 }
                 Ok(())
             })?;
-            held.sort_unstable_by_key(|held| held.position);
+            held.sort_unstable_by_key(|held| (held.position, std::cmp::Reverse(held.capacity)));
             held.dedup_by_key(|held| held.position);
             self.next_held = held.first().map_or(usize::MAX, |held| held.position);
         }
@@ -357,14 +359,15 @@ impl<'a> Loader<'a> {
     /// Gives an entry zeroed memory, as `new` would.
     #[inline(always)]
     pub fn allocate(&mut self, id: u32, plan: PlanRef) -> Result<*mut u8> {
-        let shape = plan.shape;
+        let layout = plan.layout;
         // SAFETY: the allocator takes any size, and gives room for that many bytes.
         unsafe {
-            let quick =
-                plan.heap.map_or(null_mut(), |heap| (heap.allocate)(shape.size, plan.align, false));
+            let quick = plan
+                .heap
+                .map_or(null_mut(), |heap| (heap.allocate)(layout.size, plan.align, false));
             let address =
-                if quick.is_null() { shape.ty.allocate()?.as_ptr() } else { quick.cast() };
-            crate::memory::zero(address, shape.size);
+                if quick.is_null() { layout.ty.allocate()?.as_ptr() } else { quick.cast() };
+            crate::memory::zero(address, layout.size);
             self.assign(id, plan, address);
             Ok(address)
         }
@@ -417,12 +420,12 @@ type RootKey = (Option<Type>, bool);
 
 /// Ends a load in place. Each value is only ever used at `at`, so it may wait aside as bytes: the old
 /// one comes back for good if the load failed, and otherwise to be destroyed.
-unsafe fn swap_in(loaded: Option<&Shape>, at: *mut u8, old: &mut [u8]) {
+unsafe fn swap_in(loaded: Option<&Layout>, at: *mut u8, old: &mut [u8]) {
     // SAFETY: `old` holds the bytes of the value that lived at `at`.
     unsafe {
         std::ptr::swap_nonoverlapping(at, old.as_mut_ptr(), old.len());
-        let (Some(shape), new) = (loaded, old) else { return };
-        if let Form::Record(record) = shape.form() {
+        let (Some(layout), new) = (loaded, old) else { return };
+        if let Form::Record(record) = layout.form() {
             // The object keeps whatever `shared_ptr` owns it.
             for own in &record.selves {
                 std::ptr::swap_nonoverlapping(
@@ -432,7 +435,7 @@ unsafe fn swap_in(loaded: Option<&Shape>, at: *mut u8, old: &mut [u8]) {
                 );
             }
         }
-        let _ = shape.ty.destroy(at);
-        at.copy_from_nonoverlapping(new.as_ptr(), data_len(shape));
+        let _ = layout.ty.destroy(at);
+        at.copy_from_nonoverlapping(new.as_ptr(), defaults::data_len(layout));
     }
 }

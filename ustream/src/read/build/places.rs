@@ -7,7 +7,7 @@ use crate::format::wire::Cursor;
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
 use crate::read::site::state;
-use crate::shape::{Form, Shape, base_offset, is_character, is_function_for};
+use metart::layout::{Form, Layout, base_offset, is_character, is_function_for};
 use metart::literals::pooled;
 use metart::standard::Container;
 use metart::{Error, Result, Type};
@@ -20,13 +20,13 @@ pub use crate::format::tables::Place;
 pub struct Fixup {
     pub at: *mut u8,
     pub id: u32,
-    pub pointee: &'static Shape,
-    /// What holds it, unless that is a bare pointer: its shape, its length and its room to spare.
-    pub holder: Option<(&'static Shape, usize, usize)>,
+    pub pointee: &'static Layout,
+    /// What holds it, unless that is a bare pointer: its layout, its length and its room to spare.
+    pub holder: Option<(&'static Layout, usize, usize)>,
 }
 
 impl Fixup {
-    pub fn raw(at: *mut u8, id: u32, pointee: &'static Shape) -> Fixup {
+    pub fn raw(at: *mut u8, id: u32, pointee: &'static Layout) -> Fixup {
         Fixup { at, id, pointee, holder: None }
     }
 }
@@ -40,13 +40,15 @@ pub enum Items {
 /// A sequence that a place lies in.
 pub struct Held {
     pub position: usize,
+    /// How many elements it had room for, if that is more than it has.
+    pub capacity: usize,
     /// Its plan, its address and its elements, once it is loaded.
     loaded: Option<(PlanRef, *mut u8, Items)>,
 }
 
 impl Held {
-    pub fn at(position: usize) -> Held {
-        Held { position, loaded: None }
+    pub fn at(position: usize, capacity: usize) -> Held {
+        Held { position, capacity, loaded: None }
     }
 }
 
@@ -78,6 +80,19 @@ impl<'a> Loader<'a> {
             slot if slot.is(state::DEFINED) => Ok(None),
             _ => Err(bad_id()),
         }
+    }
+
+    /// How much room the sequence of `count` elements whose head is at `position` is to have.
+    #[inline(always)]
+    pub fn capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
+        if position < self.next_held { count } else { self.held_capacity(position, count, size) }
+    }
+
+    #[cold]
+    fn held_capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
+        let held = self.site.held.binary_search_by_key(&position, |it| it.position);
+        let spare = held.map_or(0, |at| self.site.held[at].capacity.saturating_sub(count));
+        if self.take_spare(spare, size) { count + spare } else { count }
     }
 
     /// Remembers the sequence whose head is at `position`, if a place lies in it.
@@ -167,7 +182,19 @@ impl<'a> Loader<'a> {
             Place::Literal { .. } => {
                 Err(error!(Mismatch, "the stream holds text where a `{pointee}` is wanted"))
             }
-            Place::Refused { .. } => Err(damaged("it holds a value that was refused")),
+            Place::StaticTarget(name) => {
+                let is_related = |to: Type| to.is_a(pointee) || pointee.is_a(to);
+                let pointer = metart::static_named(name)
+                    .filter(|it| it.ty.and_then(Type::pointee).is_some_and(|to| is_related(to.ty)))
+                    .ok_or_else(|| error!(NotFound, "it points to what `{name}` does, and no module knows such a static pointer"))?;
+                // SAFETY: it is a static variable that is a pointer.
+                let target = unsafe {
+                    crate::memory::pointer_at(with_exposed_provenance_mut(pointer.address))
+                };
+                found(target, usize::MAX)
+            }
+            Place::Refused(_) => Err(damaged("it holds a value that was refused")),
+            Place::Capacity { .. } => Err(bad_id()),
         }
     }
 
@@ -195,7 +222,7 @@ impl<'a> Loader<'a> {
                     .ok()
                     .and_then(|it| held[it].loaded.as_ref());
                 let (plan, container, items) = held.ok_or_else(lost)?;
-                if let (Form::Container(it), []) = (plan.shape.form(), route.0) {
+                if let (Form::Container(it), []) = (plan.layout.form(), route.0) {
                     owner = Some((&it.container, *container, index));
                 }
                 match items {
@@ -218,13 +245,13 @@ impl<'a> Loader<'a> {
                 let number = *self.site.types.get(ty).ok_or_else(bad_id)?;
                 pointee = if pointee == Type::VOID { own } else { pointee };
                 (
-                    plan_for(self.schema, self.plans, number, Shape::of(own)),
+                    plan_for(self.schema, self.plans, number, Layout::of(own)),
                     with_exposed_provenance_mut(address),
                     1,
                 )
             }
         };
-        while !route.0.is_empty() || !plan.shape.ty.is_a(pointee) {
+        while !route.0.is_empty() || !plan.layout.ty.is_a(pointee) {
             if room == 0 {
                 return Err(lost());
             }
@@ -233,12 +260,12 @@ impl<'a> Loader<'a> {
                 error!(
                     Mismatch,
                     "it points to a `{pointee}` in a `{}`, which no longer has that one",
-                    plan.shape.ty
+                    plan.layout.ty
                 )
             })?;
         }
-        let offset = base_offset(plan.shape.ty, pointee, base).ok_or_else(lost)?;
-        if plan.shape.ty != pointee {
+        let offset = base_offset(plan.layout.ty, pointee, base).ok_or_else(lost)?;
+        if plan.layout.ty != pointee {
             (room, owner) = (Some(1).filter(|_| room > 0).ok_or_else(lost)?, None);
         }
         Ok(Found { address: at.wrapping_add(offset), room, owner })
@@ -254,7 +281,7 @@ fn nth(
 ) -> Result<(PlanRef, *mut u8, usize)> {
     match (&plan.body().job, count.checked_sub(index)) {
         (Job::Elements(job), Some(room)) => {
-            Ok((job.element, start.wrapping_add(index * job.element.shape.size), room))
+            Ok((job.element, start.wrapping_add(index * job.element.layout.size), room))
         }
         _ => Err(lost()),
     }
@@ -268,13 +295,13 @@ unsafe fn step(
 ) -> Result<(PlanRef, *mut u8, usize)> {
     // SAFETY: the caller vouches for the value, whose own tag says which alternative is live.
     let (index, offset) = unsafe {
-        match plan.shape.form() {
+        match plan.layout.form() {
             Form::Choice { choice, .. } => (choice.index(at), choice.value_offset()),
             Form::Union(union) => (union.index(at), 0),
             _ => (Some(0), 0),
         }
     };
-    let part = match (&plan.body().job, plan.shape.form()) {
+    let part = match (&plan.body().job, plan.layout.form()) {
         (Job::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
         (Job::Fields(parts), _) => {
             parts[route.index(parts.len())?].map(|part| (part.plan, part.offset))

@@ -1,8 +1,8 @@
 //! Keeps the plans of one session.
 
 use crate::read::plan::{Cast, Plan};
-use crate::shape::Shape;
 use foldhash::HashMap;
+use metart::layout::Layout;
 use metart::model::Allocator;
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
@@ -26,7 +26,7 @@ impl std::ops::Deref for PlanRef {
 #[derive(Default)]
 pub struct Plans {
     list: Vec<PlanRef>,
-    /// By the stored type's number and the shape's index.
+    /// By the stored type's number and the layout's index.
     known: HashMap<(usize, usize), PlanRef>,
     /// For each type that is pointed to, by the stored type's number.
     pub casts: Vec<Vec<Cast>>,
@@ -44,30 +44,30 @@ impl Plans {
     }
 
     #[inline]
-    pub fn find(&self, number: usize, shape: &Shape) -> Option<PlanRef> {
-        self.known.get(&(number, shape.index)).copied()
+    pub fn find(&self, number: usize, layout: &Layout) -> Option<PlanRef> {
+        self.known.get(&(number, layout.index)).copied()
     }
 
     /// A plan with no body yet.
-    pub fn add(&mut self, number: usize, least: usize, shape: &'static Shape) -> PlanRef {
-        let is_global = shape.ty.def().lifecycle.allocator == Allocator::Global;
+    pub fn add(&mut self, number: usize, least: usize, layout: &'static Layout) -> PlanRef {
+        let is_global = layout.ty.def().lifecycle.allocator == Allocator::Global;
         let plan = PlanRef(NonNull::from(Box::leak(Box::new(Plan {
             index: self.list.len() as u32 + 1,
-            shape,
+            layout,
             least,
-            align: shape.ty.align(),
-            heap: shape.ty.heap().ok().filter(|_| is_global),
+            align: layout.ty.align(),
+            heap: layout.ty.heap().ok().filter(|_| is_global),
             recipe: Cell::new(None),
             used_by: Cell::new(0),
             body: OnceCell::new(),
         }))));
         self.list.push(plan);
-        self.known.insert((number, shape.index), plan);
+        self.known.insert((number, layout.index), plan);
         plan
     }
 
     /// The list in [`Plans::casts`] for pointers to this type.
-    pub fn cast_list(&mut self, pointee: &Shape) -> usize {
+    pub fn cast_list(&mut self, pointee: &Layout) -> usize {
         *self.cast_lists.entry(pointee.index).or_insert_with(|| {
             self.casts.push(Vec::new());
             self.casts.len() - 1

@@ -6,8 +6,8 @@
 use super::Loader;
 use crate::memory::{Scratch, is_zero};
 use crate::read::site::{Check, Task, state};
-use crate::shape::{Form, Shape};
 use foldhash::HashMap;
+use metart::layout::{Form, Layout};
 use metart::standard::{Builder, Container};
 
 /// A value by its address and its form's, since several may begin at one address.
@@ -20,7 +20,7 @@ fn key<T>(at: *mut u8, form: &T) -> Key {
 #[derive(Default)]
 struct Wreck {
     /// Values in a row that have yet to be looked at.
-    work: Vec<(&'static Shape, *mut u8, usize)>,
+    work: Vec<(&'static Layout, *mut u8, usize)>,
     unlinked: HashMap<Key, Box<Builder>>,
     alternatives: HashMap<Key, Option<usize>>,
     /// Outer ones come before those inside them.
@@ -42,12 +42,12 @@ impl Loader<'_> {
                     Task::Link { at, collection, builder, .. } => {
                         wreck.unlinked.extend(builder.map(|it| (key(at, collection), it)))
                     }
-                    Task::Decode { at, shape, stand_in: room, is_done } => {
+                    Task::Decode { at, layout, stand_in: room, is_done } => {
                         if is_done {
-                            let _ = shape.ty.destroy(at);
+                            let _ = layout.ty.destroy(at);
                         }
                         wreck.work.extend(
-                            shape.parts().into_iter().map(|part| (part, room.address(), 1)),
+                            layout.parts().into_iter().map(|part| (part, room.address(), 1)),
                         );
                         stand_ins.push(room);
                     }
@@ -67,7 +67,7 @@ impl Loader<'_> {
                     Some(it) => wreck.work.push((it.buffer.element(), slot.address, it.count)),
                     // What was postponed is found through the value that it lies in.
                     None if slot.is(state::BORROWED) && id != crate::format::tables::ROOT => {}
-                    None => wreck.work.push((self.plans.get(slot.plan).shape, slot.address, 1)),
+                    None => wreck.work.push((self.plans.get(slot.plan).layout, slot.address, 1)),
                 }
                 wreck.clear_out();
             }
@@ -77,7 +77,7 @@ impl Loader<'_> {
             {
                 match site.buffers.get(&id) {
                     Some(buffer) => buffer.free(slot.address),
-                    None => self.plans.get(slot.plan).shape.ty.deallocate(slot.address),
+                    None => self.plans.get(slot.plan).layout.ty.deallocate(slot.address),
                 }
             }
             site.blocks
@@ -94,12 +94,12 @@ impl Wreck {
     unsafe fn clear_out(&mut self) {
         // SAFETY: the caller vouches for the values. A container goes after all that is inside it.
         unsafe {
-            while let Some((shape, start, count)) = self.work.pop() {
-                if count == 0 || shape.is_plain() {
+            while let Some((layout, start, count)) = self.work.pop() {
+                if count == 0 || layout.is_plain() {
                     continue;
                 }
-                self.work.push((shape, start.add(shape.size), count - 1));
-                self.take_apart(shape, start);
+                self.work.push((layout, start.add(layout.size), count - 1));
+                self.take_apart(layout, start);
             }
             while let Some((container, at, builder)) = self.containers.pop() {
                 builder.map_or_else(|| container.release(at), |builder| builder.abandon());
@@ -107,14 +107,14 @@ impl Wreck {
         }
     }
 
-    unsafe fn take_apart(&mut self, shape: &'static Shape, at: *mut u8) {
+    unsafe fn take_apart(&mut self, layout: &'static Layout, at: *mut u8) {
         // SAFETY: the value is zero or constructed, and so are its parts.
         unsafe {
-            match shape.form() {
+            match layout.form() {
                 Form::Record(record) => {
                     let members = record.members.iter().filter(|member| member.bits.is_none());
                     self.work
-                        .extend(members.map(|member| (member.shape, at.add(member.offset), 1)));
+                        .extend(members.map(|member| (member.layout, at.add(member.offset), 1)));
                 }
                 &Form::Array { element, len } => self.work.push((element, at, len)),
                 Form::Choice { choice, alternatives } => {
@@ -126,10 +126,10 @@ impl Wreck {
                 }
                 Form::Union(union) => {
                     let index = self.alternatives.remove(&key(at, union)).flatten();
-                    self.work.extend(index.map(|index| (union.members[index].shape, at, 1)));
+                    self.work.extend(index.map(|index| (union.members[index].layout, at, 1)));
                 }
-                _ if is_zero(at, shape.size) => {}
-                Form::Text { .. } | Form::Bits(_) | Form::Fresh => drop(shape.ty.destroy(at)),
+                _ if is_zero(at, layout.size) => {}
+                Form::Text { .. } | Form::Bits(_) | Form::Fresh => drop(layout.ty.destroy(at)),
                 Form::Container(it) => {
                     let builder = self.unlinked.remove(&key(at, it));
                     self.work.extend(

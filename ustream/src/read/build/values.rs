@@ -12,8 +12,8 @@ use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
 use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
 use crate::read::site::{Check, Task, state};
-use crate::shape::{Collection, Form, Shape};
 use metart::Result;
+use metart::layout::{Collection, Form, Layout};
 use metart::number::write_bits;
 use metart::standard::{Bits, Builder, Text, Tuning, Vector};
 
@@ -104,13 +104,17 @@ impl Loader<'_> {
     ) -> Result<()> {
         let position = self.position();
         let Some(count) = self.input.varint()?.checked_sub(HERE) else {
-            return self.postpone(plan.shape, at);
+            return self.postpone(plan.layout, at);
         };
         let len = if IS_PLAIN { count } else { self.input.check_room(count, text.width())? };
         // SAFETY: the caller vouches for the room.
         unsafe {
             let bytes = self.input.take(len)?;
-            if IS_PLAIN { text.construct_plain(at, bytes) } else { text.construct(at, bytes) }?;
+            match self.capacity(position, count, text.width()) {
+                capacity if capacity > count => text.construct_reserved(at, bytes, capacity),
+                _ if IS_PLAIN => text.construct_plain(at, bytes),
+                _ => text.construct(at, bytes),
+            }?;
             if position >= self.next_held {
                 self.hold(position, plan, at, || {
                     Items::Row(text.read(at).as_ptr().cast_mut(), count)
@@ -130,12 +134,12 @@ impl Loader<'_> {
     ) -> Result<()> {
         let position = self.position();
         let Some(count) = self.input.varint()?.checked_sub(HERE) else {
-            return self.postpone(plan.shape, at);
+            return self.postpone(plan.layout, at);
         };
         let len = self.input.check_room(count, size)?;
         // SAFETY: the caller vouches for the room, and the vector has `len` bytes.
         unsafe {
-            let start = vector.construct(at, count)?;
+            let start = vector.construct(at, count, self.capacity(position, count, size))?;
             if position >= self.next_held {
                 self.hold(position, plan, at, || Items::Row(start, count));
             }
@@ -145,12 +149,12 @@ impl Loader<'_> {
 
     /// Reads the link to the entry that will fill the value at `at`.
     #[cold]
-    fn postpone(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
+    fn postpone(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
         let id = self.input.id()?;
-        self.fill_later(id, shape, at)
+        self.fill_later(id, layout, at)
     }
 
-    fn fill_later(&mut self, id: u32, shape: &'static Shape, at: *mut u8) -> Result<()> {
+    fn fill_later(&mut self, id: u32, layout: &'static Layout, at: *mut u8) -> Result<()> {
         let slot = self
             .site
             .slots
@@ -160,11 +164,11 @@ impl Loader<'_> {
         if slot.plan != 0 || slot.is(state::PLACE) {
             return Err(error!(
                 Mismatch,
-                "the stream has no elements that this `{}` could own", shape.ty
+                "the stream has no elements that this `{}` could own", layout.ty
             ));
         }
         slot.state |= state::BORROWED | state::UNIQUE;
-        let plan = plan_for(self.schema, self.plans, slot.ty.into(), shape);
+        let plan = plan_for(self.schema, self.plans, slot.ty.into(), layout);
         self.assign(id, plan, at);
         self.put_off();
         Ok(())
@@ -172,29 +176,29 @@ impl Loader<'_> {
 
     #[inline(always)]
     unsafe fn job(&mut self, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
-        let shape = plan.shape;
+        let layout = plan.layout;
         // SAFETY: `at` is room for a value of this form.
         unsafe {
-            match (&plan.body().job, shape.form()) {
+            match (&plan.body().job, layout.form()) {
                 (Job::Elements(job), _) => self.sequence(job, plan, at, depth),
-                (&Job::Pointer(casts), Form::Shared { shared, pointee, .. }) => {
-                    self.shared(shared, shape, pointee, casts, at)
+                (&Job::Pointer(casts), Form::Shared { shared, element: pointee, .. }) => {
+                    self.shared(shared, layout, pointee, casts, at)
                 }
-                (Job::Alternatives(plans), _) => self.choice(plans, shape, at, depth),
-                (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, shape, at, depth),
-                (Job::Adopt, _) => self.adopt(shape, at),
-                (_, Form::Buffer(buffer)) => self.buffer(buffer, shape, at),
-                _ => self.borrower(shape, at),
+                (Job::Alternatives(plans), _) => self.choice(plans, layout, at, depth),
+                (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, layout, at, depth),
+                (Job::Adopt, _) => self.adopt(layout, at),
+                (_, Form::Buffer(buffer)) => self.buffer(buffer, layout, at),
+                _ => self.borrower(layout, at),
             }
         }
     }
 
     #[cold]
-    unsafe fn adopt(&mut self, shape: &'static Shape, at: *mut u8) -> Result<()> {
+    unsafe fn adopt(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
         match self.input.span()? {
             // SAFETY: the caller vouches for the room.
-            (0, ..) => unsafe { shape.ty.default_construct(at) },
-            (id, ..) => self.fill_later(id, shape, at),
+            (0, ..) => unsafe { layout.ty.default_construct(at) },
+            (id, ..) => self.fill_later(id, layout, at),
         }
     }
 
@@ -202,7 +206,7 @@ impl Loader<'_> {
     unsafe fn choice(
         &mut self,
         plans: &[(usize, PlanRef)],
-        shape: &'static Shape,
+        layout: &'static Layout,
         at: *mut u8,
         depth: usize,
     ) -> Result<()> {
@@ -214,7 +218,7 @@ impl Loader<'_> {
         let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
         // SAFETY: the caller vouches for the room, and the alternative lies inside it.
         unsafe {
-            let value = match shape.form() {
+            let value = match layout.form() {
                 Form::Choice { choice, .. } => {
                     choice.select(at, index);
                     at.add(choice.value_offset())
@@ -234,17 +238,17 @@ impl Loader<'_> {
     unsafe fn stand_in(
         &mut self,
         plan: PlanRef,
-        shape: &'static Shape,
+        layout: &'static Layout,
         at: *mut u8,
         depth: usize,
     ) -> Result<()> {
         if self.input.index(HERE + 1)? == ELSEWHERE {
-            return self.postpone(shape, at);
+            return self.postpone(layout, at);
         }
-        let stand_in = Scratch::zeroed(plan.shape.ty)?;
+        let stand_in = Scratch::zeroed(plan.layout.ty)?;
         let room = stand_in.address();
         self.put_off();
-        self.site.tasks.push(Task::Decode { at, shape, stand_in, is_done: false });
+        self.site.tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
         // SAFETY: the room is zeroed, and lasts as long as the task.
         unsafe { self.run_apart(&plan.body().ops, room, deeper(depth)?) }
     }
@@ -261,7 +265,7 @@ impl Loader<'_> {
         let (count, depth) = match job.head {
             Head::Counted { is_hashed } => {
                 let Some(count) = self.input.varint()?.checked_sub(HERE) else {
-                    return self.postpone(plan.shape, at);
+                    return self.postpone(plan.layout, at);
                 };
                 if is_hashed {
                     (tuning.buckets, tuning.max_load_factor) = self.input.tuning()?;
@@ -277,25 +281,27 @@ impl Loader<'_> {
         self.input.check_room(count, job.element.least)?;
         // SAFETY: the caller vouches for the room, and a vector has room for its elements.
         unsafe {
-            match (&job.vector, plan.shape.form()) {
+            match (&job.vector, plan.layout.form()) {
                 (Some(vector), _) if job.functors.is_empty() => {
-                    let start = vector.construct(at, count)?;
+                    let capacity = self.capacity(position, count, job.element.layout.size);
+                    let start = vector.construct(at, count, capacity)?;
                     if position >= self.next_held {
                         self.hold(position, plan, at, || Items::Row(start, count));
                     }
                     self.row(job.element, start, count, depth)
                 }
                 (_, Form::Container(it)) => {
+                    tuning.capacity = self.capacity(position, count, it.element.size);
                     let builder = it
                         .container
                         .build(at, count, tuning)
-                        .inspect_err(|_| zero(at, plan.shape.size))?;
+                        .inspect_err(|_| zero(at, plan.layout.size))?;
                     self.container(builder, it, (job, plan), (position, at, count), depth)
                 }
                 (_, form) => {
                     self.run_apart(&job.functors, at, depth)?;
                     match form {
-                        Form::Bits(bits) => self.bits(bits, plan.shape, at, count),
+                        Form::Bits(bits) => self.bits(bits, plan.layout, at, count),
                         &Form::Array { len, .. } => {
                             self.array(job.element, at, (count, len), depth)
                         }
@@ -315,7 +321,7 @@ impl Loader<'_> {
         count: usize,
         depth: usize,
     ) -> Result<()> {
-        let (body, size) = (element.body(), element.shape.size);
+        let (body, size) = (element.body(), element.layout.size);
         if count == 0 {
             return Ok(());
         }
@@ -360,36 +366,42 @@ impl Loader<'_> {
         (count, len): (usize, usize),
         depth: usize,
     ) -> Result<()> {
-        let shape = element.shape;
+        let layout = element.layout;
         if count > len {
             return Err(error!(Range, "the stream holds {count} elements for an array of {len}"));
         }
         // SAFETY: the array has room for `len` elements.
         unsafe {
             self.row(element, at, count, depth)?;
-            self.blank_later(shape, at.add(count * shape.size), len - count);
+            self.blank_later(layout, at.add(count * layout.size), len - count);
         }
         Ok(())
     }
 
     /// Has `count` zeroed values constructed when the load finishes.
-    pub fn blank_later(&mut self, shape: &'static Shape, start: *mut u8, count: usize) {
-        if count > 0 && shape.ty.storage_scalar().is_none() {
-            let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(shape));
+    pub fn blank_later(&mut self, layout: &'static Layout, start: *mut u8, count: usize) {
+        if count > 0 && layout.ty.storage_scalar().is_none() {
+            let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(layout));
             self.put_off();
             self.site
                 .defaults
-                .extend((0..count).map(|i| (start.wrapping_add(i * shape.size), blank.clone())));
+                .extend((0..count).map(|i| (start.wrapping_add(i * layout.size), blank.clone())));
         }
     }
 
     #[inline(never)]
-    unsafe fn bits(&mut self, bits: &Bits, shape: &Shape, at: *mut u8, count: usize) -> Result<()> {
+    unsafe fn bits(
+        &mut self,
+        bits: &Bits,
+        layout: &Layout,
+        at: *mut u8,
+        count: usize,
+    ) -> Result<()> {
         let stored = self.input.take(count)?;
         let len = bits.fixed_len().unwrap_or(count);
         let (kept, lost) = stored.split_at(len.min(count));
         if lost.iter().any(|&bit| bit != 0) {
-            return Err(error!(Range, "the stream holds {count} bits for a `{}`", shape.ty));
+            return Err(error!(Range, "the stream holds {count} bits for a `{}`", layout.ty));
         }
         // SAFETY: the caller vouches for the room, and the bytes hold `len` bits.
         unsafe {

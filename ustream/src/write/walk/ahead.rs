@@ -1,17 +1,15 @@
 //! Asks for objects and for containers' nodes ahead of their turn, so that cache misses overlap.
 
 use crate::memory::{LINE, WORD, pointer_at, prefetch};
-use crate::shape::Role;
-use crate::write::plan::Plan;
-use crate::write::survey::{Purpose, Survey};
-use crate::write::targets::flag;
+use crate::write::survey::Survey;
+use metart::layout::{Flat, Role};
 use metart::standard::{Elements, Vector};
 
 /// So many targets are asked for at a time. A prefetch waits for its page to be looked up, and only
 /// those that lie close together in the code wait at once.
 pub const BATCH: u32 = 4;
 /// How many targets lie between two steps of fetching an object.
-pub const STEP: u32 = 8;
+const STEP: u32 = 8;
 /// Of a vector of pointers, so many are followed ahead.
 const MOST_POINTERS: usize = 8;
 
@@ -19,59 +17,62 @@ impl Survey {
     /// Asks for the memory that the targets from `next` on will need, each step once the one before
     /// has had time to come: the object, what it points to, then the ids in its vectors of pointers.
     #[inline(never)]
-    pub unsafe fn look_ahead(&mut self, next: u32) {
+    pub fn look_ahead(&mut self, next: u32) {
         let count = self.targets.count();
         let batch = |nth: u32| next + nth * STEP..(next + nth * STEP + BATCH).min(count + 1);
         batch(3).for_each(|id| self.targets[id].prefetch());
-        batch(2).for_each(|id| self.covered.prefetch(self.targets[id].address.addr()));
-        // SAFETY: each object is live, and each of these members has at least a word.
+        let mut has_vectors = false;
+        // SAFETY: each object, and each row of pointers, is read only if it can be.
         unsafe {
-            let mut has_rows = false;
             for id in batch(2) {
-                let Some((plan, object)) = self.sure_object(id) else { continue };
-                has_rows |= !plan.rows.is_empty();
-                self.prefetch_contents(plan, object);
+                let Some((flat, object)) = self.readable_object(id) else { continue };
+                has_vectors |= !flat.pointer_vector_offsets.is_empty();
+                self.prefetch_contents(flat, object);
             }
-            for id in if has_rows && self.has_borrowers { batch(1) } else { 0..0 } {
-                let Some((plan, object)) = self.sure_object(id) else { continue };
-                for &offset in &plan.rows {
+            for id in if has_vectors { batch(1) } else { 0..0 } {
+                let Some((flat, object)) = self.readable_object(id) else { continue };
+                for &offset in &flat.pointer_vector_offsets {
                     let (start, len) = Vector::bytes(object.add(offset));
-                    for index in 0..MOST_POINTERS.min(len / WORD) {
-                        self.targets.prefetch_slot(pointer_at(start.add(index * WORD)));
+                    let len = len.min(MOST_POINTERS * WORD);
+                    if self.heap.is_in_arena(start.addr(), len) {
+                        (0..len / WORD).for_each(|at| {
+                            self.targets.prefetch_slot(pointer_at(start.add(at * WORD)))
+                        });
                     }
                 }
             }
         }
     }
 
-    /// Asks for what a live value points to.
+    /// Asks for what a value points to.
+    ///
+    /// # Safety
+    /// The value's own bytes can be read.
     #[inline(always)]
-    pub unsafe fn prefetch_contents(&mut self, plan: &Plan, object: *mut u8) {
+    pub unsafe fn prefetch_contents(&self, flat: &Flat, object: *mut u8) {
         // SAFETY: each is a word of the value.
         let word = |&offset: &usize| unsafe { pointer_at(object.add(offset)) };
-        plan.leads.iter().map(word).for_each(|it| prefetch(it));
-        plan.links.iter().map(word).for_each(|it| self.targets.prefetch_slot(it));
+        flat.content_offsets.iter().map(word).for_each(|it| prefetch(it));
+        flat.pointer_offsets.iter().map(word).for_each(|it| self.targets.prefetch_slot(it));
     }
 
-    /// The plan and the address of a target that is sure to be read in its turn, and so may be before.
+    /// The steps and the address of a target, if it is cheap to tell that it can be read before its turn.
     #[inline(always)]
-    unsafe fn sure_object(&mut self, id: u32) -> Option<(&'static Plan, *mut u8)> {
-        let target = self.targets[id];
-        let ((address, aim), flags) = (target.key(), target.flags);
-        let is_sure = flags & (flag::NEEDED | flag::PLACED) == flag::NEEDED
-            && self.purpose != Purpose::Snapshot
-            && !self.is_late(id, target);
-        match aim.role {
-            Role::Object { is_polymorphic: false } if is_sure => {
-                Some((aim.pointee.write_plan(), address))
-            }
-            Role::Object { .. } if is_sure => {
-                // SAFETY: it would be read in its turn.
-                let whole = unsafe { self.known.whole(address, aim) }.ok()?;
-                Some((whole.shape.write_plan(), address.wrapping_sub(whole.offset)))
-            }
-            _ => None,
+    fn readable_object(&mut self, id: u32) -> Option<(&'static Flat, *mut u8)> {
+        let (mut start, pointee) = (self.targets[id].address, self.targets[id].pointee());
+        let Role::Object { is_polymorphic } = pointee.role else { return None };
+        let mut layout = pointee.layout;
+        if is_polymorphic {
+            (start.addr().is_multiple_of(WORD) && self.heap.is_in_arena(start.addr(), WORD))
+                .then_some(())?;
+            // SAFETY: the word has just been found readable.
+            let whole =
+                self.known.wholes.get(&(unsafe { pointer_at(start) }.addr(), layout.index))?;
+            (layout, start) = (whole.layout, start.wrapping_sub(whole.offset));
         }
+        let is_readable =
+            start.addr().is_multiple_of(WORD) && self.heap.is_in_arena(start.addr(), layout.size);
+        is_readable.then(|| (layout.flat(), start))
     }
 }
 

@@ -1,51 +1,95 @@
 //! Writes pointers, smart pointers, views and buffers, each as the id of its target.
 
-use super::pass::Walker;
+use super::Walker;
+use super::values::NOT_CONSTRUCTED;
 use crate::format::tables::Place;
 use crate::format::wire::{HERE, Link};
 use crate::memory::{WORD, pointer_at};
-use crate::shape::{Aim, Buffer, Length, Refusal, Shape};
-use crate::write::index::ASKED_LEN;
-use crate::write::targets::{claim, flag};
+use crate::write::survey::Span;
+use crate::write::targets::flag;
+use metart::layout::{Buffer, Layout, Length, Op, Pointee, Pointer, Proof};
 use metart::standard::SharedPtr;
 
 /// In a row of pointers, how many lie between asking for the slot of one and reading it.
-const POINTERS_AHEAD: usize = 2 * ASKED_LEN;
+const POINTERS_AHEAD: usize = 16;
+/// When the graph is retraced only the length of a link counts.
+const ANY_ID: u32 = 1;
 
-impl Walker<'_> {
+#[inline(always)]
+pub fn claim_of(pointer: &Pointer) -> u16 {
+    let proof = match pointer.proof {
+        Proof::Header => flag::BY_HEADER,
+        Proof::Rule => flag::BY_RULE,
+        Proof::None | Proof::Owner => 0,
+    };
+    proof | if pointer.is_unique { flag::UNIQUE } else { 0 }
+}
+
+impl<const RETRACES: bool> Walker<'_, RETRACES> {
     #[inline(always)]
-    pub fn pointer(&mut self, address: *mut u8, aim: &'static Aim, claim: u16) {
+    fn mention(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
+        if RETRACES { ANY_ID } else { self.survey.mention(address, pointee, claim | self.claim) }
+    }
+
+    #[inline(always)]
+    pub fn pointer(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) {
         if address.is_null() {
             return self.out.null();
         }
-        let id = self.survey.mention(address, aim, claim);
+        let id = self.mention(address, pointee, claim);
         self.out.link(id);
     }
 
     /// Writes a sequence of bare pointers.
     #[inline(never)]
-    pub unsafe fn pointers(
-        &mut self,
-        element: &'static Shape,
-        (aim, claim): (&'static Aim, u16),
-        start: *mut u8,
-        count: usize,
-    ) {
-        self.cover_array(element, start, count);
+    pub unsafe fn pointers(&mut self, pointer: &'static Pointer, start: *mut u8, count: usize) {
         self.out.varint(count + HERE);
-        // SAFETY: the caller vouches for the pointers.
+        let claim = claim_of(pointer);
+        // SAFETY: the caller has found the row readable.
         let nth = |index: usize| unsafe { pointer_at(start.add(index * WORD)) };
         for index in 0..count {
-            if index + POINTERS_AHEAD < count && self.survey.has_borrowers {
+            if index + POINTERS_AHEAD < count && !RETRACES {
                 self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
             }
-            self.pointer(nth(index), aim, claim);
+            self.note(Op::Pointer(pointer), start.wrapping_add(index * WORD));
+            self.pointer(nth(index), pointer.pointee, claim);
         }
     }
 
     #[cold]
-    pub fn refuse(&mut self, aim: &'static Aim, refusal: &Refusal) {
-        let id = self.survey.refused(aim, refusal);
+    fn refused(&mut self, layout: &'static Layout, cause: &str) -> u32 {
+        if RETRACES { ANY_ID } else { self.survey.refused(layout.as_optional(), cause) }
+    }
+
+    /// Writes a link to a refusal. `cause` follows "because".
+    #[cold]
+    pub fn refuse(&mut self, layout: &'static Layout, cause: &str) {
+        let id = self.refused(layout, cause);
+        self.out.link(id);
+    }
+
+    /// Refuses the number or the bytes that come next, which have no link to say so.
+    #[cold]
+    pub fn refuse_hidden_address(&mut self) {
+        if !RETRACES {
+            self.refused(Layout::of(metart::Type::VOID), crate::write::refusal::HIDDEN_ADDRESS);
+            self.survey.hidden_addresses.push(self.out.position());
+        }
+    }
+
+    /// Gives a container that lies too deep an entry of its own.
+    pub fn postpone(&mut self, layout: &'static Layout, at: *mut u8) {
+        let mut id = ANY_ID;
+        if !RETRACES {
+            id = self.survey.targets.add_unindexed(
+                at,
+                layout.as_object(),
+                flag::POSTPONED | self.claim,
+            );
+            self.survey
+                .spans
+                .insert(id, Span { owner: self.survey.current_object(), ..Span::default() });
+        }
         self.out.link(id);
     }
 
@@ -56,115 +100,142 @@ impl Walker<'_> {
     }
 
     #[inline(never)]
-    pub fn view(&mut self, aim: &'static Aim, data: *mut u8, count: usize) {
+    pub fn view(&mut self, pointee: &'static Pointee, data: *mut u8, count: usize) {
         if data.is_null() {
             return self.out.null();
         }
-        let id = self.survey.mention(data, aim, if count == 0 { claim::NONE } else { claim::RAW });
-        let longest = &mut self.survey.extents.entry(id).or_default().0;
-        *longest = count.max(*longest);
+        let id =
+            self.mention(data, if count == 0 { pointee.layout.as_optional() } else { pointee }, 0);
+        if !RETRACES {
+            let longest = &mut self.survey.spans.entry(id).or_default().count;
+            *longest = count.max(*longest);
+        }
         self.span(id, count, 0);
     }
 
     #[inline(never)]
     pub unsafe fn buffer(&mut self, buffer: &'static Buffer, at: *mut u8) {
-        // SAFETY: the caller vouches for the field, and so for its siblings.
-        let (data, count, room) = unsafe {
+        let (owner, heap) = (self.survey.current_object(), &mut self.survey.heap);
+        // SAFETY: the field's object can be read, and so can its siblings.
+        let (data, span) = unsafe {
             let data = pointer_at(at.add(buffer.offset));
             if data.is_null() {
                 return self.out.null();
             }
-            (data, buffer.count(at), buffer.room(at))
+            let span = buffer.count(heap, at).map(|count| {
+                let spare = buffer.spare(heap, at, count);
+                let is_terminated = matches!(buffer.length, Length::Terminated);
+                let stated_spare =
+                    if buffer.capacity.is_some() { spare } else { is_terminated.into() };
+                Span { count, stated_spare, spare, owner }
+            });
+            (data, span)
         };
-        let Some(count) = count else {
-            let refusal = Refusal::skip("its length is negative, or no possible number".into());
-            let id = self.survey.refused(buffer.aim, &refusal);
+        let Some(span) = span else {
+            let cause = match buffer.length {
+                Length::Terminated => "it leads to no text that ends in a zero",
+                _ => "its length is negative, or no possible number",
+            };
+            let id = self.refused(buffer.element(), cause);
             return self.span(id, 0, 0);
         };
-        let is_possible =
-            |room: &usize| room.checked_mul(buffer.element().size).is_some_and(|it| it < 1 << 47);
-        let spare = match buffer.length {
-            Length::Terminated => 1,
-            _ => room.filter(is_possible).map_or(0, |room| room.saturating_sub(count)),
-        };
-        let claim = if buffer.is_unique { claim::UNIQUE_OWNER } else { claim::SETTLED };
-        let mut id = self.survey.mention(data, buffer.aim, claim);
-        if *self.survey.extents.entry(id).or_insert((count, spare)) != (count, spare) {
-            id = self.survey.targets.add(data, buffer.aim, claim);
-            self.survey.extents.insert(id, (count, spare));
+        let claim = if buffer.is_unique { flag::UNIQUE } else { 0 };
+        let mut id = self.mention(data, buffer.pointee, claim);
+        if !RETRACES {
+            let known = *self.survey.spans.entry(id).or_insert(span);
+            if (known.count, known.spare) != (span.count, span.spare) {
+                id = self.survey.targets.add(data, buffer.pointee, claim | self.claim);
+                self.survey.spans.insert(id, span);
+            }
         }
-        self.survey.owners.entry(id).or_insert(self.survey.current);
-        self.span(id, count, spare);
+        self.span(id, span.count, span.spare);
+    }
+
+    /// Writes the elements of a buffer that is an entry.
+    pub unsafe fn buffer_entry(&mut self, id: u32) {
+        let (entry, count) = (self.survey.targets[id], self.survey.span(id).count);
+        self.out.varint(count + HERE);
+        // SAFETY: the caller has found the elements readable.
+        unsafe { self.row(entry.pointee().layout, entry.address, count, 1) };
     }
 
     #[inline(never)]
     pub unsafe fn shared(
         &mut self,
         shared: &SharedPtr,
-        pointee: &'static Shape,
-        alias: &'static Aim,
+        element: &'static Layout,
+        alias: &'static Pointee,
         at: *mut u8,
     ) {
-        // SAFETY: the caller vouches for the pointer, which keeps its block alive.
+        /// Its vtable pointer, its counts, and what it owns or the start of that.
+        const LEAST_BLOCK: usize = 3 * WORD;
+        // SAFETY: the pointer keeps its block alive, and one that may be no pointer is checked first.
         let (target, owned) = unsafe {
             let target = shared.pointer(at);
-            let Some(block) = shared.block(at) else {
-                return self.aliased(0, target, alias, claim::RAW);
-            };
+            let Some(block) = shared.block(at) else { return self.aliased(0, target, alias) };
+            let start = block.address().addr();
+            if self.is_checking
+                && !(start.is_multiple_of(WORD) && self.survey.heap.can_read(start, LEAST_BLOCK))
+            {
+                return self.refuse(element, NOT_CONSTRUCTED);
+            }
             if shared.is_weak() && block.use_count() == 0 {
                 return self.expired(block.address(), alias);
             }
-            match self.survey.known.ownership(shared, at, block) {
+            match self.survey.ownership(shared, at, block) {
                 Ok(ownership) => (target, ownership.owned(block)),
-                Err(error) => return self.refuse(alias, &Refusal::skip(error.to_string())),
+                Err(cause) => return self.refuse(element, &cause),
             }
         };
         if owned.address.is_null() {
-            return self.aliased(0, target, alias, claim::RAW);
+            return self.aliased(0, target, alias);
         }
         if owned.is_array || shared.is_array() {
-            return self
-                .refuse(alias, &Refusal::skip("it owns an array of no known length".into()));
+            return self.refuse(element, "it owns an array of no known length");
         }
-        let (mut owner_claim, mut target_claim) = (claim::SHARED_OWNER, claim::RAW);
-        if shared.is_weak() {
-            if self.survey.orphans.contains(&owned.address.addr())
-                || self.survey.orphans.contains(&target.addr())
-            {
-                let cause = "no `shared_ptr` in the graph owns what it points to, so the copy's would \
-                             have expired: save the `shared_ptr` that does";
-                return self.refuse(alias, &Refusal::skip(cause.into()));
-            }
-            (owner_claim, target_claim, self.survey.has_weak) = (flag::WEAK, claim::NONE, true);
-        }
-        if owned.ty == pointee.ty && owned.address == target {
-            return self.pointer(target, pointee.aim(), owner_claim);
-        }
-        let owner = self.survey.known.shape(owned.ty);
-        match owner.base_at(target.addr().wrapping_sub(owned.address.addr()), pointee.ty) {
+        let owner =
+            if owned.ty == element.ty { element } else { self.survey.known.layout(owned.ty) };
+        let id = match owner.base_at(target.addr().wrapping_sub(owned.address.addr()), element.ty) {
             // Raw pointers to the same base then find the same id.
-            Some(0) if pointee.is_polymorphic() => self.pointer(target, pointee.aim(), owner_claim),
+            Some(0) if element.is_polymorphic() => self.share(shared, target, element),
             Some(0) if owned.is_in_place || !owner.is_polymorphic() => {
-                self.pointer(owned.address, owner.aim(), owner_claim);
+                self.share(shared, owned.address, owner)
             }
             _ => {
-                let id = self.survey.mention(owned.address, owner.aim(), owner_claim);
-                self.aliased(id, target, alias, target_claim);
+                let id = self.share(shared, owned.address, owner);
+                return self.aliased(
+                    id,
+                    target,
+                    if shared.is_weak() { element.as_optional() } else { alias },
+                );
             }
-        }
+        };
+        self.out.link(id);
     }
 
-    fn aliased(&mut self, owner: u32, target: *mut u8, aim: &'static Aim, claim: u16) {
+    /// The id of what a `shared_ptr` or a `weak_ptr` has a share of.
+    #[inline(always)]
+    fn share(&mut self, shared: &SharedPtr, address: *mut u8, layout: &'static Layout) -> u32 {
+        if !shared.is_weak() {
+            return self.mention(address, layout.as_object(), flag::SHARED);
+        }
+        let targets = &self.survey.targets;
+        let owned =
+            targets.find(address, layout.as_object()).filter(|&id| targets[id].is(flag::SHARED));
+        owned.unwrap_or_else(|| self.mention(address, layout.as_weak(), 0))
+    }
+
+    fn aliased(&mut self, owner: u32, target: *mut u8, pointee: &'static Pointee) {
         if owner != 0 || !target.is_null() {
             self.out.array(Link { id: owner, is_aliased: true }.to_bytes());
         }
-        self.pointer(target, aim, claim);
+        self.pointer(target, pointee, 0);
     }
 
     /// Expired pointers with one block stay equivalent to one another.
-    fn expired(&mut self, block: *mut u8, aim: &'static Aim) {
-        let (id, had) = self.survey.targets.find(block, aim, claim::NONE);
-        if had.is_none() {
+    fn expired(&mut self, block: *mut u8, pointee: &'static Pointee) {
+        let id = self.mention(block, pointee, 0);
+        if !RETRACES && !self.survey.targets[id].is(flag::PLACED) {
             self.survey.place(id, Place::Nothing);
         }
         self.out.link(id);

@@ -1,53 +1,83 @@
-//! Walks a live graph, in as many passes as it takes, and writes its frame.
+//! Walks a live graph and writes its frame, in three stages.
 //!
-//! Invariant: a [`Root`] is the proof that a graph can be read. Every unsafe function here needs
-//! the graph of the roots at hand to be live and to stay as it is.
+//! 1. `discover` writes each object that the evidence shows, and gives every pointer an id.
+//! 2. `resolve` finds the place of each id that is no such object, or refuses it.
+//! 3. This file emits the tables, and ends the frame.
+//!
+//! Invariant: a [`Root`] is the caller's word for one object, with its containers and smart pointers.
+//! Whatever a raw pointer leads to is checked before it is read. Every unsafe function here needs the
+//! graph to stay as it is.
 
 mod ahead;
+mod discover;
 mod links;
-mod locate;
+mod measure;
 mod output;
-mod pass;
-mod probe;
+mod place;
+mod resolve;
+mod retrace;
 mod route;
-mod search;
 mod values;
 mod whole;
 
 pub use output::Outlet;
-pub use probe::Probe;
 
 use super::catalog::Catalog;
 use super::survey::{Purpose, Survey};
 use crate::error::error;
 use crate::format::frame::Header;
 use crate::format::{tables, wire};
-use crate::shape::Shape;
 use crate::spare::{bring_forward, recycle};
+use metart::layout::Layout;
 use metart::{Error, Ref, Result, Type};
 use output::Output;
-use pass::Walker;
+use resolve::Search;
+use retrace::{LiveField, LiveValues};
 
-/// After this many passes, guesses give way to hints alone.
-const GUESSING_PASSES: usize = 3;
-/// A graph settles in five passes at most, unless it changes meanwhile.
-const MAX_PASSES: usize = 16;
+/// Writes values. One that `RETRACES` only counts their bytes, and gives no ids.
+struct Walker<'a, const RETRACES: bool> {
+    out: Output<'a>,
+    survey: &'a mut Survey,
+    /// A raw pointer has been followed, so the bytes at hand may never have been an object.
+    is_checking: bool,
+    /// What every pointer at hand claims beside its own claim.
+    claim: u16,
+    // These serve only when it retraces.
+    search: Option<&'a mut Search>,
+    values: Option<&'a mut LiveValues>,
+    field: Option<LiveField>,
+}
+
+impl<'a, const RETRACES: bool> Walker<'a, RETRACES> {
+    #[inline(always)]
+    fn new(out: Output<'a>, survey: &'a mut Survey) -> Self {
+        Walker {
+            out,
+            survey,
+            is_checking: false,
+            claim: 0,
+            search: None,
+            values: None,
+            field: None,
+        }
+    }
+}
 
 /// An object that a graph begins with, as its complete class.
 #[derive(Clone, Copy)]
 pub struct Root {
     address: *mut u8,
-    shape: &'static Shape,
+    layout: &'static Layout,
 }
 
 impl Root {
-    pub fn shape(self) -> &'static Shape {
-        self.shape
+    pub fn layout(self) -> &'static Layout {
+        self.layout
     }
 
     /// The same for two roots exactly if they are one object.
     pub fn key(self) -> (usize, usize) {
-        (self.address.addr(), self.shape.index)
+        (self.address.addr(), self.layout.index)
     }
 }
 
@@ -66,8 +96,9 @@ pub struct Workspace {
 #[derive(Clone, Copy)]
 struct RootType {
     ty: Type,
-    shape: &'static Shape,
-    is_polymorphic: bool,
+    layout: &'static Layout,
+    /// It may be a base of another class, or have more bytes than its class says.
+    needs_a_look: bool,
 }
 
 /// How far a stream has got.
@@ -92,41 +123,67 @@ pub enum Failure {
 
 impl Workspace {
     /// # Safety
-    /// While the root is in use, every pointer in its graph is null or valid, and nothing changes
-    /// the graph. For a snapshot, a pointer may also be one that [`Probe`] rejects.
+    /// `object` is live, and nothing changes its graph while the root is in use.
     #[inline(always)]
     pub unsafe fn root(&mut self, object: Ref, purpose: Purpose) -> Result<Root> {
         let (ty, address) = (object.ty(), object.address());
-        let last = self.last_root.filter(|it| it.ty == ty && self.stamp == crate::shape::stamp());
-        let RootType { shape, is_polymorphic, .. } = last.unwrap_or_else(|| self.root_type(ty));
-        let root = Root { address, shape };
-        if is_polymorphic { self.whole_root(root, purpose) } else { Ok(root) }
+        let last = self.last_root.filter(|it| it.ty == ty && self.stamp == metart::layout::stamp());
+        let RootType { layout, needs_a_look, .. } = last.unwrap_or_else(|| self.root_type(ty));
+        let root = Root { address, layout };
+        if needs_a_look { self.whole_root(root, purpose) } else { Ok(root) }
     }
 
     #[inline(never)]
     fn root_type(&mut self, ty: Type) -> RootType {
-        let stamp = crate::shape::stamp();
+        let stamp = metart::layout::stamp();
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
             self.survey.known = Default::default();
         }
-        let shape = self.survey.known.shape(ty);
-        *self.last_root.insert(RootType { ty, shape, is_polymorphic: shape.is_polymorphic() })
+        let layout = self.survey.known.layout(ty);
+        *self.last_root.insert(RootType {
+            ty,
+            layout,
+            needs_a_look: layout.is_polymorphic() || layout.has_trailing_array(),
+        })
     }
 
     #[inline(never)]
     fn whole_root(&mut self, root: Root, purpose: Purpose) -> Result<Root> {
-        let Root { address, shape } = root;
-        // SAFETY: the object is live and polymorphic.
-        match unsafe { self.survey.known.whole(address, shape.aim()) } {
-            Ok(whole) => {
-                Ok(Root { address: address.wrapping_sub(whole.offset), shape: whole.shape })
+        let mut whole = root;
+        if root.layout.is_polymorphic() {
+            match self.survey.whole(root.address, root.layout) {
+                Ok(found) => {
+                    whole = Root {
+                        address: root.address.wrapping_sub(found.offset),
+                        layout: found.layout,
+                    }
+                }
+                Err(_) if purpose == Purpose::Snapshot => {}
+                Err(cause) => {
+                    return Err(cannot_save(
+                        root,
+                        cause.as_deref().unwrap_or(values::NOT_CONSTRUCTED),
+                    ));
+                }
             }
-            Err(_) if purpose == Purpose::Snapshot => Ok(root),
-            Err(refusal) => Err(cannot_save(root, &refusal.cause)),
+        }
+        let checked = whole.layout.check_owned(&mut self.survey.heap, whole.address.addr(), false);
+        self.survey.heap.refresh();
+        match checked {
+            Err(doubt) if purpose != Purpose::Snapshot => Err(cannot_save(
+                whole,
+                &super::refusal::doubted(doubt, whole.layout.as_object(), Default::default()),
+            )),
+            _ => Ok(whole),
         }
     }
 
-    /// With a `lenient` purpose, refusals are written too.
+    /// Forgets the graph that was last written with a `lenient` purpose.
+    pub fn end(&mut self) {
+        self.survey.end();
+    }
+
+    /// With a `lenient` purpose, refusals are written too, and the graph is kept until [`Workspace::end`].
     #[inline(always)]
     pub fn graph(
         &mut self,
@@ -138,54 +195,56 @@ impl Workspace {
         let Workspace { survey, catalogs, buffer, .. } = self;
         let outlet = outlet.shortened();
         let out = Output::new(outlet, buffer, progress.last_checksum, !progress.has_signature);
-        let mut walker =
-            Walker { out, survey, is_tracking: false, is_watching: false, probe: None };
+        survey.purpose = lenient.unwrap_or_default();
+        let mut walker = Walker::<false>::new(out, survey);
         let written = match walker.lone_root(roots) {
-            Some(shape) => walker.finish_lone(shape, catalogs, progress, roots),
+            Some(layout) => walker.finish_lone(layout, catalogs, progress, roots),
             None => walker.linked_graph(catalogs, progress, roots, lenient),
         };
         let written = written.map_err(|failure| walker.give_up(failure));
-        walker.survey.end();
+        if lenient.is_none() {
+            walker.survey.end();
+        }
         written
     }
 }
 
 #[cold]
 fn cannot_save(root: Root, cause: &str) -> Error {
-    error!(Refused, "cannot save this `{}`, because {cause}", root.shape.ty)
+    error!(Refused, "cannot save this `{}`, because {cause}", root.layout.ty)
 }
 
-impl Walker<'_> {
+impl Walker<'_, false> {
     /// Writes the body of a graph that is nothing but its root, with no care for identity. Returns
-    /// the root's shape if it is one.
+    /// the root's layout if it is one.
     #[inline(always)]
-    fn lone_root(&mut self, roots: &[Root]) -> Option<&'static Shape> {
-        let &[Root { address, shape }] = roots else { return None };
-        if shape.closure().has_links {
+    fn lone_root(&mut self, roots: &[Root]) -> Option<&'static Layout> {
+        let &[Root { address, layout }] = roots else { return None };
+        if layout.closure().has_links || self.survey.purpose == Purpose::Snapshot {
             return None;
         }
         self.out.begin(None);
         // SAFETY: it is a root.
-        unsafe { self.run_shape(shape, address, 0) };
+        unsafe { self.run_layout(layout, address, 0) };
         // A refusal or a postponed container needs an id after all.
-        (self.survey.targets.count() == 0).then_some(shape)
+        (self.survey.targets.count() == 0).then_some(layout)
     }
 
     #[inline(always)]
     fn finish_lone(
         &mut self,
-        shape: &'static Shape,
+        layout: &'static Layout,
         catalogs: &mut Vec<Catalog>,
         progress: &mut Progress,
         roots: &[Root],
     ) -> Result<(), Failure> {
         let sent = progress.schema_frames;
         if sent == 0 {
-            bring_forward(catalogs, |catalog| catalog.begins_with(&[shape]));
+            bring_forward(catalogs, |catalog| catalog.begins_with(&[layout]));
         }
-        let (tables, schema) = catalogs[0].describe_one(shape, sent).map_err(Failure::Clean)?;
+        let (tables, schema) = catalogs[0].describe_one(layout, sent).map_err(Failure::Clean)?;
         self.out.lone_tables(tables);
-        self.finish(progress, roots, &tables.0[..tables.1], schema)
+        self.finish(progress, (roots, false), &[&tables.0[..tables.1]], schema)
     }
 
     #[inline(never)]
@@ -196,7 +255,6 @@ impl Walker<'_> {
         roots: &[Root],
         lenient: Option<Purpose>,
     ) -> Result<(), Failure> {
-        self.survey.purpose = lenient.unwrap_or_default();
         self.settle(roots).map_err(Failure::Clean)?;
         if self.survey.has_refusal && lenient.is_none() {
             return Err(Failure::Refused);
@@ -208,31 +266,27 @@ impl Walker<'_> {
             bring_forward(catalogs, |catalog| catalog.begins_with(types));
         }
         let schema = catalogs[0].describe(types, sent, numbers).map_err(Failure::Clean)?;
-        let mut tables = std::mem::take(tables);
-        tables::write(&mut tables, numbers, targets.count() as usize, &runs.bytes, places);
-        self.out.bytes(&tables);
-        let finished = self.finish(progress, roots, &tables, schema);
-        recycle(&mut tables);
-        self.survey.tables = tables;
+        let (mut head, mut places) = (std::mem::take(tables), std::mem::take(places));
+        let len =
+            tables::write_head(&mut head, numbers, targets.count() as usize, &runs.bytes, &places);
+        let parts = [&head[..], &places, &len];
+        parts.iter().for_each(|part| self.out.bytes(part));
+        let finished = self.finish(progress, (roots, true), &parts, schema);
+        recycle(&mut head);
+        recycle(&mut places);
+        (self.survey.tables, self.survey.places) = (head, places);
         finished
     }
 
-    /// Makes passes until one is right.
+    /// Discovers and resolves the graph. Each further round has fewer entries, and two nearly always do.
     fn settle(&mut self, roots: &[Root]) -> Result<()> {
-        let mut passes = 0;
+        self.survey.known.doubt_images();
         // SAFETY: they are roots.
         while unsafe {
             self.out.begin(None);
-            self.pass(roots);
-            !self.survey.locate()?
-        } {
-            passes += usize::from(!self.survey.is_stale);
-            self.survey.is_cautious = passes >= GUESSING_PASSES;
-            if passes == MAX_PASSES {
-                let cause = "its objects overlap in ways that their types do not explain";
-                return Err(cannot_save(roots[0], cause));
-            }
-        }
+            self.discover(roots);
+            !self.survey.resolve(roots)?
+        } {}
         if self.survey.targets.count() > wire::MAX_ID
             || self.survey.places.len() > i32::MAX as usize
         {
@@ -241,13 +295,13 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Ends the frame, whose payload has ended in `tables`.
+    /// Ends the frame, whose payload has ended in `tables`. The flag says that the graph has links.
     #[inline(always)]
     fn finish(
         &mut self,
         progress: &mut Progress,
-        roots: &[Root],
-        tables: &[u8],
+        roots: (&[Root], bool),
+        tables: &[&[u8]],
         schema: &[u8],
     ) -> Result<(), Failure> {
         let header = self.out.header(schema);
@@ -260,25 +314,25 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Writes the frame that the last pass only measured. Returns its checksum.
+    /// Writes the frame that the last walk only measured. Returns its checksum.
     #[inline(never)]
     fn write_again(
         &mut self,
         header: Header,
-        roots: &[Root],
-        tables: &[u8],
+        (roots, has_links): (&[Root], bool),
+        tables: &[&[u8]],
         schema: &[u8],
     ) -> Result<u32> {
         self.out.begin(Some(header));
         // SAFETY: they are roots.
         unsafe {
-            if self.is_tracking {
-                self.pass(roots);
+            if has_links {
+                self.discover(roots);
             } else {
-                self.run_shape(roots[0].shape, roots[0].address, 0);
+                self.run_layout(roots[0].layout, roots[0].address, 0);
             }
         }
-        self.out.bytes(tables);
+        tables.iter().for_each(|part| self.out.bytes(part));
         let changed = || error!(Io, "the graph changed while it was being written");
         if self.out.header(schema) != header {
             return Err(changed());

@@ -1,8 +1,8 @@
 //! Finds the way from a value to an address inside it.
 
 use crate::format::wire::put_varint;
-use crate::shape::{Form, Shape};
 use metart::Type;
+use metart::layout::{Form, Layout};
 
 /// What a route should lead to.
 #[derive(Clone, Copy)]
@@ -22,78 +22,81 @@ pub struct Spot {
     pub room: usize,
 }
 
-impl Shape {
-    /// Appends the steps from the value at `at` to the goal, or else nothing.
-    ///
-    /// # Safety
-    /// `at` is a live value of this shape.
-    pub unsafe fn route(&self, at: *const u8, goal: Goal, steps: &mut Vec<u8>) -> Option<Spot> {
-        let offset = goal.address.checked_sub(at.addr()).filter(|&it| it <= self.size)?;
-        if let Some(base) = self.base_at(offset, goal.ty) {
-            return Some(Spot { base, room: 1 });
-        }
-        // SAFETY: each part lies inside the value, and is in use.
-        unsafe {
-            match self.form() {
-                Form::Record(record) => record.stored().enumerate().find_map(|(index, member)| {
-                    let is_near = offset.wrapping_sub(member.offset) <= member.shape.size;
-                    (is_near && member.bits.is_none()).then_some(())?;
-                    member.shape.step(index, at.add(member.offset), goal, steps)
-                }),
-                &Form::Array { element, len } => element.route_among(at, len, goal, steps),
-                Form::Choice { choice, alternatives } => {
-                    let index = choice.index(at)?;
-                    alternatives[index].step(index, at.add(choice.value_offset()), goal, steps)
-                }
-                Form::Union(union) => {
-                    let index = union.index(at)?;
-                    union.members[index].shape.step(index, at, goal, steps)
-                }
-                _ => None,
+/// Appends the steps from the value at `at` to the goal, or else nothing.
+///
+/// # Safety
+/// `at` is a live value of this layout.
+pub unsafe fn route(
+    layout: &Layout,
+    at: *const u8,
+    goal: Goal,
+    steps: &mut Vec<u8>,
+) -> Option<Spot> {
+    let offset = goal.address.checked_sub(at.addr()).filter(|&it| it <= layout.size)?;
+    if let Some(base) = layout.base_at(offset, goal.ty) {
+        return Some(Spot { base, room: 1 });
+    }
+    // SAFETY: each part lies inside the value, and is in use.
+    unsafe {
+        match layout.form() {
+            Form::Record(record) => record.stored().enumerate().find_map(|(index, member)| {
+                let is_near = offset.wrapping_sub(member.offset) <= member.layout.size;
+                (is_near && member.bits.is_none()).then_some(())?;
+                step(member.layout, index, at.add(member.offset), goal, steps)
+            }),
+            &Form::Array { element, len } => route_among(element, at, len, goal, steps),
+            Form::Choice { choice, alternatives } => {
+                let index = choice.index(at)?;
+                step(alternatives[index], index, at.add(choice.value_offset()), goal, steps)
             }
+            Form::Union(union) => {
+                let index = union.index(at)?;
+                step(union.members[index].layout, index, at, goal, steps)
+            }
+            _ => None,
         }
     }
+}
 
-    unsafe fn step(
-        &self,
-        index: usize,
-        at: *const u8,
-        goal: Goal,
-        steps: &mut Vec<u8>,
-    ) -> Option<Spot> {
-        let before = steps.len();
+unsafe fn step(
+    layout: &Layout,
+    index: usize,
+    at: *const u8,
+    goal: Goal,
+    steps: &mut Vec<u8>,
+) -> Option<Spot> {
+    let before = steps.len();
+    put_varint(steps, index);
+    // SAFETY: passed on from the caller.
+    let found = unsafe { route(layout, at, goal, steps) };
+    if found.is_none() {
+        steps.truncate(before);
+    }
+    found
+}
+
+/// Like [`Layout::route`], from `len` values in a row. The first step is an element's index.
+///
+/// # Safety
+/// They are live values of this layout.
+pub unsafe fn route_among(
+    layout: &Layout,
+    first: *const u8,
+    len: usize,
+    goal: Goal,
+    steps: &mut Vec<u8>,
+) -> Option<Spot> {
+    let offset = goal.address.checked_sub(first.addr())?;
+    let (index, is_between) = (offset / layout.size, offset.is_multiple_of(layout.size));
+    if layout.ty == goal.ty {
+        (is_between && index < len + usize::from(goal.allows_end)).then_some(())?;
         put_varint(steps, index);
-        // SAFETY: passed on from the caller.
-        let found = unsafe { self.route(at, goal, steps) };
-        if found.is_none() {
-            steps.truncate(before);
-        }
-        found
+        return Some(Spot { base: 0, room: len - index });
     }
-
-    /// Like [`Shape::route`], from `len` values in a row. The first step is an element's index.
-    ///
-    /// # Safety
-    /// They are live values of this shape.
-    pub unsafe fn route_among(
-        &self,
-        first: *const u8,
-        len: usize,
-        goal: Goal,
-        steps: &mut Vec<u8>,
-    ) -> Option<Spot> {
-        let offset = goal.address.checked_sub(first.addr())?;
-        let (index, is_between) = (offset / self.size, offset.is_multiple_of(self.size));
-        if self.ty == goal.ty {
-            (is_between && index < len + usize::from(goal.allows_end)).then_some(())?;
-            put_varint(steps, index);
-            return Some(Spot { base: 0, room: len - index });
-        }
-        let before = index.checked_sub(1).filter(|_| is_between && goal.allows_end);
-        let mut near = [index].into_iter().chain(before).filter(|&index| index < len);
-        // SAFETY: the element is one of them.
-        near.find_map(|index| unsafe {
-            self.step(index, first.add(index * self.size), goal, steps)
-        })
-    }
+    let before = index.checked_sub(1).filter(|_| is_between && goal.allows_end);
+    let mut near = [index].into_iter().chain(before).filter(|&index| index < len);
+    // SAFETY: the element is one of them.
+    near.find_map(|index| unsafe {
+        step(layout, index, first.add(index * layout.size), goal, steps)
+    })
 }

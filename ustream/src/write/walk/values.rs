@@ -1,96 +1,188 @@
-//! Runs write plans.
+//! Writes values, by the flat steps of their layouts.
 //!
 //! Invariant: nothing here recurses on the data. A pointer only names its target, and a container
 //! that lies too deep is postponed as if a pointer led to it.
 
+use super::Walker;
 use super::ahead::{Ahead, CONTENTS_AHEAD, LEAST_LEN};
-use super::pass::Walker;
-use crate::Codec;
-use crate::format::schema::stored_size;
+use super::links::claim_of;
+use super::place::Kind;
+use super::retrace::LiveField;
 use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE};
-use crate::memory::{Temporary, WORD, bytes_at, is_zero, pointer_at};
-use crate::shape::{Collection, Emptiness, Form, Refusal, Shape, Union};
-use crate::write::plan::{Action, Op, Plan};
-use crate::write::survey::{Nodes, Region, Source};
-use crate::write::targets::{claim, flag};
+use crate::memory::{WORD, bytes_at, is_zero, pointer_at};
+use crate::write::survey::Purpose;
+use crate::write::targets::flag;
+use metart::layout::{
+    Codec, Collection, Emptiness, Flat, Form, Layout, Op, Step, Temporary, Union,
+};
 use metart::model::Repr;
 use metart::standard::{Bits, Text, Vector};
 use std::collections::hash_map::Entry;
 
 /// How many containers deep one entry goes. Plain elements may lie one deeper.
 const INLINE_DEPTH: usize = 8;
-/// A container with so many nodes is worth a note of where it is.
-const LISTED_LEN: usize = 8;
 
-impl Walker<'_> {
+pub const NOT_CONSTRUCTED: &str = "it was never constructed, or has been destroyed";
+
+/// Every unsafe method needs the bytes of its value to be readable. What they lead to is checked
+/// first, unless the caller has vouched for the value.
+impl<const RETRACES: bool> Walker<'_, RETRACES> {
     /// Writes the value at `object`, which lies `depth` containers deep.
     #[inline(always)]
-    pub unsafe fn run(&mut self, plan: &'static Plan, object: *mut u8, depth: usize) {
-        for &Op { offset, ref action } in &plan.ops {
-            // SAFETY: each step reads a member of the type that it was compiled for.
+    pub unsafe fn run(&mut self, flat: &'static Flat, object: *mut u8, depth: usize) {
+        let outer = self.field;
+        for (index, &Step { offset, ref op }) in flat.steps.iter().enumerate() {
+            let at = object.wrapping_add(offset);
+            if RETRACES && self.values.is_some() {
+                let live = |(member, offset)| LiveField {
+                    member,
+                    address: object.wrapping_add(offset),
+                    is_in_union: false,
+                };
+                self.field = flat.fields[index].map(live).or(outer);
+                self.note(*op, at);
+            }
+            // SAFETY: each step reads a member of the type that it was made for.
             unsafe {
-                let at = object.add(offset);
-                match *action {
-                    Action::Copy(len) => self.out.bytes(std::slice::from_raw_parts(at, len)),
-                    Action::PlainText(character) => {
-                        let bytes = Text::read_plain(at);
-                        self.text(character, bytes.len(), bytes);
-                    }
-                    Action::Text(text, character) => {
-                        let bytes = text.read(at);
-                        self.text(character, character.count_in(bytes.len()), bytes);
-                    }
-                    Action::DenseVector(element) => {
-                        let (start, extent) = Vector::bytes(at);
-                        let count = element.count_in(extent);
-                        if self.is_tracking {
-                            self.cover_array(element, start, count);
+                match *op {
+                    Op::Numbers(len) => self.out.bytes(std::slice::from_raw_parts(at, len)),
+                    Op::PlainText(character) if RETRACES => self.checked_text(
+                        character,
+                        Text::plain_extent(at),
+                        Text::plain_capacity(at),
+                    ),
+                    Op::PlainText(character) => {
+                        let (start, len) = Text::plain_extent(at);
+                        if self.is_sound(character, start, len) {
+                            self.out.sequence(len, bytes_at(start, len));
                         }
-                        self.out.sequence(count, bytes_at(start, extent));
                     }
-                    Action::Pointers(element, aim, claim) => {
+                    Op::DenseVector(element) => {
                         let (start, extent) = Vector::bytes(at);
-                        self.pointers(element, (aim, claim), start, extent / WORD);
+                        if self.is_sound(element, start, extent) {
+                            let count = element.count_in(extent);
+                            if RETRACES {
+                                self.search_array(
+                                    element,
+                                    start,
+                                    count,
+                                    element.count_in(Vector::capacity_bytes(at)),
+                                );
+                            }
+                            self.out.sequence(count, bytes_at(start, extent));
+                        }
                     }
-                    Action::Pointer(aim, claim) => self.pointer(pointer_at(at), aim, claim),
-                    Action::BitField(bits, scalar) => {
-                        let value = bits.read(at, scalar.repr() == Repr::Signed);
-                        self.out.bytes(&value.to_le_bytes()[..stored_size(scalar)]);
+                    Op::Pointers(element, pointer) => {
+                        let (start, extent) = Vector::bytes(at);
+                        if self.is_sound(element, start, extent) {
+                            if RETRACES {
+                                self.search_array(
+                                    element,
+                                    start,
+                                    extent / WORD,
+                                    Vector::capacity_bytes(at) / WORD,
+                                );
+                            }
+                            self.pointers(pointer, start, extent / WORD);
+                        }
                     }
-                    Action::Filler => self.out.null(),
-                    Action::Value(shape) => self.value(shape, at, depth),
+                    Op::Pointer(pointer) => {
+                        self.pointer(pointer_at(at), pointer.pointee, claim_of(pointer))
+                    }
+                    Op::Value(layout) => self.value(layout, at, depth),
+                    ref op => self.rare_step(op, at),
                 }
             }
+        }
+        if RETRACES {
+            self.field = outer;
         }
     }
 
     /// [`Walker::run`], where a copy of its code is not worth it.
     #[inline(never)]
-    pub unsafe fn run_shape(&mut self, shape: &'static Shape, object: *mut u8, depth: usize) {
-        // SAFETY: passed on from the caller.
-        unsafe { self.run(shape.write_plan(), object, depth) }
+    pub unsafe fn run_layout(&mut self, layout: &'static Layout, object: *mut u8, depth: usize) {
+        // SAFETY: the caller has found the value readable.
+        unsafe { self.run(layout.flat(), object, depth) }
     }
 
-    #[inline(always)]
-    fn text(&mut self, element: &'static Shape, count: usize, bytes: &[u8]) {
-        if self.is_watching {
-            self.log_text(element, count, bytes);
+    #[inline(never)]
+    unsafe fn rare_step(&mut self, op: &Op, at: *mut u8) {
+        // SAFETY: `at` is the member that the step was made for.
+        unsafe {
+            match *op {
+                // A string of the old ABI keeps its length before its characters.
+                Op::Text(text, character)
+                    if self.is_checking
+                        && text.size() == WORD
+                        && !self
+                            .survey
+                            .heap
+                            .can_read(pointer_at(at).addr().wrapping_sub(3 * WORD), 3 * WORD) =>
+                {
+                    self.refuse_elsewhere(character, NOT_CONSTRUCTED);
+                }
+                Op::Text(text, character) => {
+                    self.checked_text(character, text.extent(at), text.capacity(at))
+                }
+                Op::BitField(bits, scalar) => {
+                    let value = bits.read(at, scalar.repr() == Repr::Signed);
+                    self.out.bytes(&value.to_le_bytes()[..scalar.value_size()]);
+                }
+                Op::Zeros(len) => (0..len).for_each(|_| self.out.null()),
+                Op::Storage(len, storage) => {
+                    let survey = &mut *self.survey;
+                    if !RETRACES
+                        && survey.purpose == Purpose::Save
+                        && storage.holds_address(&mut survey.heap, at.addr(), bytes_at(at, len))
+                    {
+                        self.refuse_hidden_address();
+                    }
+                }
+                _ => unreachable!("`run` takes the other steps itself"),
+            }
         }
-        self.out.sequence(count, bytes);
     }
 
-    #[inline(never)]
-    fn log_text(&mut self, element: &'static Shape, count: usize, bytes: &[u8]) {
-        let (start, source) = (bytes.as_ptr().cast_mut(), Source::Array(self.out.position()));
-        self.survey.log_if_watched(Region { start, count, extent: bytes.len(), element, source });
+    /// Whether the elements of a string or a vector can be read. If not, it is refused.
+    #[inline(always)]
+    fn is_sound(&mut self, element: &'static Layout, start: *const u8, len: usize) -> bool {
+        let is_sound = !self.is_checking
+            || len == 0
+            || self.survey.heap.can_read(start.addr(), len)
+                && element.count_in(len) * element.size == len;
+        if !is_sound {
+            self.refuse_elsewhere(element, NOT_CONSTRUCTED);
+        }
+        is_sound
     }
 
-    /// Its head comes next.
-    #[inline(never)]
-    pub fn cover_array(&mut self, element: &'static Shape, start: *mut u8, count: usize) {
-        if !start.is_null() {
-            let (extent, source) = (count * element.size, Source::Array(self.out.position()));
-            self.survey.cover_elements(Region { start, count, extent, element, source });
+    /// Refuses a sequence, a choice or a stand-in.
+    #[cold]
+    fn refuse_elsewhere(&mut self, layout: &'static Layout, cause: &str) {
+        self.out.varint(ELSEWHERE);
+        self.refuse(layout, cause);
+    }
+
+    unsafe fn checked_text(
+        &mut self,
+        character: &'static Layout,
+        (start, len): (*const u8, usize),
+        capacity: usize,
+    ) {
+        if self.is_sound(character, start, len) {
+            // SAFETY: the characters can be read.
+            unsafe {
+                if RETRACES {
+                    self.search_array(
+                        character,
+                        start.cast_mut(),
+                        character.count_in(len),
+                        capacity,
+                    );
+                }
+                self.out.sequence(character.count_in(len), bytes_at(start, len));
+            }
         }
     }
 
@@ -98,89 +190,88 @@ impl Walker<'_> {
     #[inline(never)]
     pub unsafe fn row(
         &mut self,
-        element: &'static Shape,
+        element: &'static Layout,
         start: *mut u8,
         count: usize,
         depth: usize,
     ) {
-        let (plan, size) = (element.write_plan(), element.size);
-        // SAFETY: the caller vouches for the values.
+        let (flat, size) = (element.flat(), element.size);
+        // SAFETY: the caller has found the row readable.
         unsafe {
-            if plan.is_dense {
+            if flat.is_dense {
                 self.out.bytes(bytes_at(start, count * size));
             } else {
                 // The misses of a loop with one simple step overlap by themselves.
-                let has_leads = plan.ops.len() > 1 && !plan.leads.is_empty();
-                let has_contents = count >= LEAST_LEN && (has_leads || !plan.links.is_empty());
+                let has_owned = flat.steps.len() > 1 && !flat.content_offsets.is_empty();
+                let has_contents = count >= LEAST_LEN
+                    && !RETRACES
+                    && (has_owned || !flat.pointer_offsets.is_empty());
                 let fetched = if has_contents { count - CONTENTS_AHEAD } else { 0 };
                 for index in 0..count {
                     let at = start.add(index * size);
                     if index < fetched {
-                        self.survey.prefetch_contents(plan, at.add(CONTENTS_AHEAD * size));
+                        self.survey.prefetch_contents(flat, at.add(CONTENTS_AHEAD * size));
                     }
-                    self.run(plan, at, depth);
+                    self.run(flat, at, depth);
                 }
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn value(&mut self, shape: &'static Shape, at: *mut u8, depth: usize) {
+    unsafe fn value(&mut self, layout: &'static Layout, at: *mut u8, depth: usize) {
         // SAFETY: `at` is a live value of this form.
         unsafe {
-            match shape.form() {
+            match layout.form() {
+                Form::Container(it)
+                    if self.is_checking && !it.container.is_sound(&mut self.survey.heap, at) =>
+                {
+                    self.refuse_elsewhere(layout, NOT_CONSTRUCTED)
+                }
                 Form::Container(it) if depth < INLINE_DEPTH => self.container(it, at, depth + 1),
-                Form::Shared { shared, pointee, alias } => self.shared(shared, pointee, alias, at),
+                Form::Shared { shared, element, alias } => self.shared(shared, element, alias, at),
                 Form::Choice { choice, alternatives } => match choice.index(at) {
                     None => self.out.varint(HERE),
                     Some(index) => {
                         self.out.varint(FIRST_ALTERNATIVE + index);
-                        self.run_shape(alternatives[index], at.add(choice.value_offset()), depth);
+                        self.run_layout(alternatives[index], at.add(choice.value_offset()), depth);
                     }
                 },
-                _ => self.rare_value(shape, at, depth),
+                _ => self.rare_value(layout, at, depth),
             }
         }
     }
 
     #[inline(never)]
-    unsafe fn rare_value(&mut self, shape: &'static Shape, at: *mut u8, depth: usize) {
+    unsafe fn rare_value(&mut self, layout: &'static Layout, at: *mut u8, depth: usize) {
         // SAFETY: `at` is a live value of this form.
         unsafe {
-            match shape.form() {
-                Form::Container(it) if it.is_shallow(at) => self.container(it, at, depth + 1),
+            match layout.form() {
+                Form::Container(it) if is_shallow(it, at) => self.container(it, at, depth + 1),
                 &Form::Codec { codec, stand_in } if depth < INLINE_DEPTH => {
-                    self.stand_in(shape, codec, stand_in, at, depth + 1);
+                    self.stand_in(layout, codec, stand_in, at, depth + 1);
                 }
                 Form::Container(_) | Form::Codec { .. } => {
-                    let id = self.survey.targets.add(at, shape.aim(), flag::POSTPONED);
-                    self.survey.owners.insert(id, self.survey.current);
-                    self.elsewhere(id);
+                    self.out.varint(ELSEWHERE);
+                    self.postpone(layout, at);
                 }
                 &Form::Array { element, len } => self.row(element, at, len, depth),
-                Form::Union(union) => self.union(shape, union, at, depth),
-                Form::Bits(bits) => self.bits(bits, at),
-                Form::View { view, aim } => {
+                Form::Union(union) => self.union(layout, union, at, depth),
+                Form::Bits(bits) => self.bits(layout, bits, at),
+                Form::View { view, pointee } => {
                     let (data, count) = view.read(at);
-                    self.view(aim, data, count);
+                    self.view(pointee, data, count);
                 }
-                Form::Iterator { cursor, aim } => {
-                    self.pointer(cursor.position(at), aim, claim::RAW)
-                }
+                Form::Iterator { cursor, pointee } => self.pointer(cursor.position(at), pointee, 0),
                 Form::Buffer(buffer) => self.buffer(buffer, at),
                 Form::Opaque(opaque) => match opaque.emptiness {
                     Emptiness::FirstWordIsZero if pointer_at(at).is_null() => self.out.null(),
                     Emptiness::Erased(erased) if erased.is_empty(at) => self.out.null(),
-                    _ => self.refuse(shape.aim(), &opaque.refusal),
+                    _ => self.refuse(layout, &opaque.cause),
                 },
-                _ => unreachable!("a plan has steps of its own for every other form"),
+                _ => unreachable!("a layout has steps of its own for every other form"),
             }
         }
-    }
-
-    fn elsewhere(&mut self, id: u32) {
-        self.out.varint(ELSEWHERE);
-        self.out.link(id);
     }
 
     #[inline(never)]
@@ -189,8 +280,15 @@ impl Walker<'_> {
         unsafe {
             match it.container.contiguous(at) {
                 Some((start, count)) => {
-                    if self.is_tracking {
-                        self.cover_array(it.element, start, count);
+                    if RETRACES {
+                        self.search_array(
+                            it.element,
+                            start,
+                            count,
+                            it.container.capacity(at).unwrap_or(0),
+                        );
+                    } else if count == 1 && it.element.closure().pointed.contains(it.element) {
+                        self.survey.lone_elements.insert((start.addr(), it.element.index));
                     }
                     self.out.varint(count + HERE);
                     self.row(it.element, start, count, depth);
@@ -203,7 +301,7 @@ impl Walker<'_> {
     #[inline(never)]
     unsafe fn nodes(&mut self, it: &'static Collection, at: *mut u8, depth: usize) {
         let (container, element, position) = (&it.container, it.element, self.out.position());
-        let plan = element.write_plan();
+        let flat = element.flat();
         // SAFETY: the caller vouches for the container, and so for its functors and elements.
         unsafe {
             let mut elements = container.elements(at);
@@ -213,14 +311,11 @@ impl Walker<'_> {
                 self.out.array(tuning.max_load_factor.to_le_bytes());
             }
             for &(offset, functor) in &it.functors {
-                self.run_shape(functor, at.add(offset), depth);
+                self.run_layout(functor, at.add(offset), depth);
             }
-            let nodes = Nodes { collection: it, at, position, entry: self.survey.current };
-            let is_listed = self.is_tracking && elements.len() >= LISTED_LEN;
-            if is_listed {
-                self.survey.nodes.push(nodes);
-            } else if self.is_tracking {
-                self.survey.log(nodes.end(container.end_position(at), elements.len()));
+            let node = |index| Kind::Node { position, index, container };
+            if RETRACES {
+                self.search_node(element, container.end_position(at), 0, node(elements.len()));
             }
             let mut ahead = None;
             if elements.len() >= LEAST_LEN {
@@ -229,29 +324,31 @@ impl Walker<'_> {
             for index in 0..elements.len() {
                 let start = match ahead.as_mut().and_then(Ahead::next) {
                     Some((start, soon)) => {
-                        self.survey.prefetch_contents(plan, soon);
+                        self.survey.prefetch_contents(flat, soon);
+                        if RETRACES {
+                            self.survey.targets.prefetch_slot(soon);
+                        }
                         start
                     }
                     None => elements.next().expect("it has that many"),
                 };
-                let node = nodes.node(start, index);
-                if is_listed {
-                    self.survey.cover_listed(node);
-                } else if self.is_tracking {
-                    self.survey.cover_elements(node);
+                if RETRACES {
+                    self.search_node(element, start, 1, node(index));
                 }
-                self.run(plan, start, depth);
+                self.run(flat, start, depth);
             }
         }
     }
 
     #[inline(never)]
-    unsafe fn bits(&mut self, bits: &Bits, at: *mut u8) {
-        // SAFETY: the caller vouches for the object, whose bytes hold that many bits.
-        let (bytes, count) = unsafe {
-            let (data, count) = bits.read(at);
-            (bytes_at(data, count.div_ceil(8)), count)
-        };
+    unsafe fn bits(&mut self, layout: &'static Layout, bits: &Bits, at: *mut u8) {
+        // SAFETY: the object can be read.
+        let (data, count) = unsafe { bits.read(at) };
+        if self.is_checking && !self.survey.heap.can_read(data.addr(), count.div_ceil(8)) {
+            return self.refuse_elsewhere(layout, NOT_CONSTRUCTED);
+        }
+        // SAFETY: its bytes hold that many bits.
+        let bytes = unsafe { bytes_at(data, count.div_ceil(8)) };
         self.out.varint(count + HERE);
         let spread = |byte: u8| std::array::from_fn::<u8, 8, _>(|bit| byte >> bit & 1);
         bytes[..count / 8].iter().for_each(|&byte| self.out.array(spread(byte)));
@@ -261,7 +358,7 @@ impl Walker<'_> {
     #[inline(never)]
     unsafe fn union(
         &mut self,
-        shape: &'static Shape,
+        layout: &'static Layout,
         union: &'static Union,
         at: *mut u8,
         depth: usize,
@@ -271,20 +368,19 @@ impl Walker<'_> {
             match union.index(at) {
                 Some(index) => {
                     self.out.varint(FIRST_ALTERNATIVE + index);
-                    self.run_shape(union.members[index].shape, at, depth);
+                    let member = &union.members[index];
+                    let outer =
+                        self.field.replace(LiveField { member, address: at, is_in_union: true });
+                    self.run_layout(member.layout, at, depth);
+                    self.field = outer;
                 }
-                None if union.case(union.tag.read(at)).is_some() || is_zero(at, shape.size) => {
+                None if union.case(union.tag.read(at)).is_some() || is_zero(at, layout.size) => {
                     self.out.varint(HERE)
                 }
                 None => {
                     let tag = union.tag.read(at);
-                    let cure = format!("cases = {{ {tag} = <member> }}  # beside its other cases");
-                    self.out.varint(ELSEWHERE);
-                    let refusal = Refusal::new(
-                        format!("its tag is {tag}, for which it has no case"),
-                        &[&cure],
-                    );
-                    self.refuse(shape.aim(), &refusal);
+                    let cause = format!("its tag is {tag}, for which `cases` names no member");
+                    self.refuse_elsewhere(layout, &cause);
                 }
             }
         }
@@ -293,41 +389,41 @@ impl Walker<'_> {
     #[inline(never)]
     unsafe fn stand_in(
         &mut self,
-        shape: &'static Shape,
+        layout: &'static Layout,
         codec: &dyn Codec,
-        stand_in: &'static Shape,
+        stand_in: &'static Layout,
         at: *mut u8,
         depth: usize,
     ) {
-        // It is kept until the graph ends, so that every pass sees the same one.
-        let made = match self.survey.stand_ins.entry((at.addr(), shape.index)) {
-            Entry::Occupied(kept) => Ok(kept.get().address()),
+        // It is kept until the graph ends, so that every walk sees the same one.
+        let made = match self.survey.stand_ins.entry((at.addr(), layout.index)) {
+            Entry::Occupied(kept) => Ok(kept.get().1.address()),
             Entry::Vacant(free) => {
                 // SAFETY: the codec constructs its stand-in from a live object of its class.
                 unsafe { Temporary::new(stand_in.ty, |place| codec.save(at, place)) }
-                    .map(|made| free.insert(made).address())
+                    .map(|made| free.insert((layout, made)).1.address())
             }
         };
         match made {
             Ok(address) => {
                 self.out.varint(HERE);
+                let outer = std::mem::replace(&mut self.claim, flag::IN_STAND_IN);
                 // SAFETY: the stand-in is live.
-                unsafe { self.run_shape(stand_in, address, depth) };
+                unsafe { self.run_layout(stand_in, address, depth) };
+                self.claim = outer;
             }
             Err(error) => {
-                self.out.varint(ELSEWHERE);
-                let cause = format!("the codec for `{}` failed: {error}", shape.ty);
-                self.refuse(shape.aim(), &Refusal { cause, cure: String::new() });
+                self.refuse_elsewhere(
+                    layout,
+                    &format!("the codec for `{}` failed: {error}", layout.ty),
+                );
             }
         }
     }
 }
 
-impl Collection {
-    /// Whether writing it leads to no other container.
-    unsafe fn is_shallow(&'static self, at: *const u8) -> bool {
-        // SAFETY: the caller vouches for the container.
-        self.functors.is_empty()
-            && (self.element.write_plan().is_plain || unsafe { self.container.len(at) } == 0)
-    }
+/// Whether writing a container leads to no other.
+unsafe fn is_shallow(it: &'static Collection, at: *const u8) -> bool {
+    // SAFETY: the caller has found the container sound.
+    it.functors.is_empty() && (it.element.flat().is_plain || unsafe { it.container.len(at) } == 0)
 }

@@ -1,66 +1,79 @@
 //! Finds the complete object behind a pointer to a base, and what a control block owns.
 
-use crate::shape::{Aim, Refusal, Shape};
-use crate::write::known::{Known, Whole};
-use metart::Type;
+use crate::write::known::Whole;
+use crate::write::survey::Survey;
 use metart::itanium::{TypeInfo, dynamic_type};
+use metart::layout::Layout;
 use metart::standard::{Block, Ownership, SharedPtr};
 
-impl Known {
-    /// # Safety
-    /// `address` is a live object of the aim's polymorphic class.
+impl Survey {
+    /// The error follows "because". There is none if no such object lies there.
     #[inline(always)]
-    pub unsafe fn whole(
+    pub fn whole(
         &mut self,
         address: *mut u8,
-        aim: &'static Aim,
-    ) -> Result<Whole, Box<Refusal>> {
-        // SAFETY: a polymorphic object begins with its vtable pointer.
-        let key = (unsafe { crate::memory::pointer_at(address) }.addr(), aim.pointee.index);
-        match self.wholes.get(&key) {
+        base: &'static Layout,
+    ) -> Result<Whole, Option<Box<str>>> {
+        let vtable = self.heap.read_word(address.addr()).ok_or(None)?;
+        match self.known.wholes.get(&(vtable, base.index)) {
             Some(&whole) => Ok(whole),
-            // SAFETY: passed on from the caller.
-            None => unsafe { find_whole(address, aim.pointee.ty) }
-                .inspect(|&it| _ = self.wholes.insert(key, it)),
+            None => self
+                .find_whole(address, base)
+                .inspect(|&it| _ = self.known.wholes.insert((vtable, base.index), it)),
         }
     }
 
+    #[cold]
+    fn find_whole(
+        &mut self,
+        address: *mut u8,
+        base: &'static Layout,
+    ) -> Result<Whole, Option<Box<str>>> {
+        self.heap.has_vtable(address.addr()).then_some(()).ok_or(None)?;
+        // SAFETY: it has just been found to have a vtable, with sound type information.
+        let (found, info) =
+            unsafe { (dynamic_type(base.ty, address), TypeInfo::of_object(address)) };
+        if !found.is_exact {
+            let cause = match info.map(TypeInfo::readable_name) {
+                Some(name) if name.contains("(anonymous namespace)") => format!(
+                    "it is a `{name}`, which has no meta object: a class in an unnamed namespace \
+                     belongs to the one file that defines it"
+                ),
+                Some(name) => format!(
+                    "it is a `{name}`, which has no meta object: give metagen the header that defines \
+                     it, or add `--instantiate '{name}'`"
+                ),
+                None => format!("it is of an unknown class that derives from `{}`", base.ty),
+            };
+            return Err(Some(cause.into()));
+        }
+        let (layout, offset) =
+            (Layout::of(found.ty), address.addr().wrapping_sub(found.address.addr()));
+        let nth = layout.base_at(offset, base.ty).ok_or(None)?;
+        Ok(Whole { layout, offset, is_first: nth == 0, pointee: layout.as_object() })
+    }
+
     /// # Safety
-    /// `object` is a live smart pointer of this kind, and `block` is its block, which has an owner.
+    /// `object` is a smart pointer of this kind, and `block` is its block, which can be read.
     #[inline(always)]
     pub unsafe fn ownership(
         &mut self,
         shared: &SharedPtr,
         object: *const u8,
         block: Block,
-    ) -> metart::Result<Ownership> {
-        // SAFETY: passed on from the caller.
+    ) -> Result<Ownership, String> {
+        // SAFETY: the block can be read, and its type information is used only if it has any.
         unsafe {
-            match self.ownerships.get(&block.vtable()) {
+            match self.known.ownerships.get(&block.vtable()) {
                 Some(&ownership) => Ok(ownership),
+                None if !self.heap.has_vtable(block.address().addr()) => {
+                    Err(super::values::NOT_CONSTRUCTED.into())
+                }
                 None => shared
                     .ownership(object)
-                    .inspect(|&it| _ = self.ownerships.insert(block.vtable(), it)),
+                    .inspect(|&it| _ = self.known.ownerships.insert(block.vtable(), it))
+                    .map_err(|error| error.to_string()),
             }
         }
     }
-}
-
-#[cold]
-unsafe fn find_whole(address: *mut u8, pointee: Type) -> Result<Whole, Box<Refusal>> {
-    // SAFETY: the caller vouches for the object.
-    let found = unsafe { dynamic_type(pointee, address) };
-    if !found.is_exact {
-        // SAFETY: as above.
-        let name = unsafe { TypeInfo::of_object(address) }.map(TypeInfo::readable_name);
-        return Err(Box::new(Refusal::skip(match name {
-            Some(name) => format!(
-                "it is a `{name}`, which has no meta object: give metagen the header that defines it, \
-                 or add `--instantiate '{name}'`"
-            ),
-            None => format!("it is of an unknown class that derives from `{pointee}`"),
-        })));
-    }
-    let (shape, offset) = (Shape::of(found.ty), address.addr() - found.address.addr());
-    Ok(Whole { shape, offset, is_first: shape.base_at(offset, pointee) == Some(0) })
 }

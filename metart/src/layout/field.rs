@@ -1,15 +1,10 @@
-//! Settles what C++ leaves open about a field, from the header's signs and `class.cfg`.
+//! Settles what C++ leaves open about a field, from the header's code and `class.cfg`.
 
 use super::class::{Placed, Placement, place_fields};
 use super::*;
-use metart::Live;
-use metart::model::{BufferAllocator, ClassKey, Factor, Operators, Qualified, Scalar, Target};
-use metart::standard::Adapter;
-
-const SINGLE: &str = "single = true  # it points to one object";
-const LENGTH: &str = "length = \"FIELD\"  # it points to that many elements, all constructed";
-const END: &str = "end = \"FIELD\"  # that pointer marks the end of its elements";
-const STRING: &str = "string = true  # it points to text that ends in a zero";
+use crate::Live;
+use crate::model::{Factor, Field, FieldRules, Qualified, Repr, Scalar, Target};
+use crate::standard::Adapter;
 
 /// The fields that a rule can name.
 pub(super) struct Scope<'a>(pub &'a [Placed]);
@@ -26,10 +21,26 @@ impl Scope<'_> {
         Some(self.find(from, name)?.offset.wrapping_sub(from.offset) as isize)
     }
 
-    fn sibling(&self, from: &Placed, name: &str) -> Option<Sibling> {
-        let field = self.find(from, name)?.field;
+    /// The number at a path such as `count` or `size.width`.
+    fn sibling(&self, from: &Placed, path: &str) -> Option<Sibling> {
+        let mut names = path.split('.');
+        let first = self.find(from, names.next()?)?;
+        let (mut field, mut distance) = (first.field, first.offset.wrapping_sub(from.offset));
+        for name in names {
+            let Form::Record(record) = Layout::declared(field.ty.ty).form() else { return None };
+            let member = record.members.iter().rfind(|member| member.name == name)?;
+            (field, distance) = (member.field?, distance.wrapping_add(member.offset));
+        }
         let (scalar, bits) = (field.ty.ty.storage_scalar()?, field.bits.map(Into::into));
-        Some(Sibling { distance: self.distance(from, name)?, scalar, bits })
+        Some(Sibling { distance: distance as isize, scalar, bits })
+    }
+
+    /// The integer fields that code in the same class can name.
+    fn integers(&self, from: &Placed) -> Vec<Sibling> {
+        let visible = self.0.iter().filter(|it| from.owner.0.is_a(it.owner.0));
+        let is_integer = |it: Scalar| matches!(it.repr(), Repr::Signed | Repr::Unsigned);
+        let integers = visible.filter(|it| it.field.ty.ty.scalar().is_some_and(is_integer));
+        integers.filter_map(|it| self.sibling(from, &it.field.name)).collect()
     }
 
     /// Whether this pointer is the `end` or the `capacity` of a buffer, which sets it.
@@ -56,13 +67,14 @@ pub(super) fn member(placed: &Placed, scope: &Scope) -> Option<Member> {
     if is_marker || scope.is_implied(placed) {
         return None;
     }
-    let shape = if rules.skip { Shape::of(field.ty.ty) } else { shape(placed, scope) };
+    let layout = if rules.skip { Layout::of(field.ty.ty) } else { layout(placed, scope) };
     Some(Member {
         owner: placed.owner,
+        field: Some(field),
         name: name_of(field),
         was: &rules.was,
         offset: placed.offset,
-        shape,
+        layout,
         bits: field.bits.map(Into::into),
         is_public: placed.is_public,
         is_compared: !rules.ignore_in_comparison,
@@ -71,7 +83,7 @@ pub(super) fn member(placed: &Placed, scope: &Scope) -> Option<Member> {
 }
 
 /// An anonymous union goes by the names of its members, as in `(number|text)`.
-fn name_of(field: &metart::model::Field<Live>) -> String {
+fn name_of(field: &Field<Live>) -> String {
     let Some(class) = field.ty.ty.class().filter(|_| field.name.is_empty()) else {
         return field.name.clone();
     };
@@ -80,59 +92,53 @@ fn name_of(field: &metart::model::Field<Live>) -> String {
     format!("({})", members.join("|"))
 }
 
-fn shape(placed: &Placed, scope: &Scope) -> &'static Shape {
+fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
     let (field, declared) = (placed.field, placed.field.ty.ty);
     let rules = &field.rules;
     let ty = rules.ty.unwrap_or(declared);
-    let unusable = |cause: String| Shape::made(declared, Form::refused(cause));
+    let unusable = |cause: String| Layout::made(declared, Form::refused(cause));
     let stale = || unusable("its rule names a field that its class does not have".into());
     if let Some(cause) = misfit(declared, ty) {
         return unusable(cause);
     }
     if field.is_storage && rules.ty.is_none() && codec_of(ty).is_none() {
-        let cause = "its bytes look like room for objects".into();
-        let refusal = Refusal::new(cause, &["type = \"T\"  # it always holds a T"]);
-        return Shape::made(ty, Form::Opaque(Opaque { emptiness: Emptiness::Never, refusal }));
+        return unusable("its bytes are room for objects".into());
     }
     if let Some(tag) = &rules.tag {
         let union = tagged_union(placed, ty, tag, scope);
-        return union.map_or_else(stale, |union| Shape::made(ty, Form::Union(union)));
+        return union.map_or_else(stale, |union| Layout::made(ty, Form::Union(union)));
     }
-    if let Some(union) = ty.class().filter(|it| it.key == ClassKey::Union)
-        && matches!(Shape::of(ty).form(), Form::Opaque(_))
-    {
-        let is_visible = |it: &&Placed| placed.owner.0.is_a(it.owner.0);
-        let siblings: Vec<_> = scope.0.iter().filter(is_visible).copied().collect();
-        return Shape::made(ty, class::refused_union(ty, union, &siblings));
-    }
-    let allocator = rules.allocator.unwrap_or(BufferAllocator::NewArray);
-    let is_allocated_apart =
-        rules.single && rules.allocator.is_some_and(|it| it != BufferAllocator::New);
-    let element_rule = if rules.string { Rule::Text(allocator) } else { Rule::Plain };
-    if rules.length.is_some() || rules.end.is_some() || is_allocated_apart {
-        let form = counted(placed, scope).map(|(length, capacity)| {
-            buffer(ty, element_rule, (length, capacity), (allocator, rules.operators))
-        });
-        return form.map_or_else(stale, |form| Shape::made(ty, form));
-    }
-    let is_raw = ty.flattened().0.pointee().is_some();
     let rule = match &field.target {
-        _ if rules.string => element_rule,
-        _ if rules.single || rules.ty.is_some() => Rule::Single,
-        Target::Array { sign, length } if is_raw => {
-            let counter = length.as_ref().map(|it| LENGTH.replace("FIELD", it));
-            let cause = format!("it may point to an array, since {sign}");
-            let cures = [counter.as_deref().unwrap_or(LENGTH), END, SINGLE];
-            Rule::Unsettled { refusal: leak(Refusal::new(cause, &cures)), is_counted: true }
-        }
-        Target::Unknown if is_raw => {
-            let cause = "nothing tells whether it points to one object or to an array".into();
-            let refusal = leak(Refusal::new(cause, &[SINGLE, LENGTH, END]));
-            Rule::Unsettled { refusal, is_counted: false }
-        }
-        _ => Rule::Plain,
+        _ if rules.string => Rule::Text(rules.allocator.unwrap_or(BufferAllocator::NewArray)),
+        _ if rules.single || rules.ty.is_some() => Rule::One(Proof::Rule),
+        _ if field.is_address => Rule::Address,
+        Target::Array { sign } => Rule::Array(sign),
+        Target::One => Rule::One(Proof::Header),
+        Target::Unknown => Rule::Plain,
     };
-    Shape::ruled(ty, rule)
+    let is_counted = rules.length.is_some() || rules.end.is_some();
+    let single = match rule {
+        _ if is_counted || rules.allocator.is_none_or(|it| it == BufferAllocator::New) => None,
+        Rule::One(proof) => Some(proof),
+        Rule::Plain => ty.pointee().filter(|it| it.ty.is_class()).map(|_| Proof::None),
+        _ => None,
+    };
+    if !is_counted
+        && single.is_none()
+        && !(rules.string && ty.pointee().is_some_and(|it| it.ty.scalar().is_some()))
+    {
+        return Layout::ruled(ty, rule);
+    }
+    let Some((length, capacity)) = counted(placed, scope) else { return stale() };
+    let element_rule = if rules.string && is_counted { rule } else { Rule::Plain };
+    let form = match buffer(ty, element_rule, rules, length, single) {
+        Form::Buffer(buffer) => {
+            let integers = if capacity.is_some() { Vec::new() } else { scope.integers(placed) };
+            Form::Buffer(Buffer { capacity, integers, ..buffer })
+        }
+        refused => refused,
+    };
+    Layout::made(ty, form)
 }
 
 /// Why a field that is declared as one type cannot be taken for another.
@@ -159,6 +165,7 @@ fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
         }
     }
     let length = match &rules.end {
+        None if rules.string && rules.length.is_none() => Length::Terminated,
         Some(end) => Length::End(scope.distance(placed, end)?),
         None => Length::Product { constant, factors },
     };
@@ -169,14 +176,15 @@ fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
 
 fn buffer(
     ty: Type,
-    rule: Rule,
-    (length, capacity): (Length, Option<Bound>),
-    (allocator, operators): (BufferAllocator, Option<Operators<Live>>),
+    element_rule: Rule,
+    rules: &FieldRules<Live>,
+    length: Length,
+    single: Option<Proof>,
 ) -> Form {
     let (target, offset, is_unique) = match (ty.pointee(), ty.adapter()) {
         (Some(target), _) => (target.ty, 0, false),
         (_, Some(Adapter::Unique(it)))
-            if it.deleter().is_none_or(|it| class::is_empty(Shape::of(it.ty.ty))) =>
+            if it.deleter().is_none_or(|it| class::is_empty(Layout::of(it.ty.ty))) =>
         {
             (it.target().ty, it.pointer_offset(), true)
         }
@@ -186,10 +194,35 @@ fn buffer(
     if target.size() == 0 {
         return Form::refused(format!("the size of a `{target}` is unknown"));
     }
-    let element = Shape::ruled(target, rule);
-    let run = Shape::made(ty, Form::Run { element });
-    let aim = leak(Aim { pointee: element, role: Role::Elements(run) });
-    Form::Buffer(Buffer { offset, aim, run, length, capacity, allocator, operators, is_unique })
+    let element = Layout::ruled(target, element_rule);
+    let allocation = Allocation {
+        run: Layout::made(ty, Form::Run { element }),
+        allocator: rules.allocator.unwrap_or(BufferAllocator::NewArray),
+        operators: rules.operators,
+        single,
+        may_be_larger: rules.spare
+            || rules.capacity.is_some()
+            || matches!(length, Length::Terminated),
+    };
+    let pointee = leak(Pointee::new(element, Role::Elements(allocation)));
+    let plain = single.map(|proof| Pointer {
+        offset,
+        pointee: element.as_object(),
+        proof,
+        is_unique,
+        is_reference: false,
+    });
+    let (capacity, integers) = (None, Vec::new());
+    Form::Buffer(Buffer {
+        offset,
+        pointee,
+        allocation,
+        length,
+        capacity,
+        integers,
+        is_unique,
+        plain,
+    })
 }
 
 fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<Union> {
@@ -205,7 +238,7 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
             cases.push((*value, None));
             continue;
         }
-        let holds = |field: &&metart::model::Field<Live>| {
+        let holds = |field: &&Field<Live>| {
             let anonymous = field.ty.ty.class().filter(|_| field.name.is_empty());
             field.name == *name
                 || anonymous.is_some_and(|it| it.fields.iter().any(|it| it.name == *name))
@@ -213,8 +246,11 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
         let field = class.fields.iter().find(holds)?;
         if !used.iter().any(|&it| std::ptr::eq(it, field)) {
             used.push(field);
+            // A rule names a member of an anonymous union through the class around it.
+            let owner =
+                if placed.field.name.is_empty() { placed.owner } else { (ty, placed.offset) };
             let placed = Placed { field, ..*placed };
-            members.push(Member { offset: 0, ..member(&placed, &Scope(&all))? });
+            members.push(Member { offset: 0, owner, ..member(&placed, &Scope(&all))? });
         }
         cases.push((*value, used.iter().position(|&it| std::ptr::eq(it, field))));
     }
@@ -228,71 +264,47 @@ pub fn is_character(ty: Type) -> bool {
 }
 
 /// Why no rule can make an object of this type worth following a pointer to.
-fn dead_end(pointee: Type) -> Option<Refusal> {
-    if codec_of(pointee).is_some() {
+fn dead_end(ty: Type) -> Option<String> {
+    if codec_of(ty).is_some() {
         return None;
     }
-    Some(match (pointee.kind(), pointee.adapter()) {
-        (TypeKind::Void, _) => Refusal::new(
-            "a `void*` does not say what it points to".into(),
-            &[
-                "type = \"T*\"  # it points to one T",
-                "length = \"FIELD\"  # it points to that many bytes",
-            ],
-        ),
-        (TypeKind::Function, _) => {
-            Refusal::skip("it points to a function that no module knows by name".into())
-        }
-        (TypeKind::Incomplete, _) => Refusal::skip(format!(
-            "the headers do not define `{pointee}`, so only a codec for its owner can store it"
-        )),
-        (_, Some(Adapter::Unsupported(reason))) => {
-            Refusal::skip(format!("it points to a `{pointee}`, and {reason}"))
-        }
-        (TypeKind::Opaque, _) => {
-            Refusal::skip(format!("nothing is known of what a `{pointee}` holds"))
-        }
-        _ if pointee.size() == 0 => Refusal::skip(format!("the size of a `{pointee}` is unknown")),
+    Some(match (ty.kind(), ty.adapter()) {
+        (TypeKind::Void, _) => "a `void*` does not say what it points to".into(),
+        (TypeKind::Function, _) => "it points to a function that no module knows by name".into(),
+        (TypeKind::Incomplete, _) => format!("the headers do not define `{ty}`"),
+        (_, Some(Adapter::Unsupported(reason))) => format!("it points to a `{ty}`, and {reason}"),
+        (TypeKind::Opaque, _) => format!("nothing is known of what a `{ty}` holds"),
+        _ if ty.size() == 0 => format!("the size of a `{ty}` is unknown"),
         _ => return None,
     })
 }
 
-/// The aim of a pointer that is known to lead to one object.
-pub(super) fn single(pointee: Type) -> &'static Aim {
-    match dead_end(pointee) {
-        Some(refusal) => Aim::borrowed(pointee, refusal, false),
-        None => Shape::of(pointee).aim(),
-    }
+/// For a pointer that may lead to one object.
+pub(super) fn single(ty: Type) -> &'static Pointee {
+    dead_end(ty).map_or_else(|| Layout::of(ty).as_object(), |it| Pointee::borrowed(ty, it, false))
 }
 
 pub(super) fn pointer(ty: Type, target: Qualified<Live>, rule: Rule, is_reference: bool) -> Form {
-    let pointee = target.ty;
-    let is_class = pointee.class().is_some() || pointee.standard().is_some();
-    let may_be_literal = target.is_const && is_character(pointee);
-    let aim = match rule {
-        Rule::Text(allocator) if pointee.scalar().is_some() => {
-            return buffer(ty, Rule::Plain, (Length::Terminated, None), (allocator, None));
+    let to = target.ty;
+    let proof = match rule {
+        Rule::One(proof) => proof,
+        _ if is_reference && to.is_class() => Proof::Header,
+        _ => Proof::None,
+    };
+    let pointee = match rule {
+        Rule::Text(allocator) if to.scalar().is_some() => {
+            let rules = FieldRules { allocator: Some(allocator), ..FieldRules::default() };
+            return buffer(ty, Rule::Plain, &rules, Length::Terminated, None);
         }
-        _ if rule == Rule::Single || dead_end(pointee).is_some() => single(pointee),
-        Rule::Unsettled { refusal, is_counted } if is_counted || is_class => {
-            Aim::borrowed(pointee, refusal.clone(), false)
+        _ if proof != Proof::None || dead_end(to).is_some() => single(to),
+        Rule::Array(sign) => {
+            Pointee::borrowed(to, format!("it may point to an array, since {sign}"), false)
         }
-        _ if is_class => single(pointee),
+        _ if to.is_class() => single(to),
         _ => {
-            let cause = format!("nothing tells how many `{pointee}` it points to");
-            let cures: &[_] = match () {
-                () if is_reference => &[SINGLE],
-                () if is_character(pointee) => &[STRING, LENGTH],
-                () => &[LENGTH, END, SINGLE],
-            };
-            Aim::borrowed(pointee, Refusal::new(cause, cures), may_be_literal)
+            let cause = format!("nothing tells how many `{to}` it points to");
+            Pointee::borrowed(to, cause, target.is_const && is_character(to))
         }
     };
-    let hold = if rule == Rule::Single { Hold::Settled } else { Hold::Raw };
-    Form::Pointer(Pointer { offset: 0, aim, hold, is_reference })
-}
-
-/// The aim of a `unique_ptr` that needs a rule.
-pub(super) fn unsettled_owner(pointee: Type, cause: String, is_array: bool) -> &'static Aim {
-    Aim::borrowed(pointee, Refusal::new(cause, &[if is_array { LENGTH } else { SINGLE }]), false)
+    Form::Pointer(Pointer { offset: 0, pointee, proof, is_unique: false, is_reference })
 }

@@ -1,7 +1,7 @@
 //! Users' codecs, which store a class through a stand-in type.
 
 use crate::error::error;
-use metart::{Result, Type};
+use crate::{Result, Type};
 
 /// Converts between a class and the type that is stored in its place.
 ///
@@ -36,6 +36,6 @@ pub fn register_codec(codec: impl Codec) -> Result<()> {
     if class.size() == 0 {
         return Err(error!(Mismatch, "`{class}` is incomplete: write a codec for its owner"));
     }
-    crate::shape::set_codec(codec);
+    super::set_codec(codec);
     Ok(())
 }

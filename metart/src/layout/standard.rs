@@ -2,64 +2,67 @@
 
 use super::class::is_empty;
 use super::*;
-use metart::Live;
-use metart::model::{CompositeFamily, Part};
-use metart::standard::{Adapter, UniquePtr};
+use crate::Live;
+use crate::model::{CompositeFamily, Part};
+use crate::standard::{Adapter, UniquePtr};
 
 pub(super) fn describe(ty: Type, rule: Rule) -> Form {
-    let outside =
-        |what: &str| Refusal::skip(format!("it {what} something that the graph does not hold"));
+    let outside = |what: &str| format!("it {what} something that the graph does not hold");
     let Some(adapter) = ty.adapter() else { return Form::refused("no module is loaded") };
     match adapter {
-        Adapter::Text(text) => Form::Text { text, character: Shape::of(text.character()) },
+        Adapter::Text(text) => Form::Text { text, character: Layout::of(text.character()) },
         Adapter::View(view) => {
             let element = view.element();
             let may_be_literal = field::is_character(element.ty);
-            Form::View { view, aim: Aim::borrowed(element.ty, outside("views"), may_be_literal) }
+            Form::View {
+                view,
+                pointee: Pointee::borrowed(element.ty, outside("views"), may_be_literal),
+            }
         }
         Adapter::Container(container) => match container.check_buildable() {
             Err(error) => Form::refused(error.message()),
             Ok(()) => Form::Container(Collection {
                 container,
-                element: Shape::ruled(container.element(), rule),
+                element: Layout::ruled(container.element(), rule),
                 functors: container
                     .functors()
                     .iter()
-                    .map(|it| (it.offset, Shape::of(it.ty.ty)))
+                    .map(|it| (it.offset, Layout::of(it.ty.ty)))
                     .collect(),
             }),
         },
         Adapter::Bits(bits) => Form::Bits(bits),
         Adapter::Composite(family, parts) => composite(ty, family, parts, rule),
         Adapter::Choice(choice) => {
-            let alternatives = choice.alternatives().iter().map(|it| Shape::ruled(it.ty, rule));
+            let alternatives = choice.alternatives().iter().map(|it| Layout::ruled(it.ty, rule));
             Form::Choice { choice, alternatives: alternatives.collect() }
         }
         Adapter::Unique(unique) => unique_pointer(ty, unique, rule),
         Adapter::Shared(shared) => {
             let pointee = shared.target().ty;
-            let alias = Aim::borrowed(pointee, outside("shares an owner but points to"), false);
-            Form::Shared { shared, pointee: Shape::of(pointee), alias }
+            let alias = Pointee::borrowed(pointee, outside("shares an owner but points to"), false);
+            Form::Shared { shared, element: Layout::of(pointee), alias }
         }
         Adapter::Iterator(cursor) => {
             let element = cursor.element().ty;
-            let aim = match cursor.walks() {
-                metart::model::Walks::Array => {
-                    Aim::borrowed(element, outside("points into"), false)
+            let pointee = match cursor.walks() {
+                crate::model::Walks::Array => {
+                    Pointee::borrowed(element, outside("points into"), false)
                 }
-                _ => leak(Aim { pointee: Shape::of(element), role: Role::Iterator(cursor) }),
+                _ => leak(Pointee::new(Layout::of(element), Role::Iterator(cursor))),
             };
-            Form::Iterator { cursor, aim }
+            Form::Iterator { cursor, pointee }
         }
         Adapter::Erased(erased) => Form::Opaque(Opaque {
             emptiness: Emptiness::Erased(erased),
-            refusal: Refusal::skip(format!("what a `{ty}` holds cannot be seen")),
+            cause: format!("what a `{ty}` holds cannot be seen"),
         }),
         Adapter::Lock => Form::Fresh,
-        Adapter::Bytes => {
+        Adapter::Bytes(padding) => {
             let library = ty.standard().map(|standard| standard.library);
-            let is_gnu = library == Some(metart::model::StandardLibrary::Gnu);
-            Form::Bytes(vec![format!("{ty} of {}", if is_gnu { "libstdc++" } else { "libc++" })])
+            let is_gnu = library == Some(crate::model::StandardLibrary::Gnu);
+            let facts = vec![format!("{ty} of {}", if is_gnu { "libstdc++" } else { "libc++" })];
+            Form::Bytes(Bytes { facts, padding: padding.to_vec(), storage: None })
         }
         Adapter::Unsupported(reason) => Form::refused(format!("it is a `{ty}`, and {reason}")),
     }
@@ -70,7 +73,7 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
         CompositeFamily::Duration => {
             let count = parts.first().and_then(|part| part.ty.ty.scalar());
             if let Some(count) = count {
-                return Form::Duration { count, ratio: metart::container::tick(ty) };
+                return Form::Duration { count, ratio: crate::container::tick(ty) };
             }
             &["count"]
         }
@@ -85,7 +88,7 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
     };
     let members = parts.iter().enumerate().map(|(at, part)| {
         let name = names.get(at).map_or_else(|| at.to_string(), |&name| name.to_owned());
-        Member::part((ty, 0), &name, part.offset, Shape::ruled(part.ty.ty, rule))
+        Member::part((ty, 0), &name, part.offset, Layout::ruled(part.ty.ty, rule))
     });
     let hooks = ty.standard().and_then(|it| it.after_load).map(|entry| (0, entry));
     let hooks = hooks.into_iter().collect();
@@ -93,25 +96,27 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
 }
 
 fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
-    let (pointee, offset) = (unique.target().ty, unique.pointer_offset());
-    let aim = match unique.deleter() {
+    let (target, offset) = (unique.target().ty, unique.pointer_offset());
+    let pointee = match unique.deleter() {
         _ if unique.is_array() => {
-            field::unsettled_owner(pointee, "nothing tells how long its array is".into(), true)
+            Pointee::borrowed(target, "nothing tells how long its array is".into(), false)
         }
-        Some(deleter) if rule != Rule::Single && pointee.size() > 0 => {
+        Some(deleter) if rule != Rule::One(Proof::Rule) && target.size() > 0 => {
             let cause =
                 format!("its deleter, `{}`, may not be one for what `new` makes", deleter.ty.ty);
-            field::unsettled_owner(pointee, cause, false)
+            Pointee::borrowed(target, cause, false)
         }
-        _ => field::single(pointee),
+        _ => field::single(target),
     };
-    let pointer = Form::Pointer(Pointer { offset, aim, hold: Hold::Unique, is_reference: false });
-    let Some(deleter) = unique.deleter().filter(|it| !is_empty(Shape::of(it.ty.ty))) else {
+    let proof = if unique.deleter().is_some() { Proof::Rule } else { Proof::Owner };
+    let pointer =
+        Form::Pointer(Pointer { offset, pointee, proof, is_unique: true, is_reference: false });
+    let Some(deleter) = unique.deleter().filter(|it| !is_empty(Layout::of(it.ty.ty))) else {
         return pointer;
     };
     let members = vec![
-        Member::part((ty, 0), "", 0, Shape::made(ty, pointer)),
-        Member::part((ty, 0), "deleter", deleter.offset, Shape::of(deleter.ty.ty)),
+        Member::part((ty, 0), "", 0, Layout::made(ty, pointer)),
+        Member::part((ty, 0), "deleter", deleter.offset, Layout::of(deleter.ty.ty)),
     ];
     Form::Record(Record { members, ..Record::default() })
 }

@@ -1,59 +1,77 @@
-//! What a stream needs to know of a C++ type: its [`Form`], with `class.cfg`'s rules applied.
+//! What a value of a C++ type holds and where, with `class.cfg`'s rules applied: its [`Form`].
 //!
-//! Invariant: a shape is constant and lives as long as the process. A new module or codec makes
-//! new shapes, since it may change what is known of a type.
+//! Streams, printing and lifetimes all ask here where a type's pointers are, which member of a
+//! union is live, and whether a pointer may be followed.
+//!
+//! Invariant: a layout is constant and lives as long as the process. A new module or codec makes
+//! new layouts, since it may change what is known of a type.
 
+mod bytes;
 mod class;
 mod closure;
+// The contract of a user's codec.
+#[allow(unsafe_code)]
+mod codec;
+mod evidence;
 mod field;
+mod flat;
 mod form;
 // Reads the fields that tell what a live union or buffer holds.
 #[allow(unsafe_code)]
 mod live;
+// Follows the pointers of live values, through memory that the heap vouches for.
+#[allow(unsafe_code)]
+mod reach;
 mod standard;
 
-pub use closure::{Closure, ShapeSet};
+pub use closure::{Closure, LayoutSet};
+pub use codec::{Codec, register_codec};
+pub use evidence::{Doubt, Proof};
 pub use field::is_character;
+pub use flat::{Flat, Op, Step};
 pub use form::*;
-pub use live::terminated_len;
+pub use live::Temporary;
 
-use crate::Codec;
-use crate::write::Plan;
+use crate::Type;
+use crate::model::{BufferAllocator, Special, TypeKind};
+use crate::sync::leak;
+use evidence::Traits;
 use foldhash::HashMap;
-use metart::Type;
-use metart::model::{Special, TypeKind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// What the raw pointers in a value lead to, as far as its field tells.
+/// What a field says of the pointers and numbers in its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Rule {
-    /// One object, if the pointer is to a class.
     Plain,
-    /// `single = true`.
-    Single,
+    /// Its pointers each lead to one object.
+    One(Proof),
     /// `string = true`.
-    Text(metart::model::BufferAllocator),
-    /// Something that the graph holds, or else it is refused. `is_counted` rules out a literal.
-    Unsettled { refusal: &'static Refusal, is_counted: bool },
+    Text(BufferAllocator),
+    /// The header uses its pointers as arrays, for this reason.
+    Array(&'static str),
+    /// Its integers are declared to hold addresses.
+    Address,
+    /// It is the class as it is declared, whatever codec it has.
+    Declared,
 }
 
-pub struct Shape {
+pub struct Layout {
     pub ty: Type,
     pub size: usize,
-    /// Counts up from zero, for tables and sets of shapes.
+    /// Counts up from zero, for tables and sets of layouts.
     pub index: usize,
     rule: Rule,
     form: OnceLock<Form>,
-    aim: OnceLock<Aim>,
-    has_derived: OnceLock<bool>,
+    pointees: [OnceLock<Pointee>; 3],
+    traits: OnceLock<Traits>,
     closure: OnceLock<Closure>,
-    pub(crate) plan: OnceLock<Plan>,
+    flat: OnceLock<Flat>,
 }
 
-impl PartialEq for Shape {
+impl PartialEq for Layout {
     #[inline]
-    fn eq(&self, other: &Shape) -> bool {
+    fn eq(&self, other: &Layout) -> bool {
         std::ptr::eq(self, other)
     }
 }
@@ -61,7 +79,7 @@ impl PartialEq for Shape {
 #[derive(Default)]
 struct Registry {
     stamp: usize,
-    shapes: HashMap<(Type, Rule), &'static Shape>,
+    layouts: HashMap<(Type, Rule), &'static Layout>,
     codecs: HashMap<Type, &'static dyn Codec>,
 }
 
@@ -72,13 +90,13 @@ fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Changes whenever [`Shape::of`] may give other answers.
+/// Changes whenever [`Layout::of`] may give other answers.
 #[inline]
 pub fn stamp() -> usize {
-    metart::generation() + CODEC_CHANGES.load(Ordering::Acquire)
+    crate::generation() + CODEC_CHANGES.load(Ordering::Acquire)
 }
 
-pub fn set_codec(codec: impl Codec) {
+fn set_codec(codec: impl Codec) {
     let (class, codec) = (codec.class(), leak(codec));
     registry().codecs.insert(class, codec);
     CODEC_CHANGES.fetch_add(1, Ordering::AcqRel);
@@ -88,54 +106,47 @@ fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
     registry().codecs.get(&ty).copied()
 }
 
-/// Keeps a value for good, where a leak checker can see that it is meant to stay.
-fn leak<T>(value: T) -> &'static T {
-    static KEPT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    let value: &'static T = Box::leak(Box::new(value));
-    KEPT.lock().unwrap_or_else(PoisonError::into_inner).push(std::ptr::from_ref(value).addr());
-    value
-}
-
 pub fn has_default_constructor(ty: Type) -> bool {
     !matches!(ty.flattened().0.def().lifecycle.default_construct, Special::Unavailable(_))
 }
 
-impl Shape {
-    pub fn of(ty: Type) -> &'static Shape {
-        Shape::ruled(ty, Rule::Plain)
+impl Layout {
+    pub fn of(ty: Type) -> &'static Layout {
+        Layout::ruled(ty, Rule::Plain)
     }
 
-    fn ruled(ty: Type, rule: Rule) -> &'static Shape {
-        let may_hold_pointer = ty.class().is_none() && ty.storage_scalar().is_none();
-        let rule = if may_hold_pointer { rule } else { Rule::Plain };
+    /// Like [`Layout::of`], but a class with a codec shows its own fields.
+    pub fn declared(ty: Type) -> &'static Layout {
+        Layout::ruled(ty, if codec_of(ty).is_some() { Rule::Declared } else { Rule::Plain })
+    }
+
+    fn ruled(ty: Type, rule: Rule) -> &'static Layout {
+        let applies = match (rule, ty.storage_scalar()) {
+            (Rule::Declared, _) => true,
+            (Rule::Address, Some(_)) => ty.scalar().is_some() && ty.size() == size_of::<usize>(),
+            (_, scalar) => ty.class().is_none() && scalar.is_none(),
+        };
+        let rule = if applies { rule } else { Rule::Plain };
         let (size, now) = (ty.size(), stamp());
         let mut registry = registry();
         if std::mem::replace(&mut registry.stamp, now) != now {
-            registry.shapes.clear();
+            registry.layouts.clear();
         }
-        registry.shapes.entry((ty, rule)).or_insert_with(|| Shape::new(ty, size, rule))
+        registry.layouts.entry((ty, rule)).or_insert_with(|| Layout::new(ty, size, rule))
     }
 
-    fn new(ty: Type, size: usize, rule: Rule) -> &'static Shape {
+    fn new(ty: Type, size: usize, rule: Rule) -> &'static Layout {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        leak(Shape {
-            ty,
-            size,
-            index: COUNT.fetch_add(1, Ordering::Relaxed),
-            rule,
-            form: OnceLock::new(),
-            aim: OnceLock::new(),
-            has_derived: OnceLock::new(),
-            closure: OnceLock::new(),
-            plan: OnceLock::new(),
-        })
+        let index = COUNT.fetch_add(1, Ordering::Relaxed);
+        let (form, pointees, traits, closure, flat) = Default::default();
+        leak(Layout { ty, size, index, rule, form, pointees, traits, closure, flat })
     }
 
-    /// A shape that one field has to itself.
-    fn made(ty: Type, form: Form) -> &'static Shape {
-        let shape = Shape::new(ty, ty.size(), Rule::Plain);
-        shape.form.get_or_init(|| form);
-        shape
+    /// A layout that one field has to itself.
+    fn made(ty: Type, form: Form) -> &'static Layout {
+        let layout = Layout::new(ty, ty.size(), Rule::Plain);
+        layout.form.get_or_init(|| form);
+        layout
     }
 
     #[inline]
@@ -145,24 +156,23 @@ impl Shape {
 
     /// For pointers that may each lead to one object of this type.
     #[inline]
-    pub fn aim(&'static self) -> &'static Aim {
-        self.aim.get_or_init(|| Aim {
-            pointee: self,
-            role: Role::Object { is_polymorphic: self.is_polymorphic() },
-        })
+    pub fn as_object(&'static self) -> &'static Pointee {
+        let role = || Role::Object { is_polymorphic: self.is_polymorphic() };
+        self.pointees[0].get_or_init(|| Pointee::new(self, role()))
+    }
+
+    /// For a `weak_ptr` to one.
+    pub fn as_weak(&'static self) -> &'static Pointee {
+        self.pointees[1].get_or_init(|| Pointee::new(self, Role::Weak))
+    }
+
+    /// For a pointer to one that may as well be null.
+    pub fn as_optional(&'static self) -> &'static Pointee {
+        self.pointees[2].get_or_init(|| Pointee::new(self, Role::Optional))
     }
 
     pub fn is_polymorphic(&self) -> bool {
         self.ty.class().is_some_and(|class| class.is_polymorphic)
-    }
-
-    /// Whether a pointer to this type may lead to a derived class, with no way to tell.
-    #[inline]
-    pub fn may_be_sliced(&self) -> bool {
-        *self.has_derived.get_or_init(|| {
-            self.ty.class().is_some_and(|class| !class.is_polymorphic && !class.is_final)
-                && !metart::derived_classes(self.ty).is_empty()
-        })
     }
 
     /// Which of its subobjects of type `part` lies at `offset`.
@@ -189,7 +199,7 @@ impl Shape {
         match self.form() {
             Form::Number(_) | Form::Enum(_) | Form::Duration { .. } | Form::Bytes(_) => true,
             Form::Array { element, .. } => element.is_plain(),
-            Form::Record(record) => record.stored().all(|member| member.shape.is_plain()),
+            Form::Record(record) => record.stored().all(|member| member.layout.is_plain()),
             _ => false,
         }
     }
@@ -201,9 +211,10 @@ pub fn base_offset(whole: Type, part: Type, nth: usize) -> Option<usize> {
 }
 
 fn describe(ty: Type, rule: Rule) -> Form {
-    if let Some(codec) = codec_of(ty) {
-        return Form::Codec { codec, stand_in: Shape::of(codec.stand_in()) };
+    if let Some(codec) = codec_of(ty).filter(|_| rule != Rule::Declared) {
+        return Form::Codec { codec, stand_in: Layout::of(codec.stand_in()) };
     }
+    let rule = if rule == Rule::Declared { Rule::Plain } else { rule };
     match ty.kind() {
         &TypeKind::Scalar(scalar) => Form::Number(scalar),
         TypeKind::Enum(def) => Form::Enum(def),
@@ -212,17 +223,19 @@ fn describe(ty: Type, rule: Rule) -> Form {
             field::pointer(ty, *target, rule, true)
         }
         &TypeKind::Array { element, len: Some(len @ 1..) } => {
-            Form::Array { element: Shape::ruled(element, rule), len }
+            Form::Array { element: Layout::ruled(element, rule), len }
         }
         TypeKind::Array { .. } => Form::refused("it is an array of no known length"),
         TypeKind::Class(class) => class::describe(ty, class),
         TypeKind::Standard(_) => standard::describe(ty, rule),
         TypeKind::MemberPointer { is_function: true } => Form::Opaque(Opaque {
             emptiness: Emptiness::FirstWordIsZero,
-            refusal: Refusal::skip("it points to a member function".into()),
+            cause: "it points to a member function".into(),
         }),
-        TypeKind::MemberPointer { is_function: false } => Form::Bytes(member_offsets(ty)),
-        TypeKind::Bytes => Form::Bytes(Vec::new()),
+        TypeKind::MemberPointer { is_function: false } => {
+            Form::Bytes(Bytes::new(member_offsets(ty)))
+        }
+        TypeKind::Bytes => Form::Bytes(Bytes::default()),
         TypeKind::Incomplete => Form::refused(format!("the headers do not define `{ty}`")),
         TypeKind::Void | TypeKind::Function | TypeKind::Opaque => {
             Form::refused(format!("nothing is known of what a `{ty}` holds"))
@@ -234,7 +247,7 @@ fn describe(ty: Type, rule: Rule) -> Form {
 fn member_offsets(pointer: Type) -> Vec<String> {
     let class = pointer.name().strip_suffix("::*").and_then(|name| {
         let mut starts = name.match_indices([' ', '*']).map(|(at, _)| &name[at + 1..]);
-        starts.find_map(|class| metart::find_type(class).ok().flatten())
+        starts.find_map(|class| crate::find_type(class).ok().flatten())
     });
     let parts = class.map_or(&[][..], Type::subobjects).iter();
     let fields = parts.flat_map(|part| {

@@ -1,0 +1,303 @@
+//! The forms that a value can have, and what its pointers may lead to.
+
+use super::{Codec, Layout, Proof};
+use crate::model::{self, BufferAllocator, Scalar};
+use crate::number::BitField;
+use crate::standard::{Bits, Choice, Container, Cursor, Erased, SharedPtr, Text, View};
+use crate::sync::leak;
+use crate::{Entry, Live, Static, Type};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+pub enum Form {
+    Number(Scalar),
+    Enum(&'static model::Enum),
+    Duration {
+        count: Scalar,
+        ratio: (usize, usize),
+    },
+    Bytes(Bytes),
+    Record(Record),
+    /// A lock, which a copy gets afresh.
+    Fresh,
+    Array {
+        element: &'static Layout,
+        len: usize,
+    },
+    Text {
+        text: Text,
+        character: &'static Layout,
+    },
+    Bits(Bits),
+    Container(Collection),
+    Choice {
+        choice: Choice,
+        alternatives: Vec<&'static Layout>,
+    },
+    Union(Union),
+    /// A raw pointer, a reference or a `unique_ptr`.
+    Pointer(Pointer),
+    Shared {
+        shared: SharedPtr,
+        element: &'static Layout,
+        alias: &'static Pointee,
+    },
+    View {
+        view: View,
+        pointee: &'static Pointee,
+    },
+    Iterator {
+        cursor: Cursor,
+        pointee: &'static Pointee,
+    },
+    Buffer(Buffer),
+    /// The elements that a buffer leads to.
+    Run {
+        element: &'static Layout,
+    },
+    Codec {
+        codec: &'static dyn Codec,
+        stand_in: &'static Layout,
+    },
+    Opaque(Opaque),
+}
+
+impl Form {
+    pub(super) fn refused(cause: impl Into<String>) -> Form {
+        Form::Opaque(Opaque { emptiness: Emptiness::Never, cause: cause.into() })
+    }
+}
+
+/// A value that is its bytes, such as a union of numbers or a random engine.
+#[derive(Default)]
+pub struct Bytes {
+    /// What must hold of another type for the same bytes to mean the same there.
+    pub facts: Vec<String>,
+    /// The start and the end of each run that no member uses.
+    pub padding: Vec<(usize, usize)>,
+    /// Whether an address may hide in it.
+    pub storage: Option<Storage>,
+}
+
+impl Bytes {
+    pub(super) fn new(facts: Vec<String>) -> Bytes {
+        Bytes { facts, ..Bytes::default() }
+    }
+}
+
+/// How sure it is that numbers or bytes serve to hold addresses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    /// Their type says so, so any address counts.
+    Declared,
+    /// They may be data, so only an address that could hardly be a coincidence counts.
+    Possible,
+    /// Likewise, and they may be a text with anything after its end.
+    PossibleText,
+}
+
+/// A value that can be saved only while it is empty.
+pub struct Opaque {
+    pub emptiness: Emptiness,
+    /// Why not otherwise, worded to follow "because".
+    pub cause: String,
+}
+
+pub enum Emptiness {
+    Never,
+    FirstWordIsZero,
+    Erased(Erased),
+}
+
+/// A class with the fields of all its bases, or a standard class that is nothing but its parts.
+#[derive(Default)]
+pub struct Record {
+    pub members: Vec<Member>,
+    /// The offset and the value of each vtable pointer.
+    pub vtables: Vec<(usize, usize)>,
+    /// The `after_load` methods of the class and its bases, with their offsets. Bases come last.
+    pub hooks: Vec<(usize, Entry)>,
+    pub selves: Vec<SharedFromThis>,
+}
+
+impl Record {
+    /// The members that a stream holds. Their order gives the indices of a route.
+    pub fn stored(&self) -> impl Iterator<Item = &Member> + Clone {
+        self.members.iter().filter(|member| !member.is_skipped)
+    }
+}
+
+/// An `enable_shared_from_this` base, which is not stored: it learns of its owner on loading.
+pub struct SharedFromThis {
+    pub offset: usize,
+    pub weak: SharedPtr,
+    /// The offset of what it points to.
+    pub target: usize,
+}
+
+#[derive(Clone)]
+pub struct Member {
+    /// The class that declares it, and that class's offset.
+    pub owner: (Type, usize),
+    /// `None` for a part of a standard class.
+    pub field: Option<&'static model::Field<Live>>,
+    pub name: String,
+    pub was: &'static [String],
+    pub offset: usize,
+    pub layout: &'static Layout,
+    pub bits: Option<BitField>,
+    pub is_public: bool,
+    pub is_compared: bool,
+    pub is_skipped: bool,
+}
+
+impl Member {
+    /// How many bytes it touches.
+    pub fn size(&self) -> usize {
+        self.bits.map_or(self.layout.size, BitField::len)
+    }
+}
+
+pub struct Collection {
+    pub container: Container,
+    pub element: &'static Layout,
+    /// With their offsets in the container.
+    pub functors: Vec<(usize, &'static Layout)>,
+}
+
+impl Collection {
+    /// Whether the order of the keys may depend on what pointers hold or lead to.
+    pub fn has_linked_keys(&self) -> bool {
+        let key = self.container.keys().map(|keys| Layout::of(keys.key));
+        let functors = self.functors.iter().map(|&(_, functor)| functor);
+        key.into_iter().chain(functors).any(|layout| layout.closure().has_links)
+    }
+}
+
+/// An integer field, counted from another field of the same object.
+#[derive(Clone, Copy)]
+pub struct Sibling {
+    pub distance: isize,
+    pub scalar: Scalar,
+    pub bits: Option<BitField>,
+}
+
+/// A union with a `tag`.
+pub struct Union {
+    pub tag: Sibling,
+    /// The members that the cases name.
+    pub members: Vec<Member>,
+    /// The tag's values, each with an index into `members` unless it says that none is in use.
+    pub cases: Vec<(i128, Option<usize>)>,
+    /// The cases name every member, so any other tag means that none is in use.
+    pub is_complete: bool,
+}
+
+impl Union {
+    pub fn case(&self, tag: i128) -> Option<Option<usize>> {
+        let found = self.cases.iter().find(|case| case.0 == tag).map(|case| case.1);
+        found.or(self.is_complete.then_some(None))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    /// Of the raw pointer within the value.
+    pub offset: usize,
+    pub pointee: &'static Pointee,
+    pub proof: Proof,
+    pub is_unique: bool,
+    pub is_reference: bool,
+}
+
+/// What a pointer may lead to. Pointers with one address and one pointee lead to one thing.
+pub struct Pointee {
+    pub layout: &'static Layout,
+    pub role: Role,
+    /// Counts up from zero.
+    pub index: u32,
+    pub(super) statics: OnceLock<Vec<&'static Static>>,
+}
+
+pub enum Role {
+    /// An object of its own, if the evidence shows one, or else a part of something.
+    Object { is_polymorphic: bool },
+    /// Likewise for a buffer's elements.
+    Elements(Allocation),
+    /// Only something that the graph holds or the program names. `cause` follows "because".
+    Borrowed { cause: String, may_be_literal: bool },
+    /// An element of a container that the graph holds, or its end.
+    Iterator(Cursor),
+    /// An object that a `shared_ptr` of the graph owns, or else nothing.
+    Weak,
+    /// Something that the graph holds, or else nothing.
+    Optional,
+}
+
+impl Pointee {
+    pub(super) fn new(layout: &'static Layout, role: Role) -> Pointee {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        Pointee {
+            layout,
+            role,
+            index: COUNT.fetch_add(1, Ordering::Relaxed),
+            statics: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn borrowed(ty: Type, cause: String, may_be_literal: bool) -> &'static Pointee {
+        leak(Pointee::new(Layout::of(ty), Role::Borrowed { cause, may_be_literal }))
+    }
+}
+
+/// How the elements of a buffer are allocated.
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    /// A [`Form::Run`] of them.
+    pub run: &'static Layout,
+    pub allocator: BufferAllocator,
+    /// Those of the class's own allocator object, which overrule `allocator`.
+    pub operators: Option<model::Operators<Live>>,
+    /// For one object that is a buffer only because it has an `allocator`: what says that it is one.
+    pub single: Option<Proof>,
+    /// Its rules say how much room the block has, or that it may have any.
+    pub may_be_larger: bool,
+}
+
+/// A pointer with a `length`, an `end`, an `allocator` or `string = true`.
+pub struct Buffer {
+    /// Of the raw pointer within the value.
+    pub offset: usize,
+    pub pointee: &'static Pointee,
+    pub allocation: Allocation,
+    pub length: Length,
+    pub capacity: Option<Bound>,
+    /// With no `capacity`, the integers beside it, of which one may count its room.
+    pub integers: Vec<Sibling>,
+    pub is_unique: bool,
+    /// What it would be with no rule, as older streams may hold it.
+    pub plain: Option<Pointer>,
+}
+
+pub enum Length {
+    Product {
+        constant: usize,
+        factors: Vec<Sibling>,
+    },
+    /// The distance to a pointer past the last element.
+    End(isize),
+    /// A zero follows the elements, in room to spare.
+    Terminated,
+}
+
+#[derive(Clone, Copy)]
+pub enum Bound {
+    Count(Sibling),
+    End(isize),
+}
+
+impl Buffer {
+    pub fn element(&self) -> &'static Layout {
+        self.pointee.layout
+    }
+}

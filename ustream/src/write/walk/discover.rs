@@ -1,0 +1,287 @@
+//! The first stage: takes each target in turn, and writes it as an entry if the evidence shows an
+//! object of its own there. Every other target waits for its place.
+
+use super::ahead::BATCH;
+use super::place::{Fit, Region};
+use super::{Root, Walker};
+use crate::format::tables::ROOT;
+use crate::write::known::Whole;
+use crate::write::survey::{Purpose, Retraction, Survey};
+use crate::write::targets::{Target, flag};
+use metart::Static;
+use metart::layout::{Allocation, Doubt, Layout, Op, Pointer, Proof, Role};
+
+/// Why a target is no entry.
+pub enum Objection {
+    Doubt(Doubt),
+    /// Its dynamic class is unknown, for this reason.
+    Class(Box<str>),
+    /// This static pointer leads to it too.
+    Static(&'static Static),
+}
+
+impl From<Doubt> for Objection {
+    fn from(doubt: Doubt) -> Objection {
+        Objection::Doubt(doubt)
+    }
+}
+
+impl Walker<'_, false> {
+    /// Writes the body. The roots are distinct, and get the first ids.
+    #[inline(never)]
+    pub unsafe fn discover(&mut self, roots: &[Root]) {
+        self.survey.begin_walk();
+        self.is_checking = self.survey.purpose == Purpose::Snapshot;
+        for root in roots {
+            self.survey.mention(root.address, root.layout.as_object(), flag::ROOT);
+        }
+        // SAFETY: the caller vouches for the roots, and each later entry is examined first.
+        unsafe {
+            for (id, root) in (ROOT..).zip(roots) {
+                self.begin_entry(id, root.layout);
+                self.run_layout(root.layout, root.address, 0);
+            }
+            self.drain(ROOT + roots.len() as u32);
+        }
+        self.survey.runs.close();
+    }
+
+    #[inline(never)]
+    unsafe fn drain(&mut self, mut next: u32) {
+        loop {
+            let id = match self.survey.woken.pop() {
+                Some(id) => id,
+                None if next > self.survey.targets.count() => return,
+                None => {
+                    if next.is_multiple_of(BATCH) {
+                        self.survey.look_ahead(next);
+                    }
+                    next += 1;
+                    next - 1
+                }
+            };
+            let target = self.survey.targets[id];
+            // SAFETY: a postponed container lies in an entry, and the others are examined first.
+            let is_done = target.is(flag::WRITTEN | flag::PLACED)
+                || unsafe {
+                    match &target.pointee().role {
+                        _ if target.is(flag::POSTPONED) => {
+                            self.begin_entry(id, target.pointee().layout);
+                            self.run_layout(target.pointee().layout, target.address, 0);
+                            true
+                        }
+                        Role::Object { .. } => self.try_object(id, target),
+                        Role::Elements(allocation) => self.try_buffer(id, target, allocation),
+                        _ => false,
+                    }
+                };
+            if !is_done {
+                self.survey.targets[id].flags |= flag::WAITING;
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn try_object(&mut self, id: u32, target: Target) -> bool {
+        let survey = &mut *self.survey;
+        let Ok((whole, is_confirmed)) = survey.examine_object(target, self.is_checking) else {
+            survey.look_for_holder(target);
+            return false;
+        };
+        let start = target.address.wrapping_sub(whole.offset);
+        let is_alone = whole.offset == 0 && whole.is_first && !target.is(flag::TWIN);
+        let is_usual = is_alone && survey.retractions.is_empty() && survey.lone_elements.is_empty();
+        // SAFETY: the object has just been found readable.
+        if !is_usual && !unsafe { survey.admit_object(id, start, whole) } {
+            return false;
+        }
+        if target.is(flag::OWNED) && !target.is(flag::BY_RULE) {
+            survey.suspects.has_shared |= target.is(flag::SHARED);
+        } else {
+            survey.follow(whole.layout, is_confirmed);
+            self.is_checking = true;
+        }
+        survey.targets[id] = Target::new(start, whole.pointee, survey.targets[id].flags);
+        self.begin_entry(id, whole.layout);
+        // SAFETY: its own bytes can be read, and unless an owner vouches for it the rest is checked.
+        unsafe { self.run(whole.layout.flat(), start, 0) };
+        true
+    }
+
+    #[inline(never)]
+    unsafe fn try_buffer(&mut self, id: u32, target: Target, allocation: &Allocation) -> bool {
+        let survey = &mut *self.survey;
+        let Ok(is_confirmed) = survey.examine_buffer(id, allocation) else { return false };
+        // SAFETY: the elements have just been found readable, and what they hold is checked.
+        unsafe {
+            if !survey.admit(id, target) {
+                return false;
+            }
+            survey.follow(target.pointee().layout, is_confirmed);
+            self.is_checking = true;
+            self.begin_entry(id, allocation.run);
+            self.buffer_entry(id);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn begin_entry(&mut self, id: u32, layout: &'static Layout) {
+        let survey = &mut *self.survey;
+        let place = survey.type_place(layout);
+        if id != ROOT {
+            survey.runs.push(id, place);
+        }
+        let flags = &mut survey.targets[id].flags;
+        self.claim = if *flags & flag::POSTPONED != 0 { *flags & flag::IN_STAND_IN } else { 0 };
+        *flags |= flag::WRITTEN | if self.is_checking { flag::CHECKED } else { 0 };
+        survey.settled += 1;
+        survey.current = id;
+    }
+}
+
+impl Survey {
+    /// The object that a target is, and whether the allocator confirms it.
+    #[inline(always)]
+    pub fn examine_object(
+        &mut self,
+        target: Target,
+        is_checking: bool,
+    ) -> Result<(Whole, bool), Objection> {
+        let (pointee, proof) = (target.pointee(), target.proof());
+        let whole = match pointee.role {
+            Role::Object { is_polymorphic: true } => {
+                self.whole(target.address, pointee.layout).map_err(|cause| {
+                    let is_freed = cause.is_none() && self.heap.is_freed(target.address.addr());
+                    cause.map_or(
+                        Objection::Doubt(if is_freed { Doubt::Freed } else { Doubt::Wild }),
+                        Objection::Class,
+                    )
+                })?
+            }
+            _ => Whole { layout: pointee.layout, offset: 0, is_first: true, pointee },
+        };
+        let (layout, heap) = (whole.layout, &mut self.heap);
+        let start = target.address.addr().wrapping_sub(whole.offset);
+        if proof == Proof::Owner {
+            if is_checking
+                && !(start.is_multiple_of(layout.ty.align()) && heap.can_read(start, layout.size))
+            {
+                return Err(Doubt::Wild.into());
+            }
+            if self.purpose != Purpose::Snapshot {
+                layout.check_owned(heap, start, target.is(flag::UNIQUE))?;
+            }
+            return Ok((whole, true));
+        }
+        if self.purpose == Purpose::Snapshot {
+            let is_shown =
+                self.known.segment(start).is_none() && layout.may_show(heap, start, proof);
+            return if is_shown { Ok((whole, false)) } else { Err(Doubt::NoBlock.into()) };
+        }
+        match pointee.static_pointer_to(heap, target.address.addr()) {
+            Some(found) if found.is_const || proof < Proof::Rule => Err(Objection::Static(found)),
+            _ => Ok((whole, layout.check_object(heap, start, proof, layout != pointee.layout)?)),
+        }
+    }
+
+    /// A member may be the only way to the object that holds it, as in an intrusive list.
+    #[inline(never)]
+    fn look_for_holder(&mut self, target: Target) {
+        let (layout, start) = (target.pointee().layout, target.address.addr());
+        for step in layout.flat().steps.iter() {
+            let Op::Pointer(&Pointer { pointee, .. }) = step.op else { continue };
+            let slack = pointee.layout.size.saturating_sub(layout.size);
+            if slack > 0
+                && let Some(holder) = self.heap.read_word(start.wrapping_add(step.offset))
+                && start.wrapping_sub(holder) <= slack
+            {
+                self.mention(target.address.with_addr(holder), pointee, 0);
+            }
+        }
+    }
+
+    /// Whether the allocator confirms a buffer that can be an entry.
+    pub fn examine_buffer(&mut self, id: u32, allocation: &Allocation) -> Result<bool, Objection> {
+        let (target, span) = (self.targets[id], self.span(id));
+        let (start, size) = (target.address.addr(), target.pointee().layout.size);
+        if self.constant(start).is_some() {
+            return Err(Doubt::Static.into());
+        }
+        if self.purpose == Purpose::Snapshot {
+            let is_readable = start.is_multiple_of(target.pointee().layout.ty.align())
+                && self.heap.can_read(start, span.count * size)
+                && !self.heap.is_freed(start);
+            return if is_readable { Ok(false) } else { Err(Doubt::Wild.into()) };
+        }
+        match target.pointee().static_pointer_to(&mut self.heap, start) {
+            Some(found) if found.is_const => Err(Objection::Static(found)),
+            _ => Ok(allocation.check(&mut self.heap, start, span.count + span.spare)?),
+        }
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, layout: &'static Layout, is_confirmed: bool) {
+        if !self.suspects.followed.contains(layout) {
+            self.suspects.followed.insert(layout);
+            self.suspects.has_followed = true;
+        }
+        self.suspects.may_overlap |= !is_confirmed;
+    }
+
+    /// Whether a target is to be the entry for its complete object, which begins at `start`.
+    #[inline(never)]
+    unsafe fn admit_object(&mut self, id: u32, start: *mut u8, whole: Whole) -> bool {
+        if self.lone_elements.contains(&(start.addr(), whole.layout.index)) {
+            return false;
+        }
+        // An entry's id stands for the first base of a type, so any other needs a place.
+        if !whole.is_first {
+            let proof =
+                if self.targets[id].is(flag::OWNED) { flag::KNOWN_SINGLE } else { flag::BY_RULE };
+            self.mention(start, whole.pointee, proof);
+            return false;
+        }
+        let entry = Target::new(start, whole.pointee, self.targets[id].flags);
+        // SAFETY: the caller has found the object readable.
+        let is_admitted = unsafe { self.admit(id, entry) };
+        if is_admitted && whole.offset != 0 {
+            self.targets.add_key(id, start, whole.pointee);
+        }
+        is_admitted
+    }
+
+    /// Whether a target may be `entry`, given the earlier walks and the entries at the same address.
+    unsafe fn admit(&mut self, id: u32, entry: Target) -> bool {
+        match self.retractions.get(&entry.key()) {
+            Some(&Retraction::Inside(address, pointee)) => {
+                self.mention(address, pointee, flag::KNOWN_SINGLE);
+                return false;
+            }
+            Some(&Retraction::Refused(cause)) => {
+                self.refuse(id, cause);
+                return false;
+            }
+            None => {}
+        }
+        let (start, mut twins) = (entry.address.addr(), Vec::new());
+        self.targets.search(start, start, &mut twins);
+        let (span, mut steps) = (self.span(id), Vec::new());
+        for (_, twin) in twins {
+            if twin == id
+                || !self.targets[twin].is(flag::WRITTEN)
+                || self.targets[twin].address != entry.address
+            {
+                continue;
+            }
+            let region = Region::of_entry(twin, self.targets[twin], self.span(twin));
+            // SAFETY: an entry can be read.
+            let fit = unsafe { region.place(entry, span, &mut steps) }.map(|it| it.0);
+            if fit == Some(Fit::Exact) || Region::of_entry(id, entry, span).extent < region.extent {
+                return false;
+            }
+            self.suspects.may_overlap = true;
+        }
+        true
+    }
+}

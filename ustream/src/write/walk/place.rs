@@ -1,0 +1,128 @@
+//! Finds the place of a target in a stretch of the graph's memory.
+
+use super::route::{Goal, route, route_among};
+use crate::format::tables::{Holder, Place};
+use crate::format::wire::Cursor;
+use crate::write::survey::Span;
+use crate::write::targets::{Target, flag};
+use metart::layout::{Layout, Role};
+use metart::standard::Container;
+
+/// Values of one layout in a row, which pointers may lead into.
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub start: *mut u8,
+    pub count: usize,
+    /// In bytes, with any room to spare.
+    pub extent: usize,
+    pub element: &'static Layout,
+    pub kind: Kind,
+}
+
+/// A position is that of a sequence's head in the body.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// `is_vouched_for`: it is a root, or a smart pointer owns it.
+    Object {
+        id: u32,
+        is_vouched_for: bool,
+    },
+    Buffer(u32),
+    /// All the elements of a vector or a string.
+    Array {
+        position: usize,
+    },
+    /// One element of a container whose elements lie apart, or none where its `end()` points.
+    Node {
+        position: usize,
+        index: usize,
+        container: &'static Container,
+    },
+}
+
+/// How a target lies in a region. The end of one array may be the start of something else.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    Exact,
+    End,
+}
+
+impl Region {
+    #[inline(always)]
+    pub fn of_entry(id: u32, entry: Target, span: Span) -> Region {
+        let (start, element) = (entry.address, entry.pointee().layout);
+        let (kind, count, spare) = match entry.pointee().role {
+            Role::Elements(_) => (Kind::Buffer(id), span.count, span.spare),
+            _ => (Kind::Object { id, is_vouched_for: entry.is(flag::ROOT | flag::OWNED) }, 1, 0),
+        };
+        Region { start, count, extent: (count + spare) * element.size, element, kind }
+    }
+
+    /// The entry that it is.
+    #[inline(always)]
+    pub fn id(&self) -> Option<u32> {
+        if let Kind::Object { id, .. } | Kind::Buffer(id) = self.kind { Some(id) } else { None }
+    }
+
+    /// # Safety
+    /// The region's values can be read.
+    pub unsafe fn place<'a>(
+        &self,
+        target: Target,
+        span: Span,
+        steps: &'a mut Vec<u8>,
+    ) -> Option<(Fit, Place<'a>)> {
+        let (Region { start, element, .. }, pointee) = (*self, target.pointee());
+        match (&pointee.role, self.kind) {
+            (Role::Iterator(cursor), Kind::Node { position, index, container }) => {
+                let place = Place::Within {
+                    holder: Holder::Element { position, index },
+                    route: &[],
+                    base: 0,
+                };
+                return (target.address == start && cursor.fits(container))
+                    .then_some((Fit::Exact, place));
+            }
+            (_, Kind::Node { .. }) if self.count == 0 => return None,
+            (Role::Iterator(_), _) => return None,
+            // A buffer of one element and that element are each all of the other. The one that
+            // says how it is allocated is the entry.
+            (Role::Elements(_), Kind::Object { is_vouched_for: false, .. })
+                if pointee.layout.ty == element.ty =>
+            {
+                return None;
+            }
+            (Role::Object { .. }, Kind::Buffer(_))
+                if target.is(flag::OWNED) && pointee.layout.size == self.extent =>
+            {
+                return None;
+            }
+            _ => {}
+        }
+        let (fit, spot) = [Fit::Exact, Fit::End].into_iter().find_map(|fit| {
+            let goal = Goal {
+                address: target.address.addr(),
+                ty: pointee.layout.ty,
+                allows_end: fit == Fit::End,
+            };
+            steps.clear();
+            // SAFETY: the caller has found the values readable.
+            let spot = unsafe {
+                match self.kind {
+                    Kind::Object { .. } | Kind::Node { .. } => route(element, start, goal, steps),
+                    Kind::Buffer(_) | Kind::Array { .. } => {
+                        route_among(element, start, self.count, goal, steps)
+                    }
+                }
+            };
+            spot.filter(|spot| spot.room >= span.count + span.stated_spare).map(|spot| (fit, spot))
+        })?;
+        let mut route = Cursor(steps);
+        let holder = match self.kind {
+            Kind::Object { id, .. } | Kind::Buffer(id) => Holder::Entry(id),
+            Kind::Array { position } => Holder::Element { position, index: route.varint().ok()? },
+            Kind::Node { position, index, .. } => Holder::Element { position, index },
+        };
+        Some((fit, Place::Within { holder, route: route.0, base: spot.base }))
+    }
+}
