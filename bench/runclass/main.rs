@@ -143,6 +143,30 @@ fn logs(runclass: &str, box2d: &str, folder: &Path) -> Outcome {
     commands(runclass, folder, (script, STEPS), &cases)
 }
 
+/// A statement's cost, as the object that it adds to grows.
+fn growth(runclass: &str, bstree: &str, folder: &Path) -> Outcome {
+    let tree = ("a tree", "t = BSTree()", r#"t.insert("KEY")"#, &[300, 3000, 10_000][..]);
+    let vector =
+        ("a vector", "v = std::vector<std::string>()", r#"v.push_back("KEY")"#, &[300, 1000][..]);
+    for (object, first, insert, counts) in [tree, vector] {
+        for &count in counts {
+            let key =
+                |number: usize| xxhash_rust::xxh3::xxh3_64(&number.to_le_bytes()) % 1_000_000_000;
+            let lines: String =
+                (0..count).map(|it| insert.replace("KEY", &key(it).to_string()) + "\n").collect();
+            let case = format!("record one of {count} inserts into {object}");
+            let arguments = [bstree, "--script", "script", "--record", "log"];
+            commands(
+                runclass,
+                folder,
+                (format!("{first}\n{lines}"), count),
+                &[(&case, &arguments)],
+            )?;
+        }
+    }
+    Ok(())
+}
+
 fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().collect();
     let [_, runclass, bstree, bullet, box2d] = &arguments[..] else {
@@ -174,5 +198,6 @@ fn main() -> Outcome {
         )
     })?;
     scripts(runclass, bullet, folder)?;
-    logs(runclass, box2d, folder)
+    logs(runclass, box2d, folder)?;
+    growth(runclass, bstree, folder)
 }

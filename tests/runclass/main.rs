@@ -7,6 +7,7 @@ mod prompt;
 mod rebuild;
 mod scripts;
 mod serve;
+mod watching;
 
 use metart_tests::{Run, module};
 use std::io::{BufRead, BufReader};

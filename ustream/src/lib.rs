@@ -23,6 +23,7 @@ mod memory;
 mod objects;
 mod read;
 mod spare;
+mod watch;
 mod write;
 
 #[cfg(feature = "command")]
@@ -36,4 +37,5 @@ pub use objects::{
     clone, diff, dump, equal, load, load_as, load_file, load_into, save_file, snapshot,
 };
 pub use read::{Change, Reader};
+pub use watch::Watcher;
 pub use write::{File, Io, Sink, Writer};

@@ -12,7 +12,7 @@ use metart::managed::{Permit, may_point};
 use metart::print::{Style, as_flags};
 use metart::{Arg, Form, Ref};
 use std::collections::BTreeSet;
-use ustream::{Entry, Leaf};
+use ustream::{Entry, Leaf, Watcher};
 
 /// An object, with the name of its variable.
 type Named<'a> = (&'a str, Ref<'a>);
@@ -48,7 +48,8 @@ impl Observer {
         let roots = self.objects(&touched);
         let plain = touched.iter().filter(|it| self.object(it.1).is_none());
         let mut entries: Vec<_> = plain.map(|&(name, value)| self.entry(name, value)).collect();
-        entries.extend(self.snapshot(&roots, &touched, variables));
+        let names = self.names(&roots, &touched, variables);
+        entries.extend(self.state(&roots, &names, assigned));
         // A variable that is no object of the library's is one that a caller reads directly.
         let is_out_parameter =
             |name: &str| roots.iter().any(|it| it.0 == name && it.1.ty().class().is_none());
@@ -85,7 +86,12 @@ impl Observer {
                 let roots: Vec<_> =
                     variable.flatten().into_iter().chain([(&*name, object)]).collect();
                 let names = mentioned.iter().map(String::as_str).chain(roots.iter().map(|it| it.0));
-                self.snapshot(&roots, &variables.values(names), variables)
+                let met = variables.values(names);
+                let names = self.names(&roots, &met, variables);
+                let permit = self.permit;
+                let taken =
+                    self.limited(&roots, |_| ustream::handles::snapshot(permit, &roots, &names));
+                taken.unwrap_or_else(|cause| unknown(&roots, &cause))
             }
             None => vec![self.entry(&name, arg)],
         };
@@ -144,13 +150,13 @@ impl Observer {
         Entry { path: path.to_owned(), value, is_public: true }
     }
 
-    /// The state of `roots`, in a statement in which the variables `met` have come together.
-    fn snapshot(
+    /// The variables that `roots` may lead to, in a statement in which those in `met` have come together.
+    fn names<'a>(
         &mut self,
         roots: &[Named],
         met: &[(&str, Arg)],
-        variables: &Variables,
-    ) -> Vec<Entry> {
+        variables: &'a Variables,
+    ) -> Vec<Named<'a>> {
         let has_address = |value: Arg| !matches!(value.form(), Form::Immediate | Form::Null);
         let mut met = met.iter().filter(|it| has_address(it.1)).map(|it| it.0);
         self.circles.join(met.clone());
@@ -158,35 +164,58 @@ impl Observer {
             Some(name) => self.circles.around(name, |it| variables.get(it).is_some()),
             None => &[],
         };
-        let names = variables.values(circle.iter().map(String::as_str));
-        let is_large =
-            self.large.as_ref().is_some_and(|large| roots.iter().any(|it| large.contains(it.0)));
-        let taken = (!is_large)
-            .then(|| ustream::handles::snapshot(self.permit, roots, &self.objects(&names)));
-        let cause = match (taken, &mut self.large) {
-            (Some(Ok(entries)), large) if large.is_none() || entries.len() <= MAX_VALUES => {
-                return entries;
-            }
-            (Some(Err(error)), _) => error.to_string(),
-            (taken, large) => {
-                let names = roots.iter().map(|it| it.0).filter(|it| !it.starts_with(RESULT));
-                large
-                    .iter_mut()
-                    .filter(|_| taken.is_some())
-                    .for_each(|it| it.extend(names.clone().map(str::to_owned)));
-                format!("the page compares objects of at most {MAX_VALUES} values")
-            }
-        };
-        // The mark covers them, so they are news when they can be compared again.
-        self.reported
-            .retain(|path, _| roots.iter().all(|it| it.0 == path || it.0 != variable_of(path)));
-        let unknown = |it: &Named| Entry {
-            path: it.0.to_owned(),
-            value: Leaf::Unknown(cause.clone()),
-            is_public: true,
-        };
-        roots.iter().map(unknown).collect()
+        let values = variables.values(circle.iter().map(String::as_str));
+        self.objects(&values)
     }
+
+    /// The values under `roots`. Some that have been reported as they are may be left out.
+    fn state(
+        &mut self,
+        roots: &[Named],
+        names: &[Named],
+        assigned: &BTreeSet<String>,
+    ) -> Vec<Entry> {
+        let (Some(&(first, _)), permit) = (roots.first(), self.permit) else { return Vec::new() };
+        let taken = self.limited(roots, |circles| {
+            circles.watcher(first).snapshot(permit, roots, names, |name| assigned.contains(name))
+        });
+        taken.unwrap_or_else(|cause| {
+            // The marks cover these values, so they are news when they can be compared again.
+            *self.circles.watcher(first) = Watcher::default();
+            let is_covered =
+                |path: &str| roots.iter().any(|it| it.0 != path && it.0 == variable_of(path));
+            self.reported.retain(|path, _| !is_covered(path));
+            unknown(roots, &cause)
+        })
+    }
+
+    /// What `snapshot` gives, or why `roots` are not compared.
+    fn limited(
+        &mut self,
+        roots: &[Named],
+        snapshot: impl FnOnce(&mut Circles) -> metart::Result<Vec<Entry>>,
+    ) -> Result<Vec<Entry>, String> {
+        let too_large = || format!("the page compares at most {MAX_VALUES} values at once");
+        if self.large.as_ref().is_some_and(|large| roots.iter().any(|it| large.contains(it.0))) {
+            return Err(too_large());
+        }
+        let entries = snapshot(&mut self.circles).map_err(|error| error.to_string())?;
+        let Some(large) = self.large.as_mut().filter(|_| entries.len() > MAX_VALUES) else {
+            return Ok(entries);
+        };
+        let share = |name| entries.iter().filter(|it| variable_of(&it.path) == name).count();
+        let largest = roots.iter().map(|it| it.0).max_by_key(|&name| share(name));
+        large.extend(largest.filter(|name| !name.starts_with(RESULT)).map(str::to_owned));
+        Err(too_large())
+    }
+}
+
+fn unknown(roots: &[Named], cause: &str) -> Vec<Entry> {
+    let value = Leaf::Unknown(cause.to_owned());
+    roots
+        .iter()
+        .map(|it| Entry { path: it.0.to_owned(), value: value.clone(), is_public: true })
+        .collect()
 }
 
 fn variable_of(path: &str) -> &str {

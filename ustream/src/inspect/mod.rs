@@ -8,7 +8,7 @@ pub(crate) mod compare;
 mod digest;
 mod graph;
 pub(crate) mod leaf;
-mod names;
+pub(crate) mod names;
 pub(crate) mod outline;
 mod parts;
 mod refine;

@@ -28,6 +28,38 @@ impl Label {
     pub fn given(name: &str) -> Label {
         Label { text: name.into(), step: (0, 0), repeats: 0 }
     }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it follows from the way to its entry, as a name or a number does not.
+    pub fn is_path(&self) -> bool {
+        self.repeats > 0
+    }
+
+    /// For an entry that is first met at `path`, inside the one with the label `outer`. A step that
+    /// is taken again and again is counted, as in `head.next{500}`.
+    pub fn shortened(outer: Option<&Label>, path: &str, numbered: &mut usize) -> Label {
+        let outer = outer.filter(|outer| path.starts_with(&*outer.text));
+        let (start, step) =
+            outer.map_or((0, path), |outer| (outer.text.len(), &path[outer.text.len()..]));
+        let is_repeat = |it: &&Label| {
+            it.repeats > 0 && it.text.get(it.step.0.into()..it.step.1.into()) == Some(step)
+        };
+        match outer.filter(is_repeat) {
+            Some(outer) if !step.is_empty() => {
+                let text =
+                    format!("{}{{{}}}", &outer.text[..outer.step.1.into()], outer.repeats + 1);
+                Label { text: text.into(), repeats: outer.repeats + 1, step: outer.step }
+            }
+            _ if path.len() > MAX_LABEL_LEN => {
+                *numbered += 1;
+                Label::given(&format!("#{numbered}"))
+            }
+            _ => Label { text: path.into(), step: (start as u16, path.len() as u16), repeats: 1 },
+        }
+    }
 }
 
 /// A sequence that a place lies in.
@@ -82,28 +114,9 @@ impl<'g> Names<'g> {
         format!("&{}", if path.is_empty() { "(root)" } else { path.trim_start_matches('.') })
     }
 
-    /// The label for an entry that is first met at `path`, inside the entry `from`. A step that is
-    /// taken again and again is counted, as in `head.next{500}`.
+    /// The label for an entry that is first met at `path`, inside the entry `from`.
     pub fn shortened(&mut self, from: u32, path: &str) -> Label {
-        let outer =
-            self.labels[from as usize].as_ref().filter(|outer| path.starts_with(&*outer.text));
-        let (start, step) =
-            outer.map_or((0, path), |outer| (outer.text.len(), &path[outer.text.len()..]));
-        let is_repeat = |it: &&Label| {
-            it.repeats > 0 && it.text.get(it.step.0.into()..it.step.1.into()) == Some(step)
-        };
-        match outer.filter(is_repeat) {
-            Some(outer) if !step.is_empty() => {
-                let text =
-                    format!("{}{{{}}}", &outer.text[..outer.step.1.into()], outer.repeats + 1);
-                Label { text: text.into(), repeats: outer.repeats + 1, step: outer.step }
-            }
-            _ if path.len() > MAX_LABEL_LEN => {
-                self.numbered += 1;
-                Label::given(&format!("#{}", self.numbered))
-            }
-            _ => Label { text: path.into(), step: (start as u16, path.len() as u16), repeats: 1 },
-        }
+        Label::shortened(self.labels[from as usize].as_ref(), path, &mut self.numbered)
     }
 
     /// Notes the path of a value, if a place lies in it.

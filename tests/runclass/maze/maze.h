@@ -1,0 +1,90 @@
+// Objects that point to each other in any pattern, and change at random.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+struct Room {
+    virtual ~Room() = default;
+    struct Sign {
+        double x = 0;
+        std::string text;
+    } sign;
+    Room* doors[2] = {};
+    Room* aDoorWithANameSoLongThatItsPathsSoonGiveWayToNumbers = nullptr;
+    std::unique_ptr<Room> closet;
+    std::vector<short> steps;
+    void* stranger = nullptr;
+
+private:
+    int secret_ = 0;
+    friend class Maze;
+};
+
+struct Vault : Room {
+    std::map<int, int> gold;
+};
+
+class Maze {
+public:
+    explicit Maze(unsigned seed) {
+        dice().seed(seed);
+        rooms().assign(1, entrance = new Room);
+        while (rooms().size() < 24) build();
+    }
+
+    Room* any() { return rooms()[roll(rooms().size())]; }
+
+    void change() {
+        Room* room = any();
+        switch (roll(11)) {
+        case 0: return build();
+        case 1: room->secret_ = roll(2); break;
+        case 2: room->sign.text.assign(roll(2) * 40, 'a'); break;
+        case 3: room->sign.text.empty() || (room->sign.text.back() ^= 1); break;
+        case 4: room->steps.push_back(1), room->steps.front() ^= 2; break;
+        case 5: room->closet.reset(roll(2) ? new Room : nullptr); break;
+        case 6: std::swap(room->doors[0], room->doors[1]); break;
+        case 7: door(room) = any(); break;
+        case 8: door(room) = roll(4) ? door(room) : nullptr; break;
+        case 9: entrance = roll(6) ? entrance : rooms()[roll(2)]; break;
+        default:
+            if (auto* vault = dynamic_cast<Vault*>(room)) vault->gold[roll(2)] += 1;
+        }
+    }
+
+    Room* entrance;
+    Room* exit = nullptr;
+    Room hall;
+
+private:
+    // Outside the object, so that only its doors lead to its rooms.
+    static std::vector<Room*>& rooms() {
+        static std::vector<Room*> rooms;
+        return rooms;
+    }
+    static std::minstd_rand& dice() {
+        static std::minstd_rand dice;
+        return dice;
+    }
+    static unsigned roll(size_t sides) { return dice()() % sides; }
+
+    Room*& door(Room* room) {
+        unsigned which = roll(3);
+        return which < 2 ? room->doors[which] : room->aDoorWithANameSoLongThatItsPathsSoonGiveWayToNumbers;
+    }
+    void build() {
+        Room *room = roll(4) ? new Room : new Vault, *&way = door(any());
+        door(room) = way, way = room;
+        rooms().push_back(room);
+    }
+};
+
+/// What holds a container of pointers cannot be watched, so each snapshot of it is whole.
+struct Unwatched : Maze {
+    explicit Unwatched(unsigned seed) : Maze(seed) {}
+    std::vector<Room*> unwatched;
+};
