@@ -34,8 +34,7 @@ export const linkTo = (name) => `#${encodeURIComponent(name)}`;
  * @param {string} text
  * @param {string | null} name
  */
-export const typeLink = (text, name) =>
-  name ? h("a", { href: linkTo(name), tabIndex: -1 }, text) : text;
+export const typeLink = (text, name) => (name ? h("a", { href: linkTo(name) }, text) : text);
 
 /**
  * @param {Listing} listing

@@ -166,6 +166,8 @@ export function callForm(owner, callable) {
     callable.gives_object && result.element,
     h("div", "submit", h("button", "primary", verb), preview),
   );
+  // Tab goes from box to box.
+  form.querySelectorAll("a").forEach((link) => (link.tabIndex = -1));
   form.addEventListener("variables", followVariables);
   form.oninput = showPreview;
   form.onsubmit = (event) => {

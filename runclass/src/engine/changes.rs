@@ -98,6 +98,11 @@ struct Walk<'a, 'e> {
 }
 
 impl Changes {
+    /// For variables that could not be read.
+    pub fn unknown() -> Changes {
+        Changes { is_cut: true, ..Changes::default() }
+    }
+
     /// Compares `variables` with what they were when this was made.
     pub fn next(&self, variables: Vec<Node>) -> Changes {
         let now = Changes { objects: vec![Object::default()], ..Changes::default() };
@@ -108,12 +113,17 @@ impl Changes {
         }
         // With nothing to compare with, nothing is known to have changed.
         if self.objects.is_empty() {
-            walk.now.parts.iter_mut().for_each(|part| part.is_changed = false);
-            for object in &mut walk.now.objects {
-                (object.is_changed, object.changed_elements) = (false, Vec::new());
-            }
+            walk.now.clear();
         }
         walk.now
+    }
+
+    /// Makes it say that nothing has changed.
+    pub fn clear(&mut self) {
+        self.parts.iter_mut().for_each(|part| part.is_changed = false);
+        for object in &mut self.objects {
+            (object.is_changed, object.changed_elements) = (false, Vec::new());
+        }
     }
 
     /// Which of the variables have changed, by their position.

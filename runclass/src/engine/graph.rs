@@ -105,12 +105,15 @@ impl<'a> Builder<'a> {
         let mut room = self.limit.saturating_mul(PARTS_PER_NODE);
         let (own, total) = self.nodes[from].children(0..room);
         let mut plain: Vec<_> = own.iter().filter(|part| !is_link(part)).collect();
-        // A card has room for a number, and not for an object.
-        plain.sort_by_key(|part| part.child.value.ty().class().is_some());
-        let fields = plain.iter().take(MAX_FIELDS_EACH);
+        // A text tells objects apart best, and an object has no room on a card.
+        plain.sort_by_cached_key(|part| {
+            (text_in(part).is_none(), part.child.value.ty().class().is_some())
+        });
+        let line = |part: &&Node| {
+            format!("{} = {}", part.child.label, text_in(part).unwrap_or_else(|| part.row().value))
+        };
         let card = &mut self.graph.nodes[from];
-        card.fields =
-            fields.map(|part| format!("{} = {}", part.child.label, part.row().value)).collect();
+        card.fields = plain.iter().take(MAX_FIELDS_EACH).map(line).collect();
         card.more_fields = plain.len() - card.fields.len() + total - own.len();
 
         let mut is_cut = total > own.len() && may_point(self.nodes[from].content().0.ty());
@@ -141,4 +144,17 @@ impl<'a> Builder<'a> {
 fn is_link(part: &Node) -> bool {
     let shape = part.child.value.shape();
     shape.pointed().is_some() && !container::is_text(shape)
+}
+
+/// The text that a field is or, as a library's own string class does, holds in a field.
+fn text_in(part: &Node) -> Option<String> {
+    let text = |it: &Node| {
+        container::is_text(it.child.value.shape())
+            .then(|| it.row().value)
+            .filter(|it| it.starts_with('"'))
+    };
+    let inner = || {
+        part.children(0..MAX_FIELDS_EACH).0.iter().find_map(text).map(|it| format!("{{{it}, ...}}"))
+    };
+    text(part).or_else(|| part.child.value.ty().class().and_then(|_| inner()))
 }

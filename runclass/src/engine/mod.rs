@@ -44,6 +44,8 @@ pub struct Engine {
     namespaces: Namespaces,
     observer: Option<Observer>,
     changes: Changes,
+    /// No statement has acted since `changes` was made.
+    are_changes_current: bool,
     line: Line,
 }
 
@@ -71,7 +73,15 @@ struct Line {
 impl Engine {
     pub fn new(permit: Permit, observer: Option<Observer>) -> Engine {
         let (variables, namespaces, changes, line) = Default::default();
-        Engine { permit, variables, namespaces, observer, changes, line }
+        Engine {
+            permit,
+            variables,
+            namespaces,
+            observer,
+            changes,
+            are_changes_current: false,
+            line,
+        }
     }
 
     /// A number, `nullptr` or nothing.
@@ -111,7 +121,7 @@ impl Engine {
         if self.line.is_query {
             return Err(Failure::refused("only `eval` may call a function or change a value"));
         }
-        self.line.has_acted = true;
+        (self.line.has_acted, self.are_changes_current) = (true, false);
         Ok(())
     }
 

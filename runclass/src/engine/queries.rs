@@ -80,19 +80,25 @@ impl Engine {
         })
     }
 
-    pub fn find_changes(&self) -> Changes {
-        self.changes.next(self.variables.nodes())
-    }
-
-    /// Takes what [`Engine::find_changes`] gave, if it came to an end.
-    pub fn keep_changes(&mut self, changes: Option<Changes>) -> Changed {
-        let is_cut = changes.as_ref().is_none_or(|it| it.is_cut);
-        self.changes = changes.unwrap_or_default();
+    /// Marks what has changed since this was last asked. `run` runs the walk over the objects, which
+    /// may crash, and gives its result if it comes to an end.
+    pub fn update_changes(
+        &mut self,
+        run: impl FnOnce(&dyn Fn() -> Changes) -> Result<Option<Changes>>,
+    ) -> Result<Changed> {
+        let was_cut = self.changes.is_cut;
+        match std::mem::replace(&mut self.are_changes_current, true) {
+            true => self.changes.clear(),
+            false => {
+                let found = run(&|| self.changes.next(self.variables.nodes()))?;
+                self.changes = found.unwrap_or_else(Changes::unknown);
+            }
+        }
         let is_changed = self.changes.of_variables();
         let variables = self.variables.values(self.variables.names());
         let variables =
             variables.iter().zip(0..).map(|((name, _), at)| (name.to_string(), is_changed(at)));
-        Changed { variables: variables.collect(), is_cut }
+        Ok(Changed { variables: variables.collect(), is_cut: was_cut || self.changes.is_cut })
     }
 
     /// It hides no name of the library's, and assigning to it changes no global.

@@ -3,6 +3,7 @@
 //! Invariant: a file that is replaced on disk never passes for the one that the session began with.
 
 use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Resource, getrlimit};
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::fd::AsRawFd;
@@ -62,6 +63,11 @@ impl ModuleCopy {
         if mentions("$ORIGIN") || mentions("${ORIGIN}") {
             return None;
         }
+        // Writing past `ulimit -f` would end this process.
+        getrlimit(Resource::Fsize)
+            .current
+            .is_none_or(|most| bytes.len() as u64 <= most)
+            .then_some(())?;
         let mut file = File::from(memfd_create(path.file_name()?, MemfdFlags::CLOEXEC).ok()?);
         file.write_all(&bytes).ok()?;
         let copy = ModuleCopy { original: path.to_owned(), stamp, file };

@@ -109,10 +109,12 @@ fn answer(engine: &mut Engine, query: Query) -> Result<Value> {
     match query {
         Query::Changes {} => {
             let config = bincode::config::legacy();
-            let encode = || bincode::serde::encode_to_vec(engine.find_changes(), config);
-            let bytes = native::in_child(|| encode().unwrap_or_default())?;
-            let changes = bincode::serde::decode_from_slice(&bytes, config).ok();
-            Ok(json!(engine.keep_changes(changes.map(|it| it.0))))
+            let changed = engine.update_changes(|walk| {
+                let encode = || bincode::serde::encode_to_vec(walk(), config).unwrap_or_default();
+                let bytes = native::in_child(encode)?;
+                Ok(bincode::serde::decode_from_slice(&bytes, config).ok().map(|it| it.0))
+            });
+            Ok(json!(changed?))
         }
         Query::Objects {} | Query::Inspect { .. } | Query::Graph { .. } => {
             let bytes =
