@@ -1,10 +1,13 @@
 // Objects that point to each other in any pattern, and change at random.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 struct Room {
@@ -17,6 +20,9 @@ struct Room {
     Room* aDoorWithANameSoLongThatItsPathsSoonGiveWayToNumbers = nullptr;
     std::unique_ptr<Room> closet;
     std::vector<short> steps;
+    std::vector<Room*> tunnels;
+    std::list<Sign> posters;
+    std::map<std::string, std::vector<Room*>> maps;
     void* stranger = nullptr;
 
 private:
@@ -25,7 +31,8 @@ private:
 };
 
 struct Vault : Room {
-    std::map<int, int> gold;
+    std::unordered_map<int, int> gold;
+    std::set<int> codes;
 };
 
 class Maze {
@@ -33,14 +40,14 @@ public:
     explicit Maze(unsigned seed) {
         dice().seed(seed);
         rooms().assign(1, entrance = new Room);
-        while (rooms().size() < 24) build();
+        while (rooms().size() < 12) build();
     }
 
     Room* any() { return rooms()[roll(rooms().size())]; }
 
     void change() {
         Room* room = any();
-        switch (roll(11)) {
+        switch (roll(16)) {
         case 0: return build();
         case 1: room->secret_ = roll(2); break;
         case 2: room->sign.text.assign(roll(2) * 40, 'a'); break;
@@ -51,8 +58,13 @@ public:
         case 7: door(room) = any(); break;
         case 8: door(room) = roll(4) ? door(room) : nullptr; break;
         case 9: entrance = roll(6) ? entrance : rooms()[roll(2)]; break;
+        case 10: room->tunnels.insert(room->tunnels.begin() + roll(room->tunnels.size() + 1), any()); break;
+        case 11: roll(3) ? room->posters.push_front(room->sign) : room->posters.clear(); break;
+        case 12: room->maps[std::string(roll(3) * 10, 'k')].push_back(any()); break;
+        case 13: room->maps = any()->maps; break;
+        case 14: hall.steps.resize(roll(9) ? roll(4) : 4097, roll(2)); break;
         default:
-            if (auto* vault = dynamic_cast<Vault*>(room)) vault->gold[roll(2)] += 1;
+            if (auto* vault = dynamic_cast<Vault*>(room)) vault->gold[roll(2)] += 1, vault->codes.insert(roll(9));
         }
     }
 
@@ -83,8 +95,8 @@ private:
     }
 };
 
-/// What holds a container of pointers cannot be watched, so each snapshot of it is whole.
+/// What holds a shared pointer cannot be watched, so each snapshot of it is whole.
 struct Unwatched : Maze {
     explicit Unwatched(unsigned seed) : Maze(seed) {}
-    std::vector<Room*> unwatched;
+    std::shared_ptr<Room> unwatched;
 };

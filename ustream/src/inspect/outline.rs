@@ -19,7 +19,7 @@ use std::fmt::Write;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// A longer row of plain values may be folded into blocks.
-const FOLD_LEN: usize = BLOCK_LEN;
+pub(crate) const FOLD_LEN: usize = BLOCK_LEN;
 const BLOCK_LEN: usize = 4096;
 /// In a snapshot, which has named roots, a longer text is folded too.
 const FOLD_TEXT_LEN: usize = 16 << 10;

@@ -1,28 +1,18 @@
-//! Reads the objects that are watched.
+//! Reads the objects that are watched. Each method gives `None` for what a snapshot would doubt.
 //!
 //! Invariant: no byte is read before the heap has said that it can be.
 
-use super::plan::{Plan, Slot};
-use crate::inspect::Entry;
-use crate::memory::{bytes_at, pointer_at};
-use crate::shape::{Form, Pointer, Role, Shape};
+use super::plan::{Plan, Slot, may_be_target};
+use crate::inspect::{Entry, Leaf};
+use metart::Ref;
 use metart::heap::Heap;
+use metart::layout::{Collection, Layout, Pointer, Role};
 use metart::managed::Permit;
-use metart::{Ref, Result};
 
 pub struct Reader {
     /// It vouches that nothing changes the objects meanwhile.
     permit: Permit,
     heap: Heap,
-}
-
-/// What an object holds, as far as that can be told from bytes.
-#[derive(Default)]
-pub struct Contents {
-    /// Its own bytes, and then those of its strings and its vectors of numbers.
-    bytes: Vec<u8>,
-    /// It has other values too, which may change while these bytes do not.
-    pub is_partial: bool,
 }
 
 impl Reader {
@@ -31,84 +21,97 @@ impl Reader {
     }
 
     #[inline]
-    fn bytes(&mut self, start: *const u8, len: usize) -> Option<&'static [u8]> {
-        // SAFETY: they have just been found readable, and are used at once.
-        self.heap.can_read(start.addr(), len).then(|| unsafe { bytes_at(start, len) })
+    fn bytes(&mut self, start: *const u8, len: usize) -> Option<&[u8]> {
+        if len == 0 {
+            return Some(&[]);
+        }
+        // SAFETY: they have just been found readable.
+        self.heap
+            .can_read(start.addr(), len)
+            .then(|| unsafe { std::slice::from_raw_parts(start, len) })
     }
 
-    /// Brings `contents` up to date, and returns whether they have changed.
+    /// Calls `each` with an object's own bytes, and then with those of each of its strings.
     #[inline]
-    pub fn update(
-        &mut self,
-        plan: &Plan,
-        object: *mut u8,
-        contents: &mut Contents,
-    ) -> Option<bool> {
-        let own = self.bytes(object, plan.shape.size)?;
-        let mut rest = contents.bytes.strip_prefix(own);
-        for &index in &plan.outlying {
-            let bytes = self.outlying(&plan.slots[index], object)?.unwrap_or_default();
-            rest = rest.and_then(|it| it.strip_prefix(bytes));
+    fn read(&mut self, plan: &Plan, object: *mut u8, mut each: impl FnMut(&[u8])) -> Option<()> {
+        each(self.bytes(object, plan.layout.size)?);
+        for (offset, text) in &plan.texts {
+            // SAFETY: this reads the string's own words, which lie in the object.
+            let (start, len) = unsafe { text.extent(object.add(*offset)) };
+            each(self.bytes(start, len)?);
         }
+        Some(())
+    }
+
+    /// Brings the copy of an object's bytes up to date, and returns whether they have changed.
+    #[inline]
+    pub fn update(&mut self, plan: &Plan, object: *mut u8, copy: &mut Vec<u8>) -> Option<bool> {
+        let mut rest = Some(&copy[..]);
+        self.read(plan, object, |bytes| rest = rest.and_then(|it| it.strip_prefix(bytes)))?;
         if rest.is_some_and(<[u8]>::is_empty) {
             return Some(false);
         }
-        *contents = Contents { bytes: own.to_vec(), is_partial: false };
-        for &index in &plan.outlying {
-            let bytes = self.outlying(&plan.slots[index], object)?;
-            contents.is_partial |= bytes.is_none();
-            contents.bytes.extend(bytes.unwrap_or_default());
-        }
-        Some(true)
+        copy.clear();
+        self.read(plan, object, |bytes| copy.extend(bytes)).map(|()| true)
     }
 
-    /// The elements of a slot of a readable object, if they are numbers that lie side by side.
-    #[inline]
-    fn outlying(&mut self, slot: &Slot, object: *mut u8) -> Option<Option<&'static [u8]>> {
-        let at = object.wrapping_add(slot.offset);
-        let (start, len) = match slot.shape.form() {
-            // SAFETY: this reads the string's own words alone.
-            Form::Text { text, .. } => unsafe { text.extent(at) },
-            Form::Container(it) if it.container.vector().is_some() && it.element.is_plain() => {
-                // SAFETY: this reads the vector's own words alone.
-                let (start, count) = unsafe { it.container.contiguous(at) }?;
-                (start.cast_const(), count.checked_mul(it.element.size)?)
-            }
-            _ => return Some(None),
+    /// The complete object that a pointer at `at` leads to, with its class, unless it is null.
+    pub fn target(
+        &mut self,
+        pointer: Pointer,
+        at: *mut u8,
+    ) -> Option<Option<(&'static Layout, *mut u8)>> {
+        let address = match self.heap.read_word(at.addr() + pointer.offset)? {
+            0 => return Some(None),
+            address => std::ptr::with_exposed_provenance_mut(address),
         };
-        self.bytes(start, len).map(Some)
+        matches!(pointer.pointee.role, Role::Object { .. }).then_some(())?;
+        let layout = self.class_at(pointer.pointee.layout, address)?;
+        let is_shown = metart::segment_of(address.addr()).is_none()
+            && layout.may_show(&mut self.heap, address.addr(), pointer.proof);
+        (is_shown && may_be_target(layout)).then_some(Some((layout, address)))
     }
 
-    /// Where a slot of an object leads.
-    pub fn pointer(&mut self, slot: &Slot, pointer: Pointer, object: *mut u8) -> Option<*mut u8> {
-        let word =
-            self.bytes(object.wrapping_add(slot.offset + pointer.offset), size_of::<usize>())?;
-        // SAFETY: the word can be read.
-        Some(unsafe { pointer_at(word.as_ptr()) })
-    }
-
-    /// The class of the complete object that a snapshot would find behind a pointer.
-    pub fn target(&mut self, pointer: Pointer, address: *mut u8) -> Option<&'static Shape> {
-        matches!(pointer.aim.role, Role::Object { .. }).then_some(())?;
-        self.class_at(pointer.aim.pointee, address)
-    }
-
-    /// The class of the complete object at `address`, unless that begins elsewhere or is in doubt.
-    pub fn class_at(&mut self, shape: &'static Shape, address: *mut u8) -> Option<&'static Shape> {
-        let start = address.addr();
-        let is_live = self.heap.is_object(shape.ty, start) && !self.heap.is_freed(start);
-        (is_live && metart::segment_of(start).is_none()).then_some(())?;
+    /// The class of the complete object at `address`, unless that begins elsewhere.
+    pub fn class_at(
+        &mut self,
+        layout: &'static Layout,
+        address: *mut u8,
+    ) -> Option<&'static Layout> {
+        let is_live =
+            self.heap.is_object(layout.ty, address.addr()) && !self.heap.is_freed(address.addr());
         // SAFETY: the object, with its vtable pointer if it has one, can be read.
-        let whole = unsafe { metart::itanium::dynamic_type(shape.ty, address) };
-        (whole.is_exact && whole.address == address).then(|| Shape::of(whole.ty))
+        let whole =
+            is_live.then(|| unsafe { metart::itanium::dynamic_type(layout.ty, address) })?;
+        let class = || if whole.ty == layout.ty { layout } else { Layout::of(whole.ty) };
+        (whole.is_exact && whole.address == address).then(class)
     }
 
-    /// The entries of some slots that do not point, each with its path and its object's address.
-    pub fn values(&self, slots: &[(&str, &Slot, *mut u8)]) -> Result<Vec<Entry>> {
-        let root = |&(path, slot, object): &(_, &Slot, *mut u8)| {
+    /// The addresses of the elements of the container at `at`, if there are no more than `most`.
+    pub fn elements(
+        &mut self,
+        it: &Collection,
+        at: *mut u8,
+        most: usize,
+    ) -> Option<Option<Vec<*mut u8>>> {
+        self.heap.can_read(at.addr(), it.container.ty().size()).then_some(())?;
+        // SAFETY: the container's own bytes can be read, and the rest only once it is found sound.
+        unsafe {
+            let is_sound = it.container.is_sound(&mut self.heap, at);
+            is_sound.then(|| {
+                (it.container.len(at) <= most).then(|| it.container.elements(at).collect())
+            })
+        }
+    }
+
+    /// The entries of some slots that have no pointers, each with a name and its object's address.
+    pub fn values(&self, slots: &[(&str, &Slot, *mut u8)]) -> Option<Vec<Entry>> {
+        let root = |&(name, slot, object): &(_, &Slot, *mut u8)| {
             // SAFETY: the slot lies in an object that has just been read.
-            (path, unsafe { Ref::from_raw(slot.shape.ty, object.wrapping_add(slot.offset)) })
+            (name, unsafe { Ref::from_raw(slot.layout.ty, object.add(slot.offset)) })
         };
-        crate::handles::snapshot(self.permit, &slots.iter().map(root).collect::<Vec<_>>(), &[])
+        let entries =
+            crate::handles::snapshot(self.permit, &Vec::from_iter(slots.iter().map(root)), &[]);
+        entries.ok().filter(|all| !all.iter().any(|it| matches!(it.value, Leaf::Unknown(_))))
     }
 }

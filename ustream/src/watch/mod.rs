@@ -1,31 +1,34 @@
 //! Snapshots that leave out what has not changed since the last one.
 //!
-//! A snapshot spells out every value of a graph, which takes a hundred times as long as comparing
-//! the objects' bytes with a copy. So where objects point to each other through plain fields, as the
-//! nodes of a tree or a list do, only those that have changed or moved are spelled out again.
+//! Spelling out a value takes many times as long as comparing its bytes with a copy. So where a
+//! graph is made of fields, pointers and ordered containers, only the objects that have changed or
+//! moved are spelled out again. Any other graph gets a whole snapshot each time.
 //!
 //! Invariant: each entry is one that a whole snapshot has, and each that is left out has the value
 //! that was last given for its path.
 
+mod listing;
 // Reads live objects at their raw addresses.
 #[allow(unsafe_code)]
 mod live;
+mod objects;
 mod plan;
 mod walk;
 
 use crate::Entry;
 use crate::handles::snapshot;
-use crate::shape::Shape;
 use live::Reader;
+use metart::layout::Layout;
 use metart::managed::Permit;
 use metart::{Ref, Result};
-use walk::{Objects, Walk};
-
-/// After each try that fails, twice as many snapshots are whole, up to so many.
-const MAX_PAUSE: u32 = 64;
+use objects::Objects;
+use walk::Walk;
 
 /// A graph with fewer entries is not worth a copy.
 const LEAST_ENTRIES: usize = 64;
+
+/// After each try that fails, twice as many snapshots are whole, up to so many.
+const MAX_PAUSE: u32 = 64;
 
 type Named<'a> = (&'a str, Ref<'a>);
 
@@ -33,7 +36,8 @@ type Named<'a> = (&'a str, Ref<'a>);
 #[derive(Default)]
 pub struct Watcher {
     objects: Objects,
-    is_large: bool,
+    /// How many entries the last whole snapshot had.
+    whole_len: usize,
     pause: u32,
     /// How much of the pause is left.
     waiting: u32,
@@ -49,16 +53,22 @@ impl Watcher {
         names: &[Named],
         is_new: impl Fn(&str) -> bool,
     ) -> Result<Vec<Entry>> {
-        if self.is_large && self.waiting == 0 {
-            if let Some(entries) = self.changes(permit, roots, names, &is_new) {
-                self.pause = 0;
-                return entries;
+        if self.whole_len >= LEAST_ENTRIES && self.waiting == 0 {
+            // Small objects are taken apart, so that a statement on one keeps the watched graph.
+            let (small, large): (Vec<_>, Vec<_>) = roots.iter().partition(|it| is_small(it.1));
+            let names: Vec<_> = names.iter().copied().filter(|it| may_hold_objects(it.1)).collect();
+            match self.changes(permit, &large, &names, &is_new) {
+                Some(entries) => return Ok([snapshot(permit, &small, &[])?, entries].concat()),
+                None => self.pause(),
             }
-            let pause = (2 * self.pause + 1).min(MAX_PAUSE);
-            *self = Watcher { pause, waiting: pause, ..Watcher::default() };
         }
         self.waiting = self.waiting.saturating_sub(1);
-        snapshot(permit, roots, names).inspect(|it| self.is_large = it.len() >= LEAST_ENTRIES)
+        snapshot(permit, roots, names).inspect(|it| self.whole_len = it.len())
+    }
+
+    fn pause(&mut self) {
+        let pause = (2 * self.pause + 1).min(MAX_PAUSE);
+        *self = Watcher { pause, waiting: pause, ..Watcher::default() };
     }
 
     fn changes(
@@ -67,21 +77,30 @@ impl Watcher {
         roots: &[Named],
         names: &[Named],
         is_new: &dyn Fn(&str) -> bool,
-    ) -> Option<Result<Vec<Entry>>> {
-        // No watched object can lie in one that has no pointers, nor lead to it.
-        let has_links = |it: &Named| {
-            let shape = Shape::of(it.1.ty());
-            shape.closure().has_links || shape.is_polymorphic()
-        };
-        let (linked, lone): (Vec<_>, Vec<_>) = roots.iter().copied().partition(has_links);
-        let linked_names: Vec<_> = names.iter().copied().filter(has_links).collect();
-        // A statement on other objects leaves the watched ones as they were last listed.
-        let entries = match linked.is_empty() {
-            true => Vec::new(),
-            false => {
-                Walk::run(&mut self.objects, Reader::new(permit), &linked, &linked_names, is_new)?
-            }
-        };
-        Some(snapshot(permit, &lone, &[]).map(|lone| [lone, entries].concat()))
+    ) -> Option<Vec<Entry>> {
+        if roots.is_empty() {
+            return Some(Vec::new());
+        }
+        let walk = Walk::run(&mut self.objects, Reader::new(permit), roots, names, is_new)?;
+        // Where much changes, a whole snapshot is quicker.
+        let is_much = walk.stale.len() > LEAST_ENTRIES.max(walk.objects.count() / 4);
+        match (walk.objects.pass, is_much) {
+            (1, _) => {}
+            (_, true) => return None,
+            (_, false) => self.pause /= 2,
+        }
+        walk.entries(roots)
     }
+}
+
+/// Whether the target of a watched pointer could be it, or lie in it.
+fn may_hold_objects(object: Ref) -> bool {
+    let layout = Layout::of(object.ty());
+    layout.closure().has_links || layout.is_polymorphic()
+}
+
+fn is_small(object: Ref) -> bool {
+    let layout = Layout::of(object.ty());
+    !may_hold_objects(object)
+        && (layout.is_plain() || matches!(layout.form(), metart::layout::Form::Text { .. }))
 }

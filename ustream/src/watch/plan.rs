@@ -1,68 +1,133 @@
-//! Where a class keeps its values and its pointers, for the classes that can be watched.
+//! Where a type keeps its values, its pointers and its containers, for the types that can be watched.
 
-use crate::shape::{Form, Pointer, Role, Shape};
 use foldhash::HashSet;
+use metart::layout::{Collection, Form, Layout, Pointer};
 
 /// A longer array of pointers is not listed slot by slot.
 const MAX_ARRAY_LEN: usize = 256;
 
-/// A field, or a field or an element of one.
+/// What an object is watched as.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A root, or the target of a pointer.
+    Entry,
+    Element,
+    /// An element that goes by its key.
+    MapElement,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Anything that has no pointers, which a snapshot of its own spells out.
+    Value,
+    Pointer(Pointer),
+    /// A container whose elements are objects of their own, in an order that it keeps.
+    Elements(&'static Collection, Role),
+}
+
+/// A field, or a part of one.
 pub struct Slot {
     /// What it adds to its object's path.
     pub segment: String,
     pub offset: usize,
     pub is_public: bool,
-    pub shape: &'static Shape,
-    pub pointer: Option<Pointer>,
+    pub layout: &'static Layout,
+    pub kind: Kind,
 }
 
-/// The slots of a class, in the order of an outline.
 pub struct Plan {
-    pub shape: &'static Shape,
+    pub layout: &'static Layout,
+    pub role: Role,
+    /// In the order of an outline.
     pub slots: Vec<Slot>,
-    /// The indices of the slots that point.
-    pub pointers: Vec<usize>,
-    /// Those of the others that hold more than their own bytes.
-    pub outlying: Vec<usize>,
+    pub key: Option<Slot>,
+    /// The indices of the slots that are no values.
+    pub links: Vec<usize>,
+    /// The strings among the values and the key, each with its offset.
+    pub texts: Vec<(usize, metart::standard::Text)>,
+    /// It has values that may change while its own bytes and its strings do not.
+    pub is_partial: bool,
 }
 
 impl Plan {
-    /// `None` unless it is a class of the library's that has pointers, each in a field of its own.
-    /// Such an object cannot lie in any of the containers that the plan takes as values.
-    pub fn of(shape: &'static Shape) -> Option<Plan> {
-        let Form::Record(record) = shape.form() else { return None };
-        let is_named = record.stored().all(|member| !member.name.is_empty());
-        if !is_named || is_standard(shape) || !shape.closure().has_links {
-            return None;
-        }
-        let mut slots = Vec::new();
-        add(
-            Slot { segment: String::new(), offset: 0, is_public: true, shape, pointer: None },
-            &mut slots,
-        )?;
-        let indices = |is_wanted: fn(&Slot) -> bool| {
-            (0..slots.len()).filter(|&at| is_wanted(&slots[at])).collect()
+    pub fn of(layout: &'static Layout, role: Role) -> Option<Plan> {
+        let whole = |offset, layout| Slot {
+            segment: String::new(),
+            offset,
+            is_public: true,
+            layout,
+            kind: Kind::Value,
         };
-        let pointers = indices(|it| it.pointer.is_some());
-        let outlying = indices(|it| it.pointer.is_none() && !it.shape.is_plain());
-        Some(Plan { shape, slots, pointers, outlying })
+        let (mut slots, mut key) = (Vec::new(), None);
+        match pair(layout).filter(|_| role == Role::MapElement) {
+            Some([first, second]) => {
+                key = Some(whole(first.0, first.1));
+                add(whole(second.0, second.1), &mut slots)?;
+            }
+            None => add(whole(0, layout), &mut slots)?,
+        }
+        let values = || slots.iter().chain(&key).filter(|it| matches!(it.kind, Kind::Value));
+        let text = |slot: &Slot| match *slot.layout.form() {
+            Form::Text { text, .. } => Some((slot.offset, text)),
+            _ => None,
+        };
+        let texts = values().filter_map(text).collect();
+        let is_partial = values().any(|it| text(it).is_none() && !it.layout.is_plain());
+        let links = (0..slots.len()).filter(|&at| !matches!(slots[at].kind, Kind::Value)).collect();
+        Some(Plan { layout, role, slots, key, links, texts, is_partial })
     }
 }
 
-fn is_standard(shape: &Shape) -> bool {
-    shape.ty.name().starts_with("std::")
+/// The name that an outline gives to an entry, if it is an object of a class of the library's.
+pub fn class_name(layout: &Layout) -> Option<&'static str> {
+    let is_record = matches!(layout.form(), Form::Record(_));
+    Some(layout.ty.name()).filter(|name| is_record && !name.starts_with("std::"))
+}
+
+/// Whether a pointer to it can be followed. With pointers of its own, it cannot lie in a value.
+pub fn may_be_target(layout: &'static Layout) -> bool {
+    let is_named =
+        matches!(layout.form(), Form::Record(it) if it.stored().all(|it| !it.name.is_empty()));
+    is_named && class_name(layout).is_some() && layout.closure().has_links
+}
+
+/// The offsets and the layouts of a pair's parts.
+fn pair(layout: &'static Layout) -> Option<[(usize, &'static Layout); 2]> {
+    let Form::Record(record) = layout.form() else { return None };
+    Vec::from_iter(record.stored().map(|it| (it.offset, it.layout))).try_into().ok()
+}
+
+/// How an outline lists the elements, unless it sorts them or gives them paths of another form.
+fn role_of_elements(it: &'static Collection) -> Option<Role> {
+    (it.functors.is_empty() && !it.container.is_hashed() && !it.has_linked_keys()).then_some(())?;
+    let Some(keys) = it.container.keys().filter(|keys| keys.mapped.is_some()) else {
+        return Some(Role::Element);
+    };
+    let [(_, key), (_, mapped)] = pair(it.element)?;
+    let is_leaf = matches!(key.form(), Form::Number(_) | Form::Enum(_) | Form::Text { .. });
+    // An outline adds an entry for the key of a class that may be stored in one byte.
+    let may_be_empty = match mapped.form() {
+        Form::Record(record) => record.stored().count() <= 1,
+        form => matches!(form, Form::Fresh),
+    };
+    (is_leaf && !keys.is_multi && !may_be_empty).then_some(Role::MapElement)
 }
 
 fn add(slot: Slot, slots: &mut Vec<Slot>) -> Option<()> {
-    let (shape, has_links) = (slot.shape, slot.shape.closure().has_links);
-    let part = |segment: &str, offset, shape| Slot {
+    let (layout, has_links) = (slot.layout, slot.layout.closure().has_links);
+    let part = |segment: &str, offset, layout| Slot {
         segment: format!("{}{segment}", slot.segment),
         offset: slot.offset + offset,
-        shape,
+        layout,
         ..slot
     };
-    match shape.form() {
-        Form::Record(record) if has_links || !is_standard(shape) => {
+    let elements = match layout.form() {
+        Form::Container(it) => role_of_elements(it).map(|role| Kind::Elements(it, role)),
+        _ => None,
+    };
+    match (layout.form(), elements) {
+        (_, Some(kind)) => slots.push(Slot { kind, ..slot }),
+        (Form::Record(record), _) if has_links || class_name(layout).is_some() => {
             let (is_wrapper, mut names) = (record.stored().count() == 1, HashSet::default());
             for member in record.stored() {
                 let segment = match &*member.name {
@@ -76,22 +141,22 @@ fn add(slot: Slot, slots: &mut Vec<Slot>) -> Option<()> {
                 if member.is_compared {
                     member.bits.is_none().then_some(())?;
                     let is_public = slot.is_public && member.is_public;
-                    add(Slot { is_public, ..part(&segment, member.offset, member.shape) }, slots)?;
+                    add(Slot { is_public, ..part(&segment, member.offset, member.layout) }, slots)?;
                 }
             }
         }
-        &Form::Array { element, len: len @ ..=MAX_ARRAY_LEN } if has_links => {
+        (&Form::Array { element, len: len @ ..=MAX_ARRAY_LEN }, _) if has_links => {
             (0..len).try_for_each(|at| {
                 add(part(&format!("[{at}]"), at * element.size, element), slots)
             })?;
         }
-        &Form::Pointer(pointer) if !matches!(pointer.aim.role, Role::Elements(_)) => {
-            let is_public = slot.is_public && !shape.ty.name().ends_with(['*', '&']);
-            slots.push(Slot { pointer: Some(pointer), is_public, ..slot });
+        (&Form::Pointer(pointer), _) => {
+            let is_public = slot.is_public && !layout.ty.name().ends_with(['*', '&']);
+            slots.push(Slot { kind: Kind::Pointer(pointer), is_public, ..slot });
         }
-        Form::Codec { .. } => return None,
-        // Its value is taken by its type alone, which knows of no rule of its field's.
-        _ if !has_links && shape == Shape::of(shape.ty) => slots.push(slot),
+        (Form::Codec { .. }, _) => return None,
+        // Its snapshot goes by its type alone, which knows of no rule of its field's.
+        _ if !has_links && layout == Layout::of(layout.ty) => slots.push(slot),
         _ => return None,
     }
     Some(())

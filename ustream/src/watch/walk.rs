@@ -1,290 +1,213 @@
-//! One pass over the watched objects, breadth first, so that each gets the path that an outline gives it.
+//! One pass over the watched objects, in the order of an outline, so that each gets the same path.
 
 use super::Named;
-use super::live::{Contents, Reader};
-use super::plan::Plan;
-use crate::inspect::names::{Label, Names};
-use crate::inspect::{Entry, Leaf};
-use crate::shape::Shape;
+use super::live::Reader;
+use super::objects::{Link, Objects, Via};
+use super::plan::{Kind, Role};
+use crate::inspect::names::Label;
+use crate::inspect::outline::FOLD_LEN;
 use foldhash::HashMap;
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use metart::layout::{Collection, Layout};
 
-struct Object {
-    address: *mut u8,
-    plan: Rc<Plan>,
-    contents: Contents,
-    /// The object that each of the plan's pointers leads to.
-    targets: Vec<Option<usize>>,
-    /// The object and the pointer that first lead to it. A root has none.
-    via: Option<(usize, usize)>,
-    label: Label,
-    is_public: bool,
-    /// The last pass that reached it.
-    pass: u64,
-    /// It has come by its path in that pass.
-    is_moved: bool,
-}
+/// A stream holds a container that lies much deeper as an entry of its own.
+const MAX_DEPTH: usize = 6;
 
-/// The objects that the last pass reached.
-#[derive(Default)]
-pub struct Objects {
-    all: Vec<Object>,
-    vacant: Vec<usize>,
-    by_address: BTreeMap<usize, usize>,
-    /// By the shape's index.
-    plans: HashMap<usize, Option<Rc<Plan>>>,
-    pass: u64,
-}
-
-/// What a pass lists, in order.
-enum Listed {
-    Entry(Entry),
-    /// An object and a slot, with the slot's path.
-    Value(usize, usize, String),
-}
-
+/// Each method gives `None` where only a whole snapshot can tell. The objects are then of no use.
 pub struct Walk<'w> {
-    objects: &'w mut Objects,
-    reader: Reader,
-    /// By an object's address. Of two names for one object, the first counts.
-    names: HashMap<usize, &'w str>,
+    pub objects: &'w mut Objects,
+    pub reader: Reader,
+    /// By an object's address.
+    pub names: HashMap<usize, &'w str>,
+    /// The object of each root.
+    pub roots: Vec<usize>,
+    /// The objects that have changed or moved, or lead to one that has moved.
+    pub stale: Vec<usize>,
     queue: Vec<usize>,
-    created: Vec<usize>,
+    reached: usize,
     numbered: usize,
-    listed: Vec<Listed>,
-}
-
-fn entry(path: String, text: String, is_public: bool) -> Listed {
-    Listed::Entry(Entry { path, value: Leaf::Value(text), is_public })
 }
 
 impl<'w> Walk<'w> {
-    /// The entries of all that has changed or moved, or `None` if only a whole snapshot can tell.
-    /// After that, `objects` is of no use. All the roots and names have pointers.
     pub fn run(
         objects: &'w mut Objects,
         reader: Reader,
         roots: &[Named],
         names: &[Named<'w>],
         is_new: &dyn Fn(&str) -> bool,
-    ) -> Option<Vec<Entry>> {
+    ) -> Option<Walk<'w>> {
         objects.pass += 1;
+        // Of two names for one object, the first counts.
         let names = names.iter().rev().map(|&(name, it)| (it.address().addr(), name)).collect();
-        let queue = Vec::with_capacity(objects.by_address.len());
-        let (created, listed) = Default::default();
-        let mut walk = Walk { objects, reader, names, queue, created, numbered: 0, listed };
+        let (queue, (found, stale)) = (Vec::with_capacity(objects.count()), Default::default());
+        let mut walk =
+            Walk { objects, reader, names, roots: found, stale, queue, reached: 0, numbered: 0 };
         roots.iter().try_for_each(|&root| walk.root(root, is_new(root.0)))?;
         let mut next = 0;
-        while let Some(&index) = walk.queue.get(next) {
-            walk.visit(index)?;
+        while let Some(&entry) = walk.queue.get(next) {
+            walk.visit(entry, entry, 0)?;
             next += 1;
         }
-        walk.forget_unreached();
-        // An object that was not reached might hold one that was.
-        let is_reached = |address| walk.objects.by_address.contains_key(address);
-        (walk.names.keys().all(is_reached) && walk.are_apart()).then(|| walk.entries())?
-    }
-
-    /// The index of the object at `address`, which is added if it is new.
-    fn find(&mut self, shape: &'static Shape, address: *mut u8) -> Option<usize> {
-        let Objects { all, vacant, by_address, plans, .. } = &mut *self.objects;
-        if let Some(&index) = by_address.get(&address.addr()) {
-            return (all[index].plan.shape == shape).then_some(index);
-        }
-        let plan =
-            plans.entry(shape.index).or_insert_with(|| Plan::of(shape).map(Rc::new)).clone()?;
-        let (contents, targets, label) = (Contents::default(), Vec::new(), Label::given(""));
-        let object = Object {
-            address,
-            plan,
-            contents,
-            targets,
-            via: None,
-            label,
-            is_public: true,
-            pass: 0,
-            is_moved: true,
-        };
-        let index = vacant.pop().unwrap_or(all.len());
-        match all.get_mut(index) {
-            Some(place) => *place = object,
-            None => all.push(object),
-        }
-        by_address.insert(address.addr(), index);
-        self.created.push(index);
-        Some(index)
+        // A named object that was not reached might hold one that was.
+        (walk.objects.settle(walk.reached) && walk.names.keys().all(|&it| walk.objects.has(it)))
+            .then_some(walk)
     }
 
     fn root(&mut self, (name, root): Named, is_new: bool) -> Option<()> {
-        let shape = self.reader.class_at(Shape::of(root.ty()), root.address())?;
-        let index = self.find(shape, root.address())?;
-        let object = &mut self.objects.all[index];
-        let text = if object.pass == self.objects.pass {
-            Names::reference(object.label.text())
-        } else {
+        let layout = self.reader.class_at(Layout::of(root.ty()), root.address())?;
+        let (index, pass) =
+            (self.objects.find(layout, Role::Entry, root.address())?, self.objects.pass);
+        let object = &mut self.objects[index];
+        if std::mem::replace(&mut object.pass, pass) != pass {
             object.is_moved = is_new || object.via.is_some() || object.label.text() != name;
             (object.via, object.label, object.is_public) = (None, Label::given(name), true);
-            object.pass = self.objects.pass;
             self.queue.push(index);
-            shape.ty.name().to_owned()
-        };
-        self.listed.push(entry(name.to_owned(), text, true));
+        }
+        self.roots.push(index);
         Some(())
     }
 
+    /// The object is `entry`, or an element that lies `depth` containers deep in that.
     #[inline]
-    fn visit(&mut self, index: usize) -> Option<()> {
-        let object = &mut self.objects.all[index];
-        let has_changed = self.reader.update(&object.plan, object.address, &mut object.contents)?;
-        let mut is_listed = has_changed || object.is_moved || object.contents.is_partial;
+    fn visit(&mut self, index: usize, entry: usize, depth: usize) -> Option<()> {
+        self.reached += 1;
+        let object = &mut self.objects[index];
+        let has_changed = self.reader.update(&object.plan, object.address, &mut object.copy)?;
+        let mut is_stale = has_changed || object.is_moved || object.plan.is_partial;
+        if depth > 0 && (object.is_moved || has_changed && object.plan.key.is_some()) {
+            self.label_element(index)?;
+        }
         if has_changed {
-            self.find_targets(index)?;
+            self.follow_pointers(index)?;
         }
-        for pointer in 0..self.objects.all[index].targets.len() {
-            if let Some(target) = self.objects.all[index].targets[pointer] {
-                self.reach(target, (index, pointer));
-                is_listed |= self.objects.all[target].is_moved;
-            }
+        let before_elements = self.stale.len();
+        for link in 0..self.objects[index].links.len() {
+            let (object, via) = (&self.objects[index], Via { object: index, link, position: 0 });
+            is_stale |= match (&object.links[link], object.plan.slots[object.plan.links[link]].kind)
+            {
+                (_, Kind::Elements(it, role)) => {
+                    self.visit_elements(it, role, via, entry, depth + 1)?
+                }
+                (&Link::Object(target), _) => self.reach(target, via, entry)?,
+                _ => false,
+            };
         }
-        if is_listed {
-            self.list(index);
+        if is_stale {
+            self.stale.insert(before_elements, index);
         }
         Some(())
     }
 
     #[cold]
-    fn find_targets(&mut self, index: usize) -> Option<()> {
-        let Object { address, plan, .. } = &self.objects.all[index];
-        let (address, plan) = (*address, plan.clone());
+    fn follow_pointers(&mut self, index: usize) -> Option<()> {
+        let (address, plan) = (self.objects[index].address, self.objects[index].plan.clone());
         // Its memory may have been freed, or have gone to an object of another class.
-        (self.reader.class_at(plan.shape, address)? == plan.shape).then_some(())?;
-        let mut targets = Vec::with_capacity(plan.pointers.len());
-        for slot in plan.pointers.iter().map(|&at| &plan.slots[at]) {
-            let pointer = slot.pointer?;
-            targets.push(match self.reader.pointer(slot, pointer, address)? {
-                null if null.is_null() => None,
-                target => {
-                    let shape = self.reader.target(pointer, target)?;
-                    Some(self.find(shape, target)?)
-                }
-            });
+        if plan.role == Role::Entry && self.reader.class_at(plan.layout, address)? != plan.layout {
+            return None;
         }
-        self.objects.all[index].targets = targets;
+        for (link, slot) in plan.links.iter().map(|&at| &plan.slots[at]).enumerate() {
+            let Kind::Pointer(pointer) = slot.kind else { continue };
+            self.objects[index].links[link] =
+                match self.reader.target(pointer, address.wrapping_add(slot.offset))? {
+                    Some((layout, target)) => {
+                        Link::Object(self.objects.find(layout, Role::Entry, target)?)
+                    }
+                    None => Link::Null,
+                };
+        }
         Some(())
     }
 
-    /// Gives an object its path, if this is the first pointer to it.
+    /// Notes the way to an object, and returns whether this is the first in this pass.
     #[inline]
-    fn reach(&mut self, index: usize, via: (usize, usize)) {
-        let Objects { all, pass, .. } = &mut *self.objects;
-        if all[index].pass == *pass {
-            return;
+    fn arrive(&mut self, index: usize, via: Via) -> Option<bool> {
+        let (pass, is_holder_moved) = (self.objects.pass, self.objects[via.object].is_moved);
+        let object = Some(&mut self.objects[index]).filter(|it| !it.is_replaced)?;
+        let is_first = std::mem::replace(&mut object.pass, pass) != pass;
+        if is_first {
+            object.is_moved = object.via.replace(via) != Some(via) || is_holder_moved;
         }
-        all[index].pass = *pass;
-        self.queue.push(index);
-        let name = self.names.get(&all[index].address.addr()).copied();
-        let is_moved = all[via.0].is_moved || all[index].via != Some(via);
-        all[index].is_moved = is_moved;
-        if is_moved || name.is_some() || !all[index].label.is_path() {
-            self.relabel(index, via, name);
-        }
+        Some(is_first)
     }
 
-    #[cold]
-    fn relabel(&mut self, index: usize, via: (usize, usize), name: Option<&str>) {
-        let from = &self.objects.all[via.0];
-        let slot = &from.plan.slots[from.plan.pointers[via.1]];
-        let is_public = from.is_public && slot.is_public;
-        let label = name.map(Label::given).unwrap_or_else(|| {
-            let path = format!("{}{}", from.label.text(), slot.segment);
-            Label::shortened(Some(&from.label), &path, &mut self.numbered)
-        });
-        let object = &mut self.objects.all[index];
-        // A number stands for other objects under other roots.
-        object.is_moved |= name.is_none() || label.text() != object.label.text();
-        (object.via, object.label, object.is_public) = (Some(via), label, is_public);
-    }
-
-    #[cold]
-    fn list(&mut self, index: usize) {
-        let object = &self.objects.all[index];
-        let mut targets = object.targets.iter().zip(0..);
-        for (at, slot) in object.plan.slots.iter().enumerate() {
-            let path = format!("{}{}", object.label.text(), slot.segment);
-            let is_public = object.is_public && slot.is_public;
-            let Some((target, pointer)) = slot.pointer.and_then(|_| targets.next()) else {
-                self.listed.push(Listed::Value(index, at, path));
-                continue;
-            };
-            let Some(target) = target.map(|it| &self.objects.all[it]) else {
-                self.listed.push(entry(path, "nullptr".to_owned(), is_public));
-                continue;
-            };
-            let (label, class) = (target.label.text(), target.plan.shape.ty.name().to_owned());
-            let is_first = target.via == Some((index, pointer));
-            if is_first && !self.names.contains_key(&target.address.addr()) {
-                self.listed.push(entry(path, class, is_public));
-                continue;
+    /// Comes to the target of a pointer in `entry`, and returns whether it has moved.
+    #[inline]
+    fn reach(&mut self, index: usize, via: Via, entry: usize) -> Option<bool> {
+        if self.arrive(index, via)? {
+            self.queue.push(index);
+            let object = &self.objects[index];
+            let name = self.names.get(&object.address.addr()).copied();
+            if object.is_moved || name.is_some() || !object.label.is_path() {
+                self.label_target(index, via, entry, name);
             }
-            self.listed.extend(is_first.then(|| entry(label.to_owned(), class, is_public)));
-            self.listed.push(entry(path, Names::reference(label), is_public));
         }
+        Some(self.objects[index].is_moved)
     }
 
-    fn forget_unreached(&mut self) {
-        let Objects { all, vacant, by_address, pass, .. } = &mut *self.objects;
-        if self.queue.len() < by_address.len() {
-            by_address.retain(|_, &mut index| {
-                vacant.extend((all[index].pass != *pass).then_some(index));
-                all[index].pass == *pass
-            });
-        }
+    /// The path of a link, and whether it is public.
+    fn path(&self, via: Via) -> (String, bool) {
+        let holder = &self.objects[via.object];
+        let slot = &holder.plan.slots[holder.plan.links[via.link]];
+        (format!("{}{}", holder.label.text(), slot.segment), holder.is_public && slot.is_public)
     }
 
-    /// Whether no new object lies in another, where its path would be that of a field.
-    fn are_apart(&self) -> bool {
-        let Objects { all, by_address, .. } = &*self.objects;
-        let end = |index: usize| all[index].address.addr() + all[index].plan.shape.size;
-        self.created.iter().all(|&index| {
-            let start = all[index].address.addr();
-            by_address.range(..start).next_back().is_none_or(|(_, &before)| end(before) <= start)
-                && by_address.range(start + 1..end(index)).next().is_none()
-        })
+    #[cold]
+    fn label_target(&mut self, index: usize, via: Via, entry: usize, name: Option<&str>) {
+        let (path, is_public) = self.path(via);
+        let outer = Some(&self.objects[entry].label);
+        let label =
+            name.map_or_else(|| Label::shortened(outer, &path, &mut self.numbered), Label::given);
+        let object = &mut self.objects[index];
+        // A label that is a number stands for other objects under other roots, so it is always new.
+        object.is_moved |= name.is_none() || label.text() != object.label.text();
+        (object.label, object.is_public) = (label, is_public);
     }
 
-    /// Has a snapshot take the values, and puts those in their places.
-    fn entries(self) -> Option<Vec<Entry>> {
-        let slot = |object: usize, at: usize| {
-            let object = &self.objects.all[object];
-            (object, &object.plan.slots[at])
+    #[cold]
+    fn label_element(&mut self, index: usize) -> Option<()> {
+        let object = &self.objects[index];
+        let via = object.via?;
+        let key = match &object.plan.key {
+            Some(key) => self.reader.values(&[("", key, object.address)])?.pop()?.value.to_string(),
+            None => via.position.to_string(),
         };
-        // Each goes by its position in the list, which cannot be taken for a part of a path.
-        let positions: Vec<_> = (0..self.listed.len()).map(|at| format!("{at}:")).collect();
-        let values =
-            self.listed.iter().zip(&positions).filter_map(|(listed, name)| match *listed {
-                Listed::Value(object, at, _) => {
-                    Some((&**name, slot(object, at).1, slot(object, at).0.address))
-                }
-                Listed::Entry(_) => None,
-            });
-        let mut placed = Vec::new();
-        for Entry { path, value, is_public } in
-            self.reader.values(&values.collect::<Vec<_>>()).ok()?
-        {
-            let (position, rest) =
-                path.split_once(':').filter(|_| !matches!(value, Leaf::Unknown(_)))?;
-            let position: usize = position.parse().ok()?;
-            let Listed::Value(object, at, path) = self.listed.get(position)? else { return None };
-            let (object, slot) = slot(*object, *at);
-            let is_public = is_public && object.is_public && slot.is_public;
-            placed.push((position, Entry { path: format!("{path}{rest}"), value, is_public }));
+        // A snapshot gives a long text as a digest, but spells out a key.
+        (key.starts_with('"') || !key.contains("digest")).then_some(())?;
+        let (path, is_public) = self.path(via);
+        let (object, label) = (&mut self.objects[index], Label::given(&format!("{path}[{key}]")));
+        object.is_moved |= label.text() != object.label.text();
+        (object.label, object.is_public) = (label, is_public);
+        Some(())
+    }
+
+    /// Returns whether the container's own entries are stale.
+    fn visit_elements(
+        &mut self,
+        it: &'static Collection,
+        role: Role,
+        via: Via,
+        entry: usize,
+        depth: usize,
+    ) -> Option<bool> {
+        let holder = Some(&mut self.objects[via.object]).filter(|_| depth <= MAX_DEPTH)?;
+        let at = holder.address.wrapping_add(holder.plan.slots[holder.plan.links[via.link]].offset);
+        let earlier = std::mem::replace(&mut holder.links[via.link], Link::Folded);
+        let most =
+            if role == Role::Element && it.element.is_plain() { FOLD_LEN } else { usize::MAX };
+        let Some(addresses) = self.reader.elements(it, at, most)? else { return Some(true) };
+        let known = if let Link::Elements(known) = &earlier { &known[..] } else { &[] };
+        let is_stale = !matches!(earlier, Link::Elements(_)) || known.len() != addresses.len();
+
+        let (mut known, mut elements) =
+            (known.iter().copied().peekable(), Vec::with_capacity(addresses.len()));
+        for (position, address) in addresses.into_iter().enumerate() {
+            let index = known.next_if(|&it| self.objects[it].address == address);
+            let index = index.or_else(|| self.objects.find(it.element, role, address))?;
+            let position = if role == Role::Element { position } else { 0 };
+            self.arrive(index, Via { position, ..via })?.then_some(())?;
+            self.visit(index, entry, depth)?;
+            elements.push(index);
         }
-        placed.extend(self.listed.into_iter().enumerate().filter_map(|(position, it)| match it {
-            Listed::Entry(entry) => Some((position, entry)),
-            Listed::Value(..) => None,
-        }));
-        placed.sort_by_key(|it| it.0);
-        Some(placed.into_iter().map(|it| it.1).collect())
+        self.objects[via.object].links[via.link] = Link::Elements(elements);
+        Some(is_stale)
     }
 }
