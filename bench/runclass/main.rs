@@ -147,7 +147,7 @@ fn logs(runclass: &str, box2d: &str, folder: &Path) -> Outcome {
 fn growth(runclass: &str, bstree: &str, folder: &Path) -> Outcome {
     let tree = ("a tree", "t = BSTree()", r#"t.insert("KEY")"#, &[300, 3000, 10_000][..]);
     let vector =
-        ("a vector", "v = std::vector<std::string>()", r#"v.push_back("KEY")"#, &[300, 1000][..]);
+        ("a vector", "v = std::vector<std::string>()", r#"v.push_back("KEY")"#, &[300, 3000][..]);
     for (object, first, insert, counts) in [tree, vector] {
         for &count in counts {
             let key =
