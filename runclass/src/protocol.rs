@@ -50,6 +50,8 @@ pub enum Request {
         answer: Answer,
     },
     Query(Query),
+    /// Gives a [`Changed`], since this was last asked. Rows are marked by it from then on.
+    Changes,
 }
 
 /// How a statement's value is wanted.
@@ -93,7 +95,7 @@ impl From<Failure> for Evaluated {
     }
 }
 
-/// A question that changes nothing. Remote clients ask these by the same names.
+/// A question that changes nothing. Remote clients ask most of these by the same names.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Query {
@@ -138,8 +140,6 @@ pub enum Query {
         stem: String,
         taken: Vec<String>,
     },
-    /// Gives a [`Changed`], since this was last asked. Rows are marked by it from then on.
-    Changes {},
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use super::changes::Changes;
 use super::inspect::{Inspection, Node, Row};
 use super::value::Value;
 use super::{Engine, Line, catalogue, graph};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::log::RESULT;
 use crate::protocol::{Changed, ModuleName, Query};
 use crate::syntax::{Command, Name, Span, is_keyword, is_word_character, parse_expression};
@@ -52,7 +52,6 @@ impl Engine {
             }
             Query::Complete { line } => json!(self.complete(&line)),
             Query::UnusedName { stem, taken } => json!(self.unused_name(&stem, &taken)),
-            Query::Changes {} => return Err(Failure::refused("the worker answers this itself")),
         })
     }
 

@@ -15,7 +15,7 @@ pub use setup::Setup;
 
 use crate::failure::{Failure, FailureKind, Result};
 use crate::log::{Fact, Input, Step};
-use crate::protocol::{self, Answer, Evaluated, ModuleName, Query, Request};
+use crate::protocol::{self, Answer, Changed, Evaluated, ModuleName, Query, Request};
 use crate::syntax::{Command, Verb};
 use crate::worker::Conditions;
 use files::Files;
@@ -93,8 +93,18 @@ impl Session {
     }
 
     pub fn query<T: DeserializeOwned>(&mut self, query: Query) -> Result<T> {
+        self.ask(&Request::Query(query))
+    }
+
+    /// What has changed in the variables since this was last asked.
+    pub fn changes(&mut self) -> Result<Changed> {
+        self.ask(&Request::Changes)
+    }
+
+    /// For a request that is no statement.
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
         let had_objects = self.has_objects;
-        let answer = self.request(&Request::Query(query), &[]);
+        let answer = self.request(request, &[]);
         if had_objects && self.worker.is_none() {
             self.history.add(Step::worker_ended(), false);
         }

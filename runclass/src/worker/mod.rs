@@ -7,8 +7,8 @@ mod native;
 use crate::engine::{Engine, Observer};
 use crate::failure::{Failure, Result};
 use crate::poll::Polled;
-use crate::protocol::{self, Query, Request};
-use serde_json::{Value, json};
+use crate::protocol::{self, Changed, Query, Request};
+use serde_json::Value;
 use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
 
@@ -78,6 +78,9 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
             (Ok(engine), (Request::Query(query), _)) => {
                 protocol::encode(&answer(engine, query), &[], &mut reply)
             }
+            (Ok(engine), (Request::Changes, _)) => {
+                protocol::encode(&changes(engine), &[], &mut reply)
+            }
             (Ok(engine), (Request::Evaluate { statement, answer }, stream)) => {
                 let (evaluated, saved) = engine.execute(&statement, answer, stream);
                 protocol::encode(&Ok::<_, Failure>(evaluated), &saved, &mut reply)
@@ -107,15 +110,6 @@ fn answer(engine: &mut Engine, query: Query) -> Result<Value> {
         Failure::refused("this cannot be read: it leads to memory that is freed or was never set")
     };
     match query {
-        Query::Changes {} => {
-            let config = bincode::config::legacy();
-            let changed = engine.update_changes(|walk| {
-                let encode = || bincode::serde::encode_to_vec(walk(), config).unwrap_or_default();
-                let bytes = native::in_child(encode)?;
-                Ok(bincode::serde::decode_from_slice(&bytes, config).ok().map(|it| it.0))
-            });
-            Ok(json!(changed?))
-        }
         Query::Objects {} | Query::Inspect { .. } | Query::Graph { .. } => {
             let bytes =
                 native::in_child(|| serde_json::to_vec(&engine.answer(query)).unwrap_or_default())?;
@@ -123,6 +117,16 @@ fn answer(engine: &mut Engine, query: Query) -> Result<Value> {
         }
         _ => engine.answer(query),
     }
+}
+
+/// The walk runs in a copy of this process too.
+fn changes(engine: &mut Engine) -> Result<Changed> {
+    let config = bincode::config::legacy();
+    engine.update_changes(|walk| {
+        let bytes =
+            native::in_child(|| bincode::serde::encode_to_vec(walk(), config).unwrap_or_default())?;
+        Ok(bincode::serde::decode_from_slice(&bytes, config).ok().map(|it| it.0))
+    })
 }
 
 fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {

@@ -189,7 +189,7 @@ impl Host {
 
     /// Gives the variables in which something has changed.
     fn find_changes(&mut self) -> Vec<String> {
-        let found = self.session.query(Query::Changes {});
+        let found = self.session.changes();
         let Changed { variables, is_cut } = found.unwrap_or_else(|failure| {
             if failure.lost_objects() {
                 self.report_loss(failure);
