@@ -220,7 +220,9 @@ impl Host {
         };
         match self.streams.add(file, bytes) {
             Ok(()) => {
-                let note = Some(format!("{file} is shown as data, under Streams: {failure}"));
+                let cause =
+                    failure.message.strip_prefix(&format!("{label}: ")).unwrap_or(&failure.message);
+                let note = Some(format!("{file} is shown as data, under Streams: {cause}"));
                 Entry { progress: Progress::Done, note, ..Entry::default() }
             }
             Err(cause) => {
