@@ -38,7 +38,10 @@ impl Reader {
         for (offset, text) in &plan.texts {
             // SAFETY: this reads the string's own words, which lie in the object.
             let (start, len) = unsafe { text.extent(object.add(*offset)) };
-            each(self.bytes(start, len)?);
+            // A short string lies in the object itself.
+            if start.addr().wrapping_sub(object.addr()) >= plan.layout.size {
+                each(self.bytes(start, len)?);
+            }
         }
         Some(())
     }
@@ -67,8 +70,9 @@ impl Reader {
         };
         matches!(pointer.pointee.role, Role::Object { .. }).then_some(())?;
         let layout = self.class_at(pointer.pointee.layout, address)?;
-        let is_shown = metart::segment_of(address.addr()).is_none()
-            && layout.may_show(&mut self.heap, address.addr(), pointer.proof);
+        let is_static = self.heap.block_at(address.addr()).is_none()
+            && metart::segment_of(address.addr()).is_some();
+        let is_shown = !is_static && layout.may_show(&mut self.heap, address.addr(), pointer.proof);
         (is_shown && may_be_target(layout)).then_some(Some((layout, address)))
     }
 
