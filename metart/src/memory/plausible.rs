@@ -2,6 +2,7 @@
 
 use super::heap::Heap;
 use crate::{Type, segment_of};
+use std::cell::Cell;
 
 const WORD: usize = size_of::<usize>();
 
@@ -22,7 +23,26 @@ impl Heap {
     }
 
     fn offset_to_top(&mut self, address: usize) -> Option<usize> {
-        let vtable = self.read_word(address)?;
+        thread_local! {
+            /// Some vtables that have passed, each with the images' epoch and its offset.
+            static PASSED: [Cell<(usize, u64, usize)>; 61] = const { [const { Cell::new((0, 0, 0)) }; 61] };
+        }
+        let (vtable, epoch) = (self.read_word(address)?, crate::segments_epoch());
+        PASSED.with(|passed| {
+            let known = &passed[vtable / WORD % passed.len()];
+            match known.get() {
+                (last, then, offset) if (last, then) == (vtable, epoch) && vtable != 0 => {
+                    Some(offset)
+                }
+                _ => {
+                    self.check_vtable(vtable).inspect(|&offset| known.set((vtable, epoch, offset)))
+                }
+            }
+        })
+    }
+
+    /// Gives its offset to the top. It takes several system calls.
+    fn check_vtable(&mut self, vtable: usize) -> Option<usize> {
         segment_of(vtable.wrapping_sub(2 * WORD))?;
         let (offset, info) = (self.constant(vtable - 2 * WORD)?, self.constant(vtable - WORD)?);
         // Code that is compiled without RTTI leaves the second word null.
