@@ -70,6 +70,8 @@ fn a_session_keeps_its_module_when_the_file_is_overwritten() {
     run(&mut client, &["a = Account(\"Ada\", 100)", "a.withdraw(80)"]);
     scratch.write("account.so", std::fs::read(account(2)).unwrap());
     assert_eq!(run(&mut client, &["a.withdraw(10)", "a.withdrawnToday_"]), 0);
+    let log = client.request("log", json!({})).unwrap();
+    assert!(log["log"].as_str().unwrap().contains("a.opened_ = <unstable>"), "{log}");
     let rebuilt = client.request("rebuild", json!({})).unwrap();
     assert!(rebuilt["note"].as_str().unwrap().contains("account.so has changed"), "{rebuilt}");
     assert_eq!(run(&mut client, &["a.withdrawnToday_"]), 0);

@@ -204,6 +204,7 @@ fn a_call_can_name_its_overload_and_leave_out_a_default() {
 #[test]
 fn enumerators_that_count_are_no_flags() {
     in_shop("till.color = 3").exits(1).says("Red = 0, Green = 1, Blue = 2");
+    in_shop("till.paint(3)").exits(1).says("no value of the enum");
     let values =
         "till.color = 2; till.color; Color(3); beyondLarge(); till.wrapping = 5; till.wrapping";
     assert_eq!(

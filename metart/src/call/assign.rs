@@ -47,7 +47,7 @@ impl<'a> Arg<'a> {
                 .is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned));
             if let Some(number) = self.number().filter(|_| is_integer && ty.enumeration().is_some())
             {
-                return Arg::number_as(ty, number);
+                return super::bits_for(ty, number, false).map(|bits| Arg::immediate(ty, bits));
             }
             self.through(Search::lasting().convert(&Given::of(&self), ty), ty, temporaries)
         })

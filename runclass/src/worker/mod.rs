@@ -133,7 +133,8 @@ fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
     let permit = native::permit();
     let load = || modules.iter().try_for_each(|path| permit.load(path).map(drop));
     if conditions.skews_clock {
-        native::skew_for(load).map_err(|cause| Failure::cannot("skew the clock", cause))??;
+        native::skew_for(modules, load)
+            .map_err(|cause| Failure::cannot("skew the clock", cause))??;
     } else {
         load()?;
     }

@@ -21,6 +21,7 @@ fn a_replay_finds_what_a_new_module_changes() {
     scratch.write("account.so", std::fs::read(account(2)).unwrap());
     replay(&mut page);
     page.sees("#verdict.bad", "`a.withdrawnToday_` differs");
+    page.sees("#log", "a.opened_ = <unstable>");
     page.runs("a.balance()");
     page.sees_only("#verdict, .entry.failed", &[]);
 }

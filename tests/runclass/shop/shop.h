@@ -35,6 +35,7 @@ public:
     std::string ring(int) { return "int"; }
     std::string ring(bool) { return "bool"; }
     std::string ring(bool) const { return "const"; }
+    void paint(Color to) { color = to; }
     int price(int = kDefault, int = 1);
 
     int total = 0;

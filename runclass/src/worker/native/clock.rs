@@ -8,7 +8,8 @@ use object::{Object, ObjectSegment, ObjectSymbol, ObjectSymbolTable, ReadCache, 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 const SECOND_NS: i64 = 1_000_000_000;
@@ -20,12 +21,13 @@ const CALENDAR_SHIFT_S: time_t = -(((400 * 24 + 5) * 60 + 17) * 60 + 23);
 const JUMP_NS: i64 = 1_370_123;
 
 /// Runs `load`, and has the shared libraries that it brings in call this module's clocks.
-pub fn skew_for<T>(load: impl FnOnce() -> T) -> io::Result<T> {
-    let ours = mapped_files()?;
+/// `modules` are the files that it names.
+pub fn skew_for<T>(modules: &[PathBuf], load: impl FnOnce() -> T) -> io::Result<T> {
+    let ours = mapped_files(modules)?;
     let loaded = load();
     // Writes through this file pass over the protection of a table that the loader has sealed.
     let memory = File::options().write(true).open("/proc/self/mem")?;
-    for (path, start) in mapped_files()? {
+    for (path, start) in mapped_files(modules)? {
         // The C++ library reads the clock for `std::chrono`, and may have been loaded before.
         if !ours.contains_key(&path) || path.contains("c++.so") {
             for (offset, replacement) in clock_slots(&path).unwrap_or_default() {
@@ -37,15 +39,20 @@ pub fn skew_for<T>(load: impl FnOnce() -> T) -> io::Result<T> {
 }
 
 /// Where the code of each shared library is mapped from: its path, and the address of its start.
-fn mapped_files() -> io::Result<HashMap<String, u64>> {
+fn mapped_files(modules: &[PathBuf]) -> io::Result<HashMap<String, u64>> {
     let maps = fs::read("/proc/self/maps")?;
     let (mut starts, mut images) = (HashMap::new(), HashMap::new());
     for line in String::from_utf8_lossy(&maps).lines() {
-        let [range, access, offset, _, _, path] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
+        let [range, access, offset, _, inode, path] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
         else {
             continue;
         };
-        let (path, start) = (path.trim_start().to_owned(), range.split('-').next());
+        // A module that was copied into memory has no path but the one that it was loaded by.
+        let is_it =
+            |module: &&PathBuf| module.metadata().is_ok_and(|it| Ok(it.ino()) == inode.parse());
+        let copy = path.trim_start().starts_with("/memfd:").then(|| modules.iter().find(is_it));
+        let path = copy.flatten().map_or(path.trim_start().into(), |it| it.to_string_lossy());
+        let (path, start) = (path.into_owned(), range.split('-').next());
         if u64::from_str_radix(offset, 16) == Ok(0) {
             starts.insert(path.clone(), start.and_then(|it| u64::from_str_radix(it, 16).ok()));
         }
