@@ -1,15 +1,15 @@
 //! Python values as arguments.
 
-use crate::cpython::{self, Buffer};
+use crate::cpython::{self, Buffer, PERMIT};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::files::File;
 use crate::out::Out;
 use crate::{duration, enums, object};
 use elsa::FrozenVec;
-use metart::managed::parameters::bare;
+use metart::managed::parameters::{bare, written_type};
 use metart::managed::{Handle, Operand};
 use metart::model::{StandardKind, TypeKind};
-use metart::{Arg, Type};
+use metart::{Arg, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
@@ -66,6 +66,24 @@ fn item_types(ty: Type) -> Vec<Type> {
         },
         _ => Vec::new(),
     }
+}
+
+/// A dict as a map, if all of the types take that one map and each key and value plainly fits it.
+fn plain_map(dict: &Bound<PyDict>, types: &[Type]) -> Option<Handle> {
+    let ty = bare(*types.first()?);
+    let is_only = types.iter().all(|&it| bare(it) == ty && written_type(it).is_none());
+    let is_map = matches!(ty.standard()?.kind, StandardKind::Associative { .. });
+    let map = (is_only && is_map).then(|| Handle::blank(PERMIT, ty).ok())??;
+    for (key, value) in dict {
+        container::set_plain(
+            PERMIT,
+            map.arg().ok()?,
+            cpython::plain(&key)?,
+            cpython::plain(&value)?,
+        )?
+        .ok()?;
+    }
+    Some(map)
 }
 
 impl<'py> Arena<'py> {
@@ -234,6 +252,14 @@ impl<'py> Arena<'py> {
         depth: usize,
     ) -> PyResult<Operand<'_>> {
         let class = value.get_type();
+        if let Some(map) = value
+            .cast_exact::<PyDict>()
+            .ok()
+            .filter(|it| it.len() >= BULK)
+            .and_then(|it| plain_map(it, &wanted()))
+        {
+            return Ok(self.hold(map)?.moved());
+        }
         if !value.is_instance_of::<PyDict>()
             && let Some((file, stream)) = File::open(value, &wanted())?
         {

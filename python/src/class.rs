@@ -1,6 +1,6 @@
 //! Makes the Python type of a C++ class, when it is first needed.
 
-use crate::cpython::{self, Arguments, Class, Made, Recipes};
+use crate::cpython::{self, Arguments, Class, Made, Recipes, UnderGil};
 use crate::errors::OrRaise;
 use crate::field::Field;
 use crate::function::{Function, Target};
@@ -14,6 +14,8 @@ use metart::model::{Access, unqualified};
 use metart::{Klass, Member, Method, Type};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use std::cell::Cell;
+use std::hash::BuildHasher;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 fn classes() -> MutexGuard<'static, HashMap<Type, Class>> {
@@ -22,7 +24,18 @@ fn classes() -> MutexGuard<'static, HashMap<Type, Class>> {
 }
 
 /// The one Python type for a class.
-pub fn type_for(_: Python, ty: Type) -> PyResult<Class> {
+#[inline]
+pub fn type_for(py: Python, ty: Type) -> PyResult<Class> {
+    type Recent = Cell<Option<(Type, Class)>>;
+    static RECENT: UnderGil<[Recent; 64]> = UnderGil::constant([const { Cell::new(None) }; 64]);
+    let slot = &RECENT.get(py)[foldhash::fast::FixedState::default().hash_one(ty) as usize % 64];
+    match slot.get() {
+        Some((known, class)) if known == ty => Ok(class),
+        _ => shared_type(ty).inspect(|&class| slot.set(Some((ty, class)))),
+    }
+}
+
+fn shared_type(ty: Type) -> PyResult<Class> {
     if let Some(&known) = classes().get(&ty) {
         return Ok(known);
     }
@@ -69,7 +82,7 @@ fn make(py: Python, class: Klass) -> PyResult<Class> {
     loop {
         match Class::create(class, unqualified(class.name()), &bases, &members) {
             Err(_) if bases.len() > 1 => bases.pop(),
-            made => return made,
+            made => return made.inspect(|it| protocols::speed_up(py, class, *it)),
         };
     }
 }

@@ -56,6 +56,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
         assign: arguments::assign,
         call: function::call,
         construct: class::construct,
+        subscript: protocols::__getitem__,
         item: views::quick_item,
         set_item: views::quick_set_item,
         read_field: field::read,

@@ -122,6 +122,17 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     Ok(())
 }
 
+/// Has CPython reach the commonest of the special methods with no lookup.
+pub fn speed_up(py: Python, class: Klass, made: cpython::Class) {
+    let protocols = class.ty().protocols();
+    cpython::enable_slots(
+        py,
+        made,
+        protocols.truth.is_some(),
+        protocols.is_sequence && method(class, "operator[]").is_some(),
+    );
+}
+
 #[pyfunction]
 fn __bool__(object: &Bound<PyAny>) -> PyResult<bool> {
     handle_of(object)?.truth().or_raise()
@@ -244,8 +255,13 @@ fn by_indices(object: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<Option<Hand
 }
 
 #[pyfunction]
-fn __getitem__<'py>(object: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
+pub fn __getitem__<'py>(object: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
     let (py, handle) = (object.py(), handle_of(object)?);
+    if let Some(index) = cpython::index(key)
+        && let Some(element) = handle.array_element(index).or_raise()?
+    {
+        return results::of_element(py, element);
+    }
     let at = |index: isize| {
         results::of_element(py, handle.at(&Arg::integer(index as i128).into()).or_raise()?)
     };

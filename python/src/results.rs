@@ -41,7 +41,14 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Made<'py> {
 }
 
 /// A value that needs no handle: nothing, a number or a text.
+#[inline]
 pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
+    if let Some(Adapter::Text(string)) = arg.ty().adapter()
+        && string.is_plain()
+        && arg.shape().is_place()
+    {
+        return Some(arg.to_text(PERMIT).or_raise().and_then(|it| text(py, &it)));
+    }
     if let Some(value) = arg.number() {
         return Some(number(py, arg.ty(), value));
     }

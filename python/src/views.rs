@@ -6,11 +6,11 @@ use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
 use crate::results;
 use metart::managed::{Edit, Handle, Operand};
-use metart::model::{Scalar, Walks};
+use metart::model::Walks;
 use metart::standard::Adapter;
 use metart::{Type, container};
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList};
+use pyo3::types::PyList;
 use std::cell::Cell;
 
 /// The types of a container's keys and values.
@@ -47,10 +47,6 @@ fn element(view: &Handle, key: &Bound<PyAny>) -> PyResult<Handle> {
     }
 }
 
-fn index_of(key: &Bound<PyAny>) -> Option<usize> {
-    key.cast_exact::<PyInt>().ok()?.extract::<isize>().ok()?.try_into().ok()
-}
-
 #[pyfunction]
 fn length(view: &Bound<PyAny>) -> PyResult<usize> {
     container::len(arg_of(view)?).or_raise()
@@ -64,7 +60,7 @@ fn contains(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<bool> {
 #[pyfunction]
 fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
     let (py, view) = (view.py(), handle_of(view)?);
-    match index_of(key).and_then(|index| NumberRow::of(view)?.get(py, view, index)) {
+    match cpython::index(key).and_then(|index| NumberRow::of(view)?.get(py, view, index)) {
         Some(number) => Ok(number),
         None => results::to_view(py, element(view, key)?),
     }
@@ -73,20 +69,33 @@ fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
 /// `view[key]`, for a plain key that is there.
 #[inline]
 pub fn quick_item<'py>(view: &Handle, key: &Bound<'py, PyAny>) -> Option<Made<'py>> {
-    let (py, key) = (key.py(), cpython::plain(key)?);
+    let py = key.py();
     let Some(Adapter::Container(adapter)) = view.ty().adapter() else { return None };
     if let Some(keys) = adapter.keys() {
-        let pair =
-            container::find(PERMIT, view.arg().ok().filter(|_| !keys.is_multi)?, key).ok()??;
-        return results::simple(py, container::nth(pair, 1).ok()?)
+        let key = cpython::plain(key).filter(|_| !keys.is_multi)?;
+        let value =
+            container::parts(container::find(PERMIT, view.arg().ok()?, key).ok()??)?.nth(1)?;
+        return results::simple(py, value)
             .or_else(|| Some(results::to_view(py, view.at(&key.into()).ok()?)));
     }
-    let index = (key.ty().scalar() == Some(Scalar::Int))
-        .then(|| key.number()?.to_integer()?.try_into().ok())??;
-    match NumberRow::of(view) {
+    let index = cpython::index(key)?;
+    match NumberRow::with(view, adapter) {
         Some(numbers) => numbers.get(py, view, index).map(Ok),
-        None => Some(results::nth(py, view, index)),
+        None => object_at(py, view, adapter.element(), index)
+            .or_else(|| Some(results::nth(py, view, index))),
     }
+}
+
+/// An element of a vector of objects, if there is one.
+#[inline]
+fn object_at<'py>(
+    py: Python<'py>,
+    vector: &Handle,
+    element: Type,
+    index: usize,
+) -> Option<Made<'py>> {
+    element.class()?;
+    Some(crate::class::instance(py, vector.vector_element(index)?))
 }
 
 /// `view[key] = value`, for a number in a vector, or a plain key and value of a map.
@@ -97,7 +106,7 @@ pub fn quick_set_item(
     value: &Bound<PyAny>,
 ) -> Option<PyResult<()>> {
     if let Some(numbers) = NumberRow::of(view) {
-        return numbers.set(view, index_of(key)?, value).map(Ok);
+        return numbers.set(view, cpython::index(key)?, value).map(Ok);
     }
     let [key, value] =
         [key, value].map(|it| cpython::plain(it).filter(|it| !it.shape().is_place()));
@@ -131,12 +140,14 @@ fn iterate<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
         return Ok(elements(view)?.try_iter()?.into_any());
     }
     let vector = handle_of(view)?.clone();
-    let walk = Walk { numbers: NumberRow::of(&vector), vector, next: Cell::new(0) };
+    let element = member_types(&vector)[0];
+    let walk = Walk { element, numbers: NumberRow::of(&vector), vector, next: Cell::new(0) };
     Ok(Bound::new(view.py(), VectorIterator(UnderGil::new(view.py(), walk)))?.into_any())
 }
 
 struct Walk {
     vector: Handle,
+    element: Type,
     numbers: Option<NumberRow>,
     next: Cell<usize>,
 }
@@ -148,6 +159,9 @@ impl Walk {
         py: Python<'py>,
         index: usize,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        if let Some(object) = object_at(py, &self.vector, self.element, index) {
+            return object.map(Some);
+        }
         let has_more = index < self.vector.arg().and_then(container::len).or_raise()?;
         if !has_more {
             self.next.set(usize::MAX);
@@ -190,7 +204,8 @@ fn assign(view: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
 #[pyfunction]
 fn set_item(view: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
     let view = handle_of(view)?;
-    if index_of(key).and_then(|index| NumberRow::of(view)?.set(view, index, value)).is_some() {
+    if cpython::index(key).and_then(|index| NumberRow::of(view)?.set(view, index, value)).is_some()
+    {
         return Ok(());
     }
     with_operand(key, &[], |key| {

@@ -4,8 +4,9 @@ use super::{at, core, find, index, is_map, len, nth, text};
 use crate::error::error;
 use crate::model::{CompositeFamily, Scalar};
 use crate::standard::{Adapter, Text};
-use crate::value::{Open, Temporaries};
-use crate::{Arg, Error, Form, Permit, Result, Type};
+use crate::value::{Open, Room, Temporaries};
+use crate::{Arg, Error, Form, Permit, Result, Type, Value};
+use std::mem::MaybeUninit;
 
 /// The writable container beneath `value`.
 fn writable(value: Arg) -> Result<Arg> {
@@ -102,6 +103,41 @@ pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
         Some(false) => Ok(add_key(permit, value, item, None)?.1),
         Some(true) => Err(cannot(value, "take a value without a key")),
     }
+}
+
+/// A literal as a number of type `ty`, or as such a string in `room`.
+#[inline(always)]
+fn plain<'r>(permit: Permit, literal: Arg, ty: Type, room: &'r mut Storage) -> Option<Value<'r>> {
+    match (literal.literal_text(), ty.kept_adapter()) {
+        (Some(text), Some(Adapter::Text(it))) if it.width() == 1 => {
+            Room::within(ty, &mut room.0).and_then(|it| it.text(text)).ok()
+        }
+        (None, None) if literal.form() == Form::Immediate && ty.scalar().is_some() => {
+            Some(Value::borrowed(permit, Arg::immediate(ty, literal.converted_bits(ty).ok()?)))
+        }
+        _ => None,
+    }
+}
+
+#[repr(align(16))]
+struct Storage([MaybeUninit<u8>; 48]);
+
+/// [`set`] in one search, if this is a map and both the key and the value are plain numbers or texts.
+#[inline]
+pub fn set_plain(permit: Permit, map: Arg, key: Arg, item: Arg) -> Option<Result<()>> {
+    let container = map.as_container()?;
+    let keys = container.adapter().keys().filter(|it| !it.is_multi)?;
+    let [key_room, item_room] = &mut [const { Storage([MaybeUninit::uninit(); 48]) }; 2];
+    let is_scoped = |it: Arg| it.ty().enumeration().is_some();
+    let key =
+        plain(permit, key, keys.key, key_room).filter(|_| !is_scoped(key) && !is_scoped(item))?;
+    let item = plain(permit, item, keys.mapped?.ty.ty, item_room)?;
+    Some(container.insert_key(permit, &key.as_arg(), Some(&item.as_arg())).and_then(
+        |(pair, is_new)| match is_new {
+            true => Ok(()),
+            false => nth(pair, 1)?.assign(permit, item.as_arg()),
+        },
+    ))
 }
 
 /// Assigns to the element at an index, or to a map's value for a key, which is added if need be.

@@ -11,7 +11,7 @@ mod text;
 
 pub use crate::value::{Run, optional, parts, smart_pointer, smart_target};
 pub(crate) use constructors::constructors;
-pub use edit::{clear, erase, insert, push, resize, set};
+pub use edit::{clear, erase, insert, push, resize, set, set_plain};
 pub(crate) use fill::{build, list_conversion};
 pub(crate) use make::conversion;
 pub(crate) use methods::{assignment, methods, param, synthesize};
@@ -142,10 +142,14 @@ fn index(key: Arg) -> Result<usize> {
 }
 
 /// The first element of a set or a map that has this key.
+#[inline]
 pub fn find<'a>(permit: Permit, value: Arg<'a>, key: Arg) -> Result<Option<Arg<'a>>> {
     let container = core(value).as_container();
     let container =
         container.ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", value.shape()))?;
+    if let Some(found) = key.literal_text().and_then(|it| container.find_text(it)) {
+        return Ok(found);
+    }
     let (ty, temporaries) = (container.keys()?.key, &Temporaries::new(permit));
     match key.shape().is_value() && key.ty() == ty {
         true => container.find(permit, &key),

@@ -1,7 +1,7 @@
 //! The elements of containers.
 
 use super::anchor::{Anchor, Step};
-use super::profile::has_nodes;
+use super::profile::{Profile, has_nodes};
 use super::raw::layout;
 use super::{Handle, Operand, call};
 use crate::error::error;
@@ -14,12 +14,11 @@ fn index_of(key: &Operand) -> Option<i128> {
 }
 
 /// The `size` and `operator[]` of a class that is known to be a sequence.
+#[inline]
 fn sequence_methods(object: &Arg) -> Option<(Method, Method)> {
-    object
-        .ty()
-        .protocols()
-        .is_sequence
-        .then(|| object.own_method("size").zip(object.own_method("operator[]")))?
+    let find = || object.own_method("size").zip(object.own_method("operator[]"));
+    let is_sequence = object.ty().protocols().is_sequence && object.shape().is_place();
+    is_sequence.then(|| *Profile::of(object.ty()).sequence_methods.get_or_init(find))?
 }
 
 impl Handle {
@@ -78,6 +77,13 @@ impl Handle {
         }
     }
 
+    /// The element of a vector, if it has so many.
+    #[inline]
+    pub fn vector_element(&self, index: usize) -> Option<Handle> {
+        let element = self.arg().ok()?.span()?.get(index)?;
+        Some(self.reached(element, Some(Step::Index(index))))
+    }
+
     /// The element at `index`, whatever the container's keys are, or a part of a tuple.
     pub fn nth(&self, index: usize) -> Result<Handle> {
         let container = self.arg()?;
@@ -116,15 +122,15 @@ impl Handle {
     }
 
     /// The element of such a class, if it has so many.
-    pub(super) fn array_element(&self, index: usize) -> Result<Option<Handle>> {
-        let methods = sequence_methods(&self.arg()?);
-        let Some(((_, subscript), _)) = methods.zip(self.array_len()?.filter(|&len| index < len))
-        else {
+    pub fn array_element(&self, index: usize) -> Result<Option<Handle>> {
+        let object = self.arg()?;
+        let Some((size, subscript)) = sequence_methods(&object) else { return Ok(None) };
+        if index >= self.permit().invoke(size, object, ())?.get()? {
             return Ok(None);
-        };
+        }
         let key = Arg::integer(index as i128);
         if subscript.functions().all(|it| it.result.ty.referent().is_some()) {
-            let element = self.permit().invoke(subscript, self.arg()?, [key])?;
+            let element = self.permit().invoke(subscript, object, [key])?;
             return Ok(Some(self.reached(element.as_arg(), Some(Step::Subscript(index)))));
         }
         let element = call(self.permit(), subscript, Some(self), &[key.into()])?;

@@ -60,6 +60,11 @@ impl Handle {
     /// Changes the object. What is stored lives as long as it does.
     pub fn edit(&self, edit: Edit) -> Result<()> {
         let (permit, object) = (self.permit(), self.arg()?);
+        if let Edit::Set(key, value) = edit
+            && let Some(outcome) = container::set_plain(permit, object, key.arg(), value.arg())
+        {
+            return outcome;
+        }
         let (target, stored) = match edit {
             Edit::Field(field, _) if field.ty().storage_scalar().is_some() => {
                 return edit.apply(permit, object);

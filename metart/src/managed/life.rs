@@ -178,6 +178,15 @@ impl Life {
         self.ties.borrow().iter().find(|it| it.1 == Tie::Keeps).and_then(|it| collector::find(it.0))
     }
 
+    /// Whether all that it was ever given has ended, but for texts.
+    #[inline]
+    pub fn has_no_guests(&self) -> bool {
+        let ties = self.ties.borrow();
+        ties.is_empty()
+            || (ties.len() <= 4
+                && ties.iter().all(|it| collector::find(it.0).is_none_or(|it| it.ty.is_none())))
+    }
+
     /// Notes that it may come to point to `other`, or into memory that `other` owns.
     #[inline(always)]
     pub fn meet(&self, other: &Rc<Life>, tie: Tie) {

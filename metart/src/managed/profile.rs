@@ -26,6 +26,7 @@ pub(super) struct Profile {
     has_containers: bool,
     /// Its vectors, by offset.
     pub vectors: Vec<(usize, Type)>,
+    pub sequence_methods: std::sync::OnceLock<Option<(crate::Method, crate::Method)>>,
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! Loops over an object of the library's, or between two iterators.
 
-use super::profile::may_point;
+use super::profile::{has_destructor, may_point};
 use super::raw::{Loop, layout};
 use super::{Handle, Operator};
 use crate::error::error;
@@ -184,10 +184,12 @@ impl Handle {
     /// An element that a loop over this has made, which may point into it.
     #[inline]
     fn derived(&self, element: Handle) -> Handle {
-        if may_point(element.ty())
-            && let Some(life) = element.life()
-        {
-            self.keep_for(life);
+        match element.shape().is_place() && may_point(element.ty()) {
+            true if has_destructor(element.ty()) => {
+                _ = element.life().inspect(|life| self.keep_for(life))
+            }
+            true => element.view(self.keeper()),
+            false => {}
         }
         element
     }

@@ -15,6 +15,14 @@ fn lies_in(address: usize, object: &Arg) -> bool {
     has_address(object) && layout::extent(object).contains(&address)
 }
 
+#[inline]
+fn points_into_text(object: &Arg, text: &Handle) -> bool {
+    let is_in = |life: &Rc<Life>| {
+        layout::words(object).any(|it| it.wrapping_sub(life.watch.address()) < life.size)
+    };
+    text.present_life().is_some_and(is_in)
+}
+
 impl Handle {
     /// A pointer or a reference that was got from this `object`, and may lead anywhere.
     #[inline]
@@ -56,8 +64,7 @@ impl Handle {
     /// Has `life` keep whatever owns this value.
     #[inline]
     pub(super) fn keep_for(&self, life: &Life) {
-        let own = if has_destructor(self.ty()) { self.life() } else { self.present_life() };
-        own.and_then(Life::keeper).inspect(|keeper| life.meet(keeper, Tie::Keeps));
+        self.keeper().inspect(|keeper| life.meet(keeper, Tie::Keeps));
     }
 
     /// A new object. One that a pointer has brought may have had another handle for its owner.
@@ -116,22 +123,35 @@ impl Rules {
         }
         let result =
             if self.adopts { Handle::adopted(permit, value) } else { Handle::new(permit, value) };
+        self.tie_result(&result, given);
+        result
+    }
+
+    /// Notes what a new object that the call has returned may point to.
+    #[inline]
+    pub fn tie_result(&self, result: &Handle, given: Given) {
         if self.leaves_result() {
-            return result;
+            return;
         }
-        let Some((life, object)) = result.life().zip(result.fixed()) else { return result };
+        let Some(object) = result.fixed() else { return };
+        let is_pointed_to = |it: &Handle| {
+            it.arg().is_ok_and(|it| layout::words(&object).any(|word| lies_in(word, &it)))
+        };
+        if let ([(0, this), texts @ ..], true) = (given, self.gives_view)
+            && texts.iter().all(|it| it.1.shape().is_text() && !points_into_text(&object, it.1))
+            && (has_destructor(this.ty()) || !is_pointed_to(this))
+        {
+            return result.view(this.keeper());
+        }
+        let Some(life) = result.life() else { return };
         if self.sees_result || self.lists_result.load(Ordering::Relaxed) {
             life.expose();
         }
         // One with no destructor, such as an iterator, can only point into what it came from.
-        let mut is_view = self.result_points
-            && !self.is_constructor
-            && !self.adopts
-            && !has_destructor(object.ty());
+        let mut is_view = self.gives_view;
         for &(at, source) in given {
             let used = self.use_at(at);
-            let is_pointed_to = |it: Arg| layout::words(&object).any(|word| lies_in(word, &it));
-            if !used.is_seen && source.arg().is_ok_and(is_pointed_to) {
+            if !used.is_seen && is_pointed_to(source) {
                 source.expose();
             }
             if is_view && (at == 0 || source.ty().is_class()) {
@@ -141,7 +161,6 @@ impl Rules {
                 tie(life, source, used);
             }
         }
-        result
     }
 
     /// A pointer or a reference belongs to what it lies in, and else to the first object of the call.

@@ -63,7 +63,8 @@ impl Use {
             Some(life) if self.is_seen && (life.is_object.get() || life.has_content()) => {
                 lend(life)
             }
-            Some(life) if self.is_seen || self.is_copied => life.keeper().as_ref().map_or((), lend),
+            None if has_destructor(handle.ty()) => {}
+            _ if self.is_seen || self.is_copied => handle.keeper().as_ref().map_or((), lend),
             _ => {}
         }
     }
@@ -106,6 +107,8 @@ pub struct Rules {
     pub(super) is_constructor: bool,
     /// The result is a pointer that owns its object.
     pub(super) adopts: bool,
+    /// The result has pointers and no destructor, as an iterator has.
+    pub(super) gives_view: bool,
     /// It may point, or be pointed to.
     ties_result: bool,
     /// Something is given to a holder.
@@ -240,6 +243,11 @@ impl Rules {
                 || uses.iter().any(|it| it.bounds_result),
             temporaries,
             adopts: owned.is_some(),
+            gives_view: result_points
+                && !is_constructor
+                && owned.is_none()
+                && !has_destructor(result)
+                && !uses.iter().any(|it| it.bounds_result),
             is_constructor,
             lends: has_holder
                 && (has_temporaries

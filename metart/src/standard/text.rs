@@ -81,6 +81,16 @@ impl Text {
         unsafe { (pointer(object, 0), word(object, WORD)) }
     }
 
+    /// [`Text::read`] for one that [`Text::is_plain`].
+    #[inline(always)]
+    pub unsafe fn read_plain<'a>(object: *const u8) -> &'a [u8] {
+        // SAFETY: a string's data is never null.
+        unsafe {
+            let (data, len) = Text::plain_extent(object);
+            std::slice::from_raw_parts(data, len)
+        }
+    }
+
     /// [`Text::capacity`] for one that [`Text::is_plain`].
     #[inline(always)]
     pub unsafe fn plain_capacity(object: *const u8) -> usize {

@@ -75,6 +75,15 @@ impl<'a> Open<'a, Container> {
         unsafe { Ok(self.adapter.find(self.object.address(), key)?.map(|at| self.element(at))) }
     }
 
+    /// The same with no key made, where the adapter can do that.
+    #[inline]
+    pub fn find_text(&self, key: &[u8]) -> Option<Option<Arg<'a>>> {
+        // SAFETY: the object is live.
+        unsafe {
+            Some(self.adapter.find_text(self.object.address(), key)?.map(|at| self.element(at)))
+        }
+    }
+
     /// Moves `value` into a sequence, before the element at `index` or at the end.
     pub fn insert(&self, permit: Permit, index: usize, value: &Arg) -> Result<Arg<'a>> {
         let (object, element) = (self.writable(permit)?, self.adapter.element());

@@ -1,8 +1,9 @@
 //! Slots through which CPython indexes a view and steps an iterator, with no call in between.
 
-use super::hooks;
 use super::instance::{OBJECT, handle_at};
 use super::slots::{StaticType, slot};
+use super::{Class, hooks};
+use crate::errors::OrRaise;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
@@ -42,6 +43,33 @@ unsafe extern "C" fn set(view: *mut PyObject, key: *mut PyObject, value: *mut Py
             };
             quick.unwrap_or_else(|| Python::attach(|_| slowly())).map(|()| 0)
         })
+    }
+}
+
+unsafe extern "C" fn subscript(object: *mut PyObject, key: *mut PyObject) -> *mut PyObject {
+    // SAFETY: CPython calls this with the GIL, an object and a key.
+    unsafe {
+        slot(null_mut(), |py| {
+            let (object, key) = (Borrowed::from_ptr(py, object), Borrowed::from_ptr(py, key));
+            let get = || (hooks().subscript)(&object, &key).map(Bound::into_ptr);
+            // PyO3 does not know that a slot of ours holds the GIL, until it is told.
+            if super::index(&key).is_some() { get() } else { Python::attach(|_| get()) }
+        })
+    }
+}
+
+unsafe extern "C" fn truth(object: *mut PyObject) -> c_int {
+    // SAFETY: CPython calls this with the GIL and an `Instance`.
+    unsafe { slot(-1, |_| handle_at(object).truth().map(c_int::from).or_raise()) }
+}
+
+/// Puts slots in the place of a new class's `__bool__` and `__getitem__`.
+pub fn enable_slots(py: Python, class: Class, has_truth: bool, is_sequence: bool) {
+    let class = class.bind(py).as_type_ptr();
+    // SAFETY: a class that `type` has made has tables of its own, and its objects are `Instance`s.
+    unsafe {
+        has_truth.then(|| (*(*class).tp_as_number).nb_bool = Some(truth));
+        is_sequence.then(|| (*(*class).tp_as_mapping).mp_subscript = Some(subscript));
     }
 }
 

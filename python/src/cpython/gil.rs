@@ -17,6 +17,11 @@ impl<T> UnderGil<T> {
         UnderGil(ManuallyDrop::new(value))
     }
 
+    /// For a static.
+    pub const fn constant(value: T) -> Self {
+        UnderGil(ManuallyDrop::new(value))
+    }
+
     #[inline(always)]
     pub fn get<'a>(&'a self, _: Python<'a>) -> &'a T {
         &self.0

@@ -18,7 +18,7 @@ mod slots;
 mod values;
 
 pub use callable::{Callable, bind, enable_calls, method};
-pub use containers::{Next, enable_next};
+pub use containers::{Next, enable_next, enable_slots};
 pub use descriptor::enable_field_access;
 pub use export::{format_of, numbers};
 pub use gil::{UnderGil, run_without_gil};
@@ -27,7 +27,7 @@ pub use instance::{handle_in, initialise, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
 pub use recipe::Recipes;
 pub use slots::Arguments;
-pub use values::{NumberRow, character, lent_text, number, numbers_in, plain, text};
+pub use values::{NumberRow, character, index, lent_text, number, numbers_in, plain, text};
 
 use metart::managed::{Handle, Permit};
 use metart::{Field, Klass, Type};
@@ -53,6 +53,7 @@ pub struct Hooks {
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
     pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> Made<'py>,
     pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> Made<'py>,
+    pub subscript: for<'py> fn(&Value<'py>, &Value<'py>) -> Made<'py>,
     pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<Made<'py>>,
     pub set_item: fn(&Handle, &Value, &Value) -> Option<PyResult<()>>,
     pub read_field: for<'py> fn(Python<'py>, Field, Holder) -> Made<'py>,

@@ -63,6 +63,18 @@ pub fn lent_text<'a>(value: &'a Bound<PyAny>) -> Option<Operand<'a>> {
     }
 }
 
+/// The value of a small `int` that is not negative.
+#[inline(always)]
+pub fn index(key: &Bound<PyAny>) -> Option<usize> {
+    // SAFETY: it is read only if it is an `int`.
+    unsafe {
+        (ffi::PyLong_CheckExact(key.as_ptr()) != 0)
+            .then(|| builtins::small_integer(key.as_ptr()))??
+            .try_into()
+            .ok()
+    }
+}
+
 /// The value of a common scalar.
 #[inline(always)]
 pub fn number<'py>(py: Python<'py>, value: &Arg) -> Option<Made<'py>> {
@@ -99,8 +111,14 @@ pub struct NumberRow {
 impl NumberRow {
     #[inline(always)]
     pub fn of(vector: &Handle) -> Option<NumberRow> {
-        let shape = Some(vector.shape()).filter(Shape::is_place)?;
-        let Adapter::Container(adapter) = shape.ty.adapter()? else { return None };
+        let Adapter::Container(adapter) = vector.ty().adapter()? else { return None };
+        NumberRow::with(vector, adapter)
+    }
+
+    /// The same, if `adapter` is the vector's own.
+    #[inline(always)]
+    pub fn with(vector: &Handle, adapter: Container) -> Option<NumberRow> {
+        let shape = Some(vector.shape()).filter(|it| it.is_place() && it.ty == adapter.ty())?;
         Some(NumberRow {
             shape,
             adapter,

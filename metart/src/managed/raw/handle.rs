@@ -3,7 +3,8 @@
 use super::Permit;
 use crate::error::error;
 use crate::managed::anchor::Anchor;
-use crate::managed::life::{Content, Guest, Life};
+use crate::managed::life::{Content, Guest, Life, Tie};
+use crate::managed::profile::has_destructor;
 use crate::model::{Allocator, Special};
 use crate::value::{Holding, Offer};
 use crate::{Arg, Form, Result, Shape, Type, Value};
@@ -18,6 +19,8 @@ pub struct Handle {
     life: OnceCell<Rc<Life>>,
     /// It deletes the object itself, since most objects never need a life.
     is_alone: Cell<bool>,
+    /// What a view that is alone points into. It counts among the handles of that.
+    viewed: Cell<Option<Rc<Life>>>,
     /// Where its memory may go when it is alone.
     spare: Option<&'static Spare>,
     /// It is the whole object of its life, and no view of it.
@@ -180,6 +183,7 @@ impl Handle {
             is_alone,
             is_whole: false,
             spare: None,
+            viewed: Cell::new(None),
             anchor: None,
             offer: Offer::default(),
             permit,
@@ -307,9 +311,43 @@ impl Handle {
         // SAFETY: the handle owned the object, and no longer does.
         let (object, size) =
             unsafe { (self.owned_value(), super::layout::complete_size(&self.arg)) };
-        self.life.get_or_init(|| {
+        let life = self.life.get_or_init(|| {
             Life::new(object.address().addr(), size, Some(object.ty()), Content::Object(object))
-        })
+        });
+        if let Some(viewed) = self.viewed.take() {
+            life.meet(&viewed, Tie::Keeps);
+            life.is_holding.set(true);
+            viewed.release();
+        }
+        life
+    }
+
+    /// The life that has to last for this value's memory to last.
+    #[inline(always)]
+    pub(in crate::managed) fn keeper(&self) -> Option<Rc<Life>> {
+        match self.life.get() {
+            Some(life) => life.keeper(),
+            None if !self.is_alone.get() => None,
+            None if has_destructor(self.ty()) => Some(self.make_life().clone()),
+            None => self.viewed.take().inspect(|it| self.viewed.set(Some(it.clone()))),
+        }
+    }
+
+    /// Has this new object, which has no destructor, keep what it points into. It needs no life of its
+    /// own for that, unless its keeper has been given objects that it might point to instead.
+    #[inline(always)]
+    pub(in crate::managed) fn view(&self, keeper: Option<Rc<Life>>) {
+        match keeper {
+            Some(keeper)
+                if self.is_alone.get() && keeper.is_seen.get() && keeper.has_no_guests() =>
+            {
+                keeper.handles.set(keeper.handles.get() + 1);
+                self.viewed.set(Some(keeper));
+            }
+            keeper => {
+                _ = self.life().zip(keeper).inspect(|(life, keeper)| life.meet(keeper, Tie::Keeps))
+            }
+        }
     }
 
     /// Its life, for one more handle.
@@ -331,7 +369,7 @@ impl Clone for Handle {
     fn clone(&self) -> Handle {
         let life = self.shared_life().map(OnceCell::from).unwrap_or_default();
         let (anchor, offer) = (self.anchor.clone(), self.offer.clone());
-        Handle { life, is_alone: Cell::new(false), anchor, offer, ..*self }
+        Handle { life, is_alone: Cell::new(false), viewed: Cell::new(None), anchor, offer, ..*self }
     }
 }
 
@@ -339,6 +377,8 @@ impl Drop for Handle {
     #[inline(always)]
     fn drop(&mut self) {
         if self.is_alone.get() {
+            // It has no destructor, so it may outlast what it views.
+            self.viewed.get_mut().take().inspect(|it| it.release());
             // SAFETY: the handle owns the object, and is not used again.
             unsafe {
                 let Some(spare) = self.spare.filter(|it| it.memory.get().is_null()) else {

@@ -35,6 +35,8 @@ pub struct Container {
     heap: &'static Descriptor,
     keys: Option<&'static Keys<Live>>,
     storage: &'static Storage<Live>,
+    /// Its keys are plain strings in their natural order, which needs no thunk to tell.
+    orders_bytes: bool,
 }
 
 impl Container {
@@ -46,7 +48,26 @@ impl Container {
         keys: Option<&'static Keys<Live>>,
         storage: &'static Storage<Live>,
     ) -> Container {
-        Container { ty, element, stride: element.size(), library, heap, keys, storage }
+        let is_string = |key: Type| {
+            key.name() == "std::string"
+                && matches!(key.adapter(), Some(super::Adapter::Text(it)) if it.is_plain())
+        };
+        // A name leaves out the default comparator.
+        let orders_bytes =
+            keys.filter(|it| is_string(it.key)).is_some_and(|keys| match keys.mapped {
+                Some(mapped) => ty.name() == format!("std::map<std::string, {}>", mapped.ty.ty),
+                None => ty.name() == "std::set<std::string>",
+            });
+        Container {
+            ty,
+            element,
+            stride: element.size(),
+            library,
+            heap,
+            keys,
+            storage,
+            orders_bytes,
+        }
     }
 
     pub fn ty(&self) -> Type {
@@ -66,6 +87,16 @@ impl Container {
     /// The comparator, hash and equality that have state.
     pub fn functors(&self) -> &'static [Part<Live>] {
         self.keys.map_or(&[], |keys| &keys.functors)
+    }
+
+    /// The element with this key, if the keys are strings in their natural order.
+    #[inline]
+    pub unsafe fn find_text(&self, object: *const u8, key: &[u8]) -> Option<Option<*mut u8>> {
+        let Ok(edit::Keyed::Tree(tree)) = self.orders_bytes.then(|| self.keyed(object))? else {
+            return None;
+        };
+        // SAFETY: passed on from the caller.
+        Some(unsafe { tree.find_text(key) }.map(|node| self.value_of(node)))
     }
 
     pub fn is_hashed(&self) -> bool {

@@ -3,9 +3,22 @@
 use super::Container;
 use super::keys::Functors;
 use crate::model::{StandardLibrary, TreeShape};
+use crate::standard::Text;
 use crate::standard::memory::{WORD, pointer, prefetch, put, word};
 use crate::{Entry, Result};
+use std::cmp::Ordering;
 use std::ptr::null_mut;
+
+/// Keys differ early as a rule, and then a call of `memcmp` would cost more than it saves.
+#[inline(always)]
+fn compare(left: &[u8], right: &[u8]) -> Ordering {
+    const SHORT: usize = 8;
+    match left.iter().zip(right).take(SHORT).find(|(a, b)| a != b) {
+        Some((a, b)) => a.cmp(b),
+        None if left.len().min(right.len()) <= SHORT => left.len().cmp(&right.len()),
+        None => left.cmp(right),
+    }
+}
 
 /// The offsets of a node's pointers.
 #[derive(Clone, Copy)]
@@ -93,6 +106,10 @@ impl Tree<'_> {
 
     #[inline]
     unsafe fn less(&mut self, left: *mut u8, right: *mut u8) -> bool {
+        if self.container.orders_bytes {
+            // SAFETY: both keys are plain strings.
+            return unsafe { compare(Text::read_plain(left), Text::read_plain(right)) }.is_lt();
+        }
         // SAFETY: both are keys, and the thunk gives a `bool`.
         unsafe { self.functors.call(self.less, &[left, right]) }
     }
@@ -138,6 +155,23 @@ impl Tree<'_> {
             }
             found.filter(|&node| !self.less(key, self.container.value_of(node)))
         }
+    }
+
+    /// For keys that are plain strings in their natural order, once each.
+    #[inline]
+    pub unsafe fn find_text(&self, key: &[u8]) -> Option<*mut u8> {
+        let links = self.links();
+        // SAFETY: a child is null or a live node.
+        unsafe {
+            let mut node = pointer(self.sentinel(), links.root);
+            while !node.is_null() {
+                node = match compare(key, Text::read_plain(self.container.value_of(node))) {
+                    Ordering::Equal => return Some(node),
+                    order => pointer(node, if order.is_lt() { links.left } else { links.right }),
+                };
+            }
+        }
+        None
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 //! word for the call. It gives a new reference, or null with an exception set.
 
 use crate::cpython::slots::slot;
-use crate::cpython::{Class, PERMIT, builtins, hooks, text};
+use crate::cpython::{Class, PERMIT, builtins, hooks, instance, text};
 use crate::errors::OrRaise;
 use metart::managed::{self, Given, Handle, Rules, Spare};
 use metart::model::Scalar;
@@ -29,11 +29,11 @@ pub enum Finish {
     /// A reference to a number.
     Referred(Scalar),
     /// A const reference to a small value, which is copied to an object of this Python class.
-    Copied(Class),
+    Copied(Class, &'static Spare),
     /// A pointer or a reference to an object. This is the Python class of its declared type.
     TiedObject(Class),
     /// A new object of this Python class, which may point into the receiver or an argument.
-    TiedMade(Class),
+    TiedMade(Class, Option<&'static Spare>),
     TiedValue,
 }
 
@@ -63,8 +63,11 @@ impl Finish {
             || form == Form::Lvalue && outline.result.is_const && managed::is_small_value(ty);
         Some(match (rules.leaves_result() || is_text, form, ty.scalar()) {
             (false, ..) if ty.class().is_some() => match outline.makes_object {
-                true => Finish::TiedMade(class()?),
-                false if is_small() => Finish::Copied(class().filter(|_| !managed::may_point(ty))?),
+                true => Finish::TiedMade(class()?, Spare::new(ty)),
+                false if is_small() => Finish::Copied(
+                    class()?,
+                    Spare::new(ty).filter(|_| ty.is_trivial() && !managed::may_point(ty))?,
+                ),
                 false => Finish::TiedObject(class()?),
             },
             (false, ..) => Finish::TiedValue,
@@ -85,7 +88,7 @@ impl Finish {
     }
 
     pub fn is_tied(self) -> bool {
-        matches!(self, Finish::TiedObject(_) | Finish::TiedMade(_) | Finish::TiedValue)
+        matches!(self, Finish::TiedObject(_) | Finish::TiedMade(..) | Finish::TiedValue)
     }
 
     #[inline(always)]
@@ -94,6 +97,29 @@ impl Finish {
         unsafe {
             match self {
                 Finish::Number(scalar) => call.for_number(scalar),
+                Finish::Copied(class, spare) => {
+                    let Outline { entry, this_offset, result, .. } = *call.outline;
+                    let copy = |at: *mut u8| {
+                        let source = entry
+                            .get::<*const u8>(call.address.wrapping_add(this_offset), call.argv)?;
+                        at.copy_from_nonoverlapping(source, result.ty.size());
+                        Ok(())
+                    };
+                    match spare.make(PERMIT, copy) {
+                        Ok(made) => class.allocate(Python::assume_attached(), made.into_const()),
+                        Err(error) => raise(error),
+                    }
+                }
+                Finish::TiedMade(class, Some(spare)) if !call.given.is_empty() => {
+                    let Outline { entry, this_offset, .. } = *call.outline;
+                    let construct =
+                        |at| entry.call(call.address.wrapping_add(this_offset), call.argv, at);
+                    slot(null_mut(), |py| {
+                        let made = class.instance(py, spare.make(PERMIT, construct).or_raise()?)?;
+                        call.rules.tie_result(instance::handle_at(made.as_ptr()), call.given);
+                        Ok(made.into_ptr())
+                    })
+                }
                 Finish::Made(class, Some(spare)) => {
                     let Outline { entry, this_offset, .. } = *call.outline;
                     let construct =
@@ -124,10 +150,6 @@ impl Finish {
                         Ok(py.None().into_bound(py))
                     }
                     Finish::CString => text(py, CStr::from_ptr(address.cast()).to_bytes()),
-                    Finish::Copied(class) => class.instance(
-                        py,
-                        Handle::new(PERMIT, value.as_arg().copied().or_raise()?).into_const(),
-                    ),
                     Finish::TiedObject(class) => {
                         let object = metart::Arg::place(ty, address, call.outline.result.is_const)
                             .most_derived();
@@ -139,7 +161,7 @@ impl Finish {
                         class.instance(py, tied(Value::borrowed(PERMIT, object)))
                     }
                     Finish::Made(class, _) => class.instance(py, Handle::new(PERMIT, value)),
-                    Finish::TiedMade(class) => class.instance(py, tied(value)),
+                    Finish::TiedMade(class, _) => class.instance(py, tied(value)),
                     Finish::TiedValue => (hooks().value)(py, tied(value)),
                     _ => (hooks().value)(py, Handle::new(PERMIT, value)),
                 }
