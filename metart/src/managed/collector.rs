@@ -17,7 +17,7 @@ const SHARE: u32 = 10;
 const ALLOWANCE: Duration = Duration::from_millis(50);
 /// A batch is at least so many objects, or so many bytes of them.
 const BATCH: usize = 2048;
-const BATCH_BYTES: usize = 32 << 20;
+const BATCH_BYTES: usize = 16 << 20;
 /// How many words of the library's variables are searched for a new object's address.
 const SAMPLE_WORDS: usize = 1 << 19;
 
@@ -29,6 +29,10 @@ struct Collector {
     dropped: Cell<(usize, usize)>,
     /// How many words the last collection found in use.
     live_words: Cell<usize>,
+    /// How many bytes have lately been freed with each dropped object.
+    usual_size: Cell<usize>,
+    /// The first batches are small, since that size is not known yet.
+    largest_batch: Cell<usize>,
     /// Once the clock has passed this, a prompt collection is affordable.
     paid_until: Cell<Option<Instant>>,
     is_running: Cell<bool>,
@@ -45,6 +49,8 @@ static COLLECTOR: OneThread<Collector> = OneThread(Collector {
     serial: Cell::new(1),
     dropped: Cell::new((0, 0)),
     live_words: Cell::new(0),
+    usual_size: Cell::new(0),
+    largest_batch: Cell::new(16),
     paid_until: Cell::new(None),
     is_running: Cell::new(false),
     is_wanted: Cell::new(false),
@@ -93,11 +99,14 @@ pub(super) fn owner_at(address: usize) -> Option<Rc<Life>> {
 /// An object that the library has seen has lost its last handle.
 pub(super) fn note_dropped(size: usize, is_urgent: bool) {
     let this = &COLLECTOR.0;
+    let size = size.max(this.usual_size.get());
     let (count, bytes) = (this.dropped.get().0 + 1, this.dropped.get().1 + size);
     this.dropped.set((count, bytes));
     // A batch grows with what is in use, so that each object pays a fixed price.
     let words = this.live_words.get();
-    if count >= BATCH.max(words / 32) || bytes >= BATCH_BYTES.max(words * 8) {
+    let batch = BATCH.max(words / 32).min(this.largest_batch.get());
+    if count >= batch || bytes >= BATCH_BYTES.max(words * 8) {
+        this.largest_batch.set(this.largest_batch.get().saturating_mul(2));
         let paid_until = this.paid_until.get();
         run();
         this.paid_until.set(paid_until);
@@ -139,7 +148,7 @@ fn run() {
         return;
     }
     while this.is_wanted.replace(false) {
-        this.dropped.set((0, 0));
+        let (dropped, _) = this.dropped.take();
         this.is_overdue.set(false);
         let mut lives = this.lives.borrow_mut();
         let len = lives.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
@@ -151,6 +160,8 @@ fn run() {
         let started = Instant::now();
         let outcome = garbage::collect(all);
         this.live_words.set(outcome.live_words);
+        let size = outcome.dead_words * size_of::<usize>() / dropped.max(1);
+        this.usual_size.set(size.max(this.usual_size.get() / 4 * 3));
         let earliest = started.checked_sub(ALLOWANCE * SHARE).unwrap_or(started);
         let paid = this.paid_until.get().map_or(earliest, |it| it.max(earliest));
         this.paid_until.set(Some(paid + outcome.overhead * SHARE));

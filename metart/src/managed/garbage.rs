@@ -26,6 +26,7 @@ const SEARCH_WORDS: usize = 1 << 14;
 #[derive(Default)]
 pub(super) struct Outcome {
     pub live_words: usize,
+    pub dead_words: usize,
     /// The time that went into what is still in use.
     pub overhead: Duration,
     /// A destructor may have let go of something that was kept.
@@ -66,11 +67,8 @@ pub(super) fn collect(mut lives: Vec<Rc<Life>>) -> Outcome {
     }
     lives.retain(|it| !it.is_gone() && (!is_dropped(it) || it.has_content()));
     if !lives.iter().any(|it| is_dropped(it)) {
-        return Outcome {
-            live_words: lives.len() * NODE_WORDS,
-            overhead: started.elapsed(),
-            may_find_more: false,
-        };
+        let live_words = lives.len() * NODE_WORDS;
+        return Outcome { live_words, overhead: started.elapsed(), ..Outcome::default() };
     }
     let mut collection = Collection::new(lives);
     collection.mark();
@@ -78,9 +76,10 @@ pub(super) fn collect(mut lives: Vec<Rc<Life>>) -> Outcome {
     let weights = collection.pointers.words.iter().map(|words| words + NODE_WORDS);
     let live = weights.clone().zip(&collection.keepers).filter(|it| it.1.is_some());
     let live_words: usize = live.map(|it| it.0).sum();
-    let overhead = started.elapsed().mul_f64(live_words as f64 / weights.sum::<usize>() as f64);
+    let words: usize = weights.sum();
+    let overhead = started.elapsed().mul_f64(live_words as f64 / words as f64);
     let may_find_more = collection.sweep();
-    Outcome { live_words, overhead, may_find_more }
+    Outcome { live_words, dead_words: words - live_words, overhead, may_find_more }
 }
 
 impl Collection {
