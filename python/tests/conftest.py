@@ -40,5 +40,6 @@ def destroyed(lib):
     """The ids of the `Tracked` objects that this test has destroyed, in order."""
     gc.collect()
     log = lib.life.Tracked.destroyed
+    log[:] = [0] * 1022  # Leftovers in its spare room could pass for pointers.
     log.clear()
     return log

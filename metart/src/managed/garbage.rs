@@ -6,7 +6,7 @@
 use super::collector;
 use super::life::{Life, Tie};
 use super::profile::{Profile, has_destructor};
-use super::raw::{Pointers, Region, Start, layout, scan};
+use super::raw::{Pointers, Region, Start, layout, scan, thread_time};
 use crate::Type;
 use foldhash::{HashMap, HashSet};
 use petgraph::Direction::{self, Incoming, Outgoing};
@@ -14,7 +14,7 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use std::cmp::Reverse;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Of the dropped objects that might own one thing, so many are kept for its sake, oldest first.
 const MOST_CLAIMS: usize = 4;
@@ -54,7 +54,7 @@ struct Collection {
 }
 
 pub(super) fn collect(mut lives: Vec<Rc<Life>>) -> Outcome {
-    let started = Instant::now();
+    let started = thread_time();
     let is_dropped = |it: &Life| it.handles.get() == 0;
     let mut guests = Vec::new();
     // A second share of an object, or a second guest for the same bytes, adds nothing.
@@ -68,7 +68,7 @@ pub(super) fn collect(mut lives: Vec<Rc<Life>>) -> Outcome {
     lives.retain(|it| !it.is_gone() && (!is_dropped(it) || it.has_content()));
     if !lives.iter().any(|it| is_dropped(it)) {
         let live_words = lives.len() * NODE_WORDS;
-        return Outcome { live_words, overhead: started.elapsed(), ..Outcome::default() };
+        return Outcome { live_words, overhead: thread_time() - started, ..Outcome::default() };
     }
     let mut collection = Collection::new(lives);
     collection.mark();
@@ -77,7 +77,7 @@ pub(super) fn collect(mut lives: Vec<Rc<Life>>) -> Outcome {
     let live = weights.clone().zip(&collection.keepers).filter(|it| it.1.is_some());
     let live_words: usize = live.map(|it| it.0).sum();
     let words: usize = weights.sum();
-    let overhead = started.elapsed().mul_f64(live_words as f64 / words as f64);
+    let overhead = (thread_time() - started).mul_f64(live_words as f64 / words as f64);
     let may_find_more = collection.sweep();
     Outcome { live_words, dead_words: words - live_words, overhead, may_find_more }
 }

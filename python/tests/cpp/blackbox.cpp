@@ -11,12 +11,19 @@
 namespace box {
 namespace {
 
+// A leftover in the spare room of a variable's vector would keep whatever comes to lie at that address.
+template <class T> std::vector<T*> withCleanRoom() {
+    std::vector<T*> items(63);
+    items.clear();
+    return items;
+}
+
 std::set<const Token*> tokens;
 int faultCount = 0;
 const void* theVariable;
 thread_local const void* theThreadLocal;
-std::vector<Plugin*> plugins;
-std::vector<Job*> jobs;
+auto plugins = withCleanRoom<Plugin>();
+auto jobs = withCleanRoom<Job>();
 void* freeSlots;
 
 constexpr std::size_t bigBlock = 40000, mask = 0x5a5a5a5a5a5a5a5a;
@@ -121,7 +128,7 @@ int Plugin::sum() {
 void Job::a() { jobs.push_back(this); }
 int drain() {
     int count = 0;
-    for (Job* job : jobs) count += job->token.touch(), delete job;
+    for (Job*& job : jobs) count += job->token.touch(), delete std::exchange(job, nullptr);
     jobs.clear();
     return count;
 }

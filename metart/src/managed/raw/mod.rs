@@ -21,6 +21,14 @@ pub use protocols::{Channel, OpenStream};
 pub(super) use scan::{Pointers, Region, Start, scan};
 pub(super) use selection::Selection;
 
+/// How long this thread has run. Unlike the clock, it stands still while others have the processor.
+pub(super) fn thread_time() -> std::time::Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// What all handles share.
 pub(super) struct OneThread<T>(pub T);
 

@@ -29,7 +29,7 @@ pub enum Finish {
     /// A reference to a number.
     Referred(Scalar),
     /// A const reference to a small value, which is copied to an object of this Python class.
-    Copied(Class, &'static Spare),
+    Copied(Class, Option<&'static Spare>),
     /// A pointer or a reference to an object. This is the Python class of its declared type.
     TiedObject(Class),
     /// A new object of this Python class, which may point into the receiver or an argument.
@@ -65,8 +65,8 @@ impl Finish {
             (false, ..) if ty.class().is_some() => match outline.makes_object {
                 true => Finish::TiedMade(class()?, Spare::new(ty)),
                 false if is_small() => Finish::Copied(
-                    class()?,
-                    Spare::new(ty).filter(|_| ty.is_trivial() && !managed::may_point(ty))?,
+                    class().filter(|_| !managed::may_point(ty))?,
+                    Spare::new(ty).filter(|_| ty.is_trivial()),
                 ),
                 false => Finish::TiedObject(class()?),
             },
@@ -97,7 +97,7 @@ impl Finish {
         unsafe {
             match self {
                 Finish::Number(scalar) => call.for_number(scalar),
-                Finish::Copied(class, spare) => {
+                Finish::Copied(class, Some(spare)) => {
                     let Outline { entry, this_offset, result, .. } = *call.outline;
                     let copy = |at: *mut u8| {
                         let source = entry
@@ -150,6 +150,10 @@ impl Finish {
                         Ok(py.None().into_bound(py))
                     }
                     Finish::CString => text(py, CStr::from_ptr(address.cast()).to_bytes()),
+                    Finish::Copied(class, _) => {
+                        let copy = value.as_arg().copied().or_raise()?;
+                        class.instance(py, Handle::new(PERMIT, copy).into_const())
+                    }
                     Finish::TiedObject(class) => {
                         let object = metart::Arg::place(ty, address, call.outline.result.is_const)
                             .most_derived();
