@@ -265,13 +265,29 @@ unsafe fn check(
     }
 }
 
+/// Whether a function is the allocator's own, as a sanitizer's `operator delete` is. It calls no `free`.
+fn is_in_allocator(function: usize) -> bool {
+    let image = |address: usize| {
+        let mut found = std::mem::MaybeUninit::<libc::Dl_info>::zeroed();
+        // SAFETY: it only looks the address up, and zeros are a valid `Dl_info`.
+        unsafe {
+            libc::dladdr(std::ptr::without_provenance(address), found.as_mut_ptr());
+            found.assume_init().dli_fbase
+        }
+    };
+    image(function) == image((libc::malloc_usable_size as *const ()).addr())
+}
+
 #[cold]
 fn install() {
     let mut replace = |index: usize, present: usize| {
         if HOOKS.iter().any(|&hook| hook as usize == present) {
             return present;
         }
-        let wanted = (present, FUNCTIONS[index].1);
+        let wanted = match FUNCTIONS[index].1 {
+            Size::Unknown if is_in_allocator(present) => (present, Size::ByAllocator),
+            size => (present, size),
+        };
         let free = REAL.iter().position(|real| *real.get_or_init(|| wanted) == wanted);
         free.map_or(present, |at| HOOKS[at] as usize)
     };
