@@ -161,7 +161,8 @@ fn verdicts(toolchain: Toolchain, names: u64) -> String {
     );
     scratch.write("main.cpp", format!("{JUDGE}int main() {{\n{}}}\n", program.main));
     scratch.metagen(toolchain).args(["classes.h", "-o", "init.cpp"]).succeeds();
-    let outcome = scratch.program(toolchain, ["main.cpp", "classes.cpp", "init.cpp"]).succeeds();
+    let outcome =
+        scratch.program(toolchain, ["main.cpp", "classes.cpp", "init.cpp", "-no-pie"]).succeeds();
     outcome.omits("wrong").says("refused");
     assert!(program.must_save.len() > CLASSES / 10);
     for class in program.must_save {

@@ -84,7 +84,18 @@ fn real_libraries_objects_come_back_or_are_refused() {
     let libraries = ["-lbox2d", "-lLinearMath", "-ljsoncpp"];
     let arguments = ["libraries/held.h", "--config", "libraries/class.cfg", "-o", "held.cpp"];
     scratch.metagen(toolchain).args(arguments).args(flags).args(libraries).succeeds();
-    let sources = ["libraries/main.cpp", "held.cpp", "-ltinyxml", "-ltinyobjloader", "-lpugixml"];
+    let sources = [
+        "libraries/main.cpp",
+        "held.cpp",
+        "-ltinyxml",
+        "-ltinyobjloader",
+        "-lpugixml",
+        "-ltinyxml2",
+        "-lyaml-cpp",
+    ];
     let program = scratch.program(toolchain, [&sources[..], &flags, &libraries].concat());
-    program.args(["tinyxml", "tinyobjloader", "pugixml"].map(library)).succeeds().says(ALL_PASSED);
+    program
+        .args(["tinyxml", "tinyobjloader", "pugixml", "tinyxml2", "yaml-cpp"].map(library))
+        .succeeds()
+        .says(ALL_PASSED);
 }

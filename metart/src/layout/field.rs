@@ -271,6 +271,9 @@ fn dead_end(ty: Type) -> Option<String> {
     Some(match (ty.kind(), ty.adapter()) {
         (TypeKind::Void, _) => "a `void*` does not say what it points to".into(),
         (TypeKind::Function, _) => "it points to a function that no module knows by name".into(),
+        (TypeKind::Incomplete, _) if ty.name().ends_with('>') => {
+            format!("the headers make no instance `{ty}`: give metagen `--instantiate '{ty}'`")
+        }
         (TypeKind::Incomplete, _) => format!("the headers do not define `{ty}`"),
         (_, Some(Adapter::Unsupported(reason))) => format!("it points to a `{ty}`, and {reason}"),
         (TypeKind::Opaque, _) => format!("nothing is known of what a `{ty}` holds"),

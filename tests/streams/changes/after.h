@@ -83,3 +83,25 @@ struct Owning {
     std::string added;
     Box<int> box;
 };
+// Each field has taken the name of another.
+struct Crate {
+    int height = 0, depth = 0;
+};
+// The added fields share their bytes with the old one.
+struct Ledger {
+    explicit Ledger(int id) : totals(), id(id) {}
+    class Totals {
+        [[maybe_unused]] long sum;
+        [[maybe_unused]] bool isStale;
+    };
+    struct Policy {};
+    [[no_unique_address]] Totals totals;
+    int id;
+    [[no_unique_address]] Policy policy;
+};
+struct Reading {
+    union {
+        Mode mode;
+        int raw;
+    };
+};

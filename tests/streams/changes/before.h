@@ -82,3 +82,15 @@ struct Pointing {
 struct Owning {
     int kept = 0;
 };
+struct Crate {
+    int width = 1, height = 2;
+};
+struct Ledger {
+    int id;
+};
+struct Reading {
+    union {
+        Mode mode;
+        int raw;
+    };
+};

@@ -35,6 +35,13 @@ TEST(a_class_with_no_default_constructor_gets_empty_fields) {
     CHECK(owning->kept == 3 && owning->added.empty() && owning->box.added == 1);
 }
 
+TEST(a_rename_wins_over_an_unchanged_name) {
+    const auto crate = load<Crate>("crate.ust");
+    CHECK(crate->height == 1 && crate->depth == 2);
+}
+
+TEST(an_added_field_leaves_the_bytes_that_it_shares) { CHECK(load<Ledger>("ledger.ust")->id == 7); }
+
 TEST(what_cannot_be_kept_is_an_error_that_names_it) {
     CHECK(load<Narrowed>("fits.ust")->value == 100);
     FAILS(load<Narrowed>("too-large.ust"), METART_RANGE, "Narrowed::value", "5000000000");
@@ -42,6 +49,7 @@ TEST(what_cannot_be_kept_is_an_error_that_names_it) {
     FAILS(load<Rack>("spring.ust"), METART_NOT_FOUND, "Rack::part", "`Spring`", "was =");
     FAILS(load<Retyped>("retyped.ust"), METART_MISMATCH, "Retyped::value", "std::string");
     FAILS(load<Pair>("shared.ust"), METART_MISMATCH, "Pair::second", "owner");
+    FAILS(load<Reading>("reading.ust"), METART_MISMATCH, "Reading");
     FAILS(load<Pointing>("pointing.ust"), METART_MISMATCH, "`int`", "Pointing");
 }
 

@@ -33,4 +33,7 @@ int main() {
     pointing.pointer = &pointing.target;
     save("pointing.ust", pointing);
     save("owning.ust", Owning{3});
+    save("crate.ust", Crate());
+    save("ledger.ust", Ledger{7});
+    save("reading.ust", Reading{{fast}});
 }

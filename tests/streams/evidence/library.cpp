@@ -1,3 +1,4 @@
+#define IN_LIBRARY
 #include "library.h"
 
 #include <cstdlib>
@@ -39,3 +40,13 @@ void Pool::add(long value) { cells.push_back({cells.empty() ? nullptr : &cells.b
 int Counted::live = 0;
 void* Counted::operator new(std::size_t size) { return ++live, static_cast<char*>(std::malloc(size + 16)) + 16; }
 void Counted::operator delete(void* object) { --live, std::free(static_cast<char*>(object) - 16); }
+
+Handle* makeHandle() { return static_cast<Handle*>(std::calloc(2, sizeof(Handle))) + 1; }
+void std::default_delete<Handle>::operator()(Handle* handle) const { std::free(handle - 1); }
+
+namespace {
+struct Twin : Voice {
+    double weight = 2.5;
+};
+}  // namespace
+Voice* makeTwin() { return new Twin; }

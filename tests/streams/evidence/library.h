@@ -160,6 +160,27 @@ struct Counter {
     std::unique_ptr<Counted> counted;
 };
 
+// `delete` could not free one.
+struct Handle {
+    long value;
+};
+template <>
+struct std::default_delete<Handle> {
+    void operator()(Handle* handle) const;
+};
+struct Handled {
+    std::unique_ptr<Handle> handle;
+};
+Handle* makeHandle();
+
+// library.cpp has another class of this name.
+#ifndef IN_LIBRARY
+namespace {
+struct Twin : Voice {};
+}  // namespace
+#endif
+Voice* makeTwin();
+
 struct Vertex {
     int colour = 0;
     std::vector<Vertex*> edges;

@@ -164,6 +164,14 @@ TEST(a_class_allocates_its_own_copies) {
     CHECK(Counted::live == 1);
 }
 
+TEST(a_specialised_default_deleter_is_a_custom_one) {
+    REFUSED(Handled{std::unique_ptr<Handle>(makeHandle())}, "Handled::handle", "deleter");
+}
+
+TEST(a_class_is_not_taken_for_its_namesake_in_another_file) {
+    REFUSED(*std::unique_ptr<Voice>(makeTwin()), "Twin", "unnamed namespace");
+}
+
 // Rings of these sizes, allocated in a random order.
 static Network rings(std::initializer_list<int> sizes, int colours, unsigned seed) {
     Network network;

@@ -6,6 +6,8 @@
 #include <pugixml.hpp>
 #include <tiny_obj_loader.h>
 #include <tinyxml.h>
+#include <tinyxml2.h>
+#include <yaml-cpp/yaml.h>
 
 #include <set>
 #include <sstream>
@@ -45,6 +47,19 @@ TEST(a_pugixml_document_is_refused) {
     pugi::xml_document document;
     document.load_string("<a/>");
     REFUSED(document, "pugi::xml_", "class.cfg");
+}
+
+TEST(so_is_a_tinyxml2_document_whose_nodes_lie_in_pools) {
+    tinyxml2::XMLDocument document;
+    document.Parse("<a b='c'><d/>text</a>");
+    REFUSED(document, "tinyxml2::", "codec");
+}
+
+TEST(a_yaml_node_can_be_edited_and_printed) {
+    YAML::Node node = YAML::Load("{list: &shared [1, 2, {deep: true}], again: *shared, name: text}");
+    const auto copy = check::copyOf(node);
+    for (YAML::Node* it : {&node, copy.get()}) (*it)["list"].push_back("added"), it->remove("name");
+    CHECK(YAML::Dump(*copy) == YAML::Dump(node) && (*copy)["again"].size() == 4);
 }
 
 static std::set<int> query(const b2DynamicTree& tree, float from) {

@@ -14,6 +14,8 @@ use std::ops::RangeInclusive;
 
 /// A class with more integers has only its first ones multiplied.
 const MOST_FACTORS: usize = 24;
+/// Of the counts that fit a block, so many are considered.
+const MOST_COUNTS: usize = 4096;
 
 /// One refused value of a field.
 pub struct Measured {
@@ -141,7 +143,7 @@ pub fn advise(measured: &[Measured], cause: &str) -> Advice {
         (_, Some(union)) if union.key == ClassKey::Union && rules.tag.is_none() => {
             advice.choices.push(match &union.fields[..] {
                 [only] => format!("type = {:?}  # if it is always constructed", only.ty.ty.name()),
-                fields => union_rule(member, fields),
+                fields => union_rule(member, fields) + "  # a lock needs only `skip`",
             })
         }
         _ => {}
@@ -229,6 +231,11 @@ impl Advice {
             length.as_ref().map_or(array.counts.clone().into_inner(), |it| (it.count, it.count));
         let count = if least == most { least.to_string() } else { format!("{least} to {most}") };
         let unit = if first.is_void { "bytes".to_owned() } else { format!("`{ty}`") };
+        let fills =
+            |it: &&Array| it.text_len.is_some_and(|len| len > 0 && it.counts.contains(&(len + 1)));
+        let is_weak = arrays.iter().all(|it| it.is_least);
+        let is_text = arrays.iter().all(fills) && (length.is_none() || is_weak || array.is_exact);
+        let length = length.filter(|_| !is_text);
         let which =
             length.as_ref().map_or(String::new(), |it| format!(", which is `{}`", it.expression));
         self.note = Some(match array {
@@ -240,27 +247,28 @@ impl Advice {
             }
             _ => format!("this block holds {count} {unit}{which}"),
         });
+        let sizes = (least.max(1) - 1) * element.size + 1..(most + 1) * element.size;
+        let mut derived = metart::derived_classes(ty);
+        derived.retain(|it| sizes.contains(&it.size()) && !element.is_polymorphic());
+        let as_derived =
+            |it| format!("type = \"{it}*\"  # if it always points to one of that class");
+        self.choices.extend(derived.iter().map(as_derived));
         if arrays.iter().any(|it| !it.is_whole || it.holds_address) {
             return;
         }
-        let is_weak = arrays.iter().all(|it| it.is_least);
         let is_array = member.field.is_some_and(|it| matches!(it.target, Target::Array { .. }))
             || matches!(member.layout.ty.adapter(), Some(Adapter::Unique(it)) if it.is_array());
         let is_one = !is_array
             && arrays.iter().all(|it| {
                 it.counts.contains(&1) && it.family != Some(Family::NewArray) && !it.has_cookie
             });
-        let fills =
-            |it: &&Array| it.text_len.is_some_and(|len| len > 0 && it.counts.contains(&(len + 1)));
-        let is_text = arrays.iter().all(fills) && length.as_ref().is_none_or(|_| is_weak);
         // Room that is not in use holds no object, and must not be read as one.
         let may_be_raw =
             !array.has_cookie && ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
         let mut lines = match &length {
+            _ if !derived.is_empty() => Vec::new(),
             _ if is_text => vec!["string = true".to_owned()],
-            Some(length) if !is_weak && (!may_be_raw || length.is_all_in_use) && !first.is_void => {
-                length.lines.clone()
-            }
+            Some(length) if !is_weak && !may_be_raw && !first.is_void => length.lines.clone(),
             None if is_one
                 && array.is_exact
                 && !first.is_void
@@ -275,12 +283,14 @@ impl Advice {
             return self.add_allocator(member, element, array);
         }
         let is_field = matches!(member.layout.form(), Form::Pointer(_) | Form::Buffer(_));
+        let roundest =
+            (least..=most).take(MOST_COUNTS).max_by_key(|it| it.trailing_zeros()).unwrap_or(most);
         let choices = [
             first.is_void.then(|| POINTS_TO_A_CLASS.to_owned()),
             (is_one && !first.is_void).then(|| "single = true  # if it points to one object, of exactly that type".to_owned()),
             array.text_len.map(|_| "string = true  # if it points to text that ends in a zero".to_owned()),
-            length.map(|it| format!("{}  # if it points to that many, all constructed", it.lines[0])),
-            (is_field && !is_one && !self.has_rules && !first.is_void).then(|| format!("length = \"{most}\"  # if it always points to that many, all constructed")),
+            length.map(|it| format!("{}  # if it points to that many, all constructed", it.lines.join("\n"))),
+            (is_field && !is_one && !self.has_rules && !first.is_void).then(|| format!("length = \"{roundest}\"  # if it always points to that many, all constructed")),
             (is_field && first.doubt.is_some_and(|it| matches!(it, Doubt::TooLarge(_))) && matches!(member.layout.form(), Form::Buffer(it) if it.allocation.single.is_none()))
                 .then(|| "spare = true  # if the rest of the block is only room to grow".to_owned()),
         ];
@@ -307,7 +317,7 @@ impl Advice {
             None if is_in_c => Family::Malloc,
             None if assumed == Family::NewArray && element.array_cookie() > 0 => Family::New,
             None if rules.is_some_and(|it| it.allocator.is_some()) => return,
-            None => return self.choices.push("allocator = \"malloc\"  # if the library frees it with free, or \"new\" for operator delete".into()),
+            None => return self.choices.push("allocator = \"malloc\"  # for free, or \"new\" for operator delete. The default is delete[]: a save under AddressSanitizer tells".into()),
         };
         self.lines
             .extend((shown != assumed).then(|| format!("allocator = {:?}", allocator_name(shown))));
@@ -320,8 +330,6 @@ struct Length {
     /// In the first block.
     count: usize,
     lines: Vec<String>,
-    /// No smaller number beside it could be how many are constructed.
-    is_all_in_use: bool,
 }
 
 fn length_of(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
@@ -346,17 +354,11 @@ fn by_pointers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
         .filter(|it| it.1 > 0 && everywhere(&it.0, &|at, array| array.counts.contains(&at)))?;
     // With another pointer inside, the user must say whether the elements end there or only a cursor stands there.
     let is_plain = all[0].element.is_plain() || arrays[0].has_cookie;
-    let is_all_in_use = inside.iter().all(|it| it.1 == *count);
     let lines = match inside[..] {
         [(end, _)] if !is_plain => vec![format!("end = {end:?}"), format!("capacity = {limit:?}")],
         _ => vec![format!("end = {limit:?}")],
     };
-    Some(Length {
-        expression: format!("{limit} - this pointer"),
-        count: *count,
-        lines,
-        is_all_in_use: is_all_in_use || inside.len() == 1,
-    })
+    Some(Length { expression: format!("{limit} - this pointer"), count: *count, lines })
 }
 
 fn by_integers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
@@ -381,16 +383,10 @@ fn by_integers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
     let rank = |it: &Product| (it.len(), std::cmp::Reverse(value(it, all[0])), !is_preferred(it));
     let best = products.filter(fits).min_by_key(rank)?;
     let expression = best.iter().map(|&at| integers[at].0.as_str()).collect::<Vec<_>>().join(" * ");
-    let is_all_in_use = all.iter().all(|pointed| {
-        let others =
-            pointed.integers.iter().filter(|it| best.iter().all(|&at| integers[at].0 != it.0));
-        others.map(|it| it.1).all(|other| Some(other) > value(&best, pointed))
-    });
     Some(Length {
         count: value(&best, all[0])?,
         lines: vec![format!("length = {expression:?}")],
         expression,
-        is_all_in_use,
     })
 }
 const POINTS_TO_A_CLASS: &str = "type = \"<class>*\"  # if it always points to one";
