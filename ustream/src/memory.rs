@@ -105,31 +105,47 @@ pub(crate) unsafe fn zero(at: *mut u8, len: usize) {
     }
 }
 
-/// A `&'static T` in six bytes, which is all that an address in a process takes.
-pub(crate) struct ShortRef<T: 'static>([u8; 6], PhantomData<&'static T>);
+/// A table that is read at random spends most of its time on looking up small pages.
+pub(crate) fn prefer_huge_pages<T>(room: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = room.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let len = size_of_val(room).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the pages are the caller's, and the advice changes none of their bytes.
+    unsafe { libc::madvise(start.wrapping_add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+}
 
-impl<T> ShortRef<T> {
+/// A `&'static T` and 16 bits in one word, since an address in a process takes only 48.
+pub(crate) struct TaggedRef<T: 'static>(usize, PhantomData<&'static T>);
+
+impl<T> TaggedRef<T> {
     #[inline(always)]
-    pub fn new(value: &'static T) -> ShortRef<T> {
-        let [address @ .., 0, 0] = std::ptr::from_ref(value).expose_provenance().to_le_bytes()
-        else {
-            unreachable!("Linux gives out wider addresses only on request");
-        };
-        ShortRef(address, PhantomData)
+    pub fn new(value: &'static T, tag: u16) -> TaggedRef<T> {
+        let address = std::ptr::from_ref(value).expose_provenance();
+        assert!(address >> 48 == 0, "Linux gives out wider addresses only on request");
+        TaggedRef(address << 16 | usize::from(tag), PhantomData)
     }
 
     #[inline(always)]
     pub fn get(self) -> &'static T {
-        let [a, b, c, d, e, f] = self.0;
-        let address = usize::from_le_bytes([a, b, c, d, e, f, 0, 0]);
         // SAFETY: it is the address of the reference that `new` was given.
-        unsafe { &*std::ptr::with_exposed_provenance(address) }
+        unsafe { &*std::ptr::with_exposed_provenance(self.0 >> 16) }
+    }
+
+    #[inline(always)]
+    pub fn tag(self) -> u16 {
+        self.0 as u16
+    }
+
+    #[inline(always)]
+    pub fn with_tag(self, tag: u16) -> TaggedRef<T> {
+        TaggedRef(self.0 & !0xffff | usize::from(tag), PhantomData)
     }
 }
 
-impl<T> Copy for ShortRef<T> {}
+impl<T> Copy for TaggedRef<T> {}
 
-impl<T> Clone for ShortRef<T> {
+impl<T> Clone for TaggedRef<T> {
     fn clone(&self) -> Self {
         *self
     }

@@ -70,8 +70,15 @@ pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
     /// Each smaller step would leave its old block behind in the heap.
     #[cold]
     fn grow<T>(list: &mut Vec<T>, more: usize) {
-        let is_large = list.len() * size_of::<T>() >= 1 << 20;
-        list.reserve(more.max(if is_large { (32 << 20) / size_of::<T>() } else { 0 }));
+        const LARGE: usize = 32 << 20;
+        let len = list.len() * size_of::<T>();
+        if !(1 << 20..LARGE).contains(&len) {
+            return list.reserve(more);
+        }
+        let mut large = Vec::with_capacity(list.len() + more.max(LARGE / size_of::<T>()));
+        crate::memory::prefer_huge_pages(large.spare_capacity_mut());
+        large.append(list);
+        *list = large;
     }
     if list.capacity() - list.len() < more {
         grow(list, more);

@@ -142,7 +142,19 @@ impl Layout {
         self.check_allocated(heap, start, proof, is_base, self.traits().family)
     }
 
+    /// Whether it is quick to tell that [`Layout::check_object`] would confirm an object, or for one
+    /// with an owner that [`Layout::check_owned`] would pass it.
     #[inline(always)]
+    pub fn is_plain_object(&'static self, heap: &mut Heap, start: usize, proof: Proof) -> bool {
+        let traits = self.traits();
+        !(traits.has_trailing_array | traits.is_placed)
+            && (proof == Proof::Owner
+                || (proof > Proof::None || (traits.is_measurable && !self.may_be_derived()))
+                    && start & (traits.align - 1) == 0
+                    && heap.is_plain_block(start, self.size))
+    }
+
+    #[inline(never)]
     fn check_allocated(
         &'static self,
         heap: &mut Heap,
@@ -154,34 +166,10 @@ impl Layout {
         let traits = self.traits();
         // A pointer to a base cannot step through an array.
         let proof = if is_base { proof.max(Proof::Header) } else { proof };
-        let block = heap.block_at(start);
-        let is_usual = |block: &Block| {
-            block.family.is_none()
-                && (proof > Proof::None || (traits.is_measurable && !self.may_be_derived()))
-                && !(traits.has_trailing_array | traits.is_placed)
-                && start & (traits.align - 1) == 0
-                && heap.fit(*block, self.size, traits.align) == Fit::Exact
-        };
-        if block.as_ref().is_some_and(is_usual) {
-            Ok(true)
-        } else {
-            self.check_unusual(heap, start, block, proof, family)
-        }
-    }
-
-    #[inline(never)]
-    fn check_unusual(
-        &'static self,
-        heap: &mut Heap,
-        start: usize,
-        block: Option<Block>,
-        proof: Proof,
-        family: Option<Family>,
-    ) -> Result<bool, Doubt> {
-        let traits = self.traits();
         if !start.is_multiple_of(traits.align) {
             return Err(Doubt::Wild);
         }
+        let block = heap.block_at(start);
         let fit = block.map(|block| heap.fit(block, self.size, traits.align));
         let fits = match fit {
             Some(Fit::Exact) => true,
@@ -203,7 +191,7 @@ impl Layout {
             Some(_) => {}
             None if heap.is_freed(start) => return Err(Doubt::Freed),
             None if !heap.can_read(start, self.size) => return Err(Doubt::Wild),
-            None if crate::segment_of(start).is_some() => return Err(Doubt::Static),
+            None if is_static(heap, start) => return Err(Doubt::Static),
             None if proof >= Proof::Rule || (proof == Proof::Header && family.is_none()) => {}
             None if is_heap_visible(self.ty, heap) => return Err(Doubt::NoBlock),
             None if proof == Proof::None => return Err(Doubt::UnknownAllocator),
@@ -264,6 +252,10 @@ impl Layout {
                 None => is_sure && heap.can_read(start, self.size) && !heap.is_freed(start),
             }
     }
+}
+
+fn is_static(heap: &Heap, start: usize) -> bool {
+    !heap.is_in_arena(start, 1) && crate::segment_of(start).is_some()
 }
 
 /// Whether the allocator knows the blocks of `operator new`, which a program may have replaced.
@@ -337,7 +329,7 @@ impl Allocation {
                 {
                     Err(Doubt::Wild)
                 }
-                () if crate::segment_of(start).is_some() => Err(Doubt::Static),
+                () if is_static(heap, start) => Err(Doubt::Static),
                 () if family.is_none() || !is_heap_visible(element.ty, heap) => Ok(false),
                 () => Err(Doubt::NoBlock),
             };
@@ -367,8 +359,13 @@ impl Pointee {
     /// The static pointer of a module that leads to `address`. A const one comes first.
     #[inline(always)]
     pub fn static_pointer_to(&self, heap: &mut Heap, address: usize) -> Option<&'static Static> {
-        let statics = self.statics.get_or_init(|| crate::static_pointers(self.layout.ty));
-        statics.iter().copied().find(|it| heap.read_word(it.address) == Some(address))
+        self.statics().iter().copied().find(|it| heap.read_word(it.address) == Some(address))
+    }
+
+    /// The static pointers that may lead to an object of its type.
+    #[inline(always)]
+    pub fn statics(&self) -> &[&'static Static] {
+        self.statics.get_or_init(|| crate::static_pointers(self.layout.ty))
     }
 }
 

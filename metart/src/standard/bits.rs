@@ -176,8 +176,13 @@ impl BitVector {
                 (words, room) = (fresh, larger);
             }
             if len > old_len {
-                words.add(used * WORD).write_bytes(0, (needed - used) * WORD);
-                *words.cast::<usize>().add(old_len / WORD_BITS) &= (1 << (old_len % WORD_BITS)) - 1;
+                match needed - used {
+                    1 => put(words, used * WORD, 0usize),
+                    more => words.add(used * WORD).write_bytes(0, more * WORD),
+                }
+                if let bits @ 1.. = old_len % WORD_BITS {
+                    *words.cast::<usize>().add(old_len / WORD_BITS) &= (1 << bits) - 1;
+                }
             }
             put(object, self.words, words);
             match self.library {

@@ -153,6 +153,7 @@ impl Upkeep<Live> {
 
     /// Begins a container at `place`. Returns true if its constructor ran, and has made it whole.
     /// Otherwise its pointers and counts are zero.
+    #[inline]
     pub(super) unsafe fn begin(&self, ty: Type, place: *mut u8) -> Result<bool> {
         // SAFETY: `place` is room for a `ty`, and the debug members lie inside it.
         unsafe {
@@ -170,6 +171,7 @@ impl Upkeep<Live> {
 
 /// Under AddressSanitizer libc++ marks a container's spare room as out of bounds. This lifts the mark
 /// from room that is about to be used.
+#[inline]
 pub(super) fn unpoison(memory: *mut u8, len: usize) {
     type Unpoison = unsafe extern "C" fn(*const c_void, usize);
     static UNPOISON: OnceLock<Option<Unpoison>> = OnceLock::new();

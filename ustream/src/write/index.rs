@@ -4,8 +4,9 @@
 //! memory are neighbours here, growth moves one page's ids at most, and a range can be searched.
 
 use super::regions::{REGION_LEN, Regions};
-use crate::memory::prefetch;
+use crate::memory::{WORD, prefetch};
 use crate::spare::{make_room, recycle};
+use metart::layout::{Pointee, Role};
 
 const PAGE_BITS: u32 = 12;
 const PAGE_LEN: usize = 1 << PAGE_BITS;
@@ -16,7 +17,7 @@ const LEAST_BITS: u32 = 2;
 /// were full. That spares a dense heap the steps between, and costs a sparse one little.
 const FREE_SLOTS: usize = 1 << 18;
 
-/// An id, below the offset of its address in the page and the index of its pointee. 0 if vacant.
+/// An id and two marks, below the offset of its address in the page and the index of its pointee. 0 if vacant.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Slot(u64);
 
@@ -29,8 +30,8 @@ impl Slot {
     }
 
     #[inline(always)]
-    fn new(key: u32, id: u32) -> Slot {
-        Slot(u64::from(key) << 32 | u64::from(id))
+    fn new(key: u32, id: u32, marks: u8) -> Slot {
+        Slot(u64::from(key) << 32 | u64::from(id << 2 | u32::from(marks)))
     }
 
     #[inline(always)]
@@ -40,7 +41,12 @@ impl Slot {
 
     #[inline(always)]
     fn id(self) -> u32 {
-        self.0 as u32
+        self.0 as u32 >> 2
+    }
+
+    #[inline(always)]
+    fn marks(self) -> u8 {
+        self.0 as u8 & 3
     }
 
     #[inline(always)]
@@ -70,6 +76,21 @@ impl Table {
     fn position(self, nth: usize) -> usize {
         self.first + (nth & ((1 << self.bits) - 1))
     }
+}
+
+/// What such a target takes in a heap: an allocator keeps a word beside it, and a derived class adds a few.
+#[inline(always)]
+pub fn usual_size(pointee: &Pointee) -> usize {
+    let is_polymorphic = matches!(pointee.role, Role::Object { is_polymorphic: true });
+    pointee.layout.size + if is_polymorphic { 4 * WORD } else { WORD }
+}
+
+/// Where a key would go.
+#[derive(Clone, Copy)]
+pub struct Vacancy {
+    /// `None` if the table must grow first, or has another key with the same address.
+    page: Option<usize>,
+    position: usize,
 }
 
 pub struct Index {
@@ -111,28 +132,54 @@ impl Index {
         self.page(address).map_or(Table::default(), |page| self.tables[page])
     }
 
+    /// The first id that has this key, with its marks.
     #[inline(always)]
-    pub fn get(&self, address: usize, pointee: u32) -> Option<u32> {
-        let (table, key) = (self.table(address), Slot::key(address, pointee));
-        let mut nth = table.home(address);
+    pub fn probe(&self, address: usize, pointee: u32) -> Result<(u32, u8), Vacancy> {
+        let (page, key) = (self.page(address), Slot::key(address, pointee));
+        let table = page.map_or(Table::default(), |page| self.tables[page]);
+        let (mut nth, mut has_twin) = (table.home(address), false);
         loop {
-            match self.slots[table.position(nth)] {
-                Slot::VACANT => return None,
-                slot if slot.has(key) => return Some(slot.id()),
-                _ => nth += 1,
+            let position = table.position(nth);
+            match self.slots[position] {
+                slot if slot.has(key) && slot != Slot::VACANT => {
+                    return Ok((slot.id(), slot.marks()));
+                }
+                Slot::VACANT => {
+                    let page = page.filter(|_| table.room > 0 && !has_twin);
+                    return Err(Vacancy { page, position });
+                }
+                slot => {
+                    (nth, has_twin) = (nth + 1, has_twin | (slot.offset() == address % PAGE_LEN))
+                }
             }
         }
     }
 
-    /// Adds an id, whatever others have its key. Returns one with the same address, if there is one.
-    /// `size` is that of the target, which tells how many of them a page may come to hold.
+    /// [`Index::insert`], right after a probe for the same key.
     #[inline(always)]
-    pub fn insert(&mut self, address: usize, pointee: u32, id: u32, size: usize) -> Option<u32> {
-        let page = self.page(address).filter(|&page| self.tables[page].room > 0);
-        let page = page.unwrap_or_else(|| self.grow(address, size));
+    pub fn fill(
+        &mut self,
+        vacancy: Vacancy,
+        address: usize,
+        pointee: &Pointee,
+        id: u32,
+        marks: u8,
+    ) -> Option<u32> {
+        let Some(page) = vacancy.page else { return self.insert(address, pointee, id, marks) };
         self.tables[page].room -= 1;
         self.len += 1;
-        self.put(self.tables[page], Slot::new(Slot::key(address, pointee), id))
+        self.slots[vacancy.position] = Slot::new(Slot::key(address, pointee.index), id, marks);
+        None
+    }
+
+    /// Adds an id, whatever others have its key. Returns one with the same address, if there is one.
+    #[inline(never)]
+    pub fn insert(&mut self, address: usize, pointee: &Pointee, id: u32, marks: u8) -> Option<u32> {
+        let page = self.page(address).filter(|&page| self.tables[page].room > 0);
+        let page = page.unwrap_or_else(|| self.grow(address, pointee));
+        self.tables[page].room -= 1;
+        self.len += 1;
+        self.put(self.tables[page], Slot::new(Slot::key(address, pointee.index), id, marks))
     }
 
     #[inline(always)]
@@ -151,15 +198,19 @@ impl Index {
 
     /// Gives an address's page a larger table, and returns the page.
     #[inline(never)]
-    fn grow(&mut self, address: usize, size: usize) -> usize {
+    fn grow(&mut self, address: usize, pointee: &Pointee) -> usize {
         self.regions.get_or_add(address, || {
             self.tables.extend([Table::default(); REGION_PAGES]);
             (self.tables.len() / REGION_PAGES - 1) as u32
         });
         let page = self.page(address).expect("its region has just been added");
+        if self.slots.len() > FREE_SLOTS && self.vacated() > self.slots.len() / 8 {
+            self.compact();
+        }
         let old = self.tables[page];
-        // An allocator keeps a word beside each object.
-        let when_full = PAGE_BITS - (size + size_of::<usize>()).ilog2().clamp(5, PAGE_BITS);
+        let size = usual_size(pointee);
+        let most = PAGE_LEN / size.next_multiple_of(2 * WORD).clamp(4 * WORD, PAGE_LEN);
+        let when_full = (most + most.div_ceil(7)).next_power_of_two().ilog2();
         let wanted = if self.slots.len() < FREE_SLOTS + self.len { when_full } else { 0 };
         let bits = wanted.max(old.bits + 1).max(LEAST_BITS);
         self.outgrown.resize_with(self.outgrown.len().max(bits as usize + 1), Vec::new);
@@ -181,6 +232,25 @@ impl Index {
         }
         self.tables[page] = new;
         page
+    }
+
+    /// How many slots lie in tables that were outgrown.
+    fn vacated(&self) -> usize {
+        self.outgrown.iter().enumerate().map(|(bits, firsts)| firsts.len() << bits).sum()
+    }
+
+    /// Closes the gaps, which nothing fills when all pages grow at once.
+    #[cold]
+    fn compact(&mut self) {
+        let mut tables: Vec<_> = self.tables.iter_mut().filter(|it| it.bits > 0).collect();
+        tables.sort_unstable_by_key(|it| it.first);
+        let mut end = 1;
+        for table in tables {
+            self.slots.copy_within(table.first..table.first + (1 << table.bits), end);
+            (table.first, end) = (end, end + (1 << table.bits));
+        }
+        self.slots.truncate(end);
+        self.outgrown.iter_mut().for_each(Vec::clear);
     }
 
     /// Adds the addresses and ids from `start` to `last` that lie in the page of `start`. Returns

@@ -1,4 +1,4 @@
-//! What a thread has learnt of the process: dynamic types, control blocks and mapped images.
+//! What a thread has learnt of the process: dynamic types, control blocks, routes and mapped images.
 
 use foldhash::HashMap;
 use metart::layout::{Layout, Pointee};
@@ -17,12 +17,17 @@ pub struct Whole {
     pub pointee: &'static Pointee,
 }
 
+/// The steps to a member, and which of its bases is meant.
+type Route = (Box<[u8]>, usize);
+
 #[derive(Default)]
 pub struct Known {
     /// By the vtable pointer and the index of the base's layout.
     pub wholes: HashMap<(usize, usize), Whole>,
     /// By the block's vtable pointer.
     pub ownerships: HashMap<usize, Ownership>,
+    /// By the index of the holder's layout, the offset in it and the index of the pointee.
+    pub routes: HashMap<(usize, usize, u32), Route>,
     layouts: HashMap<Type, &'static Layout>,
     last_layout: Option<&'static Layout>,
     images: Images,

@@ -81,6 +81,10 @@ pub struct Survey {
     /// The graph's list of types, and each layout's place in it by the layout's index.
     pub types: Vec<&'static Layout>,
     type_places: Vec<u32>,
+    /// The size of the largest of them.
+    pub largest: usize,
+    /// Room for what a search of the targets finds.
+    pub nearby: Vec<(usize, u32)>,
     pub runs: RunWriter,
     pub places: Vec<u8>,
     /// Room for the numbers of its types in the stream, and for the head of its tables.
@@ -143,6 +147,7 @@ impl Survey {
             self.type_places.resize(layout.index + 1, 0);
         }
         self.type_places[layout.index] = self.types.len() as u32;
+        self.largest = if self.types.is_empty() { 0 } else { self.largest }.max(layout.size);
         self.types.push(layout);
         self.types.len() - 1
     }
@@ -160,7 +165,12 @@ impl Survey {
     pub fn place(&mut self, id: u32, place: Place) {
         crate::spare::make_room(&mut self.places, 32);
         place.write(id, &mut self.places);
-        self.targets[id].flags |= flag::PLACED;
+        self.count_as_placed(id);
+    }
+
+    #[inline]
+    pub fn count_as_placed(&mut self, id: u32) {
+        self.targets[id].set(flag::PLACED);
         self.settled += 1;
     }
 
@@ -184,7 +194,9 @@ impl Survey {
     pub fn conflict(&self, target: Target, claim: u16) -> Option<&'static str> {
         if claim & flag::OWNED == 0 {
             None
-        } else if target.is(flag::OWNED) && (target.flags | claim) & flag::UNIQUE != 0 {
+        } else if target.is(flag::PLACED) {
+            Some(super::refusal::OWNS_A_PART)
+        } else if target.is(flag::OWNED) && (target.flags() | claim) & flag::UNIQUE != 0 {
             Some("another smart pointer owns the same object")
         } else if target.is(flag::ROOT) && self.purpose == Purpose::Save {
             Some(
@@ -199,13 +211,9 @@ impl Survey {
     /// The id for a pointer that is not null.
     #[inline(always)]
     pub fn mention(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
-        match self.targets.find(address, pointee) {
-            None => self.targets.add(address, pointee, claim),
-            Some(id) if claim != 0 && claim & (!self.targets[id].flags | flag::UNIQUE) != 0 => {
-                self.add_claim(id, claim)
-            }
-            Some(id) => id,
-        }
+        let (id, known) = self.targets.find_or_add(address, pointee, claim);
+        let is_new = claim & !known != 0 && claim & (!self.targets[id].flags() | flag::UNIQUE) != 0;
+        if is_new { self.add_claim(id, claim) } else { id }
     }
 
     #[inline(never)]
@@ -214,7 +222,8 @@ impl Survey {
         if let Some(cause) = self.conflict(target, claim) {
             return self.refused(target.pointee(), cause);
         }
-        self.targets[id].flags = (target.flags | claim) & !flag::WAITING;
+        self.targets[id].set(claim);
+        self.targets[id].unset(flag::WAITING);
         self.woken.extend(target.is(flag::WAITING).then_some(id));
         id
     }

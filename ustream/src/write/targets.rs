@@ -3,20 +3,20 @@
 //! Invariant: ids follow the order of first mention and never depend on addresses, so the same
 //! graph gives the same bytes wherever it lies.
 
-use super::index::Index;
-use crate::memory::{LINE, ShortRef, WORD, prefetch};
+use super::index::{Index, usual_size};
+use crate::memory::{LINE, TaggedRef, WORD, prefetch};
 use metart::layout::{Pointee, Proof};
 
 /// What is known of a target. Pointers give it the first of these, as their claim on it.
 pub mod flag {
     /// The header shows that it is one object.
     pub const BY_HEADER: u16 = 1;
+    pub const SHARED: u16 = 1 << 1;
     /// A rule says that it is one object.
-    pub const BY_RULE: u16 = 1 << 1;
+    pub const BY_RULE: u16 = 1 << 2;
     /// It has been found to be a whole object by another way.
-    pub const KNOWN_SINGLE: u16 = 1 << 2;
-    pub const UNIQUE: u16 = 1 << 3;
-    pub const SHARED: u16 = 1 << 4;
+    pub const KNOWN_SINGLE: u16 = 1 << 3;
+    pub const UNIQUE: u16 = 1 << 4;
     pub const ROOT: u16 = 1 << 5;
     /// A codec's stand-in points to it.
     pub const IN_STAND_IN: u16 = 1 << 6;
@@ -39,27 +39,42 @@ pub mod flag {
     pub const UNINDEXED: u16 = 1 << 14;
 
     pub const OWNED: u16 = UNIQUE | SHARED;
+    /// The claims that many pointers make on one target. The index has room for these two.
+    pub const REPEATED: u16 = BY_HEADER | SHARED;
 }
 
 /// Two words, since there is one for each object of a graph. Those of an entry are the start and the
 /// class of its complete object.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Target {
     pub address: *mut u8,
-    pointee: ShortRef<Pointee>,
-    pub flags: u16,
+    pointee: TaggedRef<Pointee>,
 }
 
 impl Target {
     #[inline(always)]
     pub fn new(address: *mut u8, pointee: &'static Pointee, flags: u16) -> Target {
-        Target { address, pointee: ShortRef::new(pointee), flags }
+        Target { address, pointee: TaggedRef::new(pointee, flags) }
     }
 
     #[inline(always)]
     pub fn pointee(self) -> &'static Pointee {
         self.pointee.get()
+    }
+
+    #[inline(always)]
+    pub fn flags(self) -> u16 {
+        self.pointee.tag()
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, flags: u16) {
+        self.pointee = self.pointee.with_tag(self.flags() | flags);
+    }
+
+    #[inline(always)]
+    pub fn unset(&mut self, flags: u16) {
+        self.pointee = self.pointee.with_tag(self.flags() & !flags);
     }
 
     /// Names it in every walk, unlike its id.
@@ -70,7 +85,7 @@ impl Target {
 
     #[inline(always)]
     pub fn is(self, flags: u16) -> bool {
-        self.flags & flags != 0
+        self.flags() & flags != 0
     }
 
     #[inline(always)]
@@ -87,12 +102,13 @@ impl Target {
     /// Asks for the start of its object, and for what the allocator keeps around a small one.
     #[inline(always)]
     pub fn prefetch(self) {
-        let first = self.address.wrapping_sub(WORD);
+        let (first, pointee) = (self.address.wrapping_sub(WORD), self.pointee());
+        let size = usual_size(pointee) + WORD;
         prefetch(first);
         prefetch(first.wrapping_add(LINE));
-        if self.pointee().layout.size + 2 * WORD > LINE {
+        if size > LINE {
             prefetch(first.wrapping_add(2 * LINE));
-            if self.pointee().layout.size > 2 * LINE - 2 * WORD {
+            if size > 2 * LINE {
                 prefetch(first.wrapping_add(3 * LINE));
             }
         }
@@ -107,7 +123,7 @@ pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
     /// The addresses, pointees and ids, while they are few. Then the index has them.
-    few: Vec<(usize, u32, u32)>,
+    few: Vec<(usize, &'static Pointee, u32)>,
     is_indexed: bool,
     index: Index,
 }
@@ -136,6 +152,11 @@ impl Targets {
     }
 
     #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.is_indexed
+    }
+
+    #[inline(always)]
     pub fn get(&self, id: u32) -> Option<&Target> {
         self.list.get(id as usize - 1)
     }
@@ -152,14 +173,14 @@ impl Targets {
     #[inline(always)]
     pub fn find(&self, address: *mut u8, pointee: &Pointee) -> Option<u32> {
         match self.is_indexed {
-            true => self.index.get(address.addr(), pointee.index),
+            true => self.index.probe(address.addr(), pointee.index).ok().map(|it| it.0),
             false => self.find_among_few(address.addr(), pointee.index),
         }
     }
 
     #[inline(never)]
     fn find_among_few(&self, address: usize, pointee: u32) -> Option<u32> {
-        self.few.iter().find(|it| (it.0, it.1) == (address, pointee)).map(|it| it.2)
+        self.few.iter().find(|it| (it.0, it.1.index) == (address, pointee)).map(|it| it.2)
     }
 
     /// A new id that no other pointer can get.
@@ -171,6 +192,50 @@ impl Targets {
         flags: u16,
     ) -> u32 {
         self.push(Target::new(address, pointee, flags | flag::UNINDEXED))
+    }
+
+    /// The id for a pointer with this claim, and the part of the claim that it is sure to have.
+    #[inline(always)]
+    pub fn find_or_add(
+        &mut self,
+        address: *mut u8,
+        pointee: &'static Pointee,
+        claim: u16,
+    ) -> (u32, u16) {
+        if !self.is_indexed {
+            return self.find_or_add_among_few(address, pointee, claim);
+        }
+        match self.index.probe(address.addr(), pointee.index) {
+            Ok((id, marks)) => (id, u16::from(marks)),
+            Err(vacancy) => {
+                let id = self.push(Target::new(address, pointee, claim));
+                let marks = (claim & flag::REPEATED) as u8;
+                let twin = self.index.fill(vacancy, address.addr(), pointee, id, marks);
+                self.pair(id, twin);
+                (id, claim)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_add_among_few(
+        &mut self,
+        address: *mut u8,
+        pointee: &'static Pointee,
+        claim: u16,
+    ) -> (u32, u16) {
+        match self.find(address, pointee) {
+            Some(id) => (id, 0),
+            None => (self.add(address, pointee, claim), claim),
+        }
+    }
+
+    #[inline(always)]
+    fn pair(&mut self, id: u32, twin: Option<u32>) {
+        if let Some(twin) = twin {
+            self[id].set(flag::TWIN);
+            self[twin].set(flag::TWIN);
+        }
     }
 
     /// A new id.
@@ -192,24 +257,20 @@ impl Targets {
     #[inline(always)]
     pub fn add_key(&mut self, id: u32, address: *mut u8, pointee: &'static Pointee) {
         let twin = match self.is_indexed {
-            true => self.index.insert(address.addr(), pointee.index, id, pointee.layout.size),
+            true => self.index.insert(address.addr(), pointee, id, 0),
             false => self.add_among_few(id, address.addr(), pointee),
         };
-        if let Some(twin) = twin {
-            self[id].flags |= flag::TWIN;
-            self[twin].flags |= flag::TWIN;
-        }
+        self.pair(id, twin);
     }
 
     #[inline(never)]
-    fn add_among_few(&mut self, id: u32, address: usize, pointee: &Pointee) -> Option<u32> {
+    fn add_among_few(&mut self, id: u32, address: usize, pointee: &'static Pointee) -> Option<u32> {
         let twin = self.few.iter().find(|it| it.0 == address).map(|it| it.2);
-        self.few.push((address, pointee.index, id));
+        self.few.push((address, pointee, id));
         if self.few.len() > FEW {
             self.is_indexed = true;
             for &(address, pointee, id) in &self.few {
-                let size = self.list[id as usize - 1].pointee().layout.size;
-                self.index.insert(address, pointee, id, size);
+                self.index.insert(address, pointee, id, 0);
             }
         }
         twin

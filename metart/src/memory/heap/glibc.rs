@@ -211,7 +211,42 @@ impl Heap {
         is_heap
     }
 
+    /// Whether a block lies at `start` that is just what `size` bytes get, and that leaves no doubt.
+    /// If not, [`Heap::glibc_block`] may still find one.
     #[inline(always)]
+    pub(super) fn is_plain_chunk(&mut self, glibc: &Glibc, start: usize, size: usize) -> bool {
+        let size = usable_size(size) + WORD;
+        let Some(heap) = self.arena(start.wrapping_sub(ALIGN)) else { return false };
+        // SAFETY: each word lies between this chunk's header and the next one's, both in the heap.
+        start.is_multiple_of(ALIGN)
+            && start + size <= heap.end
+            && unsafe {
+                let next = word(start + size - WORD);
+                word(start - WORD) & !OF_THREAD_ARENA == size | PREVIOUS_IN_USE
+                    && next & PREVIOUS_IN_USE != 0
+                    && chunk_size(next).is_some()
+                    && !is_marked(start, size - WORD)
+                    && self.looks_live(glibc, start, size, heap.len())
+            }
+    }
+
+    /// Whether a chunk of a size that has been checked begins with no link of a list of free ones.
+    ///
+    /// # Safety
+    /// The chunk is mapped.
+    #[inline(always)]
+    unsafe fn looks_live(&self, glibc: &Glibc, start: usize, size: usize, heap_len: usize) -> bool {
+        // SAFETY: no chunk has fewer than two words.
+        let (first, second) = unsafe { (word(start), word(start + WORD)) };
+        let link = unscrambled(start, first);
+        self.arenas.checked_sizes >> (size / ALIGN % 64) & 1 == 1
+            && second != glibc.cache_key
+            && (first != second) | (first == 0)
+            && link != 0
+            && !(link.is_multiple_of(ALIGN) && link.abs_diff(start) < heap_len.max(HEAP_SPAN))
+    }
+
+    #[inline(never)]
     pub(super) fn glibc_block(&mut self, glibc: &Glibc, start: usize) -> Chunk {
         if !start.is_multiple_of(ALIGN) || !(PAGE..ADDRESS_LIMIT).contains(&start) {
             return Chunk::None;
@@ -245,18 +280,11 @@ impl Heap {
                 return if word(start + size - ALIGN) == size { Chunk::Freed } else { Chunk::None };
             }
             let block = Block { start, size: size - WORD, family: None };
-            if is_marked(block) {
+            if is_marked(start, block.size) {
                 return Chunk::Freed;
             }
-            let (first, second) = (word(start), word(start + WORD));
-            let link = unscrambled(start, first);
-            let is_usual = header & PREVIOUS_IN_USE != 0
-                && self.arenas.checked_sizes >> (size / ALIGN % 64) & 1 == 1
-                && second != glibc.cache_key
-                && (first != second) | (first == 0)
-                && link != 0
-                && !(link.is_multiple_of(ALIGN)
-                    && link.abs_diff(start) < heap.len().max(HEAP_SPAN));
+            let is_usual =
+                header & PREVIOUS_IN_USE != 0 && self.looks_live(glibc, start, size, heap.len());
             if is_usual { Chunk::Live(block) } else { self.examine_chunk(glibc, block, heap) }
         }
     }
@@ -462,7 +490,7 @@ impl Heap {
         let is_freed = unsafe {
             word(start + size - WORD) & PREVIOUS_IN_USE == 0
                 || (glibc.cache_key != 0 && word(start + WORD) == glibc.cache_key)
-                || is_marked(block)
+                || is_marked(start, block.size)
         };
         let is_waiting =
             glibc.scrambles_links && size <= MOST_FAST_CHUNK && self.is_fast_bin(start, size);
@@ -470,10 +498,16 @@ impl Heap {
     }
 }
 
+/// How many bytes can be used of the block that `size` bytes get.
+#[inline(always)]
+fn usable_size(size: usize) -> usize {
+    (size + WORD).next_multiple_of(ALIGN).max(LEAST_CHUNK) - WORD
+}
+
 /// The block has at least `size` bytes.
 #[inline]
 pub fn fit(block: Block, size: usize, align: usize) -> Fit {
-    let usual = (size + WORD).next_multiple_of(ALIGN).max(LEAST_CHUNK) - WORD;
+    let usual = usable_size(size);
     if block.size == usual { Fit::Exact } else { larger_fit(block, size, usual, align) }
 }
 

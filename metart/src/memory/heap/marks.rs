@@ -3,7 +3,7 @@
 //! glibc hands a freed block to the next caller, which is often the save itself. Without a mark, a
 //! pointer that the program left dangling would then seem to lead to a live object.
 
-use super::{ALIGN, Block, WORD, word};
+use super::{ALIGN, WORD, word};
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const SALT: usize = 0x6d65_7461_7274_9e37;
@@ -97,7 +97,7 @@ unsafe impl GlobalAlloc for MarkedAllocator {
 /// # Safety
 /// It is a block in one of glibc's arenas.
 #[inline(always)]
-pub(super) unsafe fn is_marked(Block { start, size, .. }: Block) -> bool {
+pub(super) unsafe fn is_marked(start: usize, size: usize) -> bool {
     let last = start + size - WORD;
     // SAFETY: such a block has at least three words. It may be one step larger than was asked for.
     unsafe { (word(last) == last ^ SALT) | (word(last - ALIGN) == (last - ALIGN) ^ SALT) }

@@ -139,6 +139,13 @@ impl Heap {
         }
     }
 
+    /// Whether it is quick to tell that a live block begins at `address` and fits `size` exactly.
+    #[inline(always)]
+    pub fn is_plain_block(&mut self, address: usize, size: usize) -> bool {
+        let Allocator::Glibc(glibc) = self.allocator else { return false };
+        self.is_plain_chunk(glibc, address, size)
+    }
+
     #[inline(never)]
     fn other_block(&mut self, address: usize) -> Option<Block> {
         if address >= ADDRESS_LIMIT || !address.is_multiple_of(WORD) {

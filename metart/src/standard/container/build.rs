@@ -57,6 +57,7 @@ impl Container {
 
     /// Begins a container of `len` elements. Its [`functors`](Self::functors) are zeroed and raw. On
     /// failure `place` owns nothing.
+    #[inline(always)]
     pub unsafe fn build(&self, place: *mut u8, len: usize, mut tuning: Tuning) -> Result<Builder> {
         if tuning.max_load_factor.is_nan() || tuning.max_load_factor <= 0.0 {
             tuning = Tuning::DEFAULT;
@@ -131,7 +132,7 @@ impl Container {
 
 impl Builder {
     /// The next raw element. Call it exactly as often as the length.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn push(&mut self) -> Result<*mut u8> {
         let container = &self.container;
         if let Some(ready) = &mut self.ready {
@@ -167,6 +168,7 @@ impl Builder {
     ///
     /// It fails if a functor throws, or if keys that must differ are equal. The container holds every
     /// element even then, and can be destroyed or released.
+    #[inline(always)]
     pub unsafe fn finish(self) -> Result<()> {
         if self.container.keys.is_none() || self.count == 0 {
             return Ok(());

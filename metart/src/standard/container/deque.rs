@@ -6,10 +6,13 @@
 use super::Container;
 use crate::Result;
 use crate::model::{DequeShape, Shape, StandardLibrary};
-use crate::standard::memory::{WORD, pointer, put, unpoison, word};
+use crate::standard::memory::{WORD, pointer, prefetch, put, unpoison, word};
 use std::ptr::null_mut;
 
 type Slot = *mut *mut u8;
+
+const FETCHED_AHEAD: usize = 4096;
+const FETCHED_LEN: usize = 768;
 
 /// A deque of either library.
 #[derive(Clone, Copy)]
@@ -26,14 +29,19 @@ pub(super) struct Deque {
     stride: usize,
 }
 
+/// The quotient and the remainder. Most deques have one block, and are spared the division.
+#[inline(always)]
+pub(super) fn divide(number: usize, by: usize) -> (usize, usize) {
+    if number < by { (0, number) } else { (number / by, number % by) }
+}
+
 impl Deque {
     /// For an index up to the length, in a deque that has a block.
+    #[inline(always)]
     pub unsafe fn at(&self, index: usize) -> *mut u8 {
-        let index = self.start + index;
+        let (block, index) = divide(self.start + index, self.block_len);
         // SAFETY: both libraries keep a block for the place past the last element.
-        unsafe {
-            self.first.add(index / self.block_len).read().add(index % self.block_len * self.stride)
-        }
+        unsafe { self.first.add(block).read().add(index * self.stride) }
     }
 
     pub unsafe fn end(&self) -> *mut u8 {
@@ -52,6 +60,7 @@ impl Deque {
 }
 
 impl Container {
+    #[inline(always)]
     pub(super) unsafe fn deque(&self, shape: &DequeShape, object: *const u8) -> Deque {
         let (block_len, stride) = (shape.block_len, self.stride);
         // SAFETY: the offsets are those of the object's members.
@@ -61,7 +70,7 @@ impl Container {
             let (map_len, first, blocks, start, len);
             match self.library {
                 StandardLibrary::Gnu => {
-                    let index = |at| (word(object, at) - word(object, at + WORD)) / stride;
+                    let index = |at| divide(word(object, at) - word(object, at + WORD), stride).0;
                     let crossed = slots(shape.start + 3 * WORD, shape.finish + 3 * WORD);
                     map_len = word(object, shape.map + WORD);
                     first = pointer(object, shape.start + 3 * WORD).cast();
@@ -80,6 +89,7 @@ impl Container {
         }
     }
 
+    #[inline(always)]
     unsafe fn store_deque(&self, shape: &DequeShape, object: *mut u8, deque: &Deque) {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
@@ -96,7 +106,7 @@ impl Container {
                         put(
                             object,
                             iterator + WORD,
-                            deque.bounds((deque.start + index) / deque.block_len),
+                            deque.bounds(divide(deque.start + index, deque.block_len).0),
                         );
                     }
                 }
@@ -121,7 +131,8 @@ impl Container {
         // SAFETY: the deque is stored again with exactly the blocks that its length needs.
         unsafe {
             let mut deque = self.deque(shape, object);
-            let blocks = |len: usize| deque.start.saturating_add(len) / shape.block_len + 1;
+            let blocks =
+                |len: usize| divide(deque.start.saturating_add(len), shape.block_len).0 + 1;
             let (before, needed) = (blocks(deque.len), blocks(len));
             let grown = self.add_blocks(&mut deque, object, needed);
             if grown.is_ok() {
@@ -178,6 +189,7 @@ impl Container {
     }
 
     /// Moves to a new map, with `before` slots before the first block and `after` from it on.
+    #[inline(always)]
     unsafe fn remap(
         &self,
         deque: &mut Deque,
@@ -198,6 +210,7 @@ impl Container {
         Ok(())
     }
 
+    #[inline(always)]
     unsafe fn add_blocks(&self, deque: &mut Deque, object: *mut u8, needed: usize) -> Result<()> {
         let unused = (deque.first.addr() - deque.map.addr()) / WORD;
         // SAFETY: the map is first given room for `needed` blocks.
@@ -206,7 +219,12 @@ impl Container {
                 self.remap(deque, object, 1, needed.max(deque.blocks * 2))?;
             }
             while deque.blocks < needed {
-                *deque.first.add(deque.blocks) = self.items().allocate(object, deque.block_len)?;
+                let block = self.items().allocate(object, deque.block_len)?;
+                *deque.first.add(deque.blocks) = block;
+                // Blocks are large and mostly empty, so the allocator strides on into cold memory.
+                (0..FETCHED_LEN)
+                    .step_by(64)
+                    .for_each(|at| prefetch(block.wrapping_add(FETCHED_AHEAD + at)));
                 deque.blocks += 1;
             }
         }

@@ -30,6 +30,7 @@ pub(super) enum Keyed<'a> {
 }
 
 impl Container {
+    #[inline(always)]
     pub(super) fn keyed(&self, object: *const u8) -> Result<Keyed<'_>> {
         let (container, functors, object) = (self, Functors::of(object), object.cast_mut());
         match (&self.storage.shape, self.lookup()?) {
@@ -55,6 +56,7 @@ impl Container {
     }
 
     /// For an array or a deque: adds raw elements at the end, or drops raw ones there.
+    #[inline]
     pub(super) unsafe fn set_len(&self, object: *mut u8, len: usize) -> Result<()> {
         // SAFETY: passed on from the caller.
         unsafe {

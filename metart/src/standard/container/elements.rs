@@ -1,6 +1,7 @@
 //! Walks a container in its own order.
 
 use super::Container;
+use super::deque::divide;
 use super::tree::Links;
 use crate::model::{Shape, StandardLibrary};
 use crate::standard::memory::{WORD, pointer};
@@ -124,8 +125,8 @@ impl Container {
                 Shape::Array { slice, .. } => (pointer(object, slice.data), Step::Array { stride }),
                 Shape::Deque(shape) => {
                     let (deque, block_len) = (self.deque(shape, object), shape.block_len);
-                    let slot = deque.first.add(deque.start / block_len).cast();
-                    let left = block_len - 1 - deque.start % block_len;
+                    let slot = deque.first.add(divide(deque.start, block_len).0).cast();
+                    let left = block_len - 1 - divide(deque.start, block_len).1;
                     (deque.at(0), Step::Blocks { stride, block_len, slot, left })
                 }
                 Shape::List(shape) => {

@@ -35,6 +35,7 @@ impl Functors {
 }
 
 impl Container {
+    #[inline(always)]
     pub(super) fn lookup(&self) -> Result<Lookup<Live>> {
         let keys = self.keys.ok_or_else(|| error!(Mismatch, "`{}` has no keys", self.ty))?;
         keys.lookup.as_ref().copied().map_err(|reason| {

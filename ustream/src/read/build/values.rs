@@ -15,7 +15,7 @@ use crate::read::site::{Check, Task, state};
 use metart::Result;
 use metart::layout::{Collection, Form, Layout};
 use metart::number::write_bits;
-use metart::standard::{Bits, Builder, Text, Tuning, Vector};
+use metart::standard::{Bits, Text, Tuning, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
 const BATCH_LEN: usize = 4096;
@@ -292,14 +292,12 @@ impl Loader<'_> {
                 }
                 (_, Form::Container(it)) => {
                     tuning.capacity = self.capacity(position, count, it.element.size);
-                    let builder = it
-                        .container
-                        .build(at, count, tuning)
-                        .inspect_err(|_| zero(at, plan.layout.size))?;
-                    self.container(builder, it, (job, plan), (position, at, count), depth)
+                    self.container(it, tuning, (job, plan), (position, at, count), depth)
                 }
                 (_, form) => {
-                    self.run_apart(&job.functors, at, depth)?;
+                    if !job.functors.is_empty() {
+                        self.run_apart(&job.functors, at, depth)?;
+                    }
                     match form {
                         Form::Bits(bits) => self.bits(bits, plan.layout, at, count),
                         &Form::Array { len, .. } => {
@@ -417,8 +415,8 @@ impl Loader<'_> {
     #[inline(never)]
     unsafe fn container(
         &mut self,
-        mut builder: Builder,
         collection: &'static Collection,
+        tuning: Tuning,
         (job, plan): (&Elements, PlanRef),
         (position, at, count): (usize, *mut u8, usize),
         depth: usize,
@@ -431,8 +429,12 @@ impl Loader<'_> {
         // SAFETY: each element is zeroed before anything else sees it. Those of an array or a deque
         // all exist from the start.
         unsafe {
-            let mut pushed = 0;
-            let mut loaded = self.run_apart(&job.functors, at, depth);
+            let built = container.build(at, count, tuning);
+            let mut builder = built.inspect_err(|_| zero(at, plan.layout.size))?;
+            let (mut pushed, mut loaded) = (0, Ok(()));
+            if !job.functors.is_empty() {
+                loaded = self.run_apart(&job.functors, at, depth);
+            }
             while pushed < count && loaded.is_ok() {
                 loaded = builder.push().and_then(|element| {
                     pushed += 1;

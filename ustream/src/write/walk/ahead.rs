@@ -11,26 +11,35 @@ pub const BATCH: u32 = 4;
 /// How many targets lie between two steps of fetching an object.
 const STEP: u32 = 8;
 /// Of a vector of pointers, so many are followed ahead.
-const MOST_POINTERS: usize = 8;
+const MOST_POINTERS: usize = super::links::POINTERS_AHEAD;
+
+/// How far the fetching has got.
+#[derive(Default)]
+pub struct Fetched {
+    /// The highest id whose object was asked for.
+    last: u32,
+    /// By id, in a ring: the objects whose vectors of pointers were asked for.
+    with_vectors: [Option<(&'static Flat, *mut u8)>; RING],
+}
+
+const RING: usize = 2 * STEP as usize;
 
 impl Survey {
     /// Asks for the memory that the targets from `next` on will need, each step once the one before
     /// has had time to come: the object, what it points to, then the ids in its vectors of pointers.
     #[inline(never)]
-    pub fn look_ahead(&mut self, next: u32) {
+    pub fn look_ahead(&mut self, next: u32, fetched: &mut Fetched) {
         let count = self.targets.count();
         let batch = |nth: u32| next + nth * STEP..(next + nth * STEP + BATCH).min(count + 1);
-        batch(3).for_each(|id| self.targets[id].prefetch());
-        let mut has_vectors = false;
+        let (first, end) = (next.max(fetched.last + 1), batch(3).end);
+        (first..end).for_each(|id| self.targets[id].prefetch());
+        fetched.last = end - 1;
         // SAFETY: each object, and each row of pointers, is read only if it can be.
         unsafe {
-            for id in batch(2) {
-                let Some((flat, object)) = self.readable_object(id) else { continue };
-                has_vectors |= !flat.pointer_vector_offsets.is_empty();
-                self.prefetch_contents(flat, object);
-            }
-            for id in if has_vectors { batch(1) } else { 0..0 } {
-                let Some((flat, object)) = self.readable_object(id) else { continue };
+            for id in batch(1) {
+                let Some((flat, object)) = fetched.with_vectors[id as usize % RING].take() else {
+                    continue;
+                };
                 for &offset in &flat.pointer_vector_offsets {
                     let (start, len) = Vector::bytes(object.add(offset));
                     let len = len.min(MOST_POINTERS * WORD);
@@ -39,6 +48,14 @@ impl Survey {
                             self.targets.prefetch_slot(pointer_at(start.add(at * WORD)))
                         });
                     }
+                }
+            }
+            // In a short queue they have only just been asked for.
+            for id in batch(2).take_while(|&id| id < first) {
+                let Some((flat, object)) = self.readable_object(id) else { continue };
+                self.prefetch_contents(flat, object);
+                if !flat.pointer_vector_offsets.is_empty() {
+                    fetched.with_vectors[id as usize % RING] = Some((flat, object));
                 }
             }
         }
@@ -63,12 +80,12 @@ impl Survey {
         let Role::Object { is_polymorphic } = pointee.role else { return None };
         let mut layout = pointee.layout;
         if is_polymorphic {
-            (start.addr().is_multiple_of(WORD) && self.heap.is_in_arena(start.addr(), WORD))
-                .then_some(())?;
-            // SAFETY: the word has just been found readable.
-            let whole =
-                self.known.wholes.get(&(unsafe { pointer_at(start) }.addr(), layout.index))?;
+            self.heap.is_in_arena(start.addr(), WORD).then_some(())?;
+            let whole = self.known_whole(start.addr(), layout)?;
             (layout, start) = (whole.layout, start.wrapping_sub(whole.offset));
+            if whole.offset != 0 {
+                self.targets.prefetch_slot(start);
+            }
         }
         let is_readable =
             start.addr().is_multiple_of(WORD) && self.heap.is_in_arena(start.addr(), layout.size);

@@ -1,10 +1,11 @@
 //! The first stage: takes each target in turn, and writes it as an entry if the evidence shows an
 //! object of its own there. Every other target waits for its place.
 
-use super::ahead::BATCH;
+use super::ahead::{BATCH, Fetched};
 use super::place::{Fit, Region};
 use super::{Root, Walker};
 use crate::format::tables::ROOT;
+use crate::memory::WORD;
 use crate::write::known::Whole;
 use crate::write::survey::{Purpose, Retraction, Survey};
 use crate::write::targets::{Target, flag};
@@ -48,13 +49,14 @@ impl Walker<'_, false> {
 
     #[inline(never)]
     unsafe fn drain(&mut self, mut next: u32) {
+        let mut fetched: Option<Fetched> = None;
         loop {
             let id = match self.survey.woken.pop() {
                 Some(id) => id,
                 None if next > self.survey.targets.count() => return,
                 None => {
-                    if next.is_multiple_of(BATCH) {
-                        self.survey.look_ahead(next);
+                    if next.is_multiple_of(BATCH) && self.survey.targets.is_large() {
+                        self.survey.look_ahead(next, fetched.get_or_insert_default());
                     }
                     next += 1;
                     next - 1
@@ -76,7 +78,7 @@ impl Walker<'_, false> {
                     }
                 };
             if !is_done {
-                self.survey.targets[id].flags |= flag::WAITING;
+                self.survey.targets[id].set(flag::WAITING);
             }
         }
     }
@@ -84,9 +86,13 @@ impl Walker<'_, false> {
     #[inline(always)]
     unsafe fn try_object(&mut self, id: u32, target: Target) -> bool {
         let survey = &mut *self.survey;
-        let Ok((whole, is_confirmed)) = survey.examine_object(target, self.is_checking) else {
-            survey.look_for_holder(target);
-            return false;
+        let (whole, is_confirmed) = match survey.plain_object(target, self.is_checking) {
+            Some(whole) => (whole, true),
+            // SAFETY: every entry so far can be read.
+            None => match unsafe { survey.unusual_object(id, self.is_checking) } {
+                Some(found) => found,
+                None => return survey.targets[id].is(flag::PLACED),
+            },
         };
         let start = target.address.wrapping_sub(whole.offset);
         let is_alone = whole.offset == 0 && whole.is_first && !target.is(flag::TWIN);
@@ -101,7 +107,7 @@ impl Walker<'_, false> {
             survey.follow(whole.layout, is_confirmed);
             self.is_checking = true;
         }
-        survey.targets[id] = Target::new(start, whole.pointee, survey.targets[id].flags);
+        survey.targets[id] = Target::new(start, whole.pointee, survey.targets[id].flags());
         self.begin_entry(id, whole.layout);
         // SAFETY: its own bytes can be read, and unless an owner vouches for it the rest is checked.
         unsafe { self.run(whole.layout.flat(), start, 0) };
@@ -132,17 +138,49 @@ impl Walker<'_, false> {
         if id != ROOT {
             survey.runs.push(id, place);
         }
-        let flags = &mut survey.targets[id].flags;
-        self.claim = if *flags & flag::POSTPONED != 0 { *flags & flag::IN_STAND_IN } else { 0 };
-        *flags |= flag::WRITTEN | if self.is_checking { flag::CHECKED } else { 0 };
+        let entry = &mut survey.targets[id];
+        self.claim = if entry.is(flag::POSTPONED) { entry.flags() & flag::IN_STAND_IN } else { 0 };
+        entry.set(flag::WRITTEN | if self.is_checking { flag::CHECKED } else { 0 });
         survey.settled += 1;
         survey.current = id;
     }
 }
 
 impl Survey {
-    /// The object that a target is, and whether the allocator confirms it.
+    /// The object that a target is, if it is quick to tell that [`Survey::examine_object`] would confirm it.
     #[inline(always)]
+    fn plain_object(&mut self, target: Target, is_checking: bool) -> Option<Whole> {
+        let (pointee, proof, address) = (target.pointee(), target.proof(), target.address.addr());
+        let whole = match pointee.role {
+            Role::Object { is_polymorphic: true } => self.known_whole(address, pointee.layout)?,
+            _ => Whole { layout: pointee.layout, offset: 0, is_first: true, pointee },
+        };
+        let (layout, start) = (whole.layout, address.wrapping_sub(whole.offset));
+        let proof = if layout == pointee.layout { proof } else { proof.max(Proof::Header) };
+        let is_simple = match proof {
+            Proof::Owner if is_checking => {
+                start.is_multiple_of(2 * WORD) && self.heap.is_in_arena(start, layout.size)
+            }
+            Proof::Owner => true,
+            _ => self.purpose != Purpose::Snapshot && pointee.statics().is_empty(),
+        };
+        (is_simple && layout.is_plain_object(&mut self.heap, start, proof)).then_some(whole)
+    }
+
+    /// Examines a target, and places it if it is a member of an entry.
+    #[inline(never)]
+    unsafe fn unusual_object(&mut self, id: u32, is_checking: bool) -> Option<(Whole, bool)> {
+        let target = self.targets[id];
+        let found = self.examine_object(target, is_checking).ok();
+        // SAFETY: every entry so far can be read.
+        if found.is_none() && !unsafe { self.place_in_entry(id) } {
+            self.look_for_holder(target);
+        }
+        found
+    }
+
+    /// The object that a target is, and whether the allocator confirms it.
+    #[inline(never)]
     pub fn examine_object(
         &mut self,
         target: Target,
@@ -242,7 +280,7 @@ impl Survey {
             self.mention(start, whole.pointee, proof);
             return false;
         }
-        let entry = Target::new(start, whole.pointee, self.targets[id].flags);
+        let entry = Target::new(start, whole.pointee, self.targets[id].flags());
         // SAFETY: the caller has found the object readable.
         let is_admitted = unsafe { self.admit(id, entry) };
         if is_admitted && whole.offset != 0 {
@@ -264,10 +302,10 @@ impl Survey {
             }
             None => {}
         }
-        let (start, mut twins) = (entry.address.addr(), Vec::new());
-        self.targets.search(start, start, &mut twins);
+        let start = entry.address.addr();
+        self.targets.search(start, start, &mut self.nearby);
         let (span, mut steps) = (self.span(id), Vec::new());
-        for (_, twin) in twins {
+        for &(_, twin) in &self.nearby {
             if twin == id
                 || !self.targets[twin].is(flag::WRITTEN)
                 || self.targets[twin].address != entry.address

@@ -11,7 +11,7 @@ use metart::layout::{Buffer, Layout, Length, Op, Pointee, Pointer, Proof};
 use metart::standard::SharedPtr;
 
 /// In a row of pointers, how many lie between asking for the slot of one and reading it.
-const POINTERS_AHEAD: usize = 16;
+pub const POINTERS_AHEAD: usize = 16;
 /// When the graph is retraced only the length of a link counts.
 const ANY_ID: u32 = 1;
 
@@ -182,10 +182,13 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             if shared.is_weak() && block.use_count() == 0 {
                 return self.expired(block.address(), alias);
             }
-            match self.survey.ownership(shared, at, block) {
-                Ok(ownership) => (target, ownership.owned(block)),
-                Err(cause) => return self.refuse(element, &cause),
-            }
+            let Some(ownership) = self.survey.known.ownerships.get(&block.vtable()) else {
+                return match self.survey.learn_ownership(shared, at, block) {
+                    Ok(()) => self.shared(shared, element, alias, at),
+                    Err(cause) => self.refuse(element, &cause),
+                };
+            };
+            (target, ownership.owned(block))
         };
         if owned.address.is_null() {
             return self.aliased(0, target, alias);

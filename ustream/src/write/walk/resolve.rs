@@ -60,9 +60,7 @@ impl Survey {
         // SAFETY: each region is the memory of an entry or of a container in one.
         unsafe {
             self.place_constants(roots);
-            if in_entries || self.has_waiting() {
-                self.search_entries(&mut search);
-            }
+            self.search_entries(&mut search, in_entries);
             if in_containers || self.has_waiting() {
                 let goes_on = |survey: &Survey| in_containers || survey.has_waiting();
                 Walker::retrace(self, Some(&mut search), None, goes_on);
@@ -184,13 +182,60 @@ impl Survey {
         }
     }
 
-    unsafe fn search_entries(&mut self, search: &mut Search) {
+    /// Places a member of an object that is written already, which spares a search of every entry.
+    #[inline(never)]
+    pub unsafe fn place_in_entry(&mut self, id: u32) -> bool {
+        const FURTHEST: usize = 1024;
+        let target = self.targets[id];
+        let (address, pointee) = (target.address.addr(), target.pointee());
+        let is_object = |it: &Target| {
+            it.flags() & (flag::WRITTEN | flag::POSTPONED) == flag::WRITTEN
+                && matches!(it.pointee().role, Role::Object { .. })
+        };
+        let (mut next, mut holder) =
+            (Some(address.saturating_sub(self.largest.min(FURTHEST))), None);
+        while let Some(start) = next.filter(|_| !target.is(flag::OWNED)) {
+            next = self.targets.search(start, address, &mut self.nearby);
+            holder = self
+                .nearby
+                .iter()
+                .map(|it| it.1)
+                .rfind(|&it| is_object(&self.targets[it]))
+                .or(holder);
+        }
+        let Some(holder) = holder else { return false };
+        let (start, layout) = (self.targets[holder].address, self.targets[holder].pointee().layout);
+        let key = (layout.index, address.wrapping_sub(start.addr()), pointee.index);
+        let (steps, base) = match self.known.routes.get(&key) {
+            Some(known) => known,
+            None if key.1 >= layout.size => return false,
+            None => {
+                let (goal, mut steps) =
+                    (Goal { address, ty: pointee.layout.ty, allows_end: false }, Vec::new());
+                // SAFETY: an entry can be read.
+                let spot = unsafe { route(layout, start, goal, &mut steps) };
+                let Some(spot) = spot.filter(|it| it.is_fixed) else { return false };
+                self.known.routes.entry(key).or_insert((steps.into(), spot.base))
+            }
+        };
+        crate::spare::make_room(&mut self.places, 32);
+        Place::Within { holder: Holder::Entry(holder), route: steps, base: *base }
+            .write(id, &mut self.places);
+        self.count_as_placed(id);
+        true
+    }
+
+    /// It stops once no target waits, unless it is to search `all`.
+    unsafe fn search_entries(&mut self, search: &mut Search, all: bool) {
         for id in ROOT..=self.targets.count() {
+            if !all && !self.has_waiting() {
+                return;
+            }
             self.targets
                 .get(id + SEARCH_AHEAD)
                 .inspect(|soon| self.targets.prefetch_slot(soon.address));
             let entry = self.targets[id];
-            if entry.flags & (flag::WRITTEN | flag::POSTPONED) == flag::WRITTEN {
+            if entry.flags() & (flag::WRITTEN | flag::POSTPONED) == flag::WRITTEN {
                 self.current = id;
                 let span = if matches!(entry.pointee().role, Role::Elements(_)) {
                     self.span(id)
@@ -250,7 +295,7 @@ impl Survey {
             }
             Some((Fit::Exact, place)) => self.settle_at(id, place, search),
             Some((Fit::End, place)) => place.write(id, &mut search.ends),
-            None if is_inside => self.targets[id].flags |= flag::MISPLACED,
+            None if is_inside => self.targets[id].set(flag::MISPLACED),
             None => {}
         }
         let is_found = found.is_some();
@@ -309,15 +354,15 @@ impl Survey {
             _ if !target.is(flag::OWNED) => self.place(id, place),
             (Role::Borrowed { cause, .. }, _) => self.refuse(id, cause),
             (Role::Object { .. }, Some((entry, _))) => {
-                match self.conflict(self.targets[entry], target.flags) {
+                match self.conflict(self.targets[entry], target.flags()) {
                     Some(cause) => self.refuse(id, cause),
                     None => {
-                        self.targets[entry].flags |= target.flags & flag::OWNED;
+                        self.targets[entry].set(target.flags() & flag::OWNED);
                         self.place(id, place);
                     }
                 }
             }
-            _ => self.refuse(id, "what it owns lies inside another object of the graph"),
+            _ => self.refuse(id, refusal::OWNS_A_PART),
         }
     }
 

@@ -20,6 +20,8 @@ pub struct Spot {
     pub base: usize,
     /// How many values of the goal's type lie there in a row.
     pub room: usize,
+    /// It passes no union or variant, so it is the same in every value of the type.
+    pub is_fixed: bool,
 }
 
 /// Appends the steps from the value at `at` to the goal, or else nothing.
@@ -34,8 +36,9 @@ pub unsafe fn route(
 ) -> Option<Spot> {
     let offset = goal.address.checked_sub(at.addr()).filter(|&it| it <= layout.size)?;
     if let Some(base) = layout.base_at(offset, goal.ty) {
-        return Some(Spot { base, room: 1 });
+        return Some(Spot { base, room: 1, is_fixed: true });
     }
+    let unfixed = |spot| Spot { is_fixed: false, ..spot };
     // SAFETY: each part lies inside the value, and is in use.
     unsafe {
         match layout.form() {
@@ -48,10 +51,11 @@ pub unsafe fn route(
             Form::Choice { choice, alternatives } => {
                 let index = choice.index(at)?;
                 step(alternatives[index], index, at.add(choice.value_offset()), goal, steps)
+                    .map(unfixed)
             }
             Form::Union(union) => {
                 let index = union.index(at)?;
-                step(union.members[index].layout, index, at, goal, steps)
+                step(union.members[index].layout, index, at, goal, steps).map(unfixed)
             }
             _ => None,
         }
@@ -91,7 +95,7 @@ pub unsafe fn route_among(
     if layout.ty == goal.ty {
         (is_between && index < len + usize::from(goal.allows_end)).then_some(())?;
         put_varint(steps, index);
-        return Some(Spot { base: 0, room: len - index });
+        return Some(Spot { base: 0, room: len - index, is_fixed: true });
     }
     let before = index.checked_sub(1).filter(|_| is_between && goal.allows_end);
     let mut near = [index].into_iter().chain(before).filter(|&index| index < len);

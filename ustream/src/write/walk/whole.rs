@@ -4,23 +4,27 @@ use crate::write::known::Whole;
 use crate::write::survey::Survey;
 use metart::itanium::{TypeInfo, dynamic_type};
 use metart::layout::Layout;
-use metart::standard::{Block, Ownership, SharedPtr};
+use metart::standard::{Block, SharedPtr};
 
 impl Survey {
-    /// The error follows "because". There is none if no such object lies there.
+    /// For an object of a class that has been met before.
     #[inline(always)]
+    pub fn known_whole(&mut self, address: usize, base: &'static Layout) -> Option<Whole> {
+        self.known.wholes.get(&(self.heap.read_word(address)?, base.index)).copied()
+    }
+
+    /// The error follows "because". There is none if no such object lies there.
     pub fn whole(
         &mut self,
         address: *mut u8,
         base: &'static Layout,
     ) -> Result<Whole, Option<Box<str>>> {
-        let vtable = self.heap.read_word(address.addr()).ok_or(None)?;
-        match self.known.wholes.get(&(vtable, base.index)) {
-            Some(&whole) => Ok(whole),
-            None => self
-                .find_whole(address, base)
-                .inspect(|&it| _ = self.known.wholes.insert((vtable, base.index), it)),
+        if let Some(whole) = self.known_whole(address.addr(), base) {
+            return Ok(whole);
         }
+        let vtable = self.heap.read_word(address.addr()).ok_or(None)?;
+        self.find_whole(address, base)
+            .inspect(|&it| _ = self.known.wholes.insert((vtable, base.index), it))
     }
 
     #[cold]
@@ -53,27 +57,23 @@ impl Survey {
         Ok(Whole { layout, offset, is_first: nth == 0, pointee: layout.as_object() })
     }
 
+    /// Learns what the blocks of a new class own.
+    ///
     /// # Safety
     /// `object` is a smart pointer of this kind, and `block` is its block, which can be read.
-    #[inline(always)]
-    pub unsafe fn ownership(
+    #[cold]
+    pub unsafe fn learn_ownership(
         &mut self,
         shared: &SharedPtr,
         object: *const u8,
         block: Block,
-    ) -> Result<Ownership, String> {
-        // SAFETY: the block can be read, and its type information is used only if it has any.
-        unsafe {
-            match self.known.ownerships.get(&block.vtable()) {
-                Some(&ownership) => Ok(ownership),
-                None if !self.heap.has_vtable(block.address().addr()) => {
-                    Err(super::values::NOT_CONSTRUCTED.into())
-                }
-                None => shared
-                    .ownership(object)
-                    .inspect(|&it| _ = self.known.ownerships.insert(block.vtable(), it))
-                    .map_err(|error| error.to_string()),
-            }
+    ) -> Result<(), String> {
+        if !self.heap.has_vtable(block.address().addr()) {
+            return Err(super::values::NOT_CONSTRUCTED.into());
         }
+        // SAFETY: the block has just been found to have type information.
+        let (vtable, ownership) = unsafe { (block.vtable(), shared.ownership(object)) };
+        self.known.ownerships.insert(vtable, ownership.map_err(|error| error.to_string())?);
+        Ok(())
     }
 }
