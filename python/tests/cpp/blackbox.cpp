@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 #include <utility>
@@ -11,19 +12,23 @@
 namespace box {
 namespace {
 
-// A leftover in the spare room of a variable's vector would keep whatever comes to lie at that address.
-template <class T> std::vector<T*> withCleanRoom() {
-    std::vector<T*> items(63);
-    items.clear();
-    return items;
-}
+// A leftover in spare room that a variable leads to would keep whatever comes to lie at that address.
+template <class T> struct Zeroing {
+    using value_type = T;
+    Zeroing() = default;
+    template <class U> Zeroing(Zeroing<U>) {}
+    T* allocate(std::size_t count) { return static_cast<T*>(std::calloc(count, sizeof(T))); }
+    void deallocate(T* memory, std::size_t) { std::free(memory); }
+    bool operator==(Zeroing) const { return true; }
+    bool operator!=(Zeroing) const { return false; }
+};
 
-std::set<const Token*> tokens;
+std::set<const Token*, std::less<>, Zeroing<const Token*>> tokens;
 int faultCount = 0;
 const void* theVariable;
 thread_local const void* theThreadLocal;
-auto plugins = withCleanRoom<Plugin>();
-auto jobs = withCleanRoom<Job>();
+std::vector<Plugin*, Zeroing<Plugin*>> plugins;
+std::vector<Job*, Zeroing<Job*>> jobs;
 void* freeSlots;
 
 constexpr std::size_t bigBlock = 40000, mask = 0x5a5a5a5a5a5a5a5a;
