@@ -117,6 +117,11 @@ impl Survey {
         Some(self.span(self.current).owner).filter(|&it| it != 0).unwrap_or(self.current)
     }
 
+    #[inline(always)]
+    pub fn has_waiting(&self) -> bool {
+        self.settled < self.targets.count()
+    }
+
     /// Forgets the graph.
     #[inline]
     pub fn end(&mut self) {

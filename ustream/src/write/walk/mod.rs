@@ -17,6 +17,7 @@ mod place;
 mod resolve;
 mod retrace;
 mod route;
+mod search;
 mod values;
 mod whole;
 
@@ -31,8 +32,8 @@ use crate::spare::{bring_forward, recycle};
 use metart::layout::Layout;
 use metart::{Error, Ref, Result, Type};
 use output::Output;
-use resolve::Search;
 use retrace::{LiveField, LiveValues};
+use search::Search;
 
 /// Writes values. One that `RETRACES` only counts their bytes, and gives no ids.
 struct Walker<'a, const RETRACES: bool> {

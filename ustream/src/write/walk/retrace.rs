@@ -3,7 +3,7 @@
 
 use super::Walker;
 use super::output::{Outlet, Output};
-use super::resolve::Search;
+use super::search::Search;
 use crate::Io;
 use crate::format::tables::Run;
 use crate::write::survey::Survey;
