@@ -198,6 +198,7 @@ fn a_call_can_name_its_overload_and_leave_out_a_default() {
     let calls = r#"till.ring(1); till.ring["(bool)"](1); till.ring["( bool ) const"](1)
         till.price(default, 3); till.price(2, default); Till["(const shop::Spot&)"]({1, 2}).spot.y"#;
     assert_eq!(in_shop(calls).succeeds().stdout, "\"int\"\n\"bool\"\n\"const\"\n21\n2\n2.0\n");
+    assert_eq!(in_shop("Coupon().worth(default, 4)").succeeds().stdout, "4\n");
     in_shop(r#"till.ring["(char)"](1)"#).exits(1).says("no overload").says("(bool) const");
 }
 

@@ -4,8 +4,8 @@ use super::constants::{constant, has_side_effects, initializer_text};
 use super::{Builder, names, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use metart::model::{
-    Access, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified, RefQualifier,
-    TypeId, unqualified, without_template_arguments,
+    Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
+    RefQualifier, TypeId, unqualified, without_template_arguments,
 };
 
 /// A function, as one scope offers it.
@@ -209,8 +209,9 @@ impl<'tu> Builder<'_, 'tu> {
             let default = versions.iter().find_map(|&version| {
                 let text = initializer_text(version)?.replace("__null", "NULL");
                 let is_exact = version.ty().unqualified() == ty || version == versions[0];
-                let constant =
-                    constant(version, ty).filter(|_| is_exact && !has_side_effects(version));
+                // A null pointer is the same in every instance of a template.
+                let constant = constant(version, ty)
+                    .filter(|it| (is_exact || *it == Constant::Null) && !has_side_effects(version));
                 Some(DefaultArgument { text, constant })
             });
             let mut text =

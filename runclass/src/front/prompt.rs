@@ -78,12 +78,17 @@ fn converse(console: &RefCell<Console>) -> rustyline::Result<()> {
 fn offer_rebuild(editor: &mut LineEditor, console: &RefCell<Console>) {
     let assistant = editor.helper_mut().map(|it| Assistant(it.0));
     editor.set_helper(None);
-    let reply =
-        editor.readline("The objects are gone. Rebuild them from the statements so far? [Y/n] ");
+    let question = "The objects are gone. Rebuild them from the statements so far? [Y/n] ";
+    // Any other reply is a statement that was typed ahead, and must not pass for a no.
+    let is_wanted = loop {
+        match editor.readline(question).map(|it| it.trim().to_lowercase()).as_deref() {
+            Ok("" | "y" | "yes" | "rebuild") => break true,
+            Ok("n" | "no") | Err(_) => break false,
+            Ok(_) => {}
+        }
+    };
     editor.set_helper(assistant);
-    if reply.is_ok_and(|reply| {
-        matches!(reply.trim().to_lowercase().as_str(), "" | "y" | "yes" | "rebuild")
-    }) {
+    if is_wanted {
         let mut console = console.borrow_mut();
         console.session.setup.interrupt.store(false, Ordering::Relaxed);
         if let Err(failure) = console.run("rebuild") {

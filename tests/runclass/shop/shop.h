@@ -46,6 +46,12 @@ public:
 };
 inline int Till::price(int each, int count) { return each * count; }
 
+template <class T>
+struct Voucher {
+    int worth(const T* code = nullptr, int count = 1) const { return code ? 0 : count; }
+};
+using Coupon = Voucher<char>;
+
 /// Each of its values lies where a short summary does not reach.
 struct Stock {
     struct Shelf {
