@@ -41,15 +41,16 @@ impl Search {
         let constructors = ty.members().constructors();
         let mut choice =
             self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
-        // A NUL would cut a C string short. Such a text may go through a string first.
+        // A text goes through a string first if a NUL would cut it short, or if it would otherwise
+        // pass for raw bytes, as C++ does not let it.
         let mut is_extension = false;
         if let Choice::One(first) = &choice
             && arg.shape.is_text()
-            && first.conversions[0].check.is_some()
+            && (first.conversions[0].check.is_some() || first.conversions[0].is_extension)
             && constructors.functions().any(takes_string)
         {
             self.rely_on(0, &first.conversions[0]);
-            is_extension = first.conversions[0].is_lossy;
+            is_extension = first.conversions[0].is_lossy || first.conversions[0].is_extension;
         }
         if is_extension {
             choice = self.afresh(|search| search.choose(constructors, call, takes_string));

@@ -249,7 +249,9 @@ impl Life {
         let holder = collector::find(self.last_holder.get().0).filter(is_fresh);
         let has_field = |it: &Rc<Life>| match &*it.content.borrow() {
             Content::Object(object) => {
-                layout::words(&object.as_arg()).take(64).any(|it| it == self.watch.address())
+                let object = object.as_arg();
+                let mut words = layout::words(&object).take(64);
+                crate::heap::unreported(|| words.any(|it| it == self.watch.address()))
             }
             _ => false,
         };

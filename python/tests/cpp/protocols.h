@@ -172,7 +172,16 @@ inline void negate(std::span<double> values) {
 inline std::string pick(double*) { return "double"; }
 inline std::string pick(const float*) { return "float"; }
 
+struct Address {
+    Address(const std::uint8_t* bytes) : number(bytes[0]) {}
+    Address(const std::string& text) : number(std::stoi(text)) {}
+    int number;
+};
+inline Address echo(const Address& address) { return address; }
+
 }  // namespace proto
+
+inline std::ostream& operator<<(std::ostream& out, const proto::Address& it) { return out << '@' << it.number; }
 
 template <> struct std::hash<proto::Point> {
     std::size_t operator()(const proto::Point& it) const { return std::size_t(it.x * 100 + it.y); }

@@ -4,7 +4,7 @@
 //! was given, in a library's variables, or in a block of the heap that those lead to.
 
 use super::deletes;
-use crate::heap::{Block, Heap};
+use crate::heap::{Block, Heap, unreported};
 use crate::managed::profile::Profile;
 use crate::module::libraries::libraries;
 use crate::{Arg, Type, container};
@@ -79,7 +79,8 @@ fn is_among(sorted: &[Range<usize>], address: usize) -> bool {
 fn anonymous_mappings() -> Vec<Range<usize>> {
     let parse = |line: &str| {
         let fields: Vec<_> = line.split_ascii_whitespace().collect();
-        let [range, "rw-p", _, _, "0", ref name @ ..] = fields[..] else { return None };
+        // Valgrind maps its heap as executable too.
+        let [range, "rw-p" | "rwxp", _, _, "0", ref name @ ..] = fields[..] else { return None };
         let (start, end) = range.split_once('-').filter(|_| name != ["[stack]"])?;
         Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
     };
@@ -111,21 +112,6 @@ fn search_back(heap: &mut Heap, address: usize, distance: usize) -> Result<Range
         }
     }
     Err(false)
-}
-
-/// Has Valgrind pass over reads of words that were never set, or report them again.
-fn mute_valgrind(change: isize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: this is Valgrind's request sequence, which does nothing on a real processor.
-    unsafe {
-        const CHANGE_ERROR_REPORTING: isize = 0x1801;
-        std::arch::asm!(
-            "rol rdi, 3; rol rdi, 13; rol rdi, 61; rol rdi, 51; xchg rbx, rbx",
-            in("rax") [CHANGE_ERROR_REPORTING, change, 0, 0, 0, 0].as_ptr(),
-            inout("rdx") 0usize => _,
-        );
-    }
-    _ = change;
 }
 
 /// Where a scan begins.
@@ -165,8 +151,7 @@ pub fn scan(regions: &[Region], start: Start, limit: usize) -> Pointers {
         found,
         seen,
     };
-    deletes::paused(|| {
-        mute_valgrind(1);
+    let run = || {
         let variables = regions.iter().fold(scan.add_node(), |_, _| scan.add_node());
         for region in regions.iter().filter(|it| it.control_block != 0) {
             let node = scan.add_node();
@@ -177,8 +162,8 @@ pub fn scan(regions: &[Region], start: Start, limit: usize) -> Pointers {
             scan.read(variables, range.start, range, true);
         }
         scan.finish();
-        mute_valgrind(-1);
-    });
+    };
+    deletes::paused(|| unreported(run));
     scan.found
 }
 

@@ -1,5 +1,6 @@
 //! The sanitizers and Valgrind, which know the size that each live block was asked with.
 
+use super::valgrind::is_unaddressable;
 use super::{Block, Family, pointer, symbol, with_sample};
 use std::ffi::{c_int, c_void};
 
@@ -73,28 +74,4 @@ impl Exact {
             Exact::Valgrind => [address, address + len - 1].into_iter().any(is_unaddressable),
         }
     }
-}
-
-/// Asks Valgrind's Memcheck for a byte's validity bits, which it gives or denies without a report.
-fn is_unaddressable(address: usize) -> bool {
-    const GET_VBITS: usize = 0x4d43_0008;
-    const UNADDRESSABLE: usize = 3;
-    let mut bits = 0u8;
-    let request = [GET_VBITS, address, (&raw mut bits).expose_provenance(), 1, 0, 0];
-    let mut answer = 0;
-    // SAFETY: the rotations add up to none. Valgrind takes them for a request, and writes one byte.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!(
-            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-            in("rax") request.as_ptr(), inout("rdx") answer,
-        );
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!(
-            "ror x12, x12, #3", "ror x12, x12, #13", "ror x12, x12, #51", "ror x12, x12, #61",
-            "orr x10, x10, x10",
-            in("x4") request.as_ptr(), inout("x3") answer,
-        );
-    }
-    answer == UNADDRESSABLE
 }

@@ -9,8 +9,10 @@ mod jemalloc;
 mod marks;
 mod pages;
 mod tcmalloc;
+mod valgrind;
 
 pub use marks::MarkedAllocator;
+pub(crate) use valgrind::unreported;
 
 use pages::Pages;
 use std::ffi::{CStr, c_void};
