@@ -181,6 +181,23 @@ struct Twin : Voice {};
 #endif
 Voice* makeTwin();
 
+// Its raw pointers are met only after what they lead to has been written.
+struct Lit {
+    virtual ~Lit() = default;
+    long watts = 0;
+};
+struct Singer : Lit, Voice {};
+struct Spotlight {
+    Voice* voice;
+    Lit* lit;
+    int* pitch;
+};
+struct Stage {
+    std::vector<std::unique_ptr<Voice>> voices;
+    std::unique_ptr<Lit> lit;
+    std::unique_ptr<Spotlight> spotlight;
+};
+
 struct Vertex {
     int colour = 0;
     std::vector<Vertex*> edges;

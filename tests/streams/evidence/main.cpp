@@ -172,6 +172,19 @@ TEST(a_class_is_not_taken_for_its_namesake_in_another_file) {
     REFUSED(*std::unique_ptr<Voice>(makeTwin()), "Twin", "unnamed namespace");
 }
 
+TEST(a_late_pointer_finds_what_many_owners_hold) {
+    Stage stage;
+    for (int at = 0; at < 100; ++at) stage.voices.emplace_back(at % 2 ? new Singer : new Voice);
+    auto* singer = static_cast<Singer*>(stage.voices[51].get());
+    stage.spotlight.reset(new Spotlight{singer, singer, &stage.voices[60]->pitch});
+    const auto copy = copyOf(stage);
+    const Spotlight& light = *copy->spotlight;
+    CHECK(light.voice == copy->voices[51].get() && light.lit == dynamic_cast<Lit*>(light.voice) && light.pitch == &copy->voices[60]->pitch);
+    stage.spotlight.reset(), stage.lit.reset(singer);
+    REFUSED(stage, "owns");
+    static_cast<void>(stage.lit.release());
+}
+
 // Rings of these sizes, allocated in a random order.
 static Network rings(std::initializer_list<int> sizes, int colours, unsigned seed) {
     Network network;

@@ -93,11 +93,13 @@ TEST(each_open_pointer_is_refused_unless_it_is_null) {
 }
 
 TEST(two_owners_of_one_object_are_refused) {
-    Crowd crowd;
-    crowd.points.emplace_back(new Point);
-    crowd.points.emplace_back(crowd.points[0].get());
-    REFUSED(crowd.points, "[1]", "same object");
-    static_cast<void>(crowd.points[1].release());
+    for (int count : {1, 500}) {
+        Crowd crowd;
+        for (int at = 0; at < count; ++at) crowd.points.emplace_back(new Point);
+        crowd.points.emplace_back(crowd.points[count / 2].get());
+        REFUSED(crowd.points, ("[" + std::to_string(count) + "]").c_str(), "same object");
+        static_cast<void>(crowd.points.back().release());
+    }
 }
 
 TEST(bytes_that_hold_objects_are_refused) {

@@ -3,6 +3,7 @@
 //! Invariant: a graph reaches the stream whole, or not at all.
 
 mod advice;
+mod bitmap;
 mod catalog;
 mod index;
 mod known;

@@ -55,6 +55,7 @@ impl Regions {
         self.search(address / REGION_LEN).ok().map(|at| self.slots[at].1)
     }
 
+    #[inline(always)]
     pub fn get_or_add(&mut self, address: usize, number: impl FnOnce() -> u32) -> u32 {
         self.get(address).unwrap_or_else(|| {
             let number = number();
@@ -64,6 +65,7 @@ impl Regions {
     }
 
     /// Returns whether the region had a number.
+    #[cold]
     pub fn set(&mut self, address: usize, number: u32) -> bool {
         if 3 * self.len >= self.slots.len() {
             let old = std::mem::replace(self, Regions::with_slots(2 * self.slots.len()));

@@ -3,9 +3,10 @@
 //! Invariant: ids follow the order of first mention and never depend on addresses, so the same
 //! graph gives the same bytes wherever it lies.
 
+use super::bitmap::Bitmap;
 use super::index::{Index, usual_size};
 use crate::memory::{LINE, TaggedRef, WORD, prefetch};
-use metart::layout::{Pointee, Proof};
+use metart::layout::{Pointee, Proof, Role};
 
 /// What is known of a target. Pointers give it the first of these, as their claim on it.
 pub mod flag {
@@ -35,8 +36,8 @@ pub mod flag {
     pub const MISPLACED: u16 = 1 << 12;
     /// Its strings and containers were checked before they were read.
     pub const CHECKED: u16 = 1 << 13;
-    /// No pointer can find it by its address.
-    pub const UNINDEXED: u16 = 1 << 14;
+    /// It has yet to enter the index.
+    pub const DEFERRED: u16 = 1 << 14;
 
     pub const OWNED: u16 = UNIQUE | SHARED;
     /// The claims that many pointers make on one target. The index has room for these two.
@@ -118,14 +119,26 @@ impl Target {
 /// So few targets are not worth an index.
 const FEW: usize = 16;
 
+/// How a target is found by its address.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Lookup {
+    #[default]
+    Few,
+    /// Every pointer so far owns its target, so nothing looks for that of a `unique_ptr`. Those stay out
+    /// of the index, and a bitmap notices a second owner.
+    Owners,
+    Index,
+}
+
 #[derive(Default)]
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
     /// The addresses, pointees and ids, while they are few. Then the index has them.
     few: Vec<(usize, &'static Pointee, u32)>,
-    is_indexed: bool,
+    lookup: Lookup,
     index: Index,
+    owned: Bitmap,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -153,7 +166,32 @@ impl Targets {
 
     #[inline(always)]
     pub fn is_large(&self) -> bool {
-        self.is_indexed
+        self.lookup != Lookup::Few
+    }
+
+    /// Whether the targets of `unique_ptr`s stay out of the index.
+    #[inline(always)]
+    pub fn defers(&self) -> bool {
+        self.lookup == Lookup::Owners
+    }
+
+    /// Whether it is known without a search that no target begins at `start`, as one now does.
+    #[inline]
+    pub fn claim_start(&mut self, start: *mut u8) -> bool {
+        self.defers() && self.owned.insert(start.addr())
+    }
+
+    /// Lets every target be found from now on.
+    #[inline]
+    pub fn index_all(&mut self) {
+        if self.defers() {
+            self.lookup = Lookup::Index;
+            for id in 1..=self.count() {
+                if self[id].is(flag::DEFERRED) {
+                    self.add_key(id, self[id].address, self[id].pointee());
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -165,14 +203,17 @@ impl Targets {
     pub fn clear(&mut self) {
         crate::spare::recycle(&mut self.list);
         self.few.clear();
-        self.is_indexed = false;
+        if self.is_large() {
+            self.owned.clear();
+        }
+        self.lookup = Lookup::Few;
         self.index.clear();
     }
 
     /// The first id that was given to this address and pointee.
     #[inline(always)]
     pub fn find(&self, address: *mut u8, pointee: &Pointee) -> Option<u32> {
-        match self.is_indexed {
+        match self.is_large() {
             true => self.index.probe(address.addr(), pointee.index).ok().map(|it| it.0),
             false => self.find_among_few(address.addr(), pointee.index),
         }
@@ -191,7 +232,7 @@ impl Targets {
         pointee: &'static Pointee,
         flags: u16,
     ) -> u32 {
-        self.push(Target::new(address, pointee, flags | flag::UNINDEXED))
+        self.push(Target::new(address, pointee, flags))
     }
 
     /// The id for a pointer with this claim, and the part of the claim that it is sure to have.
@@ -202,9 +243,19 @@ impl Targets {
         pointee: &'static Pointee,
         claim: u16,
     ) -> (u32, u16) {
-        if !self.is_indexed {
-            return self.find_or_add_among_few(address, pointee, claim);
+        match self.lookup {
+            Lookup::Index => self.find_or_index(address, pointee, claim),
+            _ => self.find_or_defer(address, pointee, claim),
         }
+    }
+
+    #[inline(always)]
+    fn find_or_index(
+        &mut self,
+        address: *mut u8,
+        pointee: &'static Pointee,
+        claim: u16,
+    ) -> (u32, u16) {
         match self.index.probe(address.addr(), pointee.index) {
             Ok((id, marks)) => (id, u16::from(marks)),
             Err(vacancy) => {
@@ -218,16 +269,30 @@ impl Targets {
     }
 
     #[inline(never)]
-    fn find_or_add_among_few(
+    fn find_or_defer(
         &mut self,
         address: *mut u8,
         pointee: &'static Pointee,
         claim: u16,
     ) -> (u32, u16) {
-        match self.find(address, pointee) {
-            Some(id) => (id, 0),
-            None => (self.add(address, pointee, claim), claim),
+        if self.lookup == Lookup::Few {
+            return match self.find(address, pointee) {
+                Some(id) => (id, 0),
+                None => (self.add(address, pointee, claim), claim),
+            };
         }
+        let is_object = matches!(pointee.role, Role::Object { .. });
+        if claim == flag::SHARED
+            && let Ok((id, marks)) = self.index.probe(address.addr(), pointee.index)
+        {
+            return (id, marks.into());
+        }
+        if !(claim & flag::OWNED != 0 && is_object && self.owned.insert(address.addr())) {
+            self.index_all();
+        } else if claim == flag::UNIQUE {
+            return (self.push(Target::new(address, pointee, claim | flag::DEFERRED)), claim);
+        }
+        self.find_or_index(address, pointee, claim)
     }
 
     #[inline(always)]
@@ -256,7 +321,7 @@ impl Targets {
     /// Lets an id be found by this address and pointee.
     #[inline(always)]
     pub fn add_key(&mut self, id: u32, address: *mut u8, pointee: &'static Pointee) {
-        let twin = match self.is_indexed {
+        let twin = match self.is_large() {
             true => self.index.insert(address.addr(), pointee, id, 0),
             false => self.add_among_few(id, address.addr(), pointee),
         };
@@ -268,16 +333,23 @@ impl Targets {
         let twin = self.few.iter().find(|it| it.0 == address).map(|it| it.2);
         self.few.push((address, pointee, id));
         if self.few.len() > FEW {
-            self.is_indexed = true;
+            let is_owned = |it: &Target| {
+                it.is(flag::OWNED | flag::ROOT) && matches!(it.pointee().role, Role::Object { .. })
+            };
+            self.lookup =
+                if self.list.iter().all(is_owned) { Lookup::Owners } else { Lookup::Index };
             for &(address, pointee, id) in &self.few {
                 self.index.insert(address, pointee, id, 0);
+                if self.lookup == Lookup::Owners {
+                    self.owned.insert(address);
+                }
             }
         }
         twin
     }
 
     /// Makes `found` the next of the addresses from `start` to `last` that targets have, each with
-    /// its id, in order. Returns where to go on, unless that was all.
+    /// its id, in order. Returns where to go on, unless that was all. [`Targets::index_all`] comes first.
     #[inline(always)]
     pub fn search(
         &self,
@@ -286,7 +358,7 @@ impl Targets {
         found: &mut Vec<(usize, u32)>,
     ) -> Option<usize> {
         found.clear();
-        let next = match self.is_indexed {
+        let next = match self.is_large() {
             true => self.index.search(start, last, found),
             false => {
                 let inside = self.few.iter().filter(|it| (start..=last).contains(&it.0));

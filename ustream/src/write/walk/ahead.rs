@@ -54,7 +54,7 @@ impl Survey {
             for id in batch(2).take_while(|&id| id < first) {
                 let Some((flat, object)) = self.readable_object(id) else { continue };
                 self.prefetch_contents(flat, object);
-                if !flat.pointer_vector_offsets.is_empty() {
+                if !flat.pointer_vector_offsets.is_empty() && !self.targets.defers() {
                     fetched.with_vectors[id as usize % RING] = Some((flat, object));
                 }
             }
@@ -83,7 +83,7 @@ impl Survey {
             self.heap.is_in_arena(start.addr(), WORD).then_some(())?;
             let whole = self.known_whole(start.addr(), layout)?;
             (layout, start) = (whole.layout, start.wrapping_sub(whole.offset));
-            if whole.offset != 0 {
+            if whole.offset != 0 && !self.targets.defers() {
                 self.targets.prefetch_slot(start);
             }
         }

@@ -281,6 +281,12 @@ impl Survey {
             return false;
         }
         let entry = Target::new(start, whole.pointee, self.targets[id].flags());
+        if entry.flags() & (flag::DEFERRED | flag::TWIN) == flag::DEFERRED
+            && self.retractions.is_empty()
+            && (whole.offset == 0 || self.targets.claim_start(start))
+        {
+            return true;
+        }
         // SAFETY: the caller has found the object readable.
         let is_admitted = unsafe { self.admit(id, entry) };
         if is_admitted && whole.offset != 0 {
@@ -303,6 +309,7 @@ impl Survey {
             None => {}
         }
         let start = entry.address.addr();
+        self.targets.index_all();
         self.targets.search(start, start, &mut self.nearby);
         let (span, mut steps) = (self.span(id), Vec::new());
         for &(_, twin) in &self.nearby {

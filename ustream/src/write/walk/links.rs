@@ -48,7 +48,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         // SAFETY: the caller has found the row readable.
         let nth = |index: usize| unsafe { pointer_at(start.add(index * WORD)) };
         for index in 0..count {
-            if index + POINTERS_AHEAD < count && !RETRACES {
+            if index + POINTERS_AHEAD < count && !RETRACES && !self.survey.targets.defers() {
                 self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
             }
             self.note(Op::Pointer(pointer), start.wrapping_add(index * WORD));

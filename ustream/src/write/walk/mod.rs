@@ -152,7 +152,10 @@ impl Workspace {
     fn whole_root(&mut self, root: Root, purpose: Purpose) -> Result<Root> {
         let mut whole = root;
         if root.layout.is_polymorphic() {
-            match self.survey.whole(root.address, root.layout) {
+            // SAFETY: a root is live, which spares asking the kernel about the stack.
+            let vtable = unsafe { crate::memory::pointer_at(root.address) }.addr();
+            let known = self.survey.known.wholes.get(&(vtable, root.layout.index)).copied();
+            match known.map_or_else(|| self.survey.whole(root.address, root.layout), Ok) {
                 Ok(found) => {
                     whole = Root {
                         address: root.address.wrapping_sub(found.offset),

@@ -34,6 +34,7 @@ impl Survey {
             return Ok(true);
         }
         let mut search = Search::default();
+        self.targets.index_all();
         // SAFETY: each region is the memory of an entry or of a container in one.
         unsafe {
             self.place_constants(roots);

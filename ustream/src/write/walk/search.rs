@@ -33,6 +33,7 @@ impl Survey {
     #[inline(never)]
     pub unsafe fn place_in_entry(&mut self, id: u32) -> bool {
         const FURTHEST: usize = 1024;
+        self.targets.index_all();
         let target = self.targets[id];
         let (address, pointee) = (target.address.addr(), target.pointee());
         let is_object = |it: &Target| {
