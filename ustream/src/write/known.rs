@@ -11,8 +11,8 @@ pub struct Whole {
     pub layout: &'static Layout,
     /// Of the pointer's target within it.
     pub offset: usize,
-    /// The target is the first of its subobjects of that type.
-    pub is_first: bool,
+    /// Which of its subobjects of that type the target is.
+    pub nth: usize,
     /// For the index, which knows an entry by its complete class.
     pub pointee: &'static Pointee,
 }

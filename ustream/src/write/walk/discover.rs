@@ -95,7 +95,7 @@ impl Walker<'_, false> {
             },
         };
         let start = target.address.wrapping_sub(whole.offset);
-        let is_alone = whole.offset == 0 && whole.is_first && !target.is(flag::TWIN);
+        let is_alone = whole.offset == 0 && whole.nth == 0 && !target.is(flag::TWIN);
         let is_usual = is_alone && survey.retractions.is_empty() && survey.lone_elements.is_empty();
         // SAFETY: the object has just been found readable.
         if !is_usual && !unsafe { survey.admit_object(id, start, whole) } {
@@ -153,7 +153,7 @@ impl Survey {
         let (pointee, proof, address) = (target.pointee(), target.proof(), target.address.addr());
         let whole = match pointee.role {
             Role::Object { is_polymorphic: true } => self.known_whole(address, pointee.layout)?,
-            _ => Whole { layout: pointee.layout, offset: 0, is_first: true, pointee },
+            _ => Whole { layout: pointee.layout, offset: 0, nth: 0, pointee },
         };
         let (layout, start) = (whole.layout, address.wrapping_sub(whole.offset));
         let proof = if layout == pointee.layout { proof } else { proof.max(Proof::Header) };
@@ -197,7 +197,7 @@ impl Survey {
                     )
                 })?
             }
-            _ => Whole { layout: pointee.layout, offset: 0, is_first: true, pointee },
+            _ => Whole { layout: pointee.layout, offset: 0, nth: 0, pointee },
         };
         let (layout, heap) = (whole.layout, &mut self.heap);
         let start = target.address.addr().wrapping_sub(whole.offset);
@@ -274,21 +274,21 @@ impl Survey {
             return false;
         }
         // An entry's id stands for the first base of a type, so any other needs a place.
-        if !whole.is_first {
+        if whole.nth > 0 {
             let proof =
                 if self.targets[id].is(flag::OWNED) { flag::KNOWN_SINGLE } else { flag::BY_RULE };
             self.mention(start, whole.pointee, proof);
             return false;
         }
         let entry = Target::new(start, whole.pointee, self.targets[id].flags());
-        if entry.flags() & (flag::DEFERRED | flag::TWIN) == flag::DEFERRED
+        let is_alone = entry.flags() & (flag::UNIQUE | flag::TWIN) == flag::UNIQUE
             && self.retractions.is_empty()
-            && (whole.offset == 0 || self.targets.claim_start(start))
-        {
+            && (whole.offset == 0 || self.targets.claim_start(start));
+        if is_alone && entry.is(flag::DEFERRED) {
             return true;
         }
         // SAFETY: the caller has found the object readable.
-        let is_admitted = unsafe { self.admit(id, entry) };
+        let is_admitted = is_alone || unsafe { self.admit(id, entry) };
         if is_admitted && whole.offset != 0 {
             self.targets.add_key(id, start, whole.pointee);
         }

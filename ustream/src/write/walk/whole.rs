@@ -54,7 +54,7 @@ impl Survey {
         let (layout, offset) =
             (Layout::of(found.ty), address.addr().wrapping_sub(found.address.addr()));
         let nth = layout.base_at(offset, base.ty).ok_or(None)?;
-        Ok(Whole { layout, offset, is_first: nth == 0, pointee: layout.as_object() })
+        Ok(Whole { layout, offset, nth, pointee: layout.as_object() })
     }
 
     /// Learns what the blocks of a new class own.
