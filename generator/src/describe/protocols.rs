@@ -265,8 +265,9 @@ impl<'tu> Builder<'_, 'tu> {
     fn support_files(&mut self) {
         // The text declares an `operator<<` of its own, which would hide the global ones.
         let has_global = self.library.functions.iter().any(|it| it.name == "operator<<");
+        let includes = "#include <istream>\n#include <ostream>\n";
         let using = if has_global { "using ::operator<<;\n" } else { "" };
-        self.support("MetaFile", &[using, include_str!("protocols/file.inc")].concat());
+        self.support("MetaFile", &[includes, using, include_str!("protocols/file.inc")].concat());
     }
 
     /// `source` is one of the templates of `loop.inc`.
