@@ -106,10 +106,6 @@ def test_str_and_hash_are_the_librarys(proto):
     assert "x" in repr(point)
 
 
-def test_a_printer_may_stand_outside_the_namespace(proto):
-    assert str(proto.Address("7")) == "@7"
-
-
 def test_a_text_converts_through_a_string_before_it_passes_for_bytes(proto):
     assert proto.echo("42").number == 42
 

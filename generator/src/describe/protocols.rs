@@ -239,7 +239,7 @@ impl<'tu> Builder<'_, 'tu> {
             it.kind() == Kind::Friend && it.children().iter().any(|it| it.name() == "operator<<")
         };
         if hints.prints || declares(ty, &befriends_printer) {
-            self.support_files();
+            self.support("MetaFile", include_str!("protocols/file.inc"));
             let is_printable =
                 self.ask(&format!("MetaFile::is_printable(({class}*)nullptr, 0)")) == Some(1);
             found.print = is_printable
@@ -260,14 +260,6 @@ impl<'tu> Builder<'_, 'tu> {
         found.has_len = has_size
             && (found.is_container() || found.membership.is_some() || has_name(ty, "operator[]"));
         found
-    }
-
-    fn support_files(&mut self) {
-        // The text declares an `operator<<` of its own, which would hide the global ones.
-        let has_global = self.library.functions.iter().any(|it| it.name == "operator<<");
-        let includes = "#include <istream>\n#include <ostream>\n";
-        let using = if has_global { "using ::operator<<;\n" } else { "" };
-        self.support("MetaFile", &[includes, using, include_str!("protocols/file.inc")].concat());
     }
 
     /// `source` is one of the templates of `loop.inc`.
@@ -300,7 +292,7 @@ impl<'tu> Builder<'_, 'tu> {
         let stream = name
             .strip_prefix("basic_")
             .filter(|it| is_narrow && ["istream", "ostream", "iostream"].contains(it))?;
-        self.support_files();
+        self.support("MetaFile", include_str!("protocols/file.inc"));
         let mut entry = |name| {
             self.plain_thunk(&format!("MetaFile::{name}<::std::{stream}>(self, argv, result);"))
                 .ok()

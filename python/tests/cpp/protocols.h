@@ -181,8 +181,6 @@ inline Address echo(const Address& address) { return address; }
 
 }  // namespace proto
 
-inline std::ostream& operator<<(std::ostream& out, const proto::Address& it) { return out << '@' << it.number; }
-
 template <> struct std::hash<proto::Point> {
     std::size_t operator()(const proto::Point& it) const { return std::size_t(it.x * 100 + it.y); }
 };

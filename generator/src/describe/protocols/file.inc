@@ -1,3 +1,5 @@
+#include <istream>
+#include <ostream>
 // As good a match as any conversion, so that only an operator for the class itself is chosen.
 struct MetaAnything { template <class T> MetaAnything(const T&); };
 void operator<<(::std::ostream&, MetaAnything) = delete;
