@@ -73,7 +73,9 @@ fn a_crash_or_a_hang_loses_neither_the_objects_nor_the_log() {
     terminal.types(&["Enter"]).shows("from 1 statement\n>>>");
     terminal.types(&["zoo::hang()", "Enter"]).shows("waiting");
     assert!(terminal.types(&["C-c"]).shows("[Y/n]").contains("interrupted"));
-    terminal.types(&["leo.feed()", "Enter"]).shows("leo.feed()\nThe objects are gone");
+    terminal
+        .types(&["leo.feed()", "Enter"])
+        .shows("leo.feed()\nThe objects are gone. Rebuild them from the statements so far? [Y/n]");
     terminal.types(&["y", "Enter"]).shows("from 1 statement\n>>>");
     terminal.types(&["leo.feed()", "Enter"]).shows("5\n>>>");
     terminal.types(&["quit", "Enter"]).shows("exit code 0");
