@@ -3,6 +3,7 @@
 //! Invariant: any number may be given as an address. Memory is read only once it is known to be
 //! mapped, so no question crashes.
 
+mod arenas;
 mod exact;
 mod glibc;
 mod jemalloc;
@@ -75,9 +76,9 @@ static ALLOCATOR: LazyLock<Allocator> = LazyLock::new(|| {
 pub struct Heap {
     allocator: &'static Allocator,
     /// glibc's main heap, which is empty under any other allocator.
-    main: glibc::MainHeap,
+    main: arenas::MainHeap,
     pages: Pages,
-    arenas: glibc::Arenas,
+    arenas: arenas::Arenas,
     /// By the first byte of a page of an allocator with size classes.
     slabs: foldhash::HashMap<usize, Option<Slab>>,
 }
@@ -100,7 +101,7 @@ impl Heap {
         let allocator = &*ALLOCATOR;
         let main = match allocator {
             Allocator::Glibc(glibc) => glibc.main,
-            _ => glibc::MainHeap::NONE,
+            _ => arenas::MainHeap::NONE,
         };
         let (pages, arenas, slabs) = Default::default();
         Heap { allocator, main, pages, arenas, slabs }
