@@ -15,7 +15,7 @@ include(capi/cmake/metartReflect.cmake)
 _metart_import("${prefix}")
 
 file(GLOB_RECURSE sources LIST_DIRECTORIES FALSE
-  capi/* generator/src/* metart/src/* runclass/src/* runclass/page/* support/src/* ustream/src/*)
+  capi/* generator/src/* metart/src/* model/src/* runclass/src/* runclass/page/* support/src/* ustream/src/*)
 file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/capi" capi/include/*)
 set(products bin/metagen bin/runclass bin/ustream lib/libmetart.a lib/libmetart.so ${headers})
 list(TRANSFORM products PREPEND "${prefix}/")

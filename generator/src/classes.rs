@@ -1,7 +1,7 @@
 //! What C++ and its ABI make of a class, beyond what libclang tells.
 
 use crate::clang::{Cursor, Kind, Type};
-use metart::model::without_template_arguments;
+use metart_model::without_template_arguments;
 
 /// The anonymous union or struct that a field is.
 pub fn anonymous_record(field: Cursor) -> Option<Cursor> {

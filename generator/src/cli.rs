@@ -6,7 +6,7 @@ use crate::{Generator, Report, Stage};
 use annotate_snippets::Renderer;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use metart::model::Source;
+use metart_model::Source;
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::PathBuf;

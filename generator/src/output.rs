@@ -5,7 +5,7 @@
 
 use crate::error::{Error, Result};
 use crate::{build, emit};
-use metart::model::Library;
+use metart_model::Library;
 use metart_support::output;
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! What a run did, for its caller and its user.
 
 use crate::describe::Gap;
-use metart::model::{Access, Class, Function, FunctionKind, Library, Source};
+use metart_model::{Access, Class, Function, FunctionKind, Library, Source};
 use std::fmt;
 use std::path::PathBuf;
 

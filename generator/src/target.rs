@@ -3,7 +3,7 @@
 //! Invariant: these facts come from its predefined macros, and never from metagen's own platform.
 
 use crate::error::{Error, Result};
-use metart::model::Scalar;
+use metart_model::Scalar;
 use std::ffi::OsString;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

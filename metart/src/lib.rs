@@ -14,9 +14,6 @@ compile_error!(
      x86_64-unknown-linux-gnu and aarch64-unknown-linux-gnu"
 );
 
-// Trusted that a module's descriptor is constant.
-#[allow(unsafe_code)]
-pub mod abi;
 // Trusted to turn a caller's `unsafe` into a `Permit`, and a plan into a call only for the
 // arguments that selected it.
 #[allow(unsafe_code)]
@@ -41,7 +38,6 @@ pub mod managed;
 // Trusted to allocate, construct and read at raw addresses as the model says.
 #[allow(unsafe_code)]
 mod memory;
-pub mod model;
 mod module;
 pub mod number;
 pub mod print;
@@ -49,7 +45,6 @@ mod scopes;
 // Trusted with the layouts of libstdc++ and libc++.
 #[allow(unsafe_code)]
 pub mod standard;
-pub mod suggest;
 mod sync;
 mod types;
 // Trusted that each place is a live object of its type.
@@ -64,11 +59,11 @@ pub use error::{Error, ErrorKind, Exception, Result};
 pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
 pub use lookup::*;
 pub use memory::heap;
+pub use metart_model::{self as model, abi, enclosing, suggest};
 pub use module::{
     Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
     segments, segments_epoch, static_at, static_named, static_pointers,
 };
 pub use number::Number;
-pub use scopes::enclosing;
 pub use types::{Live, Subobject, Type};
 pub use value::{Arg, Args, Form, Permit, PlainField, Primitive, Shape, Value};

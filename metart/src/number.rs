@@ -3,7 +3,8 @@
 //! Invariant: a conversion either keeps the value or is refused.
 
 pub use crate::memory::bits::{BitField, read_bits, write_bits};
-use crate::model::{Enum, Repr, Scalar};
+pub use crate::model::{LONG_DOUBLE_BYTES, fits};
+use crate::model::{Repr, Scalar};
 use rustc_apfloat::{Float, FloatConvert, Status, ieee};
 use std::fmt;
 
@@ -11,9 +12,6 @@ use std::fmt;
 type LongDouble = ieee::X87DoubleExtended;
 #[cfg(not(target_arch = "x86_64"))]
 type LongDouble = ieee::Quad;
-
-/// How many of a `long double`'s bytes hold its value. The rest are padding.
-pub const LONG_DOUBLE_BYTES: usize = LongDouble::BITS / 8;
 
 /// The value of any scalar, apart from its type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,10 +57,7 @@ impl Number {
         match (scalar.repr(), self) {
             (Repr::Null, _) => None,
             (Repr::Float, _) => self.float_bits(scalar),
-            (repr, Number::Integer(value)) => {
-                let width = if repr == Repr::Bool { 1 } else { 8 * scalar.size() as u32 };
-                fits(value, width, repr == Repr::Signed).then_some(value as u128)
-            }
+            (_, Number::Integer(value)) => scalar.holds(value).then_some(value as u128),
             (_, Number::Huge(value)) => (scalar == Scalar::UnsignedInt128).then_some(value),
             _ => Number::Integer(self.to_integer()?).to_bits(scalar),
         }
@@ -147,59 +142,6 @@ impl fmt::Display for Number {
             Number::Float(value) => fmt::Debug::fmt(&value, f),
             Number::Extended(bits) => write!(f, "{}", LongDouble::from_bits(bits)),
         }
-    }
-}
-
-/// Whether an integer of `width` bits holds `value`.
-#[inline]
-pub fn fits(value: i128, width: u32, is_signed: bool) -> bool {
-    let unused = 128 - width;
-    match is_signed {
-        true => value << unused >> unused == value,
-        false => value >= 0 && (value as u128).leading_zeros() >= unused,
-    }
-}
-
-impl Enum {
-    /// Whether `value` lies in the smallest bit-field that holds every enumerator, which admits
-    /// their combinations as flags. An enum with no enumerator holds what its underlying type does.
-    pub fn holds(&self, value: i128) -> bool {
-        let values = || self.enumerators.iter().map(|enumerator| enumerator.value);
-        let is_signed = values().any(|value| value < 0);
-        let width = (1..128).find(|&width| values().all(|value| fits(value, width, is_signed)));
-        Number::Integer(value).to_bits(self.underlying).is_some()
-            && (self.enumerators.is_empty() || fits(value, width.unwrap_or(128), is_signed))
-    }
-
-    /// Whether its enumerators are bits to combine. Those that count, as 0, 1 and 2 do, are not.
-    pub fn is_flags(&self) -> bool {
-        let values: std::collections::BTreeSet<_> =
-            self.enumerators.iter().map(|it| it.value).collect();
-        let (bits, others): (Vec<i128>, Vec<i128>) =
-            values.iter().filter(|&&it| it != 0).partition(|it| it.count_ones() == 1);
-        let all = bits.iter().fold(0, |all, bit| all | bit);
-        let is_mask = |it: &i128| it & !all == 0 || it & it.wrapping_add(1) == 0;
-        let counts =
-            values.len() > 2 && values.iter().zip(values.iter().skip(1)).all(|(a, b)| a + 1 == *b);
-        !counts && bits.len() > others.len().max(1) && others.iter().all(is_mask)
-    }
-
-    /// Whether only a cast gives it a value that has no name: it is scoped, and no set of flags.
-    pub fn is_closed(&self) -> bool {
-        self.is_scoped && !self.enumerators.is_empty() && !self.is_flags()
-    }
-
-    /// The name of the first enumerator with this value.
-    pub fn name_of(&self, value: i128) -> Option<&str> {
-        self.enumerators.iter().find(|it| it.value == value).map(|it| it.name.as_str())
-    }
-}
-
-impl Scalar {
-    /// How many of its bytes are no padding.
-    #[inline]
-    pub fn value_size(self) -> usize {
-        if self == Scalar::LongDouble { LONG_DOUBLE_BYTES } else { self.size() }
     }
 }
 

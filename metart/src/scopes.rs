@@ -1,14 +1,9 @@
 //! A module's qualified names as a tree, for front ends that list or shorten them.
 
-use crate::model::unqualified;
+use crate::model::{enclosing, unqualified};
 use crate::sync::{Memo, leak};
 use crate::{Module, SymbolKind};
 use foldhash::HashMap;
-
-/// The namespace or class that a qualified name lies in. The global one is called "".
-pub fn enclosing(name: &str) -> &str {
-    name[..name.len() - unqualified(name).len()].trim_end_matches("::")
-}
 
 #[derive(Default)]
 struct Index {

@@ -3,8 +3,8 @@
 use super::Job;
 use crate::error::{Error, Result};
 use crate::flags::{LibraryName, is_archive, is_object};
-use metart::abi;
-use metart::model::blob::{Blob, BlobError};
+use metart_model::abi;
+use metart_model::blob::{Blob, BlobError};
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};

@@ -14,7 +14,7 @@ use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::Result;
 use crate::symbols::Symbols;
-use metart::abi::CHUNK_LEN;
+use metart_model::abi::CHUNK_LEN;
 use std::path::Path;
 
 pub enum Outcome {

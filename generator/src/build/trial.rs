@@ -6,7 +6,7 @@ use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::{Error, Result};
 use crate::symbols::Symbols;
-use metart::itanium::demangle_type;
+use metart_model::demangle_type;
 use std::path::Path;
 
 const ERROR: &str = ": error: ";

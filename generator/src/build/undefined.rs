@@ -5,7 +5,7 @@
 
 use crate::symbols::Symbols;
 use foldhash::HashMap;
-use metart::abi;
+use metart_model::abi;
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex};
 

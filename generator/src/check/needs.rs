@@ -71,8 +71,7 @@ impl<'tu> Needs<'tu> {
 
     fn operator(&mut self, ty: Option<Type<'tu>>, name: &str) {
         let operators = ty.and_then(class_of).map(|class| look_up(class, name)).unwrap_or_default();
-        let usable =
-            operators.into_iter().filter(|it| it.access() == metart::model::Access::Public);
+        let usable = operators.into_iter().filter(|it| it.access() == metart_model::Access::Public);
         usable.filter(|it| it.arguments().len() == 1).for_each(|it| self.call(it));
     }
 
@@ -236,7 +235,7 @@ impl<'tu> Needs<'tu> {
 
     fn invoke(&mut self, call: Cursor<'tu>, callee: Cursor<'tu>) {
         // libclang calls no operator expression dynamic, and a pure function has no code to need.
-        let is_pure_operator = callee.is_pure() && metart::model::is_operator(&callee.name());
+        let is_pure_operator = callee.is_pure() && metart_model::is_operator(&callee.name());
         if !call.is_dynamic_call() && !is_pure_operator {
             self.call(callee);
         }

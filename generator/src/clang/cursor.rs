@@ -2,7 +2,7 @@
 
 use super::{File, Location, Type, Unit, text};
 use clang_sys::*;
-use metart::model::{Access, Constant};
+use metart_model::{Access, Constant};
 use std::ffi::{CStr, c_uint};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;

@@ -3,7 +3,7 @@
 use super::library::{VisitMembers, visit_methods};
 use super::{Cursor, Unit, text};
 use clang_sys::*;
-use metart::model::{RefQualifier, Scalar};
+use metart_model::{RefQualifier, Scalar};
 use std::ffi::c_uint;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;

@@ -5,7 +5,7 @@
 mod parse;
 
 use crate::error::{Error, Place};
-use metart::model::{BufferAllocator, Version, without_template_arguments};
+use metart_model::{BufferAllocator, Version, without_template_arguments};
 use std::path::Path;
 use wildmatch::WildMatch;
 

@@ -2,8 +2,8 @@
 
 use super::{ClassTable, Config, FieldTable, MethodTable, Pattern, Written};
 use crate::error::{Error, Place, Result};
-use metart::model::BufferAllocator;
-use metart::suggest;
+use metart_model::BufferAllocator;
+use metart_model::suggest;
 use std::ops::Range;
 use std::path::Path;
 use toml::Spanned;

@@ -7,7 +7,7 @@ use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
 use crate::classes::look_up;
 use crate::headers::Origin;
 use foldhash::HashSet;
-use metart::model::{
+use metart_model::{
     Access, Allocator, BufferAllocator, EntryId, Operators, Scalar, StandardKind, TypeDef, TypeId,
     TypeKind,
 };

@@ -10,7 +10,7 @@ use super::{Attempt, Builder};
 use crate::clang::{Kind, Type, TypeKind};
 use crate::classes::{key_function, virtual_bases};
 use crate::code::Cell;
-use metart::model::{Access, Callable, EntryId, FunctionKind, Param, Repr, Scalar};
+use metart_model::{Access, Callable, EntryId, FunctionKind, Param, Repr, Scalar};
 
 /// Finds the method that a pointer to a virtual one means in a given vtable, and calls that.
 const CALL_EXACTLY: &str = "const MetaEntry* entry = ((const MetaEntry* const*)target)[0]; \

@@ -6,7 +6,7 @@ use crate::clang::{Cursor, Kind, Type};
 use crate::classes::{anonymous_record, bare_name, is_inherited, is_polymorphic, virtual_bases};
 use crate::headers::Origin;
 use foldhash::HashSet;
-use metart::model::{
+use metart_model::{
     Access, Base, Bits, Class, ClassKey, ClassRules, Field, FieldRules, FunctionKind, Target,
     VirtualBase,
 };

@@ -2,7 +2,7 @@
 
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use foldhash::HashSet;
-use metart::model::{Constant, Scalar};
+use metart_model::{Constant, Scalar};
 
 /// The value of a variable or a default argument, if a [`Constant`] holds it exactly.
 pub fn constant(declaration: Cursor, ty: Type) -> Option<Constant> {

@@ -5,7 +5,7 @@
 use super::function::Site;
 use super::{Builder, Gap};
 use crate::clang::{Cursor, Kind};
-use metart::model::Access;
+use metart_model::Access;
 
 fn is_constrained(function: Cursor) -> bool {
     function.is_function()

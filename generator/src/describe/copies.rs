@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::clang::{Cursor, Kind, Type};
 use foldhash::HashMap;
-use metart::model::{Special, StandardKind, TypeId, TypeKind};
+use metart_model::{Special, StandardKind, TypeId, TypeKind};
 
 /// What a memberwise copy of a value does.
 #[derive(Clone, Default)]

@@ -6,8 +6,8 @@ use crate::clang::{Cursor, File, Kind};
 use crate::config::Pattern;
 use crate::headers::Origin;
 use foldhash::HashSet;
-use metart::model::{Access, Alias, Function, unqualified};
-use metart::suggest;
+use metart_model::suggest;
+use metart_model::{Access, Alias, Function, unqualified};
 
 #[derive(Default)]
 struct Found<'tu> {

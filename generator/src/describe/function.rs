@@ -3,7 +3,7 @@
 use super::constants::{constant, has_side_effects, initializer_text};
 use super::{Builder, names, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use metart::model::{
+use metart_model::{
     Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
     RefQualifier, TypeId, unqualified, without_template_arguments,
 };

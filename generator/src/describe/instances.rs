@@ -6,7 +6,7 @@ use super::{Attempt, Builder, Gap, standard};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::headers::Origin;
 use foldhash::HashSet;
-use metart::model::{Access, Alias, unqualified};
+use metart_model::{Access, Alias, unqualified};
 
 /// The overloads of a function template are told apart by their number of parameters, up to this.
 const MOST_PARAMETERS: usize = 6;

@@ -4,8 +4,9 @@ use super::function::Site;
 use super::traits::Member;
 use super::{Attempt, Builder};
 use crate::clang::{Cursor, Type, TypeKind as Shape};
-use metart::model::{
-    self, Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId, TypeKind,
+use metart_model::{
+    self as model, Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId,
+    TypeKind,
 };
 
 fn is_usable(method: &Cursor) -> bool {

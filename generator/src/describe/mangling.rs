@@ -4,7 +4,7 @@ use super::Builder;
 use super::names::{self, Argument};
 use crate::clang::{Type, TypeKind};
 use crate::code::Role;
-use metart::model::{Scalar, TypeId};
+use metart_model::{Scalar, TypeId};
 
 /// Whether it is made only of what the ABI has always settled. GCC and Clang differ on `nullptr`,
 /// on vectors and new number types, and on template arguments other than types and integers.

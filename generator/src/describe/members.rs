@@ -1,7 +1,7 @@
 //! Questions about the classes that a pass has described so far.
 
 use super::Builder;
-use metart::model::{Class, ClassKey, Field, Repr, TypeId, TypeKind};
+use metart_model::{Class, ClassKey, Field, Repr, TypeId, TypeKind};
 
 impl Builder<'_, '_> {
     pub(super) fn class_mut(&mut self, id: TypeId) -> &mut Class {

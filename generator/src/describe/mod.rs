@@ -41,7 +41,7 @@ use crate::headers::{Header, Headers, Origin};
 use crate::symbols::Symbols;
 use crate::target::Target;
 use foldhash::{HashMap, HashSet};
-use metart::model::{EntryId, Library, Source, TypeDef, TypeId};
+use metart_model::{EntryId, Library, Source, TypeDef, TypeId};
 use std::collections::VecDeque;
 
 /// A value, or why there is none, worded to follow "because".
@@ -112,7 +112,7 @@ struct Slot<'tu> {
     /// The types that its values hold or point to.
     parts: Vec<TypeId>,
     /// What its `[class]` table says.
-    allocator: Option<metart::model::BufferAllocator>,
+    allocator: Option<metart_model::BufferAllocator>,
 }
 
 pub struct Builder<'a, 'tu> {

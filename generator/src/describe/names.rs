@@ -5,7 +5,7 @@
 use super::Builder;
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use foldhash::{HashMap, HashSet};
-use metart::model::RefQualifier;
+use metart_model::RefQualifier;
 
 const STRING_PREFIXES: &[(&str, &str)] =
     &[("char", ""), ("wchar_t", "w"), ("char8_t", "u8"), ("char16_t", "u16"), ("char32_t", "u32")];

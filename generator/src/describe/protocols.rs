@@ -4,7 +4,7 @@ use super::{Builder, standard};
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
 use crate::classes::look_up;
 use crate::headers::Origin;
-use metart::model::{
+use metart_model::{
     Access, Iteration, Membership, Protocols, Repr, Scalar, StandardKind, Stream, TypeId, TypeKind,
     unqualified,
 };
@@ -20,7 +20,7 @@ struct Hints {
 fn is_integer(ty: Type) -> bool {
     let ty = ty.canonical();
     let ty = ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty);
-    matches!(ty.kind(), Shape::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !metart::container::is_character(it))
+    matches!(ty.kind(), Shape::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !it.is_character())
 }
 
 /// The public methods of this name that take so many arguments.

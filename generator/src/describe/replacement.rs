@@ -8,7 +8,7 @@ use super::traits::Member;
 use super::{Attempt, Builder};
 use crate::clang::Type;
 use crate::code::Cell;
-use metart::model::{EntryId, StandardKind, TypeId, TypeKind};
+use metart_model::{EntryId, StandardKind, TypeId, TypeKind};
 
 /// The room that the thunk has on its stack.
 const LARGEST: usize = 1024;

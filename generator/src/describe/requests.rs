@@ -4,7 +4,7 @@ use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type};
 use crate::classes::mentions_float_typedef;
 use crate::code::{Cell, PieceId, Role, string_literal};
-use metart::model::{Constant, EntryId, Scalar};
+use metart_model::{Constant, EntryId, Scalar};
 
 pub(super) const THUNK_PARAMETERS: &str =
     "(const void* target, void* self, void* const* argv, void* result)";

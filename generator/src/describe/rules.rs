@@ -6,10 +6,10 @@ use crate::classes::look_up;
 use crate::config::{ClassTable, MethodTable, Pattern, Written};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
-use metart::model::{
+use metart_model::suggest;
+use metart_model::{
     Class, Custody, EntryId, Function, TypeId, TypeKind, unqualified, without_template_arguments,
 };
-use metart::suggest;
 
 /// A class, and every name that a rule may call it by.
 struct Scope {
@@ -152,7 +152,7 @@ impl Builder<'_, '_> {
             let protocols = self
                 .def_mut(id)
                 .protocols
-                .get_or_insert_with(|| metart::model::Protocols::NONE.into());
+                .get_or_insert_with(|| metart_model::Protocols::NONE.into());
             protocols.is_sequence = is_sequence && protocols.has_len;
         }
         self.slot_mut(id).allocator = table.allocator.or(self.slot(id).allocator);
@@ -215,7 +215,7 @@ fn apply_to_functions(
             functions.iter_mut().for_each(|function| function.bounds_result = true);
             continue;
         }
-        let apply = |(_, param): (_, &mut metart::model::Param)| match custody {
+        let apply = |(_, param): (_, &mut metart_model::Param)| match custody {
             Some(custody) => param.custody = custody,
             None => param.bounds_result = true,
         };

@@ -3,8 +3,8 @@
 use super::Builder;
 use crate::config::{FieldTable, Written};
 use crate::error::Result;
-use metart::model::{Factor, Field, Scalar, StandardKind, TypeId, TypeKind};
-use metart::suggest;
+use metart_model::suggest;
+use metart_model::{Factor, Field, Scalar, StandardKind, TypeId, TypeKind};
 
 impl Builder<'_, '_> {
     pub(super) fn settle(
@@ -219,7 +219,7 @@ impl Builder<'_, '_> {
             let named = || {
                 names
                     .iter()
-                    .find(|it| it.0 == metart::model::unqualified(&value.text))
+                    .find(|it| it.0 == metart_model::unqualified(&value.text))
                     .map(|it| it.1)
             };
             let number = value.text.parse().ok().or_else(named).ok_or_else(|| {

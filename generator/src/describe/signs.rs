@@ -4,7 +4,7 @@
 use super::Builder;
 use super::usage::Sign;
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
-use metart::model::{Field, Scalar, Target, TypeId, TypeKind};
+use metart_model::{Field, Scalar, Target, TypeId, TypeKind};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 

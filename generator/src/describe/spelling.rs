@@ -6,7 +6,7 @@ use super::names::{self, Argument};
 use super::{Attempt, Builder};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::classes::{float_typedef, is_va_list, mentions_float_typedef};
-use metart::model::{Access, Scalar};
+use metart_model::{Access, Scalar};
 
 /// A template argument that is no type. Clang prints an integer with no suffix, whatever its size.
 fn spell_value(printed: &str) -> String {

@@ -3,7 +3,7 @@
 use super::{Builder, Slot, names, standard, text};
 use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
 use crate::classes::is_va_list;
-use metart::model::{Enum, Enumerator, Lifecycle, Qualified, Scalar, TypeDef, TypeId, TypeKind};
+use metart_model::{Enum, Enumerator, Lifecycle, Qualified, Scalar, TypeDef, TypeId, TypeKind};
 
 /// A template may mention ever larger instantiations of itself. A type's depth is the number of
 /// instantiations and private members between it and the library's interface. Those deeper than

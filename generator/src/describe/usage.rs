@@ -200,7 +200,7 @@ impl<'tu> Reader<'_, 'tu> {
             Kind::Call
                 if calls(value, &["calloc"])
                     && value.arguments().first().and_then(|it| it.evaluate())
-                        == Some(metart::model::Constant::Integer(1)) =>
+                        == Some(metart_model::Constant::Integer(1)) =>
             {
                 None
             }

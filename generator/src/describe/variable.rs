@@ -3,7 +3,7 @@
 use super::constants::constant;
 use super::{Attempt, Builder};
 use crate::clang::Cursor;
-use metart::model::{Access, EntryId, Variable};
+use metart_model::{Access, EntryId, Variable};
 
 impl<'tu> Builder<'_, 'tu> {
     pub(super) fn variable(&mut self, cursor: Cursor<'tu>, name: String) -> Variable {

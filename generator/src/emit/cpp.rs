@@ -3,8 +3,8 @@
 //! Invariant: all but two weak symbols are internal, so any number of these files link together.
 
 use crate::code::{Code, Macros, PieceId, Role, Source, string_literal};
-use metart::abi;
-use metart::model::{Library, blob};
+use metart_model::abi;
+use metart_model::{Library, blob};
 
 /// With its number, the name of a chunk of the table.
 pub const CHUNK_PREFIX: &str = "metart_chunk_";

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use metart::model::{Access, Base, Library, TypeId};
+use metart_model::{Access, Base, Library, TypeId};
 
 const SETTINGS: [&str; 4] = [
     // Hierarchies are wide and shallow, so they read best from left to right.

@@ -1,7 +1,7 @@
 //! A first `class.cfg`: each field that may need settling, with the likely answer commented out.
 
 use foldhash::{HashMap, HashSet};
-use metart::model::{
+use metart_model::{
     BufferAllocator, Class, ClassKey, Field, Library, Scalar, Special, StandardKind, Target,
     TypeId, TypeKind, without_template_arguments,
 };
@@ -161,7 +161,8 @@ impl Advisor<'_> {
                         TypeKind::Enum(values) => Some((it.name.as_str(), values.names())),
                         _ => None,
                     });
-                let answer = metart::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
+                let answer =
+                    metart_model::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
                 doubt(
                     "it does not say which member is in use (if it is a lock, set only `skip`)",
                     &answer,

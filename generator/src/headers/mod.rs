@@ -111,7 +111,7 @@ fn missing(name: &Path) -> Error {
     let folder = name.parent().unwrap_or(name);
     let siblings = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let siblings = siblings.map(|entry| folder.join(entry.file_name()).display().to_string());
-    let hint = metart::suggest::hint(&name.to_string_lossy(), siblings);
+    let hint = metart_model::suggest::hint(&name.to_string_lossy(), siblings);
     Error::new(format!("cannot find {}, here or on the include path{hint}", name.display()))
         .help("name its folder with -I, or install the library's development package")
 }

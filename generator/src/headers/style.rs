@@ -3,7 +3,7 @@
 use super::{Headers, Origin};
 use crate::clang::{Cursor, Kind, Unit};
 use crate::symbols::Symbols;
-use metart::model::Access;
+use metart_model::Access;
 
 /// A library with a binary leaves more than one function in this many to it.
 const DEFINED_PER_STRAY: usize = 20;

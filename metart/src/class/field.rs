@@ -141,7 +141,7 @@ impl Field {
     fn locate<'a>(self, object: Arg<'a>) -> Result<Arg<'a>> {
         match &self.0.place {
             Place::Member(slot) => slot.within(self.owner(object)?).map(Arg::referred),
-            Place::Static(variable) => variable.place(),
+            Place::Static(variable) => crate::value::variable_place(variable),
         }
     }
 

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 /// Whether a scalar is a unit of text, rather than a small number.
 pub fn is_character(scalar: Scalar) -> bool {
-    matches!(scalar, Scalar::Char | Scalar::Wchar | Scalar::Char8 | Scalar::Char16 | Scalar::Char32)
+    scalar.is_character()
 }
 
 /// The character type of a text, a string, a string view, or an array of or pointer to characters.

@@ -1,5 +1,6 @@
 //! Reads `std::type_info` objects, as section 2.9.5 of the Itanium C++ ABI lays them out.
 
+use crate::model::demangle_type;
 use std::ffi::{CStr, c_char, c_long, c_void};
 
 #[repr(C)]
@@ -124,11 +125,4 @@ impl TypeInfo {
         }
         found.iter().map(|link| link.info.readable_name()).collect()
     }
-}
-
-/// A mangled type as C++ spells it, less the standard libraries' inline namespaces.
-pub fn demangle_type(mangled: &str) -> String {
-    let readable = cpp_demangle::Symbol::new(mangled).ok().and_then(|name| name.demangle().ok());
-    let readable = readable.unwrap_or_else(|| mangled.to_owned());
-    readable.replace("::__1::", "::").replace("::__cxx11::", "::").replace("[abi:cxx11]", "")
 }

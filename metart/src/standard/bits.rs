@@ -1,6 +1,6 @@
 //! `vector<bool>` and `bitset`.
 
-use super::memory::{Pool, WORD, pointer, put, word};
+use super::memory::{Pool, WORD, begin_container, pointer, put, word};
 use crate::abi::Descriptor;
 use crate::error::error;
 use crate::model::{StandardLibrary, Upkeep};
@@ -69,7 +69,7 @@ impl Bits {
         unsafe {
             match self.form {
                 Form::Set(_) => place.write_bytes(0, self.ty.size()),
-                Form::Vector(vector) => drop(vector.upkeep.begin(self.ty, place)?),
+                Form::Vector(vector) => drop(begin_container(&vector.upkeep, self.ty, place)?),
             }
             self.resize(place, len)?;
             Ok(self.read(place).0)

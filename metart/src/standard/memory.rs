@@ -71,32 +71,40 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
-impl Slice {
-    /// The address and the number of the elements.
-    #[inline]
-    pub(super) unsafe fn read(self, object: *const u8, stride: usize) -> (*mut u8, usize) {
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            let data = pointer(object, self.data);
-            let len = match self.extent {
-                Extent::Count(count) => word(object, count),
-                Extent::End(end) => (word(object, end) - data.addr()) / stride,
-                Extent::Fixed(len) => len,
-            };
-            (data, len)
-        }
+/// The address and the number of the elements.
+#[inline]
+pub(super) unsafe fn read_slice(
+    slice: Slice,
+    object: *const u8,
+    stride: usize,
+) -> (*mut u8, usize) {
+    // SAFETY: the offsets are those of the object's members.
+    unsafe {
+        let data = pointer(object, slice.data);
+        let len = match slice.extent {
+            Extent::Count(count) => word(object, count),
+            Extent::End(end) => (word(object, end) - data.addr()) / stride,
+            Extent::Fixed(len) => len,
+        };
+        (data, len)
     }
+}
 
-    #[inline]
-    pub(super) unsafe fn write(self, object: *mut u8, stride: usize, data: *mut u8, len: usize) {
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            put(object, self.data, data);
-            match self.extent {
-                Extent::Count(count) => put(object, count, len),
-                Extent::End(end) => put(object, end, data.wrapping_add(len * stride)),
-                Extent::Fixed(_) => {}
-            }
+#[inline]
+pub(super) unsafe fn write_slice(
+    slice: Slice,
+    object: *mut u8,
+    stride: usize,
+    data: *mut u8,
+    len: usize,
+) {
+    // SAFETY: the offsets are those of the object's members.
+    unsafe {
+        put(object, slice.data, data);
+        match slice.extent {
+            Extent::Count(count) => put(object, count, len),
+            Extent::End(end) => put(object, end, data.wrapping_add(len * stride)),
+            Extent::Fixed(_) => {}
         }
     }
 }
@@ -146,27 +154,25 @@ impl Pool {
     }
 }
 
-impl Upkeep<Live> {
-    pub(super) fn has_stateful_allocator(&self) -> bool {
-        self.allocator.is_some_and(|allocator| allocator.is_stateful)
-    }
-
-    /// Begins a container at `place`. Returns true if its constructor ran, and has made it whole.
-    /// Otherwise its pointers and counts are zero.
-    #[inline]
-    pub(super) unsafe fn begin(&self, ty: Type, place: *mut u8) -> Result<bool> {
-        // SAFETY: `place` is room for a `ty`, and the debug members lie inside it.
-        unsafe {
-            if self.has_stateful_allocator() {
-                return ty.default_construct(place).map(|()| true);
-            }
-            place.write_bytes(0, ty.size());
-            if let Some(debug) = self.debug {
-                put(place, debug + DEBUG_VERSION, 1u32);
-            }
+/// Begins a container at `place`. Returns true if its constructor ran, and has made it whole.
+/// Otherwise its pointers and counts are zero.
+#[inline]
+pub(super) unsafe fn begin_container(
+    upkeep: &Upkeep<Live>,
+    ty: Type,
+    place: *mut u8,
+) -> Result<bool> {
+    // SAFETY: `place` is room for a `ty`, and the debug members lie inside it.
+    unsafe {
+        if upkeep.has_stateful_allocator() {
+            return ty.default_construct(place).map(|()| true);
         }
-        Ok(false)
+        place.write_bytes(0, ty.size());
+        if let Some(debug) = upkeep.debug {
+            put(place, debug + DEBUG_VERSION, 1u32);
+        }
     }
+    Ok(false)
 }
 
 /// Under AddressSanitizer libc++ marks a container's spare room as out of bounds. This lifts the mark

@@ -1,5 +1,6 @@
 //! `string_view`, `span` and `initializer_list`.
 
+use super::memory::{read_slice, write_slice};
 use crate::error::error;
 use crate::model::{Extent, Qualified, Slice, ViewFamily};
 use crate::{Live, Result, Type};
@@ -43,7 +44,7 @@ impl View {
     #[inline]
     pub unsafe fn read(&self, object: *const u8) -> (*mut u8, usize) {
         // SAFETY: passed on from the caller.
-        unsafe { self.layout.read(object, self.element.ty.size()) }
+        unsafe { read_slice(self.layout, object, self.element.ty.size()) }
     }
 
     /// Constructs a view of the `len` elements at `data`.
@@ -52,7 +53,7 @@ impl View {
             return Err(error!(Range, "`{}` has {fixed} elements, not {len}", self.ty));
         }
         // SAFETY: passed on from the caller.
-        unsafe { self.layout.write(place, self.element.ty.size(), data.cast_mut(), len) };
+        unsafe { write_slice(self.layout, place, self.element.ty.size(), data.cast_mut(), len) };
         Ok(())
     }
 }

@@ -151,20 +151,18 @@ impl Slot {
     }
 }
 
-impl Variable<Live> {
-    /// The variable itself; for a `thread_local` one, that of this thread.
-    pub(crate) fn place(&'static self) -> Result<Arg<'static>> {
-        let entry = self.address.as_ref().map_err(|reason| {
-            error!(Unavailable, "`{}` has no address, because {reason}", self.name)
-        })?;
-        // SAFETY: an entry with a thunk takes nothing and returns the address, and a variable lives
-        // as long as its module.
-        unsafe {
-            let address = match entry.raw().thunk {
-                None => entry.address(),
-                Some(_) => entry.get(std::ptr::null_mut(), &[])?,
-            };
-            Ok(Arg::place(self.ty.ty, address, self.ty.is_const))
-        }
+/// The variable itself; for a `thread_local` one, that of this thread.
+pub(crate) fn variable_place(variable: &'static Variable<Live>) -> Result<Arg<'static>> {
+    let entry = variable.address.as_ref().map_err(|reason| {
+        error!(Unavailable, "`{}` has no address, because {reason}", variable.name)
+    })?;
+    // SAFETY: an entry with a thunk takes nothing and returns the address, and a variable lives
+    // as long as its module.
+    unsafe {
+        let address = match entry.raw().thunk {
+            None => entry.address(),
+            Some(_) => entry.get(std::ptr::null_mut(), &[])?,
+        };
+        Ok(Arg::place(variable.ty.ty, address, variable.ty.is_const))
     }
 }

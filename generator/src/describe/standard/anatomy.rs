@@ -7,7 +7,7 @@ use super::{Described, is_in_library};
 use crate::clang::{Kind, Type, TypeKind};
 use crate::classes::anonymous_record;
 use crate::describe::Builder;
-use metart::model::{Part, StandardLibrary};
+use metart_model::{Part, StandardLibrary};
 use std::cell::RefCell;
 
 /// A data member or a base, at any depth.

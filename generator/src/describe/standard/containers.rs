@@ -5,7 +5,7 @@ use super::anatomy::{Anatomy, measure};
 use super::upkeep::upkeep;
 use crate::clang::TypeKind;
 use crate::describe::Builder;
-use metart::model::{
+use metart_model::{
     DequeShape, Extent, ListShape, Scalar, SequenceFamily, Shape, Slice, StandardKind, Storage,
 };
 

@@ -6,7 +6,7 @@ use super::containers::{LIST_LINKS, WORD};
 use super::keyed::{hash_links, tree_links};
 use crate::clang::Type;
 use crate::describe::Builder;
-use metart::model::{DebugIterator, IteratorLayout, StandardKind, Walks};
+use metart_model::{DebugIterator, IteratorLayout, StandardKind, Walks};
 
 /// How an iterator's template arguments name its element.
 pub(super) enum Naming {

@@ -7,7 +7,7 @@ use super::anatomy::{
 use super::containers::{Item, WORD};
 use crate::clang::Type;
 use crate::describe::Builder;
-use metart::model::{EntryId, HashShape, Keys, Lookup, Part, Shape, StandardKind, TreeShape};
+use metart_model::{EntryId, HashShape, Keys, Lookup, Part, Shape, StandardKind, TreeShape};
 
 /// The bytes of links before the element of a tree's node. libc++ reuses the padding after its colour.
 pub(super) fn tree_links(is_gnu: bool) -> usize {

@@ -15,7 +15,7 @@ use crate::clang::{Kind, Type};
 use crate::describe::Builder;
 use crate::headers::Origin;
 use anatomy::{Anatomy, template_name};
-use metart::model::{CompositeFamily, SequenceFamily, Standard, StandardKind, ViewFamily};
+use metart_model::{CompositeFamily, SequenceFamily, Standard, StandardKind, ViewFamily};
 
 /// A description, or the reason for having none, worded to follow "because".
 type Described<T = StandardKind> = Result<T, String>;

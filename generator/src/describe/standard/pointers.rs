@@ -5,7 +5,7 @@ use super::containers::WORD;
 use super::{Described, is_standard};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
-use metart::model::{EntryId, Part, Qualified, StandardKind};
+use metart_model::{EntryId, Part, Qualified, StandardKind};
 
 /// What the pointer leads to, and whether that is the first of an array.
 fn target<'tu>(

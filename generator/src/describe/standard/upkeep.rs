@@ -4,7 +4,7 @@ use super::anatomy::{Anatomy, is_empty, template_name};
 use super::{Described, is_standard};
 use crate::clang::Type;
 use crate::describe::Builder;
-use metart::model::{CustomAllocator, Operators, Upkeep};
+use metart_model::{CustomAllocator, Operators, Upkeep};
 
 /// Whether an allocator is `std::allocator`, which calls the global `operator new`.
 pub(super) fn is_global<'tu>(allocator: Type<'tu>, builder: &Builder<'_, 'tu>) -> bool {

@@ -5,10 +5,10 @@ use super::containers::WORD;
 use super::{Described, is_in_library};
 use crate::clang::{Type, TypeKind};
 use crate::describe::Builder;
-use metart::model::{
+use metart_model::LONG_DOUBLE_BYTES;
+use metart_model::{
     CompositeFamily, EntryId, Extent, Part, Scalar, Slice, StandardKind, StringLayout, ViewFamily,
 };
-use metart::number::LONG_DOUBLE_BYTES;
 
 pub(super) fn string<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
     let character = class.argument(0)?;
@@ -193,7 +193,7 @@ pub(super) fn other(class: &Anatomy) -> Described {
     } else if holds_only_numbers(class.ty) {
         let mut is_used = vec![false; class.ty.size().unwrap_or(0)];
         mark_used(class.ty, &mut is_used);
-        Ok(StandardKind::Bytes { padding: metart::model::unused_ranges(&is_used) })
+        Ok(StandardKind::Bytes { padding: metart_model::unused_ranges(&is_used) })
     } else {
         Err("it holds a pointer or an object, and metart has no adapter for it".to_owned())
     }

@@ -1,6 +1,6 @@
 //! The JSON records of bases, fields, functions and variables.
 
-use metart::model::{self, Access, Custody, FunctionKind, Library, RefQualifier};
+use metart_model::{self as model, Access, Custody, FunctionKind, Library, RefQualifier};
 use serde::Serialize;
 use serde_json::Value;
 

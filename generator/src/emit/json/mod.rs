@@ -8,7 +8,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
-use metart::model::{self, Library, blob};
+use metart_model::{self as model, Library, blob};
 use serde::Serialize;
 use serde_json::Value;
 

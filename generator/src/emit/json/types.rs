@@ -1,6 +1,8 @@
 //! The JSON records of classes, enums and all other types.
 
-use metart::model::{self, ClassKey, Library, Special, StandardKind, TypeDef, TypeId, TypeKind};
+use metart_model::{
+    self as model, ClassKey, Library, Special, StandardKind, TypeDef, TypeId, TypeKind,
+};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! What lies at each offset of a class, padding included.
 
-use metart::model::{Class, Field, Library, TypeDef, TypeId, TypeKind};
+use metart_model::{Class, Field, Library, TypeDef, TypeId, TypeKind};
 
 pub enum Content<'a> {
     VtablePointer,

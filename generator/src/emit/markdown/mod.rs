@@ -3,7 +3,7 @@
 mod layout;
 mod text;
 
-use metart::model::{
+use metart_model::{
     Access, Class, ClassKey, Constant, Enum, Function, Library, Qualified, Source, TypeDef, TypeId,
     TypeKind, Variable,
 };

@@ -1,7 +1,7 @@
 //! The Python type that stands for a C++ type.
 
 use super::scopes::{Scope, class_name, parts};
-use metart::model::{
+use metart_model::{
     Access, CompositeFamily, Library, Part, Qualified, Repr, Scalar, StandardKind, TypeId,
     TypeKind, ViewFamily,
 };

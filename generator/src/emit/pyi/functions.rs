@@ -3,7 +3,7 @@
 use super::annotations::{ANY, Annotator, Place};
 use super::docstring;
 use super::names::{self, Role};
-use metart::model::{Access, Function, FunctionKind, Param, Protocols, unqualified};
+use metart_model::{Access, Function, FunctionKind, Param, Protocols, unqualified};
 use std::collections::{BTreeMap, HashSet};
 
 /// What a `def` is called on.

@@ -9,7 +9,7 @@ mod scopes;
 
 use annotations::{Annotator, Place};
 use functions::{Definitions, Receiver, is_usable};
-use metart::model::{Access, Class, Enum, Function, Library, TypeId, TypeKind, unqualified};
+use metart_model::{Access, Class, Enum, Function, Library, TypeId, TypeKind, unqualified};
 use scopes::{Scope, class_name};
 use std::collections::{HashMap, HashSet};
 
@@ -214,10 +214,10 @@ impl Stub<'_> {
 
     fn methods(&self, id: TypeId, class: &Class, definitions: &mut Definitions) {
         let protocols =
-            self.library[id].protocols.as_deref().unwrap_or(&metart::model::Protocols::NONE);
+            self.library[id].protocols.as_deref().unwrap_or(&metart_model::Protocols::NONE);
         definitions.add_protocols(protocols);
         for function in class.constructors.iter().chain(&class.methods).filter(|it| is_usable(it)) {
-            let is_static = function.kind == metart::model::FunctionKind::Static;
+            let is_static = function.kind == metart_model::FunctionKind::Static;
             definitions.add(function, if is_static { Receiver::Class } else { Receiver::Object });
             if function.needs_object() {
                 definitions.add_special(function, protocols);

@@ -1,7 +1,7 @@
 //! Sorts a library's flat lists into the namespaces and classes that hold them.
 
 use super::names;
-use metart::model::{Alias, Function, Library, TypeId, TypeKind, Variable, unqualified};
+use metart_model::{Alias, Function, Library, TypeId, TypeKind, Variable, unqualified};
 use std::collections::{BTreeMap, HashSet};
 
 /// What a namespace or a class holds, apart from a class's own members.
@@ -20,7 +20,7 @@ pub fn parts(mut name: &str) -> Vec<&str> {
     let mut found = Vec::new();
     while !name.is_empty() {
         found.insert(0, unqualified(name));
-        name = metart::enclosing(name);
+        name = metart_model::enclosing(name);
     }
     found
 }

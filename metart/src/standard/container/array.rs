@@ -5,7 +5,7 @@ use super::edit::check_movable;
 use crate::Result;
 use crate::abi::Descriptor;
 use crate::model::{Extent, Shape, Slice};
-use crate::standard::memory::{Pool, WORD, pointer, put, unpoison, word};
+use crate::standard::memory::{Pool, WORD, pointer, put, read_slice, unpoison, word, write_slice};
 use std::ptr::null_mut;
 
 const PLAIN: Shape =
@@ -72,7 +72,7 @@ impl Container {
     unsafe fn array_room(&self, slice: Slice, capacity: Option<usize>, object: *mut u8) -> usize {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
-            let (data, len) = slice.read(object, self.stride);
+            let (data, len) = read_slice(slice, object, self.stride);
             capacity.map_or(len, |capacity| {
                 word(object, capacity).wrapping_sub(data.addr()) / self.stride
             })
@@ -90,7 +90,7 @@ impl Container {
         // SAFETY: the offsets are those of the object's members. The elements move to memory that has
         // room for them before the old memory is freed.
         unsafe {
-            let (mut data, old_len) = slice.read(object, self.stride);
+            let (mut data, old_len) = read_slice(slice, object, self.stride);
             let room = self.array_room(slice, capacity, object);
             // A valarray frees as many elements as it holds, so it can have no spare room.
             if len > room || (capacity.is_none() && len != room) {
@@ -108,7 +108,7 @@ impl Container {
             } else if len > old_len {
                 unpoison(data, room * self.stride);
             }
-            slice.write(object, self.stride, data, len);
+            write_slice(slice, object, self.stride, data, len);
         }
         Ok(())
     }
@@ -147,7 +147,7 @@ impl Container {
         unsafe {
             let room = self.array_room(slice, capacity, object);
             self.items().free(object, pointer(object, slice.data), room);
-            slice.write(object, self.stride, null_mut(), 0);
+            write_slice(slice, object, self.stride, null_mut(), 0);
             if let Some(capacity) = capacity {
                 put(object, capacity, 0usize);
             }

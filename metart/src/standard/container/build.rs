@@ -7,7 +7,7 @@ use super::tree::Links;
 use super::{Container, Elements};
 use crate::Result;
 use crate::model::Shape;
-use crate::standard::memory::{put, word};
+use crate::standard::memory::{begin_container, put, word};
 use std::ptr::null_mut;
 
 /// A container's settings. A hashed one that is built with the same keeps its order too.
@@ -74,7 +74,7 @@ impl Container {
         };
         // SAFETY: `begin` leaves either an empty container, or zeros that each arm makes into one.
         unsafe {
-            if self.storage.upkeep.begin(self.ty, place)? {
+            if begin_container(&self.storage.upkeep, self.ty, place)? {
                 for functor in self.functors() {
                     functor.ty.ty.destroy(place.add(functor.offset))?;
                     place.add(functor.offset).write_bytes(0, functor.ty.ty.size());

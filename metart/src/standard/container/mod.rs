@@ -18,7 +18,7 @@ pub use build::{Builder, Tuning};
 pub(super) use edit::out_of_range;
 pub use elements::Elements;
 
-use super::memory::{Pool, WORD, word};
+use super::memory::{Pool, WORD, read_slice, word};
 use crate::abi::Descriptor;
 use crate::error::error;
 use crate::model::{Keys, Part, Shape, StandardLibrary, Storage, Walks};
@@ -138,7 +138,7 @@ impl Container {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
             match &self.storage.shape {
-                Shape::Array { slice, .. } => slice.read(object, self.stride).1,
+                Shape::Array { slice, .. } => read_slice(*slice, object, self.stride).1,
                 Shape::Deque(shape) => self.deque(shape, object).len,
                 Shape::List(shape) => self.list_len(shape, object),
                 &Shape::ForwardList { head } => list::chain_len(object.add(head), null_mut(), 0),
@@ -153,7 +153,7 @@ impl Container {
     pub unsafe fn contiguous(&self, object: *const u8) -> Option<(*mut u8, usize)> {
         match self.storage.shape {
             // SAFETY: passed on from the caller.
-            Shape::Array { slice, .. } => Some(unsafe { slice.read(object, self.stride) }),
+            Shape::Array { slice, .. } => Some(unsafe { read_slice(slice, object, self.stride) }),
             _ => None,
         }
     }
@@ -166,7 +166,7 @@ impl Container {
         unsafe {
             match &self.storage.shape {
                 Shape::Array { slice, .. } => {
-                    let (data, len) = slice.read(object, self.stride);
+                    let (data, len) = read_slice(*slice, object, self.stride);
                     data.wrapping_add(len * self.stride)
                 }
                 Shape::Deque(shape) => self.deque(shape, object).end(),

@@ -1,14 +1,14 @@
 //! Reads names: the one that a user probably meant, and those that belong together.
 
-use crate::model::unqualified;
+use crate::unqualified;
 
 /// The candidate nearest to `wrong`, if one is near enough to be a slip: a few letters off, in
 /// another case, or lacking its namespace.
 ///
 /// ```
-/// assert_eq!(metart::suggest::nearest("isnert", ["erase", "insert"]), Some("insert"));
-/// assert_eq!(metart::suggest::nearest("Node", ["YAML::Node"]), Some("YAML::Node"));
-/// assert_eq!(metart::suggest::nearest("size", ["erase", "insert"]), None);
+/// assert_eq!(metart_model::suggest::nearest("isnert", ["erase", "insert"]), Some("insert"));
+/// assert_eq!(metart_model::suggest::nearest("Node", ["YAML::Node"]), Some("YAML::Node"));
+/// assert_eq!(metart_model::suggest::nearest("size", ["erase", "insert"]), None);
 /// ```
 pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let folded = wrong.to_lowercase();
@@ -72,7 +72,7 @@ pub fn may_count_room(name: &str) -> bool {
 /// enumerators. What the names do not make clear is a `<placeholder>`, which does not parse.
 ///
 /// ```
-/// use metart::suggest::union_rule;
+/// use metart_model::suggest::union_rule;
 /// let kind = [("kind", vec!["Empty", "Long", "String", "StringList", "Other"])];
 /// assert_eq!(
 ///     union_rule(&["strList", "strValue", "longValue"], &kind),

@@ -3,18 +3,28 @@
 //! Invariant: the model depends on neither libclang nor live objects. It is generic over [`Links`],
 //! so that the generator's indices and the runtime's handles share one definition.
 
+#![deny(unsafe_code)]
+
+// Declares the C layout of a module's descriptor, which is constant.
+#[allow(unsafe_code)]
+pub mod abi;
 pub mod blob;
 mod class;
 mod function;
+mod names;
 mod protocols;
 mod rules;
+mod scalars;
 mod standard;
+pub mod suggest;
 mod types;
 
 pub use class::*;
 pub use function::*;
+pub use names::*;
 pub use protocols::*;
 pub use rules::*;
+pub use scalars::*;
 pub use standard::*;
 pub use types::*;
 
@@ -157,39 +167,6 @@ pub enum Constant {
     /// A string literal, for a `const char*`.
     Text(String),
     Null,
-}
-
-/// The last part of a qualified name: `Cell<a::B>` for `store::Cell<a::B>`.
-pub fn unqualified(name: &str) -> &str {
-    let mut depth = 0;
-    let mut start = 0;
-    for (at, character) in name.char_indices() {
-        match character {
-            _ if depth == 0 && at == start && is_operator(&name[at..]) => break,
-            '<' | '(' => depth += 1,
-            '>' | ')' => depth -= 1,
-            ':' if depth == 0 && name[at..].starts_with("::") => start = at + 2,
-            _ => {}
-        }
-    }
-    &name[start..]
-}
-
-/// `a::B::c` for `a::B<int>::c`.
-pub fn without_template_arguments(name: &str) -> String {
-    let (scope, operator) = name.split_at(name.find("::operator").unwrap_or(name.len()));
-    let mut depth = 0;
-    let outside = scope.chars().filter(|&character| {
-        depth += i32::from(character == '<') - i32::from(character == '>');
-        depth == 0 && character != '>'
-    });
-    outside.chain(operator.chars()).collect()
-}
-
-/// Whether an unqualified name is that of an operator or a conversion function.
-pub fn is_operator(name: &str) -> bool {
-    name.strip_prefix("operator")
-        .is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))
 }
 
 /// The start and the end of each run of bytes that are not used.

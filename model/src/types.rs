@@ -1,8 +1,7 @@
 //! Types, and the operations that begin and end the life of their values.
 
-use super::{Class, Links, Protocols, Source, Standard, Stored};
+use super::{Class, Enum, Links, Protocols, Scalar, Standard, Stored};
 use serde::{Deserialize, Serialize};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -67,106 +66,6 @@ impl<L: Links> Qualified<L> {
     pub fn plain(ty: L::Type) -> Self {
         Qualified { ty, is_const: false, is_volatile: false }
     }
-}
-
-macro_rules! scalars {
-    ($($variant:ident $name:literal $size:literal $repr:expr;)*) => {
-        /// The arithmetic types, and `std::nullptr_t`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
-        pub enum Scalar { $($variant),* }
-
-        impl Scalar {
-            pub const ALL: &[Scalar] = &[$(Scalar::$variant),*];
-
-            /// The [`TypeDef::name`] of this type.
-            pub const fn name(self) -> &'static str {
-                match self { $(Scalar::$variant => $name),* }
-            }
-
-            /// Also its alignment.
-            pub const fn size(self) -> usize {
-                match self { $(Scalar::$variant => $size),* }
-            }
-
-            #[inline]
-            pub fn repr(self) -> Repr {
-                match self { $(Scalar::$variant => $repr),* }
-            }
-        }
-    };
-}
-
-/// How a scalar's bits are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Repr {
-    Bool,
-    Signed,
-    Unsigned,
-    Float,
-    Null,
-}
-
-/// The platform's ABI fixes it. A module lists the `wchar_t` of `-fshort-wchar` as `char16_t`.
-const WCHAR_REPR: Repr = if cfg!(target_arch = "aarch64") { Repr::Unsigned } else { Repr::Signed };
-
-/// A process has one `char`: the platform's, until a module says how it was compiled.
-static CHAR_IS_SIGNED: AtomicBool = AtomicBool::new(std::ffi::c_char::MIN != 0);
-
-impl Scalar {
-    pub(crate) fn set_char_is_signed(is_signed: bool) {
-        CHAR_IS_SIGNED.store(is_signed, Ordering::Relaxed);
-    }
-}
-
-scalars! {
-    Bool "bool" 1 Repr::Bool;
-    Char "char" 1 if CHAR_IS_SIGNED.load(Ordering::Relaxed) { Repr::Signed } else { Repr::Unsigned };
-    SignedChar "signed char" 1 Repr::Signed;
-    UnsignedChar "unsigned char" 1 Repr::Unsigned;
-    Short "short" 2 Repr::Signed;
-    UnsignedShort "unsigned short" 2 Repr::Unsigned;
-    Int "int" 4 Repr::Signed;
-    UnsignedInt "unsigned int" 4 Repr::Unsigned;
-    Long "long" 8 Repr::Signed;
-    UnsignedLong "unsigned long" 8 Repr::Unsigned;
-    LongLong "long long" 8 Repr::Signed;
-    UnsignedLongLong "unsigned long long" 8 Repr::Unsigned;
-    Int128 "__int128" 16 Repr::Signed;
-    UnsignedInt128 "unsigned __int128" 16 Repr::Unsigned;
-    Wchar "wchar_t" 4 WCHAR_REPR;
-    Char8 "char8_t" 1 Repr::Unsigned;
-    Char16 "char16_t" 2 Repr::Unsigned;
-    Char32 "char32_t" 4 Repr::Unsigned;
-    Float "float" 4 Repr::Float;
-    Double "double" 8 Repr::Float;
-    LongDouble "long double" 16 Repr::Float;
-    Nullptr "std::nullptr_t" 8 Repr::Null;
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Enum {
-    pub underlying: Scalar,
-    pub is_scoped: bool,
-    /// The underlying type is fixed, so the enum can hold each of its values.
-    pub is_fixed: bool,
-    /// Declared by the library itself, rather than described because something refers to it.
-    pub is_own: bool,
-    pub enumerators: Vec<Enumerator>,
-    pub source: Source,
-}
-
-impl Enum {
-    pub fn names(&self) -> Vec<&str> {
-        self.enumerators.iter().map(|it| it.name.as_str()).collect()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Enumerator {
-    pub name: String,
-    pub value: i128,
-    pub doc: String,
 }
 
 /// A special member function.

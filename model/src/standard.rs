@@ -220,6 +220,12 @@ pub struct Upkeep<L: Links = Stored> {
     pub debug: Option<usize>,
 }
 
+impl<L: Links> Upkeep<L> {
+    pub fn has_stateful_allocator(&self) -> bool {
+        self.allocator.is_some_and(|allocator| allocator.is_stateful)
+    }
+}
+
 /// A container's own allocator. `this` is the container, and sizes count items, not bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
-const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0xcdab_1980_409a_8fd1];
+const HASHES: [u64; 2] = [0x10e7_4764_afb9_27ec, 0xead6_6cfd_f843_3895];
 
 /// The types and constants in a file, less their comments and their white space.
 fn definitions(path: &Path) -> String {
@@ -23,16 +23,16 @@ fn definitions(path: &Path) -> String {
 #[test]
 fn the_version_changes_with_the_encoding() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let model = std::fs::read_dir(source.join("model")).unwrap().map(|it| it.unwrap().path());
-    let mut files: Vec<_> = model.chain([source.join("abi.rs")]).collect();
+    let mut files: Vec<_> =
+        std::fs::read_dir(source).unwrap().map(|it| it.unwrap().path()).collect();
     files.sort();
     let text: String = files.iter().map(|path| definitions(path)).collect();
     assert!(text.contains("pubstructDescriptor{pubmark:u64,") && text.contains("Void,Scalar("));
 
     let hash = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
     assert!(
-        HASHES.last() == Some(&hash) && HASHES.len() + 1 == metart::abi::VERSION as usize,
-        "the types in model/ or abi.rs have changed: raise abi::VERSION, and add {hash:#018x} to \
+        HASHES.last() == Some(&hash) && HASHES.len() + 1 == metart_model::abi::VERSION as usize,
+        "the types in model/src have changed: raise abi::VERSION, and add {hash:#018x} to \
          HASHES. After a mere renaming, replace the last hash instead."
     );
 }
