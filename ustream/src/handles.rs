@@ -1,6 +1,6 @@
 //! Streams for a front end, whose [`Permit`] vouches for its objects and for the bytes that it loads.
 
-use crate::Entry;
+use crate::PathValue;
 use metart::managed::{Handle, Permit};
 use metart::{Object, Ref, Result};
 use std::path::Path;
@@ -51,7 +51,7 @@ pub fn equal(left: &Handle, right: &Handle) -> Result<bool> {
 }
 
 /// See [`crate::snapshot`].
-pub fn snapshot(_: Permit, roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<Entry>> {
+pub fn snapshot(_: Permit, roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<PathValue>> {
     // SAFETY: the permit vouches for the objects' pointers.
     unsafe { crate::snapshot(roots, names) }
 }

@@ -21,15 +21,15 @@ mod memory;
 // The functions that take the caller's word for live objects and streams.
 #[allow(unsafe_code)]
 mod objects;
+mod pool;
 mod read;
-mod spare;
 mod watch;
 mod write;
 
 #[cfg(feature = "command")]
 pub use command::run;
 pub use format::frame::begins_like_a_stream;
-pub use inspect::{Difference, Entry, Leaf};
+pub use inspect::{Difference, Leaf, PathValue};
 pub use memory::{Memory, Window};
 pub use metart::layout::{Codec, register_codec};
 pub use metart::{Error, ErrorKind, Result};

@@ -6,10 +6,10 @@ use std::marker::PhantomData;
 
 pub(crate) const WORD: usize = size_of::<usize>();
 /// So many bytes stay in the cache between their copy and their checksum.
-pub(crate) const PIECE_LEN: usize = 1 << 16;
+pub(crate) const CHUNK_LEN: usize = 1 << 16;
 /// So many would only push everything else out of the cache.
 pub(crate) const BULK_LEN: usize = 4 << 20;
-const BULK_PIECE_LEN: usize = 8 << 10;
+const BULK_CHUNK_LEN: usize = 8 << 10;
 /// Of the cache.
 pub(crate) const LINE: usize = 64;
 
@@ -51,7 +51,7 @@ pub(crate) unsafe fn is_zero(at: *const u8, len: usize) -> bool {
 pub(crate) unsafe fn copy_with_checksum(bytes: &[u8], to: *mut u8, mut sum: u32) -> u32 {
     let (head, rest) = bytes.split_at(to.align_offset(LINE).min(bytes.len()));
     let mut done = 0;
-    for piece in std::iter::once(head).chain(rest.chunks(BULK_PIECE_LEN)) {
+    for piece in std::iter::once(head).chain(rest.chunks(BULK_CHUNK_LEN)) {
         // SAFETY: the piece's room is part of the whole, and begins with a line if it is a full one.
         unsafe {
             match piece.try_into() {
@@ -74,9 +74,9 @@ pub(crate) unsafe fn copy_with_checksum(bytes: &[u8], to: *mut u8, mut sum: u32)
 ///
 /// # Safety
 /// There is room for the piece at `to`, which begins a line.
-unsafe fn copy_past_cache(piece: &[u8; BULK_PIECE_LEN], to: *mut u8) {
+unsafe fn copy_past_cache(piece: &[u8; BULK_CHUNK_LEN], to: *mut u8) {
     for (at, line) in (0..).step_by(LINE).zip(piece.as_chunks::<LINE>().0) {
-        prefetch(line.as_ptr().wrapping_add(BULK_PIECE_LEN));
+        prefetch(line.as_ptr().wrapping_add(BULK_CHUNK_LEN));
         // SAFETY: passed on from the caller.
         unsafe {
             #[cfg(target_arch = "x86_64")]

@@ -1,11 +1,11 @@
 //! Saves, loads, copies and compares live objects.
 //!
 //! Invariant: each function here takes its caller's word for the objects or the stream, and makes
-//! of it a [`Root`] or an [`Order`]. The rest of the crate needs no more than those.
+//! of it a [`Root`] or an [`LoadTarget`]. The rest of the crate needs no more than those.
 
 use crate::error::{error, io};
-use crate::inspect::{self, Difference, Entry, Graph, Leaf, compare, with_graph};
-use crate::read::{Order, Reader};
+use crate::inspect::{self, Difference, Graph, Leaf, PathValue, compare, with_graph};
+use crate::read::{LoadTarget, Reader};
 use crate::write::{self, Purpose, Root, Sink, Writer};
 use foldhash::HashMap;
 use metart::heap::Heap;
@@ -20,7 +20,7 @@ impl<S: Sink> Writer<S> {
     #[inline(always)]
     pub unsafe fn write(&mut self, root: Ref) -> Result<()> {
         // SAFETY: passed on from the caller.
-        let root = unsafe { self.workspace.root(root, Purpose::Save) }?;
+        let root = unsafe { self.context.root(root, Purpose::Save) }?;
         self.write_graph(&[root], None)
     }
 }
@@ -33,7 +33,8 @@ impl Reader<'_> {
     pub unsafe fn read(&mut self) -> Result<Object> {
         // SAFETY: passed on from the caller.
         unsafe {
-            self.load_apart(Order::create(None)).map(|root| Object::from_raw(root.ty, root.address))
+            self.load_apart(LoadTarget::create(None))
+                .map(|root| Object::from_raw(root.ty, root.address))
         }
     }
 
@@ -45,7 +46,8 @@ impl Reader<'_> {
     pub unsafe fn read_as(&mut self, ty: Type) -> Result<Object> {
         // SAFETY: passed on from the caller.
         unsafe {
-            self.load(Order::create(Some(ty))).map(|root| Object::from_raw(root.ty, root.address))
+            self.load(LoadTarget::create(Some(ty)))
+                .map(|root| Object::from_raw(root.ty, root.address))
         }
     }
 
@@ -56,7 +58,7 @@ impl Reader<'_> {
     #[inline(always)]
     pub unsafe fn read_raw(&mut self, ty: Type) -> Result<*mut u8> {
         // SAFETY: passed on from the caller.
-        unsafe { self.load(Order::create(Some(ty))) }
+        unsafe { self.load(LoadTarget::create(Some(ty))) }
             .map(|root| root.address.wrapping_add(root.offset))
     }
 
@@ -74,7 +76,7 @@ impl Reader<'_> {
             ));
         }
         // SAFETY: passed on from the caller.
-        unsafe { self.load_apart(Order::replace(whole.ty, whole.address)) }.map(drop)
+        unsafe { self.load_apart(LoadTarget::replace(whole.ty, whole.address)) }.map(drop)
     }
 }
 
@@ -160,7 +162,7 @@ unsafe fn unless_same<T>(
 ) -> Result<Option<T>> {
     let encode = |object| {
         // SAFETY: passed on from the caller.
-        let root = unsafe { write::workspace().root(object, Purpose::Compare) }?;
+        let root = unsafe { write::context().root(object, Purpose::Compare) }?;
         write::encode(&[root], Purpose::Compare)
     };
     let (left, right) = (encode(left)?, encode(right)?);
@@ -196,7 +198,7 @@ pub unsafe fn diff(left: Ref, right: Ref) -> Result<Vec<Difference>> {
 ///
 /// # Safety
 /// Nothing changes the objects meanwhile.
-pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<Entry>> {
+pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<PathValue>> {
     let (mut entries, mut heap) = (Vec::new(), Heap::new());
     let (mut objects, mut ids) = (Vec::<Root>::new(), HashMap::default());
     let mut named = [Vec::new(), Vec::new()];
@@ -204,7 +206,7 @@ pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<V
         for &(name, object) in list {
             if !heap.is_object(object.ty(), object.address().addr()) {
                 let value = Leaf::Unknown("it is uninitialised or dangles".into());
-                entries.extend(is_root.then(|| Entry {
+                entries.extend(is_root.then(|| PathValue {
                     path: name.into(),
                     value,
                     is_public: true,
@@ -212,7 +214,7 @@ pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<V
                 continue;
             }
             // SAFETY: the object can be read.
-            let root = unsafe { write::workspace().root(object, Purpose::Snapshot) }?;
+            let root = unsafe { write::context().root(object, Purpose::Snapshot) }?;
             let id = *ids.entry(root.key()).or_insert_with(|| {
                 objects.push(root);
                 objects.len() as u32

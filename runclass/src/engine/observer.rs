@@ -12,7 +12,7 @@ use metart::managed::{Permit, may_point};
 use metart::print::{Style, as_flags};
 use metart::{Arg, Form, Ref};
 use std::collections::BTreeSet;
-use ustream::{Entry, Leaf, Watcher};
+use ustream::{Leaf, PathValue, Watcher};
 
 /// An object, with the name of its variable.
 type Named<'a> = (&'a str, Ref<'a>);
@@ -55,7 +55,7 @@ impl Observer {
             |name: &str| roots.iter().any(|it| it.0 == name && it.1.ty().class().is_none());
 
         let mut facts = Vec::new();
-        for Entry { path, value, is_public } in entries {
+        for PathValue { path, value, is_public } in entries {
             let value = text(value);
             let name = variable_of(&path);
             let is_assigned = assigned.contains(name);
@@ -104,7 +104,7 @@ impl Observer {
             entries.retain(|it| it.is_public || !is_behind_pointer(&it.path));
         }
         let fact =
-            |it: Entry| Fact { kind: kind(it.is_public), path: it.path, value: text(it.value) };
+            |it: PathValue| Fact { kind: kind(it.is_public), path: it.path, value: text(it.value) };
         Ok(entries.into_iter().map(fact).collect())
     }
 
@@ -136,7 +136,7 @@ impl Observer {
     }
 
     /// For a value that is no object in memory.
-    fn entry(&self, path: &str, value: Arg) -> Entry {
+    fn entry(&self, path: &str, value: Arg) -> PathValue {
         let value = match value.loaded().form() {
             _ if metart::container::is_text(value.shape()) => {
                 let style = Style { text: usize::MAX, shows_addresses: false, ..Style::default() };
@@ -147,7 +147,7 @@ impl Observer {
                 as_flags(value).unwrap_or_else(|| summary(self.permit, value, usize::MAX)),
             ),
         };
-        Entry { path: path.to_owned(), value, is_public: true }
+        PathValue { path: path.to_owned(), value, is_public: true }
     }
 
     /// The variables that `roots` may lead to, in a statement in which those in `met` have come together.
@@ -174,7 +174,7 @@ impl Observer {
         roots: &[Named],
         names: &[Named],
         assigned: &BTreeSet<String>,
-    ) -> Vec<Entry> {
+    ) -> Vec<PathValue> {
         let (Some(&(first, _)), permit) = (roots.first(), self.permit) else { return Vec::new() };
         let taken = self.limited(roots, |circles| {
             circles.watcher(first).snapshot(permit, roots, names, |name| assigned.contains(name))
@@ -193,8 +193,8 @@ impl Observer {
     fn limited(
         &mut self,
         roots: &[Named],
-        snapshot: impl FnOnce(&mut Circles) -> metart::Result<Vec<Entry>>,
-    ) -> Result<Vec<Entry>, String> {
+        snapshot: impl FnOnce(&mut Circles) -> metart::Result<Vec<PathValue>>,
+    ) -> Result<Vec<PathValue>, String> {
         let too_large = || format!("the page compares at most {MAX_VALUES} values at once");
         if self.large.as_ref().is_some_and(|large| roots.iter().any(|it| large.contains(it.0))) {
             return Err(too_large());
@@ -210,11 +210,11 @@ impl Observer {
     }
 }
 
-fn unknown(roots: &[Named], cause: &str) -> Vec<Entry> {
+fn unknown(roots: &[Named], cause: &str) -> Vec<PathValue> {
     let value = Leaf::Unknown(cause.to_owned());
     roots
         .iter()
-        .map(|it| Entry { path: it.0.to_owned(), value: value.clone(), is_public: true })
+        .map(|it| PathValue { path: it.0.to_owned(), value: value.clone(), is_public: true })
         .collect()
 }
 

@@ -1,6 +1,6 @@
 //! Draws a graph for Graphviz: a box for each entry, and an arrow for each pointer.
 
-use crate::inspect::outline::{Context, Options, Visitor, outline};
+use crate::inspect::paths::{Context, Options, Visitor, walk_paths};
 use crate::inspect::{Graph, Leaf};
 use std::collections::BTreeMap;
 use std::io::{Result, Write};
@@ -53,7 +53,7 @@ pub fn write(number: usize, graph: &Graph, out: &mut impl Write) -> Result<()> {
     let mut drawing = Drawing::default();
     let options =
         Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-    outline(graph, &options, &mut drawing);
+    walk_paths(graph, &options, &mut drawing);
     writeln!(
         out,
         "digraph graph{number} {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];"

@@ -1,8 +1,8 @@
 //! Writes a graph as JSON: a flat table of objects, so that no chain of them nests.
 
 use crate::inspect::leaf::{enumerator_name, hex, narrowed};
-use crate::inspect::outline::{Context, Options, Visitor, outline};
-use crate::inspect::{Graph, Leaf, Node, Place, Target, Value};
+use crate::inspect::paths::{Context, Options, Visitor, walk_paths};
+use crate::inspect::{Graph, Leaf, Location, Node, Target, Value};
 use foldhash::HashMap;
 use metart::Number;
 use metart::model::{Repr, Scalar};
@@ -16,7 +16,7 @@ struct Paths(HashMap<u32, String>);
 impl<'g> Visitor<'g> for Paths {
     fn leaf(&mut self, _: &str, _: Leaf, _: Context<'g>) {}
 
-    fn place(&mut self, id: u32, path: &str) {
+    fn location(&mut self, id: u32, path: &str) {
         self.0.entry(id).or_insert_with(|| path.to_owned());
     }
 }
@@ -29,10 +29,10 @@ struct Json<'a, W> {
 
 pub fn write(graph: &Graph, out: &mut impl Write) -> Result<()> {
     let mut paths = Paths::default();
-    if graph.has_places() {
+    if graph.has_locations() {
         let options =
             Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-        outline(graph, &options, &mut paths);
+        walk_paths(graph, &options, &mut paths);
     }
     let mut json = Json { graph, paths, out };
     json.raw("{\"root\": \"1\", \"objects\": {")?;
@@ -105,18 +105,18 @@ impl<W: Write> Json<'_, W> {
     fn pointer(&mut self, id: u32, count: Option<usize>) -> Result<()> {
         match self.graph.target(id) {
             None
-            | Some(Target::Place(Place::Nothing | Place::Refused(_) | Place::Capacity { .. })) => {
-                self.raw("null")
-            }
+            | Some(Target::Location(
+                Location::Nothing | Location::Refused(_) | Location::Capacity { .. },
+            )) => self.raw("null"),
             Some(Target::Entry(id, _)) => write!(self.out, "{{\"$ref\": \"{id}\"}}"),
-            Some(Target::Place(Place::Function(name) | Place::StaticTarget(name))) => {
+            Some(Target::Location(Location::Function(name) | Location::StaticTarget(name))) => {
                 self.tagged("$function", |json| json.string(name))
             }
-            Some(Target::Place(Place::Literal { width, bytes })) => self.text(
+            Some(Target::Location(Location::Literal { width, bytes })) => self.text(
                 width,
                 &bytes[..count.map_or(bytes.len(), |it| it.saturating_mul(width).min(bytes.len()))],
             ),
-            Some(Target::Place(Place::Within { .. })) => self.tagged("$path", |json| {
+            Some(Target::Location(Location::Within { .. })) => self.tagged("$path", |json| {
                 to_writer(&mut json.out, &json.paths.0.get(&id))?;
                 count.map_or(Ok(()), |count| write!(json.out, ", \"$length\": {count}"))
             }),
@@ -166,7 +166,7 @@ impl<W: Write> Json<'_, W> {
                 json.pointer(target, None)
             }),
             Value::Span { target, count } => self.pointer(target, Some(count)),
-            Value::Elsewhere(id) => self.pointer(id, None),
+            Value::OutOfLine(id) => self.pointer(id, None),
             Value::StandIn(inner) => self.value(inner),
         }
     }

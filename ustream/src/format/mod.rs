@@ -6,7 +6,7 @@
 
 pub mod compress;
 pub mod frame;
+pub mod reader;
 pub mod schema;
-pub mod source;
 pub mod tables;
 pub mod wire;

@@ -3,7 +3,7 @@
 //! Invariant: every value takes at least one byte, and a type holds by value only types with lower
 //! numbers. So no count outruns its bytes, and no walk recurses without end.
 
-use super::wire::{self, Cursor, ELSEWHERE, FIRST_ALTERNATIVE, HERE, put_blob, put_varint};
+use super::wire::{self, Cursor, FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, put_blob, put_varint};
 use crate::error::{damaged, error};
 use metart::Result;
 use metart::model::Scalar;
@@ -63,7 +63,7 @@ pub struct Field {
 /// What the order of a sequence's elements means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    Given,
+    Positional,
     /// They are the characters of a string.
     Text,
     /// It follows from the keys.
@@ -74,7 +74,7 @@ pub enum Order {
 }
 
 const ORDERS: [Order; 5] =
-    [Order::Given, Order::Text, Order::Sorted, Order::ByAddress, Order::Hashed];
+    [Order::Positional, Order::Text, Order::Sorted, Order::ByAddress, Order::Hashed];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sequence {
@@ -122,7 +122,7 @@ pub struct StoredType {
     pub name: String,
     pub def: Def,
     /// The fewest bytes that a value takes.
-    pub least: usize,
+    pub min_size: usize,
     /// Every value takes just as many, and holds no link.
     pub is_plain: bool,
     depth: usize,
@@ -327,24 +327,24 @@ impl Schema {
 
     fn measured(&self, name: &str, def: Def) -> StoredType {
         let deepest = |fields: &[Field]| fields.iter().map(|it| self[it.ty].depth + 1).max();
-        let (least, is_plain, depth) = match &def {
+        let (min_size, is_plain, depth) = match &def {
             &(Def::Number(scalar)
             | Def::Enum { underlying: scalar, .. }
             | Def::Duration { count: scalar, .. }) => (stored_size(scalar), true, None),
             &Def::Bytes { len, .. } => (len, true, None),
             Def::Record(fields) => (
-                fields.iter().map(|it| self[it.ty].least).fold(0, usize::saturating_add).max(1),
+                fields.iter().map(|it| self[it.ty].min_size).fold(0, usize::saturating_add).max(1),
                 fields.iter().all(|it| self[it.ty].is_plain),
                 deepest(fields),
             ),
             &Def::Array { element, len } => {
                 let element = &self[element];
-                (element.least.saturating_mul(len), element.is_plain, Some(element.depth + 1))
+                (element.min_size.saturating_mul(len), element.is_plain, Some(element.depth + 1))
             }
             Def::Choice(alternatives) => (1, false, deepest(alternatives)),
             Def::Sequence(_) | Def::Pointer | Def::Span | Def::StandIn(_) => (1, false, None),
         };
-        StoredType { name: name.to_owned(), def, least, is_plain, depth: depth.unwrap_or(0) }
+        StoredType { name: name.to_owned(), def, min_size, is_plain, depth: depth.unwrap_or(0) }
     }
 
     /// Steps over a value that lies `depth` containers deep, and reports each id in it.
@@ -366,7 +366,7 @@ impl Schema {
             Def::Pointer => <[u32; 2]>::from(cursor.pointer()?).into_iter().for_each(found),
             Def::Span => found(cursor.span()?.0),
             Def::Sequence(sequence) => match cursor.varint()? {
-                ELSEWHERE => found(cursor.id()?),
+                OUT_OF_LINE => found(cursor.id()?),
                 head => {
                     let depth = wire::deeper(depth)?;
                     if sequence.order == Order::Hashed {
@@ -375,23 +375,23 @@ impl Schema {
                     for &functor in &sequence.functors {
                         self.skip(functor, cursor, depth, found)?;
                     }
-                    self.skip_many(sequence.element, head - HERE, cursor, depth, found)?;
+                    self.skip_many(sequence.element, head - INLINE, cursor, depth, found)?;
                 }
             },
             Def::Choice(alternatives) => {
                 match cursor.index(FIRST_ALTERNATIVE + alternatives.len())? {
-                    ELSEWHERE => found(cursor.id()?),
-                    HERE => {}
+                    OUT_OF_LINE => found(cursor.id()?),
+                    INLINE => {}
                     head => {
                         self.skip(alternatives[head - FIRST_ALTERNATIVE].ty, cursor, depth, found)?
                     }
                 }
             }
-            &Def::StandIn(stand_in) => match cursor.index(HERE + 1)? {
-                ELSEWHERE => found(cursor.id()?),
+            &Def::StandIn(stand_in) => match cursor.index(INLINE + 1)? {
+                OUT_OF_LINE => found(cursor.id()?),
                 _ => self.skip(stand_in, cursor, wire::deeper(depth)?, found)?,
             },
-            _ => drop(cursor.take(ty.least)?),
+            _ => drop(cursor.take(ty.min_size)?),
         }
         Ok(())
     }
@@ -404,7 +404,7 @@ impl Schema {
         depth: usize,
         found: &mut impl FnMut(u32),
     ) -> Result<()> {
-        let len = cursor.check_room(count, self[element].least)?;
+        let len = cursor.check_remaining(count, self[element].min_size)?;
         if self[element].is_plain {
             return cursor.take(len).map(drop);
         }

@@ -10,7 +10,7 @@ pub const ROOT: u32 = 1;
 
 /// What a place lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Holder<'a> {
+pub enum Parent<'a> {
     Entry(u32),
     /// An element of the sequence whose head is at this position of the body, or its end.
     Element {
@@ -25,13 +25,13 @@ pub enum Holder<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place<'a> {
+pub enum Location<'a> {
     /// What an expired `weak_ptr` or an empty view leads to.
     Nothing,
     /// `route` is varints, each the index of a field, an element or an alternative. `base` tells
     /// which one is meant where the value there has the pointer's type as a base more than once.
     Within {
-        holder: Holder<'a>,
+        parent: Parent<'a>,
         route: &'a [u8],
         base: usize,
     },
@@ -52,23 +52,23 @@ pub enum Place<'a> {
     },
 }
 
-impl<'a> Place<'a> {
+impl<'a> Location<'a> {
     pub fn write(&self, id: u32, bytes: &mut Vec<u8>) {
         put_varint(bytes, id as usize);
         match *self {
-            Place::Nothing => bytes.push(0),
-            Place::Within { holder, route, base } => {
-                match holder {
-                    Holder::Entry(id) => {
+            Location::Nothing => bytes.push(0),
+            Location::Within { parent, route, base } => {
+                match parent {
+                    Parent::Entry(id) => {
                         bytes.push(1);
                         put_varint(bytes, id as usize);
                     }
-                    Holder::Element { position, index } => {
+                    Parent::Element { position, index } => {
                         bytes.push(2);
                         put_varint(bytes, position);
                         put_varint(bytes, index);
                     }
-                    Holder::Variable { name, ty } => {
+                    Parent::Variable { name, ty } => {
                         bytes.push(3);
                         put_blob(bytes, name);
                         put_varint(bytes, ty);
@@ -77,23 +77,23 @@ impl<'a> Place<'a> {
                 put_blob(bytes, route);
                 put_varint(bytes, base);
             }
-            Place::Function(name) => {
+            Location::Function(name) => {
                 bytes.push(4);
                 put_blob(bytes, name);
             }
-            Place::Literal { width, bytes: text } => {
+            Location::Literal { width, bytes: text } => {
                 bytes.extend([5, width as u8]);
                 put_blob(bytes, text);
             }
-            Place::Refused(cause) => {
+            Location::Refused(cause) => {
                 bytes.push(6);
                 put_blob(bytes, cause);
             }
-            Place::StaticTarget(name) => {
+            Location::StaticTarget(name) => {
                 bytes.push(7);
                 put_blob(bytes, name);
             }
-            Place::Capacity { position, capacity } => {
+            Location::Capacity { position, capacity } => {
                 bytes.push(8);
                 put_varint(bytes, position);
                 put_varint(bytes, capacity);
@@ -102,38 +102,38 @@ impl<'a> Place<'a> {
     }
 
     /// Reads what follows a place's id.
-    pub fn read(cursor: &mut Cursor<'a>) -> Result<Place<'a>> {
-        let holder = match cursor.byte()? {
-            0 => return Ok(Place::Nothing),
-            1 => Holder::Entry(read_id(cursor)?),
-            2 => Holder::Element { position: cursor.varint()?, index: cursor.varint()? },
-            3 => Holder::Variable { name: cursor.text()?, ty: cursor.varint()? },
-            4 => return Ok(Place::Function(cursor.text()?)),
+    pub fn read(cursor: &mut Cursor<'a>) -> Result<Location<'a>> {
+        let parent = match cursor.byte()? {
+            0 => return Ok(Location::Nothing),
+            1 => Parent::Entry(read_id(cursor)?),
+            2 => Parent::Element { position: cursor.varint()?, index: cursor.varint()? },
+            3 => Parent::Variable { name: cursor.text()?, ty: cursor.varint()? },
+            4 => return Ok(Location::Function(cursor.text()?)),
             5 => {
                 return match (usize::from(cursor.byte()?), cursor.blob()?) {
                     (width @ (1 | 2 | 4), bytes) if bytes.len() % width == 0 => {
-                        Ok(Place::Literal { width, bytes })
+                        Ok(Location::Literal { width, bytes })
                     }
                     _ => Err(damaged("a literal is not whole characters")),
                 };
             }
-            6 => return Ok(Place::Refused(cursor.text()?)),
-            7 => return Ok(Place::StaticTarget(cursor.text()?)),
+            6 => return Ok(Location::Refused(cursor.text()?)),
+            7 => return Ok(Location::StaticTarget(cursor.text()?)),
             8 => {
-                return Ok(Place::Capacity {
+                return Ok(Location::Capacity {
                     position: cursor.varint()?,
                     capacity: cursor.varint()?,
                 });
             }
             _ => return Err(damaged("a place is of no known kind")),
         };
-        Ok(Place::Within { holder, route: cursor.blob()?, base: cursor.varint()? })
+        Ok(Location::Within { parent, route: cursor.blob()?, base: cursor.varint()? })
     }
 
     /// The entry that this is, or is a base of, and which such base.
-    pub fn whole_entry(&self) -> Option<(u32, usize)> {
+    pub fn as_entry(&self) -> Option<(u32, usize)> {
         match *self {
-            Place::Within { holder: Holder::Entry(id), route: [], base } => Some((id, base)),
+            Location::Within { parent: Parent::Entry(id), route: [], base } => Some((id, base)),
             _ => None,
         }
     }
@@ -232,7 +232,7 @@ impl<'a> Runs<'a> {
     }
 }
 
-/// Makes `bytes` the part of the tables before `places`, and returns their length, which follows
+/// Makes `bytes` the part of the tables before `locations`, and returns their length, which follows
 /// those. `types` are numbers in the stream, the root's first.
 #[inline]
 pub fn write_head(
@@ -240,7 +240,7 @@ pub fn write_head(
     types: &[usize],
     ids: usize,
     runs: &[u8],
-    places: &[u8],
+    locations: &[u8],
 ) -> [u8; 4] {
     bytes.clear();
     put_varint(bytes, types.len());
@@ -249,13 +249,13 @@ pub fn write_head(
         put_varint(bytes, ids);
         put_blob(bytes, runs);
     }
-    ((bytes.len() + places.len()) as u32).to_le_bytes()
+    ((bytes.len() + locations.len()) as u32).to_le_bytes()
 }
 
 /// The tables of a graph that is nothing but its root, and how many of these bytes they take.
-pub type LoneTables = ([u8; 8], usize);
+pub type RootOnlyTables = ([u8; 8], usize);
 
-pub fn lone(number: usize) -> LoneTables {
+pub fn root_only(number: usize) -> RootOnlyTables {
     let mut bytes = Vec::new();
     let len = write_head(&mut bytes, &[number], ROOT as usize, &[], &[]);
     bytes.extend(len);
@@ -268,7 +268,7 @@ pub struct Tables<'a> {
     /// The highest id. Each one up to it is defined once.
     pub ids: usize,
     pub runs: Runs<'a>,
-    pub places: &'a [u8],
+    pub locations: &'a [u8],
 }
 
 impl<'a> Tables<'a> {
@@ -292,25 +292,25 @@ impl<'a> Tables<'a> {
             _ => (cursor.index(payload.len().min(MAX_ID as usize + 1))?, cursor.blob()?),
         };
         let runs = Runs::new(runs, types.len());
-        Ok(Tables { body, ids, runs, places: cursor.0 })
+        Ok(Tables { body, ids, runs, locations: cursor.0 })
     }
 
     /// Whether the tables end after the list of types.
     #[inline(always)]
-    pub fn is_lone_root(&self) -> bool {
-        self.ids == ROOT as usize && self.runs.cursor.0.is_empty() && self.places.is_empty()
+    pub fn is_root_only(&self) -> bool {
+        self.ids == ROOT as usize && self.runs.cursor.0.is_empty() && self.locations.is_empty()
     }
 
-    /// Calls `each` with a place's id, the offset in [`Tables::places`] of what follows that, and
+    /// Calls `each` with a place's id, the offset in [`Tables::locations`] of what follows that, and
     /// the place.
-    pub fn each_place(
+    pub fn each_location(
         &self,
-        mut each: impl FnMut(u32, usize, Place<'a>) -> Result<()>,
+        mut each: impl FnMut(u32, usize, Location<'a>) -> Result<()>,
     ) -> Result<()> {
-        let mut cursor = Cursor(self.places);
+        let mut cursor = Cursor(self.locations);
         while !cursor.0.is_empty() {
             let id = read_id(&mut cursor)?;
-            each(id, self.places.len() - cursor.0.len(), Place::read(&mut cursor)?)?;
+            each(id, self.locations.len() - cursor.0.len(), Location::read(&mut cursor)?)?;
         }
         Ok(())
     }

@@ -4,9 +4,9 @@ use crate::error::damaged;
 use metart::Result;
 
 /// The head of a sequence, a choice or a stand-in whose value is a link's target instead.
-pub const ELSEWHERE: usize = 0;
+pub const OUT_OF_LINE: usize = 0;
 /// The head of a stand-in that follows, of a choice that holds nothing, and of an empty sequence.
-pub const HERE: usize = 1;
+pub const INLINE: usize = 1;
 /// The head of a choice's first alternative.
 pub const FIRST_ALTERNATIVE: usize = 2;
 
@@ -18,17 +18,17 @@ const MAX_VARINT_LEN: usize = 10;
 
 /// Names a target, or none with the id 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Link {
+pub struct StoredPointer {
     pub id: u32,
     /// The target is only the owner, and a second link tells where the pointer leads.
     pub is_aliased: bool,
 }
 
-impl Link {
+impl StoredPointer {
     #[inline(always)]
-    pub fn from_bytes(bytes: [u8; 4]) -> Link {
+    pub fn from_bytes(bytes: [u8; 4]) -> StoredPointer {
         let word = u32::from_le_bytes(bytes);
-        Link { id: word >> 2, is_aliased: word & 2 != 0 }
+        StoredPointer { id: word >> 2, is_aliased: word & 2 != 0 }
     }
     /// Any link but the null one, which is one zero byte.
     #[inline(always)]
@@ -125,10 +125,10 @@ impl<'a> Cursor<'a> {
         Some(self.varint()?).filter(|&it| it < limit).ok_or_else(|| damaged("an index is too high"))
     }
 
-    /// Fails unless the rest can hold `count` values of at least `least` bytes each.
+    /// Fails unless the rest can hold `count` values of at least `min_size` bytes each.
     #[inline(always)]
-    pub fn check_room(&self, count: usize, least: usize) -> Result<usize> {
-        count.checked_mul(least).filter(|&len| len <= self.0.len()).ok_or_else(overrun)
+    pub fn check_remaining(&self, count: usize, min_size: usize) -> Result<usize> {
+        count.checked_mul(min_size).filter(|&len| len <= self.0.len()).ok_or_else(overrun)
     }
 
     /// A count, then as many items, each of at least one byte.
@@ -146,13 +146,13 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn link(&mut self) -> Result<Link> {
+    pub fn stored_pointer(&mut self) -> Result<StoredPointer> {
         if let [0, rest @ ..] = self.0 {
             self.0 = rest;
-            return Ok(Link { id: 0, is_aliased: false });
+            return Ok(StoredPointer { id: 0, is_aliased: false });
         }
         match self.array()? {
-            bytes if bytes[0] & 1 == 1 => Ok(Link::from_bytes(bytes)),
+            bytes if bytes[0] & 1 == 1 => Ok(StoredPointer::from_bytes(bytes)),
             _ => Err(damaged("a link is malformed")),
         }
     }
@@ -160,19 +160,22 @@ impl<'a> Cursor<'a> {
     /// A link that is not aliased.
     #[inline(always)]
     pub fn id(&mut self) -> Result<u32> {
-        let link = self.link()?;
-        if link.is_aliased {
+        let stored_pointer = self.stored_pointer()?;
+        if stored_pointer.is_aliased {
             Err(damaged("a link has an owner where none can be"))
         } else {
-            Ok(link.id)
+            Ok(stored_pointer.id)
         }
     }
 
     /// The ids of a pointer's owner and of its target, which are the same unless it is aliased.
     #[inline(always)]
     pub fn pointer(&mut self) -> Result<(u32, u32)> {
-        let link = self.link()?;
-        Ok((link.id, if link.is_aliased { self.id()? } else { link.id }))
+        let stored_pointer = self.stored_pointer()?;
+        Ok((
+            stored_pointer.id,
+            if stored_pointer.is_aliased { self.id()? } else { stored_pointer.id },
+        ))
     }
 
     /// A view or a buffer: its target, how many elements it has, and how many more it has room for.

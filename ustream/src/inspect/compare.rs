@@ -1,7 +1,7 @@
 //! Tells whether two graphs are equal, and where they differ.
 
 use super::digest::is_unordered;
-use super::outline::{Context, Options, outline};
+use super::paths::{Context, Options, walk_paths};
 use super::{Def, Graph, Leaf, StoredType};
 use foldhash::{HashMap, HashSet};
 use std::fmt;
@@ -33,7 +33,7 @@ fn line_hash(path: &str, leaf: &Leaf) -> u128 {
 fn fingerprint(graph: &Graph) -> u128 {
     let (options, mut sum) =
         (Options { unfolded: Some(&HashSet::default()), ..Options::default() }, 0u128);
-    outline(graph, &options, &mut |path: &str, leaf: Leaf, _: Context| {
+    walk_paths(graph, &options, &mut |path: &str, leaf: Leaf, _: Context| {
         sum = sum.wrapping_add(line_hash(path, &leaf));
     });
     sum
@@ -47,7 +47,7 @@ fn has_one_form(graph: &Graph) -> bool {
         def => *def != Def::Span,
     };
     let positions = graph.entries().map(|it| it.1.position);
-    !graph.has_places() && graph.types().iter().all(is_fixed) && positions.is_sorted()
+    !graph.has_locations() && graph.types().iter().all(is_fixed) && positions.is_sorted()
 }
 
 /// For graphs that one program has written, and whose bytes differ.
@@ -83,18 +83,18 @@ fn compare(
     let options = Options { unfolded: Some(unfolded), folds_any: true, ..Options::default() };
     // Only hashes are kept of the lines that both sides have, which as a rule are nearly all.
     let mut only_left = HashSet::default();
-    outline(left, &options, &mut |path: &str, leaf, _: Context| {
+    walk_paths(left, &options, &mut |path: &str, leaf, _: Context| {
         only_left.insert(line_hash(path, &leaf));
     });
     let mut only_right = Vec::new();
-    outline(right, &options, &mut |path: &str, leaf, context: Context| {
+    walk_paths(right, &options, &mut |path: &str, leaf, context: Context| {
         if !only_left.remove(&line_hash(path, &leaf)) {
             only_right.push((path.to_owned(), leaf, context.is_block));
         }
     });
     let (mut found, mut blocks) = (Vec::new(), HashSet::default());
     if !only_left.is_empty() {
-        outline(left, &options, &mut |path: &str, leaf, context: Context| {
+        walk_paths(left, &options, &mut |path: &str, leaf, context: Context| {
             if only_left.contains(&line_hash(path, &leaf)) {
                 blocks.extend(context.is_block.then(|| path.to_owned()));
                 found.push(Difference { path: path.into(), left: Some(leaf), right: None });

@@ -1,7 +1,7 @@
 //! Hashes of what values hold, which put the elements of an unordered container in an order that
 //! depends neither on addresses nor on a standard library.
 
-use super::{Graph, Node, Place, Target, Value};
+use super::{Graph, Location, Node, Target, Value};
 use crate::format::schema::{Def, Order};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
@@ -20,7 +20,7 @@ pub fn is_unordered(order: Order) -> bool {
 /// A hash of how a plain type is laid out. `None` unless equal bytes mean equal values and no more.
 pub fn layout(graph: &Graph, number: usize) -> Option<u64> {
     let ty = Some(&graph.types()[number]).filter(|ty| ty.is_plain)?;
-    let named = hash(ty.name.as_bytes(), ty.least as u64);
+    let named = hash(ty.name.as_bytes(), ty.min_size as u64);
     match &ty.def {
         Def::Record(fields) => fields.iter().try_fold(named, |all, field| {
             field.is_compared.then_some(())?;
@@ -91,7 +91,7 @@ impl Digests {
                 mix(index as u64, self.value(graph, node, reach, paths))
             }
             Value::StandIn(node) => self.value(graph, node, reach, paths),
-            Value::Pointer { target, .. } | Value::Elsewhere(target) => {
+            Value::Pointer { target, .. } | Value::OutOfLine(target) => {
                 self.target(graph, target, reach, paths)
             }
             Value::Span { target, count } => {
@@ -114,8 +114,8 @@ impl Digests {
             }
             (
                 _,
-                Some(Target::Place(
-                    Place::Literal { bytes, .. } | Place::Within { route: bytes, .. },
+                Some(Target::Location(
+                    Location::Literal { bytes, .. } | Location::Within { route: bytes, .. },
                 )),
             ) => hash(bytes, 1),
             (_, found) => found.is_some().into(),

@@ -4,10 +4,10 @@
 
 use crate::error::damaged;
 use crate::format::frame;
+use crate::format::reader::{Buffers, FrameReader, Input};
 use crate::format::schema::{Def, Field, Order, Schema, Sequence, StoredType, stored_size};
-use crate::format::source::{Buffers, Input, Source};
-use crate::format::tables::{Holder, Place, ROOT, Run, Tables, bad_id};
-use crate::format::wire::{Cursor, ELSEWHERE, FIRST_ALTERNATIVE, HERE};
+use crate::format::tables::{Location, Parent, ROOT, Run, Tables, bad_id};
+use crate::format::wire::{Cursor, FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE};
 use foldhash::HashMap;
 use metart::model::Scalar;
 use metart::{Number, Result};
@@ -15,7 +15,7 @@ use std::path::Path;
 
 /// Reads any stream, with no module.
 pub struct Graphs<'a> {
-    source: Source<'a>,
+    source: FrameReader<'a>,
     buffers: Buffers,
     schema: Schema,
     /// By type: a name for each field that no other field of it has.
@@ -31,7 +31,7 @@ impl Graphs<'static> {
 impl<'a> Graphs<'a> {
     fn with(input: Input<'a>) -> Self {
         Graphs {
-            source: Source::new(input),
+            source: FrameReader::new(input),
             buffers: Buffers::default(),
             schema: Schema::default(),
             keys: Vec::new(),
@@ -82,14 +82,14 @@ fn field_keys(schema: &Schema, ty: &StoredType) -> Vec<String> {
 }
 
 #[derive(Clone, Copy)]
-enum Slot {
+enum IdDef {
     Undefined,
     Entry {
         ty: u32,
         position: usize,
     },
     /// The offset of the place.
-    Place(usize),
+    Location(usize),
 }
 
 /// What an id stands for.
@@ -97,7 +97,7 @@ enum Slot {
 pub enum Target<'g> {
     /// An object, a buffer's elements, or a container that lay too deep to be written in its place.
     Entry(u32, Node<'g>),
-    Place(Place<'g>),
+    Location(Location<'g>),
 }
 
 /// One root, and all that it leads to.
@@ -106,19 +106,19 @@ pub struct Graph<'a> {
     keys: &'a [Vec<String>],
     payload: &'a [u8],
     body: &'a [u8],
-    places: &'a [u8],
+    locations: &'a [u8],
     types: Vec<usize>,
-    slots: Vec<Slot>,
+    ids: Vec<IdDef>,
 }
 
 impl<'a> Graph<'a> {
     fn new(schema: &'a Schema, keys: &'a [Vec<String>], payload: &'a [u8]) -> Result<Self> {
         let mut types = Vec::new();
         let tables = Tables::read(payload, schema.types.len(), &mut types)?;
-        let mut slots = vec![Slot::Undefined; tables.ids + 1];
-        let mut define = |id: u32, slot| match slots.get_mut(id as usize) {
-            Some(free @ Slot::Undefined) if id != 0 => {
-                *free = slot;
+        let mut ids = vec![IdDef::Undefined; tables.ids + 1];
+        let mut define = |id: u32, id_def| match ids.get_mut(id as usize) {
+            Some(free @ IdDef::Undefined) if id != 0 => {
+                *free = id_def;
                 Ok(())
             }
             _ => Err(bad_id()),
@@ -129,7 +129,7 @@ impl<'a> Graph<'a> {
             for id in run.ids() {
                 define(
                     id,
-                    Slot::Entry {
+                    IdDef::Entry {
                         ty: types[run.ty] as u32,
                         position: tables.body.len() - cursor.0.len(),
                     },
@@ -138,30 +138,32 @@ impl<'a> Graph<'a> {
             }
             next = runs.read()?;
         }
-        let mut holders = Vec::new();
-        tables.each_place(|id, offset, place| {
-            match place {
-                Place::Within { holder: Holder::Entry(holder), .. } => {
-                    holders.push(holder as usize)
+        let mut parents = Vec::new();
+        tables.each_location(|id, offset, location| {
+            match location {
+                Location::Within { parent: Parent::Entry(parent), .. } => {
+                    parents.push(parent as usize)
                 }
-                Place::Within { holder: Holder::Variable { ty, .. }, .. } if ty >= types.len() => {
+                Location::Within { parent: Parent::Variable { ty, .. }, .. }
+                    if ty >= types.len() =>
+                {
                     return Err(bad_id());
                 }
                 _ => {}
             }
-            define(id, Slot::Place(offset))
+            define(id, IdDef::Location(offset))
         })?;
         if !cursor.0.is_empty() {
             return Err(damaged("a graph has bytes to spare"));
         }
         let is_whole = highest as usize <= tables.ids
-            && !slots[1..].iter().any(|slot| matches!(slot, Slot::Undefined))
-            && holders
+            && !ids[1..].iter().any(|id_def| matches!(id_def, IdDef::Undefined))
+            && parents
                 .into_iter()
-                .all(|holder| matches!(slots.get(holder), Some(Slot::Entry { .. })));
-        let Tables { body, places, .. } = tables;
+                .all(|parent| matches!(ids.get(parent), Some(IdDef::Entry { .. })));
+        let Tables { body, locations, .. } = tables;
         if is_whole {
-            Ok(Graph { schema, keys, payload, body, places, types, slots })
+            Ok(Graph { schema, keys, payload, body, locations, types, ids })
         } else {
             Err(bad_id())
         }
@@ -178,13 +180,13 @@ impl<'a> Graph<'a> {
     }
 
     /// The number of the type at this place in the graph's own list.
-    pub(super) fn listed_type(&self, place: usize) -> usize {
-        self.types[place]
+    pub(super) fn listed_type(&self, location: usize) -> usize {
+        self.types[location]
     }
 
     /// The highest id.
     pub fn ids(&self) -> u32 {
-        self.slots.len() as u32 - 1
+        self.ids.len() as u32 - 1
     }
 
     /// Whether both are the same bytes, of the same types.
@@ -193,8 +195,8 @@ impl<'a> Graph<'a> {
         self.payload == other.payload && self.types().iter().zip(other.types()).all(is_same)
     }
 
-    pub fn has_places(&self) -> bool {
-        !self.places.is_empty()
+    pub fn has_locations(&self) -> bool {
+        !self.locations.is_empty()
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -202,8 +204,8 @@ impl<'a> Graph<'a> {
     }
 
     pub fn entry(&self, id: u32) -> Option<Node<'_>> {
-        match *self.slots.get(id as usize)? {
-            Slot::Entry { ty, position } => {
+        match *self.ids.get(id as usize)? {
+            IdDef::Entry { ty, position } => {
                 Some(Node { graph: self, number: ty as usize, position })
             }
             _ => None,
@@ -224,11 +226,13 @@ impl<'a> Graph<'a> {
 
     /// `None` for the null id. A pointer to a base of an entry leads to that entry.
     pub fn target(&self, id: u32) -> Option<Target<'_>> {
-        let id = match *self.slots.get(id as usize)? {
-            Slot::Place(offset) => match Place::read(&mut Cursor(&self.places[offset..])).ok()? {
-                Place::Within { holder: Holder::Entry(whole), route: [], base: 0 } => whole,
-                place => return Some(Target::Place(place)),
-            },
+        let id = match *self.ids.get(id as usize)? {
+            IdDef::Location(offset) => {
+                match Location::read(&mut Cursor(&self.locations[offset..])).ok()? {
+                    Location::Within { parent: Parent::Entry(whole), route: [], base: 0 } => whole,
+                    location => return Some(Target::Location(location)),
+                }
+            }
             _ => id,
         };
         Some(Target::Entry(id, self.entry(id)?))
@@ -247,7 +251,7 @@ pub struct Node<'g> {
 
 /// Values that follow one another.
 #[derive(Clone)]
-pub struct Row<'g> {
+pub struct Nodes<'g> {
     next: Node<'g>,
     left: usize,
 }
@@ -271,7 +275,7 @@ pub enum Value<'g> {
     List {
         sequence: Option<&'g Sequence>,
         functors: Vec<Node<'g>>,
-        elements: Row<'g>,
+        elements: Nodes<'g>,
     },
     /// An `optional`, a `variant` or a union, with the index of what it holds.
     Choice(&'g [Field], Option<(usize, Node<'g>)>),
@@ -285,7 +289,7 @@ pub enum Value<'g> {
         count: usize,
     },
     /// The value is this id's.
-    Elsewhere(u32),
+    OutOfLine(u32),
     StandIn(Node<'g>),
 }
 
@@ -305,7 +309,7 @@ impl<'g> Node<'g> {
     /// The position after it.
     fn end(self) -> usize {
         if self.ty().is_plain {
-            return self.position + self.ty().least;
+            return self.position + self.ty().min_size;
         }
         let mut cursor = self.cursor();
         let _ = self.graph.schema.skip(self.number, &mut cursor, 0, &mut |_| {});
@@ -354,14 +358,14 @@ impl<'g> Node<'g> {
             &Def::Array { element, len } => Value::List {
                 sequence: None,
                 functors: Vec::new(),
-                elements: Row { next: self.at(element, cursor), left: len },
+                elements: Nodes { next: self.at(element, cursor), left: len },
             },
             Def::Sequence(sequence) => match cursor.varint()? {
-                ELSEWHERE => Value::Elsewhere(cursor.id()?),
-                head => self.sequence(sequence, head - HERE, cursor)?,
+                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
+                head => self.sequence(sequence, head - INLINE, cursor)?,
             },
             Def::Choice(alternatives) => match cursor.varint()? {
-                ELSEWHERE => Value::Elsewhere(cursor.id()?),
+                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
                 head => {
                     let chosen = head.checked_sub(FIRST_ALTERNATIVE);
                     Value::Choice(
@@ -375,7 +379,7 @@ impl<'g> Node<'g> {
             }
             Def::Span => cursor.span().map(|(target, count, _)| Value::Span { target, count })?,
             &Def::StandIn(stand_in) => match cursor.varint()? {
-                ELSEWHERE => Value::Elsewhere(cursor.id()?),
+                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
                 _ => Value::StandIn(self.at(stand_in, cursor)),
             },
         })
@@ -389,11 +393,11 @@ impl<'g> Node<'g> {
     ) -> Result<Value<'g>> {
         let element = &self.graph.schema[sequence.element];
         let is_character =
-            matches!(element.def, Def::Number(_)) && matches!(element.least, 1 | 2 | 4);
+            matches!(element.def, Def::Number(_)) && matches!(element.min_size, 1 | 2 | 4);
         if sequence.order == Order::Text && is_character && sequence.functors.is_empty() {
             return Ok(Value::Text {
-                width: element.least,
-                bytes: cursor.take(count * element.least)?,
+                width: element.min_size,
+                bytes: cursor.take(count * element.min_size)?,
             });
         }
         if sequence.order == Order::Hashed {
@@ -404,23 +408,23 @@ impl<'g> Node<'g> {
             functors.push(self.at(functor, cursor));
             self.graph.schema.skip(functor, &mut cursor, 0, &mut |_| {})?;
         }
-        let elements = Row { next: self.at(sequence.element, cursor), left: count };
+        let elements = Nodes { next: self.at(sequence.element, cursor), left: count };
         Ok(Value::List { sequence: Some(sequence), functors, elements })
     }
 }
 
-impl<'g> Row<'g> {
+impl<'g> Nodes<'g> {
     /// The number of their type.
     pub fn number(&self) -> usize {
         self.next.number
     }
 
     /// Takes the first `count` values, with their bytes unless those hold a link.
-    pub(super) fn split(&mut self, count: usize) -> (Row<'g>, Option<&'g [u8]>) {
+    pub(super) fn split(&mut self, count: usize) -> (Nodes<'g>, Option<&'g [u8]>) {
         let (first, mut has_link) = (self.next, false);
         let mut cursor = first.cursor();
         if first.ty().is_plain {
-            cursor.0 = &cursor.0[count * first.ty().least..];
+            cursor.0 = &cursor.0[count * first.ty().min_size..];
         } else {
             for _ in 0..count {
                 let _ = first.graph.schema.skip(first.number, &mut cursor, 0, &mut |id| {
@@ -430,11 +434,11 @@ impl<'g> Row<'g> {
         }
         (self.next, self.left) = (first.at(first.number, cursor), self.left - count);
         let bytes = &first.graph.body[first.position..self.next.position];
-        (Row { next: first, left: count }, (!has_link).then_some(bytes))
+        (Nodes { next: first, left: count }, (!has_link).then_some(bytes))
     }
 }
 
-impl<'g> Iterator for Row<'g> {
+impl<'g> Iterator for Nodes<'g> {
     type Item = Node<'g>;
 
     fn next(&mut self) -> Option<Node<'g>> {
@@ -451,4 +455,4 @@ impl<'g> Iterator for Row<'g> {
     }
 }
 
-impl ExactSizeIterator for Row<'_> {}
+impl ExactSizeIterator for Nodes<'_> {}

@@ -7,21 +7,21 @@
 pub(crate) mod compare;
 mod digest;
 mod graph;
+pub(crate) mod labels;
 pub(crate) mod leaf;
-pub(crate) mod names;
-pub(crate) mod outline;
-mod parts;
+pub(crate) mod paths;
 mod refine;
+mod tree;
 
 pub use crate::format::schema::{Def, Field, Order, Sequence, StoredType};
-pub use crate::format::tables::{Holder, Place};
+pub use crate::format::tables::{Location, Parent};
 pub use compare::{Difference, diff};
-pub use graph::{Graph, Graphs, Node, Row, Target, Value};
+pub use graph::{Graph, Graphs, Node, Nodes, Target, Value};
 pub use leaf::Leaf;
-pub use parts::{Part, Position};
+pub use tree::{Part, Position};
 
 use metart::Result;
-use outline::{Context, Options, outline};
+use paths::{Context, Options, walk_paths};
 
 /// A path, or a name for the root's, which is empty.
 pub(crate) fn shown(path: &str) -> &str {
@@ -32,13 +32,13 @@ impl Graph<'_> {
     /// Calls `each` with every path and its value. The order depends on no address.
     pub fn leaves(&self, mut each: impl FnMut(&str, Leaf)) {
         let options = Options { shows_all: true, ..Options::default() };
-        outline(self, &options, &mut |path: &str, leaf, _: Context| each(path, leaf));
+        walk_paths(self, &options, &mut |path: &str, leaf, _: Context| each(path, leaf));
     }
 }
 
 /// One value of a [`snapshot`](crate::snapshot).
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct PathValue {
     /// Such as `tree.root_.left.key`, `list.head.next{500}.value` or `world.data[0..4096]`.
     pub path: String,
     pub value: Leaf,
@@ -47,12 +47,16 @@ pub struct Entry {
 }
 
 /// The values that lie under named roots. An entry in `names` goes by its name.
-pub(crate) fn entries(graph: &Graph, roots: &[(u32, &str)], names: &[(u32, &str)]) -> Vec<Entry> {
+pub(crate) fn entries(
+    graph: &Graph,
+    roots: &[(u32, &str)],
+    names: &[(u32, &str)],
+) -> Vec<PathValue> {
     let options =
         Options { unfolded: Some(&Default::default()), roots, names, ..Options::default() };
     let mut entries = Vec::new();
-    outline(graph, &options, &mut |path: &str, value, context: Context| {
-        entries.push(Entry { path: path.into(), value, is_public: context.is_public });
+    walk_paths(graph, &options, &mut |path: &str, value, context: Context| {
+        entries.push(PathValue { path: path.into(), value, is_public: context.is_public });
     });
     entries
 }

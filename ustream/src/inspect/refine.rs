@@ -4,7 +4,7 @@
 //! Invariant: a vertex's rank depends on the graph's shape, and on no id or address.
 
 use super::digest::{is_unordered, mix};
-use super::{Graph, Holder, Node, Place, Target, Value};
+use super::{Graph, Location, Node, Parent, Target, Value};
 use foldhash::HashMap;
 use std::collections::VecDeque;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
@@ -14,7 +14,7 @@ type Vertex = usize;
 
 /// Where a sequence lies.
 struct Sequence {
-    holder: Vertex,
+    parent: Vertex,
     slot: u64,
     /// Empty unless it is unordered.
     elements: Vec<Vertex>,
@@ -48,7 +48,7 @@ impl Shape {
             let Some(sequence) = shape.sequences.get(&position) else { continue };
             match sequence.elements.get(index) {
                 Some(&element) => shape.link(from, element, label),
-                None => shape.link(from, sequence.holder, mix(label ^ sequence.slot, index as u64)),
+                None => shape.link(from, sequence.parent, mix(label ^ sequence.slot, index as u64)),
             }
         }
         shape
@@ -87,8 +87,8 @@ impl Shape {
                     self.link(vertex, element, slot);
                     self.add(graph, element, node, slot);
                 }
-                if sequence.is_some() && graph.has_places() {
-                    let sequence = Sequence { holder: vertex, slot, elements };
+                if sequence.is_some() && graph.has_locations() {
+                    let sequence = Sequence { parent: vertex, slot, elements };
                     self.sequences.insert(node.position, sequence);
                 }
             }
@@ -102,7 +102,7 @@ impl Shape {
                     self.point(graph, vertex, owner, mix(slot, 0));
                 }
             }
-            Value::Elsewhere(target) => self.point(graph, vertex, target, slot),
+            Value::OutOfLine(target) => self.point(graph, vertex, target, slot),
             Value::Span { target, count } => {
                 self.point(graph, vertex, target, mix(slot, count as u64))
             }
@@ -113,20 +113,20 @@ impl Shape {
     fn point(&mut self, graph: &Graph, from: Vertex, id: u32, slot: u64) {
         match graph.target(id) {
             Some(Target::Entry(entry, _)) => self.link(from, entry as Vertex, slot),
-            Some(Target::Place(Place::Within { holder, route, base })) => {
+            Some(Target::Location(Location::Within { parent, route, base })) => {
                 let label = mix(hash(route, slot), base as u64);
-                match holder {
-                    Holder::Entry(entry) => self.link(from, entry as Vertex, label),
-                    Holder::Element { position, index } => {
+                match parent {
+                    Parent::Entry(entry) => self.link(from, entry as Vertex, label),
+                    Parent::Element { position, index } => {
                         self.inner.push((from, label, position, index))
                     }
-                    Holder::Variable { name, .. } => self.paint(from, hash(name.as_bytes(), label)),
+                    Parent::Variable { name, .. } => self.paint(from, hash(name.as_bytes(), label)),
                 }
             }
-            Some(Target::Place(Place::Literal { bytes, .. })) => {
+            Some(Target::Location(Location::Literal { bytes, .. })) => {
                 self.paint(from, hash(bytes, slot))
             }
-            Some(Target::Place(Place::Function(name) | Place::StaticTarget(name))) => {
+            Some(Target::Location(Location::Function(name) | Location::StaticTarget(name))) => {
                 self.paint(from, hash(name.as_bytes(), slot))
             }
             _ => {}

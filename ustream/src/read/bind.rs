@@ -199,7 +199,7 @@ impl Binder<'_> {
             return self.now(number, layout);
         }
         self.plans.find(number, layout).unwrap_or_else(|| {
-            let plan = self.plans.add(number, self.schema[number].least, layout);
+            let plan = self.plans.add(number, self.schema[number].min_size, layout);
             self.waiting.push((number, plan));
             plan
         })
@@ -209,7 +209,7 @@ impl Binder<'_> {
     pub fn now(&mut self, number: usize, layout: &'static Layout) -> PlanRef {
         let known = self.plans.find(number, layout);
         let plan =
-            known.unwrap_or_else(|| self.plans.add(number, self.schema[number].least, layout));
+            known.unwrap_or_else(|| self.plans.add(number, self.schema[number].min_size, layout));
         if plan.body.get().is_none() {
             let stored = &self.schema[number];
             let mut body = self

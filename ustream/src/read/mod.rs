@@ -10,35 +10,35 @@ mod build;
 mod convert;
 mod plan;
 mod record;
-mod session;
-mod site;
+mod schema;
+mod state;
 
-pub(crate) use build::{Loaded, Order};
+pub(crate) use build::{LoadTarget, Loaded};
 pub use plan::Change;
 
 use crate::error::error;
-use crate::format::source::{Buffers, Input, Source};
-use crate::spare::{Spare, recycle};
+use crate::format::reader::{Buffers, FrameReader, Input};
+use crate::pool::{Pooled, recycle};
 use build::Loader;
 use metart::Result;
-use session::{History, Session};
-use site::Site;
+use schema::{History, LoadedSchema};
+use state::LoadState;
 use std::cell::Cell;
 use std::io::Read;
 use std::path::Path;
 
 #[derive(Default)]
-struct Workspace {
+struct ReadContext {
     /// The first belongs to the open stream.
-    sessions: Vec<Session>,
-    site: Site,
+    schemas: Vec<LoadedSchema>,
+    state: LoadState,
     buffers: Buffers,
     /// Counts the streams that have used it.
     stream: u64,
 }
 
 thread_local! {
-    static SPARE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+    static POOL: Cell<Option<Box<ReadContext>>> = const { Cell::new(None) };
 }
 
 /// A stream that is being read. After damage, every later call fails too. After any other error,
@@ -49,10 +49,10 @@ thread_local! {
 /// default constructors and `after_load` methods on the result. Its unsafe methods need the stream
 /// to hold objects that the library can work with.
 pub struct Reader<'a> {
-    source: Source<'a>,
+    source: FrameReader<'a>,
     history: History,
     is_one_graph: bool,
-    workspace: Spare<Workspace>,
+    context: Pooled<ReadContext>,
 }
 
 impl Reader<'static> {
@@ -64,13 +64,13 @@ impl Reader<'static> {
 impl<'a> Reader<'a> {
     #[inline(always)]
     fn with(input: Input<'a>) -> Self {
-        let mut workspace = Spare::take(&SPARE);
-        workspace.stream += 1;
+        let mut context = Pooled::take(&POOL);
+        context.stream += 1;
         Reader {
-            source: Source::new(input),
+            source: FrameReader::new(input),
             history: History::default(),
             is_one_graph: false,
-            workspace,
+            context,
         }
     }
 
@@ -102,9 +102,9 @@ impl<'a> Reader<'a> {
 
     /// The fields that the graphs so far have dropped or defaulted, each once and sorted.
     pub fn changes(&self) -> Vec<Change> {
-        let session = self.workspace.sessions.first().filter(|_| self.history.schema_frames > 0);
+        let session = self.context.schemas.first().filter(|_| self.history.schema_frames > 0);
         let mut changes =
-            session.map_or_else(Vec::new, |session| session.changes(self.workspace.stream));
+            session.map_or_else(Vec::new, |session| session.changes(self.context.stream));
         changes.extend(self.history.earlier_changes.iter().cloned());
         changes.sort();
         changes.dedup();
@@ -113,13 +113,13 @@ impl<'a> Reader<'a> {
 
     /// [`Reader::load`], where a copy of its code is not worth it.
     #[inline(never)]
-    pub(crate) fn load_apart(&mut self, order: Order) -> Result<Loaded> {
-        self.load(order)
+    pub(crate) fn load_apart(&mut self, target: LoadTarget) -> Result<Loaded> {
+        self.load(target)
     }
 
     #[inline(always)]
-    pub(crate) fn load(&mut self, order: Order) -> Result<Loaded> {
-        let Workspace { sessions, site, buffers, stream } = &mut *self.workspace;
+    pub(crate) fn load(&mut self, target: LoadTarget) -> Result<Loaded> {
+        let ReadContext { schemas, state, buffers, stream } = &mut *self.context;
         let Some(frames) = self.source.next(buffers)? else {
             let which = if self.is_one_graph { "holds no graph" } else { "has no more graphs" };
             return Err(error!(Index, "the stream {which}"));
@@ -128,31 +128,29 @@ impl<'a> Reader<'a> {
             let cause = "the stream holds more than one graph: read them one by one";
             return Err(self.source.abandon(error!(Mismatch, "{cause}")));
         }
-        let is_settled = frames.schema.is_none() && !frames.is_first && !sessions[0].is_stale();
+        let is_settled = frames.schema.is_none() && !frames.is_first && !schemas[0].is_stale();
         let is_known = || {
             frames
                 .schema
-                .zip(sessions.first())
+                .zip(schemas.first())
                 .is_some_and(|(frame, session)| session.begins_with(frame) && !session.is_stale())
         };
         if frames.is_first && self.history.schema_frames == 0 && is_known() {
             self.history.schema_frames = 1;
         } else if !is_settled {
-            self.history
-                .follow(sessions, &frames, *stream)
-                .map_err(|it| self.source.abandon(it))?;
+            self.history.follow(schemas, &frames, *stream).map_err(|it| self.source.abandon(it))?;
         }
-        let session = &mut sessions[0];
+        let session = &mut schemas[0];
         let known = session.known(self.history.schema_frames);
-        let mut loader = Loader::new(&frames, &session.schema, &mut session.plans, site, *stream);
-        loader.load(known, order, &mut session.root).map_err(|error| self.source.fail(error))
+        let mut loader = Loader::new(&frames, &session.schema, &mut session.plans, state, *stream);
+        loader.load(known, target, &mut session.root).map_err(|error| self.source.fail(error))
     }
 }
 
 impl Drop for Reader<'_> {
     #[inline]
     fn drop(&mut self) {
-        let Buffers { graph, schema } = &mut self.workspace.buffers;
+        let Buffers { graph, schema } = &mut self.context.buffers;
         if graph.len() + schema.len() > 1 << 20 {
             [graph, schema].into_iter().for_each(recycle);
         }

@@ -138,12 +138,12 @@ pub struct Body {
     pub whole: Vec<Member>,
 }
 
-pub struct Plan {
+pub struct LoadPlan {
     /// Its place in [`Plans`], from 1.
     pub index: u32,
     pub layout: &'static Layout,
     /// The fewest bytes that a stored value takes.
-    pub least: usize,
+    pub min_size: usize,
     pub align: usize,
     /// For a type that the global `operator new` allocates.
     pub heap: Option<&'static Descriptor>,
@@ -153,7 +153,7 @@ pub struct Plan {
     pub body: OnceCell<Body>,
 }
 
-impl Plan {
+impl LoadPlan {
     #[inline(always)]
     pub fn body(&self) -> &Body {
         self.body.get().expect("a plan is compiled before it is handed out")

@@ -2,22 +2,22 @@
 //!
 //! Invariant: no byte is read before the heap has said that it can be.
 
-use super::plan::{Plan, Slot, may_be_target};
-use crate::inspect::{Entry, Leaf};
+use super::plan::{WatchPlan, WatchedField, may_be_target};
+use crate::inspect::{Leaf, PathValue};
 use metart::Ref;
 use metart::heap::Heap;
 use metart::layout::{Collection, Layout, Pointer, Role};
 use metart::managed::Permit;
 
-pub struct Reader {
+pub struct LiveReader {
     /// It vouches that nothing changes the objects meanwhile.
     permit: Permit,
     heap: Heap,
 }
 
-impl Reader {
-    pub fn new(permit: Permit) -> Reader {
-        Reader { permit, heap: Heap::new() }
+impl LiveReader {
+    pub fn new(permit: Permit) -> LiveReader {
+        LiveReader { permit, heap: Heap::new() }
     }
 
     #[inline]
@@ -33,7 +33,12 @@ impl Reader {
 
     /// Calls `each` with an object's own bytes, and then with those of each of its strings.
     #[inline]
-    fn read(&mut self, plan: &Plan, object: *mut u8, mut each: impl FnMut(&[u8])) -> Option<()> {
+    fn read(
+        &mut self,
+        plan: &WatchPlan,
+        object: *mut u8,
+        mut each: impl FnMut(&[u8]),
+    ) -> Option<()> {
         each(self.bytes(object, plan.layout.size)?);
         for (offset, text) in &plan.texts {
             // SAFETY: this reads the string's own words, which lie in the object.
@@ -48,7 +53,12 @@ impl Reader {
 
     /// Brings the copy of an object's bytes up to date, and returns whether they have changed.
     #[inline]
-    pub fn update(&mut self, plan: &Plan, object: *mut u8, copy: &mut Vec<u8>) -> Option<bool> {
+    pub fn update(
+        &mut self,
+        plan: &WatchPlan,
+        object: *mut u8,
+        copy: &mut Vec<u8>,
+    ) -> Option<bool> {
         let mut rest = Some(&copy[..]);
         self.read(plan, object, |bytes| rest = rest.and_then(|it| it.strip_prefix(bytes)))?;
         if rest.is_some_and(<[u8]>::is_empty) {
@@ -109,8 +119,8 @@ impl Reader {
     }
 
     /// The entries of some slots that have no pointers, each with a name and its object's address.
-    pub fn values(&self, slots: &[(&str, &Slot, *mut u8)]) -> Option<Vec<Entry>> {
-        let root = |&(name, slot, object): &(_, &Slot, *mut u8)| {
+    pub fn values(&self, slots: &[(&str, &WatchedField, *mut u8)]) -> Option<Vec<PathValue>> {
+        let root = |&(name, slot, object): &(_, &WatchedField, *mut u8)| {
             // SAFETY: the slot lies in an object that has just been read.
             (name, unsafe { Ref::from_raw(slot.layout.ty, object.add(slot.offset)) })
         };

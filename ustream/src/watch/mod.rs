@@ -15,9 +15,9 @@ mod objects;
 mod plan;
 mod walk;
 
-use crate::Entry;
+use crate::PathValue;
 use crate::handles::snapshot;
-use live::Reader;
+use live::LiveReader;
 use metart::layout::Layout;
 use metart::managed::Permit;
 use metart::{Ref, Result};
@@ -52,7 +52,7 @@ impl Watcher {
         roots: &[Named],
         names: &[Named],
         is_new: impl Fn(&str) -> bool,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<PathValue>> {
         if self.whole_len >= LEAST_ENTRIES && self.waiting == 0 {
             // Small objects are taken apart, so that a statement on one keeps the watched graph.
             let (small, large): (Vec<_>, Vec<_>) = roots.iter().partition(|it| is_small(it.1));
@@ -77,11 +77,11 @@ impl Watcher {
         roots: &[Named],
         names: &[Named],
         is_new: &dyn Fn(&str) -> bool,
-    ) -> Option<Vec<Entry>> {
+    ) -> Option<Vec<PathValue>> {
         if roots.is_empty() {
             return Some(Vec::new());
         }
-        let walk = Walk::run(&mut self.objects, Reader::new(permit), roots, names, is_new)?;
+        let walk = Walk::run(&mut self.objects, LiveReader::new(permit), roots, names, is_new)?;
         // Where much changes, a whole snapshot is quicker.
         let is_much = walk.stale.len() > LEAST_ENTRIES.max(walk.objects.count() / 4);
         match (walk.objects.pass, is_much) {

@@ -1,7 +1,7 @@
 //! The objects that are watched, with what the last pass found of each.
 
-use super::plan::{Plan, Role};
-use crate::inspect::names::Label;
+use super::plan::{ObjectRole, WatchPlan};
+use crate::inspect::labels::Label;
 use foldhash::HashMap;
 use metart::layout::Layout;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 /// What a pointer or a container leads to.
 #[derive(Default)]
-pub enum Link {
+pub enum Edge {
     #[default]
     Null,
     Object(usize),
@@ -31,11 +31,11 @@ pub struct Via {
 
 pub struct Object {
     pub address: *mut u8,
-    pub plan: Rc<Plan>,
+    pub plan: Rc<WatchPlan>,
     /// Of its bytes.
     pub copy: Vec<u8>,
     /// One for each of the plan's.
-    pub links: Vec<Link>,
+    pub links: Vec<Edge>,
     /// A root has none.
     pub via: Option<Via>,
     pub label: Label,
@@ -54,7 +54,7 @@ pub struct Objects {
     vacant: Vec<usize>,
     by_address: BTreeMap<usize, usize>,
     /// By a layout's index.
-    plans: HashMap<(usize, Role), Option<Rc<Plan>>>,
+    plans: HashMap<(usize, ObjectRole), Option<Rc<WatchPlan>>>,
     /// Counts up from 1.
     pub pass: u64,
     /// In this pass.
@@ -86,7 +86,12 @@ impl Objects {
     }
 
     /// The index of the object at `address`, which is added if it is new.
-    pub fn find(&mut self, layout: &'static Layout, role: Role, address: *mut u8) -> Option<usize> {
+    pub fn find(
+        &mut self,
+        layout: &'static Layout,
+        role: ObjectRole,
+        address: *mut u8,
+    ) -> Option<usize> {
         if let Some(&index) = self.by_address.get(&address.addr()) {
             let known = &mut self.all[index];
             if known.plan.layout == layout && known.plan.role == role {
@@ -97,11 +102,11 @@ impl Objects {
             self.replaced.push(index);
         }
         let plan = self.plans.entry((layout.index, role));
-        let plan = plan.or_insert_with(|| Plan::of(layout, role).map(Rc::new)).clone()?;
+        let plan = plan.or_insert_with(|| WatchPlan::of(layout, role).map(Rc::new)).clone()?;
         let object = Object {
             address,
             copy: Vec::new(),
-            links: plan.links.iter().map(|_| Link::Null).collect(),
+            links: plan.links.iter().map(|_| Edge::Null).collect(),
             plan,
             via: None,
             label: Label::given(""),

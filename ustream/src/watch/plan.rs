@@ -8,7 +8,7 @@ const MAX_ARRAY_LEN: usize = 256;
 
 /// What an object is watched as.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum ObjectRole {
     /// A root, or the target of a pointer.
     Entry,
     Element,
@@ -17,30 +17,30 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum FieldKind {
     /// Anything that has no pointers, which a snapshot of its own spells out.
     Value,
     Pointer(Pointer),
     /// A container whose elements are objects of their own, in an order that it keeps.
-    Elements(&'static Collection, Role),
+    Elements(&'static Collection, ObjectRole),
 }
 
 /// A field, or a part of one.
-pub struct Slot {
+pub struct WatchedField {
     /// What it adds to its object's path.
     pub segment: String,
     pub offset: usize,
     pub is_public: bool,
     pub layout: &'static Layout,
-    pub kind: Kind,
+    pub kind: FieldKind,
 }
 
-pub struct Plan {
+pub struct WatchPlan {
     pub layout: &'static Layout,
-    pub role: Role,
+    pub role: ObjectRole,
     /// In the order of an outline.
-    pub slots: Vec<Slot>,
-    pub key: Option<Slot>,
+    pub slots: Vec<WatchedField>,
+    pub key: Option<WatchedField>,
     /// The indices of the slots that are no values.
     pub links: Vec<usize>,
     /// The strings among the values and the key, each with its offset.
@@ -49,32 +49,33 @@ pub struct Plan {
     pub is_partial: bool,
 }
 
-impl Plan {
-    pub fn of(layout: &'static Layout, role: Role) -> Option<Plan> {
-        let whole = |offset, layout| Slot {
+impl WatchPlan {
+    pub fn of(layout: &'static Layout, role: ObjectRole) -> Option<WatchPlan> {
+        let whole = |offset, layout| WatchedField {
             segment: String::new(),
             offset,
             is_public: true,
             layout,
-            kind: Kind::Value,
+            kind: FieldKind::Value,
         };
         let (mut slots, mut key) = (Vec::new(), None);
-        match pair(layout).filter(|_| role == Role::MapElement) {
+        match pair(layout).filter(|_| role == ObjectRole::MapElement) {
             Some([first, second]) => {
                 key = Some(whole(first.0, first.1));
                 add(whole(second.0, second.1), &mut slots)?;
             }
             None => add(whole(0, layout), &mut slots)?,
         }
-        let values = || slots.iter().chain(&key).filter(|it| matches!(it.kind, Kind::Value));
-        let text = |slot: &Slot| match *slot.layout.form() {
+        let values = || slots.iter().chain(&key).filter(|it| matches!(it.kind, FieldKind::Value));
+        let text = |slot: &WatchedField| match *slot.layout.form() {
             Form::Text { text, .. } => Some((slot.offset, text)),
             _ => None,
         };
         let texts = values().filter_map(text).collect();
         let is_partial = values().any(|it| text(it).is_none() && !it.layout.is_plain());
-        let links = (0..slots.len()).filter(|&at| !matches!(slots[at].kind, Kind::Value)).collect();
-        Some(Plan { layout, role, slots, key, links, texts, is_partial })
+        let links =
+            (0..slots.len()).filter(|&at| !matches!(slots[at].kind, FieldKind::Value)).collect();
+        Some(WatchPlan { layout, role, slots, key, links, texts, is_partial })
     }
 }
 
@@ -98,10 +99,10 @@ fn pair(layout: &'static Layout) -> Option<[(usize, &'static Layout); 2]> {
 }
 
 /// How an outline lists the elements, unless it sorts them or gives them paths of another form.
-fn role_of_elements(it: &'static Collection) -> Option<Role> {
+fn role_of_elements(it: &'static Collection) -> Option<ObjectRole> {
     (it.functors.is_empty() && !it.container.is_hashed() && !it.has_linked_keys()).then_some(())?;
     let Some(keys) = it.container.keys().filter(|keys| keys.mapped.is_some()) else {
-        return Some(Role::Element);
+        return Some(ObjectRole::Element);
     };
     let [(_, key), (_, mapped)] = pair(it.element)?;
     let is_leaf = matches!(key.form(), Form::Number(_) | Form::Enum(_) | Form::Text { .. });
@@ -110,23 +111,23 @@ fn role_of_elements(it: &'static Collection) -> Option<Role> {
         Form::Record(record) => record.stored().count() <= 1,
         form => matches!(form, Form::Fresh),
     };
-    (is_leaf && !keys.is_multi && !may_be_empty).then_some(Role::MapElement)
+    (is_leaf && !keys.is_multi && !may_be_empty).then_some(ObjectRole::MapElement)
 }
 
-fn add(slot: Slot, slots: &mut Vec<Slot>) -> Option<()> {
+fn add(slot: WatchedField, slots: &mut Vec<WatchedField>) -> Option<()> {
     let (layout, has_links) = (slot.layout, slot.layout.closure().has_links);
-    let part = |segment: &str, offset, layout| Slot {
+    let part = |segment: &str, offset, layout| WatchedField {
         segment: format!("{}{segment}", slot.segment),
         offset: slot.offset + offset,
         layout,
         ..slot
     };
     let elements = match layout.form() {
-        Form::Container(it) => role_of_elements(it).map(|role| Kind::Elements(it, role)),
+        Form::Container(it) => role_of_elements(it).map(|role| FieldKind::Elements(it, role)),
         _ => None,
     };
     match (layout.form(), elements) {
-        (_, Some(kind)) => slots.push(Slot { kind, ..slot }),
+        (_, Some(kind)) => slots.push(WatchedField { kind, ..slot }),
         (Form::Record(record), _) if has_links || class_name(layout).is_some() => {
             let (is_wrapper, mut names) = (record.stored().count() == 1, HashSet::default());
             for member in record.stored() {
@@ -141,7 +142,10 @@ fn add(slot: Slot, slots: &mut Vec<Slot>) -> Option<()> {
                 if member.is_compared {
                     member.bits.is_none().then_some(())?;
                     let is_public = slot.is_public && member.is_public;
-                    add(Slot { is_public, ..part(&segment, member.offset, member.layout) }, slots)?;
+                    add(
+                        WatchedField { is_public, ..part(&segment, member.offset, member.layout) },
+                        slots,
+                    )?;
                 }
             }
         }
@@ -152,7 +156,7 @@ fn add(slot: Slot, slots: &mut Vec<Slot>) -> Option<()> {
         }
         (&Form::Pointer(pointer), _) => {
             let is_public = slot.is_public && !layout.ty.name().ends_with(['*', '&']);
-            slots.push(Slot { kind: Kind::Pointer(pointer), is_public, ..slot });
+            slots.push(WatchedField { kind: FieldKind::Pointer(pointer), is_public, ..slot });
         }
         (Form::Codec { .. }, _) => return None,
         // Its snapshot goes by its type alone, which knows of no rule of its field's.

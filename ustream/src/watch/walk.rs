@@ -1,11 +1,11 @@
 //! One pass over the watched objects, in the order of an outline, so that each gets the same path.
 
 use super::Named;
-use super::live::Reader;
-use super::objects::{Link, Objects, Via};
-use super::plan::{Kind, Role};
-use crate::inspect::names::Label;
-use crate::inspect::outline::FOLD_LEN;
+use super::live::LiveReader;
+use super::objects::{Edge, Objects, Via};
+use super::plan::{FieldKind, ObjectRole};
+use crate::inspect::labels::Label;
+use crate::inspect::paths::FOLD_LEN;
 use foldhash::HashMap;
 use metart::layout::{Collection, Layout};
 
@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 6;
 /// Each method gives `None` where only a whole snapshot can tell. The objects are then of no use.
 pub struct Walk<'w> {
     pub objects: &'w mut Objects,
-    pub reader: Reader,
+    pub reader: LiveReader,
     /// By an object's address.
     pub names: HashMap<usize, &'w str>,
     /// The object of each root.
@@ -30,7 +30,7 @@ pub struct Walk<'w> {
 impl<'w> Walk<'w> {
     pub fn run(
         objects: &'w mut Objects,
-        reader: Reader,
+        reader: LiveReader,
         roots: &[Named],
         names: &[Named<'w>],
         is_new: &dyn Fn(&str) -> bool,
@@ -55,7 +55,7 @@ impl<'w> Walk<'w> {
     fn root(&mut self, (name, root): Named, is_new: bool) -> Option<()> {
         let layout = self.reader.class_at(Layout::of(root.ty()), root.address())?;
         let (index, pass) =
-            (self.objects.find(layout, Role::Entry, root.address())?, self.objects.pass);
+            (self.objects.find(layout, ObjectRole::Entry, root.address())?, self.objects.pass);
         let object = &mut self.objects[index];
         if std::mem::replace(&mut object.pass, pass) != pass {
             object.is_moved = is_new || object.via.is_some() || object.label.text() != name;
@@ -84,10 +84,10 @@ impl<'w> Walk<'w> {
             let (object, via) = (&self.objects[index], Via { object: index, link, position: 0 });
             is_stale |= match (&object.links[link], object.plan.slots[object.plan.links[link]].kind)
             {
-                (_, Kind::Elements(it, role)) => {
+                (_, FieldKind::Elements(it, role)) => {
                     self.visit_elements(it, role, via, entry, depth + 1)?
                 }
-                (&Link::Object(target), _) => self.reach(target, via, entry)?,
+                (&Edge::Object(target), _) => self.reach(target, via, entry)?,
                 _ => false,
             };
         }
@@ -101,17 +101,19 @@ impl<'w> Walk<'w> {
     fn follow_pointers(&mut self, index: usize) -> Option<()> {
         let (address, plan) = (self.objects[index].address, self.objects[index].plan.clone());
         // Its memory may have been freed, or have gone to an object of another class.
-        if plan.role == Role::Entry && self.reader.class_at(plan.layout, address)? != plan.layout {
+        if plan.role == ObjectRole::Entry
+            && self.reader.class_at(plan.layout, address)? != plan.layout
+        {
             return None;
         }
         for (link, slot) in plan.links.iter().map(|&at| &plan.slots[at]).enumerate() {
-            let Kind::Pointer(pointer) = slot.kind else { continue };
+            let FieldKind::Pointer(pointer) = slot.kind else { continue };
             self.objects[index].links[link] =
                 match self.reader.target(pointer, address.wrapping_add(slot.offset))? {
                     Some((layout, target)) => {
-                        Link::Object(self.objects.find(layout, Role::Entry, target)?)
+                        Edge::Object(self.objects.find(layout, ObjectRole::Entry, target)?)
                     }
-                    None => Link::Null,
+                    None => Edge::Null,
                 };
         }
         Some(())
@@ -183,31 +185,34 @@ impl<'w> Walk<'w> {
     fn visit_elements(
         &mut self,
         it: &'static Collection,
-        role: Role,
+        role: ObjectRole,
         via: Via,
         entry: usize,
         depth: usize,
     ) -> Option<bool> {
         let holder = Some(&mut self.objects[via.object]).filter(|_| depth <= MAX_DEPTH)?;
         let at = holder.address.wrapping_add(holder.plan.slots[holder.plan.links[via.link]].offset);
-        let earlier = std::mem::replace(&mut holder.links[via.link], Link::Folded);
-        let most =
-            if role == Role::Element && it.element.is_plain() { FOLD_LEN } else { usize::MAX };
+        let earlier = std::mem::replace(&mut holder.links[via.link], Edge::Folded);
+        let most = if role == ObjectRole::Element && it.element.is_plain() {
+            FOLD_LEN
+        } else {
+            usize::MAX
+        };
         let Some(addresses) = self.reader.elements(it, at, most)? else { return Some(true) };
-        let known = if let Link::Elements(known) = &earlier { &known[..] } else { &[] };
-        let is_stale = !matches!(earlier, Link::Elements(_)) || known.len() != addresses.len();
+        let known = if let Edge::Elements(known) = &earlier { &known[..] } else { &[] };
+        let is_stale = !matches!(earlier, Edge::Elements(_)) || known.len() != addresses.len();
 
         let (mut known, mut elements) =
             (known.iter().copied().peekable(), Vec::with_capacity(addresses.len()));
         for (position, address) in addresses.into_iter().enumerate() {
             let index = known.next_if(|&it| self.objects[it].address == address);
             let index = index.or_else(|| self.objects.find(it.element, role, address))?;
-            let position = if role == Role::Element { position } else { 0 };
+            let position = if role == ObjectRole::Element { position } else { 0 };
             self.arrive(index, Via { position, ..via })?.then_some(())?;
             self.visit(index, entry, depth)?;
             elements.push(index);
         }
-        self.objects[via.object].links[via.link] = Link::Elements(elements);
+        self.objects[via.object].links[via.link] = Edge::Elements(elements);
         Some(is_stale)
     }
 }

@@ -14,7 +14,7 @@ pub struct Bitmap {
 impl Bitmap {
     pub fn clear(&mut self) {
         self.regions.clear();
-        crate::spare::recycle(&mut self.words);
+        crate::pool::recycle(&mut self.words);
     }
 
     /// Returns false if it had that address, or another in the same word.

@@ -5,7 +5,7 @@
 
 use super::regions::{REGION_LEN, Regions};
 use crate::memory::{WORD, prefetch};
-use crate::spare::{make_room, recycle};
+use crate::pool::{make_room, recycle};
 use metart::layout::{Pointee, Role};
 
 const PAGE_BITS: u32 = 12;
@@ -19,10 +19,10 @@ const FREE_SLOTS: usize = 1 << 18;
 
 /// An id and two marks, below the offset of its address in the page and the index of its pointee. 0 if vacant.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Slot(u64);
+struct Bucket(u64);
 
-impl Slot {
-    const VACANT: Slot = Slot(0);
+impl Bucket {
+    const VACANT: Bucket = Bucket(0);
 
     #[inline(always)]
     fn key(address: usize, pointee: u32) -> u32 {
@@ -30,8 +30,8 @@ impl Slot {
     }
 
     #[inline(always)]
-    fn new(key: u32, id: u32, marks: u8) -> Slot {
-        Slot(u64::from(key) << 32 | u64::from(id << 2 | u32::from(marks)))
+    fn new(key: u32, id: u32, marks: u8) -> Bucket {
+        Bucket(u64::from(key) << 32 | u64::from(id << 2 | u32::from(marks)))
     }
 
     #[inline(always)]
@@ -96,7 +96,7 @@ pub struct Vacancy {
 pub struct Index {
     regions: Regions,
     tables: Vec<Table>,
-    slots: Vec<Slot>,
+    slots: Vec<Bucket>,
     /// By their bits: the first slots of tables that were outgrown, and are vacant.
     outgrown: Vec<Vec<usize>>,
     len: usize,
@@ -105,7 +105,7 @@ pub struct Index {
 impl Default for Index {
     fn default() -> Index {
         let (regions, tables, outgrown, len) = Default::default();
-        Index { regions, tables, slots: vec![Slot::VACANT], outgrown, len }
+        Index { regions, tables, slots: vec![Bucket::VACANT], outgrown, len }
     }
 }
 
@@ -115,7 +115,7 @@ impl Index {
             self.regions.clear();
             recycle(&mut self.tables);
             recycle(&mut self.slots);
-            self.slots.push(Slot::VACANT);
+            self.slots.push(Bucket::VACANT);
             self.outgrown.iter_mut().for_each(Vec::clear);
             self.len = 0;
         }
@@ -135,16 +135,16 @@ impl Index {
     /// The first id that has this key, with its marks.
     #[inline(always)]
     pub fn probe(&self, address: usize, pointee: u32) -> Result<(u32, u8), Vacancy> {
-        let (page, key) = (self.page(address), Slot::key(address, pointee));
+        let (page, key) = (self.page(address), Bucket::key(address, pointee));
         let table = page.map_or(Table::default(), |page| self.tables[page]);
         let (mut nth, mut has_twin) = (table.home(address), false);
         loop {
             let position = table.position(nth);
             match self.slots[position] {
-                slot if slot.has(key) && slot != Slot::VACANT => {
+                slot if slot.has(key) && slot != Bucket::VACANT => {
                     return Ok((slot.id(), slot.marks()));
                 }
-                Slot::VACANT => {
+                Bucket::VACANT => {
                     let page = page.filter(|_| table.room > 0 && !has_twin);
                     return Err(Vacancy { page, position });
                 }
@@ -168,7 +168,7 @@ impl Index {
         let Some(page) = vacancy.page else { return self.insert(address, pointee, id, marks) };
         self.tables[page].room -= 1;
         self.len += 1;
-        self.slots[vacancy.position] = Slot::new(Slot::key(address, pointee.index), id, marks);
+        self.slots[vacancy.position] = Bucket::new(Bucket::key(address, pointee.index), id, marks);
         None
     }
 
@@ -179,15 +179,15 @@ impl Index {
         let page = page.unwrap_or_else(|| self.grow(address, pointee));
         self.tables[page].room -= 1;
         self.len += 1;
-        self.put(self.tables[page], Slot::new(Slot::key(address, pointee.index), id, marks))
+        self.put(self.tables[page], Bucket::new(Bucket::key(address, pointee.index), id, marks))
     }
 
     #[inline(always)]
-    fn put(&mut self, table: Table, new: Slot) -> Option<u32> {
+    fn put(&mut self, table: Table, new: Bucket) -> Option<u32> {
         let (mut nth, mut twin) = (table.home(new.offset()), None);
         loop {
             let slot = &mut self.slots[table.position(nth)];
-            if *slot == Slot::VACANT {
+            if *slot == Bucket::VACANT {
                 *slot = new;
                 return twin;
             }
@@ -216,14 +216,14 @@ impl Index {
         self.outgrown.resize_with(self.outgrown.len().max(bits as usize + 1), Vec::new);
         let first = self.outgrown[bits as usize].pop().unwrap_or_else(|| {
             make_room(&mut self.slots, 1 << bits);
-            self.slots.resize(self.slots.len() + (1 << bits), Slot::VACANT);
+            self.slots.resize(self.slots.len() + (1 << bits), Bucket::VACANT);
             self.slots.len() - (1 << bits)
         });
         let mut new = Table { first, bits, room: (1 << bits) - (1u32 << bits).div_ceil(8) };
         if old.bits > 0 {
             for at in old.first..old.first + (1 << old.bits) {
                 let slot = std::mem::take(&mut self.slots[at]);
-                if slot != Slot::VACANT {
+                if slot != Bucket::VACANT {
                     new.room -= 1;
                     self.put(new, slot);
                 }
@@ -269,8 +269,8 @@ impl Index {
         let end = last.min(base + (PAGE_LEN - 1));
         for nth in (table.home(start)..).take(1 << table.bits) {
             match self.slots[table.position(nth)] {
-                Slot::VACANT if nth >= table.home(end) => break,
-                Slot::VACANT => {}
+                Bucket::VACANT if nth >= table.home(end) => break,
+                Bucket::VACANT => {}
                 slot if (start..=end).contains(&(base + slot.offset())) => {
                     found.push((base + slot.offset(), slot.id()));
                 }

@@ -4,35 +4,35 @@
 
 mod advice;
 mod bitmap;
-mod catalog;
+mod cache;
 mod index;
-mod known;
 mod refusal;
 mod regions;
+mod schema;
 mod sink;
-mod survey;
+mod state;
 mod targets;
 // Reads live objects at their raw addresses, and fills raw memory with their bytes.
 #[allow(unsafe_code)]
 mod walk;
 
 pub use sink::{File, Io, Sink};
-pub(crate) use survey::Purpose;
+pub(crate) use state::Purpose;
 pub(crate) use walk::Root;
 
 use crate::error::{error, io};
 use crate::format::frame::{self, Header, Tag};
 use crate::inspect::with_graph;
-use crate::spare::Spare;
+use crate::pool::Pooled;
 use metart::{Error, Result};
 use sink::Packer;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::path::Path;
-use walk::{Failure, Outlet, Progress, Workspace};
+use walk::{Destination, Failure, Progress, WriteContext};
 
 thread_local! {
-    static SPARE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+    static POOL: Cell<Option<Box<WriteContext>>> = const { Cell::new(None) };
 }
 
 #[cold]
@@ -55,7 +55,7 @@ pub struct Writer<S: Sink> {
     unpacked: Option<Vec<u8>>,
     progress: Progress,
     state: State,
-    pub(crate) workspace: Spare<Workspace>,
+    pub(crate) context: Pooled<WriteContext>,
 }
 
 impl Writer<File> {
@@ -71,14 +71,8 @@ impl<S: Sink> Writer<S> {
     pub fn new(sink: S) -> Self {
         // With nothing to drop if this unwinds, the sink never needs an address of its own.
         let sink = ManuallyDrop::new(sink);
-        let (workspace, sink) = (Spare::take(&SPARE), ManuallyDrop::into_inner(sink));
-        Writer {
-            sink,
-            unpacked: None,
-            progress: Progress::default(),
-            state: State::Open,
-            workspace,
-        }
+        let (context, sink) = (Pooled::take(&POOL), ManuallyDrop::into_inner(sink));
+        Writer { sink, unpacked: None, progress: Progress::default(), state: State::Open, context }
     }
 
     /// Like [`Writer::new`], for a stream that is compressed with LZ4.
@@ -115,15 +109,15 @@ impl<S: Sink> Writer<S> {
     pub(crate) fn write_graph(&mut self, roots: &[Root], lenient: Option<Purpose>) -> Result<()> {
         self.check_open()?;
         let mut packer;
-        let outlet = match &mut self.unpacked {
+        let destination = match &mut self.unpacked {
             Some(pending) => {
                 packer = Packer { sink: &mut self.sink, pending };
-                Outlet::Stream(&mut packer)
+                Destination::Stream(&mut packer)
             }
-            None if self.sink.as_memory().is_none() => Outlet::Stream(&mut self.sink),
-            None => Outlet::Memory(self.sink.as_memory().expect("a sink stays of one kind")),
+            None if self.sink.as_memory().is_none() => Destination::Stream(&mut self.sink),
+            None => Destination::Memory(self.sink.as_memory().expect("a sink stays of one kind")),
         };
-        match self.workspace.graph(outlet, &mut self.progress, roots, lenient) {
+        match self.context.graph(destination, &mut self.progress, roots, lenient) {
             Ok(()) => Ok(()),
             Err(Failure::Refused) => Err(explain(roots[0])),
             Err(Failure::Clean(error)) => Err(error),
@@ -187,8 +181,8 @@ fn explain(root: Root) -> Error {
 }
 
 /// The thread's workspace, for making roots.
-pub(crate) fn workspace() -> Spare<Workspace> {
-    Spare::take(&SPARE)
+pub(crate) fn context() -> Pooled<WriteContext> {
+    Pooled::take(&POOL)
 }
 
 /// A stream of one graph, whose roots are distinct. Only in a snapshot may it hold a refusal that counts.
@@ -197,12 +191,12 @@ pub(crate) fn encode(roots: &[Root], purpose: Purpose) -> Result<Vec<u8>> {
     let mut writer = Writer::new(&mut bytes);
     let written = writer.write_graph(roots, Some(purpose)).and_then(|()| writer.close());
     let has_refusal = writer.progress.has_refusal && purpose != Purpose::Snapshot;
-    let (bytes_so_far, workspace) = (&*writer.sink, &mut *writer.workspace);
+    let (bytes_so_far, context) = (&*writer.sink, &mut *writer.context);
     let checked = written.and_then(|()| match has_refusal {
-        true => with_graph(bytes_so_far, |graph| refusal::check(workspace, roots, graph, purpose)),
+        true => with_graph(bytes_so_far, |graph| refusal::check(context, roots, graph, purpose)),
         false => Ok(()),
     });
-    writer.workspace.end();
+    writer.context.end();
     drop(writer);
     checked.map(|()| bytes)
 }

@@ -1,10 +1,10 @@
 //! Words the refusals of a graph: each field once, with its path, its cause and what would settle it.
 
 use super::advice::{self, Measured};
-use super::survey::{Purpose, Span};
-use super::walk::{Root, Workspace};
+use super::state::{Purpose, SpanInfo};
+use super::walk::{Root, WriteContext};
 use crate::error::error;
-use crate::inspect::outline::{Context, Options, outline};
+use crate::inspect::paths::{Context, Options, walk_paths};
 use crate::inspect::{Field, Graph, Leaf};
 use foldhash::{HashMap, HashSet};
 use metart::heap::Family;
@@ -47,7 +47,7 @@ pub fn allocator_name(family: Family) -> &'static str {
     }
 }
 
-pub fn doubted(doubt: Doubt, pointee: &Pointee, span: Span) -> String {
+pub fn doubted(doubt: Doubt, pointee: &Pointee, span: SpanInfo) -> String {
     let ty = pointee.layout.ty;
     let is_buffer = matches!(pointee.role, Role::Elements(it) if it.single.is_none());
     let wanted = if is_buffer {
@@ -101,19 +101,19 @@ struct Refused<'g> {
     positions: Vec<usize>,
 }
 
-/// Fails if the graph that `workspace` has just written has a refusal that counts for its purpose.
+/// Fails if the graph that `context` has just written has a refusal that counts for its purpose.
 pub fn check(
-    workspace: &mut Workspace,
+    context: &mut WriteContext,
     roots: &[Root],
     graph: &Graph,
     purpose: Purpose,
 ) -> Result<()> {
-    let refused = list(graph, workspace.hidden_addresses(), purpose);
+    let refused = list(graph, context.hidden_addresses(), purpose);
     if refused.is_empty() {
         return Ok(());
     }
     let positions: Vec<_> = refused.iter().flat_map(|it| it.positions.iter().copied()).collect();
-    let mut measured = workspace.measure(roots, &positions).into_iter();
+    let mut measured = context.measure(roots, &positions).into_iter();
     let (verb, root) =
         (if purpose == Purpose::Save { "save" } else { "compare" }, &graph.root().ty().name);
     let (mut message, mut is_open) = (String::new(), false);
@@ -151,7 +151,7 @@ fn list<'g>(graph: &'g Graph, hidden: &[usize], purpose: Purpose) -> Vec<Refused
         ..Options::default()
     };
     let (mut refused, mut ranks) = (Vec::<Refused>::new(), HashMap::default());
-    outline(graph, &options, &mut |path: &str, leaf, context: Context<'g>| {
+    walk_paths(graph, &options, &mut |path: &str, leaf, context: Context<'g>| {
         let cause = match leaf {
             Leaf::Unknown(cause) => cause,
             _ if hidden.contains(&context.position) => HIDDEN_ADDRESS.to_owned(),

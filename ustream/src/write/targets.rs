@@ -23,17 +23,17 @@ pub mod flag {
     pub const IN_STAND_IN: u16 = 1 << 6;
 
     /// A container that lies too deep to be written where it stands.
-    pub const POSTPONED: u16 = 1 << 7;
+    pub const OUT_OF_LINE: u16 = 1 << 7;
     /// It is an entry.
     pub const WRITTEN: u16 = 1 << 8;
     /// Its place is in the table.
-    pub const PLACED: u16 = 1 << 9;
+    pub const LOCATED: u16 = 1 << 9;
     /// Its turn has passed, and it is neither.
     pub const WAITING: u16 = 1 << 10;
     /// Another target has the same address.
-    pub const TWIN: u16 = 1 << 11;
+    pub const SAME_ADDRESS: u16 = 1 << 11;
     /// It lies in the graph's memory, but not where a value of its type does.
-    pub const MISPLACED: u16 = 1 << 12;
+    pub const WRONG_TYPE: u16 = 1 << 12;
     /// Its strings and containers were checked before they were read.
     pub const CHECKED: u16 = 1 << 13;
     /// It has yet to enter the index.
@@ -201,7 +201,7 @@ impl Targets {
 
     #[inline]
     pub fn clear(&mut self) {
-        crate::spare::recycle(&mut self.list);
+        crate::pool::recycle(&mut self.list);
         self.few.clear();
         if self.is_large() {
             self.owned.clear();
@@ -298,8 +298,8 @@ impl Targets {
     #[inline(always)]
     fn pair(&mut self, id: u32, twin: Option<u32>) {
         if let Some(twin) = twin {
-            self[id].set(flag::TWIN);
-            self[twin].set(flag::TWIN);
+            self[id].set(flag::SAME_ADDRESS);
+            self[twin].set(flag::SAME_ADDRESS);
         }
     }
 
@@ -313,7 +313,7 @@ impl Targets {
 
     #[inline(always)]
     fn push(&mut self, target: Target) -> u32 {
-        crate::spare::make_room(&mut self.list, 1);
+        crate::pool::make_room(&mut self.list, 1);
         self.list.push(target);
         self.count()
     }
@@ -414,7 +414,10 @@ mod tests {
                     .or_insert_with(|| targets.add(pointer, pointees[which], 0));
             }
             for (&(address, which), &id) in &ids {
-                assert_eq!(targets[id].is(flag::TWIN), ids.contains_key(&(address, 1 - which)));
+                assert_eq!(
+                    targets[id].is(flag::SAME_ADDRESS),
+                    ids.contains_key(&(address, 1 - which))
+                );
             }
             let (first, last) = (span * stride / 3, span * stride * 2 / 3);
             let (mut found, mut batch, mut next) = (Vec::new(), Vec::new(), Some(first));

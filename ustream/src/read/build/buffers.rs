@@ -4,15 +4,15 @@
 //! graph's bytes can fill.
 
 use super::Loader;
-use super::links::not_whole;
-use super::places::Fixup;
+use super::locations::Fixup;
+use super::pointers::not_whole;
 use crate::error::{damaged, error};
 use crate::format::schema::Def;
-use crate::format::wire::HERE;
+use crate::format::wire::INLINE;
 use crate::memory::{WORD, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
-use crate::read::site::{Check, state};
+use crate::read::state::{Check, flag};
 use metart::layout::{Bound, Buffer, Layout, Length};
 use metart::model::BufferAllocator;
 use metart::{Result, Type};
@@ -40,7 +40,7 @@ impl Loader<'_> {
         }
         let is_terminated = matches!(buffer.length, Length::Terminated);
         spare = spare.max(is_terminated.into());
-        if self.place(id)?.is_some() {
+        if self.location(id)?.is_some() {
             // The room of a block that is something else's is no part of this field.
             let spare = if buffer.capacity.is_some() { spare } else { is_terminated.into() };
             let fixup =
@@ -56,7 +56,7 @@ impl Loader<'_> {
         }
         let is_same = |it: &&LoadedBuffer| std::ptr::eq(it.buffer, buffer) && it.count == count;
         let room = self
-            .site
+            .state
             .buffers
             .get(&id)
             .filter(is_same)
@@ -67,7 +67,7 @@ impl Loader<'_> {
         }
         self.put_off();
         // SAFETY: the caller vouches for the field.
-        unsafe { self.set_buffer(buffer, at, self.site.slots[id as usize].address, count, room) };
+        unsafe { self.set_buffer(buffer, at, self.state.ids[id as usize].address, count, room) };
         Ok(())
     }
 
@@ -91,7 +91,7 @@ impl Loader<'_> {
                 set_pointer(at.offset(end), nth(room));
             }
         }
-        self.site.checks.push(Check::Length { at, buffer, count, room });
+        self.state.checks.push(Check::Length { at, buffer, count, room });
     }
 
     /// Whether the graph's budget has room for so many more elements that it has no bytes for.
@@ -113,7 +113,7 @@ impl Loader<'_> {
             return Err(damaged("a buffer has no elements"));
         };
         let claimed = count
-            .checked_mul(self.schema[stored.element].least)
+            .checked_mul(self.schema[stored.element].min_size)
             .and_then(|it| self.budget.0.checked_sub(it));
         self.budget.0 = claimed.ok_or_else(|| damaged("a buffer is longer than its graph"))?;
         // Room to spare has no bytes behind it, so past a budget the capacity shrinks instead.
@@ -142,22 +142,22 @@ impl Loader<'_> {
         if allocation.cookie() > 0 {
             self.blank_later(element, start.wrapping_add(count * element.size), room - count);
         }
-        self.site.is_busy = true;
-        self.site.buffers.insert(id, allocation);
-        self.site.slots[id as usize].state |= state::BUFFER;
+        self.state.is_busy = true;
+        self.state.buffers.insert(id, allocation);
+        self.state.ids[id as usize].flags |= flag::BUFFER;
         self.assign(id, plan, start);
         Ok(())
     }
 
     #[inline(never)]
     pub unsafe fn buffer_entry(&mut self, id: u32, plan: PlanRef, start: *mut u8) -> Result<()> {
-        let (count, body) = (self.site.buffers[&id].count, plan.body());
+        let (count, body) = (self.state.buffers[&id].count, plan.body());
         match &body.job {
             Job::Elements(job)
-                if job.functors.is_empty() && self.input.varint()? == count + HERE =>
+                if job.functors.is_empty() && self.input.varint()? == count + INLINE =>
             {
                 // SAFETY: the buffer has room for that many elements.
-                unsafe { self.row(job.element, start, count, 1) }
+                unsafe { self.elements(job.element, start, count, 1) }
             }
             _ => Err(damaged("a buffer and its elements disagree")),
         }

@@ -1,10 +1,10 @@
 //! Does what had to wait until every value was loaded, in the order that each step needs.
 
 use super::Loader;
-use super::places::{Fixup, Found};
+use super::locations::{Fixup, Found};
 use crate::error::{damaged, error};
 use crate::memory::{is_zero, pointer_at, prefetch, set_pointer};
-use crate::read::site::{Check, Task};
+use crate::read::state::{Check, Task};
 use metart::heap::Heap;
 use metart::layout::{Bound, Form, Length};
 use metart::model::Walks;
@@ -23,26 +23,26 @@ impl Loader<'_> {
         unsafe {
             self.revisit()?;
             let mut next = 0;
-            while let Some(&fixup) = self.site.fixups.get(next) {
+            while let Some(&fixup) = self.state.fixups.get(next) {
                 self.make_holder(fixup).map_err(|error| blame(fixup, error))?;
                 self.revisit()?;
                 next += 1;
             }
             self.apply_defaults()?;
-            self.site.checks.iter().try_for_each(|check| check.run())?;
-            let checked = self.site.checks.len();
-            let fixups = std::mem::take(&mut self.site.fixups);
+            self.state.checks.iter().try_for_each(|check| check.run())?;
+            let checked = self.state.checks.len();
+            let fixups = std::mem::take(&mut self.state.fixups);
             for (index, fixup) in fixups.iter().enumerate().filter(|it| !needs_buckets(it.1)) {
                 fixups.get(index + FIXUPS_AHEAD).iter().for_each(|soon| prefetch(soon.at));
                 self.fix(*fixup)?;
             }
-            self.site.checks[checked..].iter().try_for_each(|check| check.run())?;
-            for (fixup, owner) in std::mem::take(&mut self.site.weak) {
+            self.state.checks[checked..].iter().try_for_each(|check| check.run())?;
+            for (fixup, owner) in std::mem::take(&mut self.state.weak) {
                 self.fix_weak(fixup, owner).map_err(|error| blame(fixup, error))?;
             }
             self.run_tasks()?;
             fixups.iter().filter(|it| needs_buckets(it)).try_for_each(|&it| self.fix(it))?;
-            for &(object, entry) in self.site.hooks.iter().rev() {
+            for &(object, entry) in self.state.hooks.iter().rev() {
                 entry
                     .call(object, &[], null_mut())
                     .map_err(|error| error.context("`after_load` failed"))?;
@@ -54,10 +54,10 @@ impl Loader<'_> {
 
     unsafe fn apply_defaults(&mut self) -> Result<()> {
         let mut aside = Vec::new();
-        for (at, defaults) in &self.site.defaults {
+        for (at, defaults) in &self.state.defaults {
             // SAFETY: passed on from the caller.
             unsafe { defaults.apply(*at, &mut aside) }?;
-            self.site.applied_defaults += 1;
+            self.state.applied_defaults += 1;
         }
         Ok(())
     }
@@ -107,11 +107,11 @@ impl Loader<'_> {
             return Ok(());
         }
         let entry = self.entry_of(owner)?;
-        let (address, block) = match entry.and_then(|id| *self.site.blocks.get(id as usize)?) {
+        let (address, block) = match entry.and_then(|id| *self.state.blocks.get(id as usize)?) {
             Some(block) if fixup.id == 0 => (null_mut(), block),
             // SAFETY: passed on from the caller.
             Some(block) => (unsafe { self.find(fixup.id, fixup.pointee.ty) }?.address, block),
-            None => match self.site.expired.entry(entry.unwrap_or(owner)) {
+            None => match self.state.expired.entry(entry.unwrap_or(owner)) {
                 Entry::Occupied(made) => (null_mut(), *made.get()),
                 Entry::Vacant(free) => (null_mut(), *free.insert(shared.allocate_empty()?)),
             },
@@ -123,7 +123,7 @@ impl Loader<'_> {
 
     /// Inner values come first. Keys that hold pointers come last, unless a codec is waiting for them.
     unsafe fn run_tasks(&mut self) -> Result<()> {
-        let tasks = &mut self.site.tasks;
+        let tasks = &mut self.state.tasks;
         let is_for_codec =
             |task: &Task| matches!(task, Task::Decode { layout, .. } if layout.closure().has_links);
         let holds_back = !tasks.iter().any(is_for_codec);
@@ -132,8 +132,8 @@ impl Loader<'_> {
                 // SAFETY: what the task reads is whole by now.
                 unsafe {
                     match task {
-                        Task::Link { is_last: true, .. } if holds_back && !is_last_round => {}
-                        Task::Link { builder, .. } => {
+                        Task::Insert { is_last: true, .. } if holds_back && !is_last_round => {}
+                        Task::Insert { builder, .. } => {
                             builder.take().map_or(Ok(()), |builder| builder.finish())?
                         }
                         Task::Decode { at, layout, stand_in, is_done: is_done @ false } => {
@@ -163,18 +163,18 @@ impl Loader<'_> {
     unsafe fn let_go(&mut self) {
         // SAFETY: the graph is whole, and none of these is used again.
         unsafe {
-            for task in self.site.tasks.iter().rev() {
+            for task in self.state.tasks.iter().rev() {
                 if let Task::Decode { layout, stand_in: room, .. } = task
                     && let Form::Codec { stand_in, .. } = layout.form()
                 {
                     let _ = stand_in.ty.destroy(room.address());
                 }
             }
-            self.site
+            self.state
                 .blocks
                 .iter()
                 .flatten()
-                .chain(self.site.expired.values())
+                .chain(self.state.expired.values())
                 .for_each(|block| block.release());
         }
     }

@@ -9,26 +9,26 @@
 mod buffers;
 pub(super) mod defaults;
 mod finish;
-mod links;
-mod places;
+mod locations;
 mod plans;
+mod pointers;
 mod teardown;
 mod values;
 
 pub use buffers::LoadedBuffer;
-pub use places::{Fixup, Held};
+pub use locations::{Fixup, TrackedSequence};
 pub use plans::{PlanRef, Plans};
 
 use crate::error::{damaged, error};
 use crate::format::frame;
+use crate::format::reader::Frames;
 use crate::format::schema::{Def, Schema};
-use crate::format::source::Frames;
-use crate::format::tables::{Holder, Place, ROOT, Tables, bad_id};
+use crate::format::tables::{Location, Parent, ROOT, Tables, bad_id};
 use crate::format::wire::Cursor;
-use crate::memory::{PIECE_LEN, bytes_at, copy, copy_with_checksum};
+use crate::memory::{CHUNK_LEN, bytes_at, copy, copy_with_checksum};
+use crate::pool::recycle;
 use crate::read::bind::{entry_type, plan_for};
-use crate::read::site::{Site, Slot, state};
-use crate::spare::recycle;
+use crate::read::state::{IdState, LoadState, flag};
 use metart::layout::{Form, Layout};
 use metart::{Result, Type};
 use std::ptr::null_mut;
@@ -38,7 +38,7 @@ const LAZY_CHECK_LEN: usize = 1 << 20;
 
 /// Where the root goes, and the proof that the stream can be trusted.
 #[derive(Clone, Copy)]
-pub struct Order(Destination);
+pub struct LoadTarget(Destination);
 
 #[derive(Clone, Copy)]
 enum Destination {
@@ -46,20 +46,20 @@ enum Destination {
     Replace(Type, *mut u8),
 }
 
-impl Order {
+impl LoadTarget {
     /// For a new object, of this type or one derived from it.
     ///
     /// # Safety
     /// The stream holds objects that the library can work with.
     #[inline(always)]
-    pub unsafe fn create(ty: Option<Type>) -> Order {
-        Order(Destination::New(ty))
+    pub unsafe fn create(ty: Option<Type>) -> LoadTarget {
+        LoadTarget(Destination::New(ty))
     }
 
     /// # Safety
     /// Likewise. `at` is a live object of exactly this type, on whose value nothing depends.
-    pub unsafe fn replace(ty: Type, at: *mut u8) -> Order {
-        Order(Destination::Replace(ty, at))
+    pub unsafe fn replace(ty: Type, at: *mut u8) -> LoadTarget {
+        LoadTarget(Destination::Replace(ty, at))
     }
 }
 
@@ -67,12 +67,12 @@ impl Order {
 pub struct Loader<'a> {
     pub input: Cursor<'a>,
     /// The position of the next sequence that a place lies in.
-    pub next_held: usize,
+    pub next_tracked: usize,
     pub body: &'a [u8],
-    pub places: &'a [u8],
+    pub locations: &'a [u8],
     pub schema: &'a Schema,
     pub plans: &'a mut Plans,
-    pub site: &'a mut Site,
+    pub state: &'a mut LoadState,
     /// Counts the values that are left unfinished for now.
     pub unfinished: usize,
     /// How many more bytes of the body may be claimed by buffers, and of memory by their spare room.
@@ -99,18 +99,18 @@ impl<'a> Loader<'a> {
         frames: &Frames<'a>,
         schema: &'a Schema,
         plans: &'a mut Plans,
-        site: &'a mut Site,
+        state: &'a mut LoadState,
         stream: u64,
     ) -> Self {
         let len = frames.payload.len();
         Loader {
             input: Cursor::default(),
-            next_held: usize::MAX,
+            next_tracked: usize::MAX,
             body: &[],
-            places: &[],
+            locations: &[],
             schema,
             plans,
-            site,
+            state,
             unfinished: 0,
             budget: (len, len.saturating_mul(64).saturating_add(64 << 20)),
             stream,
@@ -125,7 +125,7 @@ impl<'a> Loader<'a> {
     pub fn load(
         &mut self,
         known: usize,
-        Order(destination): Order,
+        LoadTarget(destination): LoadTarget,
         root: &mut RootCache,
     ) -> Result<Loaded> {
         // SAFETY: the order vouches for the destination, and the rest is this load's own memory.
@@ -135,12 +135,12 @@ impl<'a> Loader<'a> {
                 // Damage explains whatever else went wrong.
                 self.verify().err().unwrap_or(error)
             });
-            if let (Destination::Replace(_, at), false) = (destination, self.site.old.is_empty()) {
-                let plan = self.plans.get(self.site.slots[ROOT as usize].plan);
-                swap_in(loaded.is_ok().then_some(plan.layout), at, &mut self.site.old);
-                recycle(&mut self.site.old);
+            if let (Destination::Replace(_, at), false) = (destination, self.state.old.is_empty()) {
+                let plan = self.plans.get(self.state.ids[ROOT as usize].plan);
+                swap_in(loaded.is_ok().then_some(plan.layout), at, &mut self.state.old);
+                recycle(&mut self.state.old);
             }
-            self.site.clear();
+            self.state.clear();
             loaded
         }
     }
@@ -155,15 +155,16 @@ impl<'a> Loader<'a> {
         if self.payload.len() < LAZY_CHECK_LEN {
             self.verify()?;
         }
-        let tables = Tables::read(self.payload, known, &mut self.site.types)?;
-        (self.body, self.places, self.input) = (tables.body, tables.places, Cursor(tables.body));
-        let root = Slot {
-            ty: self.site.types[0] as u16,
-            state: state::DEFINED | state::UNIQUE,
-            ..Slot::UNDEFINED
+        let tables = Tables::read(self.payload, known, &mut self.state.types)?;
+        (self.body, self.locations, self.input) =
+            (tables.body, tables.locations, Cursor(tables.body));
+        let root = IdState {
+            ty: self.state.types[0] as u16,
+            flags: flag::DEFINED | flag::UNIQUE,
+            ..IdState::UNDEFINED
         };
-        self.site.slots.extend_from_slice(&[Slot::UNDEFINED, root]);
-        let has_others = !tables.is_lone_root();
+        self.state.ids.extend_from_slice(&[IdState::UNDEFINED, root]);
+        let has_others = !tables.is_root_only();
         if has_others {
             self.define(&tables)?;
         }
@@ -173,9 +174,9 @@ impl<'a> Loader<'a> {
             let address = match destination {
                 Destination::New(_) => self.allocate(ROOT, plan)?,
                 Destination::Replace(ty, at) => {
-                    self.site.old.extend_from_slice(bytes_at(at, ty.size()));
+                    self.state.old.extend_from_slice(bytes_at(at, ty.size()));
                     at.write_bytes(0, ty.size());
-                    self.site.slots[ROOT as usize].state |= state::BORROWED;
+                    self.state.ids[ROOT as usize].flags |= flag::BORROWED;
                     self.assign(ROOT, plan, at);
                     at
                 }
@@ -188,7 +189,7 @@ impl<'a> Loader<'a> {
                 return Err(damaged("a graph has bytes to spare"));
             }
             self.verify()?;
-            if self.site.is_busy {
+            if self.state.is_busy {
                 self.finish()?;
             }
             Ok(Loaded { ty: plan.layout.ty, address, offset })
@@ -201,7 +202,7 @@ impl<'a> Loader<'a> {
         destination: Destination,
         cache: &mut RootCache,
     ) -> Result<(PlanRef, usize)> {
-        let number = self.site.types[0];
+        let number = self.state.types[0];
         let key = match destination {
             Destination::New(wanted) => (wanted, false),
             Destination::Replace(ty, _) => (Some(ty), true),
@@ -236,44 +237,48 @@ impl<'a> Loader<'a> {
     /// Gives every id after the root its slot.
     #[inline(never)]
     fn define(&mut self, tables: &Tables) -> Result<()> {
-        let Site { slots, types, held, is_busy, .. } = &mut *self.site;
-        slots.resize(tables.ids.max(ROOT as usize) + 1, Slot::UNDEFINED);
-        let (mut runs, mut least, mut defined) = (tables.runs.clone(), 0usize, 1);
+        let LoadState { ids, types, tracked, is_busy, .. } = &mut *self.state;
+        ids.resize(tables.ids.max(ROOT as usize) + 1, IdState::UNDEFINED);
+        let (mut runs, mut min_size, mut defined) = (tables.runs.clone(), 0usize, 1);
         while let Some(run) = runs.read()? {
             let ty = types[run.ty];
-            least = least.saturating_add(self.schema[ty].least.saturating_mul(run.count as usize));
-            let ids = run.ids().start as usize..run.ids().end as usize;
-            for slot in slots.get_mut(ids).ok_or_else(bad_id)? {
-                if slot.is(state::DEFINED) {
+            min_size = min_size
+                .saturating_add(self.schema[ty].min_size.saturating_mul(run.count as usize));
+            let range = run.ids().start as usize..run.ids().end as usize;
+            for slot in ids.get_mut(range).ok_or_else(bad_id)? {
+                if slot.is(flag::DEFINED) {
                     return Err(bad_id());
                 }
-                (slot.ty, slot.state) = (ty as u16, state::DEFINED);
+                (slot.ty, slot.flags) = (ty as u16, flag::DEFINED);
             }
             defined += run.count as usize;
         }
-        self.input.check_room(least, 1)?;
-        if !tables.places.is_empty() {
-            tables.each_place(|id, offset, place| {
-                let slot =
-                    slots.get_mut(id as usize).filter(|it| id > ROOT && !it.is(state::DEFINED));
+        self.input.check_remaining(min_size, 1)?;
+        if !tables.locations.is_empty() {
+            tables.each_location(|id, offset, location| {
+                let slot = ids.get_mut(id as usize).filter(|it| id > ROOT && !it.is(flag::DEFINED));
                 let slot = slot.ok_or_else(bad_id)?;
-                (slot.address, slot.state) =
-                    (std::ptr::without_provenance_mut(offset), state::DEFINED | state::PLACE);
+                (slot.address, slot.flags) =
+                    (std::ptr::without_provenance_mut(offset), flag::DEFINED | flag::LOCATION);
                 defined += 1;
-                let (position, capacity) = match place {
-                    Place::Within { holder: Holder::Element { position, .. }, .. } => (position, 0),
-                    Place::Capacity { position, capacity } => (position, capacity),
+                let (position, capacity) = match location {
+                    Location::Within { parent: Parent::Element { position, .. }, .. } => {
+                        (position, 0)
+                    }
+                    Location::Capacity { position, capacity } => (position, capacity),
                     _ => return Ok(()),
                 };
-                if capacity > 0 || held.last().is_none_or(|last| last.position != position) {
+                if capacity > 0 || tracked.last().is_none_or(|last| last.position != position) {
                     *is_busy = true;
-                    held.push(Held::at(position, capacity));
+                    tracked.push(TrackedSequence::at(position, capacity));
                 }
                 Ok(())
             })?;
-            held.sort_unstable_by_key(|held| (held.position, std::cmp::Reverse(held.capacity)));
-            held.dedup_by_key(|held| held.position);
-            self.next_held = held.first().map_or(usize::MAX, |held| held.position);
+            tracked.sort_unstable_by_key(|tracked| {
+                (tracked.position, std::cmp::Reverse(tracked.capacity))
+            });
+            tracked.dedup_by_key(|tracked| tracked.position);
+            self.next_tracked = tracked.first().map_or(usize::MAX, |tracked| tracked.position);
         }
         if defined == tables.ids { Ok(()) } else { Err(bad_id()) }
     }
@@ -297,14 +302,14 @@ impl<'a> Loader<'a> {
 
     #[inline(always)]
     unsafe fn entry(&mut self, id: u32) -> Result<()> {
-        let slot = self.site.slots[id as usize];
+        let slot = self.state.ids[id as usize];
         if slot.plan == 0 {
             return self.skip_entry(id);
         }
         let plan = self.plans.get(slot.plan);
         // SAFETY: passed on from the caller.
         unsafe {
-            if slot.is(state::BUFFER) {
+            if slot.is(flag::BUFFER) {
                 self.buffer_entry(id, plan, slot.address)
             } else {
                 self.run(&plan.body().ops, slot.address, 0)
@@ -315,28 +320,28 @@ impl<'a> Loader<'a> {
     #[cold]
     fn skip_entry(&mut self, id: u32) -> Result<()> {
         let (start, schema) = (self.position(), self.schema);
-        let Site { slots, owners, is_busy, .. } = &mut *self.site;
-        let slot = &mut slots[id as usize];
+        let LoadState { ids, owners, is_busy, .. } = &mut *self.state;
+        let slot = &mut ids[id as usize];
         slot.address = std::ptr::without_provenance_mut(start);
-        slot.state |= state::SKIPPED;
+        slot.flags |= flag::SKIPPED;
         *is_busy = true;
         schema.skip(slot.ty.into(), &mut self.input, 0, &mut |named| {
             // Only an entry that is yet to come, so that owners never form a cycle.
-            let ahead = slots.get(named as usize).filter(|it| !it.is(state::SKIPPED));
+            let ahead = ids.get(named as usize).filter(|it| !it.is(flag::SKIPPED));
             let def = ahead.and_then(|it| schema.types.get(usize::from(it.ty))).map(|it| &it.def);
             if matches!(def, Some(Def::Sequence(_) | Def::StandIn(_))) {
                 owners.entry(named).or_insert(id);
             }
         })?;
-        self.site.skipped.push((start..self.position(), id));
+        self.state.skipped.push((start..self.position(), id));
         Ok(())
     }
 
     /// Fills the entries that were stepped over and have since got memory.
     pub unsafe fn revisit(&mut self) -> Result<()> {
-        while let Some((id, position)) = self.site.revisits.pop() {
+        while let Some((id, position)) = self.state.revisits.pop() {
             self.input = Cursor(&self.body[position..]);
-            self.next_held = if self.site.held.is_empty() { usize::MAX } else { 0 };
+            self.next_tracked = if self.state.tracked.is_empty() { usize::MAX } else { 0 };
             // SAFETY: the entry has zeroed memory, and is filled once.
             unsafe { self.entry(id) }?;
         }
@@ -346,13 +351,13 @@ impl<'a> Loader<'a> {
     /// Gives an entry its plan and its memory.
     #[inline(always)]
     pub fn assign(&mut self, id: u32, plan: PlanRef, address: *mut u8) {
-        let slot = &mut self.site.slots[id as usize];
+        let slot = &mut self.state.ids[id as usize];
         let earlier = std::mem::replace(&mut slot.address, address);
         slot.plan = plan.index;
         plan.used_by.set(self.stream);
-        if slot.is(state::SKIPPED) {
-            self.site.is_busy = true;
-            self.site.revisits.push((id, earlier.addr()));
+        if slot.is(flag::SKIPPED) {
+            self.state.is_busy = true;
+            self.state.revisits.push((id, earlier.addr()));
         }
     }
 
@@ -389,7 +394,7 @@ impl<'a> Loader<'a> {
         let bytes = self.input.take(len)?;
         // SAFETY: the caller vouches for the room.
         unsafe {
-            if len < PIECE_LEN { copy(bytes.as_ptr(), to, len) } else { self.copy_bulk(bytes, to) }
+            if len < CHUNK_LEN { copy(bytes.as_ptr(), to, len) } else { self.copy_bulk(bytes, to) }
         }
         Ok(())
     }

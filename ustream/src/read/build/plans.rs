@@ -1,6 +1,6 @@
 //! Keeps the plans of one session.
 
-use crate::read::plan::{Cast, Plan};
+use crate::read::plan::{Cast, LoadPlan};
 use foldhash::HashMap;
 use metart::layout::Layout;
 use metart::model::Allocator;
@@ -10,13 +10,13 @@ use std::ptr::NonNull;
 /// A plan of a [`Plans`], which outlives every use of it. Plans form cycles, and more are added
 /// while others run, which rules out a plain borrow.
 #[derive(Clone, Copy)]
-pub struct PlanRef(NonNull<Plan>);
+pub struct PlanRef(NonNull<LoadPlan>);
 
 impl std::ops::Deref for PlanRef {
-    type Target = Plan;
+    type Target = LoadPlan;
 
     #[inline(always)]
-    fn deref(&self) -> &Plan {
+    fn deref(&self) -> &LoadPlan {
         // SAFETY: plans are freed only all together, between two loads, and a `PlanRef` is kept
         // only by a plan or during one load.
         unsafe { self.0.as_ref() }
@@ -49,12 +49,12 @@ impl Plans {
     }
 
     /// A plan with no body yet.
-    pub fn add(&mut self, number: usize, least: usize, layout: &'static Layout) -> PlanRef {
+    pub fn add(&mut self, number: usize, min_size: usize, layout: &'static Layout) -> PlanRef {
         let is_global = layout.ty.def().lifecycle.allocator == Allocator::Global;
-        let plan = PlanRef(NonNull::from(Box::leak(Box::new(Plan {
+        let plan = PlanRef(NonNull::from(Box::leak(Box::new(LoadPlan {
             index: self.list.len() as u32 + 1,
             layout,
-            least,
+            min_size,
             align: layout.ty.align(),
             heap: layout.ty.heap().ok().filter(|_| is_global),
             recipe: Cell::new(None),

@@ -5,7 +5,7 @@
 
 use super::Loader;
 use crate::memory::{Scratch, is_zero};
-use crate::read::site::{Check, Task, state};
+use crate::read::state::{Check, Task, flag};
 use foldhash::HashMap;
 use metart::layout::{Form, Layout};
 use metart::standard::{Builder, Container};
@@ -18,7 +18,7 @@ fn key<T>(at: *mut u8, form: &T) -> Key {
 }
 
 #[derive(Default)]
-struct Wreck {
+struct Teardown {
     /// Values in a row that have yet to be looked at.
     work: Vec<(&'static Layout, *mut u8, usize)>,
     unlinked: HashMap<Key, Box<Builder>>,
@@ -32,64 +32,65 @@ impl Loader<'_> {
     /// The load has failed, and nothing of it is used again.
     #[cold]
     pub unsafe fn tear_down(&mut self) {
-        let (site, mut wreck) = (&mut *self.site, Wreck::default());
+        let (state, mut teardown) = (&mut *self.state, Teardown::default());
         let mut stand_ins: Vec<Scratch> = Vec::new();
         // SAFETY: all of the load's memory is zero or constructed, and each piece is freed once,
         // after whatever lies in it. No block is freed while a destructor may still count it down.
         unsafe {
-            for task in site.tasks.drain(..) {
+            for task in state.tasks.drain(..) {
                 match task {
-                    Task::Link { at, collection, builder, .. } => {
-                        wreck.unlinked.extend(builder.map(|it| (key(at, collection), it)))
+                    Task::Insert { at, collection, builder, .. } => {
+                        teardown.unlinked.extend(builder.map(|it| (key(at, collection), it)))
                     }
                     Task::Decode { at, layout, stand_in: room, is_done } => {
                         if is_done {
                             let _ = layout.ty.destroy(at);
                         }
-                        wreck.work.extend(
+                        teardown.work.extend(
                             layout.parts().into_iter().map(|part| (part, room.address(), 1)),
                         );
                         stand_ins.push(room);
                     }
                 }
             }
-            site.defaults[..site.applied_defaults]
+            state.defaults[..state.applied_defaults]
                 .iter()
                 .for_each(|(at, defaults)| defaults.undo(*at));
-            for check in &site.checks {
+            for check in &state.checks {
                 if let Check::Tag { at, union, index } = *check {
-                    wreck.alternatives.insert(key(at, union), index);
+                    teardown.alternatives.insert(key(at, union), index);
                 }
             }
-            let entries = || (0..).zip(&site.slots).filter(|(_, slot)| slot.plan != 0);
+            let entries = || (0..).zip(&state.ids).filter(|(_, slot)| slot.plan != 0);
             for (id, slot) in entries() {
-                match site.buffers.get(&id) {
-                    Some(it) => wreck.work.push((it.buffer.element(), slot.address, it.count)),
+                match state.buffers.get(&id) {
+                    Some(it) => teardown.work.push((it.buffer.element(), slot.address, it.count)),
                     // What was postponed is found through the value that it lies in.
-                    None if slot.is(state::BORROWED) && id != crate::format::tables::ROOT => {}
-                    None => wreck.work.push((self.plans.get(slot.plan).layout, slot.address, 1)),
+                    None if slot.is(flag::BORROWED) && id != crate::format::tables::ROOT => {}
+                    None => teardown.work.push((self.plans.get(slot.plan).layout, slot.address, 1)),
                 }
-                wreck.clear_out();
+                teardown.clear_out();
             }
-            wreck.clear_out();
+            teardown.clear_out();
             for (id, slot) in
-                entries().filter(|(_, slot)| !slot.is(state::BORROWED | state::IN_BLOCK))
+                entries().filter(|(_, slot)| !slot.is(flag::BORROWED | flag::IN_BLOCK))
             {
-                match site.buffers.get(&id) {
+                match state.buffers.get(&id) {
                     Some(buffer) => buffer.free(slot.address),
                     None => self.plans.get(slot.plan).layout.ty.deallocate(slot.address),
                 }
             }
-            site.blocks
+            state
+                .blocks
                 .iter()
                 .flatten()
-                .chain(site.expired.values())
+                .chain(state.expired.values())
                 .for_each(|block| block.free());
         }
     }
 }
 
-impl Wreck {
+impl Teardown {
     /// Frees what the values in `work` hold.
     unsafe fn clear_out(&mut self) {
         // SAFETY: the caller vouches for the values. A container goes after all that is inside it.

@@ -3,15 +3,15 @@
 //! Invariant: no length is believed before the bytes that are left are found able to fill it.
 
 use super::Loader;
-use super::places::Items;
+use super::locations::Items;
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
-use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE, Link, deeper};
+use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, StoredPointer, deeper};
 use crate::memory::{Scratch, prefetch, zero};
 use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
 use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
-use crate::read::site::{Check, Task, state};
+use crate::read::state::{Check, Task, flag};
 use metart::Result;
 use metart::layout::{Collection, Form, Layout};
 use metart::number::write_bits;
@@ -73,13 +73,13 @@ impl Loader<'_> {
                 Action::FillText(text, bytes) => text.construct(at, bytes)?,
                 Action::Defaults(defaults) => {
                     self.put_off();
-                    self.site.defaults.push((at, defaults.clone()));
+                    self.state.defaults.push((at, defaults.clone()));
                 }
                 Action::Construct(ty) => ty.default_construct(at)?,
                 Action::Engage(choice) => choice.select(at, Some(0)),
                 &Action::AfterLoad(entry) => {
-                    self.site.is_busy = true;
-                    self.site.hooks.push((at, entry));
+                    self.state.is_busy = true;
+                    self.state.hooks.push((at, entry));
                 }
                 Action::Fail(error) => return Err(error.clone()),
                 _ => unreachable!("`run` takes the other steps itself"),
@@ -92,7 +92,7 @@ impl Loader<'_> {
     #[inline]
     pub fn put_off(&mut self) {
         self.unfinished += 1;
-        self.site.is_busy = true;
+        self.state.is_busy = true;
     }
 
     #[inline(always)]
@@ -103,10 +103,10 @@ impl Loader<'_> {
         at: *mut u8,
     ) -> Result<()> {
         let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+        let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
             return self.postpone(plan.layout, at);
         };
-        let len = if IS_PLAIN { count } else { self.input.check_room(count, text.width())? };
+        let len = if IS_PLAIN { count } else { self.input.check_remaining(count, text.width())? };
         // SAFETY: the caller vouches for the room.
         unsafe {
             let bytes = self.input.take(len)?;
@@ -115,9 +115,9 @@ impl Loader<'_> {
                 _ if IS_PLAIN => text.construct_plain(at, bytes),
                 _ => text.construct(at, bytes),
             }?;
-            if position >= self.next_held {
-                self.hold(position, plan, at, || {
-                    Items::Row(text.read(at).as_ptr().cast_mut(), count)
+            if position >= self.next_tracked {
+                self.track(position, plan, at, || {
+                    Items::Contiguous(text.read(at).as_ptr().cast_mut(), count)
                 });
             }
         }
@@ -133,15 +133,15 @@ impl Loader<'_> {
         at: *mut u8,
     ) -> Result<()> {
         let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+        let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
             return self.postpone(plan.layout, at);
         };
-        let len = self.input.check_room(count, size)?;
+        let len = self.input.check_remaining(count, size)?;
         // SAFETY: the caller vouches for the room, and the vector has `len` bytes.
         unsafe {
             let start = vector.construct(at, count, self.capacity(position, count, size))?;
-            if position >= self.next_held {
-                self.hold(position, plan, at, || Items::Row(start, count));
+            if position >= self.next_tracked {
+                self.track(position, plan, at, || Items::Contiguous(start, count));
             }
             if count == 0 { Ok(()) } else { self.copy_to(start, len) }
         }
@@ -156,18 +156,18 @@ impl Loader<'_> {
 
     fn fill_later(&mut self, id: u32, layout: &'static Layout, at: *mut u8) -> Result<()> {
         let slot = self
-            .site
-            .slots
+            .state
+            .ids
             .get_mut(id as usize)
-            .filter(|it| it.is(state::DEFINED))
+            .filter(|it| it.is(flag::DEFINED))
             .ok_or_else(bad_id)?;
-        if slot.plan != 0 || slot.is(state::PLACE) {
+        if slot.plan != 0 || slot.is(flag::LOCATION) {
             return Err(error!(
                 Mismatch,
                 "the stream has no elements that this `{}` could own", layout.ty
             ));
         }
-        slot.state |= state::BORROWED | state::UNIQUE;
+        slot.flags |= flag::BORROWED | flag::UNIQUE;
         let plan = plan_for(self.schema, self.plans, slot.ty.into(), layout);
         self.assign(id, plan, at);
         self.put_off();
@@ -211,8 +211,8 @@ impl Loader<'_> {
         depth: usize,
     ) -> Result<()> {
         let chosen = match self.input.index(FIRST_ALTERNATIVE + plans.len())? {
-            ELSEWHERE => return Err(damaged("it holds a union that was refused")),
-            HERE => None,
+            OUT_OF_LINE => return Err(damaged("it holds a union that was refused")),
+            INLINE => None,
             head => Some(plans[head - FIRST_ALTERNATIVE]),
         };
         let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
@@ -224,8 +224,8 @@ impl Loader<'_> {
                     at.add(choice.value_offset())
                 }
                 Form::Union(union) => {
-                    self.site.is_busy = true;
-                    self.site.checks.push(Check::Tag { at, union, index });
+                    self.state.is_busy = true;
+                    self.state.checks.push(Check::Tag { at, union, index });
                     at
                 }
                 _ => unreachable!("only a choice or a union has alternatives"),
@@ -242,13 +242,13 @@ impl Loader<'_> {
         at: *mut u8,
         depth: usize,
     ) -> Result<()> {
-        if self.input.index(HERE + 1)? == ELSEWHERE {
+        if self.input.index(INLINE + 1)? == OUT_OF_LINE {
             return self.postpone(layout, at);
         }
         let stand_in = Scratch::zeroed(plan.layout.ty)?;
         let room = stand_in.address();
         self.put_off();
-        self.site.tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
+        self.state.tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
         // SAFETY: the room is zeroed, and lasts as long as the task.
         unsafe { self.run_apart(&plan.body().ops, room, deeper(depth)?) }
     }
@@ -264,7 +264,7 @@ impl Loader<'_> {
         let (mut position, mut tuning) = (self.position(), Tuning::DEFAULT);
         let (count, depth) = match job.head {
             Head::Counted { is_hashed } => {
-                let Some(count) = self.input.varint()?.checked_sub(HERE) else {
+                let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
                     return self.postpone(plan.layout, at);
                 };
                 if is_hashed {
@@ -278,17 +278,17 @@ impl Loader<'_> {
                 (len, depth)
             }
         };
-        self.input.check_room(count, job.element.least)?;
+        self.input.check_remaining(count, job.element.min_size)?;
         // SAFETY: the caller vouches for the room, and a vector has room for its elements.
         unsafe {
             match (&job.vector, plan.layout.form()) {
                 (Some(vector), _) if job.functors.is_empty() => {
                     let capacity = self.capacity(position, count, job.element.layout.size);
                     let start = vector.construct(at, count, capacity)?;
-                    if position >= self.next_held {
-                        self.hold(position, plan, at, || Items::Row(start, count));
+                    if position >= self.next_tracked {
+                        self.track(position, plan, at, || Items::Contiguous(start, count));
                     }
-                    self.row(job.element, start, count, depth)
+                    self.elements(job.element, start, count, depth)
                 }
                 (_, Form::Container(it)) => {
                     tuning.capacity = self.capacity(position, count, it.element.size);
@@ -312,7 +312,7 @@ impl Loader<'_> {
 
     /// Loads `count` values into raw room. After a failure each of them is zero or constructed.
     #[inline(never)]
-    pub unsafe fn row(
+    pub unsafe fn elements(
         &mut self,
         element: PlanRef,
         start: *mut u8,
@@ -351,8 +351,8 @@ impl Loader<'_> {
     #[inline(always)]
     fn prefetch_slots(&self, count: usize) {
         for &link in self.input.0.as_chunks().0.iter().take(count.min(MOST_PREFETCHED)) {
-            let id = Link::from_bytes(link).id as usize;
-            prefetch(self.site.slots.as_ptr().wrapping_add(id).cast());
+            let id = StoredPointer::from_bytes(link).id as usize;
+            prefetch(self.state.ids.as_ptr().wrapping_add(id).cast());
         }
     }
 
@@ -370,7 +370,7 @@ impl Loader<'_> {
         }
         // SAFETY: the array has room for `len` elements.
         unsafe {
-            self.row(element, at, count, depth)?;
+            self.elements(element, at, count, depth)?;
             self.blank_later(layout, at.add(count * layout.size), len - count);
         }
         Ok(())
@@ -381,7 +381,7 @@ impl Loader<'_> {
         if count > 0 && layout.ty.storage_scalar().is_none() {
             let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(layout));
             self.put_off();
-            self.site
+            self.state
                 .defaults
                 .extend((0..count).map(|i| (start.wrapping_add(i * layout.size), blank.clone())));
         }
@@ -423,9 +423,9 @@ impl Loader<'_> {
     ) -> Result<()> {
         let (container, size) = (&collection.container, collection.element.size);
         let (ops, unfinished) = (&job.element.body().ops, self.unfinished);
-        let is_held = position >= self.next_held;
+        let is_tracked = position >= self.next_tracked;
         // Tasks run in reverse, so its own goes before those of its elements.
-        let task = self.site.tasks.len();
+        let task = self.state.tasks.len();
         // SAFETY: each element is zeroed before anything else sees it. Those of an array or a deque
         // all exist from the start.
         unsafe {
@@ -444,10 +444,10 @@ impl Loader<'_> {
             }
             if loaded.is_err() {
                 builder.elements().skip(pushed).for_each(|element| zero(element, size));
-            } else if is_held {
-                self.hold(position, plan, at, || match container.contiguous(at) {
-                    Some((start, count)) => Items::Row(start, count),
-                    None => Items::Apart(builder.elements().collect()),
+            } else if is_tracked {
+                self.track(position, plan, at, || match container.contiguous(at) {
+                    Some((start, count)) => Items::Contiguous(start, count),
+                    None => Items::Nodes(builder.elements().collect()),
                 });
             }
             if container.keys().is_none() {
@@ -461,7 +461,7 @@ impl Loader<'_> {
             }
             self.put_off();
             let (builder, is_last) = (Some(Box::new(builder)), job.has_linked_keys);
-            self.site.tasks.insert(task, Task::Link { at, collection, builder, is_last });
+            self.state.tasks.insert(task, Task::Insert { at, collection, builder, is_last });
             loaded
         }
     }

@@ -1,19 +1,19 @@
 //! The first stage: takes each target in turn, and writes it as an entry if the evidence shows an
 //! object of its own there. Every other target waits for its place.
 
-use super::ahead::{BATCH, Fetched};
-use super::place::{Fit, Region};
+use super::prefetch::{BATCH, Fetched};
+use super::region::{Fit, Region};
 use super::{Root, Walker};
 use crate::format::tables::ROOT;
 use crate::memory::WORD;
-use crate::write::known::Whole;
-use crate::write::survey::{Purpose, Retraction, Survey};
+use crate::write::cache::CompleteObject;
+use crate::write::state::{Purpose, Retraction, SaveState};
 use crate::write::targets::{Target, flag};
 use metart::Static;
 use metart::layout::{Allocation, Doubt, Layout, Op, Pointer, Proof, Role};
 
 /// Why a target is no entry.
-pub enum Objection {
+pub enum Rejection {
     Doubt(Doubt),
     /// Its dynamic class is unknown, for this reason.
     Class(Box<str>),
@@ -21,9 +21,9 @@ pub enum Objection {
     Static(&'static Static),
 }
 
-impl From<Doubt> for Objection {
-    fn from(doubt: Doubt) -> Objection {
-        Objection::Doubt(doubt)
+impl From<Doubt> for Rejection {
+    fn from(doubt: Doubt) -> Rejection {
+        Rejection::Doubt(doubt)
     }
 }
 
@@ -31,10 +31,10 @@ impl Walker<'_, false> {
     /// Writes the body. The roots are distinct, and get the first ids.
     #[inline(never)]
     pub unsafe fn discover(&mut self, roots: &[Root]) {
-        self.survey.begin_walk();
-        self.is_checking = self.survey.purpose == Purpose::Snapshot;
+        self.state.begin_walk();
+        self.is_checking = self.state.purpose == Purpose::Snapshot;
         for root in roots {
-            self.survey.mention(root.address, root.layout.as_object(), flag::ROOT);
+            self.state.id_for(root.address, root.layout.as_object(), flag::ROOT);
         }
         // SAFETY: the caller vouches for the roots, and each later entry is examined first.
         unsafe {
@@ -44,30 +44,30 @@ impl Walker<'_, false> {
             }
             self.drain(ROOT + roots.len() as u32);
         }
-        self.survey.runs.close();
+        self.state.runs.close();
     }
 
     #[inline(never)]
     unsafe fn drain(&mut self, mut next: u32) {
         let mut fetched: Option<Fetched> = None;
         loop {
-            let id = match self.survey.woken.pop() {
+            let id = match self.state.retry.pop() {
                 Some(id) => id,
-                None if next > self.survey.targets.count() => return,
+                None if next > self.state.targets.count() => return,
                 None => {
-                    if next.is_multiple_of(BATCH) && self.survey.targets.is_large() {
-                        self.survey.look_ahead(next, fetched.get_or_insert_default());
+                    if next.is_multiple_of(BATCH) && self.state.targets.is_large() {
+                        self.state.look_ahead(next, fetched.get_or_insert_default());
                     }
                     next += 1;
                     next - 1
                 }
             };
-            let target = self.survey.targets[id];
+            let target = self.state.targets[id];
             // SAFETY: a postponed container lies in an entry, and the others are examined first.
-            let is_done = target.is(flag::WRITTEN | flag::PLACED)
+            let is_done = target.is(flag::WRITTEN | flag::LOCATED)
                 || unsafe {
                     match &target.pointee().role {
-                        _ if target.is(flag::POSTPONED) => {
+                        _ if target.is(flag::OUT_OF_LINE) => {
                             self.begin_entry(id, target.pointee().layout);
                             self.run_layout(target.pointee().layout, target.address, 0);
                             true
@@ -78,36 +78,36 @@ impl Walker<'_, false> {
                     }
                 };
             if !is_done {
-                self.survey.targets[id].set(flag::WAITING);
+                self.state.targets[id].set(flag::WAITING);
             }
         }
     }
 
     #[inline(always)]
     unsafe fn try_object(&mut self, id: u32, target: Target) -> bool {
-        let survey = &mut *self.survey;
-        let (whole, is_confirmed) = match survey.plain_object(target, self.is_checking) {
+        let state = &mut *self.state;
+        let (whole, is_confirmed) = match state.plain_object(target, self.is_checking) {
             Some(whole) => (whole, true),
             // SAFETY: every entry so far can be read.
-            None => match unsafe { survey.unusual_object(id, self.is_checking) } {
+            None => match unsafe { state.unusual_object(id, self.is_checking) } {
                 Some(found) => found,
-                None => return survey.targets[id].is(flag::PLACED),
+                None => return state.targets[id].is(flag::LOCATED),
             },
         };
         let start = target.address.wrapping_sub(whole.offset);
-        let is_alone = whole.offset == 0 && whole.nth == 0 && !target.is(flag::TWIN);
-        let is_usual = is_alone && survey.retractions.is_empty() && survey.lone_elements.is_empty();
+        let is_alone = whole.offset == 0 && whole.nth == 0 && !target.is(flag::SAME_ADDRESS);
+        let is_usual = is_alone && state.retractions.is_empty() && state.lone_elements.is_empty();
         // SAFETY: the object has just been found readable.
-        if !is_usual && !unsafe { survey.admit_object(id, start, whole) } {
+        if !is_usual && !unsafe { state.admit_object(id, start, whole) } {
             return false;
         }
         if target.is(flag::OWNED) && !target.is(flag::BY_RULE) {
-            survey.suspects.has_shared |= target.is(flag::SHARED);
+            state.overlaps.has_shared |= target.is(flag::SHARED);
         } else {
-            survey.follow(whole.layout, is_confirmed);
+            state.follow(whole.layout, is_confirmed);
             self.is_checking = true;
         }
-        survey.targets[id] = Target::new(start, whole.pointee, survey.targets[id].flags());
+        state.targets[id] = Target::new(start, whole.pointee, state.targets[id].flags());
         self.begin_entry(id, whole.layout);
         // SAFETY: its own bytes can be read, and unless an owner vouches for it the rest is checked.
         unsafe { self.run(whole.layout.flat(), start, 0) };
@@ -116,14 +116,14 @@ impl Walker<'_, false> {
 
     #[inline(never)]
     unsafe fn try_buffer(&mut self, id: u32, target: Target, allocation: &Allocation) -> bool {
-        let survey = &mut *self.survey;
-        let Ok(is_confirmed) = survey.examine_buffer(id, allocation) else { return false };
+        let state = &mut *self.state;
+        let Ok(is_confirmed) = state.examine_buffer(id, allocation) else { return false };
         // SAFETY: the elements have just been found readable, and what they hold is checked.
         unsafe {
-            if !survey.admit(id, target) {
+            if !state.admit(id, target) {
                 return false;
             }
-            survey.follow(target.pointee().layout, is_confirmed);
+            state.follow(target.pointee().layout, is_confirmed);
             self.is_checking = true;
             self.begin_entry(id, allocation.run);
             self.buffer_entry(id);
@@ -133,27 +133,28 @@ impl Walker<'_, false> {
 
     #[inline(always)]
     fn begin_entry(&mut self, id: u32, layout: &'static Layout) {
-        let survey = &mut *self.survey;
-        let place = survey.type_place(layout);
+        let state = &mut *self.state;
+        let place = state.type_place(layout);
         if id != ROOT {
-            survey.runs.push(id, place);
+            state.runs.push(id, place);
         }
-        let entry = &mut survey.targets[id];
-        self.claim = if entry.is(flag::POSTPONED) { entry.flags() & flag::IN_STAND_IN } else { 0 };
+        let entry = &mut state.targets[id];
+        self.claim =
+            if entry.is(flag::OUT_OF_LINE) { entry.flags() & flag::IN_STAND_IN } else { 0 };
         entry.set(flag::WRITTEN | if self.is_checking { flag::CHECKED } else { 0 });
-        survey.settled += 1;
-        survey.current = id;
+        state.settled += 1;
+        state.current = id;
     }
 }
 
-impl Survey {
-    /// The object that a target is, if it is quick to tell that [`Survey::examine_object`] would confirm it.
+impl SaveState {
+    /// The object that a target is, if it is quick to tell that [`SaveState::examine_object`] would confirm it.
     #[inline(always)]
-    fn plain_object(&mut self, target: Target, is_checking: bool) -> Option<Whole> {
+    fn plain_object(&mut self, target: Target, is_checking: bool) -> Option<CompleteObject> {
         let (pointee, proof, address) = (target.pointee(), target.proof(), target.address.addr());
         let whole = match pointee.role {
             Role::Object { is_polymorphic: true } => self.known_whole(address, pointee.layout)?,
-            _ => Whole { layout: pointee.layout, offset: 0, nth: 0, pointee },
+            _ => CompleteObject { layout: pointee.layout, offset: 0, nth: 0, pointee },
         };
         let (layout, start) = (whole.layout, address.wrapping_sub(whole.offset));
         let proof = if layout == pointee.layout { proof } else { proof.max(Proof::Header) };
@@ -169,7 +170,11 @@ impl Survey {
 
     /// Examines a target, and places it if it is a member of an entry.
     #[inline(never)]
-    unsafe fn unusual_object(&mut self, id: u32, is_checking: bool) -> Option<(Whole, bool)> {
+    unsafe fn unusual_object(
+        &mut self,
+        id: u32,
+        is_checking: bool,
+    ) -> Option<(CompleteObject, bool)> {
         let target = self.targets[id];
         let found = self.examine_object(target, is_checking).ok();
         // SAFETY: every entry so far can be read.
@@ -185,19 +190,19 @@ impl Survey {
         &mut self,
         target: Target,
         is_checking: bool,
-    ) -> Result<(Whole, bool), Objection> {
+    ) -> Result<(CompleteObject, bool), Rejection> {
         let (pointee, proof) = (target.pointee(), target.proof());
         let whole = match pointee.role {
             Role::Object { is_polymorphic: true } => {
                 self.whole(target.address, pointee.layout).map_err(|cause| {
                     let is_freed = cause.is_none() && self.heap.is_freed(target.address.addr());
                     cause.map_or(
-                        Objection::Doubt(if is_freed { Doubt::Freed } else { Doubt::Wild }),
-                        Objection::Class,
+                        Rejection::Doubt(if is_freed { Doubt::Freed } else { Doubt::Wild }),
+                        Rejection::Class,
                     )
                 })?
             }
-            _ => Whole { layout: pointee.layout, offset: 0, nth: 0, pointee },
+            _ => CompleteObject { layout: pointee.layout, offset: 0, nth: 0, pointee },
         };
         let (layout, heap) = (whole.layout, &mut self.heap);
         let start = target.address.addr().wrapping_sub(whole.offset);
@@ -214,11 +219,11 @@ impl Survey {
         }
         if self.purpose == Purpose::Snapshot {
             let is_shown =
-                self.known.segment(start).is_none() && layout.may_show(heap, start, proof);
+                self.cache.segment(start).is_none() && layout.may_show(heap, start, proof);
             return if is_shown { Ok((whole, false)) } else { Err(Doubt::NoBlock.into()) };
         }
         match pointee.static_pointer_to(heap, target.address.addr()) {
-            Some(found) if found.is_const || proof < Proof::Rule => Err(Objection::Static(found)),
+            Some(found) if found.is_const || proof < Proof::Rule => Err(Rejection::Static(found)),
             _ => Ok((whole, layout.check_object(heap, start, proof, layout != pointee.layout)?)),
         }
     }
@@ -234,13 +239,13 @@ impl Survey {
                 && let Some(holder) = self.heap.read_word(start.wrapping_add(step.offset))
                 && start.wrapping_sub(holder) <= slack
             {
-                self.mention(target.address.with_addr(holder), pointee, 0);
+                self.id_for(target.address.with_addr(holder), pointee, 0);
             }
         }
     }
 
     /// Whether the allocator confirms a buffer that can be an entry.
-    pub fn examine_buffer(&mut self, id: u32, allocation: &Allocation) -> Result<bool, Objection> {
+    pub fn examine_buffer(&mut self, id: u32, allocation: &Allocation) -> Result<bool, Rejection> {
         let (target, span) = (self.targets[id], self.span(id));
         let (start, size) = (target.address.addr(), target.pointee().layout.size);
         if self.constant(start).is_some() {
@@ -253,23 +258,23 @@ impl Survey {
             return if is_readable { Ok(false) } else { Err(Doubt::Wild.into()) };
         }
         match target.pointee().static_pointer_to(&mut self.heap, start) {
-            Some(found) if found.is_const => Err(Objection::Static(found)),
+            Some(found) if found.is_const => Err(Rejection::Static(found)),
             _ => Ok(allocation.check(&mut self.heap, start, span.count + span.spare)?),
         }
     }
 
     #[inline(always)]
     fn follow(&mut self, layout: &'static Layout, is_confirmed: bool) {
-        if !self.suspects.followed.contains(layout) {
-            self.suspects.followed.insert(layout);
-            self.suspects.has_followed = true;
+        if !self.overlaps.followed.contains(layout) {
+            self.overlaps.followed.insert(layout);
+            self.overlaps.has_followed = true;
         }
-        self.suspects.may_overlap |= !is_confirmed;
+        self.overlaps.may_overlap |= !is_confirmed;
     }
 
     /// Whether a target is to be the entry for its complete object, which begins at `start`.
     #[inline(never)]
-    unsafe fn admit_object(&mut self, id: u32, start: *mut u8, whole: Whole) -> bool {
+    unsafe fn admit_object(&mut self, id: u32, start: *mut u8, whole: CompleteObject) -> bool {
         if self.lone_elements.contains(&(start.addr(), whole.layout.index)) {
             return false;
         }
@@ -277,11 +282,11 @@ impl Survey {
         if whole.nth > 0 {
             let proof =
                 if self.targets[id].is(flag::OWNED) { flag::KNOWN_SINGLE } else { flag::BY_RULE };
-            self.mention(start, whole.pointee, proof);
+            self.id_for(start, whole.pointee, proof);
             return false;
         }
         let entry = Target::new(start, whole.pointee, self.targets[id].flags());
-        let is_alone = entry.flags() & (flag::UNIQUE | flag::TWIN) == flag::UNIQUE
+        let is_alone = entry.flags() & (flag::UNIQUE | flag::SAME_ADDRESS) == flag::UNIQUE
             && self.retractions.is_empty()
             && (whole.offset == 0 || self.targets.claim_start(start));
         if is_alone && entry.is(flag::DEFERRED) {
@@ -299,7 +304,7 @@ impl Survey {
     unsafe fn admit(&mut self, id: u32, entry: Target) -> bool {
         match self.retractions.get(&entry.key()) {
             Some(&Retraction::Inside(address, pointee)) => {
-                self.mention(address, pointee, flag::KNOWN_SINGLE);
+                self.id_for(address, pointee, flag::KNOWN_SINGLE);
                 return false;
             }
             Some(&Retraction::Refused(cause)) => {
@@ -325,7 +330,7 @@ impl Survey {
             if fit == Some(Fit::Exact) || Region::of_entry(id, entry, span).extent < region.extent {
                 return false;
             }
-            self.suspects.may_overlap = true;
+            self.overlaps.may_overlap = true;
         }
         true
     }

@@ -1,12 +1,12 @@
 //! Measures the live values behind a graph's refusals, for the advice.
 
-use super::discover::Objection;
-use super::links::claim_of;
-use super::retrace::{LiveField, LiveValue, LiveValues};
-use super::{Walker, Workspace};
+use super::discover::Rejection;
+use super::pointers::claim_of;
+use super::rescan::{LiveField, LiveValue, LiveValues};
+use super::{Walker, WriteContext};
 use crate::memory::{WORD, bytes_at, pointer_at};
 use crate::write::advice::{Array, Measured, Pointed};
-use crate::write::survey::Survey;
+use crate::write::state::SaveState;
 use crate::write::targets::{Target, flag};
 use metart::Type;
 use metart::heap::{Fit, Heap};
@@ -16,10 +16,10 @@ use metart::model::{Repr, Scalar};
 /// How many fields deep the integers are that a `length` may be made of.
 const MOST_DEPTH: usize = 3;
 
-impl Workspace {
+impl WriteContext {
     /// The positions in the body of the numbers and bytes that hold an address.
     pub fn hidden_addresses(&self) -> &[usize] {
-        &self.survey.hidden_addresses
+        &self.state.hidden_addresses
     }
 
     /// What lies at these positions in the body of the graph that was last written.
@@ -27,13 +27,13 @@ impl Workspace {
         let mut values: LiveValues = positions.iter().map(|&position| (position, None)).collect();
         // SAFETY: the roots are still in use, so their graph is unchanged.
         unsafe {
-            Walker::retrace(&mut self.survey, None, Some(&mut values), |_| true);
-            positions.iter().map(|position| self.survey.measure(values[position]?)).collect()
+            Walker::rescan(&mut self.state, None, Some(&mut values), |_| true);
+            positions.iter().map(|position| self.state.measure(values[position]?)).collect()
         }
     }
 }
 
-impl Survey {
+impl SaveState {
     unsafe fn measure(&mut self, value: LiveValue) -> Option<Measured> {
         let field = value.field?;
         let (pointee, offset, claim) = match value.op {
@@ -64,14 +64,14 @@ impl Survey {
     ) -> Option<Pointed> {
         let (pointee, address): (&Pointee, _) = (target.pointee(), target.address.addr());
         let id = self.targets.find(target.address, pointee)?;
-        let objection = match &pointee.role {
-            _ if self.targets[id].is(flag::MISPLACED) => return None,
+        let rejection = match &pointee.role {
+            _ if self.targets[id].is(flag::WRONG_TYPE) => return None,
             Role::Object { .. } => Some(self.examine_object(target, true).err()?),
             Role::Elements(allocation) => Some(self.examine_buffer(id, allocation).err()?),
             _ => None,
         };
-        let doubt = match objection {
-            Some(Objection::Doubt(doubt)) => Some(doubt),
+        let doubt = match rejection {
+            Some(Rejection::Doubt(doubt)) => Some(doubt),
             Some(_) => return None,
             None => None,
         };

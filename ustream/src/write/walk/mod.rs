@@ -8,37 +8,37 @@
 //! Whatever a raw pointer leads to is checked before it is read. Every unsafe function here needs the
 //! graph to stay as it is.
 
-mod ahead;
 mod discover;
-mod links;
+mod dynamic_type;
 mod measure;
+mod member_path;
 mod output;
-mod place;
+mod pointers;
+mod prefetch;
+mod region;
+mod rescan;
 mod resolve;
-mod retrace;
-mod route;
 mod search;
 mod values;
-mod whole;
 
-pub use output::Outlet;
+pub use output::Destination;
 
-use super::catalog::Catalog;
-use super::survey::{Purpose, Survey};
+use super::schema::SchemaWriter;
+use super::state::{Purpose, SaveState};
 use crate::error::error;
 use crate::format::frame::Header;
 use crate::format::{tables, wire};
-use crate::spare::{bring_forward, recycle};
+use crate::pool::{move_to_front, recycle};
 use metart::layout::Layout;
 use metart::{Error, Ref, Result, Type};
 use output::Output;
-use retrace::{LiveField, LiveValues};
+use rescan::{LiveField, LiveValues};
 use search::Search;
 
-/// Writes values. One that `RETRACES` only counts their bytes, and gives no ids.
-struct Walker<'a, const RETRACES: bool> {
+/// Writes values. One that `RESCAN` only counts their bytes, and gives no ids.
+struct Walker<'a, const RESCAN: bool> {
     out: Output<'a>,
-    survey: &'a mut Survey,
+    state: &'a mut SaveState,
     /// A raw pointer has been followed, so the bytes at hand may never have been an object.
     is_checking: bool,
     /// What every pointer at hand claims beside its own claim.
@@ -49,18 +49,10 @@ struct Walker<'a, const RETRACES: bool> {
     field: Option<LiveField>,
 }
 
-impl<'a, const RETRACES: bool> Walker<'a, RETRACES> {
+impl<'a, const RESCAN: bool> Walker<'a, RESCAN> {
     #[inline(always)]
-    fn new(out: Output<'a>, survey: &'a mut Survey) -> Self {
-        Walker {
-            out,
-            survey,
-            is_checking: false,
-            claim: 0,
-            search: None,
-            values: None,
-            field: None,
-        }
+    fn new(out: Output<'a>, state: &'a mut SaveState) -> Self {
+        Walker { out, state, is_checking: false, claim: 0, search: None, values: None, field: None }
     }
 }
 
@@ -84,12 +76,12 @@ impl Root {
 
 /// What a thread keeps from one graph to the next.
 #[derive(Default)]
-pub struct Workspace {
+pub struct WriteContext {
     stamp: usize,
     last_root: Option<RootType>,
-    survey: Survey,
+    state: SaveState,
     /// The first belongs to the open stream.
-    catalogs: Vec<Catalog>,
+    schemas: Vec<SchemaWriter>,
     buffer: Vec<u8>,
 }
 
@@ -122,7 +114,7 @@ pub enum Failure {
     Broken(Error),
 }
 
-impl Workspace {
+impl WriteContext {
     /// # Safety
     /// `object` is live, and nothing changes its graph while the root is in use.
     #[inline(always)]
@@ -138,9 +130,9 @@ impl Workspace {
     fn root_type(&mut self, ty: Type) -> RootType {
         let stamp = metart::layout::stamp();
         if std::mem::replace(&mut self.stamp, stamp) != stamp {
-            self.survey.known = Default::default();
+            self.state.cache = Default::default();
         }
-        let layout = self.survey.known.layout(ty);
+        let layout = self.state.cache.layout(ty);
         *self.last_root.insert(RootType {
             ty,
             layout,
@@ -154,8 +146,9 @@ impl Workspace {
         if root.layout.is_polymorphic() {
             // SAFETY: a root is live, which spares asking the kernel about the stack.
             let vtable = unsafe { crate::memory::pointer_at(root.address) }.addr();
-            let known = self.survey.known.wholes.get(&(vtable, root.layout.index)).copied();
-            match known.map_or_else(|| self.survey.whole(root.address, root.layout), Ok) {
+            let known =
+                self.state.cache.complete_objects.get(&(vtable, root.layout.index)).copied();
+            match known.map_or_else(|| self.state.whole(root.address, root.layout), Ok) {
                 Ok(found) => {
                     whole = Root {
                         address: root.address.wrapping_sub(found.offset),
@@ -171,8 +164,8 @@ impl Workspace {
                 }
             }
         }
-        let checked = whole.layout.check_owned(&mut self.survey.heap, whole.address.addr(), false);
-        self.survey.heap.refresh();
+        let checked = whole.layout.check_owned(&mut self.state.heap, whole.address.addr(), false);
+        self.state.heap.refresh();
         match checked {
             Err(doubt) if purpose != Purpose::Snapshot => Err(cannot_save(
                 whole,
@@ -184,30 +177,30 @@ impl Workspace {
 
     /// Forgets the graph that was last written with a `lenient` purpose.
     pub fn end(&mut self) {
-        self.survey.end();
+        self.state.end();
     }
 
-    /// With a `lenient` purpose, refusals are written too, and the graph is kept until [`Workspace::end`].
+    /// With a `lenient` purpose, refusals are written too, and the graph is kept until [`WriteContext::end`].
     #[inline(always)]
     pub fn graph(
         &mut self,
-        outlet: Outlet,
+        destination: Destination,
         progress: &mut Progress,
         roots: &[Root],
         lenient: Option<Purpose>,
     ) -> Result<(), Failure> {
-        let Workspace { survey, catalogs, buffer, .. } = self;
-        let outlet = outlet.shortened();
-        let out = Output::new(outlet, buffer, progress.last_checksum, !progress.has_signature);
-        survey.purpose = lenient.unwrap_or_default();
-        let mut walker = Walker::<false>::new(out, survey);
+        let WriteContext { state, schemas, buffer, .. } = self;
+        let destination = destination.shortened();
+        let out = Output::new(destination, buffer, progress.last_checksum, !progress.has_signature);
+        state.purpose = lenient.unwrap_or_default();
+        let mut walker = Walker::<false>::new(out, state);
         let written = match walker.lone_root(roots) {
-            Some(layout) => walker.finish_lone(layout, catalogs, progress, roots),
-            None => walker.linked_graph(catalogs, progress, roots, lenient),
+            Some(layout) => walker.finish_lone(layout, schemas, progress, roots),
+            None => walker.linked_graph(schemas, progress, roots, lenient),
         };
         let written = written.map_err(|failure| walker.give_up(failure));
         if lenient.is_none() {
-            walker.survey.end();
+            walker.state.end();
         }
         written
     }
@@ -224,75 +217,80 @@ impl Walker<'_, false> {
     #[inline(always)]
     fn lone_root(&mut self, roots: &[Root]) -> Option<&'static Layout> {
         let &[Root { address, layout }] = roots else { return None };
-        if layout.closure().has_links || self.survey.purpose == Purpose::Snapshot {
+        if layout.closure().has_links || self.state.purpose == Purpose::Snapshot {
             return None;
         }
         self.out.begin(None);
         // SAFETY: it is a root.
         unsafe { self.run_layout(layout, address, 0) };
         // A refusal or a postponed container needs an id after all.
-        (self.survey.targets.count() == 0).then_some(layout)
+        (self.state.targets.count() == 0).then_some(layout)
     }
 
     #[inline(always)]
     fn finish_lone(
         &mut self,
         layout: &'static Layout,
-        catalogs: &mut Vec<Catalog>,
+        schemas: &mut Vec<SchemaWriter>,
         progress: &mut Progress,
         roots: &[Root],
     ) -> Result<(), Failure> {
         let sent = progress.schema_frames;
         if sent == 0 {
-            bring_forward(catalogs, |catalog| catalog.begins_with(&[layout]));
+            move_to_front(schemas, |schema| schema.begins_with(&[layout]));
         }
-        let (tables, schema) = catalogs[0].describe_one(layout, sent).map_err(Failure::Clean)?;
-        self.out.lone_tables(tables);
+        let (tables, schema) = schemas[0].describe_one(layout, sent).map_err(Failure::Clean)?;
+        self.out.root_only_tables(tables);
         self.finish(progress, (roots, false), &[&tables.0[..tables.1]], schema)
     }
 
     #[inline(never)]
     fn linked_graph(
         &mut self,
-        catalogs: &mut Vec<Catalog>,
+        schemas: &mut Vec<SchemaWriter>,
         progress: &mut Progress,
         roots: &[Root],
         lenient: Option<Purpose>,
     ) -> Result<(), Failure> {
         self.settle(roots).map_err(Failure::Clean)?;
-        if self.survey.has_refusal && lenient.is_none() {
+        if self.state.has_refusal && lenient.is_none() {
             return Err(Failure::Refused);
         }
-        progress.has_refusal |= self.survey.has_refusal;
-        let Survey { types, numbers, targets, runs, places, tables, .. } = &mut *self.survey;
+        progress.has_refusal |= self.state.has_refusal;
+        let SaveState { types, numbers, targets, runs, locations, tables, .. } = &mut *self.state;
         let sent = progress.schema_frames;
         if sent == 0 {
-            bring_forward(catalogs, |catalog| catalog.begins_with(types));
+            move_to_front(schemas, |schema| schema.begins_with(types));
         }
-        let schema = catalogs[0].describe(types, sent, numbers).map_err(Failure::Clean)?;
-        let (mut head, mut places) = (std::mem::take(tables), std::mem::take(places));
-        let len =
-            tables::write_head(&mut head, numbers, targets.count() as usize, &runs.bytes, &places);
-        let parts = [&head[..], &places, &len];
+        let schema = schemas[0].describe(types, sent, numbers).map_err(Failure::Clean)?;
+        let (mut head, mut locations) = (std::mem::take(tables), std::mem::take(locations));
+        let len = tables::write_head(
+            &mut head,
+            numbers,
+            targets.count() as usize,
+            &runs.bytes,
+            &locations,
+        );
+        let parts = [&head[..], &locations, &len];
         parts.iter().for_each(|part| self.out.bytes(part));
         let finished = self.finish(progress, (roots, true), &parts, schema);
         recycle(&mut head);
-        recycle(&mut places);
-        (self.survey.tables, self.survey.places) = (head, places);
+        recycle(&mut locations);
+        (self.state.tables, self.state.locations) = (head, locations);
         finished
     }
 
     /// Discovers and resolves the graph. Each further round has fewer entries, and two nearly always do.
     fn settle(&mut self, roots: &[Root]) -> Result<()> {
-        self.survey.known.doubt_images();
+        self.state.cache.doubt_images();
         // SAFETY: they are roots.
         while unsafe {
             self.out.begin(None);
             self.discover(roots);
-            !self.survey.resolve(roots)?
+            !self.state.resolve(roots)?
         } {}
-        if self.survey.targets.count() > wire::MAX_ID
-            || self.survey.places.len() > i32::MAX as usize
+        if self.state.targets.count() > wire::MAX_ID
+            || self.state.locations.len() > i32::MAX as usize
         {
             return Err(cannot_save(roots[0], "it has more objects than a graph can hold"));
         }

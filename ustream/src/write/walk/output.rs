@@ -4,9 +4,9 @@
 //! back. One that outgrows the buffer on its way to any other is measured, then written again.
 
 use crate::format::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header, Tag};
-use crate::format::tables::LoneTables;
-use crate::format::wire::{HERE, Link, varint_bytes};
-use crate::memory::{BULK_LEN, Memory, PIECE_LEN, Window, bytes_at, copy, copy_with_checksum};
+use crate::format::tables::RootOnlyTables;
+use crate::format::wire::{INLINE, StoredPointer, varint_bytes};
+use crate::memory::{BULK_LEN, CHUNK_LEN, Memory, Window, bytes_at, copy, copy_with_checksum};
 use crate::write::{File, Sink, write_failed};
 use metart::{Error, Result};
 use std::io;
@@ -15,20 +15,20 @@ use std::ptr::null_mut;
 /// The room that an empty sink gets, so that a small stream is one allocation.
 const FIRST_LEN: usize = 512;
 
-pub enum Outlet<'a> {
+pub enum Destination<'a> {
     Memory(&'a mut dyn Memory),
     Stream(&'a mut dyn Sink),
 }
 
-impl<'a> Outlet<'a> {
+impl<'a> Destination<'a> {
     #[inline(always)]
-    pub fn shortened<'b>(self) -> Outlet<'b>
+    pub fn shortened<'b>(self) -> Destination<'b>
     where
         'a: 'b,
     {
         match self {
-            Outlet::Memory(memory) => Outlet::Memory(memory),
-            Outlet::Stream(sink) => Outlet::Stream(sink),
+            Destination::Memory(memory) => Destination::Memory(memory),
+            Destination::Stream(sink) => Destination::Stream(sink),
         }
     }
 }
@@ -67,14 +67,14 @@ pub struct Output<'a> {
     needs_signature: bool,
     is_measured: bool,
     failure: Option<Error>,
-    outlet: Outlet<'a>,
+    destination: Destination<'a>,
     buffer: &'a mut Vec<u8>,
 }
 
 impl<'a> Output<'a> {
     #[inline(always)]
     pub fn new(
-        outlet: Outlet<'a>,
+        destination: Destination<'a>,
         buffer: &'a mut Vec<u8>,
         earlier: u32,
         needs_signature: bool,
@@ -92,7 +92,7 @@ impl<'a> Output<'a> {
             needs_signature,
             is_measured: false,
             failure: None,
-            outlet,
+            destination,
             buffer,
         }
     }
@@ -104,12 +104,12 @@ impl<'a> Output<'a> {
             self.take_back();
         }
         let least = if self.needs_signature { FIRST_LEN } else { HEADER_LEN };
-        match &mut self.outlet {
-            Outlet::Memory(memory) => match memory.window(least, &mut self.window) {
+        match &mut self.destination {
+            Destination::Memory(memory) => match memory.window(least, &mut self.window) {
                 true => self.mode = Mode::InPlace,
                 false => self.lose(no_memory()),
             },
-            Outlet::Stream(_) => {
+            Destination::Stream(_) => {
                 self.mode = if header.is_some() { Mode::Final } else { Mode::Held };
                 self.empty_buffer();
             }
@@ -130,9 +130,9 @@ impl<'a> Output<'a> {
     /// Leaves the sink as it was before the graph, and only counts from now on.
     #[inline(never)]
     pub fn take_back(&mut self) {
-        match (std::mem::replace(&mut self.mode, Mode::Measuring), &mut self.outlet) {
+        match (std::mem::replace(&mut self.mode, Mode::Measuring), &mut self.destination) {
             // SAFETY: those bytes were there before.
-            (Mode::InPlace, Outlet::Memory(memory)) => unsafe { memory.set_len(self.start) },
+            (Mode::InPlace, Destination::Memory(memory)) => unsafe { memory.set_len(self.start) },
             (Mode::Drafted(len), _) => {
                 let failure = self.draft().and_then(|file| file.truncate(len).err());
                 self.failure = self.failure.take().or(failure.map(write_failed));
@@ -155,14 +155,14 @@ impl<'a> Output<'a> {
     }
 
     fn draft(&mut self) -> Option<&mut File> {
-        if let Outlet::Stream(sink) = &mut self.outlet { sink.as_draft() } else { None }
+        if let Destination::Stream(sink) = &mut self.destination { sink.as_draft() } else { None }
     }
 
     #[inline]
     fn empty_buffer(&mut self) {
         self.buffer.clear();
-        self.buffer.reserve(PIECE_LEN);
-        self.window = Window { data: self.buffer.as_mut_ptr(), len: 0, capacity: PIECE_LEN };
+        self.buffer.reserve(CHUNK_LEN);
+        self.window = Window { data: self.buffer.as_mut_ptr(), len: 0, capacity: CHUNK_LEN };
     }
 
     /// Goes on after the window's bytes, at this position of the payload.
@@ -170,7 +170,7 @@ impl<'a> Output<'a> {
     fn enter(&mut self, position: usize) {
         let Window { data, len, capacity } = self.window;
         self.next = data.wrapping_add(len);
-        self.end = self.next.wrapping_add(PIECE_LEN.min(capacity - len));
+        self.end = self.next.wrapping_add(CHUNK_LEN.min(capacity - len));
         (self.origin, self.unchecked) = (self.next.addr().wrapping_sub(position), self.next);
     }
 
@@ -228,14 +228,14 @@ impl<'a> Output<'a> {
     /// A sequence of `count` values that are stored as they lie.
     #[inline(always)]
     pub fn sequence(&mut self, count: usize, bytes: &[u8]) {
-        if count + HERE >= 0x80 || self.room() <= bytes.len() {
+        if count + INLINE >= 0x80 || self.room() <= bytes.len() {
             return self.long_sequence(count, bytes);
         }
         let at = self.next;
         // SAFETY: there is room for a head of one byte too.
         unsafe {
             self.next = at.add(1 + bytes.len());
-            at.write((count + HERE) as u8);
+            at.write((count + INLINE) as u8);
             copy(bytes.as_ptr(), at.add(1), bytes.len());
         }
     }
@@ -246,7 +246,7 @@ impl<'a> Output<'a> {
         if (self.window.data.cast_const()..self.next).contains(&bytes.as_ptr()) {
             return self.lose(io::Error::other("the graph holds the string that it is written to"));
         }
-        self.varint(count + HERE);
+        self.varint(count + INLINE);
         self.bytes(bytes);
     }
 
@@ -268,19 +268,19 @@ impl<'a> Output<'a> {
     /// A link to `id`, which is not 0.
     #[inline(always)]
     pub fn link(&mut self, id: u32) {
-        self.array(Link { id, is_aliased: false }.to_bytes());
+        self.array(StoredPointer { id, is_aliased: false }.to_bytes());
     }
 
     /// The tables of a graph that is nothing but its root.
     #[inline(always)]
-    pub fn lone_tables(&mut self, (bytes, len): LoneTables) {
+    pub fn root_only_tables(&mut self, (bytes, len): RootOnlyTables) {
         self.array(bytes);
         self.next = self.next.wrapping_sub(bytes.len() - len.min(bytes.len()));
     }
 
     #[inline(never)]
     fn many_bytes(&mut self, mut bytes: &[u8]) {
-        if bytes.len() >= PIECE_LEN {
+        if bytes.len() >= CHUNK_LEN {
             return self.bulk(bytes);
         }
         while !bytes.is_empty() {
@@ -295,7 +295,8 @@ impl<'a> Output<'a> {
         // Memory that doubles on the way to a large size would for a while hold it twice.
         let is_large = !self.is_measured && bytes.len() >= BULK_LEN.max(self.position() / 4);
         let needed = self.filled() + bytes.len();
-        if let (true, Mode::InPlace, Outlet::Memory(memory)) = (is_large, self.mode, &self.outlet)
+        if let (true, Mode::InPlace, Destination::Memory(memory)) =
+            (is_large, self.mode, &self.destination)
             && memory.capacity() < needed
         {
             self.take_back();
@@ -309,7 +310,7 @@ impl<'a> Output<'a> {
             return;
         }
         self.origin = self.origin.wrapping_sub(bytes.len());
-        for piece in bytes.chunks(PIECE_LEN) {
+        for piece in bytes.chunks(CHUNK_LEN) {
             if self.mode != Mode::Measuring {
                 self.checksum = frame::checksum(self.checksum, piece);
                 self.send(piece).unwrap_or_else(|cause| self.lose(cause));
@@ -318,8 +319,8 @@ impl<'a> Output<'a> {
     }
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match &mut self.outlet {
-            Outlet::Stream(sink) if self.mode != Mode::Measuring => sink.append(bytes),
+        match &mut self.destination {
+            Destination::Stream(sink) if self.mode != Mode::Measuring => sink.append(bytes),
             _ => Ok(()),
         }
     }
@@ -345,8 +346,8 @@ impl<'a> Output<'a> {
     fn move_window(&mut self, len: usize) -> io::Result<()> {
         let filled = self.filled();
         let may_hold = filled + len <= BULK_LEN && self.draft().is_none();
-        let memory: &mut dyn Memory = match (self.mode, &mut self.outlet) {
-            (Mode::InPlace, Outlet::Memory(memory)) => *memory,
+        let memory: &mut dyn Memory = match (self.mode, &mut self.destination) {
+            (Mode::InPlace, Destination::Memory(memory)) => *memory,
             (Mode::Held, _) if may_hold => self.buffer,
             (Mode::Held, _) => {
                 let len = self.draft().map(File::len).transpose()?;
@@ -390,7 +391,7 @@ impl<'a> Output<'a> {
             // SAFETY: the whole graph is still in the window.
             unsafe { self.window.data.add(at).cast::<[u8; HEADER_LEN]>().write(header.to_bytes()) };
         }
-        if let (Mode::InPlace, Outlet::Memory(memory)) = (self.mode, &mut self.outlet) {
+        if let (Mode::InPlace, Destination::Memory(memory)) = (self.mode, &mut self.destination) {
             // SAFETY: the window is written up to there.
             unsafe { memory.set_len(filled) };
             return Ok(Some(checksum));
@@ -402,8 +403,8 @@ impl<'a> Output<'a> {
     /// Returns whether the graph is written. Its header lies `at`.
     #[inline(never)]
     fn finish_buffered(&mut self, header: Header, at: usize, schema: usize) -> io::Result<bool> {
-        match (self.mode, &mut self.outlet) {
-            (Mode::Measuring, Outlet::Memory(memory)) if self.failure.is_none() => {
+        match (self.mode, &mut self.destination) {
+            (Mode::Measuring, Destination::Memory(memory)) if self.failure.is_none() => {
                 // With the signature, the header and the stream's end.
                 let len = header.value + CHECKSUM_LEN + schema + 3 * HEADER_LEN;
                 memory.window(len, &mut self.window).then_some(()).ok_or_else(no_memory)?;

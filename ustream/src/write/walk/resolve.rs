@@ -3,26 +3,26 @@
 //! An entry may turn out to lie inside something that was found later, as the only element of a
 //! vector does. It is then retracted, and the graph is discovered once more.
 
-use super::discover::Objection;
-use super::route::{Goal, route};
+use super::discover::Rejection;
+use super::member_path::{Goal, route};
 use super::search::Search;
 use super::{Root, Walker};
 use crate::error::error;
-use crate::format::tables::{Holder, Place, ROOT};
+use crate::format::tables::{Location, Parent, ROOT};
 use crate::format::wire::Cursor;
 use crate::memory::bytes_at;
 use crate::write::refusal;
-use crate::write::survey::{Purpose, Survey};
+use crate::write::state::{Purpose, SaveState};
 use crate::write::targets::flag;
 use metart::layout::{Layout, LayoutSet, Role, is_character, is_function_for};
 use metart::{Result, Segment, Static};
 
 /// Every unsafe method needs the graph that was last discovered to be unchanged.
-impl Survey {
+impl SaveState {
     /// Completes the table of places. Returns false if the graph must be discovered again instead.
     #[inline]
     pub unsafe fn resolve(&mut self, roots: &[Root]) -> Result<bool> {
-        let is_plain = !self.suspects.has_followed && !self.suspects.has_shared;
+        let is_plain = !self.overlaps.has_followed && !self.overlaps.has_shared;
         // SAFETY: the caller has just discovered the graph.
         if is_plain && !self.has_waiting() { Ok(true) } else { unsafe { self.resolve_all(roots) } }
     }
@@ -40,8 +40,8 @@ impl Survey {
             self.place_constants(roots);
             self.search_entries(&mut search, in_entries);
             if in_containers || self.has_waiting() {
-                let goes_on = |survey: &Survey| in_containers || survey.has_waiting();
-                Walker::retrace(self, Some(&mut search), None, goes_on);
+                let goes_on = |state: &SaveState| in_containers || state.has_waiting();
+                Walker::rescan(self, Some(&mut search), None, goes_on);
             }
             self.search_codecs(&mut search);
         }
@@ -61,21 +61,21 @@ impl Survey {
 
     /// Whether an entry may lie in another one, and whether in a container. The types alone tell.
     fn where_entries_may_lie(&self, root: &'static Layout) -> (bool, bool) {
-        let suspects = &self.suspects;
-        let (mut in_entries, mut in_containers) = (suspects.may_overlap, suspects.may_overlap);
+        let overlaps = &self.overlaps;
+        let (mut in_entries, mut in_containers) = (overlaps.may_overlap, overlaps.may_overlap);
         let has_root =
-            self.purpose == Purpose::Save && (suspects.has_followed || suspects.has_shared);
+            self.purpose == Purpose::Save && (overlaps.has_followed || overlaps.has_shared);
         let may_hold = |set: &LayoutSet| {
-            set.intersects(&suspects.followed) || (has_root && set.contains(root))
+            set.intersects(&overlaps.followed) || (has_root && set.contains(root))
         };
         for layout in &self.types {
             let closure = layout.closure();
             in_entries |= has_root && *layout != root && layout.ty.is_a(root.ty);
             in_entries |= (has_root && closure.embedded.contains(root))
                 || (self.heap.is_dense() && may_hold(&closure.embedded))
-                || (suspects.has_followed && !self.stand_ins.is_empty());
+                || (overlaps.has_followed && !self.stand_ins.is_empty());
             in_containers |=
-                may_hold(&closure.contained) || (suspects.has_followed && closure.has_byte_vector);
+                may_hold(&closure.contained) || (overlaps.has_followed && closure.has_byte_vector);
         }
         (in_entries, in_containers)
     }
@@ -85,12 +85,12 @@ impl Survey {
     }
 
     fn is_waiting(&self, id: u32) -> bool {
-        !self.targets[id].is(flag::WRITTEN | flag::PLACED)
+        !self.targets[id].is(flag::WRITTEN | flag::LOCATED)
     }
 
     /// The memory of the program, or the loaded literal, that holds `address`.
     pub fn constant(&mut self, address: usize) -> Option<Segment> {
-        self.known.segment(address).or_else(|| metart::literals::segment_of(address))
+        self.cache.segment(address).or_else(|| metart::literals::segment_of(address))
     }
 
     /// Places the static variables, functions and literals. A root may be static itself.
@@ -106,7 +106,7 @@ impl Survey {
                 continue;
             }
             let segment =
-                if may_be_literal { self.constant(address) } else { self.known.segment(address) };
+                if may_be_literal { self.constant(address) } else { self.cache.segment(address) };
             let in_root =
                 |root: &Root| address.wrapping_sub(root.address.addr()) <= root.layout.size;
             if let Some(segment) = segment.filter(|_| !roots.iter().any(in_root)) {
@@ -119,7 +119,7 @@ impl Survey {
     unsafe fn place_constant(&mut self, id: u32, segment: Segment) {
         let (target, span) = (self.targets[id], self.span(id));
         let (address, pointee, mut steps) = (target.address, target.pointee().layout, Vec::new());
-        match self.known.segment(address.addr()).and_then(|_| metart::static_at(address.addr())) {
+        match self.cache.segment(address.addr()).and_then(|_| metart::static_at(address.addr())) {
             Some(Static { name, ty: Some(ty), address: start, .. }) => {
                 let (layout, start) = (Layout::of(*ty), address.with_addr(*start));
                 let ty = if pointee.ty == metart::Type::VOID { *ty } else { pointee.ty };
@@ -128,13 +128,15 @@ impl Survey {
                 let spot = unsafe { route(layout, start, goal, &mut steps) };
                 if let Some(spot) = spot.filter(|spot| spot.room >= span.count + span.stated_spare)
                 {
-                    let holder = Holder::Variable { name, ty: self.type_place(layout) };
-                    return self
-                        .place(id, Place::Within { holder, route: &steps, base: spot.base });
+                    let holder = Parent::Variable { name, ty: self.type_place(layout) };
+                    return self.place(
+                        id,
+                        Location::Within { parent: holder, route: &steps, base: spot.base },
+                    );
                 }
             }
             Some(function) if is_function_for(&function.name, pointee.ty) => {
-                return self.place(id, Place::Function(&function.name));
+                return self.place(id, Location::Function(&function.name));
             }
             _ => {}
         }
@@ -155,7 +157,7 @@ impl Survey {
             {
                 // SAFETY: the characters lie in the segment.
                 let bytes = unsafe { bytes_at(address, len * pointee.size) };
-                self.place(id, Place::Literal { width: pointee.size, bytes });
+                self.place(id, Location::Literal { width: pointee.size, bytes });
             }
         }
     }
@@ -166,14 +168,14 @@ impl Survey {
                 continue;
             }
             match self.targets[entry].is(flag::SHARED) || self.purpose != Purpose::Save {
-                true => {
-                    self.place(id, Place::Within { holder: Holder::Entry(entry), route: &[], base })
-                }
+                true => self
+                    .place(id, Location::Within { parent: Parent::Entry(entry), route: &[], base }),
                 false => self.refuse(id, refusal::NO_SHARED_OWNER),
             }
         }
         let mut ends = Cursor(&search.ends);
-        while let Ok((id, Ok(place))) = ends.varint().map(|id| (id as u32, Place::read(&mut ends)))
+        while let Ok((id, Ok(place))) =
+            ends.varint().map(|id| (id as u32, Location::read(&mut ends)))
         {
             if self.is_waiting(id)
                 && !self.targets[id].is(flag::OWNED)
@@ -194,8 +196,8 @@ impl Survey {
     fn settle_outside(&mut self, id: u32) {
         let target = self.targets[id];
         let (pointee, ty) = (target.pointee(), target.pointee().layout.ty);
-        let objection = match &pointee.role {
-            Role::Weak | Role::Optional => return self.place(id, Place::Nothing),
+        let rejection = match &pointee.role {
+            Role::Weak | Role::Optional => return self.place(id, Location::Nothing),
             Role::Iterator(_) => {
                 return self.refuse(id, "it points into no container that the graph holds");
             }
@@ -206,25 +208,25 @@ impl Survey {
                             && !self.spans.contains_key(&id)
                             && self.purpose != Purpose::Snapshot =>
                     {
-                        Some(Objection::Static(found))
+                        Some(Rejection::Static(found))
                     }
                     _ => return self.refuse(id, cause),
                 }
             }
-            _ if target.is(flag::MISPLACED) => None,
+            _ if target.is(flag::WRONG_TYPE) => None,
             Role::Object { .. } => self.examine_object(target, true).err(),
             Role::Elements(allocation) => self.examine_buffer(id, allocation).err(),
         };
-        match objection {
-            Some(Objection::Static(found)) if found.is_const && !target.is(flag::OWNED) => {
-                self.place(id, Place::StaticTarget(&found.name))
+        match rejection {
+            Some(Rejection::Static(found)) if found.is_const && !target.is(flag::OWNED) => {
+                self.place(id, Location::StaticTarget(&found.name))
             }
-            Some(Objection::Static(found)) => self.refuse(id, &refusal::known_to_static(found)),
-            Some(Objection::Class(cause)) => self.refuse(id, &cause),
-            Some(Objection::Doubt(_)) if self.purpose == Purpose::Snapshot => {
+            Some(Rejection::Static(found)) => self.refuse(id, &refusal::known_to_static(found)),
+            Some(Rejection::Class(cause)) => self.refuse(id, &cause),
+            Some(Rejection::Doubt(_)) if self.purpose == Purpose::Snapshot => {
                 self.refuse(id, "nothing shows one live object there")
             }
-            Some(Objection::Doubt(doubt)) => {
+            Some(Rejection::Doubt(doubt)) => {
                 self.refuse(id, &refusal::doubted(doubt, pointee, self.span(id)))
             }
             None => self.refuse(id, &refusal::misplaced(ty)),

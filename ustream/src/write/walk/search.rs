@@ -1,11 +1,11 @@
 //! Searches the graph's own memory for the targets that lie in it.
 
 use super::Walker;
-use super::place::{Fit, Kind, Region};
-use super::route::{Goal, route};
-use crate::format::tables::{Holder, Place, ROOT};
+use super::member_path::{Goal, route};
+use super::region::{Fit, Region, RegionKind};
+use crate::format::tables::{Location, Parent, ROOT};
 use crate::write::refusal;
-use crate::write::survey::{Purpose, Retraction, Survey};
+use crate::write::state::{Purpose, Retraction, SaveState};
 use crate::write::targets::{Target, flag};
 use foldhash::HashSet;
 use metart::layout::{Layout, Role};
@@ -28,7 +28,7 @@ pub struct Search {
 }
 
 /// Every unsafe method needs the graph that was last discovered to be unchanged.
-impl Survey {
+impl SaveState {
     /// Places a member of an object that is written already, which spares a search of every entry.
     #[inline(never)]
     pub unsafe fn place_in_entry(&mut self, id: u32) -> bool {
@@ -37,7 +37,7 @@ impl Survey {
         let target = self.targets[id];
         let (address, pointee) = (target.address.addr(), target.pointee());
         let is_object = |it: &Target| {
-            it.flags() & (flag::WRITTEN | flag::POSTPONED) == flag::WRITTEN
+            it.flags() & (flag::WRITTEN | flag::OUT_OF_LINE) == flag::WRITTEN
                 && matches!(it.pointee().role, Role::Object { .. })
         };
         let (mut next, mut holder) =
@@ -54,7 +54,7 @@ impl Survey {
         let Some(holder) = holder else { return false };
         let (start, layout) = (self.targets[holder].address, self.targets[holder].pointee().layout);
         let key = (layout.index, address.wrapping_sub(start.addr()), pointee.index);
-        let (steps, base) = match self.known.routes.get(&key) {
+        let (steps, base) = match self.cache.routes.get(&key) {
             Some(known) => known,
             None if key.1 >= layout.size => return false,
             None => {
@@ -63,12 +63,12 @@ impl Survey {
                 // SAFETY: an entry can be read.
                 let spot = unsafe { route(layout, start, goal, &mut steps) };
                 let Some(spot) = spot.filter(|it| it.is_fixed) else { return false };
-                self.known.routes.entry(key).or_insert((steps.into(), spot.base))
+                self.cache.routes.entry(key).or_insert((steps.into(), spot.base))
             }
         };
-        crate::spare::make_room(&mut self.places, 32);
-        Place::Within { holder: Holder::Entry(holder), route: steps, base: *base }
-            .write(id, &mut self.places);
+        crate::pool::make_room(&mut self.locations, 32);
+        Location::Within { parent: Parent::Entry(holder), route: steps, base: *base }
+            .write(id, &mut self.locations);
         self.count_as_placed(id);
         true
     }
@@ -83,7 +83,7 @@ impl Survey {
                 .get(id + SEARCH_AHEAD)
                 .inspect(|soon| self.targets.prefetch_slot(soon.address));
             let entry = self.targets[id];
-            if entry.flags() & (flag::WRITTEN | flag::POSTPONED) == flag::WRITTEN {
+            if entry.flags() & (flag::WRITTEN | flag::OUT_OF_LINE) == flag::WRITTEN {
                 self.current = id;
                 let span = if matches!(entry.pointee().role, Role::Elements(_)) {
                     self.span(id)
@@ -128,7 +128,7 @@ impl Survey {
         let target = self.targets[id];
         let is_inside = address < region.start.addr() + region.extent;
         // An entry that a pointer to its second base led to is in the index twice.
-        if target.is(flag::PLACED) || target.address.addr() != address {
+        if target.is(flag::LOCATED) || target.address.addr() != address {
             return false;
         }
         if target.is(flag::WRITTEN) && !is_inside && !self.heap.is_dense() {
@@ -143,7 +143,7 @@ impl Survey {
             }
             Some((Fit::Exact, place)) => self.settle_at(id, place, search),
             Some((Fit::End, place)) => place.write(id, &mut search.ends),
-            None if is_inside => self.targets[id].set(flag::MISPLACED),
+            None if is_inside => self.targets[id].set(flag::WRONG_TYPE),
             None => {}
         }
         let is_found = found.is_some();
@@ -195,9 +195,9 @@ impl Survey {
         });
     }
 
-    fn settle_at(&mut self, id: u32, place: Place, search: &mut Search) {
+    fn settle_at(&mut self, id: u32, place: Location, search: &mut Search) {
         let target = self.targets[id];
-        match (&target.pointee().role, place.whole_entry()) {
+        match (&target.pointee().role, place.as_entry()) {
             (Role::Weak, whole) => search.weak.extend(whole.map(|(entry, base)| (id, entry, base))),
             _ if !target.is(flag::OWNED) => self.place(id, place),
             (Role::Borrowed { cause, .. }, _) => self.refuse(id, cause),
@@ -219,17 +219,17 @@ impl Survey {
     pub fn keep_capacity(&mut self, element: &'static Layout, position: usize, capacity: usize) {
         if self.purpose == Purpose::Save {
             let id = self.targets.add_unindexed(std::ptr::null_mut(), element.as_optional(), 0);
-            self.place(id, Place::Capacity { position, capacity });
+            self.place(id, Location::Capacity { position, capacity });
         }
     }
 
     /// Retracts the entries that belong to an object that a codec stores, since its copy has others.
     pub unsafe fn search_codecs(&mut self, search: &mut Search) {
-        if !self.suspects.has_followed || self.purpose == Purpose::Snapshot {
+        if !self.overlaps.has_followed || self.purpose == Purpose::Snapshot {
             return;
         }
         let (mut seen, mut inside) = (HashSet::default(), Vec::new());
-        let Survey { stand_ins, targets, heap, .. } = self;
+        let SaveState { stand_ins, targets, heap, .. } = self;
         let mut enter = |address: usize, is_guess: bool| {
             targets.search(address, address, &mut search.batch);
             let entries =
@@ -252,7 +252,7 @@ impl Survey {
     }
 }
 
-impl<const RETRACES: bool> Walker<'_, RETRACES> {
+impl<const RESCAN: bool> Walker<'_, RESCAN> {
     /// Searches the elements of a vector or a string, whose head comes next.
     #[inline(never)]
     pub unsafe fn search_array(
@@ -268,10 +268,10 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         let capacity =
             if capacity < MOST_BYTES / element.size { capacity.max(count) } else { count };
         let (position, extent) = (self.out.position(), capacity * element.size);
-        let region = Region { start, count, extent, element, kind: Kind::Array { position } };
+        let region = Region { start, count, extent, element, kind: RegionKind::Array { position } };
         // SAFETY: the walk is about to read the same elements.
-        if unsafe { self.survey.search_region(&region, search) } && capacity > count {
-            self.survey.keep_capacity(element, position, capacity);
+        if unsafe { self.state.search_region(&region, search) } && capacity > count {
+            self.state.keep_capacity(element, position, capacity);
         }
     }
 
@@ -282,12 +282,12 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         element: &'static Layout,
         start: *mut u8,
         count: usize,
-        kind: Kind,
+        kind: RegionKind,
     ) {
         if let Some(search) = self.search.as_mut().filter(|_| !start.is_null()) {
             let region = Region { start, count, extent: count * element.size, element, kind };
             // SAFETY: the walk is about to read the same element.
-            unsafe { self.survey.search_region(&region, search) };
+            unsafe { self.state.search_region(&region, search) };
         }
     }
 }

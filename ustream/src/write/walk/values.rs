@@ -4,13 +4,13 @@
 //! that lies too deep is postponed as if a pointer led to it.
 
 use super::Walker;
-use super::ahead::{Ahead, CONTENTS_AHEAD, LEAST_LEN};
-use super::links::claim_of;
-use super::place::Kind;
-use super::retrace::LiveField;
-use crate::format::wire::{ELSEWHERE, FIRST_ALTERNATIVE, HERE};
+use super::pointers::claim_of;
+use super::prefetch::{Ahead, CONTENTS_AHEAD, LEAST_LEN};
+use super::region::RegionKind;
+use super::rescan::LiveField;
+use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE};
 use crate::memory::{WORD, bytes_at, is_zero, pointer_at};
-use crate::write::survey::Purpose;
+use crate::write::state::Purpose;
 use crate::write::targets::flag;
 use metart::layout::{
     Codec, Collection, Emptiness, Flat, Form, Layout, Op, Step, Temporary, Union,
@@ -26,14 +26,14 @@ pub const NOT_CONSTRUCTED: &str = "it was never constructed, or has been destroy
 
 /// Every unsafe method needs the bytes of its value to be readable. What they lead to is checked
 /// first, unless the caller has vouched for the value.
-impl<const RETRACES: bool> Walker<'_, RETRACES> {
+impl<const RESCAN: bool> Walker<'_, RESCAN> {
     /// Writes the value at `object`, which lies `depth` containers deep.
     #[inline(always)]
     pub unsafe fn run(&mut self, flat: &'static Flat, object: *mut u8, depth: usize) {
         let outer = self.field;
         for (index, &Step { offset, ref op }) in flat.steps.iter().enumerate() {
             let at = object.wrapping_add(offset);
-            if RETRACES && self.values.is_some() {
+            if RESCAN && self.values.is_some() {
                 let live = |(member, offset)| LiveField {
                     member,
                     address: object.wrapping_add(offset),
@@ -46,7 +46,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             unsafe {
                 match *op {
                     Op::Numbers(len) => self.out.bytes(std::slice::from_raw_parts(at, len)),
-                    Op::PlainText(character) if RETRACES => self.checked_text(
+                    Op::PlainText(character) if RESCAN => self.checked_text(
                         character,
                         Text::plain_extent(at),
                         Text::plain_capacity(at),
@@ -61,7 +61,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                         let (start, extent) = Vector::bytes(at);
                         if self.is_sound(element, start, extent) {
                             let count = element.count_in(extent);
-                            if RETRACES {
+                            if RESCAN {
                                 self.search_array(
                                     element,
                                     start,
@@ -75,7 +75,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                     Op::Pointers(element, pointer) => {
                         let (start, extent) = Vector::bytes(at);
                         if self.is_sound(element, start, extent) {
-                            if RETRACES {
+                            if RESCAN {
                                 self.search_array(
                                     element,
                                     start,
@@ -94,7 +94,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                 }
             }
         }
-        if RETRACES {
+        if RESCAN {
             self.field = outer;
         }
     }
@@ -116,11 +116,11 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                     if self.is_checking
                         && text.size() == WORD
                         && !self
-                            .survey
+                            .state
                             .heap
                             .can_read(pointer_at(at).addr().wrapping_sub(3 * WORD), 3 * WORD) =>
                 {
-                    self.refuse_elsewhere(character, NOT_CONSTRUCTED);
+                    self.refuse_value(character, NOT_CONSTRUCTED);
                 }
                 Op::Text(text, character) => {
                     self.checked_text(character, text.extent(at), text.capacity(at))
@@ -131,10 +131,10 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                 }
                 Op::Zeros(len) => (0..len).for_each(|_| self.out.null()),
                 Op::Storage(len, storage) => {
-                    let survey = &mut *self.survey;
-                    if !RETRACES
-                        && survey.purpose == Purpose::Save
-                        && storage.holds_address(&mut survey.heap, at.addr(), bytes_at(at, len))
+                    let state = &mut *self.state;
+                    if !RESCAN
+                        && state.purpose == Purpose::Save
+                        && storage.holds_address(&mut state.heap, at.addr(), bytes_at(at, len))
                     {
                         self.refuse_hidden_address();
                     }
@@ -149,18 +149,18 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
     fn is_sound(&mut self, element: &'static Layout, start: *const u8, len: usize) -> bool {
         let is_sound = !self.is_checking
             || len == 0
-            || self.survey.heap.can_read(start.addr(), len)
+            || self.state.heap.can_read(start.addr(), len)
                 && element.count_in(len) * element.size == len;
         if !is_sound {
-            self.refuse_elsewhere(element, NOT_CONSTRUCTED);
+            self.refuse_value(element, NOT_CONSTRUCTED);
         }
         is_sound
     }
 
     /// Refuses a sequence, a choice or a stand-in.
     #[cold]
-    fn refuse_elsewhere(&mut self, layout: &'static Layout, cause: &str) {
-        self.out.varint(ELSEWHERE);
+    fn refuse_value(&mut self, layout: &'static Layout, cause: &str) {
+        self.out.varint(OUT_OF_LINE);
         self.refuse(layout, cause);
     }
 
@@ -173,7 +173,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         if self.is_sound(character, start, len) {
             // SAFETY: the characters can be read.
             unsafe {
-                if RETRACES {
+                if RESCAN {
                     self.search_array(
                         character,
                         start.cast_mut(),
@@ -188,7 +188,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
 
     /// Writes `count` values that lie in a row.
     #[inline(never)]
-    pub unsafe fn row(
+    pub unsafe fn array(
         &mut self,
         element: &'static Layout,
         start: *mut u8,
@@ -204,13 +204,13 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                 // The misses of a loop with one simple step overlap by themselves.
                 let has_owned = flat.steps.len() > 1 && !flat.content_offsets.is_empty();
                 let has_contents = count >= LEAST_LEN
-                    && !RETRACES
+                    && !RESCAN
                     && (has_owned || !flat.pointer_offsets.is_empty());
                 let fetched = if has_contents { count - CONTENTS_AHEAD } else { 0 };
                 for index in 0..count {
                     let at = start.add(index * size);
                     if index < fetched {
-                        self.survey.prefetch_contents(flat, at.add(CONTENTS_AHEAD * size));
+                        self.state.prefetch_contents(flat, at.add(CONTENTS_AHEAD * size));
                     }
                     self.run(flat, at, depth);
                 }
@@ -224,14 +224,14 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         unsafe {
             match layout.form() {
                 Form::Container(it)
-                    if self.is_checking && !it.container.is_sound(&mut self.survey.heap, at) =>
+                    if self.is_checking && !it.container.is_sound(&mut self.state.heap, at) =>
                 {
-                    self.refuse_elsewhere(layout, NOT_CONSTRUCTED)
+                    self.refuse_value(layout, NOT_CONSTRUCTED)
                 }
                 Form::Container(it) if depth < INLINE_DEPTH => self.container(it, at, depth + 1),
                 Form::Shared { shared, element, alias } => self.shared(shared, element, alias, at),
                 Form::Choice { choice, alternatives } => match choice.index(at) {
-                    None => self.out.varint(HERE),
+                    None => self.out.varint(INLINE),
                     Some(index) => {
                         self.out.varint(FIRST_ALTERNATIVE + index);
                         self.run_layout(alternatives[index], at.add(choice.value_offset()), depth);
@@ -252,10 +252,10 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                     self.stand_in(layout, codec, stand_in, at, depth + 1);
                 }
                 Form::Container(_) | Form::Codec { .. } => {
-                    self.out.varint(ELSEWHERE);
+                    self.out.varint(OUT_OF_LINE);
                     self.postpone(layout, at);
                 }
-                &Form::Array { element, len } => self.row(element, at, len, depth),
+                &Form::Array { element, len } => self.array(element, at, len, depth),
                 Form::Union(union) => self.union(layout, union, at, depth),
                 Form::Bits(bits) => self.bits(layout, bits, at),
                 Form::View { view, pointee } => {
@@ -280,7 +280,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         unsafe {
             match it.container.contiguous(at) {
                 Some((start, count)) => {
-                    if RETRACES {
+                    if RESCAN {
                         self.search_array(
                             it.element,
                             start,
@@ -288,10 +288,10 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                             it.container.capacity(at).unwrap_or(0),
                         );
                     } else if count == 1 && it.element.closure().pointed.contains(it.element) {
-                        self.survey.lone_elements.insert((start.addr(), it.element.index));
+                        self.state.lone_elements.insert((start.addr(), it.element.index));
                     }
-                    self.out.varint(count + HERE);
-                    self.row(it.element, start, count, depth);
+                    self.out.varint(count + INLINE);
+                    self.array(it.element, start, count, depth);
                 }
                 None => self.nodes(it, at, depth),
             }
@@ -305,7 +305,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         // SAFETY: the caller vouches for the container, and so for its functors and elements.
         unsafe {
             let mut elements = container.elements(at);
-            self.out.varint(elements.len() + HERE);
+            self.out.varint(elements.len() + INLINE);
             if let Some(tuning) = container.tuning(at) {
                 self.out.varint(tuning.buckets);
                 self.out.array(tuning.max_load_factor.to_le_bytes());
@@ -313,8 +313,8 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             for &(offset, functor) in &it.functors {
                 self.run_layout(functor, at.add(offset), depth);
             }
-            let node = |index| Kind::Node { position, index, container };
-            if RETRACES {
+            let node = |index| RegionKind::Node { position, index, container };
+            if RESCAN {
                 self.search_node(element, container.end_position(at), 0, node(elements.len()));
             }
             let mut ahead = None;
@@ -324,15 +324,15 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             for index in 0..elements.len() {
                 let start = match ahead.as_mut().and_then(Ahead::next) {
                     Some((start, soon)) => {
-                        self.survey.prefetch_contents(flat, soon);
-                        if RETRACES {
-                            self.survey.targets.prefetch_slot(soon);
+                        self.state.prefetch_contents(flat, soon);
+                        if RESCAN {
+                            self.state.targets.prefetch_slot(soon);
                         }
                         start
                     }
                     None => elements.next().expect("it has that many"),
                 };
-                if RETRACES {
+                if RESCAN {
                     self.search_node(element, start, 1, node(index));
                 }
                 self.run(flat, start, depth);
@@ -344,12 +344,12 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
     unsafe fn bits(&mut self, layout: &'static Layout, bits: &Bits, at: *mut u8) {
         // SAFETY: the object can be read.
         let (data, count) = unsafe { bits.read(at) };
-        if self.is_checking && !self.survey.heap.can_read(data.addr(), count.div_ceil(8)) {
-            return self.refuse_elsewhere(layout, NOT_CONSTRUCTED);
+        if self.is_checking && !self.state.heap.can_read(data.addr(), count.div_ceil(8)) {
+            return self.refuse_value(layout, NOT_CONSTRUCTED);
         }
         // SAFETY: its bytes hold that many bits.
         let bytes = unsafe { bytes_at(data, count.div_ceil(8)) };
-        self.out.varint(count + HERE);
+        self.out.varint(count + INLINE);
         let spread = |byte: u8| std::array::from_fn::<u8, 8, _>(|bit| byte >> bit & 1);
         bytes[..count / 8].iter().for_each(|&byte| self.out.array(spread(byte)));
         bytes[count / 8..].iter().for_each(|&byte| self.out.bytes(&spread(byte)[..count % 8]));
@@ -375,12 +375,12 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                     self.field = outer;
                 }
                 None if union.case(union.tag.read(at)).is_some() || is_zero(at, layout.size) => {
-                    self.out.varint(HERE)
+                    self.out.varint(INLINE)
                 }
                 None => {
                     let tag = union.tag.read(at);
                     let cause = format!("its tag is {tag}, for which `cases` names no member");
-                    self.refuse_elsewhere(layout, &cause);
+                    self.refuse_value(layout, &cause);
                 }
             }
         }
@@ -396,7 +396,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         depth: usize,
     ) {
         // It is kept until the graph ends, so that every walk sees the same one.
-        let made = match self.survey.stand_ins.entry((at.addr(), layout.index)) {
+        let made = match self.state.stand_ins.entry((at.addr(), layout.index)) {
             Entry::Occupied(kept) => Ok(kept.get().1.address()),
             Entry::Vacant(free) => {
                 // SAFETY: the codec constructs its stand-in from a live object of its class.
@@ -406,14 +406,14 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         };
         match made {
             Ok(address) => {
-                self.out.varint(HERE);
+                self.out.varint(INLINE);
                 let outer = std::mem::replace(&mut self.claim, flag::IN_STAND_IN);
                 // SAFETY: the stand-in is live.
                 unsafe { self.run_layout(stand_in, address, depth) };
                 self.claim = outer;
             }
             Err(error) => {
-                self.refuse_elsewhere(
+                self.refuse_value(
                     layout,
                     &format!("the codec for `{}` failed: {error}", layout.ty),
                 );

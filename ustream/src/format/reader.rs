@@ -84,8 +84,8 @@ fn read_from<'b>(reader: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> 
 }
 
 #[cold]
-fn cut(place: &str) -> Error {
-    error!(Truncated, "the stream is cut short {place}: its writer failed or was never closed")
+fn cut(location: &str) -> Error {
+    error!(Truncated, "the stream is cut short {location}: its writer failed or was never closed")
 }
 
 #[cold]
@@ -165,11 +165,11 @@ enum State {
     BeforeSignature,
     BeforeHeader,
     BeforePayload,
-    /// Or it has failed, if [`Source::failure`] says so.
+    /// Or it has failed, if [`FrameReader::failure`] says so.
     Ended,
 }
 
-pub struct Source<'a> {
+pub struct FrameReader<'a> {
     /// Of an input in memory.
     rest: &'a [u8],
     detour: Option<Box<Detour<'a>>>,
@@ -181,9 +181,9 @@ pub struct Source<'a> {
     is_first: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> FrameReader<'a> {
     #[inline(always)]
-    pub fn new(input: Input<'a>) -> Source<'a> {
+    pub fn new(input: Input<'a>) -> FrameReader<'a> {
         let detour = |reader, is_borrowed| {
             Some(Box::new(Detour { reader: Some(reader), is_borrowed, ..Detour::default() }))
         };
@@ -192,7 +192,7 @@ impl<'a> Source<'a> {
             Input::Whole(reader) => (&[][..], detour(reader, false)),
             Input::Borrowed(reader) => (&[][..], detour(reader, true)),
         };
-        Source {
+        FrameReader {
             rest,
             detour,
             state: State::BeforeSignature,
@@ -232,7 +232,7 @@ impl<'a> Source<'a> {
     #[inline(always)]
     fn read_word(&mut self) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
         #[inline(never)]
-        fn slowly(source: &mut Source) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
+        fn slowly(source: &mut FrameReader) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
             let mut buffer =
                 source.detour.as_mut().map(|it| take(&mut it.word)).unwrap_or_default();
             let bytes = source.read(HEADER_LEN, &mut buffer)?;

@@ -1,9 +1,9 @@
 //! Finds the place of a target in a stretch of the graph's memory.
 
-use super::route::{Goal, route, route_among};
-use crate::format::tables::{Holder, Place};
+use super::member_path::{Goal, route, route_among};
+use crate::format::tables::{Location, Parent};
 use crate::format::wire::Cursor;
-use crate::write::survey::Span;
+use crate::write::state::SpanInfo;
 use crate::write::targets::{Target, flag};
 use metart::layout::{Layout, Role};
 use metart::standard::Container;
@@ -16,12 +16,12 @@ pub struct Region {
     /// In bytes, with any room to spare.
     pub extent: usize,
     pub element: &'static Layout,
-    pub kind: Kind,
+    pub kind: RegionKind,
 }
 
 /// A position is that of a sequence's head in the body.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum RegionKind {
     /// `is_vouched_for`: it is a root, or a smart pointer owns it.
     Object {
         id: u32,
@@ -49,11 +49,15 @@ pub enum Fit {
 
 impl Region {
     #[inline(always)]
-    pub fn of_entry(id: u32, entry: Target, span: Span) -> Region {
+    pub fn of_entry(id: u32, entry: Target, span: SpanInfo) -> Region {
         let (start, element) = (entry.address, entry.pointee().layout);
         let (kind, count, spare) = match entry.pointee().role {
-            Role::Elements(_) => (Kind::Buffer(id), span.count, span.spare),
-            _ => (Kind::Object { id, is_vouched_for: entry.is(flag::ROOT | flag::OWNED) }, 1, 0),
+            Role::Elements(_) => (RegionKind::Buffer(id), span.count, span.spare),
+            _ => (
+                RegionKind::Object { id, is_vouched_for: entry.is(flag::ROOT | flag::OWNED) },
+                1,
+                0,
+            ),
         };
         Region { start, count, extent: (count + spare) * element.size, element, kind }
     }
@@ -61,7 +65,11 @@ impl Region {
     /// The entry that it is.
     #[inline(always)]
     pub fn id(&self) -> Option<u32> {
-        if let Kind::Object { id, .. } | Kind::Buffer(id) = self.kind { Some(id) } else { None }
+        if let RegionKind::Object { id, .. } | RegionKind::Buffer(id) = self.kind {
+            Some(id)
+        } else {
+            None
+        }
     }
 
     /// # Safety
@@ -69,30 +77,30 @@ impl Region {
     pub unsafe fn place<'a>(
         &self,
         target: Target,
-        span: Span,
+        span: SpanInfo,
         steps: &'a mut Vec<u8>,
-    ) -> Option<(Fit, Place<'a>)> {
+    ) -> Option<(Fit, Location<'a>)> {
         let (Region { start, element, .. }, pointee) = (*self, target.pointee());
         match (&pointee.role, self.kind) {
-            (Role::Iterator(cursor), Kind::Node { position, index, container }) => {
-                let place = Place::Within {
-                    holder: Holder::Element { position, index },
+            (Role::Iterator(cursor), RegionKind::Node { position, index, container }) => {
+                let place = Location::Within {
+                    parent: Parent::Element { position, index },
                     route: &[],
                     base: 0,
                 };
                 return (target.address == start && cursor.fits(container))
                     .then_some((Fit::Exact, place));
             }
-            (_, Kind::Node { .. }) if self.count == 0 => return None,
+            (_, RegionKind::Node { .. }) if self.count == 0 => return None,
             (Role::Iterator(_), _) => return None,
             // A buffer of one element and that element are each all of the other. The one that
             // says how it is allocated is the entry.
-            (Role::Elements(_), Kind::Object { is_vouched_for: false, .. })
+            (Role::Elements(_), RegionKind::Object { is_vouched_for: false, .. })
                 if pointee.layout.ty == element.ty =>
             {
                 return None;
             }
-            (Role::Object { .. }, Kind::Buffer(_))
+            (Role::Object { .. }, RegionKind::Buffer(_))
                 if target.is(flag::OWNED) && pointee.layout.size == self.extent =>
             {
                 return None;
@@ -109,8 +117,10 @@ impl Region {
             // SAFETY: the caller has found the values readable.
             let spot = unsafe {
                 match self.kind {
-                    Kind::Object { .. } | Kind::Node { .. } => route(element, start, goal, steps),
-                    Kind::Buffer(_) | Kind::Array { .. } => {
+                    RegionKind::Object { .. } | RegionKind::Node { .. } => {
+                        route(element, start, goal, steps)
+                    }
+                    RegionKind::Buffer(_) | RegionKind::Array { .. } => {
                         route_among(element, start, self.count, goal, steps)
                     }
                 }
@@ -119,10 +129,12 @@ impl Region {
         })?;
         let mut route = Cursor(steps);
         let holder = match self.kind {
-            Kind::Object { id, .. } | Kind::Buffer(id) => Holder::Entry(id),
-            Kind::Array { position } => Holder::Element { position, index: route.varint().ok()? },
-            Kind::Node { position, index, .. } => Holder::Element { position, index },
+            RegionKind::Object { id, .. } | RegionKind::Buffer(id) => Parent::Entry(id),
+            RegionKind::Array { position } => {
+                Parent::Element { position, index: route.varint().ok()? }
+            }
+            RegionKind::Node { position, index, .. } => Parent::Element { position, index },
         };
-        Some((fit, Place::Within { holder, route: route.0, base: spot.base }))
+        Some((fit, Location::Within { parent: holder, route: route.0, base: spot.base }))
     }
 }

@@ -6,7 +6,7 @@
 use crate::error::error;
 use crate::format::frame::{self, Tag};
 use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
-use crate::format::tables::{self, LoneTables};
+use crate::format::tables::{self, RootOnlyTables};
 use crate::format::wire::put_varint;
 use foldhash::HashMap;
 use metart::Result;
@@ -22,18 +22,18 @@ struct Batch {
 }
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct SchemaWriter {
     /// By a layout's index.
     numbers: HashMap<usize, usize>,
     batches: Vec<Batch>,
     /// By a layout's index, for the types that a graph has had alone: the number, and the tables of
     /// such a graph.
-    lone: Vec<Option<(usize, LoneTables)>>,
+    lone: Vec<Option<(usize, RootOnlyTables)>>,
     /// What a reader makes of the frames, which proves that it can.
     schema: Schema,
 }
 
-impl Catalog {
+impl SchemaWriter {
     /// Whether a stream whose first graph has these types began this catalog.
     #[inline]
     pub fn begins_with(&self, types: &[&'static Layout]) -> bool {
@@ -68,14 +68,14 @@ impl Catalog {
         Ok(&self.batches[sent].frame)
     }
 
-    /// Like [`Catalog::describe`] for a graph that is nothing but its root. With no frame sent, the
-    /// catalog is new or [`Catalog::begins_with`] this type.
+    /// Like [`SchemaWriter::describe`] for a graph that is nothing but its root. With no frame sent, the
+    /// catalog is new or [`SchemaWriter::begins_with`] this type.
     #[inline(always)]
     pub fn describe_one(
         &mut self,
         layout: &'static Layout,
         sent: usize,
-    ) -> Result<(LoneTables, &[u8])> {
+    ) -> Result<(RootOnlyTables, &[u8])> {
         match self.lone.get(layout.index) {
             Some(&Some((_, tables))) if sent == 0 => Ok((tables, &self.batches[0].frame)),
             Some(&Some((number, tables))) if number < self.batches[sent - 1].end => {
@@ -90,10 +90,10 @@ impl Catalog {
         &mut self,
         layout: &'static Layout,
         sent: usize,
-    ) -> Result<(LoneTables, &[u8])> {
+    ) -> Result<(RootOnlyTables, &[u8])> {
         let mut numbers = Vec::new();
         let is_new = !self.describe(&[layout], sent, &mut numbers)?.is_empty();
-        let tables = tables::lone(numbers[0]);
+        let tables = tables::root_only(numbers[0]);
         self.lone.resize(self.lone.len().max(layout.index + 1), None);
         self.lone[layout.index] = Some((numbers[0], tables));
         Ok((tables, if is_new { &self.batches[sent].frame } else { &[] }))
@@ -179,13 +179,13 @@ impl Catalog {
             Form::Fresh => Def::Record(Vec::new()),
             &Form::Array { element, len } => Def::Array { element: number(element), len },
             Form::Text { character, .. } => sequence(character, Order::Text),
-            Form::Bits(_) => sequence(layout.parts()[0], Order::Given),
+            Form::Bits(_) => sequence(layout.parts()[0], Order::Positional),
             Form::Run { element } if is_character(element.ty) => sequence(element, Order::Text),
-            Form::Run { element } => sequence(element, Order::Given),
+            Form::Run { element } => sequence(element, Order::Positional),
             Form::Container(it) => Def::Sequence(Sequence {
                 element: number(it.element),
                 order: match it.container.keys() {
-                    None => Order::Given,
+                    None => Order::Positional,
                     Some(_) if it.container.is_hashed() => Order::Hashed,
                     Some(keys) if Layout::of(keys.key).closure().has_links => Order::ByAddress,
                     Some(_) => Order::Sorted,

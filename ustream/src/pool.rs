@@ -10,19 +10,19 @@ const KEPT_BYTES: usize = 8 << 20;
 /// How many schemas a thread remembers.
 const KEPT_SCHEMAS: usize = 32;
 
-pub(crate) type Shelf<T> = LocalKey<Cell<Option<Box<T>>>>;
+pub(crate) type Pool<T> = LocalKey<Cell<Option<Box<T>>>>;
 
 /// The thread's `T`, or a new one if that is in use. It goes back when this is dropped.
-pub(crate) struct Spare<T: 'static>(Option<Box<T>>, &'static Shelf<T>);
+pub(crate) struct Pooled<T: 'static>(Option<Box<T>>, &'static Pool<T>);
 
-impl<T: Default> Spare<T> {
+impl<T: Default> Pooled<T> {
     #[inline(always)]
-    pub fn take(shelf: &'static Shelf<T>) -> Spare<T> {
-        Spare(Some(shelf.try_with(Cell::take).ok().flatten().unwrap_or_default()), shelf)
+    pub fn take(pool: &'static Pool<T>) -> Pooled<T> {
+        Pooled(Some(pool.try_with(Cell::take).ok().flatten().unwrap_or_default()), pool)
     }
 }
 
-impl<T> Deref for Spare<T> {
+impl<T> Deref for Pooled<T> {
     type Target = T;
 
     #[inline(always)]
@@ -31,14 +31,14 @@ impl<T> Deref for Spare<T> {
     }
 }
 
-impl<T> DerefMut for Spare<T> {
+impl<T> DerefMut for Pooled<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         self.0.as_mut().expect("it is there until the drop")
     }
 }
 
-impl<T> Drop for Spare<T> {
+impl<T> Drop for Pooled<T> {
     #[inline(always)]
     fn drop(&mut self) {
         #[cold]
@@ -46,7 +46,7 @@ impl<T> Drop for Spare<T> {
         let mut value = self.0.take();
         if !std::thread::panicking() {
             // A thread that is ending has no shelf.
-            let _ = self.1.try_with(|shelf| value = shelf.replace(value.take()));
+            let _ = self.1.try_with(|pool| value = pool.replace(value.take()));
         }
         if let Some(value) = value {
             discard(value);
@@ -87,7 +87,7 @@ pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
 
 /// Moves the wanted item, or else a new one, to the front. The least recently used makes way.
 #[inline(always)]
-pub(crate) fn bring_forward<T: Default>(items: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) {
+pub(crate) fn move_to_front<T: Default>(items: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) {
     match items.iter().position(is_wanted) {
         Some(0) => {}
         Some(at) => items[..=at].rotate_right(1),

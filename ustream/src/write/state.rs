@@ -1,9 +1,9 @@
 //! What a walk learns of one graph: its targets, its types, and the places of what is no entry.
 
-use super::known::Known;
+use super::cache::TypeCache;
 use super::targets::{Target, Targets, flag};
-use crate::format::tables::{Place, RunWriter};
-use crate::spare::recycle;
+use crate::format::tables::{Location, RunWriter};
+use crate::pool::recycle;
 use foldhash::{HashMap, HashSet};
 use metart::heap::Heap;
 use metart::layout::{Layout, LayoutSet, Pointee, Temporary};
@@ -21,7 +21,7 @@ pub enum Purpose {
 
 /// What is known of a view, a buffer or a postponed container beside its address.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Span {
+pub struct SpanInfo {
     pub count: usize,
     /// How many more elements its fields say that it has room for, and how many its block has.
     pub stated_spare: usize,
@@ -40,7 +40,7 @@ pub enum Retraction {
 
 /// The entries that may turn out to lie inside something else.
 #[derive(Default)]
-pub struct Suspects {
+pub struct Overlaps {
     /// The types of the entries that no smart pointer led to, and of buffers' elements.
     pub followed: LayoutSet,
     pub has_followed: bool,
@@ -51,9 +51,9 @@ pub struct Suspects {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct SaveState {
     pub purpose: Purpose,
-    pub known: Known,
+    pub cache: TypeCache,
     pub heap: Heap,
 
     // These last from one walk to the next.
@@ -69,12 +69,12 @@ pub struct Survey {
     /// How many targets are entries or have their place.
     pub settled: u32,
     /// Targets whose turn has come again, since a pointer has made a new claim on them.
-    pub woken: Vec<u32>,
-    pub spans: HashMap<u32, Span>,
+    pub retry: Vec<u32>,
+    pub spans: HashMap<u32, SpanInfo>,
     /// The only elements of vectors, which the allocator cannot tell from objects of their own. A tree
     /// of such would be written anew from each pointer to a parent. By address and layout's index.
     pub lone_elements: HashSet<(usize, usize)>,
-    pub suspects: Suspects,
+    pub overlaps: Overlaps,
     pub has_refusal: bool,
     /// The positions in the body of numbers and bytes that hold an address.
     pub hidden_addresses: Vec<usize>,
@@ -86,17 +86,17 @@ pub struct Survey {
     /// Room for what a search of the targets finds.
     pub nearby: Vec<(usize, u32)>,
     pub runs: RunWriter,
-    pub places: Vec<u8>,
+    pub locations: Vec<u8>,
     /// Room for the numbers of its types in the stream, and for the head of its tables.
     pub numbers: Vec<usize>,
     pub tables: Vec<u8>,
 }
 
-impl Survey {
+impl SaveState {
     pub fn begin_walk(&mut self) {
         self.targets.clear();
         self.types.clear();
-        self.woken.clear();
+        self.retry.clear();
         self.hidden_addresses.clear();
         if !self.spans.is_empty() {
             self.spans = HashMap::default();
@@ -104,11 +104,11 @@ impl Survey {
         if !self.lone_elements.is_empty() {
             self.lone_elements = HashSet::default();
         }
-        let mut followed = std::mem::take(&mut self.suspects.followed);
+        let mut followed = std::mem::take(&mut self.overlaps.followed);
         followed.clear();
-        self.suspects = Suspects { followed, ..Suspects::default() };
+        self.overlaps = Overlaps { followed, ..Overlaps::default() };
         self.runs.restart();
-        recycle(&mut self.places);
+        recycle(&mut self.locations);
         (self.settled, self.has_refusal) = (0, false);
     }
 
@@ -158,24 +158,24 @@ impl Survey {
     }
 
     #[inline]
-    pub fn span(&self, id: u32) -> Span {
+    pub fn span(&self, id: u32) -> SpanInfo {
         if self.spans.is_empty() {
-            Span::default()
+            SpanInfo::default()
         } else {
             self.spans.get(&id).copied().unwrap_or_default()
         }
     }
 
     #[inline]
-    pub fn place(&mut self, id: u32, place: Place) {
-        crate::spare::make_room(&mut self.places, 32);
-        place.write(id, &mut self.places);
+    pub fn place(&mut self, id: u32, place: Location) {
+        crate::pool::make_room(&mut self.locations, 32);
+        place.write(id, &mut self.locations);
         self.count_as_placed(id);
     }
 
     #[inline]
     pub fn count_as_placed(&mut self, id: u32) {
-        self.targets[id].set(flag::PLACED);
+        self.targets[id].set(flag::LOCATED);
         self.settled += 1;
     }
 
@@ -183,7 +183,7 @@ impl Survey {
     #[cold]
     pub fn refuse(&mut self, id: u32, cause: &str) {
         self.has_refusal = true;
-        self.place(id, Place::Refused(cause));
+        self.place(id, Location::Refused(cause));
     }
 
     /// A new id that stands for a refusal.
@@ -199,7 +199,7 @@ impl Survey {
     pub fn conflict(&self, target: Target, claim: u16) -> Option<&'static str> {
         if claim & flag::OWNED == 0 {
             None
-        } else if target.is(flag::PLACED) {
+        } else if target.is(flag::LOCATED) {
             Some(super::refusal::OWNS_A_PART)
         } else if target.is(flag::OWNED) && (target.flags() | claim) & flag::UNIQUE != 0 {
             Some("another smart pointer owns the same object")
@@ -215,7 +215,7 @@ impl Survey {
 
     /// The id for a pointer that is not null.
     #[inline(always)]
-    pub fn mention(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
+    pub fn id_for(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
         let (id, known) = self.targets.find_or_add(address, pointee, claim);
         let is_new = claim & !known != 0 && claim & (!self.targets[id].flags() | flag::UNIQUE) != 0;
         if is_new { self.add_claim(id, claim) } else { id }
@@ -229,7 +229,7 @@ impl Survey {
         }
         self.targets[id].set(claim);
         self.targets[id].unset(flag::WAITING);
-        self.woken.extend(target.is(flag::WAITING).then_some(id));
+        self.retry.extend(target.is(flag::WAITING).then_some(id));
         id
     }
 }

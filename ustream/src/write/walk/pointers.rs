@@ -2,10 +2,10 @@
 
 use super::Walker;
 use super::values::NOT_CONSTRUCTED;
-use crate::format::tables::Place;
-use crate::format::wire::{HERE, Link};
+use crate::format::tables::Location;
+use crate::format::wire::{INLINE, StoredPointer};
 use crate::memory::{WORD, pointer_at};
-use crate::write::survey::Span;
+use crate::write::state::SpanInfo;
 use crate::write::targets::flag;
 use metart::layout::{Buffer, Layout, Length, Op, Pointee, Pointer, Proof};
 use metart::standard::SharedPtr;
@@ -25,10 +25,10 @@ pub fn claim_of(pointer: &Pointer) -> u16 {
     proof | if pointer.is_unique { flag::UNIQUE } else { 0 }
 }
 
-impl<const RETRACES: bool> Walker<'_, RETRACES> {
+impl<const RESCAN: bool> Walker<'_, RESCAN> {
     #[inline(always)]
-    fn mention(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
-        if RETRACES { ANY_ID } else { self.survey.mention(address, pointee, claim | self.claim) }
+    fn id_for(&mut self, address: *mut u8, pointee: &'static Pointee, claim: u16) -> u32 {
+        if RESCAN { ANY_ID } else { self.state.id_for(address, pointee, claim | self.claim) }
     }
 
     #[inline(always)]
@@ -36,20 +36,20 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
         if address.is_null() {
             return self.out.null();
         }
-        let id = self.mention(address, pointee, claim);
+        let id = self.id_for(address, pointee, claim);
         self.out.link(id);
     }
 
     /// Writes a sequence of bare pointers.
     #[inline(never)]
     pub unsafe fn pointers(&mut self, pointer: &'static Pointer, start: *mut u8, count: usize) {
-        self.out.varint(count + HERE);
+        self.out.varint(count + INLINE);
         let claim = claim_of(pointer);
         // SAFETY: the caller has found the row readable.
         let nth = |index: usize| unsafe { pointer_at(start.add(index * WORD)) };
         for index in 0..count {
-            if index + POINTERS_AHEAD < count && !RETRACES && !self.survey.targets.defers() {
-                self.survey.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
+            if index + POINTERS_AHEAD < count && !RESCAN && !self.state.targets.defers() {
+                self.state.targets.prefetch_slot(nth(index + POINTERS_AHEAD));
             }
             self.note(Op::Pointer(pointer), start.wrapping_add(index * WORD));
             self.pointer(nth(index), pointer.pointee, claim);
@@ -58,7 +58,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
 
     #[cold]
     fn refused(&mut self, layout: &'static Layout, cause: &str) -> u32 {
-        if RETRACES { ANY_ID } else { self.survey.refused(layout.as_optional(), cause) }
+        if RESCAN { ANY_ID } else { self.state.refused(layout.as_optional(), cause) }
     }
 
     /// Writes a link to a refusal. `cause` follows "because".
@@ -71,24 +71,24 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
     /// Refuses the number or the bytes that come next, which have no link to say so.
     #[cold]
     pub fn refuse_hidden_address(&mut self) {
-        if !RETRACES {
+        if !RESCAN {
             self.refused(Layout::of(metart::Type::VOID), crate::write::refusal::HIDDEN_ADDRESS);
-            self.survey.hidden_addresses.push(self.out.position());
+            self.state.hidden_addresses.push(self.out.position());
         }
     }
 
     /// Gives a container that lies too deep an entry of its own.
     pub fn postpone(&mut self, layout: &'static Layout, at: *mut u8) {
         let mut id = ANY_ID;
-        if !RETRACES {
-            id = self.survey.targets.add_unindexed(
+        if !RESCAN {
+            id = self.state.targets.add_unindexed(
                 at,
                 layout.as_object(),
-                flag::POSTPONED | self.claim,
+                flag::OUT_OF_LINE | self.claim,
             );
-            self.survey
+            self.state
                 .spans
-                .insert(id, Span { owner: self.survey.current_object(), ..Span::default() });
+                .insert(id, SpanInfo { owner: self.state.current_object(), ..SpanInfo::default() });
         }
         self.out.link(id);
     }
@@ -105,9 +105,9 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             return self.out.null();
         }
         let id =
-            self.mention(data, if count == 0 { pointee.layout.as_optional() } else { pointee }, 0);
-        if !RETRACES {
-            let longest = &mut self.survey.spans.entry(id).or_default().count;
+            self.id_for(data, if count == 0 { pointee.layout.as_optional() } else { pointee }, 0);
+        if !RESCAN {
+            let longest = &mut self.state.spans.entry(id).or_default().count;
             *longest = count.max(*longest);
         }
         self.span(id, count, 0);
@@ -115,7 +115,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
 
     #[inline(never)]
     pub unsafe fn buffer(&mut self, buffer: &'static Buffer, at: *mut u8) {
-        let (owner, heap) = (self.survey.current_object(), &mut self.survey.heap);
+        let (owner, heap) = (self.state.current_object(), &mut self.state.heap);
         // SAFETY: the field's object can be read, and so can its siblings.
         let (data, span) = unsafe {
             let data = pointer_at(at.add(buffer.offset));
@@ -127,7 +127,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
                 let is_terminated = matches!(buffer.length, Length::Terminated);
                 let stated_spare =
                     if buffer.capacity.is_some() { spare } else { is_terminated.into() };
-                Span { count, stated_spare, spare, owner }
+                SpanInfo { count, stated_spare, spare, owner }
             });
             (data, span)
         };
@@ -140,12 +140,12 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             return self.span(id, 0, 0);
         };
         let claim = if buffer.is_unique { flag::UNIQUE } else { 0 };
-        let mut id = self.mention(data, buffer.pointee, claim);
-        if !RETRACES {
-            let known = *self.survey.spans.entry(id).or_insert(span);
+        let mut id = self.id_for(data, buffer.pointee, claim);
+        if !RESCAN {
+            let known = *self.state.spans.entry(id).or_insert(span);
             if (known.count, known.spare) != (span.count, span.spare) {
-                id = self.survey.targets.add(data, buffer.pointee, claim | self.claim);
-                self.survey.spans.insert(id, span);
+                id = self.state.targets.add(data, buffer.pointee, claim | self.claim);
+                self.state.spans.insert(id, span);
             }
         }
         self.span(id, span.count, span.spare);
@@ -153,10 +153,10 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
 
     /// Writes the elements of a buffer that is an entry.
     pub unsafe fn buffer_entry(&mut self, id: u32) {
-        let (entry, count) = (self.survey.targets[id], self.survey.span(id).count);
-        self.out.varint(count + HERE);
+        let (entry, count) = (self.state.targets[id], self.state.span(id).count);
+        self.out.varint(count + INLINE);
         // SAFETY: the caller has found the elements readable.
-        unsafe { self.row(entry.pointee().layout, entry.address, count, 1) };
+        unsafe { self.array(entry.pointee().layout, entry.address, count, 1) };
     }
 
     #[inline(never)]
@@ -175,15 +175,15 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             let Some(block) = shared.block(at) else { return self.aliased(0, target, alias) };
             let start = block.address().addr();
             if self.is_checking
-                && !(start.is_multiple_of(WORD) && self.survey.heap.can_read(start, LEAST_BLOCK))
+                && !(start.is_multiple_of(WORD) && self.state.heap.can_read(start, LEAST_BLOCK))
             {
                 return self.refuse(element, NOT_CONSTRUCTED);
             }
             if shared.is_weak() && block.use_count() == 0 {
                 return self.expired(block.address(), alias);
             }
-            let Some(ownership) = self.survey.known.ownerships.get(&block.vtable()) else {
-                return match self.survey.learn_ownership(shared, at, block) {
+            let Some(ownership) = self.state.cache.ownerships.get(&block.vtable()) else {
+                return match self.state.learn_ownership(shared, at, block) {
                     Ok(()) => self.shared(shared, element, alias, at),
                     Err(cause) => self.refuse(element, &cause),
                 };
@@ -197,7 +197,7 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
             return self.refuse(element, "it owns an array of no known length");
         }
         let owner =
-            if owned.ty == element.ty { element } else { self.survey.known.layout(owned.ty) };
+            if owned.ty == element.ty { element } else { self.state.cache.layout(owned.ty) };
         let id = match owner.base_at(target.addr().wrapping_sub(owned.address.addr()), element.ty) {
             // Raw pointers to the same base then find the same id.
             Some(0) if element.is_polymorphic() => self.share(shared, target, element),
@@ -220,26 +220,26 @@ impl<const RETRACES: bool> Walker<'_, RETRACES> {
     #[inline(always)]
     fn share(&mut self, shared: &SharedPtr, address: *mut u8, layout: &'static Layout) -> u32 {
         if !shared.is_weak() {
-            return self.mention(address, layout.as_object(), flag::SHARED);
+            return self.id_for(address, layout.as_object(), flag::SHARED);
         }
-        let targets = &self.survey.targets;
+        let targets = &self.state.targets;
         let owned =
             targets.find(address, layout.as_object()).filter(|&id| targets[id].is(flag::SHARED));
-        owned.unwrap_or_else(|| self.mention(address, layout.as_weak(), 0))
+        owned.unwrap_or_else(|| self.id_for(address, layout.as_weak(), 0))
     }
 
     fn aliased(&mut self, owner: u32, target: *mut u8, pointee: &'static Pointee) {
         if owner != 0 || !target.is_null() {
-            self.out.array(Link { id: owner, is_aliased: true }.to_bytes());
+            self.out.array(StoredPointer { id: owner, is_aliased: true }.to_bytes());
         }
         self.pointer(target, pointee, 0);
     }
 
     /// Expired pointers with one block stay equivalent to one another.
     fn expired(&mut self, block: *mut u8, pointee: &'static Pointee) {
-        let id = self.mention(block, pointee, 0);
-        if !RETRACES && !self.survey.targets[id].is(flag::PLACED) {
-            self.survey.place(id, Place::Nothing);
+        let id = self.id_for(block, pointee, 0);
+        if !RESCAN && !self.state.targets[id].is(flag::LOCATED) {
+            self.state.place(id, Location::Nothing);
         }
         self.out.link(id);
     }

@@ -2,18 +2,18 @@
 
 use super::Loader;
 use crate::error::{damaged, error};
-use crate::format::tables::{Holder, bad_id};
+use crate::format::tables::{Parent, bad_id};
 use crate::format::wire::Cursor;
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
-use crate::read::site::state;
+use crate::read::state::flag;
 use metart::layout::{Form, Layout, base_offset, is_character, is_function_for};
 use metart::literals::pooled;
 use metart::standard::Container;
 use metart::{Error, Result, Type};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 
-pub use crate::format::tables::Place;
+pub use crate::format::tables::Location;
 
 /// A pointer that waits for its place.
 #[derive(Clone, Copy)]
@@ -33,12 +33,12 @@ impl Fixup {
 
 /// A sequence's elements, in the order of the stream.
 pub enum Items {
-    Row(*mut u8, usize),
-    Apart(Vec<*mut u8>),
+    Contiguous(*mut u8, usize),
+    Nodes(Vec<*mut u8>),
 }
 
 /// A sequence that a place lies in.
-pub struct Held {
+pub struct TrackedSequence {
     pub position: usize,
     /// How many elements it had room for, if that is more than it has.
     pub capacity: usize,
@@ -46,9 +46,9 @@ pub struct Held {
     loaded: Option<(PlanRef, *mut u8, Items)>,
 }
 
-impl Held {
-    pub fn at(position: usize, capacity: usize) -> Held {
-        Held { position, capacity, loaded: None }
+impl TrackedSequence {
+    pub fn at(position: usize, capacity: usize) -> TrackedSequence {
+        TrackedSequence { position, capacity, loaded: None }
     }
 }
 
@@ -72,12 +72,12 @@ fn lost() -> Error {
 impl<'a> Loader<'a> {
     /// `None` for an entry.
     #[inline]
-    pub fn place(&self, id: u32) -> Result<Option<Place<'a>>> {
+    pub fn location(&self, id: u32) -> Result<Option<Location<'a>>> {
         match self.slot(id)? {
-            slot if slot.is(state::PLACE) => {
-                Place::read(&mut Cursor(&self.places[slot.address.addr()..])).map(Some)
+            slot if slot.is(flag::LOCATION) => {
+                Location::read(&mut Cursor(&self.locations[slot.address.addr()..])).map(Some)
             }
-            slot if slot.is(state::DEFINED) => Ok(None),
+            slot if slot.is(flag::DEFINED) => Ok(None),
             _ => Err(bad_id()),
         }
     }
@@ -85,19 +85,23 @@ impl<'a> Loader<'a> {
     /// How much room the sequence of `count` elements whose head is at `position` is to have.
     #[inline(always)]
     pub fn capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
-        if position < self.next_held { count } else { self.held_capacity(position, count, size) }
+        if position < self.next_tracked {
+            count
+        } else {
+            self.tracked_capacity(position, count, size)
+        }
     }
 
     #[cold]
-    fn held_capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
-        let held = self.site.held.binary_search_by_key(&position, |it| it.position);
-        let spare = held.map_or(0, |at| self.site.held[at].capacity.saturating_sub(count));
+    fn tracked_capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
+        let tracked = self.state.tracked.binary_search_by_key(&position, |it| it.position);
+        let spare = tracked.map_or(0, |at| self.state.tracked[at].capacity.saturating_sub(count));
         if self.take_spare(spare, size) { count + spare } else { count }
     }
 
     /// Remembers the sequence whose head is at `position`, if a place lies in it.
     #[cold]
-    pub fn hold(
+    pub fn track(
         &mut self,
         position: usize,
         plan: PlanRef,
@@ -107,24 +111,27 @@ impl<'a> Loader<'a> {
         if position > self.body.len() {
             return;
         }
-        let held = &mut self.site.held;
-        let after = held.partition_point(|held| held.position <= position);
-        if let Some(it) = held[..after].last_mut().filter(|held| held.position == position) {
+        let tracked = &mut self.state.tracked;
+        let after = tracked.partition_point(|tracked| tracked.position <= position);
+        if let Some(it) = tracked[..after].last_mut().filter(|tracked| tracked.position == position)
+        {
             it.loaded = Some((plan, at, items()));
         }
-        self.next_held = held.get(after).map_or(usize::MAX, |held| held.position);
+        self.next_tracked = tracked.get(after).map_or(usize::MAX, |tracked| tracked.position);
     }
 
     /// Gives memory to the object that a pointer leads into, if nothing else has: the only pointer to
     /// an object may be one in the object itself.
     pub fn make_holder(&mut self, fixup: Fixup) -> Result<()> {
-        let mut id = match self.place(fixup.id)? {
+        let mut id = match self.location(fixup.id)? {
             None => fixup.id,
-            Some(Place::Within { holder: Holder::Entry(id), .. }) if self.place(id)?.is_none() => {
+            Some(Location::Within { parent: Parent::Entry(id), .. })
+                if self.location(id)?.is_none() =>
+            {
                 id
             }
-            Some(Place::Within { holder: Holder::Element { position, .. }, .. }) => {
-                let skipped = &self.site.skipped;
+            Some(Location::Within { parent: Parent::Element { position, .. }, .. }) => {
+                let skipped = &self.state.skipped;
                 match skipped.get(skipped.partition_point(|(bytes, _)| bytes.end <= position)) {
                     Some((bytes, id)) if bytes.contains(&position) => *id,
                     _ => return Ok(()),
@@ -134,7 +141,7 @@ impl<'a> Loader<'a> {
         };
         // A buffer or a postponed container gets its memory from the entry that names it.
         while let Some(&owner) =
-            self.site.owners.get(&id).filter(|_| self.site.slots[id as usize].plan == 0)
+            self.state.owners.get(&id).filter(|_| self.state.ids[id as usize].plan == 0)
         {
             id = owner;
         }
@@ -148,19 +155,21 @@ impl<'a> Loader<'a> {
     /// # Safety
     /// Every entry that has memory is loaded, and each union's tag has been checked.
     pub unsafe fn find(&mut self, id: u32, pointee: Type) -> Result<Found> {
-        let place = self.place(id)?.unwrap_or(Place::Within {
-            holder: Holder::Entry(id),
+        let location = self.location(id)?.unwrap_or(Location::Within {
+            parent: Parent::Entry(id),
             route: &[],
             base: 0,
         });
         let found = |address, room| Ok(Found { address, room, owner: None });
-        match place {
-            Place::Nothing => found(null_mut(), 0),
-            Place::Literal { width, bytes } if is_character(pointee) && pointee.size() == width => {
+        match location {
+            Location::Nothing => found(null_mut(), 0),
+            Location::Literal { width, bytes }
+                if is_character(pointee) && pointee.size() == width =>
+            {
                 let first = with_exposed_provenance_mut(pooled(bytes).as_ptr().addr());
                 found(first, bytes.len() / width + 1)
             }
-            Place::Function(name) => {
+            Location::Function(name) => {
                 match metart::static_named(name).filter(|it| it.ty.is_none()) {
                     Some(function) if is_function_for(name, pointee) => {
                         found(with_exposed_provenance_mut(function.address), 1)
@@ -176,13 +185,13 @@ impl<'a> Loader<'a> {
                 }
             }
             // SAFETY: passed on from the caller.
-            Place::Within { holder, route, base } => unsafe {
+            Location::Within { parent: holder, route, base } => unsafe {
                 self.find_within(holder, Cursor(route), base, pointee)
             },
-            Place::Literal { .. } => {
+            Location::Literal { .. } => {
                 Err(error!(Mismatch, "the stream holds text where a `{pointee}` is wanted"))
             }
-            Place::StaticTarget(name) => {
+            Location::StaticTarget(name) => {
                 let is_related = |to: Type| to.is_a(pointee) || pointee.is_a(to);
                 let pointer = metart::static_named(name)
                     .filter(|it| it.ty.and_then(Type::pointee).is_some_and(|to| is_related(to.ty)))
@@ -193,41 +202,41 @@ impl<'a> Loader<'a> {
                 };
                 found(target, usize::MAX)
             }
-            Place::Refused(_) => Err(damaged("it holds a value that was refused")),
-            Place::Capacity { .. } => Err(bad_id()),
+            Location::Refused(_) => Err(damaged("it holds a value that was refused")),
+            Location::Capacity { .. } => Err(bad_id()),
         }
     }
 
     unsafe fn find_within(
         &mut self,
-        holder: Holder,
+        holder: Parent,
         mut route: Cursor,
         base: usize,
         mut pointee: Type,
     ) -> Result<Found> {
         let mut owner = None;
         let (mut plan, mut at, mut room) = match holder {
-            Holder::Entry(id) => {
+            Parent::Entry(id) => {
                 let slot = Some(self.slot(id)?).filter(|slot| slot.plan != 0).ok_or_else(lost)?;
                 let plan = self.plans.get(slot.plan);
-                match self.site.buffers.get(&id) {
+                match self.state.buffers.get(&id) {
                     Some(buffer) => nth(plan, slot.address, buffer.count, route.varint()?)?,
                     None => (plan, slot.address, 1),
                 }
             }
-            Holder::Element { position, index } => {
-                let held = &self.site.held;
-                let held = held
+            Parent::Element { position, index } => {
+                let tracked = &self.state.tracked;
+                let tracked = tracked
                     .binary_search_by_key(&position, |it| it.position)
                     .ok()
-                    .and_then(|it| held[it].loaded.as_ref());
-                let (plan, container, items) = held.ok_or_else(lost)?;
+                    .and_then(|it| tracked[it].loaded.as_ref());
+                let (plan, container, items) = tracked.ok_or_else(lost)?;
                 if let (Form::Container(it), []) = (plan.layout.form(), route.0) {
                     owner = Some((&it.container, *container, index));
                 }
                 match items {
-                    &Items::Row(start, count) => nth(*plan, start, count, index)?,
-                    Items::Apart(all) => match (all.get(index), owner) {
+                    &Items::Contiguous(start, count) => nth(*plan, start, count, index)?,
+                    Items::Nodes(all) => match (all.get(index), owner) {
                         (Some(&element), _) => nth(*plan, element, 1, 0)?,
                         (None, Some((it, at, _))) if index == all.len() => {
                             // SAFETY: the container is live.
@@ -237,12 +246,12 @@ impl<'a> Loader<'a> {
                     },
                 }
             }
-            Holder::Variable { name, ty } => {
+            Parent::Variable { name, ty } => {
                 let known = metart::static_named(name).and_then(|it| Some((it.ty?, it.address)));
                 let (own, address) = known.ok_or_else(|| {
                     error!(NotFound, "it points to the variable `{name}`, which no module knows")
                 })?;
-                let number = *self.site.types.get(ty).ok_or_else(bad_id)?;
+                let number = *self.state.types.get(ty).ok_or_else(bad_id)?;
                 pointee = if pointee == Type::VOID { own } else { pointee };
                 (
                     plan_for(self.schema, self.plans, number, Layout::of(own)),

@@ -1,9 +1,9 @@
 //! What a load keeps beside the graph: a slot for each id, and the work that has to wait.
 
 use super::build::defaults::Defaults;
-use super::build::{Fixup, Held, LoadedBuffer};
+use super::build::{Fixup, LoadedBuffer, TrackedSequence};
 use crate::memory::Scratch;
-use crate::spare::recycle;
+use crate::pool::recycle;
 use foldhash::HashMap;
 use metart::Entry;
 use metart::layout::{Buffer, Collection, Layout, Union};
@@ -11,9 +11,9 @@ use metart::standard::{Block, Builder};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-pub mod state {
+pub mod flag {
     /// It is no entry. Its slot holds the offset of its place.
-    pub const PLACE: u16 = 1;
+    pub const LOCATION: u16 = 1;
     /// The entry was stepped over. Until it is allocated, its slot holds its position.
     pub const SKIPPED: u16 = 1 << 1;
     /// It has an owner that allows no other.
@@ -29,28 +29,28 @@ pub mod state {
 
 /// What a load knows of one id.
 #[derive(Clone, Copy)]
-pub struct Slot {
+pub struct IdState {
     pub address: *mut u8,
     /// 0 until it has memory.
     pub plan: u32,
     /// The number of an entry's type. No type has that of a place.
     pub ty: u16,
-    pub state: u16,
+    pub flags: u16,
 }
 
-impl Slot {
-    pub const UNDEFINED: Slot = Slot { address: null_mut(), plan: 0, ty: u16::MAX, state: 0 };
+impl IdState {
+    pub const UNDEFINED: IdState = IdState { address: null_mut(), plan: 0, ty: u16::MAX, flags: 0 };
 
     #[inline(always)]
-    pub fn is(&self, state: u16) -> bool {
-        self.state & state != 0
+    pub fn is(&self, flags: u16) -> bool {
+        self.flags & flags != 0
     }
 }
 
 /// Work that must wait until the values that it reads are whole.
 pub enum Task {
     /// Puts the elements of a set or a map in their places. The builder is gone once it has run.
-    Link {
+    Insert {
         at: *mut u8,
         collection: &'static Collection,
         builder: Option<Box<Builder>>,
@@ -72,9 +72,9 @@ pub enum Check {
 
 /// A load's lists, whose memory is kept from one load to the next.
 #[derive(Default)]
-pub struct Site {
+pub struct LoadState {
     /// By id.
-    pub slots: Vec<Slot>,
+    pub ids: Vec<IdState>,
     /// The graph's list of types.
     pub types: Vec<usize>,
     /// The bytes of the value that a load in place replaces.
@@ -93,7 +93,7 @@ pub struct Site {
     /// Entries that were stepped over and are wanted after all, with their positions.
     pub revisits: Vec<(u32, usize)>,
     /// The sequences that places lie in, sorted by position.
-    pub held: Vec<Held>,
+    pub tracked: Vec<TrackedSequence>,
     pub fixups: Vec<Fixup>,
     /// Each with the id of its owner.
     pub weak: Vec<(Fixup, u32)>,
@@ -104,10 +104,10 @@ pub struct Site {
     pub hooks: Vec<(*mut u8, Entry)>,
 }
 
-impl Site {
+impl LoadState {
     #[inline]
     pub fn clear(&mut self) {
-        recycle(&mut self.slots);
+        recycle(&mut self.ids);
         if self.is_busy {
             self.clear_the_rest();
         }
@@ -115,8 +115,8 @@ impl Site {
 
     #[inline(never)]
     fn clear_the_rest(&mut self) {
-        let Site {
-            slots: _,
+        let LoadState {
+            ids: _,
             types: _,
             old: _,
             is_busy,
@@ -126,7 +126,7 @@ impl Site {
             skipped,
             owners,
             revisits,
-            held,
+            tracked,
             fixups,
             weak,
             defaults,
@@ -141,7 +141,7 @@ impl Site {
         }
         recycle(blocks);
         recycle(skipped);
-        recycle(held);
+        recycle(tracked);
         recycle(fixups);
         recycle(weak);
         recycle(defaults);

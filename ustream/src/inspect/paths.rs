@@ -8,9 +8,9 @@
 //! `refine` cannot tell them apart although they are not interchangeable.
 
 use super::digest::{self, Digests, is_unordered};
-use super::names::{Label, Names, segment};
+use super::labels::{Label, Labels, segment};
 use super::refine::Partition;
-use super::{Graph, Leaf, Node, Place, Row, Target, Value, leaf};
+use super::{Graph, Leaf, Location, Node, Nodes, Target, Value, leaf};
 use crate::format::schema::{Def, Field, Sequence};
 use crate::format::tables::ROOT;
 use foldhash::{HashMap, HashSet};
@@ -47,7 +47,7 @@ pub trait Visitor<'g> {
     fn link(&mut self, _path: &str, _context: Context<'g>, _id: u32, _to: u32) {}
 
     /// The place `id` has this path.
-    fn place(&mut self, _id: u32, _path: &str) {}
+    fn location(&mut self, _id: u32, _path: &str) {}
 }
 
 impl<'g, F: FnMut(&str, Leaf, Context<'g>)> Visitor<'g> for F {
@@ -73,12 +73,12 @@ pub struct Options<'o> {
 /// An element of a keyed container: its digests, its key's text, its index, itself and what it maps to.
 type Item<'g> = ((u64, u64), Option<String>, usize, Node<'g>, Option<Node<'g>>);
 
-struct Outline<'g, 'o> {
+struct PathWalker<'g, 'o> {
     graph: &'g Graph<'g>,
     options: &'o Options<'o>,
     visitor: &'o mut dyn Visitor<'g>,
     path: String,
-    names: Names<'g>,
+    names: Labels<'g>,
     given: HashMap<u32, &'o str>,
     digests: Digests,
     /// Made when digests first leave a tie.
@@ -90,14 +90,14 @@ struct Outline<'g, 'o> {
     inner: VecDeque<(String, u32, Option<usize>, Context<'g>)>,
 }
 
-pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Visitor<'g>) {
+pub fn walk_paths<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Visitor<'g>) {
     let roots = if options.roots.is_empty() { &[(ROOT, "")] } else { options.roots };
-    let mut outline = Outline {
+    let mut walker = PathWalker {
         graph,
         options,
         visitor,
         path: String::new(),
-        names: Names::new(graph),
+        names: Labels::new(graph),
         given: options.names.iter().copied().collect(),
         digests: Digests::default(),
         partition: None,
@@ -107,19 +107,19 @@ pub fn outline<'g>(graph: &'g Graph<'g>, options: &Options, visitor: &mut dyn Vi
         inner: VecDeque::new(),
     };
     for &(id, name) in roots {
-        outline.path.replace_range(.., name);
+        walker.path.replace_range(.., name);
         let context =
             Context { entry: id, label_len: name.len(), is_public: true, ..Context::default() };
-        if outline.names.label(id).is_some() {
-            outline.pointer(id, None, context);
+        if walker.names.label(id).is_some() {
+            walker.pointer(id, None, context);
         } else {
-            outline.enter(id, Label::given(name), context);
+            walker.enter(id, Label::given(name), context);
         }
     }
-    outline.drain();
+    walker.drain();
 }
 
-impl<'g> Outline<'g, '_> {
+impl<'g> PathWalker<'g, '_> {
     fn emit(&mut self, leaf: Leaf, context: Context<'g>) {
         let dots = usize::from(self.path.starts_with('.'));
         let context = Context { label_len: context.label_len.saturating_sub(dots), ..context };
@@ -188,7 +188,7 @@ impl<'g> Outline<'g, '_> {
                     self.path = path;
                 }
                 match self.names.label(entry) {
-                    Some(label) => self.note(Names::reference(label), context),
+                    Some(label) => self.note(Labels::reference(label), context),
                     None => {
                         let suffix = if Self::needs_own_path(node) { ".value" } else { "" };
                         self.within(format_args!("{suffix}"), |it| {
@@ -198,42 +198,42 @@ impl<'g> Outline<'g, '_> {
                     }
                 }
             }
-            Some(Target::Place(Place::Nothing | Place::Capacity { .. })) => {
+            Some(Target::Location(Location::Nothing | Location::Capacity { .. })) => {
                 self.note(if count.is_some() { "nullptr" } else { "expired" }, context)
             }
-            Some(Target::Place(Place::StaticTarget(name))) => {
+            Some(Target::Location(Location::StaticTarget(name))) => {
                 self.note(format_args!("::{name}"), context)
             }
-            Some(Target::Place(Place::Function(name))) => {
+            Some(Target::Location(Location::Function(name))) => {
                 self.note(format_args!("&{name}"), context)
             }
-            Some(Target::Place(Place::Literal { width, bytes })) => {
+            Some(Target::Location(Location::Literal { width, bytes })) => {
                 let len =
                     count.map_or(bytes.len(), |count| count.saturating_mul(width).min(bytes.len()));
                 self.note(leaf::quoted(width, &bytes[..len]), context);
             }
-            Some(Target::Place(Place::Refused(cause))) => {
+            Some(Target::Location(Location::Refused(cause))) => {
                 self.emit(Leaf::Unknown(cause.into()), context)
             }
-            Some(Target::Place(Place::Within { .. })) => {
+            Some(Target::Location(Location::Within { .. })) => {
                 self.inner.push_back((self.path.clone(), id, count, context))
             }
         }
     }
 
     fn inner_pointer(&mut self, id: u32, count: Option<usize>, context: Context<'g>) {
-        if let Some(holder) = self.names.unreached_holder(id) {
-            self.within(format_args!(".(holder)"), |it| it.pointer(holder, None, context));
+        if let Some(parent) = self.names.unreached_parent(id) {
+            self.within(format_args!(".(holder)"), |it| it.pointer(parent, None, context));
             return self.inner.push_back((self.path.clone(), id, count, context));
         }
         let (path, entry) = self
             .names
-            .place(id)
+            .location(id)
             .unwrap_or_else(|| ("(something that is not compared)".into(), None));
-        self.visitor.place(id, path.trim_start_matches('.'));
+        self.visitor.location(id, path.trim_start_matches('.'));
         entry.into_iter().for_each(|entry| self.visitor.link(&self.path, context, id, entry));
         let length = count.map(|count| format!(", {count} long")).unwrap_or_default();
-        self.note(Names::reference(&path) + &length, context);
+        self.note(Labels::reference(&path) + &length, context);
     }
 
     fn value(&mut self, node: Node<'g>, mut context: Context<'g>) {
@@ -294,7 +294,8 @@ impl<'g> Outline<'g, '_> {
                     if let Some(Target::Entry(id, _)) = self.graph.target(id) { id } else { id }
                 };
                 if entry(owner) != entry(target) {
-                    if matches!(self.graph.target(owner), Some(Target::Place(Place::Nothing))) {
+                    if matches!(self.graph.target(owner), Some(Target::Location(Location::Nothing)))
+                    {
                         return self.note("expired", context);
                     }
                     self.within(format_args!(".(owner)"), |it| it.pointer(owner, None, context));
@@ -302,7 +303,7 @@ impl<'g> Outline<'g, '_> {
                 self.pointer(target, None, context);
             }
             Value::Span { target, count } => self.pointer(target, Some(count), context),
-            Value::Elsewhere(id) => self.pointer(id, None, context),
+            Value::OutOfLine(id) => self.pointer(id, None, context),
             Value::StandIn(inner) => self.value(inner, context),
             _ => unreachable!("the other values are leaves"),
         }
@@ -313,7 +314,7 @@ impl<'g> Outline<'g, '_> {
         node: Node<'g>,
         sequence: Option<&'g Sequence>,
         functors: &[Node<'g>],
-        elements: Row<'g>,
+        elements: Nodes<'g>,
         context: Context<'g>,
     ) {
         if sequence.is_some() {
@@ -333,9 +334,9 @@ impl<'g> Outline<'g, '_> {
         }
     }
 
-    fn indexed(&mut self, mut elements: Row<'g>, context: Context<'g>) {
+    fn indexed(&mut self, mut elements: Nodes<'g>, context: Context<'g>) {
         let folding = self.options.unfolded.filter(|_| elements.len() > FOLD_LEN);
-        let layout = |number| match self.options.folds_any && !self.graph.has_places() {
+        let layout = |number| match self.options.folds_any && !self.graph.has_locations() {
             true => Some(digest::structure(self.graph, number)),
             false => digest::layout(self.graph, number),
         };
@@ -365,7 +366,7 @@ impl<'g> Outline<'g, '_> {
         }
     }
 
-    fn each(&mut self, elements: Row<'g>, first: usize, context: Context<'g>) {
+    fn each(&mut self, elements: Nodes<'g>, first: usize, context: Context<'g>) {
         for (index, element) in (first..).zip(elements) {
             self.within(format_args!("[{index}]"), |it| it.value(element, context));
         }
@@ -376,7 +377,7 @@ impl<'g> Outline<'g, '_> {
         &mut self,
         node: Node<'g>,
         sequence: &Sequence,
-        elements: Row<'g>,
+        elements: Nodes<'g>,
         context: Context<'g>,
     ) {
         let mut items = Vec::new();
@@ -384,7 +385,7 @@ impl<'g> Outline<'g, '_> {
             let mut pair = element.fields().map(|it| it.2).filter(|_| sequence.is_map);
             let (key, mapped) = (pair.next().unwrap_or(element), pair.next());
             let text = leaf::of(key, &key.value()).map(|leaf| leaf.to_string());
-            let paths = |id| self.names.place(id).map(|(path, _)| xxh3_64(path.as_bytes()));
+            let paths = |id| self.names.location(id).map(|(path, _)| xxh3_64(path.as_bytes()));
             let order = match &text {
                 _ if !is_unordered(sequence.order) => (0, 0),
                 Some(text) => (text.len() as u64, 0),
@@ -418,7 +419,7 @@ impl<'g> Outline<'g, '_> {
             self.names.pass_element(node, *index, &segment, text.is_some() && mapped.is_some());
             self.within(format_args!("{segment}"), |it| {
                 // A value with nothing in it would not show that its key is there.
-                if value.ty().least == 1 && matches!(&value.ty().def, Def::Record(_)) {
+                if value.ty().min_size == 1 && matches!(&value.ty().def, Def::Record(_)) {
                     it.within(format_args!(".(key)"), |it| it.note("present", context));
                 }
                 it.value(value, context);

@@ -2,11 +2,11 @@
 //! and each field lies. So the first walk need keep no record of either.
 
 use super::Walker;
-use super::output::{Outlet, Output};
+use super::output::{Destination, Output};
 use super::search::Search;
 use crate::Io;
 use crate::format::tables::Run;
-use crate::write::survey::Survey;
+use crate::write::state::SaveState;
 use crate::write::targets::flag;
 use foldhash::HashMap;
 use metart::layout::{Member, Op, Role};
@@ -33,29 +33,29 @@ pub type LiveValues = HashMap<usize, Option<LiveValue>>;
 
 impl Walker<'_, true> {
     /// # Safety
-    /// The graph that `survey` last discovered is unchanged.
-    pub unsafe fn retrace(
-        survey: &mut Survey,
+    /// The graph that `state` last discovered is unchanged.
+    pub unsafe fn rescan(
+        state: &mut SaveState,
         search: Option<&mut Search>,
         values: Option<&mut LiveValues>,
-        goes_on: impl Fn(&Survey) -> bool,
+        goes_on: impl Fn(&SaveState) -> bool,
     ) {
         let (mut nowhere, mut buffer) = (Io(std::io::sink()), Vec::new());
-        let mut out = Output::new(Outlet::Stream(&mut nowhere), &mut buffer, 0, false);
+        let mut out = Output::new(Destination::Stream(&mut nowhere), &mut buffer, 0, false);
         out.begin(None);
         out.take_back();
-        let bytes = std::mem::take(&mut survey.runs.bytes);
-        let mut runs = crate::format::tables::Runs::new(&bytes, survey.types.len());
-        let mut walker = Walker::<true> { search, values, ..Walker::new(out, survey) };
+        let bytes = std::mem::take(&mut state.runs.bytes);
+        let mut runs = crate::format::tables::Runs::new(&bytes, state.types.len());
+        let mut walker = Walker::<true> { search, values, ..Walker::new(out, state) };
         let runs = std::iter::successors(Some(Run::ROOT), |_| {
             runs.read().expect("it has just written them")
         });
         for id in runs.flat_map(Run::ids) {
-            if !goes_on(walker.survey) {
+            if !goes_on(walker.state) {
                 break;
             }
-            let entry = walker.survey.targets[id];
-            (walker.survey.current, walker.is_checking) = (id, entry.is(flag::CHECKED));
+            let entry = walker.state.targets[id];
+            (walker.state.current, walker.is_checking) = (id, entry.is(flag::CHECKED));
             // SAFETY: the first walk has read the same entry in the same way.
             unsafe {
                 match entry.pointee().role {
@@ -64,15 +64,15 @@ impl Walker<'_, true> {
                 }
             }
         }
-        survey.runs.bytes = bytes;
+        state.runs.bytes = bytes;
     }
 }
 
-impl<const RETRACES: bool> Walker<'_, RETRACES> {
+impl<const RESCAN: bool> Walker<'_, RESCAN> {
     /// Notes the value that comes next, if it is asked about. A part overrules the value around it.
     #[inline(always)]
     pub fn note(&mut self, op: Op, address: *mut u8) {
-        if let (true, Some(values)) = (RETRACES, &mut self.values)
+        if let (true, Some(values)) = (RESCAN, &mut self.values)
             && let Some(wanted) = values.get_mut(&self.out.position())
         {
             *wanted = Some(LiveValue { op, address, field: self.field });

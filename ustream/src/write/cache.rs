@@ -7,7 +7,7 @@ use metart::{Segment, Type};
 
 /// The complete object behind a pointer to a polymorphic class.
 #[derive(Clone, Copy)]
-pub struct Whole {
+pub struct CompleteObject {
     pub layout: &'static Layout,
     /// Of the pointer's target within it.
     pub offset: usize,
@@ -21,9 +21,9 @@ pub struct Whole {
 type Route = (Box<[u8]>, usize);
 
 #[derive(Default)]
-pub struct Known {
+pub struct TypeCache {
     /// By the vtable pointer and the index of the base's layout.
-    pub wholes: HashMap<(usize, usize), Whole>,
+    pub complete_objects: HashMap<(usize, usize), CompleteObject>,
     /// By the block's vtable pointer.
     pub ownerships: HashMap<usize, Ownership>,
     /// By the index of the holder's layout, the offset in it and the index of the pointee.
@@ -33,7 +33,7 @@ pub struct Known {
     images: Images,
 }
 
-impl Known {
+impl TypeCache {
     #[inline]
     pub fn layout(&mut self, ty: Type) -> &'static Layout {
         match self.last_layout {

@@ -1,7 +1,7 @@
 //! Asks for objects and for containers' nodes ahead of their turn, so that cache misses overlap.
 
 use crate::memory::{LINE, WORD, pointer_at, prefetch};
-use crate::write::survey::Survey;
+use crate::write::state::SaveState;
 use metart::layout::{Flat, Role};
 use metart::standard::{Elements, Vector};
 
@@ -11,7 +11,7 @@ pub const BATCH: u32 = 4;
 /// How many targets lie between two steps of fetching an object.
 const STEP: u32 = 8;
 /// Of a vector of pointers, so many are followed ahead.
-const MOST_POINTERS: usize = super::links::POINTERS_AHEAD;
+const MOST_POINTERS: usize = super::pointers::POINTERS_AHEAD;
 
 /// How far the fetching has got.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Fetched {
 
 const RING: usize = 2 * STEP as usize;
 
-impl Survey {
+impl SaveState {
     /// Asks for the memory that the targets from `next` on will need, each step once the one before
     /// has had time to come: the object, what it points to, then the ids in its vectors of pointers.
     #[inline(never)]

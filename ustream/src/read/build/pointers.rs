@@ -4,13 +4,13 @@
 //! or one control block.
 
 use super::Loader;
-use super::places::{Fixup, Place};
+use super::locations::{Fixup, Location};
 use crate::error::error;
 use crate::format::tables::bad_id;
 use crate::memory::{set_pointer, zero};
 use crate::read::bind::entry_type;
 use crate::read::plan::{Cast, PlanRef};
-use crate::read::site::{Slot, state};
+use crate::read::state::{IdState, flag};
 use metart::layout::{Form, Layout, Pointer, base_offset};
 use metart::standard::{Block, SharedPtr};
 use metart::{Result, Type};
@@ -18,7 +18,7 @@ use std::ptr::null_mut;
 
 /// An entry that a pointer leads to the whole of, or to a base of.
 #[derive(Clone, Copy)]
-pub struct Whole {
+pub struct EntryRef {
     pub id: u32,
     pub plan: PlanRef,
     pub offset: usize,
@@ -39,17 +39,22 @@ pub fn not_whole(pointee: Type) -> metart::Error {
 
 impl Loader<'_> {
     #[inline(always)]
-    pub fn slot(&self, id: u32) -> Result<Slot> {
-        self.site.slots.get(id as usize).copied().ok_or_else(bad_id)
+    pub fn slot(&self, id: u32) -> Result<IdState> {
+        self.state.ids.get(id as usize).copied().ok_or_else(bad_id)
     }
 
     /// The entry that `id` is, for a pointer with this list of casts. `None` for any other place.
     #[inline(always)]
-    fn whole(&mut self, id: u32, pointee: &'static Layout, casts: usize) -> Result<Option<Whole>> {
+    fn whole(
+        &mut self,
+        id: u32,
+        pointee: &'static Layout,
+        casts: usize,
+    ) -> Result<Option<EntryRef>> {
         let slot = self.slot(id)?;
         match self.plans.casts[casts].get(usize::from(slot.ty)) {
             Some(cast) if cast.plan != 0 && (slot.plan == cast.plan || slot.plan == 0) => {
-                Ok(Some(Whole {
+                Ok(Some(EntryRef {
                     id,
                     plan: self.plans.get(cast.plan),
                     offset: cast.offset as usize,
@@ -65,11 +70,11 @@ impl Loader<'_> {
         id: u32,
         pointee: &'static Layout,
         casts: usize,
-    ) -> Result<Option<Whole>> {
-        let (id, base) = match self.place(id)? {
+    ) -> Result<Option<EntryRef>> {
+        let (id, base) = match self.location(id)? {
             None => (id, 0),
-            Some(place) => match place.whole_entry() {
-                Some((id, base)) if self.place(id)?.is_none() => (id, base),
+            Some(location) => match location.as_entry() {
+                Some((id, base)) if self.location(id)?.is_none() => (id, base),
                 Some(_) => return Err(bad_id()),
                 None => return Ok(None),
             },
@@ -84,7 +89,7 @@ impl Loader<'_> {
             (0, plan) | (plan, _) => self.plans.get(plan),
         };
         let offset =
-            base_offset(plan.layout.ty, pointee.ty, base).filter(|_| !slot.is(state::BUFFER));
+            base_offset(plan.layout.ty, pointee.ty, base).filter(|_| !slot.is(flag::BUFFER));
         let offset = offset.ok_or_else(|| {
             error!(
                 Mismatch,
@@ -96,13 +101,13 @@ impl Loader<'_> {
             casts.resize(casts.len().max(number + 1), Cast::default());
             casts[number] = Cast { plan: plan.index, offset: offset as u32 };
         }
-        Ok(Some(Whole { id, plan, offset }))
+        Ok(Some(EntryRef { id, plan, offset }))
     }
 
     /// The address that a pointer to an entry holds. The entry is allocated if need be.
     #[inline(always)]
-    pub fn address_of(&mut self, Whole { id, plan, offset }: Whole) -> Result<*mut u8> {
-        let slot = self.site.slots[id as usize];
+    pub fn address_of(&mut self, EntryRef { id, plan, offset }: EntryRef) -> Result<*mut u8> {
+        let slot = self.state.ids[id as usize];
         let start = if slot.plan == 0 { self.allocate(id, plan)? } else { slot.address };
         Ok(start.wrapping_add(offset))
     }
@@ -141,18 +146,18 @@ impl Loader<'_> {
 
     #[inline(always)]
     pub fn claim(&mut self, id: u32, pointee: &Layout) -> Result<()> {
-        let slot = &mut self.site.slots[id as usize];
-        if slot.is(state::UNIQUE | state::SHARED) {
+        let slot = &mut self.state.ids[id as usize];
+        if slot.is(flag::UNIQUE | flag::SHARED) {
             return Err(second_owner(pointee.ty));
         }
-        slot.state |= state::UNIQUE;
+        slot.flags |= flag::UNIQUE;
         Ok(())
     }
 
     #[inline(never)]
     pub fn fix_later(&mut self, fixup: Fixup) -> Result<()> {
         self.put_off();
-        self.site.fixups.push(fixup);
+        self.state.fixups.push(fixup);
         Ok(())
     }
 
@@ -202,7 +207,7 @@ impl Loader<'_> {
         }
         if shared.is_weak() {
             self.put_off();
-            self.site
+            self.state
                 .weak
                 .push((Fixup { at, id: target, pointee, holder: Some((layout, 0, 0)) }, owner));
             return Ok(());
@@ -215,7 +220,7 @@ impl Loader<'_> {
             }
             let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
             let block = self.block(shared, whole)?;
-            let target = self.site.slots[whole.id as usize].address.add(whole.offset);
+            let target = self.state.ids[whole.id as usize].address.add(whole.offset);
             shared.construct_unseen(at, target, block);
         }
         Ok(())
@@ -243,7 +248,7 @@ impl Loader<'_> {
                 shared.construct(
                     at,
                     null_mut(),
-                    Some(self.block(shared, Whole { id, plan, offset: 0 })?),
+                    Some(self.block(shared, EntryRef { id, plan, offset: 0 })?),
                 )
             };
         }
@@ -252,9 +257,10 @@ impl Loader<'_> {
 
     /// The entry that `id` is, or is a base of.
     pub fn entry_of(&self, id: u32) -> Result<Option<u32>> {
-        let entry = self.place(id)?.map_or(Some(id), |place: Place| Some(place.whole_entry()?.0));
+        let entry =
+            self.location(id)?.map_or(Some(id), |location: Location| Some(location.as_entry()?.0));
         match entry {
-            Some(entry) if self.place(entry)?.is_some() => Err(bad_id()),
+            Some(entry) if self.location(entry)?.is_some() => Err(bad_id()),
             _ => Ok(entry),
         }
     }
@@ -271,8 +277,8 @@ impl Loader<'_> {
 
     /// An entry's control block, of which the load holds one share until it finishes.
     #[inline(always)]
-    unsafe fn block(&mut self, shared: &SharedPtr, whole: Whole) -> Result<Block> {
-        match self.site.blocks.get(whole.id as usize) {
+    unsafe fn block(&mut self, shared: &SharedPtr, whole: EntryRef) -> Result<Block> {
+        match self.state.blocks.get(whole.id as usize) {
             Some(&Some(block)) => Ok(block),
             // SAFETY: passed on from the caller.
             _ => unsafe { self.new_block(shared, whole) },
@@ -283,10 +289,10 @@ impl Loader<'_> {
     unsafe fn new_block(
         &mut self,
         shared: &SharedPtr,
-        Whole { id, plan, .. }: Whole,
+        EntryRef { id, plan, .. }: EntryRef,
     ) -> Result<Block> {
-        let (slot, layout) = (self.site.slots[id as usize], plan.layout);
-        if slot.is(state::UNIQUE | state::BUFFER) {
+        let (slot, layout) = (self.state.ids[id as usize], plan.layout);
+        if slot.is(flag::UNIQUE | flag::BUFFER) {
             return Err(second_owner(layout.ty));
         }
         let record = if let Form::Record(record) = layout.form() { Some(record) } else { None };
@@ -300,7 +306,7 @@ impl Loader<'_> {
                 let object = block.payload();
                 zero(object, layout.size);
                 self.assign(id, plan, object);
-                self.site.slots[id as usize].state |= state::IN_BLOCK;
+                self.state.ids[id as usize].flags |= flag::IN_BLOCK;
                 for own in record.iter().flat_map(|record| &record.selves) {
                     own.weak.construct(object.add(own.offset), object.add(own.target), Some(block));
                 }
@@ -314,12 +320,12 @@ impl Loader<'_> {
                 shared.block(share.as_ptr().cast()).expect("an adopted object has a block")
             }
         };
-        self.site.slots[id as usize].state |= state::SHARED;
-        if self.site.blocks.len() <= id as usize {
-            self.site.blocks.resize(id as usize + 1, None);
+        self.state.ids[id as usize].flags |= flag::SHARED;
+        if self.state.blocks.len() <= id as usize {
+            self.state.blocks.resize(id as usize + 1, None);
         }
-        self.site.blocks[id as usize] = Some(block);
-        self.site.is_busy = true;
+        self.state.blocks[id as usize] = Some(block);
+        self.state.is_busy = true;
         Ok(block)
     }
 }

@@ -1,6 +1,6 @@
 //! The paths that an outline has given to entries and to the sequences that places lie in.
 
-use super::{Graph, Holder, Node, Place, Target};
+use super::{Graph, Location, Node, Parent, Target};
 use crate::format::schema::{Def, StoredType};
 use crate::format::wire::Cursor;
 use foldhash::HashMap;
@@ -71,7 +71,7 @@ struct Sequence {
     segments: HashMap<usize, (String, bool)>,
 }
 
-pub struct Names<'g> {
+pub struct Labels<'g> {
     graph: &'g Graph<'g>,
     /// By id.
     labels: Vec<Option<Label>>,
@@ -82,22 +82,23 @@ pub struct Names<'g> {
     sequences: HashMap<usize, Option<Sequence>>,
 }
 
-impl<'g> Names<'g> {
+impl<'g> Labels<'g> {
     pub fn new(graph: &'g Graph<'g>) -> Self {
-        let places = (1..=graph.ids()).filter(|_| graph.has_places()).filter_map(|id| match graph
-            .target(id)?
-        {
-            Target::Place(Place::Within { holder: Holder::Element { position, .. }, .. }) => {
-                Some((position, None))
+        let locations = (1..=graph.ids()).filter(|_| graph.has_locations()).filter_map(|id| {
+            match graph.target(id)? {
+                Target::Location(Location::Within {
+                    parent: Parent::Element { position, .. },
+                    ..
+                }) => Some((position, None)),
+                _ => None,
             }
-            _ => None,
         });
-        Names {
+        Labels {
             graph,
             labels: vec![None; graph.ids() as usize + 1],
             numbered: 0,
             positions: OnceCell::new(),
-            sequences: places.collect(),
+            sequences: locations.collect(),
         }
     }
 
@@ -140,13 +141,13 @@ impl<'g> Names<'g> {
     }
 
     /// The entry that a place lies in, if no pointer has led to that.
-    pub fn unreached_holder(&self, id: u32) -> Option<u32> {
-        let Target::Place(Place::Within { holder, .. }) = self.graph.target(id)? else {
+    pub fn unreached_parent(&self, id: u32) -> Option<u32> {
+        let Target::Location(Location::Within { parent, .. }) = self.graph.target(id)? else {
             return None;
         };
-        let entry = match holder {
-            Holder::Entry(entry) => entry,
-            Holder::Element { position, .. } if self.sequences.get(&position)?.is_none() => {
+        let entry = match parent {
+            Parent::Entry(entry) => entry,
+            Parent::Element { position, .. } if self.sequences.get(&position)?.is_none() => {
                 let all = self.positions.get_or_init(|| self.graph.positions());
                 all[..all.partition_point(|it| it.0 <= position)].last()?.1
             }
@@ -156,20 +157,22 @@ impl<'g> Names<'g> {
     }
 
     /// The path of an id's target and the entry that it lies in, once the walk has come to it.
-    pub fn place(&self, id: u32) -> Option<(String, Option<u32>)> {
-        let (holder, mut route, base) = match self.graph.target(id)? {
+    pub fn location(&self, id: u32) -> Option<(String, Option<u32>)> {
+        let (parent, mut route, base) = match self.graph.target(id)? {
             Target::Entry(entry, _) => return Some((self.label(entry)?.into(), Some(entry))),
-            Target::Place(Place::Within { holder, route, base }) => (holder, Cursor(route), base),
-            Target::Place(_) => return None,
+            Target::Location(Location::Within { parent, route, base }) => {
+                (parent, Cursor(route), base)
+            }
+            Target::Location(_) => return None,
         };
-        let (mut path, mut number, entry) = match holder {
-            Holder::Entry(entry) => {
+        let (mut path, mut number, entry) = match parent {
+            Parent::Entry(entry) => {
                 (self.label(entry)?.to_owned(), self.graph.entry(entry)?.number, Some(entry))
             }
-            Holder::Variable { name, ty } => {
+            Parent::Variable { name, ty } => {
                 (format!("::{name}"), self.graph.listed_type(ty), None)
             }
-            Holder::Element { position, index } => {
+            Parent::Element { position, index } => {
                 let sequence = self.sequences.get(&position)?.as_ref()?;
                 let (mut path, mut number) = (sequence.path.clone(), sequence.element);
                 match sequence.segments.get(&index) {

@@ -1,16 +1,16 @@
 //! Finds the complete object behind a pointer to a base, and what a control block owns.
 
-use crate::write::known::Whole;
-use crate::write::survey::Survey;
+use crate::write::cache::CompleteObject;
+use crate::write::state::SaveState;
 use metart::itanium::{TypeInfo, dynamic_type};
 use metart::layout::Layout;
 use metart::standard::{Block, SharedPtr};
 
-impl Survey {
+impl SaveState {
     /// For an object of a class that has been met before.
     #[inline(always)]
-    pub fn known_whole(&mut self, address: usize, base: &'static Layout) -> Option<Whole> {
-        self.known.wholes.get(&(self.heap.read_word(address)?, base.index)).copied()
+    pub fn known_whole(&mut self, address: usize, base: &'static Layout) -> Option<CompleteObject> {
+        self.cache.complete_objects.get(&(self.heap.read_word(address)?, base.index)).copied()
     }
 
     /// The error follows "because". There is none if no such object lies there.
@@ -18,13 +18,13 @@ impl Survey {
         &mut self,
         address: *mut u8,
         base: &'static Layout,
-    ) -> Result<Whole, Option<Box<str>>> {
+    ) -> Result<CompleteObject, Option<Box<str>>> {
         if let Some(whole) = self.known_whole(address.addr(), base) {
             return Ok(whole);
         }
         let vtable = self.heap.read_word(address.addr()).ok_or(None)?;
         self.find_whole(address, base)
-            .inspect(|&it| _ = self.known.wholes.insert((vtable, base.index), it))
+            .inspect(|&it| _ = self.cache.complete_objects.insert((vtable, base.index), it))
     }
 
     #[cold]
@@ -32,7 +32,7 @@ impl Survey {
         &mut self,
         address: *mut u8,
         base: &'static Layout,
-    ) -> Result<Whole, Option<Box<str>>> {
+    ) -> Result<CompleteObject, Option<Box<str>>> {
         self.heap.has_vtable(address.addr()).then_some(()).ok_or(None)?;
         // SAFETY: it has just been found to have a vtable, with sound type information.
         let (found, info) =
@@ -54,7 +54,7 @@ impl Survey {
         let (layout, offset) =
             (Layout::of(found.ty), address.addr().wrapping_sub(found.address.addr()));
         let nth = layout.base_at(offset, base.ty).ok_or(None)?;
-        Ok(Whole { layout, offset, nth, pointee: layout.as_object() })
+        Ok(CompleteObject { layout, offset, nth, pointee: layout.as_object() })
     }
 
     /// Learns what the blocks of a new class own.
@@ -73,7 +73,7 @@ impl Survey {
         }
         // SAFETY: the block has just been found to have type information.
         let (vtable, ownership) = unsafe { (block.vtable(), shared.ownership(object)) };
-        self.known.ownerships.insert(vtable, ownership.map_err(|error| error.to_string())?);
+        self.cache.ownerships.insert(vtable, ownership.map_err(|error| error.to_string())?);
         Ok(())
     }
 }

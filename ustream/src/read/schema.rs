@@ -6,9 +6,9 @@
 use super::build::RootCache;
 use super::plan::{Change, Plans};
 use crate::format::frame;
+use crate::format::reader::Frames;
 use crate::format::schema::Schema;
-use crate::format::source::Frames;
-use crate::spare::bring_forward;
+use crate::pool::move_to_front;
 use metart::Result;
 
 /// What one stream has shown so far.
@@ -24,26 +24,26 @@ impl History {
     #[inline(never)]
     pub fn follow(
         &mut self,
-        sessions: &mut Vec<Session>,
+        schemas: &mut Vec<LoadedSchema>,
         frames: &Frames,
         stream: u64,
     ) -> Result<()> {
         if self.schema_frames > 0 {
-            self.earlier_changes.extend(sessions[0].changes(stream));
+            self.earlier_changes.extend(schemas[0].changes(stream));
             self.earlier_changes.sort();
             self.earlier_changes.dedup();
         }
         if frames.is_first {
             self.schema_frames = 0;
             // One whose first frame was damaged is of no use to any stream.
-            if sessions.first().is_some_and(|session| session.frames.is_empty()) {
-                sessions.remove(0);
+            if schemas.first().is_some_and(|session| session.frames.is_empty()) {
+                schemas.remove(0);
             }
-            bring_forward(sessions, |session| {
+            move_to_front(schemas, |session| {
                 frames.schema.is_some_and(|it| session.begins_with(it))
             });
         }
-        let session = &mut sessions[0];
+        let session = &mut schemas[0];
         if let Some(frame) = frames.schema {
             session.add(self.schema_frames, frame)?;
             self.schema_frames += 1;
@@ -57,7 +57,7 @@ impl History {
 }
 
 #[derive(Default)]
-pub struct Session {
+pub struct LoadedSchema {
     /// Each with its checksum, and with how many types there are once it is read.
     frames: Vec<(Box<[u8]>, usize)>,
     pub schema: Schema,
@@ -66,7 +66,7 @@ pub struct Session {
     stamp: usize,
 }
 
-impl Session {
+impl LoadedSchema {
     #[inline]
     pub fn begins_with(&self, frame: &[u8]) -> bool {
         self.frames.first().is_some_and(|first| *first.0 == *frame)

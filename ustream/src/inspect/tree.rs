@@ -1,6 +1,6 @@
 //! A graph as a tree that opens a level at a time. What a pointer leads to lies under that pointer.
 
-use super::outline::{Context, Options, Visitor, outline};
+use super::paths::{Context, Options, Visitor, walk_paths};
 use super::{Graph, Leaf, Node, Target, Value, leaf};
 use crate::format::tables::ROOT;
 use foldhash::HashMap;
@@ -44,7 +44,7 @@ fn unwrapped(node: Node) -> Node {
 /// The id that a value stands for, if it is a pointer or lies elsewhere.
 fn link(node: Node) -> Option<u32> {
     match node.value() {
-        Value::Pointer { target, .. } | Value::Span { target, .. } | Value::Elsewhere(target) => {
+        Value::Pointer { target, .. } | Value::Span { target, .. } | Value::OutOfLine(target) => {
             Some(target)
         }
         _ => None,
@@ -90,12 +90,12 @@ fn text(node: Node) -> String {
 
 /// Collects the path of each place that lies inside something else.
 #[derive(Default)]
-struct Places(HashMap<u32, String>);
+struct Locations(HashMap<u32, String>);
 
-impl Visitor<'_> for Places {
+impl Visitor<'_> for Locations {
     fn leaf(&mut self, _: &str, _: Leaf, _: Context) {}
 
-    fn place(&mut self, id: u32, path: &str) {
+    fn location(&mut self, id: u32, path: &str) {
         self.0.insert(id, path.to_owned());
     }
 }
@@ -111,10 +111,10 @@ impl Graph<'_> {
         let step =
             |node, &index: &usize| Some(children(node, index..index.saturating_add(1)).0.pop()?.1);
         let node = position.route.iter().try_fold(self.entry(position.entry)?, step)?;
-        let (listed, mut places) = (children(node, range.clone()).0, None);
+        let (listed, mut locations) = (children(node, range.clone()).0, None);
         let part = |((name, node), index)| {
             let route = [&position.route[..], &[index]].concat();
-            self.part(name, node, Position { entry: position.entry, route }, &mut places)
+            self.part(name, node, Position { entry: position.entry, route }, &mut locations)
         };
         Some(listed.into_iter().zip(range).map(part).collect())
     }
@@ -124,9 +124,9 @@ impl Graph<'_> {
         name: String,
         node: Node,
         position: Position,
-        places: &mut Option<Places>,
+        locations: &mut Option<Locations>,
     ) -> Part {
-        use super::Place::*;
+        use super::Location::*;
         let (ty, own) = (node.ty().name.clone(), unwrapped(node));
         let (value, children, position) = match link(own).map(|id| (id, self.target(id))) {
             None => (text(own), children(own, 0..0).1, position),
@@ -135,29 +135,29 @@ impl Graph<'_> {
                 let value = value.unwrap_or_else(|| format!("{} #{entry}", target.ty().name));
                 (value, children(target, 0..0).1, Position { entry, route: Vec::new() })
             }
-            Some((_, None | Some(Target::Place(Nothing | Capacity { .. })))) => {
+            Some((_, None | Some(Target::Location(Nothing | Capacity { .. })))) => {
                 ("nullptr".to_owned(), 0, position)
             }
-            Some((_, Some(Target::Place(Function(name))))) => (format!("&{name}"), 0, position),
-            Some((_, Some(Target::Place(StaticTarget(name))))) => {
+            Some((_, Some(Target::Location(Function(name))))) => (format!("&{name}"), 0, position),
+            Some((_, Some(Target::Location(StaticTarget(name))))) => {
                 (format!("::{name}"), 0, position)
             }
-            Some((_, Some(Target::Place(Literal { width, bytes })))) => {
+            Some((_, Some(Target::Location(Literal { width, bytes })))) => {
                 (leaf::quoted(width, bytes), 0, position)
             }
-            Some((id, Some(Target::Place(Within { .. } | Refused { .. })))) => {
-                let path = places.get_or_insert_with(|| self.places()).0.get(&id);
+            Some((id, Some(Target::Location(Within { .. } | Refused { .. })))) => {
+                let path = locations.get_or_insert_with(|| self.locations()).0.get(&id);
                 (format!("&{}", path.map_or("", |it| super::shown(it))), 0, position)
             }
         };
         Part { name, ty, value, children, position }
     }
 
-    fn places(&self) -> Places {
-        let mut places = Places::default();
+    fn locations(&self) -> Locations {
+        let mut locations = Locations::default();
         let options =
             Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-        outline(self, &options, &mut places);
-        places
+        walk_paths(self, &options, &mut locations);
+        locations
     }
 }
