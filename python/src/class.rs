@@ -1,6 +1,6 @@
 //! Makes the Python type of a C++ class, when it is first needed.
 
-use crate::cpython::{self, Arguments, Class, Made, Recipes, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, Class, Recipes, UnderGil};
 use crate::errors::OrRaise;
 use crate::field::Field;
 use crate::function::{Function, Target};
@@ -45,7 +45,7 @@ fn shared_type(ty: Type) -> PyResult<Class> {
 }
 
 /// An object of the class that `handle` has.
-pub fn instance(py: Python<'_>, handle: Handle) -> Made<'_> {
+pub fn instance(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     type_for(py, handle.ty())?.instance(py, handle)
 }
 
@@ -55,7 +55,7 @@ pub fn construct<'py>(
     class: Klass,
     recipes: &Recipes,
     arguments: Arguments,
-) -> Made<'py> {
+) -> AnyResult<'py> {
     let made = invoke::call(class.constructors(), None, arguments, Manner::Learning(recipes))?;
     match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
         Some(view) => cpython::wrap_as(&view?, made),
@@ -88,7 +88,7 @@ fn make(py: Python, class: Klass) -> PyResult<Class> {
 }
 
 /// A method, or for one that needs no object a `staticmethod`.
-fn callable(py: Python<'_>, method: Method) -> Made<'_> {
+fn callable(py: Python<'_>, method: Method) -> AnyResult<'_> {
     match method.functions().any(|it| it.needs_object()) {
         true => Function::new(py, Target::Method(method)),
         false => py

@@ -1,7 +1,7 @@
 //! Fields and static members as attributes.
 
 use crate::arguments::Arena;
-use crate::cpython::{Made, PERMIT};
+use crate::cpython::{AnyResult, PERMIT};
 use crate::errors::OrRaise;
 use crate::{object, results};
 use metart::Arg;
@@ -34,7 +34,7 @@ pub fn read<'py>(
     py: Python<'py>,
     field: metart::Field,
     object: Option<&Bound<PyAny>>,
-) -> Made<'py> {
+) -> AnyResult<'py> {
     results::to_view(py, with_object(field, object, |handle| handle.field(field))?)
 }
 
@@ -55,7 +55,7 @@ impl Field {
         this: Bound<'py, Self>,
         object: Option<Bound<'py, PyAny>>,
         _class: Option<Bound<'py, PyAny>>,
-    ) -> Made<'py> {
+    ) -> AnyResult<'py> {
         match (this.get().0, object) {
             (field, None) if !field.is_static() => Ok(this.into_any()),
             (field, object) => read(this.py(), field, object.as_ref()),

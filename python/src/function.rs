@@ -1,6 +1,6 @@
 //! The callables: methods, free functions, `__init__` and operators.
 
-use crate::cpython::{self, Arguments, Callable, Made, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, Callable, UnderGil};
 use crate::errors::{raised, type_name};
 use crate::invoke::{self, Manner};
 use crate::operators::Operator;
@@ -27,11 +27,11 @@ pub struct Function {
 
 impl Function {
     #[expect(clippy::new_ret_no_self, reason = "it exists only as a Python object")]
-    pub fn new(py: Python<'_>, target: Target) -> Made<'_> {
+    pub fn new(py: Python<'_>, target: Target) -> AnyResult<'_> {
         Function { target, releases_gil: false }.into_object(py)
     }
 
-    fn into_object(self, py: Python<'_>) -> Made<'_> {
+    fn into_object(self, py: Python<'_>) -> AnyResult<'_> {
         Ok(Bound::new(py, PyClassInitializer::from(Callable::new(py)).add_subclass(self))?
             .into_any())
     }
@@ -54,7 +54,7 @@ impl Function {
 }
 
 /// Makes a call of a [`Function`] that none of its recipes covers.
-pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> Made<'py> {
+pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> AnyResult<'py> {
     let (py, callee) = (callee.py(), callee.cast::<Function>()?);
     let (function, recipes) = (callee.get(), callee.as_super().get().recipes.get(py));
     let (method, this, arguments) = match (&function.target, arguments.split_first()) {
@@ -95,7 +95,7 @@ impl Function {
         this: Bound<'py, Self>,
         object: Option<Bound<'py, PyAny>>,
         _class: Option<Bound<'py, PyAny>>,
-    ) -> Made<'py> {
+    ) -> AnyResult<'py> {
         match object {
             Some(object) => cpython::bind(this.as_any(), &object),
             None => Ok(this.into_any()),
@@ -144,14 +144,14 @@ impl Function {
         format!("<C++ function {}>", self.cpp_name(py))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> AnyResult<'py> {
         streams::pickling(py)?.call_method1("reduce_named", (self.cpp_name(py),))
     }
 }
 
 /// The same C++ function or method, which lets other threads run while it does.
 #[pyfunction]
-fn without_gil<'py>(function: &Bound<'py, PyAny>) -> Made<'py> {
+fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
     if let Some(unbound) = function.getattr_opt("__func__")? {
         return cpython::bind(&without_gil(&unbound)?, &function.getattr("__self__")?);
     }

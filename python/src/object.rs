@@ -1,7 +1,7 @@
 //! What every C++ object can do, as a `metart.Object`.
 
 use crate::class;
-use crate::cpython::{self, Made, handle_in};
+use crate::cpython::{self, AnyResult, handle_in};
 use crate::errors::{OrRaise, raised, type_name};
 use metart::managed::{self, Handle};
 use metart::print::Style;
@@ -37,7 +37,7 @@ fn __repr__(object: &Bound<PyAny>) -> String {
 /// `==` where no `operator==` fits. As in RunClass, objects are compared as ObjectStream does, and
 /// pointers by address. An object stands for a pointer if it is borrowed, and is no mere value.
 #[pyfunction]
-pub fn __eq__<'py>(object: &Bound<'py, PyAny>, other: &Bound<'py, PyAny>) -> Made<'py> {
+pub fn __eq__<'py>(object: &Bound<'py, PyAny>, other: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let found = |value| handle_in(value).and_then(|_| arg_of(value).ok()).map(Arg::most_derived);
     let Some((ours, theirs)) = found(object).zip(found(other)) else {
         return Ok(object.py().NotImplemented().into_bound(object.py()));
@@ -91,7 +91,7 @@ fn collect() {
 
 /// The same object as another class: a base, a class that it really is, or what a `void*` leads to.
 #[pyfunction]
-fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> Made<'py> {
+fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<'py> {
     let target =
         cpython::class_of(cls).ok_or_else(|| raised!(Mismatch, "{cls} is no C++ class"))?;
     class::instance(cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?)
@@ -99,7 +99,7 @@ fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> Made<'py> 
 
 /// The same C++ object, in a Python class that derives from its own.
 #[pyfunction]
-fn as_subclass<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> Made<'py> {
+fn as_subclass<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<'py> {
     cpython::wrap_as(cls, handle_of(object)?.clone())
 }
 

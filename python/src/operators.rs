@@ -1,7 +1,7 @@
 //! C++ operators, members or not, as special methods.
 
 use crate::arguments::Arena;
-use crate::cpython::{self, Arguments, Made, Recipes, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, Recipes, UnderGil};
 use crate::errors::raised;
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
@@ -51,7 +51,7 @@ impl Operator {
         py: Python<'py>,
         arguments: Arguments<'_, 'py>,
         recipes: &Recipes,
-    ) -> Made<'py> {
+    ) -> AnyResult<'py> {
         let swapped;
         let operands = match (arguments.values, self.role) {
             ([_], Some(Role::Unary)) => arguments.values,

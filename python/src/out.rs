@@ -1,7 +1,7 @@
 //! `metart.Out`: a variable for the callee to write.
 
 use crate::arguments::{Wanted, assign};
-use crate::cpython::{Made, PERMIT, UnderGil};
+use crate::cpython::{AnyResult, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
 use crate::{results, scope};
 use metart::Type;
@@ -103,7 +103,7 @@ impl Out {
     }
 
     #[getter]
-    fn value<'py>(&self, py: Python<'py>) -> Made<'py> {
+    fn value<'py>(&self, py: Python<'py>) -> AnyResult<'py> {
         let State { variable, pending } = self.0.get(py);
         match variable.get() {
             Some(variable) => results::to_view(py, variable.clone()),

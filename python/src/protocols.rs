@@ -1,7 +1,7 @@
 //! `len`, indexing, iteration, truth, `str` and `hash`, for the classes that the model says have them.
 
 use crate::arguments::Arena;
-use crate::cpython::{self, Arguments, Made, PERMIT, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
@@ -146,7 +146,7 @@ fn is_true(_object: &Bound<PyAny>) -> bool {
 
 /// Of several conversions, the first that does not throw: a variant may allow only its own type.
 #[pyfunction]
-fn __int__<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+fn __int__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let handle = handle_of(object)?;
     let mut outcomes = conversions(Klass::of(handle.ty()).or_raise()?, "__int__")
         .into_iter()
@@ -171,7 +171,7 @@ fn by_nearest_base<T>(
 }
 
 #[pyfunction]
-fn __str__<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+fn __str__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     cpython::text(object.py(), &by_nearest_base(object, |it| PERMIT.streamed(it))?)
 }
 
@@ -195,7 +195,7 @@ fn refuse_in(object: &Bound<PyAny>, _key: &Bound<PyAny>) -> PyResult<bool> {
 }
 
 /// What `operator->` leads to.
-fn pointee<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+fn pointee<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let handle = handle_of(object)?;
     let pointer = handle
         .arrow()
@@ -205,7 +205,7 @@ fn pointee<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
 }
 
 #[pyfunction]
-fn __getattr__<'py>(object: &Bound<'py, PyAny>, name: &Bound<'py, PyString>) -> Made<'py> {
+fn __getattr__<'py>(object: &Bound<'py, PyAny>, name: &Bound<'py, PyString>) -> AnyResult<'py> {
     // Python probes for such names, and means the object itself.
     if name.to_str()?.starts_with("__") {
         return Err(raised!(NotFound, "a `{}` has no `{name}`", handle_of(object)?.ty()));
@@ -255,7 +255,7 @@ fn by_indices(object: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<Option<Hand
 }
 
 #[pyfunction]
-pub fn __getitem__<'py>(object: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
+pub fn __getitem__<'py>(object: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let (py, handle) = (object.py(), handle_of(object)?);
     if let Some(index) = cpython::index(key)
         && let Some(element) = handle.array_element(index).or_raise()?

@@ -1,6 +1,6 @@
 //! Handles as Python values.
 
-use crate::cpython::{self, Made, PERMIT, text};
+use crate::cpython::{self, AnyResult, PERMIT, text};
 use crate::errors::OrRaise;
 use crate::{class, enums};
 use metart::managed::Handle;
@@ -19,12 +19,12 @@ enum Mode {
     Viewed,
 }
 
-fn none(py: Python<'_>) -> Made<'_> {
+fn none(py: Python<'_>) -> AnyResult<'_> {
     Ok(py.None().into_bound(py))
 }
 
 /// A scalar or an enum.
-fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Made<'py> {
+fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> AnyResult<'py> {
     let integer = number.to_integer();
     match (ty.scalar(), integer) {
         (None, Some(value)) => enums::member(py, ty, value),
@@ -42,7 +42,7 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> Made<'py> {
 
 /// A value that needs no handle: nothing, a number or a text.
 #[inline]
-pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
+pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     if let Some(Adapter::Text(string)) = arg.ty().adapter()
         && string.is_plain()
         && arg.shape().is_place()
@@ -67,7 +67,7 @@ pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
 }
 
 /// The same, or a pair of such values.
-fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
+fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     let Some(Adapter::Composite(CompositeFamily::Pair, _)) = arg.ty().adapter() else {
         return simple(py, arg);
     };
@@ -78,7 +78,7 @@ fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<Made<'py>> {
 
 /// An object that the handle owns is taken apart; any other container becomes a view.
 #[inline(never)]
-pub fn to_python(py: Python<'_>, handle: Handle) -> Made<'_> {
+pub fn to_python(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     let mode = if handle.is_owner() { Mode::Taken } else { Mode::Viewed };
     if mode == Mode::Taken && handle.ty().class().is_some() {
         return class::instance(py, handle);
@@ -101,7 +101,7 @@ pub fn copied_if_small(handle: Handle) -> PyResult<Handle> {
 
 /// What a loop or an index has given.
 #[inline]
-pub fn of_element(py: Python<'_>, handle: Handle) -> Made<'_> {
+pub fn of_element(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     let shape = handle.shape();
     match shape.ty.class().filter(|_| shape.is_place()) {
         Some(class) if !class.is_polymorphic || handle.is_owner() => {
@@ -115,11 +115,11 @@ pub fn of_element(py: Python<'_>, handle: Handle) -> Made<'_> {
 }
 
 /// A value that stays where it is.
-pub fn to_view(py: Python<'_>, handle: Handle) -> Made<'_> {
+pub fn to_view(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     convert(py, handle, Mode::Viewed)
 }
 
-fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
+fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     let arg = handle.arg().or_raise()?;
     let is_object = arg.shape().is_place() && arg.ty().class().is_some();
     if let Some(made) = (!is_object).then(|| simple(py, arg)).flatten() {
@@ -149,7 +149,7 @@ fn extracted(handle: Handle) -> Handle {
     }
 }
 
-fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
+fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     use CompositeFamily as Family;
     let parts = |declared: &[metart::model::Part<metart::Live>]| -> PyResult<Vec<_>> {
         let mode_of = |ty: Type| if ty.referent().is_some() { Mode::Viewed } else { mode };
@@ -278,7 +278,7 @@ fn is_hashable(ty: Type) -> bool {
     }
 }
 
-fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> Made<'_> {
+fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     let kind = kind_of(handle.arg().or_raise()?);
     let has_plain_keys = match (kind, handle.ty().adapter()) {
         (Kind::Map | Kind::Set, Some(Adapter::Container(it))) => {
@@ -325,7 +325,7 @@ pub fn elements<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, Py
 }
 
 /// One of them.
-pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> Made<'py> {
+pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> AnyResult<'py> {
     let may_be_simple = !matches!(handle.ty().adapter(), Some(Adapter::Container(it)) if it.element().class().is_some());
     let element = || container::nth(handle.arg().ok()?, index).ok();
     let plain = may_be_simple.then(|| simple_or_pair(py, element()?)).flatten();
@@ -343,6 +343,6 @@ pub fn keys<'py>(py: Python<'py>, map: &Handle) -> PyResult<Vec<Bound<'py, PyAny
 }
 
 /// The value of an element that is about to be removed.
-pub fn salvage(py: Python<'_>, element: Handle) -> Made<'_> {
+pub fn salvage(py: Python<'_>, element: Handle) -> AnyResult<'_> {
     convert(py, element, Mode::Taken)
 }

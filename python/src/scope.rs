@@ -1,6 +1,6 @@
 //! Finds what a name stands for in a namespace or a class.
 
-use crate::cpython::{self, Made, PERMIT, UnderGil};
+use crate::cpython::{self, AnyResult, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
 use crate::function::{Function, Target};
 use crate::results::{self, View};
@@ -24,7 +24,7 @@ pub fn dotted(name: &str) -> String {
     }
 }
 
-fn type_object(py: Python<'_>, ty: Type) -> Made<'_> {
+fn type_object(py: Python<'_>, ty: Type) -> AnyResult<'_> {
     Ok(match ty.scalar().map(|it| it.repr()) {
         Some(Repr::Bool) => py.get_type::<PyBool>().into_any(),
         Some(Repr::Float) => py.get_type::<PyFloat>().into_any(),
@@ -41,7 +41,7 @@ fn type_object(py: Python<'_>, ty: Type) -> Made<'_> {
     })
 }
 
-fn value_of(py: Python<'_>, symbol: Symbol) -> Made<'_> {
+fn value_of(py: Python<'_>, symbol: Symbol) -> AnyResult<'_> {
     match symbol {
         Symbol::Type(ty) => type_object(py, ty),
         Symbol::Function(method) if method.functions().any(|it| it.needs_object()) => {
@@ -55,7 +55,7 @@ fn value_of(py: Python<'_>, symbol: Symbol) -> Made<'_> {
 
 /// What a qualified name stands for, in any module.
 #[pyfunction]
-fn find<'py>(py: Python<'py>, name: &str) -> Made<'py> {
+fn find<'py>(py: Python<'py>, name: &str) -> AnyResult<'py> {
     match metart::find(name).or_raise()? {
         Some(symbol) => value_of(py, symbol),
         None => type_object(py, metart::get_type(name).or_raise()?),

@@ -1,6 +1,6 @@
 //! Saving, loading and copying, through ObjectStream.
 
-use crate::cpython::{self, Made, PERMIT};
+use crate::cpython::{self, AnyResult, PERMIT};
 use crate::errors::OrRaise;
 use crate::object::handle_of;
 use crate::results;
@@ -18,7 +18,7 @@ fn dumps<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
 
 /// The object that `dumps` saved. The module that describes it must be loaded.
 #[pyfunction]
-fn loads<'py>(data: &Bound<'py, PyAny>) -> Made<'py> {
+fn loads<'py>(data: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let bytes = match data.cast::<PyBytes>() {
         Ok(bytes) => bytes.clone(),
         Err(_) => PyMemoryView::from(data)?.call_method0("tobytes")?.cast_into()?,
@@ -34,7 +34,7 @@ fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
 
 /// Unless the copy must be deep, the class's own copy constructor comes before ObjectStream.
 #[pyfunction]
-fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> Made<'py> {
+fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> AnyResult<'py> {
     let handle = handle_of(object)?;
     let can_copy =
         !must_be_deep && handle.shape().is_place() && handle.ty().check_copyable().is_ok();
@@ -48,13 +48,13 @@ pub fn pickling(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
 }
 
 #[pyfunction]
-fn __reduce__<'py>(object: &Bound<'py, PyAny>) -> Made<'py> {
+fn __reduce__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     pickling(object.py())?.call_method1(intern!(object.py(), "reduce_object"), (object,))
 }
 
 #[pyfunction]
 #[pyo3(signature = (object, memo = None))]
-fn __copy__<'py>(object: &Bound<'py, PyAny>, memo: Option<&Bound<'py, PyAny>>) -> Made<'py> {
+fn __copy__<'py>(object: &Bound<'py, PyAny>, memo: Option<&Bound<'py, PyAny>>) -> AnyResult<'py> {
     pickling(object.py())?.call_method1(intern!(object.py(), "copy_object"), (object, memo))
 }
 

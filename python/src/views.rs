@@ -1,7 +1,7 @@
 //! What `metart._views` does to containers.
 
 use crate::arguments::{self, Arena};
-use crate::cpython::{self, Made, NumberRow, PERMIT, UnderGil};
+use crate::cpython::{self, AnyResult, NumberRow, PERMIT, UnderGil};
 use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
 use crate::results;
@@ -58,7 +58,7 @@ fn contains(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<bool> {
 }
 
 #[pyfunction]
-fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
+fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let (py, view) = (view.py(), handle_of(view)?);
     match cpython::index(key).and_then(|index| NumberRow::of(view)?.get(py, view, index)) {
         Some(number) => Ok(number),
@@ -68,7 +68,7 @@ fn item<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
 
 /// `view[key]`, for a plain key that is there.
 #[inline]
-pub fn quick_item<'py>(view: &Handle, key: &Bound<'py, PyAny>) -> Option<Made<'py>> {
+pub fn quick_item<'py>(view: &Handle, key: &Bound<'py, PyAny>) -> Option<AnyResult<'py>> {
     let py = key.py();
     let Some(Adapter::Container(adapter)) = view.ty().adapter() else { return None };
     if let Some(keys) = adapter.keys() {
@@ -93,7 +93,7 @@ fn object_at<'py>(
     vector: &Handle,
     element: Type,
     index: usize,
-) -> Option<Made<'py>> {
+) -> Option<AnyResult<'py>> {
     element.class()?;
     Some(crate::class::instance(py, vector.vector_element(index)?))
 }
@@ -123,7 +123,7 @@ fn elements<'py>(view: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
 
 /// The first element, whatever the container's keys are.
 #[pyfunction]
-fn first<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
+fn first<'py>(view: &Bound<'py, PyAny>) -> AnyResult<'py> {
     results::to_view(view.py(), handle_of(view)?.nth(0).or_raise()?)
 }
 
@@ -134,7 +134,7 @@ fn keys<'py>(view: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
 
 /// As with a list, the iterator of a vector sees what is changed ahead of it.
 #[pyfunction]
-fn iterate<'py>(view: &Bound<'py, PyAny>) -> Made<'py> {
+fn iterate<'py>(view: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let is_vector = |it| matches!(it, Adapter::Container(it) if it.walks() == Walks::Array);
     if !handle_of(view)?.ty().adapter().is_some_and(is_vector) {
         return Ok(elements(view)?.try_iter()?.into_any());
@@ -229,7 +229,7 @@ fn erase(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<()> {
 
 /// Removes an element of a sequence or a map, and gives it as a value of its own.
 #[pyfunction]
-fn take<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> Made<'py> {
+fn take<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let handle = handle_of(view)?;
     handle.check_resizable().or_raise()?;
     let value = results::salvage(view.py(), element(handle, key)?)?;

@@ -1,9 +1,9 @@
 //! Makes a call, and notes what the library gets and gives.
 
-use super::life::{Content, Guest, Life, Tie};
+use super::life::{Content, ForeignMemory, Life, Tie};
 use super::parameters::decayed;
 use super::raw::{Selection, note_new_owner};
-use super::rules::{Given, Rules};
+use super::rules::{CallEffects, CallHandles};
 use super::{Handle, Operand, Permit, garbage};
 use crate::model::{Custody, TypeKind};
 use crate::value::{Temporaries, Temporary};
@@ -51,12 +51,12 @@ impl<'a> Call<'a> {
 
     /// `around` is given the library's code to run once, which touches no handle.
     pub fn run(&self, around: &dyn Fn(&mut dyn FnMut())) -> Result<Handle> {
-        let (rules, permit) = (Rules::of(self.plan()), self.permit);
+        let (rules, permit) = (CallEffects::of(self.plan()), self.permit);
         if rules.resizes && !["operator[]", "set"].contains(&self.plan().function().name.as_str()) {
             super::pin::check_unpinned(&self.selection.receiver())?;
         }
         let mut texts = SmallVec::<[_; 2]>::new();
-        for (operand, at) in self.operands.iter().zip(1..).filter(|it| rules.sees(it.1)) {
+        for (operand, at) in self.operands.iter().zip(1..).filter(|it| rules.escapes(it.1)) {
             operand.each_text(permit, &mut |text| texts.push((at, text)));
         }
         let this = self.this.filter(|_| self.plan().function().needs_object());
@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
             operand.each_handle(&mut |handle| given.push((at, handle)));
         }
         given.extend(texts.iter().map(|it| (it.0, &it.1)));
-        rules.before(&given);
+        rules.before_call(&given);
 
         let sample = rules.sample();
         let kept = (1..=self.operands.len()).find(|&at| rules.keeps_temporary(at));
@@ -83,7 +83,7 @@ impl<'a> Call<'a> {
         let mut given: SmallVec<[_; 4]> = given.into_iter().collect();
         if let Some(at) = kept {
             given.extend(temporaries.iter().map(|it| (at, it)));
-            rules.before(&given);
+            rules.before_call(&given);
         }
 
         let has_run = outcome.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::Exception);
@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
                 Ordering::Relaxed,
             );
             rules.is_sampled.store(true, Ordering::Relaxed);
-            rules.lists_result.load(Ordering::Relaxed).then(|| made.expose());
+            rules.lists_result.load(Ordering::Relaxed).then(|| made.mark_escaped());
         }
         let made = result.as_ref().ok().filter(|it| it.is_owner());
         let holder = this.or(made).and_then(Handle::present_life);
@@ -122,7 +122,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl Guest for Temporary {}
+impl ForeignMemory for Temporary {}
 
 /// Gives each temporary that may still be pointed to a handle, and destroys the others.
 pub(super) fn adopt_temporaries(
@@ -167,7 +167,7 @@ pub(super) fn settle(given: &Handle, holder: Option<&Rc<Life>>, custody: Custody
 }
 
 /// Lets the front end resize a buffer again, unless something in the call has kept a pointer to it.
-fn unlock(buffer: &Handle, given: Given, result: Option<&Handle>) {
+fn unlock(buffer: &Handle, given: CallHandles, result: Option<&Handle>) {
     let Some(life) = buffer.present_life().filter(|it| it.ty.is_none()) else { return };
     let Content::Guest(guest) = &*life.content.borrow() else { return };
     let holders = given.iter().map(|it| it.1).chain(result).filter_map(Handle::present_life);

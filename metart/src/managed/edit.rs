@@ -103,10 +103,10 @@ impl Handle {
             .flatten()
             .for_each(|it| it.each_handle(&mut |handle| given.push(handle)));
         let lend = |handle: &Handle, used: Use| {
-            used.expose(handle);
+            used.mark_escaped(handle);
             holder.inspect(|holder| used.lend(handle, holder));
         };
-        holder.inspect(|it| it.expose());
+        holder.inspect(|it| it.mark_escaped());
         given.iter().for_each(|it| lend(it, Use::of(slot, it.shape())));
 
         let mut outcome = Ok(());

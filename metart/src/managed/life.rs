@@ -12,7 +12,7 @@ use std::rc::Rc;
 const LARGE: usize = 64 << 10;
 
 /// Memory of the front end's, which lasts as long as this does.
-pub trait Guest {
+pub trait ForeignMemory {
     /// The call is over, and nothing in it was seen to keep a pointer: its owner may resize it.
     fn unlock(&self) {}
 
@@ -28,7 +28,7 @@ pub(super) enum Content {
     Object(Value<'static>),
     /// A `shared_ptr` to the object.
     Share(Rc<Value<'static>>),
-    Guest(Rc<dyn Guest>),
+    Guest(Rc<dyn ForeignMemory>),
 }
 
 /// How a life came to know another.
@@ -199,7 +199,7 @@ impl Life {
         other.last_holder.set((self.id, tie));
         other.is_lent.set(true);
         if tie == Tie::Keeps {
-            other.expose();
+            other.mark_escaped();
             self.is_holding.set(self.is_holding.get() || other.handles.get() == 0);
         }
         let mut ties = self.ties.borrow_mut();
@@ -223,7 +223,7 @@ impl Life {
     }
 
     /// Destroys or lets go of what it has. A guest is left to the caller, since it may run any code.
-    pub fn end(&self) -> Option<Rc<dyn Guest>> {
+    pub fn end(&self) -> Option<Rc<dyn ForeignMemory>> {
         if self.is_object.get() && !self.is_owner() {
             self.give_up(Content::Nothing);
         }

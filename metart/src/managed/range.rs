@@ -35,7 +35,7 @@ impl Handle {
         let iteration = protocols.range.filter(|_| !object.is_const()).or(protocols.const_range);
         let way = match iteration {
             Some(iteration) => {
-                self.expose();
+                self.mark_escaped();
                 Way::Compiled(Loop::open(self.permit(), iteration, object, [])?, None)
             }
             None if container::len(object).is_ok() => Way::Listed(self.elements()?.into_iter()),

@@ -1,7 +1,7 @@
 //! New handles: from nothing, and from one to what lies in it or behind it.
 
 use super::anchor::{Anchor, Step};
-use super::life::{Content, Guest, Life};
+use super::life::{Content, ForeignMemory, Life};
 use super::profile::may_point;
 use super::raw::{layout, note_new_owner};
 use super::{Edit, Handle, Operand, Permit, call};
@@ -17,7 +17,7 @@ pub(super) fn has_address(value: &Arg) -> bool {
     value.shape().is_place() || (value.form() == Form::Pointer && !value.address().is_null())
 }
 
-impl Guest for Vec<u8> {}
+impl ForeignMemory for Vec<u8> {}
 
 impl Handle {
     /// A new `ty`, as `T{}` makes it.
@@ -136,7 +136,7 @@ impl Handle {
                     .inspect(|source| life.inherit(source));
                 if note_new_owner(address) || self.present_life().is_some_and(|it| it.is_seen.get())
                 {
-                    life.expose();
+                    life.mark_escaped();
                 }
                 let handle = Handle::kept_by(self.permit(), object, Some(life));
                 handle.offer.share.get_or_init(|| share);
@@ -213,7 +213,7 @@ impl Handle {
             && let Some(own) = made.life()
         {
             let used = super::rules::Use::of(ty, self.shape());
-            used.expose(self);
+            used.mark_escaped(self);
             used.lend(self, own);
         }
         Ok(made)

@@ -4,7 +4,7 @@ use super::life::{Content, Life, Tie};
 use super::profile::{has_destructor, may_point};
 use super::raw::{layout, note_new_owner};
 use super::reach::has_address;
-use super::rules::{Given, Rules, Use};
+use super::rules::{CallEffects, CallHandles, Use};
 use super::{Handle, Permit, collector, garbage};
 use crate::{Arg, Value};
 use std::rc::Rc;
@@ -57,7 +57,7 @@ impl Handle {
     #[inline]
     pub(super) fn borrowed(permit: Permit, value: Arg) -> Handle {
         let life = has_address(&value).then(|| Life::of(&value, Content::Nothing));
-        life.iter().for_each(Life::expose);
+        life.iter().for_each(Life::mark_escaped);
         Handle::kept_by(permit, value, life)
     }
 
@@ -72,7 +72,7 @@ impl Handle {
         let handle = Handle::new(permit, layout::unwrapped(permit, value));
         if handle.fixed().is_some_and(|it| handle.is_owner() && note_new_owner(it.address().addr()))
         {
-            handle.expose();
+            handle.mark_escaped();
         }
         handle
     }
@@ -114,23 +114,23 @@ impl Life {
     }
 }
 
-impl Rules {
+impl CallEffects {
     /// The handle for what a call has returned.
     #[inline]
-    pub fn result(&self, permit: Permit, value: Value<'static>, given: Given) -> Handle {
+    pub fn result(&self, permit: Permit, value: Value<'static>, given: CallHandles) -> Handle {
         if !value.is_owned() && !value.has_temporaries() {
             return self.borrowed_result(permit, value.as_arg(), given);
         }
         let result =
             if self.adopts { Handle::adopted(permit, value) } else { Handle::new(permit, value) };
-        self.tie_result(&result, given);
+        self.link_result(&result, given);
         result
     }
 
     /// Notes what a new object that the call has returned may point to.
     #[inline]
-    pub fn tie_result(&self, result: &Handle, given: Given) {
-        if self.leaves_result() {
+    pub fn link_result(&self, result: &Handle, given: CallHandles) {
+        if self.ignores_result() {
             return;
         }
         let Some(object) = result.fixed() else { return };
@@ -145,14 +145,14 @@ impl Rules {
         }
         let Some(life) = result.life() else { return };
         if self.sees_result || self.lists_result.load(Ordering::Relaxed) {
-            life.expose();
+            life.mark_escaped();
         }
         // One with no destructor, such as an iterator, can only point into what it came from.
         let mut is_view = self.gives_view;
         for &(at, source) in given {
             let used = self.use_at(at);
             if !used.is_seen && is_pointed_to(source) {
-                source.expose();
+                source.mark_escaped();
             }
             if is_view && (at == 0 || source.ty().is_class()) {
                 source.keep_for(life);
@@ -165,7 +165,7 @@ impl Rules {
 
     /// A pointer or a reference belongs to what it lies in, and else to the first object of the call.
     #[inline]
-    fn borrowed_result(&self, permit: Permit, value: Arg, given: Given) -> Handle {
+    fn borrowed_result(&self, permit: Permit, value: Arg, given: CallHandles) -> Handle {
         if !has_address(&value) {
             return Handle::kept_by(permit, value, None);
         }

@@ -71,11 +71,11 @@ impl Use {
 
     /// Call it before the library gets `handle`.
     #[inline(always)]
-    pub fn expose(self, handle: &Handle) {
+    pub fn mark_escaped(self, handle: &Handle) {
         if self.is_seen
             && let Some(life) = handle.life()
         {
-            life.expose();
+            life.mark_escaped();
             life.is_lent.set(life.is_lent.get() || self.is_argument);
             if self.is_handed && !life.is_handed.get() {
                 life.hand_over();
@@ -96,10 +96,10 @@ impl Use {
 
 /// The handles among the receiver and the arguments of a call, each with its position. The receiver
 /// is at 0, and a list may have several at one position.
-pub type Given<'a> = &'a [(usize, &'a Handle)];
+pub type CallHandles<'a> = &'a [(usize, &'a Handle)];
 
 /// All that the shapes of a call decide.
-pub struct Rules {
+pub struct CallEffects {
     /// By position.
     pub(super) uses: Vec<Use>,
     /// By position: the callee may point into a temporary that is made for it.
@@ -142,14 +142,14 @@ fn is_temporary(param: &Param<Live>, shape: Shape, is_native: bool) -> bool {
     }
 }
 
-impl Rules {
+impl CallEffects {
     #[inline]
-    pub fn of(plan: &Plan) -> &Rules {
-        plan.attachment(|| Rules::new(plan)).expect("only this module attaches to plans")
+    pub fn of(plan: &Plan) -> &CallEffects {
+        plan.attachment(|| CallEffects::new(plan)).expect("only this module attaches to plans")
     }
 
     #[cold]
-    fn new(plan: &Plan) -> Rules {
+    fn new(plan: &Plan) -> CallEffects {
         let (function, (this, args)) = (plan.function(), plan.shapes());
         let (is_constructor, result) =
             (function.kind == FunctionKind::Constructor, function.result.ty);
@@ -237,7 +237,7 @@ impl Rules {
         let result_points = result_points && (!is_detached || function.returns_owned);
         let sees_result = has_own_address
             && uses.iter().zip(types).any(|(it, ty)| it.is_seen && ty.is_class() && can_hold(ty));
-        Rules {
+        CallEffects {
             ties_result: (result_points && (has_sources || !is_constructor))
                 || sees_result
                 || uses.iter().any(|it| it.bounds_result),
@@ -262,18 +262,18 @@ impl Rules {
         }
     }
 
-    /// Whether a front end may make the call itself, between [`Rules::before`] and [`Rules::result`].
-    pub fn is_plain(&self) -> bool {
+    /// Whether a front end may make the call itself, between [`CallEffects::before_call`] and [`CallEffects::result`].
+    pub fn allows_direct_call(&self) -> bool {
         !self.resizes && self.uses.iter().all(|it| it.custody == Custody::Unknown)
     }
 
-    /// Whether [`Rules::before`] does no more than [`Handle::expose`] the receiver, if so much.
-    pub fn leaves_arguments(&self) -> bool {
+    /// Whether [`CallEffects::before_call`] does no more than [`Handle::mark_escaped`] the receiver, if so much.
+    pub fn ignores_arguments(&self) -> bool {
         !self.lends && !self.uses[1..].iter().any(|it| it.is_seen)
     }
 
     /// Whether the callee gets the address of what is at this position, which then needs a handle.
-    pub fn sees(&self, position: usize) -> bool {
+    pub fn escapes(&self, position: usize) -> bool {
         self.uses[position].is_seen
     }
 
@@ -284,14 +284,14 @@ impl Rules {
 
     /// Whether [`Handle::new`] will do for the result, if a C string or a number in it is read at once.
     #[inline]
-    pub fn leaves_result(&self) -> bool {
+    pub fn ignores_result(&self) -> bool {
         !self.ties_result && !self.lists_result.load(Ordering::Relaxed)
     }
 
     /// Notes what the library is about to get.
     #[inline(always)]
-    pub fn before(&self, given: Given) {
-        given.iter().for_each(|&(at, handle)| self.use_at(at).expose(handle));
+    pub fn before_call(&self, given: CallHandles) {
+        given.iter().for_each(|&(at, handle)| self.use_at(at).mark_escaped(handle));
         if self.lends {
             self.lend(given, given);
         }
@@ -306,7 +306,7 @@ impl Rules {
     }
 
     #[inline(always)]
-    pub(super) fn lend(&self, holders: Given, given: Given) {
+    pub(super) fn lend(&self, holders: CallHandles, given: CallHandles) {
         for &(position, holder) in holders.iter().filter(|it| self.uses[it.0].is_holder) {
             let Some(holder) = holder.life() else { continue };
             for &(at, handle) in given.iter().filter(|it| it.0 != position) {
@@ -327,7 +327,7 @@ impl Rules {
 impl Handle {
     /// Notes that the library is about to get its address.
     #[inline(always)]
-    pub fn expose(&self) {
-        self.life().inspect(|it| it.expose());
+    pub fn mark_escaped(&self) {
+        self.life().inspect(|it| it.mark_escaped());
     }
 }

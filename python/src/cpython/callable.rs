@@ -1,7 +1,7 @@
 //! Objects that CPython calls by its quickest protocol.
 
 use super::slots::{change_flags, vectorcall};
-use super::{Made, Recipes, UnderGil, hooks};
+use super::{AnyResult, Recipes, UnderGil, hooks};
 use pyo3::PyClass;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -77,7 +77,7 @@ pub fn enable_calls<T: PyClass<BaseType = Callable>>(py: Python) -> PyResult<()>
 }
 
 /// `function` with `object` as its first argument.
-pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> Made<'py> {
+pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     // SAFETY: it takes any two objects, and gives a new reference.
     unsafe {
         Bound::from_owned_ptr_or_err(
@@ -88,7 +88,7 @@ pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> Ma
 }
 
 /// Makes a function that takes its object first into a method.
-pub fn method(function: Bound<'_, PyCFunction>) -> Made<'_> {
+pub fn method(function: Bound<'_, PyCFunction>) -> AnyResult<'_> {
     // SAFETY: it takes any callable, and gives a new reference.
     unsafe { Bound::from_owned_ptr_or_err(function.py(), PyInstanceMethod_New(function.as_ptr())) }
 }

@@ -3,7 +3,7 @@
 use super::{PERMIT, builtins, handle_in};
 use crate::errors::raised;
 use metart::managed::parameters::{bare, written_type};
-use metart::managed::{Edit, Guest, Handle};
+use metart::managed::{Edit, ForeignMemory, Handle};
 use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind, ViewFamily};
 use metart::{Arg, Live, Number, Type, container};
 use pyo3::ffi;
@@ -233,7 +233,7 @@ fn memory_owner<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 
 struct Packed(#[expect(dead_code, reason = "the callee reads it")] Vec<u128>);
 
-impl Guest for Packed {}
+impl ForeignMemory for Packed {}
 
 /// Memory that the library may be pointing into.
 struct Lent {
@@ -241,7 +241,7 @@ struct Lent {
     owner: *mut ffi::PyObject,
 }
 
-impl Guest for Lent {
+impl ForeignMemory for Lent {
     fn unlock(&self) {
         self.view.take();
     }

@@ -1,7 +1,7 @@
 //! The layout of `metart.Object`: a Python object that holds a [`Handle`].
 
 use super::slots::{StaticType, slot};
-use super::{Made, PERMIT, metaclass};
+use super::{AnyResult, PERMIT, metaclass};
 use crate::errors::{OrRaise, raised, type_name};
 use metart::managed::Handle;
 use metart::{Arg, Form};
@@ -30,7 +30,7 @@ pub fn object_type(py: Python<'_>) -> Bound<'_, PyType> {
 /// # Safety
 /// `class` derives from [`OBJECT`].
 #[inline(always)]
-unsafe fn wrap(py: Python<'_>, class: *mut PyTypeObject, handle: Handle) -> Made<'_> {
+unsafe fn wrap(py: Python<'_>, class: *mut PyTypeObject, handle: Handle) -> AnyResult<'_> {
     // SAFETY: the class's objects begin with an `Instance`, which is filled before it can be seen.
     unsafe {
         let object = Bound::from_owned_ptr_or_err(py, ffi::PyType_GenericAlloc(class, 0))?;
@@ -65,7 +65,7 @@ pub unsafe fn handle_at<'a>(object: *mut PyObject) -> &'a Handle {
 }
 
 /// Like [`wrap`], for any class.
-pub fn wrap_as<'py>(class: &Bound<'py, PyType>, handle: Handle) -> Made<'py> {
+pub fn wrap_as<'py>(class: &Bound<'py, PyType>, handle: Handle) -> AnyResult<'py> {
     // SAFETY: both are live types, and `wrap` gets only one that derives from ours.
     unsafe {
         match ffi::PyType_IsSubtype(class.as_type_ptr(), OBJECT.as_ptr()) {

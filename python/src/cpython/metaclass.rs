@@ -1,7 +1,7 @@
 //! The type of the classes: it knows each one's [`Klass`], and makes calling it quick.
 
 use super::slots::{StaticType, change_flags, vectorcall};
-use super::{Made, Recipes, hooks, instance};
+use super::{AnyResult, Recipes, hooks, instance};
 use metart::Klass;
 use metart::managed::Handle;
 use pyo3::ffi::{self, PyTypeObject};
@@ -95,7 +95,7 @@ impl Class {
 
     /// An object of it that holds `handle`.
     #[inline(always)]
-    pub fn instance(self, py: Python<'_>, handle: Handle) -> Made<'_> {
+    pub fn instance(self, py: Python<'_>, handle: Handle) -> AnyResult<'_> {
         // SAFETY: that gives a new reference, or null with an exception set.
         unsafe { Bound::from_owned_ptr_or_err(py, self.allocate(py, handle)) }
     }

@@ -38,7 +38,7 @@ use std::sync::OnceLock;
 // with `ctypes`, and for a stream as for a pickle.
 pub const PERMIT: Permit = unsafe { Permit::new() };
 
-pub type Made<'py> = PyResult<Bound<'py, PyAny>>;
+pub type AnyResult<'py> = PyResult<Bound<'py, PyAny>>;
 
 type Value<'py> = Bound<'py, PyAny>;
 
@@ -48,15 +48,15 @@ type Holder<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 /// The rest of the package, as the slots see it.
 pub struct Hooks {
     pub class_for: fn(Python, Type) -> PyResult<Class>,
-    pub enumerator: fn(Python, Type, i128) -> Made,
-    pub value: fn(Python, Handle) -> Made,
+    pub enumerator: fn(Python, Type, i128) -> AnyResult,
+    pub value: fn(Python, Handle) -> AnyResult,
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
-    pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> Made<'py>,
-    pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> Made<'py>,
-    pub subscript: for<'py> fn(&Value<'py>, &Value<'py>) -> Made<'py>,
-    pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<Made<'py>>,
+    pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> AnyResult<'py>,
+    pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> AnyResult<'py>,
+    pub subscript: for<'py> fn(&Value<'py>, &Value<'py>) -> AnyResult<'py>,
+    pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<AnyResult<'py>>,
     pub set_item: fn(&Handle, &Value, &Value) -> Option<PyResult<()>>,
-    pub read_field: for<'py> fn(Python<'py>, Field, Holder) -> Made<'py>,
+    pub read_field: for<'py> fn(Python<'py>, Field, Holder) -> AnyResult<'py>,
     pub write_field: fn(Field, Holder, &Bound<PyAny>) -> PyResult<()>,
 }
 

@@ -1,8 +1,8 @@
 //! Numbers and texts, to and from Python's objects.
 
 use super::builtins::{self, is_common, new_scalar};
-use super::{Made, instance, metaclass};
-use metart::managed::{Guest, Handle, Operand};
+use super::{AnyResult, instance, metaclass};
+use metart::managed::{ForeignMemory, Handle, Operand};
 use metart::model::Scalar;
 use metart::standard::{Adapter, Container};
 use metart::{Arg, Form, Shape, container};
@@ -44,14 +44,14 @@ pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
 /// The text of a `bytes` or of a [`plain`] `str`, which the lifetime rules may keep.
 pub fn lent_text<'a>(value: &'a Bound<PyAny>) -> Option<Operand<'a>> {
     struct Text(*mut ffi::PyObject);
-    impl Guest for Text {}
+    impl ForeignMemory for Text {}
     impl Drop for Text {
         fn drop(&mut self) {
             // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
             unsafe { ffi::Py_DECREF(self.0) }
         }
     }
-    unsafe fn keep(text: *mut ()) -> Rc<dyn Guest> {
+    unsafe fn keep(text: *mut ()) -> Rc<dyn ForeignMemory> {
         // SAFETY: the operand borrows the object, under the GIL.
         Rc::new(Text(unsafe { ffi::Py_NewRef(text.cast()) }))
     }
@@ -77,14 +77,14 @@ pub fn index(key: &Bound<PyAny>) -> Option<usize> {
 
 /// The value of a common scalar.
 #[inline(always)]
-pub fn number<'py>(py: Python<'py>, value: &Arg) -> Option<Made<'py>> {
+pub fn number<'py>(py: Python<'py>, value: &Arg) -> Option<AnyResult<'py>> {
     let scalar = value.ty().scalar().filter(|&it| is_common(it) && value.shape().is_value())?;
     // SAFETY: the storage holds that scalar, and making a number gives a new reference.
     Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(scalar, value.storage())) })
 }
 
 /// A `str`, with surrogates for what is not UTF-8.
-pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Made<'py> {
+pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> AnyResult<'py> {
     let (first, len) = (bytes.as_ptr().cast(), bytes.len() as isize);
     // SAFETY: it is given the bytes and their number, and gives a new reference.
     unsafe {
@@ -96,7 +96,7 @@ pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> Made<'py> {
 }
 
 /// A `str` of one code point, which may be a surrogate.
-pub fn character(py: Python<'_>, code: i32) -> Made<'_> {
+pub fn character(py: Python<'_>, code: i32) -> AnyResult<'_> {
     // SAFETY: it checks the range, and gives a new reference.
     unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromOrdinal(code)) }
 }

@@ -3,7 +3,7 @@
 use super::Permit;
 use crate::error::error;
 use crate::managed::anchor::Anchor;
-use crate::managed::life::{Content, Guest, Life, Tie};
+use crate::managed::life::{Content, ForeignMemory, Life, Tie};
 use crate::managed::profile::has_destructor;
 use crate::model::{Allocator, Special};
 use crate::value::{Holding, Offer};
@@ -22,7 +22,7 @@ pub struct Handle {
     /// What a view that is alone points into. It counts among the handles of that.
     viewed: Cell<Option<Rc<Life>>>,
     /// Where its memory may go when it is alone.
-    spare: Option<&'static Spare>,
+    spare: Option<&'static MemoryCache>,
     /// It is the whole object of its life, and no view of it.
     is_whole: bool,
     pub(in crate::managed) anchor: Option<Rc<Anchor>>,
@@ -31,15 +31,15 @@ pub struct Handle {
 }
 
 /// The memory of the last object that one constructor made, which saves the next an allocation.
-pub struct Spare {
+pub struct MemoryCache {
     ty: Type,
     destroy: Option<crate::Entry>,
     memory: Cell<*mut u8>,
 }
 
-impl Spare {
+impl MemoryCache {
     /// `None` for a class that is large, or that could tell.
-    pub fn new(ty: Type) -> Option<&'static Spare> {
+    pub fn new(ty: Type) -> Option<&'static MemoryCache> {
         const MOST_BYTES: usize = 1024;
         let lifecycle = &ty.def().lifecycle;
         let destroy = match lifecycle.destroy {
@@ -50,7 +50,7 @@ impl Spare {
         let is_plain = lifecycle.allocator == Allocator::Global
             && (lifecycle.delete.is_none() || ty.class()?.is_polymorphic);
         (is_plain && ty.size() <= MOST_BYTES)
-            .then(|| crate::sync::leak(Spare { ty, destroy, memory: Cell::default() }))
+            .then(|| crate::sync::leak(MemoryCache { ty, destroy, memory: Cell::default() }))
     }
 
     /// A new object.
@@ -79,7 +79,7 @@ impl Spare {
 impl Life {
     /// The library is about to get its address.
     #[inline(always)]
-    pub(in crate::managed) fn expose(self: &Rc<Life>) {
+    pub(in crate::managed) fn mark_escaped(self: &Rc<Life>) {
         if !self.is_seen.get() {
             self.start_watch();
         }
@@ -139,7 +139,12 @@ impl Handle {
     ///
     /// # Safety
     /// They last as long as `guest`.
-    pub unsafe fn lent(permit: Permit, arg: Arg, size: usize, guest: Rc<dyn Guest>) -> Handle {
+    pub unsafe fn lent(
+        permit: Permit,
+        arg: Arg,
+        size: usize,
+        guest: Rc<dyn ForeignMemory>,
+    ) -> Handle {
         // A pointer may lead just past the end.
         let life = Life::new(arg.address().addr(), size + 1, None, Content::Guest(guest));
         Handle::kept_by(permit, arg, Some(life))
@@ -156,7 +161,7 @@ impl Handle {
             Vec<Arg<'static>>,
             #[expect(dead_code, reason = "they keep the values")] Rc<[Rc<Handle>]>,
         );
-        impl Guest for Items {}
+        impl ForeignMemory for Items {}
         // SAFETY: the guest below keeps each item.
         let detach = |arg: Arg| unsafe { Arg::from_parts(arg.shape(), arg.payload()) };
         let args = items.iter().map(|it| it.arg().map(detach)).collect::<Result<_>>()?;

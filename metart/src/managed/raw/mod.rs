@@ -14,7 +14,7 @@ mod selection;
 
 pub use crate::Permit;
 pub(super) use deletes::{Watch, note_freed, note_new_owner, owner_at};
-pub use handle::{Handle, Spare};
+pub use handle::{Handle, MemoryCache};
 pub use operand::Operand;
 pub(super) use protocols::Loop;
 pub use protocols::{Channel, OpenStream};

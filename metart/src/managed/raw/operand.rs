@@ -1,7 +1,7 @@
 //! [`Operand`]: an argument, and the handles that it came from.
 
 use super::Handle;
-use crate::managed::life::Guest;
+use crate::managed::life::ForeignMemory;
 use crate::{Arg, Permit, Result};
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ pub struct Operand<'a> {
 enum Origin<'a> {
     Literal,
     /// A text in the front end's memory: its owner, and how to keep that.
-    Lent(*mut (), unsafe fn(*mut ()) -> Rc<dyn Guest>),
+    Lent(*mut (), unsafe fn(*mut ()) -> Rc<dyn ForeignMemory>),
     Handle(&'a Handle),
     /// The items, which `arg` points to, and those of them that are more than literals.
     List(#[expect(dead_code, reason = "`arg` reads them")] Vec<Arg<'a>>, Vec<Operand<'a>>),
@@ -44,7 +44,7 @@ impl<'a> Operand<'a> {
     pub unsafe fn lent(
         text: Arg<'a>,
         owner: *mut (),
-        keep: unsafe fn(*mut ()) -> Rc<dyn Guest>,
+        keep: unsafe fn(*mut ()) -> Rc<dyn ForeignMemory>,
     ) -> Operand<'a> {
         Operand { arg: text, origin: Origin::Lent(owner, keep) }
     }

@@ -2,7 +2,7 @@
 
 use crate::error::error;
 use crate::invoke::result_shape;
-use crate::managed::{Guest, Handle};
+use crate::managed::{ForeignMemory, Handle};
 use crate::model::{Iteration, Request, Stream, Transfer};
 use crate::value::Room;
 use crate::{Arg, Entry, Live, Permit, Result, Shape, Type, Value};
@@ -88,7 +88,7 @@ pub struct OpenStream {
     channel: *mut dyn Channel,
 }
 
-impl Guest for OpenStream {
+impl ForeignMemory for OpenStream {
     fn is_locked(&self) -> bool {
         true
     }

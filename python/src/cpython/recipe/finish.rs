@@ -7,7 +7,7 @@
 use crate::cpython::slots::slot;
 use crate::cpython::{Class, PERMIT, builtins, hooks, instance, text};
 use crate::errors::OrRaise;
-use metart::managed::{self, Given, Handle, Rules, Spare};
+use metart::managed::{self, CallEffects, CallHandles, Handle, MemoryCache};
 use metart::model::Scalar;
 use metart::{Error, Form, Outline, Value, container};
 use pyo3::ffi::PyObject;
@@ -22,18 +22,18 @@ pub enum Finish {
     /// A number, or nothing.
     Number(Option<Scalar>),
     /// A new object of this Python class.
-    Made(Class, Option<&'static Spare>),
+    Made(Class, Option<&'static MemoryCache>),
     Enum,
     CString,
     Value,
     /// A reference to a number.
     Referred(Scalar),
     /// A const reference to a small value, which is copied to an object of this Python class.
-    Copied(Class, Option<&'static Spare>),
+    Copied(Class, Option<&'static MemoryCache>),
     /// A pointer or a reference to an object. This is the Python class of its declared type.
     TiedObject(Class),
     /// A new object of this Python class, which may point into the receiver or an argument.
-    TiedMade(Class, Option<&'static Spare>),
+    TiedMade(Class, Option<&'static MemoryCache>),
     TiedValue,
 }
 
@@ -41,9 +41,9 @@ pub enum Finish {
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub outline: &'a Outline,
-    pub rules: &'a Rules,
+    pub rules: &'a CallEffects,
     /// Empty unless the result is tied.
-    pub given: Given<'a>,
+    pub given: CallHandles<'a>,
     pub address: *mut u8,
     pub argv: &'a [*mut u8],
 }
@@ -55,18 +55,18 @@ pub unsafe fn raise(error: Error) -> *mut PyObject {
 }
 
 impl Finish {
-    pub fn of(py: Python, outline: &Outline, rules: &Rules) -> Option<Finish> {
+    pub fn of(py: Python, outline: &Outline, rules: &CallEffects) -> Option<Finish> {
         let (ty, form) = (outline.result.ty, outline.result.form);
         let class = || (hooks().class_for)(py, ty).ok();
         let is_text = !outline.makes_object && container::is_text(outline.result);
         let is_small =
             || form == Form::Lvalue && outline.result.is_const && managed::is_small_value(ty);
-        Some(match (rules.leaves_result() || is_text, form, ty.scalar()) {
+        Some(match (rules.ignores_result() || is_text, form, ty.scalar()) {
             (false, ..) if ty.class().is_some() => match outline.makes_object {
-                true => Finish::TiedMade(class()?, Spare::new(ty)),
+                true => Finish::TiedMade(class()?, MemoryCache::new(ty)),
                 false if is_small() => Finish::Copied(
                     class().filter(|_| !managed::may_point(ty))?,
-                    Spare::new(ty).filter(|_| ty.is_trivial()),
+                    MemoryCache::new(ty).filter(|_| ty.is_trivial()),
                 ),
                 false => Finish::TiedObject(class()?),
             },
@@ -81,7 +81,7 @@ impl Finish {
             (_, Form::Immediate, None) => Finish::Enum,
             (_, Form::Pointer, Some(Scalar::Char)) => Finish::CString,
             _ if outline.makes_object && ty.class().is_some() => {
-                Finish::Made(class()?, Spare::new(ty))
+                Finish::Made(class()?, MemoryCache::new(ty))
             }
             _ => Finish::Value,
         })
@@ -116,7 +116,7 @@ impl Finish {
                         |at| entry.call(call.address.wrapping_add(this_offset), call.argv, at);
                     slot(null_mut(), |py| {
                         let made = class.instance(py, spare.make(PERMIT, construct).or_raise()?)?;
-                        call.rules.tie_result(instance::handle_at(made.as_ptr()), call.given);
+                        call.rules.link_result(instance::handle_at(made.as_ptr()), call.given);
                         Ok(made.into_ptr())
                     })
                 }

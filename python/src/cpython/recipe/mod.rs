@@ -6,10 +6,10 @@
 mod finish;
 mod load;
 
-use super::{Arguments, Made, instance};
+use super::{AnyResult, Arguments, instance};
 use finish::{Call, Finish};
 use load::{Load, Slot};
-use metart::managed::{Handle, Rules};
+use metart::managed::{CallEffects, Handle};
 use metart::{Filling, Outline, Plan, Selected, Shape};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
@@ -39,7 +39,7 @@ struct Recipe {
     inputs: Vec<Input>,
     /// The other parameters, and their values.
     defaults: Vec<(usize, [usize; 2])>,
-    rules: &'static Rules,
+    rules: &'static CallEffects,
     sees_receiver: bool,
     /// The lifetime rules need more than the receiver.
     is_followed: bool,
@@ -68,7 +68,7 @@ impl Recipe {
     ) -> Option<Recipe> {
         let outline = plan.outline().filter(|it| it.parameters.len() <= MAX_PARAMETERS)?;
         let ((receiver, shapes), rules, values) =
-            (plan.shapes(), Rules::of(plan), arguments.values);
+            (plan.shapes(), CallEffects::of(plan), arguments.values);
         let class_of = |value: &Bound<PyAny>| value.get_type().into_ptr().cast();
         let (mut inputs, mut defaults) = (Vec::new(), Vec::new());
         for (param, filling) in outline.parameters.iter().enumerate() {
@@ -80,7 +80,7 @@ impl Recipe {
                         way,
                         shapes[at],
                         ty,
-                        rules.sees(at + 1),
+                        rules.escapes(at + 1),
                         rules.keeps_temporary(at + 1),
                     );
                     inputs.push((
@@ -102,7 +102,7 @@ impl Recipe {
             && (has_receiver || !plan.function().needs_object());
         let finish = Python::attach(|py| Finish::of(py, &outline, rules)).filter(|_| is_whole)?;
         let has_kept = inputs.iter().any(|it| matches!(it.load, Load::Kept(_)));
-        let is_followed = finish.is_tied() || has_kept || !rules.leaves_arguments();
+        let is_followed = finish.is_tied() || has_kept || !rules.ignores_arguments();
         Some(Recipe {
             receiver: this.map(|this| (class_of(this), receiver)),
             count: values.len() + usize::from(this.is_some()),
@@ -112,7 +112,7 @@ impl Recipe {
                 && arguments.keywords.is_empty()
                 && !is_followed
                 && inputs.iter().all(|it| it.load.is_number()),
-            sees_receiver: rules.sees(0),
+            sees_receiver: rules.escapes(0),
             is_followed,
             rules,
             inputs,
@@ -162,7 +162,7 @@ impl Recipe {
                 if FOLLOWED {
                     give(0, handle);
                 } else if !LEAN && self.sees_receiver {
-                    handle.expose();
+                    handle.mark_escaped();
                 }
                 values = values.add(1);
             }
@@ -193,7 +193,7 @@ impl Recipe {
             call.argv = std::slice::from_raw_parts(argv, self.inputs.len() + defaults.len());
             if FOLLOWED {
                 call.given = std::slice::from_raw_parts(given.as_ptr().cast(), count);
-                self.rules.before(call.given);
+                self.rules.before_call(call.given);
             }
             match self.finish {
                 Finish::Number(scalar) if LEAN => Some(call.for_number(scalar)),
@@ -266,7 +266,11 @@ impl Recipes {
     }
 
     /// The same, for a caller that has the values in hand.
-    pub fn call<'py>(&self, py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Option<Made<'py>> {
+    pub fn call<'py>(
+        &self,
+        py: Python<'py>,
+        values: &[Bound<'py, PyAny>],
+    ) -> Option<AnyResult<'py>> {
         // SAFETY: a `Bound` is a pointer to a live object, and a recipe gives a new reference.
         unsafe {
             self.run(values.as_ptr().cast(), values.len(), &[])
@@ -301,7 +305,7 @@ impl Recipes {
     /// Adds the recipe, if there can be one, for a plan that these values have just selected.
     pub fn learn(&self, plan: &Selected, this: Option<&Bound<PyAny>>, arguments: Arguments) {
         let &Selected::Kept(plan) = plan else { return };
-        if !Rules::of(plan).is_plain() {
+        if !CallEffects::of(plan).allows_direct_call() {
             return;
         }
         let values = arguments.values;
