@@ -27,8 +27,7 @@ struct State {
 /// The variable that a callee can write through a parameter of this type. A `char*` is no such
 /// parameter: it wants a buffer.
 pub fn written_type(param: Type) -> Option<Type> {
-    let is_character = |it: &Type| it.scalar().is_some_and(metart::container::is_character);
-    parameters::written_type(param).filter(|it| param.pointee().is_none() || !is_character(it))
+    parameters::written_type(param).filter(|it| param.pointee().is_none() || !it.is_character())
 }
 
 fn named_type(name: &Bound<PyAny>) -> PyResult<Type> {

@@ -17,9 +17,8 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 
 fn is_integer(ty: Type) -> bool {
-    ty.scalar().is_some_and(|it| {
-        matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !container::is_character(it)
-    })
+    ty.scalar()
+        .is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !it.is_character())
 }
 
 /// The special method that a conversion to `ty` serves.

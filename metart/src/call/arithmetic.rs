@@ -121,7 +121,7 @@ fn preference(from: Scalar, to: Scalar) -> u32 {
 /// From a number, an enum or a text of one character to the scalar or enum `to`.
 pub(super) fn conversion(arg: &Given, to: Type) -> Option<Conversion> {
     if arg.shape.is_text() {
-        let is_character = to.scalar().is_some_and(crate::container::is_character);
+        let is_character = to.is_character();
         let found = Conversion::new(Rank::Conversion, to).then(Step::Character(to));
         return is_character.then(|| found.checked(arg, to).extended());
     }

@@ -40,7 +40,7 @@ fn from_text(arg: &Given, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
         Some(Scalar::SignedChar | Scalar::UnsignedChar) => {
             Some(found(Rank::Exact, true).extended())
         }
-        Some(scalar) if container::is_character(scalar) => {
+        Some(scalar) if scalar.is_character() => {
             Some(found(Rank::Promotion, false).checked(arg, ty).extended())
         }
         _ => (to.ty == Type::VOID).then(|| found(Rank::Conversion, true).extended()),

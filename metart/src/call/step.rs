@@ -119,7 +119,9 @@ impl Step {
             Step::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
             Step::Address => value.address_of(),
             Step::Decay => value.decayed(),
-            Step::Data => Ok(container::contiguous(value).map_or(Arg::NULL, container::Run::data)),
+            Step::Data => {
+                Ok(container::contiguous(value).map_or(Arg::NULL, container::RawSlice::data))
+            }
             Step::Follow => value.object(permit),
             Step::Upcast(base) => value.upcast(permit, base),
             Step::Cast(class) => value.cast(*class),

@@ -1,7 +1,7 @@
 //! Makes arrays and standard classes out of arguments, as their constructors would.
 
 use super::text::{character_of, recode, units};
-use super::{Run, contiguous, smart_target};
+use super::{RawSlice, contiguous, smart_target};
 use crate::call::{Conversion, Given, Maker, Rank, Search, Step, related};
 use crate::error::error;
 use crate::model::{CompositeFamily, Qualified, Scalar, TypeKind, ViewFamily};
@@ -27,7 +27,7 @@ fn extended_if(mut conversion: Conversion, is_extension: bool) -> Conversion {
 pub(crate) fn conversion(search: &mut Search, arg: &Given, ty: Type) -> Option<Conversion> {
     let character = character_of(arg.shape);
     if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
-        let takes_text = element.size() == 1 || element.scalar().is_some_and(super::is_character);
+        let takes_text = element.size() == 1 || element.is_character();
         return character
             .filter(|_| takes_text && element.scalar().is_some_and(|it| it != Scalar::Bool))
             .map(|_| only(text, ty));
@@ -192,7 +192,7 @@ fn characters<'t>(permit: Permit, value: Arg<'t>, ty: Type) -> Result<(Cow<'t, [
 /// A string, or an array of characters or bytes.
 fn text<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
     let (ty, (bytes, element)) = (room.ty(), characters(kept.permit, value, room.ty())?);
-    let terminator = usize::from(element.scalar().is_some_and(super::is_character));
+    let terminator = usize::from(element.is_character());
     if ty.standard().is_none() && bytes.len() + terminator > ty.size() {
         return Err(error!(Range, "a text of {} bytes does not fit in `{ty}`", bytes.len()));
     }
@@ -202,7 +202,7 @@ fn text<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<
 fn text_view<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
     let run = match characters(kept.permit, value, room.ty())? {
         (Cow::Owned(bytes), character) => kept.hold_text(character, &bytes),
-        (Cow::Borrowed(bytes), character) => Run {
+        (Cow::Borrowed(bytes), character) => RawSlice {
             element: Qualified::plain(character),
             first: bytes.as_ptr().cast_mut(),
             len: bytes.len() / character.size(),

@@ -146,7 +146,7 @@ fn part(this: Arg, index: usize) -> Result<Arg> {
 }
 
 fn data(this: Arg) -> Arg {
-    contiguous(this).map_or(Arg::NULL, super::Run::data)
+    contiguous(this).map_or(Arg::NULL, super::RawSlice::data)
 }
 
 pub(super) fn element_of(class: Type) -> Option<Type> {

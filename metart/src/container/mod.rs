@@ -9,14 +9,14 @@ mod make;
 mod methods;
 mod text;
 
-pub use crate::value::{Run, optional, parts, smart_pointer, smart_target};
+pub use crate::value::{RawSlice, optional, parts, smart_pointer, smart_target};
 pub(crate) use constructors::constructors;
 pub use edit::{clear, erase, insert, push, resize, set, set_plain};
 pub(crate) use fill::{build, list_conversion};
 pub(crate) use make::conversion;
 pub(crate) use methods::{assignment, methods, param, synthesize};
 pub(crate) use text::{encode, recode, stored_text};
-pub use text::{is_character, is_text, text};
+pub use text::{is_text, text};
 
 use crate::call::Items;
 use crate::error::error;
@@ -51,7 +51,7 @@ fn unwrapped(value: Arg) -> Arg {
 }
 
 /// The elements of an array, a string, a vector or a span.
-pub fn contiguous(value: Arg) -> Option<Run> {
+pub fn contiguous(value: Arg) -> Option<RawSlice> {
     core(value).span().map(Span::run)
 }
 

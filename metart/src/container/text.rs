@@ -2,15 +2,10 @@
 
 use super::core;
 use crate::error::error;
-use crate::model::{Scalar, StandardKind, TypeKind, ViewFamily};
+use crate::model::{StandardKind, TypeKind, ViewFamily};
 use crate::value::contiguous_element;
 use crate::{Arg, Form, Permit, Result, Shape, Type};
 use std::borrow::Cow;
-
-/// Whether a scalar is a unit of text, rather than a small number.
-pub fn is_character(scalar: Scalar) -> bool {
-    scalar.is_character()
-}
 
 /// The character type of a text, a string, a string view, or an array of or pointer to characters.
 pub(super) fn character_of(shape: Shape) -> Option<Type> {
@@ -28,7 +23,7 @@ pub(super) fn character_of(shape: Shape) -> Option<Type> {
         },
         _ => return None,
     };
-    character.scalar().is_some_and(is_character).then_some(character)
+    character.is_character().then_some(character)
 }
 
 /// Whether [`text`] reads a value of this shape.

@@ -1,18 +1,20 @@
 //! Unions of numbers, which are kept as their bytes.
 
-use super::{Bytes, Form, Layout, Storage};
+use super::{Bytes, HiddenAddress, Layout, LayoutKind};
 use crate::model::{Class, Field, Scalar, unused_ranges};
 use crate::{Live, Type};
 
 const WORD: usize = size_of::<usize>();
 
-pub(super) fn untagged_union(ty: Type, class: &Class<Live>) -> Form {
+pub(super) fn untagged_union(ty: Type, class: &Class<Live>) -> LayoutKind {
     let is_bytes = |field: &Field<Live>| {
         let layout = Layout::of(field.ty.ty);
         layout.is_plain() && !field.is_storage && layout.ty.is_trivial() && !has_vtable(layout)
     };
     if !class.fields.iter().all(is_bytes) {
-        return Form::refused(format!("nothing tells which member of the union `{ty}` is in use"));
+        return LayoutKind::refused(format!(
+            "nothing tells which member of the union `{ty}` is in use"
+        ));
     }
     let mut leaves = Leaves { facts: Vec::new(), is_storage: false };
     let mut is_used = vec![false; ty.size()];
@@ -22,15 +24,15 @@ pub(super) fn untagged_union(ty: Type, class: &Class<Live>) -> Form {
         leaves.is_storage |= field.is_address;
         mark_used(Layout::of(field.ty.ty), &mut is_used);
     }
-    let storage = if leaves.is_storage { Storage::Declared } else { Storage::Possible };
+    let storage = if leaves.is_storage { HiddenAddress::Declared } else { HiddenAddress::Possible };
     let storage = Some(storage).filter(|_| ty.align() >= WORD);
-    Form::Bytes(Bytes { facts: leaves.facts, padding: unused_ranges(&is_used), storage })
+    LayoutKind::Bytes(Bytes { facts: leaves.facts, padding: unused_ranges(&is_used), storage })
 }
 
 fn has_vtable(layout: &Layout) -> bool {
-    match layout.form() {
-        Form::Array { element, .. } => has_vtable(element),
-        Form::Record(record) => {
+    match layout.kind() {
+        LayoutKind::Array { element, .. } => has_vtable(element),
+        LayoutKind::Record(record) => {
             !record.vtables.is_empty() || record.members.iter().any(|it| has_vtable(it.layout))
         }
         _ => false,
@@ -39,24 +41,24 @@ fn has_vtable(layout: &Layout) -> bool {
 
 /// Whether an array is of the types that C++ lets other objects be constructed in.
 pub(super) fn is_byte_array(layout: &Layout) -> bool {
-    let Form::Array { element, .. } = layout.form() else { return false };
+    let LayoutKind::Array { element, .. } = layout.kind() else { return false };
     let is_char = matches!(element.ty.scalar(), Some(Scalar::Char | Scalar::UnsignedChar));
     layout.size >= WORD && (is_char || element.ty.name() == "std::byte")
 }
 
 fn mark_used(layout: &Layout, is_used: &mut [bool]) {
-    match layout.form() {
-        Form::Record(record) => record.members.iter().for_each(|member| match member.bits {
+    match layout.kind() {
+        LayoutKind::Record(record) => record.members.iter().for_each(|member| match member.bits {
             Some(bits) => is_used[member.offset..][..bits.len()].fill(true),
             None => mark_used(member.layout, &mut is_used[member.offset..]),
         }),
-        Form::Array { element, .. } => {
+        LayoutKind::Array { element, .. } => {
             is_used[..layout.size].chunks_mut(element.size).for_each(|it| mark_used(element, it));
         }
-        Form::Bytes(bytes) => (0..layout.size).for_each(|at| {
+        LayoutKind::Bytes(bytes) => (0..layout.size).for_each(|at| {
             is_used[at] |= !bytes.padding.iter().any(|&(start, end)| (start..end).contains(&at));
         }),
-        &Form::Number(scalar) => is_used[..scalar.value_size()].fill(true),
+        &LayoutKind::Number(scalar) => is_used[..scalar.value_size()].fill(true),
         _ => is_used[..layout.size].fill(true),
     }
 }
@@ -77,8 +79,8 @@ impl Leaves {
 
     fn add(&mut self, path: &str, layout: &Layout, offset: usize) {
         self.is_storage |= is_byte_array(layout);
-        let meanings = match layout.form() {
-            Form::Record(record) => {
+        let meanings = match layout.kind() {
+            LayoutKind::Record(record) => {
                 for member in &record.members {
                     let path = format!("{path}.{}", member.name);
                     self.add(&path, member.layout, offset + member.offset);
@@ -87,25 +89,25 @@ impl Leaves {
                 }
                 return;
             }
-            Form::Array { element, len } => {
+            LayoutKind::Array { element, len } => {
                 let path = format!("{path}[{len}]");
                 self.facts.extend(
                     element.ty.class().map(|_| format!("{path} steps by {}", element.size)),
                 );
                 return self.add(&path, element, offset);
             }
-            Form::Bytes(inner) => {
-                self.is_storage |= inner.storage == Some(Storage::Declared);
+            LayoutKind::Bytes(inner) => {
+                self.is_storage |= inner.storage == Some(HiddenAddress::Declared);
                 self.facts.extend(inner.facts.iter().map(|it| format!("{path} at {offset}: {it}")));
                 self.facts.extend(
                     inner.facts.is_empty().then(|| format!("{} {path} at {offset}", layout.ty)),
                 );
                 return;
             }
-            Form::Enum(def) => {
+            LayoutKind::Enum(def) => {
                 def.enumerators.iter().map(|it| format!("{} = {}", it.name, it.value)).collect()
             }
-            Form::Duration { count, ratio } => {
+            LayoutKind::Duration { count, ratio } => {
                 vec![format!("{} of {}/{} s", count.name(), ratio.0, ratio.1)]
             }
             _ => Vec::new(),

@@ -1,7 +1,7 @@
 //! Flattens a class, with its bases and its anonymous structs, into one list of members.
 
 use super::field::{self, Scope};
-use super::{Form, Layout, Member, Record, SharedFromThis, codec_of};
+use super::{Layout, LayoutKind, Member, Record, SharedFromThis, codec_of};
 use crate::model::{Access, Class, ClassKey, CompositeFamily, Field};
 use crate::standard::Adapter;
 use crate::{Live, Result, Subobject, Type};
@@ -15,13 +15,13 @@ pub(super) struct Placed {
     pub is_public: bool,
 }
 
-pub(super) fn describe(ty: Type, class: &'static Class<Live>) -> Form {
+pub(super) fn describe(ty: Type, class: &'static Class<Live>) -> LayoutKind {
     if class.key == ClassKey::Union {
         return super::bytes::untagged_union(ty, class);
     }
     match ty.confirm().and_then(|()| record(ty)) {
-        Ok(record) => Form::Record(record),
-        Err(error) => Form::refused(error.message()),
+        Ok(record) => LayoutKind::Record(record),
+        Err(error) => LayoutKind::refused(error.message()),
     }
 }
 
@@ -92,7 +92,7 @@ fn add_whole_base(ty: Type, part: &Subobject, record: &mut Record) {
             && let Ok(target) = ty.base(shared.target().ty)
         {
             let (offset, target) = (part.offset + weak.offset, target.offset);
-            record.selves.push(SharedFromThis { offset, weak: shared, target });
+            record.shared_from_this.push(SharedFromThis { offset, weak: shared, target });
         }
         return;
     }
@@ -105,7 +105,8 @@ fn add_whole_base(ty: Type, part: &Subobject, record: &mut Record) {
 
 /// Whether it is a class with nothing in it, which may share its address with a neighbour.
 pub(super) fn is_empty(layout: &Layout) -> bool {
-    layout.size == 1 && matches!(layout.form(), Form::Record(record) if record.members.is_empty())
+    layout.size == 1
+        && matches!(layout.kind(), LayoutKind::Record(record) if record.members.is_empty())
 }
 
 impl Member {

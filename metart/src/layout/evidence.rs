@@ -3,7 +3,7 @@
 //! Invariant: no identifier's spelling counts. Where the allocator's answer could differ from one
 //! run to the next, the type alone decides.
 
-use super::{Allocation, Form, Layout, Pointee, Storage};
+use super::{Allocation, HiddenAddress, Layout, LayoutKind, Pointee};
 use crate::heap::{Block, Family, Fit, Heap};
 use crate::model::{Access, Allocator, BufferAllocator, Special, TypeKind};
 use crate::{Static, Type};
@@ -70,7 +70,7 @@ pub(super) struct Traits {
 impl Traits {
     fn of(layout: &'static Layout) -> Traits {
         let (ty, allocator) = (layout.ty, layout.ty.def().lifecycle.allocator);
-        let pointed = &layout.closure().pointed;
+        let pointed = &layout.reachable().pointed;
         // `aligned_alloc` may leave twice as much to spare.
         let least = if ty.align() > 2 * WORD { 2 * LEAST_MEASURABLE } else { LEAST_MEASURABLE };
         Traits {
@@ -100,7 +100,7 @@ fn has_destructor(ty: Type) -> bool {
 /// Two words, one of them a link to its own class. An enum or a protected member beside that marks
 /// a base, whose hidden derived class the allocator could not tell from it.
 fn is_list_node(layout: &Layout) -> bool {
-    let Form::Record(record) = layout.form() else { return false };
+    let LayoutKind::Record(record) = layout.kind() else { return false };
     let fields = || record.members.iter().filter_map(|member| member.field);
     let leads_to = |ty: Type| ty.flattened().0.pointee().map(|it| it.ty);
     layout.size == 2 * WORD
@@ -113,7 +113,7 @@ fn is_list_node(layout: &Layout) -> bool {
 }
 
 fn has_trailing_array(layout: &Layout) -> bool {
-    let Form::Record(record) = layout.form() else { return false };
+    let LayoutKind::Record(record) = layout.kind() else { return false };
     let last = record.members.last().filter(|it| it.field.is_some_and(|it| it.rules.ty.is_none()));
     last.is_some_and(|member| match member.layout.ty.kind() {
         TypeKind::Array { len, .. } => record.members.len() > 1 && len.is_none_or(|len| len <= 1),
@@ -268,7 +268,9 @@ fn is_heap_visible(ty: Type, heap: &mut Heap) -> bool {
 
 impl Allocation {
     pub fn element(&self) -> &'static Layout {
-        let Form::Run { element } = self.run.form() else { unreachable!("it was made as a run") };
+        let LayoutKind::BufferElements { element } = self.elements.kind() else {
+            unreachable!("it was made as a run")
+        };
         element
     }
 
@@ -369,7 +371,7 @@ impl Pointee {
     }
 }
 
-impl Storage {
+impl HiddenAddress {
     /// Whether these bytes, which lie at `start`, hold an address.
     #[inline]
     pub fn holds_address(self, heap: &mut Heap, start: usize, bytes: &[u8]) -> bool {
@@ -377,11 +379,11 @@ impl Storage {
         const TAG: usize = 0xffff << 48;
         let words = bytes.as_chunks::<WORD>().0;
         let words = match self {
-            Storage::PossibleText => &words[..text_words(bytes).min(words.len())],
+            HiddenAddress::PossibleText => &words[..text_words(bytes).min(words.len())],
             _ => words,
         };
         words.iter().map(|word| usize::from_ne_bytes(*word)).any(|word| match self {
-            Storage::Declared => heap.is_address(word & !TAG),
+            HiddenAddress::Declared => heap.is_address(word & !TAG),
             // A program that is not position-independent has its heap among ordinary numbers.
             _ if word & TAG != 0 || word <= u32::MAX as usize => false,
             _ => (start..=start + bytes.len()).contains(&word) || heap.block_at(word).is_some(),

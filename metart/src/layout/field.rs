@@ -22,21 +22,23 @@ impl Scope<'_> {
     }
 
     /// The number at a path such as `count` or `size.width`.
-    fn sibling(&self, from: &Placed, path: &str) -> Option<Sibling> {
+    fn sibling(&self, from: &Placed, path: &str) -> Option<SiblingField> {
         let mut names = path.split('.');
         let first = self.find(from, names.next()?)?;
         let (mut field, mut distance) = (first.field, first.offset.wrapping_sub(from.offset));
         for name in names {
-            let Form::Record(record) = Layout::declared(field.ty.ty).form() else { return None };
+            let LayoutKind::Record(record) = Layout::declared(field.ty.ty).kind() else {
+                return None;
+            };
             let member = record.members.iter().rfind(|member| member.name == name)?;
             (field, distance) = (member.field?, distance.wrapping_add(member.offset));
         }
         let (scalar, bits) = (field.ty.ty.storage_scalar()?, field.bits.map(Into::into));
-        Some(Sibling { distance: distance as isize, scalar, bits })
+        Some(SiblingField { distance: distance as isize, scalar, bits })
     }
 
     /// The integer fields that code in the same class can name.
-    fn integers(&self, from: &Placed) -> Vec<Sibling> {
+    fn integers(&self, from: &Placed) -> Vec<SiblingField> {
         let visible = self.0.iter().filter(|it| from.owner.0.is_a(it.owner.0));
         let is_integer = |it: Scalar| matches!(it.repr(), Repr::Signed | Repr::Unsigned);
         let integers = visible.filter(|it| it.field.ty.ty.scalar().is_some_and(is_integer));
@@ -96,7 +98,7 @@ fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
     let (field, declared) = (placed.field, placed.field.ty.ty);
     let rules = &field.rules;
     let ty = rules.ty.unwrap_or(declared);
-    let unusable = |cause: String| Layout::made(declared, Form::refused(cause));
+    let unusable = |cause: String| Layout::made(declared, LayoutKind::refused(cause));
     let stale = || unusable("its rule names a field that its class does not have".into());
     if let Some(cause) = misfit(declared, ty) {
         return unusable(cause);
@@ -106,7 +108,7 @@ fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
     }
     if let Some(tag) = &rules.tag {
         let union = tagged_union(placed, ty, tag, scope);
-        return union.map_or_else(stale, |union| Layout::made(ty, Form::Union(union)));
+        return union.map_or_else(stale, |union| Layout::made(ty, LayoutKind::Union(union)));
     }
     let rule = match &field.target {
         _ if rules.string => Rule::Text(rules.allocator.unwrap_or(BufferAllocator::NewArray)),
@@ -131,14 +133,14 @@ fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
     }
     let Some((length, capacity)) = counted(placed, scope) else { return stale() };
     let element_rule = if rules.string && is_counted { rule } else { Rule::Plain };
-    let form = match buffer(ty, element_rule, rules, length, single) {
-        Form::Buffer(buffer) => {
+    let kind = match buffer(ty, element_rule, rules, length, single) {
+        LayoutKind::Buffer(buffer) => {
             let integers = if capacity.is_some() { Vec::new() } else { scope.integers(placed) };
-            Form::Buffer(Buffer { capacity, integers, ..buffer })
+            LayoutKind::Buffer(Buffer { capacity, integers, ..buffer })
         }
         refused => refused,
     };
-    Layout::made(ty, form)
+    Layout::made(ty, kind)
 }
 
 /// Why a field that is declared as one type cannot be taken for another.
@@ -155,7 +157,7 @@ fn misfit(declared: Type, real: Type) -> Option<String> {
     }
 }
 
-fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
+fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Capacity>)> {
     let rules = &placed.field.rules;
     let (mut constant, mut factors) = (1usize, Vec::new());
     for factor in rules.length.iter().flatten() {
@@ -170,8 +172,8 @@ fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Bound>)> {
         None => Length::Product { constant, factors },
     };
     let Some(capacity) = &rules.capacity else { return Some((length, None)) };
-    let count = scope.sibling(placed, capacity).map(Bound::Count);
-    Some((length, Some(count.or_else(|| scope.distance(placed, capacity).map(Bound::End))?)))
+    let count = scope.sibling(placed, capacity).map(Capacity::Count);
+    Some((length, Some(count.or_else(|| scope.distance(placed, capacity).map(Capacity::End))?)))
 }
 
 fn buffer(
@@ -180,7 +182,7 @@ fn buffer(
     rules: &FieldRules<Live>,
     length: Length,
     single: Option<Proof>,
-) -> Form {
+) -> LayoutKind {
     let (target, offset, is_unique) = match (ty.pointee(), ty.adapter()) {
         (Some(target), _) => (target.ty, 0, false),
         (_, Some(Adapter::Unique(it)))
@@ -188,15 +190,15 @@ fn buffer(
         {
             (it.target().ty, it.pointer_offset(), true)
         }
-        _ => return Form::refused(format!("a `{ty}` cannot be given a length")),
+        _ => return LayoutKind::refused(format!("a `{ty}` cannot be given a length")),
     };
     let target = if target == Type::VOID { Type::of_scalar(Scalar::UnsignedChar) } else { target };
     if target.size() == 0 {
-        return Form::refused(format!("the size of a `{target}` is unknown"));
+        return LayoutKind::refused(format!("the size of a `{target}` is unknown"));
     }
     let element = Layout::ruled(target, element_rule);
     let allocation = Allocation {
-        run: Layout::made(ty, Form::Run { element }),
+        elements: Layout::made(ty, LayoutKind::BufferElements { element }),
         allocator: rules.allocator.unwrap_or(BufferAllocator::NewArray),
         operators: rules.operators,
         single,
@@ -213,7 +215,7 @@ fn buffer(
         is_reference: false,
     });
     let (capacity, integers) = (None, Vec::new());
-    Form::Buffer(Buffer {
+    LayoutKind::Buffer(Buffer {
         offset,
         pointee,
         allocation,
@@ -258,11 +260,6 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
     Some(Union { tag: scope.sibling(placed, tag)?, members, cases, is_complete })
 }
 
-pub fn is_character(ty: Type) -> bool {
-    use Scalar::*;
-    matches!(ty.scalar(), Some(Char | Wchar | Char8 | Char16 | Char32))
-}
-
 /// Why no rule can make an object of this type worth following a pointer to.
 fn dead_end(ty: Type) -> Option<String> {
     if codec_of(ty).is_some() {
@@ -287,7 +284,12 @@ pub(super) fn single(ty: Type) -> &'static Pointee {
     dead_end(ty).map_or_else(|| Layout::of(ty).as_object(), |it| Pointee::borrowed(ty, it, false))
 }
 
-pub(super) fn pointer(ty: Type, target: Qualified<Live>, rule: Rule, is_reference: bool) -> Form {
+pub(super) fn pointer(
+    ty: Type,
+    target: Qualified<Live>,
+    rule: Rule,
+    is_reference: bool,
+) -> LayoutKind {
     let to = target.ty;
     let proof = match rule {
         Rule::One(proof) => proof,
@@ -306,8 +308,8 @@ pub(super) fn pointer(ty: Type, target: Qualified<Live>, rule: Rule, is_referenc
         _ if to.is_class() => single(to),
         _ => {
             let cause = format!("nothing tells how many `{to}` it points to");
-            Pointee::borrowed(to, cause, target.is_const && is_character(to))
+            Pointee::borrowed(to, cause, target.is_const && to.is_character())
         }
     };
-    Form::Pointer(Pointer { offset: 0, pointee, proof, is_unique: false, is_reference })
+    LayoutKind::Pointer(Pointer { offset: 0, pointee, proof, is_unique: false, is_reference })
 }

@@ -1,7 +1,7 @@
 //! A layout as a flat list of steps, with its records opened up and adjacent numbers joined.
 
 use super::bytes::is_byte_array;
-use super::{Form, Layout, Member, Pointer, Rule, Storage};
+use super::{HiddenAddress, Layout, LayoutKind, Member, Pointer, Rule};
 use crate::model::Scalar;
 use crate::number::BitField;
 use crate::standard::Text;
@@ -11,7 +11,7 @@ const WORD: usize = size_of::<usize>();
 const MOST_PREFETCHES: usize = 8;
 
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct FlatStep {
     pub offset: usize,
     pub op: Op,
 }
@@ -32,13 +32,13 @@ pub enum Op {
     /// So many bytes that stand for nothing: padding, or a value with nothing in it.
     Zeros(usize),
     /// So many bytes may hide an address. The steps that follow cover them.
-    Storage(usize, Storage),
-    /// Anything else, by its form.
+    HiddenAddress(usize, HiddenAddress),
+    /// Anything else, by its kind.
     Value(&'static Layout),
 }
 
 pub struct Flat {
-    pub steps: Box<[Step]>,
+    pub steps: Box<[FlatStep]>,
     /// For each step, the innermost field of a class that it is part of, and that field's offset.
     pub fields: Box<[Option<(&'static Member, usize)>]>,
     /// The offsets of pointers to the memory that its strings and containers own.
@@ -59,12 +59,12 @@ impl Layout {
             let mut flattener = Flattener { steps: Vec::new(), fields: Vec::new(), is_aligned: self.ty.align() >= WORD };
             flattener.add(self, 0, None);
             let Flattener { steps, fields, .. } = flattener;
-            let offsets = |pick: fn(&Step) -> Option<usize>| steps.iter().filter_map(pick).take(MOST_PREFETCHES).collect();
+            let offsets = |pick: fn(&FlatStep) -> Option<usize>| steps.iter().filter_map(pick).take(MOST_PREFETCHES).collect();
             Flat {
-                content_offsets: offsets(Step::content),
-                pointer_offsets: offsets(Step::pointer),
+                content_offsets: offsets(FlatStep::content),
+                pointer_offsets: offsets(FlatStep::pointer),
                 pointer_vector_offsets: offsets(|it| matches!(it.op, Op::Pointers(..)).then_some(it.offset)),
-                is_dense: matches!(steps[..], [Step { op: Op::Numbers(len), .. }] if len == self.size),
+                is_dense: matches!(steps[..], [FlatStep { op: Op::Numbers(len), .. }] if len == self.size),
                 is_plain: self.is_plain(),
                 steps: steps.into(),
                 fields: fields.into(),
@@ -77,18 +77,18 @@ impl Layout {
     }
 }
 
-impl Step {
+impl FlatStep {
     fn content(&self) -> Option<usize> {
         let within = match self.op {
             Op::PlainText(_) | Op::DenseVector(_) | Op::Pointers(..) => 0,
-            Op::Value(layout) => match layout.form() {
-                Form::Container(it) => it.container.lead(),
-                Form::Bits(bits) if bits.fixed_len().is_none() => 0,
+            Op::Value(layout) => match layout.kind() {
+                LayoutKind::Container(it) => it.container.prefetch_offset(),
+                LayoutKind::Bits(bits) if bits.fixed_len().is_none() => 0,
                 // Its control block.
-                Form::Shared { .. } => WORD,
+                LayoutKind::Shared { .. } => WORD,
                 _ => return None,
             },
-            Op::Text(text, _) => text.lead(),
+            Op::Text(text, _) => text.prefetch_offset(),
             _ => return None,
         };
         Some(self.offset + within)
@@ -97,7 +97,9 @@ impl Step {
     fn pointer(&self) -> Option<usize> {
         match self.op {
             Op::Pointer(..) => Some(self.offset),
-            Op::Value(layout) if matches!(layout.form(), Form::Shared { .. }) => Some(self.offset),
+            Op::Value(layout) if matches!(layout.kind(), LayoutKind::Shared { .. }) => {
+                Some(self.offset)
+            }
             _ => None,
         }
     }
@@ -106,7 +108,7 @@ impl Step {
 type Within = Option<(&'static Member, usize)>;
 
 struct Flattener {
-    steps: Vec<Step>,
+    steps: Vec<FlatStep>,
     fields: Vec<Within>,
     /// An address could lie at each multiple of its size.
     is_aligned: bool,
@@ -114,28 +116,28 @@ struct Flattener {
 
 impl Flattener {
     fn push(&mut self, offset: usize, op: Op, field: Within) {
-        if let (Some(Step { offset: start, op: Op::Numbers(len) }), Op::Numbers(more)) =
+        if let (Some(FlatStep { offset: start, op: Op::Numbers(len) }), Op::Numbers(more)) =
             (self.steps.last_mut(), op)
             && *start + *len == offset
         {
             return *len += more;
         }
-        self.steps.push(Step { offset, op });
+        self.steps.push(FlatStep { offset, op });
         self.fields.push(field);
     }
 
     /// How a value may hide an address, unless a `type` rule says what it really is.
-    fn storage(&self, layout: &Layout, offset: usize, field: Within) -> Option<Storage> {
+    fn storage(&self, layout: &Layout, offset: usize, field: Within) -> Option<HiddenAddress> {
         let declared = field.and_then(|it| it.0.field);
         declared.is_none_or(|it| it.rules.ty.is_none()).then_some(())?;
-        match layout.form() {
-            Form::Number(_) if layout.rule == Rule::Address => Some(Storage::Declared),
-            Form::Bytes(bytes) => bytes.storage,
-            Form::Array { element, .. }
+        match layout.kind() {
+            LayoutKind::Number(_) if layout.rule == Rule::Address => Some(HiddenAddress::Declared),
+            LayoutKind::Bytes(bytes) => bytes.storage,
+            LayoutKind::Array { element, .. }
                 if is_byte_array(layout) && self.is_aligned && offset.is_multiple_of(WORD) =>
             {
                 let is_text = element.ty.scalar() == Some(Scalar::Char);
-                Some(if is_text { Storage::PossibleText } else { Storage::Possible })
+                Some(if is_text { HiddenAddress::PossibleText } else { HiddenAddress::Possible })
             }
             _ => None,
         }
@@ -143,14 +145,14 @@ impl Flattener {
 
     fn add(&mut self, layout: &'static Layout, mut offset: usize, field: Within) {
         if let Some(storage) = self.storage(layout, offset, field) {
-            self.push(offset, Op::Storage(layout.size, storage), field);
+            self.push(offset, Op::HiddenAddress(layout.size, storage), field);
         }
-        let op = match layout.form() {
-            &(Form::Number(scalar) | Form::Duration { count: scalar, .. }) => {
+        let op = match layout.kind() {
+            &(LayoutKind::Number(scalar) | LayoutKind::Duration { count: scalar, .. }) => {
                 Op::Numbers(scalar.value_size())
             }
-            Form::Enum(_) => Op::Numbers(layout.size),
-            Form::Bytes(bytes) => {
+            LayoutKind::Enum(_) => Op::Numbers(layout.size),
+            LayoutKind::Bytes(bytes) => {
                 let mut done = 0;
                 for &(start, end) in bytes.padding.iter().chain([&(layout.size, layout.size)]) {
                     (start > done)
@@ -160,8 +162,8 @@ impl Flattener {
                 }
                 return;
             }
-            Form::Array { element, .. } if element.is_dense() => Op::Numbers(layout.size),
-            Form::Record(record) if record.stored().next().is_some() => {
+            LayoutKind::Array { element, .. } if element.is_dense() => Op::Numbers(layout.size),
+            LayoutKind::Record(record) if record.stored().next().is_some() => {
                 for member in record.stored() {
                     let offset = offset + member.offset;
                     let field = member.field.map(|_| (member, offset)).or(field);
@@ -174,17 +176,18 @@ impl Flattener {
                 }
                 return;
             }
-            Form::Record(_) | Form::Fresh => Op::Zeros(1),
-            Form::Text { text, character } if text.is_plain() => Op::PlainText(character),
-            Form::Text { text, character } => Op::Text(text, character),
-            Form::Container(it) if it.container.vector().is_some() => match it.element.form() {
-                Form::Pointer(pointer) if it.element.size == WORD => {
+            LayoutKind::Record(_) | LayoutKind::Lock => Op::Zeros(1),
+            LayoutKind::Text { text, character } if text.is_plain() => Op::PlainText(character),
+            LayoutKind::Text { text, character } => Op::Text(text, character),
+            LayoutKind::Container(it) if it.container.vector().is_some() => match it.element.kind()
+            {
+                LayoutKind::Pointer(pointer) if it.element.size == WORD => {
                     Op::Pointers(it.element, pointer)
                 }
                 _ if it.element.is_dense() => Op::DenseVector(it.element),
                 _ => Op::Value(layout),
             },
-            Form::Pointer(pointer) => {
+            LayoutKind::Pointer(pointer) => {
                 offset += pointer.offset;
                 Op::Pointer(pointer)
             }

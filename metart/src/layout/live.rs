@@ -1,6 +1,6 @@
 //! What only a live value can tell: a union's member, a buffer's length, a hidden vtable.
 
-use super::{Bound, Buffer, Layout, Length, Sibling, Union};
+use super::{Buffer, Capacity, Layout, Length, SiblingField, Union};
 use crate::heap::{Fit, Heap};
 use crate::model::{BufferAllocator, Class, Repr};
 use crate::standard::Scratch;
@@ -17,7 +17,7 @@ pub(super) unsafe fn pointer_at(at: *const u8) -> *mut u8 {
 // SAFETY: a layout's raw addresses are those of vtables and thunks, which are constant.
 unsafe impl Sync for Layout {}
 
-impl Sibling {
+impl SiblingField {
     /// # Safety
     /// `from` is the field that this was counted from, in a live object.
     pub unsafe fn read(self, from: *const u8) -> i128 {
@@ -32,7 +32,7 @@ impl Sibling {
     }
 
     /// # Safety
-    /// As for [`Sibling::read`], and the object may be written.
+    /// As for [`SiblingField::read`], and the object may be written.
     pub unsafe fn write(self, from: *mut u8, value: i128) {
         // SAFETY: the sibling lies in the same object.
         unsafe {
@@ -86,12 +86,14 @@ impl Buffer {
     ///
     /// # Safety
     /// As for [`Buffer::count`].
-    pub unsafe fn room(&self, at: *const u8) -> Option<usize> {
+    pub unsafe fn stated_capacity(&self, at: *const u8) -> Option<usize> {
         // SAFETY: the siblings lie in the same object.
         unsafe {
             match self.capacity? {
-                Bound::Count(sibling) => sibling.read(at).try_into().ok(),
-                Bound::End(end) => self.distance(pointer_at(at.add(self.offset)), at.offset(end)),
+                Capacity::Count(sibling) => sibling.read(at).try_into().ok(),
+                Capacity::End(end) => {
+                    self.distance(pointer_at(at.add(self.offset)), at.offset(end))
+                }
             }
         }
     }
@@ -107,7 +109,8 @@ impl Buffer {
         let is_possible =
             |room: &usize| *room >= least && room.checked_mul(size).is_some_and(|it| it < 1 << 47);
         // SAFETY: the pointer and its siblings lie in the same object.
-        let (data, stated) = unsafe { (pointer_at(at.add(self.offset)).addr(), self.room(at)) };
+        let (data, stated) =
+            unsafe { (pointer_at(at.add(self.offset)).addr(), self.stated_capacity(at)) };
         let block = match (self.capacity, allocation.single) {
             (None, None) => heap.block_at(data.wrapping_sub(allocation.cookie())),
             _ => None,
@@ -123,7 +126,7 @@ impl Buffer {
             self.integers.iter().filter_map(|it| usize::try_from(unsafe { it.read(at) }).ok());
         // SAFETY: the element lies in the block.
         let is_zero = |at| unsafe { std::ptr::with_exposed_provenance::<u8>(at).read() } == 0;
-        let has_terminator = super::is_character(self.element().ty)
+        let has_terminator = self.element().ty.is_character()
             && count < most
             && allocation.allocator != BufferAllocator::New
             && (allocation.fit(heap, block, count) == Fit::Exact
@@ -143,21 +146,21 @@ impl Buffer {
 }
 
 /// A value that is destroyed with this.
-pub struct Temporary(Scratch, Type);
+pub struct ScratchObject(Scratch, Type);
 
-impl Temporary {
+impl ScratchObject {
     /// # Safety
     /// If `construct` succeeds, it has made a `ty` at the address that it was given.
     pub unsafe fn new(ty: Type, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Self> {
         let room = Scratch::zeroed(ty)?;
         construct(room.address())?;
-        Ok(Temporary(room, ty))
+        Ok(ScratchObject(room, ty))
     }
 
     /// What the default constructor makes of zeroed room.
-    pub fn by_default(ty: Type) -> Result<Temporary> {
+    pub fn by_default(ty: Type) -> Result<ScratchObject> {
         // SAFETY: the room is a fresh one for this type.
-        unsafe { Temporary::new(ty, |place| ty.default_construct(place)) }
+        unsafe { ScratchObject::new(ty, |place| ty.default_construct(place)) }
     }
 
     pub fn address(&self) -> *mut u8 {
@@ -165,7 +168,7 @@ impl Temporary {
     }
 }
 
-impl Drop for Temporary {
+impl Drop for ScratchObject {
     fn drop(&mut self) {
         // SAFETY: the value was constructed in `new`. A destructor's failure has nowhere to go.
         let _ = unsafe { self.1.destroy(self.address()) };
@@ -196,7 +199,7 @@ pub(super) fn vtables(ty: Type) -> Result<Vec<(usize, usize)>> {
         Err(error) => return Err(error),
     };
     // A library that hides a vtable still shows it in each object that it constructs.
-    let sample = Temporary::by_default(ty).map_err(|_| hidden)?;
+    let sample = ScratchObject::by_default(ty).map_err(|_| hidden)?;
     let dynamic = ty.subobjects().iter().filter(|it| it.ty.class().is_some_and(Class::is_dynamic));
     // SAFETY: a dynamic subobject begins with its vtable pointer.
     let value = |offset| unsafe { pointer_at(sample.address().add(offset)) }.expose_provenance();

@@ -1,4 +1,4 @@
-//! What a value of a C++ type holds and where, with `class.cfg`'s rules applied: its [`Form`].
+//! What a value of a C++ type holds and where, with `class.cfg`'s rules applied: its [`LayoutKind`].
 //!
 //! Streams, printing and lifetimes all ask here where a type's pointers are, which member of a
 //! union is live, and whether a pointer may be followed.
@@ -8,29 +8,28 @@
 
 mod bytes;
 mod class;
-mod closure;
+mod reachable;
 // The contract of a user's codec.
 #[allow(unsafe_code)]
 mod codec;
 mod evidence;
 mod field;
 mod flat;
-mod form;
+mod kind;
 // Reads the fields that tell what a live union or buffer holds.
 #[allow(unsafe_code)]
 mod live;
 // Follows the pointers of live values, through memory that the heap vouches for.
 #[allow(unsafe_code)]
-mod reach;
+mod scan;
 mod standard;
 
-pub use closure::{Closure, LayoutSet};
 pub use codec::{Codec, register_codec};
 pub use evidence::{Doubt, Proof};
-pub use field::is_character;
-pub use flat::{Flat, Op, Step};
-pub use form::*;
-pub use live::Temporary;
+pub use flat::{Flat, FlatStep, Op};
+pub use kind::*;
+pub use live::ScratchObject;
+pub use reachable::{LayoutSet, Reachable};
 
 use crate::Type;
 use crate::model::{BufferAllocator, Special, TypeKind};
@@ -62,10 +61,10 @@ pub struct Layout {
     /// Counts up from zero, for tables and sets of layouts.
     pub index: usize,
     rule: Rule,
-    form: OnceLock<Form>,
+    kind: OnceLock<LayoutKind>,
     pointees: [OnceLock<Pointee>; 3],
     traits: OnceLock<Traits>,
-    closure: OnceLock<Closure>,
+    reachable: OnceLock<Reachable>,
     flat: OnceLock<Flat>,
 }
 
@@ -138,20 +137,20 @@ impl Layout {
     fn new(ty: Type, size: usize, rule: Rule) -> &'static Layout {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let index = COUNT.fetch_add(1, Ordering::Relaxed);
-        let (form, pointees, traits, closure, flat) = Default::default();
-        leak(Layout { ty, size, index, rule, form, pointees, traits, closure, flat })
+        let (kind, pointees, traits, reachable, flat) = Default::default();
+        leak(Layout { ty, size, index, rule, kind, pointees, traits, reachable, flat })
     }
 
     /// A layout that one field has to itself.
-    fn made(ty: Type, form: Form) -> &'static Layout {
+    fn made(ty: Type, kind: LayoutKind) -> &'static Layout {
         let layout = Layout::new(ty, ty.size(), Rule::Plain);
-        layout.form.get_or_init(|| form);
+        layout.kind.get_or_init(|| kind);
         layout
     }
 
     #[inline]
-    pub fn form(&self) -> &Form {
-        self.form.get_or_init(|| describe(self.ty, self.rule))
+    pub fn kind(&self) -> &LayoutKind {
+        self.kind.get_or_init(|| describe(self.ty, self.rule))
     }
 
     /// For pointers that may each lead to one object of this type.
@@ -196,10 +195,13 @@ impl Layout {
 
     /// Whether its values are nothing but numbers.
     pub fn is_plain(&self) -> bool {
-        match self.form() {
-            Form::Number(_) | Form::Enum(_) | Form::Duration { .. } | Form::Bytes(_) => true,
-            Form::Array { element, .. } => element.is_plain(),
-            Form::Record(record) => record.stored().all(|member| member.layout.is_plain()),
+        match self.kind() {
+            LayoutKind::Number(_)
+            | LayoutKind::Enum(_)
+            | LayoutKind::Duration { .. }
+            | LayoutKind::Bytes(_) => true,
+            LayoutKind::Array { element, .. } => element.is_plain(),
+            LayoutKind::Record(record) => record.stored().all(|member| member.layout.is_plain()),
             _ => false,
         }
     }
@@ -210,35 +212,35 @@ pub fn base_offset(whole: Type, part: Type, nth: usize) -> Option<usize> {
     whole.subobjects().iter().filter(|it| it.ty == part).nth(nth).map(|it| it.offset)
 }
 
-fn describe(ty: Type, rule: Rule) -> Form {
+fn describe(ty: Type, rule: Rule) -> LayoutKind {
     if let Some(codec) = codec_of(ty).filter(|_| rule != Rule::Declared) {
-        return Form::Codec { codec, stand_in: Layout::of(codec.stand_in()) };
+        return LayoutKind::Codec { codec, stand_in: Layout::of(codec.stand_in()) };
     }
     let rule = if rule == Rule::Declared { Rule::Plain } else { rule };
     match ty.kind() {
-        &TypeKind::Scalar(scalar) => Form::Number(scalar),
-        TypeKind::Enum(def) => Form::Enum(def),
+        &TypeKind::Scalar(scalar) => LayoutKind::Number(scalar),
+        TypeKind::Enum(def) => LayoutKind::Enum(def),
         TypeKind::Pointer(target) => field::pointer(ty, *target, rule, false),
         TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target) => {
             field::pointer(ty, *target, rule, true)
         }
         &TypeKind::Array { element, len: Some(len @ 1..) } => {
-            Form::Array { element: Layout::ruled(element, rule), len }
+            LayoutKind::Array { element: Layout::ruled(element, rule), len }
         }
-        TypeKind::Array { .. } => Form::refused("it is an array of no known length"),
+        TypeKind::Array { .. } => LayoutKind::refused("it is an array of no known length"),
         TypeKind::Class(class) => class::describe(ty, class),
         TypeKind::Standard(_) => standard::describe(ty, rule),
-        TypeKind::MemberPointer { is_function: true } => Form::Opaque(Opaque {
+        TypeKind::MemberPointer { is_function: true } => LayoutKind::Opaque(Opaque {
             emptiness: Emptiness::FirstWordIsZero,
             cause: "it points to a member function".into(),
         }),
         TypeKind::MemberPointer { is_function: false } => {
-            Form::Bytes(Bytes::new(member_offsets(ty)))
+            LayoutKind::Bytes(Bytes::new(member_offsets(ty)))
         }
-        TypeKind::Bytes => Form::Bytes(Bytes::default()),
-        TypeKind::Incomplete => Form::refused(format!("the headers do not define `{ty}`")),
+        TypeKind::Bytes => LayoutKind::Bytes(Bytes::default()),
+        TypeKind::Incomplete => LayoutKind::refused(format!("the headers do not define `{ty}`")),
         TypeKind::Void | TypeKind::Function | TypeKind::Opaque => {
-            Form::refused(format!("nothing is known of what a `{ty}` holds"))
+            LayoutKind::refused(format!("nothing is known of what a `{ty}` holds"))
         }
     }
 }

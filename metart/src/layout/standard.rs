@@ -6,22 +6,22 @@ use crate::Live;
 use crate::model::{CompositeFamily, Part};
 use crate::standard::{Adapter, UniquePtr};
 
-pub(super) fn describe(ty: Type, rule: Rule) -> Form {
+pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
     let outside = |what: &str| format!("it {what} something that the graph does not hold");
-    let Some(adapter) = ty.adapter() else { return Form::refused("no module is loaded") };
+    let Some(adapter) = ty.adapter() else { return LayoutKind::refused("no module is loaded") };
     match adapter {
-        Adapter::Text(text) => Form::Text { text, character: Layout::of(text.character()) },
+        Adapter::Text(text) => LayoutKind::Text { text, character: Layout::of(text.character()) },
         Adapter::View(view) => {
             let element = view.element();
-            let may_be_literal = field::is_character(element.ty);
-            Form::View {
+            let may_be_literal = element.ty.is_character();
+            LayoutKind::View {
                 view,
                 pointee: Pointee::borrowed(element.ty, outside("views"), may_be_literal),
             }
         }
         Adapter::Container(container) => match container.check_buildable() {
-            Err(error) => Form::refused(error.message()),
-            Ok(()) => Form::Container(Collection {
+            Err(error) => LayoutKind::refused(error.message()),
+            Ok(()) => LayoutKind::Container(Collection {
                 container,
                 element: Layout::ruled(container.element(), rule),
                 functors: container
@@ -31,17 +31,17 @@ pub(super) fn describe(ty: Type, rule: Rule) -> Form {
                     .collect(),
             }),
         },
-        Adapter::Bits(bits) => Form::Bits(bits),
+        Adapter::Bits(bits) => LayoutKind::Bits(bits),
         Adapter::Composite(family, parts) => composite(ty, family, parts, rule),
         Adapter::Choice(choice) => {
             let alternatives = choice.alternatives().iter().map(|it| Layout::ruled(it.ty, rule));
-            Form::Choice { choice, alternatives: alternatives.collect() }
+            LayoutKind::Choice { choice, alternatives: alternatives.collect() }
         }
         Adapter::Unique(unique) => unique_pointer(ty, unique, rule),
         Adapter::Shared(shared) => {
             let pointee = shared.target().ty;
             let alias = Pointee::borrowed(pointee, outside("shares an owner but points to"), false);
-            Form::Shared { shared, element: Layout::of(pointee), alias }
+            LayoutKind::Shared { shared, element: Layout::of(pointee), alias }
         }
         Adapter::Iterator(cursor) => {
             let element = cursor.element().ty;
@@ -51,33 +51,35 @@ pub(super) fn describe(ty: Type, rule: Rule) -> Form {
                 }
                 _ => leak(Pointee::new(Layout::of(element), Role::Iterator(cursor))),
             };
-            Form::Iterator { cursor, pointee }
+            LayoutKind::Iterator { cursor, pointee }
         }
-        Adapter::Erased(erased) => Form::Opaque(Opaque {
+        Adapter::Erased(erased) => LayoutKind::Opaque(Opaque {
             emptiness: Emptiness::Erased(erased),
             cause: format!("what a `{ty}` holds cannot be seen"),
         }),
-        Adapter::Lock => Form::Fresh,
+        Adapter::Lock => LayoutKind::Lock,
         Adapter::Bytes(padding) => {
             let library = ty.standard().map(|standard| standard.library);
             let is_gnu = library == Some(crate::model::StandardLibrary::Gnu);
             let facts = vec![format!("{ty} of {}", if is_gnu { "libstdc++" } else { "libc++" })];
-            Form::Bytes(Bytes { facts, padding: padding.to_vec(), storage: None })
+            LayoutKind::Bytes(Bytes { facts, padding: padding.to_vec(), storage: None })
         }
-        Adapter::Unsupported(reason) => Form::refused(format!("it is a `{ty}`, and {reason}")),
+        Adapter::Unsupported(reason) => {
+            LayoutKind::refused(format!("it is a `{ty}`, and {reason}"))
+        }
     }
 }
 
-fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule) -> Form {
+fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule) -> LayoutKind {
     let names: &[&str] = match family {
         CompositeFamily::Duration => {
             let count = parts.first().and_then(|part| part.ty.ty.scalar());
             if let Some(count) = count {
-                return Form::Duration { count, ratio: crate::container::tick(ty) };
+                return LayoutKind::Duration { count, ratio: crate::container::tick(ty) };
             }
             &["count"]
         }
-        CompositeFamily::SharedFromThis => return Form::Record(Record::default()),
+        CompositeFamily::SharedFromThis => return LayoutKind::Record(Record::default()),
         CompositeFamily::Pair => &["first", "second"],
         CompositeFamily::Complex if parts.len() == 2 => &["real", "imag"],
         CompositeFamily::Adaptor => &["container", "compare"],
@@ -92,10 +94,10 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
     });
     let hooks = ty.standard().and_then(|it| it.after_load).map(|entry| (0, entry));
     let hooks = hooks.into_iter().collect();
-    Form::Record(Record { members: members.collect(), hooks, ..Record::default() })
+    LayoutKind::Record(Record { members: members.collect(), hooks, ..Record::default() })
 }
 
-fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
+fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> LayoutKind {
     let (target, offset) = (unique.target().ty, unique.pointer_offset());
     let pointee = match unique.deleter() {
         _ if unique.is_array() => {
@@ -109,8 +111,13 @@ fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
         _ => field::single(target),
     };
     let proof = if unique.deleter().is_some() { Proof::Rule } else { Proof::Owner };
-    let pointer =
-        Form::Pointer(Pointer { offset, pointee, proof, is_unique: true, is_reference: false });
+    let pointer = LayoutKind::Pointer(Pointer {
+        offset,
+        pointee,
+        proof,
+        is_unique: true,
+        is_reference: false,
+    });
     let Some(deleter) = unique.deleter().filter(|it| !is_empty(Layout::of(it.ty.ty))) else {
         return pointer;
     };
@@ -118,5 +125,5 @@ fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> Form {
         Member::part((ty, 0), "", 0, Layout::made(ty, pointer)),
         Member::part((ty, 0), "deleter", deleter.offset, Layout::of(deleter.ty.ty)),
     ];
-    Form::Record(Record { members, ..Record::default() })
+    LayoutKind::Record(Record { members, ..Record::default() })
 }

@@ -133,7 +133,7 @@ impl Life {
         match &*self.content.borrow() {
             Content::Nothing => false,
             Content::Object(object) if has_destructor(object.ty()) => {
-                let is_plain = |it: &container::Run| {
+                let is_plain = |it: &container::RawSlice| {
                     it.element.ty.is_trivial() && object.ty().standard().is_some()
                 };
                 let run = container::contiguous(object.as_arg()).filter(is_plain);

@@ -173,7 +173,7 @@ impl CallEffects {
         let mut uses = vec![Use::default()];
         uses.extend(args.iter().enumerate().map(argument));
         let is_detached = result.referent().is_some_and(|it| it.ty.storage_scalar().is_some())
-            || result.pointee().and_then(|it| it.ty.scalar()).is_some_and(container::is_character);
+            || result.pointee().and_then(|it| it.ty.scalar()).is_some_and(|it| it.is_character());
         let result_points = may_point(result);
         if function.needs_object() {
             // A mere value that is only read is none the worse for it.

@@ -138,7 +138,7 @@ fn fields<'a>(base: Type, object: Arg<'a>, trust: Trust, found: &mut Vec<(Child<
         // As a pointer, so that it is probed and its cycles are marked.
         if let Some(to) = field.ty.ty.referent() {
             value = Arg::pointer(to.ty, value.referred().address(), to.is_const);
-            let is_text = to.ty.scalar().is_some_and(container::is_character);
+            let is_text = to.ty.is_character();
             trust = if is_inactive { trust } else { Trust::single_if(!is_text) };
         }
         let label = [prefix, &field.name].join(if prefix.is_empty() { "" } else { "." });

@@ -25,11 +25,11 @@ mod view;
 
 pub use bits::Bits;
 pub use choice::Choice;
-pub use container::{Builder, Container, Elements, Tuning, Vector};
+pub use container::{BuildOptions, Builder, Container, Elements, Vector};
 pub use iterator::Cursor;
 pub use memory::{Scratch, copy, prefetch};
 pub use owned::{Owned, Ownership};
-pub use shared::{Block, Recipe, SharedPtr};
+pub use shared::{ControlBlock, ControlBlockType, SharedPtr};
 pub use text::Text;
 pub use unique::UniquePtr;
 pub use view::View;

@@ -2,7 +2,7 @@
 
 use super::memory::{WORD, pointer};
 use super::shared::{Payload, header_size};
-use super::{Block, SharedPtr};
+use super::{ControlBlock, SharedPtr};
 use crate::error::error;
 use crate::itanium::{TypeInfo, demangle_type, dynamic_type};
 use crate::module::registry;
@@ -47,14 +47,14 @@ enum Form {
     Array(Type),
 }
 
-/// How the blocks of one class hold their object. Finding it is slow: keep it by [`Block::vtable`].
+/// How the blocks of one class hold their object. Finding it is slow: keep it by [`ControlBlock::vtable`].
 #[derive(Clone, Copy, Debug)]
 pub struct Ownership(Form);
 
 impl Ownership {
     /// `block` has an owner, and is of the class that this was found for.
     #[inline]
-    pub unsafe fn owned(self, block: Block) -> Owned {
+    pub unsafe fn owned(self, block: ControlBlock) -> Owned {
         let (base, header) = (block.address(), header_size(block.library));
         let one = |ty, address, is_in_place| Owned { ty, address, is_in_place, is_array: false };
         // SAFETY: the block's class says where its members are.
@@ -66,11 +66,11 @@ impl Ownership {
                     Owned { is_array: true, ..one(ty, pointer(base, header), false) }
                 }
                 Form::Own => {
-                    let (recipe, payload) = (block.recipe(), block.payload());
-                    match recipe.payload {
-                        Payload::Object => one(recipe.ty, payload, true),
-                        Payload::Adopted => one(recipe.ty, pointer(payload, 0), false),
-                        Payload::Nothing => one(recipe.ty, null_mut(), false),
+                    let (block_type, payload) = (block.block_type(), block.payload());
+                    match block_type.payload {
+                        Payload::Object => one(block_type.ty, payload, true),
+                        Payload::Adopted => one(block_type.ty, pointer(payload, 0), false),
+                        Payload::Nothing => one(block_type.ty, null_mut(), false),
                     }
                 }
             }
@@ -152,7 +152,7 @@ impl SharedPtr {
     unsafe fn offset_in_block(
         &self,
         object: *const u8,
-        block: Block,
+        block: ControlBlock,
         ty: Type,
         least: usize,
     ) -> Option<usize> {

@@ -1,7 +1,7 @@
 //! `shared_ptr`, `weak_ptr`, and the control blocks that are made for them here.
 //!
-//! Invariant: such a block is one `malloc`: the library's counts, a pointer to a [`Recipe`], then
-//! the payload. The module's class for it disposes of the payload as the recipe says.
+//! Invariant: such a block is one `malloc`: the library's counts, a pointer to a [`ControlBlockType`], then
+//! the payload. The module's class for it disposes of the payload as the block_type says.
 
 use super::Adapter;
 use super::memory::{WORD, no_memory, pointer, put, word};
@@ -26,7 +26,7 @@ pub(super) enum Payload {
 /// members.
 #[repr(C)]
 #[derive(Debug)]
-pub struct Recipe {
+pub struct ControlBlockType {
     dispose: Option<Thunk>,
     target: *const c_void,
     /// Of the payload, which `dispose` gets for `this`.
@@ -39,8 +39,8 @@ pub struct Recipe {
     make_block: &'static Entry,
 }
 
-// SAFETY: a recipe is constant, and so is its target.
-unsafe impl Sync for Recipe {}
+// SAFETY: a block_type is constant, and so is its target.
+unsafe impl Sync for ControlBlockType {}
 
 /// The size of the library's own part of a block: the vtable pointer and both counts.
 pub(super) fn header_size(library: StandardLibrary) -> usize {
@@ -61,10 +61,10 @@ unsafe extern "C" fn dispose_adopted(
     let _ = unsafe { target.cast::<Type>().read().delete(pointer(this.cast(), 0)) };
 }
 
-impl Recipe {
-    /// A block with one owner, the caller, and raw room at [`Block::payload`] for one object.
+impl ControlBlockType {
+    /// A block with one owner, the caller, and raw room at [`ControlBlock::payload`] for one object.
     #[inline]
-    pub fn allocate(&'static self) -> Result<Block> {
+    pub fn allocate(&'static self) -> Result<ControlBlock> {
         let bytes = self.offset + self.size;
         let mut memory = null_mut();
         // SAFETY: the alignment is a power of two, and the block's class fits before the payload.
@@ -77,19 +77,19 @@ impl Recipe {
             let address = NonNull::new(memory.cast()).ok_or_else(|| no_memory(1, bytes))?;
             self.make_block.call(null_mut(), &[], address.as_ptr())?;
             put(address.as_ptr(), header_size(self.library), std::ptr::from_ref(self));
-            Ok(Block { address, library: self.library })
+            Ok(ControlBlock { address, library: self.library })
         }
     }
 }
 
 /// A control block. Every function of one needs it to be live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Block {
+pub struct ControlBlock {
     address: NonNull<u8>,
     pub(super) library: StandardLibrary,
 }
 
-impl Block {
+impl ControlBlock {
     /// Its identity.
     #[inline]
     pub fn address(self) -> *mut u8 {
@@ -143,8 +143,8 @@ impl Block {
 
     /// For a block that was made here.
     #[inline]
-    pub(super) unsafe fn recipe(self) -> &'static Recipe {
-        // SAFETY: `Recipe::allocate` stored it.
+    pub(super) unsafe fn block_type(self) -> &'static ControlBlockType {
+        // SAFETY: `ControlBlockType::allocate` stored it.
         unsafe { &*pointer(self.address(), header_size(self.library)).cast() }
     }
 
@@ -152,7 +152,7 @@ impl Block {
     #[inline]
     pub unsafe fn payload(self) -> *mut u8 {
         // SAFETY: the payload lies inside the block.
-        unsafe { self.address().add(self.recipe().offset) }
+        unsafe { self.address().add(self.block_type().offset) }
     }
 
     /// Gives up the ownership that a block made here began with. The last owner destroys the payload.
@@ -163,9 +163,9 @@ impl Block {
             if self.add(false, -1) != 0 {
                 return;
             }
-            let recipe = self.recipe();
-            if let Some(dispose) = recipe.dispose {
-                dispose(recipe.target, self.payload().cast(), null(), null_mut());
+            let block_type = self.block_type();
+            if let Some(dispose) = block_type.dispose {
+                dispose(block_type.target, self.payload().cast(), null(), null_mut());
             }
             if self.add(true, -1) == 0 {
                 self.free();
@@ -223,10 +223,10 @@ impl SharedPtr {
     }
 
     #[inline]
-    pub unsafe fn block(&self, object: *const u8) -> Option<Block> {
+    pub unsafe fn block(&self, object: *const u8) -> Option<ControlBlock> {
         // SAFETY: the block's address is the second word.
         let address = NonNull::new(unsafe { pointer(object, WORD) })?;
-        Some(Block { address, library: self.library })
+        Some(ControlBlock { address, library: self.library })
     }
 
     /// What `get()` gives, or `lock().get()`.
@@ -242,10 +242,10 @@ impl SharedPtr {
     /// Constructs one that stores `target` and adds itself to the block's count. Unless it is weak,
     /// the block must have an owner.
     #[inline]
-    pub unsafe fn construct(&self, place: *mut u8, target: *mut u8, block: Option<Block>) {
+    pub unsafe fn construct(&self, place: *mut u8, target: *mut u8, block: Option<ControlBlock>) {
         // SAFETY: it is these two words.
         unsafe {
-            put(place, 0, [target, block.map_or(null_mut(), Block::address)]);
+            put(place, 0, [target, block.map_or(null_mut(), ControlBlock::address)]);
             if let Some(block) = block {
                 block.add(self.is_weak, 1);
             }
@@ -254,7 +254,7 @@ impl SharedPtr {
 
     /// Like [`SharedPtr::construct`] for a `shared_ptr`, while no other thread can reach the block.
     #[inline(always)]
-    pub unsafe fn construct_unseen(&self, place: *mut u8, target: *mut u8, block: Block) {
+    pub unsafe fn construct_unshared(&self, place: *mut u8, target: *mut u8, block: ControlBlock) {
         let count = block.address().wrapping_add(WORD);
         // SAFETY: it is these two words, and the count of owners follows the block's vtable pointer.
         unsafe {
@@ -267,14 +267,14 @@ impl SharedPtr {
     }
 
     /// For blocks that each hold one `ty`, as `make_shared` makes them. Hot code keeps it.
-    pub fn recipe(&self, ty: Type) -> Result<&'static Recipe> {
-        self.recipe_for(ty, Payload::Object)
+    pub fn block_type(&self, ty: Type) -> Result<&'static ControlBlockType> {
+        self.block_type_for(ty, Payload::Object)
     }
 
     /// A block with one owner, the caller, and no object. Once it is released, the weak pointers that
     /// were constructed with it have expired.
-    pub fn allocate_empty(&self) -> Result<Block> {
-        self.recipe_for(Type::VOID, Payload::Nothing)?.allocate()
+    pub fn allocate_empty(&self) -> Result<ControlBlock> {
+        self.block_type_for(Type::VOID, Payload::Nothing)?.allocate()
     }
 
     /// Constructs one that stores `target` and takes over `whole`, a `ty` that `new` made. As in C++,
@@ -302,7 +302,7 @@ impl SharedPtr {
                     unset.push((weak_type, weak, at, pointee.locate(whole)?));
                 }
             }
-            let block = self.recipe_for(ty, Payload::Adopted)?.allocate()?;
+            let block = self.block_type_for(ty, Payload::Adopted)?.allocate()?;
             put(block.payload(), 0, whole);
             self.construct(place, target, Some(block));
             for (weak_type, weak, at, pointee) in unset {
@@ -314,19 +314,19 @@ impl SharedPtr {
         Ok(())
     }
 
-    fn recipe_for(&self, ty: Type, payload: Payload) -> Result<&'static Recipe> {
-        static RECIPES: Memo<(usize, Type, Payload), &'static Recipe> = Memo::new();
+    fn block_type_for(&self, ty: Type, payload: Payload) -> Result<&'static ControlBlockType> {
+        static KNOWN: Memo<(usize, Type, Payload), &'static ControlBlockType> = Memo::new();
         if payload != Payload::Nothing && ty.def().lifecycle.delete.is_none() {
             ty.check_destructible()?;
         }
         let key = (std::ptr::from_ref(self.make_block.raw()).addr(), ty, payload);
-        Ok(RECIPES.get(key, || {
+        Ok(KNOWN.get(key, || {
             super::owned::note_own_class(self.make_block);
-            leak(self.new_recipe(ty, payload))
+            leak(self.new_block_type(ty, payload))
         }))
     }
 
-    fn new_recipe(&self, ty: Type, payload: Payload) -> Recipe {
+    fn new_block_type(&self, ty: Type, payload: Payload) -> ControlBlockType {
         let (size, align) = match payload {
             Payload::Object => (ty.size(), ty.align()),
             Payload::Adopted | Payload::Nothing => (WORD, WORD),
@@ -343,6 +343,6 @@ impl SharedPtr {
             _ => (None, null()),
         };
         let (library, make_block) = (self.library, self.make_block);
-        Recipe { dispose, target, offset, payload, ty, size, align, library, make_block }
+        ControlBlockType { dispose, target, offset, payload, ty, size, align, library, make_block }
     }
 }

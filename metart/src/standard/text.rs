@@ -65,7 +65,7 @@ impl Text {
     }
 
     /// The offset of the word that points to the characters of a long one, for fetching them ahead.
-    pub fn lead(&self) -> usize {
+    pub fn prefetch_offset(&self) -> usize {
         if matches!(self.form, Form::Llvm) { 2 * WORD } else { 0 }
     }
 

@@ -232,6 +232,12 @@ impl Type {
         Scalar::ALL.get(distance / size_of::<Slot>()).copied()
     }
 
+    /// Whether it is a unit of text, such as `char`, rather than a small number.
+    #[inline]
+    pub fn is_character(self) -> bool {
+        self.scalar().is_some_and(Scalar::is_character)
+    }
+
     /// The scalar that holds this type's values: itself, or an enum's underlying type.
     #[inline]
     pub fn storage_scalar(self) -> Option<Scalar> {

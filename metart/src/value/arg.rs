@@ -158,14 +158,14 @@ impl<'a> Arg<'a> {
     }
 
     /// The elements of an [`Arg::buffer`]. Those of a `void*` are its bytes.
-    pub(crate) fn buffer_run(&self) -> Option<super::Run> {
+    pub(crate) fn buffer_run(&self) -> Option<super::RawSlice> {
         let ty =
             if self.ty() == Type::VOID { Type::of_scalar(Scalar::UnsignedChar) } else { self.ty() };
         let element = crate::model::Qualified {
             is_const: self.is_const(),
             ..crate::model::Qualified::plain(ty)
         };
-        self.shape.is_buffer().then(|| super::Run {
+        self.shape.is_buffer().then(|| super::RawSlice {
             element,
             first: self.address(),
             len: self.payload[1] / ty.size().max(1),

@@ -31,6 +31,6 @@ pub(crate) use room::Room;
 pub use shape::{Form, Shape};
 pub use slot::PlainField;
 pub(crate) use slot::{Plain, Slot, variable_place};
-pub use standard::{Run, optional, parts, smart_pointer, smart_target};
+pub use standard::{RawSlice, optional, parts, smart_pointer, smart_target};
 pub(crate) use standard::{Span, contiguous_element, is_path};
 pub(crate) use temporaries::{Temporaries, Temporary, each_pointer};

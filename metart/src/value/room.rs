@@ -2,10 +2,10 @@
 //!
 //! Invariant: a room is used up by one constructor, which gives an owner or leaves nothing behind.
 
-use super::{Arg, Form, Holding, Offer, Permit, Run, Value, smart_pointer};
+use super::{Arg, Form, Holding, Offer, Permit, RawSlice, Value, smart_pointer};
 use crate::error::error;
 use crate::model::{Part, Qualified, Repr, Special, TypeKind};
-use crate::standard::{Adapter, Tuning};
+use crate::standard::{Adapter, BuildOptions};
 use crate::{Error, Live, Result, Type};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -81,7 +81,7 @@ impl<'s> Room<'s> {
         unsafe {
             self.build(|at| match ty.adapter().filter(|_| is_missing) {
                 Some(Adapter::Container(it)) if it.functors().is_empty() => {
-                    it.build(at, 0, Tuning::DEFAULT)?.finish()
+                    it.build(at, 0, BuildOptions::DEFAULT)?.finish()
                 }
                 Some(Adapter::Text(text)) => text.construct(at, &[]),
                 _ => ty.default_construct(at),
@@ -139,7 +139,7 @@ impl<'s> Room<'s> {
     }
 
     /// A span, a string view or an initializer list. The permit vouches that the run outlives it.
-    pub fn view(self, _: Permit, run: Run) -> Result<Value<'s>> {
+    pub fn view(self, _: Permit, run: RawSlice) -> Result<Value<'s>> {
         match self.ty.adapter() {
             // SAFETY: the adapter is the type's own.
             Some(Adapter::View(view)) if view.element().ty == run.element.ty => unsafe {

@@ -9,27 +9,27 @@ use std::marker::PhantomData;
 
 /// Elements that lie side by side.
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct RawSlice {
     pub element: Qualified<Live>,
     /// It may be null if there are none.
     pub first: *mut u8,
     pub len: usize,
 }
 
-impl Run {
+impl RawSlice {
     /// A pointer to the first.
     pub(crate) fn data(self) -> Arg<'static> {
         Arg::pointer(self.element.ty, self.first, self.element.is_const)
     }
 }
 
-/// A [`Run`] whose elements live for `'a`.
+/// A [`RawSlice`] whose elements live for `'a`.
 #[derive(Clone, Copy)]
-pub(crate) struct Span<'a>(Run, PhantomData<Arg<'a>>);
+pub(crate) struct Span<'a>(RawSlice, PhantomData<Arg<'a>>);
 
 impl<'a> Span<'a> {
     #[inline]
-    pub fn run(self) -> Run {
+    pub fn run(self) -> RawSlice {
         self.0
     }
 
@@ -44,7 +44,7 @@ impl<'a> Span<'a> {
 
     #[inline(always)]
     fn elements_from(self, start: usize) -> impl ExactSizeIterator<Item = Arg<'a>> {
-        let (Run { element, first, len }, stride) = (self.0, self.0.element.ty.size());
+        let (RawSlice { element, first, len }, stride) = (self.0, self.0.element.ty.size());
         // SAFETY: each element is one of the run's.
         (start..len).map(move |at| unsafe {
             Arg::place(element.ty, first.add(at * stride), element.is_const)
@@ -63,7 +63,7 @@ impl<'a> Span<'a> {
 
     /// The characters before the first zero. Those after it need not be set.
     pub fn up_to_nul(self) -> Span<'a> {
-        let Run { element, first, len } = self.0;
+        let RawSlice { element, first, len } = self.0;
         let len = match element.ty.size() {
             _ if len == 0 => 0,
             // SAFETY: it reads no further than the run, or than its first zero.
@@ -72,7 +72,7 @@ impl<'a> Span<'a> {
                 .take_while(|&at| self.get(at).is_some_and(|it| it.loaded().bits() != 0))
                 .count(),
         };
-        Span(Run { len, ..self.0 }, PhantomData)
+        Span(RawSlice { len, ..self.0 }, PhantomData)
     }
 }
 
@@ -129,7 +129,7 @@ impl<'a> Arg<'a> {
                 _ => return None,
             }
         };
-        Some(Span(Run { element, first, len }, PhantomData))
+        Some(Span(RawSlice { element, first, len }, PhantomData))
     }
 
     /// The C string that this pointer leads to.
@@ -140,7 +140,7 @@ impl<'a> Arg<'a> {
         }
         let element = Qualified { is_const: pointer.is_const(), ..Qualified::plain(pointer.ty()) };
         // The permit vouches that a zero comes before this length.
-        let endless = Run { element, first: pointer.address(), len: isize::MAX as usize };
+        let endless = RawSlice { element, first: pointer.address(), len: isize::MAX as usize };
         Ok(Span(endless, PhantomData).up_to_nul())
     }
 

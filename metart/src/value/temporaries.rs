@@ -1,6 +1,6 @@
 //! What conversions make for the length of a call, and what has to outlast it.
 
-use super::{Arg, Form, Permit, Run, Value};
+use super::{Arg, Form, Permit, RawSlice, Value};
 use crate::model::{Qualified, StandardKind, TypeKind};
 use crate::sync::leak;
 use crate::{Result, Type};
@@ -198,14 +198,14 @@ impl Temporaries {
     }
 
     /// Keeps a copy of these characters, with a NUL after it.
-    pub fn hold_text(&self, character: Type, bytes: &[u8]) -> Run {
+    pub fn hold_text(&self, character: Type, bytes: &[u8]) -> RawSlice {
         let mut words = vec![0; bytes.len() / 4 + 2];
         let first = words.as_mut_ptr().cast::<u8>();
         // SAFETY: the words have room for the bytes.
         unsafe { first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         self.held.borrow_mut().push(Temporary::Text(words));
         let element = Qualified { is_const: true, ..Qualified::plain(character) };
-        Run { element, first, len: bytes.len() / character.size().max(1) }
+        RawSlice { element, first, len: bytes.len() / character.size().max(1) }
     }
 
     /// Keeps a copy of a text, and gives that.
@@ -216,7 +216,7 @@ impl Temporaries {
     }
 
     /// Keeps an array that is moved from `values`.
-    pub fn hold_array(&self, ty: Type, values: &[Arg]) -> Result<Run> {
+    pub fn hold_array(&self, ty: Type, values: &[Arg]) -> Result<RawSlice> {
         let bytes = (values.len() * ty.size()).max(1);
         let first = ty.allocate_bytes(bytes, true)?.as_ptr();
         let mut array = Elements { ty, first, bytes, len: 0 };
@@ -227,7 +227,7 @@ impl Temporaries {
         }
         self.held.borrow_mut().push(Temporary::Array(array));
         let element = Qualified { is_const: true, ..Qualified::plain(ty) };
-        Ok(Run { element, first, len: values.len() })
+        Ok(RawSlice { element, first, len: values.len() })
     }
 
     fn holds(&self, address: usize) -> bool {

@@ -56,7 +56,7 @@ unsafe fn fill(
     view: *mut ffi::Py_buffer,
     flags: c_int,
     owner: Bound<PyAny>,
-    run: container::Run,
+    run: container::RawSlice,
     mut export: Export,
 ) -> PyResult<c_int> {
     let format = format_of(run.element.ty)
@@ -122,7 +122,7 @@ unsafe extern "C" fn pack(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
                     (hooks().assign)(&Handle::constant(PERMIT, Arg::place(ty, at, false)), item)?;
                 }
             }
-            let run = container::Run {
+            let run = container::RawSlice {
                 element: metart::model::Qualified::plain(ty),
                 first,
                 len: items.len(),

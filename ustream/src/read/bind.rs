@@ -6,7 +6,7 @@ use super::convert::conversion;
 use super::plan::{Action, Body, Elements, Head, Job, Op, Part, PlanRef, Plans};
 use crate::error::error;
 use crate::format::schema::{Def, Field, Order, Schema, StoredType};
-use metart::layout::{Buffer, Form, Layout, Length, Member};
+use metart::layout::{Buffer, Layout, LayoutKind, Length, Member};
 use metart::model::Scalar;
 use metart::{Error, Result, Type};
 
@@ -110,8 +110,8 @@ pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
 
 /// One class has given its name to another. Only the fields tell which of them a stream means.
 fn likelier(stored: &StoredType, renamed: Type, current: Type) -> Result<Type> {
-    let differences = |ty: Type| match (&stored.def, Layout::of(ty).form()) {
-        (Def::Record(fields), Form::Record(record)) => {
+    let differences = |ty: Type| match (&stored.def, Layout::of(ty).kind()) {
+        (Def::Record(fields), LayoutKind::Record(record)) => {
             let matched =
                 super::record::matches(fields, &record.members).into_iter().flatten().count();
             fields.len() + record.members.len() - 2 * matched
@@ -132,23 +132,25 @@ fn likelier(stored: &StoredType, renamed: Type, current: Type) -> Result<Type> {
 
 fn mismatch(stored: &StoredType, layout: &Layout) -> Error {
     let (name, ty) = (&stored.name, layout.ty);
-    let hint = match (&stored.def, layout.form()) {
+    let hint = match (&stored.def, layout.kind()) {
         (Def::StandIn(_), _) => {
             ": it was saved by a codec, which must be registered to load it".into()
         }
-        (_, Form::Codec { .. }) => ": it was saved without the codec that is now registered".into(),
-        (_, Form::Opaque(opaque)) => format!(", because {}", opaque.cause),
-        (Def::Record(_), Form::Record(_)) if ty.class().is_some() => {
+        (_, LayoutKind::Codec { .. }) => {
+            ": it was saved without the codec that is now registered".into()
+        }
+        (_, LayoutKind::Opaque(opaque)) => format!(", because {}", opaque.cause),
+        (Def::Record(_), LayoutKind::Record(_)) if ty.class().is_some() => {
             format!(
                 ": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg"
             )
         }
-        (Def::Span, Form::Pointer(_)) => {
+        (Def::Span, LayoutKind::Pointer(_)) => {
             ": it was saved with a `string`, `length`, `end` or `allocator` rule, which this \
              module's class.cfg lacks"
                 .into()
         }
-        (Def::Pointer, Form::Buffer(buffer)) => {
+        (Def::Pointer, LayoutKind::Buffer(buffer)) => {
             let rule = match &buffer.length {
                 Length::Terminated => "`string`",
                 Length::End(_) => "`end`",
@@ -157,13 +159,13 @@ fn mismatch(stored: &StoredType, layout: &Layout) -> Error {
             };
             format!(": it was saved without the {rule} rule that this module's class.cfg has")
         }
-        (Def::Choice(_), Form::Bytes(_)) => {
+        (Def::Choice(_), LayoutKind::Bytes(_)) => {
             ": it was saved with a `tag` rule, which this module's class.cfg lacks".into()
         }
-        (Def::Bytes { .. }, Form::Union(_)) => {
+        (Def::Bytes { .. }, LayoutKind::Union(_)) => {
             ": it was saved without the `tag` rule that this module's class.cfg has".into()
         }
-        (Def::Bytes { .. }, Form::Bytes(_)) => ": its layout has changed".into(),
+        (Def::Bytes { .. }, LayoutKind::Bytes(_)) => ": its layout has changed".into(),
         _ => String::new(),
     };
     error!(Mismatch, "the stream holds a `{name}` where a `{ty}` is wanted{hint}")
@@ -224,20 +226,20 @@ impl Binder<'_> {
     fn compile(&mut self, number: usize, plan: PlanRef) -> Option<Body> {
         let (stored, layout) = (&self.schema[number], plan.layout);
         let job = |job| Some(Body { job, ..single(Action::Job(plan)) });
-        match (&stored.def, layout.form()) {
-            (Def::Bytes { len, facts }, Form::Bytes(known)) => {
+        match (&stored.def, layout.kind()) {
+            (Def::Bytes { len, facts }, LayoutKind::Bytes(known)) => {
                 let fits = *len == layout.size || (*len < layout.size && !facts.is_empty());
                 let is_same = !facts.is_empty() || has_become(&stored.name, layout.ty);
                 (fits && is_same && facts.iter().all(|it| known.facts.contains(it)))
                     .then(|| single(Action::Copy(*len)))
             }
-            (Def::Record(fields), Form::Record(record))
+            (Def::Record(fields), LayoutKind::Record(record))
                 if has_become(&stored.name, layout.ty)
                     || (wrapped(fields).is_some() && content(layout).is_some()) =>
             {
                 Some(self.record(number, fields, layout, record))
             }
-            (Def::Record(fields), Form::Fresh) if fields.is_empty() => {
+            (Def::Record(fields), LayoutKind::Lock) if fields.is_empty() => {
                 let ops =
                     [Action::Skip(number), Action::Construct(layout.ty)].map(|it| Op::new(0, it));
                 Some(Body { ops: ops.into(), ..Body::default() })
@@ -247,36 +249,36 @@ impl Binder<'_> {
                 let job = Job::Fields(vec![Some(Part { offset: 0, plan })]);
                 Some(Body { ops: plan.body().ops.clone(), job, ..Body::default() })
             }
-            (_, Form::Record(_)) => {
+            (_, LayoutKind::Record(_)) => {
                 let member = content(layout)?;
                 Some(self.inner(number, member.offset, member.layout, Vec::new()))
             }
-            (Def::Choice(stored), Form::Choice { alternatives, .. }) => {
+            (Def::Choice(stored), LayoutKind::Choice { alternatives, .. }) => {
                 let members: Vec<_> =
                     alternatives.iter().map(|it| Member::part((layout.ty, 0), "", 0, it)).collect();
                 job(self.alternatives(stored, layout, &members))
             }
-            (Def::Choice(stored), Form::Union(union)) => {
+            (Def::Choice(stored), LayoutKind::Union(union)) => {
                 job(self.alternatives(stored, layout, &union.members))
             }
-            (_, Form::Choice { choice, alternatives }) if choice.is_optional() => {
+            (_, LayoutKind::Choice { choice, alternatives }) if choice.is_optional() => {
                 let engage = vec![Op::new(0, Action::Engage(*choice))];
                 Some(self.inner(number, choice.value_offset(), alternatives[0], engage))
             }
             (Def::Sequence(_) | Def::Array { .. }, _) => self.sequence(&stored.def, plan),
-            (Def::Pointer, Form::Pointer(pointer)) => {
+            (Def::Pointer, LayoutKind::Pointer(pointer)) => {
                 Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
             }
-            (Def::Pointer, Form::Buffer(Buffer { plain: Some(pointer), .. })) => {
+            (Def::Pointer, LayoutKind::Buffer(Buffer { plain: Some(pointer), .. })) => {
                 Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
             }
-            (Def::Pointer, Form::Shared { element: pointee, .. }) => {
+            (Def::Pointer, LayoutKind::Shared { element: pointee, .. }) => {
                 job(Job::Pointer(self.plans.cast_list(pointee)))
             }
-            (Def::Pointer, Form::Iterator { .. } | Form::Opaque(_))
-            | (Def::Span, Form::View { .. } | Form::Buffer(_)) => job(Job::Nothing),
-            (Def::Span, Form::Container(_) | Form::Text { .. }) => job(Job::Adopt),
-            (&Def::StandIn(stored), Form::Codec { stand_in, .. }) => {
+            (Def::Pointer, LayoutKind::Iterator { .. } | LayoutKind::Opaque(_))
+            | (Def::Span, LayoutKind::View { .. } | LayoutKind::Buffer(_)) => job(Job::Nothing),
+            (Def::Span, LayoutKind::Container(_) | LayoutKind::Text { .. }) => job(Job::Adopt),
+            (&Def::StandIn(stored), LayoutKind::Codec { stand_in, .. }) => {
                 job(Job::StandIn(self.later(stored, stand_in)))
             }
             _ => conversion(stored, layout, None).map(single),
@@ -302,7 +304,7 @@ impl Binder<'_> {
         layout: &'static Layout,
         members: &[Member],
     ) -> Job {
-        let is_union = matches!(layout.form(), Form::Union(_));
+        let is_union = matches!(layout.kind(), LayoutKind::Union(_));
         let mut matched = if is_union {
             super::record::matches(stored, members)
         } else {
@@ -356,12 +358,12 @@ impl Binder<'_> {
             &Def::Array { element, len } => (Head::Fixed(len), element, &[][..]),
             _ => return None,
         };
-        let (element, container) = match plan.layout.form() {
-            Form::Container(it) => (it.element, Some(it)),
-            &(Form::Text { character: element, .. }
-            | Form::Run { element }
-            | Form::Array { element, .. }) => (element, None),
-            Form::Bits(_) => (Layout::of(Type::of_scalar(Scalar::Bool)), None),
+        let (element, container) = match plan.layout.kind() {
+            LayoutKind::Container(it) => (it.element, Some(it)),
+            &(LayoutKind::Text { character: element, .. }
+            | LayoutKind::BufferElements { element }
+            | LayoutKind::Array { element, .. }) => (element, None),
+            LayoutKind::Bits(_) => (Layout::of(Type::of_scalar(Scalar::Bool)), None),
             _ => return None,
         };
         let element = self.later(number, element);
@@ -386,31 +388,33 @@ impl Binder<'_> {
         let is_dense = element.body.get().is_some_and(|body| body.is_dense);
         let is_simple =
             is_dense && functors.is_empty() && matches!(head, Head::Counted { is_hashed: false });
-        let action = match (plan.layout.form(), head, vector) {
-            (Form::Text { text, .. }, ..) if is_simple && text.is_plain() => {
+        let action = match (plan.layout.kind(), head, vector) {
+            (LayoutKind::Text { text, .. }, ..) if is_simple && text.is_plain() => {
                 Action::PlainText(text, plan)
             }
-            (Form::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
-            (Form::Bits(_), ..) if is_dense => Action::Job(plan),
-            (Form::Text { .. } | Form::Bits(_), ..) => return None,
+            (LayoutKind::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
+            (LayoutKind::Bits(_), ..) if is_dense => Action::Job(plan),
+            (LayoutKind::Text { .. } | LayoutKind::Bits(_), ..) => return None,
             (_, _, Some(vector)) if is_simple => {
                 Action::DenseVector(vector, element.layout.size, plan)
             }
-            (&Form::Array { len, .. }, Head::Fixed(stored), _) if is_dense && len == stored => {
+            (&LayoutKind::Array { len, .. }, Head::Fixed(stored), _)
+                if is_dense && len == stored =>
+            {
                 Action::Copy(plan.layout.size)
             }
             _ => Action::Job(plan),
         };
-        let has_linked_keys = container.is_some_and(|it| it.has_linked_keys());
-        let job = Job::Elements(Elements { head, element, functors, vector, has_linked_keys });
+        let has_pointer_keys = container.is_some_and(|it| it.has_pointer_keys());
+        let job = Job::Elements(Elements { head, element, functors, vector, has_pointer_keys });
         Some(Body { job, ..single(action) })
     }
 }
 
 /// The one member of a standard wrapper such as `std::atomic` or `std::array`.
 fn content(layout: &'static Layout) -> Option<&'static Member> {
-    match layout.form() {
-        Form::Record(record) if layout.ty.standard().is_some() => match &record.members[..] {
+    match layout.kind() {
+        LayoutKind::Record(record) if layout.ty.standard().is_some() => match &record.members[..] {
             [only] if only.name.is_empty() => Some(only),
             _ => None,
         },

@@ -7,7 +7,7 @@ use crate::error::error;
 use crate::format::schema::{Def, StoredType, stored_size};
 use crate::format::wire::Cursor;
 use foldhash::HashMap;
-use metart::layout::{Form, Layout};
+use metart::layout::{Layout, LayoutKind};
 use metart::model::{self, Repr, Scalar};
 use metart::number::{BitField, fits};
 use metart::{Number, Result, Type};
@@ -39,15 +39,20 @@ pub enum Converted {
 
 /// The step that loads `stored` as `layout`, if both are numbers of a kind.
 pub fn conversion(stored: &StoredType, layout: &Layout, bits: Option<BitField>) -> Option<Action> {
-    let (from, to, mapping) = match (&stored.def, layout.form()) {
-        (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &Form::Number(to)) => {
+    let (from, to, mapping) = match (&stored.def, layout.kind()) {
+        (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &LayoutKind::Number(to)) => {
             (from, to, Mapping::Same)
         }
-        (&Def::Number(from), Form::Enum(new)) => (from, new.underlying, Mapping::IntoEnum(new)),
-        (Def::Enum { underlying, enumerators }, Form::Enum(new)) => {
+        (&Def::Number(from), LayoutKind::Enum(new)) => {
+            (from, new.underlying, Mapping::IntoEnum(new))
+        }
+        (Def::Enum { underlying, enumerators }, LayoutKind::Enum(new)) => {
             (*underlying, new.underlying, by_name(enumerators, new))
         }
-        (&Def::Duration { count: from, ratio: old }, &Form::Duration { count: to, ratio: new }) => {
+        (
+            &Def::Duration { count: from, ratio: old },
+            &LayoutKind::Duration { count: to, ratio: new },
+        ) => {
             let product = |a: usize, b: usize| (a as i128).checked_mul(b as i128);
             let (times, over) = (product(old.0, new.1)?, product(old.1, new.0)?);
             (from, to, if times == over { Mapping::Same } else { Mapping::Scale(times, over) })

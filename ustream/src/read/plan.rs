@@ -5,7 +5,7 @@ pub use super::build::{PlanRef, Plans};
 use super::convert::Conversion;
 use metart::abi::Descriptor;
 use metart::layout::{Layout, Member, Pointer};
-use metart::standard::{Recipe, Text, Vector};
+use metart::standard::{ControlBlockType, Text, Vector};
 use metart::{Entry, Error, ErrorKind};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -103,7 +103,7 @@ pub struct Elements {
     pub functors: Vec<Op>,
     pub vector: Option<Vector>,
     /// Keys must wait until the whole graph is there.
-    pub has_linked_keys: bool,
+    pub has_pointer_keys: bool,
 }
 
 /// How the parts of a stored value match those of the C++ one.
@@ -147,7 +147,7 @@ pub struct LoadPlan {
     pub align: usize,
     /// For a type that the global `operator new` allocates.
     pub heap: Option<&'static Descriptor>,
-    pub recipe: Cell<Option<&'static Recipe>>,
+    pub block_type: Cell<Option<&'static ControlBlockType>>,
     /// The last stream that had an entry of it.
     pub used_by: Cell<u64>,
     pub body: OnceCell<Body>,

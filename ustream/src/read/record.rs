@@ -7,7 +7,7 @@ use super::plan::{Action, Body, Change, Job, Op, Part};
 use crate::error::error;
 use crate::format::schema::Field;
 use foldhash::HashMap;
-use metart::layout::{Form, Layout, Member, Record, has_default_constructor};
+use metart::layout::{Layout, LayoutKind, Member, Record, has_default_constructor};
 use std::rc::Rc;
 
 /// For each field, its member. One of the same class comes first; then one that has moved between
@@ -122,7 +122,7 @@ impl Binder<'_> {
         let own: Vec<Member> = unloaded.map(|it| it.0.clone()).collect();
         for member in own.iter().filter(|member| !member.is_skipped) {
             let name = format!("{}::{}", member.owner.0, member.name);
-            if matches!(member.layout.form(), Form::Pointer(pointer) if pointer.is_reference)
+            if matches!(member.layout.kind(), LayoutKind::Pointer(pointer) if pointer.is_reference)
                 && !is_host
             {
                 let error = error!(Mismatch, "the stream has nothing for the reference `{name}`");

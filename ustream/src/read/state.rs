@@ -7,7 +7,7 @@ use crate::pool::recycle;
 use foldhash::HashMap;
 use metart::Entry;
 use metart::layout::{Buffer, Collection, Layout, Union};
-use metart::standard::{Block, Builder};
+use metart::standard::{Builder, ControlBlock};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -82,9 +82,9 @@ pub struct LoadState {
     /// Whether any of the lists below is in use.
     pub is_busy: bool,
     /// By id, as far as there are any.
-    pub blocks: Vec<Option<Block>>,
+    pub blocks: Vec<Option<ControlBlock>>,
     /// For weak pointers whose object is gone, by id.
-    pub expired: HashMap<u32, Block>,
+    pub expired: HashMap<u32, ControlBlock>,
     pub buffers: HashMap<u32, LoadedBuffer>,
     /// The entries that were stepped over, with their bytes in the body.
     pub skipped: Vec<(std::ops::Range<usize>, u32)>,

@@ -96,11 +96,11 @@ impl Watcher {
 /// Whether the target of a watched pointer could be it, or lie in it.
 fn may_hold_objects(object: Ref) -> bool {
     let layout = Layout::of(object.ty());
-    layout.closure().has_links || layout.is_polymorphic()
+    layout.reachable().has_pointers || layout.is_polymorphic()
 }
 
 fn is_small(object: Ref) -> bool {
     let layout = Layout::of(object.ty());
     !may_hold_objects(object)
-        && (layout.is_plain() || matches!(layout.form(), metart::layout::Form::Text { .. }))
+        && (layout.is_plain() || matches!(layout.kind(), metart::layout::LayoutKind::Text { .. }))
 }

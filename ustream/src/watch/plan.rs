@@ -1,7 +1,7 @@
 //! Where a type keeps its values, its pointers and its containers, for the types that can be watched.
 
 use foldhash::HashSet;
-use metart::layout::{Collection, Form, Layout, Pointer};
+use metart::layout::{Collection, Layout, LayoutKind, Pointer};
 
 /// A longer array of pointers is not listed slot by slot.
 const MAX_ARRAY_LEN: usize = 256;
@@ -67,8 +67,8 @@ impl WatchPlan {
             None => add(whole(0, layout), &mut slots)?,
         }
         let values = || slots.iter().chain(&key).filter(|it| matches!(it.kind, FieldKind::Value));
-        let text = |slot: &WatchedField| match *slot.layout.form() {
-            Form::Text { text, .. } => Some((slot.offset, text)),
+        let text = |slot: &WatchedField| match *slot.layout.kind() {
+            LayoutKind::Text { text, .. } => Some((slot.offset, text)),
             _ => None,
         };
         let texts = values().filter_map(text).collect();
@@ -81,54 +81,54 @@ impl WatchPlan {
 
 /// The name that an outline gives to an entry, if it is an object of a class of the library's.
 pub fn class_name(layout: &Layout) -> Option<&'static str> {
-    let is_record = matches!(layout.form(), Form::Record(_));
+    let is_record = matches!(layout.kind(), LayoutKind::Record(_));
     Some(layout.ty.name()).filter(|name| is_record && !name.starts_with("std::"))
 }
 
 /// Whether a pointer to it can be followed. With pointers of its own, it cannot lie in a value.
 pub fn may_be_target(layout: &'static Layout) -> bool {
-    let is_named =
-        matches!(layout.form(), Form::Record(it) if it.stored().all(|it| !it.name.is_empty()));
-    is_named && class_name(layout).is_some() && layout.closure().has_links
+    let is_named = matches!(layout.kind(), LayoutKind::Record(it) if it.stored().all(|it| !it.name.is_empty()));
+    is_named && class_name(layout).is_some() && layout.reachable().has_pointers
 }
 
 /// The offsets and the layouts of a pair's parts.
 fn pair(layout: &'static Layout) -> Option<[(usize, &'static Layout); 2]> {
-    let Form::Record(record) = layout.form() else { return None };
+    let LayoutKind::Record(record) = layout.kind() else { return None };
     Vec::from_iter(record.stored().map(|it| (it.offset, it.layout))).try_into().ok()
 }
 
 /// How an outline lists the elements, unless it sorts them or gives them paths of another form.
 fn role_of_elements(it: &'static Collection) -> Option<ObjectRole> {
-    (it.functors.is_empty() && !it.container.is_hashed() && !it.has_linked_keys()).then_some(())?;
+    (it.functors.is_empty() && !it.container.is_hashed() && !it.has_pointer_keys()).then_some(())?;
     let Some(keys) = it.container.keys().filter(|keys| keys.mapped.is_some()) else {
         return Some(ObjectRole::Element);
     };
     let [(_, key), (_, mapped)] = pair(it.element)?;
-    let is_leaf = matches!(key.form(), Form::Number(_) | Form::Enum(_) | Form::Text { .. });
+    let is_leaf =
+        matches!(key.kind(), LayoutKind::Number(_) | LayoutKind::Enum(_) | LayoutKind::Text { .. });
     // An outline adds an entry for the key of a class that may be stored in one byte.
-    let may_be_empty = match mapped.form() {
-        Form::Record(record) => record.stored().count() <= 1,
-        form => matches!(form, Form::Fresh),
+    let may_be_empty = match mapped.kind() {
+        LayoutKind::Record(record) => record.stored().count() <= 1,
+        form => matches!(form, LayoutKind::Lock),
     };
     (is_leaf && !keys.is_multi && !may_be_empty).then_some(ObjectRole::MapElement)
 }
 
 fn add(slot: WatchedField, slots: &mut Vec<WatchedField>) -> Option<()> {
-    let (layout, has_links) = (slot.layout, slot.layout.closure().has_links);
+    let (layout, has_links) = (slot.layout, slot.layout.reachable().has_pointers);
     let part = |segment: &str, offset, layout| WatchedField {
         segment: format!("{}{segment}", slot.segment),
         offset: slot.offset + offset,
         layout,
         ..slot
     };
-    let elements = match layout.form() {
-        Form::Container(it) => role_of_elements(it).map(|role| FieldKind::Elements(it, role)),
+    let elements = match layout.kind() {
+        LayoutKind::Container(it) => role_of_elements(it).map(|role| FieldKind::Elements(it, role)),
         _ => None,
     };
-    match (layout.form(), elements) {
+    match (layout.kind(), elements) {
         (_, Some(kind)) => slots.push(WatchedField { kind, ..slot }),
-        (Form::Record(record), _) if has_links || class_name(layout).is_some() => {
+        (LayoutKind::Record(record), _) if has_links || class_name(layout).is_some() => {
             let (is_wrapper, mut names) = (record.stored().count() == 1, HashSet::default());
             for member in record.stored() {
                 let segment = match &*member.name {
@@ -149,16 +149,16 @@ fn add(slot: WatchedField, slots: &mut Vec<WatchedField>) -> Option<()> {
                 }
             }
         }
-        (&Form::Array { element, len: len @ ..=MAX_ARRAY_LEN }, _) if has_links => {
+        (&LayoutKind::Array { element, len: len @ ..=MAX_ARRAY_LEN }, _) if has_links => {
             (0..len).try_for_each(|at| {
                 add(part(&format!("[{at}]"), at * element.size, element), slots)
             })?;
         }
-        (&Form::Pointer(pointer), _) => {
+        (&LayoutKind::Pointer(pointer), _) => {
             let is_public = slot.is_public && !layout.ty.name().ends_with(['*', '&']);
             slots.push(WatchedField { kind: FieldKind::Pointer(pointer), is_public, ..slot });
         }
-        (Form::Codec { .. }, _) => return None,
+        (LayoutKind::Codec { .. }, _) => return None,
         // Its snapshot goes by its type alone, which knows of no rule of its field's.
         _ if !has_links && layout == Layout::of(layout.ty) => slots.push(slot),
         _ => return None,

@@ -5,7 +5,7 @@
 
 use super::refusal::{HIDDEN_ADDRESS, allocator_name};
 use metart::heap::Family;
-use metart::layout::{Doubt, Form, Layout, Member};
+use metart::layout::{Doubt, Layout, LayoutKind, Member};
 use metart::model::{Allocator, BufferAllocator, ClassKey, Field, Special, Target, TypeKind};
 use metart::standard::Adapter;
 use metart::{Live, suggest};
@@ -177,15 +177,16 @@ impl Advice {
     fn for_pointer(&mut self, member: &Member, all: &[&Pointed]) {
         let first = all[0];
         let (element, ty) = (first.element, first.element.ty);
-        let is_buffer =
-            matches!(member.layout.form(), Form::Buffer(it) if it.allocation.single.is_none());
-        let is_field = matches!(member.layout.form(), Form::Pointer(_) | Form::Buffer(_));
+        let is_buffer = matches!(member.layout.kind(), LayoutKind::Buffer(it) if it.allocation.single.is_none());
+        let is_field =
+            matches!(member.layout.kind(), LayoutKind::Pointer(_) | LayoutKind::Buffer(_));
         let arrays: Option<Vec<_>> = all.iter().map(|it| it.array.as_ref()).collect();
         match (first.doubt, arrays) {
             (Some(Doubt::OtherFamily(block)), _) if !is_buffer => match block.family {
                 Some(Family::NewArray) if is_field => self.for_array(member, all),
                 Some(family @ (Family::Malloc | Family::New))
-                    if ty.class().is_some() && matches!(member.layout.form(), Form::Pointer(_))
+                    if ty.class().is_some()
+                        && matches!(member.layout.kind(), LayoutKind::Pointer(_))
                         || !is_field =>
                 {
                     (self.table, self.has_rules) = (format!("[class.{:?}]", ty.name()), false);
@@ -282,7 +283,8 @@ impl Advice {
             self.lines.append(&mut lines);
             return self.add_allocator(member, element, array);
         }
-        let is_field = matches!(member.layout.form(), Form::Pointer(_) | Form::Buffer(_));
+        let is_field =
+            matches!(member.layout.kind(), LayoutKind::Pointer(_) | LayoutKind::Buffer(_));
         let roundest =
             (least..=most).take(MOST_COUNTS).max_by_key(|it| it.trailing_zeros()).unwrap_or(most);
         let choices = [
@@ -291,7 +293,7 @@ impl Advice {
             array.text_len.map(|_| "string = true  # if it points to text that ends in a zero".to_owned()),
             length.map(|it| format!("{}  # if it points to that many, all constructed", it.lines.join("\n"))),
             (is_field && !is_one && !self.has_rules && !first.is_void).then(|| format!("length = \"{roundest}\"  # if it always points to that many, all constructed")),
-            (is_field && first.doubt.is_some_and(|it| matches!(it, Doubt::TooLarge(_))) && matches!(member.layout.form(), Form::Buffer(it) if it.allocation.single.is_none()))
+            (is_field && first.doubt.is_some_and(|it| matches!(it, Doubt::TooLarge(_))) && matches!(member.layout.kind(), LayoutKind::Buffer(it) if it.allocation.single.is_none()))
                 .then(|| "spare = true  # if the rest of the block is only room to grow".to_owned()),
         ];
         self.choices.extend(choices.into_iter().flatten());

@@ -10,7 +10,7 @@ use crate::format::tables::{self, RootOnlyTables};
 use crate::format::wire::put_varint;
 use foldhash::HashMap;
 use metart::Result;
-use metart::layout::{Form, Layout, Member, is_character};
+use metart::layout::{Layout, LayoutKind, Member};
 
 /// One schema frame.
 struct Batch {
@@ -140,8 +140,11 @@ impl SchemaWriter {
         if self.numbers.contains_key(&layout.index) {
             return;
         }
-        match layout.form() {
-            Form::Record(_) | Form::Array { .. } | Form::Choice { .. } | Form::Union(_) => {
+        match layout.kind() {
+            LayoutKind::Record(_)
+            | LayoutKind::Array { .. }
+            | LayoutKind::Choice { .. }
+            | LayoutKind::Union(_) => {
                 layout.parts().into_iter().for_each(|part| self.number(part, new, work));
             }
             _ => work.extend(layout.parts()),
@@ -167,44 +170,47 @@ impl SchemaWriter {
                 functors: Vec::new(),
             })
         };
-        match layout.form() {
-            &Form::Number(scalar) => Def::Number(scalar),
-            Form::Enum(def) => Def::Enum {
+        match layout.kind() {
+            &LayoutKind::Number(scalar) => Def::Number(scalar),
+            LayoutKind::Enum(def) => Def::Enum {
                 underlying: def.underlying,
                 enumerators: def.enumerators.iter().map(|it| (it.name.clone(), it.value)).collect(),
             },
-            &Form::Duration { count, ratio } => Def::Duration { count, ratio },
-            Form::Bytes(bytes) => Def::Bytes { len: layout.size, facts: bytes.facts.clone() },
-            Form::Record(record) => Def::Record(record.stored().map(field).collect()),
-            Form::Fresh => Def::Record(Vec::new()),
-            &Form::Array { element, len } => Def::Array { element: number(element), len },
-            Form::Text { character, .. } => sequence(character, Order::Text),
-            Form::Bits(_) => sequence(layout.parts()[0], Order::Positional),
-            Form::Run { element } if is_character(element.ty) => sequence(element, Order::Text),
-            Form::Run { element } => sequence(element, Order::Positional),
-            Form::Container(it) => Def::Sequence(Sequence {
+            &LayoutKind::Duration { count, ratio } => Def::Duration { count, ratio },
+            LayoutKind::Bytes(bytes) => Def::Bytes { len: layout.size, facts: bytes.facts.clone() },
+            LayoutKind::Record(record) => Def::Record(record.stored().map(field).collect()),
+            LayoutKind::Lock => Def::Record(Vec::new()),
+            &LayoutKind::Array { element, len } => Def::Array { element: number(element), len },
+            LayoutKind::Text { character, .. } => sequence(character, Order::Text),
+            LayoutKind::Bits(_) => sequence(layout.parts()[0], Order::Positional),
+            LayoutKind::BufferElements { element } if element.ty.is_character() => {
+                sequence(element, Order::Text)
+            }
+            LayoutKind::BufferElements { element } => sequence(element, Order::Positional),
+            LayoutKind::Container(it) => Def::Sequence(Sequence {
                 element: number(it.element),
                 order: match it.container.keys() {
                     None => Order::Positional,
                     Some(_) if it.container.is_hashed() => Order::Hashed,
-                    Some(keys) if Layout::of(keys.key).closure().has_links => Order::ByAddress,
+                    Some(keys) if Layout::of(keys.key).reachable().has_pointers => Order::ByAddress,
                     Some(_) => Order::Sorted,
                 },
                 is_map: it.container.keys().is_some_and(|keys| keys.mapped.is_some()),
                 functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
             }),
-            Form::Choice { alternatives, .. } => Def::Choice(
+            LayoutKind::Choice { alternatives, .. } => Def::Choice(
                 alternatives
                     .iter()
                     .map(|it| field(&Member::part((layout.ty, 0), "", 0, it)))
                     .collect(),
             ),
-            Form::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
-            Form::Pointer(_) | Form::Shared { .. } | Form::Iterator { .. } | Form::Opaque(_) => {
-                Def::Pointer
-            }
-            Form::View { .. } | Form::Buffer(_) => Def::Span,
-            Form::Codec { stand_in, .. } => Def::StandIn(number(stand_in)),
+            LayoutKind::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
+            LayoutKind::Pointer(_)
+            | LayoutKind::Shared { .. }
+            | LayoutKind::Iterator { .. }
+            | LayoutKind::Opaque(_) => Def::Pointer,
+            LayoutKind::View { .. } | LayoutKind::Buffer(_) => Def::Span,
+            LayoutKind::Codec { stand_in, .. } => Def::StandIn(number(stand_in)),
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::format::tables::{Location, RunWriter};
 use crate::pool::recycle;
 use foldhash::{HashMap, HashSet};
 use metart::heap::Heap;
-use metart::layout::{Layout, LayoutSet, Pointee, Temporary};
+use metart::layout::{Layout, LayoutSet, Pointee, ScratchObject};
 
 /// Why a graph is walked.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub struct SaveState {
     /// By [`Target::key`].
     pub retractions: HashMap<(usize, u32), Retraction>,
     /// By the object's address and its layout's index.
-    pub stand_ins: HashMap<(usize, usize), (&'static Layout, Temporary)>,
+    pub stand_ins: HashMap<(usize, usize), (&'static Layout, ScratchObject)>,
 
     // These belong to one walk.
     pub targets: Targets,

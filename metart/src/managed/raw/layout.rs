@@ -36,7 +36,7 @@ pub fn extent(object: &Arg) -> Range<usize> {
     object.address().addr()..object.address().addr().saturating_add(object.ty().size())
 }
 
-pub fn run_extent(run: container::Run) -> Range<usize> {
+pub fn run_extent(run: container::RawSlice) -> Range<usize> {
     run.first.addr()..run.first.addr() + run.len * run.element.ty.size()
 }
 

@@ -89,8 +89,7 @@ fn anonymous_mappings() -> Vec<Range<usize>> {
 }
 
 fn block_at(heap: &mut Heap, address: usize) -> Option<Block> {
-    (address.is_multiple_of(WORD) && heap.is_usual_place(address))
-        .then(|| heap.block_at(address))?
+    (address.is_multiple_of(WORD) && heap.may_be_block(address)).then(|| heap.block_at(address))?
 }
 
 /// The block that `address` lies a little way into, as it does after a header or an alignment.
@@ -280,9 +279,9 @@ impl Scan<'_> {
     }
 
     fn may_be_heap(&mut self, address: usize) -> bool {
-        let is_in_main_heap = self.heap.is_in_main_heap(address);
-        if is_in_main_heap || is_among(self.images, address) {
-            return is_in_main_heap;
+        let is_in_arena = self.heap.is_in_arena(address, 1);
+        if is_in_arena || is_among(self.images, address) {
+            return is_in_arena;
         }
         self.probes += 1;
         if self.probes <= PROBES {
@@ -305,7 +304,7 @@ impl Scan<'_> {
                 let is_lost = self.place(from, address, NEAR) == Err(false);
                 distant.extend((is_lost && !from.is_buffer).then_some((from, address)));
             } else if let Some((from, address)) = distant.pop() {
-                let is_in_heap = self.heap.is_usual_place(address);
+                let is_in_heap = self.heap.may_be_block(address);
                 let is_lost =
                     self.place(from, address, if is_in_heap { FAR } else { 0 }) == Err(false);
                 if is_lost

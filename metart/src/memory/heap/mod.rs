@@ -218,16 +218,10 @@ impl Heap {
             || self.pages.can_read(address, len)
     }
 
-    /// Whether an address lies in the memory that `brk` has given, which takes no system call to tell.
-    #[inline]
-    pub fn is_in_main_heap(&self, address: usize) -> bool {
-        self.main.holds(address, 1)
-    }
-
     /// False for an address that is in none of glibc's heaps, and not where a mapped block would begin.
     /// That is far quicker to tell than [`Heap::block_at`].
     #[inline]
-    pub fn is_usual_place(&mut self, address: usize) -> bool {
+    pub fn may_be_block(&mut self, address: usize) -> bool {
         const MOST_ALIGNMENT: usize = 256;
         let is_glibc = matches!(self.allocator, Allocator::Glibc(_));
         !is_glibc || self.arena(address).is_some() || self.main.is_empty() || {

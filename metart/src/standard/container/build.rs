@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 
 /// A container's settings. A hashed one that is built with the same keeps its order too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tuning {
+pub struct BuildOptions {
     /// A wish, which is ignored if it is too few, or out of all proportion to the length.
     pub buckets: usize,
     pub max_load_factor: f32,
@@ -20,8 +20,9 @@ pub struct Tuning {
     pub capacity: usize,
 }
 
-impl Tuning {
-    pub const DEFAULT: Tuning = Tuning { buckets: 0, max_load_factor: 1.0, capacity: 0 };
+impl BuildOptions {
+    pub const DEFAULT: BuildOptions =
+        BuildOptions { buckets: 0, max_load_factor: 1.0, capacity: 0 };
 
     pub(super) fn most_buckets(len: usize) -> usize {
         len.saturating_mul(32).saturating_add(32)
@@ -29,7 +30,7 @@ impl Tuning {
 
     pub(super) fn least_buckets(self, len: usize) -> usize {
         let needed = (len as f64 / f64::from(self.max_load_factor)).ceil() as usize;
-        needed.clamp(len.min(1), Tuning::most_buckets(len))
+        needed.clamp(len.min(1), BuildOptions::most_buckets(len))
     }
 }
 
@@ -49,18 +50,23 @@ pub struct Builder {
 
 impl Container {
     /// `None` unless it is hashed.
-    pub unsafe fn tuning(&self, object: *const u8) -> Option<Tuning> {
+    pub unsafe fn build_options(&self, object: *const u8) -> Option<BuildOptions> {
         let Shape::Hash(shape) = &self.storage.shape else { return None };
         // SAFETY: passed on from the caller.
-        Some(unsafe { self.tuning_of(shape, object) })
+        Some(unsafe { self.hash_options(shape, object) })
     }
 
     /// Begins a container of `len` elements. Its [`functors`](Self::functors) are zeroed and raw. On
     /// failure `place` owns nothing.
     #[inline(always)]
-    pub unsafe fn build(&self, place: *mut u8, len: usize, mut tuning: Tuning) -> Result<Builder> {
-        if tuning.max_load_factor.is_nan() || tuning.max_load_factor <= 0.0 {
-            tuning = Tuning::DEFAULT;
+    pub unsafe fn build(
+        &self,
+        place: *mut u8,
+        len: usize,
+        mut options: BuildOptions,
+    ) -> Result<Builder> {
+        if options.max_load_factor.is_nan() || options.max_load_factor <= 0.0 {
+            options = BuildOptions::DEFAULT;
         }
         let (first, last) = (null_mut(), null_mut());
         let mut builder = Builder {
@@ -82,8 +88,8 @@ impl Container {
             }
             match &self.storage.shape {
                 Shape::Array { .. } | Shape::Deque(_) => {
-                    if tuning.capacity > len {
-                        self.set_len(place, tuning.capacity)
+                    if options.capacity > len {
+                        self.set_len(place, options.capacity)
                             .inspect_err(|_| self.release(place))?;
                     }
                     self.set_len(place, len).inspect_err(|_| self.release(place))?;
@@ -99,7 +105,7 @@ impl Container {
                     builder.next = Links::of(self.library).right;
                 }
                 Shape::Hash(shape) => {
-                    self.hash_prepare(shape, place, len, tuning)
+                    self.hash_prepare(shape, place, len, options)
                         .inspect_err(|_| self.release(place))?;
                     builder.next = shape.next;
                 }

@@ -335,7 +335,7 @@ impl Container {
             self.release(object);
             match &self.storage.shape {
                 Shape::Hash(shape) => {
-                    self.hash_prepare(shape, object, 0, self.tuning_of(shape, object))
+                    self.hash_prepare(shape, object, 0, self.hash_options(shape, object))
                 }
                 _ => Ok(()),
             }

@@ -101,7 +101,7 @@ impl ExactSizeIterator for Elements {}
 
 impl Container {
     /// The offset of the pointer that a walk follows first, for fetching its target ahead.
-    pub fn lead(&self) -> usize {
+    pub fn prefetch_offset(&self) -> usize {
         match &self.storage.shape {
             Shape::Array { slice, .. } => slice.data,
             Shape::Deque(shape) if self.library == StandardLibrary::Gnu => shape.start,

@@ -5,7 +5,7 @@
 //! buckets with a mark. A *link* is the address of a pointer to a node.
 
 use super::keys::Functors;
-use super::{Container, Tuning};
+use super::{BuildOptions, Container};
 use crate::model::{HashShape, Shape};
 use crate::standard::memory::{WORD, pointer, put, word};
 use crate::{Entry, Result};
@@ -198,15 +198,15 @@ impl Table<'_> {
         let (container, shape) = (self.container, self.shape);
         // SAFETY: every node is taken from the old buckets before they go, and linked again.
         unsafe {
-            let (len, tuning) =
-                (word(self.object, shape.len), container.tuning_of(shape, self.object));
-            if (len as f64) < tuning.buckets as f64 * f64::from(tuning.max_load_factor) - 1.0 {
+            let (len, options) =
+                (word(self.object, shape.len), container.hash_options(shape, self.object));
+            if (len as f64) < options.buckets as f64 * f64::from(options.max_load_factor) - 1.0 {
                 return Ok(());
             }
             let nodes = container.elements(self.object).map(|element| container.node_of(element));
             let hashed: Vec<_> = nodes.map(|node| (node, self.hash_node(node))).collect();
             self.functors.check()?;
-            let buckets = prime_from(tuning.least_buckets(2 * len + 2));
+            let buckets = prime_from(options.least_buckets(2 * len + 2));
             container.set_buckets(shape, self.object, buckets)?;
             let mut last: Option<(*mut u8, usize)> = None;
             for (node, hash) in hashed {
@@ -252,11 +252,11 @@ impl Table<'_> {
 }
 
 impl Container {
-    pub(super) unsafe fn tuning_of(&self, shape: &HashShape, object: *const u8) -> Tuning {
+    pub(super) unsafe fn hash_options(&self, shape: &HashShape, object: *const u8) -> BuildOptions {
         // SAFETY: the offsets are those of the object's members.
         unsafe {
             let max_load_factor = *object.add(shape.max_load_factor).cast();
-            Tuning { buckets: word(object, shape.bucket_count), max_load_factor, capacity: 0 }
+            BuildOptions { buckets: word(object, shape.bucket_count), max_load_factor, capacity: 0 }
         }
     }
 
@@ -266,18 +266,18 @@ impl Container {
         shape: &HashShape,
         object: *mut u8,
         len: usize,
-        tuning: Tuning,
+        options: BuildOptions,
     ) -> Result<()> {
         let is_tr1 = shape.head.is_none();
-        let least = tuning.least_buckets(len).max(usize::from(is_tr1));
-        let buckets = match tuning.buckets {
-            wanted if (least..=Tuning::most_buckets(len)).contains(&wanted) => wanted,
+        let least = options.least_buckets(len).max(usize::from(is_tr1));
+        let buckets = match options.buckets {
+            wanted if (least..=BuildOptions::most_buckets(len)).contains(&wanted) => wanted,
             _ if least == 0 => 0,
             _ => prime_from(least),
         };
         // SAFETY: the offsets are those of the object's members.
         unsafe {
-            put(object, shape.max_load_factor, tuning.max_load_factor);
+            put(object, shape.max_load_factor, options.max_load_factor);
             if is_tr1 {
                 put(object, shape.max_load_factor + size_of::<f32>(), TR1_GROWTH_FACTOR);
             }
@@ -313,7 +313,7 @@ impl Container {
             put(object, shape.bucket_count, count);
             put(object, shape.len, 0usize);
             if let Some(next_resize) = shape.next_resize {
-                let load = f64::from(self.tuning_of(shape, object).max_load_factor);
+                let load = f64::from(self.hash_options(shape, object).max_load_factor);
                 let limit = if Some(buckets) == single { 0.0 } else { count as f64 * load };
                 put(object, next_resize, limit as usize);
             }

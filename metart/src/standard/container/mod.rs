@@ -14,7 +14,7 @@ mod sound;
 mod tree;
 
 pub use array::Vector;
-pub use build::{Builder, Tuning};
+pub use build::{BuildOptions, Builder};
 pub(super) use edit::out_of_range;
 pub use elements::Elements;
 

@@ -13,7 +13,7 @@ use crate::memory::{WORD, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
 use crate::read::state::{Check, flag};
-use metart::layout::{Bound, Buffer, Layout, Length};
+use metart::layout::{Buffer, Capacity, Layout, Length};
 use metart::model::BufferAllocator;
 use metart::{Result, Type};
 use std::ptr::null_mut;
@@ -87,7 +87,7 @@ impl Loader<'_> {
             if let Length::End(end) = buffer.length {
                 set_pointer(at.offset(end), nth(count));
             }
-            if let Some(Bound::End(end)) = buffer.capacity {
+            if let Some(Capacity::End(end)) = buffer.capacity {
                 set_pointer(at.offset(end), nth(room));
             }
         }
@@ -129,7 +129,7 @@ impl Loader<'_> {
             }
         };
         let allocation = LoadedBuffer { buffer, count, room };
-        let plan = plan_for(self.schema, self.plans, number, buffer.allocation.run);
+        let plan = plan_for(self.schema, self.plans, number, buffer.allocation.elements);
         let start = allocation.allocate()?;
         // SAFETY: there is room for that many elements.
         unsafe {

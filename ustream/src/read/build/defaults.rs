@@ -8,7 +8,9 @@
 use crate::error::error;
 use crate::memory::{bytes_at, is_zero, pointer_at};
 use crate::read::plan::{Action, Op};
-use metart::layout::{Form, Layout, Member, Record, Role, Temporary, has_default_constructor};
+use metart::layout::{
+    Layout, LayoutKind, Member, Record, Role, ScratchObject, has_default_constructor,
+};
 use metart::model::Special;
 use metart::{Result, Type};
 use std::ops::Range;
@@ -85,13 +87,13 @@ pub fn without_constructor(lacking: &[Member], record: &Record) -> Vec<Op> {
 
 /// Steps that copy the values in, if two samples agree on them and they own nothing but text.
 fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
-    let samples = [Temporary::by_default(host).ok()?, Temporary::by_default(host).ok()?];
+    let samples = [ScratchObject::by_default(host).ok()?, ScratchObject::by_default(host).ok()?];
     let mut ops = Vec::new();
     for member in lacking {
         let [first, second] = [0, 1].map(|it| samples[it].address().wrapping_add(member.offset));
         // SAFETY: both are this member of a live sample.
         let action = unsafe {
-            match (member.layout.form(), member.bits) {
+            match (member.layout.kind(), member.bits) {
                 (_, Some(bits))
                     if bits.read(first, false) == 0 && bits.read(second, false) == 0 =>
                 {
@@ -99,7 +101,7 @@ fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
                 }
                 (_, Some(_)) => return None,
                 _ if is_zero(first, member.size()) && is_zero(second, member.size()) => continue,
-                (Form::Text { text, .. }, _) if text.read(first) == text.read(second) => {
+                (LayoutKind::Text { text, .. }, _) if text.read(first) == text.read(second) => {
                     Action::FillText(text, text.read(first).into())
                 }
                 _ if member.layout.is_plain()
@@ -117,7 +119,8 @@ fn constants(host: Type, lacking: &[Member]) -> Option<Vec<Op>> {
 
 /// A value's size, less the padding at its end, which a neighbour may be using.
 pub fn data_len(layout: &Layout) -> usize {
-    let vtables = if let Form::Record(record) = layout.form() { &record.vtables[..] } else { &[] };
+    let vtables =
+        if let LayoutKind::Record(record) = layout.kind() { &record.vtables[..] } else { &[] };
     vtables.iter().map(|it| it.0 + size_of::<usize>()).fold(layout.ty.data_size(), usize::max)
 }
 
@@ -125,7 +128,7 @@ pub fn data_len(layout: &Layout) -> usize {
 pub unsafe fn blank(layout: &Layout, at: *mut u8) -> Result<()> {
     // SAFETY: the caller vouches for the room, and each part lies inside it.
     unsafe {
-        match layout.form() {
+        match layout.kind() {
             _ if has_default_constructor(layout.ty) => {
                 // A constructor may clear the padding, in which a neighbour may have been loaded.
                 let used = data_len(layout);
@@ -134,7 +137,7 @@ pub unsafe fn blank(layout: &Layout, at: *mut u8) -> Result<()> {
                 at.add(used).copy_from_nonoverlapping(rest.as_ptr(), rest.len());
                 made
             }
-            Form::Record(record) => {
+            LayoutKind::Record(record) => {
                 record
                     .vtables
                     .iter()
@@ -142,10 +145,10 @@ pub unsafe fn blank(layout: &Layout, at: *mut u8) -> Result<()> {
                 let mut members = record.members.iter().filter(|member| member.bits.is_none());
                 members.try_for_each(|member| blank(member.layout, at.add(member.offset)))
             }
-            &Form::Array { element, len } => {
+            &LayoutKind::Array { element, len } => {
                 (0..len).try_for_each(|i| blank(element, at.add(i * element.size)))
             }
-            Form::Choice { alternatives, .. } => blank(alternatives[0], at),
+            LayoutKind::Choice { alternatives, .. } => blank(alternatives[0], at),
             _ => Ok(()),
         }
     }
@@ -155,8 +158,8 @@ pub unsafe fn blank(layout: &Layout, at: *mut u8) -> Result<()> {
 unsafe fn destroy(layout: &Layout, at: *mut u8) {
     // SAFETY: the caller vouches for the value, and each part lies inside it.
     unsafe {
-        match layout.form() {
-            Form::Record(record) if layout.ty.check_destructible().is_err() => {
+        match layout.kind() {
+            LayoutKind::Record(record) if layout.ty.check_destructible().is_err() => {
                 record
                     .members
                     .iter()
@@ -177,28 +180,30 @@ unsafe fn holds_raw(layout: &Layout, at: *mut u8, host: &Range<usize>) -> bool {
                 && !(host.start..=host.end).contains(&address)
                 && metart::segment_of(address).is_none()
         };
-        match layout.form() {
-            Form::Pointer(it) if it.is_unique && matches!(it.pointee.role, Role::Object { .. }) => {
+        match layout.kind() {
+            LayoutKind::Pointer(it)
+                if it.is_unique && matches!(it.pointee.role, Role::Object { .. }) =>
+            {
                 false
             }
-            Form::Pointer(it) => leads_away(it.offset),
-            Form::Buffer(it) => !it.is_unique && leads_away(it.offset),
-            Form::Record(record) => {
+            LayoutKind::Pointer(it) => leads_away(it.offset),
+            LayoutKind::Buffer(it) => !it.is_unique && leads_away(it.offset),
+            LayoutKind::Record(record) => {
                 let mut members = record.members.iter().filter(|member| member.bits.is_none());
                 members.any(|member| holds_raw(member.layout, at.add(member.offset), host))
             }
-            &Form::Array { element, len } => {
+            &LayoutKind::Array { element, len } => {
                 !element.is_plain()
                     && (0..len).any(|i| holds_raw(element, at.add(i * element.size), host))
             }
-            Form::Container(it) => {
+            LayoutKind::Container(it) => {
                 !it.element.is_plain()
                     && it.container.elements(at).any(|element| holds_raw(it.element, element, host))
             }
-            Form::Choice { choice, alternatives } => choice
+            LayoutKind::Choice { choice, alternatives } => choice
                 .index(at)
                 .is_some_and(|it| holds_raw(alternatives[it], at.add(choice.value_offset()), host)),
-            Form::Union(union) => {
+            LayoutKind::Union(union) => {
                 union.index(at).is_some_and(|it| !union.members[it].layout.is_plain())
             }
             _ => false,

@@ -6,7 +6,7 @@ use crate::error::{damaged, error};
 use crate::memory::{is_zero, pointer_at, prefetch, set_pointer};
 use crate::read::state::{Check, Task};
 use metart::heap::Heap;
-use metart::layout::{Bound, Form, Length};
+use metart::layout::{Capacity, LayoutKind, Length};
 use metart::model::Walks;
 use metart::{Error, Result};
 use std::collections::hash_map::Entry;
@@ -79,12 +79,12 @@ impl Loader<'_> {
             if count.checked_add(spare).is_none_or(|needed| needed > room) {
                 return Err(error!(Range, "it needs {count} elements, and its place has {room}"));
             }
-            match layout.form() {
-                Form::View { view, .. } => view.construct(at, address, count),
-                Form::Iterator { cursor, .. } => {
+            match layout.kind() {
+                LayoutKind::View { view, .. } => view.construct(at, address, count),
+                LayoutKind::Iterator { cursor, .. } => {
                     cursor.construct(at, address, owner.filter(|it| cursor.fits(it.0)))
                 }
-                Form::Buffer(buffer) => {
+                LayoutKind::Buffer(buffer) => {
                     if matches!(buffer.length, Length::Terminated)
                         && !is_zero(address.add(count * size), size)
                     {
@@ -100,7 +100,8 @@ impl Loader<'_> {
 
     /// A weak pointer whose object no `shared_ptr` has come to own has expired.
     unsafe fn fix_weak(&mut self, fixup: Fixup, owner: u32) -> Result<()> {
-        let Some(Form::Shared { shared, .. }) = fixup.holder.map(|holder| holder.0.form()) else {
+        let Some(LayoutKind::Shared { shared, .. }) = fixup.holder.map(|holder| holder.0.kind())
+        else {
             return Ok(());
         };
         if owner == 0 {
@@ -124,8 +125,7 @@ impl Loader<'_> {
     /// Inner values come first. Keys that hold pointers come last, unless a codec is waiting for them.
     unsafe fn run_tasks(&mut self) -> Result<()> {
         let tasks = &mut self.state.tasks;
-        let is_for_codec =
-            |task: &Task| matches!(task, Task::Decode { layout, .. } if layout.closure().has_links);
+        let is_for_codec = |task: &Task| matches!(task, Task::Decode { layout, .. } if layout.reachable().has_pointers);
         let holds_back = !tasks.iter().any(is_for_codec);
         for is_last_round in [false, true] {
             for task in tasks.iter_mut().rev() {
@@ -137,7 +137,7 @@ impl Loader<'_> {
                             builder.take().map_or(Ok(()), |builder| builder.finish())?
                         }
                         Task::Decode { at, layout, stand_in, is_done: is_done @ false } => {
-                            if let Form::Codec { codec, .. } = layout.form() {
+                            if let LayoutKind::Codec { codec, .. } = layout.kind() {
                                 let failed = |error: Error| {
                                     error.context(format_args!(
                                         "the codec for `{}` failed",
@@ -165,7 +165,7 @@ impl Loader<'_> {
         unsafe {
             for task in self.state.tasks.iter().rev() {
                 if let Task::Decode { layout, stand_in: room, .. } = task
-                    && let Form::Codec { stand_in, .. } = layout.form()
+                    && let LayoutKind::Codec { stand_in, .. } = layout.kind()
                 {
                     let _ = stand_in.ty.destroy(room.address());
                 }
@@ -182,8 +182,8 @@ impl Loader<'_> {
 
 /// Whether it is an iterator that can be made only once its hashed container is linked.
 fn needs_buckets(fixup: &Fixup) -> bool {
-    let form = fixup.holder.map(|holder| holder.0.form());
-    matches!(form, Some(Form::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets)
+    let form = fixup.holder.map(|holder| holder.0.kind());
+    matches!(form, Some(LayoutKind::Iterator { cursor, .. }) if cursor.walks() == Walks::Buckets)
 }
 
 #[cold]
@@ -217,8 +217,8 @@ impl Check {
                             "the stream holds {count} of `{element}`, and the fields that count them disagree"
                         ));
                     }
-                    if let Some(Bound::Count(capacity)) =
-                        buffer.capacity.filter(|_| buffer.room(at) > Some(room))
+                    if let Some(Capacity::Count(capacity)) =
+                        buffer.capacity.filter(|_| buffer.stated_capacity(at) > Some(room))
                     {
                         capacity.write(at, room as i128);
                     }

@@ -7,7 +7,7 @@ use crate::format::wire::Cursor;
 use crate::read::bind::plan_for;
 use crate::read::plan::{Job, PlanRef};
 use crate::read::state::flag;
-use metart::layout::{Form, Layout, base_offset, is_character, is_function_for};
+use metart::layout::{Layout, LayoutKind, base_offset, is_function_for};
 use metart::literals::pooled;
 use metart::standard::Container;
 use metart::{Error, Result, Type};
@@ -164,7 +164,7 @@ impl<'a> Loader<'a> {
         match location {
             Location::Nothing => found(null_mut(), 0),
             Location::Literal { width, bytes }
-                if is_character(pointee) && pointee.size() == width =>
+                if pointee.is_character() && pointee.size() == width =>
             {
                 let first = with_exposed_provenance_mut(pooled(bytes).as_ptr().addr());
                 found(first, bytes.len() / width + 1)
@@ -231,7 +231,7 @@ impl<'a> Loader<'a> {
                     .ok()
                     .and_then(|it| tracked[it].loaded.as_ref());
                 let (plan, container, items) = tracked.ok_or_else(lost)?;
-                if let (Form::Container(it), []) = (plan.layout.form(), route.0) {
+                if let (LayoutKind::Container(it), []) = (plan.layout.kind(), route.0) {
                     owner = Some((&it.container, *container, index));
                 }
                 match items {
@@ -304,18 +304,20 @@ unsafe fn step(
 ) -> Result<(PlanRef, *mut u8, usize)> {
     // SAFETY: the caller vouches for the value, whose own tag says which alternative is live.
     let (index, offset) = unsafe {
-        match plan.layout.form() {
-            Form::Choice { choice, .. } => (choice.index(at), choice.value_offset()),
-            Form::Union(union) => (union.index(at), 0),
+        match plan.layout.kind() {
+            LayoutKind::Choice { choice, .. } => (choice.index(at), choice.value_offset()),
+            LayoutKind::Union(union) => (union.index(at), 0),
             _ => (Some(0), 0),
         }
     };
-    let part = match (&plan.body().job, plan.layout.form()) {
+    let part = match (&plan.body().job, plan.layout.kind()) {
         (Job::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
         (Job::Fields(parts), _) => {
             parts[route.index(parts.len())?].map(|part| (part.plan, part.offset))
         }
-        (Job::Elements(_), &Form::Array { len, .. }) => return nth(plan, at, len, route.varint()?),
+        (Job::Elements(_), &LayoutKind::Array { len, .. }) => {
+            return nth(plan, at, len, route.varint()?);
+        }
         (Job::Alternatives(plans), _) => Some(plans[route.index(plans.len())?])
             .filter(|it| Some(it.0) == index)
             .map(|it| (it.1, offset)),

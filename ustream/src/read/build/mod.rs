@@ -29,7 +29,7 @@ use crate::memory::{CHUNK_LEN, bytes_at, copy, copy_with_checksum};
 use crate::pool::recycle;
 use crate::read::bind::{entry_type, plan_for};
 use crate::read::state::{IdState, LoadState, flag};
-use metart::layout::{Form, Layout};
+use metart::layout::{Layout, LayoutKind};
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
@@ -430,9 +430,9 @@ unsafe fn swap_in(loaded: Option<&Layout>, at: *mut u8, old: &mut [u8]) {
     unsafe {
         std::ptr::swap_nonoverlapping(at, old.as_mut_ptr(), old.len());
         let (Some(layout), new) = (loaded, old) else { return };
-        if let Form::Record(record) = layout.form() {
+        if let LayoutKind::Record(record) = layout.kind() {
             // The object keeps whatever `shared_ptr` owns it.
-            for own in &record.selves {
+            for own in &record.shared_from_this {
                 std::ptr::swap_nonoverlapping(
                     at.add(own.offset),
                     new[own.offset..].as_mut_ptr(),

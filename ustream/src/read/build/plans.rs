@@ -57,7 +57,7 @@ impl Plans {
             min_size,
             align: layout.ty.align(),
             heap: layout.ty.heap().ok().filter(|_| is_global),
-            recipe: Cell::new(None),
+            block_type: Cell::new(None),
             used_by: Cell::new(0),
             body: OnceCell::new(),
         }))));

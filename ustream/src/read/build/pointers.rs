@@ -11,8 +11,8 @@ use crate::memory::{set_pointer, zero};
 use crate::read::bind::entry_type;
 use crate::read::plan::{Cast, PlanRef};
 use crate::read::state::{IdState, flag};
-use metart::layout::{Form, Layout, Pointer, base_offset};
-use metart::standard::{Block, SharedPtr};
+use metart::layout::{Layout, LayoutKind, Pointer, base_offset};
+use metart::standard::{ControlBlock, SharedPtr};
 use metart::{Result, Type};
 use std::ptr::null_mut;
 
@@ -164,12 +164,12 @@ impl Loader<'_> {
     /// Loads a view, an iterator, or something that can only be empty.
     #[inline(never)]
     pub fn borrower(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
-        let (id, count, _) = match layout.form() {
-            Form::View { .. } => self.input.span()?,
+        let (id, count, _) = match layout.kind() {
+            LayoutKind::View { .. } => self.input.span()?,
             _ => (self.input.pointer()?.1, 0, 0),
         };
-        match layout.form() {
-            Form::Opaque(opaque)
+        match layout.kind() {
+            LayoutKind::Opaque(opaque)
                 if id != 0 || matches!(opaque.emptiness, metart::layout::Emptiness::Never) =>
             {
                 Err(error!(
@@ -177,15 +177,16 @@ impl Loader<'_> {
                     "a `{}` cannot be loaded, because {}", layout.ty, opaque.cause
                 ))
             }
-            Form::View { pointee, .. } | Form::Iterator { pointee, .. } if id != 0 => self
-                .fix_later(Fixup {
+            LayoutKind::View { pointee, .. } | LayoutKind::Iterator { pointee, .. } if id != 0 => {
+                self.fix_later(Fixup {
                     at,
                     id,
                     pointee: pointee.layout,
                     holder: Some((layout, count, 0)),
-                }),
+                })
+            }
             // SAFETY: the object is in the making. Zeros would make no empty `move_only_function`.
-            Form::Opaque(_) if layout.ty.name().starts_with("std::move_only_function<") => unsafe {
+            LayoutKind::Opaque(_) if layout.ty.name().starts_with("std::move_only_function<") => unsafe {
                 layout.ty.default_construct(at)
             },
             _ => Ok(()),
@@ -221,7 +222,7 @@ impl Loader<'_> {
             let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
             let block = self.block(shared, whole)?;
             let target = self.state.ids[whole.id as usize].address.add(whole.offset);
-            shared.construct_unseen(at, target, block);
+            shared.construct_unshared(at, target, block);
         }
         Ok(())
     }
@@ -277,7 +278,7 @@ impl Loader<'_> {
 
     /// An entry's control block, of which the load holds one share until it finishes.
     #[inline(always)]
-    unsafe fn block(&mut self, shared: &SharedPtr, whole: EntryRef) -> Result<Block> {
+    unsafe fn block(&mut self, shared: &SharedPtr, whole: EntryRef) -> Result<ControlBlock> {
         match self.state.blocks.get(whole.id as usize) {
             Some(&Some(block)) => Ok(block),
             // SAFETY: passed on from the caller.
@@ -290,24 +291,26 @@ impl Loader<'_> {
         &mut self,
         shared: &SharedPtr,
         EntryRef { id, plan, .. }: EntryRef,
-    ) -> Result<Block> {
+    ) -> Result<ControlBlock> {
         let (slot, layout) = (self.state.ids[id as usize], plan.layout);
         if slot.is(flag::UNIQUE | flag::BUFFER) {
             return Err(second_owner(layout.ty));
         }
-        let record = if let Form::Record(record) = layout.form() { Some(record) } else { None };
+        let record =
+            if let LayoutKind::Record(record) = layout.kind() { Some(record) } else { None };
         // SAFETY: the object's memory is zeroed or partly loaded, and with its vtable pointers it can
         // show where its bases are.
         let block = unsafe {
             if slot.plan == 0 {
-                let recipe = plan.recipe.get().map_or_else(|| shared.recipe(layout.ty), Ok)?;
-                plan.recipe.set(Some(recipe));
-                let block = recipe.allocate()?;
+                let block_type =
+                    plan.block_type.get().map_or_else(|| shared.block_type(layout.ty), Ok)?;
+                plan.block_type.set(Some(block_type));
+                let block = block_type.allocate()?;
                 let object = block.payload();
                 zero(object, layout.size);
                 self.assign(id, plan, object);
                 self.state.ids[id as usize].flags |= flag::IN_BLOCK;
-                for own in record.iter().flat_map(|record| &record.selves) {
+                for own in record.iter().flat_map(|record| &record.shared_from_this) {
                     own.weak.construct(object.add(own.offset), object.add(own.target), Some(block));
                 }
                 block

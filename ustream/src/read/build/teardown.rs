@@ -7,7 +7,7 @@ use super::Loader;
 use crate::memory::{Scratch, is_zero};
 use crate::read::state::{Check, Task, flag};
 use foldhash::HashMap;
-use metart::layout::{Form, Layout};
+use metart::layout::{Layout, LayoutKind};
 use metart::standard::{Builder, Container};
 
 /// A value by its address and its form's, since several may begin at one address.
@@ -111,27 +111,29 @@ impl Teardown {
     unsafe fn take_apart(&mut self, layout: &'static Layout, at: *mut u8) {
         // SAFETY: the value is zero or constructed, and so are its parts.
         unsafe {
-            match layout.form() {
-                Form::Record(record) => {
+            match layout.kind() {
+                LayoutKind::Record(record) => {
                     let members = record.members.iter().filter(|member| member.bits.is_none());
                     self.work
                         .extend(members.map(|member| (member.layout, at.add(member.offset), 1)));
                 }
-                &Form::Array { element, len } => self.work.push((element, at, len)),
-                Form::Choice { choice, alternatives } => {
+                &LayoutKind::Array { element, len } => self.work.push((element, at, len)),
+                LayoutKind::Choice { choice, alternatives } => {
                     self.work.extend(
                         choice
                             .index(at)
                             .map(|it| (alternatives[it], at.add(choice.value_offset()), 1)),
                     );
                 }
-                Form::Union(union) => {
+                LayoutKind::Union(union) => {
                     let index = self.alternatives.remove(&key(at, union)).flatten();
                     self.work.extend(index.map(|index| (union.members[index].layout, at, 1)));
                 }
                 _ if is_zero(at, layout.size) => {}
-                Form::Text { .. } | Form::Bits(_) | Form::Fresh => drop(layout.ty.destroy(at)),
-                Form::Container(it) => {
+                LayoutKind::Text { .. } | LayoutKind::Bits(_) | LayoutKind::Lock => {
+                    drop(layout.ty.destroy(at))
+                }
+                LayoutKind::Container(it) => {
                     let builder = self.unlinked.remove(&key(at, it));
                     self.work.extend(
                         it.functors.iter().map(|&(offset, functor)| (functor, at.add(offset), 1)),

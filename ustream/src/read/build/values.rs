@@ -13,9 +13,9 @@ use crate::read::convert::Converted;
 use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
 use crate::read::state::{Check, Task, flag};
 use metart::Result;
-use metart::layout::{Collection, Form, Layout};
+use metart::layout::{Collection, Layout, LayoutKind};
 use metart::number::write_bits;
-use metart::standard::{Bits, Text, Tuning, Vector};
+use metart::standard::{Bits, BuildOptions, Text, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
 const BATCH_LEN: usize = 4096;
@@ -179,15 +179,15 @@ impl Loader<'_> {
         let layout = plan.layout;
         // SAFETY: `at` is room for a value of this form.
         unsafe {
-            match (&plan.body().job, layout.form()) {
+            match (&plan.body().job, layout.kind()) {
                 (Job::Elements(job), _) => self.sequence(job, plan, at, depth),
-                (&Job::Pointer(casts), Form::Shared { shared, element: pointee, .. }) => {
+                (&Job::Pointer(casts), LayoutKind::Shared { shared, element: pointee, .. }) => {
                     self.shared(shared, layout, pointee, casts, at)
                 }
                 (Job::Alternatives(plans), _) => self.choice(plans, layout, at, depth),
                 (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, layout, at, depth),
                 (Job::Adopt, _) => self.adopt(layout, at),
-                (_, Form::Buffer(buffer)) => self.buffer(buffer, layout, at),
+                (_, LayoutKind::Buffer(buffer)) => self.buffer(buffer, layout, at),
                 _ => self.borrower(layout, at),
             }
         }
@@ -218,12 +218,12 @@ impl Loader<'_> {
         let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
         // SAFETY: the caller vouches for the room, and the alternative lies inside it.
         unsafe {
-            let value = match layout.form() {
-                Form::Choice { choice, .. } => {
+            let value = match layout.kind() {
+                LayoutKind::Choice { choice, .. } => {
                     choice.select(at, index);
                     at.add(choice.value_offset())
                 }
-                Form::Union(union) => {
+                LayoutKind::Union(union) => {
                     self.state.is_busy = true;
                     self.state.checks.push(Check::Tag { at, union, index });
                     at
@@ -261,7 +261,7 @@ impl Loader<'_> {
         at: *mut u8,
         depth: usize,
     ) -> Result<()> {
-        let (mut position, mut tuning) = (self.position(), Tuning::DEFAULT);
+        let (mut position, mut tuning) = (self.position(), BuildOptions::DEFAULT);
         let (count, depth) = match job.head {
             Head::Counted { is_hashed } => {
                 let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
@@ -281,7 +281,7 @@ impl Loader<'_> {
         self.input.check_remaining(count, job.element.min_size)?;
         // SAFETY: the caller vouches for the room, and a vector has room for its elements.
         unsafe {
-            match (&job.vector, plan.layout.form()) {
+            match (&job.vector, plan.layout.kind()) {
                 (Some(vector), _) if job.functors.is_empty() => {
                     let capacity = self.capacity(position, count, job.element.layout.size);
                     let start = vector.construct(at, count, capacity)?;
@@ -290,7 +290,7 @@ impl Loader<'_> {
                     }
                     self.elements(job.element, start, count, depth)
                 }
-                (_, Form::Container(it)) => {
+                (_, LayoutKind::Container(it)) => {
                     tuning.capacity = self.capacity(position, count, it.element.size);
                     self.container(it, tuning, (job, plan), (position, at, count), depth)
                 }
@@ -299,8 +299,8 @@ impl Loader<'_> {
                         self.run_apart(&job.functors, at, depth)?;
                     }
                     match form {
-                        Form::Bits(bits) => self.bits(bits, plan.layout, at, count),
-                        &Form::Array { len, .. } => {
+                        LayoutKind::Bits(bits) => self.bits(bits, plan.layout, at, count),
+                        &LayoutKind::Array { len, .. } => {
                             self.array(job.element, at, (count, len), depth)
                         }
                         _ => Err(damaged("a buffer's elements are out of place")),
@@ -416,7 +416,7 @@ impl Loader<'_> {
     unsafe fn container(
         &mut self,
         collection: &'static Collection,
-        tuning: Tuning,
+        tuning: BuildOptions,
         (job, plan): (&Elements, PlanRef),
         (position, at, count): (usize, *mut u8, usize),
         depth: usize,
@@ -455,12 +455,12 @@ impl Loader<'_> {
             }
             let loaded = loaded.and_then(|()| self.verify());
             if loaded.is_ok()
-                && (count == 0 || !job.has_linked_keys && unfinished == self.unfinished)
+                && (count == 0 || !job.has_pointer_keys && unfinished == self.unfinished)
             {
                 return builder.finish();
             }
             self.put_off();
-            let (builder, is_last) = (Some(Box::new(builder)), job.has_linked_keys);
+            let (builder, is_last) = (Some(Box::new(builder)), job.has_pointer_keys);
             self.state.tasks.insert(task, Task::Insert { at, collection, builder, is_last });
             loaded
         }

@@ -125,7 +125,7 @@ impl Walker<'_, false> {
             }
             state.follow(target.pointee().layout, is_confirmed);
             self.is_checking = true;
-            self.begin_entry(id, allocation.run);
+            self.begin_entry(id, allocation.elements);
             self.buffer_entry(id);
         }
         true

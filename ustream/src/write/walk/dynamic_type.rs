@@ -4,7 +4,7 @@ use crate::write::cache::CompleteObject;
 use crate::write::state::SaveState;
 use metart::itanium::{TypeInfo, dynamic_type};
 use metart::layout::Layout;
-use metart::standard::{Block, SharedPtr};
+use metart::standard::{ControlBlock, SharedPtr};
 
 impl SaveState {
     /// For an object of a class that has been met before.
@@ -66,7 +66,7 @@ impl SaveState {
         &mut self,
         shared: &SharedPtr,
         object: *const u8,
-        block: Block,
+        block: ControlBlock,
     ) -> Result<(), String> {
         if !self.heap.has_vtable(block.address().addr()) {
             return Err(super::values::NOT_CONSTRUCTED.into());

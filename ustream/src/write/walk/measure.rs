@@ -10,7 +10,7 @@ use crate::write::state::SaveState;
 use crate::write::targets::{Target, flag};
 use metart::Type;
 use metart::heap::{Fit, Heap};
-use metart::layout::{Form, Layout, Op, Pointee, Role, Sibling, Storage, is_character};
+use metart::layout::{HiddenAddress, Layout, LayoutKind, Op, Pointee, Role, SiblingField};
 use metart::model::{Repr, Scalar};
 
 /// How many fields deep the integers are that a `length` may be made of.
@@ -38,8 +38,8 @@ impl SaveState {
         let field = value.field?;
         let (pointee, offset, claim) = match value.op {
             Op::Pointer(pointer) => (Some(pointer.pointee), 0, claim_of(pointer)),
-            Op::Value(layout) => match layout.form() {
-                Form::Buffer(buffer) => (Some(buffer.pointee), buffer.offset, 0),
+            Op::Value(layout) => match layout.kind() {
+                LayoutKind::Buffer(buffer) => (Some(buffer.pointee), buffer.offset, 0),
                 _ => (None, 0, 0),
             },
             _ => (None, 0, 0),
@@ -47,7 +47,10 @@ impl SaveState {
         // SAFETY: the walk has just read the same pointer, and its siblings lie in the same object.
         let pointed = pointee.and_then(|pointee| unsafe {
             let address = pointer_at(value.address.add(offset));
-            let is_field = matches!(field.member.layout.form(), Form::Pointer(_) | Form::Buffer(_));
+            let is_field = matches!(
+                field.member.layout.kind(),
+                LayoutKind::Pointer(_) | LayoutKind::Buffer(_)
+            );
             self.measure_target(
                 Target::new(address, pointee, claim),
                 Some(field).filter(|it| is_field && !it.is_in_union),
@@ -89,7 +92,7 @@ impl SaveState {
             integers: Vec::new(),
             pointers: Vec::new(),
         };
-        if element.size > 0 && !matches!(element.form(), Form::Opaque(_)) {
+        if element.size > 0 && !matches!(element.kind(), LayoutKind::Opaque(_)) {
             pointed.array = measure_array(&mut self.heap, element, address);
         }
         if let Some(field) = field {
@@ -137,9 +140,10 @@ fn measure_array(heap: &mut Heap, element: &'static Layout, address: usize) -> O
     // SAFETY: the bytes lie in the block.
     let bytes =
         unsafe { bytes_at(std::ptr::with_exposed_provenance(address), *counts.start() * size) };
-    let text_len = heap.text_len(address, size).filter(|_| is_character(element.ty));
+    let text_len = heap.text_len(address, size).filter(|_| element.ty.is_character());
     let is_bytes = size == 1 && element.is_plain();
-    let storage = if text_len.is_some() { Storage::PossibleText } else { Storage::Possible };
+    let storage =
+        if text_len.is_some() { HiddenAddress::PossibleText } else { HiddenAddress::Possible };
     Some(Array {
         counts,
         is_whole,
@@ -160,7 +164,7 @@ unsafe fn list_siblings(
     (name, address): (&str, usize),
     pointed: &mut Pointed,
 ) {
-    let Form::Record(record) = layout.form() else { return };
+    let LayoutKind::Record(record) = layout.kind() else { return };
     for member in record.members.iter().filter(|it| it.field.is_some_and(|it| !it.name.is_empty()))
     {
         let (at, ty) = (start.wrapping_add(member.offset), member.layout.ty);
@@ -169,7 +173,7 @@ unsafe fn list_siblings(
         unsafe {
             match (ty.scalar(), ty.pointee()) {
                 (Some(scalar), _) if matches!(scalar.repr(), Repr::Signed | Repr::Unsigned) => {
-                    let value = Sibling { distance: 0, scalar, bits: member.bits }.read(at);
+                    let value = SiblingField { distance: 0, scalar, bits: member.bits }.read(at);
                     pointed.integers.extend(usize::try_from(value).ok().map(|value| (full, value)));
                 }
                 (_, Some(to))

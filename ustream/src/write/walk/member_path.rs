@@ -2,7 +2,7 @@
 
 use crate::format::wire::put_varint;
 use metart::Type;
-use metart::layout::{Form, Layout};
+use metart::layout::{Layout, LayoutKind};
 
 /// What a route should lead to.
 #[derive(Clone, Copy)]
@@ -41,19 +41,21 @@ pub unsafe fn route(
     let unfixed = |spot| Spot { is_fixed: false, ..spot };
     // SAFETY: each part lies inside the value, and is in use.
     unsafe {
-        match layout.form() {
-            Form::Record(record) => record.stored().enumerate().find_map(|(index, member)| {
-                let is_near = offset.wrapping_sub(member.offset) <= member.layout.size;
-                (is_near && member.bits.is_none()).then_some(())?;
-                step(member.layout, index, at.add(member.offset), goal, steps)
-            }),
-            &Form::Array { element, len } => route_among(element, at, len, goal, steps),
-            Form::Choice { choice, alternatives } => {
+        match layout.kind() {
+            LayoutKind::Record(record) => {
+                record.stored().enumerate().find_map(|(index, member)| {
+                    let is_near = offset.wrapping_sub(member.offset) <= member.layout.size;
+                    (is_near && member.bits.is_none()).then_some(())?;
+                    step(member.layout, index, at.add(member.offset), goal, steps)
+                })
+            }
+            &LayoutKind::Array { element, len } => route_among(element, at, len, goal, steps),
+            LayoutKind::Choice { choice, alternatives } => {
                 let index = choice.index(at)?;
                 step(alternatives[index], index, at.add(choice.value_offset()), goal, steps)
                     .map(unfixed)
             }
-            Form::Union(union) => {
+            LayoutKind::Union(union) => {
                 let index = union.index(at)?;
                 step(union.members[index].layout, index, at, goal, steps).map(unfixed)
             }

@@ -217,7 +217,7 @@ impl Walker<'_, false> {
     #[inline(always)]
     fn lone_root(&mut self, roots: &[Root]) -> Option<&'static Layout> {
         let &[Root { address, layout }] = roots else { return None };
-        if layout.closure().has_links || self.state.purpose == Purpose::Snapshot {
+        if layout.reachable().has_pointers || self.state.purpose == Purpose::Snapshot {
             return None;
         }
         self.out.begin(None);

@@ -14,7 +14,7 @@ use crate::memory::bytes_at;
 use crate::write::refusal;
 use crate::write::state::{Purpose, SaveState};
 use crate::write::targets::flag;
-use metart::layout::{Layout, LayoutSet, Role, is_character, is_function_for};
+use metart::layout::{Layout, LayoutSet, Role, is_function_for};
 use metart::{Result, Segment, Static};
 
 /// Every unsafe method needs the graph that was last discovered to be unchanged.
@@ -69,7 +69,7 @@ impl SaveState {
             set.intersects(&overlaps.followed) || (has_root && set.contains(root))
         };
         for layout in &self.types {
-            let closure = layout.closure();
+            let closure = layout.reachable();
             in_entries |= has_root && *layout != root && layout.ty.is_a(root.ty);
             in_entries |= (has_root && closure.embedded.contains(root))
                 || (self.heap.is_dense() && may_hold(&closure.embedded))
@@ -98,7 +98,7 @@ impl SaveState {
         for id in self.waiting() {
             let target = self.targets[id];
             let (address, pointee) = (target.address.addr(), target.pointee());
-            let may_be_literal = is_character(pointee.layout.ty);
+            let may_be_literal = pointee.layout.ty.is_character();
             if !self.is_waiting(id)
                 || target.is(flag::OWNED)
                 || matches!(pointee.role, Role::Weak | Role::Optional | Role::Iterator(_))
@@ -142,7 +142,7 @@ impl SaveState {
         }
         let may_be_literal = match target.pointee().role {
             Role::Borrowed { may_be_literal, .. } => may_be_literal,
-            Role::Elements(_) => is_character(pointee.ty) && span.stated_spare <= 1,
+            Role::Elements(_) => pointee.ty.is_character() && span.stated_spare <= 1,
             _ => false,
         };
         if may_be_literal && !segment.is_writable {

@@ -13,7 +13,7 @@ use crate::memory::{WORD, bytes_at, is_zero, pointer_at};
 use crate::write::state::Purpose;
 use crate::write::targets::flag;
 use metart::layout::{
-    Codec, Collection, Emptiness, Flat, Form, Layout, Op, Step, Temporary, Union,
+    Codec, Collection, Emptiness, Flat, FlatStep, Layout, LayoutKind, Op, ScratchObject, Union,
 };
 use metart::model::Repr;
 use metart::standard::{Bits, Text, Vector};
@@ -31,7 +31,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
     #[inline(always)]
     pub unsafe fn run(&mut self, flat: &'static Flat, object: *mut u8, depth: usize) {
         let outer = self.field;
-        for (index, &Step { offset, ref op }) in flat.steps.iter().enumerate() {
+        for (index, &FlatStep { offset, ref op }) in flat.steps.iter().enumerate() {
             let at = object.wrapping_add(offset);
             if RESCAN && self.values.is_some() {
                 let live = |(member, offset)| LiveField {
@@ -130,7 +130,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
                     self.out.bytes(&value.to_le_bytes()[..scalar.value_size()]);
                 }
                 Op::Zeros(len) => (0..len).for_each(|_| self.out.null()),
-                Op::Storage(len, storage) => {
+                Op::HiddenAddress(len, storage) => {
                     let state = &mut *self.state;
                     if !RESCAN
                         && state.purpose == Purpose::Save
@@ -222,15 +222,19 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
     unsafe fn value(&mut self, layout: &'static Layout, at: *mut u8, depth: usize) {
         // SAFETY: `at` is a live value of this form.
         unsafe {
-            match layout.form() {
-                Form::Container(it)
+            match layout.kind() {
+                LayoutKind::Container(it)
                     if self.is_checking && !it.container.is_sound(&mut self.state.heap, at) =>
                 {
                     self.refuse_value(layout, NOT_CONSTRUCTED)
                 }
-                Form::Container(it) if depth < INLINE_DEPTH => self.container(it, at, depth + 1),
-                Form::Shared { shared, element, alias } => self.shared(shared, element, alias, at),
-                Form::Choice { choice, alternatives } => match choice.index(at) {
+                LayoutKind::Container(it) if depth < INLINE_DEPTH => {
+                    self.container(it, at, depth + 1)
+                }
+                LayoutKind::Shared { shared, element, alias } => {
+                    self.shared(shared, element, alias, at)
+                }
+                LayoutKind::Choice { choice, alternatives } => match choice.index(at) {
                     None => self.out.varint(INLINE),
                     Some(index) => {
                         self.out.varint(FIRST_ALTERNATIVE + index);
@@ -246,25 +250,29 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
     unsafe fn rare_value(&mut self, layout: &'static Layout, at: *mut u8, depth: usize) {
         // SAFETY: `at` is a live value of this form.
         unsafe {
-            match layout.form() {
-                Form::Container(it) if is_shallow(it, at) => self.container(it, at, depth + 1),
-                &Form::Codec { codec, stand_in } if depth < INLINE_DEPTH => {
+            match layout.kind() {
+                LayoutKind::Container(it) if is_shallow(it, at) => {
+                    self.container(it, at, depth + 1)
+                }
+                &LayoutKind::Codec { codec, stand_in } if depth < INLINE_DEPTH => {
                     self.stand_in(layout, codec, stand_in, at, depth + 1);
                 }
-                Form::Container(_) | Form::Codec { .. } => {
+                LayoutKind::Container(_) | LayoutKind::Codec { .. } => {
                     self.out.varint(OUT_OF_LINE);
                     self.postpone(layout, at);
                 }
-                &Form::Array { element, len } => self.array(element, at, len, depth),
-                Form::Union(union) => self.union(layout, union, at, depth),
-                Form::Bits(bits) => self.bits(layout, bits, at),
-                Form::View { view, pointee } => {
+                &LayoutKind::Array { element, len } => self.array(element, at, len, depth),
+                LayoutKind::Union(union) => self.union(layout, union, at, depth),
+                LayoutKind::Bits(bits) => self.bits(layout, bits, at),
+                LayoutKind::View { view, pointee } => {
                     let (data, count) = view.read(at);
                     self.view(pointee, data, count);
                 }
-                Form::Iterator { cursor, pointee } => self.pointer(cursor.position(at), pointee, 0),
-                Form::Buffer(buffer) => self.buffer(buffer, at),
-                Form::Opaque(opaque) => match opaque.emptiness {
+                LayoutKind::Iterator { cursor, pointee } => {
+                    self.pointer(cursor.position(at), pointee, 0)
+                }
+                LayoutKind::Buffer(buffer) => self.buffer(buffer, at),
+                LayoutKind::Opaque(opaque) => match opaque.emptiness {
                     Emptiness::FirstWordIsZero if pointer_at(at).is_null() => self.out.null(),
                     Emptiness::Erased(erased) if erased.is_empty(at) => self.out.null(),
                     _ => self.refuse(layout, &opaque.cause),
@@ -287,7 +295,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
                             count,
                             it.container.capacity(at).unwrap_or(0),
                         );
-                    } else if count == 1 && it.element.closure().pointed.contains(it.element) {
+                    } else if count == 1 && it.element.reachable().pointed.contains(it.element) {
                         self.state.lone_elements.insert((start.addr(), it.element.index));
                     }
                     self.out.varint(count + INLINE);
@@ -306,7 +314,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
         unsafe {
             let mut elements = container.elements(at);
             self.out.varint(elements.len() + INLINE);
-            if let Some(tuning) = container.tuning(at) {
+            if let Some(tuning) = container.build_options(at) {
                 self.out.varint(tuning.buckets);
                 self.out.array(tuning.max_load_factor.to_le_bytes());
             }
@@ -400,7 +408,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
             Entry::Occupied(kept) => Ok(kept.get().1.address()),
             Entry::Vacant(free) => {
                 // SAFETY: the codec constructs its stand-in from a live object of its class.
-                unsafe { Temporary::new(stand_in.ty, |place| codec.save(at, place)) }
+                unsafe { ScratchObject::new(stand_in.ty, |place| codec.save(at, place)) }
                     .map(|made| free.insert((layout, made)).1.address())
             }
         };

@@ -1,7 +1,7 @@
 //! Finds the memory that a live value leads to, whatever its fields are declared as.
 
 use super::live::pointer_at;
-use super::{Form, Layout, Role};
+use super::{Layout, LayoutKind, Role};
 use crate::heap::Heap;
 
 const WORD: usize = size_of::<usize>();
@@ -53,7 +53,7 @@ impl Layout {
                     }
                 };
             let Some(layout) = layout.map(|it| {
-                if let Form::Codec { .. } = it.form() { Layout::declared(it.ty) } else { it }
+                if let LayoutKind::Codec { .. } = it.kind() { Layout::declared(it.ty) } else { it }
             }) else {
                 for at in (start.next_multiple_of(WORD)..start + count * WORD).step_by(WORD) {
                     heap.read_word(at)
@@ -69,23 +69,23 @@ impl Layout {
             let at = std::ptr::with_exposed_provenance_mut::<u8>(start);
             // SAFETY: the value's bytes can be read, and a container is walked only once it is found sound.
             unsafe {
-                match layout.form() {
-                    Form::Record(record) => {
+                match layout.kind() {
+                    LayoutKind::Record(record) => {
                         let members = record.stored().filter(|it| it.bits.is_none());
                         work.extend(members.map(|it| (Some(it.layout), start + it.offset, 1)));
                     }
-                    &Form::Array { element, len } => work.push((Some(element), start, len)),
-                    Form::Choice { choice, alternatives } => {
+                    &LayoutKind::Array { element, len } => work.push((Some(element), start, len)),
+                    LayoutKind::Choice { choice, alternatives } => {
                         work.extend(
                             choice.index(at).map(|it| {
                                 (Some(alternatives[it]), start + choice.value_offset(), 1)
                             }),
                         );
                     }
-                    Form::Union(union) => work.extend(
+                    LayoutKind::Union(union) => work.extend(
                         union.index(at).map(|it| (Some(union.members[it].layout), start, 1)),
                     ),
-                    Form::Container(it) if it.container.is_sound(heap, at) => {
+                    LayoutKind::Container(it) if it.container.is_sound(heap, at) => {
                         match it.container.contiguous(at) {
                             Some((first, count)) if count > 0 && enter(first.addr()) => {
                                 work.push((Some(it.element), first.addr(), count))
@@ -98,7 +98,7 @@ impl Layout {
                             ),
                         }
                     }
-                    Form::Pointer(it) => {
+                    LayoutKind::Pointer(it) => {
                         let is_typed = matches!(it.pointee.role, Role::Object { .. })
                             || it.pointee.layout.ty.storage_scalar().is_some();
                         follow(
@@ -108,17 +108,17 @@ impl Layout {
                             is_typed.then_some(it.pointee.layout),
                         );
                     }
-                    Form::Buffer(it) => {
+                    LayoutKind::Buffer(it) => {
                         let to = Some(it.element()).filter(|it| it.is_plain());
                         follow(heap, &mut work, pointer_at(at.add(it.offset)).addr(), to);
                     }
-                    Form::Shared { shared, element, .. } if !shared.is_weak() => {
+                    LayoutKind::Shared { shared, element, .. } if !shared.is_weak() => {
                         follow(heap, &mut work, shared.pointer(at).addr(), Some(element))
                     }
-                    Form::Text { text, character } if !text.may_share() => {
+                    LayoutKind::Text { text, character } if !text.may_share() => {
                         follow(heap, &mut work, text.extent(at).0.addr(), Some(character))
                     }
-                    Form::Opaque(_) | Form::Bytes(_) => {
+                    LayoutKind::Opaque(_) | LayoutKind::Bytes(_) => {
                         work.push((None, start, layout.size / WORD))
                     }
                     _ => {}

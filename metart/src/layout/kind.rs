@@ -9,7 +9,7 @@ use crate::{Entry, Live, Static, Type};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub enum Form {
+pub enum LayoutKind {
     Number(Scalar),
     Enum(&'static model::Enum),
     Duration {
@@ -19,7 +19,7 @@ pub enum Form {
     Bytes(Bytes),
     Record(Record),
     /// A lock, which a copy gets afresh.
-    Fresh,
+    Lock,
     Array {
         element: &'static Layout,
         len: usize,
@@ -52,7 +52,7 @@ pub enum Form {
     },
     Buffer(Buffer),
     /// The elements that a buffer leads to.
-    Run {
+    BufferElements {
         element: &'static Layout,
     },
     Codec {
@@ -62,9 +62,9 @@ pub enum Form {
     Opaque(Opaque),
 }
 
-impl Form {
-    pub(super) fn refused(cause: impl Into<String>) -> Form {
-        Form::Opaque(Opaque { emptiness: Emptiness::Never, cause: cause.into() })
+impl LayoutKind {
+    pub(super) fn refused(cause: impl Into<String>) -> LayoutKind {
+        LayoutKind::Opaque(Opaque { emptiness: Emptiness::Never, cause: cause.into() })
     }
 }
 
@@ -76,7 +76,7 @@ pub struct Bytes {
     /// The start and the end of each run that no member uses.
     pub padding: Vec<(usize, usize)>,
     /// Whether an address may hide in it.
-    pub storage: Option<Storage>,
+    pub storage: Option<HiddenAddress>,
 }
 
 impl Bytes {
@@ -87,7 +87,7 @@ impl Bytes {
 
 /// How sure it is that numbers or bytes serve to hold addresses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Storage {
+pub enum HiddenAddress {
     /// Their type says so, so any address counts.
     Declared,
     /// They may be data, so only an address that could hardly be a coincidence counts.
@@ -117,7 +117,7 @@ pub struct Record {
     pub vtables: Vec<(usize, usize)>,
     /// The `after_load` methods of the class and its bases, with their offsets. Bases come last.
     pub hooks: Vec<(usize, Entry)>,
-    pub selves: Vec<SharedFromThis>,
+    pub shared_from_this: Vec<SharedFromThis>,
 }
 
 impl Record {
@@ -167,16 +167,16 @@ pub struct Collection {
 
 impl Collection {
     /// Whether the order of the keys may depend on what pointers hold or lead to.
-    pub fn has_linked_keys(&self) -> bool {
+    pub fn has_pointer_keys(&self) -> bool {
         let key = self.container.keys().map(|keys| Layout::of(keys.key));
         let functors = self.functors.iter().map(|&(_, functor)| functor);
-        key.into_iter().chain(functors).any(|layout| layout.closure().has_links)
+        key.into_iter().chain(functors).any(|layout| layout.reachable().has_pointers)
     }
 }
 
 /// An integer field, counted from another field of the same object.
 #[derive(Clone, Copy)]
-pub struct Sibling {
+pub struct SiblingField {
     pub distance: isize,
     pub scalar: Scalar,
     pub bits: Option<BitField>,
@@ -184,7 +184,7 @@ pub struct Sibling {
 
 /// A union with a `tag`.
 pub struct Union {
-    pub tag: Sibling,
+    pub tag: SiblingField,
     /// The members that the cases name.
     pub members: Vec<Member>,
     /// The tag's values, each with an index into `members` unless it says that none is in use.
@@ -253,8 +253,8 @@ impl Pointee {
 /// How the elements of a buffer are allocated.
 #[derive(Clone, Copy)]
 pub struct Allocation {
-    /// A [`Form::Run`] of them.
-    pub run: &'static Layout,
+    /// A [`LayoutKind::BufferElements`] of them.
+    pub elements: &'static Layout,
     pub allocator: BufferAllocator,
     /// Those of the class's own allocator object, which overrule `allocator`.
     pub operators: Option<model::Operators<Live>>,
@@ -271,9 +271,9 @@ pub struct Buffer {
     pub pointee: &'static Pointee,
     pub allocation: Allocation,
     pub length: Length,
-    pub capacity: Option<Bound>,
+    pub capacity: Option<Capacity>,
     /// With no `capacity`, the integers beside it, of which one may count its room.
-    pub integers: Vec<Sibling>,
+    pub integers: Vec<SiblingField>,
     pub is_unique: bool,
     /// What it would be with no rule, as older streams may hold it.
     pub plain: Option<Pointer>,
@@ -282,7 +282,7 @@ pub struct Buffer {
 pub enum Length {
     Product {
         constant: usize,
-        factors: Vec<Sibling>,
+        factors: Vec<SiblingField>,
     },
     /// The distance to a pointer past the last element.
     End(isize),
@@ -291,8 +291,8 @@ pub enum Length {
 }
 
 #[derive(Clone, Copy)]
-pub enum Bound {
-    Count(Sibling),
+pub enum Capacity {
+    Count(SiblingField),
     End(isize),
 }
 

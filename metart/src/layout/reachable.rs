@@ -1,6 +1,6 @@
 //! What the types that a layout can reach say about the graphs that begin with it.
 
-use super::{Form, Layout, Role};
+use super::{Layout, LayoutKind, Role};
 
 /// A set of layouts, as one bit for each.
 #[derive(Clone, Default)]
@@ -36,9 +36,9 @@ impl LayoutSet {
 
 /// It follows pointers to their declared types, so a derived class may add to it.
 #[derive(Default)]
-pub struct Closure {
+pub struct Reachable {
     /// Something in it points. Otherwise no identity needs tracking.
-    pub has_links: bool,
+    pub has_pointers: bool,
     /// The types that lie by value inside other things, and their bases.
     pub embedded: LayoutSet,
     /// Those of them that lie in the memory of a container.
@@ -51,31 +51,35 @@ pub struct Closure {
 
 impl Layout {
     #[inline]
-    pub fn closure(&'static self) -> &'static Closure {
-        self.closure.get_or_init(|| {
-            let (mut closure, mut seen, mut work) =
-                (Closure::default(), LayoutSet::default(), vec![self]);
+    pub fn reachable(&'static self) -> &'static Reachable {
+        self.reachable.get_or_init(|| {
+            let (mut reachable, mut seen, mut work) =
+                (Reachable::default(), LayoutSet::default(), vec![self]);
             while let Some(layout) = work.pop() {
                 if seen.insert(layout) {
-                    closure.add(layout, &mut work);
+                    reachable.add(layout, &mut work);
                 }
             }
-            closure
+            reachable
         })
     }
 
     /// The layouts of what a value holds by value or in its containers.
     pub fn parts(&'static self) -> Vec<&'static Layout> {
-        match self.form() {
-            Form::Record(record) => record.stored().map(|member| member.layout).collect(),
-            Form::Union(union) => union.members.iter().map(|member| member.layout).collect(),
-            Form::Choice { alternatives, .. } => alternatives.clone(),
-            Form::Container(it) => it.functors.iter().map(|it| it.1).chain([it.element]).collect(),
-            &(Form::Array { element, .. }
-            | Form::Run { element }
-            | Form::Text { character: element, .. }
-            | Form::Codec { stand_in: element, .. }) => vec![element],
-            Form::Bits(_) => vec![Layout::of(crate::Type::of_scalar(crate::model::Scalar::Bool))],
+        match self.kind() {
+            LayoutKind::Record(record) => record.stored().map(|member| member.layout).collect(),
+            LayoutKind::Union(union) => union.members.iter().map(|member| member.layout).collect(),
+            LayoutKind::Choice { alternatives, .. } => alternatives.clone(),
+            LayoutKind::Container(it) => {
+                it.functors.iter().map(|it| it.1).chain([it.element]).collect()
+            }
+            &(LayoutKind::Array { element, .. }
+            | LayoutKind::BufferElements { element }
+            | LayoutKind::Text { character: element, .. }
+            | LayoutKind::Codec { stand_in: element, .. }) => vec![element],
+            LayoutKind::Bits(_) => {
+                vec![Layout::of(crate::Type::of_scalar(crate::model::Scalar::Bool))]
+            }
             _ => Vec::new(),
         }
     }
@@ -89,33 +93,33 @@ impl LayoutSet {
     }
 }
 
-impl Closure {
+impl Reachable {
     fn add(&mut self, layout: &'static Layout, work: &mut Vec<&'static Layout>) {
         for part in layout.parts() {
             self.embedded.insert_with_bases(part);
             work.push(part);
         }
-        match layout.form() {
-            Form::Container(_) | Form::Text { .. } | Form::Codec { .. } => {
+        match layout.kind() {
+            LayoutKind::Container(_) | LayoutKind::Text { .. } | LayoutKind::Codec { .. } => {
                 let (mut inside, mut seen) = (layout.parts(), LayoutSet::default());
                 let is_byte = |it: &&Layout| it.size == 1 && it.ty.storage_scalar().is_some();
                 self.has_byte_vector |=
-                    matches!(layout.form(), Form::Container(_)) && inside.iter().any(is_byte);
+                    matches!(layout.kind(), LayoutKind::Container(_)) && inside.iter().any(is_byte);
                 while let Some(part) = inside.pop() {
                     self.contained.insert_with_bases(part);
                     inside.extend(part.parts().into_iter().filter(|it| seen.insert(it)));
                 }
                 return;
             }
-            Form::Pointer(pointer) if matches!(pointer.pointee.role, Role::Object { .. }) => {
+            LayoutKind::Pointer(pointer) if matches!(pointer.pointee.role, Role::Object { .. }) => {
                 self.pointed.insert(pointer.pointee.layout);
                 work.push(pointer.pointee.layout);
             }
-            Form::Shared { element, .. } => work.push(element),
-            Form::Buffer(buffer) => work.push(buffer.allocation.run),
-            Form::Pointer(_) | Form::View { .. } | Form::Iterator { .. } => {}
+            LayoutKind::Shared { element, .. } => work.push(element),
+            LayoutKind::Buffer(buffer) => work.push(buffer.allocation.elements),
+            LayoutKind::Pointer(_) | LayoutKind::View { .. } | LayoutKind::Iterator { .. } => {}
             _ => return,
         }
-        self.has_links = true;
+        self.has_pointers = true;
     }
 }
