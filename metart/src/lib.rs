@@ -14,56 +14,86 @@ compile_error!(
      x86_64-unknown-linux-gnu and aarch64-unknown-linux-gnu"
 );
 
-// Trusted to turn a caller's `unsafe` into a `Permit`, and a plan into a call only for the
-// arguments that selected it.
-#[allow(unsafe_code)]
-mod api;
-mod call;
-mod class;
-pub mod container;
-// Trusted to run generated code only under its module's guard.
-#[allow(unsafe_code)]
-mod entry;
+// The layers, lowest first. Each imports only the earlier ones, and a test holds that.
+// `allow(unsafe_code)` marks the modules that docs/architecture.md lists as trusted.
+
 mod error;
-// Trusted to give each parameter of a function its own type.
+
+mod sync;
+
 #[allow(unsafe_code)]
-mod invoke;
-// Trusted with the layout of vtables and of `type_info`.
+mod permit;
+
+pub mod number;
+
+mod types;
+
+mod module;
+
+pub mod literals;
+
+#[allow(unsafe_code)]
+pub mod heap;
+
 #[allow(unsafe_code)]
 pub mod itanium;
-pub mod layout;
-pub mod literals;
-mod lookup;
-pub mod managed;
-// Trusted to allocate, construct and read at raw addresses as the model says.
+
+#[allow(unsafe_code)]
+mod guard;
+
 #[allow(unsafe_code)]
 mod memory;
-mod module;
-pub mod number;
-pub mod print;
-mod scopes;
-// Trusted with the layouts of libstdc++ and libc++.
+
 #[allow(unsafe_code)]
 pub mod standard;
-mod sync;
-mod types;
-// Trusted that each place is a live object of its type.
+
+pub mod layout;
+
 #[allow(unsafe_code)]
 mod value;
 
+#[allow(unsafe_code)]
+mod invoke;
+
+mod call;
+
+pub mod container;
+
+mod class;
+
+mod lookup;
+
+mod operator;
+
+mod scopes;
+
+pub mod print;
+
+pub mod managed;
+
+#[allow(unsafe_code)]
+mod api;
+
 pub use api::{AssertSend, FromValue, Mut, Object, Placed, Ref, View};
-pub use call::{Method, Plan, Selected};
-pub use class::{Field, Klass, Member, operator};
-pub use entry::{Entry, catch_exception, fill_stack_before_calls, take_suspended_unwind};
+pub use call::{CallPlan, Method, SelectedPlan};
+pub use class::{Field, Klass, Member};
 pub use error::{Error, ErrorKind, Exception, Result};
+pub use guard::{catch_exception, fill_stack_before_calls, take_suspended_unwind};
 pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
-pub use lookup::*;
-pub use memory::heap;
+pub use lookup::{
+    Symbol, SymbolKind, classes, derived_classes, enums, find, find_type, get_class,
+    get_enumerator, get_function, get_type, get_variable, names, renamed_class, type_by_mangled,
+    undescribed,
+};
+pub use memory::{Subobject, bits};
 pub use metart_model::{self as model, abi, enclosing, suggest};
 pub use module::{
-    Module, Requirement, Segment, Static, generation, load, load_matching, modules, segment_of,
-    segments, segments_epoch, static_at, static_named, static_pointers,
+    Requirement, Segment, Static, load, load_matching, modules, segment_of, segments,
+    segments_epoch, static_at, static_named, static_pointers,
 };
 pub use number::Number;
-pub use types::{Live, Subobject, Type};
-pub use value::{Arg, Args, Form, Permit, PlainField, Primitive, Shape, Value};
+pub use operator::operator;
+pub use permit::Permit;
+pub use sync::generation;
+pub use types::{Entry, Live, Module, Type};
+pub use value::{Arg, Args, Form, PlainField, Primitive, Shape, Value};

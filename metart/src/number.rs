@@ -2,7 +2,6 @@
 //!
 //! Invariant: a conversion either keeps the value or is refused.
 
-pub use crate::memory::bits::{BitField, read_bits, write_bits};
 pub use crate::model::{LONG_DOUBLE_BYTES, fits};
 use crate::model::{Repr, Scalar};
 use rustc_apfloat::{Float, FloatConvert, Status, ieee};

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 use std::hash::Hash;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 /// No update in this crate can stop half-way, so a poisoned lock still guards sound data.
 pub(crate) fn read<T>(lock: &RwLock<T>) -> RwLockReadGuard<'_, T> {
@@ -22,6 +23,38 @@ pub(crate) fn leak<T>(value: T) -> &'static T {
     kept
 }
 
+static GENERATION: AtomicUsize = AtomicUsize::new(0);
+
+/// A number that grows whenever a module is registered. What was worked out from types before
+/// stays sound, but a newer module may describe more.
+#[inline]
+pub fn generation() -> usize {
+    GENERATION.load(Ordering::Acquire)
+}
+
+pub(crate) fn advance_generation() {
+    GENERATION.fetch_add(1, Ordering::Release);
+}
+
+/// What one layer caches about the types or the call plans of a lower one, by their indices. Entries
+/// never move, and reading one takes no lock.
+pub(crate) struct SideTable<T>([OnceLock<Box<[T]>>; usize::BITS as usize]);
+
+impl<T: Default> SideTable<T> {
+    pub const fn new() -> Self {
+        SideTable([const { OnceLock::new() }; usize::BITS as usize])
+    }
+
+    #[inline(always)]
+    pub fn at(&self, index: usize) -> &T {
+        // Bucket `n` has 2^n entries, and the first that is used has 64.
+        let position = index + 64;
+        let bucket = position.ilog2() as usize;
+        let allocate = || (0..1usize << bucket).map(|_| T::default()).collect();
+        &self.0[bucket].get_or_init(allocate)[position - (1 << bucket)]
+    }
+}
+
 /// Remembers answers until another module is loaded, which may change them.
 pub(crate) struct Memo<K, V>(RwLock<Option<HashMap<K, (usize, V)>>>);
 
@@ -32,7 +65,7 @@ impl<K: Hash + Eq, V: Copy> Memo<K, V> {
 
     /// `compute` runs with no lock held.
     pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        let now = crate::generation();
+        let now = generation();
         let known = read(&self.0).as_ref().and_then(|map| map.get(&key).copied());
         if let Some((_, value)) = known.filter(|&(then, _)| then == now) {
             return value;

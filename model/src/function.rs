@@ -62,6 +62,14 @@ impl<L: Links> Function<L> {
         std::iter::once(self.name.as_str()).chain(template)
     }
 
+    /// Whether it overrides `base`, a method of one of its class's bases.
+    pub fn overrides(&self, base: &Function<L>) -> bool {
+        base.is_virtual
+            && self.name == base.name
+            && (self.is_const, self.ref_qualifier) == (base.is_const, base.ref_qualifier)
+            && self.params.iter().map(|it| it.ty).eq(base.params.iter().map(|it| it.ty))
+    }
+
     /// Whether it is called on an object.
     pub fn needs_object(&self) -> bool {
         matches!(self.kind, FunctionKind::Method | FunctionKind::Conversion)

@@ -5,7 +5,7 @@ use super::value::{argument, arguments, metart_arg, metart_value};
 use super::{answer, given, guard, metart_error, metart_text, slice};
 use crate::method::metart_method;
 use crate::types::{class, metart_type};
-use metart::{Arg, Binding, Method, Parameter, Passing, Result, Selected};
+use metart::{Arg, Binding, Method, Parameter, Passing, Result, SelectedPlan};
 use std::ffi::c_void;
 
 /// Generated code. It may throw, so only C++ may call it.
@@ -51,14 +51,14 @@ const _: () = assert!(size_of::<Binding>() <= size_of::<[usize; 8]>());
 
 #[inline(always)]
 unsafe fn invoke(
-    plan: &Selected,
+    plan: &SelectedPlan,
     this: &Arg,
     args: &[Arg],
     found: *mut *const metart_site,
 ) -> Result<metart_value> {
     // SAFETY: passed on from the caller.
     unsafe {
-        if let (Selected::Kept(plan), Some(found)) = (plan, found.as_mut()) {
+        if let (SelectedPlan::Cached(plan), Some(found)) = (plan, found.as_mut()) {
             *found = site(plan).map_or(std::ptr::null(), std::ptr::from_ref);
         }
         plan.invoke(this, args).map(metart_value::from)

@@ -6,7 +6,7 @@ use super::value::metart_shape;
 use crate::method::metart_method;
 use crate::types::metart_type;
 use metart::model::{Repr, Scalar};
-use metart::{Entry, Filling, Form, Outline, Plan, Shape, Type, Way};
+use metart::{CallPlan, Entry, Filling, Form, Outline, Shape, Type, Way};
 use std::ffi::c_void;
 
 /// How many default arguments a site can supply.
@@ -154,7 +154,7 @@ fn filling(shape: Shape, way: &Way, is_as_given: bool, param: Type) -> Option<me
     Some(metart_filling { shape, way: kind, takes_value, takes_word, offset, least, most, type_ })
 }
 
-fn describe(plan: &'static Plan) -> Option<Kept> {
+fn describe(plan: &'static CallPlan) -> Option<Kept> {
     let outline = plan.outline().filter(|it| !it.result_may_borrow)?;
     let (function, (this, args)) = (plan.function(), plan.shapes());
     let made = Some(outline.result.ty).filter(|_| outline.makes_object);
@@ -196,6 +196,6 @@ fn describe(plan: &'static Plan) -> Option<Kept> {
 }
 
 #[inline]
-pub fn site(plan: &'static Plan) -> Option<&'static metart_site> {
+pub fn site(plan: &'static CallPlan) -> Option<&'static metart_site> {
     plan.attachment(|| describe(plan))?.as_ref().map(|kept| &kept.site)
 }

@@ -208,7 +208,7 @@ pub unsafe extern "C" fn metart_read_number(
         unsafe {
             argument(value)?
                 .converted_bits(ty)
-                .map(|bits| metart::number::write_bits(out.as_ptr().cast(), ty.size(), bits))
+                .map(|bits| metart::bits::write_bits(out.as_ptr().cast(), ty.size(), bits))
         }
     })
 }

@@ -1,7 +1,7 @@
 //! Calls, constructions and fields, on any receiver and arguments.
 
 use super::{FromValue, Object, Placed};
-use crate::value::Room;
+use crate::value::Destination;
 use crate::{Arg, Args, Field, Form, Klass, Method, Permit, Result, Value};
 use std::mem::MaybeUninit;
 
@@ -24,10 +24,12 @@ impl Method {
                 Some(plan) => match plan.idle_outline() {
                     Some(outline) => outline.pass_as_given(&this, args.as_ref()),
                     None => plan
-                        .convert_and_invoke(&this.unpacked(), args.as_ref())
-                        .map(Value::unpacked),
+                        .convert_and_invoke(&this.copy_fields(), args.as_ref())
+                        .map(Value::copy_fields),
                 },
-                None => self.select_and_invoke(this.unpacked(), args.as_ref()).map(Value::unpacked),
+                None => self
+                    .select_and_invoke(this.copy_fields(), args.as_ref())
+                    .map(Value::copy_fields),
             }
         }
     }
@@ -64,7 +66,7 @@ impl<'a> Arg<'a> {
         unsafe {
             match plan {
                 Some(plan) => plan.invoke(&self, args),
-                None => self.unpacked().call_slowly(name, args).map(Value::unpacked),
+                None => self.copy_fields().call_slowly(name, args).map(Value::copy_fields),
             }
         }
     }
@@ -113,11 +115,13 @@ impl Klass {
         storage: &'storage mut [MaybeUninit<u8>],
         args: impl Args<'a>,
     ) -> Result<Placed<'storage>> {
-        let (room, args) = (Room::within(self.ty(), storage)?, args.into_list());
+        let (destination, args) = (Destination::within(self.ty(), storage)?, args.into_list());
         let plan = self.constructors().select(&Arg::VOID, args.as_ref(), &[])?;
         // SAFETY: passed on from the caller, and the result owns its object in that storage.
         unsafe {
-            Ok(Placed(plan.run(Permit::new(), &Arg::VOID, args.as_ref(), Some(room))?.detach()))
+            Ok(Placed(
+                plan.run(Permit::new(), &Arg::VOID, args.as_ref(), Some(destination))?.detach(),
+            ))
         }
     }
 }
@@ -138,7 +142,7 @@ impl Field {
         // SAFETY: passed on from the caller.
         unsafe {
             self.read_plain(&object)
-                .map_or_else(|| any(self, object.unpacked()), |it| T::from_value(it))
+                .map_or_else(|| any(self, object.copy_fields()), |it| T::from_value(it))
         }
     }
 

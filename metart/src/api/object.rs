@@ -1,8 +1,9 @@
 //! Owned objects: [`Object`] on the heap, and [`Placed`] in the caller's storage.
 
 use super::{FromValue, Mut, Ref, View};
-use crate::value::Holding;
+use crate::value::Ownership;
 use crate::{Arg, Args, Klass, Result, Type, Value};
+use std::fmt;
 
 /// An object on the heap, which is deleted when this is dropped.
 #[repr(transparent)]
@@ -16,7 +17,7 @@ impl Object {
     #[inline]
     pub unsafe fn from_raw(ty: Type, address: *mut u8) -> Object {
         // SAFETY: passed on from the caller.
-        Object(unsafe { Value::owning(ty, address, Holding::Heap) })
+        Object(unsafe { Value::owning(ty, address, Ownership::Heap) })
     }
 
     /// Gives the object up, to the caller or to a library that will delete it.
@@ -142,5 +143,11 @@ impl<'storage> Placed<'storage> {
 
     pub fn into_value(self) -> Value<'storage> {
         self.0
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_ref().fmt(f)
     }
 }

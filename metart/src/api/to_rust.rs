@@ -16,7 +16,7 @@ impl<T: Primitive> FromValue for T {
         let ty = Type::of_scalar(T::SCALAR);
         match value.form() == Form::Immediate && value.ty() == ty {
             true => Ok(T::from_bits(value.bits())),
-            false => value.unpacked().converted_bits(ty).map(T::from_bits),
+            false => value.copy_fields().converted_bits(ty).map(T::from_bits),
         }
     }
 }

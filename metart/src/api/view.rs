@@ -3,6 +3,7 @@
 use super::{FromValue, Object};
 use crate::error::error;
 use crate::{Arg, Args, Form, Klass, Permit, Result, Type, Value, container};
+use std::fmt;
 
 /// An object that something else owns for `'a`.
 #[derive(Clone, Copy)]
@@ -197,5 +198,11 @@ impl<'a, const MUTABLE: bool> From<View<'a, MUTABLE>> for Arg<'a> {
     #[inline]
     fn from(view: View<'a, MUTABLE>) -> Self {
         view.0
+    }
+}
+
+impl<const MUTABLE: bool> fmt::Debug for View<'_, MUTABLE> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Arg::from(*self).fmt(f)
     }
 }

@@ -1,6 +1,6 @@
 //! Conversions between numbers, characters and enums.
 
-use super::{Conversion, Given, Rank, Step};
+use super::{ArgInfo, Conversion, ConversionStep, Rank};
 use crate::error::error;
 use crate::model::{Enum, Repr, Scalar};
 use crate::{Arg, Error, Number, Result, Type};
@@ -119,10 +119,10 @@ fn preference(from: Scalar, to: Scalar) -> u32 {
 }
 
 /// From a number, an enum or a text of one character to the scalar or enum `to`.
-pub(super) fn conversion(arg: &Given, to: Type) -> Option<Conversion> {
+pub(super) fn conversion(arg: &ArgInfo, to: Type) -> Option<Conversion> {
     if arg.shape.is_text() {
         let is_character = to.is_character();
-        let found = Conversion::new(Rank::Conversion, to).then(Step::Character(to));
+        let found = Conversion::new(Rank::Conversion, to).then(ConversionStep::Character(to));
         return is_character.then(|| found.checked(arg, to).extended());
     }
     let from = arg.ty();
@@ -130,7 +130,7 @@ pub(super) fn conversion(arg: &Given, to: Type) -> Option<Conversion> {
     if from == to {
         return Some(Conversion::new(Rank::Exact, to));
     }
-    let converted = |rank| Conversion::new(rank, to).then(Step::Number(to));
+    let converted = |rank| Conversion::new(rank, to).then(ConversionStep::Number(to));
     let Some(target) = to.scalar() else {
         let is_integer = matches!(from.scalar()?.repr(), Repr::Signed | Repr::Unsigned);
         let is_open = to.enumeration().is_some_and(|it| !it.is_scoped);

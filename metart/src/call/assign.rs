@@ -1,11 +1,11 @@
 //! Conversions and assignments of whole values, by the rules of a call.
 
 use super::convert::would_dangle;
-use super::{Conversion, Given, Search, Step, explain};
+use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, explain};
 use crate::error::error;
 use crate::model::{Qualified, Repr};
 use crate::standard::Adapter;
-use crate::value::{Room, Temporaries};
+use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
 
 impl<'a> Arg<'a> {
@@ -17,12 +17,12 @@ impl<'a> Arg<'a> {
         temporaries: &'a Temporaries,
     ) -> Result<Arg<'a>> {
         let found = found.ok_or_else(|| explain::no_conversion(self.shape(), ty))?;
-        Step::run(&found.steps, self, temporaries)
+        ConversionStep::run(&found.steps, self, temporaries)
     }
 
     /// This value as a `ty` that may be moved from, in the commonest cases, which need no search.
     #[inline]
-    pub(super) fn plainly_as(
+    pub(super) fn convert_without_search(
         self,
         ty: Type,
         temporaries: &'a Temporaries,
@@ -33,13 +33,13 @@ impl<'a> Arg<'a> {
         }
         let is_string = matches!(ty.kept_adapter(), Some(Adapter::Text(it)) if it.width() == 1);
         let text = self.literal_text().filter(|_| is_string)?;
-        Some(Room::heap(ty).text(text).map(|made| temporaries.hold(made)))
+        Some(Destination::heap(ty).text(text).map(|made| temporaries.hold(made)))
     }
 
     /// This value as a `ty` that may be moved from, and stored.
     #[inline]
     pub(crate) fn stored_as(self, ty: Type, temporaries: &'a Temporaries) -> Result<Arg<'a>> {
-        self.plainly_as(ty, temporaries).unwrap_or_else(|| {
+        self.convert_without_search(ty, temporaries).unwrap_or_else(|| {
             // A variable has no overloads, so here even an `enum class` can only mean one thing by a number.
             let is_integer = self
                 .ty()
@@ -49,7 +49,11 @@ impl<'a> Arg<'a> {
             {
                 return super::bits_for(ty, number, false).map(|bits| Arg::immediate(ty, bits));
             }
-            self.through(Search::lasting().convert(&Given::of(&self), ty), ty, temporaries)
+            self.through(
+                ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty),
+                ty,
+                temporaries,
+            )
         })
     }
 
@@ -63,7 +67,7 @@ impl<'a> Arg<'a> {
     /// A new `ty` in memory with this value, converted as an argument would be.
     pub fn converted(self, permit: Permit, ty: Type) -> Result<Value<'static>> {
         let made = Temporaries::scope::<'a>(permit, |scope| {
-            Room::heap(ty).moved_from(permit, &self.stored_as(ty, &scope.temporaries)?)
+            Destination::heap(ty).moved_from(permit, &self.stored_as(ty, &scope.temporaries)?)
         });
         made?.into_owned()
     }
@@ -83,7 +87,7 @@ impl<'a> Arg<'a> {
     fn converted_pointer(self, permit: Permit, target: Qualified<Live>) -> Result<*mut u8> {
         let (ty, temporaries) = (Type::pointer_to(target), Temporaries::new(permit));
         let leads_to_class = self.shape().pointed().is_some_and(|it| it.ty.is_class());
-        let pointer = match Search::lasting().convert(&Given::of(&self), ty) {
+        let pointer = match ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty) {
             None if self.is_null() && leads_to_class => Arg::NULL,
             None if target.ty.is_class() => self.object(permit)?.cast(target.ty)?,
             found => self.through(found, ty, &temporaries)?.loaded(),
@@ -110,7 +114,7 @@ impl<'a> Arg<'a> {
     fn assign_object(self, permit: Permit, value: Arg) -> Result<()> {
         let (ty, temporaries) = (self.ty(), &Temporaries::new(permit));
         let value = match would_dangle(value.shape(), ty) {
-            true => Step::run(&[Step::Pool], value, temporaries)?,
+            true => ConversionStep::run(&[ConversionStep::Pool], value, temporaries)?,
             false => value,
         };
         let own = ty.class().and_then(|_| ty.members().own_method("operator="));
@@ -121,9 +125,9 @@ impl<'a> Arg<'a> {
         let source = Qualified { is_const: true, ..Qualified::plain(ty) };
         // A `unique_ptr` takes over the object that it is given, which a const one cannot.
         let takes_over = value.ty() != ty && matches!(ty.adapter(), Some(Adapter::Unique(_)));
-        let found = Search::lasting().bind(&Given::of(&value), source, takes_over);
+        let found = ConversionSearch::for_storing().bind(&ArgInfo::of(&value), source, takes_over);
         let value = value.through(found, ty, temporaries)?;
-        let is_only_movable = value.shape().is_offered() && ty.check_copyable().is_err();
+        let is_only_movable = value.shape().is_implicitly_movable() && ty.check_copyable().is_err();
         let may_move = (value.form() == Form::Rvalue || is_only_movable) && !value.is_const();
         self.overwrite(permit, &value, may_move)?;
         temporaries.leave_in(&self);

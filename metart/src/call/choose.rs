@@ -2,14 +2,16 @@
 
 use super::length::is_likely_length;
 use super::rank::Reference;
-use super::{Candidate, Conversion, Given, Method, Rank, Search, Step, explain};
+use super::{
+    ArgInfo, Candidate, Conversion, ConversionSearch, ConversionStep, Method, Rank, explain,
+};
 use crate::model::{Function, FunctionKind, RefQualifier};
 use crate::{Arg, Error, Form, Live, Result, Type};
 use std::cmp::Ordering;
 
 /// What a caller gives. `names` name the last of `args`.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'c, 'a> {
+pub(super) struct CallArgs<'c, 'a> {
     pub this: &'c Arg<'a>,
     pub args: &'c [Arg<'a>],
     pub names: &'c [&'c str],
@@ -26,7 +28,7 @@ pub(super) struct Viable {
 }
 
 /// Why a candidate cannot.
-pub(super) enum Misfit {
+pub(super) enum Mismatch {
     Template,
     Count,
     UnknownName(String),
@@ -38,32 +40,32 @@ pub(super) enum Misfit {
     Argument { argument: usize, parameter: usize },
 }
 
-pub(super) enum Choice {
+pub(super) enum Resolution {
     None,
     Ambiguous(Error),
     One(Viable),
 }
 
-impl Choice {
-    pub fn or_explain(self, method: Method, call: Call) -> Result<Viable> {
+impl Resolution {
+    pub fn or_explain(self, method: Method, call: CallArgs) -> Result<Viable> {
         match self {
-            Choice::None => Err(explain::no_match(method, call)),
-            Choice::Ambiguous(error) => Err(error),
-            Choice::One(chosen) => Ok(chosen),
+            Resolution::None => Err(explain::no_match(method, call)),
+            Resolution::Ambiguous(error) => Err(error),
+            Resolution::One(chosen) => Ok(chosen),
         }
     }
 }
 
 /// The parameter that each argument is meant for.
-fn place_arguments(function: &Function<Live>, call: Call) -> Result<Vec<usize>, Misfit> {
+fn place_arguments(function: &Function<Live>, call: CallArgs) -> Result<Vec<usize>, Mismatch> {
     let params = &function.params;
     if function.is_template {
-        return Err(Misfit::Template);
+        return Err(Mismatch::Template);
     }
     if call.args.len() > params.len()
         || (call.names.is_empty() && call.args.len() < function.required())
     {
-        return Err(Misfit::Count);
+        return Err(Mismatch::Count);
     }
     let mut places: Vec<_> = (0..call.args.len().saturating_sub(call.names.len())).collect();
     for &name in call.names.iter().take(call.args.len()) {
@@ -72,30 +74,30 @@ fn place_arguments(function: &Function<Live>, call: Call) -> Result<Vec<usize>, 
             name.strip_prefix('#').and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
         let numbered = numbered.filter(|&place| place < params.len());
         match numbered.or_else(|| params.iter().position(|param| param.name == name)) {
-            None => return Err(Misfit::UnknownName(name.to_owned())),
-            Some(place) if places.contains(&place) => return Err(Misfit::GivenTwice(place)),
+            None => return Err(Mismatch::UnknownName(name.to_owned())),
+            Some(place) if places.contains(&place) => return Err(Mismatch::GivenTwice(place)),
             Some(place) => places.push(place),
         }
     }
     match (0..function.required()).find(|place| !places.contains(place)) {
-        Some(missing) => Err(Misfit::Missing(missing)),
+        Some(missing) => Err(Mismatch::Missing(missing)),
         None => Ok(places),
     }
 }
 
 /// How the object binds to a method's `this`.
-fn receive(method: Method, function: &Function<Live>, this: &Arg) -> Result<Conversion, Misfit> {
+fn receive(method: Method, function: &Function<Live>, this: &Arg) -> Result<Conversion, Mismatch> {
     let (is_const, is_rvalue) =
         match this.shape().pointed().filter(|_| method.follows(this.shape())) {
-            _ if this.form() == Form::Void => return Err(Misfit::NoObject),
+            _ if this.form() == Form::Void => return Err(Mismatch::NoObject),
             Some(target) => (target.is_const, false),
             None => (this.is_const(), this.form() == Form::Rvalue),
         };
     let wants_rvalue = match function.ref_qualifier {
-        _ if is_const && !function.is_const => return Err(Misfit::ConstObject),
-        RefQualifier::Rvalue if !is_rvalue => return Err(Misfit::ValueCategory),
+        _ if is_const && !function.is_const => return Err(Mismatch::ConstObject),
+        RefQualifier::Rvalue if !is_rvalue => return Err(Mismatch::ValueCategory),
         RefQualifier::Lvalue if is_rvalue && !function.is_const => {
-            return Err(Misfit::ValueCategory);
+            return Err(Mismatch::ValueCategory);
         }
         RefQualifier::None => None,
         qualifier => Some(qualifier == RefQualifier::Rvalue),
@@ -146,29 +148,29 @@ fn winner(viable: &[Viable], pool: &[usize], by_preference: bool) -> Option<usiz
     champion.filter(|&best| pool.iter().all(|&other| other == best || beats(best, other)))
 }
 
-impl Search {
+impl ConversionSearch {
     pub(super) fn fit(
         &mut self,
         method: Method,
         candidate: &'static Candidate,
-        call: Call,
-    ) -> Result<Viable, Misfit> {
+        call: CallArgs,
+    ) -> Result<Viable, Mismatch> {
         let function = candidate.function;
         let parameters = place_arguments(function, call)?;
-        let (outer, was_lasting) = (self.argument, self.is_lasting);
-        self.is_lasting |= candidate.native.is_some() && !function.is_const;
+        let (outer, was_stored) = (self.argument, self.is_stored);
+        self.is_stored |= candidate.native.is_some() && !function.is_const;
         let convert = |(argument, (arg, &parameter)): (usize, (&Arg, &usize))| {
             self.argument = outer.or(Some(argument));
-            let found = self.convert(&Given::of(arg), function.params[parameter].ty);
+            let found = self.convert(&ArgInfo::of(arg), function.params[parameter].ty);
             let next = parameter + 1;
             let is_measured =
                 parameters.contains(&next) && is_likely_length(&function.params[next]);
             let found = if is_measured { found.map(Conversion::measured) } else { found };
-            found.ok_or(Misfit::Argument { argument, parameter })
+            found.ok_or(Mismatch::Argument { argument, parameter })
         };
         let conversions: Result<_, _> =
             call.args.iter().zip(&parameters).enumerate().map(convert).collect();
-        (self.argument, self.is_lasting) = (outer, was_lasting);
+        (self.argument, self.is_stored) = (outer, was_stored);
         let conversions = conversions?;
         let receiver = function.needs_object().then(|| receive(method, function, call.this));
         Ok(Viable { candidate, parameters, conversions, receiver: receiver.transpose()? })
@@ -178,28 +180,28 @@ impl Search {
     pub(super) fn choose(
         &mut self,
         method: Method,
-        call: Call,
+        call: CallArgs,
         admits: impl Fn(&Function<Live>) -> bool,
-    ) -> Choice {
+    ) -> Resolution {
         let in_play = |it: &&Function<Live>| admits(it) && place_arguments(it, call).is_ok();
-        let is_contested = self.trusts_lists && method.functions().filter(in_play).count() > 1;
-        self.closely_if(is_contested, |search| search.choose_among(method, call, admits))
+        let has_rivals = self.defers_list_checks && method.functions().filter(in_play).count() > 1;
+        self.checking_lists_if(has_rivals, |search| search.choose_among(method, call, admits))
     }
 
     fn choose_among(
         &mut self,
         method: Method,
-        call: Call,
+        call: CallArgs,
         admits: impl Fn(&Function<Live>) -> bool,
-    ) -> Choice {
+    ) -> Resolution {
         let admitted = method.candidates().iter().filter(|it| admits(it.function));
         let mut viable: Vec<_> =
             admitted.filter_map(|it| self.fit(method, it, call).ok()).collect();
         // C++ would give such a value to the template, so no conversion of ours may change its meaning.
         if method.functions().any(|it| it.is_template) {
-            let reinterprets = |it: &Step| match it {
-                Step::Number(to) => to.enumeration().is_some(),
-                _ => matches!(it, Step::Character(_)),
+            let reinterprets = |it: &ConversionStep| match it {
+                ConversionStep::Number(to) => to.enumeration().is_some(),
+                _ => matches!(it, ConversionStep::Character(_)),
             };
             viable.retain(|it| {
                 !it.conversions
@@ -212,7 +214,7 @@ impl Search {
             viable.retain(|it| !is_refused_copy(it.candidate));
         }
         if viable.len() <= 1 {
-            return viable.pop().map_or(Choice::None, Choice::One);
+            return viable.pop().map_or(Resolution::None, Resolution::One);
         }
         // C++'s own conversions come first, and ours only where it has none.
         let pool = |keep: &dyn Fn(&Viable) -> bool| {
@@ -232,31 +234,31 @@ impl Search {
         // What C++ chooses for typed arguments stands, even if the call is then refused as lossy.
         if let Some(best) = first.filter(|&at| !may_yield(&viable[at]) || !viable[at].is_lossy()) {
             if may_yield(&viable[best]) {
-                self.rely_on_all(&viable[best]);
+                self.record_conditions(&viable[best]);
             }
-            return Choice::One(viable.swap_remove(best));
+            return Resolution::One(viable.swap_remove(best));
         }
-        viable.iter().for_each(|it| self.rely_on_all(it));
+        viable.iter().for_each(|it| self.record_conditions(it));
         let lossless = pool(&|it| !it.is_lossy());
         let best = match lossless.is_empty() {
             true => first.or(winner(&viable, &everyone, true)).or(everyone.first().copied()),
             false => winner(&viable, &lossless, false).or(winner(&viable, &lossless, true)),
         };
         match best {
-            Some(best) => Choice::One(viable.swap_remove(best)),
+            Some(best) => Resolution::One(viable.swap_remove(best)),
             None => {
                 let is_unbeaten =
                     |at: &&usize| !lossless.iter().any(|&it| viable[it].beats(&viable[**at], true));
                 let tied =
                     lossless.iter().filter(is_unbeaten).map(|&at| viable[at].candidate.function);
-                Choice::Ambiguous(explain::ambiguous(method, call, tied))
+                Resolution::Ambiguous(explain::ambiguous(method, call, tied))
             }
         }
     }
 
-    fn rely_on_all(&mut self, viable: &Viable) {
+    fn record_conditions(&mut self, viable: &Viable) {
         for (argument, conversion) in viable.conversions.iter().enumerate() {
-            self.rely_on(argument, conversion);
+            self.record_condition(argument, conversion);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the conversion from an argument to a parameter: by reference, or by value.
 
 use super::rank::{Reference, qualifiers};
-use super::{Conversion, Given, Rank, Step, arithmetic};
+use super::{ArgInfo, Conversion, ConversionStep, Rank, arithmetic};
 use crate::error::error;
 use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
@@ -18,18 +18,18 @@ pub(crate) struct Condition {
 
 /// The state of one search for conversions.
 #[derive(Default)]
-pub(crate) struct Search {
+pub(crate) struct ConversionSearch {
     pub(super) conditions: Vec<Condition>,
     /// The items of a list took part, so the choice holds for this call alone.
-    pub(super) saw_items: bool,
+    pub(super) depends_on_items: bool,
     /// The caller's argument that a nested choice is about.
     pub(super) argument: Option<usize>,
     /// C++ allows one user conversion in a sequence.
     pub(super) is_within_user: bool,
     /// There is no other candidate, so a list is not looked into until it is built.
-    pub(super) trusts_lists: bool,
+    pub(super) defers_list_checks: bool,
     /// The result is stored, so it may not point into a text that the caller lends.
-    pub(super) is_lasting: bool,
+    pub(super) is_stored: bool,
     /// How many lists enclose the argument.
     pub(super) depth: usize,
 }
@@ -40,9 +40,11 @@ pub(crate) fn related(from: Type, to: Type) -> Option<Conversion> {
         return Some(Conversion::new(Rank::Exact, to));
     }
     let step = match from.is_a(to).then(|| from.base(to))? {
-        Ok(base) if base.is_public => Step::Upcast(base),
-        Ok(_) => Step::Refuse(error!(Mismatch, "`{to}` is not a public base of `{from}`")),
-        Err(ambiguous) => Step::Refuse(ambiguous),
+        Ok(base) if base.is_public => ConversionStep::Upcast(base),
+        Ok(_) => {
+            ConversionStep::Refuse(error!(Mismatch, "`{to}` is not a public base of `{from}`"))
+        }
+        Err(ambiguous) => ConversionStep::Refuse(ambiguous),
     };
     Some(Conversion::new(Rank::Conversion, to).then(step))
 }
@@ -67,7 +69,7 @@ fn is_view(ty: Type) -> bool {
 
 /// Whether a stored `target` would point into a text that its giver does not keep for it.
 pub(super) fn would_dangle(from: Shape, target: Type) -> bool {
-    let target = target.referent().map_or(target, |it| it.ty);
+    let target = target.without_reference();
     let is_char = |it: Qualified<Live>| it.is_const && it.ty.scalar() == Some(Scalar::Char);
     let is_string = from.is_place()
         && matches!(from.ty.adapter(), Some(Adapter::Text(text)) if text.width() == 1);
@@ -80,22 +82,26 @@ pub(super) fn would_dangle(from: Shape, target: Type) -> bool {
     }
 }
 
-impl Search {
+impl ConversionSearch {
     /// A search for a value that is stored rather than passed.
-    pub fn lasting() -> Search {
-        Search { is_lasting: true, trusts_lists: true, ..Search::default() }
+    pub fn for_storing() -> ConversionSearch {
+        ConversionSearch {
+            is_stored: true,
+            defers_list_checks: true,
+            ..ConversionSearch::default()
+        }
     }
 
     /// The conversion to a parameter of type `param`, if there is one.
-    pub fn convert(&mut self, arg: &Given, param: Type) -> Option<Conversion> {
-        if self.is_lasting && would_dangle(arg.shape, param) {
-            let text = if arg.shape.is_text() { *arg } else { Given::text() };
-            return Some(self.convert_as_it_is(&text, param)?.after(Step::Pool));
+    pub fn convert(&mut self, arg: &ArgInfo, param: Type) -> Option<Conversion> {
+        if self.is_stored && would_dangle(arg.shape, param) {
+            let text = if arg.shape.is_text() { *arg } else { ArgInfo::text() };
+            return Some(self.convert_as_it_is(&text, param)?.after(ConversionStep::Pool));
         }
         self.convert_as_it_is(arg, param)
     }
 
-    fn convert_as_it_is(&mut self, arg: &Given, param: Type) -> Option<Conversion> {
+    fn convert_as_it_is(&mut self, arg: &ArgInfo, param: Type) -> Option<Conversion> {
         match param.kind() {
             _ if arg.form() == Form::Void => None,
             TypeKind::LvalueReference(target) => self.bind(arg, *target, false),
@@ -106,7 +112,7 @@ impl Search {
 
     pub(super) fn bind(
         &mut self,
-        arg: &Given,
+        arg: &ArgInfo,
         target: Qualified<Live>,
         is_rvalue: bool,
     ) -> Option<Conversion> {
@@ -120,10 +126,12 @@ impl Search {
                 && shape.is_place()
                 && shape.ty.is_a(to.target().ty))
             && (to.target().is_const || !shape.is_const)
-            && !self.is_lasting
+            && !self.is_stored
         {
             return Some(
-                Conversion::new(Rank::User, target.ty).then(Step::Unowned(target.ty)).extended(),
+                Conversion::new(Rank::User, target.ty)
+                    .then(ConversionStep::Unowned(target.ty))
+                    .extended(),
             );
         }
         let mut found = match related(shape.ty, target.ty).filter(|_| shape.is_place()) {
@@ -132,13 +140,13 @@ impl Search {
                 match (is_rvalue, shape.form) {
                     (true, Form::Rvalue) | (false, Form::Lvalue) if keeps_const => found,
                     (false, _) if target.is_const => found,
-                    (true, _) => found.then(Step::Copy).extended(),
+                    (true, _) => found.then(ConversionStep::Copy).extended(),
                     (false, _) => return None,
                 }
             }
             None => match takes_temporary {
-                true => self.make(arg, target.ty).map(|it| it.then(Step::Detach)),
-                false => self.by_operator(arg, |search, it| search.bind(it, target, false)),
+                true => self.make(arg, target.ty).map(|it| it.then(ConversionStep::Detach)),
+                false => self.operator_conversion(arg, |search, it| search.bind(it, target, false)),
             }
             .or_else(|| {
                 self.through_pointer(arg, |search, it| search.bind(it, target, is_rvalue))
@@ -148,35 +156,37 @@ impl Search {
             Some(Reference { is_rvalue: Some(is_rvalue), qualifiers: qualifiers(target) });
         // Any other temporary for it would delete the object.
         let is_unique = matches!(target.ty.adapter(), Some(Adapter::Unique(_)));
-        if is_unique && !is_rvalue && shape.is_offered() && found.rank == Rank::User {
+        if is_unique && !is_rvalue && shape.is_implicitly_movable() && found.rank == Rank::User {
             return None;
         }
         // Only what the callee may write needs to be parted from the caller's variable.
         if !(is_rvalue && shape.is_place()) {
-            found.steps.retain(|step| !matches!(step, Step::Detach));
+            found.steps.retain(|step| !matches!(step, ConversionStep::Detach));
         }
         Some(found)
     }
 
     /// To a `ty` that the callee may move from.
-    pub(super) fn pass(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
+    pub(super) fn pass(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let Some(found) = related(arg.ty(), ty).filter(|_| arg.shape.is_place()) else {
             let made = self.make(arg, ty);
             return made.or_else(|| self.through_pointer(arg, |search, it| search.pass(it, ty)));
         };
         let may_move = arg.form() == Form::Rvalue && !arg.is_const();
         Some(match ty.check_deep_copy() {
-            Err(shallow) => found.then(Step::Refuse(shallow)),
+            Err(shallow) => found.then(ConversionStep::Refuse(shallow)),
             Ok(()) if may_move || moves_as_bytes(ty) => found,
-            Ok(()) => found.then(Step::Copy),
+            Ok(()) => found.then(ConversionStep::Copy),
         })
     }
 
     /// To a new value of `ty`, from anything but an object of that type.
-    fn make(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
+    fn make(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let standard = match ty.kind() {
             TypeKind::Pointer(target) => self.point(arg, ty, *target),
-            _ if arg.form() == Form::List && !is_choice(ty) => return self.by_list(arg, ty),
+            _ if arg.form() == Form::List && !is_choice(ty) => {
+                return self.list_conversion(arg, ty);
+            }
             TypeKind::Scalar(Scalar::Nullptr) => {
                 (arg.form() == Form::Null).then(|| Conversion::new(Rank::Exact, ty))
             }
@@ -187,24 +197,24 @@ impl Search {
         if standard.as_ref().is_some_and(|it| !it.is_extension) || self.is_within_user {
             return standard;
         }
-        let user = self.by_user(arg, ty);
+        let user = self.user_conversion(arg, ty);
         [standard, user].into_iter().flatten().min_by_key(|it| it.is_extension)
     }
 
     /// A pointer that is not null stands for its object.
     fn through_pointer(
         &mut self,
-        arg: &Given,
-        convert: impl FnOnce(&mut Search, &Given) -> Option<Conversion>,
+        arg: &ArgInfo,
+        convert: impl FnOnce(&mut ConversionSearch, &ArgInfo) -> Option<Conversion>,
     ) -> Option<Conversion> {
         let target = arg.shape.pointed().filter(|it| it.ty.is_class())?;
-        let object = Given::shaped(Shape::new(target.ty, Form::Lvalue, target.is_const));
+        let object = ArgInfo::shaped(Shape::new(target.ty, Form::Lvalue, target.is_const));
         let found = self.standard_only(|search| convert(search, &object))?;
-        Some(found.after(Step::Follow).extended())
+        Some(found.after(ConversionStep::Follow).extended())
     }
 
     /// Runs `find` with user conversions ruled out.
-    pub fn standard_only<T>(&mut self, find: impl FnOnce(&mut Search) -> T) -> T {
+    pub fn standard_only<T>(&mut self, find: impl FnOnce(&mut ConversionSearch) -> T) -> T {
         let outer = std::mem::replace(&mut self.is_within_user, true);
         let found = find(self);
         self.is_within_user = outer;
@@ -212,28 +222,35 @@ impl Search {
     }
 
     /// Runs `find` with one more user conversion allowed, as for what an `optional` wraps.
-    pub fn afresh<T>(&mut self, find: impl FnOnce(&mut Search) -> T) -> T {
+    pub fn allowing_user_conversion<T>(
+        &mut self,
+        find: impl FnOnce(&mut ConversionSearch) -> T,
+    ) -> T {
         let outer = std::mem::replace(&mut self.is_within_user, false);
         let found = find(self);
         self.is_within_user = outer;
         found
     }
 
-    /// Runs `find`, which looks into lists if `is_contested`.
-    pub fn closely_if<T>(&mut self, is_contested: bool, find: impl FnOnce(&mut Search) -> T) -> T {
-        let outer = self.trusts_lists;
-        self.trusts_lists &= !is_contested;
+    /// Runs `find`, which looks into lists if `has_rivals`.
+    pub fn checking_lists_if<T>(
+        &mut self,
+        has_rivals: bool,
+        find: impl FnOnce(&mut ConversionSearch) -> T,
+    ) -> T {
+        let outer = self.defers_list_checks;
+        self.defers_list_checks &= !has_rivals;
         let found = find(self);
-        self.trusts_lists = outer;
+        self.defers_list_checks = outer;
         found
     }
 
     /// Notes that a choice rests on whether the caller's `argument` survives `conversion`.
-    pub(super) fn rely_on(&mut self, argument: usize, conversion: &Conversion) {
+    pub(super) fn record_condition(&mut self, argument: usize, conversion: &Conversion) {
         if let Some(ty) = conversion.check {
             let argument = self.argument.unwrap_or(argument);
             let condition = Condition { argument, ty, fits: !conversion.is_lossy };
-            self.saw_items |= self.depth > 0;
+            self.depends_on_items |= self.depth > 0;
             if self.depth == 0 && !self.conditions.contains(&condition) {
                 self.conditions.push(condition);
             }
@@ -242,7 +259,7 @@ impl Search {
 
     /// The best of several conversions of one argument that keep its value, if one is best.
     pub fn best<T>(&mut self, mut found: Vec<(T, Conversion)>) -> Option<(T, Conversion)> {
-        found.iter().for_each(|(_, conversion)| self.rely_on(0, conversion));
+        found.iter().for_each(|(_, conversion)| self.record_condition(0, conversion));
         let key = |it: &Conversion| (it.is_lossy, it.is_extension, it.weight());
         found.sort_by_key(|(_, conversion)| key(conversion));
         let is_tie = matches!(&found[..], [(_, a), (_, b), ..] if key(a) == key(b));

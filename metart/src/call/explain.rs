@@ -1,7 +1,7 @@
 //! Says why a call is refused, and what is on offer.
 
-use super::choose::{Call, Misfit};
-use super::{Method, Search};
+use super::choose::{CallArgs, Mismatch};
+use super::{ConversionSearch, Method};
 use crate::error::error;
 use crate::model::Function;
 use crate::{Error, ErrorKind, Form, Live, Shape, Type, suggest};
@@ -19,7 +19,7 @@ pub(crate) fn some_of(items: impl Iterator<Item = String>, separator: &str) -> S
     items.join(separator)
 }
 
-fn arguments(call: Call) -> String {
+fn arguments(call: CallArgs) -> String {
     let unnamed = call.args.len().saturating_sub(call.names.len());
     let shown = call.args.iter().enumerate().map(|(at, arg)| match at.checked_sub(unnamed) {
         Some(named) => format!("{} = {}", call.names[named], arg.shape()),
@@ -30,7 +30,7 @@ fn arguments(call: Call) -> String {
 
 /// What to do about a mismatch that has a well-known cause.
 fn cure(from: Shape, to: Type) -> &'static str {
-    let wanted = to.referent().map_or(to, |it| it.ty);
+    let wanted = to.without_reference();
     if wanted.enumeration().is_some() && from.ty.scalar().is_some() && from.is_value() {
         return ": pass one of its enumerators";
     }
@@ -49,7 +49,7 @@ fn cure(from: Shape, to: Type) -> &'static str {
 
 #[cold]
 pub(super) fn no_conversion(from: Shape, to: Type) -> Error {
-    let undescribed = layout_only(to.referent().map_or(to, |it| it.ty)).map(|it| format!("; {it}"));
+    let undescribed = layout_only(to.without_reference()).map(|it| format!("; {it}"));
     let (cure, undescribed) = (cure(from, to), undescribed.unwrap_or_default());
     error!(Mismatch, "a `{from}` does not convert to `{to}`{cure}{undescribed}")
 }
@@ -68,28 +68,28 @@ pub(super) fn ambiguous_conversion(from: Shape, to: Type) -> Error {
     )
 }
 
-fn reason(function: &Function<Live>, misfit: &Misfit, call: Call) -> String {
+fn reason(function: &Function<Live>, mismatch: &Mismatch, call: CallArgs) -> String {
     let name = |at: usize| match function.params[at].name.as_str() {
         "" => format!("parameter {}", at + 1),
         name => format!("`{name}`"),
     };
-    match *misfit {
-        Misfit::Template => "it is a template: name an instance with --instantiate".to_owned(),
-        Misfit::Count => match (function.required(), function.params.len()) {
+    match *mismatch {
+        Mismatch::Template => "it is a template: name an instance with --instantiate".to_owned(),
+        Mismatch::Count => match (function.required(), function.params.len()) {
             (1, 1) => "it takes 1 argument".to_owned(),
             (least, most) if least == most => format!("it takes {most} arguments"),
             (least, most) => format!("it takes {least} to {most} arguments"),
         },
-        Misfit::UnknownName(ref wrong) => {
+        Mismatch::UnknownName(ref wrong) => {
             let known = function.params.iter().map(|param| &param.name);
             format!("it has no parameter `{wrong}`{}", suggest::hint(wrong, known))
         }
-        Misfit::GivenTwice(at) => format!("{} is given twice", name(at)),
-        Misfit::Missing(at) => format!("{} is not given", name(at)),
-        Misfit::NoObject => "it needs an object".to_owned(),
-        Misfit::ConstObject => "the object is const, and this method is not".to_owned(),
-        Misfit::ValueCategory => "its `&` or `&&` does not fit the object".to_owned(),
-        Misfit::Argument { argument, parameter } => {
+        Mismatch::GivenTwice(at) => format!("{} is given twice", name(at)),
+        Mismatch::Missing(at) => format!("{} is not given", name(at)),
+        Mismatch::NoObject => "it needs an object".to_owned(),
+        Mismatch::ConstObject => "the object is const, and this method is not".to_owned(),
+        Mismatch::ValueCategory => "its `&` or `&&` does not fit the object".to_owned(),
+        Mismatch::Argument { argument, parameter } => {
             let cause = no_conversion(call.args[argument].shape(), function.params[parameter].ty);
             format!("argument {}: {cause}", argument + 1)
         }
@@ -98,33 +98,36 @@ fn reason(function: &Function<Live>, misfit: &Misfit, call: Call) -> String {
 
 /// No candidate can take the arguments.
 #[cold]
-pub(super) fn no_match(method: Method, call: Call) -> Error {
+pub(super) fn no_match(method: Method, call: CallArgs) -> Error {
     if let Some(cause) =
         method.scope().filter(|_| method.candidates().is_empty()).and_then(layout_only)
     {
         return error!(Unavailable, "no object can be constructed, because {cause}");
     }
-    let misfits = method.candidates().iter().map(|candidate| {
-        (candidate.function, Search::default().fit(method, candidate, call).err())
+    let mismatches = method.candidates().iter().map(|candidate| {
+        (candidate.function, ConversionSearch::default().fit(method, candidate, call).err())
     });
-    let mut misfits: Vec<_> = misfits.filter(|(function, _)| !function.is_deleted).collect();
-    misfits.sort_by_key(|(_, misfit)| matches!(misfit, Some(Misfit::Count | Misfit::Template)));
-    let is_const = misfits.iter().any(|(_, it)| matches!(it, Some(Misfit::ConstObject)));
-    let lines = misfits.iter().map(|(function, misfit)| {
-        let reason = misfit.as_ref().map(|it| reason(function, it, call));
+    let mut mismatches: Vec<_> = mismatches.filter(|(function, _)| !function.is_deleted).collect();
+    mismatches.sort_by_key(|(_, mismatch)| {
+        matches!(mismatch, Some(Mismatch::Count | Mismatch::Template))
+    });
+    let is_const = mismatches.iter().any(|(_, it)| matches!(it, Some(Mismatch::ConstObject)));
+    let lines = mismatches.iter().map(|(function, mismatch)| {
+        let reason = mismatch.as_ref().map(|it| reason(function, it, call));
         format!("\n  {}\n    {}", function.signature, reason.as_deref().unwrap_or("it is explicit"))
     });
-    let offer = if misfits.is_empty() { ": it has none that can be called" } else { "; on offer:" };
+    let heading =
+        if mismatches.is_empty() { ": it has none that can be called" } else { "; on offer:" };
     let (name, arguments, lines) = (method.qualified_name(), arguments(call), some_of(lines, ""));
     let kind = if is_const { ErrorKind::Const } else { ErrorKind::Mismatch };
     let object = if is_const { " on a const object" } else { "" };
-    Error::new(kind, format!("no overload of `{name}` takes ({arguments}){object}{offer}{lines}"))
+    Error::new(kind, format!("no overload of `{name}` takes ({arguments}){object}{heading}{lines}"))
 }
 
 #[cold]
 pub(super) fn ambiguous<'f>(
     method: Method,
-    call: Call,
+    call: CallArgs,
     tied: impl Iterator<Item = &'f Function<Live>>,
 ) -> Error {
     error!(
@@ -143,4 +146,14 @@ pub(crate) fn signatures<'f>(functions: impl Iterator<Item = &'f Function<Live>>
 #[cold]
 pub(crate) fn not_callable(function: &Function<Live>, reason: &str) -> Error {
     error!(Unavailable, "`{}` cannot be called, because {reason}", function.signature)
+}
+
+#[cold]
+pub(super) fn abstract_class(class: Type) -> Error {
+    let pure = signatures(class.pure_methods());
+    let pure = if pure.is_empty() { "\n  its destructor" } else { &pure };
+    error!(
+        Unavailable,
+        "`{class}` is abstract: create a class that derives from it and overrides{pure}"
+    )
 }

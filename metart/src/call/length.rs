@@ -4,7 +4,7 @@
 //! against what it measures only if its name can hardly mean anything else, since `fontSize` and
 //! `maxLength` follow texts too.
 
-use super::Step;
+use super::ConversionStep;
 use crate::error::error;
 use crate::model::{Param, Repr, Scalar};
 use crate::{Arg, Live, Number, Result, Shape, Type, container, suggest};
@@ -55,11 +55,15 @@ impl Length {
     /// If `steps` take the argument `data` to a pointer whose length is known, what may not exceed that:
     /// the declared length, and the parameter after it if that measures it.
     pub fn of(
-        (data, shape, pointer, steps): (usize, Shape, &Param<Live>, &[Step]),
+        (data, shape, pointer, steps): (usize, Shape, &Param<Live>, &[ConversionStep]),
         next: Option<(usize, &Param<Live>)>,
     ) -> Vec<Length> {
-        let is_known =
-            |it: &Step| matches!(it, Step::CString { .. } | Step::Data | Step::List { .. });
+        let is_known = |it: &ConversionStep| {
+            matches!(
+                it,
+                ConversionStep::CString { .. } | ConversionStep::Data | ConversionStep::List { .. }
+            )
+        };
         let Some(element) =
             pointer.ty.pointee().filter(|_| shape.is_buffer() || steps.iter().any(is_known))
         else {

@@ -1,7 +1,7 @@
 //! Braced lists: whether one fits a type, and the value that it makes.
 
-use super::choose::{Call, Choice};
-use super::{Conversion, Given, Plan, Rank, Search, Step};
+use super::choose::{CallArgs, Resolution};
+use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::error::error;
 use crate::model::{Function, StandardKind, ViewFamily};
 use crate::value::Temporaries;
@@ -11,7 +11,7 @@ use crate::{Arg, Live, Result, Shape, Type, container};
 const MAX_DEPTH: usize = 64;
 
 fn is_initializer_list(ty: Type) -> bool {
-    let ty = ty.referent().map_or(ty, |it| it.ty);
+    let ty = ty.without_reference();
     ty.standard().is_some_and(|it| {
         matches!(it.kind, StandardKind::View { family: ViewFamily::InitializerList, .. })
     })
@@ -25,39 +25,39 @@ fn is_converting(constructor: &Function<Live>) -> bool {
     !constructor.is_explicit || constructor.is_implicit
 }
 
-impl Search {
-    pub(super) fn list_step(&self, ty: Type) -> Step {
-        Step::List { ty, is_lasting: self.is_lasting, depth: self.depth }
+impl ConversionSearch {
+    pub(super) fn list_step(&self, ty: Type) -> ConversionStep {
+        ConversionStep::List { ty, is_stored: self.is_stored, depth: self.depth }
     }
 
-    fn inside<T>(&mut self, find: impl FnOnce(&mut Search) -> Option<T>) -> Option<T> {
-        self.saw_items = true;
+    fn inside<T>(&mut self, find: impl FnOnce(&mut ConversionSearch) -> Option<T>) -> Option<T> {
+        self.depends_on_items = true;
         self.depth += 1;
-        let found = if self.depth > MAX_DEPTH { None } else { self.afresh(find) };
+        let found = if self.depth > MAX_DEPTH { None } else { self.allowing_user_conversion(find) };
         self.depth -= 1;
         found
     }
 
     /// Whether a list passes a test of its length, which is put off if lists are trusted.
     pub fn fits_count(&mut self, is_right: bool) -> bool {
-        self.saw_items |= !self.trusts_lists;
-        self.trusts_lists || is_right
+        self.depends_on_items |= !self.defers_list_checks;
+        self.defers_list_checks || is_right
     }
 
     /// A conversion to `target`, with no step yet, if item `i` converts to `type_of(i)` for each.
-    pub fn by_items(
+    pub fn check_items(
         &mut self,
         items: &[Arg],
         type_of: impl Fn(usize) -> Type,
         target: Type,
     ) -> Option<Conversion> {
         let mut whole = Conversion::new(Rank::User, target);
-        if self.trusts_lists {
+        if self.defers_list_checks {
             return Some(whole);
         }
         self.inside(|search| {
             for (index, item) in items.iter().enumerate() {
-                let part = search.convert(&Given::of(item), type_of(index))?;
+                let part = search.convert(&ArgInfo::of(item), type_of(index))?;
                 whole.is_extension |= part.is_extension;
                 whole.is_lossy |= part.is_lossy;
                 whole.preference = whole.preference.max(part.weight());
@@ -67,15 +67,15 @@ impl Search {
     }
 
     /// From a list to a new `ty`.
-    pub(super) fn by_list(&mut self, list: &Given, ty: Type) -> Option<Conversion> {
+    pub(super) fn list_conversion(&mut self, list: &ArgInfo, ty: Type) -> Option<Conversion> {
         let list = list.value?;
         let mut found = match ty.class() {
             None => container::list_conversion(self, list, ty)?,
-            Some(_) if self.trusts_lists => Conversion::new(Rank::User, ty),
+            Some(_) if self.defers_list_checks => Conversion::new(Rank::User, ty),
             Some(_) => self.inside(|search| match search.list_constructor(list, ty).1 {
-                Choice::None => None,
-                Choice::Ambiguous(_) => Some(Conversion::new(Rank::User, ty)),
-                Choice::One(chosen) => {
+                Resolution::None => None,
+                Resolution::Ambiguous(_) => Some(Conversion::new(Rank::User, ty)),
+                Resolution::One(chosen) => {
                     let parts = || chosen.conversions.iter();
                     Some(Conversion {
                         is_extension: parts().any(|it| it.is_extension),
@@ -93,14 +93,18 @@ impl Search {
     }
 
     /// As in C++, a constructor that takes the whole list comes before those that take its items.
-    fn list_constructor<'c, 'a>(&mut self, list: &'c Arg<'a>, ty: Type) -> (Call<'c, 'a>, Choice) {
+    fn list_constructor<'c, 'a>(
+        &mut self,
+        list: &'c Arg<'a>,
+        ty: Type,
+    ) -> (CallArgs<'c, 'a>, Resolution) {
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();
-        let call = |args| Call { this: &Arg::VOID, args, names: &[] };
+        let call = |args| CallArgs { this: &Arg::VOID, args, names: &[] };
         if !items.is_empty() && constructors.functions().any(takes_list) {
             let whole = call(std::slice::from_ref(list));
-            if let choice @ Choice::One(_) =
-                self.closely_if(true, |it| it.choose(constructors, whole, takes_list))
+            if let choice @ Resolution::One(_) =
+                self.checking_lists_if(true, |it| it.choose(constructors, whole, takes_list))
             {
                 return (whole, choice);
             }
@@ -116,35 +120,43 @@ impl Search {
 }
 
 /// Converts the items of a list, one by one, for whatever is built from them.
-pub(crate) struct Items<'t> {
+pub(crate) struct ItemConverter<'t> {
     pub temporaries: &'t Temporaries,
-    search: Search,
+    search: ConversionSearch,
     /// Neighbours are alike as a rule, so their conversions are found once.
     recent: Vec<(Shape, Type, Conversion)>,
 }
 
-impl<'t> Items<'t> {
-    pub fn new(temporaries: &'t Temporaries, is_lasting: bool, depth: usize) -> Items<'t> {
-        let search = Search { is_lasting, depth, trusts_lists: true, ..Search::default() };
-        Items { temporaries, search, recent: Vec::new() }
+impl<'t> ItemConverter<'t> {
+    pub fn new(temporaries: &'t Temporaries, is_stored: bool, depth: usize) -> ItemConverter<'t> {
+        let search = ConversionSearch {
+            is_stored,
+            depth,
+            defers_list_checks: true,
+            ..ConversionSearch::default()
+        };
+        ItemConverter { temporaries, search, recent: Vec::new() }
     }
 
     /// `item` as a `ty` that may be moved from.
     pub fn convert(&mut self, item: &Arg<'t>, ty: Type) -> Result<Arg<'t>> {
-        if let Some(quick) = item.plainly_as(ty, self.temporaries) {
+        if let Some(quick) = item.convert_without_search(ty, self.temporaries) {
             return quick;
         }
         let known = self.recent.iter().find(|it| it.0.same(&item.shape()) && it.1 == ty);
         if let Some((.., conversion)) = known {
-            return Step::run(&conversion.steps, *item, self.temporaries);
+            return ConversionStep::run(&conversion.steps, *item, self.temporaries);
         }
-        self.search.saw_items = false;
-        let conversion = self.search.convert(&Given::of(item), ty);
+        self.search.depends_on_items = false;
+        let conversion = self.search.convert(&ArgInfo::of(item), ty);
         let conversion =
             conversion.ok_or_else(|| super::explain::no_conversion(item.shape(), ty))?;
-        let converted = Step::run(&conversion.steps, *item, self.temporaries);
+        let converted = ConversionStep::run(&conversion.steps, *item, self.temporaries);
         // A choice among constructors or alternatives may rest on this item's value.
-        if self.recent.len() < 8 && !self.search.saw_items && self.search.conditions.is_empty() {
+        if self.recent.len() < 8
+            && !self.search.depends_on_items
+            && self.search.conditions.is_empty()
+        {
             self.recent.push((item.shape(), ty, conversion));
         }
         converted
@@ -165,7 +177,7 @@ impl<'t> Items<'t> {
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();
         // Where the list is no more than a call's arguments, the plans of such calls serve it too.
-        if !self.search.is_lasting
+        if !self.search.is_stored
             && items.iter().all(|it| it.items().is_none())
             && !constructors.functions().any(takes_list)
             && let Ok(plan) = constructors.select(&Arg::VOID, items, &[])
@@ -175,7 +187,7 @@ impl<'t> Items<'t> {
             return Ok(self.temporaries.hold(made));
         }
         let (call, choice) = self.search.list_constructor(list, ty);
-        let plan = Plan::new(constructors, call, choice.or_explain(constructors, call)?)?;
+        let plan = CallPlan::new(constructors, call, choice.or_explain(constructors, call)?)?;
         Ok(self.temporaries.hold(plan.run(self.temporaries.permit, &Arg::VOID, call.args, None)?))
     }
 }

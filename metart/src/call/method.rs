@@ -1,15 +1,15 @@
 //! [`Method`]: an overload set, and the plans that its calls have needed so far.
 
-use super::choose::{Call, Choice};
-use super::{Plan, Search, Selected, explain};
+use super::choose::{CallArgs, Resolution};
+use super::{CallPlan, ConversionSearch, SelectedPlan, explain};
 use crate::model::{Function, FunctionKind};
 use crate::sync::leak;
-use crate::value::Room;
-use crate::{Arg, Binding, Klass, Live, Permit, Result, Shape, Subobject, Type, Value};
+use crate::value::Destination;
+use crate::{Arg, Binding, Live, Permit, Result, Shape, Subobject, Type, Value};
 use std::fmt;
 use std::sync::OnceLock;
 
-pub(crate) type Construct = for<'s> fn(Permit, Room<'s>, &[Arg]) -> Result<Value<'s>>;
+pub(crate) type Construct = for<'s> fn(Permit, Destination<'s>, &[Arg]) -> Result<Value<'s>>;
 
 /// A member that the runtime itself supplies. It gets the object, or room for one, and an argument
 /// for each parameter, which is [`Arg::VOID`] where the caller gave none.
@@ -51,7 +51,7 @@ impl Candidate {
 
 /// A list that threads append to and read without a lock.
 #[derive(Default)]
-struct Chain(OnceLock<Box<(Plan, Chain)>>);
+struct Chain(OnceLock<Box<(CallPlan, Chain)>>);
 
 struct Overloads {
     /// As it was asked for.
@@ -159,15 +159,20 @@ impl Method {
     /// The overload that these arguments pick, and how to call it. `names` name the last of `args`.
     /// Nothing of the library runs.
     #[inline(always)]
-    pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<Selected> {
+    pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<SelectedPlan> {
         match self.kept(this, args, names) {
-            Some(plan) => Ok(Selected::Kept(plan)),
-            None => self.resolve(Call { this, args, names }),
+            Some(plan) => Ok(SelectedPlan::Cached(plan)),
+            None => self.resolve(CallArgs { this, args, names }),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn kept(self, this: &Arg, args: &[Arg], names: &[&str]) -> Option<&'static Plan> {
+    pub(crate) fn kept(
+        self,
+        this: &Arg,
+        args: &[Arg],
+        names: &[&str],
+    ) -> Option<&'static CallPlan> {
         let mut chain = &self.0.plans;
         loop {
             let (plan, rest) = &**chain.0.get()?;
@@ -179,23 +184,23 @@ impl Method {
     }
 
     #[inline(never)]
-    fn resolve(self, call: Call) -> Result<Selected> {
-        if let Some(class) =
-            self.scope().map(Klass::listed).filter(|it| self.is_constructor() && it.is_abstract())
-        {
-            return Err(class.abstract_error());
+    fn resolve(self, call: CallArgs) -> Result<SelectedPlan> {
+        let is_abstract = |ty: &Type| ty.class().is_some_and(|it| it.is_abstract);
+        if let Some(class) = self.scope().filter(is_abstract).filter(|_| self.is_constructor()) {
+            return Err(explain::abstract_class(class));
         }
-        let mut search = Search { trusts_lists: true, ..Search::default() };
+        let mut search =
+            ConversionSearch { defers_list_checks: true, ..ConversionSearch::default() };
         let chosen = search.choose(self, call, |_| true).or_explain(self, call)?;
-        let plan = Plan::new(self, call, chosen)?.resting_on(search.conditions);
-        if search.saw_items {
-            return Ok(Selected::Fresh(Box::new(plan)));
+        let plan = CallPlan::new(self, call, chosen)?.resting_on(search.conditions);
+        if search.depends_on_items {
+            return Ok(SelectedPlan::SingleUse(Box::new(plan)));
         }
         let (mut link, mut chain) = (Some(Box::new((plan, Chain::default()))), &self.0.plans);
         loop {
             let (last, rest) = &**chain.0.get_or_init(|| link.take().expect("taken once"));
             if link.is_none() {
-                return Ok(Selected::Kept(last));
+                return Ok(SelectedPlan::Cached(last));
             }
             chain = rest;
         }
@@ -203,9 +208,9 @@ impl Method {
 
     /// Whether some overload can take these arguments, though the call may still be refused.
     pub fn accepts(self, this: &Arg, args: &[Arg]) -> bool {
-        let call = Call { this, args, names: &[] };
+        let call = CallArgs { this, args, names: &[] };
         self.kept(this, args, &[]).is_some()
-            || !matches!(Search::default().choose(self, call, |_| true), Choice::None)
+            || !matches!(ConversionSearch::default().choose(self, call, |_| true), Resolution::None)
     }
 }
 

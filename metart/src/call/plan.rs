@@ -1,9 +1,9 @@
-//! [`Plan`]: all that is decided about a call before it runs.
+//! [`CallPlan`]: all that is decided about a call before it runs.
 
-use super::choose::{Call, Viable};
+use super::choose::{CallArgs, Viable};
 use super::length::Length;
-use super::rank::Steps;
-use super::{Candidate, Condition, Method, Native, Step, arithmetic, explain};
+use super::rank::ConversionSteps;
+use super::{Candidate, Condition, ConversionStep, Method, Native, arithmetic, explain};
 use crate::error::error;
 use crate::invoke::Callee;
 use crate::literals::pooled;
@@ -13,10 +13,10 @@ use std::any::Any;
 use std::sync::OnceLock;
 
 /// Where one parameter's value comes from.
-pub(crate) enum Source {
+pub(crate) enum ParamSource {
     Argument {
         index: usize,
-        steps: Steps,
+        steps: ConversionSteps,
         is_given_away: bool,
     },
     /// The bits of a default argument.
@@ -24,13 +24,13 @@ pub(crate) enum Source {
     Absent,
 }
 
-pub(super) enum Target {
+pub(super) enum CallTarget {
     Library(Callee),
     Native(Native),
 }
 
 /// The overload that arguments of certain shapes pick, and the way from them to its parameters.
-pub struct Plan {
+pub struct CallPlan {
     this: Shape,
     args: Box<[Shape]>,
     names: Box<[String]>,
@@ -39,27 +39,27 @@ pub struct Plan {
     method: Method,
     function: &'static Function<Live>,
     parameters: Vec<usize>,
-    pub(super) target: Target,
-    pub(super) receiver: Steps,
-    pub(super) sources: Vec<Source>,
+    pub(super) target: CallTarget,
+    pub(super) receiver: ConversionSteps,
+    pub(super) sources: Vec<ParamSource>,
     pub(super) lengths: Vec<Length>,
     attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 /// A plan that is kept for later calls or, if it rests on the items of a list, made for this one.
-pub enum Selected {
-    Kept(&'static Plan),
-    Fresh(Box<Plan>),
+pub enum SelectedPlan {
+    Cached(&'static CallPlan),
+    SingleUse(Box<CallPlan>),
 }
 
-impl std::ops::Deref for Selected {
-    type Target = Plan;
+impl std::ops::Deref for SelectedPlan {
+    type Target = CallPlan;
 
     #[inline(always)]
-    fn deref(&self) -> &Plan {
+    fn deref(&self) -> &CallPlan {
         match self {
-            Selected::Kept(plan) => plan,
-            Selected::Fresh(plan) => plan,
+            SelectedPlan::Cached(plan) => plan,
+            SelectedPlan::SingleUse(plan) => plan,
         }
     }
 }
@@ -95,14 +95,14 @@ fn callee(method: Method, candidate: &Candidate, given: &[usize]) -> Result<Call
 }
 
 /// The way from a receiver to the `this` of `candidate`.
-fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<Steps> {
-    let mut steps = Steps::new();
+fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<ConversionSteps> {
+    let mut steps = ConversionSteps::new();
     let Some(class) = method.scope().filter(|_| candidate.function.needs_object()) else {
         return Ok(steps);
     };
     let ty = match this.pointed().filter(|_| method.follows(this)) {
         Some(target) => {
-            steps.push(Step::Follow);
+            steps.push(ConversionStep::Follow);
             target.ty
         }
         None if this.is_place() => this.ty,
@@ -111,29 +111,37 @@ fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<Steps>
     };
     ty.confirm()?;
     match ty.base(class) {
-        Ok(base) => steps.push(Step::Upcast(base)),
+        Ok(base) => steps.push(ConversionStep::Upcast(base)),
         Err(_) if !ty.is_a(class) && ty.class().is_some_and(|it| it.is_polymorphic) => {
-            steps.push(Step::Cast(class));
+            steps.push(ConversionStep::Cast(class));
         }
         Err(error) => return Err(error),
     }
-    steps.extend(candidate.owner.map(Step::Upcast));
+    steps.extend(candidate.owner.map(ConversionStep::Upcast));
     Ok(steps)
 }
 
-fn source(index: usize, arg: &Arg, param: &Param<Live>, mut steps: Steps) -> Result<Source> {
-    if let Some(Step::Refuse(error)) = steps.iter().find(|it| matches!(it, Step::Refuse(_))) {
+fn source(
+    index: usize,
+    arg: &Arg,
+    param: &Param<Live>,
+    mut steps: ConversionSteps,
+) -> Result<ParamSource> {
+    if let Some(ConversionStep::Refuse(error)) =
+        steps.iter().find(|it| matches!(it, ConversionStep::Refuse(_)))
+    {
         return Err(error.clone());
     }
     if param.custody == Custody::Takes && arg.shape().is_owned {
-        steps.insert(0, Step::GiveAway);
+        steps.insert(0, ConversionStep::GiveAway);
     }
-    let is_given_away = steps.iter().any(|it| matches!(it, Step::GiveAway | Step::Share));
-    Ok(Source::Argument { index, steps, is_given_away })
+    let is_given_away =
+        steps.iter().any(|it| matches!(it, ConversionStep::GiveAway | ConversionStep::Share));
+    Ok(ParamSource::Argument { index, steps, is_given_away })
 }
 
-impl Plan {
-    pub(super) fn new(method: Method, call: Call, chosen: Viable) -> Result<Plan> {
+impl CallPlan {
+    pub(super) fn new(method: Method, call: CallArgs, chosen: Viable) -> Result<CallPlan> {
         let Viable { candidate, parameters, conversions, .. } = chosen;
         let function = candidate.function;
         candidate.check()?;
@@ -141,14 +149,14 @@ impl Plan {
             only.ty.referent().map_or(Ok(()), |source| source.ty.check_deep_copy())?;
         }
         let target = match candidate.native {
-            Some(native) => Target::Native(native),
-            None => Target::Library(callee(method, candidate, &parameters)?),
+            Some(native) => CallTarget::Native(native),
+            None => CallTarget::Library(callee(method, candidate, &parameters)?),
         };
         let count = match &target {
-            Target::Library(callee) => callee.count(),
-            Target::Native(_) => function.params.len(),
+            CallTarget::Library(callee) => callee.count(),
+            CallTarget::Native(_) => function.params.len(),
         };
-        let default = |param| constant(param).map_or(Source::Absent, Source::Constant);
+        let default = |param| constant(param).map_or(ParamSource::Absent, ParamSource::Constant);
         let mut sources: Vec<_> = function.params[..count].iter().map(default).collect();
         let mut lengths = Vec::new();
         for (index, (conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
@@ -161,7 +169,7 @@ impl Plan {
         }
         let receiver = receiver(method, candidate, call.this.shape())
             .map_err(|cause| cause.context(format_args!("cannot call `{}`", function.signature)))?;
-        Ok(Plan {
+        Ok(CallPlan {
             this: call.this.shape(),
             args: call.args.iter().map(Arg::shape).collect(),
             names: call.names.iter().map(|&name| name.to_owned()).collect(),
@@ -179,13 +187,13 @@ impl Plan {
     }
 
     /// The plan for a caller's own call, whose choice rested on these conditions.
-    pub(super) fn resting_on(mut self, conditions: Vec<Condition>) -> Plan {
-        if let (Target::Library(callee), []) = (&self.target, &self.lengths[..]) {
+    pub(super) fn resting_on(mut self, conditions: Vec<Condition>) -> CallPlan {
+        if let (CallTarget::Library(callee), []) = (&self.target, &self.lengths[..]) {
             let (this, args) =
                 ((self.this, &self.receiver[..]), (&self.args[..], &self.sources[..]));
             self.outline = Outline::new(callee, this, args, &conditions);
         }
-        Plan { conditions: conditions.into(), ..self }
+        CallPlan { conditions: conditions.into(), ..self }
     }
 
     #[inline(always)]

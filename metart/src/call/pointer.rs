@@ -2,7 +2,7 @@
 
 use super::convert::related;
 use super::rank::qualifiers;
-use super::{Conversion, Given, Rank, Search, Step};
+use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::model::{Qualified, Scalar, TypeKind};
 use crate::value::contiguous_element;
 use crate::{Form, Live, Type, container};
@@ -30,9 +30,9 @@ fn between(from: Qualified<Live>, to: Qualified<Live>) -> Option<Conversion> {
     Some(found)
 }
 
-fn from_text(arg: &Given, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
+fn from_text(arg: &ArgInfo, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
     let found = |rank, is_binary| {
-        Conversion::new(rank, to.ty).then(Step::CString { character: to.ty, is_binary })
+        Conversion::new(rank, to.ty).then(ConversionStep::CString { character: to.ty, is_binary })
     };
     match to.ty.scalar() {
         _ if !to.is_const => None,
@@ -47,11 +47,11 @@ fn from_text(arg: &Given, ty: Type, to: Qualified<Live>) -> Option<Conversion> {
     }
 }
 
-impl Search {
+impl ConversionSearch {
     /// To the pointer type `ty`, which points to `to`.
     pub(super) fn point(
         &mut self,
-        arg: &Given,
+        arg: &ArgInfo,
         ty: Type,
         to: Qualified<Live>,
     ) -> Option<Conversion> {
@@ -62,42 +62,44 @@ impl Search {
             Form::Text | Form::TerminatedText => from_text(arg, ty, to),
             Form::Pointer => between(inside(shape.ty), to),
             Form::List if to.is_const && to.ty.size() > 0 => {
-                let found = self.by_items(arg.items()?, |_| to.ty, ty)?;
+                let found = self.check_items(arg.items()?, |_| to.ty, ty)?;
                 Some(found.then(self.list_step(ty)).extended())
             }
             Form::Lvalue | Form::Rvalue => {
                 // A number is not meant as a `void*`, and a temporary is not meant as a pointer.
-                let is_meant = (to.ty != Type::VOID || shape.ty.is_class())
+                let is_intended = (to.ty != Type::VOID || shape.ty.is_class())
                     && (shape.form == Form::Lvalue || shape.is_owned);
                 let address = || {
-                    let found = between(inside(shape.ty), to).filter(|_| is_meant)?;
-                    Some(found.after(Step::Address).extended())
+                    let found = between(inside(shape.ty), to).filter(|_| is_intended)?;
+                    Some(found.after(ConversionStep::Address).extended())
                 };
                 if let TypeKind::Array { element, .. } = shape.ty.kind() {
                     let first = between(inside(*element), to);
-                    return first.map(|it| it.after(Step::Decay)).or_else(address);
+                    return first.map(|it| it.after(ConversionStep::Decay)).or_else(address);
                 }
                 let held = || {
                     let found = between(shape.pointed()?, to)?;
                     Some(match shape.ty.pointee() {
-                        Some(_) => found.after(Step::Load),
-                        None => found.after(Step::Get).extended(),
+                        Some(_) => found.after(ConversionStep::Load),
+                        None => found.after(ConversionStep::Get).extended(),
                     })
                 };
                 let data = || {
                     let is_string =
                         container::is_text(shape) && to.ty.scalar() == Some(Scalar::Char);
                     if is_string && to.is_const && contiguous_element(shape.ty)?.ty == to.ty {
-                        let text = from_text(&Given::text(), ty, to)?;
+                        let text = from_text(&ArgInfo::text(), ty, to)?;
                         return Some(
-                            Conversion { check: None, ..text }.after(Step::Text).extended(),
+                            Conversion { check: None, ..text }
+                                .after(ConversionStep::Text)
+                                .extended(),
                         );
                     }
                     let element = contiguous_element(shape.ty)?;
                     let element =
                         Qualified { is_const: element.is_const || shape.is_const, ..element };
                     let found = between(element, to).filter(|it| it.steps.is_empty())?;
-                    Some(found.then(Step::Data).extended())
+                    Some(found.then(ConversionStep::Data).extended())
                 };
                 held().or_else(data).or_else(address)
             }

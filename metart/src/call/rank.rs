@@ -1,6 +1,6 @@
 //! An implicit conversion sequence, and which of two is better, after [over.ics.rank].
 
-use super::{Given, Step, arithmetic};
+use super::{ArgInfo, ConversionStep, arithmetic};
 use crate::model::Qualified;
 use crate::{Live, Type};
 use smallvec::SmallVec;
@@ -26,11 +26,11 @@ pub(crate) struct Reference {
     pub qualifiers: u8,
 }
 
-pub(crate) type Steps = SmallVec<[Step; 2]>;
+pub(crate) type ConversionSteps = SmallVec<[ConversionStep; 2]>;
 
 /// How one argument reaches one parameter.
 pub(crate) struct Conversion {
-    pub steps: Steps,
+    pub steps: ConversionSteps,
     pub rank: Rank,
     /// The parameter's type less its reference, or less its pointer.
     pub target: Type,
@@ -58,7 +58,7 @@ pub(super) fn qualifiers(ty: Qualified<Live>) -> u8 {
 impl Conversion {
     pub fn new(rank: Rank, target: Type) -> Conversion {
         Conversion {
-            steps: Steps::new(),
+            steps: ConversionSteps::new(),
             rank,
             target,
             is_extension: false,
@@ -72,12 +72,12 @@ impl Conversion {
         }
     }
 
-    pub fn then(mut self, step: Step) -> Conversion {
+    pub fn then(mut self, step: ConversionStep) -> Conversion {
         self.steps.push(step);
         self
     }
 
-    pub fn after(mut self, step: Step) -> Conversion {
+    pub fn after(mut self, step: ConversionStep) -> Conversion {
         self.steps.insert(0, step);
         self
     }
@@ -87,7 +87,7 @@ impl Conversion {
         self
     }
 
-    pub(super) fn checked(mut self, arg: &Given, ty: Type) -> Conversion {
+    pub(super) fn checked(mut self, arg: &ArgInfo, ty: Type) -> Conversion {
         self.check = Some(ty);
         self.is_lossy = arg.value.is_some_and(|it| !arithmetic::keeps_value(it, ty));
         self
@@ -95,7 +95,7 @@ impl Conversion {
 
     /// The same for a text whose length is passed too, so that a NUL does not cut it short.
     pub(super) fn measured(mut self) -> Conversion {
-        if let Some(Step::CString { is_binary, .. }) = self.steps.last_mut() {
+        if let Some(ConversionStep::CString { is_binary, .. }) = self.steps.last_mut() {
             (*is_binary, self.check, self.is_lossy) = (true, None, false);
         }
         self
@@ -142,7 +142,8 @@ impl Conversion {
 
     /// Of two bases the more derived is nearer, and any is nearer than `void`.
     fn is_nearer_than(&self, other: &Conversion) -> bool {
-        let is_upcast = |it: &Conversion| it.steps.iter().any(|it| matches!(it, Step::Upcast(_)));
+        let is_upcast =
+            |it: &Conversion| it.steps.iter().any(|it| matches!(it, ConversionStep::Upcast(_)));
         is_upcast(self)
             && (other.target == Type::VOID || (is_upcast(other) && self.target.is_a(other.target)))
     }

@@ -1,15 +1,16 @@
 //! The operations that a conversion is made of, and what each does to a value.
 
-use super::{Items, Plan, arithmetic, explain};
+use super::{CallPlan, ItemConverter, arithmetic, explain};
 use crate::error::error;
 use crate::literals::pooled;
-use crate::value::{Offer, Room, Temporaries};
+use crate::value::{Destination, Handover, Temporaries};
 use crate::{Arg, Error, Form, Result, Subobject, Type, Value, container};
 
 /// Makes a value of a standard type from an argument. The number tells which way.
-pub(crate) type Maker = for<'t> fn(Room<'t>, Arg<'t>, usize, &'t Temporaries) -> Result<Value<'t>>;
+pub(crate) type Maker =
+    for<'t> fn(Destination<'t>, Arg<'t>, usize, &'t Temporaries) -> Result<Value<'t>>;
 
-pub(crate) enum Step {
+pub(crate) enum ConversionStep {
     /// To another scalar or enum, if that keeps the value.
     Number(Type),
     /// From a text to its one character.
@@ -46,12 +47,12 @@ pub(crate) enum Step {
     Copy,
     /// The handle that owns the object stops doing so.
     GiveAway,
-    /// The same for a `shared_ptr`, unless the handle has made an [`Offer`] to share the object.
+    /// The same for a `shared_ptr`, unless the handle has made an [`Handover`] to share the object.
     Share,
     /// A constructor on the value.
-    Construct(Box<Plan>),
+    Construct(Box<CallPlan>),
     /// A conversion function of the value.
-    Convert(Box<Plan>),
+    Convert(Box<CallPlan>),
     Make {
         make: Maker,
         ty: Type,
@@ -59,7 +60,7 @@ pub(crate) enum Step {
     },
     List {
         ty: Type,
-        is_lasting: bool,
+        is_stored: bool,
         depth: usize,
     },
     /// C++ would pick this conversion, and then reject it.
@@ -78,7 +79,7 @@ fn narrow_text(value: Arg) -> Arg {
 fn copy(value: Arg, temporaries: &Temporaries) -> Result<Value<'static>> {
     match value.ty().check_copyable() {
         Ok(()) => value.copied(),
-        Err(_) if value.shape().is_offered() && !value.is_const() => {
+        Err(_) if value.shape().is_implicitly_movable() && !value.is_const() => {
             value.taken(temporaries.permit)
         }
         Err(cause) if value.ty().check_deep_copy().is_err() => Err(cause),
@@ -86,16 +87,16 @@ fn copy(value: Arg, temporaries: &Temporaries) -> Result<Value<'static>> {
     }
 }
 
-impl Step {
+impl ConversionStep {
     #[inline(always)]
     pub fn run<'t>(
-        steps: &[Step],
+        steps: &[ConversionStep],
         mut value: Arg<'t>,
         temporaries: &'t Temporaries,
     ) -> Result<Arg<'t>> {
         for step in steps {
             value = match step {
-                Step::Upcast(base) if base.depth() == 0 => continue,
+                ConversionStep::Upcast(base) if base.depth() == 0 => continue,
                 _ => step.apply(value, temporaries)?,
             };
         }
@@ -106,7 +107,7 @@ impl Step {
         let (permit, text) = (temporaries.permit, || value.literal_text().unwrap_or_default());
         let hold = |made: Result<Value<'t>>| Ok(temporaries.hold(made?));
         match self {
-            Step::Number(ty) => {
+            ConversionStep::Number(ty) => {
                 let number =
                     value.number().ok_or_else(|| explain::no_conversion(value.shape(), *ty));
                 Ok(Arg::immediate(
@@ -114,21 +115,23 @@ impl Step {
                     arithmetic::bits_for(*ty, number?, value.shape().is_literal)?,
                 ))
             }
-            Step::Character(ty) => Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?)),
-            Step::Load | Step::Detach => Ok(value.loaded()),
-            Step::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
-            Step::Address => value.address_of(),
-            Step::Decay => value.decayed(),
-            Step::Data => {
+            ConversionStep::Character(ty) => {
+                Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?))
+            }
+            ConversionStep::Load | ConversionStep::Detach => Ok(value.loaded()),
+            ConversionStep::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
+            ConversionStep::Address => value.address_of(),
+            ConversionStep::Decay => value.decayed(),
+            ConversionStep::Data => {
                 Ok(container::contiguous(value).map_or(Arg::NULL, container::RawSlice::data))
             }
-            Step::Follow => value.object(permit),
-            Step::Upcast(base) => value.upcast(permit, base),
-            Step::Cast(class) => value.cast(*class),
-            Step::CString { is_binary: false, .. } if text().contains(&0) => {
+            ConversionStep::Follow => value.object(permit),
+            ConversionStep::Upcast(base) => value.upcast(permit, base),
+            ConversionStep::Cast(class) => value.cast(*class),
+            ConversionStep::CString { is_binary: false, .. } if text().contains(&0) => {
                 Err(error!(Range, "the text holds a NUL, where a C string would end"))
             }
-            &Step::CString { character, .. } => Ok(match value.form() {
+            &ConversionStep::CString { character, .. } => Ok(match value.form() {
                 Form::TerminatedText if character.size() <= 1 => {
                     Arg::pointer(character, value.address(), true)
                 }
@@ -136,25 +139,27 @@ impl Step {
                     temporaries.hold_text(character, &container::encode(text(), character)?).data()
                 }
             }),
-            Step::Text => Ok(narrow_text(value)),
-            Step::Pool => {
+            ConversionStep::Text => Ok(narrow_text(value)),
+            ConversionStep::Pool => {
                 let text = narrow_text(value).literal_text().unwrap_or_default();
                 Ok(match Temporaries::are_retained() {
                     true => temporaries.hold_terminated(text),
                     false => Arg::terminated_text(pooled(text)),
                 })
             }
-            Step::Unowned(ty) => temporaries.hold_unowned(*ty, value),
-            Step::Copy => hold(copy(value, temporaries)),
-            Step::Share if Offer::of(&value).is_some() => Ok(value),
-            Step::GiveAway | Step::Share => value.given_away(),
-            Step::Construct(plan) => hold(plan.run(permit, &Arg::VOID, &[value], None)),
-            Step::Convert(plan) => hold(plan.run(permit, &value, &[], None)),
-            Step::Make { make, ty, way } => hold(make(Room::heap(*ty), value, *way, temporaries)),
-            Step::List { ty, is_lasting, depth } => {
-                Items::new(temporaries, *is_lasting, *depth).build(&value, *ty)
+            ConversionStep::Unowned(ty) => temporaries.hold_unowned(*ty, value),
+            ConversionStep::Copy => hold(copy(value, temporaries)),
+            ConversionStep::Share if Handover::of(&value).is_some() => Ok(value),
+            ConversionStep::GiveAway | ConversionStep::Share => value.given_away(),
+            ConversionStep::Construct(plan) => hold(plan.run(permit, &Arg::VOID, &[value], None)),
+            ConversionStep::Convert(plan) => hold(plan.run(permit, &value, &[], None)),
+            ConversionStep::Make { make, ty, way } => {
+                hold(make(Destination::heap(*ty), value, *way, temporaries))
             }
-            Step::Refuse(error) => Err(error.clone()),
+            ConversionStep::List { ty, is_stored, depth } => {
+                ItemConverter::new(temporaries, *is_stored, *depth).build(&value, *ty)
+            }
+            ConversionStep::Refuse(error) => Err(error.clone()),
         }
     }
 }

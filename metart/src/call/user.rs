@@ -1,7 +1,7 @@
 //! User conversions: converting constructors and conversion functions.
 
-use super::choose::{Call, Choice};
-use super::{Conversion, Given, Plan, Rank, Search, Step};
+use super::choose::{CallArgs, Resolution};
+use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::invoke::result_shape;
 use crate::model::{Function, Param};
 use crate::{Arg, Form, Live, Shape, Type, container};
@@ -13,7 +13,7 @@ fn identity(function: &'static Function<Live>) -> usize {
 /// Whether it is a converting constructor from a standard string or string view.
 fn takes_string(function: &Function<Live>) -> bool {
     let is_string = |param: &Param<Live>| {
-        let ty = param.ty.referent().map_or(param.ty, |it| it.ty);
+        let ty = param.ty.without_reference();
         ty.standard().is_some() && container::is_text(Shape::new(ty, Form::Lvalue, true))
     };
     !function.is_explicit
@@ -21,72 +21,76 @@ fn takes_string(function: &Function<Live>) -> bool {
         && function.params.first().is_some_and(is_string)
 }
 
-impl Search {
+impl ConversionSearch {
     /// To a new `ty`, through one constructor or conversion function.
-    pub(super) fn by_user(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
+    pub(super) fn user_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
             Some(_) => container::conversion(self, arg, ty),
-            None => self.by_constructor(arg, ty),
+            None => self.constructor_conversion(arg, ty),
         };
         if constructed.as_ref().is_some_and(|it| !it.is_extension) {
             return constructed;
         }
-        let converted = self.by_operator(arg, |search, result| search.pass(result, ty));
+        let converted = self.operator_conversion(arg, |search, result| search.pass(result, ty));
         [constructed, converted].into_iter().flatten().min_by_key(|it| it.is_extension)
     }
 
-    fn by_constructor(&mut self, arg: &Given, ty: Type) -> Option<Conversion> {
+    fn constructor_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         ty.class().filter(|class| !class.is_abstract)?;
-        let call = Call { this: &Arg::VOID, args: std::slice::from_ref(arg.value?), names: &[] };
+        let call =
+            CallArgs { this: &Arg::VOID, args: std::slice::from_ref(arg.value?), names: &[] };
         let constructors = ty.members().constructors();
         let mut choice =
             self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
         // A text goes through a string first if a NUL would cut it short, or if it would otherwise
         // pass for raw bytes, as C++ does not let it.
         let mut is_extension = false;
-        if let Choice::One(first) = &choice
+        if let Resolution::One(first) = &choice
             && arg.shape.is_text()
             && (first.conversions[0].check.is_some() || first.conversions[0].is_extension)
             && constructors.functions().any(takes_string)
         {
-            self.rely_on(0, &first.conversions[0]);
+            self.record_condition(0, &first.conversions[0]);
             is_extension = first.conversions[0].is_lossy || first.conversions[0].is_extension;
         }
         if is_extension {
-            choice = self.afresh(|search| search.choose(constructors, call, takes_string));
+            choice = self
+                .allowing_user_conversion(|search| search.choose(constructors, call, takes_string));
         }
         match choice {
-            Choice::None => None,
-            Choice::Ambiguous(error) => {
-                Some(Conversion::new(Rank::User, ty).then(Step::Refuse(error)))
+            Resolution::None => None,
+            Resolution::Ambiguous(error) => {
+                Some(Conversion::new(Rank::User, ty).then(ConversionStep::Refuse(error)))
             }
-            Choice::One(mut chosen) => {
+            Resolution::One(mut chosen) => {
                 let first = &mut chosen.conversions[0];
                 let steps = std::mem::take(&mut first.steps);
                 let mut found = Conversion { steps: Default::default(), ..*first }.into_user(ty);
                 first.steps = steps;
                 found.is_extension |= is_extension;
                 found.via = identity(chosen.candidate.function);
-                let plan = Plan::new(constructors, call, chosen);
-                Some(found.then(plan.map_or_else(Step::Refuse, |it| Step::Construct(it.into()))))
+                let plan = CallPlan::new(constructors, call, chosen);
+                Some(found.then(plan.map_or_else(ConversionStep::Refuse, |it| {
+                    ConversionStep::Construct(it.into())
+                })))
             }
         }
     }
 
     /// Through the best of the argument's conversion functions whose result `then` accepts.
-    pub(super) fn by_operator(
+    pub(super) fn operator_conversion(
         &mut self,
-        arg: &Given,
-        then: impl Fn(&mut Search, &Given) -> Option<Conversion>,
+        arg: &ArgInfo,
+        then: impl Fn(&mut ConversionSearch, &ArgInfo) -> Option<Conversion>,
     ) -> Option<Conversion> {
         if self.is_within_user || !arg.shape.is_place() {
             return None;
         }
         arg.ty().class()?;
-        let call = Call { this: arg.value?, args: &[], names: &[] };
+        let call = CallArgs { this: arg.value?, args: &[], names: &[] };
         let mut found = Vec::new();
         for method in arg.ty().members().conversions() {
-            let Choice::One(chosen) = self.choose(method, call, |it| !it.is_explicit) else {
+            let Resolution::One(chosen) = self.choose(method, call, |it| !it.is_explicit) else {
                 continue;
             };
             let function = chosen.candidate.function;
@@ -94,7 +98,7 @@ impl Search {
             if shape.form == Form::Lvalue && function.result.ty.referent().is_none() {
                 shape.form = Form::Rvalue;
             }
-            let second = self.standard_only(|search| then(search, &Given::shaped(shape)));
+            let second = self.standard_only(|search| then(search, &ArgInfo::shaped(shape)));
             if let Some(second) = second.filter(|it| !it.is_extension) {
                 let key = (function.is_const != arg.is_const(), second.rank);
                 found.push((key, method, chosen, second));
@@ -105,9 +109,12 @@ impl Search {
         let (_, method, chosen, second) = found.into_iter().next()?;
         let via = identity(chosen.candidate.function);
         let step = match is_tie {
-            true => Step::Refuse(super::explain::ambiguous_conversion(arg.shape, second.target)),
-            false => Plan::new(method, call, chosen)
-                .map_or_else(Step::Refuse, |plan| Step::Convert(plan.into())),
+            true => ConversionStep::Refuse(super::explain::ambiguous_conversion(
+                arg.shape,
+                second.target,
+            )),
+            false => CallPlan::new(method, call, chosen)
+                .map_or_else(ConversionStep::Refuse, |plan| ConversionStep::Convert(plan.into())),
         };
         let sequence = Conversion { rank: Rank::User, second: second.rank, via, ..second };
         Some(Conversion { check: None, is_lossy: false, ..sequence }.after(step))

@@ -1,14 +1,9 @@
-//! The constructors of a class, and why it may have none.
+//! The constructors of a class.
 
-use super::members::{functions_of, overrides};
-use crate::call::explain::some_of;
 use crate::call::{Candidate, Native};
-use crate::error::error;
 use crate::model::{Access, ClassKey, DefaultArgument, Param, unqualified};
-use crate::value::Room;
-use crate::{
-    Arg, Error, Field, Form, Klass, Method, Permit, Result, Subobject, Type, Value, container,
-};
+use crate::value::Destination;
+use crate::{Arg, Field, Form, Klass, Method, Permit, Result, Type, Value, container};
 
 /// The fields that a braced list initialises, if the class is an aggregate with no base.
 fn aggregate_fields(ty: Type) -> Option<Vec<Field>> {
@@ -28,8 +23,8 @@ fn aggregate_fields(ty: Type) -> Option<Vec<Field>> {
     is_aggregate.then(|| Klass::listed(ty).fields().take(count).collect())
 }
 
-fn initialise<'s>(permit: Permit, room: Room<'s>, args: &[Arg]) -> Result<Value<'s>> {
-    let (fields, made) = (Klass::listed(room.ty()).fields(), room.empty(permit)?);
+fn initialise<'s>(permit: Permit, destination: Destination<'s>, args: &[Arg]) -> Result<Value<'s>> {
+    let (fields, made) = (Klass::listed(destination.ty()).fields(), destination.empty(permit)?);
     let mut given = fields.zip(args).filter(|(_, arg)| arg.form() != Form::Void);
     given.try_for_each(|(field, arg)| field.write(permit, made.as_arg(), *arg))?;
     Ok(made)
@@ -60,34 +55,4 @@ pub(super) fn constructors(ty: Type) -> Method {
         ));
     }
     Method::new(name, Some(ty), false, candidates)
-}
-
-impl Klass {
-    /// The pure virtual methods that nothing in it overrides.
-    pub fn pure_methods(self) -> Vec<&'static str> {
-        let parts = self.ty().subobjects();
-        let pure = |part: &'static Subobject| {
-            let below =
-                move || parts.iter().filter(move |it| it.ty != part.ty && it.contains(part));
-            let declared =
-                functions_of(part).iter().filter(|it| it.is_pure && it.declared_in.is_none());
-            declared.filter(move |pure| {
-                !below()
-                    .flat_map(functions_of)
-                    .any(|it| it.declared_in.is_none() && overrides(it, pure))
-            })
-        };
-        parts.iter().flat_map(pure).map(|it| it.signature.as_str()).collect()
-    }
-
-    /// Why an abstract class has no objects.
-    #[cold]
-    pub(crate) fn abstract_error(self) -> Error {
-        let pure = some_of(self.pure_methods().into_iter().map(|it| format!("\n  {it}")), "");
-        let pure = if pure.is_empty() { "\n  its destructor" } else { &pure };
-        error!(
-            Unavailable,
-            "`{self}` is abstract: create a class that derives from it and overrides{pure}"
-        )
-    }
 }

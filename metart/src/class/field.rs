@@ -4,12 +4,12 @@ use crate::error::error;
 use crate::literals::pooled;
 use crate::model::{self, Access, Constant, Qualified, Source, Variable};
 use crate::sync::leak;
-use crate::value::{Plain, PlainField, Slot};
+use crate::value::{DataMember, PlainAccessor, PlainField};
 use crate::{Arg, Form, Live, Number, Permit, Result, Subobject, Type};
 use std::fmt;
 
-enum Place {
-    Member(Slot),
+enum FieldStorage {
+    Member(DataMember),
     Static(&'static Variable<Live>),
 }
 
@@ -18,8 +18,8 @@ struct Description {
     scope: Option<Type>,
     ty: Qualified<Live>,
     access: Access,
-    place: Place,
-    plain: Option<Plain>,
+    place: FieldStorage,
+    plain: Option<PlainAccessor>,
 }
 
 /// A field, private or not. A static member or a global is one that needs no object.
@@ -27,24 +27,24 @@ struct Description {
 #[repr(transparent)]
 pub struct Field(&'static Description);
 
-/// Adds a field for each slot, or for each member of one that is anonymous.
-fn add_members(whole: Type, slots: Vec<Slot>, least: Access, found: &mut Vec<Field>) {
-    for (index, slot) in slots.into_iter().enumerate() {
+/// Adds a field for each member, or for each member of one that is anonymous.
+fn add_members(whole: Type, members: Vec<DataMember>, least: Access, found: &mut Vec<Field>) {
+    for (index, member) in members.into_iter().enumerate() {
         let half = if index == 0 { "first" } else { "second" };
         let (name, access) =
-            slot.def().map_or((half, least), |it| (&it.name, it.access.max(least)));
+            member.def().map_or((half, least), |it| (&it.name, it.access.max(least)));
         if name.is_empty() {
-            add_members(whole, slot.members().collect(), access, found);
+            add_members(whole, member.members().collect(), access, found);
             continue;
         }
-        let (scope, ty, place) = (Some(whole), slot.ty(), Place::Member(slot));
+        let (scope, ty, place) = (Some(whole), member.ty(), FieldStorage::Member(member));
         found.push(Field(leak(Description {
             name,
             scope,
             ty,
             access,
             place,
-            plain: slot.plain(),
+            plain: member.plain(),
         })));
     }
 }
@@ -53,7 +53,7 @@ impl Field {
     /// The data members that `part` declares.
     pub(super) fn declared(part: &'static Subobject) -> Vec<Field> {
         let (whole, mut found) = (part.whole(), Vec::new());
-        add_members(whole, Slot::declared(part).collect(), Access::Public, &mut found);
+        add_members(whole, DataMember::declared(part).collect(), Access::Public, &mut found);
         let statics = part.ty.class().map_or(&[][..], |class| &class.statics);
         found.extend(statics.iter().map(|variable| Field::variable(Some(whole), variable)));
         found
@@ -66,7 +66,7 @@ impl Field {
             scope,
             ty,
             access,
-            place: Place::Static(variable),
+            place: FieldStorage::Static(variable),
             plain: None,
         }))
     }
@@ -94,37 +94,37 @@ impl Field {
     }
 
     pub fn is_static(self) -> bool {
-        matches!(self.0.place, Place::Static(_))
+        matches!(self.0.place, FieldStorage::Static(_))
     }
 
-    fn slot(self) -> Option<&'static Slot> {
+    fn member(self) -> Option<&'static DataMember> {
         match &self.0.place {
-            Place::Member(slot) => Some(slot),
-            Place::Static(_) => None,
+            FieldStorage::Member(member) => Some(member),
+            FieldStorage::Static(_) => None,
         }
     }
 
     /// In a complete object of the class that was asked.
     pub fn offset(self) -> Option<usize> {
-        self.slot().map(Slot::offset)
+        self.member().map(DataMember::offset)
     }
 
     /// All that the module says of a member that is not static.
     pub fn def(self) -> Option<&'static model::Field<Live>> {
-        self.slot()?.def()
+        self.member()?.def()
     }
 
     /// Where it is declared, and its doc comment.
     pub fn source(self) -> Option<&'static Source> {
         match &self.0.place {
-            Place::Member(slot) => slot.def().map(|def| &def.source),
-            Place::Static(variable) => Some(&variable.source),
+            FieldStorage::Member(member) => member.def().map(|def| &def.source),
+            FieldStorage::Static(variable) => Some(&variable.source),
         }
     }
 
     #[inline]
     pub fn plain(self) -> Option<&'static PlainField> {
-        self.0.plain.as_ref().map(Plain::field)
+        self.0.plain.as_ref().map(PlainAccessor::field)
     }
 
     /// `object` as the class that was asked.
@@ -140,14 +140,14 @@ impl Field {
     /// Its place, or the value of a bit-field.
     fn locate<'a>(self, object: Arg<'a>) -> Result<Arg<'a>> {
         match &self.0.place {
-            Place::Member(slot) => slot.within(self.owner(object)?).map(Arg::referred),
-            Place::Static(variable) => crate::value::variable_place(variable),
+            FieldStorage::Member(member) => member.within(self.owner(object)?).map(Arg::referred),
+            FieldStorage::Static(variable) => crate::value::variable_place(variable),
         }
     }
 
     /// The field within `object`, which a static one ignores. A reference gives what it refers to.
     pub fn place<'a>(self, object: Arg<'a>) -> Result<Arg<'a>> {
-        match self.slot().is_some_and(Slot::is_bit_field) {
+        match self.member().is_some_and(DataMember::is_bit_field) {
             true => Err(error!(
                 Mismatch,
                 "`{self}` is a bit-field, which has no address: read or set its value"
@@ -169,7 +169,7 @@ impl Field {
 
     #[inline(never)]
     fn read_any<'a>(self, object: Arg<'a>) -> Result<Arg<'a>> {
-        let Place::Static(Variable { constant: Some(constant), address: Err(_), .. }) =
+        let FieldStorage::Static(Variable { constant: Some(constant), address: Err(_), .. }) =
             self.0.place
         else {
             return self.locate(object).map(Arg::loaded);
@@ -197,7 +197,7 @@ impl Field {
     pub fn write(self, permit: Permit, object: Arg, value: Arg) -> Result<()> {
         match self.0.plain.as_ref().and_then(|plain| plain.write(permit, &object, &value)) {
             Some(()) => Ok(()),
-            None => self.write_any(permit, object.unpacked(), value.unpacked()),
+            None => self.write_any(permit, object.copy_fields(), value.copy_fields()),
         }
     }
 
@@ -207,14 +207,15 @@ impl Field {
             return Err(error!(Const, "`{self}` is const"));
         }
         let object = self.holder(permit, object)?;
-        let (place, bit_field) = (self.locate(object)?, self.slot().filter(|it| it.is_bit_field()));
-        if bit_field.map_or(place.is_const(), |slot| slot.is_const_in(&object)) {
+        let (place, bit_field) =
+            (self.locate(object)?, self.member().filter(|it| it.is_bit_field()));
+        if bit_field.map_or(place.is_const(), |member| member.is_const_in(&object)) {
             return Err(error!(Const, "cannot set `{self}`: the object is const"));
         }
         let written = match bit_field {
             None => place.assign(permit, value),
-            Some(slot) => (value.assigned_number(permit, self.ty()))
-                .and_then(|number| slot.write_bit_field(permit, self.owner(object)?, &number)),
+            Some(member) => (value.assigned_number(permit, self.ty()))
+                .and_then(|number| member.write_bit_field(permit, self.owner(object)?, &number)),
         };
         written.map_err(|cause| cause.context(format_args!("cannot set `{self}`")))
     }

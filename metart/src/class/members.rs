@@ -6,8 +6,9 @@ use crate::call::explain::layout_only;
 use crate::error::error;
 use crate::model::{Function, FunctionKind, unqualified};
 use crate::module::registry;
-use crate::sync::{leak, read, write};
+use crate::sync::{SideTable, leak, read, write};
 use crate::{Error, Live, Method, Result, Subobject, Type, container, suggest};
+use crossbeam_utils::atomic::AtomicCell;
 use foldhash::HashMap;
 use std::sync::{OnceLock, RwLock};
 
@@ -21,7 +22,7 @@ pub enum Member {
 pub(crate) struct Members {
     ty: Type,
     /// A module that is loaded later may describe a base more fully.
-    pub generation: usize,
+    generation: usize,
     by_name: HashMap<&'static str, Result<Member>>,
     /// Names with a base before them, or spelt another way, once they have been asked for.
     asked: RwLock<HashMap<String, Result<Option<Member>>>>,
@@ -38,18 +39,6 @@ enum Declared {
 
 type Declarations = HashMap<&'static str, Vec<(&'static Subobject, Declared)>>;
 
-pub(super) fn overrides(derived: &Function<Live>, base: &Function<Live>) -> bool {
-    let types = |it: &Function<Live>| it.params.iter().map(|param| param.ty).collect::<Vec<_>>();
-    base.is_virtual
-        && derived.name == base.name
-        && (derived.is_const, derived.ref_qualifier) == (base.is_const, base.ref_qualifier)
-        && types(derived) == types(base)
-}
-
-pub(super) fn functions_of(part: &Subobject) -> &'static [Function<Live>] {
-    part.ty.class().map_or(&[], |class| &class.methods)
-}
-
 /// The methods that `part` of `whole` declares.
 fn candidates(whole: Type, part: &'static Subobject, is_qualified: bool) -> Vec<Candidate> {
     let inside = || whole.subobjects().iter().filter(|inner| part.contains(inner));
@@ -61,14 +50,14 @@ fn candidates(whole: Type, part: &'static Subobject, is_qualified: bool) -> Vec<
         }
         // A private override is reached through the virtual function that it overrides.
         let mut inherited =
-            inside().flat_map(|base| functions_of(base).iter().map(move |it| (base, it)));
+            inside().flat_map(|base| base.methods().iter().map(move |it| (base, it)));
         let found = inherited
-            .find(|(_, it)| it.call.is_ok() && it.declared_in.is_none() && overrides(function, it));
+            .find(|(_, it)| it.call.is_ok() && it.declared_in.is_none() && function.overrides(it));
         found.map_or(declared, |(base, function)| Candidate::new(function, Some(base)))
     };
     let supplied =
         container::methods(part.ty).into_iter().map(|it| Candidate { owner: Some(part), ..it });
-    functions_of(part).iter().map(candidate).chain(supplied).collect()
+    part.methods().iter().map(candidate).chain(supplied).collect()
 }
 
 /// Every declaration in `within` and its bases.
@@ -126,8 +115,27 @@ fn resolve(
     })
 }
 
+static MEMBERS: SideTable<AtomicCell<Option<&'static Members>>> = SideTable::new();
+
+impl Type {
+    #[inline(always)]
+    pub(crate) fn members(self) -> &'static Members {
+        MEMBERS.at(self.index()).load().unwrap_or_else(|| self.current_members())
+    }
+
+    /// Its members, listed again if a newer module may have described a base more fully.
+    #[inline(never)]
+    fn current_members(self) -> &'static Members {
+        let cached = MEMBERS.at(self.index());
+        let current = cached.load().filter(|it| it.generation == crate::generation());
+        let members = current.unwrap_or_else(|| Members::new(self));
+        cached.store(Some(members));
+        members
+    }
+}
+
 impl Members {
-    pub fn new(ty: Type) -> &'static Members {
+    fn new(ty: Type) -> &'static Members {
         let generation = crate::generation();
         let declared = declarations(ty, &ty.subobjects()[0], false).into_iter();
         let by_name =
@@ -156,7 +164,7 @@ impl Members {
 
     #[inline(never)]
     fn search(&self, name: &str) -> Result<Option<Member>> {
-        let current = self.ty.fresh_members();
+        let current = self.ty.current_members();
         if let Some(known) = current.by_name.get(name) {
             return known.clone().map(Some);
         }
@@ -223,7 +231,7 @@ impl Members {
     }
 
     pub fn names(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = self.ty.fresh_members().by_name.keys().copied().collect();
+        let mut names: Vec<_> = self.ty.current_members().by_name.keys().copied().collect();
         names.sort_unstable();
         names
     }

@@ -5,10 +5,8 @@ mod dispatch;
 mod field;
 mod members;
 
-pub use dispatch::operator;
 pub use field::Field;
 pub use members::Member;
-pub(crate) use members::Members;
 
 use crate::error::error;
 use crate::model::blob::Category;
@@ -21,17 +19,9 @@ use std::fmt;
 #[repr(transparent)]
 pub struct Klass(Type);
 
-impl Type {
-    /// Whether it has a [`Klass`].
-    #[inline]
-    pub fn is_class(self) -> bool {
-        matches!(self.kind(), TypeKind::Class(_) | TypeKind::Standard(_))
-    }
-}
-
 #[cold]
 fn no_class(ty: Type) -> crate::Error {
-    let is_listed = ty.origin().listed.is_some_and(|(_, it)| it.category == Category::Class);
+    let is_listed = ty.description().listed.is_some_and(|(_, it)| it.category == Category::Class);
     // A record that cannot be decoded leaves its reason in the lifecycle.
     if let (TypeKind::Opaque, Special::Unavailable(reason), true) =
         (ty.kind(), &ty.def().lifecycle.destroy, is_listed)
@@ -86,6 +76,11 @@ impl Klass {
 
     pub fn is_abstract(self) -> bool {
         self.def().is_some_and(|class| class.is_abstract)
+    }
+
+    /// The signatures of the pure virtual methods that nothing in it overrides.
+    pub fn pure_methods(self) -> Vec<&'static str> {
+        self.0.pure_methods().map(|it| it.signature.as_str()).collect()
     }
 
     /// Whether it is `base` or derives from it.

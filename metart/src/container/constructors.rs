@@ -6,20 +6,20 @@ use crate::call::{Candidate, Construct, Native};
 use crate::error::error;
 use crate::model::{CompositeFamily, unqualified};
 use crate::standard::Adapter;
-use crate::value::{Room, is_path};
+use crate::value::{Destination, is_path};
 use crate::{Arg, Permit, Result, Type, Value};
 
 /// A sequence of so many elements, which are copies of the second argument if there is one.
-fn repeated<'s>(permit: Permit, room: Room<'s>, args: &[Arg]) -> Result<Value<'s>> {
-    let (count, made) = (index(args[0])?, room.empty(permit)?);
+fn repeated<'s>(permit: Permit, destination: Destination<'s>, args: &[Arg]) -> Result<Value<'s>> {
+    let (count, made) = (index(args[0])?, destination.empty(permit)?);
     let this = made.as_arg();
     match (args.get(1).map(|it| it.to_const()), this.as_string()) {
         (None, _) => resize(permit, this, count),
         (Some(value), Some(string)) => {
             let unit = &value.loaded().bits().to_le_bytes()[..string.adapter().width()];
             let mut bytes = Vec::new();
-            let room = bytes.try_reserve(count.saturating_mul(unit.len()));
-            room.map_err(|_| error!(OutOfMemory, "no memory for a string of {count}"))?;
+            let destination = bytes.try_reserve(count.saturating_mul(unit.len()));
+            destination.map_err(|_| error!(OutOfMemory, "no memory for a string of {count}"))?;
             (0..count).for_each(|_| bytes.extend_from_slice(unit));
             string.assign(permit, &bytes)
         }
@@ -39,8 +39,10 @@ pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
         synthesize(class, name, params, None, false, Native::Constructor(construct))
     };
     let mut list = vec![
-        declare(&[], |permit, room, _| room.empty(permit)),
-        declare(&[("value", class)], |permit, room, args| room.moved_from(permit, &args[0])),
+        declare(&[], |permit, destination, _| destination.empty(permit)),
+        declare(&[("value", class)], |permit, destination, args| {
+            destination.moved_from(permit, &args[0])
+        }),
     ];
     let (is_sequence, is_string) = match class.adapter() {
         Some(Adapter::Container(container)) => (container.keys().is_none(), false),
@@ -56,7 +58,7 @@ pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
         && family != CompositeFamily::Adaptor
     {
         let params: Vec<_> = parts.iter().map(|part| ("", part.ty.ty)).collect();
-        list.push(declare(&params, |permit, room, args| room.parts(permit, args)));
+        list.push(declare(&params, |permit, destination, args| destination.parts(permit, args)));
     }
     list
 }

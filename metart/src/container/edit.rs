@@ -4,7 +4,7 @@ use super::{at, core, find, index, is_map, len, nth, text};
 use crate::error::error;
 use crate::model::{CompositeFamily, Scalar};
 use crate::standard::{Adapter, Text};
-use crate::value::{Open, Room, Temporaries};
+use crate::value::{Destination, Open, Temporaries};
 use crate::{Arg, Error, Form, Permit, Result, Type, Value};
 use std::mem::MaybeUninit;
 
@@ -105,12 +105,17 @@ pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
     }
 }
 
-/// A literal as a number of type `ty`, or as such a string in `room`.
+/// A literal as a number of type `ty`, or as such a string in `destination`.
 #[inline(always)]
-fn plain<'r>(permit: Permit, literal: Arg, ty: Type, room: &'r mut Storage) -> Option<Value<'r>> {
+fn plain<'r>(
+    permit: Permit,
+    literal: Arg,
+    ty: Type,
+    destination: &'r mut Storage,
+) -> Option<Value<'r>> {
     match (literal.literal_text(), ty.kept_adapter()) {
         (Some(text), Some(Adapter::Text(it))) if it.width() == 1 => {
-            Room::within(ty, &mut room.0).and_then(|it| it.text(text)).ok()
+            Destination::within(ty, &mut destination.0).and_then(|it| it.text(text)).ok()
         }
         (None, None) if literal.form() == Form::Immediate && ty.scalar().is_some() => {
             Some(Value::borrowed(permit, Arg::immediate(ty, literal.converted_bits(ty).ok()?)))
@@ -191,8 +196,8 @@ pub fn resize(permit: Permit, value: Arg, new_len: usize) -> Result<()> {
         (.., Some(string)) => {
             let mut bytes = string.bytes().to_vec();
             let size = new_len.saturating_mul(string.adapter().width());
-            let room = bytes.try_reserve(size.saturating_sub(bytes.len()));
-            room.map_err(|_| error!(OutOfMemory, "no memory for a string of {new_len}"))?;
+            let destination = bytes.try_reserve(size.saturating_sub(bytes.len()));
+            destination.map_err(|_| error!(OutOfMemory, "no memory for a string of {new_len}"))?;
             bytes.resize(size, 0);
             string.assign(permit, &bytes)
         }

@@ -1,11 +1,11 @@
 //! Fills arrays and standard classes from braced lists.
 
 use super::methods::BOOL;
-use crate::call::{Conversion, Items, Search};
+use crate::call::{Conversion, ConversionSearch, ItemConverter};
 use crate::error::error;
 use crate::model::{CompositeFamily, Part, TypeKind, ViewFamily};
 use crate::standard::{Adapter, Container};
-use crate::value::{Open, Room, Temporaries, contiguous_element};
+use crate::value::{Destination, Open, Temporaries, contiguous_element};
 use crate::{Arg, Live, Permit, Result, Type};
 
 /// What a list gives to a type: any number of one element, or one item for each part.
@@ -39,19 +39,29 @@ fn slots(ty: Type) -> Option<Slots> {
 }
 
 /// Whether `list` can fill a `ty` that is no class of the library. The caller adds the step.
-pub(crate) fn list_conversion(search: &mut Search, list: &Arg, ty: Type) -> Option<Conversion> {
+pub(crate) fn list_conversion(
+    search: &mut ConversionSearch,
+    list: &Arg,
+    ty: Type,
+) -> Option<Conversion> {
     let items = list.items()?;
     match slots(ty)? {
         Slots::AtMost(_, len) if !search.fits_count(items.len() <= len) => None,
         Slots::Parts(parts) if !search.fits_count(items.len() == parts.len()) => None,
-        Slots::Each(element) | Slots::AtMost(element, _) => search.by_items(items, |_| element, ty),
-        Slots::Parts(parts) => search.by_items(items, |at| parts[at].ty.ty, ty),
+        Slots::Each(element) | Slots::AtMost(element, _) => {
+            search.check_items(items, |_| element, ty)
+        }
+        Slots::Parts(parts) => search.check_items(items, |at| parts[at].ty.ty, ty),
         Slots::Within(parts) => Some(list_conversion(search, list, parts[0].ty.ty)?.into_user(ty)),
     }
 }
 
 /// A temporary `ty` from the items of `list`. For a pointer type, an array and a pointer to it.
-pub(crate) fn build<'t>(converter: &mut Items<'t>, list: &Arg<'t>, ty: Type) -> Result<Arg<'t>> {
+pub(crate) fn build<'t>(
+    converter: &mut ItemConverter<'t>,
+    list: &Arg<'t>,
+    ty: Type,
+) -> Result<Arg<'t>> {
     let (items, temporaries) = (list.items().unwrap_or_default(), converter.temporaries);
     let slots = ty.pointee().map(|to| Slots::Each(to.ty)).or_else(|| slots(ty));
     let slots = slots.ok_or_else(|| error!(Mismatch, "a list does not convert to `{ty}`"))?;
@@ -72,7 +82,7 @@ pub(crate) fn build<'t>(converter: &mut Items<'t>, list: &Arg<'t>, ty: Type) -> 
         Slots::Parts(parts) => convert(&|at| parts[at].ty.ty)?,
         Slots::Within(parts) => vec![build(converter, list, parts[0].ty.ty)?],
     };
-    Ok(temporaries.hold(Room::heap(ty).parts(temporaries.permit, &parts)?))
+    Ok(temporaries.hold(Destination::heap(ty).parts(temporaries.permit, &parts)?))
 }
 
 /// A `ty` whose elements are moved from `values`.
@@ -82,13 +92,15 @@ fn fill<'t>(
     values: &[Arg],
     temporaries: &'t Temporaries,
 ) -> Result<Arg<'t>> {
-    let (room, permit) = (Room::heap(ty), temporaries.permit);
+    let (destination, permit) = (Destination::heap(ty), temporaries.permit);
     let made = temporaries.hold(match ty.adapter() {
         _ if ty.pointee().is_some() => return Ok(temporaries.hold_array(element, values)?.data()),
-        Some(Adapter::View(_)) => room.view(permit, temporaries.hold_array(element, values)?),
-        Some(Adapter::Bits(_)) => room.bits(values.len()),
-        Some(Adapter::Container(_)) => room.empty(permit),
-        _ => room.parts(permit, values),
+        Some(Adapter::View(_)) => {
+            destination.view(permit, temporaries.hold_array(element, values)?)
+        }
+        Some(Adapter::Bits(_)) => destination.bits(values.len()),
+        Some(Adapter::Container(_)) => destination.empty(permit),
+        _ => destination.parts(permit, values),
     }?);
     if let Some(bits) = made.as_bits() {
         let put = |(at, it): (usize, &Arg)| bits.put(permit, at, it.loaded().bits() as u8 != 0);

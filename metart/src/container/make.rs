@@ -2,16 +2,16 @@
 
 use super::text::{character_of, recode, units};
 use super::{RawSlice, contiguous, smart_target};
-use crate::call::{Conversion, Given, Maker, Rank, Search, Step, related};
+use crate::call::{ArgInfo, Conversion, ConversionSearch, ConversionStep, Maker, Rank, related};
 use crate::error::error;
 use crate::model::{CompositeFamily, Qualified, Scalar, TypeKind, ViewFamily};
 use crate::standard::{Adapter, Choice, View};
-use crate::value::{Room, Temporaries, contiguous_element, is_path};
+use crate::value::{Destination, Temporaries, contiguous_element, is_path};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
 use std::borrow::Cow;
 
-fn by(make: Maker, ty: Type, way: usize) -> Step {
-    Step::Make { make, ty, way }
+fn by(make: Maker, ty: Type, way: usize) -> ConversionStep {
+    ConversionStep::Make { make, ty, way }
 }
 
 fn only(make: Maker, ty: Type) -> Conversion {
@@ -24,7 +24,11 @@ fn extended_if(mut conversion: Conversion, is_extension: bool) -> Conversion {
 }
 
 /// From anything but a list of its elements to a new `ty`.
-pub(crate) fn conversion(search: &mut Search, arg: &Given, ty: Type) -> Option<Conversion> {
+pub(crate) fn conversion(
+    search: &mut ConversionSearch,
+    arg: &ArgInfo,
+    ty: Type,
+) -> Option<Conversion> {
     let character = character_of(arg.shape);
     if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
         let takes_text = element.size() == 1 || element.is_character();
@@ -60,7 +64,7 @@ pub(crate) fn conversion(search: &mut Search, arg: &Given, ty: Type) -> Option<C
 }
 
 fn view_conversion(
-    arg: &Given,
+    arg: &ArgInfo,
     ty: Type,
     view: View,
     character: Option<Type>,
@@ -85,8 +89,8 @@ fn view_conversion(
 }
 
 fn choice_conversion(
-    search: &mut Search,
-    arg: &Given,
+    search: &mut ConversionSearch,
+    arg: &ArgInfo,
     ty: Type,
     choice: Choice,
 ) -> Option<Conversion> {
@@ -100,7 +104,7 @@ fn choice_conversion(
             }
             _ => Some(
                 search
-                    .afresh(|it| it.convert(arg, alternatives[1].ty))?
+                    .allowing_user_conversion(|it| it.convert(arg, alternatives[1].ty))?
                     .into_user(ty)
                     .then(by(chosen, ty, 1)),
             ),
@@ -116,20 +120,21 @@ fn choice_conversion(
             return Some(Conversion::new(Rank::User, ty).then(by(vacant, ty, way)));
         }
     }
-    let convert = |search: &mut Search| {
+    let convert = |search: &mut ConversionSearch| {
         let found = alternatives.iter().enumerate();
         let found =
             found.filter_map(|(way, it)| Some((way, search.convert(arg, it.ty)?))).collect();
         search.best(found)
     };
-    let (way, inner) =
-        search.afresh(|search| search.closely_if(alternatives.len() > 1, convert))?;
+    let (way, inner) = search.allowing_user_conversion(|search| {
+        search.checking_lists_if(alternatives.len() > 1, convert)
+    })?;
     Some(inner.into_user(ty).then(by(chosen, ty, way)))
 }
 
-fn pointer_conversion(arg: &Given, ty: Type) -> Option<Conversion> {
+fn pointer_conversion(arg: &ArgInfo, ty: Type) -> Option<Conversion> {
     let (to, shape) = (smart_target(ty)?, arg.shape);
-    let may_take = (shape.form == Form::Rvalue || shape.is_offered()) && !shape.is_const;
+    let may_take = (shape.form == Form::Rvalue || shape.is_implicitly_movable()) && !shape.is_const;
     let from = smart_target(shape.ty).filter(|_| shape.is_place());
     let (make, takes_object): (Maker, _) =
         match (shape.ty.adapter().filter(|_| from.is_some()), ty.adapter()?) {
@@ -149,19 +154,23 @@ fn pointer_conversion(arg: &Given, ty: Type) -> Option<Conversion> {
                 (transferred, false)
             }
             (None, _) if may_take && shape.is_owned => (adopted, true),
-            (None, Adapter::Shared(_)) if shape.is_offered() && shape.is_owned => (adopted, true),
+            (None, Adapter::Shared(_)) if shape.is_implicitly_movable() && shape.is_owned => {
+                (adopted, true)
+            }
             _ => return None,
         };
     let from = from.unwrap_or(Qualified { is_const: shape.is_const, ..Qualified::plain(shape.ty) });
     let inner = related(from.ty, to.ty).filter(|_| to.is_const || !from.is_const)?;
     let mut found = Conversion { preference: inner.weight(), ..Conversion::new(Rank::User, ty) };
-    found.steps.extend(inner.steps.into_iter().filter(|it| matches!(it, Step::Refuse(_))));
+    found
+        .steps
+        .extend(inner.steps.into_iter().filter(|it| matches!(it, ConversionStep::Refuse(_))));
     // A `unique_ptr<Base>` would run the wrong destructor.
     if matches!(ty.adapter()?, Adapter::Unique(_))
         && from.ty != to.ty
         && to.ty.def().lifecycle.delete.is_none()
     {
-        found = found.then(Step::Refuse(error!(
+        found = found.then(ConversionStep::Refuse(error!(
             Mismatch,
             "`{}` has no virtual destructor, so a `{ty}` cannot own a `{}`", to.ty, from.ty
         )));
@@ -170,15 +179,17 @@ fn pointer_conversion(arg: &Given, ty: Type) -> Option<Conversion> {
         && smart_target(shape.ty).is_none();
     if takes_object {
         let is_shared = matches!(ty.adapter()?, Adapter::Shared(_));
-        found = found.then(if is_shared { Step::Share } else { Step::GiveAway }).extended();
+        found = found
+            .then(if is_shared { ConversionStep::Share } else { ConversionStep::GiveAway })
+            .extended();
     }
     Some(found.then(by(make, ty, 0)))
 }
 
 // Each maker gets the argument and the type that `conversion` chose it for.
 
-fn null<'t>(room: Room<'t>, _: Arg, _: usize, _: &Temporaries) -> Result<Value<'t>> {
-    room.null()
+fn null<'t>(destination: Destination<'t>, _: Arg, _: usize, _: &Temporaries) -> Result<Value<'t>> {
+    destination.null()
 }
 
 /// The characters of `value`, as units of the elements of `ty`.
@@ -190,17 +201,28 @@ fn characters<'t>(permit: Permit, value: Arg<'t>, ty: Type) -> Result<(Cow<'t, [
 }
 
 /// A string, or an array of characters or bytes.
-fn text<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    let (ty, (bytes, element)) = (room.ty(), characters(kept.permit, value, room.ty())?);
+fn text<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    let (ty, (bytes, element)) =
+        (destination.ty(), characters(kept.permit, value, destination.ty())?);
     let terminator = usize::from(element.is_character());
     if ty.standard().is_none() && bytes.len() + terminator > ty.size() {
         return Err(error!(Range, "a text of {} bytes does not fit in `{ty}`", bytes.len()));
     }
-    room.text(&bytes)
+    destination.text(&bytes)
 }
 
-fn text_view<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    let run = match characters(kept.permit, value, room.ty())? {
+fn text_view<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    let run = match characters(kept.permit, value, destination.ty())? {
         (Cow::Owned(bytes), character) => kept.hold_text(character, &bytes),
         (Cow::Borrowed(bytes), character) => RawSlice {
             element: Qualified::plain(character),
@@ -208,48 +230,89 @@ fn text_view<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Re
             len: bytes.len() / character.size(),
         },
     };
-    room.view(kept.permit, run)
+    destination.view(kept.permit, run)
 }
 
-fn span<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
+fn span<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
     let run = value
         .buffer_run()
         .or_else(|| contiguous(value))
-        .ok_or_else(|| value.shape().is_not(room.ty()))?;
-    room.view(kept.permit, run)
+        .ok_or_else(|| value.shape().is_not(destination.ty()))?;
+    destination.view(kept.permit, run)
 }
 
 /// Alternative `way`, from the value.
-fn chosen<'t>(room: Room<'t>, value: Arg, way: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    room.choice(kept.permit, Some(way), Some(value))
+fn chosen<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    way: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    destination.choice(kept.permit, Some(way), Some(value))
 }
 
 /// An `expected` with a copy of the error of an `unexpected`.
-fn failed<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
+fn failed<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
     let error = super::parts(value)
         .and_then(|mut it| it.next())
-        .ok_or_else(|| value.shape().is_not(room.ty()))?;
-    room.choice(kept.permit, Some(0), Some(error.copied()?.as_arg()))
+        .ok_or_else(|| value.shape().is_not(destination.ty()))?;
+    destination.choice(kept.permit, Some(0), Some(error.copied()?.as_arg()))
 }
 
 /// An empty `optional`, or a `variant` whose alternative `way` is empty.
-fn vacant<'t>(room: Room<'t>, _: Arg, way: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    let is_optional = matches!(room.ty().adapter(), Some(Adapter::Choice(it)) if it.is_optional());
-    room.choice(kept.permit, (!is_optional).then_some(way), None)
+fn vacant<'t>(
+    destination: Destination<'t>,
+    _: Arg,
+    way: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    let is_optional =
+        matches!(destination.ty().adapter(), Some(Adapter::Choice(it)) if it.is_optional());
+    destination.choice(kept.permit, (!is_optional).then_some(way), None)
 }
 
-fn first_part<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    room.parts(kept.permit, &[value])
+fn first_part<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    destination.parts(kept.permit, &[value])
 }
 
-fn aliased<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    room.alias(kept.permit, value)
+fn aliased<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    destination.alias(kept.permit, value)
 }
 
-fn transferred<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    room.transfer(kept.permit, value)
+fn transferred<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    destination.transfer(kept.permit, value)
 }
 
-fn adopted<'t>(room: Room<'t>, value: Arg, _: usize, kept: &Temporaries) -> Result<Value<'t>> {
-    room.adopt(kept.permit, value)
+fn adopted<'t>(
+    destination: Destination<'t>,
+    value: Arg,
+    _: usize,
+    kept: &Temporaries,
+) -> Result<Value<'t>> {
+    destination.adopt(kept.permit, value)
 }

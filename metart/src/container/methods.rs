@@ -248,8 +248,7 @@ fn pointer_methods(class: Type, target: Qualified<Live>, list: &mut Vec<Candidat
 pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
     let mut list = Vec::new();
     let is_own = |it: &Function<Live>| {
-        let takes_class =
-            |param: &Param<Live>| param.ty.referent().map_or(param.ty, |it| it.ty) == class;
+        let takes_class = |param: &Param<Live>| param.ty.without_reference() == class;
         it.name == "operator=" && it.params.iter().all(takes_class) && !it.is_template
     };
     if !class.class().is_some_and(|def| def.methods.iter().any(is_own)) {

@@ -18,7 +18,7 @@ pub(crate) use methods::{assignment, methods, param, synthesize};
 pub(crate) use text::{encode, recode, stored_text};
 pub use text::{is_text, text};
 
-use crate::call::Items;
+use crate::call::ItemConverter;
 use crate::error::error;
 use crate::model::{CompositeFamily, TypeKind};
 use crate::standard::{Adapter, Bits, Container};
@@ -153,7 +153,9 @@ pub fn find<'a>(permit: Permit, value: Arg<'a>, key: Arg) -> Result<Option<Arg<'
     let (ty, temporaries) = (container.keys()?.key, &Temporaries::new(permit));
     match key.shape().is_value() && key.ty() == ty {
         true => container.find(permit, &key),
-        false => container.find(permit, &Items::new(temporaries, false, 0).convert(&key, ty)?),
+        false => {
+            container.find(permit, &ItemConverter::new(temporaries, false, 0).convert(&key, ty)?)
+        }
     }
 }
 

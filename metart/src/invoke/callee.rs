@@ -1,7 +1,7 @@
 //! [`Callee`]: one entry of one function, and what becomes of its result.
 
 use crate::model::{Callable, Function, FunctionKind, Param, Scalar, TypeKind};
-use crate::value::Room;
+use crate::value::Destination;
 use crate::{Arg, Entry, Error, Form, Live, Permit, Result, Shape, Type, Value};
 use smallvec::SmallVec;
 
@@ -91,29 +91,29 @@ impl Callee {
         crate::error::error!(Internal, "`{}` is called in the wrong way", self.function.signature)
     }
 
-    /// Makes the call. An object that it returns is made in `room`, if given.
+    /// Makes the call. An object that it returns is made in `destination`, if given.
     #[inline(always)]
     pub fn call<'a>(
         &self,
         permit: Permit,
         this: &Arg<'a>,
         values: &[Arg<'a>],
-        room: Option<Room<'a>>,
+        destination: Option<Destination<'a>>,
     ) -> Result<Value<'a>> {
-        let room = room.unwrap_or(Room::heap(self.result.ty));
-        if values.len() != self.count() || room.ty() != self.result.ty {
+        let destination = destination.unwrap_or(Destination::heap(self.result.ty));
+        if values.len() != self.count() || destination.ty() != self.result.ty {
             return Err(self.misuse());
         }
         let this = self.class.map_or(Ok(std::ptr::null_mut()), |it| this.storage_of(it))?;
         let mut argv = SmallVec::<[_; INLINE]>::new();
         for (value, param) in values.iter().zip(self.params) {
-            argv.push(value.storage_of(param.ty.referent().map_or(param.ty, |it| it.ty))?);
+            argv.push(value.storage_of(param.ty.without_reference())?);
         }
         // SAFETY: the values have the function's own types, and the permit vouches for the call and
         // for what its result points to. Any result but an object fits a payload.
         let result = unsafe {
             if self.returns == Returns::Object {
-                return room.build(|at| self.entry.call(this, &argv, at));
+                return destination.build(|at| self.entry.call(this, &argv, at));
             }
             let mut bits = 0u128;
             self.entry.call(this, &argv, (&raw mut bits).cast())?;

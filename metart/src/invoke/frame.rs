@@ -1,9 +1,9 @@
 //! Fills a call's parameters on the stack, as its [`Outline`] says.
 
 use super::{Filling, INLINE, Outline, Way};
+use crate::bits::read_bits;
 use crate::model::Scalar;
-use crate::number::read_bits;
-use crate::{Arg, Form, Number, Permit, Plan, Result, Value};
+use crate::{Arg, CallPlan, Form, Number, Permit, Result, Value};
 use std::mem::MaybeUninit;
 
 /// Room for a number, a pointer, a string object, or a pointer and the short text after it.
@@ -126,7 +126,7 @@ impl Way {
     }
 }
 
-impl Plan {
+impl CallPlan {
     /// Makes the call.
     ///
     /// # Safety
@@ -138,7 +138,7 @@ impl Plan {
         unsafe {
             match self.idle_outline() {
                 Some(outline) => outline.pass_as_given(this, args),
-                None => self.convert_and_invoke(this, args).map(Value::unpacked),
+                None => self.convert_and_invoke(this, args).map(Value::copy_fields),
             }
         }
     }
@@ -150,7 +150,7 @@ impl Plan {
     }
 
     /// # Safety
-    /// As for [`Plan::invoke`].
+    /// As for [`CallPlan::invoke`].
     #[inline(never)]
     pub(crate) unsafe fn convert_and_invoke<'a>(
         &self,
@@ -175,7 +175,7 @@ impl Plan {
 
 impl Outline {
     /// # Safety
-    /// As for [`Plan::invoke`], on the plan whose [`Plan::idle_outline`] this is.
+    /// As for [`CallPlan::invoke`], on the plan whose [`CallPlan::idle_outline`] this is.
     #[inline(always)]
     pub(crate) unsafe fn pass_as_given<'a>(
         &self,

@@ -2,9 +2,9 @@
 
 use super::callee::Returns;
 use super::{Callee, INLINE};
-use crate::call::{Condition, Source, Step};
+use crate::bits::read_bits;
+use crate::call::{Condition, ConversionStep, ParamSource};
 use crate::model::{Repr, Scalar};
-use crate::number::read_bits;
 use crate::standard::{Adapter, Text};
 use crate::value::each_pointer;
 use crate::{Arg, Entry, Form, Permit, Result, Shape, Type, Value};
@@ -103,29 +103,33 @@ fn number_way(from: Shape, to: Type, tested: &[Type]) -> Option<Way> {
 }
 
 /// What `steps` add to the address of a `from`, and the type that lies there, if they do no more.
-fn climb(from: Type, steps: &[Step]) -> Option<(usize, Type)> {
+fn climb(from: Type, steps: &[ConversionStep]) -> Option<(usize, Type)> {
     steps.iter().try_fold((0, from), |(offset, ty), step| match step {
-        Step::Upcast(base) if base.whole() == ty => Some((offset + base.fixed_offset()?, base.ty)),
+        ConversionStep::Upcast(base) if base.whole() == ty => {
+            Some((offset + base.fixed_offset()?, base.ty))
+        }
         _ => None,
     })
 }
 
 /// How `steps` take an argument to a parameter whose storage holds a `to`.
-fn way(shape: Shape, steps: &[Step], to: Type, tested: &[Type]) -> Option<Way> {
+fn way(shape: Shape, steps: &[ConversionStep], to: Type, tested: &[Type]) -> Option<Way> {
     let (is_pointer, is_number) = (to.pointee().is_some(), to.storage_scalar().is_some());
     let number = || number_way(shape, to, tested).unwrap_or(Way::Number(to));
     let offset = |from, steps| Some(climb(from, steps).filter(|_| is_pointer)?.0);
     let is_c_string = shape.pointed().is_some_and(|it| it.ty.scalar() == Some(Scalar::Char));
     match (shape.form, steps) {
         (Form::Immediate, []) => shape.is_stored_as(to).then(number),
-        (_, [Step::Number(ty)]) => (shape.is_value() && is_number && *ty == to).then(number),
+        (_, [ConversionStep::Number(ty)]) => {
+            (shape.is_value() && is_number && *ty == to).then(number)
+        }
         (Form::Null, []) => shape.is_stored_as(to).then_some(Way::Null),
-        (_, [Step::CString { character, is_binary }]) if is_pointer => match shape.form {
+        (_, [ConversionStep::CString { character, is_binary }]) if is_pointer => match shape.form {
             Form::TerminatedText => (character.size() == 1).then_some(Way::CString),
             Form::Text if character.size() == 1 && !is_binary => Some(Way::CopiedCString),
             _ => None,
         },
-        (_, [Step::Make { ty, .. }]) if *ty == to && (shape.is_text() || is_c_string) => {
+        (_, [ConversionStep::Make { ty, .. }]) if *ty == to && (shape.is_text() || is_c_string) => {
             match ty.adapter().filter(|_| shape.ty.standard().is_none())? {
                 Adapter::Text(text) if text.width() == 1 && !text.may_share() => {
                     Some(Way::String(to, text))
@@ -135,8 +139,10 @@ fn way(shape: Shape, steps: &[Step], to: Type, tested: &[Type]) -> Option<Way> {
         }
         (Form::Pointer, _) => offset(shape.ty, steps).map(Way::Pointer),
         _ if !shape.is_place() => None,
-        (_, [Step::Load, rest @ ..]) => offset(shape.ty.pointee()?.ty, rest).map(Way::Pointer),
-        (_, [Step::Address, rest @ ..]) => offset(shape.ty, rest).map(Way::Address),
+        (_, [ConversionStep::Load, rest @ ..]) => {
+            offset(shape.ty.pointee()?.ty, rest).map(Way::Pointer)
+        }
+        (_, [ConversionStep::Address, rest @ ..]) => offset(shape.ty, rest).map(Way::Address),
         _ => {
             let (offset, ty) = climb(shape.ty, steps)?;
             Shape { ty, ..shape }.is_stored_as(to).then_some(Way::Object(offset))
@@ -174,8 +180,8 @@ impl Outline {
     /// For a receiver and arguments of these shapes, if the steps are simple enough.
     pub(crate) fn new(
         callee: &Callee,
-        (this, receiver): (Shape, &[Step]),
-        (args, sources): (&[Shape], &[Source]),
+        (this, receiver): (Shape, &[ConversionStep]),
+        (args, sources): (&[Shape], &[ParamSource]),
         conditions: &[Condition],
     ) -> Option<Outline> {
         let (this_offset, class) = climb(this.ty, receiver)?;
@@ -187,12 +193,12 @@ impl Outline {
         let (mut parameters, mut idle, mut as_given) = (Vec::new(), 0u32, 0);
         let (mut implies_conditions, mut has_temporary) = (true, false);
         for (at, (source, param)) in sources.iter().zip(callee.params).enumerate() {
-            let to = param.ty.referent().map_or(param.ty, |it| it.ty);
+            let to = param.ty.without_reference();
             parameters.push(match *source {
-                Source::Constant(bits) if to == param.ty && !to.is_class() => {
+                ParamSource::Constant(bits) if to == param.ty && !to.is_class() => {
                     Filling::Constant([bits as usize, (bits >> 64) as usize])
                 }
-                Source::Argument { index, ref steps, .. } => {
+                ParamSource::Argument { index, ref steps, .. } => {
                     let own = || conditions.iter().filter(|it| it.argument == index);
                     let tested: Vec<_> = own().filter(|it| it.fits).map(|it| it.ty).collect();
                     let way = way(args[index], steps, to, &tested)?;
@@ -233,7 +239,7 @@ impl Outline {
     /// Makes the call. A result that is no object of its own may point into the parameters.
     ///
     /// # Safety
-    /// As for [`crate::Plan::invoke`], and `argv` points to parameters that were filled as the
+    /// As for [`crate::CallPlan::invoke`], and `argv` points to parameters that were filled as the
     /// outline says.
     #[inline(always)]
     pub unsafe fn invoke(&self, receiver: *mut u8, argv: &[*mut u8]) -> Result<Value<'static>> {
@@ -243,7 +249,7 @@ impl Outline {
         unsafe {
             if self.makes_object {
                 let object = self.make(this, argv)?;
-                return Ok(Value::owning(self.result.ty, object, crate::value::Holding::Heap));
+                return Ok(Value::owning(self.result.ty, object, crate::value::Ownership::Heap));
             }
             self.entry.call(this, argv, result.as_mut_ptr().cast())?;
             // A read that is wider than the write would wait for it.

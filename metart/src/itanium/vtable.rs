@@ -73,12 +73,3 @@ pub(crate) fn vtable_pointer(ty: Type, offset: usize) -> Result<VtablePointer> {
     let value = group.as_ptr().wrapping_add(primary + at).expose_provenance();
     Ok(VtablePointer { offset, value })
 }
-
-pub(crate) fn vtable_pointers(ty: Type) -> Result<Vec<VtablePointer>> {
-    let is_dynamic = |ty: Type| ty.class().is_some_and(|class| class.is_dynamic());
-    let subobjects = ty.subobjects().iter().filter(|part| is_dynamic(part.ty));
-    let mut offsets: Vec<_> = subobjects.map(|part| part.offset).collect();
-    offsets.sort_unstable();
-    offsets.dedup();
-    offsets.into_iter().map(|offset| vtable_pointer(ty, offset)).collect()
-}

@@ -2,8 +2,8 @@
 
 use super::bytes::is_byte_array;
 use super::{HiddenAddress, Layout, LayoutKind, Member, Pointer, Rule};
+use crate::bits::BitField;
 use crate::model::Scalar;
-use crate::number::BitField;
 use crate::standard::Text;
 
 const WORD: usize = size_of::<usize>();

@@ -1,8 +1,8 @@
 //! The forms that a value can have, and what its pointers may lead to.
 
 use super::{Codec, Layout, Proof};
+use crate::bits::BitField;
 use crate::model::{self, BufferAllocator, Scalar};
-use crate::number::BitField;
 use crate::standard::{Bits, Choice, Container, Cursor, Erased, SharedPtr, Text, View};
 use crate::sync::leak;
 use crate::{Entry, Live, Static, Type};

@@ -39,7 +39,7 @@ impl SiblingField {
             let at = from.offset(self.distance);
             match self.bits {
                 Some(bits) => bits.write(at, value),
-                None => crate::number::write_bits(at, self.scalar.size(), value as u128),
+                None => crate::bits::write_bits(at, self.scalar.size(), value as u128),
             }
         }
     }

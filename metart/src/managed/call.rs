@@ -7,7 +7,7 @@ use super::rules::{CallEffects, CallHandles};
 use super::{Handle, Operand, Permit, garbage};
 use crate::model::{Custody, TypeKind};
 use crate::value::{Temporaries, Temporary};
-use crate::{Arg, ErrorKind, Method, Result, Selected, Type, Value, container};
+use crate::{Arg, ErrorKind, Method, Result, SelectedPlan, Type, Value, container};
 use smallvec::SmallVec;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
@@ -45,7 +45,7 @@ impl<'a> Call<'a> {
         Ok(Call { permit, selection, this, operands })
     }
 
-    pub fn plan(&self) -> &Selected {
+    pub fn plan(&self) -> &SelectedPlan {
         self.selection.plan()
     }
 

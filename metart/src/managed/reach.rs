@@ -8,7 +8,7 @@ use super::{Edit, Handle, Operand, Permit, call};
 use crate::model::TypeKind;
 use crate::print::Style;
 use crate::standard::Adapter;
-use crate::value::Room;
+use crate::value::Destination;
 use crate::{Arg, Field, Form, Klass, Member, Result, Type};
 use std::rc::Rc;
 
@@ -24,7 +24,7 @@ impl Handle {
     pub fn blank(permit: Permit, ty: Type) -> Result<Handle> {
         match Klass::of(ty) {
             Ok(class) => call(permit, class.constructors(), None, &[]),
-            Err(_) => Ok(Handle::new(permit, Room::heap(ty).empty(permit)?)),
+            Err(_) => Ok(Handle::new(permit, Destination::heap(ty).empty(permit)?)),
         }
     }
 

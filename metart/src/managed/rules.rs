@@ -5,7 +5,7 @@ use super::parameters::decayed;
 use super::profile::{Profile, has_destructor, may_point};
 use super::{Handle, collector};
 use crate::model::{Custody, FunctionKind, Param, Repr, TypeKind};
-use crate::{Form, Live, Plan, Shape, Type, container};
+use crate::{CallPlan, Form, Live, Shape, Type, container};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -144,12 +144,12 @@ fn is_temporary(param: &Param<Live>, shape: Shape, is_native: bool) -> bool {
 
 impl CallEffects {
     #[inline]
-    pub fn of(plan: &Plan) -> &CallEffects {
+    pub fn of(plan: &CallPlan) -> &CallEffects {
         plan.attachment(|| CallEffects::new(plan)).expect("only this module attaches to plans")
     }
 
     #[cold]
-    fn new(plan: &Plan) -> CallEffects {
+    fn new(plan: &CallPlan) -> CallEffects {
         let (function, (this, args)) = (plan.function(), plan.shapes());
         let (is_constructor, result) =
             (function.kind == FunctionKind::Constructor, function.result.ty);

@@ -1,11 +1,13 @@
 //! Checks, on first use, the parts of a layout that a compiler cannot check as constants.
 
+use crate::bits::BitField;
 use crate::error::error;
 use crate::itanium::vtable_pointer;
 use crate::model::TypeKind;
-use crate::number::BitField;
+use crate::sync::SideTable;
 use crate::{Error, Result, Type};
 use std::alloc::{self, Layout};
+use std::sync::OnceLock;
 
 /// Zeroed room for one object, in which no constructor has run.
 struct Blank(*mut u8, Layout);
@@ -43,7 +45,8 @@ impl Type {
     /// value, elsewhere than the model says. The answer is kept.
     #[inline]
     pub fn confirm(self) -> Result<()> {
-        self.decoded().confirmed.get_or_init(|| check(self)).clone()
+        static RESULTS: SideTable<OnceLock<Result<()>>> = SideTable::new();
+        RESULTS.at(self.index()).get_or_init(|| check(self)).clone()
     }
 }
 
@@ -89,7 +92,7 @@ fn check(ty: Type) -> Result<()> {
 
 /// Where the class's vtables put each virtual base in a complete object. libclang tells that only of
 /// direct ones.
-pub(crate) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
+pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
     let blank = Blank::new(ty)?;
     let (mut found, mut work) = (Vec::<(Type, usize)>::new(), vec![(ty, 0)]);
     while let Some((part, offset)) = work.pop() {

@@ -2,10 +2,8 @@
 //!
 //! Invariant: memory comes from where the library would get it, because the library may free it.
 
-use crate::abi::Descriptor;
 use crate::error::error;
-use crate::model::{Allocator, Lifecycle, Operators, Special};
-use crate::module::registry;
+use crate::model::{Allocator, Lifecycle, Operators, Part, Special, StandardKind};
 use crate::{Entry, Live, Result, Type};
 use std::ptr::{NonNull, null_mut};
 
@@ -13,13 +11,30 @@ use std::ptr::{NonNull, null_mut};
 type Member = fn(&'static Lifecycle<Live>) -> &'static Special<Live>;
 
 impl Type {
-    /// A module whose global `operator new` and `operator delete` serve this type.
-    #[inline]
-    pub fn heap(self) -> Result<&'static Descriptor> {
-        let module = self.module().or_else(registry::any_module);
-        module
-            .map(|module| module.descriptor())
-            .ok_or_else(|| error!(Module, "no module is loaded"))
+    /// The size less the padding at the end, which a derived class or a neighbour may be using.
+    pub fn data_size(self) -> usize {
+        let end = |part: &Part<Live>| {
+            Some(part.ty.ty.data_size()).filter(|&it| it > 0).map(|it| part.offset + it)
+        };
+        let Some(class) = self.class() else {
+            return match self.standard().map(|it| &it.kind) {
+                Some(StandardKind::Composite { parts, .. }) => {
+                    parts.iter().filter_map(end).max().unwrap_or(0)
+                }
+                Some(StandardKind::Optional { flag, .. }) => flag + 1,
+                Some(StandardKind::Variant { index, index_size, value, .. }) if index > value => {
+                    index + index_size
+                }
+                _ => self.size(),
+            };
+        };
+        let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
+        let fields = class.fields.iter().map(|field| {
+            let bits = field.bits.map(|bits| crate::bits::BitField::from(bits).len());
+            (field.offset, bits.unwrap_or_else(|| field.ty.ty.data_size()))
+        });
+        let ends = bases.chain(fields).filter(|&(_, size)| size > 0);
+        ends.map(|(offset, size)| offset + size).max().unwrap_or(0)
     }
 
     /// Uninitialised memory for one object, as `new T` would get it.

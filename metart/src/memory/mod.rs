@@ -2,11 +2,11 @@
 //!
 //! Nothing here knows whether an address holds a live object: each caller vouches for that.
 
-pub(crate) mod bits;
+pub mod bits;
 mod confirm;
-pub mod heap;
+mod hierarchy;
 mod lifecycle;
 mod locate;
 mod plausible;
 
-pub(crate) use confirm::virtual_bases;
+pub use hierarchy::Subobject;

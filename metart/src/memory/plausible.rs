@@ -1,6 +1,6 @@
 //! Tells whether an object could lie at an address, before anything relies on its vtable.
 
-use super::heap::Heap;
+use crate::heap::Heap;
 use crate::{Type, segment_of};
 use std::cell::Cell;
 

@@ -1,7 +1,8 @@
 //! Loads modules on demand: by path, or by a name that one on `METART_PATH` describes.
 
 use super::file::ModuleFile;
-use super::{Module, registry};
+use super::registry;
+use crate::Module;
 use crate::error::error;
 use crate::model::Version;
 use crate::model::blob::{Detail, Directory};

@@ -3,19 +3,18 @@
 //! Invariant: no library code and no call into the dynamic loader runs under the table's lock.
 
 use super::images::{self, Image};
-use super::{Contents, Module, load};
+use super::load;
 use crate::error::error;
 use crate::model::Scalar;
 use crate::model::blob::{Blob, Category, Detail, Directory, Named, TypeListing};
-use crate::sync::{leak, read, write};
-use crate::types::Origin;
-use crate::{Error, Result, Type, abi, suggest};
+use crate::sync::{advance_generation, leak, read, write};
+use crate::types::Description;
+use crate::{Error, Module, Result, Type, abi, suggest};
 use crossbeam_utils::atomic::AtomicCell;
 use foldhash::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, OnceLock, RwLock};
+use std::sync::{LazyLock, RwLock};
 
 #[derive(Default)]
 struct Registry {
@@ -36,15 +35,6 @@ static REGISTRY: LazyLock<RwLock<Registry>> = LazyLock::new(|| {
     let types = builtins.map(|ty| (ty.name(), ty)).collect();
     RwLock::new(Registry { types, ..Registry::default() })
 });
-static GENERATION: AtomicUsize = AtomicUsize::new(0);
-
-/// A number that grows whenever a module is registered. What was worked out from types before
-/// stays sound, but a newer module may describe more.
-#[inline]
-pub fn generation() -> usize {
-    GENERATION.load(Ordering::Acquire)
-}
-
 impl Registry {
     /// The listings of `directory` that contradict a registered module.
     fn disagreements<'a>(
@@ -52,7 +42,7 @@ impl Registry {
         directory: &Directory<'a>,
     ) -> impl Iterator<Item = (&'a str, Error)> {
         let layouts = directory.types.iter().filter(|new| !new.is_local).filter_map(|new| {
-            let (module, known) = self.types.get(new.name)?.origin().listed?;
+            let (module, known) = self.types.get(new.name)?.description().listed?;
             let is_complete = |it: &TypeListing| it.detail != Detail::Incomplete;
             let has_layout = |it: &TypeListing| it.category != Category::Other;
             let differs = is_complete(new) && is_complete(known) && new.layout != known.layout;
@@ -93,20 +83,21 @@ impl Registry {
             return;
         }
         blob.directory.char_is_signed.into_iter().for_each(Scalar::set_char_is_signed);
-        let module = Module(leak(Contents { descriptor, blob, path, types: OnceLock::new() }));
+        let module = Module::new(descriptor, blob, path);
         let listings = &module.directory().types;
-        let origins = listings.iter().map(|listing| Origin::listed(module, listing));
-        let origins = leak(origins.collect::<Vec<_>>());
+        let descriptions = listings.iter().map(|listing| Description::listed(module, listing));
+        let descriptions = leak(descriptions.collect::<Vec<_>>());
         self.types.reserve(listings.len());
         let mut fuller = Vec::new();
-        let intern = |(listing, origin): (&'static TypeListing, &'static Origin)| {
+        let intern = |(listing, description): (&'static TypeListing, &'static Description)| {
             let known = self.types.get(listing.name).copied();
             let is_shared = |known: &Type| {
-                !listing.is_local && known.origin().listed.is_none_or(|(_, it)| !it.is_local)
+                !listing.is_local && known.description().listed.is_none_or(|(_, it)| !it.is_local)
             };
-            let ty = known.filter(is_shared).unwrap_or_else(|| Type::new(listing.name, origin));
-            if ty.origin().listed.is_some_and(|(_, it)| it.detail < listing.detail) {
-                fuller.push((ty, origin));
+            let ty =
+                known.filter(is_shared).unwrap_or_else(|| Type::new(listing.name, description));
+            if ty.description().listed.is_some_and(|(_, it)| it.detail < listing.detail) {
+                fuller.push((ty, description));
             }
             self.types.entry(listing.name).or_insert(ty);
             if !listing.mangled.is_empty() {
@@ -114,10 +105,10 @@ impl Registry {
             }
             ty
         };
-        let types = listings.iter().zip(origins).map(intern).collect();
-        module.0.types.get_or_init(|| types);
+        let types = listings.iter().zip(descriptions).map(intern).collect();
+        module.set_types(types);
         // Only now: another thread may decode such a type at once, and needs the module's table.
-        fuller.into_iter().for_each(|(ty, origin)| ty.set_origin(origin));
+        fuller.into_iter().for_each(|(ty, description)| ty.set_description(description));
         for &(mangled, id) in &module.directory().other_manglings {
             self.mangled.extend(module.ty(id).map(|ty| (mangled, ty)));
         }
@@ -125,7 +116,7 @@ impl Registry {
             self.names.entry(name).or_default().push((module, *named));
         }
         self.modules.push(module);
-        GENERATION.fetch_add(1, Ordering::Release);
+        advance_generation();
     }
 
     fn ty(&self, name: &str) -> Option<Type> {
@@ -174,9 +165,13 @@ pub fn modules() -> Vec<Module> {
     read(&REGISTRY).modules.clone()
 }
 
-/// The first module that was registered.
-pub(crate) fn any_module() -> Option<Module> {
-    find(|registry| registry.modules.first().copied())
+impl Type {
+    /// A module whose global `operator new` and `operator delete` serve this type.
+    #[inline]
+    pub fn heap(self) -> Result<&'static abi::Descriptor> {
+        let module = self.module().or_else(|| find(|registry| registry.modules.first().copied()));
+        module.map(Module::descriptor).ok_or_else(|| error!(Module, "no module is loaded"))
+    }
 }
 
 /// Looks in the table and, failing that, looks again after a scan.
@@ -198,7 +193,7 @@ pub(crate) fn same_spelling(a: &str, b: &str) -> bool {
 }
 
 fn is_complete(ty: &Type) -> bool {
-    ty.origin().listed.is_none_or(|(_, listing)| listing.detail != Detail::Incomplete)
+    ty.description().listed.is_none_or(|(_, listing)| listing.detail != Detail::Incomplete)
 }
 
 /// Types that [`known_type`] has given, by a hash of their names. Reading it takes no lock.
@@ -251,18 +246,20 @@ pub(crate) fn named(name: &str) -> Vec<(Module, Named)> {
     find(|it| it.names.get(name.trim_start_matches("::")).cloned()).unwrap_or_default()
 }
 
-/// The type of that name, made by `make` if no module lists it.
-pub(crate) fn intern(name: &str, make: impl FnOnce(&'static str) -> Type) -> Type {
+/// The type of that name. `describe` runs if no module lists it.
+pub(super) fn intern(name: &str, describe: impl FnOnce(&str) -> Description) -> Type {
     find(|registry| registry.types.get(name).copied()).unwrap_or_else(|| {
         let name = leak(name.to_owned()).as_str();
-        *write(&REGISTRY).types.entry(name).or_insert_with(|| make(name))
+        *write(&REGISTRY).types.entry(name).or_insert_with(|| Type::new(name, leak(describe(name))))
     })
 }
 
 /// Every class that some module describes, its library's own or not, once each.
 pub(crate) fn class_types() -> Vec<Type> {
     let is_class = |module: Module, ty: &Type| {
-        ty.origin().listed.is_some_and(|(its, it)| its == module && it.category == Category::Class)
+        ty.description()
+            .listed
+            .is_some_and(|(its, it)| its == module && it.category == Category::Class)
     };
     let classes = |module: Module| module.types().iter().filter(move |ty| is_class(module, ty));
     modules().into_iter().flat_map(classes).copied().collect()

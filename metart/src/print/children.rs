@@ -5,7 +5,7 @@ use crate::heap::Heap;
 use crate::layout::{Layout, Proof};
 use crate::model::{self, ClassKey, CompositeFamily, Target};
 use crate::standard::Adapter;
-use crate::value::Slot;
+use crate::value::DataMember;
 use crate::{Arg, Form, Live, Permit, Shape, Type, container};
 use std::ops::Range;
 
@@ -110,12 +110,12 @@ pub(super) fn is_readable(heap: &mut Heap, value: Arg) -> bool {
 }
 
 /// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
-fn active_member(owner: Arg, union: &Slot) -> Option<Option<Slot>> {
+fn active_member(owner: Arg, union: &DataMember) -> Option<Option<DataMember>> {
     let rules = &union.def()?.rules;
     let tag = owner.field_named(rules.tag.as_ref()?).ok()?.read(owner).ok()?;
     let tag = tag.number()?.to_integer()?;
     let (_, name) = rules.cases.iter().find(|(value, _)| *value == tag)?;
-    let is_it = |it: &Slot| it.def().is_some_and(|def| def.name == *name);
+    let is_it = |it: &DataMember| it.def().is_some_and(|def| def.name == *name);
     if name.is_empty() { Some(None) } else { union.members().find(is_it).map(Some) }
 }
 
@@ -123,7 +123,7 @@ fn active_member(owner: Arg, union: &Slot) -> Option<Option<Slot>> {
 fn fields<'a>(base: Type, object: Arg<'a>, trust: Trust, found: &mut Vec<(Child<'a>, Type)>) {
     let is_union = object.ty().class().is_some_and(|class| class.key == ClassKey::Union);
     let is_inactive = trust == Trust::Inactive || is_union;
-    for slot in Slot::declared(&object.ty().subobjects()[0]) {
+    for slot in DataMember::declared(&object.ty().subobjects()[0]) {
         let (slot, prefix) = match active_member(object, &slot).filter(|_| !is_inactive) {
             Some(Some(member)) => (member, slot.def().map_or("", |it| &it.name)),
             Some(None) => continue,

@@ -6,7 +6,7 @@ pub use children::{Child, Children, Trust, children_in};
 
 use crate::heap::Heap;
 use crate::model::{Enum, Repr, Scalar, TypeKind};
-use crate::{Arg, Form, Number, Object, Permit, Type, Value, View, container, literals};
+use crate::{Arg, Form, Number, Permit, Type, Value, container, literals};
 use std::fmt::{self, Write};
 
 /// How much to print.
@@ -263,20 +263,8 @@ impl fmt::Debug for Arg<'_> {
     }
 }
 
-impl<const MUTABLE: bool> fmt::Debug for View<'_, MUTABLE> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Arg::from(*self).fmt(f)
-    }
-}
-
 impl fmt::Debug for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.as_arg().fmt(f)
-    }
-}
-
-impl fmt::Debug for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_ref().fmt(f)
     }
 }

@@ -35,7 +35,9 @@ pub use unique::UniquePtr;
 pub use view::View;
 
 use crate::model::{CompositeFamily, Part, StandardKind};
+use crate::sync::SideTable;
 use crate::{Live, Type};
+use std::sync::OnceLock;
 
 /// The way into one standard class.
 #[derive(Clone, Copy, Debug)]
@@ -88,8 +90,8 @@ impl Type {
 
     #[inline]
     pub(crate) fn kept_adapter(self) -> Option<&'static Adapter> {
-        self.standard()?;
-        self.decoded().adapter.get_or_init(|| self.new_adapter()).as_ref()
+        static ADAPTERS: SideTable<OnceLock<Option<Box<Adapter>>>> = SideTable::new();
+        ADAPTERS.at(self.index()).get_or_init(|| self.new_adapter().map(Box::new)).as_deref()
     }
 
     fn new_adapter(self) -> Option<Adapter> {

@@ -2,7 +2,7 @@
 
 use super::Live;
 use crate::error::error;
-use crate::model::{Lifecycle, Part, Special, StandardKind, TypeKind};
+use crate::model::{Lifecycle, Special, TypeKind};
 use crate::{Error, Result, Type};
 
 impl Type {
@@ -59,31 +59,5 @@ impl Type {
     pub fn is_trivial(self) -> bool {
         let lifecycle = self.flattened().0.lifecycle();
         lifecycle.copy_construct == Special::Trivial && lifecycle.destroy == Special::Trivial
-    }
-
-    /// The size less the padding at the end, which a derived class or a neighbour may be using.
-    pub fn data_size(self) -> usize {
-        let end = |part: &Part<Live>| {
-            Some(part.ty.ty.data_size()).filter(|&it| it > 0).map(|it| part.offset + it)
-        };
-        let Some(class) = self.class() else {
-            return match self.standard().map(|it| &it.kind) {
-                Some(StandardKind::Composite { parts, .. }) => {
-                    parts.iter().filter_map(end).max().unwrap_or(0)
-                }
-                Some(StandardKind::Optional { flag, .. }) => flag + 1,
-                Some(StandardKind::Variant { index, index_size, value, .. }) if index > value => {
-                    index + index_size
-                }
-                _ => self.size(),
-            };
-        };
-        let bases = class.bases.iter().map(|base| (base.offset, base.ty.data_size()));
-        let fields = class.fields.iter().map(|field| {
-            let bits = field.bits.map(|bits| crate::number::BitField::from(bits).len());
-            (field.offset, bits.unwrap_or_else(|| field.ty.ty.data_size()))
-        });
-        let ends = bases.chain(fields).filter(|&(_, size)| size > 0);
-        ends.map(|(offset, size)| offset + size).max().unwrap_or(0)
     }
 }

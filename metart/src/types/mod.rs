@@ -4,61 +4,68 @@
 //! description is decoded on first use.
 
 mod abilities;
-mod hierarchy;
+// Trusted that a descriptor's table has as many entries as it says.
+#[allow(unsafe_code)]
+mod entry;
 mod live;
+mod module;
 
-pub use hierarchy::Subobject;
+pub use entry::Entry;
 pub use live::Live;
+pub use module::Module;
 
-use crate::class::Members;
-use crate::itanium::{self, VtablePointer};
 use crate::model::blob::TypeListing;
 use crate::model::{self, Lifecycle, Qualified, Scalar, TypeDef, TypeKind};
-use crate::standard::Adapter;
 use crate::sync::leak;
-use crate::{Module, Result};
 use crossbeam_utils::atomic::AtomicCell;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Any C++ type. It is a pointer to a constant: cheap to copy, compare and hash.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Type(&'static Slot);
+pub struct Type(&'static NamedType);
 
-pub(crate) struct Slot {
+struct NamedType {
     name: &'static str,
-    /// The fullest description so far. None for `void` and the scalars until they are first used.
-    origin: AtomicCell<Option<&'static Origin>>,
+    /// The fullest so far. `void` and the scalars have none until they are first used.
+    description: AtomicCell<Option<&'static Description>>,
 }
 
-/// One module's description of a type.
-pub(crate) struct Origin {
+/// One description of a type. Several modules may each have one.
+pub(crate) struct Description {
+    /// `None` for a built-in type, and for one that the runtime has made.
     pub listed: Option<(Module, &'static TypeListing<'static>)>,
-    decoded: OnceLock<Box<Decoded>>,
+    index: usize,
+    decoded: OnceLock<Box<TypeDef<Live>>>,
 }
 
-/// A description, and what has been worked out from it.
-pub(crate) struct Decoded {
-    def: TypeDef<Live>,
-    pub confirmed: OnceLock<Result<()>>,
-    subobjects: OnceLock<Vec<Subobject>>,
-    vtable_pointers: OnceLock<Result<Vec<VtablePointer>>>,
-    members: AtomicCell<Option<&'static Members>>,
-    pub adapter: OnceLock<Option<Adapter>>,
+impl Description {
+    pub fn listed(module: Module, listing: &'static TypeListing<'static>) -> Description {
+        Description {
+            listed: Some((module, listing)),
+            index: next_index(),
+            decoded: OnceLock::new(),
+        }
+    }
+
+    pub fn unlisted(
+        name: &str,
+        size: usize,
+        align: usize,
+        kind: TypeKind<Live>,
+        lifecycle: Lifecycle<Live>,
+    ) -> Description {
+        let def = Box::new(TypeDef { size, align, ..bare_def(name, kind, lifecycle) });
+        Description { listed: None, index: next_index(), decoded: def.into() }
+    }
 }
 
-impl Origin {
-    pub fn listed(module: Module, listing: &'static TypeListing<'static>) -> Origin {
-        Origin { listed: Some((module, listing)), decoded: OnceLock::new() }
-    }
-
-    fn made(name: &str, size: usize, kind: TypeKind<Live>) -> &'static Origin {
-        let def =
-            TypeDef { size, align: size.max(1), ..bare_def(name, kind, Lifecycle::trivial()) };
-        leak(Origin { listed: None, decoded: OnceLock::from(Decoded::new(def)) })
-    }
+fn next_index() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    COUNT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn bare_def(name: &str, kind: TypeKind<Live>, lifecycle: Lifecycle<Live>) -> TypeDef<Live> {
@@ -66,34 +73,21 @@ fn bare_def(name: &str, kind: TypeKind<Live>, lifecycle: Lifecycle<Live>) -> Typ
     TypeDef { name, mangled, is_local: false, size: 0, align: 1, kind, lifecycle, protocols: None }
 }
 
-impl Decoded {
-    fn new(def: TypeDef<Live>) -> Box<Decoded> {
-        Box::new(Decoded {
-            def,
-            confirmed: OnceLock::new(),
-            subobjects: OnceLock::new(),
-            vtable_pointers: OnceLock::new(),
-            members: AtomicCell::new(None),
-            adapter: OnceLock::new(),
-        })
+impl NamedType {
+    const fn new(name: &'static str) -> NamedType {
+        NamedType { name, description: AtomicCell::new(None) }
     }
 }
 
-impl Slot {
-    pub const fn new(name: &'static str) -> Slot {
-        Slot { name, origin: AtomicCell::new(None) }
-    }
-}
-
-static VOID: Slot = Slot::new("void");
-static SCALARS: [Slot; Scalar::ALL.len()] = {
-    let mut slots = [const { Slot::new("") }; Scalar::ALL.len()];
+static VOID: NamedType = NamedType::new("void");
+static SCALARS: [NamedType; Scalar::ALL.len()] = {
+    let mut types = [const { NamedType::new("") }; Scalar::ALL.len()];
     let mut i = 0;
-    while i < slots.len() {
-        slots[i].name = Scalar::ALL[i].name();
+    while i < types.len() {
+        types[i].name = Scalar::ALL[i].name();
         i += 1;
     }
-    slots
+    types
 };
 
 impl Type {
@@ -103,96 +97,50 @@ impl Type {
         Type(&SCALARS[scalar as usize])
     }
 
-    pub(crate) fn new(name: &'static str, origin: &'static Origin) -> Type {
-        let ty = Type(leak(Slot::new(name)));
-        ty.set_origin(origin);
-        ty
+    pub(crate) fn new(name: &'static str, description: &'static Description) -> Type {
+        Type(leak(NamedType { name, description: AtomicCell::new(Some(description)) }))
     }
 
-    /// The type `target*`, whether or not a module lists it.
-    pub fn pointer_to(target: Qualified<Live>) -> Type {
-        let name = match (target.is_const, target.ty.pointee()) {
-            (false, _) => format!("{}*", target.ty),
-            (true, None) => format!("const {}*", target.ty),
-            (true, Some(_)) => format!("{} const*", target.ty),
-        };
-        crate::module::registry::intern(&name, |name| {
-            Type::new(name, Origin::made(name, size_of::<usize>(), TypeKind::Pointer(target)))
-        })
-    }
-
-    /// The type `element[len]`, whether or not a module lists it. The element is no array.
-    pub fn array_of(element: Type, len: usize) -> Result<Type> {
-        let name = format!("{element}[{len}]");
-        let size = element.size().checked_mul(len).filter(|size| (1..1 << 40).contains(size));
-        let size = size.ok_or_else(|| crate::error::error!(Range, "there can be no `{name}`"))?;
-        Ok(crate::module::registry::intern(&name, |name| {
-            let kind = TypeKind::Array { element, len: Some(len) };
-            let def = bare_def(name, kind, element.def().lifecycle.clone());
-            let decoded = Decoded::new(TypeDef { size, align: element.align(), ..def });
-            Type::new(name, leak(Origin { listed: None, decoded: OnceLock::from(decoded) }))
-        }))
-    }
-
-    pub(crate) fn set_origin(self, origin: &'static Origin) {
-        self.0.origin.store(Some(origin));
+    pub(crate) fn set_description(self, description: &'static Description) {
+        self.0.description.store(Some(description));
     }
 
     #[inline]
-    pub(crate) fn origin(self) -> &'static Origin {
-        self.0.origin.load().unwrap_or_else(|| self.builtin())
+    pub(crate) fn description(self) -> &'static Description {
+        self.0.description.load().unwrap_or_else(|| self.describe_builtin())
     }
 
     #[cold]
-    fn builtin(self) -> &'static Origin {
-        static ORIGINS: OnceLock<Vec<&Origin>> = OnceLock::new();
-        let origins = ORIGINS.get_or_init(|| {
-            let scalar = |&it: &Scalar| Origin::made(it.name(), it.size(), TypeKind::Scalar(it));
-            let void = Origin::made(VOID.name, 0, TypeKind::Void);
-            Scalar::ALL.iter().map(scalar).chain([void]).collect()
+    fn describe_builtin(self) -> &'static Description {
+        static BUILTINS: OnceLock<Vec<Description>> = OnceLock::new();
+        let builtins = BUILTINS.get_or_init(|| {
+            let describe = |name, size: usize, kind| {
+                Description::unlisted(name, size, size.max(1), kind, Lifecycle::trivial())
+            };
+            let scalar = |&it: &Scalar| describe(it.name(), it.size(), TypeKind::Scalar(it));
+            Scalar::ALL.iter().map(scalar).chain([describe(VOID.name, 0, TypeKind::Void)]).collect()
         });
-        let origin = origins[self.scalar().map_or(Scalar::ALL.len(), |scalar| scalar as usize)];
-        self.set_origin(origin);
-        origin
+        let description = &builtins[self.scalar().map_or(Scalar::ALL.len(), |it| it as usize)];
+        self.set_description(description);
+        description
     }
 
+    /// Its key in a [`crate::sync::SideTable`]. It changes when a module describes the type more fully.
     #[inline]
-    pub(crate) fn decoded(self) -> &'static Decoded {
-        let origin = self.origin();
-        origin.decoded.get_or_init(|| {
-            let (module, listing) = origin.listed.expect("a type with no module is made decoded");
-            Decoded::new(module.decode(listing.record).unwrap_or_else(|error| {
-                bare_def(self.name(), TypeKind::Opaque, Lifecycle::unavailable(error.message()))
-            }))
-        })
-    }
-
-    #[inline(always)]
-    pub(crate) fn members(self) -> &'static Members {
-        self.known_members().unwrap_or_else(|| self.fresh_members())
-    }
-
-    #[inline(always)]
-    fn known_members(self) -> Option<&'static Members> {
-        self.decoded().members.load()
-    }
-
-    /// Its members, listed again if a newer module may have described a base more fully.
-    #[inline(never)]
-    pub(crate) fn fresh_members(self) -> &'static Members {
-        self.known_members().filter(|it| it.generation == crate::generation()).unwrap_or_else(
-            || {
-                let members = Members::new(self);
-                self.decoded().members.store(Some(members));
-                members
-            },
-        )
+    pub(crate) fn index(self) -> usize {
+        self.description().index
     }
 
     /// The whole description.
     #[inline]
     pub fn def(self) -> &'static TypeDef<Live> {
-        &self.decoded().def
+        let description = self.description();
+        description.decoded.get_or_init(|| {
+            let (module, listing) = description.listed.expect("an unlisted type starts decoded");
+            Box::new(module.decode(listing.record).unwrap_or_else(|error| {
+                bare_def(self.name(), TypeKind::Opaque, Lifecycle::unavailable(error.message()))
+            }))
+        })
     }
 
     /// See [`TypeDef::name`].
@@ -202,12 +150,12 @@ impl Type {
 
     /// See [`TypeDef::mangled`].
     pub fn mangled(self) -> &'static str {
-        self.origin().listed.map_or("", |(_, listing)| listing.mangled)
+        self.description().listed.map_or("", |(_, listing)| listing.mangled)
     }
 
     /// The module whose description is in use.
     pub fn module(self) -> Option<Module> {
-        self.origin().listed.map(|(module, _)| module)
+        self.description().listed.map(|(module, _)| module)
     }
 
     #[inline]
@@ -229,7 +177,7 @@ impl Type {
     #[inline]
     pub fn scalar(self) -> Option<Scalar> {
         let distance = std::ptr::from_ref(self.0).addr().wrapping_sub(SCALARS.as_ptr().addr());
-        Scalar::ALL.get(distance / size_of::<Slot>()).copied()
+        Scalar::ALL.get(distance / size_of::<NamedType>()).copied()
     }
 
     /// Whether it is a unit of text, such as `char`, rather than a small number.
@@ -291,13 +239,21 @@ impl Type {
         }
     }
 
-    /// The vtable pointers that a constructor would set in a complete object, less those of its
-    /// fields. Zeroed storage, these and its members make a whole object.
-    pub fn vtable_pointers(self) -> Result<&'static [VtablePointer]> {
-        let found = self.decoded().vtable_pointers.get_or_init(|| {
-            crate::memory::virtual_bases(self).and_then(|_| itanium::vtable_pointers(self))
-        });
-        found.as_deref().map_err(Clone::clone)
+    /// The type itself or, for a reference, what it refers to.
+    #[inline]
+    pub fn without_reference(self) -> Type {
+        self.referent().map_or(self, |it| it.ty)
+    }
+
+    /// Whether it has a [`crate::Klass`].
+    #[inline]
+    pub fn is_class(self) -> bool {
+        matches!(self.kind(), TypeKind::Class(_) | TypeKind::Standard(_))
+    }
+
+    /// Whether this is `base` or derives from it, by any access.
+    pub fn is_a(self, base: Type) -> bool {
+        self == base || self.class().is_some_and(|it| it.bases.iter().any(|it| it.ty.is_a(base)))
     }
 }
 

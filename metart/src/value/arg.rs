@@ -1,9 +1,10 @@
 //! [`Arg`]: what an expression is to C++, a type and a value category with a value.
 
 use super::{Form, Shape};
+use crate::bits::read_bits;
 use crate::error::error;
 use crate::model::{Repr, Scalar, TypeKind};
-use crate::number::{Number, read_bits};
+use crate::number::Number;
 use crate::{Result, Type};
 use std::marker::PhantomData;
 
@@ -29,9 +30,9 @@ impl<'a> Arg<'a> {
         Arg { payload, shape, life: PhantomData }
     }
 
-    /// See [`crate::Value::unpacked`].
+    /// See [`crate::Value::copy_fields`].
     #[inline(always)]
-    pub(crate) fn unpacked(&self) -> Arg<'a> {
+    pub(crate) fn copy_fields(&self) -> Arg<'a> {
         let Shape { ty, form, is_const, is_literal, is_owned } = self.shape;
         Arg::new(
             Shape { ty, form, is_const, is_literal, is_owned },

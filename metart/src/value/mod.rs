@@ -9,28 +9,27 @@
 
 mod arg;
 mod collections;
+mod destination;
 mod from_rust;
-mod offer;
-mod permit;
+mod handover;
+mod member;
 mod place;
 mod result;
-mod room;
 mod shape;
-mod slot;
 mod standard;
 mod temporaries;
 
+use crate::Permit;
 pub use arg::Arg;
 pub(crate) use collections::Open;
+pub(crate) use destination::Destination;
 pub use from_rust::{Args, Primitive};
-pub(crate) use offer::Offer;
-pub use permit::Permit;
-pub(crate) use result::Holding;
+pub(crate) use handover::Handover;
+pub use member::PlainField;
+pub(crate) use member::{DataMember, PlainAccessor, variable_place};
+pub(crate) use result::Ownership;
 pub use result::Value;
-pub(crate) use room::Room;
 pub use shape::{Form, Shape};
-pub use slot::PlainField;
-pub(crate) use slot::{Plain, Slot, variable_place};
 pub use standard::{RawSlice, optional, parts, smart_pointer, smart_target};
 pub(crate) use standard::{Span, contiguous_element, is_path};
 pub(crate) use temporaries::{Temporaries, Temporary, each_pointer};

@@ -1,6 +1,6 @@
 //! From an object to its bases, through a pointer to its object, and writes to one.
 
-use super::{Arg, Form, Permit, Room, Shape, Value, smart_pointer};
+use super::{Arg, Destination, Form, Permit, Shape, Value, smart_pointer};
 use crate::error::error;
 use crate::itanium::dynamic_type;
 use crate::model::TypeKind;
@@ -29,7 +29,7 @@ impl<'a> Arg<'a> {
     #[inline(always)]
     pub fn object(self, permit: Permit) -> Result<Arg<'a>> {
         let is_it = self.shape.is_place() && self.shape.pointed().is_none();
-        if is_it { Ok(self) } else { self.unpacked().pointed_object(permit) }
+        if is_it { Ok(self) } else { self.copy_fields().pointed_object(permit) }
     }
 
     fn pointed_object(self, _: Permit) -> Result<Arg<'a>> {
@@ -128,13 +128,13 @@ impl<'a> Arg<'a> {
     /// A new object, by the copy constructor of this one's type.
     pub fn copied(self) -> Result<Value<'static>> {
         self.check_place()?;
-        Room::heap(self.ty()).copy_of(&self)
+        Destination::heap(self.ty()).copy_of(&self)
     }
 
     /// A new object, by the move constructor of this one's type.
     pub fn taken(self, permit: Permit) -> Result<Value<'static>> {
         self.check_writable()?;
-        Room::heap(self.ty()).moved_from(permit, &self)
+        Destination::heap(self.ty()).moved_from(permit, &self)
     }
 
     /// Assigns a value of this object's own type to it.

@@ -8,8 +8,8 @@ use std::mem::ManuallyDrop;
 /// What becomes of an object when its holder is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub(crate) enum Holding {
-    Nothing,
+pub(crate) enum Ownership {
+    Borrowed,
     /// Made by `new`.
     Heap,
     /// In storage that belongs to the caller.
@@ -20,29 +20,29 @@ pub(crate) enum Holding {
 #[repr(C)]
 pub struct Value<'a> {
     pub(super) arg: Arg<'a>,
-    pub(super) holding: Holding,
+    pub(super) ownership: Ownership,
     /// Temporaries of the call, which the result may point into.
     pub(super) kept: ManuallyDrop<Option<Box<Temporaries>>>,
 }
 
 impl<'a> Value<'a> {
     pub const VOID: Value<'static> =
-        Value { arg: Arg::VOID, holding: Holding::Nothing, kept: ManuallyDrop::new(None) };
+        Value { arg: Arg::VOID, ownership: Ownership::Borrowed, kept: ManuallyDrop::new(None) };
 
     /// A value that owns nothing. Its own safe methods follow its pointers.
     #[inline(always)]
     pub const fn borrowed(_: Permit, arg: Arg<'a>) -> Value<'a> {
-        Value { arg, holding: Holding::Nothing, kept: ManuallyDrop::new(None) }
+        Value { arg, ownership: Ownership::Borrowed, kept: ManuallyDrop::new(None) }
     }
 
     /// # Safety
-    /// `address` is a live `ty` that nothing else will destroy, and was made as `holding` says.
+    /// `address` is a live `ty` that nothing else will destroy, and was made as `ownership` says.
     #[inline]
-    pub(crate) unsafe fn owning(ty: Type, address: *mut u8, holding: Holding) -> Value<'a> {
+    pub(crate) unsafe fn owning(ty: Type, address: *mut u8, ownership: Ownership) -> Value<'a> {
         // SAFETY: the object lives until this value is dropped, and views borrow the value.
         let mut arg = unsafe { Arg::place(ty, address, false) };
         arg.shape.is_owned = true;
-        Value { arg, holding, kept: ManuallyDrop::new(None) }
+        Value { arg, ownership, kept: ManuallyDrop::new(None) }
     }
 
     /// Takes over the object that `pointer` leads to, as its dynamic class. The permit vouches that
@@ -50,7 +50,7 @@ impl<'a> Value<'a> {
     pub(crate) fn adopting(permit: Permit, pointer: Arg) -> Result<Value<'a>> {
         let object = pointer.object(permit)?.most_derived();
         // SAFETY: the object is live, and the permit vouches for the rest.
-        let mut owned = unsafe { Value::owning(object.ty(), object.address(), Holding::Heap) };
+        let mut owned = unsafe { Value::owning(object.ty(), object.address(), Ownership::Heap) };
         owned.arg.shape.is_const = object.is_const();
         Ok(owned)
     }
@@ -58,10 +58,10 @@ impl<'a> Value<'a> {
     /// The same value, member by member. After a call that is not inlined, this lets the caller keep
     /// a result in registers: a copy of the whole would put it in memory, and stall on reading it.
     #[inline(always)]
-    pub(crate) fn unpacked(self) -> Value<'a> {
+    pub(crate) fn copy_fields(self) -> Value<'a> {
         let mut packed = ManuallyDrop::new(self);
-        let (arg, holding) = (packed.arg.unpacked(), packed.holding);
-        Value { arg, holding, kept: ManuallyDrop::new(packed.kept.take()) }
+        let (arg, ownership) = (packed.arg.copy_fields(), packed.ownership);
+        Value { arg, ownership, kept: ManuallyDrop::new(packed.kept.take()) }
     }
 
     /// The value, borrowed from this holder.
@@ -75,19 +75,19 @@ impl<'a> Value<'a> {
     /// `std::move` of it. A smart pointer parameter, or one that `class.cfg` says the callee
     /// `takes`, takes the object itself over: this value then no longer [`is_owned`](Self::is_owned).
     pub fn moved(&mut self) -> Arg<'_> {
-        let mut arg = self.offered().moved();
+        let mut arg = self.implicitly_movable().moved();
         arg.shape.is_literal &= !arg.shape.is_place();
         arg
     }
 
     /// The value for a language with no `std::move`: it is treated as [`moved`](Self::moved) only
     /// where the callee could not have it otherwise.
-    pub fn offered(&mut self) -> Arg<'_> {
+    pub fn implicitly_movable(&mut self) -> Arg<'_> {
         let mut arg = self.arg;
         arg.shape.is_owned &= self.is_owned();
         arg.shape.is_literal |= arg.shape.is_place();
         if arg.shape.is_owned && arg.shape.is_place() {
-            arg.payload[1] = (&raw mut self.holding).expose_provenance();
+            arg.payload[1] = (&raw mut self.ownership).expose_provenance();
         }
         arg
     }
@@ -110,14 +110,14 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub(crate) fn holding(&self) -> Holding {
-        self.holding
+    pub(crate) fn ownership(&self) -> Ownership {
+        self.ownership
     }
 
     /// Whether dropping it destroys an object.
     #[inline]
     pub fn is_owned(&self) -> bool {
-        self.holding != Holding::Nothing
+        self.ownership != Ownership::Borrowed
     }
 
     /// Whether it keeps temporaries of its call alive, which it may point into.
@@ -128,7 +128,7 @@ impl<'a> Value<'a> {
     /// Gives up the object, which lives on for whoever has taken it over.
     #[inline]
     pub fn release(&mut self) -> *mut u8 {
-        self.holding = Holding::Nothing;
+        self.ownership = Ownership::Borrowed;
         self.arg.shape.is_owned = false;
         if let Some(kept) = self.kept.take() {
             crate::sync::leak(kept);
@@ -138,7 +138,7 @@ impl<'a> Value<'a> {
 
     /// The object on the heap that it owns, which so outlives whatever it came from.
     pub(crate) fn into_owned(self) -> Result<Value<'static>> {
-        if self.holding != Holding::Heap {
+        if self.ownership != Ownership::Heap {
             let shape = self.arg.shape;
             return Err(error!(Mismatch, "this `{shape}` is borrowed: copy it to own one"));
         }
@@ -169,19 +169,24 @@ impl Drop for Value<'_> {
     fn drop(&mut self) {
         if self.is_owned() || self.kept.is_some() {
             // SAFETY: the value is not used again.
-            unsafe { dispose(self.ty(), self.address(), self.holding, self.kept.take()) }
+            unsafe { dispose(self.ty(), self.address(), self.ownership, self.kept.take()) }
         }
     }
 }
 
 /// A destructor that throws has nobody to tell.
-unsafe fn dispose(ty: Type, address: *mut u8, holding: Holding, kept: Option<Box<Temporaries>>) {
-    // SAFETY: the holder owned the object, which was made as `holding` says.
+unsafe fn dispose(
+    ty: Type,
+    address: *mut u8,
+    ownership: Ownership,
+    kept: Option<Box<Temporaries>>,
+) {
+    // SAFETY: the holder owned the object, which was made as `ownership` says.
     let _ = unsafe {
-        match holding {
-            Holding::Nothing => Ok(()),
-            Holding::Heap => ty.delete(address),
-            Holding::InPlace => ty.destroy(address),
+        match ownership {
+            Ownership::Borrowed => Ok(()),
+            Ownership::Heap => ty.delete(address),
+            Ownership::InPlace => ty.destroy(address),
         }
     };
     drop(kept);

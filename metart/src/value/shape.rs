@@ -75,8 +75,8 @@ impl Shape {
         self.is_place() || self.form == Form::Immediate
     }
 
-    /// See [`crate::Value::offered`].
-    pub fn is_offered(&self) -> bool {
+    /// See [`crate::Value::implicitly_movable`].
+    pub fn is_implicitly_movable(&self) -> bool {
         self.is_literal && self.form == Form::Lvalue
     }
 

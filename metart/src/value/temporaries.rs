@@ -151,7 +151,7 @@ impl Temporaries {
 
     /// A `unique_ptr` of type `ty` that leads to `object` for the length of the call, and never owns it.
     pub fn hold_unowned<'t>(&'t self, ty: Type, object: Arg<'t>) -> Result<Arg<'t>> {
-        let pointer = Unowned(super::Room::heap(ty).adopt(self.permit, object)?);
+        let pointer = Unowned(super::Destination::heap(ty).adopt(self.permit, object)?);
         let arg = Arg::new(super::Shape::new(ty, Form::Lvalue, true), pointer.0.arg.payload);
         self.held.borrow_mut().push(Temporary::Unowned(pointer));
         Ok(arg)

@@ -7,9 +7,10 @@ use crate::error::error;
 use crate::format::schema::{Def, StoredType, stored_size};
 use crate::format::wire::Cursor;
 use foldhash::HashMap;
+use metart::bits::BitField;
 use metart::layout::{Layout, LayoutKind};
 use metart::model::{self, Repr, Scalar};
-use metart::number::{BitField, fits};
+use metart::number::fits;
 use metart::{Number, Result, Type};
 use std::rc::Rc;
 

@@ -6,7 +6,7 @@ use crate::managed::anchor::Anchor;
 use crate::managed::life::{Content, ForeignMemory, Life, Tie};
 use crate::managed::profile::has_destructor;
 use crate::model::{Allocator, Special};
-use crate::value::{Holding, Offer};
+use crate::value::{Handover, Ownership};
 use crate::{Arg, Form, Result, Shape, Type, Value};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -26,7 +26,7 @@ pub struct Handle {
     /// It is the whole object of its life, and no view of it.
     is_whole: bool,
     pub(in crate::managed) anchor: Option<Rc<Anchor>>,
-    pub(in crate::managed) offer: Offer,
+    pub(in crate::managed) offer: Handover,
     permit: Permit,
 }
 
@@ -120,7 +120,7 @@ impl Handle {
     pub fn new(permit: Permit, mut value: Value<'static>) -> Handle {
         let mut handle = Handle::kept_by(permit, value.as_arg(), None);
         handle.is_whole = value.is_owned();
-        if value.has_temporaries() || value.holding() == Holding::InPlace {
+        if value.has_temporaries() || value.ownership() == Ownership::InPlace {
             handle.life = Life::of(&handle.arg, Content::Object(value)).into();
         } else if value.is_owned() {
             value.release();
@@ -152,7 +152,7 @@ impl Handle {
 
     /// A copy of a text, as a new standard string of type `ty` that cannot be written.
     pub fn string(permit: Permit, ty: Type, bytes: &[u8]) -> Result<Handle> {
-        Ok(Handle::new(permit, crate::value::Room::heap(ty).text(bytes)?).into_const())
+        Ok(Handle::new(permit, crate::value::Destination::heap(ty).text(bytes)?).into_const())
     }
 
     /// A braced list, which keeps its items.
@@ -190,7 +190,7 @@ impl Handle {
             spare: None,
             viewed: Cell::new(None),
             anchor: None,
-            offer: Offer::default(),
+            offer: Handover::default(),
             permit,
         }
     }
@@ -267,18 +267,18 @@ impl Handle {
     /// The same, if the value has this shape as an operand.
     #[inline(always)]
     pub fn argument_if(&self, shape: &Shape) -> Option<*mut u8> {
-        let is_same = self.offered(self.arg).shape().same(shape);
+        let is_same = self.implicitly_movable(self.arg).shape().same(shape);
         is_same.then(|| self.address_if(&self.shape()))?
     }
 
     /// [`Handle::fixed`] as an argument.
     #[inline(always)]
     pub fn fixed_argument(&self) -> Option<Arg<'_>> {
-        self.fixed().map(|arg| self.offered(arg))
+        self.fixed().map(|arg| self.implicitly_movable(arg))
     }
 
     #[inline]
-    pub(super) fn offered<'a>(&'a self, arg: Arg<'a>) -> Arg<'a> {
+    pub(super) fn implicitly_movable<'a>(&'a self, arg: Arg<'a>) -> Arg<'a> {
         if self.is_owner() || self.offer.share.get().is_some() { self.offer.on(arg) } else { arg }
     }
 
@@ -366,7 +366,7 @@ impl Handle {
     #[inline]
     unsafe fn owned_value(&self) -> Value<'static> {
         // SAFETY: a handle is alone only with an object that `new` made.
-        unsafe { Value::owning(self.arg.ty(), self.arg.address(), Holding::Heap) }
+        unsafe { Value::owning(self.arg.ty(), self.arg.address(), Ownership::Heap) }
     }
 }
 

@@ -97,6 +97,6 @@ impl<'a> From<Arg<'a>> for Operand<'a> {
 impl Handle {
     /// The value as an argument. Its container must not change before the operand is used.
     pub fn operand(&self) -> Result<Operand<'_>> {
-        Ok(Operand { arg: self.offered(self.arg()?), origin: Origin::Handle(self) })
+        Ok(Operand { arg: self.implicitly_movable(self.arg()?), origin: Origin::Handle(self) })
     }
 }

@@ -4,7 +4,7 @@ use crate::error::error;
 use crate::invoke::result_shape;
 use crate::managed::{ForeignMemory, Handle};
 use crate::model::{Iteration, Request, Stream, Transfer};
-use crate::value::Room;
+use crate::value::Destination;
 use crate::{Arg, Entry, Live, Permit, Result, Shape, Type, Value};
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -177,7 +177,7 @@ impl Loop {
                 return Ok(has_more.then(|| Value::borrowed(self.permit, element)));
             }
             let mut outcome = Ok(());
-            let made = Room::heap(self.element.ty).build(|at| {
+            let made = Destination::heap(self.element.ty).build(|at| {
                 outcome = self.step.call(self.state, &argv, at);
                 if outcome.is_ok() && argv[0].read() != 0 {
                     Ok(())

@@ -1,11 +1,11 @@
 //! [`Selection`]: a plan, with the very arguments that chose it.
 
 use super::Permit;
-use crate::{Arg, Method, Result, Selected, Value};
+use crate::{Arg, Method, Result, SelectedPlan, Value};
 use smallvec::SmallVec;
 
 pub(in crate::managed) struct Selection<'a> {
-    plan: Selected,
+    plan: SelectedPlan,
     receiver: Arg<'a>,
     args: SmallVec<[Arg<'a>; 4]>,
 }
@@ -22,7 +22,7 @@ impl<'a> Selection<'a> {
         Ok(Selection { plan: method.select(&receiver, &args, names)?, receiver, args })
     }
 
-    pub fn plan(&self) -> &Selected {
+    pub fn plan(&self) -> &SelectedPlan {
         &self.plan
     }
 

@@ -10,7 +10,7 @@ use super::{AnyResult, Arguments, instance};
 use finish::{Call, Finish};
 use load::{Load, Slot};
 use metart::managed::{CallEffects, Handle};
-use metart::{Filling, Outline, Plan, Selected, Shape};
+use metart::{CallPlan, Filling, Outline, SelectedPlan, Shape};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
@@ -57,12 +57,12 @@ type Link = Cell<Option<&'static Recipe>>;
 pub struct Recipes {
     first: Link,
     /// The plans that have been tried, each with a hash of the classes of its values.
-    tried: RefCell<Vec<(*const Plan, usize)>>,
+    tried: RefCell<Vec<(*const CallPlan, usize)>>,
 }
 
 impl Recipe {
     fn new(
-        plan: &'static Plan,
+        plan: &'static CallPlan,
         this: Option<&Bound<PyAny>>,
         arguments: Arguments,
     ) -> Option<Recipe> {
@@ -303,8 +303,8 @@ impl Recipes {
     }
 
     /// Adds the recipe, if there can be one, for a plan that these values have just selected.
-    pub fn learn(&self, plan: &Selected, this: Option<&Bound<PyAny>>, arguments: Arguments) {
-        let &Selected::Kept(plan) = plan else { return };
+    pub fn learn(&self, plan: &SelectedPlan, this: Option<&Bound<PyAny>>, arguments: Arguments) {
+        let &SelectedPlan::Cached(plan) = plan else { return };
         if !CallEffects::of(plan).allows_direct_call() {
             return;
         }

@@ -294,7 +294,7 @@ fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
         r#type: type_name(field),
         link: link(field.ty()),
         offset: offset + field.offset()?,
-        size: bits.map_or(field.ty().size(), |bits| metart::number::BitField::from(bits).len()),
+        size: bits.map_or(field.ty().size(), |bits| metart::bits::BitField::from(bits).len()),
         bits: bits.map(|bits| bits.width),
         access: Some(field.access()),
         doc: doc(field.source()),

@@ -13,8 +13,8 @@ use crate::read::convert::Converted;
 use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
 use crate::read::state::{Check, Task, flag};
 use metart::Result;
+use metart::bits::write_bits;
 use metart::layout::{Collection, Layout, LayoutKind};
-use metart::number::write_bits;
 use metart::standard::{Bits, BuildOptions, Text, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.

@@ -1,24 +1,24 @@
-//! [`Offer`]: how a conversion tells a handle what became of its object.
+//! [`Handover`]: how a conversion tells a handle what became of its object.
 
-use super::{Arg, Holding, Value};
+use super::{Arg, Ownership, Value};
 use crate::Result;
 use crate::error::error;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-/// Marks the second word of an [`Arg`] as the address of an offer, not of a [`Holding`].
+/// Marks the second word of an [`Arg`] as the address of an offer, not of a [`Ownership`].
 const TAG: usize = 1;
 
 /// Lets a callee take an object over, or a `shared_ptr` share it with its handle.
 #[derive(Clone, Default)]
-pub(crate) struct Offer {
+pub(crate) struct Handover {
     pub is_taken: Cell<bool>,
     /// A `shared_ptr` that owns the object.
     pub share: OnceCell<Rc<Value<'static>>>,
 }
 
-impl Offer {
-    /// The object `arg` as [`Value::offered`] would give it, with this offer on it.
+impl Handover {
+    /// The object `arg` as [`Value::implicitly_movable`] would give it, with this offer on it.
     #[inline]
     pub fn on<'a>(&'a self, mut arg: Arg<'a>) -> Arg<'a> {
         if arg.shape.is_place() {
@@ -28,9 +28,9 @@ impl Offer {
         arg
     }
 
-    pub fn of<'a>(arg: &Arg<'a>) -> Option<&'a Offer> {
+    pub fn of<'a>(arg: &Arg<'a>) -> Option<&'a Handover> {
         let is_offer = arg.shape.is_owned && arg.shape.is_place() && arg.payload[1] & TAG != 0;
-        // SAFETY: `Offer::on` set the word, from a reference that lives for `'a`.
+        // SAFETY: `Handover::on` set the word, from a reference that lives for `'a`.
         is_offer.then(|| unsafe { &*std::ptr::with_exposed_provenance(arg.payload[1] & !TAG) })
     }
 }
@@ -39,16 +39,16 @@ impl Arg<'_> {
     /// The same object, which the handle that owned it will no longer delete.
     pub(crate) fn given_away(mut self) -> Result<Self> {
         let refusal = |cause| Err(error!(Mismatch, "the callee deletes it, and {cause}"));
-        if let Some(offer) = Offer::of(&self) {
-            if offer.share.get().is_some() || offer.is_taken.replace(true) {
+        if let Some(handover) = Handover::of(&self) {
+            if handover.share.get().is_some() || handover.is_taken.replace(true) {
                 return refusal("it has another owner");
             }
         } else {
             let is_handle = self.shape.is_place() && self.shape.is_owned;
             let word = if is_handle { self.payload[1] } else { 0 };
-            // SAFETY: the word is null, or `Value::offered` set it from a borrow that still lasts.
-            match unsafe { std::ptr::with_exposed_provenance_mut::<Holding>(word).as_mut() } {
-                Some(holding @ Holding::Heap) => *holding = Holding::Nothing,
+            // SAFETY: the word is null, or `Value::implicitly_movable` set it from a borrow that still lasts.
+            match unsafe { std::ptr::with_exposed_provenance_mut::<Ownership>(word).as_mut() } {
+                Some(ownership @ Ownership::Heap) => *ownership = Ownership::Borrowed,
                 Some(_) => return refusal("it was not made by `new`"),
                 None => return refusal("so would its handle: move it"),
             }

@@ -4,19 +4,11 @@
 
 use crate::abi::{self, Catcher, Descriptor};
 use crate::itanium::TypeInfo;
-use crate::{Error, Exception, Result};
+use crate::{Entry, Error, Exception, Result};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
-use std::fmt;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI16, Ordering};
-
-/// An operation or an address in a module's table.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    raw: &'static abi::Entry,
-    descriptor: &'static Descriptor,
-}
 
 #[repr(C)]
 struct Net {
@@ -111,26 +103,6 @@ pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
 }
 
 impl Entry {
-    pub(crate) fn new(descriptor: &'static Descriptor, index: usize) -> Option<Entry> {
-        (index < descriptor.entry_count as usize).then(|| {
-            // SAFETY: the chunks hold `entry_count` constant entries, and are never unloaded.
-            let raw = unsafe {
-                &*descriptor.chunks.add(index / abi::CHUNK_LEN).read().add(index % abi::CHUNK_LEN)
-            };
-            Entry { raw, descriptor }
-        })
-    }
-
-    /// The entry as the module wrote it.
-    pub fn raw(self) -> &'static abi::Entry {
-        self.raw
-    }
-
-    /// What an entry with no thunk holds.
-    pub fn address(self) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut(self.raw.target[0])
-    }
-
     /// Runs the entry's thunk. A C++ exception comes back as an error.
     ///
     /// # Safety
@@ -138,7 +110,7 @@ impl Entry {
     #[inline]
     pub unsafe fn call(self, this: *mut u8, argv: &[*mut u8], result: *mut u8) -> Result<()> {
         // SAFETY: passed on from the caller.
-        unsafe { guarded(self.descriptor, self.raw, this, argv, result) }
+        unsafe { guarded(self.descriptor(), self.raw(), this, argv, result) }
     }
 
     /// Runs an entry whose result is a `T`, such as a pointer or a size.
@@ -153,17 +125,5 @@ impl Entry {
             self.call(this, argv, result.as_mut_ptr().cast())?;
             Ok(result.assume_init())
         }
-    }
-}
-
-impl PartialEq for Entry {
-    fn eq(&self, other: &Entry) -> bool {
-        std::ptr::eq(self.raw, other.raw)
-    }
-}
-
-impl fmt::Debug for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Entry({:p})", self.raw)
     }
 }

@@ -1,9 +1,10 @@
-//! [`Slot`]: where a data member lies in the objects of one class.
+//! [`DataMember`]: where a data member lies in the objects of one class.
 
 use super::{Arg, Form, Permit};
+use crate::bits::{BitField, read_bits, write_bits};
 use crate::error::error;
 use crate::model::{self, CompositeFamily, Qualified, Repr, Variable};
-use crate::number::{BitField, fits, read_bits, write_bits};
+use crate::number::fits;
 use crate::standard::Adapter;
 use crate::{Live, Result, Subobject, Type};
 
@@ -17,10 +18,10 @@ pub struct PlainField {
     pub is_const: bool,
 }
 
-/// A [`PlainField`] that its [`Slot`] has vouched for.
-pub(crate) struct Plain(PlainField);
+/// A [`PlainField`] that its [`DataMember`] has vouched for.
+pub(crate) struct PlainAccessor(PlainField);
 
-impl Plain {
+impl PlainAccessor {
     #[inline(always)]
     pub fn field(&self) -> &PlainField {
         &self.0
@@ -52,7 +53,7 @@ impl Plain {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Slot {
+pub(crate) struct DataMember {
     part: &'static Subobject,
     /// From `part`.
     offset: usize,
@@ -61,25 +62,33 @@ pub(crate) struct Slot {
     def: Option<&'static model::Field<Live>>,
 }
 
-fn fields(part: &'static Subobject, holder: Type, start: usize) -> impl Iterator<Item = Slot> {
+fn fields(
+    part: &'static Subobject,
+    holder: Type,
+    start: usize,
+) -> impl Iterator<Item = DataMember> {
     let defs = holder.class().map_or(&[][..], |class| &class.fields).iter();
-    defs.map(move |def| Slot { part, offset: start + def.offset, ty: def.ty, def: Some(def) })
+    defs.map(move |def| DataMember { part, offset: start + def.offset, ty: def.ty, def: Some(def) })
 }
 
-impl Slot {
+impl DataMember {
     /// The data members that `part` declares, or the two of a pair.
-    pub fn declared(part: &'static Subobject) -> impl Iterator<Item = Slot> {
+    pub fn declared(part: &'static Subobject) -> impl Iterator<Item = DataMember> {
         let halves = match part.ty.adapter() {
             Some(Adapter::Composite(CompositeFamily::Pair, parts)) => parts,
             _ => &[],
         };
-        let half =
-            move |it: &model::Part<Live>| Slot { part, offset: it.offset, ty: it.ty, def: None };
+        let half = move |it: &model::Part<Live>| DataMember {
+            part,
+            offset: it.offset,
+            ty: it.ty,
+            def: None,
+        };
         fields(part, part.ty, 0).chain(halves.iter().map(half))
     }
 
     /// The members of this member, such as an anonymous union.
-    pub fn members(&self) -> impl Iterator<Item = Slot> + use<> {
+    pub fn members(&self) -> impl Iterator<Item = DataMember> + use<> {
         fields(self.part, self.ty.ty, self.offset)
     }
 
@@ -96,14 +105,14 @@ impl Slot {
         self.part.offset + self.offset
     }
 
-    pub fn plain(&self) -> Option<Plain> {
+    pub fn plain(&self) -> Option<PlainAccessor> {
         let Qualified { ty, is_const, .. } = self.ty;
         let owner = self.part.whole();
         let is_plain = self.def?.bits.is_none()
             && ty.storage_scalar()?.repr() != Repr::Null
             && (self.part.depth() == 0 || owner.confirm().is_ok());
         let offset = self.part.fixed_offset().filter(|_| is_plain)? + self.offset;
-        Some(Plain(PlainField { owner, ty, offset, size: ty.size(), is_const }))
+        Some(PlainAccessor(PlainField { owner, ty, offset, size: ty.size(), is_const }))
     }
 
     /// Its place, and whether it is signed.

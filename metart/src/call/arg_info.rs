@@ -1,26 +1,26 @@
-//! [`Given`]: an argument as the search for conversions sees it.
+//! [`ArgInfo`]: an argument as the search for conversions sees it.
 
 use crate::{Arg, Form, Shape, Type};
 
 /// A shape and, unless the argument is yet to be computed, its value.
 #[derive(Clone, Copy)]
-pub(crate) struct Given<'g> {
+pub(crate) struct ArgInfo<'g> {
     pub shape: Shape,
     pub value: Option<&'g Arg<'g>>,
 }
 
-impl<'g> Given<'g> {
-    pub fn of(value: &'g Arg<'g>) -> Given<'g> {
-        Given { shape: value.shape(), value: Some(value) }
+impl<'g> ArgInfo<'g> {
+    pub fn of(value: &'g Arg<'g>) -> ArgInfo<'g> {
+        ArgInfo { shape: value.shape(), value: Some(value) }
     }
 
-    pub fn shaped(shape: Shape) -> Given<'g> {
-        Given { shape, value: None }
+    pub fn shaped(shape: Shape) -> ArgInfo<'g> {
+        ArgInfo { shape, value: None }
     }
 
     /// Some text with no NUL inside.
-    pub fn text() -> Given<'g> {
-        Given::shaped(Arg::from(c"").shape())
+    pub fn text() -> ArgInfo<'g> {
+        ArgInfo::shaped(Arg::from(c"").shape())
     }
 
     pub fn ty(&self) -> Type {

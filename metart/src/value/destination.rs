@@ -1,8 +1,8 @@
-//! [`Room`]: where a new object will be, and each way to make one there.
+//! [`Destination`]: where a new object will be, and each way to make one there.
 //!
 //! Invariant: a room is used up by one constructor, which gives an owner or leaves nothing behind.
 
-use super::{Arg, Form, Holding, Offer, Permit, RawSlice, Value, smart_pointer};
+use super::{Arg, Form, Handover, Ownership, Permit, RawSlice, Value, smart_pointer};
 use crate::error::error;
 use crate::model::{Part, Qualified, Repr, Special, TypeKind};
 use crate::standard::{Adapter, BuildOptions};
@@ -12,20 +12,20 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 /// The heap, or storage that is borrowed for `'s`.
-pub(crate) struct Room<'s> {
+pub(crate) struct Destination<'s> {
     ty: Type,
     storage: Option<NonNull<u8>>,
     life: PhantomData<&'s mut [u8]>,
 }
 
-impl<'s> Room<'s> {
+impl<'s> Destination<'s> {
     /// Where `new` would put it.
     #[inline]
-    pub fn heap(ty: Type) -> Room<'s> {
-        Room { ty, storage: None, life: PhantomData }
+    pub fn heap(ty: Type) -> Destination<'s> {
+        Destination { ty, storage: None, life: PhantomData }
     }
 
-    pub fn within(ty: Type, storage: &'s mut [MaybeUninit<u8>]) -> Result<Room<'s>> {
+    pub fn within(ty: Type, storage: &'s mut [MaybeUninit<u8>]) -> Result<Destination<'s>> {
         let (size, align, len, at) = (ty.size(), ty.align(), storage.len(), storage.as_ptr());
         if len < size || !at.addr().is_multiple_of(align) {
             return Err(error!(
@@ -33,7 +33,7 @@ impl<'s> Room<'s> {
                 "a `{ty}` needs {size} bytes aligned to {align}, and was given {len} at {at:p}"
             ));
         }
-        Ok(Room { ty, storage: Some(NonNull::from(storage).cast()), life: PhantomData })
+        Ok(Destination { ty, storage: Some(NonNull::from(storage).cast()), life: PhantomData })
     }
 
     #[inline]
@@ -49,14 +49,14 @@ impl<'s> Room<'s> {
         // SAFETY: passed on from the caller, and nothing else knows of the object.
         unsafe {
             match self.storage.map(NonNull::as_ptr) {
-                None => Ok(Value::owning(self.ty, self.ty.new_with(construct)?, Holding::Heap)),
-                Some(at) => construct(at).map(|()| Value::owning(self.ty, at, Holding::InPlace)),
+                None => Ok(Value::owning(self.ty, self.ty.new_with(construct)?, Ownership::Heap)),
+                Some(at) => construct(at).map(|()| Value::owning(self.ty, at, Ownership::InPlace)),
             }
         }
     }
 
     /// # Safety
-    /// As for [`Room::build`], where `fill` finds the room zeroed.
+    /// As for [`Destination::build`], where `fill` finds the room zeroed.
     unsafe fn fill(self, fill: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
         let size = self.ty.size();
         // SAFETY: the room has that size, and the caller vouches for the rest.
@@ -225,36 +225,36 @@ impl<'s> Room<'s> {
     }
 
     /// A smart pointer that takes over `object`, which `new` made, or that shares it with its
-    /// [`Offer`]. The permit vouches that nothing else deletes it.
+    /// [`Handover`]. The permit vouches that nothing else deletes it.
     pub fn adopt(self, _: Permit, object: Arg) -> Result<Value<'s>> {
         let (ty, whole) = (self.ty, object.most_derived());
         let to = super::smart_target(ty).ok_or_else(|| self.misuse())?;
         let target = object.base(object.ty().base(to.ty)?)?.address();
         // SAFETY: each adapter is the type's own, and `target` is the right base of the live `whole`.
         unsafe {
-            match (ty.adapter(), Offer::of(&object)) {
+            match (ty.adapter(), Handover::of(&object)) {
                 (Some(Adapter::Unique(unique)), _) if unique.deleter().is_none() => {
                     self.fill(|at| {
                         unique.exchange(at, target);
                         Ok(())
                     })
                 }
-                (Some(Adapter::Shared(shared)), offer)
-                    if shared.is_weak() && offer.is_none_or(|it| it.share.get().is_none()) =>
+                (Some(Adapter::Shared(shared)), handover)
+                    if shared.is_weak() && handover.is_none_or(|it| it.share.get().is_none()) =>
                 {
                     Err(error!(
                         Mismatch,
                         "a `{ty}` needs an object that a `shared_ptr` owns: give it to one first"
                     ))
                 }
-                (Some(Adapter::Shared(shared)), offer) => {
+                (Some(Adapter::Shared(shared)), handover) => {
                     let adopt = |at| shared.adopt(at, target, whole.ty(), whole.address());
-                    let Some(offer) = offer else { return self.fill(adopt) };
-                    if offer.share.get().is_none() {
-                        let first = Room::heap(ty).fill(adopt)?;
-                        offer.share.get_or_init(|| first.into());
+                    let Some(handover) = handover else { return self.fill(adopt) };
+                    if handover.share.get().is_none() {
+                        let first = Destination::heap(ty).fill(adopt)?;
+                        handover.share.get_or_init(|| first.into());
                     }
-                    let block = offer.share.get().and_then(|it| shared.block(it.address()));
+                    let block = handover.share.get().and_then(|it| shared.block(it.address()));
                     self.fill(|at| {
                         shared.construct(at, target, block);
                         Ok(())

@@ -1,9 +1,13 @@
-//! The bases inside an object, and the way from the object to each.
+//! The bases inside an object, and the path from the object to each.
 
-use super::Live;
+use super::confirm::virtual_bases;
 use crate::error::error;
-use crate::model::{Access, Base};
-use crate::{Result, Type};
+use crate::itanium::{VtablePointer, vtable_pointer};
+use crate::model::{Access, Base, Function};
+use crate::sync::SideTable;
+use crate::{Live, Result, Type};
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 /// A class or one of its bases, direct or not. A repeated base makes several; a virtual one, one.
 #[derive(Debug)]
@@ -28,6 +32,11 @@ impl Subobject {
 
     pub(crate) fn route(&self) -> &[&'static Base<Live>] {
         &self.route
+    }
+
+    /// The methods that its class declares.
+    pub(crate) fn methods(&self) -> &'static [Function<Live>] {
+        self.ty.class().map_or(&[], |class| &class.methods)
     }
 
     /// How many derivations lie between it and the class.
@@ -90,7 +99,8 @@ fn collect(shared: &[(Type, usize)], part: Subobject, found: &mut Vec<Subobject>
 impl Type {
     /// The type itself, then its bases, depth first.
     pub fn subobjects(self) -> &'static [Subobject] {
-        self.decoded().subobjects.get_or_init(|| {
+        static SUBOBJECTS: SideTable<OnceLock<Vec<Subobject>>> = SideTable::new();
+        SUBOBJECTS.at(self.index()).get_or_init(|| {
             let mut found = Vec::new();
             let whole = Subobject {
                 ty: self,
@@ -101,16 +111,37 @@ impl Type {
                 is_fixed: true,
             };
             let listed = self.class().map_or(&[][..], |class| &class.virtual_bases);
-            let measured = (!listed.is_empty()).then(|| crate::memory::virtual_bases(self).ok());
+            let measured = (!listed.is_empty()).then(|| virtual_bases(self).ok());
             let listed = || listed.iter().map(|base| (base.ty, base.offset)).collect();
             collect(&measured.flatten().unwrap_or_else(listed), whole, &mut found);
             found
         })
     }
 
-    /// Whether this is `base` or derives from it, by any access.
-    pub fn is_a(self, base: Type) -> bool {
-        self == base || self.subobjects().iter().any(|part| part.ty == base)
+    /// The vtable pointers that a constructor would set in a complete object, less those of its
+    /// fields. Zeroed storage, these and its members make a whole object.
+    pub fn vtable_pointers(self) -> Result<&'static [VtablePointer]> {
+        static POINTERS: SideTable<OnceLock<Result<Vec<VtablePointer>>>> = SideTable::new();
+        let found = POINTERS.at(self.index()).get_or_init(|| {
+            virtual_bases(self)?;
+            let is_dynamic = |part: &&Subobject| part.ty.class().is_some_and(|it| it.is_dynamic());
+            let offsets = self.subobjects().iter().filter(is_dynamic).map(|part| part.offset);
+            BTreeSet::from_iter(offsets).into_iter().map(|it| vtable_pointer(self, it)).collect()
+        });
+        found.as_deref().map_err(Clone::clone)
+    }
+
+    /// The pure virtual methods that nothing in it overrides.
+    pub fn pure_methods(self) -> impl Iterator<Item = &'static Function<Live>> {
+        let declared =
+            |part: &Subobject| part.methods().iter().filter(|it| it.declared_in.is_none());
+        self.subobjects().iter().flat_map(move |part| {
+            let derived =
+                self.subobjects().iter().filter(|it| it.ty != part.ty && it.contains(part));
+            let overriders = derived.flat_map(declared);
+            declared(part)
+                .filter(move |it| it.is_pure && !overriders.clone().any(|own| own.overrides(it)))
+        })
     }
 
     /// The one subobject of type `base`.
