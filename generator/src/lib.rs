@@ -6,11 +6,12 @@ mod build;
 mod cargo;
 mod check;
 // Trusted to call libclang as its headers say, on units that are alive.
+mod ast;
 #[allow(unsafe_code)]
 mod clang;
-mod classes;
 mod cli;
 mod code;
+mod codegen;
 mod compiler;
 mod config;
 mod database;

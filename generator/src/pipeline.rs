@@ -8,11 +8,11 @@ use crate::check::Probe;
 use crate::compiler::Compiler;
 use crate::config::{Config, Pattern, Written};
 use crate::database;
-use crate::describe::{Description, Memory, Usage};
+use crate::describe::{Description, RoundState, Usage};
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::flags::{Flags, LibraryName};
-use crate::headers::{self, Prefix};
+use crate::headers::{self, ParsedHeaders};
 use crate::output::{self, Format, Output};
 use crate::report::Report;
 use crate::session::{Session, Stage};
@@ -48,24 +48,24 @@ impl Generator {
         let scratch = tempfile::TempDir::with_prefix("metagen-");
         let scratch =
             scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
-        let (mut prefix, unit) = Prefix::parse(
+        let (mut parsed, unit) = ParsedHeaders::parse(
             inputs,
             &compiler,
             symbols.as_ref(),
             &self.libclang_arguments,
             scratch.path(),
         )?;
-        config.cpp_texts().for_each(|text| prefix.macros.allow(text));
-        files_read.extend(prefix.headers.all.iter().map(|header| header.found.clone()));
+        config.cpp_texts().for_each(|text| parsed.macros.allow(text));
+        files_read.extend(parsed.headers.all.iter().map(|header| header.found.clone()));
         files_read.extend(libraries);
-        if stands_alone && headers::has_stray_declarations(&unit, &prefix.headers) {
+        if stands_alone && headers::has_stray_declarations(&unit, &parsed.headers) {
             symbols = Some(read_symbols()?);
         }
         let mut session = Session {
-            usage: Usage::read(&unit, &prefix.headers),
+            usage: Usage::read(&unit, &parsed.headers),
             probe: Probe::bare(unit),
-            prefix,
-            memory: Memory::default(),
+            parsed,
+            state: RoundState::default(),
             name,
             config: &config,
             symbols: symbols.as_ref(),
@@ -75,14 +75,14 @@ impl Generator {
         };
         let mut description = session.settle()?;
 
-        // The compiler may refuse a piece, so it has its say before anything else is rendered.
+        // The compiler may refuse a fragment, so it has its say before anything else is rendered.
         let mut files = Vec::new();
         let builds = outputs.iter().any(|it| matches!(it.format, Format::Shared));
         // A `.cpp` may be compiled with no optimisation, and then needs more symbols than a `.so`.
         if (writes_cpp && symbols.is_some())
-            || (!builds && (writes_cpp || session.prefix.has_unread_bodies))
+            || (!builds && (writes_cpp || session.parsed.has_unread_bodies))
         {
-            session.rehearse(&mut description)?;
+            session.check_with_compiler(&mut description)?;
         }
         for output in outputs.iter().filter(|it| matches!(it.format, Format::Shared)) {
             files.push((output.path, session.build(&mut description, output.path)?));
@@ -97,13 +97,13 @@ impl Generator {
             };
             files.push((output.path, contents));
         }
-        let Description { library, gaps, .. } = description;
+        let Description { library, skipped, .. } = description;
         output::check(&outputs, &files_read)?;
         for (path, contents) in files.into_iter().rev() {
             metart_support::file::replace_if_changed(path, &contents)
                 .map_err(|cause| Error::io("write", path, cause))?;
         }
-        Ok(Report { library, files_read, gaps })
+        Ok(Report { library, files_read, skipped })
     }
 
     fn all_outputs(&self) -> Result<Vec<Output<'_>>> {

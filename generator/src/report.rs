@@ -1,6 +1,6 @@
 //! What a run did, for its caller and its user.
 
-use crate::describe::Gap;
+use crate::describe::Skipped;
 use metart_model::{Access, Class, Function, FunctionKind, Library, Source};
 use std::fmt;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ pub struct Report {
     pub library: Library,
     /// Every file that the outputs depend on: headers, libraries and the configuration.
     pub files_read: Vec<PathBuf>,
-    pub(crate) gaps: Vec<Gap>,
+    pub(crate) skipped: Vec<Skipped>,
 }
 
 /// Something that a user may expect to call or read, and cannot.
@@ -77,13 +77,10 @@ impl Report {
                 is_template: false,
             })
         });
-        let gaps = self.gaps.iter().map(|Gap { what, reason, source, is_template }| Omission {
-            what: what.clone(),
-            reason,
-            source,
-            is_template: *is_template,
+        let skipped = self.skipped.iter().map(|Skipped { what, reason, source, is_template }| {
+            Omission { what: what.clone(), reason, source, is_template: *is_template }
         });
-        functions.chain(variables).chain(gaps).collect()
+        functions.chain(variables).chain(skipped).collect()
     }
 }
 

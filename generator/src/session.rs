@@ -1,20 +1,21 @@
-//! One run: passes over the headers until the model and its code agree.
+//! Repeats the round of `describe` until every question is answered and all generated code compiles.
 
 use crate::build::{self, Goal, Job, Outcome, Trial};
 use crate::check::{self, Linker, Probe};
-use crate::code::Refusals;
+use crate::code::Rejections;
+use crate::codegen::Check;
 use crate::compiler::Compiler;
 use crate::config::Config;
-use crate::describe::{self, Context, Description, Memory, Usage};
+use crate::describe::{self, Description, Inputs, RoundState, Usage};
 use crate::emit::cpp::Module;
 use crate::error::{Error, Result};
-use crate::headers::Prefix;
+use crate::headers::ParsedHeaders;
 use crate::symbols::Symbols;
 use std::path::Path;
 
 pub struct Session<'a> {
-    pub prefix: Prefix<'a>,
-    pub memory: Memory,
+    pub parsed: ParsedHeaders<'a>,
+    pub state: RoundState,
     pub name: String,
     pub config: &'a Config,
     pub compiler: &'a Compiler,
@@ -36,32 +37,33 @@ pub enum Stage {
 }
 
 impl Session<'_> {
-    /// The description in which every question is answered and every piece is sound.
+    /// The description in which every question is answered and libclang accepts every fragment.
     pub fn settle(&mut self) -> Result<Description> {
-        let (config, headers, symbols) = (self.config, &self.prefix.headers, self.symbols);
+        let (config, headers, symbols) = (self.config, &self.parsed.headers, self.symbols);
         let target = self.compiler.target;
-        let context = Context { config, headers, symbols, target, usage: &self.usage };
+        let inputs = Inputs { config, headers, symbols, target, usage: &self.usage };
         let linker = Linker { symbols, headers, target, has_rtti: self.compiler.flags.has_rtti() };
         loop {
             (self.progress)(Stage::Describing);
             let (root, answers) = (self.probe.unit.root(), self.probe.answers());
-            let mut description = describe::describe(root, &answers, context, &mut self.memory);
+            let mut description = describe::describe(root, &answers, inputs, &mut self.state);
             drop(answers);
-            let code = &mut self.memory.code;
+            let code = &mut self.state.fragments;
             if code.has_open_questions {
-                self.probe = check::ask(&self.prefix, code)?;
+                self.probe = check::ask(&self.parsed, code)?;
                 continue;
             }
-            if !description.unsure_manglings.is_empty() {
-                let (module, aliases) = (self.module(&description), &description.unsure_manglings);
+            if !description.unknown_manglings.is_empty() {
+                let (module, aliases) = (self.module(&description), &description.unknown_manglings);
                 let answers = build::mangle(module, aliases, self.compiler, self.scratch)?;
-                self.memory.manglings.extend(answers);
+                self.state.manglings.extend(answers);
                 continue;
             }
             Error::gather(std::mem::take(&mut description.errors))?;
             (self.progress)(Stage::Checking);
-            let pieces = [&description.entries[..], &description.checks].concat();
-            if check::verify(&self.prefix, code, &pieces, &linker)? {
+            let checks = description.checks.iter().map(|check| check.fragment);
+            let fragments: Vec<_> = description.entries.iter().copied().chain(checks).collect();
+            if check::verify(&self.parsed, code, &fragments, &linker)? {
                 description.library.name.clone_from(&self.name);
                 return Ok(description);
             }
@@ -70,12 +72,19 @@ impl Session<'_> {
 
     pub fn module<'a>(&'a self, description: &'a Description) -> Module<'a> {
         let Description { library, entries, checks, .. } = description;
-        let (code, directives) = (&self.memory.code, &self.prefix.directives);
-        Module { library, entries, checks, code, directives, macros: &self.prefix.macros }
+        let (code, directives) = (&self.state.fragments, &self.parsed.directives);
+        Module { library, entries, checks, code, directives, macros: &self.parsed.macros }
     }
 
-    fn give_up(&mut self, refusals: Refusals, description: &mut Description) -> Result<()> {
-        self.memory.refuse(refusals);
+    fn retry_without(
+        &mut self,
+        rejections: Rejections,
+        description: &mut Description,
+    ) -> Result<()> {
+        let is_rejected = |check: &&Check| rejections.iter().any(|it| it.0 == check.fragment);
+        let rejected = description.checks.iter().filter(is_rejected);
+        self.state.disputed.extend(rejected.filter_map(|check| check.subject.clone()));
+        self.state.fragments.drop_all(rejections);
         self.settle().map(|settled| *description = settled)
     }
 
@@ -89,13 +98,13 @@ impl Session<'_> {
             let job = Job { module, compiler, symbols: self.symbols, scratch, output };
             match job.run(!description.has_private_copies)? {
                 Outcome::Linked(bytes) => return Ok(bytes),
-                Outcome::Refused(refusals) => self.give_up(refusals, description)?,
+                Outcome::Refused(rejections) => self.retry_without(rejections, description)?,
             }
         }
     }
 
     /// Leaves out of `description` what the compiler refuses, or what would not link.
-    pub fn rehearse(&mut self, description: &mut Description) -> Result<()> {
+    pub fn check_with_compiler(&mut self, description: &mut Description) -> Result<()> {
         let mut takes_headers = false;
         loop {
             (self.progress)(Stage::Compiling);
@@ -108,11 +117,11 @@ impl Session<'_> {
             }
             // Headers that it refuses are meant for another compiler, which may well take the file.
             if !std::mem::replace(&mut takes_headers, true)
-                && !compiler.accepts(&self.prefix.directives, self.scratch)?
+                && !compiler.accepts(&self.parsed.directives, self.scratch)?
             {
                 return Ok(());
             }
-            self.give_up(verdict?, description)?;
+            self.retry_without(verdict?, description)?;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Asks the user's compiler for the mangled names of types, on a few of which compilers differ.
 
-use crate::code::PieceId;
+use crate::code::FragmentId;
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::Result;
@@ -9,12 +9,12 @@ use std::path::Path;
 /// For each of these aliases, what `typeid(T).name()` gives; `None` if the compiler refuses them.
 pub fn mangle(
     module: Module,
-    aliases: &[PieceId],
+    aliases: &[FragmentId],
     compiler: &Compiler,
     scratch: &Path,
-) -> Result<Vec<(PieceId, Option<String>)>> {
-    let mut source = Module { entries: aliases, ..module }.itemised();
-    let probe = |id: PieceId| format!("metart_{}_of", module.code[id].name);
+) -> Result<Vec<(FragmentId, Option<String>)>> {
+    let mut source = Module { entries: aliases, ..module }.one_per_line();
+    let probe = |id: FragmentId| format!("metart_{}_of", module.code[id].name);
     for &id in aliases {
         let (scope, alias) = (&module.library.name, &module.code[id].name);
         source.add(&format!(
@@ -32,7 +32,7 @@ pub fn mangle(
         .filter(|it| it.starts_with("_Z"))
         .filter_map(|it| it.split_once(':'))
         .collect();
-    let answer = |&id: &PieceId| {
+    let answer = |&id: &FragmentId| {
         let before = probe(id) + "P";
         (id, labels.iter().find_map(|(label, _)| Some(label.split_once(&before)?.1.to_owned())))
     };

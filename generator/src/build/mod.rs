@@ -9,7 +9,7 @@ pub use link::is_output;
 pub use mangle::mangle;
 pub use trial::{Goal, Trial};
 
-use crate::code::Refusals;
+use crate::code::Rejections;
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::Result;
@@ -19,8 +19,8 @@ use std::path::Path;
 
 pub enum Outcome {
     Linked(Vec<u8>),
-    /// The user's compiler refused pieces that libclang took.
-    Refused(Refusals),
+    /// The user's compiler refused fragments that libclang took.
+    Refused(Rejections),
 }
 
 pub struct Job<'a> {
@@ -43,7 +43,7 @@ impl Job<'_> {
             let (module, compiler, object) = (self.module, self.compiler, &object(part));
             Trial { module, compiler, symbols: self.symbols, part, parts, object }.run(Goal::Object)
         };
-        let refusals = std::thread::scope(|scope| {
+        let rejections = std::thread::scope(|scope| {
             let threads: Vec<_> =
                 (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
             let joined = threads.into_iter().map(|thread| thread.join());
@@ -51,9 +51,9 @@ impl Job<'_> {
                 joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.collect::<Result<Vec<_>>>()
         });
-        match refusals?.concat() {
+        match rejections?.concat() {
             none if none.is_empty() => self.link((0..parts).map(object)).map(Outcome::Linked),
-            refusals => Ok(Outcome::Refused(refusals)),
+            rejections => Ok(Outcome::Refused(rejections)),
         }
     }
 }

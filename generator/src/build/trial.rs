@@ -1,7 +1,7 @@
 //! Has the user's compiler judge what libclang took, since the two differ in corners.
 
 use super::undefined::Compiled;
-use crate::code::{Refusals, Source, bisect, does_not_compile};
+use crate::code::{Rejections, SourceFile, bisect, does_not_compile};
 use crate::compiler::Compiler;
 use crate::emit::cpp::Module;
 use crate::error::{Error, Result};
@@ -33,8 +33,8 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// The pieces that the compiler refuses, or that would not link.
-    pub fn run(&self, goal: Goal) -> Result<Refusals> {
+    /// The fragments that the compiler refuses, or that would not link.
+    pub fn run(&self, goal: Goal) -> Result<Rejections> {
         let source = self.module.part(self.part, self.parts);
         let flags = match goal {
             Goal::Errors => SYNTAX_ONLY,
@@ -50,7 +50,7 @@ impl Trial<'_> {
         }
     }
 
-    fn compile(&self, source: &Source, flags: &[&str]) -> Result<Option<String>> {
+    fn compile(&self, source: &SourceFile, flags: &[&str]) -> Result<Option<String>> {
         let mut command = self.compiler.command();
         command.args(["-fPIC", "-ftemplate-backtrace-limit=0"]).args(flags);
         command
@@ -60,7 +60,12 @@ impl Trial<'_> {
         self.compiler.objections(&mut command, &source.text, &self.object.with_extension("cpp"))
     }
 
-    fn unlinkable(&self, source: &Source, flags: &[&str], symbols: &Symbols) -> Result<Refusals> {
+    fn unlinkable(
+        &self,
+        source: &SourceFile,
+        flags: &[&str],
+        symbols: &Symbols,
+    ) -> Result<Rejections> {
         let read =
             || std::fs::read(self.object).map_err(|cause| Error::io("read", self.object, cause));
         if !Compiled::read(&read()?, symbols).is_some_and(|it| it.lacks_symbols()) {
@@ -69,23 +74,23 @@ impl Trial<'_> {
         self.compile(source, &[flags, &["-ffunction-sections", "-fdata-sections"]].concat())?;
         let bytes = read()?;
         let entries = Compiled::read(&bytes, symbols).map(|it| it.unlinkable_entries());
-        let refusal = |(entry, symbol): (usize, &str)| {
+        let rejection = |(entry, symbol): (usize, &str)| {
             let reason = format!("none of the libraries defines `{}`", demangle_type(symbol));
             Some((*self.module.entries.get(entry)?, reason))
         };
-        Ok(entries.into_iter().flatten().filter_map(refusal).collect())
+        Ok(entries.into_iter().flatten().filter_map(rejection).collect())
     }
 
-    fn culprits(&self, source: &Source, messages: &str) -> Result<Refusals> {
-        let mut refusals = self.blame(source, messages);
+    fn culprits(&self, source: &SourceFile, messages: &str) -> Result<Rejections> {
+        let mut rejections = self.blame(source, messages);
         // GCC reports some errors in a table at its end.
-        if refusals.len() < messages.matches(ERROR).count() {
-            let source = self.module.itemised();
+        if rejections.len() < messages.matches(ERROR).count() {
+            let source = self.module.one_per_line();
             let messages = self.compile(&source, SYNTAX_ONLY)?.unwrap_or_default();
-            refusals.extend(self.blame(&source, &messages));
+            rejections.extend(self.blame(&source, &messages));
         }
-        if !refusals.is_empty() {
-            return Ok(refusals);
+        if !rejections.is_empty() {
+            return Ok(rejections);
         }
         // No note leads from an implicit member back to its user, so halving must find that.
         let fails = |entries| {
@@ -101,8 +106,8 @@ impl Trial<'_> {
         Err(self.compiler.failure("compile", messages))
     }
 
-    fn blame(&self, source: &Source, messages: &str) -> Refusals {
-        let piece = |line: &&str| {
+    fn blame(&self, source: &SourceFile, messages: &str) -> Rejections {
+        let fragment = |line: &&str| {
             source.owner(line.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok()?)
         };
         let is_error = |line: &&str| line.contains(ERROR);
@@ -114,10 +119,10 @@ impl Trial<'_> {
                 !line.contains(": note: ") || line.contains("in expansion of macro")
             }),
         }
-        let refusal = |group: &[&str]| {
-            let culprit = self.module.code.culprit(group.iter().filter_map(piece))?;
+        let rejection = |group: &[&str]| {
+            let culprit = self.module.code.culprit(group.iter().filter_map(fragment))?;
             Some((culprit, does_not_compile(group.last()?.split_once(ERROR)?.1)))
         };
-        lines.split_inclusive(is_error).filter_map(refusal).collect()
+        lines.split_inclusive(is_error).filter_map(rejection).collect()
     }
 }

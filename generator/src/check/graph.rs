@@ -2,10 +2,10 @@
 //! template that did not compile.
 
 use super::needs::{Needs, Node};
-use super::trouble::{Trouble, breakage};
-use crate::clang::{Cursor, Kind};
-use crate::classes::{key_function, mentions_float_typedef, qualified_name};
-use crate::code::{PieceId, Refusals};
+use super::template_errors::{TemplateErrors, breakage};
+use crate::ast::{key_function, mentions_float_typedef, qualified_name};
+use crate::clang::{Cursor, CursorKind};
+use crate::code::{FragmentId, Rejections};
 use crate::headers::{Headers, Origin};
 use crate::symbols::Symbols;
 use crate::target::Target;
@@ -22,15 +22,15 @@ pub struct Linker<'a> {
 
 #[derive(Default)]
 pub struct Verdicts {
-    pub faults: Refusals,
+    pub faults: Rejections,
     /// Entries that use a template which drew an error, for their types or for others.
-    pub doubtful: HashSet<PieceId>,
+    pub doubtful: HashSet<FragmentId>,
 }
 
 pub fn judge<'tu>(
-    entries: &[(PieceId, Cursor<'tu>)],
+    entries: &[(FragmentId, Cursor<'tu>)],
     linker: &Linker,
-    trouble: &Trouble<'tu>,
+    template_errors: &TemplateErrors<'tu>,
 ) -> Verdicts {
     let mut nodes: Vec<_> = entries.iter().map(|&(_, cursor)| Node::Variable(cursor)).collect();
     let mut index: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
@@ -38,7 +38,7 @@ pub fn judge<'tu>(
     let (mut faults, mut suspects) = (Vec::new(), Vec::new());
     for at in 0.. {
         let Some(&node) = nodes.get(at) else { break };
-        if let Some(instance) = trouble.suspect(node) {
+        if let Some(instance) = template_errors.suspect(node) {
             suspects.push((at, instance));
             faults.extend(breakage(instance).map(|fault| (at, fault)));
         }
@@ -53,7 +53,7 @@ pub fn judge<'tu>(
             users[needed].push(at);
         }
     }
-    let doubts = trouble.narrow(suspects).into_iter().map(|at| (at, ())).collect();
+    let doubts = template_errors.narrow(suspects).into_iter().map(|at| (at, ())).collect();
     let (faults, doubts) = (spread(faults, &users), spread(doubts, &users));
     let mut verdicts = Verdicts::default();
     for (at, &(entry, _)) in entries.iter().enumerate() {
@@ -156,8 +156,10 @@ impl Linker<'_> {
 fn mangled_class(method: Cursor) -> Option<String> {
     let symbol = method.symbol();
     let nested = symbol.strip_prefix("_ZN")?.trim_start_matches(['K', 'V', 'R', 'O']);
-    let depth =
-        method.ancestors().filter(|it| it.is_record() || it.kind() == Kind::Namespace).count();
+    let depth = method
+        .ancestors()
+        .filter(|it| it.is_record() || it.kind() == CursorKind::Namespace)
+        .count();
     let mut rest = nested;
     for _ in 0..depth {
         // A name is its length and its letters, and any ABI tags follow in the same way.

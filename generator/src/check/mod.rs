@@ -1,72 +1,80 @@
-//! Shows pieces to libclang before any compiler sees them, and withdraws those that would not
+//! Shows fragments to libclang before any compiler sees them, and withdraws those that would not
 //! compile or link.
 
 mod graph;
 mod needs;
-mod trouble;
+mod template_errors;
 
-use crate::clang::{Cursor, Kind, Location, Purpose, Unit};
+use crate::clang::{Cursor, CursorKind, Location, Purpose, Unit};
 use crate::code::{
-    Answers, Code, DOES_NOT_COMPILE, PieceId, Refusals, Role, Source, bisect, does_not_compile,
+    Answers, DOES_NOT_COMPILE, FragmentId, FragmentKind, Fragments, Rejections, SourceFile, bisect,
+    does_not_compile,
 };
 use crate::error::{Error, Result};
-use crate::headers::Prefix;
+use crate::headers::ParsedHeaders;
 use foldhash::HashSet;
-use trouble::Trouble;
+use template_errors::TemplateErrors;
 
 pub use graph::Linker;
 
-/// Some pieces, parsed after the headers.
+/// Some fragments, parsed after the headers.
 pub struct Probe {
     pub unit: Unit,
-    source: Source,
+    source: SourceFile,
 }
 
 /// What libclang objected to.
 #[derive(Default)]
 struct Faults<'tu> {
-    blamed: Refusals,
-    /// An error that leads to no piece.
+    blamed: Rejections,
+    /// An error that leads to no fragment.
     stray: Option<String>,
-    trouble: Trouble<'tu>,
+    template_errors: TemplateErrors<'tu>,
 }
 
 impl Probe {
     /// The headers themselves, with no question asked.
     pub fn bare(unit: Unit) -> Probe {
-        Probe { unit, source: Source::default() }
+        Probe { unit, source: SourceFile::default() }
     }
 
-    fn parse(prefix: &Prefix, code: &Code, roots: &[PieceId], purpose: Purpose) -> Result<Probe> {
-        let mut source = Source::default();
+    fn parse(
+        parsed: &ParsedHeaders,
+        code: &Fragments,
+        roots: &[FragmentId],
+        purpose: Purpose,
+    ) -> Result<Probe> {
+        let mut source = SourceFile::default();
         source.add(
             "#define METART_ERASED\n#define METART_PLAIN\nnamespace { namespace metart_probe {",
         );
-        source.add(Source::PRELUDE);
-        let pieces = code.closure(roots);
-        for &id in &pieces {
+        source.add(SourceFile::PRELUDE);
+        let fragments = code.closure(roots);
+        for &id in &fragments {
             // Only inside a template does an error deep in an implicit member lead back to its user.
-            let head = if code[id].role == Role::Thunk { "template <int = 0> " } else { "" };
+            let head =
+                if code[id].kind == FragmentKind::Thunk { "template <int = 0> " } else { "" };
             source.add_for(id, &format!("{head}{}", code[id].text));
         }
         source.add("} }");
         // Outside any namespace, the function's own name adds no substitution to the mangled type.
-        for id in pieces.into_iter().filter(|&id| code[id].role == Role::MangledName) {
+        for id in fragments.into_iter().filter(|&id| code[id].kind == FragmentKind::MangledName) {
             let name = &code[id].name;
             source.add_for(id, &format!("void metart_{name}_of(metart_probe::{name}*);"));
         }
-        let mut whole = Source::default();
+        let mut whole = SourceFile::default();
         whole.add(&code.includes(&code.closure(roots)));
-        whole.add_shielded(source, &prefix.macros);
-        Ok(Probe { unit: prefix.extend(&whole.text, purpose)?, source: whole })
+        whole.add_shielded(source, &parsed.macros);
+        Ok(Probe { unit: parsed.extend(&whole.text, purpose)?, source: whole })
     }
 
-    /// Each piece's declarations, in order.
-    fn declarations(&self) -> Vec<(PieceId, Cursor<'_>)> {
+    /// Each fragment's declarations, in order.
+    fn declarations(&self) -> Vec<(FragmentId, Cursor<'_>)> {
         let file = self.unit.main_file();
         let is_ours = |it: &Cursor| it.location().file == file;
         let top = self.unit.root().children().into_iter().filter(is_ours);
-        let (blocks, outside): (Vec<_>, Vec<_>) = top.partition(|it| it.kind() == Kind::Namespace);
+        let (blocks, outside): (Vec<_>, Vec<_>) =
+            top.partition(|it| it.kind() == CursorKind::Namespace);
         let inside = blocks.iter().flat_map(|it| it.children()).flat_map(Cursor::children);
         let owned = |cursor: Cursor<'_>| self.source.owner(cursor.location().line);
         inside.chain(outside).filter_map(|cursor| Some((owned(cursor)?, cursor))).collect()
@@ -76,15 +84,17 @@ impl Probe {
         self.declarations().into_iter().collect()
     }
 
-    fn faults(&self, code: &Code) -> Faults<'_> {
+    fn faults(&self, code: &Fragments) -> Faults<'_> {
         let (mut faults, file) = (Faults::default(), self.unit.main_file());
         for error in self.unit.errors().into_iter().filter(|it| it.trail[0].file.is_some()) {
-            let piece = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
-            let culprit = code.culprit(error.trail.iter().filter_map(piece));
+            let fragment = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
+            let culprit = code.culprit(error.trail.iter().filter_map(fragment));
             if error.trail[0].file != file {
-                faults.trouble.add(error.trail.iter().copied().filter(|at| at.file != file));
-            } else if piece(&error.trail[0]) != culprit {
-                faults.trouble.add([error.trail[0]]);
+                faults
+                    .template_errors
+                    .add(error.trail.iter().copied().filter(|at| at.file != file));
+            } else if fragment(&error.trail[0]) != culprit {
+                faults.template_errors.add([error.trail[0]]);
             }
             let reason = does_not_compile(&error.message);
             match culprit {
@@ -96,16 +106,16 @@ impl Probe {
     }
 }
 
-/// Finds, by halving, a piece that draws the stray error even alone.
+/// Finds, by halving, a fragment that draws the stray error even alone.
 fn isolate(
-    prefix: &Prefix,
-    code: &Code,
-    pieces: &[PieceId],
+    parsed: &ParsedHeaders,
+    code: &Fragments,
+    fragments: &[FragmentId],
     reason: String,
-) -> Result<(PieceId, String)> {
-    let fails = |pieces| {
+) -> Result<(FragmentId, String)> {
+    let fails = |fragments| {
         Ok::<_, Error>(
-            Probe::parse(prefix, code, pieces, Purpose::MainFile)?.faults(code).stray.is_some(),
+            Probe::parse(parsed, code, fragments, Purpose::MainFile)?.faults(code).stray.is_some(),
         )
     };
     if fails(&[])? {
@@ -114,63 +124,63 @@ fn isolate(
         return Err(Error::new(message)
             .help("does a header redefine a keyword, or a name that begins with `_`?"));
     }
-    Ok((bisect(pieces, fails)?[0], reason))
+    Ok((bisect(fragments, fails)?[0], reason))
 }
 
 /// Puts every question that stands to libclang, until none of them draws an error.
-pub fn ask(prefix: &Prefix, code: &mut Code) -> Result<Probe> {
+pub fn ask(parsed: &ParsedHeaders, code: &mut Fragments) -> Result<Probe> {
     loop {
         let questions = code.questions();
-        let probe = Probe::parse(prefix, code, &questions, Purpose::Whole)?;
-        let Faults { mut blamed, stray, trouble } = probe.faults(code);
-        drop(trouble);
+        let probe = Probe::parse(parsed, code, &questions, Purpose::Whole)?;
+        let Faults { mut blamed, stray, template_errors } = probe.faults(code);
+        drop(template_errors);
         match stray.filter(|_| blamed.is_empty()) {
-            Some(reason) => blamed.push(isolate(prefix, code, &questions, reason)?),
+            Some(reason) => blamed.push(isolate(parsed, code, &questions, reason)?),
             None if blamed.is_empty() => {
                 code.has_open_questions = false;
                 return Ok(probe);
             }
             None => {}
         }
-        code.withdraw(blamed);
+        code.drop_all(blamed);
     }
 }
 
-/// Gives a verdict on each of `pieces` that has none. Returns whether all of those stand.
+/// Gives a verdict on each of `fragments` that has none. Returns whether all of those stand.
 pub fn verify(
-    prefix: &Prefix,
-    code: &mut Code,
-    pieces: &[PieceId],
+    parsed: &ParsedHeaders,
+    code: &mut Fragments,
+    fragments: &[FragmentId],
     linker: &Linker,
 ) -> Result<bool> {
-    let asked = code.untried(pieces);
+    let asked = code.unchecked(fragments);
     let mut may_hide_errors = false;
     loop {
-        let pending = code.untried(&asked);
+        let pending = code.unchecked(&asked);
         if pending.is_empty() && std::mem::take(&mut may_hide_errors) {
             // An error in a template is reported to its first user alone, and the search for the
             // others may miss one. Only a parse with no such error vouches for what it held.
             code.reopen(&asked);
             continue;
         } else if pending.is_empty() {
-            return Ok(asked.iter().all(|&id| code.standing(id).is_ok()));
+            return Ok(asked.iter().all(|&id| code.unless_dropped(id).is_ok()));
         }
-        let probe = Probe::parse(prefix, code, &pending, Purpose::MainFile)?;
-        let Faults { mut blamed, stray, trouble } = probe.faults(code);
-        may_hide_errors |= !trouble.is_empty();
+        let probe = Probe::parse(parsed, code, &pending, Purpose::MainFile)?;
+        let Faults { mut blamed, stray, template_errors } = probe.faults(code);
+        may_hide_errors |= !template_errors.is_empty();
         let mut doubtful = HashSet::default();
-        if linker.symbols.is_some() || !trouble.is_empty() {
+        if linker.symbols.is_some() || !template_errors.is_empty() {
             let mut roots = probe.declarations();
-            roots.retain(|&(id, _)| matches!(code[id].role, Role::Entry(_)));
-            let verdicts = graph::judge(&roots, linker, &trouble);
+            roots.retain(|&(id, _)| matches!(code[id].kind, FragmentKind::Entry(_)));
+            let verdicts = graph::judge(&roots, linker, &template_errors);
             blamed.extend(verdicts.faults);
             doubtful = verdicts.doubtful;
         }
         if let Some(reason) = stray.filter(|_| blamed.is_empty()) {
-            blamed.push(isolate(prefix, code, &pending, reason)?);
+            blamed.push(isolate(parsed, code, &pending, reason)?);
         }
-        code.withdraw(blamed);
-        let is_settled = |id: &PieceId| !doubtful.contains(id);
-        code.approve(&pending.into_iter().filter(is_settled).collect::<Vec<_>>());
+        code.drop_all(blamed);
+        let is_settled = |id: &FragmentId| !doubtful.contains(id);
+        code.accept(&pending.into_iter().filter(is_settled).collect::<Vec<_>>());
     }
 }

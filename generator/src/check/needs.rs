@@ -1,10 +1,10 @@
-//! What a piece of inline code calls and refers to.
+//! What a fragment of inline code calls and refers to.
 //!
 //! Invariant: libclang shows no implicit call, so those are inferred from the classes, erring
 //! towards too many.
 
-use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::classes::{is_inherited, is_polymorphic, look_up, virtual_bases};
+use crate::ast::{is_inherited, is_polymorphic, look_up, virtual_bases};
+use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use foldhash::HashSet;
 
 /// Something that a compiler emits, or expects a library to define.
@@ -38,11 +38,11 @@ struct Place {
 }
 
 fn class_of(ty: Type) -> Option<Type> {
-    Some(ty.leaf()).filter(|leaf| leaf.kind() == TypeKind::Record)
+    Some(ty.leaf()).filter(|leaf| leaf.kind() == TypeClass::Record)
 }
 
 fn is_destructor(method: Cursor) -> bool {
-    method.kind() == Kind::Destructor
+    method.kind() == CursorKind::Destructor
 }
 
 impl<'tu> Needs<'tu> {
@@ -96,12 +96,12 @@ impl<'tu> Needs<'tu> {
         let mut is_named = false;
         for child in function.children() {
             match child.kind() {
-                Kind::InitializedField => {
+                CursorKind::InitializedField => {
                     initialized.extend(child.referenced().map(Part::Field));
                     is_named = true;
                 }
-                Kind::TypeName | Kind::TemplateName => {
-                    is_named = function.kind() == Kind::Constructor
+                CursorKind::TypeName | CursorKind::TemplateName => {
+                    is_named = function.kind() == CursorKind::Constructor
                 }
                 _ if child.is_statement() => self.code(child),
                 _ if child.is_expression() && is_named => {
@@ -111,7 +111,8 @@ impl<'tu> Needs<'tu> {
                 _ => {}
             }
         }
-        let is_special = matches!(function.kind(), Kind::Constructor | Kind::Destructor);
+        let is_special =
+            matches!(function.kind(), CursorKind::Constructor | CursorKind::Destructor);
         if let Some(class) = function.parent().filter(|_| is_special) {
             self.implicit_calls(function, class.ty().unqualified(), &initialized);
         }
@@ -131,7 +132,7 @@ impl<'tu> Needs<'tu> {
         if function.is_virtual() {
             self.operator(Some(class), "operator delete");
         }
-        if class.declaration().is_some_and(|it| it.kind() == Kind::Union) {
+        if class.declaration().is_some_and(|it| it.kind() == CursorKind::Union) {
             return;
         }
         let is_delegating = initialized.contains(&Part::Base(class));
@@ -163,7 +164,7 @@ impl<'tu> Needs<'tu> {
         default.into_iter().for_each(|value| self.code(value));
         let parameters = |function: Cursor<'tu>| function.ty().canonical().parameters();
         let is_passed_on = |it: Cursor<'tu>| {
-            it.kind() == Kind::Constructor
+            it.kind() == CursorKind::Constructor
                 && parameters(it) == parameters(constructor)
                 && is_inherited(constructor)
         };
@@ -179,17 +180,22 @@ impl<'tu> Needs<'tu> {
         while let Some((cursor, place)) = pending.pop() {
             let kind = cursor.kind();
             let children = match kind {
-                Kind::Variable | Kind::Parameter => cursor.initializer().into_iter().collect(),
+                CursorKind::Variable | CursorKind::Parameter => {
+                    cursor.initializer().into_iter().collect()
+                }
                 // Its template arguments are not evaluated. With no target, it is one of them.
-                Kind::Name if cursor.referenced().is_some() => Vec::new(),
-                Kind::Unevaluated | Kind::Alias | Kind::StaticAssert => Vec::new(),
+                CursorKind::Name if cursor.referenced().is_some() => Vec::new(),
+                CursorKind::Unevaluated | CursorKind::Alias | CursorKind::StaticAssert => {
+                    Vec::new()
+                }
                 _ if cursor.is_record() => Vec::new(),
                 _ => cursor.children(),
             };
             self.node(cursor, &children, place);
             let inner = Place {
-                is_allocated: kind == Kind::New || (kind == Kind::Implicit && place.is_allocated),
-                is_bound: matches!(kind, Kind::Call | Kind::Operator),
+                is_allocated: kind == CursorKind::New
+                    || (kind == CursorKind::Implicit && place.is_allocated),
+                is_bound: matches!(kind, CursorKind::Call | CursorKind::Operator),
             };
             pending.extend(children.into_iter().map(|child| (child, inner)));
         }
@@ -197,10 +203,10 @@ impl<'tu> Needs<'tu> {
 
     fn node(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>], place: Place) {
         match cursor.kind() {
-            Kind::Variable => self.destroy(cursor.ty()),
-            Kind::Name | Kind::Member => match cursor.referenced() {
+            CursorKind::Variable => self.destroy(cursor.ty()),
+            CursorKind::Name | CursorKind::Member => match cursor.referenced() {
                 Some(it) if it.is_function() && !it.is_virtual() => self.call(it),
-                Some(it) if it.kind() == Kind::Variable && it.is_global() => {
+                Some(it) if it.kind() == CursorKind::Variable && it.is_global() => {
                     let is_folded = it.definition().is_none() && it.initializer().is_some();
                     self.0.extend(
                         (place.is_bound || !is_folded).then(|| Node::Variable(it.canonical())),
@@ -208,7 +214,7 @@ impl<'tu> Needs<'tu> {
                 }
                 _ => {}
             },
-            Kind::Call => {
+            CursorKind::Call => {
                 let callee = cursor.referenced().filter(|it| it.is_function());
                 callee.into_iter().for_each(|callee| self.invoke(cursor, callee));
                 let result = callee.and_then(|callee| callee.ty().canonical().result());
@@ -216,15 +222,15 @@ impl<'tu> Needs<'tu> {
                     self.destroy(cursor.ty());
                 }
             }
-            Kind::New => self.operator(cursor.ty().canonical().pointee(), "operator new"),
-            Kind::Delete => {
+            CursorKind::New => self.operator(cursor.ty().canonical().pointee(), "operator new"),
+            CursorKind::Delete => {
                 let object = children.last().and_then(|it| it.ty().canonical().pointee());
                 if let Some(object) = object {
                     self.call_member(object, &[&|it| is_destructor(it) && !it.is_virtual()]);
                 }
                 self.operator(object, "operator delete");
             }
-            Kind::NeedsTypeInfo | Kind::Catch => {
+            CursorKind::NeedsTypeInfo | CursorKind::Catch => {
                 let types =
                     children.iter().chain([&cursor]).filter_map(|it| class_of(it.ty().core()));
                 self.0.extend(types.filter(|&class| is_polymorphic(class)).map(Node::TypeInfo));
@@ -240,7 +246,8 @@ impl<'tu> Needs<'tu> {
             self.call(callee);
         }
         // A default argument shows as an empty node, at the end.
-        let is_default = |it: &Cursor| it.kind() == Kind::Implicit && it.children().is_empty();
+        let is_default =
+            |it: &Cursor| it.kind() == CursorKind::Implicit && it.children().is_empty();
         let defaults = call.arguments().into_iter().rev().take_while(is_default).count();
         let parameters = callee.arguments().into_iter().rev().take(defaults);
         self.0.extend(parameters.map(Node::DefaultArgument));

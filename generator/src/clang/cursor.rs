@@ -14,10 +14,10 @@ pub struct Cursor<'tu>(pub(super) CXCursor, PhantomData<&'tu Unit>);
 macro_rules! kinds {
     ($($kind:ident = $raw:pat,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Kind { $($kind),* }
+        pub enum CursorKind { $($kind),* }
 
-        fn kind(raw: CXCursorKind) -> Kind {
-            match raw { $($raw => Kind::$kind),* }
+        fn kind(raw: CXCursorKind) -> CursorKind {
+            match raw { $($raw => CursorKind::$kind),* }
         }
     };
 }
@@ -112,24 +112,24 @@ impl<'tu> Cursor<'tu> {
         (query!(clang_isInvalid(raw.kind)) == 0).then(|| Self::wrap(raw))
     }
 
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> CursorKind {
         kind(self.0.kind)
     }
 
     /// For a function template, the kind of function that it makes.
-    pub fn declared_kind(self) -> Kind {
+    pub fn declared_kind(self) -> CursorKind {
         match self.kind() {
-            Kind::FunctionTemplate => kind(query!(clang_getTemplateCursorKind(self.0))),
+            CursorKind::FunctionTemplate => kind(query!(clang_getTemplateCursorKind(self.0))),
             other => other,
         }
     }
 
     pub fn is_record(self) -> bool {
-        matches!(self.kind(), Kind::Class | Kind::Struct | Kind::Union)
+        matches!(self.kind(), CursorKind::Class | CursorKind::Struct | CursorKind::Union)
     }
 
     pub fn is_function(self) -> bool {
-        use Kind::*;
+        use CursorKind::*;
         matches!(self.kind(), Function | Method | Conversion | Constructor | Destructor)
     }
 
@@ -323,9 +323,9 @@ impl<'tu> Cursor<'tu> {
 
     /// The parameters of a function or of a function template.
     pub fn declared_parameters(self) -> Vec<Self> {
-        let is_own = |it: &Self| it.kind() == Kind::Parameter;
+        let is_own = |it: &Self| it.kind() == CursorKind::Parameter;
         match self.kind() {
-            Kind::FunctionTemplate => self.children().into_iter().filter(is_own).collect(),
+            CursorKind::FunctionTemplate => self.children().into_iter().filter(is_own).collect(),
             _ => self.arguments(),
         }
     }

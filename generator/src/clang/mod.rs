@@ -19,9 +19,9 @@ mod library;
 mod types;
 mod unit;
 
-pub use cursor::{Cursor, Kind};
+pub use cursor::{Cursor, CursorKind};
 pub use library::{Clang, prefer_packaged};
-pub use types::{Type, TypeKind};
+pub use types::{Type, TypeClass};
 pub use unit::{Diagnostic, File, Location, Purpose, Unit};
 
 use clang_sys::CXString;

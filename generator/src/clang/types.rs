@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 pub struct Type<'tu>(CXType, PhantomData<&'tu Unit>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TypeKind {
+pub enum TypeClass {
     Void,
     Scalar(Scalar),
     Enum,
@@ -41,8 +41,8 @@ impl<'tu> Type<'tu> {
         (raw.kind != CXType_Invalid).then(|| Self::wrap(raw))
     }
 
-    pub fn kind(self) -> TypeKind {
-        TypeKind::Scalar(match self.0.kind {
+    pub fn kind(self) -> TypeClass {
+        TypeClass::Scalar(match self.0.kind {
             CXType_Bool => Scalar::Bool,
             CXType_Char_S | CXType_Char_U => Scalar::Char,
             CXType_SChar => Scalar::SignedChar,
@@ -65,21 +65,21 @@ impl<'tu> Type<'tu> {
             CXType_LongDouble => Scalar::LongDouble,
             CXType_NullPtr => Scalar::Nullptr,
             CXType_Unexposed if self.unqualified().spelling() == "char8_t" => Scalar::Char8,
-            CXType_Void => return TypeKind::Void,
-            CXType_Enum => return TypeKind::Enum,
-            CXType_Record => return TypeKind::Record,
-            CXType_Pointer => return TypeKind::Pointer,
-            CXType_LValueReference => return TypeKind::LvalueReference,
-            CXType_RValueReference => return TypeKind::RvalueReference,
-            CXType_ConstantArray | CXType_IncompleteArray => return TypeKind::Array,
-            CXType_FunctionProto | CXType_FunctionNoProto => return TypeKind::Function,
-            CXType_MemberPointer => return TypeKind::MemberPointer,
-            CXType_Vector | CXType_ExtVector => return TypeKind::Vector,
+            CXType_Void => return TypeClass::Void,
+            CXType_Enum => return TypeClass::Enum,
+            CXType_Record => return TypeClass::Record,
+            CXType_Pointer => return TypeClass::Pointer,
+            CXType_LValueReference => return TypeClass::LvalueReference,
+            CXType_RValueReference => return TypeClass::RvalueReference,
+            CXType_ConstantArray | CXType_IncompleteArray => return TypeClass::Array,
+            CXType_FunctionProto | CXType_FunctionNoProto => return TypeClass::Function,
+            CXType_MemberPointer => return TypeClass::MemberPointer,
+            CXType_Vector | CXType_ExtVector => return TypeClass::Vector,
             CXType_Complex | CXType_Float128 | CXType_Half | CXType_Float16 | CXType_BFloat16 => {
-                return TypeKind::Number;
+                return TypeClass::Number;
             }
-            CXType_Auto => return TypeKind::Undeduced,
-            _ => return TypeKind::Other,
+            CXType_Auto => return TypeClass::Undeduced,
+            _ => return TypeClass::Other,
         })
     }
 
@@ -117,7 +117,7 @@ impl<'tu> Type<'tu> {
     }
 
     pub fn is_reference(self) -> bool {
-        matches!(self.kind(), TypeKind::LvalueReference | TypeKind::RvalueReference)
+        matches!(self.kind(), TypeClass::LvalueReference | TypeClass::RvalueReference)
     }
 
     /// As Clang prints it, which may name a file.
@@ -148,7 +148,7 @@ impl<'tu> Type<'tu> {
 
     /// What a pointer, a reference or a pointer to member leads to.
     pub fn pointee(self) -> Option<Self> {
-        let is_pointer = matches!(self.kind(), TypeKind::Pointer | TypeKind::MemberPointer);
+        let is_pointer = matches!(self.kind(), TypeClass::Pointer | TypeClass::MemberPointer);
         (is_pointer || self.is_reference())
             .then(|| Self::wrap(query!(clang_getPointeeType(self.0))))
     }
@@ -166,13 +166,13 @@ impl<'tu> Type<'tu> {
     /// The innermost element of an array, or else the type itself; unqualified.
     pub fn leaf(self) -> Self {
         let ty = self.unqualified();
-        ty.element().filter(|_| ty.kind() == TypeKind::Array).map_or(ty, Type::leaf)
+        ty.element().filter(|_| ty.kind() == TypeClass::Array).map_or(ty, Type::leaf)
     }
 
     /// What is left without pointers, references, arrays and qualifiers.
     pub fn core(self) -> Self {
         let ty = self.leaf();
-        ty.pointee().filter(|_| ty.kind() != TypeKind::MemberPointer).map_or(ty, Type::core)
+        ty.pointee().filter(|_| ty.kind() != TypeClass::MemberPointer).map_or(ty, Type::core)
     }
 
     /// The class of a pointer to member.

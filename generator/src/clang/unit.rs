@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// To be saved as a precompiled header.
-    Prefix,
+    ParsedHeaders,
     /// To be read whole.
     Whole,
     /// To be read without the declarations of its precompiled header.
@@ -49,7 +49,9 @@ impl Unit {
         let owned = owned.collect::<Result<Vec<_>>>()?;
         let argv: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
         let options = match purpose {
-            Purpose::Prefix => CXTranslationUnit_Incomplete | CXTranslationUnit_ForSerialization,
+            Purpose::ParsedHeaders => {
+                CXTranslationUnit_Incomplete | CXTranslationUnit_ForSerialization
+            }
             Purpose::Whole | Purpose::MainFile => CXTranslationUnit_None,
         };
         let index = query!(clang_createIndex(c_int::from(purpose == Purpose::MainFile), 0));

@@ -1,30 +1,31 @@
-//! A C++ file in the making, which remembers the piece that each line came from.
+//! A C++ file in the making, which remembers the fragment that each line came from.
 
-use super::{Macros, PieceId};
+use super::fragments::FragmentId;
+use super::macros::Macros;
 use std::fmt::Write;
 
 #[derive(Default)]
-pub struct Source {
+pub struct SourceFile {
     pub text: String,
-    owners: Vec<Option<PieceId>>,
+    owners: Vec<Option<FragmentId>>,
 }
 
-impl Source {
+impl SourceFile {
     /// What comes before the user's headers.
     pub const PREAMBLE: &str = include_str!("preamble.inc");
-    /// What every piece may use. It belongs inside the file's own namespace.
+    /// What every fragment may use. It belongs inside the file's own namespace.
     pub const PRELUDE: &str = include_str!("prelude.inc");
 
-    /// Adds lines that belong to no piece.
+    /// Adds lines that belong to no fragment.
     pub fn add(&mut self, lines: &str) {
         self.push(None, lines);
     }
 
-    pub fn add_for(&mut self, piece: PieceId, lines: &str) {
-        self.push(Some(piece), lines);
+    pub fn add_for(&mut self, fragment: FragmentId, lines: &str) {
+        self.push(Some(fragment), lines);
     }
 
-    fn push(&mut self, owner: Option<PieceId>, lines: &str) {
+    fn push(&mut self, owner: Option<FragmentId>, lines: &str) {
         for line in lines.strip_suffix('\n').unwrap_or(lines).split('\n') {
             self.text.push_str(line);
             self.text.push('\n');
@@ -33,7 +34,7 @@ impl Source {
     }
 
     /// Adds `code`, with those of `macros` undefined that it would meet.
-    pub fn add_shielded(&mut self, code: Source, macros: &Macros) {
+    pub fn add_shielded(&mut self, code: SourceFile, macros: &Macros) {
         let (undefine, restore) = macros.guards(&code.text);
         self.add(&undefine);
         self.text.push_str(&code.text);
@@ -42,7 +43,7 @@ impl Source {
     }
 
     /// Lines count from 1.
-    pub fn owner(&self, line: u32) -> Option<PieceId> {
+    pub fn owner(&self, line: u32) -> Option<FragmentId> {
         *self.owners.get((line as usize).checked_sub(1)?)?
     }
 }
@@ -52,7 +53,7 @@ pub fn string_literal(bytes: &[u8]) -> String {
     let mut literal = String::from('"');
     for (at, &byte) in bytes.iter().enumerate() {
         let digit_follows = bytes.get(at + 1).is_some_and(u8::is_ascii_digit);
-        // `?` could begin a trigraph, and `@` stands for a piece's name.
+        // `?` could begin a trigraph, and `@` stands for a fragment's name.
         let _ = match byte {
             b' '..=b'~' if !b"\"\\?@".contains(&byte) => literal.write_char(byte.into()),
             _ if digit_follows => write!(literal, "\\{byte:03o}"),

@@ -1,127 +1,63 @@
 //! Describes a function: its name, its parameters and their defaults.
 
-use super::constants::{constant, has_side_effects, initializer_text};
-use super::{Builder, names, text};
-use crate::clang::{Cursor, Kind, Type, TypeKind};
+use super::interner::Interner;
+use super::sources::Sources;
+use crate::ast::{
+    FunctionDecl, Names, constant, has_side_effects, initializer_text, tidy_declaration,
+};
+use crate::clang::{Cursor, CursorKind, Type, TypeClass};
+use crate::code::Attempt;
+use crate::codegen::{Calls, LayoutChecks, Queries};
 use metart_model::{
     Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
     RefQualifier, TypeId, unqualified, without_template_arguments,
 };
 
-/// A function, as one scope offers it.
-pub struct Site<'tu> {
-    pub cursor: Cursor<'tu>,
-    /// The class that lists it, which derives from the one that declares it if `using` is at work.
-    pub class: Option<Type<'tu>>,
-    pub access: Access,
-    /// Its name with template arguments, for an instance of a function template.
-    pub instance: Option<String>,
-    /// Only argument-dependent look-up finds it.
-    pub is_hidden_friend: bool,
-    /// Only constraints tell it from another overload, which GCC 12 cannot do for an address.
-    pub is_constrained: bool,
+pub struct Functions<'a, 'tu> {
+    pub names: &'a Names<'tu>,
+    pub queries: &'a Queries<'a, 'tu>,
+    pub checks: &'a LayoutChecks<'a, 'tu>,
+    pub calls: &'a Calls<'a, 'tu>,
+    pub sources: &'a Sources<'a>,
 }
 
-impl<'tu> Site<'tu> {
-    pub fn of(cursor: Cursor<'tu>, class: Option<Type<'tu>>) -> Self {
-        Site {
-            cursor,
-            class,
-            access: cursor.access(),
-            instance: None,
-            is_hidden_friend: false,
-            is_constrained: false,
-        }
-    }
-
-    pub fn ty(&self) -> Type<'tu> {
-        self.cursor.ty().canonical()
-    }
-
-    pub fn result(&self) -> Type<'tu> {
-        self.ty().result().expect("it is a function")
-    }
-
-    /// The class that declares it.
-    pub fn owner(&self) -> Option<Type<'tu>> {
-        let declaring = self.cursor.parent().filter(|scope| scope.is_record());
-        declaring.map(|class| class.ty().unqualified()).or(self.class)
-    }
-
-    pub fn is_constructor(&self) -> bool {
-        self.cursor.declared_kind() == Kind::Constructor
-    }
-
-    pub fn kind(&self) -> FunctionKind {
-        match self.cursor.declared_kind() {
-            Kind::Constructor => FunctionKind::Constructor,
-            Kind::Conversion => FunctionKind::Conversion,
-            Kind::Method if self.cursor.is_static() => FunctionKind::Static,
-            Kind::Method => FunctionKind::Method,
-            _ => FunctionKind::Free,
-        }
-    }
-
-    /// The type of a parameter that is written `this T& self`.
-    pub fn explicit_object(&self) -> Option<Type<'tu>> {
-        let first = self.cursor.arguments().into_iter().next()?;
-        let may_be = self.kind() == FunctionKind::Method && Some(first.ty().core()) == self.owner();
-        (may_be && first.printed(false).starts_with("this ")).then(|| first.ty().canonical())
-    }
-
-    /// The types of the arguments that a call gives.
-    pub fn parameters(&self) -> Vec<Type<'tu>> {
-        self.ty().parameters().split_off(self.explicit_object().is_some().into())
-    }
-
-    /// What the object must be, such as ` const&`.
-    pub fn qualifiers(&self) -> String {
-        match self.explicit_object().map(|object| (object.kind(), object.pointee())) {
-            None => names::function_qualifiers(self.ty()),
-            Some((TypeKind::RvalueReference, Some(it))) => format!("{}&&", names::qualifiers(it)),
-            Some((_, Some(it))) => format!("{}&", names::qualifiers(it)),
-            Some((_, None)) => " const".to_owned(),
-        }
-    }
-}
-
-impl<'tu> Builder<'_, 'tu> {
-    /// Meets the types of a function, and asks what calling it will need.
-    pub(super) fn sketch_function(&mut self, site: &Site<'tu>) {
-        if site.cursor.kind() == Kind::FunctionTemplate {
-            self.void();
+impl<'tu> Functions<'_, 'tu> {
+    /// Only interns a function's types and asks its questions, for a round that another will follow.
+    pub fn prepare(&self, decl: &FunctionDecl<'tu>, types: &mut Interner<'_, 'tu>) {
+        if decl.cursor.kind() == CursorKind::FunctionTemplate {
+            self.void(types);
             return;
         }
-        for ty in site.ty().parameters().into_iter().chain([site.result()]) {
-            self.intern(ty);
+        for ty in decl.ty().parameters().into_iter().chain([decl.result()]) {
+            types.intern(ty);
         }
-        let _ = self.check_callable(site);
+        let _ = self.check_callable(decl);
     }
 
-    pub(super) fn function(&mut self, site: &Site<'tu>) -> Function {
-        let (cursor, kind) = (site.cursor, site.kind());
-        let is_template = cursor.kind() == Kind::FunctionTemplate;
-        let class = site.class.map(|class| self.name(class));
-        let name = match (&site.instance, &class) {
-            (_, Some(class)) if site.is_constructor() => {
+    pub fn describe(&self, decl: &FunctionDecl<'tu>, types: &mut Interner<'_, 'tu>) -> Function {
+        let (cursor, kind) = (decl.cursor, decl.kind());
+        let is_template = cursor.kind() == CursorKind::FunctionTemplate;
+        let class = decl.class.map(|class| self.names.of(class));
+        let name = match (&decl.instance, &class) {
+            (_, Some(class)) if decl.is_constructor() => {
                 without_template_arguments(unqualified(class))
             }
             (Some(name), _) => name.clone(),
-            _ if cursor.kind() == Kind::Conversion => {
-                format!("operator {}", self.name(site.result()))
+            _ if cursor.kind() == CursorKind::Conversion => {
+                format!("operator {}", self.names.of(decl.result()))
             }
             _ => cursor.name(),
         };
-        let scope = class.map_or_else(|| self.scope_name(cursor), |class| class + "::");
+        let scope = class.map_or_else(|| self.names.scope(cursor), |class| class + "::");
         let (params, mut written) =
-            if is_template { Default::default() } else { self.params(site) };
-        let result = match site.class.filter(|_| site.is_constructor()) {
-            Some(class) => self.qualified(class),
-            None if is_template => Qualified::plain(self.void().unwrap_or(TypeId(0))),
-            None => self.qualified(site.result()),
+            if is_template { Default::default() } else { self.params(decl, types) };
+        let result = match decl.class.filter(|_| decl.is_constructor()) {
+            Some(class) => types.qualified(class),
+            None if is_template => Qualified::plain(self.void(types).unwrap_or(TypeId(0))),
+            None => types.qualified(decl.result()),
         };
 
-        let (ty, qualifiers) = (site.ty(), site.qualifiers());
+        let (ty, qualifiers) = (decl.ty(), decl.qualifiers());
         written.extend(ty.is_variadic().then(|| "...".to_owned()));
         let returns = match cursor.ty().result() {
             Some(result)
@@ -136,22 +72,22 @@ impl<'tu> Builder<'_, 'tu> {
         let signature = if is_template {
             let shown = cursor.display_name();
             let list = shown.strip_prefix(&cursor.name()).unwrap_or("(...)");
-            format!("template <...> {returns}{scope}{name}{}{qualifiers}", text::tidy(list))
+            format!("template <...> {returns}{scope}{name}{}{qualifiers}", tidy_declaration(list))
         } else {
             format!("{returns}{scope}{name}({}){qualifiers}", written.join(", "))
         };
 
         let call = match is_template {
             true => Err("it is a template: name an instance of it in `instantiate`".to_owned()),
-            false => self.callable(site, &params),
+            false => self.check_callable(decl).and_then(|()| self.calls.callable(decl, &params)),
         };
         let declared_in =
-            site.owner().filter(|&owner| Some(owner) != site.class && !site.is_constructor());
+            decl.owner().filter(|&owner| Some(owner) != decl.class && !decl.is_constructor());
         Function {
             name: if kind == FunctionKind::Free { scope + &name } else { name },
             signature,
             kind,
-            access: site.access,
+            access: decl.access,
             params,
             result,
             is_const: qualifiers.contains("const"),
@@ -169,37 +105,41 @@ impl<'tu> Builder<'_, 'tu> {
             is_implicit: cursor.is_implicit(),
             is_variadic: ty.is_variadic(),
             is_template,
-            is_instance: site.instance.is_some(),
-            declared_in: declared_in.map(|owner| self.intern(owner)),
+            is_instance: decl.instance.is_some(),
+            declared_in: declared_in.map(|owner| types.intern(owner)),
             returns_owned: false,
             bounds_result: cursor.ty().spelling().ends_with("lifetimebound]]"),
             call,
-            source: self.source(cursor),
+            source: self.sources.of(cursor),
         }
     }
 
     /// What Clang printed, unless that names a file or is not as the header has it.
-    fn readable(&mut self, printed: String, is_plain: bool, ty: Type<'tu>) -> String {
+    fn readable(&self, printed: String, is_plain: bool, ty: Type<'tu>) -> String {
         match is_plain && !printed.contains(" at ") {
-            true => text::tidy(&printed),
-            false => self.name(ty),
+            true => tidy_declaration(&printed),
+            false => self.names.of(ty),
         }
     }
 
     /// The parameters, and each as the header would write it.
-    fn params(&mut self, site: &Site<'tu>) -> (Vec<Param>, Vec<String>) {
-        let (cursor, types) = (site.cursor, site.parameters());
+    fn params(
+        &self,
+        decl: &FunctionDecl<'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> (Vec<Param>, Vec<String>) {
+        let (cursor, parameters) = (decl.cursor, decl.parameters());
         let last = |function: Cursor<'tu>| {
             let mut all = function.declared_parameters();
             (all.len() == cursor.arguments().len())
-                .then(|| all.split_off(all.len() - types.len().min(all.len())))
+                .then(|| all.split_off(all.len() - parameters.len().min(all.len())))
         };
         // A definition may add names and defaults, and an instantiation's stay with its template.
         let patterns = std::iter::successors(cursor.pattern(), |it| it.pattern());
         let versions = [cursor].into_iter().chain(cursor.definition()).chain(patterns);
         let versions: Vec<_> = versions.filter_map(last).collect();
         let (mut params, mut written) = (Vec::new(), Vec::new());
-        for (at, &ty) in types.iter().enumerate() {
+        for (at, &ty) in parameters.iter().enumerate() {
             let versions: Vec<_> = versions.iter().filter_map(|it| it.get(at).copied()).collect();
             let name = versions
                 .iter()
@@ -218,17 +158,63 @@ impl<'tu> Builder<'_, 'tu> {
                 match versions.first().filter(|it| it.name() == name && cursor.pattern().is_none())
                 {
                     Some(first) if !first.printed(false).contains(" at ") => {
-                        text::tidy(&first.printed(false))
+                        tidy_declaration(&first.printed(false))
                     }
-                    _ => format!("{} {name}", self.name(ty)).trim_end().to_owned(),
+                    _ => format!("{} {name}", self.names.of(ty)).trim_end().to_owned(),
                 };
             text.extend(default.iter().flat_map(|default| [" = ", &default.text]));
             written.push(text);
             let bounds_result = versions.iter().any(|it| it.has_attribute("lifetimebound"));
             let extent = versions.iter().find_map(|it| it.ty().canonical().count());
-            let (ty, custody) = (self.intern(ty), Custody::Unknown);
+            let (ty, custody) = (types.intern(ty), Custody::Unknown);
             params.push(Param { name, ty, default, custody, bounds_result, extent });
         }
         (params, written)
+    }
+
+    /// Fails with the reason why no generated code can call it.
+    fn check_callable(&self, decl: &FunctionDecl<'tu>) -> Attempt<()> {
+        let is_abstract =
+            || decl.class.and_then(Type::declaration).is_some_and(|it| it.is_abstract());
+        match decl.access {
+            _ if decl.cursor.is_deleted() => return Err("it is deleted".to_owned()),
+            _ if decl.is_constructor() && is_abstract() => {
+                return Err("its class is abstract".to_owned());
+            }
+
+            Access::Private => return Err("it is private".to_owned()),
+            Access::Protected if decl.is_constructor() => return Err("it is protected".to_owned()),
+            // The old way to forbid a copy is to declare it and never define it.
+            Access::Protected if decl.cursor.is_copy_assignment() => {
+                return Err("it is protected".to_owned());
+            }
+            _ => {}
+        }
+        if decl.result().core().kind() == TypeClass::Undeduced {
+            self.deduce_result(decl)?;
+        }
+        let by_value = decl.parameters().into_iter().chain([decl.result()]);
+        if let Some(ty) = by_value.clone().find(|&ty| self.checks.is_disputed(ty)) {
+            return Err(format!("the compiler and libclang disagree on `{}`", self.names.of(ty)));
+        }
+        match by_value.into_iter().find(|ty| ty.kind() == TypeClass::Record && ty.size().is_none())
+        {
+            Some(ty) => Err(format!(
+                "`{}` is passed by value, and the headers only declare it: name its header too",
+                self.names.of(ty)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The `auto` of a template's member is deduced only when it is called. The next round sees it.
+    fn deduce_result(&self, decl: &FunctionDecl<'tu>) -> Attempt<()> {
+        let call = self.calls.unevaluated_call(decl)?;
+        self.queries.resolve_type(&format!("decltype({call})")).map(drop)
+    }
+
+    /// The id of `void`, which no declaration need mention.
+    fn void(&self, types: &mut Interner<'_, 'tu>) -> Option<TypeId> {
+        Some(types.intern(self.queries.find_type("void")?))
     }
 }

@@ -1,46 +1,93 @@
-//! Questions about the classes that a pass has described so far.
+//! A class's constructors, methods, static members and friends.
 
-use super::Builder;
-use metart_model::{Class, ClassKey, Field, Repr, TypeId, TypeKind};
+use super::function::Functions;
+use super::interner::Interner;
+use super::selection::Selection;
+use super::templates::TemplateMembers;
+use super::variable::Variables;
+use crate::ast::{FunctionDecl, drop_hidden, member_functions, written_members};
+use crate::clang::{Cursor, CursorKind};
+use crate::codegen::CodeWriter;
+use metart_model::{Access, Function, TypeId, Variable};
 
-impl Builder<'_, '_> {
-    pub(super) fn class_mut(&mut self, id: TypeId) -> &mut Class {
-        match &mut self.def_mut(id).kind {
-            TypeKind::Class(class) => class,
-            _ => unreachable!("the caller has seen that it is a class"),
-        }
-    }
+#[derive(Default)]
+pub struct ClassMembers {
+    pub constructors: Vec<Function>,
+    pub methods: Vec<Function>,
+    pub statics: Vec<Variable>,
+    /// Free functions that only the class leads to.
+    pub friends: Vec<Function>,
+}
 
-    /// The fields that code in the class can name: its own, its bases' and its anonymous members'.
-    pub(super) fn visible_fields(&self, id: TypeId) -> Vec<&Field> {
-        fn within<'a>(builder: &'a Builder, id: TypeId, found: &mut Vec<&'a Field>) {
-            let Some(class) = builder.library.class(id) else { return };
-            for field in &class.fields {
-                if field.name.is_empty() {
-                    within(builder, field.ty.ty, found)
-                } else {
-                    found.push(field)
-                }
+/// The depth of the types that a member of a class mentions.
+pub fn member_depth(declaration: Cursor, class_depth: u8, access: Access) -> u8 {
+    class_depth + u8::from(declaration.pattern().is_some()) + u8::from(access != Access::Public)
+}
+
+pub struct Members<'a, 'tu> {
+    pub code: &'a CodeWriter,
+    pub selection: &'a Selection<'a>,
+    pub functions: &'a Functions<'a, 'tu>,
+    pub variables: &'a Variables<'a, 'tu>,
+    pub templates: &'a TemplateMembers<'a, 'tu>,
+    /// The instances of function templates that `instantiate` names.
+    pub instances: &'a [FunctionDecl<'tu>],
+}
+
+impl<'tu> Members<'_, 'tu> {
+    /// Unless the class `is_own`, only what `instantiate` names is described.
+    pub fn describe(
+        &self,
+        id: TypeId,
+        is_own: bool,
+        depth: u8,
+        types: &mut Interner<'_, 'tu>,
+    ) -> ClassMembers {
+        let (ty, name) = (types.table[id].ty, types.table.library[id].name.clone());
+        let declaration = ty.declaration().expect("it is a class");
+        let depth_of = |access| member_depth(declaration, depth, access);
+        let (written, is_template) =
+            if is_own { written_members(declaration) } else { Default::default() };
+        let mut decls = if is_own { member_functions(declaration, &written) } else { Vec::new() };
+        self.templates.drop_unchosen(&name, &mut decls);
+        drop_hidden(&mut decls);
+        decls.extend(self.instances.iter().filter(|it| it.class == Some(ty)).cloned());
+
+        let mut members = ClassMembers::default();
+        for decl in self.templates.comparisons(ty, &written) {
+            match decl.is_hidden_friend {
+                true => members.friends.push(
+                    self.functions.describe(&decl, &mut types.at(depth_of(Access::Public), None)),
+                ),
+                false => decls.push(decl),
             }
-            class.bases.iter().for_each(|base| within(builder, base.ty, found));
         }
-        let mut found = Vec::new();
-        within(self, self.named_owner(id), &mut found);
-        found
-    }
-
-    /// The class itself or, for an anonymous member, the class around it.
-    pub(super) fn named_owner(&self, id: TypeId) -> TypeId {
-        let anonymous = self.slot(id).ty.declaration().filter(|it| it.is_anonymous_record());
-        let outer = anonymous.and_then(|it| self.ids.get(&it.parent()?.ty().unqualified()));
-        outer.map_or(id, |&outer| self.named_owner(outer))
-    }
-
-    pub(super) fn is_union(&self, id: TypeId) -> bool {
-        self.library.class(id).is_some_and(|class| class.key == ClassKey::Union)
-    }
-
-    pub(super) fn is_integer(&self, field: &Field) -> bool {
-        matches!(self.library[field.ty.ty].kind, TypeKind::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned))
+        for decl in decls.iter().filter(|it| self.selection.keeps_member(&name, it.cursor)) {
+            let types = &mut types.at(depth_of(decl.access), None);
+            if self.code.has_open_questions() {
+                self.functions.prepare(decl, types);
+            } else if decl.is_constructor() {
+                members.constructors.push(self.functions.describe(decl, types));
+            } else {
+                members.methods.push(self.functions.describe(decl, types));
+            }
+        }
+        for &friend in written.iter().filter(|it| is_template && it.kind() == CursorKind::Friend) {
+            let types = &mut types.at(depth_of(Access::Public), None);
+            let decl = self.templates.friend_of_instance(ty, friend);
+            members.friends.extend(decl.map(|decl| self.functions.describe(&decl, types)));
+        }
+        for member in written.into_iter().filter(|it| it.kind() == CursorKind::Variable) {
+            let cursor = if is_template {
+                self.templates.static_of_instance(ty, member)
+            } else {
+                Some(member)
+            };
+            if let Some(cursor) = cursor.filter(|&it| self.selection.keeps_member(&name, it)) {
+                let types = &mut types.at(depth_of(cursor.access()), None);
+                members.statics.push(self.variables.describe(cursor, cursor.name(), types));
+            }
+        }
+        members
     }
 }

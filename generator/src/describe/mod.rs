@@ -1,55 +1,82 @@
-//! Turns what libclang parsed into the model, and into the pieces of C++ that serve it.
+//! Turns what libclang parsed into the model, and into the code fragments that go with it.
 //!
-//! Invariant: a pass changes nothing but its [`Memory`], and depends only on the verdicts held there. It
-//! is repeated until it asks for nothing new, so a failed piece never has to be patched out.
+//! One *round* is a call of [`describe`]. Its first passes fill a table with every type that the
+//! library mentions. Each later pass takes that table and returns it with one more aspect filled in.
+//!
+//! Invariant: a round depends only on its inputs and its [`RoundState`]. The session repeats it until
+//! no question is open and no fragment is dropped, so a model never has to be patched.
 
 mod allocation;
 mod budget;
-mod calls;
 mod class;
-mod constants;
-mod constraints;
 mod copies;
 mod discover;
+mod enums;
+mod field_rules;
 mod function;
+mod globals;
 mod instances;
+mod interner;
+mod layout;
 mod lifecycle;
-mod mangling;
 mod members;
-mod names;
+mod pointers;
 mod protocols;
+mod records;
 mod replacement;
-mod requests;
 mod rules;
-mod settings;
-mod signs;
-mod spelling;
+mod selection;
+mod sources;
 mod standard;
-mod text;
-mod traits;
-mod types;
+mod table;
+mod templates;
 mod usage;
 mod variable;
 
+pub use sources::Skipped;
 pub use usage::Usage;
 
-use crate::clang::{Cursor, File, Type};
-use crate::code::{Answers, Code, PieceId, Refusals};
+use crate::ast::Names;
+use crate::clang::Cursor;
+use crate::code::{Answers, FragmentId, Fragments};
+use crate::codegen::{
+    Calls, Check, CodeWriter, EntryTable, LayoutChecks, Mangler, Manglings, Queries, Speller,
+    Traits,
+};
 use crate::config::Config;
 use crate::error::Error;
-use crate::headers::{Header, Headers, Origin};
+use crate::headers::Headers;
 use crate::symbols::Symbols;
 use crate::target::Target;
-use foldhash::{HashMap, HashSet};
-use metart_model::{EntryId, Library, Source, TypeDef, TypeId};
-use std::collections::VecDeque;
+use allocation::Allocators;
+use budget::Budget;
+use class::Classes;
+use copies::mark_shallow_copies;
+use discover::discover;
+use enums::Enums;
+use foldhash::HashSet;
+use function::Functions;
+use globals::Globals;
+use instances::Instantiator;
+use interner::{Interner, TypeDefiner};
+use layout::Layouts;
+use lifecycle::Lifecycles;
+use members::Members;
+use metart_model::{Library, Scalar, TypeId, TypeKind};
+use pointers::{infer_allocators, infer_targets};
+use protocols::{Hints, ProtocolFinder};
+use records::Records;
+use rules::{Rules, field_types};
+use selection::Selection;
+use sources::{SkipLog, Sources};
+use std::cell::{Cell, RefCell};
+use table::TypeTable;
+use templates::TemplateMembers;
+use variable::Variables;
 
-/// A value, or why there is none, worded to follow "because".
-pub type Attempt<T> = Result<T, String>;
-
-/// What every pass reads.
+/// What every round reads.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct Inputs<'a> {
     pub config: &'a Config,
     pub headers: &'a Headers,
     pub symbols: Option<&'a Symbols>,
@@ -57,189 +84,145 @@ pub struct Context<'a> {
     pub usage: &'a Usage,
 }
 
-/// What passes keep between them.
+/// What one round leaves for the next.
 #[derive(Default)]
-pub struct Memory {
-    pub code: Code,
-    budget: budget::Budget,
-    /// By check, the type that it is about.
-    subjects: HashMap<PieceId, String>,
-    /// Types that the user's compiler lays out otherwise than libclang.
-    disputed: HashSet<String>,
-    /// By the alias of a type, the mangled name that the user's compiler gives it.
-    pub manglings: HashMap<PieceId, Option<String>>,
+pub struct RoundState {
+    pub fragments: Fragments,
+    pub manglings: Manglings,
+    /// The names of the types that the user's compiler lays out differently from libclang.
+    pub disputed: HashSet<String>,
+    budget: Budget,
 }
 
-impl Memory {
-    /// Takes note of what the user's compiler refused.
-    pub fn refuse(&mut self, refusals: Refusals) {
-        self.disputed
-            .extend(refusals.iter().filter_map(|(piece, _)| self.subjects.get(piece)).cloned());
-        self.code.withdraw(refusals);
-    }
-}
-
-/// Something left out that the model does not show.
-#[derive(Debug)]
-pub struct Gap {
-    pub what: String,
-    pub reason: &'static str,
-    pub source: Source,
-    pub is_template: bool,
-}
-
-/// What a pass yields.
+/// The result of a round.
 pub struct Description {
     pub library: Library,
-    /// By [`EntryId`].
-    pub entries: Vec<PieceId>,
-    /// What the user's compiler is to confirm.
-    pub checks: Vec<PieceId>,
-    /// The aliases of types whose mangled names the user's compiler must give, before another pass.
-    pub unsure_manglings: Vec<PieceId>,
-    /// Classes that are described in part or not at all, each with the reason.
-    pub gaps: Vec<Gap>,
+    /// The fragment of each entry, by `EntryId`.
+    pub entries: Vec<FragmentId>,
+    pub checks: Vec<Check>,
+    /// The aliases of types whose mangled names the user's compiler must give, before another round.
+    pub unknown_manglings: Vec<FragmentId>,
+    pub skipped: Vec<Skipped>,
     /// Each translation unit gets its own copy of a type or a variable of the headers.
     pub has_private_copies: bool,
-    /// Faults in the configuration, which count once no question is open.
+    /// Mistakes in the configuration. They count only once no question is open.
     pub errors: Vec<Error>,
 }
 
-/// What is known of a type beside its [`TypeDef`].
-struct Slot<'tu> {
-    ty: Type<'tu>,
-    depth: u8,
-    /// The types that its values hold or point to.
-    parts: Vec<TypeId>,
-    /// What its `[class]` table says.
-    allocator: Option<metart_model::BufferAllocator>,
-}
-
-pub struct Builder<'a, 'tu> {
-    context: Context<'a>,
-    memory: &'a mut Memory,
-    answers: &'a Answers<'tu>,
-    library: Library,
-    slots: Vec<Slot<'tu>>,
-    ids: HashMap<Type<'tu>, TypeId>,
-    /// Classes that have an id and no description yet.
-    queue: VecDeque<TypeId>,
-    /// The depth of a type that is met now.
-    depth: u8,
-    /// The type whose parts are being met.
-    holder: Option<TypeId>,
-    /// Types that `instantiate` names.
-    requested: HashSet<Type<'tu>>,
-    /// Function templates that `instantiate` names, each with its name, by their class.
-    instances: HashMap<Option<Type<'tu>>, Vec<(Cursor<'tu>, String)>>,
-    /// Headers that declare C functions, and nothing of C++.
-    c_headers: HashSet<File<'tu>>,
-    names: names::Names<'tu>,
-    spellings: HashMap<Type<'tu>, Attempt<String>>,
-    entries: Vec<PieceId>,
-    entry_ids: HashMap<PieceId, EntryId>,
-    checks: Vec<PieceId>,
-    /// The patterns of `only` and `exclude` that matched something.
-    matched: HashSet<&'a str>,
-    /// The names that those patterns were tried on.
-    candidates: Vec<String>,
-    has_private_copies: bool,
-    unsure_manglings: Vec<PieceId>,
-    gaps: Vec<Gap>,
-    errors: Vec<Error>,
-}
-
-/// One pass over the declarations beneath `root`.
-pub fn describe<'a, 'tu>(
+/// One round over the declarations beneath `root`.
+pub fn describe<'tu>(
     root: Cursor<'tu>,
-    answers: &'a Answers<'tu>,
-    context: Context<'a>,
-    memory: &'a mut Memory,
+    answers: &Answers<'tu>,
+    inputs: Inputs,
+    state: &mut RoundState,
 ) -> Description {
-    let mut builder = Builder {
-        context,
-        memory,
-        answers,
-        library: Library { version: context.config.version, ..Library::default() },
-        slots: Vec::new(),
-        ids: HashMap::default(),
-        queue: VecDeque::new(),
-        depth: 0,
-        holder: None,
-        requested: HashSet::default(),
-        instances: HashMap::default(),
-        c_headers: HashSet::default(),
-        names: names::Names::default(),
-        spellings: HashMap::default(),
-        entries: Vec::new(),
-        entry_ids: HashMap::default(),
-        checks: Vec::new(),
-        matched: HashSet::default(),
-        candidates: Vec::new(),
-        has_private_copies: false,
-        unsure_manglings: Vec::new(),
-        gaps: Vec::new(),
-        errors: Vec::new(),
-    };
-    builder.instantiate();
-    builder.discover(root);
-    let real_types = builder.real_types();
-    builder.record_all(root);
-    if !builder.is_sketch() {
-        builder.apply_rules(&real_types);
-        builder.library.ids().for_each(|id| builder.list_other_mangling(id));
-        builder.lifecycles();
-        builder.mark_shallow_copies();
-        builder.read_signs();
-        builder.check_patterns();
-    }
-    let Builder {
-        library,
+    let Inputs { config, headers, symbols, target, usage } = inputs;
+    let RoundState { fragments, manglings, disputed, budget } = state;
+
+    // The helpers that write C++.
+    let writer = CodeWriter::new(std::mem::take(fragments));
+    let (code, names) = (&writer, &Names::new(target));
+    let (speller, queries) = (&Speller::new(code), &Queries { code, answers });
+    let entries = &EntryTable::new(code);
+    let checks = &LayoutChecks::new(code, speller, names, disputed);
+    let traits = &Traits { code, speller, queries, names };
+    let mangler =
+        &Mangler { code, speller, queries, symbols, known: manglings, unknown: RefCell::default() };
+    let calls = &Calls { code, speller, entries, traits, mangler };
+
+    // The helpers that describe one declaration.
+    let (selection, sources) = (&Selection::new(config, headers), &Sources { headers, code });
+    let skipped = &SkipLog::new(sources);
+    let functions = &Functions { names, queries, checks, calls, sources };
+    let variables = &Variables {
+        code,
+        speller,
         entries,
-        checks,
-        has_private_copies,
-        unsure_manglings,
-        gaps,
+        sources,
+        symbols,
+        has_private_copies: Cell::default(),
+    };
+    let enums = &Enums { names, speller, queries, checks, selection, sources, skipped, target };
+    let definer = &TypeDefiner { names, mangler, checks, enums, skipped, target };
+
+    // Start from what the user and the headers name.
+    let declarations = discover(root, headers);
+    let mut table = TypeTable::default();
+    let types = &mut Interner::new(&mut table, definer);
+    let instances = Instantiator { code, speller, queries }.run(&config.instantiate, types);
+    let globals = Globals { names, selection, functions, variables };
+    let aliases = [instances.aliases, globals.aliases(&declarations, types)].concat();
+    let free_functions = globals.functions(&declarations, &instances.functions, types);
+    let global_variables = globals.variables(&declarations, types);
+    let (field_types, type_errors) = field_types(config, queries, types);
+    let mut errors = [instances.errors, type_errors].concat();
+
+    // Describe the classes that those lead to.
+    let layouts = &Layouts { code, speller, queries, entries, checks, sources };
+    let templates = &TemplateMembers { headers, speller, queries, calls, skipped };
+    let members = &Members {
+        code,
+        selection,
+        functions,
+        variables,
+        templates,
+        instances: &instances.functions,
+    };
+    let classes =
+        Classes { headers, selection, sources, traits, layouts, members, skipped, budget };
+    let hints = Hints::of(root, &free_functions, headers);
+    let protocols = ProtocolFinder { code, speller, queries, entries, hints };
+    let records =
+        Records { headers, code, speller, queries, entries, traits, checks, classes, protocols };
+    table.library.functions = records.run(free_functions, types);
+    (table.library.aliases, table.library.variables) = (aliases, global_variables);
+
+    // These passes find no new types, so they wait for the last round.
+    if !code.has_open_questions() {
+        let c_headers = &declarations.c_headers;
+        let allocators =
+            &Allocators { headers, symbols, speller, entries, traits, calls, c_headers };
+        let applied;
+        (table, applied) =
+            Rules { allocators, calls, config, field_types: &field_types }.apply(table);
+        table.library.other_manglings = other_manglings(&table, mangler);
+        table =
+            Lifecycles { code, speller, entries, traits, mangler, calls, allocators }.run(table);
+        table = mark_shallow_copies(table);
+        table = infer_targets(table, usage, headers);
+        table = infer_allocators(table, &applied.allocators, usage, headers);
+        errors.extend(applied.errors.into_iter().chain(selection.unmatched()));
+    }
+
+    let char_is_signed = uses_char(&table.library).then_some(target.char_is_signed);
+    let library = Library { version: config.version, char_is_signed, ..table.library };
+    let description = Description {
+        has_private_copies: variables.has_private_copies.get()
+            || library.types.iter().any(|def| def.is_local),
+        library,
+        entries: entries.fragments(),
+        checks: checks.take(),
+        unknown_manglings: mangler.unknown.take(),
+        skipped: skipped.take(),
         errors,
-        ..
-    } = builder;
-    let has_private_copies = has_private_copies || library.types.iter().any(|def| def.is_local);
-    Description { library, entries, checks, unsure_manglings, gaps, has_private_copies, errors }
+    };
+    *fragments = writer.finish();
+    description
 }
 
-impl<'a, 'tu> Builder<'a, 'tu> {
-    /// Whether another pass is sure to follow, so that this one need only find types and questions.
-    fn is_sketch(&self) -> bool {
-        self.memory.code.has_open_questions
-    }
+/// The types that the user's compiler mangles differently from libclang, each with the compiler's name.
+fn other_manglings<'tu>(
+    table: &TypeTable<'tu>,
+    mangler: &Mangler<'_, 'tu>,
+) -> Vec<(String, TypeId)> {
+    let by_compiler = table.library.ids().map(|id| (mangler.by_compiler(table[id].ty), id));
+    by_compiler.filter(|(name, id)| *name != table.library[*id].mangled).collect()
+}
 
-    fn slot(&self, id: TypeId) -> &Slot<'tu> {
-        &self.slots[id.0 as usize]
-    }
-
-    fn slot_mut(&mut self, id: TypeId) -> &mut Slot<'tu> {
-        &mut self.slots[id.0 as usize]
-    }
-
-    fn def_mut(&mut self, id: TypeId) -> &mut TypeDef {
-        &mut self.library.types[id.0 as usize]
-    }
-
-    fn header(&self, cursor: Cursor) -> Option<&'a Header> {
-        self.context.headers.of(cursor)
-    }
-
-    fn origin(&self, cursor: Cursor) -> Origin {
-        self.context.headers.origin(cursor)
-    }
-
-    fn source(&self, cursor: Cursor<'tu>) -> Source {
-        let Some(header) = self.header(cursor) else { return Source::default() };
-        let at = cursor.location();
-        let has_doc =
-            !self.is_sketch() && header.origin != Origin::Standard && !cursor.is_implicit();
-        let doc = if has_doc { text::doc(&cursor.comment()) } else { String::new() };
-        let mark = if header.has_mark && at.line == 1 { '\u{feff}'.len_utf8() as u32 } else { 0 };
-        Source { file: header.name.clone(), line: at.line, column: at.column - mark, doc }
-    }
+fn uses_char(library: &Library) -> bool {
+    library.types.iter().any(|def| match &def.kind {
+        TypeKind::Scalar(scalar) => *scalar == Scalar::Char,
+        TypeKind::Enum(it) => it.underlying == Scalar::Char,
+        _ => false,
+    })
 }

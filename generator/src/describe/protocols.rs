@@ -1,26 +1,41 @@
 //! Decides what Python and RunClass can do with each class, and compiles the C++ that does it.
 
-use super::{Builder, standard};
-use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
-use crate::classes::look_up;
-use crate::headers::Origin;
+use super::interner::Interner;
+use super::table::TypeInfo;
+use crate::ast::{is_standard_class, look_up};
+use crate::clang::{Cursor, CursorKind, Type, TypeClass};
+use crate::codegen::{CodeWriter, EntryTable, Queries, Speller};
+use crate::headers::{Headers, Origin};
 use metart_model::{
-    Access, Iteration, Membership, Protocols, Repr, Scalar, StandardKind, Stream, TypeId, TypeKind,
-    unqualified,
+    Access, Function, Iteration, Membership, Protocols, Repr, Scalar, StandardKind, Stream, TypeId,
+    TypeKind, unqualified,
 };
 
-/// What the library declares outside its classes, which spares asking about each class in vain.
-#[derive(Clone, Copy)]
-struct Hints {
+/// What the library declares outside its classes. Without one of these, no class need be asked about it.
+pub struct Hints {
     has_free_begin: bool,
     prints: bool,
     hashes: bool,
 }
 
+impl Hints {
+    pub fn of(root: Cursor, free_functions: &[Function], headers: &Headers) -> Hints {
+        let has_function = |name| free_functions.iter().any(|it| unqualified(&it.name) == name);
+        let opens_std = |it: &Cursor| {
+            headers.origin(*it) == Origin::Own && ["std", "hash"].contains(&it.name().as_str())
+        };
+        Hints {
+            has_free_begin: has_function("begin"),
+            prints: has_function("operator<<"),
+            hashes: root.children().iter().any(opens_std),
+        }
+    }
+}
+
 fn is_integer(ty: Type) -> bool {
     let ty = ty.canonical();
     let ty = ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty);
-    matches!(ty.kind(), Shape::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !it.is_character())
+    matches!(ty.kind(), TypeClass::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !it.is_character())
 }
 
 /// The public methods of this name that take so many arguments.
@@ -56,7 +71,7 @@ fn only_field<'tu>(method: Cursor<'tu>) -> Option<(Cursor<'tu>, String)> {
     fn collect<'tu>(cursor: Cursor<'tu>, found: &mut Vec<Cursor<'tu>>) {
         let field = cursor
             .referenced()
-            .filter(|it| cursor.kind() == Kind::Member && it.kind() == Kind::Field);
+            .filter(|it| cursor.kind() == CursorKind::Member && it.kind() == CursorKind::Field);
         found.extend(field.filter(|it| !found.contains(it)));
         cursor.children().into_iter().for_each(|it| collect(it, found));
     }
@@ -95,21 +110,23 @@ fn is_sequence(class: Type) -> bool {
     let takes_position =
         |it: &Cursor| matches!(it.ty().canonical().parameters()[..], [only] if is_integer(only));
     let has_keys = ["key_type", "mapped_type"].iter().any(|it| has_name(class, it))
-        || declares(class, &|it| it.kind() == Kind::FunctionTemplate && it.name() == "operator[]");
+        || declares(class, &|it| {
+            it.kind() == CursorKind::FunctionTemplate && it.name() == "operator[]"
+        });
     let (Some(&size), Some(&subscript)) = (sizes.first(), subscripts.first()) else { return false };
     let element = result(&subscript).map(Type::core);
     let gives_element = |it: &Cursor| {
-        result(it).is_some_and(|it| it.kind() == Shape::Pointer && Some(it.core()) == element)
+        result(it).is_some_and(|it| it.kind() == TypeClass::Pointer && Some(it.core()) == element)
     };
-    let is_row =
+    let is_contiguous =
         ["data", "begin"].iter().flat_map(|it| methods(class, it, 0)).any(|it| gives_element(&it));
     let is_random_access = |it: &Cursor| {
-        let iterator = result(it).filter(|it| it.kind() == Shape::Record);
+        let iterator = result(it).filter(|it| it.kind() == TypeClass::Record);
         iterator.is_some_and(|it| has_name(it, "operator[]") && has_name(it, "operator+="))
     };
     subscripts.iter().all(takes_position)
         && !has_keys
-        && (is_row
+        && (is_contiguous
             || ["push_back", "front", "back"].iter().any(|it| has_name(class, it))
             || methods(class, "begin", 0).iter().any(is_random_access)
             || wraps_sequence(size, subscript) == Some(true))
@@ -118,11 +135,11 @@ fn is_sequence(class: Type) -> bool {
 fn membership(class: Type) -> Option<Membership> {
     [Membership::Contains, Membership::Count, Membership::Find].into_iter().find(|&kind| {
         let suits = |result: Type| match kind {
-            Membership::Contains => result.kind() == Shape::Scalar(Scalar::Bool),
+            Membership::Contains => result.kind() == TypeClass::Scalar(Scalar::Bool),
             Membership::Count => is_integer(result),
             Membership::Find => {
-                result.kind() == Shape::Pointer
-                    || (result.kind() == Shape::Record && has_name(class, "end"))
+                result.kind() == TypeClass::Pointer
+                    || (result.kind() == TypeClass::Record && has_name(class, "end"))
             }
         };
         methods(class, kind.method(), 1).iter().filter_map(result).any(suits)
@@ -136,7 +153,7 @@ fn standard_bases(class: Type) -> Vec<String> {
         .into_iter()
         .filter(|it| it.access() == Access::Public)
         .map(|it| it.ty().unqualified());
-    let names = |base: Type| match standard::claims(base) {
+    let names = |base: Type| match is_standard_class(base) {
         true => {
             Vec::from_iter(base.declaration().filter(|_| has_name(base, "size")).map(Cursor::name))
         }
@@ -147,39 +164,25 @@ fn standard_bases(class: Type) -> Vec<String> {
 
 /// Whether a method of this name is the library's, and not inherited from a standard class.
 fn has_own(class: Type, name: &str) -> bool {
-    look_up(class, name).iter().filter_map(|it| it.parent()).any(|it| !standard::claims(it.ty()))
+    look_up(class, name).iter().filter_map(|it| it.parent()).any(|it| !is_standard_class(it.ty()))
 }
 
-impl<'tu> Builder<'_, 'tu> {
-    /// Describes the classes in the queue, and those that their protocols lead to.
-    pub(super) fn record_all(&mut self, root: Cursor<'tu>) {
-        let has_function =
-            |name| self.library.functions.iter().any(|it| unqualified(&it.name) == name);
-        let opens_std = |it: &Cursor| {
-            self.origin(*it) == Origin::Own && ["std", "hash"].contains(&it.name().as_str())
-        };
-        let hints = Hints {
-            has_free_begin: has_function("begin"),
-            prints: has_function("operator<<"),
-            hashes: root.children().iter().any(opens_std),
-        };
-        for id in (0..).map(TypeId) {
-            while let Some(id) = self.queue.pop_front() {
-                self.record(id);
-            }
-            let Some(slot) = self.slots.get(id.0 as usize) else { break };
-            self.depth = slot.depth;
-            let found = self.protocols(id, hints);
-            self.def_mut(id).protocols = (found != Protocols::NONE).then(|| found.into());
-        }
-    }
+pub struct ProtocolFinder<'a, 'tu> {
+    pub code: &'a CodeWriter,
+    pub speller: &'a Speller<'a, 'tu>,
+    pub queries: &'a Queries<'a, 'tu>,
+    pub entries: &'a EntryTable<'a>,
+    pub hints: Hints,
+}
 
-    fn protocols(&mut self, id: TypeId, hints: Hints) -> Protocols {
-        let (ty, mut found) = (self.slot(id).ty, Protocols::NONE);
-        let is_near = self.depth <= 1;
+impl<'tu> ProtocolFinder<'_, 'tu> {
+    pub fn find(&self, id: TypeId, types: &mut Interner<'_, 'tu>) -> Protocols {
+        let TypeInfo { ty, depth, .. } = types.table[id];
+        let (hints, mut found) = (&self.hints, Protocols::NONE);
+        let is_near = depth <= 1;
         found.stream = is_near.then(|| self.stream(ty)).flatten();
-        let (is_class, may_be_range, may_be_iterator) = match &self.library[id].kind {
-            TypeKind::Class(class) if class.is_own || self.depth == 0 => (true, true, is_near),
+        let (is_class, may_be_range, may_be_iterator) = match &types.table.library[id].kind {
+            TypeKind::Class(class) if class.is_own || depth == 0 => (true, true, is_near),
             TypeKind::Standard(it) if is_near && found.stream.is_none() => match it.kind {
                 StandardKind::Iterator { .. } | StandardKind::Composite { .. } => {
                     (false, false, true)
@@ -191,9 +194,9 @@ impl<'tu> Builder<'_, 'tu> {
             },
             _ => return found,
         };
-        let Ok(class) = self.spell(ty) else { return found };
-        self.support("MetaProtocols", include_str!("protocols/probes.inc"));
-        self.support("MetaLoop", include_str!("protocols/loop.inc"));
+        let Ok(class) = self.speller.spell(ty) else { return found };
+        self.code.support("MetaProtocols", include_str!("protocols/probes.inc"));
+        self.code.support("MetaLoop", include_str!("protocols/loop.inc"));
 
         let bases = if is_class { standard_bases(ty) } else { Vec::new() };
         found.is_derived_container = !bases.is_empty() && !has_own(ty, "begin");
@@ -202,48 +205,48 @@ impl<'tu> Builder<'_, 'tu> {
             && ((is_class && hints.has_free_begin) || has_name(ty, "begin"))
         {
             let [range, const_range] =
-                ["", " const"].map(|it| self.iteration(&format!("MetaOver<{class}{it}>")));
+                ["", " const"].map(|it| self.iteration(&format!("MetaOver<{class}{it}>"), types));
             (found.range, found.const_range) = (
                 range.filter(|it| const_range.is_none_or(|other| other.step != it.step)),
                 const_range,
             );
         }
         if may_be_iterator && has_name(ty, "operator++") {
-            found.pair = self.iteration(&format!("MetaBetween<{class}>"));
+            found.pair = self.iteration(&format!("MetaBetween<{class}>"), types);
         }
         let object = format!("*({class}*)self");
-        let entry = |builder: &mut Self, test: &str, body: String| {
-            builder
-                .ask(&format!("MetaProtocols::{test}(({class}*)nullptr, 0)"))
+        let entry = |test: &str, body: String| {
+            self.queries
+                .integer(&format!("MetaProtocols::{test}(({class}*)nullptr, 0)"))
                 .filter(|&it| it == 1)?;
-            builder.plain_thunk(&body).ok()
+            self.entries.plain_thunk(&body).ok()
         };
-        if may_be_range && declares(ty, &|it| it.kind() == Kind::Conversion) {
-            found.truth = entry(
-                self,
-                "is_testable",
-                format!("*(bool*)result = static_cast<bool>({object});"),
-            );
+        if may_be_range && declares(ty, &|it| it.kind() == CursorKind::Conversion) {
+            found.truth =
+                entry("is_testable", format!("*(bool*)result = static_cast<bool>({object});"));
         }
         if !is_class {
             return found;
         }
         if hints.hashes {
             found.hash = entry(
-                self,
                 "is_hashable",
                 format!("*(MetaSize*)result = ::std::hash<{class}>()({object});"),
             );
         }
         let befriends_printer = |it: Cursor| {
-            it.kind() == Kind::Friend && it.children().iter().any(|it| it.name() == "operator<<")
+            it.kind() == CursorKind::Friend
+                && it.children().iter().any(|it| it.name() == "operator<<")
         };
         if hints.prints || declares(ty, &befriends_printer) {
-            self.support("MetaFile", include_str!("protocols/file.inc"));
+            self.code.support("MetaFile", include_str!("protocols/file.inc"));
             let is_printable =
-                self.ask(&format!("MetaFile::is_printable(({class}*)nullptr, 0)")) == Some(1);
+                self.queries.integer(&format!("MetaFile::is_printable(({class}*)nullptr, 0)"))
+                    == Some(1);
             found.print = is_printable
-                .then(|| self.plain_thunk(&format!("MetaFile::print(argv, {object});")).ok())
+                .then(|| {
+                    self.entries.plain_thunk(&format!("MetaFile::print(argv, {object});")).ok()
+                })
                 .flatten();
         }
         let inherits_positions = bases.iter().any(|it| {
@@ -263,38 +266,44 @@ impl<'tu> Builder<'_, 'tu> {
     }
 
     /// `source` is one of the templates of `loop.inc`.
-    fn iteration(&mut self, source: &str) -> Option<Iteration> {
+    fn iteration(&self, source: &str, types: &mut Interner<'_, 'tu>) -> Option<Iteration> {
         let [first, last, element] = ["First", "Last", "Element"]
-            .map(|it| self.ask_type(&format!("MetaLoop::{source}::{it}")));
+            .map(|it| self.queries.find_type(&format!("MetaLoop::{source}::{it}")));
         let (first, last, element) =
-            (first?, last?, element.filter(|it| it.kind() != Shape::Void)?);
+            (first?, last?, element.filter(|it| it.kind() != TypeClass::Void)?);
         let is_listable = first == last
-            && (first.kind() == Shape::Pointer || standard::is_container_iterator(first));
-        let element = self.intern(element);
+            && (first.kind() == TypeClass::Pointer
+                || super::standard::is_container_iterator(first));
+        let element = types.intern(element);
         // Two ranges with the same iterators share a step, if those can be named.
-        let state = match (self.spell(first), self.spell(last)) {
+        let state = match (self.speller.spell(first), self.speller.spell(last)) {
             (Ok(first), Ok(last)) => format!("MetaLoop::State<{first}, {last}>"),
             _ => format!("MetaLoop::{source}::Loop"),
         };
-        let open =
-            self.plain_thunk(&format!("MetaLoop::{source}::open(self, argv, result);")).ok()?;
-        let step = self.thunk(&format!("{state}::step(self, argv, result);")).ok()?;
+        let open = self
+            .entries
+            .plain_thunk(&format!("MetaLoop::{source}::open(self, argv, result);"))
+            .ok()?;
+        let step = self.entries.thunk(&format!("{state}::step(self, argv, result);")).ok()?;
         Some(Iteration { open, step, element, is_listable })
     }
 
-    fn stream(&mut self, ty: Type<'tu>) -> Option<Stream> {
-        let name =
-            ty.declaration().filter(|_| ty.kind() == Shape::Record && standard::claims(ty))?.name();
+    fn stream(&self, ty: Type<'tu>) -> Option<Stream> {
+        let name = ty
+            .declaration()
+            .filter(|_| ty.kind() == TypeClass::Record && is_standard_class(ty))?
+            .name();
         let is_narrow = ty
             .template_arguments()
             .first()?
-            .is_some_and(|it| it.kind() == Shape::Scalar(Scalar::Char));
+            .is_some_and(|it| it.kind() == TypeClass::Scalar(Scalar::Char));
         let stream = name
             .strip_prefix("basic_")
             .filter(|it| is_narrow && ["istream", "ostream", "iostream"].contains(it))?;
-        self.support("MetaFile", include_str!("protocols/file.inc"));
-        let mut entry = |name| {
-            self.plain_thunk(&format!("MetaFile::{name}<::std::{stream}>(self, argv, result);"))
+        self.code.support("MetaFile", include_str!("protocols/file.inc"));
+        let entry = |name| {
+            self.entries
+                .plain_thunk(&format!("MetaFile::{name}<::std::{stream}>(self, argv, result);"))
                 .ok()
         };
         Some(Stream { open: entry("open")?, settle: entry("settle")? })

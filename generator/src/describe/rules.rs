@@ -1,14 +1,18 @@
 //! Matches the tables of `class.cfg` with the classes, fields and methods that they name.
 
-use super::Builder;
-use super::function::Site;
-use crate::classes::look_up;
-use crate::config::{ClassTable, MethodTable, Pattern, Written};
+use super::allocation::Allocators;
+use super::field_rules::{CheckedRules, FieldChecker};
+use super::interner::Interner;
+use super::table::TypeTable;
+use crate::ast::{FunctionDecl, look_up};
+use crate::code::DOES_NOT_COMPILE;
+use crate::codegen::{Calls, Queries, check_spelling};
+use crate::config::{ClassTable, Config, MethodTable, Pattern, Written};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
-use metart_model::suggest;
 use metart_model::{
-    Class, Custody, EntryId, Function, TypeId, TypeKind, unqualified, without_template_arguments,
+    BufferAllocator, Class, Custody, EntryId, Function, Library, Param, Protocols, TypeId,
+    TypeKind, suggest, unqualified, without_template_arguments,
 };
 
 /// A class, and every name that a rule may call it by.
@@ -23,165 +27,221 @@ impl Scope {
     }
 }
 
-impl Builder<'_, '_> {
-    /// By field table, the type that it gives as `type`.
-    pub(super) fn real_types(&mut self) -> Vec<Option<TypeId>> {
-        let tables = self.context.config.fields.iter();
-        tables.map(|(_, table)| self.real_type(table.ty.as_ref()?)).collect()
+fn scopes(table: &TypeTable) -> Vec<Scope> {
+    let mut aliases = HashMap::<TypeId, Vec<String>>::default();
+    for alias in &table.library.aliases {
+        aliases.entry(alias.ty).or_default().push(alias.name.clone());
     }
+    let scope = |id: TypeId| {
+        let owner = table.named_owner(id);
+        let mut names = vec![table.library[owner].name.clone(), table.library[id].name.clone()];
+        // `Event::(type of trail)` may be written `Event::trail`.
+        names.push(names[0].replace("(type of ", "").replace(')', ""));
+        names.dedup();
+        names.extend(aliases.get(&owner).into_iter().flatten().cloned());
+        Scope { id, names }
+    };
+    table.library.ids().filter(|&id| table.library.class(id).is_some()).map(scope).collect()
+}
 
-    fn real_type(&mut self, written: &Written) -> Option<TypeId> {
-        match Self::check_spelling(&written.text).and_then(|()| self.resolve(&written.text)) {
-            Ok(answer) => Some(self.intern(answer?)),
-            Err(reason) => {
-                let names = self.library.types.iter().map(|def| &def.name);
-                let hint = suggest::hint(written.text.trim_end_matches(['*', ' ']), names);
-                let reason = reason.trim_start_matches(crate::code::DOES_NOT_COMPILE);
-                self.errors
-                    .push(written.error(format!("`{}` is no type: {reason}{hint}", written.text)));
-                None
-            }
+/// For each `[field]` table, the type that its `type` names, if any.
+pub fn field_types<'tu>(
+    config: &Config,
+    queries: &Queries<'_, 'tu>,
+    types: &mut Interner<'_, 'tu>,
+) -> (Vec<Option<TypeId>>, Vec<Error>) {
+    let mut errors = Vec::new();
+    let mut resolve = |written: &Written| match check_spelling(&written.text)
+        .and_then(|()| queries.resolve_type(&written.text))
+    {
+        Ok(answer) => Some(types.intern(answer?)),
+        Err(reason) => {
+            let names = types.table.library.types.iter().map(|def| &def.name);
+            let hint = suggest::hint(written.text.trim_end_matches(['*', ' ']), names);
+            let reason = reason.trim_start_matches(DOES_NOT_COMPILE);
+            errors.push(written.error(format!("`{}` is no type: {reason}{hint}", written.text)));
+            None
         }
-    }
+    };
+    let found = config.fields.iter().map(|(_, rule)| resolve(rule.ty.as_ref()?)).collect();
+    (found, errors)
+}
 
-    fn scopes(&self) -> Vec<Scope> {
-        let mut aliases = HashMap::<TypeId, Vec<String>>::default();
-        for alias in &self.library.aliases {
-            aliases.entry(alias.ty).or_default().push(alias.name.clone());
-        }
-        let scope = |id: TypeId| {
-            let owner = self.named_owner(id);
-            let mut names = vec![self.library[owner].name.clone(), self.library[id].name.clone()];
-            // `Event::(type of trail)` may be written `Event::trail`.
-            names.push(names[0].replace("(type of ", "").replace(')', ""));
-            names.dedup();
-            names.extend(aliases.get(&owner).into_iter().flatten().cloned());
-            Scope { id, names }
-        };
-        self.library.ids().filter(|&id| self.library.class(id).is_some()).map(scope).collect()
-    }
+/// What applying the rules gives beside the changed table.
+#[derive(Default)]
+pub struct Applied {
+    /// The `allocator` of each class whose `[class]` table has one.
+    pub allocators: HashMap<TypeId, BufferAllocator>,
+    pub errors: Vec<Error>,
+}
 
-    pub(super) fn apply_rules(&mut self, real_types: &[Option<TypeId>]) {
-        let config = self.context.config;
-        if config.fields.is_empty() && config.classes.is_empty() && config.methods.is_empty() {
-            return;
-        }
-        let scopes = self.scopes();
-        for ((pattern, table), &real_type) in config.fields.iter().zip(real_types) {
+pub struct Rules<'a, 'tu> {
+    pub allocators: &'a Allocators<'a, 'tu>,
+    pub calls: &'a Calls<'a, 'tu>,
+    pub config: &'a Config,
+    /// What [`field_types`] gave.
+    pub field_types: &'a [Option<TypeId>],
+}
+
+impl<'tu> Rules<'_, 'tu> {
+    pub fn apply(&self, mut table: TypeTable<'tu>) -> (TypeTable<'tu>, Applied) {
+        let (config, mut applied) = (self.config, Applied::default());
+        let scopes = scopes(&table);
+        for ((pattern, rule), &real_type) in config.fields.iter().zip(self.field_types) {
             let mut outcomes = Vec::new();
             for scope in &scopes {
-                let fields = self.class_mut(scope.id).fields.iter().enumerate();
+                let fields = table.class_mut(scope.id).fields.iter().enumerate();
                 let named = fields.filter(|(_, field)| scope.has(pattern, &field.name));
                 for at in named.map(|(at, _)| at).collect::<Vec<_>>() {
-                    outcomes.push(self.settle(scope.id, at, &pattern.written, table, real_type));
+                    let checked = FieldChecker { table: &table }.check(
+                        scope.id,
+                        at,
+                        &pattern.written,
+                        rule,
+                        real_type,
+                    );
+                    outcomes.push(checked.map(|it| self.apply_to_field(it, real_type, &mut table)));
                 }
             }
-            self.conclude(pattern, "field", outcomes, |class| {
+            applied.errors.extend(first_error(&table, pattern, "field", outcomes, |class| {
                 class.fields.iter().map(|it| it.name.as_str()).collect()
-            });
+            }));
         }
-        for (pattern, table) in &config.classes {
-            let named = scopes.iter().filter(|it| {
-                self.named_owner(it.id) == it.id
-                    && it.names.iter().any(|name| pattern.matches(name))
-            });
-            let named: Vec<_> = named.collect();
-            let outcomes = named.iter().map(|scope| self.apply_to_class(scope.id, table)).collect();
-            self.conclude(pattern, "class", outcomes, |_| vec![""]);
-        }
-        for (pattern, table) in &config.methods {
+        for (pattern, rule) in &config.classes {
             let mut outcomes = Vec::new();
-            let mut functions = std::mem::take(&mut self.library.functions);
-            let free = functions.iter_mut().filter(|function| pattern.matches(&function.name));
-            let mut named: Vec<&mut Function> = free.collect();
-            let mut types = std::mem::take(&mut self.library.types);
-            let is_pointer: Vec<_> =
-                types.iter().map(|it| matches!(it.kind, TypeKind::Pointer(_))).collect();
-            let classes = types.iter_mut().filter_map(|def| match &mut def.kind {
-                TypeKind::Class(class) => Some(&mut **class),
-                _ => None,
-            });
-            for (scope, class) in scopes.iter().zip(classes) {
-                let members = class.constructors.iter_mut().chain(&mut class.methods);
-                named.extend(members.filter(|function| scope.has(pattern, &function.name)));
+            for Scope { id, names } in &scopes {
+                if table.named_owner(*id) == *id && names.iter().any(|it| pattern.matches(it)) {
+                    applied.allocators.extend(rule.allocator.map(|it| (*id, it)));
+                    outcomes.push(self.apply_to_class(*id, rule, &mut table));
+                }
             }
-            if !named.is_empty() {
-                outcomes.push(apply_to_functions(&mut named, &pattern.written, table, &is_pointer));
-            }
-            (self.library.functions, self.library.types) = (functions, types);
-            self.conclude(pattern, "method or function", outcomes, |class| {
-                class.constructors.iter().chain(&class.methods).map(|it| it.name.as_str()).collect()
-            });
+            applied.errors.extend(first_error(&table, pattern, "class", outcomes, |_| vec![""]));
         }
+        let is_pointer: Vec<_> =
+            table.library.types.iter().map(|it| matches!(it.kind, TypeKind::Pointer(_))).collect();
+        for (pattern, rule) in &config.methods {
+            let mut named = matching_functions(&mut table.library, &scopes, pattern);
+            let outcome = (!named.is_empty())
+                .then(|| apply_to_functions(&mut named, &pattern.written, rule, &is_pointer));
+            applied.errors.extend(first_error(
+                &table,
+                pattern,
+                "method or function",
+                Vec::from_iter(outcome),
+                |class| {
+                    class
+                        .constructors
+                        .iter()
+                        .chain(&class.methods)
+                        .map(|it| it.name.as_str())
+                        .collect()
+                },
+            ));
+        }
+        (table, applied)
     }
 
-    /// Reports a rule that named nothing, or else its first fault.
-    fn conclude(
-        &mut self,
-        pattern: &Pattern,
-        what: &str,
-        outcomes: Vec<Result<()>>,
-        members: fn(&Class) -> Vec<&str>,
+    fn apply_to_field(
+        &self,
+        checked: CheckedRules,
+        real_type: Option<TypeId>,
+        table: &mut TypeTable<'tu>,
     ) {
-        let text = &pattern.written.text;
-        if outcomes.is_empty() {
-            let mut names: Vec<_> =
-                self.library.functions.iter().map(|it| it.name.clone()).collect();
-            names.retain(|_| what.ends_with("function"));
-            for id in self.library.ids() {
-                let class = without_template_arguments(&self.library[self.named_owner(id)].name);
-                let members = self.library.class(id).into_iter().flat_map(members);
-                names.extend(
-                    members.map(|it| format!("{class}::{it}").trim_end_matches(':').to_owned()),
-                );
-            }
-            // The class may be right and the member far off, or the other way round.
-            let plain = without_template_arguments(text);
-            let hint = suggest::nearest(&plain, &names)
-                .or_else(|| names.iter().find(|name| unqualified(name) == unqualified(&plain)));
-            let hint = hint.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
-            self.errors.push(pattern.written.error(format!("no {what} is named `{text}`{hint}")));
-        }
-        self.errors.extend(outcomes.into_iter().find_map(Result::err));
+        let CheckedRules { class, at, mut rules } = checked;
+        let lacks_allocator =
+            (rules.length.is_some() || rules.end.is_some()) && rules.allocator.is_none();
+        rules.operators =
+            lacks_allocator.then(|| self.allocators.member_allocator(table[class].ty)).flatten();
+        table[class].parts.extend(real_type);
+        table.class_mut(class).fields[at].rules = rules;
     }
 
-    fn apply_to_class(&mut self, id: TypeId, table: &ClassTable) -> Result<()> {
+    fn apply_to_class(
+        &self,
+        id: TypeId,
+        rule: &ClassTable,
+        table: &mut TypeTable<'tu>,
+    ) -> Result<()> {
         let after_load =
-            table.after_load.as_ref().map(|name| self.after_load(id, name)).transpose()?;
-        if let Some(is_sequence) = table.sequence {
-            let protocols = self
-                .def_mut(id)
-                .protocols
-                .get_or_insert_with(|| metart_model::Protocols::NONE.into());
+            rule.after_load.as_ref().map(|name| self.after_load(id, name, table)).transpose()?;
+        if let Some(is_sequence) = rule.sequence {
+            let protocols =
+                table.def_mut(id).protocols.get_or_insert_with(|| Protocols::NONE.into());
             protocols.is_sequence = is_sequence && protocols.has_len;
         }
-        self.slot_mut(id).allocator = table.allocator.or(self.slot(id).allocator);
-        let rules = &mut self.class_mut(id).rules;
-        rules.was.extend(table.was.iter().map(|name| name.text.clone()));
+        let rules = &mut table.class_mut(id).rules;
+        rules.was.extend(rule.was.iter().map(|name| name.text.clone()));
         rules.after_load = after_load.or(rules.after_load);
         Ok(())
     }
 
-    fn after_load(&mut self, id: TypeId, written: &Written) -> Result<EntryId> {
-        let (ty, class, name) = (self.slot(id).ty, self.library[id].name.clone(), &written.text);
+    fn after_load(&self, id: TypeId, written: &Written, table: &TypeTable<'tu>) -> Result<EntryId> {
+        let (ty, class, name) = (table[id].ty, table.library[id].name.clone(), &written.text);
         let overloads = look_up(ty, name);
         if overloads.is_empty() {
             let hint = suggest::hint(name, ty.methods().iter().map(|method| method.name()));
             return Err(written.error(format!("`{class}` has no method `{name}`{hint}")));
         }
-        let fits = |site: &Site| {
-            !site.cursor.is_static()
-                && site.cursor.arguments().iter().all(|it| it.initializer().is_some())
+        let fits = |decl: &FunctionDecl| {
+            !decl.cursor.is_static()
+                && decl.cursor.arguments().iter().all(|it| it.initializer().is_some())
         };
-        let mut sites = overloads.into_iter().map(|method| Site::of(method, Some(ty)));
-        let entry = match sites.find(fits) {
-            Some(site) => self.bare_call(&site),
+        let mut decls = overloads.into_iter().map(|method| FunctionDecl::of(method, Some(ty)));
+        let entry = match decls.find(fits) {
+            Some(decl) => self.calls.bare_call(&decl),
             None => Err("it is static or needs arguments".to_owned()),
         };
         entry.map_err(|reason| {
             written.error(format!("`{class}::{name}` cannot run after a load, because {reason}"))
         })
     }
+}
+
+/// The error for a rule that matched nothing, or else the first among its `outcomes`.
+fn first_error(
+    table: &TypeTable,
+    pattern: &Pattern,
+    what: &str,
+    outcomes: Vec<Result<()>>,
+    members: fn(&Class) -> Vec<&str>,
+) -> Option<Error> {
+    let text = &pattern.written.text;
+    if outcomes.is_empty() {
+        let mut names: Vec<_> = table.library.functions.iter().map(|it| it.name.clone()).collect();
+        names.retain(|_| what.ends_with("function"));
+        for id in table.library.ids() {
+            let class = without_template_arguments(&table.library[table.named_owner(id)].name);
+            let members = table.library.class(id).into_iter().flat_map(members);
+            names.extend(
+                members.map(|it| format!("{class}::{it}").trim_end_matches(':').to_owned()),
+            );
+        }
+        // The class may be right and the member far off, or the other way round.
+        let plain = without_template_arguments(text);
+        let hint = suggest::nearest(&plain, &names)
+            .or_else(|| names.iter().find(|name| unqualified(name) == unqualified(&plain)));
+        let hint = hint.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        return Some(pattern.written.error(format!("no {what} is named `{text}`{hint}")));
+    }
+    outcomes.into_iter().find_map(Result::err)
+}
+
+fn matching_functions<'a>(
+    library: &'a mut Library,
+    scopes: &[Scope],
+    pattern: &Pattern,
+) -> Vec<&'a mut Function> {
+    let free = library.functions.iter_mut().filter(|function| pattern.matches(&function.name));
+    let mut named: Vec<_> = free.collect();
+    let classes = library.types.iter_mut().filter_map(|def| match &mut def.kind {
+        TypeKind::Class(class) => Some(&mut **class),
+        _ => None,
+    });
+    for (scope, class) in scopes.iter().zip(classes) {
+        let members = class.constructors.iter_mut().chain(&mut class.methods);
+        named.extend(members.filter(|function| scope.has(pattern, &function.name)));
+    }
+    named
 }
 
 fn apply_to_functions(
@@ -215,7 +275,7 @@ fn apply_to_functions(
             functions.iter_mut().for_each(|function| function.bounds_result = true);
             continue;
         }
-        let apply = |(_, param): (_, &mut metart_model::Param)| match custody {
+        let apply = |(_, param): (_, &mut Param)| match custody {
             Some(custody) => param.custody = custody,
             None => param.bounds_result = true,
         };

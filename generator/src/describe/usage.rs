@@ -1,13 +1,13 @@
-//! How the headers' own code uses each pointer field: as an array or as one object, and with
+//! Reads how the headers' own code uses each pointer field: as an array or as one object, and with
 //! which allocator.
 
-use crate::clang::{Cursor, Kind, TypeKind, Unit};
+use crate::clang::{Cursor, CursorKind, TypeClass, Unit};
 use crate::headers::{Header, Headers, Origin};
 use foldhash::HashMap;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sign {
+pub enum PointerUse {
     One,
     /// With the evidence, worded to follow "because".
     Array(&'static str),
@@ -18,7 +18,7 @@ type Key = (PathBuf, usize, String);
 
 #[derive(Default)]
 pub struct Usage {
-    signs: HashMap<Key, Sign>,
+    uses: HashMap<Key, PointerUse>,
     /// For a field or a class that the code allocates or frees: whether always by C's functions.
     is_from_malloc: HashMap<Key, bool>,
 }
@@ -42,18 +42,14 @@ impl Usage {
         reader.usage
     }
 
-    pub fn of(&self, header: &Header, field: Cursor) -> Option<Sign> {
-        self.signs.get(&key(header, field)).copied()
+    pub fn of(&self, field: Cursor, headers: &Headers) -> Option<PointerUse> {
+        self.uses.get(&key(headers.of(field)?, field)).copied()
     }
 
-    /// Whether a field, or a class, meets `malloc` or `free`, and never `new` or `delete`.
-    pub fn is_from_malloc(&self, header: &Header, declaration: Cursor) -> bool {
-        self.is_from_malloc.get(&key(header, declaration)) == Some(&true)
-    }
-
-    /// Whether a field, or a class, meets `new` or `delete`.
-    pub fn is_from_new(&self, header: &Header, declaration: Cursor) -> bool {
-        self.is_from_malloc.get(&key(header, declaration)) == Some(&false)
+    /// For a field or a class: `true` if the code uses only `malloc` and `free` on it, `false` if it
+    /// uses `new` or `delete`, and `None` if it uses neither.
+    pub fn is_from_malloc(&self, declaration: Cursor, headers: &Headers) -> Option<bool> {
+        self.is_from_malloc.get(&key(headers.of(declaration)?, declaration)).copied()
     }
 }
 
@@ -64,7 +60,9 @@ fn key(header: &Header, field: Cursor) -> Key {
 /// An expression without its parentheses and casts.
 fn bare(expression: Cursor) -> Cursor {
     match expression.kind() {
-        Kind::Implicit | Kind::Cast => expression.children().pop().map_or(expression, bare),
+        CursorKind::Implicit | CursorKind::Cast => {
+            expression.children().pop().map_or(expression, bare)
+        }
         _ => expression,
     }
 }
@@ -73,26 +71,27 @@ fn bare(expression: Cursor) -> Cursor {
 fn pointer_field(expression: Cursor) -> Option<Cursor> {
     fn named(expression: Cursor) -> Option<Cursor> {
         match expression.kind() {
-            Kind::Member | Kind::InitializedField => expression.referenced(),
-            Kind::Subscript => {
+            CursorKind::Member | CursorKind::InitializedField => expression.referenced(),
+            CursorKind::Subscript => {
                 let array = bare(*expression.children().first()?);
-                named(array).filter(|_| array.ty().canonical().kind() == TypeKind::Array)
+                named(array).filter(|_| array.ty().canonical().kind() == TypeClass::Array)
             }
             _ => None,
         }
     }
     let expression = bare(expression);
-    let field = named(expression).filter(|field| field.kind() == Kind::Field)?;
-    let is_whole_array = expression.ty().canonical().kind() == TypeKind::Array;
-    (field.ty().leaf().kind() == TypeKind::Pointer && !is_whole_array).then_some(field)
+    let field = named(expression).filter(|field| field.kind() == CursorKind::Field)?;
+    let is_whole_array = expression.ty().canonical().kind() == TypeClass::Array;
+    (field.ty().leaf().kind() == TypeClass::Pointer && !is_whole_array).then_some(field)
 }
 
 /// Whether an expression calls one of these functions of the C library.
 fn calls(expression: Cursor, names: &[&str]) -> bool {
     let is_global = |it: Cursor| {
-        it.kind() == Kind::Function && it.ancestors().all(|it| it.kind() != Kind::Namespace)
+        it.kind() == CursorKind::Function
+            && it.ancestors().all(|it| it.kind() != CursorKind::Namespace)
     };
-    expression.kind() == Kind::Call
+    expression.kind() == CursorKind::Call
         && names.contains(&expression.name().as_str())
         && expression.referenced().is_some_and(is_global)
 }
@@ -101,8 +100,10 @@ fn calls(expression: Cursor, names: &[&str]) -> bool {
 fn is_from_malloc(value: Cursor) -> Option<bool> {
     let value = bare(value);
     match value.kind() {
-        Kind::New => Some(false),
-        Kind::Conditional | Kind::List => value.children().into_iter().find_map(is_from_malloc),
+        CursorKind::New => Some(false),
+        CursorKind::Conditional | CursorKind::List => {
+            value.children().into_iter().find_map(is_from_malloc)
+        }
         _ => calls(value, &["malloc", "calloc", "realloc", "strdup", "strndup"]).then_some(true),
     }
 }
@@ -128,40 +129,50 @@ fn has_brackets(source: &[u8]) -> bool {
 impl<'tu> Reader<'_, 'tu> {
     fn note(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>]) {
         let is_integer = |it: &Cursor| {
-            matches!(it.ty().canonical().kind(), TypeKind::Scalar(_) | TypeKind::Enum)
+            matches!(it.ty().canonical().kind(), TypeClass::Scalar(_) | TypeClass::Enum)
         };
         match (cursor.kind(), children) {
-            (Kind::New | Kind::Cast, _) => self.record_class(cursor, is_from_malloc(cursor)),
-            (Kind::Call, [_, pointer]) if calls(cursor, &["free"]) => self.release(*pointer, true),
-            (Kind::Subscript, [pointer, _]) => {
-                self.record(pointer_field(*pointer), Some(Sign::Array("the header indexes it")));
+            (CursorKind::New | CursorKind::Cast, _) => {
+                self.record_class(cursor, is_from_malloc(cursor))
             }
-            (Kind::Delete, [.., pointer]) => {
-                let sign = self.form(cursor, "the header frees it with delete[]");
-                self.record(pointer_field(*pointer), Some(sign));
+            (CursorKind::Call, [_, pointer]) if calls(cursor, &["free"]) => {
+                self.release(*pointer, true)
+            }
+            (CursorKind::Subscript, [pointer, _]) => {
+                self.record(
+                    pointer_field(*pointer),
+                    Some(PointerUse::Array("the header indexes it")),
+                );
+            }
+            (CursorKind::Delete, [.., pointer]) => {
+                let usage = self.by_brackets(cursor, "the header frees it with delete[]");
+                self.record(pointer_field(*pointer), Some(usage));
                 self.release(*pointer, false);
             }
-            (Kind::Operator, [left, rest @ ..]) => {
+            (CursorKind::Operator, [left, rest @ ..]) => {
                 let Some(field) = pointer_field(*left) else { return };
-                let sign = match (cursor.operator().as_str(), rest) {
+                let usage = match (cursor.operator().as_str(), rest) {
                     ("=", [value]) => return self.assign(Some(field), *value),
                     ("+" | "+=" | "-=" | "++" | "--", _) => {
-                        Some(Sign::Array("the header steps through it"))
+                        Some(PointerUse::Array("the header steps through it"))
                     }
                     ("-", [step]) if is_integer(step) => {
-                        Some(Sign::Array("the header steps through it"))
+                        Some(PointerUse::Array("the header steps through it"))
                     }
                     _ => None,
                 };
-                self.record(Some(field), sign);
+                self.record(Some(field), usage);
             }
-            (Kind::Constructor, _) => {
-                for pair in children.windows(2).filter(|it| it[0].kind() == Kind::InitializedField)
+            (CursorKind::Constructor, _) => {
+                for pair in
+                    children.windows(2).filter(|it| it[0].kind() == CursorKind::InitializedField)
                 {
                     self.assign(pointer_field(pair[0]), pair[1]);
                 }
             }
-            (Kind::Field, [.., value]) if cursor.ty().canonical().kind() == TypeKind::Pointer => {
+            (CursorKind::Field, [.., value])
+                if cursor.ty().canonical().kind() == TypeClass::Pointer =>
+            {
                 self.assign(Some(cursor), *value);
             }
             _ => {}
@@ -193,45 +204,46 @@ impl<'tu> Reader<'_, 'tu> {
     }
 
     /// What the `new`, or the call, that a value comes from makes.
-    fn allocation(&self, value: Cursor<'tu>) -> Option<Sign> {
+    fn allocation(&self, value: Cursor<'tu>) -> Option<PointerUse> {
         let value = bare(value);
         match value.kind() {
-            Kind::New => Some(self.form(value, "the header allocates it with new[]")),
-            Kind::Call
+            CursorKind::New => Some(self.by_brackets(value, "the header allocates it with new[]")),
+            CursorKind::Call
                 if calls(value, &["calloc"])
                     && value.arguments().first().and_then(|it| it.evaluate())
                         == Some(metart_model::Constant::Integer(1)) =>
             {
                 None
             }
-            Kind::Call if calls(value, &["calloc", "realloc"]) => {
-                Some(Sign::Array("the header allocates it with calloc or realloc"))
+            CursorKind::Call if calls(value, &["calloc", "realloc"]) => {
+                Some(PointerUse::Array("the header allocates it with calloc or realloc"))
             }
-            Kind::Call if calls(value, &["malloc"]) => {
+            CursorKind::Call if calls(value, &["malloc"]) => {
                 let size = bare(value.children().pop()?);
-                (size.kind() == Kind::Operator)
-                    .then_some(Sign::Array("the header computes the size that it gives to malloc"))
+                (size.kind() == CursorKind::Operator).then_some(PointerUse::Array(
+                    "the header computes the size that it gives to malloc",
+                ))
             }
-            Kind::Conditional | Kind::List => {
+            CursorKind::Conditional | CursorKind::List => {
                 value.children().into_iter().find_map(|it| self.allocation(it))
             }
             _ => None,
         }
     }
 
-    fn form(&self, expression: Cursor<'tu>, evidence: &'static str) -> Sign {
+    fn by_brackets(&self, expression: Cursor<'tu>, evidence: &'static str) -> PointerUse {
         let start = expression.spelled_start();
         let source = start.file.and_then(|file| self.unit.contents(file).get(start.offset..));
-        if source.is_some_and(has_brackets) { Sign::Array(evidence) } else { Sign::One }
+        if source.is_some_and(has_brackets) { PointerUse::Array(evidence) } else { PointerUse::One }
     }
 
-    /// Any sign of an array outweighs those of one object.
-    fn record(&mut self, field: Option<Cursor<'tu>>, sign: Option<Sign>) {
-        let (Some(field), Some(sign)) = (field, sign) else { return };
+    /// Any use as an array outweighs uses as one object.
+    fn record(&mut self, field: Option<Cursor<'tu>>, usage: Option<PointerUse>) {
+        let (Some(field), Some(usage)) = (field, usage) else { return };
         let Some(header) = self.headers.of(field) else { return };
-        let known = self.usage.signs.entry(key(header, field)).or_insert(sign);
-        if *known == Sign::One {
-            *known = sign;
+        let known = self.usage.uses.entry(key(header, field)).or_insert(usage);
+        if *known == PointerUse::One {
+            *known = usage;
         }
     }
 }

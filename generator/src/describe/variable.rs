@@ -1,48 +1,72 @@
 //! Globals and static data members.
 
-use super::constants::constant;
-use super::{Attempt, Builder};
+use super::interner::Interner;
+use super::sources::Sources;
+use crate::ast::constant;
 use crate::clang::Cursor;
+use crate::code::Attempt;
+use crate::codegen::{CodeWriter, EntryTable, Speller};
+use crate::symbols::Symbols;
 use metart_model::{Access, EntryId, Variable};
+use std::cell::Cell;
 
-impl<'tu> Builder<'_, 'tu> {
-    pub(super) fn variable(&mut self, cursor: Cursor<'tu>, name: String) -> Variable {
+pub struct Variables<'a, 'tu> {
+    pub code: &'a CodeWriter,
+    pub speller: &'a Speller<'a, 'tu>,
+    pub entries: &'a EntryTable<'a>,
+    pub sources: &'a Sources<'a>,
+    pub symbols: Option<&'a Symbols>,
+    /// Set once a variable is described of which each translation unit has its own copy.
+    pub has_private_copies: Cell<bool>,
+}
+
+impl<'tu> Variables<'_, 'tu> {
+    pub fn describe(
+        &self,
+        cursor: Cursor<'tu>,
+        name: String,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Variable {
         // A definition may complete the type, as in `extern int a[]; int a[3];`.
         let defined = cursor.definition().unwrap_or(cursor);
         let declared = defined.ty().canonical();
         let ty = declared.pointee().filter(|_| declared.is_reference()).unwrap_or(declared);
         let is_constant = declared.is_const() && !declared.is_volatile();
-        self.has_private_copies |= !is_constant && !cursor.has_external_linkage();
+        if !is_constant && !cursor.has_external_linkage() {
+            self.has_private_copies.set(true);
+        }
         let value = || constant(defined, ty).or_else(|| constant(cursor, ty));
         Variable {
             name,
-            ty: self.qualified(ty),
+            ty: types.qualified(ty),
             access: cursor.access(),
             constant: is_constant.then(value).flatten(),
             address: self.variable_address(cursor),
-            source: self.source(cursor),
+            source: self.sources.of(cursor),
         }
     }
 
-    fn variable_address(&mut self, cursor: Cursor<'tu>) -> Attempt<EntryId> {
+    fn variable_address(&self, cursor: Cursor<'tu>) -> Attempt<EntryId> {
         // A constant that is initialised in its class is seldom defined as well.
         let is_bare = cursor.definition().is_none() && cursor.initializer().is_some();
-        if is_bare && !self.context.symbols.is_some_and(|it| it.defines(&cursor.symbol())) {
+        if is_bare && !self.symbols.is_some_and(|it| it.defines(&cursor.symbol())) {
             return Err("it is a constant that has no definition".to_owned());
         }
         let ty = cursor.ty().canonical();
-        let name = self.spell_scope(cursor)? + &cursor.name();
+        let name = self.speller.scope(cursor)? + &cursor.name();
         let is_computed = ty.is_reference() || cursor.is_thread_local();
         match (cursor.access(), is_computed) {
-            (Access::Public, true) => {
-                self.plain_thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});"))
+            (Access::Public, true) => self
+                .entries
+                .plain_thunk(&format!("*(void**)result = (void*)__builtin_addressof({name});")),
+            (Access::Public, false) => {
+                self.entries.address(&format!("__builtin_addressof({name})"))
             }
-            (Access::Public, false) => self.address(&format!("__builtin_addressof({name})")),
             (access, true) => Err(format!("it is {access}")),
             (_, false) => {
-                let pointer = format!("{}* @", self.spell(ty)?);
-                let address = self.expose(&pointer, &format!("&{name}"))?;
-                self.address(&address)
+                let pointer = format!("{}* @", self.speller.spell(ty)?);
+                let address = self.code.expose_member(&pointer, &format!("&{name}"))?;
+                self.entries.address(&address)
             }
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! Invariant: all but two weak symbols are internal, so any number of these files link together.
 
-use crate::code::{Code, Macros, PieceId, Role, Source, string_literal};
+use crate::code::{FragmentId, FragmentKind, Fragments, Macros, SourceFile, string_literal};
+use crate::codegen::Check;
 use metart_model::abi;
 use metart_model::{Library, blob};
 
@@ -20,25 +21,25 @@ pub fn is_output(head: &str) -> bool {
 #[derive(Clone, Copy)]
 pub struct Module<'a> {
     pub library: &'a Library,
-    pub entries: &'a [PieceId],
-    pub checks: &'a [PieceId],
-    pub code: &'a Code,
+    pub entries: &'a [FragmentId],
+    pub checks: &'a [Check],
+    pub code: &'a Fragments,
     pub directives: &'a str,
     pub macros: &'a Macros,
 }
 
 impl Module<'_> {
     /// Part `part` of `parts`. The first holds all that is not an entry.
-    pub fn part(&self, part: usize, parts: usize) -> Source {
+    pub fn part(&self, part: usize, parts: usize) -> SourceFile {
         let Module { library, entries, checks, .. } = *self;
         let is_here = |chunk: usize| chunk % parts == part;
         let chunks: Vec<_> = entries.chunks(abi::CHUNK_LEN).enumerate().collect();
-        let mut roots = if part == 0 { checks.to_vec() } else { Vec::new() };
+        let mut roots: Vec<_> = checks.iter().filter(|_| part == 0).map(|it| it.fragment).collect();
         roots.extend(chunks.iter().filter(|it| is_here(it.0)).flat_map(|it| it.1));
 
         let mut source = self.opening();
         for id in self.code.closure(&roots) {
-            if !matches!(self.code[id].role, Role::Entry(_)) {
+            if !matches!(self.code[id].kind, FragmentKind::Entry(_)) {
                 source.add_for(id, &self.code[id].text);
             }
         }
@@ -65,8 +66,8 @@ impl Module<'_> {
         self.after_headers(source)
     }
 
-    /// Every piece on a line of its own, and no table: for a compiler to point at its errors.
-    pub fn itemised(&self) -> Source {
+    /// Every fragment on a line of its own, and no table: for a compiler to point at its errors.
+    pub fn one_per_line(&self) -> SourceFile {
         let mut source = self.opening();
         for id in self.code.closure(self.entries) {
             source.add_for(id, &self.code[id].text);
@@ -76,50 +77,50 @@ impl Module<'_> {
     }
 
     /// The whole file, of which `code` is all that follows the headers.
-    fn after_headers(&self, code: Source) -> Source {
-        let mut source = Source::default();
+    fn after_headers(&self, code: SourceFile) -> SourceFile {
+        let mut source = SourceFile::default();
         source.add(&format!(
             "{HEADING}{}`, written by metagen. Do not edit: run metagen again.\n\n",
             self.library.name
         ));
-        source.add(Source::PREAMBLE);
+        source.add(SourceFile::PREAMBLE);
         source.add(self.directives);
         source.add_shielded(code, self.macros);
         source
     }
 
-    /// What lies between the headers and the first piece. It leaves two namespaces open.
-    fn opening(&self) -> Source {
-        let mut source = Source::default();
+    /// What lies between the headers and the first fragment. It leaves two namespaces open.
+    fn opening(&self) -> SourceFile {
+        let mut source = SourceFile::default();
         source.add(&self.code.includes(&self.code.closure(self.entries)));
         source.add(&format!("namespace {{\nnamespace metart_{} {{\n\n", self.library.name));
-        source.add(Source::PRELUDE);
+        source.add(SourceFile::PRELUDE);
         source
     }
 
     /// An array of entries, as a struct whose members have their true types: no constant
     /// expression may cast a pointer to member.
-    fn chunk(&self, source: &mut Source, chunk: usize, entries: &[PieceId], linkage: &str) {
-        let cells = |id: PieceId| match &self.code[id].role {
-            Role::Entry(cells) => cells.as_slice(),
+    fn chunk(&self, source: &mut SourceFile, chunk: usize, entries: &[FragmentId], linkage: &str) {
+        let fields = |id: FragmentId| match &self.code[id].kind {
+            FragmentKind::Entry(fields) => fields.as_slice(),
             _ => &[],
         };
         source.add(&format!("\nstruct MetaChunk{chunk} {{"));
         for (row, &id) in entries.iter().enumerate() {
-            let members = cells(id).iter().zip('a'..);
+            let members = fields(id).iter().zip('a'..);
             let members = members
-                .map(|(cell, column)| cell.declaration.replace('@', &format!("{column}{row}_")));
+                .map(|(field, column)| field.declaration.replace('@', &format!("{column}{row}_")));
             source.add_for(id, &format!("    {};", members.collect::<Vec<_>>().join("; ")));
         }
         source.add(&format!("}};\n{linkage}constexpr MetaChunk{chunk} {CHUNK_PREFIX}{chunk} = {{"));
         for &id in entries {
-            let values: Vec<_> = cells(id).iter().map(|cell| cell.value.as_str()).collect();
+            let values: Vec<_> = fields(id).iter().map(|field| field.value.as_str()).collect();
             source.add_for(id, &format!("    {},", values.join(", ")));
         }
         source.add("};");
     }
 
-    fn descriptor(&self, source: &mut Source) {
+    fn descriptor(&self, source: &mut SourceFile) {
         source.add("\nconst void* const meta_chunks[] = {");
         (0..self.entries.len().div_ceil(abi::CHUNK_LEN))
             .for_each(|chunk| source.add(&format!("    &{CHUNK_PREFIX}{chunk},")));
@@ -145,7 +146,7 @@ impl Module<'_> {
 }
 
 /// Guarded, since a unity build may join two modules in one file.
-fn weak_function(source: &mut Source, name: &str) {
+fn weak_function(source: &mut SourceFile, name: &str) {
     source.add(&format!(
         "#ifndef {name}_defined\n#define {name}_defined\n\
          extern \"C\" __attribute__((weak, visibility(\"default\"))) void {name}() {{}}\n#endif"

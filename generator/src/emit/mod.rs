@@ -1,4 +1,4 @@
-//! The outputs. Each reads the model and nothing else, less the C++, which reads its pieces too.
+//! The outputs. Each reads the model and nothing else, less the C++, which reads its fragments too.
 
 pub(crate) mod cpp;
 pub(crate) mod depfile;

@@ -1,7 +1,7 @@
 //! What libclang objects to in the headers themselves, and the cure.
 
 use super::Input;
-use crate::clang::{Cursor, Diagnostic, Kind, Unit};
+use crate::clang::{Cursor, CursorKind, Diagnostic, Unit};
 use crate::error::{Error, Place};
 use std::path::Path;
 
@@ -22,7 +22,7 @@ impl<'tu> Errors<'tu> {
             .retain(|it| it.trail[0].file.is_some() || !it.message.starts_with("unknown argument"));
         let mut pending = vec![unit.root()];
         while let Some(cursor) = pending.pop().filter(|_| !others.is_empty()) {
-            if cursor.is_function() || cursor.kind() == Kind::FunctionTemplate {
+            if cursor.is_function() || cursor.kind() == CursorKind::FunctionTemplate {
                 let is_body = |child: &Cursor| child.is_statement() && !cursor.is_invalid();
                 for (file, span) in
                     cursor.children().into_iter().filter(is_body).map(Cursor::extent)

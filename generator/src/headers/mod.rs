@@ -6,7 +6,7 @@ mod parse;
 mod style;
 
 pub use origin::{Header, Headers, Origin};
-pub use parse::Prefix;
+pub use parse::ParsedHeaders;
 pub use style::has_stray_declarations;
 
 use crate::compiler::Compiler;

@@ -36,7 +36,7 @@ const STRICTNESS: &[&str] = &[
 ];
 
 /// The headers, precompiled.
-pub struct Prefix<'a> {
+pub struct ParsedHeaders<'a> {
     clang: Clang,
     scratch: &'a Path,
     arguments: Vec<OsString>,
@@ -49,7 +49,7 @@ pub struct Prefix<'a> {
     pub has_unread_bodies: bool,
 }
 
-impl<'a> Prefix<'a> {
+impl<'a> ParsedHeaders<'a> {
     /// `extra` is for libclang alone. An error in a header is fatal, unless it lies in a function's
     /// body and the user's compiler sees none.
     pub fn parse(
@@ -58,7 +58,7 @@ impl<'a> Prefix<'a> {
         symbols: Option<&Symbols>,
         extra: &[OsString],
         scratch: &'a Path,
-    ) -> Result<(Prefix<'a>, Unit)> {
+    ) -> Result<(ParsedHeaders<'a>, Unit)> {
         let clang = Clang::load()?;
         let mut arguments = compiler.arguments_for(clang);
         arguments.extend(ARGUMENTS.iter().map(Into::into).chain(extra.iter().cloned()));
@@ -90,7 +90,7 @@ impl<'a> Prefix<'a> {
                 let mut arguments = without_forced_includes(arguments);
                 arguments.extend(STRICTNESS.iter().map(Into::into));
                 arguments.extend(["-include-pch".into(), precompiled.into()]);
-                let prefix = Prefix {
+                let prefix = ParsedHeaders {
                     clang,
                     scratch,
                     arguments,
@@ -131,7 +131,7 @@ impl<'a> Prefix<'a> {
 fn parse_prefix(clang: Clang, scratch: &Path, text: &str, arguments: &[OsString]) -> Result<Unit> {
     let path = scratch.join("headers.hpp");
     std::fs::write(&path, text).map_err(|cause| Error::io("write", &path, cause))?;
-    Unit::parse(clang, &path, arguments, Purpose::Prefix)
+    Unit::parse(clang, &path, arguments, Purpose::ParsedHeaders)
 }
 
 /// The precompiled header holds these already.

@@ -1,7 +1,7 @@
 //! What kind of library the headers are of, where they do not say: header-only, or written in C.
 
 use super::{Headers, Origin};
-use crate::clang::{Cursor, Kind, Unit};
+use crate::clang::{Cursor, CursorKind, Unit};
 use crate::symbols::Symbols;
 use metart_model::Access;
 
@@ -16,7 +16,10 @@ pub fn has_stray_declarations(unit: &Unit, headers: &Headers) -> bool {
     let (mut defined, mut strays) = (0, 0);
     while let Some(it) = pending.pop() {
         if it.is_record()
-            || matches!(it.kind(), Kind::Namespace | Kind::Linkage | Kind::ClassTemplate)
+            || matches!(
+                it.kind(),
+                CursorKind::Namespace | CursorKind::Linkage | CursorKind::ClassTemplate
+            )
         {
             pending.extend(it.children());
         } else if !it.is_function() || it.canonical() != it || it.is_deleted() || it.is_pure() {
@@ -26,7 +29,7 @@ pub fn has_stray_declarations(unit: &Unit, headers: &Headers) -> bool {
         } else if it.is_virtual() {
             return false;
         } else if it.access() != Access::Private {
-            if matches!(it.kind(), Kind::Constructor | Kind::Destructor)
+            if matches!(it.kind(), CursorKind::Constructor | CursorKind::Destructor)
                 && !it.is_copy_constructor()
             {
                 return false;
@@ -43,12 +46,16 @@ pub fn declares_c_functions(unit: &Unit, headers: &Headers, symbols: &Symbols) -
     for cursor in unit.root().children() {
         let is_own = || headers.origin(cursor) == Origin::Own;
         match cursor.kind() {
-            Kind::Function if is_own() && cursor.definition().is_none() => match cursor.symbol() {
-                symbol if !symbol.starts_with("_Z") => {}
-                symbol if symbols.defines(&symbol) => cpp += 1,
-                _ => c += usize::from(symbols.defines(&cursor.name())),
-            },
-            Kind::Namespace | Kind::Class | Kind::ClassTemplate if is_own() => return false,
+            CursorKind::Function if is_own() && cursor.definition().is_none() => {
+                match cursor.symbol() {
+                    symbol if !symbol.starts_with("_Z") => {}
+                    symbol if symbols.defines(&symbol) => cpp += 1,
+                    _ => c += usize::from(symbols.defines(&cursor.name())),
+                }
+            }
+            CursorKind::Namespace | CursorKind::Class | CursorKind::ClassTemplate if is_own() => {
+                return false;
+            }
             _ => {}
         }
     }

@@ -1,19 +1,19 @@
 //! Sequences, and the nodes that containers are made of.
 
-use super::Described;
-use super::anatomy::{Anatomy, measure};
-use super::upkeep::upkeep;
-use crate::clang::TypeKind;
-use crate::describe::Builder;
+use super::allocator::upkeep;
+use super::class::{StandardClass, measure};
+use super::context::Context;
+use crate::clang::TypeClass;
+use crate::code::Attempt;
 use metart_model::{
     DequeShape, Extent, ListShape, Scalar, SequenceFamily, Shape, Slice, StandardKind, Storage,
 };
 
-pub(super) const WORD: usize = size_of::<usize>();
+pub const WORD: usize = size_of::<usize>();
 
 /// What a container allocates for each element, or for each run of them.
-pub(super) struct Item {
-    pub spelling: Described<String>,
+pub struct Item {
+    pub spelling: Attempt<String>,
     pub size: usize,
     pub align: usize,
     /// The offset of the element.
@@ -23,7 +23,7 @@ pub(super) struct Item {
 impl Item {
     /// A node that has `before` bytes of links before its element, and `after` words after it.
     pub fn node(
-        spelling: Described<String>,
+        spelling: Attempt<String>,
         (size, align): (usize, usize),
         before: usize,
         after: usize,
@@ -36,16 +36,16 @@ impl Item {
     /// Has the user's compiler confirm the size, and describes the container.
     pub fn storage<'tu>(
         self,
-        class: &Anatomy<'tu>,
-        builder: &mut Builder<'_, 'tu>,
+        class: &StandardClass<'tu>,
+        cx: &mut Context<'_, 'tu>,
         shape: Shape,
-        table_entry: Option<Described<String>>,
-    ) -> Described<Storage> {
+        table_entry: Option<Attempt<String>>,
+    ) -> Attempt<Storage> {
         let has_nodes = !matches!(shape, Shape::Array { .. } | Shape::Deque(_));
         if let Some(node) = self.spelling.as_ref().ok().filter(|_| has_nodes) {
-            builder.confirm(&format!("sizeof({node}) == {}", self.size));
+            cx.checks.confirm(class.ty, &format!("sizeof({node}) == {}", self.size));
         }
-        let upkeep = upkeep(class, builder, self.spelling, table_entry)?;
+        let upkeep = upkeep(class, cx, self.spelling, table_entry)?;
         Ok(Storage {
             shape,
             item_size: self.size,
@@ -57,19 +57,19 @@ impl Item {
 }
 
 /// The bytes of links before the element of a list's node.
-pub(super) const LIST_LINKS: usize = 2 * WORD;
+pub const LIST_LINKS: usize = 2 * WORD;
 
-pub(super) fn sequence<'tu>(
-    class: &Anatomy<'tu>,
-    builder: &mut Builder<'_, 'tu>,
+pub fn sequence<'tu>(
+    class: &StandardClass<'tu>,
+    cx: &mut Context<'_, 'tu>,
     family: SequenceFamily,
-) -> Described {
+) -> Attempt<StandardKind> {
     let element = class.argument(0)?.unqualified();
-    if family == SequenceFamily::Vector && element.kind() == TypeKind::Scalar(Scalar::Bool) {
-        return bit_vector(class, builder);
+    if family == SequenceFamily::Vector && element.kind() == TypeClass::Scalar(Scalar::Bool) {
+        return bit_vector(class, cx);
     }
-    let measured @ (size, align) = measure(element, builder)?;
-    let spelling = builder.spell(element);
+    let measured @ (size, align) = measure(element, cx)?;
+    let spelling = cx.speller.spell(element);
     let plain = || Item { spelling: spelling.clone(), size, align, value: 0 };
     let node = |gnu: &str, llvm: &str, links| {
         let spell = |element| match class.is_gnu() {
@@ -91,7 +91,7 @@ pub(super) fn sequence<'tu>(
             let extent = extent.or_else(|_| class.pointer("__end_").map(Extent::End))?;
             (plain(), Shape::Array { slice: Slice { data, extent }, capacity: None })
         }
-        SequenceFamily::Deque => (plain(), deque(class, builder, &spelling, size)?),
+        SequenceFamily::Deque => (plain(), deque(class, cx, &spelling, size)?),
         SequenceFamily::List => {
             let first_link = class.pointer("_M_next|__prev_")?;
 
@@ -106,16 +106,16 @@ pub(super) fn sequence<'tu>(
     };
     let table_entry =
         (family == SequenceFamily::Deque).then(|| spelling.clone().map(|it| it + "*"));
-    let storage = item.storage(class, builder, shape, table_entry)?;
-    Ok(StandardKind::Sequence { family, element: builder.intern(element), storage })
+    let storage = item.storage(class, cx, shape, table_entry)?;
+    Ok(StandardKind::Sequence { family, element: cx.types.intern(element), storage })
 }
 
 fn deque<'tu>(
-    class: &Anatomy<'tu>,
-    builder: &mut Builder<'_, 'tu>,
-    element: &Described<String>,
+    class: &StandardClass<'tu>,
+    cx: &mut Context<'_, 'tu>,
+    element: &Attempt<String>,
     size: usize,
-) -> Described<Shape> {
+) -> Attempt<Shape> {
     let map = class.pointer("_M_map|__front_cap_|__map_.__first_")?;
     let (start, finish, block_len, by_library);
     if class.is_gnu() {
@@ -132,16 +132,16 @@ fn deque<'tu>(
             element.as_ref().map(|it| format!("std::__deque_block_size<{it}, long>::value"));
     }
     if let Ok(by_library) = by_library {
-        builder.confirm(&format!("{by_library} == {block_len}"));
+        cx.checks.confirm(class.ty, &format!("{by_library} == {block_len}"));
     }
     Ok(Shape::Deque(DequeShape { map, start, finish, block_len }))
 }
 
-fn bit_vector<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+fn bit_vector<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {
     Ok(StandardKind::BitVector {
         words: class.pointer("_M_start._M_p|__begin_")?,
         end: class.offset("_M_finish._M_p|__size_")?,
         capacity: class.offset("_M_end_of_storage|__cap_|__cap_alloc_")?,
-        upkeep: upkeep(class, builder, Ok("std::size_t".to_owned()), None)?,
+        upkeep: upkeep(class, cx, Ok("std::size_t".to_owned()), None)?,
     })
 }

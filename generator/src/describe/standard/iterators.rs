@@ -1,15 +1,15 @@
 //! The iterators of containers.
 
-use super::Described;
-use super::anatomy::{Anatomy, argument, measure, unfamiliar};
+use super::class::{StandardClass, argument, measure, unfamiliar};
 use super::containers::{LIST_LINKS, WORD};
+use super::context::Context;
 use super::keyed::{hash_links, tree_links};
 use crate::clang::Type;
-use crate::describe::Builder;
+use crate::code::Attempt;
 use metart_model::{DebugIterator, IteratorLayout, StandardKind, Walks};
 
 /// How an iterator's template arguments name its element.
-pub(super) enum Naming {
+pub enum Naming {
     First,
     /// The argument at this index points or refers to it.
     Pointee(usize),
@@ -19,7 +19,7 @@ pub(super) enum Naming {
     Asked,
 }
 
-pub(super) fn family(name: &str) -> Option<(Walks, Naming)> {
+pub fn family(name: &str) -> Option<(Walks, Naming)> {
     Some(match name.replace("const_", "").as_str() {
         "__normal_iterator" | "__wrap_iter" => (Walks::Array, Naming::Pointee(0)),
         "_Deque_iterator" | "__deque_iterator" => (Walks::Deque, Naming::Pointee(1)),
@@ -37,9 +37,12 @@ pub(super) fn family(name: &str) -> Option<(Walks, Naming)> {
 }
 
 /// Describes an iterator, or else a class that has no adapter.
-pub(super) fn describe<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+pub fn describe<'tu>(
+    class: &StandardClass<'tu>,
+    cx: &mut Context<'_, 'tu>,
+) -> Attempt<StandardKind> {
     if class.name == "_Safe_iterator" {
-        return checked(class, builder);
+        return checked(class, cx);
     }
     let Some((walks, naming)) = family(&class.name) else { return super::values::other(class) };
     let pointee = |ty: Type<'tu>| ty.pointee().ok_or_else(unfamiliar);
@@ -48,8 +51,8 @@ pub(super) fn describe<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>
         Naming::Pointee(index) => pointee(class.argument(index)?)?,
         Naming::Node => argument(pointee(class.argument(0)?)?, 0)?,
         Naming::Asked => {
-            let name = format!("{}::value_type", builder.spell(class.ty)?);
-            builder.ask_type(&name).ok_or_else(unfamiliar)?
+            let name = format!("{}::value_type", cx.speller.spell(class.ty)?);
+            cx.queries.find_type(&name).ok_or_else(unfamiliar)?
         }
     };
     let links = match walks {
@@ -59,14 +62,14 @@ pub(super) fn describe<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>
         Walks::Tree => tree_links(class.is_gnu()),
         Walks::Hash => hash_links(class.is_gnu()),
     };
-    let value = if links == 0 { 0 } else { links.next_multiple_of(measure(element, builder)?.1) };
+    let value = if links == 0 { 0 } else { links.next_multiple_of(measure(element, cx)?.1) };
     let pointer = match (walks, naming) {
         // A map's iterator is the tree's or the table's, wrapped.
         (_, Naming::Asked) => class.offset("__i_")?,
         (Walks::Deque, _) => class.pointer("_M_cur|__ptr_")?,
         _ => class.pointer("_M_current|_M_node|_M_cur|_M_cur_node|__i_|__i|__ptr_|__node_")?,
     };
-    let mut element = builder.qualified(element);
+    let mut element = cx.types.qualified(element);
     element.is_const |= class.name.contains("const_");
     Ok(StandardKind::Iterator {
         element,
@@ -75,9 +78,9 @@ pub(super) fn describe<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>
 }
 
 /// The wrapper that `_GLIBCXX_DEBUG` puts around an iterator.
-fn checked<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
+fn checked<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {
     let inner = class.argument(0)?;
-    let StandardKind::Iterator { element, mut layout } = describe(&Anatomy::of(inner), builder)?
+    let StandardKind::Iterator { element, mut layout } = describe(&StandardClass::of(inner), cx)?
     else {
         return Err(unfamiliar());
     };

@@ -1,21 +1,20 @@
 //! Sets and maps, ordered and hashed.
 
-use super::Described;
-use super::anatomy::{
-    Anatomy, Member, argument, is_empty, measure, template_name, unfamiliar, value,
-};
+use super::class::{StandardClass, Subobject, argument, is_empty, measure, unfamiliar, value};
 use super::containers::{Item, WORD};
+use super::context::Context;
+use crate::ast::template_name;
 use crate::clang::Type;
-use crate::describe::Builder;
+use crate::code::Attempt;
 use metart_model::{EntryId, HashShape, Keys, Lookup, Part, Shape, StandardKind, TreeShape};
 
 /// The bytes of links before the element of a tree's node. libc++ reuses the padding after its colour.
-pub(super) fn tree_links(is_gnu: bool) -> usize {
+pub fn tree_links(is_gnu: bool) -> usize {
     if is_gnu { 4 * WORD } else { 3 * WORD + 1 }
 }
 
 /// The bytes before the element of a hash table's node. libc++ keeps the hash there too.
-pub(super) fn hash_links(is_gnu: bool) -> usize {
+pub fn hash_links(is_gnu: bool) -> usize {
     if is_gnu { WORD } else { 2 * WORD }
 }
 
@@ -30,48 +29,48 @@ struct Entries<'tu> {
 }
 
 impl<'tu> Entries<'tu> {
-    fn of(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described<Self> {
+    fn of(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<Self> {
         let key = class.argument(0)?.unqualified();
         if class.name.ends_with("set") {
-            let measured = measure(key, builder)?;
+            let measured = measure(key, cx)?;
             return Ok(Entries { key, element: key, mapped: None, measured, functors: 1 });
         }
         let mapped = class.argument(1)?;
-        measure(key, builder).and(measure(mapped, builder))?;
-        let element = value_type(class, builder)?;
-        let measured = measure(element, builder)?;
-        let pair = Anatomy::of(element);
+        measure(key, cx).and(measure(mapped, cx))?;
+        let element = value_type(class, cx)?;
+        let measured = measure(element, cx)?;
+        let pair = StandardClass::of(element);
         pair.expect("first", 0)?;
-        let mapped = Some(pair.member("second")?.part(builder));
+        let mapped = Some(pair.member("second")?.part(cx));
         Ok(Entries { key, element, mapped, measured, functors: 2 })
     }
 
     /// What a node holds, as the library spells it. libc++ wraps a map's pair in `wrapper`.
     fn held(
         &self,
-        class: &Anatomy<'tu>,
-        builder: &mut Builder<'_, 'tu>,
+        class: &StandardClass<'tu>,
+        cx: &mut Context<'_, 'tu>,
         wrapper: &str,
-    ) -> Described<String> {
+    ) -> Attempt<String> {
         if class.is_gnu() || self.mapped.is_none() {
-            return builder.spell(self.element);
+            return cx.speller.spell(self.element);
         }
-        let (key, mapped) = (builder.spell(self.key)?, builder.spell(class.argument(1)?)?);
+        let (key, mapped) = (cx.speller.spell(self.key)?, cx.speller.spell(class.argument(1)?)?);
         Ok(format!("std::{wrapper}<{key}, {mapped}>"))
     }
 
     /// A thunk that passes `arity` keys to a functor, which is `held` unless it is empty.
     fn call(
         &self,
-        builder: &mut Builder<'_, 'tu>,
+        cx: &mut Context<'_, 'tu>,
         (functor, held): Functor<'_, 'tu>,
         arity: usize,
         result: &str,
-    ) -> Described<EntryId> {
-        let (functor, key) = (builder.spell(functor)?, builder.spell(self.key)?);
+    ) -> Attempt<EntryId> {
+        let (functor, key) = (cx.speller.spell(functor)?, cx.speller.spell(self.key)?);
         let offset = held.map_or(0, |member| member.offset);
         let keys = (0..arity).map(|index| format!("*static_cast<{key} const*>(argv[{index}])"));
-        builder.thunk(&format!(
+        cx.entries.thunk(&format!(
             "auto& functor = *reinterpret_cast<{functor}*>(static_cast<char*>(self) + {offset});\n\
              *static_cast<{result}*>(result) = static_cast<{result}>(functor({}));",
             keys.collect::<Vec<_>>().join(", ")
@@ -80,26 +79,23 @@ impl<'tu> Entries<'tu> {
 
     fn keys(
         &self,
-        class: &Anatomy<'tu>,
-        builder: &mut Builder<'_, 'tu>,
+        class: &StandardClass<'tu>,
+        cx: &mut Context<'_, 'tu>,
         functors: &[Functor<'_, 'tu>],
-        lookup: Described<Lookup>,
+        lookup: Attempt<Lookup>,
     ) -> Keys {
         Keys {
-            key: builder.intern(self.key),
+            key: cx.types.intern(self.key),
             mapped: self.mapped,
             is_multi: class.name.contains("multi"),
-            functors: functors
-                .iter()
-                .filter_map(|(_, held)| Some((*held)?.part(builder)))
-                .collect(),
+            functors: functors.iter().filter_map(|(_, held)| Some((*held)?.part(cx))).collect(),
             lookup,
         }
     }
 }
 
 /// A map's `pair<const Key, Mapped>`.
-fn value_type<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described<Type<'tu>> {
+fn value_type<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<Type<'tu>> {
     let (key, mapped) = (class.argument(0)?, class.argument(1)?);
     let is_it = |pair: &Type| {
         template_name(*pair) == "pair"
@@ -112,21 +108,21 @@ fn value_type<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Desc
     match argument(allocator, 0).ok().filter(is_it) {
         Some(pair) => Ok(pair),
         None => {
-            let name = format!("{}::value_type", builder.spell(class.ty)?);
-            builder.ask_type(&name).map(Type::unqualified).ok_or_else(unfamiliar)
+            let name = format!("{}::value_type", cx.speller.spell(class.ty)?);
+            cx.queries.find_type(&name).map(Type::unqualified).ok_or_else(unfamiliar)
         }
     }
 }
 
 /// A comparator, a hash or an equality, and the member that holds it unless it is empty.
-type Functor<'a, 'tu> = (Type<'tu>, Option<&'a Member<'tu>>);
+type Functor<'a, 'tu> = (Type<'tu>, Option<&'a Subobject<'tu>>);
 
 /// The functor that is template argument `index`. `skipped` others of its type come before it.
 fn functor<'a, 'tu>(
-    class: &'a Anatomy<'tu>,
+    class: &'a StandardClass<'tu>,
     index: usize,
     skipped: usize,
-) -> Described<Functor<'a, 'tu>> {
+) -> Attempt<Functor<'a, 'tu>> {
     let ty = class.argument(index)?;
     if is_empty(ty) {
         return Ok((ty, None));
@@ -134,28 +130,31 @@ fn functor<'a, 'tu>(
     Ok((ty, Some(class.all_of(ty).nth(skipped).ok_or_else(unfamiliar)?)))
 }
 
-pub(super) fn ordered<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
-    let entries = Entries::of(class, builder)?;
+pub fn ordered<'tu>(
+    class: &StandardClass<'tu>,
+    cx: &mut Context<'_, 'tu>,
+) -> Attempt<StandardKind> {
+    let entries = Entries::of(class, cx)?;
     let shape = Shape::Tree(TreeShape {
         sentinel: class.offset("_M_header|__end_node_|__pair1_")?,
         first: class.pointer("_M_header._M_left|__begin_node_")?,
         len: class.offset("_M_node_count|__size_|__pair3_")?,
     });
-    let node = entries.held(class, builder, "__value_type").map(|held| match class.is_gnu() {
+    let node = entries.held(class, cx, "__value_type").map(|held| match class.is_gnu() {
         true => format!("std::_Rb_tree_node<{held}>"),
         false => format!("std::__tree_node<{held}, void*>"),
     });
     let item = Item::node(node, entries.measured, tree_links(class.is_gnu()), 0);
-    let storage = item.storage(class, builder, shape, None)?;
+    let storage = item.storage(class, cx, shape, None)?;
 
     let comparator = functor(class, entries.functors, 0)?;
     let [attach, detach] = if class.is_gnu() { GNU_BALANCING } else { LLVM_BALANCING };
-    let (attach, detach) = (builder.thunk(attach), builder.thunk(detach));
-    let less = entries.call(builder, comparator, 2, "bool");
+    let (attach, detach) = (cx.entries.thunk(attach), cx.entries.thunk(detach));
+    let less = entries.call(cx, comparator, 2, "bool");
     let lookup =
         less.and_then(|less| Ok(Lookup::Ordered { less, attach: attach?, detach: detach? }));
-    let keys = entries.keys(class, builder, &[comparator], lookup);
-    Ok(StandardKind::Associative { element: builder.intern(entries.element), keys, storage })
+    let keys = entries.keys(class, cx, &[comparator], lookup);
+    Ok(StandardKind::Associative { element: cx.types.intern(entries.element), keys, storage })
 }
 
 const GNU_BALANCING: [&str; 2] = [
@@ -179,9 +178,9 @@ const LLVM_BALANCING: [&str; 2] = [
      static_cast<Node*>(argv[0]));",
 ];
 
-pub(super) fn hashed<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
-    let entries = Entries::of(class, builder)?;
-    let held = entries.held(class, builder, "__hash_value_type");
+pub fn hashed<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {
+    let entries = Entries::of(class, cx)?;
+    let held = entries.held(class, cx, "__hash_value_type");
     let (size, _) = entries.measured;
     let (item, bucket, next, hash);
     if class.is_tr1() {
@@ -195,13 +194,16 @@ pub(super) fn hashed<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) 
         bucket = Ok("std::__detail::_Hash_node_base*".to_owned());
         item = Item::node(node, entries.measured, hash_links(true), usize::from(is_cached));
         (next, hash) = (0, is_cached.then(|| (item.value + size).next_multiple_of(WORD)));
-        let types = builder
+        let types = cx
+            .speller
             .spell(entries.key)
             .ok()
-            .zip(builder.spell(class.argument(entries.functors)?).ok());
+            .zip(cx.speller.spell(class.argument(entries.functors)?).ok());
         if let Some((key, hasher)) = types {
-            builder
-                .confirm(&format!("std::__cache_default<{key}, {hasher}>::value == {is_cached}"));
+            cx.checks.confirm(
+                class.ty,
+                &format!("std::__cache_default<{key}, {hasher}>::value == {is_cached}"),
+            );
         }
     } else {
         let node = held.map(|held| format!("std::__hash_node<{held}, void*>"));
@@ -224,21 +226,21 @@ pub(super) fn hashed<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) 
         next,
         hash,
     };
-    let storage = item.storage(class, builder, Shape::Hash(shape), Some(bucket))?;
+    let storage = item.storage(class, cx, Shape::Hash(shape), Some(bucket))?;
 
     // One class may serve as both. Only `tr1` keeps the equality before the hash.
     let is_same = class.argument(entries.functors)? == class.argument(entries.functors + 1)?;
     let hasher = functor(class, entries.functors, usize::from(is_same && class.is_tr1()))?;
     let equality = functor(class, entries.functors + 1, usize::from(is_same && !class.is_tr1()))?;
-    let hash = entries.call(builder, hasher, 1, "std::size_t");
-    let equal = entries.call(builder, equality, 2, "bool");
+    let hash = entries.call(cx, hasher, 1, "std::size_t");
+    let equal = entries.call(cx, equality, 2, "bool");
     let lookup = hash.and_then(|hash| Ok(Lookup::Hashed { hash, equal: equal? }));
-    let keys = entries.keys(class, builder, &[hasher, equality], lookup);
-    Ok(StandardKind::Associative { element: builder.intern(entries.element), keys, storage })
+    let keys = entries.keys(class, cx, &[hasher, equality], lookup);
+    Ok(StandardKind::Associative { element: cx.types.intern(entries.element), keys, storage })
 }
 
 /// Whether libstdc++ keeps each key's hash in its node.
-fn caches_hashes(class: &Anatomy) -> Described<bool> {
+fn caches_hashes(class: &StandardClass) -> Attempt<bool> {
     let table = class.instances("_Hashtable").next().ok_or_else(unfamiliar)?;
     let traits = table.ty.template_arguments().pop().flatten().ok_or_else(unfamiliar)?;
     Ok(value(traits, 0)? != 0)

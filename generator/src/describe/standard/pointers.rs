@@ -1,34 +1,35 @@
 //! Smart pointers.
 
-use super::anatomy::{Anatomy, unfamiliar};
+use super::class::{StandardClass, unfamiliar};
 use super::containers::WORD;
-use super::{Described, is_standard};
-use crate::clang::{Type, TypeKind};
-use crate::describe::Builder;
+use super::context::Context;
+use crate::ast::is_standard;
+use crate::clang::{Type, TypeClass};
+use crate::code::Attempt;
 use metart_model::{EntryId, Part, Qualified, StandardKind};
 
 /// What the pointer leads to, and whether that is the first of an array.
 fn target<'tu>(
-    class: &Anatomy<'tu>,
-    builder: &mut Builder<'_, 'tu>,
-) -> Described<(Type<'tu>, Qualified, bool)> {
+    class: &StandardClass<'tu>,
+    cx: &mut Context<'_, 'tu>,
+) -> Attempt<(Type<'tu>, Qualified, bool)> {
     let owned = class.argument(0)?;
-    let element = owned.element().filter(|_| owned.kind() == TypeKind::Array);
+    let element = owned.element().filter(|_| owned.kind() == TypeClass::Array);
     let ty = element.unwrap_or(owned);
-    let qualified = Qualified { is_const: owned.is_const(), ..builder.qualified(ty) };
+    let qualified = Qualified { is_const: owned.is_const(), ..cx.types.qualified(ty) };
     Ok((ty.unqualified(), qualified, element.is_some()))
 }
 
-pub(super) fn unique<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
-    let (ty, target, is_array) = target(class, builder)?;
-    let is_default = |ty: &Type| is_standard(*ty, "default_delete", builder);
+pub fn unique<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {
+    let (ty, target, is_array) = target(class, cx)?;
+    let is_default = |ty: &Type| is_standard(*ty, "default_delete", cx.headers);
     let deleter = class.argument(1).ok().filter(|deleter| !is_default(deleter));
-    let mut pointers = class.members.iter().filter(|it| it.ty.kind() == TypeKind::Pointer);
+    let mut pointers = class.members.iter().filter(|it| it.ty.kind() == TypeClass::Pointer);
     let pointer = pointers
         .find(|member| member.ty.pointee().is_some_and(|it| it.unqualified() == ty))
         .ok_or("its deleter gives it a handle in place of a pointer")?;
-    let deleter = deleter.map(|deleter| -> Described<Part> {
-        Ok(class.all_of(deleter).next().ok_or_else(unfamiliar)?.part(builder))
+    let deleter = deleter.map(|deleter| -> Attempt<Part> {
+        Ok(class.all_of(deleter).next().ok_or_else(unfamiliar)?.part(cx))
     });
     Ok(StandardKind::UniquePtr {
         target,
@@ -38,11 +39,11 @@ pub(super) fn unique<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) 
     })
 }
 
-pub(super) fn shared<'tu>(class: &Anatomy<'tu>, builder: &mut Builder<'_, 'tu>) -> Described {
-    let (_, target, is_array) = target(class, builder)?;
+pub fn shared<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {
+    let (_, target, is_array) = target(class, cx)?;
     class.expect("_M_ptr|__ptr_", 0)?;
     class.expect("_M_pi|__cntrl_", WORD)?;
-    let make_block = control_block(class, builder)?;
+    let make_block = control_block(class, cx)?;
     Ok(StandardKind::SharedPtr { target, is_array, is_weak: class.name == "weak_ptr", make_block })
 }
 
@@ -59,7 +60,7 @@ struct SharedRecipe {
 };";
 
 /// One class of control block serves every type, since its recipe says what it owns.
-fn control_block(class: &Anatomy, builder: &mut Builder) -> Described<EntryId> {
+fn control_block<'tu>(class: &StandardClass<'tu>, cx: &Context<'_, 'tu>) -> Attempt<EntryId> {
     let gnu = ["_M_dispose", "_M_destroy"];
     let (name, base, [dispose, destroy], header) = match (class.is_gnu(), class.is_tr1()) {
         (true, false) => ("SharedBlock", "std::_Sp_counted_base<>", gnu, 2 * WORD),
@@ -75,8 +76,8 @@ fn control_block(class: &Anatomy, builder: &mut Builder) -> Described<EntryId> {
         }
         false => "",
     };
-    builder.support("SharedRecipe", RECIPE);
-    builder.support(
+    cx.code.support("SharedRecipe", RECIPE);
+    cx.code.support(
         name,
         &format!(
             "struct {name} final : {base} {{\n  \
@@ -86,6 +87,6 @@ fn control_block(class: &Anatomy, builder: &mut Builder) -> Described<EntryId> {
              {get_deleter}}};"
         ),
     );
-    builder.confirm(&format!("sizeof({name}) == {}", header + WORD));
-    builder.thunk(&format!("::new (result) {name};"))
+    cx.checks.confirm(class.ty, &format!("sizeof({name}) == {}", header + WORD));
+    cx.entries.thunk(&format!("::new (result) {name};"))
 }

@@ -4,15 +4,15 @@
 //! or else stays in doubt, and is parsed again without that first user.
 
 use super::needs::Node;
-use crate::clang::{Cursor, File, Kind, Location};
-use crate::classes::qualified_name;
+use crate::ast::qualified_name;
+use crate::clang::{Cursor, CursorKind, File, Location};
 use foldhash::{HashMap, HashSet};
 
 /// What Clang prints for an expression that drew an error.
 const BROKEN: &str = "<recovery-expr>";
 
 #[derive(Default)]
-pub struct Trouble<'tu> {
+pub struct TemplateErrors<'tu> {
     /// Each error's place in the headers, and then the places of its notes.
     trails: Vec<Vec<Location<'tu>>>,
     files: HashSet<File<'tu>>,
@@ -27,7 +27,7 @@ fn lies_in<'tu>(code: Cursor<'tu>, files: &HashSet<File<'tu>>) -> bool {
     versions(code).any(|it| it.location().file.is_some_and(|file| files.contains(&file)))
 }
 
-impl<'tu> Trouble<'tu> {
+impl<'tu> TemplateErrors<'tu> {
     pub fn add(&mut self, trail: impl IntoIterator<Item = Location<'tu>>) {
         let trail: Vec<_> = trail.into_iter().filter(|at| at.file.is_some()).collect();
         self.files.extend(trail.iter().filter_map(|at| at.file));
@@ -89,6 +89,6 @@ pub fn breakage(instance: Cursor) -> Option<String> {
             false => marks(instance.printed(true)) > 0,
         };
     let named =
-        instance.parent().filter(|_| instance.kind() == Kind::Parameter).unwrap_or(instance);
+        instance.parent().filter(|_| instance.kind() == CursorKind::Parameter).unwrap_or(instance);
     is_broken.then(|| format!("`{}` does not compile for these types", qualified_name(named)))
 }

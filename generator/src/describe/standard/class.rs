@@ -1,17 +1,17 @@
 //! Lists the members of a standard class, through its bases and helper classes.
 //!
 //! Invariant: the list stops at the class's template arguments, so an element or a comparator that is
-//! itself a standard class never lends its members' names.
+//! itself a standard class does not add its members to the list.
 
-use super::{Described, is_in_library};
-use crate::clang::{Kind, Type, TypeKind};
-use crate::classes::anonymous_record;
-use crate::describe::Builder;
+use super::context::Context;
+use crate::ast::{anonymous_record, is_in_standard_library, template_name};
+use crate::clang::{CursorKind, Type, TypeClass};
+use crate::code::Attempt;
 use metart_model::{Part, StandardLibrary};
 use std::cell::RefCell;
 
 /// A data member or a base, at any depth.
-pub(super) struct Member<'tu> {
+pub struct Subobject<'tu> {
     /// As `offsetof` takes it. A base or an anonymous member adds nothing to it.
     path: String,
     is_named: bool,
@@ -19,75 +19,67 @@ pub(super) struct Member<'tu> {
     pub offset: usize,
 }
 
-impl<'tu> Member<'tu> {
-    pub fn part(&self, builder: &mut Builder<'_, 'tu>) -> Part {
-        Part { ty: builder.qualified(self.ty), offset: self.offset }
+impl<'tu> Subobject<'tu> {
+    pub fn part(&self, cx: &mut Context<'_, 'tu>) -> Part {
+        Part { ty: cx.types.qualified(self.ty), offset: self.offset }
     }
 
-    fn answers_to(&self, name: &str) -> bool {
+    fn has_name(&self, name: &str) -> bool {
         let outer = self.path.strip_suffix(name);
         self.is_named && outer.is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
     }
 }
 
-pub(super) struct Anatomy<'tu> {
+pub struct StandardClass<'tu> {
     pub ty: Type<'tu>,
     /// Without its template arguments.
     pub name: String,
     pub library: StandardLibrary,
     pub arguments: Vec<Option<Type<'tu>>>,
     /// Each before those inside it.
-    pub members: Vec<Member<'tu>>,
+    pub members: Vec<Subobject<'tu>>,
     /// The members whose offsets the description rests on.
     used: RefCell<Vec<usize>>,
 }
 
-/// A class's name without its scope and its template arguments. Empty for any other type.
-pub(super) fn template_name(ty: Type) -> String {
-    ty.unqualified().declaration().map(|class| class.name()).unwrap_or_default()
-}
-
 /// A template argument that is a type.
-pub(super) fn argument(ty: Type, index: usize) -> Described<Type> {
+pub fn argument(ty: Type, index: usize) -> Attempt<Type> {
     let found = ty.unqualified().template_arguments().get(index).copied().flatten();
     found.map(Type::canonical).ok_or_else(unfamiliar)
 }
 
 /// A template argument that is a number. `true` is not zero.
-pub(super) fn value(ty: Type, index: usize) -> Described<i64> {
+pub fn value(ty: Type, index: usize) -> Attempt<i64> {
     let class = ty.unqualified().declaration();
     class.and_then(|class| class.template_value(index)).ok_or_else(unfamiliar)
 }
 
 /// Whether it is a class with no state.
-pub(super) fn is_empty(ty: Type) -> bool {
+pub fn is_empty(ty: Type) -> bool {
     let ty = ty.unqualified();
-    ty.kind() == TypeKind::Record
+    ty.kind() == TypeClass::Record
         && ty.size().is_none_or(|size| size < size_of::<usize>())
         && ty.fields().is_empty()
         && ty.bases().iter().all(|base| is_empty(base.ty()))
 }
 
-pub(super) fn unfamiliar() -> String {
+pub fn unfamiliar() -> String {
     "this standard library lays it out in a way that metart does not know".to_owned()
 }
 
-/// The size and alignment of what a class holds. Asking for its description makes the next pass
+/// The size and alignment of what a class holds. Interning it makes the next round
 /// instantiate it, if this one has not.
-pub(super) fn measure<'tu>(
-    ty: Type<'tu>,
-    builder: &mut Builder<'_, 'tu>,
-) -> Described<(usize, usize)> {
-    builder.intern(ty.unqualified());
+pub fn measure<'tu>(ty: Type<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<(usize, usize)> {
+    let id = cx.types.intern(ty);
     let measured = ty.size().filter(|&size| size > 0).zip(ty.align());
-    measured.ok_or_else(|| format!("`{}` is incomplete", builder.name(ty.unqualified())))
+    measured.ok_or_else(|| format!("`{}` is incomplete", cx.types.table.library[id].name))
 }
 
-impl<'tu> Anatomy<'tu> {
+impl<'tu> StandardClass<'tu> {
     pub fn of(ty: Type<'tu>) -> Self {
         let arguments =
             ty.template_arguments().into_iter().map(|it| it.map(Type::canonical)).collect();
-        let mut class = Anatomy {
+        let mut class = StandardClass {
             ty,
             name: template_name(ty),
             library: StandardLibrary::Gnu,
@@ -118,7 +110,7 @@ impl<'tu> Anatomy<'tu> {
             let Some(offset) = bits.map(|bits| offset + bits / 8) else { continue };
             let dot = if path.is_empty() || name.is_empty() { "" } else { "." };
             let (path, ty) = (format!("{path}{dot}{name}"), ty.canonical());
-            self.members.push(Member {
+            self.members.push(Subobject {
                 path: path.clone(),
                 is_named: !name.is_empty(),
                 ty,
@@ -126,7 +118,7 @@ impl<'tu> Anatomy<'tu> {
             });
             let plain = ty.unqualified();
             let is_argument = self.arguments.iter().flatten().any(|it| it.unqualified() == plain);
-            if plain.kind() == TypeKind::Record && !is_argument && is_in_library(plain) {
+            if plain.kind() == TypeClass::Record && !is_argument && is_in_standard_library(plain) {
                 self.add_members(plain, &path, offset);
             }
         }
@@ -135,7 +127,10 @@ impl<'tu> Anatomy<'tu> {
     /// Innermost first.
     fn namespaces(&self) -> Vec<String> {
         let scopes = self.ty.declaration().into_iter().flat_map(|class| class.ancestors());
-        scopes.filter(|scope| scope.kind() == Kind::Namespace).map(|scope| scope.name()).collect()
+        scopes
+            .filter(|scope| scope.kind() == CursorKind::Namespace)
+            .map(|scope| scope.name())
+            .collect()
     }
 
     /// The class that it is declared in, if any.
@@ -156,14 +151,14 @@ impl<'tu> Anatomy<'tu> {
         self.library == StandardLibrary::Gnu
     }
 
-    pub fn argument(&self, index: usize) -> Described<Type<'tu>> {
+    pub fn argument(&self, index: usize) -> Attempt<Type<'tu>> {
         self.arguments.get(index).copied().flatten().ok_or_else(unfamiliar)
     }
 
     /// The outermost member whose path ends in one of `names`, which `|` separates: they differ
     /// between libraries and between their versions.
-    pub fn member(&self, names: &str) -> Described<&Member<'tu>> {
-        let is_it = |member: &Member| names.split('|').any(|name| member.answers_to(name));
+    pub fn member(&self, names: &str) -> Attempt<&Subobject<'tu>> {
+        let is_it = |member: &Subobject| names.split('|').any(|name| member.has_name(name));
         let found = self.members.iter().enumerate().filter(|(_, member)| is_it(member));
         let (index, member) = found
             .min_by_key(|(_, member)| member.path.matches('.').count())
@@ -172,31 +167,31 @@ impl<'tu> Anatomy<'tu> {
         Ok(member)
     }
 
-    pub fn offset(&self, names: &str) -> Described<usize> {
+    pub fn offset(&self, names: &str) -> Attempt<usize> {
         self.member(names).map(|member| member.offset)
     }
 
     /// The offset of a member that must be a raw pointer.
-    pub fn pointer(&self, names: &str) -> Described<usize> {
+    pub fn pointer(&self, names: &str) -> Attempt<usize> {
         match self.member(names)? {
-            member if member.ty.unqualified().kind() == TypeKind::Pointer => Ok(member.offset),
+            member if member.ty.unqualified().kind() == TypeClass::Pointer => Ok(member.offset),
             _ => Err("its allocator's pointers are not raw pointers".to_owned()),
         }
     }
 
     /// Fails unless a member lies where the runtime takes it to be.
-    pub fn expect(&self, names: &str, offset: usize) -> Described<()> {
+    pub fn expect(&self, names: &str, offset: usize) -> Attempt<()> {
         if self.offset(names)? == offset { Ok(()) } else { Err(unfamiliar()) }
     }
 
     /// The members and bases of one type, in order.
-    pub fn all_of(&self, ty: Type<'tu>) -> impl Iterator<Item = &Member<'tu>> {
+    pub fn all_of(&self, ty: Type<'tu>) -> impl Iterator<Item = &Subobject<'tu>> {
         self.members.iter().filter(move |member| member.ty.unqualified() == ty.unqualified())
     }
 
     /// The members and bases that are instances of the templates `names`, in order.
-    pub fn instances(&self, names: &str) -> impl Iterator<Item = &Member<'tu>> {
-        let is_it = move |member: &&Member| {
+    pub fn instances(&self, names: &str) -> impl Iterator<Item = &Subobject<'tu>> {
+        let is_it = move |member: &&Subobject| {
             let name = template_name(member.ty);
             names.split('|').any(|it| it == name)
         };
@@ -204,12 +199,12 @@ impl<'tu> Anatomy<'tu> {
     }
 
     /// Has the user's compiler confirm each offset that was asked for.
-    pub fn confirm(&self, builder: &mut Builder<'_, 'tu>) {
+    pub fn confirm(&self, cx: &mut Context<'_, 'tu>) {
         let mut used = self.used.take();
         used.sort_unstable();
         used.dedup();
         for member in used.into_iter().map(|index| &self.members[index]) {
-            builder.confirm_offset(self.ty, &member.path, member.offset);
+            cx.checks.confirm_offset(self.ty, &member.path, member.offset);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The values of constants and default arguments, where the runtime can stand in for the compiler.
 
-use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use foldhash::HashSet;
 use metart_model::{Constant, Scalar};
 
@@ -8,14 +8,14 @@ use metart_model::{Constant, Scalar};
 pub fn constant(declaration: Cursor, ty: Type) -> Option<Constant> {
     let ty = ty.unqualified();
     let target = ty.pointee().or(ty.element());
-    let is_text = target.is_some_and(|it| it.kind() == TypeKind::Scalar(Scalar::Char));
+    let is_text = target.is_some_and(|it| it.kind() == TypeClass::Scalar(Scalar::Char));
     match ty.kind() {
         // libclang would cut its value to 64 bits.
-        TypeKind::Scalar(_) | TypeKind::Enum if ty.size() > Some(size_of::<u64>()) => None,
-        TypeKind::Scalar(Scalar::Nullptr) => Some(Constant::Null),
-        TypeKind::Scalar(_) | TypeKind::Enum => declaration.evaluate(),
-        TypeKind::Pointer | TypeKind::Array => match initializer_text(declaration)?.as_str() {
-            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeKind::Pointer => {
+        TypeClass::Scalar(_) | TypeClass::Enum if ty.size() > Some(size_of::<u64>()) => None,
+        TypeClass::Scalar(Scalar::Nullptr) => Some(Constant::Null),
+        TypeClass::Scalar(_) | TypeClass::Enum => declaration.evaluate(),
+        TypeClass::Pointer | TypeClass::Array => match initializer_text(declaration)?.as_str() {
+            "0" | "0L" | "__null" | "nullptr" | "{}" if ty.kind() == TypeClass::Pointer => {
                 Some(Constant::Null)
             }
             text if is_text && text.starts_with('"') && !text.contains("\\000") => {
@@ -39,21 +39,21 @@ pub fn has_side_effects(parameter: Cursor) -> bool {
     let (mut pending, mut called) = (Vec::from_iter(parameter.initializer()), HashSet::default());
     while let Some(cursor) = pending.pop() {
         match (cursor.kind(), cursor.referenced()) {
-            (Kind::Unevaluated | Kind::StaticAssert, _) => continue,
-            (Kind::New | Kind::Delete | Kind::NeedsTypeInfo, _) => return true,
-            (Kind::Name | Kind::Member, Some(it))
-                if it.kind() == Kind::Variable
+            (CursorKind::Unevaluated | CursorKind::StaticAssert, _) => continue,
+            (CursorKind::New | CursorKind::Delete | CursorKind::NeedsTypeInfo, _) => return true,
+            (CursorKind::Name | CursorKind::Member, Some(it))
+                if it.kind() == CursorKind::Variable
                     && it.is_global()
                     && (!it.ty().is_const() || it.ty().is_volatile()) =>
             {
                 return true;
             }
-            (Kind::Call, Some(callee)) if callee.is_function() => match callee.definition() {
+            (CursorKind::Call, Some(callee)) if callee.is_function() => match callee.definition() {
                 Some(body) => pending.extend(called.insert(body).then_some(body)),
                 None if callee.is_defaulted() || callee.name().starts_with("__builtin_") => {}
                 None => return true,
             },
-            (Kind::Call, _) => return true,
+            (CursorKind::Call, _) => return true,
             _ => {}
         }
         pending.extend(cursor.children());

@@ -1,9 +1,11 @@
-//! Which special members a class has, by the compiler's traits and where those lie.
+//! Which special members a class has, by the compiler's type traits, corrected where those mislead.
 
-use super::Builder;
-use super::names::{self, Argument};
-use super::standard;
-use crate::clang::{Cursor, Kind, Type, TypeKind as Shape};
+use super::queries::Queries;
+use super::speller::Speller;
+use super::writer::CodeWriter;
+use crate::ast::{Argument, Names, is_standard_class, written_arguments};
+use crate::clang::{Cursor, CursorKind, Type, TypeClass};
+use crate::code::Attempt;
 
 /// The standard templates that declare a copy whether or not their elements have one.
 const CONTAINERS: &[&str] = &[
@@ -31,7 +33,7 @@ const CONTAINERS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Member {
+pub enum SpecialMember {
     Default,
     Copy,
     Move,
@@ -53,18 +55,18 @@ template <class T> constexpr long meta_traits<T, decltype(void(sizeof(T)))> =
 
 /// What the compiler's type traits say of a class, if they can be had.
 #[derive(Clone, Copy)]
-pub struct Traits(i128);
+pub struct TraitBits(i128);
 
-impl Traits {
+impl TraitBits {
     fn bit(self, at: u8) -> bool {
         self.0 >> at & 1 == 1
     }
 
-    pub fn has(self, member: Member) -> bool {
+    pub fn has(self, member: SpecialMember) -> bool {
         self.bit(2 * member as u8)
     }
 
-    fn is_trivial(self, member: Member) -> bool {
+    fn is_trivial(self, member: SpecialMember) -> bool {
         self.bit(2 * member as u8 + 1)
     }
 
@@ -77,53 +79,53 @@ impl Traits {
     }
 
     pub fn can_only_be_copied(self) -> bool {
-        self.has(Member::Copy) && !self.has(Member::Move)
+        self.has(SpecialMember::Copy) && !self.has(SpecialMember::Move)
     }
 }
 
-impl Member {
+impl SpecialMember {
     pub fn is(self, method: Cursor) -> bool {
         match self {
-            Member::Default => method.is_default_constructor(),
-            Member::Copy => method.is_copy_constructor(),
-            Member::Move => method.is_move_constructor(),
-            Member::CopyAssign => method.is_copy_assignment(),
-            Member::MoveAssign => method.is_move_assignment(),
-            Member::Destroy => method.kind() == Kind::Destructor,
+            SpecialMember::Default => method.is_default_constructor(),
+            SpecialMember::Copy => method.is_copy_constructor(),
+            SpecialMember::Move => method.is_move_constructor(),
+            SpecialMember::CopyAssign => method.is_copy_assignment(),
+            SpecialMember::MoveAssign => method.is_move_assignment(),
+            SpecialMember::Destroy => method.kind() == CursorKind::Destructor,
         }
     }
 
     pub fn noun(self) -> &'static str {
         match self {
-            Member::Default => "default constructor",
-            Member::Copy => "copy constructor",
-            Member::Move => "move constructor",
-            Member::CopyAssign => "copy assignment",
-            Member::MoveAssign => "move assignment",
-            Member::Destroy => "destructor",
+            SpecialMember::Default => "default constructor",
+            SpecialMember::Copy => "copy constructor",
+            SpecialMember::Move => "move constructor",
+            SpecialMember::CopyAssign => "copy assignment",
+            SpecialMember::MoveAssign => "move assignment",
+            SpecialMember::Destroy => "destructor",
         }
     }
 
     /// What C++ uses where a class does not declare this.
-    pub fn fallback(self) -> Option<Member> {
+    pub fn fallback(self) -> Option<SpecialMember> {
         match self {
-            Member::Move => Some(Member::Copy),
-            Member::MoveAssign => Some(Member::CopyAssign),
+            SpecialMember::Move => Some(SpecialMember::Copy),
+            SpecialMember::MoveAssign => Some(SpecialMember::CopyAssign),
             _ => None,
         }
     }
 
-    /// A constructor reads as `callable` writes it, so that the two share an entry.
+    /// A constructor reads as `Calls::callable` writes it, so that the two share an entry.
     pub fn statement(self, class: &str) -> String {
         let copied = format!("*({class} const*)argv[0]");
         let moved = format!("({class}&&)*({class}*)argv[0]");
         match self {
-            Member::Default => format!("::new (result) {class}();"),
-            Member::Copy => format!("::new (result) {class}({copied});"),
-            Member::Move => format!("::new (result) {class}({moved});"),
-            Member::CopyAssign => format!("*({class}*)self = {copied};"),
-            Member::MoveAssign => format!("*({class}*)self = {moved};"),
-            Member::Destroy => format!("(({class}*)self)->~{class}();"),
+            SpecialMember::Default => format!("::new (result) {class}();"),
+            SpecialMember::Copy => format!("::new (result) {class}({copied});"),
+            SpecialMember::Move => format!("::new (result) {class}({moved});"),
+            SpecialMember::CopyAssign => format!("*({class}*)self = {copied};"),
+            SpecialMember::MoveAssign => format!("*({class}*)self = {moved};"),
+            SpecialMember::Destroy => format!("(({class}*)self)->~{class}();"),
         }
     }
 }
@@ -132,23 +134,34 @@ impl Member {
 fn holds_member_pointer(ty: Type) -> bool {
     let ty = ty.leaf();
     match ty.kind() {
-        Shape::MemberPointer => ty.pointee().is_some_and(|it| it.kind() != Shape::Function),
-        Shape::Record => {
+        TypeClass::MemberPointer => ty.pointee().is_some_and(|it| it.kind() != TypeClass::Function),
+        TypeClass::Record => {
             ty.fields().iter().chain(&ty.bases()).any(|it| holds_member_pointer(it.ty()))
         }
         _ => false,
     }
 }
 
-impl<'tu> Builder<'_, 'tu> {
-    pub(super) fn traits(&mut self, class: Type<'tu>) -> Traits {
-        self.support("meta_traits", TRAITS);
-        let spelled = self.spell(class.unqualified()).ok();
-        Traits(spelled.and_then(|class| self.ask(&format!("meta_traits<{class}>"))).unwrap_or(0))
+pub struct Traits<'a, 'tu> {
+    pub code: &'a CodeWriter,
+    pub speller: &'a Speller<'a, 'tu>,
+    pub queries: &'a Queries<'a, 'tu>,
+    pub names: &'a Names<'tu>,
+}
+
+impl<'tu> Traits<'_, 'tu> {
+    pub fn of(&self, class: Type<'tu>) -> TraitBits {
+        self.code.support("meta_traits", TRAITS);
+        let spelled = self.speller.spell(class.unqualified()).ok();
+        TraitBits(
+            spelled
+                .and_then(|class| self.queries.integer(&format!("meta_traits<{class}>")))
+                .unwrap_or(0),
+        )
     }
 
-    pub(super) fn is_trivial(&mut self, class: Type<'tu>, member: Member) -> bool {
-        let traits = self.traits(class);
+    pub fn is_trivial(&self, class: Type<'tu>, member: SpecialMember) -> bool {
+        let traits = self.of(class);
         let is_trivial = match traits.is_known() {
             true => traits.is_trivial(member),
             // A class that cannot be named, such as an anonymous union, is as its members are.
@@ -159,21 +172,22 @@ impl<'tu> Builder<'_, 'tu> {
                 let mut parts =
                     class.fields().into_iter().chain(class.bases()).map(|it| it.ty().leaf());
                 !class.methods().iter().any(is_written)
-                    && parts
-                        .all(|part| part.kind() != Shape::Record || self.is_trivial(part, member))
+                    && parts.all(|part| {
+                        part.kind() != TypeClass::Record || self.is_trivial(part, member)
+                    })
             }
         };
-        is_trivial && !(member == Member::Default && holds_member_pointer(class))
+        is_trivial && !(member == SpecialMember::Default && holds_member_pointer(class))
     }
 
     /// Fails for a class that the traits call copyable, although a container in it holds what is
     /// not. A failed instantiation would tell as much, but slowly and in the library's words.
-    pub(super) fn check_elements_copy(&mut self, class: Type<'tu>) -> super::Attempt<()> {
+    pub fn check_elements_copy(&self, class: Type<'tu>) -> Attempt<()> {
         let mut seen = vec![class];
         for at in 0.. {
             let Some(&class) = seen.get(at) else { break };
             let Some(declaration) = class.declaration() else { continue };
-            let parts: Vec<_> = if !standard::claims(class) {
+            let parts: Vec<_> = if !is_standard_class(class) {
                 let is_memberwise =
                     class.methods().iter().any(|it| it.is_copy_constructor() && it.is_defaulted());
                 class
@@ -185,17 +199,19 @@ impl<'tu> Builder<'_, 'tu> {
                     .collect()
             } else if CONTAINERS.contains(&declaration.name().as_str()) {
                 let types =
-                    names::arguments(declaration).into_iter().flatten().filter_map(|it| match it {
-                        Argument::Type(ty) => Some(ty),
-                        Argument::Text(_) => None,
-                    });
-                let types: Vec<_> = types.filter(|ty| ty.kind() == Shape::Record).collect();
+                    written_arguments(declaration).into_iter().flatten().filter_map(
+                        |it| match it {
+                            Argument::Type(ty) => Some(ty),
+                            Argument::Text(_) => None,
+                        },
+                    );
+                let types: Vec<_> = types.filter(|ty| ty.kind() == TypeClass::Record).collect();
                 for &ty in &types {
-                    let traits = self.traits(ty);
-                    if traits.is_known() && !traits.has(Member::Copy) {
+                    let traits = self.of(ty);
+                    if traits.is_known() && !traits.has(SpecialMember::Copy) {
                         return Err(format!(
                             "it holds a `{}`, which cannot be copied",
-                            self.name(ty.unqualified())
+                            self.names.of(ty.unqualified())
                         ));
                     }
                 }
@@ -204,7 +220,7 @@ impl<'tu> Builder<'_, 'tu> {
                 continue;
             };
             for part in parts.into_iter().map(Type::leaf) {
-                if part.kind() == Shape::Record && !seen.contains(&part) {
+                if part.kind() == TypeClass::Record && !seen.contains(&part) {
                     seen.push(part);
                 }
             }

@@ -1,15 +1,12 @@
-//! Why a piece falls, as a user is told, and the search for one that no message points to.
+//! Words the reason why a fragment is dropped, and finds the one at fault when no message points to it.
 
-use super::PieceId;
+use super::fragments::FragmentId;
 use crate::error::Result;
 
 /// How the reason begins where a compiler's message follows.
 pub const DOES_NOT_COMPILE: &str = "it does not compile: ";
 
-/// Pieces that must go, each with the reason.
-pub type Refusals = Vec<(PieceId, String)>;
-
-/// The reason for withdrawing a piece that drew this message from a compiler.
+/// The reason for dropping a fragment that drew this message from a compiler.
 pub fn does_not_compile(message: &str) -> String {
     let cure = if message.contains("incomplete type") {
         "; if a header defines that, name it too"
@@ -40,16 +37,16 @@ fn plain_message(message: &str) -> String {
     text
 }
 
-/// Narrows `pieces`, which fail together, to the one that is most likely to fail alone.
+/// Narrows `fragments`, which fail together, to the one that is most likely to fail alone.
 pub fn bisect<'a>(
-    mut pieces: &'a [PieceId],
-    mut fails: impl FnMut(&'a [PieceId]) -> Result<bool>,
-) -> Result<&'a [PieceId]> {
-    while pieces.len() > 1 {
-        let (first, second) = pieces.split_at(pieces.len() / 2);
-        pieces = if fails(first)? { first } else { second };
+    mut fragments: &'a [FragmentId],
+    mut fails: impl FnMut(&'a [FragmentId]) -> Result<bool>,
+) -> Result<&'a [FragmentId]> {
+    while fragments.len() > 1 {
+        let (first, second) = fragments.split_at(fragments.len() / 2);
+        fragments = if fails(first)? { first } else { second };
     }
-    Ok(pieces)
+    Ok(fragments)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
-//! Comments and declarations as a reader would like them.
+//! Formats comments and declarations for display.
 
 /// A comment without its markers and its indentation.
-pub fn doc(comment: &str) -> String {
+pub fn doc_text(comment: &str) -> String {
     let mut lines = Vec::new();
     let mut in_block = false;
     for line in comment.lines() {
@@ -29,7 +29,7 @@ pub fn doc(comment: &str) -> String {
 }
 
 /// Moves `*` and `&` from the name to the type: `const T &key` becomes `const T& key`.
-pub fn tidy(printed: &str) -> String {
+pub fn tidy_declaration(printed: &str) -> String {
     let mut tidy = String::with_capacity(printed.len());
     let mut rest = printed;
     while let Some(at) = rest.find(" *").into_iter().chain(rest.find(" &")).min() {
@@ -50,16 +50,16 @@ mod tests {
 
     #[test]
     fn markers_go_and_layout_stays() {
-        assert_eq!(doc("/// One.\r\n///   Two."), "One.\nTwo.");
-        assert_eq!(doc("/** One.\n * Two:\n *   three\n */"), "One.\nTwo:\n  three");
-        assert_eq!(doc("/*! One\n\t\ttwo */"), "One\ntwo");
-        assert_eq!(doc("///< After."), "After.");
-        assert_eq!(doc("//--------\n// One."), "One.");
+        assert_eq!(doc_text("/// One.\r\n///   Two."), "One.\nTwo.");
+        assert_eq!(doc_text("/** One.\n * Two:\n *   three\n */"), "One.\nTwo:\n  three");
+        assert_eq!(doc_text("/*! One\n\t\ttwo */"), "One\ntwo");
+        assert_eq!(doc_text("///< After."), "After.");
+        assert_eq!(doc_text("//--------\n// One."), "One.");
     }
 
     #[test]
     fn signs_join_the_type() {
-        assert_eq!(tidy("const char *const *list"), "const char* const* list");
-        assert_eq!(tidy("void (*f)(int &&)"), "void (*f)(int&&)");
+        assert_eq!(tidy_declaration("const char *const *list"), "const char* const* list");
+        assert_eq!(tidy_declaration("void (*f)(int &&)"), "void (*f)(int&&)");
     }
 }

@@ -1,0 +1,99 @@
+//! Describes what the library declares outside its classes, and gives its own types their ids.
+
+use super::discover::Declarations;
+use super::function::Functions;
+use super::interner::Interner;
+use super::selection::Selection;
+use super::variable::Variables;
+use crate::ast::{FunctionDecl, Names};
+use crate::clang::{Cursor, CursorKind};
+use foldhash::HashSet;
+use metart_model::{Alias, Function, Variable};
+
+pub struct Globals<'a, 'tu> {
+    pub names: &'a Names<'tu>,
+    pub selection: &'a Selection<'a>,
+    pub functions: &'a Functions<'a, 'tu>,
+    pub variables: &'a Variables<'a, 'tu>,
+}
+
+impl<'tu> Globals<'_, 'tu> {
+    /// Interns the library's types. Returns their other names.
+    pub fn aliases(&self, found: &Declarations<'tu>, types: &mut Interner<'_, 'tu>) -> Vec<Alias> {
+        let mut aliases = Vec::new();
+        for &declaration in &found.types {
+            if self.selection.is_own(declaration, &self.names.of(declaration.ty())) {
+                let ty = types.intern(declaration.ty());
+                let inline = declaration.ancestors().any(Cursor::is_inline_namespace);
+                let name = inline.then(|| name_with_inline_namespaces(declaration)).flatten();
+                aliases.extend(name.map(|name| Alias { name, ty }));
+            }
+        }
+        for &(alias, target) in &found.aliases {
+            if let Some(name) =
+                self.selected_name(alias).filter(|it| *it != self.names.of(target.ty()))
+            {
+                aliases.push(Alias { name, ty: types.intern(target.ty()) });
+            }
+        }
+        aliases
+    }
+
+    /// `instances` are those of function templates that `instantiate` names.
+    pub fn functions(
+        &self,
+        found: &Declarations<'tu>,
+        instances: &[FunctionDecl<'tu>],
+        types: &mut Interner<'_, 'tu>,
+    ) -> Vec<Function> {
+        let mut functions = Vec::new();
+        let visible = found.functions.iter().map(|&cursor| FunctionDecl::of(cursor, None));
+        for decl in visible.chain(found.friends.iter().copied().map(FunctionDecl::hidden_friend)) {
+            if self.selected_name(decl.cursor).is_some() {
+                functions.push(self.functions.describe(&decl, types));
+            }
+        }
+        let mut listed = HashSet::default();
+        for &(using, cursor) in &found.republished {
+            let scope = self.names.scope(using);
+            let name = format!("{scope}{}", cursor.name());
+            let is_new = scope != self.names.scope(cursor) && listed.insert((name.clone(), cursor));
+            if is_new && self.selection.is_selected(&name) {
+                let function = self.functions.describe(&FunctionDecl::of(cursor, None), types);
+                functions.push(Function { name, ..function });
+            }
+        }
+        let instances = instances.iter().filter(|decl| decl.class.is_none());
+        functions.extend(instances.map(|decl| self.functions.describe(decl, types)));
+        functions
+    }
+
+    pub fn variables(
+        &self,
+        found: &Declarations<'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Vec<Variable> {
+        let describe =
+            |&cursor| Some(self.variables.describe(cursor, self.selected_name(cursor)?, types));
+        found.variables.iter().filter_map(describe).collect()
+    }
+
+    /// A declaration's qualified name, unless `only` or `exclude` leaves it out.
+    fn selected_name(&self, declaration: Cursor<'tu>) -> Option<String> {
+        let name = self.names.scope(declaration) + &declaration.name();
+        self.selection.is_selected(&name).then_some(name)
+    }
+}
+
+fn name_with_inline_namespaces(declaration: Cursor) -> Option<String> {
+    let mut parts = Vec::new();
+    for scope in std::iter::once(declaration).chain(declaration.ancestors()) {
+        match scope.kind() {
+            CursorKind::Root | CursorKind::Linkage => {}
+            _ if scope.is_unnamed() || scope.pattern().is_some() => return None,
+            _ => parts.push(scope.name()),
+        }
+    }
+    parts.reverse();
+    Some(parts.join("::"))
+}

@@ -1,0 +1,88 @@
+//! The model under construction, beside what libclang knows of each of its types.
+
+use crate::clang::Type;
+use foldhash::HashMap;
+use metart_model::{Class, Library, TypeDef, TypeId, TypeKind};
+use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+
+/// What passes know of a type beside its [`TypeDef`].
+pub struct TypeInfo<'tu> {
+    pub ty: Type<'tu>,
+    /// The number of instantiations and non-public members between it and the library's interface.
+    pub depth: u8,
+    /// The types that its values hold or point to.
+    pub parts: Vec<TypeId>,
+    /// `instantiate` names it, or a class that derives from it.
+    pub is_requested: bool,
+}
+
+/// Invariant: `library.types` and `infos` have the same length, and a [`TypeId`] indexes both.
+#[derive(Default)]
+pub struct TypeTable<'tu> {
+    pub library: Library,
+    /// Classes that have an id and no description yet.
+    pub pending: VecDeque<TypeId>,
+    infos: Vec<TypeInfo<'tu>>,
+    ids: HashMap<Type<'tu>, TypeId>,
+}
+
+impl<'tu> Index<TypeId> for TypeTable<'tu> {
+    type Output = TypeInfo<'tu>;
+
+    fn index(&self, id: TypeId) -> &TypeInfo<'tu> {
+        &self.infos[id.0 as usize]
+    }
+}
+
+impl IndexMut<TypeId> for TypeTable<'_> {
+    fn index_mut(&mut self, id: TypeId) -> &mut Self::Output {
+        &mut self.infos[id.0 as usize]
+    }
+}
+
+impl<'tu> TypeTable<'tu> {
+    pub fn add(&mut self, ty: Type<'tu>, depth: u8, def: TypeDef) -> TypeId {
+        let id = TypeId(self.infos.len() as u32);
+        self.ids.insert(ty, id);
+        self.infos.push(TypeInfo { ty, depth, parts: Vec::new(), is_requested: false });
+        self.library.types.push(def);
+        id
+    }
+
+    pub fn len(&self) -> usize {
+        self.infos.len()
+    }
+
+    /// The id of a type without qualifiers, if it has one.
+    pub fn id(&self, ty: Type<'tu>) -> Option<TypeId> {
+        self.ids.get(&ty).copied()
+    }
+
+    /// The element of an array of any rank, or else the type itself.
+    pub fn leaf(&self, id: TypeId) -> TypeId {
+        self.ids[&self[id].ty.leaf()]
+    }
+
+    pub fn def_mut(&mut self, id: TypeId) -> &mut TypeDef {
+        &mut self.library.types[id.0 as usize]
+    }
+
+    /// The class that has this one as an anonymous member.
+    pub fn anonymous_parent(&self, id: TypeId) -> Option<TypeId> {
+        let anonymous = self[id].ty.declaration().filter(|it| it.is_anonymous_record())?;
+        self.id(anonymous.parent()?.ty().unqualified())
+    }
+
+    /// The class itself or, for an anonymous member, the nearest class around it that has a name.
+    pub fn named_owner(&self, id: TypeId) -> TypeId {
+        self.anonymous_parent(id).map_or(id, |outer| self.named_owner(outer))
+    }
+
+    pub fn class_mut(&mut self, id: TypeId) -> &mut Class {
+        match &mut self.def_mut(id).kind {
+            TypeKind::Class(class) => class,
+            _ => unreachable!("the caller has seen that it is a class"),
+        }
+    }
+}
