@@ -23,6 +23,12 @@ fn main() -> Result<()> {
             counter.write(0);
             change().map(|()| counter.read())
         };
+        let mut series = metart::get_class("Series")?.create(())?;
+        let numbers = series.as_mut().field("numbers")?;
+        let (push, pop) =
+            (numbers.klass()?.method("push_back")?, numbers.klass()?.method("pop_back")?);
+        let push_pop =
+            move || push.invoke(numbers, (5,)).and_then(|_| pop.invoke(numbers, ())).map(drop);
         report(&[
             ("bound_add", timer(3, move || bound.call(object.address(), (1, 2)))),
             ("by_name_add", timer(3, move || object.call("add", (1, 2))?.get())),
@@ -36,6 +42,12 @@ fn main() -> Result<()> {
             (
                 "field_get_set",
                 timer(5, move || count.set(object, 5).and_then(|()| count.get(object))),
+            ),
+            ("vector_index", timer(42, move || numbers.at(42)?.get())),
+            ("vector_push_pop", timer((), push_pop)),
+            (
+                "vector_walk",
+                timer(4950, move || numbers.elements()?.map(|it| it.get::<i32>()).sum()),
             ),
         ]);
     }

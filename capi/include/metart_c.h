@@ -399,6 +399,13 @@ typedef struct metart_type_info {
     metart_module module;
 } metart_type_info;
 
+// A `std::vector` that begins with the addresses of its first element and of its end.
+typedef struct metart_vector_info {
+    metart_type type_;
+    metart_type element;
+    size_t element_size;
+} metart_vector_info;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -686,6 +693,10 @@ struct metart_error *metart_print(const struct metart_arg *value, struct metart_
 
 // The number of elements in an array, a string or a standard container.
 struct metart_error *metart_size(const struct metart_arg *value, size_t *out);
+
+// What a caller needs to index such a vector by itself, which lasts as long as the process. Null
+// for any other type.
+const struct metart_vector_info *metart_vector_describe(metart_type type_);
 
 // A map's value for a key, or any other container's element at an index.
 struct metart_error *metart_at(const struct metart_arg *value, const struct metart_arg *key, struct metart_arg *out);

@@ -4,7 +4,7 @@ use crate::boundary::value::{checked, metart_arg, metart_value};
 use crate::boundary::{PERMIT, given, guard, metart_error, metart_sink, metart_text, reply};
 use crate::types::metart_type;
 use metart::model::Qualified;
-use metart::{Arg, Form, container};
+use metart::{Arg, Form, Type, container};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
@@ -117,6 +117,21 @@ pub extern "C" fn metart_size(
     reply(out, || container::len(checked(value)?.object(PERMIT)?))
 }
 
+/// A `std::vector` that begins with the addresses of its first element and of its end.
+#[repr(C)]
+pub struct metart_vector_info {
+    pub type_: metart_type,
+    pub element: metart_type,
+    pub element_size: usize,
+}
+
+/// What a caller needs to index such a vector by itself, which lasts as long as the process. Null
+/// for any other type.
+#[unsafe(no_mangle)]
+pub extern "C" fn metart_vector_describe(type_: metart_type) -> *const metart_vector_info {
+    type_.and_then(Type::as_vector).map_or(std::ptr::null(), |it| std::ptr::from_ref(it).cast())
+}
+
 /// A map's value for a key, or any other container's element at an index.
 #[unsafe(no_mangle)]
 pub extern "C" fn metart_at(
@@ -124,8 +139,6 @@ pub extern "C" fn metart_at(
     key: Option<&metart_arg>,
     out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    reply(
-        out,
-        || Ok(container::at(PERMIT, checked(value)?.object(PERMIT)?, *checked(key)?)?.into()),
-    )
+    let element = || container::at(PERMIT, checked(value)?.object(PERMIT)?, *checked(key)?);
+    reply(out, || element().map(metart_arg::from))
 }

@@ -42,7 +42,7 @@ pub mod itanium;
 mod guard;
 
 #[allow(unsafe_code)]
-mod memory;
+pub mod memory;
 
 #[allow(unsafe_code)]
 pub mod standard;
@@ -81,15 +81,14 @@ pub use error::{Error, ErrorKind, Exception, Result};
 pub use guard::{catch_exception, fill_stack_before_calls, take_suspended_unwind};
 pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
 pub use lookup::{
-    Symbol, SymbolKind, classes, derived_classes, enums, find, find_type, get_class,
-    get_enumerator, get_function, get_type, get_variable, names, renamed_class, type_by_mangled,
-    undescribed,
+    Symbol, SymbolKind, classes, enums, find, find_type, get_class, get_enumerator, get_function,
+    get_type, get_variable, names, renamed_class, type_by_mangled, undescribed,
 };
 pub use memory::{Subobject, bits};
 pub use metart_model::{self as model, abi, enclosing, suggest};
 pub use module::{
-    Requirement, Segment, Static, load, load_matching, modules, segment_of, segments,
-    segments_epoch, static_at, static_named, static_pointers,
+    Requirement, Segment, Static, derived_classes, load, load_matching, modules, segment_of,
+    segments, segments_epoch, static_at, static_named, static_pointers,
 };
 pub use number::Number;
 pub use operator::operator;

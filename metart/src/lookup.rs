@@ -279,8 +279,3 @@ pub fn renamed_class(name: &str) -> Option<Type> {
         _ => None,
     })
 }
-
-/// Every described class that derives from `base`, directly or not. It decodes all classes.
-pub fn derived_classes(base: Type) -> Vec<Type> {
-    registry::class_types().into_iter().filter(|&ty| ty != base && ty.is_a(base)).collect()
-}

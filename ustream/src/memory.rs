@@ -1,7 +1,7 @@
 //! Small operations on raw memory.
 
 use crate::format::frame::checksum;
-pub(crate) use metart::standard::{Scratch, copy, prefetch};
+pub(crate) use metart::memory::{Scratch, copy, prefetch};
 use std::marker::PhantomData;
 
 pub(crate) const WORD: usize = size_of::<usize>();

@@ -158,6 +158,8 @@
 #undef Value
 #pragma push_macro("Variable")
 #undef Variable
+#pragma push_macro("VectorElements")
+#undef VectorElements
 #pragma push_macro("Word")
 #undef Word
 #pragma push_macro("a")
@@ -174,6 +176,8 @@
 #undef addressof
 #pragma push_macro("align")
 #undef align
+#pragma push_macro("all")
+#undef all
 #pragma push_macro("anchor")
 #undef anchor
 #pragma push_macro("append")
@@ -228,6 +232,8 @@
 #undef byte
 #pragma push_macro("bytes")
 #undef bytes
+#pragma push_macro("cached")
+#undef cached
 #pragma push_macro("call")
 #undef call
 #pragma push_macro("callApart")
@@ -304,14 +310,14 @@
 #undef direct
 #pragma push_macro("doc")
 #undef doc
-#pragma push_macro("doomed")
-#undef doomed
 #pragma push_macro("drop")
 #undef drop
 #pragma push_macro("dropped")
 #undef dropped
 #pragma push_macro("dump")
 #undef dump
+#pragma push_macro("element")
+#undef element
 #pragma push_macro("elements")
 #undef elements
 #pragma push_macro("emplace")
@@ -420,6 +426,8 @@
 #undef immediate
 #pragma push_macro("in")
 #undef in
+#pragma push_macro("index")
+#undef index
 #pragma push_macro("indexOrKey")
 #undef indexOrKey
 #pragma push_macro("indirect")
@@ -646,6 +654,8 @@
 #undef reason
 #pragma push_macro("receiver")
 #undef receiver
+#pragma push_macro("recent")
+#undef recent
 #pragma push_macro("ref")
 #undef ref
 #pragma push_macro("referent")
@@ -716,6 +726,8 @@
 #undef storage
 #pragma push_macro("store")
 #undef store
+#pragma push_macro("stored")
+#undef stored
 #pragma push_macro("str")
 #undef str
 #pragma push_macro("stream")

@@ -14,6 +14,40 @@ class Ref;
 class Type;
 class Value;
 
+namespace detail {
+
+// The elements of a std::vector, which are reached with no call of the runtime.
+class VectorElements {
+public:
+    // It is false if the value is anything else.
+    METART_INLINE explicit VectorElements(const metart_arg& value) : isConst_(value.shape.is_const) {
+        static std::atomic<const metart_vector_info*> recent[16];
+        auto& cached = recent[reinterpret_cast<std::size_t>(value.shape.type_) / 16 % std::size(recent)];
+        if (!METART_LIKELY(isPlace(value))) return;
+        info_ = cached.load(std::memory_order_acquire);
+        if (!METART_LIKELY(info_ && info_->type_ == value.shape.type_)) {
+            if (!(info_ = metart_vector_describe(value.shape.type_))) return;
+            cached.store(info_, std::memory_order_release);
+        }
+        std::memcpy(bounds_, address(value), sizeof bounds_);
+    }
+    METART_INLINE explicit operator bool() const { return info_; }
+    METART_INLINE std::size_t size() const { return (bounds_[1] - bounds_[0]) / info_->element_size; }
+    METART_INLINE bool has(std::size_t index) const {
+        return info_ && !__builtin_mul_overflow(index, info_->element_size, &index) && index < bounds_[1] - bounds_[0];
+    }
+    METART_INLINE metart_arg operator[](std::size_t index) const {
+        return makeArg(info_->element, METART_LVALUE, isConst_, bounds_[0] + index * info_->element_size);
+    }
+
+private:
+    const metart_vector_info* info_ = nullptr;
+    std::size_t bounds_[2] = {};
+    bool isConst_;
+};
+
+}  // namespace detail
+
 // What Ref, Object and Value share. One that is a pointer, raw or smart, stands for its object.
 // A const handle is like a const pointer: whether the object is const is its own matter.
 class Handle {
@@ -66,9 +100,12 @@ public:
     Object move() const;
 
     // For arrays, strings and standard containers. The elements of a map are pairs.
-    std::size_t size() const { return detail::ask<std::size_t>(metart_size, &raw_.arg); }
+    std::size_t size() const {
+        const detail::VectorElements vector(raw_.arg);
+        return vector ? vector.size() : detail::ask<std::size_t>(metart_size, &raw_.arg);
+    }
     template <class Key>
-    Ref operator[](Key&& indexOrKey) const;
+    METART_INLINE Ref operator[](Key&& indexOrKey) const;
     std::vector<Ref> elements() const;
 
     // Readable text, within bounds.
@@ -121,6 +158,9 @@ private:
             const metart_shape& shape = raw_.arg.shape;
             const metart_type known = detail::knownType<Plain>.load(std::memory_order_relaxed);
             if (!METART_LIKELY(shape.form == METART_IMMEDIATE) || !METART_LIKELY(shape.type_ == known)) {
+                Plain stored;
+                if (shape.form == METART_LVALUE && shape.type_ == known)
+                    return std::memcpy(&stored, detail::address(raw_.arg), sizeof stored), stored;
                 metart_arg other;
                 detail::copy(other, raw_.arg);
                 return number<Plain>(other);
@@ -171,9 +211,9 @@ public:
         if (raw_.holding && maker_) {
             unmake(maker_, detail::address(raw_.arg));
         } else {
-            metart_value doomed;
-            detail::copy(doomed, raw_);
-            metart_error_free(metart_value_drop(&doomed));
+            metart_value dropped;
+            detail::copy(dropped, raw_);
+            metart_error_free(metart_value_drop(&dropped));
         }
     }
 
@@ -240,7 +280,7 @@ public:
 class Ref : public Handle {
 public:
     Ref() = default;
-    Ref(const metart_arg& borrowed) : Handle(borrowed) {}
+    METART_INLINE Ref(const metart_arg& borrowed) : Handle(borrowed) {}
     Ref(const Object& object) : Handle(object.raw().arg) {}
     // What a result is or points to, as its dynamic class. A null pointer gives an empty Ref.
     Ref(const Value& result) : Handle(result.raw().arg) {
@@ -341,11 +381,23 @@ inline Object Handle::move() const {
 }
 
 template <class Key>
-Ref Handle::operator[](Key&& indexOrKey) const {
+METART_INLINE Ref Handle::operator[](Key&& indexOrKey) const {
+    if constexpr (std::is_integral_v<std::remove_reference_t<Key>> && sizeof(Key) <= sizeof(std::size_t)) {
+        const detail::VectorElements vector(raw_.arg);
+        const auto index = static_cast<std::size_t>(indexOrKey);
+        if (METART_LIKELY(vector.has(index))) return vector[index];
+    }
     return detail::ask<metart_arg>(metart_at, &raw_.arg, &keep(detail::pass(std::forward<Key>(indexOrKey)).arg()));
 }
 
-inline std::vector<Ref> Handle::elements() const { return detail::askList<Ref, metart_arg>(metart_elements, &raw_.arg); }
+inline std::vector<Ref> Handle::elements() const {
+    const detail::VectorElements vector(raw_.arg);
+    if (!vector) return detail::askList<Ref, metart_arg>(metart_elements, &raw_.arg);
+    std::vector<Ref> all;
+    all.reserve(vector.size());
+    for (std::size_t index = 0, size = vector.size(); index < size; ++index) all.emplace_back(vector[index]);
+    return all;
+}
 
 inline Ref detail::Owner::release() {
     check(metart_value_release(&raw_));

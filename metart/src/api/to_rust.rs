@@ -1,5 +1,6 @@
 //! Results as Rust values.
 
+use crate::bits::read_bits;
 use crate::error::error;
 use crate::{Arg, Form, Permit, Primitive, Result, Type, container};
 
@@ -14,9 +15,13 @@ impl<T: Primitive> FromValue for T {
     #[inline(always)]
     unsafe fn from_value(value: Arg) -> Result<T> {
         let ty = Type::of_scalar(T::SCALAR);
-        match value.form() == Form::Immediate && value.ty() == ty {
-            true => Ok(T::from_bits(value.bits())),
-            false => value.copy_fields().converted_bits(ty).map(T::from_bits),
+        match value.form() {
+            Form::Immediate if value.ty() == ty => Ok(T::from_bits(value.bits())),
+            // SAFETY: an lvalue is a live object of its type.
+            Form::Lvalue if value.ty() == ty => {
+                Ok(T::from_bits(unsafe { read_bits(value.address(), size_of::<T>()) }))
+            }
+            _ => value.copy_fields().converted_bits(ty).map(T::from_bits),
         }
     }
 }

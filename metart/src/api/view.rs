@@ -98,6 +98,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     ///
     /// # Safety
     /// As for [`crate::Method::invoke`]: the key is converted, and the library compares it.
+    #[inline(always)]
     pub unsafe fn at<'k>(self, key: impl Into<Arg<'k>>) -> Result<Value<'a>> {
         // SAFETY: passed on from the caller.
         let permit = unsafe { Permit::new() };
@@ -108,6 +109,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     ///
     /// # Safety
     /// The container does not change meanwhile, and elements that are pointers are valid.
+    #[inline]
     pub unsafe fn elements(self) -> Result<impl Iterator<Item = Value<'a>>> {
         // SAFETY: passed on from the caller.
         let permit = unsafe { Permit::new() };

@@ -6,7 +6,7 @@ use crate::error::error;
 use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
 use crate::value::each_pointer;
-use crate::{Form, Live, Shape, Type, container};
+use crate::{Form, Live, Shape, Type};
 
 /// A verdict on an argument's value that the choice of an overload rested on.
 #[derive(Clone, Copy, PartialEq)]
@@ -191,7 +191,7 @@ impl ConversionSearch {
                 (arg.form() == Form::Null).then(|| Conversion::new(Rank::Exact, ty))
             }
             TypeKind::Scalar(_) | TypeKind::Enum(_) => arithmetic::conversion(arg, ty),
-            TypeKind::Array { .. } => container::conversion(self, arg, ty),
+            TypeKind::Array { .. } => self.to_standard(arg, ty),
             _ => None,
         };
         if standard.as_ref().is_some_and(|it| !it.is_extension) || self.is_within_user {

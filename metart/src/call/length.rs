@@ -7,7 +7,7 @@
 use super::ConversionStep;
 use crate::error::error;
 use crate::model::{Param, Repr, Scalar};
-use crate::{Arg, Live, Number, Result, Shape, Type, container, suggest};
+use crate::{Arg, Live, Number, Result, Shape, Type, suggest, value};
 
 const MEASURES: [&str; 9] = ["length", "len", "size", "sz", "count", "bytes", "chars", "num", "n"];
 const BUFFERS: [&str; 8] = ["buffer", "buf", "data", "string", "str", "text", "input", "of"];
@@ -94,10 +94,10 @@ impl Length {
     fn extent(&self, data: &Arg) -> Option<(usize, usize)> {
         let width = self.element.size().max(1);
         if let Some(text) = data.literal_text() {
-            let bytes = container::encode(text, self.element).ok()?.len();
+            let bytes = value::encode(text, self.element).ok()?.len();
             return Some((bytes / width, bytes + width));
         }
-        let Some(run) = data.buffer_run().or_else(|| container::contiguous(*data)) else {
+        let Some(run) = data.buffer_run().or_else(|| value::contiguous(*data)) else {
             return data.items().map(|items| (items.len(), items.len() * width));
         };
         let terminator = usize::from(data.as_string().is_some());

@@ -5,7 +5,7 @@ use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Ran
 use crate::error::error;
 use crate::model::{Function, StandardKind, ViewFamily};
 use crate::value::Temporaries;
-use crate::{Arg, Live, Result, Shape, Type, container};
+use crate::{Arg, Live, Result, Shape, Type};
 
 /// Far deeper than any literal that is written, and far from the end of the stack.
 const MAX_DEPTH: usize = 64;
@@ -70,7 +70,7 @@ impl ConversionSearch {
     pub(super) fn list_conversion(&mut self, list: &ArgInfo, ty: Type) -> Option<Conversion> {
         let list = list.value?;
         let mut found = match ty.class() {
-            None => container::list_conversion(self, list, ty)?,
+            None => self.list_to_standard(list, ty)?,
             Some(_) if self.defers_list_checks => Conversion::new(Rank::User, ty),
             Some(_) => self.inside(|search| match search.list_constructor(list, ty).1 {
                 Resolution::None => None,
@@ -172,7 +172,7 @@ impl<'t> ItemConverter<'t> {
             ));
         }
         if ty.class().is_none() {
-            return container::build(self, list, ty);
+            return self.build_standard(list, ty);
         }
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();

@@ -16,6 +16,8 @@ mod plan;
 mod pointer;
 mod rank;
 mod run;
+mod standard;
+mod standard_list;
 mod step;
 mod user;
 
@@ -29,4 +31,4 @@ pub(crate) use plan::ParamSource;
 pub use plan::{CallPlan, SelectedPlan};
 pub(crate) use pointer::is_same;
 pub(crate) use rank::{Conversion, Rank};
-pub(crate) use step::{ConversionStep, Maker};
+pub(crate) use step::ConversionStep;

@@ -5,7 +5,7 @@ use super::rank::qualifiers;
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::model::{Qualified, Scalar, TypeKind};
 use crate::value::contiguous_element;
-use crate::{Form, Live, Type, container};
+use crate::{Form, Live, Type, value};
 
 /// Equality that does not depend on how two modules spell a pointer. `may_add` lets `to` be more
 /// const at the next level, as from `char**` to `const char* const*`.
@@ -85,8 +85,7 @@ impl ConversionSearch {
                     })
                 };
                 let data = || {
-                    let is_string =
-                        container::is_text(shape) && to.ty.scalar() == Some(Scalar::Char);
+                    let is_string = value::is_text(shape) && to.ty.scalar() == Some(Scalar::Char);
                     if is_string && to.is_const && contiguous_element(shape.ty)?.ty == to.ty {
                         let text = from_text(&ArgInfo::text(), ty, to)?;
                         return Some(

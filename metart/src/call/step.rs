@@ -1,14 +1,11 @@
 //! The operations that a conversion is made of, and what each does to a value.
 
+use super::standard::StandardConstructor;
 use super::{CallPlan, ItemConverter, arithmetic, explain};
 use crate::error::error;
 use crate::literals::pooled;
-use crate::value::{Destination, Handover, Temporaries};
-use crate::{Arg, Error, Form, Result, Subobject, Type, Value, container};
-
-/// Makes a value of a standard type from an argument. The number tells which way.
-pub(crate) type Maker =
-    for<'t> fn(Destination<'t>, Arg<'t>, usize, &'t Temporaries) -> Result<Value<'t>>;
+use crate::value::{Handover, Temporaries};
+use crate::{Arg, Error, Form, Result, Subobject, Type, Value, value};
 
 pub(crate) enum ConversionStep {
     /// To another scalar or enum, if that keeps the value.
@@ -53,10 +50,10 @@ pub(crate) enum ConversionStep {
     Construct(Box<CallPlan>),
     /// A conversion function of the value.
     Convert(Box<CallPlan>),
+    /// To a new array or object of a standard class.
     Make {
-        make: Maker,
+        constructor: StandardConstructor,
         ty: Type,
-        way: usize,
     },
     List {
         ty: Type,
@@ -69,7 +66,7 @@ pub(crate) enum ConversionStep {
 
 /// The characters of a text, or of a string or a view of `char`.
 fn narrow_text(value: Arg) -> Arg {
-    match (value.as_string(), container::stored_text(value)) {
+    match (value.as_string(), value::stored_text(value)) {
         (Some(string), _) => Arg::terminated_text(string.terminated()),
         (_, Some((bytes, _))) => Arg::text(bytes),
         _ => value,
@@ -119,11 +116,11 @@ impl ConversionStep {
                 Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?))
             }
             ConversionStep::Load | ConversionStep::Detach => Ok(value.loaded()),
-            ConversionStep::Get => Ok(container::smart_pointer(value).unwrap_or(value)),
+            ConversionStep::Get => Ok(value::smart_pointer(value).unwrap_or(value)),
             ConversionStep::Address => value.address_of(),
             ConversionStep::Decay => value.decayed(),
             ConversionStep::Data => {
-                Ok(container::contiguous(value).map_or(Arg::NULL, container::RawSlice::data))
+                Ok(value::contiguous(value).map_or(Arg::NULL, value::RawSlice::data))
             }
             ConversionStep::Follow => value.object(permit),
             ConversionStep::Upcast(base) => value.upcast(permit, base),
@@ -135,9 +132,7 @@ impl ConversionStep {
                 Form::TerminatedText if character.size() <= 1 => {
                     Arg::pointer(character, value.address(), true)
                 }
-                _ => {
-                    temporaries.hold_text(character, &container::encode(text(), character)?).data()
-                }
+                _ => temporaries.hold_text(character, &value::encode(text(), character)?).data(),
             }),
             ConversionStep::Text => Ok(narrow_text(value)),
             ConversionStep::Pool => {
@@ -153,8 +148,8 @@ impl ConversionStep {
             ConversionStep::GiveAway | ConversionStep::Share => value.given_away(),
             ConversionStep::Construct(plan) => hold(plan.run(permit, &Arg::VOID, &[value], None)),
             ConversionStep::Convert(plan) => hold(plan.run(permit, &value, &[], None)),
-            ConversionStep::Make { make, ty, way } => {
-                hold(make(Destination::heap(*ty), value, *way, temporaries))
+            ConversionStep::Make { constructor, ty } => {
+                hold(constructor.run(*ty, value, temporaries))
             }
             ConversionStep::List { ty, is_stored, depth } => {
                 ItemConverter::new(temporaries, *is_stored, *depth).build(&value, *ty)

@@ -4,7 +4,7 @@ use super::choose::{CallArgs, Resolution};
 use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::invoke::result_shape;
 use crate::model::{Function, Param};
-use crate::{Arg, Form, Live, Shape, Type, container};
+use crate::{Arg, Form, Live, Shape, Type, value};
 
 fn identity(function: &'static Function<Live>) -> usize {
     std::ptr::from_ref(function).addr()
@@ -14,7 +14,7 @@ fn identity(function: &'static Function<Live>) -> usize {
 fn takes_string(function: &Function<Live>) -> bool {
     let is_string = |param: &Param<Live>| {
         let ty = param.ty.without_reference();
-        ty.standard().is_some() && container::is_text(Shape::new(ty, Form::Lvalue, true))
+        ty.standard().is_some() && value::is_text(Shape::new(ty, Form::Lvalue, true))
     };
     !function.is_explicit
         && function.required() <= 1
@@ -25,7 +25,7 @@ impl ConversionSearch {
     /// To a new `ty`, through one constructor or conversion function.
     pub(super) fn user_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
-            Some(_) => container::conversion(self, arg, ty),
+            Some(_) => self.to_standard(arg, ty),
             None => self.constructor_conversion(arg, ty),
         };
         if constructed.as_ref().is_some_and(|it| !it.is_extension) {

@@ -1,12 +1,12 @@
 //! The constructors that the runtime supplies for standard classes.
 
-use super::methods::{SIZE, element_of, param};
-use super::{contiguous, index, insert, push, resize, synthesize};
+use super::edit::{insert, push, resize, resize_string};
+use super::methods::{SIZE, element_of, param, synthesize};
+use super::read::index;
 use crate::call::{Candidate, Construct, Native};
-use crate::error::error;
 use crate::model::{CompositeFamily, unqualified};
 use crate::standard::Adapter;
-use crate::value::{Destination, is_path};
+use crate::value::{Destination, contiguous, is_path};
 use crate::{Arg, Permit, Result, Type, Value};
 
 /// A sequence of so many elements, which are copies of the second argument if there is one.
@@ -15,14 +15,7 @@ fn repeated<'s>(permit: Permit, destination: Destination<'s>, args: &[Arg]) -> R
     let this = made.as_arg();
     match (args.get(1).map(|it| it.to_const()), this.as_string()) {
         (None, _) => resize(permit, this, count),
-        (Some(value), Some(string)) => {
-            let unit = &value.loaded().bits().to_le_bytes()[..string.adapter().width()];
-            let mut bytes = Vec::new();
-            let destination = bytes.try_reserve(count.saturating_mul(unit.len()));
-            destination.map_err(|_| error!(OutOfMemory, "no memory for a string of {count}"))?;
-            (0..count).for_each(|_| bytes.extend_from_slice(unit));
-            string.assign(permit, &bytes)
-        }
+        (Some(value), Some(string)) => resize_string(permit, string, count, value.loaded().bits()),
         // At the front of a list, which need not be walked to.
         (Some(value), _) if this.as_container().is_some() && contiguous(this).is_none() => {
             (0..count).try_for_each(|_| insert(permit, this, 0.into(), value).map(drop))
@@ -39,10 +32,8 @@ pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
         synthesize(class, name, params, None, false, Native::Constructor(construct))
     };
     let mut list = vec![
-        declare(&[], |permit, destination, _| destination.empty(permit)),
-        declare(&[("value", class)], |permit, destination, args| {
-            destination.moved_from(permit, &args[0])
-        }),
+        declare(&[], |permit, new, _| new.empty(permit)),
+        declare(&[("value", class)], |permit, new, args| new.moved_from(permit, &args[0])),
     ];
     let (is_sequence, is_string) = match class.adapter() {
         Some(Adapter::Container(container)) => (container.keys().is_none(), false),
@@ -58,7 +49,7 @@ pub(crate) fn constructors(class: Type) -> Vec<Candidate> {
         && family != CompositeFamily::Adaptor
     {
         let params: Vec<_> = parts.iter().map(|part| ("", part.ty.ty)).collect();
-        list.push(declare(&params, |permit, destination, args| destination.parts(permit, args)));
+        list.push(declare(&params, |permit, new, args| new.parts(permit, args)));
     }
     list
 }

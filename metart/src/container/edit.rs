@@ -1,10 +1,10 @@
 //! Changes a container. Values and keys are converted as arguments would be.
 
-use super::{at, core, find, index, is_map, len, nth, text};
+use super::read::{at, find, index, is_map, len, nth};
 use crate::error::error;
 use crate::model::{CompositeFamily, Scalar};
-use crate::standard::{Adapter, Text};
-use crate::value::{Destination, Open, Temporaries};
+use crate::standard::Adapter;
+use crate::value::{Destination, StringObject, Temporaries, recode, smart_target, units};
 use crate::{Arg, Error, Form, Permit, Result, Type, Value};
 use std::mem::MaybeUninit;
 
@@ -14,7 +14,7 @@ fn writable(value: Arg) -> Result<Arg> {
         let ty = value.ty();
         return Err(error!(Unavailable, "a `{ty}` keeps its own order: assign a whole one"));
     }
-    let value = core(value);
+    let value = value.collection();
     value.check_writable().map(|()| value)
 }
 
@@ -24,7 +24,7 @@ fn cannot(value: Arg, verb: &str) -> Error {
 }
 
 /// `value` as a `ty` that may be moved from, and that is no variable of the caller's.
-fn loose<'t>(value: Arg<'t>, ty: Type, temporaries: &'t Temporaries) -> Result<Arg<'t>> {
+fn movable<'t>(value: Arg<'t>, ty: Type, temporaries: &'t Temporaries) -> Result<Arg<'t>> {
     let value = value.stored_as(ty, temporaries)?.loaded();
     match value.form() {
         Form::Lvalue => Ok(temporaries.hold(value.copied()?)),
@@ -39,15 +39,15 @@ fn bit(permit: Permit, value: Arg) -> Result<bool> {
 /// Replaces `removed` characters at `index` with those of `added`.
 fn splice(
     permit: Permit,
-    string: Open<Text>,
+    string: StringObject,
     index: usize,
     removed: usize,
     added: &[u8],
 ) -> Result<()> {
-    let (old, width) = (string.bytes(), string.adapter().width());
-    let tail = index.checked_add(removed).and_then(|end| old.get(end.checked_mul(width)?..));
-    let tail = tail.ok_or_else(|| error!(Index, "index {index} is past the end of the string"))?;
-    string.assign(permit, &[&old[..index * width], added, tail].concat())
+    let (old, width) = (string.bytes(), string.width());
+    let rest = index.checked_add(removed).and_then(|end| old.get(end.checked_mul(width)?..));
+    let rest = rest.ok_or_else(|| error!(Index, "index {index} is past the end of the string"))?;
+    string.assign(permit, &[&old[..index * width], added, rest].concat())
 }
 
 /// Adds a key to a set, or to a map with `mapped` or a default value. Tells whether it is new.
@@ -57,10 +57,11 @@ pub(super) fn add_key<'a>(
     key: Arg,
     mapped: Option<Arg>,
 ) -> Result<(Arg<'a>, bool)> {
-    let container = writable(value)?.as_container().ok_or_else(|| cannot(value, "take a key"))?;
-    let (keys, temporaries) = (container.keys()?, &Temporaries::new(permit));
-    let key = loose(key, keys.key, temporaries)?;
-    let mapped = mapped.zip(keys.mapped).map(|(it, part)| loose(it, part.ty.ty, temporaries));
+    let mut container =
+        writable(value)?.as_container().ok_or_else(|| cannot(value, "take a key"))?;
+    let (keys, temporaries) = (container.require_keys()?, &Temporaries::new(permit));
+    let key = movable(key, keys.key, temporaries)?;
+    let mapped = mapped.zip(keys.mapped).map(|(it, part)| movable(it, part.ty.ty, temporaries));
     let (element, is_new) = container.insert_key(permit, &key, mapped.transpose()?.as_ref())?;
     temporaries.leave_in(&element);
     Ok((element, is_new))
@@ -69,19 +70,19 @@ pub(super) fn add_key<'a>(
 /// Puts `item` before the element at `index` of a sequence.
 fn insert_at(permit: Permit, value: Arg, index: usize, item: Arg) -> Result<()> {
     let value = writable(value)?;
-    if let Some(container) = value.as_container().filter(|it| it.adapter().keys().is_none()) {
+    if let Some(mut container) = value.as_container().filter(|it| it.keys().is_none()) {
         let temporaries = &Temporaries::new(permit);
-        let item = loose(item, container.adapter().element(), temporaries)?;
+        let item = movable(item, container.element(), temporaries)?;
         temporaries.leave_in(&container.insert(permit, index, &item)?);
         return Ok(());
     }
-    if let Some(bits) = value.as_bits() {
-        return bits.insert(permit, index, bit(permit, item)?);
+    if let Some(mut bits) = value.as_bits() {
+        return bits.edit(permit)?.insert(index, bit(permit, item)?);
     }
     let string = value.as_string().ok_or_else(|| cannot(value, "grow at an index"))?;
-    let (character, width) = (string.adapter().character(), string.adapter().width());
-    let added = match text::units(permit, item).transpose()? {
-        Some((bytes, from)) => text::recode(bytes, from, width)?.into_owned(),
+    let (character, width) = (string.character(), string.width());
+    let added = match units(permit, item).transpose()? {
+        Some((bytes, from)) => recode(bytes, from, width)?.into_owned(),
         None => item.assigned_number(permit, character)?.bits().to_le_bytes()[..width].to_vec(),
     };
     splice(permit, string, index, 0, &added)
@@ -97,7 +98,11 @@ pub fn insert(permit: Permit, value: Arg, key: Arg, item: Arg) -> Result<bool> {
 }
 
 /// Adds `item` to the end of a sequence, or to a set. Tells whether it was added.
+#[inline]
 pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
+    if value.as_container().is_some_and(|mut it| it.try_push(permit, &item)) {
+        return Ok(true);
+    }
     match is_map(value) {
         None => insert_at(permit, value, len(value)?, item).map(|()| true),
         Some(false) => Ok(add_key(permit, value, item, None)?.1),
@@ -105,17 +110,12 @@ pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
     }
 }
 
-/// A literal as a number of type `ty`, or as such a string in `destination`.
+/// A literal as a number of type `ty`, or as such a string in `space`.
 #[inline(always)]
-fn plain<'r>(
-    permit: Permit,
-    literal: Arg,
-    ty: Type,
-    destination: &'r mut Storage,
-) -> Option<Value<'r>> {
+fn plain<'s>(permit: Permit, literal: Arg, ty: Type, space: &'s mut Space) -> Option<Value<'s>> {
     match (literal.literal_text(), ty.kept_adapter()) {
         (Some(text), Some(Adapter::Text(it))) if it.width() == 1 => {
-            Destination::within(ty, &mut destination.0).and_then(|it| it.text(text)).ok()
+            Destination::within(ty, &mut space.0).and_then(|it| it.text(text)).ok()
         }
         (None, None) if literal.form() == Form::Immediate && ty.scalar().is_some() => {
             Some(Value::borrowed(permit, Arg::immediate(ty, literal.converted_bits(ty).ok()?)))
@@ -124,32 +124,29 @@ fn plain<'r>(
     }
 }
 
+/// Stack memory that any string fits in.
 #[repr(align(16))]
-struct Storage([MaybeUninit<u8>; 48]);
+struct Space([MaybeUninit<u8>; 48]);
 
 /// [`set`] in one search, if this is a map and both the key and the value are plain numbers or texts.
 #[inline]
 pub fn set_plain(permit: Permit, map: Arg, key: Arg, item: Arg) -> Option<Result<()>> {
-    let container = map.as_container()?;
-    let keys = container.adapter().keys().filter(|it| !it.is_multi)?;
-    let [key_room, item_room] = &mut [const { Storage([MaybeUninit::uninit(); 48]) }; 2];
-    let is_scoped = |it: Arg| it.ty().enumeration().is_some();
-    let key =
-        plain(permit, key, keys.key, key_room).filter(|_| !is_scoped(key) && !is_scoped(item))?;
-    let item = plain(permit, item, keys.mapped?.ty.ty, item_room)?;
-    Some(container.insert_key(permit, &key.as_arg(), Some(&item.as_arg())).and_then(
-        |(pair, is_new)| match is_new {
-            true => Ok(()),
-            false => nth(pair, 1)?.assign(permit, item.as_arg()),
-        },
-    ))
+    let mut container = map.as_container()?;
+    let is_enum = |it: Arg| it.ty().enumeration().is_some();
+    let keys = container.keys().filter(|it| !it.is_multi && !is_enum(key) && !is_enum(item))?;
+    let [key_space, item_space] = &mut [const { Space([MaybeUninit::uninit(); 48]) }; 2];
+    let key = plain(permit, key, keys.key, key_space)?;
+    let item = plain(permit, item, keys.mapped?.ty.ty, item_space)?;
+    let assign = |pair| nth(pair, 1)?.assign(permit, item.as_arg());
+    let inserted = container.insert_key(permit, &key.as_arg(), Some(&item.as_arg()));
+    Some(inserted.and_then(|(pair, is_new)| if is_new { Ok(()) } else { assign(pair) }))
 }
 
 /// Assigns to the element at an index, or to a map's value for a key, which is added if need be.
 pub fn set(permit: Permit, value: Arg, key: Arg, item: Arg) -> Result<()> {
-    match core(value).as_bits() {
-        Some(bits) => {
-            writable(value).and_then(|_| bits.put(permit, index(key)?, bit(permit, item)?))
+    match value.collection().as_bits() {
+        Some(mut bits) => {
+            writable(value).and(bits.edit(permit))?.set(index(key)?, bit(permit, item)?)
         }
         None if is_map(value) != Some(true) => at(permit, value, key)?.assign(permit, item),
         None => match find(permit, value, key)? {
@@ -163,14 +160,12 @@ pub fn set(permit: Permit, value: Arg, key: Arg, item: Arg) -> Result<()> {
 pub fn erase(permit: Permit, value: Arg, key: Arg) -> Result<usize> {
     let value = writable(value)?;
     match (value.as_container(), value.as_bits(), value.as_string()) {
-        (Some(container), ..) => match container.adapter().keys() {
-            Some(keys) => {
-                let temporaries = &Temporaries::new(permit);
-                return container.erase_key(permit, &loose(key, keys.key, temporaries)?);
-            }
-            None => container.erase(permit, index(key)?),
-        },
-        (_, Some(bits), _) => bits.erase(permit, index(key)?),
+        (Some(mut container), ..) if container.keys().is_some() => {
+            let (ty, temporaries) = (container.require_keys()?.key, &Temporaries::new(permit));
+            return container.erase_key(permit, &movable(key, ty, temporaries)?);
+        }
+        (Some(mut container), ..) => container.edit(permit)?.erase(index(key)?),
+        (_, Some(mut bits), _) => bits.edit(permit)?.erase(index(key)?),
         (.., Some(string)) => splice(permit, string, index(key)?, 1, &[]),
         _ => Err(cannot(value, "lose an element")),
     }?;
@@ -181,8 +176,8 @@ pub fn erase(permit: Permit, value: Arg, key: Arg) -> Result<usize> {
 pub fn clear(permit: Permit, value: Arg) -> Result<()> {
     let value = writable(value)?;
     match value.as_container() {
-        Some(container) => container.clear(permit),
-        None if super::smart_target(value.ty()).is_some() => value.assign(permit, Arg::NULL),
+        Some(mut container) => container.edit(permit)?.clear(),
+        None if smart_target(value.ty()).is_some() => value.assign(permit, Arg::NULL),
         None => value.reset_optional(permit).unwrap_or_else(|| resize(permit, value, 0)),
     }
 }
@@ -191,16 +186,23 @@ pub fn clear(permit: Permit, value: Arg) -> Result<()> {
 pub fn resize(permit: Permit, value: Arg, new_len: usize) -> Result<()> {
     let value = writable(value)?;
     match (value.as_container(), value.as_bits(), value.as_string()) {
-        (Some(it), ..) if it.adapter().keys().is_none() => it.resize(permit, new_len),
-        (_, Some(bits), _) => bits.resize(permit, new_len),
-        (.., Some(string)) => {
-            let mut bytes = string.bytes().to_vec();
-            let size = new_len.saturating_mul(string.adapter().width());
-            let destination = bytes.try_reserve(size.saturating_sub(bytes.len()));
-            destination.map_err(|_| error!(OutOfMemory, "no memory for a string of {new_len}"))?;
-            bytes.resize(size, 0);
-            string.assign(permit, &bytes)
-        }
+        (Some(mut it), ..) if it.keys().is_none() => it.edit(permit)?.resize(new_len),
+        (_, Some(mut bits), _) => bits.edit(permit)?.resize(new_len),
+        (.., Some(string)) => resize_string(permit, string, new_len, 0),
         _ => Err(cannot(value, "change its length")),
     }
+}
+
+/// Cuts a string to `len` characters, or pads it with `fill`.
+pub(super) fn resize_string(
+    permit: Permit,
+    string: StringObject,
+    len: usize,
+    fill: u128,
+) -> Result<()> {
+    let (size, mut bytes) = (len.saturating_mul(string.width()), Vec::new());
+    bytes.try_reserve(size).map_err(|_| error!(OutOfMemory, "no memory for a string of {len}"))?;
+    let fill = fill.to_le_bytes();
+    bytes.extend(string.bytes().iter().chain(fill[..string.width()].iter().cycle()).take(size));
+    string.assign(permit, &bytes)
 }

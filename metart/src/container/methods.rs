@@ -1,23 +1,23 @@
 //! The methods of standard classes. The runtime supplies them, so that a module
 //! need not compile each for every instantiation.
 
-use super::edit::add_key;
-use super::{
-    at, clear, contiguous, erase, find, insert, len, nth, optional, push, resize, set,
-    smart_pointer,
-};
+use super::edit::{add_key, clear, erase, insert, push, resize, set};
+use super::read::{at, find, has_value, index, len, nth};
 use crate::call::{Candidate, Native};
 use crate::error::error;
 use crate::model::{
     Access, CompositeFamily, Custody, Function, FunctionKind, Param, Qualified, RefQualifier,
     Scalar, Source,
 };
-use crate::standard::Adapter;
+use crate::standard::{Adapter, is_expected};
 use crate::sync::leak;
-use crate::value::contiguous_element;
-use crate::{Arg, Live, Result, Type};
+use crate::value::{
+    RawSlice, contiguous, contiguous_element, optional, parts, smart_pointer, smart_target,
+};
+use crate::{Arg, Live, Permit, Result, Type};
 
-pub(super) const BOOL: Type = Type::of_scalar(Scalar::Bool);
+const VOID: Type = Type::VOID;
+const BOOL: Type = Type::of_scalar(Scalar::Bool);
 pub(super) const SIZE: Type = Type::of_scalar(Scalar::UnsignedLong);
 
 /// A member of `class` that `native` carries out. With no `result`, it is a constructor.
@@ -78,28 +78,9 @@ pub(crate) fn param((name, ty): &(&str, Type)) -> Param<Live> {
     }
 }
 
-/// What a native method gives back.
-trait Outcome<'a> {
-    fn into_arg(self) -> Arg<'a>;
+fn void<T>(_: T) -> Arg<'static> {
+    Arg::VOID
 }
-
-impl<'a> Outcome<'a> for () {
-    fn into_arg(self) -> Arg<'a> {
-        Arg::VOID
-    }
-}
-
-macro_rules! outcomes {
-    ($($ty:ty),*) => {$(
-        impl<'a> Outcome<'a> for $ty {
-            fn into_arg(self) -> Arg<'a> {
-                self.into()
-            }
-        }
-    )*};
-}
-
-outcomes!(bool, usize, Arg<'a>);
 
 /// Adds to `$list` a method under each of the names. Its body sees the permit, the object and the
 /// arguments.
@@ -109,8 +90,7 @@ macro_rules! declare {
     )*) => {{$({
         let native = Native::Method(|$permit, $this, args| {
             let &[$($arg),*] = args else { unreachable!() };
-            let outcome: Result<_> = $body;
-            Ok(outcome?.into_arg())
+            Result::map($body, Arg::from)
         });
         let params: &[(&str, Type)] = &[$((stringify!($arg), $ty)),*];
         for name in [$($name),+] {
@@ -124,29 +104,36 @@ fn last_index(this: Arg) -> Result<usize> {
     len(this)?.checked_sub(1).ok_or_else(|| error!(Index, "the `{}` is empty", this.ty()))
 }
 
+fn pop(permit: Permit, this: Arg) -> Result<()> {
+    match this.as_container().is_some_and(|mut it| it.edit(permit).is_ok_and(|it| it.try_pop())) {
+        true => Ok(()),
+        false => erase(permit, this, last_index(this)?.into()).map(drop),
+    }
+}
+
 fn held(this: Arg) -> Result<Arg> {
     optional(this).flatten().ok_or_else(|| error!(Null, "the `{}` holds nothing", this.ty()))
 }
 
 /// The value of an `expected`, or its error.
-fn outcome(permit: crate::Permit, this: Arg, wants_value: bool) -> Result<Arg> {
-    match (held(this)?, super::has_value(this) == Some(true)) {
+fn expected_part(permit: Permit, this: Arg, wants_value: bool) -> Result<Arg> {
+    match (held(this)?, has_value(this) == Some(true)) {
         (error, false) if wants_value => {
             Err(error!(Null, "the `{}` holds the error {}", this.ty(), error.print(permit)))
         }
         (_, true) if !wants_value => Err(error!(Null, "the `{}` holds no error", this.ty())),
-        (void, _) if void.ty().name() == "std::in_place_t" => Ok(Arg::VOID),
+        (held, _) if held.ty().name() == "std::in_place_t" => Ok(Arg::VOID),
         (held, _) => Ok(held),
     }
 }
 
 fn part(this: Arg, index: usize) -> Result<Arg> {
-    let part = super::parts(this).and_then(|mut parts| parts.nth(index));
+    let part = parts(this).and_then(|mut parts| parts.nth(index));
     part.map(Arg::loaded).ok_or_else(|| error!(Index, "the `{}` has no such part", this.ty()))
 }
 
 fn data(this: Arg) -> Arg {
-    contiguous(this).map_or(Arg::NULL, super::RawSlice::data)
+    contiguous(this).map_or(Arg::NULL, RawSlice::data)
 }
 
 pub(super) fn element_of(class: Type) -> Option<Type> {
@@ -159,7 +146,6 @@ pub(super) fn element_of(class: Type) -> Option<Type> {
 }
 
 fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Vec<Candidate>) {
-    const VOID: Type = Type::VOID;
     declare! { list, class:
         reads "size" (_, this) -> SIZE => len(this);
         reads "empty" (_, this) -> BOOL => len(this).map(|len| len == 0);
@@ -171,7 +157,7 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
         declare! { list, class:
             reads "contains" (permit, this, key: key) -> BOOL => find(permit, this, key).map(|it| it.is_some());
             writes "erase" (permit, this, key: key) -> SIZE => erase(permit, this, key);
-            writes "clear" (permit, this) -> VOID => clear(permit, this);
+            writes "clear" (permit, this) -> VOID => clear(permit, this).map(void);
         }
         if !keys.is_multi {
             declare! { list, class:
@@ -186,7 +172,7 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
                 reads "at" (permit, this, key: key) -> mapped => at(permit, this, key);
                 writes "operator[]" (permit, this, key: key) -> mapped => at(permit, this, key).or_else(|_| nth(add_key(permit, this, key, None)?.0, 1));
                 writes "insert" | "emplace" (permit, this, key: key, value: mapped) -> BOOL => insert(permit, this, key, value);
-                writes "insert_or_assign" (permit, this, key: key, value: mapped) -> VOID => set(permit, this, key, value);
+                writes "insert_or_assign" (permit, this, key: key, value: mapped) -> VOID => set(permit, this, key, value).map(void);
             },
         }
         return;
@@ -206,11 +192,11 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
             declare! { list, class:
                 reads "length" (_, this) -> SIZE => len(this);
                 reads "c_str" (_, this) -> characters => Ok(data(this).to_const());
-                writes "append" | "operator+=" (permit, this, text: class) -> VOID => push(permit, this, text).map(drop);
+                writes "append" | "operator+=" (permit, this, text: class) -> VOID => push(permit, this, text).map(void);
             }
         }
         Adapter::Bits(bits) => {
-            declare! { list, class: writes "set" (permit, this, index: SIZE, value: BOOL) -> VOID => set(permit, this, index, value); }
+            declare! { list, class: writes "set" (permit, this, index: SIZE, value: BOOL) -> VOID => set(permit, this, index, value).map(void); }
             if bits.fixed_len().is_some() {
                 return;
             }
@@ -219,14 +205,14 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
         _ => return,
     }
     declare! { list, class:
-        writes "push_back" | "emplace_back" (permit, this, value: element) -> VOID => push(permit, this, value).map(drop);
-        writes "push_front" (permit, this, value: element) -> VOID => insert(permit, this, 0.into(), value).map(drop);
-        writes "pop_back" (permit, this) -> VOID => last_index(this).and_then(|last| erase(permit, this, last.into())).map(drop);
-        writes "pop_front" (permit, this) -> VOID => erase(permit, this, 0.into()).map(drop);
-        writes "insert" (permit, this, index: SIZE, value: element) -> VOID => insert(permit, this, index, value).map(drop);
-        writes "erase" (permit, this, index: SIZE) -> VOID => erase(permit, this, index).map(drop);
-        writes "resize" (permit, this, size: SIZE) -> VOID => super::index(size).and_then(|size| resize(permit, this, size));
-        writes "clear" (permit, this) -> VOID => clear(permit, this);
+        writes "push_back" | "emplace_back" (permit, this, value: element) -> VOID => push(permit, this, value).map(void);
+        writes "push_front" (permit, this, value: element) -> VOID => insert(permit, this, 0.into(), value).map(void);
+        writes "pop_back" (permit, this) -> VOID => pop(permit, this).map(void);
+        writes "pop_front" (permit, this) -> VOID => erase(permit, this, 0.into()).map(void);
+        writes "insert" (permit, this, index: SIZE, value: element) -> VOID => insert(permit, this, index, value).map(void);
+        writes "erase" (permit, this, index: SIZE) -> VOID => erase(permit, this, index).map(void);
+        writes "resize" (permit, this, size: SIZE) -> VOID => index(size).and_then(|size| resize(permit, this, size)).map(void);
+        writes "clear" (permit, this) -> VOID => clear(permit, this).map(void);
     }
 }
 
@@ -235,7 +221,7 @@ fn pointer_methods(class: Type, target: Qualified<Live>, list: &mut Vec<Candidat
         reads "get" | "operator->" (_, this) -> Type::pointer_to(target) => Ok(smart_pointer(this).unwrap_or(Arg::NULL));
         reads "operator*" (permit, this) -> target.ty => this.object(permit);
         reads "operator bool" (permit, this) -> BOOL => Ok(this.object(permit).is_ok());
-        writes "reset" (permit, this) -> Type::VOID => clear(permit, this);
+        writes "reset" (permit, this) -> VOID => clear(permit, this).map(void);
     }
     if let Some(Adapter::Shared(_)) = class.adapter() {
         declare! { list, class:
@@ -252,7 +238,7 @@ pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
         it.name == "operator=" && it.params.iter().all(takes_class) && !it.is_template
     };
     if !class.class().is_some_and(|def| def.methods.iter().any(is_own)) {
-        declare! { list, class: writes "operator=" (permit, this, value: class) -> Type::VOID => this.assign(permit, value); }
+        declare! { list, class: writes "operator=" (permit, this, value: class) -> VOID => this.assign(permit, value).map(void); }
     }
     list
 }
@@ -261,28 +247,28 @@ pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
 pub(crate) fn methods(class: Type) -> Vec<Candidate> {
     let mut list = Vec::new();
     let Some(adapter) = class.adapter() else { return list };
-    match (adapter, element_of(class), super::smart_target(class)) {
+    match (adapter, element_of(class), smart_target(class)) {
         (_, Some(element), _) => container_methods(class, adapter, element, &mut list),
         (.., Some(target)) => pointer_methods(class, target, &mut list),
         (Adapter::Choice(choice), ..) if choice.is_optional() => declare! { list, class:
             reads "has_value" | "operator bool" (_, this) -> BOOL => Ok(held(this).is_ok());
             reads "value" | "operator*" (_, this) -> choice.alternatives()[0].ty => held(this);
-            writes "emplace" (permit, this, value: choice.alternatives()[0].ty) -> Type::VOID => this.assign(permit, value);
-            writes "reset" (permit, this) -> Type::VOID => clear(permit, this);
+            writes "emplace" (permit, this, value: choice.alternatives()[0].ty) -> VOID => this.assign(permit, value).map(void);
+            writes "reset" (permit, this) -> VOID => clear(permit, this).map(void);
         },
-        (Adapter::Choice(choice), ..) if super::is_expected(class) => declare! { list, class:
-            reads "has_value" | "operator bool" (_, this) -> BOOL => Ok(super::has_value(this) == Some(true));
-            reads "value" | "operator*" (permit, this) -> choice.alternatives()[1].ty => outcome(permit, this, true);
-            reads "error" (permit, this) -> choice.alternatives()[0].ty => outcome(permit, this, false);
+        (Adapter::Choice(choice), ..) if is_expected(class) => declare! { list, class:
+            reads "has_value" | "operator bool" (_, this) -> BOOL => Ok(has_value(this) == Some(true));
+            reads "value" | "operator*" (permit, this) -> choice.alternatives()[1].ty => expected_part(permit, this, true);
+            reads "error" (permit, this) -> choice.alternatives()[0].ty => expected_part(permit, this, false);
         },
         (Adapter::Choice(_), ..) => declare! { list, class:
-            reads "value" (_, this) -> Type::VOID => held(this);
+            reads "value" (_, this) -> VOID => held(this);
             reads "index" (_, this) -> SIZE => Ok(this.alternative().unwrap_or(usize::MAX));
         },
         (Adapter::Composite(family, [first, ..]), ..) => match (family, first.ty.ty) {
             (CompositeFamily::Tuple | CompositeFamily::Pair, _) => declare! { list, class:
                 reads "size" (_, this) -> SIZE => len(this);
-                reads "get" (permit, this, index: SIZE) -> Type::VOID => at(permit, this, index);
+                reads "get" (permit, this, index: SIZE) -> VOID => at(permit, this, index);
             },
             (CompositeFamily::Unexpected, ty) => {
                 declare! { list, class: reads "error" (_, this) -> ty => part(this, 0); }

@@ -19,7 +19,7 @@ use pages::Pages;
 use std::ffi::{CStr, c_void};
 use std::sync::LazyLock;
 
-const WORD: usize = size_of::<usize>();
+pub(crate) const WORD: usize = size_of::<usize>();
 /// What `malloc` aligns a block to.
 const ALIGN: usize = 2 * WORD;
 /// No process has memory from here on.
@@ -285,7 +285,7 @@ unsafe fn word(address: usize) -> usize {
 ///
 /// # Safety
 /// `T` is a function pointer or a reference of that symbol's type.
-unsafe fn symbol<T: Copy>(name: &CStr) -> Option<T> {
+pub(crate) unsafe fn symbol<T: Copy>(name: &CStr) -> Option<T> {
     // SAFETY: the name is a C string, and a `T` is the address of such a symbol.
     unsafe {
         let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());

@@ -215,7 +215,7 @@ impl Layout {
     fn may_be_derived(&'static self) -> bool {
         *self.traits().may_be_derived.get_or_init(|| {
             self.ty.class().is_some_and(|class| !class.is_polymorphic && !class.is_final)
-                && !crate::derived_classes(self.ty).is_empty()
+                && !crate::module::registry::derived_classes(self.ty).is_empty()
         })
     }
 

@@ -2,8 +2,8 @@
 
 use super::{Buffer, Capacity, Layout, Length, SiblingField, Union};
 use crate::heap::{Fit, Heap};
+use crate::memory::Scratch;
 use crate::model::{BufferAllocator, Class, Repr};
-use crate::standard::Scratch;
 use crate::{Number, Result, Type};
 
 /// # Safety

@@ -33,6 +33,7 @@ pub use reachable::{LayoutSet, Reachable};
 
 use crate::Type;
 use crate::model::{BufferAllocator, Special, TypeKind};
+use crate::module::registry;
 use crate::sync::leak;
 use evidence::Traits;
 use foldhash::HashMap;
@@ -76,7 +77,7 @@ impl PartialEq for Layout {
 }
 
 #[derive(Default)]
-struct Registry {
+struct Cache {
     stamp: usize,
     layouts: HashMap<(Type, Rule), &'static Layout>,
     codecs: HashMap<Type, &'static dyn Codec>,
@@ -84,9 +85,9 @@ struct Registry {
 
 static CODEC_CHANGES: AtomicUsize = AtomicUsize::new(0);
 
-fn registry() -> MutexGuard<'static, Registry> {
-    static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+fn cache() -> MutexGuard<'static, Cache> {
+    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
+    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Changes whenever [`Layout::of`] may give other answers.
@@ -97,12 +98,12 @@ pub fn stamp() -> usize {
 
 fn set_codec(codec: impl Codec) {
     let (class, codec) = (codec.class(), leak(codec));
-    registry().codecs.insert(class, codec);
+    cache().codecs.insert(class, codec);
     CODEC_CHANGES.fetch_add(1, Ordering::AcqRel);
 }
 
 fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
-    registry().codecs.get(&ty).copied()
+    cache().codecs.get(&ty).copied()
 }
 
 pub fn has_default_constructor(ty: Type) -> bool {
@@ -127,11 +128,11 @@ impl Layout {
         };
         let rule = if applies { rule } else { Rule::Plain };
         let (size, now) = (ty.size(), stamp());
-        let mut registry = registry();
-        if std::mem::replace(&mut registry.stamp, now) != now {
-            registry.layouts.clear();
+        let mut cache = cache();
+        if std::mem::replace(&mut cache.stamp, now) != now {
+            cache.layouts.clear();
         }
-        registry.layouts.entry((ty, rule)).or_insert_with(|| Layout::new(ty, size, rule))
+        cache.layouts.entry((ty, rule)).or_insert_with(|| Layout::new(ty, size, rule))
     }
 
     fn new(ty: Type, size: usize, rule: Rule) -> &'static Layout {
@@ -186,11 +187,7 @@ impl Layout {
     /// How many of its values take `len` bytes.
     #[inline(always)]
     pub fn count_in(&self, len: usize) -> usize {
-        if self.size.is_power_of_two() {
-            len >> self.size.trailing_zeros()
-        } else {
-            len / self.size
-        }
+        crate::memory::count_in(len, self.size)
     }
 
     /// Whether its values are nothing but numbers.
@@ -249,7 +246,9 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
 fn member_offsets(pointer: Type) -> Vec<String> {
     let class = pointer.name().strip_suffix("::*").and_then(|name| {
         let mut starts = name.match_indices([' ', '*']).map(|(at, _)| &name[at + 1..]);
-        starts.find_map(|class| crate::find_type(class).ok().flatten())
+        starts.find_map(|class| {
+            registry::or_load(class, || registry::known_type(class)).ok().flatten()
+        })
     });
     let parts = class.map_or(&[][..], Type::subobjects).iter();
     let fields = parts.flat_map(|part| {

@@ -75,7 +75,7 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
         CompositeFamily::Duration => {
             let count = parts.first().and_then(|part| part.ty.ty.scalar());
             if let Some(count) = count {
-                return LayoutKind::Duration { count, ratio: crate::container::tick(ty) };
+                return LayoutKind::Duration { count, ratio: crate::standard::tick(ty) };
             }
             &["count"]
         }

@@ -1,36 +1,13 @@
 //! Checks, on first use, the parts of a layout that a compiler cannot check as constants.
 
+use super::Scratch;
 use crate::bits::BitField;
 use crate::error::error;
 use crate::itanium::vtable_pointer;
 use crate::model::TypeKind;
 use crate::sync::SideTable;
 use crate::{Error, Result, Type};
-use std::alloc::{self, Layout};
 use std::sync::OnceLock;
-
-/// Zeroed room for one object, in which no constructor has run.
-struct Blank(*mut u8, Layout);
-
-impl Blank {
-    fn new(ty: Type) -> Result<Blank> {
-        let layout = Layout::from_size_align(ty.size().max(1), ty.align());
-        let layout = layout.map_err(|_| stale(ty, "its alignment"))?;
-        // SAFETY: the size is not zero.
-        let memory = unsafe { alloc::alloc_zeroed(layout) };
-        if memory.is_null() {
-            return Err(error!(OutOfMemory, "no memory for a `{ty}`"));
-        }
-        Ok(Blank(memory, layout))
-    }
-}
-
-impl Drop for Blank {
-    fn drop(&mut self) {
-        // SAFETY: allocated in `new`, with this layout.
-        unsafe { alloc::dealloc(self.0, self.1) }
-    }
-}
 
 fn stale(ty: Type, what: &str) -> Error {
     error!(
@@ -59,9 +36,10 @@ fn check(ty: Type) -> Result<()> {
     for base in &class.bases {
         base.ty.confirm()?;
         if let Some(upcast) = base.upcast.filter(|_| !base.is_virtual) {
-            let blank = Blank::new(ty)?;
+            let blank = Scratch::zeroed(ty)?;
             // SAFETY: a cast to a base that is not virtual only adds to the address.
-            if unsafe { upcast.get::<*mut u8>(blank.0, &[]) }? != blank.0.wrapping_add(base.offset)
+            if unsafe { upcast.get::<*mut u8>(blank.address(), &[]) }?
+                != blank.address().wrapping_add(base.offset)
             {
                 return Err(stale(ty, &format!("the base `{}`", base.ty)));
             }
@@ -76,11 +54,11 @@ fn check(ty: Type) -> Result<()> {
         let Some((bits, probe)) = field.bits.and_then(|bits| Some((bits, bits.probe?))) else {
             continue;
         };
-        let blank = Blank::new(ty)?;
+        let blank = Scratch::zeroed(ty)?;
         // SAFETY: the field lies inside the storage, and the probe reads nothing else.
         let seen: u64 = unsafe {
-            BitField::from(bits).write(blank.0.add(field.offset), 1);
-            probe.get(blank.0, &[])?
+            BitField::from(bits).write(blank.address().add(field.offset), 1);
+            probe.get(blank.address(), &[])?
         };
         // A signed field of one bit reads as -1.
         if seen != 1 && (bits.width, seen) != (1, u64::MAX) {
@@ -93,13 +71,13 @@ fn check(ty: Type) -> Result<()> {
 /// Where the class's vtables put each virtual base in a complete object. libclang tells that only of
 /// direct ones.
 pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
-    let blank = Blank::new(ty)?;
+    let blank = Scratch::zeroed(ty)?;
     let (mut found, mut work) = (Vec::<(Type, usize)>::new(), vec![(ty, 0)]);
     while let Some((part, offset)) = work.pop() {
         let Some(class) = part.class().filter(|class| !class.virtual_bases.is_empty()) else {
             continue;
         };
-        let at = blank.0.wrapping_add(offset);
+        let at = blank.address().wrapping_add(offset);
         // SAFETY: a class with virtual bases begins with a vtable pointer, inside the object.
         unsafe { at.cast::<usize>().write(vtable_pointer(ty, offset)?.value) };
         for base in &class.bases {
@@ -109,7 +87,7 @@ pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
                 let none = || error!(Unavailable, "no cast reaches the base `{}`", base.ty);
                 // SAFETY: finding a virtual base reads only that vtable pointer.
                 let address: *mut u8 = unsafe { base.upcast.ok_or_else(none)?.get(at, &[]) }?;
-                let place = (base.ty, address.addr().wrapping_sub(blank.0.addr()));
+                let place = (base.ty, address.addr().wrapping_sub(blank.address().addr()));
                 if place.1 > ty.size() {
                     return Err(stale(ty, &format!("the virtual base `{}`", base.ty)));
                 }

@@ -20,5 +20,5 @@ mod synthetic;
 
 pub use images::{Segment, segment_of, segments, segments_epoch};
 pub use load::{Requirement, load, load_matching};
-pub use registry::modules;
+pub use registry::{derived_classes, modules};
 pub use statics::{Static, static_at, static_named, static_pointers};

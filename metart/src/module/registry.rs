@@ -265,6 +265,11 @@ pub(crate) fn class_types() -> Vec<Type> {
     modules().into_iter().flat_map(classes).copied().collect()
 }
 
+/// Every described class that derives from `base`, directly or not. It decodes all classes.
+pub fn derived_classes(base: Type) -> Vec<Type> {
+    class_types().into_iter().filter(|&ty| ty != base && ty.is_a(base)).collect()
+}
+
 /// The error for a name that no module knows. `what` is "class", "function" or the like.
 #[cold]
 pub(crate) fn unknown(what: &str, name: &str, candidates: Vec<&str>) -> Error {

@@ -198,7 +198,7 @@ pub(super) fn children<'a>(
     let items: Box<dyn ExactSizeIterator<Item = Arg<'a>>> =
         match (value.items(), container::elements(value)) {
             (Some(items), _) => Box::new(items.iter().copied()),
-            (_, Ok(elements)) => elements,
+            (_, Ok(elements)) => Box::new(elements),
             _ => Box::new(container::parts(value)?),
         };
     let (total, is_map) = (items.len(), container::is_map(value) == Some(true));

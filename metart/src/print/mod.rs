@@ -6,6 +6,7 @@ pub use children::{Child, Children, Trust, children_in};
 
 use crate::heap::Heap;
 use crate::model::{Enum, Repr, Scalar, TypeKind};
+use crate::value::{recode, stored_text};
 use crate::{Arg, Form, Number, Permit, Type, Value, container, literals};
 use std::fmt::{self, Write};
 
@@ -163,8 +164,9 @@ impl Printer {
             _ if !children::is_readable(&mut self.heap, value) => {
                 return format!("<invalid {}>", value.ty());
             }
-            _ if value.form() != Form::Pointer => container::stored_text(value)
-                .map(|(bytes, width)| container::recode(bytes, width, 1)),
+            _ if value.form() != Form::Pointer => {
+                stored_text(value).map(|(bytes, width)| recode(bytes, width, 1))
+            }
             Some(permit) if is_c_string() => container::text(permit, value),
             _ => return self.address(value),
         };

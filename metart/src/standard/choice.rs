@@ -1,6 +1,6 @@
 //! `optional` and `variant`.
 
-use super::memory::put;
+use super::raw::put;
 use crate::model::Qualified;
 use crate::{Live, Result};
 
@@ -8,27 +8,14 @@ use crate::{Live, Result};
 /// alternative. A variant holds nothing only after an exception.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
-    alternatives: &'static [Qualified<Live>],
-    value: usize,
-    tag: usize,
+    pub(super) alternatives: &'static [Qualified<Live>],
+    pub(super) value: usize,
+    pub(super) tag: usize,
     /// `None` for an optional's flag.
-    index_size: Option<usize>,
+    pub(super) index_size: Option<usize>,
 }
 
 impl Choice {
-    pub(super) fn optional(value: &'static Qualified<Live>, flag: usize) -> Choice {
-        Choice { alternatives: std::slice::from_ref(value), value: 0, tag: flag, index_size: None }
-    }
-
-    pub(super) fn variant(
-        alternatives: &'static [Qualified<Live>],
-        value: usize,
-        index: usize,
-        index_size: usize,
-    ) -> Choice {
-        Choice { alternatives, value, tag: index, index_size: Some(index_size) }
-    }
-
     pub fn is_optional(&self) -> bool {
         self.index_size.is_none()
     }
@@ -59,7 +46,7 @@ impl Choice {
         (index < self.alternatives.len()).then_some(index)
     }
 
-    /// Constructs one that holds nothing, or alternative `index`, whose room in `place` is left as
+    /// Constructs one that holds nothing, or alternative `index`, whose memory in `place` is left as
     /// it is. The alternative may be constructed before or after.
     #[inline]
     pub unsafe fn select(&self, place: *mut u8, index: Option<usize>) {

@@ -1,11 +1,12 @@
 //! The iterators of containers.
 //!
 //! An iterator's *position* is the address of the element that it points to. That of an `end()` is
-//! where an element would be, and is what [`Container::end_position`] gives.
+//! where an element would be, and is what [`super::RawContainer::end_position`] gives.
 
 use super::Container;
-use super::memory::{DEBUG_VERSION, WORD, pointer, put};
+use super::raw::{DEBUG_VERSION, debug_end, pointer, put};
 use crate::error::error;
+use crate::memory::WORD;
 use crate::model::{DebugIterator, IteratorLayout, Qualified, StandardLibrary, Walks};
 use crate::{Live, Result, Type};
 use std::ptr::null_mut;
@@ -13,22 +14,13 @@ use std::ptr::null_mut;
 /// An iterator. Zeroed room is one that points nowhere.
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor {
-    ty: Type,
-    library: StandardLibrary,
-    element: Qualified<Live>,
-    layout: &'static IteratorLayout,
+    pub(super) ty: Type,
+    pub(super) library: StandardLibrary,
+    pub(super) element: Qualified<Live>,
+    pub(super) layout: &'static IteratorLayout,
 }
 
 impl Cursor {
-    pub(super) fn new(
-        ty: Type,
-        library: StandardLibrary,
-        element: Qualified<Live>,
-        layout: &'static IteratorLayout,
-    ) -> Cursor {
-        Cursor { ty, library, element, layout }
-    }
-
     pub fn element(&self) -> Qualified<Live> {
         self.element
     }
@@ -51,9 +43,7 @@ impl Cursor {
         unsafe {
             match (pointer(object, self.layout.pointer), self.layout.debug) {
                 (target, _) if !target.is_null() => target.wrapping_add(self.layout.value),
-                (_, Some(debug)) if self.ends_in_null() => {
-                    checked_end(pointer(object, debug.offset))
-                }
+                (_, Some(debug)) if self.ends_in_null() => debug_end(pointer(object, debug.offset)),
                 (null, _) => null,
             }
         }
@@ -75,13 +65,14 @@ impl Cursor {
         // SAFETY: the offsets are those of the iterator's members, and the position is the owner's.
         unsafe {
             place.write_bytes(0, self.ty.size());
+            let owner = owner.map(|(container, object, index)| (container.open(object), index));
             let is_null = position.is_null()
                 || self.ends_in_null()
-                    && owner.is_some_and(|(it, at, _)| it.end_position(at) == position);
+                    && owner.as_ref().is_some_and(|it| it.0.end_position() == position);
             if !is_null {
                 put(place, layout.pointer, position.wrapping_sub(layout.value));
             }
-            let Some((container, object, index)) = owner else {
+            let Some((container, index)) = owner else {
                 return match position.is_null() || layout.walks == Walks::Array {
                     true => Ok(()),
                     false => Err(error!(Mismatch, "a `{}` must point into its container", self.ty)),
@@ -90,30 +81,24 @@ impl Cursor {
             let members = place.add(layout.pointer);
             match (layout.walks, self.library) {
                 (Walks::Deque, StandardLibrary::Gnu) => {
-                    put(members, WORD, container.deque_block(object, index));
+                    put(members, WORD, container.deque_bounds(index));
                 }
                 (Walks::Deque, StandardLibrary::Llvm) => {
-                    put(members.sub(WORD), 0, container.deque_block(object, index)[2]);
+                    put(members.sub(WORD), 0, container.deque_bounds(index)[2]);
                 }
-                (Walks::Buckets, _) => put(members, WORD, container.bucket_of(object, position)?),
+                (Walks::Buckets, _) => put(members, WORD, container.bucket_of(position)?),
                 _ => {}
             }
             if let Some((debug, list)) = layout.debug.zip(container.debug_list()) {
-                enlist(debug, place, object.add(list));
+                register(debug, place, list);
             }
         }
         Ok(())
     }
 }
 
-/// Under `_GLIBCXX_DEBUG` even a null `end()` belongs to one container, that of this `list` of
-/// iterators. An odd address within the list stands for it, since nothing else lies there.
-pub(super) fn checked_end(list: *mut u8) -> *mut u8 {
-    if list.is_null() { list } else { list.wrapping_add(1) }
-}
-
 /// Adds an iterator to its container's `list`, as `_GLIBCXX_DEBUG` would.
-unsafe fn enlist(debug: DebugIterator, iterator: *mut u8, list: *mut u8) {
+unsafe fn register(debug: DebugIterator, iterator: *mut u8, list: *mut u8) {
     const VERSION: usize = WORD;
     const PRIOR: usize = 2 * WORD;
     const NEXT: usize = 3 * WORD;

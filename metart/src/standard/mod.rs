@@ -3,12 +3,19 @@
 //! Invariant: what is built here is what the library itself would have built, down to the size of
 //! each allocation, so C++ code can go on to change and free it.
 //!
+//! To support another standard class:
+//! 1. Give it a [`StandardKind`] in the model, and have metagen's `describe/standard` find its offsets.
+//! 2. Give it an [`Adapter`] here. A sequence, a set or a map needs none: it is a new
+//!    [`crate::model::Shape`] of `container/`, and then calls, streams and printing all work.
+//! 3. For a new adapter, say in `layout/standard.rs` what it holds, in `call/standard.rs` what
+//!    converts to it, and in `crate::container` which methods it has.
+//!
 //! # Safety
-//! One contract covers every unsafe function in this module. An `object` is a live value of the
-//! adapter's type, which may be written if the function changes it. A `place` is aligned, unused
-//! room for one. A `key` or `value` is a live value of the type that the adapter names for it, and
-//! is no part of an `object` that the function changes. *Raw* room holds no value yet and is not
-//! zeroed: the caller constructs one there before anything reads or destroys it.
+//! One contract covers every public unsafe function in this module. An `object` is a live value of
+//! the adapter's type, which may be written if the function changes it. A `place` is aligned, unused
+//! memory for one. A `key` or `value` is a live value of the type that the adapter names for it, and
+//! is no part of a container that the function changes. Where a function hands out uninitialised
+//! memory, the caller constructs a value there before anything reads or destroys it.
 
 #![expect(clippy::missing_safety_doc, reason = "the module's contract covers each function")]
 
@@ -16,18 +23,17 @@ mod bits;
 mod choice;
 mod container;
 mod iterator;
-mod memory;
 mod owned;
+mod raw;
 mod shared;
 mod text;
 mod unique;
 mod view;
 
-pub use bits::Bits;
+pub use bits::{Bits, RawBits};
 pub use choice::Choice;
-pub use container::{BuildOptions, Builder, Container, Elements, Vector};
+pub use container::{BuildOptions, Builder, Container, Elements, RawContainer, Vector};
 pub use iterator::Cursor;
-pub use memory::{Scratch, copy, prefetch};
 pub use owned::{Owned, Ownership};
 pub use shared::{ControlBlock, ControlBlockType, SharedPtr};
 pub use text::Text;
@@ -37,9 +43,10 @@ pub use view::View;
 use crate::model::{CompositeFamily, Part, StandardKind};
 use crate::sync::SideTable;
 use crate::{Live, Type};
+use bits::{BitStorage, BitVector};
 use std::sync::OnceLock;
 
-/// The way into one standard class.
+/// How to read, build and change the objects of one standard class.
 #[derive(Clone, Copy, Debug)]
 pub enum Adapter {
     /// A string or a path.
@@ -50,7 +57,7 @@ pub enum Adapter {
     Container(Container),
     /// `vector<bool>` or `bitset`.
     Bits(Bits),
-    /// Zeroed room and these parts make a whole value.
+    /// Zeroed memory and these parts make a valid value.
     Composite(CompositeFamily, &'static [Part<Live>]),
     /// `optional` or `variant`.
     Choice(Choice),
@@ -77,8 +84,17 @@ pub struct Erased {
 impl Erased {
     pub unsafe fn is_empty(self, object: *const u8) -> bool {
         // SAFETY: the flag is a word of the object.
-        unsafe { memory::word(object, self.flag) == 0 }
+        unsafe { raw::word(object, self.flag) == 0 }
     }
+}
+
+/// The seconds in one tick of a `std::chrono::duration`, as a numerator and a denominator.
+pub fn tick(duration: Type) -> (usize, usize) {
+    duration.standard().and_then(|it| it.period).unwrap_or((1, 1))
+}
+
+pub fn is_expected(ty: Type) -> bool {
+    ty.standard().is_some() && ty.name().starts_with("std::expected<")
 }
 
 impl Type {
@@ -88,7 +104,7 @@ impl Type {
         self.kept_adapter().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn kept_adapter(self) -> Option<&'static Adapter> {
         static ADAPTERS: SideTable<OnceLock<Option<Box<Adapter>>>> = SideTable::new();
         ADAPTERS.at(self.index()).get_or_init(|| self.new_adapter().map(Box::new)).as_deref()
@@ -100,36 +116,39 @@ impl Type {
         let container = |element, keys, storage| {
             Adapter::Container(Container::new(self, library, heap, element, keys, storage))
         };
+        let bits = |storage| Adapter::Bits(Bits { ty: self, storage });
         Some(match &standard.kind {
             &StandardKind::String { character, ref layout, .. } => {
                 Adapter::Text(Text::new(self, library, heap, character, layout))
             }
             &StandardKind::View { family, element, layout } => {
-                Adapter::View(View::new(self, family, element, layout))
+                Adapter::View(View { ty: self, family, element, layout })
             }
             StandardKind::Sequence { element, storage, .. } => container(*element, None, storage),
             StandardKind::Associative { element, keys, storage } => {
                 container(*element, Some(keys), storage)
             }
             &StandardKind::BitVector { words, end, capacity, ref upkeep } => {
-                Adapter::Bits(Bits::vector(self, library, heap, [words, end, capacity], upkeep))
+                let vector = BitVector { library, heap, words, end, capacity, upkeep };
+                bits(BitStorage::Vector(vector))
             }
-            &StandardKind::Bitset { bits } => Adapter::Bits(Bits::set(self, bits)),
+            &StandardKind::Bitset { bits: len } => bits(BitStorage::Bitset(len)),
             StandardKind::Composite { family, parts } => Adapter::Composite(*family, parts),
-            StandardKind::Optional { value, flag } => {
-                Adapter::Choice(Choice::optional(value, *flag))
+            &StandardKind::Optional { ref value, flag: tag } => {
+                let alternatives = std::slice::from_ref(value);
+                Adapter::Choice(Choice { alternatives, value: 0, tag, index_size: None })
             }
-            StandardKind::Variant { alternatives, value, index, index_size } => {
-                Adapter::Choice(Choice::variant(alternatives, *value, *index, *index_size))
+            &StandardKind::Variant { ref alternatives, value, index: tag, index_size: size } => {
+                Adapter::Choice(Choice { alternatives, value, tag, index_size: Some(size) })
             }
             &StandardKind::UniquePtr { target, is_array, pointer, deleter } => {
-                Adapter::Unique(UniquePtr::new(target, is_array, pointer, deleter))
+                Adapter::Unique(UniquePtr { target, is_array, pointer, deleter })
             }
             &StandardKind::SharedPtr { target, is_array, is_weak, ref make_block } => {
-                Adapter::Shared(SharedPtr::new(library, target, is_array, is_weak, make_block))
+                Adapter::Shared(SharedPtr { library, target, is_array, is_weak, make_block })
             }
             &StandardKind::Iterator { element, ref layout } => {
-                Adapter::Iterator(Cursor::new(self, library, element, layout))
+                Adapter::Iterator(Cursor { ty: self, library, element, layout })
             }
             &StandardKind::Erased { flag } => Adapter::Erased(Erased { flag }),
             StandardKind::Lock => Adapter::Lock,

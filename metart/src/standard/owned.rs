@@ -1,10 +1,11 @@
 //! Learns what a control block owns, from the block's own class.
 
-use super::memory::{WORD, pointer};
+use super::raw::pointer;
 use super::shared::{Payload, header_size};
 use super::{ControlBlock, SharedPtr};
 use crate::error::error;
 use crate::itanium::{TypeInfo, demangle_type, dynamic_type};
+use crate::memory::WORD;
 use crate::module::registry;
 use crate::sync::{read, write};
 use crate::{Entry, Result, Type};

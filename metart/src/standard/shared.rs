@@ -4,8 +4,9 @@
 //! the payload. The module's class for it disposes of the payload as the block_type says.
 
 use super::Adapter;
-use super::memory::{WORD, no_memory, pointer, put, word};
+use super::raw::{pointer, put, word};
 use crate::abi::Thunk;
+use crate::memory::{WORD, no_memory};
 use crate::model::{CompositeFamily, Qualified, Special, StandardLibrary};
 use crate::sync::{Memo, leak};
 use crate::{Entry, Live, Result, Type};
@@ -183,24 +184,14 @@ impl ControlBlock {
 /// A `shared_ptr` or a `weak_ptr`. Zeroed room is an empty one.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedPtr {
-    library: StandardLibrary,
-    target: Qualified<Live>,
-    is_array: bool,
-    is_weak: bool,
-    make_block: &'static Entry,
+    pub(super) library: StandardLibrary,
+    pub(super) target: Qualified<Live>,
+    pub(super) is_array: bool,
+    pub(super) is_weak: bool,
+    pub(super) make_block: &'static Entry,
 }
 
 impl SharedPtr {
-    pub(super) fn new(
-        library: StandardLibrary,
-        target: Qualified<Live>,
-        is_array: bool,
-        is_weak: bool,
-        make_block: &'static Entry,
-    ) -> SharedPtr {
-        SharedPtr { library, target, is_array, is_weak, make_block }
-    }
-
     /// For a `shared_ptr<T[]>`, `T`.
     pub fn target(&self) -> Qualified<Live> {
         self.target

@@ -5,8 +5,9 @@
 //! - libc++: allocated characters plus one as a flag, length, data; or twice the length in the first
 //!   byte, then the characters.
 
-use super::memory::{Pool, Scratch, WORD, copy, pointer, put, word};
+use super::raw::{Pool, pointer, put, word};
 use crate::abi::Descriptor;
+use crate::memory::{Scratch, WORD, copy};
 use crate::model::{StandardLibrary, StringLayout};
 use crate::{Entry, Live, Result, Type};
 use std::ptr::null_mut;
@@ -16,7 +17,7 @@ const GNU_LOCAL_BYTES: usize = 16;
 const LLVM_BYTES: usize = 3 * WORD;
 
 #[derive(Clone, Copy, Debug)]
-enum Form {
+enum TextLayout {
     Gnu,
     Llvm,
     Thunks { read: &'static Entry, make: &'static Entry },
@@ -29,7 +30,7 @@ pub struct Text {
     character: Type,
     /// A character has `1 << shift` bytes.
     shift: u32,
-    form: Form,
+    layout: TextLayout,
     heap: &'static Descriptor,
 }
 
@@ -41,12 +42,12 @@ impl Text {
         character: Type,
         layout: &'static StringLayout<Live>,
     ) -> Text {
-        let form = match (layout, library) {
-            (StringLayout::Thunks { read, make }, _) => Form::Thunks { read, make },
-            (StringLayout::InPlace, StandardLibrary::Gnu) => Form::Gnu,
-            (StringLayout::InPlace, StandardLibrary::Llvm) => Form::Llvm,
+        let layout = match (layout, library) {
+            (StringLayout::Thunks { read, make }, _) => TextLayout::Thunks { read, make },
+            (StringLayout::InPlace, StandardLibrary::Gnu) => TextLayout::Gnu,
+            (StringLayout::InPlace, StandardLibrary::Llvm) => TextLayout::Llvm,
         };
-        Text { ty, character, shift: character.size().trailing_zeros(), form, heap }
+        Text { ty, character, shift: character.size().trailing_zeros(), layout, heap }
     }
 
     pub fn character(&self) -> Type {
@@ -61,18 +62,18 @@ impl Text {
 
     /// Whether equal strings may share their characters, as under the old libstdc++ ABI.
     pub fn may_share(&self) -> bool {
-        matches!(self.form, Form::Thunks { .. })
+        matches!(self.layout, TextLayout::Thunks { .. })
     }
 
-    /// The offset of the word that points to the characters of a long one, for fetching them ahead.
+    /// The offset of the word that points to the characters of a long one, which are worth prefetching.
     pub fn prefetch_offset(&self) -> usize {
-        if matches!(self.form, Form::Llvm) { 2 * WORD } else { 0 }
+        if matches!(self.layout, TextLayout::Llvm) { 2 * WORD } else { 0 }
     }
 
     /// Whether it begins with the address of its characters and their number, each of one byte. Then
-    /// [`Text::plain_extent`] is the short way to them.
+    /// [`Text::plain_extent`] is the fast path to them.
     pub fn is_plain(&self) -> bool {
-        matches!(self.form, Form::Gnu) && self.shift == 0
+        matches!(self.layout, TextLayout::Gnu) && self.shift == 0
     }
 
     #[inline(always)]
@@ -104,7 +105,7 @@ impl Text {
         }
     }
 
-    /// Of the string itself.
+    /// The size of the string object itself.
     pub fn size(&self) -> usize {
         self.ty.size()
     }
@@ -124,29 +125,31 @@ impl Text {
     pub unsafe fn extent(&self, object: *const u8) -> (*const u8, usize) {
         // SAFETY: the module has confirmed the layout.
         unsafe {
-            let (data, len) = match self.form {
-                Form::Gnu => (pointer(object, 0).cast_const(), word(object, WORD)),
-                Form::Llvm if *object & 1 == 0 => (object.add(self.width()), *object as usize / 2),
-                Form::Llvm => (pointer(object, 2 * WORD).cast_const(), word(object, WORD)),
-                Form::Thunks { read, .. } => read_by_thunk(read, object),
+            let (data, len) = match self.layout {
+                TextLayout::Gnu => (pointer(object, 0).cast_const(), word(object, WORD)),
+                TextLayout::Llvm if *object & 1 == 0 => {
+                    (object.add(self.width()), *object as usize / 2)
+                }
+                TextLayout::Llvm => (pointer(object, 2 * WORD).cast_const(), word(object, WORD)),
+                TextLayout::Thunks { read, .. } => read_by_thunk(read, object),
             };
             (data, len.saturating_mul(self.width()))
         }
     }
 
-    /// How many characters its memory on the heap has room for. 0 if it has none, or does not tell.
+    /// How many characters its memory on the heap can hold. 0 if it has none, or does not tell.
     pub unsafe fn capacity(&self, object: *const u8) -> usize {
         // SAFETY: the module has confirmed the layout.
         unsafe {
-            match self.form {
-                Form::Gnu => Text::plain_capacity(object),
-                Form::Llvm if *object & 1 == 1 => word(object, 0).saturating_sub(2),
+            match self.layout {
+                TextLayout::Gnu => Text::plain_capacity(object),
+                TextLayout::Llvm if *object & 1 == 1 => word(object, 0).saturating_sub(2),
                 _ => 0,
             }
         }
     }
 
-    /// Like [`Text::construct`], with room for `capacity` characters where its layout is known.
+    /// Like [`Text::construct`], and reserves `capacity` characters where its layout is known.
     pub unsafe fn construct_reserved(
         &self,
         place: *mut u8,
@@ -167,89 +170,82 @@ impl Text {
         }
     }
 
-    /// Constructs a string of whole characters. `bytes` need not be aligned.
-    #[inline]
-    pub unsafe fn construct(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.construct_inline(place, bytes) }
-    }
-
-    /// [`Text::construct`] for one that [`Text::is_plain`], with all that follows from that worked out.
+    /// [`Text::construct`] for one that [`Text::is_plain`], which the compiler can then simplify.
     #[inline(always)]
     pub unsafe fn construct_plain(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { Text { form: Form::Gnu, shift: 0, ..*self }.construct_inline(place, bytes) }
+        // SAFETY: a plain string has just this layout and width.
+        unsafe { Text { layout: TextLayout::Gnu, shift: 0, ..*self }.construct(place, bytes) }
     }
 
+    /// Constructs a string of whole characters. `bytes` need not be aligned.
     #[inline(always)]
-    unsafe fn construct_inline(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
+    pub unsafe fn construct(&self, place: *mut u8, bytes: &[u8]) -> Result<()> {
         let (len, width) = (bytes.len() >> self.shift, self.width());
-        // SAFETY: the module has confirmed the layout. Each arm leaves room at `data` for the
+        // SAFETY: the module has confirmed the layout. Each arm leaves space at `data` for the
         // characters, and has zeroed the one after them.
         unsafe {
-            let data = match self.form {
-                Form::Gnu if bytes.len() + width <= GNU_LOCAL_BYTES => {
+            let data = match self.layout {
+                TextLayout::Gnu if bytes.len() + width <= GNU_LOCAL_BYTES => {
                     let data = place.add(GNU_LOCAL);
                     put(place, 0, [data.expose_provenance(), len, 0, 0]);
                     data
                 }
-                Form::Gnu => {
+                TextLayout::Gnu => {
                     let data = self.allocate(len, len + 1)?;
                     put(place, 0, [data.expose_provenance(), len, len, 0]);
                     data
                 }
-                Form::Llvm if bytes.len() + 2 * width <= LLVM_BYTES => {
+                TextLayout::Llvm if bytes.len() + 2 * width <= LLVM_BYTES => {
                     put(place, 0, [len * 2, 0, 0]);
                     place.add(width)
                 }
-                Form::Llvm => {
-                    let room = (len + 1).next_multiple_of(8);
-                    let data = self.allocate(len, room)?;
-                    put(place, 0, [room | 1, len, data.expose_provenance()]);
+                TextLayout::Llvm => {
+                    let capacity = (len + 1).next_multiple_of(8);
+                    let data = self.allocate(len, capacity)?;
+                    put(place, 0, [capacity | 1, len, data.expose_provenance()]);
                     data
                 }
-                Form::Thunks { make, .. } => return self.make_by_thunk(make, place, bytes),
+                TextLayout::Thunks { make, .. } => return self.make_by_thunk(make, place, bytes),
             };
             copy(bytes.as_ptr(), data, len << self.shift);
         }
         Ok(())
     }
 
-    /// Room for `room` characters, with a zero at `len`.
+    /// Memory for `capacity` characters, with a zero at `len`.
     #[inline(always)]
-    unsafe fn allocate(&self, len: usize, room: usize) -> Result<*mut u8> {
+    unsafe fn allocate(&self, len: usize, capacity: usize) -> Result<*mut u8> {
         let width = self.width();
-        let pool = Pool { heap: self.heap, custom: None, size: width, align: width };
-        // SAFETY: the global allocator needs no container, and `len` is less than `room`.
+        let data = Pool::global(self.heap, width, width).allocate(capacity)?;
+        // SAFETY: `len` is less than the capacity.
         unsafe {
-            let data = pool.allocate(null_mut(), room)?;
             match width {
                 1 => put(data, len, 0u8),
                 2 => put(data, len * 2, 0u16),
                 _ => put(data, len * 4, 0u32),
             }
-            Ok(data)
         }
+        Ok(data)
     }
 
     #[inline(never)]
     unsafe fn make_by_thunk(&self, make: &Entry, place: *mut u8, bytes: &[u8]) -> Result<()> {
         let aligned = Scratch::new(bytes.len(), self.width())?;
         let mut len = bytes.len() >> self.shift;
-        // SAFETY: the scratch has room for the bytes, and the thunk takes these arguments.
+        // SAFETY: the scratch is as large as the bytes, and the thunk takes these arguments.
         unsafe {
-            aligned.0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            make.call(null_mut(), &[aligned.0, (&raw mut len).cast()], place)
+            aligned.address().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            make.call(null_mut(), &[aligned.address(), (&raw mut len).cast()], place)
         }
     }
 
     /// Replaces the content.
     pub unsafe fn assign(&self, object: *mut u8, bytes: &[u8]) -> Result<()> {
-        let fresh = Scratch::of(self.ty)?;
-        // SAFETY: the scratch is room for a string, which is destroyed once it has been moved from.
+        let fresh = Scratch::zeroed(self.ty)?;
+        // SAFETY: the scratch is memory for a string, which is destroyed once it has been moved from.
         unsafe {
-            self.construct(fresh.0, bytes)?;
-            self.ty.move_assign(object, fresh.0).and(self.ty.destroy(fresh.0))
+            self.construct(fresh.address(), bytes)?;
+            self.ty.move_assign(object, fresh.address()).and(self.ty.destroy(fresh.address()))
         }
     }
 }

@@ -1,28 +1,19 @@
 //! `unique_ptr` and `auto_ptr`.
 
-use super::memory::{pointer, put};
+use super::raw::{pointer, put};
 use crate::Live;
 use crate::model::{Part, Qualified};
 
 /// Zeroed room, with its deleter constructed if it has one, is a null one.
 #[derive(Clone, Copy, Debug)]
 pub struct UniquePtr {
-    target: Qualified<Live>,
-    is_array: bool,
-    pointer: usize,
-    deleter: Option<Part<Live>>,
+    pub(super) target: Qualified<Live>,
+    pub(super) is_array: bool,
+    pub(super) pointer: usize,
+    pub(super) deleter: Option<Part<Live>>,
 }
 
 impl UniquePtr {
-    pub(super) fn new(
-        target: Qualified<Live>,
-        is_array: bool,
-        pointer: usize,
-        deleter: Option<Part<Live>>,
-    ) -> UniquePtr {
-        UniquePtr { target, is_array, pointer, deleter }
-    }
-
     /// For a `unique_ptr<T[]>`, `T`.
     pub fn target(&self) -> Qualified<Live> {
         self.target

@@ -43,6 +43,21 @@ impl Type {
         }
     }
 
+    /// Fails before anything has changed, where a move and the destruction of its source would fail.
+    pub(crate) fn check_movable(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().move_construct {
+            Special::Unavailable(reason) => Err(self.cannot("moved", reason)),
+            _ => self.check_deep_copy().and_then(|()| self.check_destructible()),
+        }
+    }
+
+    pub(crate) fn check_move_assignable(self) -> Result<()> {
+        match &self.flattened().0.lifecycle().move_assign {
+            Special::Unavailable(reason) => Err(self.cannot("assigned", reason)),
+            _ => self.check_deep_copy(),
+        }
+    }
+
     pub(crate) fn check_deep_copy(self) -> Result<()> {
         match self.flattened().0.class().and_then(|class| class.shallow_copy.as_ref()) {
             None => Ok(()),

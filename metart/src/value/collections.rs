@@ -1,194 +1,168 @@
-//! [`Open`]: a live container, string or set of bits, with the adapter of its own type.
+//! Live containers, strings and sets of bits, with their elements as [`Arg`]s.
+//!
+//! It adds types and constness to the raw objects of [`crate::standard`].
 
-use super::{Arg, Permit};
+use super::{Arg, Permit, Span};
 use crate::error::error;
 use crate::model::Keys;
-use crate::standard::{Adapter, Bits, Container, Text};
+use crate::standard::{Adapter, RawBits, RawContainer, Text};
 use crate::{Live, Result};
+use std::ops::Deref;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Open<'a, A: 'static> {
+/// A live object of a standard class. It reads as the raw `R`, and changes only by [`Self::edit`].
+pub(crate) struct StdObject<'a, R> {
     object: Arg<'a>,
-    adapter: &'static A,
+    raw: R,
 }
 
-macro_rules! openers {
-    ($($name:ident: $kind:ident),*) => {
-        impl<'a> Arg<'a> {$(
-            #[inline]
-            pub(crate) fn $name(self) -> Option<Open<'a, $kind>> {
-                let Adapter::$kind(adapter) = self.adapter()? else { return None };
-                Some(Open { object: self, adapter })
-            }
-        )*}
-    };
+pub(crate) type ContainerObject<'a> = StdObject<'a, RawContainer<'static>>;
+pub(crate) type BitsObject<'a> = StdObject<'a, RawBits<'static>>;
+pub(crate) type StringObject<'a> = StdObject<'a, &'static Text>;
+
+impl<'a> Arg<'a> {
+    #[inline(always)]
+    pub(crate) fn as_container(self) -> Option<ContainerObject<'a>> {
+        let Adapter::Container(class) = self.adapter()? else { return None };
+        // SAFETY: it is a live container of this class for `'a`, and `edit` checks for constness.
+        Some(StdObject { object: self, raw: unsafe { class.open(self.address()) } })
+    }
+
+    pub(crate) fn as_bits(self) -> Option<BitsObject<'a>> {
+        let Adapter::Bits(class) = self.adapter()? else { return None };
+        // SAFETY: it is a live object of this class for `'a`, and `edit` checks for constness.
+        Some(StdObject { object: self, raw: unsafe { class.open(self.address()) } })
+    }
+
+    #[inline]
+    pub(crate) fn as_string(self) -> Option<StringObject<'a>> {
+        let Adapter::Text(class) = self.adapter()? else { return None };
+        Some(StdObject { object: self, raw: class })
+    }
 }
 
-openers!(as_container: Container, as_bits: Bits, as_string: Text);
+impl<R> Deref for StdObject<'_, R> {
+    type Target = R;
 
-impl<A> Open<'_, A> {
-    #[inline]
-    pub fn adapter(&self) -> &'static A {
-        self.adapter
-    }
-
-    #[inline]
-    fn writable(&self, _: Permit) -> Result<*mut u8> {
-        self.object.check_writable().map(|()| self.object.address())
+    #[inline(always)]
+    fn deref(&self) -> &R {
+        &self.raw
     }
 }
 
-impl<'a> Open<'a, Container> {
-    /// # Safety
-    /// `address` is one of its elements.
+impl<R> StdObject<'_, R> {
+    /// Fails if the object is const.
+    #[inline(always)]
+    pub fn edit(&mut self, _: Permit) -> Result<&mut R> {
+        self.object.check_writable().map(|()| &mut self.raw)
+    }
+}
+
+impl<'a> ContainerObject<'a> {
+    /// `address` is one that the raw container has given for an element.
     #[inline]
-    unsafe fn element(&self, address: *mut u8) -> Arg<'a> {
-        let is_key = self.adapter.keys().is_some_and(|keys| keys.mapped.is_none());
-        // SAFETY: passed on from the caller.
-        unsafe { self.object.part(self.adapter.element(), address, is_key) }
+    fn typed(&self, address: *mut u8) -> Arg<'a> {
+        let is_key = self.keys().is_some_and(|keys| keys.mapped.is_none());
+        // SAFETY: an element lives as long as its container, unless a permit's holder removes it.
+        unsafe { self.object.part(self.element(), address, is_key) }
     }
 
-    pub fn keys(&self) -> Result<&'static Keys<Live>> {
-        let none = || error!(Mismatch, "a `{}` is no set or map", self.object.shape);
-        self.adapter.keys().ok_or_else(none)
+    pub fn require_keys(&self) -> Result<&'static Keys<Live>> {
+        self.keys().ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", self.object.shape))
     }
 
-    #[inline]
-    pub fn len(&self) -> usize {
-        // SAFETY: the object is live.
-        unsafe { self.adapter.len(self.object.address()) }
+    /// The elements of a vector or a valarray.
+    #[inline(always)]
+    pub fn span(&self) -> Option<Span<'a>> {
+        let (first, len) = self.contiguous()?;
+        // SAFETY: these are the container's live elements.
+        Some(unsafe {
+            Span::new(self.element(), self.object.is_const(), first, len, self.stride())
+        })
     }
 
     pub fn at(&self, index: usize) -> Result<Arg<'a>> {
-        // SAFETY: the object is live, and the adapter checks the index.
-        unsafe { Ok(self.element(self.adapter.at(self.object.address(), index)?)) }
+        self.element_at(index).map(|it| self.typed(it))
     }
 
     pub fn elements(self) -> impl ExactSizeIterator<Item = Arg<'a>> {
-        // SAFETY: the object is live, and whoever changes it meanwhile needs a permit.
-        unsafe { self.adapter.elements(self.object.address()).map(move |at| self.element(at)) }
+        self.raw.elements().map(move |it| self.typed(it))
     }
 
     pub fn find(&self, _: Permit, key: &Arg) -> Result<Option<Arg<'a>>> {
-        let key = key.storage_of(self.keys()?.key)?;
-        // SAFETY: the object is live, and the key has its key type.
-        unsafe { Ok(self.adapter.find(self.object.address(), key)?.map(|at| self.element(at))) }
+        let key = key.storage_of(self.require_keys()?.key)?;
+        // SAFETY: `storage_of` has checked the key's type.
+        Ok(unsafe { self.raw.find(key) }?.map(|it| self.typed(it)))
     }
 
-    /// The same with no key made, where the adapter can do that.
+    /// See [`RawContainer::find_text`].
     #[inline]
     pub fn find_text(&self, key: &[u8]) -> Option<Option<Arg<'a>>> {
-        // SAFETY: the object is live.
-        unsafe {
-            Some(self.adapter.find_text(self.object.address(), key)?.map(|at| self.element(at)))
-        }
+        Some(self.raw.find_text(key)?.map(|it| self.typed(it)))
+    }
+
+    /// See [`RawContainer::try_push`]. It converts nothing.
+    #[inline(always)]
+    pub fn try_push(&mut self, _: Permit, value: &Arg) -> bool {
+        let is_element = value.shape.is_value() && value.ty() == self.element();
+        // SAFETY: the container may be written, and the value has its element type.
+        is_element && !self.object.is_const() && unsafe { self.raw.try_push(value.storage()) }
     }
 
     /// Moves `value` into a sequence, before the element at `index` or at the end.
-    pub fn insert(&self, permit: Permit, index: usize, value: &Arg) -> Result<Arg<'a>> {
-        let (object, element) = (self.writable(permit)?, self.adapter.element());
-        let mut storage = value.storage_of(element)?;
+    pub fn insert(&mut self, permit: Permit, index: usize, value: &Arg) -> Result<Arg<'a>> {
+        let storage = value.storage_of(self.element())?;
         // Growth would free one of its own elements before it is moved from.
-        let is_own = self.object.span().is_some_and(|span| {
-            storage.addr().wrapping_sub(span.run().first.addr()) < span.run().len * element.size()
+        let is_own = self.contiguous().is_some_and(|(first, len)| {
+            storage.addr().wrapping_sub(first.addr()) < len * self.stride()
         });
-        let apart = is_own.then(|| value.taken(permit)).transpose()?;
-        storage = apart.as_ref().map_or(storage, |it| it.address());
-        // SAFETY: the object may be written, and the value is an element that lies outside it.
-        unsafe { Ok(self.element(self.adapter.insert(object, index, storage)?)) }
+        let outside = is_own.then(|| value.taken(permit)).transpose()?;
+        let storage = outside.as_ref().map_or(storage, |it| it.address());
+        // SAFETY: the value has the element type, and lies outside the container.
+        unsafe { self.edit(permit)?.insert(index, storage) }.map(|it| self.typed(it))
     }
 
     /// Moves `key` into a set, or into a map with `mapped` or a default value. Tells whether it is new.
     pub fn insert_key(
-        &self,
+        &mut self,
         permit: Permit,
         key: &Arg,
         mapped: Option<&Arg>,
     ) -> Result<(Arg<'a>, bool)> {
-        let (object, keys) = (self.writable(permit)?, self.keys()?);
+        let keys = self.require_keys()?;
         let mapped = mapped.zip(keys.mapped).map(|(it, part)| it.storage_of(part.ty.ty));
         let (key, mapped) = (key.storage_of(keys.key)?, mapped.transpose()?);
-        // SAFETY: the object may be written, and both values have its types.
-        unsafe {
-            let (at, is_new) = self.adapter.insert_key(object, key, mapped)?;
-            Ok((self.element(at), is_new))
-        }
-    }
-
-    pub fn erase(&self, permit: Permit, index: usize) -> Result<()> {
-        // SAFETY: the object may be written, and the adapter checks the index.
-        unsafe { self.adapter.erase(self.writable(permit)?, index) }
+        // SAFETY: `storage_of` has checked both types.
+        let (element, is_new) = unsafe { self.edit(permit)?.insert_key(key, mapped) }?;
+        Ok((self.typed(element), is_new))
     }
 
     /// `key` is none of the container's own.
-    pub fn erase_key(&self, permit: Permit, key: &Arg) -> Result<usize> {
-        let key = key.storage_of(self.keys()?.key)?;
-        // SAFETY: the object may be written, and the key has its key type.
-        unsafe { self.adapter.erase_key(self.writable(permit)?, key) }
-    }
-
-    pub fn clear(&self, permit: Permit) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.clear(self.writable(permit)?) }
-    }
-
-    pub fn resize(&self, permit: Permit, len: usize) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.resize(self.writable(permit)?, len) }
+    pub fn erase_key(&mut self, permit: Permit, key: &Arg) -> Result<usize> {
+        let key = key.storage_of(self.require_keys()?.key)?;
+        // SAFETY: `storage_of` has checked the key's type.
+        unsafe { self.edit(permit)?.erase_key(key) }
     }
 }
 
-/// The adapter checks each index.
-impl Open<'_, Bits> {
-    pub fn len(&self) -> usize {
-        // SAFETY: the object is live.
-        unsafe { self.adapter.read(self.object.address()) }.1
-    }
-
-    pub fn get(&self, index: usize) -> Result<bool> {
-        // SAFETY: the object is live.
-        unsafe { self.adapter.get(self.object.address(), index) }
-    }
-
-    pub fn put(&self, permit: Permit, index: usize, bit: bool) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.put(self.writable(permit)?, index, bit) }
-    }
-
-    pub fn insert(&self, permit: Permit, index: usize, bit: bool) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.insert(self.writable(permit)?, index, bit) }
-    }
-
-    pub fn erase(&self, permit: Permit, index: usize) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.erase(self.writable(permit)?, index) }
-    }
-
-    pub fn resize(&self, permit: Permit, len: usize) -> Result<()> {
-        // SAFETY: the object may be written.
-        unsafe { self.adapter.resize(self.writable(permit)?, len) }
-    }
-}
-
-impl<'a> Open<'a, Text> {
+impl<'a> StringObject<'a> {
     /// Its characters, as bytes.
     pub fn bytes(&self) -> &'a [u8] {
-        // SAFETY: the object is live.
-        unsafe { self.adapter.read(self.object.address()) }
+        // SAFETY: the object is a live string of this class for `'a`.
+        unsafe { self.read(self.object.address()) }
     }
 
     /// The same, with the first byte of the zero after them.
     pub fn terminated(&self) -> &'a [u8] {
         // SAFETY: a zero follows the characters of a live string.
         unsafe {
-            let (first, len) = self.adapter.extent(self.object.address());
+            let (first, len) = self.extent(self.object.address());
             std::slice::from_raw_parts(first, len + 1)
         }
     }
 
-    pub fn assign(&self, permit: Permit, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the object may be written, and the adapter copies the bytes before it is.
-        unsafe { self.adapter.assign(self.writable(permit)?, bytes) }
+    pub fn assign(&self, _: Permit, bytes: &[u8]) -> Result<()> {
+        self.object.check_writable()?;
+        // SAFETY: the string may be written, and the bytes are copied before it changes.
+        unsafe { self.raw.assign(self.object.address(), bytes) }
     }
 }

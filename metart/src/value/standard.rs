@@ -1,13 +1,13 @@
-//! What lies in an array, or in a standard class that is read without a walk.
+//! Reads arrays, views, tuples, optionals and smart pointers.
 
 use super::{Arg, Form, Permit};
 use crate::error::error;
-use crate::model::{CompositeFamily, Part, Qualified, StandardKind, TypeKind, Walks};
+use crate::model::{CompositeFamily, Part, Qualified, Scalar, StandardKind, TypeKind, Walks};
 use crate::standard::Adapter;
 use crate::{Live, Result, Type};
 use std::marker::PhantomData;
 
-/// Elements that lie side by side.
+/// Elements that are contiguous in memory.
 #[derive(Clone, Copy)]
 pub struct RawSlice {
     pub element: Qualified<Live>,
@@ -25,54 +25,71 @@ impl RawSlice {
 
 /// A [`RawSlice`] whose elements live for `'a`.
 #[derive(Clone, Copy)]
-pub(crate) struct Span<'a>(RawSlice, PhantomData<Arg<'a>>);
+pub(crate) struct Span<'a> {
+    raw: RawSlice,
+    stride: usize,
+    life: PhantomData<Arg<'a>>,
+}
 
 impl<'a> Span<'a> {
-    #[inline]
-    pub fn run(self) -> RawSlice {
-        self.0
+    /// # Safety
+    /// `len` values of `ty`, whose size is `stride`, lie at `first` for `'a`.
+    #[inline(always)]
+    pub(super) unsafe fn new(
+        ty: Type,
+        is_const: bool,
+        first: *mut u8,
+        len: usize,
+        stride: usize,
+    ) -> Self {
+        let element = Qualified { is_const, ..Qualified::plain(ty) };
+        Span { raw: RawSlice { element, first, len }, stride, life: PhantomData }
     }
 
     #[inline]
+    pub fn raw(&self) -> RawSlice {
+        self.raw
+    }
+
+    #[inline(always)]
     pub fn get(self, index: usize) -> Option<Arg<'a>> {
         self.elements_from(index).next()
     }
 
+    #[inline(always)]
     pub fn elements(self) -> impl ExactSizeIterator<Item = Arg<'a>> {
         self.elements_from(0)
     }
 
     #[inline(always)]
     fn elements_from(self, start: usize) -> impl ExactSizeIterator<Item = Arg<'a>> {
-        let (RawSlice { element, first, len }, stride) = (self.0, self.0.element.ty.size());
-        // SAFETY: each element is one of the run's.
+        let RawSlice { element, first, len } = self.raw;
+        // SAFETY: each index is below the length.
         (start..len).map(move |at| unsafe {
-            Arg::place(element.ty, first.add(at * stride), element.is_const)
+            Arg::place(element.ty, first.add(at * self.stride), element.is_const)
         })
     }
 
     /// The bytes of its elements, if those are numbers. Otherwise none.
     #[inline]
-    pub fn bytes(self) -> &'a [u8] {
-        match self.0.len * self.0.element.ty.scalar().map_or(0, |it| it.size()) {
+    pub fn bytes(&self) -> &'a [u8] {
+        match self.raw.len * self.raw.element.ty.scalar().map_or(0, |it| it.size()) {
             0 => &[],
             // SAFETY: that many bytes lie there, with no padding among them.
-            len => unsafe { std::slice::from_raw_parts(self.0.first, len) },
+            len => unsafe { std::slice::from_raw_parts(self.raw.first, len) },
         }
     }
 
     /// The characters before the first zero. Those after it need not be set.
     pub fn up_to_nul(self) -> Span<'a> {
-        let RawSlice { element, first, len } = self.0;
+        let RawSlice { element, first, len } = self.raw;
         let len = match element.ty.size() {
             _ if len == 0 => 0,
-            // SAFETY: it reads no further than the run, or than its first zero.
+            // SAFETY: it reads no further than the slice, or than its first zero.
             1 => unsafe { libc::strnlen(first.cast(), len) },
-            _ => (0..len)
-                .take_while(|&at| self.get(at).is_some_and(|it| it.loaded().bits() != 0))
-                .count(),
+            _ => self.elements().take_while(|it| it.loaded().bits() != 0).count(),
         };
-        Span(RawSlice { len, ..self.0 }, PhantomData)
+        Span { raw: RawSlice { len, ..self.raw }, ..self }
     }
 }
 
@@ -80,7 +97,7 @@ pub(crate) fn is_path(ty: Type) -> bool {
     ty.standard().is_some_and(|it| matches!(it.kind, StandardKind::String { is_path: true, .. }))
 }
 
-/// The element of a type whose elements lie side by side, const if they are never written.
+/// The element of a type whose elements are contiguous, const if they are never written.
 #[inline(always)]
 pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
     if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
@@ -104,32 +121,67 @@ pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
 }
 
 impl<'a> Arg<'a> {
+    /// The value of an `int` or a `size_t` that is held by value. A negative one is past any length.
+    #[inline(always)]
+    pub(crate) fn small_index(&self) -> Option<usize> {
+        match self.ty().scalar().filter(|_| self.form() == Form::Immediate)? {
+            Scalar::Int => Some(self.payload[0] as i32 as usize),
+            Scalar::Long | Scalar::UnsignedLong => Some(self.payload[0]),
+            _ => None,
+        }
+    }
+
     /// The adapter of an object in memory.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn adapter(&self) -> Option<&'static Adapter> {
         self.ty().kept_adapter().filter(|_| self.shape.is_place())
     }
 
+    /// The value that holds its elements: a standard base, an `array`'s array, an adaptor's
+    /// container, or else itself.
+    pub(crate) fn collection(self) -> Arg<'a> {
+        use Adapter::{Bits, Composite, Container, Text, View};
+        use CompositeFamily::{Adaptor, Array};
+        let has_elements = |ty: Type| {
+            matches!(
+                ty.kept_adapter(),
+                Some(Text(_) | View(_) | Container(_) | Bits(_) | Composite(Array | Adaptor, _))
+            )
+        };
+        let inner = match self.adapter() {
+            Some(Composite(Array | Adaptor, _)) => parts(self).and_then(|mut parts| parts.next()),
+            None if self.shape.is_place() => {
+                let mut bases = self.ty().subobjects()[1..].iter();
+                let base = bases.find(|it| it.is_public && has_elements(it.ty));
+                base.and_then(|base| self.cast(base.ty).ok())
+            }
+            _ => None,
+        };
+        inner.map_or(self, Arg::collection)
+    }
+
     /// The elements of this very array, string, vector or span.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn span(&self) -> Option<Span<'a>> {
-        let mut element = contiguous_element(self.ty()).filter(|_| self.shape.is_place())?;
-        let (object, adapter) = (self.address(), self.adapter());
-        element.is_const |= self.is_const() && !matches!(adapter, Some(Adapter::View(_)));
-        // SAFETY: a place is a live object of its type.
-        let (first, len) = unsafe {
-            match (adapter, self.ty().kind()) {
-                (Some(Adapter::Container(container)), _) => container.contiguous(object)?,
-                (Some(Adapter::View(view)), _) => view.read(object),
+        let (object, mut is_const) = (self.address(), self.is_const());
+        // SAFETY: a place is a live object of its type, and so are the elements that it leads to.
+        unsafe {
+            let (first, len) = match (self.adapter(), self.ty().kind()) {
+                (Some(Adapter::Container(_)), _) => return self.as_container()?.span(),
+                (Some(Adapter::View(view)), _) => {
+                    is_const = false;
+                    view.read(object)
+                }
                 (Some(Adapter::Text(text)), _) => {
                     let (first, bytes) = text.extent(object);
                     (first.cast_mut(), bytes / text.width())
                 }
-                (_, TypeKind::Array { len, .. }) => (object, (*len)?),
+                (_, TypeKind::Array { len, .. }) if self.shape.is_place() => (object, (*len)?),
                 _ => return None,
-            }
-        };
-        Some(Span(RawSlice { element, first, len }, PhantomData))
+            };
+            let element = contiguous_element(self.ty())?;
+            Some(Span::new(element.ty, is_const || element.is_const, first, len, element.ty.size()))
+        }
     }
 
     /// The C string that this pointer leads to.
@@ -138,10 +190,9 @@ impl<'a> Arg<'a> {
         if pointer.form() != Form::Pointer || pointer.address().is_null() {
             return Err(error!(Null, "the `{}` is null", self.shape));
         }
-        let element = Qualified { is_const: pointer.is_const(), ..Qualified::plain(pointer.ty()) };
-        // The permit vouches that a zero comes before this length.
-        let endless = RawSlice { element, first: pointer.address(), len: isize::MAX as usize };
-        Ok(Span(endless, PhantomData).up_to_nul())
+        let (ty, first, endless) = (pointer.ty(), pointer.address(), isize::MAX as usize);
+        // SAFETY: under the permit the pointer leads to a C string, and only that much is kept.
+        Ok(unsafe { Span::new(ty, pointer.is_const(), first, endless, ty.size()) }.up_to_nul())
     }
 
     /// Whether it is a `function`, an `any` or the like that holds nothing.
@@ -173,10 +224,15 @@ impl<'a> Arg<'a> {
     }
 }
 
+/// The elements of an array, a string, a vector or a span.
+pub fn contiguous(value: Arg) -> Option<RawSlice> {
+    value.collection().span().map(|it| it.raw())
+}
+
 /// # Safety
 /// `part` is a live member of `owner`.
 unsafe fn member<'a>(owner: &Arg<'a>, part: &Part<Live>) -> Arg<'a> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: a live member lies at its offset, and lives as long as its owner.
     unsafe { owner.part(part.ty.ty, owner.address().add(part.offset), part.ty.is_const) }.referred()
 }
 

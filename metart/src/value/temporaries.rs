@@ -92,7 +92,7 @@ impl Temporary {
         let within = |first: *const u8, len| address.wrapping_sub(first.addr()) <= len;
         match self {
             Temporary::Object(value) => {
-                let run = crate::container::contiguous(value.as_arg());
+                let run = super::contiguous(value.as_arg());
                 within(value.address(), value.ty().size())
                     || run.is_some_and(|it| within(it.first, it.len * it.element.ty.size()))
                     || value.kept.as_ref().is_some_and(|it| it.holds(address))

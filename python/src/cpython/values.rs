@@ -129,7 +129,8 @@ impl NumberRow {
     #[inline(always)]
     fn address(&self, vector: &Handle, index: usize) -> Option<*mut u8> {
         // SAFETY: a place of that shape is a live container of the adapter's type.
-        let (first, len) = unsafe { self.adapter.contiguous(vector.address_if(&self.shape)?) }?;
+        let (first, len) =
+            unsafe { self.adapter.open(vector.address_if(&self.shape)?).contiguous() }?;
         (index < len).then(|| first.wrapping_add(index * self.scalar.size()))
     }
 

@@ -113,7 +113,8 @@ impl LiveReader {
         unsafe {
             let is_sound = it.container.is_sound(&mut self.heap, at);
             is_sound.then(|| {
-                (it.container.len(at) <= most).then(|| it.container.elements(at).collect())
+                (it.container.open(at).len() <= most)
+                    .then(|| it.container.open(at).elements().collect())
             })
         }
     }

@@ -1,156 +1,154 @@
-//! `vector` and `valarray`.
+//! `vector` and `valarray`: one block of elements.
 
-use super::Container;
-use super::edit::check_movable;
-use crate::Result;
-use crate::abi::Descriptor;
-use crate::model::{Extent, Shape, Slice};
-use crate::standard::memory::{Pool, WORD, pointer, put, read_slice, unpoison, word, write_slice};
+use super::{Container, RawContainer};
+use crate::memory::{WORD, copy};
+use crate::model::{Extent, Shape, Slice, Storage};
+use crate::standard::Adapter;
+use crate::standard::raw::{Pool, pointer, put, unpoison, word};
+use crate::{Live, Result, Type};
 use std::ptr::null_mut;
 
-const PLAIN: Shape =
-    Shape::Array { slice: Slice { data: 0, extent: Extent::End(WORD) }, capacity: Some(2 * WORD) };
+const END: usize = WORD;
+const CAPACITY: usize = 2 * WORD;
 
-/// The short way into a vector that is three pointers and uses the global allocator. Zeroed room is
-/// an empty one.
-#[derive(Clone, Copy, Debug)]
-pub struct Vector {
-    heap: &'static Descriptor,
-    stride: usize,
-    align: usize,
+pub(super) fn is_vector(storage: &Storage<Live>) -> bool {
+    let slice = Slice { data: 0, extent: Extent::End(END) };
+    storage.shape == Shape::Array { slice, capacity: Some(CAPACITY) }
+        && storage.upkeep.allocator.is_none()
 }
+
+/// The fast path for the usual vector, which uses the global allocator and is three pointers: to
+/// its first element, past its last, and past its memory. Zeroed memory is an empty one.
+#[derive(Clone, Copy, Debug)]
+pub struct Vector(Pool);
 
 impl Vector {
     /// The address of the elements, which may be null if there are none, and their size in bytes.
     #[inline(always)]
     pub unsafe fn bytes(object: *const u8) -> (*mut u8, usize) {
-        // SAFETY: it begins with the pointers to its first element and past its last.
-        unsafe { (pointer(object, 0), word(object, WORD).wrapping_sub(word(object, 0))) }
+        // SAFETY: both are among its three pointers.
+        unsafe { (pointer(object, 0), word(object, END).wrapping_sub(word(object, 0))) }
     }
 
-    /// Its size in bytes when it is full.
+    /// Its capacity in bytes.
     #[inline(always)]
     pub unsafe fn capacity_bytes(object: *const u8) -> usize {
-        // SAFETY: its third pointer is to the end of its memory.
-        unsafe { word(object, 2 * WORD).wrapping_sub(word(object, 0)) }
+        // SAFETY: both are among its three pointers.
+        unsafe { word(object, CAPACITY).wrapping_sub(word(object, 0)) }
     }
 
-    /// Constructs one with `len` raw elements and room for `capacity`, and returns their address.
+    /// Constructs one with `len` uninitialised elements, and returns their address.
     #[inline(always)]
     pub unsafe fn construct(&self, place: *mut u8, len: usize, capacity: usize) -> Result<*mut u8> {
-        let pool = Pool { heap: self.heap, custom: None, size: self.stride, align: self.align };
-        // SAFETY: the global allocator needs no container, and the vector is these three words.
-        unsafe {
-            let data = pool.allocate(null_mut(), capacity)?;
-            put(place, 0, [0, len, capacity].map(|count| data.wrapping_add(count * self.stride)));
-            Ok(data)
-        }
+        let data = self.0.allocate(capacity)?;
+        // SAFETY: the vector is these three pointers.
+        unsafe { put(place, 0, [0, len, capacity].map(|it| data.wrapping_add(it * self.0.size))) };
+        Ok(data)
+    }
+}
+
+impl Type {
+    /// Its adapter, if it is a [`Vector`].
+    pub fn as_vector(self) -> Option<&'static Container> {
+        let Adapter::Container(container) = self.kept_adapter()? else { return None };
+        is_vector(container.storage).then_some(container)
     }
 }
 
 impl Container {
     /// `None` for any other container, and for a vector in debug mode or with its own allocator.
     pub fn vector(&self) -> Option<Vector> {
-        let (heap, stride, align) = (self.heap, self.stride, self.storage.item_align);
-        (self.storage.shape == PLAIN && self.storage.upkeep.allocator.is_none()).then_some(Vector {
-            heap,
-            stride,
-            align,
-        })
+        let pool = Pool::global(self.heap, self.stride, self.storage.item_align);
+        is_vector(self.storage).then_some(Vector(pool))
     }
+}
 
-    /// How many elements a vector has room for. `None` for any other container.
-    pub unsafe fn capacity(&self, object: *mut u8) -> Option<usize> {
-        let Shape::Array { slice, capacity: capacity @ Some(_) } = self.storage.shape else {
-            return None;
-        };
-        // SAFETY: the offsets are those of the object's members.
-        Some(unsafe { self.array_room(slice, capacity, object) })
-    }
-
-    /// How many elements its memory has room for.
-    unsafe fn array_room(&self, slice: Slice, capacity: Option<usize>, object: *mut u8) -> usize {
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            let (data, len) = read_slice(slice, object, self.stride);
-            capacity.map_or(len, |capacity| {
-                word(object, capacity).wrapping_sub(data.addr()) / self.stride
-            })
+impl RawContainer<'_> {
+    /// Appends a copy of `value`, if this is a vector of trivial elements with capacity to spare.
+    #[inline(always)]
+    pub unsafe fn try_push(&mut self, value: *const u8) -> bool {
+        let members = self.members;
+        if !self.is_trivial_vector || members.word(END) == members.word(CAPACITY) {
+            return false;
         }
+        unpoison(members.pointer(0), members.word(CAPACITY) - members.word(0));
+        // SAFETY: the spare capacity holds one more element, and no live value lies there.
+        unsafe { copy(value, members.pointer(END), self.stride) };
+        members.set(END, members.pointer(END).wrapping_add(self.stride));
+        true
     }
 
-    /// Adds raw elements at the end, or drops raw ones there.
-    pub(super) unsafe fn array_set_len(
+    /// Drops the last element, if this is a vector of trivial elements that is not empty.
+    #[inline(always)]
+    pub fn try_pop(&mut self) -> bool {
+        let can_pop = self.is_trivial_vector && self.members.word(END) != self.members.word(0);
+        if can_pop {
+            self.members.set(END, self.members.pointer(END).wrapping_sub(self.stride));
+        }
+        can_pop
+    }
+
+    /// A vector's `capacity()`. `None` for any other container.
+    pub fn capacity(&self) -> Option<usize> {
+        let Shape::Array { slice, capacity } = self.storage.shape else { return None };
+        Some(self.members.word(capacity?).wrapping_sub(self.members.word(slice.data)) / self.stride)
+    }
+
+    /// Adds uninitialised elements at the end, or drops destroyed ones there.
+    pub(super) fn array_set_len(
         &self,
         slice: Slice,
         capacity: Option<usize>,
-        object: *mut u8,
         len: usize,
     ) -> Result<()> {
-        // SAFETY: the offsets are those of the object's members. The elements move to memory that has
-        // room for them before the old memory is freed.
-        unsafe {
-            let (mut data, old_len) = read_slice(slice, object, self.stride);
-            let room = self.array_room(slice, capacity, object);
-            // A valarray frees as many elements as it holds, so it can have no spare room.
-            if len > room || (capacity.is_none() && len != room) {
-                let larger = if capacity.is_some() { len.max(old_len * 2) } else { len };
-                let fresh = self.items().allocate(object, larger)?;
-                if let Err(error) = self.relocate(fresh, data, old_len.min(len)) {
-                    self.items().free(object, fresh, larger);
-                    return Err(error);
-                }
-                self.items().free(object, data, room);
-                data = fresh;
-                if let Some(capacity) = capacity {
-                    put(object, capacity, data.add(larger * self.stride));
-                }
-            } else if len > old_len {
-                unpoison(data, room * self.stride);
+        let (mut data, old_len) = self.members.slice(slice, self.stride);
+        let allocated = self.capacity().unwrap_or(old_len);
+        // A valarray frees as many elements as it holds, so it can have no spare capacity.
+        if len > allocated || (capacity.is_none() && len != allocated) {
+            let larger = if capacity.is_some() { len.max(old_len * 2) } else { len };
+            let fresh = self.items().allocate(larger)?;
+            // SAFETY: the live elements fit in both blocks. The one that ends up empty is freed.
+            unsafe {
+                self.relocate(fresh, data, old_len.min(len))
+                    .inspect_err(|_| self.items().free(fresh, larger))?;
+                self.items().free(data, allocated);
             }
-            write_slice(slice, object, self.stride, data, len);
+            data = fresh;
+            capacity.inspect(|&at| self.members.set(at, data.wrapping_add(larger * self.stride)));
+        } else if len > old_len {
+            unpoison(data, allocated * self.stride);
         }
+        self.members.set_slice(slice, self.stride, data, len);
         Ok(())
     }
 
-    /// Moves `len` elements into raw room, and leaves theirs raw.
+    /// Moves `len` live elements into uninitialised memory, and destroys the originals.
     unsafe fn relocate(&self, to: *mut u8, from: *mut u8, len: usize) -> Result<()> {
         if len == 0 {
             return Ok(());
         }
-        check_movable(self.element)?;
+        self.element.check_movable()?;
         let nth = |base: *mut u8, index: usize| base.wrapping_add(index * self.stride);
-        // SAFETY: both have room for `len` elements, and each element is destroyed once.
+        // SAFETY: each index is below `len`, and each element is destroyed once.
         unsafe {
             if self.element.is_trivial() {
                 to.copy_from_nonoverlapping(from, len * self.stride);
                 return Ok(());
             }
             for index in 0..len {
-                if let Err(error) = self.element.move_construct(nth(to, index), nth(from, index)) {
-                    self.destroy_each((0..index).map(|made| nth(to, made)));
-                    return Err(error);
-                }
+                let moved = self.element.move_construct(nth(to, index), nth(from, index));
+                moved.inspect_err(|_| self.destroy_each((0..index).map(|made| nth(to, made))))?;
             }
             self.destroy_each((0..len).map(|index| nth(from, index)));
         }
         Ok(())
     }
 
-    pub(super) unsafe fn array_release(
-        &self,
-        slice: Slice,
-        capacity: Option<usize>,
-        object: *mut u8,
-    ) {
-        // SAFETY: the memory goes back with the size that it came with, and is then forgotten.
-        unsafe {
-            let room = self.array_room(slice, capacity, object);
-            self.items().free(object, pointer(object, slice.data), room);
-            write_slice(slice, object, self.stride, null_mut(), 0);
-            if let Some(capacity) = capacity {
-                put(object, capacity, 0usize);
-            }
-        }
+    pub(super) fn array_release(&self, slice: Slice, capacity: Option<usize>) {
+        let (data, len) = self.members.slice(slice, self.stride);
+        // SAFETY: the block goes back with the size that it came with, and is then forgotten.
+        unsafe { self.items().free(data, self.capacity().unwrap_or(len)) };
+        self.members.set_slice(slice, self.stride, null_mut(), 0);
+        capacity.inspect(|&at| self.members.set(at, 0usize));
     }
 }

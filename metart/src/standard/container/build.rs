@@ -1,22 +1,21 @@
-//! Builds a container around raw elements, with no constructor of theirs.
+//! Builds a container around uninitialised elements, which the caller then fills in.
 //!
 //! Invariant: an element has its final address from the moment that it is handed out.
 
-use super::edit::Keyed;
 use super::tree::Links;
-use super::{Container, Elements};
+use super::{Container, Elements, RawContainer};
 use crate::Result;
 use crate::model::Shape;
-use crate::standard::memory::{begin_container, put, word};
+use crate::standard::raw::{begin_container, put};
 use std::ptr::null_mut;
 
 /// A container's settings. A hashed one that is built with the same keeps its order too.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BuildOptions {
-    /// A wish, which is ignored if it is too few, or out of all proportion to the length.
+    /// A hint, which is ignored if it is too low, or out of all proportion to the length.
     pub buckets: usize,
     pub max_load_factor: f32,
-    /// A vector gets room for at least so many elements.
+    /// The least capacity that a vector gets.
     pub capacity: usize,
 }
 
@@ -34,7 +33,7 @@ impl BuildOptions {
     }
 }
 
-/// Hands out the raw elements of a new container. It borrows nothing and frees nothing by itself:
+/// Hands out the uninitialised elements of a new container. It borrows nothing and frees nothing by itself:
 /// end it with [`Builder::finish`] or [`Builder::abandon`].
 pub struct Builder {
     container: Container,
@@ -48,37 +47,27 @@ pub struct Builder {
     count: usize,
 }
 
-impl Container {
+impl RawContainer<'_> {
     /// `None` unless it is hashed.
-    pub unsafe fn build_options(&self, object: *const u8) -> Option<BuildOptions> {
+    pub fn build_options(&self) -> Option<BuildOptions> {
         let Shape::Hash(shape) = &self.storage.shape else { return None };
-        // SAFETY: passed on from the caller.
-        Some(unsafe { self.hash_options(shape, object) })
+        Some(self.hash_options(shape))
     }
+}
 
-    /// Begins a container of `len` elements. Its [`functors`](Self::functors) are zeroed and raw. On
-    /// failure `place` owns nothing.
+impl Container {
+    /// Begins a container of `len` elements. Its [`functors`](Self::functors) are zeroed, and not
+    /// constructed. On failure `place` owns nothing.
     #[inline(always)]
     pub unsafe fn build(
         &self,
         place: *mut u8,
         len: usize,
-        mut options: BuildOptions,
+        options: BuildOptions,
     ) -> Result<Builder> {
-        if options.max_load_factor.is_nan() || options.max_load_factor <= 0.0 {
-            options = BuildOptions::DEFAULT;
-        }
-        let (first, last) = (null_mut(), null_mut());
-        let mut builder = Builder {
-            container: *self,
-            object: place,
-            ready: None,
-            first,
-            last,
-            next: 0,
-            count: 0,
-        };
-        // SAFETY: `begin` leaves either an empty container, or zeros that each arm makes into one.
+        let options = if options.max_load_factor > 0.0 { options } else { BuildOptions::DEFAULT };
+        let (mut ready, mut last, mut next) = (None, null_mut(), 0);
+        // SAFETY: `begin_container` leaves an empty container, or zeros that each arm makes into one.
         unsafe {
             if begin_container(&self.storage.upkeep, self.ty, place)? {
                 for functor in self.functors() {
@@ -86,90 +75,85 @@ impl Container {
                     place.add(functor.offset).write_bytes(0, functor.ty.ty.size());
                 }
             }
+            let (raw, release) = (self.open(place), |_: &_| self.open(place).release());
             match &self.storage.shape {
                 Shape::Array { .. } | Shape::Deque(_) => {
                     if options.capacity > len {
-                        self.set_len(place, options.capacity)
-                            .inspect_err(|_| self.release(place))?;
+                        raw.set_len(options.capacity).inspect_err(release)?;
                     }
-                    self.set_len(place, len).inspect_err(|_| self.release(place))?;
-                    builder.ready = Some(self.elements(place));
+                    raw.set_len(len).inspect_err(release)?;
+                    ready = Some(raw.elements());
                 }
                 Shape::List(shape) => {
-                    builder.last = place.add(shape.sentinel);
-                    put(builder.last, 0, [builder.last; 2]);
+                    last = place.add(shape.sentinel);
+                    put(last, 0, [last; 2]);
                 }
-                &Shape::ForwardList { head } => builder.last = place.add(head),
+                &Shape::ForwardList { head } => last = place.add(head),
                 Shape::Tree(shape) => {
-                    self.tree_reset(shape, place);
-                    builder.next = Links::of(self.library).right;
+                    raw.tree_reset(shape);
+                    next = Links::of(self.library).right;
                 }
                 Shape::Hash(shape) => {
-                    self.hash_prepare(shape, place, len, options)
-                        .inspect_err(|_| self.release(place))?;
-                    builder.next = shape.next;
+                    raw.hash_prepare(shape, len, options).inspect_err(release)?;
+                    next = shape.next;
                 }
             }
         }
-        Ok(builder)
-    }
-
-    /// Frees the memory of a container, and destroys no element. It is left empty, and needs no
-    /// destructor but those of its functors.
-    pub unsafe fn release(&self, object: *mut u8) {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match &self.storage.shape {
-                &Shape::Array { slice, capacity } => self.array_release(slice, capacity, object),
-                Shape::Deque(shape) => self.deque_release(shape, object),
-                Shape::List(_) | Shape::ForwardList { .. } => {
-                    let start = self.node_before(object, 0, 0);
-                    for _ in 0..self.len(object) {
-                        self.items().free(object, self.unlink_after(object, start), 1);
-                    }
-                }
-                Shape::Tree(shape) => self.tree_release(shape, object),
-                Shape::Hash(shape) if word(object, shape.bucket_count) == 0 => {}
-                Shape::Hash(shape) => self.hash_release(shape, object),
-            }
-        }
+        Ok(Builder {
+            container: *self,
+            object: place,
+            ready,
+            first: null_mut(),
+            last,
+            next,
+            count: 0,
+        })
     }
 }
 
+/// The container must not have moved or been freed since [`Container::build`].
 impl Builder {
-    /// The next raw element. Call it exactly as often as the length.
+    /// The next uninitialised element. Call it exactly as often as the length.
     #[inline(always)]
     pub unsafe fn push(&mut self) -> Result<*mut u8> {
-        let container = &self.container;
         if let Some(ready) = &mut self.ready {
-            return ready.next().ok_or_else(|| super::out_of_range(container.ty, 0, 0));
+            return ready.next().ok_or_else(|| super::out_of_range(self.container.ty, 0, 0));
         }
         // SAFETY: the node is new, and `last` is the one before it or the list's start.
         unsafe {
-            let node = container.items().allocate(self.object, 1)?;
+            let container = self.container.open(self.object);
+            let node = container.items().allocate(1)?;
             match container.keys {
-                None => container.link_after(self.object, self.last, node),
+                None => container.link_after(self.last, node),
                 Some(_) if self.count == 0 => self.first = node,
                 Some(_) => put(self.last, self.next, node),
             }
-            self.last = node;
-            self.count += 1;
+            (self.last, self.count) = (node, self.count + 1);
             Ok(container.value_of(node))
         }
+    }
+
+    /// The waiting nodes of a set or a map, each with `offset` added. The walk has moved past a node
+    /// before it yields it, so that may then be linked or freed.
+    fn waiting(&self, offset: usize) -> Elements {
+        Elements::chain(
+            self.first,
+            self.next,
+            offset,
+            self.container.keys.map_or(0, |_| self.count),
+        )
     }
 
     /// The elements that have been handed out, in that order. For an array or a deque, all.
     pub unsafe fn elements(&self) -> Elements {
         match self.container.keys {
-            Some(_) => {
-                Elements::chain(self.first, self.next, self.container.storage.value, self.count)
-            }
-            // SAFETY: a sequence's elements are linked at once.
-            None => unsafe { self.container.elements(self.object) },
+            Some(_) => self.waiting(self.container.storage.value),
+            // SAFETY: a sequence's nodes are linked at once, so it can be walked.
+            None => unsafe { self.container.open(self.object) }.elements(),
         }
     }
 
-    /// Puts the elements of a set or a map in their places, so its keys and functors must be whole.
+    /// Links the elements of a set or a map, whose keys and functors must be constructed by now.
     /// Equal keys keep their order. A sequence has nothing left to do.
     ///
     /// It fails if a functor throws, or if keys that must differ are equal. The container holds every
@@ -179,29 +163,17 @@ impl Builder {
         if self.container.keys.is_none() || self.count == 0 {
             return Ok(());
         }
-        // The chain has left each node before that is linked.
-        let nodes = Elements::chain(self.first, self.next, 0, self.count);
-        // SAFETY: the container is empty, and the nodes are its own.
-        unsafe {
-            match self.container.keyed(self.object)? {
-                Keyed::Tree(mut tree) => tree.link_all(nodes),
-                Keyed::Table(mut table) => table.link_all(nodes),
-            }
-        }
+        // SAFETY: the container is still empty, and the nodes are from its pool.
+        unsafe { self.container.open(self.object).link_all(self.waiting(0)) }
     }
 
-    /// Like [`Container::release`], for one that was not finished.
+    /// Like [`RawContainer::release`], for one that was not finished.
     pub unsafe fn abandon(self) {
-        let container = &self.container;
-        // SAFETY: the nodes that wait are the container's own, and the chain has left each before it
-        // is freed.
+        // SAFETY: the waiting nodes are from the container's pool, and are not linked in it.
         unsafe {
-            if container.keys.is_some() {
-                for node in Elements::chain(self.first, self.next, 0, self.count) {
-                    container.items().free(self.object, node, 1);
-                }
-            }
-            container.release(self.object);
+            let mut container = self.container.open(self.object);
+            self.waiting(0).for_each(|node| container.items().free(node, 1));
+            container.release();
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Walks a container in its own order.
 
-use super::Container;
 use super::deque::divide;
 use super::tree::Links;
+use super::{Container, RawContainer};
+use crate::memory::WORD;
 use crate::model::{Shape, StandardLibrary};
-use crate::standard::memory::{WORD, pointer};
+use crate::standard::raw::pointer;
 use std::ptr::null_mut;
 
+/// How to get from one element or node to the next.
 #[derive(Clone, Copy)]
-enum Step {
+enum Advance {
     Array {
         stride: usize,
     },
@@ -31,21 +33,21 @@ enum Step {
 }
 
 /// The addresses of a container's elements. It borrows nothing, so it can wait in a work list, and
-/// is good only while no element is added or removed.
+/// is valid only while no element is added or removed.
 #[derive(Clone)]
 pub struct Elements {
     /// The next element, or its node.
     at: *mut u8,
     value: usize,
     len: usize,
-    step: Step,
+    advance: Advance,
 }
 
 /// The first node in a bucket after this one. There must be such a node.
 unsafe fn next_chain(bucket: &mut *mut u8) -> *mut u8 {
     loop {
         *bucket = bucket.wrapping_add(WORD);
-        // SAFETY: the walk stops at a bucket that the caller knows of.
+        // SAFETY: a later bucket holds a node, so the loop ends within the table.
         let node = unsafe { pointer(*bucket, 0) };
         if !node.is_null() {
             return node;
@@ -56,7 +58,7 @@ unsafe fn next_chain(bucket: &mut *mut u8) -> *mut u8 {
 impl Elements {
     /// `len` nodes, each with a pointer to the next at `next`.
     pub(super) fn chain(first: *mut u8, next: usize, value: usize, len: usize) -> Elements {
-        Elements { at: first, value, len, step: Step::Chain { next } }
+        Elements { at: first, value, len, advance: Advance::Chain { next } }
     }
 }
 
@@ -68,21 +70,21 @@ impl Iterator for Elements {
         self.len = self.len.checked_sub(1)?;
         let at = self.at;
         if self.len > 0 {
-            // SAFETY: another element follows, and whoever made the walk keeps the container as it is.
+            // SAFETY: another element follows, and the container has not changed since it was opened.
             self.at = unsafe {
-                match &mut self.step {
-                    Step::Array { stride } => at.add(*stride),
-                    Step::Chain { next } => pointer(at, *next),
-                    Step::Tree(links) => links.successor(at),
-                    Step::Blocks { block_len, slot, left: left @ 0, .. } => {
+                match &mut self.advance {
+                    Advance::Array { stride } => at.add(*stride),
+                    Advance::Chain { next } => pointer(at, *next),
+                    Advance::Tree(links) => links.successor(at),
+                    Advance::Blocks { block_len, slot, left: left @ 0, .. } => {
                         (*slot, *left) = (slot.add(WORD), *block_len - 1);
                         pointer(*slot, 0)
                     }
-                    Step::Blocks { stride, left, .. } => {
+                    Advance::Blocks { stride, left, .. } => {
                         *left -= 1;
                         at.add(*stride)
                     }
-                    Step::Buckets { next, bucket } => match pointer(at, *next) {
+                    Advance::Buckets { next, bucket } => match pointer(at, *next) {
                         node if node.is_null() => next_chain(bucket),
                         node => node,
                     },
@@ -100,7 +102,7 @@ impl Iterator for Elements {
 impl ExactSizeIterator for Elements {}
 
 impl Container {
-    /// The offset of the pointer that a walk follows first, for fetching its target ahead.
+    /// The offset of the pointer that a walk follows first, whose target is worth prefetching.
     pub fn prefetch_offset(&self) -> usize {
         match &self.storage.shape {
             Shape::Array { slice, .. } => slice.data,
@@ -112,40 +114,43 @@ impl Container {
             Shape::Hash(shape) => shape.head.unwrap_or(shape.buckets),
         }
     }
+}
 
-    /// Its `len()` is the container's.
+impl RawContainer<'_> {
     #[inline]
-    pub unsafe fn elements(&self, object: *const u8) -> Elements {
-        let (stride, value) = (self.stride, self.storage.value);
-        // SAFETY: the offsets are those of the object's members, and there is a first element.
-        unsafe {
-            let len = self.len(object);
-            let (at, step) = match &self.storage.shape {
-                _ if len == 0 => (null_mut(), Step::Array { stride }),
-                Shape::Array { slice, .. } => (pointer(object, slice.data), Step::Array { stride }),
-                Shape::Deque(shape) => {
-                    let (deque, block_len) = (self.deque(shape, object), shape.block_len);
-                    let slot = deque.first.add(divide(deque.start, block_len).0).cast();
-                    let left = block_len - 1 - divide(deque.start, block_len).1;
-                    (deque.at(0), Step::Blocks { stride, block_len, slot, left })
+    pub fn elements(&self) -> Elements {
+        let (stride, len, members) = (self.stride, self.len(), self.members);
+        let (at, advance) = match &self.storage.shape {
+            _ if len == 0 => (null_mut(), Advance::Array { stride }),
+            Shape::Array { slice, .. } => (members.pointer(slice.data), Advance::Array { stride }),
+            Shape::Deque(shape) => {
+                let (deque, block_len) = (self.deque(shape), shape.block_len);
+                let (block, index) = divide(deque.start, block_len);
+                let (slot, left) = (deque.first.wrapping_add(block).cast(), block_len - 1 - index);
+                (deque.at(0), Advance::Blocks { stride, block_len, slot, left })
+            }
+            Shape::List(_) | Shape::ForwardList { .. } => {
+                (members.pointer(self.prefetch_offset()), Advance::Chain { next: self.list_next() })
+            }
+            Shape::Tree(shape) => {
+                (members.pointer(shape.first), Advance::Tree(Links::of(self.library)))
+            }
+            Shape::Hash(shape) => match shape.head {
+                Some(head) => (members.pointer(head), Advance::Chain { next: shape.next }),
+                None => {
+                    let mut bucket = members.pointer(shape.buckets).wrapping_sub(WORD);
+                    // SAFETY: the table is not empty, so some bucket holds a node.
+                    let first = unsafe { next_chain(&mut bucket) };
+                    (first, Advance::Buckets { next: shape.next, bucket })
                 }
-                Shape::List(shape) => {
-                    let next = self.list_next();
-                    (pointer(object, shape.sentinel + next), Step::Chain { next })
-                }
-                &Shape::ForwardList { head } => (pointer(object, head), Step::Chain { next: 0 }),
-                Shape::Tree(shape) => {
-                    (pointer(object, shape.first), Step::Tree(Links::of(self.library)))
-                }
-                Shape::Hash(shape) => match shape.head {
-                    Some(head) => (pointer(object, head), Step::Chain { next: shape.next }),
-                    None => {
-                        let mut bucket = pointer(object, shape.buckets).wrapping_sub(WORD);
-                        (next_chain(&mut bucket), Step::Buckets { next: shape.next, bucket })
-                    }
-                },
-            };
-            Elements { at, value, len, step }
-        }
+            },
+        };
+        Elements { at, value: self.storage.value, len, advance }
+    }
+
+    /// The members after the first of a deque's iterator at `index`: see [`super::deque`].
+    pub(in crate::standard) fn deque_bounds(&self, index: usize) -> [*mut u8; 3] {
+        let Shape::Deque(shape) = &self.storage.shape else { return [null_mut(); 3] };
+        self.deque(shape).bounds(index)
     }
 }

@@ -4,10 +4,12 @@
 //! bucket points to the link before them. `tr1` gives each bucket a list of its own, and ends the
 //! buckets with a mark. A *link* is the address of a pointer to a node.
 
-use super::keys::Functors;
-use super::{BuildOptions, Container};
-use crate::model::{HashShape, Shape};
-use crate::standard::memory::{WORD, pointer, put, word};
+use super::associative::{Associative, Functors};
+use super::{BuildOptions, RawContainer};
+use crate::error::error;
+use crate::memory::WORD;
+use crate::model::HashShape;
+use crate::standard::raw::{put, word};
 use crate::{Entry, Result};
 use std::ptr::null_mut;
 
@@ -22,50 +24,34 @@ fn prime_from(least: usize) -> usize {
     (least.max(2)..).find(is_prime).unwrap_or(least)
 }
 
-/// One live table.
-pub(super) struct Table<'a> {
-    pub container: &'a Container,
+/// One live table. Each `node` that its methods take holds a live key.
+pub(super) struct HashTable<'a> {
+    pub container: &'a RawContainer<'a>,
     pub shape: &'a HashShape,
-    pub object: *mut u8,
     pub functors: Functors,
     pub hash: Entry,
     pub equal: Entry,
 }
 
-impl Table<'_> {
+impl HashTable<'_> {
     #[inline]
-    pub unsafe fn hash_key(&mut self, key: *mut u8) -> usize {
+    pub unsafe fn hash_key(&self, key: *mut u8) -> usize {
         // SAFETY: the thunk takes a key and gives a `size_t`.
         unsafe { self.functors.call(self.hash, &[key]) }
     }
 
     #[inline]
-    unsafe fn hash_node(&mut self, node: *mut u8) -> usize {
-        // SAFETY: the node is linked, so a hash that it keeps has been set.
-        unsafe {
-            match self.shape.hash {
-                Some(kept) => word(node, kept),
-                None => self.hash_key(self.container.value_of(node)),
-            }
-        }
+    unsafe fn hash_node(&self, node: *mut u8) -> usize {
+        let key = self.container.value_of(node);
+        // SAFETY: the node is linked, so a hash that it caches has been set.
+        unsafe { self.shape.hash.map_or_else(|| self.hash_key(key), |at| word(node, at)) }
     }
 
+    /// The table has at least one bucket.
     #[inline]
-    unsafe fn bucket(&self, hash: usize) -> Link {
-        // SAFETY: the table has at least one bucket.
-        unsafe {
-            let index = hash % word(self.object, self.shape.bucket_count);
-            pointer(self.object, self.shape.buckets).cast::<*mut u8>().add(index)
-        }
-    }
-
-    #[inline]
-    unsafe fn bucket_of(&mut self, node: *mut u8) -> Link {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            let hash = self.hash_node(node);
-            self.bucket(hash)
-        }
+    fn bucket(&self, hash: usize) -> Link {
+        let index = hash % self.container.members.word(self.shape.bucket_count);
+        self.container.members.pointer(self.shape.buckets).wrapping_add(index * WORD).cast()
     }
 
     #[inline]
@@ -80,42 +66,37 @@ impl Table<'_> {
         if self.shape.head.is_some() { unsafe { (*bucket).cast() } } else { bucket }
     }
 
-    /// Whether a node that follows one of `bucket` is in it too.
     #[inline]
-    unsafe fn continues(&mut self, node: *mut u8, bucket: Link) -> bool {
-        // SAFETY: the node is linked, unless it is null.
-        !node.is_null() && (self.shape.head.is_none() || unsafe { self.bucket_of(node) } == bucket)
-    }
-
-    #[inline]
-    unsafe fn matches(&mut self, node: *mut u8, key: *mut u8, hash: usize) -> bool {
+    unsafe fn matches(&self, node: *mut u8, key: *mut u8, hash: usize) -> bool {
         // SAFETY: the node is linked, and the thunk takes two keys and gives a `bool`.
         unsafe {
-            self.shape.hash.is_none_or(|kept| word(node, kept) == hash)
+            self.shape.hash.is_none_or(|at| word(node, at) == hash)
                 && self.functors.call(self.equal, &[key, self.container.value_of(node)])
         }
     }
 
     /// The first node with this key.
     #[inline]
-    pub unsafe fn find(&mut self, key: *mut u8, hash: usize) -> Option<*mut u8> {
+    pub unsafe fn find(&self, key: *mut u8, hash: usize) -> Option<*mut u8> {
+        let bucket =
+            (self.container.members.word(self.shape.len) > 0).then(|| self.bucket(hash))?;
         // SAFETY: the walk stays within the bucket's nodes.
         unsafe {
-            if word(self.object, self.shape.len) == 0 {
-                return None;
-            }
-            let bucket = self.bucket(hash);
             let mut node = *self.first_link(bucket).as_ref().filter(|first| !first.is_null())?;
             while !self.matches(node, key, hash) {
                 node = *self.link_in(node);
-                self.continues(node, bucket).then_some(())?;
+                if node.is_null()
+                    || (self.shape.head.is_some() && self.bucket(self.hash_node(node)) != bucket)
+                {
+                    return None;
+                }
             }
             Some(node)
         }
     }
 
     /// The last of the nodes whose key equals that of `first`.
-    pub unsafe fn last_equal(&mut self, mut first: *mut u8, hash: usize) -> *mut u8 {
+    pub unsafe fn last_equal(&self, mut first: *mut u8, hash: usize) -> *mut u8 {
         let key = self.container.value_of(first);
         // SAFETY: equal keys stand together.
         unsafe {
@@ -129,9 +110,15 @@ impl Table<'_> {
     }
 
     /// Links a node after `before`, which is in its bucket. With none it comes first in its bucket,
-    /// and a bucket that was empty follows `tail`, the last node of all, if that is known.
+    /// and a bucket that was empty follows `last`, the last node of all, if that is known.
     #[inline]
-    unsafe fn place(&mut self, node: *mut u8, hash: usize, before: Option<*mut u8>, tail: *mut u8) {
+    pub unsafe fn link(
+        &self,
+        node: *mut u8,
+        hash: usize,
+        before: Option<*mut u8>,
+        last: Option<*mut u8>,
+    ) {
         // SAFETY: the bucket whose first node now follows this one is told of its new link.
         unsafe {
             let bucket = self.bucket(hash);
@@ -139,36 +126,29 @@ impl Table<'_> {
                 before.map_or_else(|| self.first_link(bucket), |node| self.link_in(node));
             let may_end_bucket = before.is_some() || link.is_null();
             if let Some(head) = self.shape.head.filter(|_| link.is_null()) {
-                link =
-                    if tail.is_null() { self.object.add(head).cast() } else { self.link_in(tail) };
+                let head = self.container.members.address(head).cast();
+                link = last.map_or(head, |node| self.link_in(node));
                 *bucket = link.cast();
             }
-            if let Some(kept) = self.shape.hash {
-                put(node, kept, hash);
-            }
+            self.shape.hash.inspect(|&at| put(node, at, hash));
             let after = link.replace(node);
             *self.link_in(node) = after;
             if self.shape.head.is_some() && may_end_bucket && !after.is_null() {
-                let following = self.bucket_of(after);
+                let following = self.bucket(self.hash_node(after));
                 if following != bucket {
                     *following = self.link_in(node).cast();
                 }
             }
-            put(self.object, self.shape.len, word(self.object, self.shape.len) + 1);
         }
+        self.container.members.add(self.shape.len, 1);
     }
 
-    /// Links a node, after `before` if that is the last with an equal key.
-    pub unsafe fn link(&mut self, node: *mut u8, hash: usize, before: Option<*mut u8>) {
-        // SAFETY: passed on from the caller.
-        unsafe { self.place(node, hash, before, null_mut()) }
-    }
-
-    pub unsafe fn unlink(&mut self, node: *mut u8) -> Result<()> {
+    pub unsafe fn unlink(&self, node: *mut u8) -> Result<()> {
         // SAFETY: the node is in its bucket, so the walk from the bucket's first link meets it.
         unsafe {
-            let (bucket, after) = (self.bucket_of(node), *self.link_in(node));
-            let following = if after.is_null() { null_mut() } else { self.bucket_of(after) };
+            let (bucket, after) = (self.bucket(self.hash_node(node)), *self.link_in(node));
+            let following =
+                if after.is_null() { null_mut() } else { self.bucket(self.hash_node(after)) };
             self.functors.check()?;
             let first = self.first_link(bucket);
             let mut link = first;
@@ -177,7 +157,7 @@ impl Table<'_> {
             }
             if link.is_null() {
                 let ty = self.container.ty;
-                return Err(crate::error::error!(Index, "a key of a `{ty}` has changed in place"));
+                return Err(error!(Index, "a key of a `{ty}` has changed in place"));
             }
             *link = after;
             if self.shape.head.is_some() && following != bucket {
@@ -188,43 +168,40 @@ impl Table<'_> {
                     *bucket = null_mut();
                 }
             }
-            put(self.object, self.shape.len, word(self.object, self.shape.len) - 1);
         }
+        self.container.members.add(self.shape.len, -1);
         Ok(())
     }
 
     /// Makes sure that one more node fits.
-    pub unsafe fn reserve_one(&mut self) -> Result<()> {
+    pub fn reserve_one(&self) -> Result<()> {
         let (container, shape) = (self.container, self.shape);
-        // SAFETY: every node is taken from the old buckets before they go, and linked again.
-        unsafe {
-            let (len, options) =
-                (word(self.object, shape.len), container.hash_options(shape, self.object));
-            if (len as f64) < options.buckets as f64 * f64::from(options.max_load_factor) - 1.0 {
-                return Ok(());
-            }
-            let nodes = container.elements(self.object).map(|element| container.node_of(element));
-            let hashed: Vec<_> = nodes.map(|node| (node, self.hash_node(node))).collect();
-            self.functors.check()?;
-            let buckets = prime_from(options.least_buckets(2 * len + 2));
-            container.set_buckets(shape, self.object, buckets)?;
-            let mut last: Option<(*mut u8, usize)> = None;
-            for (node, hash) in hashed {
-                let before = last.filter(|&(_, last_hash)| last_hash == hash).map(|(node, _)| node);
-                self.link(node, hash, before);
-                last = Some((node, hash));
-            }
+        let (len, options) = (container.len(), container.hash_options(shape));
+        if (len as f64) < options.buckets as f64 * f64::from(options.max_load_factor) - 1.0 {
+            return Ok(());
+        }
+        let nodes = container.elements().map(|element| container.node_of(element));
+        // SAFETY: each node is linked.
+        let hashed: Vec<_> = nodes.map(|node| (node, unsafe { self.hash_node(node) })).collect();
+        self.functors.check()?;
+        container.set_buckets(shape, prime_from(options.least_buckets(2 * len + 2)))?;
+        let mut previous = None;
+        for (node, hash) in hashed {
+            let before = previous.replace((node, hash)).filter(|it| it.1 == hash).map(|it| it.0);
+            // SAFETY: the new buckets do not hold the node yet, and `before` has the same hash.
+            unsafe { self.link(node, hash, before, None) };
         }
         self.functors.check()
     }
 
     /// Links each of `nodes` into an empty table that has enough buckets. They keep their order if
-    /// those of each bucket come together, and equal keys always do.
-    pub unsafe fn link_all(&mut self, nodes: impl Iterator<Item = *mut u8>) -> Result<()> {
+    /// those of each bucket come together, and equal keys always do. Returns whether keys that
+    /// must differ are equal.
+    pub unsafe fn link_all(&self, nodes: impl Iterator<Item = *mut u8>) -> bool {
         let (container, is_multi) = (self.container, self.container.is_multi());
         let (mut last, mut last_hash, mut last_bucket) = (null_mut::<u8>(), 0, null_mut());
-        let (mut tail, mut has_duplicate) = (null_mut::<u8>(), false);
-        // SAFETY: each node holds a whole key. `last` ends its run of equal keys, so a node can follow.
+        let (mut end, mut has_duplicate) = (None, false);
+        // SAFETY: each node holds a live key. `last` ends its run of equal keys, so a node can follow.
         unsafe {
             for node in nodes {
                 let key = container.value_of(node);
@@ -239,32 +216,31 @@ impl Table<'_> {
                     has_duplicate |= !is_multi;
                     before = Some(if is_multi { self.last_equal(equal, hash) } else { equal });
                 }
-                self.place(node, hash, before, tail);
+                self.link(node, hash, before, end);
                 if (*self.link_in(node)).is_null() {
-                    tail = node;
+                    end = Some(node);
                 }
                 (last, last_hash, last_bucket) = (node, hash, bucket);
             }
         }
-        self.functors.check()?;
-        if has_duplicate { Err(container.duplicate()) } else { Ok(()) }
+        has_duplicate
     }
 }
 
-impl Container {
-    pub(super) unsafe fn hash_options(&self, shape: &HashShape, object: *const u8) -> BuildOptions {
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            let max_load_factor = *object.add(shape.max_load_factor).cast();
-            BuildOptions { buckets: word(object, shape.bucket_count), max_load_factor, capacity: 0 }
+impl RawContainer<'_> {
+    pub(super) fn hash_options(&self, shape: &HashShape) -> BuildOptions {
+        let max_load_factor = self.members.get(shape.max_load_factor);
+        BuildOptions {
+            buckets: self.members.word(shape.bucket_count),
+            max_load_factor,
+            capacity: 0,
         }
     }
 
     /// Gives an empty table the buckets for `len` elements.
-    pub(super) unsafe fn hash_prepare(
+    pub(super) fn hash_prepare(
         &self,
         shape: &HashShape,
-        object: *mut u8,
         len: usize,
         options: BuildOptions,
     ) -> Result<()> {
@@ -275,82 +251,68 @@ impl Container {
             _ if least == 0 => 0,
             _ => prime_from(least),
         };
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            put(object, shape.max_load_factor, options.max_load_factor);
-            if is_tr1 {
-                put(object, shape.max_load_factor + size_of::<f32>(), TR1_GROWTH_FACTOR);
-            }
-            self.set_buckets(shape, object, buckets)
+        self.members.set(shape.max_load_factor, options.max_load_factor);
+        if is_tr1 {
+            self.members.set(shape.max_load_factor + size_of::<f32>(), TR1_GROWTH_FACTOR);
         }
+        self.set_buckets(shape, buckets)
     }
 
     /// Forgets every node, and replaces the buckets with `count` empty ones.
-    unsafe fn set_buckets(&self, shape: &HashShape, object: *mut u8, count: usize) -> Result<()> {
-        let marks = usize::from(shape.head.is_none());
-        let single = shape.single_bucket.map(|single| object.wrapping_add(single));
-        // SAFETY: the offsets are those of the object's members, and the old buckets go back with the
-        // size that they came with.
+    fn set_buckets(&self, shape: &HashShape, count: usize) -> Result<()> {
+        let (members, marks) = (self.members, usize::from(shape.head.is_none()));
+        let single = shape.single_bucket.map(|single| members.address(single));
+        let (buckets, count) = match single {
+            Some(single) if count <= 1 => (single, 1),
+            _ if count == 0 => (null_mut(), 0),
+            _ => (self.table().allocate(count + marks)?, count),
+        };
+        // SAFETY: the old buckets go back with the size that they came with. The new ones have
+        // `count` words, and one more for a mark.
         unsafe {
-            let (buckets, count) = match single {
-                Some(single) if count <= 1 => (single, 1),
-                _ if count == 0 => (null_mut(), 0),
-                _ => (self.table().allocate(object, count + marks)?, count),
-            };
-            let old = pointer(object, shape.buckets);
+            let old = members.pointer(shape.buckets);
             if Some(old) != single {
-                self.table().free(object, old, word(object, shape.bucket_count) + marks);
+                self.table().free(old, members.word(shape.bucket_count) + marks);
             }
             if count > 0 {
                 buckets.write_bytes(0, count * WORD);
             }
             match shape.head {
-                Some(head) => put(object, head, 0usize),
+                Some(head) => members.set(head, 0usize),
                 None if count > 0 => put(buckets, count * WORD, TR1_END_MARK),
                 None => {}
             }
-            put(object, shape.buckets, buckets);
-            put(object, shape.bucket_count, count);
-            put(object, shape.len, 0usize);
-            if let Some(next_resize) = shape.next_resize {
-                let load = f64::from(self.hash_options(shape, object).max_load_factor);
-                let limit = if Some(buckets) == single { 0.0 } else { count as f64 * load };
-                put(object, next_resize, limit as usize);
-            }
+        }
+        members.set(shape.buckets, buckets);
+        members.set(shape.bucket_count, count);
+        members.set(shape.len, 0usize);
+        if let Some(next_resize) = shape.next_resize {
+            let load = f64::from(self.hash_options(shape).max_load_factor);
+            let limit = if Some(buckets) == single { 0.0 } else { count as f64 * load };
+            members.set(next_resize, limit as usize);
         }
         Ok(())
     }
 
-    pub(super) unsafe fn hash_release(&self, shape: &HashShape, object: *mut u8) {
-        // SAFETY: the walk has left a node before it gives its element. No buckets need no memory.
-        unsafe {
-            for element in self.elements(object) {
-                self.items().free(object, self.node_of(element), 1);
-            }
-            let _ = self.set_buckets(shape, object, 0);
+    pub(super) fn hash_release(&self, shape: &HashShape) {
+        if self.members.word(shape.bucket_count) > 0 {
+            // SAFETY: the walk has moved past a node before it yields its element.
+            self.elements().for_each(|it| unsafe { self.items().free(self.node_of(it), 1) });
+            // With no buckets it allocates nothing, and cannot fail.
+            let _ = self.set_buckets(shape, 0);
         }
     }
 
-    /// The bucket of a `tr1` table that `position` is in. That of the end follows the last.
-    pub(in crate::standard) unsafe fn bucket_of(
-        &self,
-        object: *mut u8,
-        position: *mut u8,
-    ) -> Result<*mut u8> {
-        let (Shape::Hash(shape), super::edit::Keyed::Table(mut table)) =
-            (&self.storage.shape, self.keyed(object)?)
-        else {
-            return Ok(null_mut());
-        };
-        // SAFETY: the position is null, or one of the table's elements.
-        unsafe {
-            if position.is_null() {
-                return Ok(
-                    pointer(object, shape.buckets).add(word(object, shape.bucket_count) * WORD)
-                );
-            }
-            let bucket = table.bucket_of(self.node_of(position));
-            table.functors.check().map(|()| bucket.cast())
+    /// The bucket of a `tr1` table that holds the element at `position`. The end, which is null, has
+    /// the bucket after the last.
+    pub(in crate::standard) unsafe fn bucket_of(&self, position: *mut u8) -> Result<*mut u8> {
+        let Associative::Hash(table) = self.associative()? else { return Ok(null_mut()) };
+        if position.is_null() {
+            let count = self.members.word(table.shape.bucket_count);
+            return Ok(self.members.pointer(table.shape.buckets).wrapping_add(count * WORD));
         }
+        // SAFETY: the position is one of the table's elements.
+        let bucket = table.bucket(unsafe { table.hash_node(self.node_of(position)) });
+        table.functors.check().map(|()| bucket.cast())
     }
 }

@@ -1,21 +1,11 @@
 //! `list`, a ring through a sentinel, and `forward_list`, a chain that ends in null.
 
-use super::Container;
+use super::{Container, RawContainer};
+use crate::memory::WORD;
 use crate::model::{ListShape, Shape, StandardLibrary};
-use crate::standard::memory::{WORD, pointer, put, word};
-
-/// How many nodes follow `from` before `end`, by the pointer at `next` in each.
-pub(super) unsafe fn chain_len(from: *const u8, end: *const u8, next: usize) -> usize {
-    let (mut node, mut len) = (from, 0);
-    loop {
-        // SAFETY: each node before the end is live.
-        node = unsafe { pointer(node, next) };
-        if node == end {
-            return len;
-        }
-        len += 1;
-    }
-}
+use crate::standard::raw::{pointer, put};
+use std::iter::successors;
+use std::ptr::null_mut;
 
 impl Container {
     /// The offset of a list node's pointer to the next.
@@ -30,21 +20,23 @@ impl Container {
     fn list_previous(&self) -> usize {
         WORD - self.list_next()
     }
+}
 
-    pub(super) unsafe fn list_len(&self, shape: &ListShape, object: *const u8) -> usize {
-        let sentinel = object.wrapping_add(shape.sentinel);
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            shape.len.map_or_else(
-                || chain_len(sentinel, sentinel, self.list_next()),
-                |len| word(object, len),
-            )
-        }
+impl RawContainer<'_> {
+    pub(super) fn list_len(&self) -> usize {
+        let end = match self.storage.shape {
+            Shape::List(ListShape { len: Some(len), .. }) => return self.members.word(len),
+            Shape::List(shape) => self.members.address(shape.sentinel),
+            _ => null_mut(),
+        };
+        // SAFETY: each node before the end is live, and so is the start.
+        let next = |&node: &*mut u8| Some(unsafe { pointer(node, self.list_next()) });
+        successors(next(&self.node_before(0, 0)), |it| (*it != end).then(|| next(it))?).count() - 1
     }
 
-    /// The node before the one at `index`, which may be the length. The container stands before the
-    /// first.
-    pub(super) unsafe fn node_before(&self, object: *mut u8, index: usize, len: usize) -> *mut u8 {
+    /// The node before the one at `index`, which is at most `len`, the list's length. The sentinel
+    /// or the head counts as the node before the first.
+    pub(super) fn node_before(&self, index: usize, len: usize) -> *mut u8 {
         let (start, link, steps) = match self.storage.shape {
             Shape::List(shape) if index > len / 2 => {
                 (shape.sentinel, self.list_previous(), len - index + 1)
@@ -54,43 +46,45 @@ impl Container {
             }
             _ => (0, 0, 0),
         };
-        // SAFETY: the list has that many nodes.
-        (0..steps).fold(object.wrapping_add(start), |node, _| unsafe { pointer(node, link) })
+        // SAFETY: the list has at least `steps` nodes.
+        (0..steps).fold(self.members.address(start), |node, _| unsafe { pointer(node, link) })
     }
 
+    /// `before` is a node of the list, or its sentinel or head, and `node` is a new one.
     #[inline]
-    pub(super) unsafe fn link_after(&self, object: *mut u8, before: *mut u8, node: *mut u8) {
-        let next = self.list_next();
-        // SAFETY: `before` is a node of the list, or its sentinel or head.
+    pub(super) unsafe fn link_after(&self, before: *mut u8, node: *mut u8) {
+        // SAFETY: both have the links of a node, and in a ring so has the one after them.
         unsafe {
-            let after = pointer(before, next);
-            put(node, next, after);
-            put(before, next, node);
+            let after = pointer(before, self.list_next());
+            put(node, self.list_next(), after);
+            put(before, self.list_next(), node);
             if let Shape::List(shape) = self.storage.shape {
                 put(node, self.list_previous(), before);
                 put(after, self.list_previous(), node);
-                if let Some(len) = shape.len {
-                    put(object, len, word(object, len) + 1);
-                }
+                shape.len.inspect(|&len| self.members.add(len, 1));
             }
         }
     }
 
-    /// Takes the next node out of the list, and returns it.
-    pub(super) unsafe fn unlink_after(&self, object: *mut u8, before: *mut u8) -> *mut u8 {
-        let next = self.list_next();
-        // SAFETY: an element's node follows `before`.
+    /// Takes out the node after `before`, which must be an element's, and returns it.
+    pub(super) unsafe fn unlink_after(&self, before: *mut u8) -> *mut u8 {
+        // SAFETY: both have the links of a node, and in a ring so has the one after them.
         unsafe {
-            let node = pointer(before, next);
-            let after = pointer(node, next);
-            put(before, next, after);
+            let node = pointer(before, self.list_next());
+            let after = pointer(node, self.list_next());
+            put(before, self.list_next(), after);
             if let Shape::List(shape) = self.storage.shape {
                 put(after, self.list_previous(), before);
-                if let Some(len) = shape.len {
-                    put(object, len, word(object, len) - 1);
-                }
+                shape.len.inspect(|&len| self.members.add(len, -1));
             }
             node
+        }
+    }
+
+    pub(super) fn list_release(&self) {
+        for _ in 0..self.len() {
+            // SAFETY: a node is left, and it is unlinked before it is freed.
+            unsafe { self.items().free(self.unlink_after(self.node_before(0, 0)), 1) };
         }
     }
 }

@@ -1,42 +1,48 @@
 //! Sequences, sets and maps.
 //!
-//! This file tells what a container is, and passes each operation to the module for its shape.
+//! [`Container`] describes a type, and [`RawContainer`] is one live object of it. Each way to store
+//! elements is a [`Shape`] of the model and has a file here: `array`, `deque`, `list`, `tree` and
+//! `hash`. The other files each implement one operation, with a `match` on the shape.
 
 mod array;
+mod associative;
 mod build;
 mod deque;
-mod edit;
 mod elements;
 mod hash;
-mod keys;
 mod list;
-mod sound;
+mod sequence;
 mod tree;
+mod validate;
 
 pub use array::Vector;
 pub use build::{BuildOptions, Builder};
-pub(super) use edit::out_of_range;
 pub use elements::Elements;
 
-use super::memory::{Pool, WORD, read_slice, word};
+use super::raw::{Members, Pool, out_of_range};
 use crate::abi::Descriptor;
 use crate::error::error;
-use crate::model::{Keys, Part, Shape, StandardLibrary, Storage, Walks};
+use crate::memory::WORD;
+use crate::model::{Keys, Part, Shape, Special, StandardLibrary, Storage, Walks};
 use crate::{Live, Result, Type};
+use std::ops::Deref;
 use std::ptr::null_mut;
 
-/// A sequence, a set or a map. Its elements are given by their addresses.
+/// The type of a sequence, a set or a map. Its first three members are C's `metart_vector_info`.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Container {
-    ty: Type,
-    element: Type,
-    stride: usize,
-    library: StandardLibrary,
-    heap: &'static Descriptor,
-    keys: Option<&'static Keys<Live>>,
-    storage: &'static Storage<Live>,
-    /// Its keys are plain strings in their natural order, which needs no thunk to tell.
-    orders_bytes: bool,
+    pub(super) ty: Type,
+    pub(super) element: Type,
+    pub(super) stride: usize,
+    pub(super) library: StandardLibrary,
+    pub(super) heap: &'static Descriptor,
+    pub(super) keys: Option<&'static Keys<Live>>,
+    pub(super) storage: &'static Storage<Live>,
+    /// Its keys are `std::string`s under `std::less`, so they compare as bytes, with no thunk.
+    has_byte_order: bool,
+    /// It is a [`Vector`] whose elements are copied as bytes and need no destructor.
+    is_trivial_vector: bool,
 }
 
 impl Container {
@@ -48,16 +54,6 @@ impl Container {
         keys: Option<&'static Keys<Live>>,
         storage: &'static Storage<Live>,
     ) -> Container {
-        let is_string = |key: Type| {
-            key.name() == "std::string"
-                && matches!(key.adapter(), Some(super::Adapter::Text(it)) if it.is_plain())
-        };
-        // A name leaves out the default comparator.
-        let orders_bytes =
-            keys.filter(|it| is_string(it.key)).is_some_and(|keys| match keys.mapped {
-                Some(mapped) => ty.name() == format!("std::map<std::string, {}>", mapped.ty.ty),
-                None => ty.name() == "std::set<std::string>",
-            });
         Container {
             ty,
             element,
@@ -66,7 +62,10 @@ impl Container {
             heap,
             keys,
             storage,
-            orders_bytes,
+            has_byte_order: keys.is_some_and(|keys| tree::has_byte_order(ty, keys)),
+            is_trivial_vector: array::is_vector(storage)
+                && element.is_trivial()
+                && element.check_movable().is_ok(),
         }
     }
 
@@ -79,7 +78,12 @@ impl Container {
         self.element
     }
 
-    /// For a set or a map. The key lies at the element's own address.
+    /// The size of an element.
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// `None` for a sequence. A key lies at its element's own address.
     pub fn keys(&self) -> Option<&'static Keys<Live>> {
         self.keys
     }
@@ -87,16 +91,6 @@ impl Container {
     /// The comparator, hash and equality that have state.
     pub fn functors(&self) -> &'static [Part<Live>] {
         self.keys.map_or(&[], |keys| &keys.functors)
-    }
-
-    /// The element with this key, if the keys are strings in their natural order.
-    #[inline]
-    pub unsafe fn find_text(&self, object: *const u8, key: &[u8]) -> Option<Option<*mut u8>> {
-        let Ok(edit::Keyed::Tree(tree)) = self.orders_bytes.then(|| self.keyed(object))? else {
-            return None;
-        };
-        // SAFETY: passed on from the caller.
-        Some(unsafe { tree.find_text(key) }.map(|node| self.value_of(node)))
     }
 
     pub fn is_hashed(&self) -> bool {
@@ -118,88 +112,20 @@ impl Container {
 
     /// Fails, with the reason, unless [`Container::build`] can make one.
     pub fn check_buildable(&self) -> Result<()> {
-        if self.storage.upkeep.has_stateful_allocator()
-            && matches!(
-                self.ty.def().lifecycle.default_construct,
-                crate::model::Special::Unavailable(_)
-            )
-        {
-            return Err(error!(
-                Unavailable,
-                "the allocator of `{}` has no default constructor", self.ty
-            ));
+        let ty = self.ty;
+        let has_default = !matches!(ty.lifecycle().default_construct, Special::Unavailable(_));
+        if self.storage.upkeep.has_stateful_allocator() && !has_default {
+            return Err(error!(Unavailable, "the allocator of `{ty}` has no default constructor"));
         }
         self.keys.map_or(Ok(()), |_| self.lookup().map(drop))
     }
 
-    /// It walks a `forward_list`, and a `list` of the old libstdc++ ABI.
-    #[inline]
-    pub unsafe fn len(&self, object: *const u8) -> usize {
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            match &self.storage.shape {
-                Shape::Array { slice, .. } => read_slice(*slice, object, self.stride).1,
-                Shape::Deque(shape) => self.deque(shape, object).len,
-                Shape::List(shape) => self.list_len(shape, object),
-                &Shape::ForwardList { head } => list::chain_len(object.add(head), null_mut(), 0),
-                Shape::Tree(shape) => word(object, shape.len),
-                Shape::Hash(shape) => word(object, shape.len),
-            }
-        }
-    }
-
-    /// The address and the number of the elements of a vector or a valarray.
-    #[inline]
-    pub unsafe fn contiguous(&self, object: *const u8) -> Option<(*mut u8, usize)> {
-        match self.storage.shape {
-            // SAFETY: passed on from the caller.
-            Shape::Array { slice, .. } => Some(unsafe { read_slice(slice, object, self.stride) }),
-            _ => None,
-        }
-    }
-
-    /// What [`super::Cursor::position`] gives for `end()`. For a list or an ordered container it is
-    /// near the container itself, and may be the address of something else.
-    pub unsafe fn end_position(&self, object: *const u8) -> *mut u8 {
-        let past = |sentinel| object.cast_mut().wrapping_add(sentinel + self.storage.value);
-        // SAFETY: passed on from the caller.
-        unsafe {
-            match &self.storage.shape {
-                Shape::Array { slice, .. } => {
-                    let (data, len) = read_slice(*slice, object, self.stride);
-                    data.wrapping_add(len * self.stride)
-                }
-                Shape::Deque(shape) => self.deque(shape, object).end(),
-                Shape::List(shape) => past(shape.sentinel),
-                Shape::Tree(shape) => past(shape.sentinel),
-                Shape::ForwardList { .. } | Shape::Hash(_) => {
-                    let list = self.debug_list().map(|list| object.cast_mut().wrapping_add(list));
-                    list.map_or(null_mut(), super::iterator::checked_end)
-                }
-            }
-        }
-    }
-
-    pub(super) fn debug_list(&self) -> Option<usize> {
-        self.storage.upkeep.debug
-    }
-
-    /// For nodes, or elements where there are no nodes.
-    #[inline]
-    fn items(&self) -> Pool {
-        let custom = self.storage.upkeep.allocator.as_ref().map(|allocator| &allocator.items);
-        Pool {
-            heap: self.heap,
-            custom,
-            size: self.storage.item_size,
-            align: self.storage.item_align,
-        }
-    }
-
-    /// For buckets, or a deque's map.
-    fn table(&self) -> Pool {
-        let custom = self.storage.upkeep.allocator.as_ref().and_then(|it| it.table.as_ref());
-        Pool { heap: self.heap, custom, size: WORD, align: WORD }
+    /// The container at `object`, which is live for as long as the result is used. Its methods that
+    /// take `&mut self` may be called only if the object may be written.
+    #[inline(always)]
+    pub unsafe fn open(&self, object: *const u8) -> RawContainer<'_> {
+        // SAFETY: every offset that is used with these members comes from `self.storage`.
+        RawContainer { class: self, members: unsafe { Members::new(object) } }
     }
 
     #[inline]
@@ -210,5 +136,159 @@ impl Container {
     #[inline]
     fn node_of(&self, element: *mut u8) -> *mut u8 {
         element.wrapping_sub(self.storage.value)
+    }
+}
+
+/// One live container. It gives and takes its elements as addresses.
+///
+/// Invariant: a public method that fails leaves a valid container.
+pub struct RawContainer<'a> {
+    class: &'a Container,
+    pub(super) members: Members,
+}
+
+impl Deref for RawContainer<'_> {
+    type Target = Container;
+
+    #[inline(always)]
+    fn deref(&self) -> &Container {
+        self.class
+    }
+}
+
+#[expect(clippy::len_without_is_empty, reason = "no caller needs it")]
+impl RawContainer<'_> {
+    /// It takes linear time for a `forward_list`, and for a `list` of the old libstdc++ ABI.
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.storage.shape {
+            Shape::Array { slice, .. } => self.members.slice(*slice, self.stride).1,
+            Shape::Deque(shape) => self.deque(shape).len,
+            Shape::List(_) | Shape::ForwardList { .. } => self.list_len(),
+            Shape::Tree(shape) => self.members.word(shape.len),
+            Shape::Hash(shape) => self.members.word(shape.len),
+        }
+    }
+
+    /// The address and the number of the elements of a vector or a valarray.
+    #[inline(always)]
+    pub fn contiguous(&self) -> Option<(*mut u8, usize)> {
+        let Shape::Array { slice, .. } = self.storage.shape else { return None };
+        Some(self.members.slice(slice, self.stride))
+    }
+
+    /// The element at `index`. It takes linear time, except in an array or a deque.
+    pub fn element_at(&self, index: usize) -> Result<*mut u8> {
+        let len = self.len();
+        let found = match &self.storage.shape {
+            _ if index >= len => None,
+            Shape::Array { slice, .. } => {
+                Some(self.members.pointer(slice.data).wrapping_add(index * self.stride))
+            }
+            Shape::Deque(shape) => Some(self.deque(shape).at(index)),
+            Shape::List(_) => Some(self.value_of(self.node_before(index + 1, len))),
+            _ => self.elements().nth(index),
+        };
+        found.ok_or_else(|| out_of_range(self.ty, index, len))
+    }
+
+    /// What [`super::Cursor::position`] gives for `end()`. For a list or an ordered container it is
+    /// near the container itself, and may be the address of something else.
+    pub fn end_position(&self) -> *mut u8 {
+        match &self.storage.shape {
+            Shape::Array { slice, .. } => {
+                self.members.pointer(slice.data).wrapping_add(self.len() * self.stride)
+            }
+            Shape::Deque(shape) => self.deque(shape).at(self.len()),
+            Shape::List(shape) => self.value_of(self.members.address(shape.sentinel)),
+            Shape::Tree(shape) => self.value_of(self.members.address(shape.sentinel)),
+            Shape::ForwardList { .. } | Shape::Hash(_) => {
+                self.debug_list().map_or(null_mut(), super::raw::debug_end)
+            }
+        }
+    }
+
+    /// The list in which `_GLIBCXX_DEBUG` registers the container's iterators.
+    pub(super) fn debug_list(&self) -> Option<*mut u8> {
+        self.storage.upkeep.debug.map(|list| self.members.address(list))
+    }
+
+    /// Removes the element at `index`.
+    pub fn erase(&mut self, index: usize) -> Result<()> {
+        if self.is_trivial_vector && index == self.len().wrapping_sub(1) && self.try_pop() {
+            return Ok(());
+        }
+        self.element.check_destructible()?;
+        let element = self.element_at(index)?;
+        match self.keys {
+            // SAFETY: the node is that of one of its elements.
+            Some(_) => unsafe { self.erase_node(self.node_of(element)) },
+            None => self.erase_from_sequence(index),
+        }
+    }
+
+    pub fn clear(&mut self) -> Result<()> {
+        if self.keys.is_none() {
+            return self.resize(0);
+        }
+        self.element.check_destructible()?;
+        // SAFETY: each element is destroyed once and then freed, and a table gets new buckets.
+        unsafe {
+            self.destroy_each(self.elements());
+            self.release();
+        }
+        let Shape::Hash(shape) = &self.storage.shape else { return Ok(()) };
+        self.hash_prepare(shape, 0, self.hash_options(shape))
+    }
+
+    /// Frees its memory, and destroys no element. It then needs no destructor but those of its
+    /// functors, and is not used again.
+    pub unsafe fn release(&mut self) {
+        match &self.storage.shape {
+            &Shape::Array { slice, capacity } => self.array_release(slice, capacity),
+            Shape::Deque(shape) => self.deque_release(shape),
+            Shape::List(_) | Shape::ForwardList { .. } => self.list_release(),
+            Shape::Tree(shape) => self.tree_release(shape),
+            Shape::Hash(shape) => self.hash_release(shape),
+        }
+    }
+
+    /// `elements` are live and distinct. A destructor that throws has still ended its object.
+    unsafe fn destroy_each(&self, elements: impl Iterator<Item = *mut u8>) {
+        if !self.element.is_trivial() {
+            // SAFETY: each is live, and comes up once.
+            elements.for_each(|element| drop(unsafe { self.element.destroy(element) }));
+        }
+    }
+
+    /// A new, unlinked node, whose element `construct` makes.
+    fn new_node(&self, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<*mut u8> {
+        let node = self.items().allocate(1)?;
+        // SAFETY: the node is from this pool, and holds no element after a failure.
+        construct(self.value_of(node)).inspect_err(|_| unsafe { self.items().free(node, 1) })?;
+        Ok(node)
+    }
+
+    /// `node` holds an element, and has been unlinked from this container.
+    unsafe fn delete_node(&self, node: *mut u8) {
+        // SAFETY: nothing else leads to the node, which is from this pool.
+        unsafe {
+            self.destroy_each(std::iter::once(self.value_of(node)));
+            self.items().free(node, 1);
+        }
+    }
+
+    /// Allocates nodes, or elements where there are no nodes.
+    #[inline]
+    fn items(&self) -> Pool {
+        let Storage { item_size, item_align, upkeep, .. } = self.storage;
+        let custom = upkeep.allocator.as_ref().map(|it| &it.items);
+        Pool::global(self.heap, *item_size, *item_align).or_custom(custom, self.members)
+    }
+
+    /// Allocates buckets, or a deque's map.
+    fn table(&self) -> Pool {
+        let custom = self.storage.upkeep.allocator.as_ref().and_then(|it| it.table.as_ref());
+        Pool::global(self.heap, WORD, WORD).or_custom(custom, self.members)
     }
 }

@@ -1,15 +1,26 @@
 //! The red-black tree of `set` and `map`. The library's own code balances it.
 
-use super::Container;
-use super::keys::Functors;
-use crate::model::{StandardLibrary, TreeShape};
-use crate::standard::Text;
-use crate::standard::memory::{WORD, pointer, prefetch, put, word};
-use crate::{Entry, Result};
+use super::RawContainer;
+use super::associative::Functors;
+use crate::memory::{WORD, prefetch};
+use crate::model::{Keys, Shape, StandardLibrary, TreeShape};
+use crate::standard::raw::{pointer, put};
+use crate::standard::{Adapter, Text};
+use crate::{Entry, Live, Type};
 use std::cmp::Ordering;
 use std::ptr::null_mut;
 
-/// Keys differ early as a rule, and then a call of `memcmp` would cost more than it saves.
+/// Whether `ty` is a `set` or a `map` of plain `std::string`s with the default comparator, which a
+/// type's name leaves out.
+pub(super) fn has_byte_order(ty: Type, keys: &Keys<Live>) -> bool {
+    let name = match keys.mapped {
+        Some(mapped) => format!("std::map<std::string, {}>", mapped.ty.ty),
+        None => "std::set<std::string>".to_owned(),
+    };
+    ty.name() == name && matches!(keys.key.adapter(), Some(Adapter::Text(it)) if it.is_plain())
+}
+
+/// Most keys differ in their first bytes, where a call of `memcmp` would cost more than it saves.
 #[inline(always)]
 fn compare(left: &[u8], right: &[u8]) -> Ordering {
     const SHORT: usize = 8;
@@ -60,7 +71,7 @@ impl Links {
         }
     }
 
-    /// It asks early for each right child on the way, which a walk will soon come to.
+    /// It prefetches each right child on the way, which a walk will soon come to.
     #[inline]
     unsafe fn leftmost(&self, mut node: *mut u8) -> *mut u8 {
         loop {
@@ -84,11 +95,10 @@ pub(super) struct Leaf {
     before: *mut u8,
 }
 
-/// One live tree.
+/// One live tree. Each `node` that its methods take holds a live key.
 pub(super) struct Tree<'a> {
-    pub container: &'a Container,
+    pub container: &'a RawContainer<'a>,
     pub shape: &'a TreeShape,
-    pub object: *mut u8,
     pub functors: Functors,
     pub less: Entry,
     pub attach: Entry,
@@ -101,12 +111,12 @@ impl Tree<'_> {
     }
 
     fn sentinel(&self) -> *mut u8 {
-        self.object.wrapping_add(self.shape.sentinel)
+        self.container.members.address(self.shape.sentinel)
     }
 
     #[inline]
-    unsafe fn less(&mut self, left: *mut u8, right: *mut u8) -> bool {
-        if self.container.orders_bytes {
+    unsafe fn less(&self, left: *mut u8, right: *mut u8) -> bool {
+        if self.container.has_byte_order {
             // SAFETY: both keys are plain strings.
             return unsafe { compare(Text::read_plain(left), Text::read_plain(right)) }.is_lt();
         }
@@ -114,8 +124,8 @@ impl Tree<'_> {
         unsafe { self.functors.call(self.less, &[left, right]) }
     }
 
-    /// The place after every key that is not greater.
-    pub unsafe fn leaf_for(&mut self, key: *mut u8) -> Leaf {
+    /// The position after every key that is not greater.
+    pub unsafe fn leaf_for(&self, key: *mut u8) -> Leaf {
         let links = self.links();
         let mut leaf = Leaf { parent: self.sentinel(), is_left: true, before: null_mut() };
         // SAFETY: a child is null or a live node.
@@ -135,7 +145,7 @@ impl Tree<'_> {
     }
 
     /// The last node whose key equals the one that `leaf` was found for.
-    pub unsafe fn equal_before(&mut self, leaf: Leaf, key: *mut u8) -> Option<*mut u8> {
+    pub unsafe fn equal_before(&self, leaf: Leaf, key: *mut u8) -> Option<*mut u8> {
         // SAFETY: `before` is a live node unless it is null.
         let is_equal = !leaf.before.is_null()
             && !unsafe { self.less(self.container.value_of(leaf.before), key) };
@@ -143,7 +153,7 @@ impl Tree<'_> {
     }
 
     /// The first node with this key.
-    pub unsafe fn find(&mut self, key: *mut u8) -> Option<*mut u8> {
+    pub unsafe fn find(&self, key: *mut u8) -> Option<*mut u8> {
         let (links, mut found) = (self.links(), None);
         // SAFETY: a child is null or a live node.
         unsafe {
@@ -157,55 +167,40 @@ impl Tree<'_> {
         }
     }
 
-    /// For keys that are plain strings in their natural order, once each.
+    /// `leaf` is where the new `node` belongs.
     #[inline]
-    pub unsafe fn find_text(&self, key: &[u8]) -> Option<*mut u8> {
-        let links = self.links();
-        // SAFETY: a child is null or a live node.
-        unsafe {
-            let mut node = pointer(self.sentinel(), links.root);
-            while !node.is_null() {
-                node = match compare(key, Text::read_plain(self.container.value_of(node))) {
-                    Ordering::Equal => return Some(node),
-                    order => pointer(node, if order.is_lt() { links.left } else { links.right }),
-                };
-            }
-        }
-        None
-    }
-
-    #[inline]
-    pub unsafe fn link(&mut self, leaf: Leaf, node: *mut u8) {
+    pub unsafe fn link(&self, leaf: Leaf, node: *mut u8) {
         let side = if leaf.is_left { node } else { null_mut() };
-        // SAFETY: the leaf is free, and the library's balancing cannot throw.
-        unsafe {
-            if leaf.before.is_null() {
-                put(self.object, self.shape.first, node);
-            }
-            let _ = self.attach.call(self.sentinel(), &[node, leaf.parent, side], null_mut());
-            put(self.object, self.shape.len, word(self.object, self.shape.len) + 1);
+        if leaf.before.is_null() {
+            self.container.members.set(self.shape.first, node);
         }
+        // SAFETY: the leaf is free, and the library's balancing cannot throw.
+        let _ =
+            unsafe { self.attach.call(self.sentinel(), &[node, leaf.parent, side], null_mut()) };
+        self.container.members.add(self.shape.len, 1);
     }
 
-    pub unsafe fn unlink(&mut self, node: *mut u8) {
+    pub unsafe fn unlink(&self, node: *mut u8) {
+        let members = self.container.members;
+        let mut first = members.pointer(self.shape.first);
         // SAFETY: the node is in the tree, and the library's balancing cannot throw.
         unsafe {
-            let len = word(self.object, self.shape.len);
-            let mut first = pointer(self.object, self.shape.first);
             if first == node {
-                first = if len == 1 { self.sentinel() } else { self.links().successor(node) };
+                let is_last = members.word(self.shape.len) == 1;
+                first = if is_last { self.sentinel() } else { self.links().successor(node) };
             }
             let _ = self.detach.call(self.sentinel(), &[node], null_mut());
-            put(self.object, self.shape.first, first);
-            put(self.object, self.shape.len, len - 1);
         }
+        members.set(self.shape.first, first);
+        members.add(self.shape.len, -1);
     }
 
     /// Links each of `nodes` into an empty tree. A key that comes in order takes one comparison.
-    pub unsafe fn link_all(&mut self, nodes: impl Iterator<Item = *mut u8>) -> Result<()> {
+    /// Returns whether keys that must differ are equal.
+    pub unsafe fn link_all(&self, nodes: impl Iterator<Item = *mut u8>) -> bool {
         let (container, mut last, mut has_duplicate) = (self.container, null_mut::<u8>(), false);
         let is_multi = container.is_multi();
-        // SAFETY: each node holds a whole key, and `last` is the greatest so far.
+        // SAFETY: each node holds a live key, and `last` is the greatest so far.
         unsafe {
             for node in nodes {
                 let (key, last_key) = (container.value_of(node), container.value_of(last));
@@ -222,35 +217,52 @@ impl Tree<'_> {
                 }
             }
         }
-        self.functors.check()?;
-        if has_duplicate { Err(container.duplicate()) } else { Ok(()) }
+        has_duplicate
     }
 }
 
-impl Container {
+impl RawContainer<'_> {
+    /// The element with this key, found with no `std::string` made. `None` unless the container's
+    /// keys compare as bytes.
+    #[inline]
+    pub fn find_text(&self, key: &[u8]) -> Option<Option<*mut u8>> {
+        let (Shape::Tree(shape), true) = (&self.storage.shape, self.has_byte_order) else {
+            return None;
+        };
+        let links = Links::of(self.library);
+        let mut node = self.members.pointer(shape.sentinel + links.root);
+        while !node.is_null() {
+            // SAFETY: the node is live, and its key is a plain string.
+            node = unsafe {
+                match compare(key, Text::read_plain(self.value_of(node))) {
+                    Ordering::Equal => return Some(Some(self.value_of(node))),
+                    order => pointer(node, if order.is_lt() { links.left } else { links.right }),
+                }
+            };
+        }
+        Some(None)
+    }
+
     /// Forgets every node.
-    pub(super) unsafe fn tree_reset(&self, shape: &TreeShape, object: *mut u8) {
-        let (links, sentinel) = (Links::of(self.library), object.wrapping_add(shape.sentinel));
-        // SAFETY: the offsets are those of the object's members.
-        unsafe {
-            put(sentinel, links.root, 0usize);
-            put(object, shape.first, sentinel);
-            put(object, shape.len, 0usize);
-            if self.library == StandardLibrary::Gnu {
-                put(sentinel, links.right, sentinel);
-            }
+    pub(super) fn tree_reset(&self, shape: &TreeShape) {
+        let (links, sentinel) = (Links::of(self.library), self.members.address(shape.sentinel));
+        self.members.set(shape.sentinel + links.root, 0usize);
+        self.members.set(shape.first, sentinel);
+        self.members.set(shape.len, 0usize);
+        if self.library == StandardLibrary::Gnu {
+            self.members.set(shape.sentinel + links.right, sentinel);
         }
     }
 
-    pub(super) unsafe fn tree_release(&self, shape: &TreeShape, object: *mut u8) {
+    pub(super) fn tree_release(&self, shape: &TreeShape) {
         let links = Links::of(self.library);
+        let mut node = self.members.pointer(shape.sentinel + links.root);
         // SAFETY: each left child is rotated up until a node has none, so each is freed once.
         unsafe {
-            let mut node = pointer(object, shape.sentinel + links.root);
             while !node.is_null() {
                 let (left, right) = (pointer(node, links.left), pointer(node, links.right));
                 if left.is_null() {
-                    self.items().free(object, node, 1);
+                    self.items().free(node, 1);
                     node = right;
                 } else {
                     put(node, links.left, pointer(left, links.right));
@@ -258,7 +270,7 @@ impl Container {
                     node = left;
                 }
             }
-            self.tree_reset(shape, object);
         }
+        self.tree_reset(shape);
     }
 }

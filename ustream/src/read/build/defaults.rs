@@ -198,7 +198,11 @@ unsafe fn holds_raw(layout: &Layout, at: *mut u8, host: &Range<usize>) -> bool {
             }
             LayoutKind::Container(it) => {
                 !it.element.is_plain()
-                    && it.container.elements(at).any(|element| holds_raw(it.element, element, host))
+                    && it
+                        .container
+                        .open(at)
+                        .elements()
+                        .any(|element| holds_raw(it.element, element, host))
             }
             LayoutKind::Choice { choice, alternatives } => choice
                 .index(at)

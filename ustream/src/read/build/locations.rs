@@ -240,7 +240,7 @@ impl<'a> Loader<'a> {
                         (Some(&element), _) => nth(*plan, element, 1, 0)?,
                         (None, Some((it, at, _))) if index == all.len() => {
                             // SAFETY: the container is live.
-                            nth(*plan, unsafe { it.end_position(at) }, 0, 0)?
+                            nth(*plan, unsafe { it.open(at).end_position() }, 0, 0)?
                         }
                         _ => return Err(lost()),
                     },

@@ -103,7 +103,7 @@ impl Teardown {
                 self.take_apart(layout, start);
             }
             while let Some((container, at, builder)) = self.containers.pop() {
-                builder.map_or_else(|| container.release(at), |builder| builder.abandon());
+                builder.map_or_else(|| container.open(at).release(), |builder| builder.abandon());
             }
         }
     }
@@ -138,7 +138,7 @@ impl Teardown {
                     self.work.extend(
                         it.functors.iter().map(|&(offset, functor)| (functor, at.add(offset), 1)),
                     );
-                    match (it.container.contiguous(at), &builder) {
+                    match (it.container.open(at).contiguous(), &builder) {
                         (Some((start, count)), _) => self.work.push((it.element, start, count)),
                         _ if it.element.is_plain() => {}
                         (_, Some(builder)) => {
@@ -146,7 +146,7 @@ impl Teardown {
                         }
                         (_, None) => self
                             .work
-                            .extend(it.container.elements(at).map(|at| (it.element, at, 1))),
+                            .extend(it.container.open(at).elements().map(|at| (it.element, at, 1))),
                     }
                     self.containers.push((&it.container, at, builder));
                 }

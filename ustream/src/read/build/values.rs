@@ -445,7 +445,7 @@ impl Loader<'_> {
             if loaded.is_err() {
                 builder.elements().skip(pushed).for_each(|element| zero(element, size));
             } else if is_tracked {
-                self.track(position, plan, at, || match container.contiguous(at) {
+                self.track(position, plan, at, || match container.open(at).contiguous() {
                     Some((start, count)) => Items::Contiguous(start, count),
                     None => Items::Nodes(builder.elements().collect()),
                 });

@@ -286,14 +286,14 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
     unsafe fn container(&mut self, it: &'static Collection, at: *mut u8, depth: usize) {
         // SAFETY: the caller vouches for the container.
         unsafe {
-            match it.container.contiguous(at) {
+            match it.container.open(at).contiguous() {
                 Some((start, count)) => {
                     if RESCAN {
                         self.search_array(
                             it.element,
                             start,
                             count,
-                            it.container.capacity(at).unwrap_or(0),
+                            it.container.open(at).capacity().unwrap_or(0),
                         );
                     } else if count == 1 && it.element.reachable().pointed.contains(it.element) {
                         self.state.lone_elements.insert((start.addr(), it.element.index));
@@ -312,9 +312,9 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
         let flat = element.flat();
         // SAFETY: the caller vouches for the container, and so for its functors and elements.
         unsafe {
-            let mut elements = container.elements(at);
+            let mut elements = container.open(at).elements();
             self.out.varint(elements.len() + INLINE);
-            if let Some(tuning) = container.build_options(at) {
+            if let Some(tuning) = container.open(at).build_options() {
                 self.out.varint(tuning.buckets);
                 self.out.array(tuning.max_load_factor.to_le_bytes());
             }
@@ -323,7 +323,12 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
             }
             let node = |index| RegionKind::Node { position, index, container };
             if RESCAN {
-                self.search_node(element, container.end_position(at), 0, node(elements.len()));
+                self.search_node(
+                    element,
+                    container.open(at).end_position(),
+                    0,
+                    node(elements.len()),
+                );
             }
             let mut ahead = None;
             if elements.len() >= LEAST_LEN {
@@ -351,7 +356,7 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
     #[inline(never)]
     unsafe fn bits(&mut self, layout: &'static Layout, bits: &Bits, at: *mut u8) {
         // SAFETY: the object can be read.
-        let (data, count) = unsafe { bits.read(at) };
+        let (data, count) = unsafe { (bits.open(at).bytes(), bits.open(at).len()) };
         if self.is_checking && !self.state.heap.can_read(data.addr(), count.div_ceil(8)) {
             return self.refuse_value(layout, NOT_CONSTRUCTED);
         }
@@ -433,5 +438,6 @@ impl<const RESCAN: bool> Walker<'_, RESCAN> {
 /// Whether writing a container leads to no other.
 unsafe fn is_shallow(it: &'static Collection, at: *const u8) -> bool {
     // SAFETY: the caller has found the container sound.
-    it.functors.is_empty() && (it.element.flat().is_plain || unsafe { it.container.len(at) } == 0)
+    it.functors.is_empty()
+        && (it.element.flat().is_plain || unsafe { it.container.open(at).len() } == 0)
 }

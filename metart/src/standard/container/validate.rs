@@ -1,21 +1,26 @@
 //! Checks that a container can be walked, for bytes that may never have been one.
 
-use super::Container;
 use super::tree::Links;
+use super::{Container, RawContainer};
 use crate::heap::Heap;
+use crate::memory::WORD;
 use crate::model::{DequeShape, Extent, Shape, StandardLibrary};
-use crate::standard::memory::{WORD, word};
 
-/// A balanced tree of any size is less deep.
+/// No balanced tree that fits in memory is this deep.
 const MOST_DEPTH: usize = 128;
 
 impl Container {
     /// Whether a walk of its elements reads only memory that can be read, and ends. The container's
     /// own bytes can be read.
     pub unsafe fn is_sound(&self, heap: &mut Heap, object: *const u8) -> bool {
-        let start = object.addr();
-        // SAFETY: the offsets are those of the object's members.
-        let field = |offset| unsafe { word(object, offset) };
+        // SAFETY: its own members can be read, and no pointer in them is followed unchecked.
+        unsafe { self.open(object) }.can_be_walked(heap)
+    }
+}
+
+impl RawContainer<'_> {
+    fn can_be_walked(&self, heap: &mut Heap) -> bool {
+        let (start, field) = (self.members.address(0).addr(), |offset| self.members.word(offset));
         match &self.storage.shape {
             Shape::Array { slice, .. } => {
                 let len = match slice.extent {
@@ -25,8 +30,7 @@ impl Container {
                 };
                 len.is_multiple_of(self.stride) && self.can_hold(heap, field(slice.data), len)
             }
-            // SAFETY: the container's own bytes can be read.
-            Shape::Deque(shape) => unsafe { self.is_sound_deque(heap, shape, object) },
+            Shape::Deque(shape) => self.is_sound_deque(heap, shape),
             Shape::List(shape) => {
                 let (end, next) = (start + shape.sentinel, self.list_next());
                 let len = self.chain_len(heap, field(shape.sentinel + next), next, end);
@@ -56,7 +60,7 @@ impl Container {
         len == 0 || (start.is_multiple_of(self.storage.item_align) && heap.can_read(start, len))
     }
 
-    /// How many nodes lie from `node` up to `end`, unless they lead astray or in a circle.
+    /// How many nodes lie from `node` up to `end`, unless one is unreadable or they form a cycle.
     fn chain_len(
         &self,
         heap: &mut Heap,
@@ -74,7 +78,7 @@ impl Container {
         Some(len)
     }
 
-    /// How many nodes a tree has and which is its first, if each knows its parent.
+    /// How many nodes a tree has and which is its first, if each points back to its parent.
     fn tree_len(&self, heap: &mut Heap, sentinel: usize) -> Option<(usize, usize)> {
         let links = Links::of(self.library);
         let root = heap.read_word(sentinel + links.root)?;
@@ -95,14 +99,8 @@ impl Container {
         Some((len, first))
     }
 
-    unsafe fn is_sound_deque(
-        &self,
-        heap: &mut Heap,
-        shape: &DequeShape,
-        object: *const u8,
-    ) -> bool {
-        // SAFETY: the offsets are those of the object's members.
-        let field = |offset| unsafe { word(object, offset) };
+    fn is_sound_deque(&self, heap: &mut Heap, shape: &DequeShape) -> bool {
+        let field = |offset| self.members.word(offset);
         let block_size = shape.block_len * self.stride;
         // Reading it subtracts these, so they must be in order first.
         let is_ordered = match self.library {
@@ -121,24 +119,19 @@ impl Container {
                 [0, 1, 2, 3].map(|nth| field(shape.map + nth * WORD)).is_sorted()
             }
         };
-        is_ordered && {
-            // SAFETY: it reads only the container's own bytes.
-            let deque = unsafe { self.deque(shape, object) };
-            let end = deque.start.saturating_add(deque.len);
-            let blocks = deque.start / shape.block_len..(end / shape.block_len).saturating_add(1);
-            (deque.len == 0 && deque.blocks == 0)
-                || blocks.into_iter().all(|block| {
-                    let used = (block * shape.block_len).max(deque.start)
-                        ..((block + 1) * shape.block_len).min(end);
-                    block < deque.blocks
-                        && heap.read_word(deque.first.addr() + block * WORD).is_some_and(|start| {
-                            self.can_hold(
-                                heap,
-                                start.wrapping_add(used.start % shape.block_len * self.stride),
-                                used.len() * self.stride,
-                            )
-                        })
-                })
+        if !is_ordered {
+            return false;
         }
+        let (deque, block_len) = (self.deque(shape), shape.block_len);
+        let end = deque.start.saturating_add(deque.len);
+        let is_sound_block = |block: usize| {
+            let used = (block * block_len).max(deque.start)..((block + 1) * block_len).min(end);
+            let (skipped, size) = (used.start % block_len * self.stride, used.len() * self.stride);
+            let start = (block < deque.blocks).then(|| deque.first.addr() + block * WORD);
+            let start = start.and_then(|slot| heap.read_word(slot));
+            start.is_some_and(|start| self.can_hold(heap, start.wrapping_add(skipped), size))
+        };
+        (deque.len == 0 && deque.blocks == 0)
+            || (deque.start / block_len..=end / block_len).all(is_sound_block)
     }
 }

@@ -1,14 +1,13 @@
 //! Strings of every kind, to and from UTF-8.
 
-use super::core;
+use super::{Arg, Form, Permit, Shape, contiguous_element};
 use crate::error::error;
 use crate::model::{StandardKind, TypeKind, ViewFamily};
-use crate::value::contiguous_element;
-use crate::{Arg, Form, Permit, Result, Shape, Type};
+use crate::{Result, Type};
 use std::borrow::Cow;
 
 /// The character type of a text, a string, a string view, or an array of or pointer to characters.
-pub(super) fn character_of(shape: Shape) -> Option<Type> {
+pub(crate) fn character_of(shape: Shape) -> Option<Type> {
     let character = match (shape.form, shape.ty.kind()) {
         (Form::Text | Form::TerminatedText | Form::Pointer, _) => shape.ty,
         _ if !shape.is_place() => return None,
@@ -39,12 +38,12 @@ pub(crate) fn stored_text(value: Arg) -> Option<Units> {
     if let Some(text) = value.literal_text() {
         return Some((text, 1));
     }
-    let value = if value.ty().class().is_some() { core(value) } else { value };
+    let value = if value.ty().class().is_some() { value.collection() } else { value };
     let (width, span) = (character_of(value.shape())?.size(), value.span()?);
     Some((if value.ty().standard().is_some() { span } else { span.up_to_nul() }.bytes(), width))
 }
 
-pub(super) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
+pub(crate) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
     stored_text(value).map(Ok).or_else(|| {
         let width = character_of(value.shape())?.size();
         // An array of unknown length.
@@ -57,7 +56,7 @@ pub(super) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
 /// The bytes of a narrow string, or a wide one in UTF-8. `None` if the value is no string.
 #[inline]
 pub fn text(permit: Permit, value: Arg) -> Option<Result<Cow<[u8]>>> {
-    if let Some(string) = value.as_string().filter(|it| it.adapter().width() == 1) {
+    if let Some(string) = value.as_string().filter(|it| it.width() == 1) {
         return Some(Ok(string.bytes().into()));
     }
     Some(units(permit, value)?.and_then(|(bytes, width)| recode(bytes, width, 1)))
