@@ -1,12 +1,12 @@
 //! Meta objects for a Rust crate, from its build script.
 
-use crate::Generator;
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::flags::{is_archive, is_library, is_object};
+use crate::generator::Generator;
+use crate::pipeline::find_compiler;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 /// From a `build.rs`: generates meta objects, compiles them, and links them and their libraries
 /// into the crate. It runs again when a file that it read changes.
@@ -32,25 +32,30 @@ impl Generator {
             Error::new("OUT_DIR is not set").help("call `link` from a crate's build.rs")
         })?;
         // A build script may link several modules, each under a name of its own.
-        let draft = folder.join("metagen.cpp");
-        let report = self.clone().output(&draft).run()?;
+        let unnamed = folder.join("metagen.cpp");
+        let report = self.clone().output(&unnamed).run()?;
         let name = format!("metart_{}", report.library.name);
         let [source, object] = ["cpp", "o"].map(|end| folder.join(&name).with_extension(end));
-        std::fs::rename(draft, &source).map_err(|cause| Error::io("write", &source, cause))?;
+        std::fs::rename(unnamed, &source).map_err(|cause| Error::io("write", &source, cause))?;
 
-        let compiler = self.find_compiler(&mut Vec::new())?;
+        let compiler = find_compiler(&self.0, &mut Vec::new())?;
+        // Not through `cc`, which would add flags that libclang has not seen, and could change a
+        // layout.
         let mut compile = compiler.command();
-        succeed(compile.args(["-iquote.", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object))?;
+        compile.args(["-iquote.", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object);
+        let output = compiler.run(&mut compile)?;
+        if !output.status.success() {
+            return Err(compiler.failure("compile", &String::from_utf8_lossy(&output.stderr)));
+        }
 
         let libraries = report.files_read.iter().filter(|file| is_library(file));
         let (objects, libraries): (Vec<_>, Vec<_>) = libraries.partition(|file| is_object(file));
-        let archive = folder.join(format!("lib{name}.a"));
-        // `ar` would add to an earlier archive.
-        let _ = std::fs::remove_file(&archive);
-        succeed(Command::new("ar").arg("qcs").arg(&archive).arg(object).args(objects))?;
-
         // Nothing refers to the meta objects, so the linker must be told to keep them.
-        link_file("static:+whole-archive,+verbatim", &archive)?;
+        let mut archive = cc::Build::new();
+        archive.object(object).objects(objects).link_lib_modifier("+whole-archive");
+        archive
+            .try_compile(&name)
+            .map_err(|cause| Error::new(format!("cannot archive the module: {cause}")))?;
         for library in libraries {
             link_library(library, &compiler)?;
         }
@@ -83,13 +88,4 @@ fn link_file(kind: &str, file: &Path) -> Result<PathBuf> {
     println!("cargo::rustc-link-search=native={}", folder.display());
     println!("cargo::rustc-link-lib={kind}={}", file.file_name().unwrap_or_default().display());
     Ok(folder)
-}
-
-/// The command's own messages reach Cargo, which shows them.
-fn succeed(command: &mut Command) -> Result<()> {
-    match command.status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(Error::new(format!("{command:?} ended with {status}"))),
-        Err(cause) => Err(Error::io("run", command.get_program().as_ref(), cause)),
-    }
 }

@@ -1,8 +1,11 @@
 //! The `metagen` command.
 
 use crate::error::{Error, Result};
-use crate::flags;
-use crate::{Generator, Report, Stage};
+use crate::generator::Generator;
+use crate::options::Options;
+use crate::report::Report;
+use crate::session::Stage;
+use crate::{flags, output};
 use annotate_snippets::Renderer;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -30,12 +33,12 @@ Exit codes:
 /// Reads C++ headers and writes the meta objects that metart uses at run time.
 #[derive(Parser)]
 #[command(name = "metagen", version, after_help = COMPILER_FLAGS, arg_required_else_help = true)]
-struct Options {
+struct Arguments {
     /// Headers or folders; a name that is no file here is looked up on the include path
     #[arg(required = true, value_name = "HEADER")]
     headers: Vec<PathBuf>,
-    /// Write FILE, which ends in .cpp, .so, .json, .pyi, .md or .dot; may be repeated
     #[arg(short, long, value_name = "FILE")]
+    #[arg(help = format!("Write FILE, which ends in {}; may be repeated", output::extensions()))]
     output: Vec<PathBuf>,
     /// A .so, .a or .o of the library; members that no library defines are not callable
     #[arg(long, value_name = "FILE")]
@@ -77,16 +80,16 @@ struct Options {
 
 /// Runs the command with `arguments`, the program's name first, and returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    let (ours, flags) = part(arguments.into_iter().map(Into::into));
-    metart_support::command::run(ours, |options: Options| {
-        if options.output.is_empty() && options.init_config.is_none() {
+    let (ours, flags) = split_flags(arguments.into_iter().map(Into::into));
+    metart_support::command::run(ours, |parsed: Arguments| {
+        if parsed.output.is_empty() && parsed.init_config.is_none() {
             eprintln!("error: say what to write, as in `-o classInit.cpp` or `-o module.so`");
             return metart_support::command::USAGE;
         }
         crate::clang::prefer_packaged();
-        let (is_verbose, is_quiet) = (options.verbose, options.quiet);
+        let (is_verbose, is_quiet) = (parsed.verbose, parsed.quiet);
         let bar = progress_bar(is_quiet);
-        let outcome = options.generator(flags).run_with_progress(&|stage| show(&bar, stage));
+        let outcome = parsed.generator(flags).run_with_progress(&|stage| show(&bar, stage));
         bar.finish_and_clear();
         match outcome {
             Ok(report) => {
@@ -123,22 +126,23 @@ impl Generator {
     pub fn from_arguments(
         arguments: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Result<Generator> {
-        let (ours, flags) =
-            part(["metagen".into()].into_iter().chain(arguments.into_iter().map(Into::into)));
-        let options = Options::try_parse_from(ours);
-        let options = options.map_err(|error| {
+        let (ours, flags) = split_flags(
+            ["metagen".into()].into_iter().chain(arguments.into_iter().map(Into::into)),
+        );
+        let parsed = Arguments::try_parse_from(ours);
+        let parsed = parsed.map_err(|error| {
             Error::new(error.to_string().trim_start_matches("error: ").trim_end())
         })?;
-        Ok(options.generator(flags))
+        Ok(parsed.generator(flags))
     }
 }
 
-impl Options {
+impl Arguments {
     fn generator(self, flags: Vec<OsString>) -> Generator {
         // pkg-config may name a library by its path.
         let (libraries, headers) =
             self.headers.into_iter().partition::<Vec<_>, _>(|it| flags::is_library(it));
-        Generator {
+        Generator(Options {
             headers,
             outputs: self.output,
             flags,
@@ -153,12 +157,12 @@ impl Options {
             build_folder: self.build_folder,
             depfile: self.depfile,
             compiler: None,
-        }
+        })
     }
 }
 
-/// Parts our own arguments from the compiler's, whose spelling clap cannot take.
-fn part(arguments: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsString>) {
+/// Separates our own arguments from the compiler's, whose spelling clap cannot take.
+fn split_flags(arguments: impl Iterator<Item = OsString>) -> (Vec<OsString>, Vec<OsString>) {
     let mut arguments = arguments.peekable();
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     while let Some(argument) = arguments.next() {
@@ -203,7 +207,7 @@ fn progress_bar(is_quiet: bool) -> ProgressBar {
 }
 
 fn show(bar: &ProgressBar, stage: Stage) {
-    // A pass may follow a check, but the bar never goes back.
+    // A round may follow a check, but the bar never goes back.
     if stage as u64 >= bar.position() {
         bar.set_position(stage as u64);
         bar.set_message(match stage {

@@ -17,7 +17,7 @@ struct Entry {
 }
 
 /// How one source file of the build is compiled.
-pub struct Recipe {
+pub struct CompileCommand {
     pub database: PathBuf,
     /// Where its relative paths start.
     pub folder: PathBuf,
@@ -25,7 +25,7 @@ pub struct Recipe {
 }
 
 /// The flags of the source file that most likely includes `header`.
-pub fn read(build: &Path, header: &Path) -> Result<Recipe> {
+pub fn read(build: &Path, header: &Path) -> Result<CompileCommand> {
     let database =
         if build.is_file() { build.to_owned() } else { build.join("compile_commands.json") };
     let fail = |cause: &dyn std::fmt::Display| {
@@ -68,5 +68,5 @@ pub fn read(build: &Path, header: &Path) -> Result<Recipe> {
         }
     }
     let folder = home.join(&entry.directory);
-    Ok(Recipe { folder, flags: flags.into_iter().map(Into::into).collect(), database })
+    Ok(CompileCommand { folder, flags: flags.into_iter().map(Into::into).collect(), database })
 }

@@ -14,13 +14,13 @@ pub struct Error(Vec<Problem>);
 #[derive(Clone)]
 struct Problem {
     message: String,
-    place: Option<Place>,
+    place: Option<FileSpan>,
     help: Vec<String>,
 }
 
 /// Some bytes of a file.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub(crate) struct FileSpan {
     pub path: PathBuf,
     pub span: Range<usize>,
 }
@@ -35,7 +35,7 @@ impl Error {
     }
 
     /// Points the last problem at its source.
-    pub(crate) fn at(mut self, place: impl Into<Option<Place>>) -> Error {
+    pub(crate) fn at(mut self, place: impl Into<Option<FileSpan>>) -> Error {
         if let Some(last) = self.0.last_mut() {
             last.place = place.into();
         }
@@ -63,7 +63,7 @@ impl Error {
 
 impl Problem {
     fn render(&self, renderer: &Renderer) -> String {
-        let excerpt = self.place.as_ref().and_then(Place::excerpt);
+        let excerpt = self.place.as_ref().and_then(FileSpan::excerpt);
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
         if let Some((path, text, span)) = &excerpt {
             let mark = AnnotationKind::Primary.span(span.clone());
@@ -73,7 +73,7 @@ impl Problem {
     }
 }
 
-impl Place {
+impl FileSpan {
     /// The file's name and text, and the span within that text.
     fn excerpt(&self) -> Option<(String, String, Range<usize>)> {
         let bytes = std::fs::read(&self.path).ok()?;

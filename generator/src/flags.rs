@@ -107,7 +107,7 @@ pub fn is_object(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "o")
 }
 
-/// Whether a flag that begins with two dashes is a compiler's, rather than ours or a slip.
+/// Whether a flag that begins with two dashes is a compiler's, rather than ours or a typo.
 pub fn is_long_flag(flag: &str) -> bool {
     LONG_FLAGS.iter().any(|known| flag.starts_with(known))
 }

@@ -1,6 +1,8 @@
 //! The generator as a library: say what to read and what to write, then run.
 
 use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::pipeline;
 use crate::report::Report;
 use crate::session::Stage;
 use std::ffi::OsString;
@@ -21,29 +23,14 @@ const STACK_SIZE: usize = 256 << 20;
 /// # Ok::<(), metagen::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Generator {
-    pub(crate) headers: Vec<PathBuf>,
-    pub(crate) outputs: Vec<PathBuf>,
-    pub(crate) flags: Vec<OsString>,
-    pub(crate) libraries: Vec<PathBuf>,
-    pub(crate) libclang_arguments: Vec<OsString>,
-    pub(crate) config: Option<PathBuf>,
-    pub(crate) starter_config: Option<PathBuf>,
-    pub(crate) name: Option<String>,
-    pub(crate) only: Vec<String>,
-    pub(crate) exclude: Vec<String>,
-    pub(crate) instantiate: Vec<String>,
-    pub(crate) build_folder: Option<PathBuf>,
-    pub(crate) depfile: Option<PathBuf>,
-    pub(crate) compiler: Option<OsString>,
-}
+pub struct Generator(pub(crate) Options);
 
 macro_rules! setters {
     ($($(#[$doc:meta])* $name:ident($ty:ty) => $field:ident . $method:ident;)*) => {
         $($(#[$doc])*
         #[must_use]
         pub fn $name(mut self, value: impl Into<$ty>) -> Self {
-            self.$field.$method(value.into());
+            self.0.$field.$method(value.into());
             self
         })*
     };
@@ -95,7 +82,7 @@ impl Generator {
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new()
                 .stack_size(STACK_SIZE)
-                .spawn_scoped(scope, || self.generate(progress));
+                .spawn_scoped(scope, || pipeline::run(&self.0, progress));
             let thread =
                 thread.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

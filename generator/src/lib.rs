@@ -21,6 +21,7 @@ mod error;
 mod flags;
 mod generator;
 mod headers;
+mod options;
 mod output;
 mod pipeline;
 mod report;

@@ -15,7 +15,7 @@ use std::path::Path;
 
 pub struct Session<'a> {
     pub parsed: ParsedHeaders<'a>,
-    pub state: RoundState,
+    pub rounds: RoundState,
     pub name: String,
     pub config: &'a Config,
     pub compiler: &'a Compiler,
@@ -38,7 +38,7 @@ pub enum Stage {
 
 impl Session<'_> {
     /// The description in which every question is answered and libclang accepts every fragment.
-    pub fn settle(&mut self) -> Result<Description> {
+    pub fn converge(&mut self) -> Result<Description> {
         let (config, headers, symbols) = (self.config, &self.parsed.headers, self.symbols);
         let target = self.compiler.target;
         let inputs = Inputs { config, headers, symbols, target, usage: &self.usage };
@@ -46,9 +46,9 @@ impl Session<'_> {
         loop {
             (self.progress)(Stage::Describing);
             let (root, answers) = (self.probe.unit.root(), self.probe.answers());
-            let mut description = describe::describe(root, &answers, inputs, &mut self.state);
+            let mut description = describe::describe(root, &answers, inputs, &mut self.rounds);
             drop(answers);
-            let code = &mut self.state.fragments;
+            let code = &mut self.rounds.fragments;
             if code.has_open_questions {
                 self.probe = check::ask(&self.parsed, code)?;
                 continue;
@@ -56,7 +56,7 @@ impl Session<'_> {
             if !description.unknown_manglings.is_empty() {
                 let (module, aliases) = (self.module(&description), &description.unknown_manglings);
                 let answers = build::mangle(module, aliases, self.compiler, self.scratch)?;
-                self.state.manglings.extend(answers);
+                self.rounds.manglings.extend(answers);
                 continue;
             }
             Error::gather(std::mem::take(&mut description.errors))?;
@@ -72,7 +72,7 @@ impl Session<'_> {
 
     pub fn module<'a>(&'a self, description: &'a Description) -> Module<'a> {
         let Description { library, entries, checks, .. } = description;
-        let (code, directives) = (&self.state.fragments, &self.parsed.directives);
+        let (code, directives) = (&self.rounds.fragments, &self.parsed.directives);
         Module { library, entries, checks, code, directives, macros: &self.parsed.macros }
     }
 
@@ -83,9 +83,9 @@ impl Session<'_> {
     ) -> Result<()> {
         let is_rejected = |check: &&Check| rejections.iter().any(|it| it.0 == check.fragment);
         let rejected = description.checks.iter().filter(is_rejected);
-        self.state.disputed.extend(rejected.filter_map(|check| check.subject.clone()));
-        self.state.fragments.drop_all(rejections);
-        self.settle().map(|settled| *description = settled)
+        self.rounds.disputed.extend(rejected.filter_map(|check| check.subject.clone()));
+        self.rounds.fragments.drop_all(rejections);
+        self.converge().map(|converged| *description = converged)
     }
 
     /// The loadable module that is to lie at `output`. What the compiler refuses is left out of it,
@@ -98,30 +98,31 @@ impl Session<'_> {
             let job = Job { module, compiler, symbols: self.symbols, scratch, output };
             match job.run(!description.has_private_copies)? {
                 Outcome::Linked(bytes) => return Ok(bytes),
-                Outcome::Refused(rejections) => self.retry_without(rejections, description)?,
+                Outcome::Rejected(rejections) => self.retry_without(rejections, description)?,
             }
         }
     }
 
     /// Leaves out of `description` what the compiler refuses, or what would not link.
     pub fn check_with_compiler(&mut self, description: &mut Description) -> Result<()> {
-        let mut takes_headers = false;
+        let mut has_tried_headers = false;
         loop {
             (self.progress)(Stage::Compiling);
-            let (module, object) = (self.module(description), &self.scratch.join("rehearsal.o"));
+            let (module, object) = (self.module(description), &self.scratch.join("check.o"));
             let (compiler, symbols) = (self.compiler, self.symbols);
             let trial = Trial { module, compiler, symbols, part: 0, parts: 1, object };
-            let verdict = trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors });
-            if verdict.as_ref().is_ok_and(Vec::is_empty) {
+            let rejections =
+                trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors });
+            if rejections.as_ref().is_ok_and(Vec::is_empty) {
                 return Ok(());
             }
-            // Headers that it refuses are meant for another compiler, which may well take the file.
-            if !std::mem::replace(&mut takes_headers, true)
+            // If it rejects the headers themselves, the .cpp is meant for another compiler.
+            if !std::mem::replace(&mut has_tried_headers, true)
                 && !compiler.accepts(&self.parsed.directives, self.scratch)?
             {
                 return Ok(());
             }
-            self.retry_without(verdict?, description)?;
+            self.retry_without(rejections?, description)?;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads names: the one that a user probably meant, and those that belong together.
 
 use crate::unqualified;
+use heck::ToSnakeCase;
 
 /// The candidate nearest to `wrong`, if one is near enough to be a slip: a few letters off, in
 /// another case, or lacking its namespace.
@@ -38,20 +39,8 @@ pub fn hint<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>)
 
 /// The words of an identifier in lower case, less a member's or a pointer's prefix and suffix.
 pub fn words(identifier: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let characters: Vec<_> = identifier.chars().collect();
-    for (at, &character) in characters.iter().enumerate() {
-        let follows_lower = at > 0 && !characters[at - 1].is_uppercase();
-        let precedes_lower = characters.get(at + 1).is_some_and(|next| next.is_lowercase());
-        if character == '_' || (character.is_uppercase() && (follows_lower || precedes_lower)) {
-            words.push(String::new());
-        }
-        words
-            .last_mut()
-            .into_iter()
-            .for_each(|word| word.extend(character.to_lowercase().filter(|&it| it != '_')));
-    }
-    words.retain(|word| !word.is_empty());
+    let mut words: Vec<_> =
+        identifier.to_snake_case().split_terminator('_').map(str::to_owned).collect();
     while words.len() > 1 && ["m", "p", "mp", "f", "my", "the", "its"].contains(&words[0].as_str())
     {
         words.remove(0);

@@ -3,14 +3,13 @@
 //! Invariant: a regular file holds either all of its earlier contents or all of the new ones.
 //! Errors do not name the path; the caller's message does.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-use tempfile::{NamedTempFile, TempPath};
+use atomic_write_file::AtomicWriteFile;
+use atomic_write_file::unix::OpenOptionsExt;
 
 /// As many symbolic links as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -21,89 +20,59 @@ const MAX_LINKS: usize = 40;
 /// killed process leaves nothing behind. A symbolic link is followed, and permissions are kept.
 /// What cannot be replaced (a device, a FIFO, `/dev/stdout`) is written in place.
 #[derive(Debug)]
-pub struct Replacement {
-    file: File,
-    /// The draft's name, if its file system demands one, and the target.
-    rename: Option<(Option<TempPath>, PathBuf)>,
+pub enum Replacement {
+    Draft(AtomicWriteFile),
+    InPlace(File),
 }
 
 impl Replacement {
     /// Starts to replace or create `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
         let Some(target) = replaceable_target(path)? else {
-            return Ok(Self { file: File::options().append(true).open(path)?, rename: None });
+            return File::options().append(true).open(path).map(Self::InPlace);
         };
+        // A rename would succeed even over a read-only file.
         let earlier = match File::options().write(true).open(&target) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(error),
             _ => fs::metadata(&target).ok(),
         };
-        let (file, draft) = match unnamed_file(folder_of(&target)) {
-            Some(file) => (file, None),
-            None => {
-                let (file, draft) = beside(&target, |draft| File::create_new(draft))?.into_parts();
-                (file, Some(draft))
-            }
-        };
+        let draft = AtomicWriteFile::options().read(true).preserve_owner(false).open(&target)?;
         if let Some(earlier) = earlier {
-            // Only root may give a file away; for anyone else the group is the most to keep.
-            let _ = fchown(&file, Some(earlier.uid()), Some(earlier.gid()))
-                .or_else(|_| fchown(&file, None, Some(earlier.gid())));
-            file.set_permissions(Permissions::from_mode(earlier.mode() & 0o777))?;
+            // Only root may keep the owner. Anyone else keeps the group, which the crate would not.
+            let _ = fchown(draft.as_file(), Some(earlier.uid()), Some(earlier.gid()))
+                .or_else(|_| fchown(draft.as_file(), None, Some(earlier.gid())));
         }
-        Ok(Self { file, rename: Some((draft, target)) })
+        Ok(Self::Draft(draft))
     }
 
     /// The file that is being written, unless that is the target itself.
     pub fn draft(&self) -> Option<&File> {
-        self.rename.is_some().then_some(&self.file)
+        matches!(self, Self::Draft(_)).then(|| self.file())
     }
 
     /// Puts what was written on disk, and in the file's place.
     pub fn commit(self) -> io::Result<()> {
-        let Some((draft, target)) = self.rename else { return Ok(()) };
-        self.file.sync_all()?;
-        // A link cannot replace a file, so the draft gets a name of its own first.
-        let link = |name: &Path| {
-            let follow = AtFlags::SYMLINK_FOLLOW;
-            Ok(rustix::fs::linkat(CWD, descriptor_path(&self.file), CWD, name, follow)?)
-        };
-        let draft = match draft {
-            Some(named) => named,
-            None => beside(&target, link)?.into_temp_path(),
-        };
-        draft.persist(&target)?;
-        // The file is in place by now, and not every folder can be opened or synced.
-        let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
-        Ok(())
+        match self {
+            Self::Draft(draft) => draft.commit(),
+            Self::InPlace(_) => Ok(()),
+        }
     }
-}
 
-/// `None` where the file system has no such files, or no `/proc` could give one a name later.
-fn unnamed_file(folder: &Path) -> Option<File> {
-    let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
-    descriptor_path(&file).exists().then_some(file)
-}
-
-fn descriptor_path(file: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
-}
-
-/// Has `make` create a file under a free name in the folder of `target`.
-fn beside<T>(
-    target: &Path,
-    make: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(".metart-").make_in(folder_of(target), make)
+    fn file(&self) -> &File {
+        match self {
+            Self::Draft(draft) => draft.as_file(),
+            Self::InPlace(file) => file,
+        }
+    }
 }
 
 impl Write for Replacement {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        self.file().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        self.file().flush()
     }
 }
 
@@ -132,7 +101,7 @@ pub(crate) fn replaceable_target(path: &Path) -> io::Result<Option<PathBuf>> {
         match fs::symlink_metadata(&target) {
             Ok(found) if found.is_symlink() => {
                 let folder = folder_of(&target).canonicalize()?;
-                // A link in /proc stands for an open descriptor, which a rename would orphan.
+                // A link in /proc stands for an open descriptor, which would still refer to the old file after a rename.
                 if folder.starts_with("/proc") {
                     return Ok(None);
                 }
@@ -153,7 +122,9 @@ fn folder_of(absolute: &Path) -> &Path {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use std::fs::Permissions;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;
 

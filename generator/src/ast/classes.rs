@@ -58,9 +58,9 @@ pub fn bare_name(cursor: Cursor) -> String {
 
 /// Whether a constructor is one that the compiler made for `using Base::Base`.
 pub fn is_inherited(constructor: Cursor) -> bool {
-    let is_named_apart =
+    let has_other_name =
         |class: Cursor| !class.is_unnamed() && bare_name(class) != bare_name(constructor);
-    !constructor.is_defaulted() && constructor.parent().is_some_and(is_named_apart)
+    !constructor.is_defaulted() && constructor.parent().is_some_and(has_other_name)
 }
 
 /// A name for messages, with its scopes and no template arguments.

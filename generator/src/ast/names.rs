@@ -32,7 +32,7 @@ impl<'tu> Names<'tu> {
 
     /// `inner` is the part of the declarator that binds more tightly than `ty`.
     fn name_around(&self, ty: Type<'tu>, qualifiers: &str, inner: String) -> String {
-        let sign = match ty.kind() {
+        let punctuator = match ty.kind() {
             TypeClass::Pointer => "*".to_owned(),
             TypeClass::LvalueReference => "&".to_owned(),
             TypeClass::RvalueReference => "&&".to_owned(),
@@ -69,9 +69,9 @@ impl<'tu> Names<'tu> {
         let target = ty.pointee().expect("it is a pointer or a reference");
         let inner = match target.kind() {
             TypeClass::Array | TypeClass::Function => {
-                format!("({}{qualifiers}{inner})", sign.trim_start())
+                format!("({}{qualifiers}{inner})", punctuator.trim_start())
             }
-            _ => format!("{sign}{qualifiers}{inner}"),
+            _ => format!("{punctuator}{qualifiers}{inner}"),
         };
         self.name_around(target, cv_qualifiers(target), inner)
     }

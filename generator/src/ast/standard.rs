@@ -21,8 +21,8 @@ fn is_exception(ty: Type) -> bool {
         || ty.bases().iter().any(|base| is_exception(base.ty().unqualified()))
 }
 
-/// Whether `describe::standard` describes a class. Exceptions are left out: libraries derive from them, so they need
-/// the bases and vtables of ordinary classes.
+/// Whether `describe::standard` describes a class. Exceptions are left out: libraries derive from
+/// them, so they need the bases and vtables of ordinary classes.
 pub fn is_standard_class(ty: Type) -> bool {
     is_in_standard_library(ty) && !is_exception(ty)
 }

@@ -58,7 +58,7 @@ mod tests {
     }
 
     #[test]
-    fn signs_join_the_type() {
+    fn stars_and_ampersands_join_the_type() {
         assert_eq!(tidy_declaration("const char *const *list"), "const char* const* list");
         assert_eq!(tidy_declaration("void (*f)(int &&)"), "void (*f)(int&&)");
     }

@@ -82,9 +82,9 @@ pub fn function_qualifiers(function: Type) -> String {
     let result = function.result().map(Type::spelling).unwrap_or_default();
     let around =
         result.find(')').filter(|_| result.ends_with([')', ']'])).map_or("", |at| &result[at..]);
-    let tail =
+    let suffix =
         spelling.strip_suffix(around).unwrap_or(&spelling).rsplit(')').next().unwrap_or_default();
-    let words = [" const", " volatile"].into_iter().filter(|word| tail.contains(word));
+    let words = [" const", " volatile"].into_iter().filter(|word| suffix.contains(word));
     let reference = match function.ref_qualifier() {
         RefQualifier::None => "",
         RefQualifier::Lvalue => "&",

@@ -1,8 +1,9 @@
 //! Links a module's objects with its libraries, so that it finds those again when it is loaded.
 
-use super::Job;
+use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::flags::{LibraryName, is_archive, is_object};
+use crate::symbols::Symbols;
 use metart_model::abi;
 use metart_model::blob::{Blob, BlobError};
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -21,8 +22,17 @@ pub fn is_output(path: &Path) -> bool {
         || blob.is_some_and(|it| matches!(Blob::open(it), Err(BlobError::Version(2))))
 }
 
-impl Job<'_> {
-    pub(super) fn link(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
+pub struct Link<'a> {
+    pub compiler: &'a Compiler,
+    pub symbols: Option<&'a Symbols>,
+    pub scratch: &'a Path,
+    /// Where the module will be written.
+    pub output: &'a Path,
+}
+
+impl Link<'_> {
+    /// The bytes of the `.so`.
+    pub fn run(&self, objects: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
         let (flags, linked) = (&self.compiler.flags, self.scratch.join("module.so"));
         let mut command = self.compiler.command();
         command.args(["-shared", "-fPIC", "-w", "-o"]).arg(&linked).args(objects);
@@ -67,9 +77,9 @@ impl Job<'_> {
         if folder.is_absolute() {
             return Some(folder.into());
         }
-        let home = std::path::absolute(self.output).ok()?.parent()?.canonicalize().ok()?;
-        let shared = home.ancestors().position(|ancestor| real.starts_with(ancestor))?;
-        let down = real.strip_prefix(home.ancestors().nth(shared)?).ok()?;
+        let output_folder = std::path::absolute(self.output).ok()?.parent()?.canonicalize().ok()?;
+        let shared = output_folder.ancestors().position(|ancestor| real.starts_with(ancestor))?;
+        let down = real.strip_prefix(output_folder.ancestors().nth(shared)?).ok()?;
         Some(Path::new("$ORIGIN").join("../".repeat(shared)).join(down).into())
     }
 }

@@ -1,59 +1,12 @@
-//! Compiles and links a loadable module, on every core.
+//! Runs the user's compiler: to check the generated code, to mangle names, and to make a `.so`.
 
+mod job;
 mod link;
 mod mangle;
 mod trial;
 mod undefined;
 
+pub use job::{Job, Outcome};
 pub use link::is_output;
 pub use mangle::mangle;
 pub use trial::{Goal, Trial};
-
-use crate::code::Rejections;
-use crate::compiler::Compiler;
-use crate::emit::cpp::Module;
-use crate::error::Result;
-use crate::symbols::Symbols;
-use metart_model::abi::CHUNK_LEN;
-use std::path::Path;
-
-pub enum Outcome {
-    Linked(Vec<u8>),
-    /// The user's compiler refused fragments that libclang took.
-    Refused(Rejections),
-}
-
-pub struct Job<'a> {
-    pub module: Module<'a>,
-    pub compiler: &'a Compiler,
-    pub symbols: Option<&'a Symbols>,
-    pub scratch: &'a Path,
-    pub output: &'a Path,
-}
-
-impl Job<'_> {
-    /// `can_split` is false if each part would get its own copy of something in the headers.
-    pub fn run(&self, can_split: bool) -> Result<Outcome> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        // Each part parses the headers again, which pays only if it has a whole chunk to compile.
-        let most = if can_split { self.module.entries.len() / CHUNK_LEN } else { 1 };
-        let parts = cores.min(most).max(1);
-        let object = |part: usize| self.scratch.join(format!("part{part}.o"));
-        let compile = |part: usize| {
-            let (module, compiler, object) = (self.module, self.compiler, &object(part));
-            Trial { module, compiler, symbols: self.symbols, part, parts, object }.run(Goal::Object)
-        };
-        let rejections = std::thread::scope(|scope| {
-            let threads: Vec<_> =
-                (0..parts).map(|part| scope.spawn(move || compile(part))).collect();
-            let joined = threads.into_iter().map(|thread| thread.join());
-            let joined =
-                joined.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            joined.collect::<Result<Vec<_>>>()
-        });
-        match rejections?.concat() {
-            none if none.is_empty() => self.link((0..parts).map(object)).map(Outcome::Linked),
-            rejections => Ok(Outcome::Refused(rejections)),
-        }
-    }
-}

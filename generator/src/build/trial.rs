@@ -1,4 +1,4 @@
-//! Has the user's compiler judge what libclang took, since the two differ in corners.
+//! Has the user's compiler check the fragments that libclang accepted, since the two differ in details.
 
 use super::undefined::Compiled;
 use crate::code::{Rejections, SourceFile, bisect, does_not_compile};
@@ -92,7 +92,7 @@ impl Trial<'_> {
         if !rejections.is_empty() {
             return Ok(rejections);
         }
-        // No note leads from an implicit member back to its user, so halving must find that.
+        // No note leads from an implicit member back to its user, so bisection must find that.
         let fails = |entries| {
             self.compile(&Module { entries, checks: &[], ..self.module }.part(0, 1), SYNTAX_ONLY)
         };
@@ -112,7 +112,7 @@ impl Trial<'_> {
         };
         let is_error = |line: &&str| line.contains(ERROR);
         let mut lines: Vec<_> = messages.lines().collect();
-        // GCC prints the way to an error before it, and Clang after.
+        // GCC prints the instantiations that lead to an error before it, and Clang after.
         match self.compiler.is_clang {
             true => lines.reverse(),
             false => lines.retain(|line| {

@@ -2,7 +2,7 @@
 //! template that did not compile.
 
 use super::needs::{Needs, Node};
-use super::template_errors::{TemplateErrors, breakage};
+use super::template_errors::{TemplateErrors, why_broken};
 use crate::ast::{key_function, mentions_float_typedef, qualified_name};
 use crate::clang::{Cursor, CursorKind};
 use crate::code::{FragmentId, Rejections};
@@ -21,17 +21,17 @@ pub struct Linker<'a> {
 }
 
 #[derive(Default)]
-pub struct Verdicts {
-    pub faults: Rejections,
-    /// Entries that use a template which drew an error, for their types or for others.
-    pub doubtful: HashSet<FragmentId>,
+pub struct Findings {
+    pub rejections: Rejections,
+    /// Entries that use a template in which there was an error, perhaps only for other types.
+    pub uncertain: HashSet<FragmentId>,
 }
 
-pub fn judge<'tu>(
+pub fn analyse<'tu>(
     entries: &[(FragmentId, Cursor<'tu>)],
     linker: &Linker,
     template_errors: &TemplateErrors<'tu>,
-) -> Verdicts {
+) -> Findings {
     let mut nodes: Vec<_> = entries.iter().map(|&(_, cursor)| Node::Variable(cursor)).collect();
     let mut index: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
     let mut users: Vec<Vec<usize>> = vec![Vec::new(); nodes.len()];
@@ -40,7 +40,7 @@ pub fn judge<'tu>(
         let Some(&node) = nodes.get(at) else { break };
         if let Some(instance) = template_errors.suspect(node) {
             suspects.push((at, instance));
-            faults.extend(breakage(instance).map(|fault| (at, fault)));
+            faults.extend(why_broken(instance).map(|fault| (at, fault)));
         }
         let mut needs = Needs::default();
         faults.extend(linker.follow(node, &mut needs).map(|fault| (at, fault)));
@@ -53,17 +53,17 @@ pub fn judge<'tu>(
             users[needed].push(at);
         }
     }
-    let doubts = template_errors.narrow(suspects).into_iter().map(|at| (at, ())).collect();
-    let (faults, doubts) = (spread(faults, &users), spread(doubts, &users));
-    let mut verdicts = Verdicts::default();
+    let uncertainties = template_errors.narrow(suspects).into_iter().map(|at| (at, ())).collect();
+    let (faults, uncertainties) = (spread(faults, &users), spread(uncertainties, &users));
+    let mut findings = Findings::default();
     for (at, &(entry, _)) in entries.iter().enumerate() {
-        verdicts.faults.extend(faults[at].clone().map(|fault| (entry, fault)));
-        verdicts.doubtful.extend(doubts[at].map(|()| entry));
+        findings.rejections.extend(faults[at].clone().map(|fault| (entry, fault)));
+        findings.uncertain.extend(uncertainties[at].map(|()| entry));
     }
-    verdicts
+    findings
 }
 
-/// By node, the nearest mark among all that it needs.
+/// Propagates each mark to all nodes that depend on its node. Each node gets the nearest mark.
 fn spread<T: Clone>(marks: Vec<(usize, T)>, users: &[Vec<usize>]) -> Vec<Option<T>> {
     let mut reached = vec![None; users.len()];
     let mut pending = std::collections::VecDeque::from(marks);

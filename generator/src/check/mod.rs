@@ -1,5 +1,5 @@
-//! Shows fragments to libclang before any compiler sees them, and withdraws those that would not
-//! compile or link.
+//! Has libclang parse fragments before any compiler sees them: to answer questions, and to drop
+//! those that would not compile or link.
 
 mod graph;
 mod needs;
@@ -23,12 +23,12 @@ pub struct Probe {
     source: SourceFile,
 }
 
-/// What libclang objected to.
+/// The errors that libclang found in a probe.
 #[derive(Default)]
-struct Faults<'tu> {
-    blamed: Rejections,
-    /// An error that leads to no fragment.
-    stray: Option<String>,
+struct ProbeErrors<'tu> {
+    rejections: Rejections,
+    /// An error that points to no fragment.
+    unattributed: Option<String>,
     template_errors: TemplateErrors<'tu>,
 }
 
@@ -64,7 +64,7 @@ impl Probe {
         }
         let mut whole = SourceFile::default();
         whole.add(&code.includes(&code.closure(roots)));
-        whole.add_shielded(source, &parsed.macros);
+        whole.add_without_macros(source, &parsed.macros);
         Ok(Probe { unit: parsed.extend(&whole.text, purpose)?, source: whole })
     }
 
@@ -84,29 +84,29 @@ impl Probe {
         self.declarations().into_iter().collect()
     }
 
-    fn faults(&self, code: &Fragments) -> Faults<'_> {
-        let (mut faults, file) = (Faults::default(), self.unit.main_file());
-        for error in self.unit.errors().into_iter().filter(|it| it.trail[0].file.is_some()) {
+    fn errors(&self, code: &Fragments) -> ProbeErrors<'_> {
+        let (mut errors, file) = (ProbeErrors::default(), self.unit.main_file());
+        for error in self.unit.errors().into_iter().filter(|it| it.locations[0].file.is_some()) {
             let fragment = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
-            let culprit = code.culprit(error.trail.iter().filter_map(fragment));
-            if error.trail[0].file != file {
-                faults
+            let culprit = code.culprit(error.locations.iter().filter_map(fragment));
+            if error.locations[0].file != file {
+                errors
                     .template_errors
-                    .add(error.trail.iter().copied().filter(|at| at.file != file));
-            } else if fragment(&error.trail[0]) != culprit {
-                faults.template_errors.add([error.trail[0]]);
+                    .add(error.locations.iter().copied().filter(|at| at.file != file));
+            } else if fragment(&error.locations[0]) != culprit {
+                errors.template_errors.add([error.locations[0]]);
             }
             let reason = does_not_compile(&error.message);
             match culprit {
-                Some(id) => faults.blamed.push((id, reason)),
-                None => drop(faults.stray.get_or_insert(reason)),
+                Some(id) => errors.rejections.push((id, reason)),
+                None => drop(errors.unattributed.get_or_insert(reason)),
             }
         }
-        faults
+        errors
     }
 }
 
-/// Finds, by halving, a fragment that draws the stray error even alone.
+/// Finds, by bisection, a fragment that causes the unattributed error by itself.
 fn isolate(
     parsed: &ParsedHeaders,
     code: &Fragments,
@@ -115,7 +115,10 @@ fn isolate(
 ) -> Result<(FragmentId, String)> {
     let fails = |fragments| {
         Ok::<_, Error>(
-            Probe::parse(parsed, code, fragments, Purpose::MainFile)?.faults(code).stray.is_some(),
+            Probe::parse(parsed, code, fragments, Purpose::MainFile)?
+                .errors(code)
+                .unattributed
+                .is_some(),
         )
     };
     if fails(&[])? {
@@ -127,26 +130,27 @@ fn isolate(
     Ok((bisect(fragments, fails)?[0], reason))
 }
 
-/// Puts every question that stands to libclang, until none of them draws an error.
+/// Has libclang answer every question. One that causes an error is dropped, and the rest are parsed
+/// again.
 pub fn ask(parsed: &ParsedHeaders, code: &mut Fragments) -> Result<Probe> {
     loop {
         let questions = code.questions();
         let probe = Probe::parse(parsed, code, &questions, Purpose::Whole)?;
-        let Faults { mut blamed, stray, template_errors } = probe.faults(code);
+        let ProbeErrors { mut rejections, unattributed, template_errors } = probe.errors(code);
         drop(template_errors);
-        match stray.filter(|_| blamed.is_empty()) {
-            Some(reason) => blamed.push(isolate(parsed, code, &questions, reason)?),
-            None if blamed.is_empty() => {
+        match unattributed.filter(|_| rejections.is_empty()) {
+            Some(reason) => rejections.push(isolate(parsed, code, &questions, reason)?),
+            None if rejections.is_empty() => {
                 code.has_open_questions = false;
                 return Ok(probe);
             }
             None => {}
         }
-        code.drop_all(blamed);
+        code.drop_all(rejections);
     }
 }
 
-/// Gives a verdict on each of `fragments` that has none. Returns whether all of those stand.
+/// Accepts or drops each of `fragments` that is unchecked. Returns whether all of those were accepted.
 pub fn verify(
     parsed: &ParsedHeaders,
     code: &mut Fragments,
@@ -159,28 +163,29 @@ pub fn verify(
         let pending = code.unchecked(&asked);
         if pending.is_empty() && std::mem::take(&mut may_hide_errors) {
             // An error in a template is reported to its first user alone, and the search for the
-            // others may miss one. Only a parse with no such error vouches for what it held.
+            // others may miss one. So the accepted fragments are parsed once more, until there is
+            // no such error.
             code.reopen(&asked);
             continue;
         } else if pending.is_empty() {
             return Ok(asked.iter().all(|&id| code.unless_dropped(id).is_ok()));
         }
         let probe = Probe::parse(parsed, code, &pending, Purpose::MainFile)?;
-        let Faults { mut blamed, stray, template_errors } = probe.faults(code);
+        let ProbeErrors { mut rejections, unattributed, template_errors } = probe.errors(code);
         may_hide_errors |= !template_errors.is_empty();
-        let mut doubtful = HashSet::default();
+        let mut uncertain = HashSet::default();
         if linker.symbols.is_some() || !template_errors.is_empty() {
             let mut roots = probe.declarations();
             roots.retain(|&(id, _)| matches!(code[id].kind, FragmentKind::Entry(_)));
-            let verdicts = graph::judge(&roots, linker, &template_errors);
-            blamed.extend(verdicts.faults);
-            doubtful = verdicts.doubtful;
+            let findings = graph::analyse(&roots, linker, &template_errors);
+            rejections.extend(findings.rejections);
+            uncertain = findings.uncertain;
         }
-        if let Some(reason) = stray.filter(|_| blamed.is_empty()) {
-            blamed.push(isolate(parsed, code, &pending, reason)?);
+        if let Some(reason) = unattributed.filter(|_| rejections.is_empty()) {
+            rejections.push(isolate(parsed, code, &pending, reason)?);
         }
-        code.drop_all(blamed);
-        let is_settled = |id: &FragmentId| !doubtful.contains(id);
-        code.accept(&pending.into_iter().filter(is_settled).collect::<Vec<_>>());
+        code.drop_all(rejections);
+        let is_certain = |id: &FragmentId| !uncertain.contains(id);
+        code.accept(&pending.into_iter().filter(is_certain).collect::<Vec<_>>());
     }
 }

@@ -1,4 +1,4 @@
-//! What a fragment of inline code calls and refers to.
+//! What inline code calls and refers to.
 //!
 //! Invariant: libclang shows no implicit call, so those are inferred from the classes, erring
 //! towards too many.
@@ -23,14 +23,14 @@ pub enum Node<'tu> {
 pub struct Needs<'tu>(pub Vec<Node<'tu>>);
 
 #[derive(PartialEq)]
-enum Part<'tu> {
+enum Subobject<'tu> {
     Base(Type<'tu>),
     Field(Cursor<'tu>),
 }
 
-/// Where an expression stands.
+/// How an expression is used.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct ExprContext {
     /// It initialises what a `new` makes, so it is no temporary.
     is_allocated: bool,
     /// Its address is taken, or a reference is bound to it.
@@ -97,7 +97,7 @@ impl<'tu> Needs<'tu> {
         for child in function.children() {
             match child.kind() {
                 CursorKind::InitializedField => {
-                    initialized.extend(child.referenced().map(Part::Field));
+                    initialized.extend(child.referenced().map(Subobject::Field));
                     is_named = true;
                 }
                 CursorKind::TypeName | CursorKind::TemplateName => {
@@ -105,7 +105,7 @@ impl<'tu> Needs<'tu> {
                 }
                 _ if child.is_statement() => self.code(child),
                 _ if child.is_expression() && is_named => {
-                    initialized.push(Part::Base(child.ty().unqualified()));
+                    initialized.push(Subobject::Base(child.ty().unqualified()));
                     self.code(child);
                 }
                 _ => {}
@@ -123,7 +123,7 @@ impl<'tu> Needs<'tu> {
         &mut self,
         function: Cursor<'tu>,
         class: Type<'tu>,
-        initialized: &[Part<'tu>],
+        initialized: &[Subobject<'tu>],
     ) {
         let shared = virtual_bases(class);
         if is_polymorphic(class) || !shared.is_empty() {
@@ -135,13 +135,16 @@ impl<'tu> Needs<'tu> {
         if class.declaration().is_some_and(|it| it.kind() == CursorKind::Union) {
             return;
         }
-        let is_delegating = initialized.contains(&Part::Base(class));
-        let bases =
-            class.bases().into_iter().chain(shared).map(|it| Part::Base(it.ty().unqualified()));
-        for part in bases.chain(class.fields().into_iter().map(Part::Field)) {
+        let is_delegating = initialized.contains(&Subobject::Base(class));
+        let bases = class
+            .bases()
+            .into_iter()
+            .chain(shared)
+            .map(|it| Subobject::Base(it.ty().unqualified()));
+        for part in bases.chain(class.fields().into_iter().map(Subobject::Field)) {
             let (ty, default) = match part {
-                Part::Base(ty) => (ty, None),
-                Part::Field(field) => {
+                Subobject::Base(ty) => (ty, None),
+                Subobject::Field(field) => {
                     (field.ty(), field.children().pop().filter(|it| it.is_expression()))
                 }
             };
@@ -176,8 +179,8 @@ impl<'tu> Needs<'tu> {
 
     /// A statement, an expression or a variable.
     pub fn code(&mut self, cursor: Cursor<'tu>) {
-        let mut pending = vec![(cursor, Place::default())];
-        while let Some((cursor, place)) = pending.pop() {
+        let mut pending = vec![(cursor, ExprContext::default())];
+        while let Some((cursor, context)) = pending.pop() {
             let kind = cursor.kind();
             let children = match kind {
                 CursorKind::Variable | CursorKind::Parameter => {
@@ -191,17 +194,17 @@ impl<'tu> Needs<'tu> {
                 _ if cursor.is_record() => Vec::new(),
                 _ => cursor.children(),
             };
-            self.node(cursor, &children, place);
-            let inner = Place {
+            self.node(cursor, &children, context);
+            let inner = ExprContext {
                 is_allocated: kind == CursorKind::New
-                    || (kind == CursorKind::Implicit && place.is_allocated),
+                    || (kind == CursorKind::Implicit && context.is_allocated),
                 is_bound: matches!(kind, CursorKind::Call | CursorKind::Operator),
             };
             pending.extend(children.into_iter().map(|child| (child, inner)));
         }
     }
 
-    fn node(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>], place: Place) {
+    fn node(&mut self, cursor: Cursor<'tu>, children: &[Cursor<'tu>], context: ExprContext) {
         match cursor.kind() {
             CursorKind::Variable => self.destroy(cursor.ty()),
             CursorKind::Name | CursorKind::Member => match cursor.referenced() {
@@ -209,7 +212,7 @@ impl<'tu> Needs<'tu> {
                 Some(it) if it.kind() == CursorKind::Variable && it.is_global() => {
                     let is_folded = it.definition().is_none() && it.initializer().is_some();
                     self.0.extend(
-                        (place.is_bound || !is_folded).then(|| Node::Variable(it.canonical())),
+                        (context.is_bound || !is_folded).then(|| Node::Variable(it.canonical())),
                     );
                 }
                 _ => {}
@@ -218,7 +221,7 @@ impl<'tu> Needs<'tu> {
                 let callee = cursor.referenced().filter(|it| it.is_function());
                 callee.into_iter().for_each(|callee| self.invoke(cursor, callee));
                 let result = callee.and_then(|callee| callee.ty().canonical().result());
-                if !place.is_allocated && !result.is_some_and(Type::is_reference) {
+                if !context.is_allocated && !result.is_some_and(Type::is_reference) {
                     self.destroy(cursor.ty());
                 }
             }

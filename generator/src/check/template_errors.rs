@@ -1,20 +1,20 @@
-//! Errors inside templates, which libclang reports to their first user alone.
+//! Errors inside templates. libclang reports each only for the first code that instantiates it.
 //!
-//! Invariant: whatever else uses a template that failed is found by the mark that the error left,
-//! or else stays in doubt, and is parsed again without that first user.
+//! Invariant: any other code that uses the failed instance is either found by Clang's recovery
+//! expression in it, or counts as uncertain and is parsed again without that first user.
 
 use super::needs::Node;
 use crate::ast::qualified_name;
 use crate::clang::{Cursor, CursorKind, File, Location};
 use foldhash::{HashMap, HashSet};
 
-/// What Clang prints for an expression that drew an error.
+/// What Clang prints for an expression that has an error.
 const BROKEN: &str = "<recovery-expr>";
 
 #[derive(Default)]
 pub struct TemplateErrors<'tu> {
-    /// Each error's place in the headers, and then the places of its notes.
-    trails: Vec<Vec<Location<'tu>>>,
+    /// For each error, its location in the headers and then those of its notes.
+    errors: Vec<Vec<Location<'tu>>>,
     files: HashSet<File<'tu>>,
 }
 
@@ -28,17 +28,18 @@ fn lies_in<'tu>(code: Cursor<'tu>, files: &HashSet<File<'tu>>) -> bool {
 }
 
 impl<'tu> TemplateErrors<'tu> {
-    pub fn add(&mut self, trail: impl IntoIterator<Item = Location<'tu>>) {
-        let trail: Vec<_> = trail.into_iter().filter(|at| at.file.is_some()).collect();
-        self.files.extend(trail.iter().filter_map(|at| at.file));
-        self.trails.push(trail);
+    pub fn add(&mut self, locations: impl IntoIterator<Item = Location<'tu>>) {
+        let locations: Vec<_> = locations.into_iter().filter(|at| at.file.is_some()).collect();
+        self.files.extend(locations.iter().filter_map(|at| at.file));
+        self.errors.push(locations);
     }
 
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
 
-    /// The node's code, if the compiler made it from a template, or by default, in a troubled file.
+    /// The node's code, if the compiler made it from a template, or by default, in a file with an
+    /// error.
     pub fn suspect(&self, node: Node<'tu>) -> Option<Cursor<'tu>> {
         let (Node::Function(code) | Node::Variable(code) | Node::DefaultArgument(code)) = node
         else {
@@ -51,34 +52,39 @@ impl<'tu> TemplateErrors<'tu> {
         .then(|| code.definition().unwrap_or(code))
     }
 
-    /// The suspects that stay in doubt. An error inside a function casts it on the functions that
-    /// its trail leads through. Any other, as in a class, casts it on all in the trail's files.
+    /// The suspects that an error may affect. An error inside a function affects the functions that
+    /// it and its notes lie in. Any other, as in a class, affects all suspects in the same files.
     pub fn narrow<T>(&self, mut suspects: Vec<(T, Cursor<'tu>)>) -> Vec<T> {
-        let mut places = HashMap::<_, HashSet<_>>::default();
-        for at in self.trails.iter().flatten() {
-            places.entry(at.file).or_default().insert(at.offset);
+        let mut offsets_by_file = HashMap::<_, HashSet<_>>::default();
+        for at in self.errors.iter().flatten() {
+            offsets_by_file.entry(at.file).or_default().insert(at.offset);
         }
-        let places_in = |code: Cursor<'tu>| {
+        let errors_in = |code: Cursor<'tu>| {
             let inside = |version: Cursor<'tu>| {
                 let (file, span) = version.extent();
-                let offsets = places.get(&file).into_iter().flatten();
+                let offsets = offsets_by_file.get(&file).into_iter().flatten();
                 offsets.filter(move |at| span.contains(at)).map(move |&at| (file, at))
             };
             versions(code).flat_map(inside)
         };
-        let covered: HashSet<_> = suspects.iter().flat_map(|it| places_in(it.1)).collect();
-        let is_loose = |trail: &&Vec<Location<'tu>>| {
-            trail.first().is_some_and(|at| !covered.contains(&(at.file, at.offset)))
+        let covered: HashSet<_> = suspects.iter().flat_map(|it| errors_in(it.1)).collect();
+        let is_outside_functions = |locations: &&Vec<Location<'tu>>| {
+            locations.first().is_some_and(|at| !covered.contains(&(at.file, at.offset)))
         };
-        let files =
-            self.trails.iter().filter(is_loose).flatten().filter_map(|at| at.file).collect();
-        suspects.retain(|&(_, code)| places_in(code).next().is_some() || lies_in(code, &files));
+        let files = self
+            .errors
+            .iter()
+            .filter(is_outside_functions)
+            .flatten()
+            .filter_map(|at| at.file)
+            .collect();
+        suspects.retain(|&(_, code)| errors_in(code).next().is_some() || lies_in(code, &files));
         suspects.into_iter().map(|(key, _)| key).collect()
     }
 }
 
-/// Why an instance is broken, if an error has left its mark on it.
-pub fn breakage(instance: Cursor) -> Option<String> {
+/// Why an instance is broken, if it is invalid or holds a recovery expression.
+pub fn why_broken(instance: Cursor) -> Option<String> {
     let marks = |printed: String| printed.matches(BROKEN).count();
     let is_broken = instance.is_invalid()
         || match instance.is_function() {

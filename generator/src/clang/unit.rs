@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// To be saved as a precompiled header.
-    ParsedHeaders,
+    Precompile,
     /// To be read whole.
     Whole,
     /// To be read without the declarations of its precompiled header.
@@ -28,7 +28,7 @@ pub struct Unit {
 pub struct Diagnostic<'tu> {
     pub message: String,
     /// Where it lies, then where each of its notes points.
-    pub trail: Vec<Location<'tu>>,
+    pub locations: Vec<Location<'tu>>,
 }
 
 /// The first `#include` that entered a file.
@@ -49,7 +49,7 @@ impl Unit {
         let owned = owned.collect::<Result<Vec<_>>>()?;
         let argv: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
         let options = match purpose {
-            Purpose::ParsedHeaders => {
+            Purpose::Precompile => {
                 CXTranslationUnit_Incomplete | CXTranslationUnit_ForSerialization
             }
             Purpose::Whole | Purpose::MainFile => CXTranslationUnit_None,
@@ -106,7 +106,7 @@ impl Unit {
             .filter(|&raw| query!(clang_getDiagnosticSeverity(raw)) >= CXDiagnostic_Error)
             .map(|raw| Diagnostic {
                 message: text(query!(clang_getDiagnosticSpelling(raw))),
-                trail: std::iter::once(raw)
+                locations: std::iter::once(raw)
                     .chain(members(query!(clang_getChildDiagnostics(raw))))
                     .map(|it| Location::wrap(query!(clang_getDiagnosticLocation(it))))
                     .collect(),

@@ -31,7 +31,7 @@ pub enum FragmentKind {
     Thunk,
     /// An entry of the module's table.
     Entry(Vec<EntryField>),
-    /// A declaration that is only ever shown to libclang, to learn something from it.
+    /// A declaration that only libclang parses, to learn something from it.
     Question,
     /// A question that declares an alias, whose mangled name is wanted.
     MangledName,
@@ -178,7 +178,8 @@ impl Fragments {
         }
     }
 
-    /// The `#include` lines that these fragments begin with. They are repeated ahead of every namespace.
+    /// The `#include` lines that these fragments begin with. They are repeated ahead of every
+    /// namespace.
     pub fn includes(&self, fragments: &[FragmentId]) -> String {
         let lines = fragments
             .iter()
@@ -198,10 +199,11 @@ impl Fragments {
         (0..self.fragments.len()).filter(|&at| is_needed[at]).map(FragmentId).collect()
     }
 
-    /// The fragment to blame for an error whose notes lead through `trail`: the outermost, since what
-    /// it instantiates may serve others well. A thunk is at fault for every entry that shares it.
-    pub fn culprit(&self, trail: impl IntoIterator<Item = FragmentId>) -> Option<FragmentId> {
-        trail.into_iter().max_by_key(|&id| (self[id].kind == FragmentKind::Thunk, id))
+    /// The fragment to blame for an error whose notes lie in several: the one that depends on the
+    /// others, since those may be fine for other uses. A thunk is blamed before the entries that
+    /// share it.
+    pub fn culprit(&self, locations: impl IntoIterator<Item = FragmentId>) -> Option<FragmentId> {
+        locations.into_iter().max_by_key(|&id| (self[id].kind == FragmentKind::Thunk, id))
     }
 }
 

@@ -25,7 +25,8 @@ impl Macros {
         words(text).for_each(|word| _ = self.0.remove(word));
     }
 
-    /// The lines that undefine those that `code` would meet, and the lines that define them again.
+    /// The lines that undefine the macros whose names `code` contains, and the lines that define
+    /// them again.
     pub fn guards(&self, code: &str) -> (String, String) {
         // The blob's lines are string literals.
         let lines = code.lines().filter(|line| !line.starts_with('"'));

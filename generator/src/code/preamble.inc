@@ -2,7 +2,7 @@
 #error "metart supports 64-bit Linux on x86-64 and little-endian AArch64"
 #endif
 
-// This file compiles parts of the library that no program may ever have, and nobody can mend them.
+// This file compiles parts of the library that perhaps no program has, and the user cannot fix their warnings.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #define METART_ERASED __attribute__((no_sanitize("function", "vptr", "cfi")))

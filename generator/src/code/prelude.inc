@@ -6,7 +6,8 @@ struct MetaEntry { MetaThunk thunk; MetaWords target; };
 // Stands for every class: methods that differ only in their pointers share one thunk.
 struct MetaAny;
 
-// Access is not checked in an explicit instantiation, whose friend then hands out what it was given.
+// Reaches private members: access is not checked in the arguments of an explicit instantiation, and
+// the friend function that it defines returns them.
 template <class Tag, class Pointer> struct MetaValueKey {
     friend constexpr Pointer exposed(MetaValueKey);
 };

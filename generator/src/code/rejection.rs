@@ -6,7 +6,7 @@ use crate::error::Result;
 /// How the reason begins where a compiler's message follows.
 pub const DOES_NOT_COMPILE: &str = "it does not compile: ";
 
-/// The reason for dropping a fragment that drew this message from a compiler.
+/// The reason for dropping a fragment for which a compiler gave this message.
 pub fn does_not_compile(message: &str) -> String {
     let cure = if message.contains("incomplete type") {
         "; if a header defines that, name it too"

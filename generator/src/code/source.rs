@@ -1,4 +1,4 @@
-//! A C++ file in the making, which remembers the fragment that each line came from.
+//! A C++ file under construction, which records the fragment that each line came from.
 
 use super::fragments::FragmentId;
 use super::macros::Macros;
@@ -33,8 +33,8 @@ impl SourceFile {
         }
     }
 
-    /// Adds `code`, with those of `macros` undefined that it would meet.
-    pub fn add_shielded(&mut self, code: SourceFile, macros: &Macros) {
+    /// Adds `code`, and undefines around it the `macros` whose names it contains.
+    pub fn add_without_macros(&mut self, code: SourceFile, macros: &Macros) {
         let (undefine, restore) = macros.guards(&code.text);
         self.add(&undefine);
         self.text.push_str(&code.text);

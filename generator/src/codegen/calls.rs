@@ -245,7 +245,8 @@ impl<'tu> Calls<'_, 'tu> {
         self.entries.sized(&format!("{subclass}::run"), 0)
     }
 
-    /// An entry that calls a method of any access on its `class`, with no argument, and drops the result.
+    /// An entry that calls a method of any access on its `class`, with no argument, and drops the
+    /// result.
     pub fn bare_call(&self, decl: &FunctionDecl<'tu>) -> Attempt<EntryId> {
         let (class, owner) =
             (decl.class.expect("it is a method"), decl.owner().expect("it is a method"));

@@ -82,7 +82,7 @@ impl<'a, 'tu> Speller<'a, 'tu> {
     fn spell_as_written(&self, written: Type<'tu>, ty: Type<'tu>) -> Attempt<String> {
         let meanings = std::iter::successors(Some(written), |it| Some(it.typedef()?.1));
         let inner = meanings.last().and_then(|it| it.pointee().or(it.element()));
-        let sign = match ty.kind() {
+        let punctuator = match ty.kind() {
             TypeClass::Pointer => "*",
             TypeClass::LvalueReference => "&",
             TypeClass::RvalueReference => "&&",
@@ -90,8 +90,8 @@ impl<'a, 'tu> Speller<'a, 'tu> {
         };
         let bare = match (float_typedef(written), inner.zip(ty.pointee())) {
             (Some(name), _) => name,
-            (None, Some((inner, target))) if !sign.is_empty() => {
-                self.spell_as_written(inner, target)? + sign
+            (None, Some((inner, target))) if !punctuator.is_empty() => {
+                self.spell_as_written(inner, target)? + punctuator
             }
             _ => return self.spell(ty),
         };

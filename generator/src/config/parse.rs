@@ -1,7 +1,7 @@
-//! Reads `class.cfg`, and reports every slip in it at once.
+//! Reads `class.cfg`, and reports every mistake in it at once.
 
-use super::{ClassTable, Config, FieldTable, MethodTable, Pattern, Written};
-use crate::error::{Error, Place, Result};
+use super::tables::{ClassTable, Config, FieldTable, MethodTable, Pattern, Written};
+use crate::error::{Error, FileSpan, Result};
 use metart_model::BufferAllocator;
 use metart_model::suggest;
 use std::ops::Range;
@@ -66,8 +66,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn place(&self, span: Range<usize>) -> Place {
-        Place { path: self.path.to_owned(), span }
+    fn place(&self, span: Range<usize>) -> FileSpan {
+        FileSpan { path: self.path.to_owned(), span }
     }
 
     fn written(&self, text: impl ToString, span: Range<usize>) -> Written {

@@ -132,7 +132,7 @@ impl<'tu> Allocators<'_, 'tu> {
             .map(|(_, decl, extra)| (decl, extra))
     }
 
-    /// A private one serves too if it is defined, since the library's own code uses it.
+    /// A private one is used too if it is defined, since the library's own code uses it.
     fn operator(&self, class: Type<'tu>, name: &str) -> Option<EntryId> {
         let (decl, extra) = self.overload(class, name)?;
         let is_defined = decl.cursor.access() == Access::Public

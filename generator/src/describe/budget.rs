@@ -1,5 +1,5 @@
-//! Limits the methods of template instantiations, which a library of expression templates has
-//! without end.
+//! Limits the methods of template instantiations, of which a library of expression templates has an
+//! endless number.
 //!
 //! Invariant: an answer is the same in every later round, so the rounds converge.
 
@@ -51,7 +51,7 @@ fn cost<'tu>(instance: Type<'tu>, table: &TypeTable<'tu>) -> usize {
     methods.len() * layers(instance).pow(2) + COST_OF_A_CLASS * new.len()
 }
 
-/// The length of the longest chain of instantiated bases, from 1. A method of a tall tower of
+/// The length of the longest chain of instantiated bases, from 1. A method of a deep hierarchy of
 /// templates instantiates far more than one of a plain container.
 fn layers(instance: Type) -> usize {
     let bases = instance.bases().into_iter().map(|base| base.ty().unqualified());

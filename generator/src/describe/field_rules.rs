@@ -181,7 +181,8 @@ impl FieldChecker<'_, '_> {
         if let Some((outer, inner)) = name.split_once('.') {
             let is_class = |it: &Field| self.table.library.class(it.ty.ty).is_some();
             let outer = self.sibling(class, outer, written, "a class", &is_class)?;
-            // `end` and `capacity` take the place of a pointer, which must be a field of its own.
+            // A dotted name may not end in a pointer: `end` and `capacity` need one in the class
+            // itself.
             let fits = |it: &Field| fits(it) && self.pointee(it.ty.ty).is_none();
             return self.sibling(outer.ty.ty, inner, written, wanted, &fits);
         }

@@ -152,10 +152,10 @@ impl<'tu> Lifecycles<'_, 'tu> {
         if is_constructor && class.declaration().is_some_and(Cursor::is_abstract) {
             return Err("it is abstract".to_owned());
         }
-        // The traits deny every constructor to a class whose destructor is hidden.
-        let is_doubtful =
+        // The traits report no constructor for a class whose destructor is not public.
+        let is_uncertain =
             !traits.is_known() || (is_constructor && !traits.has(SpecialMember::Destroy));
-        if !(traits.has(member) || is_doubtful && declared(member).any(|it| is_usable(&it))) {
+        if !(traits.has(member) || is_uncertain && declared(member).any(|it| is_usable(&it))) {
             let named = [member].into_iter().chain(member.fallback());
             return Err(
                 match named.into_iter().find_map(|it| Some((it.noun(), declared(it).next()?))) {

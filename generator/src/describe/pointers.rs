@@ -63,7 +63,8 @@ pub fn infer_allocators<'tu>(
         };
         let is_from_malloc = usage.is_from_malloc(declaration, headers);
         let is_seen_with_new = deleted.contains(&id) || is_from_malloc == Some(false);
-        // Any link may be the first to reach a node, so there the class decides, not the field.
+        // A node of a linked structure may be reached through any of several fields, so its
+        // allocator is recorded for the class.
         let is_node = is_recursive[id.0 as usize] && !class.is_polymorphic;
         let shown = match table.library[id].lifecycle.allocator {
             Allocator::Malloc if is_seen_with_new => Allocator::Global,

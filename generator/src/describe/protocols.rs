@@ -11,7 +11,8 @@ use metart_model::{
     TypeKind, unqualified,
 };
 
-/// What the library declares outside its classes. Without one of these, no class need be asked about it.
+/// What the library declares outside its classes. Without one of these, no class need be asked
+/// about it.
 pub struct Hints {
     has_free_begin: bool,
     prints: bool,

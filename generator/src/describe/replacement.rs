@@ -14,7 +14,7 @@ const LARGEST: usize = 1024;
 
 /// The source may lie inside `self`, so the new value is made first.
 const REPLACE: &str = "const MetaThunk* steps = *(const MetaThunk* const*)target; \
-    alignas(16) char room[1024]; void* fresh = room; \
+    alignas(16) char buffer[1024]; void* fresh = buffer; \
     steps[0](nullptr, nullptr, argv, fresh); \
     [&]() noexcept { steps[2](nullptr, self, nullptr, nullptr); steps[1](nullptr, nullptr, &fresh, self); }(); \
     steps[2](nullptr, fresh, nullptr, nullptr);";

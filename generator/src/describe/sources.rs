@@ -22,8 +22,8 @@ impl Sources<'_> {
             && header.origin != Origin::Standard
             && !cursor.is_implicit();
         let doc = if has_doc { doc_text(&cursor.comment()) } else { String::new() };
-        let mark = if header.has_mark && at.line == 1 { '\u{feff}'.len_utf8() as u32 } else { 0 };
-        Source { file: header.name.clone(), line: at.line, column: at.column - mark, doc }
+        let bom = if header.has_bom && at.line == 1 { '\u{feff}'.len_utf8() as u32 } else { 0 };
+        Source { file: header.name.clone(), line: at.line, column: at.column - bom, doc }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct TemplateMembers<'a, 'tu> {
 }
 
 impl<'tu> TemplateMembers<'_, 'tu> {
-    /// Drops each function whose constraints are not met, or that loses to a more constrained twin.
+    /// Drops each function whose constraints are not met, or that loses to a more constrained overload.
     pub fn drop_unchosen(&self, class: &str, decls: &mut Vec<FunctionDecl<'tu>>) {
         let all: Vec<_> = decls.iter().map(|decl| decl.cursor).collect();
         let constrained: Vec<_> = all.iter().copied().filter(|&it| is_constrained(it)).collect();
@@ -34,7 +34,7 @@ impl<'tu> TemplateMembers<'_, 'tu> {
         }
         decls.retain_mut(|decl| {
             let cursor = decl.cursor;
-            let is_twin = |other: &Cursor<'tu>| {
+            let has_same_parameters = |other: &Cursor<'tu>| {
                 other.name() == cursor.name()
                     && other.ty().canonical().parameters() == decl.ty().parameters()
             };
@@ -44,14 +44,17 @@ impl<'tu> TemplateMembers<'_, 'tu> {
             if !cursor.is_function()
                 || cursor.is_deleted()
                 || !is_overloaded
-                || !constrained.iter().any(is_twin)
+                || !constrained.iter().any(has_same_parameters)
             {
                 return true;
             }
             if decl.access != Access::Public {
-                // No question reaches it, but a call by name is right for twins of one type.
-                decl.is_constrained =
-                    all.iter().filter(|it| is_twin(it)).all(|it| it.ty().canonical() == decl.ty());
+                // A question cannot name a non-public member. A call by name is right if all such
+                // overloads have one type.
+                decl.is_constrained = all
+                    .iter()
+                    .filter(|it| has_same_parameters(it))
+                    .all(|it| it.ty().canonical() == decl.ty());
                 return true;
             }
             decl.is_constrained = true;
@@ -90,8 +93,8 @@ impl<'tu> TemplateMembers<'_, 'tu> {
         let declares =
             |name: &str, kind| members.iter().any(|it| it.kind() == kind && it.name() == name);
         let mut decls = Vec::new();
-        for sign in ["==", "!="] {
-            let name = format!("operator{sign}");
+        for symbol in ["==", "!="] {
+            let name = format!("operator{symbol}");
             let is_likely = declares(&name, CursorKind::FunctionTemplate)
                 || declares("operator++", CursorKind::Method);
             if !is_likely || declares(&name, CursorKind::Method) {
@@ -100,7 +103,7 @@ impl<'tu> TemplateMembers<'_, 'tu> {
             let Ok(spelled) = self.speller.spell(class) else { break };
             let operand = format!("*({spelled} const*)nullptr");
             let found =
-                self.queries.declaration(&format!("{operand} {sign} {operand}")).ok().flatten();
+                self.queries.declaration(&format!("{operand} {symbol} {operand}")).ok().flatten();
             let Some(found) = found.filter(|&it| {
                 it.name() == name
                     && it

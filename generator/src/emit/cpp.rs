@@ -85,7 +85,7 @@ impl Module<'_> {
         ));
         source.add(SourceFile::PREAMBLE);
         source.add(self.directives);
-        source.add_shielded(code, self.macros);
+        source.add_without_macros(code, self.macros);
         source
     }
 

@@ -5,8 +5,9 @@ struct MetaCatcher {
 
 extern "C" void* meta_exception_globals() noexcept __asm__("__cxa_get_globals");
 
-// Takes what is being handled off the stack of caught exceptions, if it is no C++ exception: the end of
-// its handler would abort. Its 32 bytes end a header, whose size a throw of our own shows.
+// Pops a foreign exception, such as a thread's cancellation, off the stack of caught exceptions, since
+// leaving its handler would abort. Returns its _Unwind_Exception, which is the last 32 bytes of the
+// runtime's header. A throw of our own measures that header.
 __attribute__((noinline, cold)) void* meta_uncatch() {
 #ifdef __cpp_exceptions
     char* volatile* caught = static_cast<char**>(meta_exception_globals());

@@ -9,7 +9,7 @@ use metart_model::{Access, Base, Library, TypeId};
 const SETTINGS: [&str; 4] = [
     // Hierarchies are wide and shallow, so they read best from left to right.
     "    rankdir=RL",
-    // Unrelated classes fill the skipped, rather than one long column.
+    // Unrelated classes fill the gaps, rather than one long column.
     "    pack=true",
     "    node [shape=box, fontname=Helvetica]",
     "    edge [arrowhead=empty, fontname=Helvetica, fontsize=10]",

@@ -1,4 +1,7 @@
-//! The outputs. Each reads the model and nothing else, less the C++, which reads its fragments too.
+//! The output formats. Each is made from the model alone, but for the C++, which needs its fragments.
+//!
+//! To add one, write a module here with `render(&Library) -> String` and `is_output(&str) -> bool`, as
+//! `dot` has, and add a row to `FORMATS` in `output.rs`.
 
 pub(crate) mod cpp;
 pub(crate) mod depfile;

@@ -1,4 +1,4 @@
-//! A first `class.cfg`: each field that may need settling, with the likely answer commented out.
+//! A first `class.cfg`: each field that may need a rule, with the likely rule commented out.
 
 use foldhash::{HashMap, HashSet};
 use metart_model::{
@@ -15,8 +15,8 @@ const INTRODUCTION: &str = "\
 /// A copy whose pointer is skipped is broken, unless the library can do without it.
 const OPAQUE: &str = "skip = <true only if the library can do without it; else write a codec>";
 
-/// Why a field is open, and the lines that would settle it.
-struct Doubt(String, String);
+/// Why a field may need a rule, and the lines of that rule.
+struct Suggestion(String, String);
 
 pub fn render(library: &Library) -> String {
     let mut text =
@@ -37,7 +37,7 @@ pub fn render(library: &Library) -> String {
         let scope = scope.collect::<Vec<_>>().join("::");
         for field in &class.fields {
             let name = format!("{scope}::{}", advisor.name(field));
-            let Some(Doubt(why, answer)) = advisor.doubt(class, field) else { continue };
+            let Some(Suggestion(why, answer)) = advisor.suggestion(class, field) else { continue };
             if listed.insert(name.clone()) {
                 let (ty, at) = (&library[field.ty.ty].name, &field.source);
                 let answer = answer.replace('\n', "\n# ");
@@ -113,8 +113,9 @@ impl Advisor<'_> {
         })
     }
 
-    fn doubt(&self, owner: &Class, field: &Field) -> Option<Doubt> {
-        let doubt = |why: &str, answer: &str| Some(Doubt(why.to_owned(), answer.to_owned()));
+    fn suggestion(&self, owner: &Class, field: &Field) -> Option<Suggestion> {
+        let suggestion =
+            |why: &str, answer: &str| Some(Suggestion(why.to_owned(), answer.to_owned()));
         let length = "length = \"FIELD\"";
         let allocator = match field.rules.allocator {
             Some(BufferAllocator::Malloc) => "allocator = \"malloc\"",
@@ -122,35 +123,35 @@ impl Advisor<'_> {
         };
         let array = format!("{length}\n{allocator}");
         match self.kind(field.ty.ty) {
-            _ if field.is_storage => doubt("it may hold objects", "type = \"T\""),
+            _ if field.is_storage => suggestion("it may hold objects", "type = \"T\""),
             TypeKind::Pointer(target) => match (self.kind(target.ty), &field.target) {
                 (TypeKind::Function, _) => None,
-                (TypeKind::Void, _) => doubt("it does not say what it points to", OPAQUE),
+                (TypeKind::Void, _) => suggestion("it does not say what it points to", OPAQUE),
                 (TypeKind::Incomplete | TypeKind::Opaque, _) => {
-                    doubt("its target cannot be seen", OPAQUE)
+                    suggestion("its target cannot be seen", OPAQUE)
                 }
                 (_, Target::Array { sign }) => {
-                    doubt(&format!("it may be an array, because {sign}"), &array)
+                    suggestion(&format!("it may be an array, because {sign}"), &array)
                 }
                 (TypeKind::Scalar(Scalar::Char | Scalar::Wchar), _) => {
-                    doubt("it may be text", &format!("string = true\n{allocator}"))
+                    suggestion("it may be text", &format!("string = true\n{allocator}"))
                 }
                 (TypeKind::Class(it), Target::Unknown)
                     if !it.is_polymorphic && self.derived.contains_key(&target.ty) =>
                 {
                     let derived = self.derived[&target.ty].join("`, `");
-                    doubt(
+                    suggestion(
                         &format!("nothing can tell whether it points to a derived `{derived}`"),
                         "type = \"<class>*\"  # the one that it always points to, or it is sliced",
                     )
                 }
                 (_, Target::One) => None,
                 (TypeKind::Class(it), _) if it.is_polymorphic || self.is_linked(it, owner) => None,
-                (TypeKind::Class(_) | TypeKind::Standard(_), _) => doubt(
+                (TypeKind::Class(_) | TypeKind::Standard(_), _) => suggestion(
                     "it may be one object or an array",
                     &format!("{length}  # or, with no allocator, single = true\n{allocator}"),
                 ),
-                _ => doubt("it may be an array", &array),
+                _ => suggestion("it may be an array", &array),
             },
             TypeKind::Class(union)
                 if union.key == ClassKey::Union && self.holds_pointer(field.ty.ty) =>
@@ -163,22 +164,22 @@ impl Advisor<'_> {
                     });
                 let answer =
                     metart_model::suggest::union_rule(&members, &enums.collect::<Vec<_>>());
-                doubt(
+                suggestion(
                     "it does not say which member is in use (if it is a lock, set only `skip`)",
                     &answer,
                 )
             }
             TypeKind::Standard(standard) => match &standard.kind {
                 StandardKind::UniquePtr { is_array: true, .. } => {
-                    doubt("it does not say how long it is", length)
+                    suggestion("it does not say how long it is", length)
                 }
                 StandardKind::UniquePtr { target, .. } | StandardKind::SharedPtr { target, .. }
                     if matches!(self.kind(target.ty), TypeKind::Incomplete) =>
                 {
-                    doubt("its target cannot be seen", OPAQUE)
+                    suggestion("its target cannot be seen", OPAQUE)
                 }
-                StandardKind::Erased { .. } => doubt("its content cannot be seen", OPAQUE),
-                StandardKind::Unsupported { reason } => doubt(reason, OPAQUE),
+                StandardKind::Erased { .. } => suggestion("its content cannot be seen", OPAQUE),
+                StandardKind::Unsupported { reason } => suggestion(reason, OPAQUE),
                 _ => None,
             },
             _ => None,

@@ -1,8 +1,8 @@
 //! What libclang objects to in the headers themselves, and the cure.
 
-use super::Input;
+use super::inputs::Input;
 use crate::clang::{Cursor, CursorKind, Diagnostic, Unit};
-use crate::error::{Error, Place};
+use crate::error::{Error, FileSpan};
 use std::path::Path;
 
 const ERRORS_SHOWN: usize = 5;
@@ -15,11 +15,12 @@ pub struct Errors<'tu> {
 }
 
 impl<'tu> Errors<'tu> {
-    /// Less complaints about flags that only GCC knows.
+    /// Leaves out complaints about flags that only GCC knows.
     pub fn of(unit: &'tu Unit) -> Self {
         let (mut in_bodies, mut others) = (Vec::new(), unit.errors());
-        others
-            .retain(|it| it.trail[0].file.is_some() || !it.message.starts_with("unknown argument"));
+        others.retain(|it| {
+            it.locations[0].file.is_some() || !it.message.starts_with("unknown argument")
+        });
         let mut pending = vec![unit.root()];
         while let Some(cursor) = pending.pop().filter(|_| !others.is_empty()) {
             if cursor.is_function() || cursor.kind() == CursorKind::FunctionTemplate {
@@ -28,7 +29,7 @@ impl<'tu> Errors<'tu> {
                     cursor.children().into_iter().filter(is_body).map(Cursor::extent)
                 {
                     let is_inside = |it: &mut Diagnostic<'tu>| {
-                        it.trail[0].file == file && span.contains(&it.trail[0].offset)
+                        it.locations[0].file == file && span.contains(&it.locations[0].offset)
                     };
                     in_bodies.extend(others.extract_if(.., is_inside));
                 }
@@ -57,8 +58,8 @@ impl<'tu> Errors<'tu> {
         // Those in bodies may follow from the others, or not matter at all.
         let errors = if self.lie_in_bodies() { &self.in_bodies } else { &self.others };
         let place = |error: &Diagnostic| {
-            let at = error.trail[0];
-            let place = Place { path: at.file?.path(), span: at.offset..at.offset + 1 };
+            let at = error.locations[0];
+            let place = FileSpan { path: at.file?.path(), span: at.offset..at.offset + 1 };
             (!place.path.starts_with(scratch)).then_some(place)
         };
         let shown =

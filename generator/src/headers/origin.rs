@@ -1,8 +1,8 @@
 //! Tells the library's own headers from the standard library's and other libraries'.
 //!
-//! Invariant: whose a header is does not depend on the order of inclusion.
+//! Invariant: the origin of a header does not depend on the order of inclusion.
 
-use super::Input;
+use super::inputs::Input;
 use crate::clang::{Clang, Cursor, File, Unit};
 use crate::compiler::Compiler;
 use foldhash::HashMap;
@@ -51,7 +51,7 @@ pub struct Header {
     /// How many directives lie between it and the generated file.
     pub depth: usize,
     /// Whether it begins with a byte order mark, which libclang counts among the columns.
-    pub has_mark: bool,
+    pub has_bom: bool,
 }
 
 /// Every header that was read, in order.
@@ -73,10 +73,10 @@ struct Include {
 
 /// The include path, as real paths.
 struct Roots {
-    /// Those that hold many libraries.
+    /// The compiler's own folders, which hold many libraries.
     system: Vec<PathBuf>,
     standard: Vec<PathBuf>,
-    given: Vec<PathBuf>,
+    user: Vec<PathBuf>,
     /// Given by `-isystem`.
     foreign: Vec<PathBuf>,
 }
@@ -99,11 +99,11 @@ impl Roots {
         let mut standard: Vec<_> =
             compiler.system_folders.iter().filter(is_standard).cloned().collect();
         standard.push(clang.builtin_headers().to_owned());
-        let (given, foreign) = (&compiler.flags.include_folders, &compiler.flags.system_folders);
+        let (user, foreign) = (&compiler.flags.include_folders, &compiler.flags.system_folders);
         Roots {
             system: compiler.system_folders.clone(),
             standard,
-            given: real(given),
+            user: real(user),
             foreign: real(foreign),
         }
     }
@@ -114,42 +114,50 @@ impl Roots {
         within(&self.standard, path).is_some() || first.is_some_and(is_libc)
     }
 
-    /// The installed library that a header belongs to: its top folder, which is empty for one that
-    /// lies loose among the system's. `None` for a header of the user's project.
+    /// The installed library that a header belongs to: its top folder, which is empty for a header
+    /// directly in a system folder. `None` for a header of the user's project.
     fn package<'a>(&self, path: &'a Path) -> Option<&'a OsStr> {
         let rest = within(&self.system, path).or_else(|| within(&self.foreign, path))?;
         Some(rest.parent()?.iter().next().unwrap_or_default())
     }
 
-    /// The folder of the library that the user named `input` of, unless other libraries share it.
-    fn home(&self, input: &Input) -> Option<PathBuf> {
-        let roots = [&self.system[..], &self.given, &self.foreign].concat();
+    /// The folder of the library that `input` belongs to, unless other libraries share it.
+    fn own_folder(&self, input: &Input) -> Option<PathBuf> {
+        let roots = [&self.system[..], &self.user, &self.foreign].concat();
         let folder = input.real.parent()?;
         let depth = within(&roots, &input.real).map_or(0, |rest| rest.iter().count());
-        let home = folder.ancestors().nth(depth.saturating_sub(2))?;
-        let is_shared = self.system.iter().any(|root| root == home)
-            || (self.foreign.iter().any(|root| root == home) && home.ends_with("include"));
-        input.folder.clone().or((!is_shared).then(|| home.to_owned()))
+        let own_folder = folder.ancestors().nth(depth.saturating_sub(2))?;
+        let is_shared = self.system.iter().any(|root| root == own_folder)
+            || (self.foreign.iter().any(|root| root == own_folder)
+                && own_folder.ends_with("include"));
+        input.folder.clone().or((!is_shared).then(|| own_folder.to_owned()))
     }
 
     /// Whether `path`, which the own header `includer` includes, is the library's too.
-    fn belongs(&self, path: &Path, includer: &Path, is_quoted: bool, homes: &[PathBuf]) -> bool {
-        let is_at_home = |home: &PathBuf| {
-            path.strip_prefix(home).is_ok_and(|rest| {
-                let is_apart = |root: &PathBuf| path.starts_with(root) && !home.starts_with(root);
-                !self.foreign.iter().any(is_apart)
+    fn belongs(
+        &self,
+        path: &Path,
+        includer: &Path,
+        is_quoted: bool,
+        own_folders: &[PathBuf],
+    ) -> bool {
+        let is_inside = |own_folder: &PathBuf| {
+            path.strip_prefix(own_folder).is_ok_and(|rest| {
+                let is_other_library =
+                    |root: &PathBuf| path.starts_with(root) && !own_folder.starts_with(root);
+                !self.foreign.iter().any(is_other_library)
                     && !rest.iter().any(|part| VENDORED.iter().any(|name| part == *name))
             })
         };
         let package = self.package(path);
         let is_forwarded_to = path.file_name() == includer.file_name();
-        homes.iter().any(is_at_home)
+        own_folders.iter().any(is_inside)
             || is_forwarded_to
             || (is_quoted && (package.is_none() || package == self.package(includer)))
     }
 
     /// The folder that holds `path`, if it has the name of `includer`: `zoo/` for `zoo.h`.
-    fn namesake(&self, path: &Path, includer: &Path) -> Option<PathBuf> {
+    fn companion_folder(&self, path: &Path, includer: &Path) -> Option<PathBuf> {
         let stem = includer.file_stem()?;
         let beside = includer.with_file_name(stem);
         let installed = self.system.iter().chain(&self.foreign).map(|root| root.join(stem));
@@ -160,11 +168,12 @@ impl Roots {
 impl Headers {
     pub fn read(unit: &Unit, inputs: &[Input], compiler: &Compiler, clang: Clang) -> Headers {
         let roots = Roots::new(compiler, clang);
-        let mut homes: Vec<_> = inputs.iter().filter_map(|input| roots.home(input)).collect();
-        homes.dedup();
+        let mut own_folders: Vec<_> =
+            inputs.iter().filter_map(|input| roots.own_folder(input)).collect();
+        own_folders.dedup();
         let mut edges = Vec::new();
         let search_path =
-            [&roots.given[..], &roots.foreign, &roots.system, &roots.standard].concat();
+            [&roots.user[..], &roots.foreign, &roots.system, &roots.standard].concat();
         let here = std::env::current_dir().unwrap_or_default();
 
         let mut headers = Headers::default();
@@ -184,7 +193,7 @@ impl Headers {
             let included = headers.by_path.get(&real).copied().unwrap_or(headers.all.len());
             edges.extend(includer.map(|(at, is_quoted)| (at, Include { included, is_quoted })));
             let name = within(&search_path, &real)
-                .or_else(|| within(&homes, &real))
+                .or_else(|| within(&own_folders, &real))
                 .or_else(|| real.strip_prefix(&here).ok())
                 .unwrap_or(&found);
             let name = name.display().to_string();
@@ -193,14 +202,14 @@ impl Headers {
                 Some(&at) => headers.all[at].depth = headers.all[at].depth.max(depth),
                 None => {
                     headers.by_path.insert(real.clone(), headers.all.len());
-                    let has_mark = unit.contents(inclusion.file).starts_with("\u{feff}".as_bytes());
-                    headers.all.push(Header { real, found, name, origin, depth, has_mark });
+                    let has_bom = unit.contents(inclusion.file).starts_with("\u{feff}".as_bytes());
+                    headers.all.push(Header { real, found, name, origin, depth, has_bom });
                 }
             }
         }
         let mut includes = vec![Vec::new(); headers.all.len()];
         edges.into_iter().for_each(|(includer, include)| includes[includer].push(include));
-        headers.find_own(inputs, &roots, homes, includes, &search_path);
+        headers.find_own(inputs, &roots, own_folders, includes, &search_path);
         headers
     }
 
@@ -210,14 +219,14 @@ impl Headers {
         &mut self,
         inputs: &[Input],
         roots: &Roots,
-        mut homes: Vec<PathBuf>,
+        mut own_folders: Vec<PathBuf>,
         mut includes: Vec<Vec<Include>>,
         search_path: &[PathBuf],
     ) {
         let mut own: Vec<_> =
             inputs.iter().filter_map(|it| self.by_path.get(&it.real).copied()).collect();
         own.iter().for_each(|&at| self.all[at].origin = Origin::Own);
-        // A new home may admit a header that an earlier includer could not.
+        // A new folder may make an earlier header the library's own, so the search then starts again.
         let (mut next, mut read) = (0, 0);
         while let Some(&includer) = own.get(next) {
             next += 1;
@@ -230,12 +239,14 @@ impl Headers {
                 if roots.is_standard(path) {
                     continue;
                 }
-                if let Some(home) = roots.namesake(path, from).filter(|it| !homes.contains(it)) {
-                    homes.push(home);
+                if let Some(own_folder) =
+                    roots.companion_folder(path, from).filter(|it| !own_folders.contains(it))
+                {
+                    own_folders.push(own_folder);
                     next = 0;
                 }
                 if self.all[included].origin != Origin::Own
-                    && roots.belongs(path, from, is_quoted, &homes)
+                    && roots.belongs(path, from, is_quoted, &own_folders)
                 {
                     self.all[included].origin = Origin::Own;
                     own.push(included);

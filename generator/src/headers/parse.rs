@@ -1,8 +1,9 @@
 //! Parses the headers once, and later files on top of them.
 
 use super::errors::Errors;
+use super::inputs::{self, Input, directives};
+use super::origin::Headers;
 use super::style::declares_c_functions;
-use super::{Headers, Input, directives};
 use crate::clang::{Clang, Purpose, Unit};
 use crate::code::Macros;
 use crate::compiler::Compiler;
@@ -68,7 +69,7 @@ impl<'a> ParsedHeaders<'a> {
             let directives = directives(&inputs, is_c);
             let (unit, macros) = std::thread::scope(|scope| {
                 let macros = scope.spawn(|| macros_after(compiler, &directives, scratch));
-                let unit = parse_prefix(clang, scratch, &directives, &arguments);
+                let unit = parse_headers(clang, scratch, &directives, &arguments);
                 (unit, macros.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             });
             let (unit, macros) = (unit?, macros?);
@@ -90,7 +91,7 @@ impl<'a> ParsedHeaders<'a> {
                 let mut arguments = without_forced_includes(arguments);
                 arguments.extend(STRICTNESS.iter().map(Into::into));
                 arguments.extend(["-include-pch".into(), precompiled.into()]);
-                let prefix = ParsedHeaders {
+                let parsed = ParsedHeaders {
                     clang,
                     scratch,
                     arguments,
@@ -99,13 +100,13 @@ impl<'a> ParsedHeaders<'a> {
                     macros,
                     has_unread_bodies,
                 };
-                return Ok((prefix, unit));
+                return Ok((parsed, unit));
             } else if inputs.iter().any(is_inner) && !inputs.iter().all(is_inner) {
                 inputs.retain(|input| !is_inner(input));
             } else {
                 let parses = |is_c: bool, flag: &str| {
                     let arguments = [&arguments[..], &[flag.into()]].concat();
-                    parse_prefix(clang, scratch, &super::directives(&inputs, is_c), &arguments)
+                    parse_headers(clang, scratch, &inputs::directives(&inputs, is_c), &arguments)
                         .is_ok_and(|unit| Errors::of(&unit).is_empty())
                 };
                 let flag_that_helps = || {
@@ -128,10 +129,10 @@ impl<'a> ParsedHeaders<'a> {
     }
 }
 
-fn parse_prefix(clang: Clang, scratch: &Path, text: &str, arguments: &[OsString]) -> Result<Unit> {
+fn parse_headers(clang: Clang, scratch: &Path, text: &str, arguments: &[OsString]) -> Result<Unit> {
     let path = scratch.join("headers.hpp");
     std::fs::write(&path, text).map_err(|cause| Error::io("write", &path, cause))?;
-    Unit::parse(clang, &path, arguments, Purpose::ParsedHeaders)
+    Unit::parse(clang, &path, arguments, Purpose::Precompile)
 }
 
 /// The precompiled header holds these already.

@@ -1,11 +1,11 @@
 //! What kind of library the headers are of, where they do not say: header-only, or written in C.
 
-use super::{Headers, Origin};
+use super::origin::{Headers, Origin};
 use crate::clang::{Cursor, CursorKind, Unit};
 use crate::symbols::Symbols;
 use metart_model::Access;
 
-/// A library with a binary leaves more than one function in this many to it.
+/// If more than one function in this many has no definition in the headers, the library has a binary.
 const DEFINED_PER_STRAY: usize = 20;
 
 /// Whether the library's headers define all their functions but a few, none of which an object

@@ -24,13 +24,13 @@ struct MetaFile : ::std::streambuf {
         setg(ahead, ahead + kept, ahead + kept + (count > 0 ? count : 0));
         return count > 0 ? traits_type::to_int_type(*gptr()) : -1;
     }
-    void give_back() {
+    void unread_buffer() {
         if (gptr() != egptr()) transfer(context, unreading, gptr(), egptr() - gptr());
         setg(ahead, ahead, ahead);
     }
     int sync() override { return transfer(context, flushing, nullptr, 0) < 0 ? -1 : 0; }
     pos_type seekoff(off_type offset, ::std::ios_base::seekdir from, ::std::ios_base::openmode) override {
-        give_back();
+        unread_buffer();
         return transfer(context, seeking + (from == ::std::ios_base::cur) + 2 * (from == ::std::ios_base::end), nullptr, offset);
     }
     pos_type seekpos(pos_type at, ::std::ios_base::openmode mode) override { return seekoff(at, ::std::ios_base::beg, mode); }
@@ -39,7 +39,7 @@ struct MetaFile : ::std::streambuf {
     template <class S> static void open(void*, void* const* argv, void* result) { *(S**)result = new Over<S>(argv); }
     template <class S> static void settle(void* self, void* const*, void* result) {
         Over<S>* stream = static_cast<Over<S>*>((S*)self);
-        if (result) stream->file.give_back(); else delete stream;
+        if (result) stream->file.unread_buffer(); else delete stream;
     }
     static constexpr bool is_printable(const void*, long) { return false; }
     template <class T> static constexpr auto is_printable(T* it, int) -> decltype((void)operator<<(*(::std::ostream*)it, *it), true) { return true; }

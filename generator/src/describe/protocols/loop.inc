@@ -25,7 +25,7 @@ struct MetaLoop {
             Store<decltype(*loop->at)>::element(loop->at, result);
             *(bool*)argv[0] = true;
         }
-        static void give(State* loop, void* result) {
+        static void store_result(State* loop, void* result) {
             ((void**)result)[0] = loop;
             ((MetaSize*)result)[1] = sizeof(State);
         }
@@ -50,12 +50,12 @@ struct MetaLoop {
     template <class R> struct MetaOver : Types<decltype(first(lvalue<R>(), 0)), decltype(last(lvalue<R>(), 0))> {
         static void open(void* self, void* const*, void* result) {
             using Loop = typename MetaOver::Loop;
-            Loop::give(new Loop{first(*(R*)self, 0), last(*(R*)self, 0), false}, result);
+            Loop::store_result(new Loop{first(*(R*)self, 0), last(*(R*)self, 0), false}, result);
         }
     };
     template <class I> struct MetaBetween : Types<I, I> {
         static void open(void*, void* const* argv, void* result) {
-            State<I, I>::give(new State<I, I>{*(const I*)argv[0], *(const I*)argv[1], false}, result);
+            State<I, I>::store_result(new State<I, I>{*(const I*)argv[0], *(const I*)argv[1], false}, result);
         }
     };
 };

@@ -13,7 +13,7 @@ pub fn is_global<'tu>(allocator: Type<'tu>, cx: &Context<'_, 'tu>) -> bool {
 }
 
 /// `item` and `table_entry` spell the types that the container rebinds its allocator to.
-pub fn upkeep<'tu>(
+pub fn describe_allocator<'tu>(
     class: &StandardClass<'tu>,
     cx: &mut Context<'_, 'tu>,
     item: Attempt<String>,

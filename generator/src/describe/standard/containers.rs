@@ -1,6 +1,6 @@
 //! Sequences, and the nodes that containers are made of.
 
-use super::allocator::upkeep;
+use super::allocator::describe_allocator;
 use super::class::{StandardClass, measure};
 use super::context::Context;
 use crate::clang::TypeClass;
@@ -45,7 +45,7 @@ impl Item {
         if let Some(node) = self.spelling.as_ref().ok().filter(|_| has_nodes) {
             cx.checks.confirm(class.ty, &format!("sizeof({node}) == {}", self.size));
         }
-        let upkeep = upkeep(class, cx, self.spelling, table_entry)?;
+        let upkeep = describe_allocator(class, cx, self.spelling, table_entry)?;
         Ok(Storage {
             shape,
             item_size: self.size,
@@ -142,6 +142,6 @@ fn bit_vector<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Att
         words: class.pointer("_M_start._M_p|__begin_")?,
         end: class.offset("_M_finish._M_p|__size_")?,
         capacity: class.offset("_M_end_of_storage|__cap_|__cap_alloc_")?,
-        upkeep: upkeep(class, cx, Ok("std::size_t".to_owned()), None)?,
+        upkeep: describe_allocator(class, cx, Ok("std::size_t".to_owned()), None)?,
     })
 }

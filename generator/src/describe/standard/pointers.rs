@@ -47,9 +47,9 @@ pub fn shared<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Att
     Ok(StandardKind::SharedPtr { target, is_array, is_weak: class.name == "weak_ptr", make_block })
 }
 
-/// The first members of the runtime's `Recipe`.
-const RECIPE: &str = "\
-struct SharedRecipe {
+/// The first members of the runtime's `ControlBlockType`.
+const BLOCK_TYPE: &str = "\
+struct SharedBlockType {
   void (*dispose)(const void*, void*, void* const*, void*);
   const void* target;
   std::size_t offset;
@@ -59,7 +59,7 @@ struct SharedRecipe {
   }
 };";
 
-/// One class of control block serves every type, since its recipe says what it owns.
+/// One class of control block serves every type, since its `type` says how to destroy what it owns.
 fn control_block<'tu>(class: &StandardClass<'tu>, cx: &Context<'_, 'tu>) -> Attempt<EntryId> {
     let gnu = ["_M_dispose", "_M_destroy"];
     let (name, base, [dispose, destroy], header) = match (class.is_gnu(), class.is_tr1()) {
@@ -76,13 +76,13 @@ fn control_block<'tu>(class: &StandardClass<'tu>, cx: &Context<'_, 'tu>) -> Atte
         }
         false => "",
     };
-    cx.code.support("SharedRecipe", RECIPE);
+    cx.code.support("SharedBlockType", BLOCK_TYPE);
     cx.code.support(
         name,
         &format!(
             "struct {name} final : {base} {{\n  \
-               const SharedRecipe* recipe = nullptr;\n\n  \
-               void {dispose}() noexcept override {{ recipe->run(this); }}\n  \
+               const SharedBlockType* type = nullptr;\n\n  \
+               void {dispose}() noexcept override {{ type->run(this); }}\n  \
                void {destroy}() noexcept override {{ __builtin_free(this); }}\n\
              {get_deleter}}};"
         ),

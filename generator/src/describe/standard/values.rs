@@ -92,7 +92,7 @@ pub fn named<'tu>(
     Ok(StandardKind::Composite { family, parts: parts.collect::<Attempt<_>>()? })
 }
 
-/// A thunk that makes a priority queue's container a heap, and leaves one that is alone.
+/// A thunk that makes a priority queue's container a heap, unless it is one already.
 pub fn heap_order<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<EntryId> {
     let member = |name| -> Attempt<String> {
         let member = class.member(name)?;

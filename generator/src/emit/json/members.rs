@@ -4,7 +4,7 @@ use metart_model::{self as model, Access, Custody, FunctionKind, Library, RefQua
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Qualified, Source, constant};
+use super::common::{Qualified, Source, constant};
 
 #[derive(Serialize)]
 pub(super) struct Base<'a> {

@@ -3,14 +3,14 @@
 //! Invariant: these records, and not the model's own, are the format. Within one
 //! [`FORMAT_VERSION`], keys and kinds are only ever added.
 
+mod common;
 mod members;
 mod types;
 
 use std::collections::BTreeMap;
 
-use metart_model::{self as model, Library, blob};
+use metart_model::{Library, blob};
 use serde::Serialize;
-use serde_json::Value;
 
 use members::{Function, Variable};
 use types::{Class, Enum, Type};
@@ -63,48 +63,4 @@ pub fn render(library: &Library) -> String {
         types: by_name.iter().map(|ty| (&*ty.name, Type::of(library, ty))).collect(),
     };
     serde_json::to_string_pretty(&document).expect("every key is a string") + "\n"
-}
-
-/// A type's name with its top-level qualifiers.
-#[derive(Serialize)]
-struct Qualified<'a> {
-    r#type: &'a str,
-    r#const: bool,
-    volatile: bool,
-}
-
-impl<'a> Qualified<'a> {
-    fn of(library: &'a Library, ty: model::Qualified) -> Self {
-        Self { r#type: &library[ty.ty].name, r#const: ty.is_const, volatile: ty.is_volatile }
-    }
-}
-
-#[derive(Serialize)]
-struct Source<'a> {
-    doc: &'a str,
-    file: &'a str,
-    line: u32,
-    column: u32,
-}
-
-impl<'a> Source<'a> {
-    fn of(source: &'a model::Source) -> Self {
-        Self { doc: &source.doc, file: &source.file, line: source.line, column: source.column }
-    }
-}
-
-/// A number, or its decimal digits if it needs more than 64 bits.
-fn integer(value: i128) -> Value {
-    serde_json::to_value(value).unwrap_or_else(|_| value.to_string().into())
-}
-
-/// A number, or its name if JSON has no such number.
-fn constant(constant: &model::Constant) -> Value {
-    match constant {
-        model::Constant::Integer(value) => integer(*value),
-        model::Constant::Float(value) if value.is_finite() => (*value).into(),
-        model::Constant::Float(value) => value.to_string().into(),
-        model::Constant::Text(text) => text.as_str().into(),
-        model::Constant::Null => Value::Null,
-    }
 }

@@ -6,8 +6,8 @@ use metart_model::{
 use serde::Serialize;
 use serde_json::Value;
 
+use super::common::{Qualified, Source, integer};
 use super::members::{Base, Field, Function, Variable, VirtualBase};
-use super::{Qualified, Source, integer};
 
 #[derive(Serialize)]
 pub(super) struct Class<'a> {
