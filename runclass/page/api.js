@@ -53,7 +53,7 @@
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 /** The server does not answer. That is announced in one place, and not for each request. */
-export class Gone extends Error {}
+export class ServerUnreachable extends Error {}
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
@@ -68,11 +68,11 @@ export const addressOf = (path) =>
  * @param {BodyInit} [body]
  */
 export async function post(path, body = "") {
-  const gone = () => Promise.reject(new Gone());
+  const gone = () => Promise.reject(new ServerUnreachable());
   const response = await fetch(addressOf(path), { method: "POST", body }).catch(gone);
   const text = await response.text().catch(gone);
   // Another server has taken the port.
-  if (response.status === 403) throw new Gone();
+  if (response.status === 403) throw new ServerUnreachable();
   if (!response.ok) throw new Error(text);
   return text ? JSON.parse(text) : undefined;
 }

@@ -114,7 +114,7 @@ export function showClasses({ classes: listings, globals }) {
   }
   for (const listing of listings) {
     const bases = (listing.bases ?? []).filter((base) => names.has(base));
-    // Under every base, a lattice of interfaces would multiply the rows.
+    // A class is listed under one base only: with many interfaces, the rows would multiply.
     const base = bases[0] ?? "";
     if (!derived.get(base)?.push(listing)) derived.set(base, [listing]);
   }

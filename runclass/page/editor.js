@@ -15,7 +15,7 @@ export function valueEditor(row, { kind, text, choices }, close) {
   const list = h("datalist", { id: "choices" });
   const box =
     kind === "choice" ? h("select", properties) : h("input", { ...properties, spellcheck: false });
-  // Beside its fellows, an enumerator needs no scope.
+  // In the list of its own enum, an enumerator is shown without its scope.
   const label = (/** @type {string} */ value) =>
     kind === "choice" ? value.split("::").at(-1) : "";
   fill(
@@ -44,7 +44,7 @@ export function valueEditor(row, { kind, text, choices }, close) {
     end(event.key !== "Escape", event.key !== "Tab" ? 0 : event.shiftKey ? -1 : 1);
   };
   box.onpointerdown = () => (isByKey = false);
-  // The arrow keys change a list's value on the way to another.
+  // The arrow keys change a list's value at each step, before the user has chosen.
   box.onchange = () => kind === "choice" && !isByKey && end(true, 0);
   // It also loses the focus for a moment as the rows are drawn again, and with its window.
   box.onblur = () => setTimeout(() => document.activeElement !== box && end(true));

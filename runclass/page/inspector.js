@@ -1,6 +1,6 @@
 // The variables and what they hold. Only open rows are fetched, a page of each at a time.
 
-import { Gone, messageOf } from "./api.js";
+import { ServerUnreachable, messageOf } from "./api.js";
 import { byId, h, latest } from "./dom.js";
 import { valueEditor } from "./editor.js";
 import { call, run, session } from "./session.js";
@@ -29,7 +29,7 @@ export const variables = () => known;
 
 /** @param {unknown} error */
 function reason(error) {
-  if (error instanceof Gone) throw error;
+  if (error instanceof ServerUnreachable) throw error;
   return messageOf(error);
 }
 

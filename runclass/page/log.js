@@ -33,7 +33,7 @@ export async function showLog() {
  * @param {import("./api.js").Outcome} outcome
  * @returns {[string, ...(string | null | false)[]]}
  */
-function words(outcome) {
+function outcomeText(outcome) {
   switch (outcome.kind) {
     case "running":
       return session.isGone
@@ -69,8 +69,8 @@ function words(outcome) {
 }
 
 /** @param {import("./api.js").Outcome | null} outcome */
-function tell(outcome) {
-  const [className, ...lines] = outcome ? words(outcome) : [""];
+function showOutcome(outcome) {
+  const [className, ...lines] = outcome ? outcomeText(outcome) : [""];
   const textContent = lines.filter(Boolean).join("\n");
   const verdict = byId("verdict");
   // A screen reader would read it again.
@@ -79,7 +79,7 @@ function tell(outcome) {
 }
 
 onUpdate((_, earlier) => {
-  tell(session.status.outcome);
+  showOutcome(session.status.outcome);
   const hasEnded = session.status.finished !== earlier.finished;
   if (hasEnded && !byId("pane-log").hidden) showLog();
 });
@@ -90,7 +90,7 @@ onUpdate((_, earlier) => {
  */
 function start(kind, file) {
   // The last verdict goes now, and not when the file has arrived.
-  tell(null);
+  showOutcome(null);
   return submit({ kind, file: file?.name }, file);
 }
 

@@ -1,6 +1,6 @@
 // Wires the parts of the page together: tabs, keys, the theme and the address.
 
-import { Gone, messageOf, post } from "./api.js";
+import { ServerUnreachable, messageOf, post } from "./api.js";
 import { markChosen, showClasses } from "./classes.js";
 import "./console.js";
 import { showDetails } from "./details.js";
@@ -12,7 +12,7 @@ import { connect, onUpdate, session, stop, submit } from "./session.js";
 import { showStreams } from "./streams.js";
 
 /** How long a job runs before the page says so, and offers to stop it. */
-const PATIENCE_MS = 400;
+const SHOW_STOP_AFTER_MS = 400;
 
 const TABS = ["class", "layout", "graph", "log", "streams"];
 let currentTab = "";
@@ -60,7 +60,7 @@ onUpdate(async (_, earlier) => {
   byId("tab-streams").hidden = streams === 0;
   const isFirst = earlier.revision < 0;
   if (session.isGone || running?.id !== earlier.running?.id) byId("busy").hidden = true;
-  if (running) setTimeout(() => offerStop(running.id), PATIENCE_MS);
+  if (running) setTimeout(() => offerStop(running.id), SHOW_STOP_AFTER_MS);
   if (isFirst && streams > 0 && !location.hash && currentTab === "class") showTab("streams");
   if (revision === earlier.revision) return;
   await refresh();
@@ -112,7 +112,7 @@ document.ondrop = (event) => {
 window.onhashchange = followAddress;
 window.onunhandledrejection = (event) => {
   event.preventDefault();
-  if (event.reason instanceof Gone) return;
+  if (event.reason instanceof ServerUnreachable) return;
   byId("alert-text").textContent = messageOf(event.reason);
   byId("alert").hidden = false;
 };

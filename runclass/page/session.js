@@ -1,6 +1,6 @@
 // The server's transcript, as it is pushed to every tab, and the ways to ask the session for more.
 
-import { Gone, addressOf, post } from "./api.js";
+import { ServerUnreachable, addressOf, post } from "./api.js";
 
 /** @typedef {import("./api.js").Entry} Entry */
 /** @typedef {import("./api.js").Results} Results */
@@ -42,7 +42,7 @@ const until = (isMet) =>
     const check = () => {
       if (!session.isGone && !isMet()) return;
       listeners.delete(check);
-      if (session.isGone) reject(new Gone());
+      if (session.isGone) reject(new ServerUnreachable());
       else resolve();
     };
     listeners.add(check);

@@ -2,7 +2,7 @@
 
 use crate::failure::Result;
 use crate::front::{self, report};
-use crate::log::Strictness;
+use crate::log::{Strictness, non_negative};
 use crate::session::Setup;
 use crate::worker::{self, Conditions};
 use clap::{Args, Parser, Subcommand};
@@ -102,11 +102,6 @@ enum Action {
         #[command(flatten)]
         conditions: Conditions,
     },
-}
-
-pub(crate) fn non_negative(text: &str) -> Result<f64, String> {
-    let number = text.parse().ok().filter(|it: &f64| (0.0..1e15).contains(it));
-    number.ok_or_else(|| "expected a number, 0 or more".to_owned())
 }
 
 /// Runs the command with `arguments`, its own name first, and returns its exit code.

@@ -1,6 +1,6 @@
 //! Why a statement or a request failed, in a form that crosses processes.
 
-use crate::syntax::Span;
+use crate::span::Span;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -70,7 +70,7 @@ impl Failure {
         self
     }
 
-    /// Whether a person or another program ended the worker, which says nothing of the library.
+    /// Whether a person or another program ended the worker, so that the library is not at fault.
     pub(crate) fn is_interruption(&self) -> bool {
         let is_asked = |cause| matches!(cause, INTERRUPT | "SIGINT" | "SIGTERM" | "SIGHUP");
         self.lost_objects() && self.cause.as_deref().is_some_and(is_asked)

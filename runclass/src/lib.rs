@@ -16,12 +16,14 @@ mod front;
 mod log;
 mod poll;
 mod protocol;
+mod record;
 mod service;
 mod session;
+mod span;
 mod syntax;
 mod worker;
 
 pub use cli::{run, run_as};
 pub use client::Client;
 pub use failure::{Failure, FailureKind};
-pub use syntax::Span;
+pub use span::Span;

@@ -7,11 +7,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-/// Stays awake for a moment, since waking an idle processor takes longer than a whole remote call.
+/// Spins briefly until `has_come`, since waking an idle processor takes longer than a whole remote
+/// call.
 fn comes_soon(mut has_come: impl FnMut() -> bool) -> bool {
     const MOMENT: Duration = Duration::from_micros(100);
     thread_local! {
-        /// On a busy machine a yield loses a whole time slice, and sleeping is the quicker way.
+        /// On a busy machine a yield loses a whole time slice, and sleeping is quicker.
         static BUSY_UNTIL: Cell<Instant> = Cell::new(Instant::now());
     }
     let start = Instant::now();

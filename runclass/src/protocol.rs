@@ -44,19 +44,20 @@ pub fn decode<T: DeserializeOwned>(message: &[u8]) -> serde_json::Result<(T, &[u
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// Gives an [`Evaluated`]. The stream of a `load` comes with it, and that of a `save` with the reply.
+    /// Gives an [`Evaluated`]. The stream of a `load` comes with it, and that of a `save` with the
+    /// reply.
     Evaluate {
         statement: String,
-        answer: Answer,
+        format: ResultFormat,
     },
     Query(Query),
     /// Gives a [`Changed`], since this was last asked. Rows are marked by it from then on.
     Changes,
 }
 
-/// How a statement's value is wanted.
+/// The form in which a statement's value is returned.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Answer {
+pub enum ResultFormat {
     /// As a script prints it, which leaves out what is assigned.
     #[default]
     Text,
@@ -64,7 +65,7 @@ pub enum Answer {
     Echo,
     /// As JSON. An object is kept in the variable `handle`.
     Data { handle: String },
-    /// Not at all, because the statement has run before. Nor is a file written again.
+    /// Not returned, because the statement has run before. Nor is a file written again.
     Rerun,
 }
 
@@ -80,7 +81,7 @@ pub struct Evaluated {
     pub data: serde_json::Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
-    /// It belongs in the log: it is no mere look-up, and did not fail before it had done anything.
+    /// It belongs in the log: it is more than a look-up, and did not fail before it had any effect.
     pub is_step: bool,
     /// It has deleted every variable.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -120,7 +121,8 @@ pub enum Query {
         start: usize,
         #[serde(default)]
         count: Option<usize>,
-        /// The rows that it is shown under. What lies beyond those does not count as its change.
+        /// The rows that it is shown under. A change that is reached only through those does not
+        /// count as its own.
         #[serde(default)]
         above: Vec<String>,
     },
@@ -148,12 +150,6 @@ pub struct Changed {
     pub variables: Vec<(String, bool)>,
     /// Some values were not compared.
     pub is_cut: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ModuleName {
-    pub name: String,
-    pub version: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

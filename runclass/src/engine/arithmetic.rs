@@ -41,7 +41,7 @@ pub fn unary(symbol: &str, operand: Arg) -> Option<Arg<'static>> {
 pub fn binary(symbol: &str, left: Arg, right: Arg) -> Option<Result<Arg<'static>>> {
     let (a, b) = (left.number()?, right.number()?);
     if let (Number::Integer(a), Number::Integer(b)) = (a, b) {
-        // No integer could stand for such a value, so flags that are joined by name keep their enum.
+        // No integer converts to such an enum, so `A | B` keeps its type.
         let is_closed = left.ty().enumeration().is_some_and(|it| it.is_closed());
         if is_closed && left.ty() == right.ty() && symbol == "|" {
             return Some(Arg::number_as(left.ty(), Number::Integer(a | b)).map_err(Into::into));

@@ -12,7 +12,7 @@ use metart::{Arg, Form, Klass, Member, Method, Symbol, Type};
 impl Engine {
     pub(super) fn call(&mut self, whole: &Expr, args: &[Expr]) -> Result<Value> {
         let (callee, overload) = overloads::split(whole);
-        let qualified = self.undotted(callee);
+        let qualified = self.as_qualified_name(callee);
         let callee = qualified.as_ref().unwrap_or(callee);
         let functor = match &callee.kind {
             ExprKind::Name(name) if self.variables.get(&name.text).is_none() => {
@@ -101,61 +101,67 @@ impl Engine {
 
     fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
         let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
-        let given: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
-        let names = overloads::names_after_gap(given.iter().map(|it| it.0));
+        let passed: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
+        let names = overloads::names_after_gap(passed.iter().map(|it| it.0));
         let each = |(at, arg)| {
-            let written = Written { method, at, count: args.len() };
-            let value = self.argument(&written, arg)?;
-            match written.only_enum().filter(|_| value.handle.ty().scalar().is_some()) {
+            let position = ArgPosition { method, at, count: args.len() };
+            let value = self.argument(&position, arg)?;
+            match position.only_enum().filter(|_| value.handle.ty().scalar().is_some()) {
                 Some(ty) if !value.handle.shape().is_place() && value.arg()?.number().is_some() => {
                     value.converted(ty)
                 }
                 _ => Ok(value),
             }
         };
-        let values = given.into_iter().map(each).collect::<Result<Vec<_>>>()?;
+        let values = passed.into_iter().map(each).collect::<Result<Vec<_>>>()?;
         let args: Vec<_> = values.iter().collect();
-        self.enter(|permit| Value::call_by_names(permit, method, this, &args, &names))
+        self.call_library(|permit| Value::call_by_names(permit, method, this, &args, &names))
     }
 
     /// Makes a call into the library.
-    pub(super) fn enter(&mut self, call: impl FnOnce(Permit) -> Result<Value>) -> Result<Value> {
-        let had_acted = self.line.has_acted;
-        self.act()?;
+    pub(super) fn call_library(
+        &mut self,
+        call: impl FnOnce(Permit) -> Result<Value>,
+    ) -> Result<Value> {
+        let had_side_effects = self.line.has_side_effects;
+        self.mark_side_effect()?;
         // A call that is refused has run nothing.
-        call(self.permit)
-            .inspect_err(|failure| self.line.has_acted = had_acted || failure.cause.is_some())
+        call(self.permit).inspect_err(|failure| {
+            self.line.has_side_effects = had_side_effects || failure.cause.is_some()
+        })
     }
 
     /// A variable that is only a literal so far, or is new, takes the type of a parameter that
     /// writes to it.
-    fn argument(&mut self, written: &Written, arg: &Expr) -> Result<Value> {
+    fn argument(&mut self, position: &ArgPosition, arg: &Expr) -> Result<Value> {
         let (operand, by_pointer) = match &arg.kind {
             ExprKind::Unary("&", operand) => (&**operand, true),
             _ => (arg, false),
         };
         let ExprKind::Name(name) = &operand.kind else { return self.evaluate(arg) };
         // `&n` marks an out-parameter, even where the callee takes it by reference.
-        if by_pointer && written.is_always_a_reference() {
-            return self.written_variable(written, operand, name, Marked::Reference);
+        if by_pointer && position.is_always_a_reference() {
+            return self.out_variable(position, operand, name, Ampersand::Reference);
         }
-        let marked = if by_pointer { Marked::Pointer } else { Marked::No };
-        self.written_variable(written, arg, name, marked)
+        let ampersand = if by_pointer { Ampersand::Pointer } else { Ampersand::None };
+        self.out_variable(position, arg, name, ampersand)
     }
 
-    fn written_variable(
+    fn out_variable(
         &mut self,
-        written: &Written,
+        position: &ArgPosition,
         arg: &Expr,
         name: &Name,
-        marked: Marked,
+        ampersand: Ampersand,
     ) -> Result<Value> {
         let own = match self.variables.get(&name.text).map(|it| it.value.arg()).transpose()? {
             Some(value) if value.shape().is_place() => return self.evaluate(arg),
-            Some(_) if !written.is_ever_written() => return self.evaluate(arg),
+            Some(_) if !position.is_ever_written() => return self.evaluate(arg),
             Some(value) => Some(Value::type_of(value)),
-            None if marked != Marked::No && self.namespaces.find(&name.text)?.is_none() => None,
-            None if written.is_always_a_reference()
+            None if ampersand != Ampersand::None && self.namespaces.find(&name.text)?.is_none() => {
+                None
+            }
+            None if position.is_always_a_reference()
                 && self.namespaces.find(&name.text)?.is_none() =>
             {
                 return self.evaluate(arg).map_err(|mut failure| {
@@ -166,7 +172,7 @@ impl Engine {
             }
             None => return self.evaluate(arg),
         };
-        let (types, is_always_written) = written.types(marked == Marked::Pointer);
+        let (types, is_always_written) = position.types(ampersand == Ampersand::Pointer);
         let ty = match (own.flatten().filter(|own| types.contains(own)), &types[..]) {
             (Some(own), _) => own,
             (_, &[only])
@@ -189,7 +195,7 @@ impl Engine {
 
     /// Makes a variable an object of type `ty` in memory, with the value that it has.
     pub(super) fn give_storage(&mut self, name: &Name, ty: Type) -> Result<()> {
-        self.act()?;
+        self.mark_side_effect()?;
         let value = match self.variable(&name.text) {
             None => Handle::blank(self.permit, ty)?.into(),
             Some(value) if ty.pointee().is_some() => value.handle.converted(ty)?.into(),
@@ -202,33 +208,34 @@ impl Engine {
 
 /// What an `&` before a name stands for.
 #[derive(Clone, Copy, PartialEq)]
-enum Marked {
-    No,
+enum Ampersand {
+    None,
     Pointer,
     Reference,
 }
 
 /// One argument's position in a call.
-struct Written {
+struct ArgPosition {
     method: Method,
     at: usize,
     count: usize,
 }
 
-impl Written {
+impl ArgPosition {
     fn parameters(&self) -> impl Iterator<Item = Type> {
         fitting(self.method, self.count).map(|function| function.params[self.at].ty)
     }
 
-    /// The `enum class` that every overload takes there. Logs may give a number for it, since no
-    /// overload that was left out can then be meant.
+    /// The `enum class` that every overload takes there. C++ and the runtime refuse an integer for
+    /// it. But release 0.1 took one, and its logs must replay, so it is cast where no other
+    /// overload can be meant.
     fn only_enum(&self) -> Option<Type> {
         let ty = self
             .parameters()
             .next()
             .filter(|it| it.enumeration().is_some_and(|it| it.is_scoped))?;
-        let is_open = self.method.functions().any(|it| it.is_template || it.is_deleted);
-        (!is_open && self.parameters().all(|it| it == ty)).then_some(ty)
+        let may_mean_another = self.method.functions().any(|it| it.is_template || it.is_deleted);
+        (!may_mean_another && self.parameters().all(|it| it == ty)).then_some(ty)
     }
 
     fn is_ever_written(&self) -> bool {

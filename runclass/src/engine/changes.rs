@@ -11,9 +11,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// How much is compared. A row of numbers counts by its bytes alone.
+/// How much is compared. An array of numbers counts by its bytes alone.
 const MAX_VALUES: usize = 2_000_000;
-const MAX_ROW_BYTES: usize = 256 << 20;
+const MAX_NUMBER_BYTES: usize = 256 << 20;
 
 /// The object whose parts are the variables.
 const VARIABLES: usize = 0;
@@ -33,9 +33,9 @@ pub struct Changes {
 #[derive(Default, Serialize, Deserialize)]
 struct Object {
     parts: Range<usize>,
-    /// The elements of a row of numbers, which has no `parts`.
+    /// The elements of an array of numbers, which has no `parts`.
     #[serde(with = "serde_bytes")]
-    row: Vec<u8>,
+    numbers: Vec<u8>,
     changed_elements: Vec<usize>,
     /// Of its length, or of its text if it cannot be opened.
     hash: u64,
@@ -75,7 +75,7 @@ fn hash_of(node: &Node) -> u64 {
         Some(Number::Float(real)) => mix(0, real.to_bits().into()),
         Some(Number::Huge(bits) | Number::Extended(bits)) => mix(1, bits),
         None if node.child.trust == Trust::Inactive => 0,
-        // Where it points is hashed apart.
+        // `value_of` hashes the address.
         None if value.loaded().form() == Form::Pointer && !container::is_text(value.shape()) => 0,
         None => {
             let style = Style {
@@ -92,9 +92,9 @@ fn hash_of(node: &Node) -> u64 {
 struct Walk<'a, 'e> {
     earlier: &'e Changes,
     now: Changes,
-    /// Each with its index, and that of its earlier self.
+    /// Objects to visit, each with its index in `now` and in `earlier`.
     waiting: VecDeque<(Node<'a>, usize, Option<usize>)>,
-    row_bytes: usize,
+    number_bytes: usize,
 }
 
 impl Changes {
@@ -106,7 +106,7 @@ impl Changes {
     /// Compares `variables` with what they were when this was made.
     pub fn next(&self, variables: Vec<Node>) -> Changes {
         let now = Changes { objects: vec![Object::default()], ..Changes::default() };
-        let mut walk = Walk { earlier: self, now, waiting: VecDeque::new(), row_bytes: 0 };
+        let mut walk = Walk { earlier: self, now, waiting: VecDeque::new(), number_bytes: 0 };
         walk.add_parts(VARIABLES, self.objects.first(), variables);
         while let Some((node, index, earlier)) = walk.waiting.pop_front() {
             walk.visit(&node, index, earlier.map(|it| &self.objects[it]));
@@ -131,7 +131,7 @@ impl Changes {
         self.of_parts((!self.objects.is_empty()).then_some(VARIABLES), Vec::new())
     }
 
-    /// Which children of `object` have changed, by their position. A way back through `object`, or
+    /// Which children of `object` have changed, by their position. A path back through `object`, or
     /// through those `above` it, does not count: else a parent pointer would mark everything.
     pub fn of_children(&self, object: Arg, above: &[Arg]) -> impl Fn(usize) -> bool {
         let avoided = above.iter().chain([&object]).filter_map(|&it| self.index_of(it));
@@ -139,7 +139,7 @@ impl Changes {
     }
 
     pub fn is_within(&self, object: Arg) -> bool {
-        self.index_of(object).is_some_and(|index| self.leading_to_changes(&[])[index])
+        self.index_of(object).is_some_and(|index| self.reaching_changes(&[])[index])
     }
 
     fn index_of(&self, object: Arg) -> Option<usize> {
@@ -147,18 +147,18 @@ impl Changes {
     }
 
     fn of_parts(&self, index: Option<usize>, avoided: Vec<usize>) -> impl Fn(usize) -> bool {
-        let leads = self.leading_to_changes(&avoided);
+        let reaches_change = self.reaching_changes(&avoided);
         move |position| {
             let Some(object) = index.map(|it| &self.objects[it]) else { return false };
             match self.parts[object.parts.clone()].get(position) {
-                Some(part) => part.is_changed || part.inner.is_some_and(|it| leads[it]),
+                Some(part) => part.is_changed || part.inner.is_some_and(|it| reaches_change[it]),
                 None => object.changed_elements.binary_search(&position).is_ok(),
             }
         }
     }
 
-    /// For each object, whether it has changed or leads to one that has.
-    fn leading_to_changes(&self, avoided: &[usize]) -> Vec<bool> {
+    /// For each object, whether it has changed or reaches_change to one that has.
+    fn reaching_changes(&self, avoided: &[usize]) -> Vec<bool> {
         let open = || self.objects.iter().zip(0..).filter(|(_, index)| !avoided.contains(index));
         let mut found: Vec<usize> = open().filter(|it| it.0.is_changed).map(|it| it.1).collect();
         let edges = open().flat_map(|(object, outer)| {
@@ -166,21 +166,21 @@ impl Changes {
         });
         let mut edges: Vec<(usize, usize)> = edges.collect();
         edges.sort_unstable();
-        let mut leads = vec![false; self.objects.len()];
+        let mut reaches_change = vec![false; self.objects.len()];
         while let Some(inner) = found.pop() {
-            if !std::mem::replace(&mut leads[inner], true) {
+            if !std::mem::replace(&mut reaches_change[inner], true) {
                 let from = &edges[edges.partition_point(|edge| edge.0 < inner)..];
                 found.extend(from.iter().take_while(|edge| edge.0 == inner).map(|edge| edge.1));
             }
         }
-        leads
+        reaches_change
     }
 }
 
 impl<'a> Walk<'a, '_> {
     fn visit(&mut self, node: &Node<'a>, index: usize, earlier: Option<&Object>) {
         let (value, _) = node.content();
-        let hash = match node.parts(0..self.room_for(value)) {
+        let hash = match node.parts(0..self.part_limit(value)) {
             None => hash_of(node),
             Some(found) if found.listed.len() == found.total => {
                 let unnamed = |child: Child<'a>| Node::unnamed(node.permit, child);
@@ -190,8 +190,8 @@ impl<'a> Walk<'a, '_> {
             Some(found) => {
                 let bytes = container::contiguous(value).and_then(|_| node.permit.bytes(value));
                 let bytes = bytes.unwrap_or_default();
-                if is_row(value) && self.row_bytes + bytes.len() <= MAX_ROW_BYTES {
-                    self.add_row(index, earlier, bytes, bytes.len() / found.total);
+                if is_number_array(value) && self.number_bytes + bytes.len() <= MAX_NUMBER_BYTES {
+                    self.add_numbers(index, earlier, bytes, bytes.len() / found.total);
                 } else {
                     let unnamed = |child: Child<'a>| Node::unnamed(node.permit, child);
                     self.add_parts(index, earlier, found.listed.into_iter().map(unnamed).collect());
@@ -205,23 +205,23 @@ impl<'a> Walk<'a, '_> {
         object.is_changed |= earlier.map_or(!self.earlier.is_cut, |it| it.hash != hash);
     }
 
-    /// How many of a value's parts to walk. One container leaves room for what comes after it.
-    fn room_for(&self, value: Arg) -> usize {
+    /// How many of a value's parts to walk. One container never uses up the whole limit.
+    fn part_limit(&self, value: Arg) -> usize {
         let left = MAX_VALUES.saturating_sub(self.now.parts.len());
-        if is_row(value) { 0 } else { left - left / 4 }
+        if is_number_array(value) { 0 } else { left - left / 4 }
     }
 
-    fn add_row(&mut self, index: usize, earlier: Option<&Object>, bytes: &[u8], width: usize) {
-        self.row_bytes += bytes.len();
+    fn add_numbers(&mut self, index: usize, earlier: Option<&Object>, bytes: &[u8], width: usize) {
+        self.number_bytes += bytes.len();
         let object = &mut self.now.objects[index];
-        let before = earlier.map_or(&[][..], |it| &it.row);
+        let before = earlier.map_or(&[][..], |it| &it.numbers);
         if before != bytes {
             let mut before = before.chunks(width.max(1));
             let elements = bytes.chunks(width.max(1)).zip(0..);
             object.changed_elements =
                 elements.filter(|it| before.next() != Some(it.0)).map(|it| it.1).collect();
         }
-        object.row = bytes.to_vec();
+        object.numbers = bytes.to_vec();
     }
 
     fn add_parts(&mut self, index: usize, earlier: Option<&Object>, nodes: Vec<Node<'a>>) {
@@ -253,7 +253,7 @@ impl<'a> Walk<'a, '_> {
         is_variable: bool,
     ) -> (u64, Option<usize>) {
         let (own, (content, is_indirect)) = (node.child.value.loaded(), node.content());
-        // An element is still itself after its vector has moved.
+        // An element's address is left out, since it has not changed when its vector reallocates.
         let address = match own.form() {
             Form::Pointer => Some(own.address()),
             _ if node.target().is_some() || is_variable && has_parts(content) => {
@@ -261,9 +261,9 @@ impl<'a> Walk<'a, '_> {
             }
             _ => None,
         };
-        let place = mix(is_indirect.into(), address.map_or(0, |it| it.addr() as u128));
+        let location = mix(is_indirect.into(), address.map_or(0, |it| it.addr() as u128));
         if !has_parts(content) {
-            return (mix(place, hash_of(&node).into()), None);
+            return (mix(location, hash_of(&node).into()), None);
         }
         let (key, next) = (identity(content), self.now.objects.len());
         let inner = *self.now.indices.entry(key).or_insert(next);
@@ -275,11 +275,11 @@ impl<'a> Walk<'a, '_> {
             self.now.objects.push(Object::default());
             self.waiting.push_back((node, inner, earlier));
         }
-        (place, Some(inner))
+        (location, Some(inner))
     }
 }
 
 /// Whether it holds numbers side by side.
-fn is_row(value: Arg) -> bool {
+fn is_number_array(value: Arg) -> bool {
     container::contiguous(value).is_some_and(|it| it.element.ty.storage_scalar().is_some())
 }

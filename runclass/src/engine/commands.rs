@@ -4,7 +4,8 @@ use super::catalogue::{self, Description, Listing, table};
 use super::value::Value;
 use super::{Engine, names};
 use crate::failure::{At, Failure, Result};
-use crate::syntax::{Command, Expr, ExprKind, Name, Span, Verb, parse_expression};
+use crate::span::Span;
+use crate::syntax::{Command, Expr, ExprKind, Name, Verb, parse_expression};
 use metart::print::Style;
 use metart::{Member, Symbol};
 use ustream::handles;
@@ -57,7 +58,7 @@ impl Engine {
             }
             (Verb::Show, text) => {
                 let value = self.operand(text, rest.span)?;
-                return self.give(
+                return self.report_result(
                     value,
                     Style {
                         depth: 16,
@@ -78,7 +79,7 @@ impl Engine {
                 };
             }
             (Verb::Reset, "") => {
-                self.act()?;
+                self.mark_side_effect()?;
                 self.line.is_reset = true;
                 self.variables.clear();
                 self.namespaces = Default::default();
@@ -138,7 +139,7 @@ impl Engine {
             value
         };
         self.line.saved = handles::dump(&object.handle)?;
-        self.act()
+        self.mark_side_effect()
     }
 
     fn load(&mut self, subject: &str, file: &str, stream: &[u8], span: Span) -> Result<()> {

@@ -45,7 +45,7 @@ impl Engine {
     fn globals(&self, word: &str, starts_line: bool) -> Vec<String> {
         let verbs =
             Verb::ALL.iter().map(|it| it.1).chain(KEYWORDS.iter().copied()).filter(|_| starts_line);
-        let library = declared().flat_map(|(name, _)| self.namespaces.shortenings(name));
+        let library = declared().flat_map(|(name, _)| self.namespaces.short_forms(name));
         let names = library.map(|it| -> &str { it }).chain(self.variables.names()).chain(verbs);
         // A namespace or a class stands for all that is in it.
         let up_to_scope = |name: &str| {

@@ -14,7 +14,7 @@ const CONSTANTS: &[(&str, f64)] =
 
 impl Engine {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
-        if let Some(qualified) = self.undotted(expr) {
+        if let Some(qualified) = self.as_qualified_name(expr) {
             return self.evaluate(&qualified);
         }
         match &expr.kind {
@@ -35,16 +35,16 @@ impl Engine {
             ExprKind::Assign(Some(operator), target, value) => {
                 self.update(*operator, target, Some(value), false)
             }
-            ExprKind::Step(operator, target) => self.update(*operator, target, None, false),
-            ExprKind::StepAfter(operator, target) => self.update(*operator, target, None, true),
+            ExprKind::PreIncrement(operator, target) => self.update(*operator, target, None, false),
+            ExprKind::PostIncrement(operator, target) => self.update(*operator, target, None, true),
         }
         .at(expr.span)
     }
 
-    /// `Class.name` or `namespace.name` as the qualified name that it is meant for.
-    pub(super) fn undotted(&self, expr: &Expr) -> Option<Expr> {
+    /// `Class.name` or `namespace.name` as `Class::name` or `namespace::name`.
+    pub(super) fn as_qualified_name(&self, expr: &Expr) -> Option<Expr> {
         let ExprKind::Member(object, member) = &expr.kind else { return None };
-        let outer = self.undotted(object);
+        let outer = self.as_qualified_name(object);
         let ExprKind::Name(scope) = &outer.as_ref().unwrap_or(object).kind else { return None };
         let is_scope =
             self.variables.get(&scope.text).is_none() && self.namespaces.is_scope(&scope.text);
@@ -134,8 +134,11 @@ impl Engine {
         }
         let has_arrow =
             value.find_member("operator->").is_some() && value.handle.ty().class().is_some();
-        let pointer =
-            if has_arrow { self.act().and_then(|()| Ok(value.handle.arrow()?))? } else { None };
+        let pointer = if has_arrow {
+            self.mark_side_effect().and_then(|()| Ok(value.handle.arrow()?))?
+        } else {
+            None
+        };
         pointer.map_or(value, Value::from).member(&name.text).at(name.span)
     }
 
@@ -143,7 +146,7 @@ impl Engine {
         let (container, key) = (self.receiver(object)?, self.evaluate(index)?);
         // The library's own `operator[]` may add the element.
         if container.arg()?.shape().is_place() && container.arg()?.ty().class().is_some() {
-            self.act()?;
+            self.mark_side_effect()?;
         }
         container.at(&key).at(index.span)
     }
@@ -155,7 +158,7 @@ impl Engine {
             return self.construct(ty, items);
         }
         let list = Value::list(self.permit, self.evaluate_all(items)?)?;
-        self.act()?;
+        self.mark_side_effect()?;
         list.converted(ty)
     }
 
@@ -181,13 +184,13 @@ impl Engine {
         }
     }
 
-    /// `T(value)`. Being asked for, it may drop a fraction or round, but not overflow.
+    /// `T(value)`. An explicit cast may drop a fraction or round, but not overflow.
     pub(super) fn convert(&mut self, ty: Type, value: &Value) -> Result<Value> {
         let (Some(scalar), Some(number)) = (ty.storage_scalar(), value.arg()?.number()) else {
             if ty.scalar() == Some(Scalar::Bool) {
                 return self.truth(value).map(|it| self.plain(it.into()));
             }
-            self.act()?;
+            self.mark_side_effect()?;
             return value.converted(ty);
         };
         let number = match (scalar.repr(), number) {
@@ -203,7 +206,7 @@ impl Engine {
     }
 
     fn assign(&mut self, target: &Expr, value: Value) -> Result<Value> {
-        let place = self.place(target)?;
+        let place = self.assign_target(target)?;
         self.store(place, value)
     }
 
@@ -216,12 +219,12 @@ impl Engine {
         gives_old: bool,
     ) -> Result<Value> {
         let operand = value.map(|value| self.evaluate(value)).transpose()?;
-        let place = self.place(target)?;
+        let place = self.assign_target(target)?;
         let old = match &place {
-            Place::Variable(name) => self.named(name),
-            Place::Field(owner, field) => owner.field(*field),
-            Place::Element(container, key) => container.at(key),
-            Place::Object(object) => Ok(object.clone()),
+            AssignTarget::Variable(name) => self.named(name),
+            AssignTarget::Field(owner, field) => owner.field(*field),
+            AssignTarget::Element(container, key) => container.at(key),
+            AssignTarget::Object(object) => Ok(object.clone()),
         }?;
         let zero = self.plain(0.into());
         if gives_old && let Some(copy) = self.overloaded(operator.symbol, &[&old, &zero])? {
@@ -234,29 +237,29 @@ impl Engine {
         let symbol = &operator.symbol[..operator.symbol.len() - 1];
         let operand = operand.unwrap_or_else(|| self.plain(Arg::integer(1)));
         let new = self.binary(symbol, &old, &operand).at(operator.span)?;
-        let old = old.kept()?;
+        let old = old.into_stored()?;
         self.store(place, new).map(|new| if gives_old { old } else { new })
     }
 
-    fn place<'e>(&mut self, target: &'e Expr) -> Result<Place<'e>> {
-        if let Some(Expr { kind: ExprKind::Name(name), .. }) = self.undotted(target)
+    fn assign_target<'e>(&mut self, target: &'e Expr) -> Result<AssignTarget<'e>> {
+        if let Some(Expr { kind: ExprKind::Name(name), .. }) = self.as_qualified_name(target)
             && let Symbol::Variable(field) = self.symbol(&name)?
         {
-            return Ok(Place::Field(self.plain(Arg::VOID), field));
+            return Ok(AssignTarget::Field(self.plain(Arg::VOID), field));
         }
         Ok(match &target.kind {
             ExprKind::Name(name) if self.variables.get(&name.text).is_some() => {
-                Place::Variable(name)
+                AssignTarget::Variable(name)
             }
             ExprKind::Name(name) => match self.namespaces.find(&name.text).ok().flatten() {
                 Some(Symbol::Variable(field)) if !field.is_const() || name.text.contains("::") => {
-                    Place::Field(self.plain(Arg::VOID), field)
+                    AssignTarget::Field(self.plain(Arg::VOID), field)
                 }
-                _ if name.text.contains([':', '<']) => Place::Object(self.named(name)?),
-                _ => Place::Variable(name),
+                _ if name.text.contains([':', '<']) => AssignTarget::Object(self.named(name)?),
+                _ => AssignTarget::Variable(name),
             },
             ExprKind::Member(object, name) => match self.find_member(object, name)? {
-                (owner, Member::Field(field)) => Place::Field(owner, field),
+                (owner, Member::Field(field)) => AssignTarget::Field(owner, field),
                 _ => {
                     return Err(Failure::refused(format!(
                         "`{}` is a method, not a field",
@@ -266,17 +269,17 @@ impl Engine {
                 }
             },
             ExprKind::Index(object, index) => {
-                Place::Element(self.evaluate(object)?, self.evaluate(index)?)
+                AssignTarget::Element(self.evaluate(object)?, self.evaluate(index)?)
             }
-            _ => Place::Object(self.evaluate(target)?),
+            _ => AssignTarget::Object(self.evaluate(target)?),
         })
     }
 
-    /// Gives the value, for `a = b = 1`.
-    fn store(&mut self, place: Place, value: Value) -> Result<Value> {
-        self.act()?;
+    /// Returns the value, for `a = b = 1`.
+    fn store(&mut self, place: AssignTarget, value: Value) -> Result<Value> {
+        self.mark_side_effect()?;
         match place {
-            Place::Variable(name) => {
+            AssignTarget::Variable(name) => {
                 match self.variables.get(&name.text).map(|it| (&it.value, it.declared)) {
                     Some((object, Some(_))) if object.arg()?.shape().is_place() => {
                         object.assign(&value)?;
@@ -285,19 +288,19 @@ impl Engine {
                     Some((_, Some(pointer))) => {
                         self.bind(name, value.converted(pointer)?, Some(pointer))?
                     }
-                    _ => self.bind(name, value.clone().kept()?, None)?,
+                    _ => self.bind(name, value.clone().into_stored()?, None)?,
                 }
             }
-            Place::Field(owner, field) => owner.set_field(field, &value)?,
-            Place::Element(container, key) => container.set_at(&key, &value)?,
-            Place::Object(object) => object.assign(&value)?,
+            AssignTarget::Field(owner, field) => owner.set_field(field, &value)?,
+            AssignTarget::Element(container, key) => container.set_at(&key, &value)?,
+            AssignTarget::Object(object) => object.assign(&value)?,
         }
         Ok(value)
     }
 }
 
 /// What the left of an assignment stands for.
-enum Place<'e> {
+enum AssignTarget<'e> {
     Variable(&'e Name),
     Field(Value, metart::Field),
     Element(Value, Value),

@@ -10,20 +10,20 @@ use std::collections::{HashMap, VecDeque};
 pub const DEFAULT_NODES: usize = 120;
 const MAX_FIELDS_EACH: usize = 4;
 
-/// For each object that the graph may have, so many parts of a card are searched for pointers.
+/// For each object that the graph may have, so many parts of one object are searched for pointers.
 const PARTS_PER_NODE: usize = 20;
 
 #[derive(Default, Serialize)]
 pub struct Graph {
     /// Breadth first.
-    nodes: Vec<Card>,
+    nodes: Vec<GraphNode>,
     edges: Vec<Edge>,
     /// There are further objects or pointers.
     is_cut: bool,
 }
 
 #[derive(Default, Serialize)]
-struct Card {
+struct GraphNode {
     expression: String,
     /// Of its variable, if it has one.
     name: String,
@@ -48,24 +48,24 @@ fn identity(object: Arg) -> Identity {
 }
 
 #[derive(Default)]
-struct Builder<'a> {
+struct GraphBuilder<'a> {
     graph: Graph,
     /// Of the objects, and of one object's edges.
     limit: usize,
     names: HashMap<Identity, String>,
     indices: HashMap<Identity, usize>,
-    /// One for each card.
+    /// One for each node.
     nodes: Vec<Node<'a>>,
 }
 
-/// `variables` lend their names to the objects that are met.
+/// An object that one of `variables` holds is shown by that name.
 pub fn graph<'a>(roots: Vec<Node<'a>>, variables: &[Node], limit: usize) -> Graph {
     let names = variables
         .iter()
         .rev()
         .map(|it| (identity(it.content().0), it.expression.clone()))
         .collect();
-    let mut builder = Builder { names, limit, ..Builder::default() };
+    let mut builder = GraphBuilder { names, limit, ..GraphBuilder::default() };
     let mut roots = roots
         .into_iter()
         .filter(|root| root.content().0.shape().is_place() && root.content().0.ty().is_class());
@@ -77,7 +77,7 @@ pub fn graph<'a>(roots: Vec<Node<'a>>, variables: &[Node], limit: usize) -> Grap
     builder.graph
 }
 
-impl<'a> Builder<'a> {
+impl<'a> GraphBuilder<'a> {
     fn index_of(&mut self, mut node: Node<'a>) -> Option<usize> {
         let object = node.content().0;
         if let Some(&index) = self.indices.get(&identity(object)) {
@@ -90,11 +90,11 @@ impl<'a> Builder<'a> {
         let name = self.names.get(&identity(object)).cloned();
         node.expression = name.clone().unwrap_or(node.expression);
         let (expression, name) = (node.expression.clone(), name.unwrap_or_default());
-        self.graph.nodes.push(Card {
+        self.graph.nodes.push(GraphNode {
             expression,
             name,
             r#type: object.ty().name(),
-            ..Card::default()
+            ..GraphNode::default()
         });
         self.indices.insert(identity(object), self.nodes.len());
         self.nodes.push(node);
@@ -102,19 +102,19 @@ impl<'a> Builder<'a> {
     }
 
     fn visit(&mut self, from: usize) {
-        let mut room = self.limit.saturating_mul(PARTS_PER_NODE);
-        let (own, total) = self.nodes[from].children(0..room);
-        let mut plain: Vec<_> = own.iter().filter(|part| !is_link(part)).collect();
-        // A text tells objects apart best, and an object has no room on a card.
+        let mut parts_left = self.limit.saturating_mul(PARTS_PER_NODE);
+        let (own, total) = self.nodes[from].children(0..parts_left);
+        let mut plain: Vec<_> = own.iter().filter(|part| !is_pointer(part)).collect();
+        // A text tells objects apart best, and a nested object is too long to show.
         plain.sort_by_cached_key(|part| {
             (text_in(part).is_none(), part.child.value.ty().class().is_some())
         });
         let line = |part: &&Node| {
             format!("{} = {}", part.child.label, text_in(part).unwrap_or_else(|| part.row().value))
         };
-        let card = &mut self.graph.nodes[from];
-        card.fields = plain.iter().take(MAX_FIELDS_EACH).map(line).collect();
-        card.more_fields = plain.len() - card.fields.len() + total - own.len();
+        let node = &mut self.graph.nodes[from];
+        node.fields = plain.iter().take(MAX_FIELDS_EACH).map(line).collect();
+        node.more_fields = plain.len() - node.fields.len() + total - own.len();
 
         let mut is_cut = total > own.len() && may_point(self.nodes[from].content().0.ty());
         let (mut parts, mut edges) = (VecDeque::from(own), 0);
@@ -126,9 +126,9 @@ impl<'a> Builder<'a> {
                 edges += 1;
                 is_cut |= to.is_none();
             } else if may_point(part.child.value.ty()) {
-                let (inner, total) = part.children(0..room);
+                let (inner, total) = part.children(0..parts_left);
                 is_cut |= total > inner.len();
-                room -= inner.len();
+                parts_left -= inner.len();
                 parts.extend(inner.into_iter().map(|mut inner| {
                     let dot = if inner.child.label.starts_with('[') { "" } else { "." };
                     inner.child.label = format!("{label}{dot}{}", inner.child.label);
@@ -141,7 +141,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn is_link(part: &Node) -> bool {
+fn is_pointer(part: &Node) -> bool {
     let shape = part.child.value.shape();
     shape.pointed().is_some() && !container::is_text(shape)
 }

@@ -1,18 +1,19 @@
 //! The engine: evaluates statements on the library's objects, and answers questions about them.
 //!
-//! Invariant: it has no rule of C++ of its own, beyond arithmetic. Overloads, conversions and
-//! printing are `metart`'s, lifetimes `metart::managed`'s, and state and equality `ustream`'s.
+//! Invariant: its only rules of its own are the built-in operators and casts on numbers, which
+//! never wrap, unlike C++'s. Overloads, conversions and printing are `metart`'s, lifetimes
+//! `metart::managed`'s, and state and equality `ustream`'s.
 
 mod arithmetic;
 mod calls;
 mod catalogue;
 mod changes;
-mod circles;
 mod commands;
 mod complete;
 mod data;
 mod expressions;
 mod graph;
+mod groups;
 mod inspect;
 mod names;
 mod observer;
@@ -27,7 +28,7 @@ pub use observer::Observer;
 
 use crate::failure::{Failure, FailureKind, Result};
 use crate::log::Fact;
-use crate::protocol::{Answer, Evaluated};
+use crate::protocol::{Evaluated, ResultFormat};
 use crate::syntax::{Command, parse_line};
 use changes::Changes;
 use metart::Arg;
@@ -44,7 +45,7 @@ pub struct Engine {
     namespaces: Namespaces,
     observer: Option<Observer>,
     changes: Changes,
-    /// No statement has acted since `changes` was made.
+    /// No statement has had a side effect since `changes` was made.
     are_changes_current: bool,
     line: Line,
 }
@@ -52,15 +53,15 @@ pub struct Engine {
 /// What the line that is running has done so far.
 #[derive(Default)]
 struct Line {
-    answer: Answer,
+    format: ResultFormat,
     printed: Vec<String>,
     data: serde_json::Value,
     /// It has run some of the library, or changed something.
-    has_acted: bool,
+    has_side_effects: bool,
     is_reset: bool,
     /// What `save` has written.
     saved: Vec<u8>,
-    /// It must not act, since it only answers a question.
+    /// It only answers a query, so a side effect is an error.
     is_query: bool,
     /// How many loops are running. Their statements give no results.
     loops: usize,
@@ -90,22 +91,35 @@ impl Engine {
     }
 
     /// `stream` is for a `load`, and the stream that comes back is that of a `save`.
-    pub fn execute(&mut self, line: &str, answer: Answer, stream: &[u8]) -> (Evaluated, Vec<u8>) {
-        self.line = Line { answer, ..Line::default() };
-        self.namespaces.forget();
+    pub fn execute(
+        &mut self,
+        line: &str,
+        format: ResultFormat,
+        stream: &[u8],
+    ) -> (Evaluated, Vec<u8>) {
+        self.line = Line { format, ..Line::default() };
+        self.namespaces.clear_cache();
         let is_variable = |command: &Command| {
             command.rest.text.is_empty()
                 && self.variables.get(line.trim().trim_end_matches(';')).is_some()
         };
         let outcome = match Command::parse(line).filter(|command| !is_variable(command)) {
-            Some(command) => self.command(&command, stream).map(|()| self.line.has_acted),
+            Some(command) => self.command(&command, stream).map(|()| self.line.has_side_effects),
             None => parse_line(line).and_then(|it| self.run(&it)).map(|()| !line.trim().is_empty()),
         };
         let Line {
-            printed, data, has_acted, is_reset, saved, mentioned, assigned, mut facts, ..
+            printed,
+            data,
+            has_side_effects,
+            is_reset,
+            saved,
+            mentioned,
+            assigned,
+            mut facts,
+            ..
         } = std::mem::take(&mut self.line);
         metart::managed::catch_up(self.permit);
-        let is_step = *outcome.as_ref().unwrap_or(&has_acted);
+        let is_step = *outcome.as_ref().unwrap_or(&has_side_effects);
         if let Some(observer) = self.observer.as_mut().filter(|_| is_step) {
             facts.extend(observer.changes(&self.variables, &mentioned, &assigned));
         }
@@ -116,17 +130,17 @@ impl Engine {
         )
     }
 
-    /// Comes before anything that runs the library or changes a variable.
-    fn act(&mut self) -> Result<()> {
+    /// Call it before anything that runs the library or changes a variable. It fails in a query.
+    fn mark_side_effect(&mut self) -> Result<()> {
         if self.line.is_query {
             return Err(Failure::refused("only `eval` may call a function or change a value"));
         }
-        (self.line.has_acted, self.are_changes_current) = (true, false);
+        (self.line.has_side_effects, self.are_changes_current) = (true, false);
         Ok(())
     }
 
-    /// Hands on the value of a statement, as it is wanted.
-    fn give(&mut self, value: Value, style: metart::print::Style) -> Result<()> {
+    /// Reports a statement's value to the log, and in the format that the request asked for.
+    fn report_result(&mut self, value: Value, style: metart::print::Style) -> Result<()> {
         let arg = value.arg()?;
         if self.line.loops > 0 || arg.form() == metart::Form::Void {
             return Ok(());
@@ -136,16 +150,16 @@ impl Engine {
             let Line { results, mentioned, facts, .. } = &mut self.line;
             facts.extend(observer.result(&value, *results, &self.variables, mentioned)?);
         }
-        match self.line.answer.clone() {
-            Answer::Rerun => {}
-            Answer::Text | Answer::Echo => {
+        match self.line.format.clone() {
+            ResultFormat::Rerun => {}
+            ResultFormat::Text | ResultFormat::Echo => {
                 let style = metart::print::Style {
-                    shows_addresses: self.line.answer == Answer::Echo,
+                    shows_addresses: self.line.format == ResultFormat::Echo,
                     ..style
                 };
                 self.line.printed.push(value.handle.print(style)?);
             }
-            Answer::Data { handle } => {
+            ResultFormat::Data { handle } => {
                 self.line.data = match data::plain(self.permit, arg) {
                     Some(data) => data,
                     None => {

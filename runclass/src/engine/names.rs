@@ -25,7 +25,7 @@ pub struct Namespaces {
     /// Each ends in `::`.
     used: Vec<String>,
     /// What the names in this line mean, since a loop asks for each again and again.
-    meanings: RefCell<HashMap<String, Option<Symbol>>>,
+    cache: RefCell<HashMap<String, Option<Symbol>>>,
 }
 
 impl Namespaces {
@@ -36,7 +36,7 @@ impl Namespaces {
             Failure::not_found(format!("there is no namespace `{}`{hint}", name.text)).at(name.span)
         })?;
         self.used.push(meant);
-        self.forget();
+        self.clear_cache();
         Ok(())
     }
 
@@ -63,20 +63,20 @@ impl Namespaces {
     }
 
     /// The ways to write the qualified `name`.
-    pub fn shortenings<'a>(&self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn short_forms<'a>(&self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.used.iter().filter_map(move |prefix| name.strip_prefix(prefix)).chain([name])
     }
 
     /// Has each name looked up anew, since a module may have appeared.
-    pub fn forget(&mut self) {
-        self.meanings.take();
+    pub fn clear_cache(&mut self) {
+        self.cache.take();
     }
 
     pub fn find(&self, name: &str) -> metart::Result<Option<Symbol>> {
-        if let Some(&known) = self.meanings.borrow().get(name) {
+        if let Some(&known) = self.cache.borrow().get(name) {
             return Ok(known);
         }
-        self.look_up(name).inspect(|&it| _ = self.meanings.borrow_mut().insert(name.to_owned(), it))
+        self.look_up(name).inspect(|&it| _ = self.cache.borrow_mut().insert(name.to_owned(), it))
     }
 
     fn look_up(&self, name: &str) -> metart::Result<Option<Symbol>> {
@@ -112,7 +112,8 @@ impl Namespaces {
         parts.collect()
     }
 
-    /// For a name that [`Namespaces::find`] does not know. It suggests the nearest, or one of `variables`.
+    /// For a name that [`Namespaces::find`] does not know. It suggests the nearest, or one of
+    /// `variables`.
     pub fn unknown<'a>(&self, name: &Name, variables: impl Iterator<Item = &'a str>) -> Failure {
         let (text, scope) = (&name.text, Some(enclosing(&name.text)).filter(|it| !it.is_empty()));
         let mut candidates: Vec<String> = variables.map(str::to_owned).collect();

@@ -1,6 +1,6 @@
 //! The facts that the log holds: results, and the state that a statement changed.
 
-use super::circles::Circles;
+use super::groups::VariableGroups;
 use super::inspect::summary;
 use super::value::Value;
 use super::variables::Variables;
@@ -26,14 +26,14 @@ pub struct Observer {
     large: Option<HashSet<String>>,
     /// The last value that was reported of each path.
     reported: HashMap<String, String>,
-    circles: Circles,
+    groups: VariableGroups,
 }
 
 impl Observer {
     pub fn new(permit: Permit, skips_large_objects: bool) -> Observer {
-        let (large, (reported, circles)) =
+        let (large, (reported, groups)) =
             (skips_large_objects.then(HashSet::default), Default::default());
-        Observer { permit, large, reported, circles }
+        Observer { permit, large, reported, groups }
     }
 
     /// What is new in the variables that a statement named, and in all that they reach.
@@ -86,8 +86,8 @@ impl Observer {
                 let roots: Vec<_> =
                     variable.flatten().into_iter().chain([(&*name, object)]).collect();
                 let names = mentioned.iter().map(String::as_str).chain(roots.iter().map(|it| it.0));
-                let met = variables.values(names);
-                let names = self.names(&roots, &met, variables);
+                let related = variables.values(names);
+                let names = self.names(&roots, &related, variables);
                 let permit = self.permit;
                 let taken =
                     self.limited(&roots, |_| ustream::handles::snapshot(permit, &roots, &names));
@@ -97,8 +97,8 @@ impl Observer {
         };
         entries.retain(|it| it.path == name || parents(&it.path).next() == Some(&name));
         if !value.is_temporary() {
-            // It belongs to some variable, which reports what lies behind its pointers. Of the values
-            // on the way to another, only a pointer has an entry.
+            // It belongs to some variable, which reports what lies behind its pointers. A parent
+            // path has an entry of its own only if it is a pointer.
             let paths: HashSet<String> = entries.iter().map(|it| it.path.clone()).collect();
             let is_behind_pointer = |path: &str| parents(path).skip(1).any(|it| paths.contains(it));
             entries.retain(|it| it.is_public || !is_behind_pointer(&it.path));
@@ -125,7 +125,8 @@ impl Observer {
         values.iter().filter_map(|&(name, value)| Some((name, self.object(value)?))).collect()
     }
 
-    /// The object in memory that a value is or points to. It may dangle, so only a snapshot may read it.
+    /// The object in memory that a value is or points to. It may dangle, so only a snapshot may
+    /// read it.
     fn object<'a>(&self, value: Arg<'a>) -> Option<Ref<'a>> {
         let found = match value.loaded() {
             pointer if pointer.form() != Form::Pointer => value,
@@ -150,21 +151,21 @@ impl Observer {
         PathValue { path: path.to_owned(), value, is_public: true }
     }
 
-    /// The variables that `roots` may lead to, in a statement in which those in `met` have come together.
+    /// Joins the groups of the `related` variables, and returns those that `roots` may point to.
     fn names<'a>(
         &mut self,
         roots: &[Named],
-        met: &[(&str, Arg)],
+        related: &[(&str, Arg)],
         variables: &'a Variables,
     ) -> Vec<Named<'a>> {
         let has_address = |value: Arg| !matches!(value.form(), Form::Immediate | Form::Null);
-        let mut met = met.iter().filter(|it| has_address(it.1)).map(|it| it.0);
-        self.circles.join(met.clone());
-        let circle = match met.next().filter(|_| roots.iter().any(|it| may_point(it.1.ty()))) {
-            Some(name) => self.circles.around(name, |it| variables.get(it).is_some()),
+        let mut related = related.iter().filter(|it| has_address(it.1)).map(|it| it.0);
+        self.groups.join(related.clone());
+        let group = match related.next().filter(|_| roots.iter().any(|it| may_point(it.1.ty()))) {
+            Some(name) => self.groups.members(name, |it| variables.get(it).is_some()),
             None => &[],
         };
-        let values = variables.values(circle.iter().map(String::as_str));
+        let values = variables.values(group.iter().map(String::as_str));
         self.objects(&values)
     }
 
@@ -176,12 +177,12 @@ impl Observer {
         assigned: &BTreeSet<String>,
     ) -> Vec<PathValue> {
         let (Some(&(first, _)), permit) = (roots.first(), self.permit) else { return Vec::new() };
-        let taken = self.limited(roots, |circles| {
-            circles.watcher(first).snapshot(permit, roots, names, |name| assigned.contains(name))
+        let taken = self.limited(roots, |groups| {
+            groups.watcher(first).snapshot(permit, roots, names, |name| assigned.contains(name))
         });
         taken.unwrap_or_else(|cause| {
-            // The marks cover these values, so they are news when they can be compared again.
-            *self.circles.watcher(first) = Watcher::default();
+            // These values are marked as not compared, so they must be reported again once they can be.
+            *self.groups.watcher(first) = Watcher::default();
             let is_covered =
                 |path: &str| roots.iter().any(|it| it.0 != path && it.0 == variable_of(path));
             self.reported.retain(|path, _| !is_covered(path));
@@ -193,13 +194,13 @@ impl Observer {
     fn limited(
         &mut self,
         roots: &[Named],
-        snapshot: impl FnOnce(&mut Circles) -> metart::Result<Vec<PathValue>>,
+        snapshot: impl FnOnce(&mut VariableGroups) -> metart::Result<Vec<PathValue>>,
     ) -> Result<Vec<PathValue>, String> {
         let too_large = || format!("the page compares at most {MAX_VALUES} values at once");
         if self.large.as_ref().is_some_and(|large| roots.iter().any(|it| large.contains(it.0))) {
             return Err(too_large());
         }
-        let entries = snapshot(&mut self.circles).map_err(|error| error.to_string())?;
+        let entries = snapshot(&mut self.groups).map_err(|error| error.to_string())?;
         let Some(large) = self.large.as_mut().filter(|_| entries.len() > MAX_VALUES) else {
             return Ok(entries);
         };

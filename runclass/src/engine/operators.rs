@@ -16,7 +16,9 @@ impl Engine {
         let operands = values.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
         let args = values.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
         let found = managed::Operator::find(&format!("operator{symbol}"), &args);
-        found.map(|it| self.enter(|permit| Ok(it.apply(permit, &operands)?.into()))).transpose()
+        found
+            .map(|it| self.call_library(|permit| Ok(it.apply(permit, &operands)?.into())))
+            .transpose()
     }
 
     pub(super) fn unary(&mut self, symbol: &str, operand: &Expr) -> Result<Value> {
@@ -82,11 +84,11 @@ impl Engine {
         let (a, b) = (left.arg()?, right.arg()?);
         if [a, b].iter().any(|it| it.shape().is_place() && it.ty().is_class()) {
             let operands = [left.operand()?, right.operand()?];
-            let had_acted = self.line.has_acted;
-            self.act()?;
+            let had_side_effects = self.line.has_side_effects;
+            self.mark_side_effect()?;
             match managed::Operator::compare(self.permit, symbol, operands)? {
                 Some(answer) => return Ok(self.plain(answer.into())),
-                None => self.line.has_acted = had_acted,
+                None => self.line.has_side_effects = had_side_effects,
             }
         }
         if let Some(result) = arithmetic::binary(symbol, a, b) {
@@ -146,7 +148,7 @@ impl Engine {
     pub(super) fn truth(&mut self, value: &Value) -> Result<bool> {
         match value.handle.plain_truth()? {
             Some(plain) => Ok(plain),
-            None => self.act().and_then(|()| Ok(value.handle.truth()?)),
+            None => self.mark_side_effect().and_then(|()| Ok(value.handle.truth()?)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Calls that leave nothing to overload choice: `f["(bool)"](1)`, and `f(default, 2)`.
+//! The syntax that names one overload, `f["(bool)"](1)`, or skips an argument, `f(default, 2)`.
 
 use crate::failure::{Failure, Result};
 use crate::syntax::{Expr, ExprKind, Literal};
@@ -45,6 +45,6 @@ pub fn select(method: Method, wanted: Option<&str>) -> Result<Method> {
 
 /// The runtime's names for the arguments that follow the first one that is left out.
 pub fn names_after_gap(positions: impl Iterator<Item = usize>) -> Vec<String> {
-    let moved = positions.enumerate().filter(|(given, position)| given != position);
+    let moved = positions.enumerate().filter(|(index, position)| index != position);
     moved.map(|(_, position)| format!("#{}", position + 1)).collect()
 }

@@ -5,9 +5,11 @@ use super::inspect::{Inspection, Node, Row};
 use super::value::Value;
 use super::{Engine, Line, catalogue, graph};
 use crate::failure::Result;
+use crate::log::ModuleName;
 use crate::log::RESULT;
-use crate::protocol::{Changed, ModuleName, Query};
-use crate::syntax::{Command, Name, Span, is_keyword, is_word_character, parse_expression};
+use crate::protocol::{Changed, Query};
+use crate::span::Span;
+use crate::syntax::{Command, Name, is_keyword, is_word_character, parse_expression};
 use serde_json::json;
 
 /// How many rows one inspection gives, unless it asks for another number.
@@ -16,7 +18,7 @@ const DEFAULT_ROWS: usize = 100;
 impl Engine {
     pub fn answer(&mut self, query: Query) -> Result<serde_json::Value> {
         self.line = Line { is_query: true, ..Line::default() };
-        self.namespaces.forget();
+        self.namespaces.clear_cache();
         Ok(match query {
             Query::Modules {} => {
                 let name = |it: metart::Module| ModuleName {

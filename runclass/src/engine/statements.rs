@@ -5,7 +5,7 @@ use super::value::Value;
 use super::{Engine, arithmetic};
 use crate::failure::{At, Failure, FailureKind, Result};
 use crate::log::RESULT;
-use crate::protocol::Answer;
+use crate::protocol::ResultFormat;
 use crate::syntax::{
     Declaration, Expr, ExprKind, Initializer, Name, Operator, Statement, TypeName,
 };
@@ -30,7 +30,8 @@ impl Engine {
         match statement {
             Statement::Expression(
                 expr @ Expr {
-                    kind: ExprKind::Assign(..) | ExprKind::Step(..) | ExprKind::StepAfter(..),
+                    kind:
+                        ExprKind::Assign(..) | ExprKind::PreIncrement(..) | ExprKind::PostIncrement(..),
                     ..
                 },
             ) => self.evaluate(expr).map(drop),
@@ -39,12 +40,14 @@ impl Engine {
             }
             Statement::Expression(expr) => {
                 let value = self.evaluate(expr)?;
-                self.give(value, result_style()).at(expr.span)
+                self.report_result(value, result_style()).at(expr.span)
             }
             Statement::Declaration(declaration) => self.declare(declaration),
             Statement::Assert(condition) => self.assert(condition),
             Statement::Delete(names) => names.iter().try_for_each(|name| self.delete(name)),
-            Statement::UsingNamespace(name) => self.namespaces.add(name).and_then(|()| self.act()),
+            Statement::UsingNamespace(name) => {
+                self.namespaces.add(name).and_then(|()| self.mark_side_effect())
+            }
             Statement::Try(body) => self.run(body).or_else(|failure| self.catch(failure)),
             Statement::For { start, condition, step, body } => {
                 self.line.loops += 1;
@@ -115,7 +118,7 @@ impl Engine {
             return Err(Failure::not_found(format!("there is no variable `{}`{hint}", name.text))
                 .at(name.span));
         }
-        self.act()?;
+        self.mark_side_effect()?;
         self.variables.remove(&name.text);
         Ok(())
     }
@@ -158,14 +161,14 @@ impl Engine {
         {
             return Ok(value);
         }
-        self.act()?;
+        self.mark_side_effect()?;
         match ty {
             Some(ty) => value.converted(ty),
             None if is_place && own.is_class() => value.converted(own).map_err(|failure| Failure {
                 message: format!("{failure}; `auto` copies, and `auto&` would not"),
                 ..failure
             }),
-            None => value.kept(),
+            None => value.into_stored(),
         }
     }
 
@@ -180,7 +183,7 @@ impl Engine {
                 metart::container::len(items.arg()?)? + usize::from(items.arg()?.shape().is_text())
             }
         };
-        self.act()?;
+        self.mark_side_effect()?;
         items.converted(Type::array_of(element, len)?)
     }
 
@@ -194,7 +197,7 @@ impl Engine {
         if !refusal.is_empty() {
             return Err(Failure::refused(refusal).at(name.span));
         }
-        self.act()?;
+        self.mark_side_effect()?;
         self.variables.bind(&name.text, value, declared);
         self.note_assigned(&name.text);
         Ok(())
@@ -204,15 +207,15 @@ impl Engine {
         if self.observer.is_some() {
             self.line.assigned.insert(name.to_owned());
         }
-        match self.line.answer {
+        match self.line.format {
             _ if self.line.loops > 0 => {}
-            Answer::Echo => {
+            ResultFormat::Echo => {
                 let node = self.variables.get(name).and_then(|it| Node::root(name, &it.value).ok());
                 let echo = node.map(|it| format!("{name} = {}", it.brief(ECHOED_VALUES)));
                 self.line.printed.extend(echo);
             }
-            Answer::Data { .. } => self.line.data = self.variable_data(name),
-            Answer::Text | Answer::Rerun => {}
+            ResultFormat::Data { .. } => self.line.data = self.variable_data(name),
+            ResultFormat::Text | ResultFormat::Rerun => {}
         }
     }
 }

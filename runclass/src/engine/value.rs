@@ -8,7 +8,7 @@ use std::rc::Rc;
 #[derive(Clone, Copy, PartialEq)]
 enum Category {
     Temporary,
-    /// It is a variable's.
+    /// It belongs to a variable.
     Named,
     Moved,
 }
@@ -85,11 +85,12 @@ impl Value {
             .ok_or_else(|| Failure::refused("this must be a whole number, 0 or more"))
     }
 
-    /// What a variable holds of it: the same object, but its own number, pointer or string.
-    pub fn kept(self) -> Result<Value> {
+    /// The value as a variable stores it: an object is shared, and a number, pointer or string is
+    /// copied.
+    pub fn into_stored(self) -> Result<Value> {
         let arg = self.arg()?;
         if let Some(items) = &self.items {
-            let items = items.iter().cloned().map(Value::kept).collect::<Result<_>>()?;
+            let items = items.iter().cloned().map(Value::into_stored).collect::<Result<_>>()?;
             return Value::list(self.handle.permit(), items);
         }
         Ok(match arg.number() {
@@ -127,12 +128,12 @@ impl Value {
             let is_moved = self.category == Category::Moved;
             return Ok(if is_moved { self.handle.taken() } else { self.handle.copied() }?.into());
         }
-        let given: Vec<&Value> =
+        let sources: Vec<&Value> =
             self.items.as_ref().map_or(vec![self], |items| items.iter().collect());
-        let args = given.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
+        let args = sources.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
         match Klass::of(ty).map(Klass::constructors) {
             Ok(constructors) if ty.class().is_some() && constructors.accepts(&Arg::VOID, &args) => {
-                Value::call(permit, constructors, None, &given)
+                Value::call(permit, constructors, None, &sources)
             }
             Ok(constructors)
                 if ty.standard().is_some() && constructors.accepts(&Arg::VOID, &[]) =>
@@ -159,7 +160,7 @@ impl Value {
         Some(self.owner(self.handle.find_member(name).ok()??))
     }
 
-    /// A number comes in place, so that a call can write to it.
+    /// A number is returned as an lvalue, so that a call can write to it.
     pub fn field(&self, field: Field) -> Result<Value> {
         let place = field.ty().storage_scalar().and_then(|_| self.handle.field_place(field).ok());
         Ok(place.map_or_else(|| self.handle.field(field), Ok)?.into())

@@ -7,13 +7,13 @@ use metart::{Arg, Type};
 
 pub struct Variable {
     pub value: Value,
-    /// What it was declared as. It is then assigned to, where any other is bound anew.
+    /// Its declared type, if any. `=` assigns to a declared variable, and rebinds any other.
     pub declared: Option<Type>,
     serial: u64,
 }
 
 impl Variable {
-    /// That of the object that it is or points to.
+    /// The type of the object that it is or points to.
     pub fn dynamic_type(&self) -> Option<Type> {
         let arg = self.value.arg().ok()?;
         let is_smart = arg.shape().is_place() && arg.ty().is_class();
@@ -49,7 +49,7 @@ impl Variables {
         self.by_name.keys().map(String::as_str)
     }
 
-    /// Those of these names, oldest first and once each.
+    /// The variables with these names, oldest first and each once.
     fn by_age<'n>(
         &self,
         names: impl Iterator<Item = &'n str>,
@@ -65,7 +65,7 @@ impl Variables {
         self.by_age(names).filter_map(|(name, value)| Some((name, value.arg().ok()?))).collect()
     }
 
-    /// Likewise, for all.
+    /// All variables, oldest first, as the inspector shows them.
     pub fn nodes(&self) -> Vec<Node<'_>> {
         self.by_age(self.names()).filter_map(|(name, it)| Node::root(name, it).ok()).collect()
     }

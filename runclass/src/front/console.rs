@@ -1,11 +1,13 @@
 //! What the prompt and scripts share: lines go in, results are printed, and the log is kept.
 
 use crate::failure::{Failure, Result, count};
-use crate::log::{self, Draft, Log};
-use crate::protocol::Answer;
+use crate::log::Log;
+use crate::protocol::ResultFormat;
+use crate::record;
+use crate::record::Draft;
 use crate::session::{Session, Setup, resolve};
 use crate::syntax::{Command, Verb};
-use crate::worker::{Conditions, Memory};
+use crate::worker::{Conditions, MemoryFill};
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -13,16 +15,16 @@ use std::path::Path;
 pub struct Console {
     pub session: Session,
     draft: Option<Draft>,
-    answer: Answer,
+    format: ResultFormat,
 }
 
 impl Console {
-    pub fn start(setup: Setup, record: Option<&Path>, answer: Answer) -> Result<Console> {
+    pub fn start(setup: Setup, record: Option<&Path>, format: ResultFormat) -> Result<Console> {
         let draft = record.map(Draft::new).transpose()?;
         let conditions =
-            record.map_or_else(Conditions::default, |_| Conditions::observed(Memory::Zeroed));
+            record.map_or_else(Conditions::default, |_| Conditions::observed(MemoryFill::Zeroed));
         let session = Session::start(setup, conditions, true)?;
-        Ok(Console { session, draft, answer })
+        Ok(Console { session, draft, format })
     }
 
     /// Runs a line and prints its result. It breaks at `quit`.
@@ -36,7 +38,7 @@ impl Console {
     }
 
     fn execute(&mut self, line: &str) -> Result<()> {
-        let evaluated = self.session.execute(line, self.answer.clone());
+        let evaluated = self.session.execute(line, self.format.clone());
         let kept = self.draft.as_mut().map_or(Ok(()), |draft| draft.catch_up(&self.session));
         if let Some(text) = evaluated.text {
             writeln!(std::io::stdout(), "{text}").map_err(|it| Failure::cannot("print", it))?;
@@ -52,8 +54,8 @@ impl Console {
             return Err(Failure::syntax(format!("write `{}`", Verb::Record.usage())));
         };
         let path = &resolve(file);
-        log::check_target(path)?;
-        let log = log::record(&self.session.setup, self.session.steps()?)?;
+        record::check_target(path)?;
+        let log = record::record(&self.session.setup, self.session.steps()?)?;
         log.write(path)?;
         announce(&log, path);
         Ok(())
@@ -68,11 +70,11 @@ impl Console {
             return deleted;
         }
         let (setup, longest) = (self.session.setup.clone(), self.session.longest);
-        let first = Log::draft_of(&self.session)?;
+        let first = self.session.draft_log()?;
         // The library may hold a lock or a port that the second run needs.
         drop(self.session);
         let unfinished = format!("{} is only a draft, because", draft.path.display());
-        let finished = log::finish(&setup, &first, longest)
+        let finished = record::finish(&setup, &first, longest)
             .and_then(|log| draft.replace_with(&log).map(|path| announce(&log, &path)));
         finished.map_err(|failure| Failure::refused(format!("{unfinished} {failure}"))).and(deleted)
     }

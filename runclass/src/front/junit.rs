@@ -2,7 +2,8 @@
 
 use super::replay::explain;
 use crate::failure::{Failure, Result};
-use crate::log::{Log, Replay};
+use crate::log::Log;
+use crate::record::Replay;
 use metart_support::output;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::name::QName;

@@ -1,4 +1,4 @@
-//! The ways in: the prompt, scripts, replay, the socket and the page.
+//! The front ends: the prompt, scripts, replay, the socket and the page.
 //!
 //! Invariant: each only carries lines to a session and shows what comes back.
 

@@ -3,7 +3,7 @@
 use super::console::Console;
 use super::report::{self, Origin};
 use crate::failure::{Failure, Result};
-use crate::protocol::{Answer, Completion, Query};
+use crate::protocol::{Completion, Query, ResultFormat};
 use crate::session::Setup;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -30,7 +30,7 @@ pub fn run(setup: Setup, record: Option<&Path>) -> Result<u8> {
     let interrupt = setup.interrupt.clone();
     signal_hook::flag::register(SIGINT, interrupt.clone())
         .map_err(|cause| Failure::cannot("handle Ctrl-C", cause))?;
-    let console = RefCell::new(Console::start(setup.pinned(), record, Answer::Echo)?);
+    let console = RefCell::new(Console::start(setup.pinned(), record, ResultFormat::Echo)?);
     let conversation = converse(&console);
     interrupt.store(false, Ordering::Relaxed);
     console.into_inner().finish()?;
@@ -64,7 +64,7 @@ fn converse(console: &RefCell<Console>) -> rustyline::Result<()> {
                 Ok(ControlFlow::Continue(())) => continue,
                 Ok(ControlFlow::Break(())) => return Ok(()),
                 Err(failure) => {
-                    report::error_in(&failure, &Origin { statement, place: None }, None);
+                    report::error_in(&failure, &Origin { statement, location: None }, None);
                     if failure.lost_objects() && console.borrow().session.can_rebuild() {
                         offer_rebuild(&mut editor, console);
                     }
@@ -79,7 +79,7 @@ fn offer_rebuild(editor: &mut LineEditor, console: &RefCell<Console>) {
     let assistant = editor.helper_mut().map(|it| Assistant(it.0));
     editor.set_helper(None);
     let question = "The objects are gone. Rebuild them from the statements so far? [Y/n] ";
-    // Any other reply is a statement that was typed ahead, and must not pass for a no.
+    // Any other reply is a statement that was typed ahead, and must not be taken for "no".
     let is_wanted = loop {
         match editor.readline(question).map(|it| it.trim().to_lowercase()).as_deref() {
             Ok("" | "y" | "yes" | "rebuild") => break true,

@@ -2,7 +2,9 @@
 
 use super::{console, junit};
 use crate::failure::{Result, count};
-use crate::log::{self, Log, Strictness, Verdict};
+use crate::log::{Log, Strictness};
+use crate::record;
+use crate::record::Verdict;
 use crate::session::Setup;
 use std::path::Path;
 
@@ -18,7 +20,8 @@ pub fn run(
     if let Some(report) = report {
         junit::check_target(report, path)?;
     }
-    let replayed = Log::read(path).and_then(|log| Ok((log::replay(setup, &log, strictness)?, log)));
+    let replayed =
+        Log::read(path).and_then(|log| Ok((record::replay(setup, &log, strictness)?, log)));
     if let Some(report) = report {
         junit::write(report, path, &replayed)?;
     }
@@ -39,7 +42,7 @@ pub fn run(
 }
 
 pub fn update(setup: &Setup, path: &Path) -> Result<u8> {
-    let updated = log::update(setup, &Log::read(path)?)?;
+    let updated = record::update(setup, &Log::read(path)?)?;
     updated.write(path)?;
     console::announce(&updated, path);
     Ok(0)

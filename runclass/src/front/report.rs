@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 pub struct Origin<'a> {
     pub statement: &'a str,
     /// The file and the line; none at the prompt.
-    pub place: Option<(&'a str, usize)>,
+    pub location: Option<(&'a str, usize)>,
 }
 
 pub fn error(failure: &Failure) {
@@ -17,13 +17,13 @@ pub fn error(failure: &Failure) {
 
 /// Shows the statement, with its faulty word underlined.
 pub fn error_in(failure: &Failure, origin: &Origin, help: Option<&str>) {
-    let Origin { statement, place } = *origin;
+    let Origin { statement, location } = *origin;
     let whole = statement.len() - statement.trim_start().len()..statement.len();
     let span = failure.span.map(|span| span.start..span.end);
     let span = span.filter(|span| statement.get(span.clone()).is_some()).unwrap_or(whole);
     let snippet = Snippet::source(statement).annotation(AnnotationKind::Primary.span(span));
     let (first, more) = failure.message.split_once('\n').unwrap_or((&failure.message, ""));
-    let (title, snippet) = match place {
+    let (title, snippet) = match location {
         Some((file, line)) => {
             (format!("line {line}: {first}"), snippet.path(file).line_start(line))
         }

@@ -3,7 +3,7 @@
 use super::console::Console;
 use super::report::{self, Origin};
 use crate::failure::{Failure, FailureKind, Result};
-use crate::protocol::Answer;
+use crate::protocol::ResultFormat;
 use crate::session::Setup;
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
@@ -28,7 +28,7 @@ pub fn run(setup: Setup, file: Option<&Path>, record: Option<&Path>) -> Result<u
     flag::register_conditional_default(SIGINT, setup.interrupt.clone())
         .and_then(|_| flag::register(SIGINT, setup.interrupt.clone()))
         .map_err(|cause| Failure::cannot("handle Ctrl-C", cause))?;
-    let mut console = Console::start(setup, record, Answer::Text)?;
+    let mut console = Console::start(setup, record, ResultFormat::Text)?;
     let succeeded = run_lines(&mut console, input, &name);
     console.finish()?;
     Ok((!succeeded).into())
@@ -52,7 +52,7 @@ fn run_lines(console: &mut Console, input: impl BufRead, name: &str) -> bool {
                     .then_some("if it is meant to throw, put `try` before it");
                 report::error_in(
                     &failure,
-                    &Origin { statement, place: Some((name, number)) },
+                    &Origin { statement, location: Some((name, number)) },
                     help,
                 );
                 return false;
@@ -64,5 +64,5 @@ fn run_lines(console: &mut Console, input: impl BufRead, name: &str) -> bool {
 
 pub fn describe(setup: Setup, name: Option<&str>) -> Result<u8> {
     let line = name.map_or_else(|| ":describe".to_owned(), |name| format!(":describe {name}"));
-    Console::start(setup, None, Answer::Text)?.run(&line).map(|_| 0)
+    Console::start(setup, None, ResultFormat::Text)?.run(&line).map(|_| 0)
 }

@@ -1,7 +1,7 @@
-//! Finds where a run departs from a log.
+//! Finds where a run differs from a log.
 
-use super::known::Known;
-use super::{Fact, FactKind, RESULT, is_mark};
+use super::latest::LatestValues;
+use super::steps::{Fact, FactKind, RESULT, is_mark};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fmt;
@@ -14,11 +14,17 @@ const EXCERPT_LEN: usize = 160;
 #[serde(default)]
 pub struct Strictness {
     /// Let real numbers differ by this much, or by this share of their size if that is above 1
-    #[arg(long, value_name = "NUMBER", default_value_t = 0.0, value_parser = crate::cli::non_negative)]
+    #[arg(long, value_name = "NUMBER", default_value_t = 0.0, value_parser = non_negative)]
     pub tolerance: f64,
     /// Compare no state, as after a change to the private layout
     #[arg(long)]
     pub results_only: bool,
+}
+
+/// Parses a number on the command line.
+pub fn non_negative(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|it: &f64| (0.0..1e15).contains(it));
+    number.ok_or_else(|| "expected a number, 0 or more".to_owned())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,8 +50,8 @@ impl fmt::Display for Difference {
 
 #[derive(Default)]
 pub struct Comparison {
-    recorded: Known,
-    now: Known,
+    recorded: LatestValues,
+    now: LatestValues,
 }
 
 impl Comparison {

@@ -1,8 +1,7 @@
 //! A log as text. docs/runclass.md describes the format.
 
-use super::{Fact, FactKind, Log, RESULT, Step};
+use super::steps::{Fact, FactKind, Log, ModuleName, RESULT, Step};
 use crate::failure::{Failure, Result};
-use crate::protocol::ModuleName;
 use crate::syntax::unquoted;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::fmt;
@@ -37,7 +36,7 @@ impl Log {
     }
 
     /// The format's version, if `text` is a log.
-    pub(super) fn version(text: &str) -> Option<u32> {
+    pub fn version(text: &str) -> Option<u32> {
         text.trim_start_matches('\u{feff}')
             .lines()
             .next()?

@@ -1,167 +1,18 @@
-//! The log: statements, and the facts that each one brought about.
+//! The log as data: its text, and how two runs are compared and merged. `record` makes the runs.
 //!
-//! Invariant: a step holds only the state that it changed, so what a log expects of a field is the
-//! last thing that it said of it.
+//! Invariant: a step holds only the state that it changed, so the expected value of a field is the
+//! last one in the log.
 
 mod compare;
-mod draft;
 mod format;
-mod known;
-mod rerun;
+mod latest;
 mod stability;
+mod steps;
 
-pub use compare::{Comparison, Difference, Strictness};
-pub use draft::{Draft, check_target};
-pub use known::parents;
-pub use rerun::{Replay, Verdict, finish, record, record_observed, replay, update};
-
-use crate::failure::{Failure, FailureKind, Result};
-use crate::protocol::ModuleName;
-use crate::session::Session;
-use crate::syntax::quote;
-use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
-use std::sync::Arc;
-
-/// The path of a statement's value.
-pub const RESULT: &str = "_";
-
-/// The value of what differs from run to run.
-const UNSTABLE: &str = "<unstable>";
-
-const STOPPED: &str = "stopped";
-const ERROR: &str = "error";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Log {
-    pub modules: Vec<ModuleName>,
-    /// Its session never ended, so nothing in it is marked unstable.
-    pub is_draft: bool,
-    /// The library crashes unless fresh memory is zeroed.
-    pub needs_zeroed_memory: bool,
-    pub steps: Vec<Step>,
-}
-
-impl Log {
-    /// What a session has done so far.
-    pub fn draft_of(session: &Session) -> Result<Log> {
-        let (modules, steps) = (session.modules.clone(), session.steps()?.to_vec());
-        Ok(Log { modules, is_draft: true, needs_zeroed_memory: false, steps })
-    }
-
-    /// How many values are marked unstable, and how many cannot be compared.
-    pub fn marks(&self) -> [usize; 2] {
-        [true, false].map(|is_unstable| {
-            let mut marked = HashSet::new();
-            for (at, step) in self.steps.iter().enumerate() {
-                let is_counted =
-                    |it: &&Fact| is_mark(&it.value) && (it.value == UNSTABLE) == is_unstable;
-                // A field is one value throughout, but each statement has a result of its own.
-                let identity =
-                    |it: &Fact| (it.path.clone(), it.path.starts_with(RESULT).then_some(at));
-                marked.extend(step.facts.iter().filter(is_counted).map(identity));
-            }
-            marked.len()
-        })
-    }
-}
-
-/// The stream that a `load` read.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Input {
-    pub bytes: Arc<Vec<u8>>,
-    /// An earlier statement saved it, and so makes it again in a replay.
-    pub was_saved: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Step {
-    pub statement: String,
-    pub input: Option<Input>,
-    pub facts: Vec<Fact>,
-    /// In the file that it was read from.
-    pub line: usize,
-}
-
-impl Step {
-    pub fn bare(statement: &str) -> Step {
-        Step { statement: statement.to_owned(), input: None, facts: Vec::new(), line: 0 }
-    }
-
-    /// Stands for a loss of the objects that no statement caused.
-    pub fn worker_ended() -> Step {
-        let facts = vec![Fact::pathless(FactKind::Failure, STOPPED.to_owned())];
-        Step { facts, ..Step::bare("// The worker ended here.") }
-    }
-
-    /// With no fact but how it failed.
-    pub fn outline(&self) -> Step {
-        let facts = self.facts.iter().filter(|fact| fact.kind == FactKind::Failure).cloned();
-        Step { facts: facts.collect(), input: self.input.clone(), ..Step::bare(&self.statement) }
-    }
-
-    /// The stream that a log must hold for it.
-    fn held_input(&self) -> Option<&Input> {
-        self.input.as_ref().filter(|input| !input.was_saved)
-    }
-
-    pub fn failure(&self) -> Option<&str> {
-        self.facts.iter().find(|fact| fact.kind == FactKind::Failure).map(|fact| &*fact.value)
-    }
-
-    pub fn lost_objects(&self) -> bool {
-        self.failure().is_some_and(|it| it == STOPPED || it.starts_with("crashes "))
-    }
-}
-
-/// In the order in which they are compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum FactKind {
-    /// An exception, an error or a crash.
-    Failure,
-    /// What a caller sees: the public part of a value, or an out-parameter.
-    Result,
-    /// What went to standard output.
-    Output,
-    State,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fact {
-    pub kind: FactKind,
-    pub path: String,
-    /// Exact, and free of addresses. One in angle brackets is a mark: it stands for any value, of
-    /// this path and of all below it.
-    pub value: String,
-}
-
-impl Fact {
-    fn pathless(kind: FactKind, value: String) -> Fact {
-        let path = if kind == FactKind::Failure { "_!" } else { "_|" };
-        Fact { kind, path: path.to_owned(), value }
-    }
-
-    /// Our own wording is left out, since a later release may change it.
-    pub fn of_failure(failure: &Failure) -> Fact {
-        let cause = failure.cause.as_deref().unwrap_or_default();
-        let value = match failure.kind {
-            FailureKind::Exception => format!("throws {}", quote(cause.as_bytes())),
-            FailureKind::Crash => format!("crashes {cause}"),
-            FailureKind::Stopped => STOPPED.to_owned(),
-            _ => ERROR.to_owned(),
-        };
-        Fact::pathless(FactKind::Failure, value)
-    }
-
-    pub fn of_output(printed: &[u8]) -> Option<Fact> {
-        let lines: Vec<_> = printed.split_inclusive(|&byte| byte == b'\n').map(quote).collect();
-        (!lines.is_empty()).then(|| Fact::pathless(FactKind::Output, lines.join("\n")))
-    }
-}
-
-fn is_mark(value: &str) -> bool {
-    value.starts_with('<')
-}
+pub use compare::{Comparison, Difference, Strictness, non_negative};
+pub use latest::parents;
+pub use stability::{keep_marks, merge};
+pub use steps::{ERROR, Fact, FactKind, Input, Log, ModuleName, RESULT, STOPPED, Step, UNSTABLE};
 
 #[cfg(test)]
 mod tests;

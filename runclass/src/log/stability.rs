@@ -1,21 +1,23 @@
 //! Merges two runs of the same statements, and marks what they disagree on.
 
-use super::known::{Known, parents};
-use super::{Fact, FactKind, RESULT, Step, UNSTABLE, is_mark};
+use super::latest::{LatestValues, parents};
+use super::steps::{Fact, FactKind, RESULT, Step, UNSTABLE, is_mark};
 use std::collections::{HashMap, HashSet};
 
 /// The steps of `first`, with each fact that `second` does not confirm marked unstable.
 pub fn merge(first: &[Step], second: &[Step]) -> Vec<Step> {
     let mut merger = Merger::default();
     let steps = first.iter().zip(second);
-    steps.map(|(a, b)| Step { facts: merger.step(&a.facts, &b.facts), ..a.outline() }).collect()
+    steps
+        .map(|(a, b)| Step { facts: merger.step(&a.facts, &b.facts), ..a.without_values() })
+        .collect()
 }
 
 #[derive(Default)]
 struct Merger {
-    first: Known,
-    second: Known,
-    written: Known,
+    first: LatestValues,
+    second: LatestValues,
+    written: LatestValues,
     /// Fields that the library has overwritten with a value that varies. If two runs agree on one
     /// later, that is chance. An uninitialised field is not among them: it is stable once it is set.
     varying: HashSet<String>,
@@ -65,7 +67,7 @@ impl Merger {
             .unwrap_or(UNSTABLE)
     }
 
-    /// The largest part of an object around `path` that is marked all over, as `path` is.
+    /// The outermost parent of `path` whose values all have the same mark, or else `path`.
     fn widest<'a>(&self, path: &'a str, cache: &mut HashMap<&'a str, bool>) -> &'a str {
         let is_all_marked = |parent: &str| {
             let mut values = self.first.below(parent).map(|(path, _)| self.merged_value(path));
@@ -80,7 +82,7 @@ impl Merger {
 /// Marks in `steps` what `marked`, a log of the same statements, has as unstable at that point.
 pub fn keep_marks(marked: &[Step], steps: &mut [Step]) {
     let (mut marks, mut values, mut written) =
-        (Known::default(), Known::default(), Known::default());
+        (LatestValues::default(), LatestValues::default(), LatestValues::default());
     for (marked, step) in marked.iter().zip(steps) {
         marks.advance(&marked.facts);
         values.advance(&step.facts);

@@ -7,8 +7,9 @@ pub mod envelope;
 mod statements;
 
 use crate::failure::Failure;
-use crate::log::{self, Log, Strictness};
-use crate::protocol::{Answer, Query};
+use crate::log::{Log, Strictness};
+use crate::protocol::{Query, ResultFormat};
+use crate::record;
 use crate::session::{Session, Setup};
 use crate::worker::Conditions;
 use envelope::Fault;
@@ -55,7 +56,9 @@ impl Service {
     fn call(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
         let statement = match method {
             "eval" => match parse(params)? {
-                Eval { statement, text: true } => return self.execute(&statement, Answer::Echo),
+                Eval { statement, text: true } => {
+                    return self.execute(&statement, ResultFormat::Echo);
+                }
                 Eval { statement, .. } => statement,
             },
             "create" => statements::create(parse(params)?)?,
@@ -63,7 +66,7 @@ impl Service {
             "get" => statements::get(parse(params)?)?,
             "set" => statements::set(parse(params)?)?,
             "release" => statements::release(parse(params)?)?,
-            "rebuild" => return self.execute("rebuild", Answer::Echo),
+            "rebuild" => return self.execute("rebuild", ResultFormat::Echo),
             "history" => {
                 return Ok(self.session.steps()?.iter().map(|it| &*it.statement).collect());
             }
@@ -74,14 +77,14 @@ impl Service {
                 return self.session.query(query).map_err(|failure| self.fault(failure));
             }
         };
-        let result =
-            self.execute(&statement, Answer::Data { handle: format!("${}", self.handles + 1) })?;
+        let result = self
+            .execute(&statement, ResultFormat::Data { handle: format!("${}", self.handles + 1) })?;
         self.handles += u64::from(result["value"].get("object").is_some());
         Ok(result)
     }
 
-    fn execute(&mut self, statement: &str, answer: Answer) -> Result<Value, Fault> {
-        let evaluated = self.session.execute(statement, answer);
+    fn execute(&mut self, statement: &str, format: ResultFormat) -> Result<Value, Fault> {
+        let evaluated = self.session.execute(statement, format);
         if let Some(failure) = evaluated.failure {
             return Err(self.fault(failure).with("statement", statement));
         }
@@ -97,13 +100,13 @@ impl Service {
     }
 
     fn log(&self) -> Result<Log, Failure> {
-        log::record(&self.session.setup, self.session.steps()?)
+        record::record(&self.session.setup, self.session.steps()?)
     }
 
     fn replay(&self, Replay { log, strictness }: Replay) -> Result<Value, Fault> {
         let log = log.map_or_else(|| self.log().map(|log| log.to_string()), Ok)?;
         let log = Log::from_bytes(log.into()).map_err(|it| Failure::cannot("read the log", it))?;
-        let replay = log::replay(&self.session.setup.unpinned(), &log, strictness)?;
+        let replay = record::replay(&self.session.setup.unpinned(), &log, strictness)?;
         Ok(json!({ "statements": log.steps.len(), "difference": replay.first_difference() }))
     }
 }

@@ -14,7 +14,7 @@ pub struct Files {
     /// The digest of what `save` last wrote to each.
     written: HashMap<PathBuf, u128>,
     /// What it would have written, in statements that ran again.
-    withheld: HashMap<PathBuf, Arc<Vec<u8>>>,
+    unwritten: HashMap<PathBuf, Arc<Vec<u8>>>,
     /// What `load` last read of each, so that the same bytes are kept once.
     read: HashMap<PathBuf, Arc<Vec<u8>>>,
 }
@@ -29,7 +29,7 @@ pub fn resolve(file: &str) -> PathBuf {
 impl Files {
     pub fn read(&mut self, file: &str, is_rerun: bool) -> Result<Input> {
         let path = resolve(file);
-        if let Some(bytes) = self.withheld.get(&path).filter(|_| is_rerun) {
+        if let Some(bytes) = self.unwritten.get(&path).filter(|_| is_rerun) {
             return Ok(Input { bytes: bytes.clone(), was_saved: true });
         }
         let bytes = std::fs::read(&path)
@@ -42,7 +42,7 @@ impl Files {
         Ok(Input { bytes: kept.clone(), was_saved })
     }
 
-    /// Gives a line that says where the stream went.
+    /// Returns a message that says where the stream went.
     pub fn write(&mut self, file: &str, stream: &[u8]) -> Result<String> {
         let path = resolve(file);
         metart_support::output::check_kind(&path, "a stream", ustream::begins_like_a_stream)
@@ -53,7 +53,7 @@ impl Files {
         Ok(note)
     }
 
-    pub fn withhold(&mut self, file: &str, stream: Vec<u8>) {
-        self.withheld.insert(resolve(file), stream.into());
+    pub fn keep_unwritten(&mut self, file: &str, stream: Vec<u8>) {
+        self.unwritten.insert(resolve(file), stream.into());
     }
 }

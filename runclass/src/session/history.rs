@@ -1,6 +1,5 @@
 //! The steps of a session, and which of them a rebuild runs again.
 
-use super::verb;
 use crate::failure::{Failure, Result};
 use crate::log::Step;
 use crate::syntax::Verb;
@@ -38,7 +37,8 @@ impl History {
     /// Those that made the present objects, and the objects that crashes took.
     pub fn live_steps(&self) -> impl Iterator<Item = &Step> {
         let steps = self.steps[self.first_live..].iter();
-        steps.filter(|step| !step.lost_objects() && verb(&step.statement) != Some(Verb::Rebuild))
+        steps
+            .filter(|step| !step.lost_objects() && Verb::of(&step.statement) != Some(Verb::Rebuild))
     }
 
     pub fn add(&mut self, step: Step, is_reset: bool) {

@@ -4,18 +4,19 @@
 
 mod files;
 mod history;
+mod loaded;
 mod output;
 mod process;
 mod rebuild;
-mod release;
 mod setup;
 
 pub use files::resolve;
 pub use setup::Setup;
 
 use crate::failure::{Failure, FailureKind, Result};
-use crate::log::{Fact, Input, Step};
-use crate::protocol::{self, Answer, Changed, Evaluated, ModuleName, Query, Request};
+use crate::log::ModuleName;
+use crate::log::{Fact, Input, Log, Step};
+use crate::protocol::{self, Changed, Evaluated, Query, Request, ResultFormat};
 use crate::syntax::{Command, Verb};
 use crate::worker::Conditions;
 use files::Files;
@@ -63,9 +64,9 @@ impl Session {
             }
             _ => failure,
         })?;
-        let release = session.worker.as_ref().map(Process::release);
-        match session.setup.release.as_ref().zip(release.as_ref()) {
-            None => session.setup.release = release.map(Into::into),
+        let loaded_files = session.worker.as_ref().map(Process::loaded_files);
+        match session.setup.loaded_files.as_ref().zip(loaded_files.as_ref()) {
+            None => session.setup.loaded_files = loaded_files.map(Into::into),
             Some((first, now)) => {
                 if let Some(file) = first.changed_in(now) {
                     let message =
@@ -80,6 +81,12 @@ impl Session {
     /// The statements so far, with their facts if the session observes them.
     pub fn steps(&self) -> Result<&[Step]> {
         self.history.steps()
+    }
+
+    /// The steps so far, as a log in which nothing is marked unstable yet.
+    pub fn draft_log(&self) -> Result<Log> {
+        let (modules, steps) = (self.modules.clone(), self.steps()?.to_vec());
+        Ok(Log { modules, is_draft: true, needs_zeroed_memory: false, steps })
     }
 
     /// Whether there may be objects for a `reset` to destroy.
@@ -141,15 +148,15 @@ impl Session {
     }
 
     /// Runs one line.
-    pub fn execute(&mut self, statement: &str, answer: Answer) -> Evaluated {
-        self.execute_with(statement, answer, None)
+    pub fn execute(&mut self, statement: &str, format: ResultFormat) -> Evaluated {
+        self.execute_with(statement, format, None)
     }
 
     /// The same. A `load` takes `input`, if that is given, in place of its file.
     pub fn execute_with(
         &mut self,
         statement: &str,
-        answer: Answer,
+        format: ResultFormat,
         input: Option<Input>,
     ) -> Evaluated {
         if statement.contains('\n') {
@@ -160,12 +167,12 @@ impl Session {
             let message = "a carriage return stands inside this line: end lines with LF or CRLF";
             return Failure::syntax(message).into();
         }
-        let (start, is_rebuild) = (Instant::now(), verb(statement) == Some(Verb::Rebuild));
+        let (start, is_rebuild) = (Instant::now(), Verb::of(statement) == Some(Verb::Rebuild));
         self.output.standard.clear();
         let (mut evaluated, input) = match is_rebuild {
             true => (self.rebuild(), None),
             false => match self.check_worker() {
-                Ok(()) => self.evaluate(statement, answer.clone(), input),
+                Ok(()) => self.evaluate(statement, format.clone(), input),
                 Err(failure) => (failure.into(), None),
             },
         };
@@ -174,7 +181,7 @@ impl Session {
             return evaluated;
         }
         let mut step = Step { input, ..Step::bare(statement.trim()) };
-        if let Answer::Data { handle } = answer
+        if let ResultFormat::Data { handle } = format
             && evaluated.data["object"] == handle
         {
             step.statement = format!("{handle} = {}", step.statement);
@@ -185,7 +192,7 @@ impl Session {
             step.facts.append(&mut evaluated.facts);
         }
         let is_reset =
-            evaluated.is_reset || step.lost_objects() && verb(statement) == Some(Verb::Reset);
+            evaluated.is_reset || step.lost_objects() && Verb::of(statement) == Some(Verb::Reset);
         self.has_objects = self.worker.is_some() && !is_reset;
         self.has_lost_objects &= !is_reset;
         self.history.add(step, is_reset);
@@ -194,7 +201,8 @@ impl Session {
 
     /// Fails if the worker has died while it was idle, which is no fault of the next statement.
     fn check_worker(&mut self) -> Result<()> {
-        let Some(failure) = self.worker.as_mut().and_then(|it| it.ending(&mut self.output)) else {
+        let Some(failure) = self.worker.as_mut().and_then(|it| it.exit_failure(&mut self.output))
+        else {
             return Ok(());
         };
         self.abandon();
@@ -206,10 +214,10 @@ impl Session {
     fn evaluate(
         &mut self,
         statement: &str,
-        answer: Answer,
+        format: ResultFormat,
         input: Option<Input>,
     ) -> (Evaluated, Option<Input>) {
-        let (command, is_rerun) = (Command::parse(statement), answer == Answer::Rerun);
+        let (command, is_rerun) = (Command::parse(statement), format == ResultFormat::Rerun);
         let file_of = |verb| {
             let (subject, file) = command.as_ref().filter(|it| it.verb == verb)?.split_file()?;
             (!subject.is_empty()).then_some(file)
@@ -219,13 +227,13 @@ impl Session {
             Ok(input) => input,
             Err(failure) => return (failure.into(), None),
         };
-        let request = Request::Evaluate { statement: statement.to_owned(), answer };
+        let request = Request::Evaluate { statement: statement.to_owned(), format };
         let reply = self.request(&request, input.as_ref().map_or(&[], |it| &it.bytes));
         let (mut evaluated, saved) = reply.unwrap_or_else(|failure: Failure| {
             (Evaluated { is_step: failure.lost_objects(), ..failure.into() }, Vec::new())
         });
         match file_of(Verb::Save).filter(|_| evaluated.failure.is_none()) {
-            Some(file) if is_rerun => self.files.withhold(file, saved),
+            Some(file) if is_rerun => self.files.keep_unwritten(file, saved),
             Some(file) => match self.files.write(file, &saved) {
                 Ok(note) => evaluated.note = Some(note),
                 // It is no step, since it would succeed if it ran again.
@@ -241,7 +249,7 @@ impl Session {
         if !self.has_objects {
             return Ok(());
         }
-        self.execute("reset", Answer::Text).failure.map_or(Ok(()), |failure| {
+        self.execute("reset", ResultFormat::Text).failure.map_or(Ok(()), |failure| {
             let message = format!("as the objects were destroyed at the end, {failure}");
             Err(Failure { message, ..failure })
         })
@@ -254,8 +262,4 @@ impl Drop for Session {
             worker.finish(&mut self.output);
         }
     }
-}
-
-fn verb(statement: &str) -> Option<Verb> {
-    Command::parse(statement).map(|command| command.verb)
 }

@@ -3,13 +3,13 @@
 //! Invariant: requests and replies have a socket of their own, so nothing that the library prints
 //! can be taken for a reply.
 
-use super::Setup;
+use super::loaded::LoadedFiles;
 use super::output::Output;
-use super::release::Release;
+use super::setup::Setup;
 use crate::failure::{Failure, FailureKind, INTERRUPT, Result};
 use crate::poll::readable;
 use crate::protocol;
-use crate::worker::{Conditions, Memory};
+use crate::worker::{Conditions, MemoryFill};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -21,7 +21,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-/// How often a silent worker is looked at.
+/// How often the time limit and Ctrl-C are checked while the worker is silent.
 const TICK: Duration = Duration::from_millis(50);
 
 /// How long a worker that has nothing left to do may take to exit.
@@ -60,12 +60,12 @@ impl Process {
         Ok(Process { child, channel, pipes, reply: Vec::new(), buffer: vec![0; 1 << 16].into() })
     }
 
-    pub fn release(&self) -> Release {
-        Release::of_process(self.child.id())
+    pub fn loaded_files(&self) -> LoadedFiles {
+        LoadedFiles::of_process(self.child.id())
     }
 
     /// How it ended, if it has.
-    pub fn ending(&mut self, output: &mut Output) -> Option<Failure> {
+    pub fn exit_failure(&mut self, output: &mut Output) -> Option<Failure> {
         matches!(self.child.try_wait(), Ok(Some(_))).then(|| self.crash(output))
     }
 
@@ -169,7 +169,7 @@ impl Process {
     }
 
     fn kill(&mut self) {
-        // Until the child has been reaped, the group is its.
+        // Until the child has been reaped, no other process can have its group's id.
         if let Ok(None) = self.child.try_wait() {
             _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
             _ = self.child.kill();
@@ -185,7 +185,7 @@ impl Drop for Process {
 }
 
 /// Has glibc fill each block that it hands out. Its thread cache would skip that.
-fn heap_tunables(memory: Memory) -> (&'static str, String) {
+fn heap_tunables(memory: MemoryFill) -> (&'static str, String) {
     const NAME: &str = "GLIBC_TUNABLES";
     let others = std::env::var(NAME).map_or_else(|_| String::new(), |others| others + ":");
     (NAME, format!("{others}glibc.malloc.tcache_count=0:glibc.malloc.perturb={}", !memory.fill()))

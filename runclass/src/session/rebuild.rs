@@ -1,9 +1,10 @@
-//! `rebuild`: runs a session's steps in a fresh worker, and says how the outcome departs from the first.
+//! `rebuild`: runs a session's steps in a fresh worker, and says how the outcome differs from the
+//! first.
 
 use super::Session;
 use crate::failure::{Failure, Result, count};
 use crate::log::{Comparison, Difference, FactKind, Step, Strictness};
-use crate::protocol::{Answer, Evaluated};
+use crate::protocol::{Evaluated, ResultFormat};
 use std::collections::HashSet;
 
 /// How many of the values that differ are shown.
@@ -12,7 +13,7 @@ const SHOWN_DIFFERENCES: usize = 3;
 const MAX_SHOWN_LEN: usize = 60;
 
 #[derive(Default)]
-struct Departures {
+struct Deviations {
     /// Statements that ran before, and fail now.
     failures: Vec<String>,
     differences: Vec<Difference>,
@@ -26,10 +27,10 @@ impl Session {
         let steps: Vec<Step> = self.history.live_steps().cloned().collect();
         self.abandon();
         let shown = std::mem::take(&mut self.output);
-        let departures = self.run_again(&steps);
+        let deviations = self.run_again(&steps);
         self.output = shown;
-        let Departures { failures, differences } = match departures {
-            Ok(departures) => departures,
+        let Deviations { failures, differences } = match deviations {
+            Ok(deviations) => deviations,
             Err(failure) => {
                 self.abandon();
                 self.history.add(Step::worker_ended(), false);
@@ -39,7 +40,7 @@ impl Session {
         (self.has_lost_objects, self.has_objects) = (false, !steps.is_empty());
 
         let notes: Vec<_> =
-            self.release_note().into_iter().chain(difference_note(differences)).collect();
+            self.changed_files_note().into_iter().chain(difference_note(differences)).collect();
         let rebuilt = Evaluated {
             note: (!notes.is_empty()).then(|| notes.join("\n")),
             is_step: true,
@@ -59,10 +60,10 @@ impl Session {
     }
 
     /// It goes on after an error, since some objects are better than none.
-    fn run_again(&mut self, steps: &[Step]) -> Result<Departures> {
-        let (mut departures, mut comparison) = (Departures::default(), Comparison::default());
+    fn run_again(&mut self, steps: &[Step]) -> Result<Deviations> {
+        let (mut deviations, mut comparison) = (Deviations::default(), Comparison::default());
         for step in steps {
-            let ran = self.evaluate(&step.statement, Answer::Rerun, step.input.clone()).0;
+            let ran = self.evaluate(&step.statement, ResultFormat::Rerun, step.input.clone()).0;
             let now_fails = |failure| format!("`{}` now fails: {failure}", step.statement);
             match &ran.failure {
                 Some(failure) if failure.lost_objects() => {
@@ -70,7 +71,7 @@ impl Session {
                     return Err(Failure { message, span: None, ..failure.clone() });
                 }
                 Some(failure) if step.failure().is_none() => {
-                    departures.failures.push(now_fails(failure));
+                    deviations.failures.push(now_fails(failure));
                 }
                 _ => {}
             }
@@ -79,13 +80,14 @@ impl Session {
                     facts.iter().filter(|it| matches!(it.kind, FactKind::Result | FactKind::State));
                 values.cloned().collect::<Vec<_>>()
             });
-            departures.differences.extend(comparison.step(&before, &now, Strictness::default()));
+            deviations.differences.extend(comparison.step(&before, &now, Strictness::default()));
         }
-        Ok(departures)
+        Ok(deviations)
     }
 
-    fn release_note(&self) -> Option<String> {
-        let (first, now) = (self.setup.release.as_ref()?, self.worker.as_ref()?.release());
+    fn changed_files_note(&self) -> Option<String> {
+        let (first, now) =
+            (self.setup.loaded_files.as_ref()?, self.worker.as_ref()?.loaded_files());
         if let Some(file) = first.changed_in(&now) {
             let file = file.display();
             return Some(format!(

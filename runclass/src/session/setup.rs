@@ -1,6 +1,6 @@
 //! What all workers of one command have in common.
 
-use super::release::{ModuleCopy, Release};
+use super::loaded::{LoadedFiles, ModuleCopy};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct Setup {
     pub interrupt: Arc<AtomicBool>,
     pub(super) copies: Arc<[ModuleCopy]>,
     /// What the first worker ran. A session that would run anything else does not start.
-    pub(super) release: Option<Arc<Release>>,
+    pub(super) loaded_files: Option<Arc<LoadedFiles>>,
 }
 
 impl Setup {
@@ -41,7 +41,7 @@ impl Setup {
 
     /// With the modules and libraries that are on disk when a worker starts.
     pub fn unpinned(&self) -> Setup {
-        Setup { copies: Arc::default(), release: None, ..self.clone() }
+        Setup { copies: Arc::default(), loaded_files: None, ..self.clone() }
     }
 
     /// The files that a worker loads.

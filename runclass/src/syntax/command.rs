@@ -1,7 +1,8 @@
 //! Commands: lines such as `describe b2World`, which are no C++.
 
 use super::lexer::is_word_character;
-use super::{Name, Span};
+use super::tree::Name;
+use crate::span::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
@@ -20,6 +21,11 @@ pub enum Verb {
 }
 
 impl Verb {
+    /// The verb of a line, if that is a command.
+    pub fn of(line: &str) -> Option<Verb> {
+        Command::parse(line).map(|command| command.verb)
+    }
+
     /// Each with its word, what follows that, and what it does.
     pub const ALL: &[(Verb, &str, &str, &str)] = &[
         (Verb::Classes, "classes", "[TEXT]", "list the classes, or those with TEXT in their names"),

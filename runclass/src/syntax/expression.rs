@@ -2,8 +2,9 @@
 
 use super::lexer::Token;
 use super::parser::Parser;
-use super::{Expr, ExprKind, Literal, Name, Operator, Span, TypeName};
+use super::tree::{Expr, ExprKind, Literal, Name, Operator, TypeName};
 use crate::failure::Result;
+use crate::span::Span;
 
 /// Loosest first.
 const BINARY: &[&[&str]] = &[
@@ -71,7 +72,7 @@ impl Parser<'_> {
         let kind = if let Some(operator) = self.operator(&["-", "+", "!", "~", "&", "*"]) {
             ExprKind::Unary(operator.symbol, self.nested(Self::unary)?.into())
         } else if let Some(operator) = self.operator(&["++", "--"]) {
-            ExprKind::Step(operator, self.nested(Self::unary)?.into())
+            ExprKind::PreIncrement(operator, self.nested(Self::unary)?.into())
         } else if let Some(ty) = self.attempt(Self::cast_prefix) {
             ExprKind::Cast(ty, self.nested(Self::unary)?.into())
         } else {
@@ -113,7 +114,7 @@ impl Parser<'_> {
                     ExprKind::Index(value.into(), index.into())
                 }
             } else if let Some(operator) = self.operator(&["++", "--"]) {
-                ExprKind::StepAfter(operator, value.into())
+                ExprKind::PostIncrement(operator, value.into())
             } else {
                 return Ok(value);
             };

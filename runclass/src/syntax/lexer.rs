@@ -1,7 +1,8 @@
 //! Splits a line into words, literals and punctuation.
 
-use super::{Literal, Span};
+use super::tree::Literal;
 use crate::failure::{Failure, Result};
+use crate::span::Span;
 use metart::Number;
 use metart::model::Scalar;
 

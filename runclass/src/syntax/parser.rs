@@ -1,8 +1,9 @@
 //! A cursor over a line's tokens, and the names and types that all of the grammar shares.
 
 use super::lexer::{Token, tokens};
-use super::{Literal, Name, Span, TypeName};
+use super::tree::{Literal, Name, TypeName};
 use crate::failure::{Failure, Result};
+use crate::span::Span;
 
 /// How deep a statement's tree may grow. It bounds every recursion over one.
 const MAX_DEPTH: usize = 128;

@@ -1,8 +1,9 @@
 //! The statements of one line.
 
+use super::command::Command;
 use super::lexer::Token;
 use super::parser::Parser;
-use super::{Command, Declaration, Initializer, Statement, TypeName};
+use super::tree::{Declaration, Initializer, Statement, TypeName};
 use crate::failure::{Failure, Result};
 
 /// The statements of a line, between its semicolons. A comment has none.
@@ -34,7 +35,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A verb that a name or a text follows, as in `save c`, could only be a declaration otherwise.
+    /// Catches a command among statements. `save c` would otherwise parse as a declaration.
     fn refuse_command(&self) -> Result<()> {
         let has_operand = matches!(self.ahead(1), Token::Word(_) | Token::Literal(_));
         match Command::parse(self.rest()).filter(|_| has_operand) {

@@ -1,7 +1,7 @@
 use super::*;
 
 fn list(items: &[Expr]) -> String {
-    items.iter().map(outline).collect::<Vec<_>>().join(", ")
+    items.iter().map(without_values).collect::<Vec<_>>().join(", ")
 }
 
 fn type_outline(ty: &TypeName) -> String {
@@ -10,34 +10,47 @@ fn type_outline(ty: &TypeName) -> String {
     format!("{constness}{}{}{reference}", ty.name.text, "*".repeat(ty.pointers))
 }
 
-fn outline(expr: &Expr) -> String {
+fn without_values(expr: &Expr) -> String {
     match &expr.kind {
         ExprKind::Literal(Literal::Text(text)) => quote(text),
         ExprKind::Literal(Literal::Integer(value, None)) => value.to_string(),
         ExprKind::Literal(other) => format!("{other:?}"),
         ExprKind::Name(name) => name.text.clone(),
         ExprKind::List(items) => format!("{{{}}}", list(items)),
-        ExprKind::Member(object, name) => format!("{}.{}", outline(object), name.text),
-        ExprKind::Index(object, index) => format!("{}[{}]", outline(object), outline(index)),
-        ExprKind::Call(callee, args) => format!("{}({})", outline(callee), list(args)),
-        ExprKind::Braced(name, items) => format!("{}{{{}}}", name.text, list(items)),
-        ExprKind::StepAfter(step, value) => format!("({}{})", outline(value), step.symbol),
-        ExprKind::Cast(ty, value) | ExprKind::DynamicCast(ty, value) => {
-            format!("cast[{}]({})", type_outline(ty), outline(value))
+        ExprKind::Member(object, name) => format!("{}.{}", without_values(object), name.text),
+        ExprKind::Index(object, index) => {
+            format!("{}[{}]", without_values(object), without_values(index))
         }
-        ExprKind::Unary(symbol, value) => format!("({symbol}{})", outline(value)),
-        ExprKind::Step(step, value) => format!("({}{})", step.symbol, outline(value)),
-        ExprKind::Binary(it, a, b) => format!("({} {} {})", outline(a), it.symbol, outline(b)),
+        ExprKind::Call(callee, args) => format!("{}({})", without_values(callee), list(args)),
+        ExprKind::Braced(name, items) => format!("{}{{{}}}", name.text, list(items)),
+        ExprKind::PostIncrement(step, value) => {
+            format!("({}{})", without_values(value), step.symbol)
+        }
+        ExprKind::Cast(ty, value) | ExprKind::DynamicCast(ty, value) => {
+            format!("cast[{}]({})", type_outline(ty), without_values(value))
+        }
+        ExprKind::Unary(symbol, value) => format!("({symbol}{})", without_values(value)),
+        ExprKind::PreIncrement(step, value) => {
+            format!("({}{})", step.symbol, without_values(value))
+        }
+        ExprKind::Binary(it, a, b) => {
+            format!("({} {} {})", without_values(a), it.symbol, without_values(b))
+        }
         ExprKind::Assign(it, a, b) => {
-            format!("{} {} {}", outline(a), it.map_or("=", |it| it.symbol), outline(b))
+            format!(
+                "{} {} {}",
+                without_values(a),
+                it.map_or("=", |it| it.symbol),
+                without_values(b)
+            )
         }
     }
 }
 
 fn line_outline(statements: &[Statement]) -> String {
     let each = |statement: &Statement| match statement {
-        Statement::Expression(expr) => outline(expr),
-        Statement::Assert(expr) => format!("assert {}", outline(expr)),
+        Statement::Expression(expr) => without_values(expr),
+        Statement::Assert(expr) => format!("assert {}", without_values(expr)),
         Statement::Declaration(it) => format!("let {}: {}", it.name.text, type_outline(&it.ty)),
         Statement::Delete(names) => format!("delete {}", names.len()),
         Statement::UsingNamespace(name) => format!("using {}", name.text),

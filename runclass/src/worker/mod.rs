@@ -14,21 +14,21 @@ use std::path::PathBuf;
 
 /// What fresh memory holds, on the heap and on the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Memory {
+pub enum MemoryFill {
     Zeroed,
     Filled,
 }
 
-impl Memory {
+impl MemoryFill {
     pub fn fill(self) -> u8 {
         match self {
-            Memory::Zeroed => 0,
-            Memory::Filled => 0xa5,
+            MemoryFill::Zeroed => 0,
+            MemoryFill::Filled => 0xa5,
         }
     }
 }
 
-/// What sets one run of some statements apart from another.
+/// How a worker runs statements. A second run under other conditions shows which values are unstable.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Conditions {
     /// Each statement reports the facts that the log holds.
@@ -41,11 +41,11 @@ pub struct Conditions {
     #[arg(long)]
     pub skews_clock: bool,
     #[arg(long)]
-    pub memory: Option<Memory>,
+    pub memory: Option<MemoryFill>,
 }
 
 impl Conditions {
-    pub const fn observed(memory: Memory) -> Conditions {
+    pub const fn observed(memory: MemoryFill) -> Conditions {
         Conditions {
             observes: true,
             skips_large_objects: false,
@@ -59,8 +59,8 @@ impl Conditions {
             (self.observes, "--observes"),
             (self.skips_large_objects, "--skips-large-objects"),
             (self.skews_clock, "--skews-clock"),
-            (self.memory == Some(Memory::Zeroed), "--memory=zeroed"),
-            (self.memory == Some(Memory::Filled), "--memory=filled"),
+            (self.memory == Some(MemoryFill::Zeroed), "--memory=zeroed"),
+            (self.memory == Some(MemoryFill::Filled), "--memory=filled"),
         ];
         flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag))
     }
@@ -81,8 +81,8 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
             (Ok(engine), (Request::Changes, _)) => {
                 protocol::encode(&changes(engine), &[], &mut reply)
             }
-            (Ok(engine), (Request::Evaluate { statement, answer }, stream)) => {
-                let (evaluated, saved) = engine.execute(&statement, answer, stream);
+            (Ok(engine), (Request::Evaluate { statement, format }, stream)) => {
+                let (evaluated, saved) = engine.execute(&statement, format, stream);
                 protocol::encode(&Ok::<_, Failure>(evaluated), &saved, &mut reply)
             }
         }?;

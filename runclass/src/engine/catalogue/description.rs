@@ -1,6 +1,6 @@
 //! All that is known of one class, enum, function or variable.
 
-use super::kind_of;
+use super::listing::kind_of;
 use crate::engine::inspect::choices;
 use crate::engine::overloads::selector;
 use metart::managed::Permit;
@@ -28,7 +28,7 @@ pub struct Description {
     /// Its own, then those of each base that it does not override.
     pub methods: Vec<Callable>,
     /// Inherited ones too, and vtable pointers, by offset.
-    pub fields: Vec<Slot>,
+    pub fields: Vec<FieldLayout>,
     /// Enumerators and static members.
     pub constants: Vec<Constant>,
 }
@@ -68,7 +68,7 @@ struct Parameter {
 }
 
 #[derive(Serialize)]
-pub struct Slot {
+pub struct FieldLayout {
     pub name: &'static str,
     pub owner: &'static str,
     pub r#type: String,
@@ -102,7 +102,7 @@ pub fn describe(permit: Permit, name: &str, symbol: Symbol) -> Description {
             Description { constants: vec![constant(permit, field)], ..named("variable") }
         }
         Symbol::Variable(field) => Description {
-            fields: field.scope().and_then(|it| slot(field, it, 0)).into_iter().collect(),
+            fields: field.scope().and_then(|it| field_layout(field, it, 0)).into_iter().collect(),
             ..named("field")
         },
     }
@@ -156,12 +156,12 @@ fn add_members(permit: Permit, class: Klass, description: &mut Description) {
         description.constants.extend(owner.statics().map(|it| constant(permit, it)));
         description
             .fields
-            .extend(owner.fields().filter_map(|field| slot(field, part.ty, part.offset)));
+            .extend(owner.fields().filter_map(|field| field_layout(field, part.ty, part.offset)));
         let has_vtable = owner.def().is_some_and(|def| def.is_dynamic());
         if has_vtable
             && !description.fields.iter().any(|it| it.access.is_none() && it.offset == part.offset)
         {
-            description.fields.push(Slot {
+            description.fields.push(FieldLayout {
                 name: "vtable pointer",
                 owner: part.ty.name(),
                 r#type: String::new(),
@@ -286,9 +286,9 @@ fn type_name(field: Field) -> String {
 }
 
 /// `owner` declares the field, and lies at `offset`.
-fn slot(field: Field, owner: Type, offset: usize) -> Option<Slot> {
+fn field_layout(field: Field, owner: Type, offset: usize) -> Option<FieldLayout> {
     let bits = field.def()?.bits;
-    Some(Slot {
+    Some(FieldLayout {
         name: field.name(),
         owner: owner.name(),
         r#type: type_name(field),

@@ -1,7 +1,7 @@
 //! Listings and descriptions, for a terminal.
 
 use super::description::{Callable, Description};
-use super::{Listing, classes, first_sentence, globals};
+use super::listing::{Listing, classes, first_sentence, globals};
 use metart::model::Access;
 use std::fmt;
 

@@ -1,14 +1,14 @@
 //! `runclass web`: the page, and the session behind it.
 //!
 //! ```text
-//! tabs ──requests──▶ routes ──▶ shared ──tasks──▶ host ──▶ session
+//! tabs ──requests──▶ routes ──▶ shared ──tasks──▶ session thread
 //!   ▲                              │
 //!   └────────── transcript ────────┘
 //! ```
 
-mod gate;
-mod host;
+mod auth;
 mod routes;
+mod session_thread;
 mod shared;
 mod streams;
 mod transcript;
@@ -16,9 +16,9 @@ mod transcript;
 use super::serve::ending_signals;
 use crate::failure::{Failure, Result};
 use crate::session::Setup;
-use gate::Gate;
-use host::Host;
+use auth::Auth;
 use routes::Routes;
+use session_thread::SessionThread;
 use shared::{Job, Shared};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -33,14 +33,14 @@ pub fn run(mut setup: Setup, port: u16) -> Result<u8> {
             .map_err(|cause| Failure::cannot(format_args!("open {}", path.display()), cause))?;
         shared.submit(Job::Open { file: path.to_string_lossy().into_owned(), bytes });
     }
-    let mut host = Host::start(setup, shared.clone())?;
+    let mut session = SessionThread::start(setup, shared.clone())?;
 
     let server = Server::http((Ipv4Addr::LOCALHOST, port))
         .map_err(|cause| Failure::cannot(format_args!("listen on port {port}"), cause))?;
-    let gate = Gate::new(server.server_addr().to_ip().map_or(port, |address| address.port()))?;
-    let routes = Arc::new(Routes { gate, shared: shared.clone(), catalogue: host.catalogue()? });
+    let auth = Auth::new(server.server_addr().to_ip().map_or(port, |address| address.port()))?;
+    let routes = Arc::new(Routes { auth, shared: shared.clone(), catalogue: session.catalogue()? });
     let mut signals = ending_signals()?;
-    println!("RunClass is at {}", routes.gate.address());
+    println!("RunClass is at {}", routes.auth.address());
 
     // A second signal stops a destructor that hangs.
     thread::spawn(move || signals.forever().for_each(|_| shared.end()));
@@ -50,6 +50,6 @@ pub fn run(mut setup: Setup, port: u16) -> Result<u8> {
             thread::spawn(move || routes.answer(request));
         }
     });
-    host.serve();
+    session.serve();
     Ok(0)
 }

@@ -1,6 +1,6 @@
 //! The server's addresses. Each request has a thread of its own.
 
-use super::gate::{Gate, header};
+use super::auth::{Auth, header};
 use super::shared::{Job, Shared};
 use crate::service::MAX_MESSAGE_BYTES;
 use serde::Deserialize;
@@ -31,7 +31,7 @@ const MAX_FILE_BYTES: u64 = 2 << 30;
 const HEARTBEAT: Duration = Duration::from_secs(20);
 
 pub struct Routes {
-    pub gate: Gate,
+    pub auth: Auth,
     pub shared: Arc<Shared>,
     pub catalogue: String,
 }
@@ -50,7 +50,7 @@ impl Routes {
     pub fn answer(&self, mut request: Request) {
         let path = request.url().split('?').next().unwrap_or_default().to_owned();
         let asset = ASSETS.iter().find(|(name, _)| *name == path);
-        if let Err(reason) = self.gate.admit(&request, asset.is_none()) {
+        if let Err(reason) = self.auth.check(&request, asset.is_none()) {
             return respond(request, 403, "txt", reason);
         }
         let body = match (request.method(), &*path, asset) {

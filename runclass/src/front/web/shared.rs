@@ -55,7 +55,7 @@ pub enum Task {
 }
 
 #[derive(Default)]
-struct State {
+struct Inner {
     transcript: Transcript,
     /// The queries come first.
     tasks: VecDeque<Task>,
@@ -65,7 +65,7 @@ struct State {
 }
 
 pub struct Shared {
-    state: Mutex<State>,
+    state: Mutex<Inner>,
     changed: Condvar,
     interrupt: Arc<AtomicBool>,
 }
@@ -75,11 +75,11 @@ impl Shared {
         Shared { state: Mutex::default(), changed: Condvar::new(), interrupt }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Inner> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn change<T>(&self, change: impl FnOnce(&mut Inner) -> T) -> T {
         let result = change(&mut self.lock());
         self.changed.notify_all();
         result
@@ -91,7 +91,7 @@ impl Shared {
 
     /// Takes an id for an entry that belongs to no job.
     pub fn new_id(&self) -> u64 {
-        self.change(State::new_id)
+        self.change(Inner::new_id)
     }
 
     /// Gives the job's id.
@@ -191,16 +191,16 @@ impl Shared {
     }
 
     /// The message for a tab that has seen the version `seen`, and the version that it then has.
-    /// It waits for news, but no longer than `patience`.
-    pub fn update_since(&self, seen: Option<u64>, patience: Duration) -> (String, u64) {
-        let is_old = |it: &mut State| Some(it.transcript.version()) == seen;
-        let waiting = self.changed.wait_timeout_while(self.lock(), patience, is_old);
+    /// It waits for a change, but no longer than `timeout`.
+    pub fn update_since(&self, seen: Option<u64>, timeout: Duration) -> (String, u64) {
+        let is_old = |it: &mut Inner| Some(it.transcript.version()) == seen;
+        let waiting = self.changed.wait_timeout_while(self.lock(), timeout, is_old);
         let (state, _) = waiting.unwrap_or_else(PoisonError::into_inner);
         (state.transcript.update_since(seen.unwrap_or(0)), state.transcript.version())
     }
 }
 
-impl State {
+impl Inner {
     fn new_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id

@@ -3,7 +3,7 @@
 //! Invariant: the page has no state of its own about the session, so a reload changes nothing.
 
 use crate::failure::Failure;
-use crate::log::Verdict;
+use crate::record::Verdict;
 use serde::Serialize;
 use std::collections::VecDeque;
 

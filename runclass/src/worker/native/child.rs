@@ -5,7 +5,7 @@ use rustix::process::{DumpableBehavior, Pid, WaitOptions, set_dumpable_behavior,
 use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// Ends a child that walks a broken container in circles, or waits for a lock of a thread that it lacks.
+/// Ends a child that loops in a corrupt container, or waits for a lock whose thread was not forked.
 const TIME_LIMIT_SECONDS: u32 = 30;
 
 /// The bytes that `work` gives. They are missing or cut short if it crashes.
@@ -18,7 +18,8 @@ pub fn in_child(work: impl FnOnce() -> Vec<u8>) -> Result<Vec<u8>> {
     if child == 0 {
         // A crash here is expected, and must leave no core file and call no handler of the library's.
         _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
-        // SAFETY: a default action runs no code, and `_exit` runs no destructor of the parent's objects.
+        // SAFETY: a default action runs no code, and `_exit` runs no destructor of the parent's
+        // objects.
         unsafe {
             for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGALRM] {
                 libc::signal(signal, libc::SIG_DFL);

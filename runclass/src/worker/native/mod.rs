@@ -1,4 +1,5 @@
-//! Readies this process for a library that knows nothing of it, and lets that library in.
+//! The worker's unsafe code: the permit to run the library, its standard streams, its clocks, and
+//! `fork`.
 
 mod child;
 mod clock;

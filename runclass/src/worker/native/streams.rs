@@ -1,4 +1,4 @@
-//! Sets the worker's standard streams up for a library that knows nothing of it.
+//! Sets up the worker's standard streams and signals as a C++ program would find them.
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 use std::fs::File;

@@ -1,31 +1,32 @@
 //! Runs statements again in fresh workers: to finish a log, to replay one, or to update one.
 
-use super::compare::{Comparison, Difference, Strictness};
-use super::{ERROR, Fact, FactKind, Log, STOPPED, Step, UNSTABLE, stability};
 use crate::failure::{Failure, Result};
-use crate::protocol::Answer;
+use crate::log::{
+    self, Comparison, Difference, ERROR, Fact, FactKind, Log, STOPPED, Step, Strictness, UNSTABLE,
+};
+use crate::protocol::ResultFormat;
 use crate::session::{Session, Setup};
-use crate::worker::{Conditions, Memory};
+use crate::worker::{Conditions, MemoryFill};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
-/// A check run takes at least this long over a statement before it is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// In a second run, a statement gets at least this long before it counts as hanging.
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(10);
 
-/// Runs `step` again. A failure that comes back with it is news. An interruption says nothing of
-/// the library, and is an error.
+/// Runs `step` again. A failure is returned only if it differs from the recorded one. An
+/// interruption says nothing of the library, and is an error.
 fn repeat(session: &mut Session, step: &Step) -> Result<(Step, Option<Failure>)> {
     if step.failure() == Some(STOPPED) {
         session.abandon();
-        return Ok((step.outline(), None));
+        return Ok((step.without_values(), None));
     }
     let evaluated =
-        session.execute_with(&step.statement, Answer::Rerun, step.held_input().cloned());
+        session.execute_with(&step.statement, ResultFormat::Rerun, step.held_input().cloned());
     let ran = match session.steps().ok().and_then(<[Step]>::last) {
         Some(last) if evaluated.is_step => last.clone(),
         _ => Step {
             facts: evaluated.failure.iter().map(Fact::of_failure).collect(),
-            ..step.outline()
+            ..step.without_values()
         },
     };
     match evaluated.failure.filter(|_| ran.failure() != step.failure()) {
@@ -34,7 +35,7 @@ fn repeat(session: &mut Session, step: &Step) -> Result<(Step, Option<Failure>)>
     }
 }
 
-/// Whether a run must be given up, since a step has failed anew as its second argument did.
+/// Whether to abandon a run, given the recorded step and the same step as it has now failed.
 type IsFatal = fn(&Step, &Step) -> bool;
 
 fn newly_crashes(step: &Step, ran: &Step) -> bool {
@@ -61,21 +62,22 @@ fn draft(setup: &Setup, conditions: Conditions, steps: &[Step], is_fatal: IsFata
 /// Checks a draft that was made with zeroed memory against a second run, and marks what is unstable.
 /// The draft took `spent`, which tells a slow statement from one that hangs.
 pub fn finish(setup: &Setup, first: &Log, spent: Duration) -> Result<Log> {
-    let setup = setup.with_time_limit(PATIENCE + 10 * spent);
+    let setup = setup.with_time_limit(MIN_TIME_LIMIT + 10 * spent);
     let check = |memory, skews_clock| {
         let conditions = Conditions { skews_clock, ..Conditions::observed(memory) };
         let second = draft(&setup, conditions, &first.steps, newly_crashes)?;
         Ok(Log {
             is_draft: false,
-            needs_zeroed_memory: memory == Memory::Zeroed,
-            steps: stability::merge(&first.steps, &second.steps),
+            needs_zeroed_memory: memory == MemoryFill::Zeroed,
+            steps: log::merge(&first.steps, &second.steps),
             ..second
         })
     };
     // A library may depend on what it never initialised, or wait for a date.
-    let milder = [(Memory::Zeroed, true), (Memory::Filled, false), (Memory::Zeroed, false)];
+    let milder =
+        [(MemoryFill::Zeroed, true), (MemoryFill::Filled, false), (MemoryFill::Zeroed, false)];
     milder.into_iter().fold(
-        check(Memory::Filled, true),
+        check(MemoryFill::Filled, true),
         |checked: Result<Log>, (memory, skews_clock)| match checked {
             Err(failure) if !failure.is_interruption() => check(memory, skews_clock),
             checked => checked,
@@ -85,7 +87,7 @@ pub fn finish(setup: &Setup, first: &Log, spent: Duration) -> Result<Log> {
 
 fn run_twice(setup: &Setup, steps: &[Step], is_fatal: IsFatal) -> Result<Log> {
     let start = Instant::now();
-    let first = draft(setup, Conditions::observed(Memory::Zeroed), steps, is_fatal)?;
+    let first = draft(setup, Conditions::observed(MemoryFill::Zeroed), steps, is_fatal)?;
     finish(setup, &first, start.elapsed())
 }
 
@@ -97,11 +99,11 @@ pub fn record(setup: &Setup, steps: &[Step]) -> Result<Log> {
 /// A log of what a session that observes has seen, while its objects live on. If its statements
 /// cannot run again as they did, the log is a draft, and comes with the reason.
 pub fn record_observed(session: &Session) -> Result<(Log, Option<Failure>)> {
-    let mut seen = Log::draft_of(session)?;
+    let mut seen = session.draft_log()?;
     let checked = |mut log: Log| {
         if session.has_objects() {
             // Only another worker can show what the destructors do.
-            let conditions = Conditions::observed(Memory::Zeroed);
+            let conditions = Conditions::observed(MemoryFill::Zeroed);
             log.steps
                 .extend(draft(&session.setup, conditions, &log.steps, newly_crashes)?.steps.pop());
         }
@@ -121,7 +123,7 @@ pub fn record_observed(session: &Session) -> Result<(Log, Option<Failure>)> {
 /// Like [`record`], but what `log` marks unstable stays so, since a person may have marked it.
 pub fn update(setup: &Setup, log: &Log) -> Result<Log> {
     let mut updated = record(setup, &log.steps)?;
-    stability::keep_marks(&log.steps, &mut updated.steps);
+    log::keep_marks(&log.steps, &mut updated.steps);
     Ok(updated)
 }
 
@@ -165,7 +167,7 @@ fn with_marks(setup: &Setup, draft: &Log) -> Result<Log> {
     let mut marked = Log { is_draft: false, ..draft.clone() };
     match run_twice(setup, &draft.steps, |_, ran| ran.failure() == Some(STOPPED)) {
         Ok(fresh) => {
-            stability::keep_marks(&fresh.steps, &mut marked.steps);
+            log::keep_marks(&fresh.steps, &mut marked.steps);
             marked.needs_zeroed_memory = fresh.needs_zeroed_memory;
         }
         Err(failure) if failure.is_interruption() => return Err(failure),
@@ -176,7 +178,7 @@ fn with_marks(setup: &Setup, draft: &Log) -> Result<Log> {
 
 fn compare(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay> {
     // With filled memory, a field that is no longer initialised shows.
-    let memory = if log.needs_zeroed_memory { Memory::Zeroed } else { Memory::Filled };
+    let memory = if log.needs_zeroed_memory { MemoryFill::Zeroed } else { MemoryFill::Filled };
     let mut session = Session::start(setup.clone(), Conditions::observed(memory), false)?;
     let mut comparison = Comparison::default();
     let mut replay = Replay { verdicts: Vec::new() };

@@ -1,6 +1,7 @@
 //! Which build of the library a session runs.
 //!
-//! Invariant: a file that is replaced on disk never passes for the one that the session began with.
+//! Invariant: a file that is replaced on disk is never mistaken for the one that the session began
+//! with.
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Resource, getrlimit};
@@ -12,36 +13,36 @@ use std::path::{Path, PathBuf};
 
 /// Changes when a file is written or replaced.
 #[derive(Clone, Copy, PartialEq)]
-struct Stamp {
+struct FileStamp {
     inode: u64,
     len: u64,
     modified: (i64, i64),
 }
 
-impl Stamp {
-    fn of(path: &Path) -> Option<Stamp> {
+impl FileStamp {
+    fn of(path: &Path) -> Option<FileStamp> {
         let file = fs::metadata(path).ok()?;
         let modified = (file.mtime(), file.mtime_nsec());
-        Some(Stamp { inode: file.ino(), len: file.len(), modified })
+        Some(FileStamp { inode: file.ino(), len: file.len(), modified })
     }
 }
 
 /// The files whose code a worker runs.
-pub struct Release(Vec<(PathBuf, Stamp)>);
+pub struct LoadedFiles(Vec<(PathBuf, FileStamp)>);
 
-impl Release {
-    pub fn of_process(id: u32) -> Release {
+impl LoadedFiles {
+    pub fn of_process(id: u32) -> LoadedFiles {
         let maps = fs::read(format!("/proc/{id}/maps")).unwrap_or_default();
         let image = |line: &str| {
             line.split(' ').nth(1).filter(|permissions| permissions.contains('x'))?;
             let path = PathBuf::from(&line[line.find('/')?..]);
-            Stamp::of(&path).map(|stamp| (path, stamp))
+            FileStamp::of(&path).map(|stamp| (path, stamp))
         };
-        Release(String::from_utf8_lossy(&maps).lines().filter_map(image).collect())
+        LoadedFiles(String::from_utf8_lossy(&maps).lines().filter_map(image).collect())
     }
 
-    /// A file of this release that `later` has another version of.
-    pub fn changed_in(&self, later: &Release) -> Option<&Path> {
+    /// One of these files that `later` has another version of.
+    pub fn changed_in(&self, later: &LoadedFiles) -> Option<&Path> {
         self.0.iter().find(|it| !later.0.contains(it)).map(|(path, _)| &**path)
     }
 }
@@ -49,14 +50,14 @@ impl Release {
 /// A module, copied into memory.
 pub struct ModuleCopy {
     pub original: PathBuf,
-    stamp: Option<Stamp>,
+    stamp: Option<FileStamp>,
     file: File,
 }
 
 impl ModuleCopy {
     /// `None` for a module that must be loaded from its own folder, or cannot be read.
     pub fn new(path: &Path) -> Option<ModuleCopy> {
-        let stamp = Stamp::of(path);
+        let stamp = FileStamp::of(path);
         let bytes = path.is_file().then(|| fs::read(path).ok())??;
         let mentions = |text: &str| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
         // The loader would look for its libraries beside the copy.
@@ -80,6 +81,6 @@ impl ModuleCopy {
     }
 
     pub fn is_outdated(&self) -> bool {
-        Stamp::of(&self.original) != self.stamp
+        FileStamp::of(&self.original) != self.stamp
     }
 }

@@ -3,8 +3,8 @@
 //! Invariant: the file holds whole steps and nothing else, whatever becomes of this process or of
 //! the disk. An earlier log stays as it is until the new one is final.
 
-use super::Log;
 use crate::failure::{Failure, Result};
+use crate::log::Log;
 use crate::session::Session;
 use std::fs::File;
 use std::io::{self, Write};
@@ -61,7 +61,7 @@ impl Draft {
                 append_whole(file, &new.iter().map(ToString::to_string).collect::<String>())
             }
             None => {
-                Log::draft_of(session)?.write(&self.path)?;
+                session.draft_log()?.write(&self.path)?;
                 File::options().append(true).open(&self.path).map(|file| self.file = Some(file))
             }
         };

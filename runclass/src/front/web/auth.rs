@@ -1,25 +1,26 @@
-//! Who may use the page. It runs native code, so the answer is: whoever was told its address.
+//! Checks a request's host, origin and token. The page runs native code, so only whoever has the
+//! printed address may use it.
 
 use crate::failure::{Failure, Result};
 use tiny_http::Request;
 
-pub struct Gate {
+pub struct Auth {
     port: u16,
     token: String,
 }
 
-impl Gate {
-    pub fn new(port: u16) -> Result<Gate> {
+impl Auth {
+    pub fn new(port: u16) -> Result<Auth> {
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|cause| Failure::cannot("make a token", cause))?;
-        Ok(Gate { port, token: format!("{:032x}", u128::from_ne_bytes(random)) })
+        Ok(Auth { port, token: format!("{:032x}", u128::from_ne_bytes(random)) })
     }
 
     pub fn address(&self) -> String {
         format!("http://127.0.0.1:{}/?token={}", self.port, self.token)
     }
 
-    pub fn admit(&self, request: &Request, needs_token: bool) -> Result<(), &'static str> {
+    pub fn check(&self, request: &Request, needs_token: bool) -> Result<(), &'static str> {
         // Any port will do, since `ssh -L` may forward from another.
         let host = header(request, "Host").unwrap_or_default();
         let name =
@@ -33,10 +34,11 @@ impl Gate {
             return Err("RunClass answers only its own page.");
         }
         let mut query = request.url().split(['?', '&']).skip(1);
-        let given = query.find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
-        // The time that this takes says nothing of how much was right.
-        let wrong = given.bytes().zip(self.token.bytes()).fold(0, |wrong, (a, b)| wrong | (a ^ b));
-        if needs_token && (given.len() != self.token.len() || wrong != 0) {
+        let presented = query.find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
+        // Compared in constant time.
+        let wrong =
+            presented.bytes().zip(self.token.bytes()).fold(0, |wrong, (a, b)| wrong | (a ^ b));
+        if needs_token && (presented.len() != self.token.len() || wrong != 0) {
             return Err("Open the whole address that `runclass web` printed, with its token.");
         }
         Ok(())

@@ -1,24 +1,25 @@
-//! All that the steps of one run have said so far.
+//! The latest value of each path, over the steps of one run so far.
 
-use super::{Fact, RESULT, is_mark};
+use super::steps::{Fact, RESULT, is_mark};
 use foldhash::HashSet;
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
 #[derive(Default)]
-pub struct Known {
-    /// Each path's last value, and when that was said.
+pub struct LatestValues {
+    /// Each path's last value, with its position among all facts.
     values: BTreeMap<String, (usize, String)>,
     /// The paths whose value is a mark.
     marks: HashSet<String>,
-    said: usize,
+    count: usize,
 }
 
-impl Known {
-    /// Moves on to the step with these facts. What the last step returned, threw or printed goes.
+impl LatestValues {
+    /// Moves on to the step with these facts. What the last step returned, threw or printed is
+    /// forgotten.
     pub fn advance(&mut self, facts: &[Fact]) {
-        let passing: Vec<String> = self.below(RESULT).map(|(path, _)| path.to_owned()).collect();
-        for path in passing {
+        let transient: Vec<String> = self.below(RESULT).map(|(path, _)| path.to_owned()).collect();
+        for path in transient {
             self.values.remove(&path);
             self.marks.remove(&path);
         }
@@ -26,8 +27,8 @@ impl Known {
     }
 
     pub fn add(&mut self, fact: &Fact) {
-        self.said += 1;
-        self.values.insert(fact.path.clone(), (self.said, fact.value.clone()));
+        self.count += 1;
+        self.values.insert(fact.path.clone(), (self.count, fact.value.clone()));
         match is_mark(&fact.value) {
             true => self.marks.insert(fact.path.clone()),
             false => self.marks.remove(&fact.path),

@@ -4,19 +4,20 @@ use super::shared::{Job, Shared, Task};
 use super::streams::Streams;
 use super::transcript::{Entry, Outcome, Progress, Status};
 use crate::failure::{Failure, Result};
-use crate::log::{self, Input, Log, Strictness};
-use crate::protocol::{Answer, Changed, Query};
+use crate::log::{Input, Log, Strictness};
+use crate::protocol::{Changed, Query, ResultFormat};
+use crate::record;
 use crate::service::envelope::{self, Fault};
 use crate::service::{parse, parse_query};
 use crate::session::{Session, Setup};
-use crate::worker::{Conditions, Memory};
+use crate::worker::{Conditions, MemoryFill};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-pub struct Host {
+pub struct SessionThread {
     session: Session,
     shared: Arc<Shared>,
     streams: Streams,
@@ -33,17 +34,18 @@ struct LogPart {
     count: Option<usize>,
 }
 
-impl Host {
+impl SessionThread {
     /// The session observes each statement, so its log holds what happened, and not what would
     /// happen if the statements ran again.
-    pub fn start(setup: Setup, shared: Arc<Shared>) -> Result<Host> {
+    pub fn start(setup: Setup, shared: Arc<Shared>) -> Result<SessionThread> {
         let conditions =
-            Conditions { skips_large_objects: true, ..Conditions::observed(Memory::Zeroed) };
+            Conditions { skips_large_objects: true, ..Conditions::observed(MemoryFill::Zeroed) };
         let session = Session::start(setup.pinned(), conditions, false)?;
         let (streams, names, recorded) = Default::default();
-        let mut host = Host { session, shared, streams, names, are_changes_cut: false, recorded };
-        host.find_changes();
-        Ok(host)
+        let mut thread =
+            SessionThread { session, shared, streams, names, are_changes_cut: false, recorded };
+        thread.find_changes();
+        Ok(thread)
     }
 
     /// What the modules declare, which no statement changes.
@@ -166,7 +168,7 @@ impl Host {
     }
 
     fn execute(&mut self, statement: String, input: Option<Input>) -> Entry {
-        let evaluated = self.session.execute_with(&statement, Answer::Echo, input);
+        let evaluated = self.session.execute_with(&statement, ResultFormat::Echo, input);
         self.shared.forbid_stop();
         let has_lost_objects = evaluated.failure.as_ref().is_some_and(Failure::lost_objects);
         if has_lost_objects {
@@ -235,7 +237,7 @@ impl Host {
         let (log, note) = match &mut self.recorded {
             Some(recorded) => recorded,
             absent => {
-                let (log, failure) = log::record_observed(&self.session)?;
+                let (log, failure) = record::record_observed(&self.session)?;
                 absent.insert((
                     log,
                     failure.map(|it| format!("The log is only a draft, because {it}")),
@@ -252,7 +254,7 @@ impl Host {
             None => self.record().map(|(log, note)| (log.to_string().into(), note))?,
         };
         let log = Log::from_bytes(bytes).map_err(|it| Failure::cannot("read the log", it))?;
-        let replay = log::replay(&self.session.setup.unpinned(), &log, Strictness::default())?;
+        let replay = record::replay(&self.session.setup.unpinned(), &log, Strictness::default())?;
         Ok(match replay.first_difference() {
             Some(verdict) => Outcome::Differs { subject, difference: verdict.clone(), note },
             None => Outcome::Same { subject, statements: log.steps.len(), note },
@@ -262,7 +264,7 @@ impl Host {
     fn log_part(&self, LogPart { count }: LogPart) -> Result<Value> {
         let text = match &self.recorded {
             Some((log, _)) => log.to_string(),
-            None => Log::draft_of(&self.session)?.to_string(),
+            None => self.session.draft_log()?.to_string(),
         };
         let shown: String = text.split_inclusive('\n').take(count.unwrap_or(usize::MAX)).collect();
         Ok(
