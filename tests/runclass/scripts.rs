@@ -202,6 +202,12 @@ fn a_call_can_name_its_overload_and_leave_out_a_default() {
     in_shop(r#"till.ring["(char)"](1)"#).exits(1).says("no overload").says("(bool) const");
 }
 
+/// C++ would refuse it, but the logs of release 0.1 may hold such a call.
+#[test]
+fn an_integer_still_serves_for_the_only_enum_class_that_fits() {
+    assert_eq!(in_shop("till.paint(2); till.color").succeeds().stdout, "shop::Color::Blue\n");
+}
+
 #[test]
 fn enumerators_that_count_are_no_flags() {
     in_shop("till.color = 3").exits(1).says("Red = 0, Green = 1, Blue = 2");

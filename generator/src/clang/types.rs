@@ -153,6 +153,11 @@ impl<'tu> Type<'tu> {
             .then(|| Self::wrap(query!(clang_getPointeeType(self.0))))
     }
 
+    /// The type itself or, for a reference, what it refers to.
+    pub fn without_reference(self) -> Type<'tu> {
+        self.pointee().filter(|_| self.is_reference()).unwrap_or(self)
+    }
+
     /// The element of an array or a SIMD vector.
     pub fn element(self) -> Option<Self> {
         Self::valid(query!(clang_getElementType(self.0)))

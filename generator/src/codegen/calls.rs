@@ -169,7 +169,7 @@ impl<'tu> Calls<'_, 'tu> {
 
     /// The expression for `argv[at]`, for a parameter of this type.
     fn argument(&self, ty: Type<'tu>, at: usize) -> Attempt<String> {
-        let value = self.speller.spell(ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty))?;
+        let value = self.speller.spell(ty.without_reference())?;
         Ok(match ty.kind() {
             TypeClass::Record if self.traits.of(ty).can_only_be_copied() => {
                 format!("*({value} const*)argv[{at}]")

@@ -31,6 +31,7 @@ fn destructor_chain<'tu>(class: Type<'tu>) -> Vec<Type<'tu>> {
     std::iter::successors(Some(class), first_base).take_while(is_virtual).collect()
 }
 
+/// The pass that makes the entries for special member functions.
 pub struct Lifecycles<'a, 'tu> {
     pub code: &'a CodeWriter,
     pub speller: &'a Speller<'a, 'tu>,

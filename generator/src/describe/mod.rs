@@ -66,7 +66,7 @@ use metart_model::{Library, Scalar, TypeId, TypeKind};
 use pointers::{infer_allocators, infer_targets};
 use protocols::{Hints, ProtocolFinder};
 use records::Records;
-use rules::{Rules, field_types};
+use rules::{Rules, resolve_field_types};
 use selection::Selection;
 use sources::{SkipLog, Sources};
 use std::cell::{Cell, RefCell};
@@ -154,7 +154,7 @@ pub fn describe<'tu>(
     let aliases = [instances.aliases, globals.aliases(&declarations, types)].concat();
     let free_functions = globals.functions(&declarations, &instances.functions, types);
     let global_variables = globals.variables(&declarations, types);
-    let (field_types, type_errors) = field_types(config, queries, types);
+    let (field_types, type_errors) = resolve_field_types(config, queries, types);
     let mut errors = [instances.errors, type_errors].concat();
 
     // Describe the classes that those lead to.

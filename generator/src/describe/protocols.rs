@@ -34,9 +34,8 @@ impl Hints {
 }
 
 fn is_integer(ty: Type) -> bool {
-    let ty = ty.canonical();
-    let ty = ty.pointee().filter(|_| ty.is_reference()).unwrap_or(ty);
-    matches!(ty.kind(), TypeClass::Scalar(it) if matches!(it.repr(), Repr::Signed | Repr::Unsigned) && !it.is_character())
+    let TypeClass::Scalar(scalar) = ty.canonical().without_reference().kind() else { return false };
+    matches!(scalar.repr(), Repr::Signed | Repr::Unsigned) && !scalar.is_character()
 }
 
 /// The public methods of this name that take so many arguments.

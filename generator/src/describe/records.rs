@@ -13,6 +13,7 @@ use metart_model::{Function, Protocols, TypeId, TypeKind};
 /// An instantiation deeper than this stays incomplete.
 const DEPTH_INSTANTIATED: u8 = 5;
 
+/// The pass that empties the table's queue of classes.
 pub struct Records<'a, 'tu> {
     pub headers: &'a Headers,
     pub code: &'a CodeWriter,

@@ -45,7 +45,7 @@ fn scopes(table: &TypeTable) -> Vec<Scope> {
 }
 
 /// For each `[field]` table, the type that its `type` names, if any.
-pub fn field_types<'tu>(
+pub fn resolve_field_types<'tu>(
     config: &Config,
     queries: &Queries<'_, 'tu>,
     types: &mut Interner<'_, 'tu>,
@@ -75,11 +75,12 @@ pub struct Applied {
     pub errors: Vec<Error>,
 }
 
+/// The pass that puts the rules of `class.cfg` into the model.
 pub struct Rules<'a, 'tu> {
     pub allocators: &'a Allocators<'a, 'tu>,
     pub calls: &'a Calls<'a, 'tu>,
     pub config: &'a Config,
-    /// What [`field_types`] gave.
+    /// What [`resolve_field_types`] gave.
     pub field_types: &'a [Option<TypeId>],
 }
 

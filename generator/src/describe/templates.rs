@@ -134,11 +134,7 @@ impl<'tu> TemplateMembers<'_, 'tu> {
         let template = pattern.lexical_parent()?;
         let mut arguments = Vec::new();
         for parameter in pattern.ty().canonical().parameters() {
-            let written = parameter
-                .pointee()
-                .filter(|_| parameter.is_reference())
-                .unwrap_or(parameter)
-                .unqualified();
+            let written = parameter.without_reference().unqualified();
             let ty = match written.spelling().strip_prefix("type-parameter-0-") {
                 Some(at) => (*class.template_arguments().get(at.parse::<usize>().ok()?)?)?,
                 None if written

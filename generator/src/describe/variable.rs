@@ -30,7 +30,7 @@ impl<'tu> Variables<'_, 'tu> {
         // A definition may complete the type, as in `extern int a[]; int a[3];`.
         let defined = cursor.definition().unwrap_or(cursor);
         let declared = defined.ty().canonical();
-        let ty = declared.pointee().filter(|_| declared.is_reference()).unwrap_or(declared);
+        let ty = declared.without_reference();
         let is_constant = declared.is_const() && !declared.is_volatile();
         if !is_constant && !cursor.has_external_linkage() {
             self.has_private_copies.set(true);

@@ -24,12 +24,7 @@ const COMPOUND: &[&str] = &["+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=
 
 /// Text that is one expression and nothing more.
 pub fn parse_expression(text: &str) -> Result<Expr> {
-    let mut parser = Parser::new(text)?;
-    let expression = parser.expression()?;
-    match parser.peek() {
-        Token::End => Ok(expression),
-        _ => Err(parser.expected("the end of the expression")),
-    }
+    Parser::parse_all(text, Parser::expression, "the end of the expression")
 }
 
 impl Parser<'_> {

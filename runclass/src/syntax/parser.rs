@@ -27,8 +27,14 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(line: &'a str) -> Result<Self> {
-        Ok(Parser { line, tokens: tokens(line)?, at: 0, depth: 0 })
+    /// Runs `parse`, which must take all of `line`. `end` names what is expected if it does not.
+    pub fn parse_all<T>(line: &'a str, parse: fn(&mut Self) -> Result<T>, end: &str) -> Result<T> {
+        let mut parser = Parser { line, tokens: tokens(line)?, at: 0, depth: 0 };
+        let parsed = parse(&mut parser)?;
+        match parser.peek() {
+            Token::End => Ok(parsed),
+            _ => Err(parser.expected(end)),
+        }
     }
 
     pub fn peek(&self) -> &Token<'a> {

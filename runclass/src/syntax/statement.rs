@@ -8,12 +8,7 @@ use crate::failure::{Failure, Result};
 
 /// The statements of a line, between its semicolons. A comment has none.
 pub fn parse_line(line: &str) -> Result<Vec<Statement>> {
-    let mut parser = Parser::new(line)?;
-    let statements = parser.statements()?;
-    match parser.peek() {
-        Token::End => Ok(statements),
-        _ => Err(parser.expected("the end of the line")),
-    }
+    Parser::parse_all(line, Parser::statements, "the end of the line")
 }
 
 impl Parser<'_> {
