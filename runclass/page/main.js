@@ -140,4 +140,6 @@ async function showCatalogue() {
 setTheme(localStorage.getItem("theme"));
 showTab("class");
 connect();
-showCatalogue().then(followAddress);
+// If the user has gone elsewhere meanwhile, drawing that class again would close its open form.
+const firstAddress = location.hash;
+showCatalogue().then(() => (location.hash === firstAddress ? followAddress() : undefined));

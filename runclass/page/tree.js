@@ -19,19 +19,36 @@ export class Tree {
   /** @type {Item[]} */
   items = [];
   current = "";
+  isPressed = false;
+  /** @type {(() => void) | undefined} The redrawing that waits for the mouse button. */
+  postponed;
 
   /** @param {HTMLElement} element */
   constructor(element) {
     this.element = element;
     element.role = "tree";
     element.onkeydown = (event) => this.press(event);
+    element.onpointerdown = ({ button, target }) => {
+      // A list that drops down keeps the release to itself.
+      this.isPressed = button === 0 && !(target instanceof Element && target.closest("select"));
+    };
+    const release = () => {
+      this.isPressed = false;
+      // The click comes first.
+      setTimeout(() => this.postponed?.());
+    };
+    window.addEventListener("pointerup", release);
+    window.addEventListener("pointercancel", release);
   }
 
   /**
+   * Replaces the rows. It waits while one is pressed, since a replaced row would lose its click.
    * @param {Item[]} items
    * @param {string} otherwise What to say if there are none.
    */
   show(items, otherwise) {
+    this.postponed = this.isPressed ? () => this.show(items, otherwise) : undefined;
+    if (this.postponed) return;
     const focused = document.activeElement;
     const hadFocus = this.element.contains(focused);
     this.items = items;

@@ -1,4 +1,6 @@
 //! Drives headless Chromium through its DevTools pipe, with real key and mouse events.
+//!
+//! Invariant: every step waits for a condition, and a click reaches the element that it names.
 
 use crate::eventually;
 use metart_tests::Scratch;
@@ -11,6 +13,21 @@ use std::process::{Child, ChildStdout, Stdio};
 const FLAGS: &str = "--headless --remote-debugging-pipe --user-data-dir=profile --window-size=1400,900 \
     --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync";
+
+/// Lets the next click through only if it is on `found`, the element that `sees` has last found.
+/// The page may scroll, lay itself out or redraw between measuring an element and pressing on it.
+const GUARD_CLICK: &str = "{
+    window.guard = new AbortController();
+    window.isClicked = false;
+    let hasMissed = false;
+    for (const type of ['pointerdown', 'mousedown', 'click']) {
+        addEventListener(type, (event) => {
+            hasMissed ||= !found.contains(event.target);
+            if (hasMissed) event.preventDefault(), event.stopImmediatePropagation();
+            else if (type === 'click') isClicked = true, guard.abort();
+        }, { capture: true, signal: guard.signal });
+    }
+}";
 
 pub struct Browser {
     child: Child,
@@ -76,6 +93,10 @@ impl Browser {
     }
 
     fn send(&mut self, method: &str, params: Value) -> Value {
+        self.try_send(method, params).unwrap()
+    }
+
+    fn try_send(&mut self, method: &str, params: Value) -> Result<Value, String> {
         let mut request = json!({"id": 1, "method": method, "params": params});
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();
@@ -87,8 +108,10 @@ impl Browser {
             assert_eq!(bytes.pop(), Some(0), "chromium has ended: see chromium.log");
             let mut message: Value = serde_json::from_slice(&bytes).unwrap();
             if message["id"] == 1 {
-                assert!(message["error"].is_null(), "{request}: {message}");
-                return message["result"].take();
+                return match message["error"] {
+                    Value::Null => Ok(message["result"].take()),
+                    _ => Err(format!("{request}: {message}")),
+                };
             }
             if message["method"] == "Runtime.exceptionThrown"
                 || message["params"]["entry"]["level"] == "error"
@@ -99,8 +122,13 @@ impl Browser {
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
+        self.try_evaluate(expression).unwrap()
+    }
+
+    /// Fails while one document replaces another.
+    fn try_evaluate(&mut self, expression: &str) -> Result<Value, String> {
         let params = json!({"expression": expression, "returnByValue": true});
-        self.send("Runtime.evaluate", params)["result"]["value"].take()
+        Ok(self.try_send("Runtime.evaluate", params)?["result"]["value"].take())
     }
 
     /// Waits for a visible element that matches `selector` and holds `text`, and gives its middle.
@@ -108,13 +136,13 @@ impl Browser {
     pub fn sees(&mut self, selector: &str, text: &str) -> Value {
         let [selector, text] = [selector, text].map(Value::from);
         let find = format!(
-            "{{ const found = [...document.querySelectorAll({selector})]
+            "{{ window.found = [...document.querySelectorAll({selector})]
                 .find((it) => it.checkVisibility() && it.textContent.includes({text}));
               found?.scrollIntoView({{ block: 'nearest' }});
               const box = found?.getBoundingClientRect();
               box ? {{ x: box.x + box.width / 2, y: box.y + box.height / 2 }} : document.body?.innerText.replaceAll('\\n', ' ') }}"
         );
-        eventually(|| match self.evaluate(&find) {
+        eventually(|| match self.try_evaluate(&find)? {
             middle if middle.is_object() => Ok(middle),
             page => Err(format!(
                 "{selector} with {text}; {:?}\n{}",
@@ -144,20 +172,31 @@ impl Browser {
         });
     }
 
+    /// Clicks on what [`sees`](Self::sees) finds, and gives the point.
     #[track_caller]
     pub fn clicks(&mut self, selector: &str, text: &str) -> Value {
-        let middle = self.sees(selector, text);
-        self.clicks_at(&middle, 1);
-        middle
+        eventually(|| {
+            let middle = self.sees(selector, text);
+            self.evaluate(GUARD_CLICK);
+            self.clicks_at(&middle, 1);
+            match self.evaluate("guard.abort(), isClicked") {
+                Value::Bool(true) => Ok(middle),
+                _ => Err(format!("a click on {selector} with {text:?}, at {middle}")),
+            }
+        })
     }
 
     /// A `count` of 2 makes it the second click of a double click.
     pub fn clicks_at(&mut self, point: &Value, count: u32) {
         for kind in ["mouseMoved", "mousePressed", "mouseReleased"] {
-            let button = if kind == "mouseMoved" { "none" } else { "left" };
-            let event = json!({"type": kind, "x": point["x"], "y": point["y"], "button": button, "clickCount": count});
-            self.send("Input.dispatchMouseEvent", event);
+            self.mouse(kind, point, count);
         }
+    }
+
+    pub fn mouse(&mut self, kind: &str, point: &Value, count: u32) {
+        let button = if kind == "mouseMoved" { "none" } else { "left" };
+        let event = json!({"type": kind, "x": point["x"], "y": point["y"], "button": button, "clickCount": count});
+        self.send("Input.dispatchMouseEvent", event);
     }
 
     /// Types a statement at the prompt, and does not wait for it.
@@ -174,7 +213,8 @@ impl Browser {
         for statement in statements.lines() {
             let ended = self.evaluate(ENDED).as_u64().unwrap();
             self.enters(statement.trim());
-            self.waits_for(ENDED, json!(ended + 1));
+            let is_idle = "!document.querySelector('.entry:is(.waiting, .running)')";
+            self.waits_for(&format!("{ENDED} > {ended} && {is_idle}"), json!(true));
         }
     }
 
@@ -222,7 +262,7 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        // It exits once its pipe closes, which `wait` sees to.
+        // It exits once its pipe closes, and `wait` closes it.
         _ = self.child.wait();
     }
 }

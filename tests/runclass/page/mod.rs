@@ -5,7 +5,7 @@ mod verdicts;
 mod work;
 
 use crate::browser::Browser;
-use crate::{Server, zoo};
+use crate::{Server, eventually, zoo};
 use metart_tests::{Scratch, library, tool};
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -23,6 +23,15 @@ fn open_form(page: &mut Browser, class: &str, signature: &str) {
     page.sees("#pane-class .title", class);
     page.clicks("summary", signature);
     page.sees(".call input:focus", "");
+}
+
+/// Downloads the session's log, as `session.log`.
+fn download_log(page: &mut Browser, scratch: &Scratch) -> String {
+    page.clicks("#download", "");
+    eventually(|| {
+        let log = std::fs::read_to_string(scratch.join("session.log")).unwrap_or_default();
+        if log.is_empty() { Err("the download".to_owned()) } else { Ok(log) }
+    })
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The page's verdicts, and what it says has happened.
 
-use super::visit;
+use super::{download_log, visit};
 use crate::browser::Browser;
-use crate::{account, eventually, shop};
+use crate::{account, shop};
 use metart_tests::{Scratch, module};
 
 const BANKING: &str = "a = Account(\"Ada\", 100)\na.withdraw(80)";
@@ -51,8 +51,7 @@ fn a_downloaded_log_tests_the_destructors() {
     let (_server, mut page) = visit(&scratch, shop());
     page.runs("till = shop::Till()");
     page.clicks("#tab-log", "");
-    page.clicks("#download", "");
-    eventually(|| scratch.join("session.log").metadata().map_err(|it| it.to_string()));
+    download_log(&mut page, &scratch);
     let replay = || scratch.tool("runclass").args(["replay", "session.log"]);
     replay().arg(shop()).succeeds().omits("draft");
     replay()

@@ -1,7 +1,7 @@
 //! Nothing that is done on the page loses an object.
 
-use super::{open_form, visit};
-use crate::{eventually, shop};
+use super::{download_log, open_form, visit};
+use crate::shop;
 use metart_tests::Scratch;
 
 const VARIABLES: &str = "#objects .row[aria-level='1'] .name";
@@ -59,15 +59,13 @@ fn forms_and_tabs_replace_no_variable() {
     page.types("4");
 
     let first = page.goes_to(second);
+    page.sees_only(VARIABLES, &["till", "till2", "till3"]);
     page.runs("till2.add(9)");
     let second = page.goes_to(first);
     page.sees("#objects .changed", "total = 9,");
     page.types("2\n");
     page.sees("#objects .changed", "total42");
-    page.clicks("#download", "");
-    let log = eventually(|| {
-        std::fs::read_to_string(scratch.join("session.log")).map_err(|it| it.to_string())
-    });
+    let log = download_log(&mut page, &scratch);
     assert!(log.contains("till2.total = 9") && log.contains("till.total = 42"), "{log}");
 
     page.goes_to(second);
@@ -84,6 +82,19 @@ fn forms_and_tabs_replace_no_variable() {
     page.clicks("#rebuild", "");
     page.sees_only(VARIABLES, &["till", "till3", "till2"]);
     assert!(page.complaints.is_empty(), "{:?}", page.complaints);
+}
+
+#[test]
+fn a_click_survives_a_redrawing_between_press_and_release() {
+    let scratch = Scratch::new();
+    let (_server, mut page) = visit(&scratch, shop());
+    page.runs("till = shop::Till()");
+    let row = page.sees("#objects .row", "till");
+    page.mouse("mousePressed", &row, 1);
+    page.evaluate("import('./inspector.js').then((it) => it.refresh()).then(() => window.isRefreshed = true)");
+    page.waits_for("window.isRefreshed", true.into());
+    page.mouse("mouseReleased", &row, 1);
+    page.sees("#objects .row[aria-level='2']", "total");
 }
 
 #[test]
