@@ -94,8 +94,12 @@ impl<'tu> Mangler<'_, 'tu> {
         }
         // With no key function it is emitted wherever a constructor is, which may be nowhere. And
         // unlike an `asm` label, a `weakref` does not clash with the vtable's definition under LTO.
+        // Without `used`, GCC's LTO loses it when the table that refers to it is in another partition.
         self.code
-            .declare("vtable", &format!("static char @ __attribute__((weakref(\"{symbol}\")));"))
+            .declare(
+                "vtable",
+                &format!("static char @ __attribute__((weakref(\"{symbol}\"), used));"),
+            )
             .map(|name| format!("&{name}"))
             .ok()
     }
