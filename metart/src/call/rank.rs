@@ -142,8 +142,12 @@ impl Conversion {
 
     /// Of two bases the more derived is nearer, and any is nearer than `void`.
     fn is_nearer_than(&self, other: &Conversion) -> bool {
-        let is_upcast =
-            |it: &Conversion| it.steps.iter().any(|it| matches!(it, ConversionStep::Upcast(_)));
+        // C++ ranks an ambiguous or private base like any other, and refuses it only if it wins.
+        let is_upcast = |it: &Conversion| {
+            it.steps
+                .iter()
+                .any(|it| matches!(it, ConversionStep::Upcast(_) | ConversionStep::Refuse(_)))
+        };
         is_upcast(self)
             && (other.target == Type::VOID || (is_upcast(other) && self.target.is_a(other.target)))
     }
