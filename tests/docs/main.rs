@@ -51,7 +51,14 @@ fn main() {
 fn follow(path: &Path) {
     let text = fs::read_to_string(path).unwrap();
     for link in page::local_links(&text) {
-        assert!(path.with_file_name(link).exists(), "the link to {link} leads nowhere");
+        let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+        let target = if file.is_empty() { path.to_owned() } else { path.with_file_name(file) };
+        let has_anchor =
+            || page::anchors(&fs::read_to_string(&target).unwrap()).any(|it| it == anchor);
+        assert!(
+            target.exists() && (anchor.is_empty() || has_anchor()),
+            "the link to {link} leads nowhere"
+        );
     }
 
     let scratch = Scratch::new();

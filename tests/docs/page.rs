@@ -58,10 +58,18 @@ fn hidden(comment: &str) -> Vec<Step> {
     }
 }
 
-/// The files that links and pictures lead to.
+/// Where links and pictures lead: `FILE`, `FILE#ANCHOR` or `#ANCHOR`.
 pub fn local_links(page: &str) -> impl Iterator<Item = &str> {
     let prose = page.split("```").step_by(2).flat_map(|text| text.split('`').step_by(2));
     let targets = prose.flat_map(|text| text.split("](").skip(1));
-    let files = targets.filter_map(|target| target.split([')', '#', ' ']).next());
-    files.filter(|file| !file.is_empty() && !file.contains("://"))
+    let links = targets.filter_map(|target| target.split([')', ' ']).next());
+    links.filter(|link| !link.contains("://"))
+}
+
+/// The anchors that GitHub gives to a page's headings.
+pub fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines().filter(|line| line.starts_with('#')).map(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    })
 }
