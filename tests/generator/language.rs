@@ -67,7 +67,7 @@ fn check(name: &str, toolchain: Toolchain, arguments: &[&str]) {
     let scratch = folder("language");
     let (header, program) = (format!("{name}.h"), format!("{name}.cpp"));
     scratch.metagen(toolchain).args([&header, "-o", "init.cpp"]).args(arguments).succeeds();
-    scratch.program(toolchain, [&program, "init.cpp"]).succeeds();
+    scratch.run_suite(toolchain, &[&program, "init.cpp"]);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_c_library_shows_that_its_header_is_c() {
     let metagen = || scratch.metagen(toolchain).args(["plain.h", "-o", "init.cpp"]);
     metagen().fails().says("the headers parse with -x c");
     metagen().args(["--library", "c.o"]).succeeds().says("3 functions, 0 left out");
-    scratch.program(toolchain, ["plain.cpp", "init.cpp", "c.o"]).succeeds();
+    scratch.run_suite(toolchain, &["plain.cpp", "init.cpp", "c.o"]);
 }
 
 #[test]

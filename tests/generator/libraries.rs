@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 static CALLS: LazyLock<PathBuf> = LazyLock::new(|| {
     let (scratch, kept) =
         (folder("libraries"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("calls"));
-    let program = scratch.build(Toolchain::GCC, ["calls.cpp"]);
+    let program = scratch.suite(Toolchain::GCC, &["calls.cpp"]);
     scratch.run("mv").arg(program).arg(&kept).succeeds();
     kept
 });
@@ -18,7 +18,9 @@ static CALLS: LazyLock<PathBuf> = LazyLock::new(|| {
 fn check(name: &str, toolchain: Toolchain) {
     let module = library_built_by(name, toolchain);
     Run::new("ldd").arg("-r").arg(&module).succeeds().omits("undefined symbol");
-    Run::new(&*CALLS).arg(name).arg(module).succeeds().says("checked");
+    let outcome =
+        Run::new(&*CALLS).arg(module).arg(format!("--test-case=coverage,{name}")).passes();
+    outcome.says(" 2 passed |");
 }
 
 macro_rules! libraries {

@@ -25,9 +25,10 @@ fn what_a_hidden_library_without_rtti_lacks_is_left_out() {
         ["size", "plain", "twice", "pass"]
     );
     for toolchain in [Toolchain::GCC, Toolchain::CLANG] {
-        scratch
-            .program(toolchain, ["main.cpp", "init.cpp", "-L.", "-lhidden", "-Wl,-rpath,$ORIGIN"])
-            .succeeds();
+        scratch.run_suite(
+            toolchain,
+            &["main.cpp", "init.cpp", "-L.", "-lhidden", "-Wl,-rpath,$ORIGIN"],
+        );
     }
 }
 

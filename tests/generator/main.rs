@@ -39,9 +39,9 @@ fn own_classes(interface: &Value) -> Vec<&str> {
     names(list(&interface["classes"]).iter().filter(|class| class["own"] == true))
 }
 
-/// A folder with the files of `tests/generator/NAME`, and `check.h`.
+/// A folder with the files of `tests/generator/NAME`.
 fn folder(name: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.copy(format!("tests/generator/{name}")).copy("tests/runtime/api/check.h");
+    scratch.copy(format!("tests/generator/{name}"));
     scratch
 }

@@ -8,7 +8,7 @@ fn check(name: &str, toolchain: Toolchain, flags: &[&str]) {
     let scratch = folder("toolchains");
     let (header, program) = (format!("{name}.h"), format!("{name}.cpp"));
     scratch.metagen(toolchain).args([&header, "-o", "init.cpp"]).args(flags).succeeds();
-    scratch.program(toolchain, [&["-include", &program, "init.cpp"], flags].concat()).succeeds();
+    scratch.run_suite(toolchain, &[&["-include", &program, "init.cpp"], flags].concat());
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn defaults_and_constraints_behave_as_in_cpp() {
         let (scratch, toolchain) = (folder("toolchains"), toolchain.standard("c++20"));
         let instances = ["--instantiate", "Reader<>::scale<int>", "--instantiate", "shift<long>"];
         scratch.metagen(toolchain).args(["choices.h", "-o", "init.cpp"]).args(instances).succeeds();
-        scratch.program(toolchain, ["-include", "choices.cpp", "init.cpp"]).succeeds();
+        scratch.run_suite(toolchain, &["-include", "choices.cpp", "init.cpp"]);
     }
 }
 

@@ -43,7 +43,9 @@ fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
     loop {
         match check() {
             Ok(found) => return found,
-            Err(state) => assert!(start.elapsed() < Duration::from_secs(180), "gave up on: {state}"),
+            Err(state) => {
+                assert!(start.elapsed() < Duration::from_secs(180), "gave up on: {state}")
+            }
         }
         std::thread::sleep(Duration::from_millis(25));
     }

@@ -2,6 +2,7 @@
 
 mod binding;
 mod differential;
+mod direct_call;
 mod rust;
 
 use metart_tests::{Scratch, Toolchain, link_flags, module};
@@ -19,7 +20,7 @@ fn check_the_api(toolchain: Toolchain) {
         .metagen(toolchain)
         .args(["zoo.h", "--config", "class.cfg", "-o", "zooInit.cpp"])
         .succeeds();
-    scratch.program(toolchain, ["main.cpp", "zooInit.cpp"]).succeeds();
+    scratch.run_suite(toolchain, &["main.cpp", "zooInit.cpp"]);
 }
 
 #[test]
@@ -30,6 +31,15 @@ fn the_cpp_api_works_under_sanitizers() {
 #[test]
 fn the_cpp_api_works_with_libcxx() {
     check_the_api(Toolchain::LIBCXX);
+}
+
+/// `scripts/test threads` runs this under ThreadSanitizer.
+#[test]
+fn threads_look_up_call_and_save_at_once() {
+    let scratch = Scratch::new();
+    scratch.copy("tests/runtime/threads");
+    scratch.metagen(Toolchain::GCC).args(["ledger.h", "-o", "init.cpp"]).succeeds();
+    scratch.run_suite(Toolchain::GCC, &["main.cpp", "init.cpp"]);
 }
 
 #[test]

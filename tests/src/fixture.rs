@@ -81,6 +81,12 @@ pub fn module(name: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>
     printed_path(module_script("module", name, Toolchain::GCC).args(arguments))
 }
 
+/// doctest's implementation, as an object file that `command` compiles.
+#[track_caller]
+pub(crate) fn doctest(command: impl IntoIterator<Item = impl AsRef<OsStr>>) -> PathBuf {
+    printed_path(script("doctest").args(command))
+}
+
 fn script(verb: &str) -> Run {
     Run::new(root().join("tests/fixture")).dir(root()).arg(verb)
 }

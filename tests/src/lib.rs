@@ -25,3 +25,8 @@ pub use fixture::{
 pub use run::{Outcome, Run};
 pub use scratch::Scratch;
 pub use toolchain::Toolchain;
+
+/// The seeds of a property test: `count` of them, or as many as `$METART_SEEDS` says.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..std::env::var("METART_SEEDS").map_or(count, |count| count.parse().expect("a number"))
+}

@@ -100,6 +100,15 @@ impl Run {
         self.exits(0)
     }
 
+    /// Runs a doctest suite, and demands that it made some checks and that all of them held.
+    #[track_caller]
+    pub fn passes(self) -> Outcome {
+        let outcome = self.succeeds();
+        let checks = outcome.stdout.split_once("[doctest] assertions:").map(|(_, it)| it.trim());
+        assert!(checks.is_some_and(|it| !it.starts_with('0')), "nothing was checked: {outcome}");
+        outcome
+    }
+
     /// Runs it, and demands this exit code.
     #[track_caller]
     pub fn exits(self, code: i32) -> Outcome {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 
-use crate::{Run, Toolchain, link_flags, root, tool};
+use crate::{Run, Toolchain, fixture, link_flags, root, tool};
 
 #[derive(Debug)]
 pub struct Scratch {
@@ -107,6 +107,24 @@ impl Scratch {
         let program = self.join(format!("program-{number}"));
         self.cxx(toolchain).args(inputs).args(link_flags()).arg("-o").arg(&program).succeeds();
         program
+    }
+
+    /// Builds a doctest suite, whose sources include `testing.h`. Run it with [`Run::passes`].
+    #[track_caller]
+    pub fn suite(&self, toolchain: Toolchain, inputs: &[&str]) -> PathBuf {
+        let mut command = toolchain.for_support_code();
+        // Of the flags that tests use, only this one changes the layout of doctest's own classes.
+        command.extend(inputs.iter().filter(|&&it| it == "-fshort-enums").map(|&it| it.to_owned()));
+        let doctest = fixture::doctest(command);
+        let include = root().join("tests/cpp");
+        let support = ["-I".as_ref(), include.as_os_str(), doctest.as_os_str()];
+        self.build(toolchain, inputs.iter().map(OsStr::new).chain(support))
+    }
+
+    /// Builds a doctest suite, and demands that it passes.
+    #[track_caller]
+    pub fn run_suite(&self, toolchain: Toolchain, inputs: &[&str]) {
+        self.run(self.suite(toolchain, inputs)).passes();
     }
 }
 

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "check.h"
 #include "shelf.h"
+#include "testing.h"
+#include "word.h"
 
 namespace {
 
@@ -102,7 +103,7 @@ void edit_set(Set& actual, metart::Ref meta) {
 
 }  // namespace
 
-void check_edits() {
+TEST_CASE("edits through meta objects agree with edits in C++") {
   Sequences sequences;
   edit_sequence(sequences.vector, metart::ref(sequences.vector));
   edit_sequence(sequences.deque, metart::ref(sequences.deque));

@@ -12,8 +12,8 @@ fn check(scratch: &Scratch, toolchain: Toolchain, flags: &[&str], stream: &str) 
     // its headers, so the library is linked statically.
     let inputs =
         ["-include", "round_trip.cpp", "-include", "edits.cpp", &module, "-static-libstdc++"];
-    let program = scratch.build(toolchain, inputs.iter().chain(flags));
-    scratch.run(&program).args(["save", stream]).succeeds();
+    let program = scratch.suite(toolchain, &[&inputs, flags].concat());
+    scratch.run(&program).env("SHELF", stream).passes();
     program
 }
 
@@ -23,8 +23,10 @@ fn each_library_loads_what_the_other_saved() {
     scratch.copy("tests/standard");
     let gnu = check(&scratch, Toolchain::GCC, &["-fsanitize=address"], "gnu");
     let llvm = check(&scratch, Toolchain::LIBCXX.standard("c++20").sanitized(), &[], "llvm");
-    scratch.run(llvm).args(["load", "gnu"]).succeeds();
-    scratch.run(gnu).args(["load", "llvm"]).succeeds();
+    for (program, stream) in [(llvm, "gnu"), (gnu, "llvm")] {
+        let load = ["--no-skip", "--test-case=a shelf loads*"];
+        scratch.run(program).args(load).env("SHELF", stream).passes();
+    }
 }
 
 #[test]

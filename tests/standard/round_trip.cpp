@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "check.h"
 #include "shelf.h"
+#include "testing.h"
+#include "word.h"
 
 namespace {
 
@@ -71,7 +72,7 @@ void fill(Pointers& pointers) {
 
 // Sets the cursors, or checks that they are as it would set them.
 template <class Visit>
-void aim(Shelf& shelf, Visit visit) {
+void visit_pointers(Shelf& shelf, Visit visit) {
   auto& [cursors, texts, sequences, keyed, values, pointers] = shelf;
   visit(cursors.in_list, {sequences.list.begin(), sequences.list.end()});
   visit(cursors.in_deque, {sequences.deque.cbegin() + 200, sequences.deque.cend()});
@@ -104,7 +105,7 @@ std::unique_ptr<Shelf> make_shelf() {
   fill(shelf->keyed, 0, kLength);
   fill(shelf->values);
   fill(shelf->pointers);
-  aim(*shelf, Assign{});
+  visit_pointers(*shelf, Assign{});
   shelf->cursors.view = std::string_view(shelf->sequences.vector[30]).substr(2, 5);
   shelf->cursors.reference = std::cref(shelf->sequences.vector[3]);
 #if __cplusplus >= 202002L
@@ -156,12 +157,16 @@ void check(std::unique_ptr<Shelf> copy) {
   auto &a = *original, &b = *copy;
   CHECK(a.texts.narrow == b.texts.narrow && a.texts.wide == b.texts.wide);
   CHECK(a.texts.utf16 == b.texts.utf16 && b.texts.path.filename() == "caf\u00e9.txt");
-  for (auto& text : b.texts.narrow) CHECK(text.c_str()[text.size()] == 0), text += "grown";
-  for (auto& text : b.texts.wide) CHECK(text.c_str()[text.size()] == 0), text += L"grown";
+  const auto grow = [](auto& text) {
+    CHECK(text.c_str()[text.size()] == 0);
+    text.append(5, 'g');
+  };
+  for (auto& text : b.texts.narrow) grow(text);
+  for (auto& text : b.texts.wide) grow(text);
   compare(a.values, b.values);
   check(b.pointers);
 
-  aim(b, Compare{});
+  visit_pointers(b, Compare{});
   CHECK(b.cursors.in_deque[0][-150] == a.sequences.deque[50]);
   CHECK(b.cursors.view.data() == b.sequences.vector[30].c_str() + 2 && b.cursors.view.size() == 5);
   CHECK(&b.cursors.reference->get() == &b.sequences.vector[3]);
@@ -187,7 +192,7 @@ std::unique_ptr<T> reload(const T& original) {
   return std::unique_ptr<T>(ustream::load<T>(ustream::dump(original)));
 }
 
-void a_copy_of_a_copy_has_the_same_bytes() {
+TEST_CASE("a copy of a copy has the same bytes") {
   const auto original = make_shelf();
   original->pointers.by_address = {};
   const auto copy = reload(*original);
@@ -201,7 +206,7 @@ void a_copy_of_a_copy_has_the_same_bytes() {
 #endif
 }
 
-void empty_containers_can_be_filled() {
+TEST_CASE("empty containers can be filled") {
   Shelf original{};
   const auto copy = reload(original);
   for (Shelf* shelf : {&original, copy.get()}) {
@@ -212,7 +217,7 @@ void empty_containers_can_be_filled() {
   compare(original.keyed, copy->keyed);
 }
 
-void native_classes_come_back() {
+TEST_CASE("native classes come back") {
   Native original;
   original.engine.discard(5);
 #ifdef __GLIBCXX__
@@ -238,47 +243,34 @@ void equal_keys_fail_the_load(Map Keyed::*map) {
   const auto shelf = make_shelf();
   const_cast<std::string&>((shelf->keyed.*map).find(word(9))->first) = word(8);
   const std::string bytes = ustream::dump(*shelf);
-  try {
-    ustream::load<Shelf>(bytes);
-  } catch (const metart::Error& error) {
-    return CHECK(std::string_view(error.what()).find("are equal") != std::string_view::npos);
-  }
-  CHECK(!"the load succeeded");
+  const metart::Error error = errorOf([&] { ustream::load<Shelf>(bytes); });
+  CHECK(has(error.what(), "are equal"));
 }
 
-void refuses(const Refused& object, const char* cause) {
-  try {
-    ustream::dump(object);
-  } catch (const metart::Error& error) {
-    if (std::string_view(error.what()).find(cause) != std::string_view::npos) return;
-    std::fputs(error.what(), stderr);
-  }
-  CHECK(!cause);
-}
-
-}  // namespace
-
-// With "save", checks edits and round trips, and writes a shelf to the file. With "load", checks that shelf.
-int main(int, char** argv) {
-  const std::filesystem::path file = argv[2];
-  if (argv[1] == std::string_view("load")) {
-    Shelf* shelf = nullptr;
-    ustream::Uistream(file) >> shelf;
-    check(std::unique_ptr<Shelf>(shelf));
-    return 0;
-  }
-  check_edits();
-  check(reload(*make_shelf()));
-  a_copy_of_a_copy_has_the_same_bytes();
-  empty_containers_can_be_filled();
-  native_classes_come_back();
+TEST_CASE("equal keys fail the load") {
   equal_keys_fail_the_load(&Keyed::map);
   equal_keys_fail_the_load(&Keyed::hashed);
-  refuses({[] { return 1; }, {}, {}}, "function");
-  refuses({{}, std::shared_ptr<int>(new int, CountingDeleter{}), {}}, "CountingDeleter");
-  refuses({{}, {}, std::error_code()}, "error_code");
+}
 
-  ustream::Uostream out(file);
+TEST_CASE("what cannot be saved is refused") {
+  FAILS(ustream::dump(Refused{[] { return 1; }, {}, {}}), METART_REFUSED, "function");
+  FAILS(ustream::dump(Refused{{}, std::shared_ptr<int>(new int, CountingDeleter{}), {}}), METART_REFUSED, "CountingDeleter");
+  FAILS(ustream::dump(Refused{{}, {}, std::error_code()}), METART_REFUSED, "error_code");
+}
+
+TEST_CASE("a shelf comes back") { check(reload(*make_shelf())); }
+
+TEST_CASE("a shelf is saved to $SHELF") {
+  ustream::Uostream out(std::filesystem::path(std::getenv("SHELF")));
   out << *make_shelf();
   out.close();
 }
+
+// It runs by itself, on what a build with another standard library has saved.
+TEST_CASE("a shelf loads from $SHELF" * doctest::skip()) {
+  Shelf* shelf = nullptr;
+  ustream::Uistream(std::filesystem::path(std::getenv("SHELF"))) >> shelf;
+  check(std::unique_ptr<Shelf>(shelf));
+}
+
+}  // namespace

@@ -1,35 +1,36 @@
 //! What a pointer leads to is proved, under each allocator.
 
-use super::{ALL_PASSED, scratch};
+use super::scratch;
 use metart_tests::{Scratch, Toolchain};
 use std::path::PathBuf;
 
 fn build(scratch: &Scratch, toolchain: Toolchain, config: &str, main: &str) -> PathBuf {
     let arguments = ["evidence/library.h", "--config", config, "-o", "init.cpp"];
     scratch.metagen(toolchain).args(arguments).succeeds();
-    scratch.build(toolchain, [main, "evidence/library.cpp", "init.cpp", "-pthread"])
+    scratch.suite(toolchain, &[main, "evidence/library.cpp", "init.cpp", "-pthread"])
 }
 
 #[test]
 fn glibc_jemalloc_tcmalloc_and_valgrind_give_the_same_verdicts() {
     let scratch = scratch();
     let program = build(&scratch, Toolchain::GCC, "evidence/class.cfg", "evidence/main.cpp");
-    scratch.run(&program).arg("glibc").succeeds().says(ALL_PASSED);
+    scratch.run(&program).env("ALLOCATOR", "glibc").passes();
     for (name, library) in
         [("jemalloc", "libjemalloc.so.2"), ("tcmalloc", "libtcmalloc_minimal.so.4")]
     {
-        let outcome = scratch.run(&program).arg(name).env("LD_PRELOAD", library).succeeds();
-        outcome.says(ALL_PASSED).omits("cannot be preloaded");
+        let outcome =
+            scratch.run(&program).env("ALLOCATOR", name).env("LD_PRELOAD", library).passes();
+        outcome.omits("cannot be preloaded");
     }
     let valgrind = scratch.run("valgrind").args(["--quiet", "--error-exitcode=9"]);
-    valgrind.arg(&program).arg("valgrind").succeeds().says(ALL_PASSED);
+    valgrind.arg(&program).env("ALLOCATOR", "valgrind").passes();
 }
 
 #[test]
 fn so_does_address_sanitizer() {
     let (scratch, toolchain) = (scratch(), Toolchain::CLANG.sanitized());
     let program = build(&scratch, toolchain, "evidence/class.cfg", "evidence/main.cpp");
-    scratch.run(program).arg("asan").succeeds().says(ALL_PASSED);
+    scratch.run(program).env("ALLOCATOR", "asan").passes();
 }
 
 #[test]

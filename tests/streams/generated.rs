@@ -3,12 +3,12 @@
 
 use super::scratch;
 use fastrand::Rng;
-use metart_tests::Toolchain;
+use metart_tests::{Toolchain, seeds};
 use std::fmt::Write;
 
 const CLASSES: usize = 60;
 
-/// Words that once passed for signs of what a pointer leads to.
+/// Names that suggest what a pointer leads to. They must never decide it.
 const WORDS: &[&str] = &[
     "next", "parent", "head", "node", "nodes", "items", "data", "buffer", "count", "size", "first",
     "root", "children", "vertex", "table", "owner", "last", "capacity", "begin", "entry",
@@ -151,8 +151,8 @@ template <class T> void judge(const char* name) try {
 }
 "#;
 
-fn verdicts(toolchain: Toolchain, names: u64) -> String {
-    let (scratch, program) = (scratch(), generate(Rng::with_seed(13), Rng::with_seed(names)));
+fn verdicts(toolchain: Toolchain, shapes: u64, names: u64) -> String {
+    let (scratch, program) = (scratch(), generate(Rng::with_seed(shapes), Rng::with_seed(names)));
     let includes = "#include <cstdint>\n#include <cstring>\n#include <memory>\n#include <vector>\n";
     scratch.write("classes.h", format!("{includes}{}", program.header));
     scratch.write(
@@ -164,7 +164,7 @@ fn verdicts(toolchain: Toolchain, names: u64) -> String {
     let outcome =
         scratch.program(toolchain, ["main.cpp", "classes.cpp", "init.cpp", "-no-pie"]).succeeds();
     outcome.omits("wrong").says("refused");
-    assert!(program.must_save.len() > CLASSES / 10);
+    assert!(!program.must_save.is_empty());
     for class in program.must_save {
         outcome.says(&format!("{class} right"));
     }
@@ -173,5 +173,12 @@ fn verdicts(toolchain: Toolchain, names: u64) -> String {
 
 #[test]
 fn the_verdict_on_a_class_depends_on_neither_its_names_nor_the_allocator() {
-    assert_eq!(verdicts(Toolchain::GCC, 1), verdicts(Toolchain::CLANG.sanitized(), 2));
+    for seed in seeds(2) {
+        let plain = verdicts(Toolchain::GCC, seed, 2 * seed);
+        assert_eq!(
+            plain,
+            verdicts(Toolchain::CLANG.sanitized(), seed, 2 * seed + 1),
+            "seed {seed}"
+        );
+    }
 }

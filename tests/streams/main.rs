@@ -8,8 +8,6 @@ mod rust;
 use metart_tests::{Scratch, Toolchain, library, root};
 use std::fmt::Write;
 
-const ALL_PASSED: &str = " 0 failures";
-
 fn scratch() -> Scratch {
     let scratch = Scratch::new();
     scratch.copy("tests/streams");
@@ -51,8 +49,8 @@ fn check_the_zoo(toolchain: Toolchain, flags: &[&str]) {
     let scratch = scratch();
     let arguments = ["zoo/unsettled.h", "--config", "zoo/class.cfg", "-o", "zooInit.cpp"];
     scratch.metagen(toolchain).args(arguments).succeeds();
-    let program = scratch.program(toolchain, [&["zoo/main.cpp", "zooInit.cpp"], flags].concat());
-    program.arg(root().join("tests/streams")).succeeds().says(ALL_PASSED);
+    let program = scratch.suite(toolchain, &[&["zoo/main.cpp", "zooInit.cpp"], flags].concat());
+    scratch.run(program).env("SAMPLES", root().join("tests/streams")).passes();
 }
 
 #[test]
@@ -74,7 +72,7 @@ fn old_data_loads_after_classes_change() {
     let toolchain = Toolchain::CLANG.sanitized();
     let arguments = ["changes/after.h", "--config", "changes/class.cfg", "-o", "after.cpp"];
     scratch.metagen(toolchain).args(arguments).succeeds();
-    scratch.program(toolchain, ["changes/read.cpp", "after.cpp"]).succeeds().says(ALL_PASSED);
+    scratch.run_suite(toolchain, &["changes/read.cpp", "after.cpp"]);
 }
 
 #[test]
@@ -93,9 +91,9 @@ fn real_libraries_objects_come_back_or_are_refused() {
         "-ltinyxml2",
         "-lyaml-cpp",
     ];
-    let program = scratch.program(toolchain, [&sources[..], &flags, &libraries].concat());
-    program
+    let program = scratch.suite(toolchain, &[&sources[..], &flags, &libraries].concat());
+    scratch
+        .run(program)
         .args(["tinyxml", "tinyobjloader", "pugixml", "tinyxml2", "yaml-cpp"].map(library))
-        .succeeds()
-        .says(ALL_PASSED);
+        .passes();
 }

@@ -1,11 +1,11 @@
-#include "check.h"
+#include "testing.h"
 #include "language.h"
 
 using namespace metart;
 
 static int negate_it(int value) { return -value; }
 
-static void fields() {
+TEST_CASE("fields") {
     Object bits = getClass("lang::Bits").create();
     CHECK(number(bits.get("low")) == 5 && number(bits.get("wide")) == -9 && number(bits.get("secret")) == 2);
     CHECK(getClass("lang::Packed").create().get("value").as<long>() == 8);
@@ -23,7 +23,7 @@ static void fields() {
     CHECK(number(getFunction("tally")(getClass("tally").create())) == 4);
 }
 
-static void constants() {
+TEST_CASE("constants") {
     const auto get = [](const char* name) { return getClass("lang::Statics").field(name).get(); };
     CHECK(number(get("bare")) == 11 && get("ratio").as<double>() == 0.5 && text(get("title")) == "title");
     CHECK(text(get("name")) == "name" && number(get("local")) == 12 && number(get("alias")) == 9);
@@ -35,7 +35,7 @@ static void constants() {
     CHECK(getType("lang::Colour").enumerators().size() == 2);
 }
 
-static void access() {
+TEST_CASE("access") {
     Object final = getClass("lang::Final").create();
     CHECK(number(final.call("who")) == 2 && number(final.call("sealed")) == 25);
     CHECK(number(final.call("guarded")) == 22 && number(final.call("guarded", "four")) == 4);
@@ -44,7 +44,7 @@ static void access() {
     CHECK(has(getClass("lang::Base").method("inner").reason(), "it is private"));
 }
 
-static void operators() {
+TEST_CASE("operators") {
     Object n = getClass("lang::Number").create(3);
     CHECK(n.call("operator bool").as<bool>() && text(n.call("operator std::string")) == "3");
     CHECK(number(n.call("operator++", 0).get("value")) == 3 && number(n.call("operator()", 1)) == 6);
@@ -55,7 +55,7 @@ static void operators() {
     CHECK(number(getFunction("lang::twice<int>")(4)) == 8);
 }
 
-static void signatures() {
+TEST_CASE("signatures") {
     Object odd = getClass("lang::Odd").create();
     CHECK(number(odd.call("sum", 2)) == 2 && odd.klass().method("first").callable());
     CHECK(odd.call("chooser").as<int (*)(int)>()(1) == negate_it(1));
@@ -68,7 +68,7 @@ static void signatures() {
     CHECK(number(getFunction("lang::by_value")(getClass("lang::CopyOnly").create())) == 32);
 }
 
-static void lifecycles() {
+TEST_CASE("lifecycles") {
     {
         Object pooled = getClass("lang::Pooled").create();
         CHECK(lang::Pooled::live == 1);
@@ -84,7 +84,7 @@ static void lifecycles() {
     CHECK(record.children.size() == 3 && record.counts.at("a") == 1);
 }
 
-static void templates() {
+TEST_CASE("templates") {
     Object box = getClass("lang::IntBox").create();
     box.call("put");
     CHECK(number(box.call("last")) == 7 && number(box.call("cursor").call("next")) == 1);
@@ -102,10 +102,4 @@ static void templates() {
     CHECK(number(uses.field("sign").call("get")) == -1);
     CHECK(number(getClass("lang::Trait<char>").create().call("which")) == 2);
     CHECK(number(getClass("lang::Trait<float>").create().call("which")) == 0);
-}
-
-int main() {
-    for (auto part : {fields, constants, access, operators, signatures, lifecycles, templates})
-        CHECK(part(), true);
-    return failures != 0;
 }

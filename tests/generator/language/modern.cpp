@@ -1,10 +1,10 @@
 #include "modern.h"
 
-#include "check.h"
+#include "testing.h"
 
 using namespace metart;
 
-int main() {
+TEST_CASE("C++23 classes can be called") {
     Object version = getClass("modern::Version").create();
     CHECK(version.call("operator==", version).as<bool>() && number(version.get("minor")) == 2);
     CHECK(version.call("operator<=>", version).as<std::strong_ordering>() == 0);
@@ -15,5 +15,4 @@ int main() {
     Object uses = getClass("modern::Uses").create();
     CHECK(number(uses.field("choice").call("pick")) == 2 && !uses.field("choice").klass().method("whole").callable());
     CHECK(number(uses.field("five").call("get")) == 5 && number(getVariable("modern::counter").get()) == 4);
-    return failures != 0;
 }

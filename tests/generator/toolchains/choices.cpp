@@ -1,7 +1,7 @@
 // Each call by name is compared with the same call in C++.
 #include "choices.h"
 
-#include "check.h"
+#include "testing.h"
 
 using namespace metart;
 
@@ -15,7 +15,7 @@ void compare(const char* name) {
     CHECK(number(cell.call("inner")) == direct.viaInner());
 }
 
-int main() {
+TEST_CASE("defaults and constraints agree with C++") {
     Defaults defaults;
     const std::pair<const char*, int> calls[] = {{"comma", 3}, {"logic", 0}, {"member", 6}, {"nested", 2}, {"counted", 5}};
     for (const auto& call : calls) {
@@ -28,5 +28,4 @@ int main() {
     compare<Real>("Real");
     compare<Natural>("Natural");
     compare<Whole>("Whole");
-    return failures != 0;
 }

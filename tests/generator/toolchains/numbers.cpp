@@ -1,7 +1,7 @@
 // Each value is compared with what the compiler itself makes of it.
 #include "numbers.h"
 
-#include "check.h"
+#include "testing.h"
 
 #include <ustream.h>
 
@@ -13,7 +13,7 @@ bool isKnown(T& object) {
     return copy.as<T&>().mark == object.mark && number(ref(object).get("mark")) == object.mark;
 }
 
-int main() {
+TEST_CASE("numbers agree with the compiler") {
     Mixed mixed;
     Ref it = ref(mixed);
     CHECK(number(it.get("wide")) == 'q' && it.get("wide").as<wchar_t>() == L'q');
@@ -21,7 +21,7 @@ int main() {
     CHECK(mixed.wide == L'r' && mixed.afterWide == -1 && it.call("following", L'a').as<wchar_t>() == L'b');
     CHECK(number(it.get("byte")) == mixed.byte && number(it.field("bytes")[0]) == mixed.bytes[0]);
     CHECK(number(it.get("nibble")) == mixed.nibble && number(it.call("widen", int(mixed.byte))) == mixed.byte);
-    REFUSED(METART_RANGE, "char", it.set("byte", mixed.byte < 0 ? 200 : -56));
+    FAILS(it.set("byte", mixed.byte < 0 ? 200 : -56), METART_RANGE, "char");
     CHECK(number(getEnumerator("Letter::last")) == int(Letter::last));
     CHECK(number(it.get("small")) == low && it.call("other", low).as<Small>() == high);
     CHECK(it.get("real").as<double>() == 0.5 && it.call("twice", 1.25).as<long double>() == 2.5L);
@@ -43,5 +43,4 @@ int main() {
     CHECK(isKnown(tags.wide));
     CHECK(isKnown(tags.widest));
     CHECK(isKnown(tags.twice));
-    return failures != 0;
 }

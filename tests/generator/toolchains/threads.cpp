@@ -1,7 +1,7 @@
 // A thread ends inside a call, by each way that a call can take.
 #include "threads.h"
 
-#include "check.h"
+#include "testing.h"
 
 using namespace metart;
 
@@ -27,7 +27,7 @@ void* outcome(Body body) {
     return job.isUnwound ? result : nullptr;
 }
 
-int main() {
+TEST_CASE("cancellation unwinds through a call") {
     Worker worker;
     const auto work = [&] { ref(worker).call("work"); };
     const auto describe = [&] { ref(worker).call("describe", "text"); };
@@ -43,5 +43,4 @@ int main() {
         }
     }
     CHECK(outcome([&] { ref(worker).call("leave", static_cast<void*>(&worker)); }) == &worker);
-    return failures != 0;
 }

@@ -91,7 +91,9 @@ fn a_click_survives_a_redrawing_between_press_and_release() {
     page.runs("till = shop::Till()");
     let row = page.sees("#objects .row", "till");
     page.mouse("mousePressed", &row, 1);
-    page.evaluate("import('./inspector.js').then((it) => it.refresh()).then(() => window.isRefreshed = true)");
+    page.evaluate(
+        "import('./inspector.js').then((it) => it.refresh()).then(() => window.isRefreshed = true)",
+    );
     page.waits_for("window.isRefreshed", true.into());
     page.mouse("mouseReleased", &row, 1);
     page.sees("#objects .row[aria-level='2']", "total");

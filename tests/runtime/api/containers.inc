@@ -1,13 +1,13 @@
 // Standard containers, through their meta objects.
 
-void containers() {
+TEST_CASE("containers") {
     zoo::Bag bag;
     const Ref object = ref(bag), numbers = object.field("numbers"), ages = object.field("ages");
     numbers.call("push_back", 4), numbers.call("push_back", numbers[0]), numbers[1].assign(9);
     CHECK(bag.numbers == std::vector<int>{1, 9, 3, 4, 1} && numbers.size() == 5 && number(numbers.call("size")) == 5);
-    REFUSED(METART_INDEX, "past the end", numbers[5]);
-    REFUSED(METART_CONST, "const", numbers.asConst().call("clear"));
-    REFUSED(METART_CONST, "const", numbers.asConst()[0].assign(1));
+    FAILS(numbers[5], METART_INDEX, "past the end");
+    FAILS(numbers.asConst().call("clear"), METART_CONST, "const");
+    FAILS(numbers.asConst()[0].assign(1), METART_CONST, "const");
 
     std::vector<std::string> words{"a text that is too long for a small string"};
     metart::ref(words).call("push_back", std::move(words[0]));
@@ -15,14 +15,14 @@ void containers() {
 
     ages.call("insert", "bob", 40), ages.call("operator[]", "cy").assign(50);
     CHECK(bag.ages.at("cy") == 50 && number(ages["bob"]) == 40 && text(ages.elements()[0].get("first")) == "ann");
-    REFUSED(METART_INDEX, "no key \"dee\"", ages["dee"]);
+    FAILS(ages["dee"], METART_INDEX, "no key \"dee\"");
     CHECK(number(ages.call("erase", "ann")) == 1 && !ages.call("contains", "ann").as<bool>());
 
     object.set("words", list("a", "b")), object.set("marks", list(3, 1, 3)), object.set("flags", list(true, false));
     object.set("places", list(list(1, list(2, 3)))), object.set("pair", list(4, 5)), object.set("row", list(6, "seven"));
     CHECK(bag.words.back() == "b" && bag.marks == std::set<int>{1, 3} && bag.flags == std::vector<bool>{true, false});
     CHECK(bag.places.at(1).y == 3 && bag.pair[1] == 5 && std::get<1>(bag.row) == "seven");
-    REFUSED(METART_MISMATCH, "item 1", object.set("words", list("a", 2)));
+    FAILS(object.set("words", list("a", 2)), METART_MISMATCH, "item 1");
     CHECK(bag.words.size() == 2);
 
     object.set("nickname", "Al"), object.set("either", "text");

@@ -1,6 +1,6 @@
 // Descriptions, and printing.
 
-void descriptions() {
+TEST_CASE("descriptions") {
     const Klass shape = getClass("zoo::Shape"), left = getClass("zoo::Left");
     CHECK(shape.size() == sizeof(zoo::Shape) && shape.isAbstract() && shape.doc() == "Anything with an area.");
     CHECK(shape.source().file == "zoo.h" && shape.module().version() == "2.4");
@@ -18,10 +18,10 @@ void descriptions() {
     CHECK(getType("zoo::Color").enumerators()[2].name == "blue" && number(getEnumerator("zoo::Mode::on")) == 1);
     CHECK(classes().size() >= 15 && enums().size() == 3 && functions().size() == 7 && variables().size() == 2);
     CHECK(!findClass("zoo::Nothing") && findClass("zoo::Vec"));
-    REFUSED(METART_NOT_FOUND, "did you mean `zoo::Square`", getClass("Square"));
+    FAILS(getClass("Square"), METART_NOT_FOUND, "did you mean `zoo::Square`");
 }
 
-void printing() {
+TEST_CASE("printing") {
     zoo::Node first, second;
     int samples[] = {1234};
     first.next = &second, second.next = &first, second.value = 2;

@@ -1,6 +1,8 @@
 // The C++ API on the zoo. The parts share one translation unit, so the headers are compiled once.
-#include "check.h"
+#include "testing.h"
 #include "zoo.h"
+
+#include <cstdio>
 
 using namespace metart;
 
@@ -9,10 +11,8 @@ using namespace metart;
 #include "introspection.inc"
 #include "objects.inc"
 
-int main() {
-    for (auto part : {overloads, conversions, repeatedConversions, lengths, references, dispatch, exceptions, uncheckedCalls, lifetimes, ownership,
-                      casts, fields, containers, descriptions, printing})
-        check(__FILE__, __LINE__, "", [&] { return part(), true; });
-    CHECK(zoo::alive == 0);
-    return failures != 0;
+int main(int argc, char** argv) {
+    const int status = doctest::Context(argc, argv).run();
+    if (zoo::alive != 0) std::printf("%d objects were never destroyed\n", zoo::alive);
+    return status != 0 || zoo::alive != 0;
 }

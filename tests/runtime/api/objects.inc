@@ -1,40 +1,40 @@
 // Lifetimes, casts and fields.
 
-void lifetimes() {
+TEST_CASE("lifetimes") {
     const Klass square = getClass("zoo::Square");
     {
         Object first = square.create(2), copy = first.copy(), moved = std::move(first);
         CHECK(zoo::alive == 2 && !first && copy.call("area").as<double>() == 4);
-        REFUSED(METART_NULL, "moved from", first.call("area"));
+        FAILS(first.call("area"), METART_NULL, "moved from");
         alignas(zoo::Square) char storage[sizeof(zoo::Square)];
         Object placed = square.createAt(storage, sizeof storage, 5);
         CHECK(zoo::alive == 3 && placed.address() == storage);
-        REFUSED(METART_RANGE, "bytes", square.createAt(storage, 1));
+        FAILS(square.createAt(storage, 1), METART_RANGE, "bytes");
     }
     CHECK(zoo::alive == 0);
     CHECK(getClass("zoo::Aligned").create().call("isAligned").as<bool>());
-    REFUSED(METART_UNAVAILABLE, "zoo::Shape::area() const", getClass("zoo::Shape").create());
+    FAILS(getClass("zoo::Shape").create(), METART_UNAVAILABLE, "zoo::Shape::area() const");
 
     Object buffer = getClass("zoo::Buffer").create(), calls = getClass("zoo::Calls").create();
-    REFUSED(METART_UNAVAILABLE, "Buffer::data", buffer.copy());
-    REFUSED(METART_UNAVAILABLE, "Buffer::data", buffer.klass().create(buffer));
-    REFUSED(METART_UNAVAILABLE, "Buffer::data", buffer.assign(buffer));
-    REFUSED(METART_UNAVAILABLE, "Buffer::data", calls.call("share", buffer));
+    FAILS(buffer.copy(), METART_UNAVAILABLE, "Buffer::data");
+    FAILS(buffer.klass().create(buffer), METART_UNAVAILABLE, "Buffer::data");
+    FAILS(buffer.assign(buffer), METART_UNAVAILABLE, "Buffer::data");
+    FAILS(calls.call("share", buffer), METART_UNAVAILABLE, "Buffer::data");
     Object token = getClass("zoo::Token").create(1);
-    REFUSED(METART_UNAVAILABLE, "cannot be copied", token.copy());
+    FAILS(token.copy(), METART_UNAVAILABLE, "cannot be copied");
     CHECK(*token.move().as<zoo::Token&>().value == 1 && token.get("value").isNull());
 }
 
-void ownership() {
+TEST_CASE("ownership") {
     const Klass square = getClass("zoo::Square");
     Object calls = getClass("zoo::Calls").create();
     const int before = zoo::alive;
     {
         Object made = calls.call("make");
         CHECK(made.klass() == square && zoo::alive == before + 1);
-        REFUSED(METART_MISMATCH, "borrowed", Object(calls.call("borrowed")));
-        REFUSED(METART_MISMATCH, "destroyed", Ref(calls.call("make")));
-        REFUSED(METART_MISMATCH, "move it", calls.call("take", made));
+        FAILS(Object(calls.call("borrowed")), METART_MISMATCH, "borrowed");
+        FAILS(Ref(calls.call("make")), METART_MISMATCH, "destroyed");
+        FAILS(calls.call("take", made), METART_MISMATCH, "move it");
         calls.call("take", std::move(made));
         CHECK(!made && zoo::alive == before);
     }
@@ -47,7 +47,7 @@ void ownership() {
     CHECK(zoo::alive == before);
 }
 
-void casts() {
+TEST_CASE("casts") {
     zoo::Diamond diamond;
     const Ref viaRight = ref(static_cast<zoo::Right&>(diamond));
     CHECK(viaRight.klass().name() == "zoo::Diamond" && viaRight.address() == &diamond);
@@ -56,24 +56,24 @@ void casts() {
     CHECK(root.address() == static_cast<zoo::Root*>(&diamond));
     CHECK(root.cast(getClass("zoo::Right")).cast(getClass("zoo::Left")).address() == static_cast<zoo::Left*>(&diamond));
     CHECK(root.as<zoo::Right*>() == &diamond);
-    REFUSED(METART_MISMATCH, "is not a `zoo::Shape`", root.cast(getClass("zoo::Shape")));
+    FAILS(root.cast(getClass("zoo::Shape")), METART_MISMATCH, "is not a `zoo::Shape`");
     struct Unknown {} unknown;
-    REFUSED(METART_NOT_FOUND, "no module describes", ref(unknown));
+    FAILS(ref(unknown), METART_NOT_FOUND, "no module describes");
 }
 
-void fields() {
+TEST_CASE("fields") {
     int target = 1;
     zoo::Fields fields(target);
     const Klass klass = getClass<zoo::Fields>();
     const Ref object = ref(fields), constant = ref(std::as_const(fields));
     object.set("small", 7), object.set("negative", -16);
     CHECK(fields.small == 7 && fields.negative == -16 && number(object.get("negative")) == -16);
-    REFUSED(METART_RANGE, "3 bits", object.set("small", 8));
+    FAILS(object.set("small", 8), METART_RANGE, "3 bits");
     klass.field("color").set(fields, zoo::blue);
     CHECK(klass.field("color").get(&fields).as<zoo::Color>() == zoo::blue);
-    REFUSED(METART_RANGE, "77", object.set("color", 77));
-    REFUSED(METART_CONST, "const", klass.field("fixed").set(fields, 1));
-    REFUSED(METART_CONST, "const", klass.field("whole").set(constant, 1));
+    FAILS(object.set("color", 77), METART_RANGE, "77");
+    FAILS(klass.field("fixed").set(fields, 1), METART_CONST, "const");
+    FAILS(klass.field("whole").set(constant, 1), METART_CONST, "const");
     constant.set("cache", 3), object.set("target", 8), object.set("real", 2);
     CHECK(fields.cache == 3 && target == 8 && fields.real == 2);
 
@@ -81,7 +81,7 @@ void fields() {
     CHECK(fields.secret() == "told" && text(object.get("secret_")) == "told");
     object.set("code", "xyz");
     CHECK(text(object.get("code")) == "xyz" && text(object.get("label")) == "none");
-    REFUSED(METART_RANGE, "does not fit", object.set("code", "wxyz"));
+    FAILS(object.set("code", "wxyz"), METART_RANGE, "does not fit");
     object.set("numbers", list(7, 8));
     CHECK(fields.numbers[1] == 8 && fields.numbers[2] == 0 && number(object.get("numbers")[0]) == 7);
     object.field("position").set("y", 5);

@@ -1,4 +1,4 @@
-// The start of the program that makes each call both ways.
+// The start of the program that makes each call both directly and through meta objects.
 #include "random.h"
 
 #include <metart.h>
@@ -13,7 +13,7 @@ int agreed = 0, refused = 0, wrong = 0;
 template <class Asked, class Self>
 using Viewed = std::conditional_t<std::is_const_v<Self>, const Asked, Asked>;
 
-// Twice, since the second call takes the cached way.
+// Twice, since the second call is a cached one.
 template <class... Args>
 std::string reflected(const char* klass, const char* name, metart::Ref self, Args&&... args) try {
     const metart::Method method = metart::getClass(klass).method(name);
@@ -32,7 +32,7 @@ inline void tally(int& count, bool isRight, const char* source, const std::strin
 template <class Asked, class Direct, class Self, class First, class... Rest>
 void compare(const char* source, const char* klass, const char* name, Direct direct, Self& self, First&& first, Rest... rest) {
     using Plain = std::decay_t<First>;
-    // Only these have no conversion here that C++ lacks.
+    // metart has conversions that C++ lacks, but none for these, so both must refuse the same calls.
     constexpr bool isStrict = std::is_same_v<Plain, Scoped> || std::is_same_v<Plain, Convertible>;
     constexpr bool isPointer = std::is_pointer_v<Plain>;
     if constexpr (!std::is_convertible_v<Self*, Viewed<Asked, Self>*>) {
@@ -60,8 +60,9 @@ void compare(const char* source, const char* klass, const char* name, Direct dir
         },                                                                                       \
         self, __VA_ARGS__)
 
-inline int finish() {
-    std::printf("%d agreed, %d refused by both, %d wrong\n", agreed, refused, wrong);
-    return wrong > 0 || agreed < 30;
+// A call that C++ rejects is seldom compared, so this also checks that the calls were well chosen.
+inline int finish(int calls) {
+    std::printf("%d calls: %d agreed, %d refused by both, %d wrong\n", calls, agreed, refused, wrong);
+    return wrong > 0 || agreed + refused < calls * 2 / 3 || refused == 0 || refused > agreed / 4;
 }
 

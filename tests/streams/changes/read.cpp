@@ -1,5 +1,5 @@
 // Loads the first release's streams into the next one's classes.
-#include "../check.h"
+#include "../copy_of.h"
 #include "after.h"
 
 template <class T>
@@ -9,7 +9,7 @@ static std::unique_ptr<T> load(const char* name) {
     return root;
 }
 
-TEST(fields_load_by_name) {
+TEST_CASE("fields load by name") {
     ustream::Uistream in(std::filesystem::path("machine.ust"));
     Machine machine;
     in >> machine;
@@ -30,19 +30,19 @@ TEST(fields_load_by_name) {
     CHECK(in.defaulted() == Names{"Box<long>::added", "Gear::wear", "Machine::owner", "Machine::total", "Part::grade"});
 }
 
-TEST(a_class_with_no_default_constructor_gets_empty_fields) {
+TEST_CASE("a class with no default constructor gets empty fields") {
     const auto owning = load<Owning>("owning.ust");
     CHECK(owning->kept == 3 && owning->added.empty() && owning->box.added == 1);
 }
 
-TEST(a_rename_wins_over_an_unchanged_name) {
+TEST_CASE("a rename wins over an unchanged name") {
     const auto crate = load<Crate>("crate.ust");
     CHECK(crate->height == 1 && crate->depth == 2);
 }
 
-TEST(an_added_field_leaves_the_bytes_that_it_shares) { CHECK(load<Ledger>("ledger.ust")->id == 7); }
+TEST_CASE("an added field leaves the bytes that it shares") { CHECK(load<Ledger>("ledger.ust")->id == 7); }
 
-TEST(what_cannot_be_kept_is_an_error_that_names_it) {
+TEST_CASE("what cannot be kept is an error that names it") {
     CHECK(load<Narrowed>("fits.ust")->value == 100);
     FAILS(load<Narrowed>("too-large.ust"), METART_RANGE, "Narrowed::value", "5000000000");
     FAILS(load<Switch>("slow.ust"), METART_RANGE, "Switch::mode", "`slow`");
@@ -52,5 +52,3 @@ TEST(what_cannot_be_kept_is_an_error_that_names_it) {
     FAILS(load<Reading>("reading.ust"), METART_MISMATCH, "Reading");
     FAILS(load<Pointing>("pointing.ust"), METART_MISMATCH, "`int`", "Pointing");
 }
-
-int main(int argc, char** argv) { return check::run(argc, argv); }

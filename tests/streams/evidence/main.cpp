@@ -1,15 +1,13 @@
-// Every verdict here is the same under each allocator.
-#include "../check.h"
-#include "library.h"
+// Every verdict here is the same under each allocator. $ALLOCATOR names the one in use.
+#include "../copy_of.h"
+#include "fields.h"
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <thread>
 
-using check::copyOf;
-
-static bool runsUnder(const char* allocator) { return check::arguments.at(0) == allocator; }
+static bool runsUnder(const char* allocator) { return std::string_view(std::getenv("ALLOCATOR")) == allocator; }
 
 // Memory from `operator new`, filled with zeros.
 template <class T>
@@ -24,7 +22,7 @@ static T* at(std::uintptr_t address) {
     return reinterpret_cast<T*>(address);
 }
 
-TEST(one_object_in_a_block_of_its_own_is_followed) {
+TEST_CASE("one object in a block of its own is followed") {
     Holder holder;
     const auto add = [&] {
         for (long value = 1; value <= 3000; ++value) holder.cell = new Cell{holder.cell, value, 0};
@@ -40,7 +38,7 @@ TEST(one_object_in_a_block_of_its_own_is_followed) {
     }
 }
 
-TEST(so_is_a_mapped_or_an_aligned_one) {
+TEST_CASE("so is a mapped or an aligned one") {
     const Large large{new Huge(), new Aligned{nullptr, 2.5}};
     large.huge->text[sizeof large.huge->text - 1] = 'z';
     const auto copy = copyOf(large);
@@ -50,7 +48,7 @@ TEST(so_is_a_mapped_or_an_aligned_one) {
     REFUSED((Large{two.object, nullptr}), "Large::huge", "more than one");
 }
 
-TEST(a_larger_or_a_smaller_block_is_refused) {
+TEST_CASE("a larger or a smaller block is refused") {
     for (std::size_t count : {2, 3, 100, 100000}) {
         const Block<Cell> cells(count * sizeof(Cell));
         REFUSED(Holder{cells.object}, "Holder::cell", "more than one `Cell`");
@@ -66,7 +64,7 @@ TEST(a_larger_or_a_smaller_block_is_refused) {
     }
 }
 
-TEST(a_pointer_to_no_block_is_refused) {
+TEST_CASE("a pointer to no block is refused") {
     Cell local{};
     REFUSED(Holder{&local}, "Holder::cell", "no block of its own");
     const Block<Cell> cell;
@@ -79,16 +77,16 @@ TEST(a_pointer_to_no_block_is_refused) {
     REFUSED(slots, "`slot[1]`", "never set");
 }
 
-TEST(a_stale_pointer_is_refused) {
+TEST_CASE("a stale pointer is refused") {
     const Holder small{Block<Cell>().object};
     // These two do not tell a freed block from a live one, so all that can be asked is no crash.
-    if (runsUnder("jemalloc") || runsUnder("tcmalloc")) return void(check::errorOf([&] { ustream::dump(small); }));
+    if (runsUnder("jemalloc") || runsUnder("tcmalloc")) return void(errorOf([&] { ustream::dump(small); }));
     REFUSED(small, "Holder::cell", "freed");
     const Large large{Block<Huge>().object, nullptr};
     REFUSED(large, "Large::huge");
 }
 
-TEST(an_address_in_a_number_or_in_bytes_is_refused) {
+TEST_CASE("an address in a number or in bytes is refused") {
     const Block<Cell> cell;
     const auto address = reinterpret_cast<std::uintptr_t>(cell.object);
     CHECK(copyOf(Packed{42, {-1, 7}})->links[0] == -1);
@@ -101,7 +99,7 @@ TEST(an_address_in_a_number_or_in_bytes_is_refused) {
     REFUSED(text, "holds an address");
 }
 
-TEST(a_sentinel_is_stored_by_its_name) {
+TEST_CASE("a sentinel is stored by its name") {
     Index index;
     for (int key : {5, 2, 8}) index.add(key);
     const auto copy = copyOf(index);
@@ -109,7 +107,7 @@ TEST(a_sentinel_is_stored_by_its_name) {
     CHECK(copy->size() == 4);
 }
 
-TEST(a_vector_that_is_pointed_into_keeps_its_room) {
+TEST_CASE("a vector that is pointed into keeps its room") {
     Pool pool;
     pool.cells.reserve(100);
     pool.add(1), pool.add(2);
@@ -120,7 +118,7 @@ TEST(a_vector_that_is_pointed_into_keeps_its_room) {
     CHECK(sum == 5050);
 }
 
-TEST(a_pointer_into_what_a_codec_stores_is_refused) {
+TEST_CASE("a pointer into what a codec stores is refused") {
     ustream::codec<Secret>([](const Secret& secret) { return secret.cell.value; },
                            [](long value) { return Secret{{nullptr, value, 0}}; });
     Prying prying{{{nullptr, 7, 0}}};
@@ -129,7 +127,7 @@ TEST(a_pointer_into_what_a_codec_stores_is_refused) {
     REFUSED(prying, "Prying::value", "codec");
 }
 
-TEST(rules_are_checked) {
+TEST_CASE("rules are checked") {
     const std::unique_ptr<int[]> numbers(new int[100]());
     const std::unique_ptr<std::string[]> names(new std::string[3]{"a", "b", "c"});
     const auto copy = copyOf(Ruled{numbers.get(), 100, nullptr, 0, names.get(), 3});
@@ -150,12 +148,12 @@ TEST(rules_are_checked) {
     }
 }
 
-TEST(one_refusal_reports_every_field) {
+TEST_CASE("one refusal reports every field") {
     REFUSED(Concert(), "Picture::pixel_", "Choir::voice_", "Samples::first_", "holds 240 `Pixel`, which is `extent_.across * extent_.down`");
-    CHECK(!std::strstr(check::errorOf([] { ustream::dump(Concert()); }).what(), "skip = true"));
+    CHECK(!std::strstr(errorOf([] { ustream::dump(Concert()); }).what(), "skip = true"));
 }
 
-TEST(a_class_allocates_its_own_copies) {
+TEST_CASE("a class allocates its own copies") {
     const Counter counter{std::make_unique<Counted>()};
     counter.counted->value = 6;
     auto copy = copyOf(counter);
@@ -164,15 +162,15 @@ TEST(a_class_allocates_its_own_copies) {
     CHECK(Counted::live == 1);
 }
 
-TEST(a_specialised_default_deleter_is_a_custom_one) {
+TEST_CASE("a specialised default deleter is a custom one") {
     REFUSED(Handled{std::unique_ptr<Handle>(makeHandle())}, "Handled::handle", "deleter");
 }
 
-TEST(a_class_is_not_taken_for_its_namesake_in_another_file) {
+TEST_CASE("a class is not taken for its namesake in another file") {
     REFUSED(*std::unique_ptr<Voice>(makeTwin()), "Twin", "unnamed namespace");
 }
 
-TEST(a_late_pointer_finds_what_many_owners_hold) {
+TEST_CASE("a late pointer finds what many owners hold") {
     Stage stage;
     for (int at = 0; at < 100; ++at) stage.voices.emplace_back(at % 2 ? new Singer : new Voice);
     auto* singer = static_cast<Singer*>(stage.voices[51].get());
@@ -201,7 +199,7 @@ static Network rings(std::initializer_list<int> sizes, int colours, unsigned see
     return network;
 }
 
-TEST(sets_of_addresses_compare_by_what_links_their_elements) {
+TEST_CASE("sets of addresses compare by what links their elements") {
     for (int colours : {1, 3, 7}) {
         const Network network = rings({50, 9, 9, 18}, colours, 1);
         copyOf(network);
@@ -210,7 +208,7 @@ TEST(sets_of_addresses_compare_by_what_links_their_elements) {
     }
 }
 
-TEST(padding_never_reaches_the_stream) {
+TEST_CASE("padding never reaches the stream") {
     const auto dumped = [](int filler) {
         Precise precise;
         std::memset(&precise, filler, sizeof precise);
@@ -219,5 +217,3 @@ TEST(padding_never_reaches_the_stream) {
     };
     CHECK(dumped(0) == dumped(0x5a));
 }
-
-int main(int argc, char** argv) { return check::run(argc, argv); }

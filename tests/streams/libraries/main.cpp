@@ -1,5 +1,5 @@
 // Real libraries' objects. The arguments are modules to load.
-#include "../check.h"
+#include "../copy_of.h"
 #include "held.h"
 
 #include <json/json.h>
@@ -18,10 +18,32 @@ static std::string printed(const TiXmlDocument& document) {
     return printer.Str();
 }
 
-TEST(a_tinyxml_document_can_be_edited_printed_and_deleted) {
+static std::set<int> query(const b2DynamicTree& tree, float from) {
+    struct {
+        std::set<int> found;
+        bool QueryCallback(int proxy) { return found.insert(proxy).second; }
+    } callback;
+    tree.Query(&callback, {{from, 0}, {from + 5, 1}});
+    return callback.found;
+}
+
+// These libraries' objects are compared through their own public interfaces.
+FIELDS(TiXmlDocument, printed(it));
+FIELDS(YAML::Node, YAML::Dump(it));
+FIELDS(tinyobj::attrib_t, it.vertices, it.vertex_weights, it.normals, it.texcoords, it.texcoord_ws, it.colors);
+FIELDS(tinyobj::index_t, it.vertex_index, it.normal_index, it.texcoord_index);
+FIELDS(tinyobj::shape_t, it.name, it.mesh.indices, it.mesh.num_face_vertices, it.mesh.material_ids, it.mesh.smoothing_group_ids);
+FIELDS(tinyobj::material_t, it.name, it.ambient, it.diffuse, it.specular, it.shininess, it.dissolve, it.diffuse_texname,
+       it.diffuse_texopt.clamp, it.diffuse_texopt.scale, it.unknown_parameter);
+FIELDS(btVector3, it.m_floats);
+FIELDS(btAlignedObjectArray<int>, follow(&it[0], it.size()));
+FIELDS(Held, it.tree.GetHeight(), it.tree.GetAreaRatio(), follow(&it.points[0], it.points.size()), follow(&it.faces[0], it.faces.size()),
+       it.settings.toStyledString(), it.name);
+
+TEST_CASE("a tinyxml document can be edited printed and deleted") {
     TiXmlDocument document;
     document.Parse("<?xml version='1.0'?><!-- note --><shelf a='1' b='2'><book id='7'>Text &amp; more</book><![CDATA[raw]]><empty/></shelf>");
-    const auto copy = check::copyOf(document);
+    const auto copy = copyOf(document);
     CHECK(printed(*copy) == printed(document));
     for (TiXmlDocument* it : {&document, copy.get()}) {
         TiXmlElement* shelf = it->RootElement();
@@ -33,45 +55,36 @@ TEST(a_tinyxml_document_can_be_edited_printed_and_deleted) {
     CHECK(printed(*copy) == printed(document) && printed(document).find("full=\"no\"") != std::string::npos);
 }
 
-TEST(a_tinyobjloader_model_needs_no_configuration) {
+TEST_CASE("a tinyobjloader model needs no configuration") {
     tinyobj::ObjReader reader;
     reader.ParseFromString("mtllib m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 1\no one\nusemtl red\nf 1//1 2//1 3//1\n",
                            "newmtl red\nKd 1 0 0\nmap_Kd -clamp on red.png\ncustom value\n");
-    CHECK(check::copyOf(reader.GetAttrib())->vertices == reader.GetAttrib().vertices);
-    CHECK(check::copyOf(reader.GetShapes().at(0))->mesh.indices.at(2).vertex_index == 2);
-    const auto material = check::copyOf(reader.GetMaterials().at(0));
+    CHECK(copyOf(reader.GetAttrib())->vertices == reader.GetAttrib().vertices);
+    CHECK(copyOf(reader.GetShapes().at(0))->mesh.indices.at(2).vertex_index == 2);
+    const auto material = copyOf(reader.GetMaterials().at(0));
     CHECK(material->diffuse_texname == "red.png" && material->diffuse_texopt.clamp && material->unknown_parameter.at("custom") == "value");
 }
 
-TEST(a_pugixml_document_is_refused) {
+TEST_CASE("a pugixml document is refused") {
     pugi::xml_document document;
     document.load_string("<a/>");
     REFUSED(document, "pugi::xml_", "class.cfg");
 }
 
-TEST(so_is_a_tinyxml2_document_whose_nodes_lie_in_pools) {
+TEST_CASE("so is a tinyxml2 document whose nodes lie in pools") {
     tinyxml2::XMLDocument document;
     document.Parse("<a b='c'><d/>text</a>");
     REFUSED(document, "tinyxml2::", "codec");
 }
 
-TEST(a_yaml_node_can_be_edited_and_printed) {
+TEST_CASE("a yaml node can be edited and printed") {
     YAML::Node node = YAML::Load("{list: &shared [1, 2, {deep: true}], again: *shared, name: text}");
-    const auto copy = check::copyOf(node);
+    const auto copy = copyOf(node);
     for (YAML::Node* it : {&node, copy.get()}) (*it)["list"].push_back("added"), it->remove("name");
     CHECK(YAML::Dump(*copy) == YAML::Dump(node) && (*copy)["again"].size() == 4);
 }
 
-static std::set<int> query(const b2DynamicTree& tree, float from) {
-    struct {
-        std::set<int> found;
-        bool QueryCallback(int proxy) { return found.insert(proxy).second; }
-    } callback;
-    tree.Query(&callback, {{from, 0}, {from + 5, 1}});
-    return callback.found;
-}
-
-TEST(rules_and_a_codec_settle_the_rest) {
+TEST_CASE("rules and a codec settle the rest") {
     ustream::codec<Json::Value>([](const Json::Value& value) { return value.toStyledString(); },
                                 [](const std::string& text) {
                                     Json::Value value;
@@ -87,7 +100,7 @@ TEST(rules_and_a_codec_settle_the_rest) {
     }
     held.settings["list"].append(1.5);
     held.settings["name"] = "held";
-    const auto copy = check::copyOf(held);
+    const auto copy = copyOf(held);
     CHECK(query(copy->tree, 10) == query(held.tree, 10) && query(held.tree, 10).size() > 4);
     CHECK(copy->points[39] == held.points[39] && copy->faces[39][0] == 39 && copy->settings == held.settings);
     for (int at = 0; at < 100; ++at) {
@@ -100,5 +113,5 @@ TEST(rules_and_a_codec_settle_the_rest) {
 
 int main(int argc, char** argv) {
     for (int at = 1; at < argc; ++at) metart::load(argv[at]);
-    return check::run(argc, argv);
+    return doctest::Context().run();
 }

@@ -7,7 +7,7 @@ extern "C" void __lsan_enable() __attribute__((weak));
 // How many points are read before the stream ends or fails, and the kind of that failure.
 static std::pair<int, metart_error_kind> readPoints(std::string_view bytes) {
     int count = 0;
-    const metart::Error error = check::errorOf([&] {
+    const metart::Error error = errorOf([&] {
         ustream::Uistream in(bytes);
         for (Point point; !in.at_end(); ++count) {
             in >> point;
@@ -17,7 +17,7 @@ static std::pair<int, metart_error_kind> readPoints(std::string_view bytes) {
     return {count, error.kind()};
 }
 
-TEST(every_flipped_bit_and_every_cut_is_an_error) {
+TEST_CASE("every flipped bit and every cut is an error") {
     for (Compression compression : {Compression::none, Compression::lz4}) {
         std::string bytes;
         std::vector<int> graphsBefore;
@@ -41,7 +41,7 @@ TEST(every_flipped_bit_and_every_cut_is_an_error) {
     FAILS(ustream::load("<?xml version=\"1.0\"?>"), METART_DAMAGED, "no ObjectStream");
 }
 
-TEST(a_graph_that_is_dropped_whole_is_noticed) {
+TEST_CASE("a graph that is dropped whole is noticed") {
     std::string bytes;
     ustream::Uostream out(bytes);
     out << Point{0, 0};
@@ -53,7 +53,7 @@ TEST(a_graph_that_is_dropped_whole_is_noticed) {
     CHECK(readPoints(std::string(bytes).erase(start + length, length)) == std::pair(2, METART_DAMAGED));
 }
 
-TEST(damage_in_bulk_data_leaves_the_target_alone) {
+TEST_CASE("damage in bulk data leaves the target alone") {
     std::string bytes = ustream::dump(bulkOf(600000, 100));
     bytes[bytes.size() / 2] ^= 1;
     Bulk target = bulkOf(2, 2);
@@ -82,7 +82,7 @@ static void reseal(std::string& bytes) {
     }
 }
 
-TEST(under_a_valid_checksum_a_load_is_sound_or_leaks_nothing) {
+TEST_CASE("under a valid checksum a load is sound or leaks nothing") {
     Everything everything;
     fill(everything);
     const std::string bytes = ustream::dump(everything);
@@ -102,7 +102,7 @@ TEST(under_a_valid_checksum_a_load_is_sound_or_leaks_nothing) {
         const auto load = [&] {
             Everything* copy = nullptr;
             if (__lsan_disable) __lsan_disable();
-            check::errorOf([&] { ustream::Uistream(changed) >> copy; });
+            errorOf([&] { ustream::Uistream(changed) >> copy; });
             if (__lsan_enable) __lsan_enable();
             return copy;
         };
@@ -111,7 +111,7 @@ TEST(under_a_valid_checksum_a_load_is_sound_or_leaks_nothing) {
         if (!__sanitizer_get_current_allocated_bytes) continue;
         const std::size_t before = __sanitizer_get_current_allocated_bytes();
         load();
-        if (__sanitizer_get_current_allocated_bytes() != before) check::fail(__FILE__, __LINE__, "a leak in round " + std::to_string(round));
+        if (__sanitizer_get_current_allocated_bytes() != before) FAIL_CHECK("a leak in round ", round);
     }
     CHECK(failed > 200);
 }

@@ -1,9 +1,7 @@
 // Graphs come back right with no configuration.
 #include <pthread.h>
 
-using check::copyOf;
-
-TEST(scalars_come_back_bit_for_bit_and_padding_stays_out) {
+TEST_CASE("scalars come back bit for bit and padding stays out") {
     alignas(Scalars) unsigned char clean[sizeof(Scalars)] = {}, noisy[sizeof(Scalars)];
     std::memset(noisy, 0xa5, sizeof noisy);
     Scalars *first = new (clean) Scalars, *second = new (noisy) Scalars;
@@ -28,13 +26,13 @@ static void checkCursors(Session& session) {
     CHECK(at.inVariant == &std::get<1>(store.either) && store.items[0].partner == &store.items[2]);
 }
 
-TEST(pointers_lead_into_containers_that_are_met_later) {
+TEST_CASE("pointers lead into containers that are met later") {
     Session session;
     fill(session);
     checkCursors(*copyOf(session));
 }
 
-TEST(a_pointer_past_an_array_is_not_followed) {
+TEST_CASE("a pointer past an array is not followed") {
     const auto tail = std::make_unique<Tail>();
     tail->item = tail->items + 2;
     const auto copy = copyOf(*tail);
@@ -52,7 +50,7 @@ TEST(a_pointer_past_an_array_is_not_followed) {
     CHECK(jewels->bead == static_cast<Necklace&>(*jewels->holder).beads.data() + 2);
 }
 
-TEST(an_lru_cache_keeps_its_iterators) {
+TEST_CASE("an lru cache keeps its iterators") {
     Cache cache;
     fill(cache);
     const auto copy = copyOf(cache);
@@ -61,7 +59,7 @@ TEST(an_lru_cache_keeps_its_iterators) {
     CHECK(copy->order.front().second == "2");
 }
 
-TEST(a_large_cache_keeps_its_iterators_and_its_end) {
+TEST_CASE("a large cache keeps its iterators and its end") {
     Cache cache;
     for (int key = 0; key < 1000; ++key) cache.index[key * 7 % 1000] = cache.order.insert(cache.order.end(), {key, ""});
     cache.none = cache.order.end();
@@ -69,7 +67,7 @@ TEST(a_large_cache_keeps_its_iterators_and_its_end) {
     CHECK(copy->none == copy->order.end() && copy->index[0] == copy->order.begin() && copy->index[993]->first == 999);
 }
 
-TEST(iterators_cross_the_blocks_of_a_deque) {
+TEST_CASE("iterators cross the blocks of a deque") {
     Queue queue;
     for (long value = 0; value < 2048; ++value) queue.values.push_front(value);
     for (int at = 0; at <= 2048; ++at) queue.marks.push_back(queue.values.begin() + at);
@@ -77,7 +75,7 @@ TEST(iterators_cross_the_blocks_of_a_deque) {
     for (int at = 0; at <= 2048; ++at) CHECK(copy->marks[at] - at == copy->values.begin() && copy->marks[at] + (2048 - at) == copy->values.end());
 }
 
-TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
+TEST_CASE("a member that is reached before its owner stays inside it") {
     std::vector<std::unique_ptr<Carrier>> carriers(50);
     for (auto& carrier : carriers) carrier = std::make_unique<Carrier>();
     for (std::size_t at = 0; at < 50; ++at) carriers[at]->hook = {&carriers[(at + 1) % 50]->hook, carriers[at].get()};
@@ -91,7 +89,7 @@ TEST(a_member_that_is_reached_before_its_owner_stays_inside_it) {
     CHECK(hook == copy->hook);
 }
 
-TEST(an_object_that_only_its_own_elements_point_to_comes_back) {
+TEST_CASE("an object that only its own elements point to comes back") {
     const auto top = std::make_unique<Nest>();
     fill(*top, 20);
     Nest* deepest = top.get();
@@ -105,7 +103,7 @@ TEST(an_object_that_only_its_own_elements_point_to_comes_back) {
     CHECK(at->depth == 0 && at != top.get() && !ustream::equal(outside, *copy));
 }
 
-TEST(neighbours_on_the_stack_stay_apart) {
+TEST_CASE("neighbours on the stack stay apart") {
     struct {
         Plain first{1}, second{2}, third{3};
     } packed;
@@ -114,7 +112,7 @@ TEST(neighbours_on_the_stack_stay_apart) {
     delete copy->plain;
 }
 
-TEST(each_of_a_repeated_base_is_itself) {
+TEST_CASE("each of a repeated base is itself") {
     Door door;
     fill(door);
     const auto copy = copyOf(door);
@@ -125,7 +123,7 @@ TEST(each_of_a_repeated_base_is_itself) {
     delete unowned->first;
 }
 
-TEST(shared_objects_know_their_owners) {
+TEST_CASE("shared objects know their owners") {
     Club club;
     fill(club);
     const auto outsider = std::make_shared<Peer>();
@@ -143,12 +141,12 @@ TEST(shared_objects_know_their_owners) {
     CHECK(copyOf(*outsider)->weak_from_this().expired());
 }
 
-TEST(references_follow_their_objects) {
+TEST_CASE("references follow their objects") {
     const auto copy = copyOf(Alias());
     CHECK(&copy->number == &copy->own && &copy->point == &copy->place);
 }
 
-TEST(objects_are_allocated_as_their_library_would) {
+TEST_CASE("objects are allocated as their library would") {
     Heaps heaps{std::make_unique<Pooled>(), std::make_unique<Aligned>(), std::vector<Aligned>(3), {"cell", nullptr}, {{1, 2}, "bag"}};
     heaps.cell.other = &heaps.cell;
     const auto copy = copyOf(heaps);
@@ -161,7 +159,7 @@ static void flatten(Nest& nest) {
     for (std::vector<Nest> rest = std::move(nest.children); !rest.empty();) rest = std::vector<Nest>(std::move(rest[0].children));
 }
 
-TEST(depth_takes_no_stack) {
+TEST_CASE("depth takes no stack") {
     const auto body = [](void*) -> void* {
         std::vector<std::unique_ptr<Link>> owners;
         Link head;
@@ -208,18 +206,18 @@ static std::vector<std::ptrdiff_t> wiringOf(Knot& root) {
     return wiring;
 }
 
-TEST(random_graphs_come_back_and_give_the_same_bytes_anywhere) {
+TEST_CASE("random graphs come back and give the same bytes anywhere") {
     for (std::uint64_t seed = 0; seed < 120; ++seed) {
         Knot root, twin;
         fill(root, seed, 1 + seed % 30), fill(twin, seed, 1 + seed % 30);
         const auto copy = copyOf(root);
-        if (wiringOf(root) != wiringOf(*copy) || ustream::dump(root) != ustream::dump(twin)) check::fail(__FILE__, __LINE__, "seed " + std::to_string(seed));
+        if (wiringOf(root) != wiringOf(*copy) || ustream::dump(root) != ustream::dump(twin)) FAIL_CHECK("seed ", seed);
         knotsOf(twin).back()->value++;
         CHECK(ustream::diff(root, twin).size() == 1);
     }
 }
 
-TEST(equality_ignores_order_that_means_nothing) {
+TEST_CASE("equality ignores order that means nothing") {
     Crowd left, right;
     right.names.reserve(500);
     right.points.resize(20);
@@ -236,7 +234,7 @@ TEST(equality_ignores_order_that_means_nothing) {
     CHECK(differences.back().path == "names[7]" && differences.back().left == "\"name\"" && differences.back().right == "\"other\"");
 }
 
-TEST(a_difference_is_found_in_a_long_row) {
+TEST_CASE("a difference is found in a long row") {
     Store left, right;
     left.items = right.items = std::vector<Item>(9000, {"same", nullptr});
     CHECK(ustream::diff(left, right).empty());
@@ -254,7 +252,7 @@ TEST(a_difference_is_found_in_a_long_row) {
     CHECK(differences.size() == 1 && differences[0].path == "items[8000].partner.name");
 }
 
-TEST(equality_sees_what_pointers_share) {
+TEST_CASE("equality sees what pointers share") {
     Store left, right;
     left.items.resize(2), right.items.resize(2);
     left.items[0].partner = &left.items[0], right.items[0].partner = &right.items[1];
@@ -267,7 +265,7 @@ TEST(equality_sees_what_pointers_share) {
     CHECK(ustream::diff(large, other).size() == 1 && ustream::diff(large, other)[0].path == "samples[54321]");
 }
 
-TEST(a_clone_has_the_dynamic_class) {
+TEST_CASE("a clone has the dynamic class") {
     Square square;
     square.corner.x = 3;
     const Figure& figure = square;

@@ -1,7 +1,9 @@
 // One program, so that the headers are compiled once.
-#include "../check.h"
+#include "../copy_of.h"
 #include "build.cpp"
+#include "fields.h"
 
+#include "comparison.inc"
 #include "graphs.inc"
 #include "refusals.inc"
 #include "rules.inc"
@@ -12,5 +14,5 @@ int main(int argc, char** argv) {
     ustream::codec<Secret>(
         [](const Secret& secret) { return secret.text() == "unsaveable" ? throw std::runtime_error("not this one") : secret.text(); },
         [](const std::string& text) { return text == "unloadable" ? throw std::runtime_error("nor this one") : Secret(text); });
-    return check::run(argc, argv);
+    return doctest::Context(argc, argv).run();
 }

@@ -1,6 +1,6 @@
 // What would not come back right is refused, with its path and the cure.
 
-TEST(a_pointer_with_a_sign_of_an_array_is_refused) {
+TEST_CASE("a pointer with a sign of an array is refused") {
     const auto point = std::make_unique<Point>();
     REFUSED((Indexed{point.get(), {}}), "`points`", "the header indexes it", "unsettled.h:", "[field.\"unsettled::Indexed::points\"]");
     Indexed held;
@@ -10,26 +10,26 @@ TEST(a_pointer_with_a_sign_of_an_array_is_refused) {
     CHECK(copy->points == &copy->own);
 }
 
-TEST(the_advice_counts_the_elements) {
+TEST_CASE("the advice counts the elements") {
     std::vector<Point> pixels(4);
     REFUSED((Image{pixels.data(), 2, 2}), "Image::px", "length = \"w * h\"", "allocator =");
 }
 
-TEST(an_object_too_small_to_measure_is_refused) {
+TEST_CASE("an object too small to measure is refused") {
     Engine* engine = new Engine;
     REFUSED((Car{engine, 4}), "Car::engine_", "so small", "single = true");
     delete engine;
 }
 
 // The sanitizer tells if `free` gets what `new` made.
-TEST(what_the_header_frees_comes_from_malloc) {
+TEST_CASE("what the header frees comes from malloc") {
     Chain chain;
     chain.add(1), chain.add(2);
     const auto copy = copyOf(chain);
     CHECK(copy->head->next->value == 1);
 }
 
-TEST(nothing_is_sliced) {
+TEST_CASE("nothing is sliced") {
     const auto extended = std::make_unique<Plain>();
     REFUSED(Slicer{extended.get()}, "Slicer::plain", "not polymorphic", "single = true", "type =");
     struct Triangle : Figure {
@@ -39,7 +39,7 @@ TEST(nothing_is_sliced) {
     REFUSED(static_cast<Figure&>(triangle), "Triangle", "no meta object");
 }
 
-TEST(statics_and_functions_go_by_name) {
+TEST_CASE("statics and functions go by name") {
     Statics statics;
     fill(statics);
     const auto copy = copyOf(statics);
@@ -54,7 +54,7 @@ TEST(statics_and_functions_go_by_name) {
     REFUSED((Statics{nullptr, nullptr, nullptr, nullptr, outside}), "Statics::view");
 }
 
-TEST(a_text_set_through_the_runtime_is_a_literal) {
+TEST_CASE("a text set through the runtime is a literal") {
     Statics statics;
     const metart::Ref object = metart::ref(statics);
     object.klass().field("literal").set(object, std::string("set at run time"));
@@ -68,11 +68,11 @@ template <class Set>
 static void checkLoose(int line, Set set, std::initializer_list<const char*> words) {
     Loose loose;
     set(loose);
-    check::expect(__FILE__, line, check::errorOf([&] { ustream::dump(loose); }), METART_REFUSED, words);
+    expectError(__FILE__, line, errorOf([&] { ustream::dump(loose); }), METART_REFUSED, words);
     static_cast<void>(loose.second.release());
 }
 
-TEST(each_open_pointer_is_refused_unless_it_is_null) {
+TEST_CASE("each open pointer is refused unless it is null") {
     copyOf(Loose());
     Point point;
     const std::unique_ptr<char[]> chars(new char[5]{"text"});
@@ -92,7 +92,7 @@ TEST(each_open_pointer_is_refused_unless_it_is_null) {
     checkLoose(__LINE__, [&](Loose& it) { it.text = text, it.file = stdout; }, {"Loose::text", "Loose::file"});
 }
 
-TEST(two_owners_of_one_object_are_refused) {
+TEST_CASE("two owners of one object are refused") {
     for (int count : {1, 500}) {
         Crowd crowd;
         for (int at = 0; at < count; ++at) crowd.points.emplace_back(new Point);
@@ -102,7 +102,7 @@ TEST(two_owners_of_one_object_are_refused) {
     }
 }
 
-TEST(bytes_that_hold_objects_are_refused) {
+TEST_CASE("bytes that hold objects are refused") {
     REFUSED(Storage(), "Storage::room", "type =");
     Arena arena;
     arena.point = new (arena.bytes + 8) Point;
@@ -111,7 +111,7 @@ TEST(bytes_that_hold_objects_are_refused) {
     REFUSED(arena, "Arena::point", "storage");
 }
 
-TEST(a_union_is_its_bytes_or_needs_a_tag) {
+TEST_CASE("a union is its bytes or needs a tag") {
     Numeric numeric;
     numeric.real = 2.5;
     CHECK(copyOf(numeric)->real == 2.5);
@@ -119,7 +119,7 @@ TEST(a_union_is_its_bytes_or_needs_a_tag) {
     REFUSED(Named(), "tag = \"kind\"\n", "cases = { Empty = \"\", Number = \"numberValue\", Other = <member> }");
 }
 
-TEST(a_root_that_the_caller_could_not_delete_is_refused) {
+TEST_CASE("a root that the caller could not delete is refused") {
     const auto owner = std::make_unique<Parent>();
     Parent& parent = *owner;
     parent.inside.parent = &parent;

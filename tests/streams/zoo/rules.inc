@@ -1,6 +1,6 @@
 // class.cfg and codecs settle what is left open.
 
-TEST(each_rule_settles_its_field) {
+TEST_CASE("each rule settles its field") {
     Settled settled;
     fill(settled);
     const auto copy = copyOf(settled);
@@ -20,13 +20,13 @@ TEST(each_rule_settles_its_field) {
     REFUSED(settled, "Settled::matrix", "negative");
 }
 
-TEST(a_copy_has_the_room_that_its_fields_claim) {
+TEST_CASE("a copy has the room that its fields claim") {
     const auto copy = copyOf(Growing{new int[100]{7}, 1, 100});
     copy->items[99] = 1;
     CHECK(copy->items[0] == 7 && copy->allocated == 100);
 }
 
-TEST(a_rule_names_the_class_that_is_not_polymorphic) {
+TEST_CASE("a rule names the class that is not polymorphic") {
     Plain plain{1};
     Extended extended{{2}, 3};
     const auto copy = copyOf(Exact{&plain, &extended});
@@ -34,7 +34,7 @@ TEST(a_rule_names_the_class_that_is_not_polymorphic) {
     delete copy->plain, delete static_cast<Extended*>(copy->extended);
 }
 
-TEST(a_tag_names_the_member_of_a_union) {
+TEST_CASE("a tag names the member of a union") {
     Tagged tagged;
     CHECK(copyOf(tagged)->kind == Tagged::none);
     tagged.kind = Tagged::number, tagged.asNumber = 5;
@@ -43,7 +43,7 @@ TEST(a_tag_names_the_member_of_a_union) {
     CHECK(copyOf(tagged)->asPoint->y == 2);
 }
 
-TEST(a_skipped_field_gets_what_the_constructor_gives_it) {
+TEST_CASE("a skipped field gets what the constructor gives it") {
     {
         Pimpl pimpl;
         pimpl.values = {7};
@@ -60,7 +60,7 @@ TEST(a_skipped_field_gets_what_the_constructor_gives_it) {
     CHECK(Detail::live == 0);
 }
 
-TEST(a_codec_stores_a_class_through_its_stand_in) {
+TEST_CASE("a codec stores a class through its stand in") {
     Vault vault;
     fill(vault);
     const auto copy = copyOf(vault);

@@ -18,7 +18,7 @@ static Bulk bulkOf(std::size_t samples, std::size_t others) {
     return {std::vector<float>(samples, 1.5f), std::vector<Padded>(others, {'t', 2}), std::vector<std::string>(others, "word"), nullptr};
 }
 
-TEST(every_sink_gets_the_same_bytes_and_every_source_reads_them) {
+TEST_CASE("every sink gets the same bytes and every source reads them") {
     for (const Bulk& bulk : {bulkOf(3, 3), bulkOf(40000, 9000), bulkOf(1500000, 10), bulkOf(10, 320000)}) {
         for (Compression compression : {Compression::none, Compression::lz4}) {
             std::string bytes = "before";
@@ -44,7 +44,7 @@ TEST(every_sink_gets_the_same_bytes_and_every_source_reads_them) {
     }
 }
 
-TEST(a_refused_graph_leaves_no_trace) {
+TEST_CASE("a refused graph leaves no trace") {
     for (Bulk bulk : {bulkOf(3, 3), bulkOf(40000, 10), bulkOf(1500000, 10)}) {
         bulk.wild = &bulk;
         std::string bytes, clean;
@@ -62,7 +62,7 @@ TEST(a_refused_graph_leaves_no_trace) {
     }
 }
 
-TEST(a_string_of_any_capacity_takes_a_stream) {
+TEST_CASE("a string of any capacity takes a stream") {
     const Bulk bulk = bulkOf(100, 30);
     const std::string expected = ustream::dump(bulk);
     for (std::size_t capacity = 0; capacity < expected.size() + 20; ++capacity) {
@@ -73,13 +73,13 @@ TEST(a_string_of_any_capacity_takes_a_stream) {
     }
 }
 
-TEST(a_graph_cannot_be_written_to_a_string_that_it_holds) {
+TEST_CASE("a graph cannot be written to a string that it holds") {
     Item item{std::string(5000, 'x'), nullptr};
     FAILS(ustream::Uostream(item.name) << item, METART_IO, "holds the string");
     CHECK(item.name == std::string(5000, 'x'));
 }
 
-TEST(graphs_share_a_schema_and_nothing_else) {
+TEST_CASE("graphs share a schema and nothing else") {
     std::string bytes;
     ustream::Uostream out(bytes);
     Link link;
@@ -103,7 +103,7 @@ TEST(graphs_share_a_schema_and_nothing_else) {
     CHECK(one->next == one.get() && figure->sides() == 1 && in.at_end());
 }
 
-TEST(a_load_in_place_keeps_the_address) {
+TEST_CASE("a load in place keeps the address") {
     Session session, target;
     fill(session), fill(target);
     const std::string bytes = ustream::dump(session), other = ustream::dump(Point());
@@ -120,7 +120,7 @@ TEST(a_load_in_place_keeps_the_address) {
     CHECK(peer->name == "named" && peer->shared_from_this() == peer);
 }
 
-TEST(a_pipe_carries_graphs_as_they_come) {
+TEST_CASE("a pipe carries graphs as they come") {
     int ends[2], replies[2];
     CHECK(pipe(ends) == 0 && pipe(replies) == 0);
     const fs::path reading = "/dev/fd/" + std::to_string(ends[0]), writing = "/dev/fd/" + std::to_string(ends[1]);
@@ -140,7 +140,7 @@ TEST(a_pipe_carries_graphs_as_they_come) {
     CHECK(point.y == 4 && in.at_end() && wait(nullptr) > 0);
 }
 
-TEST(a_failed_write_is_reported_and_harms_nothing) {
+TEST_CASE("a failed write is reported and harms nothing") {
     std::ofstream full("/dev/full", std::ios::binary), unopened;
     FAILS((ustream::Uostream(full) << Point()).close(), METART_IO, "No space");
     FAILS((ustream::Uostream(fs::path("/dev/full")) << bulkOf(100000, 0)).close(), METART_IO, "No space");
@@ -167,18 +167,18 @@ TEST(a_failed_write_is_reported_and_harms_nothing) {
     CHECK(wait(nullptr) > 0 && contentsOf(path) == earlier);
 }
 
-// The argument is the folder of committed streams. METART_WRITE_SAMPLES writes any that is missing.
-TEST(streams_of_every_format_load) {
+// $SAMPLES is the folder of committed streams. METART_WRITE_SAMPLES writes any that is missing.
+TEST_CASE("streams of every format load") {
     Everything everything;
     fill(everything);
     for (const char* name : {"version1/everything.ust", "version1/compressed.ust", "version2/everything.ust"}) {
-        const fs::path path = fs::path(check::arguments.at(0)) / name;
+        const fs::path path = fs::path(std::getenv("SAMPLES")) / name;
         if (!fs::exists(path) && std::getenv("METART_WRITE_SAMPLES")) ustream::Uostream(path) << everything << Point{1, 2} << Point{3, 4};
         ustream::Uistream in(path);
         Everything copy;
         Point first, second;
         in >> copy >> first >> second;
-        for (const auto& difference : ustream::diff(everything, copy)) check::fail(name, 0, difference.path + ": " + difference.left + " -> " + difference.right);
+        checkEqual(everything, copy);
         CHECK(ustream::equal(everything, copy) && second.y == 4 && in.at_end() && in.dropped().empty());
         checkCursors(copy.session);
     }
