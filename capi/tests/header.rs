@@ -16,7 +16,9 @@ const RESERVED: &str = "alignas alignof assert auto bool break case catch char c
 fn the_committed_headers_are_current() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
-    let builder = cbindgen::Builder::new().with_config(config).with_src(root.join("src/lib.rs"));
+    let builder = (cbindgen::Builder::new().with_config(config))
+        .with_src(root.join("src/lib.rs"))
+        .with_src(root.join("../metart/src/invoke/mod.rs"));
     let mut expected = Vec::new();
     builder.generate().unwrap().write(&mut expected);
 

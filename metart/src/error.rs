@@ -120,3 +120,16 @@ macro_rules! error {
     };
 }
 pub(crate) use error;
+
+/// Enough to choose from, and few enough to read.
+const MAX_LISTED: usize = 24;
+
+/// The first of `items`, and how many more there are.
+pub(crate) fn some_of(items: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut items: Vec<_> = items.collect();
+    if items.len() > MAX_LISTED {
+        let more = items.drain(MAX_LISTED..).count();
+        items.push(format!("and {more} more"));
+    }
+    items.join(separator)
+}

@@ -74,12 +74,14 @@ pub mod managed;
 #[allow(unsafe_code)]
 mod api;
 
-pub use api::{AssertSend, FromValue, Mut, Object, Placed, Ref, View};
-pub use call::{CallPlan, Method, SelectedPlan};
+pub use api::{AssertSend, Bound, FromValue, Mut, Object, Placed, Ref, Scalars, View};
+pub use call::{CallPlan, Method, Parameter, Passing, SelectedPlan};
 pub use class::{Field, Klass, Member};
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use guard::{catch_exception, fill_stack_before_calls, take_suspended_unwind};
-pub use invoke::{Binding, Bound, Filling, Outline, Parameter, Passing, Scalars, Way};
+pub use invoke::{
+    ArgConversion, ArgStorage, Binding, CachedArg, CachedCall, ConvertedArg, MAX_CACHED_PARAMETERS,
+};
 pub use lookup::{
     Symbol, SymbolKind, classes, enums, find, find_type, get_class, get_enumerator, get_function,
     get_type, get_variable, names, renamed_class, type_by_mangled, undescribed,
@@ -93,6 +95,6 @@ pub use module::{
 pub use number::Number;
 pub use operator::operator;
 pub use permit::Permit;
-pub use sync::generation;
+pub use sync::{MaybeStatic, generation};
 pub use types::{Entry, Live, Module, Type};
 pub use value::{Arg, Args, Form, PlainField, Primitive, Shape, Value};

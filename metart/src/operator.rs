@@ -1,8 +1,8 @@
-//! Finds the overloads of an operator, among members and by argument-dependent lookup.
+//! Calls by name, where the name may be an operator that argument-dependent lookup finds.
 
 use crate::lookup::loaded_function;
-use crate::model::unqualified;
-use crate::{Arg, Member, Method, Type};
+use crate::model::{is_operator, unqualified};
+use crate::{Arg, Member, Method, Permit, Result, Type, Value};
 
 /// The namespaces that argument-dependent lookup searches for a type, each ending in `::`.
 fn namespaces(ty: Type) -> impl Iterator<Item = &'static str> {
@@ -28,4 +28,27 @@ pub fn operator(name: &str, operands: &[Arg]) -> Option<(Method, bool)> {
     let scopes = operands.iter().filter(is_user_type).flat_map(|it| namespaces(it.ty()));
     let mut free = scopes.filter_map(|scope| loaded_function(&format!("{scope}{name}")));
     free.find(|method| method.accepts(&Arg::VOID, operands)).map(|method| (method, false))
+}
+
+impl<'a> Arg<'a> {
+    /// Calls a method of the object that this is or points to. An operator may be a free function.
+    #[inline(always)]
+    pub fn call_by_name(self, permit: Permit, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        match self.own_method(name).filter(|_| !is_operator(name)) {
+            Some(method) => method.run(permit, &self, args),
+            None => self.copy_fields().find_and_call(permit, name, args).map(Value::copy_fields),
+        }
+    }
+
+    #[inline(never)]
+    fn find_and_call(self, permit: Permit, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        if is_operator(name) && !self.own_method(name).is_some_and(|it| it.accepts(&self, args)) {
+            let operands = [&[self.object(permit).unwrap_or(self)], args].concat();
+            if let Some((method, false)) = operator(name, &operands) {
+                return method.run(permit, &Arg::VOID, &operands);
+            }
+        }
+        let (object, method) = self.method_named(permit, name)?;
+        method.run(permit, &object, args)
+    }
 }

@@ -75,3 +75,21 @@ impl<K: Hash + Eq, V: Copy> Memo<K, V> {
         value
     }
 }
+
+/// A value that is cached for good, or that was made for one use.
+pub enum MaybeStatic<T: 'static> {
+    Static(&'static T),
+    Owned(Box<T>),
+}
+
+impl<T> std::ops::Deref for MaybeStatic<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        match self {
+            MaybeStatic::Static(value) => value,
+            MaybeStatic::Owned(value) => value,
+        }
+    }
+}

@@ -70,6 +70,10 @@ impl<L: Links> Function<L> {
             && self.params.iter().map(|it| it.ty).eq(base.params.iter().map(|it| it.ty))
     }
 
+    pub fn is_constructor(&self) -> bool {
+        self.kind == FunctionKind::Constructor
+    }
+
     /// Whether it is called on an object.
     pub fn needs_object(&self) -> bool {
         matches!(self.kind, FunctionKind::Method | FunctionKind::Conversion)

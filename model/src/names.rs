@@ -28,6 +28,7 @@ pub fn without_template_arguments(name: &str) -> String {
 }
 
 /// Whether an unqualified name is that of an operator or a conversion function.
+#[inline]
 pub fn is_operator(name: &str) -> bool {
     name.strip_prefix("operator")
         .is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))

@@ -2,6 +2,7 @@
 
 use super::Source;
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 macro_rules! scalars {
@@ -67,6 +68,19 @@ impl Scalar {
     pub fn holds(self, value: i128) -> bool {
         let width = if self == Scalar::Bool { 1 } else { 8 * self.size() as u32 };
         fits(value, width, self.repr() == Repr::Signed)
+    }
+
+    /// A range of integers that it represents exactly. `None` if it is wider than 64 bits.
+    pub fn exact_integers(self) -> Option<RangeInclusive<i64>> {
+        let unused = 64 - 8 * self.size().min(8) as u32;
+        Some(match self.repr() {
+            Repr::Bool => 0..=1,
+            _ if self.size() > 8 => return None,
+            Repr::Signed => i64::MIN >> unused..=i64::MAX >> unused,
+            Repr::Unsigned => 0..=(u64::MAX >> unused.max(1)) as i64,
+            Repr::Float => -(1 << f32::MANTISSA_DIGITS)..=1 << f32::MANTISSA_DIGITS,
+            Repr::Null => return None,
+        })
     }
 
     /// How many of its bytes are not padding.

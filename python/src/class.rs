@@ -1,6 +1,6 @@
 //! Makes the Python type of a C++ class, when it is first needed.
 
-use crate::cpython::{self, AnyResult, Arguments, Class, Recipes, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, CallCache, Class, UnderGil};
 use crate::errors::OrRaise;
 use crate::field::Field;
 use crate::function::{Function, Target};
@@ -53,10 +53,10 @@ pub fn instance(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
 pub fn construct<'py>(
     py: Python<'py>,
     class: Klass,
-    recipes: &Recipes,
+    cache: &CallCache,
     arguments: Arguments,
 ) -> AnyResult<'py> {
-    let made = invoke::call(class.constructors(), None, arguments, Manner::Learning(recipes))?;
+    let made = invoke::call(class.constructors(), None, arguments, Manner::Caching(cache))?;
     match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
         Some(view) => cpython::wrap_as(&view?, made),
         None => instance(py, made),

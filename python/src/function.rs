@@ -53,16 +53,16 @@ impl Function {
     }
 }
 
-/// Makes a call of a [`Function`] that none of its recipes covers.
+/// Makes a call of a [`Function`] that its cache does not cover.
 pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> AnyResult<'py> {
     let (py, callee) = (callee.py(), callee.cast::<Function>()?);
-    let (function, recipes) = (callee.get(), callee.as_super().get().recipes.get(py));
+    let (function, cache) = (callee.get(), callee.as_super().get().cache.get(py));
     let (method, this, arguments) = match (&function.target, arguments.split_first()) {
         (&Target::Method(method), Some((this, rest))) if cpython::handle_in(this).is_some() => {
             (method, Some(this), rest)
         }
         (&(Target::Method(method) | Target::Free(method)), _) => (method, None, arguments),
-        (Target::Operator(operator), _) => return operator.get(py).apply(py, arguments, recipes),
+        (Target::Operator(operator), _) => return operator.get(py).apply(py, arguments, cache),
         (Target::Initialiser(class), Some((this, rest))) => {
             let make = || invoke::call(class.constructors(), None, rest, Manner::Plain);
             return cpython::initialise(this, make).map(|()| py.None().into_bound(py));
@@ -71,7 +71,7 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
             return Err(raised!(Mismatch, "`__init__` needs an object"));
         }
     };
-    let manner = if function.releases_gil { Manner::WithoutGil } else { Manner::Learning(recipes) };
+    let manner = if function.releases_gil { Manner::WithoutGil } else { Manner::Caching(cache) };
     results::to_python(py, invoke::call(method, this, arguments, manner)?)
 }
 

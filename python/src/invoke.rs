@@ -1,7 +1,7 @@
-//! Runs a call that no recipe covers, through [`metart::managed`].
+//! Runs a call that no cached call covers, through [`metart::managed`].
 
 use crate::arguments::Arena;
-use crate::cpython::{self, Arguments, PERMIT, Recipes};
+use crate::cpython::{self, Arguments, CallCache, PERMIT};
 use crate::errors::{OrRaise, exception};
 use crate::{object, out, results};
 use metagen::emit::pyi::names;
@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 /// How a function is called.
 #[derive(Clone, Copy)]
 pub enum Manner<'a> {
-    /// It may add a recipe to these.
-    Learning(&'a Recipes),
+    /// It may add an entry to this cache.
+    Caching(&'a CallCache),
     Plain,
     WithoutGil,
 }
@@ -79,8 +79,8 @@ pub fn call(
     };
     arena.finish()?;
     let result = result.or_raise()?;
-    if let Manner::Learning(recipes) = manner {
-        recipes.learn(call.plan(), this, arguments);
+    if let Manner::Caching(cache) = manner {
+        cache.insert(call.plan(), this, arguments);
     }
     let is_copied = call.plan().function().result.ty.referent().is_some_and(|it| it.is_const);
     if is_copied { results::copied_if_small(result) } else { Ok(result) }

@@ -1,7 +1,7 @@
 //! C++ operators, members or not, as special methods.
 
 use crate::arguments::Arena;
-use crate::cpython::{self, AnyResult, Arguments, Recipes, UnderGil};
+use crate::cpython::{self, AnyResult, Arguments, CallCache, UnderGil};
 use crate::errors::raised;
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
@@ -26,7 +26,7 @@ pub struct Operator {
     /// Python gives the right operand first.
     is_reflected: bool,
     /// For an operator whose operands or result are not as Python has them.
-    indirect: Recipes,
+    indirect: CallCache,
 }
 
 impl Operator {
@@ -50,7 +50,7 @@ impl Operator {
         &self,
         py: Python<'py>,
         arguments: Arguments<'_, 'py>,
-        recipes: &Recipes,
+        cache: &CallCache,
     ) -> AnyResult<'py> {
         let swapped;
         let operands = match (arguments.values, self.role) {
@@ -65,9 +65,9 @@ impl Operator {
             _ => return Err(raised!(Mismatch, "`{}` takes other operands", self.name)),
         };
         let is_in_place = self.role == Some(Role::InPlace);
-        let recipes = if self.is_reflected || is_in_place { &self.indirect } else { recipes };
+        let cache = if self.is_reflected || is_in_place { &self.indirect } else { cache };
         let finish = |result| if is_in_place { operands[0].clone() } else { result };
-        if let Some(result) = recipes.call(py, operands) {
+        if let Some(result) = cache.call(py, operands) {
             return result.map(finish);
         }
         let found = if operands.is_empty() { None } else { self.find(operands)? };
@@ -98,7 +98,7 @@ impl Operator {
             }
         };
         let result =
-            invoke::call(method, this, Arguments::positional(rest), Manner::Learning(recipes))?;
+            invoke::call(method, this, Arguments::positional(rest), Manner::Caching(cache))?;
         results::to_python(py, result).map(finish)
     }
 }

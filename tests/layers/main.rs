@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 fn metart() {
     check(
         "metart",
-        "error sync number literals types module itanium memory standard layout value invoke call \
-         container class lookup scopes print managed api",
+        "error sync permit number types module literals heap itanium guard memory standard layout value \
+         invoke call container class lookup operator scopes print managed api",
     );
 }
 

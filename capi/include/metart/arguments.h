@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 namespace metart {
 
@@ -52,42 +51,20 @@ METART_INLINE metart_arg immediate(metart_type type, const T& value) {
     return arg;
 }
 
-// Each class below is one kind of argument. The shape of the first two follows from their type.
-// A member function gets direct(), if that suits() its parameter. A thunk gets fill(), if a filling
-// covers() the value. What fill() makes lies in the kind's Cell.
+// Each class below is one kind of argument, with the same members:
+//   arg()               the argument, for the runtime
+//   has(shape)          whether it has the shape that a cached call was made for
+//   storage()           the address of its value, for a thunk or a conversion
+//   direct()            its value, for a direct call, if canPassDirectly()
 
-union Word {
-    Word() {}
-    std::int64_t integer;
-    std::size_t address;
-    float single;
-    double real;
-};
-
-// `Stored` is the number T, or a reference to it.
+// The shape of a number follows from its C++ type. `Stored` is the number T, or a reference to it.
 template <class Stored, class T>
 struct Numeric {
-    using Cell = Word;
     Stored value;
-    METART_INLINE T direct() const { return value; }
     METART_INLINE bool has(const metart_shape&) const { return true; }
-    bool suits(const metart_filling& filling) const { return filling.takes_value; }
-    METART_INLINE bool covers(const metart_filling& filling) const {
-        if (filling.way == METART_AS_GIVEN) return true;
-        if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(std::int64_t)) {
-            const auto value = static_cast<std::int64_t>(direct());
-            return filling.way >= METART_TO_INTEGER && filling.least <= value && value <= filling.most;
-        }
-        return false;
-    }
-    METART_INLINE void* fill(const metart_filling& filling, Word&& cell) {
-        if constexpr (std::is_integral_v<T>) {
-            if (filling.way == METART_TO_INTEGER) return &(cell.integer = static_cast<std::int64_t>(direct()));
-            if (filling.way == METART_TO_FLOAT) return &(cell.single = static_cast<float>(direct()));
-            if (filling.way == METART_TO_DOUBLE) return &(cell.real = static_cast<double>(direct()));
-        }
-        return const_cast<T*>(&value);
-    }
+    METART_INLINE void* storage() const { return const_cast<T*>(&value); }
+    METART_INLINE T direct() const { return value; }
+    bool canPassDirectly(const metart_cached_arg& cached) const { return cached.passes_number; }
 };
 
 template <class T>
@@ -95,54 +72,26 @@ struct Number : Numeric<T, T> {
     METART_INLINE metart_arg arg() const { return immediate(getType<T>(), this->value); }
 };
 
-// One that has an address. The callee may write it, unless T is const.
+// A number that has an address. The callee may write it, unless T is const.
 template <class T>
 struct Variable : Numeric<T&, std::remove_const_t<T>> {
     METART_INLINE metart_arg arg() const { return makeArg(getType<T>(), METART_LVALUE, std::is_const_v<T>, word(&this->value)); }
 };
 
+// Anything whose shape is known only at run time.
 template <class Arg>
 struct Dynamic {
-    using Cell = Word;
     Arg value;
-    METART_INLINE void* direct() const { return address(value); }
-    METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
-    bool suits(const metart_filling& filling) const { return filling.takes_word; }
-    METART_INLINE bool covers(const metart_filling& filling) const { return filling.way < METART_TO_INTEGER; }
-    METART_INLINE void* storage() const { return isPlace(value) ? address(value) : const_cast<std::size_t*>(value.payload); }
-    METART_INLINE std::size_t pointer() const {
-        std::size_t held;
-        return std::memcpy(&held, storage(), sizeof held), held;
-    }
-    METART_INLINE void* fill(const metart_filling& filling, Word&& cell) {
-        if (filling.way == METART_ADDRESS_OF) return &(cell.address = value.payload[0] + filling.offset);
-        if (filling.way == METART_POINTER_PLUS) return &(cell.address = pointer() ? pointer() + filling.offset : 0);
-        return static_cast<char*>(storage()) + filling.offset;
-    }
     METART_INLINE const metart_arg& arg() const { return value; }
+    METART_INLINE bool has(const metart_shape& shape) const { return same(value.shape, shape); }
+    METART_INLINE void* storage() const { return isPlace(value) ? address(value) : const_cast<std::size_t*>(value.payload); }
+    METART_INLINE void* direct() const { return address(value); }
+    bool canPassDirectly(const metart_cached_arg& cached) const { return cached.passes_word; }
 };
 
 using Any = Dynamic<metart_arg>;
 // The value of a handle, which is not copied.
 using Held = Dynamic<const metart_arg&>;
-
-// A pointer to characters.
-struct Chars : Any {
-    struct Cell {
-        Word word;
-        std::optional<std::string> string;
-    };
-    METART_INLINE bool covers(const metart_filling& filling) const {
-        return filling.way == METART_TO_STRING ? pointer() && filling.type_ == findType<std::string>() : Any::covers(filling);
-    }
-    METART_INLINE void* fill(const metart_filling& filling, Cell&& cell) {
-        if (filling.way == METART_TO_STRING) return &cell.string.emplace(reinterpret_cast<const char*>(pointer()));
-        return Any::fill(filling, std::move(cell.word));
-    }
-};
-
-template <class T>
-using Pointer = std::conditional_t<std::is_same_v<std::remove_const_t<T>, char>, Chars, Any>;
 
 // A handle that is an rvalue. It is left empty if the callee takes its object over.
 struct Moved : Any {
@@ -213,11 +162,11 @@ METART_INLINE auto pass(T&& value) {
     } else if constexpr (std::is_null_pointer_v<Plain>) {
         return Any{makeArg(getType<void>(), METART_NULLPTR, false, 0)};
     } else if constexpr (std::is_array_v<Plain> || std::is_function_v<Plain>) {
-        return Pointer<std::remove_extent_t<Plain>>{Any{at(+value, METART_POINTER)}};
+        return Any{at(+value, METART_POINTER)};
     } else if constexpr (std::is_pointer_v<Plain>) {
         // As a variable, it can also bind to a reference to a pointer.
         const bool isPlace = isVariable && findType<Plain>();
-        return Pointer<std::remove_pointer_t<Plain>>{Any{isPlace ? at(&value, METART_LVALUE) : at(value, METART_POINTER)}};
+        return Any{isPlace ? at(&value, METART_LVALUE) : at(value, METART_POINTER)};
     } else if constexpr (std::is_enum_v<Plain> && !isVariable) {
         const metart_type type = findType<Plain>();
         return Any{immediate(type ? type : getType<std::underlying_type_t<Plain>>(), value)};
@@ -226,7 +175,7 @@ METART_INLINE auto pass(T&& value) {
     }
 }
 
-// The object of a call or a field. A pointer stands for its object.
+// The object of a call or a field. A pointer is treated as its object.
 template <class T>
 METART_INLINE auto receiver(T&& self) {
     using Plain = std::remove_cv_t<std::remove_reference_t<T>>;

@@ -1,7 +1,7 @@
 // A method whose signature has been checked once. Include <metart.h>.
 #pragma once
 
-#include "sites.h"
+#include "cache.h"
 
 namespace metart {
 
@@ -30,8 +30,9 @@ public:
     }
 
     // `self` is an object of the class that the method was asked of, or null for a static or free function.
-    METART_INLINE Result operator()(void* self, Params... args) const {
-        if (!METART_LIKELY(binding_.is_member_pointer)) return callOtherwise(self, std::forward<Params>(args)...);
+    METART_INLINE METART_UNCHECKED_CALL Result operator()(void* self, Params... args) const {
+        if (!METART_CALLS_DIRECTLY || !METART_LIKELY(binding_.is_member_pointer))
+            return callOutOfLine(self, std::forward<Params>(args)...);
         Result (detail::AnyClass::*member)(Params...);
         std::memcpy(&member, binding_.target, sizeof member);
         auto* object = reinterpret_cast<detail::AnyClass*>(static_cast<char*>(self) + binding_.self_offset);
@@ -43,8 +44,8 @@ public:
     }
 
 private:
-    __attribute__((noinline)) Result callOtherwise(void* self, Params&&... args) const {
-        if (binding_.is_function_pointer) {
+    __attribute__((noinline)) METART_UNCHECKED_CALL Result callOutOfLine(void* self, Params&&... args) const {
+        if (METART_CALLS_DIRECTLY && binding_.is_function_pointer) {
             try {
                 return reinterpret_cast<Result (*)(Params...)>(binding_.target[0])(std::forward<Params>(args)...);
             } catch (...) {
@@ -62,9 +63,9 @@ private:
             using Plain = std::remove_cv_t<Result>;
             alignas(Plain) unsigned char storage[sizeof(Plain)];
             detail::check(metart_call_bound(&binding_, self, argv, storage));
-            struct Made {
+            struct Destroyer {
                 Plain* object;
-                ~Made() { object->~Plain(); }
+                ~Destroyer() { object->~Plain(); }
             } made{std::launder(reinterpret_cast<Plain*>(storage))};
             return std::move(*made.object);
         }

@@ -19,6 +19,33 @@
 #define METART_INLINE inline __attribute__((always_inline))
 #define METART_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
+#ifdef __has_feature
+#define METART_HAS_FEATURE(name) __has_feature(name)
+#else
+#define METART_HAS_FEATURE(name) 0
+#endif
+
+// The header calls the library's functions through pointers of other types, which -fsanitize=function and
+// -fsanitize=cfi reject. Under those it has the runtime make each call. An older Clang does not say
+// whether CFI is on, so the functions that make such calls are also exempt from both checks.
+#if METART_HAS_FEATURE(function_sanitizer) || METART_HAS_FEATURE(cfi_sanitizer) || METART_HAS_FEATURE(undefined_behavior_sanitizer)
+#define METART_CALLS_DIRECTLY false
+#else
+#define METART_CALLS_DIRECTLY true
+#endif
+#ifdef __clang__
+#define METART_UNCHECKED_CALL __attribute__((no_sanitize("function", "cfi")))
+#else
+#define METART_UNCHECKED_CALL
+#endif
+
+// AddressSanitizer has to see each result's memory freed.
+#if defined __SANITIZE_ADDRESS__ || METART_HAS_FEATURE(address_sanitizer)
+#define METART_REUSES_MEMORY false
+#else
+#define METART_REUSES_MEMORY true
+#endif
+
 namespace metart {
 
 // Every failure. what() names the cause and the cure.
@@ -83,10 +110,10 @@ std::vector<Item> askList(Function function, Args... args) {
     if (count <= std::size(few)) return std::vector<Item>(few, few + count);
     // Another thread may load a module meanwhile.
     for (;;) {
-        const std::size_t room = count;
-        std::vector<Raw> raw(room);
+        const std::size_t capacity = count;
+        std::vector<Raw> raw(capacity);
         check(function(args..., raw.data(), &count));
-        if (count <= room) return std::vector<Item>(raw.data(), raw.data() + count);
+        if (count <= capacity) return std::vector<Item>(raw.data(), raw.data() + count);
     }
 }
 

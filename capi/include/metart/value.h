@@ -1,7 +1,7 @@
 // Objects and results: Ref borrows, Object owns, and Value is whatever a call gave. Include <metart.h>.
 #pragma once
 
-#include "sites.h"
+#include "cache.h"
 
 #include <iosfwd>
 
@@ -208,8 +208,8 @@ public:
     }
     METART_INLINE ~Owner() {
         if (METART_LIKELY(!raw_.holding && !raw_.temporaries)) return;
-        if (raw_.holding && maker_) {
-            unmake(maker_, detail::address(raw_.arg));
+        if (raw_.holding && origin_) {
+            deleteResult(origin_->object, detail::address(raw_.arg));
         } else {
             metart_value dropped;
             detail::copy(dropped, raw_);
@@ -227,16 +227,16 @@ public:
 protected:
     void swap(Owner& other) noexcept {
         std::swap(raw_, other.raw_);
-        std::swap(maker_, other.maker_);
+        std::swap(origin_, other.origin_);
     }
 
     template <class Key, class... Passed>
     METART_INLINE void callMethod(Key key, const metart_arg& self, Passed&&... args) {
-        Sites<Key, Passed...>::call(raw_, maker_, key, self, args...);
+        CallCache<Key, Passed...>::callMethod(raw_, origin_, key, self, args...);
     }
     template <class Key, class... Passed>
     METART_INLINE void callFunction(Key key, Passed&&... args) {
-        Sites<Key, Passed...>::callThunk(raw_, maker_, key, noReceiver(), args...);
+        CallCache<Key, Passed...>::callFunction(raw_, origin_, key, noReceiver(), args...);
     }
 
 private:
@@ -244,7 +244,8 @@ private:
     friend Klass;
     friend Method;
 
-    const metart_site* maker_ = nullptr;
+    // The cached call that allocated the object, unless the runtime did.
+    const metart_cached_call* origin_ = nullptr;
 };
 
 }  // namespace detail

@@ -1,12 +1,16 @@
-//! Calls, and what a caller needs to repeat one by itself.
+//! Calls: by the general path, by a cached call that C++ repeats itself, and bound.
 
-use super::site::{metart_site, site};
-use super::value::{argument, arguments, metart_arg, metart_value};
-use super::{answer, given, guard, metart_error, metart_text, slice};
+use super::value::{arguments, checked, metart_arg, metart_value};
+use super::{PERMIT, given, guard, metart_error, metart_text, reply, slice};
 use crate::method::metart_method;
 use crate::types::{class, metart_type};
-use metart::{Arg, Binding, Method, Parameter, Passing, Result, SelectedPlan};
+use metart::{
+    Arg, ArgConversion, Binding, CachedCall, ConvertedArg, Method, Parameter, Passing, Result,
+    SelectedPlan,
+};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Generated code. It may throw, so only C++ may call it.
 pub type metart_thunk = Option<
@@ -40,7 +44,7 @@ pub struct metart_parameter {
 pub struct metart_binding {
     /// If so, C++ may call `target` itself, on the object's address plus `self_offset`.
     pub is_member_pointer: bool,
-    /// Or so.
+    /// If so, C++ may call `target[0]` itself.
     pub is_function_pointer: bool,
     pub target: [usize; 2],
     pub self_offset: usize,
@@ -49,85 +53,87 @@ pub struct metart_binding {
 
 const _: () = assert!(size_of::<Binding>() <= size_of::<[usize; 8]>());
 
+/// Runs a plan. `cached` is set if the caller wants to repeat the call by itself, and can.
 #[inline(always)]
-unsafe fn invoke(
+fn run(
     plan: &SelectedPlan,
     this: &Arg,
     args: &[Arg],
-    found: *mut *const metart_site,
+    cached: Option<&mut *const CachedCall>,
 ) -> Result<metart_value> {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        if let (SelectedPlan::Cached(plan), Some(found)) = (plan, found.as_mut()) {
-            *found = site(plan).map_or(std::ptr::null(), std::ptr::from_ref);
-        }
-        plan.invoke(this, args).map(metart_value::from)
+    if let (SelectedPlan::Static(plan), Some(cached)) = (plan, cached) {
+        let found = plan.cached_call().filter(|it| it.suits_cpp());
+        *cached = found.map_or(std::ptr::null(), std::ptr::from_ref);
+    }
+    plan.run(PERMIT, this, args).map(metart_value::from)
+}
+
+#[inline(always)]
+fn invoke(
+    method: Method,
+    this: &Arg,
+    args: &[Arg],
+    cached: Option<&mut *const CachedCall>,
+) -> Result<metart_value> {
+    match cached {
+        None => method.run(PERMIT, this, args).map(metart_value::from),
+        _ => run(&method.select(this, args, &[])?, this, args, cached),
     }
 }
 
-/// Calls the overload that the arguments pick. `self_` is null for a static or free function or a
-/// constructor. `site` may be null; otherwise it is set if the call has one.
+/// Calls the overload that the arguments select. `self_` is null for a static or free function or a
+/// constructor. `cached` is for `metart.h`: C passes null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_invoke(
     method: metart_method,
-    self_: *const metart_arg,
+    self_: Option<&metart_arg>,
     args: *const metart_arg,
     count: usize,
-    out: *mut metart_value,
-    site: *mut *const metart_site,
+    out: Option<&mut MaybeUninit<metart_value>>,
+    cached: Option<&mut *const CachedCall>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            let (this, args) = (argument(self_)?, arguments(args, count)?);
-            invoke(&given(method, "method")?.select(this, args, &[])?, this, args, site)
-        })
-    }
+    reply(out, || {
+        // SAFETY: C gives `count` arguments, which outlast the call.
+        let args = unsafe { arguments(args, count) }?;
+        invoke(given(method, "method")?, checked(self_)?, args, cached)
+    })
 }
 
 /// Like `metart_invoke`, on the method of this name in the object that `self_` is or points to.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_call(
-    self_: *const metart_arg,
+    self_: Option<&metart_arg>,
     name: metart_text,
     args: *const metart_arg,
     count: usize,
-    out: *mut metart_value,
-    site: *mut *const metart_site,
+    out: Option<&mut MaybeUninit<metart_value>>,
+    cached: Option<&mut *const CachedCall>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            let (this, name, args) = (argument(self_)?, name.name()?, arguments(args, count)?);
-            match this.own_method(name).and_then(|method| method.select(this, args, &[]).ok()) {
-                Some(plan) => invoke(&plan, this, args, site),
-                None => this.call(name, args).map(metart_value::from),
-            }
-        })
-    }
+    reply(out, || {
+        // SAFETY: C gives `count` arguments, which outlast the call.
+        let (this, name, args) =
+            (checked(self_)?, name.name()?, unsafe { arguments(args, count) }?);
+        match this.own_method(name).and_then(|method| method.select(this, args, &[]).ok()) {
+            Some(plan) => run(&plan, this, args, cached),
+            None => this.call_by_name(PERMIT, name, args).map(metart_value::from),
+        }
+    })
 }
 
-/// A new object on the heap. `site` is as for `metart_invoke`.
+/// A new object on the heap. `cached` is as for `metart_invoke`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_create(
     type_: metart_type,
     args: *const metart_arg,
     count: usize,
-    out: *mut metart_value,
-    site: *mut *const metart_site,
+    out: Option<&mut MaybeUninit<metart_value>>,
+    cached: Option<&mut *const CachedCall>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            let args = arguments(args, count)?;
-            invoke(
-                &class(type_)?.constructors().select(&Arg::VOID, args, &[])?,
-                &Arg::VOID,
-                args,
-                site,
-            )
-        })
-    }
+    reply(out, || {
+        // SAFETY: C gives `count` arguments, which outlast the call.
+        let args = unsafe { arguments(args, count) }?;
+        invoke(class(type_)?.constructors(), &Arg::VOID, args, cached)
+    })
 }
 
 /// A new object in the caller's `size` bytes. Dropping the value runs only its destructor.
@@ -138,16 +144,35 @@ pub unsafe extern "C" fn metart_create_in(
     size: usize,
     args: *const metart_arg,
     count: usize,
-    out: *mut metart_value,
+    out: Option<&mut MaybeUninit<metart_value>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        answer(out, || {
-            let storage = given(std::ptr::NonNull::new(storage), "storage")?;
+    reply(out, || {
+        let storage = given(std::ptr::NonNull::new(storage), "storage")?;
+        // SAFETY: C gives `size` unused bytes and `count` arguments, and asks for the constructor to run.
+        unsafe {
             let storage = std::slice::from_raw_parts_mut(storage.as_ptr().cast(), size);
             Ok(class(type_)?.create_in(storage, arguments(args, count)?)?.into_value().into())
-        })
-    }
+        }
+    })
+}
+
+/// The address of the parameter for one argument of a cached call, or null if the runtime has to make
+/// the call. `storage` is the argument's address or, if it is not an object, that of its payload.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn metart_convert(
+    conversion: &ArgConversion,
+    storage: *mut c_void,
+    out: &mut ConvertedArg,
+) -> *mut c_void {
+    // SAFETY: the header has compared the argument's shape with the one that goes with the conversion.
+    let convert = AssertUnwindSafe(|| unsafe { conversion.apply(storage.cast(), out) });
+    catch_unwind(convert).ok().flatten().map_or(std::ptr::null_mut(), <*mut u8>::cast)
+}
+
+/// Destroys the string that `metart_convert` has made.
+#[unsafe(no_mangle)]
+pub extern "C" fn metart_converted_arg_clear(converted: &mut ConvertedArg) {
+    _ = catch_unwind(AssertUnwindSafe(|| converted.clear()));
 }
 
 /// Calls the set's one overload with no check. `argv[i]` points to a value of the parameter's type
@@ -159,7 +184,7 @@ pub unsafe extern "C" fn metart_invoke_raw(
     argv: *const *mut c_void,
     result: *mut c_void,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
+    // SAFETY: a raw call is unchecked by definition: C gives an object and values of the overload's types.
     guard(|| unsafe {
         given(method, "method")?.invoke_raw(self_.cast(), argv.cast(), result.cast())
     })
@@ -183,7 +208,7 @@ fn bind(
     let binding = method.bind_exact(parameter(&result)?, &params)?;
     let is_direct = binding.is_direct && binding.this_offset.is_some();
     let mut opaque = [0; 8];
-    // SAFETY: the words have room for a binding.
+    // SAFETY: a binding fits the words, as the assertion above checks.
     unsafe { opaque.as_mut_ptr().cast::<Binding>().write(binding) };
     Ok(metart_binding {
         is_member_pointer: is_direct && binding.needs_object,
@@ -201,10 +226,10 @@ pub unsafe extern "C" fn metart_bind(
     result: metart_parameter,
     params: *const metart_parameter,
     count: usize,
-    out: *mut metart_binding,
+    out: Option<&mut MaybeUninit<metart_binding>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || bind(given(method, "method")?, result, slice(params, count)?)) }
+    // SAFETY: C gives `count` parameters.
+    reply(out, || bind(given(method, "method")?, result, unsafe { slice(params, count) }?))
 }
 
 /// Like `metart_invoke_raw`, on what `metart_bind` found.
@@ -217,7 +242,7 @@ pub unsafe extern "C" fn metart_call_bound(
 ) -> *mut metart_error {
     guard(|| {
         let binding = given(binding, "binding")?.opaque.as_ptr().cast::<Binding>();
-        // SAFETY: `metart_bind` wrote the binding, and the caller vouches for the rest.
+        // SAFETY: `metart_bind` wrote the binding, and C gives values of the types that it bound.
         unsafe { (*binding).call(self_.cast(), argv.cast(), result.cast()) }
     })
 }
@@ -225,6 +250,6 @@ pub unsafe extern "C" fn metart_call_bound(
 /// Runs `thunk` with null arguments, and gives what it throws as an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_catch(thunk: metart_thunk) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the thunk takes no argument, and the guard catches what it throws.
     guard(|| unsafe { metart::catch_exception(given(thunk, "function")?) })
 }

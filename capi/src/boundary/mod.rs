@@ -5,7 +5,6 @@
 
 pub mod call;
 pub mod lists;
-pub mod site;
 pub mod value;
 
 use metart::{Error, ErrorKind, Permit, Result};

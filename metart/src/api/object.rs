@@ -16,7 +16,7 @@ impl Object {
     /// `address` is a live `ty` that `delete` may free, and that nothing else will.
     #[inline]
     pub unsafe fn from_raw(ty: Type, address: *mut u8) -> Object {
-        // SAFETY: passed on from the caller.
+        // SAFETY: `new` made the object, and this is its only owner.
         Object(unsafe { Value::owning(ty, address, Ownership::Heap) })
     }
 
@@ -71,8 +71,7 @@ impl Object {
     /// # Safety
     /// As for [`Mut::set`].
     pub unsafe fn set<'v>(&mut self, field: &str, value: impl Into<Arg<'v>>) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.as_mut().set(field, value) }
+        self.0.as_arg().field_named(field)?.write(permit!(), self.as_mut().0, value.into())
     }
 
     /// Calls a method by name.
@@ -81,8 +80,7 @@ impl Object {
     /// As for [`crate::Method::invoke`].
     #[inline(always)]
     pub unsafe fn call<'a>(&'a mut self, name: &str, args: impl Args<'a>) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.as_mut().call(name, args) }
+        self.as_mut().0.call_by_name(permit!(), name, args.into_list().as_ref())
     }
 
     /// Lets the object move to another thread.
@@ -119,7 +117,7 @@ impl<'a> From<&'a mut Object> for Arg<'a> {
 /// An object on its way to another thread.
 pub struct AssertSend(Object);
 
-// SAFETY: the caller of `Object::assert_send` vouched for it.
+// SAFETY: only `Object::assert_send` makes one, for an object that is tied to no thread.
 unsafe impl Send for AssertSend {}
 
 impl AssertSend {

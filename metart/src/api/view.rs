@@ -30,7 +30,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// `address` is a live `ty` for `'a`, and may be written if this is a [`Mut`].
     #[inline]
     pub unsafe fn from_raw(ty: Type, address: *mut u8) -> Self {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the object is live for `'a`, and the view is const unless it may be written.
         View(unsafe { Arg::place(ty, address, !MUTABLE) })
     }
 
@@ -84,8 +84,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// # Safety
     /// It is null or points to an object that lives for `'a`.
     pub unsafe fn follow(self) -> Result<Self> {
-        // SAFETY: passed on from the caller.
-        View::new(self.0.object(unsafe { Permit::new() })?.most_derived())
+        View::new(self.0.object(permit!())?.most_derived())
     }
 
     /// The number of elements in a container, an array or a string.
@@ -100,8 +99,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// As for [`crate::Method::invoke`]: the key is converted, and the library compares it.
     #[inline(always)]
     pub unsafe fn at<'k>(self, key: impl Into<Arg<'k>>) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        let permit = unsafe { Permit::new() };
+        let permit = permit!();
         container::at(permit, self.0, key.into()).map(|it| Value::borrowed(permit, it))
     }
 
@@ -111,8 +109,7 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// The container does not change meanwhile, and elements that are pointers are valid.
     #[inline]
     pub unsafe fn elements(self) -> Result<impl Iterator<Item = Value<'a>>> {
-        // SAFETY: passed on from the caller.
-        let permit = unsafe { Permit::new() };
+        let permit = permit!();
         Ok(container::elements(self.0)?.map(move |it| Value::borrowed(permit, it)))
     }
 
@@ -127,23 +124,25 @@ impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// As for [`crate::Method::invoke`].
     #[inline(always)]
     pub unsafe fn call(self, name: &str, args: impl Args<'a>) -> Result<Value<'a>> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.0.call(name, args.into_list().as_ref()) }
+        self.0.call_by_name(permit!(), name, args.into_list().as_ref())
     }
 }
 
-/// Whoever made a value had a permit, which vouches for its pointers.
 impl Value<'_> {
+    #[inline(always)]
+    fn permit(&self) -> Permit {
+        // SAFETY: a value that holds a pointer can only be made under a permit, which covers it.
+        unsafe { Permit::new() }
+    }
+
     /// The value as a number, a `String`, a `Vec` or an `Option`, if nothing is lost.
     #[inline(always)]
     pub fn get<T: FromValue>(&self) -> Result<T> {
-        // SAFETY: see above.
-        unsafe { T::from_value(self.as_arg()) }
+        T::from_value(self.permit(), self.as_arg())
     }
 
     fn view<const MUTABLE: bool>(&self) -> Result<View<'_, MUTABLE>> {
-        // SAFETY: see above.
-        View::new(self.as_arg().object(unsafe { Permit::new() })?.most_derived())
+        View::new(self.as_arg().object(self.permit())?.most_derived())
     }
 
     /// The object that it is or points to, as its dynamic class.
@@ -161,8 +160,7 @@ impl Value<'_> {
     /// # Safety
     /// As for [`crate::Method::invoke`].
     pub unsafe fn call<'b>(&'b mut self, name: &str, args: impl Args<'b>) -> Result<Value<'b>> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.as_arg().call(name, args.into_list().as_ref()) }
+        self.as_arg().call_by_name(permit!(), name, args.into_list().as_ref())
     }
 }
 
@@ -173,7 +171,7 @@ fn read<T: FromValue>(value: Arg) -> Result<T> {
         return Err(error!(Mismatch, "reading a `{shape}` follows a pointer: use `Field::get`"));
     }
     // SAFETY: there is no pointer to follow.
-    unsafe { T::from_value(value) }
+    T::from_value(unsafe { Permit::new() }, value)
 }
 
 impl Mut<'_> {
@@ -182,8 +180,7 @@ impl Mut<'_> {
     /// # Safety
     /// The class's invariants still hold afterwards, and no other view depends on the old value.
     pub unsafe fn set<'v>(self, name: &str, value: impl Into<Arg<'v>>) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.0.field_named(name)?.set(self.0, value) }
+        self.0.field_named(name)?.write(permit!(), self.0, value.into())
     }
 
     /// Assigns to the object itself.
@@ -191,8 +188,7 @@ impl Mut<'_> {
     /// # Safety
     /// As for [`Mut::set`].
     pub unsafe fn assign<'v>(self, value: impl Into<Arg<'v>>) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        self.0.assign(unsafe { Permit::new() }, value.into())
+        self.0.assign(permit!(), value.into())
     }
 }
 

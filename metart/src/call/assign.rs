@@ -47,7 +47,8 @@ impl<'a> Arg<'a> {
                 .is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned));
             if let Some(number) = self.number().filter(|_| is_integer && ty.enumeration().is_some())
             {
-                return super::bits_for(ty, number, false).map(|bits| Arg::immediate(ty, bits));
+                return crate::value::bits_for(ty, number, false)
+                    .map(|bits| Arg::immediate(ty, bits));
             }
             self.through(
                 ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty),
@@ -120,7 +121,7 @@ impl<'a> Arg<'a> {
         let own = ty.class().and_then(|_| ty.members().own_method("operator="));
         let own = own.and_then(|method| method.select(&self, &[value], &[]).ok());
         if let Some(plan) = own.filter(|plan| !plan.function().is_implicit) {
-            return plan.run(permit, &self, &[value], None).map(drop);
+            return plan.run_steps(permit, &self, &[value], None).map(drop);
         }
         let source = Qualified { is_const: true, ..Qualified::plain(ty) };
         // A `unique_ptr` takes over the object that it is given, which a const one cannot.

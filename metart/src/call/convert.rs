@@ -5,21 +5,15 @@ use super::{ArgInfo, Conversion, ConversionStep, Rank, arithmetic};
 use crate::error::error;
 use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
+use crate::value::Condition;
 use crate::value::each_pointer;
 use crate::{Form, Live, Shape, Type};
-
-/// A verdict on an argument's value that the choice of an overload rested on.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Condition {
-    pub argument: usize,
-    pub ty: Type,
-    pub fits: bool,
-}
 
 /// The state of one search for conversions.
 #[derive(Default)]
 pub(crate) struct ConversionSearch {
-    pub(super) conditions: Vec<Condition>,
+    /// What the choice has assumed about the values, each with the index of its argument.
+    pub(super) conditions: Vec<(usize, Condition)>,
     /// The items of a list took part, so the choice holds for this call alone.
     pub(super) depends_on_items: bool,
     /// The caller's argument that a nested choice is about.
@@ -249,7 +243,7 @@ impl ConversionSearch {
     pub(super) fn record_condition(&mut self, argument: usize, conversion: &Conversion) {
         if let Some(ty) = conversion.check {
             let argument = self.argument.unwrap_or(argument);
-            let condition = Condition { argument, ty, fits: !conversion.is_lossy };
+            let condition = (argument, Condition { ty, fits: !conversion.is_lossy });
             self.depends_on_items |= self.depth > 0;
             if self.depth == 0 && !self.conditions.contains(&condition) {
                 self.conditions.push(condition);

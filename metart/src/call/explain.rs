@@ -2,22 +2,9 @@
 
 use super::choose::{CallArgs, Mismatch};
 use super::{ConversionSearch, Method};
-use crate::error::error;
+use crate::error::{error, some_of};
 use crate::model::Function;
 use crate::{Error, ErrorKind, Form, Live, Shape, Type, suggest};
-
-/// Enough to choose from, and few enough to read.
-const MAX_LISTED: usize = 24;
-
-/// The first of `items`, and how many more there are.
-pub(crate) fn some_of(items: impl Iterator<Item = String>, separator: &str) -> String {
-    let mut items: Vec<_> = items.collect();
-    if items.len() > MAX_LISTED {
-        let more = items.drain(MAX_LISTED..).count();
-        items.push(format!("and {more} more"));
-    }
-    items.join(separator)
-}
 
 fn arguments(call: CallArgs) -> String {
     let unnamed = call.args.len().saturating_sub(call.names.len());

@@ -183,11 +183,16 @@ impl<'t> ItemConverter<'t> {
             && let Ok(plan) = constructors.select(&Arg::VOID, items, &[])
             && is_converting(plan.function())
         {
-            let made = plan.run(self.temporaries.permit, &Arg::VOID, items, None)?;
+            let made = plan.run_steps(self.temporaries.permit, &Arg::VOID, items, None)?;
             return Ok(self.temporaries.hold(made));
         }
         let (call, choice) = self.search.list_constructor(list, ty);
         let plan = CallPlan::new(constructors, call, choice.or_explain(constructors, call)?)?;
-        Ok(self.temporaries.hold(plan.run(self.temporaries.permit, &Arg::VOID, call.args, None)?))
+        Ok(self.temporaries.hold(plan.run_steps(
+            self.temporaries.permit,
+            &Arg::VOID,
+            call.args,
+            None,
+        )?))
     }
 }

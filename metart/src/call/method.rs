@@ -2,7 +2,8 @@
 
 use super::choose::{CallArgs, Resolution};
 use super::{CallPlan, ConversionSearch, SelectedPlan, explain};
-use crate::model::{Function, FunctionKind};
+use crate::error::error;
+use crate::model::Function;
 use crate::sync::leak;
 use crate::value::Destination;
 use crate::{Arg, Binding, Live, Permit, Result, Shape, Subobject, Type, Value};
@@ -49,9 +50,10 @@ impl Candidate {
     }
 }
 
-/// A list that threads append to and read without a lock.
+/// A list that threads append to and read without a lock. It takes two words while it is empty,
+/// as it stays for most methods.
 #[derive(Default)]
-struct Chain(OnceLock<Box<(CallPlan, Chain)>>);
+struct PlanList(OnceLock<Box<(CallPlan, PlanList)>>);
 
 struct Overloads {
     /// As it was asked for.
@@ -60,7 +62,7 @@ struct Overloads {
     /// Virtual functions do not dispatch.
     is_qualified: bool,
     candidates: Vec<Candidate>,
-    plans: Chain,
+    plans: PlanList,
     singles: OnceLock<Vec<Method>>,
     raw: OnceLock<Box<Result<Binding>>>,
 }
@@ -100,7 +102,7 @@ impl Method {
     }
 
     fn is_constructor(self) -> bool {
-        self.functions().all(|it| it.kind == FunctionKind::Constructor)
+        self.functions().all(Function::is_constructor)
     }
 
     pub(crate) fn is_qualified(self) -> bool {
@@ -143,11 +145,27 @@ impl Method {
         self.candidates().is_empty() || self.candidates().iter().any(can_run)
     }
 
-    pub(crate) fn raw_binding(
-        self,
-        make: impl FnOnce() -> Result<Binding>,
-    ) -> Result<&'static Binding> {
-        (**self.0.raw.get_or_init(|| Box::new(make()))).as_ref().map_err(Clone::clone)
+    /// The overload of a set that has only one.
+    pub(crate) fn only_overload(self) -> Result<&'static Candidate> {
+        match self.candidates() {
+            [only] => Ok(only),
+            _ => Err(error!(
+                Mismatch,
+                "a raw call has no types to choose by: take one of the overloads of `{self:?}`:{}",
+                explain::signatures(self.functions())
+            )),
+        }
+    }
+
+    /// The binding of its [`Method::only_overload`].
+    pub(crate) fn raw_binding(self) -> Result<&'static Binding> {
+        let bind = || Box::new(self.only_overload().and_then(|it| self.bind_candidate(it)));
+        (**self.0.raw.get_or_init(bind)).as_ref().map_err(Clone::clone)
+    }
+
+    /// What C sees as its handle.
+    pub(super) fn address(self) -> *const std::ffi::c_void {
+        std::ptr::from_ref(self.0).cast()
     }
 
     /// Whether a receiver of this shape is a pointer to the object, rather than the object.
@@ -160,26 +178,22 @@ impl Method {
     /// Nothing of the library runs.
     #[inline(always)]
     pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<SelectedPlan> {
-        match self.kept(this, args, names) {
-            Some(plan) => Ok(SelectedPlan::Cached(plan)),
+        match self.find_plan(|plan| plan.matches(this, args, names).then_some(plan)) {
+            Some(plan) => Ok(SelectedPlan::Static(plan)),
             None => self.resolve(CallArgs { this, args, names }),
         }
     }
 
+    /// The first answer that `test` gives for one of the plans that have been kept.
     #[inline(always)]
-    pub(crate) fn kept(
-        self,
-        this: &Arg,
-        args: &[Arg],
-        names: &[&str],
-    ) -> Option<&'static CallPlan> {
-        let mut chain = &self.0.plans;
+    pub(super) fn find_plan<T>(self, test: impl Fn(&'static CallPlan) -> Option<T>) -> Option<T> {
+        let mut list = &self.0.plans;
         loop {
-            let (plan, rest) = &**chain.0.get()?;
-            if plan.serves(this, args, names) {
-                return Some(plan);
+            let (plan, rest) = &**list.0.get()?;
+            if let Some(found) = test(plan) {
+                return Some(found);
             }
-            chain = rest;
+            list = rest;
         }
     }
 
@@ -192,24 +206,25 @@ impl Method {
         let mut search =
             ConversionSearch { defers_list_checks: true, ..ConversionSearch::default() };
         let chosen = search.choose(self, call, |_| true).or_explain(self, call)?;
-        let plan = CallPlan::new(self, call, chosen)?.resting_on(search.conditions);
+        let mut plan = CallPlan::new(self, call, chosen)?;
         if search.depends_on_items {
-            return Ok(SelectedPlan::SingleUse(Box::new(plan)));
+            return Ok(SelectedPlan::Owned(Box::new(plan)));
         }
-        let (mut link, mut chain) = (Some(Box::new((plan, Chain::default()))), &self.0.plans);
+        plan.make_reusable(search.conditions);
+        let (mut node, mut list) = (Some(Box::new((plan, PlanList::default()))), &self.0.plans);
         loop {
-            let (last, rest) = &**chain.0.get_or_init(|| link.take().expect("taken once"));
-            if link.is_none() {
-                return Ok(SelectedPlan::Cached(last));
+            let (last, rest) = &**list.0.get_or_init(|| node.take().expect("taken once"));
+            if node.is_none() {
+                return Ok(SelectedPlan::Static(last));
             }
-            chain = rest;
+            list = rest;
         }
     }
 
     /// Whether some overload can take these arguments, though the call may still be refused.
     pub fn accepts(self, this: &Arg, args: &[Arg]) -> bool {
         let call = CallArgs { this, args, names: &[] };
-        self.kept(this, args, &[]).is_some()
+        self.find_plan(|plan| plan.matches(this, args, &[]).then_some(())).is_some()
             || !matches!(ConversionSearch::default().choose(self, call, |_| true), Resolution::None)
     }
 }

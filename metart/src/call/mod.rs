@@ -6,6 +6,8 @@
 mod arg_info;
 mod arithmetic;
 mod assign;
+mod bind;
+mod cache;
 mod choose;
 mod convert;
 pub(crate) mod explain;
@@ -22,13 +24,11 @@ mod step;
 mod user;
 
 pub(crate) use arg_info::ArgInfo;
-pub(crate) use arithmetic::bits_for;
-pub(crate) use convert::{Condition, ConversionSearch, related};
+pub use bind::{Parameter, Passing};
+pub(crate) use convert::{ConversionSearch, related};
 pub(crate) use list::ItemConverter;
 pub use method::Method;
 pub(crate) use method::{Candidate, Construct, Native};
-pub(crate) use plan::ParamSource;
 pub use plan::{CallPlan, SelectedPlan};
-pub(crate) use pointer::is_same;
 pub(crate) use rank::{Conversion, Rank};
 pub(crate) use step::ConversionStep;

@@ -1,26 +1,27 @@
-//! [`CallPlan`]: all that is decided about a call before it runs.
+//! [`CallPlan`]: everything that is decided about a call before it runs.
 
 use super::choose::{CallArgs, Viable};
 use super::length::Length;
 use super::rank::ConversionSteps;
-use super::{Candidate, Condition, ConversionStep, Method, Native, arithmetic, explain};
+use super::{Candidate, ConversionStep, Method, Native, explain};
 use crate::error::error;
 use crate::invoke::Callee;
 use crate::literals::pooled;
 use crate::model::{Constant, Custody, Function, Param, Scalar};
-use crate::{Arg, Error, Form, Live, Number, Outline, Result, Shape};
-use std::any::Any;
-use std::sync::OnceLock;
+use crate::value::Condition;
+use crate::{Arg, CachedCall, Error, Form, Live, MaybeStatic, Number, Result, Shape};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Where one parameter's value comes from.
-pub(crate) enum ParamSource {
+pub(super) enum ParamSource {
     Argument {
         index: usize,
         steps: ConversionSteps,
         is_given_away: bool,
     },
     /// The bits of a default argument.
-    Constant(u128),
+    Default(u128),
+    /// Left out of a call of a native member.
     Absent,
 }
 
@@ -29,40 +30,28 @@ pub(super) enum CallTarget {
     Native(Native),
 }
 
-/// The overload that arguments of certain shapes pick, and the way from them to its parameters.
+/// The overload that arguments of certain shapes select, and how each becomes its parameter.
 pub struct CallPlan {
     this: Shape,
     args: Box<[Shape]>,
     names: Box<[String]>,
-    conditions: Box<[Condition]>,
-    outline: Option<Outline>,
+    /// Each with the index of its argument.
+    pub(super) conditions: Vec<(usize, Condition)>,
     method: Method,
     function: &'static Function<Live>,
+    /// The parameter of each argument.
     parameters: Vec<usize>,
     pub(super) target: CallTarget,
     pub(super) receiver: ConversionSteps,
     pub(super) sources: Vec<ParamSource>,
     pub(super) lengths: Vec<Length>,
-    attachment: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// These two are set once the plan is kept for later calls.
+    index: Option<usize>,
+    cached: Option<CachedCall>,
 }
 
-/// A plan that is kept for later calls or, if it rests on the items of a list, made for this one.
-pub enum SelectedPlan {
-    Cached(&'static CallPlan),
-    SingleUse(Box<CallPlan>),
-}
-
-impl std::ops::Deref for SelectedPlan {
-    type Target = CallPlan;
-
-    #[inline(always)]
-    fn deref(&self) -> &CallPlan {
-        match self {
-            SelectedPlan::Cached(plan) => plan,
-            SelectedPlan::SingleUse(plan) => plan,
-        }
-    }
-}
+/// A plan is kept for later calls, unless the choice depended on the items of a list.
+pub type SelectedPlan = MaybeStatic<CallPlan>;
 
 fn constant(param: &Param<Live>) -> Option<u128> {
     let number = |number: Number| match param.ty.storage_scalar() {
@@ -94,7 +83,7 @@ fn callee(method: Method, candidate: &Candidate, given: &[usize]) -> Result<Call
     })
 }
 
-/// The way from a receiver to the `this` of `candidate`.
+/// The steps from a receiver to the `this` of `candidate`.
 fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<ConversionSteps> {
     let mut steps = ConversionSteps::new();
     let Some(class) = method.scope().filter(|_| candidate.function.needs_object()) else {
@@ -156,7 +145,7 @@ impl CallPlan {
             CallTarget::Library(callee) => callee.count(),
             CallTarget::Native(_) => function.params.len(),
         };
-        let default = |param| constant(param).map_or(ParamSource::Absent, ParamSource::Constant);
+        let default = |param| constant(param).map_or(ParamSource::Absent, ParamSource::Default);
         let mut sources: Vec<_> = function.params[..count].iter().map(default).collect();
         let mut lengths = Vec::new();
         for (index, (conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
@@ -173,8 +162,7 @@ impl CallPlan {
             this: call.this.shape(),
             args: call.args.iter().map(Arg::shape).collect(),
             names: call.names.iter().map(|&name| name.to_owned()).collect(),
-            conditions: Box::default(),
-            outline: None,
+            conditions: Vec::new(),
             method,
             function,
             parameters,
@@ -182,29 +170,32 @@ impl CallPlan {
             receiver,
             sources,
             lengths,
-            attachment: OnceLock::new(),
+            index: None,
+            cached: None,
         })
     }
 
-    /// The plan for a caller's own call, whose choice rested on these conditions.
-    pub(super) fn resting_on(mut self, conditions: Vec<Condition>) -> CallPlan {
-        if let (CallTarget::Library(callee), []) = (&self.target, &self.lengths[..]) {
-            let (this, args) =
-                ((self.this, &self.receiver[..]), (&self.args[..], &self.sources[..]));
-            self.outline = Outline::new(callee, this, args, &conditions);
-        }
-        CallPlan { conditions: conditions.into(), ..self }
+    /// Prepares it for later calls whose values meet `conditions`.
+    pub(super) fn make_reusable(&mut self, conditions: Vec<(usize, Condition)>) {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        self.index = Some(COUNT.fetch_add(1, Ordering::Relaxed));
+        self.conditions = conditions;
+        self.cached = super::cache::cached_call(self);
     }
 
+    /// Whether these arguments would select this plan again.
     #[inline(always)]
-    pub(super) fn serves(&self, this: &Arg, args: &[Arg], names: &[&str]) -> bool {
-        let holds = |it: &Condition| arithmetic::keeps_value(&args[it.argument], it.ty) == it.fits;
+    pub(super) fn matches(&self, this: &Arg, args: &[Arg], names: &[&str]) -> bool {
         self.args.len() == args.len()
             && self.this.same(&this.shape())
             && args.iter().zip(&self.args).all(|(arg, shape)| shape.same(&arg.shape()))
-            && names.len() == self.names.len()
-            && names.iter().zip(&self.names).all(|(given, known)| given == known)
-            && self.conditions.iter().all(holds)
+            && self.names.iter().eq(names)
+            && self.conditions.iter().all(|&(index, condition)| condition.holds_for(&args[index]))
+    }
+
+    #[inline(always)]
+    pub(super) fn has_named_arguments(&self) -> bool {
+        !self.names.is_empty()
     }
 
     /// The overload set that it was selected from.
@@ -224,24 +215,21 @@ impl CallPlan {
         &self.function.params[self.parameters[index]]
     }
 
-    /// The shapes of the receiver and of the arguments that it serves.
+    /// The shapes of the receiver and of the arguments that it was made for.
     pub fn shapes(&self) -> (Shape, &[Shape]) {
         (self.this, &self.args)
     }
 
+    /// The quick form of this plan, if its conversions are simple enough.
     #[inline(always)]
-    pub(crate) fn own_outline(&self) -> Option<&Outline> {
-        self.outline.as_ref()
+    pub fn cached_call(&self) -> Option<&CachedCall> {
+        self.cached.as_ref()
     }
 
-    /// Its outline, if that is all that a front end needs to repeat the call on other values.
-    pub fn outline(&self) -> Option<Outline> {
-        self.outline.clone().filter(|it| it.implies_conditions)
-    }
-
-    /// What a front end has worked out from this plan. It keeps one value, of the first type asked.
-    pub fn attachment<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Option<&T> {
-        self.attachment.get_or_init(|| Box::new(make())).downcast_ref()
+    /// Its key in a [`crate::sync::SideTable`], if it is kept.
+    #[inline]
+    pub(crate) fn index(&self) -> Option<usize> {
+        self.index
     }
 }
 

@@ -1,6 +1,6 @@
 //! An implicit conversion sequence, and which of two is better, after [over.ics.rank].
 
-use super::{ArgInfo, ConversionStep, arithmetic};
+use super::{ArgInfo, ConversionStep};
 use crate::model::Qualified;
 use crate::{Live, Type};
 use smallvec::SmallVec;
@@ -89,7 +89,7 @@ impl Conversion {
 
     pub(super) fn checked(mut self, arg: &ArgInfo, ty: Type) -> Conversion {
         self.check = Some(ty);
-        self.is_lossy = arg.value.is_some_and(|it| !arithmetic::keeps_value(it, ty));
+        self.is_lossy = arg.value.is_some_and(|it| !crate::value::keeps_value(it, ty));
         self
     }
 

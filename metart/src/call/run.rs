@@ -1,16 +1,53 @@
-//! Runs a [`CallPlan`] step by step.
+//! Runs a call: by its cached call if that accepts the arguments, and otherwise step by step.
 
 use super::plan::{CallTarget, ParamSource, in_argument};
-use super::{CallPlan, ConversionStep, Native};
-use crate::invoke::INLINE;
+use super::{CallPlan, ConversionStep, Method, Native};
+use crate::invoke::MatchedCall;
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Permit, Result, Value};
 use smallvec::SmallVec;
 
-impl CallPlan {
-    /// Makes the call. An object that it returns is made in `destination`, if given.
+impl Method {
+    /// Calls the overload that the arguments select, on the object that `this` is or points to.
+    #[inline(always)]
+    pub fn run<'a>(self, permit: Permit, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        let cached = self.find_plan(|plan| {
+            plan.cached_call().filter(|_| !plan.has_named_arguments())?.matching(this, args)
+        });
+        if let Some(result) = cached.and_then(|it| it.run_unconverted(permit)) {
+            return result;
+        }
+        self.convert_and_run(permit, cached, this.copy_fields(), args).map(Value::copy_fields)
+    }
+
     #[inline(never)]
-    pub(crate) fn run<'a>(
+    fn convert_and_run<'a>(
+        self,
+        permit: Permit,
+        cached: Option<MatchedCall<'_, 'a>>,
+        this: Arg<'a>,
+        args: &[Arg<'a>],
+    ) -> Result<Value<'a>> {
+        match cached.and_then(|it| it.run(permit)) {
+            Some(result) => result,
+            None => self.select(&this, args, &[])?.run(permit, &this, args),
+        }
+    }
+}
+
+impl CallPlan {
+    /// Makes the call that these arguments have selected.
+    #[inline]
+    pub fn run<'a>(&self, permit: Permit, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        match self.cached_call().and_then(|it| it.matching(this, args)?.run(permit)) {
+            Some(result) => result,
+            None => self.run_steps(permit, this, args, None),
+        }
+    }
+
+    /// The general path. An object that it returns is made in `destination`, or else on the heap.
+    #[inline(never)]
+    pub(crate) fn run_steps<'a>(
         &self,
         permit: Permit,
         this: &Arg<'a>,
@@ -29,7 +66,7 @@ impl CallPlan {
                 ConversionStep::run(steps, args[index], temporaries)
                     .map_err(|cause| in_argument(function, index, cause))
             };
-            let mut values = SmallVec::<[Arg; INLINE]>::new();
+            let mut values = SmallVec::<[Arg; 16]>::new();
             for (source, param) in self.sources.iter().zip(&function.params) {
                 values.push(match source {
                     ParamSource::Argument { index, steps, is_given_away: false } => {
@@ -43,7 +80,7 @@ impl CallPlan {
                             false => value,
                         }
                     }
-                    ParamSource::Constant(bits) => Arg::of_bits(param.ty, *bits),
+                    ParamSource::Default(bits) => Arg::of_bits(param.ty, *bits),
                     ParamSource::Argument { .. } | ParamSource::Absent => Arg::VOID,
                 });
             }

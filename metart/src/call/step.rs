@@ -1,10 +1,10 @@
 //! The operations that a conversion is made of, and what each does to a value.
 
 use super::standard::StandardConstructor;
-use super::{CallPlan, ItemConverter, arithmetic, explain};
+use super::{CallPlan, ItemConverter, explain};
 use crate::error::error;
 use crate::literals::pooled;
-use crate::value::{Handover, Temporaries};
+use crate::value::{Handover, Temporaries, bits_for, character_bits};
 use crate::{Arg, Error, Form, Result, Subobject, Type, Value, value};
 
 pub(crate) enum ConversionStep {
@@ -107,14 +107,9 @@ impl ConversionStep {
             ConversionStep::Number(ty) => {
                 let number =
                     value.number().ok_or_else(|| explain::no_conversion(value.shape(), *ty));
-                Ok(Arg::immediate(
-                    *ty,
-                    arithmetic::bits_for(*ty, number?, value.shape().is_literal)?,
-                ))
+                Ok(Arg::immediate(*ty, bits_for(*ty, number?, value.shape().is_literal)?))
             }
-            ConversionStep::Character(ty) => {
-                Ok(Arg::immediate(*ty, arithmetic::character(text(), *ty)?))
-            }
+            ConversionStep::Character(ty) => Ok(Arg::immediate(*ty, character_bits(text(), *ty)?)),
             ConversionStep::Load | ConversionStep::Detach => Ok(value.loaded()),
             ConversionStep::Get => Ok(value::smart_pointer(value).unwrap_or(value)),
             ConversionStep::Address => value.address_of(),
@@ -146,8 +141,10 @@ impl ConversionStep {
             ConversionStep::Copy => hold(copy(value, temporaries)),
             ConversionStep::Share if Handover::of(&value).is_some() => Ok(value),
             ConversionStep::GiveAway | ConversionStep::Share => value.given_away(),
-            ConversionStep::Construct(plan) => hold(plan.run(permit, &Arg::VOID, &[value], None)),
-            ConversionStep::Convert(plan) => hold(plan.run(permit, &value, &[], None)),
+            ConversionStep::Construct(plan) => {
+                hold(plan.run_steps(permit, &Arg::VOID, &[value], None))
+            }
+            ConversionStep::Convert(plan) => hold(plan.run_steps(permit, &value, &[], None)),
             ConversionStep::Make { constructor, ty } => {
                 hold(constructor.run(*ty, value, temporaries))
             }

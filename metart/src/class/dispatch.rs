@@ -42,6 +42,12 @@ impl<'a> Arg<'a> {
 
     /// Like [`Arg::member`], for a method.
     pub(crate) fn method_named(self, permit: Permit, name: &str) -> Result<(Arg<'a>, Method)> {
+        if self.form() == crate::Form::Pointer
+            && let Ok(object) = self.object(permit)
+            && let Some(method) = object.own_method(name)
+        {
+            return Ok((object, method));
+        }
         match self.find_member(permit, name)? {
             Some((object, Member::Method(method))) => Ok((object, method)),
             Some((object, Member::Field(_))) => Ok((object, Klass::of(object.ty())?.method(name)?)),

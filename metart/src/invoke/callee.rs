@@ -1,33 +1,32 @@
-//! [`Callee`]: one entry of one function, and what becomes of its result.
+//! [`Callee`]: one entry of one function, and how its result is returned.
 
-use crate::model::{Callable, Function, FunctionKind, Param, Scalar, TypeKind};
+use crate::model::{Callable, Function, Param, Scalar, TypeKind};
 use crate::value::Destination;
 use crate::{Arg, Entry, Error, Form, Live, Permit, Result, Shape, Type, Value};
 use smallvec::SmallVec;
 
-/// Calls with up to this many parameters keep their arguments on the stack.
-pub(crate) const INLINE: usize = 16;
-
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Returns {
-    /// Nothing, a number, a pointer or a reference: it lands in an [`Arg`] as it is.
-    Word,
+pub(super) enum ResultKind {
+    /// Nothing, a number, a pointer or a reference: it becomes the payload of an [`Arg`].
+    Payload,
     /// A const reference to a number, which may be one of the call's own arguments.
-    Copied,
+    NumberReference,
     /// A pointer that the caller deletes.
-    Owned,
+    OwnedPointer,
     Object,
 }
 
+/// The general path into a function: it checks the type of each value that it is given.
+#[derive(Clone, Copy)]
 pub(crate) struct Callee {
     pub(super) function: &'static Function<Live>,
     pub(super) entry: Entry,
-    /// Those that the entry takes.
-    pub(super) params: &'static [Param<Live>],
+    /// The parameters that the entry takes, which may be fewer than the function has.
+    params: &'static [Param<Live>],
     /// The class that `this` points to.
-    pub(super) class: Option<Type>,
+    pub class: Option<Type>,
     pub(super) result: Shape,
-    pub(super) returns: Returns,
+    pub(super) result_kind: ResultKind,
 }
 
 /// The shape of a call's result, given its declared type.
@@ -58,19 +57,21 @@ impl Callee {
             true if function.is_pure => (qualified.ok_or("it is pure")?, &[][..]),
             true => (qualified.ok_or("the library does not export it")?, &[][..]),
         };
-        let made = class.filter(|_| function.kind == FunctionKind::Constructor);
+        let made = class.filter(|_| function.is_constructor());
         let result = result_shape(made.unwrap_or(function.result.ty));
-        let returns = match result.form {
-            Form::Pointer if function.returns_owned => Returns::Owned,
-            _ if !result.is_place() => Returns::Word,
-            _ if function.result.ty.referent().is_none() => Returns::Object,
-            _ if result.is_const && result.ty.storage_scalar().is_some() => Returns::Copied,
-            _ => Returns::Word,
+        let result_kind = match result.form {
+            Form::Pointer if function.returns_owned => ResultKind::OwnedPointer,
+            _ if !result.is_place() => ResultKind::Payload,
+            _ if function.result.ty.referent().is_none() => ResultKind::Object,
+            _ if result.is_const && result.ty.storage_scalar().is_some() => {
+                ResultKind::NumberReference
+            }
+            _ => ResultKind::Payload,
         };
         let class = class.filter(|_| function.needs_object());
         let callee = |&(count, entry): &(usize, Entry)| {
             let params = &function.params[..count];
-            Callee { function, entry, params, class, result, returns }
+            Callee { function, entry, params, class, result, result_kind }
         };
         Ok([(function.params.len(), entry)].iter().chain(shorter).map(callee).collect())
     }
@@ -91,7 +92,7 @@ impl Callee {
         crate::error::error!(Internal, "`{}` is called in the wrong way", self.function.signature)
     }
 
-    /// Makes the call. An object that it returns is made in `destination`, if given.
+    /// Makes the call. An object that it returns is made in `destination`, or else on the heap.
     #[inline(always)]
     pub fn call<'a>(
         &self,
@@ -105,23 +106,25 @@ impl Callee {
             return Err(self.misuse());
         }
         let this = self.class.map_or(Ok(std::ptr::null_mut()), |it| this.storage_of(it))?;
-        let mut argv = SmallVec::<[_; INLINE]>::new();
+        let mut argv = SmallVec::<[_; 16]>::new();
         for (value, param) in values.iter().zip(self.params) {
             argv.push(value.storage_of(param.ty.without_reference())?);
         }
-        // SAFETY: the values have the function's own types, and the permit vouches for the call and
-        // for what its result points to. Any result but an object fits a payload.
+        // SAFETY: the values have the function's own types, and the permit covers the call and
+        // what its result points to. Any result but an object fits a payload.
         let result = unsafe {
-            if self.returns == Returns::Object {
+            if self.result_kind == ResultKind::Object {
                 return destination.build(|at| self.entry.call(this, &argv, at));
             }
             let mut bits = 0u128;
             self.entry.call(this, &argv, (&raw mut bits).cast())?;
             Arg::from_parts(self.result, [bits as usize, (bits >> 64) as usize])
         };
-        match self.returns {
-            Returns::Copied => Ok(Value::borrowed(permit, result.loaded())),
-            Returns::Owned if !result.address().is_null() => Value::adopting(permit, result),
+        match self.result_kind {
+            ResultKind::NumberReference => Ok(Value::borrowed(permit, result.loaded())),
+            ResultKind::OwnedPointer if !result.address().is_null() => {
+                Value::adopting(permit, result)
+            }
             _ => Ok(Value::borrowed(permit, result)),
         }
     }

@@ -1,13 +1,18 @@
-//! Enters the library's functions: with checked values, by a plan's outline, or unchecked.
+//! Enters a function of the library, once its overload has been chosen.
 //!
-//! Invariant: which overload runs is decided elsewhere. That its parameters get their own types is
-//! established here, for each call or once for all calls of some shapes.
+//! | Path | The parameters' types are checked | File |
+//! |---|---|---|
+//! | General | One by one, at each call | `callee.rs` |
+//! | Cached | By comparing the arguments' shapes with those of an earlier call | `cached.rs` |
+//! | Bound | Once, against the types that the caller declares | `binding.rs` |
 
-mod bind;
+mod binding;
+mod cached;
 mod callee;
-mod frame;
-mod outline;
+mod conversion;
 
-pub use bind::{Binding, Bound, Parameter, Passing, Scalars};
-pub(crate) use callee::{Callee, INLINE, result_shape};
-pub use outline::{Filling, Outline, Way};
+pub use binding::Binding;
+pub(crate) use cached::MatchedCall;
+pub use cached::{ArgStorage, CachedArg, CachedCall, MAX_CACHED_PARAMETERS};
+pub(crate) use callee::{Callee, result_shape};
+pub use conversion::{ArgConversion, ConvertedArg};

@@ -5,8 +5,10 @@ use super::parameters::decayed;
 use super::profile::{Profile, has_destructor, may_point};
 use super::{Handle, collector};
 use crate::model::{Custody, FunctionKind, Param, Repr, TypeKind};
+use crate::sync::{MaybeStatic, SideTable};
 use crate::{CallPlan, Form, Live, Shape, Type, container};
 use std::rc::Rc;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What the callee can do with one argument, or with its receiver.
@@ -144,8 +146,13 @@ fn is_temporary(param: &Param<Live>, shape: Shape, is_native: bool) -> bool {
 
 impl CallEffects {
     #[inline]
-    pub fn of(plan: &CallPlan) -> &CallEffects {
-        plan.attachment(|| CallEffects::new(plan)).expect("only this module attaches to plans")
+    pub fn of(plan: &CallPlan) -> MaybeStatic<CallEffects> {
+        static EFFECTS: SideTable<OnceLock<Box<CallEffects>>> = SideTable::new();
+        let new = || Box::new(CallEffects::new(plan));
+        match plan.index() {
+            Some(index) => MaybeStatic::Static(EFFECTS.at(index).get_or_init(new)),
+            None => MaybeStatic::Owned(new()),
+        }
     }
 
     #[cold]

@@ -64,7 +64,7 @@ impl<'a> Arg<'a> {
     /// The constant `ty` with this value, which need not be one of an enum's enumerators.
     pub(crate) fn immediate_from(ty: Type, number: Number) -> Result<Arg<'a>> {
         let storage = ty.storage_scalar().map_or(ty, Type::of_scalar);
-        Ok(Arg::immediate(ty, crate::call::bits_for(storage, number, true)?))
+        Ok(Arg::immediate(ty, super::bits_for(storage, number, true)?))
     }
 
     /// A scalar or an enum with these bits.
@@ -79,7 +79,7 @@ impl<'a> Arg<'a> {
             ty.enumeration().zip(number.to_integer()).is_some_and(|(def, it)| def.holds(it));
         match is_held {
             true => Arg::immediate_from(ty, number),
-            false => Ok(Arg::immediate(ty, crate::call::bits_for(ty, number, false)?)),
+            false => Ok(Arg::immediate(ty, super::bits_for(ty, number, false)?)),
         }
     }
 

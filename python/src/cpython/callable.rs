@@ -1,7 +1,7 @@
 //! Objects that CPython calls by its quickest protocol.
 
 use super::slots::{change_flags, vectorcall};
-use super::{AnyResult, Recipes, UnderGil, hooks};
+use super::{AnyResult, CallCache, UnderGil, hooks};
 use pyo3::PyClass;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -13,49 +13,49 @@ unsafe extern "C" {
     fn PyInstanceMethod_New(function: *mut PyObject) -> *mut PyObject;
 }
 
-/// A base class. A call tries its recipes, and else goes to the hook.
+/// A base class. A call tries its cache, and else goes to the hook.
 #[pyclass(frozen, subclass, immutable_type, module = "metart._native")]
 pub struct Callable {
     /// CPython calls whatever is here.
     vectorcall: AtomicPtr<()>,
-    pub recipes: UnderGil<Recipes>,
+    pub cache: UnderGil<CallCache>,
 }
 
 impl Callable {
     pub fn new(py: Python) -> Callable {
-        let vectorcall = AtomicPtr::new(call_lean as ffi::vectorcallfunc as *mut ());
-        Callable { vectorcall, recipes: UnderGil::new(py, Recipes::default()) }
+        let vectorcall = AtomicPtr::new(call_numeric as ffi::vectorcallfunc as *mut ());
+        Callable { vectorcall, cache: UnderGil::new(py, CallCache::default()) }
     }
 }
 
 /// # Safety
 /// CPython has called a `vectorcall` of this object, with the GIL.
 #[inline(always)]
-unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a Recipes) {
+unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a CallCache) {
     // SAFETY: passed on from the caller.
     unsafe {
         let py = Python::assume_attached();
         let callable = Borrowed::from_ptr(py, object).cast_unchecked::<Callable>().get();
-        (callable, callable.recipes.get(py))
+        (callable, callable.cache.get(py))
     }
 }
 
 // Three ways to call, the quickest first. Only a `Callable` holds them.
 vectorcall! {
-    call_lean = |callee, first, len, names| names.is_empty().then(|| callable_at(callee).1.run_lean(first, len)).flatten(),
-    else call_by_recipe
+    call_numeric = |callee, first, len, names| names.is_empty().then(|| callable_at(callee).1.run_numeric(first, len)).flatten(),
+    else call_cached
 }
 vectorcall! {
     #[inline(never)]
-    call_by_recipe = |callee, first, len, names| callable_at(callee).1.run(first, len, names),
+    call_cached = |callee, first, len, names| callable_at(callee).1.run(first, len, names),
     else call_slowly
 }
 vectorcall! {
     call_slowly = |py, callee, arguments| {
         let result = (hooks().call)(&Borrowed::from_ptr(py, callee), arguments);
-        let (callable, recipes) = callable_at(callee);
-        if !recipes.begin_lean() {
-            let next = call_by_recipe as ffi::vectorcallfunc as *mut ();
+        let (callable, cache) = callable_at(callee);
+        if !cache.may_be_numeric() {
+            let next = call_cached as ffi::vectorcallfunc as *mut ();
             callable.vectorcall.store(next, Ordering::Relaxed);
         }
         result

@@ -1,7 +1,7 @@
 //! The type of the classes: it knows each one's [`Klass`], and makes calling it quick.
 
 use super::slots::{StaticType, change_flags, vectorcall};
-use super::{AnyResult, Recipes, hooks, instance};
+use super::{AnyResult, CallCache, hooks, instance};
 use metart::Klass;
 use metart::managed::Handle;
 use pyo3::ffi::{self, PyTypeObject};
@@ -16,7 +16,7 @@ static CLASS: StaticType = StaticType::new();
 #[derive(Clone, Copy)]
 struct Extra {
     class: Option<Klass>,
-    recipes: Option<&'static Recipes>,
+    cache: Option<&'static CallCache>,
 }
 
 /// # Safety
@@ -78,7 +78,7 @@ impl Class {
         // SAFETY: the type is new, and its objects are bare `Instance`s. They refer to no Python object,
         // so the collector, which every class statement asks for, has nothing to do for them.
         unsafe {
-            extra(ty).write(Extra { class: Some(class), recipes: Some(Box::leak(Box::default())) });
+            extra(ty).write(Extra { class: Some(class), cache: Some(Box::leak(Box::default())) });
             change_flags(ty, 0, ffi::Py_TPFLAGS_HAVE_GC);
             ((*ty).tp_traverse, (*ty).tp_clear) = (None, None);
             (*ty).tp_free = Some(ffi::PyObject_Free);
@@ -109,15 +109,15 @@ impl Class {
 
 // Only a type that `Class::create` made holds these.
 vectorcall! {
-    construct = |class, first, len, names| (*extra(class.cast())).recipes.and_then(|it| it.run(first, len, names)),
+    construct = |class, first, len, names| (*extra(class.cast())).cache.and_then(|it| it.run(first, len, names)),
     else construct_slowly
 }
 vectorcall! {
     construct_slowly = |py, class, arguments| {
-        let Extra { class: Some(klass), recipes: Some(recipes) } = *extra(class.cast()) else {
+        let Extra { class: Some(klass), cache: Some(cache) } = *extra(class.cast()) else {
             unreachable!("`create` has set them")
         };
-        (hooks().construct)(py, klass, recipes, arguments)
+        (hooks().construct)(py, klass, cache, arguments)
     }
 }
 

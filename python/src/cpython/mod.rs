@@ -5,6 +5,7 @@
 //! to a [`Hooks`] function.
 
 mod builtins;
+mod cache;
 mod callable;
 mod containers;
 mod descriptor;
@@ -13,10 +14,10 @@ mod gil;
 mod import;
 mod instance;
 mod metaclass;
-mod recipe;
 mod slots;
 mod values;
 
+pub use cache::CallCache;
 pub use callable::{Callable, bind, enable_calls, method};
 pub use containers::{Next, enable_next, enable_slots};
 pub use descriptor::enable_field_access;
@@ -25,7 +26,6 @@ pub use gil::{UnderGil, run_without_gil};
 pub use import::{Buffer, pointed_to, vector_of_numbers};
 pub use instance::{handle_in, initialise, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
-pub use recipe::Recipes;
 pub use slots::Arguments;
 pub use values::{NumberRow, character, index, lent_text, number, numbers_in, plain, text};
 
@@ -52,7 +52,7 @@ pub struct Hooks {
     pub value: fn(Python, Handle) -> AnyResult,
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
     pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> AnyResult<'py>,
-    pub construct: for<'py> fn(Python<'py>, Klass, &Recipes, Arguments) -> AnyResult<'py>,
+    pub construct: for<'py> fn(Python<'py>, Klass, &CallCache, Arguments) -> AnyResult<'py>,
     pub subscript: for<'py> fn(&Value<'py>, &Value<'py>) -> AnyResult<'py>,
     pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<AnyResult<'py>>,
     pub set_item: fn(&Handle, &Value, &Value) -> Option<PyResult<()>>,

@@ -36,8 +36,8 @@ impl<'a> Selection<'a> {
         // SAFETY: the permit vouches for the call, and these arguments selected the plan.
         unsafe {
             match retains {
-                true => self.plan.run(permit, &self.receiver, &self.args, None),
-                false => self.plan.invoke(&self.receiver, &self.args),
+                true => self.plan.run_steps(permit, &self.receiver, &self.args, None),
+                false => self.plan.run(permit, &self.receiver, &self.args),
             }
             .map(|it| it.detach())
         }
