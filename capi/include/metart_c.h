@@ -1,4 +1,4 @@
-// The C ABI of metart and ustream. cbindgen writes this file from capi/src.
+// The C ABI of metart and ustream. cbindgen writes this file from the Rust source.
 //
 // A function that returns `metart_error*` returns null on success, and only then writes its `out`,
 // which may not overlap its other arguments.
@@ -23,8 +23,11 @@ typedef const struct metart_method_handle *metart_method;
 typedef const struct metart_field_handle *metart_field;
 typedef const struct metart_module_handle *metart_module;
 
-// How many default arguments a site can supply.
-#define METART_MAX_DEFAULTS 6
+// Generated code. It may throw, so only C++ may call it.
+typedef void (*metart_thunk)(const void *target, void *self, void *const *argv, void *result);
+
+// A call with more parameters always takes the general path.
+#define METART_MAX_CACHED_PARAMETERS 16
 
 typedef enum metart_error_kind {
     // No class, member or function has that name.
@@ -54,24 +57,6 @@ typedef enum metart_error_kind {
     METART_IO,
     METART_OTHER,
 } metart_error_kind;
-
-// How an argument becomes its parameter.
-typedef enum metart_way {
-    // The parameter takes the argument's own storage.
-    METART_AS_GIVEN,
-    // It takes the object that lies `offset` into the argument.
-    METART_OBJECT_AT,
-    // It is a pointer to that object.
-    METART_ADDRESS_OF,
-    // It is the argument, a pointer, moved by `offset` unless it is null.
-    METART_POINTER_PLUS,
-    // For an integer from `least` to `most`: the same value as an integer, a `float` or a `double`.
-    METART_TO_INTEGER,
-    METART_TO_FLOAT,
-    METART_TO_DOUBLE,
-    // For a C string that is not null: a temporary string of `type_`.
-    METART_TO_STRING,
-} metart_way;
 
 typedef enum metart_passing {
     METART_BY_VALUE,
@@ -127,6 +112,12 @@ typedef enum metart_holding {
     METART_IN_PLACE,
 } metart_holding;
 
+// How a cached call turns one argument into its parameter.
+typedef struct metart_conversion metart_conversion;
+
+// The general path into a function: it checks the type of each value that it is given.
+typedef struct metart_callee metart_callee;
+
 // A failure. A function that returns one returns null on success. See `metart_error_free`.
 typedef struct metart_error metart_error;
 
@@ -171,59 +162,81 @@ typedef struct metart_value {
     void *temporaries;
 } metart_value;
 
-// One argument of a site. For a value that its way does not cover, ask the runtime.
-typedef struct metart_filling {
-    struct metart_shape shape;
-    enum metart_way way;
-    // The member function itself takes the value of this number.
-    bool takes_value;
-    // Or it takes the first word of the payload.
-    bool takes_word;
-    size_t offset;
-    int64_t least;
-    int64_t most;
-    metart_type type_;
-} metart_filling;
+// One argument of a cached call.
+typedef struct metart_cached_arg {
+    metart_shape shape;
+    // Null if the parameter takes the argument's own storage.
+    struct metart_conversion *conversion;
+    // The index of its parameter.
+    size_t parameter;
+    // In a direct call, a C++ number can be passed as it is.
+    bool passes_number;
+    // In a direct call, the first word of the payload can be passed as it is.
+    bool passes_word;
+} metart_cached_arg;
 
-// Generated code. It may throw, so only C++ may call it.
-typedef void (*metart_thunk)(const void *target, void *self_, void *const *argv, void *result);
-
-// A thunk with its first argument.
-typedef struct metart_entry {
+// A thunk, and its first argument.
+typedef struct metart_cached_thunk {
     metart_thunk thunk;
     const void *target;
-} metart_entry;
+} metart_cached_thunk;
 
-// A call that the runtime has decided. It lasts as long as the process. For a receiver and arguments
-// of the same shapes, C++ may fill the parameters and run `entry` itself.
-typedef struct metart_site {
-    metart_method method;
-    struct metart_shape self_;
-    // To add to the receiver's address.
-    size_t self_offset;
-    // If `is_direct`, the pointer to the member function itself.
+// How C++ allocates and deletes a result that is returned by value.
+typedef struct metart_cached_object {
+    // For the global `operator new`. Zero for any other result.
+    size_t size;
+    // Its thunk is null if the destructor is trivial.
+    struct metart_cached_thunk destroy;
+    // `destroy` frees the memory too.
+    bool destroy_frees;
+    // The memory of the last result that was deleted, which the next one reuses.
+    void *spare;
+    // The one `pthread_t` that may use `spare`, so that it needs no lock. Zero for none.
+    size_t spare_thread;
+} metart_cached_object;
+
+// A resolved call. It lasts as long as the process.
+typedef struct metart_cached_call {
+    // The handle and the name of its overload set, by which C++ recognises it.
+    const void *method;
+    const uint8_t *name;
+    size_t name_size;
+    metart_shape receiver;
+    // From the receiver's address to `this`.
+    size_t this_offset;
+    // The pointer to the member function, if `is_direct`.
     size_t member[2];
-    // Each parameter and the result is a number, an enum, a pointer or a reference, of one word, and
-    // none is left to its default.
+    // C++ may call `member` itself: each parameter and the result fit one register.
     bool is_direct;
     // The result is a `float` or a `double`.
     bool returns_real;
-    struct metart_shape result;
-    struct metart_text name;
-    const struct metart_filling *args;
-    // The storage of the parameters after the arguments.
-    const void *defaults[METART_MAX_DEFAULTS];
-    // It writes the result's payload or, if `object_size` is set, constructs the result.
-    struct metart_entry entry;
-    // How many bytes of a payload it writes.
+    // Some parameter takes its default argument.
+    bool has_defaults;
+    // `argv` is the arguments' own storage, in their order.
+    bool needs_no_conversion;
+    // The result may point into a converted argument, so it must be read before those are gone.
+    bool result_may_borrow;
+    // The thunk constructs an object, rather than writing a payload.
+    bool makes_object;
+    metart_shape result;
+    // How many bytes of a payload the thunk writes.
     size_t result_size;
-    // How much to get from `operator new` for the result.
-    size_t object_size;
-    // Destroys such a result, if anything has to.
-    struct metart_entry destroy;
-    // `destroy` frees the memory too.
-    bool destroy_frees;
-} metart_site;
+    const struct metart_cached_arg *args;
+    size_t arg_count;
+    struct metart_cached_thunk entry;
+    struct metart_callee *callee;
+    struct metart_cached_object object;
+    // An `argv` in which only the default arguments are set.
+    void *defaults[METART_MAX_CACHED_PARAMETERS];
+} metart_cached_call;
+
+// Stack storage for one converted argument: a number, a pointer, a string, or a pointer followed
+// by a short text.
+typedef struct METART_ALIGNED(16) metart_converted_arg {
+    size_t words[7];
+    // The type of the string in `words`, if it needs its destructor. Null otherwise.
+    metart_type string;
+} metart_converted_arg;
 
 // A parameter or a result, as `metart_bind` takes it.
 typedef struct metart_parameter {
@@ -235,7 +248,7 @@ typedef struct metart_parameter {
 typedef struct metart_binding {
     // If so, C++ may call `target` itself, on the object's address plus `self_offset`.
     bool is_member_pointer;
-    // Or so.
+    // If so, C++ may call `target[0]` itself.
     bool is_function_pointer;
     size_t target[2];
     size_t self_offset;
@@ -415,14 +428,14 @@ struct metart_error_info metart_error_describe(const struct metart_error *error)
 
 void metart_error_free(struct metart_error *error);
 
-// Calls the overload that the arguments pick. `self_` is null for a static or free function or a
-// constructor. `site` may be null; otherwise it is set if the call has one.
+// Calls the overload that the arguments select. `self_` is null for a static or free function or a
+// constructor. `cached` is for `metart.h`: C passes null.
 struct metart_error *metart_invoke(metart_method method,
                                    const struct metart_arg *self_,
                                    const struct metart_arg *args,
                                    size_t count,
                                    struct metart_value *out,
-                                   const struct metart_site **site);
+                                   const struct metart_cached_call **cached);
 
 // Like `metart_invoke`, on the method of this name in the object that `self_` is or points to.
 struct metart_error *metart_call(const struct metart_arg *self_,
@@ -430,14 +443,14 @@ struct metart_error *metart_call(const struct metart_arg *self_,
                                  const struct metart_arg *args,
                                  size_t count,
                                  struct metart_value *out,
-                                 const struct metart_site **site);
+                                 const struct metart_cached_call **cached);
 
-// A new object on the heap. `site` is as for `metart_invoke`.
+// A new object on the heap. `cached` is as for `metart_invoke`.
 struct metart_error *metart_create(metart_type type_,
                                    const struct metart_arg *args,
                                    size_t count,
                                    struct metart_value *out,
-                                   const struct metart_site **site);
+                                   const struct metart_cached_call **cached);
 
 // A new object in the caller's `size` bytes. Dropping the value runs only its destructor.
 struct metart_error *metart_create_in(metart_type type_,
@@ -446,6 +459,13 @@ struct metart_error *metart_create_in(metart_type type_,
                                       const struct metart_arg *args,
                                       size_t count,
                                       struct metart_value *out);
+
+// The address of the parameter for one argument of a cached call, or null if the runtime has to make
+// the call. `storage` is the argument's address or, if it is not an object, that of its payload.
+void *metart_convert(const struct metart_conversion *conversion, void *storage, struct metart_converted_arg *out);
+
+// Destroys the string that `metart_convert` has made.
+void metart_converted_arg_clear(struct metart_converted_arg *converted);
 
 // Calls the set's one overload with no check. `argv[i]` points to a value of the parameter's type
 // less its reference. The result is constructed in `result`, and a reference is stored as a pointer.

@@ -22,8 +22,8 @@ fn called(name: &str, args: &[Arg], keywords: &[&str]) -> Result<String, ErrorKi
     let this = Arg::from(&mut calls);
     let plan = class("zoo::Calls").method(name).unwrap().select(&this, args, keywords);
     // SAFETY: these methods keep no argument.
-    let result = plan
-        .and_then(|plan| unsafe { Ok(plan.invoke(&this, args)?.as_arg().print(Permit::new())) });
+    let permit = unsafe { Permit::new() };
+    let result = plan.and_then(|plan| Ok(plan.run(permit, &this, args)?.as_arg().print(permit)));
     result.map_err(|error| error.kind())
 }
 
@@ -45,6 +45,36 @@ fn literals_take_the_overload_that_keeps_their_value() {
     ];
     for (name, arg, expected) in cases {
         assert_eq!(called(name, &[arg], &[]), expected.map(String::from), "{name}({arg:?})");
+    }
+}
+
+#[test]
+fn a_cached_call_declines_the_values_that_it_was_not_made_for() {
+    let long = "x".repeat(100);
+    // Neighbours have the same shapes, so each meets the cached call of the one before it.
+    let cases: [(&str, Arg, Result<&str, ErrorKind>); 16] = [
+        ("narrow", Arg::integer(5), Ok("5")),
+        ("narrow", Arg::integer(40_000), Err(ErrorKind::Range)),
+        ("narrow", 5u64.into(), Ok("5")),
+        ("narrow", u64::MAX.into(), Err(ErrorKind::Range)),
+        ("narrow", 5u32.into(), Ok("5")),
+        ("narrow", u32::MAX.into(), Err(ErrorKind::Range)),
+        ("single", Arg::real(0.5), Ok("0.5")),
+        ("single", Arg::real(1e300), Err(ErrorKind::Range)),
+        ("single", Arg::real(f64::INFINITY), Ok("inf")),
+        ("single", Arg::integer(3), Ok("3.0")),
+        ("single", Arg::integer((1 << 24) + 1), Err(ErrorKind::Range)),
+        ("single", Arg::integer(1 << 25), Ok("33554432.0")),
+        ("pick", "a".into(), Ok("\"chars\"")),
+        ("pick", "a\0b".into(), Ok("\"string\"")),
+        ("pick", long.as_str().into(), Ok("\"chars\"")),
+        ("pick", "".into(), Ok("\"chars\"")),
+    ];
+    let mut calls = create("zoo::Calls");
+    for (name, arg, expected) in cases.iter().chain(cases.iter().rev()) {
+        // SAFETY: these methods keep no argument.
+        let result = unsafe { calls.call(name, [*arg]).map(|it| it.as_arg().print(Permit::new())) };
+        assert_eq!(result.as_deref().map_err(|it| it.kind()), *expected, "{name}({arg:?})");
     }
 }
 

@@ -12,15 +12,8 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// Generated code. It may throw, so only C++ may call it.
-pub type metart_thunk = Option<
-    unsafe extern "C" fn(
-        target: *const c_void,
-        self_: *mut c_void,
-        argv: *const *mut c_void,
-        result: *mut c_void,
-    ),
->;
+/// cbindgen:ignore
+pub type metart_thunk = Option<metart::abi::Thunk>;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -45,6 +45,8 @@ pub struct CallPlan {
     pub(super) receiver: ConversionSteps,
     pub(super) sources: Vec<ParamSource>,
     pub(super) lengths: Vec<Length>,
+    /// The receiver and the arguments are the parameters, as they are.
+    pub(super) has_no_steps: bool,
     /// These two are set once the plan is kept for later calls.
     index: Option<usize>,
     cached: Option<CachedCall>,
@@ -107,6 +109,7 @@ fn receiver(method: Method, candidate: &Candidate, this: Shape) -> Result<Conver
         Err(error) => return Err(error),
     }
     steps.extend(candidate.owner.map(ConversionStep::Upcast));
+    steps.retain(|step| !matches!(step, ConversionStep::Upcast(base) if base.depth() == 0));
     Ok(steps)
 }
 
@@ -158,7 +161,11 @@ impl CallPlan {
         }
         let receiver = receiver(method, candidate, call.this.shape())
             .map_err(|cause| cause.context(format_args!("cannot call `{}`", function.signature)))?;
+        let is_unchanged = |(at, source): (usize, &ParamSource)| matches!(source, ParamSource::Argument { index, steps, .. } if *index == at && steps.is_empty());
         Ok(CallPlan {
+            has_no_steps: receiver.is_empty()
+                && lengths.is_empty()
+                && sources.iter().enumerate().all(is_unchanged),
             this: call.this.shape(),
             args: call.args.iter().map(Arg::shape).collect(),
             names: call.names.iter().map(|&name| name.to_owned()).collect(),

@@ -39,9 +39,15 @@ impl CallPlan {
     /// Makes the call that these arguments have selected.
     #[inline]
     pub fn run<'a>(&self, permit: Permit, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        match self.cached_call().and_then(|it| it.matching(this, args)?.run(permit)) {
-            Some(result) => result,
-            None => self.run_steps(permit, this, args, None),
+        if let Some(result) = self.cached_call().and_then(|it| it.matching(this, args)?.run(permit))
+        {
+            return result;
+        }
+        match self.target {
+            CallTarget::Native(Native::Method(method)) if self.has_no_steps => {
+                Ok(Value::borrowed(permit, method(permit, *this, args)?))
+            }
+            _ => self.run_steps(permit, this, args, None),
         }
     }
 

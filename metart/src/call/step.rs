@@ -92,10 +92,7 @@ impl ConversionStep {
         temporaries: &'t Temporaries,
     ) -> Result<Arg<'t>> {
         for step in steps {
-            value = match step {
-                ConversionStep::Upcast(base) if base.depth() == 0 => continue,
-                _ => step.apply(value, temporaries)?,
-            };
+            value = step.apply(value, temporaries)?;
         }
         Ok(value)
     }

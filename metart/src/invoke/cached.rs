@@ -10,9 +10,9 @@ use crate::bits::read_bits;
 use crate::model::{Param, Repr, Scalar};
 use crate::value::{Ownership, each_pointer};
 use crate::{Arg, Entry, Form, Live, Permit, Result, Shape, Type, Value};
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicPtr;
 
 /// A call with more parameters always takes the general path.
 pub const MAX_CACHED_PARAMETERS: usize = 16;
@@ -51,7 +51,7 @@ pub struct CachedObject {
     /// `destroy` frees the memory too.
     destroy_frees: bool,
     /// The memory of the last result that was deleted, which the next one reuses.
-    spare: AtomicPtr<c_void>,
+    spare: Cell<*mut c_void>,
     /// The one `pthread_t` that may use `spare`, so that it needs no lock. Zero for none.
     spare_thread: usize,
 }
@@ -158,7 +158,7 @@ impl CachedObject {
             size: deletion.map_or(0, |_| ty.size()),
             destroy: CachedThunk::new(destroy),
             destroy_frees,
-            spare: AtomicPtr::default(),
+            spare: Cell::new(std::ptr::null_mut()),
             // SAFETY: `pthread_self` has no precondition.
             spare_thread: if keeps_spare { unsafe { libc::pthread_self() as usize } } else { 0 },
         }
