@@ -29,7 +29,6 @@ fn it_survives_the_optimisers_of_clang() {
 }
 
 #[test]
-#[ignore = "the header does not fall back yet"]
 fn the_thunk_is_used_under_the_function_sanitizer() {
     check(
         Toolchain::CLANG,
@@ -38,7 +37,6 @@ fn the_thunk_is_used_under_the_function_sanitizer() {
 }
 
 #[test]
-#[ignore = "the header does not fall back yet"]
 fn the_thunk_is_used_under_control_flow_integrity() {
     let cfi = ["-fsanitize=cfi", "-fno-sanitize-trap=cfi", "-flto", "-fvisibility=hidden"];
     check(Toolchain::CLANG, &[&cfi[..], &["-O1", "-DEXPECT_THUNK"]].concat());
