@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI16, Ordering};
 
 #[repr(C)]
-struct Net {
+struct CatchState {
     catcher: Catcher,
     caught: Option<Error>,
 }
@@ -26,8 +26,8 @@ unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what
         bases: thrown.map(TypeInfo::ancestor_names).unwrap_or_default(),
         what: what.map(Into::into),
     };
-    // SAFETY: `context` is the catcher at the start of the `Net` that `Entry::call` made.
-    unsafe { (*context.cast::<Net>()).caught = Some(exception.into()) };
+    // SAFETY: `context` is the catcher at the start of the `CatchState` that `guarded` made.
+    unsafe { (*context.cast::<CatchState>()).caught = Some(exception.into()) };
 }
 
 thread_local! {
@@ -35,10 +35,10 @@ thread_local! {
     static SUSPENDED: Cell<*mut c_void> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-/// Rust's frames may not be unwound by force, so a cancellation crosses them as an error.
+/// A forced unwind may not cross Rust's frames, so a cancellation crosses them as an error.
 unsafe extern "C" fn suspend(context: *mut c_void, exception: *mut c_void) {
-    // SAFETY: as in `report`.
-    unsafe { (*context.cast::<Net>()).caught = Some(suspended(exception)) };
+    // SAFETY: `context` is the catcher at the start of the `CatchState` that `guarded` made.
+    unsafe { (*context.cast::<CatchState>()).caught = Some(suspended(exception)) };
 }
 
 fn suspended(exception: *mut c_void) -> Error {
@@ -76,14 +76,14 @@ unsafe fn guarded(
     argv: &[*mut u8],
     result: *mut u8,
 ) -> Result<()> {
-    let mut net = Net { catcher: Catcher { report, suspend }, caught: None };
-    let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut net).cast());
+    let mut state = CatchState { catcher: Catcher { report, suspend }, caught: None };
+    let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut state).cast());
     if STACK_FILL.load(Ordering::Relaxed) >= 0 {
         fill_stack();
     }
-    // SAFETY: the caller vouches for the arguments, and the guard lets no exception out.
+    // SAFETY: the arguments have the types of the entry, and the guard lets no exception out.
     unsafe { (descriptor.guard)(entry, this.cast(), argv, result.cast(), catcher) };
-    net.caught.map_or(Ok(()), Err)
+    state.caught.map_or(Ok(()), Err)
 }
 
 /// Runs a C++ function that may throw, with null arguments. Its exception comes back as an error.
@@ -94,9 +94,9 @@ unsafe fn guarded(
 pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
     let (entry, null) = (abi::Entry { thunk: Some(thunk), target: [0; 2] }, std::ptr::null_mut());
     let descriptor = crate::Type::VOID.heap()?;
-    // SAFETY: it may be called anywhere.
+    // SAFETY: `uncatch` has no precondition.
     match unsafe { (descriptor.uncatch)() } {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the thunk reads none of its arguments.
         none if none.is_null() => unsafe { guarded(descriptor, &entry, null, &[], null) },
         foreign => Err(suspended(foreign)),
     }
@@ -109,7 +109,7 @@ impl Entry {
     /// The entry has a thunk, and the arguments are what [`abi::Thunk`] and the model ask of it.
     #[inline]
     pub unsafe fn call(self, this: *mut u8, argv: &[*mut u8], result: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the guard is that of the entry's own module, and the arguments have the entry's types.
         unsafe { guarded(self.descriptor(), self.raw(), this, argv, result) }
     }
 
@@ -120,7 +120,7 @@ impl Entry {
     #[inline]
     pub unsafe fn get<T>(self, this: *mut u8, argv: &[*mut u8]) -> Result<T> {
         let mut result = std::mem::MaybeUninit::<T>::uninit();
-        // SAFETY: the caller vouches for the call, and that it fills the result.
+        // SAFETY: the result is storage for a `T`, which a call that succeeds has written.
         unsafe {
             self.call(this, argv, result.as_mut_ptr().cast())?;
             Ok(result.assume_init())

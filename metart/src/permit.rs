@@ -1,7 +1,8 @@
-//! [`Permit`]: the user's word for a library, given once.
+//! [`Permit`]: proof that the caller has accepted the risks of running a C++ library.
 
-/// Leave to run a library's code, to follow its pointers and to change its objects, as the user
-/// asks. No header says what that code demands of its caller, so only the user can know.
+/// A token that safe functions ask for before they run a library's code, follow its pointers or
+/// change its objects. A header does not say what that code requires, so the one `unsafe` step of
+/// making the token is left to the user.
 #[derive(Clone, Copy, Debug)]
 pub struct Permit(());
 

@@ -76,7 +76,7 @@ impl<K: Hash + Eq, V: Copy> Memo<K, V> {
     }
 }
 
-/// A value that is cached for good, or that was made for one use.
+/// A value that is cached until the process ends, or that was made for one use.
 pub enum MaybeStatic<T: 'static> {
     Static(&'static T),
     Owned(Box<T>),

@@ -1,35 +1,36 @@
-//! The functions that fill an array of the caller's.
+//! The functions that return a list in the caller's array.
 
 use super::value::{checked, metart_arg};
-use super::{PERMIT, answer, given, metart_error, metart_text};
+use super::{PERMIT, given, guard, metart_error, metart_text};
 use crate::field::metart_field;
 use crate::method::{first, metart_method, metart_parameter_info};
 use crate::module::metart_module;
 use crate::types::{class, metart_base_info, metart_enumerator_info, metart_type};
 use metart::{Arg, Klass, Method, Number, Result, SymbolKind, container};
 
-/// Like [`answer`] for a list: fills `out` as far as `*count` allows, and sets that to the total.
-unsafe fn answer_list<T, List: IntoIterator<Item = T>>(
+/// Fills `out` as far as `*count` allows, and sets that to the length of the list.
+///
+/// # Safety
+/// `out` is null, or an array of `*count` items.
+unsafe fn reply_list<T, List: IntoIterator<Item = T>>(
     out: *mut T,
-    count: *mut usize,
-    body: impl FnOnce() -> Result<List>,
+    count: Option<&mut usize>,
+    list: impl FnOnce() -> Result<List>,
 ) -> *mut metart_error {
-    // SAFETY: the caller gave room for `*count` items.
-    unsafe {
-        let room = count.as_ref().filter(|_| !out.is_null()).map_or(0, |count| *count);
-        answer(count, || {
-            let mut items = body()?.into_iter();
-            let mut filled = 0;
-            for item in items.by_ref().take(room) {
-                out.add(filled).write(item);
-                filled += 1;
-            }
-            Ok(match items.size_hint() {
-                (least, Some(most)) if least == most => filled + most,
-                _ => filled + items.count(),
-            })
-        })
-    }
+    guard(|| {
+        let count = given(count, "place for the result")?;
+        let (mut items, mut filled) = (list()?.into_iter(), 0);
+        for item in items.by_ref().take(if out.is_null() { 0 } else { *count }) {
+            // SAFETY: `filled` is less than the length of the array.
+            unsafe { out.add(filled).write(item) };
+            filled += 1;
+        }
+        *count = match items.size_hint() {
+            (least, Some(most)) if least == most => filled + most,
+            _ => filled + items.count(),
+        };
+        Ok(())
+    })
 }
 
 /// Each overload, as a set of its own.
@@ -37,11 +38,11 @@ unsafe fn answer_list<T, List: IntoIterator<Item = T>>(
 pub unsafe extern "C" fn metart_method_overloads(
     method: metart_method,
     out: *mut metart_method,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
+    // SAFETY: C gives an array of `*count` items, or null.
     unsafe {
-        answer_list(out, count, || {
+        reply_list(out, count, || {
             Ok(given(method, "method")?.overloads().iter().copied().map(Some))
         })
     }
@@ -52,7 +53,7 @@ pub unsafe extern "C" fn metart_method_overloads(
 pub unsafe extern "C" fn metart_method_parameters(
     method: metart_method,
     out: *mut metart_parameter_info,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let list = || {
         Ok(first(method)?.params.iter().map(|param| metart_parameter_info {
@@ -61,18 +62,18 @@ pub unsafe extern "C" fn metart_method_parameters(
             default_value: metart_text::new(param.default.as_ref().map_or("", |it| &it.text)),
         }))
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, list) }
 }
 
 /// This and every other list: fills `out` as far as `*count` allows, and sets `*count` to the total.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_modules(
     out: *mut metart_module,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(metart::modules().into_iter().map(Some))) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, || Ok(metart::modules().into_iter().map(Some))) }
 }
 
 /// The classes of one module, or of all if it is null.
@@ -80,27 +81,27 @@ pub unsafe extern "C" fn metart_modules(
 pub unsafe extern "C" fn metart_classes(
     module: metart_module,
     out: *mut metart_type,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let classes = || module.map_or_else(metart::classes, |module| module.classes().collect());
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(classes().into_iter().map(|class| Some(class.ty())))) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, || Ok(classes().into_iter().map(|class| Some(class.ty())))) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_enums(
     out: *mut metart_type,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(metart::enums().into_iter().map(Some))) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, || Ok(metart::enums().into_iter().map(Some))) }
 }
 
 /// One for each overload of each free function.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_functions(
     out: *mut metart_method,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let overloads = || {
         let sets = metart::names(SymbolKind::Function).into_iter().flat_map(metart::get_function);
@@ -108,20 +109,20 @@ pub unsafe extern "C" fn metart_functions(
         let is_own = |it: &&Method| it.functions().all(|function| function.name == it.name());
         Ok(sets.flat_map(|set| set.overloads()).filter(is_own).copied().map(Some))
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, overloads) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, overloads) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_variables(
     out: *mut metart_field,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let globals = || {
         Ok(metart::names(SymbolKind::Variable).into_iter().flat_map(metart::get_variable).map(Some))
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, globals) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, globals) }
 }
 
 /// A type that is no enum has none.
@@ -129,7 +130,7 @@ pub unsafe extern "C" fn metart_variables(
 pub unsafe extern "C" fn metart_type_enumerators(
     type_: metart_type,
     out: *mut metart_enumerator_info,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let list = || {
         let ty = given(type_, "type")?;
@@ -147,8 +148,8 @@ pub unsafe extern "C" fn metart_type_enumerators(
             .map(describe)
             .collect::<Result<Vec<_>>>()
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, list) }
 }
 
 /// Its direct bases.
@@ -156,7 +157,7 @@ pub unsafe extern "C" fn metart_type_enumerators(
 pub unsafe extern "C" fn metart_class_bases(
     type_: metart_type,
     out: *mut metart_base_info,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let list = || {
         Ok(class(type_)?.bases().map(|(_, base)| metart_base_info {
@@ -166,8 +167,8 @@ pub unsafe extern "C" fn metart_class_bases(
             offset: base.offset,
         }))
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, list) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, list) }
 }
 
 /// The fields that it declares, or its static data members.
@@ -176,13 +177,13 @@ pub unsafe extern "C" fn metart_class_fields(
     type_: metart_type,
     statics: bool,
     out: *mut metart_field,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
     let list = |class: Klass| {
         class.fields().chain(class.statics()).filter(move |it| it.is_static() == statics).map(Some)
     };
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || class(type_).map(list)) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, || class(type_).map(list)) }
 }
 
 /// One for each overload that it declares.
@@ -190,10 +191,10 @@ pub unsafe extern "C" fn metart_class_fields(
 pub unsafe extern "C" fn metart_class_methods(
     type_: metart_type,
     out: *mut metart_method,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer_list(out, count, || Ok(class(type_)?.methods().iter().copied().map(Some))) }
+    // SAFETY: C gives an array of `*count` items, or null.
+    unsafe { reply_list(out, count, || Ok(class(type_)?.methods().iter().copied().map(Some))) }
 }
 
 /// The elements of a container. Those of a map are pairs.
@@ -201,11 +202,11 @@ pub unsafe extern "C" fn metart_class_methods(
 pub unsafe extern "C" fn metart_elements(
     value: Option<&metart_arg>,
     out: *mut metart_arg,
-    count: *mut usize,
+    count: Option<&mut usize>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
+    // SAFETY: C gives an array of `*count` items, or null.
     unsafe {
-        answer_list(out, count, || {
+        reply_list(out, count, || {
             Ok(container::elements(checked(value)?.object(PERMIT)?)?.map(metart_arg::from))
         })
     }

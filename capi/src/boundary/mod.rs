@@ -1,4 +1,4 @@
-//! All that takes C at its word: raw pointers, arrays, and the layout of values.
+//! The code that has to trust C: raw pointers, arrays, and the layout of values.
 //!
 //! Invariant: the types that leave this module have private fields, so only C can have filled them
 //! with a pointer. Safe code reads them, and cannot forge one.
@@ -13,7 +13,7 @@ use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// cbindgen:ignore
-// SAFETY: C has no safe subset, so whoever calls this library vouches for each call.
+// SAFETY: C has no safe subset, so each caller of this library already accepts what a permit asks.
 pub(crate) const PERMIT: Permit = unsafe { Permit::new() };
 
 /// A failure. A function that returns one returns null on success. See `metart_error_free`.
@@ -58,7 +58,7 @@ pub struct metart_text {
     size: usize,
 }
 
-/// Receives text that is made for the occasion. `write` may not throw.
+/// Receives text that lasts only for the call of `write`. `write` may not throw.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct metart_sink {
@@ -78,7 +78,7 @@ pub struct metart_error_info {
 
 impl metart_text {
     pub fn new(text: &'static (impl AsRef<[u8]> + ?Sized)) -> metart_text {
-        // SAFETY: it lasts for good.
+        // SAFETY: the text is static.
         unsafe { metart_text::lent(text) }
     }
 
@@ -98,7 +98,7 @@ impl metart_text {
     /// C keeps the bytes for `'a`.
     #[inline]
     pub unsafe fn lasting<'a>(self) -> Result<&'a [u8]> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: C gave the address and the size of these bytes.
         unsafe { slice(self.data.cast(), self.size) }
     }
 
@@ -188,12 +188,15 @@ pub fn given<T>(handle: Option<T>, what: &str) -> Result<T> {
 }
 
 /// An empty slice may be given as null.
+///
+/// # Safety
+/// `first` is null, or points to `len` items that last for `'a`.
 #[inline(always)]
 pub unsafe fn slice<'a, T>(first: *const T, len: usize) -> Result<&'a [T]> {
     match (len, first.is_null()) {
         (0, _) => Ok(&[]),
         (_, true) => Err(missing("array")),
-        // SAFETY: passed on from the caller.
+        // SAFETY: `first` is not null, and points to `len` items.
         _ => Ok(unsafe { std::slice::from_raw_parts(first, len) }),
     }
 }

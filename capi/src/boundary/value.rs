@@ -42,7 +42,7 @@ pub struct metart_shape {
     pub is_owned: bool,
 }
 
-/// A borrowed value. Where a function takes a pointer to one, null stands for no value.
+/// A borrowed value. Where a function takes a pointer to one, null means no value.
 #[repr(C, align(16))]
 #[derive(Clone, Copy)]
 pub struct metart_arg {
@@ -120,7 +120,7 @@ fn malformed() -> Error {
 /// `first` points to `count` of them, which last for `'a`.
 #[inline(always)]
 pub unsafe fn arguments<'a>(first: *const metart_arg, count: usize) -> Result<&'a [Arg<'a>]> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: `first` points to `count` items, or is rejected as null.
     let list = unsafe { slice(first, count) }?;
     match list.iter().all(|it| it.shape.type_.is_some() && it.shape.form <= Form::List as u8) {
         // SAFETY: the two have one layout, and the type and the form are valid.
@@ -129,19 +129,11 @@ pub unsafe fn arguments<'a>(first: *const metart_arg, count: usize) -> Result<&'
     }
 }
 
-/// The value that C describes, where null stands for none.
+/// The value that C describes, where null means none.
 #[inline(always)]
 pub fn checked(arg: Option<&metart_arg>) -> Result<&Arg<'_>> {
     // SAFETY: a reference is to one argument.
     arg.map_or(Ok(&Arg::VOID), |arg| unsafe { arguments(arg, 1) }.map(|it| &it[0]))
-}
-
-/// # Safety
-/// `arg` is null, or lasts for `'a`.
-#[inline(always)]
-pub unsafe fn argument<'a>(arg: *const metart_arg) -> Result<&'a Arg<'a>> {
-    // SAFETY: passed on from the caller.
-    checked(unsafe { arg.as_ref() })
 }
 
 /// A braced list. Its items are borrowed.
@@ -151,8 +143,8 @@ pub unsafe extern "C" fn metart_list(
     count: usize,
     out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { reply(out, || Ok(Arg::list(arguments(items, count)?).into())) }
+    // SAFETY: C gives `count` items, and keeps them while it uses the list.
+    reply(out, || Ok(Arg::list(unsafe { arguments(items, count) }?).into()))
 }
 
 /// The object at `address`, as the nearest class that a module describes. If its static `type_` is
@@ -164,7 +156,7 @@ pub unsafe extern "C" fn metart_borrow(
     is_const: bool,
     out: Option<&mut MaybeUninit<metart_arg>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
+    // SAFETY: C gives the address of a live object, of `type_` or else polymorphic.
     unsafe {
         reply(out, || {
             let address = given(std::ptr::NonNull::new(address), "object")?.as_ptr().cast();
@@ -197,16 +189,16 @@ pub unsafe extern "C" fn metart_value_release(value: *mut metart_value) -> *mut 
 /// Writes the value as the number or enum `type_`, if nothing is lost.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_read_number(
-    value: *const metart_arg,
+    value: Option<&metart_arg>,
     type_: metart_type,
     out: *mut c_void,
 ) -> *mut metart_error {
     guard(|| {
         let (ty, out) =
             (given(type_, "type")?, given(std::ptr::NonNull::new(out), "place for the result")?);
-        // SAFETY: the caller gave room for a `ty`, which is a scalar if the conversion succeeds.
+        // SAFETY: C gives storage for a `ty`, which is a scalar if the conversion succeeds.
         unsafe {
-            argument(value)?
+            checked(value)?
                 .converted_bits(ty)
                 .map(|bits| metart::bits::write_bits(out.as_ptr().cast(), ty.size(), bits))
         }

@@ -4,7 +4,7 @@ pub mod codec;
 pub mod read;
 pub mod write;
 
-use crate::boundary::value::{argument, metart_arg, metart_value};
+use crate::boundary::value::{checked, metart_arg, metart_value};
 use crate::boundary::{PERMIT, answer, given, guard, metart_error, metart_sink, metart_text};
 use metart::{Arg, Ref, Result};
 use std::ffi::OsStr;
@@ -17,7 +17,7 @@ use std::path::Path;
 unsafe fn object<'a>(value: *const metart_arg) -> Result<Arg<'a>> {
     // SAFETY: passed on from the caller.
     unsafe {
-        let value = *argument(value)?;
+        let value = *checked(value.as_ref())?;
         if value.shape().is_place() && value.ty().pointee().is_none() {
             Ok(value)
         } else {

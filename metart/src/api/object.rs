@@ -114,7 +114,7 @@ impl<'a> From<&'a mut Object> for Arg<'a> {
     }
 }
 
-/// An object on its way to another thread.
+/// An object that may be sent to another thread.
 pub struct AssertSend(Object);
 
 // SAFETY: only `Object::assert_send` makes one, for an object that is tied to no thread.

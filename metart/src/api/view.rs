@@ -10,7 +10,7 @@ use std::fmt;
 #[repr(transparent)]
 pub struct View<'a, const MUTABLE: bool>(pub(super) Arg<'a>);
 
-/// A const view: it calls only const methods, and has no way to write.
+/// A const view: it calls only const methods, and cannot write.
 pub type Ref<'a> = View<'a, false>;
 
 /// A view that may write. Like a `&Cell`, it can be copied.

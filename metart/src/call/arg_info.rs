@@ -1,4 +1,4 @@
-//! [`ArgInfo`]: an argument as the search for conversions sees it.
+//! [`ArgInfo`]: what the search for conversions knows of an argument.
 
 use crate::{Arg, Form, Shape, Type};
 
@@ -18,7 +18,7 @@ impl<'g> ArgInfo<'g> {
         ArgInfo { shape, value: None }
     }
 
-    /// Some text with no NUL inside.
+    /// An arbitrary text with no NUL inside.
     pub fn text() -> ArgInfo<'g> {
         ArgInfo::shaped(Arg::from(c"").shape())
     }

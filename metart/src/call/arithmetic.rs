@@ -32,7 +32,7 @@ fn always_fits(from: Scalar, to: Scalar) -> bool {
     }
 }
 
-/// Among targets that C++ ranks alike, a literal goes to its own family, and to the roomiest type.
+/// Among targets that C++ ranks alike, a literal goes to its own family, and to the widest type.
 fn preference(from: Scalar, to: Scalar) -> u32 {
     use Scalar::*;
     const ORDER: &[Scalar] = &[

@@ -9,7 +9,7 @@ use crate::model::{Function, FunctionKind, RefQualifier};
 use crate::{Arg, Error, Form, Live, Result, Type};
 use std::cmp::Ordering;
 
-/// What a caller gives. `names` name the last of `args`.
+/// The receiver and the arguments of a call. `names` are the keywords of the last of `args`.
 #[derive(Clone, Copy)]
 pub(super) struct CallArgs<'c, 'a> {
     pub this: &'c Arg<'a>,
@@ -27,7 +27,7 @@ pub(super) struct Viable {
     receiver: Option<Conversion>,
 }
 
-/// Why a candidate cannot.
+/// Why a candidate cannot take the arguments.
 pub(super) enum Mismatch {
     Template,
     Count,
@@ -69,7 +69,7 @@ fn place_arguments(function: &Function<Live>, call: CallArgs) -> Result<Vec<usiz
     }
     let mut places: Vec<_> = (0..call.args.len().saturating_sub(call.names.len())).collect();
     for &name in call.names.iter().take(call.args.len()) {
-        // `#2` stands for the second parameter, which may have no name.
+        // `#2` means the second parameter, which may have no name.
         let numbered =
             name.strip_prefix('#').and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
         let numbered = numbered.filter(|&place| place < params.len());
@@ -209,7 +209,7 @@ impl ConversionSearch {
                     .any(|it| it.is_extension && it.steps.iter().any(reinterprets))
             });
         }
-        // An object stands for its address too, which may be meant where it cannot be copied.
+        // Where an object cannot be copied, prefer an overload that takes its address.
         if viable.iter().any(|it| it.is_extension() && it.candidate.check().is_ok()) {
             viable.retain(|it| !is_refused_copy(it.candidate));
         }
@@ -231,7 +231,7 @@ impl ConversionSearch {
         };
         let everyone = pool(&|_| true);
         let first = winner(&viable, &everyone, false);
-        // What C++ chooses for typed arguments stands, even if the call is then refused as lossy.
+        // C++'s choice for typed arguments is final, even if the call is then refused as lossy.
         if let Some(best) = first.filter(|&at| !may_yield(&viable[at]) || !viable[at].is_lossy()) {
             if may_yield(&viable[best]) {
                 self.record_conditions(&viable[best]);

@@ -16,13 +16,13 @@ pub(crate) struct ConversionSearch {
     pub(super) conditions: Vec<(usize, Condition)>,
     /// The items of a list took part, so the choice holds for this call alone.
     pub(super) depends_on_items: bool,
-    /// The caller's argument that a nested choice is about.
+    /// The index of the caller's argument, while a constructor is being chosen for it.
     pub(super) argument: Option<usize>,
     /// C++ allows one user conversion in a sequence.
     pub(super) is_within_user: bool,
-    /// There is no other candidate, so a list is not looked into until it is built.
+    /// With only one candidate, the items of a list are not checked until the value is built.
     pub(super) defers_list_checks: bool,
-    /// The result is stored, so it may not point into a text that the caller lends.
+    /// The result will be stored, so it may not point into the caller's text.
     pub(super) is_stored: bool,
     /// How many lists enclose the argument.
     pub(super) depth: usize,
@@ -61,7 +61,7 @@ fn is_view(ty: Type) -> bool {
     has_pointer
 }
 
-/// Whether a stored `target` would point into a text that its giver does not keep for it.
+/// Whether a stored `target` would point into a text that the caller is about to free.
 pub(super) fn would_dangle(from: Shape, target: Type) -> bool {
     let target = target.without_reference();
     let is_char = |it: Qualified<Live>| it.is_const && it.ty.scalar() == Some(Scalar::Char);
@@ -112,7 +112,7 @@ impl ConversionSearch {
     ) -> Option<Conversion> {
         let shape = arg.shape;
         let takes_temporary = is_rvalue || target.is_const;
-        // A `const unique_ptr&` cannot take an object over, so it is only shown one.
+        // A `const unique_ptr&` cannot take ownership, so it gets a temporary that never deletes.
         if let Some(Adapter::Unique(to)) =
             target.ty.adapter().filter(|_| target.is_const && !is_rvalue)
             && (to.deleter().is_none()
@@ -148,12 +148,12 @@ impl ConversionSearch {
         };
         found.reference =
             Some(Reference { is_rvalue: Some(is_rvalue), qualifiers: qualifiers(target) });
-        // Any other temporary for it would delete the object.
+        // Any other temporary `unique_ptr` would delete the object.
         let is_unique = matches!(target.ty.adapter(), Some(Adapter::Unique(_)));
         if is_unique && !is_rvalue && shape.is_implicitly_movable() && found.rank == Rank::User {
             return None;
         }
-        // Only what the callee may write needs to be parted from the caller's variable.
+        // The value needs a copy only if the callee could write to the caller's variable.
         if !(is_rvalue && shape.is_place()) {
             found.steps.retain(|step| !matches!(step, ConversionStep::Detach));
         }
@@ -195,7 +195,7 @@ impl ConversionSearch {
         [standard, user].into_iter().flatten().min_by_key(|it| it.is_extension)
     }
 
-    /// A pointer that is not null stands for its object.
+    /// Dereferences a pointer, which C++ itself would not do.
     fn through_pointer(
         &mut self,
         arg: &ArgInfo,
@@ -226,7 +226,7 @@ impl ConversionSearch {
         found
     }
 
-    /// Runs `find`, which looks into lists if `has_rivals`.
+    /// Runs `find`, which checks the items of lists if there are several candidates.
     pub fn checking_lists_if<T>(
         &mut self,
         has_rivals: bool,
@@ -239,7 +239,7 @@ impl ConversionSearch {
         found
     }
 
-    /// Notes that a choice rests on whether the caller's `argument` survives `conversion`.
+    /// Records that the choice depends on whether `conversion` keeps the value of `argument`.
     pub(super) fn record_condition(&mut self, argument: usize, conversion: &Conversion) {
         if let Some(ty) = conversion.check {
             let argument = self.argument.unwrap_or(argument);

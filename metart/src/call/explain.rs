@@ -1,4 +1,4 @@
-//! Says why a call is refused, and what is on offer.
+//! The error messages of calls: why one is refused, and which overloads there are.
 
 use super::choose::{CallArgs, Mismatch};
 use super::{ConversionSearch, Method};

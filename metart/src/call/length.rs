@@ -42,7 +42,7 @@ fn measures(length: &str, data: &str) -> bool {
 
 /// An argument that may not exceed what another holds.
 pub(super) struct Length {
-    /// The one to blame.
+    /// The argument that an error is reported for.
     pub argument: usize,
     /// The length, if the pointer was declared as an array.
     fixed: Option<usize>,

@@ -38,7 +38,7 @@ impl ConversionSearch {
         found
     }
 
-    /// Whether a list passes a test of its length, which is put off if lists are trusted.
+    /// Whether a list passes a test of its length, unless such checks are deferred.
     pub fn fits_count(&mut self, is_right: bool) -> bool {
         self.depends_on_items |= !self.defers_list_checks;
         self.defers_list_checks || is_right
@@ -123,7 +123,7 @@ impl ConversionSearch {
 pub(crate) struct ItemConverter<'t> {
     pub temporaries: &'t Temporaries,
     search: ConversionSearch,
-    /// Neighbours are alike as a rule, so their conversions are found once.
+    /// Most items have the shape of an earlier one, so their conversions are cached.
     recent: Vec<(Shape, Type, Conversion)>,
 }
 
@@ -176,7 +176,7 @@ impl<'t> ItemConverter<'t> {
         }
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();
-        // Where the list is no more than a call's arguments, the plans of such calls serve it too.
+        // A flat list is a constructor's arguments, so it can use that constructor's cached plans.
         if !self.search.is_stored
             && items.iter().all(|it| it.items().is_none())
             && !constructors.functions().any(takes_list)

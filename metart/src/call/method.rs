@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 pub(crate) type Construct = for<'s> fn(Permit, Destination<'s>, &[Arg]) -> Result<Value<'s>>;
 
-/// A member that the runtime itself supplies. It gets the object, or room for one, and an argument
+/// A member that the runtime itself supplies. It gets the object, or where to make one, and an argument
 /// for each parameter, which is [`Arg::VOID`] where the caller gave none.
 #[derive(Clone, Copy)]
 pub(crate) enum Native {
@@ -174,7 +174,7 @@ impl Method {
             && !(this.is_place() && self.scope().is_some_and(|class| this.ty.is_a(class)))
     }
 
-    /// The overload that these arguments pick, and how to call it. `names` name the last of `args`.
+    /// The overload that these arguments pick, and how to call it. `names` are the keywords of the last of `args`.
     /// Nothing of the library runs.
     #[inline(always)]
     pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<SelectedPlan> {

@@ -6,7 +6,7 @@ use crate::{Live, Type};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 
-/// Best first.
+/// The best comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Rank {
     Exact,
@@ -36,7 +36,7 @@ pub(crate) struct Conversion {
     pub target: Type,
     /// C++ has no such conversion.
     pub is_extension: bool,
-    /// The value of this very argument would not survive.
+    /// The value of this argument would not survive.
     pub is_lossy: bool,
     /// Decides between candidates that C++ ranks alike. Less is better.
     pub preference: u32,

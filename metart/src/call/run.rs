@@ -90,7 +90,7 @@ impl CallPlan {
                     ParamSource::Argument { .. } | ParamSource::Absent => Arg::VOID,
                 });
             }
-            // Last, so that a call that is refused has taken nothing.
+            // Ownership moves last, so that a call that is refused has taken nothing.
             for (source, value) in self.sources.iter().zip(&mut values) {
                 if let ParamSource::Argument { index, steps, is_given_away: true } = source {
                     *value = convert(*index, steps)?;

@@ -37,14 +37,14 @@ pub(crate) enum ConversionStep {
     },
     /// From a string or a string view of `char` to its text.
     Text,
-    /// From a text or a string to an equal text that lasts for good, or is retained.
+    /// From a text or a string to a copy that outlives the call.
     Pool,
     /// From an object to a const `unique_ptr` of this type, which does not delete it.
     Unowned(Type),
     Copy,
     /// The handle that owns the object stops doing so.
     GiveAway,
-    /// The same for a `shared_ptr`, unless the handle has made an [`Handover`] to share the object.
+    /// The same for a `shared_ptr`, unless the handle has a [`Handover`] through which to share the object.
     Share,
     /// A constructor on the value.
     Construct(Box<CallPlan>),

@@ -55,7 +55,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// The field of this name in this very object.
+    /// The field of this name in this object itself.
     #[inline]
     pub fn field_named(self, name: &str) -> Result<Field> {
         match self.listed_member(name) {
@@ -72,7 +72,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// The method that a call by name on this very object finds at once.
+    /// The method of this name in the object's static type, with no further search.
     #[inline(always)]
     pub fn own_method(&self, name: &str) -> Option<Method> {
         let Member::Method(method) = self.listed_member(name)? else { return None };

@@ -24,7 +24,7 @@ pub(crate) struct Members {
     /// A module that is loaded later may describe a base more fully.
     generation: usize,
     by_name: HashMap<&'static str, Result<Member>>,
-    /// Names with a base before them, or spelt another way, once they have been asked for.
+    /// Earlier lookups of qualified names, and of names with other white space.
     asked: RwLock<HashMap<String, Result<Option<Member>>>>,
     constructors: OnceLock<Method>,
     declared_methods: OnceLock<Vec<Method>>,
@@ -188,7 +188,7 @@ impl Members {
         found
     }
 
-    /// `scope` names a base, or the bases on the way to one that is repeated.
+    /// `scope` names a base, or the path to one that is repeated.
     fn search_base(&self, scope: &str, short: &str, name: &str) -> Result<Option<Member>> {
         let (whole, alias) = (self.ty, registry::known_type(scope).ok().flatten());
         let is_named = |part: &&Subobject| {

@@ -120,7 +120,7 @@ impl<'a> Arg<'a> {
     }
 
     /// Like [`Arg::text`] on all but the last byte. If that is a NUL, a `const char*` parameter gets
-    /// this very buffer.
+    /// the same buffer.
     #[inline]
     pub fn terminated_text(bytes: &'a [u8]) -> Arg<'a> {
         let Some((0, text)) = bytes.split_last() else { return Arg::text(bytes) };
@@ -234,7 +234,7 @@ impl<'a> Arg<'a> {
         std::ptr::with_exposed_provenance_mut(self.payload[0])
     }
 
-    /// Where the bytes of the value lie: in the object, or in this very `Arg`.
+    /// Where the bytes of the value lie: in the object, or in this `Arg` itself.
     #[inline]
     pub fn storage(&self) -> *mut u8 {
         match self.shape.is_place() {
@@ -306,6 +306,6 @@ impl<'a> Arg<'a> {
 
 /// C callers may give null for an empty slice.
 unsafe fn slice<'a, T>(first: *const T, len: usize) -> &'a [T] {
-    // SAFETY: passed on from the caller.
+    // SAFETY: a payload that is not empty has the address and the length of a live slice.
     if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, len) } }
 }

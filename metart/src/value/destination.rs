@@ -1,6 +1,6 @@
-//! [`Destination`]: where a new object will be, and each way to make one there.
+//! [`Destination`]: where a new object will be, and the constructors that the runtime can run there.
 //!
-//! Invariant: a room is used up by one constructor, which gives an owner or leaves nothing behind.
+//! Invariant: a destination is used up by one constructor, which gives an owner or leaves nothing behind.
 
 use super::{Arg, Form, Handover, Ownership, Permit, RawSlice, Value, smart_pointer};
 use crate::error::error;
@@ -46,7 +46,7 @@ impl<'s> Destination<'s> {
     /// nothing there.
     #[inline]
     pub unsafe fn build(self, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
-        // SAFETY: passed on from the caller, and nothing else knows of the object.
+        // SAFETY: the memory is for this type, and the new value is its only owner.
         unsafe {
             match self.storage.map(NonNull::as_ptr) {
                 None => Ok(Value::owning(self.ty, self.ty.new_with(construct)?, Ownership::Heap)),
@@ -56,10 +56,10 @@ impl<'s> Destination<'s> {
     }
 
     /// # Safety
-    /// As for [`Destination::build`], where `fill` finds the room zeroed.
+    /// As for [`Destination::build`], where `fill` finds the memory zeroed.
     unsafe fn fill(self, fill: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
         let size = self.ty.size();
-        // SAFETY: the room has that size, and the caller vouches for the rest.
+        // SAFETY: the memory has that size, and `fill` then makes the object.
         unsafe {
             self.build(|at| {
                 at.write_bytes(0, size);
@@ -112,7 +112,7 @@ impl<'s> Destination<'s> {
                 // SAFETY: it constructs its own type.
                 unsafe { self.build(|at| ty.default_construct(at)) }
             }
-            // SAFETY: zeroed room is an empty one of each.
+            // SAFETY: zeroed memory is an empty one of each.
             Some(Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_)) => unsafe {
                 self.fill(|_| Ok(()))
             },
@@ -138,7 +138,7 @@ impl<'s> Destination<'s> {
         }
     }
 
-    /// A span, a string view or an initializer list. The permit vouches that the run outlives it.
+    /// A span, a string view or an initializer list. Under the permit, the elements outlive it.
     pub fn view(self, _: Permit, run: RawSlice) -> Result<Value<'s>> {
         match self.ty.adapter() {
             // SAFETY: the adapter is the type's own.
@@ -189,7 +189,7 @@ impl<'s> Destination<'s> {
             }
             _ => return Err(self.misuse()),
         };
-        // SAFETY: zeroed room and these parts make a whole value.
+        // SAFETY: zeroed memory and these parts make a whole value.
         unsafe { self.fill(|at| place_parts(permit, at, parts, values)) }
     }
 
@@ -225,7 +225,7 @@ impl<'s> Destination<'s> {
     }
 
     /// A smart pointer that takes over `object`, which `new` made, or that shares it with its
-    /// [`Handover`]. The permit vouches that nothing else deletes it.
+    /// [`Handover`]. Under the permit, nothing else deletes it.
     pub fn adopt(self, _: Permit, object: Arg) -> Result<Value<'s>> {
         let (ty, whole) = (self.ty, object.most_derived());
         let to = super::smart_target(ty).ok_or_else(|| self.misuse())?;
@@ -269,7 +269,7 @@ impl<'s> Destination<'s> {
 /// Moves `values` into `parts` at `place`, and value-initialises the rest. A failure leaves nothing.
 ///
 /// # Safety
-/// `place` is zeroed room for the parts.
+/// `place` is zeroed memory for the parts.
 unsafe fn place_parts(
     _: Permit,
     place: *mut u8,
@@ -277,7 +277,7 @@ unsafe fn place_parts(
     values: &[Arg],
 ) -> Result<()> {
     for (done, &Part { ty: Qualified { ty, .. }, offset }) in parts.iter().enumerate() {
-        // SAFETY: passed on from the caller, and each value's type is checked.
+        // SAFETY: each part lies inside `place`, and each value's type is checked.
         unsafe {
             let at = place.add(offset);
             let made = match (values.get(done), ty.referent()) {

@@ -1,4 +1,4 @@
-//! [`Handover`]: how a conversion tells a handle what became of its object.
+//! [`Handover`]: how a conversion tells a handle that it has lost, or now shares, its object.
 
 use super::{Arg, Ownership, Value};
 use crate::Result;
@@ -6,7 +6,7 @@ use crate::error::error;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-/// Marks the second word of an [`Arg`] as the address of an offer, not of a [`Ownership`].
+/// Marks the second word of an [`Arg`] as the address of a [`Handover`], not of an [`Ownership`].
 const TAG: usize = 1;
 
 /// Lets a callee take an object over, or a `shared_ptr` share it with its handle.
@@ -18,7 +18,7 @@ pub(crate) struct Handover {
 }
 
 impl Handover {
-    /// The object `arg` as [`Value::implicitly_movable`] would give it, with this offer on it.
+    /// The object `arg` as [`Value::implicitly_movable`] would give it, with a pointer to this record in it.
     #[inline]
     pub fn on<'a>(&'a self, mut arg: Arg<'a>) -> Arg<'a> {
         if arg.shape.is_place() {

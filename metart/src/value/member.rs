@@ -18,7 +18,7 @@ pub struct PlainField {
     pub is_const: bool,
 }
 
-/// A [`PlainField`] that its [`DataMember`] has vouched for.
+/// A [`PlainField`] that is known to be right, since only a [`DataMember`] can make one.
 pub(crate) struct PlainAccessor(PlainField);
 
 impl PlainAccessor {

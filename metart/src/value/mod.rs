@@ -1,6 +1,6 @@
-//! Typed memory: safe views of live C++ objects, and safe ways to make and change them.
+//! Typed memory: safe views of live C++ objects, and safe functions that make and change them.
 //!
-//! Invariant: an [`Arg`] that is a place stands for a live object of its type, with its references
+//! Invariant: an [`Arg`] that is a place (an lvalue or an rvalue) is a live object of its type, with its references
 //! and views bound. Only this module can make one, so the code above it never computes an address.
 //! Whatever follows a raw pointer, writes, or runs more than a copy or a destructor takes a
 //! [`Permit`], and still checks the types that it is given.

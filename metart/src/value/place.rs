@@ -1,4 +1,4 @@
-//! From an object to its bases, through a pointer to its object, and writes to one.
+//! Operations on objects in memory: dereferencing, casting, copying and assigning.
 
 use super::{Arg, Destination, Form, Permit, Shape, Value, smart_pointer};
 use crate::error::error;
@@ -41,7 +41,7 @@ impl<'a> Arg<'a> {
                 Err(error!(Null, "the `{}` is null", self.shape))
             }
             Form::Pointer if !matches!(value.ty().kind(), TypeKind::Void | TypeKind::Function) => {
-                // SAFETY: the permit vouches for the pointer.
+                // SAFETY: the pointer is not null, and under the permit it is valid.
                 Ok(unsafe { Arg::place(value.ty(), value.address(), value.is_const()) })
             }
             _ => Err(error!(Mismatch, "a `{}` is no object, and points to none", self.shape)),
@@ -67,7 +67,7 @@ impl<'a> Arg<'a> {
     /// As for [`Arg::place`].
     #[inline]
     pub(crate) unsafe fn part(&self, ty: Type, address: *mut u8, is_const: bool) -> Arg<'a> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the part is a live `ty` for as long as this object, and inherits its constness.
         unsafe { Arg::place(ty, address, self.is_const() || is_const) }
     }
 
@@ -143,7 +143,7 @@ impl<'a> Arg<'a> {
         self.check_writable()?;
         let (ty, target) = (self.ty(), self.address());
         let source = source.storage_of(ty)?;
-        // SAFETY: both are live values of the type, and the permit vouches for the change.
+        // SAFETY: both are live values of the type, and the permit allows the change.
         unsafe {
             match ty.storage_scalar() {
                 Some(scalar) => target.copy_from(source, scalar.size()),

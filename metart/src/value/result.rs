@@ -5,7 +5,7 @@ use crate::error::error;
 use crate::{Result, Type};
 use std::mem::ManuallyDrop;
 
-/// What becomes of an object when its holder is dropped.
+/// What a [`Value`] does with its object when it is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Ownership {
@@ -45,17 +45,17 @@ impl<'a> Value<'a> {
         Value { arg, ownership, kept: ManuallyDrop::new(None) }
     }
 
-    /// Takes over the object that `pointer` leads to, as its dynamic class. The permit vouches that
+    /// Takes over the object that `pointer` leads to, as its dynamic class. Under the permit,
     /// `new` made it, and that nothing else deletes it.
     pub(crate) fn adopting(permit: Permit, pointer: Arg) -> Result<Value<'a>> {
         let object = pointer.object(permit)?.most_derived();
-        // SAFETY: the object is live, and the permit vouches for the rest.
+        // SAFETY: the object is live, and under the permit this is its only owner.
         let mut owned = unsafe { Value::owning(object.ty(), object.address(), Ownership::Heap) };
         owned.arg.shape.is_const = object.is_const();
         Ok(owned)
     }
 
-    /// The same value, member by member. After a call that is not inlined, this lets the caller keep
+    /// The same value, copied field by field. After a call that is not inlined, this lets the caller keep
     /// a result in registers: a copy of the whole would put it in memory, and stall on reading it.
     #[inline(always)]
     pub(crate) fn copy_fields(self) -> Value<'a> {
@@ -142,7 +142,7 @@ impl<'a> Value<'a> {
             let shape = self.arg.shape;
             return Err(error!(Mismatch, "this `{shape}` is borrowed: copy it to own one"));
         }
-        // SAFETY: whoever stored a pointer in the object had a permit, which vouches for it.
+        // SAFETY: whoever stored a pointer in the object had a permit, which covers its lifetime.
         Ok(unsafe { self.detach() })
     }
 
@@ -174,7 +174,7 @@ impl Drop for Value<'_> {
     }
 }
 
-/// A destructor that throws has nobody to tell.
+/// An exception from the destructor is dropped, since `Drop` cannot report it.
 unsafe fn dispose(
     ty: Type,
     address: *mut u8,

@@ -21,7 +21,7 @@ pub enum Form {
     Lvalue,
     /// An object that may be moved from.
     Rvalue,
-    /// Bytes that stand for a string literal.
+    /// Bytes that act as a string literal.
     Text,
     /// The same, with a NUL after them, so that a `const char*` needs no copy.
     TerminatedText,
@@ -37,7 +37,8 @@ pub struct Shape {
     pub form: Form,
     /// Of the object, or of what the pointer points to.
     pub is_const: bool,
-    /// It comes from a language with one kind of integer, one kind of real, and no `std::move`.
+    /// It comes from a language such as Python. A number may then take any type that holds it, and
+    /// an object may be moved from where it cannot be copied.
     pub is_literal: bool,
     /// A handle will delete the object, so no callee may.
     pub is_owned: bool,

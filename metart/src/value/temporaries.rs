@@ -1,4 +1,4 @@
-//! What conversions make for the length of a call, and what has to outlast it.
+//! The temporaries that conversions make for a call. A result that points into one keeps them.
 
 use super::{Arg, Form, Permit, RawSlice, Value};
 use crate::model::{Qualified, StandardKind, TypeKind};
@@ -15,7 +15,7 @@ pub(crate) enum Temporary {
     Array(Elements),
 }
 
-/// A `unique_ptr` that lets go of its object before it is destroyed.
+/// A `unique_ptr` that releases its object before it is destroyed.
 pub(crate) struct Unowned(Value<'static>);
 
 impl Drop for Unowned {
@@ -191,7 +191,7 @@ impl Temporaries {
         let mut arg = if value.is_owned() { value.arg.moved() } else { value.arg };
         arg.shape.is_owned = false;
         if value.is_owned() || value.has_temporaries() {
-            // SAFETY: the permit vouches that what it points to is there for its destructor.
+            // SAFETY: it is destroyed with the other temporaries, and under the permit what it points to lasts that long.
             self.held.borrow_mut().push(Temporary::Object(unsafe { value.detach() }));
         }
         arg
@@ -201,7 +201,7 @@ impl Temporaries {
     pub fn hold_text(&self, character: Type, bytes: &[u8]) -> RawSlice {
         let mut words = vec![0; bytes.len() / 4 + 2];
         let first = words.as_mut_ptr().cast::<u8>();
-        // SAFETY: the words have room for the bytes.
+        // SAFETY: the words are enough for the bytes.
         unsafe { first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         self.held.borrow_mut().push(Temporary::Text(words));
         let element = Qualified { is_const: true, ..Qualified::plain(character) };
@@ -221,7 +221,7 @@ impl Temporaries {
         let first = ty.allocate_bytes(bytes, true)?.as_ptr();
         let mut array = Elements { ty, first, bytes, len: 0 };
         for value in values {
-            // SAFETY: the memory has room for each value, whose type is checked.
+            // SAFETY: the memory is enough for each value, whose type is checked.
             unsafe { ty.move_construct(first.add(array.len * ty.size()), value.storage_of(ty)?) }?;
             array.len += 1;
         }
@@ -249,7 +249,7 @@ impl Temporaries {
         is_reached
     }
 
-    /// Keeps them for good if `object`, which no handle of ours owns, would dangle without them.
+    /// Leaks them if `object`, which no handle of ours owns, would dangle without them.
     pub fn leave_in(&self, object: &Arg) {
         if !self.is_empty() && !Self::are_retained() && self.are_reached_from(object, true) {
             leak(self.held.take());
