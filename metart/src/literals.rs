@@ -25,14 +25,14 @@ pub fn pooled(text: &[u8]) -> &'static [u8] {
     if let Some(known) = pool.terminated.get(text) {
         return known;
     }
-    let room = vec![0u8; text.len() + 2 * WIDEST_CHARACTER].leak();
-    let skip = room.as_ptr().addr().wrapping_neg() % WIDEST_CHARACTER;
-    room[skip..][..text.len()].copy_from_slice(text);
-    let room = &room[skip..];
-    let start = room.as_ptr().expose_provenance();
-    pool.terminated.insert(&room[..text.len()], &room[..=text.len()]);
-    pool.ends.insert(start, start + room.len());
-    &room[..=text.len()]
+    let memory = vec![0u8; text.len() + 2 * WIDEST_CHARACTER].leak();
+    let skip = memory.as_ptr().addr().wrapping_neg() % WIDEST_CHARACTER;
+    memory[skip..][..text.len()].copy_from_slice(text);
+    let memory = &memory[skip..];
+    let start = memory.as_ptr().expose_provenance();
+    pool.terminated.insert(&memory[..text.len()], &memory[..=text.len()]);
+    pool.ends.insert(start, start + memory.len());
+    &memory[..=text.len()]
 }
 
 /// The pooled text that holds `address`, as the read-only memory that it stands for.

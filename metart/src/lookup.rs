@@ -99,7 +99,7 @@ pub fn enums() -> Vec<Type> {
 }
 
 /// The other ways in which C++ spells a scalar, and pointers to any type.
-fn spelt(name: &str) -> Result<Option<Type>> {
+fn builtin_type(name: &str) -> Result<Option<Type>> {
     if let Some(target) = name.trim_end().strip_suffix('*').map(str::trim) {
         let bare = target.strip_suffix("const").filter(|it| it.ends_with([' ', '*']));
         let bare = bare.or_else(|| target.strip_prefix("const ").filter(|it| !it.ends_with('*')));
@@ -123,7 +123,7 @@ fn spelt(name: &str) -> Result<Option<Type>> {
 /// The type with this name or alias, loading its module from `METART_PATH` if need be.
 pub fn find_type(name: &str) -> Result<Option<Type>> {
     registry::or_load(name, || {
-        registry::known_type(name)?.map_or_else(|| spelt(name), |ty| Ok(Some(ty)))
+        registry::known_type(name)?.map_or_else(|| builtin_type(name), |ty| Ok(Some(ty)))
     })
 }
 
@@ -208,7 +208,9 @@ fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
     if let Some(found) = listed(name) {
         return Ok(Some(found));
     }
-    if let Some(ty) = registry::known_type(name)?.map_or_else(|| spelt(name), |ty| Ok(Some(ty)))? {
+    if let Some(ty) =
+        registry::known_type(name)?.map_or_else(|| builtin_type(name), |ty| Ok(Some(ty)))?
+    {
         return Ok(Some(Symbol::Type(ty)));
     }
     let short = unqualified(name);

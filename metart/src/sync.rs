@@ -17,9 +17,9 @@ pub(crate) fn write<T>(lock: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
 /// Meta objects live as long as the process, since modules are never unloaded.
 pub(crate) fn leak<T>(value: T) -> &'static T {
     /// Each stays reachable, so that a user's leak checker has nothing to report.
-    static KEPT: RwLock<Vec<usize>> = RwLock::new(Vec::new());
+    static KEPT: boxcar::Vec<usize> = boxcar::Vec::new();
     let kept = &*Box::leak(Box::new(value));
-    write(&KEPT).push(std::ptr::from_ref(kept).expose_provenance());
+    KEPT.push(std::ptr::from_ref(kept).expose_provenance());
     kept
 }
 

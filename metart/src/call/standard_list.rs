@@ -1,4 +1,4 @@
-//! Fills arrays and standard classes from braced lists.
+//! Conversions from braced lists to arrays and standard classes.
 
 use super::{Conversion, ConversionSearch, ItemConverter};
 use crate::error::error;

@@ -2,6 +2,7 @@
 
 use super::pages::PAGE;
 use super::{ADDRESS_LIMIT, Heap, WORD, symbol, word};
+use procfs_core::{FromRead, process::Stat};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -22,11 +23,8 @@ impl MainHeap {
     };
 
     pub fn find() -> Option<MainHeap> {
-        const START_BRK: usize = 47;
-        let status = std::fs::read_to_string("/proc/self/stat").ok()?;
-        // The second field is the program's name, which may hold anything.
-        let start = status.rsplit_once(')')?.1.split_whitespace().nth(START_BRK - 3)?;
-        let start = start.parse().ok().filter(|&start| start > PAGE)?;
+        let start = Stat::from_file("/proc/self/stat").ok()?.start_brk?;
+        let start = Some(start as usize).filter(|&start| start > PAGE)?;
         // SAFETY: `__curbrk` is a word of the C library, which `sbrk` sets.
         Some(MainHeap { start, end: unsafe { symbol(c"__curbrk") }? })
     }
@@ -47,11 +45,11 @@ impl MainHeap {
     }
 }
 
-/// What has been learnt of the arenas.
+/// What is known of the arenas.
 #[derive(Default)]
 pub struct Arenas {
     /// Multiples of [`HEAP_SPAN`] that begin an arena, and so are never unmapped.
-    pub lasting: Vec<usize>,
+    pub permanent: Vec<usize>,
     /// Other multiples, and whether each begins a heap.
     others: foldhash::HashMap<usize, bool>,
     /// A bit for each size of chunk whose neighbours have been checked.
@@ -61,11 +59,11 @@ pub struct Arenas {
 }
 
 impl Arenas {
-    /// Whether the bytes lie in a thread's heap that has been met.
+    /// Whether the bytes lie in a thread's heap that is known already.
     #[inline]
     pub fn holds(&self, address: usize, len: usize) -> bool {
         let (base, offset) = (address - address % HEAP_SPAN, address % HEAP_SPAN);
-        (self.lasting.contains(&base) || self.others.get(&base) == Some(&true))
+        (self.permanent.contains(&base) || self.others.get(&base) == Some(&true))
             // SAFETY: a heap begins with its arena, the heap before it, and its size.
             && offset.saturating_add(len) <= unsafe { word(base + 2 * WORD) }
     }
@@ -91,7 +89,7 @@ impl Heap {
     #[inline(never)]
     fn thread_heap(&mut self, address: usize) -> Option<Range<usize>> {
         let base = address - address % HEAP_SPAN;
-        if !self.arenas.lasting.contains(&base) {
+        if !self.arenas.permanent.contains(&base) {
             let is_heap = self.arenas.others.get(&base).copied();
             is_heap.unwrap_or_else(|| self.examine_heap(base)).then_some(())?;
         }
@@ -110,7 +108,7 @@ impl Heap {
             && (size | mapped).is_multiple_of(PAGE)
             && (1..=mapped.min(HEAP_SPAN)).contains(&size);
         if is_heap && previous == 0 {
-            self.arenas.lasting.push(base);
+            self.arenas.permanent.push(base);
         } else {
             self.arenas.others.insert(base, is_heap);
         }

@@ -1,6 +1,6 @@
 //! The sanitizers and Valgrind, which know the size that each live block was asked with.
 
-use super::valgrind::is_unaddressable;
+use super::valgrind::{is_running, is_unaddressable};
 use super::{Block, Family, pointer, symbol, with_sample};
 use std::ffi::{c_int, c_void};
 
@@ -35,11 +35,7 @@ impl Exact {
         unsafe {
             let Some(owns) = symbol(c"__sanitizer_get_ownership") else {
                 let is_exact = with_sample(1, |it| libc::malloc_usable_size(it) == 1);
-                let has_preload = || {
-                    std::fs::read_to_string("/proc/self/maps")
-                        .is_ok_and(|maps| maps.contains("/vgpreload_"))
-                };
-                return (is_exact && has_preload()).then_some(Exact::Valgrind);
+                return (is_exact && is_running()).then_some(Exact::Valgrind);
             };
             let poisoned = symbol(c"__asan_region_is_poisoned");
             let tells_family = poisoned.is_some()

@@ -25,8 +25,6 @@ pub struct Glibc {
     pub main: MainHeap,
     /// The second word of a block that waits in a thread's cache, or 0 if there is no such cache.
     cache_key: usize,
-    /// Since 2.32 the link in a freed block is scrambled, which tells it from an object's pointer.
-    scrambles_links: bool,
     is_single_threaded: Option<&'static AtomicU8>,
 }
 
@@ -35,13 +33,6 @@ pub enum Chunk {
     Live(Block),
     Freed,
     None,
-}
-
-impl Chunk {
-    #[inline(always)]
-    pub fn live(self) -> Option<Block> {
-        if let Chunk::Live(block) = self { Some(block) } else { None }
-    }
 }
 
 pub fn is_mapped_header(header: usize) -> bool {
@@ -69,7 +60,7 @@ impl Glibc {
             })
         };
         [24, 200, 1000, 5000].into_iter().all(has_header).then(|| {
-            // The first free makes room in the cache, should that be full.
+            // The first free frees a slot in the cache, should that be full.
             with_sample(24, drop);
             // SAFETY: the second word lies in the block. A small chunk stays mapped when it is freed.
             let cache_key = unsafe {
@@ -78,16 +69,17 @@ impl Glibc {
                     sample.expose_provenance() + WORD
                 }))
             };
-            // SAFETY: it is a byte of the C library, new in the release that began to scramble.
+            // SAFETY: it is a byte of the C library.
             let is_single_threaded = unsafe { symbol(c"__libc_single_threaded") };
             let main = MainHeap::find().unwrap_or(MainHeap::NONE);
-            Glibc {
-                main,
-                cache_key,
-                scrambles_links: is_single_threaded.is_some(),
-                is_single_threaded,
-            }
+            Glibc { main, cache_key, is_single_threaded }
         })
+    }
+
+    /// Since 2.32, which also added that flag, the link in a freed block is scrambled. That tells it
+    /// from an object's pointer.
+    fn scrambles_links(&self) -> bool {
+        self.is_single_threaded.is_some()
     }
 
     /// Whether another thread may be changing the chunks around a live one.
@@ -142,17 +134,9 @@ impl Heap {
         if !start.is_multiple_of(ALIGN) || !(PAGE..ADDRESS_LIMIT).contains(&start) {
             return Chunk::None;
         }
-        match self.arena(start - ALIGN) {
-            // SAFETY: the heap is mapped, and holds the chunk's first word.
-            Some(heap) => unsafe { self.chunk_in(glibc, start, heap) },
-            None => self.chunk_elsewhere(glibc, start),
-        }
-    }
-
-    /// # Safety
-    /// `heap` is mapped, and holds the two words before the aligned `start`.
-    #[inline(always)]
-    unsafe fn chunk_in(&mut self, glibc: &Glibc, start: usize, heap: Range<usize>) -> Chunk {
+        let Some(heap) = self.arena(start - ALIGN) else {
+            return self.chunk_elsewhere(glibc, start);
+        };
         // SAFETY: each word lies between this chunk's header and the next one's, both in the heap.
         unsafe {
             let header = word(start - WORD);
@@ -187,7 +171,7 @@ impl Heap {
         // SAFETY: the block and its header lie in the heap.
         let [before, header, first, second] =
             [start - ALIGN, start - WORD, start, start + WORD].map(|at| unsafe { word(at) });
-        let link = if glibc.scrambles_links { unscrambled(start, first) } else { first };
+        let link = if glibc.scrambles_links() { unscrambled(start, first) } else { first };
         if glibc.cache_key != 0 && second == glibc.cache_key && link.is_multiple_of(ALIGN) {
             return Chunk::Freed;
         }
@@ -204,14 +188,15 @@ impl Heap {
                 == Some(before);
         let size_bit = 1 << (size / ALIGN % 64);
         let is_sound = follows_previous
-            && (self.arenas.checked_sizes & size_bit != 0 || self.leads_on(start, heap.end));
+            && (self.arenas.checked_sizes & size_bit != 0
+                || self.has_valid_successors(start, heap.end));
         if !is_sound && !glibc.may_race() {
             return if follows_previous { Chunk::None } else { Chunk::Freed };
         }
-        let may_wait = (first == second && self.is_bin(first))
-            || (glibc.scrambles_links && size <= MOST_FAST_CHUNK && self.is_fast_bin(start, size));
-        if (may_wait || !is_sound) && !self.is_found_by_walk(start, heap) {
-            return if may_wait || !follows_previous { Chunk::Freed } else { Chunk::None };
+        let may_be_binned =
+            (first == second && self.is_bin(first)) || self.is_in_fast_bin(glibc, start, size);
+        if (may_be_binned || !is_sound) && !self.is_found_by_walk(start, heap) {
+            return if may_be_binned || !follows_previous { Chunk::Freed } else { Chunk::None };
         }
         self.arenas.checked_sizes |= size_bit;
         Chunk::Live(block)
@@ -225,8 +210,8 @@ impl Heap {
         is_mapped.then(|| unsafe { word(at) })
     }
 
-    /// Whether sound headers follow, as they do not after a slot in a pool.
-    fn leads_on(&mut self, mut start: usize, end: usize) -> bool {
+    /// Whether valid headers follow, as they do not after a slot in a pool.
+    fn has_valid_successors(&mut self, mut start: usize, end: usize) -> bool {
         const MOST_STEPS: usize = 256;
         // A pool may repeat one number, so only a change of size counts as evidence.
         const ENOUGH_CHANGES: usize = 4;
@@ -253,13 +238,16 @@ impl Heap {
     fn is_bin(&self, address: usize) -> bool {
         const LIBRARY_DATA: usize = 64 << 10;
         address.abs_diff(std::ptr::from_ref(self.main.end).addr()) < LIBRARY_DATA
-            || self.arenas.lasting.iter().any(|base| address.wrapping_sub(*base) < MOST_RECORDS)
+            || self.arenas.permanent.iter().any(|base| address.wrapping_sub(*base) < MOST_RECORDS)
     }
 
     /// Whether the block begins with what looks like the link of a fast bin. A chunk that waits in
     /// one has no other mark, and keeps the link when it is merged with its neighbours.
-    fn is_fast_bin(&mut self, mut start: usize, size: usize) -> bool {
+    fn is_in_fast_bin(&mut self, glibc: &Glibc, mut start: usize, size: usize) -> bool {
         const ENOUGH_LINKS: usize = 4;
+        if !glibc.scrambles_links() || size > MOST_FAST_CHUNK {
+            return false;
+        }
         for _ in 0..ENOUGH_LINKS {
             let Some(link) = self.read_word(start).map(|it| unscrambled(start, it)) else {
                 return false;
@@ -271,23 +259,16 @@ impl Heap {
             if start >> 12 > u32::MAX as usize {
                 return link.is_multiple_of(ALIGN) && link.abs_diff(start) < u32::MAX as usize;
             }
-            match self.header_at(link.wrapping_add(WORD)).and_then(chunk_size) {
-                Some(next)
-                    if next == size
-                        && self
-                            .header_at(link + size + WORD)
-                            .is_some_and(|it| it & PREVIOUS_IN_USE != 0) =>
-                {
-                    start = link + ALIGN;
-                }
-                // It may since have been merged, and is then free.
-                Some(next) => {
-                    return self
-                        .header_at(link + next + WORD)
-                        .is_none_or(|it| it & PREVIOUS_IN_USE == 0);
-                }
-                None => return false,
+            let Some(next) = self.header_at(link.wrapping_add(WORD)).and_then(chunk_size) else {
+                return false;
+            };
+            let is_in_use =
+                self.header_at(link + next + WORD).is_some_and(|it| it & PREVIOUS_IN_USE != 0);
+            // The next in the bin may since have been merged, and is then marked free.
+            if next != size || !is_in_use {
+                return !is_in_use;
             }
+            start = link + ALIGN;
         }
         true
     }
@@ -299,7 +280,7 @@ impl Heap {
         let at = walked.unwrap_or_else(|| {
             let mut live = vec![0u64; heap.len() / ALIGN / 64 + 1];
             let first = heap.start.next_multiple_of(ALIGN) + ALIGN;
-            // Another thread may change a header under the walk, which then goes astray.
+            // Another thread may change a header under the walk, which then fails.
             const TRIES: usize = 4;
             (0..TRIES).any(|_| {
                 // SAFETY: it only tidies the allocator's own records.
@@ -355,8 +336,18 @@ impl Heap {
         if !self.pages.can_read(start, size) || !self.leads_to_top(start) {
             return Chunk::None;
         }
-        // SAFETY: the chunk and the next header have been found mapped.
-        unsafe { self.chunk_outside_heaps(glibc, start, size) }
+        let block = Block { start, size: size - WORD, family: None };
+        // SAFETY: the chunk and the next header have just been found mapped.
+        let is_freed = unsafe {
+            word(start + size - WORD) & PREVIOUS_IN_USE == 0
+                || (glibc.cache_key != 0 && word(start + WORD) == glibc.cache_key)
+                || is_marked(start, block.size)
+        };
+        if is_freed || self.is_in_fast_bin(glibc, start, size) {
+            Chunk::Freed
+        } else {
+            Chunk::Live(block)
+        }
     }
 
     /// With no known bounds, more is asked of the headers: the stack must not pass for a heap.
@@ -371,21 +362,6 @@ impl Heap {
             }
         }
         true
-    }
-
-    /// # Safety
-    /// The chunk and the next header are mapped.
-    unsafe fn chunk_outside_heaps(&mut self, glibc: &Glibc, start: usize, size: usize) -> Chunk {
-        let block = Block { start, size: size - WORD, family: None };
-        // SAFETY: each word lies in the chunk, or is the next header.
-        let is_freed = unsafe {
-            word(start + size - WORD) & PREVIOUS_IN_USE == 0
-                || (glibc.cache_key != 0 && word(start + WORD) == glibc.cache_key)
-                || is_marked(start, block.size)
-        };
-        let is_waiting =
-            glibc.scrambles_links && size <= MOST_FAST_CHUNK && self.is_fast_bin(start, size);
-        if is_freed || is_waiting { Chunk::Freed } else { Chunk::Live(block) }
     }
 }
 
@@ -412,13 +388,12 @@ fn larger_fit(block: Block, size: usize, usual: usize, align: usize) -> Fit {
     }
     // SAFETY: the bytes lie in the block.
     let is_zero = |offset| unsafe { pointer::<u8>(block.start + offset).read_volatile() } == 0;
+    let chunk = block.size + WORD;
     match block.size - usual {
         ..=LEAST_CHUNK if align > ALIGN => Fit::Exact,
         // Too little was left of a free chunk to split off, so its last word still tells its size.
         // SAFETY: that word lies in the block.
-        ALIGN if unsafe { word(block.start + block.size - WORD) } == block.size + WORD => {
-            Fit::Exact
-        }
+        ALIGN if unsafe { word(block.start + block.size - WORD) } == chunk => Fit::Exact,
         ALIGN if (size..block.size).all(is_zero) => Fit::Cleared,
         ALIGN => Fit::Loose,
         _ => Fit::TooLarge,

@@ -1,7 +1,7 @@
 //! jemalloc 5, which cuts slabs of pages into blocks of one size, and gives a large block an extent.
 
 use super::pages::PAGE;
-use super::{ALIGN, Block, Heap, Slab, pointer, symbol, with_sample};
+use super::{Block, Heap, SizeClass, Slab, pointer, symbol, with_sample};
 use crate::sync::{read, write};
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::RwLock;
@@ -18,7 +18,7 @@ type Control =
 
 pub struct Jemalloc {
     mallctl: Control,
-    nallocx: unsafe extern "C" fn(usize, c_int) -> usize,
+    pub nallocx: SizeClass,
     sallocx: unsafe extern "C" fn(*const c_void, c_int) -> usize,
     /// The spans that have a table.
     tables: RwLock<Vec<usize>>,
@@ -51,24 +51,17 @@ impl Jemalloc {
         is_in_use.then_some(found)
     }
 
-    pub fn size_class(&self, size: usize, align: usize) -> usize {
-        // SAFETY: it only computes. The flags are the alignment's logarithm.
-        unsafe {
-            (self.nallocx)(size.max(1), if align > ALIGN { align.ilog2() as c_int } else { 0 })
-        }
-    }
-
-    /// Nothing tells but a try, so a copy of the process tries, once for each span.
+    /// No function tells, so a child process makes the query that may crash, once for each span.
     fn has_table(&self, address: usize) -> bool {
         extern "C" fn fail(_: c_int) {
-            // SAFETY: it ends the copy, and may be called from a signal handler.
+            // SAFETY: it ends the child, and may be called from a signal handler.
             unsafe { libc::_exit(1) }
         }
         if read(&self.tables).contains(&(address / TABLE_SPAN)) {
             return true;
         }
-        // SAFETY: the copy shares no memory, takes no lock and ends at once. The bare system call
-        // runs no fork handler, and with no exit signal the program never hears of the copy.
+        // SAFETY: the child shares no memory, takes no lock and ends at once. The bare system call
+        // runs no fork handler, and with no exit signal the program never hears of the child.
         let has_table = unsafe {
             let child = libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0) as libc::pid_t;
             if child == 0 {
@@ -118,21 +111,15 @@ impl Heap {
         }
         // A slab has no bytes to spare, so neighbours of one class line up as a single slab would.
         let mut start = page;
-        loop {
-            match self.slabs.get(&(start - PAGE)).copied() {
-                _ if extent.size == PAGE => break,
-                Some(Some(known)) if known.block_size == block_size => {
-                    start = known.start;
-                    break;
-                }
-                None if self
-                    .jemalloc_page(jemalloc, start - PAGE)
-                    .is_some_and(|it| it.1 == block_size) =>
-                {
-                    start -= PAGE;
-                }
-                _ => break,
+        while extent.size > PAGE {
+            if let Some(known) = self.slabs.get(&(start - PAGE)) {
+                start = known.filter(|it| it.block_size == block_size).map_or(start, |it| it.start);
+                break;
             }
+            if self.jemalloc_page(jemalloc, start - PAGE).is_none_or(|it| it.1 != block_size) {
+                break;
+            }
+            start -= PAGE;
         }
         let slab = Slab { start, block_size };
         for earlier in (start..page).step_by(PAGE).rev() {

@@ -21,7 +21,7 @@ fn padded(layout: Layout) -> Option<Layout> {
 }
 
 /// # Safety
-/// `block` is null, or has room for `size` bytes and a mark.
+/// `block` is null, or is large enough for `size` bytes and a mark.
 unsafe fn set_mark(block: *mut u8, size: usize, mark: usize) -> *mut u8 {
     if !block.is_null() {
         // SAFETY: the word is aligned and in the block. A volatile write is not dropped before a free.
@@ -33,7 +33,7 @@ unsafe fn set_mark(block: *mut u8, size: usize, mark: usize) -> *mut u8 {
 /// # Safety
 /// As for [`set_mark`].
 unsafe fn marked(block: *mut u8, size: usize) -> *mut u8 {
-    // SAFETY: the caller has allocated room for the mark.
+    // SAFETY: the block is null or large enough, as `set_mark` needs.
     unsafe { set_mark(block, size, (block.addr() + mark_offset(size)) ^ SALT) }
 }
 
@@ -57,7 +57,7 @@ unsafe fn erase_headers(block: *mut u8, size: usize) -> *mut u8 {
 unsafe impl GlobalAlloc for MarkedAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the padded size is not zero, and has room for the mark.
+        // SAFETY: the padded size is not zero, and includes the mark.
         let allocate = |padded| unsafe {
             erase_headers(marked(System.alloc(padded), layout.size()), layout.size())
         };
@@ -66,7 +66,7 @@ unsafe impl GlobalAlloc for MarkedAllocator {
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the padded size is not zero, and has room for the mark.
+        // SAFETY: the padded size is not zero, and includes the mark.
         let allocate = |padded| unsafe { marked(System.alloc_zeroed(padded), layout.size()) };
         padded(layout).map_or(std::ptr::null_mut(), allocate)
     }

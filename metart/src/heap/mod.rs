@@ -1,7 +1,7 @@
 //! Asks the process's allocator what lies at an address. No allocator is replaced.
 //!
 //! Invariant: any number may be given as an address. Memory is read only once it is known to be
-//! mapped, so no question crashes.
+//! mapped, so no query crashes.
 
 mod arenas;
 mod exact;
@@ -15,9 +15,11 @@ mod valgrind;
 pub use marks::MarkedAllocator;
 pub(crate) use valgrind::unreported;
 
+use jemalloc::Jemalloc;
 use pages::Pages;
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
+use tcmalloc::Tcmalloc;
 
 pub(crate) const WORD: usize = size_of::<usize>();
 /// What `malloc` aligns a block to.
@@ -59,20 +61,20 @@ enum Allocator {
     Glibc(glibc::Glibc),
     /// A sanitizer, or Valgrind.
     Exact(exact::Exact),
-    Jemalloc(jemalloc::Jemalloc),
-    Tcmalloc(tcmalloc::Tcmalloc),
+    Jemalloc(Jemalloc),
+    Tcmalloc(Tcmalloc),
     Unknown,
 }
 
 static ALLOCATOR: LazyLock<Allocator> = LazyLock::new(|| {
     (exact::Exact::find().map(Allocator::Exact))
-        .or_else(|| tcmalloc::Tcmalloc::find().map(Allocator::Tcmalloc))
+        .or_else(|| Tcmalloc::find().map(Allocator::Tcmalloc))
         .or_else(|| glibc::Glibc::find().map(Allocator::Glibc))
-        .or_else(|| jemalloc::Jemalloc::find().map(Allocator::Jemalloc))
+        .or_else(|| Jemalloc::find().map(Allocator::Jemalloc))
         .unwrap_or(Allocator::Unknown)
 });
 
-/// What is known of memory. It is good while nothing is freed, as for one save or one print.
+/// What is known of memory. It is valid while nothing is freed, as for one save or one print.
 pub struct Heap {
     allocator: &'static Allocator,
     /// glibc's main heap, which is empty under any other allocator.
@@ -82,6 +84,9 @@ pub struct Heap {
     /// By the first byte of a page of an allocator with size classes.
     slabs: foldhash::HashMap<usize, Option<Slab>>,
 }
+
+/// Gives the size of the block that an allocation would get, from its size and its alignment's logarithm.
+type SizeClass = extern "C" fn(usize, c_int) -> usize;
 
 /// Blocks of one size that lie end to end.
 #[derive(Clone, Copy)]
@@ -134,11 +139,17 @@ impl Heap {
 
     /// The live block that begins exactly at `address`. jemalloc and tcmalloc do not tell a
     /// block that was freed from a live one.
-    #[inline]
     pub fn block_at(&mut self, address: usize) -> Option<Block> {
         match self.allocator {
-            Allocator::Glibc(glibc) => self.glibc_block(glibc, address).live(),
-            _ => self.other_block(address),
+            _ if address >= ADDRESS_LIMIT || !address.is_multiple_of(WORD) => None,
+            Allocator::Glibc(glibc) => match self.glibc_block(glibc, address) {
+                glibc::Chunk::Live(block) => Some(block),
+                _ => None,
+            },
+            Allocator::Exact(exact) => exact.block_at(address),
+            Allocator::Jemalloc(jemalloc) => self.jemalloc_block(jemalloc, address),
+            Allocator::Tcmalloc(tcmalloc) => self.tcmalloc_block(tcmalloc, address),
+            Allocator::Unknown => None,
         }
     }
 
@@ -147,19 +158,6 @@ impl Heap {
     pub fn is_plain_block(&mut self, address: usize, size: usize) -> bool {
         let Allocator::Glibc(glibc) = self.allocator else { return false };
         self.is_plain_chunk(glibc, address, size)
-    }
-
-    #[inline(never)]
-    fn other_block(&mut self, address: usize) -> Option<Block> {
-        if address >= ADDRESS_LIMIT || !address.is_multiple_of(WORD) {
-            return None;
-        }
-        match self.allocator {
-            Allocator::Exact(exact) => exact.block_at(address),
-            Allocator::Jemalloc(jemalloc) => self.jemalloc_block(jemalloc, address),
-            Allocator::Tcmalloc(tcmalloc) => self.tcmalloc_block(tcmalloc, address),
-            Allocator::Glibc(_) | Allocator::Unknown => None,
-        }
     }
 
     /// Whether a block began at `address`, and is known to have been freed.
@@ -177,8 +175,10 @@ impl Heap {
         let usual = match self.allocator {
             _ if block.size < size => return Fit::TooSmall,
             Allocator::Glibc(_) => return glibc::fit(block, size, align),
-            Allocator::Jemalloc(jemalloc) => jemalloc.size_class(size, align),
-            Allocator::Tcmalloc(tcmalloc) => tcmalloc.size_class(size, align),
+            Allocator::Jemalloc(Jemalloc { nallocx, .. })
+            | Allocator::Tcmalloc(Tcmalloc { nallocx, .. }) => {
+                nallocx(size.max(1), if align > ALIGN { align.ilog2() as c_int } else { 0 })
+            }
             Allocator::Exact(_) | Allocator::Unknown => size.max(1),
         };
         if block.size <= usual { Fit::Exact } else { Fit::TooLarge }
@@ -202,20 +202,14 @@ impl Heap {
             return false;
         };
         let allocator = self.allocator;
-        match allocator {
-            _ if len == 0 => true,
-            Allocator::Glibc(_) if self.arena(address).is_some_and(|it| end <= it.end) => true,
-            Allocator::Exact(exact) => {
-                self.is_mapped(address, len) && !exact.is_poisoned(address, len)
-            }
-            _ => self.is_mapped(address, len),
+        let is_glibc = matches!(allocator, Allocator::Glibc(_));
+        if len == 0 || (is_glibc && self.arena(address).is_some_and(|it| end <= it.end)) {
+            return true;
         }
-    }
-
-    fn is_mapped(&mut self, address: usize, len: usize) -> bool {
         // The allocator answers for a large block sooner than the kernel does for its pages.
-        (len > pages::PAGE && self.block_at(address).is_some_and(|block| len <= block.size))
-            || self.pages.can_read(address, len)
+        let is_block = len > pages::PAGE && self.block_at(address).is_some_and(|it| len <= it.size);
+        (is_block || self.pages.can_read(address, len))
+            && !matches!(allocator, Allocator::Exact(exact) if exact.is_poisoned(address, len))
     }
 
     /// False for an address that is in none of glibc's heaps, and not where a mapped block would begin.
@@ -277,7 +271,7 @@ fn pointer<T>(address: usize) -> *mut T {
 /// `address` is aligned and mapped.
 #[inline(always)]
 unsafe fn word(address: usize) -> usize {
-    // SAFETY: the caller has found it mapped.
+    // SAFETY: the word is aligned and mapped.
     unsafe { pointer::<usize>(address).read_volatile() }
 }
 

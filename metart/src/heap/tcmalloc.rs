@@ -1,6 +1,6 @@
 //! gperftools' tcmalloc, which cuts spans of pages into blocks of one size.
 
-use super::{ALIGN, Block, Heap, Slab, pointer, symbol, with_sample};
+use super::{Block, Heap, SizeClass, Slab, pointer, symbol, with_sample};
 use std::ffi::{c_int, c_void};
 
 const PAGE: usize = 8 << 10;
@@ -12,7 +12,7 @@ const OWNED: c_int = 1;
 pub struct Tcmalloc {
     ownership: unsafe extern "C" fn(*const c_void) -> c_int,
     size: unsafe extern "C" fn(*const c_void) -> usize,
-    nallocx: unsafe extern "C" fn(usize, c_int) -> usize,
+    pub nallocx: SizeClass,
 }
 
 impl Tcmalloc {
@@ -36,35 +36,19 @@ impl Tcmalloc {
         }
         .filter(|&size| size > 0)
     }
-
-    pub fn size_class(&self, size: usize, align: usize) -> usize {
-        // SAFETY: it only computes. The flags are the alignment's logarithm.
-        unsafe {
-            (self.nallocx)(size.max(1), if align > ALIGN { align.ilog2() as c_int } else { 0 })
-        }
-    }
 }
 
 impl Heap {
     pub(super) fn tcmalloc_block(&mut self, tcmalloc: &Tcmalloc, start: usize) -> Option<Block> {
         let page = start - start % PAGE;
-        let size = (*self.slabs.entry(page).or_insert_with(|| {
-            tcmalloc.block_size(page).map(|block_size| Slab { start: page, block_size })
-        }))?
-        .block_size;
+        let slab = || tcmalloc.block_size(page).map(|block_size| Slab { start: page, block_size });
+        let size = self.slabs.entry(page).or_insert_with(slab).as_ref()?.block_size;
         // It does not tell where a span begins, so any page of this class may be the first.
-        let pages = match size {
-            ..=MOST_IN_ONE_PAGE => 1,
-            _ if size > MOST_IN_A_CLASS => 1,
-            _ => MOST_IN_A_CLASS / PAGE,
-        };
-        let mut firsts = (0..pages)
+        let has_one_start = size <= MOST_IN_ONE_PAGE || size > MOST_IN_A_CLASS;
+        let mut firsts = (0..if has_one_start { 1 } else { MOST_IN_A_CLASS / PAGE })
             .map_while(|back| page.checked_sub(back * PAGE))
             .take_while(|&first| first == page || tcmalloc.block_size(first) == Some(size));
-        firsts.any(|first| (start - first).is_multiple_of(size)).then_some(Block {
-            start,
-            size,
-            family: None,
-        })
+        let is_block = firsts.any(|first| (start - first).is_multiple_of(size));
+        is_block.then_some(Block { start, size, family: None })
     }
 }

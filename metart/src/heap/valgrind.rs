@@ -20,6 +20,11 @@ fn request(arguments: [usize; 6]) -> usize {
     answer
 }
 
+pub(super) fn is_running() -> bool {
+    const RUNNING_ON_VALGRIND: usize = 0x1001;
+    request([RUNNING_ON_VALGRIND, 0, 0, 0, 0, 0]) != 0
+}
+
 /// Asks for a byte's validity bits, which Memcheck gives or denies without a report.
 pub(super) fn is_unaddressable(address: usize) -> bool {
     const GET_VBITS: usize = 0x4d43_0008;

@@ -6,7 +6,7 @@ use crate::module::registry;
 use crate::sync::Memo;
 use std::collections::VecDeque;
 
-/// What an object really is.
+/// The dynamic type of an object.
 #[derive(Clone, Copy)]
 pub struct Dynamic {
     /// Its class or, if no module describes that, the nearest base that one does.
@@ -47,7 +47,7 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
     };
     let unknown = Dynamic { ty, address, is_exact: false };
     let Some(info) = info else {
-        // SAFETY: as above.
+        // SAFETY: the complete object is polymorphic, so it begins with a vtable pointer.
         let vtable = unsafe { whole.cast::<usize>().read() };
         let is_it = |class: &Type| primary_address_point(*class) == Some(vtable);
         let exact = registry::class_types().into_iter().find(is_it);
@@ -59,7 +59,7 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
         nearest(info, whole, |info, part, is_exact| {
             described(info, ty)
                 .filter(|class| is_exact || class.holds(part, ty, address))
-                .filter(|&class| class == ty || is_surely(class, part, is_exact))
+                .filter(|&class| class == ty || is_same_class(class, part, is_exact))
         })
     };
     found.unwrap_or(unknown)
@@ -70,7 +70,7 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
 /// # Safety
 /// `address` is a live polymorphic object.
 pub unsafe fn described_base(address: *mut u8) -> Option<Dynamic> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the object is live and polymorphic, and so is its complete object.
     unsafe {
         let whole = complete_object(address);
         let known =
@@ -98,9 +98,7 @@ unsafe fn nearest(
             return Some(Dynamic { ty, address: part, is_exact });
         }
         // SAFETY: `part` is a live object of the class that `info` describes.
-        let locate =
-            |base: super::type_info::BaseLink| (base.info, unsafe { base.locate(part) }, false);
-        queue.extend(info.bases().into_iter().map(locate));
+        queue.extend(info.bases().iter().map(|it| (it.info, unsafe { it.locate(part) }, false)));
     }
     None
 }
@@ -109,7 +107,7 @@ unsafe fn nearest(
 ///
 /// # Safety
 /// `part` is a live polymorphic object.
-unsafe fn is_surely(class: Type, part: *mut u8, is_complete: bool) -> bool {
+unsafe fn is_same_class(class: Type, part: *mut u8, is_complete: bool) -> bool {
     // SAFETY: it begins with its vtable pointer.
     let vtable = unsafe { part.cast::<usize>().read() };
     !class.def().is_local || (is_complete && primary_address_point(class) == Some(vtable))

@@ -1,10 +1,9 @@
 //! Unions of numbers, which are kept as their bytes.
 
 use super::{Bytes, HiddenAddress, Layout, LayoutKind};
+use crate::heap::WORD;
 use crate::model::{Class, Field, Scalar, unused_ranges};
 use crate::{Live, Type};
-
-const WORD: usize = size_of::<usize>();
 
 pub(super) fn untagged_union(ty: Type, class: &Class<Live>) -> LayoutKind {
     let is_bytes = |field: &Field<Live>| {
@@ -16,17 +15,17 @@ pub(super) fn untagged_union(ty: Type, class: &Class<Live>) -> LayoutKind {
             "nothing tells which member of the union `{ty}` is in use"
         ));
     }
-    let mut leaves = Leaves { facts: Vec::new(), is_storage: false };
+    let mut found = UnionFacts { facts: Vec::new(), is_storage: false };
     let mut is_used = vec![false; ty.size()];
     for field in &class.fields {
-        leaves.add(&field.name, Layout::of(field.ty.ty), 0);
-        leaves.add_bits(&field.name, field);
-        leaves.is_storage |= field.is_address;
+        found.add(&field.name, Layout::of(field.ty.ty), 0);
+        found.add_bits(&field.name, field);
+        found.is_storage |= field.is_address;
         mark_used(Layout::of(field.ty.ty), &mut is_used);
     }
-    let storage = if leaves.is_storage { HiddenAddress::Declared } else { HiddenAddress::Possible };
+    let storage = if found.is_storage { HiddenAddress::Declared } else { HiddenAddress::Possible };
     let storage = Some(storage).filter(|_| ty.align() >= WORD);
-    LayoutKind::Bytes(Bytes { facts: leaves.facts, padding: unused_ranges(&is_used), storage })
+    LayoutKind::Bytes(Bytes { facts: found.facts, padding: unused_ranges(&is_used), storage })
 }
 
 fn has_vtable(layout: &Layout) -> bool {
@@ -64,12 +63,12 @@ fn mark_used(layout: &Layout, is_used: &mut [bool]) {
 }
 
 /// Says where each number lies and what it means, so that a changed union is not read as the old one.
-struct Leaves {
+struct UnionFacts {
     facts: Vec<String>,
     is_storage: bool,
 }
 
-impl Leaves {
+impl UnionFacts {
     fn add_bits(&mut self, path: &str, field: &Field<Live>) {
         let fact = |bits: crate::model::Bits<Live>| {
             format!("{path} has {} bits from bit {}", bits.width, bits.shift)

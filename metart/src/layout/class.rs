@@ -8,7 +8,7 @@ use crate::{Live, Result, Subobject, Type};
 
 /// A field, where a complete object has it.
 #[derive(Clone, Copy)]
-pub(super) struct Placed {
+pub(super) struct FieldAt {
     pub owner: (Type, usize),
     pub field: &'static Field<Live>,
     pub offset: usize,
@@ -25,29 +25,22 @@ pub(super) fn describe(ty: Type, class: &'static Class<Live>) -> LayoutKind {
     }
 }
 
-/// Lists the fields of `class` at `offset`, with those of its anonymous structs in their place.
-pub(super) fn place_fields(
+/// The fields of `class`, which lies at `offset` in `owner`. An anonymous struct gives its fields.
+pub(super) fn fields_at(
     class: &'static Class<Live>,
-    within: Placement,
-    found: &mut Vec<Placed>,
-) {
-    for field in &class.fields {
-        let offset = within.offset + field.offset;
-        let is_public = within.is_public && field.access == Access::Public;
+    owner: (Type, usize),
+    offset: usize,
+    is_public: bool,
+) -> Vec<FieldAt> {
+    let flatten = |field: &'static Field<Live>| {
+        let (offset, is_public) =
+            (offset + field.offset, is_public && field.access == Access::Public);
         match field.ty.ty.class().filter(|it| field.name.is_empty() && it.key != ClassKey::Union) {
-            Some(anonymous) => {
-                place_fields(anonymous, Placement { offset, is_public, ..within }, found)
-            }
-            None => found.push(Placed { owner: within.owner, field, offset, is_public }),
+            Some(anonymous) => fields_at(anonymous, owner, offset, is_public),
+            None => vec![FieldAt { owner, field, offset, is_public }],
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Placement {
-    pub owner: (Type, usize),
-    pub offset: usize,
-    pub is_public: bool,
+    };
+    class.fields.iter().flat_map(flatten).collect()
 }
 
 fn record(ty: Type) -> Result<Record> {
@@ -64,13 +57,13 @@ fn record(ty: Type) -> Result<Record> {
         let is_flat = part.ty == ty || codec_of(part.ty).is_none();
         match part.ty.class().filter(|class| is_flat || class.is_dynamic()) {
             Some(class) => {
-                let (offset, is_public) = (part.offset, part.is_public);
-                place_fields(
+                placed.extend(fields_at(
                     class,
-                    Placement { owner: (part.ty, offset), offset, is_public },
-                    &mut placed,
-                );
-                record.hooks.extend(class.rules.after_load.map(|entry| (offset, entry)));
+                    (part.ty, part.offset),
+                    part.offset,
+                    part.is_public,
+                ));
+                record.hooks.extend(class.rules.after_load.map(|entry| (part.offset, entry)));
             }
             None => {
                 whole_bases.push(part);
@@ -98,7 +91,7 @@ fn add_whole_base(ty: Type, part: &Subobject, record: &mut Record) {
     }
     let layout = Layout::of(part.ty);
     if !is_empty(layout) {
-        let member = Member::part((ty, 0), "", part.offset, layout);
+        let member = Member::part(ty, "", part.offset, layout);
         record.members.push(Member { is_public: part.is_public, ..member });
     }
 }
@@ -110,14 +103,10 @@ pub(super) fn is_empty(layout: &Layout) -> bool {
 }
 
 impl Member {
-    pub fn part(
-        owner: (Type, usize),
-        name: &str,
-        offset: usize,
-        layout: &'static Layout,
-    ) -> Member {
+    /// A part of a value of type `owner` that is no field.
+    pub fn part(owner: Type, name: &str, offset: usize, layout: &'static Layout) -> Member {
         Member {
-            owner,
+            owner: (owner, 0),
             field: None,
             name: name.to_owned(),
             was: &[],

@@ -4,16 +4,15 @@
 //! run to the next, the type alone decides.
 
 use super::{Allocation, HiddenAddress, Layout, LayoutKind, Pointee};
-use crate::heap::{Block, Family, Fit, Heap};
+use crate::heap::{Block, Family, Fit, Heap, WORD};
 use crate::model::{Access, Allocator, BufferAllocator, Special, TypeKind};
 use crate::{Static, Type};
 use std::sync::OnceLock;
 
-const WORD: usize = size_of::<usize>();
 /// Two objects of a smaller type may fit in the block that glibc gives for one.
 const LEAST_MEASURABLE: usize = 3 * WORD;
 
-/// What says that a pointer leads to one object, apart from the allocator.
+/// The evidence that a pointer leads to one object, apart from the allocator's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Proof {
     None,
@@ -54,7 +53,7 @@ pub enum Doubt {
 }
 
 /// What a type alone says about the pointers to it.
-pub(super) struct Traits {
+pub(super) struct PointeeTraits {
     align: usize,
     is_measurable: bool,
     /// Finding out decodes every class, so it waits until a raw pointer needs it.
@@ -64,16 +63,16 @@ pub(super) struct Traits {
     is_linked: bool,
     /// `None` if the class has its own `operator new`.
     family: Option<Family>,
-    is_placed: bool,
+    needs_placement_new: bool,
 }
 
-impl Traits {
-    fn of(layout: &'static Layout) -> Traits {
+impl PointeeTraits {
+    fn of(layout: &'static Layout) -> PointeeTraits {
         let (ty, allocator) = (layout.ty, layout.ty.def().lifecycle.allocator);
         let pointed = &layout.reachable().pointed;
         // `aligned_alloc` may leave twice as much to spare.
         let least = if ty.align() > 2 * WORD { 2 * LEAST_MEASURABLE } else { LEAST_MEASURABLE };
-        Traits {
+        PointeeTraits {
             align: ty.align().max(1),
             // An array of a class with a destructor begins with a cookie, and not with the block.
             is_measurable: layout.size >= least
@@ -88,7 +87,7 @@ impl Traits {
                 Allocator::Malloc => Some(Family::Malloc),
                 Allocator::Own { .. } | Allocator::Placement => None,
             },
-            is_placed: allocator == Allocator::Placement,
+            needs_placement_new: allocator == Allocator::Placement,
         }
     }
 }
@@ -123,8 +122,8 @@ fn has_trailing_array(layout: &Layout) -> bool {
 
 impl Layout {
     #[inline]
-    fn traits(&'static self) -> &'static Traits {
-        self.traits.get_or_init(|| Traits::of(self))
+    fn traits(&'static self) -> &'static PointeeTraits {
+        self.traits.get_or_init(|| PointeeTraits::of(self))
     }
 
     /// Whether an object of this complete class lies at `start`, and can be copied as one that is
@@ -147,7 +146,7 @@ impl Layout {
     #[inline(always)]
     pub fn is_plain_object(&'static self, heap: &mut Heap, start: usize, proof: Proof) -> bool {
         let traits = self.traits();
-        !(traits.has_trailing_array | traits.is_placed)
+        !(traits.has_trailing_array | traits.needs_placement_new)
             && (proof == Proof::Owner
                 || (proof > Proof::None || (traits.is_measurable && !self.may_be_derived()))
                     && start & (traits.align - 1) == 0
@@ -198,7 +197,7 @@ impl Layout {
             None => {}
         }
         match block {
-            _ if traits.is_placed => Err(Doubt::Placement),
+            _ if traits.needs_placement_new => Err(Doubt::Placement),
             _ if traits.has_trailing_array => Err(Doubt::TrailingArray),
             _ if proof == Proof::None && self.may_be_derived() => Err(Doubt::MayBeDerived),
             Some(block) if !traits.is_measurable && proof == Proof::None => {
@@ -223,7 +222,7 @@ impl Layout {
         self.traits().has_trailing_array
     }
 
-    /// For an object that a smart pointer owns, or that the caller vouches for. `needs_new` says
+    /// For an object that a smart pointer owns, or that the caller says is a single one. `needs_new` says
     /// that its copy gets its memory from the class's `operator new`.
     #[inline(always)]
     pub fn check_owned(
@@ -233,10 +232,10 @@ impl Layout {
         needs_new: bool,
     ) -> Result<(), Doubt> {
         match self.traits() {
-            Traits { has_trailing_array: true, .. } if heap.block_at(start).is_some() => {
+            PointeeTraits { has_trailing_array: true, .. } if heap.block_at(start).is_some() => {
                 Err(Doubt::TrailingArray)
             }
-            Traits { is_placed: true, .. } if needs_new => Err(Doubt::Placement),
+            PointeeTraits { needs_placement_new: true, .. } if needs_new => Err(Doubt::Placement),
             _ => Ok(()),
         }
     }
@@ -299,20 +298,22 @@ impl Allocation {
     }
 
     /// Whether a block is the one that so many elements would get.
-    pub fn fit(&self, heap: &mut Heap, block: Block, room: usize) -> Fit {
+    pub fn fit(&self, heap: &mut Heap, block: Block, capacity: usize) -> Fit {
         let element = self.element();
-        let size = room.saturating_mul(element.size).saturating_add(self.cookie());
-        heap.fit(block, size, element.ty.align()).min(if room == 0 && block.size == 1 {
+        let size = capacity.saturating_mul(element.size).saturating_add(self.cookie());
+        // `malloc(0)` gives one byte where sizes are exact.
+        let is_empty = capacity == 0 && block.size == 1;
+        heap.fit(block, size, element.ty.align()).min(if is_empty {
             Fit::Exact
         } else {
             Fit::TooLarge
         })
     }
 
-    /// Whether room for so many elements at `start` is what this allocator could free.
+    /// Whether `start` is a block for so many elements that this allocator could free.
     ///
     /// Returns whether the allocator confirms it. If not, they may still be part of something else.
-    pub fn check(&self, heap: &mut Heap, start: usize, room: usize) -> Result<bool, Doubt> {
+    pub fn check(&self, heap: &mut Heap, start: usize, capacity: usize) -> Result<bool, Doubt> {
         let (element, cookie, family) = (self.element(), self.cookie(), self.family());
         if let Some(proof) = self.single {
             let proof = proof.min(Proof::Rule);
@@ -323,20 +324,17 @@ impl Allocation {
         }
         let first = start.wrapping_sub(cookie);
         let Some(block) = heap.block_at(first) else {
-            return match () {
-                () if cookie > 0 && heap.block_at(start).is_some() => Err(Doubt::NoCookie),
-                () if heap.is_freed(first) => Err(Doubt::Freed),
-                () if !start.is_multiple_of(element.ty.align())
-                    || !heap.can_read(start, room * element.size) =>
-                {
-                    Err(Doubt::Wild)
-                }
-                () if is_static(heap, start) => Err(Doubt::Static),
-                () if family.is_none() || !is_heap_visible(element.ty, heap) => Ok(false),
-                () => Err(Doubt::NoBlock),
-            };
+            let is_aligned = start.is_multiple_of(element.ty.align());
+            return Err(match () {
+                () if cookie > 0 && heap.block_at(start).is_some() => Doubt::NoCookie,
+                () if heap.is_freed(first) => Doubt::Freed,
+                () if !is_aligned || !heap.can_read(start, capacity * element.size) => Doubt::Wild,
+                () if is_static(heap, start) => Doubt::Static,
+                () if family.is_none() || !is_heap_visible(element.ty, heap) => return Ok(false),
+                () => Doubt::NoBlock,
+            });
         };
-        match self.fit(heap, block, room) {
+        match self.fit(heap, block, capacity) {
             Fit::TooSmall => Err(Doubt::TooSmall(block)),
             _ if block.family.zip(family).is_some_and(|(a, b)| a != b) => {
                 Err(Doubt::OtherFamily(block))

@@ -1,28 +1,28 @@
-//! Settles what C++ leaves open about a field, from the header's code and `class.cfg`.
+//! Decides what a field holds where its type does not say, from the header's code and `class.cfg`.
 
-use super::class::{Placed, Placement, place_fields};
+use super::class::{FieldAt, fields_at};
 use super::*;
 use crate::Live;
 use crate::model::{Factor, Field, FieldRules, Qualified, Repr, Scalar, Target};
 use crate::standard::Adapter;
 
 /// The fields that a rule can name.
-pub(super) struct Scope<'a>(pub &'a [Placed]);
+pub(super) struct Scope<'a>(pub &'a [FieldAt]);
 
 impl Scope<'_> {
     /// The field `name` of the same class as `from`, or else of a base.
-    fn find(&self, from: &Placed, name: &str) -> Option<&Placed> {
+    fn find(&self, from: &FieldAt, name: &str) -> Option<&FieldAt> {
         let named = || self.0.iter().filter(|it| it.field.name == name);
         let inherited = || named().rfind(|it| from.owner.0.is_a(it.owner.0));
         named().find(|it| it.owner == from.owner).or_else(inherited)
     }
 
-    fn distance(&self, from: &Placed, name: &str) -> Option<isize> {
+    fn distance(&self, from: &FieldAt, name: &str) -> Option<isize> {
         Some(self.find(from, name)?.offset.wrapping_sub(from.offset) as isize)
     }
 
     /// The number at a path such as `count` or `size.width`.
-    fn sibling(&self, from: &Placed, path: &str) -> Option<SiblingField> {
+    fn sibling(&self, from: &FieldAt, path: &str) -> Option<SiblingField> {
         let mut names = path.split('.');
         let first = self.find(from, names.next()?)?;
         let (mut field, mut distance) = (first.field, first.offset.wrapping_sub(from.offset));
@@ -38,29 +38,27 @@ impl Scope<'_> {
     }
 
     /// The integer fields that code in the same class can name.
-    fn integers(&self, from: &Placed) -> Vec<SiblingField> {
+    fn integers(&self, from: &FieldAt) -> Vec<SiblingField> {
         let visible = self.0.iter().filter(|it| from.owner.0.is_a(it.owner.0));
         let is_integer = |it: Scalar| matches!(it.repr(), Repr::Signed | Repr::Unsigned);
         let integers = visible.filter(|it| it.field.ty.ty.scalar().is_some_and(is_integer));
         integers.filter_map(|it| self.sibling(from, &it.field.name)).collect()
     }
 
-    /// Whether this pointer is the `end` or the `capacity` of a buffer, which sets it.
-    fn is_implied(&self, placed: &Placed) -> bool {
-        let names = |from: &Placed, name: &Option<String>| {
+    /// Whether this pointer is the `end` or the `capacity` of a buffer, and so is stored with that.
+    fn is_implied(&self, placed: &FieldAt) -> bool {
+        let names = |from: &FieldAt, name: &Option<String>| {
             let found = name.as_ref().and_then(|name| self.find(from, name));
             !from.field.rules.skip && found.is_some_and(|it| std::ptr::eq(it, placed))
         };
-        placed.field.ty.ty.pointee().is_some()
-            && self
-                .0
-                .iter()
-                .any(|it| names(it, &it.field.rules.end) || names(it, &it.field.rules.capacity))
+        let sets =
+            |it: &FieldAt| names(it, &it.field.rules.end) || names(it, &it.field.rules.capacity);
+        placed.field.ty.ty.pointee().is_some() && self.0.iter().any(sets)
     }
 }
 
 /// The member for a field, unless it needs none.
-pub(super) fn member(placed: &Placed, scope: &Scope) -> Option<Member> {
+pub(super) fn member(placed: &FieldAt, scope: &Scope) -> Option<Member> {
     let field = placed.field;
     let rules = &field.rules;
     let is_marker = matches!(field.ty.ty.kind(), TypeKind::Array { len: Some(0), .. })
@@ -94,13 +92,13 @@ fn name_of(field: &Field<Live>) -> String {
     format!("({})", members.join("|"))
 }
 
-fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
+fn layout(placed: &FieldAt, scope: &Scope) -> &'static Layout {
     let (field, declared) = (placed.field, placed.field.ty.ty);
     let rules = &field.rules;
     let ty = rules.ty.unwrap_or(declared);
     let unusable = |cause: String| Layout::made(declared, LayoutKind::refused(cause));
     let stale = || unusable("its rule names a field that its class does not have".into());
-    if let Some(cause) = misfit(declared, ty) {
+    if let Some(cause) = why_incompatible(declared, ty) {
         return unusable(cause);
     }
     if field.is_storage && rules.ty.is_none() && codec_of(ty).is_none() {
@@ -133,18 +131,13 @@ fn layout(placed: &Placed, scope: &Scope) -> &'static Layout {
     }
     let Some((length, capacity)) = counted(placed, scope) else { return stale() };
     let element_rule = if rules.string && is_counted { rule } else { Rule::Plain };
-    let kind = match buffer(ty, element_rule, rules, length, single) {
-        LayoutKind::Buffer(buffer) => {
-            let integers = if capacity.is_some() { Vec::new() } else { scope.integers(placed) };
-            LayoutKind::Buffer(Buffer { capacity, integers, ..buffer })
-        }
-        refused => refused,
-    };
+    let integers = if capacity.is_some() { Vec::new() } else { scope.integers(placed) };
+    let kind = buffer(ty, element_rule, rules, single, (length, capacity, integers));
     Layout::made(ty, kind)
 }
 
 /// Why a field that is declared as one type cannot be taken for another.
-fn misfit(declared: Type, real: Type) -> Option<String> {
+fn why_incompatible(declared: Type, real: Type) -> Option<String> {
     let moved = |(base, derived): (Qualified<Live>, Qualified<Live>)| {
         derived.ty.base(base.ty).is_ok_and(|part| part.offset != 0)
     };
@@ -157,7 +150,7 @@ fn misfit(declared: Type, real: Type) -> Option<String> {
     }
 }
 
-fn counted(placed: &Placed, scope: &Scope) -> Option<(Length, Option<Capacity>)> {
+fn counted(placed: &FieldAt, scope: &Scope) -> Option<(Length, Option<Capacity>)> {
     let rules = &placed.field.rules;
     let (mut constant, mut factors) = (1usize, Vec::new());
     for factor in rules.length.iter().flatten() {
@@ -180,8 +173,8 @@ fn buffer(
     ty: Type,
     element_rule: Rule,
     rules: &FieldRules<Live>,
-    length: Length,
     single: Option<Proof>,
+    (length, capacity, integers): (Length, Option<Capacity>, Vec<SiblingField>),
 ) -> LayoutKind {
     let (target, offset, is_unique) = match (ty.pointee(), ty.adapter()) {
         (Some(target), _) => (target.ty, 0, false),
@@ -207,33 +200,22 @@ fn buffer(
             || matches!(length, Length::Terminated),
     };
     let pointee = leak(Pointee::new(element, Role::Elements(allocation)));
+    let is_reference = false;
     let plain = single.map(|proof| Pointer {
         offset,
         pointee: element.as_object(),
         proof,
         is_unique,
-        is_reference: false,
+        is_reference,
     });
-    let (capacity, integers) = (None, Vec::new());
-    LayoutKind::Buffer(Buffer {
-        offset,
-        pointee,
-        allocation,
-        length,
-        capacity,
-        integers,
-        is_unique,
-        plain,
-    })
+    let buffer =
+        Buffer { offset, pointee, allocation, length, capacity, integers, is_unique, plain };
+    LayoutKind::Buffer(buffer)
 }
 
-fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<Union> {
+fn tagged_union(placed: &FieldAt, ty: Type, tag: &str, scope: &Scope) -> Option<Union> {
     let class = ty.class()?;
-    let within =
-        Placement { owner: placed.owner, offset: placed.offset, is_public: placed.is_public };
-    let mut inner = Vec::new();
-    place_fields(class, within, &mut inner);
-    let all = [scope.0, &inner].concat();
+    let all = [scope.0, &fields_at(class, placed.owner, placed.offset, placed.is_public)].concat();
     let (mut used, mut members, mut cases) = (Vec::new(), Vec::new(), Vec::new());
     for (value, name) in &placed.field.rules.cases {
         if name.is_empty() {
@@ -251,7 +233,7 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
             // A rule names a member of an anonymous union through the class around it.
             let owner =
                 if placed.field.name.is_empty() { placed.owner } else { (ty, placed.offset) };
-            let placed = Placed { field, ..*placed };
+            let placed = FieldAt { field, ..*placed };
             members.push(Member { offset: 0, owner, ..member(&placed, &Scope(&all))? });
         }
         cases.push((*value, used.iter().position(|&it| std::ptr::eq(it, field))));
@@ -260,8 +242,8 @@ fn tagged_union(placed: &Placed, ty: Type, tag: &str, scope: &Scope) -> Option<U
     Some(Union { tag: scope.sibling(placed, tag)?, members, cases, is_complete })
 }
 
-/// Why no rule can make an object of this type worth following a pointer to.
-fn dead_end(ty: Type) -> Option<String> {
+/// Why a pointer to this type is never followed, whatever the rules say.
+fn why_unfollowable(ty: Type) -> Option<String> {
     if codec_of(ty).is_some() {
         return None;
     }
@@ -281,7 +263,8 @@ fn dead_end(ty: Type) -> Option<String> {
 
 /// For a pointer that may lead to one object.
 pub(super) fn single(ty: Type) -> &'static Pointee {
-    dead_end(ty).map_or_else(|| Layout::of(ty).as_object(), |it| Pointee::borrowed(ty, it, false))
+    why_unfollowable(ty)
+        .map_or_else(|| Layout::of(ty).as_object(), |it| Pointee::borrowed(ty, it, false))
 }
 
 pub(super) fn pointer(
@@ -299,9 +282,9 @@ pub(super) fn pointer(
     let pointee = match rule {
         Rule::Text(allocator) if to.scalar().is_some() => {
             let rules = FieldRules { allocator: Some(allocator), ..FieldRules::default() };
-            return buffer(ty, Rule::Plain, &rules, Length::Terminated, None);
+            return buffer(ty, Rule::Plain, &rules, None, (Length::Terminated, None, Vec::new()));
         }
-        _ if proof != Proof::None || dead_end(to).is_some() => single(to),
+        _ if proof != Proof::None || why_unfollowable(to).is_some() => single(to),
         Rule::Array(sign) => {
             Pointee::borrowed(to, format!("it may point to an array, since {sign}"), false)
         }

@@ -1,12 +1,12 @@
-//! A layout as a flat list of steps, with its records opened up and adjacent numbers joined.
+//! A layout as a flat list of steps, with its records expanded and adjacent numbers joined.
 
 use super::bytes::is_byte_array;
 use super::{HiddenAddress, Layout, LayoutKind, Member, Pointer, Rule};
 use crate::bits::BitField;
+use crate::heap::WORD;
 use crate::model::Scalar;
 use crate::standard::Text;
 
-const WORD: usize = size_of::<usize>();
 /// More prefetches would only queue behind one another.
 const MOST_PREFETCHES: usize = 8;
 
@@ -29,7 +29,7 @@ pub enum Op {
     Pointers(&'static Layout, &'static Pointer),
     Pointer(&'static Pointer),
     BitField(BitField, Scalar),
-    /// So many bytes that stand for nothing: padding, or a value with nothing in it.
+    /// So many bytes with no meaning: padding, or a value with nothing in it.
     Zeros(usize),
     /// So many bytes may hide an address. The steps that follow cover them.
     HiddenAddress(usize, HiddenAddress),
@@ -43,9 +43,9 @@ pub struct Flat {
     pub fields: Box<[Option<(&'static Member, usize)>]>,
     /// The offsets of pointers to the memory that its strings and containers own.
     pub content_offsets: Box<[usize]>,
-    /// Those of its raw and smart pointers.
+    /// The offsets of its raw and smart pointers.
     pub pointer_offsets: Box<[usize]>,
-    /// Those of its plain vectors of pointers.
+    /// The offsets of its plain vectors of pointers.
     pub pointer_vector_offsets: Box<[usize]>,
     /// A value is nothing but numbers, with no padding.
     pub is_dense: bool,
@@ -105,17 +105,17 @@ impl FlatStep {
     }
 }
 
-type Within = Option<(&'static Member, usize)>;
+type EnclosingField = Option<(&'static Member, usize)>;
 
 struct Flattener {
     steps: Vec<FlatStep>,
-    fields: Vec<Within>,
+    fields: Vec<EnclosingField>,
     /// An address could lie at each multiple of its size.
     is_aligned: bool,
 }
 
 impl Flattener {
-    fn push(&mut self, offset: usize, op: Op, field: Within) {
+    fn push(&mut self, offset: usize, op: Op, field: EnclosingField) {
         if let (Some(FlatStep { offset: start, op: Op::Numbers(len) }), Op::Numbers(more)) =
             (self.steps.last_mut(), op)
             && *start + *len == offset
@@ -127,7 +127,12 @@ impl Flattener {
     }
 
     /// How a value may hide an address, unless a `type` rule says what it really is.
-    fn storage(&self, layout: &Layout, offset: usize, field: Within) -> Option<HiddenAddress> {
+    fn storage(
+        &self,
+        layout: &Layout,
+        offset: usize,
+        field: EnclosingField,
+    ) -> Option<HiddenAddress> {
         let declared = field.and_then(|it| it.0.field);
         declared.is_none_or(|it| it.rules.ty.is_none()).then_some(())?;
         match layout.kind() {
@@ -143,7 +148,7 @@ impl Flattener {
         }
     }
 
-    fn add(&mut self, layout: &'static Layout, mut offset: usize, field: Within) {
+    fn add(&mut self, layout: &'static Layout, mut offset: usize, field: EnclosingField) {
         if let Some(storage) = self.storage(layout, offset, field) {
             self.push(offset, Op::HiddenAddress(layout.size, storage), field);
         }

@@ -1,4 +1,4 @@
-//! The forms that a value can have, and what its pointers may lead to.
+//! The kinds of layout, and what its pointers may lead to.
 
 use super::{Codec, Layout, Proof};
 use crate::bits::BitField;
@@ -18,7 +18,7 @@ pub enum LayoutKind {
     },
     Bytes(Bytes),
     Record(Record),
-    /// A lock, which a copy gets afresh.
+    /// A lock, which a copy gets new.
     Lock,
     Array {
         element: &'static Layout,
@@ -71,21 +71,15 @@ impl LayoutKind {
 /// A value that is its bytes, such as a union of numbers or a random engine.
 #[derive(Default)]
 pub struct Bytes {
-    /// What must hold of another type for the same bytes to mean the same there.
+    /// Where each number lies and what it means. Two types with equal facts share their bytes.
     pub facts: Vec<String>,
-    /// The start and the end of each run that no member uses.
+    /// The start and the end of each run of padding.
     pub padding: Vec<(usize, usize)>,
     /// Whether an address may hide in it.
     pub storage: Option<HiddenAddress>,
 }
 
-impl Bytes {
-    pub(super) fn new(facts: Vec<String>) -> Bytes {
-        Bytes { facts, ..Bytes::default() }
-    }
-}
-
-/// How sure it is that numbers or bytes serve to hold addresses.
+/// How likely it is that numbers or bytes hold an address.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum HiddenAddress {
     /// Their type says so, so any address counts.
@@ -174,7 +168,7 @@ impl Collection {
     }
 }
 
-/// An integer field, counted from another field of the same object.
+/// An integer field, by its distance from another field of the same object.
 #[derive(Clone, Copy)]
 pub struct SiblingField {
     pub distance: isize,
@@ -222,7 +216,7 @@ pub struct Pointee {
 pub enum Role {
     /// An object of its own, if the evidence shows one, or else a part of something.
     Object { is_polymorphic: bool },
-    /// Likewise for a buffer's elements.
+    /// A buffer of its own, if the evidence shows one, or else a part of something.
     Elements(Allocation),
     /// Only something that the graph holds or the program names. `cause` follows "because".
     Borrowed { cause: String, may_be_literal: bool },
@@ -237,12 +231,8 @@ pub enum Role {
 impl Pointee {
     pub(super) fn new(layout: &'static Layout, role: Role) -> Pointee {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        Pointee {
-            layout,
-            role,
-            index: COUNT.fetch_add(1, Ordering::Relaxed),
-            statics: OnceLock::new(),
-        }
+        let index = COUNT.fetch_add(1, Ordering::Relaxed);
+        Pointee { layout, role, index, statics: OnceLock::new() }
     }
 
     pub(super) fn borrowed(ty: Type, cause: String, may_be_literal: bool) -> &'static Pointee {
@@ -258,9 +248,9 @@ pub struct Allocation {
     pub allocator: BufferAllocator,
     /// Those of the class's own allocator object, which overrule `allocator`.
     pub operators: Option<model::Operators<Live>>,
-    /// For one object that is a buffer only because it has an `allocator`: what says that it is one.
+    /// For one object that is a buffer only because it has an `allocator`: the evidence that it is one.
     pub single: Option<Proof>,
-    /// Its rules say how much room the block has, or that it may have any.
+    /// Its rules give the block's capacity, or allow it any.
     pub may_be_larger: bool,
 }
 
@@ -272,7 +262,7 @@ pub struct Buffer {
     pub allocation: Allocation,
     pub length: Length,
     pub capacity: Option<Capacity>,
-    /// With no `capacity`, the integers beside it, of which one may count its room.
+    /// With no `capacity`, the integers beside it, of which one may be its capacity.
     pub integers: Vec<SiblingField>,
     pub is_unique: bool,
     /// What it would be with no rule, as older streams may hold it.
@@ -286,7 +276,7 @@ pub enum Length {
     },
     /// The distance to a pointer past the last element.
     End(isize),
-    /// A zero follows the elements, in room to spare.
+    /// A zero follows the elements, in spare capacity.
     Terminated,
 }
 

@@ -10,7 +10,7 @@ use crate::{Number, Result, Type};
 /// A pointer lies at `at`, aligned or not.
 #[inline(always)]
 pub(super) unsafe fn pointer_at(at: *const u8) -> *mut u8 {
-    // SAFETY: the caller has found a pointer there.
+    // SAFETY: a pointer lies there, and the read needs no alignment.
     unsafe { at.cast::<*mut u8>().read_unaligned() }
 }
 
@@ -49,7 +49,7 @@ impl Union {
     /// # Safety
     /// `at` is such a union in a live object.
     pub unsafe fn index(&self, at: *const u8) -> Option<usize> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the tag is a sibling of this union, in the same live object.
         self.case(unsafe { self.tag.read(at) })?
     }
 }
@@ -57,7 +57,7 @@ impl Union {
 impl Buffer {
     /// How many elements lie between `data` and the pointer at `end`.
     unsafe fn distance(&self, data: *const u8, end: *const u8) -> Option<usize> {
-        // SAFETY: the caller names a pointer field.
+        // SAFETY: `end` is a pointer field of the live object.
         let bytes = unsafe { pointer_at(end) }.addr().checked_sub(data.addr())?;
         bytes.is_multiple_of(self.element().size).then(|| bytes / self.element().size)
     }
@@ -82,7 +82,7 @@ impl Buffer {
         count.filter(|count| count.checked_mul(size).is_some_and(|bytes| bytes < 1 << 47))
     }
 
-    /// How many elements its fields say that it has room for.
+    /// How many elements its fields give for its capacity.
     ///
     /// # Safety
     /// As for [`Buffer::count`].
@@ -98,16 +98,17 @@ impl Buffer {
         }
     }
 
-    /// How many more elements than `count` the copy needs room for. Without a `capacity` the block
-    /// tells: a copy with less room would overflow when the library adds to it.
+    /// How many more elements than `count` the copy must hold. Without a `capacity` the block
+    /// tells: a smaller copy would overflow when the library adds to it.
     ///
     /// # Safety
     /// As for [`Buffer::count`].
     pub unsafe fn spare(&self, heap: &mut Heap, at: *const u8, count: usize) -> usize {
         let (allocation, size) = (&self.allocation, self.element().size);
         let least = count + usize::from(matches!(self.length, Length::Terminated));
-        let is_possible =
-            |room: &usize| *room >= least && room.checked_mul(size).is_some_and(|it| it < 1 << 47);
+        let is_possible = |capacity: &usize| {
+            *capacity >= least && capacity.checked_mul(size).is_some_and(|it| it < 1 << 47)
+        };
         // SAFETY: the pointer and its siblings lie in the same object.
         let (data, stated) =
             unsafe { (pointer_at(at.add(self.offset)).addr(), self.stated_capacity(at)) };
@@ -132,16 +133,17 @@ impl Buffer {
             && (allocation.fit(heap, block, count) == Fit::Exact
                 || (data + count * size..data + (count + 1) * size).all(is_zero));
         let counts = counts.chain(has_terminator.then_some(count + 1)).chain([least]);
-        let mut fits = |room: &usize| {
-            is_possible(room)
-                && (Fit::Exact..=Fit::Loose).contains(&allocation.fit(heap, block, *room))
+        let mut fits = |capacity: &usize| {
+            is_possible(capacity)
+                && (Fit::Exact..=Fit::Loose).contains(&allocation.fit(heap, block, *capacity))
         };
-        let room = match constructed {
-            Some(room) => Some(room).filter(|it| fits(it)),
+        let capacity = match constructed {
+            Some(capacity) => Some(capacity).filter(|it| fits(it)),
             None => counts.filter(|it| fits(it)).max(),
         };
-        let room = room.unwrap_or(if allocation.may_be_larger { most.max(least) } else { least });
-        room - count
+        let capacity =
+            capacity.unwrap_or(if allocation.may_be_larger { most.max(least) } else { least });
+        capacity - count
     }
 }
 
@@ -152,14 +154,14 @@ impl ScratchObject {
     /// # Safety
     /// If `construct` succeeds, it has made a `ty` at the address that it was given.
     pub unsafe fn new(ty: Type, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<Self> {
-        let room = Scratch::zeroed(ty)?;
-        construct(room.address())?;
-        Ok(ScratchObject(room, ty))
+        let memory = Scratch::zeroed(ty)?;
+        construct(memory.address())?;
+        Ok(ScratchObject(memory, ty))
     }
 
-    /// What the default constructor makes of zeroed room.
+    /// What the default constructor makes of zeroed memory.
     pub fn by_default(ty: Type) -> Result<ScratchObject> {
-        // SAFETY: the room is a fresh one for this type.
+        // SAFETY: the memory is new, and of this type's size.
         unsafe { ScratchObject::new(ty, |place| ty.default_construct(place)) }
     }
 

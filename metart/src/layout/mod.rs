@@ -19,7 +19,7 @@ mod kind;
 // Reads the fields that tell what a live union or buffer holds.
 #[allow(unsafe_code)]
 mod live;
-// Follows the pointers of live values, through memory that the heap vouches for.
+// Follows the pointers of live values, through memory that is known to be readable.
 #[allow(unsafe_code)]
 mod scan;
 mod standard;
@@ -35,7 +35,7 @@ use crate::Type;
 use crate::model::{BufferAllocator, Special, TypeKind};
 use crate::module::registry;
 use crate::sync::leak;
-use evidence::Traits;
+use evidence::PointeeTraits;
 use foldhash::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -64,7 +64,7 @@ pub struct Layout {
     rule: Rule,
     kind: OnceLock<LayoutKind>,
     pointees: [OnceLock<Pointee>; 3],
-    traits: OnceLock<Traits>,
+    traits: OnceLock<PointeeTraits>,
     reachable: OnceLock<Reachable>,
     flat: OnceLock<Flat>,
 }
@@ -232,7 +232,7 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
             cause: "it points to a member function".into(),
         }),
         TypeKind::MemberPointer { is_function: false } => {
-            LayoutKind::Bytes(Bytes::new(member_offsets(ty)))
+            LayoutKind::Bytes(Bytes { facts: member_offsets(ty), ..Bytes::default() })
         }
         TypeKind::Bytes => LayoutKind::Bytes(Bytes::default()),
         TypeKind::Incomplete => LayoutKind::refused(format!("the headers do not define `{ty}`")),

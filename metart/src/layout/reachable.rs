@@ -1,43 +1,45 @@
-//! What the types that a layout can reach say about the graphs that begin with it.
+//! Summarises the types that a graph can hold, from the type of its root.
 
 use super::{Layout, LayoutKind, Role};
+use crate::Type;
+use crate::model::Scalar;
+use fixedbitset::FixedBitSet;
 
 /// A set of layouts, as one bit for each.
 #[derive(Clone, Default)]
-pub struct LayoutSet(Vec<u64>);
+pub struct LayoutSet(FixedBitSet);
 
 impl LayoutSet {
     #[inline]
     pub fn contains(&self, layout: &Layout) -> bool {
-        self.0.get(layout.index / 64).is_some_and(|word| word >> (layout.index % 64) & 1 == 1)
+        self.0.contains(layout.index)
     }
 
     /// Returns whether the layout is new.
     pub fn insert(&mut self, layout: &Layout) -> bool {
-        let is_new = !self.contains(layout);
-        self.0.resize(self.0.len().max(layout.index / 64 + 1), 0);
-        self.0[layout.index / 64] |= 1 << (layout.index % 64);
-        is_new
+        self.0.grow(layout.index + 1);
+        !self.0.put(layout.index)
+    }
+
+    /// Adds a type and its bases, and returns whether any is new.
+    pub fn insert_with_bases(&mut self, layout: &Layout) -> bool {
+        let bases = layout.ty.subobjects().iter();
+        bases.fold(false, |is_new, base| self.insert(Layout::of(base.ty)) | is_new)
     }
 
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    pub fn add_all(&mut self, other: &LayoutSet) {
-        self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
-    }
-
     pub fn intersects(&self, other: &LayoutSet) -> bool {
-        self.0.iter().zip(&other.0).any(|(a, b)| a & b != 0)
+        !self.0.is_disjoint(&other.0)
     }
 }
 
-/// It follows pointers to their declared types, so a derived class may add to it.
+/// What a layout can reach. It follows pointers to their declared types, so a derived class may add to it.
 #[derive(Default)]
 pub struct Reachable {
-    /// Something in it points. Otherwise no identity needs tracking.
+    /// Some type has a pointer. Otherwise no identity needs tracking.
     pub has_pointers: bool,
     /// The types that lie by value inside other things, and their bases.
     pub embedded: LayoutSet,
@@ -45,7 +47,7 @@ pub struct Reachable {
     pub contained: LayoutSet,
     /// It has a vector of bytes, in which anything may have been constructed.
     pub has_byte_vector: bool,
-    /// The classes that its pointers may lead to one of.
+    /// The classes of which a pointer may lead to one object.
     pub pointed: LayoutSet,
 }
 
@@ -78,18 +80,10 @@ impl Layout {
             | LayoutKind::Text { character: element, .. }
             | LayoutKind::Codec { stand_in: element, .. }) => vec![element],
             LayoutKind::Bits(_) => {
-                vec![Layout::of(crate::Type::of_scalar(crate::model::Scalar::Bool))]
+                vec![Layout::of(Type::of_scalar(Scalar::Bool))]
             }
             _ => Vec::new(),
         }
-    }
-}
-
-impl LayoutSet {
-    /// Adds a type and its bases.
-    pub fn insert_with_bases(&mut self, layout: &Layout) -> bool {
-        let insert = |is_new, base: &crate::Subobject| self.insert(Layout::of(base.ty)) | is_new;
-        layout.ty.subobjects().iter().fold(false, insert)
     }
 }
 

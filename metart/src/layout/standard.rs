@@ -1,9 +1,9 @@
-//! The forms of the standard library's classes.
+//! The layouts of the standard library's classes.
 
 use super::class::is_empty;
 use super::*;
 use crate::Live;
-use crate::model::{CompositeFamily, Part};
+use crate::model::{CompositeFamily, Part, StandardLibrary, Walks};
 use crate::standard::{Adapter, UniquePtr};
 
 pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
@@ -12,25 +12,18 @@ pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
     match adapter {
         Adapter::Text(text) => LayoutKind::Text { text, character: Layout::of(text.character()) },
         Adapter::View(view) => {
-            let element = view.element();
-            let may_be_literal = element.ty.is_character();
-            LayoutKind::View {
-                view,
-                pointee: Pointee::borrowed(element.ty, outside("views"), may_be_literal),
-            }
+            let element = view.element().ty;
+            let pointee = Pointee::borrowed(element, outside("views"), element.is_character());
+            LayoutKind::View { view, pointee }
         }
-        Adapter::Container(container) => match container.check_buildable() {
-            Err(error) => LayoutKind::refused(error.message()),
-            Ok(()) => LayoutKind::Container(Collection {
-                container,
-                element: Layout::ruled(container.element(), rule),
-                functors: container
-                    .functors()
-                    .iter()
-                    .map(|it| (it.offset, Layout::of(it.ty.ty)))
-                    .collect(),
-            }),
-        },
+        Adapter::Container(container) => {
+            if let Err(error) = container.check_buildable() {
+                return LayoutKind::refused(error.message());
+            }
+            let element = Layout::ruled(container.element(), rule);
+            let functors = container.functors().iter().map(|it| (it.offset, Layout::of(it.ty.ty)));
+            LayoutKind::Container(Collection { container, element, functors: functors.collect() })
+        }
         Adapter::Bits(bits) => LayoutKind::Bits(bits),
         Adapter::Composite(family, parts) => composite(ty, family, parts, rule),
         Adapter::Choice(choice) => {
@@ -46,9 +39,7 @@ pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
         Adapter::Iterator(cursor) => {
             let element = cursor.element().ty;
             let pointee = match cursor.walks() {
-                crate::model::Walks::Array => {
-                    Pointee::borrowed(element, outside("points into"), false)
-                }
+                Walks::Array => Pointee::borrowed(element, outside("points into"), false),
                 _ => leak(Pointee::new(Layout::of(element), Role::Iterator(cursor))),
             };
             LayoutKind::Iterator { cursor, pointee }
@@ -60,7 +51,7 @@ pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
         Adapter::Lock => LayoutKind::Lock,
         Adapter::Bytes(padding) => {
             let library = ty.standard().map(|standard| standard.library);
-            let is_gnu = library == Some(crate::model::StandardLibrary::Gnu);
+            let is_gnu = library == Some(StandardLibrary::Gnu);
             let facts = vec![format!("{ty} of {}", if is_gnu { "libstdc++" } else { "libc++" })];
             LayoutKind::Bytes(Bytes { facts, padding: padding.to_vec(), storage: None })
         }
@@ -90,7 +81,7 @@ fn composite(ty: Type, family: CompositeFamily, parts: &[Part<Live>], rule: Rule
     };
     let members = parts.iter().enumerate().map(|(at, part)| {
         let name = names.get(at).map_or_else(|| at.to_string(), |&name| name.to_owned());
-        Member::part((ty, 0), &name, part.offset, Layout::ruled(part.ty.ty, rule))
+        Member::part(ty, &name, part.offset, Layout::ruled(part.ty.ty, rule))
     });
     let hooks = ty.standard().and_then(|it| it.after_load).map(|entry| (0, entry));
     let hooks = hooks.into_iter().collect();
@@ -122,8 +113,8 @@ fn unique_pointer(ty: Type, unique: UniquePtr, rule: Rule) -> LayoutKind {
         return pointer;
     };
     let members = vec![
-        Member::part((ty, 0), "", 0, Layout::made(ty, pointer)),
-        Member::part((ty, 0), "deleter", deleter.offset, Layout::of(deleter.ty.ty)),
+        Member::part(ty, "", 0, Layout::made(ty, pointer)),
+        Member::part(ty, "deleter", deleter.offset, Layout::of(deleter.ty.ty)),
     ];
     LayoutKind::Record(Record { members, ..Record::default() })
 }

@@ -8,7 +8,7 @@ impl Number {
     /// `at` points to `scalar.size()` readable bytes, aligned or not.
     #[inline]
     pub unsafe fn read(scalar: Scalar, at: *const u8) -> Number {
-        // SAFETY: passed on from the caller.
+        // SAFETY: that many bytes can be read, and no scalar has more than 16.
         Number::from_bits(scalar, unsafe { read_bits(at, scalar.size()) })
     }
 }
@@ -17,48 +17,35 @@ impl Number {
 /// `at` points to `len` readable bytes, at most 16.
 #[inline(always)]
 pub unsafe fn read_bits(at: *const u8, len: usize) -> u128 {
-    #[inline(never)]
-    unsafe fn any(at: *const u8, len: usize) -> u128 {
-        let mut bytes = [0; 16];
-        // SAFETY: passed on from the caller.
-        unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(at, len) };
-        u128::from_le_bytes(bytes)
-    }
-    // SAFETY: each branch reads `len` bytes. The common sizes spare a call to `memcpy`.
+    let mut bytes = [0; 16];
+    // SAFETY: each arm reads `len` bytes. The common sizes spare a call to `memcpy`.
     unsafe {
-        if len == 4 {
-            at.cast::<u32>().read_unaligned().into()
-        } else if len == 8 {
-            at.cast::<u64>().read_unaligned().into()
-        } else if len <= 1 {
-            if len == 0 { 0 } else { at.read().into() }
-        } else {
-            any(at, len)
+        match len {
+            4 => return at.cast::<u32>().read_unaligned().into(),
+            8 => return at.cast::<u64>().read_unaligned().into(),
+            1 => return at.read().into(),
+            _ => bytes.as_mut_ptr().copy_from_nonoverlapping(at, len),
         }
     }
+    u128::from_le_bytes(bytes)
 }
 
 /// # Safety
 /// `at` points to `len` writable bytes, at most 16.
 #[inline(always)]
 pub unsafe fn write_bits(at: *mut u8, len: usize, bits: u128) {
-    #[inline(never)]
-    unsafe fn any(at: *mut u8, len: usize, bits: u128) {
-        // SAFETY: passed on from the caller.
-        unsafe { at.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), len) }
-    }
     // SAFETY: each arm writes `len` bytes. The common sizes spare a call to `memcpy`.
     unsafe {
         match len {
             1 => at.write(bits as u8),
             4 => at.cast::<u32>().write_unaligned(bits as u32),
             8 => at.cast::<u64>().write_unaligned(bits as u64),
-            _ => any(at, len, bits),
+            _ => at.copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), len),
         }
     }
 }
 
-/// The place of a bit-field, counted from the byte that holds its lowest bit.
+/// The position of a bit-field, counted from the byte that holds its lowest bit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BitField {
     shift: u32,
@@ -82,7 +69,7 @@ impl BitField {
     /// # Safety
     /// `at` points to [`BitField::len`] readable bytes.
     pub unsafe fn read(self, at: *const u8, is_signed: bool) -> i128 {
-        // SAFETY: passed on from the caller.
+        // SAFETY: `len` bytes can be read, and a bit-field touches at most 16.
         let top = unsafe { read_bits(at, self.len()) } << (128 - self.shift - self.width);
         if is_signed {
             top as i128 >> (128 - self.width)
@@ -97,7 +84,7 @@ impl BitField {
     /// `at` points to [`BitField::len`] writable bytes.
     pub unsafe fn write(self, at: *mut u8, value: i128) {
         let mask = u128::MAX >> (128 - self.width) << self.shift;
-        // SAFETY: passed on from the caller.
+        // SAFETY: `len` bytes can be read and written, and a bit-field touches at most 16.
         unsafe {
             let bits = read_bits(at, self.len()) & !mask | (value as u128) << self.shift & mask;
             write_bits(at, self.len(), bits);

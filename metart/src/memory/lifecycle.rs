@@ -3,12 +3,10 @@
 //! Invariant: memory comes from where the library would get it, because the library may free it.
 
 use crate::error::error;
-use crate::model::{Allocator, Lifecycle, Operators, Part, Special, StandardKind};
+use crate::model::{Allocator, Operators, Part, Special, StandardKind};
+use crate::types::SpecialMember::{self, *};
 use crate::{Entry, Live, Result, Type};
 use std::ptr::{NonNull, null_mut};
-
-/// Picks one special member out of a type's lifecycle.
-type Member = fn(&'static Lifecycle<Live>) -> &'static Special<Live>;
 
 impl Type {
     /// The size less the padding at the end, which a derived class or a neighbour may be using.
@@ -67,9 +65,7 @@ impl Type {
                 }
                 // A virtual destructor would free it with the class's own operator.
                 (None, Allocator::Placement) if self.lifecycle().delete.is_some() => {
-                    return Err(
-                        self.cannot("allocated", "its `operator new` needs more than a size")
-                    );
+                    Err(self.cannot("allocated", "its `operator new` needs more than a size"))?
                 }
                 (None, _) => (self.heap()?.allocate)(size, self.align(), array).cast(),
             }
@@ -82,7 +78,7 @@ impl Type {
     /// `memory` came from [`Type::allocate`] or `new T`, and holds no live object.
     #[inline]
     pub unsafe fn deallocate(self, memory: *mut u8) {
-        // SAFETY: passed on from the caller.
+        // SAFETY: `allocate` and `new T` both ask for this size, and for no array.
         unsafe { self.deallocate_bytes(memory, self.size(), false) }
     }
 
@@ -115,33 +111,20 @@ impl Type {
     }
 
     /// Constructs each element at `place`, from that of `source` unless it is null.
-    #[inline]
-    unsafe fn construct(
-        self,
-        member: Member,
-        verb: &str,
-        place: *mut u8,
-        source: *mut u8,
-    ) -> Result<()> {
-        let (leaf, count) = self.flattened();
-        // SAFETY: the caller vouches for both objects, and each element lies inside them.
+    #[inline(always)]
+    unsafe fn construct(self, by: SpecialMember, place: *mut u8, source: *mut u8) -> Result<()> {
+        let ((leaf, count), size) = (self.flattened(), self.size());
+        // SAFETY: each offset is that of an element, and only constructed elements are destroyed.
         unsafe {
-            match member(leaf.lifecycle()) {
-                Special::Unavailable(reason) => return Err(self.cannot(verb, reason)),
-                Special::Trivial if source.is_null() => place.write_bytes(0, self.size()),
-                Special::Trivial => place.copy_from_nonoverlapping(source, self.size()),
-                Special::Entry(entry) => {
-                    for at in (0..count).map(|i| i * leaf.size()) {
-                        let made =
-                            entry.call(null_mut(), &[source.wrapping_add(at)], place.add(at));
-                        if made.is_err() {
-                            for done in (0..at).step_by(leaf.size()).rev() {
-                                let _ = leaf.destroy(place.add(done));
-                            }
-                            return made;
-                        }
-                    }
-                }
+            match self.special(by)? {
+                None if source.is_null() => place.write_bytes(0, size),
+                None => place.copy_from_nonoverlapping(source, size),
+                Some(entry) => (0..count).try_for_each(|nth| {
+                    let at = |base: *mut u8, nth| base.wrapping_add(nth * leaf.size());
+                    let undo =
+                        |_: &_| (0..nth).rev().for_each(|it| _ = leaf.destroy(at(place, it)));
+                    entry.call(null_mut(), &[at(source, nth)], at(place, nth)).inspect_err(undo)
+                })?,
             }
         }
         Ok(())
@@ -150,21 +133,18 @@ impl Type {
     /// Value-initialises an object at `place`.
     ///
     /// # Safety
-    /// `place` is aligned, unused room for this type.
+    /// `place` is aligned, unused memory for this type.
     #[inline]
     pub unsafe fn default_construct(self, place: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.construct(|it| &it.default_construct, "made without arguments", place, null_mut())
-        }
+        // SAFETY: `place` is unused memory, and a default constructor takes no source.
+        unsafe { self.construct(DefaultConstructor, place, null_mut()) }
     }
 
     /// # Safety
-    /// `place` is aligned, unused room for this type, and `source` is a live one.
+    /// `place` is aligned, unused memory for this type, and `source` is a live one.
     pub unsafe fn copy_construct(self, place: *mut u8, source: *const u8) -> Result<()> {
-        self.check_deep_copy()?;
-        // SAFETY: passed on from the caller.
-        unsafe { self.construct(|it| &it.copy_construct, "copied", place, source.cast_mut()) }
+        // SAFETY: `place` is unused memory, and a copy only reads its live source.
+        unsafe { self.construct(CopyConstructor, place, source.cast_mut()) }
     }
 
     /// Moves, or copies where C++ would.
@@ -172,26 +152,20 @@ impl Type {
     /// # Safety
     /// As for [`Type::copy_construct`], and `source` may be written.
     pub unsafe fn move_construct(self, place: *mut u8, source: *mut u8) -> Result<()> {
-        self.check_deep_copy()?;
-        // SAFETY: passed on from the caller.
-        unsafe { self.construct(|it| &it.move_construct, "moved", place, source) }
+        // SAFETY: `place` is unused memory, and the live source may be written.
+        unsafe { self.construct(MoveConstructor, place, source) }
     }
 
-    unsafe fn assign(self, member: Member, target: *mut u8, source: *mut u8) -> Result<()> {
-        self.check_deep_copy()?;
-        let (leaf, count) = self.flattened();
-        // SAFETY: the caller vouches for both objects, and each element lies inside them.
+    unsafe fn assign(self, by: SpecialMember, target: *mut u8, source: *mut u8) -> Result<()> {
+        let ((leaf, count), mut result) = (self.flattened(), 0usize);
+        // SAFETY: each offset is that of an element, and `operator=` returns at most a reference.
         unsafe {
-            match member(leaf.lifecycle()) {
-                Special::Unavailable(reason) => return Err(self.cannot("assigned", reason)),
-                Special::Trivial if count == 1 => target.copy_from(source, self.data_size()),
-                Special::Trivial => target.copy_from(source, self.size()),
-                Special::Entry(entry) => {
-                    for at in (0..count).map(|i| i * leaf.size()) {
-                        let mut ignored = 0usize;
-                        entry.call(target.add(at), &[source.add(at)], (&raw mut ignored).cast())?;
-                    }
-                }
+            match self.special(by)? {
+                None => target
+                    .copy_from(source, if count == 1 { self.data_size() } else { self.size() }),
+                Some(entry) => (0..count).map(|nth| nth * leaf.size()).try_for_each(|at| {
+                    entry.call(target.add(at), &[source.add(at)], (&raw mut result).cast())
+                })?,
             }
         }
         Ok(())
@@ -200,15 +174,15 @@ impl Type {
     /// # Safety
     /// Both are live objects of this type, and `target` may be written.
     pub unsafe fn copy_assign(self, target: *mut u8, source: *const u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.assign(|it| &it.copy_assign, target, source.cast_mut()) }
+        // SAFETY: both are live, and a copy only reads its source.
+        unsafe { self.assign(CopyAssignment, target, source.cast_mut()) }
     }
 
     /// # Safety
     /// Both are live objects of this type that may be written.
     pub unsafe fn move_assign(self, target: *mut u8, source: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.assign(|it| &it.move_assign, target, source) }
+        // SAFETY: both are live, and may be written.
+        unsafe { self.assign(MoveAssignment, target, source) }
     }
 
     /// Runs the destructor, and keeps the memory.
@@ -218,14 +192,11 @@ impl Type {
     #[inline]
     pub unsafe fn destroy(self, object: *mut u8) -> Result<()> {
         let (leaf, count) = self.flattened();
-        match &leaf.lifecycle().destroy {
-            Special::Trivial => Ok(()),
-            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
-            Special::Entry(entry) => (0..count).rev().try_for_each(|i| {
-                // SAFETY: the caller vouches for the object, and the element lies inside it.
-                unsafe { entry.call(object.add(i * leaf.size()), &[], null_mut()) }
-            }),
-        }
+        let Some(entry) = self.special(Destructor)? else { return Ok(()) };
+        // SAFETY: each element of the live object is destroyed once, the last one first.
+        (0..count).rev().try_for_each(|nth| unsafe {
+            entry.call(object.add(nth * leaf.size()), &[], null_mut())
+        })
     }
 
     /// How C++ code may make and delete one by itself, if the plain `operator new` serves this type:
@@ -252,7 +223,7 @@ impl Type {
     /// `object` is a live object of this type, made by `new`, that is not used again.
     #[inline]
     pub unsafe fn delete(self, object: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: `new` made the live object, so its memory goes back to this type's allocator.
         unsafe {
             if let Some(delete) = self.lifecycle().delete {
                 return delete.call(object, &[], null_mut());

@@ -28,7 +28,7 @@ impl Type {
     /// # Safety
     /// `object` is a live object of this type.
     pub(crate) unsafe fn holds(self, object: *mut u8, base: Type, part: *mut u8) -> bool {
-        // SAFETY: the caller vouches for `object`.
+        // SAFETY: `object` is live, and these are the subobjects of its own type.
         let is_it = |it: &Subobject| it.ty == base && unsafe { it.locate(object) } == Ok(part);
         self.subobjects().iter().any(is_it)
     }

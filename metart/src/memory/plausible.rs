@@ -1,10 +1,8 @@
 //! Tells whether an object could lie at an address, before anything relies on its vtable.
 
-use crate::heap::Heap;
+use crate::heap::{Heap, WORD};
 use crate::{Type, segment_of};
 use std::cell::Cell;
-
-const WORD: usize = size_of::<usize>();
 
 impl Heap {
     /// Whether a `ty` could lie at `address`.

@@ -11,19 +11,39 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-type Visitor<'a> = &'a mut dyn FnMut(&dl_phdr_info, &[Elf64_Phdr]);
+/// The program or a shared library. It stays mapped while this lasts, since the loader's lock is held.
+pub(super) struct MappedImage<'a> {
+    pub info: &'a dl_phdr_info,
+    /// The loader's name for it, which is empty for the program.
+    pub name: &'a CStr,
+    headers: &'a [Elf64_Phdr],
+}
 
+impl MappedImage<'_> {
+    /// Its program headers of one kind, each with its addresses in memory.
+    pub fn parts(&self, kind: u32) -> impl Iterator<Item = (Segment, &Elf64_Phdr)> {
+        self.headers.iter().filter(move |it| it.p_type == kind).map(|it| {
+            let start = self.info.dlpi_addr.wrapping_add(it.p_vaddr) as usize;
+            let end = start + it.p_memsz as usize;
+            (Segment { start, end, is_writable: it.p_flags & libc::PF_W != 0 }, it)
+        })
+    }
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(MappedImage) -> bool;
+
+/// Visits each image, for as long as `visit` returns true.
 pub(super) fn each_image(mut visit: Visitor) {
-    unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+    unsafe extern "C" fn next(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description, and `visit` is the one given below.
         unsafe {
-            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            (*visit.cast::<Visitor>())(&*info, headers);
+            let (info, name) = (&*info, CStr::from_ptr((*info).dlpi_name));
+            let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            c_int::from(!(*visit.cast::<Visitor>())(MappedImage { info, name, headers }))
         }
-        0
     }
     // SAFETY: `visit` outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+    unsafe { libc::dl_iterate_phdr(Some(next), (&raw mut visit).cast()) };
 }
 
 /// A mapped part of the program or of a shared library.
@@ -37,12 +57,9 @@ pub struct Segment {
 /// Every segment that is mapped now. It takes the loader's lock.
 pub fn segments() -> Vec<Segment> {
     let mut found = Vec::new();
-    each_image(&mut |image, headers| {
-        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
-            let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            let end = start + header.p_memsz as usize;
-            found.push(Segment { start, end, is_writable: header.p_flags & libc::PF_W != 0 });
-        }
+    each_image(&mut |image| {
+        found.extend(image.parts(libc::PT_LOAD).map(|it| it.0));
+        true
     });
     found
 }
@@ -54,22 +71,18 @@ pub fn segment_of(address: usize) -> Option<Segment> {
 
 /// A number that changes whenever [`segments`] does.
 pub fn segments_epoch() -> u64 {
-    unsafe extern "C" fn first(info: *mut dl_phdr_info, _: usize, epoch: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and `epoch` is the one given below.
-        unsafe { *epoch.cast::<u64>() = (*info).dlpi_adds + (*info).dlpi_subs };
-        1
-    }
-    let mut epoch = 0u64;
-    // SAFETY: `epoch` outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut epoch).cast()) };
+    let mut epoch = 0;
+    each_image(&mut |first| {
+        epoch = first.info.dlpi_adds + first.info.dlpi_subs;
+        false
+    });
     epoch
 }
 
 /// An image whose notes say that it holds modules. Another thread may yet close it.
-pub(super) struct Image {
-    /// Of its first note.
-    address: usize,
-    /// The loader's name for it, which is empty for the program.
+pub(super) struct ModuleImage {
+    /// Of its first note, which tells it from the other images in the process.
+    pub address: usize,
     name: CString,
     /// The [`abi::VERSION`] of each module.
     versions: Vec<u32>,
@@ -77,41 +90,25 @@ pub(super) struct Image {
     data: Vec<Range<usize>>,
 }
 
-/// An image that stays loaded.
-pub(super) struct Pinned(Image);
+type FoundModule = Result<(&'static Descriptor, Blob<'static>), BlobError>;
 
-impl Image {
-    /// Tells it from the other images in the process.
-    pub fn address(&self) -> usize {
-        self.address
-    }
-
-    /// Waits until it is relocated, and keeps it loaded for good, whoever opened it. `None` if it
-    /// has gone already.
-    pub fn pin(self) -> Option<Pinned> {
-        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
-        // SAFETY: with `RTLD_NOLOAD` no code runs.
-        let stays =
-            self.name.is_empty() || !unsafe { libc::dlopen(self.name.as_ptr(), flags) }.is_null();
-        stays.then_some(Pinned(self))
-    }
-}
-
-impl Pinned {
-    pub fn address(&self) -> usize {
-        self.0.address
-    }
-
+impl ModuleImage {
     pub fn path(&self) -> PathBuf {
-        match self.0.name.is_empty() {
+        match self.name.is_empty() {
             true => std::env::current_exe().unwrap_or_default(),
-            false => OsStr::from_bytes(self.0.name.to_bytes()).into(),
+            false => OsStr::from_bytes(self.name.to_bytes()).into(),
         }
     }
 
-    /// Each of its modules, or why that cannot be used.
-    pub fn modules(&self) -> Vec<Result<(&'static Descriptor, Blob<'static>), BlobError>> {
-        let mut descriptors = self.0.data.iter().cloned().flat_map(descriptors_in);
+    /// Waits until it is relocated, and keeps it loaded for good, whoever opened it. Then gives each
+    /// of its modules, or why that cannot be used. `None` if the image has gone already.
+    pub fn pin_modules(&self) -> Option<Vec<FoundModule>> {
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+        // SAFETY: with `RTLD_NOLOAD` no code runs.
+        if !self.name.is_empty() && unsafe { libc::dlopen(self.name.as_ptr(), flags) }.is_null() {
+            return None;
+        }
+        let mut descriptors = self.data.iter().cloned().flat_map(descriptors_in);
         let module = |&version: &u32| {
             if version != abi::VERSION {
                 return Err(BlobError::Version(version));
@@ -122,7 +119,7 @@ impl Pinned {
             let blob = unsafe { std::slice::from_raw_parts(descriptor.blob, descriptor.blob_len) };
             Ok((descriptor, Blob::open(blob)?))
         };
-        self.0.versions.iter().map(module).collect()
+        Some(self.versions.iter().map(module).collect())
     }
 }
 
@@ -144,19 +141,19 @@ fn descriptors_in(data: Range<usize>) -> impl Iterator<Item = &'static Descripto
 }
 
 /// Every image that has a module's note.
-pub(super) fn find_images() -> Vec<Image> {
+pub(super) fn module_images() -> Vec<ModuleImage> {
     let mut found = Vec::new();
-    each_image(&mut |image, headers| {
-        let extent = |header: &Elf64_Phdr| {
-            let start = image.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            start..start + header.p_filesz as usize
-        };
-        let loaded = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+    each_image(&mut |image| {
+        let from_file =
+            |(it, header): (Segment, &Elf64_Phdr)| it.start..it.start + header.p_filesz as usize;
         let (mut address, mut versions) = (None, Vec::new());
-        for header in headers.iter().filter(|header| header.p_type == libc::PT_NOTE) {
-            let Range { start, end } = extent(header);
+        for Range { start, end } in image.parts(libc::PT_NOTE).map(from_file) {
             // A tool that removes a note may leave its header behind.
-            if !loaded.clone().map(extent).any(|it| it.start <= start && end <= it.end) {
+            if !image
+                .parts(libc::PT_LOAD)
+                .map(from_file)
+                .any(|it| it.start <= start && end <= it.end)
+            {
                 continue;
             }
             let first = std::ptr::with_exposed_provenance(start);
@@ -171,12 +168,12 @@ pub(super) fn find_images() -> Vec<Image> {
                 versions.push(note.n_type(NativeEndian).0.max(2));
             }
         }
-        found.extend(address.map(|address| {
-            let data = loaded.filter(|it| it.p_flags & libc::PF_W != 0).map(extent).collect();
-            // SAFETY: the loader's name is a C string.
-            let name = unsafe { CStr::from_ptr(image.dlpi_name) }.to_owned();
-            Image { address, name, versions, data }
-        }));
+        if let Some(address) = address {
+            let data =
+                image.parts(libc::PT_LOAD).filter(|it| it.0.is_writable).map(from_file).collect();
+            found.push(ModuleImage { address, name: image.name.to_owned(), versions, data });
+        }
+        true
     });
     found
 }

@@ -1,76 +1,70 @@
-//! The modules and the shared libraries that they need: their variables, and the slots through which
-//! they call other libraries.
+//! The modules and the shared libraries that they need: their variables, and the GOT slots through
+//! which they call other libraries.
 
-use super::images::each_image;
-use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
-use object::elf;
+use super::images::{MappedImage, each_image};
+use libc::Elf64_Sym;
+use object::elf::{self, DynamicTag};
 use std::ffi::{CStr, CString};
 use std::ops::Range;
-use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
+use std::ptr::{from_ref, with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const NEEDED: usize = 1;
-const PLT_SIZE: usize = 2;
-const STRINGS: usize = 5;
-const SYMBOLS: usize = 6;
-const RELOCATIONS: usize = 7;
-const RELOCATIONS_SIZE: usize = 8;
-const SONAME: usize = 14;
-const PLT: usize = 23;
-
 /// A module or a library, which is never unloaded.
-pub struct Image {
+pub struct Library {
     path: CString,
     base: usize,
     extent: Range<usize>,
-    /// What the loader makes read-only once it has filled it.
-    sealed: Range<usize>,
+    /// What the loader makes read-only once it has relocated it.
+    relro: Range<usize>,
     dynamic: Vec<[usize; 2]>,
+    /// Its own name, and those of the libraries that it needs.
+    sonames: Vec<CString>,
+    needed: Vec<CString>,
     /// Its variables, with the thread-local ones of the calling thread.
     pub variables: Vec<Range<usize>>,
 }
 
-impl Image {
-    fn new(image: &dl_phdr_info, headers: &[Elf64_Phdr]) -> Image {
-        let base = image.dlpi_addr as usize;
-        let of_kind = |kind| headers.iter().filter(move |it| it.p_type == kind);
-        let range = |it: &Elf64_Phdr| {
-            let start = base.wrapping_add(it.p_vaddr as usize);
-            start..start + it.p_memsz as usize
+impl Library {
+    fn new(image: MappedImage) -> Library {
+        let ranges = |kind| image.parts(kind).map(|(it, _)| it.start..it.end);
+        let relro = ranges(libc::PT_GNU_RELRO).next().unwrap_or(0..0);
+        let writable = image.parts(libc::PT_LOAD).filter(|it| it.0.is_writable).map(|(it, _)| {
+            let has_relro = (it.start..it.end).contains(&relro.start);
+            (if has_relro { relro.end.min(it.end) } else { it.start })..it.end
+        });
+        let tls = image.info.dlpi_tls_data.expose_provenance();
+        let tls = ranges(libc::PT_TLS).filter(|_| tls != 0).map(|it| tls..tls + it.len());
+        let entries = ranges(libc::PT_DYNAMIC).flat_map(|it| it.step_by(16));
+        // SAFETY: the dynamic section is mapped, and is a list of such pairs.
+        let entries = entries.map(|at| unsafe { with_exposed_provenance::<[usize; 2]>(at).read() });
+        let library = Library {
+            path: image.name.to_owned(),
+            base: image.info.dlpi_addr as usize,
+            extent: ranges(libc::PT_LOAD).reduce(|all, it| all.start..it.end).unwrap_or(0..0),
+            dynamic: entries.take_while(|it| it[0] != 0).collect(),
+            sonames: Vec::new(),
+            needed: Vec::new(),
+            variables: writable.chain(tls).collect(),
+            relro,
         };
-        let sealed = of_kind(libc::PT_GNU_RELRO).map(range).next().unwrap_or(0..0);
-        let writable = of_kind(libc::PT_LOAD).filter(|it| it.p_flags & libc::PF_W != 0).map(range);
-        let unsealed = |it: Range<usize>| match it.contains(&sealed.start) {
-            true => sealed.end.min(it.end)..it.end,
-            false => it,
-        };
-        let local = Some(image.dlpi_tls_data.expose_provenance()).filter(|&it| it != 0);
-        let local = local.zip(of_kind(libc::PT_TLS).next());
-        let local = local.map(|(start, it)| start..start + it.p_memsz as usize);
-        let entries = of_kind(libc::PT_DYNAMIC).flat_map(|it| range(it).step_by(16));
-        // SAFETY: the image is mapped while the loader's lock is held, and its name is a C string.
-        unsafe {
-            let entries = entries.map(|at| with_exposed_provenance::<[usize; 2]>(at).read());
-            Image {
-                path: CStr::from_ptr(image.dlpi_name).to_owned(),
-                base,
-                extent: of_kind(libc::PT_LOAD)
-                    .map(range)
-                    .reduce(|all, it| all.start..it.end)
-                    .unwrap_or(0..0),
-                dynamic: entries.take_while(|it| it[0] != 0).collect(),
-                variables: writable.map(unsealed).chain(local).collect(),
-                sealed,
-            }
-        }
+        // SAFETY: the image is mapped, and each offset is from its own dynamic section.
+        let names =
+            |tag| library.values(tag).map(|at| unsafe { library.string(at) }.to_owned()).collect();
+        Library { sonames: names(elf::DT_SONAME), needed: names(elf::DT_NEEDED), ..library }
     }
 
-    fn values(&self, tag: usize) -> impl Iterator<Item = usize> {
-        self.dynamic.iter().filter(move |it| it[0] == tag).map(|it| it[1])
+    /// Whether a `DT_NEEDED` entry names it.
+    fn is_named(&self, name: &CString) -> bool {
+        let folder = self.path.to_bytes().strip_suffix(name.to_bytes());
+        self.sonames.contains(name) || folder.is_some_and(|it| it.is_empty() || it.ends_with(b"/"))
+    }
+
+    fn values(&self, tag: DynamicTag) -> impl Iterator<Item = usize> {
+        self.dynamic.iter().filter(move |it| it[0] == tag.0 as usize).map(|it| it[1])
     }
 
     /// The loader has relocated the addresses in most images' tables, but not in all.
-    fn table(&self, tag: usize) -> Option<usize> {
+    fn table(&self, tag: DynamicTag) -> Option<usize> {
         let at = self.values(tag).next()?;
         Some(if self.extent.contains(&at) { at } else { self.base.wrapping_add(at) })
     }
@@ -78,8 +72,8 @@ impl Image {
     /// # Safety
     /// The image is mapped, and its own tables gave `offset`.
     unsafe fn string(&self, offset: usize) -> &CStr {
-        // SAFETY: passed on from the caller.
-        self.table(STRINGS)
+        // SAFETY: an offset from its own tables is that of a C string in its string table.
+        self.table(elf::DT_STRTAB)
             .map_or(c"", |it| unsafe { CStr::from_ptr(with_exposed_provenance(it + offset)) })
     }
 
@@ -96,20 +90,22 @@ impl Image {
         }
     }
 
-    /// Has its calls of each function in `names` go to what `replace` gives for the name's index and
-    /// the present function.
+    /// Redirects its calls of each function in `names`. `replace` gets the name's index and the
+    /// current function, and returns the new one.
     ///
     /// # Safety
-    /// Each replacement does all that the present function does.
+    /// Each replacement does all that the current function does.
     pub unsafe fn redirect(&self, names: &[&CStr], replace: &mut dyn FnMut(usize, usize) -> usize) {
         let kinds = match cfg!(target_arch = "aarch64") {
             true => [elf::R_AARCH64_JUMP_SLOT, elf::R_AARCH64_GLOB_DAT],
             false => [elf::R_X86_64_JUMP_SLOT, elf::R_X86_64_GLOB_DAT],
         };
-        let Some(symbols) = self.table(SYMBOLS) else { return };
-        let tables = [(PLT, PLT_SIZE), (RELOCATIONS, RELOCATIONS_SIZE)].into_iter();
-        let tables = tables.filter_map(|(at, size)| self.table(at).zip(self.values(size).next()));
-        for at in tables.flat_map(|(start, size)| (start..start + size).step_by(24)) {
+        let Some(symbols) = self.table(elf::DT_SYMTAB) else { return };
+        let tables = [(elf::DT_JMPREL, elf::DT_PLTRELSZ), (elf::DT_RELA, elf::DT_RELASZ)];
+        let tables = tables.map(|(at, size)| self.table(at).zip(self.values(size).next()));
+        for at in
+            tables.into_iter().flatten().flat_map(|(start, size)| (start..start + size).step_by(24))
+        {
             // SAFETY: the loader has used these very tables, and filled the slot.
             unsafe {
                 let [offset, info] = with_exposed_provenance::<[usize; 2]>(at).read();
@@ -121,12 +117,12 @@ impl Image {
                 let Some(index) = names.iter().position(|it| *it == name) else { continue };
                 let slot = self.base.wrapping_add(offset);
                 // Until its first call, a slot leads back into its own image.
-                let present = match with_exposed_provenance::<usize>(slot).read() {
+                let current = match with_exposed_provenance::<usize>(slot).read() {
                     lazy if self.extent.contains(&lazy) => self.resolve(name),
                     bound => bound,
                 };
-                if present != 0 {
-                    self.fill(slot, replace(index, present));
+                if current != 0 {
+                    self.fill(slot, replace(index, current));
                 }
             }
         }
@@ -139,12 +135,12 @@ impl Image {
         unsafe {
             let size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let page = slot - slot % size;
-            let is_sealed = self.sealed.contains(&slot) && page + size <= self.sealed.end;
+            let is_read_only = self.relro.contains(&slot) && page + size <= self.relro.end;
             let protect = |how| libc::mprotect(with_exposed_provenance_mut(page), size, how) == 0;
-            if !is_sealed || protect(libc::PROT_READ | libc::PROT_WRITE) {
+            if !is_read_only || protect(libc::PROT_READ | libc::PROT_WRITE) {
                 AtomicUsize::from_ptr(with_exposed_provenance_mut(slot))
                     .store(function, Ordering::Release);
-                _ = is_sealed && protect(libc::PROT_READ);
+                _ = is_read_only && protect(libc::PROT_READ);
             }
         }
     }
@@ -152,43 +148,29 @@ impl Image {
 
 /// The modules and all that they need, but for the C library, the allocator and the runtime itself;
 /// and the extent of every image in the process, sorted. It takes the loader's lock.
-pub fn libraries() -> (Vec<Image>, Vec<Range<usize>>) {
-    let mut images = Vec::new();
-    each_image(&mut |image, headers| {
-        let image = Image::new(image, headers);
-        let names = |tag| -> Vec<CString> {
-            // SAFETY: the image is mapped while the loader's lock is held.
-            image.values(tag).map(|at| unsafe { image.string(at) }.to_owned()).collect()
-        };
-        images.push((names(SONAME), names(NEEDED), image));
+pub fn libraries() -> (Vec<Library>, Vec<Range<usize>>) {
+    let mut others = Vec::new();
+    each_image(&mut |image| {
+        others.push(Library::new(image));
+        true
     });
-    let mut extents: Vec<_> = images.iter().map(|it| it.2.extent.clone()).collect();
+    let mut extents: Vec<_> = others.iter().map(|it| it.extent.clone()).collect();
     extents.sort_by_key(|it| it.start);
 
-    let modules = crate::modules();
-    let is_module = |it: &Image| {
-        modules
-            .iter()
-            .any(|module| it.extent.contains(&std::ptr::from_ref(module.descriptor()).addr()))
-    };
-    let mut found: Vec<_> = images.extract_if(.., |it| is_module(&it.2)).collect();
+    let descriptors = crate::modules().into_iter().map(|it| from_ref(it.descriptor()).addr());
+    let is_module = |it: &mut Library| descriptors.clone().any(|at| it.extent.contains(&at));
+    let mut found: Vec<_> = others.extract_if(.., is_module).collect();
     let mut next = 0;
-    while let Some(needs) = found.get_mut(next).map(|it| std::mem::take(&mut it.1)) {
-        let is_named = |path: &CStr, name: &CString| {
-            let folder = path.to_bytes().strip_suffix(name.to_bytes());
-            folder.is_some_and(|it| it.is_empty() || it.ends_with(b"/"))
-        };
-        found.extend(images.extract_if(.., |(own, _, image)| {
-            needs.iter().any(|name| own.contains(name) || is_named(&image.path, name))
-        }));
+    while let Some(needed) = found.get(next).map(|it| it.needed.clone()) {
+        found.extend(others.extract_if(.., |it| needed.iter().any(|name| it.is_named(name))));
         next += 1;
     }
     // SAFETY: it only reads the process's auxiliary vector.
     let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
     let system =
         [libc::malloc_usable_size as *const (), libc::gnu_get_libc_version as _, libraries as _];
-    let is_system = |it: &Image| {
+    let is_system = |it: &Library| {
         it.base == loader || system.iter().any(|function| it.extent.contains(&function.addr()))
     };
-    (found.into_iter().map(|it| it.2).filter(|it| !is_system(it)).collect(), extents)
+    (found.into_iter().filter(|it| !is_system(it)).collect(), extents)
 }

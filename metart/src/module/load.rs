@@ -54,7 +54,7 @@ impl Module {
 /// # Safety
 /// The file's static constructors run, and its meta objects are believed.
 pub unsafe fn load(path: impl AsRef<Path>) -> Result<Module> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: a requirement changes nothing about what runs.
     unsafe { load_matching(path, Requirement::default()) }
 }
 
@@ -63,7 +63,7 @@ pub unsafe fn load(path: impl AsRef<Path>) -> Result<Module> {
 /// # Safety
 /// As for [`load`].
 pub unsafe fn load_matching(path: impl AsRef<Path>, requirement: Requirement) -> Result<Module> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: this permit serves only to load the file, which is sound to run.
     unsafe { Permit::new() }.load_matching(path.as_ref(), requirement)
 }
 
@@ -89,7 +89,7 @@ fn open(_: Permit, path: &Path, requirement: Requirement) -> Result<Module> {
     registry::scan();
     blobs.iter().try_for_each(|blob| registry::check_agreement(&blob.directory))?;
 
-    // SAFETY: the permit vouches for the file.
+    // SAFETY: the permit allows the file's static constructors to run.
     let library = unsafe { Library::open(Some(&path), RTLD_LAZY | RTLD_LOCAL) };
     let library = library.map_err(|cause| {
         let detail =
@@ -136,7 +136,7 @@ pub(super) fn load_describing(name: &str) -> Result<Option<Module>> {
         for path in files {
             let Ok(file) = ModuleFile::open(&path) else { continue };
             if file.blobs().is_ok_and(|blobs| blobs.iter().any(|blob| declares(&blob.directory))) {
-                // SAFETY: by putting the folder on `METART_PATH`, the user has vouched for it.
+                // SAFETY: by putting the folder on `METART_PATH`, the user has said that its modules are sound.
                 return unsafe { load(&path) }.map(Some);
             }
         }

@@ -11,7 +11,7 @@ mod images;
 // Trusted with the dynamic tables of the libraries in memory, and with their slots for functions.
 #[allow(unsafe_code)]
 pub(crate) mod libraries;
-// Trusted to run the static constructors only of a file that the user has vouched for.
+// Trusted to run the static constructors only of a file that the user has asked for.
 #[allow(unsafe_code)]
 mod load;
 pub(crate) mod registry;

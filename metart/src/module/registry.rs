@@ -2,7 +2,7 @@
 //!
 //! Invariant: no library code and no call into the dynamic loader runs under the table's lock.
 
-use super::images::{self, Image};
+use super::images;
 use super::load;
 use crate::error::error;
 use crate::model::Scalar;
@@ -21,7 +21,7 @@ struct Registry {
     modules: Vec<Module>,
     /// The addresses of the images whose modules have been registered or refused.
     seen: HashSet<usize>,
-    /// Why modules that the program brought in itself were turned away.
+    /// Why modules that the program brought in itself were refused.
     refusals: Vec<Error>,
     /// Types on whose layout those modules disagree with a registered one.
     disputed: HashMap<&'static str, Error>,
@@ -130,22 +130,18 @@ impl Registry {
 
 /// Registers the modules that have appeared in the process since the last scan.
 pub(super) fn scan() {
-    let mut fresh = images::find_images();
-    fresh.retain(|image| !read(&REGISTRY).seen.contains(&image.address()));
-    for image in fresh.into_iter().filter_map(Image::pin) {
-        let (modules, path) = (image.modules(), image.path());
-        let mut registry = write(&REGISTRY);
-        if !registry.seen.insert(image.address()) {
+    for image in images::module_images() {
+        let is_seen = read(&REGISTRY).seen.contains(&image.address);
+        let Some(modules) = (!is_seen).then(|| image.pin_modules()).flatten() else { continue };
+        let (path, mut registry) = (image.path(), write(&REGISTRY));
+        if !registry.seen.insert(image.address) {
             continue;
         }
+        let refusal = |cause| error!(Module, "a module in {} is refused: {cause}", path.display());
         for module in modules {
             match module {
                 Ok((descriptor, blob)) => registry.admit(descriptor, blob, path.clone()),
-                Err(cause) => registry.refusals.push(error!(
-                    Module,
-                    "a module in {} is refused: {cause}",
-                    path.display()
-                )),
+                Err(cause) => registry.refusals.push(refusal(cause)),
             }
         }
     }
@@ -217,7 +213,7 @@ pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
         None => Ok(ty).inspect(|&ty| recent_slot(ty.name()).store(Some(ty))),
     };
     let exact = find(|it| it.ty(name).filter(is_complete).map(|ty| checked(it, ty)));
-    let respelt = || {
+    let respelled = || {
         let registry = read(&REGISTRY);
         let mut names = registry.types.keys().chain(registry.names.keys());
         let ty =
@@ -226,7 +222,7 @@ pub(crate) fn known_type(name: &str) -> Result<Option<Type>> {
     };
     let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_:".contains(&it);
     let has_one_spelling = !name.starts_with(':') && name.bytes().all(is_plain);
-    if has_one_spelling { exact } else { exact.or_else(respelt) }.transpose()
+    if has_one_spelling { exact } else { exact.or_else(respelled) }.transpose()
 }
 
 /// Tries `look`, and again after loading a module from `METART_PATH` that declares `name`.

@@ -35,12 +35,8 @@ impl Table {
     fn add_variable(&mut self, scope: &str, variable: &Variable<Live>) {
         if let Some(entry) = variable.address.as_ref().ok().filter(|it| it.raw().thunk.is_none()) {
             let (name, address) = (format!("{scope}{}", variable.name), entry.address().addr());
-            self.statics.push(Static {
-                name,
-                ty: Some(variable.ty.ty),
-                address,
-                is_const: variable.ty.is_const,
-            });
+            let (ty, is_const) = (Some(variable.ty.ty), variable.ty.is_const);
+            self.statics.push(Static { name, ty, address, is_const });
         }
     }
 
@@ -49,12 +45,8 @@ impl Table {
         if let Some(call) = direct.filter(|_| !function.needs_object()) {
             let params: Vec<_> = function.params.iter().map(|param| param.ty.name()).collect();
             let name = format!("{scope}{}({})", function.name, params.join(", "));
-            self.statics.push(Static {
-                name,
-                ty: None,
-                address: call.entry.address().addr(),
-                is_const: true,
-            });
+            let address = call.entry.address().addr();
+            self.statics.push(Static { name, ty: None, address, is_const: true });
         }
     }
 

@@ -27,7 +27,7 @@ impl Trust {
         if is_single { Trust::Single } else { Trust::Unknown }
     }
 
-    /// For what a caller holds: a pointer to an object or to text is taken at its word.
+    /// For what a caller holds: a pointer to an object or to text is taken to lead to one.
     pub fn of_result(shape: Shape) -> Trust {
         let target = shape.pointed().map_or(shape.ty, |it| it.ty);
         Trust::single_if(target.is_class() || container::is_text(shape))

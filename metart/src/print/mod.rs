@@ -230,15 +230,15 @@ impl Printer {
     }
 
     fn braces(&self, head: String, items: &[String], depth: usize) -> String {
-        let room = self.style.width.saturating_sub(2 * depth);
+        let width = self.style.width.saturating_sub(2 * depth);
         let line = format!("{head}{{{}}}", items.join(", "));
-        if line.len() <= room && !line.contains('\n') {
+        if line.len() <= width && !line.contains('\n') {
             return line;
         }
         // Short elements share their lines.
         let widest = items.iter().map(String::len).max().unwrap_or(0);
         let per_line =
-            if head.is_empty() && widest < 24 { (room / (widest + 2)).max(1) } else { 1 };
+            if head.is_empty() && widest < 24 { (width / (widest + 2)).max(1) } else { 1 };
         let lines: Vec<_> =
             items.chunks(per_line).map(|it| it.join(", ").replace('\n', "\n  ")).collect();
         format!("{head}{{\n  {}\n}}", lines.join(",\n  "))

@@ -11,7 +11,7 @@ use crate::model::{DebugIterator, IteratorLayout, Qualified, StandardLibrary, Wa
 use crate::{Live, Result, Type};
 use std::ptr::null_mut;
 
-/// An iterator. Zeroed room is one that points nowhere.
+/// An iterator. Zeroed memory is one that points nowhere.
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor {
     pub(super) ty: Type,

@@ -34,7 +34,7 @@ pub use bits::{Bits, RawBits};
 pub use choice::Choice;
 pub use container::{BuildOptions, Builder, Container, Elements, RawContainer, Vector};
 pub use iterator::Cursor;
-pub use owned::{Owned, Ownership};
+pub use owned::{BlockContent, Owned};
 pub use shared::{ControlBlock, ControlBlockType, SharedPtr};
 pub use text::Text;
 pub use unique::UniquePtr;
@@ -75,7 +75,7 @@ pub enum Adapter {
     Unsupported(&'static str),
 }
 
-/// `function`, `any`, `exception_ptr` or `thread`. Zeroed room is an empty one.
+/// `function`, `any`, `exception_ptr` or `thread`. Zeroed memory is an empty one.
 #[derive(Clone, Copy, Debug)]
 pub struct Erased {
     flag: usize,

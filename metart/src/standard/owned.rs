@@ -1,7 +1,7 @@
 //! Learns what a control block owns, from the block's own class.
 
 use super::raw::pointer;
-use super::shared::{Payload, header_size};
+use super::shared::header_size;
 use super::{ControlBlock, SharedPtr};
 use crate::error::error;
 use crate::itanium::{TypeInfo, demangle_type, dynamic_type};
@@ -15,8 +15,8 @@ use std::sync::RwLock;
 /// The vtable pointers of the modules' own classes of block.
 static OWN_CLASSES: RwLock<Vec<usize>> = RwLock::new(Vec::new());
 
-/// How far past a block's counts `allocate_shared` may put its object, to make room for an allocator.
-const ALLOCATOR_ROOM: usize = 4 * WORD;
+/// How far past a block's counts `allocate_shared` may put its object, after its allocator.
+const MOST_ALLOCATOR_SIZE: usize = 4 * WORD;
 
 pub(super) fn note_own_class(make_block: &Entry) {
     let mut block = [0usize; 4];
@@ -40,41 +40,35 @@ pub struct Owned {
     pub is_array: bool,
 }
 
+/// How the blocks of one class hold their object. It is slow to find, so keep it by
+/// [`ControlBlock::vtable`].
 #[derive(Clone, Copy, Debug)]
-enum Form {
+pub enum BlockContent {
+    /// The block was made here, and its [`super::ControlBlockType`] tells.
     Own,
+    /// The object lies in the block.
     InPlace { ty: Type, offset: usize },
-    Pointer(Type),
-    Array(Type),
+    /// The counts are followed by a pointer to the object.
+    Pointer { ty: Type, is_array: bool },
 }
 
-/// How the blocks of one class hold their object. Finding it is slow: keep it by [`ControlBlock::vtable`].
-#[derive(Clone, Copy, Debug)]
-pub struct Ownership(Form);
-
-impl Ownership {
+impl BlockContent {
     /// `block` has an owner, and is of the class that this was found for.
     #[inline]
     pub unsafe fn owned(self, block: ControlBlock) -> Owned {
         let (base, header) = (block.address(), header_size(block.library));
-        let one = |ty, address, is_in_place| Owned { ty, address, is_in_place, is_array: false };
         // SAFETY: the block's class says where its members are.
         unsafe {
-            match self.0 {
-                Form::InPlace { ty, offset } => one(ty, base.add(offset), true),
-                Form::Pointer(ty) => one(ty, pointer(base, header), false),
-                Form::Array(ty) => {
-                    Owned { is_array: true, ..one(ty, pointer(base, header), false) }
+            let (ty, offset, is_in_place, is_array) = match self {
+                BlockContent::InPlace { ty, offset } => (ty, offset, true, false),
+                BlockContent::Pointer { ty, is_array } => (ty, header, false, is_array),
+                BlockContent::Own => {
+                    let own = block.block_type();
+                    (own.ty, own.offset, !own.is_adopted, false)
                 }
-                Form::Own => {
-                    let (block_type, payload) = (block.block_type(), block.payload());
-                    match block_type.payload {
-                        Payload::Object => one(block_type.ty, payload, true),
-                        Payload::Adopted => one(block_type.ty, pointer(payload, 0), false),
-                        Payload::Nothing => one(block_type.ty, null_mut(), false),
-                    }
-                }
-            }
+            };
+            let address = if is_in_place { base.add(offset) } else { pointer(base, offset) };
+            Owned { ty, address, is_in_place, is_array }
         }
     }
 }
@@ -82,37 +76,38 @@ impl Ownership {
 impl SharedPtr {
     /// For a pointer whose block has an owner. It fails on a deleter that is not the default, and on a
     /// class that no module describes.
-    pub unsafe fn ownership(&self, object: *const u8) -> Result<Ownership> {
-        // SAFETY: a pointer keeps its block alive, and a block is polymorphic.
-        let (block, vtable, info) = unsafe {
+    pub unsafe fn ownership(&self, object: *const u8) -> Result<BlockContent> {
+        // SAFETY: a live pointer keeps its block alive, and a block is polymorphic.
+        let (stored, block, vtable, info) = unsafe {
             let block =
                 self.block(object).ok_or_else(|| error!(Null, "the pointer owns nothing"))?;
-            (block, block.vtable(), TypeInfo::of_object(block.address()))
+            (self.pointer(object), block, block.vtable(), TypeInfo::of_object(block.address()))
         };
         if read(&OWN_CLASSES).contains(&vtable) {
-            return Ok(Ownership(Form::Own));
+            return Ok(BlockContent::Own);
         }
-        let name = info.map(TypeInfo::readable_name).ok_or_else(|| {
-            error!(
-                Unavailable,
-                "it was made by code compiled with -fno-rtti, so what it owns is unknown"
-            )
-        })?;
+        let no_rtti = "it was made by code compiled with -fno-rtti, so what it owns is unknown";
+        let name = info.ok_or_else(|| error!(Unavailable, "{no_rtti}"))?.readable_name();
+        let made_with =
+            |allocator| error!(Unavailable, "it was made with the allocator `{allocator}`");
         let (template, arguments) = split_template(&name);
-        let form = match (crate::model::unqualified(template), &arguments[..]) {
+        let (pointer, is_array) = match (crate::model::unqualified(template), &arguments[..]) {
             ("_Sp_counted_ptr_inplace" | "__shared_ptr_emplace", [owned, allocator, ..]) => {
                 let ty = self.described(owned)?;
-                let plain = header_size(block.library).next_multiple_of(ty.align());
-                let offset = match split_template(allocator).0 {
-                    "std::allocator" => Some(plain),
-                    // SAFETY: passed on from the caller.
-                    _ => unsafe { self.offset_in_block(object, block, ty, plain) },
-                };
-                let unknown =
-                    || error!(Unavailable, "it was made with the allocator `{allocator}`");
-                Form::InPlace { ty, offset: offset.ok_or_else(unknown)? }
+                let mut offset = header_size(block.library).next_multiple_of(ty.align());
+                // The size of a custom allocator is unknown, but the stored pointer shows where it ends.
+                if split_template(allocator).0 != "std::allocator" {
+                    let within = |at: *mut u8| at.addr().wrapping_sub(block.address().addr());
+                    let is_inside = within(stored) < offset + MOST_ALLOCATOR_SIZE + ty.size();
+                    // SAFETY: the block has an owner, so a pointer into it leads to a live object.
+                    let whole = is_inside.then(|| unsafe { dynamic_type(self.target.ty, stored) });
+                    let whole =
+                        whole.filter(|it| it.ty == ty).ok_or_else(|| made_with(allocator))?;
+                    offset = within(whole.address);
+                }
+                return Ok(BlockContent::InPlace { ty, offset });
             }
-            ("_Sp_counted_ptr", [owned, ..]) => self.pointer_form(owned, false)?,
+            ("_Sp_counted_ptr", [owned, ..]) => (owned, false),
             (
                 "_Sp_counted_deleter" | "_Sp_counted_base_impl" | "__shared_ptr_pointer",
                 [owned, deleter, rest @ ..],
@@ -120,51 +115,19 @@ impl SharedPtr {
                 let is_array = default_deleter_is_array(deleter).ok_or_else(|| {
                     error!(Unavailable, "its deleter is `{deleter}`, which may do anything")
                 })?;
-                let is_custom =
-                    |it: &&&str| it.ends_with('>') && !it.starts_with("std::allocator<");
-                if let Some(allocator) = rest.first().filter(is_custom) {
-                    return Err(error!(
-                        Unavailable,
-                        "it was made with the allocator `{allocator}`"
-                    ));
+                match rest
+                    .first()
+                    .filter(|it| it.ends_with('>') && !it.starts_with("std::allocator<"))
+                {
+                    Some(allocator) => return Err(made_with(allocator)),
+                    None => (owned, is_array),
                 }
-                self.pointer_form(owned, is_array)?
             }
-            _ => {
-                return Err(error!(
-                    Unavailable,
-                    "its control block is a `{name}`, which is unknown"
-                ));
-            }
+            _ => Err(error!(Unavailable, "its control block is a `{name}`, which is unknown"))?,
         };
-        Ok(Ownership(form))
-    }
-
-    fn pointer_form(&self, pointer: &str, is_array: bool) -> Result<Form> {
-        let ty = match pointer.strip_suffix('*') {
-            Some(owned) => self.described(owned)?,
-            // It was given `nullptr` itself.
-            None => self.target().ty,
-        };
-        Ok(if is_array { Form::Array(ty) } else { Form::Pointer(ty) })
-    }
-
-    /// The size of a custom allocator is unknown, but the stored pointer may show where it ends.
-    unsafe fn offset_in_block(
-        &self,
-        object: *const u8,
-        block: ControlBlock,
-        ty: Type,
-        least: usize,
-    ) -> Option<usize> {
-        // SAFETY: the block has an owner, so a stored pointer into it leads to a live object.
-        let whole = unsafe {
-            let stored = self.pointer(object);
-            let distance = stored.addr().wrapping_sub(block.address().addr());
-            (distance < least + ALLOCATOR_ROOM + ty.size()).then_some(())?;
-            dynamic_type(self.target().ty, stored)
-        };
-        (whole.ty == ty).then(|| whole.address.addr() - block.address().addr())
+        // Without a `*`, it was given `nullptr` itself.
+        let ty = pointer.strip_suffix('*').map_or(Ok(self.target.ty), |it| self.described(it))?;
+        Ok(BlockContent::Pointer { ty, is_array })
     }
 
     /// The type that the demangler spells so.

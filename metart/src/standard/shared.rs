@@ -1,27 +1,19 @@
 //! `shared_ptr`, `weak_ptr`, and the control blocks that are made for them here.
 //!
-//! Invariant: such a block is one `malloc`: the library's counts, a pointer to a [`ControlBlockType`], then
-//! the payload. The module's class for it disposes of the payload as the block_type says.
+//! Invariant: such a block is one `malloc`: the library's counts, a pointer to a
+//! [`ControlBlockType`], then the payload. The module's class for the block disposes of the payload
+//! with the function that it finds there.
 
 use super::Adapter;
 use super::raw::{pointer, put, word};
 use crate::abi::Thunk;
 use crate::memory::{WORD, no_memory};
-use crate::model::{CompositeFamily, Qualified, Special, StandardLibrary};
+use crate::model::{CompositeFamily::SharedFromThis, Qualified, Special, StandardLibrary};
 use crate::sync::{Memo, leak};
 use crate::{Entry, Live, Result, Type};
 use std::ffi::c_void;
-use std::ptr::{NonNull, null, null_mut};
-use std::sync::atomic::{AtomicI32, AtomicIsize, Ordering};
-
-/// What a block's payload is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Payload {
-    Object,
-    /// A pointer to an object that `new` made.
-    Adopted,
-    Nothing,
-}
+use std::ptr::{NonNull, from_ref, null, null_mut};
+use std::sync::atomic::{AtomicI32, AtomicIsize, Ordering::AcqRel, Ordering::Relaxed};
 
 /// How to make and dispose of the blocks that own one type. Generated code reads the first three
 /// members.
@@ -32,15 +24,17 @@ pub struct ControlBlockType {
     target: *const c_void,
     /// Of the payload, which `dispose` gets for `this`.
     pub(super) offset: usize,
-    pub(super) payload: Payload,
+    /// The payload is a pointer to an object that `new` made, rather than the object.
+    pub(super) is_adopted: bool,
     pub(super) ty: Type,
+    /// Of the whole block.
     size: usize,
     align: usize,
     library: StandardLibrary,
     make_block: &'static Entry,
 }
 
-// SAFETY: a block_type is constant, and so is its target.
+// SAFETY: it is constant, and so is its target.
 unsafe impl Sync for ControlBlockType {}
 
 /// The size of the library's own part of a block: the vtable pointer and both counts.
@@ -63,27 +57,26 @@ unsafe extern "C" fn dispose_adopted(
 }
 
 impl ControlBlockType {
-    /// A block with one owner, the caller, and raw room at [`ControlBlock::payload`] for one object.
+    /// A block with one owner, the caller, and uninitialised memory at [`ControlBlock::payload`] for one object.
     #[inline]
     pub fn allocate(&'static self) -> Result<ControlBlock> {
-        let bytes = self.offset + self.size;
         let mut memory = null_mut();
         // SAFETY: the alignment is a power of two, and the block's class fits before the payload.
         unsafe {
             if self.align <= align_of::<libc::max_align_t>() {
-                memory = libc::malloc(bytes);
+                memory = libc::malloc(self.size);
             } else {
-                libc::posix_memalign(&mut memory, self.align, bytes);
+                libc::posix_memalign(&mut memory, self.align, self.size);
             }
-            let address = NonNull::new(memory.cast()).ok_or_else(|| no_memory(1, bytes))?;
+            let address = NonNull::new(memory.cast()).ok_or_else(|| no_memory(1, self.size))?;
             self.make_block.call(null_mut(), &[], address.as_ptr())?;
-            put(address.as_ptr(), header_size(self.library), std::ptr::from_ref(self));
+            put(address.as_ptr(), header_size(self.library), from_ref(self));
             Ok(ControlBlock { address, library: self.library })
         }
     }
 }
 
-/// A control block. Every function of one needs it to be live.
+/// A control block, which must be live for each unsafe function. libc++ counts from -1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ControlBlock {
     address: NonNull<u8>,
@@ -97,7 +90,7 @@ impl ControlBlock {
         self.address.as_ptr()
     }
 
-    /// Blocks with one vtable have one [`super::Ownership`].
+    /// Blocks with one vtable have one [`super::BlockContent`].
     #[inline]
     pub unsafe fn vtable(self) -> usize {
         // SAFETY: a block begins with its vtable pointer.
@@ -105,41 +98,37 @@ impl ControlBlock {
     }
 
     /// Adds to a count, and returns the result. The owners together hold one weak reference.
-    #[inline]
+    #[inline(always)]
     unsafe fn add(self, is_weak: bool, change: i32) -> isize {
         let (counts, index) = (self.address().wrapping_add(WORD), usize::from(is_weak));
         // SAFETY: both counts follow the vtable pointer, and the library changes them atomically.
-        let before = unsafe {
+        unsafe {
             match self.library {
-                StandardLibrary::Gnu => AtomicI32::from_ptr(counts.cast::<i32>().add(index))
-                    .fetch_add(change, Ordering::AcqRel)
-                    as isize,
-                // libc++ counts from -1.
+                StandardLibrary::Gnu => {
+                    let count = AtomicI32::from_ptr(counts.cast::<i32>().add(index));
+                    (count.fetch_add(change, AcqRel) + change) as isize
+                }
                 StandardLibrary::Llvm => {
-                    1 + AtomicIsize::from_ptr(counts.cast::<isize>().add(index))
-                        .fetch_add(change as isize, Ordering::AcqRel)
+                    let count = AtomicIsize::from_ptr(counts.cast::<isize>().add(index));
+                    count.fetch_add(change as isize, AcqRel) + change as isize + 1
                 }
             }
-        };
-        before + change as isize
+        }
     }
 
     /// How many `shared_ptr`s own it. With none, its object is gone.
     #[inline]
     pub unsafe fn use_count(self) -> usize {
         let count = self.address().wrapping_add(WORD);
-        // SAFETY: as in `add`.
-        let count = unsafe {
+        // SAFETY: the count of owners follows the vtable pointer, and is changed atomically.
+        unsafe {
             match self.library {
-                StandardLibrary::Gnu => {
-                    AtomicI32::from_ptr(count.cast()).load(Ordering::Relaxed) as isize
-                }
+                StandardLibrary::Gnu => AtomicI32::from_ptr(count.cast()).load(Relaxed) as usize,
                 StandardLibrary::Llvm => {
-                    1 + AtomicIsize::from_ptr(count.cast()).load(Ordering::Relaxed)
+                    (AtomicIsize::from_ptr(count.cast()).load(Relaxed) + 1) as usize
                 }
             }
-        };
-        count as usize
+        }
     }
 
     /// For a block that was made here.
@@ -174,14 +163,14 @@ impl ControlBlock {
         }
     }
 
-    /// Frees a block that was made here, whatever its counts, and destroys nothing.
+    /// Frees a block that was made here, whatever its counts, and destroys nothing. It is not used again.
     pub unsafe fn free(self) {
-        // SAFETY: it came from `malloc`, and the caller knows that nothing will use it.
+        // SAFETY: a block that was made here came from `malloc`.
         unsafe { libc::free(self.address().cast()) }
     }
 }
 
-/// A `shared_ptr` or a `weak_ptr`. Zeroed room is an empty one.
+/// A `shared_ptr` or a `weak_ptr`. Zeroed memory is an empty one.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedPtr {
     pub(super) library: StandardLibrary,
@@ -209,7 +198,7 @@ impl SharedPtr {
     /// dangles if the block has no owner left.
     #[inline]
     pub unsafe fn pointer(&self, object: *const u8) -> *mut u8 {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the stored pointer is its first word.
         unsafe { pointer(object, 0) }
     }
 
@@ -257,15 +246,15 @@ impl SharedPtr {
         }
     }
 
-    /// For blocks that each hold one `ty`, as `make_shared` makes them. Hot code keeps it.
+    /// For blocks that each hold one `ty`, as `make_shared` makes them. It is slow to find, so keep it.
     pub fn block_type(&self, ty: Type) -> Result<&'static ControlBlockType> {
-        self.block_type_for(ty, Payload::Object)
+        self.block_type_for(ty, false)
     }
 
     /// A block with one owner, the caller, and no object. Once it is released, the weak pointers that
     /// were constructed with it have expired.
     pub fn allocate_empty(&self) -> Result<ControlBlock> {
-        self.block_type_for(Type::VOID, Payload::Nothing)?.allocate()
+        self.block_type(Type::VOID)?.allocate()
     }
 
     /// Constructs one that stores `target` and takes over `whole`, a `ty` that `new` made. As in C++,
@@ -277,23 +266,19 @@ impl SharedPtr {
         ty: Type,
         whole: *mut u8,
     ) -> Result<()> {
-        let selves = ty.subobjects().iter().filter_map(|base| match base.ty.adapter()? {
-            Adapter::Composite(CompositeFamily::SharedFromThis, [weak]) => Some((base, weak.ty.ty)),
-            _ => None,
-        });
         // SAFETY: `whole` is a live `ty`, so its bases are live. Each such base is one `weak_ptr`.
         unsafe {
             let mut unset = Vec::new();
-            for (base, weak_type) in selves {
-                let Some(Adapter::Shared(weak)) = weak_type.adapter() else { continue };
-                let (at, Ok(pointee)) = (base.locate(whole)?, ty.base(weak.target.ty)) else {
-                    continue;
-                };
-                if weak.get(at).is_null() {
-                    unset.push((weak_type, weak, at, pointee.locate(whole)?));
+            for base in ty.subobjects() {
+                if let Some(Adapter::Composite(SharedFromThis, [member])) = base.ty.adapter()
+                    && let Some(Adapter::Shared(weak)) = member.ty.ty.adapter()
+                    && let Ok(pointee) = ty.base(weak.target.ty)
+                    && weak.get(base.locate(whole)?).is_null()
+                {
+                    unset.push((member.ty.ty, weak, base.locate(whole)?, pointee.locate(whole)?));
                 }
             }
-            let block = self.block_type_for(ty, Payload::Adopted)?.allocate()?;
+            let block = self.block_type_for(ty, true)?.allocate()?;
             put(block.payload(), 0, whole);
             self.construct(place, target, Some(block));
             for (weak_type, weak, at, pointee) in unset {
@@ -305,35 +290,34 @@ impl SharedPtr {
         Ok(())
     }
 
-    fn block_type_for(&self, ty: Type, payload: Payload) -> Result<&'static ControlBlockType> {
-        static KNOWN: Memo<(usize, Type, Payload), &'static ControlBlockType> = Memo::new();
-        if payload != Payload::Nothing && ty.def().lifecycle.delete.is_none() {
+    fn block_type_for(&self, ty: Type, is_adopted: bool) -> Result<&'static ControlBlockType> {
+        static KNOWN: Memo<(usize, Type, bool), &'static ControlBlockType> = Memo::new();
+        if ty.lifecycle().delete.is_none() {
             ty.check_destructible()?;
         }
-        let key = (std::ptr::from_ref(self.make_block.raw()).addr(), ty, payload);
-        Ok(KNOWN.get(key, || {
-            super::owned::note_own_class(self.make_block);
-            leak(self.new_block_type(ty, payload))
+        let SharedPtr { library, make_block, .. } = *self;
+        Ok(KNOWN.get((from_ref(make_block.raw()).addr(), ty, is_adopted), || {
+            super::owned::note_own_class(make_block);
+            let (size, align) = if is_adopted { (WORD, WORD) } else { (ty.size(), ty.align()) };
+            let offset = (header_size(library) + WORD).next_multiple_of(align);
+            // An object's destructor is called with no frame between, since a chain of them recurses.
+            let (dispose, target) = match &ty.lifecycle().destroy {
+                _ if is_adopted => (Some(dispose_adopted as Thunk), from_ref(leak(ty)).cast()),
+                Special::Entry(entry) => (entry.raw().thunk, entry.raw().target.as_ptr().cast()),
+                _ => (None, null()),
+            };
+            let size = offset + size;
+            leak(ControlBlockType {
+                dispose,
+                target,
+                offset,
+                is_adopted,
+                ty,
+                size,
+                align,
+                library,
+                make_block,
+            })
         }))
-    }
-
-    fn new_block_type(&self, ty: Type, payload: Payload) -> ControlBlockType {
-        let (size, align) = match payload {
-            Payload::Object => (ty.size(), ty.align()),
-            Payload::Adopted | Payload::Nothing => (WORD, WORD),
-        };
-        let offset = (header_size(self.library) + WORD).next_multiple_of(align);
-        // An object's destructor is called with no frame between, since a chain of them recurses.
-        let (dispose, target) = match (payload, &ty.def().lifecycle.destroy) {
-            (Payload::Object, Special::Entry(entry)) => {
-                (entry.raw().thunk, entry.raw().target.as_ptr().cast())
-            }
-            (Payload::Adopted, _) => {
-                (Some(dispose_adopted as Thunk), std::ptr::from_ref(leak(ty)).cast())
-            }
-            _ => (None, null()),
-        };
-        let (library, make_block) = (self.library, self.make_block);
-        ControlBlockType { dispose, target, offset, payload, ty, size, align, library, make_block }
     }
 }

@@ -4,7 +4,7 @@ use super::raw::{pointer, put};
 use crate::Live;
 use crate::model::{Part, Qualified};
 
-/// Zeroed room, with its deleter constructed if it has one, is a null one.
+/// Zeroed memory, with its deleter constructed if it has one, is a null one.
 #[derive(Clone, Copy, Debug)]
 pub struct UniquePtr {
     pub(super) target: Qualified<Live>,

@@ -1,9 +1,19 @@
 //! What the values of a type allow: copies, moves and destruction.
 
-use super::Live;
+use super::{Entry, Live};
 use crate::error::error;
 use crate::model::{Lifecycle, Special, TypeKind};
 use crate::{Error, Result, Type};
+
+#[derive(Clone, Copy)]
+pub(crate) enum SpecialMember {
+    DefaultConstructor,
+    CopyConstructor,
+    MoveConstructor,
+    CopyAssignment,
+    MoveAssignment,
+    Destructor,
+}
 
 impl Type {
     #[inline]
@@ -26,36 +36,44 @@ impl Type {
         error!(Unavailable, "`{self}` cannot be {verb}, because {reason}")
     }
 
+    /// The code of a special member of the type, or of its innermost element. `None` if it is trivial.
+    #[inline(always)]
+    pub(crate) fn special(self, member: SpecialMember) -> Result<Option<&'static Entry>> {
+        use SpecialMember::*;
+        let lifecycle = self.flattened().0.lifecycle();
+        let (special, verb) = match member {
+            DefaultConstructor => (&lifecycle.default_construct, "made without arguments"),
+            CopyConstructor => (&lifecycle.copy_construct, "copied"),
+            MoveConstructor => (&lifecycle.move_construct, "moved"),
+            CopyAssignment => (&lifecycle.copy_assign, "assigned"),
+            MoveAssignment => (&lifecycle.move_assign, "assigned"),
+            Destructor => (&lifecycle.destroy, "destroyed"),
+        };
+        let entry = match special {
+            Special::Unavailable(reason) => return Err(self.cannot(verb, reason)),
+            Special::Entry(entry) => Some(entry),
+            Special::Trivial => None,
+        };
+        if !matches!(member, DefaultConstructor | Destructor) {
+            self.check_deep_copy()?;
+        }
+        Ok(entry)
+    }
+
     /// Fails, with the reason, unless values of this type can be destroyed.
     #[inline]
     pub fn check_destructible(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().destroy {
-            Special::Unavailable(reason) => Err(self.cannot("destroyed", reason)),
-            _ => Ok(()),
-        }
+        self.special(SpecialMember::Destructor).map(drop)
     }
 
     /// Fails, with the reason, unless a copy of a value compiles and owns what it points to.
     pub fn check_copyable(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().copy_construct {
-            Special::Unavailable(reason) => Err(self.cannot("copied", reason)),
-            _ => self.check_deep_copy(),
-        }
+        self.special(SpecialMember::CopyConstructor).map(drop)
     }
 
     /// Fails before anything has changed, where a move and the destruction of its source would fail.
     pub(crate) fn check_movable(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().move_construct {
-            Special::Unavailable(reason) => Err(self.cannot("moved", reason)),
-            _ => self.check_deep_copy().and_then(|()| self.check_destructible()),
-        }
-    }
-
-    pub(crate) fn check_move_assignable(self) -> Result<()> {
-        match &self.flattened().0.lifecycle().move_assign {
-            Special::Unavailable(reason) => Err(self.cannot("assigned", reason)),
-            _ => self.check_deep_copy(),
-        }
+        self.special(SpecialMember::MoveConstructor).and_then(|_| self.check_destructible())
     }
 
     pub(crate) fn check_deep_copy(self) -> Result<()> {

@@ -10,6 +10,7 @@ mod entry;
 mod live;
 mod module;
 
+pub(crate) use abilities::SpecialMember;
 pub use entry::Entry;
 pub use live::Live;
 pub use module::Module;

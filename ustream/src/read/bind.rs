@@ -255,7 +255,7 @@ impl Binder<'_> {
             }
             (Def::Choice(stored), LayoutKind::Choice { alternatives, .. }) => {
                 let members: Vec<_> =
-                    alternatives.iter().map(|it| Member::part((layout.ty, 0), "", 0, it)).collect();
+                    alternatives.iter().map(|it| Member::part(layout.ty, "", 0, it)).collect();
                 job(self.alternatives(stored, layout, &members))
             }
             (Def::Choice(stored), LayoutKind::Union(union)) => {

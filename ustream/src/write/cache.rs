@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use metart::layout::{Layout, Pointee};
-use metart::standard::Ownership;
+use metart::standard::BlockContent;
 use metart::{Segment, Type};
 
 /// The complete object behind a pointer to a polymorphic class.
@@ -25,7 +25,7 @@ pub struct TypeCache {
     /// By the vtable pointer and the index of the base's layout.
     pub complete_objects: HashMap<(usize, usize), CompleteObject>,
     /// By the block's vtable pointer.
-    pub ownerships: HashMap<usize, Ownership>,
+    pub ownerships: HashMap<usize, BlockContent>,
     /// By the index of the holder's layout, the offset in it and the index of the pointee.
     pub routes: HashMap<(usize, usize, u32), Route>,
     layouts: HashMap<Type, &'static Layout>,

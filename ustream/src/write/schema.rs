@@ -199,10 +199,7 @@ impl SchemaWriter {
                 functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
             }),
             LayoutKind::Choice { alternatives, .. } => Def::Choice(
-                alternatives
-                    .iter()
-                    .map(|it| field(&Member::part((layout.ty, 0), "", 0, it)))
-                    .collect(),
+                alternatives.iter().map(|it| field(&Member::part(layout.ty, "", 0, it))).collect(),
             ),
             LayoutKind::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
             LayoutKind::Pointer(_)

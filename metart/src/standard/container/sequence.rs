@@ -5,6 +5,7 @@ use crate::Result;
 use crate::error::error;
 use crate::model::{Shape, Special};
 use crate::standard::raw::out_of_range;
+use crate::types::SpecialMember;
 
 impl RawContainer<'_> {
     fn is_indexed(&self) -> bool {
@@ -49,7 +50,7 @@ impl RawContainer<'_> {
                 return made.map(|()| first).inspect_err(|_| self.deque(shape).shrink_front());
             }
             if index < len {
-                self.element.check_move_assignable()?;
+                self.element.special(SpecialMember::MoveAssignment)?;
             }
             self.set_len(len + 1)?;
             let source = if index < len { self.element_at(len - 1)? } else { value };
@@ -88,7 +89,7 @@ impl RawContainer<'_> {
             self.deque(shape).shrink_front();
         } else if self.is_indexed() {
             if index + 1 < len {
-                self.element.check_move_assignable()?;
+                self.element.special(SpecialMember::MoveAssignment)?;
                 self.shift(index + 1, index, len - 1 - index)?;
             }
             self.resize(len - 1)?;
