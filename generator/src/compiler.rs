@@ -151,12 +151,12 @@ impl Compiler {
         arguments.extend(self.target.libclang_arguments());
         arguments.extend(self.flags.shared.iter().cloned());
         if !self.is_clang {
-            // GCC counts standard attributes too, and a layout may hang on `no_unique_address`.
+            // GCC counts standard attributes too, and a layout may depend on `no_unique_address`.
             arguments.push(
                 "-D__has_attribute(x)=(__has_cpp_attribute(gnu::x)||__has_cpp_attribute(x))".into(),
             );
         }
-        // GCC's intrinsics do not parse in libclang, so its folder serves only for what is left.
+        // GCC's intrinsics do not parse in libclang, so its folder is searched last.
         let is_builtin = |folder: &&PathBuf| {
             folder.join("stdbool.h").is_file() && folder.join("stdarg.h").is_file()
         };

@@ -37,9 +37,9 @@ pub fn read(build: &Path, header: &Path) -> Result<CompileCommand> {
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| fail(&cause))?;
     let header = header.canonicalize().unwrap_or_else(|_| header.to_owned());
     let name = header.file_name().unwrap_or_default().to_string_lossy();
-    let home = database.parent().unwrap_or(build);
+    let database_folder = database.parent().unwrap_or(build);
     let likeness = |entry: &Entry| {
-        let file = home.join(&entry.directory).join(&entry.file);
+        let file = database_folder.join(&entry.directory).join(&entry.file);
         let file = file.canonicalize().unwrap_or(file);
         let source = std::fs::read(&file).unwrap_or_default();
         let includes_it = String::from_utf8_lossy(&source).contains(&*name);
@@ -67,6 +67,6 @@ pub fn read(build: &Path, header: &Path) -> Result<CompileCommand> {
             _ => {}
         }
     }
-    let folder = home.join(&entry.directory);
+    let folder = database_folder.join(&entry.directory);
     Ok(CompileCommand { folder, flags: flags.into_iter().map(Into::into).collect(), database })
 }

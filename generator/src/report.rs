@@ -33,8 +33,8 @@ impl Report {
         library.ids().filter_map(|id| Some((library[id].name.as_str(), library.class(id)?)))
     }
 
-    /// The functions that the library offers: not the implicit, the forbidden or the private.
-    fn offered(&self) -> impl Iterator<Item = &Function> {
+    /// The functions that a user may expect to call: none that is implicit, deleted or private.
+    fn public_functions(&self) -> impl Iterator<Item = &Function> {
         let members = self.classes().flat_map(|(_, class)| {
             let constructors = class.constructors.iter().filter(|_| !class.is_abstract);
             constructors.chain(&class.methods)
@@ -54,7 +54,7 @@ impl Report {
     }
 
     pub fn omissions(&self) -> Vec<Omission<'_>> {
-        let functions = self.offered().filter_map(|function| {
+        let functions = self.public_functions().filter_map(|function| {
             let (reason, what) = (function.call.as_ref().err()?, function.signature.clone());
             Some(Omission {
                 what,
@@ -89,7 +89,7 @@ impl fmt::Display for Report {
         let counted = |count: usize, one: &str, many: &str| {
             format!("{count} {}", if count == 1 { one } else { many })
         };
-        let callable = self.offered().filter(|function| function.call.is_ok());
+        let callable = self.public_functions().filter(|function| function.call.is_ok());
         let (free, methods): (Vec<_>, Vec<_>) =
             callable.partition(|it| it.kind == FunctionKind::Free);
         let classes = self.classes().filter(|(_, class)| class.is_own).count();

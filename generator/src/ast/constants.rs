@@ -1,4 +1,4 @@
-//! The values of constants and default arguments, where the runtime can stand in for the compiler.
+//! The values of constants and default arguments, where they are simple enough for the model to hold.
 
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use foldhash::HashSet;
@@ -34,7 +34,7 @@ pub fn initializer_text(declaration: Cursor) -> Option<String> {
 }
 
 /// Whether evaluating a default argument may do more than give its value. libclang folds
-/// `(log(), 3)` to 3 without a word.
+/// `(log(), 3)` to 3 silently.
 pub fn has_side_effects(parameter: Cursor) -> bool {
     let (mut pending, mut called) = (Vec::from_iter(parameter.initializer()), HashSet::default());
     while let Some(cursor) = pending.pop() {

@@ -77,7 +77,7 @@ macro_rules! predicates {
 
 predicates! {
     is_definition = clang_isCursorDefinition,
-    /// A declaration that drew an error.
+    /// A declaration that has an error.
     is_invalid = clang_isInvalidDeclaration,
     is_inline_namespace = clang_Cursor_isInlineNamespace,
     /// A namespace or a type that has no name, not even by a typedef.
@@ -145,7 +145,7 @@ impl<'tu> Cursor<'tu> {
         query!(clang_getCursorAvailability(self.0)) == CXAvailability_NotAvailable
     }
 
-    /// A special member that the compiler declared. It stands where its class's name does.
+    /// A special member that the compiler declared. Its location is that of its class's name.
     pub fn is_implicit(self) -> bool {
         let place = |cursor: Cursor| query!(clang_getCursorLocation(cursor.0));
         let shares_place = |class| query!(clang_equalLocations(place(self), place(class))) != 0;
@@ -216,7 +216,7 @@ impl<'tu> Cursor<'tu> {
         }
     }
 
-    /// An operator expression's sign, such as `+=`.
+    /// An operator expression's symbol, such as `+=`.
     pub fn operator(self) -> String {
         text(match self.0.kind {
             CXCursor_UnaryOperator => {

@@ -30,9 +30,10 @@ impl Macros {
     pub fn guards(&self, code: &str) -> (String, String) {
         // The blob's lines are string literals.
         let lines = code.lines().filter(|line| !line.starts_with('"'));
-        let met: BTreeSet<_> = lines.flat_map(words).filter(|it| self.0.contains(*it)).collect();
+        let clashing: BTreeSet<_> =
+            lines.flat_map(words).filter(|it| self.0.contains(*it)).collect();
         let push = |name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
         let pop = |name| format!("#pragma pop_macro(\"{name}\")\n");
-        (met.iter().map(push).collect(), met.iter().map(pop).collect())
+        (clashing.iter().map(push).collect(), clashing.iter().map(pop).collect())
     }
 }

@@ -160,7 +160,7 @@ impl<'a, 'tu> Speller<'a, 'tu> {
                 CursorKind::Alias => format!("{scope}{}", holder.name()),
                 _ => format!("decltype({scope}{})", holder.name()),
             };
-            // GCC would check access in the base clause of a `::Type` that it met here.
+            // GCC would check access in the base clause of a `::Type` written here.
             let held = self.code.expose_type("Holder", &held)?;
             return self.alias("Unnamed", &format!("MetaCore<{held}>::Type"));
         }

@@ -9,17 +9,17 @@ use crate::codegen::{LayoutChecks, Mangler};
 use crate::target::Target;
 use metart_model::{Lifecycle, Qualified, TypeDef, TypeId, TypeKind};
 
-/// Adds types to a table. It also records where they were met, which is given by `depth` and `owner`.
+/// Adds types to a table. Its `depth` and `owner` describe the declaration that mentions them.
 pub struct Interner<'a, 'tu> {
     pub table: &'a mut TypeTable<'tu>,
     definer: &'a TypeDefiner<'a, 'tu>,
-    /// The depth of a type that is met here: see `TypeInfo::depth`.
+    /// The depth of the types that it interns: see `TypeInfo::depth`.
     depth: u8,
-    /// The type whose values hold or point to those that are met here.
+    /// The type whose values hold or point to the types that it interns.
     owner: Option<TypeId>,
 }
 
-/// Makes the definition of a type that is met for the first time.
+/// Makes the definition of a type that is interned for the first time.
 pub struct TypeDefiner<'a, 'tu> {
     pub names: &'a Names<'tu>,
     pub mangler: &'a Mangler<'a, 'tu>,
@@ -80,7 +80,7 @@ impl<'a, 'tu> Interner<'a, 'tu> {
         Interner { table, definer, depth: 0, owner: None }
     }
 
-    /// An interner over the same table, for types that are met somewhere else.
+    /// An interner over the same table, for types that another declaration mentions.
     pub fn at(&mut self, depth: u8, owner: Option<TypeId>) -> Interner<'_, 'tu> {
         Interner { table: self.table, definer: self.definer, depth, owner }
     }

@@ -17,7 +17,7 @@ pub fn is_output(head: &str) -> bool {
     head.lines().any(|line| line.starts_with(HEADING))
 }
 
-/// A module's C++, whole or in parts that compile apart.
+/// A module's C++, whole or in parts that compile separately.
 #[derive(Clone, Copy)]
 pub struct Module<'a> {
     pub library: &'a Library,

@@ -94,7 +94,7 @@ impl Engine {
         Ok(())
     }
 
-    /// The value of an expression that stands at `span` in the line.
+    /// The value of an expression that lies at `span` in the line.
     fn operand(&mut self, text: &str, span: Span) -> Result<Value> {
         let placed = format!("{:1$}{text}", "", span.start);
         self.evaluate(&parse_expression(&placed)?)

@@ -105,7 +105,7 @@ impl Engine {
         }
     }
 
-    /// The value of what stands before a dot. A text has the members of a string.
+    /// The value of the expression before a dot. A string literal has the members of a string.
     fn receiver(&mut self, object: &Expr) -> Result<Value> {
         let value = self.evaluate(object)?;
         let is_text = value.handle.shape().is_text();

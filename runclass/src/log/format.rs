@@ -100,8 +100,8 @@ fn whole_steps(mut bytes: Vec<u8>) -> Vec<u8> {
 }
 
 fn parse_fact(line: &str) -> Option<Fact> {
-    let (sign, rest) = line.split_once(' ')?;
-    let (kind, (path, value)) = match (sign, rest.trim_start()) {
+    let (marker, rest) = line.split_once(' ')?;
+    let (kind, (path, value)) = match (marker, rest.trim_start()) {
         ("!", value) => return Some(Fact::pathless(FactKind::Failure, value.to_owned())),
         ("|", value) => return Some(Fact::pathless(FactKind::Output, value.to_owned())),
         ("=>", rest) => (FactKind::Result, split_path(rest).unwrap_or((RESULT, rest))),

@@ -85,7 +85,7 @@ impl Command {
         (is_marked || is_command).then_some(Command { verb, rest })
     }
 
-    /// The file that ends the command, in quotes or not, and what stands before it.
+    /// The file that ends the command, in quotes or not, and the text before it.
     pub fn split_file(&self) -> Option<(&str, &str)> {
         let text = self.rest.text.as_str();
         let (before, file) = match text.strip_suffix('"') {

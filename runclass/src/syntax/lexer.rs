@@ -59,7 +59,7 @@ pub fn quote(bytes: &[u8]) -> String {
     metart::print::quoted(bytes, '"', usize::MAX)
 }
 
-/// The characters of a text that stand outside quotes, each with its position. A quote that opens is
+/// The characters of a text that lie outside quotes, each with its position. A quote that opens is
 /// among them, and so is the one that closes it.
 pub fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
     let (mut quote, mut is_escaped) = (None, false);

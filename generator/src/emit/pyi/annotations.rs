@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 
 pub const ANY: &str = "_typing.Any";
 
-/// Where a value is met, which decides what a container is.
+/// Where a value appears, which decides what a container is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     /// Anything that converts.
