@@ -57,7 +57,7 @@ static void addRttr(Harness& h) {
                               setShape = find("object", "setCollisionShape");
     static btCollisionObject& base = body;
     static rttr::variant list = std::ref(names);
-    static const rttr::variant_sequential_view view = list.create_sequential_view();
+    static rttr::variant_sequential_view view = list.create_sequential_view();
 
     h.add("arg_default", who, 7, [] { return asInt.invoke(attribute).get_value<int>(); });
     h.add("arg_enum", who, true, [] { return isConvertibleTo.invoke(word, Json::stringValue).get_value<bool>(); });
@@ -67,6 +67,12 @@ static void addRttr(Harness& h) {
     h.add("result_object", who, true, [] { return firstChild.invoke(root).is_valid(); });
     h.add("result_string", who, std::size_t{5}, [] { return std::string(asString.invoke(word).get_value<std::string>()).size(); });
     h.add("vector_index", who, true, [] { return view.get_value(50).is_valid(); });
+    h.add("vector_push_pop", who, true, [] { return view.erase(view.insert(view.end(), std::string("name"))) == view.end(); });
+    h.add("vector_walk_100", who, std::size_t{100}, [] {
+        std::size_t count = 0;
+        for (const rttr::variant& name : view) count += name.is_valid();
+        return count;
+    });
 }
 
 template <class Action>

@@ -62,7 +62,7 @@ impl Number {
         }
     }
 
-    /// Like [`Number::to_bits`], but a real number may round to a narrower real type that has room
+    /// Like [`Number::to_bits`], but a real number may round to a narrower real type that is large enough
     /// for its magnitude.
     pub fn to_bits_rounding(self, scalar: Scalar) -> Option<u128> {
         self.to_bits(scalar).or(match (self, scalar) {

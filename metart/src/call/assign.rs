@@ -31,8 +31,7 @@ impl<'a> Arg<'a> {
         if self.ty() == ty && (is_movable || self.form() == Form::Immediate) {
             return Some(Ok(self));
         }
-        let is_string = matches!(ty.kept_adapter(), Some(Adapter::Text(it)) if it.width() == 1);
-        let text = self.literal_text().filter(|_| is_string)?;
+        let text = self.literal_text().filter(|_| ty.as_narrow_string().is_some())?;
         Some(Destination::heap(ty).text(text).map(|made| temporaries.hold(made)))
     }
 

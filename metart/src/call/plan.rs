@@ -151,7 +151,14 @@ impl CallPlan {
         let default = |param| constant(param).map_or(ParamSource::Absent, ParamSource::Default);
         let mut sources: Vec<_> = function.params[..count].iter().map(default).collect();
         let mut lengths = Vec::new();
-        for (index, (conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
+        for (index, (mut conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
+            // A container's method makes the string by itself, in place if it can.
+            if let Some(Native::Method(_)) = candidate.native
+                && call.args[index].shape().is_text()
+                && function.params[at].ty.as_narrow_string().is_some()
+            {
+                conversion.steps.clear();
+            }
             let next = parameters.iter().position(|&it| it == at + 1);
             let data =
                 (index, call.args[index].shape(), &function.params[at], &conversion.steps[..]);

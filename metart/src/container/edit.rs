@@ -100,8 +100,8 @@ pub fn insert(permit: Permit, value: Arg, key: Arg, item: Arg) -> Result<bool> {
 /// Adds `item` to the end of a sequence, or to a set. Tells whether it was added.
 #[inline]
 pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
-    if value.as_container().is_some_and(|mut it| it.try_push(permit, &item)) {
-        return Ok(true);
+    if let Some(pushed) = value.as_container().and_then(|mut it| it.try_push(permit, &item)) {
+        return pushed.map(|()| true);
     }
     match is_map(value) {
         None => insert_at(permit, value, len(value)?, item).map(|()| true),
@@ -113,11 +113,11 @@ pub fn push(permit: Permit, value: Arg, item: Arg) -> Result<bool> {
 /// A literal as a number of type `ty`, or as such a string in `space`.
 #[inline(always)]
 fn plain<'s>(permit: Permit, literal: Arg, ty: Type, space: &'s mut Space) -> Option<Value<'s>> {
-    match (literal.literal_text(), ty.kept_adapter()) {
-        (Some(text), Some(Adapter::Text(it))) if it.width() == 1 => {
+    match literal.literal_text() {
+        Some(text) if ty.as_narrow_string().is_some() => {
             Destination::within(ty, &mut space.0).and_then(|it| it.text(text)).ok()
         }
-        (None, None) if literal.form() == Form::Immediate && ty.scalar().is_some() => {
+        None if literal.form() == Form::Immediate && ty.scalar().is_some() => {
             Some(Value::borrowed(permit, Arg::immediate(ty, literal.converted_bits(ty).ok()?)))
         }
         _ => None,

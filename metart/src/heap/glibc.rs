@@ -94,10 +94,11 @@ fn unscrambled(start: usize, link: usize) -> usize {
 }
 
 impl Heap {
-    /// Whether a block lies at `start` that is just what `size` bytes get, and that leaves no doubt.
-    /// If not, [`Heap::glibc_block`] may still find one.
+    /// The fast path of [`Heap::block_at`]: whether a block lies at `start` that is just what `size`
+    /// bytes get, and that leaves no doubt. If not, there may still be one.
     #[inline(always)]
-    pub(super) fn is_plain_chunk(&mut self, glibc: &Glibc, start: usize, size: usize) -> bool {
+    pub fn is_plain_block(&mut self, start: usize, size: usize) -> bool {
+        let super::Allocator::Glibc(glibc) = self.allocator else { return false };
         let size = usable_size(size) + WORD;
         let Some(heap) = self.arena(start.wrapping_sub(ALIGN)) else { return false };
         // SAFETY: each word lies between this chunk's header and the next one's, both in the heap.

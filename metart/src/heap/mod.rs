@@ -153,13 +153,6 @@ impl Heap {
         }
     }
 
-    /// Whether it is quick to tell that a live block begins at `address` and fits `size` exactly.
-    #[inline(always)]
-    pub fn is_plain_block(&mut self, address: usize, size: usize) -> bool {
-        let Allocator::Glibc(glibc) = self.allocator else { return false };
-        self.is_plain_chunk(glibc, address, size)
-    }
-
     /// Whether a block began at `address`, and is known to have been freed.
     pub fn is_freed(&mut self, address: usize) -> bool {
         match self.allocator {

@@ -7,5 +7,4 @@ mod vtable;
 pub use crate::model::demangle_type;
 pub use dynamic::{Dynamic, described_base, dynamic_type};
 pub use type_info::TypeInfo;
-pub use vtable::VtablePointer;
 pub(crate) use vtable::{primary_address_point, vtable_pointer};

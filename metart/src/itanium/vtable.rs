@@ -5,21 +5,15 @@
 
 use super::TypeInfo;
 use crate::error::error;
+use crate::heap::{Heap, WORD};
 use crate::module::registry::by_mangled;
 use crate::module::segment_of;
 use crate::{Result, Type};
 
-/// One vtable pointer of a complete object.
-#[derive(Clone, Copy, Debug)]
-pub struct VtablePointer {
-    pub offset: usize,
-    pub value: usize,
-}
-
 /// The words from the start of the class's vtable group to the end of the segment that holds it.
 fn group(ty: Type) -> Option<&'static [usize]> {
     let start = ty.class()?.vtable?.address();
-    let len = (segment_of(start.addr())?.end - start.addr()) / size_of::<usize>();
+    let len = (segment_of(start.addr())?.end - start.addr()) / WORD;
     // SAFETY: these words are mapped and aligned. Callers stop at the last address point, so they
     // read only the constant group.
     Some(unsafe { std::slice::from_raw_parts(start.cast(), len) })
@@ -38,19 +32,13 @@ fn primary_index(ty: Type, group: &[usize]) -> Option<usize> {
 
 /// Without RTTI the word may be a function instead, so nothing is read that is not mapped.
 fn is_type_info_of(ty: Type, word: usize) -> bool {
-    let address = std::ptr::with_exposed_provenance::<usize>(word);
-    let mut heap = crate::heap::Heap::new();
-    // SAFETY: its name has just been found to be a text that can be read.
-    unsafe {
-        segment_of(word).is_some()
-            && heap
-                .read_word(word + size_of::<usize>())
-                .and_then(|name| heap.text_len(name, 1))
-                .is_some()
-            && TypeInfo::new(address.cast()).is_some_and(|info| {
-                info.mangled() == ty.mangled() || by_mangled(info.mangled()) == Some(ty)
-            })
-    }
+    let mut heap = Heap::new();
+    let name = segment_of(word).and_then(|_| heap.read_word(word + WORD));
+    // SAFETY: it lies in a loaded image, and its name has just been found to be readable text.
+    let info = |_| unsafe { TypeInfo::new(std::ptr::with_exposed_provenance(word)) };
+    let mangled =
+        name.and_then(|name| heap.text_len(name, 1)).and_then(info).map(TypeInfo::mangled);
+    mangled.is_some_and(|it| it == ty.mangled() || by_mangled(it) == Some(ty))
 }
 
 /// The vtable pointer at the start of a complete object of the class.
@@ -60,7 +48,7 @@ pub(crate) fn primary_address_point(ty: Type) -> Option<usize> {
 }
 
 /// The vtable pointer at `offset` in a complete object of the class.
-pub(crate) fn vtable_pointer(ty: Type, offset: usize) -> Result<VtablePointer> {
+pub(crate) fn vtable_pointer(ty: Type, offset: usize) -> Result<usize> {
     let missing = |cause: &str| {
         error!(Unavailable, "`{ty}` cannot be made without its constructor, because {cause}")
     };
@@ -70,6 +58,5 @@ pub(crate) fn vtable_pointer(ty: Type, offset: usize) -> Result<VtablePointer> {
     let marker = [offset.wrapping_neg(), group[primary - 1]];
     let at = group[primary - 2..].windows(2).position(|pair| pair == marker);
     let at = at.ok_or_else(|| missing("its vtable does not match its header"))?;
-    let value = group.as_ptr().wrapping_add(primary + at).expose_provenance();
-    Ok(VtablePointer { offset, value })
+    Ok(group.as_ptr().wrapping_add(primary + at).expose_provenance())
 }

@@ -17,13 +17,13 @@ pub unsafe trait Codec: Send + Sync + 'static {
     /// Constructs the stand-in for `object`.
     ///
     /// # Safety
-    /// `object` is a live value of the class, and `place` is room for a stand-in.
+    /// `object` is a live value of the class, and `place` is unused memory for a stand-in.
     unsafe fn save(&self, object: *const u8, place: *mut u8) -> Result<()>;
 
     /// Constructs the object that `stand_in` describes.
     ///
     /// # Safety
-    /// `stand_in` is a live one, and `place` is room for a value of the class.
+    /// `stand_in` is a live one, and `place` is unused memory for a value of the class.
     unsafe fn load(&self, stand_in: *const u8, place: *mut u8) -> Result<()>;
 }
 

@@ -1,4 +1,4 @@
-//! The kinds of layout, and what its pointers may lead to.
+//! The kinds of layout, and what their pointers may lead to.
 
 use super::{Codec, Layout, Proof};
 use crate::bits::BitField;
@@ -115,7 +115,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// The members that a stream holds. Their order gives the indices of a route.
+    /// The members that a stream holds. Their order gives the indices by which a stream locates a member.
     pub fn stored(&self) -> impl Iterator<Item = &Member> + Clone {
         self.members.iter().filter(|member| !member.is_skipped)
     }

@@ -2,9 +2,11 @@
 
 use super::{Buffer, Capacity, Layout, Length, SiblingField, Union};
 use crate::heap::{Fit, Heap};
-use crate::memory::Scratch;
+use crate::itanium::vtable_pointer;
+use crate::memory::{Scratch, virtual_bases};
 use crate::model::{BufferAllocator, Class, Repr};
 use crate::{Number, Result, Type};
+use std::collections::BTreeSet;
 
 /// # Safety
 /// A pointer lies at `at`, aligned or not.
@@ -193,17 +195,19 @@ pub(super) fn with_new_block(ty: Type, test: impl FnOnce(usize) -> bool) -> bool
     }
 }
 
-/// The offset and the value of each vtable pointer of a complete `ty`.
+/// The offset and the value of each vtable pointer of a complete `ty`, less those of its fields.
 pub(super) fn vtables(ty: Type) -> Result<Vec<(usize, usize)>> {
-    let hidden = match ty.vtable_pointers() {
-        Ok(pointers) => return Ok(pointers.iter().map(|it| (it.offset, it.value)).collect()),
+    virtual_bases(ty)?;
+    let dynamic = ty.subobjects().iter().filter(|it| it.ty.class().is_some_and(Class::is_dynamic));
+    let offsets = BTreeSet::from_iter(dynamic.map(|part| part.offset));
+    let exported = offsets.iter().map(|&offset| Ok((offset, vtable_pointer(ty, offset)?)));
+    let hidden = match exported.collect() {
         Err(error) if ty.class().is_some_and(|it| it.virtual_bases.is_empty()) => error,
-        Err(error) => return Err(error),
+        found => return found,
     };
     // A library that hides a vtable still shows it in each object that it constructs.
     let sample = ScratchObject::by_default(ty).map_err(|_| hidden)?;
-    let dynamic = ty.subobjects().iter().filter(|it| it.ty.class().is_some_and(Class::is_dynamic));
     // SAFETY: a dynamic subobject begins with its vtable pointer.
     let value = |offset| unsafe { pointer_at(sample.address().add(offset)) }.expose_provenance();
-    Ok(dynamic.map(|part| (part.offset, value(part.offset))).collect())
+    Ok(offsets.into_iter().map(|offset| (offset, value(offset))).collect())
 }

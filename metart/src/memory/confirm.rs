@@ -70,7 +70,7 @@ fn check(ty: Type) -> Result<()> {
 
 /// Where the class's vtables put each virtual base in a complete object. libclang tells that only of
 /// direct ones.
-pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
+pub(crate) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
     let blank = Scratch::zeroed(ty)?;
     let (mut found, mut work) = (Vec::<(Type, usize)>::new(), vec![(ty, 0)]);
     while let Some((part, offset)) = work.pop() {
@@ -79,7 +79,7 @@ pub(super) fn virtual_bases(ty: Type) -> Result<Vec<(Type, usize)>> {
         };
         let at = blank.address().wrapping_add(offset);
         // SAFETY: a class with virtual bases begins with a vtable pointer, inside the object.
-        unsafe { at.cast::<usize>().write(vtable_pointer(ty, offset)?.value) };
+        unsafe { at.cast::<usize>().write(vtable_pointer(ty, offset)?) };
         for base in &class.bases {
             if !base.is_virtual {
                 work.push((base.ty, offset + base.offset));

@@ -2,11 +2,9 @@
 
 use super::confirm::virtual_bases;
 use crate::error::error;
-use crate::itanium::{VtablePointer, vtable_pointer};
 use crate::model::{Access, Base, Function};
 use crate::sync::SideTable;
 use crate::{Live, Result, Type};
-use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 /// A class or one of its bases, direct or not. A repeated base makes several; a virtual one, one.
@@ -48,6 +46,23 @@ impl Subobject {
     #[inline]
     pub fn fixed_offset(&self) -> Option<usize> {
         self.is_fixed.then_some(self.offset)
+    }
+
+    /// Its address in `object`.
+    ///
+    /// # Safety
+    /// `object` is live, and of the class that this subobject was listed for or derived from it.
+    #[inline]
+    pub unsafe fn locate(&self, object: *mut u8) -> Result<*mut u8> {
+        if let Some(offset) = self.fixed_offset() {
+            return Ok(object.wrapping_add(offset));
+        }
+        self.route().iter().try_fold(object, |at, base| match (base.is_virtual, base.upcast) {
+            (false, _) => Ok(at.wrapping_add(base.offset)),
+            // SAFETY: `at` is the live class that declares this base.
+            (true, Some(upcast)) => unsafe { upcast.get(at, &[]) },
+            (true, None) => Err(error!(Unavailable, "no cast reaches the base `{}`", base.ty)),
+        })
     }
 
     /// The names of the bases that lead to it, as in `ByAge::Hook`.
@@ -118,19 +133,6 @@ impl Type {
         })
     }
 
-    /// The vtable pointers that a constructor would set in a complete object, less those of its
-    /// fields. Zeroed storage, these and its members make a whole object.
-    pub fn vtable_pointers(self) -> Result<&'static [VtablePointer]> {
-        static POINTERS: SideTable<OnceLock<Result<Vec<VtablePointer>>>> = SideTable::new();
-        let found = POINTERS.at(self.index()).get_or_init(|| {
-            virtual_bases(self)?;
-            let is_dynamic = |part: &&Subobject| part.ty.class().is_some_and(|it| it.is_dynamic());
-            let offsets = self.subobjects().iter().filter(is_dynamic).map(|part| part.offset);
-            BTreeSet::from_iter(offsets).into_iter().map(|it| vtable_pointer(self, it)).collect()
-        });
-        found.as_deref().map_err(Clone::clone)
-    }
-
     /// The pure virtual methods that nothing in it overrides.
     pub fn pure_methods(self) -> impl Iterator<Item = &'static Function<Live>> {
         let declared =
@@ -142,6 +144,16 @@ impl Type {
             declared(part)
                 .filter(move |it| it.is_pure && !overriders.clone().any(|own| own.overrides(it)))
         })
+    }
+
+    /// Whether the `base` at `part` belongs to the object of this type at `object`.
+    ///
+    /// # Safety
+    /// `object` is a live object of this type.
+    pub(crate) unsafe fn holds(self, object: *mut u8, base: Type, part: *mut u8) -> bool {
+        // SAFETY: `object` is live, and these are the subobjects of its own type.
+        let is_it = |it: &Subobject| it.ty == base && unsafe { it.locate(object) } == Ok(part);
+        self.subobjects().iter().any(is_it)
     }
 
     /// The one subobject of type `base`.

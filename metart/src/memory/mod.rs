@@ -7,10 +7,10 @@ mod bytes;
 mod confirm;
 mod hierarchy;
 mod lifecycle;
-mod locate;
 mod plausible;
 
 pub(crate) use crate::heap::WORD;
 pub(crate) use bytes::no_memory;
 pub use bytes::{Scratch, copy, count_in, prefetch};
+pub(crate) use confirm::virtual_bases;
 pub use hierarchy::Subobject;

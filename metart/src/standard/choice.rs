@@ -1,6 +1,6 @@
 //! `optional` and `variant`.
 
-use super::raw::put;
+use super::raw::Members;
 use crate::model::Qualified;
 use crate::{Live, Result};
 
@@ -34,14 +34,12 @@ impl Choice {
     #[inline]
     pub unsafe fn index(&self, object: *const u8) -> Option<usize> {
         // SAFETY: the tag is a member of this size.
-        let index = unsafe {
-            let tag = object.add(self.tag);
-            match self.index_size {
-                None => usize::from(*tag == 0),
-                Some(1) => usize::from(*tag),
-                Some(2) => usize::from(*tag.cast::<u16>()),
-                Some(_) => *tag.cast::<u32>() as usize,
-            }
+        let members = unsafe { Members::new(object) };
+        let index = match self.index_size {
+            None => usize::from(members.get::<u8>(self.tag) == 0),
+            Some(1) => members.get::<u8>(self.tag).into(),
+            Some(2) => members.get::<u16>(self.tag).into(),
+            Some(_) => members.get::<u32>(self.tag) as usize,
         };
         (index < self.alternatives.len()).then_some(index)
     }
@@ -50,16 +48,10 @@ impl Choice {
     /// it is. The alternative may be constructed before or after.
     #[inline]
     pub unsafe fn select(&self, place: *mut u8, index: Option<usize>) {
-        let stored = index.unwrap_or(usize::MAX);
+        let none = if self.is_optional() { 0 } else { u128::MAX };
+        let tag = index.map_or(none, |index| if self.is_optional() { 1 } else { index as u128 });
         // SAFETY: the tag is a member of this size.
-        unsafe {
-            match self.index_size {
-                None => put(place, self.tag, index.is_some()),
-                Some(1) => put(place, self.tag, stored as u8),
-                Some(2) => put(place, self.tag, stored as u16),
-                Some(_) => put(place, self.tag, stored as u32),
-            }
-        }
+        unsafe { crate::bits::write_bits(place.add(self.tag), self.index_size.unwrap_or(1), tag) }
     }
 
     /// Destroys what it holds.

@@ -34,6 +34,15 @@ pub struct Text {
     heap: &'static Descriptor,
 }
 
+impl Type {
+    /// Its adapter, if it is a string or a path whose characters are bytes.
+    #[inline]
+    pub(crate) fn as_narrow_string(self) -> Option<&'static Text> {
+        let super::Adapter::Text(text) = self.kept_adapter()? else { return None };
+        (text.width() == 1).then_some(text)
+    }
+}
+
 impl Text {
     pub(super) fn new(
         ty: Type,
@@ -97,11 +106,8 @@ impl Text {
     pub unsafe fn plain_capacity(object: *const u8) -> usize {
         // SAFETY: its third word is its capacity, unless its characters lie there.
         unsafe {
-            if pointer(object, 0).cast_const() == object.add(GNU_LOCAL) {
-                0
-            } else {
-                word(object, GNU_LOCAL)
-            }
+            let is_local = word(object, 0) == object.addr() + GNU_LOCAL;
+            if is_local { 0 } else { word(object, GNU_LOCAL) }
         }
     }
 
@@ -218,13 +224,7 @@ impl Text {
         let width = self.width();
         let data = Pool::global(self.heap, width, width).allocate(capacity)?;
         // SAFETY: `len` is less than the capacity.
-        unsafe {
-            match width {
-                1 => put(data, len, 0u8),
-                2 => put(data, len * 2, 0u16),
-                _ => put(data, len * 4, 0u32),
-            }
-        }
+        (0..width).for_each(|byte| unsafe { put(data, len * width + byte, 0u8) });
         Ok(data)
     }
 

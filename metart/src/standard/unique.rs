@@ -1,6 +1,6 @@
 //! `unique_ptr` and `auto_ptr`.
 
-use super::raw::{pointer, put};
+use super::raw::Members;
 use crate::Live;
 use crate::model::{Part, Qualified};
 
@@ -36,17 +36,13 @@ impl UniquePtr {
     #[inline]
     pub unsafe fn get(&self, object: *const u8) -> *mut u8 {
         // SAFETY: the pointer is a member of the object.
-        unsafe { pointer(object, self.pointer) }
+        unsafe { Members::new(object) }.pointer(self.pointer)
     }
 
     /// Takes `target` over, or null, and gives up what it held without deleting it.
     #[inline]
     pub unsafe fn exchange(&self, object: *mut u8, target: *mut u8) -> *mut u8 {
         // SAFETY: the pointer is a member of the object.
-        unsafe {
-            let old = self.get(object);
-            put(object, self.pointer, target);
-            old
-        }
+        unsafe { object.add(self.pointer).cast::<*mut u8>().replace(target) }
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! It adds types and constness to the raw objects of [`crate::standard`].
 
-use super::{Arg, Permit, Span};
+use super::{Arg, Form, Permit, Span};
 use crate::error::error;
+use crate::memory::copy;
 use crate::model::Keys;
 use crate::standard::{Adapter, RawBits, RawContainer, Text};
 use crate::{Live, Result};
@@ -100,12 +101,29 @@ impl<'a> ContainerObject<'a> {
         Some(self.raw.find_text(key)?.map(|it| self.typed(it)))
     }
 
-    /// See [`RawContainer::try_push`]. It converts nothing.
+    /// [`RawContainer::try_push`], for a value that needs no temporary: a trivial element, one that
+    /// may be moved from, or a literal for a string.
     #[inline(always)]
-    pub fn try_push(&mut self, _: Permit, value: &Arg) -> bool {
-        let is_element = value.shape.is_value() && value.ty() == self.element();
-        // SAFETY: the container may be written, and the value has its element type.
-        is_element && !self.object.is_const() && unsafe { self.raw.try_push(value.storage()) }
+    pub fn try_push(&mut self, permit: Permit, value: &Arg) -> Option<Result<()>> {
+        let raw = self.edit(permit).ok()?;
+        let (ty, size, is_element) = (raw.element(), raw.stride(), value.ty() == raw.element());
+        // SAFETY: each arm constructs a `ty`, from a value whose type has been checked.
+        unsafe {
+            match value.literal_text() {
+                Some(text) => {
+                    ty.as_narrow_string().and_then(|it| raw.try_push(|at| it.construct(at, text)))
+                }
+                None if is_element && value.shape.is_value() && raw.has_trivial_elements => raw
+                    .try_push(|at| {
+                        copy(value.storage(), at, size);
+                        Ok(())
+                    }),
+                None if is_element && value.form() == Form::Rvalue && !value.is_const() => {
+                    raw.try_push(|at| ty.move_construct(at, value.address()))
+                }
+                None => None,
+            }
+        }
     }
 
     /// Moves `value` into a sequence, before the element at `index` or at the end.

@@ -40,3 +40,29 @@ TEST_CASE("containers") {
     CHECK(text(object.call("which", list(1))) == "numbers" && text(object.call("which", list("a"))) == "words");
     CHECK(number(object.call("orZero", 3)) == 3 && number(object.call("orZero", nullptr)) == 0);
 }
+
+TEST_CASE("a vector is indexed, walked and grown in place") {
+    std::vector<int> numbers{4, 5, 6};
+    std::vector<std::string> words{"a", "b"};
+    const Ref ofNumbers = metart::ref(numbers), ofWords = metart::ref(words);
+    CHECK(ofNumbers[2].address() == &numbers[2] && ofWords[1u].address() == &words[1] && ofNumbers[0L].as<double>() == 4);
+    FAILS(ofNumbers[-1], METART_INDEX, "out of range");
+    FAILS(ofNumbers[std::size_t{1} << 62], METART_INDEX, "past the end");
+    const std::vector<Ref> all = ofWords.asConst().elements();
+    CHECK(all.size() == 2 && all[1].address() == &words[1] && all[1].isConst());
+
+    numbers.reserve(8), words.reserve(8);
+    const std::string tooLong(40, 'x');
+    std::string kept = tooLong, moved = tooLong;
+    ofNumbers.call("push_back", 7), ofNumbers.call("push_back", ofNumbers[0]), ofNumbers.call("push_back", 8.0);
+    ofWords.call("push_back", "a literal that is too long to lie in the string"), ofWords.call("pop_back");
+    ofWords.call("push_back", "c"), ofWords.call("push_back", kept), ofWords.call("push_back", std::move(moved));
+    CHECK(numbers == std::vector<int>{4, 5, 6, 7, 4, 8} && ofNumbers.size() == 6);
+    CHECK(words == std::vector<std::string>{"a", "b", "c", tooLong, tooLong} && kept == tooLong);
+    FAILS(ofNumbers.asConst().call("push_back", 1), METART_CONST, "const");
+
+    while (ofWords.size() > 0) ofWords.call("pop_back");
+    CHECK(words.empty() && ofWords.elements().empty());
+    FAILS(ofWords.call("pop_back"), METART_INDEX, "empty");
+    FAILS(ofWords[0], METART_INDEX, "past the end");
+}

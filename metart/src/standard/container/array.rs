@@ -1,7 +1,7 @@
 //! `vector` and `valarray`: one block of elements.
 
 use super::{Container, RawContainer};
-use crate::memory::{WORD, copy};
+use crate::memory::WORD;
 use crate::model::{Extent, Shape, Slice, Storage};
 use crate::standard::Adapter;
 use crate::standard::raw::{Pool, pointer, put, unpoison, word};
@@ -64,26 +64,28 @@ impl Container {
 }
 
 impl RawContainer<'_> {
-    /// Appends a copy of `value`, if this is a vector of trivial elements with capacity to spare.
+    /// The fast path of `push_back`, for a [`Vector`] with capacity to spare. Otherwise it is `None`.
+    /// `construct` makes an element at the address that it gets, or fails and leaves nothing there.
     #[inline(always)]
-    pub unsafe fn try_push(&mut self, value: *const u8) -> bool {
+    pub unsafe fn try_push(
+        &mut self,
+        construct: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Option<Result<()>> {
         let members = self.members;
-        if !self.is_trivial_vector || members.word(END) == members.word(CAPACITY) {
-            return false;
-        }
-        unpoison(members.pointer(0), members.word(CAPACITY) - members.word(0));
-        // SAFETY: the spare capacity holds one more element, and no live value lies there.
-        unsafe { copy(value, members.pointer(END), self.stride) };
-        members.set(END, members.pointer(END).wrapping_add(self.stride));
-        true
+        (self.is_vector && members.word(END) != members.word(CAPACITY)).then(|| {
+            unpoison(members.pointer(0), members.word(CAPACITY) - members.word(0));
+            construct(members.pointer(END)).map(|()| members.add(END, self.stride as isize))
+        })
     }
 
-    /// Drops the last element, if this is a vector of trivial elements that is not empty.
+    /// The fast path of `pop_back`, for a [`Vector`] that is not empty. Otherwise it is false.
     #[inline(always)]
     pub fn try_pop(&mut self) -> bool {
-        let can_pop = self.is_trivial_vector && self.members.word(END) != self.members.word(0);
+        let can_pop = self.is_vector && self.members.word(END) != self.members.word(0);
         if can_pop {
-            self.members.set(END, self.members.pointer(END).wrapping_sub(self.stride));
+            self.members.add(END, -(self.stride as isize));
+            // SAFETY: the last element is live, and no longer counts as one.
+            unsafe { self.destroy_each(std::iter::once(self.members.pointer(END))) };
         }
         can_pop
     }
@@ -131,7 +133,7 @@ impl RawContainer<'_> {
         let nth = |base: *mut u8, index: usize| base.wrapping_add(index * self.stride);
         // SAFETY: each index is below `len`, and each element is destroyed once.
         unsafe {
-            if self.element.is_trivial() {
+            if self.has_trivial_elements {
                 to.copy_from_nonoverlapping(from, len * self.stride);
                 return Ok(());
             }

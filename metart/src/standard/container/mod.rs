@@ -41,8 +41,10 @@ pub struct Container {
     pub(super) storage: &'static Storage<Live>,
     /// Its keys are `std::string`s under `std::less`, so they compare as bytes, with no thunk.
     has_byte_order: bool,
-    /// It is a [`Vector`] whose elements are copied as bytes and need no destructor.
-    is_trivial_vector: bool,
+    /// It is a [`Vector`], and its elements can be moved and destroyed.
+    is_vector: bool,
+    /// Its elements are copied as bytes, and need no destructor.
+    pub(crate) has_trivial_elements: bool,
 }
 
 impl Container {
@@ -63,9 +65,8 @@ impl Container {
             keys,
             storage,
             has_byte_order: keys.is_some_and(|keys| tree::has_byte_order(ty, keys)),
-            is_trivial_vector: array::is_vector(storage)
-                && element.is_trivial()
-                && element.check_movable().is_ok(),
+            is_vector: array::is_vector(storage) && element.check_movable().is_ok(),
+            has_trivial_elements: element.is_trivial(),
         }
     }
 
@@ -215,7 +216,7 @@ impl RawContainer<'_> {
 
     /// Removes the element at `index`.
     pub fn erase(&mut self, index: usize) -> Result<()> {
-        if self.is_trivial_vector && index == self.len().wrapping_sub(1) && self.try_pop() {
+        if self.is_vector && index == self.len().wrapping_sub(1) && self.try_pop() {
             return Ok(());
         }
         self.element.check_destructible()?;
@@ -254,8 +255,9 @@ impl RawContainer<'_> {
     }
 
     /// `elements` are live and distinct. A destructor that throws has still ended its object.
+    #[inline]
     unsafe fn destroy_each(&self, elements: impl Iterator<Item = *mut u8>) {
-        if !self.element.is_trivial() {
+        if !self.has_trivial_elements {
             // SAFETY: each is live, and comes up once.
             elements.for_each(|element| drop(unsafe { self.element.destroy(element) }));
         }

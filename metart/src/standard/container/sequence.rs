@@ -66,7 +66,7 @@ impl RawContainer<'_> {
 
     /// Move-assigns `count` elements of an array or a deque. Both ranges lie within the length.
     fn shift(&self, from: usize, to: usize, count: usize) -> Result<()> {
-        if let Some((data, _)) = self.contiguous().filter(|_| self.element.is_trivial()) {
+        if let Some((data, _)) = self.contiguous().filter(|_| self.has_trivial_elements) {
             let nth = |index| data.wrapping_add(index * self.stride);
             // SAFETY: both ranges lie within the array.
             unsafe { nth(to).copy_from(nth(from), count * self.stride) };
