@@ -23,7 +23,8 @@ __attribute__((noinline, cold)) void* meta_uncatch() {
     return nullptr;
 }
 
-bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
+// The catcher is the runtime's, which control flow integrity knows nothing of.
+METART_ERASED bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
 #ifdef __cpp_exceptions
     try {
 #endif
