@@ -67,7 +67,7 @@ static void addRttr(Harness& h) {
     h.add("result_object", who, true, [] { return firstChild.invoke(root).is_valid(); });
     h.add("result_string", who, std::size_t{5}, [] { return std::string(asString.invoke(word).get_value<std::string>()).size(); });
     h.add("vector_index", who, true, [] { return view.get_value(50).is_valid(); });
-    h.add("vector_push_pop", who, true, [] { return view.erase(view.insert(view.end(), std::string("name"))) == view.end(); });
+    h.add("vector_push_pop", who, true, [] { return view.erase(view.insert(view.end(), std::string("name"))), view.get_size() == 100; });
     h.add("vector_walk_100", who, std::size_t{100}, [] {
         std::size_t count = 0;
         for (const rttr::variant& name : view) count += name.is_valid();
