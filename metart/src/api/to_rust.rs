@@ -16,8 +16,8 @@ impl<T: Primitive> FromValue for T {
         let ty = Type::of_scalar(T::SCALAR);
         match value.form() {
             Form::Immediate if value.ty() == ty => Ok(T::from_bits(value.bits())),
-            // SAFETY: an lvalue is a live object of its type.
             Form::Lvalue if value.ty() == ty => {
+                // SAFETY: an lvalue is a live object of its type.
                 Ok(T::from_bits(unsafe { read_bits(value.address(), size_of::<T>()) }))
             }
             _ => value.copy_fields().converted_bits(ty).map(T::from_bits),

@@ -31,7 +31,7 @@ impl<'a> Arg<'a> {
         if self.ty() == ty && (is_movable || self.form() == Form::Immediate) {
             return Some(Ok(self));
         }
-        let text = self.literal_text().filter(|_| ty.as_narrow_string().is_some())?;
+        let text = ty.as_narrow_string().and_then(|_| self.narrow_text(temporaries.permit))?;
         Some(Destination::heap(ty).text(text).map(|made| temporaries.hold(made)))
     }
 

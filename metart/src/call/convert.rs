@@ -185,7 +185,7 @@ impl ConversionSearch {
                 (arg.form() == Form::Null).then(|| Conversion::new(Rank::Exact, ty))
             }
             TypeKind::Scalar(_) | TypeKind::Enum(_) => arithmetic::conversion(arg, ty),
-            TypeKind::Array { .. } => self.to_standard(arg, ty),
+            TypeKind::Array { .. } => self.convert_to_standard(arg, ty),
             _ => None,
         };
         if standard.as_ref().is_some_and(|it| !it.is_extension) || self.is_within_user {

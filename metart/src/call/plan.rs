@@ -154,7 +154,7 @@ impl CallPlan {
         for (index, (mut conversion, &at)) in conversions.into_iter().zip(&parameters).enumerate() {
             // A container's method makes the string by itself, in place if it can.
             if let Some(Native::Method(_)) = candidate.native
-                && call.args[index].shape().is_text()
+                && call.args[index].shape().is_narrow_text()
                 && function.params[at].ty.as_narrow_string().is_some()
             {
                 conversion.steps.clear();

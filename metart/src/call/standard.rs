@@ -97,7 +97,7 @@ fn extended_if(mut conversion: Conversion, is_extension: bool) -> Conversion {
 
 impl ConversionSearch {
     /// From anything but a list of its elements to a new `ty`.
-    pub(super) fn to_standard(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
+    pub(super) fn convert_to_standard(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let character = value::character_of(arg.shape);
         if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
             let takes_text = element.size() == 1 || element.is_character();
@@ -116,7 +116,7 @@ impl ConversionSearch {
                 ))
             }
             Adapter::View(view) => view_conversion(arg, ty, view),
-            Adapter::Choice(choice) => self.to_choice(arg, ty, choice),
+            Adapter::Choice(choice) => self.convert_to_choice(arg, ty, choice),
             Adapter::Unique(pointer) if pointer.deleter().is_some() => None,
             Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_) if is_null => {
                 Some(By::Null.conversion(ty))
@@ -138,7 +138,7 @@ impl ConversionSearch {
         }
     }
 
-    fn to_choice(&mut self, arg: &ArgInfo, ty: Type, choice: Choice) -> Option<Conversion> {
+    fn convert_to_choice(&mut self, arg: &ArgInfo, ty: Type, choice: Choice) -> Option<Conversion> {
         let (alternatives, is_null) = (choice.alternatives(), arg.form() == Form::Null);
         if is_expected(ty) {
             let (error, value) = (alternatives[0].ty, alternatives[1].ty);

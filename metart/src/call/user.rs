@@ -25,7 +25,7 @@ impl ConversionSearch {
     /// To a new `ty`, through one constructor or conversion function.
     pub(super) fn user_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
-            Some(_) => self.to_standard(arg, ty),
+            Some(_) => self.convert_to_standard(arg, ty),
             None => self.constructor_conversion(arg, ty),
         };
         if constructed.as_ref().is_some_and(|it| !it.is_extension) {

@@ -94,7 +94,7 @@ pub fn find<'a>(permit: Permit, value: Arg<'a>, key: Arg) -> Result<Option<Arg<'
     let container = value.collection().as_container();
     let container =
         container.ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", value.shape()))?;
-    if let Some(found) = key.literal_text().and_then(|it| container.find_text(it)) {
+    if let Some(found) = key.narrow_text(permit).and_then(|it| container.find_text(it)) {
         return Ok(found);
     }
     let (ty, temporaries) = (container.require_keys()?.key, &Temporaries::new(permit));

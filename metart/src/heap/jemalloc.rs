@@ -111,7 +111,7 @@ impl Heap {
         }
         // A slab has no bytes to spare, so neighbours of one class line up as a single slab would.
         let mut start = page;
-        while extent.size > PAGE {
+        while extent.size > PAGE && start > PAGE {
             if let Some(known) = self.slabs.get(&(start - PAGE)) {
                 start = known.filter(|it| it.block_size == block_size).map_or(start, |it| it.start);
                 break;

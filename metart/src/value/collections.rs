@@ -107,21 +107,18 @@ impl<'a> ContainerObject<'a> {
     pub fn try_push(&mut self, permit: Permit, value: &Arg) -> Option<Result<()>> {
         let raw = self.edit(permit).ok()?;
         let (ty, size, is_element) = (raw.element(), raw.stride(), value.ty() == raw.element());
-        // SAFETY: each arm constructs a `ty`, from a value whose type has been checked.
+        // SAFETY: each branch constructs a `ty`, from a value whose type has been checked.
         unsafe {
-            match value.literal_text() {
-                Some(text) => {
-                    ty.as_narrow_string().and_then(|it| raw.try_push(|at| it.construct(at, text)))
-                }
-                None if is_element && value.shape.is_value() && raw.has_trivial_elements => raw
-                    .try_push(|at| {
-                        copy(value.storage(), at, size);
-                        Ok(())
-                    }),
-                None if is_element && value.form() == Form::Rvalue && !value.is_const() => {
-                    raw.try_push(|at| ty.move_construct(at, value.address()))
-                }
-                None => None,
+            if is_element && value.shape.is_value() && raw.has_trivial_elements {
+                raw.try_push(|at| {
+                    copy(value.storage(), at, size);
+                    Ok(())
+                })
+            } else if is_element && value.form() == Form::Rvalue && !value.is_const() {
+                raw.try_push(|at| ty.move_construct(at, value.address()))
+            } else {
+                let (string, text) = (ty.as_narrow_string()?, value.narrow_text(permit)?);
+                raw.try_push(|at| string.construct(at, text))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Arg, Form, Permit, Shape, contiguous_element};
 use crate::error::error;
-use crate::model::{StandardKind, TypeKind, ViewFamily};
+use crate::model::{Scalar, StandardKind, TypeKind, ViewFamily};
 use crate::{Result, Type};
 use std::borrow::Cow;
 
@@ -62,7 +62,25 @@ pub fn text(permit: Permit, value: Arg) -> Option<Result<Cow<[u8]>>> {
     Some(units(permit, value)?.and_then(|(bytes, width)| recode(bytes, width, 1)))
 }
 
+impl Shape {
+    /// Whether it is a literal or a `char*`, which is how C++ passes one.
+    #[inline]
+    pub(crate) fn is_narrow_text(&self) -> bool {
+        self.is_text()
+            || (self.form == Form::Pointer
+                && !self.is_buffer()
+                && self.ty.scalar() == Some(Scalar::Char))
+    }
+}
+
 impl<'a> Arg<'a> {
+    /// The bytes of a value that [`Shape::is_narrow_text`], unless it is null.
+    #[inline]
+    pub(crate) fn narrow_text(self, permit: Permit) -> Option<&'a [u8]> {
+        let c_string = || Some(self.c_string(permit).ok()?.bytes());
+        self.shape.is_narrow_text().then(|| self.literal_text().or_else(c_string))?
+    }
+
     /// Like [`text`], but a value that is no string is an error.
     #[inline]
     pub fn to_text(self, permit: Permit) -> Result<Cow<'a, [u8]>> {

@@ -59,6 +59,7 @@ TEST_CASE("a vector is indexed, walked and grown in place") {
     ofWords.call("push_back", "c"), ofWords.call("push_back", kept), ofWords.call("push_back", std::move(moved));
     CHECK(numbers == std::vector<int>{4, 5, 6, 7, 4, 8} && ofNumbers.size() == 6);
     CHECK(words == std::vector<std::string>{"a", "b", "c", tooLong, tooLong} && kept == tooLong);
+    FAILS(ofWords.call("push_back", static_cast<const char*>(nullptr)), METART_NULL, "null");
     FAILS(ofNumbers.asConst().call("push_back", 1), METART_CONST, "const");
 
     while (ofWords.size() > 0) ofWords.call("pop_back");
