@@ -83,6 +83,13 @@ impl Subobject {
         })
     }
 
+    /// Of two paths to one virtual base, the greater is kept. A path cannot be followed through a
+    /// virtual base that C++ cannot cast to, because the class also has it as an ordinary base.
+    fn merit(&self) -> (bool, bool) {
+        let has_casts = self.route.iter().all(|base| !base.is_virtual || base.upcast.is_some());
+        (self.is_public, has_casts)
+    }
+
     /// The last virtual base on the way to it, which fixes where it lies.
     fn virtual_root(&self) -> Option<Type> {
         self.route.iter().rfind(|base| base.is_virtual).map(|base| base.ty)
@@ -93,7 +100,7 @@ fn collect(shared: &[(Type, usize)], part: Subobject, found: &mut Vec<Subobject>
     let same = |known: &&mut Subobject| known.ty == part.ty && known.offset == part.offset;
     let copy = Subobject { route: part.route.clone(), ..part };
     match found.iter_mut().find(same) {
-        Some(known) if known.is_public || !part.is_public => return,
+        Some(known) if known.merit() >= part.merit() => return,
         Some(known) => *known = copy,
         None => found.push(copy),
     }
