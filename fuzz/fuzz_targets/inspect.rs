@@ -1,4 +1,5 @@
-//! Any bytes are an error, or graphs that can be listed and compared.
+//! Fuzzes the reader that needs no module. Any input must give an error, or graphs that can be
+//! listed and compared.
 
 #![no_main]
 

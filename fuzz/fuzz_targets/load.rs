@@ -1,6 +1,6 @@
-//! Any bytes are an error, or a graph whose every pointer can be followed.
+//! Fuzzes the loader. Any input must give an error, or a graph whose every pointer can be followed.
 //!
-//! A graph that loads may break its classes' own rules, so it is saved again and never destroyed.
+//! A graph that loads may break its classes' invariants, so it is saved again and never destroyed.
 
 #![no_main]
 
@@ -20,7 +20,7 @@ unsafe impl ustream::Codec for Secrets {
     }
 
     unsafe fn save(&self, _: *const u8, place: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: `Codec::save` gets uninitialised storage for one stand-in, which is a `self.1`.
         unsafe { self.1.default_construct(place) }
     }
 
@@ -44,7 +44,8 @@ fn set_up() -> Result<()> {
 
 libfuzzer_sys::fuzz_target!(init: set_up().unwrap(), |bytes: &[u8]| {
     let mut reader = ustream::Reader::from_bytes(bytes);
-    // SAFETY: that this is sound for the loader itself is what is being tested.
+    // SAFETY: only the loader and the writer touch these graphs, and this target tests that they are
+    // sound on any bytes.
     unsafe {
         while let Ok(root) = reader.read() {
             let _ = ustream::dump(root.as_ref());

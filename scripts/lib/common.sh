@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every script needs to know: where things are, and how to speak.
+# Paths and messages that every script uses.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")

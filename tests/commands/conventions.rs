@@ -55,7 +55,7 @@ fn metagen_shows_its_progress_only_on_a_terminal() {
     scratch.tool("metagen").args(["a.h", "-o", "a.so"]).succeeds().omits("compiling");
 }
 
-/// Runs that print something to standard output.
+/// Commands, with arguments that make each print to standard output.
 fn talkers() -> Vec<Run> {
     let mut runs = Vec::from(COMMANDS.map(|name| tool(name).arg("--help")));
     runs.push(tool("runclass").arg("describe").arg(library("bstree")));

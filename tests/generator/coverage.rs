@@ -1,4 +1,4 @@
-//! Nothing is dropped silently, by the word of `nm` and of GCC, which share no code with metagen.
+//! metagen drops no function silently. `nm` and GCC, which share no code with it, list what exists.
 
 use crate::list;
 use metart_tests::{Scratch, Toolchain, root};
@@ -6,10 +6,10 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// By scope and name, the parameter lists of the functions that a file defines for others.
+/// The parameter lists of the functions that a file exports, by scope and name.
 type Exports = BTreeMap<(String, String), BTreeSet<String>>;
 
-/// Less destructors, conversions, instances of templates and the standard library's own.
+/// It omits destructors, conversions, template instances and the standard library's functions.
 fn exports(scratch: &Scratch, file: &Path) -> Exports {
     // A library's weak symbols are inline functions, and mostly other libraries'.
     let (table, kind) = match file.extension().and_then(|it| it.to_str()) {
@@ -43,7 +43,7 @@ fn exports(scratch: &Scratch, file: &Path) -> Exports {
     found
 }
 
-/// Keeps those that the headers offer: GCC takes a `using` for them, or finds them ambiguous only.
+/// Keeps the functions that the headers declare: GCC accepts a `using` of each, or calls it ambiguous.
 fn keep_declared(
     scratch: &Scratch,
     exports: &mut Exports,
@@ -70,7 +70,7 @@ fn keep_declared(
     });
 }
 
-/// What has become of the functions that a library exports and its headers declare.
+/// What metagen did with the functions that a library exports and its headers declare.
 #[derive(Debug, Default)]
 pub struct Coverage {
     pub callable: usize,

@@ -1,4 +1,4 @@
-//! Which headers count, where flags come from, and what a build sees.
+//! Which headers are reflected, where flags come from, and what a build system is told.
 
 use crate::{describe, own_classes};
 use metart_tests::{Scratch, Toolchain};

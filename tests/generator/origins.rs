@@ -1,4 +1,4 @@
-//! Whose header a file is, and what becomes of the classes of other libraries.
+//! Which library a header belongs to, and how the classes of other libraries are described.
 
 use crate::{describe, own_classes};
 use metart_tests::{Scratch, Toolchain};
@@ -44,7 +44,7 @@ fn a_class_of_another_library_is_counted_and_never_constructed() {
     runclass("r = Road()\nr.built = {1, 2}\nassert r.length.metres == 0.25").succeeds();
 }
 
-/// Clang reports an error in a template to its first user alone.
+/// Clang reports an error in a template only where it is first instantiated.
 #[test]
 fn no_code_destroys_a_smart_pointer_to_a_class_that_is_only_declared() {
     let scratch = Scratch::new();

@@ -58,7 +58,7 @@ fn another_target_is_refused() {
     }
 }
 
-/// There the file's name ends in 13, whatever its version.
+/// conda names the file `libclang.so.13`, whatever its version.
 #[test]
 fn the_libclang_of_a_conda_environment_is_found() {
     let scratch = folder("toolchains");
@@ -144,7 +144,7 @@ fn generated_code_does_not_meet_the_librarys_macros() {
     outcome.says("2 callable methods, 0 left out");
     let script = "assert Gauge().least() + Gauge().Gauge::level() == 3";
     scratch.tool("runclass").arg("macros.so").stdin(script).succeeds();
-    // In a unity build the next source still has them.
+    // In a unity build, the next source file still has the library's macros.
     scratch.write("unity.cpp", "#include \"init.cpp\"\nstatic_assert(what == 1);\n");
     scratch.cxx(Toolchain::CLANG).args(["-fsyntax-only", "unity.cpp"]).succeeds();
 }

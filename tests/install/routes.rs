@@ -1,6 +1,6 @@
-//! Each way to install metart, tried on the main job.
+//! Each way to install metart, checked by generating a module and saving an object.
 //!
-//! Those that start from a git URL compile all of metart again, so `cargo test` passes over them.
+//! Those that start from a git URL compile all of metart again, so `cargo test` ignores them.
 //! `scripts/test` runs them beside the others.
 
 use std::fs;

@@ -60,7 +60,7 @@ impl Browser {
         browser
     }
 
-    /// Goes to a new tab, and gives the one that it leaves.
+    /// Opens a new tab, and returns the previous one.
     pub fn opens_tab(&mut self, address: &str) -> Tab {
         let left = Tab(self.session.take());
         let target =
@@ -75,7 +75,7 @@ impl Browser {
         left
     }
 
-    /// Gives the tab that it leaves.
+    /// Switches to `tab`, and returns the previous one.
     pub fn goes_to(&mut self, tab: Tab) -> Tab {
         Tab(std::mem::replace(&mut self.session, tab.0))
     }

@@ -2,7 +2,7 @@
 
 use metart_tests::{Scratch, module};
 
-/// Those that make a snapshot whole for a while are rare.
+/// A random statement. Few of them force a full snapshot.
 fn statement(dice: &mut fastrand::Rng) -> &'static str {
     match dice.u32(..60) {
         0 => "maze.exit = &maze.hall",

@@ -1,4 +1,4 @@
-//! The ways in which a module reaches a program, and the modules that are refused.
+//! Linking and loading modules, and the modules that are refused.
 
 use metart_tests::{Scratch, Toolchain};
 

@@ -12,7 +12,7 @@ fn class(name: &str) -> Klass {
 }
 
 fn create(name: &str) -> Object {
-    // SAFETY: the zoo's default constructors ask nothing of the caller.
+    // SAFETY: the zoo's default constructors have no preconditions.
     unsafe { class(name).create(()) }.unwrap()
 }
 
@@ -136,7 +136,7 @@ fn only_a_result_of_its_own_becomes_an_object() -> Result<()> {
         calls.call("make", ())?.into_object()?
     };
     drop(calls);
-    // SAFETY: it takes nothing.
+    // SAFETY: the call has no arguments and no preconditions.
     assert_eq!(unsafe { square.call("area", ()) }?.get::<f64>()?, 9.0);
     Ok(())
 }

@@ -75,7 +75,7 @@ pub fn library_built_by(name: &str, toolchain: Toolchain) -> PathBuf {
 }
 
 /// The module `NAME.so`, from arguments to metagen whose paths start at [`root`]. A `.cpp` among
-/// them is compiled apart, as the library. It is built again when a file in their folders changes.
+/// them is compiled separately, as the library. It is built again when a file in their folders changes.
 #[track_caller]
 pub fn module(name: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> PathBuf {
     printed_path(module_script("module", name, Toolchain::GCC).args(arguments))

@@ -81,7 +81,7 @@ impl Toolchain {
         command.chain(sanitizers.map(|names| format!("-fsanitize={names}"))).collect()
     }
 
-    /// Has a run of metagen generate for this toolchain.
+    /// Makes a metagen command generate for this toolchain.
     pub(crate) fn configure(self, metagen: Run) -> Run {
         let standard = self.chosen_standard().map(|standard| format!("-std={standard}"));
         metagen.env("CXX", self.chosen_compiler()).args(self.stdlib).args(standard)

@@ -1,5 +1,5 @@
 // Makes seeded random edits to a container through its meta object, and the same edits to a twin
-// through its own methods. Now and then both are edited directly, so each side meets the other's work.
+// through its own methods. Now and then both are edited directly, so the standard library must cope with metart's edits.
 #include <metart.h>
 
 #include <algorithm>

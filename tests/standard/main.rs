@@ -4,7 +4,7 @@
 use metart_tests::{Scratch, Toolchain};
 use std::path::PathBuf;
 
-/// Builds the program that `round_trip.cpp` describes, and runs its checks. It leaves `stream`.
+/// Builds the program that `round_trip.cpp` describes, and runs its checks. It writes `stream`.
 fn check(scratch: &Scratch, toolchain: Toolchain, flags: &[&str], stream: &str) -> PathBuf {
     let module = format!("{stream}.cpp");
     scratch.metagen(toolchain).args(["shelf.h", "-o", &module]).args(flags).succeeds();

@@ -63,7 +63,7 @@ struct SameRemainder {
   int divisor;
 };
 
-// A sanitizer objects if its memory is mixed with that of `operator new`.
+// A sanitizer reports it if its memory is mixed with that of `operator new`.
 template <class T>
 struct Mallocator {
   using value_type = T;
@@ -149,7 +149,7 @@ struct Pointers {
   std::priority_queue<const Animal*> by_address;
 };
 
-// The iterators come first, so that they are met before their containers.
+// The iterators come first, so that a save visits them before their containers.
 struct Cursors {
   std::vector<std::list<std::string>::iterator> in_list;
   std::vector<std::deque<std::string>::const_iterator> in_deque;

@@ -1,4 +1,4 @@
-//! What a pointer leads to is proved, under each allocator.
+//! A save asks the allocator what a raw pointer points to, and gets the same answer from each allocator.
 
 use super::scratch;
 use metart_tests::{Scratch, Toolchain};
@@ -27,7 +27,7 @@ fn glibc_jemalloc_tcmalloc_and_valgrind_give_the_same_verdicts() {
 }
 
 #[test]
-fn so_does_address_sanitizer() {
+fn address_sanitizer_gives_the_same_verdicts() {
     let (scratch, toolchain) = (scratch(), Toolchain::CLANG.sanitized());
     let program = build(&scratch, toolchain, "evidence/class.cfg", "evidence/main.cpp");
     scratch.run(program).env("ALLOCATOR", "asan").passes();

@@ -1,5 +1,5 @@
-//! Classes of random shapes and names, whose constructors metagen never sees. Each copy is refused,
-//! or its own methods find it right.
+//! Classes of random shapes and names, whose constructors metagen never sees. Each save must be
+//! refused, or give a copy whose methods return what the original's did.
 
 use super::scratch;
 use fastrand::Rng;

@@ -60,7 +60,7 @@ fn graphs_rules_streams_and_damage_under_sanitizers() {
 
 /// The committed streams come from libstdc++.
 #[test]
-fn the_same_with_libcxx() {
+fn graphs_rules_streams_and_damage_with_libcxx() {
     check_the_zoo(Toolchain::LIBCXX, &["-static-libstdc++"]);
 }
 

@@ -108,7 +108,7 @@ TEST_CASE("gmp") {
 
 TEST_CASE("imath") { CHECK(real(getClass("Imath_3_1::V2f").create(3, 4).call("length")) == 5); }
 
-/// At least 98% of the public methods that the library defines, less those of templates.
+/// At least 98% of the public methods that the library defines, not counting templates, are callable.
 TEST_CASE("coverage") {
     int declared = 0, callable = 0;
     for (Klass klass : library->classes()) {

@@ -1,6 +1,6 @@
 #include <metart.h>
 
-// Before main, and perhaps before the constructors of the module's own file.
+// This runs before main, and perhaps before the static constructors of the generated file.
 const int early = metart::getClass("Counter").create().call("next").as<int>();
 
 int main() { return early != 8; }

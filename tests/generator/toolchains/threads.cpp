@@ -1,11 +1,11 @@
-// A thread ends inside a call, by each way that a call can take.
+// A thread is cancelled or exits inside each kind of call.
 #include "threads.h"
 
 #include "testing.h"
 
 using namespace metart;
 
-// What the thread gave, or null if the caller's destructors did not run.
+// The thread's result, or null if the caller's destructors did not run.
 template <class Body>
 void* outcome(Body body) {
     struct Job {

@@ -73,7 +73,7 @@ public:
     Room hall;
 
 private:
-    // Outside the object, so that only its doors lead to its rooms.
+    // The list is static, so that the object reaches its rooms only through their doors.
     static std::vector<Room*>& rooms() {
         static std::vector<Room*> rooms;
         return rooms;
@@ -95,7 +95,7 @@ private:
     }
 };
 
-/// What holds a shared pointer cannot be watched, so each snapshot of it is whole.
+/// An object with a shared pointer cannot be watched for changes, so every snapshot lists all of it.
 struct Unwatched : Maze {
     explicit Unwatched(unsigned seed) : Maze(seed) {}
     std::shared_ptr<Room> unwatched;

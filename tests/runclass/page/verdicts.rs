@@ -1,4 +1,4 @@
-//! The page's verdicts, and what it says has happened.
+//! The results of replays on the page, and its transcript.
 
 use super::{download_log, visit};
 use crate::browser::Browser;

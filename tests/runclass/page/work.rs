@@ -74,7 +74,7 @@ fn forms_and_tabs_replace_no_variable() {
     let cross = page.clicks("#objects .row:focus .remove", "");
     page.sees_only(VARIABLES, &["till", "till3"]);
     page.clicks_at(&cross, 2);
-    // The names of lost objects stay theirs.
+    // The name of an object that was lost in a crash is not given to a new one.
     page.runs("shop::crash()");
     page.evaluate("document.querySelector('.call input').value = 'till'");
     page.clicks(".call button", "Create");

@@ -1,4 +1,4 @@
-// What the page must show and call rightly. With -DFAULTY, a destructor aborts.
+// A library for the tests of the page. With -DFAULTY, a destructor aborts.
 #pragma once
 
 #include <cstdio>
@@ -52,7 +52,7 @@ struct Voucher {
 };
 using Coupon = Voucher<char>;
 
-/// Each of its values lies where a short summary does not reach.
+/// Its methods change values that a one-line summary does not show.
 struct Stock {
     struct Shelf {
         Stock* stock;
@@ -89,7 +89,7 @@ struct Ring {
     std::vector<Link*> all;
 };
 
-/// Its container leads nowhere, as one in freed memory does.
+/// Its container has dangling pointers, as if it lay in freed memory.
 struct Ruin {
     Ruin() : rooms(new std::list<int>{1}) { std::memset(static_cast<void*>(rooms), 1, 2 * sizeof(void*)); }
     std::list<int>* rooms;

@@ -1,4 +1,4 @@
-// One of each thing that a statement can meet. Logs that are kept replay against it, so only add.
+// A library with each C++ feature that a statement can use. Committed logs replay against it, so only add to it.
 #pragma once
 
 #include <chrono>

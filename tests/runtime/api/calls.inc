@@ -3,7 +3,7 @@
 TEST_CASE("overloads") {
     Object calls = getClass("zoo::Calls").create();
     Object square = getClass("zoo::Square").create();
-    // Twice, since the second call takes the cached way.
+    // Twice, since the second call is a cached one.
     for (int round = 0; round < 2; ++round) {
         CHECK(text(calls.call("pick", 1)) == "int");
         CHECK(text(calls.call("pick", short{1})) == "int");

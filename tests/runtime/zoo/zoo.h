@@ -1,4 +1,4 @@
-// A library with one of everything that a call can meet.
+// A library with each C++ feature that a call can use.
 #pragma once
 
 #include <array>

@@ -21,7 +21,7 @@ TEST_CASE("fields load by name") {
     CHECK(machine.cogs[0] == machine.cogs[1] && machine.teeth == &machine.cogs[0]->teeth && *machine.teeth == 12);
     CHECK(machine.plain == 6 && machine.box.content == 7 && machine.box.added == 9 && std::get<1>(machine.either) == "text");
     CHECK(machine.timeout.count() == 2000 && machine.total == 15);
-    // Its owner was dropped, and it was met there first.
+    // The save reached this object first through a field that has since been removed.
     const std::unique_ptr<Part> spare(machine.shelf->above->spare);
     CHECK(spare->weight == 11);
 

@@ -1,4 +1,4 @@
-// Prints the refusal, or judges the copy.
+// Prints the refusal, or else values from the copy.
 #include "library.h"
 
 #include <ustream.h>

@@ -123,7 +123,7 @@ private:
     Leaf* root_;
 };
 
-// Its nodes point at one another, which is safe while the vector does not grow past its room.
+// Its nodes point at one another, which is safe while the vector does not grow past its capacity.
 struct Pool {
     std::vector<Cell> cells;
     void add(long value);
@@ -149,7 +149,7 @@ struct Ruled {
     Cell* cell = nullptr;
 };
 
-// Its blocks begin before it, so only its own `operator delete` can free one.
+// Each object lies 16 bytes into its heap block, so only its own `operator delete` can free it.
 struct Counted {
     static int live;
     static void* operator new(std::size_t size);
@@ -181,7 +181,7 @@ struct Twin : Voice {};
 #endif
 Voice* makeTwin();
 
-// Its raw pointers are met only after what they lead to has been written.
+// A save reaches its raw pointers only after it has written their targets.
 struct Lit {
     virtual ~Lit() = default;
     long watts = 0;

@@ -38,7 +38,7 @@ TEST_CASE("one object in a block of its own is followed") {
     }
 }
 
-TEST_CASE("so is a mapped or an aligned one") {
+TEST_CASE("an object in a mapped or an aligned block is followed") {
     const Large large{new Huge(), new Aligned{nullptr, 2.5}};
     large.huge->text[sizeof large.huge->text - 1] = 'z';
     const auto copy = copyOf(large);
@@ -79,7 +79,7 @@ TEST_CASE("a pointer to no block is refused") {
 
 TEST_CASE("a stale pointer is refused") {
     const Holder small{Block<Cell>().object};
-    // These two do not tell a freed block from a live one, so all that can be asked is no crash.
+    // These two cannot tell a freed block from a live one, so the save only has to survive.
     if (runsUnder("jemalloc") || runsUnder("tcmalloc")) return void(errorOf([&] { ustream::dump(small); }));
     REFUSED(small, "Holder::cell", "freed");
     const Large large{Block<Huge>().object, nullptr};
@@ -107,7 +107,7 @@ TEST_CASE("a sentinel is stored by its name") {
     CHECK(copy->size() == 4);
 }
 
-TEST_CASE("a vector that is pointed into keeps its room") {
+TEST_CASE("a vector that is pointed into keeps its capacity") {
     Pool pool;
     pool.cells.reserve(100);
     pool.add(1), pool.add(2);

@@ -71,7 +71,7 @@ TEST_CASE("a pugixml document is refused") {
     REFUSED(document, "pugi::xml_", "class.cfg");
 }
 
-TEST_CASE("so is a tinyxml2 document whose nodes lie in pools") {
+TEST_CASE("a tinyxml2 document, whose nodes lie in pools, is refused") {
     tinyxml2::XMLDocument document;
     document.Parse("<a b='c'><d/>text</a>");
     REFUSED(document, "tinyxml2::", "codec");
@@ -84,7 +84,7 @@ TEST_CASE("a yaml node can be edited and printed") {
     CHECK(YAML::Dump(*copy) == YAML::Dump(node) && (*copy)["again"].size() == 4);
 }
 
-TEST_CASE("rules and a codec settle the rest") {
+TEST_CASE("the rest can be saved with rules and a codec") {
     ustream::codec<Json::Value>([](const Json::Value& value) { return value.toStyledString(); },
                                 [](const std::string& text) {
                                     Json::Value value;

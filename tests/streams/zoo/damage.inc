@@ -94,11 +94,11 @@ TEST_CASE("under a valid checksum a load is sound or leaks nothing") {
         std::string changed = bytes;
         const std::size_t schema = graphLength + 28;
         const std::size_t at = round % 20 ? 16 + random.below(graphLength) : schema + random.below(bytes.size() - 12 - schema);
-        // The deque's doubles would take every change.
+        // Most zero bytes are in the deque's doubles, where a change tests nothing.
         if (changed[at] == 0 && random.below(4)) continue;
         changed[at] = static_cast<char>(random.below(2) ? random.below(256) : changed[at] + 4 * (random.below(3) - 1) + random.below(2));
         reseal(changed);
-        // What does load may break its classes' own rules, so it is never destroyed.
+        // A graph that does load may break its classes' invariants, so it is never destroyed.
         const auto load = [&] {
             Everything* copy = nullptr;
             if (__lsan_disable) __lsan_disable();

@@ -234,7 +234,7 @@ TEST_CASE("equality ignores order that means nothing") {
     CHECK(differences.back().path == "names[7]" && differences.back().left == "\"name\"" && differences.back().right == "\"other\"");
 }
 
-TEST_CASE("a difference is found in a long row") {
+TEST_CASE("a difference is found in a long vector") {
     Store left, right;
     left.items = right.items = std::vector<Item>(9000, {"same", nullptr});
     CHECK(ustream::diff(left, right).empty());
@@ -244,7 +244,7 @@ TEST_CASE("a difference is found in a long row") {
     for (const auto& difference : ustream::diff(left, right)) paths += difference.path + " ";
     CHECK(paths == "items.size() items[5000].name items[9000].name items[9000].partner ");
 
-    // The rows have the same bytes, and what they lead to differs.
+    // The vectors have the same bytes in the stream, but what they point to differs.
     const std::unique_ptr<Item> one(new Item{"one", nullptr}), two(new Item{"two", nullptr});
     right.items = left.items;
     left.items[8000].partner = one.get(), right.items[8000].partner = two.get();

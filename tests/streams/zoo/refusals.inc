@@ -1,6 +1,6 @@
-// What would not come back right is refused, with its path and the cure.
+// A graph that would not come back right is refused, with the field's path and the fix.
 
-TEST_CASE("a pointer with a sign of an array is refused") {
+TEST_CASE("a pointer that the header indexes is refused") {
     const auto point = std::make_unique<Point>();
     REFUSED((Indexed{point.get(), {}}), "`points`", "the header indexes it", "unsettled.h:", "[field.\"unsettled::Indexed::points\"]");
     Indexed held;
@@ -72,7 +72,7 @@ static void checkLoose(int line, Set set, std::initializer_list<const char*> wor
     static_cast<void>(loose.second.release());
 }
 
-TEST_CASE("each open pointer is refused unless it is null") {
+TEST_CASE("each pointer that needs a rule is refused unless it is null") {
     copyOf(Loose());
     Point point;
     const std::unique_ptr<char[]> chars(new char[5]{"text"});

@@ -1,6 +1,6 @@
-// class.cfg and codecs settle what is left open.
+// Classes that can be saved only with a rule in class.cfg, or with a codec.
 
-TEST_CASE("each rule settles its field") {
+TEST_CASE("each rule lets its field be saved") {
     Settled settled;
     fill(settled);
     const auto copy = copyOf(settled);
@@ -20,7 +20,7 @@ TEST_CASE("each rule settles its field") {
     REFUSED(settled, "Settled::matrix", "negative");
 }
 
-TEST_CASE("a copy has the room that its fields claim") {
+TEST_CASE("a copy has the capacity that its fields claim") {
     const auto copy = copyOf(Growing{new int[100]{7}, 1, 100});
     copy->items[99] = 1;
     CHECK(copy->items[0] == 7 && copy->allocated == 100);

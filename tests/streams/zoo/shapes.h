@@ -50,7 +50,7 @@ struct Item {
     Item* partner = nullptr;
 };
 
-// Each pointer is met before what it points into.
+// A save visits each pointer before the container that it points into.
 struct Cursors {
     Item* end = nullptr;
     Item* middle = nullptr;
@@ -94,7 +94,7 @@ struct Queue {
     std::vector<std::deque<long>::iterator> marks;
 };
 
-// A member is reached, and taken for an object, before its owner is.
+// A save reaches the member before its owner, so at first it looks like a separate object.
 struct Hook {
     Hook* next = nullptr;
     struct Carrier* carrier = nullptr;

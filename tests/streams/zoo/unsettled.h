@@ -1,4 +1,4 @@
-// What C++ leaves open: each class is refused as it stands, or settled by class.cfg.
+// Classes whose header does not say enough to save them. Each is refused, or has rules in class.cfg.
 #pragma once
 
 #include "shapes.h"
@@ -223,7 +223,7 @@ struct Vault {
     std::vector<Secret> secrets;
 };
 
-// One of each thing that the format can hold.
+// Each kind of value that the format can hold.
 struct Everything {
     shapes::Scalars scalars;
     shapes::Session session;
