@@ -2,6 +2,7 @@
 
 use super::valgrind::{is_running, is_unaddressable};
 use super::{Block, Family, pointer, symbol, with_sample};
+use std::arch::asm;
 use std::ffi::{c_int, c_void};
 
 pub enum Exact {
@@ -20,8 +21,16 @@ pub enum Exact {
 /// # Safety
 /// `start` is one of its live blocks.
 unsafe fn family(start: usize) -> Option<Family> {
+    let byte: u32;
+    // The header is poisoned. Assembly can read it even when this crate is built with the sanitizer.
     // SAFETY: a header of 16 bytes precedes each block. Its second byte begins with the family.
-    match unsafe { pointer::<u8>(start - 15).read_volatile() } & 3 {
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("movzx {:e}, byte ptr [{}]", out(reg) byte, in(reg) start - 15, options(readonly, nostack));
+        #[cfg(target_arch = "aarch64")]
+        asm!("ldrb {:w}, [{}]", out(reg) byte, in(reg) start - 15, options(readonly, nostack));
+    }
+    match byte & 3 {
         1 => Some(Family::Malloc),
         2 => Some(Family::New),
         3 => Some(Family::NewArray),
