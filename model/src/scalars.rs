@@ -95,6 +95,11 @@ impl Scalar {
         matches!(self, Char | Wchar | Char8 | Char16 | Char32)
     }
 
+    /// Whether Python gets one value of it as a `str`. A lone `char8_t` is a number there.
+    pub fn is_python_str(self) -> bool {
+        self.is_character() && self != Scalar::Char8
+    }
+
     /// Records how the library's compiler treats plain `char`.
     pub fn set_char_is_signed(is_signed: bool) {
         CHAR_IS_SIGNED.store(is_signed, Ordering::Relaxed);

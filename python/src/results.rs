@@ -31,7 +31,7 @@ fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> AnyResult<'py> {
         (Some(Scalar::Nullptr), _) => none(py),
         (Some(Scalar::Bool), _) => (integer != Some(0)).into_bound_py_any(py),
         (Some(Scalar::Char), Some(byte)) => text(py, &[byte as u8]),
-        (Some(Scalar::Wchar | Scalar::Char16 | Scalar::Char32), Some(code @ 0..=0x10ffff)) => {
+        (Some(scalar), Some(code @ 0..=0x10ffff)) if scalar.is_python_str() => {
             cpython::character(py, code as i32)
         }
         (Some(scalar), _) if scalar.repr() == Repr::Float => number.to_f64().into_bound_py_any(py),

@@ -1,4 +1,4 @@
-//! metagen's JSON, Markdown and Graphviz outputs.
+//! metagen's JSON, Markdown, stub and Graphviz outputs.
 
 use metart_tests::Scratch;
 use serde_json::{Value, json};
@@ -117,4 +117,13 @@ fn graphviz_draws_the_hierarchy() {
         ["geo::Quoted", "", "geo::Marked<'\"'>"],
     ];
     assert_eq!(edges, expected);
+}
+
+#[test]
+fn a_stub_takes_utf8_text_for_text_and_one_unit_for_a_number() {
+    let scratch = Scratch::new();
+    scratch.write("units.h", "inline char8_t first(const char8_t* text) { return *text; }");
+    scratch.tool("metagen").args(["units.h", "-std=c++20", "-o", "units.pyi"]).succeeds();
+    let stub = scratch.read("units.pyi");
+    assert!(stub.contains("def first(text: str | bytes | None) -> int"), "{stub}");
 }

@@ -60,18 +60,25 @@ impl Operator {
         }
     }
 
+    /// Whether a comparison holds for operands in this order. `None` if `symbol` is no comparison.
+    pub fn holds(symbol: &str, order: Option<Ordering>) -> Option<bool> {
+        Some(match symbol {
+            "==" => order.is_some_and(Ordering::is_eq),
+            "!=" => !order.is_some_and(Ordering::is_eq),
+            "<" => order.is_some_and(Ordering::is_lt),
+            "<=" => order.is_some_and(Ordering::is_le),
+            ">" => order.is_some_and(Ordering::is_gt),
+            ">=" => order.is_some_and(Ordering::is_ge),
+            _ => return None,
+        })
+    }
+
     /// A comparison such as `<` that has no operator of its own: through `<=>` or `==` either way
     /// round, or of the result of a `<=>` with 0. `None` if there is no such way.
     pub fn compare(permit: Permit, symbol: &str, operands: [Operand; 2]) -> Result<Option<bool>> {
-        let holds: fn(Ordering) -> bool = match symbol {
-            "==" => Ordering::is_eq,
-            "!=" => Ordering::is_ne,
-            "<" => Ordering::is_lt,
-            "<=" => Ordering::is_le,
-            ">" => Ordering::is_gt,
-            ">=" => Ordering::is_ge,
-            _ => return Ok(None),
-        };
+        if Operator::holds(symbol, None).is_none() {
+            return Ok(None);
+        }
         let is_zero = |it: Arg| it.number().is_some_and(|it| it.to_integer() == Some(0));
         let (name, mut operands) =
             (if ["==", "!="].contains(&symbol) { "operator==" } else { "operator<=>" }, operands);
@@ -96,7 +103,7 @@ impl Operator {
                 }
             };
             let order = order.map(|it| if is_reversed { it.reverse() } else { it });
-            return Ok(Some(order.map_or(symbol == "!=", holds)));
+            return Ok(Operator::holds(symbol, order));
         }
         Ok(None)
     }

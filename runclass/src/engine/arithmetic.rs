@@ -3,22 +3,9 @@
 //! Invariant: integers never wrap. A result is a literal, so it converts to whatever holds it.
 
 use crate::failure::{Failure, Result};
+use metart::managed::Operator;
 use metart::model::{Repr, Scalar};
 use metart::{Arg, Number};
-use std::cmp::Ordering;
-
-/// Whether a comparison holds for operands in this order. `None` for any other operator.
-pub fn holds(symbol: &str, order: Option<Ordering>) -> Option<bool> {
-    Some(match symbol {
-        "==" => order.is_some_and(Ordering::is_eq),
-        "!=" => !order.is_some_and(Ordering::is_eq),
-        "<" => order.is_some_and(Ordering::is_lt),
-        "<=" => order.is_some_and(Ordering::is_le),
-        ">" => order.is_some_and(Ordering::is_gt),
-        ">=" => order.is_some_and(Ordering::is_ge),
-        _ => return None,
-    })
-}
 
 pub fn unary(symbol: &str, operand: Arg) -> Option<Arg<'static>> {
     let scalar = operand.ty().storage_scalar()?;
@@ -47,7 +34,7 @@ pub fn binary(symbol: &str, left: Arg, right: Arg) -> Option<Result<Arg<'static>
             return Some(Arg::number_as(left.ty(), Number::Integer(a | b)).map_err(Into::into));
         }
         return Some(
-            holds(symbol, Some(a.cmp(&b)))
+            Operator::holds(symbol, Some(a.cmp(&b)))
                 .map_or_else(|| integer(symbol, a, b).map(Arg::integer), |it| Ok(it.into())),
         );
     }
@@ -60,7 +47,7 @@ pub fn binary(symbol: &str, left: Arg, right: Arg) -> Option<Result<Arg<'static>
             false => number.to_f64(),
         };
     if let Some(answer) =
-        holds(symbol, as_operand(a, left, right).partial_cmp(&as_operand(b, right, left)))
+        Operator::holds(symbol, as_operand(a, left, right).partial_cmp(&as_operand(b, right, left)))
     {
         return Some(Ok(answer.into()));
     }

@@ -97,7 +97,7 @@ impl Engine {
         let [a_text, b_text] =
             [a, b].map(|it| (!it.is_null()).then(|| container::text(self.permit, it)).flatten());
         if let (Some(a), Some(b)) = (a_text.transpose()?, b_text.transpose()?) {
-            match arithmetic::holds(symbol, Some(a.cmp(&b))) {
+            match managed::Operator::holds(symbol, Some(a.cmp(&b))) {
                 Some(answer) => return Ok(self.plain(answer.into())),
                 None if symbol == "+" => {
                     return Ok(Handle::text(self.permit, &[a, b].concat()).into());

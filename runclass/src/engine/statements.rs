@@ -1,8 +1,8 @@
 //! Statements: declarations, assignments to variables, assertions and loops.
 
+use super::Engine;
 use super::inspect::{Node, summary};
 use super::value::Value;
-use super::{Engine, arithmetic};
 use crate::failure::{At, Failure, FailureKind, Result};
 use crate::log::RESULT;
 use crate::protocol::ResultFormat;
@@ -10,7 +10,7 @@ use crate::syntax::{
     Declaration, Expr, ExprKind, Initializer, Name, Operator, Statement, TypeName,
 };
 use metart::print::Style;
-use metart::{Form, Type, suggest};
+use metart::{Form, Type, managed, suggest};
 
 /// A result's share of the screen. `show` prints more.
 fn result_style() -> Style {
@@ -95,7 +95,7 @@ impl Engine {
                 return self.assert(left).and_then(|()| self.assert(right));
             }
             ExprKind::Binary(operator, left, right)
-                if arithmetic::holds(operator.symbol, None).is_some() =>
+                if managed::Operator::holds(operator.symbol, None).is_some() =>
             {
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
                 let answer = self.binary(operator.symbol, &left, &right).at(operator.span)?;

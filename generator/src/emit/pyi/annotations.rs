@@ -29,11 +29,6 @@ pub struct Annotator<'a> {
     hidden: RefCell<BTreeSet<String>>,
 }
 
-fn is_character(scalar: Scalar) -> bool {
-    use Scalar::{Char, Char16, Char32, Wchar};
-    matches!(scalar, Char | Wchar | Char16 | Char32)
-}
-
 fn union(members: impl IntoIterator<Item = String>) -> String {
     let mut seen = HashSet::new();
     let members: Vec<_> = members.into_iter().filter(|it| seen.insert(it.clone())).collect();
@@ -114,10 +109,10 @@ impl<'a> Annotator<'a> {
 
     fn scalar(&self, scalar: Scalar, place: Place) -> String {
         match scalar.repr() {
-            _ if is_character(scalar) && place == Place::Argument => {
+            _ if scalar.is_python_str() && place == Place::Argument => {
                 union(["str", "int"].map(|name| self.builtin(name)))
             }
-            _ if is_character(scalar) => self.builtin("str"),
+            _ if scalar.is_python_str() => self.builtin("str"),
             Repr::Bool => self.builtin("bool"),
             Repr::Signed | Repr::Unsigned => self.builtin("int"),
             Repr::Float => self.builtin("float"),
@@ -126,7 +121,7 @@ impl<'a> Annotator<'a> {
     }
 
     fn is_text(&self, element: TypeId) -> bool {
-        matches!(self.library[element].kind, TypeKind::Scalar(scalar) if is_character(scalar))
+        matches!(self.library[element].kind, TypeKind::Scalar(scalar) if scalar.is_character())
     }
 
     fn text(&self, place: Place) -> String {
