@@ -55,6 +55,17 @@ impl Candidate {
 #[derive(Default)]
 struct PlanList(OnceLock<Box<(CallPlan, PlanList)>>);
 
+impl Iterator for &'static PlanList {
+    type Item = &'static CallPlan;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'static CallPlan> {
+        let (plan, rest) = &**self.0.get()?;
+        *self = rest;
+        Some(plan)
+    }
+}
+
 struct Overloads {
     /// As it was asked for.
     name: &'static str,
@@ -178,23 +189,18 @@ impl Method {
     /// Nothing of the library runs.
     #[inline(always)]
     pub fn select(self, this: &Arg, args: &[Arg], names: &[&str]) -> Result<SelectedPlan> {
-        match self.find_plan(|plan| plan.matches(this, args, names).then_some(plan)) {
-            Some(plan) => Ok(SelectedPlan::Static(plan)),
-            None => self.resolve(CallArgs { this, args, names }),
+        for plan in self.plans() {
+            if plan.matches(this, args, names) {
+                return Ok(SelectedPlan::Static(plan));
+            }
         }
+        self.resolve(CallArgs { this, args, names })
     }
 
-    /// The first answer that `test` gives for one of the plans that have been kept.
+    /// The plans that earlier calls have selected.
     #[inline(always)]
-    pub(super) fn find_plan<T>(self, test: impl Fn(&'static CallPlan) -> Option<T>) -> Option<T> {
-        let mut list = &self.0.plans;
-        loop {
-            let (plan, rest) = &**list.0.get()?;
-            if let Some(found) = test(plan) {
-                return Some(found);
-            }
-            list = rest;
-        }
+    pub(super) fn plans(self) -> impl Iterator<Item = &'static CallPlan> {
+        &self.0.plans
     }
 
     #[inline(never)]
@@ -224,7 +230,7 @@ impl Method {
     /// Whether some overload can take these arguments, though the call may still be refused.
     pub fn accepts(self, this: &Arg, args: &[Arg]) -> bool {
         let call = CallArgs { this, args, names: &[] };
-        self.find_plan(|plan| plan.matches(this, args, &[]).then_some(())).is_some()
+        self.plans().any(|plan| plan.matches(this, args, &[]))
             || !matches!(ConversionSearch::default().choose(self, call, |_| true), Resolution::None)
     }
 }

@@ -203,7 +203,8 @@ impl CallPlan {
         self.args.len() == args.len()
             && self.this.same(&this.shape())
             && args.iter().zip(&self.args).all(|(arg, shape)| shape.same(&arg.shape()))
-            && self.names.iter().eq(names)
+            && self.names.len() == names.len()
+            && self.names.iter().zip(names).all(|(known, name)| known == name)
             && self.conditions.iter().all(|&(index, condition)| condition.holds_for(&args[index]))
     }
 

@@ -11,13 +11,31 @@ impl Method {
     /// Calls the overload that the arguments select, on the object that `this` is or points to.
     #[inline(always)]
     pub fn run<'a>(self, permit: Permit, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        let cached = self.find_plan(|plan| {
-            plan.cached_call().filter(|_| !plan.has_named_arguments())?.matching(this, args)
-        });
-        if let Some(result) = cached.and_then(|it| it.run_unconverted(permit)) {
-            return result;
+        // No closure here or in what this inlines: the optimiser would leave it out of line.
+        let cached = self.matching_cached_call(this, args);
+        match cached {
+            Some(call) if call.needs_no_conversion() => call.run_unconverted(permit),
+            _ => self
+                .convert_and_run(permit, cached, this.copy_fields(), args)
+                .map(Value::copy_fields),
         }
-        self.convert_and_run(permit, cached, this.copy_fields(), args).map(Value::copy_fields)
+    }
+
+    #[inline(always)]
+    fn matching_cached_call<'c, 'a>(
+        self,
+        this: &Arg<'a>,
+        args: &'c [Arg<'a>],
+    ) -> Option<MatchedCall<'c, 'a>> {
+        for plan in self.plans() {
+            if let Some(cached) = plan.cached_call()
+                && let Some(call) = cached.matching(this, args)
+                && !plan.has_named_arguments()
+            {
+                return Some(call);
+            }
+        }
+        None
     }
 
     #[inline(never)]
@@ -28,27 +46,40 @@ impl Method {
         this: Arg<'a>,
         args: &[Arg<'a>],
     ) -> Result<Value<'a>> {
-        match cached.and_then(|it| it.run(permit)) {
-            Some(result) => result,
-            None => self.select(&this, args, &[])?.run(permit, &this, args),
+        if let Some(call) = cached
+            && let Some(result) = call.run(permit)
+        {
+            return result;
         }
+        self.select(&this, args, &[])?.run(permit, &this, args)
     }
 }
 
 impl CallPlan {
     /// Makes the call that these arguments have selected.
-    #[inline]
+    #[inline(always)]
     pub fn run<'a>(&self, permit: Permit, this: &Arg<'a>, args: &[Arg<'a>]) -> Result<Value<'a>> {
-        if let Some(result) = self.cached_call().and_then(|it| it.matching(this, args)?.run(permit))
-        {
-            return result;
-        }
         match self.target {
             CallTarget::Native(Native::Method(method)) if self.has_no_steps => {
                 Ok(Value::borrowed(permit, method(permit, *this, args)?))
             }
-            _ => self.run_steps(permit, this, args, None),
+            _ => self.run_with_conversions(permit, this, args),
         }
+    }
+
+    fn run_with_conversions<'a>(
+        &self,
+        permit: Permit,
+        this: &Arg<'a>,
+        args: &[Arg<'a>],
+    ) -> Result<Value<'a>> {
+        if let Some(cached) = self.cached_call()
+            && let Some(call) = cached.matching(this, args)
+            && let Some(result) = call.run(permit)
+        {
+            return result;
+        }
+        self.run_steps(permit, this, args, None)
     }
 
     /// The general path. An object that it returns is made in `destination`, or else on the heap.

@@ -389,18 +389,22 @@ pub(crate) struct MatchedCall<'c, 'a> {
 }
 
 impl<'a> MatchedCall<'_, 'a> {
-    /// `None` if an argument needs a conversion. This is short enough to inline into each caller.
     #[inline(always)]
-    pub fn run_unconverted(self, permit: Permit) -> Option<Result<Value<'a>>> {
-        self.call.needs_no_conversion.then(|| {
-            let mut argv = [MaybeUninit::<*mut u8>::uninit(); MAX_CACHED_PARAMETERS];
-            argv.iter_mut().zip(self.args).for_each(|(slot, arg)| _ = slot.write(arg.storage()));
-            // SAFETY: the shapes match, and each parameter is the storage of its argument.
-            unsafe {
-                let argv = std::slice::from_raw_parts(argv.as_ptr().cast(), self.args.len());
-                self.call.run(permit, self.receiver, argv)
-            }
-        })
+    pub fn needs_no_conversion(self) -> bool {
+        self.call.needs_no_conversion
+    }
+
+    /// For a call that needs no conversion. This is short enough to inline into each caller.
+    #[inline(always)]
+    pub fn run_unconverted(self, permit: Permit) -> Result<Value<'a>> {
+        assert!(self.needs_no_conversion());
+        let mut argv = [MaybeUninit::<*mut u8>::uninit(); MAX_CACHED_PARAMETERS];
+        argv.iter_mut().zip(self.args).for_each(|(slot, arg)| _ = slot.write(arg.storage()));
+        // SAFETY: the shapes match, and each parameter is the storage of its argument.
+        unsafe {
+            let argv = std::slice::from_raw_parts(argv.as_ptr().cast(), self.args.len());
+            self.call.run(permit, self.receiver, argv)
+        }
     }
 
     /// `None` if the call has to take the general path.
@@ -409,6 +413,12 @@ impl<'a> MatchedCall<'_, 'a> {
         let call = Some(self.call).filter(|it| !it.result_may_borrow)?;
         let supply = |index: usize| Some(ArgStorage::Argument(self.args.get(index)?.storage()));
         // SAFETY: the shapes match, and the permit covers the arguments' pointers.
-        unsafe { call.with_parameters(supply, |argv| call.run(permit, self.receiver, argv)) }
+        unsafe {
+            call.with_parameters(
+                supply,
+                #[inline(always)]
+                |argv| call.run(permit, self.receiver, argv),
+            )
+        }
     }
 }

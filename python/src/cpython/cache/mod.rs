@@ -117,14 +117,15 @@ impl CacheEntry {
                 }
                 values = values.add(1);
             }
-            let read = |index: usize| {
-                let (class, reader) = self.args.get_unchecked(index);
-                let value = Some(*values.add(index)).filter(|&it| ffi::Py_TYPE(it) == *class)?;
-                let retained = || handles.iter().find(|it| it.0 == index + 1).map(|it| it.1);
-                reader.read::<NUMERIC>(value, payloads.get_unchecked_mut(index), retained)
-            };
             self.call.with_parameters(
-                read,
+                #[inline(always)]
+                |index: usize| {
+                    let (class, reader) = self.args.get_unchecked(index);
+                    let value =
+                        Some(*values.add(index)).filter(|&it| ffi::Py_TYPE(it) == *class)?;
+                    let retained = || handles.iter().find(|it| it.0 == index + 1).map(|it| it.1);
+                    reader.read::<NUMERIC>(value, payloads.get_unchecked_mut(index), retained)
+                },
                 #[inline(always)]
                 |argv| {
                     let ready = ReadyCall::new(py, self.call, receiver, argv);
