@@ -33,6 +33,21 @@ fn the_cpp_api_works_with_libcxx() {
     check_the_api(Toolchain::LIBCXX);
 }
 
+/// `Both` cannot be cast to `Middle`, which it has twice. It has only one `Top`.
+#[test]
+fn a_virtual_base_is_reached_past_an_ambiguous_one() {
+    let scratch = Scratch::new();
+    let header = r#"
+        #pragma GCC diagnostic ignored "-Winaccessible-base"
+        struct Top { long get() const { return value; } long value = 7; };
+        struct Middle : virtual Top {};
+        struct Side : Middle {};
+        struct Both : virtual Middle, Side {};"#;
+    scratch.write("both.h", header);
+    scratch.metagen(Toolchain::GCC).args(["both.h", "-o", "both.so"]).succeeds();
+    scratch.tool("runclass").arg("both.so").stdin("assert Both().get() == 7").succeeds();
+}
+
 /// `scripts/test threads` runs this under ThreadSanitizer.
 #[test]
 fn threads_look_up_call_and_save_at_once() {
