@@ -148,7 +148,7 @@ typedef struct metart_shape {
     bool is_owned;
 } metart_shape;
 
-// A borrowed value. Where a function takes a pointer to one, null stands for no value.
+// A borrowed value. Where a function takes a pointer to one, null means no value.
 typedef struct METART_ALIGNED(16) metart_arg {
     size_t payload[2];
     struct metart_shape shape;
@@ -344,7 +344,7 @@ typedef struct metart_module_info {
     uint64_t signature;
 } metart_module_info;
 
-// Receives text that is made for the occasion. `write` may not throw.
+// Receives text that lasts only for the call of `write`. `write` may not throw.
 typedef struct metart_sink {
     void (*write)(void *context, struct metart_text text);
     void *context;
@@ -353,7 +353,7 @@ typedef struct metart_sink {
 // Constructs a value at `place` from the one at `from`, or else returns an error. It may not throw.
 typedef struct metart_error *(*ustream_convert)(void *context, const void *from, void *place);
 
-// Room for a stream that is being read. It may be moved as bytes, and with `opaque[0]` zero it holds
+// Storage for a stream that is being read. It may be moved as bytes, and with `opaque[0]` zero it holds
 // none. See `ustream_reader_drop`.
 typedef struct ustream_reader {
     size_t opaque[20];
@@ -374,13 +374,13 @@ typedef struct ustream_output {
     int32_t (*flush)(void *context);
 } ustream_output;
 
-// Room for a stream that is being written. It may be moved as bytes, and with `opaque[0]` zero it
+// Storage for a stream that is being written. It may be moved as bytes, and with `opaque[0]` zero it
 // holds none. See `ustream_writer_drop`.
 typedef struct ustream_writer {
     size_t opaque[20];
 } ustream_writer;
 
-// An array of bytes, and the room behind them.
+// An array of bytes, and its spare capacity.
 typedef struct ustream_bytes {
     uint8_t *data;
     size_t size;
@@ -389,10 +389,10 @@ typedef struct ustream_bytes {
 
 // A growing array of bytes that a stream is written straight into. No function may be null, or throw.
 typedef struct ustream_memory {
-    // Describes it, with room for at least `more` bytes, which can be written until the next call. It
-    // moves only if it lacks that. Returns false if there is no memory for it.
+    // Describes it, with `more` spare bytes or more, which can be written until the next call. It
+    // moves only if it lacks those. Returns false if there is no memory for it.
     bool (*window)(void *context, size_t more, struct ustream_bytes *out);
-    // Takes the first `size` bytes of the last window for its own.
+    // Sets its size, once the first `size` bytes of the last window are written.
     void (*set_size)(void *context, size_t size);
     // How many bytes it can hold without moving.
     size_t (*capacity)(void *context);

@@ -53,7 +53,7 @@ template <class T>
 using IfPath = std::enable_if_t<std::is_same_v<T, std::filesystem::path>, int>;
 
 template <class T>
-METART_INLINE metart_arg place(T* object) {
+METART_INLINE metart_arg lvalue(T* object) {
     if (!METART_LIKELY(object)) throw metart::Error(METART_NULL, "the root of a graph cannot be a null pointer");
     return metart::detail::makeArg(getType<T>(), METART_LVALUE, std::is_const_v<T>, reinterpret_cast<std::size_t>(object));
 }
@@ -61,9 +61,9 @@ METART_INLINE metart_arg place(T* object) {
 template <class T>
 METART_INLINE metart_arg root(const T& value) {
     if constexpr (isHandle<T>) return value.raw().arg;
-    else if constexpr (std::is_pointer_v<T>) return place(value);
-    else if constexpr (Pointee<T>::isPointer) return place(value.get());
-    else return place(std::addressof(value));
+    else if constexpr (std::is_pointer_v<T>) return lvalue(value);
+    else if constexpr (Pointee<T>::isPointer) return lvalue(value.get());
+    else return lvalue(std::addressof(value));
 }
 
 // Runs an operation on an iostream, and gives the errno of its failure.
@@ -90,7 +90,7 @@ inline ustream_output output(std::ostream& stream) {
 }
 
 #if defined(__GLIBCXX__) && _GLIBCXX_USE_CXX11_ABI
-// libstdc++ lets a string's spare room be written, but before C++23 only a private member then takes it in.
+// libstdc++ lets a string's spare capacity be written, but before C++23 only a private member can then set its size.
 // An explicit instantiation may name that, and the unnamed tag makes it one for each translation unit.
 inline void setSize(std::string& string, std::size_t size) noexcept;
 namespace {
@@ -102,12 +102,12 @@ struct SizeSetter {
 };
 template struct SizeSetter<SizeTag, &std::string::_M_set_length>;
 
-inline std::size_t openRoom(std::string& string, std::size_t) noexcept { return string.capacity(); }
+inline std::size_t writableSize(std::string& string, std::size_t) noexcept { return string.capacity(); }
 #else
 inline void setSize(std::string& string, std::size_t size) noexcept { string.resize(size); }
 
-// The room is zeroed first, so it comes a little at a time.
-inline std::size_t openRoom(std::string& string, std::size_t more) noexcept {
+// Elsewhere only resize() makes bytes writable. It zeroes them, so it adds a few at a time.
+inline std::size_t writableSize(std::string& string, std::size_t more) noexcept {
     string.resize(std::min(string.capacity(), string.size() + std::max<std::size_t>(more, 512)));
     return string.size();
 }
@@ -127,7 +127,7 @@ inline constexpr ustream_memory stringMemory{
         auto& string = *static_cast<std::string*>(context);
         if (string.capacity() - string.size() < more && !grow(string, more)) return false;
         out->size = string.size();
-        out->capacity = openRoom(string, more);
+        out->capacity = writableSize(string, more);
         out->data = reinterpret_cast<std::uint8_t*>(string.data());
         return true;
     },
@@ -157,7 +157,7 @@ std::vector<std::string> askTexts(Function function, Args... args) {
     return texts;
 }
 
-// A stream of the C ABI, in place.
+// Owns a reader or a writer of the C ABI, which lives inside this object.
 template <class Raw, void (*drop)(Raw*)>
 class Stream {
 public:
@@ -263,7 +263,7 @@ public:
         } else if constexpr (detail::isHandle<T>) {
             detail::check(ustream_read_into(reader_.get(), &target.raw().arg));
         } else {
-            const metart_arg value = detail::place(std::addressof(target));
+            const metart_arg value = detail::lvalue(std::addressof(target));
             detail::check(ustream_read_into(reader_.get(), &value));
         }
         return *this;

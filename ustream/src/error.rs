@@ -21,3 +21,9 @@ pub(crate) fn damaged(cause: &str) -> Error {
 pub(crate) fn io(action: impl Display, cause: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot {action}: {cause}"))
 }
+
+/// Says which field or pointer could not be loaded. Damage belongs to the stream, and not to that.
+#[cold]
+pub(crate) fn blame(error: Error, what: impl Display) -> Error {
+    if error.kind() == ErrorKind::Damaged { error } else { error.context(what) }
+}

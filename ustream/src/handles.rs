@@ -1,4 +1,7 @@
-//! Streams for a front end, whose [`Permit`] vouches for its objects and for the bytes that it loads.
+//! Safe forms of the public functions, for a front end.
+//!
+//! A [`Permit`] is the user's guarantee that the library's objects are valid, that no other thread
+//! changes them during a call, and that the streams which they load are trusted.
 
 use crate::PathValue;
 use metart::managed::{Handle, Permit};
@@ -16,42 +19,42 @@ fn adopt(permit: Permit, loaded: Result<Object>) -> Result<Handle> {
 
 /// See [`crate::dump`].
 pub fn dump(object: &Handle) -> Result<Vec<u8>> {
-    // SAFETY: the handle's permit vouches for the object's pointers.
+    // SAFETY: the handle's permit guarantees a valid object that does not change meanwhile.
     unsafe { crate::dump(root(object)?) }
 }
 
 /// See [`crate::save_file`].
 pub fn save_file(path: &Path, object: &Handle) -> Result<()> {
-    // SAFETY: the handle's permit vouches for the object's pointers.
+    // SAFETY: the handle's permit guarantees a valid object that does not change meanwhile.
     unsafe { crate::save_file(path, root(object)?) }
 }
 
 /// See [`crate::load`].
 pub fn load(permit: Permit, bytes: &[u8]) -> Result<Handle> {
-    // SAFETY: the permit vouches for the stream.
+    // SAFETY: the permit guarantees that the stream is trusted.
     adopt(permit, unsafe { crate::load(bytes) })
 }
 
 /// See [`crate::load_file`].
 pub fn load_file(permit: Permit, path: &Path) -> Result<Handle> {
-    // SAFETY: the permit vouches for the stream.
+    // SAFETY: the permit guarantees that the stream is trusted.
     adopt(permit, unsafe { crate::load_file(path) })
 }
 
 /// See [`crate::clone`].
 pub fn clone(object: &Handle) -> Result<Handle> {
-    // SAFETY: the handle's permit vouches for the object's pointers.
+    // SAFETY: the handle's permit guarantees a valid object that does not change meanwhile.
     adopt(object.permit(), unsafe { crate::clone(root(object)?) })
 }
 
 /// See [`crate::equal`].
 pub fn equal(left: &Handle, right: &Handle) -> Result<bool> {
-    // SAFETY: the handles' permits vouch for the objects' pointers.
+    // SAFETY: a permit guarantees valid objects that do not change meanwhile.
     unsafe { crate::equal(root(left)?, root(right)?) }
 }
 
 /// See [`crate::snapshot`].
 pub fn snapshot(_: Permit, roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<PathValue>> {
-    // SAFETY: the permit vouches for the objects' pointers.
+    // SAFETY: a permit guarantees valid objects that do not change meanwhile.
     unsafe { crate::snapshot(roots, names) }
 }

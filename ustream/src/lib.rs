@@ -2,8 +2,14 @@
 //!
 //! Invariant: a graph comes back right, or the write is refused.
 //!
-//! `metart::layout` says what a C++ type holds. `write` walks by that, and `read` compiles it into plans.
-//! `format` is the bytes alone, and [`inspect`] reads those with no module.
+//! | Module | Its job |
+//! |---|---|
+//! | `format` | The bytes of a stream, with no knowledge of live objects |
+//! | [`inspect`] | Reads any stream by its own schema: values, paths and differences |
+//! | `write`, `read` | Live objects to bytes and back, by what `metart::layout` says of their types |
+//! | `objects`, [`handles`] | The public functions, for Rust callers and for front ends |
+//! | `watch` | Snapshots of only what has changed, for RunClass's logs |
+//! | `command` | The `ustream` command and its output formats |
 
 #![deny(unsafe_code)]
 
@@ -11,14 +17,14 @@
 mod command;
 mod error;
 mod format;
-// Trusted with passing on a `Permit`, to the functions below.
+// Turns a `Permit` into the guarantees that the functions in `objects` need.
 #[allow(unsafe_code)]
 pub mod handles;
 pub mod inspect;
 // Small operations on raw memory.
 #[allow(unsafe_code)]
 mod memory;
-// The functions that take the caller's word for live objects and streams.
+// The public unsafe functions.
 #[allow(unsafe_code)]
 mod objects;
 mod pool;

@@ -1,12 +1,12 @@
-//! Saves, loads, copies and compares live objects.
+//! The public functions that save, load, copy and compare live objects.
 //!
-//! Invariant: each function here takes its caller's word for the objects or the stream, and makes
-//! of it a [`Root`] or an [`LoadTarget`]. The rest of the crate needs no more than those.
+//! Invariant: each turns its caller's guarantee into a [`Root`] to save or a [`LoadTarget`] to fill.
+//! The rest of the crate relies only on those two types.
 
 use crate::error::{error, io};
 use crate::inspect::{self, Difference, Graph, Leaf, PathValue, compare, with_graph};
-use crate::read::{LoadTarget, Reader};
-use crate::write::{self, Purpose, Root, Sink, Writer};
+use crate::read::{LoadTarget, Loaded, Reader};
+use crate::write::{self, Purpose, Root, Sink, WriteContext, Writer};
 use foldhash::HashMap;
 use metart::heap::Heap;
 use metart::{Mut, Object, Ref, Result, Type};
@@ -16,12 +16,12 @@ impl<S: Sink> Writer<S> {
     /// Writes `root` and all that it leads to, as one graph. After a refusal the stream goes on.
     ///
     /// # Safety
-    /// `root` is a sound object, and nothing changes its graph meanwhile. Raw pointers may hold anything.
+    /// `root` is a valid object, and nothing changes its graph meanwhile. Raw pointers may hold anything.
     #[inline(always)]
     pub unsafe fn write(&mut self, root: Ref) -> Result<()> {
-        // SAFETY: passed on from the caller.
+        // SAFETY: the object is valid, and its graph is unchanged until this returns.
         let root = unsafe { self.context.root(root, Purpose::Save) }?;
-        self.write_graph(&[root], None)
+        self.write_graph(root)
     }
 }
 
@@ -29,54 +29,54 @@ impl Reader<'_> {
     /// Loads the next graph, whatever its root.
     ///
     /// # Safety
-    /// See [`Reader`].
+    /// The stream is trusted: see [`Reader`].
     pub unsafe fn read(&mut self) -> Result<Object> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.load_apart(LoadTarget::create(None))
-                .map(|root| Object::from_raw(root.ty, root.address))
-        }
+        // SAFETY: the stream is trusted.
+        self.read_object(unsafe { LoadTarget::new_object(None) })
     }
 
     /// Loads the next graph, whose root must be a `ty` or derive from it.
     ///
     /// # Safety
-    /// See [`Reader`].
-    #[inline]
+    /// The stream is trusted: see [`Reader`].
     pub unsafe fn read_as(&mut self, ty: Type) -> Result<Object> {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            self.load(LoadTarget::create(Some(ty)))
-                .map(|root| Object::from_raw(root.ty, root.address))
-        }
+        // SAFETY: the stream is trusted.
+        self.read_object(unsafe { LoadTarget::new_object(Some(ty)) })
+    }
+
+    fn read_object(&mut self, new_object: LoadTarget) -> Result<Object> {
+        // SAFETY: the root is a new object that nothing else owns.
+        self.load(new_object).map(|root| unsafe { Object::from_raw(root.ty, root.address) })
     }
 
     /// Like [`Reader::read_as`], but gives the address of the `ty`, for C++ to `delete`.
     ///
     /// # Safety
-    /// See [`Reader`].
+    /// The stream is trusted: see [`Reader`].
     #[inline(always)]
     pub unsafe fn read_raw(&mut self, ty: Type) -> Result<*mut u8> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.load(LoadTarget::create(Some(ty))) }
-            .map(|root| root.address.wrapping_add(root.offset))
+        // SAFETY: the stream is trusted.
+        let Loaded { address, offset, .. } =
+            self.load(unsafe { LoadTarget::new_object(Some(ty)) })?;
+        Ok(address.wrapping_add(offset))
     }
 
-    /// Loads the next graph in place. The target's old value is destroyed once the new one is whole.
+    /// Loads the next graph in place. The target's old value is destroyed once the new one is complete.
     ///
     /// # Safety
-    /// See [`Reader`]. Nothing may depend on the target's old value.
+    /// The stream is trusted: see [`Reader`]. Nothing may depend on the target's old value.
     pub unsafe fn read_into(&mut self, target: Mut) -> Result<()> {
-        // SAFETY: the target is live.
-        let whole = unsafe { metart::itanium::dynamic_type(target.ty(), target.address()) };
-        if !whole.is_exact {
+        // SAFETY: a `Mut` is a live object of its type.
+        let object = unsafe { metart::itanium::dynamic_type(target.ty(), target.address()) };
+        let ty = object.ty;
+        if !object.is_exact {
             return Err(error!(
                 Mismatch,
-                "cannot load into this `{}`: its real class has no meta object", whole.ty
+                "cannot load into this `{ty}`: its real class has no meta object"
             ));
         }
-        // SAFETY: passed on from the caller.
-        unsafe { self.load_apart(LoadTarget::replace(whole.ty, whole.address)) }.map(drop)
+        // SAFETY: the stream is trusted, and this is the complete object, whose value may go.
+        self.load(unsafe { LoadTarget::in_place(ty, object.address) }).map(drop)
     }
 }
 
@@ -86,8 +86,9 @@ impl Reader<'_> {
 /// As for [`Writer::write`].
 pub unsafe fn dump(root: Ref) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    // SAFETY: passed on from the caller.
-    unsafe { write_one(Writer::new(&mut bytes), root) }?;
+    let mut writer = Writer::new(&mut bytes);
+    // SAFETY: the object is valid, and its graph is unchanged until this returns.
+    unsafe { writer.write(root) }.and_then(move |()| writer.close())?;
     bytes.shrink_to_fit();
     Ok(bytes)
 }
@@ -97,30 +98,26 @@ pub unsafe fn dump(root: Ref) -> Result<Vec<u8>> {
 /// # Safety
 /// As for [`Writer::write`].
 pub unsafe fn save_file(path: impl AsRef<Path>, root: Ref) -> Result<()> {
-    // SAFETY: passed on from the caller.
-    unsafe { write_one(Writer::create(path)?, root) }
-}
-
-unsafe fn write_one(mut writer: Writer<impl Sink>, root: Ref) -> Result<()> {
-    // SAFETY: passed on from the caller.
+    let mut writer = Writer::create(path)?;
+    // SAFETY: the object is valid, and its graph is unchanged until this returns.
     unsafe { writer.write(root) }.and_then(|()| writer.close())
 }
 
 /// The root of a stream that is exactly one graph and an intact end.
 ///
 /// # Safety
-/// See [`Reader`].
+/// The stream is trusted: see [`Reader`].
 pub unsafe fn load(bytes: &[u8]) -> Result<Object> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the stream is trusted.
     unsafe { Reader::of_one(bytes).read() }
 }
 
 /// Like [`load`], for a root that must be a `ty` or derive from it.
 ///
 /// # Safety
-/// See [`Reader`].
+/// The stream is trusted: see [`Reader`].
 pub unsafe fn load_as(bytes: &[u8], ty: Type) -> Result<Object> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the stream is trusted.
     unsafe { Reader::of_one(bytes).read_as(ty) }
 }
 
@@ -129,20 +126,19 @@ pub unsafe fn load_as(bytes: &[u8], ty: Type) -> Result<Object> {
 /// # Safety
 /// As for [`Reader::read_into`].
 pub unsafe fn load_into(bytes: &[u8], target: Mut) -> Result<()> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the stream is trusted, and nothing depends on the target's old value.
     unsafe { Reader::of_one(bytes).read_into(target) }
 }
 
 /// Like [`load`], from a file.
 ///
 /// # Safety
-/// See [`Reader`].
+/// The stream is trusted: see [`Reader`].
 pub unsafe fn load_file(path: impl AsRef<Path>) -> Result<Object> {
-    let path = path.as_ref();
-    let bytes =
-        std::fs::read(path).map_err(|cause| io(format_args!("read {}", path.display()), cause))?;
-    // SAFETY: passed on from the caller.
-    unsafe { load(&bytes) }.map_err(|error| error.context(path.display()))
+    let name = path.as_ref().display();
+    let bytes = std::fs::read(&path).map_err(|cause| io(format_args!("read {name}"), cause))?;
+    // SAFETY: the stream is trusted.
+    unsafe { load(&bytes) }.map_err(|error| error.context(name))
 }
 
 /// A deep copy: what saving and loading would give.
@@ -150,85 +146,82 @@ pub unsafe fn load_file(path: impl AsRef<Path>) -> Result<Object> {
 /// # Safety
 /// As for [`Writer::write`].
 pub unsafe fn clone(root: Ref) -> Result<Object> {
-    // SAFETY: passed on from the caller, and the bytes are those of a live graph.
-    unsafe { Reader::from_bytes(&dump(root)?).read_as(root.most_derived().ty()) }
+    // SAFETY: the object is valid and unchanging, so a stream that was made of it can be trusted.
+    unsafe { load_as(&dump(root)?, root.most_derived().ty()) }
 }
 
-/// Runs `action` on both graphs, unless their bytes are the same.
-unsafe fn unless_same<T>(
-    left: Ref,
-    right: Ref,
-    action: impl FnOnce(&Graph, &Graph) -> T,
-) -> Result<Option<T>> {
+/// Encodes two graphs and gives them to `action`, unless their bytes are the same.
+///
+/// # Safety
+/// As for [`Writer::write`].
+unsafe fn unless_same<T>(objects: [Ref; 2], action: fn(&Graph, &Graph) -> T) -> Result<Option<T>> {
     let encode = |object| {
-        // SAFETY: passed on from the caller.
-        let root = unsafe { write::context().root(object, Purpose::Compare) }?;
+        // SAFETY: the object is valid, and its graph is unchanged until this returns.
+        let root = unsafe { WriteContext::of_thread().root(object, Purpose::Compare) }?;
         write::encode(&[root], Purpose::Compare)
     };
-    let (left, right) = (encode(left)?, encode(right)?);
+    let (left, right) = (encode(objects[0])?, encode(objects[1])?);
     if left == right {
         return Ok(None);
     }
     with_graph(&left, |left| with_graph(&right, |right| Ok(Some(action(left, right)))))
 }
 
-/// Whether two graphs have the same values and the same layout. Numbers are compared bit for bit,
+/// Whether two graphs have the same values and the same shape. Numbers are compared bit for bit,
 /// hashed containers in any order, and fields with `skip` or `compare = false` not at all.
 ///
 /// # Safety
-/// As for [`crate::Writer::write`].
+/// As for [`Writer::write`].
 pub unsafe fn equal(left: Ref, right: Ref) -> Result<bool> {
-    // SAFETY: passed on from the caller.
-    unsafe { unless_same(left, right, compare::equal) }.map(|it| it.unwrap_or(true))
+    // SAFETY: both objects are valid, and their graphs are unchanged until this returns.
+    unsafe { unless_same([left, right], compare::equal) }.map(|it| it.unwrap_or(true))
 }
 
 /// The paths at which two graphs are not [`equal`].
 ///
 /// # Safety
-/// As for [`crate::Writer::write`].
+/// As for [`Writer::write`].
 pub unsafe fn diff(left: Ref, right: Ref) -> Result<Vec<Difference>> {
-    // SAFETY: passed on from the caller.
-    unsafe { unless_same(left, right, compare::diff) }.map(Option::unwrap_or_default)
+    // SAFETY: both objects are valid, and their graphs are unchanged until this returns.
+    unsafe { unless_same([left, right], compare::diff) }.map(Option::unwrap_or_default)
 }
 
 /// Every value that [`equal`] would compare, from named roots, with no address in it.
 ///
 /// An object in `names` goes by its name if a pointer leads to it. What cannot be saved is
-/// [`Leaf::Unknown`], as is a pointer that is plainly wild. A long row of numbers becomes digests.
+/// [`Leaf::Unknown`], as is a pointer that is plainly wild. A long array of numbers becomes digests.
 ///
 /// # Safety
 /// Nothing changes the objects meanwhile.
 pub unsafe fn snapshot(roots: &[(&str, Ref)], names: &[(&str, Ref)]) -> Result<Vec<PathValue>> {
-    let (mut entries, mut heap) = (Vec::new(), Heap::new());
+    let (mut values, mut heap) = (Vec::new(), Heap::new());
     let (mut objects, mut ids) = (Vec::<Root>::new(), HashMap::default());
-    let mut named = [Vec::new(), Vec::new()];
-    for (is_root, list) in [(true, roots), (false, names)] {
+    let (mut root_ids, mut name_ids) = (Vec::new(), Vec::new());
+    for (is_root, list, list_ids) in [(true, roots, &mut root_ids), (false, names, &mut name_ids)] {
         for &(name, object) in list {
             if !heap.is_object(object.ty(), object.address().addr()) {
                 let value = Leaf::Unknown("it is uninitialised or dangles".into());
-                entries.extend(is_root.then(|| PathValue {
+                values.extend(is_root.then(|| PathValue {
                     path: name.into(),
                     value,
                     is_public: true,
                 }));
                 continue;
             }
-            // SAFETY: the object can be read.
-            let root = unsafe { write::context().root(object, Purpose::Snapshot) }?;
-            let id = *ids.entry(root.key()).or_insert_with(|| {
+            // SAFETY: the object's own bytes can be read, and a snapshot checks all that they lead to.
+            let root = unsafe { WriteContext::of_thread().root(object, Purpose::Snapshot) }?;
+            let id = *ids.entry((root.address(), root.layout().index)).or_insert_with(|| {
                 objects.push(root);
                 objects.len() as u32
             });
-            named[usize::from(!is_root)].push((id, name));
+            list_ids.push((id, name));
         }
     }
-    let [roots, mut names] = named;
-    if roots.is_empty() {
-        return Ok(entries);
+    if !root_ids.is_empty() {
+        let bytes = write::encode(&objects, Purpose::Snapshot)?;
+        values.extend(with_graph(&bytes, |it| {
+            Ok(inspect::paths::snapshot(it, &root_ids, &name_ids))
+        })?);
     }
-    // Of two names for one object, the first counts.
-    names.reverse();
-    let bytes = write::encode(&objects, Purpose::Snapshot)?;
-    entries.extend(with_graph(&bytes, |graph| Ok(inspect::entries(graph, &roots, &names)))?);
-    Ok(entries)
+    Ok(values)
 }

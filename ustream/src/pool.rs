@@ -1,4 +1,4 @@
-//! Keeps a thread's working memory and compiled plans from one stream to the next.
+//! Reuses a thread's working memory and caches from one stream to the next.
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -41,15 +41,9 @@ impl<T> DerefMut for Pooled<T> {
 impl<T> Drop for Pooled<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        #[cold]
-        fn discard<T>(_: Box<T>) {}
-        let mut value = self.0.take();
         if !std::thread::panicking() {
-            // A thread that is ending has no shelf.
-            let _ = self.1.try_with(|pool| value = pool.replace(value.take()));
-        }
-        if let Some(value) = value {
-            discard(value);
+            // A thread that is ending has no pool.
+            let _ = self.1.try_with(|pool| pool.set(self.0.take()));
         }
     }
 }
@@ -63,29 +57,25 @@ pub(crate) fn recycle<T>(list: &mut Vec<T>) {
     list.clear();
 }
 
-/// Makes room in a list that may grow with a graph.
+/// Like [`recycle`], for a scratch buffer, whose last length says nothing of its size.
 #[inline(always)]
-pub(crate) fn make_room<T>(list: &mut Vec<T>, more: usize) {
-    /// Untouched room costs nothing, and a block of this size is a mapping that can grow in place.
-    /// Each smaller step would leave its old block behind in the heap.
-    #[cold]
-    fn grow<T>(list: &mut Vec<T>, more: usize) {
-        const LARGE: usize = 32 << 20;
-        let len = list.len() * size_of::<T>();
-        if !(1 << 20..LARGE).contains(&len) {
-            return list.reserve(more);
-        }
-        let mut large = Vec::with_capacity(list.len() + more.max(LARGE / size_of::<T>()));
-        crate::memory::prefer_huge_pages(large.spare_capacity_mut());
-        large.append(list);
-        *list = large;
-    }
+pub(crate) fn shrink<T>(buffer: &mut Vec<T>) {
+    buffer.clear();
+    buffer.shrink_to(KEPT_BYTES / size_of::<T>());
+}
+
+/// [`Vec::reserve`], for a list that grows with a graph.
+#[inline(always)]
+pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) {
+    // From 1 MB it jumps to a size that the allocator maps, and can grow in place. Untouched pages
+    // cost nothing, while each smaller step would leave its old block behind in the heap.
     if list.capacity() - list.len() < more {
-        grow(list, more);
+        let is_large = size_of_val(&list[..]) >= 1 << 20;
+        list.reserve(if is_large { more.max((32 << 20) / size_of::<T>()) } else { more });
     }
 }
 
-/// Moves the wanted item, or else a new one, to the front. The least recently used makes way.
+/// Moves the wanted item, or else a new one, to the front. The least recently used is dropped.
 #[inline(always)]
 pub(crate) fn move_to_front<T: Default>(items: &mut Vec<T>, is_wanted: impl Fn(&T) -> bool) {
     match items.iter().position(is_wanted) {

@@ -512,6 +512,8 @@
 #undef load
 #pragma push_macro("lookUpType")
 #undef lookUpType
+#pragma push_macro("lvalue")
+#undef lvalue
 #pragma push_macro("lz4")
 #undef lz4
 #pragma push_macro("made")
@@ -590,8 +592,6 @@
 #undef opaque
 #pragma push_macro("open")
 #undef open
-#pragma push_macro("openRoom")
-#undef openRoom
 #pragma push_macro("origin")
 #undef origin
 #pragma push_macro("ostream")
@@ -782,6 +782,8 @@
 #undef word
 #pragma push_macro("words")
 #undef words
+#pragma push_macro("writableSize")
+#undef writableSize
 #pragma push_macro("write")
 #undef write
 #pragma push_macro("writer")

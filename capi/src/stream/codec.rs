@@ -24,20 +24,17 @@ struct Callbacks {
 }
 
 impl Callbacks {
-    unsafe fn convert(
-        &self,
-        function: ustream_convert,
-        from: *const u8,
-        place: *mut u8,
-    ) -> Result<()> {
+    /// # Safety
+    /// `from` is a live value of the type that `function` reads, and `to` is memory for what it makes.
+    unsafe fn call(&self, function: ustream_convert, from: *const u8, to: *mut u8) -> Result<()> {
         let context = std::ptr::with_exposed_provenance_mut(self.context);
-        // SAFETY: the caller gave a function that takes this context and these types.
-        let failure = unsafe { given(function, "codec")?(context, from.cast(), place.cast()) };
+        // SAFETY: C registered the function with this context, for these two types.
+        let failure = unsafe { given(function, "codec")?(context, from.cast(), to.cast()) };
         failure.map_or(Ok(()), |error| Err(error.0))
     }
 }
 
-// SAFETY: the caller's functions construct a value exactly if they succeed.
+// SAFETY: a `ustream_convert` constructs a value exactly if it succeeds.
 unsafe impl ustream::Codec for Callbacks {
     fn class(&self) -> Type {
         self.class
@@ -48,13 +45,13 @@ unsafe impl ustream::Codec for Callbacks {
     }
 
     unsafe fn save(&self, object: *const u8, place: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.convert(self.save, object, place) }
+        // SAFETY: `save` reads the class and makes the stand-in, which is what this method is given.
+        unsafe { self.call(self.save, object, place) }
     }
 
     unsafe fn load(&self, stand_in: *const u8, place: *mut u8) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.convert(self.load, stand_in, place) }
+        // SAFETY: `load` reads the stand-in and makes the class, which is what this method is given.
+        unsafe { self.call(self.load, stand_in, place) }
     }
 }
 
@@ -71,12 +68,7 @@ pub unsafe extern "C" fn ustream_register_codec(
     guard(|| {
         let (class, stand_in) = (given(type_, "type")?, given(stand_in, "stand-in")?);
         given(save.and(load), "codec")?;
-        ustream::register_codec(Callbacks {
-            class,
-            stand_in,
-            save,
-            load,
-            context: context.expose_provenance(),
-        })
+        let context = context.expose_provenance();
+        ustream::register_codec(Callbacks { class, stand_in, save, load, context })
     })
 }

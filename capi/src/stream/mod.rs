@@ -1,11 +1,14 @@
 //! ObjectStream: writers, readers, comparisons and codecs.
+//!
+//! `ustream.h` requires of its user what the `ustream` crate does: the objects that are saved are valid
+//! and do not change meanwhile, and the streams that are loaded are trusted.
 
 pub mod codec;
 pub mod read;
 pub mod write;
 
 use crate::boundary::value::{checked, metart_arg, metart_value};
-use crate::boundary::{PERMIT, answer, given, guard, metart_error, metart_sink, metart_text};
+use crate::boundary::{PERMIT, given, guard, metart_error, metart_sink, metart_text, reply};
 use metart::{Arg, Ref, Result};
 use std::ffi::OsStr;
 use std::mem::MaybeUninit;
@@ -14,77 +17,72 @@ use std::path::Path;
 
 /// The object that a value is, or that it points to if it is a raw pointer.
 #[inline]
-unsafe fn object<'a>(value: *const metart_arg) -> Result<Arg<'a>> {
-    // SAFETY: passed on from the caller.
-    unsafe {
-        let value = *checked(value.as_ref())?;
-        if value.shape().is_place() && value.ty().pointee().is_none() {
-            Ok(value)
-        } else {
-            value.object(PERMIT)
-        }
-    }
+fn object(value: Option<&metart_arg>) -> Result<Arg<'_>> {
+    let value = *checked(value)?;
+    let is_object = value.shape().is_place() && value.ty().pointee().is_none();
+    if is_object { Ok(value) } else { value.object(PERMIT) }
 }
 
 #[inline]
-unsafe fn root<'a>(value: *const metart_arg) -> Result<Ref<'a>> {
-    // SAFETY: passed on from the caller.
-    Ref::new(unsafe { object(value) }?)
+fn root(value: Option<&metart_arg>) -> Result<Ref<'_>> {
+    Ref::new(object(value)?)
 }
 
-/// Where a `T` lives inside a handle of the caller's. Zeroed, it holds none.
 #[repr(C)]
 struct Stored<T> {
     is_live: usize,
-    value: MaybeUninit<T>,
+    stream: MaybeUninit<T>,
 }
 
-impl<T> Stored<T> {
+/// A struct in C's memory that holds a Rust stream, so that opening one allocates nothing.
+///
+/// # Safety
+/// Its first word is zero unless [`StreamHandle::open`] has filled it. C is told so, and nothing in
+/// this crate writes one otherwise.
+unsafe trait StreamHandle: Sized {
+    type Stream;
+
     #[inline(always)]
-    unsafe fn of<'a, Handle>(handle: *mut Handle) -> Result<&'a mut Stored<T>> {
-        const {
-            assert!(
-                size_of::<Self>() <= size_of::<Handle>()
-                    && align_of::<Self>() <= align_of::<Handle>()
-            )
-        };
-        // SAFETY: the handle has room for it, and is zeroed or was filled here.
-        given(unsafe { handle.cast::<Self>().as_mut() }, "stream")
+    fn stored(handle: *mut Self) -> *mut Stored<Self::Stream> {
+        const { assert!(size_of::<Stored<Self::Stream>>() <= size_of::<Self>()) };
+        const { assert!(align_of::<Stored<Self::Stream>>() <= align_of::<Self>()) };
+        handle.cast()
     }
 
     /// Fills a handle, whatever its bytes were.
     #[inline(always)]
-    unsafe fn fill<Handle>(
-        handle: *mut Handle,
-        make: impl FnOnce() -> Result<T>,
+    fn open(
+        out: Option<&mut MaybeUninit<Self>>,
+        make: impl FnOnce() -> Result<Self::Stream>,
     ) -> *mut metart_error {
         guard(|| {
-            // SAFETY: passed on from the caller.
-            let stored = unsafe { Self::of(handle) }?;
-            stored.is_live = 0;
-            stored.value.write(make()?);
-            stored.is_live = 1;
+            let stored = Self::stored(given(out, "stream")?.as_mut_ptr());
+            // SAFETY: the handle is large enough and aligned, and is only written here.
+            unsafe {
+                (*stored).is_live = 0;
+                (*stored).stream.write(make()?);
+                (*stored).is_live = 1;
+            }
             Ok(())
         })
     }
 
     #[inline(always)]
-    unsafe fn get<'a, Handle>(handle: *mut Handle) -> Result<&'a mut T> {
-        // SAFETY: a handle that is live holds a `T`.
+    fn stream(handle: Option<&mut Self>) -> Result<&mut Self::Stream> {
+        // SAFETY: the handle is large enough and aligned, and holds a stream if its first word is set.
         unsafe {
-            given(Some(Self::of(handle)?).filter(|it| it.is_live != 0), "stream")
-                .map(|it| it.value.assume_init_mut())
+            let stored = handle.map(|it| &mut *Self::stored(it)).filter(|it| it.is_live != 0);
+            given(stored, "stream").map(|it| it.stream.assume_init_mut())
         }
     }
 
     #[inline(always)]
-    unsafe fn clear<Handle>(handle: *mut Handle) {
-        // SAFETY: a handle that is live holds a `T`, which is dropped once.
+    fn drop_stream(handle: Option<&mut Self>) {
+        let Some(stored) = handle.map(|it| Self::stored(it)) else { return };
+        // SAFETY: it holds a stream if its first word is set, and that is cleared before the drop.
         unsafe {
-            if let Ok(stored) = Self::of(handle)
-                && std::mem::take(&mut stored.is_live) != 0
-            {
-                stored.value.assume_init_drop();
+            if std::mem::take(&mut (*stored).is_live) != 0 {
+                (*stored).stream.assume_init_drop();
             }
         }
     }
@@ -97,33 +95,33 @@ fn path(text: &metart_text) -> Result<&Path> {
 /// A deep copy, of the object's dynamic class.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_clone(
-    value: *const metart_arg,
-    out: *mut metart_value,
+    value: Option<&metart_arg>,
+    out: Option<&mut MaybeUninit<metart_value>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || Ok(ustream::clone(root(value)?)?.into_value().into())) }
+    // SAFETY: C guarantees valid objects, whose graphs do not change during the call.
+    unsafe { reply(out, || Ok(ustream::clone(root(value)?)?.into_value().into())) }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_equal(
-    left: *const metart_arg,
-    right: *const metart_arg,
-    out: *mut bool,
+    left: Option<&metart_arg>,
+    right: Option<&metart_arg>,
+    out: Option<&mut MaybeUninit<bool>>,
 ) -> *mut metart_error {
-    // SAFETY: passed on from the caller.
-    unsafe { answer(out, || ustream::equal(root(left)?, root(right)?)) }
+    // SAFETY: C guarantees valid objects, whose graphs do not change during the call.
+    unsafe { reply(out, || ustream::equal(root(left)?, root(right)?)) }
 }
 
 /// Sends three texts for each difference: its path, and the left and right values. An absent value
 /// is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ustream_diff(
-    left: *const metart_arg,
-    right: *const metart_arg,
+    left: Option<&metart_arg>,
+    right: Option<&metart_arg>,
     sink: metart_sink,
 ) -> *mut metart_error {
     let text = |leaf: Option<ustream::Leaf>| leaf.map(|leaf| leaf.to_string()).unwrap_or_default();
-    // SAFETY: passed on from the caller.
+    // SAFETY: C guarantees valid objects, whose graphs do not change during the call.
     guard(|| unsafe {
         sink.check()?;
         let differences = ustream::diff(root(left)?, root(right)?)?.into_iter();

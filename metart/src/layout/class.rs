@@ -102,6 +102,16 @@ pub(super) fn is_empty(layout: &Layout) -> bool {
         && matches!(layout.kind(), LayoutKind::Record(record) if record.members.is_empty())
 }
 
+impl Layout {
+    /// A union's members, or a variant's alternatives as members with no name.
+    pub fn alternatives(&'static self) -> Vec<Member> {
+        match self.kind() {
+            LayoutKind::Union(union) => union.members.clone(),
+            _ => self.parts().into_iter().map(|it| Member::part(self.ty, "", 0, it)).collect(),
+        }
+    }
+}
+
 impl Member {
     /// A part of a value of type `owner` that is no field.
     pub fn part(owner: Type, name: &str, offset: usize, layout: &'static Layout) -> Member {

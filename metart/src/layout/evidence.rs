@@ -138,19 +138,14 @@ impl Layout {
         proof: Proof,
         is_base: bool,
     ) -> Result<bool, Doubt> {
-        self.check_allocated(heap, start, proof, is_base, self.traits().family)
-    }
-
-    /// Whether it is quick to tell that [`Layout::check_object`] would confirm an object, or for one
-    /// with an owner that [`Layout::check_owned`] would pass it.
-    #[inline(always)]
-    pub fn is_plain_object(&'static self, heap: &mut Heap, start: usize, proof: Proof) -> bool {
-        let traits = self.traits();
-        !(traits.has_trailing_array | traits.needs_placement_new)
-            && (proof == Proof::Owner
-                || (proof > Proof::None || (traits.is_measurable && !self.may_be_derived()))
-                    && start & (traits.align - 1) == 0
-                    && heap.is_plain_block(start, self.size))
+        // A pointer to a base cannot step through an array.
+        let (traits, proof) =
+            (self.traits(), if is_base { proof.max(Proof::Header) } else { proof });
+        let is_usual = !(traits.has_trailing_array | traits.needs_placement_new)
+            && (proof > Proof::None || (traits.is_measurable && !self.may_be_derived()))
+            && start & (traits.align - 1) == 0
+            && heap.is_plain_block(start, self.size);
+        if is_usual { Ok(true) } else { self.check_allocated(heap, start, proof, traits.family) }
     }
 
     #[inline(never)]
@@ -159,12 +154,9 @@ impl Layout {
         heap: &mut Heap,
         start: usize,
         proof: Proof,
-        is_base: bool,
         family: Option<Family>,
     ) -> Result<bool, Doubt> {
         let traits = self.traits();
-        // A pointer to a base cannot step through an array.
-        let proof = if is_base { proof.max(Proof::Header) } else { proof };
         if !start.is_multiple_of(traits.align) {
             return Err(Doubt::Wild);
         }
@@ -317,7 +309,7 @@ impl Allocation {
         let (element, cookie, family) = (self.element(), self.cookie(), self.family());
         if let Some(proof) = self.single {
             let proof = proof.min(Proof::Rule);
-            return match element.check_allocated(heap, start, proof, false, family)? {
+            return match element.check_allocated(heap, start, proof, family)? {
                 false if family.is_some() && heap.is_known() => Err(Doubt::NoBlock),
                 is_confirmed => Ok(is_confirmed),
             };

@@ -45,8 +45,6 @@ pub struct Flat {
     pub content_offsets: Box<[usize]>,
     /// The offsets of its raw and smart pointers.
     pub pointer_offsets: Box<[usize]>,
-    /// The offsets of its plain vectors of pointers.
-    pub pointer_vector_offsets: Box<[usize]>,
     /// A value is nothing but numbers, with no padding.
     pub is_dense: bool,
     pub is_plain: bool,
@@ -63,7 +61,6 @@ impl Layout {
             Flat {
                 content_offsets: offsets(FlatStep::content),
                 pointer_offsets: offsets(FlatStep::pointer),
-                pointer_vector_offsets: offsets(|it| matches!(it.op, Op::Pointers(..)).then_some(it.offset)),
                 is_dense: matches!(steps[..], [FlatStep { op: Op::Numbers(len), .. }] if len == self.size),
                 is_plain: self.is_plain(),
                 steps: steps.into(),

@@ -30,15 +30,12 @@ impl<'g> Visitor<'g> for Drawing {
             && !(context.entry == 1 && path.is_empty());
         if is_shown && lines.len() <= MAX_LINES {
             let line = if name.is_empty() { leaf.to_string() } else { format!("{name} = {leaf}") };
-            lines.push(if lines.len() == MAX_LINES {
-                "...".into()
-            } else {
-                format!("{line:.MAX_LINE_LEN$}")
-            });
+            let is_full = lines.len() == MAX_LINES;
+            lines.push(if is_full { "...".into() } else { format!("{line:.MAX_LINE_LEN$}") });
         }
     }
 
-    fn link(&mut self, path: &str, context: Context<'g>, _: u32, to: u32) {
+    fn pointer(&mut self, path: &str, context: Context<'g>, to: u32) {
         self.arrows.push((context.entry, to, relative(path, context.label_len).to_owned()));
         self.last_pointer = Some(path.trim_start_matches('.').to_owned());
     }
@@ -46,26 +43,18 @@ impl<'g> Visitor<'g> for Drawing {
 
 /// Graphviz reads backslash escapes and HTML entities even inside quotes.
 fn escaped(text: &str) -> String {
-    super::printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
+    super::show::printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")
 }
 
 pub fn write(number: usize, graph: &Graph, out: &mut impl Write) -> Result<()> {
     let mut drawing = Drawing::default();
-    let options =
-        Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-    walk_paths(graph, &options, &mut drawing);
-    writeln!(
-        out,
-        "digraph graph{number} {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];"
-    )?;
+    walk_paths(graph, &Options::overview(), &mut drawing);
+    writeln!(out, "digraph graph{number} {{")?;
+    writeln!(out, "  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];")?;
     for (id, node) in graph.entries() {
         let lines = drawing.lines.get(&id).into_iter().flatten().map(|line| escaped(line) + "\\l");
-        writeln!(
-            out,
-            "  n{id} [label=\"{}\\n{}\"];",
-            escaped(&node.ty().name),
-            lines.collect::<String>()
-        )?;
+        let (ty, lines) = (escaped(&node.ty().name), lines.collect::<String>());
+        writeln!(out, "  n{id} [label=\"{ty}\\n{lines}\"];")?;
     }
     for (from, to, label) in &drawing.arrows {
         writeln!(out, "  n{from} -> n{to} [label=\"{}\"];", escaped(label))?;

@@ -1,40 +1,30 @@
 //! Writes a graph as JSON: a flat table of objects, so that no chain of them nests.
 
-use crate::inspect::leaf::{enumerator_name, hex, narrowed};
-use crate::inspect::paths::{Context, Options, Visitor, walk_paths};
-use crate::inspect::{Graph, Leaf, Location, Node, Target, Value};
-use foldhash::HashMap;
+use crate::inspect::labels::Labels;
+use crate::inspect::leaf::{enumerator_name, hex, narrowed, viewed};
+use crate::inspect::{Graph, Location, Node, Target, Value};
 use metart::Number;
 use metart::model::{Repr, Scalar};
 use serde_json::to_writer;
 use std::io::{Result, Write};
 
-/// The path of each place, by its id.
-#[derive(Default)]
-struct Paths(HashMap<u32, String>);
-
-impl<'g> Visitor<'g> for Paths {
-    fn leaf(&mut self, _: &str, _: Leaf, _: Context<'g>) {}
-
-    fn location(&mut self, id: u32, path: &str) {
-        self.0.entry(id).or_insert_with(|| path.to_owned());
-    }
-}
+const BEGINNING: &str = "{\"graphs\": [";
 
 struct Json<'a, W> {
     graph: &'a Graph<'a>,
-    paths: Paths,
+    /// Only a graph with locations needs them.
+    labels: Option<Labels<'a>>,
     out: &'a mut W,
 }
 
-pub fn write(graph: &Graph, out: &mut impl Write) -> Result<()> {
-    let mut paths = Paths::default();
-    if graph.has_locations() {
-        let options =
-            Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-        walk_paths(graph, &options, &mut paths);
-    }
-    let mut json = Json { graph, paths, out };
+/// Ends the document, after `count` graphs.
+pub fn end(count: usize, out: &mut impl Write) -> Result<()> {
+    writeln!(out, "{}]}}", if count == 0 { BEGINNING } else { "\n" })
+}
+
+pub fn write(number: usize, graph: &Graph, out: &mut impl Write) -> Result<()> {
+    writeln!(out, "{}", if number == 1 { BEGINNING } else { "," })?;
+    let mut json = Json { graph, labels: graph.has_locations().then(|| graph.labels()), out };
     json.raw("{\"root\": \"1\", \"objects\": {")?;
     for (id, node) in graph.entries() {
         json.raw(if id == 1 { "\n  \"" } else { ",\n  \"" })?;
@@ -103,23 +93,22 @@ impl<W: Write> Json<'_, W> {
     }
 
     fn pointer(&mut self, id: u32, count: Option<usize>) -> Result<()> {
-        match self.graph.target(id) {
-            None
-            | Some(Target::Location(
-                Location::Nothing | Location::Refused(_) | Location::Capacity { .. },
-            )) => self.raw("null"),
-            Some(Target::Entry(id, _)) => write!(self.out, "{{\"$ref\": \"{id}\"}}"),
-            Some(Target::Location(Location::Function(name) | Location::StaticTarget(name))) => {
+        let location = match self.graph.target(id) {
+            Some(Target::Entry(id, _)) => return write!(self.out, "{{\"$ref\": \"{id}\"}}"),
+            Some(Target::Location(location)) => location,
+            None => Location::Nothing,
+        };
+        match location {
+            Location::Function(name) | Location::StaticTarget(name) => {
                 self.tagged("$function", |json| json.string(name))
             }
-            Some(Target::Location(Location::Literal { width, bytes })) => self.text(
-                width,
-                &bytes[..count.map_or(bytes.len(), |it| it.saturating_mul(width).min(bytes.len()))],
-            ),
-            Some(Target::Location(Location::Within { .. })) => self.tagged("$path", |json| {
-                to_writer(&mut json.out, &json.paths.0.get(&id))?;
+            Location::Literal { width, bytes } => self.text(width, viewed(width, bytes, count)),
+            Location::Within { .. } => self.tagged("$path", |json| {
+                let found = json.labels.as_ref().and_then(|labels| labels.location(id));
+                to_writer(&mut json.out, &found.as_ref().map(|it| it.0.trim_start_matches('.')))?;
                 count.map_or(Ok(()), |count| write!(json.out, ", \"$length\": {count}"))
             }),
+            _ => self.raw("null"),
         }
     }
 

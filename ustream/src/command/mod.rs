@@ -1,16 +1,22 @@
-//! The `ustream` command, which reads any stream from its own schema.
+//! The `ustream` command, which reads any stream by its own schema.
+//!
+//! Each output format is a file here with a `write(number, graph, out)`, a variant of [`Command`], and
+//! an arm in [`Command::run`]. `show` and `dot` flatten a graph into paths, and `json` walks its nodes.
 
 mod dot;
 mod json;
+mod show;
 
 use crate::error::io;
-use crate::inspect::{self, Graph, Graphs, shown};
+use crate::inspect::{self, Graph, Graphs};
 use clap::Parser;
-use metart::Result;
+use metart::{ErrorKind, Result};
+use show::printable;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+// The exit codes, beside 0.
 const NO: u8 = 1;
 const TROUBLE: u8 = 2;
 
@@ -49,15 +55,13 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     metart_support::command::run(arguments, |command: Command| {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let done = command.run(&mut out);
-        done.and_then(|code| out.flush().map(|()| code).map_err(output_failed)).unwrap_or_else(
-            |error| {
-                let _ = out.flush();
-                eprintln!("error: {error}");
-                let is_trouble = error.kind() == metart::ErrorKind::Io
-                    || matches!(command, Command::Diff { .. });
-                if is_trouble { TROUBLE } else { NO }
-            },
-        )
+        let flushed = out.flush().map_err(output_failed);
+        done.and_then(|code| flushed.map(|()| code)).unwrap_or_else(|error| {
+            eprintln!("error: {error}");
+            let is_trouble =
+                error.kind() == ErrorKind::Io || matches!(command, Command::Diff { .. });
+            if is_trouble { TROUBLE } else { NO }
+        })
     })
 }
 
@@ -80,13 +84,10 @@ impl<'a> Input<'a> {
     }
 
     fn read(&mut self) -> Result<Option<Graph<'_>>> {
-        let graph = self.graphs.read().map_err(|error| match self.count {
-            0 => error.context(self.path.display()),
-            count => error.context(format_args!(
-                "{}, after {}",
-                self.path.display(),
-                counted(count, "intact graph")
-            )),
+        let (path, count) = (self.path.display(), self.count);
+        let graph = self.graphs.read().map_err(|error| match count {
+            0 => error.context(path),
+            _ => error.context(format_args!("{path}, after {}", counted(count, "intact graph"))),
         })?;
         self.count += usize::from(graph.is_some());
         Ok(graph)
@@ -106,44 +107,18 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A stream's names may hold anything, and a terminal obeys control characters.
-fn printable(line: &str) -> std::borrow::Cow<'_, str> {
-    let is_plain = line.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
-    if !is_plain && line.contains(char::is_control) {
-        line.replace(char::is_control, "\u{fffd}").into()
-    } else {
-        line.into()
-    }
-}
-
 impl Command {
     fn run(&self, out: &mut impl Write) -> Result<u8> {
         match self {
             Command::Show { file } => {
-                Input::open(file)?.each(|number, graph| show(number, graph, out))?;
+                _ = Input::open(file)?.each(|n, it| show::write(n, it, out))?
             }
+            Command::Dot { file } => _ = Input::open(file)?.each(|n, it| dot::write(n, it, out))?,
             Command::Json { file } => {
-                let input = Input::open(file)?;
-                let count = input.each(|number, graph| {
-                    out.write_all(if number == 1 { b"{\"graphs\": [\n" } else { b",\n" })?;
-                    json::write(graph, out)
-                })?;
-                writeln!(out, "{}]}}", if count == 0 { "{\"graphs\": [" } else { "\n" })
-                    .map_err(output_failed)?;
+                let count = Input::open(file)?.each(|n, it| json::write(n, it, out))?;
+                json::end(count, out).map_err(output_failed)?;
             }
-            Command::Dot { file } => {
-                Input::open(file)?.each(|number, graph| dot::write(number, graph, out))?;
-            }
-            Command::Check { file } => {
-                let mut objects = 0;
-                let graphs = Input::open(file)?.each(|_, graph| {
-                    objects += graph.entries().count();
-                    Ok(())
-                })?;
-                let (graphs, objects) = (counted(graphs, "graph"), counted(objects, "object"));
-                writeln!(out, "{}: intact, {graphs}, {objects}", file.display())
-                    .map_err(output_failed)?;
-            }
+            Command::Check { file } => check(file, out)?,
             Command::Diff { left, right } => {
                 return diff(Input::open(left)?, Input::open(right)?, out);
             }
@@ -152,19 +127,14 @@ impl Command {
     }
 }
 
-fn show(number: usize, graph: &Graph, out: &mut impl Write) -> io::Result<()> {
-    let mut written = writeln!(out, "graph {number}: {}", printable(&graph.root().ty().name));
-    let mut line = String::new();
-    graph.leaves(|path, leaf| {
-        let text = leaf.shown();
-        if written.is_ok() && !(path.is_empty() && text == graph.root().ty().name) {
-            line.clear();
-            line.extend(["  ", shown(path), " = ", &text]);
-            written =
-                out.write_all(printable(&line).as_bytes()).and_then(|()| out.write_all(b"\n"));
-        }
-    });
-    written
+fn check(file: &Path, out: &mut impl Write) -> Result<()> {
+    let mut objects = 0;
+    let graphs = Input::open(file)?.each(|_, graph| {
+        objects += graph.entries().count();
+        Ok(())
+    })?;
+    let (graphs, objects) = (counted(graphs, "graph"), counted(objects, "object"));
+    writeln!(out, "{}: intact, {graphs}, {objects}", file.display()).map_err(output_failed)
 }
 
 fn diff(mut left: Input, mut right: Input, out: &mut impl Write) -> Result<u8> {

@@ -22,7 +22,7 @@ pub fn begins_like_a_stream(bytes: &[u8]) -> bool {
 
 /// Whether the stream with this signature is compressed.
 #[inline(always)]
-pub fn read_signature(bytes: [u8; HEADER_LEN]) -> Result<bool> {
+pub fn is_compressed(bytes: [u8; HEADER_LEN]) -> Result<bool> {
     match (bytes.starts_with(MAGIC), bytes[6], bytes[7]) {
         (true, 1..=VERSION, packing @ (0 | 1)) => Ok(packing == 1),
         (true, 1..=VERSION, _) => Err(damaged("its compression is unknown")),
@@ -47,8 +47,8 @@ pub enum Tag {
     /// A graph, after which a schema frame describes its new types.
     GraphWithSchema = b'H',
     Schema = b'S',
-    /// Compressed frames.
-    Packed = b'Z',
+    /// Other frames, compressed.
+    Compressed = b'Z',
     /// Its value is the last graph's checksum.
     End = b'E',
 }
@@ -60,6 +60,7 @@ pub struct Header {
     pub value: usize,
 }
 
+/// The XOR of all eight bytes.
 #[inline(always)]
 fn parity(mut word: u64) -> u8 {
     word ^= word >> 32;
@@ -76,16 +77,9 @@ impl Header {
 
     #[inline(always)]
     pub fn from_bytes(bytes: [u8; HEADER_LEN]) -> Result<Header> {
-        const TAGS: [Option<Tag>; 256] = {
-            let all = [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Packed, Tag::End];
-            let (mut tags, mut at) = ([None; 256], 0);
-            while at < all.len() {
-                (tags[all[at] as usize], at) = (Some(all[at]), at + 1);
-            }
-            tags
-        };
         let word = u64::from_le_bytes(bytes);
-        match TAGS[usize::from(bytes[0])] {
+        let tags = [Tag::Graph, Tag::GraphWithSchema, Tag::Schema, Tag::Compressed, Tag::End];
+        match tags.into_iter().find(|&tag| tag as u8 == bytes[0]) {
             Some(tag) if parity(word) == 0xff => {
                 Ok(Header { tag, value: (word << 8 >> 16) as usize })
             }
@@ -108,8 +102,8 @@ pub fn check(computed: u32, stored: u32) -> Result<()> {
     if computed == stored || cfg!(fuzzing) { Ok(()) } else { Err(damaged("a checksum is wrong")) }
 }
 
-/// A whole frame whose checksum continues no other.
-pub fn sealed(tag: Tag, payload: &[u8]) -> Vec<u8> {
+/// A complete frame whose checksum is that of its payload alone.
+pub fn encode(tag: Tag, payload: &[u8]) -> Vec<u8> {
     let header = Header { tag, value: payload.len() }.to_bytes();
     [&header, payload, &checksum(0, payload).to_le_bytes()].concat()
 }
@@ -120,8 +114,8 @@ pub fn split(rest: &[u8]) -> (&[u8], u32) {
     rest.split_last_chunk().map_or((&[], 0), |(payload, sum)| (payload, u32::from_le_bytes(*sum)))
 }
 
-/// The payload of a [`sealed`] frame, from what follows its header.
-pub fn unsealed(rest: &[u8]) -> Result<&[u8]> {
+/// The payload of a frame that [`encode`] made, from what follows its header.
+pub fn checked_payload(rest: &[u8]) -> Result<&[u8]> {
     let (payload, stored) = split(rest);
     check(checksum(0, payload), stored).map(|()| payload)
 }

@@ -1,181 +1,116 @@
-//! Splits a stream into graphs.
+//! Splits a stream into the frames of its graphs.
 //!
 //! Invariant: it reads no byte past the frame that it was asked for, and its memory grows only as
-//! bytes arrive, whatever a header claims.
+//! bytes arrive, whatever length a header claims.
 
 use super::compress;
 use super::frame::{self, CHECKSUM_LEN, HEADER_LEN, Header, Tag};
 use crate::error::{damaged, error, io};
 use metart::{Error, ErrorKind, Result};
 use std::io::{BufReader, Read};
-use std::mem::take;
+use std::mem::{replace, take};
 use std::path::Path;
 
-/// Where the bytes come from.
-pub enum Input<'a> {
-    Memory(&'a [u8]),
-    /// It holds streams and nothing else, so whatever follows an end must be another stream.
-    Whole(Box<dyn Read + 'a>),
-    /// What follows the stream's end is the caller's.
-    Borrowed(Box<dyn Read + 'a>),
-}
-
-impl Input<'static> {
-    pub fn open(path: &Path) -> Result<Self> {
-        match std::fs::File::open(path) {
-            Ok(file) => Ok(Input::Whole(Box::new(BufReader::with_capacity(1 << 16, file)))),
-            Err(cause) => Err(io(format_args!("read {}", path.display()), cause)),
-        }
-    }
-}
-
-/// The way to a stream's frames, unless they lie in memory as they are.
-#[derive(Default)]
-struct Detour<'a> {
-    reader: Option<Box<dyn Read + 'a>>,
-    is_borrowed: bool,
-    unpacker: Option<Unpacker>,
-    /// Room for a header.
-    word: Vec<u8>,
-}
-
-/// The bytes as they are stored.
-struct Stored<'s, 'a>(&'s mut &'a [u8], &'s mut Option<Box<dyn Read + 'a>>);
-
-impl<'a> Stored<'_, 'a> {
-    /// The next `len` bytes, or as many as there are.
-    fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
-    where
-        'a: 'b,
-    {
-        match self.1 {
-            None => Ok(take_from(self.0, len)),
-            Some(reader) => read_from(reader, len, buffer),
-        }
-    }
-}
-
-#[inline(always)]
-fn take_from<'a>(rest: &mut &'a [u8], len: usize) -> &'a [u8] {
-    rest.split_off(..len).unwrap_or_else(|| take(rest))
-}
-
-fn read_from<'b>(reader: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
-    const FIRST_STEP: usize = 1 << 16;
-    let mut filled = 0;
-    while filled < len {
-        // The buffer keeps its length between frames, so its bytes are zeroed only once.
-        if filled == buffer.len() {
-            let step = (len - filled).min(filled.clamp(FIRST_STEP, 16 * FIRST_STEP));
-            buffer
-                .try_reserve(step)
-                .map_err(|_| error!(OutOfMemory, "no memory for a graph's bytes"))?;
-            buffer.resize(filled + step, 0);
-        }
-        let end = len.min(buffer.len());
-        match reader.read(&mut buffer[filled..end]) {
-            Ok(0) => break,
-            Ok(count) => filled += count,
-            Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
-            Err(cause) => return Err(io("read the stream", cause)),
-        }
-    }
-    Ok(&buffer[..filled])
+#[cold]
+fn truncated(position: &str) -> Error {
+    error!(Truncated, "the stream is cut short {position}: its writer failed or was never closed")
 }
 
 #[cold]
-fn cut(location: &str) -> Error {
-    error!(Truncated, "the stream is cut short {location}: its writer failed or was never closed")
+#[inline(never)]
+fn take_rest<'a>(memory: &mut &'a [u8]) -> &'a [u8] {
+    take(memory)
 }
 
-#[cold]
-fn cut_signature(few: &[u8]) -> Error {
-    if frame::begins_like_a_stream(few) {
-        cut("before its first graph")
-    } else {
-        frame::not_a_stream()
-    }
+/// Reads `len` bytes into `buffer`, or as many as there are.
+fn read_up_to<'b>(source: &mut dyn Read, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+    buffer.clear();
+    source.take(len as u64).read_to_end(buffer).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::OutOfMemory => error!(OutOfMemory, "no memory for a graph's bytes"),
+        _ => io("read the stream", cause),
+    })?;
+    Ok(buffer)
 }
 
-/// The block of a compressed stream that is being read.
-#[derive(Default)]
-struct Unpacker {
-    packed: Vec<u8>,
-    bytes: Vec<u8>,
-    used: usize,
+/// Input that must be copied to be read: any but uncompressed bytes in memory.
+struct CopiedInput<'a> {
+    source: Box<dyn Read + 'a>,
+    /// In a compressed stream: the current block, and how many of its bytes have been read.
+    block: Option<(Vec<u8>, usize)>,
+    compressed: Vec<u8>,
 }
 
-impl Unpacker {
-    fn read<'b>(
-        &mut self,
-        input: &mut Stored,
-        len: usize,
-        to: &'b mut Vec<u8>,
-    ) -> Result<&'b [u8]> {
-        to.clear();
-        while to.len() < len {
-            if self.used == self.bytes.len() && !self.refill(input)? {
-                break;
-            }
-            let count = (len - to.len()).min(self.bytes.len() - self.used);
-            to.extend_from_slice(&self.bytes[self.used..][..count]);
-            self.used += count;
-        }
-        Ok(to)
+impl<'a> CopiedInput<'a> {
+    fn new(source: impl Read + 'a) -> Box<Self> {
+        Box::new(CopiedInput { source: Box::new(source), block: None, compressed: Vec::new() })
     }
 
-    fn refill(&mut self, input: &mut Stored) -> Result<bool> {
-        let header = match input.read(HEADER_LEN, &mut self.packed)? {
-            [] => return Ok(false),
-            bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut("inside a block"))?)?,
+    /// The next `len` uncompressed bytes, or as many as there are.
+    #[inline(never)]
+    fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        let Some((block, used)) = &mut self.block else {
+            return read_up_to(&mut self.source, len, buffer);
         };
-        if header.tag != Tag::Packed {
-            return Err(damaged("a frame is not compressed, unlike its stream"));
+        buffer.clear();
+        while buffer.len() < len {
+            if *used == block.len() {
+                let cut = || truncated("inside a block");
+                let header = match read_up_to(&mut self.source, HEADER_LEN, &mut self.compressed)? {
+                    [] => break,
+                    bytes => Header::from_bytes(bytes.try_into().map_err(|_| cut())?)?,
+                };
+                if header.tag != Tag::Compressed {
+                    return Err(damaged("a frame is not compressed, unlike its stream"));
+                }
+                let len = header.value + CHECKSUM_LEN;
+                let rest = read_up_to(&mut self.source, len, &mut self.compressed)?;
+                let rest = Some(rest).filter(|it| it.len() == len).ok_or_else(cut)?;
+                compress::decompress(frame::checked_payload(rest)?, block)?;
+                *used = 0;
+            }
+            let count = (len - buffer.len()).min(block.len() - *used);
+            buffer.extend_from_slice(&block[*used..][..count]);
+            *used += count;
         }
-        let rest = input.read(header.value + CHECKSUM_LEN, &mut self.packed)?;
-        if rest.len() < header.value + CHECKSUM_LEN {
-            return Err(cut("inside a block"));
-        }
-        self.used = 0;
-        compress::unpack(frame::unsealed(rest)?, &mut self.bytes).map(|()| true)
+        Ok(buffer)
     }
 }
 
-/// Room for the frames of a stream that is not in memory.
+/// Holds the frames that cannot be read in place.
 #[derive(Default)]
 pub struct Buffers {
     pub graph: Vec<u8>,
     pub schema: Vec<u8>,
+    header: Vec<u8>,
 }
 
-/// One graph's frames. Neither checksum has been tested.
+/// One graph's frames. Neither checksum has been verified.
 pub struct Frames<'a> {
     pub payload: &'a [u8],
     pub checksum: u32,
-    /// The checksum that this one continues.
-    pub earlier: u32,
+    /// The checksum of the previous graph, which this one continues.
+    pub previous_checksum: u32,
     /// The schema frame, less its header.
     pub schema: Option<&'a [u8]>,
     /// It begins a stream, so no earlier schema counts.
     pub is_first: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    BeforeSignature,
-    BeforeHeader,
-    BeforePayload,
-    /// Or it has failed, if [`FrameReader::failure`] says so.
-    Ended,
+#[derive(Clone, Copy)]
+enum Expecting {
+    Signature,
+    Header,
+    Payload(Header),
+    Nothing,
 }
 
 pub struct FrameReader<'a> {
-    /// Of an input in memory.
-    rest: &'a [u8],
-    detour: Option<Box<Detour<'a>>>,
-    state: State,
-    /// The last one that was read.
-    header: Header,
+    /// The unread bytes, unless they come through `copied`.
+    memory: &'a [u8],
+    copied: Option<Box<CopiedInput<'a>>>,
+    /// What follows the stream's end is the caller's. Otherwise it must be another stream.
+    stops_at_end: bool,
+    expecting: Expecting,
     failure: Option<Error>,
     last_checksum: u32,
     is_first: bool,
@@ -183,177 +118,54 @@ pub struct FrameReader<'a> {
 
 impl<'a> FrameReader<'a> {
     #[inline(always)]
-    pub fn new(input: Input<'a>) -> FrameReader<'a> {
-        let detour = |reader, is_borrowed| {
-            Some(Box::new(Detour { reader: Some(reader), is_borrowed, ..Detour::default() }))
-        };
-        let (rest, detour) = match input {
-            Input::Memory(bytes) => (bytes, None),
-            Input::Whole(reader) => (&[][..], detour(reader, false)),
-            Input::Borrowed(reader) => (&[][..], detour(reader, true)),
-        };
+    pub fn from_bytes(memory: &'a [u8]) -> Self {
         FrameReader {
-            rest,
-            detour,
-            state: State::BeforeSignature,
-            header: Header { tag: Tag::End, value: 0 },
+            memory,
+            copied: None,
+            stops_at_end: false,
+            expecting: Expecting::Signature,
             failure: None,
             last_checksum: 0,
             is_first: true,
         }
     }
 
-    /// The next `len` bytes, or as many as there are.
-    #[inline(always)]
-    fn read<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
-    where
-        'a: 'b,
-    {
-        #[inline(never)]
-        fn by_detour<'a: 'b, 'b>(
-            detour: &mut Detour<'a>,
-            rest: &mut &'a [u8],
-            len: usize,
-            buffer: &'b mut Vec<u8>,
-        ) -> Result<&'b [u8]> {
-            let mut stored = Stored(rest, &mut detour.reader);
-            match &mut detour.unpacker {
-                None => stored.read(len, buffer),
-                Some(unpacker) => unpacker.read(&mut stored, len, buffer),
-            }
-        }
-        match &mut self.detour {
-            None => Ok(take_from(&mut self.rest, len)),
-            Some(detour) => by_detour(detour, &mut self.rest, len, buffer),
+    pub fn new(source: impl Read + 'a, stops_at_end: bool) -> Self {
+        FrameReader {
+            copied: Some(CopiedInput::new(source)),
+            stops_at_end,
+            ..Self::from_bytes(&[])
         }
     }
 
-    /// A signature or a header, or else the few bytes that are left.
-    #[inline(always)]
-    fn read_word(&mut self) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
-        #[inline(never)]
-        fn slowly(source: &mut FrameReader) -> Result<Result<[u8; HEADER_LEN], Vec<u8>>> {
-            let mut buffer =
-                source.detour.as_mut().map(|it| take(&mut it.word)).unwrap_or_default();
-            let bytes = source.read(HEADER_LEN, &mut buffer)?;
-            let word = bytes.try_into().map_err(|_| bytes.to_vec());
-            source.detour.iter_mut().for_each(|it| it.word = take(&mut buffer));
-            Ok(word)
-        }
-        match self.rest.split_first_chunk() {
-            Some((word, rest)) if self.detour.is_none() => {
-                self.rest = rest;
-                Ok(Ok(*word))
-            }
-            _ => slowly(self),
+    pub fn open(path: &Path) -> Result<Self> {
+        match std::fs::File::open(path) {
+            Ok(file) => Ok(Self::new(BufReader::with_capacity(1 << 16, file), false)),
+            Err(cause) => Err(io(format_args!("read {}", path.display()), cause)),
         }
     }
 
-    #[inline(always)]
-    fn read_all<'b>(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
-    where
-        'a: 'b,
-    {
-        Some(self.read(len, buffer)?)
-            .filter(|it| it.len() == len)
-            .ok_or_else(|| cut("inside a graph"))
-    }
-
-    /// Remembers damage, after which nothing more can be read.
+    /// Makes every later read fail with this error.
     #[cold]
     pub fn fail(&mut self, error: Error) -> Error {
-        let is_fatal =
-            matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Truncated | ErrorKind::Io);
-        if is_fatal { self.abandon(error) } else { error }
+        (self.expecting, self.failure) = (Expecting::Nothing, Some(error.clone()));
+        error
     }
 
-    /// Has every later read fail with this error.
+    /// Like [`FrameReader::fail`], but only for an error that the next graph would not be free of.
     #[cold]
-    pub fn abandon(&mut self, error: Error) -> Error {
-        (self.state, self.failure) = (State::Ended, Some(error.clone()));
-        error
+    pub fn fail_if_damaged(&mut self, error: Error) -> Error {
+        match error.kind() {
+            ErrorKind::Damaged | ErrorKind::Truncated | ErrorKind::Io => self.fail(error),
+            _ => error,
+        }
     }
 
     /// Whether the stream's intact end comes next.
     #[inline(always)]
     pub fn at_end(&mut self) -> Result<bool> {
-        let has_graph = self.advance().map_err(|it| self.abandon(it))?;
-        if has_graph {
-            self.state = State::BeforePayload;
-        }
-        Ok(!has_graph)
-    }
-
-    /// Reads on until `header` is that of a graph. Returns false at the end instead.
-    #[inline(always)]
-    fn advance(&mut self) -> Result<bool> {
-        if self.state == State::BeforeSignature {
-            let signature = self.read_word()?.map_err(|few| cut_signature(&few))?;
-            self.state = self.begin(signature)?;
-        }
-        if self.state == State::BeforeHeader && self.read_header()? {
-            return Ok(true);
-        }
-        self.advance_further()
-    }
-
-    /// Returns whether it is a graph's.
-    #[inline(always)]
-    fn read_header(&mut self) -> Result<bool> {
-        let missing = |few: Vec<u8>| {
-            cut(if few.is_empty() { "between two graphs" } else { "inside a header" })
-        };
-        self.header = Header::from_bytes(self.read_word()?.map_err(missing)?)?;
-        Ok(matches!(self.header.tag, Tag::Graph | Tag::GraphWithSchema))
-    }
-
-    /// Before a header, it has just read one that is no graph's.
-    #[inline(never)]
-    fn advance_further(&mut self) -> Result<bool> {
-        while self.state == State::BeforeHeader {
-            self.state = self.end()?;
-            if self.state == State::BeforeHeader && self.read_header()? {
-                return Ok(true);
-            }
-        }
-        self.failure.clone().map_or(Ok(self.state == State::BeforePayload), Err)
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, signature: [u8; HEADER_LEN]) -> Result<State> {
-        if frame::read_signature(signature)? {
-            self.unpack();
-        }
-        (self.last_checksum, self.is_first) = (0, true);
-        Ok(State::BeforeHeader)
-    }
-
-    #[cold]
-    fn unpack(&mut self) {
-        self.detour.get_or_insert_default().unpacker = Some(Unpacker::default());
-    }
-
-    fn end(&mut self) -> Result<State> {
-        if self.header.tag != Tag::End {
-            return Err(damaged("a frame is out of place"));
-        }
-        let unpacker = self.detour.as_mut().and_then(|detour| detour.unpacker.take());
-        let is_linked = self.header.value == self.last_checksum as usize || cfg!(fuzzing);
-        if !is_linked || unpacker.is_some_and(|it| it.used < it.bytes.len()) {
-            return Err(damaged("its end does not belong to its last graph"));
-        }
-        if self.detour.as_ref().is_some_and(|detour| detour.is_borrowed) {
-            return Ok(State::Ended);
-        }
-        if self.detour.is_none() && self.rest.is_empty() {
-            return Ok(State::Ended);
-        }
-        match self.read_word()? {
-            Err(few) if few.is_empty() => Ok(State::Ended),
-            Err(few) if frame::begins_like_a_stream(&few) => Err(cut_signature(&few)),
-            Ok(word) if frame::begins_like_a_stream(&word) => self.begin(word),
-            _ => Err(damaged("other bytes follow its end")),
-        }
+        let header = self.next_graph_header(&mut Vec::new()).map_err(|it| self.fail(it))?;
+        Ok(header.is_none())
     }
 
     /// The next graph, or `None` at the end.
@@ -362,31 +174,103 @@ impl<'a> FrameReader<'a> {
     where
         'a: 'b,
     {
-        self.frames(buffers).map_err(|error| self.abandon(error))
+        self.frames(buffers).map_err(|error| self.fail(error))
+    }
+}
+
+/// `'b` is how long the bytes that are read stay valid, in the input or in a buffer.
+impl<'a: 'b, 'b> FrameReader<'a> {
+    /// The next `len` bytes, or as many as there are.
+    #[inline(always)]
+    fn read(&mut self, len: usize, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        match &mut self.copied {
+            None => Ok(self.memory.split_off(..len).unwrap_or_else(|| take_rest(&mut self.memory))),
+            Some(input) => input.read(len, buffer),
+        }
+    }
+
+    /// What follows a header: the payload and its checksum.
+    #[inline(always)]
+    fn read_frame(&mut self, header: Header, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        let len = header.value + CHECKSUM_LEN;
+        let bytes = self.read(len, buffer)?;
+        if bytes.len() == len { Ok(bytes) } else { Err(truncated("inside a graph")) }
     }
 
     #[inline(always)]
-    fn frames<'b>(&mut self, buffers: &'b mut Buffers) -> Result<Option<Frames<'b>>>
-    where
-        'a: 'b,
-    {
-        if !self.advance()? {
-            return Ok(None);
-        }
-        let header = self.header;
-        self.state = State::BeforeHeader;
-        let rest = self.read_all(header.value + CHECKSUM_LEN, &mut buffers.graph)?;
-        let (payload, checksum) = frame::split(rest);
+    fn frames(&mut self, buffers: &'b mut Buffers) -> Result<Option<Frames<'b>>> {
+        let Some(header) = self.next_graph_header(&mut buffers.header)? else { return Ok(None) };
+        self.expecting = Expecting::Header;
+        let (payload, checksum) = frame::split(self.read_frame(header, &mut buffers.graph)?);
         let mut schema = None;
         if header.tag == Tag::GraphWithSchema {
-            let header = Header::from_bytes(self.read_word()?.map_err(|_| cut("inside a graph"))?)?;
+            let bytes = self.read(HEADER_LEN, &mut buffers.header)?.try_into();
+            let header = Header::from_bytes(bytes.map_err(|_| truncated("inside a graph"))?)?;
             if header.tag != Tag::Schema {
                 return Err(damaged("a graph's schema is missing"));
             }
-            schema = Some(self.read_all(header.value + CHECKSUM_LEN, &mut buffers.schema)?);
+            schema = Some(self.read_frame(header, &mut buffers.schema)?);
         }
-        let earlier = std::mem::replace(&mut self.last_checksum, checksum);
+        let previous_checksum = replace(&mut self.last_checksum, checksum);
         let is_first = take(&mut self.is_first);
-        Ok(Some(Frames { payload, checksum, earlier, schema, is_first }))
+        Ok(Some(Frames { payload, checksum, previous_checksum, schema, is_first }))
+    }
+
+    /// Reads past signatures and ends of streams. Returns `None` if no graph follows.
+    #[inline(always)]
+    fn next_graph_header(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Header>> {
+        if let Expecting::Signature = self.expecting {
+            let signature = self.read(HEADER_LEN, buffer)?;
+            self.begin_stream(signature)?;
+        }
+        while let Expecting::Header = self.expecting {
+            let header = match self.read(HEADER_LEN, buffer)? {
+                [] => return Err(truncated("between two graphs")),
+                bytes => bytes.try_into().map_err(|_| truncated("inside a header"))?,
+            };
+            let header = Header::from_bytes(header)?;
+            if let Tag::Graph | Tag::GraphWithSchema = header.tag {
+                self.expecting = Expecting::Payload(header);
+                return Ok(Some(header));
+            }
+            self.end_stream(header, buffer)?;
+        }
+        match self.expecting {
+            Expecting::Payload(header) => Ok(Some(header)),
+            _ => self.failure.clone().map_or(Ok(None), Err),
+        }
+    }
+
+    #[inline(always)]
+    fn begin_stream(&mut self, signature: &[u8]) -> Result<()> {
+        let signature = signature.try_into().map_err(|_| match signature {
+            start if frame::begins_like_a_stream(start) => truncated("before its first graph"),
+            _ => frame::not_a_stream(),
+        })?;
+        if frame::is_compressed(signature)? {
+            let input = self.copied.get_or_insert_with(|| CopiedInput::new(self.memory));
+            input.block = Some(Default::default());
+        }
+        (self.expecting, self.last_checksum, self.is_first) = (Expecting::Header, 0, true);
+        Ok(())
+    }
+
+    /// Checks a stream's end, and begins the next stream if there is one.
+    #[inline(never)]
+    fn end_stream(&mut self, header: Header, buffer: &mut Vec<u8>) -> Result<()> {
+        if header.tag != Tag::End {
+            return Err(damaged("a frame is out of place"));
+        }
+        let block = self.copied.as_mut().and_then(|input| input.block.take());
+        let is_right = header.value == self.last_checksum as usize || cfg!(fuzzing);
+        if !is_right || block.is_some_and(|(block, used)| used < block.len()) {
+            return Err(damaged("its end does not belong to its last graph"));
+        }
+        self.expecting = Expecting::Nothing;
+        match if self.stops_at_end { &[] } else { self.read(HEADER_LEN, buffer)? } {
+            [] => Ok(()),
+            next if frame::begins_like_a_stream(next) => self.begin_stream(next),
+            _ => Err(damaged("other bytes follow its end")),
+        }
     }
 }

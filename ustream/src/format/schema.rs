@@ -1,7 +1,7 @@
 //! What a stream says of its own types, and how to step over a value by that alone.
 //!
 //! Invariant: every value takes at least one byte, and a type holds by value only types with lower
-//! numbers. So no count outruns its bytes, and no walk recurses without end.
+//! numbers. So a count is bounded by the bytes that are left, and every walk of a type ends.
 
 use super::wire::{self, Cursor, FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, put_blob, put_varint};
 use crate::error::{damaged, error};
@@ -12,7 +12,7 @@ pub const MAX_TYPES: usize = u16::MAX as usize;
 /// How deep types may hold one another by value.
 pub const MAX_DEPTH: usize = 64;
 
-/// A scalar's code is its place here, whatever becomes of the model's own order.
+/// A scalar's code is its position here, whatever becomes of the model's own order.
 const SCALARS: [Scalar; 22] = {
     use Scalar::*;
     [
@@ -41,12 +41,6 @@ const SCALARS: [Scalar; 22] = {
     ]
 };
 
-/// How many bytes a scalar takes in a stream.
-#[inline]
-pub fn stored_size(scalar: Scalar) -> usize {
-    scalar.value_size()
-}
-
 /// A member of a record, or an alternative of a choice.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -66,11 +60,18 @@ pub enum Order {
     Positional,
     /// They are the characters of a string.
     Text,
-    /// It follows from the keys.
+    /// They are sorted by their keys.
     Sorted,
-    /// It follows from keys that hold pointers, and so perhaps from addresses.
+    /// They are sorted by keys that hold pointers, and so perhaps by addresses.
     ByAddress,
     Hashed,
+}
+
+impl Order {
+    /// Whether equal containers may have their elements in different orders.
+    pub fn is_arbitrary(self) -> bool {
+        matches!(self, Order::Hashed | Order::ByAddress)
+    }
 }
 
 const ORDERS: [Order; 5] =
@@ -123,20 +124,20 @@ pub struct StoredType {
     pub def: Def,
     /// The fewest bytes that a value takes.
     pub min_size: usize,
-    /// Every value takes just as many, and holds no link.
+    /// Every value takes exactly that many bytes, and holds no pointer.
     pub is_plain: bool,
     depth: usize,
 }
 
 fn put_scalar(bytes: &mut Vec<u8>, scalar: Scalar) {
     let code = SCALARS.iter().position(|&it| it == scalar).expect("every scalar has a code");
-    bytes.extend([code as u8, stored_size(scalar) as u8]);
+    bytes.extend([code as u8, scalar.value_size() as u8]);
 }
 
 fn read_scalar(cursor: &mut Cursor) -> Result<Scalar> {
     let scalar = SCALARS[cursor.index(SCALARS.len())?];
     match usize::from(cursor.byte()?) {
-        size if size == stored_size(scalar) => Ok(scalar),
+        size if size == scalar.value_size() => Ok(scalar),
         size => Err(error!(
             Mismatch,
             "the stream comes from a platform whose `{}` has {size} bytes",
@@ -183,18 +184,6 @@ fn read_fields<'a>(
 }
 
 impl Def {
-    /// The numbers of the types that it names.
-    pub fn parts_mut(&mut self) -> Vec<&mut usize> {
-        match self {
-            Def::Record(fields) | Def::Choice(fields) => {
-                fields.iter_mut().map(|field| &mut field.ty).collect()
-            }
-            Def::Sequence(it) => it.functors.iter_mut().chain([&mut it.element]).collect(),
-            Def::Array { element: part, .. } | Def::StandIn(part) => vec![part],
-            _ => Vec::new(),
-        }
-    }
-
     /// Appends one type of a schema frame.
     pub fn write(&self, name: &str, bytes: &mut Vec<u8>) {
         put_blob(bytes, name);
@@ -213,7 +202,7 @@ impl Def {
                 put_varint(bytes, enumerators.len());
                 for (name, value) in enumerators {
                     put_blob(bytes, name);
-                    bytes.extend(&value.to_le_bytes()[..stored_size(*underlying)]);
+                    bytes.extend(&value.to_le_bytes()[..underlying.value_size()]);
                 }
             }
             &Def::Duration { count, ratio } => {
@@ -258,7 +247,7 @@ impl Def {
             1 => {
                 let underlying = read_scalar(cursor)?;
                 let enumerators = cursor.list(|cursor| {
-                    let (name, bits) = (cursor.text()?, cursor.bits(stored_size(underlying))?);
+                    let (name, bits) = (cursor.text()?, cursor.bits(underlying.value_size())?);
                     let value = metart::Number::from_bits(underlying, bits).to_integer();
                     Ok((name.to_owned(), value.unwrap_or(bits as i128)))
                 })?;
@@ -330,7 +319,7 @@ impl Schema {
         let (min_size, is_plain, depth) = match &def {
             &(Def::Number(scalar)
             | Def::Enum { underlying: scalar, .. }
-            | Def::Duration { count: scalar, .. }) => (stored_size(scalar), true, None),
+            | Def::Duration { count: scalar, .. }) => (scalar.value_size(), true, None),
             &Def::Bytes { len, .. } => (len, true, None),
             Def::Record(fields) => (
                 fields.iter().map(|it| self[it.ty].min_size).fold(0, usize::saturating_add).max(1),
@@ -370,7 +359,7 @@ impl Schema {
                 head => {
                     let depth = wire::deeper(depth)?;
                     if sequence.order == Order::Hashed {
-                        cursor.tuning()?;
+                        cursor.hash_settings()?;
                     }
                     for &functor in &sequence.functors {
                         self.skip(functor, cursor, depth, found)?;
@@ -396,7 +385,8 @@ impl Schema {
         Ok(())
     }
 
-    fn skip_many(
+    /// Likewise for `count` values.
+    pub fn skip_many(
         &self,
         element: usize,
         count: usize,

@@ -1,6 +1,7 @@
 //! The tables at the end of a graph, which tell what each id stands for.
 //!
-//! An id is an *entry*, whose value is in the body, or a *place* inside something else.
+//! An id is an *entry*, whose value is in the graph's body, or a *location*, which says where else a
+//! pointer leads: into an entry, to a static variable, a function and so on.
 
 use super::wire::{Cursor, MAX_ID, put_blob, put_varint};
 use crate::error::damaged;
@@ -8,7 +9,7 @@ use metart::Result;
 
 pub const ROOT: u32 = 1;
 
-/// What a place lies in.
+/// The value that a location lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parent<'a> {
     Entry(u32),
@@ -17,7 +18,7 @@ pub enum Parent<'a> {
         position: usize,
         index: usize,
     },
-    /// A static variable, with its type's place in the graph's list.
+    /// A static variable, with its type's position in the graph's list of types.
     Variable {
         name: &'a str,
         ty: usize,
@@ -28,11 +29,11 @@ pub enum Parent<'a> {
 pub enum Location<'a> {
     /// What an expired `weak_ptr` or an empty view leads to.
     Nothing,
-    /// `route` is varints, each the index of a field, an element or an alternative. `base` tells
-    /// which one is meant where the value there has the pointer's type as a base more than once.
+    /// `steps` are varints, each the index of a field, an element or an alternative. If the value that
+    /// they lead to has the pointer's type as a base more than once, `base` tells which is meant.
     Within {
         parent: Parent<'a>,
-        route: &'a [u8],
+        steps: &'a [u8],
         base: usize,
     },
     Function(&'a str),
@@ -41,11 +42,12 @@ pub enum Location<'a> {
         width: usize,
         bytes: &'a [u8],
     },
-    /// What cannot be saved. No stream holds one: only the bytes behind an error or a snapshot do.
+    /// A value that cannot be saved, with the cause. It occurs only in the bytes that are encoded for
+    /// an error message or a snapshot, never in a stream.
     Refused(&'a str),
     /// What the const static pointer with this name leads to.
     StaticTarget(&'a str),
-    /// No link leads here. The sequence whose head is at this position has room for so many elements.
+    /// No pointer leads here. It gives the capacity of the sequence whose head is at this position.
     Capacity {
         position: usize,
         capacity: usize,
@@ -54,86 +56,66 @@ pub enum Location<'a> {
 
 impl<'a> Location<'a> {
     pub fn write(&self, id: u32, bytes: &mut Vec<u8>) {
-        put_varint(bytes, id as usize);
+        use Location::*;
+        let mut put = |code: u8, numbers: &[usize], blob: Option<&[u8]>| {
+            put_varint(bytes, id as usize);
+            bytes.push(code);
+            numbers.iter().for_each(|&number| put_varint(bytes, number));
+            blob.into_iter().for_each(|blob| put_blob(bytes, blob));
+        };
         match *self {
-            Location::Nothing => bytes.push(0),
-            Location::Within { parent, route, base } => {
-                match parent {
-                    Parent::Entry(id) => {
-                        bytes.push(1);
-                        put_varint(bytes, id as usize);
-                    }
-                    Parent::Element { position, index } => {
-                        bytes.push(2);
-                        put_varint(bytes, position);
-                        put_varint(bytes, index);
-                    }
-                    Parent::Variable { name, ty } => {
-                        bytes.push(3);
-                        put_blob(bytes, name);
-                        put_varint(bytes, ty);
-                    }
-                }
-                put_blob(bytes, route);
-                put_varint(bytes, base);
+            Nothing => put(0, &[], None),
+            Within { parent: Parent::Entry(id), .. } => put(1, &[id as usize], None),
+            Within { parent: Parent::Element { position, index }, .. } => {
+                put(2, &[position, index], None)
             }
-            Location::Function(name) => {
-                bytes.push(4);
-                put_blob(bytes, name);
+            Within { parent: Parent::Variable { name, ty }, .. } => {
+                put(3, &[], Some(name.as_bytes()));
+                put_varint(bytes, ty);
             }
-            Location::Literal { width, bytes: text } => {
-                bytes.extend([5, width as u8]);
-                put_blob(bytes, text);
-            }
-            Location::Refused(cause) => {
-                bytes.push(6);
-                put_blob(bytes, cause);
-            }
-            Location::StaticTarget(name) => {
-                bytes.push(7);
-                put_blob(bytes, name);
-            }
-            Location::Capacity { position, capacity } => {
-                bytes.push(8);
-                put_varint(bytes, position);
-                put_varint(bytes, capacity);
-            }
+            Function(name) => put(4, &[], Some(name.as_bytes())),
+            Literal { width, bytes } => put(5, &[width], Some(bytes)),
+            Refused(cause) => put(6, &[], Some(cause.as_bytes())),
+            StaticTarget(name) => put(7, &[], Some(name.as_bytes())),
+            Capacity { position, capacity } => put(8, &[position, capacity], None),
+        }
+        if let Within { steps, base, .. } = *self {
+            put_blob(bytes, steps);
+            put_varint(bytes, base);
         }
     }
 
-    /// Reads what follows a place's id.
+    /// Reads what follows a location's id.
     pub fn read(cursor: &mut Cursor<'a>) -> Result<Location<'a>> {
-        let parent = match cursor.byte()? {
-            0 => return Ok(Location::Nothing),
-            1 => Parent::Entry(read_id(cursor)?),
-            2 => Parent::Element { position: cursor.varint()?, index: cursor.varint()? },
-            3 => Parent::Variable { name: cursor.text()?, ty: cursor.varint()? },
-            4 => return Ok(Location::Function(cursor.text()?)),
-            5 => {
-                return match (usize::from(cursor.byte()?), cursor.blob()?) {
-                    (width @ (1 | 2 | 4), bytes) if bytes.len() % width == 0 => {
-                        Ok(Location::Literal { width, bytes })
-                    }
-                    _ => Err(damaged("a literal is not whole characters")),
-                };
-            }
-            6 => return Ok(Location::Refused(cursor.text()?)),
-            7 => return Ok(Location::StaticTarget(cursor.text()?)),
-            8 => {
-                return Ok(Location::Capacity {
-                    position: cursor.varint()?,
-                    capacity: cursor.varint()?,
-                });
-            }
-            _ => return Err(damaged("a place is of no known kind")),
+        let within = |parent, cursor: &mut Cursor<'a>| {
+            Ok(Location::Within { parent, steps: cursor.blob()?, base: cursor.varint()? })
         };
-        Ok(Location::Within { parent, route: cursor.blob()?, base: cursor.varint()? })
+        match cursor.byte()? {
+            0 => Ok(Location::Nothing),
+            1 => within(Parent::Entry(read_id(cursor)?), cursor),
+            2 => within(
+                Parent::Element { position: cursor.varint()?, index: cursor.varint()? },
+                cursor,
+            ),
+            3 => within(Parent::Variable { name: cursor.text()?, ty: cursor.varint()? }, cursor),
+            4 => cursor.text().map(Location::Function),
+            5 => match (usize::from(cursor.byte()?), cursor.blob()?) {
+                (width @ (1 | 2 | 4), bytes) if bytes.len() % width == 0 => {
+                    Ok(Location::Literal { width, bytes })
+                }
+                _ => Err(damaged("a literal is not whole characters")),
+            },
+            6 => cursor.text().map(Location::Refused),
+            7 => cursor.text().map(Location::StaticTarget),
+            8 => Ok(Location::Capacity { position: cursor.varint()?, capacity: cursor.varint()? }),
+            _ => Err(damaged("a location is of no known kind")),
+        }
     }
 
-    /// The entry that this is, or is a base of, and which such base.
+    /// If it is a whole entry or a base of one: that entry, and which such base.
     pub fn as_entry(&self) -> Option<(u32, usize)> {
         match *self {
-            Location::Within { parent: Parent::Entry(id), route: [], base } => Some((id, base)),
+            Location::Within { parent: Parent::Entry(id), steps: [], base } => Some((id, base)),
             _ => None,
         }
     }
@@ -148,7 +130,7 @@ fn read_id(cursor: &mut Cursor) -> Result<u32> {
 pub struct Run {
     pub first: u32,
     pub count: u32,
-    /// A place in the graph's list of types.
+    /// A position in the graph's list of types.
     pub ty: usize,
 }
 
@@ -164,7 +146,7 @@ impl Run {
 pub struct RunWriter {
     pub bytes: Vec<u8>,
     open: Run,
-    /// The id that follows the last run that was written, less that which follows the root.
+    /// How far past the root's id the last run that was written ends.
     expected: u32,
 }
 
@@ -216,10 +198,7 @@ impl<'a> Runs<'a> {
     }
 
     #[inline(always)]
-    pub fn read(&mut self) -> Result<Option<Run>> {
-        if self.cursor.0.is_empty() {
-            return Ok(None);
-        }
+    fn read(&mut self) -> Result<Run> {
         let head = self.cursor.index(self.type_count << 2)?;
         let first = if head & 2 != 0 { read_id(&mut self.cursor)? } else { self.expected };
         let count = if head & 1 != 0 { read_id(&mut self.cursor)? } else { 1 };
@@ -228,38 +207,17 @@ impl<'a> Runs<'a> {
         }
         let run = Run { first, count, ty: head >> 2 };
         self.expected = run.first + run.count;
-        Ok(Some(run))
+        Ok(run)
     }
 }
 
-/// Makes `bytes` the part of the tables before `locations`, and returns their length, which follows
-/// those. `types` are numbers in the stream, the root's first.
-#[inline]
-pub fn write_head(
-    bytes: &mut Vec<u8>,
-    types: &[usize],
-    ids: usize,
-    runs: &[u8],
-    locations: &[u8],
-) -> [u8; 4] {
-    bytes.clear();
-    put_varint(bytes, types.len());
-    types.iter().for_each(|&number| put_varint(bytes, number));
-    if ids > ROOT as usize {
-        put_varint(bytes, ids);
-        put_blob(bytes, runs);
+impl Iterator for Runs<'_> {
+    type Item = Result<Run>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Result<Run>> {
+        (!self.cursor.0.is_empty()).then(|| self.read())
     }
-    ((bytes.len() + locations.len()) as u32).to_le_bytes()
-}
-
-/// The tables of a graph that is nothing but its root, and how many of these bytes they take.
-pub type RootOnlyTables = ([u8; 8], usize);
-
-pub fn root_only(number: usize) -> RootOnlyTables {
-    let mut bytes = Vec::new();
-    let len = write_head(&mut bytes, &[number], ROOT as usize, &[], &[]);
-    bytes.extend(len);
-    (std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), bytes.len())
 }
 
 /// A graph's payload, split into its parts.
@@ -301,8 +259,8 @@ impl<'a> Tables<'a> {
         self.ids == ROOT as usize && self.runs.cursor.0.is_empty() && self.locations.is_empty()
     }
 
-    /// Calls `each` with a place's id, the offset in [`Tables::locations`] of what follows that, and
-    /// the place.
+    /// Calls `each` with a location's id, the offset in [`Tables::locations`] of what follows that
+    /// id, and the location.
     pub fn each_location(
         &self,
         mut each: impl FnMut(u32, usize, Location<'a>) -> Result<()>,

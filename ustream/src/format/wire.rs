@@ -1,9 +1,11 @@
-//! Integers, names, links and the heads of containers.
+//! The smallest parts of the format: integers, names, stored pointers and heads.
+//!
+//! A *head* is the varint that a sequence, a choice or a stand-in begins with.
 
 use crate::error::damaged;
 use metart::Result;
 
-/// The head of a sequence, a choice or a stand-in whose value is a link's target instead.
+/// The head of a sequence, a choice or a stand-in whose value is the entry with the id that follows.
 pub const OUT_OF_LINE: usize = 0;
 /// The head of a stand-in that follows, of a choice that holds nothing, and of an empty sequence.
 pub const INLINE: usize = 1;
@@ -12,15 +14,15 @@ pub const FIRST_ALTERNATIVE: usize = 2;
 
 /// How deep sequences and stand-ins may lie within one entry.
 pub const MAX_NESTING: usize = 12;
-/// The highest id that a link can hold.
+/// The highest id that a stored pointer can hold.
 pub const MAX_ID: u32 = u32::MAX >> 2;
 const MAX_VARINT_LEN: usize = 10;
 
-/// Names a target, or none with the id 0.
+/// A pointer as a stream holds it: the id of its target, or 0 for null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StoredPointer {
     pub id: u32,
-    /// The target is only the owner, and a second link tells where the pointer leads.
+    /// The target is only the owner, and a second stored pointer tells where it leads.
     pub is_aliased: bool,
 }
 
@@ -30,7 +32,8 @@ impl StoredPointer {
         let word = u32::from_le_bytes(bytes);
         StoredPointer { id: word >> 2, is_aliased: word & 2 != 0 }
     }
-    /// Any link but the null one, which is one zero byte.
+
+    /// Not for null, which is one zero byte.
     #[inline(always)]
     pub fn to_bytes(self) -> [u8; 4] {
         (self.id << 2 | u32::from(self.is_aliased) << 1 | 1).to_le_bytes()
@@ -153,29 +156,24 @@ impl<'a> Cursor<'a> {
         }
         match self.array()? {
             bytes if bytes[0] & 1 == 1 => Ok(StoredPointer::from_bytes(bytes)),
-            _ => Err(damaged("a link is malformed")),
+            _ => Err(damaged("a pointer is malformed")),
         }
     }
 
-    /// A link that is not aliased.
+    /// The id of a pointer that cannot be aliased.
     #[inline(always)]
     pub fn id(&mut self) -> Result<u32> {
-        let stored_pointer = self.stored_pointer()?;
-        if stored_pointer.is_aliased {
-            Err(damaged("a link has an owner where none can be"))
-        } else {
-            Ok(stored_pointer.id)
+        match self.stored_pointer()? {
+            StoredPointer { id, is_aliased: false } => Ok(id),
+            _ => Err(damaged("a pointer has an owner where none can be")),
         }
     }
 
     /// The ids of a pointer's owner and of its target, which are the same unless it is aliased.
     #[inline(always)]
     pub fn pointer(&mut self) -> Result<(u32, u32)> {
-        let stored_pointer = self.stored_pointer()?;
-        Ok((
-            stored_pointer.id,
-            if stored_pointer.is_aliased { self.id()? } else { stored_pointer.id },
-        ))
+        let StoredPointer { id, is_aliased } = self.stored_pointer()?;
+        Ok((id, if is_aliased { self.id()? } else { id }))
     }
 
     /// A view or a buffer: its target, how many elements it has, and how many more it has room for.
@@ -187,7 +185,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A hashed container's number of buckets and its greatest load factor.
-    pub fn tuning(&mut self) -> Result<(usize, f32)> {
+    pub fn hash_settings(&mut self) -> Result<(usize, f32)> {
         Ok((self.varint()?, f32::from_le_bytes(self.array()?)))
     }
 }

@@ -1,7 +1,6 @@
 //! Tells whether two graphs are equal, and where they differ.
 
-use super::digest::is_unordered;
-use super::paths::{Context, Options, walk_paths};
+use super::paths::{Context, Folding, Options, walk_paths};
 use super::{Def, Graph, Leaf, StoredType};
 use foldhash::{HashMap, HashSet};
 use std::fmt;
@@ -20,19 +19,19 @@ impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [left, right] = [&self.left, &self.right]
             .map(|it| it.as_ref().map_or("(absent)".into(), Leaf::to_string));
-        write!(f, "{}: {left} -> {right}", super::shown(&self.path))
+        write!(f, "{}: {left} -> {right}", super::labels::shown(&self.path))
     }
 }
 
-/// Stands for a path with its value.
+/// A hash of a path with its value.
 fn line_hash(path: &str, leaf: &Leaf) -> u128 {
     let of_path = xxh3_128_with_seed(path.as_bytes(), matches!(leaf, Leaf::Unknown(_)).into());
     of_path ^ xxh3_128_with_seed(leaf.text().as_bytes(), of_path as u64)
 }
 
+/// A hash of all paths and values, in any order.
 fn fingerprint(graph: &Graph) -> u128 {
-    let (options, mut sum) =
-        (Options { unfolded: Some(&HashSet::default()), ..Options::default() }, 0u128);
+    let (options, mut sum) = (Options { folding: Folding::Plain, ..Options::default() }, 0u128);
     walk_paths(graph, &options, &mut |path: &str, leaf: Leaf, _: Context| {
         sum = sum.wrapping_add(line_hash(path, &leaf));
     });
@@ -40,10 +39,10 @@ fn fingerprint(graph: &Graph) -> u128 {
 }
 
 /// Whether no other bytes could stand for an equal graph of the same types.
-fn has_one_form(graph: &Graph) -> bool {
+fn has_one_encoding(graph: &Graph) -> bool {
     let is_fixed = |ty: &StoredType| match &ty.def {
         Def::Record(fields) | Def::Choice(fields) => fields.iter().all(|field| field.is_compared),
-        Def::Sequence(sequence) => !is_unordered(sequence.order),
+        Def::Sequence(sequence) => !sequence.order.is_arbitrary(),
         def => *def != Def::Span,
     };
     let positions = graph.entries().map(|it| it.1.position);
@@ -53,20 +52,23 @@ fn has_one_form(graph: &Graph) -> bool {
 /// For graphs that one program has written, and whose bytes differ.
 pub fn equal(left: &Graph, right: &Graph) -> bool {
     let is_plainly_unequal = left.root().ty().name == right.root().ty().name
-        && has_one_form(left)
-        && has_one_form(right);
+        && has_one_encoding(left)
+        && has_one_encoding(right);
     !is_plainly_unequal && fingerprint(left) == fingerprint(right)
 }
 
-/// In the order of the left graph's outline, then of the right one's.
+/// In the order of the left graph's paths, then of the right one's.
 pub fn diff(left: &Graph, right: &Graph) -> Vec<Difference> {
-    if left.is_same_as(right) {
+    let has_same_types = left.has_same_types(right);
+    if has_same_types && left.payload == right.payload {
         return Vec::new();
     }
-    // A block that is unfolded may show more blocks, in the rows that it holds.
+    // Long arrays are compared by blocks. One that differs is unfolded, and may show more blocks.
+    let folds_any_type = has_same_types && !left.has_locations() && !right.has_locations();
     let mut unfolded = HashSet::default();
     loop {
-        let (differences, blocks) = compare(left, right, &unfolded);
+        let folding = Folding::Except { unfolded: &unfolded, folds_any_type };
+        let (differences, blocks) = compare(left, right, Options { folding, ..Options::default() });
         if blocks.is_empty() {
             return differences;
         }
@@ -75,12 +77,7 @@ pub fn diff(left: &Graph, right: &Graph) -> Vec<Difference> {
 }
 
 /// The differences, and the paths of the folded blocks among them.
-fn compare(
-    left: &Graph,
-    right: &Graph,
-    unfolded: &HashSet<String>,
-) -> (Vec<Difference>, HashSet<String>) {
-    let options = Options { unfolded: Some(unfolded), folds_any: true, ..Options::default() };
+fn compare(left: &Graph, right: &Graph, options: Options) -> (Vec<Difference>, HashSet<String>) {
     // Only hashes are kept of the lines that both sides have, which as a rule are nearly all.
     let mut only_left = HashSet::default();
     walk_paths(left, &options, &mut |path: &str, leaf, _: Context| {

@@ -2,22 +2,19 @@
 //! depends neither on addresses nor on a standard library.
 
 use super::{Graph, Location, Node, Target, Value};
-use crate::format::schema::{Def, Order};
+use crate::format::schema::Def;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed as hash;
 
-/// How many pointers away an object's content still counts.
+/// Through how many pointers a digest looks.
 const REACH: usize = 3;
 
 pub fn mix(a: u64, b: u64) -> u64 {
     hash(&b.to_le_bytes(), a)
 }
 
-pub fn is_unordered(order: Order) -> bool {
-    matches!(order, Order::Hashed | Order::ByAddress)
-}
-
-/// A hash of how a plain type is laid out. `None` unless equal bytes mean equal values and no more.
+/// A hash of how a plain type is stored. `None` unless two values are equal exactly if their bytes are.
+/// RunClass's logs hold digests that are seeded with it.
 pub fn layout(graph: &Graph, number: usize) -> Option<u64> {
     let ty = Some(&graph.types()[number]).filter(|ty| ty.is_plain)?;
     let named = hash(ty.name.as_bytes(), ty.min_size as u64);
@@ -28,32 +25,10 @@ pub fn layout(graph: &Graph, number: usize) -> Option<u64> {
         }),
         Def::Array { element, .. } => Some(mix(named, layout(graph, *element)?)),
         Def::Enum { enumerators, .. } => Some(
-            enumerators
-                .iter()
-                .fold(named, |all, (name, value)| mix(hash(name.as_bytes(), all), *value as u64)),
+            enumerators.iter().fold(named, |all, it| mix(hash(it.0.as_bytes(), all), it.1 as u64)),
         ),
         _ => Some(named),
     }
-}
-
-/// A hash of all that a type's values can hold. Equal bytes with no link in them are equal values.
-pub fn structure(graph: &Graph, number: usize) -> u64 {
-    let (mut order, mut sum, mut next) = (vec![number], 0, 0);
-    let mut ranks = HashMap::from_iter([(number, 0)]);
-    while let Some(&number) = order.get(next) {
-        let mut ty = graph.types()[number].clone();
-        // Two streams may number the same types differently.
-        for part in ty.def.parts_mut() {
-            *part = *ranks.entry(*part).or_insert_with(|| {
-                order.push(*part);
-                order.len() - 1
-            });
-        }
-        let mut bytes = Vec::new();
-        ty.def.write(&ty.name, &mut bytes);
-        (sum, next) = (hash(&bytes, sum), next + 1);
-    }
-    sum
 }
 
 #[derive(Default)]
@@ -80,11 +55,8 @@ impl Digests {
                 named.fold(0, u64::wrapping_add)
             }
             Value::List { sequence, elements, .. } => {
-                let join = if sequence.is_some_and(|it| is_unordered(it.order)) {
-                    u64::wrapping_add
-                } else {
-                    mix
-                };
+                let is_unordered = sequence.is_some_and(|it| it.order.is_arbitrary());
+                let join = if is_unordered { u64::wrapping_add } else { mix };
                 elements.fold(1, |all, node| join(all, self.value(graph, node, reach, paths)))
             }
             Value::Choice(_, Some((index, node))) => {
@@ -112,12 +84,8 @@ impl Digests {
                     hash(node.ty().name.as_bytes(), self.value(graph, node, reach - 1, &|_| None));
                 *self.contents.entry((id, reach)).or_insert(content)
             }
-            (
-                _,
-                Some(Target::Location(
-                    Location::Literal { bytes, .. } | Location::Within { route: bytes, .. },
-                )),
-            ) => hash(bytes, 1),
+            (_, Some(Target::Location(Location::Literal { bytes, .. }))) => hash(bytes, 1),
+            (_, Some(Target::Location(Location::Within { steps, .. }))) => hash(steps, 1),
             (_, found) => found.is_some().into(),
         }
     }

@@ -4,8 +4,8 @@
 
 use crate::error::damaged;
 use crate::format::frame;
-use crate::format::reader::{Buffers, FrameReader, Input};
-use crate::format::schema::{Def, Field, Order, Schema, Sequence, StoredType, stored_size};
+use crate::format::reader::{Buffers, FrameReader};
+use crate::format::schema::{Def, Field, Order, Schema, Sequence, StoredType};
 use crate::format::tables::{Location, Parent, ROOT, Run, Tables, bad_id};
 use crate::format::wire::{Cursor, FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE};
 use foldhash::HashMap;
@@ -15,54 +15,58 @@ use std::path::Path;
 
 /// Reads any stream, with no module.
 pub struct Graphs<'a> {
-    source: FrameReader<'a>,
+    frames: FrameReader<'a>,
     buffers: Buffers,
     schema: Schema,
     /// By type: a name for each field that no other field of it has.
     keys: Vec<Vec<String>>,
 }
 
-impl Graphs<'static> {
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Input::open(path.as_ref()).map(Graphs::with)
-    }
-}
-
 impl<'a> Graphs<'a> {
-    fn with(input: Input<'a>) -> Self {
-        Graphs {
-            source: FrameReader::new(input),
-            buffers: Buffers::default(),
-            schema: Schema::default(),
-            keys: Vec::new(),
-        }
+    fn with(frames: FrameReader<'a>) -> Self {
+        let (buffers, schema, keys) = Default::default();
+        Graphs { frames, buffers, schema, keys }
+    }
+
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        FrameReader::open(path.as_ref()).map(Graphs::with)
     }
 
     pub fn from_bytes(bytes: &'a [u8]) -> Self {
-        Graphs::with(Input::Memory(bytes))
+        Graphs::with(FrameReader::from_bytes(bytes))
     }
 
     /// `source` holds streams and nothing else.
     pub fn new(source: impl std::io::Read + 'a) -> Self {
-        Graphs::with(Input::Whole(Box::new(source)))
+        Graphs::with(FrameReader::new(source, false))
     }
 
     /// The next graph, or `None` at the stream's intact end.
     pub fn read(&mut self) -> Result<Option<Graph<'_>>> {
-        let Some(frames) = self.source.next(&mut self.buffers)? else { return Ok(None) };
+        let Some(frames) = self.frames.next(&mut self.buffers)? else { return Ok(None) };
         let (schema, keys) = (&mut self.schema, &mut self.keys);
         if frames.is_first {
             schema.types.clear();
             keys.clear();
         }
-        let read = frame::check(frame::checksum(frames.earlier, frames.payload), frames.checksum)
-            .and_then(|()| frames.schema.map_or(Ok(()), |it| schema.extend(frame::unsealed(it)?)))
-            .and_then(|()| {
-                keys.extend(schema.types[keys.len()..].iter().map(|ty| field_keys(schema, ty)));
-                Graph::new(schema, keys, frames.payload)
-            });
-        read.map(Some).map_err(|error| self.source.abandon(error))
+        let read = frame::check(
+            frame::checksum(frames.previous_checksum, frames.payload),
+            frames.checksum,
+        )
+        .and_then(|()| {
+            frames.schema.map_or(Ok(()), |it| schema.extend(frame::checked_payload(it)?))
+        })
+        .and_then(|()| {
+            keys.extend(schema.types[keys.len()..].iter().map(|ty| field_keys(schema, ty)));
+            Graph::new(schema, keys, frames.payload)
+        });
+        read.map(Some).map_err(|error| self.frames.fail(error))
     }
+}
+
+/// Runs `action` on the one graph that this crate has just encoded.
+pub fn with_graph<T>(bytes: &[u8], action: impl FnOnce(&Graph) -> Result<T>) -> Result<T> {
+    action(&Graphs::from_bytes(bytes).read()?.expect("it was encoded with one graph"))
 }
 
 fn field_keys(schema: &Schema, ty: &StoredType) -> Vec<String> {
@@ -84,18 +88,16 @@ fn field_keys(schema: &Schema, ty: &StoredType) -> Vec<String> {
 #[derive(Clone, Copy)]
 enum IdDef {
     Undefined,
-    Entry {
-        ty: u32,
-        position: usize,
-    },
-    /// The offset of the place.
+    /// With its type's number and its position in the body.
+    Entry(u32, usize),
+    /// With its offset in the table of locations.
     Location(usize),
 }
 
 /// What an id stands for.
 #[derive(Clone, Copy)]
 pub enum Target<'g> {
-    /// An object, a buffer's elements, or a container that lay too deep to be written in its place.
+    /// An object, a buffer's elements, or a container that was nested too deeply to be written inline.
     Entry(u32, Node<'g>),
     Location(Location<'g>),
 }
@@ -104,7 +106,7 @@ pub enum Target<'g> {
 pub struct Graph<'a> {
     schema: &'a Schema,
     keys: &'a [Vec<String>],
-    payload: &'a [u8],
+    pub(super) payload: &'a [u8],
     body: &'a [u8],
     locations: &'a [u8],
     types: Vec<usize>,
@@ -123,50 +125,34 @@ impl<'a> Graph<'a> {
             }
             _ => Err(bad_id()),
         };
-        let (mut cursor, mut runs, mut highest) = (Cursor(tables.body), tables.runs.clone(), 0);
-        let mut next = Some(Run::ROOT);
-        while let Some(run) = next {
+        let (mut cursor, mut highest) = (Cursor(tables.body), 0);
+        for run in [Ok(Run::ROOT)].into_iter().chain(tables.runs.clone()) {
+            let run = run?;
             for id in run.ids() {
-                define(
-                    id,
-                    IdDef::Entry {
-                        ty: types[run.ty] as u32,
-                        position: tables.body.len() - cursor.0.len(),
-                    },
-                )?;
+                define(id, IdDef::Entry(types[run.ty] as u32, tables.body.len() - cursor.0.len()))?;
                 schema.skip(types[run.ty], &mut cursor, 0, &mut |id| highest = highest.max(id))?;
             }
-            next = runs.read()?;
         }
-        let mut parents = Vec::new();
-        tables.each_location(|id, offset, location| {
-            match location {
-                Location::Within { parent: Parent::Entry(parent), .. } => {
-                    parents.push(parent as usize)
-                }
-                Location::Within { parent: Parent::Variable { ty, .. }, .. }
-                    if ty >= types.len() =>
-                {
-                    return Err(bad_id());
-                }
-                _ => {}
-            }
-            define(id, IdDef::Location(offset))
-        })?;
+        tables.each_location(|id, offset, _| define(id, IdDef::Location(offset)))?;
         if !cursor.0.is_empty() {
             return Err(damaged("a graph has bytes to spare"));
         }
-        let is_whole = highest as usize <= tables.ids
-            && !ids[1..].iter().any(|id_def| matches!(id_def, IdDef::Undefined))
-            && parents
-                .into_iter()
-                .all(|parent| matches!(ids.get(parent), Some(IdDef::Entry { .. })));
-        let Tables { body, locations, .. } = tables;
-        if is_whole {
-            Ok(Graph { schema, keys, payload, body, locations, types, ids })
-        } else {
-            Err(bad_id())
+        if highest as usize > tables.ids || ids[1..].iter().any(|it| matches!(it, IdDef::Undefined))
+        {
+            return Err(bad_id());
         }
+        let Tables { body, locations, .. } = tables;
+        let graph = Graph { schema, keys, payload, body, locations, types, ids };
+        let exists = |parent| match parent {
+            Parent::Entry(id) => graph.entry(id).is_some(),
+            Parent::Variable { ty, .. } => ty < graph.types.len(),
+            Parent::Element { .. } => true,
+        };
+        tables.each_location(|_, _, location| match location {
+            Location::Within { parent, .. } if !exists(parent) => Err(bad_id()),
+            _ => Ok(()),
+        })?;
+        Ok(graph)
     }
 
     /// The types of the stream so far, by their numbers.
@@ -179,9 +165,9 @@ impl<'a> Graph<'a> {
         &self.keys[number]
     }
 
-    /// The number of the type at this place in the graph's own list.
-    pub(super) fn listed_type(&self, location: usize) -> usize {
-        self.types[location]
+    /// The number of the type at this position in the graph's own list.
+    pub(super) fn listed_type(&self, position: usize) -> usize {
+        self.types[position]
     }
 
     /// The highest id.
@@ -189,10 +175,9 @@ impl<'a> Graph<'a> {
         self.ids.len() as u32 - 1
     }
 
-    /// Whether both are the same bytes, of the same types.
-    pub(super) fn is_same_as(&self, other: &Graph) -> bool {
-        let is_same = |(a, b): (&StoredType, &StoredType)| a.name == b.name && a.def == b.def;
-        self.payload == other.payload && self.types().iter().zip(other.types()).all(is_same)
+    /// Whether each number that both streams have is the same type in both.
+    pub(super) fn has_same_types(&self, other: &Graph) -> bool {
+        self.types().iter().zip(other.types()).all(|(a, b)| a.name == b.name && a.def == b.def)
     }
 
     pub fn has_locations(&self) -> bool {
@@ -205,9 +190,7 @@ impl<'a> Graph<'a> {
 
     pub fn entry(&self, id: u32) -> Option<Node<'_>> {
         match *self.ids.get(id as usize)? {
-            IdDef::Entry { ty, position } => {
-                Some(Node { graph: self, number: ty as usize, position })
-            }
+            IdDef::Entry(ty, position) => Some(Node { graph: self, number: ty as usize, position }),
             _ => None,
         }
     }
@@ -229,7 +212,7 @@ impl<'a> Graph<'a> {
         let id = match *self.ids.get(id as usize)? {
             IdDef::Location(offset) => {
                 match Location::read(&mut Cursor(&self.locations[offset..])).ok()? {
-                    Location::Within { parent: Parent::Entry(whole), route: [], base: 0 } => whole,
+                    Location::Within { parent: Parent::Entry(entry), steps: [], base: 0 } => entry,
                     location => return Some(Target::Location(location)),
                 }
             }
@@ -288,7 +271,7 @@ pub enum Value<'g> {
         target: u32,
         count: usize,
     },
-    /// The value is this id's.
+    /// The value is the entry with this id, or is refused.
     OutOfLine(u32),
     StandIn(Node<'g>),
 }
@@ -336,8 +319,13 @@ impl<'g> Node<'g> {
 
     fn read(self) -> Result<Value<'g>> {
         let mut cursor = self.cursor();
+        let has_head = matches!(self.ty().def, Def::Sequence(_) | Def::Choice(_) | Def::StandIn(_));
+        let head = if has_head { cursor.varint()? } else { INLINE };
+        if head == OUT_OF_LINE {
+            return cursor.id().map(Value::OutOfLine);
+        }
         let mut number =
-            |scalar| cursor.bits(stored_size(scalar)).map(|bits| Number::from_bits(scalar, bits));
+            |it: Scalar| cursor.bits(it.value_size()).map(|bits| Number::from_bits(it, bits));
         Ok(match &self.ty().def {
             &(Def::Number(scalar) | Def::Duration { count: scalar, .. }) => {
                 Value::Number(scalar, number(scalar)?)
@@ -360,28 +348,19 @@ impl<'g> Node<'g> {
                 functors: Vec::new(),
                 elements: Nodes { next: self.at(element, cursor), left: len },
             },
-            Def::Sequence(sequence) => match cursor.varint()? {
-                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
-                head => self.sequence(sequence, head - INLINE, cursor)?,
-            },
-            Def::Choice(alternatives) => match cursor.varint()? {
-                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
-                head => {
-                    let chosen = head.checked_sub(FIRST_ALTERNATIVE);
-                    Value::Choice(
-                        alternatives,
-                        chosen.map(|it| (it, self.at(alternatives[it].ty, cursor))),
-                    )
-                }
-            },
+            Def::Sequence(sequence) => self.sequence(sequence, head - INLINE, cursor)?,
+            Def::Choice(alternatives) => {
+                let chosen = head.checked_sub(FIRST_ALTERNATIVE);
+                Value::Choice(
+                    alternatives,
+                    chosen.map(|it| (it, self.at(alternatives[it].ty, cursor))),
+                )
+            }
             Def::Pointer => {
                 cursor.pointer().map(|(owner, target)| Value::Pointer { owner, target })?
             }
             Def::Span => cursor.span().map(|(target, count, _)| Value::Span { target, count })?,
-            &Def::StandIn(stand_in) => match cursor.varint()? {
-                OUT_OF_LINE => Value::OutOfLine(cursor.id()?),
-                _ => Value::StandIn(self.at(stand_in, cursor)),
-            },
+            &Def::StandIn(stand_in) => Value::StandIn(self.at(stand_in, cursor)),
         })
     }
 
@@ -391,17 +370,13 @@ impl<'g> Node<'g> {
         count: usize,
         mut cursor: Cursor<'g>,
     ) -> Result<Value<'g>> {
-        let element = &self.graph.schema[sequence.element];
-        let is_character =
-            matches!(element.def, Def::Number(_)) && matches!(element.min_size, 1 | 2 | 4);
+        let StoredType { ref def, min_size: width, .. } = self.graph.schema[sequence.element];
+        let is_character = matches!((def, width), (Def::Number(_), 1 | 2 | 4));
         if sequence.order == Order::Text && is_character && sequence.functors.is_empty() {
-            return Ok(Value::Text {
-                width: element.min_size,
-                bytes: cursor.take(count * element.min_size)?,
-            });
+            return Ok(Value::Text { width, bytes: cursor.take(count * width)? });
         }
         if sequence.order == Order::Hashed {
-            cursor.tuning()?;
+            cursor.hash_settings()?;
         }
         let mut functors = Vec::new();
         for &functor in &sequence.functors {
@@ -419,22 +394,16 @@ impl<'g> Nodes<'g> {
         self.next.number
     }
 
-    /// Takes the first `count` values, with their bytes unless those hold a link.
+    /// Takes the first `count` values, with their bytes unless a pointer in those is set.
     pub(super) fn split(&mut self, count: usize) -> (Nodes<'g>, Option<&'g [u8]>) {
-        let (first, mut has_link) = (self.next, false);
-        let mut cursor = first.cursor();
-        if first.ty().is_plain {
-            cursor.0 = &cursor.0[count * first.ty().min_size..];
-        } else {
-            for _ in 0..count {
-                let _ = first.graph.schema.skip(first.number, &mut cursor, 0, &mut |id| {
-                    has_link |= id != 0;
-                });
-            }
-        }
+        let (first, mut cursor, mut has_id) = (self.next, self.next.cursor(), false);
+        let _ = first
+            .graph
+            .schema
+            .skip_many(first.number, count, &mut cursor, 0, &mut |id| has_id |= id != 0);
         (self.next, self.left) = (first.at(first.number, cursor), self.left - count);
         let bytes = &first.graph.body[first.position..self.next.position];
-        (Nodes { next: first, left: count }, (!has_link).then_some(bytes))
+        (Nodes { next: first, left: count }, (!has_id).then_some(bytes))
     }
 }
 

@@ -1,4 +1,6 @@
-//! The paths that an outline has given to entries and to the sequences that places lie in.
+//! How paths are spelled, and the paths that a walk has given to entries and sequences.
+//!
+//! `watch` builds the same paths from live objects, with the functions here.
 
 use super::{Graph, Location, Node, Parent, Target};
 use crate::format::schema::{Def, StoredType};
@@ -6,13 +8,33 @@ use crate::format::wire::Cursor;
 use foldhash::HashMap;
 use std::cell::OnceCell;
 
-/// A longer path gives way to a number.
+/// An entry with a longer path is labelled with a number instead.
 const MAX_LABEL_LEN: usize = 160;
 
 /// What a field adds to a path. A wrapper's content and an anonymous union's members go without.
 pub fn segment<'k>(key: &'k str, ty: &StoredType) -> [&'k str; 2] {
     let is_anonymous = key.starts_with('(') && matches!(ty.def, Def::Choice(_));
     if key.is_empty() || is_anonymous { [""; 2] } else { [".", key] }
+}
+
+/// Whether a type is one of the library's own, whose name is listed and whose fields are blamed.
+pub fn is_library_class(name: &str) -> bool {
+    !name.starts_with("std::")
+}
+
+/// Whether a type is a raw pointer or a reference, behind which nothing counts as public.
+pub fn is_raw_pointer(name: &str) -> bool {
+    name.ends_with(['*', '&'])
+}
+
+/// A path, or a name for the root's, which is empty.
+pub fn shown(path: &str) -> &str {
+    if path.is_empty() { "(root)" } else { path.trim_start_matches('.') }
+}
+
+/// How a pointer to this path is shown.
+pub fn reference(path: &str) -> String {
+    format!("&{}", shown(path))
 }
 
 /// An entry's path.
@@ -25,7 +47,7 @@ pub struct Label {
 }
 
 impl Label {
-    pub fn given(name: &str) -> Label {
+    pub fn named(name: &str) -> Label {
         Label { text: name.into(), step: (0, 0), repeats: 0 }
     }
 
@@ -33,7 +55,7 @@ impl Label {
         &self.text
     }
 
-    /// Whether it follows from the way to its entry, as a name or a number does not.
+    /// Whether it is the path that leads to its entry, and not a name or a number.
     pub fn is_path(&self) -> bool {
         self.repeats > 0
     }
@@ -55,14 +77,14 @@ impl Label {
             }
             _ if path.len() > MAX_LABEL_LEN => {
                 *numbered += 1;
-                Label::given(&format!("#{numbered}"))
+                Label::named(&format!("#{numbered}"))
             }
             _ => Label { text: path.into(), step: (start as u16, path.len() as u16), repeats: 1 },
         }
     }
 }
 
-/// A sequence that a place lies in.
+/// A sequence that a location lies in.
 struct Sequence {
     path: String,
     element: usize,
@@ -84,22 +106,16 @@ pub struct Labels<'g> {
 
 impl<'g> Labels<'g> {
     pub fn new(graph: &'g Graph<'g>) -> Self {
-        let locations = (1..=graph.ids()).filter(|_| graph.has_locations()).filter_map(|id| {
-            match graph.target(id)? {
-                Target::Location(Location::Within {
-                    parent: Parent::Element { position, .. },
-                    ..
-                }) => Some((position, None)),
-                _ => None,
-            }
-        });
-        Labels {
-            graph,
-            labels: vec![None; graph.ids() as usize + 1],
-            numbered: 0,
-            positions: OnceCell::new(),
-            sequences: locations.collect(),
-        }
+        let sequence = |id| match graph.target(id)? {
+            Target::Location(Location::Within {
+                parent: Parent::Element { position, .. }, ..
+            }) => Some((position, None)),
+            _ => None,
+        };
+        let sequences =
+            (1..=graph.ids()).filter(|_| graph.has_locations()).filter_map(sequence).collect();
+        let labels = vec![None; graph.ids() as usize + 1];
+        Labels { graph, labels, numbered: 0, positions: OnceCell::new(), sequences }
     }
 
     pub fn label(&self, id: u32) -> Option<&str> {
@@ -110,37 +126,29 @@ impl<'g> Labels<'g> {
         self.labels[id as usize] = Some(label);
     }
 
-    /// How a pointer to this path is shown.
-    pub fn reference(path: &str) -> String {
-        format!("&{}", if path.is_empty() { "(root)" } else { path.trim_start_matches('.') })
-    }
-
     /// The label for an entry that is first met at `path`, inside the entry `from`.
     pub fn shortened(&mut self, from: u32, path: &str) -> Label {
         Label::shortened(self.labels[from as usize].as_ref(), path, &mut self.numbered)
     }
 
-    /// Notes the path of a value, if a place lies in it.
-    pub fn pass(&mut self, node: Node, path: &str, entry: u32) {
+    /// Notes the path of a value, if a location lies in it.
+    pub fn note_value(&mut self, node: Node, path: &str, entry: u32) {
         if let Def::Sequence(sequence) = &node.ty().def
             && let Some(wanted) = self.sequences.get_mut(&node.position)
         {
-            *wanted = Some(Sequence {
-                path: path.into(),
-                element: sequence.element,
-                entry,
-                segments: HashMap::default(),
-            });
+            let (path, element, segments) = (path.into(), sequence.element, HashMap::default());
+            *wanted = Some(Sequence { path, element, entry, segments });
         }
     }
 
-    pub fn pass_element(&mut self, sequence: Node, index: usize, segment: &str, is_mapped: bool) {
+    /// Likewise for an element that does not go by its index.
+    pub fn note_element(&mut self, sequence: Node, index: usize, segment: &str, is_mapped: bool) {
         if let Some(Some(wanted)) = self.sequences.get_mut(&sequence.position) {
             wanted.segments.insert(index, (segment.into(), is_mapped));
         }
     }
 
-    /// The entry that a place lies in, if no pointer has led to that.
+    /// The entry that a location lies in, if no pointer has led to that.
     pub fn unreached_parent(&self, id: u32) -> Option<u32> {
         let Target::Location(Location::Within { parent, .. }) = self.graph.target(id)? else {
             return None;
@@ -158,10 +166,10 @@ impl<'g> Labels<'g> {
 
     /// The path of an id's target and the entry that it lies in, once the walk has come to it.
     pub fn location(&self, id: u32) -> Option<(String, Option<u32>)> {
-        let (parent, mut route, base) = match self.graph.target(id)? {
+        let (parent, mut steps, base) = match self.graph.target(id)? {
             Target::Entry(entry, _) => return Some((self.label(entry)?.into(), Some(entry))),
-            Target::Location(Location::Within { parent, route, base }) => {
-                (parent, Cursor(route), base)
+            Target::Location(Location::Within { parent, steps, base }) => {
+                (parent, Cursor(steps), base)
             }
             Target::Location(_) => return None,
         };
@@ -180,7 +188,7 @@ impl<'g> Labels<'g> {
                     Some((segment, false)) => path += segment,
                     Some((segment, true)) => {
                         path += segment;
-                        let step = route.varint().ok();
+                        let step = steps.varint().ok();
                         path += [".(key)", "", ".(pair)"][step.unwrap_or(2).min(2)];
                         number =
                             step.map_or(Some(number), |step| Some(self.step(number, step)?.1))?;
@@ -189,23 +197,21 @@ impl<'g> Labels<'g> {
                 (path, number, Some(sequence.entry))
             }
         };
-        while let Ok(step) = route.varint() {
+        while let Ok(step) = steps.varint() {
             let (segment, next) = self.step(number, step)?;
             (path, number) = (path + &segment, next);
         }
         Some((if base == 0 { path } else { format!("{path} (base {})", base + 1) }, entry))
     }
 
-    /// One step of a route from a value of this type: its segment, and the type that it leads to.
+    /// One step of a location from a value of this type: its segment, and the type that it leads to.
     fn step(&self, number: usize, index: usize) -> Option<(String, usize)> {
         let dotted = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
         match &self.graph.types()[number].def {
             Def::Record(fields) => {
                 let ty = fields.get(index)?.ty;
-                Some((
-                    segment(&self.graph.keys(number)[index], &self.graph.types()[ty]).concat(),
-                    ty,
-                ))
+                let key = &self.graph.keys(number)[index];
+                Some((segment(key, &self.graph.types()[ty]).concat(), ty))
             }
             Def::Choice(alternatives) => {
                 alternatives.get(index).map(|it| (dotted(&it.name), it.ty))

@@ -1,6 +1,6 @@
 //! The values at the ends of paths, as text.
 
-use super::Value;
+use super::{Field, Location, Node, Value};
 use metart::model::{Repr, Scalar};
 use metart::{Number, Type};
 use std::borrow::Cow;
@@ -53,12 +53,7 @@ pub fn narrowed(width: usize, bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
         2 => char::decode_utf16(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes))
             .map(Result::ok)
             .collect(),
-        _ => bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&unit| char::from_u32(u32::from_le_bytes(unit)))
-            .collect(),
+        _ => bytes.as_chunks().0.iter().map(|&it| char::from_u32(u32::from_le_bytes(it))).collect(),
     };
     text.map(|text| text.into_bytes().into())
 }
@@ -68,11 +63,28 @@ pub fn hex(bytes: &[u8]) -> String {
     digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }
 
-pub(super) fn quoted(width: usize, bytes: &[u8]) -> String {
+fn quoted(width: usize, bytes: &[u8]) -> String {
     narrowed(width, bytes).map_or_else(
         || format!("bytes {}", hex(bytes)),
         |text| metart::print::quoted(&text, '"', usize::MAX),
     )
+}
+
+/// The characters of a literal that a view of `count` of them covers, or else all.
+pub fn viewed(width: usize, bytes: &[u8], count: Option<usize>) -> &[u8] {
+    count.and_then(|count| bytes.get(..count.checked_mul(width)?)).unwrap_or(bytes)
+}
+
+/// The leaf for a pointer to something outside the graph. A span gives its `count`.
+pub(super) fn of_location(location: Location, count: Option<usize>) -> Option<Leaf> {
+    Some(Leaf::Value(match location {
+        Location::StaticTarget(name) => format!("::{name}"),
+        Location::Function(name) => format!("&{name}"),
+        Location::Literal { width, bytes } => quoted(width, viewed(width, bytes, count)),
+        Location::Refused(cause) => return Some(Leaf::Unknown(cause.into())),
+        Location::Within { .. } => return None,
+        _ => if count.is_some() { "nullptr" } else { "expired" }.into(),
+    }))
 }
 
 pub fn enumerator_name(value: i128, names: &[(String, i128)]) -> Option<&str> {
@@ -90,8 +102,13 @@ fn number(scalar: Scalar, number: Number, bytes: &[u8]) -> Leaf {
     }
 }
 
+/// The text for a choice that holds none of its alternatives.
+pub(super) fn empty_choice(alternatives: &[Field]) -> &'static str {
+    if alternatives.len() == 1 { "nullopt" } else { "nothing" }
+}
+
 /// The leaf for a value that has no parts.
-pub(super) fn of(node: super::Node, value: &Value) -> Option<Leaf> {
+pub(super) fn of(node: Node, value: &Value) -> Option<Leaf> {
     Some(match *value {
         Value::Number(scalar, value) => number(scalar, value, node.bytes()),
         Value::Enumerator { value, names } => Leaf::Value(

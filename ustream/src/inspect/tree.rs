@@ -1,9 +1,9 @@
 //! A graph as a tree that opens a level at a time. What a pointer leads to lies under that pointer.
 
-use super::paths::{Context, Options, Visitor, walk_paths};
-use super::{Graph, Leaf, Node, Target, Value, leaf};
+use super::labels::{Labels, reference};
+use super::{Graph, Location, Node, Target, Value, leaf};
 use crate::format::tables::ROOT;
-use foldhash::HashMap;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// A longer text is cut, and says so.
@@ -13,7 +13,7 @@ const MAX_TEXT_LEN: usize = 10_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Position {
     pub entry: u32,
-    pub route: Vec<usize>,
+    pub indices: Vec<usize>,
 }
 
 /// A field or an element.
@@ -27,7 +27,7 @@ pub struct Part {
     pub position: Position,
 }
 
-/// Less the wrappers that add nothing to a path.
+/// The value inside any wrappers that add nothing to a path.
 fn unwrapped(node: Node) -> Node {
     let mut fields = node.fields();
     match (node.value(), fields.next(), fields.next()) {
@@ -41,8 +41,8 @@ fn unwrapped(node: Node) -> Node {
     }
 }
 
-/// The id that a value stands for, if it is a pointer or lies elsewhere.
-fn link(node: Node) -> Option<u32> {
+/// The id that a value stands for, if it is a pointer or is out of line.
+fn pointed_id(node: Node) -> Option<u32> {
     match node.value() {
         Value::Pointer { target, .. } | Value::Span { target, .. } | Value::OutOfLine(target) => {
             Some(target)
@@ -65,7 +65,7 @@ fn children(node: Node, range: Range<usize>) -> (Vec<(String, Node)>, usize) {
         Value::Choice(alternatives, Some((index, it))) => {
             vec![(alternatives[index].name.clone(), it)]
         }
-        _ => link(node).map(|_| ("*".to_owned(), node)).into_iter().collect(),
+        _ => pointed_id(node).map(|_| ("*".to_owned(), node)).into_iter().collect(),
     };
     let total = all.len();
     (all.into_iter().take(range.end).skip(range.start).collect(), total)
@@ -82,82 +82,61 @@ fn text(node: Node) -> String {
     match node.value() {
         Value::Text { width: 1, bytes } => metart::print::quoted(bytes, '"', MAX_TEXT_LEN),
         Value::List { elements, .. } => format!("[{}]", elements.len()),
-        Value::Choice(alternatives, None) if alternatives.len() == 1 => "nullopt".to_owned(),
-        Value::Choice(_, None) => "nothing".to_owned(),
+        Value::Choice(alternatives, None) => leaf::empty_choice(alternatives).to_owned(),
         value => leaf::of(node, &value).map_or_else(String::new, |it| it.to_string()),
-    }
-}
-
-/// Collects the path of each place that lies inside something else.
-#[derive(Default)]
-struct Locations(HashMap<u32, String>);
-
-impl Visitor<'_> for Locations {
-    fn leaf(&mut self, _: &str, _: Leaf, _: Context) {}
-
-    fn location(&mut self, id: u32, path: &str) {
-        self.0.insert(id, path.to_owned());
     }
 }
 
 impl Graph<'_> {
     pub fn root_part(&self) -> Part {
-        let position = Position { entry: ROOT, route: Vec::new() };
-        self.part(String::new(), self.root(), position, &mut None)
+        let position = Position { entry: ROOT, indices: Vec::new() };
+        self.part((String::new(), self.root()), position, &OnceCell::new())
     }
 
     /// Some parts of the value at `position`, if there is one.
     pub fn parts(&self, position: &Position, range: Range<usize>) -> Option<Vec<Part>> {
         let step =
             |node, &index: &usize| Some(children(node, index..index.saturating_add(1)).0.pop()?.1);
-        let node = position.route.iter().try_fold(self.entry(position.entry)?, step)?;
-        let (listed, mut locations) = (children(node, range.clone()).0, None);
-        let part = |((name, node), index)| {
-            let route = [&position.route[..], &[index]].concat();
-            self.part(name, node, Position { entry: position.entry, route }, &mut locations)
+        let node = position.indices.iter().try_fold(self.entry(position.entry)?, step)?;
+        let (listed, labels) = (children(node, range.clone()).0, OnceCell::new());
+        let part = |(child, index)| {
+            let indices = [&position.indices[..], &[index]].concat();
+            self.part(child, Position { entry: position.entry, indices }, &labels)
         };
         Some(listed.into_iter().zip(range).map(part).collect())
     }
 
-    fn part(
-        &self,
-        name: String,
-        node: Node,
-        position: Position,
-        locations: &mut Option<Locations>,
+    /// `labels` takes a walk of the whole graph, so it is filled only for a pointer into something.
+    fn part<'g>(
+        &'g self,
+        (name, node): (String, Node),
+        mut position: Position,
+        labels: &OnceCell<Labels<'g>>,
     ) -> Part {
-        use super::Location::*;
-        let (ty, own) = (node.ty().name.clone(), unwrapped(node));
-        let (value, children, position) = match link(own).map(|id| (id, self.target(id))) {
-            None => (text(own), children(own, 0..0).1, position),
+        let (ty, node) = (node.ty().name.clone(), unwrapped(node));
+        let (value, children) = match pointed_id(node).map(|id| (id, self.target(id))) {
+            None => (text(node), children(node, 0..0).1),
             Some((_, Some(Target::Entry(entry, target)))) => {
+                position = Position { entry, indices: Vec::new() };
                 let value = Some(text(unwrapped(target))).filter(|it| !it.is_empty());
-                let value = value.unwrap_or_else(|| format!("{} #{entry}", target.ty().name));
-                (value, children(target, 0..0).1, Position { entry, route: Vec::new() })
+                (
+                    value.unwrap_or_else(|| format!("{} #{entry}", target.ty().name)),
+                    children(target, 0..0).1,
+                )
             }
-            Some((_, None | Some(Target::Location(Nothing | Capacity { .. })))) => {
-                ("nullptr".to_owned(), 0, position)
-            }
-            Some((_, Some(Target::Location(Function(name))))) => (format!("&{name}"), 0, position),
-            Some((_, Some(Target::Location(StaticTarget(name))))) => {
-                (format!("::{name}"), 0, position)
-            }
-            Some((_, Some(Target::Location(Literal { width, bytes })))) => {
-                (leaf::quoted(width, bytes), 0, position)
-            }
-            Some((id, Some(Target::Location(Within { .. } | Refused { .. })))) => {
-                let path = locations.get_or_insert_with(|| self.locations()).0.get(&id);
-                (format!("&{}", path.map_or("", |it| super::shown(it))), 0, position)
+            Some((_, None | Some(Target::Location(Location::Nothing)))) => ("nullptr".into(), 0),
+            Some((id, Some(Target::Location(location)))) => {
+                let path =
+                    || Some(reference(&labels.get_or_init(|| self.labels()).location(id)?.0));
+                (
+                    leaf::of_location(location, None)
+                        .map(|it| it.to_string())
+                        .or_else(path)
+                        .unwrap_or_default(),
+                    0,
+                )
             }
         };
         Part { name, ty, value, children, position }
-    }
-
-    fn locations(&self) -> Locations {
-        let mut locations = Locations::default();
-        let options =
-            Options { shows_all: true, unfolded: Some(&Default::default()), ..Options::default() };
-        walk_paths(self, &options, &mut locations);
-        locations
     }
 }

@@ -1,19 +1,20 @@
-//! Matches a stream's types with the program's, by name, and compiles the plans.
+//! Compiles the plan that loads one of a stream's types as one of the program's.
 //!
 //! Invariant: a mismatch becomes a step that fails, so it matters only if a value meets it.
 
-use super::convert::conversion;
-use super::plan::{Action, Body, Elements, Head, Job, Op, Part, PlanRef, Plans};
+use super::convert::Conversion;
+use super::matching::{has_become, match_fields};
+use super::plan::{Action, Elements, Head, Mapping, Op, Part, PlanBody, PlanRef, Plans};
 use crate::error::error;
 use crate::format::schema::{Def, Field, Order, Schema, StoredType};
 use metart::layout::{Buffer, Layout, LayoutKind, Length, Member};
 use metart::model::Scalar;
-use metart::{Error, Result, Type};
+use metart::{Error, Type};
 
 pub struct Binder<'a> {
     pub schema: &'a Schema,
     pub plans: &'a mut Plans,
-    /// Plans that a container leads to, which wait so that binding never recurses on a cycle.
+    /// Plans for elements and stand-ins, which are compiled later so that a recursive type ends.
     waiting: Vec<(usize, PlanRef)>,
 }
 
@@ -35,146 +36,44 @@ pub fn plan_for(
     })
 }
 
-/// A name less its template arguments, which may change while the class stays the same.
-fn family(name: &str) -> String {
-    let mut depth = 0usize;
-    let is_outside = |&character: &char| {
-        depth += usize::from(character == '<');
-        let is_outside = depth == 0;
-        depth -= usize::from(character == '>' && depth > 0);
-        is_outside
-    };
-    name.chars().filter(is_outside).collect()
-}
-
-/// Whether the class that a stream calls `name` has become `ty`.
-pub fn has_become(name: &str, ty: Type) -> bool {
-    let earlier = ty.class().map_or(&[][..], |class| &class.rules.was);
-    let is_unnamed = |name: &str| name.ends_with(')');
-    let name_family = family(name);
-    [ty.name()]
-        .into_iter()
-        .chain(earlier.iter().map(String::as_str))
-        .any(|it| family(it) == name_family)
-        || (is_unnamed(name) && is_unnamed(ty.name()))
-        || is_nested_in_renamed(name, ty)
-}
-
-/// A nested class keeps its identity when the class around it is renamed.
-fn is_nested_in_renamed(name: &str, ty: Type) -> bool {
-    fn split(name: &str) -> Option<(&str, &str)> {
-        let last = metart::model::unqualified(name);
-        Some((name[..name.len() - last.len()].strip_suffix("::")?, last))
-    }
-    split(name).zip(split(ty.name())).is_some_and(|((old_scope, old), (scope, new))| {
-        old == new
-            && metart::find_type(scope).ok().flatten().is_some_and(|it| has_become(old_scope, it))
-    })
-}
-
-/// The program's type for an entry that a pointer to `pointee` leads to.
-pub fn entry_type(stored: &StoredType, pointee: Option<Type>) -> Result<Type> {
-    let name = stored.name.as_str();
-    if let Some(pointee) = pointee.filter(|pointee| pointee.name() == name) {
-        return Ok(pointee);
-    }
-    let fits = |ty: &Type| pointee.is_none_or(|pointee| ty.is_a(pointee));
-    let named = match (metart::renamed_class(name), metart::find_type(name)?) {
-        (Some(renamed), Some(current)) if fits(&renamed) && fits(&current) => {
-            Some(likelier(stored, renamed, current)?)
-        }
-        (Some(renamed), _) if fits(&renamed) => Some(renamed),
-        (renamed, current) => current.or(renamed),
-    };
-    let unknown = || {
-        error!(
-            NotFound,
-            "the stream holds a `{name}`, and no module describes one: link or load its module, or \
-             if it was renamed, set `was = \"{name}\"` under its [class] in class.cfg"
-        )
-    };
-    let Some(pointee) = pointee else { return named.ok_or_else(unknown) };
-    let is_class = matches!(stored.def, Def::Record(_) | Def::StandIn(_));
-    match named {
-        Some(ty) if ty.is_a(pointee) => Ok(ty),
-        _ if !is_class || has_become(name, pointee) => Ok(pointee),
-        Some(ty) => {
-            Err(error!(Mismatch, "the stream holds a `{ty}` where a `{pointee}` is wanted"))
-        }
-        None => metart::derived_classes(pointee)
-            .into_iter()
-            .find(|it| it.name() == name)
-            .ok_or_else(unknown),
-    }
-}
-
-/// One class has given its name to another. Only the fields tell which of them a stream means.
-fn likelier(stored: &StoredType, renamed: Type, current: Type) -> Result<Type> {
-    let differences = |ty: Type| match (&stored.def, Layout::of(ty).kind()) {
-        (Def::Record(fields), LayoutKind::Record(record)) => {
-            let matched =
-                super::record::matches(fields, &record.members).into_iter().flatten().count();
-            fields.len() + record.members.len() - 2 * matched
-        }
-        _ => usize::MAX,
-    };
-    match differences(renamed).cmp(&differences(current)) {
-        std::cmp::Ordering::Less => Ok(renamed),
-        _ if renamed == current => Ok(current),
-        std::cmp::Ordering::Greater => Ok(current),
-        std::cmp::Ordering::Equal => Err(error!(
-            Mismatch,
-            "the stream holds a `{current}`, which is also an earlier name of `{renamed}`, and their fields \
-             do not tell which it is: load it with a module that has only one of them under that name"
-        )),
-    }
-}
-
 fn mismatch(stored: &StoredType, layout: &Layout) -> Error {
+    use LayoutKind::*;
     let (name, ty) = (&stored.name, layout.ty);
+    let with =
+        |rule| format!(": it was saved with a {rule} rule, which this module's class.cfg lacks");
+    let without =
+        |rule| format!(": it was saved without the `{rule}` rule that this module's class.cfg has");
     let hint = match (&stored.def, layout.kind()) {
         (Def::StandIn(_), _) => {
             ": it was saved by a codec, which must be registered to load it".into()
         }
-        (_, LayoutKind::Codec { .. }) => {
-            ": it was saved without the codec that is now registered".into()
-        }
-        (_, LayoutKind::Opaque(opaque)) => format!(", because {}", opaque.cause),
-        (Def::Record(_), LayoutKind::Record(_)) if ty.class().is_some() => {
+        (_, Codec { .. }) => ": it was saved without the codec that is now registered".into(),
+        (_, Opaque(opaque)) => format!(", because {}", opaque.cause),
+        (Def::Record(_), Record(_)) if ty.class().is_some() => {
             format!(
                 ": if it was renamed, set `was = \"{name}\"` under [class.\"{ty}\"] in class.cfg"
             )
         }
-        (Def::Span, LayoutKind::Pointer(_)) => {
-            ": it was saved with a `string`, `length`, `end` or `allocator` rule, which this \
-             module's class.cfg lacks"
-                .into()
-        }
-        (Def::Pointer, LayoutKind::Buffer(buffer)) => {
-            let rule = match &buffer.length {
-                Length::Terminated => "`string`",
-                Length::End(_) => "`end`",
-                Length::Product { constant: 1, factors } if factors.is_empty() => "`allocator`",
-                Length::Product { .. } => "`length`",
-            };
-            format!(": it was saved without the {rule} rule that this module's class.cfg has")
-        }
-        (Def::Choice(_), LayoutKind::Bytes(_)) => {
-            ": it was saved with a `tag` rule, which this module's class.cfg lacks".into()
-        }
-        (Def::Bytes { .. }, LayoutKind::Union(_)) => {
-            ": it was saved without the `tag` rule that this module's class.cfg has".into()
-        }
-        (Def::Bytes { .. }, LayoutKind::Bytes(_)) => ": its layout has changed".into(),
+        (Def::Span, Pointer(_)) => with("`string`, `length`, `end` or `allocator`"),
+        (Def::Pointer, Buffer(buffer)) => without(match &buffer.length {
+            Length::Terminated => "string",
+            Length::End(_) => "end",
+            Length::Product { constant: 1, factors } if factors.is_empty() => "allocator",
+            Length::Product { .. } => "length",
+        }),
+        (Def::Choice(_), Bytes(_)) => with("`tag`"),
+        (Def::Bytes { .. }, Union(_)) => without("tag"),
+        (Def::Bytes { .. }, Bytes(_)) => ": its layout has changed".into(),
         _ => String::new(),
     };
     error!(Mismatch, "the stream holds a `{name}` where a `{ty}` is wanted{hint}")
 }
 
-fn single(action: Action) -> Body {
-    Body { ops: vec![Op::new(0, action)], ..Body::default() }
+fn single(action: Action) -> PlanBody {
+    PlanBody { ops: vec![Op::new(0, action)], ..PlanBody::default() }
 }
 
+/// The type of the one field of a stored wrapper such as `std::atomic`.
 fn wrapped(fields: &[Field]) -> Option<usize> {
     matches!(fields, [only] if only.name.is_empty()).then(|| fields[0].ty)
 }
@@ -195,7 +94,7 @@ pub fn append(ops: &mut Vec<Op>, offset: usize, more: impl IntoIterator<Item = O
 }
 
 impl Binder<'_> {
-    /// A plan that is compiled before the next one runs.
+    /// A plan that may be compiled only before [`plan_for`] returns.
     fn later(&mut self, number: usize, layout: &'static Layout) -> PlanRef {
         if self.schema[number].is_plain && layout.is_plain() {
             return self.now(number, layout);
@@ -223,9 +122,9 @@ impl Binder<'_> {
         plan
     }
 
-    fn compile(&mut self, number: usize, plan: PlanRef) -> Option<Body> {
+    fn compile(&mut self, number: usize, plan: PlanRef) -> Option<PlanBody> {
         let (stored, layout) = (&self.schema[number], plan.layout);
-        let job = |job| Some(Body { job, ..single(Action::Job(plan)) });
+        let mapping = |mapping| Some(PlanBody { mapping, ..single(Action::ByMapping(plan)) });
         match (&stored.def, layout.kind()) {
             (Def::Bytes { len, facts }, LayoutKind::Bytes(known)) => {
                 let fits = *len == layout.size || (*len < layout.size && !facts.is_empty());
@@ -242,98 +141,88 @@ impl Binder<'_> {
             (Def::Record(fields), LayoutKind::Lock) if fields.is_empty() => {
                 let ops =
                     [Action::Skip(number), Action::Construct(layout.ty)].map(|it| Op::new(0, it));
-                Some(Body { ops: ops.into(), ..Body::default() })
+                Some(PlanBody { ops: ops.into(), ..PlanBody::default() })
             }
             (Def::Record(fields), _) if wrapped(fields).is_some() => {
                 let plan = self.now(wrapped(fields)?, layout);
-                let job = Job::Fields(vec![Some(Part { offset: 0, plan })]);
-                Some(Body { ops: plan.body().ops.clone(), job, ..Body::default() })
+                let mapping = Mapping::Fields(vec![Some(Part { offset: 0, plan })]);
+                Some(PlanBody { ops: plan.body().ops.clone(), mapping, ..PlanBody::default() })
             }
             (_, LayoutKind::Record(_)) => {
                 let member = content(layout)?;
                 Some(self.inner(number, member.offset, member.layout, Vec::new()))
             }
-            (Def::Choice(stored), LayoutKind::Choice { alternatives, .. }) => {
-                let members: Vec<_> =
-                    alternatives.iter().map(|it| Member::part(layout.ty, "", 0, it)).collect();
-                job(self.alternatives(stored, layout, &members))
-            }
-            (Def::Choice(stored), LayoutKind::Union(union)) => {
-                job(self.alternatives(stored, layout, &union.members))
+            (Def::Choice(stored), LayoutKind::Choice { .. } | LayoutKind::Union(_)) => {
+                mapping(self.alternatives(stored, layout))
             }
             (_, LayoutKind::Choice { choice, alternatives }) if choice.is_optional() => {
                 let engage = vec![Op::new(0, Action::Engage(*choice))];
                 Some(self.inner(number, choice.value_offset(), alternatives[0], engage))
             }
             (Def::Sequence(_) | Def::Array { .. }, _) => self.sequence(&stored.def, plan),
-            (Def::Pointer, LayoutKind::Pointer(pointer)) => {
-                Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
-            }
-            (Def::Pointer, LayoutKind::Buffer(Buffer { plain: Some(pointer), .. })) => {
+            (
+                Def::Pointer,
+                LayoutKind::Pointer(pointer)
+                | LayoutKind::Buffer(Buffer { plain: Some(pointer), .. }),
+            ) => {
                 Some(single(Action::Pointer(pointer, self.plans.cast_list(pointer.pointee.layout))))
             }
             (Def::Pointer, LayoutKind::Shared { element: pointee, .. }) => {
-                job(Job::Pointer(self.plans.cast_list(pointee)))
+                mapping(Mapping::Shared(self.plans.cast_list(pointee)))
             }
             (Def::Pointer, LayoutKind::Iterator { .. } | LayoutKind::Opaque(_))
-            | (Def::Span, LayoutKind::View { .. } | LayoutKind::Buffer(_)) => job(Job::Nothing),
-            (Def::Span, LayoutKind::Container(_) | LayoutKind::Text { .. }) => job(Job::Adopt),
-            (&Def::StandIn(stored), LayoutKind::Codec { stand_in, .. }) => {
-                job(Job::StandIn(self.later(stored, stand_in)))
+            | (Def::Span, LayoutKind::View { .. } | LayoutKind::Buffer(_)) => {
+                mapping(Mapping::None)
             }
-            _ => conversion(stored, layout, None).map(single),
+            (Def::Span, LayoutKind::Container(_) | LayoutKind::Text { .. }) => {
+                mapping(Mapping::BufferAsContainer)
+            }
+            (&Def::StandIn(stored), LayoutKind::Codec { stand_in, .. }) => {
+                mapping(Mapping::StandIn(self.later(stored, stand_in)))
+            }
+            _ => Conversion::new(stored, layout, None).map(|it| single(it.into())),
         }
     }
 
+    /// Loads a stored value as the content of a wrapper or an `optional`, after `ops`.
     fn inner(
         &mut self,
         number: usize,
         offset: usize,
         layout: &'static Layout,
         mut ops: Vec<Op>,
-    ) -> Body {
+    ) -> PlanBody {
         let plan = self.now(number, layout);
         append(&mut ops, offset, plan.body().ops.iter().cloned());
-        Body { ops, job: Job::Inner(Part { offset, plan }), ..Body::default() }
+        PlanBody { ops, mapping: Mapping::Inner(Part { offset, plan }), ..PlanBody::default() }
     }
 
-    /// A union's members match by name. A variant's match by type, or else by place.
-    fn alternatives(
-        &mut self,
-        stored: &[Field],
-        layout: &'static Layout,
-        members: &[Member],
-    ) -> Job {
-        let is_union = matches!(layout.kind(), LayoutKind::Union(_));
-        let mut matched = if is_union {
-            super::record::matches(stored, members)
-        } else {
-            vec![None; stored.len()]
-        };
-        let mut taken: Vec<_> =
-            (0..members.len()).map(|new| matched.contains(&Some(new))).collect();
+    /// A union's members match by name. A variant's match by type, or else by position.
+    fn alternatives(&mut self, stored: &[Field], layout: &'static Layout) -> Mapping {
+        let (members, is_union) =
+            (layout.alternatives(), matches!(layout.kind(), LayoutKind::Union(_)));
+        let mut matched =
+            if is_union { match_fields(stored, &members) } else { vec![None; stored.len()] };
+        let name = |old: usize| &self.schema[stored[old].ty].name;
         let tests: [&dyn Fn(usize, usize) -> bool; 3] = [
-            &|old, new| {
-                stored[old].name.is_empty()
-                    && self.schema[stored[old].ty].name == members[new].layout.ty.name()
-            },
-            &|old, new| {
-                stored[old].name.is_empty()
-                    && has_become(&self.schema[stored[old].ty].name, members[new].layout.ty)
-            },
-            &|old, new| stored[old].name.is_empty() && stored.len() == members.len() && old == new,
+            &|old, new| name(old) == members[new].layout.ty.name(),
+            &|old, new| has_become(name(old), members[new].layout.ty),
+            &|old, new| stored.len() == members.len() && old == new,
         ];
+        let mut is_taken =
+            Vec::from_iter((0..members.len()).map(|new| matched.contains(&Some(new))));
         for test in tests {
-            for (old, found) in matched.iter_mut().enumerate().filter(|it| it.1.is_none()) {
-                *found = (0..members.len()).find(|&new| !taken[new] && test(old, new));
-                found.iter().for_each(|&new| taken[new] = true);
+            for old in (0..stored.len()).filter(|&old| stored[old].name.is_empty()) {
+                matched[old] = matched[old]
+                    .or_else(|| (0..members.len()).find(|&new| !is_taken[new] && test(old, new)));
+                matched[old].iter().for_each(|&new| is_taken[new] = true);
             }
         }
         let plans = stored.iter().zip(matched).map(|(field, new)| match new {
             Some(new) => (new, self.now(field.ty, members[new].layout)),
             None => (usize::MAX, self.gone(field, layout)),
         });
-        Job::Alternatives(plans.collect())
+        Mapping::Alternatives(plans.collect())
     }
 
     /// A plan that fails, for an alternative that is gone.
@@ -348,13 +237,12 @@ impl Binder<'_> {
         plan
     }
 
-    fn sequence(&mut self, def: &Def, plan: PlanRef) -> Option<Body> {
+    fn sequence(&mut self, def: &Def, plan: PlanRef) -> Option<PlanBody> {
         let (head, number, stored_functors) = match def {
-            Def::Sequence(it) => (
-                Head::Counted { is_hashed: it.order == Order::Hashed },
-                it.element,
-                &it.functors[..],
-            ),
+            Def::Sequence(it) => {
+                let is_hashed = it.order == Order::Hashed;
+                (Head::Counted { is_hashed }, it.element, &it.functors[..])
+            }
             &Def::Array { element, len } => (Head::Fixed(len), element, &[][..]),
             _ => return None,
         };
@@ -372,11 +260,8 @@ impl Binder<'_> {
         for at in 0..stored_functors.len().max(own_functors.len()) {
             match (stored_functors.get(at), own_functors.get(at)) {
                 (Some(&stored), Some(&(offset, layout))) => {
-                    append(
-                        &mut functors,
-                        offset,
-                        self.now(stored, layout).body().ops.iter().cloned(),
-                    );
+                    let plan = self.now(stored, layout);
+                    append(&mut functors, offset, plan.body().ops.iter().cloned());
                 }
                 (Some(&stored), None) => functors.push(Op::new(0, Action::Skip(stored))),
                 (None, own) => {
@@ -393,7 +278,7 @@ impl Binder<'_> {
                 Action::PlainText(text, plan)
             }
             (LayoutKind::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
-            (LayoutKind::Bits(_), ..) if is_dense => Action::Job(plan),
+            (LayoutKind::Bits(_), ..) if is_dense => Action::ByMapping(plan),
             (LayoutKind::Text { .. } | LayoutKind::Bits(_), ..) => return None,
             (_, _, Some(vector)) if is_simple => {
                 Action::DenseVector(vector, element.layout.size, plan)
@@ -403,11 +288,12 @@ impl Binder<'_> {
             {
                 Action::Copy(plan.layout.size)
             }
-            _ => Action::Job(plan),
+            _ => Action::ByMapping(plan),
         };
         let has_pointer_keys = container.is_some_and(|it| it.has_pointer_keys());
-        let job = Job::Elements(Elements { head, element, functors, vector, has_pointer_keys });
-        Some(Body { job, ..single(action) })
+        let mapping =
+            Mapping::Elements(Elements { head, element, functors, vector, has_pointer_keys });
+        Some(PlanBody { mapping, ..single(action) })
     }
 }
 

@@ -2,9 +2,8 @@
 //!
 //! Invariant: the value stays exactly what it was, or the load fails.
 
-use super::plan::Action;
 use crate::error::error;
-use crate::format::schema::{Def, StoredType, stored_size};
+use crate::format::schema::{Def, StoredType};
 use crate::format::wire::Cursor;
 use foldhash::HashMap;
 use metart::bits::BitField;
@@ -12,9 +11,8 @@ use metart::layout::{Layout, LayoutKind};
 use metart::model::{self, Repr, Scalar};
 use metart::number::fits;
 use metart::{Number, Result, Type};
-use std::rc::Rc;
 
-enum Mapping {
+enum Rule {
     Same,
     /// By name. Each stored enumerator has its new value, or else its name.
     Enumerators(Vec<(i128, Result<i128, String>)>),
@@ -29,7 +27,7 @@ pub struct Conversion {
     to: Scalar,
     ty: Type,
     bits: Option<BitField>,
-    mapping: Mapping,
+    rule: Rule,
 }
 
 /// What to put in a member.
@@ -38,36 +36,7 @@ pub enum Converted {
     BitField(BitField, i128),
 }
 
-/// The step that loads `stored` as `layout`, if both are numbers of a kind.
-pub fn conversion(stored: &StoredType, layout: &Layout, bits: Option<BitField>) -> Option<Action> {
-    let (from, to, mapping) = match (&stored.def, layout.kind()) {
-        (&(Def::Number(from) | Def::Enum { underlying: from, .. }), &LayoutKind::Number(to)) => {
-            (from, to, Mapping::Same)
-        }
-        (&Def::Number(from), LayoutKind::Enum(new)) => {
-            (from, new.underlying, Mapping::IntoEnum(new))
-        }
-        (Def::Enum { underlying, enumerators }, LayoutKind::Enum(new)) => {
-            (*underlying, new.underlying, by_name(enumerators, new))
-        }
-        (
-            &Def::Duration { count: from, ratio: old },
-            &LayoutKind::Duration { count: to, ratio: new },
-        ) => {
-            let product = |a: usize, b: usize| (a as i128).checked_mul(b as i128);
-            let (times, over) = (product(old.0, new.1)?, product(old.1, new.0)?);
-            (from, to, if times == over { Mapping::Same } else { Mapping::Scale(times, over) })
-        }
-        _ => return None,
-    };
-    let is_alike = from.repr() == to.repr() && from.size() == to.size();
-    Some(match mapping {
-        Mapping::Same if is_alike && bits.is_none() => Action::Copy(stored_size(from)),
-        _ => Action::Convert(Rc::new(Conversion { from, to, ty: layout.ty, bits, mapping })),
-    })
-}
-
-fn by_name(old: &[(String, i128)], new: &model::Enum) -> Mapping {
+fn by_name(old: &[(String, i128)], new: &model::Enum) -> Rule {
     let values: HashMap<&str, i128> =
         new.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect();
     let mapped = |(name, value): &(String, i128)| {
@@ -76,37 +45,67 @@ fn by_name(old: &[(String, i128)], new: &model::Enum) -> Mapping {
     let mut pairs: Vec<_> = old.iter().map(mapped).collect();
     if pairs.iter().all(|(old, new)| new.as_ref() == Ok(old)) {
         // The bits are kept as they are, since they may never have been initialised.
-        return Mapping::Same;
+        return Rule::Same;
     }
     // Of two names for one value, one that is still there comes first.
     pairs.sort_by_key(|(old, new)| (*old, new.is_err()));
     pairs.dedup_by_key(|pair| pair.0);
-    Mapping::Enumerators(pairs)
+    Rule::Enumerators(pairs)
 }
 
 impl Conversion {
+    /// `None` unless both are numbers, enums or durations that convert. `bits` is given for a bit-field.
+    pub fn new(stored: &StoredType, layout: &Layout, bits: Option<BitField>) -> Option<Self> {
+        let (from, to, rule) = match (&stored.def, layout.kind()) {
+            (
+                &(Def::Number(from) | Def::Enum { underlying: from, .. }),
+                &LayoutKind::Number(to),
+            ) => (from, to, Rule::Same),
+            (&Def::Number(from), LayoutKind::Enum(new)) => {
+                (from, new.underlying, Rule::IntoEnum(new))
+            }
+            (Def::Enum { underlying, enumerators }, LayoutKind::Enum(new)) => {
+                (*underlying, new.underlying, by_name(enumerators, new))
+            }
+            (
+                &Def::Duration { count: from, ratio: old },
+                &LayoutKind::Duration { count: to, ratio: new },
+            ) => {
+                let product = |a: usize, b: usize| (a as i128).checked_mul(b as i128);
+                let (times, over) = (product(old.0, new.1)?, product(old.1, new.0)?);
+                (from, to, if times == over { Rule::Same } else { Rule::Scale(times, over) })
+            }
+            _ => return None,
+        };
+        Some(Conversion { from, to, ty: layout.ty, bits, rule })
+    }
+
+    /// How many bytes to copy, if that is all that it does.
+    pub fn copy_len(&self) -> Option<usize> {
+        let is_alike = self.from.repr() == self.to.repr() && self.from.size() == self.to.size();
+        (is_alike && self.bits.is_none() && matches!(self.rule, Rule::Same))
+            .then(|| self.from.value_size())
+    }
+
     #[inline]
     pub fn read(&self, input: &mut Cursor) -> Result<Converted> {
-        let stored = Number::from_bits(self.from, input.bits(stored_size(self.from))?);
+        let stored = Number::from_bits(self.from, input.bits(self.from.value_size())?);
         let misfit = || {
             error!(Range, "the stream holds {stored}, which a `{}` cannot hold exactly", self.ty)
         };
-        let value = match &self.mapping {
-            Mapping::Same => stored,
-            Mapping::Enumerators(pairs) => {
+        let value = match &self.rule {
+            Rule::Same => stored,
+            Rule::Enumerators(pairs) => {
                 Number::Integer(self.enumerator(pairs, stored.to_integer().ok_or_else(misfit)?)?)
             }
-            Mapping::IntoEnum(def) => Number::Integer(
+            Rule::IntoEnum(def) => Number::Integer(
                 stored.to_integer().filter(|&value| def.holds(value)).ok_or_else(misfit)?,
             ),
-            &Mapping::Scale(times, over) => match stored {
+            &Rule::Scale(times, over) => match stored {
                 _ if self.to.repr() == Repr::Float => {
                     let scaled = stored.to_f64() * times as f64 / over as f64;
-                    Number::Float(if self.to == Scalar::Float {
-                        f64::from(scaled as f32)
-                    } else {
-                        scaled
-                    })
+                    let is_single = self.to == Scalar::Float;
+                    Number::Float(if is_single { f64::from(scaled as f32) } else { scaled })
                 }
                 _ => {
                     let scaled = stored.to_integer().and_then(|count| count.checked_mul(times));
@@ -116,7 +115,7 @@ impl Conversion {
         };
         let Some(field) = self.bits else {
             let bits = value.to_bits(self.to).ok_or_else(misfit)?;
-            return Ok(Converted::Scalar { len: stored_size(self.to), bits });
+            return Ok(Converted::Scalar { len: self.to.value_size(), bits });
         };
         let value =
             value.to_integer().filter(|&it| fits(it, field.width, self.to.repr() == Repr::Signed));

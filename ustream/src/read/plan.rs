@@ -1,12 +1,13 @@
-//! The steps that build a C++ type's values from those of one of a stream's types.
+//! Load plans: the steps that build a value of a C++ type from one of a stream's types.
 
-use super::build::defaults::Defaults;
-pub use super::build::{PlanRef, Plans};
 use super::convert::Conversion;
+use crate::error::blame;
+use foldhash::HashMap;
 use metart::abi::Descriptor;
 use metart::layout::{Layout, Member, Pointer};
-use metart::standard::{ControlBlockType, Text, Vector};
-use metart::{Entry, Error, ErrorKind};
+use metart::model::Allocator;
+use metart::standard::{Choice, ControlBlockType, Text, Vector};
+use metart::{Entry, Error, Type};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
@@ -45,12 +46,7 @@ impl Op {
 
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
-        match &self.field {
-            Some(field) if error.kind() != ErrorKind::Damaged => {
-                error.context(format_args!("`{field}`"))
-            }
-            _ => error,
-        }
+        self.field.iter().fold(error, |error, field| blame(error, format_args!("`{field}`")))
     }
 }
 
@@ -60,13 +56,13 @@ pub enum Action {
     /// A string that [`Text::is_plain`].
     PlainText(&'static Text, PlanRef),
     Text(&'static Text, PlanRef),
-    /// A plain vector whose elements, of this size, are stored as they lie.
+    /// A plain vector whose elements, of this size, are stored as they lie in memory.
     DenseVector(Vector, usize, PlanRef),
     /// With its list in [`Plans::casts`].
     Pointer(&'static Pointer, usize),
     Vtable(usize),
-    /// Whatever the plan's [`Job`] says.
-    Job(PlanRef),
+    /// Whatever the plan's [`Mapping`] says.
+    ByMapping(PlanRef),
     Convert(Rc<Conversion>),
     /// Steps over a value of the stream's type with this number.
     Skip(usize),
@@ -75,11 +71,25 @@ pub enum Action {
     FillText(&'static Text, Rc<[u8]>),
     Defaults(Rc<Defaults>),
     /// Runs the default constructor of a lock or the like.
-    Construct(metart::Type),
+    Construct(Type),
     /// Makes a choice hold its first alternative.
-    Engage(metart::standard::Choice),
+    Engage(Choice),
     AfterLoad(Entry),
     Fail(Error),
+}
+
+impl From<Conversion> for Action {
+    fn from(it: Conversion) -> Action {
+        it.copy_len().map_or_else(|| Action::Convert(Rc::new(it)), Action::Copy)
+    }
+}
+
+/// How to make values that the stream lacks, when they are no constants.
+pub enum Defaults {
+    /// Takes the `missing` members from a default-constructed `class`. See [`PlanBody`].
+    Constructor { class: Type, missing: Vec<Member>, complete: Vec<Member>, has_after_load: bool },
+    /// Makes the emptiest value of a layout.
+    Empty(&'static Layout),
 }
 
 /// A value inside another.
@@ -99,18 +109,18 @@ pub enum Head {
 pub struct Elements {
     pub head: Head,
     pub element: PlanRef,
-    /// They run on the container itself.
+    /// The steps for the comparator, hash and equality, at their offsets in the container.
     pub functors: Vec<Op>,
     pub vector: Option<Vector>,
-    /// Keys must wait until the whole graph is there.
+    /// The elements can then be inserted only once the whole graph is loaded.
     pub has_pointer_keys: bool,
 }
 
 /// How the parts of a stored value match those of the C++ one.
 #[derive(Default)]
-pub enum Job {
+pub enum Mapping {
     #[default]
-    Nothing,
+    None,
     /// By the stored field's index. A dropped one has no part.
     Fields(Vec<Option<Part>>),
     /// The stored value is the content of a wrapper or an `optional`.
@@ -119,27 +129,27 @@ pub enum Job {
     /// By the stored alternative's index: the one that it has become.
     Alternatives(Vec<(usize, PlanRef)>),
     /// With its list in [`Plans::casts`].
-    Pointer(usize),
+    Shared(usize),
     /// A buffer's elements, which are an entry, become a container.
-    Adopt,
+    BufferAsContainer,
     StandIn(PlanRef),
 }
 
 #[derive(Default)]
-pub struct Body {
+pub struct PlanBody {
     pub ops: Vec<Op>,
-    pub job: Job,
-    /// A value is stored as it lies.
+    pub mapping: Mapping,
+    /// A value is stored as it lies in memory.
     pub is_dense: bool,
     pub changes: Vec<Change>,
     /// A record's members that the stream lacks, with those of the records in it.
-    pub lacking: Vec<Member>,
-    /// The largest members that lack nothing.
-    pub whole: Vec<Member>,
+    pub missing: Vec<Member>,
+    /// Its largest members of which the stream lacks nothing.
+    pub complete: Vec<Member>,
 }
 
 pub struct LoadPlan {
-    /// Its place in [`Plans`], from 1.
+    /// Its position in [`Plans`], from 1.
     pub index: u32,
     pub layout: &'static Layout,
     /// The fewest bytes that a stored value takes.
@@ -148,25 +158,25 @@ pub struct LoadPlan {
     /// For a type that the global `operator new` allocates.
     pub heap: Option<&'static Descriptor>,
     pub block_type: Cell<Option<&'static ControlBlockType>>,
-    /// The last stream that had an entry of it.
+    /// The last reader that had an entry of it.
     pub used_by: Cell<u64>,
-    pub body: OnceCell<Body>,
+    pub body: OnceCell<PlanBody>,
 }
 
 impl LoadPlan {
     #[inline(always)]
-    pub fn body(&self) -> &Body {
+    pub fn body(&self) -> &PlanBody {
         self.body.get().expect("a plan is compiled before it is handed out")
     }
 
     /// The plans that this one leads to, pointers aside.
-    pub fn children(&self) -> Vec<PlanRef> {
-        match &self.body().job {
-            Job::Fields(parts) => parts.iter().flatten().map(|part| part.plan).collect(),
-            Job::Alternatives(plans) => plans.iter().map(|it| it.1).collect(),
-            &(Job::Inner(Part { plan, .. })
-            | Job::Elements(Elements { element: plan, .. })
-            | Job::StandIn(plan)) => {
+    fn children(&self) -> Vec<PlanRef> {
+        match &self.body().mapping {
+            Mapping::Fields(parts) => parts.iter().flatten().map(|part| part.plan).collect(),
+            Mapping::Alternatives(plans) => plans.iter().map(|it| it.1).collect(),
+            &(Mapping::Inner(Part { plan, .. })
+            | Mapping::Elements(Elements { element: plan, .. })
+            | Mapping::StandIn(plan)) => {
                 vec![plan]
             }
             _ => Vec::new(),
@@ -180,4 +190,101 @@ pub struct Cast {
     /// 0 until it is known.
     pub plan: u32,
     pub offset: u32,
+}
+
+/// What a root of one of the stream's types was last loaded as.
+#[derive(Clone, Copy)]
+pub struct RootPlan {
+    /// The type that was wanted, and whether in place.
+    pub request: (Option<Type>, bool),
+    pub plan: PlanRef,
+    /// Of that type in the plan's.
+    pub offset: usize,
+}
+
+/// A plan that a [`Plans`] owns. Plans form cycles, and more are added while others run, which rules
+/// out a plain borrow.
+#[derive(Clone, Copy)]
+pub struct PlanRef(*const LoadPlan);
+
+impl std::ops::Deref for PlanRef {
+    type Target = LoadPlan;
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn deref(&self) -> &LoadPlan {
+        // SAFETY: plans are freed only all together, between two loads, and a `PlanRef` is kept only by
+        // its `Plans` or during one load.
+        unsafe { &*self.0 }
+    }
+}
+
+/// The plans for one schema.
+#[derive(Default)]
+pub struct Plans {
+    list: Vec<Rc<LoadPlan>>,
+    /// By the stored type's number and the layout's index.
+    known: HashMap<(usize, usize), PlanRef>,
+    /// A list for each type that is pointed to, by the stored type's number.
+    pub casts: Vec<Vec<Cast>>,
+    cast_lists: HashMap<usize, usize>,
+    /// By the stored type's number.
+    pub roots: Vec<Option<RootPlan>>,
+}
+
+impl Plans {
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> PlanRef {
+        PlanRef(Rc::as_ptr(&self.list[index as usize - 1]))
+    }
+
+    #[inline]
+    pub fn find(&self, number: usize, layout: &Layout) -> Option<PlanRef> {
+        self.known.get(&(number, layout.index)).copied()
+    }
+
+    /// A plan with no body yet.
+    pub fn add(&mut self, number: usize, min_size: usize, layout: &'static Layout) -> PlanRef {
+        let (index, align) = (self.list.len() as u32 + 1, layout.ty.align());
+        let heap = layout
+            .ty
+            .heap()
+            .ok()
+            .filter(|_| layout.ty.def().lifecycle.allocator == Allocator::Global);
+        let (block_type, used_by, body) = Default::default();
+        self.list.push(Rc::new(LoadPlan {
+            index,
+            layout,
+            min_size,
+            align,
+            heap,
+            block_type,
+            used_by,
+            body,
+        }));
+        self.known.insert((number, layout.index), self.get(index));
+        self.get(index)
+    }
+
+    /// The list in [`Plans::casts`] for pointers to this type.
+    pub fn cast_list(&mut self, pointee: &Layout) -> usize {
+        *self.cast_lists.entry(pointee.index).or_insert_with(|| {
+            self.casts.push(Vec::new());
+            self.casts.len() - 1
+        })
+    }
+
+    /// The changes in the plans that a reader has used for entries, and in all that those lead to.
+    pub fn changes(&self, reader: u64) -> Vec<Change> {
+        let used = self.list.iter().filter(|plan| plan.used_by.get() == reader);
+        let mut work: Vec<_> = used.map(|plan| self.get(plan.index)).collect();
+        let (mut is_seen, mut changes) = (vec![false; self.list.len() + 1], Vec::new());
+        while let Some(plan) = work.pop() {
+            if !std::mem::replace(&mut is_seen[plan.index as usize], true) {
+                changes.extend(plan.body().changes.iter().cloned());
+                work.extend(plan.children());
+            }
+        }
+        changes
+    }
 }

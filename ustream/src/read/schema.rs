@@ -1,9 +1,7 @@
-//! A stream's schema, with the plans that have been compiled against it.
+//! The schemas of a thread's recent streams, with the plans that have been compiled against each.
 //!
-//! A thread keeps the sessions of its recent streams. A stream whose schema frames are the same
-//! bytes decodes and matches nothing again.
+//! A stream whose schema frames are the same bytes as an earlier one's decodes and matches nothing again.
 
-use super::build::RootCache;
 use super::plan::{Change, Plans};
 use crate::format::frame;
 use crate::format::reader::Frames;
@@ -11,109 +9,113 @@ use crate::format::schema::Schema;
 use crate::pool::move_to_front;
 use metart::Result;
 
-/// What one stream has shown so far.
 #[derive(Default)]
-pub struct History {
-    pub schema_frames: usize,
-    /// Changes in sessions that it has left.
-    pub earlier_changes: Vec<Change>,
-}
-
-impl History {
-    /// Makes the first session the one for a graph that brings new types, or a new stream.
-    #[inline(never)]
-    pub fn follow(
-        &mut self,
-        schemas: &mut Vec<LoadedSchema>,
-        frames: &Frames,
-        stream: u64,
-    ) -> Result<()> {
-        if self.schema_frames > 0 {
-            self.earlier_changes.extend(schemas[0].changes(stream));
-            self.earlier_changes.sort();
-            self.earlier_changes.dedup();
-        }
-        if frames.is_first {
-            self.schema_frames = 0;
-            // One whose first frame was damaged is of no use to any stream.
-            if schemas.first().is_some_and(|session| session.frames.is_empty()) {
-                schemas.remove(0);
-            }
-            move_to_front(schemas, |session| {
-                frames.schema.is_some_and(|it| session.begins_with(it))
-            });
-        }
-        let session = &mut schemas[0];
-        if let Some(frame) = frames.schema {
-            session.add(self.schema_frames, frame)?;
-            self.schema_frames += 1;
-        }
-        if session.is_stale() {
-            session.stamp = metart::layout::stamp();
-            session.forget_plans();
-        }
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-pub struct LoadedSchema {
-    /// Each with its checksum, and with how many types there are once it is read.
+struct CachedSchema {
+    /// Each frame's bytes, with how many types there are once it is read.
     frames: Vec<(Box<[u8]>, usize)>,
-    pub schema: Schema,
-    pub plans: Plans,
-    pub root: RootCache,
+    schema: Schema,
+    plans: Plans,
+    /// The [`metart::layout::stamp`] that the plans were compiled under.
     stamp: usize,
 }
 
-impl LoadedSchema {
-    #[inline]
-    pub fn begins_with(&self, frame: &[u8]) -> bool {
-        self.frames.first().is_some_and(|first| *first.0 == *frame)
+/// What a graph is loaded with.
+pub struct StreamTypes<'a> {
+    pub schema: &'a Schema,
+    /// How many of the schema's types this stream has described so far.
+    pub count: usize,
+    pub plans: &'a mut Plans,
+    /// Identifies the reader, to mark the plans that it has used.
+    pub reader: u64,
+}
+
+#[derive(Default)]
+pub struct SchemaCache {
+    /// The first is that of the open stream.
+    recent: Vec<CachedSchema>,
+    /// Counts the readers that have used this cache. The fields below are the last one's.
+    reader: u64,
+    frames_read: usize,
+    /// The changes in plans that it has used, and that may be gone.
+    earlier_changes: Vec<Change>,
+}
+
+impl SchemaCache {
+    #[inline(always)]
+    pub fn begin_reader(&mut self) {
+        (self.reader, self.frames_read) = (self.reader + 1, 0);
+        self.earlier_changes.clear();
     }
 
-    /// How many types a stream has after its first `read` schema frames.
-    #[inline]
-    pub fn known(&self, read: usize) -> usize {
-        read.checked_sub(1).map_or(0, |last| self.frames[last].1)
+    /// Takes in a graph's schema frame, if it has one.
+    #[inline(always)]
+    pub fn types_for(&mut self, frames: &Frames) -> Result<StreamTypes<'_>> {
+        let stamp = metart::layout::stamp();
+        if self.frames_read > 0
+            && (frames.is_first || frames.schema.is_some() || self.recent[0].stamp != stamp)
+        {
+            self.earlier_changes = self.changes();
+        }
+        if frames.is_first {
+            self.frames_read = 0;
+            // One whose first frame was damaged is of no use to any stream.
+            if self.recent.first().is_some_and(|it| it.frames.is_empty()) {
+                self.recent.remove(0);
+            }
+            move_to_front(&mut self.recent, |it| {
+                it.frames.first().is_some_and(|first| Some(&*first.0) == frames.schema)
+            });
+        }
+        let cached = &mut self.recent[0];
+        if let Some(frame) = frames.schema {
+            // The first frame has just been compared.
+            let known = cached.frames.get(self.frames_read);
+            if !known.is_some_and(|known| self.frames_read == 0 || *known.0 == *frame) {
+                cached.add(self.frames_read, frame)?;
+            }
+            self.frames_read += 1;
+        }
+        if std::mem::replace(&mut cached.stamp, stamp) != stamp {
+            cached.plans = Plans::default();
+        }
+        let count = cached.type_count(self.frames_read);
+        Ok(StreamTypes {
+            schema: &cached.schema,
+            count,
+            plans: &mut cached.plans,
+            reader: self.reader,
+        })
     }
 
-    /// Takes the frame that follows the first `read`.
-    fn add(&mut self, read: usize, frame: &[u8]) -> Result<()> {
-        if self.frames.get(read).is_some_and(|known| read == 0 || *known.0 == *frame) {
-            return Ok(());
+    /// The differences in the types that the reader's entries have led to, each once and sorted.
+    #[cold]
+    pub fn changes(&self) -> Vec<Change> {
+        let current = self.recent.first().filter(|_| self.frames_read > 0);
+        let mut changes = current.map_or_else(Vec::new, |it| it.plans.changes(self.reader));
+        changes.extend(self.earlier_changes.iter().cloned());
+        changes.sort();
+        changes.dedup();
+        changes
+    }
+}
+
+impl CachedSchema {
+    /// How many types the first `frames` describe.
+    #[inline]
+    fn type_count(&self, frames: usize) -> usize {
+        frames.checked_sub(1).map_or(0, |last| self.frames[last].1)
+    }
+
+    /// Replaces whatever follows the first `kept` frames.
+    #[cold]
+    fn add(&mut self, kept: usize, frame: &[u8]) -> Result<()> {
+        if kept < self.frames.len() {
+            self.schema.types.truncate(self.type_count(kept));
+            self.frames.truncate(kept);
+            self.plans = Plans::default();
         }
-        if read < self.frames.len() {
-            self.schema.types.truncate(self.known(read));
-            self.frames.truncate(read);
-            self.forget_plans();
-        }
-        self.schema.extend(frame::unsealed(frame)?)?;
+        self.schema.extend(frame::checked_payload(frame)?)?;
         self.frames.push((frame.into(), self.schema.types.len()));
         Ok(())
-    }
-
-    fn forget_plans(&mut self) {
-        (self.plans, self.root) = Default::default();
-    }
-
-    /// Whether a module or a codec has come since the plans were compiled.
-    #[inline]
-    pub fn is_stale(&self) -> bool {
-        self.stamp != metart::layout::stamp()
-    }
-
-    /// The differences in the types that this stream's entries have led to.
-    pub fn changes(&self, stream: u64) -> Vec<Change> {
-        let mut work: Vec<_> =
-            self.plans.all().iter().copied().filter(|plan| plan.used_by.get() == stream).collect();
-        let (mut is_seen, mut changes) = (vec![false; self.plans.all().len() + 1], Vec::new());
-        while let Some(plan) = work.pop() {
-            if !std::mem::replace(&mut is_seen[plan.index as usize], true) {
-                changes.extend(plan.body().changes.iter().cloned());
-                work.extend(plan.children());
-            }
-        }
-        changes
     }
 }

@@ -1,4 +1,4 @@
-//! Reads the objects that are watched. Each method gives `None` for what a snapshot would doubt.
+//! Reads the watched objects. Each method gives `None` where a snapshot would find a problem.
 //!
 //! Invariant: no byte is read before the heap has said that it can be.
 
@@ -10,7 +10,7 @@ use metart::layout::{Collection, Layout, Pointer, Role};
 use metart::managed::Permit;
 
 pub struct LiveReader {
-    /// It vouches that nothing changes the objects meanwhile.
+    /// It guarantees that nothing changes the objects meanwhile.
     permit: Permit,
     heap: Heap,
 }
@@ -95,10 +95,10 @@ impl LiveReader {
         let is_live =
             self.heap.is_object(layout.ty, address.addr()) && !self.heap.is_freed(address.addr());
         // SAFETY: the object, with its vtable pointer if it has one, can be read.
-        let whole =
+        let object =
             is_live.then(|| unsafe { metart::itanium::dynamic_type(layout.ty, address) })?;
-        let class = || if whole.ty == layout.ty { layout } else { Layout::of(whole.ty) };
-        (whole.is_exact && whole.address == address).then(class)
+        let class = || if object.ty == layout.ty { layout } else { Layout::of(object.ty) };
+        (object.is_exact && object.address == address).then(class)
     }
 
     /// The addresses of the elements of the container at `at`, if there are no more than `most`.
@@ -109,7 +109,7 @@ impl LiveReader {
         most: usize,
     ) -> Option<Option<Vec<*mut u8>>> {
         self.heap.can_read(at.addr(), it.container.ty().size()).then_some(())?;
-        // SAFETY: the container's own bytes can be read, and the rest only once it is found sound.
+        // SAFETY: the container's own bytes can be read, and the rest only once it is found valid.
         unsafe {
             let is_sound = it.container.is_sound(&mut self.heap, at);
             is_sound.then(|| {
@@ -119,14 +119,13 @@ impl LiveReader {
         }
     }
 
-    /// The entries of some slots that have no pointers, each with a name and its object's address.
-    pub fn values(&self, slots: &[(&str, &WatchedField, *mut u8)]) -> Option<Vec<PathValue>> {
-        let root = |&(name, slot, object): &(_, &WatchedField, *mut u8)| {
-            // SAFETY: the slot lies in an object that has just been read.
-            (name, unsafe { Ref::from_raw(slot.layout.ty, object.add(slot.offset)) })
-        };
-        let entries =
-            crate::handles::snapshot(self.permit, &Vec::from_iter(slots.iter().map(root)), &[]);
-        entries.ok().filter(|all| !all.iter().any(|it| matches!(it.value, Leaf::Unknown(_))))
+    /// The values of some fields that have no pointers, each with a name and its object's address.
+    pub fn values(&self, fields: &[(String, &WatchedField, *mut u8)]) -> Option<Vec<PathValue>> {
+        let roots = fields.iter().map(|(name, field, object)| {
+            // SAFETY: the field lies in an object that this pass has just read.
+            (&name[..], unsafe { Ref::from_raw(field.layout.ty, object.add(field.offset)) })
+        });
+        let values = crate::handles::snapshot(self.permit, &Vec::from_iter(roots), &[]);
+        values.ok().filter(|all| !all.iter().any(|it| matches!(it.value, Leaf::Unknown(_))))
     }
 }

@@ -1,11 +1,11 @@
 //! Snapshots that leave out what has not changed since the last one.
 //!
-//! Spelling out a value takes many times as long as comparing its bytes with a copy. So where a
-//! graph is made of fields, pointers and ordered containers, only the objects that have changed or
-//! moved are spelled out again. Any other graph gets a whole snapshot each time.
+//! Formatting a value takes many times as long as comparing its bytes with a copy. So where a graph is
+//! made of fields, pointers and ordered containers, only the objects that have changed, or whose path
+//! has, are listed again. Any other graph gets a full snapshot each time.
 //!
-//! Invariant: each entry is one that a whole snapshot has, and each that is left out has the value
-//! that was last given for its path.
+//! Invariant: each value is one that a full snapshot has, and each that is left out is the one that was
+//! last given for its path. So `walk` must name objects exactly as `inspect::paths` does.
 
 mod listing;
 // Reads live objects at their raw addresses.
@@ -22,29 +22,27 @@ use metart::layout::Layout;
 use metart::managed::Permit;
 use metart::{Ref, Result};
 use objects::Objects;
-use walk::Walk;
+use walk::{Named, Walk};
 
-/// A graph with fewer entries is not worth a copy.
-const LEAST_ENTRIES: usize = 64;
+/// A graph with fewer values is not worth a copy.
+const MIN_VALUES: usize = 64;
 
-/// After each try that fails, twice as many snapshots are whole, up to so many.
+/// After each pass that gives up, twice as many snapshots are full ones, up to this many.
 const MAX_PAUSE: u32 = 64;
-
-type Named<'a> = (&'a str, Ref<'a>);
 
 /// Remembers a graph from one snapshot to the next.
 #[derive(Default)]
 pub struct Watcher {
     objects: Objects,
-    /// How many entries the last whole snapshot had.
-    whole_len: usize,
+    /// How many values the last full snapshot had.
+    full_len: usize,
     pause: u32,
     /// How much of the pause is left.
     waiting: u32,
 }
 
 impl Watcher {
-    /// Like [`crate::snapshot`], less some entries that are as they last were. Nothing is left out
+    /// Like [`crate::snapshot`], less some values that are as they last were. Nothing is left out
     /// under a root for which `is_new` holds.
     pub fn snapshot(
         &mut self,
@@ -53,8 +51,8 @@ impl Watcher {
         names: &[Named],
         is_new: impl Fn(&str) -> bool,
     ) -> Result<Vec<PathValue>> {
-        if self.whole_len >= LEAST_ENTRIES && self.waiting == 0 {
-            // Small objects are taken apart, so that a statement on one keeps the watched graph.
+        if self.full_len >= MIN_VALUES && self.waiting == 0 {
+            // Small roots get a snapshot of their own, so that a statement on one keeps the watched graph.
             let (small, large): (Vec<_>, Vec<_>) = roots.iter().partition(|it| is_small(it.1));
             let names: Vec<_> = names.iter().copied().filter(|it| may_hold_objects(it.1)).collect();
             match self.changes(permit, &large, &names, &is_new) {
@@ -63,7 +61,7 @@ impl Watcher {
             }
         }
         self.waiting = self.waiting.saturating_sub(1);
-        snapshot(permit, roots, names).inspect(|it| self.whole_len = it.len())
+        snapshot(permit, roots, names).inspect(|it| self.full_len = it.len())
     }
 
     fn pause(&mut self) {
@@ -82,14 +80,14 @@ impl Watcher {
             return Some(Vec::new());
         }
         let walk = Walk::run(&mut self.objects, LiveReader::new(permit), roots, names, is_new)?;
-        // Where much changes, a whole snapshot is quicker.
-        let is_much = walk.stale.len() > LEAST_ENTRIES.max(walk.objects.count() / 4);
+        // Where much changes, a full snapshot is quicker.
+        let is_much = walk.stale.len() > MIN_VALUES.max(walk.objects.count() / 4);
         match (walk.objects.pass, is_much) {
             (1, _) => {}
             (_, true) => return None,
             (_, false) => self.pause /= 2,
         }
-        walk.entries(roots)
+        walk.values(roots)
     }
 }
 

@@ -15,16 +15,16 @@ pub enum Edge {
     Null,
     Object(usize),
     Elements(Vec<usize>),
-    /// A row that is long enough for an outline to give its digests.
+    /// An array that is long enough to be listed as digests.
     Folded,
 }
 
-/// The way by which a pass first came to an object.
+/// The edge by which a pass first came to an object.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Via {
     pub object: usize,
-    /// An index into that object's links.
-    pub link: usize,
+    /// An index into that object's edges.
+    pub edge: usize,
     /// For an element that goes by its position.
     pub position: usize,
 }
@@ -32,10 +32,10 @@ pub struct Via {
 pub struct Object {
     pub address: *mut u8,
     pub plan: Rc<WatchPlan>,
-    /// Of its bytes.
+    /// Of its own bytes, and then those of its strings.
     pub copy: Vec<u8>,
-    /// One for each of the plan's.
-    pub links: Vec<Edge>,
+    /// One for each of its plan's `edges`.
+    pub edges: Vec<Edge>,
     /// A root has none.
     pub via: Option<Via>,
     pub label: Label,
@@ -106,10 +106,10 @@ impl Objects {
         let object = Object {
             address,
             copy: Vec::new(),
-            links: plan.links.iter().map(|_| Edge::Null).collect(),
+            edges: plan.edges.iter().map(|_| Edge::Null).collect(),
             plan,
             via: None,
-            label: Label::given(""),
+            label: Label::named(""),
             is_public: true,
             pass: 0,
             is_moved: true,
@@ -117,7 +117,7 @@ impl Objects {
         };
         let index = self.vacant.pop().unwrap_or(self.all.len());
         match self.all.get_mut(index) {
-            Some(place) => *place = object,
+            Some(vacant) => *vacant = object,
             None => self.all.push(object),
         }
         self.by_address.insert(address.addr(), index);
@@ -125,9 +125,9 @@ impl Objects {
         Some(index)
     }
 
-    /// Ends a pass that has reached so many objects, and forgets the others. Returns whether none
+    /// Ends a pass that has reached this many objects, and forgets the others. Returns whether none
     /// lies in another, where its path would be that of a field.
-    pub fn settle(&mut self, reached: usize) -> bool {
+    pub fn end_pass(&mut self, reached: usize) -> bool {
         let Objects { all, vacant, by_address, pass, added, replaced, .. } = self;
         vacant.append(replaced);
         if reached < by_address.len() {

@@ -1,9 +1,10 @@
 //! Where a type keeps its values, its pointers and its containers, for the types that can be watched.
 
+use crate::inspect::labels::{is_library_class, is_raw_pointer};
 use foldhash::HashSet;
 use metart::layout::{Collection, Layout, LayoutKind, Pointer};
 
-/// A longer array of pointers is not listed slot by slot.
+/// A longer array of pointers is not listed element by element.
 const MAX_ARRAY_LEN: usize = 256;
 
 /// What an object is watched as.
@@ -18,7 +19,7 @@ pub enum ObjectRole {
 
 #[derive(Clone, Copy)]
 pub enum FieldKind {
-    /// Anything that has no pointers, which a snapshot of its own spells out.
+    /// Anything that has no pointers, and that a snapshot of its own lists.
     Value,
     Pointer(Pointer),
     /// A container whose elements are objects of their own, in an order that it keeps.
@@ -38,11 +39,11 @@ pub struct WatchedField {
 pub struct WatchPlan {
     pub layout: &'static Layout,
     pub role: ObjectRole,
-    /// In the order of an outline.
-    pub slots: Vec<WatchedField>,
+    /// In the order of their paths.
+    pub fields: Vec<WatchedField>,
     pub key: Option<WatchedField>,
-    /// The indices of the slots that are no values.
-    pub links: Vec<usize>,
+    /// The indices of the fields that are pointers or containers.
+    pub edges: Vec<usize>,
     /// The strings among the values and the key, each with its offset.
     pub texts: Vec<(usize, metart::standard::Text)>,
     /// It has values that may change while its own bytes and its strings do not.
@@ -51,38 +52,38 @@ pub struct WatchPlan {
 
 impl WatchPlan {
     pub fn of(layout: &'static Layout, role: ObjectRole) -> Option<WatchPlan> {
-        let whole = |offset, layout| WatchedField {
+        let unnamed = |offset, layout| WatchedField {
             segment: String::new(),
             offset,
             is_public: true,
             layout,
             kind: FieldKind::Value,
         };
-        let (mut slots, mut key) = (Vec::new(), None);
+        let (mut fields, mut key) = (Vec::new(), None);
         match pair(layout).filter(|_| role == ObjectRole::MapElement) {
             Some([first, second]) => {
-                key = Some(whole(first.0, first.1));
-                add(whole(second.0, second.1), &mut slots)?;
+                key = Some(unnamed(first.0, first.1));
+                add(unnamed(second.0, second.1), &mut fields)?;
             }
-            None => add(whole(0, layout), &mut slots)?,
+            None => add(unnamed(0, layout), &mut fields)?,
         }
-        let values = || slots.iter().chain(&key).filter(|it| matches!(it.kind, FieldKind::Value));
-        let text = |slot: &WatchedField| match *slot.layout.kind() {
-            LayoutKind::Text { text, .. } => Some((slot.offset, text)),
+        let values = || fields.iter().chain(&key).filter(|it| matches!(it.kind, FieldKind::Value));
+        let text = |field: &WatchedField| match *field.layout.kind() {
+            LayoutKind::Text { text, .. } => Some((field.offset, text)),
             _ => None,
         };
         let texts = values().filter_map(text).collect();
         let is_partial = values().any(|it| text(it).is_none() && !it.layout.is_plain());
-        let links =
-            (0..slots.len()).filter(|&at| !matches!(slots[at].kind, FieldKind::Value)).collect();
-        Some(WatchPlan { layout, role, slots, key, links, texts, is_partial })
+        let edges =
+            (0..fields.len()).filter(|&at| !matches!(fields[at].kind, FieldKind::Value)).collect();
+        Some(WatchPlan { layout, role, fields, key, edges, texts, is_partial })
     }
 }
 
-/// The name that an outline gives to an entry, if it is an object of a class of the library's.
+/// The name that a snapshot gives to an entry, if it is an object of a class of the library's.
 pub fn class_name(layout: &Layout) -> Option<&'static str> {
     let is_record = matches!(layout.kind(), LayoutKind::Record(_));
-    Some(layout.ty.name()).filter(|name| is_record && !name.starts_with("std::"))
+    Some(layout.ty.name()).filter(|name| is_record && is_library_class(name))
 }
 
 /// Whether a pointer to it can be followed. With pointers of its own, it cannot lie in a value.
@@ -97,7 +98,7 @@ fn pair(layout: &'static Layout) -> Option<[(usize, &'static Layout); 2]> {
     Vec::from_iter(record.stored().map(|it| (it.offset, it.layout))).try_into().ok()
 }
 
-/// How an outline lists the elements, unless it sorts them or gives them paths of another form.
+/// How a snapshot lists the elements, unless it sorts them or gives them paths of another form.
 fn role_of_elements(it: &'static Collection) -> Option<ObjectRole> {
     (it.functors.is_empty() && !it.container.is_hashed() && !it.has_pointer_keys()).then_some(())?;
     let Some(keys) = it.container.keys().filter(|keys| keys.mapped.is_some()) else {
@@ -106,7 +107,7 @@ fn role_of_elements(it: &'static Collection) -> Option<ObjectRole> {
     let [(_, key), (_, mapped)] = pair(it.element)?;
     let is_leaf =
         matches!(key.kind(), LayoutKind::Number(_) | LayoutKind::Enum(_) | LayoutKind::Text { .. });
-    // An outline adds an entry for the key of a class that may be stored in one byte.
+    // A snapshot adds a value for the key of a class that may be stored in one byte.
     let may_be_empty = match mapped.kind() {
         LayoutKind::Record(record) => record.stored().count() <= 1,
         form => matches!(form, LayoutKind::Lock),
@@ -114,26 +115,26 @@ fn role_of_elements(it: &'static Collection) -> Option<ObjectRole> {
     (is_leaf && !keys.is_multi && !may_be_empty).then_some(ObjectRole::MapElement)
 }
 
-fn add(slot: WatchedField, slots: &mut Vec<WatchedField>) -> Option<()> {
-    let (layout, has_links) = (slot.layout, slot.layout.reachable().has_pointers);
+fn add(field: WatchedField, fields: &mut Vec<WatchedField>) -> Option<()> {
+    let (layout, has_links) = (field.layout, field.layout.reachable().has_pointers);
     let part = |segment: &str, offset, layout| WatchedField {
-        segment: format!("{}{segment}", slot.segment),
-        offset: slot.offset + offset,
+        segment: format!("{}{segment}", field.segment),
+        offset: field.offset + offset,
         layout,
-        ..slot
+        ..field
     };
     let elements = match layout.kind() {
         LayoutKind::Container(it) => role_of_elements(it).map(|role| FieldKind::Elements(it, role)),
         _ => None,
     };
     match (layout.kind(), elements) {
-        (_, Some(kind)) => slots.push(WatchedField { kind, ..slot }),
+        (_, Some(kind)) => fields.push(WatchedField { kind, ..field }),
         (LayoutKind::Record(record), _) if has_links || class_name(layout).is_some() => {
             let (is_wrapper, mut names) = (record.stored().count() == 1, HashSet::default());
             for member in record.stored() {
                 let segment = match &*member.name {
                     "" if is_wrapper => String::new(),
-                    // An outline has names of its own for these.
+                    // A snapshot has names of its own for these.
                     name if name.is_empty() || name.starts_with('(') || !names.insert(name) => {
                         return None;
                     }
@@ -141,26 +142,26 @@ fn add(slot: WatchedField, slots: &mut Vec<WatchedField>) -> Option<()> {
                 };
                 if member.is_compared {
                     member.bits.is_none().then_some(())?;
-                    let is_public = slot.is_public && member.is_public;
+                    let is_public = field.is_public && member.is_public;
                     add(
                         WatchedField { is_public, ..part(&segment, member.offset, member.layout) },
-                        slots,
+                        fields,
                     )?;
                 }
             }
         }
         (&LayoutKind::Array { element, len: len @ ..=MAX_ARRAY_LEN }, _) if has_links => {
             (0..len).try_for_each(|at| {
-                add(part(&format!("[{at}]"), at * element.size, element), slots)
+                add(part(&format!("[{at}]"), at * element.size, element), fields)
             })?;
         }
         (&LayoutKind::Pointer(pointer), _) => {
-            let is_public = slot.is_public && !layout.ty.name().ends_with(['*', '&']);
-            slots.push(WatchedField { kind: FieldKind::Pointer(pointer), is_public, ..slot });
+            let is_public = field.is_public && !is_raw_pointer(layout.ty.name());
+            fields.push(WatchedField { kind: FieldKind::Pointer(pointer), is_public, ..field });
         }
         (LayoutKind::Codec { .. }, _) => return None,
         // Its snapshot goes by its type alone, which knows of no rule of its field's.
-        _ if !has_links && layout == Layout::of(layout.ty) => slots.push(slot),
+        _ if !has_links && layout == Layout::of(layout.ty) => fields.push(field),
         _ => return None,
     }
     Some(())

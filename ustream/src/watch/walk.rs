@@ -1,18 +1,20 @@
-//! One pass over the watched objects, in the order of an outline, so that each gets the same path.
+//! One pass over the watched objects, in the order of `inspect::paths`, so that each gets the same path.
 
-use super::Named;
 use super::live::LiveReader;
 use super::objects::{Edge, Objects, Via};
 use super::plan::{FieldKind, ObjectRole};
 use crate::inspect::labels::Label;
-use crate::inspect::paths::FOLD_LEN;
+use crate::inspect::paths::BLOCK_LEN;
 use foldhash::HashMap;
 use metart::layout::{Collection, Layout};
 
 /// A stream holds a container that lies much deeper as an entry of its own.
 const MAX_DEPTH: usize = 6;
 
-/// Each method gives `None` where only a whole snapshot can tell. The objects are then of no use.
+/// An object, with the name of its variable.
+pub type Named<'a> = (&'a str, metart::Ref<'a>);
+
+/// Each method gives `None` where only a full snapshot can tell. The objects are then of no use.
 pub struct Walk<'w> {
     pub objects: &'w mut Objects,
     pub reader: LiveReader,
@@ -48,7 +50,7 @@ impl<'w> Walk<'w> {
             next += 1;
         }
         // A named object that was not reached might hold one that was.
-        (walk.objects.settle(walk.reached) && walk.names.keys().all(|&it| walk.objects.has(it)))
+        (walk.objects.end_pass(walk.reached) && walk.names.keys().all(|&it| walk.objects.has(it)))
             .then_some(walk)
     }
 
@@ -59,7 +61,7 @@ impl<'w> Walk<'w> {
         let object = &mut self.objects[index];
         if std::mem::replace(&mut object.pass, pass) != pass {
             object.is_moved = is_new || object.via.is_some() || object.label.text() != name;
-            (object.via, object.label, object.is_public) = (None, Label::given(name), true);
+            (object.via, object.label, object.is_public) = (None, Label::named(name), true);
             self.queue.push(index);
         }
         self.roots.push(index);
@@ -80,16 +82,16 @@ impl<'w> Walk<'w> {
             self.follow_pointers(index)?;
         }
         let before_elements = self.stale.len();
-        for link in 0..self.objects[index].links.len() {
-            let (object, via) = (&self.objects[index], Via { object: index, link, position: 0 });
-            is_stale |= match (&object.links[link], object.plan.slots[object.plan.links[link]].kind)
-            {
-                (_, FieldKind::Elements(it, role)) => {
-                    self.visit_elements(it, role, via, entry, depth + 1)?
-                }
-                (&Edge::Object(target), _) => self.reach(target, via, entry)?,
-                _ => false,
-            };
+        for edge in 0..self.objects[index].edges.len() {
+            let (object, via) = (&self.objects[index], Via { object: index, edge, position: 0 });
+            is_stale |=
+                match (&object.edges[edge], object.plan.fields[object.plan.edges[edge]].kind) {
+                    (_, FieldKind::Elements(it, role)) => {
+                        self.visit_elements(it, role, via, entry, depth + 1)?
+                    }
+                    (&Edge::Object(target), _) => self.reach(target, via, entry)?,
+                    _ => false,
+                };
         }
         if is_stale {
             self.stale.insert(before_elements, index);
@@ -106,10 +108,10 @@ impl<'w> Walk<'w> {
         {
             return None;
         }
-        for (link, slot) in plan.links.iter().map(|&at| &plan.slots[at]).enumerate() {
-            let FieldKind::Pointer(pointer) = slot.kind else { continue };
-            self.objects[index].links[link] =
-                match self.reader.target(pointer, address.wrapping_add(slot.offset))? {
+        for (edge, field) in plan.edges.iter().map(|&at| &plan.fields[at]).enumerate() {
+            let FieldKind::Pointer(pointer) = field.kind else { continue };
+            self.objects[index].edges[edge] =
+                match self.reader.target(pointer, address.wrapping_add(field.offset))? {
                     Some((layout, target)) => {
                         Edge::Object(self.objects.find(layout, ObjectRole::Entry, target)?)
                     }
@@ -119,14 +121,14 @@ impl<'w> Walk<'w> {
         Some(())
     }
 
-    /// Notes the way to an object, and returns whether this is the first in this pass.
+    /// Records the edge to an object, and returns whether this is the first in this pass.
     #[inline]
     fn arrive(&mut self, index: usize, via: Via) -> Option<bool> {
-        let (pass, is_holder_moved) = (self.objects.pass, self.objects[via.object].is_moved);
+        let (pass, is_parent_moved) = (self.objects.pass, self.objects[via.object].is_moved);
         let object = Some(&mut self.objects[index]).filter(|it| !it.is_replaced)?;
         let is_first = std::mem::replace(&mut object.pass, pass) != pass;
         if is_first {
-            object.is_moved = object.via.replace(via) != Some(via) || is_holder_moved;
+            object.is_moved = object.via.replace(via) != Some(via) || is_parent_moved;
         }
         Some(is_first)
     }
@@ -145,11 +147,11 @@ impl<'w> Walk<'w> {
         Some(self.objects[index].is_moved)
     }
 
-    /// The path of a link, and whether it is public.
+    /// The path of an edge, and whether it is public.
     fn path(&self, via: Via) -> (String, bool) {
-        let holder = &self.objects[via.object];
-        let slot = &holder.plan.slots[holder.plan.links[via.link]];
-        (format!("{}{}", holder.label.text(), slot.segment), holder.is_public && slot.is_public)
+        let parent = &self.objects[via.object];
+        let field = &parent.plan.fields[parent.plan.edges[via.edge]];
+        (format!("{}{}", parent.label.text(), field.segment), parent.is_public && field.is_public)
     }
 
     #[cold]
@@ -157,7 +159,7 @@ impl<'w> Walk<'w> {
         let (path, is_public) = self.path(via);
         let outer = Some(&self.objects[entry].label);
         let label =
-            name.map_or_else(|| Label::shortened(outer, &path, &mut self.numbered), Label::given);
+            name.map_or_else(|| Label::shortened(outer, &path, &mut self.numbered), Label::named);
         let object = &mut self.objects[index];
         // A label that is a number stands for other objects under other roots, so it is always new.
         object.is_moved |= name.is_none() || label.text() != object.label.text();
@@ -169,19 +171,24 @@ impl<'w> Walk<'w> {
         let object = &self.objects[index];
         let via = object.via?;
         let key = match &object.plan.key {
-            Some(key) => self.reader.values(&[("", key, object.address)])?.pop()?.value.to_string(),
+            Some(key) => self
+                .reader
+                .values(&[(String::new(), key, object.address)])?
+                .pop()?
+                .value
+                .to_string(),
             None => via.position.to_string(),
         };
-        // A snapshot gives a long text as a digest, but spells out a key.
+        // A snapshot gives a long text as a digest, but writes a key in full.
         (key.starts_with('"') || !key.contains("digest")).then_some(())?;
         let (path, is_public) = self.path(via);
-        let (object, label) = (&mut self.objects[index], Label::given(&format!("{path}[{key}]")));
+        let (object, label) = (&mut self.objects[index], Label::named(&format!("{path}[{key}]")));
         object.is_moved |= label.text() != object.label.text();
         (object.label, object.is_public) = (label, is_public);
         Some(())
     }
 
-    /// Returns whether the container's own entries are stale.
+    /// Returns whether the container's own values are stale.
     fn visit_elements(
         &mut self,
         it: &'static Collection,
@@ -190,11 +197,12 @@ impl<'w> Walk<'w> {
         entry: usize,
         depth: usize,
     ) -> Option<bool> {
-        let holder = Some(&mut self.objects[via.object]).filter(|_| depth <= MAX_DEPTH)?;
-        let at = holder.address.wrapping_add(holder.plan.slots[holder.plan.links[via.link]].offset);
-        let earlier = std::mem::replace(&mut holder.links[via.link], Edge::Folded);
+        let parent = Some(&mut self.objects[via.object]).filter(|_| depth <= MAX_DEPTH)?;
+        let at =
+            parent.address.wrapping_add(parent.plan.fields[parent.plan.edges[via.edge]].offset);
+        let earlier = std::mem::replace(&mut parent.edges[via.edge], Edge::Folded);
         let most = if role == ObjectRole::Element && it.element.is_plain() {
-            FOLD_LEN
+            BLOCK_LEN
         } else {
             usize::MAX
         };
@@ -212,7 +220,7 @@ impl<'w> Walk<'w> {
             self.visit(index, entry, depth)?;
             elements.push(index);
         }
-        self.objects[via.object].links[via.link] = Edge::Elements(elements);
+        self.objects[via.object].edges[via.edge] = Edge::Elements(elements);
         Some(is_stale)
     }
 }

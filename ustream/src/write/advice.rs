@@ -1,9 +1,9 @@
 //! Works out the `class.cfg` lines that would settle a refused field, from its live values.
 //!
-//! Invariant: a line is offered only if every value that was measured bears it out. What is merely
-//! possible is offered as a comment, so the whole of any advice can be pasted. A name only breaks a tie.
+//! Invariant: a line is suggested only if it fits every value that was measured. One that is merely
+//! possible is commented out, so all advice can be pasted as it is. A field's name only breaks a tie.
 
-use super::refusal::{HIDDEN_ADDRESS, allocator_name};
+use super::causes::{HIDDEN_ADDRESS, allocator_name};
 use metart::heap::Family;
 use metart::layout::{Doubt, Layout, LayoutKind, Member};
 use metart::model::{Allocator, BufferAllocator, ClassKey, Field, Special, Target, TypeKind};
@@ -13,41 +13,42 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 /// A class with more integers has only its first ones multiplied.
-const MOST_FACTORS: usize = 24;
-/// Of the counts that fit a block, so many are considered.
-const MOST_COUNTS: usize = 4096;
+const MAX_FACTORS: usize = 24;
+/// At most this many of the counts that fit a block are considered.
+const MAX_COUNTS: usize = 4096;
+const POINTS_TO_A_CLASS: &str = "type = \"<class>*\"  # if it always points to one";
 
 /// One refused value of a field.
-pub struct Measured {
+pub struct RefusedValue {
     pub member: &'static Member,
-    pub pointed: Option<Pointed>,
+    pub pointer: Option<RefusedPointer>,
 }
 
 /// What a refused pointer leads to, and what lies beside the pointer.
-pub struct Pointed {
+pub struct RefusedPointer {
     pub element: &'static Layout,
     /// It is a `void*`, which is measured in bytes.
     pub is_void: bool,
     pub doubt: Option<Doubt>,
-    pub array: Option<Array>,
-    /// By their paths.
+    pub block: Option<ArrayBlock>,
+    /// The integer fields beside it, by their paths.
     pub integers: Vec<(String, usize)>,
-    /// Pointers of the same type, each with how many elements further it leads.
+    /// The pointers of the same type beside it, each with how many elements further it leads.
     pub pointers: Vec<(String, usize)>,
 }
 
 /// A block, seen as an array.
-pub struct Array {
+pub struct ArrayBlock {
     /// How many elements it may have been allocated for.
     pub counts: RangeInclusive<usize>,
     /// Those elements fill it.
-    pub is_whole: bool,
+    pub is_filled: bool,
     pub has_cookie: bool,
     pub family: Option<Family>,
     /// The allocator knows the size that was asked for.
     pub is_exact: bool,
     /// No block is smaller, so nearly any small number fits it.
-    pub is_least: bool,
+    pub is_smallest: bool,
     pub holds_address: bool,
     /// How many characters come before a zero.
     pub text_len: Option<usize>,
@@ -59,14 +60,14 @@ pub struct Advice {
     /// Such as `[field."Image::data"]`.
     table: String,
     /// The table stands in `class.cfg` already.
-    has_rules: bool,
+    table_exists: bool,
     lines: Vec<String>,
     /// Lines that only the user can choose between.
     choices: Vec<String>,
 }
 
 impl Advice {
-    pub fn is_measured(&self) -> bool {
+    pub fn has_rule(&self) -> bool {
         !self.lines.is_empty()
     }
 }
@@ -74,22 +75,16 @@ impl Advice {
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.note.iter().try_for_each(|note| writeln!(f, "  = note: {note}"))?;
-        let table = &self.table;
-        match (self.is_measured(), self.has_rules) {
-            (true, false) => writeln!(
-                f,
-                "  = help: add this to class.cfg, and run metagen again\n      {table}"
-            )?,
-            (true, true) => writeln!(
-                f,
-                "  = help: set this in its table in class.cfg, and run metagen again\n      {table}"
-            )?,
+        let (help, mark) = match (self.has_rule(), self.table_exists) {
+            (true, false) => ("add this to class.cfg, and run metagen again", ""),
+            (true, true) => ("set this in its table in class.cfg, and run metagen again", ""),
             (false, _) if self.choices.is_empty() => return Ok(()),
-            (false, _) => writeln!(
-                f,
-                "  = help: nothing shows which is true. If you know, add it to class.cfg without the `#`\n      # {table}"
-            )?,
-        }
+            (false, _) => (
+                "nothing shows which is true. If you know, add it to class.cfg without the `#`",
+                "# ",
+            ),
+        };
+        writeln!(f, "  = help: {help}\n      {mark}{}", self.table)?;
         self.lines.iter().try_for_each(|line| writeln!(f, "      {line}"))?;
         self.choices
             .iter()
@@ -109,7 +104,7 @@ fn first_name(field: &Field<Live>) -> &str {
 }
 
 /// For the refused values of one field, of which the first has this cause.
-pub fn advise(measured: &[Measured], cause: &str) -> Advice {
+pub fn advise(measured: &[RefusedValue], cause: &str) -> Advice {
     let Some((member, field)) = measured.first().and_then(|it| Some((it.member, it.member.field?)))
     else {
         return Advice::default();
@@ -117,37 +112,37 @@ pub fn advise(measured: &[Measured], cause: &str) -> Advice {
     let rules = &field.rules;
     let mut advice = Advice {
         table: format!("[field.{:?}]", rule_name(member)),
-        has_rules: rules.single
+        table_exists: rules.single
             || rules.string
             || rules.length.is_some()
             || rules.end.is_some()
             || rules.ty.is_some(),
         ..Advice::default()
     };
-    let pointed: Option<Vec<_>> = measured.iter().map(|it| it.pointed.as_ref()).collect();
+    let pointed: Option<Vec<_>> = measured.iter().map(|it| it.pointer.as_ref()).collect();
     let is_void = member.layout.ty.pointee().is_some_and(|it| it.ty == metart::Type::VOID);
-    match (pointed, field.ty.ty.class()) {
+    let choice = match (pointed, field.ty.ty.class()) {
         _ if cause == HIDDEN_ADDRESS => {
-            advice.choices.push(format!(
+            format!(
                 "type = {:?}  # if it is only data that looks like an address",
                 field.ty.ty.name()
-            ));
+            )
         }
-        (Some(pointed), _) if !is_void || pointed.iter().all(|it| it.array.is_some()) => {
-            advice.for_pointer(member, &pointed)
+        (Some(pointed), _) if !is_void || pointed.iter().all(|it| it.block.is_some()) => {
+            advice.for_pointer(member, &pointed);
+            return advice;
         }
-        _ if is_void => advice.choices.push(POINTS_TO_A_CLASS.into()),
-        _ if field.is_storage => {
-            advice.choices.push("type = \"<class>\"  # if it always holds one".into())
-        }
+        _ if is_void => POINTS_TO_A_CLASS.into(),
+        _ if field.is_storage => "type = \"<class>\"  # if it always holds one".into(),
         (_, Some(union)) if union.key == ClassKey::Union && rules.tag.is_none() => {
-            advice.choices.push(match &union.fields[..] {
+            match &union.fields[..] {
                 [only] => format!("type = {:?}  # if it is always constructed", only.ty.ty.name()),
                 fields => union_rule(member, fields) + "  # a lock needs only `skip`",
-            })
+            }
         }
-        _ => {}
-    }
+        _ => return advice,
+    };
+    advice.choices.push(choice);
     advice
 }
 
@@ -164,67 +159,65 @@ fn union_rule(member: &Member, fields: &[Field<Live>]) -> String {
     )
 }
 
-/// A product of a pointer's sibling integers, by their places in [`Pointed::integers`].
-type Product = Vec<usize>;
-
-impl Pointed {
-    fn value(&self, path: &str) -> Option<usize> {
-        self.integers.iter().find(|it| it.0 == path).map(|it| it.1)
-    }
+/// Whether the member is itself the pointer, and not a container of pointers.
+pub fn is_pointer_field(member: &Member) -> bool {
+    matches!(member.layout.kind(), LayoutKind::Pointer(_) | LayoutKind::Buffer(_))
 }
 
+fn has_length_rule(member: &Member) -> bool {
+    matches!(member.layout.kind(), LayoutKind::Buffer(it) if it.allocation.single.is_none())
+}
+
+fn allocator_rule(family: Family) -> String {
+    format!("allocator = {:?}", allocator_name(family))
+}
+
+/// A product of a pointer's sibling integers, as indices into [`RefusedPointer::integers`].
+type Product = Vec<usize>;
+
 impl Advice {
-    fn for_pointer(&mut self, member: &Member, all: &[&Pointed]) {
-        let first = all[0];
-        let (element, ty) = (first.element, first.element.ty);
-        let is_buffer = matches!(member.layout.kind(), LayoutKind::Buffer(it) if it.allocation.single.is_none());
-        let is_field =
-            matches!(member.layout.kind(), LayoutKind::Pointer(_) | LayoutKind::Buffer(_));
-        let arrays: Option<Vec<_>> = all.iter().map(|it| it.array.as_ref()).collect();
-        match (first.doubt, arrays) {
-            (Some(Doubt::OtherFamily(block)), _) if !is_buffer => match block.family {
-                Some(Family::NewArray) if is_field => self.for_array(member, all),
-                Some(family @ (Family::Malloc | Family::New))
-                    if ty.class().is_some()
-                        && matches!(member.layout.kind(), LayoutKind::Pointer(_))
-                        || !is_field =>
-                {
-                    (self.table, self.has_rules) = (format!("[class.{:?}]", ty.name()), false);
-                    self.lines.push(format!("allocator = {:?}", allocator_name(family)));
+    fn for_pointer(&mut self, member: &Member, all: &[&RefusedPointer]) {
+        use Doubt::*;
+        let (first, kind) = (all[0], member.layout.kind());
+        let (ty, is_field) = (first.element.ty, is_pointer_field(member));
+        let blocks: Option<Vec<_>> = all.iter().map(|it| it.block.as_ref()).collect();
+        match (first.doubt, blocks) {
+            (Some(OtherFamily(block)), _) if !has_length_rule(member) => {
+                let is_for_class =
+                    !is_field || ty.class().is_some() && matches!(kind, LayoutKind::Pointer(_));
+                match block.family {
+                    Some(Family::NewArray) if is_field => return self.for_array(member, all),
+                    Some(Family::Malloc | Family::New) if is_for_class => {
+                        (self.table, self.table_exists) =
+                            (format!("[class.{:?}]", ty.name()), false);
+                    }
+                    _ => {}
                 }
-                family => self
-                    .lines
-                    .extend(family.map(|it| format!("allocator = {:?}", allocator_name(it)))),
-            },
-            (Some(Doubt::OtherFamily(_) | Doubt::NoCookie), Some(arrays)) => {
-                self.add_allocator(member, element, arrays[0])
+                self.lines.extend(block.family.map(allocator_rule));
             }
-            (Some(Doubt::MayBeDerived), _) => self.choices.extend([
+            (Some(OtherFamily(_) | NoCookie), Some(blocks)) => {
+                self.add_allocator(member, first.element, blocks[0])
+            }
+            (Some(MayBeDerived), _) => self.choices.extend([
                 format!("single = true  # if it is always exactly a {ty}"),
                 "type = \"<class>*\"  # if it is always that class".into(),
             ]),
-            (Some(Doubt::NoBlock | Doubt::UnknownAllocator), None)
-                if !is_buffer && !self.has_rules =>
+            (Some(NoBlock | UnknownAllocator), None)
+                if !has_length_rule(member) && !self.table_exists =>
             {
-                self.choices.push("single = true  # if it points to one object, and a copy may get its own from new".into());
+                let condition = "if it points to one object, and a copy may get its own from new";
+                self.choices.push(format!("single = true  # {condition}"));
             }
-            (
-                None
-                | Some(
-                    Doubt::NoBlock
-                    | Doubt::TooLarge(_)
-                    | Doubt::TooSmall(_)
-                    | Doubt::Unmeasurable(_),
-                ),
-                Some(_),
-            ) => self.for_array(member, all),
+            (None | Some(NoBlock | TooLarge(_) | TooSmall(_) | Unmeasurable(_)), Some(_)) => {
+                self.for_array(member, all)
+            }
             _ => {}
         }
     }
 
     /// For pointers that each lead to the start of a block.
-    fn for_array(&mut self, member: &Member, all: &[&Pointed]) {
-        let arrays: Vec<_> = all.iter().filter_map(|it| it.array.as_ref()).collect();
+    fn for_array(&mut self, member: &Member, all: &[&RefusedPointer]) {
+        let arrays: Vec<_> = all.iter().filter_map(|it| it.block.as_ref()).collect();
         let (first, Some(array)) = (all[0], arrays.first()) else { return };
         let (element, ty) = (first.element, first.element.ty);
         let length = length_of(all, &arrays);
@@ -232,18 +225,19 @@ impl Advice {
             length.as_ref().map_or(array.counts.clone().into_inner(), |it| (it.count, it.count));
         let count = if least == most { least.to_string() } else { format!("{least} to {most}") };
         let unit = if first.is_void { "bytes".to_owned() } else { format!("`{ty}`") };
-        let fills =
-            |it: &&Array| it.text_len.is_some_and(|len| len > 0 && it.counts.contains(&(len + 1)));
-        let is_weak = arrays.iter().all(|it| it.is_least);
+        let fills = |it: &&ArrayBlock| {
+            it.text_len.is_some_and(|len| len > 0 && it.counts.contains(&(len + 1)))
+        };
+        let is_weak = arrays.iter().all(|it| it.is_smallest);
         let is_text = arrays.iter().all(fills) && (length.is_none() || is_weak || array.is_exact);
         let length = length.filter(|_| !is_text);
         let which =
             length.as_ref().map_or(String::new(), |it| format!(", which is `{}`", it.expression));
         self.note = Some(match array {
-            Array { is_whole: false, .. } => format!(
+            ArrayBlock { is_filled: false, .. } => format!(
                 "this block is no whole number of {unit}: it may hold a derived class, or data after one"
             ),
-            Array { holds_address: true, .. } => {
+            ArrayBlock { holds_address: true, .. } => {
                 format!("this block holds {count} {unit}, and among them an address")
             }
             _ => format!("this block holds {count} {unit}{which}"),
@@ -254,7 +248,7 @@ impl Advice {
         let as_derived =
             |it| format!("type = \"{it}*\"  # if it always points to one of that class");
         self.choices.extend(derived.iter().map(as_derived));
-        if arrays.iter().any(|it| !it.is_whole || it.holds_address) {
+        if arrays.iter().any(|it| !it.is_filled || it.holds_address) {
             return;
         }
         let is_array = member.field.is_some_and(|it| matches!(it.target, Target::Array { .. }))
@@ -263,7 +257,7 @@ impl Advice {
             && arrays.iter().all(|it| {
                 it.counts.contains(&1) && it.family != Some(Family::NewArray) && !it.has_cookie
             });
-        // Room that is not in use holds no object, and must not be read as one.
+        // Spare capacity holds no object, and must not be read as one.
         let may_be_raw =
             !array.has_cookie && ty.flattened().0.def().lifecycle.destroy != Special::Trivial;
         let mut lines = match &length {
@@ -283,24 +277,34 @@ impl Advice {
             self.lines.append(&mut lines);
             return self.add_allocator(member, element, array);
         }
-        let is_field =
-            matches!(member.layout.kind(), LayoutKind::Pointer(_) | LayoutKind::Buffer(_));
+        let is_field = is_pointer_field(member);
         let roundest =
-            (least..=most).take(MOST_COUNTS).max_by_key(|it| it.trailing_zeros()).unwrap_or(most);
+            (least..=most).take(MAX_COUNTS).max_by_key(|it| it.trailing_zeros()).unwrap_or(most);
         let choices = [
             first.is_void.then(|| POINTS_TO_A_CLASS.to_owned()),
-            (is_one && !first.is_void).then(|| "single = true  # if it points to one object, of exactly that type".to_owned()),
-            array.text_len.map(|_| "string = true  # if it points to text that ends in a zero".to_owned()),
-            length.map(|it| format!("{}  # if it points to that many, all constructed", it.lines.join("\n"))),
-            (is_field && !is_one && !self.has_rules && !first.is_void).then(|| format!("length = \"{roundest}\"  # if it always points to that many, all constructed")),
-            (is_field && first.doubt.is_some_and(|it| matches!(it, Doubt::TooLarge(_))) && matches!(member.layout.kind(), LayoutKind::Buffer(it) if it.allocation.single.is_none()))
-                .then(|| "spare = true  # if the rest of the block is only room to grow".to_owned()),
+            (is_one && !first.is_void).then(|| {
+                "single = true  # if it points to one object, of exactly that type".to_owned()
+            }),
+            array
+                .text_len
+                .map(|_| "string = true  # if it points to text that ends in a zero".to_owned()),
+            length.map(|it| {
+                format!("{}  # if it points to that many, all constructed", it.lines.join("\n"))
+            }),
+            (is_field && !is_one && !self.table_exists && !first.is_void).then(|| {
+                format!(
+                    "length = \"{roundest}\"  # if it always points to that many, all constructed"
+                )
+            }),
+            (matches!(first.doubt, Some(Doubt::TooLarge(_))) && has_length_rule(member)).then(
+                || "spare = true  # if the rest of the block is only room to grow".to_owned(),
+            ),
         ];
         self.choices.extend(choices.into_iter().flatten());
     }
 
     /// Says how the block was allocated, where that is not what the rules so far would take it for.
-    fn add_allocator(&mut self, member: &Member, element: &'static Layout, array: &Array) {
+    fn add_allocator(&mut self, member: &Member, element: &'static Layout, array: &ArrayBlock) {
         let rules = member.field.map(|field| &field.rules);
         let is_single = self.lines.first().is_some_and(|it| it.starts_with("single"));
         let assumed = match rules.and_then(|it| it.allocator) {
@@ -321,8 +325,7 @@ impl Advice {
             None if rules.is_some_and(|it| it.allocator.is_some()) => return,
             None => return self.choices.push("allocator = \"malloc\"  # for free, or \"new\" for operator delete. The default is delete[]: a save under AddressSanitizer tells".into()),
         };
-        self.lines
-            .extend((shown != assumed).then(|| format!("allocator = {:?}", allocator_name(shown))));
+        self.lines.extend((shown != assumed).then(|| allocator_rule(shown)));
     }
 }
 
@@ -334,13 +337,13 @@ struct Length {
     lines: Vec<String>,
 }
 
-fn length_of(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
+fn length_of(all: &[&RefusedPointer], arrays: &[&ArrayBlock]) -> Option<Length> {
     by_pointers(all, arrays).or_else(|| by_integers(all, arrays))
 }
 
 /// A pointer that marks the end of the block, and perhaps one more for the end of the elements.
-fn by_pointers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
-    let everywhere = |name: &str, test: &dyn Fn(usize, &Array) -> bool| {
+fn by_pointers(all: &[&RefusedPointer], arrays: &[&ArrayBlock]) -> Option<Length> {
+    let everywhere = |name: &str, test: &dyn Fn(usize, &ArrayBlock) -> bool| {
         all.iter()
             .zip(arrays)
             .all(|(it, array)| it.pointers.iter().any(|it| it.0 == name && test(it.1, array)))
@@ -354,7 +357,7 @@ fn by_pointers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
     let (limit, count) = inside
         .pop()
         .filter(|it| it.1 > 0 && everywhere(&it.0, &|at, array| array.counts.contains(&at)))?;
-    // With another pointer inside, the user must say whether the elements end there or only a cursor stands there.
+    // Another pointer into the block may be the end of the elements, or only a cursor.
     let is_plain = all[0].element.is_plain() || arrays[0].has_cookie;
     let lines = match inside[..] {
         [(end, _)] if !is_plain => vec![format!("end = {end:?}"), format!("capacity = {limit:?}")],
@@ -363,20 +366,21 @@ fn by_pointers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
     Some(Length { expression: format!("{limit} - this pointer"), count: *count, lines })
 }
 
-fn by_integers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
+fn by_integers(all: &[&RefusedPointer], arrays: &[&ArrayBlock]) -> Option<Length> {
     let integers = &all[0].integers;
-    let few = 0..integers.len().min(MOST_FACTORS);
+    let few = 0..integers.len().min(MAX_FACTORS);
     let pairs = few.clone().flat_map(|a| (a + 1..few.end).map(move |b| vec![a, b]));
     let triples =
         pairs.clone().flat_map(|it| (it[1] + 1..few.end).map(move |c| vec![it[0], it[1], c]));
     let products = (0..integers.len()).map(|a| vec![a]).chain(pairs).chain(triples);
-    let value = |product: &Product, pointed: &Pointed| {
-        product.iter().try_fold(1usize, |all, &at| all.checked_mul(pointed.value(&integers[at].0)?))
+    let value = |product: &Product, pointed: &RefusedPointer| {
+        let factor = |at: usize| pointed.integers.iter().find(|it| it.0 == integers[at].0);
+        product.iter().try_fold(1usize, |all, &at| all.checked_mul(factor(at)?.1))
     };
     let fits = |product: &Product| {
         let counts = all.iter().map(|it| value(product, it));
         counts.clone().zip(arrays).all(|(count, array)| count.is_some_and(|it| array.counts.contains(&it)))
-            // Any flag or count of owners is 1.
+            // A count that is always 1 could as well be a flag or a reference count.
             && counts.flatten().any(|count| count > 1)
     };
     let has_destructor = all[0].element.array_cookie() > 0 && !arrays[0].has_cookie;
@@ -391,4 +395,3 @@ fn by_integers(all: &[&Pointed], arrays: &[&Array]) -> Option<Length> {
         expression,
     })
 }
-const POINTS_TO_A_CLASS: &str = "type = \"<class>*\"  # if it always points to one";

@@ -1,39 +1,46 @@
-//! What a thread has learnt of the process: dynamic types, control blocks, routes and mapped images.
+//! What a thread has learnt of the process while saving. It is valid until a module or a codec is added.
 
 use foldhash::HashMap;
 use metart::layout::{Layout, Pointee};
 use metart::standard::BlockContent;
 use metart::{Segment, Type};
+use std::ops::Range;
 
-/// The complete object behind a pointer to a polymorphic class.
+/// The complete object that a pointer's target is, or is a base of.
 #[derive(Clone, Copy)]
 pub struct CompleteObject {
-    pub layout: &'static Layout,
+    /// Its class.
+    pub pointee: &'static Pointee,
     /// Of the pointer's target within it.
     pub offset: usize,
-    /// Which of its subobjects of that type the target is.
-    pub nth: usize,
-    /// For the index, which knows an entry by its complete class.
-    pub pointee: &'static Pointee,
+    /// Which of its subobjects of the pointer's type the target is, from 0.
+    pub base: usize,
 }
 
 /// The steps to a member, and which of its bases is meant.
-type Route = (Box<[u8]>, usize);
+type MemberPath = (std::rc::Rc<[u8]>, usize);
 
 #[derive(Default)]
 pub struct TypeCache {
+    /// The [`metart::layout::stamp`] that it is valid for.
+    pub stamp: usize,
     /// By the vtable pointer and the index of the base's layout.
     pub complete_objects: HashMap<(usize, usize), CompleteObject>,
-    /// By the block's vtable pointer.
-    pub ownerships: HashMap<usize, BlockContent>,
-    /// By the index of the holder's layout, the offset in it and the index of the pointee.
-    pub routes: HashMap<(usize, usize, u32), Route>,
+    /// What control blocks own, by their vtable pointer.
+    pub block_contents: HashMap<usize, BlockContent>,
+    /// By the index of an object's layout, an offset in it and the index of a pointee.
+    pub member_paths: HashMap<(usize, usize, u32), MemberPath>,
     layouts: HashMap<Type, &'static Layout>,
     last_layout: Option<&'static Layout>,
-    images: Images,
 }
 
 impl TypeCache {
+    #[cold]
+    pub fn reset(&mut self, stamp: usize) {
+        *self = TypeCache { stamp, ..TypeCache::default() };
+    }
+
+    /// [`Layout::of`], without its lock.
     #[inline]
     pub fn layout(&mut self, ty: Type) -> &'static Layout {
         match self.last_layout {
@@ -41,47 +48,48 @@ impl TypeCache {
             _ => self.last_layout.insert(self.layouts.entry(ty).or_insert_with(|| Layout::of(ty))),
         }
     }
-
-    /// Has the next question about images first look for a library that was loaded since.
-    #[inline]
-    pub fn doubt_images(&mut self) {
-        (self.images.is_current, self.images.gap) = (false, 0..0);
-    }
-
-    /// The segment of the program or of a library that holds `address`.
-    #[inline(always)]
-    pub fn segment(&mut self, address: usize) -> Option<Segment> {
-        if self.images.gap.contains(&address) { None } else { self.images.search(address) }
-    }
 }
 
+/// The mapped segments of the program and its libraries.
 #[derive(Default)]
-struct Images {
-    /// Sorted.
-    segments: Vec<Segment>,
+pub struct Segments {
+    sorted: Vec<Segment>,
     epoch: u64,
     is_current: bool,
-    /// Where the last address that lay in none did lie.
-    gap: std::ops::Range<usize>,
+    /// The gap between two segments that the last miss fell into. Usually it holds the heap.
+    gap: Range<usize>,
 }
 
-impl Images {
-    #[inline(never)]
-    fn search(&mut self, address: usize) -> Option<Segment> {
+impl Segments {
+    /// Makes the next lookup check for libraries that were loaded since the last.
+    #[inline]
+    pub fn invalidate(&mut self) {
+        (self.is_current, self.gap) = (false, 0..0);
+    }
+
+    pub fn find(&mut self, address: usize) -> Option<Segment> {
+        if self.gap.contains(&address) {
+            return None;
+        }
         if !std::mem::replace(&mut self.is_current, true) {
             let epoch = metart::segments_epoch();
             if std::mem::replace(&mut self.epoch, epoch) != epoch {
-                self.segments = metart::segments();
-                self.segments.sort_by_key(|segment| segment.start);
+                self.sorted = metart::segments();
+                self.sorted.sort_by_key(|segment| segment.start);
             }
         }
         let (below, above) =
-            self.segments.split_at(self.segments.partition_point(|it| it.start <= address));
+            self.sorted.split_at(self.sorted.partition_point(|it| it.start <= address));
         let found = below.last().filter(|segment| address < segment.end);
         if found.is_none() {
             self.gap = below.last().map_or(0, |it| it.end)
                 ..above.first().map_or(usize::MAX, |it| it.start);
         }
         found.copied()
+    }
+
+    /// Like [`Segments::find`], but also finds the pool that holds loaded string literals.
+    pub fn find_constant(&mut self, address: usize) -> Option<Segment> {
+        self.find(address).or_else(|| metart::literals::segment_of(address))
     }
 }

@@ -1,13 +1,15 @@
 //! Writes object graphs to a stream.
 //!
-//! Invariant: a graph reaches the stream whole, or not at all.
+//! [`Writer`] owns the stream, and `walk` encodes each graph. If that is refused, `refusal` encodes
+//! it once more into memory, to find the path to each refused field.
+//!
+//! Invariant: a graph reaches the stream complete, or not at all.
 
 mod advice;
-mod bitmap;
 mod cache;
+mod causes;
 mod index;
 mod refusal;
-mod regions;
 mod schema;
 mod sink;
 mod state;
@@ -16,45 +18,26 @@ mod targets;
 #[allow(unsafe_code)]
 mod walk;
 
+pub(crate) use refusal::encode;
 pub use sink::{File, Io, Sink};
 pub(crate) use state::Purpose;
-pub(crate) use walk::Root;
+pub(crate) use walk::{Root, WriteContext};
 
-use crate::error::{error, io};
+use crate::error::error;
 use crate::format::frame::{self, Header, Tag};
-use crate::inspect::with_graph;
 use crate::pool::Pooled;
 use metart::{Error, Result};
-use sink::Packer;
-use std::cell::Cell;
+use sink::{MaybeCompressed, write_failed};
 use std::mem::ManuallyDrop;
 use std::path::Path;
-use walk::{Destination, Failure, Progress, WriteContext};
-
-thread_local! {
-    static POOL: Cell<Option<Box<WriteContext>>> = const { Cell::new(None) };
-}
-
-#[cold]
-fn write_failed(cause: std::io::Error) -> Error {
-    io("write the stream", cause)
-}
-
-enum State {
-    Open,
-    Closed,
-    /// With why nothing more can be written.
-    Failed(Error),
-}
+use walk::StreamState;
 
 /// A stream that is being written. One that is dropped before [`Writer::close`] reads as cut short,
 /// and a file then keeps its earlier contents.
 pub struct Writer<S: Sink> {
-    sink: S,
-    /// The bytes of a compressed stream that do not fill a block yet.
-    unpacked: Option<Vec<u8>>,
-    progress: Progress,
-    state: State,
+    sink: MaybeCompressed<S>,
+    stream: StreamState,
+    is_closed: bool,
     pub(crate) context: Pooled<WriteContext>,
 }
 
@@ -69,134 +52,75 @@ impl<S: Sink> Writer<S> {
     /// `sink` is a `&mut Vec<u8>` to append to, an [`Io`] around any `Write`, or a [`File`].
     #[inline(always)]
     pub fn new(sink: S) -> Self {
-        // With nothing to drop if this unwinds, the sink never needs an address of its own.
-        let sink = ManuallyDrop::new(sink);
-        let (context, sink) = (Pooled::take(&POOL), ManuallyDrop::into_inner(sink));
-        Writer { sink, unpacked: None, progress: Progress::default(), state: State::Open, context }
+        // With nothing to drop if the next line unwinds, the sink stays in registers.
+        let (sink, context) = (ManuallyDrop::new(sink), WriteContext::of_thread());
+        let sink = MaybeCompressed { sink: ManuallyDrop::into_inner(sink), block: None };
+        Writer { sink, stream: StreamState::default(), is_closed: false, context }
     }
 
     /// Like [`Writer::new`], for a stream that is compressed with LZ4.
     pub fn compressed(sink: S) -> Self {
         let mut writer = Writer::new(sink);
-        if let Err(cause) = writer.sink.append(&frame::signature(true)) {
-            writer.fail(write_failed(cause));
-        }
-        (writer.unpacked, writer.progress.has_signature) = (Some(Vec::new()), true);
+        writer.stream.failure = writer.sink.append(&frame::signature(true)).err().map(write_failed);
+        (writer.sink.block, writer.stream.has_signature) = (Some(Vec::new()), true);
         writer
     }
 
     #[inline(always)]
     fn check_open(&self) -> Result<()> {
-        #[cold]
-        fn shut(state: &State) -> Error {
-            if let State::Failed(error) = state {
-                error.clone()
-            } else {
-                error!(Io, "the stream is closed")
-            }
+        match &self.stream.failure {
+            Some(error) => Err(error.clone()),
+            None if self.is_closed => Err(error!(Io, "the stream is closed")),
+            None => Ok(()),
         }
-        if matches!(self.state, State::Open) { Ok(()) } else { Err(shut(&self.state)) }
     }
 
     #[cold]
-    fn fail(&mut self, error: Error) -> Error {
-        self.state = State::Failed(error.clone());
-        error
+    fn fail(&mut self, cause: std::io::Error) -> Error {
+        self.stream.failure.insert(write_failed(cause)).clone()
     }
 
-    /// With a `lenient` purpose, refusals are written too.
     #[inline(always)]
-    pub(crate) fn write_graph(&mut self, roots: &[Root], lenient: Option<Purpose>) -> Result<()> {
+    pub(crate) fn write_graph(&mut self, root: Root) -> Result<()> {
         self.check_open()?;
-        let mut packer;
-        let destination = match &mut self.unpacked {
-            Some(pending) => {
-                packer = Packer { sink: &mut self.sink, pending };
-                Destination::Stream(&mut packer)
-            }
-            None if self.sink.as_memory().is_none() => Destination::Stream(&mut self.sink),
-            None => Destination::Memory(self.sink.as_memory().expect("a sink stays of one kind")),
-        };
-        match self.context.graph(destination, &mut self.progress, roots, lenient) {
-            Ok(()) => Ok(()),
-            Err(Failure::Refused) => Err(explain(roots[0])),
-            Err(Failure::Clean(error)) => Err(error),
-            Err(Failure::Broken(error)) => Err(self.fail(error)),
-        }
+        let is_written = self.context.save(&mut self.sink, &mut self.stream, root)?;
+        if is_written { Ok(()) } else { Err(refusal::explain(root)) }
     }
 
     /// Passes every graph so far on to the sink's reader.
     pub fn flush(&mut self) -> Result<()> {
         self.check_open()?;
-        match &mut self.unpacked {
-            Some(pending) => Packer { sink: &mut self.sink, pending }.flush(),
-            None => self.sink.flush(),
-        }
-        .map_err(|cause| self.fail(write_failed(cause)))
+        self.sink.flush().map_err(|cause| self.fail(cause))
     }
 
     /// Ends the stream, and reports any failure to write it. Closing it again does nothing.
     #[inline]
     pub fn close(&mut self) -> Result<()> {
-        #[inline(always)]
-        fn end(sink: &mut impl Sink, progress: &Progress) -> std::io::Result<()> {
-            if !progress.has_signature {
-                sink.append(&frame::signature(false))?;
-            }
-            let value = progress.last_checksum as usize;
-            sink.append(&Header { tag: Tag::End, value }.to_bytes())?;
-            sink.commit()
+        if !self.is_closed {
+            self.check_open()?;
+            self.write_end().map_err(|cause| self.fail(cause))?;
+            self.is_closed = true;
         }
-        if matches!(self.state, State::Closed) {
-            return Ok(());
-        }
-        self.check_open()?;
-        match &mut self.unpacked {
-            Some(pending) => end(&mut Packer { sink: &mut self.sink, pending }, &self.progress),
-            None => end(&mut self.sink, &self.progress),
-        }
-        .map_err(|cause| self.fail(write_failed(cause)))?;
-        self.state = State::Closed;
         Ok(())
+    }
+
+    #[inline(always)]
+    fn write_end(&mut self) -> std::io::Result<()> {
+        if !self.stream.has_signature {
+            self.sink.append(&frame::signature(false))?;
+        }
+        let value = self.stream.last_checksum as usize;
+        self.sink.append(&Header { tag: Tag::End, value }.to_bytes())?;
+        self.sink.commit()
     }
 }
 
 impl<S: Sink> Drop for Writer<S> {
     #[inline]
     fn drop(&mut self) {
-        if self.unpacked.is_some() && matches!(self.state, State::Open) {
+        if self.sink.block.is_some() {
             // The graphs so far stay readable, as in a stream that is not compressed.
             let _ = self.flush();
         }
     }
-}
-
-/// The error for a graph that is refused, with the path to the field.
-#[cold]
-fn explain(root: Root) -> Error {
-    let checked = encode(&[root], Purpose::Save);
-    checked.err().unwrap_or_else(|| {
-        error!(Refused, "cannot save this `{}`: part of it is refused", root.layout().ty)
-    })
-}
-
-/// The thread's workspace, for making roots.
-pub(crate) fn context() -> Pooled<WriteContext> {
-    Pooled::take(&POOL)
-}
-
-/// A stream of one graph, whose roots are distinct. Only in a snapshot may it hold a refusal that counts.
-pub(crate) fn encode(roots: &[Root], purpose: Purpose) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut writer = Writer::new(&mut bytes);
-    let written = writer.write_graph(roots, Some(purpose)).and_then(|()| writer.close());
-    let has_refusal = writer.progress.has_refusal && purpose != Purpose::Snapshot;
-    let (bytes_so_far, context) = (&*writer.sink, &mut *writer.context);
-    let checked = written.and_then(|()| match has_refusal {
-        true => with_graph(bytes_so_far, |graph| refusal::check(context, roots, graph, purpose)),
-        false => Ok(()),
-    });
-    writer.context.end();
-    drop(writer);
-    checked.map(|()| bytes)
 }

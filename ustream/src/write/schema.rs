@@ -1,160 +1,122 @@
-//! Numbers the types of a stream, and describes each one once.
+//! Numbers the types of a stream, and describes each one once, in schema frames.
 //!
-//! A thread keeps the catalogs of its recent streams. A stream that meets the same types in the
-//! same order copies their schema frames, and describes nothing again.
+//! A thread keeps the frames of its recent streams. A stream that meets the same types in the same
+//! order copies them, and describes nothing again.
 
 use crate::error::error;
 use crate::format::frame::{self, Tag};
 use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
-use crate::format::tables::{self, RootOnlyTables};
 use crate::format::wire::put_varint;
-use foldhash::HashMap;
 use metart::Result;
 use metart::layout::{Layout, LayoutKind, Member};
 
-/// One schema frame.
-struct Batch {
-    /// The types of the graph that it followed, less those that were described before.
-    asked: Vec<&'static Layout>,
-    frame: Vec<u8>,
-    /// How many types there are with it.
-    end: usize,
+const UNNUMBERED: u32 = u32::MAX;
+
+struct SchemaFrame {
+    /// The types that the graph before it was the first to list.
+    new_types: Vec<&'static Layout>,
+    bytes: Vec<u8>,
+    /// How many types the stream has with it.
+    type_count: usize,
 }
 
 #[derive(Default)]
 pub struct SchemaWriter {
     /// By a layout's index.
-    numbers: HashMap<usize, usize>,
-    batches: Vec<Batch>,
-    /// By a layout's index, for the types that a graph has had alone: the number, and the tables of
-    /// such a graph.
-    lone: Vec<Option<(usize, RootOnlyTables)>>,
-    /// What a reader makes of the frames, which proves that it can.
-    schema: Schema,
+    numbers: Vec<u32>,
+    frames: Vec<SchemaFrame>,
+    /// The frames as a reader decodes them, which checks the format's limits.
+    decoded: Schema,
 }
 
 impl SchemaWriter {
-    /// Whether a stream whose first graph has these types began this catalog.
+    /// Whether it was begun by a stream whose first graph had these types.
     #[inline]
     pub fn begins_with(&self, types: &[&'static Layout]) -> bool {
-        self.batches.first().is_some_and(|batch| batch.asked == types)
+        self.frames.first().is_some_and(|frame| frame.new_types == types)
     }
 
-    /// Fills `numbers` for a graph's types, in a stream that holds the first `sent` frames. Returns
-    /// the frame that must follow the graph, which is empty if there is none.
-    #[inline]
-    pub fn describe(
-        &mut self,
-        types: &[&'static Layout],
-        sent: usize,
-        numbers: &mut Vec<usize>,
-    ) -> Result<&[u8]> {
-        let known = sent.checked_sub(1).map_or(0, |last| self.batches[last].end);
-        numbers.clear();
-        numbers.extend(
-            types.iter().map(|layout| self.numbers.get(&layout.index).map_or(usize::MAX, |&it| it)),
-        );
-        if numbers.iter().all(|&number| number < known) {
-            return Ok(&[]);
-        }
-        let new = || types.iter().zip(&*numbers).filter(|it| *it.1 >= known).map(|it| *it.0);
-        if !self.batches.get(sent).is_some_and(|batch| batch.asked.iter().copied().eq(new())) {
-            self.add_batch(new().collect(), sent, known)?;
-            numbers
-                .iter_mut()
-                .zip(types)
-                .for_each(|(number, layout)| *number = self.numbers[&layout.index]);
-        }
-        Ok(&self.batches[sent].frame)
-    }
-
-    /// Like [`SchemaWriter::describe`] for a graph that is nothing but its root. With no frame sent, the
-    /// catalog is new or [`SchemaWriter::begins_with`] this type.
+    /// A type's number in the stream, once it is described.
     #[inline(always)]
-    pub fn describe_one(
-        &mut self,
-        layout: &'static Layout,
-        sent: usize,
-    ) -> Result<(RootOnlyTables, &[u8])> {
-        match self.lone.get(layout.index) {
-            Some(&Some((_, tables))) if sent == 0 => Ok((tables, &self.batches[0].frame)),
-            Some(&Some((number, tables))) if number < self.batches[sent - 1].end => {
-                Ok((tables, &[]))
-            }
-            _ => self.describe_other(layout, sent),
+    pub fn number(&self, layout: &Layout) -> usize {
+        self.numbers.get(layout.index).map_or(UNNUMBERED, |&it| it) as usize
+    }
+
+    #[inline(always)]
+    pub fn frame(&self, index: usize) -> &[u8] {
+        &self.frames[index].bytes
+    }
+
+    /// Numbers a graph's types, in a stream that holds the first `sent` frames. Returns whether the
+    /// next frame must follow the graph.
+    #[inline(always)]
+    pub fn describe(&mut self, types: &[&'static Layout], sent: usize) -> Result<bool> {
+        let known = sent.checked_sub(1).map_or(0, |last| self.frames[last].type_count);
+        let new = || types.iter().copied().filter(|layout| self.number(layout) >= known);
+        if new().next().is_none() {
+            return Ok(false);
         }
+        if !self.frames.get(sent).is_some_and(|frame| frame.new_types.iter().copied().eq(new())) {
+            self.add_frame(new().collect(), sent, known)?;
+        }
+        Ok(true)
     }
 
-    #[inline(never)]
-    fn describe_other(
-        &mut self,
-        layout: &'static Layout,
-        sent: usize,
-    ) -> Result<(RootOnlyTables, &[u8])> {
-        let mut numbers = Vec::new();
-        let is_new = !self.describe(&[layout], sent, &mut numbers)?.is_empty();
-        let tables = tables::root_only(numbers[0]);
-        self.lone.resize(self.lone.len().max(layout.index + 1), None);
-        self.lone[layout.index] = Some((numbers[0], tables));
-        Ok((tables, if is_new { &self.batches[sent].frame } else { &[] }))
-    }
-
+    /// Replaces whatever follows the first `sent` frames, which have `known` types.
     #[cold]
-    fn add_batch(&mut self, asked: Vec<&'static Layout>, sent: usize, known: usize) -> Result<()> {
-        self.lone.clear();
-        self.batches.truncate(sent);
-        self.schema.types.truncate(known);
-        self.numbers.retain(|_, number| *number < known);
-        let (mut work, mut new) = (asked.clone(), Vec::new());
-        work.reverse();
+    fn add_frame(
+        &mut self,
+        new_types: Vec<&'static Layout>,
+        sent: usize,
+        known: usize,
+    ) -> Result<()> {
+        self.frames.truncate(sent);
+        self.decoded.types.truncate(known);
+        self.numbers.iter_mut().filter(|it| **it as usize >= known).for_each(|it| *it = UNNUMBERED);
+        let (mut work, mut added) = (Vec::from_iter(new_types.iter().rev().copied()), Vec::new());
         while let Some(layout) = work.pop() {
-            self.number(layout, &mut new, &mut work);
+            self.add_type(layout, &mut added, &mut work);
         }
         let mut payload = Vec::new();
-        put_varint(&mut payload, new.len());
-        new.iter().for_each(|layout| self.def(layout).write(layout.ty.name(), &mut payload));
-        if self.schema.extend(&payload).is_err() {
-            self.numbers.retain(|_, number| *number < known);
-            return Err(error!(
+        put_varint(&mut payload, added.len());
+        added.iter().for_each(|layout| self.def(layout).write(layout.ty.name(), &mut payload));
+        self.decoded.extend(&payload).map_err(|_| {
+            error!(
                 Refused,
                 "cannot save a `{}`: a stream holds at most {MAX_TYPES} types, which hold one \
                  another by value at most {MAX_DEPTH} deep",
-                asked[0].ty
-            ));
-        }
-        self.batches.push(Batch {
-            asked,
-            frame: frame::sealed(Tag::Schema, &payload),
-            end: self.numbers.len(),
-        });
+                new_types[0].ty
+            )
+        })?;
+        let bytes = frame::encode(Tag::Schema, &payload);
+        self.frames.push(SchemaFrame { new_types, bytes, type_count: known + added.len() });
         Ok(())
     }
 
     /// Numbers what a layout holds by value, then itself. The rest of its parts go to `work`.
-    fn number(
+    fn add_type(
         &mut self,
         layout: &'static Layout,
-        new: &mut Vec<&'static Layout>,
+        added: &mut Vec<&'static Layout>,
         work: &mut Vec<&'static Layout>,
     ) {
-        if self.numbers.contains_key(&layout.index) {
+        use LayoutKind::{Array, Choice, Record, Union};
+        if self.number(layout) != UNNUMBERED as usize {
             return;
         }
         match layout.kind() {
-            LayoutKind::Record(_)
-            | LayoutKind::Array { .. }
-            | LayoutKind::Choice { .. }
-            | LayoutKind::Union(_) => {
-                layout.parts().into_iter().for_each(|part| self.number(part, new, work));
+            Record(_) | Array { .. } | Choice { .. } | Union(_) => {
+                layout.parts().into_iter().for_each(|part| self.add_type(part, added, work));
             }
             _ => work.extend(layout.parts()),
         }
-        self.numbers.insert(layout.index, self.numbers.len());
-        new.push(layout);
+        self.numbers.resize(self.numbers.len().max(layout.index + 1), UNNUMBERED);
+        self.numbers[layout.index] = (self.decoded.types.len() + added.len()) as u32;
+        added.push(layout);
     }
 
     fn def(&self, layout: &'static Layout) -> Def {
-        let number = |layout: &Layout| self.numbers[&layout.index];
+        let number = |layout: &Layout| self.number(layout);
         let field = |member: &Member| Field {
             owner: member.owner.0.name().to_owned(),
             name: member.name.clone(),
@@ -163,12 +125,8 @@ impl SchemaWriter {
             is_compared: member.is_compared,
         };
         let sequence = |element, order| {
-            Def::Sequence(Sequence {
-                element: number(element),
-                order,
-                is_map: false,
-                functors: Vec::new(),
-            })
+            let element = number(element);
+            Def::Sequence(Sequence { element, order, is_map: false, functors: Vec::new() })
         };
         match layout.kind() {
             &LayoutKind::Number(scalar) => Def::Number(scalar),
@@ -198,10 +156,9 @@ impl SchemaWriter {
                 is_map: it.container.keys().is_some_and(|keys| keys.mapped.is_some()),
                 functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
             }),
-            LayoutKind::Choice { alternatives, .. } => Def::Choice(
-                alternatives.iter().map(|it| field(&Member::part(layout.ty, "", 0, it))).collect(),
-            ),
-            LayoutKind::Union(union) => Def::Choice(union.members.iter().map(field).collect()),
+            LayoutKind::Choice { .. } | LayoutKind::Union(_) => {
+                Def::Choice(layout.alternatives().iter().map(field).collect())
+            }
             LayoutKind::Pointer(_)
             | LayoutKind::Shared { .. }
             | LayoutKind::Iterator { .. }

@@ -1,70 +1,51 @@
-//! Where a stream's bytes go.
+//! Where a stream's bytes go: memory, a file or any `Write`, with or without compression.
 
 use crate::format::compress::{self, BLOCK_LEN};
 use crate::memory::Memory;
 use metart_support::file::Replacement;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufWriter, Write};
 
 /// Takes a stream's bytes in order.
 pub trait Sink {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
 
-    /// Passes on whatever it has held back.
+    /// Passes on whatever it has buffered.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 
-    /// Follows the last byte of an intact stream.
+    /// Is called after the last byte of an intact stream.
     fn commit(&mut self) -> io::Result<()> {
         self.flush()
     }
 
-    /// Itself, if graphs can be written straight into it.
+    /// Its memory, if graphs can be written straight into that.
     #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
         None
     }
 
-    /// Itself, if it can go back. A large graph is then written in one pass instead of two.
-    fn as_draft(&mut self) -> Option<&mut File> {
-        None
+    /// Its file, with every byte so far in it, if that can be patched and truncated. A large graph is
+    /// then written in one pass instead of two.
+    fn seekable_file(&mut self) -> io::Result<Option<&std::fs::File>> {
+        Ok(None)
     }
 }
 
-impl<S: Sink + ?Sized> Sink for &mut S {
+#[cold]
+pub(super) fn write_failed(cause: io::Error) -> metart::Error {
+    crate::error::io("write the stream", cause)
+}
+
+impl Sink for &mut Vec<u8> {
     #[inline]
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        (**self).append(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        (**self).flush()
-    }
-
-    fn commit(&mut self) -> io::Result<()> {
-        (**self).commit()
+        Memory::append(*self, bytes, 0)
     }
 
     #[inline]
     fn as_memory(&mut self) -> Option<&mut dyn Memory> {
-        (**self).as_memory()
-    }
-
-    fn as_draft(&mut self) -> Option<&mut File> {
-        (**self).as_draft()
-    }
-}
-
-impl Sink for Vec<u8> {
-    #[inline]
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        Memory::append(self, bytes)
-    }
-
-    #[inline]
-    fn as_memory(&mut self) -> Option<&mut dyn Memory> {
-        Some(self)
+        Some(*self)
     }
 }
 
@@ -81,7 +62,7 @@ impl<W: Write> Sink for Io<W> {
     }
 }
 
-/// A file, which is replaced only once its stream is whole.
+/// A file, which is replaced only once its stream is complete.
 pub struct File(Option<BufWriter<Replacement>>);
 
 impl File {
@@ -92,83 +73,76 @@ impl File {
         }
     }
 
-    fn open(&mut self) -> io::Result<&mut BufWriter<Replacement>> {
+    fn writer(&mut self) -> io::Result<&mut BufWriter<Replacement>> {
         self.0.as_mut().ok_or_else(|| io::Error::other("the file is closed"))
-    }
-
-    /// With every byte so far in it.
-    fn draft(&mut self) -> io::Result<&std::fs::File> {
-        let file = self.open()?;
-        file.flush()?;
-        file.get_ref().draft().ok_or_else(|| io::ErrorKind::NotSeekable.into())
-    }
-
-    pub(super) fn len(&mut self) -> io::Result<u64> {
-        self.draft()?.stream_position()
-    }
-
-    pub(super) fn overwrite(&mut self, at: u64, bytes: &[u8]) -> io::Result<()> {
-        self.draft()?.write_all_at(bytes, at)
-    }
-
-    pub(super) fn truncate(&mut self, len: u64) -> io::Result<()> {
-        let mut draft = self.draft()?;
-        draft.seek(SeekFrom::Start(len))?;
-        draft.set_len(len)
     }
 }
 
 impl Sink for File {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.open()?.write_all(bytes)
+        self.writer()?.write_all(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.open()?.flush()
+        self.writer()?.flush()
     }
 
     fn commit(&mut self) -> io::Result<()> {
         self.0.take().map_or(Ok(()), |file| file.into_inner()?.commit())
     }
 
-    fn as_draft(&mut self) -> Option<&mut File> {
-        self.0.as_ref()?.get_ref().draft()?;
-        Some(self)
+    fn seekable_file(&mut self) -> io::Result<Option<&std::fs::File>> {
+        self.flush()?;
+        Ok(self.writer()?.get_ref().draft())
     }
 }
 
-/// Compresses what it is given, a block at a time.
-pub(super) struct Packer<'a> {
-    pub sink: &'a mut dyn Sink,
-    pub pending: &'a mut Vec<u8>,
+/// A sink whose bytes may be compressed on their way, a block at a time.
+pub(super) struct MaybeCompressed<S> {
+    pub sink: S,
+    /// The bytes that do not fill a block yet. `None` without compression.
+    pub block: Option<Vec<u8>>,
 }
 
-impl Packer<'_> {
-    fn pack(&mut self) -> io::Result<()> {
-        let block = (!self.pending.is_empty()).then(|| compress::pack(self.pending));
-        self.pending.clear();
-        block.map_or(Ok(()), |block| self.sink.append(&block))
+impl<S: Sink> MaybeCompressed<S> {
+    #[inline]
+    fn end_block(&mut self) -> io::Result<()> {
+        let Some(block) = self.block.as_mut().filter(|it| !it.is_empty()) else { return Ok(()) };
+        let frame = compress::compress(block);
+        block.clear();
+        self.sink.append(&frame)
     }
 }
 
-impl Sink for Packer<'_> {
+impl<S: Sink> Sink for MaybeCompressed<S> {
+    #[inline(always)]
     fn append(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while !bytes.is_empty() {
-            let (now, later) = bytes.split_at(bytes.len().min(BLOCK_LEN - self.pending.len()));
-            self.pending.extend_from_slice(now);
-            if self.pending.len() == BLOCK_LEN {
-                self.pack()?;
-            }
-            bytes = later;
+        while let Some(block) = &mut self.block {
+            let Some(part) = bytes.split_off(..BLOCK_LEN - block.len()) else {
+                block.extend_from_slice(bytes);
+                return Ok(());
+            };
+            block.extend_from_slice(part);
+            self.end_block()?;
         }
-        Ok(())
+        self.sink.append(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.pack().and_then(|()| self.sink.flush())
+        self.end_block().and_then(|()| self.sink.flush())
     }
 
+    #[inline]
     fn commit(&mut self) -> io::Result<()> {
-        self.pack().and_then(|()| self.sink.commit())
+        self.end_block().and_then(|()| self.sink.commit())
+    }
+
+    #[inline]
+    fn as_memory(&mut self) -> Option<&mut dyn Memory> {
+        if self.block.is_some() { None } else { self.sink.as_memory() }
+    }
+
+    fn seekable_file(&mut self) -> io::Result<Option<&std::fs::File>> {
+        if self.block.is_some() { Ok(None) } else { self.sink.seekable_file() }
     }
 }

@@ -1,61 +1,65 @@
-//! Gives each thing that a pointer leads to its id.
+//! Gives an id to each target: each thing that a pointer of the graph points to.
 //!
-//! Invariant: ids follow the order of first mention and never depend on addresses, so the same
-//! graph gives the same bytes wherever it lies.
+//! Invariant: ids follow the order in which pointers are written and never depend on addresses, so
+//! the same graph gives the same bytes wherever it lies.
 
-use super::bitmap::Bitmap;
-use super::index::{Index, usual_size};
-use crate::memory::{LINE, TaggedRef, WORD, prefetch};
+use super::index::{Index, Insertion, PAGE_LEN};
+use crate::memory::{TaggedPointee, WORD};
+use crate::pool::{recycle, reserve};
+use foldhash::HashMap;
 use metart::layout::{Pointee, Proof, Role};
 
-/// What is known of a target. Pointers give it the first of these, as their claim on it.
+/// What is known of a target.
 pub mod flag {
-    /// The header shows that it is one object.
+    // What a pointer says of its target is its *claim*, which is made of the next seven.
+    // Many pointers repeat the first two, so the index keeps them beside the id.
+
+    /// The C++ header shows that it is one object.
     pub const BY_HEADER: u16 = 1;
+    /// A `shared_ptr` owns it.
     pub const SHARED: u16 = 1 << 1;
-    /// A rule says that it is one object.
+    /// A rule in class.cfg says that it is one object.
     pub const BY_RULE: u16 = 1 << 2;
-    /// It has been found to be a whole object by another way.
+    /// It was found to be one complete object through another pointer, or in an earlier round.
     pub const KNOWN_SINGLE: u16 = 1 << 3;
+    /// A `unique_ptr` owns it.
     pub const UNIQUE: u16 = 1 << 4;
     pub const ROOT: u16 = 1 << 5;
     /// A codec's stand-in points to it.
     pub const IN_STAND_IN: u16 = 1 << 6;
 
-    /// A container that lies too deep to be written where it stands.
+    /// It is a container that is nested too deeply to be written inside its object.
     pub const OUT_OF_LINE: u16 = 1 << 7;
-    /// It is an entry.
+    /// It is an entry: its value is in the body.
     pub const WRITTEN: u16 = 1 << 8;
-    /// Its place is in the table.
+    /// It is no entry, and its location is in the table.
     pub const LOCATED: u16 = 1 << 9;
-    /// Its turn has passed, and it is neither.
+    /// Discovery has looked at it, and it is neither written nor located.
     pub const WAITING: u16 = 1 << 10;
     /// Another target has the same address.
     pub const SAME_ADDRESS: u16 = 1 << 11;
-    /// It lies in the graph's memory, but not where a value of its type does.
+    /// It lies in the graph's memory, but no value of its type does.
     pub const WRONG_TYPE: u16 = 1 << 12;
     /// Its strings and containers were checked before they were read.
     pub const CHECKED: u16 = 1 << 13;
-    /// It has yet to enter the index.
-    pub const DEFERRED: u16 = 1 << 14;
+    /// It was kept out of the index. See [`super::Targets::owned_addresses`].
+    pub const UNINDEXED: u16 = 1 << 14;
 
     pub const OWNED: u16 = UNIQUE | SHARED;
-    /// The claims that many pointers make on one target. The index has room for these two.
-    pub const REPEATED: u16 = BY_HEADER | SHARED;
 }
 
-/// Two words, since there is one for each object of a graph. Those of an entry are the start and the
-/// class of its complete object.
+/// Only two words, since a graph has one for each object. Once it is an entry, the address and the
+/// pointee are those of the complete object.
 #[derive(Clone, Copy)]
 pub struct Target {
     pub address: *mut u8,
-    pointee: TaggedRef<Pointee>,
+    pointee: TaggedPointee,
 }
 
 impl Target {
     #[inline(always)]
     pub fn new(address: *mut u8, pointee: &'static Pointee, flags: u16) -> Target {
-        Target { address, pointee: TaggedRef::new(pointee, flags) }
+        Target { address, pointee: TaggedPointee::new(pointee, flags) }
     }
 
     #[inline(always)]
@@ -68,25 +72,35 @@ impl Target {
         self.pointee.tag()
     }
 
+    /// Whether it has any of these flags.
+    #[inline(always)]
+    pub fn is(self, flags: u16) -> bool {
+        self.flags() & flags != 0
+    }
+
     #[inline(always)]
     pub fn set(&mut self, flags: u16) {
-        self.pointee = self.pointee.with_tag(self.flags() | flags);
+        self.pointee.set_tag(self.flags() | flags);
     }
 
-    #[inline(always)]
     pub fn unset(&mut self, flags: u16) {
-        self.pointee = self.pointee.with_tag(self.flags() & !flags);
+        self.pointee.set_tag(self.flags() & !flags);
     }
 
-    /// Names it in every walk, unlike its id.
-    #[inline(always)]
+    /// Identifies it in every round of discovery, unlike its id.
     pub fn key(self) -> (usize, u32) {
         (self.address.addr(), self.pointee().index)
     }
 
+    /// Whether its pointer is to one object, and not to a buffer or into something.
     #[inline(always)]
-    pub fn is(self, flags: u16) -> bool {
-        self.flags() & flags != 0
+    pub fn is_object(self) -> bool {
+        matches!(self.pointee().role, Role::Object { .. })
+    }
+
+    /// Whether it is an entry whose memory is no part of another entry's.
+    pub fn is_separate_entry(self) -> bool {
+        self.flags() & (flag::WRITTEN | flag::OUT_OF_LINE) == flag::WRITTEN
     }
 
     #[inline(always)]
@@ -99,46 +113,30 @@ impl Target {
             () => Proof::None,
         }
     }
-
-    /// Asks for the start of its object, and for what the allocator keeps around a small one.
-    #[inline(always)]
-    pub fn prefetch(self) {
-        let (first, pointee) = (self.address.wrapping_sub(WORD), self.pointee());
-        let size = usual_size(pointee) + WORD;
-        prefetch(first);
-        prefetch(first.wrapping_add(LINE));
-        if size > LINE {
-            prefetch(first.wrapping_add(2 * LINE));
-            if size > 2 * LINE {
-                prefetch(first.wrapping_add(3 * LINE));
-            }
-        }
-    }
 }
 
-/// So few targets are not worth an index.
-const FEW: usize = 16;
+/// A set of addresses, as one bit for each word of a page.
+#[derive(Default)]
+struct AddressSet(HashMap<usize, [u64; PAGE_LEN / WORD / 64]>);
 
-/// How a target is found by its address.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Lookup {
-    #[default]
-    Few,
-    /// Every pointer so far owns its target, so nothing looks for that of a `unique_ptr`. Those stay out
-    /// of the index, and a bitmap notices a second owner.
-    Owners,
-    Index,
+impl AddressSet {
+    /// Returns false if it had that address, or another in the same word.
+    #[inline(always)]
+    fn insert(&mut self, address: usize) -> bool {
+        let nth = address % PAGE_LEN / WORD;
+        let bits = &mut self.0.entry(address / PAGE_LEN).or_default()[nth / 64];
+        std::mem::replace(bits, *bits | 1 << (nth % 64)) >> (nth % 64) & 1 == 0
+    }
 }
 
 #[derive(Default)]
 pub struct Targets {
     /// By id, less one.
     list: Vec<Target>,
-    /// The addresses, pointees and ids, while they are few. Then the index has them.
-    few: Vec<(usize, &'static Pointee, u32)>,
-    lookup: Lookup,
     index: Index,
-    owned: Bitmap,
+    /// While every pointer of a large graph owns its target, nothing looks up the target of a
+    /// `unique_ptr`. Those then stay out of the index, and this cheaper set detects a second owner.
+    owned_addresses: Option<AddressSet>,
 }
 
 impl std::ops::Index<u32> for Targets {
@@ -164,78 +162,39 @@ impl Targets {
         self.list.len() as u32
     }
 
-    #[inline(always)]
-    pub fn is_large(&self) -> bool {
-        self.lookup != Lookup::Few
-    }
-
-    /// Whether the targets of `unique_ptr`s stay out of the index.
-    #[inline(always)]
-    pub fn defers(&self) -> bool {
-        self.lookup == Lookup::Owners
-    }
-
-    /// Whether it is known without a search that no target begins at `start`, as one now does.
-    #[inline]
-    pub fn claim_start(&mut self, start: *mut u8) -> bool {
-        self.defers() && self.owned.insert(start.addr())
-    }
-
-    /// Lets every target be found from now on.
-    #[inline]
-    pub fn index_all(&mut self) {
-        if self.defers() {
-            self.lookup = Lookup::Index;
-            for id in 1..=self.count() {
-                if self[id].is(flag::DEFERRED) {
-                    self.add_key(id, self[id].address, self[id].pointee());
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, id: u32) -> Option<&Target> {
-        self.list.get(id as usize - 1)
-    }
-
     #[inline]
     pub fn clear(&mut self) {
-        crate::pool::recycle(&mut self.list);
-        self.few.clear();
-        if self.is_large() {
-            self.owned.clear();
-        }
-        self.lookup = Lookup::Few;
+        recycle(&mut self.list);
         self.index.clear();
+        self.owned_addresses = None;
     }
 
-    /// The first id that was given to this address and pointee.
+    /// A new id that no lookup finds.
     #[inline(always)]
-    pub fn find(&self, address: *mut u8, pointee: &Pointee) -> Option<u32> {
-        match self.is_large() {
-            true => self.index.probe(address.addr(), pointee.index).ok().map(|it| it.0),
-            false => self.find_among_few(address.addr(), pointee.index),
+    pub fn push(&mut self, target: Target) -> u32 {
+        reserve(&mut self.list, 1);
+        self.list.push(target);
+        self.count()
+    }
+
+    /// A new id, even if another has the same address and pointee.
+    pub fn add(&mut self, address: *mut u8, pointee: &'static Pointee, flags: u16) -> u32 {
+        let id = self.push(Target::new(address, pointee, flags));
+        self.add_key(id, address, pointee);
+        id
+    }
+
+    /// Lets lookups find an id by this address and pointee too.
+    pub fn add_key(&mut self, id: u32, address: *mut u8, pointee: &'static Pointee) {
+        let was_paged = self.index.is_paged();
+        if let Insertion::Added(other) =
+            self.index.insert((address.addr(), pointee), (id, 0), false)
+        {
+            self.note_added(id, other, was_paged);
         }
     }
 
-    #[inline(never)]
-    fn find_among_few(&self, address: usize, pointee: u32) -> Option<u32> {
-        self.few.iter().find(|it| (it.0, it.1.index) == (address, pointee)).map(|it| it.2)
-    }
-
-    /// A new id that no other pointer can get.
-    #[inline]
-    pub fn add_unindexed(
-        &mut self,
-        address: *mut u8,
-        pointee: &'static Pointee,
-        flags: u16,
-    ) -> u32 {
-        self.push(Target::new(address, pointee, flags))
-    }
-
-    /// The id for a pointer with this claim, and the part of the claim that it is sure to have.
+    /// The id for a pointer with this claim, and flags that the target is known to have.
     #[inline(always)]
     pub fn find_or_add(
         &mut self,
@@ -243,139 +202,98 @@ impl Targets {
         pointee: &'static Pointee,
         claim: u16,
     ) -> (u32, u16) {
-        match self.lookup {
-            Lookup::Index => self.find_or_index(address, pointee, claim),
-            _ => self.find_or_defer(address, pointee, claim),
+        let target = Target::new(address, pointee, claim);
+        if self.owned_addresses.is_some()
+            && let Some(found) = self.find_or_add_owned(target)
+        {
+            return found;
         }
-    }
-
-    #[inline(always)]
-    fn find_or_index(
-        &mut self,
-        address: *mut u8,
-        pointee: &'static Pointee,
-        claim: u16,
-    ) -> (u32, u16) {
-        match self.index.probe(address.addr(), pointee.index) {
-            Ok((id, marks)) => (id, u16::from(marks)),
-            Err(vacancy) => {
-                let id = self.push(Target::new(address, pointee, claim));
-                let marks = (claim & flag::REPEATED) as u8;
-                let twin = self.index.fill(vacancy, address.addr(), pointee, id, marks);
-                self.pair(id, twin);
+        let (id, was_paged) = (self.count() + 1, self.index.is_paged());
+        match self.index.insert((address.addr(), pointee), (id, claim), true) {
+            Insertion::Found(id, flags) => (id, flags),
+            Insertion::Added(other) => {
+                self.push(target);
+                self.note_added(id, other, was_paged);
                 (id, claim)
             }
         }
     }
 
-    #[inline(never)]
-    fn find_or_defer(
-        &mut self,
-        address: *mut u8,
-        pointee: &'static Pointee,
-        claim: u16,
-    ) -> (u32, u16) {
-        if self.lookup == Lookup::Few {
-            return match self.find(address, pointee) {
-                Some(id) => (id, 0),
-                None => (self.add(address, pointee, claim), claim),
-            };
-        }
-        let is_object = matches!(pointee.role, Role::Object { .. });
-        if claim == flag::SHARED
-            && let Ok((id, marks)) = self.index.probe(address.addr(), pointee.index)
-        {
-            return (id, marks.into());
-        }
-        if !(claim & flag::OWNED != 0 && is_object && self.owned.insert(address.addr())) {
-            self.index_all();
-        } else if claim == flag::UNIQUE {
-            return (self.push(Target::new(address, pointee, claim | flag::DEFERRED)), claim);
-        }
-        self.find_or_index(address, pointee, claim)
-    }
-
     #[inline(always)]
-    fn pair(&mut self, id: u32, twin: Option<u32>) {
-        if let Some(twin) = twin {
+    fn note_added(&mut self, id: u32, same_address: Option<u32>, was_paged: bool) {
+        if let Some(other) = same_address {
             self[id].set(flag::SAME_ADDRESS);
-            self[twin].set(flag::SAME_ADDRESS);
+            self[other].set(flag::SAME_ADDRESS);
+        }
+        if !was_paged && self.index.is_paged() {
+            self.begin_skipping_index();
         }
     }
 
-    /// A new id.
-    #[inline(always)]
-    pub fn add(&mut self, address: *mut u8, pointee: &'static Pointee, flags: u16) -> u32 {
-        let id = self.push(Target::new(address, pointee, flags));
-        self.add_key(id, address, pointee);
-        id
+    #[cold]
+    fn begin_skipping_index(&mut self) {
+        if self.list.iter().all(|it| it.is(flag::OWNED | flag::ROOT) && it.is_object()) {
+            let owned = self.owned_addresses.insert(AddressSet::default());
+            self.index.listed.iter().for_each(|key| _ = owned.insert(key.0));
+        }
     }
 
-    #[inline(always)]
-    fn push(&mut self, target: Target) -> u32 {
-        crate::pool::make_room(&mut self.list, 1);
-        self.list.push(target);
-        self.count()
-    }
-
-    /// Lets an id be found by this address and pointee.
-    #[inline(always)]
-    pub fn add_key(&mut self, id: u32, address: *mut u8, pointee: &'static Pointee) {
-        let twin = match self.is_large() {
-            true => self.index.insert(address.addr(), pointee, id, 0),
-            false => self.add_among_few(id, address.addr(), pointee),
-        };
-        self.pair(id, twin);
-    }
-
+    /// [`Targets::find_or_add`] while all pointers are owners. `None` if the target must be indexed.
+    /// A pointer that is neither a first owner nor one more `shared_ptr` completes the index.
     #[inline(never)]
-    fn add_among_few(&mut self, id: u32, address: usize, pointee: &'static Pointee) -> Option<u32> {
-        let twin = self.few.iter().find(|it| it.0 == address).map(|it| it.2);
-        self.few.push((address, pointee, id));
-        if self.few.len() > FEW {
-            let is_owned = |it: &Target| {
-                it.is(flag::OWNED | flag::ROOT) && matches!(it.pointee().role, Role::Object { .. })
-            };
-            self.lookup =
-                if self.list.iter().all(is_owned) { Lookup::Owners } else { Lookup::Index };
-            for &(address, pointee, id) in &self.few {
-                self.index.insert(address, pointee, id, 0);
-                if self.lookup == Lookup::Owners {
-                    self.owned.insert(address);
-                }
-            }
+    fn find_or_add_owned(&mut self, mut target: Target) -> Option<(u32, u16)> {
+        let claim = target.flags();
+        if claim == flag::SHARED
+            && let Some(id) = self.find(target.address, target.pointee())
+        {
+            return Some((id, 0));
         }
-        twin
+        if !(target.is(flag::OWNED) && target.is_object() && self.is_new_owned(target.address)) {
+            self.complete_index();
+            return None;
+        }
+        target.set(flag::UNINDEXED);
+        (claim == flag::UNIQUE).then(|| (self.push(target), claim))
     }
 
-    /// Makes `found` the next of the addresses from `start` to `last` that targets have, each with
-    /// its id, in order. Returns where to go on, unless that was all. [`Targets::index_all`] comes first.
+    /// Records that an owned object begins at `start`. Returns true if that shows, without a search,
+    /// that no other target does.
+    #[inline]
+    pub fn is_new_owned(&mut self, start: *mut u8) -> bool {
+        self.owned_addresses.as_mut().is_some_and(|owned| owned.insert(start.addr()))
+    }
+
+    #[cold]
+    fn complete_index(&mut self) {
+        self.owned_addresses = None;
+        for id in 1..=self.count() {
+            if self[id].is(flag::UNINDEXED) {
+                self.add_key(id, self[id].address, self[id].pointee());
+            }
+        }
+    }
+
+    /// The first id with this address and pointee. It may miss one that only a `unique_ptr` has named.
+    #[inline]
+    pub fn find(&self, address: *mut u8, pointee: &Pointee) -> Option<u32> {
+        self.index.find(address.addr(), pointee)
+    }
+
+    /// Fills `found` with the targets' addresses from `first` to `last` and their ids, sorted.
     #[inline(always)]
-    pub fn search(
-        &self,
-        start: usize,
-        last: usize,
-        found: &mut Vec<(usize, u32)>,
-    ) -> Option<usize> {
+    pub fn search(&mut self, first: usize, last: usize, found: &mut Vec<(usize, u32)>) {
+        if self.owned_addresses.is_some() {
+            self.complete_index();
+        }
         found.clear();
-        let next = match self.is_large() {
-            true => self.index.search(start, last, found),
-            false => {
-                let inside = self.few.iter().filter(|it| (start..=last).contains(&it.0));
-                found.extend(inside.map(|it| (it.0, it.2)));
-                None
-            }
-        };
-        if found.len() > 1 {
-            found.sort_unstable();
-        }
-        next
+        self.index.search(first, last, found);
+        found.sort_unstable();
     }
 
-    /// Asks for the memory that [`Targets::find`] will read.
+    /// The index, if the graph is large and every new pointer will be looked up in it.
     #[inline(always)]
-    pub fn prefetch_slot(&self, address: *mut u8) {
-        self.index.prefetch(address.addr());
+    pub fn index_to_prefetch(&self) -> Option<&Index> {
+        Some(&self.index).filter(|it| it.is_paged() && self.owned_addresses.is_none())
     }
 }
 
@@ -392,7 +310,7 @@ mod tests {
         let pointees =
             [Scalar::Char, Scalar::Double].map(|it| Layout::of(Type::of_scalar(it)).as_object());
         let (mut targets, mut random) = (Targets::default(), 7usize);
-        // The last two spend the slots that are free, so that pages grow step by step.
+        // The last two use up the free buckets, so that pages grow step by step.
         for (span, stride, count) in [
             (9, 1, 9),
             (20, 1, 99),
@@ -420,11 +338,8 @@ mod tests {
                 );
             }
             let (first, last) = (span * stride / 3, span * stride * 2 / 3);
-            let (mut found, mut batch, mut next) = (Vec::new(), Vec::new(), Some(first));
-            while let Some(start) = next {
-                next = targets.search(start, last, &mut batch);
-                found.append(&mut batch);
-            }
+            let mut found = Vec::new();
+            targets.search(first, last, &mut found);
             let mut expected: Vec<_> =
                 ids.range((first, 0)..=(last, 1)).map(|(key, &id)| (key.0, id)).collect();
             expected.sort_unstable();

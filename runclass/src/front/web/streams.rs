@@ -36,7 +36,7 @@ pub struct Row {
 impl Row {
     fn of(stream: usize, graph: usize, Part { name, ty, value, children, position }: Part) -> Row {
         let path =
-            [stream, graph, position.entry as usize].into_iter().chain(position.route).collect();
+            [stream, graph, position.entry as usize].into_iter().chain(position.indices).collect();
         Row { name, r#type: ty, value, children, path }
     }
 }
@@ -94,7 +94,7 @@ impl Streams {
             &[number, entry, ref route @ ..] => {
                 let position = Position {
                     entry: entry.try_into().map_err(|_| absent())?,
-                    route: route.to_vec(),
+                    indices: route.to_vec(),
                 };
                 let parts = stream.with_graphs(number..number.saturating_add(1), |_, graph| {
                     graph.parts(&position, range.clone())

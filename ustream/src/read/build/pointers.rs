@@ -4,28 +4,29 @@
 //! or one control block.
 
 use super::Loader;
-use super::locations::{Fixup, Location};
+use super::state::{Fixup, IdState, flag};
 use crate::error::error;
-use crate::format::tables::bad_id;
+use crate::format::tables::{Location, bad_id};
+use crate::format::wire::Cursor;
 use crate::memory::{set_pointer, zero};
-use crate::read::bind::entry_type;
+use crate::read::matching::entry_type;
 use crate::read::plan::{Cast, PlanRef};
-use crate::read::state::{IdState, flag};
-use metart::layout::{Layout, LayoutKind, Pointer, base_offset};
+use metart::layout::{Emptiness, Layout, LayoutKind, Pointer, base_offset};
 use metart::standard::{ControlBlock, SharedPtr};
-use metart::{Result, Type};
+use metart::{Error, Result, Type};
 use std::ptr::null_mut;
 
-/// An entry that a pointer leads to the whole of, or to a base of.
+/// An entry that a pointer points to, or to a base of.
 #[derive(Clone, Copy)]
-pub struct EntryRef {
-    pub id: u32,
-    pub plan: PlanRef,
-    pub offset: usize,
+struct EntryRef {
+    id: u32,
+    plan: PlanRef,
+    /// Of the base.
+    offset: usize,
 }
 
 #[cold]
-fn second_owner(ty: Type) -> metart::Error {
+fn second_owner(ty: Type) -> Error {
     error!(
         Mismatch,
         "the stream gives one `{ty}` an owner that it cannot have: it has another, or is the root"
@@ -33,85 +34,81 @@ fn second_owner(ty: Type) -> metart::Error {
 }
 
 #[cold]
-pub fn not_whole(pointee: Type) -> metart::Error {
+pub fn owns_a_part(pointee: Type) -> Error {
     error!(Mismatch, "the stream has it own a `{pointee}` that is part of something else")
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
     #[inline(always)]
-    pub fn slot(&self, id: u32) -> Result<IdState> {
+    pub fn id_state(&self, id: u32) -> Result<IdState> {
         self.state.ids.get(id as usize).copied().ok_or_else(bad_id)
     }
 
-    /// The entry that `id` is, for a pointer with this list of casts. `None` for any other place.
-    #[inline(always)]
-    fn whole(
-        &mut self,
-        id: u32,
-        pointee: &'static Layout,
-        casts: usize,
-    ) -> Result<Option<EntryRef>> {
-        let slot = self.slot(id)?;
-        match self.plans.casts[casts].get(usize::from(slot.ty)) {
-            Some(cast) if cast.plan != 0 && (slot.plan == cast.plan || slot.plan == 0) => {
-                Ok(Some(EntryRef {
-                    id,
-                    plan: self.plans.get(cast.plan),
-                    offset: cast.offset as usize,
-                }))
+    /// `None` for an entry.
+    #[inline]
+    pub fn location(&self, id: u32) -> Result<Option<Location<'a>>> {
+        match self.id_state(id)? {
+            it if it.is(flag::LOCATION) => {
+                Location::read(&mut Cursor(&self.locations[it.address.addr()..])).map(Some)
             }
-            _ => self.find_whole(id, pointee, casts),
+            it if it.is(flag::DEFINED) => Ok(None),
+            _ => Err(bad_id()),
+        }
+    }
+
+    /// The entry that `id` is or is a base of, and which such base. `None` for any other location.
+    pub fn entry_of(&self, id: u32) -> Result<Option<(u32, usize)>> {
+        match self.location(id)?.map_or(Some((id, 0)), |it| it.as_entry()) {
+            Some((entry, _)) if self.location(entry)?.is_some() => Err(bad_id()),
+            found => Ok(found),
+        }
+    }
+
+    /// An entry's plan. If it has none yet, that for a pointer to `pointee`, or else for its own name.
+    pub fn entry_plan(&mut self, id: u32, pointee: Option<Type>) -> Result<PlanRef> {
+        match self.id_state(id)? {
+            IdState { plan: 0, ty, .. } => {
+                self.object_plan(ty.into(), entry_type(&self.schema[ty.into()], pointee)?)
+            }
+            IdState { plan, .. } => Ok(self.plans.get(plan)),
+        }
+    }
+
+    /// What a pointer to `pointee` makes of `id`. `casts` caches that for each stored type.
+    #[inline(always)]
+    fn cast(&mut self, id: u32, pointee: &Layout, casts: usize) -> Result<Option<EntryRef>> {
+        let entry = self.id_state(id)?;
+        match self.plans.casts[casts].get(usize::from(entry.ty)) {
+            Some(&Cast { plan, offset })
+                if plan != 0 && (entry.plan == plan || entry.plan == 0) =>
+            {
+                Ok(Some(EntryRef { id, plan: self.plans.get(plan), offset: offset as usize }))
+            }
+            _ => self.find_cast(id, pointee.ty, casts),
         }
     }
 
     #[inline(never)]
-    pub fn find_whole(
-        &mut self,
-        id: u32,
-        pointee: &'static Layout,
-        casts: usize,
-    ) -> Result<Option<EntryRef>> {
-        let (id, base) = match self.location(id)? {
-            None => (id, 0),
-            Some(location) => match location.as_entry() {
-                Some((id, base)) if self.location(id)?.is_none() => (id, base),
-                Some(_) => return Err(bad_id()),
-                None => return Ok(None),
-            },
-        };
-        let slot = self.slot(id)?;
-        let number = usize::from(slot.ty);
-        let known = self.plans.casts[casts].get(number).map_or(0, |cast| cast.plan);
-        let plan = match (slot.plan, known) {
-            (0, 0) => {
-                self.object_plan(number, entry_type(&self.schema[number], Some(pointee.ty))?)?
-            }
-            (0, plan) | (plan, _) => self.plans.get(plan),
-        };
-        let offset =
-            base_offset(plan.layout.ty, pointee.ty, base).filter(|_| !slot.is(flag::BUFFER));
-        let offset = offset.ok_or_else(|| {
-            error!(
+    fn find_cast(&mut self, id: u32, pointee: Type, casts: usize) -> Result<Option<EntryRef>> {
+        let Some((id, base)) = self.entry_of(id)? else { return Ok(None) };
+        let (entry, plan) = (self.id_state(id)?, self.entry_plan(id, Some(pointee))?);
+        let ty = plan.layout.ty;
+        let Some(offset) = base_offset(ty, pointee, base).filter(|_| !entry.is(flag::BUFFER))
+        else {
+            return Err(error!(
                 Mismatch,
-                "the stream holds a `{}` where a `{}` is wanted", plan.layout.ty, pointee.ty
-            )
-        })?;
-        if base == 0 && slot.plan == 0 && offset <= u32::MAX as usize {
-            let casts = &mut self.plans.casts[casts];
+                "the stream holds a `{ty}` where a `{pointee}` is wanted"
+            ));
+        };
+        if let (0, 0, Ok(offset)) = (base, entry.plan, offset.try_into()) {
+            let (casts, number) = (&mut self.plans.casts[casts], usize::from(entry.ty));
             casts.resize(casts.len().max(number + 1), Cast::default());
-            casts[number] = Cast { plan: plan.index, offset: offset as u32 };
+            casts[number] = Cast { plan: plan.index, offset };
         }
         Ok(Some(EntryRef { id, plan, offset }))
     }
 
-    /// The address that a pointer to an entry holds. The entry is allocated if need be.
-    #[inline(always)]
-    pub fn address_of(&mut self, EntryRef { id, plan, offset }: EntryRef) -> Result<*mut u8> {
-        let slot = self.state.ids[id as usize];
-        let start = if slot.plan == 0 { self.allocate(id, plan)? } else { slot.address };
-        Ok(start.wrapping_add(offset))
-    }
-
+    /// Loads a raw pointer, a reference or a `unique_ptr`. Its target is allocated if need be.
     #[inline(always)]
     pub unsafe fn pointer(
         &mut self,
@@ -120,188 +117,145 @@ impl Loader<'_> {
         at: *mut u8,
     ) -> Result<()> {
         let (pointee, at) = (pointer.pointee.layout, at.wrapping_add(pointer.offset));
-        let id = self.input.pointer()?.1;
-        if id == 0 {
-            return if pointer.is_reference {
-                Err(error!(Null, "the stream holds null for a reference"))
-            } else {
-                Ok(())
-            };
-        }
-        let Some(whole) = self.whole(id, pointee, casts)? else {
-            return if pointer.is_unique {
-                Err(not_whole(pointee.ty))
-            } else {
-                self.fix_later(Fixup::raw(at, id, pointee))
-            };
+        let id = match self.input.pointer()?.1 {
+            0 if pointer.is_reference => {
+                return Err(error!(Null, "the stream holds null for a reference"));
+            }
+            0 => return Ok(()),
+            id => id,
         };
-        let address = self.address_of(whole)?;
+        let EntryRef { id, plan, offset } = match self.cast(id, pointee, casts)? {
+            Some(entry) => entry,
+            None if pointer.is_unique => return Err(owns_a_part(pointee.ty)),
+            None => return self.fix_later(Fixup { at, id, pointee, wrapper: None }),
+        };
+        let entry = self.state.ids[id as usize];
+        let start = if entry.plan == 0 { self.allocate(id, plan)? } else { entry.address };
         if pointer.is_unique {
-            self.claim(whole.id, pointee)?;
+            self.take_ownership(id, pointee)?;
         }
-        // SAFETY: the caller vouches for the pointer.
-        unsafe { set_pointer(at, address) };
+        // SAFETY: `at` is the raw pointer within the zeroed value.
+        unsafe { set_pointer(at, start.wrapping_add(offset)) };
         Ok(())
     }
 
+    /// Gives an entry its only owner.
     #[inline(always)]
-    pub fn claim(&mut self, id: u32, pointee: &Layout) -> Result<()> {
-        let slot = &mut self.state.ids[id as usize];
-        if slot.is(flag::UNIQUE | flag::SHARED) {
+    pub fn take_ownership(&mut self, id: u32, pointee: &Layout) -> Result<()> {
+        let entry = &mut self.state.ids[id as usize];
+        if entry.is(flag::UNIQUE | flag::SHARED) {
             return Err(second_owner(pointee.ty));
         }
-        slot.flags |= flag::UNIQUE;
+        entry.flags |= flag::UNIQUE;
         Ok(())
     }
 
     #[inline(never)]
     pub fn fix_later(&mut self, fixup: Fixup) -> Result<()> {
-        self.put_off();
-        self.state.fixups.push(fixup);
+        self.defer().fixups.push(fixup);
         Ok(())
     }
 
     /// Loads a view, an iterator, or something that can only be empty.
     #[inline(never)]
-    pub fn borrower(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
-        let (id, count, _) = match layout.kind() {
+    pub unsafe fn non_owning(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
+        let (kind, ty) = (layout.kind(), layout.ty);
+        let (id, count, _) = match kind {
             LayoutKind::View { .. } => self.input.span()?,
             _ => (self.input.pointer()?.1, 0, 0),
         };
-        match layout.kind() {
-            LayoutKind::Opaque(opaque)
-                if id != 0 || matches!(opaque.emptiness, metart::layout::Emptiness::Never) =>
-            {
-                Err(error!(
-                    Mismatch,
-                    "a `{}` cannot be loaded, because {}", layout.ty, opaque.cause
-                ))
+        match kind {
+            LayoutKind::Opaque(it) if id != 0 || matches!(it.emptiness, Emptiness::Never) => {
+                Err(error!(Mismatch, "a `{ty}` cannot be loaded, because {}", it.cause))
             }
             LayoutKind::View { pointee, .. } | LayoutKind::Iterator { pointee, .. } if id != 0 => {
                 self.fix_later(Fixup {
                     at,
                     id,
                     pointee: pointee.layout,
-                    holder: Some((layout, count, 0)),
+                    wrapper: Some((kind, count, 0)),
                 })
             }
-            // SAFETY: the object is in the making. Zeros would make no empty `move_only_function`.
-            LayoutKind::Opaque(_) if layout.ty.name().starts_with("std::move_only_function<") => unsafe {
-                layout.ty.default_construct(at)
+            // SAFETY: `at` is zeroed memory for this type. Zeros are no empty `move_only_function`.
+            LayoutKind::Opaque(_) if ty.name().starts_with("std::move_only_function<") => unsafe {
+                ty.default_construct(at)
             },
             _ => Ok(()),
         }
     }
 
+    /// Loads a `shared_ptr` or a `weak_ptr`.
     #[inline(never)]
     pub unsafe fn shared(
         &mut self,
-        shared: &SharedPtr,
-        layout: &'static Layout,
-        pointee: &'static Layout,
+        kind: &'static LayoutKind,
         casts: usize,
         at: *mut u8,
     ) -> Result<()> {
-        let (owner, target) = self.input.pointer()?;
-        if owner == 0 && target == 0 {
+        let &LayoutKind::Shared { ref shared, element: pointee, .. } = kind else {
+            unreachable!("it was bound as one")
+        };
+        let ((owner, id), ty) = (self.input.pointer()?, pointee.ty);
+        if owner == 0 && id == 0 {
+            return Ok(());
+        } else if shared.is_weak() {
+            self.defer().weak.push((Fixup { at, id, pointee, wrapper: Some((kind, 0, 0)) }, owner));
+            return Ok(());
+        } else if shared.is_array() {
+            return Err(error!(Mismatch, "the stream holds one `{ty}` where an array is wanted"));
+        }
+        if owner == id {
+            let entry = self.cast(owner, pointee, casts)?.ok_or_else(|| owns_a_part(ty))?;
+            let block = self.control_block(shared, entry.id, entry.plan)?;
+            let target = self.state.ids[entry.id as usize].address.wrapping_add(entry.offset);
+            // SAFETY: `at` is zeroed memory for this pointer, and no other thread knows the block yet.
+            unsafe { shared.construct_unshared(at, target, block) };
             return Ok(());
         }
-        if shared.is_weak() {
-            self.put_off();
-            self.state
-                .weak
-                .push((Fixup { at, id: target, pointee, holder: Some((layout, 0, 0)) }, owner));
-            return Ok(());
-        }
-        // SAFETY: the caller vouches for the room, and a block that is made here has an owner.
-        // Nothing outside the load knows of it yet.
-        unsafe {
-            if owner != target || shared.is_array() {
-                return self.aliased(shared, (owner, target), pointee, at);
-            }
-            let whole = self.whole(owner, pointee, casts)?.ok_or_else(|| not_whole(pointee.ty))?;
-            let block = self.block(shared, whole)?;
-            let target = self.state.ids[whole.id as usize].address.add(whole.offset);
-            shared.construct_unshared(at, target, block);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    unsafe fn aliased(
-        &mut self,
-        shared: &SharedPtr,
-        (owner, target): (u32, u32),
-        pointee: &'static Layout,
-        at: *mut u8,
-    ) -> Result<()> {
-        if shared.is_array() {
-            return Err(error!(
-                Mismatch,
-                "the stream holds one `{}` where an array is wanted", pointee.ty
-            ));
-        }
+        // An aliasing pointer gets its share now, and its address when the load finishes.
         if owner != 0 {
-            let id = self.entry_of(owner)?.ok_or_else(|| not_whole(pointee.ty))?;
-            let plan = self.own_plan(id)?;
-            // SAFETY: passed on from the caller.
-            unsafe {
-                shared.construct(
-                    at,
-                    null_mut(),
-                    Some(self.block(shared, EntryRef { id, plan, offset: 0 })?),
-                )
-            };
+            let (owner, _) = self.entry_of(owner)?.ok_or_else(|| owns_a_part(ty))?;
+            let block = self
+                .entry_plan(owner, None)
+                .and_then(|plan| self.control_block(shared, owner, plan))?;
+            // SAFETY: `at` is zeroed memory for this pointer, and the load holds a share of the block.
+            unsafe { shared.construct(at, null_mut(), Some(block)) };
         }
-        if target == 0 { Ok(()) } else { self.fix_later(Fixup::raw(at, target, pointee)) }
-    }
-
-    /// The entry that `id` is, or is a base of.
-    pub fn entry_of(&self, id: u32) -> Result<Option<u32>> {
-        let entry =
-            self.location(id)?.map_or(Some(id), |location: Location| Some(location.as_entry()?.0));
-        match entry {
-            Some(entry) if self.location(entry)?.is_some() => Err(bad_id()),
-            _ => Ok(entry),
-        }
-    }
-
-    /// An entry's plan, by its own name if no pointer has led to it yet.
-    pub fn own_plan(&mut self, id: u32) -> Result<PlanRef> {
-        let slot = self.slot(id)?;
-        let number = usize::from(slot.ty);
-        match slot.plan {
-            0 => self.object_plan(number, entry_type(&self.schema[number], None)?),
-            plan => Ok(self.plans.get(plan)),
-        }
+        if id == 0 { Ok(()) } else { self.fix_later(Fixup { at, id, pointee, wrapper: None }) }
     }
 
     /// An entry's control block, of which the load holds one share until it finishes.
     #[inline(always)]
-    unsafe fn block(&mut self, shared: &SharedPtr, whole: EntryRef) -> Result<ControlBlock> {
-        match self.state.blocks.get(whole.id as usize) {
+    fn control_block(
+        &mut self,
+        shared: &SharedPtr,
+        id: u32,
+        plan: PlanRef,
+    ) -> Result<ControlBlock> {
+        match self.state.blocks.get(id as usize) {
             Some(&Some(block)) => Ok(block),
-            // SAFETY: passed on from the caller.
-            _ => unsafe { self.new_block(shared, whole) },
+            _ => self.new_control_block(shared, id, plan),
         }
     }
 
+    /// Allocates the entry inside the block, as `make_shared` does, unless it has memory already.
     #[inline(never)]
-    unsafe fn new_block(
+    fn new_control_block(
         &mut self,
         shared: &SharedPtr,
-        EntryRef { id, plan, .. }: EntryRef,
+        id: u32,
+        plan: PlanRef,
     ) -> Result<ControlBlock> {
-        let (slot, layout) = (self.state.ids[id as usize], plan.layout);
-        if slot.is(flag::UNIQUE | flag::BUFFER) {
+        let (entry, layout) = (self.state.ids[id as usize], plan.layout);
+        if entry.is(flag::UNIQUE | flag::BUFFER) {
             return Err(second_owner(layout.ty));
         }
         let record =
             if let LayoutKind::Record(record) = layout.kind() { Some(record) } else { None };
-        // SAFETY: the object's memory is zeroed or partly loaded, and with its vtable pointers it can
-        // show where its bases are.
+        // SAFETY: the block's payload, or the entry's memory, is for an object of this layout. That may
+        // not be filled yet, so it gets its vtable pointers before `adopt` looks for its bases.
         let block = unsafe {
-            if slot.plan == 0 {
+            if entry.plan == 0 {
                 let block_type =
                     plan.block_type.get().map_or_else(|| shared.block_type(layout.ty), Ok)?;
                 plan.block_type.set(Some(block_type));
@@ -310,25 +264,23 @@ impl Loader<'_> {
                 zero(object, layout.size);
                 self.assign(id, plan, object);
                 self.state.ids[id as usize].flags |= flag::IN_BLOCK;
-                for own in record.iter().flat_map(|record| &record.shared_from_this) {
-                    own.weak.construct(object.add(own.offset), object.add(own.target), Some(block));
+                for it in record.iter().flat_map(|record| &record.shared_from_this) {
+                    it.weak.construct(object.add(it.offset), object.add(it.target), Some(block));
                 }
                 block
             } else {
                 for &(offset, value) in record.iter().flat_map(|record| &record.vtables) {
-                    slot.address.add(offset).cast::<usize>().write(value);
+                    entry.address.add(offset).cast::<usize>().write(value);
                 }
                 let mut share = [0usize; 2];
-                shared.adopt(share.as_mut_ptr().cast(), slot.address, layout.ty, slot.address)?;
+                shared.adopt(share.as_mut_ptr().cast(), entry.address, layout.ty, entry.address)?;
                 shared.block(share.as_ptr().cast()).expect("an adopted object has a block")
             }
         };
-        self.state.ids[id as usize].flags |= flag::SHARED;
-        if self.state.blocks.len() <= id as usize {
-            self.state.blocks.resize(id as usize + 1, None);
-        }
-        self.state.blocks[id as usize] = Some(block);
-        self.state.is_busy = true;
+        let (state, id) = (&mut *self.state, id as usize);
+        state.ids[id].flags |= flag::SHARED;
+        state.blocks.resize(state.blocks.len().max(id + 1), None);
+        (state.blocks[id], state.has_deferred) = (Some(block), true);
         Ok(block)
     }
 }

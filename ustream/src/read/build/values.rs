@@ -1,17 +1,16 @@
 //! Runs load plans, for everything but pointers.
 //!
-//! Invariant: no length is believed before the bytes that are left are found able to fill it.
+//! Invariant: a length is used only after checking that the remaining bytes could fill it.
 
 use super::Loader;
-use super::locations::Items;
+use super::state::{Check, Items, Task, flag};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
-use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, StoredPointer, deeper};
-use crate::memory::{Scratch, prefetch, zero};
+use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, deeper};
+use crate::memory::{Scratch, copy, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
-use crate::read::plan::{Action, Elements, Head, Job, Op, PlanRef};
-use crate::read::state::{Check, Task, flag};
+use crate::read::plan::{Action, Defaults, Elements, Head, Mapping, Op, PlanRef};
 use metart::Result;
 use metart::bits::write_bits;
 use metart::layout::{Collection, Layout, LayoutKind};
@@ -19,14 +18,30 @@ use metart::standard::{Bits, BuildOptions, Text, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
 const BATCH_LEN: usize = 4096;
-const MOST_PREFETCHED: usize = 16;
+
+/// A sequence whose head has been read.
+#[derive(Clone, Copy)]
+struct Sequence {
+    plan: PlanRef,
+    at: *mut u8,
+    /// Of its head in the body.
+    position: usize,
+    count: usize,
+}
 
 impl Loader<'_> {
-    /// Loads a value that lies `depth` containers deep.
+    /// Loads the value at `at` by the steps of its plan.
+    #[inline(never)]
+    pub unsafe fn value(&mut self, ops: &[Op], at: *mut u8, depth: usize) -> Result<()> {
+        // SAFETY: `at` is zeroed memory for the value that these steps were compiled for.
+        unsafe { self.run(ops, at, depth) }
+    }
+
+    /// [`Loader::value`], inlined into the loops over many objects.
     #[inline(always)]
     pub unsafe fn run(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
         for op in ops {
-            // SAFETY: each step writes a member of the type that it was compiled for.
+            // SAFETY: each step was compiled for the member at its offset, which no other step writes.
             let done = unsafe {
                 let at = object.add(op.offset);
                 match op.action {
@@ -37,11 +52,11 @@ impl Loader<'_> {
                     }
                     Action::Pointer(pointer, casts) => self.pointer(pointer, casts, at),
                     Action::Vtable(value) => {
-                        at.cast::<usize>().write_unaligned(value);
+                        set_pointer(at, std::ptr::with_exposed_provenance_mut(value));
                         Ok(())
                     }
-                    Action::Job(plan) => self.job(plan, at, depth),
-                    ref action => self.rare(action, at, depth),
+                    Action::ByMapping(plan) => self.by_mapping(plan, at, depth),
+                    ref action => self.rare_step(action, at, depth),
                 }
             };
             done.map_err(|error| op.blame(error))?;
@@ -49,16 +64,9 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// [`Loader::run`], where a copy of its code is not worth it.
     #[inline(never)]
-    pub unsafe fn run_apart(&mut self, ops: &[Op], object: *mut u8, depth: usize) -> Result<()> {
-        // SAFETY: passed on from the caller.
-        unsafe { self.run(ops, object, depth) }
-    }
-
-    #[inline(never)]
-    unsafe fn rare(&mut self, action: &Action, at: *mut u8, depth: usize) -> Result<()> {
-        // SAFETY: `at` is the member that the step was compiled for.
+    unsafe fn rare_step(&mut self, action: &Action, at: *mut u8, depth: usize) -> Result<()> {
+        // SAFETY: `at` is zeroed memory for the member that the step was compiled for.
         unsafe {
             match action {
                 &Action::Text(text, plan) => self.text::<false>(text, plan, at)?,
@@ -66,19 +74,14 @@ impl Loader<'_> {
                     Converted::Scalar { len, bits } => write_bits(at, len, bits),
                     Converted::BitField(field, value) => field.write(at, value),
                 },
-                &Action::Skip(number) => {
-                    self.schema.skip(number, &mut self.input, depth, &mut |_| {})?
-                }
-                Action::Fill(bytes) => crate::memory::copy(bytes.as_ptr(), at, bytes.len()),
+                &Action::Skip(ty) => self.schema.skip(ty, &mut self.input, depth, &mut |_| {})?,
+                Action::Fill(bytes) => copy(bytes.as_ptr(), at, bytes.len()),
                 Action::FillText(text, bytes) => text.construct(at, bytes)?,
-                Action::Defaults(defaults) => {
-                    self.put_off();
-                    self.state.defaults.push((at, defaults.clone()));
-                }
+                Action::Defaults(defaults) => self.defer().defaults.push((at, defaults.clone())),
                 Action::Construct(ty) => ty.default_construct(at)?,
                 Action::Engage(choice) => choice.select(at, Some(0)),
                 &Action::AfterLoad(entry) => {
-                    self.state.is_busy = true;
+                    self.state.has_deferred = true;
                     self.state.hooks.push((at, entry));
                 }
                 Action::Fail(error) => return Err(error.clone()),
@@ -88,11 +91,60 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Notes that the value at hand will be whole only when the load finishes.
-    #[inline]
-    pub fn put_off(&mut self) {
-        self.unfinished += 1;
-        self.state.is_busy = true;
+    #[inline(always)]
+    unsafe fn by_mapping(&mut self, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
+        let layout = plan.layout;
+        // SAFETY: `at` is zeroed memory for the layout that the mapping was made for.
+        unsafe {
+            match (&plan.body().mapping, layout.kind()) {
+                (Mapping::Elements(elements), _) => self.sequence(elements, plan, at, depth),
+                (&Mapping::Shared(casts), kind) => self.shared(kind, casts, at),
+                (Mapping::Alternatives(plans), kind) => self.choice(plans, kind, at, depth),
+                (&Mapping::StandIn(stand_in), _) => self.stand_in(stand_in, layout, at, depth),
+                (Mapping::BufferAsContainer, _) => match self.input.span()? {
+                    (0, ..) => layout.ty.default_construct(at),
+                    (id, ..) => self.fill_from_entry(id, layout, at),
+                },
+                (_, kind @ LayoutKind::Buffer(buffer)) => self.buffer(buffer, kind, at),
+                _ => self.non_owning(layout, at),
+            }
+        }
+    }
+
+    /// Reads a sequence's head. Returns `None` if its value is another entry, which then fills it.
+    #[inline(always)]
+    unsafe fn head(&mut self, plan: PlanRef, at: *mut u8) -> Result<Option<Sequence>> {
+        let position = self.position();
+        match self.input.varint()?.checked_sub(INLINE) {
+            Some(count) => Ok(Some(Sequence { plan, at, position, count })),
+            // SAFETY: `at` is zeroed memory for this layout, and is left to that entry.
+            None => self
+                .input
+                .id()
+                .and_then(|id| unsafe { self.fill_from_entry(id, plan.layout, at) })
+                .map(|()| None),
+        }
+    }
+
+    /// Makes `at` the memory of the entry `id`.
+    #[cold]
+    unsafe fn fill_from_entry(
+        &mut self,
+        id: u32,
+        layout: &'static Layout,
+        at: *mut u8,
+    ) -> Result<()> {
+        let entry = self.state.ids.get_mut(id as usize).filter(|it| it.is(flag::DEFINED));
+        let entry = entry.ok_or_else(bad_id)?;
+        if entry.plan != 0 || entry.is(flag::LOCATION) {
+            let ty = layout.ty;
+            return Err(error!(Mismatch, "the stream has no elements that this `{ty}` could own"));
+        }
+        entry.flags |= flag::BORROWED | flag::UNIQUE;
+        let plan = plan_for(self.schema, self.plans, entry.ty.into(), layout);
+        self.assign(id, plan, at);
+        self.defer();
+        Ok(())
     }
 
     #[inline(always)]
@@ -102,24 +154,21 @@ impl Loader<'_> {
         plan: PlanRef,
         at: *mut u8,
     ) -> Result<()> {
-        let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
-            return self.postpone(plan.layout, at);
-        };
-        let len = if IS_PLAIN { count } else { self.input.check_remaining(count, text.width())? };
-        // SAFETY: the caller vouches for the room.
+        // SAFETY: `at` is zeroed memory for this kind of string, which is read only once it is made.
         unsafe {
+            let Some(it) = self.head(plan, at)? else { return Ok(()) };
+            let len = if IS_PLAIN {
+                it.count
+            } else {
+                self.input.check_remaining(it.count, text.width())?
+            };
             let bytes = self.input.take(len)?;
-            match self.capacity(position, count, text.width()) {
-                capacity if capacity > count => text.construct_reserved(at, bytes, capacity),
+            match self.capacity(it, text.width()) {
+                capacity if capacity > it.count => text.construct_reserved(at, bytes, capacity),
                 _ if IS_PLAIN => text.construct_plain(at, bytes),
                 _ => text.construct(at, bytes),
             }?;
-            if position >= self.next_tracked {
-                self.track(position, plan, at, || {
-                    Items::Contiguous(text.read(at).as_ptr().cast_mut(), count)
-                });
-            }
+            self.track(it, || Items::Contiguous(text.read(at).as_ptr().cast_mut(), it.count));
         }
         Ok(())
     }
@@ -132,82 +181,23 @@ impl Loader<'_> {
         plan: PlanRef,
         at: *mut u8,
     ) -> Result<()> {
-        let position = self.position();
-        let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
-            return self.postpone(plan.layout, at);
-        };
-        let len = self.input.check_remaining(count, size)?;
-        // SAFETY: the caller vouches for the room, and the vector has `len` bytes.
+        // SAFETY: `at` is zeroed memory for this vector, which is made with room for `len` bytes.
         unsafe {
-            let start = vector.construct(at, count, self.capacity(position, count, size))?;
-            if position >= self.next_tracked {
-                self.track(position, plan, at, || Items::Contiguous(start, count));
-            }
-            if count == 0 { Ok(()) } else { self.copy_to(start, len) }
+            let Some(it) = self.head(plan, at)? else { return Ok(()) };
+            let len = self.input.check_remaining(it.count, size)?;
+            let start = vector.construct(at, it.count, self.capacity(it, size))?;
+            self.track(it, || Items::Contiguous(start, it.count));
+            if it.count == 0 { Ok(()) } else { self.copy_to(start, len) }
         }
     }
 
-    /// Reads the link to the entry that will fill the value at `at`.
-    #[cold]
-    fn postpone(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
-        let id = self.input.id()?;
-        self.fill_later(id, layout, at)
-    }
-
-    fn fill_later(&mut self, id: u32, layout: &'static Layout, at: *mut u8) -> Result<()> {
-        let slot = self
-            .state
-            .ids
-            .get_mut(id as usize)
-            .filter(|it| it.is(flag::DEFINED))
-            .ok_or_else(bad_id)?;
-        if slot.plan != 0 || slot.is(flag::LOCATION) {
-            return Err(error!(
-                Mismatch,
-                "the stream has no elements that this `{}` could own", layout.ty
-            ));
-        }
-        slot.flags |= flag::BORROWED | flag::UNIQUE;
-        let plan = plan_for(self.schema, self.plans, slot.ty.into(), layout);
-        self.assign(id, plan, at);
-        self.put_off();
-        Ok(())
-    }
-
-    #[inline(always)]
-    unsafe fn job(&mut self, plan: PlanRef, at: *mut u8, depth: usize) -> Result<()> {
-        let layout = plan.layout;
-        // SAFETY: `at` is room for a value of this form.
-        unsafe {
-            match (&plan.body().job, layout.kind()) {
-                (Job::Elements(job), _) => self.sequence(job, plan, at, depth),
-                (&Job::Pointer(casts), LayoutKind::Shared { shared, element: pointee, .. }) => {
-                    self.shared(shared, layout, pointee, casts, at)
-                }
-                (Job::Alternatives(plans), _) => self.choice(plans, layout, at, depth),
-                (&Job::StandIn(stand_in), _) => self.stand_in(stand_in, layout, at, depth),
-                (Job::Adopt, _) => self.adopt(layout, at),
-                (_, LayoutKind::Buffer(buffer)) => self.buffer(buffer, layout, at),
-                _ => self.borrower(layout, at),
-            }
-        }
-    }
-
-    #[cold]
-    unsafe fn adopt(&mut self, layout: &'static Layout, at: *mut u8) -> Result<()> {
-        match self.input.span()? {
-            // SAFETY: the caller vouches for the room.
-            (0, ..) => unsafe { layout.ty.default_construct(at) },
-            (id, ..) => self.fill_later(id, layout, at),
-        }
-    }
-
+    /// Loads an `optional`, a `variant` or a union.
     #[inline(never)]
     unsafe fn choice(
         &mut self,
         plans: &[(usize, PlanRef)],
-        layout: &'static Layout,
-        at: *mut u8,
+        kind: &'static LayoutKind,
+        mut at: *mut u8,
         depth: usize,
     ) -> Result<()> {
         let chosen = match self.input.index(FIRST_ALTERNATIVE + plans.len())? {
@@ -216,24 +206,20 @@ impl Loader<'_> {
             head => Some(plans[head - FIRST_ALTERNATIVE]),
         };
         let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
-        // SAFETY: the caller vouches for the room, and the alternative lies inside it.
+        // SAFETY: `at` is zeroed memory for this choice, and the alternative's value lies inside that.
         unsafe {
-            let value = match layout.kind() {
-                LayoutKind::Choice { choice, .. } => {
-                    choice.select(at, index);
-                    at.add(choice.value_offset())
-                }
-                LayoutKind::Union(union) => {
-                    self.state.is_busy = true;
-                    self.state.checks.push(Check::Tag { at, union, index });
-                    at
-                }
-                _ => unreachable!("only a choice or a union has alternatives"),
-            };
-            chosen.map_or(Ok(()), |(_, plan)| self.run_apart(&plan.body().ops, value, depth))
+            if let LayoutKind::Choice { choice, .. } = kind {
+                choice.select(at, index);
+                at = at.add(choice.value_offset());
+            } else if let LayoutKind::Union(union) = kind {
+                self.state.has_deferred = true;
+                self.state.checks.push(Check::Tag { at, union, index });
+            }
+            chosen.map_or(Ok(()), |(_, plan)| self.value(&plan.body().ops, at, depth))
         }
     }
 
+    /// Loads a stand-in, from which its codec makes the object at `at` when the load finishes.
     #[inline(never)]
     unsafe fn stand_in(
         &mut self,
@@ -243,74 +229,73 @@ impl Loader<'_> {
         depth: usize,
     ) -> Result<()> {
         if self.input.index(INLINE + 1)? == OUT_OF_LINE {
-            return self.postpone(layout, at);
+            // SAFETY: `at` is zeroed memory for this layout, and is left to that entry.
+            return self.input.id().and_then(|id| unsafe { self.fill_from_entry(id, layout, at) });
         }
         let stand_in = Scratch::zeroed(plan.layout.ty)?;
-        let room = stand_in.address();
-        self.put_off();
-        self.state.tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
-        // SAFETY: the room is zeroed, and lasts as long as the task.
-        unsafe { self.run_apart(&plan.body().ops, room, deeper(depth)?) }
+        let address = stand_in.address();
+        self.defer().tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
+        // SAFETY: the stand-in's memory is zeroed, and the task keeps it until the load ends.
+        unsafe { self.value(&plan.body().ops, address, deeper(depth)?) }
     }
 
+    /// Loads any container or array that has no step of its own.
     #[inline(never)]
     unsafe fn sequence(
         &mut self,
-        job: &Elements,
+        elements: &Elements,
         plan: PlanRef,
         at: *mut u8,
         depth: usize,
     ) -> Result<()> {
-        let (mut position, mut tuning) = (self.position(), BuildOptions::DEFAULT);
-        let (count, depth) = match job.head {
-            Head::Counted { is_hashed } => {
-                let Some(count) = self.input.varint()?.checked_sub(INLINE) else {
-                    return self.postpone(plan.layout, at);
-                };
-                if is_hashed {
-                    (tuning.buckets, tuning.max_load_factor) = self.input.tuning()?;
-                }
-                (count, deeper(depth)?)
-            }
-            Head::Fixed(len) => {
-                // It has no head, so its position may be that of a sequence inside it.
-                position = usize::MAX - 1;
-                (len, depth)
-            }
-        };
-        self.input.check_remaining(count, job.element.min_size)?;
-        // SAFETY: the caller vouches for the room, and a vector has room for its elements.
+        let (element, mut options) = (elements.element, BuildOptions::DEFAULT);
+        // SAFETY: `at` is zeroed memory for the plan, and a vector is made with room for its elements.
         unsafe {
-            match (&job.vector, plan.layout.kind()) {
-                (Some(vector), _) if job.functors.is_empty() => {
-                    let capacity = self.capacity(position, count, job.element.layout.size);
-                    let start = vector.construct(at, count, capacity)?;
-                    if position >= self.next_tracked {
-                        self.track(position, plan, at, || Items::Contiguous(start, count));
-                    }
-                    self.elements(job.element, start, count, depth)
+            let (it, depth) = match elements.head {
+                // It has no head, so its position may be that of a sequence inside it.
+                Head::Fixed(count) => {
+                    (Sequence { plan, at, position: usize::MAX - 1, count }, depth)
                 }
-                (_, LayoutKind::Container(it)) => {
-                    tuning.capacity = self.capacity(position, count, it.element.size);
-                    self.container(it, tuning, (job, plan), (position, at, count), depth)
-                }
-                (_, form) => {
-                    if !job.functors.is_empty() {
-                        self.run_apart(&job.functors, at, depth)?;
+                Head::Counted { is_hashed } => {
+                    let Some(it) = self.head(plan, at)? else { return Ok(()) };
+                    if is_hashed {
+                        (options.buckets, options.max_load_factor) = self.input.hash_settings()?;
                     }
-                    match form {
-                        LayoutKind::Bits(bits) => self.bits(bits, plan.layout, at, count),
-                        &LayoutKind::Array { len, .. } => {
-                            self.array(job.element, at, (count, len), depth)
-                        }
-                        _ => Err(damaged("a buffer's elements are out of place")),
-                    }
+                    (it, deeper(depth)?)
                 }
+            };
+            self.input.check_remaining(it.count, element.min_size)?;
+            if let LayoutKind::Container(collection) = plan.layout.kind() {
+                options.capacity = self.capacity(it, element.layout.size);
+                let Some(vector) =
+                    elements.vector.as_ref().filter(|_| elements.functors.is_empty())
+                else {
+                    return self.container(collection, options, elements, it, depth);
+                };
+                let start = vector.construct(at, it.count, options.capacity)?;
+                self.track(it, || Items::Contiguous(start, it.count));
+                return self.elements(element, start, it.count, depth);
+            }
+            self.value(&elements.functors, at, depth)?;
+            match *plan.layout.kind() {
+                LayoutKind::Bits(ref bits) => self.bits(bits, it),
+                LayoutKind::Array { len, .. } if it.count > len => Err(error!(
+                    Range,
+                    "the stream holds {} elements for an array of {len}", it.count
+                )),
+                // The array may have grown.
+                LayoutKind::Array { element: layout, len } => {
+                    self.elements(element, at, it.count, depth)?;
+                    self.default_later(layout, at.add(it.count * layout.size), len - it.count);
+                    Ok(())
+                }
+                _ => Err(damaged("a buffer's elements are out of place")),
             }
         }
     }
 
-    /// Loads `count` values into raw room. After a failure each of them is zero or constructed.
+    /// Loads `count` adjacent values into memory that need not be zeroed. After a failure each of them
+    /// is zero or constructed.
     #[inline(never)]
     pub unsafe fn elements(
         &mut self,
@@ -320,18 +305,12 @@ impl Loader<'_> {
         depth: usize,
     ) -> Result<()> {
         let (body, size) = (element.body(), element.layout.size);
-        if count == 0 {
-            return Ok(());
-        }
-        // SAFETY: the caller vouches for the room.
+        // SAFETY: `start` has room for `count` values, and each is zeroed before its steps run.
         unsafe {
-            if body.is_dense {
+            if body.is_dense && count > 0 {
                 return self.copy_to(start, count * size);
             }
-            if let [Op { action: Action::Pointer(..), .. }] = body.ops[..] {
-                self.prefetch_slots(count);
-            }
-            let (mut at, mut zeroed, end) = (start, start, start.add(count * size));
+            let (mut at, mut zeroed, end) = (start, start, start.wrapping_add(count * size));
             while at < end {
                 if at.add(size) > zeroed {
                     let len = end.offset_from_unsigned(zeroed).min(BATCH_LEN.max(size));
@@ -346,44 +325,12 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Asks for the slots of the next few links, so that their cache misses overlap. After a null
-    /// link it asks for the wrong ones, which does no harm.
-    #[inline(always)]
-    fn prefetch_slots(&self, count: usize) {
-        for &link in self.input.0.as_chunks().0.iter().take(count.min(MOST_PREFETCHED)) {
-            let id = StoredPointer::from_bytes(link).id as usize;
-            prefetch(self.state.ids.as_ptr().wrapping_add(id).cast());
-        }
-    }
-
-    /// An array may have grown. Its new elements are blank.
-    unsafe fn array(
-        &mut self,
-        element: PlanRef,
-        at: *mut u8,
-        (count, len): (usize, usize),
-        depth: usize,
-    ) -> Result<()> {
-        let layout = element.layout;
-        if count > len {
-            return Err(error!(Range, "the stream holds {count} elements for an array of {len}"));
-        }
-        // SAFETY: the array has room for `len` elements.
-        unsafe {
-            self.elements(element, at, count, depth)?;
-            self.blank_later(layout, at.add(count * layout.size), len - count);
-        }
-        Ok(())
-    }
-
-    /// Has `count` zeroed values constructed when the load finishes.
-    pub fn blank_later(&mut self, layout: &'static Layout, start: *mut u8, count: usize) {
+    /// Has `count` adjacent zeroed values constructed when the load finishes.
+    pub unsafe fn default_later(&mut self, layout: &'static Layout, start: *mut u8, count: usize) {
         if count > 0 && layout.ty.storage_scalar().is_none() {
-            let blank = std::rc::Rc::new(super::defaults::Defaults::Blank(layout));
-            self.put_off();
-            self.state
-                .defaults
-                .extend((0..count).map(|i| (start.wrapping_add(i * layout.size), blank.clone())));
+            let empty = std::rc::Rc::new(Defaults::Empty(layout));
+            let addresses = (0..count).map(|index| start.wrapping_add(index * layout.size));
+            self.defer().defaults.extend(addresses.map(|at| (at, empty.clone())));
         }
     }
 
@@ -391,17 +338,14 @@ impl Loader<'_> {
     unsafe fn bits(
         &mut self,
         bits: &Bits,
-        layout: &Layout,
-        at: *mut u8,
-        count: usize,
+        Sequence { plan, at, count, .. }: Sequence,
     ) -> Result<()> {
-        let stored = self.input.take(count)?;
         let len = bits.fixed_len().unwrap_or(count);
-        let (kept, lost) = stored.split_at(len.min(count));
+        let (kept, lost) = self.input.take(count)?.split_at(len.min(count));
         if lost.iter().any(|&bit| bit != 0) {
-            return Err(error!(Range, "the stream holds {count} bits for a `{}`", layout.ty));
+            return Err(error!(Range, "the stream holds {count} bits for a `{}`", plan.layout.ty));
         }
-        // SAFETY: the caller vouches for the room, and the bytes hold `len` bits.
+        // SAFETY: `at` is zeroed memory for this container, whose bytes are made to hold `len` bits.
         unsafe {
             let bytes = bits.construct(at, len)?;
             for (index, eight) in kept.chunks(8).enumerate() {
@@ -412,30 +356,32 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Loads a container through its builder.
     #[inline(never)]
     unsafe fn container(
         &mut self,
         collection: &'static Collection,
-        tuning: BuildOptions,
-        (job, plan): (&Elements, PlanRef),
-        (position, at, count): (usize, *mut u8, usize),
+        options: BuildOptions,
+        elements: &Elements,
+        it: Sequence,
         depth: usize,
     ) -> Result<()> {
-        let (container, size) = (&collection.container, collection.element.size);
-        let (ops, unfinished) = (&job.element.body().ops, self.unfinished);
-        let is_tracked = position >= self.next_tracked;
+        let (container, size, at) = (&collection.container, collection.element.size, it.at);
+        let (ops, deferred) = (&elements.element.body().ops, self.deferred);
+        // Loading the elements moves `next_tracked` past this sequence.
+        let is_tracked = it.position >= self.next_tracked;
         // Tasks run in reverse, so its own goes before those of its elements.
         let task = self.state.tasks.len();
-        // SAFETY: each element is zeroed before anything else sees it. Those of an array or a deque
-        // all exist from the start.
+        // SAFETY: `at` is zeroed memory for this container. Each element is zeroed before it is used,
+        // even after a failure, since those of an array or a deque all exist from the start.
         unsafe {
-            let built = container.build(at, count, tuning);
-            let mut builder = built.inspect_err(|_| zero(at, plan.layout.size))?;
+            let built = container.build(at, it.count, options);
+            let mut builder = built.inspect_err(|_| zero(at, it.plan.layout.size))?;
             let (mut pushed, mut loaded) = (0, Ok(()));
-            if !job.functors.is_empty() {
-                loaded = self.run_apart(&job.functors, at, depth);
+            if !elements.functors.is_empty() {
+                loaded = self.value(&elements.functors, at, depth);
             }
-            while pushed < count && loaded.is_ok() {
+            while pushed < it.count && loaded.is_ok() {
                 loaded = builder.push().and_then(|element| {
                     pushed += 1;
                     zero(element, size);
@@ -445,7 +391,7 @@ impl Loader<'_> {
             if loaded.is_err() {
                 builder.elements().skip(pushed).for_each(|element| zero(element, size));
             } else if is_tracked {
-                self.track(position, plan, at, || match container.open(at).contiguous() {
+                self.record_items(it, || match container.open(at).contiguous() {
                     Some((start, count)) => Items::Contiguous(start, count),
                     None => Items::Nodes(builder.elements().collect()),
                 });
@@ -453,16 +399,53 @@ impl Loader<'_> {
             if container.keys().is_none() {
                 return loaded;
             }
-            let loaded = loaded.and_then(|()| self.verify());
-            if loaded.is_ok()
-                && (count == 0 || !job.has_pointer_keys && unfinished == self.unfinished)
-            {
+            let (loaded, has_pointer_keys) =
+                (loaded.and_then(|()| self.verify()), elements.has_pointer_keys);
+            if loaded.is_ok() && (it.count == 0 || !has_pointer_keys && deferred == self.deferred) {
                 return builder.finish();
             }
-            self.put_off();
-            let (builder, is_last) = (Some(Box::new(builder)), job.has_pointer_keys);
-            self.state.tasks.insert(task, Task::Insert { at, collection, builder, is_last });
+            let builder = Some(Box::new(builder));
+            self.defer()
+                .tasks
+                .insert(task, Task::Insert { at, collection, builder, has_pointer_keys });
             loaded
+        }
+    }
+
+    /// The capacity that a sequence is to have, whose elements have this size.
+    #[inline(always)]
+    fn capacity(&mut self, it: Sequence, size: usize) -> usize {
+        if it.position < self.next_tracked {
+            it.count
+        } else {
+            self.stored_capacity(it.position, it.count, size)
+        }
+    }
+
+    #[cold]
+    fn stored_capacity(&mut self, position: usize, count: usize, size: usize) -> usize {
+        let spare =
+            self.state.tracked_at(position).map_or(0, |it| it.capacity.saturating_sub(count));
+        if self.take_spare(spare, size) { count + spare } else { count }
+    }
+
+    /// Remembers where a sequence's elements are, if a location lies in it.
+    #[inline(always)]
+    fn track(&mut self, it: Sequence, items: impl FnOnce() -> Items) {
+        if it.position >= self.next_tracked {
+            self.record_items(it, items);
+        }
+    }
+
+    #[cold]
+    fn record_items(&mut self, it: Sequence, items: impl FnOnce() -> Items) {
+        if it.position <= self.body.len() {
+            if let Some(tracked) = self.state.tracked_at(it.position) {
+                tracked.loaded = Some((it.plan, it.at, items()));
+            }
+            let all = &self.state.tracked;
+            let next = all.get(all.partition_point(|tracked| tracked.position <= it.position));
+            self.next_tracked = next.map_or(usize::MAX, |tracked| tracked.position);
         }
     }
 }

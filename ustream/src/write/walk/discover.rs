@@ -1,336 +1,246 @@
-//! The first stage: takes each target in turn, and writes it as an entry if the evidence shows an
-//! object of its own there. Every other target waits for its place.
+//! Stage 1: takes the targets in the order of their ids, and writes each as an entry if the evidence
+//! shows a separate object there. Writing it adds the targets of its own pointers. Every other
+//! target waits for stage 2.
 
-use super::prefetch::{BATCH, Fetched};
-use super::region::{Fit, Region};
-use super::{Root, Walker};
+use super::encoder::Encoder;
+use super::region::{Match, Region};
+use super::root::Root;
 use crate::format::tables::ROOT;
-use crate::memory::WORD;
+use crate::memory::{CACHE_LINE, WORD, prefetch};
 use crate::write::cache::CompleteObject;
+use crate::write::index::usual_size;
 use crate::write::state::{Purpose, Retraction, SaveState};
 use crate::write::targets::{Target, flag};
-use metart::Static;
-use metart::layout::{Allocation, Doubt, Layout, Op, Pointer, Proof, Role};
+use metart::layout::{Allocation, Layout, Op, Pointer, Role};
 
-/// Why a target is no entry.
-pub enum Rejection {
-    Doubt(Doubt),
-    /// Its dynamic class is unknown, for this reason.
-    Class(Box<str>),
-    /// This static pointer leads to it too.
-    Static(&'static Static),
-}
+/// Targets are prefetched this many at a time, so that their page walks overlap.
+const PREFETCH_BATCH: u32 = 4;
+/// How many turns early an object is prefetched, and then the index for the pointers in it.
+const OBJECTS_AHEAD: u32 = 24;
+const POINTERS_AHEAD: u32 = 16;
 
-impl From<Doubt> for Rejection {
-    fn from(doubt: Doubt) -> Rejection {
-        Rejection::Doubt(doubt)
+impl Encoder<'_, false> {
+    /// Writes the body for a root whose type has no pointers, without tracking identities. Returns
+    /// false if a refusal or an out-of-line container needs an id after all.
+    #[inline(always)]
+    pub fn write_root_only(&mut self, root: Root) -> bool {
+        self.out.begin();
+        // SAFETY: a `Root` is a live value of its layout.
+        unsafe { self.value(root.layout(), root.address(), 0) };
+        self.state.targets.count() == 0
     }
-}
 
-impl Walker<'_, false> {
     /// Writes the body. The roots are distinct, and get the first ids.
-    #[inline(never)]
-    pub unsafe fn discover(&mut self, roots: &[Root]) {
-        self.state.begin_walk();
+    pub fn discover(&mut self, roots: &[Root]) {
+        self.out.begin();
+        self.state.begin_round();
         self.is_checking = self.state.purpose == Purpose::Snapshot;
         for root in roots {
-            self.state.id_for(root.address, root.layout.as_object(), flag::ROOT);
+            self.state.id_for(root.address(), root.layout().as_object(), flag::ROOT);
         }
-        // SAFETY: the caller vouches for the roots, and each later entry is examined first.
-        unsafe {
-            for (id, root) in (ROOT..).zip(roots) {
-                self.begin_entry(id, root.layout);
-                self.run_layout(root.layout, root.address, 0);
-            }
-            self.drain(ROOT + roots.len() as u32);
+        for (id, root) in (ROOT..).zip(roots) {
+            self.begin_entry(id, root.layout());
+            self.entry(id);
         }
-        self.state.runs.close();
-    }
-
-    #[inline(never)]
-    unsafe fn drain(&mut self, mut next: u32) {
-        let mut fetched: Option<Fetched> = None;
+        let (mut next, mut prefetched) = (ROOT + roots.len() as u32, 0);
         loop {
             let id = match self.state.retry.pop() {
                 Some(id) => id,
-                None if next > self.state.targets.count() => return,
+                None if next > self.state.targets.count() => break,
                 None => {
-                    if next.is_multiple_of(BATCH) && self.state.targets.is_large() {
-                        self.state.look_ahead(next, fetched.get_or_insert_default());
+                    if next.is_multiple_of(PREFETCH_BATCH) && next > POINTERS_AHEAD {
+                        prefetched = self.state.prefetch(next, prefetched);
                     }
                     next += 1;
                     next - 1
                 }
             };
-            let target = self.state.targets[id];
-            // SAFETY: a postponed container lies in an entry, and the others are examined first.
-            let is_done = target.is(flag::WRITTEN | flag::LOCATED)
-                || unsafe {
-                    match &target.pointee().role {
-                        _ if target.is(flag::OUT_OF_LINE) => {
-                            self.begin_entry(id, target.pointee().layout);
-                            self.run_layout(target.pointee().layout, target.address, 0);
-                            true
-                        }
-                        Role::Object { .. } => self.try_object(id, target),
-                        Role::Elements(allocation) => self.try_buffer(id, target, allocation),
-                        _ => false,
-                    }
-                };
-            if !is_done {
-                self.state.targets[id].set(flag::WAITING);
-            }
+            self.visit(id);
         }
+        self.state.runs.close();
     }
 
     #[inline(always)]
-    unsafe fn try_object(&mut self, id: u32, target: Target) -> bool {
-        let state = &mut *self.state;
-        let (whole, is_confirmed) = match state.plain_object(target, self.is_checking) {
-            Some(whole) => (whole, true),
-            // SAFETY: every entry so far can be read.
-            None => match unsafe { state.unusual_object(id, self.is_checking) } {
-                Some(found) => found,
-                None => return state.targets[id].is(flag::LOCATED),
-            },
+    fn visit(&mut self, id: u32) {
+        let target = self.state.targets[id];
+        let is_resolved = match &target.pointee().role {
+            _ if target.is(flag::WRITTEN | flag::LOCATED) => true,
+            _ if target.is(flag::OUT_OF_LINE) => {
+                self.begin_entry(id, target.pointee().layout);
+                self.entry(id);
+                true
+            }
+            Role::Object { .. } => self.try_object(id, target),
+            Role::Elements(allocation) => self.try_buffer(id, target, allocation),
+            _ => false,
         };
-        let start = target.address.wrapping_sub(whole.offset);
-        let is_alone = whole.offset == 0 && whole.nth == 0 && !target.is(flag::SAME_ADDRESS);
-        let is_usual = is_alone && state.retractions.is_empty() && state.lone_elements.is_empty();
-        // SAFETY: the object has just been found readable.
-        if !is_usual && !unsafe { state.admit_object(id, start, whole) } {
+        if !is_resolved {
+            self.state.targets[id].set(flag::WAITING);
+        }
+    }
+
+    /// Returns whether the target is now written or located.
+    #[inline(always)]
+    fn try_object(&mut self, id: u32, target: Target) -> bool {
+        let state = &mut *self.state;
+        let Ok((object, is_confirmed)) = state.examine_object(target, self.is_checking) else {
+            let is_located = state.locate_member(id);
+            if !is_located {
+                state.queue_enclosing_object(target);
+            }
+            return is_located;
+        };
+        let (start, layout) = (target.address.wrapping_sub(object.offset), object.pointee.layout);
+        let is_alone = object.offset == 0 && object.base == 0 && !target.is(flag::SAME_ADDRESS);
+        let is_usual = is_alone && state.retractions.is_empty() && state.only_elements.is_empty();
+        if !is_usual && !state.admit_object(id, start, object) {
             return false;
         }
         if target.is(flag::OWNED) && !target.is(flag::BY_RULE) {
             state.overlaps.has_shared |= target.is(flag::SHARED);
         } else {
-            state.follow(whole.layout, is_confirmed);
+            state.note_unowned(layout, is_confirmed);
             self.is_checking = true;
         }
-        state.targets[id] = Target::new(start, whole.pointee, state.targets[id].flags());
-        self.begin_entry(id, whole.layout);
-        // SAFETY: its own bytes can be read, and unless an owner vouches for it the rest is checked.
-        unsafe { self.run(whole.layout.flat(), start, 0) };
+        state.targets[id] = Target::new(start, object.pointee, state.targets[id].flags());
+        self.begin_entry(id, layout);
+        // SAFETY: `examine_object` found the object readable. Unless it and all before it have smart
+        // pointers for owners, `is_checking` is set.
+        unsafe { self.steps(layout.flat(), start, 0) };
         true
     }
 
     #[inline(never)]
-    unsafe fn try_buffer(&mut self, id: u32, target: Target, allocation: &Allocation) -> bool {
-        let state = &mut *self.state;
-        let Ok(is_confirmed) = state.examine_buffer(id, allocation) else { return false };
-        // SAFETY: the elements have just been found readable, and what they hold is checked.
-        unsafe {
-            if !state.admit(id, target) {
-                return false;
-            }
-            state.follow(target.pointee().layout, is_confirmed);
-            self.is_checking = true;
-            self.begin_entry(id, allocation.elements);
-            self.buffer_entry(id);
+    fn try_buffer(&mut self, id: u32, target: Target, allocation: &Allocation) -> bool {
+        let Ok(is_confirmed) = self.state.examine_buffer(id, allocation) else { return false };
+        if !self.state.admit(id, target) {
+            return false;
         }
+        self.state.note_unowned(target.pointee().layout, is_confirmed);
+        self.is_checking = true;
+        self.begin_entry(id, allocation.elements);
+        self.entry(id);
         true
     }
 
+    /// Makes a target an entry. It must be a root, lie in an entry, or have been examined.
     #[inline(always)]
     fn begin_entry(&mut self, id: u32, layout: &'static Layout) {
         let state = &mut *self.state;
-        let place = state.type_place(layout);
+        let position = state.type_position(layout);
         if id != ROOT {
-            state.runs.push(id, place);
+            state.runs.push(id, position);
         }
         let entry = &mut state.targets[id];
         self.claim =
             if entry.is(flag::OUT_OF_LINE) { entry.flags() & flag::IN_STAND_IN } else { 0 };
         entry.set(flag::WRITTEN | if self.is_checking { flag::CHECKED } else { 0 });
-        state.settled += 1;
+        state.resolved += 1;
         state.current = id;
     }
 }
 
 impl SaveState {
-    /// The object that a target is, if it is quick to tell that [`SaveState::examine_object`] would confirm it.
-    #[inline(always)]
-    fn plain_object(&mut self, target: Target, is_checking: bool) -> Option<CompleteObject> {
-        let (pointee, proof, address) = (target.pointee(), target.proof(), target.address.addr());
-        let whole = match pointee.role {
-            Role::Object { is_polymorphic: true } => self.known_whole(address, pointee.layout)?,
-            _ => CompleteObject { layout: pointee.layout, offset: 0, nth: 0, pointee },
-        };
-        let (layout, start) = (whole.layout, address.wrapping_sub(whole.offset));
-        let proof = if layout == pointee.layout { proof } else { proof.max(Proof::Header) };
-        let is_simple = match proof {
-            Proof::Owner if is_checking => {
-                start.is_multiple_of(2 * WORD) && self.heap.is_in_arena(start, layout.size)
+    /// Prefetches for the targets after `next`, so that their cache misses overlap. Takes and returns
+    /// the highest id whose object has been prefetched.
+    #[inline(never)]
+    fn prefetch(&mut self, next: u32, prefetched: u32) -> u32 {
+        let last = (next + OBJECTS_AHEAD + PREFETCH_BATCH - 1).min(self.targets.count());
+        for target in (next.max(prefetched + 1)..=last).map(|id| self.targets[id]) {
+            // The allocator's header is the word before the object, and the next one's follows it.
+            let (first, size) =
+                (target.address.wrapping_sub(WORD), usual_size(target.pointee()) + WORD);
+            let lines = (0..4).take_while(|line| line * CACHE_LINE < size + CACHE_LINE);
+            lines.for_each(|line| prefetch(first.wrapping_add(line * CACHE_LINE)));
+        }
+        let Some(index) = self.targets.index_to_prefetch() else { return last };
+        let soon = (next + POINTERS_AHEAD..=prefetched).take(PREFETCH_BATCH as usize);
+        for target in soon.map(|id| self.targets[id]).filter(|it| it.is_object()) {
+            let (start, layout) = (target.address.addr(), target.pointee().layout);
+            if self.heap.is_in_arena(start, layout.size) {
+                let offsets = layout.flat().pointer_offsets.iter();
+                offsets
+                    .filter_map(|it| self.heap.read_word(start + it))
+                    .for_each(|it| index.prefetch(it));
             }
-            Proof::Owner => true,
-            _ => self.purpose != Purpose::Snapshot && pointee.statics().is_empty(),
-        };
-        (is_simple && layout.is_plain_object(&mut self.heap, start, proof)).then_some(whole)
+        }
+        last
     }
 
-    /// Examines a target, and places it if it is a member of an entry.
+    /// A pointer to a member may be the only way to the object around it, as in an intrusive list. So
+    /// whatever the member points to becomes a target, if it could contain the member.
     #[inline(never)]
-    unsafe fn unusual_object(
-        &mut self,
-        id: u32,
-        is_checking: bool,
-    ) -> Option<(CompleteObject, bool)> {
-        let target = self.targets[id];
-        let found = self.examine_object(target, is_checking).ok();
-        // SAFETY: every entry so far can be read.
-        if found.is_none() && !unsafe { self.place_in_entry(id) } {
-            self.look_for_holder(target);
-        }
-        found
-    }
-
-    /// The object that a target is, and whether the allocator confirms it.
-    #[inline(never)]
-    pub fn examine_object(
-        &mut self,
-        target: Target,
-        is_checking: bool,
-    ) -> Result<(CompleteObject, bool), Rejection> {
-        let (pointee, proof) = (target.pointee(), target.proof());
-        let whole = match pointee.role {
-            Role::Object { is_polymorphic: true } => {
-                self.whole(target.address, pointee.layout).map_err(|cause| {
-                    let is_freed = cause.is_none() && self.heap.is_freed(target.address.addr());
-                    cause.map_or(
-                        Rejection::Doubt(if is_freed { Doubt::Freed } else { Doubt::Wild }),
-                        Rejection::Class,
-                    )
-                })?
-            }
-            _ => CompleteObject { layout: pointee.layout, offset: 0, nth: 0, pointee },
-        };
-        let (layout, heap) = (whole.layout, &mut self.heap);
-        let start = target.address.addr().wrapping_sub(whole.offset);
-        if proof == Proof::Owner {
-            if is_checking
-                && !(start.is_multiple_of(layout.ty.align()) && heap.can_read(start, layout.size))
-            {
-                return Err(Doubt::Wild.into());
-            }
-            if self.purpose != Purpose::Snapshot {
-                layout.check_owned(heap, start, target.is(flag::UNIQUE))?;
-            }
-            return Ok((whole, true));
-        }
-        if self.purpose == Purpose::Snapshot {
-            let is_shown =
-                self.cache.segment(start).is_none() && layout.may_show(heap, start, proof);
-            return if is_shown { Ok((whole, false)) } else { Err(Doubt::NoBlock.into()) };
-        }
-        match pointee.static_pointer_to(heap, target.address.addr()) {
-            Some(found) if found.is_const || proof < Proof::Rule => Err(Rejection::Static(found)),
-            _ => Ok((whole, layout.check_object(heap, start, proof, layout != pointee.layout)?)),
-        }
-    }
-
-    /// A member may be the only way to the object that holds it, as in an intrusive list.
-    #[inline(never)]
-    fn look_for_holder(&mut self, target: Target) {
-        let (layout, start) = (target.pointee().layout, target.address.addr());
+    fn queue_enclosing_object(&mut self, member: Target) {
+        let (layout, start) = (member.pointee().layout, member.address.addr());
         for step in layout.flat().steps.iter() {
             let Op::Pointer(&Pointer { pointee, .. }) = step.op else { continue };
             let slack = pointee.layout.size.saturating_sub(layout.size);
             if slack > 0
-                && let Some(holder) = self.heap.read_word(start.wrapping_add(step.offset))
-                && start.wrapping_sub(holder) <= slack
+                && let Some(outer) = self.heap.read_word(start.wrapping_add(step.offset))
+                && start.wrapping_sub(outer) <= slack
             {
-                self.id_for(target.address.with_addr(holder), pointee, 0);
+                self.id_for(member.address.with_addr(outer), pointee, 0);
             }
-        }
-    }
-
-    /// Whether the allocator confirms a buffer that can be an entry.
-    pub fn examine_buffer(&mut self, id: u32, allocation: &Allocation) -> Result<bool, Rejection> {
-        let (target, span) = (self.targets[id], self.span(id));
-        let (start, size) = (target.address.addr(), target.pointee().layout.size);
-        if self.constant(start).is_some() {
-            return Err(Doubt::Static.into());
-        }
-        if self.purpose == Purpose::Snapshot {
-            let is_readable = start.is_multiple_of(target.pointee().layout.ty.align())
-                && self.heap.can_read(start, span.count * size)
-                && !self.heap.is_freed(start);
-            return if is_readable { Ok(false) } else { Err(Doubt::Wild.into()) };
-        }
-        match target.pointee().static_pointer_to(&mut self.heap, start) {
-            Some(found) if found.is_const => Err(Rejection::Static(found)),
-            _ => Ok(allocation.check(&mut self.heap, start, span.count + span.spare)?),
         }
     }
 
     #[inline(always)]
-    fn follow(&mut self, layout: &'static Layout, is_confirmed: bool) {
-        if !self.overlaps.followed.contains(layout) {
-            self.overlaps.followed.insert(layout);
-            self.overlaps.has_followed = true;
+    fn note_unowned(&mut self, layout: &'static Layout, is_confirmed: bool) {
+        if !self.overlaps.unowned.contains(layout) {
+            self.overlaps.unowned.insert(layout);
+            self.overlaps.has_unowned = true;
         }
-        self.overlaps.may_overlap |= !is_confirmed;
+        self.overlaps.has_unconfirmed |= !is_confirmed;
     }
 
-    /// Whether a target is to be the entry for its complete object, which begins at `start`.
+    /// Whether the target `id` becomes the entry for its complete object, which begins at `start`.
     #[inline(never)]
-    unsafe fn admit_object(&mut self, id: u32, start: *mut u8, whole: CompleteObject) -> bool {
-        if self.lone_elements.contains(&(start.addr(), whole.layout.index)) {
+    fn admit_object(&mut self, id: u32, start: *mut u8, object: CompleteObject) -> bool {
+        if self.only_elements.contains(&(start.addr(), object.pointee.layout.index)) {
             return false;
         }
-        // An entry's id stands for the first base of a type, so any other needs a place.
-        if whole.nth > 0 {
-            let proof =
-                if self.targets[id].is(flag::OWNED) { flag::KNOWN_SINGLE } else { flag::BY_RULE };
-            self.id_for(start, whole.pointee, proof);
+        let entry = Target::new(start, object.pointee, self.targets[id].flags());
+        // An entry's id stands for the first base of a type, so a pointer to another needs a location.
+        if object.base > 0 {
+            let claim = if entry.is(flag::OWNED) { flag::KNOWN_SINGLE } else { flag::BY_RULE };
+            self.id_for(start, object.pointee, claim);
             return false;
         }
-        let entry = Target::new(start, whole.pointee, self.targets[id].flags());
         let is_alone = entry.flags() & (flag::UNIQUE | flag::SAME_ADDRESS) == flag::UNIQUE
             && self.retractions.is_empty()
-            && (whole.offset == 0 || self.targets.claim_start(start));
-        if is_alone && entry.is(flag::DEFERRED) {
+            && (object.offset == 0 || self.targets.is_new_owned(start));
+        if is_alone && entry.is(flag::UNINDEXED) {
             return true;
         }
-        // SAFETY: the caller has found the object readable.
-        let is_admitted = is_alone || unsafe { self.admit(id, entry) };
-        if is_admitted && whole.offset != 0 {
-            self.targets.add_key(id, start, whole.pointee);
+        let is_admitted = is_alone || self.admit(id, entry);
+        if is_admitted && object.offset != 0 {
+            self.targets.add_key(id, start, object.pointee);
         }
         is_admitted
     }
 
-    /// Whether a target may be `entry`, given the earlier walks and the entries at the same address.
-    unsafe fn admit(&mut self, id: u32, entry: Target) -> bool {
-        match self.retractions.get(&entry.key()) {
-            Some(&Retraction::Inside(address, pointee)) => {
-                self.id_for(address, pointee, flag::KNOWN_SINGLE);
-                return false;
+    /// Whether the target `id` may become `entry`, given the earlier rounds and the entries at the
+    /// same address. Of two at one address, the outer is the entry.
+    fn admit(&mut self, id: u32, entry: Target) -> bool {
+        if let Some(&retraction) = self.retractions.get(&entry.key()) {
+            match retraction {
+                Retraction::Inside(outer, pointee) => {
+                    _ = self.id_for(outer, pointee, flag::KNOWN_SINGLE)
+                }
+                Retraction::Refused(cause) => self.refuse(id, cause),
             }
-            Some(&Retraction::Refused(cause)) => {
-                self.refuse(id, cause);
-                return false;
-            }
-            None => {}
+            return false;
         }
-        let start = entry.address.addr();
-        self.targets.index_all();
-        self.targets.search(start, start, &mut self.nearby);
-        let (span, mut steps) = (self.span(id), Vec::new());
-        for &(_, twin) in &self.nearby {
-            if twin == id
-                || !self.targets[twin].is(flag::WRITTEN)
-                || self.targets[twin].address != entry.address
-            {
-                continue;
-            }
-            let region = Region::of_entry(twin, self.targets[twin], self.span(twin));
-            // SAFETY: an entry can be read.
-            let fit = unsafe { region.place(entry, span, &mut steps) }.map(|it| it.0);
-            if fit == Some(Fit::Exact) || Region::of_entry(id, entry, span).extent < region.extent {
+        self.targets.search(entry.address.addr(), entry.address.addr(), &mut self.nearby);
+        let span = self.span(id);
+        for &(_, other) in self.nearby.iter().filter(|it| it.1 != id) {
+            let region = Region::of_entry(self, other).filter(|it| it.start() == entry.address);
+            let Some(region) = region else { continue };
+            let found = region.locate(entry, span, &mut Vec::new()).map(|it| it.0);
+            if found == Some(Match::Exact) || span.extent_of(entry) < region.extent() {
                 return false;
             }
-            self.overlaps.may_overlap = true;
+            self.overlaps.has_unconfirmed = true;
         }
         true
     }

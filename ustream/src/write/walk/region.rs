@@ -1,38 +1,38 @@
-//! Finds the place of a target in a stretch of the graph's memory.
+//! A stretch of the graph's memory, and the location of a target in it.
 
-use super::member_path::{Goal, route, route_among};
+use super::member_path::PathSearch;
 use crate::format::tables::{Location, Parent};
 use crate::format::wire::Cursor;
-use crate::write::state::SpanInfo;
+use crate::write::state::{SaveState, SpanInfo};
 use crate::write::targets::{Target, flag};
 use metart::layout::{Layout, Role};
 use metart::standard::Container;
 
-/// Values of one layout in a row, which pointers may lead into.
+/// `count` adjacent values of one layout, which can be read, and which pointers may point into.
 #[derive(Clone, Copy)]
 pub struct Region {
-    pub start: *mut u8,
-    pub count: usize,
-    /// In bytes, with any room to spare.
-    pub extent: usize,
-    pub element: &'static Layout,
-    pub kind: RegionKind,
+    start: *mut u8,
+    count: usize,
+    /// In bytes, with any spare room.
+    extent: usize,
+    element: &'static Layout,
+    kind: RegionKind,
 }
 
 /// A position is that of a sequence's head in the body.
 #[derive(Clone, Copy)]
 pub enum RegionKind {
-    /// `is_vouched_for`: it is a root, or a smart pointer owns it.
+    /// `is_owned`: it is a root, or a smart pointer owns it.
     Object {
         id: u32,
-        is_vouched_for: bool,
+        is_owned: bool,
     },
     Buffer(u32),
     /// All the elements of a vector or a string.
     Array {
         position: usize,
     },
-    /// One element of a container whose elements lie apart, or none where its `end()` points.
+    /// One element of a node-based container, or none at the address of its `end()`.
     Node {
         position: usize,
         index: usize,
@@ -42,99 +42,106 @@ pub enum RegionKind {
 
 /// How a target lies in a region. The end of one array may be the start of something else.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fit {
+pub enum Match {
     Exact,
-    End,
+    PastTheEnd,
 }
 
 impl Region {
+    /// # Safety
+    /// `count` values of `element` at `start` can be read for as long as the region is in use.
+    pub unsafe fn new(
+        element: &'static Layout,
+        start: *mut u8,
+        count: usize,
+        capacity: usize,
+        kind: RegionKind,
+    ) -> Region {
+        Region { start, count, extent: capacity * element.size, element, kind }
+    }
+
+    /// The memory of a target, if that is an entry.
     #[inline(always)]
-    pub fn of_entry(id: u32, entry: Target, span: SpanInfo) -> Region {
+    pub fn of_entry(state: &SaveState, id: u32) -> Option<Region> {
+        let entry = Some(state.targets[id]).filter(|it| it.is(flag::WRITTEN))?;
         let (start, element) = (entry.address, entry.pointee().layout);
-        let (kind, count, spare) = match entry.pointee().role {
-            Role::Elements(_) => (RegionKind::Buffer(id), span.count, span.spare),
-            _ => (
-                RegionKind::Object { id, is_vouched_for: entry.is(flag::ROOT | flag::OWNED) },
-                1,
-                0,
-            ),
-        };
-        Region { start, count, extent: (count + spare) * element.size, element, kind }
+        if entry.is_object() {
+            let kind = RegionKind::Object { id, is_owned: entry.is(flag::ROOT | flag::OWNED) };
+            return Some(Region { start, count: 1, extent: element.size, element, kind });
+        }
+        let (span, kind) = (state.span(id), RegionKind::Buffer(id));
+        Some(Region { start, count: span.count, extent: span.extent_of(entry), element, kind })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn extent(&self) -> usize {
+        self.extent
     }
 
     /// The entry that it is.
     #[inline(always)]
     pub fn id(&self) -> Option<u32> {
-        if let RegionKind::Object { id, .. } | RegionKind::Buffer(id) = self.kind {
-            Some(id)
-        } else {
-            None
+        match self.kind {
+            RegionKind::Object { id, .. } | RegionKind::Buffer(id) => Some(id),
+            _ => None,
         }
     }
 
-    /// # Safety
-    /// The region's values can be read.
-    pub unsafe fn place<'a>(
+    /// Where in the region a target lies. The location's steps are kept in `steps`.
+    pub fn locate<'a>(
         &self,
         target: Target,
         span: SpanInfo,
         steps: &'a mut Vec<u8>,
-    ) -> Option<(Fit, Location<'a>)> {
-        let (Region { start, element, .. }, pointee) = (*self, target.pointee());
-        match (&pointee.role, self.kind) {
+    ) -> Option<(Match, Location<'a>)> {
+        let (Region { start, element, kind, .. }, layout) = (*self, target.pointee().layout);
+        let is_excluded = match (&target.pointee().role, kind) {
             (Role::Iterator(cursor), RegionKind::Node { position, index, container }) => {
-                let place = Location::Within {
-                    parent: Parent::Element { position, index },
-                    route: &[],
-                    base: 0,
-                };
+                let parent = Parent::Element { position, index };
                 return (target.address == start && cursor.fits(container))
-                    .then_some((Fit::Exact, place));
+                    .then_some((Match::Exact, Location::Within { parent, steps: &[], base: 0 }));
             }
-            (_, RegionKind::Node { .. }) if self.count == 0 => return None,
-            (Role::Iterator(_), _) => return None,
-            // A buffer of one element and that element are each all of the other. The one that
-            // says how it is allocated is the entry.
-            (Role::Elements(_), RegionKind::Object { is_vouched_for: false, .. })
-                if pointee.layout.ty == element.ty =>
-            {
-                return None;
+            (Role::Iterator(_), _) => true,
+            (_, RegionKind::Node { .. }) => self.count == 0,
+            // A buffer of one element and that element have the same bytes. The entry is the one whose
+            // pointer says how it was allocated.
+            (Role::Elements(_), RegionKind::Object { is_owned, .. }) => {
+                !is_owned && layout.ty == element.ty
             }
-            (Role::Object { .. }, RegionKind::Buffer(_))
-                if target.is(flag::OWNED) && pointee.layout.size == self.extent =>
-            {
-                return None;
+            (Role::Object { .. }, RegionKind::Buffer(_)) => {
+                target.is(flag::OWNED) && layout.size == self.extent
             }
-            _ => {}
+            _ => false,
+        };
+        if is_excluded {
+            return None;
         }
-        let (fit, spot) = [Fit::Exact, Fit::End].into_iter().find_map(|fit| {
-            let goal = Goal {
-                address: target.address.addr(),
-                ty: pointee.layout.ty,
-                allows_end: fit == Fit::End,
-            };
+        let (found, end) = [Match::Exact, Match::PastTheEnd].into_iter().find_map(|found| {
             steps.clear();
-            // SAFETY: the caller has found the values readable.
-            let spot = unsafe {
-                match self.kind {
+            let (address, allows_end) = (target.address.addr(), found == Match::PastTheEnd);
+            let mut search = PathSearch { address, ty: layout.ty, allows_end, steps };
+            // SAFETY: a region's values can be read, and an object or a node here has one.
+            let end = unsafe {
+                match kind {
                     RegionKind::Object { .. } | RegionKind::Node { .. } => {
-                        route(element, start, goal, steps)
+                        search.in_value(element, start)
                     }
-                    RegionKind::Buffer(_) | RegionKind::Array { .. } => {
-                        route_among(element, start, self.count, goal, steps)
-                    }
+                    _ => search.in_array(element, start, self.count),
                 }
             };
-            spot.filter(|spot| spot.room >= span.count + span.stated_spare).map(|spot| (fit, spot))
+            end.filter(|end| end.count >= span.count + span.stated_spare).map(|end| (found, end))
         })?;
-        let mut route = Cursor(steps);
-        let holder = match self.kind {
+        let mut steps = Cursor(steps);
+        let parent = match kind {
             RegionKind::Object { id, .. } | RegionKind::Buffer(id) => Parent::Entry(id),
             RegionKind::Array { position } => {
-                Parent::Element { position, index: route.varint().ok()? }
+                Parent::Element { position, index: steps.varint().ok()? }
             }
             RegionKind::Node { position, index, .. } => Parent::Element { position, index },
         };
-        Some((fit, Location::Within { parent: holder, route: route.0, base: spot.base }))
+        Some((found, Location::Within { parent, steps: steps.0, base: end.base }))
     }
 }

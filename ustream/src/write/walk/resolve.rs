@@ -1,235 +1,205 @@
-//! The second stage: gives each target that is no entry its place, or refuses it.
+//! Stage 2: gives each waiting target its location, or refuses it.
 //!
 //! An entry may turn out to lie inside something that was found later, as the only element of a
 //! vector does. It is then retracted, and the graph is discovered once more.
 
-use super::discover::Rejection;
-use super::member_path::{Goal, route};
-use super::search::Search;
-use super::{Root, Walker};
-use crate::error::error;
+use super::encoder::{RescanJob, rescan};
+use super::member_path::PathSearch;
+use super::root::Root;
+use super::search::Findings;
 use crate::format::tables::{Location, Parent, ROOT};
 use crate::format::wire::Cursor;
 use crate::memory::bytes_at;
-use crate::write::refusal;
+use crate::write::causes::{self, Rejection};
 use crate::write::state::{Purpose, SaveState};
 use crate::write::targets::flag;
 use metart::layout::{Layout, LayoutSet, Role, is_function_for};
 use metart::{Result, Segment, Static};
 
-/// Every unsafe method needs the graph that was last discovered to be unchanged.
 impl SaveState {
-    /// Completes the table of places. Returns false if the graph must be discovered again instead.
-    #[inline]
-    pub unsafe fn resolve(&mut self, roots: &[Root]) -> Result<bool> {
-        let is_plain = !self.overlaps.has_followed && !self.overlaps.has_shared;
-        // SAFETY: the caller has just discovered the graph.
-        if is_plain && !self.has_waiting() { Ok(true) } else { unsafe { self.resolve_all(roots) } }
-    }
-
-    #[inline(never)]
-    unsafe fn resolve_all(&mut self, roots: &[Root]) -> Result<bool> {
-        let (in_entries, in_containers) = self.where_entries_may_lie(roots[0].layout);
+    /// Completes the table of locations. Returns false if the graph must be discovered again instead.
+    pub fn resolve(&mut self, roots: &[Root]) -> Result<bool> {
+        let (in_entries, in_containers) = self.where_entries_may_lie(roots[0].layout());
         if !(in_entries || in_containers || self.has_waiting()) {
             return Ok(true);
         }
-        let mut search = Search::default();
-        self.targets.index_all();
-        // SAFETY: each region is the memory of an entry or of a container in one.
-        unsafe {
-            self.place_constants(roots);
-            self.search_entries(&mut search, in_entries);
-            if in_containers || self.has_waiting() {
-                let goes_on = |state: &SaveState| in_containers || state.has_waiting();
-                Walker::rescan(self, Some(&mut search), None, goes_on);
-            }
-            self.search_codecs(&mut search);
+        let mut findings = Findings::default();
+        self.each_waiting(|state, id| state.locate_if_static(id, roots));
+        self.search_entries(&mut findings, in_entries);
+        let goes_on = |state: &SaveState| in_containers || state.has_waiting();
+        if goes_on(self) {
+            rescan(self, RescanJob::SearchContainers(&mut findings), goes_on);
         }
-        if let Some(holder) = search.root_holder {
-            let (root, holder) = (roots[0].layout.ty, self.targets[holder].pointee().layout.ty);
-            return Err(error!(
-                Refused,
-                "cannot save this `{root}`, because it lies inside a `{holder}` that it leads to, so \
-                 the caller could not delete the copy: save that owner instead"
-            ));
+        self.search_codec_objects(&mut findings);
+        if let Some(outer) = findings.around_root {
+            return Err(
+                roots[0].refusal(&causes::root_inside(self.targets[outer].pointee().layout.ty))
+            );
         }
-        if !search.has_retracted {
-            self.settle_the_rest(&search);
+        if findings.has_retracted {
+            return Ok(false);
         }
-        Ok(!search.has_retracted)
+        self.locate_weak_and_ends(&findings);
+        self.each_waiting(SaveState::resolve_outside);
+        Ok(true)
     }
 
-    /// Whether an entry may lie in another one, and whether in a container. The types alone tell.
+    /// Whether an entry could lie in another entry, and whether in a container, judged by types alone.
     fn where_entries_may_lie(&self, root: &'static Layout) -> (bool, bool) {
-        let overlaps = &self.overlaps;
-        let (mut in_entries, mut in_containers) = (overlaps.may_overlap, overlaps.may_overlap);
-        let has_root =
-            self.purpose == Purpose::Save && (overlaps.has_followed || overlaps.has_shared);
-        let may_hold = |set: &LayoutSet| {
-            set.intersects(&overlaps.followed) || (has_root && set.contains(root))
-        };
+        let risks = &self.overlaps;
+        if !risks.has_unowned && !risks.has_shared && !self.has_waiting() {
+            return (false, false);
+        }
+        let (mut in_entries, mut in_containers) = (risks.has_unconfirmed, risks.has_unconfirmed);
+        let checks_root = self.purpose == Purpose::Save && (risks.has_unowned || risks.has_shared);
+        let may_hold =
+            |set: &LayoutSet| set.intersects(&risks.unowned) || (checks_root && set.contains(root));
+        in_entries |= risks.has_unowned && !self.stand_ins.is_empty();
         for layout in &self.types {
-            let closure = layout.reachable();
-            in_entries |= has_root && *layout != root && layout.ty.is_a(root.ty);
-            in_entries |= (has_root && closure.embedded.contains(root))
-                || (self.heap.is_dense() && may_hold(&closure.embedded))
-                || (overlaps.has_followed && !self.stand_ins.is_empty());
+            let reachable = layout.reachable();
+            in_entries |= checks_root && *layout != root && layout.ty.is_a(root.ty);
+            in_entries |= checks_root && reachable.embedded.contains(root);
+            in_entries |= self.heap.is_dense() && may_hold(&reachable.embedded);
             in_containers |=
-                may_hold(&closure.contained) || (overlaps.has_followed && closure.has_byte_vector);
+                may_hold(&reachable.contained) || (risks.has_unowned && reachable.has_byte_vector);
         }
         (in_entries, in_containers)
-    }
-
-    fn waiting(&self) -> impl Iterator<Item = u32> + use<> {
-        if self.has_waiting() { ROOT..self.targets.count() + 1 } else { 0..0 }
     }
 
     fn is_waiting(&self, id: u32) -> bool {
         !self.targets[id].is(flag::WRITTEN | flag::LOCATED)
     }
 
-    /// The memory of the program, or the loaded literal, that holds `address`.
-    pub fn constant(&mut self, address: usize) -> Option<Segment> {
-        self.cache.segment(address).or_else(|| metart::literals::segment_of(address))
-    }
-
-    /// Places the static variables, functions and literals. A root may be static itself.
-    unsafe fn place_constants(&mut self, roots: &[Root]) {
-        for id in self.waiting() {
-            let target = self.targets[id];
-            let (address, pointee) = (target.address.addr(), target.pointee());
-            let may_be_literal = pointee.layout.ty.is_character();
-            if !self.is_waiting(id)
-                || target.is(flag::OWNED)
-                || matches!(pointee.role, Role::Weak | Role::Optional | Role::Iterator(_))
-            {
-                continue;
-            }
-            let segment =
-                if may_be_literal { self.constant(address) } else { self.cache.segment(address) };
-            let in_root =
-                |root: &Root| address.wrapping_sub(root.address.addr()) <= root.layout.size;
-            if let Some(segment) = segment.filter(|_| !roots.iter().any(in_root)) {
-                // SAFETY: the address lies in a mapped image.
-                unsafe { self.place_constant(id, segment) };
+    fn each_waiting(&mut self, mut action: impl FnMut(&mut Self, u32)) {
+        for id in ROOT..=if self.has_waiting() { self.targets.count() } else { 0 } {
+            if self.is_waiting(id) {
+                action(self, id);
             }
         }
     }
 
-    unsafe fn place_constant(&mut self, id: u32, segment: Segment) {
+    /// Locates a static variable, a function or a string literal. A root may be static itself.
+    fn locate_if_static(&mut self, id: u32, roots: &[Root]) {
+        let target = self.targets[id];
+        let (address, pointee) = (target.address.addr(), target.pointee());
+        if target.is(flag::OWNED)
+            || matches!(pointee.role, Role::Weak | Role::Optional | Role::Iterator(_))
+        {
+            return;
+        }
+        let segment = match pointee.layout.ty.is_character() {
+            true => self.segments.find_constant(address),
+            false => self.segments.find(address),
+        };
+        let is_in = |root: &Root| address.wrapping_sub(root.address().addr()) <= root.layout().size;
+        if let Some(segment) = segment.filter(|_| !roots.iter().any(is_in)) {
+            self.locate_named(id).or_else(|| self.locate_literal(id, segment));
+        }
+    }
+
+    /// Locates a target in a variable or a function that a module knows by name.
+    fn locate_named(&mut self, id: u32) -> Option<()> {
         let (target, span) = (self.targets[id], self.span(id));
-        let (address, pointee, mut steps) = (target.address, target.pointee().layout, Vec::new());
-        match self.cache.segment(address.addr()).and_then(|_| metart::static_at(address.addr())) {
-            Some(Static { name, ty: Some(ty), address: start, .. }) => {
-                let (layout, start) = (Layout::of(*ty), address.with_addr(*start));
-                let ty = if pointee.ty == metart::Type::VOID { *ty } else { pointee.ty };
-                let goal = Goal { address: address.addr(), ty, allows_end: false };
-                // SAFETY: a static variable is live.
-                let spot = unsafe { route(layout, start, goal, &mut steps) };
-                if let Some(spot) = spot.filter(|spot| spot.room >= span.count + span.stated_spare)
-                {
-                    let holder = Parent::Variable { name, ty: self.type_place(layout) };
-                    return self.place(
-                        id,
-                        Location::Within { parent: holder, route: &steps, base: spot.base },
-                    );
-                }
-            }
-            Some(function) if is_function_for(&function.name, pointee.ty) => {
-                return self.place(id, Location::Function(&function.name));
-            }
-            _ => {}
-        }
+        let (address, wanted) = (target.address.addr(), target.pointee().layout.ty);
+        let Static { name, ty, address: start, .. } =
+            self.segments.find(address).and_then(|_| metart::static_at(address))?;
+        let Some(ty) = *ty else {
+            return is_function_for(name, wanted)
+                .then(|| self.locate(id, Location::Function(name)));
+        };
+        let (layout, steps) = (Layout::of(ty), &mut Vec::new());
+        let ty = if wanted == metart::Type::VOID { ty } else { wanted };
+        let mut search = PathSearch { address, ty, allows_end: false, steps };
+        // SAFETY: the module gives the variable's address and type, and a static variable is always live.
+        let end = unsafe { search.in_value(layout, target.address.with_addr(*start)) };
+        let base = end.filter(|it| it.count >= span.count + span.stated_spare)?.base;
+        let parent = Parent::Variable { name, ty: self.type_position(layout) };
+        self.locate(id, Location::Within { parent, steps, base });
+        Some(())
+    }
+
+    /// Stores the text at a target in the mapped `segment`, if that is read-only.
+    fn locate_literal(&mut self, id: u32, segment: Segment) -> Option<()> {
+        let (target, span) = (self.targets[id], self.spans.get(&id));
+        let (address, character) = (target.address.addr(), target.pointee().layout);
         let may_be_literal = match target.pointee().role {
             Role::Borrowed { may_be_literal, .. } => may_be_literal,
-            Role::Elements(_) => pointee.ty.is_character() && span.stated_spare <= 1,
+            Role::Elements(_) => character.ty.is_character() && self.span(id).stated_spare <= 1,
             _ => false,
         };
-        if may_be_literal && !segment.is_writable {
-            // A view says how long it is, and any other literal ends in a zero.
-            let len = self
-                .spans
-                .get(&id)
-                .map(|span| span.count)
-                .or_else(|| self.heap.text_len(address.addr(), pointee.size));
-            if let Some(len) =
-                len.filter(|&len| len <= (segment.end - address.addr()) / pointee.size)
-            {
-                // SAFETY: the characters lie in the segment.
-                let bytes = unsafe { bytes_at(address, len * pointee.size) };
-                self.place(id, Location::Literal { width: pointee.size, bytes });
-            }
-        }
+        (may_be_literal && !segment.is_writable).then_some(())?;
+        // A view says how long it is, and any other literal ends in a zero.
+        let len =
+            span.map(|it| it.count).or_else(|| self.heap.text_len(address, character.size))?;
+        (len <= (segment.end - address) / character.size).then_some(())?;
+        // SAFETY: the characters have just been found to lie in the segment.
+        let bytes = unsafe { bytes_at(target.address, len * character.size) };
+        self.locate(id, Location::Literal { width: character.size, bytes });
+        Some(())
     }
 
-    fn settle_the_rest(&mut self, search: &Search) {
-        for &(id, entry, base) in &search.weak {
-            if !self.is_waiting(id) {
-                continue;
-            }
+    /// Applies the findings that had to wait for the end of the search.
+    fn locate_weak_and_ends(&mut self, findings: &Findings) {
+        for &(id, entry, base) in &findings.weak {
             match self.targets[entry].is(flag::SHARED) || self.purpose != Purpose::Save {
-                true => self
-                    .place(id, Location::Within { parent: Parent::Entry(entry), route: &[], base }),
-                false => self.refuse(id, refusal::NO_SHARED_OWNER),
+                _ if !self.is_waiting(id) => {}
+                true => self.locate(
+                    id,
+                    Location::Within { parent: Parent::Entry(entry), steps: &[], base },
+                ),
+                false => self.refuse(id, causes::NO_SHARED_OWNER),
             }
         }
-        let mut ends = Cursor(&search.ends);
-        while let Ok((id, Ok(place))) =
+        let mut ends = Cursor(&findings.past_the_end);
+        while let Ok((id, Ok(location))) =
             ends.varint().map(|id| (id as u32, Location::read(&mut ends)))
         {
+            let target = self.targets[id];
             if self.is_waiting(id)
-                && !self.targets[id].is(flag::OWNED)
-                && !matches!(self.targets[id].pointee().role, Role::Weak)
+                && !target.is(flag::OWNED)
+                && !matches!(target.pointee().role, Role::Weak)
             {
-                self.place(id, place);
-            }
-        }
-        for id in self.waiting() {
-            if self.is_waiting(id) {
-                self.settle_outside(id);
+                self.locate(id, location);
             }
         }
     }
 
-    /// For a target that the graph does not hold.
+    /// For a target that the graph does not hold. Most are refused.
     #[cold]
-    fn settle_outside(&mut self, id: u32) {
-        let target = self.targets[id];
-        let (pointee, ty) = (target.pointee(), target.pointee().layout.ty);
+    fn resolve_outside(&mut self, id: u32) {
+        let (target, span) = (self.targets[id], self.span(id));
+        let (pointee, is_snapshot) = (target.pointee(), self.purpose == Purpose::Snapshot);
         let rejection = match &pointee.role {
-            Role::Weak | Role::Optional => return self.place(id, Location::Nothing),
+            Role::Weak | Role::Optional => return self.locate(id, Location::Nothing),
             Role::Iterator(_) => {
                 return self.refuse(id, "it points into no container that the graph holds");
             }
             Role::Borrowed { cause, .. } => {
-                match pointee.static_pointer_to(&mut self.heap, target.address.addr()) {
-                    Some(found)
-                        if found.is_const
-                            && !self.spans.contains_key(&id)
-                            && self.purpose != Purpose::Snapshot =>
-                    {
-                        Some(Rejection::Static(found))
-                    }
-                    _ => return self.refuse(id, cause),
+                let found = pointee.static_pointer_to(&mut self.heap, target.address.addr());
+                match found
+                    .filter(|it| it.is_const && !self.spans.contains_key(&id) && !is_snapshot)
+                {
+                    Some(found) => Some(Rejection::Static(found)),
+                    None => return self.refuse(id, cause),
                 }
             }
             _ if target.is(flag::WRONG_TYPE) => None,
-            Role::Object { .. } => self.examine_object(target, true).err(),
-            Role::Elements(allocation) => self.examine_buffer(id, allocation).err(),
+            _ => self.rejection(id, target),
         };
-        match rejection {
+        let cause = match rejection {
             Some(Rejection::Static(found)) if found.is_const && !target.is(flag::OWNED) => {
-                self.place(id, Location::StaticTarget(&found.name))
+                return self.locate(id, Location::StaticTarget(&found.name));
             }
-            Some(Rejection::Static(found)) => self.refuse(id, &refusal::known_to_static(found)),
-            Some(Rejection::Class(cause)) => self.refuse(id, &cause),
-            Some(Rejection::Doubt(_)) if self.purpose == Purpose::Snapshot => {
-                self.refuse(id, "nothing shows one live object there")
+            Some(Rejection::Static(found)) => causes::known_to_static(found),
+            Some(Rejection::UnknownClass(cause)) => cause.into(),
+            Some(Rejection::Doubt(_)) if is_snapshot => {
+                "nothing shows one live object there".into()
             }
             Some(Rejection::Doubt(doubt)) => {
-                self.refuse(id, &refusal::doubted(doubt, pointee, self.span(id)))
+                causes::of_doubt(doubt, pointee, span.count + span.spare)
             }
-            None => self.refuse(id, &refusal::misplaced(ty)),
-        }
+            None => causes::wrong_type(pointee.layout.ty),
+        };
+        self.refuse(id, &cause);
     }
 }
