@@ -78,8 +78,9 @@ impl Comparison {
             matches!(fact.kind, FactKind::Result | FactKind::State) && fact.path != RESULT;
         let is_of_layout = is_field && values.contains(&None);
         let agree = match values {
-            // A pointer that cannot be followed is at least known not to be null.
-            [Some("nullptr"), Some(now)] => now == "nullptr",
+            // A pointer that cannot be followed is at least known not to be null. Of a pointer
+            // inside a marked object, nothing is known.
+            [Some("nullptr"), Some(now)] if !self.now.is_below_mark(&fact.path) => now == "nullptr",
             _ if values.into_iter().flatten().any(is_mark) => true,
             [Some(recorded), Some(now)] => {
                 recorded == now || are_near(recorded, now, strictness.tolerance)

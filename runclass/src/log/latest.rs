@@ -37,10 +37,19 @@ impl LatestValues {
 
     /// The value of `path`, or a later mark that covers it.
     pub fn get(&self, path: &str) -> Option<&str> {
+        self.latest(path).map(|it| it.1.as_str())
+    }
+
+    /// Whether what [`LatestValues::get`] gives is the mark of an enclosing object.
+    pub fn is_below_mark(&self, path: &str) -> bool {
+        self.latest(path) != self.values.get(path)
+    }
+
+    fn latest(&self, path: &str) -> Option<&(usize, String)> {
         let above = (!self.marks.is_empty()).then(|| parents(path)).into_iter().flatten();
         let marks =
             above.filter(|it| self.marks.contains(*it)).filter_map(|it| self.values.get(it));
-        marks.chain(self.values.get(path)).max_by_key(|it| it.0).map(|it| it.1.as_str())
+        marks.chain(self.values.get(path)).max_by_key(|it| it.0)
     }
 
     /// The paths and values at and under `parent`.

@@ -96,6 +96,12 @@ fn a_null_pointer_differs_from_one_that_cannot_be_compared() {
 }
 
 #[test]
+fn a_null_pointer_inside_an_object_that_cannot_be_compared_is_no_difference() {
+    let (recorded, now) = ("> f\n a.p = Node\n a.p.next = nullptr", "> f\n a.p = <not compared>");
+    assert_eq!(differences(recorded, now, Strictness::default()), [""; 0]);
+}
+
+#[test]
 fn a_long_value_is_shown_where_it_differs() {
     let [a, b] = ["A", "B"].map(|it| format!("> f\n=> {0}{it}{0}", "é".repeat(999)));
     let found = differences(&a, &b, Strictness::default()).concat();
