@@ -1,5 +1,6 @@
 //! Caches that many threads share.
 
+use crossbeam_utils::atomic::AtomicCell;
 use foldhash::HashMap;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -52,6 +53,26 @@ impl<T: Default> SideTable<T> {
         let bucket = position.ilog2() as usize;
         let allocate = || (0..1usize << bucket).map(|_| T::default()).collect();
         &self.0[bucket].get_or_init(allocate)[position - (1 << bucket)]
+    }
+}
+
+/// A [`SideTable`] whose entries are worked out again once another module has been loaded.
+pub(crate) struct RefreshedTable<T: 'static>(SideTable<AtomicCell<Option<&'static (usize, T)>>>);
+
+impl<T> RefreshedTable<T> {
+    pub const fn new() -> Self {
+        RefreshedTable(SideTable::new())
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize, compute: impl FnOnce() -> T) -> &'static T {
+        let (entry, now) = (self.0.at(index), generation());
+        let current = entry.load().filter(|it| it.0 == now).unwrap_or_else(|| {
+            let computed = leak((now, compute()));
+            entry.store(Some(computed));
+            computed
+        });
+        &current.1
     }
 }
 

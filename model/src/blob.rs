@@ -210,6 +210,8 @@ fn detail(ty: &TypeDef) -> Detail {
         }
         TypeKind::Class(class) if class.is_own => Detail::Own,
         TypeKind::Enum(def) if def.is_own => Detail::Own,
+        // Only a module whose functions use a stream or an iterator has the code for it.
+        TypeKind::Standard(_) if ty.protocols.is_some() => Detail::Own,
         _ => Detail::Layout,
     }
 }

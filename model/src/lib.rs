@@ -13,6 +13,7 @@ mod class;
 mod function;
 mod names;
 mod protocols;
+pub mod python;
 mod rules;
 mod scalars;
 mod standard;

@@ -34,6 +34,11 @@ pub fn is_operator(name: &str) -> bool {
         .is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))
 }
 
+/// Whether a type of this name is the result of a `<=>`.
+pub fn is_ordering(name: &str) -> bool {
+    ["std::strong_ordering", "std::weak_ordering", "std::partial_ordering"].contains(&name)
+}
+
 /// The namespace or class that a qualified name lies in. The global one is called "".
 pub fn enclosing(name: &str) -> &str {
     name[..name.len() - unqualified(name).len()].trim_end_matches("::")

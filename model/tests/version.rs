@@ -25,6 +25,8 @@ fn the_version_changes_with_the_encoding() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut files: Vec<_> =
         std::fs::read_dir(source).unwrap().map(|it| it.unwrap().path()).collect();
+    // No module stores the types of this file.
+    files.retain(|path| !path.ends_with("python.rs"));
     files.sort();
     let text: String = files.iter().map(|path| definitions(path)).collect();
     assert!(text.contains("pubstructDescriptor{pubmark:u64,") && text.contains("Void,Scalar("));

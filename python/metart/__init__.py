@@ -46,8 +46,8 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'metart' has no attribute {name!r}")
-        home = "_build" if name == "build" else "_views"
-        return getattr(__import__(home, globals(), level=1), name)
+        module = "_build" if name == "build" else "_views"
+        return getattr(__import__(module, globals(), level=1), name)
 
     def __dir__():
         return __all__

@@ -86,3 +86,5 @@ def reduce_class(cls: type) -> Any:
 
 
 copyreg.pickle(_native.Class, reduce_class)
+_native.Object.__reduce__ = reduce_object  # type: ignore[assignment]
+_native.Object.__copy__ = _native.Object.__deepcopy__ = copy_object  # type: ignore[assignment]

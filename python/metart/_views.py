@@ -84,8 +84,8 @@ class SequenceView(_View, _native.Indexed, MutableSequence[T]):
             _native.set_item(self, self._position(index), value)
 
     def _delete(self, index: int | slice) -> None:
-        doomed = range(len(self))[index] if isinstance(index, slice) else [self._position(index)]
-        for at in sorted(doomed, reverse=True):
+        positions = range(len(self))[index] if isinstance(index, slice) else [self._position(index)]
+        for at in sorted(positions, reverse=True):
             _native.erase(self, at)
 
     def __iter__(self) -> Iterator[T]:

@@ -1,20 +1,19 @@
 //! Python values as arguments.
 
-use crate::cpython::{self, Buffer, PERMIT};
+use crate::cpython::{self, Buffer, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::files::File;
-use crate::out::Out;
-use crate::{duration, enums, object};
+use crate::{duration, enums, object, results};
 use elsa::FrozenVec;
-use metart::managed::parameters::{bare, written_type};
+use metart::managed::parameters::{self, bare};
 use metart::managed::{Handle, Operand};
-use metart::model::{StandardKind, TypeKind};
+use metart::model::{Keys, StandardKind, TypeKind};
 use metart::{Arg, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
 };
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 
 /// The runtime's own limit on lists within lists.
 const MAX_DEPTH: usize = 64;
@@ -22,17 +21,47 @@ const MAX_DEPTH: usize = 64;
 /// From this length on, a list of numbers is worth copying straight into a vector.
 const BULK: usize = 16;
 
-/// The types that a value might be meant for. It is asked only where a value has several readings.
+/// Lists the types that a value may be meant for. It is called only for a value with several readings.
 pub type Wanted<'w> = &'w dyn Fn() -> Vec<Type>;
 
-/// A number, a text, `None`, an enumerator or an object that needs nothing to be made or found.
-#[inline(always)]
-fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
-    cpython::plain(value).or_else(|| enums::argument(value))
+pub fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
+    variable.assign(&Arena::default().stored(value, variable.ty())?).or_raise()
 }
 
-pub fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
-    variable.assign(&Arena::default().operand(value, &|| vec![variable.ty()])?).or_raise()
+/// The variable that a callee can write through a parameter of this type. A `char*` is no such
+/// parameter: it wants a buffer.
+pub fn written_type(param: Type) -> Option<Type> {
+    parameters::written_type(param).filter(|it| param.pointee().is_none() || !it.is_character())
+}
+
+/// A variable to pass for a `T&` or `T*` parameter. Read its `value` after the call.
+///
+/// `type` is a C++ type or its name. With none, it takes that of the first parameter it is given for.
+#[pyclass(frozen, module = "metart")]
+pub struct Out {
+    pub variable: UnderGil<OnceCell<Handle>>,
+    /// Its value until it has a type.
+    pub pending: UnderGil<RefCell<Option<Py<PyAny>>>>,
+}
+
+impl Out {
+    /// The variable, which is made for the parameter if it has no type yet.
+    fn handle<'a>(&'a self, py: Python<'a>, wanted: Wanted) -> PyResult<&'a Handle> {
+        if let Some(variable) = self.variable.get(py).get() {
+            return Ok(variable);
+        }
+        let mut types = wanted().into_iter().filter_map(written_type);
+        let unfit = "no overload writes one value to this parameter; a `char*` takes a `bytearray`";
+        let ty = types.next().ok_or_else(|| raised!(Mismatch, "{unfit}"))?;
+        if let Some(other) = types.find(|&it| it != ty) {
+            let cure = format!("name one, as in `Out(\"{ty}\")`");
+            return Err(raised!(Mismatch, "this `Out` could be a `{ty}` or a `{other}`: {cure}"));
+        }
+        let made = Handle::blank(PERMIT, ty).or_raise()?;
+        let first_value = self.pending.get(py).borrow().as_ref().map(|it| it.bind(py).clone());
+        first_value.map_or(Ok(()), |value| assign(&made, &value))?;
+        Ok(self.variable.get(py).get_or_init(|| made))
+    }
 }
 
 /// Keeps what the operands of one call borrow.
@@ -43,6 +72,8 @@ pub struct Arena<'py> {
     files: RefCell<Vec<File<'py>>>,
     /// The addresses of the copies that stand in for arrays that are not contiguous.
     copies: RefCell<Vec<*mut u8>>,
+    /// How many values around the present one are being converted.
+    depth: Cell<usize>,
 }
 
 /// Whether a type takes bytes one by one, and not as a text.
@@ -68,44 +99,45 @@ fn item_types(ty: Type) -> Vec<Type> {
     }
 }
 
-/// A dict as a map, if all of the types take that one map and each key and value plainly fits it.
+/// A dict as a map, if all of the types take that one map and each key and value is a number or a text.
 fn plain_map(dict: &Bound<PyDict>, types: &[Type]) -> Option<Handle> {
     let ty = bare(*types.first()?);
-    let is_only = types.iter().all(|&it| bare(it) == ty && written_type(it).is_none());
-    let is_map = matches!(ty.standard()?.kind, StandardKind::Associative { .. });
-    let map = (is_only && is_map).then(|| Handle::blank(PERMIT, ty).ok())??;
+    let is_only = types.iter().all(|&it| bare(it) == ty && parameters::written_type(it).is_none());
+    let keys = results::keys_of(ty).filter(|it| is_only && !has_enum(it))?;
+    let map = keys.mapped.and_then(|_| Handle::blank(PERMIT, ty).ok())?;
     for (key, value) in dict {
-        container::set_plain(
-            PERMIT,
-            map.arg().ok()?,
-            cpython::plain(&key)?,
-            cpython::plain(&value)?,
-        )?
-        .ok()?;
+        let (key, value) = (cpython::plain(&key)?, cpython::plain(&value)?);
+        container::set_plain(PERMIT, map.arg().ok()?, key, value)?.ok()?;
     }
     Some(map)
 }
 
+/// Whether a map's keys or values are enums, for which a bare number needs the general checks.
+pub fn has_enum(keys: &Keys<metart::Live>) -> bool {
+    keys.key.enumeration().or(keys.mapped.and_then(|it| it.ty.ty.enumeration())).is_some()
+}
+
 impl<'py> Arena<'py> {
-    pub fn operand<'a>(
-        &'a self,
-        value: &'a Bound<'py, PyAny>,
-        wanted: Wanted,
-    ) -> PyResult<Operand<'a>> {
-        self.convert(value, wanted, 0)
+    /// A value to store in a variable or an element of type `ty`. The runtime lets an assignment turn
+    /// an integer into an `enum class`, but Python has the enum's own type for that.
+    pub fn stored<'a>(&'a self, value: &'a Bound<'py, PyAny>, ty: Type) -> PyResult<Operand<'a>> {
+        let (operand, target) = (self.operand(value, &|| vec![ty])?, bare(ty));
+        let is_scoped = target.enumeration().is_some_and(|it| it.is_scoped);
+        if is_scoped && operand.arg().ty().scalar().is_some() && !operand.arg().is_null() {
+            let cure = format!("write `{}({value})`", metart::model::python::dotted(target.name()));
+            return Err(raised!(Mismatch, "a number is no `enum class {target}`: {cure}"));
+        }
+        Ok(operand)
     }
 
     /// Fails if what the callee writes through `param` would go to a copy.
     pub fn check_writable(&self, operand: &Operand, param: Type) -> PyResult<()> {
-        match self.copies.borrow().contains(&operand.arg().address())
-            && cpython::pointed_to(param).is_some_and(|it| !it.is_const)
-        {
-            true => Err(raised!(
-                Mismatch,
-                "the callee may write to it, so the array must be contiguous and aligned"
-            )),
-            false => Ok(()),
+        let is_copy = self.copies.borrow().contains(&operand.arg().address());
+        if is_copy && cpython::pointed_to(param).is_some_and(|it| !it.is_const) {
+            let cure = "the array must be contiguous and aligned";
+            return Err(raised!(Mismatch, "the callee may write to it, so {cure}"));
         }
+        Ok(())
     }
 
     /// Call it once the library has run.
@@ -122,21 +154,11 @@ impl<'py> Arena<'py> {
     }
 
     /// Converts a value that was made from the caller's.
-    fn substitute(
-        &self,
-        value: Bound<'py, PyAny>,
-        wanted: Wanted,
-        depth: usize,
-    ) -> PyResult<Operand<'_>> {
-        self.convert(&self.hold_tuple(PyTuple::new(value.py(), [value])?)[0], wanted, depth + 1)
+    fn substitute(&self, value: Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
+        self.operand(&self.hold_tuple(PyTuple::new(value.py(), [value])?)[0], wanted)
     }
 
-    fn list(
-        &self,
-        iterable: &Bound<'py, PyAny>,
-        wanted: Wanted,
-        depth: usize,
-    ) -> PyResult<Operand<'_>> {
+    fn list(&self, iterable: &Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
         let items = match (iterable.cast_exact::<PyList>(), iterable.cast_exact::<PyTuple>()) {
             (Ok(list), _) => list.to_tuple(),
             (_, Ok(tuple)) => tuple.clone(),
@@ -148,57 +170,56 @@ impl<'py> Arena<'py> {
         {
             return Ok(self.hold(vector)?.moved());
         }
-        let known = OnceCell::new();
-        let wanted = || {
-            known
-                .get_or_init(|| wanted().into_iter().flat_map(item_types).collect::<Vec<_>>())
-                .clone()
-        };
+        let types = LazyCell::new(|| Vec::from_iter(wanted().into_iter().flat_map(item_types)));
+        let wanted = || types.to_vec();
         let mut failure = Ok(());
-        let convert = |item| {
-            self.convert(item, &wanted, depth + 1).map_err(|error| failure = Err(error)).ok()
-        };
+        let convert = |item| self.operand(item, &wanted).map_err(|error| failure = Err(error)).ok();
         let list = Operand::list(self.hold_tuple(items).iter().map_while(convert));
         failure.map(|()| list)
+    }
+
+    pub fn operand<'a>(
+        &'a self,
+        value: &'a Bound<'py, PyAny>,
+        wanted: Wanted,
+    ) -> PyResult<Operand<'a>> {
+        match cpython::plain(value).or_else(|| enums::argument(value)) {
+            Some(arg) if arg.shape().is_text() => {
+                Ok(cpython::lent_text(value).unwrap_or(arg.into()))
+            }
+            Some(arg) if !arg.shape().is_place() => Ok(arg.into()),
+            _ if cpython::handle_in(value).is_some() => {
+                object::handle_of(value)?.operand().or_raise()
+            }
+            _ if self.depth.get() > MAX_DEPTH => Err(raised!(
+                Mismatch,
+                "an argument may be nested {MAX_DEPTH} deep, and this one is deeper"
+            )),
+            _ => {
+                let outer = self.depth.replace(self.depth.get() + 1);
+                let converted = self.convert(value, wanted);
+                self.depth.set(outer);
+                converted
+            }
+        }
     }
 
     fn convert<'a>(
         &'a self,
         value: &'a Bound<'py, PyAny>,
         wanted: Wanted,
-        depth: usize,
     ) -> PyResult<Operand<'a>> {
-        match plain(value) {
-            Some(arg) if arg.shape().is_text() => {
-                return Ok(cpython::lent_text(value).unwrap_or(arg.into()));
-            }
-            Some(arg) if !arg.shape().is_place() => return Ok(arg.into()),
-            _ if cpython::handle_in(value).is_some() => {
-                return object::handle_of(value)?.operand().or_raise();
-            }
-            _ if depth > MAX_DEPTH => {
-                return Err(raised!(
-                    Mismatch,
-                    "an argument may be nested {MAX_DEPTH} deep, and this one is deeper"
-                ));
-            }
-            _ => {}
-        }
         let py = value.py();
         if value.is_exact_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-            self.list(value, wanted, depth)
+            self.list(value, wanted)
         } else if value.is_instance_of::<PyInt>() {
-            let number = value
-                .extract()
-                .map_err(|_| raised!(Range, "the number does not fit in any C++ integer"))?;
-            Ok(Arg::integer(number).into())
+            let too_large = |_| raised!(Range, "the number does not fit in any C++ integer");
+            Ok(Arg::integer(value.extract().map_err(too_large)?).into())
         } else if let Ok(number) = value.cast::<PyFloat>() {
             Ok(Arg::real(number.value()).into())
         } else if value.is_instance_of::<PyString>() {
-            let encoded = py
-                .get_type::<PyString>()
-                .call_method1("encode", (value, "utf-8", "surrogateescape"))?;
-            self.substitute(encoded, &Vec::new, depth)
+            let encode = py.get_type::<PyString>().getattr("encode")?;
+            self.substitute(encode.call1((value, "utf-8", "surrogateescape"))?, &Vec::new)
         } else if let Some(bytes) = cpython::lent_text(value)
             && !wanted().into_iter().any(is_sequence)
         {
@@ -208,11 +229,11 @@ impl<'py> Arena<'py> {
         } else if let Ok(number) = value.cast::<PyComplex>() {
             Ok(Operand::list([number.real(), number.imag()].map(|part| Arg::real(part).into())))
         } else if value.is_instance_of::<PyList>() {
-            self.list(value, wanted, depth)
+            self.list(value, wanted)
         } else if let Some(buffer) = Buffer::of(value) {
-            self.buffer(value, buffer, wanted, depth)
+            self.buffer(value, buffer, wanted)
         } else {
-            self.by_protocol(value, wanted, depth)
+            self.by_protocol(value, wanted)
         }
     }
 
@@ -221,7 +242,6 @@ impl<'py> Arena<'py> {
         value: &Bound<'py, PyAny>,
         buffer: Buffer,
         wanted: Wanted,
-        depth: usize,
     ) -> PyResult<Operand<'_>> {
         if let Some(number) = buffer.number() {
             return Ok(number.into());
@@ -239,25 +259,16 @@ impl<'py> Arena<'py> {
                 Ok(operand)
             }
             None if takes_text => {
-                self.substitute(value.py().get_type::<PyBytes>().call1((value,))?, wanted, depth)
+                self.substitute(value.py().get_type::<PyBytes>().call1((value,))?, wanted)
             }
-            None => self.by_protocol(value, wanted, depth),
+            None => self.by_protocol(value, wanted),
         }
     }
 
-    fn by_protocol(
-        &self,
-        value: &Bound<'py, PyAny>,
-        wanted: Wanted,
-        depth: usize,
-    ) -> PyResult<Operand<'_>> {
+    fn by_protocol(&self, value: &Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
         let class = value.get_type();
-        if let Some(map) = value
-            .cast_exact::<PyDict>()
-            .ok()
-            .filter(|it| it.len() >= BULK)
-            .and_then(|it| plain_map(it, &wanted()))
-        {
+        let large_dict = value.cast_exact::<PyDict>().ok().filter(|it| it.len() >= BULK);
+        if let Some(map) = large_dict.and_then(|it| plain_map(it, &wanted())) {
             return Ok(self.hold(map)?.moved());
         }
         if !value.is_instance_of::<PyDict>()
@@ -267,14 +278,14 @@ impl<'py> Arena<'py> {
             return self.hold(stream);
         }
         if value.is_instance_of::<PyDict>() || (class.hasattr("keys")? && class.hasattr("items")?) {
-            return self.list(&value.call_method0("items")?, wanted, depth);
+            return self.list(&value.call_method0("items")?, wanted);
         }
         if class.hasattr("__iter__")? || class.hasattr("__len__")? {
-            return self.list(value, wanted, depth);
+            return self.list(value, wanted);
         }
         for protocol in ["__fspath__", "__index__", "__float__"] {
             if class.hasattr(protocol)? {
-                return self.substitute(value.call_method0(protocol)?, wanted, depth);
+                return self.substitute(value.call_method0(protocol)?, wanted);
             }
         }
         if let Some(duration) = duration::convert(value, &wanted())? {

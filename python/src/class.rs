@@ -1,15 +1,13 @@
 //! Makes the Python type of a C++ class, when it is first needed.
 
-use crate::cpython::{self, AnyResult, Arguments, CallCache, Class, UnderGil};
+use crate::cpython::{AnyResult, Arguments, CallCache, Class, Field, UnderGil};
 use crate::errors::OrRaise;
-use crate::field::Field;
-use crate::function::{Function, Target};
+use crate::function::{self, Function, Target};
 use crate::invoke::{self, Manner};
-use crate::scope::{self, Nested};
-use crate::{operators, protocols, results};
+use crate::scope::Nested;
+use crate::{protocols, results};
 use foldhash::HashMap;
-use metagen::emit::pyi::names;
-use metart::managed::Handle;
+use metart::model::python as names;
 use metart::model::{Access, unqualified};
 use metart::{Klass, Member, Method, Type};
 use pyo3::prelude::*;
@@ -44,12 +42,7 @@ fn shared_type(ty: Type) -> PyResult<Class> {
     Ok(*classes().entry(ty).or_insert(made))
 }
 
-/// An object of the class that `handle` has.
-pub fn instance(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
-    type_for(py, handle.ty())?.instance(py, handle)
-}
-
-/// What calling the type of a class gives. A container comes as a view of its own.
+/// What calling the type of a class gives.
 pub fn construct<'py>(
     py: Python<'py>,
     class: Klass,
@@ -57,15 +50,7 @@ pub fn construct<'py>(
     arguments: Arguments,
 ) -> AnyResult<'py> {
     let made = invoke::call(class.constructors(), None, arguments, Manner::Caching(cache))?;
-    match made.ty().standard().and_then(|_| results::view_class(py, &made).transpose()) {
-        Some(view) => cpython::wrap_as(&view?, made),
-        None => instance(py, made),
-    }
-}
-
-/// The `__module__` and the `__qualname__` of a type.
-pub fn dotted_names(ty: Type) -> (&'static str, String) {
-    (ty.module().map_or("metart", |module| module.name()), scope::dotted(ty.name()))
+    results::constructed(py, made)
 }
 
 fn make(py: Python, class: Klass) -> PyResult<Class> {
@@ -78,7 +63,7 @@ fn make(py: Python, class: Klass) -> PyResult<Class> {
         direct.iter().any(derives)
     };
     let mut bases: Vec<_> = direct.iter().copied().filter(|base| !is_implied(base)).collect();
-    // Python wants one order of all bases, which C++ does not. The members are there in any case.
+    // Python refuses bases with no consistent order, so some may be dropped. Their members stay.
     loop {
         match Class::create(class, unqualified(class.name()), &bases, &members) {
             Err(_) if bases.len() > 1 => bases.pop(),
@@ -87,22 +72,11 @@ fn make(py: Python, class: Klass) -> PyResult<Class> {
     }
 }
 
-/// A method, or for one that needs no object a `staticmethod`.
-fn callable(py: Python<'_>, method: Method) -> AnyResult<'_> {
-    match method.functions().any(|it| it.needs_object()) {
-        true => Function::new(py, Target::Method(method)),
-        false => py
-            .import("builtins")?
-            .call_method1("staticmethod", (Function::new(py, Target::Free(method))?,)),
-    }
-}
-
 /// Inherited members are listed again, so that each name means what it does in C++.
 fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
     let members = PyDict::new(py);
-    let (module, qualified_name) = dotted_names(class.ty());
-    members.set_item("__module__", module)?;
-    members.set_item("__qualname__", qualified_name)?;
+    members.set_item("__module__", class.ty().module().map_or("metart", |it| it.name()))?;
+    members.set_item("__qualname__", names::dotted(class.name()))?;
     members.set_item("__doc__", class.source().map(|it| &it.doc).filter(|doc| !doc.is_empty()))?;
     members.set_item("__init__", Function::new(py, Target::Initialiser(class))?)?;
     for name in class.ty().module().map_or(&[][..], |module| module.names_in(class.name())) {
@@ -114,14 +88,17 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
         };
         let member = match class.find_member(name) {
             Ok(Some(Member::Method(method))) if is_hidden(method) => continue,
-            Ok(Some(Member::Method(method))) => callable(py, method)?,
+            Ok(Some(Member::Method(method))) if !method.functions().any(|it| it.needs_object()) => {
+                py.import("builtins")?.call_method1("staticmethod", (Function::of(py, method)?,))?
+            }
+            Ok(Some(Member::Method(method))) => Function::of(py, method)?,
             Ok(Some(Member::Field(field))) => Bound::new(py, Field(field))?.into_any(),
-            // Using it then says why it is ambiguous.
+            // The name is ambiguous, and using it gives the error.
             _ => Bound::new(py, Nested::new(format!("{class}::{name}")))?.into_any(),
         };
         members.set_item(names::attribute(name), member)?;
     }
-    operators::install(class.ty(), &members)?;
+    function::add_operators(class.ty(), &members)?;
     protocols::install(class, &members)?;
     Ok(members)
 }

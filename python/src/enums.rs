@@ -1,8 +1,8 @@
 //! C++ enums as the types of `metart._enums`.
 
-use crate::class::dotted_names;
+use crate::cpython::{AnyResult, hooks};
 use foldhash::HashMap;
-use metagen::emit::pyi::names;
+use metart::model::python as names;
 use metart::model::unqualified;
 use metart::{Arg, Number, Type};
 use pyo3::IntoPyObjectExt;
@@ -24,18 +24,19 @@ fn enums() -> MutexGuard<'static, Enums> {
 }
 
 /// The one Python type for an enum.
-pub fn type_for(py: Python<'_>, ty: Type) -> PyResult<Bound<'_, PyAny>> {
+pub fn type_for(py: Python<'_>, ty: Type) -> AnyResult<'_> {
     if let Some(known) = enums().classes.get(&ty) {
         return Ok(known.bind(py).clone());
     }
-    let (module, qualified_name) = dotted_names(ty);
+    let module = ty.module().map_or("metart", |it| it.name());
     let enumerators = ty.enumeration().map_or(&[][..], |def| &def.enumerators);
     let named: Vec<_> =
         enumerators.iter().map(|it| (names::attribute(&it.name), it.value)).collect();
     let doc = ty.enumeration().map(|def| &def.source.doc);
     let operators = pyo3::types::PyDict::new(py);
-    crate::operators::install(ty, &operators)?;
-    let arguments = (unqualified(ty.name()), qualified_name, module, doc, named, operators);
+    (hooks().add_operators)(ty, &operators)?;
+    let arguments =
+        (unqualified(ty.name()), names::dotted(ty.name()), module, doc, named, operators);
     let made = py.import("metart._enums")?.call_method1("make", arguments)?;
     let mut enums = enums();
     let class = enums.classes.entry(ty).or_insert(made.unbind()).bind(py).clone();
@@ -44,12 +45,12 @@ pub fn type_for(py: Python<'_>, ty: Type) -> PyResult<Bound<'_, PyAny>> {
 }
 
 /// The enum that a Python class stands for.
-pub fn type_of(class: &Bound<PyAny>) -> Option<Type> {
+fn type_of(class: &Bound<PyAny>) -> Option<Type> {
     enums().types.get(&class.as_ptr().addr()).copied()
 }
 
 /// The member with this value. One of an enum that has no name is a plain `int`.
-pub fn member(py: Python<'_>, ty: Type, value: i128) -> PyResult<Bound<'_, PyAny>> {
+pub fn member(py: Python<'_>, ty: Type, value: i128) -> AnyResult<'_> {
     if let Some(known) = enums().members.get(&(ty, value)) {
         return Ok(known.bind(py).clone());
     }
@@ -70,6 +71,11 @@ pub fn argument(value: &Bound<PyAny>) -> Option<Arg<'static>> {
     let ty = value.is_instance_of::<PyInt>().then(|| type_of(&value.get_type()))??;
     let number = value.extract::<i64>().map(i128::from).or_else(|_| value.extract()).ok()?;
     Arg::number_as(ty, Number::Integer(number)).ok()
+}
+
+/// The C++ class or enum that a Python class stands for.
+pub fn class_or_enum(class: &Bound<PyAny>) -> Option<Type> {
+    crate::cpython::own_class(class).map(|it| it.ty()).or_else(|| type_of(class))
 }
 
 #[pyfunction]

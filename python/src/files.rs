@@ -8,43 +8,38 @@ use metart::managed::{Channel, Handle, OpenStream};
 use metart::model::Request;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use std::io::Read;
 use std::rc::Rc;
 
 /// A `metart._files.Channel`.
 struct FileChannel(Py<PyAny>);
 
-impl FileChannel {
-    fn ask(
-        channel: &Bound<PyAny>,
-        request: Request,
-        data: &mut [u8],
-        size: isize,
-    ) -> PyResult<isize> {
-        let seek = |whence: i32| channel.call_method1("seek", (size, whence))?.extract();
-        match request {
-            Request::Write => {
-                channel.call_method1("write", (PyBytes::new(channel.py(), data),)).map(|_| size)
-            }
-            Request::Flush => channel.call_method0("flush").map(|_| 0),
-            Request::Read => {
-                let read = channel.call_method1("read", (size,))?.cast_into::<PyBytes>()?;
-                Ok(data.iter_mut().zip(read.as_bytes()).map(|(room, byte)| *room = *byte).count()
-                    as isize)
-            }
-            Request::Unread => channel.call_method1("unread", (size,)).map(|_| size),
-            Request::SeekFromStart => seek(0),
-            Request::SeekFromHere => seek(1),
-            Request::SeekFromEnd => seek(2),
+fn transfer(
+    file: &Bound<PyAny>,
+    request: Request,
+    data: &mut [u8],
+    size: isize,
+) -> PyResult<isize> {
+    let seek = |whence: i32| file.call_method1("seek", (size, whence))?.extract();
+    match request {
+        Request::Write => file.call_method1("write", (&*data,)).map(|_| size),
+        Request::Flush => file.call_method0("flush").map(|_| 0),
+        Request::Read => {
+            let read = file.call_method1("read", (size,))?.cast_into::<PyBytes>()?;
+            Ok(read.as_bytes().read(data)? as isize)
         }
+        Request::Unread => file.call_method1("unread", (size,)).map(|_| size),
+        Request::SeekFromStart => seek(0),
+        Request::SeekFromHere => seek(1),
+        Request::SeekFromEnd => seek(2),
     }
 }
 
 impl Channel for FileChannel {
     fn transfer(&mut self, request: Request, data: &mut [u8], size: isize) -> Option<isize> {
         Python::try_attach(|py| {
-            let channel = self.0.bind(py);
-            let outcome = FileChannel::ask(channel, request, data, size);
-            outcome.map_err(|failure| channel.setattr("failure", failure)).ok()
+            let outcome = transfer(self.0.bind(py), request, data, size);
+            outcome.map_err(|failure| self.0.setattr(py, "failure", failure)).ok()
         })?
     }
 }
@@ -57,10 +52,7 @@ pub struct File<'py> {
 
 impl<'py> File<'py> {
     /// The stream for `value`, if it is a file and one of `types` wants a stream.
-    pub fn open(
-        value: &Bound<'py, PyAny>,
-        types: &[Type],
-    ) -> PyResult<Option<(File<'py>, Handle)>> {
+    pub fn open(value: &Bound<'py, PyAny>, types: &[Type]) -> PyResult<Option<(Self, Handle)>> {
         let targets =
             types.iter().map(|&it| bare(it)).map(|it| it.pointee().map_or(it, |it| it.ty));
         let streams: Vec<_> = targets.filter(|it| it.protocols().stream.is_some()).collect();
@@ -85,7 +77,7 @@ impl<'py> File<'py> {
 
     /// Leaves the file where C++ stopped, and raises what it raised during the call.
     pub fn finish(&self) -> PyResult<()> {
-        self.stream.settle();
+        self.stream.unread();
         self.channel.call_method0("finish").map(drop)
     }
 }

@@ -3,12 +3,13 @@
 use crate::cpython::{self, AnyResult, Arguments, Callable, UnderGil};
 use crate::errors::{raised, type_name};
 use crate::invoke::{self, Manner};
-use crate::operators::Operator;
-use crate::{results, scope, streams};
-use metagen::emit::pyi::names;
+use crate::operators::{self, Operator, Overload};
+use crate::results;
+use metart::model::python as names;
 use metart::model::{Constant, Param, unqualified};
-use metart::{Klass, Live, Method};
+use metart::{Klass, Live, Method, Type};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 pub enum Target {
     /// Its first argument is the object, unless a static overload is meant.
@@ -32,11 +33,17 @@ impl Function {
     }
 
     fn into_object(self, py: Python<'_>) -> AnyResult<'_> {
-        Ok(Bound::new(py, PyClassInitializer::from(Callable::new(py)).add_subclass(self))?
-            .into_any())
+        let object = PyClassInitializer::from(Callable::new(py)).add_subclass(self);
+        Ok(Bound::new(py, object)?.into_any())
     }
 
-    fn overloads(&self, py: Python) -> Vec<&'static metart::model::Function<Live>> {
+    /// A method or, if no overload needs an object, a free function.
+    pub fn of(py: Python<'_>, method: Method) -> AnyResult<'_> {
+        let is_method = method.functions().any(|it| it.needs_object());
+        Function::new(py, if is_method { Target::Method(method) } else { Target::Free(method) })
+    }
+
+    fn overloads(&self, py: Python) -> Vec<Overload> {
         match &self.target {
             Target::Method(method) | Target::Free(method) => method.functions().collect(),
             Target::Initialiser(class) => class.constructors().functions().collect(),
@@ -48,7 +55,7 @@ impl Function {
         match &self.target {
             Target::Method(method) | Target::Free(method) => method.qualified_name(),
             Target::Initialiser(class) => format!("{class}::__init__"),
-            Target::Operator(operator) => operator.get(py).name.to_owned(),
+            Target::Operator(operator) => operator.get(py).method.operator.clone(),
         }
     }
 }
@@ -62,7 +69,9 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
             (method, Some(this), rest)
         }
         (&(Target::Method(method) | Target::Free(method)), _) => (method, None, arguments),
-        (Target::Operator(operator), _) => return operator.get(py).apply(py, arguments, cache),
+        (Target::Operator(operator), _) => {
+            return operator.get(py).apply(arguments.values, cache);
+        }
         (Target::Initialiser(class), Some((this, rest))) => {
             let make = || invoke::call(class.constructors(), None, rest, Manner::Plain);
             return cpython::initialise(this, make).map(|()| py.None().into_bound(py));
@@ -73,6 +82,14 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
     };
     let manner = if function.releases_gil { Manner::WithoutGil } else { Manner::Caching(cache) };
     results::to_python(py, invoke::call(method, this, arguments, manner)?)
+}
+
+/// Adds the special method of each operator that takes the class or the enum.
+pub fn add_operators(ty: Type, members: &Bound<PyDict>) -> PyResult<()> {
+    operators::of(ty).try_for_each(|operator| {
+        let (py, name) = (members.py(), operator.method.name.clone());
+        members.set_item(name, Function::new(py, Target::Operator(UnderGil::new(py, operator)))?)
+    })
 }
 
 fn parameter(param: &Param<Live>) -> String {
@@ -105,7 +122,7 @@ impl Function {
     /// Each signature, with its doc comment.
     #[getter]
     fn __doc__(&self, py: Python) -> String {
-        let describe = |function: &metart::model::Function<Live>| {
+        let describe = |function: Overload| {
             let refusal = function.call.as_ref().err().filter(|_| !function.is_implicit);
             let refusal = refusal.map(|reason| format!("Cannot be called, because {reason}."));
             let notes = function.source.doc.lines().chain(refusal.as_deref());
@@ -121,14 +138,14 @@ impl Function {
 
     #[getter]
     fn __qualname__(&self, py: Python) -> String {
-        scope::dotted(&self.cpp_name(py))
+        names::dotted(&self.cpp_name(py))
     }
 
     /// What `inspect.signature` shows, where all overloads have the same parameter names.
     #[getter]
     fn __text_signature__(&self, py: Python) -> Option<String> {
         let this = (!matches!(self.target, Target::Free(_))).then(|| "self, /".to_owned());
-        let of = |function: &metart::model::Function<Live>| {
+        let of = |function: Overload| {
             let is_named =
                 function.params.iter().all(|it| !["", "self"].contains(&it.name.as_str()));
             let listed: Vec<_> =
@@ -145,7 +162,7 @@ impl Function {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> AnyResult<'py> {
-        streams::pickling(py)?.call_method1("reduce_named", (self.cpp_name(py),))
+        py.import("metart._pickling")?.call_method1("reduce_named", (self.cpp_name(py),))
     }
 }
 

@@ -3,10 +3,10 @@
 use crate::arguments::Arena;
 use crate::cpython::{self, Arguments, CallCache, PERMIT};
 use crate::errors::{OrRaise, exception};
-use crate::{object, out, results};
-use metagen::emit::pyi::names;
+use crate::{arguments, object, results};
 use metart::managed::parameters::fitting;
 use metart::managed::{Call, Handle, Operand};
+use metart::model::python as names;
 use metart::{Error, ErrorKind, Form, Method, Type};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
@@ -35,7 +35,8 @@ fn parameter_types(method: Method, count: usize, names: &[&str], index: usize) -
 fn with_advice(error: Error, operands: &[Operand], wanted: impl Fn(usize) -> Vec<Type>) -> Error {
     let lacks_out = |(index, operand): (usize, &Operand)| {
         let (types, shape) = (wanted(index), operand.arg().shape());
-        let is_written = |&it: &Type| out::written_type(it).is_some_and(|it| it.class().is_none());
+        let is_written =
+            |&it: &Type| arguments::written_type(it).is_some_and(|it| it.class().is_none());
         !shape.is_place()
             && shape.form != Form::Pointer
             && !types.is_empty()

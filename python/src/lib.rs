@@ -2,6 +2,8 @@
 //!
 //! Invariant: it has no rule of its own for conversions, overloads, printing or lifetimes. It only
 //! turns Python values into arguments, and handles into Python values.
+//!
+//! The modules are listed as layers: each uses only those before it, or else a [`cpython::Hooks`].
 
 #![deny(unsafe_code)]
 
@@ -20,29 +22,41 @@ macro_rules! method_of {
     };
 }
 
-mod arguments;
-mod class;
-mod commands;
-// Trusted with CPython's C API, with the quick way from its objects to a call's parameters, and with
-// the user's word for the libraries that they load.
+mod errors;
+
+// Trusted with CPython's C API, with the fast path from its objects to a call's parameters, and with
+// the permit for the libraries that the user loads.
 #[allow(unsafe_code)]
 mod cpython;
+
+// Single values.
 mod duration;
 mod enums;
-mod errors;
-mod field;
 mod files;
-mod function;
-mod invoke;
 mod object;
-mod operators;
-mod out;
-mod protocols;
+
 mod results;
+
+mod arguments;
+
+mod field;
+mod out;
+
+mod invoke;
+
+mod operators;
+
+mod function;
+
+// What is found by name, and what Python code calls.
+mod commands;
+mod protocols;
 mod scope;
 mod streams;
 mod subclass;
 mod views;
+
+mod class;
 
 use pyo3::prelude::*;
 
@@ -51,6 +65,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     let hooks = cpython::Hooks {
         class_for: class::type_for,
+        add_operators: function::add_operators,
         enumerator: enums::member,
         value: results::to_python,
         assign: arguments::assign,
@@ -63,7 +78,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
         write_field: field::write,
     };
     cpython::register(module, hooks)?;
-    cpython::enable_field_access::<field::Field>(module.py());
     object::register(module)?;
     subclass::register(module.py())?;
     function::register(module)?;
@@ -71,10 +85,10 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     scope::register(module)?;
     streams::register(module)?;
     views::register(module)?;
-    module.add_class::<out::Out>()?;
+    module.add_class::<arguments::Out>()?;
     add_functions!(module: enums::enum_holds, commands::run_command)
 }
 
-// So that a dangling pointer is not taken for live once the runtime has been given its block.
+// Marks the runtime's own blocks, so that a dangling C++ pointer to one is not taken for live.
 #[global_allocator]
 static ALLOCATOR: metart::heap::MarkedAllocator = metart::heap::MarkedAllocator;

@@ -1,26 +1,24 @@
 //! What every C++ object can do, as a `metart.Object`.
 
-use crate::class;
 use crate::cpython::{self, AnyResult, handle_in};
 use crate::errors::{OrRaise, raised, type_name};
 use metart::managed::{self, Handle};
 use metart::print::Style;
 use metart::{Arg, Form};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyType};
+use pyo3::types::PyType;
+use ustream::handles;
 
 /// The handle of a value that must stand for something in C++.
 pub fn handle_of<'a>(value: &'a Bound<PyAny>) -> PyResult<&'a Handle> {
+    let name = || type_name(value);
     match handle_in(value) {
-        None => {
-            Err(raised!(Mismatch, "a C++ object is needed, not a Python `{}`", type_name(value)))
+        Some(handle) if handle.shape().form != Form::Void => Ok(handle),
+        Some(_) => {
+            Err(raised!(Null, "this `{}` holds no object: `__init__` was not called", name()))
         }
-        Some(handle) if handle.shape().form == Form::Void => Err(raised!(
-            Null,
-            "this `{}` holds no object: `__init__` was not called",
-            type_name(value)
-        )),
-        Some(handle) => Ok(handle),
+        None => Err(raised!(Mismatch, "a C++ object is needed, not a Python `{}`", name())),
     }
 }
 
@@ -34,25 +32,19 @@ fn __repr__(object: &Bound<PyAny>) -> String {
     printed.unwrap_or_else(|| format!("<{} that is gone>", type_name(object)))
 }
 
-/// `==` where no `operator==` fits. As in RunClass, objects are compared as ObjectStream does, and
-/// pointers by address. An object stands for a pointer if it is borrowed, and is no mere value.
+/// `==` where no `operator==` fits. Python has no pointers to objects, so an object is compared by
+/// its address unless it is a plain value, or Python owns both operands.
 #[pyfunction]
 pub fn __eq__<'py>(object: &Bound<'py, PyAny>, other: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let found = |value| handle_in(value).and_then(|_| arg_of(value).ok()).map(Arg::most_derived);
     let Some((ours, theirs)) = found(object).zip(found(other)) else {
-        return Ok(object.py().NotImplemented().into_bound(object.py()));
+        return object.py().NotImplemented().into_bound_py_any(object.py());
     };
-    let has_value = || {
-        is_value(ours)
-            || (ours.shape().is_place()
-                && [object, other].iter().all(|it| handle_in(it).is_some_and(Handle::is_owner)))
-    };
-    let is_same_graph =
-        || ustream::handles::equal(handle_of(object)?, handle_of(other)?).or_raise();
-    let is_equal = ours.ty() == theirs.ty()
-        && (ours.address() == theirs.address()
-            || (has_value() && theirs.shape().is_place() && is_same_graph()?));
-    Ok(PyBool::new(object.py(), is_equal).to_owned().into_any())
+    let pair = [handle_of(object)?, handle_of(other)?];
+    let by_value = is_value(ours) || pair.iter().all(|it| it.is_owner());
+    let same_values = if by_value { handles::equal } else { |_: &Handle, _: &Handle| Ok(false) };
+    let equal = || managed::builtin_equal(pair[0], pair[1], same_values).or_raise();
+    (ours.ty() == theirs.ty() && equal()? == Some(true)).into_bound_py_any(object.py())
 }
 
 fn is_value(object: Arg) -> bool {
@@ -94,7 +86,7 @@ fn collect() {
 fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<'py> {
     let target =
         cpython::class_of(cls).ok_or_else(|| raised!(Mismatch, "{cls} is no C++ class"))?;
-    class::instance(cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?)
+    cpython::instance(cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?)
 }
 
 /// The same C++ object, in a Python class that derives from its own.

@@ -1,81 +1,30 @@
-//! `metart.Out`: a variable for the callee to write.
+//! The Python methods of `metart.Out`.
 
-use crate::arguments::{Wanted, assign};
+use crate::arguments::{Out, assign};
 use crate::cpython::{AnyResult, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
-use crate::{results, scope};
+use crate::{enums, results};
 use metart::Type;
-use metart::managed::{Handle, parameters};
-use metart::model::Scalar;
+use metart::managed::Handle;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 use std::cell::{OnceCell, RefCell};
 
-/// A variable to pass for a `T&` or `T*` parameter. Read its `value` after the call.
-///
-/// `type` is a C++ type or its name. With none, it takes that of the first parameter it is given for.
-#[pyclass(frozen, module = "metart")]
-pub struct Out(UnderGil<State>);
-
-#[derive(Default)]
-struct State {
-    variable: OnceCell<Handle>,
-    /// Its value until it has a type.
-    pending: RefCell<Option<Py<PyAny>>>,
-}
-
-/// The variable that a callee can write through a parameter of this type. A `char*` is no such
-/// parameter: it wants a buffer.
-pub fn written_type(param: Type) -> Option<Type> {
-    parameters::written_type(param).filter(|it| param.pointee().is_none() || !it.is_character())
-}
-
 fn named_type(name: &Bound<PyAny>) -> PyResult<Type> {
     let py = name.py();
     let builtins = [
-        (py.get_type::<PyInt>(), Scalar::Int.name()),
-        (py.get_type::<PyFloat>(), Scalar::Double.name()),
-        (py.get_type::<PyBool>(), Scalar::Bool.name()),
+        (py.get_type::<PyInt>(), "int"),
+        (py.get_type::<PyFloat>(), "double"),
+        (py.get_type::<PyBool>(), "bool"),
         (py.get_type::<PyString>(), "std::string"),
     ];
     let builtin = builtins.iter().find(|it| it.0.is(name)).map(|it| it.1);
+    let cure = "to give a first value, write `Out(value=...)`";
     match builtin.or(name.extract().ok()) {
         Some(spelling) => metart::get_type(spelling).or_raise(),
-        None => scope::type_of(name).ok_or_else(|| {
-            raised!(
-                Mismatch,
-                "{name} is no C++ type: to give a first value, write `Out(value=...)`"
-            )
-        }),
-    }
-}
-
-impl Out {
-    /// The variable, which is made for the parameter if it has no type yet.
-    pub fn handle<'a>(&'a self, py: Python<'a>, wanted: Wanted) -> PyResult<&'a Handle> {
-        let State { variable, pending } = self.0.get(py);
-        if let Some(variable) = variable.get() {
-            return Ok(variable);
-        }
-        let types: Vec<_> = wanted().into_iter().filter_map(written_type).collect();
-        let made = match (types.first(), types.iter().find(|&ty| Some(ty) != types.first())) {
-            (Some(&ty), None) => Handle::blank(PERMIT, ty).or_raise()?,
-            (Some(one), Some(other)) => {
-                return Err(raised!(
-                    Mismatch,
-                    "this `Out` could be a `{one}` or a `{other}`: name one, as in `Out(\"{one}\")`"
-                ));
-            }
-            (None, _) => {
-                return Err(raised!(
-                    Mismatch,
-                    "no overload writes one value to this parameter; a `char*` takes a `bytearray`"
-                ));
-            }
-        };
-        let first_value = pending.borrow().as_ref().map(|it| it.bind(py).clone());
-        first_value.map_or(Ok(()), |value| assign(&made, &value))?;
-        Ok(variable.get_or_init(|| made))
+        None => enums::class_or_enum(name)
+            .ok_or_else(|| raised!(Mismatch, "{name} is no C++ type: {cure}")),
     }
 }
 
@@ -88,52 +37,35 @@ impl Out {
         r#type: Option<&Bound<PyAny>>,
         value: Option<&Bound<PyAny>>,
     ) -> PyResult<Out> {
-        let variable =
-            r#type.map(|name| Handle::blank(PERMIT, named_type(name)?).or_raise()).transpose()?;
-        let out = Out(UnderGil::new(
-            py,
-            State {
-                variable: variable.map(OnceCell::from).unwrap_or_default(),
-                ..State::default()
-            },
-        ));
+        let variable = match r#type {
+            Some(name) => OnceCell::from(Handle::blank(PERMIT, named_type(name)?).or_raise()?),
+            None => OnceCell::new(),
+        };
+        let pending = UnderGil::new(py, RefCell::default());
+        let out = Out { variable: UnderGil::new(py, variable), pending };
         value.map_or(Ok(()), |value| out.set_value(value))?;
         Ok(out)
     }
 
     #[getter]
     fn value<'py>(&self, py: Python<'py>) -> AnyResult<'py> {
-        let State { variable, pending } = self.0.get(py);
-        match variable.get() {
+        match self.variable.get(py).get() {
             Some(variable) => results::to_view(py, variable.clone()),
-            None => Ok(pending
-                .borrow()
-                .as_ref()
-                .map_or(py.None(), |it| it.clone_ref(py))
-                .into_bound(py)),
+            None => self.pending.get(py).borrow().as_ref().into_bound_py_any(py),
         }
     }
 
     #[setter]
     fn set_value(&self, value: &Bound<PyAny>) -> PyResult<()> {
-        let state = self.0.get(value.py());
-        match state.variable.get() {
-            Some(variable) => assign(variable, value),
-            None => {
-                state.pending.replace(Some(value.clone().unbind()));
-                Ok(())
-            }
+        if let Some(variable) = self.variable.get(value.py()).get() {
+            return assign(variable, value);
         }
+        self.pending.get(value.py()).replace(Some(value.clone().unbind()));
+        Ok(())
     }
 
     fn __repr__(&self, py: Python) -> PyResult<String> {
-        let ty = self
-            .0
-            .get(py)
-            .variable
-            .get()
-            .map(|it| format!("{:?}, ", it.ty().name()))
-            .unwrap_or_default();
-        Ok(format!("Out({ty}value={})", self.value(py)?.repr()?))
+        let ty = self.variable.get(py).get().map(|it| format!("{:?}, ", it.ty().name()));
+        Ok(format!("Out({}value={})", ty.unwrap_or_default(), self.value(py)?.repr()?))
     }
 }

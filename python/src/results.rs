@@ -1,10 +1,10 @@
 //! Handles as Python values.
 
 use crate::cpython::{self, AnyResult, PERMIT, text};
+use crate::enums;
 use crate::errors::OrRaise;
-use crate::{class, enums};
-use metart::managed::Handle;
-use metart::model::{CompositeFamily, Repr, Scalar, TypeKind, ViewFamily};
+use metart::managed::{Handle, is_small_value};
+use metart::model::{CompositeFamily, Keys, Repr, Scalar, StandardKind, TypeKind, ViewFamily};
 use metart::standard::Adapter;
 use metart::{Arg, Form, Number, Type, container};
 use pyo3::IntoPyObjectExt;
@@ -12,10 +12,11 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyDict, PyList, PySet, PyTuple, PyType};
 
-/// Whether a value is the caller's to take apart.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
+    /// The value is about to be destroyed: a container becomes a `list`, and its objects are moved out.
     Taken,
+    /// The value stays where it is: a container becomes a view.
     Viewed,
 }
 
@@ -59,14 +60,14 @@ pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     let made = bytes.or_raise().and_then(|bytes| text(py, &bytes));
     let kind = arg.ty().standard().map(|it| &it.kind);
     Some(match kind {
-        Some(metart::model::StandardKind::String { is_path: true, .. }) => {
+        Some(StandardKind::String { is_path: true, .. }) => {
             made.and_then(|it| py.import("pathlib")?.call_method1("Path", (it,)))
         }
         _ => made,
     })
 }
 
-/// The same, or a pair of such values.
+/// A [`simple`] value, or a pair of two.
 fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     let Some(Adapter::Composite(CompositeFamily::Pair, _)) = arg.ty().adapter() else {
         return simple(py, arg);
@@ -81,7 +82,7 @@ fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
 pub fn to_python(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     let mode = if handle.is_owner() { Mode::Taken } else { Mode::Viewed };
     if mode == Mode::Taken && handle.ty().class().is_some() {
-        return class::instance(py, handle);
+        return cpython::instance(py, handle);
     }
     convert(py, handle, mode)
 }
@@ -89,23 +90,16 @@ pub fn to_python(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
 /// A small value that was given by const reference, as a copy that later changes do not reach.
 pub fn copied_if_small(handle: Handle) -> PyResult<Handle> {
     let shape = handle.shape();
-    match shape.is_const
-        && shape.is_place()
-        && shape.ty.class().is_some()
-        && metart::managed::is_small_value(shape.ty)
-    {
-        true => handle.copied().map(Handle::into_const).or_raise(),
-        false => Ok(handle),
-    }
+    let is_small = shape.is_const && shape.is_place() && is_small_value(shape.ty);
+    if is_small { handle.copied().map(Handle::into_const).or_raise() } else { Ok(handle) }
 }
 
 /// What a loop or an index has given.
 #[inline]
 pub fn of_element(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
-    let shape = handle.shape();
-    match shape.ty.class().filter(|_| shape.is_place()) {
+    match handle.ty().class().filter(|_| handle.shape().is_place()) {
         Some(class) if !class.is_polymorphic || handle.is_owner() => {
-            class::instance(py, copied_if_small(handle)?)
+            cpython::instance(py, copied_if_small(handle)?)
         }
         _ => match handle.fixed().and_then(|it| cpython::number(py, &it)) {
             Some(number) => number,
@@ -127,25 +121,27 @@ fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     }
     let followed = || handle.object().or_raise();
     match (arg.form(), arg.ty().kind()) {
-        (Form::Pointer, TypeKind::Class(_)) => class::instance(py, followed()?),
+        (Form::Pointer, TypeKind::Class(_)) => cpython::instance(py, followed()?),
         (Form::Pointer, TypeKind::Standard(_)) => to_view(py, followed()?),
         (Form::Pointer, _) => cpython::wrap_as(&View::Pointer.class(py)?, handle),
-        (_, TypeKind::Pointer(_)) => to_view(py, handle.loaded().or_raise()?),
-        (_, TypeKind::Class(_)) if mode == Mode::Taken => class::instance(py, extracted(handle)),
-        (_, TypeKind::Class(class)) if class.is_polymorphic => class::instance(py, followed()?),
-        (_, TypeKind::Class(_)) => class::instance(py, handle),
-        (_, TypeKind::Array { len: None, .. }) => to_view(py, handle.loaded().or_raise()?),
+        (_, TypeKind::Pointer(_) | TypeKind::Array { len: None, .. }) => {
+            to_view(py, handle.loaded().or_raise()?)
+        }
+        (_, TypeKind::Class(class)) if class.is_polymorphic && mode == Mode::Viewed => {
+            cpython::instance(py, followed()?)
+        }
+        (_, TypeKind::Class(_)) => cpython::instance(py, extracted(handle, mode)),
         (_, TypeKind::Array { .. }) => collection(py, handle, mode),
         (_, TypeKind::Standard(_)) => standard(py, handle, mode),
         _ => cpython::wrap_as(&cpython::object_type(py), handle),
     }
 }
 
-/// An element of something that is taken apart, as an object of its own if it can be moved.
-fn extracted(handle: Handle) -> Handle {
-    match handle.is_owner() {
-        true => handle,
-        false => handle.taken().or_else(|_| handle.copied()).unwrap_or(handle),
+/// The value as an object of its own, if it is to be taken and can be moved or copied.
+fn extracted(handle: Handle, mode: Mode) -> Handle {
+    match mode == Mode::Taken && !handle.is_owner() {
+        true => handle.taken().or_else(|_| handle.copied()).unwrap_or(handle),
+        false => handle,
     }
 }
 
@@ -161,12 +157,10 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
         _ => to_view(py, handle.object().or_raise()?),
     };
     match handle.ty().adapter() {
-        Some(Adapter::Container(_) | Adapter::Bits(_) | Adapter::Composite(Family::Array, _)) => {
-            collection(py, handle, mode)
-        }
         Some(Adapter::View(view)) if view.family() != ViewFamily::StringView => {
             collection(py, handle, Mode::Viewed)
         }
+        _ if is_collection(handle.ty()) => collection(py, handle, mode),
         Some(Adapter::Composite(Family::Pair | Family::Tuple, declared)) => {
             PyTuple::new(py, parts(declared)?)?.into_bound_py_any(py)
         }
@@ -185,46 +179,21 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
             handle.held().or_raise()?.map_or_else(|| none(py), |held| convert(py, held, mode))
         }
         Some(Adapter::Unique(unique)) if !unique.is_array() && unique.target().ty.is_class() => {
-            let handle = if mode == Mode::Taken { extracted(handle) } else { handle };
-            match handle.ty().standard().is_some() {
-                true => pointee(&handle),
-                false => to_python(py, handle),
-            }
+            let handle = extracted(handle, mode);
+            if handle.ty().standard().is_some() { pointee(&handle) } else { to_python(py, handle) }
         }
         Some(Adapter::Shared(shared))
             if !shared.is_array() && !shared.is_weak() && shared.target().ty.is_class() =>
         {
             pointee(&handle)
         }
-        _ if mode == Mode::Taken => class::instance(py, extracted(handle)),
-        _ => class::instance(py, handle),
+        _ => cpython::instance(py, extracted(handle, mode)),
     }
 }
 
-/// How Python sees a container.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Sequence,
-    /// With their scalar, unless they are arrays of it.
-    Numbers(Option<Scalar>),
-    Map,
-    Set,
-}
-
-fn kind_of(arg: Arg) -> Kind {
-    match (arg.ty().adapter(), container::contiguous(arg)) {
-        (Some(Adapter::Container(it)), _) if it.keys().is_some_and(|keys| !keys.is_multi) => {
-            if container::is_map(arg) == Some(true) {
-                Kind::Map
-            } else {
-                Kind::Set
-            }
-        }
-        (_, Some(run)) if cpython::format_of(run.element.ty).is_some() => {
-            Kind::Numbers(run.element.ty.scalar())
-        }
-        _ => Kind::Sequence,
-    }
+fn is_collection(ty: Type) -> bool {
+    use Adapter::{Bits, Composite, Container};
+    matches!(ty.adapter(), Some(Container(_) | Bits(_) | Composite(CompositeFamily::Array, _)))
 }
 
 /// The classes of `metart._views`.
@@ -238,6 +207,17 @@ pub enum View {
 }
 
 impl View {
+    /// A multimap or a multiset is a sequence, since its keys repeat.
+    fn of(value: Arg) -> View {
+        let has_numbers = |it: container::RawSlice| cpython::format_of(it.element.ty).is_some();
+        match keys_of(value.ty()).filter(|it| !it.is_multi) {
+            Some(keys) if keys.mapped.is_some() => View::Map,
+            Some(_) => View::Set,
+            None if container::contiguous(value).is_some_and(has_numbers) => View::Numbers,
+            None => View::Sequence,
+        }
+    }
+
     pub fn class(self, py: Python<'_>) -> PyResult<Bound<'_, PyType>> {
         const NAMES: [&str; 5] = ["Pointer", "SequenceView", "NumberView", "MapView", "SetView"];
         static CLASSES: [PyOnceLock<Py<PyType>>; 5] = [const { PyOnceLock::new() }; 5];
@@ -245,25 +225,18 @@ impl View {
     }
 }
 
-/// The class of a view of this value, if it is a container.
-pub fn view_class<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Option<Bound<'py, PyType>>> {
-    use {
-        Adapter::{Bits, Composite, Container},
-        CompositeFamily::Array,
-    };
-    if !matches!(
-        handle.ty().adapter(),
-        None | Some(Container(_) | Bits(_) | Adapter::View(_) | Composite(Array, _))
-    ) {
-        return Ok(None);
+/// The keys of a standard map or set.
+pub fn keys_of(ty: Type) -> Option<&'static Keys<metart::Live>> {
+    let StandardKind::Associative { keys, .. } = &ty.standard()?.kind else { return None };
+    Some(keys)
+}
+
+/// An object that a constructor has made. A container is a view that owns it.
+pub fn constructed(py: Python<'_>, made: Handle) -> AnyResult<'_> {
+    match is_collection(made.ty()) || matches!(made.ty().adapter(), Some(Adapter::View(_))) {
+        true => collection(py, made, Mode::Viewed),
+        false => cpython::instance(py, made),
     }
-    let view = match kind_of(handle.arg().or_raise()?) {
-        Kind::Sequence => View::Sequence,
-        Kind::Numbers(_) => View::Numbers,
-        Kind::Map => View::Map,
-        Kind::Set => View::Set,
-    };
-    view.class(py).map(Some)
 }
 
 /// Whether values of a type become Python values that are equal, and hash alike, when they are.
@@ -279,24 +252,18 @@ fn is_hashable(ty: Type) -> bool {
 }
 
 fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
-    let kind = kind_of(handle.arg().or_raise()?);
-    let has_plain_keys = match (kind, handle.ty().adapter()) {
-        (Kind::Map | Kind::Set, Some(Adapter::Container(it))) => {
-            it.keys().is_some_and(|keys| is_hashable(keys.key))
-        }
-        _ => true,
-    };
-    if mode == Mode::Viewed || !has_plain_keys {
-        let handle = if mode == Mode::Taken { extracted(handle) } else { handle };
-        let class = view_class(py, &handle)?.unwrap_or_else(|| cpython::object_type(py));
-        return cpython::wrap_as(&class, handle);
+    let (arg, keys) = (handle.arg().or_raise()?, keys_of(handle.ty()));
+    let view = View::of(arg);
+    if mode == Mode::Viewed || keys.is_some_and(|it| !it.is_multi && !is_hashable(it.key)) {
+        return cpython::wrap_as(&view.class(py)?, extracted(handle, mode));
     }
+    let scalar = container::contiguous(arg).and_then(|it| it.element.ty.scalar());
     let items = list(py, &handle, mode)?;
-    match kind {
-        Kind::Numbers(Some(scalar)) => cpython::numbers(items, scalar),
-        Kind::Sequence | Kind::Numbers(None) => Ok(items.into_any()),
-        Kind::Map => PyDict::from_sequence(&items)?.into_bound_py_any(py),
-        Kind::Set => PySet::new(py, items)?.into_bound_py_any(py),
+    match (view, scalar) {
+        (View::Numbers, Some(scalar)) => cpython::numbers(items, scalar),
+        (View::Map, _) => PyDict::from_sequence(&items)?.into_bound_py_any(py),
+        (View::Set, _) => PySet::new(py, items)?.into_bound_py_any(py),
+        _ => Ok(items.into_any()),
     }
 }
 
@@ -307,16 +274,10 @@ fn list<'py>(py: Python<'py>, handle: &Handle, mode: Mode) -> PyResult<Bound<'py
     }
     let plain =
         container::elements(container).or_raise()?.map(|element| simple_or_pair(py, element));
-    let items: Vec<_> = match plain.collect::<Option<PyResult<_>>>() {
-        Some(items) => items?,
-        None => handle
-            .elements()
-            .or_raise()?
-            .into_iter()
-            .map(|it| convert(py, it, mode))
-            .collect::<PyResult<_>>()?,
-    };
-    PyList::new(py, items)
+    let items: PyResult<Vec<_>> = plain.collect::<Option<_>>().unwrap_or_else(|| {
+        handle.elements().or_raise()?.into_iter().map(|it| convert(py, it, mode)).collect()
+    });
+    PyList::new(py, items?)
 }
 
 /// The elements of a container that stays as it is.
@@ -324,12 +285,10 @@ pub fn elements<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, Py
     list(py, handle, Mode::Viewed)
 }
 
-/// One of them.
+/// The element at `index` of a container that stays as it is.
 pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> AnyResult<'py> {
-    let may_be_simple = !matches!(handle.ty().adapter(), Some(Adapter::Container(it)) if it.element().class().is_some());
-    let element = || container::nth(handle.arg().ok()?, index).ok();
-    let plain = may_be_simple.then(|| simple_or_pair(py, element()?)).flatten();
-    plain.unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
+    let element = handle.arg().and_then(|it| container::nth(it, index)).or_raise()?;
+    simple_or_pair(py, element).unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
 }
 
 /// The keys of a map.
@@ -343,6 +302,6 @@ pub fn keys<'py>(py: Python<'py>, map: &Handle) -> PyResult<Vec<Bound<'py, PyAny
 }
 
 /// The value of an element that is about to be removed.
-pub fn salvage(py: Python<'_>, element: Handle) -> AnyResult<'_> {
+pub fn take(py: Python<'_>, element: Handle) -> AnyResult<'_> {
     convert(py, element, Mode::Taken)
 }

@@ -2,27 +2,20 @@
 
 use crate::cpython::{self, AnyResult, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
-use crate::function::{Function, Target};
+use crate::function::Function;
 use crate::results::{self, View};
-use crate::{class, enums, field};
+use crate::{enums, field};
 use foldhash::HashMap;
-use metagen::emit::pyi::names;
 use metart::managed::Handle;
+use metart::model::python as names;
 use metart::model::{Repr, unqualified};
-use metart::{Klass, Module, Symbol, Type, enclosing, suggest};
+use metart::{Klass, Module, Symbol, Type, suggest};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-
-/// A qualified name with dots for its `::`.
-pub fn dotted(name: &str) -> String {
-    match enclosing(name) {
-        "" => name.to_owned(),
-        outer => format!("{}.{}", dotted(outer), unqualified(name)),
-    }
-}
 
 fn type_object(py: Python<'_>, ty: Type) -> AnyResult<'_> {
     Ok(match ty.scalar().map(|it| it.repr()) {
@@ -30,7 +23,7 @@ fn type_object(py: Python<'_>, ty: Type) -> AnyResult<'_> {
         Some(Repr::Float) => py.get_type::<PyFloat>().into_any(),
         Some(_) => py.get_type::<PyInt>().into_any(),
         None if ty.enumeration().is_some() => enums::type_for(py, ty)?,
-        None if ty.is_class() => class::type_for(py, ty)?.bind(py).into_any(),
+        None if ty.is_class() => (cpython::hooks().class_for)(py, ty)?.bind(py).into_any(),
         None => match Klass::of(ty) {
             // Its record cannot be decoded.
             Err(error) if error.kind() == metart::ErrorKind::Module => {
@@ -44,10 +37,7 @@ fn type_object(py: Python<'_>, ty: Type) -> AnyResult<'_> {
 fn value_of(py: Python<'_>, symbol: Symbol) -> AnyResult<'_> {
     match symbol {
         Symbol::Type(ty) => type_object(py, ty),
-        Symbol::Function(method) if method.functions().any(|it| it.needs_object()) => {
-            Function::new(py, Target::Method(method))
-        }
-        Symbol::Function(method) => Function::new(py, Target::Free(method)),
+        Symbol::Function(method) => Function::of(py, method),
         Symbol::Variable(field) => field::read(py, field, None),
         Symbol::Enumerator(value) => results::to_python(py, Handle::constant(PERMIT, value)),
     }
@@ -94,15 +84,11 @@ impl Scope {
     }
 
     fn unknown(&self, name: &str) -> PyErr {
-        // Tools probe each module for such names, and nobody reads the answer.
-        let is_probe = name.starts_with('_');
-        let near = if is_probe { String::new() } else { suggest::hint(name, self.names()) };
-        let hint = match near {
-            near if near.is_empty() && !is_probe => {
-                suggest::hint(name, self.module.names().map(|it| it.0)).replace("::", ".")
-            }
-            near => near,
-        };
+        let anywhere =
+            || suggest::hint(name, self.module.names().map(|it| it.0)).replace("::", ".");
+        // Tools probe each module for names with an underscore, and nobody reads the answer.
+        let near = (!name.starts_with('_')).then(|| suggest::hint(name, self.names()));
+        let hint = near.map(|it| if it.is_empty() { anywhere() } else { it }).unwrap_or_default();
         raised!(NotFound, "`{}` has no `{name}`{hint}", self.dotted_name())
     }
 }
@@ -111,7 +97,9 @@ impl Scope {
 impl Scope {
     #[getter]
     fn dotted_name(&self) -> String {
-        format!("{}.{}", self.module.name(), dotted(self.name)).trim_end_matches('.').to_owned()
+        format!("{}.{}", self.module.name(), names::dotted(self.name))
+            .trim_end_matches('.')
+            .to_owned()
     }
 
     #[getter]
@@ -121,16 +109,11 @@ impl Scope {
 
     fn names(&self) -> Vec<String> {
         let short = self.module.names_in(self.name).iter().map(|name| unqualified(name));
-        let mut found: Vec<_> = short
-            .filter(|it| names::is_identifier(it))
-            .map(|it| names::attribute(it).into_owned())
-            .collect();
-        found.sort();
-        found.dedup();
-        found
+        let attributes = short.filter(|it| names::is_identifier(it)).map(names::attribute);
+        BTreeSet::from_iter(attributes).into_iter().map(String::from).collect()
     }
 
-    /// What a name stands for, and whether it always will.
+    /// What a name stands for, and whether that may be cached: a variable may change.
     fn find<'py>(&self, py: Python<'py>, name: &str) -> PyResult<(Bound<'py, PyAny>, bool)> {
         if let Some(symbol) = self.symbol(py, name)? {
             let is_constant = !matches!(symbol, Symbol::Variable(field) if !field.is_const());
@@ -172,33 +155,28 @@ impl Nested {
         _object: Option<&Bound<PyAny>>,
         _class: Option<&Bound<PyAny>>,
     ) -> PyResult<Py<PyAny>> {
-        Ok(self
-            .found
-            .get_or_try_init(py, || find(py, &self.name).map(Bound::unbind))?
-            .clone_ref(py))
+        let found = self.found.get_or_try_init(py, || find(py, &self.name).map(Bound::unbind))?;
+        Ok(found.clone_ref(py))
     }
 }
 
 #[pyfunction]
 fn load(py: Python, path: PathBuf) -> PyResult<Scope> {
-    Ok(Scope::new(py, PERMIT.load(&path).or_raise()?, ""))
-}
-
-/// The C++ class or enum that a Python class stands for.
-pub fn type_of(class: &Bound<PyAny>) -> Option<Type> {
-    cpython::own_class(class).map(Klass::ty).or_else(|| enums::type_of(class))
+    let module = PERMIT.load(&path).or_raise()?;
+    metart::managed::clear_new_blocks(PERMIT);
+    Ok(Scope::new(py, module, ""))
 }
 
 /// The C++ name of a class or an enum.
 #[pyfunction]
 fn cpp_name(class: &Bound<PyAny>) -> Option<&'static str> {
-    type_of(class).map(Type::name)
+    enums::class_or_enum(class).map(Type::name)
 }
 
 /// The file of the module that describes a class or an enum.
 #[pyfunction]
 fn origin(class: &Bound<PyAny>) -> Option<&'static std::ffi::OsStr> {
-    Some(type_of(class)?.module()?.path().as_os_str())
+    Some(enums::class_or_enum(class)?.module()?.path().as_os_str())
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -1,12 +1,10 @@
 //! Saving, loading and copying, through ObjectStream.
 
-use crate::cpython::{self, AnyResult, PERMIT};
+use crate::cpython::{AnyResult, PERMIT};
 use crate::errors::OrRaise;
 use crate::object::handle_of;
 use crate::results;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyMemoryView};
 use ustream::handles;
 
@@ -42,26 +40,6 @@ fn clone<'py>(object: &Bound<'py, PyAny>, must_be_deep: bool) -> AnyResult<'py> 
     results::to_python(object.py(), copy.or_raise()?)
 }
 
-pub fn pickling(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
-    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    Ok(MODULE.get_or_try_init(py, || py.import("metart._pickling").map(Bound::unbind))?.bind(py))
-}
-
-#[pyfunction]
-fn __reduce__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
-    pickling(object.py())?.call_method1(intern!(object.py(), "reduce_object"), (object,))
-}
-
-#[pyfunction]
-#[pyo3(signature = (object, memo = None))]
-fn __copy__<'py>(object: &Bound<'py, PyAny>, memo: Option<&Bound<'py, PyAny>>) -> AnyResult<'py> {
-    pickling(object.py())?.call_method1(intern!(object.py(), "copy_object"), (object, memo))
-}
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    let (py, class) = (module.py(), cpython::object_type(module.py()));
-    class.setattr("__reduce__", method_of!(py, __reduce__)?)?;
-    class.setattr("__copy__", method_of!(py, __copy__)?)?;
-    class.setattr("__deepcopy__", method_of!(py, __copy__)?)?;
     add_functions!(module: dumps, loads, equal, clone)
 }

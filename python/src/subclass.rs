@@ -3,8 +3,8 @@
 use crate::cpython::{self, class_of, own_class};
 use crate::errors::{OrRaise, raised};
 use crate::field;
-use metagen::emit::pyi::names;
 use metart::Member;
+use metart::model::python as names;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyType};
 
@@ -19,10 +19,8 @@ fn __init__(
     _options: Option<&Bound<PyDict>>,
 ) -> PyResult<()> {
     if !class.is_subclass(&cpython::object_type(class.py()))? {
-        return Err(raised!(
-            Mismatch,
-            "{class} has the metaclass of C++ classes, and derives from none"
-        ));
+        let cause = "has the metaclass of C++ classes, and derives from none";
+        return Err(raised!(Mismatch, "{class} {cause}"));
     }
     let Some(base) = class_of(class) else { return Ok(()) };
     for name in members.keys().iter().filter_map(|name| name.extract::<String>().ok()) {
@@ -30,10 +28,8 @@ fn __init__(
         if let Ok(Some(Member::Method(method))) = base.find_member(spelt)
             && method.functions().any(|it| it.is_virtual)
         {
-            return Err(raised!(
-                Unavailable,
-                "`{base}::{spelt}` is virtual, and C++ cannot call a Python method that overrides it"
-            ));
+            let cause = "C++ cannot call a Python method that overrides it";
+            return Err(raised!(Unavailable, "`{base}::{spelt}` is virtual, and {cause}"));
         }
     }
     Ok(())

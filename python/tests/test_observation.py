@@ -219,6 +219,16 @@ def test_loops_over_temporaries_keep_few(box):
     assert (owner.title, owner.raw.touch(), vault.token()) == ("step 9999", 1, 1)
 
 
+def test_a_leftover_pointer_to_a_python_object_keeps_nothing(box, alive):
+    """A library's padding is full of them, since `malloc` reuses what Python has freed."""
+    owner, number = box.Owner(), random.random()
+    owner.leftover = id(number)
+    for _ in range(20):
+        owner.raw = box.Token()
+        owner.raw = None
+    assert alive() == 0
+
+
 def test_a_chain_of_results_keeps_only_the_last(box, alive):
     image = box.Image(1 << 16)
     for _ in range(100):

@@ -5,6 +5,7 @@ import io
 import os
 import pickle
 import subprocess
+import sys
 import sysconfig
 
 import numpy
@@ -170,6 +171,61 @@ def test_a_small_const_result_is_a_copy(proto):
         index.points[0].x = step
         track.append(index.first())
     assert [point.x for point in track] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "it.mode = value",
+        "it.maybe = value",
+        "it.modes[0] = value",
+        "it.modes.append(value)",
+        "it.modes = [value]",
+        "it.byNumber[1] = value",
+        "it.byNumber = {1: value}",
+        "it.byNumber = dict.fromkeys(range(40), value)",
+        "it['key'] = value",
+    ],
+)
+def test_an_integer_is_not_stored_as_an_enum_class(proto, statement):
+    settings = proto.Settings()
+    with pytest.raises(TypeError, match="Mode"):
+        exec(statement, {"it": settings, "value": 2})
+    assert settings == proto.Settings()
+    exec(statement, {"it": settings, "value": proto.Mode(2)})
+    assert settings != proto.Settings()
+
+
+def test_an_integer_is_stored_as_an_unscoped_enum(proto):
+    settings = proto.Settings()
+    settings.loose = 1
+    assert settings.loose is proto.second
+
+
+def test_str_finds_a_global_or_a_friend_operator(proto):
+    printed = [str(it()) for it in (proto.Metres, proto.IntBox, proto.Befriended)]
+    assert printed == ["7 m", "[0]", "friend"]
+    assert str(proto.Convertible()) == repr(proto.Convertible())
+
+
+@pytest.mark.parametrize("header", ["ostream", "iosfwd"])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_file_is_accepted_whichever_module_describes_ostream(module, tmp_path, header, is_first):
+    (tmp_path / "far.h").write_text(
+        f"#include <{header}>\n"
+        "template <class T> class Sink { std::ostream* out; };\n"
+        "struct Far { Sink<int> sink; };\n"
+    )
+    far = tmp_path / "far.so"
+    metagen = f"{sysconfig.get_path('scripts')}/metagen"
+    subprocess.run([metagen, "-q", "-O0", tmp_path / "far.h", "-o", far], check=True)
+    paths = [far, module.__file__] if is_first else [module.__file__, far]
+    script = (
+        "import metart, sys; [metart.load(it) for it in sys.argv[2:]];"
+        "metart.load(sys.argv[1]).proto.greet(sys.stdout, 'you')"
+    )
+    command = [sys.executable, "-c", script, module.__file__, *paths]
+    assert subprocess.check_output(command, text=True) == "hello you\n"
 
 
 def test_an_ostream_takes_a_file(proto, tmp_path):

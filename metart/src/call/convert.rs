@@ -3,10 +3,10 @@
 use super::rank::{Reference, qualifiers};
 use super::{ArgInfo, Conversion, ConversionStep, Rank, arithmetic};
 use crate::error::error;
+use crate::layout::Pointers;
 use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
 use crate::value::Condition;
-use crate::value::each_pointer;
 use crate::{Form, Live, Shape, Type};
 
 /// The state of one search for conversions.
@@ -54,11 +54,7 @@ fn moves_as_bytes(ty: Type) -> bool {
 
 /// Whether values of `ty` point to things that they do not own, as a `string_view` does.
 fn is_view(ty: Type) -> bool {
-    let mut has_pointer = false;
-    if ty.is_trivial() {
-        each_pointer(ty, 0, &mut |_, _| has_pointer = true);
-    }
-    has_pointer
+    ty.is_trivial() && !Pointers::of(ty).inline.is_empty()
 }
 
 /// Whether a stored `target` would point into a text that the caller is about to free.

@@ -83,7 +83,7 @@ fn void<T>(_: T) -> Arg<'static> {
 }
 
 /// Adds to `$list` a method under each of the names. Its body sees the permit, the object and the
-/// arguments.
+/// arguments. It `reads`, `writes`, or `finds` an element, which it may add while no other moves.
 macro_rules! declare {
     ($list:ident, $class:ident: $(
         $access:ident $($name:literal)|+ ($permit:pat, $this:ident $(, $arg:ident: $ty:expr)*) -> $result:expr => $body:expr;
@@ -95,7 +95,11 @@ macro_rules! declare {
         let params: &[(&str, Type)] = &[$((stringify!($arg), $ty)),*];
         for name in [$($name),+] {
             let (params, is_const) = (params.iter().map(param).collect(), stringify!($access) == "reads");
-            $list.push(synthesize($class, name, params, Some($result), is_const, native));
+            let mut method = synthesize($class, name, params, Some($result), is_const, native);
+            if stringify!($access) == "finds" {
+                method.function = leak(Function { bounds_result: true, ..method.function.clone() });
+            }
+            $list.push(method);
         }
     })*}};
 }
@@ -170,7 +174,7 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
             },
             Some(mapped) => declare! { list, class:
                 reads "at" (permit, this, key: key) -> mapped => at(permit, this, key);
-                writes "operator[]" (permit, this, key: key) -> mapped => at(permit, this, key).or_else(|_| nth(add_key(permit, this, key, None)?.0, 1));
+                finds "operator[]" (permit, this, key: key) -> mapped => at(permit, this, key).or_else(|_| nth(add_key(permit, this, key, None)?.0, 1));
                 writes "insert" | "emplace" (permit, this, key: key, value: mapped) -> BOOL => insert(permit, this, key, value);
                 writes "insert_or_assign" (permit, this, key: key, value: mapped) -> VOID => set(permit, this, key, value).map(void);
             },

@@ -7,8 +7,9 @@ use super::callee::ResultKind;
 use super::{ArgConversion, Callee, ConvertedArg};
 use crate::abi::Thunk;
 use crate::bits::read_bits;
+use crate::layout::Pointers;
 use crate::model::{Param, Repr, Scalar};
-use crate::value::{Ownership, each_pointer};
+use crate::value::Ownership;
 use crate::{Arg, Entry, Form, Live, Permit, Result, Shape, Type, Value};
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -177,9 +178,7 @@ fn may_point_into_text(callee: &Callee) -> bool {
     };
     match (callee.result_kind, callee.result.form) {
         (ResultKind::Object, _) => {
-            let mut found = false;
-            each_pointer(callee.result.ty, 0, &mut |_, target| found |= is_text(target));
-            found
+            Pointers::of(callee.result.ty).inline.iter().any(|it| is_text(it.1))
         }
         (_, Form::Void | Form::Immediate) => false,
         _ => is_text(callee.result.ty),

@@ -19,6 +19,7 @@ mod kind;
 // Reads the fields that tell what a live union or buffer holds.
 #[allow(unsafe_code)]
 mod live;
+mod pointers;
 // Follows the pointers of live values, through memory that is known to be readable.
 #[allow(unsafe_code)]
 mod scan;
@@ -29,6 +30,7 @@ pub use evidence::{Doubt, Proof};
 pub use flat::{Flat, FlatStep, Op};
 pub use kind::*;
 pub use live::ScratchObject;
+pub(crate) use pointers::Pointers;
 pub use reachable::{LayoutSet, Reachable};
 
 use crate::Type;

@@ -1,37 +1,50 @@
-//! Makes a call, and notes what the library gets and gives.
+//! Makes a call, and records what the library gets and returns.
 
-use super::life::{Content, ForeignMemory, Life, Tie};
-use super::parameters::decayed;
-use super::raw::{Selection, note_new_owner};
-use super::rules::{CallEffects, CallHandles};
-use super::{Handle, Operand, Permit, garbage};
-use crate::model::{Custody, TypeKind};
+use super::effects::{CallEffects, CallHandles};
+use super::gc::{
+    Content, Kept, Link, Tracked, VariablesBefore, note_new_owner, self_registrations,
+};
+use super::pin::check_unpinned;
+use super::{Handle, Operand, Permit};
+use crate::model::{Custody, FunctionKind, TypeKind};
 use crate::value::{Temporaries, Temporary};
-use crate::{Arg, ErrorKind, Method, Result, SelectedPlan, Type, Value, container};
+use crate::{Arg, ErrorKind, Klass, Method, Result, SelectedPlan, Type, Value, container};
 use smallvec::SmallVec;
 use std::rc::Rc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Calls a method on `this`, or with none a constructor or a static or free function.
 pub fn call(
     permit: Permit,
     method: Method,
     this: Option<&Handle>,
-    operands: &[Operand],
+    args: &[Operand],
 ) -> Result<Handle> {
-    Call::select(permit, method, this, operands, &[])?.run(&|run| run())
+    Call::select(permit, method, this, args, &[])?.run(&|run| run())
+}
+
+impl Handle {
+    /// A new `ty`, as `T{}` makes it.
+    pub fn blank(permit: Permit, ty: Type) -> Result<Handle> {
+        match Klass::of(ty) {
+            Ok(class) => call(permit, class.constructors(), None, &[]),
+            Err(_) => Ok(Handle::new(permit, crate::value::Destination::heap(ty).empty(permit)?)),
+        }
+    }
 }
 
 /// A call whose overload has been chosen, and that has not run yet.
 pub struct Call<'a> {
     permit: Permit,
-    selection: Selection<'a>,
+    plan: SelectedPlan,
+    receiver: Arg<'a>,
+    args: SmallVec<[Arg<'a>; 4]>,
     this: Option<&'a Handle>,
     operands: &'a [Operand<'a>],
 }
 
 impl<'a> Call<'a> {
-    /// `names` name the last of the operands.
+    /// `names` are the keywords of the last operands.
     #[inline]
     pub fn select(
         permit: Permit,
@@ -41,88 +54,100 @@ impl<'a> Call<'a> {
         names: &'a [&'a str],
     ) -> Result<Call<'a>> {
         let receiver = this.map_or(Ok(Arg::VOID), Handle::arg)?;
-        let selection = Selection::new(method, receiver, operands.iter().map(Operand::arg), names)?;
-        Ok(Call { permit, selection, this, operands })
+        let args: SmallVec<_> = operands.iter().map(Operand::arg).collect();
+        let plan = method.select(&receiver, &args, names)?;
+        Ok(Call { permit, plan, receiver, args, this, operands })
     }
 
     pub fn plan(&self) -> &SelectedPlan {
-        self.selection.plan()
+        &self.plan
     }
 
-    /// `around` is given the library's code to run once, which touches no handle.
+    /// `around` must run the closure that it is given once. That closure touches no handle.
     pub fn run(&self, around: &dyn Fn(&mut dyn FnMut())) -> Result<Handle> {
-        let (rules, permit) = (CallEffects::of(self.plan()), self.permit);
-        if rules.resizes && !["operator[]", "set"].contains(&self.plan().function().name.as_str()) {
-            super::pin::check_unpinned(&self.selection.receiver())?;
+        let (effects, permit) = (CallEffects::of(&self.plan), self.permit);
+        if effects.resizes {
+            check_unpinned(&self.receiver)?;
         }
         let mut texts = SmallVec::<[_; 2]>::new();
-        for (operand, at) in self.operands.iter().zip(1..).filter(|it| rules.escapes(it.1)) {
-            operand.each_text(permit, &mut |text| texts.push((at, text)));
-        }
-        let this = self.this.filter(|_| self.plan().function().needs_object());
-        let mut given = SmallVec::<[_; 4]>::from_iter(this.map(|it| (0, it)));
+        let temporaries;
+        let this = self.this.filter(|_| self.plan.function().needs_object());
+        let mut handles = SmallVec::<[_; 4]>::from_iter(this.map(|it| (0, it)));
         for (operand, at) in self.operands.iter().zip(1..) {
-            operand.each_handle(&mut |handle| given.push((at, handle)));
+            operand.each_handle(&mut |handle| handles.push((at, handle)));
+            if effects.escapes(at) {
+                operand.each_text(permit, &mut |text| texts.push((at, text)));
+            }
         }
-        given.extend(texts.iter().map(|it| (it.0, &it.1)));
-        rules.before_call(&given);
+        handles.extend(texts.iter().map(|it| (it.0, &it.1)));
+        effects.before_call(&handles);
 
-        let sample = rules.sample();
-        let kept = (1..=self.operands.len()).find(|&at| rules.keeps_temporary(at));
+        let sample = self.class_to_sample(&effects).map(|class| (class, VariablesBefore::scan()));
+        let kept = effects.args.iter().position(|it| it.keeps_temporary);
         let mut outcome = Ok(Value::VOID);
-        let mut enter = || around(&mut || outcome = self.selection.run(permit, kept.is_some()));
-        let temporaries = match kept {
-            Some(_) => {
-                adopt_temporaries(permit, Temporaries::retained(enter), |ty| self.is_consumed(ty))
-            }
-            None => {
-                enter();
-                Vec::new()
-            }
-        };
-        let mut given: SmallVec<[_; 4]> = given.into_iter().collect();
+        let mut enter = || around(&mut || outcome = self.enter(kept.is_some()));
         if let Some(at) = kept {
-            given.extend(temporaries.iter().map(|it| (at, it)));
-            rules.before_call(&given);
+            let retained = Temporaries::retained(enter);
+            temporaries = adopt_temporaries(permit, retained, |ty| self.is_consumed(ty));
+            handles.extend(temporaries.iter().map(|it| (at, it)));
+            effects.before_call(&handles);
+        } else {
+            enter();
         }
 
         let has_run = outcome.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::Exception);
-        let result = outcome.map(|value| rules.result(permit, value, &given));
-        if let (Some((declared, sample)), Ok(made)) = (sample, &result)
+        let result = outcome.map(|value| effects.result(permit, value, &handles));
+        if let (Some((class, before)), Ok(made)) = (sample, &result)
             && let Ok(object) = made.arg().and_then(|it| it.object(permit))
         {
-            rules.lists_result.store(
-                sample.learn(declared, &object.most_derived(), rules.is_constructor),
-                Ordering::Relaxed,
-            );
-            rules.is_sampled.store(true, Ordering::Relaxed);
-            rules.lists_result.load(Ordering::Relaxed).then(|| made.mark_escaped());
+            effects.is_sampled.store(true, Relaxed);
+            if before.learn(class, &object.most_derived(), self.is_constructor()) {
+                effects.variables_keep_result.store(true, Relaxed);
+                made.mark_escaped();
+            }
         }
-        let made = result.as_ref().ok().filter(|it| it.is_owner());
-        let holder = this.or(made).and_then(Handle::present_life);
-        for &(at, handle) in given.iter().filter(|it| it.0 > 0) {
-            let custody = if has_run { rules.uses[at].custody } else { Custody::Unknown };
-            let holder = if custody == Custody::Unknown {
-                holder
-            } else {
-                this.or(made).and_then(Handle::life)
-            };
-            settle(handle, holder, custody);
-            unlock(handle, &given, result.as_ref().ok());
+        let holder = this.or(result.as_ref().ok().filter(|it| it.is_owner()));
+        for &(at, handle) in handles.iter().filter(|it| it.0 > 0) {
+            let custody = if has_run { effects.args[at].custody } else { Custody::Unknown };
+            transfer_ownership(handle, holder, custody);
+            unlock_buffer(handle, &handles, result.as_ref().ok());
         }
         result
     }
 
-    /// Whether a temporary of this type has served its purpose once the call returns.
+    /// Only the general path makes its temporaries where they can be retained.
+    fn enter(&self, retains_temporaries: bool) -> Result<Value<'static>> {
+        // SAFETY: these very arguments selected the plan, and the permit allows the call. `run` gives
+        // the result a handle that keeps whatever it points into.
+        unsafe {
+            let result = match retains_temporaries {
+                true => self.plan.run_steps(self.permit, &self.receiver, &self.args, None),
+                false => self.plan.run(self.permit, &self.receiver, &self.args),
+            };
+            result.map(|it| it.detach())
+        }
+    }
+
+    fn is_constructor(&self) -> bool {
+        self.plan.function().kind == FunctionKind::Constructor
+    }
+
+    /// The class of the result, if this call has to show whether the library's variables keep that.
+    fn class_to_sample(&self, effects: &CallEffects) -> Option<Type> {
+        let class = effects.new_class.filter(|_| !effects.is_sampled.load(Relaxed))?;
+        let is_known = effects.result_escapes && self_registrations(class) == Some(0);
+        (self.is_constructor() || !is_known).then_some(class)
+    }
+
+    /// Whether nothing can point to a temporary of this type once the call returns.
     fn is_consumed(&self, ty: Type) -> bool {
-        let params = || self.plan().function().params.iter().filter(|it| decayed(it.ty) == ty);
-        container::smart_target(ty).is_some()
-            || (params().next().is_some()
-                && !params().any(|it| matches!(it.ty.kind(), TypeKind::LvalueReference(_))))
+        let params =
+            || self.plan.function().params.iter().filter(|it| it.ty.without_reference() == ty);
+        let is_by_reference =
+            params().any(|it| matches!(it.ty.kind(), TypeKind::LvalueReference(_)));
+        container::smart_target(ty).is_some() || (params().next().is_some() && !is_by_reference)
     }
 }
-
-impl ForeignMemory for Temporary {}
 
 /// Gives each temporary that may still be pointed to a handle, and destroys the others.
 pub(super) fn adopt_temporaries(
@@ -136,45 +161,42 @@ pub(super) fn adopt_temporaries(
         Temporary::Unowned(_) => None,
         _ => {
             let (extent, ty) = temporary.extent();
-            let life =
-                Life::new(extent.start, extent.len() + 1, ty, Content::Guest(Rc::new(temporary)));
-            Some(Handle::kept_by(permit, Arg::VOID, Some(life)))
+            let content = Content::Foreign(Rc::new(Kept(temporary)));
+            let tracked = Tracked::new(extent.start, extent.len() + 1, ty, content);
+            Some(Handle::kept_by(permit, Arg::VOID, Some(tracked)))
         }
     };
     all.into_iter().filter_map(adopt).collect()
 }
 
-/// Applies what a smart pointer has done with an argument, and what class.cfg says of it.
-pub(super) fn settle(given: &Handle, holder: Option<&Rc<Life>>, custody: Custody) {
-    let is_taken = given.offer.is_taken.take() || custody == Custody::Takes;
-    let Some(life) = given.present_life() else { return };
-    if let Some(share) = given.offer.share.get().filter(|_| life.is_object.get()) {
-        life.give_up(Content::Share(share.clone()));
+/// Records that a smart pointer has taken or shared an argument, and applies its rule in class.cfg.
+pub(super) fn transfer_ownership(argument: &Handle, holder: Option<&Handle>, custody: Custody) {
+    let is_taken = argument.handover.is_taken.take() || custody == Custody::Takes;
+    let Some(tracked) = argument.tracked() else { return };
+    if let Some(share) = argument.handover.share.get().filter(|_| tracked.has_object.get()) {
+        tracked.give_up(Content::Share(share.clone()));
     }
-    let keeper = || holder.and_then(|it| it.keeper().or(Some(it.clone())));
-    match custody {
-        _ if is_taken => {
-            note_new_owner(life.watch.address());
-            keeper().inspect(|keeper| life.meet(keeper, Tie::Keeps));
-        }
-        Custody::Borrows | Custody::Keeps => match keeper() {
-            Some(keeper) => keeper.meet(life, Tie::Keeps),
-            None if custody == Custody::Keeps => std::mem::forget(given.clone()),
-            None => {}
-        },
-        _ => {}
+    if !is_taken && !matches!(custody, Custody::Borrows | Custody::Keeps) {
+        return;
+    }
+    if is_taken {
+        note_new_owner(tracked.address());
+    }
+    match holder.and_then(Handle::track).map(|it| it.memory_owner().unwrap_or(it.clone())) {
+        Some(owner) if is_taken => tracked.link_to(&owner, Link::KeepsAlive),
+        Some(owner) => owner.link_to(tracked, Link::KeepsAlive),
+        None if !is_taken && custody == Custody::Keeps => std::mem::forget(argument.clone()),
+        None => {}
     }
 }
 
 /// Lets the front end resize a buffer again, unless something in the call has kept a pointer to it.
-fn unlock(buffer: &Handle, given: CallHandles, result: Option<&Handle>) {
-    let Some(life) = buffer.present_life().filter(|it| it.ty.is_none()) else { return };
-    let Content::Guest(guest) = &*life.content.borrow() else { return };
-    let holders = given.iter().map(|it| it.1).chain(result).filter_map(Handle::present_life);
-    let keeps = |it: &Rc<Life>| {
-        it.ty.is_some() && !it.is_gone() && garbage::points_to(it, life.region()) == Some(true)
-    };
-    if guest.is_locked() && !{ holders }.any(keeps) {
-        guest.unlock();
+fn unlock_buffer(buffer: &Handle, handles: CallHandles, result: Option<&Handle>) {
+    let Some(buffer) = buffer.tracked().filter(|it| it.ty.is_none()) else { return };
+    let Content::Foreign(memory) = &*buffer.content.borrow() else { return };
+    let holders = handles.iter().map(|it| it.1).chain(result).filter_map(Handle::tracked);
+    let mut objects = holders.filter(|it| it.ty.is_some() && !it.is_gone());
+    if memory.is_locked() && !objects.any(|it| it.points_to(buffer) == Some(true)) {
+        memory.unlock();
     }
 }

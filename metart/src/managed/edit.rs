@@ -1,10 +1,11 @@
-//! Changes to objects and containers, and what they mean for other handles.
+//! Assigns to objects and edits containers, and records what has been stored in them.
 
-use super::call::{adopt_temporaries, settle};
+use super::call::{adopt_temporaries, transfer_ownership};
+use super::classify::{has_nodes, may_point};
+use super::effects::ArgEffects;
+use super::gc::collect_soon;
 use super::pin::check_unpinned;
-use super::profile::{has_nodes, may_point};
-use super::rules::Use;
-use super::{Handle, Operand, Permit, collector};
+use super::{Handle, Operand, Permit};
 use crate::model::Custody;
 use crate::standard::Adapter;
 use crate::value::Temporaries;
@@ -57,6 +58,10 @@ fn element_type(container: Arg) -> Type {
 }
 
 impl Handle {
+    pub fn assign(&self, value: &Operand) -> Result<()> {
+        self.edit(Edit::Assign(value))
+    }
+
     /// Changes the object. What is stored lives as long as it does.
     pub fn edit(&self, edit: Edit) -> Result<()> {
         let (permit, object) = (self.permit(), self.arg()?);
@@ -83,42 +88,36 @@ impl Handle {
         };
         let identity = |it: Arg| it.shape().is_place().then(|| (it.ty(), it.address()));
         // As in `owner.field += items`, which Python ends by assigning the field to itself.
-        let is_itself = stored[0]
-            .is_some_and(|it| identity(it.arg()).is_some_and(|it| Some(it) == identity(target)));
-        if is_itself && !edit.grows() && !target.is_const() {
+        let source = stored[0].and_then(|it| identity(it.arg()));
+        if source.is_some() && source == identity(target) && !edit.grows() && !target.is_const() {
             return Ok(());
         }
         if target.shape().is_place() && !(edit.grows() && has_nodes(target.ty())) {
             check_unpinned(&target)?;
         }
-        let slot = if edit.grows() { element_type(target) } else { target.ty() };
-        if !may_point(slot) {
+        let stored_type = if edit.grows() { element_type(target) } else { target.ty() };
+        if !may_point(stored_type) {
             return edit.apply(permit, object);
         }
         let is_static = matches!(edit, Edit::Field(field, _) if field.is_static());
-        let holder = self.life().filter(|_| !is_static);
-        let mut given = Vec::new();
-        stored
-            .into_iter()
-            .flatten()
-            .for_each(|it| it.each_handle(&mut |handle| given.push(handle)));
-        let lend = |handle: &Handle, used: Use| {
-            used.mark_escaped(handle);
-            holder.inspect(|holder| used.lend(handle, holder));
-        };
+        let (holder, mut handles) = (self.track().filter(|_| !is_static), Vec::new());
+        stored.iter().flatten().for_each(|it| it.each_handle(&mut |handle| handles.push(handle)));
         holder.inspect(|it| it.mark_escaped());
-        given.iter().for_each(|it| lend(it, Use::of(slot, it.shape())));
+        handles.iter().for_each(|it| ArgEffects::of(stored_type, it.shape()).store(it, holder));
 
         let mut outcome = Ok(());
         let temporaries = Temporaries::retained(|| outcome = edit.apply(permit, object));
-        let is_consumed = |ty: Type| ty == slot || container::smart_target(ty).is_some();
+        let is_consumed = |ty: Type| ty == stored_type || container::smart_target(ty).is_some();
+        let escaping = ArgEffects { escapes: true, is_argument: true, ..ArgEffects::default() };
         for temporary in adopt_temporaries(permit, temporaries, is_consumed) {
-            lend(&temporary, Use { is_seen: true, is_argument: true, ..Use::default() });
+            escaping.store(&temporary, holder);
         }
-        given.iter().for_each(|it| settle(it, holder, Custody::Unknown));
-        // It may have held the last pointer to a dropped object.
-        if holder.is_none_or(|it| it.is_holding.get()) {
-            collector::collect_soon();
+        handles
+            .iter()
+            .for_each(|it| transfer_ownership(it, holder.and(Some(self)), Custody::Unknown));
+        // The old value may have been the last pointer to a dropped object.
+        if holder.is_none_or(|it| it.retains_dropped.get()) {
+            collect_soon();
         }
         outcome
     }

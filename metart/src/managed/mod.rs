@@ -1,48 +1,57 @@
-//! Values for a language with no `delete`: the rules that Python and RunClass share.
+//! C++ values for a language with no `delete`: the lifetime rules that Python and RunClass share.
 //!
-//! A [`Handle`] is a value, and whatever keeps that value alive:
+//! A [`Handle`] is a value, together with whatever keeps that value alive:
 //!
 //! - An object whose address the library never had is destroyed with its last handle.
-//! - Any other is destroyed once no pointer to it is found, in the library's variables or from a handle.
+//! - Once its address has *escaped* to the library, the collector in [`gc`] destroys it when no
+//!   pointer to it is left.
 //! - A pointer, a reference or an iterator that a method returns keeps the receiver alive.
-//! - An object that the library deletes is left alone, and its handles become errors.
-//! - An element is found anew in its container at each use, and is an error once it is gone.
+//! - An object that the library deletes is not deleted again, and its handles give errors.
+//! - A container's element is looked up again at each use, and gives an error once it is gone.
 //!
 //! Invariant: nothing is freed twice, or while a pointer to it can be found, even at the price of a
-//! leak. No name has a say. The first handle takes a [`Permit`], and after that all is safe.
+//! leak. No decision depends on an identifier's spelling.
 
 #![expect(clippy::mutable_key_type, reason = "a `Type` is hashed by its address")]
 
-mod anchor;
+mod access;
+// Trusted to run a plan only with the arguments that selected it.
+#[allow(unsafe_code)]
 mod call;
-mod collector;
+mod classify;
 mod containers;
 mod edit;
-mod garbage;
-mod life;
+mod effects;
+// Trusted to call the entries of `model::Protocols` as that describes them.
+#[allow(unsafe_code)]
+mod entries;
+mod gc;
+// Trusted to own an object, and to hold a value with no Rust lifetime.
+#[allow(unsafe_code)]
+mod handle;
+mod locator;
+mod loops;
+// Trusted to keep what an operand borrows.
+#[allow(unsafe_code)]
+mod operand;
 mod operators;
 pub mod parameters;
 mod pin;
-mod profile;
 mod protocols;
-mod range;
-// Trusted with owning an object, with cutting a value's lifetime loose from Rust's, with addresses
-// that follow from a layout, with reading the heap, with the hooks on `operator delete`, and
-// with running the library under a `Permit`.
+// Trusted to read only within a live object.
 #[allow(unsafe_code)]
-mod raw;
-mod reach;
+mod raw_reads;
 mod results;
-mod rules;
 
+pub use crate::Permit;
 pub use call::{Call, call};
-pub use collector::{catch_up, collect};
+pub use classify::{is_plain_value, is_small_value, may_point};
 pub use edit::Edit;
-pub use life::ForeignMemory;
-pub use operators::Operator;
+pub use effects::{CallEffects, CallHandles};
+pub use entries::{Channel, OpenStream};
+pub use gc::{ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory};
+pub use handle::{Handle, MemoryCache};
+pub use loops::Elements;
+pub use operand::Operand;
+pub use operators::{Operator, builtin_equal};
 pub use pin::Pin;
-pub use profile::{is_plain_value, is_small_value, may_point};
-pub use protocols::ordering;
-pub use range::Range;
-pub use raw::{Channel, Handle, MemoryCache, OpenStream, Operand, Permit};
-pub use rules::{CallEffects, CallHandles};

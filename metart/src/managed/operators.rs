@@ -1,17 +1,16 @@
 //! Operators, as the library defines them and as C++ rewrites them.
 
-use super::protocols::ordering;
 use super::{Handle, Operand, Permit, call};
 use crate::error::error;
 use crate::sync::Memo;
-use crate::{Arg, Form, Method, Result, Shape, Type};
+use crate::{Arg, Form, Method, Result, Shape, Type, container};
 use std::cmp::Ordering;
 
 /// The overloads of an operator that suit some operands.
 #[derive(Clone, Copy)]
 pub struct Operator {
     pub method: Method,
-    /// Of the first operand.
+    /// It is a method of the first operand.
     pub is_member: bool,
 }
 
@@ -43,7 +42,7 @@ impl Operator {
                 let plan = method.select(&Arg::VOID, operands, &[]);
                 operands[at].ty().scalar().is_some()
                     && plan.is_ok_and(|it| {
-                        super::parameters::decayed(it.parameter(at).ty).enumeration().is_some()
+                        it.parameter(at).ty.without_reference().enumeration().is_some()
                     })
             };
             let is_built_in = operands.iter().all(|it| it.ty().storage_scalar().is_some())
@@ -73,38 +72,73 @@ impl Operator {
         })
     }
 
-    /// A comparison such as `<` that has no operator of its own: through `<=>` or `==` either way
-    /// round, or of the result of a `<=>` with 0. `None` if there is no such way.
-    pub fn compare(permit: Permit, symbol: &str, operands: [Operand; 2]) -> Result<Option<bool>> {
-        if Operator::holds(symbol, None).is_none() {
-            return Ok(None);
+    /// A comparison such as `<` that has no operator of its own, rewritten as C++20 does: through
+    /// `<=>` or `==`, with the operands either way round. `None` if there is no such operator.
+    pub fn compare(permit: Permit, symbol: &str, mut pair: [Operand; 2]) -> Result<Option<bool>> {
+        let name = match symbol {
+            "==" | "!=" => "operator==",
+            "<" | "<=" | ">" | ">=" => "operator<=>",
+            _ => return Ok(None),
+        };
+        let mut found = order_by(permit, name, &pair)?;
+        if found.is_none() {
+            pair.reverse();
+            found = order_by(permit, name, &pair)?.map(|it| it.map(Ordering::reverse));
         }
-        let is_zero = |it: Arg| it.number().is_some_and(|it| it.to_integer() == Some(0));
-        let (name, mut operands) =
-            (if ["==", "!="].contains(&symbol) { "operator==" } else { "operator<=>" }, operands);
-        for is_reversed in [false, true] {
-            let args = [operands[0].arg(), operands[1].arg()];
-            let order = match (ordering(args[0]), Operator::find(name, &args)) {
-                (Some(order), _) if is_zero(args[1]) => order,
-                (_, None) => {
-                    operands.swap(0, 1);
-                    continue;
-                }
-                (_, Some(found)) => {
-                    let result = found.apply(permit, &operands)?;
-                    let (result, none) = (result.arg().map(|it| (it, &result))?, || {
-                        error!(Mismatch, "`<=>` gives no ordering here")
-                    });
-                    match result.0.number() {
-                        _ if name == "operator==" => result.1.truth()?.then_some(Ordering::Equal),
-                        Some(number) => number.to_f64().partial_cmp(&0.0),
-                        None => ordering(result.0).ok_or_else(none)?,
-                    }
-                }
-            };
-            let order = order.map(|it| if is_reversed { it.reverse() } else { it });
-            return Ok(Operator::holds(symbol, order));
-        }
-        Ok(None)
+        Ok(found.and_then(|order| Operator::holds(symbol, order)))
     }
+}
+
+/// The result of a comparison. `None` stands for "unordered", or for "unequal".
+type PartialOrder = Option<Ordering>;
+
+/// The value of a `std::strong_ordering` or the like.
+fn standard_ordering(permit: Permit, value: Arg) -> Option<PartialOrder> {
+    crate::model::is_ordering(value.ty().name()).then_some(())?;
+    let sign = *permit.bytes(value)?.first()? as i8;
+    Some((-1..=1).contains(&sign).then(|| sign.cmp(&0)))
+}
+
+/// Compares by `operator==` or `operator<=>`, if that takes the pair. An ordering compares with 0.
+fn order_by(permit: Permit, name: &str, pair: &[Operand; 2]) -> Result<Option<PartialOrder>> {
+    let args = [pair[0].arg(), pair[1].arg()];
+    let is_zero = args[1].number().is_some_and(|it| it.to_integer() == Some(0));
+    if let Some(order) = standard_ordering(permit, args[0]).filter(|_| is_zero) {
+        return Ok(Some(order));
+    }
+    let Some(operator) = Operator::find(name, &args) else { return Ok(None) };
+    let result = operator.apply(permit, pair)?;
+    Ok(Some(match result.arg()?.number() {
+        _ if name == "operator==" => result.truth()?.then_some(Ordering::Equal),
+        Some(number) => number.to_f64().partial_cmp(&0.0),
+        None => standard_ordering(permit, result.arg()?)
+            .ok_or_else(|| error!(Mismatch, "`<=>` gives no ordering here"))?,
+    }))
+}
+
+/// `==` where no operator fits. Pointers, raw or smart, are compared by address, and two objects of
+/// one type by `same_values`. `None` for any other operands.
+pub fn builtin_equal(
+    left: &Handle,
+    right: &Handle,
+    same_values: fn(&Handle, &Handle) -> Result<bool>,
+) -> Result<Option<bool>> {
+    let args = [left.arg()?, right.arg()?].map(Arg::loaded);
+    let [a, b] = args.map(|it| container::smart_pointer(it).unwrap_or(it));
+    let is_pointer = |it: &Arg| it.form() == Form::Pointer || it.is_null() || it.shape().is_text();
+    if is_pointer(&a) && is_pointer(&b) {
+        // Pointers to two bases of one object differ.
+        let whole =
+            |it: &Handle| it.arg()?.object(it.permit()).map(|it| it.most_derived().address());
+        return Ok(Some(match a.is_null() || b.is_null() {
+            true => a.is_null() == b.is_null(),
+            false => {
+                a.address() == b.address() || whole(left).is_ok_and(|it| Ok(it) == whole(right))
+            }
+        }));
+    }
+    let [a, b] = args.map(Arg::most_derived);
+    let is_alike = a.ty() == b.ty() || args[0].ty() == args[1].ty();
+    let is_same = || Ok(a.address() == b.address() || same_values(left, right)?);
+    (a.shape().is_place() && b.shape().is_place() && is_alike).then(is_same).transpose()
 }

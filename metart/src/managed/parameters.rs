@@ -1,23 +1,17 @@
-//! What the overloads want at one position, for a front end that must know before it can make an
-//! argument.
+//! Questions about parameter types, for a front end that has yet to build its arguments.
 
 use crate::model::{Function, StandardKind, TypeKind};
 use crate::{Live, Method, Type};
 
-/// The overloads that take so many arguments.
+/// The overloads that accept `count` arguments.
 pub fn fitting(method: Method, count: usize) -> impl Iterator<Item = &'static Function<Live>> {
     let takes = move |it: &&Function<Live>| (it.required()..=it.params.len()).contains(&count);
     method.functions().filter(|it| !it.is_deleted).filter(takes)
 }
 
-/// A parameter's type, less its reference.
-pub fn decayed(param: Type) -> Type {
-    param.referent().map_or(param, |it| it.ty)
-}
-
-/// The same, less any `optional`.
+/// A parameter's type without its reference, and without an `optional` around it.
 pub fn bare(param: Type) -> Type {
-    let ty = decayed(param);
+    let ty = param.without_reference();
     match ty.standard().map(|it| &it.kind) {
         Some(StandardKind::Optional { value, .. }) => value.ty,
         _ => ty,

@@ -1,4 +1,4 @@
-//! Keeps a container from moving its elements while their address is lent out.
+//! Keeps a container from moving its elements while an array of the front end shares them.
 
 use super::Handle;
 use crate::error::error;
@@ -24,7 +24,7 @@ impl Handle {
     }
 
     pub fn pin(&self) -> Result<Pin> {
-        let holders = std::iter::successors(Some(self), |it| Some(&it.anchor.as_ref()?.parent));
+        let holders = std::iter::successors(Some(self), |it| Some(&it.locator.as_ref()?.parent));
         let addresses: Vec<_> =
             holders.map(|it| Ok(it.arg()?.address().addr())).collect::<Result<_>>()?;
         let mut pinned = write(&PINNED);
@@ -45,7 +45,7 @@ impl Drop for Pin {
     }
 }
 
-/// Fails if a change to `object` could free memory that is lent out.
+/// Fails if a change to `object` could free memory that a [`Pin`] protects.
 pub(super) fn check_unpinned(object: &Arg) -> Result<()> {
     let (start, ty) = (object.address().addr(), object.ty());
     if read(&PINNED).range(start..start + ty.size()).next().is_none() || ty.is_trivial() {

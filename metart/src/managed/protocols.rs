@@ -1,21 +1,13 @@
-//! Truth, membership, printing and hashing, by what the model says of a class.
+//! Truth, membership and `operator->`, by what the model says of a class.
 
-use super::{Handle, Operand, Operator, Range, call};
+use super::loops::iterators_differ;
+use super::{Handle, Operand, Operator, call};
 use crate::error::error;
 use crate::model::{Membership, Scalar};
-use crate::{Arg, Form, Klass, Member, Result, Type, container};
-use std::cmp::Ordering;
-
-/// What the result of a `<=>` says, if the value is one. The inner `None` stands for "unordered".
-pub fn ordering(value: Arg) -> Option<Option<Ordering>> {
-    let names = ["std::strong_ordering", "std::weak_ordering", "std::partial_ordering"];
-    let sign =
-        names.contains(&value.ty().name()).then(|| super::raw::layout::first_byte(&value))??;
-    Some((-1..=1).contains(&sign).then(|| sign.cmp(&0)))
-}
+use crate::{Form, Klass, Member, Result, Type, container};
 
 impl Handle {
-    /// Its truth, if no code of the library's has a say in that.
+    /// Its truth, if that needs no code of the library's.
     pub fn plain_truth(&self) -> Result<Option<bool>> {
         let arg = self.arg()?.loaded();
         let arg = container::smart_pointer(arg).unwrap_or(arg);
@@ -63,12 +55,12 @@ impl Handle {
                 let (found, end) = (answer.arg()?, end.as_ref().and_then(Handle::fixed));
                 Ok(!found.is_null() && end.is_none_or(|it| it.address() != found.address()))
             }
-            (_, Some(end)) => Range::is_apart(&answer, &end),
+            (_, Some(end)) => iterators_differ(&answer, &end),
             (_, None) => answer.truth(),
         }
     }
 
-    /// What its `operator->` leads to, and so on, if it has one.
+    /// The end of its chain of `operator->` calls, if it has that operator.
     pub fn arrow(&self) -> Result<Option<Handle>> {
         const MOST_STEPS: usize = 64;
         let mut reached = None::<Handle>;

@@ -36,6 +36,6 @@ pub use result::Value;
 pub use shape::{Form, Shape};
 pub use standard::{RawSlice, contiguous, optional, parts, smart_pointer, smart_target};
 pub(crate) use standard::{Span, contiguous_element, is_path};
-pub(crate) use temporaries::{Temporaries, Temporary, each_pointer};
+pub(crate) use temporaries::{Temporaries, Temporary};
 pub(crate) use text::{character_of, encode, recode, stored_text, units};
 pub use text::{is_text, text};

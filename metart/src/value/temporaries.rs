@@ -1,7 +1,8 @@
 //! The temporaries that conversions make for a call. A result that points into one keeps them.
 
 use super::{Arg, Form, Permit, RawSlice, Value};
-use crate::model::{Qualified, StandardKind, TypeKind};
+use crate::layout::Pointers;
+use crate::model::Qualified;
 use crate::sync::leak;
 use crate::{Result, Type};
 use std::cell::RefCell;
@@ -99,35 +100,6 @@ impl Temporary {
             }
             _ => address.wrapping_sub(self.extent().0.start) <= self.extent().0.len(),
         }
-    }
-}
-
-/// Calls `visit` for each pointer or reference that a `ty` holds by value, with its offset and what
-/// it points to, which is `void` if that is unknown.
-pub(crate) fn each_pointer(ty: Type, offset: usize, visit: &mut dyn FnMut(usize, Type)) {
-    const WORD: usize = size_of::<usize>();
-    match ty.kind() {
-        TypeKind::Pointer(to) | TypeKind::LvalueReference(to) | TypeKind::RvalueReference(to) => {
-            visit(offset, to.ty)
-        }
-        TypeKind::Class(_) => {
-            for part in ty.subobjects() {
-                for field in part.ty.class().map_or(&[][..], |class| &class.fields) {
-                    each_pointer(field.ty.ty, offset + part.offset + field.offset, visit);
-                }
-            }
-        }
-        TypeKind::Standard(standard) => match standard.kind {
-            StandardKind::View { .. } | StandardKind::Iterator { .. } => {
-                (0..ty.size() / WORD).for_each(|word| visit(offset + word * WORD, Type::VOID));
-            }
-            StandardKind::Composite { ref parts, .. } => {
-                parts.iter().for_each(|part| each_pointer(part.ty.ty, offset + part.offset, visit));
-            }
-            StandardKind::Optional { value, .. } => each_pointer(value.ty, offset, visit),
-            _ => {}
-        },
-        _ => {}
     }
 }
 
@@ -240,13 +212,11 @@ impl Temporaries {
             let has_address = value.shape.is_place() || value.form() == Form::Pointer;
             return has_address && self.holds(value.address().addr());
         }
-        let mut is_reached = false;
-        each_pointer(value.ty(), 0, &mut |offset, _| {
+        Pointers::of(value.ty()).inline.iter().any(|&(offset, _)| {
             // SAFETY: the offset lies in the live object. The pointer may be unset, and is only compared.
             let pointer = unsafe { value.address().add(offset).cast::<[u8; 8]>().read_volatile() };
-            is_reached |= self.holds(usize::from_ne_bytes(pointer));
-        });
-        is_reached
+            self.holds(usize::from_ne_bytes(pointer))
+        })
     }
 
     /// Leaks them if `object`, which no handle of ours owns, would dangle without them.

@@ -19,7 +19,7 @@ pub unsafe fn small_integer(object: *mut PyObject) -> Option<i64> {
         digit: u32,
     }
     let long = object.cast::<Long>();
-    // SAFETY: see the module. A digit is read only where there is one.
+    // SAFETY: an `int` has this layout. A digit is read only where there is one.
     unsafe {
         let tag = (*long).tag as i64;
         let sign = if cfg!(Py_3_12) { 1 - (tag & 3) } else { tag };
@@ -35,7 +35,7 @@ pub unsafe fn small_integer(object: *mut PyObject) -> Option<i64> {
 /// The value of an `int`, if it fits.
 #[inline(always)]
 pub unsafe fn integer(object: *mut PyObject) -> Option<i64> {
-    // SAFETY: see the module.
+    // SAFETY: both functions take any `int`, and neither can raise for one.
     unsafe {
         small_integer(object).or_else(|| {
             let mut overflow = 0;
@@ -48,7 +48,7 @@ pub unsafe fn integer(object: *mut PyObject) -> Option<i64> {
 /// The UTF-8 of a `str` that holds no surrogate, and lives for `'a`. A NUL follows it.
 #[inline(always)]
 pub unsafe fn utf8<'a>(object: *mut PyObject) -> Option<&'a [u8]> {
-    // SAFETY: see the module. A string keeps its UTF-8, and one of ASCII has it after its header.
+    // SAFETY: a `str` keeps its UTF-8 while it lives, and an ASCII one has it after its header.
     unsafe {
         #[cfg(not(Py_3_14))]
         if ffi::PyUnicode_IS_COMPACT_ASCII(object) != 0 {
@@ -72,7 +72,7 @@ pub unsafe fn utf8<'a>(object: *mut PyObject) -> Option<&'a [u8]> {
 unsafe fn new_integer(value: i64) -> *mut PyObject {
     static SMALL: [AtomicPtr<PyObject>; 257] =
         [const { AtomicPtr::new(std::ptr::null_mut()) }; 257];
-    // SAFETY: see the module. The table keeps a reference to each number in it.
+    // SAFETY: the table keeps a reference to each number in it.
     unsafe {
         let Some(slot) = SMALL.get(value as usize) else { return ffi::PyLong_FromLong(value) };
         let mut known = slot.load(Ordering::Relaxed);
@@ -90,25 +90,15 @@ unsafe fn new_integer(value: i64) -> *mut PyObject {
 #[inline(always)]
 pub fn is_common(scalar: Scalar) -> bool {
     use Scalar::*;
-    matches!(
-        scalar,
-        Bool | UnsignedChar
-            | Int
-            | UnsignedInt
-            | Long
-            | LongLong
-            | UnsignedLong
-            | UnsignedLongLong
-            | Float
-            | Double
-    )
+    let is_long = matches!(scalar, Long | LongLong | UnsignedLong | UnsignedLongLong);
+    is_long || matches!(scalar, Bool | UnsignedChar | Int | UnsignedInt | Float | Double)
 }
 
 /// A new reference to the number at `at`, or null with an exception set.
 /// The scalar must be one that [`is_common`].
 #[inline(always)]
 pub unsafe fn new_scalar(scalar: Scalar, at: *const u8) -> *mut PyObject {
-    // SAFETY: passed on from the caller.
+    // SAFETY: each arm reads the type that `scalar` names, and the last an unsigned 64-bit one.
     unsafe {
         match scalar {
             Scalar::Int => new_integer(at.cast::<i32>().read_unaligned().into()),
@@ -129,15 +119,15 @@ pub unsafe fn new_scalar(scalar: Scalar, at: *const u8) -> *mut PyObject {
 /// The value of a `float`, if a C++ `float` can take it by no more than rounding.
 #[inline(always)]
 pub unsafe fn ordinary_real(object: *mut PyObject) -> Option<f64> {
-    // SAFETY: see the module.
-    Some(unsafe { ffi::PyFloat_AS_DOUBLE(object) })
-        .filter(|&it| it == 0.0 || (it as f32).is_normal())
+    // SAFETY: it reads the value of a `float`.
+    let value = unsafe { ffi::PyFloat_AS_DOUBLE(object) };
+    (value == 0.0 || (value as f32).is_normal()).then_some(value)
 }
 
-/// Stores any object as the `scalar` at `at`, if it is a number that plainly fits.
+/// Stores any object as the `scalar` at `at`, if it is a number that fits with no further check.
 #[inline(always)]
 pub unsafe fn store(scalar: Scalar, at: *mut u8, object: *mut PyObject) -> Option<()> {
-    // SAFETY: see the module. Each function gets an object of its own type.
+    // SAFETY: the object's type is checked before it is read, and each arm writes a `scalar`.
     unsafe {
         let whole = || (ffi::PyLong_CheckExact(object) != 0).then(|| integer(object))?;
         let small = || whole().and_then(|it| i16::try_from(it).ok());

@@ -1,13 +1,12 @@
-//! Slots through which CPython indexes a view and steps an iterator, with no call in between.
+//! Slots through which CPython indexes a view and steps an iterator, with none of PyO3's overhead.
 
 use super::instance::{OBJECT, handle_at};
 use super::slots::{StaticType, slot};
-use super::{Class, hooks};
+use super::{AnyResult, Class, UnderGil, hooks};
 use crate::errors::OrRaise;
 use pyo3::ffi::{self, PyObject};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::pyclass::boolean_struct::True;
-use pyo3::{PyClass, intern};
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
@@ -20,12 +19,9 @@ unsafe extern "C" fn get(view: *mut PyObject, key: *mut PyObject) -> *mut PyObje
     unsafe {
         slot(null_mut(), |py| {
             let key = Borrowed::from_ptr(py, key);
-            let slowly = || {
-                Python::attach(|_| {
-                    Borrowed::from_ptr(py, view).call_method1(intern!(py, "_get"), (key,))
-                })
-            };
-            (hooks().item)(handle_at(view), &key).unwrap_or_else(slowly).map(Bound::into_ptr)
+            let slowly = || Borrowed::from_ptr(py, view).call_method1(intern!(py, "_get"), (key,));
+            let quick = (hooks().item)(handle_at(view), &key);
+            quick.unwrap_or_else(|| Python::attach(|_| slowly())).map(Bound::into_ptr)
         })
     }
 }
@@ -73,30 +69,43 @@ pub fn enable_slots(py: Python, class: Class, has_truth: bool, is_sequence: bool
     }
 }
 
-/// A Python class whose objects are iterators.
-pub trait Next: PyClass<Frozen = True> + Sync {
-    fn next<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>>;
+type Next = dyn for<'py> Fn(Python<'py>) -> Option<AnyResult<'py>>;
+
+#[pyclass(frozen, module = "metart._native")]
+struct Iterator(UnderGil<Box<Next>>);
+
+#[pymethods]
+impl Iterator {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[inline]
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.0.get(py)(py).transpose()
+    }
 }
 
-unsafe extern "C" fn next<T: Next>(iterator: *mut PyObject) -> *mut PyObject {
-    // SAFETY: CPython calls this with the GIL and a `T`.
+/// A Python iterator that calls `next` for each item.
+pub fn iterator(py: Python, next: impl Fn(Python) -> Option<AnyResult> + 'static) -> AnyResult {
+    Ok(Bound::new(py, Iterator(UnderGil::new(py, Box::new(next))))?.into_any())
+}
+
+unsafe extern "C" fn next(iterator: *mut PyObject) -> *mut PyObject {
+    // SAFETY: CPython calls this with the GIL and an `Iterator`.
     unsafe {
         slot(null_mut(), |py| {
-            let item = Borrowed::from_ptr(py, iterator).cast_unchecked::<T>().get().next(py)?;
-            Ok(item.map_or(null_mut(), Bound::into_ptr))
+            let iterator = Borrowed::from_ptr(py, iterator).cast_unchecked::<Iterator>();
+            Ok(iterator.get().__next__(py)?.map_or(null_mut(), Bound::into_ptr))
         })
     }
 }
 
-/// Puts a slot in the place of `T`'s own `__next__`.
-pub fn enable_next<T: Next>(py: Python) {
-    // SAFETY: the slot takes a `T`.
-    unsafe { (*py.get_type::<T>().as_type_ptr()).tp_iternext = Some(next::<T>) }
-}
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     let slots = [(ffi::Py_mp_subscript, get as *mut _), (ffi::Py_mp_ass_subscript, set as *mut _)];
-    // SAFETY: the slots take an `Instance`.
-    unsafe { INDEXED.create(module, c"metart._native.Indexed", OBJECT.as_ptr(), 0, &slots) }
-        .map(drop)
+    // SAFETY: `next` takes an `Iterator`, and the other slots an `Instance`.
+    unsafe {
+        (*module.py().get_type::<Iterator>().as_type_ptr()).tp_iternext = Some(next);
+        INDEXED.create(module, c"metart._native.Indexed", OBJECT.as_ptr(), 0, &slots).map(drop)
+    }
 }

@@ -1,117 +1,115 @@
-//! Reads and writes a field that is a plain number, with no call in between.
+//! [`Field`]: the descriptor of a field or a static member. It reads and writes a number directly.
 
 use super::slots::slot;
-use super::{builtins, hooks, instance, metaclass};
+use super::{AnyResult, builtins, hooks, instance, metaclass};
 use crate::errors::raised;
 use metart::model::Scalar;
-use metart::{Field, Form, Shape};
-use pyo3::PyClass;
+use metart::{Form, Shape};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::pyclass::boolean_struct::True;
 use std::ffi::c_int;
 
-/// A Python class whose objects each stand for a field.
-pub trait Descriptor: PyClass<Frozen = True> + Sync + AsRef<Field> {}
+// No doc comment, which would hide the `__doc__` of each field.
+#[pyclass(frozen, immutable_type, module = "metart._native")]
+pub struct Field(pub metart::Field);
 
-impl<T: PyClass<Frozen = True> + Sync + AsRef<Field>> Descriptor for T {}
-
-/// # Safety
-/// This thread holds the GIL, and `descriptor` is a `T`.
-#[inline(always)]
-unsafe fn field_at<T: Descriptor>(descriptor: *mut PyObject) -> Field {
-    // SAFETY: passed on from the caller.
-    *unsafe { Borrowed::from_ptr(Python::assume_attached(), descriptor).cast_unchecked::<T>() }
-        .get()
-        .as_ref()
-}
-
-/// The scalar and the address of a field, if it is a plain number in this very object.
-///
-/// # Safety
-/// This thread holds the GIL, and `object` is live or null.
-#[inline(always)]
-unsafe fn plain_in(
-    field: Field,
-    object: *mut PyObject,
-    must_write: bool,
-) -> Option<(Scalar, *mut u8)> {
-    let plain = field.plain()?;
-    // SAFETY: passed on from the caller, and the objects of a class of ours are `Instance`s.
-    let handle = unsafe {
-        let is_ours = !object.is_null() && metaclass::is_made(ffi::Py_TYPE(object));
-        is_ours.then(|| instance::handle_at(object))?
-    };
-    let is_const = handle.shape().is_const;
-    if must_write && (is_const || plain.is_const) {
-        return None;
-    }
-    let address = handle.address_if(&Shape::new(plain.owner, Form::Lvalue, is_const))?;
-    Some((plain.ty.scalar()?, address.wrapping_add(plain.offset)))
-}
-
-unsafe extern "C" fn get<T: Descriptor>(
-    descriptor: *mut PyObject,
-    object: *mut PyObject,
-    _class: *mut PyObject,
-) -> *mut PyObject {
+#[pymethods]
+impl Field {
     #[inline(never)]
-    unsafe fn slowly(
-        descriptor: *mut PyObject,
-        field: Field,
-        object: *mut PyObject,
-    ) -> *mut PyObject {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            slot(std::ptr::null_mut(), |py| match Borrowed::from_ptr_or_opt(py, object) {
-                None if !field.is_static() => Ok(ffi::Py_NewRef(descriptor)),
-                object => (hooks().read_field)(py, field, object.as_deref()).map(Bound::into_ptr),
-            })
+    fn __get__<'py>(
+        this: &Bound<'py, Self>,
+        object: Option<&Bound<'py, PyAny>>,
+        _class: Option<&Bound<'py, PyAny>>,
+    ) -> AnyResult<'py> {
+        match this.get().0 {
+            field if object.is_none() && !field.is_static() => Ok(this.clone().into_any()),
+            field => (hooks().read_field)(this.py(), field, object),
         }
     }
-    // SAFETY: CPython calls this with the GIL, a `T`, and an object or null.
+
+    #[inline(never)]
+    fn __set__(&self, object: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
+        (hooks().write_field)(self.0, Some(object), value)
+    }
+
+    #[getter]
+    fn __doc__(&self) -> String {
+        let (field, doc) = (self.0, self.0.source().map_or("", |it| &it.doc));
+        let constness = if field.is_const() { "const " } else { "" };
+        let text = format!("{} {constness}{} {}\n{doc}", field.access(), field.ty(), field.name());
+        text.trim_end().to_owned()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<C++ field {}>", self.0)
+    }
+}
+
+impl Field {
+    /// The type and the address of the field, if it is a number that the object's own class declares.
+    #[inline(always)]
+    fn number_in(&self, object: &Bound<PyAny>, must_write: bool) -> Option<(Scalar, *mut u8)> {
+        let (plain, object) = (self.0.plain()?, object.as_ptr());
+        // SAFETY: the object is live, and each object of a class of ours is an `Instance`.
+        let handle = unsafe {
+            metaclass::is_made(ffi::Py_TYPE(object)).then(|| instance::handle_at(object))
+        }?;
+        let is_const = handle.shape().is_const;
+        if must_write && (is_const || plain.is_const) {
+            return None;
+        }
+        let address = handle.address_if(&Shape::new(plain.owner, Form::Lvalue, is_const))?;
+        Some((plain.ty.scalar()?, address.wrapping_add(plain.offset)))
+    }
+}
+
+unsafe extern "C" fn get(
+    this: *mut PyObject,
+    object: *mut PyObject,
+    _: *mut PyObject,
+) -> *mut PyObject {
+    // SAFETY: CPython calls this with the GIL, a `Field`, and an object or null. `number_in` gives
+    // the address of that scalar.
     unsafe {
-        let field = field_at::<T>(descriptor);
-        match plain_in(field, object, false) {
+        let py = Python::assume_attached();
+        let this = Borrowed::from_ptr(py, this).cast_unchecked::<Field>();
+        let object = Borrowed::from_ptr_or_opt(py, object);
+        match object.and_then(|it| this.get().number_in(&it, false)) {
             Some((scalar, at)) if builtins::is_common(scalar) => builtins::new_scalar(scalar, at),
-            _ => slowly(descriptor, field, object),
+            _ => slot(std::ptr::null_mut(), |_| {
+                Field::__get__(&this, object.as_deref(), None).map(Bound::into_ptr)
+            }),
         }
     }
 }
 
-unsafe extern "C" fn set<T: Descriptor>(
-    descriptor: *mut PyObject,
+unsafe extern "C" fn set(
+    this: *mut PyObject,
     object: *mut PyObject,
     value: *mut PyObject,
 ) -> c_int {
-    #[inline(never)]
-    unsafe fn slowly(field: Field, object: *mut PyObject, value: *mut PyObject) -> c_int {
-        // SAFETY: passed on from the caller.
-        unsafe {
-            slot(-1, |py| {
-                let value = Borrowed::from_ptr_or_opt(py, value)
-                    .ok_or_else(|| raised!(Mismatch, "`{field}` cannot be deleted"))?;
-                (hooks().write_field)(field, Some(&Borrowed::from_ptr(py, object)), &value)
-                    .map(|()| 0)
-            })
-        }
-    }
-    // SAFETY: CPython calls this with the GIL, a `T`, an object, and a value or null.
+    // SAFETY: CPython calls this with the GIL, a `Field`, an object, and a value or null. `number_in`
+    // gives the address of that scalar, which is not const.
     unsafe {
-        let field = field_at::<T>(descriptor);
-        match plain_in(field, object, true).filter(|_| !value.is_null()) {
+        let py = Python::assume_attached();
+        let field = Borrowed::from_ptr(py, this).cast_unchecked::<Field>().get();
+        let object = Borrowed::from_ptr(py, object);
+        match field.number_in(&object, true).filter(|_| !value.is_null()) {
             Some((scalar, at)) if builtins::store(scalar, at, value).is_some() => 0,
-            _ => slowly(field, object, value),
+            _ => slot(-1, |_| match Borrowed::from_ptr_or_opt(py, value) {
+                Some(value) => field.__set__(&object, &value).map(|()| 0),
+                None => Err(raised!(Mismatch, "`{}` cannot be deleted", field.0)),
+            }),
         }
     }
 }
 
-/// Puts these slots in the place of `T`'s own `__get__` and `__set__`.
-pub fn enable_field_access<T: Descriptor>(py: Python) {
-    let class = py.get_type::<T>().as_type_ptr();
-    // SAFETY: the two slots take a `T`.
+/// Replaces the slots that PyO3 made for `__get__` and `__set__` with the faster ones.
+pub fn register(py: Python) {
+    let class = py.get_type::<Field>().as_type_ptr();
+    // SAFETY: the two slots take a `Field`.
     unsafe {
-        (*class).tp_descr_get = Some(get::<T>);
-        (*class).tp_descr_set = Some(set::<T>);
+        (*class).tp_descr_get = Some(get);
+        (*class).tp_descr_set = Some(set);
     }
 }

@@ -6,7 +6,7 @@ use super::slots::{StaticType, slot};
 use super::{PERMIT, builtins, hooks};
 use crate::errors::OrRaise;
 use metart::managed::{Handle, Pin};
-use metart::model::{Scalar, TypeKind};
+use metart::model::{Qualified, Scalar, TypeKind};
 use metart::{Arg, Type, container};
 use pyo3::exceptions::PyBufferError;
 use pyo3::ffi::{self, PyObject};
@@ -51,21 +51,21 @@ pub fn numbers<'py>(items: Bound<'py, PyList>, element: Scalar) -> PyResult<Boun
 }
 
 /// # Safety
-/// `view` is to be filled for `owner`, and `export` keeps the memory of `run` alive.
+/// `view` is to be filled for `owner`, and `export` keeps the memory of `slice` alive.
 unsafe fn fill(
     view: *mut ffi::Py_buffer,
     flags: c_int,
     owner: Bound<PyAny>,
-    run: container::RawSlice,
+    slice: container::RawSlice,
     mut export: Export,
 ) -> PyResult<c_int> {
-    let format = format_of(run.element.ty)
+    let format = format_of(slice.element.ty)
         .ok_or_else(|| PyBufferError::new_err("the elements are no numbers"))?;
     let asks = |flag| flags & flag == flag;
-    if run.element.is_const && asks(ffi::PyBUF_WRITABLE) {
+    if slice.element.is_const && asks(ffi::PyBUF_WRITABLE) {
         return Err(PyBufferError::new_err("the container is const"));
     }
-    let mut level = Some((run.len, run.element.ty));
+    let mut level = Some((slice.len, slice.element.ty));
     while let Some((len, element)) = level.take() {
         export.shape.push(len as isize);
         export.strides.push(element.size() as isize);
@@ -75,11 +75,15 @@ unsafe fn fill(
     }
     let mut export = Box::new(export);
     let filled = ffi::Py_buffer {
-        buf: if run.len == 0 { std::ptr::dangling_mut::<u128>().cast() } else { run.first.cast() },
+        buf: if slice.len == 0 {
+            std::ptr::dangling_mut::<u128>().cast()
+        } else {
+            slice.first.cast()
+        },
         obj: owner.into_ptr(),
-        len: (run.len * run.element.ty.size()) as isize,
-        itemsize: run.element.ty.flattened().0.size() as isize,
-        readonly: run.element.is_const.into(),
+        len: (slice.len * slice.element.ty.size()) as isize,
+        itemsize: slice.element.ty.flattened().0.size() as isize,
+        readonly: slice.element.is_const.into(),
         ndim: if asks(ffi::PyBUF_ND) { export.shape.len() as c_int } else { 1 },
         format: if asks(ffi::PyBUF_FORMAT) { format.as_ptr().cast_mut() } else { null_mut() },
         shape: if asks(ffi::PyBUF_ND) { export.shape.as_mut_ptr() } else { null_mut() },
@@ -87,7 +91,7 @@ unsafe fn fill(
         suboffsets: null_mut(),
         internal: Box::into_raw(export).cast(),
     };
-    // SAFETY: passed on from the caller.
+    // SAFETY: CPython gave `view` for the slot to fill.
     unsafe { view.write(filled) };
     Ok(0)
 }
@@ -97,18 +101,18 @@ unsafe extern "C" fn lend(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
     unsafe {
         slot(-1, |py| {
             let owner = Bound::from_borrowed_ptr(py, object);
-            let scattered = || PyBufferError::new_err("the elements do not lie side by side");
+            let scattered = || PyBufferError::new_err("the elements are not contiguous");
             let handle = handle_in(&owner).ok_or_else(scattered)?;
-            let run = container::contiguous(handle.arg().or_raise()?).ok_or_else(scattered)?;
+            let slice = container::contiguous(handle.arg().or_raise()?).ok_or_else(scattered)?;
             let pin = Some(handle.pin().or_raise()?);
-            fill(view, flags, owner.clone(), run, Export { _pin: pin, ..Export::default() })
+            fill(view, flags, owner.clone(), slice, Export { _pin: pin, ..Export::default() })
         })
     }
 }
 
 unsafe extern "C" fn pack(object: *mut PyObject, view: *mut ffi::Py_buffer, flags: c_int) -> c_int {
-    // SAFETY: CPython calls this with the GIL, a `Numbers` and a view to fill. The copy has room, and
-    // alignment, for each item.
+    // SAFETY: CPython calls this with the GIL, a `Numbers` and a view to fill. The copy is large
+    // enough and aligned for the items.
     unsafe {
         slot(-1, |py| {
             let ty = (*object.cast::<Numbers>()).element.unwrap_or(Type::of_scalar(Scalar::Double));
@@ -122,12 +126,9 @@ unsafe extern "C" fn pack(object: *mut PyObject, view: *mut ffi::Py_buffer, flag
                     (hooks().assign)(&Handle::constant(PERMIT, Arg::place(ty, at, false)), item)?;
                 }
             }
-            let run = container::RawSlice {
-                element: metart::model::Qualified::plain(ty),
-                first,
-                len: items.len(),
-            };
-            fill(view, flags, owner.clone(), run, Export { _copy: copy, ..Export::default() })
+            let slice =
+                container::RawSlice { element: Qualified::plain(ty), first, len: items.len() };
+            fill(view, flags, owner.clone(), slice, Export { _copy: copy, ..Export::default() })
         })
     }
 }
@@ -146,22 +147,12 @@ fn __reduce__<'py>(list: &Bound<'py, PyList>) -> (Bound<'py, PyType>, (Bound<'py
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     let slots =
         |get: *mut _| [(ffi::Py_bf_getbuffer, get), (ffi::Py_bf_releasebuffer, release as *mut _)];
+    let (lending, packing) = (slots(lend as *mut _), slots(pack as *mut _));
+    let (list, size) = (&raw mut ffi::PyList_Type, size_of::<Numbers>());
     // SAFETY: `lend` takes an `Instance`, and `pack` a `Numbers`.
     let numbers = unsafe {
-        CONTIGUOUS.create(
-            module,
-            c"metart._native.Contiguous",
-            OBJECT.as_ptr(),
-            0,
-            &slots(lend as *mut _),
-        )?;
-        NUMBERS.create(
-            module,
-            c"metart._native.Numbers",
-            &raw mut ffi::PyList_Type,
-            size_of::<Numbers>(),
-            &slots(pack as *mut _),
-        )?
+        CONTIGUOUS.create(module, c"metart._native.Contiguous", OBJECT.as_ptr(), 0, &lending)?;
+        NUMBERS.create(module, c"metart._native.Numbers", list, size, &packing)?
     };
     numbers.setattr("__reduce__", method_of!(module.py(), __reduce__)?)
 }

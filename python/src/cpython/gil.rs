@@ -7,9 +7,9 @@ use std::mem::ManuallyDrop;
 /// Something that only the holder of the GIL can touch.
 pub struct UnderGil<T>(ManuallyDrop<T>);
 
-// SAFETY: the module asks for the GIL, and each way to the value needs it.
+// SAFETY: the module declares that it needs the GIL, and `drop` takes that first.
 unsafe impl<T> Send for UnderGil<T> {}
-// SAFETY: as above.
+// SAFETY: `get` needs the GIL, so one thread at a time has the value.
 unsafe impl<T> Sync for UnderGil<T> {}
 
 impl<T> UnderGil<T> {
@@ -32,6 +32,17 @@ impl<T> Drop for UnderGil<T> {
     fn drop(&mut self) {
         // SAFETY: the value is not used again. It is leaked if the interpreter is gone.
         Python::try_attach(|_| unsafe { ManuallyDrop::drop(&mut self.0) });
+    }
+}
+
+/// A strong reference. Unlike a `Py`, it is released at once inside a slot of ours, where PyO3 does
+/// not know that the GIL is held. Only handles keep one, and they are dropped under the GIL.
+pub(super) struct Reference(pub *mut pyo3::ffi::PyObject);
+
+impl Drop for Reference {
+    fn drop(&mut self) {
+        // SAFETY: it owns this reference, and whatever drops a handle holds the GIL.
+        unsafe { pyo3::ffi::Py_DECREF(self.0) }
     }
 }
 

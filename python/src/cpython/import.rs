@@ -1,9 +1,10 @@
 //! The memory of NumPy arrays, `bytearray`s and `ctypes` values, as arguments.
 
+use super::gil::Reference;
 use super::{PERMIT, builtins, handle_in};
 use crate::errors::raised;
 use metart::managed::parameters::{bare, written_type};
-use metart::managed::{Edit, ForeignMemory, Handle};
+use metart::managed::{Edit, ForeignMemory, Handle, Kept};
 use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind, ViewFamily};
 use metart::{Arg, Live, Number, Type, container};
 use pyo3::ffi;
@@ -42,15 +43,15 @@ fn vector_parameter(param: Type) -> Option<(Type, Type)> {
     }
 }
 
-/// A vector of so many zeros, and the address of the first.
+/// A vector of `len` zeros, and the address of the first.
 fn new_vector(ty: Type, len: usize) -> metart::Result<(Handle, *mut u8)> {
     let vector = Handle::blank(PERMIT, ty)?;
     vector.edit(Edit::Resize(len))?;
-    let first = container::contiguous(vector.arg()?).map_or(std::ptr::null_mut(), |run| run.first);
+    let first = container::contiguous(vector.arg()?).map_or(std::ptr::null_mut(), |it| it.first);
     Ok((vector, first))
 }
 
-/// The items as a vector, if all of the types are that one vector and each item plainly fits it.
+/// The items as a vector, if all of the types are that one vector and each item is a number that fits.
 pub fn vector_of_numbers(items: &[Bound<PyAny>], types: &[Type]) -> metart::Result<Option<Handle>> {
     let found = types.first().and_then(|&it| vector_parameter(it));
     let found = found.filter(|_| types.iter().all(|&it| vector_parameter(it) == found));
@@ -127,18 +128,12 @@ impl Buffer {
     /// Copies its bytes to `first`, row by row.
     ///
     /// # Safety
-    /// There is room for them all.
+    /// `first` has space for them all.
     unsafe fn copy_to(&self, first: *mut u8) {
-        if self.0.len > 0 {
+        let (view, len) = (std::ptr::from_ref(&*self.0).cast_mut(), self.0.len);
+        if len > 0 {
             // SAFETY: the view is filled. It fails only for another length, or for want of memory.
-            unsafe {
-                ffi::PyBuffer_ToContiguous(
-                    first.cast(),
-                    std::ptr::from_ref(&*self.0).cast_mut(),
-                    self.0.len,
-                    b'C' as _,
-                )
-            };
+            unsafe { ffi::PyBuffer_ToContiguous(first.cast(), view, len, b'C' as _) };
         }
     }
 
@@ -154,8 +149,8 @@ impl Buffer {
         Ok(Some(vector))
     }
 
-    /// Its memory as a pointer, if one of the types wants that; one `ctypes` number as a variable. An
-    /// array that is not contiguous is copied, which the second part tells.
+    /// Its memory as a pointer, if one of the types wants that, or a `ctypes` number as a variable.
+    /// The flag is set if the memory is a copy, because the array is not contiguous or not aligned.
     pub fn lend(self, value: &Bound<PyAny>, types: &[Type]) -> PyResult<Option<(Handle, bool)>> {
         let (mut first, len, is_const) =
             (self.0.buf.cast::<u8>(), self.0.len as usize, self.0.readonly != 0);
@@ -167,11 +162,11 @@ impl Buffer {
             {
                 let mut copy = vec![0u128; len.div_ceil(size_of::<u128>())];
                 first = copy.as_mut_ptr().cast();
-                // SAFETY: the copy has room for the bytes, and keeps them.
+                // SAFETY: the copy is large enough for the bytes, and the handle keeps it.
                 return unsafe {
                     self.copy_to(first);
                     let arg = Arg::buffer(target.ty, first, len, is_const);
-                    Ok(Some((Handle::lent(PERMIT, arg, len, Rc::new(Packed(copy))), true)))
+                    Ok(Some((Handle::lent(PERMIT, arg, len, Rc::new(Kept(copy))), true)))
                 };
             }
             (Some(target), _) => Arg::buffer(target.ty, first, len, is_const),
@@ -181,32 +176,24 @@ impl Buffer {
                 unsafe { Arg::place(ty.unwrap_or(Type::of_scalar(scalar)), first, is_const) }
             }
             _ => {
-                return match targets.iter().find(|it| !it.is_const && it.ty.scalar().is_some()) {
-                    Some(target) if targets.len() == types.len() => Err(raised!(
-                        Mismatch,
-                        "the callee may write to it, so the array must hold `{}`",
-                        target.ty
-                    )),
-                    _ => Ok(None),
+                let written = targets.iter().find(|it| !it.is_const && it.ty.scalar().is_some());
+                let Some(it) = written.filter(|_| targets.len() == types.len()) else {
+                    return Ok(None);
                 };
+                let cure = format!("the array must hold `{}`", it.ty);
+                return Err(raised!(Mismatch, "the callee may write to it, so {cure}"));
             }
         };
         let owner = memory_owner(value)?;
         if let Some(container) = handle_in(&owner) {
             return Ok(Some((container.pointer_within(arg), false)));
         }
-        // NumPy never resizes an array that is referred to.
-        let view = RefCell::new(
-            Some(self).filter(|_| !value.get_type().hasattr("__array__").unwrap_or(false)),
-        );
+        // NumPy never resizes an array that is referred to, so its view can be released at once.
+        let view = Some(self).filter(|_| !value.get_type().hasattr("__array__").unwrap_or(false));
         let kept = if value.is_instance_of::<PyMemoryView>() { owner } else { value.clone() };
+        let memory = Rc::new(Lent { view: view.into(), _owner: Reference(kept.into_ptr()) });
         // SAFETY: the memory stays while the view is held, or else its owner, unless the user resizes that.
-        Ok(Some((
-            unsafe {
-                Handle::lent(PERMIT, arg, len, Rc::new(Lent { view, owner: kept.into_ptr() }))
-            },
-            false,
-        )))
+        Ok(Some((unsafe { Handle::lent(PERMIT, arg, len, memory) }, false)))
     }
 }
 
@@ -231,14 +218,10 @@ fn memory_owner<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     beneath.filter(|it| !it.is_none()).map_or(Ok(value.clone()), |it| memory_owner(&it))
 }
 
-struct Packed(#[expect(dead_code, reason = "the callee reads it")] Vec<u128>);
-
-impl ForeignMemory for Packed {}
-
 /// Memory that the library may be pointing into.
 struct Lent {
     view: RefCell<Option<Buffer>>,
-    owner: *mut ffi::PyObject,
+    _owner: Reference,
 }
 
 impl ForeignMemory for Lent {
@@ -248,12 +231,5 @@ impl ForeignMemory for Lent {
 
     fn is_locked(&self) -> bool {
         self.view.borrow().is_some()
-    }
-}
-
-impl Drop for Lent {
-    fn drop(&mut self) {
-        // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
-        unsafe { ffi::Py_DECREF(self.owner) }
     }
 }

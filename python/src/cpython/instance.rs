@@ -1,7 +1,7 @@
 //! The layout of `metart.Object`: a Python object that holds a [`Handle`].
 
 use super::slots::{StaticType, slot};
-use super::{AnyResult, PERMIT, metaclass};
+use super::{AnyResult, PERMIT, hooks, metaclass};
 use crate::errors::{OrRaise, raised, type_name};
 use metart::managed::Handle;
 use metart::{Arg, Form};
@@ -23,6 +23,12 @@ pub static OBJECT: StaticType = StaticType::new();
 
 pub fn object_type(py: Python<'_>) -> Bound<'_, PyType> {
     OBJECT.bind(py)
+}
+
+/// An object of the Python class for the handle's type.
+#[inline]
+pub fn instance(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
+    (hooks().class_for)(py, handle.ty())?.instance(py, handle)
 }
 
 /// An object of `class` that holds `handle`.
@@ -60,7 +66,7 @@ pub unsafe fn allocate(class: *mut PyTypeObject, handle: Handle) -> *mut PyObjec
 /// `object` is an `Instance` that lives for `'a`.
 #[inline(always)]
 pub unsafe fn handle_at<'a>(object: *mut PyObject) -> &'a Handle {
-    // SAFETY: passed on from the caller.
+    // SAFETY: an `Instance` has a handle from `wrap` or `allocate` until `deallocate`.
     unsafe { &(*object.cast::<Instance>()).handle }
 }
 
@@ -124,7 +130,7 @@ pub unsafe extern "C" fn deallocate(object: *mut PyObject) {
     }
 }
 
-/// As for any object, but an unknown name gets the runtime's own message.
+/// As for any object, but an unknown name gets the runtime's message, with its suggestion.
 unsafe extern "C" fn set_attribute(
     object: *mut PyObject,
     name: *mut PyObject,
@@ -149,6 +155,15 @@ unsafe extern "C" fn set_attribute(
     }
 }
 
+/// Whether an address lies in a pool of CPython's allocator for small objects, by the pool's header:
+/// that holds its size class, and the last offset that a block of that size can have.
+fn is_in_pool(heap: &mut metart::heap::Heap, address: usize) -> bool {
+    const POOL_SIZE: usize = 16 << 10;
+    let mut word = |offset| heap.read_word(address / POOL_SIZE * POOL_SIZE + offset).unwrap_or(0);
+    let (block_size, last_offset) = (((word(32) >> 32) + 1) * 16, word(40) >> 32);
+    block_size <= 512 && last_offset == POOL_SIZE - block_size
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     let slots = [
         (ffi::Py_tp_doc, c"The base of every C++ object.".as_ptr().cast_mut().cast()),
@@ -156,6 +171,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
         (ffi::Py_tp_dealloc, deallocate as *mut _),
         (ffi::Py_tp_setattro, set_attribute as *mut _),
     ];
+    metart::managed::set_front_end_memory(is_in_pool);
     // SAFETY: the slots are those of an `Instance`, which has room for weak references.
     unsafe {
         let (base, size) = (&raw mut ffi::PyBaseObject_Type, size_of::<Instance>());

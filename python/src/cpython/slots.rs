@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-/// A type that is made as the module is imported, and lives for good.
+/// A type that is made as the module is imported, and is never freed.
 pub struct StaticType(AtomicPtr<PyTypeObject>);
 
 impl StaticType {
@@ -49,12 +49,10 @@ impl StaticType {
             flags: (ffi::Py_TPFLAGS_DEFAULT | ffi::Py_TPFLAGS_BASETYPE) as _,
             slots: slots.as_mut_ptr(),
         };
-        // SAFETY: passed on from the caller.
+        // SAFETY: the list of slots ends with a zero, and the name is static, as CPython requires.
         let made = unsafe {
-            Bound::from_owned_ptr_or_err(
-                module.py(),
-                ffi::PyType_FromSpecWithBases(&mut spec, base.cast()),
-            )
+            let made = ffi::PyType_FromSpecWithBases(&mut spec, base.cast());
+            Bound::from_owned_ptr_or_err(module.py(), made)
         };
         let made = made?.cast_into::<PyType>()?;
         self.0.store(made.clone().into_ptr().cast(), Ordering::Relaxed);
@@ -68,7 +66,7 @@ impl StaticType {
 /// # Safety
 /// The type has what the new flags promise.
 pub unsafe fn change_flags(ty: *mut PyTypeObject, set: c_ulong, cleared: c_ulong) {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the type is live, and the GIL guards its flags.
     unsafe { (*ty).tp_flags = ((*ty).tp_flags | set) & !cleared }
 }
 
@@ -83,7 +81,7 @@ pub unsafe fn slot<T>(failed: T, body: impl FnOnce(Python) -> PyResult<T>) -> T 
         let error = error.unwrap_or_else(|| PanicException::new_err("a fault in metart itself"));
         Python::attach(|py| error.restore(py));
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: CPython holds the GIL while it calls a slot.
     let py = unsafe { Python::assume_attached() };
     match catch_unwind(AssertUnwindSafe(|| body(py))) {
         Ok(Ok(value)) => return value,
@@ -102,7 +100,7 @@ pub(super) unsafe fn names<'a>(tuple: *mut PyObject) -> &'a [*mut PyObject] {
     if tuple.is_null() {
         return &[];
     }
-    // SAFETY: passed on from the caller.
+    // SAFETY: a tuple holds its items inline, and never changes.
     unsafe {
         let first = &raw const (*tuple.cast::<ffi::PyTupleObject>()).ob_item;
         std::slice::from_raw_parts(first.cast(), ffi::PyTuple_GET_SIZE(tuple) as usize)
@@ -130,7 +128,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
         count: usize,
         keywords: *mut PyObject,
     ) -> Self {
-        // SAFETY: passed on from the caller, and a `Bound` is a pointer to its object.
+        // SAFETY: `first` has a value for each count and keyword, and a `Bound` is a pointer to its object.
         unsafe {
             let keywords = names(keywords);
             let keywords: &[Bound<PyString>] =

@@ -1,24 +1,25 @@
 //! Numbers and texts, to and from Python's objects.
 
 use super::builtins::{self, is_common, new_scalar};
+use super::gil::Reference;
 use super::{AnyResult, instance, metaclass};
-use metart::managed::{ForeignMemory, Handle, Operand};
+use metart::managed::{ForeignMemory, Handle, Kept, Operand};
 use metart::model::Scalar;
 use metart::standard::{Adapter, Container};
 use metart::{Arg, Form, Shape, container};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
+use pyo3::types::{PyBytes, PyInt, PyList};
 use std::rc::Rc;
 
 /// # Safety
 /// A NUL follows the text.
 unsafe fn terminated(text: &[u8]) -> Arg<'_> {
-    // SAFETY: passed on from the caller.
+    // SAFETY: the NUL lies in the same allocation, just after the text.
     Arg::terminated_text(unsafe { std::slice::from_raw_parts(text.as_ptr(), text.len() + 1) })
 }
 
-/// A number, a text, `None` or an object that needs nothing to be made or found.
+/// A number, a text, `None` or an object that needs no conversion and no lookup.
 #[inline(always)]
 pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
     let object = value.as_ptr();
@@ -43,36 +44,24 @@ pub fn plain<'a>(value: &'a Bound<PyAny>) -> Option<Arg<'a>> {
 
 /// The text of a `bytes` or of a [`plain`] `str`, which the lifetime rules may keep.
 pub fn lent_text<'a>(value: &'a Bound<PyAny>) -> Option<Operand<'a>> {
-    struct Text(*mut ffi::PyObject);
-    impl ForeignMemory for Text {}
-    impl Drop for Text {
-        fn drop(&mut self) {
-            // SAFETY: it owns a reference, and whatever drops a handle holds the GIL.
-            unsafe { ffi::Py_DECREF(self.0) }
-        }
-    }
-    unsafe fn keep(text: *mut ()) -> Rc<dyn ForeignMemory> {
+    unsafe fn retain(text: *mut ()) -> Rc<dyn ForeignMemory> {
         // SAFETY: the operand borrows the object, under the GIL.
-        Rc::new(Text(unsafe { ffi::Py_NewRef(text.cast()) }))
+        Rc::new(Kept(Reference(unsafe { ffi::Py_NewRef(text.cast()) })))
     }
     // SAFETY: neither kind of object ever changes, and CPython keeps a NUL after the bytes.
     unsafe {
         let bytes = || value.cast::<PyBytes>().ok().map(|it| terminated(it.as_bytes()));
         let text = plain(value).filter(|it| it.shape().is_text()).or_else(bytes)?;
-        Some(Operand::lent(text, value.as_ptr().cast(), keep))
+        Some(Operand::lent(text, value.as_ptr().cast(), retain))
     }
 }
 
 /// The value of a small `int` that is not negative.
 #[inline(always)]
 pub fn index(key: &Bound<PyAny>) -> Option<usize> {
+    let is_int = key.is_exact_instance_of::<PyInt>();
     // SAFETY: it is read only if it is an `int`.
-    unsafe {
-        (ffi::PyLong_CheckExact(key.as_ptr()) != 0)
-            .then(|| builtins::small_integer(key.as_ptr()))??
-            .try_into()
-            .ok()
-    }
+    is_int.then(|| unsafe { builtins::small_integer(key.as_ptr()) })??.try_into().ok()
 }
 
 /// The value of a common scalar.
@@ -86,13 +75,9 @@ pub fn number<'py>(py: Python<'py>, value: &Arg) -> Option<AnyResult<'py>> {
 /// A `str`, with surrogates for what is not UTF-8.
 pub fn text<'py>(py: Python<'py>, bytes: &[u8]) -> AnyResult<'py> {
     let (first, len) = (bytes.as_ptr().cast(), bytes.len() as isize);
+    let errors = c"surrogateescape".as_ptr();
     // SAFETY: it is given the bytes and their number, and gives a new reference.
-    unsafe {
-        Bound::from_owned_ptr_or_err(
-            py,
-            ffi::PyUnicode_DecodeUTF8(first, len, c"surrogateescape".as_ptr()),
-        )
-    }
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_DecodeUTF8(first, len, errors)) }
 }
 
 /// A `str` of one code point, which may be a surrogate.
@@ -101,29 +86,20 @@ pub fn character(py: Python<'_>, code: i32) -> AnyResult<'_> {
     unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyUnicode_FromOrdinal(code)) }
 }
 
-/// The way to the elements of one kind of vector of common numbers.
-pub struct NumberRow {
+/// Direct access to the elements of a vector of common numbers.
+pub struct NumberVector {
     shape: Shape,
     adapter: Container,
     scalar: Scalar,
 }
 
-impl NumberRow {
+impl NumberVector {
     #[inline(always)]
-    pub fn of(vector: &Handle) -> Option<NumberRow> {
-        let Adapter::Container(adapter) = vector.ty().adapter()? else { return None };
-        NumberRow::with(vector, adapter)
-    }
-
-    /// The same, if `adapter` is the vector's own.
-    #[inline(always)]
-    pub fn with(vector: &Handle, adapter: Container) -> Option<NumberRow> {
-        let shape = Some(vector.shape()).filter(|it| it.is_place() && it.ty == adapter.ty())?;
-        Some(NumberRow {
-            shape,
-            adapter,
-            scalar: adapter.element().scalar().filter(|&it| is_common(it))?,
-        })
+    pub fn of(vector: &Handle) -> Option<NumberVector> {
+        let shape = Some(vector.shape()).filter(|it| it.is_place())?;
+        let Adapter::Container(adapter) = shape.ty.adapter()? else { return None };
+        let scalar = adapter.element().scalar().filter(|&it| is_common(it))?;
+        Some(NumberVector { shape, adapter, scalar })
     }
 
     #[inline(always)]
@@ -134,28 +110,20 @@ impl NumberRow {
         (index < len).then(|| first.wrapping_add(index * self.scalar.size()))
     }
 
-    /// The element, if `vector` is of this kind and has it.
+    /// The element, if `vector` has this type and the index is in range.
     #[inline(always)]
     pub fn get<'py>(
         &self,
         py: Python<'py>,
         vector: &Handle,
         index: usize,
-    ) -> Option<Bound<'py, PyAny>> {
-        // SAFETY: the scalar lies there. With no memory for its number, the caller's other way fails too.
-        unsafe {
-            let number = Bound::from_owned_ptr_or_opt(
-                py,
-                new_scalar(self.scalar, self.address(vector, index)?),
-            );
-            if number.is_none() {
-                ffi::PyErr_Clear();
-            }
-            number
-        }
+    ) -> Option<AnyResult<'py>> {
+        let at = self.address(vector, index)?;
+        // SAFETY: the scalar lies there, and making a number gives a new reference.
+        Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(self.scalar, at)) })
     }
 
-    /// Sets it, if also the value is a number that plainly fits.
+    /// Sets that element, if the value is a number that fits with no further check.
     #[inline(always)]
     pub fn set(&self, vector: &Handle, index: usize, value: &Bound<PyAny>) -> Option<()> {
         let at = self.address(vector, index).filter(|_| !self.shape.is_const)?;
@@ -164,15 +132,15 @@ impl NumberRow {
     }
 }
 
-/// The elements, if they are common numbers that lie side by side.
-pub fn numbers_in<'py>(py: Python<'py>, row: Arg) -> Option<PyResult<Bound<'py, PyList>>> {
-    let run = container::contiguous(row)?;
-    let scalar = run.element.ty.scalar().filter(|&it| is_common(it))?;
-    // SAFETY: the run holds so many scalars, and making a number starts no Python code.
+/// The elements, if they are contiguous common numbers.
+pub fn numbers_in<'py>(py: Python<'py>, sequence: Arg) -> Option<PyResult<Bound<'py, PyList>>> {
+    let slice = container::contiguous(sequence)?;
+    let scalar = slice.element.ty.scalar().filter(|&it| is_common(it))?;
+    // SAFETY: the slice holds a scalar at each index, and making a number starts no Python code.
     let number = |index| unsafe {
-        Bound::from_owned_ptr_or_err(py, new_scalar(scalar, run.first.add(index * scalar.size())))
+        Bound::from_owned_ptr_or_err(py, new_scalar(scalar, slice.first.add(index * scalar.size())))
     };
-    let mut numbers = Vec::with_capacity(run.len);
-    let made = (0..run.len).try_for_each(|index| number(index).map(|it| numbers.push(it)));
+    let mut numbers = Vec::with_capacity(slice.len);
+    let made = (0..slice.len).try_for_each(|index| number(index).map(|it| numbers.push(it)));
     Some(made.and_then(|()| PyList::new(py, numbers)))
 }

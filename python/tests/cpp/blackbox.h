@@ -136,6 +136,7 @@ struct Owner {
     std::weak_ptr<Token> weak;
     Token* raw = nullptr;
     const char* title = nullptr;
+    std::size_t leftover = 0;
     bool expired() const;
 };
 int viaUnique(const std::unique_ptr<Token>& token);

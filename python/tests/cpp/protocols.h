@@ -8,6 +8,7 @@
 #include <istream>
 #include <map>
 #include <new>
+#include <optional>
 #include <ostream>
 #include <ranges>
 #include <set>
@@ -179,7 +180,33 @@ struct Address {
 };
 inline Address echo(const Address& address) { return address; }
 
+struct Settings {
+    Mode mode = Mode::read;
+    Loose loose = first;
+    std::optional<Mode> maybe;
+    std::vector<Mode> modes{Mode::read};
+    std::map<int, Mode> byNumber;
+    Mode& operator[](const std::string&) { return mode; }
+};
+
+struct Metres {
+    int value = 7;
+};
+template <class T> struct Box {
+    T value{};
+};
+using IntBox = Box<int>;
+struct Befriended {
+    friend std::ostream& operator<<(std::ostream& out, const Befriended&) { return out << "friend"; }
+};
+struct Convertible {
+    operator Metres() const { return {}; }
+};
+
 }  // namespace proto
+
+inline std::ostream& operator<<(std::ostream& out, const proto::Metres& it) { return out << it.value << " m"; }
+template <class T> std::ostream& operator<<(std::ostream& out, const proto::Box<T>& it) { return out << '[' << it.value << ']'; }
 
 template <> struct std::hash<proto::Point> {
     std::size_t operator()(const proto::Point& it) const { return std::size_t(it.x * 100 + it.y); }

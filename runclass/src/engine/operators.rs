@@ -115,30 +115,15 @@ impl Engine {
     /// For operands that have no operator of this name.
     fn equal(&mut self, left: &Value, right: &Value) -> Result<Option<bool>> {
         let (a, b) = (left.arg()?.loaded(), right.arg()?.loaded());
-        let pointer = |it: Arg| {
-            container::smart_pointer(it).map_or(it, Arg::loaded).form() == Form::Pointer
-                || it.is_null()
+        let is_value = |it: Arg| !it.shape().is_place() && it.form() != Form::Pointer;
+        let is_object = |it: Arg| it.shape().is_place() && container::smart_pointer(it).is_none();
+        // A literal is converted to the type of the object that it is compared with.
+        let (left, right) = match () {
+            _ if is_object(a) && is_value(b) => (left.clone(), self.convert(a.ty(), right)?),
+            _ if is_value(a) && is_object(b) => (self.convert(b.ty(), left)?, right.clone()),
+            _ => (left.clone(), right.clone()),
         };
-        let is_null = |it: Arg| container::smart_pointer(it).unwrap_or(it).is_null();
-        if (pointer(a) || a.shape().is_text()) && (pointer(b) || b.shape().is_text()) {
-            let address = |it: &Value| it.object().and_then(|it| it.arg().map(|it| it.address()));
-            return Ok(Some(match (is_null(a), is_null(b)) {
-                (false, false) => {
-                    a.address() == b.address()
-                        || address(left).is_ok_and(|it| Ok(it) == address(right))
-                }
-                (first, second) => first == second,
-            }));
-        }
-        let is_object = |it: Arg| it.shape().is_place();
-        let (left, right) = match (is_object(a), is_object(b)) {
-            _ if a.form() == Form::Pointer || b.form() == Form::Pointer => return Ok(None),
-            (true, false) => (left.clone(), self.convert(a.ty(), right)?),
-            (false, true) => (self.convert(b.ty(), left)?, right.clone()),
-            (true, true) if a.ty() == b.ty() => (left.clone(), right.clone()),
-            _ => return Ok(None),
-        };
-        Ok(Some(ustream::handles::equal(&left.handle, &right.handle)?))
+        Ok(managed::builtin_equal(&left.handle, &right.handle, ustream::handles::equal)?)
     }
 
     pub(super) fn test(&mut self, condition: &Expr) -> Result<bool> {

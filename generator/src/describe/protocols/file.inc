@@ -1,8 +1,9 @@
 #include <istream>
 #include <ostream>
-// As good a match as any conversion, so that only an operator for the class itself is chosen.
+// Its friend is as good a match as any conversion, so that only an operator for the class itself is
+// chosen. Declared in this namespace instead, it would hide the library's global operators.
 struct MetaAnything { template <class T> MetaAnything(const T&); };
-void operator<<(::std::ostream&, MetaAnything) = delete;
+struct MetaProbe : ::std::ostream { friend void operator<<(::std::ostream&, MetaAnything) = delete; };
 // A stream buffer whose bytes go through the runtime. The requests are those of `model::Request`.
 struct MetaFile : ::std::streambuf {
     enum Request { writing, flushing, reading, unreading, seeking };
@@ -42,7 +43,7 @@ struct MetaFile : ::std::streambuf {
         if (result) stream->file.unread_buffer(); else delete stream;
     }
     static constexpr bool is_printable(const void*, long) { return false; }
-    template <class T> static constexpr auto is_printable(T* it, int) -> decltype((void)operator<<(*(::std::ostream*)it, *it), true) { return true; }
+    template <class T> static constexpr auto is_printable(T* it, int) -> decltype((void)operator<<(*(MetaProbe*)it, *it), true) { return true; }
     template <class T> static void print(void* const* argv, T& object) {
         MetaFile file(argv);
         ::std::ostream stream(&file);

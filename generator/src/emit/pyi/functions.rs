@@ -2,7 +2,7 @@
 
 use super::annotations::{ANY, Annotator, Place};
 use super::docstring;
-use super::names::{self, Role};
+use metart_model::python::{self as names, OperatorKind};
 use metart_model::{Access, Function, FunctionKind, Param, Protocols, unqualified};
 use std::collections::{BTreeMap, HashSet};
 
@@ -61,11 +61,11 @@ impl<'a> Definitions<'a> {
         self.by_name.entry(name.to_owned()).or_default().push(definition);
     }
 
-    /// A special method, such as `len` for `__len__`.
-    fn special(&mut self, stem: &str, parameters: Vec<String>, result: String) {
+    /// A special method, such as `__len__`.
+    fn special(&mut self, name: &str, parameters: Vec<String>, result: String) {
         let definition =
             Definition { receiver: Receiver::Object, parameters, result, doc: String::new() };
-        self.push(&format!("__{stem}__"), definition);
+        self.push(name, definition);
     }
 
     /// A function under its own name.
@@ -83,38 +83,32 @@ impl<'a> Definitions<'a> {
         self.push(&name, Definition { receiver, parameters, result, doc });
     }
 
-    /// The special method of an operator, if `function` is one. `others` are its operands besides
-    /// the object, which is the right one if `is_reflected`.
-    pub fn add_operator(&mut self, function: &Function, others: &[Param], is_reflected: bool) {
-        if unqualified(&function.name) == "operator<=>" {
-            for stem in ["lt", "le", "gt", "ge"] {
-                self.special(stem, self.parameters(others, true), self.annotator.builtin("bool"));
-            }
-        }
-        let Some(operator) = names::operator(unqualified(&function.name), others.len() + 1) else {
-            return;
-        };
-        let (parameters, result) = (self.parameters(others, true), self.result(function));
-        match operator.role {
-            Role::Arithmetic if is_reflected => {
-                self.special(&format!("r{}", operator.stem), parameters, result);
-            }
-            // Every object has these two.
-            _ if is_reflected || ["eq", "ne"].contains(&operator.stem) => {}
-            Role::InPlace => self.special(operator.stem, parameters, "_Self".into()),
-            _ => self.special(operator.stem, parameters, result),
+    /// The special methods of an operator, if `function` is one. The object is its operand at
+    /// `position`, and `others` are the rest.
+    pub fn add_operator(&mut self, function: &Function, others: &[Param], position: usize) {
+        for method in names::operator_methods(&function.name, others.len() + 1, position) {
+            let result = match method.kind {
+                // Every object has these two.
+                _ if ["__eq__", "__ne__"].contains(&method.name.as_str()) => continue,
+                _ if method.operator != unqualified(&function.name) => {
+                    self.annotator.builtin("bool")
+                }
+                OperatorKind::InPlace => "_Self".into(),
+                _ => self.result(function),
+            };
+            self.special(&method.name, self.parameters(others, true), result);
         }
     }
 
     /// The special methods that follow from a method: operators, `in` and indexing.
     pub fn add_special(&mut self, method: &Function, protocols: &Protocols) {
-        self.add_operator(method, &method.params, false);
+        self.add_operator(method, &method.params, 0);
         let mut keys = self.parameters(&method.params[..method.required()], true);
         match method.name.as_str() {
             name if keys.len() == 2
                 && protocols.membership.is_some_and(|it| it.method() == name) =>
             {
-                self.special("contains", keys, self.annotator.builtin("bool"));
+                self.special("__contains__", keys, self.annotator.builtin("bool"));
             }
             "operator[]" if !keys.is_empty() => {
                 if method.required() > 1 {
@@ -125,15 +119,15 @@ impl<'a> Definitions<'a> {
                         "/".into(),
                     ];
                 }
-                self.special("getitem", keys.clone(), self.result(method));
+                self.special("__getitem__", keys.clone(), self.result(method));
                 if !method.is_const {
                     keys.insert(1, format!("value: {ANY}"));
-                    self.special("setitem", keys, "None".into());
+                    self.special("__setitem__", keys, "None".into());
                 }
             }
             "operator->" => {
                 let name = format!("name: {}", self.annotator.builtin("str"));
-                self.special("getattr", vec![name], ANY.into());
+                self.special("__getattr__", vec![name], ANY.into());
             }
             _ => {}
         }
@@ -143,15 +137,15 @@ impl<'a> Definitions<'a> {
     pub fn add_protocols(&mut self, protocols: &Protocols) {
         let loops = protocols.range.or(protocols.const_range);
         let element = loops.map_or(ANY.into(), |it| self.annotator.of(it.element, Place::Result));
-        for (stem, is_there, result) in [
-            ("len", protocols.has_len, self.annotator.builtin("int")),
-            ("iter", protocols.is_container(), format!("_typing.Iterator[{element}]")),
-            ("bool", protocols.truth.is_some(), self.annotator.builtin("bool")),
-            ("hash", protocols.hash.is_some(), self.annotator.builtin("int")),
-        ] {
-            if is_there {
-                self.special(stem, Vec::new(), result);
-            }
+        for name in names::protocol_methods(protocols) {
+            let result = match name {
+                "__len__" | "__hash__" => self.annotator.builtin("int"),
+                "__bool__" => self.annotator.builtin("bool"),
+                "__iter__" => format!("_typing.Iterator[{element}]"),
+                // Every object has `__str__`, and `add_special` knows the key of `__contains__`.
+                _ => continue,
+            };
+            self.special(name, Vec::new(), result);
         }
     }
 

@@ -4,11 +4,11 @@
 
 mod annotations;
 mod functions;
-pub mod names;
 mod scopes;
 
 use annotations::{Annotator, Place};
 use functions::{Definitions, Receiver, is_usable};
+use metart_model::python as names;
 use metart_model::{Access, Class, Enum, Function, Library, TypeId, TypeKind, unqualified};
 use scopes::{Scope, class_name};
 use std::collections::{HashMap, HashSet};
@@ -59,9 +59,8 @@ fn referent(library: &Library, id: TypeId) -> TypeId {
 fn free_operators(library: &Library) -> HashMap<TypeId, Vec<(&Function, usize)>> {
     let mut found = HashMap::<_, Vec<_>>::new();
     for function in library.functions.iter().filter(|it| is_usable(it)) {
-        let name = unqualified(&function.name);
-        if name == "operator<=>" || names::operator(name, function.params.len()).is_some() {
-            for (at, param) in function.params.iter().enumerate() {
+        for (at, param) in function.params.iter().enumerate() {
+            if !names::operator_methods(&function.name, function.params.len(), at).is_empty() {
                 found.entry(referent(library, param.ty)).or_default().push((function, at));
             }
         }
@@ -225,7 +224,7 @@ impl Stub<'_> {
         }
         for &(function, at) in self.operators.get(&id).into_iter().flatten() {
             let others = if at == 0 { &function.params[1..] } else { &function.params[..1] };
-            definitions.add_operator(function, others, at == 1);
+            definitions.add_operator(function, others, at);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Sorts a library's flat lists into the namespaces and classes that hold them.
 
-use super::names;
+use metart_model::python as names;
 use metart_model::{Alias, Function, Library, TypeId, TypeKind, Variable, unqualified};
 use std::collections::{BTreeMap, HashSet};
 

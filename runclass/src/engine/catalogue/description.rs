@@ -4,7 +4,7 @@ use super::listing::kind_of;
 use crate::engine::inspect::choices;
 use crate::engine::overloads::selector;
 use metart::managed::Permit;
-use metart::managed::parameters::{decayed, written_type};
+use metart::managed::parameters::written_type;
 use metart::model::{Access, Function, FunctionKind, Param, Source, TypeKind};
 use metart::print::Style;
 use metart::{Arg, Field, Klass, Live, Method, Shape, Symbol, Type, container};
@@ -195,8 +195,10 @@ fn callables(overloads: &[Method], named: impl Fn(&str) -> Option<Method>) -> Ve
         let unavailable =
             function.call.as_ref().err().filter(|_| !method.is_callable()).map(String::as_str);
         let moves = |ty: Type| matches!(ty.kind(), TypeKind::RvalueReference(_));
-        let is_move =
-            function.params.iter().any(|it| moves(it.ty) && decayed(it.ty) == function.result.ty);
+        let is_move = function
+            .params
+            .iter()
+            .any(|it| moves(it.ty) && it.ty.without_reference() == function.result.ty);
         if function.is_implicit && (is_move || unavailable.is_some()) {
             return None;
         }
@@ -230,7 +232,7 @@ fn target(ty: Type) -> Type {
 
 /// Whether it is a copy or a move constructor.
 fn copies(function: &Function<Live>) -> bool {
-    let is_own_class = |it: &Param<Live>| decayed(it.ty) == function.result.ty;
+    let is_own_class = |it: &Param<Live>| it.ty.without_reference() == function.result.ty;
     function.kind == FunctionKind::Constructor
         && matches!(&function.params[..], [only] if is_own_class(only))
 }
@@ -245,8 +247,9 @@ fn numbers(ty: Type) -> Option<Vec<&'static str>> {
     let constructors = Klass::of(ty).ok().filter(|it| it.def().is_some())?.constructors();
     let public =
         constructors.functions().filter(|it| it.access == Access::Public && it.call.is_ok());
-    let lists =
-        public.map(|it| Vec::from_iter(it.params.iter().map(|it| (&*it.name, decayed(it.ty)))));
+    let lists = public.map(|it| {
+        Vec::from_iter(it.params.iter().map(|it| (&*it.name, it.ty.without_reference())))
+    });
     let def = ty.class()?;
     let is_aggregate = def.fields.iter().all(|it| it.access == Access::Public)
         && constructors.functions().all(|it| it.is_implicit || it.params.is_empty());
@@ -266,7 +269,7 @@ fn numbers(ty: Type) -> Option<Vec<&'static str>> {
 
 fn parameter(param: &'static Param<Live>) -> Parameter {
     let (ty, target) = (param.ty, target(param.ty));
-    let passed = Shape::new(decayed(ty), metart::Form::Lvalue, true);
+    let passed = Shape::new(ty.without_reference(), metart::Form::Lvalue, true);
     let is_read = written_type(ty).is_none();
     Parameter {
         name: &param.name,
@@ -275,8 +278,8 @@ fn parameter(param: &'static Param<Live>) -> Parameter {
         target: target.name(),
         link: link(ty),
         is_text: is_read && container::is_text(passed),
-        choices: if is_read { choices(decayed(ty)) } else { Vec::new() },
-        numbers: numbers(decayed(ty)).filter(|_| is_read).unwrap_or_default(),
+        choices: if is_read { choices(ty.without_reference()) } else { Vec::new() },
+        numbers: numbers(ty.without_reference()).filter(|_| is_read).unwrap_or_default(),
     }
 }
 

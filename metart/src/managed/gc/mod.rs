@@ -1,0 +1,37 @@
+//! A conservative garbage collector for the C++ objects whose address the library has had.
+//!
+//! Each module uses only those before it:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `watch` | Records that an object has been freed |
+//! | `hooks` | Intercepts the libraries' `operator delete`, `free` and `malloc` |
+//! | `scan` | Finds what points to what |
+//! | `tracked` | The record of one object, and the list of all |
+//! | `mark` | Finds the dropped objects that are still reachable |
+//! | `sweep` | Destroys the others, in a safe order |
+//! | `collector` | Decides when to collect |
+
+mod collector;
+// Trusted to replace the libraries' allocation functions.
+#[allow(unsafe_code)]
+mod hooks;
+mod mark;
+// Trusted to read only memory that is mapped.
+#[allow(unsafe_code)]
+mod scan;
+mod sweep;
+// Trusted that one thread at a time uses the records, and to read a tracked object's bytes.
+#[allow(unsafe_code)]
+mod tracked;
+// Trusted with linked lists that any thread may change.
+#[allow(unsafe_code)]
+mod watch;
+
+pub(super) use collector::{VariablesBefore, collect_soon};
+pub use collector::{catch_up, collect};
+pub use hooks::clear_new_blocks;
+pub use scan::set_front_end_memory;
+pub(super) use tracked::{Content, Link, Tracked, complete_size, self_registrations};
+pub use tracked::{ForeignMemory, Kept};
+pub(super) use watch::note_new_owner;
