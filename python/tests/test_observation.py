@@ -220,13 +220,17 @@ def test_loops_over_temporaries_keep_few(box):
 
 
 def test_a_leftover_pointer_to_a_python_object_keeps_nothing(box, alive):
-    """A library's padding is full of them, since `malloc` reuses what Python has freed."""
+    """Padding that was copied from the stack may hold one."""
     owner, number = box.Owner(), random.random()
     owner.leftover = id(number)
     for _ in range(20):
         owner.raw = box.Token()
         owner.raw = None
     assert alive() == 0
+
+
+def test_a_small_new_block_holds_no_old_addresses(box):
+    assert [box.leftoversInNewBlock(size) for size in (8, 24, 100, 1024)] == [0, 0, 0, 0]
 
 
 def test_a_chain_of_results_keeps_only_the_last(box, alive):

@@ -32,7 +32,7 @@ impl Callable {
 /// CPython has called a `vectorcall` of this object, with the GIL.
 #[inline(always)]
 unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a CallCache) {
-    // SAFETY: passed on from the caller.
+    // SAFETY: only a `Callable` holds these functions, and CPython keeps it alive during the call.
     unsafe {
         let py = Python::assume_attached();
         let callable = Borrowed::from_ptr(py, object).cast_unchecked::<Callable>().get();
@@ -40,7 +40,7 @@ unsafe fn callable_at<'a>(object: *mut PyObject) -> (&'a Callable, &'a CallCache
     }
 }
 
-// Three ways to call, the quickest first. Only a `Callable` holds them.
+// Three entry points, the fastest first. Each falls back on the next. Only a `Callable` holds them.
 vectorcall! {
     call_numeric = |callee, first, len, names| names.is_empty().then(|| callable_at(callee).1.run_numeric(first, len)).flatten(),
     else call_cached

@@ -27,13 +27,13 @@ unsafe fn extra(class: *mut PyTypeObject) -> *mut Extra {
     unsafe { class.byte_offset(ffi::PyType_Type.tp_basicsize).cast() }
 }
 
-/// Whether the metaclass of `class` is exactly ours, which lets only those of `Instance`s be made.
+/// Whether the metaclass of `class` is exactly ours. The objects of such a class are `Instance`s.
 ///
 /// # Safety
 /// `class` is a live type.
 #[inline(always)]
 pub unsafe fn is_made(class: *mut PyTypeObject) -> bool {
-    // SAFETY: passed on from the caller.
+    // SAFETY: a type is an object, whose header names its metaclass.
     unsafe { ffi::Py_TYPE(class.cast()) == CLASS.as_ptr() }
 }
 
@@ -51,11 +51,11 @@ pub fn class_of(class: &Bound<PyType>) -> Option<Klass> {
     class.mro().iter().find_map(|base| own_class(&base))
 }
 
-/// The Python type of a C++ class. Like that, it lives for good.
+/// The Python type of a C++ class. It is never freed.
 #[derive(Clone, Copy)]
 pub struct Class(*mut PyTypeObject);
 
-// SAFETY: each way to the type needs the GIL.
+// SAFETY: each method that uses the pointer takes a `Python`, which proves that the GIL is held.
 unsafe impl Send for Class {}
 
 impl Class {

@@ -149,7 +149,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
     }
 }
 
-/// Defines a `vectorcallfunc`: a quick way that passes on what it does not cover, or the last way.
+/// Defines a `vectorcallfunc`: a fast path that falls back on another, or the general path.
 /// CPython must call it with the GIL, for a callee that its body can take.
 macro_rules! vectorcall {
     ($(#[$meta:meta])* $name:ident = |$callee:ident, $first:ident, $len:ident, $names:ident| $quick:expr, else $next:ident) => {
@@ -173,7 +173,7 @@ macro_rules! vectorcall {
             $count: usize,
             $keywords: *mut pyo3::ffi::PyObject,
         ) -> *mut pyo3::ffi::PyObject {
-            // SAFETY: as the macro requires.
+            // SAFETY: CPython calls a `vectorcallfunc` with the GIL, its callee and live arguments.
             unsafe { $body }
         }
     };

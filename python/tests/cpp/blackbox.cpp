@@ -52,6 +52,11 @@ Token::Token() { tokens.insert(this); }
 Token::Token(const Token&) : Token() {}
 Token::~Token() { faultCount += !tokens.erase(this); }
 int Token::touch() const { return tokens.count(this) ? 1 : (++faultCount, 0); }
+int leftoversInNewBlock(std::size_t size) {
+    std::free(std::memset(std::malloc(size), 1, size));
+    std::unique_ptr<char, void (*)(void*)> block((char*)std::malloc(size), std::free);
+    return int(size) - int(std::count(block.get(), block.get() + size, 0));
+}
 int Token::alive() { return int(tokens.size()); }
 int Token::faults() { return std::exchange(faultCount, 0); }
 

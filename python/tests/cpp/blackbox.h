@@ -142,6 +142,7 @@ struct Owner {
 int viaUnique(const std::unique_ptr<Token>& token);
 int viaWeak(std::weak_ptr<Token> token);
 int inspect(const Token* token);
+int leftoversInNewBlock(std::size_t size);
 void fill(char* bytes, std::size_t size);
 
 // Its memory comes from a pool, so deleting one frees nothing.
