@@ -15,6 +15,15 @@ fn metart() {
 }
 
 #[test]
+fn python() {
+    check(
+        "python",
+        "errors cpython duration enums files object results arguments field out invoke operators \
+         function commands protocols scope streams subclass views class",
+    );
+}
+
+#[test]
 fn an_import_from_a_later_layer_is_found() {
     let source = "use crate::{a::A, B}; /* crate::c */ fn f() { crate::d::g(\"crate::e\") }";
     let mut names = BTreeSet::new();

@@ -73,6 +73,8 @@ pub enum Link {
     ReceivedPointer,
 }
 
+type Links = SmallVec<[(Weak<Tracked>, Link); 2]>;
+
 pub struct Tracked {
     watch: Watch,
     /// Grows with each new record.
@@ -81,7 +83,7 @@ pub struct Tracked {
     /// `None` for bytes that hold no pointer.
     pub ty: Option<Type>,
     pub content: RefCell<Content>,
-    pub links: RefCell<SmallVec<[(Weak<Tracked>, Link); 2]>>,
+    pub links: RefCell<Links>,
     /// The newest link to it, from the other end.
     last_holder: RefCell<(Weak<Tracked>, Link)>,
     /// With none left, the object is *dropped*, and the collector may destroy it.
