@@ -174,25 +174,25 @@ def test_a_small_const_result_is_a_copy(proto):
 
 
 @pytest.mark.parametrize(
-    "statement",
+    "store",
     [
-        "it.mode = value",
-        "it.maybe = value",
-        "it.modes[0] = value",
-        "it.modes.append(value)",
-        "it.modes = [value]",
-        "it.byNumber[1] = value",
-        "it.byNumber = {1: value}",
-        "it.byNumber = dict.fromkeys(range(40), value)",
-        "it['key'] = value",
+        lambda it, value: setattr(it, "mode", value),
+        lambda it, value: setattr(it, "maybe", value),
+        lambda it, value: it.modes.__setitem__(0, value),
+        lambda it, value: it.modes.append(value),
+        lambda it, value: setattr(it, "modes", [value]),
+        lambda it, value: it.byNumber.update({1: value}),
+        lambda it, value: setattr(it, "byNumber", {1: value}),
+        lambda it, value: setattr(it, "byNumber", dict.fromkeys(range(40), value)),
+        lambda it, value: it.__setitem__("key", value),
     ],
 )
-def test_an_integer_is_not_stored_as_an_enum_class(proto, statement):
+def test_an_integer_is_not_stored_as_an_enum_class(proto, store):
     settings = proto.Settings()
     with pytest.raises(TypeError, match="Mode"):
-        exec(statement, {"it": settings, "value": 2})
+        store(settings, 2)
     assert settings == proto.Settings()
-    exec(statement, {"it": settings, "value": proto.Mode(2)})
+    store(settings, proto.Mode(2))
     assert settings != proto.Settings()
 
 
