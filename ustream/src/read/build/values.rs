@@ -6,8 +6,8 @@ use super::Loader;
 use super::state::{Check, Items, Task, flag};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
-use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, deeper};
-use crate::memory::{Scratch, copy, set_pointer, zero};
+use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, StoredPointer, deeper};
+use crate::memory::{Scratch, copy, prefetch, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
 use crate::read::plan::{Action, Defaults, Elements, Head, Mapping, Op, PlanRef};
@@ -18,6 +18,7 @@ use metart::standard::{Bits, BuildOptions, Text, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
 const BATCH_LEN: usize = 4096;
+const MAX_PREFETCHED: usize = 16;
 
 /// A sequence whose head has been read.
 #[derive(Clone, Copy)]
@@ -305,6 +306,13 @@ impl Loader<'_> {
         depth: usize,
     ) -> Result<()> {
         let (body, size) = (element.body(), element.layout.size);
+        if let [Op { action: Action::Pointer(..), .. }] = body.ops[..] {
+            // Overlaps the cache misses of their ids. After a null it fetches wrong ones, harmlessly.
+            for &bytes in self.input.0.as_chunks().0.iter().take(count.min(MAX_PREFETCHED)) {
+                let id = StoredPointer::from_bytes(bytes).id as usize;
+                prefetch(self.state.ids.as_ptr().wrapping_add(id).cast());
+            }
+        }
         // SAFETY: `start` has room for `count` values, and each is zeroed before its steps run.
         unsafe {
             if body.is_dense && count > 0 {
