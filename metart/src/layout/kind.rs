@@ -3,7 +3,7 @@
 use super::{Codec, Layout, Proof};
 use crate::bits::BitField;
 use crate::model::{self, BufferAllocator, Scalar};
-use crate::standard::{Bits, Choice, Container, Cursor, Erased, SharedPtr, Text, View};
+use crate::standard::{Bits, Choice, Container, Cursor, SharedPtr, Text, View};
 use crate::sync::leak;
 use crate::{Entry, Live, Static, Type};
 use std::sync::OnceLock;
@@ -64,7 +64,7 @@ pub enum LayoutKind {
 
 impl LayoutKind {
     pub(super) fn refused(cause: impl Into<String>) -> LayoutKind {
-        LayoutKind::Opaque(Opaque { emptiness: Emptiness::Never, cause: cause.into() })
+        LayoutKind::Opaque(Opaque { content_word: None, cause: cause.into() })
     }
 }
 
@@ -92,15 +92,10 @@ pub enum HiddenAddress {
 
 /// A value that can be saved only while it is empty.
 pub struct Opaque {
-    pub emptiness: Emptiness,
+    /// The offset of a word that is zero while it is empty. `None` if it never is.
+    pub content_word: Option<usize>,
     /// Why not otherwise, worded to follow "because".
     pub cause: String,
-}
-
-pub enum Emptiness {
-    Never,
-    FirstWordIsZero,
-    Erased(Erased),
 }
 
 /// A class with the fields of all its bases, or a standard class that is nothing but its parts.

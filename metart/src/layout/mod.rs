@@ -230,7 +230,7 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
         TypeKind::Class(class) => class::describe(ty, class),
         TypeKind::Standard(_) => standard::describe(ty, rule),
         TypeKind::MemberPointer { is_function: true } => LayoutKind::Opaque(Opaque {
-            emptiness: Emptiness::FirstWordIsZero,
+            content_word: Some(0),
             cause: "it points to a member function".into(),
         }),
         TypeKind::MemberPointer { is_function: false } => {

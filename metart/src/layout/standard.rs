@@ -44,8 +44,8 @@ pub(super) fn describe(ty: Type, rule: Rule) -> LayoutKind {
             };
             LayoutKind::Iterator { cursor, pointee }
         }
-        Adapter::Erased(erased) => LayoutKind::Opaque(Opaque {
-            emptiness: Emptiness::Erased(erased),
+        Adapter::Erased(offset) => LayoutKind::Opaque(Opaque {
+            content_word: Some(offset),
             cause: format!("what a `{ty}` holds cannot be seen"),
         }),
         Adapter::Lock => LayoutKind::Lock,

@@ -65,7 +65,9 @@ pub enum Adapter {
     /// `shared_ptr` or `weak_ptr`.
     Shared(SharedPtr),
     Iterator(Cursor),
-    Erased(Erased),
+    /// `function`, `any`, `exception_ptr` or `thread`, which is empty if the word at this offset is
+    /// zero. Zeroed memory is an empty one.
+    Erased(usize),
     /// A copy gets a fresh one, from [`Type::default_construct`].
     Lock,
     /// Its bytes are its value, to the same [`crate::model::StandardLibrary`] alone. With the
@@ -73,19 +75,6 @@ pub enum Adapter {
     Bytes(&'static [(usize, usize)]),
     /// With the reason, worded to follow "because".
     Unsupported(&'static str),
-}
-
-/// `function`, `any`, `exception_ptr` or `thread`. Zeroed memory is an empty one.
-#[derive(Clone, Copy, Debug)]
-pub struct Erased {
-    flag: usize,
-}
-
-impl Erased {
-    pub unsafe fn is_empty(self, object: *const u8) -> bool {
-        // SAFETY: the flag is a word of the object.
-        unsafe { raw::word(object, self.flag) == 0 }
-    }
 }
 
 /// The seconds in one tick of a `std::chrono::duration`, as a numerator and a denominator.
@@ -150,7 +139,7 @@ impl Type {
             &StandardKind::Iterator { element, ref layout } => {
                 Adapter::Iterator(Cursor { ty: self, library, element, layout })
             }
-            &StandardKind::Erased { flag } => Adapter::Erased(Erased { flag }),
+            &StandardKind::Erased { flag } => Adapter::Erased(flag),
             StandardKind::Lock => Adapter::Lock,
             StandardKind::Bytes { padding } => Adapter::Bytes(padding),
             StandardKind::Unsupported { reason } => Adapter::Unsupported(reason),

@@ -197,8 +197,9 @@ impl<'a> Arg<'a> {
 
     /// Whether it is a `function`, an `any` or the like that holds nothing.
     pub(crate) fn is_empty_erased(&self) -> bool {
-        // SAFETY: a place is a live object of its type.
-        matches!(self.adapter(), Some(Adapter::Erased(it)) if unsafe { it.is_empty(self.address()) })
+        let Some(&Adapter::Erased(offset)) = self.adapter() else { return false };
+        // SAFETY: the live object has a word at that offset.
+        unsafe { self.address().add(offset).cast::<usize>().read() == 0 }
     }
 
     /// How many `shared_ptr`s own what this smart pointer leads to.

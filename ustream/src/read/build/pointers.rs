@@ -11,7 +11,7 @@ use crate::format::wire::Cursor;
 use crate::memory::{set_pointer, zero};
 use crate::read::matching::entry_type;
 use crate::read::plan::{Cast, PlanRef};
-use metart::layout::{Emptiness, Layout, LayoutKind, Pointer, base_offset};
+use metart::layout::{Layout, LayoutKind, Pointer, base_offset};
 use metart::standard::{ControlBlock, SharedPtr};
 use metart::{Error, Result, Type};
 use std::ptr::null_mut;
@@ -165,7 +165,7 @@ impl<'a> Loader<'a> {
             _ => (self.input.pointer()?.1, 0, 0),
         };
         match kind {
-            LayoutKind::Opaque(it) if id != 0 || matches!(it.emptiness, Emptiness::Never) => {
+            LayoutKind::Opaque(it) if id != 0 || it.content_word.is_none() => {
                 Err(error!(Mismatch, "a `{ty}` cannot be loaded, because {}", it.cause))
             }
             LayoutKind::View { pointee, .. } | LayoutKind::Iterator { pointee, .. } if id != 0 => {

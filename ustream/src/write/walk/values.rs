@@ -13,7 +13,7 @@ use crate::write::causes::NOT_CONSTRUCTED;
 use crate::write::state::Purpose;
 use crate::write::targets::{Target, flag};
 use metart::layout::{
-    Codec, Collection, Emptiness, Flat, FlatStep, Layout, LayoutKind, Op, ScratchObject, Union,
+    Codec, Collection, Flat, FlatStep, Layout, LayoutKind, Op, ScratchObject, Union,
 };
 use metart::model::Repr;
 use metart::standard::{Text, Vector};
@@ -302,9 +302,8 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
                     self.pointer(cursor.position(at), pointee, 0)
                 }
                 LayoutKind::Buffer(buffer) => self.buffer(buffer, at),
-                LayoutKind::Opaque(opaque) => match opaque.emptiness {
-                    Emptiness::FirstWordIsZero if pointer_at(at).is_null() => self.out.null(),
-                    Emptiness::Erased(erased) if erased.is_empty(at) => self.out.null(),
+                LayoutKind::Opaque(opaque) => match opaque.content_word {
+                    Some(offset) if pointer_at(at.add(offset)).is_null() => self.out.null(),
                     _ => self.refuse(layout, &opaque.cause),
                 },
                 _ => unreachable!("every other kind has steps of its own"),
