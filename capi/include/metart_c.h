@@ -255,27 +255,6 @@ typedef struct metart_binding {
     size_t opaque[8];
 } metart_binding;
 
-typedef struct metart_parameter_info {
-    struct metart_text name;
-    metart_type type_;
-    // As the header writes it. Empty if there is none.
-    struct metart_text default_value;
-} metart_parameter_info;
-
-typedef struct metart_enumerator_info {
-    struct metart_arg value;
-    struct metart_text name;
-    struct metart_text doc;
-} metart_enumerator_info;
-
-typedef struct metart_base_info {
-    metart_type type_;
-    enum metart_access access;
-    bool is_virtual;
-    // In a complete object.
-    size_t offset;
-} metart_base_info;
-
 // Where something is declared, and its doc comment.
 typedef struct metart_source {
     struct metart_text file;
@@ -306,6 +285,27 @@ typedef struct metart_field_info {
     struct metart_source source;
     struct metart_plain_field plain;
 } metart_field_info;
+
+typedef struct metart_parameter_info {
+    struct metart_text name;
+    metart_type type_;
+    // As the header writes it. Empty if there is none.
+    struct metart_text default_value;
+} metart_parameter_info;
+
+typedef struct metart_enumerator_info {
+    struct metart_arg value;
+    struct metart_text name;
+    struct metart_text doc;
+} metart_enumerator_info;
+
+typedef struct metart_base_info {
+    metart_type type_;
+    enum metart_access access;
+    bool is_virtual;
+    // In a complete object.
+    size_t offset;
+} metart_base_info;
 
 typedef struct metart_method_info {
     struct metart_text name;
@@ -487,6 +487,38 @@ struct metart_error *metart_call_bound(const struct metart_binding *binding,
 // Runs `thunk` with null arguments, and gives what it throws as an error.
 struct metart_error *metart_catch(metart_thunk thunk);
 
+// A braced list. Its items are borrowed.
+struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);
+
+// The object at `address`, as the nearest class that a module describes. If its static `type_` is
+// null, it must be polymorphic, and `out` has a null type if no module knows any of its bases.
+struct metart_error *metart_borrow(metart_type type_, void *address, bool is_const, struct metart_arg *out);
+
+// Destroys what it owns, and leaves it empty.
+struct metart_error *metart_value_drop(struct metart_value *value);
+
+// Gives its object up, to the caller or to a library that will delete it.
+struct metart_error *metart_value_release(struct metart_value *value);
+
+// Writes the value as the number or enum `type_`, if nothing is lost.
+struct metart_error *metart_read_number(const struct metart_arg *value, metart_type type_, void *out);
+
+struct metart_error *metart_field_describe(metart_field field, struct metart_field_info *out);
+
+// The field of this name in the object that `object` is or points to.
+struct metart_error *metart_object_field(const struct metart_arg *object, struct metart_text name, metart_field *out);
+
+// The value of a number, an enum or a pointer. Any other field, in place. A static one ignores
+// `object`, which may then be null.
+struct metart_error *metart_field_get(metart_field field, const struct metart_arg *object, struct metart_arg *out);
+
+// The field itself, in place.
+struct metart_error *metart_field_place(metart_field field, const struct metart_arg *object, struct metart_arg *out);
+
+struct metart_error *metart_field_set(metart_field field,
+                                      const struct metart_arg *object,
+                                      const struct metart_arg *value);
+
 // Each overload, as a set of its own.
 struct metart_error *metart_method_overloads(metart_method method, metart_method *out, size_t *count);
 
@@ -520,38 +552,6 @@ struct metart_error *metart_class_methods(metart_type type_, metart_method *out,
 
 // The elements of a container. Those of a map are pairs.
 struct metart_error *metart_elements(const struct metart_arg *value, struct metart_arg *out, size_t *count);
-
-// A braced list. Its items are borrowed.
-struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);
-
-// The object at `address`, as the nearest class that a module describes. If its static `type_` is
-// null, it must be polymorphic, and `out` has a null type if no module knows any of its bases.
-struct metart_error *metart_borrow(metart_type type_, void *address, bool is_const, struct metart_arg *out);
-
-// Destroys what it owns, and leaves it empty.
-struct metart_error *metart_value_drop(struct metart_value *value);
-
-// Gives its object up, to the caller or to a library that will delete it.
-struct metart_error *metart_value_release(struct metart_value *value);
-
-// Writes the value as the number or enum `type_`, if nothing is lost.
-struct metart_error *metart_read_number(const struct metart_arg *value, metart_type type_, void *out);
-
-struct metart_error *metart_field_describe(metart_field field, struct metart_field_info *out);
-
-// The field of this name in the object that `object` is or points to.
-struct metart_error *metart_object_field(const struct metart_arg *object, struct metart_text name, metart_field *out);
-
-// The value of a number, an enum or a pointer. Any other field, in place. A static one ignores
-// `object`, which may then be null.
-struct metart_error *metart_field_get(metart_field field, const struct metart_arg *object, struct metart_arg *out);
-
-// The field itself, in place.
-struct metart_error *metart_field_place(metart_field field, const struct metart_arg *object, struct metart_arg *out);
-
-struct metart_error *metart_field_set(metart_field field,
-                                      const struct metart_arg *object,
-                                      const struct metart_arg *value);
 
 // Describes its first overload.
 struct metart_error *metart_method_describe(metart_method method, struct metart_method_info *out);

@@ -2,12 +2,10 @@
 
 use crate::boundary::value::{checked, metart_arg};
 use crate::boundary::{PERMIT, given, guard, metart_error, metart_text, reply};
-use crate::types::{metart_access, metart_source, metart_type};
+use crate::handles::{metart_field, metart_type};
+use crate::types::{metart_access, metart_source};
 use metart::{Error, ErrorKind, Field, Member};
 use std::mem::MaybeUninit;
-
-/// cbindgen:ignore
-pub type metart_field = Option<Field>;
 
 /// A number or an enum that a caller may copy by itself, in an object of exactly `owner`.
 #[repr(C)]

@@ -8,7 +8,7 @@
 //! `metart_arg` describes a live value. An `out` overlaps nothing else.
 //!
 //! Rust counts `#[unsafe(no_mangle)]` as unsafe code, so no lint can confine the rest.
-//! `tests/header.rs` does: it admits other `unsafe` only in `boundary` and `stream`.
+//! `tests/header.rs` does: it admits other `unsafe` only in `boundary`, `lists` and `stream`.
 
 #![expect(non_camel_case_types, reason = "these are C's names")]
 #![expect(clippy::missing_safety_doc, reason = "the crate's contract covers each function")]
@@ -16,6 +16,9 @@
 // Trusted with the raw pointers, arrays and values that C gives.
 pub mod boundary;
 pub mod field;
+pub mod handles;
+// Trusted with the arrays that C gives to be filled.
+pub mod lists;
 pub mod method;
 pub mod module;
 // Trusted with the readers and writers that lie in C's memory.

@@ -1,13 +1,11 @@
 //! Describes methods, constructors and free functions.
 
 use crate::boundary::{given, guard, metart_error, metart_text, reply};
-use crate::types::{metart_access, metart_source, metart_type};
+use crate::handles::{metart_method, metart_type};
+use crate::types::{metart_access, metart_source};
 use metart::model::{Function, FunctionKind};
 use metart::{Error, ErrorKind, Live, Method, Result};
 use std::mem::MaybeUninit;
-
-/// cbindgen:ignore
-pub type metart_method = Option<Method>;
 
 #[repr(C)]
 pub struct metart_method_info {

@@ -2,17 +2,12 @@
 
 use crate::boundary::value::metart_arg;
 use crate::boundary::{PERMIT, given, guard, metart_error, metart_text, reply};
-use crate::field::metart_field;
-use crate::method::metart_method;
-use crate::types::metart_type;
+use crate::handles::{metart_field, metart_method, metart_module, metart_type};
 use metart::model::Version;
 use metart::{Module, Requirement};
 use std::ffi::OsStr;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
-
-/// cbindgen:ignore
-pub type metart_module = Option<Module>;
 
 /// What a client asks of a module. Zeros ask nothing.
 #[repr(C)]

@@ -1,16 +1,11 @@
 //! Describes types, classes and enums.
 
 use crate::boundary::value::metart_arg;
-use crate::boundary::{given, metart_error, metart_text, reply};
-use crate::field::metart_field;
-use crate::method::metart_method;
-use crate::module::metart_module;
+use crate::boundary::{class, given, metart_error, metart_text, reply};
+use crate::handles::{metart_field, metart_method, metart_module, metart_type};
+use metart::Type;
 use metart::model::{Access, Qualified, Source, TypeKind};
-use metart::{Klass, Result, Type};
 use std::mem::MaybeUninit;
-
-/// cbindgen:ignore
-pub type metart_type = Option<Type>;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -92,11 +87,6 @@ impl From<Option<&'static Source>> for metart_source {
             doc: metart_text::new(source.map_or("", |it| &it.doc)),
         }
     }
-}
-
-#[inline]
-pub fn class(handle: metart_type) -> Result<Klass> {
-    Klass::of(given(handle, "class")?)
 }
 
 fn describe(ty: Type) -> metart_type_info {

@@ -2,7 +2,7 @@
 
 use crate::boundary::value::{checked, metart_arg, metart_value};
 use crate::boundary::{PERMIT, given, guard, metart_error, metart_sink, metart_text, reply};
-use crate::types::metart_type;
+use crate::handles::metart_type;
 use metart::model::Qualified;
 use metart::{Arg, Form, Type, container};
 use std::ffi::c_void;

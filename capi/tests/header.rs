@@ -80,10 +80,10 @@ fn check_macro_guards() {
 }
 
 #[test]
-fn only_the_boundary_and_the_streams_hold_unsafe_code() {
+fn only_the_named_modules_hold_unsafe_code() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for path in std::fs::read_dir(source).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.ends_with("boundary") || path.ends_with("stream") {
+        if ["boundary", "lists.rs", "stream"].iter().any(|it| path.ends_with(it)) {
             continue;
         }
         let text = std::fs::read_to_string(&path).unwrap();

@@ -1,6 +1,6 @@
 //! Runs generated code.
 //!
-//! Invariant: every thunk runs under its module's guard, so no C++ exception reaches Rust.
+//! Invariant: every thunk that Rust calls runs under its module's guard, so no C++ exception reaches Rust.
 
 use crate::abi::{self, Catcher, Descriptor};
 use crate::itanium::TypeInfo;
@@ -93,7 +93,7 @@ unsafe fn guarded(
 /// `thunk` is safe to call so.
 pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
     let (entry, null) = (abi::Entry { thunk: Some(thunk), target: [0; 2] }, std::ptr::null_mut());
-    let descriptor = crate::Type::VOID.heap()?;
+    let descriptor = crate::Type::VOID.allocating_module()?;
     // SAFETY: `uncatch` has no precondition.
     match unsafe { (descriptor.uncatch)() } {
         // SAFETY: the thunk reads none of its arguments.

@@ -201,7 +201,7 @@ pub enum Extent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Storage<L: Links = Stored> {
-    pub shape: Shape,
+    pub shape: StorageKind,
     /// The size and alignment of a node, or of an element where there are no nodes.
     pub item_size: usize,
     pub item_align: usize,
@@ -240,7 +240,7 @@ pub struct CustomAllocator<L: Links = Stored> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shape {
+pub enum StorageKind {
     /// A vector, or a valarray, which has no spare `capacity`.
     Array {
         slice: Slice,

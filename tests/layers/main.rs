@@ -24,6 +24,33 @@ fn python() {
 }
 
 #[test]
+fn generator() {
+    check(
+        "generator",
+        "error options clang config flags target compiler database symbols code headers ast check codegen \
+         describe emit build report output session pipeline generator cargo cli",
+    );
+}
+
+#[test]
+fn runclass() {
+    check(
+        "runclass",
+        "span failure poll syntax log protocol engine worker session record service front client cli",
+    );
+}
+
+#[test]
+fn capi() {
+    check("capi", "handles boundary types field method module value lists stream");
+}
+
+#[test]
+fn ustream() {
+    check("ustream", "error pool format inspect memory command read write objects handles watch");
+}
+
+#[test]
 fn an_import_from_a_later_layer_is_found() {
     let source = "use crate::{a::A, B}; /* crate::c */ fn f() { crate::d::g(\"crate::e\") }";
     let mut names = BTreeSet::new();

@@ -125,7 +125,7 @@ public:
     using Origin = const metart_cached_call*;
 
     // The quickest case, which is inlined into the caller: a direct call of the member function.
-    static METART_INLINE void callMethod(metart_value& out, Origin& origin, Key key, const metart_arg& self, Passed&... args) {
+    static METART_INLINE void callDirectly(metart_value& out, Origin& origin, Key key, const metart_arg& self, Passed&... args) {
         const metart_cached_call* cached = direct[slot(key, self)].load(std::memory_order_acquire);
         if (!METART_LIKELY(matches(cached, key, self, args...))) {
             metart_value value;
@@ -152,9 +152,9 @@ public:
     }
 
     // Any other cached call: converts the arguments, and runs the thunk.
-    static METART_INLINE void callFunction(metart_value& out, Origin& origin, Key key, const metart_arg& self, Passed&... args) {
+    static METART_INLINE void callByThunk(metart_value& out, Origin& origin, Key key, const metart_arg& self, Passed&... args) {
         const metart_cached_call* cached = byThunk[slot(key, self)].load(std::memory_order_acquire);
-        if (METART_LIKELY(matches(cached, key, self, args...)) && METART_LIKELY(callThunk(out, cached, self, args...))) {
+        if (METART_LIKELY(matches(cached, key, self, args...)) && METART_LIKELY(convertAndCall(out, cached, self, args...))) {
             origin = cached;
         } else {
             metart_value value;
@@ -190,8 +190,9 @@ private:
         return (static_cast<AnyClass*>(thisOf(cached, self))->*member)(args.direct()...);
     }
 
-    // Returns false, having called nothing, if a conversion declines its value.
-    static METART_INLINE METART_UNCHECKED_CALL bool callThunk(metart_value& out, const metart_cached_call* cached,
+    // Returns false, having called nothing, if a conversion declines its value. Rust has this loop as
+    // CachedCall::with_parameters, and both convert through ArgConversion::apply.
+    static METART_INLINE METART_UNCHECKED_CALL bool convertAndCall(metart_value& out, const metart_cached_call* cached,
                                                               const metart_arg& self, Passed&... args) {
         void* argv[METART_MAX_CACHED_PARAMETERS + sizeof...(Passed)];
         if (cached->has_defaults) std::memcpy(argv, cached->defaults, sizeof cached->defaults);
@@ -218,11 +219,11 @@ private:
         Origin origin = nullptr;
         out.temporaries = nullptr;
         if (METART_LIKELY(self.shape.form != METART_POINTER) || !address(self)) {
-            callFunction(out, origin, key, self, args...);
+            callByThunk(out, origin, key, self, args...);
         } else {
             // Calls through a pointer share the cached calls of its object.
             out = {};
-            callMethod(out, origin, key, makeArg(self.shape.type_, METART_LVALUE, self.shape.is_const, self.payload[0]), args...);
+            callDirectly(out, origin, key, makeArg(self.shape.type_, METART_LVALUE, self.shape.is_const, self.payload[0]), args...);
         }
         return origin;
     }

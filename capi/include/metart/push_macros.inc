@@ -238,6 +238,10 @@
 #undef cached
 #pragma push_macro("call")
 #undef call
+#pragma push_macro("callByThunk")
+#undef callByThunk
+#pragma push_macro("callDirectly")
+#undef callDirectly
 #pragma push_macro("callFunction")
 #undef callFunction
 #pragma push_macro("callMember")
@@ -248,8 +252,6 @@
 #undef callOutOfLine
 #pragma push_macro("callRuntime")
 #undef callRuntime
-#pragma push_macro("callThunk")
-#undef callThunk
 #pragma push_macro("callable")
 #undef callable
 #pragma push_macro("callee")
@@ -282,6 +284,8 @@
 #undef conversion
 #pragma push_macro("convert")
 #undef convert
+#pragma push_macro("convertAndCall")
+#undef convertAndCall
 #pragma push_macro("converted")
 #undef converted
 #pragma push_macro("copy")

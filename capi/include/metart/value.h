@@ -232,11 +232,11 @@ protected:
 
     template <class Key, class... Passed>
     METART_INLINE void callMethod(Key key, const metart_arg& self, Passed&&... args) {
-        CallCache<Key, Passed...>::callMethod(raw_, origin_, key, self, args...);
+        CallCache<Key, Passed...>::callDirectly(raw_, origin_, key, self, args...);
     }
     template <class Key, class... Passed>
     METART_INLINE void callFunction(Key key, Passed&&... args) {
-        CallCache<Key, Passed...>::callFunction(raw_, origin_, key, noReceiver(), args...);
+        CallCache<Key, Passed...>::callByThunk(raw_, origin_, key, noReceiver(), args...);
     }
 
 private:

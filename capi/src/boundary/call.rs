@@ -1,9 +1,8 @@
 //! Calls: by the general path, by a cached call that C++ repeats itself, and bound.
 
 use super::value::{arguments, checked, metart_arg, metart_value};
-use super::{PERMIT, given, guard, metart_error, metart_text, reply, slice};
-use crate::method::metart_method;
-use crate::types::{class, metart_type};
+use super::{PERMIT, class, given, guard, metart_error, metart_text, reply, slice};
+use crate::handles::{metart_method, metart_type};
 use metart::{
     Arg, ArgConversion, Binding, CachedCall, ConvertedArg, Method, Parameter, Passing, Result,
     SelectedPlan,

@@ -4,10 +4,10 @@
 //! with a pointer. Safe code reads them, and cannot forge one.
 
 pub mod call;
-pub mod lists;
 pub mod value;
 
-use metart::{Error, ErrorKind, Permit, Result};
+use crate::handles::metart_type;
+use metart::{Error, ErrorKind, Klass, Permit, Result};
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -185,6 +185,11 @@ fn missing(what: &str) -> Error {
 #[inline(always)]
 pub fn given<T>(handle: Option<T>, what: &str) -> Result<T> {
     handle.ok_or_else(|| missing(what))
+}
+
+#[inline]
+pub fn class(handle: metart_type) -> Result<Klass> {
+    Klass::of(given(handle, "class")?)
 }
 
 /// An empty slice may be given as null.

@@ -1,7 +1,7 @@
 //! The C layout of arguments and results, and the functions that take a raw address for one.
 
 use super::{given, guard, metart_error, reply, slice};
-use crate::types::metart_type;
+use crate::handles::metart_type;
 use metart::{Arg, Error, ErrorKind, Form, Result, Shape, Value};
 use std::ffi::c_void;
 use std::mem::{MaybeUninit, offset_of, transmute};

@@ -1,7 +1,7 @@
 //! Registers users' codecs.
 
 use crate::boundary::{given, guard, metart_error};
-use crate::types::metart_type;
+use crate::handles::metart_type;
 use metart::{Result, Type};
 use std::ffi::c_void;
 

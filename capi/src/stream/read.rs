@@ -3,7 +3,7 @@
 use super::{StreamHandle, object, path};
 use crate::boundary::value::{metart_arg, metart_value};
 use crate::boundary::{given, guard, metart_error, metart_sink, metart_text, reply};
-use crate::types::metart_type;
+use crate::handles::metart_type;
 use metart::Mut;
 use std::ffi::c_void;
 use std::io;

@@ -3,7 +3,7 @@
 use super::{StreamHandle, path, root};
 use crate::boundary::value::metart_arg;
 use crate::boundary::{given, guard, metart_error, metart_text};
-use crate::types::metart_type;
+use crate::handles::metart_type;
 use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;

@@ -64,7 +64,7 @@ pub(super) fn conversion(arg: &ArgInfo, to: Type) -> Option<Conversion> {
     if arg.shape.is_text() {
         let is_character = to.is_character();
         let found = Conversion::new(Rank::Conversion, to).then(ConversionStep::Character(to));
-        return is_character.then(|| found.checked(arg, to).extended());
+        return is_character.then(|| found.checked(arg, to).into_extension());
     }
     let from = arg.ty();
     let source = from.storage_scalar().filter(|_| arg.shape.is_value())?;
@@ -76,7 +76,7 @@ pub(super) fn conversion(arg: &ArgInfo, to: Type) -> Option<Conversion> {
         let is_integer = matches!(from.scalar()?.repr(), Repr::Signed | Repr::Unsigned);
         let is_open = to.enumeration().is_some_and(|it| !it.is_scoped);
         return (is_integer && is_open)
-            .then(|| converted(Rank::Conversion).checked(arg, to).extended());
+            .then(|| converted(Rank::Conversion).checked(arg, to).into_extension());
     };
     let rank = match from.enumeration() {
         _ if source == Scalar::Nullptr || target == Scalar::Nullptr => return None,

@@ -24,7 +24,8 @@ pub(super) fn cached_call(plan: &CallPlan) -> Option<CachedCall> {
             }
             ParamSource::Argument { index, ref steps, .. } => {
                 let own = plan.conditions.iter().filter(|it| it.0 == index).map(|it| it.1);
-                let conversion = conversion(shapes[index], steps, param.ty)?;
+                let conversion = Some(conversion(shapes[index], steps, param.ty)?)
+                    .filter(|it| !matches!(it, ArgConversion::Base(0) | ArgConversion::Pointer(0)));
                 let conversion = with_conditions(shapes[index], conversion, own.collect());
                 args.push((index, CachedArg::new(shapes[index], conversion, (at, param))));
             }
@@ -44,41 +45,43 @@ fn fixed_upcast(from: Type, steps: &[Step]) -> Option<(usize, Type)> {
     })
 }
 
-/// The shortcut for `steps`, if there is one. `Some(None)` means that the argument is passed as it is.
-fn conversion(from: Shape, steps: &[Step], param: Type) -> Option<Option<ArgConversion>> {
+/// The shortcut for `steps`, if there is one. An offset of zero leaves the argument as it is.
+fn conversion(from: Shape, steps: &[Step], param: Type) -> Option<ArgConversion> {
     let to = param.without_reference();
     let pointer_offset = |from, steps| to.pointee().and(fixed_upcast(from, steps)).map(|it| it.0);
-    let pointer = |offset| (offset > 0).then_some(ArgConversion::Pointer(offset));
     let from_c_string = from.pointed().is_some_and(|it| it.ty.scalar() == Some(Scalar::Char));
     match (from.form, steps) {
-        (Form::Immediate | Form::Null, []) => from.is_stored_as(to).then_some(None),
-        (_, [Step::Number(ty)]) if *ty == to && from.is_value() => Some(Some(number(from, to))),
+        (Form::Immediate | Form::Null, []) => {
+            from.is_stored_as(to).then_some(ArgConversion::Base(0))
+        }
+        (_, [Step::Number(ty)]) if *ty == to && from.is_value() => Some(number(from, to)),
         (_, [Step::CString { character, .. }]) if character.size() == 1 && from.is_text() => {
             let is_terminated = from.form == Form::TerminatedText;
-            to.pointee().map(|_| Some(ArgConversion::CString { is_terminated }))
+            to.pointee().map(|_| ArgConversion::CString { is_terminated })
         }
         (_, [Step::Make { ty, .. }]) if *ty == to && (from.is_text() || from_c_string) => {
             let Adapter::Text(text) = ty.adapter()? else { return None };
             let is_const = param.referent().is_some_and(|it| it.is_const);
             let fits =
                 text.width() == 1 && !text.may_share() && to.size() <= ConvertedArg::CAPACITY;
-            (fits && from.ty.standard().is_none()).then_some(Some(ArgConversion::String {
+            (fits && from.ty.standard().is_none()).then_some(ArgConversion::String {
                 from_c_string,
                 ty: to,
                 text,
                 is_const,
-            }))
+            })
         }
-        (Form::Pointer, _) => pointer_offset(from.ty, steps).map(pointer),
+        (Form::Pointer, _) => pointer_offset(from.ty, steps).map(ArgConversion::Pointer),
         _ if !from.is_place() => None,
-        (_, [Step::Load, rest @ ..]) => pointer_offset(from.ty.pointee()?.ty, rest).map(pointer),
+        (_, [Step::Load, rest @ ..]) => {
+            pointer_offset(from.ty.pointee()?.ty, rest).map(ArgConversion::Pointer)
+        }
         (_, [Step::Address, rest @ ..]) => {
-            pointer_offset(from.ty, rest).map(|offset| Some(ArgConversion::Address(offset)))
+            pointer_offset(from.ty, rest).map(ArgConversion::Address)
         }
         _ => {
             let (offset, ty) = fixed_upcast(from.ty, steps)?;
-            let base = (offset > 0).then_some(ArgConversion::Base(offset));
-            Shape { ty, ..from }.is_stored_as(to).then_some(base)
+            Shape { ty, ..from }.is_stored_as(to).then_some(ArgConversion::Base(offset))
         }
     }
 }

@@ -121,7 +121,7 @@ impl ConversionSearch {
             return Some(
                 Conversion::new(Rank::User, target.ty)
                     .then(ConversionStep::Unowned(target.ty))
-                    .extended(),
+                    .into_extension(),
             );
         }
         let mut found = match related(shape.ty, target.ty).filter(|_| shape.is_place()) {
@@ -130,12 +130,12 @@ impl ConversionSearch {
                 match (is_rvalue, shape.form) {
                     (true, Form::Rvalue) | (false, Form::Lvalue) if keeps_const => found,
                     (false, _) if target.is_const => found,
-                    (true, _) => found.then(ConversionStep::Copy).extended(),
+                    (true, _) => found.then(ConversionStep::Copy).into_extension(),
                     (false, _) => return None,
                 }
             }
             None => match takes_temporary {
-                true => self.make(arg, target.ty).map(|it| it.then(ConversionStep::Detach)),
+                true => self.make(arg, target.ty).map(|it| it.then(ConversionStep::CopyScalar)),
                 false => self.operator_conversion(arg, |search, it| search.bind(it, target, false)),
             }
             .or_else(|| {
@@ -151,7 +151,7 @@ impl ConversionSearch {
         }
         // The value needs a copy only if the callee could write to the caller's variable.
         if !(is_rvalue && shape.is_place()) {
-            found.steps.retain(|step| !matches!(step, ConversionStep::Detach));
+            found.steps.retain(|step| !matches!(step, ConversionStep::CopyScalar));
         }
         Some(found)
     }
@@ -181,7 +181,7 @@ impl ConversionSearch {
                 (arg.form() == Form::Null).then(|| Conversion::new(Rank::Exact, ty))
             }
             TypeKind::Scalar(_) | TypeKind::Enum(_) => arithmetic::conversion(arg, ty),
-            TypeKind::Array { .. } => self.convert_to_standard(arg, ty),
+            TypeKind::Array { .. } => self.convert_to_std_class(arg, ty),
             _ => None,
         };
         if standard.as_ref().is_some_and(|it| !it.is_extension) || self.is_within_user {
@@ -199,12 +199,15 @@ impl ConversionSearch {
     ) -> Option<Conversion> {
         let target = arg.shape.pointed().filter(|it| it.ty.is_class())?;
         let object = ArgInfo::shaped(Shape::new(target.ty, Form::Lvalue, target.is_const));
-        let found = self.standard_only(|search| convert(search, &object))?;
-        Some(found.after(ConversionStep::Follow).extended())
+        let found = self.without_user_conversions(|search| convert(search, &object))?;
+        Some(found.after(ConversionStep::Follow).into_extension())
     }
 
     /// Runs `find` with user conversions ruled out.
-    pub fn standard_only<T>(&mut self, find: impl FnOnce(&mut ConversionSearch) -> T) -> T {
+    pub fn without_user_conversions<T>(
+        &mut self,
+        find: impl FnOnce(&mut ConversionSearch) -> T,
+    ) -> T {
         let outer = std::mem::replace(&mut self.is_within_user, true);
         let found = find(self);
         self.is_within_user = outer;

@@ -38,12 +38,12 @@ fn from_text(arg: &ArgInfo, ty: Type, to: Qualified<Live>) -> Option<Conversion>
         _ if !to.is_const => None,
         Some(Scalar::Char) => Some(found(Rank::Exact, false).checked(arg, ty)),
         Some(Scalar::SignedChar | Scalar::UnsignedChar) => {
-            Some(found(Rank::Exact, true).extended())
+            Some(found(Rank::Exact, true).into_extension())
         }
         Some(scalar) if scalar.is_character() => {
-            Some(found(Rank::Promotion, false).checked(arg, ty).extended())
+            Some(found(Rank::Promotion, false).checked(arg, ty).into_extension())
         }
-        _ => (to.ty == Type::VOID).then(|| found(Rank::Conversion, true).extended()),
+        _ => (to.ty == Type::VOID).then(|| found(Rank::Conversion, true).into_extension()),
     }
 }
 
@@ -63,7 +63,7 @@ impl ConversionSearch {
             Form::Pointer => between(inside(shape.ty), to),
             Form::List if to.is_const && to.ty.size() > 0 => {
                 let found = self.check_items(arg.items()?, |_| to.ty, ty)?;
-                Some(found.then(self.list_step(ty)).extended())
+                Some(found.then(self.list_step(ty)).into_extension())
             }
             Form::Lvalue | Form::Rvalue => {
                 // A number is not meant as a `void*`, and a temporary is not meant as a pointer.
@@ -71,7 +71,7 @@ impl ConversionSearch {
                     && (shape.form == Form::Lvalue || shape.is_owned);
                 let address = || {
                     let found = between(inside(shape.ty), to).filter(|_| is_intended)?;
-                    Some(found.after(ConversionStep::Address).extended())
+                    Some(found.after(ConversionStep::Address).into_extension())
                 };
                 if let TypeKind::Array { element, .. } = shape.ty.kind() {
                     let first = between(inside(*element), to);
@@ -81,7 +81,7 @@ impl ConversionSearch {
                     let found = between(shape.pointed()?, to)?;
                     Some(match shape.ty.pointee() {
                         Some(_) => found.after(ConversionStep::Load),
-                        None => found.after(ConversionStep::Get).extended(),
+                        None => found.after(ConversionStep::RawPointer).into_extension(),
                     })
                 };
                 let data = || {
@@ -91,14 +91,14 @@ impl ConversionSearch {
                         return Some(
                             Conversion { check: None, ..text }
                                 .after(ConversionStep::Text)
-                                .extended(),
+                                .into_extension(),
                         );
                     }
                     let element = contiguous_element(shape.ty)?;
                     let element =
                         Qualified { is_const: element.is_const || shape.is_const, ..element };
                     let found = between(element, to).filter(|it| it.steps.is_empty())?;
-                    Some(found.then(ConversionStep::Data).extended())
+                    Some(found.then(ConversionStep::Data).into_extension())
                 };
                 held().or_else(data).or_else(address)
             }

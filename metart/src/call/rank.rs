@@ -82,7 +82,7 @@ impl Conversion {
         self
     }
 
-    pub fn extended(mut self) -> Conversion {
+    pub fn into_extension(mut self) -> Conversion {
         self.is_extension = true;
         self
     }

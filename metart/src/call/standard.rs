@@ -27,7 +27,7 @@ pub(crate) enum StandardConstructor {
     /// An `expected` with a copy of the error of an `unexpected`.
     Error,
     /// A class whose first part is the argument.
-    FirstPart,
+    Wrap,
     /// A smart pointer that shares the argument's control block.
     Alias,
     /// A smart pointer that takes over from a `unique_ptr`.
@@ -82,7 +82,7 @@ impl StandardConstructor {
                     value::parts(value).and_then(|mut it| it.next()).ok_or_else(mismatch)?;
                 new.choice(permit, Some(0), Some(error.copied()?.as_arg()))
             }
-            By::FirstPart => new.parts(permit, &[value]),
+            By::Wrap => new.parts(permit, &[value]),
             By::Alias => new.alias(permit, value),
             By::Transfer => new.transfer(permit, value),
             By::Adopt => new.adopt(permit, value),
@@ -97,7 +97,7 @@ fn extended_if(mut conversion: Conversion, is_extension: bool) -> Conversion {
 
 impl ConversionSearch {
     /// From anything but a list of its elements to a new `ty`.
-    pub(super) fn convert_to_standard(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
+    pub(super) fn convert_to_std_class(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let character = value::character_of(arg.shape);
         if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
             let takes_text = element.size() == 1 || element.is_character();
@@ -129,10 +129,9 @@ impl ConversionSearch {
                     CompositeFamily::Duration | CompositeFamily::Unexpected => true,
                     _ => return None,
                 };
-                let inner = self.standard_only(|search| search.convert(arg, first.ty.ty))?;
-                Some(
-                    Conversion { is_extension, ..inner.into_user(ty) }.then(By::FirstPart.step(ty)),
-                )
+                let inner =
+                    self.without_user_conversions(|search| search.convert(arg, first.ty.ty))?;
+                Some(Conversion { is_extension, ..inner.into_user(ty) }.then(By::Wrap.step(ty)))
             }
             _ => None,
         }
@@ -150,7 +149,7 @@ impl ConversionSearch {
                 return Some(By::Error.conversion(ty));
             }
             if is_null && value.name() == "std::in_place_t" {
-                return Some(By::Empty(Some(1)).conversion(ty).extended());
+                return Some(By::Empty(Some(1)).conversion(ty).into_extension());
             }
             let inner = self.allowing_user_conversion(|it| it.convert(arg, value))?;
             return Some(inner.into_user(ty).then(By::Alternative(1).step(ty)));
@@ -182,10 +181,10 @@ fn view_conversion(arg: &ArgInfo, ty: Type, view: View) -> Option<Conversion> {
             value::character_of(arg.shape)? != element.ty,
         )),
         ViewFamily::Span if arg.shape.is_text() => (element.is_const && element.ty.size() == 1)
-            .then(|| By::TextView.conversion(ty).extended()),
+            .then(|| By::TextView.conversion(ty).into_extension()),
         ViewFamily::Span if arg.shape.is_buffer() => (arg.ty() == element.ty
             && (element.is_const || !arg.is_const()))
-        .then(|| By::Span.conversion(ty).extended()),
+        .then(|| By::Span.conversion(ty).into_extension()),
         ViewFamily::Span if arg.shape.is_place() => {
             let from = contiguous_element(arg.ty()).filter(|from| from.ty == element.ty)?;
             let is_const = from.is_const
@@ -236,7 +235,7 @@ fn pointer_conversion(arg: &ArgInfo, ty: Type) -> Option<Conversion> {
     found.is_extension = is_weak && smart_target(shape.ty).is_none();
     if matches!(constructor, By::Adopt) && !is_weak {
         let handover = if is_shared { ConversionStep::Share } else { ConversionStep::GiveAway };
-        found = found.then(handover).extended();
+        found = found.then(handover).into_extension();
     }
     Some(found.then(constructor.step(ty)))
 }

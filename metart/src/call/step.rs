@@ -15,9 +15,9 @@ pub(crate) enum ConversionStep {
     /// From a pointer in memory to its value.
     Load,
     /// From a smart pointer to the raw one.
-    Get,
+    RawPointer,
     /// From a number or a pointer in memory to a copy that the callee may write.
-    Detach,
+    CopyScalar,
     /// From an object to a pointer.
     Address,
     /// From an array to a pointer to its first element.
@@ -107,8 +107,8 @@ impl ConversionStep {
                 Ok(Arg::immediate(*ty, bits_for(*ty, number?, value.shape().is_literal)?))
             }
             ConversionStep::Character(ty) => Ok(Arg::immediate(*ty, character_bits(text(), *ty)?)),
-            ConversionStep::Load | ConversionStep::Detach => Ok(value.loaded()),
-            ConversionStep::Get => Ok(value::smart_pointer(value).unwrap_or(value)),
+            ConversionStep::Load | ConversionStep::CopyScalar => Ok(value.loaded()),
+            ConversionStep::RawPointer => Ok(value::smart_pointer(value).unwrap_or(value)),
             ConversionStep::Address => value.address_of(),
             ConversionStep::Decay => value.decayed(),
             ConversionStep::Data => {

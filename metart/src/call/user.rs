@@ -25,7 +25,7 @@ impl ConversionSearch {
     /// To a new `ty`, through one constructor or conversion function.
     pub(super) fn user_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
-            Some(_) => self.convert_to_standard(arg, ty),
+            Some(_) => self.convert_to_std_class(arg, ty),
             None => self.constructor_conversion(arg, ty),
         };
         if constructed.as_ref().is_some_and(|it| !it.is_extension) {
@@ -40,8 +40,9 @@ impl ConversionSearch {
         let call =
             CallArgs { this: &Arg::VOID, args: std::slice::from_ref(arg.value?), names: &[] };
         let constructors = ty.members().constructors();
-        let mut choice =
-            self.standard_only(|search| search.choose(constructors, call, |it| !it.is_explicit));
+        let mut choice = self.without_user_conversions(|search| {
+            search.choose(constructors, call, |it| !it.is_explicit)
+        });
         // A text goes through a string first if a NUL would cut it short, or if it would otherwise
         // pass for raw bytes, as C++ does not let it.
         let mut is_extension = false;
@@ -98,7 +99,8 @@ impl ConversionSearch {
             if shape.form == Form::Lvalue && function.result.ty.referent().is_none() {
                 shape.form = Form::Rvalue;
             }
-            let second = self.standard_only(|search| then(search, &ArgInfo::shaped(shape)));
+            let second =
+                self.without_user_conversions(|search| then(search, &ArgInfo::shaped(shape)));
             if let Some(second) = second.filter(|it| !it.is_extension) {
                 let key = (function.is_const != arg.is_const(), second.rank);
                 found.push((key, method, chosen, second));

@@ -182,7 +182,7 @@ impl Drop for ScratchObject {
 /// Runs `test` on a fresh block from the global `operator new` of the module that `ty` is from.
 pub(super) fn with_new_block(ty: Type, test: impl FnOnce(usize) -> bool) -> bool {
     const SIZE: usize = 40;
-    let Ok(module) = ty.heap() else { return false };
+    let Ok(module) = ty.allocating_module() else { return false };
     // SAFETY: the block is written within its size, and freed once by the operator that matches.
     unsafe {
         let block = (module.allocate)(SIZE, 1, false).cast::<u8>();

@@ -271,7 +271,7 @@ impl CallEffects {
 
     /// Whether a front end may make the call itself, between [`CallEffects::before_call`] and
     /// [`CallEffects::result`].
-    pub fn allows_direct_call(&self) -> bool {
+    pub fn allows_cached_call(&self) -> bool {
         !self.resizes && self.args.iter().all(|it| it.custody == Custody::Unknown)
     }
 

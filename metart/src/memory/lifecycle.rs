@@ -67,7 +67,7 @@ impl Type {
                 (None, Allocator::Placement) if self.lifecycle().delete.is_some() => {
                     Err(self.cannot("allocated", "its `operator new` needs more than a size"))?
                 }
-                (None, _) => (self.heap()?.allocate)(size, self.align(), array).cast(),
+                (None, _) => (self.allocating_module()?.allocate)(size, self.align(), array).cast(),
             }
         };
         NonNull::new(memory)
@@ -88,7 +88,8 @@ impl Type {
     pub unsafe fn deallocate_bytes(self, mut memory: *mut u8, mut size: usize, array: bool) {
         // SAFETY: the memory goes back to the allocator that gave it.
         unsafe {
-            match (self.own_operators(array), self.lifecycle().allocator, self.heap()) {
+            match (self.own_operators(array), self.lifecycle().allocator, self.allocating_module())
+            {
                 (Some(own), ..) => {
                     let argv = [(&raw mut memory).cast(), (&raw mut size).cast()];
                     // `operator delete` may not throw.

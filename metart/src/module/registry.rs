@@ -164,7 +164,7 @@ pub fn modules() -> Vec<Module> {
 impl Type {
     /// A module whose global `operator new` and `operator delete` serve this type.
     #[inline]
-    pub fn heap(self) -> Result<&'static abi::Descriptor> {
+    pub fn allocating_module(self) -> Result<&'static abi::Descriptor> {
         let module = self.module().or_else(|| find(|registry| registry.modules.first().copied()));
         module.map(Module::descriptor).ok_or_else(|| error!(Module, "no module is loaded"))
     }

@@ -2,7 +2,7 @@
 
 use super::{Printer, Style};
 use crate::heap::Heap;
-use crate::layout::{Layout, Proof};
+use crate::layout::{self, Layout, LayoutKind, Proof};
 use crate::model::{self, ClassKey, CompositeFamily, Target};
 use crate::standard::Adapter;
 use crate::value::DataMember;
@@ -111,12 +111,15 @@ pub(super) fn is_readable(heap: &mut Heap, value: Arg) -> bool {
 
 /// The member of a union that its `tag` in `owner` selects, if any. `None` if no rule says.
 fn active_member(owner: Arg, union: &DataMember) -> Option<Option<DataMember>> {
-    let rules = &union.def()?.rules;
-    let tag = owner.field_named(rules.tag.as_ref()?).ok()?.read(owner).ok()?;
-    let tag = tag.number()?.to_integer()?;
-    let (_, name) = rules.cases.iter().find(|(value, _)| *value == tag)?;
-    let is_it = |it: &DataMember| it.def().is_some_and(|def| def.name == *name);
-    if name.is_empty() { Some(None) } else { union.members().find(is_it).map(Some) }
+    let tag = owner.field_named(union.def()?.rules.tag.as_ref()?).ok()?.read(owner).ok()?;
+    let LayoutKind::Record(record) = Layout::declared(owner.ty()).kind() else { return None };
+    let is_same = |ours: &DataMember, theirs: &layout::Member| {
+        ours.def().zip(theirs.field).is_some_and(|(a, b)| std::ptr::eq(a, b))
+    };
+    let member = record.members.iter().find(|it| is_same(union, it))?;
+    let LayoutKind::Union(tagged) = member.layout.kind() else { return None };
+    let index = tagged.case(tag.number()?.to_integer()?)?;
+    Some(index.and_then(|index| union.members().find(|it| is_same(it, &tagged.members[index]))))
 }
 
 /// The fields of `object`, or of an anonymous member of it, each with the base that has it.

@@ -6,7 +6,7 @@
 //! To support another standard class:
 //! 1. Give it a [`StandardKind`] in the model, and have metagen's `describe/standard` find its offsets.
 //! 2. Give it an [`Adapter`] here. A sequence, a set or a map needs none: it is a new
-//!    [`crate::model::Shape`] of `container/`, and then calls, streams and printing all work.
+//!    [`crate::model::StorageKind`] of `container/`, and then calls, streams and printing all work.
 //! 3. For a new adapter, say in `layout/standard.rs` what it holds, in `call/standard.rs` what
 //!    converts to it, and in `crate::container` which methods it has.
 //!
@@ -101,7 +101,7 @@ impl Type {
 
     fn new_adapter(self) -> Option<Adapter> {
         let standard = self.standard()?;
-        let (library, heap) = (standard.library, self.heap().ok()?);
+        let (library, heap) = (standard.library, self.allocating_module().ok()?);
         let container = |element, keys, storage| {
             Adapter::Container(Container::new(self, library, heap, element, keys, storage))
         };

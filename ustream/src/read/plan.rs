@@ -248,7 +248,7 @@ impl Plans {
         let (index, align) = (self.list.len() as u32 + 1, layout.ty.align());
         let heap = layout
             .ty
-            .heap()
+            .allocating_module()
             .ok()
             .filter(|_| layout.ty.def().lifecycle.allocator == Allocator::Global);
         let (block_type, used_by, body) = Default::default();

@@ -6,7 +6,8 @@ use super::context::Context;
 use crate::clang::TypeClass;
 use crate::code::Attempt;
 use metart_model::{
-    DequeShape, Extent, ListShape, Scalar, SequenceFamily, Shape, Slice, StandardKind, Storage,
+    DequeShape, Extent, ListShape, Scalar, SequenceFamily, Slice, StandardKind, Storage,
+    StorageKind,
 };
 
 pub const WORD: usize = size_of::<usize>();
@@ -38,10 +39,10 @@ impl Item {
         self,
         class: &StandardClass<'tu>,
         cx: &mut Context<'_, 'tu>,
-        shape: Shape,
+        shape: StorageKind,
         table_entry: Option<Attempt<String>>,
     ) -> Attempt<Storage> {
-        let has_nodes = !matches!(shape, Shape::Array { .. } | Shape::Deque(_));
+        let has_nodes = !matches!(shape, StorageKind::Array { .. } | StorageKind::Deque(_));
         if let Some(node) = self.spelling.as_ref().ok().filter(|_| has_nodes) {
             cx.checks.confirm(class.ty, &format!("sizeof({node}) == {}", self.size));
         }
@@ -83,24 +84,24 @@ pub fn sequence<'tu>(
             let data = class.pointer("_M_start|__begin_")?;
             let extent = Extent::End(class.pointer("_M_finish|__end_")?);
             let capacity = Some(class.offset("_M_end_of_storage|__cap_|__end_cap_")?);
-            (plain(), Shape::Array { slice: Slice { data, extent }, capacity })
+            (plain(), StorageKind::Array { slice: Slice { data, extent }, capacity })
         }
         SequenceFamily::Valarray => {
             let data = class.pointer("_M_data|__begin_")?;
             let extent = class.offset("_M_size").map(Extent::Count);
             let extent = extent.or_else(|_| class.pointer("__end_").map(Extent::End))?;
-            (plain(), Shape::Array { slice: Slice { data, extent }, capacity: None })
+            (plain(), StorageKind::Array { slice: Slice { data, extent }, capacity: None })
         }
         SequenceFamily::Deque => (plain(), deque(class, cx, &spelling, size)?),
         SequenceFamily::List => {
             let first_link = class.pointer("_M_next|__prev_")?;
 
             let len = class.offset("_M_size|__size_|__size_alloc_").ok();
-            let shape = Shape::List(ListShape { sentinel: first_link, len });
+            let shape = StorageKind::List(ListShape { sentinel: first_link, len });
             (node("_List_node", "__list_node", LIST_LINKS), shape)
         }
         SequenceFamily::ForwardList => {
-            let shape = Shape::ForwardList { head: class.pointer("_M_next|__next_")? };
+            let shape = StorageKind::ForwardList { head: class.pointer("_M_next|__next_")? };
             (node("_Fwd_list_node", "__forward_list_node", WORD), shape)
         }
     };
@@ -115,7 +116,7 @@ fn deque<'tu>(
     cx: &mut Context<'_, 'tu>,
     element: &Attempt<String>,
     size: usize,
-) -> Attempt<Shape> {
+) -> Attempt<StorageKind> {
     let map = class.pointer("_M_map|__front_cap_|__map_.__first_")?;
     let (start, finish, block_len, by_library);
     if class.is_gnu() {
@@ -134,7 +135,7 @@ fn deque<'tu>(
     if let Ok(by_library) = by_library {
         cx.checks.confirm(class.ty, &format!("{by_library} == {block_len}"));
     }
-    Ok(Shape::Deque(DequeShape { map, start, finish, block_len }))
+    Ok(StorageKind::Deque(DequeShape { map, start, finish, block_len }))
 }
 
 fn bit_vector<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Attempt<StandardKind> {

@@ -6,7 +6,7 @@ use super::context::Context;
 use crate::ast::template_name;
 use crate::clang::Type;
 use crate::code::Attempt;
-use metart_model::{EntryId, HashShape, Keys, Lookup, Part, Shape, StandardKind, TreeShape};
+use metart_model::{EntryId, HashShape, Keys, Lookup, Part, StandardKind, StorageKind, TreeShape};
 
 /// The bytes of links before the element of a tree's node. libc++ reuses the padding after its colour.
 pub fn tree_links(is_gnu: bool) -> usize {
@@ -135,7 +135,7 @@ pub fn ordered<'tu>(
     cx: &mut Context<'_, 'tu>,
 ) -> Attempt<StandardKind> {
     let entries = Entries::of(class, cx)?;
-    let shape = Shape::Tree(TreeShape {
+    let shape = StorageKind::Tree(TreeShape {
         sentinel: class.offset("_M_header|__end_node_|__pair1_")?,
         first: class.pointer("_M_header._M_left|__begin_node_")?,
         len: class.offset("_M_node_count|__size_|__pair3_")?,
@@ -226,7 +226,7 @@ pub fn hashed<'tu>(class: &StandardClass<'tu>, cx: &mut Context<'_, 'tu>) -> Att
         next,
         hash,
     };
-    let storage = item.storage(class, cx, Shape::Hash(shape), Some(bucket))?;
+    let storage = item.storage(class, cx, StorageKind::Hash(shape), Some(bucket))?;
 
     // One class may serve as both. Only `tr1` keeps the equality before the hash.
     let is_same = class.argument(entries.functors)? == class.argument(entries.functors + 1)?;

@@ -27,6 +27,11 @@ from typing_extensions import Buffer as _Buffer
 from typing_extensions import Self as _Self
 "#;
 
+/// Whether a file that begins with `head` is one of these stubs.
+pub(crate) fn is_output(head: &str) -> bool {
+    head.lines().next() == PRELUDE.lines().next()
+}
+
 /// The text of the `.pyi` file.
 pub(crate) fn render(library: &Library) -> String {
     let global = Scope::of(library);

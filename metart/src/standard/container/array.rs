@@ -2,7 +2,7 @@
 
 use super::{Container, RawContainer};
 use crate::memory::WORD;
-use crate::model::{Extent, Shape, Slice, Storage};
+use crate::model::{Extent, Slice, Storage, StorageKind};
 use crate::standard::Adapter;
 use crate::standard::raw::{Pool, pointer, put, unpoison, word};
 use crate::{Live, Result, Type};
@@ -13,7 +13,7 @@ const CAPACITY: usize = 2 * WORD;
 
 pub(super) fn is_vector(storage: &Storage<Live>) -> bool {
     let slice = Slice { data: 0, extent: Extent::End(END) };
-    storage.shape == Shape::Array { slice, capacity: Some(CAPACITY) }
+    storage.shape == StorageKind::Array { slice, capacity: Some(CAPACITY) }
         && storage.upkeep.allocator.is_none()
 }
 
@@ -92,7 +92,7 @@ impl RawContainer<'_> {
 
     /// A vector's `capacity()`. `None` for any other container.
     pub fn capacity(&self) -> Option<usize> {
-        let Shape::Array { slice, capacity } = self.storage.shape else { return None };
+        let StorageKind::Array { slice, capacity } = self.storage.shape else { return None };
         Some(self.members.word(capacity?).wrapping_sub(self.members.word(slice.data)) / self.stride)
     }
 

@@ -4,7 +4,7 @@ use super::hash::HashTable;
 use super::tree::Tree;
 use super::{Container, RawContainer};
 use crate::error::error;
-use crate::model::{Keys, Lookup, Shape};
+use crate::model::{Keys, Lookup, StorageKind};
 use crate::{Entry, Error, Live, Result};
 use std::cell::Cell;
 
@@ -63,7 +63,7 @@ impl RawContainer<'_> {
     pub(super) fn associative(&self) -> Result<Associative<'_>> {
         let functors = Functors { container: self.members.address(0), failure: Cell::new(None) };
         match (&self.storage.shape, self.lookup()?) {
-            (Shape::Tree(shape), Lookup::Ordered { less, attach, detach }) => {
+            (StorageKind::Tree(shape), Lookup::Ordered { less, attach, detach }) => {
                 Ok(Associative::Tree(Tree {
                     container: self,
                     shape,
@@ -73,7 +73,7 @@ impl RawContainer<'_> {
                     detach,
                 }))
             }
-            (Shape::Hash(shape), Lookup::Hashed { hash, equal }) => {
+            (StorageKind::Hash(shape), Lookup::Hashed { hash, equal }) => {
                 Ok(Associative::Hash(HashTable { container: self, shape, functors, hash, equal }))
             }
             _ => Err(error!(Module, "the description of `{}` is damaged", self.ty)),

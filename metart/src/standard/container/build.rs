@@ -5,7 +5,7 @@
 use super::tree::Links;
 use super::{Container, Elements, RawContainer};
 use crate::Result;
-use crate::model::Shape;
+use crate::model::StorageKind;
 use crate::standard::raw::{begin_container, put};
 use std::ptr::null_mut;
 
@@ -50,7 +50,7 @@ pub struct Builder {
 impl RawContainer<'_> {
     /// `None` unless it is hashed.
     pub fn build_options(&self) -> Option<BuildOptions> {
-        let Shape::Hash(shape) = &self.storage.shape else { return None };
+        let StorageKind::Hash(shape) = &self.storage.shape else { return None };
         Some(self.hash_options(shape))
     }
 }
@@ -77,23 +77,23 @@ impl Container {
             }
             let (raw, release) = (self.open(place), |_: &_| self.open(place).release());
             match &self.storage.shape {
-                Shape::Array { .. } | Shape::Deque(_) => {
+                StorageKind::Array { .. } | StorageKind::Deque(_) => {
                     if options.capacity > len {
                         raw.set_len(options.capacity).inspect_err(release)?;
                     }
                     raw.set_len(len).inspect_err(release)?;
                     ready = Some(raw.elements());
                 }
-                Shape::List(shape) => {
+                StorageKind::List(shape) => {
                     last = place.add(shape.sentinel);
                     put(last, 0, [last; 2]);
                 }
-                &Shape::ForwardList { head } => last = place.add(head),
-                Shape::Tree(shape) => {
+                &StorageKind::ForwardList { head } => last = place.add(head),
+                StorageKind::Tree(shape) => {
                     raw.tree_reset(shape);
                     next = Links::of(self.library).right;
                 }
-                Shape::Hash(shape) => {
+                StorageKind::Hash(shape) => {
                     raw.hash_prepare(shape, len, options).inspect_err(release)?;
                     next = shape.next;
                 }

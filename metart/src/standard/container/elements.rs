@@ -4,7 +4,7 @@ use super::deque::divide;
 use super::tree::Links;
 use super::{Container, RawContainer};
 use crate::memory::WORD;
-use crate::model::{Shape, StandardLibrary};
+use crate::model::{StandardLibrary, StorageKind};
 use crate::standard::raw::pointer;
 use std::ptr::null_mut;
 
@@ -105,13 +105,13 @@ impl Container {
     /// The offset of the pointer that a walk follows first, whose target is worth prefetching.
     pub fn prefetch_offset(&self) -> usize {
         match &self.storage.shape {
-            Shape::Array { slice, .. } => slice.data,
-            Shape::Deque(shape) if self.library == StandardLibrary::Gnu => shape.start,
-            Shape::Deque(shape) => shape.map + WORD,
-            Shape::List(shape) => shape.sentinel + self.list_next(),
-            &Shape::ForwardList { head } => head,
-            Shape::Tree(shape) => shape.first,
-            Shape::Hash(shape) => shape.head.unwrap_or(shape.buckets),
+            StorageKind::Array { slice, .. } => slice.data,
+            StorageKind::Deque(shape) if self.library == StandardLibrary::Gnu => shape.start,
+            StorageKind::Deque(shape) => shape.map + WORD,
+            StorageKind::List(shape) => shape.sentinel + self.list_next(),
+            &StorageKind::ForwardList { head } => head,
+            StorageKind::Tree(shape) => shape.first,
+            StorageKind::Hash(shape) => shape.head.unwrap_or(shape.buckets),
         }
     }
 }
@@ -122,20 +122,22 @@ impl RawContainer<'_> {
         let (stride, len, members) = (self.stride, self.len(), self.members);
         let (at, advance) = match &self.storage.shape {
             _ if len == 0 => (null_mut(), Advance::Array { stride }),
-            Shape::Array { slice, .. } => (members.pointer(slice.data), Advance::Array { stride }),
-            Shape::Deque(shape) => {
+            StorageKind::Array { slice, .. } => {
+                (members.pointer(slice.data), Advance::Array { stride })
+            }
+            StorageKind::Deque(shape) => {
                 let (deque, block_len) = (self.deque(shape), shape.block_len);
                 let (block, index) = divide(deque.start, block_len);
                 let (slot, left) = (deque.first.wrapping_add(block).cast(), block_len - 1 - index);
                 (deque.at(0), Advance::Blocks { stride, block_len, slot, left })
             }
-            Shape::List(_) | Shape::ForwardList { .. } => {
+            StorageKind::List(_) | StorageKind::ForwardList { .. } => {
                 (members.pointer(self.prefetch_offset()), Advance::Chain { next: self.list_next() })
             }
-            Shape::Tree(shape) => {
+            StorageKind::Tree(shape) => {
                 (members.pointer(shape.first), Advance::Tree(Links::of(self.library)))
             }
-            Shape::Hash(shape) => match shape.head {
+            StorageKind::Hash(shape) => match shape.head {
                 Some(head) => (members.pointer(head), Advance::Chain { next: shape.next }),
                 None => {
                     let mut bucket = members.pointer(shape.buckets).wrapping_sub(WORD);
@@ -150,7 +152,7 @@ impl RawContainer<'_> {
 
     /// The members after the first of a deque's iterator at `index`: see [`super::deque`].
     pub(in crate::standard) fn deque_bounds(&self, index: usize) -> [*mut u8; 3] {
-        let Shape::Deque(shape) = &self.storage.shape else { return [null_mut(); 3] };
+        let StorageKind::Deque(shape) = &self.storage.shape else { return [null_mut(); 3] };
         self.deque(shape).bounds(index)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Container, RawContainer};
 use crate::memory::WORD;
-use crate::model::{ListShape, Shape, StandardLibrary};
+use crate::model::{ListShape, StandardLibrary, StorageKind};
 use crate::standard::raw::{pointer, put};
 use std::iter::successors;
 use std::ptr::null_mut;
@@ -12,7 +12,7 @@ impl Container {
     #[inline]
     pub(super) fn list_next(&self) -> usize {
         match (self.storage.shape, self.library) {
-            (Shape::List(_), StandardLibrary::Llvm) => WORD,
+            (StorageKind::List(_), StandardLibrary::Llvm) => WORD,
             _ => 0,
         }
     }
@@ -25,8 +25,8 @@ impl Container {
 impl RawContainer<'_> {
     pub(super) fn list_len(&self) -> usize {
         let end = match self.storage.shape {
-            Shape::List(ListShape { len: Some(len), .. }) => return self.members.word(len),
-            Shape::List(shape) => self.members.address(shape.sentinel),
+            StorageKind::List(ListShape { len: Some(len), .. }) => return self.members.word(len),
+            StorageKind::List(shape) => self.members.address(shape.sentinel),
             _ => null_mut(),
         };
         // SAFETY: each node before the end is live, and so is the start.
@@ -38,12 +38,11 @@ impl RawContainer<'_> {
     /// or the head counts as the node before the first.
     pub(super) fn node_before(&self, index: usize, len: usize) -> *mut u8 {
         let (start, link, steps) = match self.storage.shape {
-            Shape::List(shape) if index > len / 2 => {
+            StorageKind::List(shape) if index > len / 2 => {
                 (shape.sentinel, self.list_previous(), len - index + 1)
             }
-            Shape::List(ListShape { sentinel: start, .. }) | Shape::ForwardList { head: start } => {
-                (start, self.list_next(), index)
-            }
+            StorageKind::List(ListShape { sentinel: start, .. })
+            | StorageKind::ForwardList { head: start } => (start, self.list_next(), index),
             _ => (0, 0, 0),
         };
         // SAFETY: the list has at least `steps` nodes.
@@ -58,7 +57,7 @@ impl RawContainer<'_> {
             let after = pointer(before, self.list_next());
             put(node, self.list_next(), after);
             put(before, self.list_next(), node);
-            if let Shape::List(shape) = self.storage.shape {
+            if let StorageKind::List(shape) = self.storage.shape {
                 put(node, self.list_previous(), before);
                 put(after, self.list_previous(), node);
                 shape.len.inspect(|&len| self.members.add(len, 1));
@@ -73,7 +72,7 @@ impl RawContainer<'_> {
             let node = pointer(before, self.list_next());
             let after = pointer(node, self.list_next());
             put(before, self.list_next(), after);
-            if let Shape::List(shape) = self.storage.shape {
+            if let StorageKind::List(shape) = self.storage.shape {
                 put(after, self.list_previous(), before);
                 shape.len.inspect(|&len| self.members.add(len, -1));
             }

@@ -1,8 +1,8 @@
 //! Sequences, sets and maps.
 //!
 //! [`Container`] describes a type, and [`RawContainer`] is one live object of it. Each way to store
-//! elements is a [`Shape`] of the model and has a file here: `array`, `deque`, `list`, `tree` and
-//! `hash`. The other files each implement one operation, with a `match` on the shape.
+//! elements is a [`StorageKind`] of the model and has a file here: `array`, `deque`, `list`, `tree` and
+//! `hash`. The other files each implement one operation, with a `match` on the kind.
 
 mod array;
 mod associative;
@@ -23,7 +23,7 @@ use super::raw::{Members, Pool, out_of_range};
 use crate::abi::Descriptor;
 use crate::error::error;
 use crate::memory::WORD;
-use crate::model::{Keys, Part, Shape, Special, StandardLibrary, Storage, Walks};
+use crate::model::{Keys, Part, Special, StandardLibrary, Storage, StorageKind, Walks};
 use crate::{Live, Result, Type};
 use std::ops::Deref;
 use std::ptr::null_mut;
@@ -95,19 +95,19 @@ impl Container {
     }
 
     pub fn is_hashed(&self) -> bool {
-        matches!(self.storage.shape, Shape::Hash(_))
+        matches!(self.storage.shape, StorageKind::Hash(_))
     }
 
     /// The kind of its iterators.
     pub fn walks(&self) -> Walks {
         match self.storage.shape {
-            Shape::Array { .. } => Walks::Array,
-            Shape::Deque(_) => Walks::Deque,
-            Shape::List(_) => Walks::List,
-            Shape::ForwardList { .. } => Walks::ForwardList,
-            Shape::Tree(_) => Walks::Tree,
-            Shape::Hash(shape) if shape.head.is_some() => Walks::Hash,
-            Shape::Hash(_) => Walks::Buckets,
+            StorageKind::Array { .. } => Walks::Array,
+            StorageKind::Deque(_) => Walks::Deque,
+            StorageKind::List(_) => Walks::List,
+            StorageKind::ForwardList { .. } => Walks::ForwardList,
+            StorageKind::Tree(_) => Walks::Tree,
+            StorageKind::Hash(shape) if shape.head.is_some() => Walks::Hash,
+            StorageKind::Hash(_) => Walks::Buckets,
         }
     }
 
@@ -163,18 +163,18 @@ impl RawContainer<'_> {
     #[inline]
     pub fn len(&self) -> usize {
         match &self.storage.shape {
-            Shape::Array { slice, .. } => self.members.slice(*slice, self.stride).1,
-            Shape::Deque(shape) => self.deque(shape).len,
-            Shape::List(_) | Shape::ForwardList { .. } => self.list_len(),
-            Shape::Tree(shape) => self.members.word(shape.len),
-            Shape::Hash(shape) => self.members.word(shape.len),
+            StorageKind::Array { slice, .. } => self.members.slice(*slice, self.stride).1,
+            StorageKind::Deque(shape) => self.deque(shape).len,
+            StorageKind::List(_) | StorageKind::ForwardList { .. } => self.list_len(),
+            StorageKind::Tree(shape) => self.members.word(shape.len),
+            StorageKind::Hash(shape) => self.members.word(shape.len),
         }
     }
 
     /// The address and the number of the elements of a vector or a valarray.
     #[inline(always)]
     pub fn contiguous(&self) -> Option<(*mut u8, usize)> {
-        let Shape::Array { slice, .. } = self.storage.shape else { return None };
+        let StorageKind::Array { slice, .. } = self.storage.shape else { return None };
         Some(self.members.slice(slice, self.stride))
     }
 
@@ -183,11 +183,11 @@ impl RawContainer<'_> {
         let len = self.len();
         let found = match &self.storage.shape {
             _ if index >= len => None,
-            Shape::Array { slice, .. } => {
+            StorageKind::Array { slice, .. } => {
                 Some(self.members.pointer(slice.data).wrapping_add(index * self.stride))
             }
-            Shape::Deque(shape) => Some(self.deque(shape).at(index)),
-            Shape::List(_) => Some(self.value_of(self.node_before(index + 1, len))),
+            StorageKind::Deque(shape) => Some(self.deque(shape).at(index)),
+            StorageKind::List(_) => Some(self.value_of(self.node_before(index + 1, len))),
             _ => self.elements().nth(index),
         };
         found.ok_or_else(|| out_of_range(self.ty, index, len))
@@ -197,13 +197,13 @@ impl RawContainer<'_> {
     /// near the container itself, and may be the address of something else.
     pub fn end_position(&self) -> *mut u8 {
         match &self.storage.shape {
-            Shape::Array { slice, .. } => {
+            StorageKind::Array { slice, .. } => {
                 self.members.pointer(slice.data).wrapping_add(self.len() * self.stride)
             }
-            Shape::Deque(shape) => self.deque(shape).at(self.len()),
-            Shape::List(shape) => self.value_of(self.members.address(shape.sentinel)),
-            Shape::Tree(shape) => self.value_of(self.members.address(shape.sentinel)),
-            Shape::ForwardList { .. } | Shape::Hash(_) => {
+            StorageKind::Deque(shape) => self.deque(shape).at(self.len()),
+            StorageKind::List(shape) => self.value_of(self.members.address(shape.sentinel)),
+            StorageKind::Tree(shape) => self.value_of(self.members.address(shape.sentinel)),
+            StorageKind::ForwardList { .. } | StorageKind::Hash(_) => {
                 self.debug_list().map_or(null_mut(), super::raw::debug_end)
             }
         }
@@ -238,7 +238,7 @@ impl RawContainer<'_> {
             self.destroy_each(self.elements());
             self.release();
         }
-        let Shape::Hash(shape) = &self.storage.shape else { return Ok(()) };
+        let StorageKind::Hash(shape) = &self.storage.shape else { return Ok(()) };
         self.hash_prepare(shape, 0, self.hash_options(shape))
     }
 
@@ -246,11 +246,11 @@ impl RawContainer<'_> {
     /// functors, and is not used again.
     pub unsafe fn release(&mut self) {
         match &self.storage.shape {
-            &Shape::Array { slice, capacity } => self.array_release(slice, capacity),
-            Shape::Deque(shape) => self.deque_release(shape),
-            Shape::List(_) | Shape::ForwardList { .. } => self.list_release(),
-            Shape::Tree(shape) => self.tree_release(shape),
-            Shape::Hash(shape) => self.hash_release(shape),
+            &StorageKind::Array { slice, capacity } => self.array_release(slice, capacity),
+            StorageKind::Deque(shape) => self.deque_release(shape),
+            StorageKind::List(_) | StorageKind::ForwardList { .. } => self.list_release(),
+            StorageKind::Tree(shape) => self.tree_release(shape),
+            StorageKind::Hash(shape) => self.hash_release(shape),
         }
     }
 

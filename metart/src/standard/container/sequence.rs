@@ -3,13 +3,13 @@
 use super::RawContainer;
 use crate::Result;
 use crate::error::error;
-use crate::model::{Shape, Special};
+use crate::model::{Special, StorageKind};
 use crate::standard::raw::out_of_range;
 use crate::types::SpecialMember;
 
 impl RawContainer<'_> {
     fn is_indexed(&self) -> bool {
-        matches!(self.storage.shape, Shape::Array { .. } | Shape::Deque(_))
+        matches!(self.storage.shape, StorageKind::Array { .. } | StorageKind::Deque(_))
     }
 
     fn check_sequence(&self) -> Result<()> {
@@ -23,8 +23,8 @@ impl RawContainer<'_> {
     #[inline]
     pub(super) fn set_len(&self, len: usize) -> Result<()> {
         match &self.storage.shape {
-            &Shape::Array { slice, capacity } => self.array_set_len(slice, capacity, len),
-            Shape::Deque(shape) => self.deque(shape).set_len(len),
+            &StorageKind::Array { slice, capacity } => self.array_set_len(slice, capacity, len),
+            StorageKind::Deque(shape) => self.deque(shape).set_len(len),
             _ => Ok(()),
         }
     }
@@ -44,7 +44,7 @@ impl RawContainer<'_> {
                 self.link_after(self.node_before(index, len), node);
                 return Ok(self.value_of(node));
             }
-            if let (Shape::Deque(shape), 0, 1..) = (&self.storage.shape, index, len) {
+            if let (StorageKind::Deque(shape), 0, 1..) = (&self.storage.shape, index, len) {
                 let first = self.deque(shape).grow_front()?;
                 let made = self.element.move_construct(first, value);
                 return made.map(|()| first).inspect_err(|_| self.deque(shape).shrink_front());
@@ -83,7 +83,7 @@ impl RawContainer<'_> {
     /// `index` is below the length.
     pub(super) fn erase_from_sequence(&mut self, index: usize) -> Result<()> {
         let len = self.len();
-        if let (Shape::Deque(shape), 0) = (&self.storage.shape, index) {
+        if let (StorageKind::Deque(shape), 0) = (&self.storage.shape, index) {
             // SAFETY: the first element is live, and is dropped next.
             unsafe { self.destroy_each(self.elements().take(1)) };
             self.deque(shape).shrink_front();

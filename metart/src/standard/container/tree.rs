@@ -3,7 +3,7 @@
 use super::RawContainer;
 use super::associative::Functors;
 use crate::memory::{WORD, prefetch};
-use crate::model::{Keys, Shape, StandardLibrary, TreeShape};
+use crate::model::{Keys, StandardLibrary, StorageKind, TreeShape};
 use crate::standard::raw::{pointer, put};
 use crate::standard::{Adapter, Text};
 use crate::{Entry, Live, Type};
@@ -226,7 +226,7 @@ impl RawContainer<'_> {
     /// keys compare as bytes.
     #[inline]
     pub fn find_text(&self, key: &[u8]) -> Option<Option<*mut u8>> {
-        let (Shape::Tree(shape), true) = (&self.storage.shape, self.has_byte_order) else {
+        let (StorageKind::Tree(shape), true) = (&self.storage.shape, self.has_byte_order) else {
             return None;
         };
         let links = Links::of(self.library);

@@ -4,7 +4,7 @@ use super::tree::Links;
 use super::{Container, RawContainer};
 use crate::heap::Heap;
 use crate::memory::WORD;
-use crate::model::{DequeShape, Extent, Shape, StandardLibrary};
+use crate::model::{DequeShape, Extent, StandardLibrary, StorageKind};
 
 /// No balanced tree that fits in memory is this deep.
 const MOST_DEPTH: usize = 128;
@@ -22,7 +22,7 @@ impl RawContainer<'_> {
     fn can_be_walked(&self, heap: &mut Heap) -> bool {
         let (start, field) = (self.members.address(0).addr(), |offset| self.members.word(offset));
         match &self.storage.shape {
-            Shape::Array { slice, .. } => {
+            StorageKind::Array { slice, .. } => {
                 let len = match slice.extent {
                     Extent::End(end) => field(end).wrapping_sub(field(slice.data)),
                     Extent::Count(count) => field(count).saturating_mul(self.stride),
@@ -30,19 +30,19 @@ impl RawContainer<'_> {
                 };
                 len.is_multiple_of(self.stride) && self.can_hold(heap, field(slice.data), len)
             }
-            Shape::Deque(shape) => self.is_sound_deque(heap, shape),
-            Shape::List(shape) => {
+            StorageKind::Deque(shape) => self.is_sound_deque(heap, shape),
+            StorageKind::List(shape) => {
                 let (end, next) = (start + shape.sentinel, self.list_next());
                 let len = self.chain_len(heap, field(shape.sentinel + next), next, end);
                 len.is_some_and(|len| shape.len.is_none_or(|at| field(at) == len))
             }
-            &Shape::ForwardList { head } => self.chain_len(heap, field(head), 0, 0).is_some(),
-            Shape::Tree(shape) if field(shape.len) == 0 => true,
-            Shape::Tree(shape) => {
+            &StorageKind::ForwardList { head } => self.chain_len(heap, field(head), 0, 0).is_some(),
+            StorageKind::Tree(shape) if field(shape.len) == 0 => true,
+            StorageKind::Tree(shape) => {
                 let found = self.tree_len(heap, start + shape.sentinel);
                 found == Some((field(shape.len), field(shape.first)))
             }
-            Shape::Hash(shape) => {
+            StorageKind::Hash(shape) => {
                 let len = match shape.head {
                     Some(head) => self.chain_len(heap, field(head), shape.next, 0),
                     None => (0..field(shape.bucket_count)).try_fold(0, |len, bucket| {

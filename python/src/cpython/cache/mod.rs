@@ -253,7 +253,7 @@ impl CallCache {
             |sum: usize, value: &Bound<PyAny>| sum.rotate_left(7) ^ value.get_type_ptr().addr();
         let key = (std::ptr::from_ref(plan), this.into_iter().chain(arguments.values).fold(0, mix));
         let mut tried = self.tried.borrow_mut();
-        if !effects.allows_direct_call() || tried.len() >= MAX_ENTRIES || tried.contains(&key) {
+        if !effects.allows_cached_call() || tried.len() >= MAX_ENTRIES || tried.contains(&key) {
             return;
         }
         tried.push(key);

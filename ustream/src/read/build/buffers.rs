@@ -167,7 +167,7 @@ impl LoadedBuffer {
                 (_, BufferAllocator::Malloc) => {
                     libc::aligned_alloc(ty.align(), size.max(ty.align())).cast()
                 }
-                _ => (ty.heap()?.allocate)(size, ty.align(), is_array).cast(),
+                _ => (ty.allocating_module()?.allocate)(size, ty.align(), is_array).cast(),
             };
             if memory.is_null() {
                 return Err(error!(OutOfMemory, "no memory for {} of `{ty}`", self.capacity));
@@ -196,7 +196,11 @@ impl LoadedBuffer {
                 }
                 _ if allocation.is_own() => ty.deallocate_bytes(memory, self.size(), is_array),
                 (_, BufferAllocator::Malloc) => libc::free(memory.cast()),
-                _ => _ = ty.heap().map(|it| (it.deallocate)(memory.cast(), ty.align(), is_array)),
+                _ => {
+                    _ = ty
+                        .allocating_module()
+                        .map(|it| (it.deallocate)(memory.cast(), ty.align(), is_array))
+                }
             }
         }
     }

@@ -104,8 +104,8 @@ impl Encoder<'_, false> {
         }
         state.targets[id] = Target::new(start, object.pointee, state.targets[id].flags());
         self.begin_entry(id, layout);
-        // SAFETY: `examine_object` found the object readable. Unless it and all before it have smart
-        // pointers for owners, `is_checking` is set.
+        // SAFETY: `examine_object` found the object readable. `is_checking` is set once any raw
+        // pointer has been followed, so the values of a stale object are checked before they are used.
         unsafe { self.steps(layout.flat(), start, 0) };
         true
     }

@@ -134,10 +134,10 @@ fn write_frame(
 ) -> Result<bool> {
     let mut is_root_only = encoder.state.purpose != Purpose::Snapshot
         && matches!(roots, [root] if !root.layout().reachable().has_pointers);
-    // This runs twice if `Output` could only measure the frame the first time.
+    // A large frame for a sink that cannot take bytes back is encoded twice: to measure it, and to send it.
     loop {
         is_root_only = is_root_only && encoder.write_root_only(roots[0]);
-        let is_written = if is_root_only {
+        let is_complete = if is_root_only {
             end_frame(&mut encoder.out, schemas, stream, &[roots[0].layout()], None)?
         } else {
             discover_and_resolve(encoder, roots)?;
@@ -147,7 +147,7 @@ fn write_frame(
             }
             end_frame(out, schemas, stream, &state.types, Some(state))?
         };
-        if is_written {
+        if is_complete {
             return Ok(true);
         }
     }

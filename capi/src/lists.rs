@@ -1,11 +1,10 @@
 //! The functions that return a list in the caller's array.
 
-use super::value::{checked, metart_arg};
-use super::{PERMIT, given, guard, metart_error, metart_text};
-use crate::field::metart_field;
-use crate::method::{first, metart_method, metart_parameter_info};
-use crate::module::metart_module;
-use crate::types::{class, metart_base_info, metart_enumerator_info, metart_type};
+use crate::boundary::value::{checked, metart_arg};
+use crate::boundary::{PERMIT, class, given, guard, metart_error, metart_text};
+use crate::handles::{metart_field, metart_method, metart_module, metart_type};
+use crate::method::{first, metart_parameter_info};
+use crate::types::{metart_base_info, metart_enumerator_info};
 use metart::{Arg, Klass, Method, Number, Result, SymbolKind, container};
 
 /// Fills `out` as far as `*count` allows, and sets that to the length of the list.
