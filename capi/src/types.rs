@@ -134,7 +134,7 @@ pub extern "C" fn metart_type_pointer(
     is_const: bool,
     out: Option<&mut MaybeUninit<metart_type>>,
 ) -> *mut metart_error {
-    let pointer = |ty| Some(Type::pointer_to(Qualified { is_const, ..Qualified::plain(ty) }));
+    let pointer = |ty: Type| Some(Type::pointer_to(ty.const_if(is_const)));
     reply(out, || given(target, "type").map(pointer))
 }
 

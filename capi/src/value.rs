@@ -3,7 +3,6 @@
 use crate::boundary::value::{checked, metart_arg, metart_value};
 use crate::boundary::{PERMIT, given, guard, metart_error, metart_sink, metart_text, reply};
 use crate::handles::metart_type;
-use metart::model::Qualified;
 use metart::{Arg, Form, Type, container};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -53,7 +52,7 @@ pub extern "C" fn metart_read_pointer(
     is_const: bool,
     out: Option<&mut MaybeUninit<*mut c_void>>,
 ) -> *mut metart_error {
-    let target = || given(target, "type").map(|ty| Qualified { is_const, ..Qualified::plain(ty) });
+    let target = || given(target, "type").map(|ty| ty.const_if(is_const));
     reply(out, || Ok(checked(value)?.pointer_as(PERMIT, target()?)?.cast()))
 }
 

@@ -84,10 +84,11 @@ pub use invoke::{
 };
 pub use lookup::{
     Symbol, SymbolKind, classes, enums, find, find_type, get_class, get_enumerator, get_function,
-    get_type, get_variable, names, renamed_class, type_by_mangled, undescribed,
+    get_type, get_variable, names, renamed_class, undescribed,
 };
 pub use memory::{Subobject, bits};
 pub use metart_model::{self as model, abi, enclosing, suggest};
+pub use module::registry::by_mangled as type_by_mangled;
 pub use module::{
     Requirement, Segment, Static, derived_classes, load, load_matching, modules, segment_of,
     segments, segments_epoch, static_at, static_named, static_pointers,

@@ -2,7 +2,7 @@
 
 use crate::call::Candidate;
 use crate::model::blob::{Category, Named};
-use crate::model::{Function, Qualified, Scalar, unqualified};
+use crate::model::{Function, Scalar, unqualified};
 use crate::module::registry;
 use crate::sync::{Memo, leak};
 use crate::{Arg, Field, Klass, Live, Member, Method, Module, Result, Type};
@@ -98,13 +98,15 @@ pub fn enums() -> Vec<Type> {
     once_each(crate::modules().into_iter().flat_map(|module| module.own_types(Category::Enum)))
 }
 
-/// The other ways in which C++ spells a scalar, and pointers to any type.
-fn builtin_type(name: &str) -> Result<Option<Type>> {
+/// A type that a loaded module lists, a pointer to any type, or another spelling of a scalar.
+fn loaded_type(name: &str) -> Result<Option<Type>> {
+    if let Some(ty) = registry::known_type(name)? {
+        return Ok(Some(ty));
+    }
     if let Some(target) = name.trim_end().strip_suffix('*').map(str::trim) {
         let bare = target.strip_suffix("const").filter(|it| it.ends_with([' ', '*']));
         let bare = bare.or_else(|| target.strip_prefix("const ").filter(|it| !it.ends_with('*')));
-        let pointer =
-            |ty| Type::pointer_to(Qualified { is_const: bare.is_some(), ..Qualified::plain(ty) });
+        let pointer = |ty: Type| Type::pointer_to(ty.const_if(bare.is_some()));
         return Ok(find_type(bare.unwrap_or(target).trim())?.map(pointer));
     }
     Ok(Some(Type::of_scalar(match name.strip_prefix("std::").unwrap_or(name) {
@@ -122,9 +124,7 @@ fn builtin_type(name: &str) -> Result<Option<Type>> {
 
 /// The type with this name or alias, loading its module from `METART_PATH` if need be.
 pub fn find_type(name: &str) -> Result<Option<Type>> {
-    registry::or_load(name, || {
-        registry::known_type(name)?.map_or_else(|| builtin_type(name), |ty| Ok(Some(ty)))
-    })
+    registry::or_load(name, || loaded_type(name))
 }
 
 /// Like [`find_type`], but a name that no module knows is an error.
@@ -208,9 +208,7 @@ fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
     if let Some(found) = listed(name) {
         return Ok(Some(found));
     }
-    if let Some(ty) =
-        registry::known_type(name)?.map_or_else(|| builtin_type(name), |ty| Ok(Some(ty)))?
-    {
+    if let Some(ty) = loaded_type(name)? {
         return Ok(Some(Symbol::Type(ty)));
     }
     let short = unqualified(name);
@@ -259,12 +257,7 @@ pub fn get_enumerator(name: &str) -> Result<Arg<'static>> {
     })
 }
 
-/// The type whose `typeid(T).name()` this is.
-pub fn type_by_mangled(mangled: &str) -> Option<Type> {
-    registry::by_mangled(mangled)
-}
-
-/// The error for a type that [`type_by_mangled`] does not know.
+/// The error for a type that [`crate::type_by_mangled`] does not know.
 pub fn undescribed(mangled: &str) -> crate::Error {
     let name = crate::itanium::demangle_type(mangled);
     let cure = match name.contains('<') {

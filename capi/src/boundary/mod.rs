@@ -169,13 +169,6 @@ pub fn reply<T>(
     })
 }
 
-/// [`reply`], to room that C gave as a raw pointer.
-#[inline(always)]
-pub unsafe fn answer<T>(out: *mut T, body: impl FnOnce() -> Result<T>) -> *mut metart_error {
-    // SAFETY: the caller gave null, or room for a `T`.
-    reply(unsafe { out.cast::<MaybeUninit<T>>().as_mut() }, body)
-}
-
 #[cold]
 fn missing(what: &str) -> Error {
     Error::new(ErrorKind::Null, format!("the {what} is null"))

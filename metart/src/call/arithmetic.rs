@@ -73,9 +73,8 @@ pub(super) fn conversion(arg: &ArgInfo, to: Type) -> Option<Conversion> {
     }
     let converted = |rank| Conversion::new(rank, to).then(ConversionStep::Number(to));
     let Some(target) = to.scalar() else {
-        let is_integer = matches!(from.scalar()?.repr(), Repr::Signed | Repr::Unsigned);
         let is_open = to.enumeration().is_some_and(|it| !it.is_scoped);
-        return (is_integer && is_open)
+        return (from.is_integer() && is_open)
             .then(|| converted(Rank::Conversion).checked(arg, to).into_extension());
     };
     let rank = match from.enumeration() {

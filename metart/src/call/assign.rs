@@ -3,7 +3,7 @@
 use super::convert::would_dangle;
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, explain};
 use crate::error::error;
-use crate::model::{Qualified, Repr};
+use crate::model::Qualified;
 use crate::standard::Adapter;
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
@@ -40,14 +40,11 @@ impl<'a> Arg<'a> {
     pub(crate) fn stored_as(self, ty: Type, temporaries: &'a Temporaries) -> Result<Arg<'a>> {
         self.convert_without_search(ty, temporaries).unwrap_or_else(|| {
             // A variable has no overloads, so here even an `enum class` can only mean one thing by a number.
-            let is_integer = self
-                .ty()
-                .scalar()
-                .is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned));
-            if let Some(number) = self.number().filter(|_| is_integer && ty.enumeration().is_some())
+            if let Some(number) = self.number()
+                && self.ty().is_integer()
+                && ty.enumeration().is_some()
             {
-                return crate::value::bits_for(ty, number, false)
-                    .map(|bits| Arg::immediate(ty, bits));
+                return Ok(Arg::immediate(ty, crate::value::bits_for(ty, number, false)?));
             }
             self.through(
                 ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty),

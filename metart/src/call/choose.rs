@@ -185,18 +185,10 @@ impl ConversionSearch {
     ) -> Resolution {
         let in_play = |it: &&Function<Live>| admits(it) && place_arguments(it, call).is_ok();
         let has_rivals = self.defers_list_checks && method.functions().filter(in_play).count() > 1;
-        self.checking_lists_if(has_rivals, |search| search.choose_among(method, call, admits))
-    }
-
-    fn choose_among(
-        &mut self,
-        method: Method,
-        call: CallArgs,
-        admits: impl Fn(&Function<Live>) -> bool,
-    ) -> Resolution {
         let admitted = method.candidates().iter().filter(|it| admits(it.function));
-        let mut viable: Vec<_> =
-            admitted.filter_map(|it| self.fit(method, it, call).ok()).collect();
+        let mut viable: Vec<_> = self.checking_lists_if(has_rivals, |search| {
+            admitted.filter_map(|it| search.fit(method, it, call).ok()).collect()
+        });
         // C++ would give such a value to the template, so no conversion of ours may change its meaning.
         if method.functions().any(|it| it.is_template) {
             let reinterprets = |it: &ConversionStep| match it {

@@ -6,7 +6,7 @@
 
 use super::ConversionStep;
 use crate::error::error;
-use crate::model::{Param, Repr, Scalar};
+use crate::model::{Param, Scalar};
 use crate::{Arg, Live, Number, Result, Shape, Type, suggest, value};
 
 const MEASURES: [&str; 9] = ["length", "len", "size", "sz", "count", "bytes", "chars", "num", "n"];
@@ -14,15 +14,11 @@ const BUFFERS: [&str; 8] = ["buffer", "buf", "data", "string", "str", "text", "i
 /// The size that follows one of these is that of the thing named.
 const NAMES: [&str; 8] = ["name", "path", "file", "label", "title", "font", "id", "url"];
 
-fn is_integer(param: &Param<Live>) -> bool {
-    param.ty.scalar().is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned))
-}
-
 pub(super) fn is_likely_length(param: &Param<Live>) -> bool {
     let name = param.name.to_lowercase();
     let is_named =
         name == "n" || ["len", "size", "count", "bytes"].iter().any(|it| name.contains(it));
-    is_integer(param)
+    param.ty.is_integer()
         && (is_named || (name.is_empty() && param.ty.scalar() == Some(Scalar::UnsignedLong)))
 }
 
@@ -76,7 +72,7 @@ impl Length {
             element: element.ty,
             is_in_bytes: false,
         };
-        let next = next.filter(|(_, it)| is_integer(it) && measures(&it.name, &pointer.name));
+        let next = next.filter(|(_, it)| it.ty.is_integer() && measures(&it.name, &pointer.name));
         let measured = next.map(|(argument, length)| {
             let name = length.name.to_lowercase();
             let is_in_bytes =
@@ -97,11 +93,11 @@ impl Length {
             let bytes = value::encode(text, self.element).ok()?.len();
             return Some((bytes / width, bytes + width));
         }
-        let Some(run) = data.buffer_run().or_else(|| value::contiguous(*data)) else {
+        let Some(slice) = data.buffer_run().or_else(|| value::contiguous(*data)) else {
             return data.items().map(|items| (items.len(), items.len() * width));
         };
         let terminator = usize::from(data.as_string().is_some());
-        Some((run.len, (run.len + terminator) * run.element.ty.size()))
+        Some((slice.len, (slice.len + terminator) * slice.element.ty.size()))
     }
 
     pub fn check(&self, args: &[Arg]) -> Result<()> {

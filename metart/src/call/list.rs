@@ -176,6 +176,10 @@ impl<'t> ItemConverter<'t> {
         }
         let constructors = ty.members().constructors();
         let items = list.items().unwrap_or_default();
+        let temporaries = self.temporaries;
+        let construct = |plan: &CallPlan, args: &[Arg<'t>]| {
+            Ok(temporaries.hold(plan.run_steps(temporaries.permit, &Arg::VOID, args, None)?))
+        };
         // A flat list is a constructor's arguments, so it can use that constructor's cached plans.
         if !self.search.is_stored
             && items.iter().all(|it| it.items().is_none())
@@ -183,16 +187,10 @@ impl<'t> ItemConverter<'t> {
             && let Ok(plan) = constructors.select(&Arg::VOID, items, &[])
             && is_converting(plan.function())
         {
-            let made = plan.run_steps(self.temporaries.permit, &Arg::VOID, items, None)?;
-            return Ok(self.temporaries.hold(made));
+            return construct(&plan, items);
         }
         let (call, choice) = self.search.list_constructor(list, ty);
         let plan = CallPlan::new(constructors, call, choice.or_explain(constructors, call)?)?;
-        Ok(self.temporaries.hold(plan.run_steps(
-            self.temporaries.permit,
-            &Arg::VOID,
-            call.args,
-            None,
-        )?))
+        construct(&plan, call.args)
     }
 }

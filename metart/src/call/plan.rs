@@ -34,7 +34,7 @@ pub(super) enum CallTarget {
 pub struct CallPlan {
     this: Shape,
     args: Box<[Shape]>,
-    names: Box<[String]>,
+    pub(super) names: Box<[String]>,
     /// Each with the index of its argument.
     pub(super) conditions: Vec<(usize, Condition)>,
     method: Method,
@@ -119,10 +119,10 @@ fn source(
     param: &Param<Live>,
     mut steps: ConversionSteps,
 ) -> Result<ParamSource> {
-    if let Some(ConversionStep::Refuse(error)) =
-        steps.iter().find(|it| matches!(it, ConversionStep::Refuse(_)))
-    {
-        return Err(error.clone());
+    for step in &steps {
+        if let ConversionStep::Refuse(error) = step {
+            return Err(error.clone());
+        }
     }
     if param.custody == Custody::Takes && arg.shape().is_owned {
         steps.insert(0, ConversionStep::GiveAway);
@@ -206,11 +206,6 @@ impl CallPlan {
             && self.names.len() == names.len()
             && self.names.iter().zip(names).all(|(known, name)| known == name)
             && self.conditions.iter().all(|&(index, condition)| condition.holds_for(&args[index]))
-    }
-
-    #[inline(always)]
-    pub(super) fn has_named_arguments(&self) -> bool {
-        !self.names.is_empty()
     }
 
     /// The overload set that it was selected from.

@@ -56,7 +56,7 @@ impl ConversionSearch {
         to: Qualified<Live>,
     ) -> Option<Conversion> {
         let shape = arg.shape;
-        let inside = |ty: Type| Qualified { is_const: shape.is_const, ..Qualified::plain(ty) };
+        let inside = |ty: Type| ty.const_if(shape.is_const);
         match shape.form {
             Form::Null => Some(Conversion::new(Rank::Conversion, to.ty)),
             Form::Text | Form::TerminatedText => from_text(arg, ty, to),

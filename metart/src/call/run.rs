@@ -30,7 +30,7 @@ impl Method {
         for plan in self.plans() {
             if let Some(cached) = plan.cached_call()
                 && let Some(call) = cached.matching(this, args)
-                && !plan.has_named_arguments()
+                && plan.names.is_empty()
             {
                 return Some(call);
             }

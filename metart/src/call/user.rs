@@ -63,17 +63,15 @@ impl ConversionSearch {
             Resolution::Ambiguous(error) => {
                 Some(Conversion::new(Rank::User, ty).then(ConversionStep::Refuse(error)))
             }
-            Resolution::One(mut chosen) => {
-                let first = &mut chosen.conversions[0];
-                let steps = std::mem::take(&mut first.steps);
-                let mut found = Conversion { steps: Default::default(), ..*first }.into_user(ty);
-                first.steps = steps;
+            Resolution::One(chosen) => {
+                // The constructor's plan runs the steps to its parameter.
+                let first = Conversion { steps: Default::default(), ..chosen.conversions[0] };
+                let mut found = first.into_user(ty);
                 found.is_extension |= is_extension;
                 found.via = identity(chosen.candidate.function);
-                let plan = CallPlan::new(constructors, call, chosen);
-                Some(found.then(plan.map_or_else(ConversionStep::Refuse, |it| {
-                    ConversionStep::Construct(it.into())
-                })))
+                let step = CallPlan::new(constructors, call, chosen)
+                    .map(|it| ConversionStep::Construct(it.into()));
+                Some(found.then(step.unwrap_or_else(ConversionStep::Refuse)))
             }
         }
     }

@@ -60,11 +60,11 @@ impl<'a> Arg<'a> {
     pub fn field_named(self, name: &str) -> Result<Field> {
         match self.listed_member(name) {
             Some(Member::Field(field)) => Ok(field),
-            _ => self.sought_field(name),
+            _ => self.search_field(name),
         }
     }
 
-    fn sought_field(self, name: &str) -> Result<Field> {
+    fn search_field(self, name: &str) -> Result<Field> {
         match self.own_member(name)? {
             Some((_, Member::Field(field))) => Ok(field),
             Some((object, Member::Method(_))) => Klass::of(object.ty())?.field(name),

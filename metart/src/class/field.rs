@@ -37,15 +37,9 @@ fn add_members(whole: Type, members: Vec<DataMember>, least: Access, found: &mut
             add_members(whole, member.members().collect(), access, found);
             continue;
         }
-        let (scope, ty, place) = (Some(whole), member.ty(), FieldStorage::Member(member));
-        found.push(Field(leak(Description {
-            name,
-            scope,
-            ty,
-            access,
-            place,
-            plain: member.plain(),
-        })));
+        let (place, plain) = (FieldStorage::Member(member), member.plain());
+        let (scope, ty) = (Some(whole), member.ty());
+        found.push(Field(leak(Description { name, scope, ty, access, place, plain })));
     }
 }
 
@@ -60,15 +54,9 @@ impl Field {
     }
 
     pub(crate) fn variable(scope: Option<Type>, variable: &'static Variable<Live>) -> Field {
-        let (name, ty, access) = (&variable.name, variable.ty, variable.access);
-        Field(leak(Description {
-            name,
-            scope,
-            ty,
-            access,
-            place: FieldStorage::Static(variable),
-            plain: None,
-        }))
+        let Variable { ref name, ty, access, .. } = *variable;
+        let place = FieldStorage::Static(variable);
+        Field(leak(Description { name, scope, ty, access, place, plain: None }))
     }
 
     /// That of a global is qualified.

@@ -27,8 +27,9 @@ pub(crate) struct Members {
     /// Earlier lookups of qualified names, and of names with other white space.
     asked: RwLock<HashMap<String, Result<Option<Member>>>>,
     constructors: OnceLock<Method>,
-    declared_methods: OnceLock<Vec<Method>>,
-    declared_fields: OnceLock<Vec<Field>>,
+    /// Those that the class itself declares.
+    methods: OnceLock<Vec<Method>>,
+    fields: OnceLock<Vec<Field>>,
 }
 
 /// What one subobject declares under one name.
@@ -140,16 +141,8 @@ impl Members {
         let declared = declarations(ty, &ty.subobjects()[0], false).into_iter();
         let by_name =
             declared.map(|(name, found)| (name, resolve(ty, name, false, found))).collect();
-        let (asked, constructors, declared_methods, declared_fields) = Default::default();
-        leak(Members {
-            ty,
-            generation,
-            by_name,
-            asked,
-            constructors,
-            declared_methods,
-            declared_fields,
-        })
+        let (asked, constructors, methods, fields) = Default::default();
+        leak(Members { ty, generation, by_name, asked, constructors, methods, fields })
     }
 
     #[inline(always)]
@@ -242,7 +235,7 @@ impl Members {
     }
 
     pub fn declared_methods(&self) -> &[Method] {
-        self.declared_methods.get_or_init(|| {
+        self.methods.get_or_init(|| {
             let own = &self.ty.subobjects()[0];
             let single =
                 |it: Candidate| Method::new(&it.function.name, Some(self.ty), false, vec![it]);
@@ -251,7 +244,7 @@ impl Members {
     }
 
     pub fn declared_fields(&self) -> &[Field] {
-        self.declared_fields.get_or_init(|| Field::declared(&self.ty.subobjects()[0]))
+        self.fields.get_or_init(|| Field::declared(&self.ty.subobjects()[0]))
     }
 
     /// The error for a name that means nothing here. `what` is "method", "field" or "member".

@@ -78,11 +78,6 @@ impl Klass {
         self.def().is_some_and(|class| class.is_abstract)
     }
 
-    /// The signatures of the pure virtual methods that nothing in it overrides.
-    pub fn pure_methods(self) -> Vec<&'static str> {
-        self.0.pure_methods().map(|it| it.signature.as_str()).collect()
-    }
-
     /// Whether it is `base` or derives from it.
     pub fn is_a(self, base: Klass) -> bool {
         self.0.is_a(base.0)

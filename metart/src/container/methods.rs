@@ -191,8 +191,7 @@ fn container_methods(class: Type, adapter: Adapter, element: Type, list: &mut Ve
     }
     match adapter {
         Adapter::Text(_) => {
-            let characters =
-                Type::pointer_to(Qualified { is_const: true, ..Qualified::plain(element) });
+            let characters = Type::pointer_to(element.const_if(true));
             declare! { list, class:
                 reads "length" (_, this) -> SIZE => len(this);
                 reads "c_str" (_, this) -> characters => Ok(data(this).to_const());

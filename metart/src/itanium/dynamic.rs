@@ -34,35 +34,41 @@ pub unsafe fn dynamic_type(ty: Type, address: *mut u8) -> Dynamic {
     let (ty, distance, is_exact) = KNOWN.get((vtable, ty), || {
         // SAFETY: the object is live and polymorphic.
         let found = unsafe { identify(ty, address) };
+        let found = found.unwrap_or(Dynamic { ty, address, is_exact: false });
         (found.ty, found.address.addr().wrapping_sub(address.addr()) as isize, found.is_exact)
     });
     Dynamic { ty, address: address.wrapping_offset(distance), is_exact }
 }
 
-unsafe fn identify(ty: Type, address: *mut u8) -> Dynamic {
-    // SAFETY: the complete object begins with a vtable pointer too.
-    let (whole, info) = unsafe {
+/// # Safety
+/// `address` is a live polymorphic `ty`.
+unsafe fn identify(ty: Type, address: *mut u8) -> Option<Dynamic> {
+    // SAFETY: the object is live and polymorphic. So is its complete object, whose parts are those
+    // that its type information lists.
+    unsafe {
         let whole = complete_object(address);
-        (whole, TypeInfo::of_object(whole))
-    };
-    let unknown = Dynamic { ty, address, is_exact: false };
-    let Some(info) = info else {
-        // SAFETY: the complete object is polymorphic, so it begins with a vtable pointer.
-        let vtable = unsafe { whole.cast::<usize>().read() };
-        let is_it = |class: &Type| primary_address_point(*class) == Some(vtable);
-        let exact = registry::class_types().into_iter().find(is_it);
-        return exact.map_or(unknown, |ty| Dynamic { ty, address: whole, is_exact: true });
-    };
-
-    // SAFETY: the type information says that each part is a live object of its class.
-    let found = unsafe {
+        let has_own_vtable =
+            |class: &Type| primary_address_point(*class) == Some(whole.cast::<usize>().read());
+        let Some(info) = TypeInfo::of_object(whole) else {
+            let exact = registry::class_types().into_iter().find(has_own_vtable)?;
+            return Some(Dynamic { ty: exact, address: whole, is_exact: true });
+        };
         nearest(info, whole, |info, part, is_exact| {
-            described(info, ty)
-                .filter(|class| is_exact || class.holds(part, ty, address))
-                .filter(|&class| class == ty || is_same_class(class, part, is_exact))
+            let class = described(info, ty)?;
+            // Each file may have a class of one name in an unnamed namespace, so only its vtable proves one.
+            let is_same =
+                class == ty || !class.def().is_local || (is_exact && has_own_vtable(&class));
+            (is_same && (is_exact || class.holds(part, ty, address))).then_some(class)
         })
-    };
-    found.unwrap_or(unknown)
+    }
+}
+
+/// The described class that `info` names and that derives from `base`.
+fn described(info: TypeInfo, base: Type) -> Option<Type> {
+    if info.mangled() == base.mangled() {
+        return Some(base);
+    }
+    registry::by_mangled(info.mangled()).filter(|class| class.is_a(base))
 }
 
 /// The nearest described class of an object whose own class may be unknown to every module.
@@ -101,24 +107,4 @@ unsafe fn nearest(
         queue.extend(info.bases().iter().map(|it| (it.info, unsafe { it.locate(part) }, false)));
     }
     None
-}
-
-/// Each file may have a class of one name in an unnamed namespace, so only its vtable proves one.
-///
-/// # Safety
-/// `part` is a live polymorphic object.
-unsafe fn is_same_class(class: Type, part: *mut u8, is_complete: bool) -> bool {
-    // SAFETY: it begins with its vtable pointer.
-    let vtable = unsafe { part.cast::<usize>().read() };
-    !class.def().is_local || (is_complete && primary_address_point(class) == Some(vtable))
-}
-
-/// The described class that `info` names and that derives from `base`.
-fn described(info: TypeInfo, base: Type) -> Option<Type> {
-    let class = if info.mangled() == base.mangled() {
-        base
-    } else {
-        registry::by_mangled(info.mangled()).filter(|class| class.is_a(base))?
-    };
-    class.class().map(|_| class)
 }

@@ -260,7 +260,7 @@ fn is_heap_visible(ty: Type, heap: &mut Heap) -> bool {
 impl Allocation {
     pub fn element(&self) -> &'static Layout {
         let LayoutKind::BufferElements { element } = self.elements.kind() else {
-            unreachable!("it was made as a run")
+            unreachable!("`elements` is always of this kind")
         };
         element
     }

@@ -233,7 +233,8 @@ pub(crate) fn or_load<T>(name: &str, look: impl Fn() -> Result<Option<T>>) -> Re
     }
 }
 
-pub(crate) fn by_mangled(mangled: &str) -> Option<Type> {
+/// The type whose `typeid(T).name()` this is.
+pub fn by_mangled(mangled: &str) -> Option<Type> {
     find(|registry| registry.mangled.get(mangled).copied())
 }
 

@@ -126,13 +126,13 @@ fn active_member(owner: Arg, union: &DataMember) -> Option<Option<DataMember>> {
 fn fields<'a>(base: Type, object: Arg<'a>, trust: Trust, found: &mut Vec<(Child<'a>, Type)>) {
     let is_union = object.ty().class().is_some_and(|class| class.key == ClassKey::Union);
     let is_inactive = trust == Trust::Inactive || is_union;
-    for slot in DataMember::declared(&object.ty().subobjects()[0]) {
-        let (slot, prefix) = match active_member(object, &slot).filter(|_| !is_inactive) {
-            Some(Some(member)) => (member, slot.def().map_or("", |it| &it.name)),
+    for member in DataMember::declared(&object.ty().subobjects()[0]) {
+        let (member, prefix) = match active_member(object, &member).filter(|_| !is_inactive) {
+            Some(Some(active)) => (active, member.def().map_or("", |it| &it.name)),
             Some(None) => continue,
-            None => (slot, ""),
+            None => (member, ""),
         };
-        let (Some(field), Ok(mut value)) = (slot.def(), slot.within(object)) else { continue };
+        let (Some(field), Ok(mut value)) = (member.def(), member.within(object)) else { continue };
         let mut trust = if is_inactive { Trust::Inactive } else { Trust::of_field(field) };
         if field.name.is_empty() {
             fields(base, value, trust, found);

@@ -113,8 +113,8 @@ pub fn number(ty: Type, number: Number) -> String {
 
 impl Printer {
     fn print(value: Arg, permit: Option<Permit>, style: Style) -> String {
-        let (permit, (heap, seen)) =
-            (permit.filter(|_| style.follows_pointers || style.follows_text), Default::default());
+        let permit = permit.filter(|_| style.follows_pointers || style.follows_text);
+        let (heap, seen) = Default::default();
         let mut printer = Printer { style, permit, heap, seen, budget: style.values };
         printer.value(value.most_derived(), Trust::of_result(value.shape()), 0)
     }

@@ -1,6 +1,6 @@
 //! `optional` and `variant`.
 
-use super::raw::Members;
+use crate::bits::{read_bits, write_bits};
 use crate::model::Qualified;
 use crate::{Live, Result};
 
@@ -34,13 +34,8 @@ impl Choice {
     #[inline]
     pub unsafe fn index(&self, object: *const u8) -> Option<usize> {
         // SAFETY: the tag is a member of this size.
-        let members = unsafe { Members::new(object) };
-        let index = match self.index_size {
-            None => usize::from(members.get::<u8>(self.tag) == 0),
-            Some(1) => members.get::<u8>(self.tag).into(),
-            Some(2) => members.get::<u16>(self.tag).into(),
-            Some(_) => members.get::<u32>(self.tag) as usize,
-        };
+        let tag = unsafe { read_bits(object.add(self.tag), self.index_size.unwrap_or(1)) };
+        let index = if self.is_optional() { usize::from(tag == 0) } else { tag as usize };
         (index < self.alternatives.len()).then_some(index)
     }
 
@@ -51,7 +46,7 @@ impl Choice {
         let none = if self.is_optional() { 0 } else { u128::MAX };
         let tag = index.map_or(none, |index| if self.is_optional() { 1 } else { index as u128 });
         // SAFETY: the tag is a member of this size.
-        unsafe { crate::bits::write_bits(place.add(self.tag), self.index_size.unwrap_or(1), tag) }
+        unsafe { write_bits(place.add(self.tag), self.index_size.unwrap_or(1), tag) }
     }
 
     /// Destroys what it holds.

@@ -134,10 +134,10 @@ impl SharedPtr {
     fn described(&self, spelling: &str) -> Result<Type> {
         let name = spelling.trim_end_matches(" volatile").trim_end_matches(" const");
         let is_it = |ty: &Type| !ty.mangled().is_empty() && demangle_type(ty.mangled()) == name;
-        let listed = crate::modules().into_iter().flat_map(|module| module.types()).copied();
+        let mut listed = crate::modules().into_iter().flat_map(|module| module.types()).copied();
         let found = Some(self.target().ty).filter(is_it);
         let found = found.or_else(|| registry::known_type(name).ok().flatten());
-        found.or_else(|| { listed }.find(is_it)).ok_or_else(|| {
+        found.or_else(|| listed.find(is_it)).ok_or_else(|| {
             error!(
                 Unavailable,
                 "it owns a `{name}`, which has no meta object: give metagen the header that \

@@ -1,4 +1,4 @@
-//! [`Entry`]: a row of a module's table. `guard.rs` runs it.
+//! [`Entry`]: one item of a module's table. `guard.rs` runs it.
 
 use crate::abi::{self, Descriptor};
 use std::fmt;

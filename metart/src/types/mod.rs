@@ -16,7 +16,7 @@ pub use live::Live;
 pub use module::Module;
 
 use crate::model::blob::TypeListing;
-use crate::model::{self, Lifecycle, Qualified, Scalar, TypeDef, TypeKind};
+use crate::model::{self, Lifecycle, Qualified, Repr, Scalar, TypeDef, TypeKind};
 use crate::sync::leak;
 use crossbeam_utils::atomic::AtomicCell;
 use std::fmt;
@@ -185,6 +185,16 @@ impl Type {
     #[inline]
     pub fn is_character(self) -> bool {
         self.scalar().is_some_and(Scalar::is_character)
+    }
+
+    /// Whether it is a signed or an unsigned integer type. A character is one, and `bool` is not.
+    pub fn is_integer(self) -> bool {
+        self.scalar().is_some_and(|it| matches!(it.repr(), Repr::Signed | Repr::Unsigned))
+    }
+
+    #[inline]
+    pub fn const_if(self, is_const: bool) -> Qualified<Live> {
+        Qualified { is_const, ..Qualified::plain(self) }
     }
 
     /// The scalar that holds this type's values: itself, or an enum's underlying type.

@@ -162,12 +162,8 @@ impl<'a> Arg<'a> {
     pub(crate) fn buffer_run(&self) -> Option<super::RawSlice> {
         let ty =
             if self.ty() == Type::VOID { Type::of_scalar(Scalar::UnsignedChar) } else { self.ty() };
-        let element = crate::model::Qualified {
-            is_const: self.is_const(),
-            ..crate::model::Qualified::plain(ty)
-        };
         self.shape.is_buffer().then(|| super::RawSlice {
-            element,
+            element: ty.const_if(self.is_const()),
             first: self.address(),
             len: self.payload[1] / ty.size().max(1),
         })
@@ -189,13 +185,10 @@ impl<'a> Arg<'a> {
 
     /// `&` of an object.
     pub fn address_of(self) -> Result<Arg<'a>> {
-        match self.shape.is_place() {
-            true => {
-                let shape = Shape { form: Form::Pointer, is_literal: false, ..self.shape };
-                Ok(Arg::new(shape, self.payload))
-            }
-            false => Err(error!(Mismatch, "a temporary `{}` has no address", self.shape)),
+        if !self.shape.is_place() {
+            return Err(error!(Mismatch, "a temporary `{}` has no address", self.shape));
         }
+        Ok(Arg::new(Shape { form: Form::Pointer, is_literal: false, ..self.shape }, self.payload))
     }
 
     /// `&` of an object, or of an array's first element.
@@ -269,10 +262,7 @@ impl<'a> Arg<'a> {
                 _ => Arg::immediate(ty, read(scalar.size())),
             };
         }
-        ty.pointee().map_or(self, |target| {
-            let shape = Shape::new(target.ty, Form::Pointer, target.is_const);
-            Arg::new(shape, [read(size_of::<usize>()) as usize, 0])
-        })
+        ty.pointee().map_or(self, |_| Arg::of_bits(ty, read(size_of::<usize>())))
     }
 
     /// The value of a scalar or an enum.

@@ -3,11 +3,9 @@
 //! It adds types and constness to the raw objects of [`crate::standard`].
 
 use super::{Arg, Form, Permit, Span};
-use crate::error::error;
+use crate::Result;
 use crate::memory::copy;
-use crate::model::Keys;
 use crate::standard::{Adapter, RawBits, RawContainer, Text};
-use crate::{Live, Result};
 use std::ops::Deref;
 
 /// A live object of a standard class. It reads as the raw `R`, and changes only by [`Self::edit`].
@@ -65,10 +63,6 @@ impl<'a> ContainerObject<'a> {
         let is_key = self.keys().is_some_and(|keys| keys.mapped.is_none());
         // SAFETY: an element lives as long as its container, unless a permit's holder removes it.
         unsafe { self.object.part(self.element(), address, is_key) }
-    }
-
-    pub fn require_keys(&self) -> Result<&'static Keys<Live>> {
-        self.keys().ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", self.object.shape))
     }
 
     /// The elements of a vector or a valarray.

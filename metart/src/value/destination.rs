@@ -4,7 +4,7 @@
 
 use super::{Arg, Form, Handover, Ownership, Permit, RawSlice, Value, smart_pointer};
 use crate::error::error;
-use crate::model::{Part, Qualified, Repr, Special, TypeKind};
+use crate::model::{Part, Qualified, Special, TypeKind};
 use crate::standard::{Adapter, BuildOptions};
 use crate::{Error, Live, Result, Type};
 use std::marker::PhantomData;
@@ -122,9 +122,7 @@ impl<'s> Destination<'s> {
 
     /// A string, or an array of characters that is zero after these.
     pub fn text(self, bytes: &[u8]) -> Result<Value<'s>> {
-        let is_integer =
-            |it: crate::model::Scalar| matches!(it.repr(), Repr::Signed | Repr::Unsigned);
-        let is_array = self.ty.flattened().0.scalar().is_some_and(is_integer);
+        let is_array = self.ty.flattened().0.is_integer();
         // SAFETY: the adapter is the type's own, and any bytes make integers.
         unsafe {
             match self.ty.kept_adapter() {
@@ -139,11 +137,11 @@ impl<'s> Destination<'s> {
     }
 
     /// A span, a string view or an initializer list. Under the permit, the elements outlive it.
-    pub fn view(self, _: Permit, run: RawSlice) -> Result<Value<'s>> {
+    pub fn view(self, _: Permit, slice: RawSlice) -> Result<Value<'s>> {
         match self.ty.adapter() {
             // SAFETY: the adapter is the type's own.
-            Some(Adapter::View(view)) if view.element().ty == run.element.ty => unsafe {
-                self.fill(|at| view.construct(at, run.first, run.len))
+            Some(Adapter::View(view)) if view.element().ty == slice.element.ty => unsafe {
+                self.fill(|at| view.construct(at, slice.first, slice.len))
             },
             _ => Err(self.misuse()),
         }
@@ -183,8 +181,8 @@ impl<'s> Destination<'s> {
         let parts = match (self.ty.kind(), self.ty.adapter()) {
             (_, Some(Adapter::Composite(_, parts))) => parts,
             (&TypeKind::Array { element, len: Some(len) }, _) => {
-                let slot = |at| Part { ty: Qualified::plain(element), offset: at * element.size() };
-                elements = (0..len).map(slot).collect();
+                let part = |at| Part { ty: Qualified::plain(element), offset: at * element.size() };
+                elements = (0..len).map(part).collect();
                 &elements
             }
             _ => return Err(self.misuse()),

@@ -29,9 +29,9 @@ impl Handover {
     }
 
     pub fn of<'a>(arg: &Arg<'a>) -> Option<&'a Handover> {
-        let is_offer = arg.shape.is_owned && arg.shape.is_place() && arg.payload[1] & TAG != 0;
+        let is_tagged = arg.shape.is_owned && arg.shape.is_place() && arg.payload[1] & TAG != 0;
         // SAFETY: `Handover::on` set the word, from a reference that lives for `'a`.
-        is_offer.then(|| unsafe { &*std::ptr::with_exposed_provenance(arg.payload[1] & !TAG) })
+        is_tagged.then(|| unsafe { &*std::ptr::with_exposed_provenance(arg.payload[1] & !TAG) })
     }
 }
 

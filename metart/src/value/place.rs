@@ -28,8 +28,8 @@ impl<'a> Arg<'a> {
     /// The object that this is or points to, through a smart pointer too, with its static type.
     #[inline(always)]
     pub fn object(self, permit: Permit) -> Result<Arg<'a>> {
-        let is_it = self.shape.is_place() && self.shape.pointed().is_none();
-        if is_it { Ok(self) } else { self.copy_fields().pointed_object(permit) }
+        let is_object = self.shape.is_place() && self.shape.pointed().is_none();
+        if is_object { Ok(self) } else { self.copy_fields().pointed_object(permit) }
     }
 
     fn pointed_object(self, _: Permit) -> Result<Arg<'a>> {

@@ -46,7 +46,7 @@ impl<'a> Value<'a> {
     }
 
     /// Takes over the object that `pointer` leads to, as its dynamic class. Under the permit,
-    /// `new` made it, and that nothing else deletes it.
+    /// `new` made it, and nothing else deletes it.
     pub(crate) fn adopting(permit: Permit, pointer: Arg) -> Result<Value<'a>> {
         let object = pointer.object(permit)?.most_derived();
         // SAFETY: the object is live, and under the permit this is its only owner.

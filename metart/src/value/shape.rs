@@ -91,9 +91,7 @@ impl Shape {
     #[inline]
     pub fn pointed(&self) -> Option<Qualified<Live>> {
         match self.form {
-            Form::Pointer => {
-                Some(Qualified { is_const: self.is_const, ..Qualified::plain(self.ty) })
-            }
+            Form::Pointer => Some(self.ty.const_if(self.is_const)),
             Form::Lvalue | Form::Rvalue => {
                 self.ty.pointee().or_else(|| super::smart_target(self.ty))
             }

@@ -42,7 +42,7 @@ impl<'a> Span<'a> {
         len: usize,
         stride: usize,
     ) -> Self {
-        let element = Qualified { is_const, ..Qualified::plain(ty) };
+        let element = ty.const_if(is_const);
         Span { raw: RawSlice { element, first, len }, stride, life: PhantomData }
     }
 
@@ -104,10 +104,7 @@ pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
         return Some(Qualified::plain(*element));
     }
     match ty.kept_adapter()? {
-        Adapter::Text(text) => Some(Qualified {
-            is_const: text.may_share() || is_path(ty),
-            ..Qualified::plain(text.character())
-        }),
+        Adapter::Text(text) => Some(text.character().const_if(text.may_share() || is_path(ty))),
         Adapter::View(view) => Some(view.element()),
         Adapter::Container(it) if it.walks() == Walks::Array => {
             Some(Qualified::plain(it.element()))

@@ -2,7 +2,6 @@
 
 use super::{Arg, Form, Permit, RawSlice, Value};
 use crate::layout::Pointers;
-use crate::model::Qualified;
 use crate::sync::leak;
 use crate::{Result, Type};
 use std::cell::RefCell;
@@ -93,9 +92,9 @@ impl Temporary {
         let within = |first: *const u8, len| address.wrapping_sub(first.addr()) <= len;
         match self {
             Temporary::Object(value) => {
-                let run = super::contiguous(value.as_arg());
+                let elements = super::contiguous(value.as_arg());
                 within(value.address(), value.ty().size())
-                    || run.is_some_and(|it| within(it.first, it.len * it.element.ty.size()))
+                    || elements.is_some_and(|it| within(it.first, it.len * it.element.ty.size()))
                     || value.kept.as_ref().is_some_and(|it| it.holds(address))
             }
             _ => address.wrapping_sub(self.extent().0.start) <= self.extent().0.len(),
@@ -176,15 +175,15 @@ impl Temporaries {
         // SAFETY: the words are enough for the bytes.
         unsafe { first.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         self.held.borrow_mut().push(Temporary::Text(words));
-        let element = Qualified { is_const: true, ..Qualified::plain(character) };
+        let element = character.const_if(true);
         RawSlice { element, first, len: bytes.len() / character.size().max(1) }
     }
 
     /// Keeps a copy of a text, and gives that.
     pub fn hold_terminated<'t>(&'t self, text: &[u8]) -> Arg<'t> {
-        let run = self.hold_text(Type::of_scalar(crate::model::Scalar::Char), text);
+        let copy = self.hold_text(Type::of_scalar(crate::model::Scalar::Char), text);
         // SAFETY: the copy is held, and a NUL follows it.
-        Arg::terminated_text(unsafe { std::slice::from_raw_parts(run.first, text.len() + 1) })
+        Arg::terminated_text(unsafe { std::slice::from_raw_parts(copy.first, text.len() + 1) })
     }
 
     /// Keeps an array that is moved from `values`.
@@ -198,7 +197,7 @@ impl Temporaries {
             array.len += 1;
         }
         self.held.borrow_mut().push(Temporary::Array(array));
-        let element = Qualified { is_const: true, ..Qualified::plain(ty) };
+        let element = ty.const_if(true);
         Ok(RawSlice { element, first, len: values.len() })
     }
 

@@ -42,8 +42,8 @@ pub(super) enum Associative<'a> {
 
 impl Container {
     #[inline(always)]
-    fn require_keys(&self) -> Result<&'static Keys<Live>> {
-        self.keys.ok_or_else(|| error!(Mismatch, "`{}` has no keys", self.ty))
+    pub(crate) fn require_keys(&self) -> Result<&'static Keys<Live>> {
+        self.keys.ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", self.ty))
     }
 
     #[inline(always)]

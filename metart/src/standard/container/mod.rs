@@ -216,9 +216,6 @@ impl RawContainer<'_> {
 
     /// Removes the element at `index`.
     pub fn erase(&mut self, index: usize) -> Result<()> {
-        if self.is_vector && index == self.len().wrapping_sub(1) && self.try_pop() {
-            return Ok(());
-        }
         self.element.check_destructible()?;
         let element = self.element_at(index)?;
         match self.keys {
