@@ -115,6 +115,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 }
 
 fn list_what_is_missing(report: &Report) {
+    report.shipped_adapters.iter().for_each(|adapter| eprintln!("{adapter}"));
     report.omissions().iter().for_each(|omission| eprintln!("{omission}"));
     for (name, Source { file, line, column, .. }, cure) in report.layout_only_classes() {
         eprintln!("{file}:{line}:{column}: only the layout of `{name}` is described: {cure}");

@@ -31,6 +31,7 @@ mod target;
 
 pub use cargo::link;
 pub use cli::run;
+pub use describe::ShippedAdapter;
 pub use error::{Error, Result};
 pub use generator::Generator;
 pub use report::{Omission, Report};

@@ -5,7 +5,7 @@
 
 use crate::check::Probe;
 use crate::compiler::Compiler;
-use crate::config::{Config, Pattern, Written};
+use crate::config::{Config, Pattern, Written, shipped_tables};
 use crate::database;
 use crate::describe::{Description, RoundState, Usage};
 use crate::emit;
@@ -96,13 +96,13 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
         };
         files.push((output.path, contents));
     }
-    let Description { library, skipped, .. } = description;
+    let Description { library, skipped, shipped_adapters, .. } = description;
     output::check(&outputs, &files_read)?;
     for (path, contents) in files.into_iter().rev() {
         metart_support::file::replace_if_changed(path, &contents)
             .map_err(|cause| Error::io("write", path, cause))?;
     }
-    Ok(Report { library, files_read, skipped })
+    Ok(Report { library, files_read, skipped, shipped_adapters })
 }
 
 fn all_outputs(options: &Options) -> Result<Vec<Output<'_>>> {
@@ -117,6 +117,7 @@ fn read_config(options: &Options) -> Result<Config> {
     config.only.extend(options.only.iter().map(pattern));
     config.exclude.extend(options.exclude.iter().map(pattern));
     config.instantiate.extend(options.instantiate.iter().map(|text| Written::argument(text)));
+    config.shipped = shipped_tables()?;
     config.name = options.name.as_deref().map(Written::argument).or(config.name);
     Ok(config)
 }

@@ -1,6 +1,6 @@
 //! What a run did, for its caller and its user.
 
-use crate::describe::Skipped;
+use crate::describe::{ShippedAdapter, Skipped};
 use metart_model::{Access, Class, Function, FunctionKind, Library, Source};
 use std::fmt;
 use std::path::PathBuf;
@@ -12,6 +12,8 @@ pub struct Report {
     pub library: Library,
     /// Every file that the outputs depend on: headers, libraries and the configuration.
     pub files_read: Vec<PathBuf>,
+    /// Those whose classes were met.
+    pub shipped_adapters: Vec<ShippedAdapter>,
     pub(crate) skipped: Vec<Skipped>,
 }
 
@@ -115,5 +117,18 @@ impl fmt::Display for Omission<'_> {
         // The summary does not count templates as left out.
         let verdict = if *is_template { "is not instantiated" } else { "is left out" };
         write!(f, "{file}:{line}:{column}: `{what}` {verdict}, because {reason}")
+    }
+}
+
+impl fmt::Display for ShippedAdapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ShippedAdapter { class, file, withdrawn } = self;
+        match withdrawn {
+            None => write!(f, "adapters/{file}: `{class}` has its adapter"),
+            Some(reason) => write!(
+                f,
+                "adapters/{file}: the adapter of `{class}` is withdrawn, because {reason}"
+            ),
+        }
     }
 }

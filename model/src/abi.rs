@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The owner's name in a module's ELF note, whose type is [`VERSION`]. It holds no address, since
 /// tools such as `patchelf` move notes and cannot mend their contents.
@@ -71,6 +71,22 @@ pub struct Catcher {
     /// Receives an `_Unwind_Exception` that is no C++ exception, such as a thread's cancellation.
     /// It is no longer being handled, and waits to be resumed.
     pub suspend: unsafe extern "C" fn(context: *mut c_void, exception: *mut c_void),
+}
+
+/// Receives the elements of an object that has an adapter, as runs of adjacent ones.
+#[repr(C)]
+pub struct Listing {
+    /// The latest run.
+    pub first: *mut u8,
+    pub count: usize,
+    /// How many copies have been constructed in the memory that `allocate` gave.
+    pub copied: usize,
+    /// The elements can be neither listed where they lie nor copied.
+    pub has_failed: bool,
+    /// Called before the latest run is replaced by another.
+    pub flush: unsafe extern "C" fn(listing: *mut Listing),
+    /// Discards the runs so far, and gives memory for copies of so many elements, or null.
+    pub allocate: unsafe extern "C" fn(listing: *mut Listing, count: usize) -> *mut u8,
 }
 
 /// What a module hands to the runtime.

@@ -1,7 +1,8 @@
 //! Classes, structs and unions: their layout and their members.
 
 use super::{
-    Access, ClassRules, Constant, FieldRules, Function, Links, Qualified, Source, Stored, Target,
+    Access, AdapterHint, ClassAdapter, ClassRules, Constant, FieldRules, Function, Links,
+    Qualified, Source, Stored, Target,
 };
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,8 @@ pub struct Class<L: Links = Stored> {
     pub shallow_copy: Option<String>,
     /// It has a destructor that was written, and that is not seen to be empty.
     pub has_destructor_body: bool,
+    /// It has a copy or a move constructor that was written, which may do more than copy or move.
+    pub has_written_copy: bool,
     /// The direct bases, in order.
     pub bases: Vec<Base<L>>,
     /// Every virtual base, direct or not.
@@ -37,6 +40,8 @@ pub struct Class<L: Links = Stored> {
     /// The address of `_ZTV<class>`, for a class that has one that can be linked.
     pub vtable: Option<L::Entry>,
     pub rules: ClassRules<L>,
+    pub adapter: Option<ClassAdapter<L>>,
+    pub adapter_hint: Option<AdapterHint>,
     pub source: Source,
 }
 

@@ -8,6 +8,7 @@
 // Declares the C layout of a module's descriptor, which is constant.
 #[allow(unsafe_code)]
 pub mod abi;
+mod adapter;
 pub mod blob;
 mod class;
 mod function;
@@ -20,6 +21,7 @@ mod standard;
 pub mod suggest;
 mod types;
 
+pub use adapter::*;
 pub use class::*;
 pub use function::*;
 pub use names::*;

@@ -13,7 +13,7 @@ pub struct Protocols<L: Links = Stored> {
     pub has_len: bool,
     /// Its `operator[]` takes the positions from 0 up to `size()`.
     pub is_sequence: bool,
-    /// It derives from a standard container, whose elements are its own.
+    /// It has the adapter of a container, or derives from a standard one whose elements are its own.
     pub is_derived_container: bool,
     pub membership: Option<Membership>,
     /// A range-`for` over an object that is not const, if that is another than over a const one.

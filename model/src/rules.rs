@@ -34,15 +34,38 @@ pub struct FieldRules<L: Links = Stored> {
     /// The block may have more room than `length` says.
     pub spare: bool,
     pub allocator: Option<BufferAllocator>,
-    /// With no `allocator`, those of an allocator object in the same class. Sizes count elements.
+    /// `allocate` and `free`, or with no `allocator` those of an allocator object in the same class.
+    /// Sizes count elements.
     pub operators: Option<Operators<L>>,
     /// The field's real type.
     pub ty: Option<L::Type>,
     /// The field that tells which member of this union is in use.
     pub tag: Option<String>,
     pub cases: Vec<(i128, String)>,
+    /// The rules that are C++. Each takes the place of the fields that the rule would name.
+    pub computed: ComputedRules<L>,
     /// Earlier names.
     pub was: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ComputedRules<L: Links = Stored> {
+    pub length: Option<Expression<L>>,
+    pub capacity: Option<Expression<L>>,
+    pub tag: Option<Expression<L>>,
+    /// It gives 1 if the field holds a value, and 0 if not.
+    pub when: Option<Expression<L>>,
+}
+
+/// A rule's C++, compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Expression<L: Links = Stored> {
+    /// Stores a `long long` in `result`. `this` is the nearest class around the field that has a name.
+    pub entry: L::Entry,
+    /// The offset of the rule's field in that class.
+    pub field_offset: usize,
 }
 
 impl<L: Links> Default for FieldRules<L> {
@@ -61,6 +84,7 @@ impl<L: Links> Default for FieldRules<L> {
             ty: None,
             tag: None,
             cases: Vec::new(),
+            computed: ComputedRules { length: None, capacity: None, tag: None, when: None },
             was: Vec::new(),
         }
     }

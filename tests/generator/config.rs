@@ -185,8 +185,8 @@ fn the_starter_lists_what_is_open_and_its_answers_fit() {
     let arguments = ["geo.h", "--config", "class.cfg", "-o", "x.cpp"];
     scratch.metagen(Toolchain::GCC).args(arguments).fails().says("not valid TOML");
     let filled = answers.replacen("<value>", "number", 1).replacen("<value>", "text", 1);
-    let filled =
-        filled.replace("<true only if the library can do without it; else write a codec>", "true");
+    let filled = filled
+        .replace("<true only if the library can do without it; else write an adapter>", "true");
     let filled = filled.replace("tag = \"FIELD\"", "tag = \"kind\"").replace("FIELD", "4");
     scratch.write("class.cfg", filled);
     describe(&scratch, &["geo.h", "--config", "class.cfg"]);

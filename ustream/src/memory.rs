@@ -2,7 +2,7 @@
 
 use crate::format::frame::checksum;
 use metart::layout::Pointee;
-pub(crate) use metart::memory::{Scratch, copy, prefetch};
+pub(crate) use metart::memory::{copy, prefetch};
 
 pub(crate) const WORD: usize = size_of::<usize>();
 pub(crate) const CACHE_LINE: usize = 64;

@@ -61,6 +61,8 @@ pub enum Status {
 
 #[derive(Default)]
 pub struct Fragments {
+    /// The headers that adapters need, in the order in which they were first asked for.
+    headers: Vec<String>,
     fragments: Vec<Fragment>,
     by_text: HashMap<String, FragmentId>,
     by_name: HashMap<String, FragmentId>,
@@ -178,13 +180,21 @@ impl Fragments {
         }
     }
 
-    /// The `#include` lines that these fragments begin with. They are repeated ahead of every
-    /// namespace.
+    /// Has all generated code include a header such as `<vector>`, if that exists. Any fragment may
+    /// come to mention a type from it.
+    pub fn include(&mut self, header: &str) {
+        if !self.headers.iter().any(|it| it == header) {
+            self.headers.push(header.to_owned());
+        }
+    }
+
+    /// The `#include` lines that these fragments need. They are put ahead of every namespace.
     pub fn includes(&self, fragments: &[FragmentId]) -> String {
         let lines = fragments
             .iter()
             .flat_map(|&id| self[id].text.lines().take_while(|it| it.starts_with("#include")));
-        lines.map(|line| format!("{line}\n")).collect()
+        let guarded = |it| format!("#if __has_include({it})\n#include {it}\n#endif\n");
+        lines.map(|line| format!("{line}\n")).chain(self.headers.iter().map(guarded)).collect()
     }
 
     /// `roots` and all that they depend on, dependencies first.

@@ -42,6 +42,10 @@ impl CodeWriter {
         self.0.borrow_mut().define_named(name, text);
     }
 
+    pub fn include(&self, header: &str) {
+        self.0.borrow_mut().include(header);
+    }
+
     /// A constant for the address of a member, whatever its access. `declaration` is that of a
     /// pointer to it, named `@`.
     pub fn expose_member(&self, declaration: &str, address: &str) -> Attempt<String> {

@@ -1,6 +1,8 @@
 //! Reads `class.cfg`, and reports every mistake in it at once.
 
-use super::tables::{ClassTable, Config, FieldTable, MethodTable, Pattern, Written};
+use super::adapter::{self, AdapterKind};
+use super::tables::{ClassTable, Config, FieldTable, MethodTable};
+use super::written::{Pattern, Written};
 use crate::error::{Error, FileSpan, Result};
 use metart_model::BufferAllocator;
 use metart_model::suggest;
@@ -26,9 +28,23 @@ const FIELD_KEYS: &[&str] = &[
     "type",
     "tag",
     "cases",
+    "when",
+    "allocate",
+    "free",
     "was",
 ];
-const CLASS_KEYS: &[&str] = &["was", "after_load", "sequence", "allocator"];
+const CLASS_KEYS: &[&str] = &[
+    "was",
+    "after_load",
+    "sequence",
+    "allocator",
+    "allocate",
+    "free",
+    "as",
+    "include",
+    "derived",
+    "hashed",
+];
 const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows"];
 
 const ALLOCATORS: &[(&str, BufferAllocator)] = &[
@@ -41,8 +57,12 @@ impl Config {
     pub fn read(path: &Path) -> Result<Config> {
         let text =
             metart_support::text::read(path).map_err(|cause| Error::io("read", path, cause))?;
-        let mut reader = Reader { path, errors: Vec::new() };
-        let document = DeTable::parse(&text).map_err(|error| {
+        Config::parse(path, &text, false)
+    }
+
+    pub(super) fn parse(path: &Path, text: &str, is_shipped: bool) -> Result<Config> {
+        let mut reader = Reader { path, is_shipped, errors: Vec::new() };
+        let document = DeTable::parse(text).map_err(|error| {
             Error::new(format!("{} is not valid TOML: {}", path.display(), error.message()))
                 .at(error.span().map(|span| reader.place(span)))
         })?;
@@ -62,6 +82,7 @@ impl Config {
 
 struct Reader<'a> {
     path: &'a Path,
+    is_shipped: bool,
     errors: Vec<Error>,
 }
 
@@ -71,7 +92,11 @@ impl Reader<'_> {
     }
 
     fn written(&self, text: impl ToString, span: Range<usize>) -> Written {
-        Written { text: text.to_string(), place: Some(self.place(span)) }
+        Written {
+            text: text.to_string(),
+            place: Some(self.place(span)),
+            is_shipped: self.is_shipped,
+        }
     }
 
     fn expect<T>(&mut self, found: Option<T>, value: &Value, wanted: &str) -> Option<T> {
@@ -124,6 +149,20 @@ impl Reader<'_> {
             Some(items) => items.iter().filter_map(|item| self.text_or_integer(item)).collect(),
             None => self.text(value).into_iter().collect(),
         }
+    }
+
+    /// Headers as an `#include` spells them. A bare name gets angle brackets.
+    fn headers(&mut self, value: &Value) -> Vec<Written> {
+        let mut headers = self.list(value);
+        for header in &mut headers {
+            let name = header.text.trim_matches(['<', '>', '"']);
+            if name.is_empty() || name.contains(['<', '>', '"', '\n', '\r']) {
+                self.errors.push(header.error("expected a header, such as \"<vector>\""));
+            } else if name == header.text {
+                header.text = format!("<{name}>");
+            }
+        }
+        headers
     }
 
     fn switch(&mut self, value: &Value) -> Option<bool> {
@@ -182,6 +221,9 @@ impl Reader<'_> {
                 "spare" => field.spare = self.switch(value),
                 "allocator" => field.allocator = self.choice(value, ALLOCATORS),
                 "type" => field.ty = self.text(value),
+                "when" => field.when = self.text(value),
+                "allocate" => field.allocation.allocate = self.text(value),
+                "free" => field.allocation.free = self.text(value),
                 "tag" => field.tag = self.text(value),
                 "cases" => {
                     let cases = self.entries(value, &[]).into_iter();
@@ -196,14 +238,26 @@ impl Reader<'_> {
 
     fn class(&mut self, table: &Value) -> ClassTable {
         let mut class = ClassTable::default();
-        for (key, value) in self.entries(table, CLASS_KEYS) {
+        for (key, value) in self.entries(table, &[CLASS_KEYS, &adapter::cpp_keys()].concat()) {
             match key.text.as_str() {
                 "was" => class.was = self.list(value),
                 "sequence" => class.sequence = self.switch(value),
                 "allocator" => class.allocator = self.choice(value, &ALLOCATORS[1..]),
-                _ => class.after_load = self.text(value),
+                "allocate" => class.allocation.allocate = self.text(value),
+                "free" => class.allocation.free = self.text(value),
+                "after_load" => class.after_load = self.text(value),
+                "as" => {
+                    let kind = self.choice(value, adapter::KINDS);
+                    class.adapter.kind = kind.map(|it| (it, self.written("", value.span())));
+                }
+                "include" => class.adapter.include = self.headers(value),
+                "derived" => class.adapter.derived = self.switch(value).unwrap_or_default(),
+                "hashed" => class.adapter.hashed = self.switch(value),
+                _ => class.adapter.cpp.extend(self.text_or_integer(value).map(|it| (key, it))),
             }
         }
+        let stand_in = class.adapter.get("save").map(|it| (AdapterKind::StandIn, it.clone()));
+        class.adapter.kind = class.adapter.kind.take().or(stand_in);
         class
     }
 

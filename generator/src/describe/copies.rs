@@ -30,6 +30,11 @@ pub fn has_destructor_body(class: Type) -> bool {
     class.methods().iter().any(|method| method.kind() == CursorKind::Destructor && has_body(method))
 }
 
+pub fn has_written_copy(class: Type) -> bool {
+    let copies = |it: &Cursor| it.is_copy_constructor() || it.is_move_constructor();
+    class.methods().iter().any(|method| copies(method) && is_written(method))
+}
+
 /// Whether the library wrote the constructor that a copy, or else a move, would use.
 fn copies_itself(class: Type) -> bool {
     let methods = class.methods();

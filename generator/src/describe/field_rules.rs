@@ -1,11 +1,12 @@
 //! Checks one `[field]` table against its field.
 
+use super::expressions::{Expressions, is_product_of_fields};
 use super::table::TypeTable;
 use crate::config::{FieldTable, Written};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use metart_model::{
-    ClassKey, Factor, Field, FieldRules, Library, Repr, Scalar, StandardKind, TypeId, TypeKind,
-    suggest, unqualified,
+    BufferAllocator, ClassAdapter, ClassKey, Expression, Factor, Field, FieldRules, Library, Repr,
+    Scalar, StandardKind, TypeId, TypeKind, suggest, unqualified,
 };
 
 /// The rules that a `[field]` table gives, and the field that they are for.
@@ -16,8 +17,12 @@ pub struct CheckedRules {
     pub rules: FieldRules,
 }
 
+/// Each value of a tag, with the name of its member.
+type Cases = Vec<(i128, String)>;
+
 pub struct FieldChecker<'a, 'tu> {
     pub table: &'a TypeTable<'tu>,
+    pub expressions: &'a Expressions<'a, 'tu>,
 }
 
 impl FieldChecker<'_, '_> {
@@ -31,11 +36,14 @@ impl FieldChecker<'_, '_> {
         real_type: Option<TypeId>,
     ) -> Result<CheckedRules> {
         let is_only_member = self.table.library.class(class).is_some_and(|it| it.fields.len() == 1);
+        let member = self.table.library.class(class).map(|it| it.fields[at].name.clone());
         let is_for_union = rule.tag.is_some()
+            || (rule.when.is_some() && self.is_union(class))
             || (rule.skip.is_some() || rule.ty.is_some())
                 && is_only_member
                 && !self.is_tagged(class, at);
-        let (class, at) = if is_for_union { self.anonymous_union(class, at) } else { (class, at) };
+        let named = (class, at);
+        let (class, at) = if is_for_union { self.anonymous_union(class, at) } else { named };
         let field = self.table.library.class(class).expect("it has fields").fields[at].clone();
         let ty = real_type.or(field.rules.ty).unwrap_or(field.ty.ty);
         let mut rules = field.rules;
@@ -57,7 +65,9 @@ impl FieldChecker<'_, '_> {
                     .sibling(class, text.trim(), length, "an integer", &is_integer)
                     .map(|_| Factor::Field(text.trim().to_owned())),
             };
-            rules.length = Some(length.text.split('*').map(factor).collect::<Result<_>>()?);
+            let factors = length.text.split('*').map(factor).collect::<Result<Vec<_>>>();
+            rules.computed.length = self.computed((class, at), length, factors.as_ref().err())?;
+            rules.length = Some(factors.unwrap_or_default());
         }
         if let Some(end) = &rule.end {
             self.sibling(class, &end.text, end, "a pointer", &is_pointer)?;
@@ -65,12 +75,54 @@ impl FieldChecker<'_, '_> {
         }
         if let Some(capacity) = &rule.capacity {
             let fits = |it: &Field| is_integer(it) || is_pointer(it);
-            self.sibling(class, &capacity.text, capacity, "an integer or a pointer", &fits)?;
+            let sibling =
+                self.sibling(class, &capacity.text, capacity, "an integer or a pointer", &fits);
+            rules.computed.capacity =
+                self.computed((class, at), capacity, sibling.as_ref().err())?;
             rules.capacity = Some(capacity.text.clone());
         }
         if let Some(tag) = &rule.tag {
-            rules.cases = self.cases(class, ty, tag, rule)?;
+            (rules.cases, rules.computed.tag) = self.cases((class, at), ty, tag, rule)?;
             rules.tag = Some(tag.text.clone());
+        }
+        if let Some(when) = &rule.when {
+            let condition = Some(self.expressions.compile(self.table, (class, at), when, true)?);
+            let needs_no_destructor =
+                self.table[ty].ty.leaf().declaration().is_none_or(|it| !it.is_record());
+            match member.filter(|_| (class, at) != named) {
+                // For a member of an anonymous union, it is a tag with two values.
+                Some(member) if rules.tag.is_none() => {
+                    (rules.tag, rules.computed.tag) = (Some(when.text.clone()), condition);
+                    rules.cases = vec![(0, String::new()), (1, member)];
+                }
+                None if !self.is_union(class)
+                    && (needs_no_destructor || rules.ty.is_some() || self.is_union(ty)) =>
+                {
+                    rules.computed.when = condition;
+                }
+                _ => {
+                    return Err(when.error(
+                        "`when` is for a number, a pointer, a field with a `type`, or one member of an anonymous union",
+                    ).help("for a union with several members, give `tag` and `cases`"));
+                }
+            }
+        }
+        if let Some(pointee) = self.table[ty].ty.pointee() {
+            let unit = (pointee, pointee.size().unwrap_or(1));
+            let owner = self.table.named_owner(class);
+            if let Some(operators) =
+                self.expressions.operators(self.table, owner, &rule.allocation, unit)?
+            {
+                // Like `malloc`, they give bare memory.
+                (rules.operators, rules.allocator) =
+                    (Some(operators), Some(BufferAllocator::Malloc));
+            } else if rule.allocator.is_some() {
+                rules.operators = None;
+            }
+        } else if let Some(allocate) =
+            rule.allocation.allocate.as_ref().or(rule.allocation.free.as_ref())
+        {
+            return Err(allocate.error("`allocate` and `free` are for a raw pointer"));
         }
 
         let has_extent = rules.length.is_some() || rules.end.is_some();
@@ -121,6 +173,21 @@ impl FieldChecker<'_, '_> {
         Ok(CheckedRules { class, at, rules })
     }
 
+    /// The C++ for a rule that is not just the names of fields, as `not_fields` says.
+    fn computed(
+        &self,
+        field: (TypeId, usize),
+        written: &Written,
+        not_fields: Option<&Error>,
+    ) -> Result<Option<Expression>> {
+        let Some(not_fields) = not_fields else { return Ok(None) };
+        match self.expressions.compile(self.table, field, written, false) {
+            // That error knows which field may have been meant.
+            Err(_) if is_product_of_fields(&written.text) => Err(not_fields.clone()),
+            compiled => compiled.map(Some),
+        }
+    }
+
     /// What a pointer points to, or the pointers in an array or a container do.
     fn pointee(&self, id: TypeId) -> Option<TypeId> {
         match &self.table.library[id].kind {
@@ -137,6 +204,16 @@ impl FieldChecker<'_, '_> {
                     .find_map(|&part| self.pointee(part)),
             },
             TypeKind::Array { element, .. } => self.pointee(*element),
+            TypeKind::Class(class) => match class.adapter.as_ref()? {
+                ClassAdapter::Pointer(it) => Some(it.target.ty),
+                ClassAdapter::Container(it) if it.elements.element != id => {
+                    self.pointee(it.elements.element)
+                }
+                ClassAdapter::Choice(it) => {
+                    it.alternatives.iter().find_map(|it| self.pointee(it.element))
+                }
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -204,11 +281,11 @@ impl FieldChecker<'_, '_> {
 
     fn cases(
         &self,
-        class: TypeId,
+        (class, at): (TypeId, usize),
         union: TypeId,
         tag: &Written,
         rule: &FieldTable,
-    ) -> Result<Vec<(i128, String)>> {
+    ) -> Result<(Cases, Option<Expression>)> {
         if !self.is_union(union) || rule.cases.is_empty() {
             return Err(
                 tag.error("`tag` is for a union, and needs `cases = { 0 = \"member\" }` beside it")
@@ -219,18 +296,30 @@ impl FieldChecker<'_, '_> {
             self.is_integer(it)
                 || matches!(kind(it), TypeKind::Enum(_) | TypeKind::Scalar(Scalar::Bool))
         };
-        let names: Vec<(&str, i128)> =
-            match kind(self.sibling(class, &tag.text, tag, "an integer or an enum", &fits)?) {
-                TypeKind::Enum(it) => {
-                    it.enumerators.iter().map(|it| (it.name.as_str(), it.value)).collect()
-                }
-                _ => vec![("false", 0), ("true", 1)],
-            };
+        let sibling = self.sibling(class, &tag.text, tag, "an integer or an enum", &fits);
+        let computed = self.computed((class, at), tag, sibling.as_ref().err())?;
+        let mut names = match sibling.map(kind) {
+            Ok(TypeKind::Enum(it)) => {
+                it.enumerators.iter().map(|it| (it.name.clone(), it.value)).collect()
+            }
+            Ok(_) => Vec::new(),
+            Err(_) => {
+                let owner = self.table[self.table.named_owner(class)].ty;
+                // Another round follows, and has the answer.
+                let Some(names) = self.expressions.enumerators(owner, tag) else {
+                    return Ok((Vec::new(), computed));
+                };
+                names
+            }
+        };
+        if names.is_empty() {
+            names = vec![("false".to_owned(), 0), ("true".to_owned(), 1)];
+        }
         let members = self.members(union);
         let case = |(value, member): &(Written, Written)| {
             let named = || names.iter().find(|it| it.0 == unqualified(&value.text)).map(|it| it.1);
             let number = value.text.parse().ok().or_else(named).ok_or_else(|| {
-                let hint = suggest::hint(&value.text, names.iter().map(|it| it.0));
+                let hint = suggest::hint(&value.text, names.iter().map(|it| &it.0));
                 value.error(format!("`{}` is no value of `{}`{hint}", value.text, tag.text))
             })?;
             // An empty name says that no member is in use.
@@ -242,7 +331,7 @@ impl FieldChecker<'_, '_> {
             }
             Ok((number, member.text.clone()))
         };
-        rule.cases.iter().map(case).collect()
+        Ok((rule.cases.iter().map(case).collect::<Result<_>>()?, computed))
     }
 
     fn members(&self, id: TypeId) -> Vec<&str> {

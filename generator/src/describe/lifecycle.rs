@@ -220,7 +220,8 @@ fn held_types(table: &TypeTable) -> Vec<bool> {
     let passed = |id: TypeId| match &library[id].kind {
         TypeKind::Pointer(it) | TypeKind::LvalueReference(it) | TypeKind::RvalueReference(it) => {
             let is_standard = matches!(library[it.ty].kind, TypeKind::Standard(_));
-            (is_standard && !is_unsupported(it.ty)).then_some(it.ty)
+            let is_adapted = library.class(it.ty).is_some_and(|class| class.adapter.is_some());
+            (is_adapted || is_standard && !is_unsupported(it.ty)).then_some(it.ty)
         }
         _ => Some(id),
     };

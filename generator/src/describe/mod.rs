@@ -6,12 +6,14 @@
 //! Invariant: a round depends only on its inputs and its [`RoundState`]. The session repeats it until
 //! no question is open and no fragment is dropped, so a model never has to be patched.
 
+mod adapter;
 mod allocation;
 mod budget;
 mod class;
 mod copies;
 mod discover;
 mod enums;
+mod expressions;
 mod field_rules;
 mod function;
 mod globals;
@@ -33,6 +35,7 @@ mod templates;
 mod usage;
 mod variable;
 
+pub use adapter::ShippedAdapter;
 pub use sources::Skipped;
 pub use usage::Usage;
 
@@ -48,12 +51,14 @@ use crate::error::Error;
 use crate::headers::Headers;
 use crate::symbols::Symbols;
 use crate::target::Target;
+use adapter::{AdapterReport, Adapters, Tools};
 use allocation::Allocators;
 use budget::Budget;
 use class::Classes;
 use copies::mark_shallow_copies;
 use discover::discover;
 use enums::Enums;
+use expressions::Expressions;
 use foldhash::HashSet;
 use function::Functions;
 use globals::Globals;
@@ -103,6 +108,7 @@ pub struct Description {
     /// The aliases of types whose mangled names the user's compiler must give, before another round.
     pub unknown_manglings: Vec<FragmentId>,
     pub skipped: Vec<Skipped>,
+    pub shipped_adapters: Vec<ShippedAdapter>,
     /// Each translation unit gets its own copy of a type or a variable of the headers.
     pub has_private_copies: bool,
     /// Mistakes in the configuration. They count only once no question is open.
@@ -172,8 +178,21 @@ pub fn describe<'tu>(
         Classes { headers, selection, sources, traits, layouts, members, skipped, budget };
     let hints = Hints::of(root, &free_functions, headers);
     let protocols = ProtocolFinder { code, speller, queries, entries, hints };
-    let records =
-        Records { headers, code, speller, queries, entries, traits, checks, classes, protocols };
+    let (tools, mut adapted) =
+        (Tools { code, speller, queries, entries }, AdapterReport::default());
+    let adapters = Adapters { config, names, aliases: &aliases, tools, report: &mut adapted };
+    let records = Records {
+        headers,
+        code,
+        speller,
+        queries,
+        entries,
+        traits,
+        checks,
+        classes,
+        adapters,
+        protocols,
+    };
     table.library.functions = records.run(free_functions, types);
     (table.library.aliases, table.library.variables) = (aliases, global_variables);
 
@@ -182,16 +201,25 @@ pub fn describe<'tu>(
         let c_headers = &declarations.c_headers;
         let allocators =
             &Allocators { headers, symbols, speller, entries, traits, calls, c_headers };
+        tools.link_smart_pointers(&mut table);
         let applied;
-        (table, applied) =
-            Rules { allocators, calls, config, field_types: &field_types }.apply(table);
+        (table, applied) = Rules {
+            allocators,
+            calls,
+            expressions: &Expressions { code, speller, queries, entries },
+            config,
+            field_types: &field_types,
+        }
+        .apply(table);
         table.library.other_manglings = other_manglings(&table, mangler);
         table =
             Lifecycles { code, speller, entries, traits, mangler, calls, allocators }.run(table);
         table = mark_shallow_copies(table);
         table = infer_targets(table, usage, headers);
         table = infer_allocators(table, &applied.allocators, usage, headers);
-        errors.extend(applied.errors.into_iter().chain(selection.unmatched()));
+        table = applied.set_operators(table);
+        errors
+            .extend(adapted.errors.into_iter().chain(applied.errors).chain(selection.unmatched()));
     }
 
     let char_is_signed = uses_char(&table.library).then_some(target.char_is_signed);
@@ -204,6 +232,7 @@ pub fn describe<'tu>(
         checks: checks.take(),
         unknown_manglings: mangler.unknown.take(),
         skipped: skipped.take(),
+        shipped_adapters: adapted.shipped,
         errors,
     };
     *fragments = writer.finish();

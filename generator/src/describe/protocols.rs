@@ -7,8 +7,8 @@ use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::codegen::{CodeWriter, EntryTable, Queries, Speller};
 use crate::headers::{Headers, Origin};
 use metart_model::{
-    Access, Function, Iteration, Membership, Protocols, Repr, Scalar, StandardKind, Stream, TypeId,
-    TypeKind, unqualified,
+    Access, ClassAdapter, Function, Iteration, Membership, Protocols, Repr, Scalar, StandardKind,
+    Stream, TypeId, TypeKind, unqualified,
 };
 
 /// What the library declares outside its classes. Without one of these, no class need be asked
@@ -180,6 +180,9 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
         let TypeInfo { ty, depth, .. } = types.table[id];
         let (hints, mut found) = (&self.hints, Protocols::NONE);
         let is_near = depth <= 1;
+        let adapter = types.table.library.class(id).and_then(|class| class.adapter.as_ref());
+        let is_adapted = matches!(adapter, Some(ClassAdapter::Container(_)));
+        (found.is_derived_container, found.has_len) = (is_adapted, is_adapted);
         found.stream = is_near.then(|| self.stream(ty)).flatten();
         let (is_class, may_be_range, may_be_iterator) = match &types.table.library[id].kind {
             TypeKind::Class(class) if class.is_own || depth == 0 => (true, true, is_near),
@@ -199,7 +202,7 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
         self.code.support("MetaLoop", include_str!("protocols/loop.inc"));
 
         let bases = if is_class { standard_bases(ty) } else { Vec::new() };
-        found.is_derived_container = !bases.is_empty() && !has_own(ty, "begin");
+        found.is_derived_container |= !bases.is_empty() && !has_own(ty, "begin");
         if may_be_range
             && !found.is_derived_container
             && ((is_class && hints.has_free_begin) || has_name(ty, "begin"))
@@ -260,7 +263,7 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
                 inherits_positions
             };
         found.membership = membership(ty).filter(|it| has_own(ty, it.method()));
-        found.has_len = has_size
+        found.has_len |= has_size
             && (found.is_container() || found.membership.is_some() || has_name(ty, "operator[]"));
         found
     }

@@ -1,5 +1,6 @@
 //! Describes every class that has an id, and every class that this leads to.
 
+use super::adapter::Adapters;
 use super::class::Classes;
 use super::interner::Interner;
 use super::protocols::ProtocolFinder;
@@ -23,6 +24,7 @@ pub struct Records<'a, 'tu> {
     pub traits: &'a Traits<'a, 'tu>,
     pub checks: &'a LayoutChecks<'a, 'tu>,
     pub classes: Classes<'a, 'tu>,
+    pub adapters: Adapters<'a, 'tu>,
     pub protocols: ProtocolFinder<'a, 'tu>,
 }
 
@@ -78,8 +80,9 @@ impl<'tu> Records<'_, 'tu> {
                     standard::Context { types, headers, code, speller, queries, entries, checks };
                 TypeKind::Standard(standard::describe(ty, &mut cx).into())
             } else {
-                let class;
+                let mut class;
                 (class, friends) = self.classes.describe(id, types);
+                self.adapters.apply(id, &mut class, &mut types.at(depth, Some(id)));
                 TypeKind::Class(class.into())
             }
         };

@@ -1,6 +1,7 @@
 //! Matches the tables of `class.cfg` with the classes, fields and methods that they name.
 
 use super::allocation::Allocators;
+use super::expressions::Expressions;
 use super::field_rules::{CheckedRules, FieldChecker};
 use super::interner::Interner;
 use super::table::TypeTable;
@@ -11,8 +12,8 @@ use crate::config::{ClassTable, Config, MethodTable, Pattern, Written};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
 use metart_model::{
-    BufferAllocator, Class, Custody, EntryId, Function, Library, Param, Protocols, TypeId,
-    TypeKind, suggest, unqualified, without_template_arguments,
+    Allocator, BufferAllocator, Class, Custody, EntryId, Function, Library, Operators, Param,
+    Protocols, TypeId, TypeKind, suggest, unqualified, without_template_arguments,
 };
 
 /// A class, and every name that a rule may call it by.
@@ -72,13 +73,28 @@ pub fn resolve_field_types<'tu>(
 pub struct Applied {
     /// The `allocator` of each class whose `[class]` table has one.
     pub allocators: HashMap<TypeId, BufferAllocator>,
+    /// Likewise its `allocate` and `free`.
+    pub operators: Vec<(TypeId, Operators)>,
     pub errors: Vec<Error>,
+}
+
+impl Applied {
+    /// Gives each class that has `allocate` and `free` those, as if they were its own operators.
+    pub fn set_operators<'tu>(&self, mut table: TypeTable<'tu>) -> TypeTable<'tu> {
+        for &(id, single) in &self.operators {
+            let lifecycle = &mut table.def_mut(id).lifecycle;
+            lifecycle.allocator = Allocator::Own { single, array: None, is_array_sized: false };
+            lifecycle.delete = None;
+        }
+        table
+    }
 }
 
 /// The pass that puts the rules of `class.cfg` into the model.
 pub struct Rules<'a, 'tu> {
     pub allocators: &'a Allocators<'a, 'tu>,
     pub calls: &'a Calls<'a, 'tu>,
+    pub expressions: &'a Expressions<'a, 'tu>,
     pub config: &'a Config,
     /// What [`resolve_field_types`] gave.
     pub field_types: &'a [Option<TypeId>],
@@ -94,13 +110,8 @@ impl<'tu> Rules<'_, 'tu> {
                 let fields = table.class_mut(scope.id).fields.iter().enumerate();
                 let named = fields.filter(|(_, field)| scope.has(pattern, &field.name));
                 for at in named.map(|(at, _)| at).collect::<Vec<_>>() {
-                    let checked = FieldChecker { table: &table }.check(
-                        scope.id,
-                        at,
-                        &pattern.written,
-                        rule,
-                        real_type,
-                    );
+                    let checked = FieldChecker { table: &table, expressions: self.expressions }
+                        .check(scope.id, at, &pattern.written, rule, real_type);
                     outcomes.push(checked.map(|it| self.apply_to_field(it, real_type, &mut table)));
                 }
             }
@@ -113,6 +124,14 @@ impl<'tu> Rules<'_, 'tu> {
             for Scope { id, names } in &scopes {
                 if table.named_owner(*id) == *id && names.iter().any(|it| pattern.matches(it)) {
                     applied.allocators.extend(rule.allocator.map(|it| (*id, it)));
+                    let operators = self.expressions.operators(
+                        &table,
+                        *id,
+                        &rule.allocation,
+                        (table[*id].ty, 1),
+                    );
+                    outcomes
+                        .push(operators.map(|it| applied.operators.extend(it.map(|it| (*id, it)))));
                     outcomes.push(self.apply_to_class(*id, rule, &mut table));
                 }
             }
@@ -151,8 +170,9 @@ impl<'tu> Rules<'_, 'tu> {
         let CheckedRules { class, at, mut rules } = checked;
         let lacks_allocator =
             (rules.length.is_some() || rules.end.is_some()) && rules.allocator.is_none();
-        rules.operators =
-            lacks_allocator.then(|| self.allocators.member_allocator(table[class].ty)).flatten();
+        if lacks_allocator {
+            rules.operators = self.allocators.member_allocator(table[class].ty);
+        }
         table[class].parts.extend(real_type);
         table.class_mut(class).fields[at].rules = rules;
     }

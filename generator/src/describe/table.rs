@@ -79,6 +79,16 @@ impl<'tu> TypeTable<'tu> {
         self.anonymous_parent(id).map_or(id, |outer| self.named_owner(outer))
     }
 
+    /// The offset of field `at` of a class in the class's [`named_owner`](Self::named_owner).
+    pub fn offset_in_named_owner(&self, id: TypeId, at: usize) -> usize {
+        let fields = |id| self.library.class(id).map_or(&[][..], |class| &class.fields);
+        let around = self.anonymous_parent(id).and_then(|outer| {
+            let at = fields(outer).iter().position(|field| field.ty.ty == id)?;
+            Some(self.offset_in_named_owner(outer, at))
+        });
+        around.unwrap_or(0) + fields(id)[at].offset
+    }
+
     pub fn class_mut(&mut self, id: TypeId) -> &mut Class {
         match &mut self.def_mut(id).kind {
             TypeKind::Class(class) => class,

@@ -13,7 +13,7 @@ const INTRODUCTION: &str = "\
 # a field here, fill in each FIELD and <placeholder>, and take away its `#`.
 ";
 /// A copy whose pointer is skipped is broken, unless the library can do without it.
-const OPAQUE: &str = "skip = <true only if the library can do without it; else write a codec>";
+const OPAQUE: &str = "skip = <true only if the library can do without it; else write an adapter>";
 
 /// Why a field may need a rule, and the lines of that rule.
 struct Suggestion(String, String);

@@ -45,6 +45,7 @@ pub(crate) fn related(from: Type, to: Type) -> Option<Conversion> {
 
 fn is_choice(ty: Type) -> bool {
     matches!(ty.adapter(), Some(Adapter::Choice(_)))
+        || matches!(ty.class_adapter(), Some(crate::model::ClassAdapter::Choice(_)))
 }
 
 /// Whether the callee may move from the caller's object and leave it as it was.

@@ -1,6 +1,7 @@
 //! Braced lists: whether one fits a type, and the value that it makes.
 
 use super::choose::{CallArgs, Resolution};
+use super::standard_list::adapted_element;
 use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::error::error;
 use crate::model::{Function, StandardKind, ViewFamily};
@@ -69,7 +70,7 @@ impl ConversionSearch {
     /// From a list to a new `ty`.
     pub(super) fn list_conversion(&mut self, list: &ArgInfo, ty: Type) -> Option<Conversion> {
         let list = list.value?;
-        let mut found = match ty.class() {
+        let mut found = match ty.class().filter(|_| adapted_element(ty).is_none()) {
             None => self.list_to_standard(list, ty)?,
             Some(_) if self.defers_list_checks => Conversion::new(Rank::User, ty),
             Some(_) => self.inside(|search| match search.list_constructor(list, ty).1 {
@@ -171,7 +172,7 @@ impl<'t> ItemConverter<'t> {
                 "lists may be nested {MAX_DEPTH} deep, and this one is deeper"
             ));
         }
-        if ty.class().is_none() {
+        if ty.class().is_none() || adapted_element(ty).is_some() {
             return self.build_standard(list, ty);
         }
         let constructors = ty.members().constructors();

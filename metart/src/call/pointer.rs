@@ -94,7 +94,8 @@ impl ConversionSearch {
                                 .into_extension(),
                         );
                     }
-                    let element = contiguous_element(shape.ty)?;
+                    let element =
+                        contiguous_element(shape.ty).filter(|_| shape.ty.class().is_none())?;
                     let element =
                         Qualified { is_const: element.is_const || shape.is_const, ..element };
                     let found = between(element, to).filter(|it| it.steps.is_empty())?;

@@ -2,6 +2,7 @@
 
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, Rank, related};
 use crate::error::error;
+use crate::layout::Adapted;
 use crate::model::{CompositeFamily, Qualified, Scalar, TypeKind, ViewFamily};
 use crate::standard::{Adapter, Choice, View, is_expected};
 use crate::value::{
@@ -57,7 +58,7 @@ impl StandardConstructor {
                 let bytes = value::recode(bytes, width, character.size())?;
                 let (size, terminator) = (bytes.len(), usize::from(character.is_character()));
                 match (self, bytes) {
-                    (By::Text, _) if ty.standard().is_none() && size + terminator > ty.size() => {
+                    (By::Text, _) if !ty.is_class() && size + terminator > ty.size() => {
                         Err(error!(Range, "a text of {size} bytes does not fit in `{ty}`"))
                     }
                     (By::Text, bytes) => new.text(&bytes),
@@ -137,6 +138,22 @@ impl ConversionSearch {
         }
     }
 
+    /// From a text to an adapted string, or from a value to an adapted optional or variant.
+    pub(super) fn convert_to_adapted(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
+        if let Some(character) = ty.adapted_character() {
+            // C++ itself converts only what the class has a constructor for.
+            let is_usual = value::character_of(arg.shape)? == character && !arg.ty().is_class();
+            return (arg.ty().class().is_none() || ty.class()?.layout_only.is_some())
+                .then(|| extended_if(By::Text.conversion(ty), !is_usual));
+        }
+        let Adapted::Choice(choice) = ty.adapted()? else { return None };
+        if choice.def.is_optional && arg.form() == Form::Null {
+            return Some(By::Empty(None).conversion(ty));
+        }
+        let alternatives: Vec<_> = choice.alternatives.iter().map(|it| it.layout.ty).collect();
+        self.convert_to_alternative(arg, ty, &alternatives)
+    }
+
     fn convert_to_choice(&mut self, arg: &ArgInfo, ty: Type, choice: Choice) -> Option<Conversion> {
         let (alternatives, is_null) = (choice.alternatives(), arg.form() == Form::Null);
         if is_expected(ty) {
@@ -161,10 +178,19 @@ impl ConversionSearch {
         if is_null && (choice.is_optional() || empty.is_some()) {
             return Some(By::Empty(empty).conversion(ty));
         }
+        self.convert_to_alternative(arg, ty, &Vec::from_iter(alternatives.iter().map(|it| it.ty)))
+    }
+
+    /// To the choice `ty`, as the one of its alternatives that suits best.
+    fn convert_to_alternative(
+        &mut self,
+        arg: &ArgInfo,
+        ty: Type,
+        alternatives: &[Type],
+    ) -> Option<Conversion> {
         let convert = |search: &mut ConversionSearch| {
             let each = alternatives.iter().enumerate();
-            let found =
-                each.filter_map(|(at, it)| Some((at, search.convert(arg, it.ty)?))).collect();
+            let found = each.filter_map(|(at, &it)| Some((at, search.convert(arg, it)?))).collect();
             search.best(found)
         };
         let (index, inner) = self

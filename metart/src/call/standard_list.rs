@@ -35,8 +35,15 @@ fn items_of(ty: Type) -> Option<Items> {
         (_, Some(Adapter::Composite(Pair | Tuple | Complex | Array, parts))) => {
             Some(Items::Parts(parts))
         }
-        _ => None,
+        _ => adapted_element(ty).map(Items::Each),
     }
+}
+
+/// The element of an adapted container that elements alone can make.
+pub(super) fn adapted_element(ty: Type) -> Option<Type> {
+    let def = ty.adapted_container()?.def;
+    let needs_nothing_else = def.state.is_none_or(|state| state.default.is_some());
+    (needs_nothing_else && def.elements.is_movable).then_some(def.elements.element)
 }
 
 impl ConversionSearch {
@@ -97,6 +104,7 @@ fn fill<'t>(
         Some(Adapter::View(_)) => new.view(permit, temporaries.hold_array(element, values)?),
         Some(Adapter::Bits(_)) => new.bits(values.len()),
         Some(Adapter::Container(_)) => new.empty(permit),
+        None if ty.class().is_some() => new.adapted_container(permit, values),
         _ => new.parts(permit, values),
     }?);
     if let Some(mut bits) = made.as_bits() {

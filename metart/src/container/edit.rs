@@ -4,7 +4,9 @@ use super::read::{at, find, index, is_map, len, nth};
 use crate::error::error;
 use crate::model::{CompositeFamily, Scalar};
 use crate::standard::Adapter;
-use crate::value::{Destination, StringObject, Temporaries, recode, smart_target, units};
+use crate::value::{
+    AdaptedObject, Destination, StringObject, Temporaries, recode, smart_target, units,
+};
 use crate::{Arg, Error, Form, Permit, Result, Type, Value};
 use std::mem::MaybeUninit;
 
@@ -20,7 +22,9 @@ fn writable(value: Arg) -> Result<Arg> {
 
 #[cold]
 fn cannot(value: Arg, verb: &str) -> Error {
-    error!(Mismatch, "a `{}` cannot {verb}", value.ty())
+    let cure =
+        if value.as_adapted().is_some() { " through its adapter: assign a whole one" } else { "" };
+    error!(Mismatch, "a `{}` cannot {verb}{cure}", value.ty())
 }
 
 /// `value` as a `ty` that may be moved from, and that is no variable of the caller's.
@@ -57,6 +61,13 @@ pub(super) fn add_key<'a>(
     key: Arg,
     mapped: Option<Arg>,
 ) -> Result<(Arg<'a>, bool)> {
+    if let Some(adapted) = writable(value)?.as_adapted() {
+        let known = find(permit, value, key)?;
+        let parts: Vec<_> = [key].into_iter().chain(mapped).collect();
+        known.map_or_else(|| add_to_adapted(permit, adapted, &parts), |_| Ok(()))?;
+        let element = find(permit, value, key)?.ok_or_else(|| cannot(value, "take that key"))?;
+        return Ok((element, known.is_none()));
+    }
     let mut container =
         writable(value)?.as_container().ok_or_else(|| cannot(value, "take a key"))?;
     let (keys, temporaries) = (container.require_keys()?, &Temporaries::new(permit));
@@ -67,6 +78,17 @@ pub(super) fn add_key<'a>(
     Ok((element, is_new))
 }
 
+/// `parts` is an element, or a key and perhaps its value.
+fn add_to_adapted(permit: Permit, container: AdaptedObject, parts: &[Arg]) -> Result<()> {
+    let temporaries = &Temporaries::new(permit);
+    let convert = |(at, ty)| match parts.get(at) {
+        Some(&part) => movable(part, ty, temporaries),
+        None => Ok(temporaries.hold(Destination::heap(ty).empty(permit)?)),
+    };
+    let parts = container.part_types().into_iter().enumerate().map(convert);
+    container.add(permit, &parts.collect::<Result<Vec<_>>>()?)
+}
+
 /// Puts `item` before the element at `index` of a sequence.
 fn insert_at(permit: Permit, value: Arg, index: usize, item: Arg) -> Result<()> {
     let value = writable(value)?;
@@ -75,6 +97,9 @@ fn insert_at(permit: Permit, value: Arg, index: usize, item: Arg) -> Result<()> 
         let item = movable(item, container.element(), temporaries)?;
         temporaries.leave_in(&container.insert(permit, index, &item)?);
         return Ok(());
+    }
+    if let Some(adapted) = value.as_adapted().filter(|it| it.len().is_ok_and(|len| len == index)) {
+        return add_to_adapted(permit, adapted, &[item]);
     }
     if let Some(mut bits) = value.as_bits() {
         return bits.edit(permit)?.insert(index, bit(permit, item)?);
@@ -177,6 +202,8 @@ pub fn clear(permit: Permit, value: Arg) -> Result<()> {
     let value = writable(value)?;
     match value.as_container() {
         Some(mut container) => container.edit(permit)?.clear(),
+        None if value.as_adapted().is_some() => value.assign(permit, Arg::list(&[])),
+        None if value.ty().class_adapter().is_some() => value.assign(permit, Arg::NULL),
         None if smart_target(value.ty()).is_some() => value.assign(permit, Arg::NULL),
         None => value.reset_optional(permit).unwrap_or_else(|| resize(permit, value, 0)),
     }

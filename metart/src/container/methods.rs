@@ -5,9 +5,10 @@ use super::edit::{add_key, clear, erase, insert, push, resize, set};
 use super::read::{at, find, has_value, index, len, nth};
 use crate::call::{Candidate, Native};
 use crate::error::error;
+use crate::layout::Adapted;
 use crate::model::{
-    Access, CompositeFamily, Custody, Function, FunctionKind, Param, Qualified, RefQualifier,
-    Scalar, Source,
+    Access, CompositeFamily, ContainerKind, Custody, Function, FunctionKind, Param, Qualified,
+    RefQualifier, Scalar, Source,
 };
 use crate::standard::{Adapter, is_expected};
 use crate::sync::leak;
@@ -246,10 +247,48 @@ pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
     list
 }
 
-/// The methods of a standard class.
+/// The methods that its adapter gives a class, less those whose names it has itself.
+fn adapted_methods(class: Type) -> Vec<Candidate> {
+    let mut list = Vec::new();
+    match class.adapted() {
+        Some(Adapted::Container(it)) => {
+            declare! { list, class:
+                reads "size" (_, this) -> SIZE => len(this);
+                reads "empty" (_, this) -> BOOL => len(this).map(|len| len == 0);
+            }
+            match (it.def.kind, &it.elements.part_types()[..]) {
+                (ContainerKind::Map, &[key, mapped]) => declare! { list, class:
+                    reads "contains" (permit, this, key: key) -> BOOL => find(permit, this, key).map(|it| it.is_some());
+                    reads "at" | "operator[]" (permit, this, key: key) -> mapped => at(permit, this, key);
+                    writes "insert_or_assign" (permit, this, key: key, value: mapped) -> VOID => set(permit, this, key, value).map(void);
+                },
+                (ContainerKind::Set, &[key]) => declare! { list, class:
+                    reads "contains" (permit, this, key: key) -> BOOL => find(permit, this, key).map(|it| it.is_some());
+                    writes "insert" (permit, this, key: key) -> BOOL => push(permit, this, key);
+                },
+                (_, &[element]) => declare! { list, class:
+                    reads "at" | "operator[]" (permit, this, index: SIZE) -> element => at(permit, this, index);
+                    writes "push_back" (permit, this, value: element) -> VOID => push(permit, this, value).map(void);
+                },
+                _ => {}
+            }
+        }
+        Some(Adapted::Choice(it)) => declare! { list, class:
+            reads "has_value" (_, this) -> BOOL => Ok(held(this).is_ok());
+            reads "value" (_, this) -> if it.def.is_optional { it.alternatives[0].layout.ty } else { VOID } => held(this);
+        },
+        _ => return list,
+    }
+    let classes = class.subobjects().iter().filter_map(|part| part.ty.class());
+    let own: Vec<_> = classes.flat_map(|it| &it.methods).map(|it| &it.name).collect();
+    list.retain(|it| !own.contains(&&it.function.name));
+    list
+}
+
+/// The methods of a standard class, or of one that has an adapter.
 pub(crate) fn methods(class: Type) -> Vec<Candidate> {
     let mut list = Vec::new();
-    let Some(adapter) = class.adapter() else { return list };
+    let Some(adapter) = class.adapter() else { return adapted_methods(class) };
     match (adapter, element_of(class), smart_target(class)) {
         (_, Some(element), _) => container_methods(class, adapter, element, &mut list),
         (.., Some(target)) => pointer_methods(class, target, &mut list),

@@ -2,9 +2,11 @@
 
 use crate::call::ItemConverter;
 use crate::error::error;
-use crate::model::{CompositeFamily, TypeKind};
+use crate::model::{CompositeFamily, ContainerKind, TypeKind};
 use crate::standard::{Adapter, is_expected};
-use crate::value::{BitsObject, ContainerObject, Span, Temporaries, optional, parts};
+use crate::value::{
+    AdaptedObject, BitsObject, ContainerObject, Span, Temporaries, optional, parts,
+};
 use crate::{Arg, Error, Form, Number, Permit, Result, Type};
 use either::Either;
 
@@ -13,6 +15,7 @@ enum Collection<'a> {
     Contiguous(Span<'a>),
     Container(ContainerObject<'a>),
     Bits(BitsObject<'a>),
+    Adapted(AdaptedObject<'a>),
     /// A pair, a tuple or an empty `array`.
     Tuple(Arg<'a>),
 }
@@ -26,7 +29,8 @@ impl<'a> Collection<'a> {
             Some(Adapter::Bits(_)) => value.as_bits().map(Collection::Bits),
             _ => value.span().map(Collection::Contiguous),
         };
-        found.or_else(|| value.as_container().map(Collection::Container)).ok_or_else(|| {
+        let found = found.or_else(|| value.as_container().map(Collection::Container));
+        found.or_else(|| value.as_adapted().map(Collection::Adapted)).ok_or_else(|| {
             error!(Mismatch, "a `{}` is no array, string or standard container", value.shape())
         })
     }
@@ -38,13 +42,19 @@ pub fn len(value: Arg) -> Result<usize> {
         Collection::Contiguous(span) => span.raw().len,
         Collection::Container(container) => container.len(),
         Collection::Bits(bits) => bits.len(),
+        Collection::Adapted(adapted) => adapted.len()?,
         Collection::Tuple(tuple) => parts(tuple).map_or(0, |parts| parts.len()),
     })
 }
 
 /// Whether it is a set or a map, and if so whether it is a map.
 pub fn is_map(value: Arg) -> Option<bool> {
-    Some(value.collection().as_container()?.keys()?.mapped.is_some())
+    let value = value.collection();
+    match value.as_adapted().map(AdaptedObject::kind) {
+        Some(ContainerKind::Map) => Some(true),
+        Some(ContainerKind::Set) => Some(false),
+        _ => Some(value.as_container()?.keys()?.mapped.is_some()),
+    }
 }
 
 #[cold]
@@ -59,6 +69,7 @@ pub fn nth(value: Arg, index: usize) -> Result<Arg> {
         Collection::Contiguous(span) => span.get(index),
         Collection::Container(container) => return container.at(index),
         Collection::Bits(bits) => return bits.get(index).map(Arg::from),
+        Collection::Adapted(adapted) => adapted.get(index)?,
         Collection::Tuple(tuple) => parts(tuple).and_then(|mut parts| parts.nth(index)),
     };
     found.ok_or_else(|| past_the_end(value, index))
@@ -70,6 +81,7 @@ pub fn elements<'a>(value: Arg<'a>) -> Result<impl ExactSizeIterator<Item = Arg<
     let other: Box<dyn ExactSizeIterator<Item = Arg<'a>>> = match Collection::of(value)? {
         Collection::Contiguous(span) => return Ok(Either::Left(span.elements())),
         Collection::Container(container) => Box::new(container.elements()),
+        Collection::Adapted(adapted) => Box::new(adapted.elements()?.into_iter()),
         Collection::Bits(it) => {
             Box::new((0..it.len()).map(move |at| (it.get(at) == Ok(true)).into()))
         }
@@ -91,6 +103,12 @@ pub(super) fn index(key: Arg) -> Result<usize> {
 /// The first element of a set or a map that has this key.
 #[inline]
 pub fn find<'a>(permit: Permit, value: Arg<'a>, key: Arg) -> Result<Option<Arg<'a>>> {
+    if let Some(adapted) = value.collection().as_adapted().filter(|_| is_map(value).is_some()) {
+        let temporaries = &Temporaries::new(permit);
+        let key =
+            ItemConverter::new(temporaries, false, 0).convert(&key, adapted.part_types()[0])?;
+        return adapted.find(permit, &key);
+    }
     let container = value.collection().as_container();
     let container =
         container.ok_or_else(|| error!(Mismatch, "a `{}` is no set or map", value.shape()))?;
@@ -141,6 +159,12 @@ pub(crate) fn holds_raw_pointer(value: Arg) -> bool {
                 choice.alternatives().iter().any(|it| holds(it.ty))
             }
             (_, Some(Adapter::Composite(_, parts))) => parts.iter().any(|it| holds(it.ty.ty)),
+            _ if ty
+                .adapted()
+                .is_some_and(|it| it.parts().iter().any(|it| it.reachable().has_pointers)) =>
+            {
+                true
+            }
             _ => ty.subobjects()[1..].iter().any(|it| it.ty.standard().is_some() && holds(it.ty)),
         }
     }

@@ -1,7 +1,7 @@
 //! Flattens a class, with its bases and its anonymous structs, into one list of members.
 
 use super::field::{self, Scope};
-use super::{Layout, LayoutKind, Member, Record, SharedFromThis, codec_of};
+use super::{Layout, LayoutKind, Member, Record, SharedFromThis, is_adapted};
 use crate::model::{Access, Class, ClassKey, CompositeFamily, Field};
 use crate::standard::Adapter;
 use crate::{Live, Result, Subobject, Type};
@@ -15,11 +15,12 @@ pub(super) struct FieldAt {
     pub is_public: bool,
 }
 
-pub(super) fn describe(ty: Type, class: &'static Class<Live>) -> LayoutKind {
+/// With `is_declared`, a base that has an adapter or a codec is flattened like any other.
+pub(super) fn describe(ty: Type, class: &'static Class<Live>, is_declared: bool) -> LayoutKind {
     if class.key == ClassKey::Union {
         return super::bytes::untagged_union(ty, class);
     }
-    match ty.confirm().and_then(|()| record(ty)) {
+    match ty.confirm().and_then(|()| record(ty, is_declared)) {
         Ok(record) => LayoutKind::Record(record),
         Err(error) => LayoutKind::refused(error.message()),
     }
@@ -43,7 +44,7 @@ pub(super) fn fields_at(
     class.fields.iter().flat_map(flatten).collect()
 }
 
-fn record(ty: Type) -> Result<Record> {
+fn record(ty: Type, is_declared: bool) -> Result<Record> {
     let mut record = Record { vtables: super::live::vtables(ty)?, ..Record::default() };
     let (mut placed, mut whole_bases) = (Vec::new(), Vec::<&Subobject>::new());
     for part in ty.subobjects() {
@@ -54,7 +55,7 @@ fn record(ty: Type) -> Result<Record> {
         if whole_bases.iter().any(is_inside) {
             continue;
         }
-        let is_flat = part.ty == ty || codec_of(part.ty).is_none();
+        let is_flat = part.ty == ty || is_declared || !is_adapted(part.ty);
         match part.ty.class().filter(|class| is_flat || class.is_dynamic()) {
             Some(class) => {
                 placed.extend(fields_at(
@@ -78,7 +79,7 @@ fn record(ty: Type) -> Result<Record> {
     Ok(record)
 }
 
-/// Adds a base that is not taken apart: a standard class, or one with a codec.
+/// Adds a base that is not taken apart: a standard class, or one with an adapter or a codec.
 fn add_whole_base(ty: Type, part: &Subobject, record: &mut Record) {
     if let Some(Adapter::Composite(CompositeFamily::SharedFromThis, [weak])) = part.ty.adapter() {
         if let Some(Adapter::Shared(shared)) = weak.ty.ty.adapter()

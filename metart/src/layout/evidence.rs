@@ -203,7 +203,7 @@ impl Layout {
     }
 
     #[inline(always)]
-    fn may_be_derived(&'static self) -> bool {
+    pub(super) fn may_be_derived(&'static self) -> bool {
         *self.traits().may_be_derived.get_or_init(|| {
             self.ty.class().is_some_and(|class| !class.is_polymorphic && !class.is_final)
                 && !crate::module::registry::derived_classes(self.ty).is_empty()

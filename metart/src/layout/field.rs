@@ -34,7 +34,7 @@ impl Scope<'_> {
             (field, distance) = (member.field?, distance.wrapping_add(member.offset));
         }
         let (scalar, bits) = (field.ty.ty.storage_scalar()?, field.bits.map(Into::into));
-        Some(SiblingField { distance: distance as isize, scalar, bits })
+        Some(SiblingField { distance: distance as isize, scalar, bits, expression: None })
     }
 
     /// The integer fields that code in the same class can name.
@@ -92,7 +92,22 @@ fn name_of(field: &Field<Live>) -> String {
     format!("({})", members.join("|"))
 }
 
+/// A field with `when` is a union of itself alone.
 fn layout(placed: &FieldAt, scope: &Scope) -> &'static Layout {
+    let layout = unconditional_layout(placed, scope);
+    let Some(condition) = placed.field.rules.computed.when else { return layout };
+    let members =
+        vec![Member { field: Some(placed.field), ..Member::part(placed.owner.0, "", 0, layout) }];
+    let union = Union {
+        tag: condition.into(),
+        members,
+        cases: vec![(0, None), (1, Some(0))],
+        is_complete: false,
+    };
+    Layout::made(placed.field.ty.ty, LayoutKind::Union(union))
+}
+
+fn unconditional_layout(placed: &FieldAt, scope: &Scope) -> &'static Layout {
     let (field, declared) = (placed.field, placed.field.ty.ty);
     let rules = &field.rules;
     let ty = rules.ty.unwrap_or(declared);
@@ -101,7 +116,7 @@ fn layout(placed: &FieldAt, scope: &Scope) -> &'static Layout {
     if let Some(cause) = why_incompatible(declared, ty) {
         return unusable(cause);
     }
-    if field.is_storage && rules.ty.is_none() && codec_of(ty).is_none() {
+    if field.is_storage && rules.ty.is_none() && !is_adapted(ty) {
         return unusable("its bytes are room for objects".into());
     }
     if let Some(tag) = &rules.tag {
@@ -131,9 +146,34 @@ fn layout(placed: &FieldAt, scope: &Scope) -> &'static Layout {
     }
     let Some((length, capacity)) = counted(placed, scope) else { return stale() };
     let element_rule = if rules.string && is_counted { rule } else { Rule::Plain };
+    if let Length::Product { constant, factors } = &length
+        && is_counted
+        && let Some((element, capacity)) = array_in(declared, ty)
+    {
+        let (element, is_constructed) = (Layout::ruled(element, rule), rules.ty.is_none());
+        let array = LiveArray {
+            element,
+            capacity,
+            factors: factors.clone(),
+            constant: *constant,
+            is_constructed,
+        };
+        return Layout::made(declared, LayoutKind::LiveArray(array));
+    }
     let integers = if capacity.is_some() { Vec::new() } else { scope.integers(placed) };
     let kind = buffer(ty, element_rule, rules, single, (length, capacity, integers));
     Layout::made(ty, kind)
+}
+
+/// The element and the length of the array that a field is. Storage holds as many of its `type` as fit.
+fn array_in(declared: Type, real: Type) -> Option<(Type, usize)> {
+    match (real.kind(), declared.kind()) {
+        (&TypeKind::Array { element, len }, _) => Some((element, len.filter(|&len| len > 0)?)),
+        (_, TypeKind::Array { .. }) if real.pointee().is_none() => {
+            Some((real, declared.size().checked_div(real.size())?))
+        }
+        _ => None,
+    }
 }
 
 /// Why a field that is declared as one type cannot be taken for another.
@@ -152,7 +192,8 @@ fn why_incompatible(declared: Type, real: Type) -> Option<String> {
 
 fn counted(placed: &FieldAt, scope: &Scope) -> Option<(Length, Option<Capacity>)> {
     let rules = &placed.field.rules;
-    let (mut constant, mut factors) = (1usize, Vec::new());
+    let (mut constant, mut factors) =
+        (1usize, Vec::from_iter(rules.computed.length.map(Into::into)));
     for factor in rules.length.iter().flatten() {
         match factor {
             Factor::Field(name) => factors.push(scope.sibling(placed, name)?),
@@ -165,7 +206,12 @@ fn counted(placed: &FieldAt, scope: &Scope) -> Option<(Length, Option<Capacity>)
         None => Length::Product { constant, factors },
     };
     let Some(capacity) = &rules.capacity else { return Some((length, None)) };
-    let count = scope.sibling(placed, capacity).map(Capacity::Count);
+    let count = rules
+        .computed
+        .capacity
+        .map(Into::into)
+        .or_else(|| scope.sibling(placed, capacity))
+        .map(Capacity::Count);
     Some((length, Some(count.or_else(|| scope.distance(placed, capacity).map(Capacity::End))?)))
 }
 
@@ -239,7 +285,9 @@ fn tagged_union(placed: &FieldAt, ty: Type, tag: &str, scope: &Scope) -> Option<
         cases.push((*value, used.iter().position(|&it| std::ptr::eq(it, field))));
     }
     let is_complete = used.len() == class.fields.len();
-    Some(Union { tag: scope.sibling(placed, tag)?, members, cases, is_complete })
+    let tag =
+        placed.field.rules.computed.tag.map(Into::into).or_else(|| scope.sibling(placed, tag))?;
+    Some(Union { tag, members, cases, is_complete })
 }
 
 /// Why a pointer to this type is never followed, whatever the rules say.

@@ -28,6 +28,7 @@ pub enum LayoutKind {
         text: Text,
         character: &'static Layout,
     },
+    LiveArray(LiveArray),
     Bits(Bits),
     Container(Collection),
     Choice {
@@ -59,6 +60,7 @@ pub enum LayoutKind {
         codec: &'static dyn Codec,
         stand_in: &'static Layout,
     },
+    Adapted(super::Adapted),
     Opaque(Opaque),
 }
 
@@ -141,6 +143,16 @@ pub struct Member {
 }
 
 impl Member {
+    /// If it is a number or an enum, the means to read and write it, counted from itself.
+    pub fn as_integer(&self) -> Option<SiblingField> {
+        Some(SiblingField {
+            distance: 0,
+            scalar: self.layout.ty.storage_scalar()?,
+            bits: self.bits,
+            expression: None,
+        })
+    }
+
     /// How many bytes it touches.
     pub fn size(&self) -> usize {
         self.bits.map_or(self.layout.size, BitField::len)
@@ -163,12 +175,32 @@ impl Collection {
     }
 }
 
-/// An integer field, by its distance from another field of the same object.
+/// An integer field, by its distance from another field of the same object, or a rule's C++ over that object.
 #[derive(Clone, Copy)]
 pub struct SiblingField {
     pub distance: isize,
     pub scalar: Scalar,
     pub bits: Option<BitField>,
+    /// It computes the value from the object that begins at `distance`.
+    pub expression: Option<Entry>,
+}
+
+impl From<model::Expression<Live>> for SiblingField {
+    fn from(it: model::Expression<Live>) -> SiblingField {
+        let distance = -(it.field_offset as isize);
+        SiblingField { distance, scalar: Scalar::LongLong, bits: None, expression: Some(it.entry) }
+    }
+}
+
+/// An array of which only the first elements are in use.
+pub struct LiveArray {
+    pub element: &'static Layout,
+    pub capacity: usize,
+    /// The number in use is `constant` times each of these.
+    pub factors: Vec<SiblingField>,
+    pub constant: usize,
+    /// The other elements are objects too, and no mere storage.
+    pub is_constructed: bool,
 }
 
 /// A union with a `tag`.

@@ -1,6 +1,6 @@
 //! What only a live value can tell: a union's member, a buffer's length, a hidden vtable.
 
-use super::{Buffer, Capacity, Layout, Length, SiblingField, Union};
+use super::{Buffer, Capacity, Layout, Length, LiveArray, SiblingField, Union};
 use crate::heap::{Fit, Heap};
 use crate::itanium::vtable_pointer;
 use crate::memory::{Scratch, virtual_bases};
@@ -26,6 +26,10 @@ impl SiblingField {
         // SAFETY: the sibling lies in the same object.
         unsafe {
             let at = from.offset(self.distance);
+            if let Some(entry) = self.expression {
+                // One that throws gives no possible length, and no tag that has a case.
+                return entry.get::<i64>(at.cast_mut(), &[]).map_or(i128::MIN, i128::from);
+            }
             match self.bits {
                 Some(bits) => bits.read(at, self.scalar.repr() == Repr::Signed),
                 None => Number::read(self.scalar, at).to_integer().unwrap_or(-1),
@@ -34,7 +38,7 @@ impl SiblingField {
     }
 
     /// # Safety
-    /// As for [`SiblingField::read`], and the object may be written.
+    /// As for [`SiblingField::read`], the object may be written, and this is no expression.
     pub unsafe fn write(self, from: *mut u8, value: i128) {
         // SAFETY: the sibling lies in the same object.
         unsafe {
@@ -44,6 +48,26 @@ impl SiblingField {
                 None => crate::bits::write_bits(at, self.scalar.size(), value as u128),
             }
         }
+    }
+}
+
+/// # Safety
+/// `at` is the field that the factors were counted from, in a live object.
+unsafe fn product(constant: usize, factors: &[SiblingField], at: *const u8) -> Option<usize> {
+    // SAFETY: each factor lies in the same object as `at`.
+    factors
+        .iter()
+        .try_fold(constant, |all, it| all.checked_mul(unsafe { it.read(at) }.try_into().ok()?))
+}
+
+impl LiveArray {
+    /// How many elements are in use, unless the fields say more than it has.
+    ///
+    /// # Safety
+    /// `at` is such an array in a live object.
+    pub unsafe fn count(&self, at: *const u8) -> Option<usize> {
+        // SAFETY: the factors were counted from this array.
+        unsafe { product(self.constant, &self.factors, at) }.filter(|&count| count <= self.capacity)
     }
 }
 
@@ -74,9 +98,7 @@ impl Buffer {
         let count = unsafe {
             let data = pointer_at(at.add(self.offset));
             match &self.length {
-                Length::Product { constant, factors } => factors
-                    .iter()
-                    .try_fold(*constant, |all, it| all.checked_mul(it.read(at).try_into().ok()?)),
+                Length::Product { constant, factors } => product(*constant, factors, at),
                 &Length::End(distance) => self.distance(data, at.offset(distance)),
                 Length::Terminated => heap.text_len(data.expose_provenance(), size),
             }

@@ -6,6 +6,7 @@
 //! Invariant: a layout is constant and lives as long as the process. A new module or codec makes
 //! new layouts, since it may change what is known of a type.
 
+mod adapted;
 mod bytes;
 mod class;
 mod reachable;
@@ -25,6 +26,7 @@ mod pointers;
 mod scan;
 mod standard;
 
+pub use adapted::*;
 pub use codec::{Codec, register_codec};
 pub use evidence::{Doubt, Proof};
 pub use flat::{Flat, FlatStep, Op};
@@ -54,7 +56,7 @@ enum Rule {
     Array(&'static str),
     /// Its integers are declared to hold addresses.
     Address,
-    /// It is the class as it is declared, whatever codec it has.
+    /// It is the class as it is declared, whatever adapter or codec it or a base has.
     Declared,
 }
 
@@ -105,7 +107,16 @@ fn set_codec(codec: impl Codec) {
 }
 
 fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
-    cache().codecs.get(&ty).copied()
+    let codecs = &mut cache().codecs;
+    match codecs.get(&ty) {
+        Some(&codec) => Some(codec),
+        None => ModuleCodec::of(ty).map(|codec| *codecs.entry(ty).or_insert(leak(codec))),
+    }
+}
+
+/// Whether an adapter or a codec takes the place of its fields.
+fn is_adapted(ty: Type) -> bool {
+    ty.class_adapter().is_some() || codec_of(ty).is_some()
 }
 
 pub fn has_default_constructor(ty: Type) -> bool {
@@ -117,16 +128,25 @@ impl Layout {
         Layout::ruled(ty, Rule::Plain)
     }
 
-    /// Like [`Layout::of`], but a class with a codec shows its own fields.
+    /// Like [`Layout::of`], but a class shows its own fields in spite of any adapter or codec.
     pub fn declared(ty: Type) -> &'static Layout {
-        Layout::ruled(ty, if codec_of(ty).is_some() { Rule::Declared } else { Rule::Plain })
+        Layout::ruled(
+            ty,
+            if ty.subobjects().iter().any(|it| is_adapted(it.ty)) {
+                Rule::Declared
+            } else {
+                Rule::Plain
+            },
+        )
     }
 
     fn ruled(ty: Type, rule: Rule) -> &'static Layout {
         let applies = match (rule, ty.storage_scalar()) {
             (Rule::Declared, _) => true,
             (Rule::Address, Some(_)) => ty.scalar().is_some() && ty.size() == size_of::<usize>(),
-            (_, scalar) => ty.class().is_none() && scalar.is_none(),
+            (_, scalar) => {
+                (ty.class().is_none() || ty.class_adapter().is_some()) && scalar.is_none()
+            }
         };
         let rule = if applies { rule } else { Rule::Plain };
         let (size, now) = (ty.size(), stamp());
@@ -215,7 +235,11 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
     if let Some(codec) = codec_of(ty).filter(|_| rule != Rule::Declared) {
         return LayoutKind::Codec { codec, stand_in: Layout::of(codec.stand_in()) };
     }
-    let rule = if rule == Rule::Declared { Rule::Plain } else { rule };
+    let is_declared = rule == Rule::Declared;
+    if let Some(adapted) = (!is_declared).then(|| adapted::describe(ty, rule)).flatten() {
+        return LayoutKind::Adapted(adapted);
+    }
+    let rule = if is_declared { Rule::Plain } else { rule };
     match ty.kind() {
         &TypeKind::Scalar(scalar) => LayoutKind::Number(scalar),
         TypeKind::Enum(def) => LayoutKind::Enum(def),
@@ -227,7 +251,7 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
             LayoutKind::Array { element: Layout::ruled(element, rule), len }
         }
         TypeKind::Array { .. } => LayoutKind::refused("it is an array of no known length"),
-        TypeKind::Class(class) => class::describe(ty, class),
+        TypeKind::Class(class) => class::describe(ty, class, is_declared),
         TypeKind::Standard(_) => standard::describe(ty, rule),
         TypeKind::MemberPointer { is_function: true } => LayoutKind::Opaque(Opaque {
             content_word: Some(0),

@@ -1,6 +1,6 @@
 //! Summarises the types that a graph can hold, from the type of its root.
 
-use super::{Layout, LayoutKind, Role};
+use super::{Adapted, Layout, LayoutKind, Role};
 use crate::Type;
 use crate::model::Scalar;
 use fixedbitset::FixedBitSet;
@@ -47,6 +47,8 @@ pub struct Reachable {
     pub contained: LayoutSet,
     /// It has a vector of bytes, in which anything may have been constructed.
     pub has_byte_vector: bool,
+    /// It has a container with an adapter, whose nodes may look like objects of their own.
+    pub has_adapted_container: bool,
     /// The classes of which a pointer may lead to one object.
     pub pointed: LayoutSet,
 }
@@ -82,6 +84,8 @@ impl Layout {
             LayoutKind::Bits(_) => {
                 vec![Layout::of(Type::of_scalar(Scalar::Bool))]
             }
+            LayoutKind::Adapted(it) => it.parts(),
+            LayoutKind::LiveArray(it) => vec![it.element],
             _ => Vec::new(),
         }
     }
@@ -94,7 +98,13 @@ impl Reachable {
             work.push(part);
         }
         match layout.kind() {
-            LayoutKind::Container(_) | LayoutKind::Text { .. } | LayoutKind::Codec { .. } => {
+            LayoutKind::Container(_)
+            | LayoutKind::Text { .. }
+            | LayoutKind::LiveArray(_)
+            | LayoutKind::Codec { .. }
+            | LayoutKind::Adapted(Adapted::Container(_) | Adapted::Choice(_)) => {
+                self.has_adapted_container |=
+                    matches!(layout.kind(), LayoutKind::Adapted(Adapted::Container(_)));
                 let (mut inside, mut seen) = (layout.parts(), LayoutSet::default());
                 let is_byte = |it: &&Layout| it.size == 1 && it.ty.storage_scalar().is_some();
                 self.has_byte_vector |=
@@ -110,6 +120,9 @@ impl Reachable {
                 work.push(pointer.pointee.layout);
             }
             LayoutKind::Shared { element, .. } => work.push(element),
+            LayoutKind::Adapted(Adapted::Pointer(it)) => work.extend(
+                matches!(it.pointee.role, Role::Object { .. }).then_some(it.pointee.layout),
+            ),
             LayoutKind::Buffer(buffer) => work.push(buffer.allocation.elements),
             LayoutKind::Pointer(_) | LayoutKind::View { .. } | LayoutKind::Iterator { .. } => {}
             _ => return,

@@ -31,8 +31,9 @@ impl Layout {
         let typed = vec![(self, start, 1)];
         let mut scan = Scan { heap, enter, typed, untyped: Vec::new(), is_guess: false };
         while let Some((layout, start, count)) = scan.typed.pop() {
-            let is_codec = matches!(layout.kind(), LayoutKind::Codec { .. });
-            let layout = if is_codec { Layout::declared(layout.ty) } else { layout };
+            let is_adapted =
+                matches!(layout.kind(), LayoutKind::Codec { .. } | LayoutKind::Adapted(_));
+            let layout = if is_adapted { Layout::declared(layout.ty) } else { layout };
             if count > 0 && !layout.flat().is_dense && scan.heap.can_read(start, layout.size) {
                 scan.typed.push((layout, start + layout.size, count - 1));
                 // SAFETY: its bytes have just been found readable.
@@ -75,6 +76,9 @@ impl Scan<'_> {
                 LayoutKind::Record(record) => {
                     let members = record.stored().filter(|it| it.bits.is_none());
                     self.typed.extend(members.map(|it| (it.layout, start + it.offset, 1)));
+                }
+                LayoutKind::LiveArray(it) => {
+                    self.typed.push((it.element, start, it.count(at).unwrap_or(0)))
                 }
                 &LayoutKind::Array { element, len } => self.typed.push((element, start, len)),
                 LayoutKind::Choice { choice, alternatives } => {

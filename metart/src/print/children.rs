@@ -159,6 +159,9 @@ fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
     for part in parts {
         let value = object.base(part).ok()?;
         match part.ty.adapter() {
+            None if part.depth() > 0 && !has_fields(value) => {
+                found.push((Child { label: part.ty.to_string(), value, trust }, part.ty))
+            }
             None => fields(part.ty, value, trust, &mut found),
             Some(Adapter::Composite(
                 CompositeFamily::SharedFromThis | CompositeFamily::Empty,
@@ -176,6 +179,11 @@ fn members<'a>(object: Arg<'a>, trust: Trust) -> Option<Vec<Child<'a>>> {
     Some(found.into_iter().map(|(child, _)| child).collect())
 }
 
+/// Whether an object is shown by its fields: it is of a class with no elements that can be listed.
+pub(super) fn has_fields(value: Arg) -> bool {
+    value.ty().class().is_some() && value.as_adapted().is_none_or(|it| it.get(0).is_err())
+}
+
 /// The fields, elements or parts of an object at some positions. `None` if it has no such thing.
 pub fn children_in(_: Permit, value: Arg, trust: Trust, range: Range<usize>) -> Option<Children> {
     children(&mut Heap::default(), value, trust, range)
@@ -187,14 +195,17 @@ pub(super) fn children<'a>(
     trust: Trust,
     range: Range<usize>,
 ) -> Option<Children<'a>> {
-    if value.shape().is_place() && value.ty().class().is_some() {
+    if trust == Trust::Inactive && value.ty().class_adapter().is_some() {
+        return None;
+    }
+    if value.shape().is_place() && has_fields(value) {
         let mut listed = members(value, trust)?;
         let total = listed.len();
         listed.truncate(range.end);
         listed.drain(..range.start.min(listed.len()));
         return Some(Children { listed, total });
     }
-    let is_standard = value.ty().standard().is_some();
+    let is_standard = value.ty().is_class();
     if (is_standard && trust == Trust::Inactive) || !is_readable(heap, value) {
         return None;
     }

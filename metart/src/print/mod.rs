@@ -129,7 +129,10 @@ impl Printer {
         match value.form() {
             Form::Void => "void".to_owned(),
             _ if value.is_null() => "nullptr".to_owned(),
-            _ if trust == Trust::Inactive && value.ty().standard().is_some() && !is_raw => {
+            _ if trust == Trust::Inactive
+                && (value.ty().standard().is_some() || value.ty().class_adapter().is_some())
+                && !is_raw =>
+            {
                 "<in a union>".to_owned()
             }
             _ if container::is_text(value.shape()) => self.text(value, trust),
@@ -189,7 +192,7 @@ impl Printer {
 
     fn object(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
         let ty = value.ty();
-        let is_named = value.form() != Form::List && ty.class().is_some();
+        let is_named = value.form() != Form::List && children::has_fields(value);
         let key = (value.address().addr(), ty);
         match self.seen.get(&key).filter(|_| is_named) {
             Some(true) => return format!("<cycle: {ty}>"),

@@ -69,7 +69,7 @@ impl<'s> Destination<'s> {
     }
 
     #[cold]
-    fn misuse(&self) -> Error {
+    pub(super) fn misuse(&self) -> Error {
         error!(Internal, "a `{}` cannot be made in this way", self.ty)
     }
 
@@ -127,6 +127,7 @@ impl<'s> Destination<'s> {
         unsafe {
             match self.ty.kept_adapter() {
                 Some(Adapter::Text(text)) => self.build(|at| text.construct(at, bytes)),
+                _ if self.ty.class().is_some() => self.adapted_text(bytes),
                 _ if is_array && bytes.len() <= self.ty.size() => self.fill(|at| {
                     at.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
                     Ok(())
@@ -162,7 +163,12 @@ impl<'s> Destination<'s> {
         index: Option<usize>,
         value: Option<Arg>,
     ) -> Result<Value<'s>> {
-        let Some(Adapter::Choice(choice)) = self.ty.adapter() else { return Err(self.misuse()) };
+        let Some(Adapter::Choice(choice)) = self.ty.adapter() else {
+            return match index.zip(value) {
+                Some((index, value)) => self.adapted_choice(permit, index, value),
+                None => self.empty(permit),
+            };
+        };
         let held =
             index.map(|at| Part { ty: choice.alternatives()[at], offset: choice.value_offset() });
         // SAFETY: the alternative lies at that offset, and is selected once it is there.

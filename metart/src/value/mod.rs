@@ -7,6 +7,7 @@
 //!
 //! No value is `Send` or `Sync`, since nothing says that a C++ object is.
 
+mod adapted;
 mod arg;
 mod collections;
 mod destination;
@@ -22,6 +23,7 @@ mod temporaries;
 mod text;
 
 use crate::Permit;
+pub(crate) use adapted::AdaptedObject;
 pub use arg::Arg;
 pub(crate) use collections::{BitsObject, ContainerObject, StringObject};
 pub(crate) use destination::Destination;

@@ -103,6 +103,9 @@ pub(crate) fn contiguous_element(ty: Type) -> Option<Qualified<Live>> {
     if let TypeKind::Array { element, len: Some(_) } = ty.kind() {
         return Some(Qualified::plain(*element));
     }
+    if let Some(character) = ty.adapted_character() {
+        return Some(Qualified { is_const: true, ..Qualified::plain(character) });
+    }
     match ty.kept_adapter()? {
         Adapter::Text(text) => Some(text.character().const_if(text.may_share() || is_path(ty))),
         Adapter::View(view) => Some(view.element()),
@@ -140,14 +143,17 @@ impl<'a> Arg<'a> {
         use Adapter::{Bits, Composite, Container, Text, View};
         use CompositeFamily::{Adaptor, Array};
         let has_elements = |ty: Type| {
-            matches!(
-                ty.kept_adapter(),
-                Some(Text(_) | View(_) | Container(_) | Bits(_) | Composite(Array | Adaptor, _))
-            )
+            ty.adapted_container().is_some()
+                || matches!(
+                    ty.kept_adapter(),
+                    Some(
+                        Text(_) | View(_) | Container(_) | Bits(_) | Composite(Array | Adaptor, _)
+                    )
+                )
         };
         let inner = match self.adapter() {
             Some(Composite(Array | Adaptor, _)) => parts(self).and_then(|mut parts| parts.next()),
-            None if self.shape.is_place() => {
+            None if self.shape.is_place() && !has_elements(self.ty()) => {
                 let mut bases = self.ty().subobjects()[1..].iter();
                 let base = bases.find(|it| it.is_public && has_elements(it.ty));
                 base.and_then(|base| self.cast(base.ty).ok())
@@ -173,6 +179,7 @@ impl<'a> Arg<'a> {
                     let (first, bytes) = text.extent(object);
                     (first.cast_mut(), bytes / text.width())
                 }
+                (_, TypeKind::Class(_)) => return self.as_adapted()?.span(),
                 (_, TypeKind::Array { len, .. }) if self.shape.is_place() => (object, (*len)?),
                 _ => return None,
             };
@@ -208,7 +215,9 @@ impl<'a> Arg<'a> {
 
     /// Which alternative an `optional` or a `variant` holds.
     pub(crate) fn alternative(&self) -> Option<usize> {
-        let Adapter::Choice(choice) = self.adapter()? else { return None };
+        let Some(Adapter::Choice(choice)) = self.adapter() else {
+            return Some(self.adapted_alternative()??.0);
+        };
         // SAFETY: a place is a live object of its type.
         unsafe { choice.index(self.address()) }
     }
@@ -243,7 +252,9 @@ pub fn parts(value: Arg) -> Option<impl ExactSizeIterator<Item = Arg>> {
 
 /// What an `optional` or a `variant` holds, if anything. `None` for any other value.
 pub fn optional(value: Arg) -> Option<Option<Arg>> {
-    let Adapter::Choice(choice) = value.adapter()? else { return None };
+    let Some(Adapter::Choice(choice)) = value.adapter() else {
+        return Some(value.adapted_alternative()?.map(|held| held.1));
+    };
     let part = |index| Part { ty: choice.alternatives()[index], offset: choice.value_offset() };
     // SAFETY: that alternative is the live one.
     Some(value.alternative().map(|index: usize| unsafe { member(&value, &part(index)) }))

@@ -13,6 +13,7 @@ pub(crate) fn character_of(shape: Shape) -> Option<Type> {
         _ if !shape.is_place() => return None,
         (_, TypeKind::Pointer(target)) => target.ty,
         (_, TypeKind::Array { element, .. }) => *element,
+        (_, TypeKind::Class(_)) => return shape.ty.adapted_character(),
         (_, TypeKind::Standard(standard)) => match standard.kind {
             StandardKind::String { .. }
             | StandardKind::View { family: ViewFamily::StringView, .. } => {
@@ -40,12 +41,12 @@ pub(crate) fn stored_text(value: Arg) -> Option<Units> {
     }
     let value = if value.ty().class().is_some() { value.collection() } else { value };
     let (width, span) = (character_of(value.shape())?.size(), value.span()?);
-    Some((if value.ty().standard().is_some() { span } else { span.up_to_nul() }.bytes(), width))
+    Some((if value.ty().is_class() { span } else { span.up_to_nul() }.bytes(), width))
 }
 
 pub(crate) fn units(permit: Permit, value: Arg) -> Option<Result<Units>> {
     stored_text(value).map(Ok).or_else(|| {
-        let width = character_of(value.shape())?.size();
+        let width = character_of(value.shape()).filter(|_| value.ty().class().is_none())?.size();
         // An array of unknown length.
         let is_array = value.shape().is_place() && value.ty().pointee().is_none();
         let pointer = if is_array { value.decayed().ok()? } else { value };

@@ -7,7 +7,7 @@ use super::matching::{has_become, match_fields};
 use super::plan::{Action, Elements, Head, Mapping, Op, Part, PlanBody, PlanRef, Plans};
 use crate::error::error;
 use crate::format::schema::{Def, Field, Order, Schema, StoredType};
-use metart::layout::{Buffer, Layout, LayoutKind, Length, Member};
+use metart::layout::{Adapted, Buffer, Layout, LayoutKind, Length, Member};
 use metart::model::Scalar;
 use metart::{Error, Type};
 
@@ -126,6 +126,9 @@ impl Binder<'_> {
         let (stored, layout) = (&self.schema[number], plan.layout);
         let mapping = |mapping| Some(PlanBody { mapping, ..single(Action::ByMapping(plan)) });
         match (&stored.def, layout.kind()) {
+            (Def::Record(fields), _) if is_stored_by_fields(&stored.name, fields, layout) => {
+                mapping(Mapping::ByFields(self.now(number, Layout::declared(layout.ty))))
+            }
             (Def::Bytes { len, facts }, LayoutKind::Bytes(known)) => {
                 let fits = *len == layout.size || (*len < layout.size && !facts.is_empty());
                 let is_same = !facts.is_empty() || has_become(&stored.name, layout.ty);
@@ -152,12 +155,21 @@ impl Binder<'_> {
                 let member = content(layout)?;
                 Some(self.inner(number, member.offset, member.layout, Vec::new()))
             }
-            (Def::Choice(stored), LayoutKind::Choice { .. } | LayoutKind::Union(_)) => {
-                mapping(self.alternatives(stored, layout))
-            }
+            (
+                Def::Choice(stored),
+                LayoutKind::Choice { .. }
+                | LayoutKind::Union(_)
+                | LayoutKind::Adapted(Adapted::Choice(_)),
+            ) => mapping(self.alternatives(stored, layout)),
             (_, LayoutKind::Choice { choice, alternatives }) if choice.is_optional() => {
                 let engage = vec![Op::new(0, Action::Engage(*choice))];
                 Some(self.inner(number, choice.value_offset(), alternatives[0], engage))
+            }
+            (_, LayoutKind::Adapted(Adapted::Choice(it))) if it.def.is_optional => {
+                mapping(Mapping::Present(self.now(number, it.alternatives[0].layout)))
+            }
+            (Def::Pointer, LayoutKind::Adapted(Adapted::Pointer(it))) => {
+                mapping(Mapping::Shared(self.plans.cast_list(it.pointee.layout)))
             }
             (Def::Sequence(_) | Def::Array { .. }, _) => self.sequence(&stored.def, plan),
             (
@@ -174,9 +186,12 @@ impl Binder<'_> {
             | (Def::Span, LayoutKind::View { .. } | LayoutKind::Buffer(_)) => {
                 mapping(Mapping::None)
             }
-            (Def::Span, LayoutKind::Container(_) | LayoutKind::Text { .. }) => {
-                mapping(Mapping::BufferAsContainer)
-            }
+            (
+                Def::Span,
+                LayoutKind::Container(_)
+                | LayoutKind::Text { .. }
+                | LayoutKind::Adapted(Adapted::Container(_)),
+            ) => mapping(Mapping::BufferAsContainer),
             (&Def::StandIn(stored), LayoutKind::Codec { stand_in, .. }) => {
                 mapping(Mapping::StandIn(self.later(stored, stand_in)))
             }
@@ -252,10 +267,19 @@ impl Binder<'_> {
             | LayoutKind::BufferElements { element }
             | LayoutKind::Array { element, .. }) => (element, None),
             LayoutKind::Bits(_) => (Layout::of(Type::of_scalar(Scalar::Bool)), None),
+            LayoutKind::LiveArray(it) => (it.element, None),
+            LayoutKind::Adapted(Adapted::Container(it)) => (it.elements.layout, None),
             _ => return None,
         };
         let element = self.later(number, element);
-        let own_functors = container.map_or(&[][..], |it| &it.functors);
+        // The state of an adapted container is stored as a functor is, and is loaded aside.
+        let state = match plan.layout.kind() {
+            LayoutKind::Adapted(Adapted::Container(it)) if !stored_functors.is_empty() => {
+                it.state.map(|it| (0, it))
+            }
+            _ => None,
+        };
+        let own_functors = container.map_or(state.as_slice(), |it| &it.functors);
         let mut functors = Vec::new();
         for at in 0..stored_functors.len().max(own_functors.len()) {
             match (stored_functors.get(at), own_functors.get(at)) {
@@ -278,7 +302,9 @@ impl Binder<'_> {
                 Action::PlainText(text, plan)
             }
             (LayoutKind::Text { text, .. }, ..) if is_simple => Action::Text(text, plan),
-            (LayoutKind::Bits(_), ..) if is_dense => Action::ByMapping(plan),
+            (LayoutKind::Text { .. } | LayoutKind::Bits(_), ..) if is_dense => {
+                Action::ByMapping(plan)
+            }
             (LayoutKind::Text { .. } | LayoutKind::Bits(_), ..) => return None,
             (_, _, Some(vector)) if is_simple => {
                 Action::DenseVector(vector, element.layout.size, plan)
@@ -295,6 +321,19 @@ impl Binder<'_> {
             Mapping::Elements(Elements { head, element, functors, vector, has_pointer_keys });
         Some(PlanBody { mapping, ..single(action) })
     }
+}
+
+/// Whether a stream has the fields of a class, or of a base of it, where this program has an adapter.
+fn is_stored_by_fields(name: &str, fields: &[Field], layout: &'static Layout) -> bool {
+    let has_adapter = match layout.kind() {
+        LayoutKind::Record(record) => {
+            let mut bases = record.members.iter().filter(|it| it.name.is_empty());
+            bases.any(|it| it.layout.ty.class_adapter().is_some())
+                && !fields.iter().any(|it| it.name.is_empty())
+        }
+        _ => layout.ty.class_adapter().is_some(),
+    };
+    has_adapter && has_become(name, layout.ty) && layout != Layout::declared(layout.ty)
 }
 
 /// The one member of a standard wrapper such as `std::atomic` or `std::array`.

@@ -106,7 +106,7 @@ pub fn data_len(layout: &Layout) -> usize {
 ///
 /// # Safety
 /// `at` is zeroed memory for it.
-unsafe fn construct_empty(layout: &Layout, at: *mut u8) -> Result<()> {
+pub unsafe fn construct_empty(layout: &Layout, at: *mut u8) -> Result<()> {
     // SAFETY: `at` has the size of the layout, and each part lies inside it and is still zero.
     unsafe {
         match layout.kind() {

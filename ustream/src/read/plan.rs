@@ -128,11 +128,15 @@ pub enum Mapping {
     Elements(Elements),
     /// By the stored alternative's index: the one that it has become.
     Alternatives(Vec<(usize, PlanRef)>),
-    /// With its list in [`Plans::casts`].
+    /// A `shared_ptr`, or any smart pointer that has an adapter. With its list in [`Plans::casts`].
     Shared(usize),
     /// A buffer's elements, which are an entry, become a container.
     BufferAsContainer,
     StandIn(PlanRef),
+    /// The stream has the fields of a class that now has an adapter.
+    ByFields(PlanRef),
+    /// The stored value becomes that of an optional that has an adapter.
+    Present(PlanRef),
 }
 
 #[derive(Default)]
@@ -151,6 +155,8 @@ pub struct PlanBody {
 pub struct LoadPlan {
     /// Its position in [`Plans`], from 1.
     pub index: u32,
+    /// That of the stream's type.
+    pub number: usize,
     pub layout: &'static Layout,
     /// The fewest bytes that a stored value takes.
     pub min_size: usize,
@@ -176,7 +182,9 @@ impl LoadPlan {
             Mapping::Alternatives(plans) => plans.iter().map(|it| it.1).collect(),
             &(Mapping::Inner(Part { plan, .. })
             | Mapping::Elements(Elements { element: plan, .. })
-            | Mapping::StandIn(plan)) => {
+            | Mapping::StandIn(plan)
+            | Mapping::ByFields(plan)
+            | Mapping::Present(plan)) => {
                 vec![plan]
             }
             _ => Vec::new(),
@@ -254,6 +262,7 @@ impl Plans {
         let (block_type, used_by, body) = Default::default();
         self.list.push(Rc::new(LoadPlan {
             index,
+            number,
             layout,
             min_size,
             align,

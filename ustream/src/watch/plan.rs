@@ -159,7 +159,7 @@ fn add(field: WatchedField, fields: &mut Vec<WatchedField>) -> Option<()> {
             let is_public = field.is_public && !is_raw_pointer(layout.ty.name());
             fields.push(WatchedField { kind: FieldKind::Pointer(pointer), is_public, ..field });
         }
-        (LayoutKind::Codec { .. }, _) => return None,
+        (LayoutKind::Codec { .. } | LayoutKind::Adapted(_), _) => return None,
         // Its snapshot goes by its type alone, which knows of no rule of its field's.
         _ if !has_links && layout == Layout::of(layout.ty) => fields.push(field),
         _ => return None,

@@ -6,8 +6,7 @@ use metart::{Static, Type};
 
 pub const HIDDEN_ADDRESS: &str = "it holds an address, which would mean nothing in a copy";
 pub const END_OR_NEIGHBOUR: &str = "it may point past the end of an array, or to an object that the allocator put right behind that";
-pub const IN_CODEC: &str =
-    "it points into an object that a codec stores, so it would not point into that object's copy";
+pub const IN_CODEC: &str = "it points into an object that an adapter or a codec stores, so it would not point into that object's copy";
 pub const OWNS_A_PART: &str = "what it owns lies inside another object of the graph";
 pub const NO_SHARED_OWNER: &str = "no `shared_ptr` in the graph owns what it points to, so the copy's \
                                    would have expired: save the `shared_ptr` that does";

@@ -5,6 +5,7 @@
 //!
 //! Invariant: a graph reaches the stream complete, or not at all.
 
+mod adapter_advice;
 mod advice;
 mod cache;
 mod causes;

@@ -2,6 +2,7 @@
 //!
 //! The walk keeps no paths. So the graph is encoded with its refusals in it, and `inspect` lists those.
 
+use super::adapter_advice;
 use super::advice::{self, RefusedValue};
 use super::causes::HIDDEN_ADDRESS;
 use super::state::Purpose;
@@ -52,6 +53,7 @@ fn check(graph: &Graph, mut live: RefusedGraph, purpose: Purpose) -> Result<()> 
     let mut measured = live.measure(&positions).into_iter();
     let verb = if purpose == Purpose::Save { "save" } else { "compare" };
     let (mut message, mut lacks_rule) = (String::new(), false);
+    let owners: Vec<_> = refused.iter().filter_map(|it| Some(it.field?.owner.as_str())).collect();
     for RefusedField { field, path, cause, positions } in refused {
         let values: Vec<RefusedValue> = measured.by_ref().take(positions.len()).flatten().collect();
         let at = if path.is_empty() { String::new() } else { format!("`{path}` of ") };
@@ -67,9 +69,10 @@ fn check(graph: &Graph, mut live: RefusedGraph, purpose: Purpose) -> Result<()> 
         lacks_rule |= field.is_some() && !advice.has_rule();
         let _ = write!(message, "{advice}");
     }
+    message += &adapter_advice::offer(graph.types(), &owners);
     if lacks_rule {
-        message += "  = note: where no rule in class.cfg fits, give the class or one that holds it a codec \
-                    (`ustream::codec`). `skip` leaves a field out, which is safe only if the library can do \
+        message += "  = note: where no rule in class.cfg fits, give the class or one that holds it an adapter \
+                    or a codec. `skip` leaves a field out, which is safe only if the library can do \
                     without it";
     }
     Err(error!(Refused, "{}", message.trim_end()))

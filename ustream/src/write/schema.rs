@@ -8,7 +8,8 @@ use crate::format::frame::{self, Tag};
 use crate::format::schema::{Def, Field, MAX_DEPTH, MAX_TYPES, Order, Schema, Sequence};
 use crate::format::wire::put_varint;
 use metart::Result;
-use metart::layout::{Layout, LayoutKind, Member};
+use metart::layout::{Adapted, Layout, LayoutKind, LiveArray, Member};
+use metart::model::ContainerKind;
 
 const UNNUMBERED: u32 = u32::MAX;
 
@@ -105,7 +106,11 @@ impl SchemaWriter {
             return;
         }
         match layout.kind() {
-            Record(_) | Array { .. } | Choice { .. } | Union(_) => {
+            Record(_)
+            | Array { .. }
+            | Choice { .. }
+            | Union(_)
+            | LayoutKind::Adapted(Adapted::Choice(_)) => {
                 layout.parts().into_iter().for_each(|part| self.add_type(part, added, work));
             }
             _ => work.extend(layout.parts()),
@@ -141,10 +146,16 @@ impl SchemaWriter {
             &LayoutKind::Array { element, len } => Def::Array { element: number(element), len },
             LayoutKind::Text { character, .. } => sequence(character, Order::Text),
             LayoutKind::Bits(_) => sequence(layout.parts()[0], Order::Positional),
-            LayoutKind::BufferElements { element } if element.ty.is_character() => {
+            LayoutKind::BufferElements { element }
+            | LayoutKind::LiveArray(LiveArray { element, .. })
+                if element.ty.is_character() =>
+            {
                 sequence(element, Order::Text)
             }
-            LayoutKind::BufferElements { element } => sequence(element, Order::Positional),
+            LayoutKind::BufferElements { element }
+            | LayoutKind::LiveArray(LiveArray { element, .. }) => {
+                sequence(element, Order::Positional)
+            }
             LayoutKind::Container(it) => Def::Sequence(Sequence {
                 element: number(it.element),
                 order: match it.container.keys() {
@@ -156,11 +167,26 @@ impl SchemaWriter {
                 is_map: it.container.keys().is_some_and(|keys| keys.mapped.is_some()),
                 functors: it.functors.iter().map(|functor| number(functor.1)).collect(),
             }),
-            LayoutKind::Choice { .. } | LayoutKind::Union(_) => {
+            LayoutKind::Adapted(Adapted::Container(it)) => Def::Sequence(Sequence {
+                element: number(it.elements.layout),
+                order: match it.def.kind {
+                    ContainerKind::String if it.elements.layout.ty.is_character() => Order::Text,
+                    ContainerKind::String | ContainerKind::Sequence => Order::Positional,
+                    _ if it.def.is_hashed => Order::Hashed,
+                    _ if it.elements.own_keys_have_pointers() => Order::ByAddress,
+                    _ => Order::Sorted,
+                },
+                is_map: it.def.kind == ContainerKind::Map,
+                functors: it.state.iter().map(|state| number(state)).collect(),
+            }),
+            LayoutKind::Choice { .. }
+            | LayoutKind::Union(_)
+            | LayoutKind::Adapted(Adapted::Choice(_)) => {
                 Def::Choice(layout.alternatives().iter().map(field).collect())
             }
             LayoutKind::Pointer(_)
             | LayoutKind::Shared { .. }
+            | LayoutKind::Adapted(Adapted::Pointer(_))
             | LayoutKind::Iterator { .. }
             | LayoutKind::Opaque(_) => Def::Pointer,
             LayoutKind::View { .. } | LayoutKind::Buffer(_) => Def::Span,

@@ -7,7 +7,10 @@ use crate::format::tables::{Location, RunWriter};
 use crate::pool::{recycle, reserve, shrink};
 use foldhash::{HashMap, HashSet};
 use metart::heap::Heap;
-use metart::layout::{Layout, LayoutSet, Pointee, ScratchObject};
+use metart::layout::{
+    AdaptedPointer, Layout, LayoutSet, Listing, Pointee, ScratchObject, ValueBuffer,
+};
+use std::rc::Rc;
 
 /// Why a graph is encoded.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,6 +49,14 @@ pub enum Retraction {
     Refused(&'static str),
 }
 
+/// What an adapter gives for one container, optional or variant.
+pub struct Contents {
+    pub listing: Listing,
+    pub state: Option<ValueBuffer>,
+    /// The state is nothing but numbers, or there is none.
+    pub is_state_plain: bool,
+}
+
 /// What discovery has seen that could put one entry inside another. Without any, nothing is searched.
 #[derive(Default)]
 pub struct OverlapRisks {
@@ -70,6 +81,8 @@ pub struct SaveState {
     pub retractions: HashMap<(usize, u32), Retraction>,
     /// By the object's address and its layout's index.
     pub stand_ins: HashMap<(usize, usize), (&'static Layout, ScratchObject)>,
+    /// Likewise, the contents that an adapter had to make copies for.
+    pub contents: HashMap<(usize, usize), (&'static Layout, Rc<Contents>)>,
 
     // These belong to one round.
     pub targets: Targets,
@@ -84,6 +97,8 @@ pub struct SaveState {
     /// tell them from separate objects, so each pointer to a parent would have a subtree written again.
     pub only_elements: HashSet<(usize, usize)>,
     pub overlaps: OverlapRisks,
+    /// By the address of each object that adapted smart pointers own, the one that the others convert from.
+    pub owners: HashMap<usize, &'static AdaptedPointer>,
     pub has_refusal: bool,
     /// The positions in the body of numbers and bytes that hold an address.
     pub hidden_addresses: Vec<usize>,
@@ -114,7 +129,7 @@ impl SaveState {
         self.types.clear();
         self.retry.clear();
         self.hidden_addresses.clear();
-        reset!(self.spans, self.only_elements);
+        reset!(self.spans, self.only_elements, self.owners);
         let mut unowned = std::mem::take(&mut self.overlaps.unowned);
         unowned.clear();
         self.overlaps = OverlapRisks { unowned, ..OverlapRisks::default() };
@@ -130,7 +145,7 @@ impl SaveState {
         if self.targets.count() > 0 {
             self.begin_round();
         }
-        reset!(self.retractions, self.stand_ins);
+        reset!(self.retractions, self.stand_ins, self.contents);
         self.heap.refresh();
     }
 

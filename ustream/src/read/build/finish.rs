@@ -2,11 +2,11 @@
 
 use super::Loader;
 use super::locations::Found;
-use super::state::{Check, Fixup, LoadedBuffer, Task};
+use super::state::{Check, Fixup, LoadState, LoadedBuffer, Maker, Staged, Task};
 use crate::error::{blame, damaged, error};
 use crate::memory::{is_zero, pointer_at, prefetch, set_pointer};
 use metart::heap::Heap;
-use metart::layout::{Capacity, LayoutKind, Length};
+use metart::layout::{Capacity, Layout, LayoutKind, Length};
 use metart::model::Walks;
 use metart::{Error, Result};
 use std::collections::hash_map::Entry;
@@ -48,19 +48,13 @@ impl Loader<'_> {
             for (fixup, owner) in take(&mut self.state.weak) {
                 self.fix_weak(fixup, owner).map_err(|error| fixup.blame(error))?;
             }
-            self.run_tasks()?;
+            self.make_owners()?;
+            self.run_tasks(0)?;
             for &fixup in fixups.iter().filter(|it| it.needs_buckets()) {
                 self.fix(fixup).map_err(|error| fixup.blame(error))?;
             }
-            for &(object, hook) in self.state.hooks.iter().rev() {
-                hook.call(object, &[], null_mut())
-                    .map_err(|it| it.context("`after_load` failed"))?;
-            }
-            for task in self.state.tasks.iter().rev() {
-                if let Task::Decode { layout, stand_in, .. } = task {
-                    let _ = layout.parts()[0].ty.destroy(stand_in.address());
-                }
-            }
+            self.run_hooks(0)?;
+            self.release_staged(0);
             self.state.control_blocks().for_each(|block| block.release());
         }
         Ok(())
@@ -116,39 +110,50 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Inner values come first. Keys that hold pointers come last, unless a codec may need them.
-    unsafe fn run_tasks(&mut self) -> Result<()> {
-        let tasks = &mut self.state.tasks;
-        let may_need_keys = |task: &Task| matches!(task, Task::Decode { layout, .. } if layout.reachable().has_pointers);
-        let keys_wait = !tasks.iter().any(may_need_keys);
+    /// Runs the tasks from the one at `first` on. Inner values come first. Keys that hold pointers come
+    /// last, unless a codec may need them.
+    pub unsafe fn run_tasks(&mut self, first: usize) -> Result<()> {
+        let LoadState { tasks, cannot_tear_down, .. } = &mut *self.state;
+        let keys_wait = !tasks[first..].iter().any(Task::may_need_keys);
         for is_last_round in [false, true] {
-            for task in tasks.iter_mut().rev() {
+            for task in tasks[first..].iter_mut().rev() {
                 match task {
-                    Task::Insert { has_pointer_keys: true, .. } if keys_wait && !is_last_round => {}
+                    _ if keys_wait && !is_last_round && task.has_pointer_keys() => {}
                     Task::Insert { builder, .. } => {
                         // SAFETY: the elements are loaded, and the pointers in them are set.
                         builder.take().map_or(Ok(()), |it| unsafe { it.finish() })?
                     }
-                    Task::Decode { at, layout, stand_in, is_done } => {
-                        let (LayoutKind::Codec { codec, .. }, false) = (layout.kind(), *is_done)
-                        else {
-                            continue;
-                        };
-                        // SAFETY: the stand-in is complete, and `at` is memory for the codec's class.
-                        unsafe {
-                            codec
-                                .load(stand_in.address(), *at)
-                                .inspect_err(|_| at.write_bytes(0, layout.size))
-                        }
-                        .map_err(|it| {
-                            it.context(format_args!("the codec for `{}` failed", layout.ty))
-                        })?;
-                        *is_done = true;
+                    Task::Staged(Staged { values, layout, destination }) => {
+                        let Some(destination) = destination.take() else { continue };
+                        let moves_owners = matches!(destination.maker, Maker::Elements(..))
+                            && layout.reachable().has_pointers;
+                        // SAFETY: the values are complete, and were staged for this object.
+                        unsafe { destination.build(values) }
+                            .inspect_err(|_| *cannot_tear_down = moves_owners)?;
                     }
                 }
             }
         }
         Ok(())
+    }
+}
+
+impl Task {
+    fn maker(&self) -> Option<(&Maker, &'static Layout)> {
+        let Task::Staged(staged) = self else { return None };
+        Some((&staged.destination.as_ref()?.maker, staged.layout))
+    }
+
+    /// Whether it is for a codec that can follow pointers to other containers.
+    fn may_need_keys(&self) -> bool {
+        matches!(self.maker(), Some((Maker::Codec(_), stand_in)) if stand_in.reachable().has_pointers)
+    }
+
+    fn has_pointer_keys(&self) -> bool {
+        match self.maker() {
+            Some((Maker::Elements(elements, _), _)) => elements.placement().has_pointer_keys,
+            _ => matches!(self, Task::Insert { has_pointer_keys: true, .. }),
+        }
     }
 }
 
@@ -164,10 +169,16 @@ impl Fixup {
     }
 }
 
+#[cold]
+fn miscounted(count: usize, element: &Layout) -> Error {
+    let ty = element.ty;
+    error!(Mismatch, "the stream holds {count} of `{ty}`, and the fields that count them disagree")
+}
+
 impl Check {
     /// # Safety
     /// The field's object is loaded.
-    unsafe fn run(&self) -> Result<()> {
+    pub unsafe fn run(&self) -> Result<()> {
         // SAFETY: the field, and the tag or the counts beside it, lie in one loaded object.
         unsafe {
             match *self {
@@ -176,22 +187,26 @@ impl Check {
                     "a union's tag is {}, which does not name the member that the stream holds",
                     union.tag.read(at)
                 )),
-                Check::Tag { .. } => Ok(()),
+                Check::LiveCount { at, array, count } if array.count(at) != Some(count) => {
+                    Err(miscounted(count, array.element))
+                }
+                Check::Tag { .. } | Check::LiveCount { .. } => Ok(()),
                 Check::Length(at, LoadedBuffer { buffer, count, capacity }) => {
                     if matches!(buffer.length, Length::Product { .. })
                         && !pointer_at(at.add(buffer.offset)).is_null()
                         && buffer.count(&mut Heap::new(), at) != Some(count)
                     {
-                        let cause = "the fields that count them disagree";
-                        return Err(error!(
-                            Mismatch,
-                            "the stream holds {count} of `{}`, and {cause}",
-                            buffer.element().ty
-                        ));
+                        return Err(miscounted(count, buffer.element()));
                     }
                     if let Some(Capacity::Count(field)) = buffer.capacity
                         && buffer.stated_capacity(at) > Some(capacity)
                     {
+                        if field.expression.is_some() {
+                            return Err(error!(
+                                Range,
+                                "a buffer's `capacity` is more than a load may reserve"
+                            ));
+                        }
                         field.write(at, capacity as i128);
                     }
                     Ok(())

@@ -8,7 +8,7 @@ use crate::format::wire::Cursor;
 use crate::memory::pointer_at;
 use crate::read::bind::plan_for;
 use crate::read::plan::{Mapping, PlanRef};
-use metart::layout::{Layout, LayoutKind, base_offset, is_function_for};
+use metart::layout::{Adapted, Layout, LayoutKind, base_offset, is_function_for};
 use metart::literals::pooled;
 use metart::standard::Container;
 use metart::{Error, Result, Type, static_named};
@@ -207,11 +207,18 @@ unsafe fn step(plan: PlanRef, at: *mut u8, steps: &mut Cursor) -> Result<Stop> {
         match plan.layout.kind() {
             LayoutKind::Choice { choice, .. } => (choice.index(at), choice.value_offset()),
             LayoutKind::Union(union) => (union.index(at), 0),
+            LayoutKind::Adapted(Adapted::Choice(choice)) => {
+                let (index, value) = choice.current(at)?.ok_or_else(lost)?;
+                let listing = Some(value.list(at)?).filter(|it| !it.has_copies());
+                let start = listing.and_then(|it| it.nth(0)).ok_or_else(lost)?;
+                (Some(index), start.addr().wrapping_sub(at.addr()))
+            }
             _ => (Some(0), 0),
         }
     };
     let part = match (&plan.body().mapping, plan.layout.kind()) {
         (Mapping::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
+        (&(Mapping::ByFields(plan) | Mapping::Present(plan)), _) => Some((plan, offset)),
         (Mapping::Fields(parts), _) => {
             parts[steps.index(parts.len())?].map(|it| (it.plan, it.offset))
         }

@@ -6,10 +6,13 @@
 //! Invariant: all memory that a load has is either zero or constructed, so that a failure at any
 //! point can be undone. An id that has a plan has memory for a value of that plan.
 
+mod adapted;
 mod buffers;
 mod finish;
 mod locations;
+mod owners;
 mod pointers;
+mod staging;
 mod state;
 mod teardown;
 mod values;
@@ -86,6 +89,8 @@ struct Loader<'a> {
     state: &'a mut LoadState,
     /// Counts the values that are incomplete until the load finishes.
     deferred: usize,
+    /// Counts those of them that another entry will fill.
+    out_of_line: usize,
     /// How many more bytes of the body buffers may claim for their elements.
     element_budget: usize,
     /// How many more bytes of spare capacity may be allocated.
@@ -113,6 +118,7 @@ pub fn load(
         reader: types.reader,
         state,
         deferred: 0,
+        out_of_line: 0,
         element_budget: len,
         spare_budget: len.saturating_mul(64).saturating_add(64 << 20),
         frames,

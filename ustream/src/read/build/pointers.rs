@@ -18,9 +18,9 @@ use std::ptr::null_mut;
 
 /// An entry that a pointer points to, or to a base of.
 #[derive(Clone, Copy)]
-struct EntryRef {
-    id: u32,
-    plan: PlanRef,
+pub struct EntryRef {
+    pub id: u32,
+    pub plan: PlanRef,
     /// Of the base.
     offset: usize,
 }
@@ -76,7 +76,7 @@ impl<'a> Loader<'a> {
 
     /// What a pointer to `pointee` makes of `id`. `casts` caches that for each stored type.
     #[inline(always)]
-    fn cast(&mut self, id: u32, pointee: &Layout, casts: usize) -> Result<Option<EntryRef>> {
+    pub fn cast(&mut self, id: u32, pointee: &Layout, casts: usize) -> Result<Option<EntryRef>> {
         let entry = self.id_state(id)?;
         match self.plans.casts[casts].get(usize::from(entry.ty)) {
             Some(&Cast { plan, offset })

@@ -1,12 +1,14 @@
 //! What a load keeps beside the graph: the state of each id, and the work that has to wait.
 
-use crate::memory::Scratch;
 use crate::pool::recycle;
 use crate::read::plan::{Defaults, PlanRef};
-use foldhash::HashMap;
-use metart::Entry;
-use metart::layout::{Buffer, Collection, Layout, LayoutKind, Union};
+use foldhash::{HashMap, HashSet};
+use metart::layout::{
+    AdaptedPointer, Buffer, Codec, Collection, Elements, Layout, LayoutKind, LiveArray, Union,
+    ValueBuffer,
+};
 use metart::standard::{Builder, ControlBlock};
+use metart::{Entry, Type};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -25,6 +27,8 @@ pub mod flag {
     pub const BUFFER: u16 = 1 << 6;
     /// The graph's tables have it.
     pub const DEFINED: u16 = 1 << 7;
+    /// Its owners are shared pointers that have an adapter.
+    pub const ADOPTED: u16 = 1 << 8;
 }
 
 /// What a load knows of one id.
@@ -92,14 +96,42 @@ pub enum Task {
         builder: Option<Box<Builder>>,
         has_pointer_keys: bool,
     },
-    /// Has a codec make the object at `at` from its stand-in.
-    Decode { at: *mut u8, layout: &'static Layout, stand_in: Scratch, is_done: bool },
+    Staged(Staged),
+}
+
+/// Values that are loaded aside, for an adapter or a codec to make an object from.
+pub struct Staged {
+    pub values: ValueBuffer,
+    pub layout: &'static Layout,
+    /// `None` while they are being loaded, and once the object is made.
+    pub destination: Option<PendingObject>,
+}
+
+/// An object that is yet to be made. Its memory is zero until then.
+pub struct PendingObject {
+    pub at: *mut u8,
+    pub layout: &'static Layout,
+    pub maker: Maker,
+}
+
+pub enum Maker {
+    Codec(&'static dyn Codec),
+    /// With the container's state.
+    Elements(&'static Elements, Option<ValueBuffer>),
+}
+
+/// A smart pointer with an adapter, which is null until its entry is complete.
+pub struct PendingOwner {
+    pub entry: u32,
+    pub at: *mut u8,
+    pub pointer: &'static AdaptedPointer,
 }
 
 /// A field that other fields of its object must agree with.
 pub enum Check {
     Tag { at: *mut u8, union: &'static Union, index: Option<usize> },
     Length(*mut u8, LoadedBuffer),
+    LiveCount { at: *mut u8, array: &'static LiveArray, count: usize },
 }
 
 /// Invariant: each address here lies in memory that the current load has allocated or was given.
@@ -134,6 +166,11 @@ pub struct LoadState {
     pub tasks: Vec<Task>,
     /// The `after_load` methods to call, each with its object.
     pub hooks: Vec<(*mut u8, Entry)>,
+    pub owners_to_make: Vec<PendingOwner>,
+    /// The objects that are loaded by their fields in spite of an adapter, by address and type.
+    pub by_fields: HashSet<(usize, Type)>,
+    /// The library's code has failed while it held objects of the graph, and may have freed any.
+    pub cannot_tear_down: bool,
 }
 
 impl LoadState {

@@ -4,11 +4,13 @@
 //! with half a graph. Pointers are not followed: every entry is found through its id.
 
 use super::Loader;
-use super::state::{Check, Task, flag};
+use super::adapted::parts_of;
+use super::state::{Check, Staged, Task, flag};
 use crate::format::tables::ROOT;
-use crate::memory::is_zero;
-use foldhash::HashMap;
-use metart::layout::{Layout, LayoutKind};
+use crate::memory::{is_zero, zero};
+use crate::read::defaults::{construct_empty, data_len};
+use foldhash::{HashMap, HashSet};
+use metart::layout::{Adapted, Elements, Layout, LayoutKind, Listing};
 use metart::standard::{Builder, Container};
 
 /// A value by its address and that of its description, since several may begin at one address.
@@ -28,7 +30,15 @@ struct Teardown {
     /// The member that was loaded into each union, whose tag may not be.
     union_members: HashMap<Key, Option<usize>>,
     /// Outer ones come before those inside them.
-    containers: Vec<(&'static Container, *mut u8, Option<Box<Builder>>)>,
+    containers: Vec<(*mut u8, Emptied)>,
+    /// The objects that were loaded by their fields in spite of an adapter.
+    by_fields: HashSet<(usize, metart::Type)>,
+}
+
+/// A container that is freed once its elements have been taken apart.
+enum Emptied {
+    Standard(&'static Container, Option<Box<Builder>>),
+    Adapted(&'static Elements, Listing),
 }
 
 impl Loader<'_> {
@@ -36,8 +46,12 @@ impl Loader<'_> {
     /// The load has failed, and nothing that it made is used again.
     #[cold]
     pub unsafe fn tear_down(&mut self) {
-        let (state, mut teardown, mut stand_ins) =
-            (&mut *self.state, Teardown::default(), Vec::new());
+        let (state, mut staged_values) = (&mut *self.state, Vec::new());
+        if state.cannot_tear_down {
+            return;
+        }
+        let mut teardown =
+            Teardown { by_fields: std::mem::take(&mut state.by_fields), ..Teardown::default() };
         // SAFETY: all of the load's memory is zero or constructed, and each piece is freed once, after
         // whatever lies in it. Control blocks go last, since a destructor may still release a share.
         unsafe {
@@ -46,10 +60,9 @@ impl Loader<'_> {
                     Task::Insert { at, collection, builder, .. } => {
                         teardown.builders.extend(builder.map(|it| (key(at, collection), it)))
                     }
-                    Task::Decode { at, layout, stand_in, is_done } => {
-                        is_done.then(|| layout.ty.destroy(at));
-                        teardown.work.push((layout.parts()[0], stand_in.address(), 1));
-                        stand_ins.push(stand_in);
+                    Task::Staged(Staged { values, layout, .. }) => {
+                        teardown.work.push((layout, values.start(), values.addresses().len()));
+                        staged_values.push(values);
                     }
                 }
             }
@@ -93,10 +106,14 @@ impl Teardown {
                 unsafe { self.take_apart(layout, start) };
             }
         }
-        while let Some((container, at, builder)) = self.containers.pop() {
+        while let Some((at, container)) = self.containers.pop() {
             // SAFETY: its elements own nothing any more, and the containers inside them are freed.
             unsafe {
-                builder.map_or_else(|| container.open(at).release(), |builder| builder.abandon())
+                match container {
+                    Emptied::Standard(container, None) => container.open(at).release(),
+                    Emptied::Standard(_, Some(builder)) => builder.abandon(),
+                    Emptied::Adapted(elements, listing) => destroy_emptied(elements, &listing, at),
+                }
             };
         }
     }
@@ -107,6 +124,10 @@ impl Teardown {
         // SAFETY: a value that is not all zero is constructed, and a choice's index is valid as zero too.
         unsafe {
             match layout.kind() {
+                _ if self.by_fields.remove(&(at.addr(), layout.ty)) => {
+                    self.work.push((Layout::declared(layout.ty), at, 1))
+                }
+                LayoutKind::LiveArray(it) => self.work.push((it.element, at, it.capacity)),
                 LayoutKind::Record(record) => {
                     let members = record.members.iter().filter(|member| member.bits.is_none());
                     self.work.extend(members.map(|it| part(it.offset, it.layout)));
@@ -120,10 +141,11 @@ impl Teardown {
                     let index = self.union_members.remove(&key(at, union)).flatten();
                     self.work.extend(index.map(|it| part(0, union.members[it].layout)));
                 }
-                _ if is_zero(at, layout.size) => {}
-                LayoutKind::Text { .. } | LayoutKind::Bits(_) | LayoutKind::Lock => {
-                    _ = layout.ty.destroy(at)
-                }
+                _ if is_zero(at, data_len(layout)) => {}
+                LayoutKind::Text { .. }
+                | LayoutKind::Bits(_)
+                | LayoutKind::Lock
+                | LayoutKind::Codec { .. } => _ = layout.ty.destroy(at),
                 LayoutKind::Container(it) => {
                     let (builder, node) =
                         (self.builders.remove(&key(at, it)), |at| (it.element, at, 1));
@@ -134,10 +156,43 @@ impl Teardown {
                         (_, Some(builder)) => self.work.extend(builder.elements().map(node)),
                         (_, None) => self.work.extend(it.container.open(at).elements().map(node)),
                     }
-                    self.containers.push((&it.container, at, builder));
+                    self.containers.push((at, Emptied::Standard(&it.container, builder)));
                 }
+                LayoutKind::Adapted(Adapted::Container(it)) => self.empty_out(&it.elements, at),
+                LayoutKind::Adapted(Adapted::Choice(it)) => match it.current(at) {
+                    Ok(Some((_, value))) => self.empty_out(value, at),
+                    _ => _ = layout.ty.destroy(at),
+                },
                 _ => {}
             }
+        }
+    }
+
+    /// Has the elements of a live adapted object taken apart, and the object destroyed after that.
+    unsafe fn empty_out(&mut self, elements: &'static Elements, at: *mut u8) {
+        // SAFETY: the object is live. Elements that it gives only copies of were complete when it got them.
+        unsafe {
+            let Ok(listing) = elements.list(at) else { return };
+            if listing.has_copies() || elements.layout.is_plain() {
+                return drop(elements.owner.destroy(at));
+            }
+            self.work.extend(parts_of(elements, &listing).map(|(at, part)| (part.layout, at, 1)));
+            self.containers.push((at, Emptied::Adapted(elements, listing)));
+        }
+    }
+}
+
+/// Only its own destructor can free an adapted container, and that needs live elements. So empty ones
+/// take the place of those that are gone. Where none can be made, the container's memory is lost.
+unsafe fn destroy_emptied(elements: &'static Elements, listing: &Listing, at: *mut u8) {
+    // SAFETY: nothing is left in the memory of each part, and the container itself is live.
+    unsafe {
+        let is_refilled = parts_of(elements, listing).all(|(at, part)| {
+            zero(at, data_len(part.layout));
+            part.has_blank && construct_empty(part.layout, at).is_ok()
+        });
+        if is_refilled {
+            let _ = elements.owner.destroy(at);
         }
     }
 }

@@ -3,17 +3,17 @@
 //! Invariant: a length is used only after checking that the remaining bytes could fill it.
 
 use super::Loader;
-use super::state::{Check, Items, Task, flag};
+use super::state::{Check, Items, Maker, PendingObject, Task, flag};
 use crate::error::{damaged, error};
 use crate::format::tables::bad_id;
 use crate::format::wire::{FIRST_ALTERNATIVE, INLINE, OUT_OF_LINE, StoredPointer, deeper};
-use crate::memory::{Scratch, copy, prefetch, set_pointer, zero};
+use crate::memory::{copy, prefetch, set_pointer, zero};
 use crate::read::bind::plan_for;
 use crate::read::convert::Converted;
 use crate::read::plan::{Action, Defaults, Elements, Head, Mapping, Op, PlanRef};
 use metart::Result;
 use metart::bits::write_bits;
-use metart::layout::{Collection, Layout, LayoutKind};
+use metart::layout::{Adapted, Collection, Layout, LayoutKind, LiveArray};
 use metart::standard::{Bits, BuildOptions, Text, Vector};
 
 /// Elements are zeroed this many bytes at a time, just before they are filled.
@@ -22,12 +22,12 @@ const MAX_PREFETCHED: usize = 16;
 
 /// A sequence whose head has been read.
 #[derive(Clone, Copy)]
-struct Sequence {
-    plan: PlanRef,
-    at: *mut u8,
+pub struct Sequence {
+    pub plan: PlanRef,
+    pub at: *mut u8,
     /// Of its head in the body.
-    position: usize,
-    count: usize,
+    pub position: usize,
+    pub count: usize,
 }
 
 impl Loader<'_> {
@@ -99,8 +99,19 @@ impl Loader<'_> {
         unsafe {
             match (&plan.body().mapping, layout.kind()) {
                 (Mapping::Elements(elements), _) => self.sequence(elements, plan, at, depth),
+                (&Mapping::Shared(casts), LayoutKind::Adapted(Adapted::Pointer(it))) => {
+                    self.adapted_pointer(it, casts, at)
+                }
+                (&Mapping::Present(value), LayoutKind::Adapted(Adapted::Choice(it))) => {
+                    self.adapted_choice(it, layout, Some((0, value)), at, depth)
+                }
+                (&Mapping::ByFields(fields), _) => {
+                    self.state.has_deferred = true;
+                    self.state.by_fields.insert((at.addr(), layout.ty));
+                    self.value(&fields.body().ops, at, depth)
+                }
                 (&Mapping::Shared(casts), kind) => self.shared(kind, casts, at),
-                (Mapping::Alternatives(plans), kind) => self.choice(plans, kind, at, depth),
+                (Mapping::Alternatives(plans), _) => self.choice(plans, layout, at, depth),
                 (&Mapping::StandIn(stand_in), _) => self.stand_in(stand_in, layout, at, depth),
                 (Mapping::BufferAsContainer, _) => match self.input.span()? {
                     (0, ..) => layout.ty.default_construct(at),
@@ -144,6 +155,7 @@ impl Loader<'_> {
         entry.flags |= flag::BORROWED | flag::UNIQUE;
         let plan = plan_for(self.schema, self.plans, entry.ty.into(), layout);
         self.assign(id, plan, at);
+        self.out_of_line += 1;
         self.defer();
         Ok(())
     }
@@ -197,7 +209,7 @@ impl Loader<'_> {
     unsafe fn choice(
         &mut self,
         plans: &[(usize, PlanRef)],
-        kind: &'static LayoutKind,
+        layout: &'static Layout,
         mut at: *mut u8,
         depth: usize,
     ) -> Result<()> {
@@ -209,18 +221,27 @@ impl Loader<'_> {
         let index = chosen.map(|chosen| chosen.0).filter(|&index| index != usize::MAX);
         // SAFETY: `at` is zeroed memory for this choice, and the alternative's value lies inside that.
         unsafe {
-            if let LayoutKind::Choice { choice, .. } = kind {
-                choice.select(at, index);
-                at = at.add(choice.value_offset());
-            } else if let LayoutKind::Union(union) = kind {
-                self.state.has_deferred = true;
-                self.state.checks.push(Check::Tag { at, union, index });
+            match layout.kind() {
+                LayoutKind::Choice { choice, .. } => {
+                    choice.select(at, index);
+                    at = at.add(choice.value_offset());
+                }
+                LayoutKind::Union(union) => self.check_later(Check::Tag { at, union, index }),
+                LayoutKind::Adapted(Adapted::Choice(it)) => {
+                    return self.adapted_choice(it, layout, chosen, at, depth);
+                }
+                _ => unreachable!("no other kind has alternatives"),
             }
             chosen.map_or(Ok(()), |(_, plan)| self.value(&plan.body().ops, at, depth))
         }
     }
 
-    /// Loads a stand-in, from which its codec makes the object at `at` when the load finishes.
+    fn check_later(&mut self, check: Check) {
+        self.state.has_deferred = true;
+        self.state.checks.push(check);
+    }
+
+    /// Loads a stand-in, from which its codec makes the object at `at`.
     #[inline(never)]
     unsafe fn stand_in(
         &mut self,
@@ -233,11 +254,12 @@ impl Loader<'_> {
             // SAFETY: `at` is zeroed memory for this layout, and is left to that entry.
             return self.input.id().and_then(|id| unsafe { self.fill_from_entry(id, layout, at) });
         }
-        let stand_in = Scratch::zeroed(plan.layout.ty)?;
-        let address = stand_in.address();
-        self.defer().tasks.push(Task::Decode { at, layout, stand_in, is_done: false });
-        // SAFETY: the stand-in's memory is zeroed, and the task keeps it until the load ends.
-        unsafe { self.value(&plan.body().ops, address, deeper(depth)?) }
+        let &LayoutKind::Codec { codec, .. } = layout.kind() else {
+            unreachable!("only a class with a codec has a stand-in")
+        };
+        let mark = self.stage_next(plan, 1, deeper(depth)?)?;
+        // SAFETY: `at` is zeroed memory for the class, and its stand-in has just been staged.
+        unsafe { self.build_from(mark, PendingObject { at, layout, maker: Maker::Codec(codec) }) }
     }
 
     /// Loads any container or array that has no step of its own.
@@ -277,18 +299,39 @@ impl Loader<'_> {
                 self.track(it, || Items::Contiguous(start, it.count));
                 return self.elements(element, start, it.count, depth);
             }
+            if let LayoutKind::Adapted(Adapted::Container(container)) = plan.layout.kind() {
+                return self.adapted_container(container, elements, it, depth);
+            }
             self.value(&elements.functors, at, depth)?;
             match *plan.layout.kind() {
                 LayoutKind::Bits(ref bits) => self.bits(bits, it),
-                LayoutKind::Array { len, .. } if it.count > len => Err(error!(
-                    Range,
-                    "the stream holds {} elements for an array of {len}", it.count
-                )),
+                LayoutKind::Text { ref text, .. } => {
+                    text.construct(at, self.input.take(it.count * text.width())?)
+                }
+                LayoutKind::Array { len, .. }
+                | LayoutKind::LiveArray(LiveArray { capacity: len, .. })
+                    if it.count > len =>
+                {
+                    Err(error!(
+                        Range,
+                        "the stream holds {} elements for an array of {len}", it.count
+                    ))
+                }
                 // The array may have grown.
                 LayoutKind::Array { element: layout, len } => {
                     self.elements(element, at, it.count, depth)?;
                     self.default_later(layout, at.add(it.count * layout.size), len - it.count);
                     Ok(())
+                }
+                LayoutKind::LiveArray(ref array) => {
+                    let (count, layout) = (it.count, array.element);
+                    self.track(it, || Items::Contiguous(at, count));
+                    if matches!(elements.head, Head::Counted { .. }) {
+                        self.check_later(Check::LiveCount { at, array, count });
+                    }
+                    let unused = if array.is_constructed { array.capacity - count } else { 0 };
+                    self.default_later(layout, at.add(count * layout.size), unused);
+                    self.elements(element, at, count, depth)
                 }
                 _ => Err(damaged("a buffer's elements are out of place")),
             }
@@ -446,7 +489,7 @@ impl Loader<'_> {
     }
 
     #[cold]
-    fn record_items(&mut self, it: Sequence, items: impl FnOnce() -> Items) {
+    pub fn record_items(&mut self, it: Sequence, items: impl FnOnce() -> Items) {
         if it.position <= self.body.len() {
             if let Some(tracked) = self.state.tracked_at(it.position) {
                 tracked.loaded = Some((it.plan, it.at, items()));

@@ -56,6 +56,15 @@ impl<'a, const RESCAN: bool> Encoder<'a, RESCAN> {
         Encoder { out, state, is_checking: false, claim: 0, job: None, field: None }
     }
 
+    /// What the search has found so far, if that is the job.
+    #[inline(always)]
+    pub fn findings(&mut self) -> Option<&mut Findings> {
+        match &mut self.job {
+            Some(RescanJob::SearchContainers(findings)) if RESCAN => Some(findings),
+            _ => None,
+        }
+    }
+
     /// Records the value that comes next, if it is wanted. A part replaces the value around it.
     #[inline(always)]
     pub fn record_value(&mut self, op: Op, address: *mut u8) {
@@ -80,7 +89,12 @@ pub fn rescan(state: &mut SaveState, job: RescanJob, goes_on: impl Fn(&SaveState
             break;
         }
         encoder.state.current = id;
-        encoder.is_checking = encoder.state.targets[id].is(flag::CHECKED);
+        let entry = encoder.state.targets[id];
+        encoder.is_checking = entry.is(flag::CHECKED);
+        if let Some(findings) = encoder.findings() {
+            findings.is_sealed =
+                entry.is(flag::OUT_OF_LINE) && findings.sealed.contains(&entry.address.addr());
+        }
         encoder.entry(id);
     }
     state.runs.bytes = run_bytes;

@@ -145,7 +145,9 @@ unsafe fn list_siblings(
         unsafe {
             match (ty.scalar(), ty.pointee()) {
                 (Some(scalar), _) if matches!(scalar.repr(), Repr::Signed | Repr::Unsigned) => {
-                    let value = SiblingField { distance: 0, scalar, bits: member.bits }.read(at);
+                    let value =
+                        SiblingField { distance: 0, scalar, bits: member.bits, expression: None }
+                            .read(at);
                     found.integers.extend(usize::try_from(value).ok().map(|value| (full, value)));
                 }
                 (_, Some(to))

@@ -2,7 +2,7 @@
 
 use crate::format::wire::put_varint;
 use metart::Type;
-use metart::layout::{Layout, LayoutKind};
+use metart::layout::{Adapted, Layout, LayoutKind};
 
 /// A search for the value of type `ty` at `address`.
 pub struct PathSearch<'a> {
@@ -53,6 +53,12 @@ impl PathSearch<'_> {
                 LayoutKind::Union(union) => {
                     let index = union.index(at)?;
                     self.in_part(index, union.members[index].layout, at).map(varying)
+                }
+                LayoutKind::Adapted(Adapted::Choice(choice)) => {
+                    let (index, value) = choice.current(at.cast_mut()).ok()??;
+                    let listing = value.list(at.cast_mut()).ok()?;
+                    let start = listing.nth(0).filter(|_| value.placement().is_possible)?;
+                    self.in_part(index, value.layout, start).map(varying)
                 }
                 _ => None,
             }

@@ -8,6 +8,7 @@
 //! [`Root`], whose maker guarantees that, or `examine` has checked its memory. Only this module sets
 //! that flag, so a function here that takes ids is safe, and one that takes a raw address is not.
 
+mod adapted;
 mod discover;
 mod encoder;
 mod examine;

@@ -56,6 +56,9 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
     /// Makes a container or a stand-in that is nested too deeply a new entry, and writes its id.
     pub fn out_of_line(&mut self, layout: &'static Layout, at: *mut u8) {
         self.out.varint(OUT_OF_LINE);
+        if let Some(findings) = self.findings().filter(|findings| findings.is_sealed) {
+            findings.sealed.insert(at.addr());
+        }
         let mut id = ANY_ID;
         if !RESCAN {
             let state = &mut *self.state;
@@ -178,12 +181,14 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
         let owner = if ty == element.ty { element } else { self.state.cache.layout(ty) };
         let id = match owner.base_at(target.addr().wrapping_sub(address.addr()), element.ty) {
             // Raw pointers to the same base then find the same id.
-            Some(0) if element.is_polymorphic() => self.shared_id(shared, target, element),
+            Some(0) if element.is_polymorphic() => {
+                self.shared_id(shared.is_weak(), target, element)
+            }
             Some(0) if is_in_place || !owner.is_polymorphic() => {
-                self.shared_id(shared, address, owner)
+                self.shared_id(shared.is_weak(), address, owner)
             }
             _ => {
-                let id = self.shared_id(shared, address, owner);
+                let id = self.shared_id(shared.is_weak(), address, owner);
                 let alias = if shared.is_weak() { element.as_optional() } else { alias };
                 return self.aliased(id, target, alias);
             }
@@ -193,8 +198,8 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
 
     /// The id of the object that a `shared_ptr` owns, or that a `weak_ptr` observes.
     #[inline(always)]
-    fn shared_id(&mut self, shared: &SharedPtr, address: *mut u8, layout: &'static Layout) -> u32 {
-        if !shared.is_weak() {
+    pub fn shared_id(&mut self, is_weak: bool, address: *mut u8, layout: &'static Layout) -> u32 {
+        if !is_weak {
             return self.id_for(address, layout.as_object(), flag::SHARED);
         }
         let targets = &self.state.targets;

@@ -36,7 +36,8 @@ pub enum RegionKind {
     Node {
         position: usize,
         index: usize,
-        container: &'static Container,
+        /// `None` for one that has an adapter.
+        container: Option<&'static Container>,
     },
 }
 
@@ -101,7 +102,7 @@ impl Region {
         let is_excluded = match (&target.pointee().role, kind) {
             (Role::Iterator(cursor), RegionKind::Node { position, index, container }) => {
                 let parent = Parent::Element { position, index };
-                return (target.address == start && cursor.fits(container))
+                return (target.address == start && container.is_some_and(|it| cursor.fits(it)))
                     .then_some((Match::Exact, Location::Within { parent, steps: &[], base: 0 }));
             }
             (Role::Iterator(_), _) => true,

@@ -54,14 +54,15 @@ impl SaveState {
         let checks_root = self.purpose == Purpose::Save && (risks.has_unowned || risks.has_shared);
         let may_hold =
             |set: &LayoutSet| set.intersects(&risks.unowned) || (checks_root && set.contains(root));
-        in_entries |= risks.has_unowned && !self.stand_ins.is_empty();
+        in_entries |= risks.has_unowned && self.stand_ins.len() + self.contents.len() > 0;
         for layout in &self.types {
             let reachable = layout.reachable();
             in_entries |= checks_root && *layout != root && layout.ty.is_a(root.ty);
             in_entries |= checks_root && reachable.embedded.contains(root);
             in_entries |= self.heap.is_dense() && may_hold(&reachable.embedded);
-            in_containers |=
-                may_hold(&reachable.contained) || (risks.has_unowned && reachable.has_byte_vector);
+            in_containers |= may_hold(&reachable.contained)
+                || (risks.has_unowned
+                    && (reachable.has_byte_vector || reachable.has_adapted_container));
         }
         (in_entries, in_containers)
     }

@@ -23,6 +23,10 @@ pub struct Findings {
     /// The entry that the root lies in.
     pub around_root: Option<u32>,
     pub has_retracted: bool,
+    /// The values being searched will be moved when they are loaded, so no pointer may lead into them.
+    pub is_sealed: bool,
+    /// The addresses of the containers in such values that are written out of line.
+    pub sealed: HashSet<usize>,
     /// Reused for each location's steps.
     steps: Vec<u8>,
 }
@@ -104,7 +108,8 @@ impl SaveState {
             return false;
         }
         let mut steps = take(&mut findings.steps);
-        let found = region.locate(target, self.span(id), &mut steps);
+        let found =
+            region.locate(target, self.span(id), &mut steps).filter(|_| !findings.is_sealed);
         match found {
             _ if target.is(flag::WRITTEN) => {
                 self.check_overlap(id, region, found.map(|it| it.0), findings)
@@ -159,6 +164,24 @@ impl SaveState {
         self.retractions.entry(entry.key()).or_insert(retraction);
     }
 
+    /// Retracts an entry that begins just before an element of an adapted container, and covers it.
+    /// That is a node, and the container's copy will have others.
+    pub fn retract_node_around(&mut self, element: usize, findings: &mut Findings) {
+        const LONGEST_HEADER: usize = 128;
+        self.targets.search(element.saturating_sub(LONGEST_HEADER), element - 1, &mut self.nearby);
+        for at in 0..self.nearby.len() {
+            let id = self.nearby[at].1;
+            let entry = self.targets[id];
+            let is_other =
+                !entry.is(flag::ROOT) && id != self.current && id != self.current_object();
+            let covers =
+                element.wrapping_sub(entry.address.addr()) < self.span(id).extent_of(entry);
+            if entry.is_separate_entry() && is_other && covers {
+                self.retract(entry, Retraction::Refused(causes::IN_CODEC), findings);
+            }
+        }
+    }
+
     /// Gives a waiting target the location at which it was found, unless its pointer may not own that.
     fn accept_location(&mut self, id: u32, location: Location, findings: &mut Findings) {
         let target = self.targets[id];
@@ -188,7 +211,7 @@ impl SaveState {
             return;
         }
         let (mut seen, mut inside) = (HashSet::default(), Vec::new());
-        let SaveState { stand_ins, targets, heap, nearby, .. } = self;
+        let SaveState { stand_ins, contents, targets, heap, nearby, .. } = self;
         let mut enter = |address: usize, is_guess: bool| {
             targets.search(address, address, nearby);
             let entries = nearby.iter().map(|it| targets[it.1]).filter(|it| it.is(flag::WRITTEN));
@@ -198,7 +221,9 @@ impl SaveState {
             );
             entries.count() == 0 && seen.insert(address)
         };
-        for (&(address, _), (layout, _)) in stand_ins.iter() {
+        let copied =
+            contents.iter().filter(|it| it.1.1.listing.has_copies()).map(|it| (it.0.0, it.1.0));
+        for (address, layout) in stand_ins.iter().map(|it| (it.0.0, it.1.0)).chain(copied) {
             // SAFETY: the object lies in an entry or in a stand-in, and its codec has just read it.
             unsafe { Layout::declared(layout.ty).reach(heap, address, &mut enter) };
         }

@@ -157,7 +157,7 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
 
     /// Refuses a sequence, a choice or a stand-in.
     #[cold]
-    fn refuse_value(&mut self, layout: &'static Layout, cause: &str) {
+    pub fn refuse_value(&mut self, layout: &'static Layout, cause: &str) {
         self.out.varint(OUT_OF_LINE);
         self.refuse(layout, cause);
     }
@@ -228,14 +228,14 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
     }
 
     /// Returns whether a target lies in the region, if the job is to search.
-    fn search(&mut self, region: Region) -> bool {
+    pub fn search(&mut self, region: Region) -> bool {
         let Some(RescanJob::SearchContainers(findings)) = &mut self.job else { return false };
         !region.start().is_null() && self.state.search_region(&region, findings)
     }
 
     /// Writes `count` adjacent values.
     #[inline(never)]
-    unsafe fn array(
+    pub unsafe fn array(
         &mut self,
         element: &'static Layout,
         start: *mut u8,
@@ -293,7 +293,21 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
                 &LayoutKind::Codec { codec, stand_in } if depth < INLINE_DEPTH => {
                     self.stand_in(layout, codec, stand_in, at, depth + 1)
                 }
-                LayoutKind::Codec { .. } => self.out_of_line(layout, at),
+                LayoutKind::LiveArray(it) if depth < INLINE_DEPTH => match it.count(at) {
+                    Some(count) => {
+                        if RESCAN {
+                            self.search_array(it.element, at, count, count);
+                        }
+                        self.out.varint(count + INLINE);
+                        self.array(it.element, at, count, depth + 1);
+                    }
+                    None => self.refuse_value(
+                        layout,
+                        "its length is negative, or more than it has room for",
+                    ),
+                },
+                LayoutKind::Codec { .. } | LayoutKind::LiveArray(_) => self.out_of_line(layout, at),
+                LayoutKind::Adapted(it) => self.adapted(layout, it, at, depth),
                 &LayoutKind::Array { element, len } => self.array(element, at, len, depth),
                 LayoutKind::Union(union) => self.union(layout, union, at, depth),
                 LayoutKind::Bits(it) => self.bits(layout, it.open(at).bytes(), it.open(at).len()),
@@ -346,7 +360,7 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
                     start,
                     count,
                     count,
-                    RegionKind::Node { position, index, container },
+                    RegionKind::Node { position, index, container: Some(container) },
                 )
             };
             if RESCAN {

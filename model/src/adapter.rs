@@ -1,0 +1,130 @@
+//! Adapters: how a class is read and built through its own interface, instead of its fields.
+//!
+//! metagen compiles the C++ of a `[class]` table into the entries here. `docs/adapters.md` has the keys.
+
+use super::{Links, Qualified, Stored};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "", rename_all = "snake_case")]
+pub enum ClassAdapter<L: Links = Stored> {
+    Container(ContainerAdapter<L>),
+    Choice(ChoiceAdapter<L>),
+    Pointer(PointerAdapter<L>),
+    StandIn(StandInAdapter<L>),
+}
+
+/// A sequence, a string, a set or a map.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ContainerAdapter<L: Links = Stored> {
+    pub kind: ContainerKind,
+    /// The order of its elements means nothing.
+    pub is_hashed: bool,
+    /// Those of a map are `std::pair`s.
+    pub elements: ElementAccess<L>,
+    pub state: Option<ContainerState<L>>,
+    /// Makes `this` stop sharing its elements with its copies.
+    pub detach: Option<L::Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ContainerKind {
+    Sequence,
+    String,
+    Set,
+    Map,
+}
+
+/// What a container holds beyond its elements, such as a ring's capacity.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ContainerState<L: Links = Stored> {
+    pub ty: L::Type,
+    /// Constructs that of `this` in `result`.
+    pub get: L::Entry,
+    /// Constructs one in `result` that suits as many elements as the `size_t` at `argv[0]` says.
+    pub default: Option<L::Entry>,
+}
+
+/// The entries that read the elements of an object, and that make an object out of elements.
+///
+/// `fill` and `resize` construct the object in `result`. `argv[0]` is the number of elements, as a
+/// `size_t`, and `argv[1]` the state, if the class has any. At least one of the two exists.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ElementAccess<L: Links = Stored> {
+    pub element: L::Type,
+    /// Otherwise `fill` gives each element, or each value of a map, its default value.
+    pub is_movable: bool,
+    /// Reports the elements of `this` to the [`crate::abi::Listing`] at `argv[0]`.
+    pub list: L::Entry,
+    /// Moves from the array of elements at `argv[2]`. Stores in `argv[0]` how many the object has kept.
+    pub fill: Option<L::Entry>,
+    /// Makes elements that are there to be overwritten, and reports them to the listing at `argv[2]`.
+    pub resize: Option<L::Entry>,
+    /// Adds one element to `this`, with the same two arguments first. It is moved from `argv[2]`, or for
+    /// a map from the key there and the value at `argv[3]`.
+    pub add: Option<L::Entry>,
+    /// Stores in `result` the address of the first element of `this` that has the key at `argv[0]`, or null.
+    pub find: Option<L::Entry>,
+}
+
+/// An optional or a variant. Each alternative is handled as a container of one element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ChoiceAdapter<L: Links = Stored> {
+    pub is_optional: bool,
+    /// Stores the index of the alternative of `this` in `result`, as a `size_t`. One that is out of
+    /// range means none.
+    pub index: L::Entry,
+    pub alternatives: Vec<ElementAccess<L>>,
+}
+
+/// A smart pointer. Its default constructor makes a null one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct PointerAdapter<L: Links = Stored> {
+    pub kind: PointerKind,
+    pub target: Qualified<L>,
+    /// Stores the raw pointer of `this` in `result`. That of an expired weak pointer is null.
+    pub get: L::Entry,
+    /// Constructs an owner in `result`, for the raw pointer at `argv[0]`. A weak pointer has none, nor
+    /// has a pointer to an incomplete class.
+    pub adopt: Option<L::Entry>,
+    /// The pointers that convert to this one: those to its nearest derived classes or, for a weak
+    /// pointer, the one that locking it gives. Each entry constructs `result` from `argv[0]`.
+    pub sources: Vec<(L::Type, L::Entry)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PointerKind {
+    Unique,
+    Shared,
+    /// The object counts its own owners, so any number of them can be made from a raw pointer.
+    Intrusive,
+    Weak,
+}
+
+/// A class that is saved as a value of another type.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct StandInAdapter<L: Links = Stored> {
+    pub stand_in: L::Type,
+    /// Constructs the stand-in for `this` in `result`.
+    pub save: L::Entry,
+    /// Constructs the object in `result`, from the stand-in at `argv[0]`.
+    pub load: L::Entry,
+}
+
+/// What a refusal can tell of a class that has no adapter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdapterHint {
+    /// It has the interface for this value of `as`.
+    Kind(String),
+    /// Why its shipped adapter does not apply, worded to follow "because".
+    Withdrawn(String),
+}

@@ -1,0 +1,3 @@
+//! Adapters: those that users write in class.cfg, and those that ship with metagen.
+
+mod own;
