@@ -7,7 +7,7 @@ use crate::check::Probe;
 use crate::compiler::Compiler;
 use crate::config::{Config, Pattern, Written, shipped_tables};
 use crate::database;
-use crate::describe::{Description, RoundState, Usage};
+use crate::describe::{Description, RoundState, Usage, macro_constants};
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::flags::{Flags, LibraryName};
@@ -60,6 +60,7 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
         symbols = Some(read_symbols()?);
     }
     let mut session = Session {
+        constants: macro_constants(&parsed, &compiler, &config.exclude, scratch.path())?,
         usage: Usage::read(&unit, &parsed.headers),
         probe: Probe::bare(unit),
         parsed,

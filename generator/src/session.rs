@@ -6,7 +6,7 @@ use crate::code::Rejections;
 use crate::codegen::Check;
 use crate::compiler::Compiler;
 use crate::config::Config;
-use crate::describe::{self, Description, Inputs, RoundState, Usage};
+use crate::describe::{self, Description, Inputs, MacroConstant, RoundState, Usage};
 use crate::emit::cpp::Module;
 use crate::error::{Error, Result};
 use crate::headers::ParsedHeaders;
@@ -21,6 +21,7 @@ pub struct Session<'a> {
     pub compiler: &'a Compiler,
     pub symbols: Option<&'a Symbols>,
     pub usage: Usage,
+    pub constants: Vec<MacroConstant>,
     /// The headers, with the answers so far.
     pub probe: Probe,
     pub scratch: &'a Path,
@@ -41,7 +42,14 @@ impl Session<'_> {
     pub fn converge(&mut self) -> Result<Description> {
         let (config, headers, symbols) = (self.config, &self.parsed.headers, self.symbols);
         let target = self.compiler.target;
-        let inputs = Inputs { config, headers, symbols, target, usage: &self.usage };
+        let inputs = Inputs {
+            config,
+            headers,
+            symbols,
+            target,
+            usage: &self.usage,
+            constants: &self.constants,
+        };
         let linker = Linker { symbols, headers, target, has_rtti: self.compiler.flags.has_rtti() };
         loop {
             (self.progress)(Stage::Describing);

@@ -6,6 +6,7 @@ mod inputs;
 mod language;
 mod libraries;
 mod linking;
+mod macros;
 mod origins;
 mod toolchains;
 

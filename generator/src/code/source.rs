@@ -63,6 +63,17 @@ pub fn string_literal(bytes: &[u8]) -> String {
     literal + "\""
 }
 
+/// The length of the string or character literal that `text` begins with.
+pub fn literal_len(text: &str, quote: char) -> usize {
+    let mut is_escaped = false;
+    let is_end = |character| {
+        let is_end = !is_escaped && (character == quote || character == '\n');
+        is_escaped = !is_escaped && character == '\\';
+        is_end
+    };
+    text[1..].find(is_end).map_or(text.len(), |at| at + 2)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -7,7 +7,7 @@ use super::speller::Speller;
 use super::writer::CodeWriter;
 use crate::ast::{anonymous_record, look_up, written_members};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
-use crate::code::{Attempt, words};
+use crate::code::{Attempt, literal_len, words};
 use metart_model::Access;
 
 pub struct ClassScope<'a, 'tu> {
@@ -72,17 +72,6 @@ fn is_word_character(character: char) -> bool {
 /// The identifier that `text` begins with, and the rest.
 fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|it| !is_word_character(it)).unwrap_or(text.len()))
-}
-
-/// The length of the string or character literal that `text` begins with.
-fn literal_len(text: &str, quote: char) -> usize {
-    let mut is_escaped = false;
-    let is_end = |character| {
-        let is_end = !is_escaped && (character == quote || character == '\n');
-        is_escaped = !is_escaped && character == '\\';
-        is_end
-    };
-    text[1..].find(is_end).map_or(text.len(), |at| at + 2)
 }
 
 impl<'tu> ClassScope<'_, 'tu> {

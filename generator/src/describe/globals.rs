@@ -3,12 +3,14 @@
 use super::discover::Declarations;
 use super::function::Functions;
 use super::interner::Interner;
+use super::macros::MacroConstant;
 use super::selection::Selection;
 use super::variable::Variables;
 use crate::ast::{FunctionDecl, Names};
 use crate::clang::{Cursor, CursorKind};
-use foldhash::HashSet;
-use metart_model::{Alias, Function, Variable};
+use crate::codegen::Queries;
+use foldhash::{HashMap, HashSet};
+use metart_model::{Access, Alias, Function, Library, Qualified, TypeKind, Variable, unqualified};
 
 pub struct Globals<'a, 'tu> {
     pub names: &'a Names<'tu>,
@@ -78,11 +80,57 @@ impl<'tu> Globals<'_, 'tu> {
         found.variables.iter().filter_map(describe).collect()
     }
 
+    /// The macros that are constants, as variables with no address.
+    pub fn macros(
+        &self,
+        constants: &[MacroConstant],
+        queries: &Queries<'_, 'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Vec<Variable> {
+        let mut known = HashMap::default();
+        let mut describe = |constant: &MacroConstant| {
+            let ty = known.entry(constant.type_spelling.clone()).or_insert_with_key(|spelling| {
+                Some(types.intern(queries.find_type(spelling)?.unqualified()))
+            });
+            Some(Variable {
+                name: constant.name.clone(),
+                ty: Qualified { is_const: true, ..Qualified::plain((*ty)?) },
+                access: Access::Public,
+                constant: Some(constant.value.clone()),
+                address: Err("it is a macro".to_owned()),
+                source: constant.source.clone(),
+            })
+        };
+        constants
+            .iter()
+            .filter(|it| self.selection.is_selected(&it.name))
+            .filter_map(&mut describe)
+            .collect()
+    }
+
     /// A declaration's qualified name, unless `only` or `exclude` leaves it out.
     fn selected_name(&self, declaration: Cursor<'tu>) -> Option<String> {
         let name = self.names.scope(declaration) + &declaration.name();
         self.selection.is_selected(&name).then_some(name)
     }
+}
+
+/// Adds each macro to the variables, unless a declaration has its name, as in `#define RED RED`.
+pub fn add_macros(library: &mut Library, mut macros: Vec<Variable>) {
+    let enumerators = library.types.iter().flat_map(|def| match &def.kind {
+        TypeKind::Enum(it) if !it.is_scoped && unqualified(&def.name) == def.name => {
+            &it.enumerators[..]
+        }
+        _ => &[],
+    });
+    let names = (library.types.iter().map(|it| &it.name))
+        .chain(library.aliases.iter().map(|it| &it.name))
+        .chain(library.functions.iter().map(|it| &it.name))
+        .chain(library.variables.iter().map(|it| &it.name))
+        .chain(enumerators.map(|it| &it.name));
+    let declared: HashSet<_> = names.filter_map(|name| name.split([':', '<']).next()).collect();
+    macros.retain(|it| !declared.contains(it.name.as_str()));
+    library.variables.append(&mut macros);
 }
 
 fn name_with_inline_namespaces(declaration: Cursor) -> Option<String> {

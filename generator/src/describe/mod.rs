@@ -21,6 +21,7 @@ mod instances;
 mod interner;
 mod layout;
 mod lifecycle;
+mod macros;
 mod members;
 mod pointers;
 mod protocols;
@@ -36,6 +37,7 @@ mod usage;
 mod variable;
 
 pub use adapter::ShippedAdapter;
+pub use macros::{MacroConstant, macro_constants};
 pub use sources::Skipped;
 pub use usage::Usage;
 
@@ -61,7 +63,7 @@ use enums::Enums;
 use expressions::Expressions;
 use foldhash::HashSet;
 use function::Functions;
-use globals::Globals;
+use globals::{Globals, add_macros};
 use instances::Instantiator;
 use interner::{Interner, TypeDefiner};
 use layout::Layouts;
@@ -87,6 +89,7 @@ pub struct Inputs<'a> {
     pub symbols: Option<&'a Symbols>,
     pub target: Target,
     pub usage: &'a Usage,
+    pub constants: &'a [MacroConstant],
 }
 
 /// What one round leaves for the next.
@@ -122,7 +125,7 @@ pub fn describe<'tu>(
     inputs: Inputs,
     state: &mut RoundState,
 ) -> Description {
-    let Inputs { config, headers, symbols, target, usage } = inputs;
+    let Inputs { config, headers, symbols, target, usage, constants } = inputs;
     let RoundState { fragments, manglings, disputed, budget } = state;
 
     // The helpers that write C++.
@@ -160,6 +163,7 @@ pub fn describe<'tu>(
     let aliases = [instances.aliases, globals.aliases(&declarations, types)].concat();
     let free_functions = globals.functions(&declarations, &instances.functions, types);
     let global_variables = globals.variables(&declarations, types);
+    let macros = globals.macros(constants, queries, types);
     let (field_types, type_errors) = resolve_field_types(config, queries, types);
     let mut errors = [instances.errors, type_errors].concat();
 
@@ -195,6 +199,7 @@ pub fn describe<'tu>(
     };
     table.library.functions = records.run(free_functions, types);
     (table.library.aliases, table.library.variables) = (aliases, global_variables);
+    add_macros(&mut table.library, macros);
 
     // These passes find no new types, so they wait for the last round.
     if !code.has_open_questions() {

@@ -45,6 +45,8 @@ pub struct ParsedHeaders<'a> {
     pub directives: String,
     pub headers: Headers,
     pub macros: Macros,
+    /// What the user's compiler prints for `-dM -E` of the headers.
+    pub macro_listing: String,
     /// libclang refuses the bodies of some functions that the user's compiler takes, so it cannot
     /// judge the code that uses them.
     pub has_unread_bodies: bool,
@@ -72,7 +74,7 @@ impl<'a> ParsedHeaders<'a> {
                 let unit = parse_headers(clang, scratch, &directives, &arguments);
                 (unit, macros.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             });
-            let (unit, macros) = (unit?, macros?);
+            let (unit, macro_listing) = (unit?, macros?);
             let headers = Headers::read(&unit, &named, compiler, clang);
             let errors = Errors::of(&unit);
             // A folder's header that another includes may not be meant to be included twice, or first.
@@ -97,7 +99,8 @@ impl<'a> ParsedHeaders<'a> {
                     arguments,
                     directives,
                     headers,
-                    macros,
+                    macros: Macros::new(macro_definitions(&macro_listing).map(|it| it.0)),
+                    macro_listing,
                     has_unread_bodies,
                 };
                 return Ok((parsed, unit));
@@ -144,8 +147,8 @@ fn without_forced_includes(mut arguments: Vec<OsString>) -> Vec<OsString> {
 }
 
 /// If the headers have errors, libclang reports them.
-fn macros_after(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<Macros> {
+fn macros_after(compiler: &Compiler, directives: &str, scratch: &Path) -> Result<String> {
     let (mut command, file) = (compiler.command(), scratch.join("macros.cpp"));
     let listing = compiler.compile(command.args(["-dM", "-E"]), directives, &file)?.stdout;
-    Ok(Macros::new(macro_definitions(&String::from_utf8_lossy(&listing)).map(|it| it.0)))
+    Ok(String::from_utf8_lossy(&listing).into_owned())
 }
