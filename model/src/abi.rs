@@ -89,6 +89,30 @@ pub struct Listing {
     pub allocate: unsafe extern "C" fn(listing: *mut Listing, count: usize) -> *mut u8,
 }
 
+/// The most dimensions that an array may have.
+pub const MAX_RANK: usize = 32;
+
+/// A number for each dimension of an array.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Extents {
+    /// It may exceed [`MAX_RANK`], and the further values are then lost.
+    pub rank: usize,
+    pub values: [isize; MAX_RANK],
+}
+
+/// Where the elements of an object with an [`crate::ArrayAdapter`] lie.
+#[derive(Default)]
+#[repr(C)]
+pub struct ArrayLayout {
+    pub data: *mut u8,
+    /// An index into the adapter's element types.
+    pub element_index: usize,
+    pub shape: Extents,
+    /// In bytes. With none, the array is row-major with no gaps.
+    pub strides: Extents,
+}
+
 /// What a module hands to the runtime.
 #[repr(C)]
 #[derive(Debug)]

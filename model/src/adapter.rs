@@ -93,6 +93,12 @@ pub struct PointerAdapter<L: Links = Stored> {
     /// Constructs an owner in `result`, for the raw pointer at `argv[0]`. A weak pointer has none, nor
     /// has a pointer to an incomplete class.
     pub adopt: Option<L::Entry>,
+    /// Constructs in `result` a pointer to the raw pointer at `argv[1]`, which shares the ownership of
+    /// the pointer at `argv[0]`. That may be of any instantiation of the same template.
+    pub alias: Option<L::Entry>,
+    /// For a shared pointer: stores how many own the object of `this` in `result`, as a `size_t`. It
+    /// stores zero if the class does not tell.
+    pub use_count: Option<L::Entry>,
     /// The pointers that convert to this one: those to its nearest derived classes or, for a weak
     /// pointer, the one that locking it gives. Each entry constructs `result` from `argv[0]`.
     pub sources: Vec<(L::Type, L::Entry)>,
@@ -117,6 +123,33 @@ pub struct StandInAdapter<L: Links = Stored> {
     pub save: L::Entry,
     /// Constructs the object in `result`, from the stand-in at `argv[0]`.
     pub load: L::Entry,
+}
+
+/// A class whose elements lie in memory as a strided array, such as a matrix or an image.
+///
+/// Each entry takes an [`crate::abi::ArrayLayout`] at `argv[0]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ArrayAdapter<L: Links = Stored> {
+    /// The type of its elements, or the types that an object chooses from at run time.
+    pub elements: Vec<L::Type>,
+    /// Not even an object that may be written lets its elements be.
+    pub is_const: bool,
+    /// Fills the layout in from `this`.
+    pub describe: L::Entry,
+    /// Gives `this`, which is new, the layout's shape and element type. It may give it another, or throw.
+    pub reshape: Option<L::Entry>,
+    /// Constructs an object in `result` over the layout's memory. It may do otherwise, or throw.
+    pub view: Option<L::Entry>,
+}
+
+/// A class that a parameter uses to refer to an object of another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct ReferenceAdapter<L: Links = Stored> {
+    pub target: Qualified<L>,
+    /// Constructs `result` from the target at `argv[0]`.
+    pub construct: L::Entry,
 }
 
 /// What a refusal can tell of a class that has no adapter.

@@ -1,8 +1,8 @@
 //! Classes, structs and unions: their layout and their members.
 
 use super::{
-    Access, AdapterHint, ClassAdapter, ClassRules, Constant, FieldRules, Function, Links,
-    Qualified, Source, Stored, Target,
+    Access, AdapterHint, ArrayAdapter, ClassAdapter, ClassRules, Constant, FieldRules, Function,
+    Links, Qualified, ReferenceAdapter, Source, Stored, Target,
 };
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,10 @@ pub struct Class<L: Links = Stored> {
     pub rules: ClassRules<L>,
     pub adapter: Option<ClassAdapter<L>>,
     pub adapter_hint: Option<AdapterHint>,
+    pub array: Option<ArrayAdapter<L>>,
+    pub refers_to: Option<ReferenceAdapter<L>>,
+    /// An intrusive pointer that can own its objects, which then count their owners.
+    pub intrusive_pointer: Option<L::Type>,
     pub source: Source,
 }
 
@@ -113,7 +117,7 @@ pub struct Bits<L: Links = Stored> {
     pub probe: Option<L::Entry>,
 }
 
-/// A global or a static data member.
+/// A global, a static data member, or a macro that is a constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Variable<L: Links = Stored> {

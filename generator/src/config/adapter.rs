@@ -33,6 +33,9 @@ pub const KINDS: &[(&str, AdapterKind)] = &[
 
 /// The keys whose values are C++, and that suit every kind.
 const COMMON_KEYS: &[&str] = &["when", "code"];
+/// The keys that say how calls see an array. They are independent of the kind, and need none.
+const ARRAY_KEYS: &[&str] =
+    &["data", "shape", "strides", "element_types", "element_index", "reshape", "view", "refers_to"];
 const CONTAINER_KEYS: &[&str] = &[
     "begin",
     "end",
@@ -61,6 +64,9 @@ impl AdapterKind {
             AdapterKind::Optional => (&[], &["has_value", "value", "construct", "add"]),
             AdapterKind::Variant => (&[], &["index", "value", "construct", "add"]),
             AdapterKind::Pointer(PointerKind::Weak) => (&[], &["lock", "get"]),
+            AdapterKind::Pointer(PointerKind::Shared) => {
+                (&[], &["get", "construct", "alias", "use_count"])
+            }
             AdapterKind::Pointer(_) => (&[], &["get", "construct"]),
             AdapterKind::StandIn => (&[], &["save", "construct", "load"]),
             AdapterKind::Fields => (&[], &[]),
@@ -72,6 +78,7 @@ impl AdapterKind {
 /// Every key of any kind whose value is C++.
 pub fn cpp_keys() -> Vec<&'static str> {
     let mut keys: Vec<_> = KINDS.iter().flat_map(|it| it.1.keys()).collect();
+    keys.extend(ARRAY_KEYS);
     keys.sort_unstable();
     keys.dedup();
     keys
@@ -98,8 +105,24 @@ impl AdapterTable {
         self.cpp.iter().map(|it| &it.1)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.kind.is_none() && self.cpp.is_empty() && self.hashed.is_none()
+    /// Whether it has a key that concerns the class's kind.
+    pub fn has_kind_keys(&self) -> bool {
+        let is_array_table = self.has_array_keys()
+            && self.keys().all(|it| ARRAY_KEYS.contains(&it) || COMMON_KEYS.contains(&it));
+        self.kind.is_some() || self.hashed.is_some() || !(self.cpp.is_empty() || is_array_table)
+    }
+
+    pub fn has_array_keys(&self) -> bool {
+        self.keys().any(|it| ARRAY_KEYS.contains(&it))
+    }
+
+    /// Whether it makes no array of the class, and only says what that refers to.
+    pub fn has_only_reference_key(&self) -> bool {
+        self.keys().all(|it| it == "refers_to" || !ARRAY_KEYS.contains(&it))
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &str> {
+        self.cpp.iter().map(|it| it.0.text.as_str())
     }
 
     /// Applies a later table for the same class. One that says `as` or `save` starts afresh.
@@ -107,6 +130,10 @@ impl AdapterTable {
         if later.kind.is_some() {
             return self.clone_from(later);
         }
+        self.add_keys(later);
+    }
+
+    pub fn add_keys(&mut self, later: &AdapterTable) {
         self.cpp.extend(later.cpp.iter().cloned());
         self.include.extend(later.include.iter().cloned());
         self.hashed = later.hashed.or(self.hashed);
@@ -115,6 +142,7 @@ impl AdapterTable {
     /// Fails for each key that does not belong to its kind.
     pub fn check_keys(&self) -> Result<()> {
         let misfit = |(key, _): &(Written, Written)| match &self.kind {
+            _ if ARRAY_KEYS.contains(&key.text.as_str()) || !self.has_kind_keys() => None,
             None => Some(key.error(format!("`{}` needs `as` or `save` beside it", key.text))),
             Some((kind, _)) if kind.keys().contains(&key.text.as_str()) => None,
             Some((kind, _)) => Some(

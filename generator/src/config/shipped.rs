@@ -10,7 +10,14 @@ macro_rules! shipped {
 }
 
 /// The name and the text of each file in `adapters/`.
-const SHIPPED: &[(&str, &str)] = shipped!["abseil.toml", "boost.toml", "qt.toml",];
+const SHIPPED: &[(&str, &str)] = shipped![
+    "abseil.toml",
+    "boost.toml",
+    "eigen.toml",
+    "opencascade.toml",
+    "opencv.toml",
+    "qt.toml",
+];
 
 pub fn shipped_tables() -> Result<Vec<ShippedTable>> {
     let mut tables = Vec::new();

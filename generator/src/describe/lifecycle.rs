@@ -243,7 +243,10 @@ fn held_types(table: &TypeTable) -> Vec<bool> {
         let loops = library[id].protocols.iter().flat_map(|it| [it.range, it.const_range, it.pair]);
         pending.extend(loops.flatten().filter_map(|it| passed(it.element)));
         if let TypeKind::Class(class) = &library[id].kind {
-            pending.extend(class.is_own.then_some(id));
+            // Conversions make objects of a class that has an adapter, even for a reference parameter.
+            let is_adapted =
+                class.adapter.is_some() || class.array.is_some() || class.refers_to.is_some();
+            pending.extend((class.is_own || is_adapted).then_some(id));
             pending.extend(class.constructors.iter().chain(&class.methods).flat_map(signature));
             pending.extend(class.statics.iter().map(|variable| variable.ty.ty));
         }

@@ -219,6 +219,7 @@ pub fn describe<'tu>(
         table.library.other_manglings = other_manglings(&table, mangler);
         table =
             Lifecycles { code, speller, entries, traits, mangler, calls, allocators }.run(table);
+        adapter::set_intrusive_pointers(&mut table);
         table = mark_shallow_copies(table);
         table = infer_targets(table, usage, headers);
         table = infer_allocators(table, &applied.allocators, usage, headers);

@@ -1,10 +1,9 @@
 //! Conversions and assignments of whole values, by the rules of a call.
 
-use super::convert::would_dangle;
+use super::convert::{is_unique_pointer, would_dangle};
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, explain};
 use crate::error::error;
 use crate::model::Qualified;
-use crate::standard::Adapter;
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
 
@@ -121,7 +120,7 @@ impl<'a> Arg<'a> {
         }
         let source = Qualified { is_const: true, ..Qualified::plain(ty) };
         // A `unique_ptr` takes over the object that it is given, which a const one cannot.
-        let takes_over = value.ty() != ty && matches!(ty.adapter(), Some(Adapter::Unique(_)));
+        let takes_over = value.ty() != ty && is_unique_pointer(ty);
         let found = ConversionSearch::for_storing().bind(&ArgInfo::of(&value), source, takes_over);
         let value = value.through(found, ty, temporaries)?;
         let is_only_movable = value.shape().is_implicitly_movable() && ty.check_copyable().is_err();

@@ -4,9 +4,9 @@ use super::rank::{Reference, qualifiers};
 use super::{ArgInfo, Conversion, ConversionStep, Rank, arithmetic};
 use crate::error::error;
 use crate::layout::Pointers;
-use crate::model::{Qualified, Scalar, Special, TypeKind, ViewFamily};
+use crate::model::{PointerKind, Qualified, Scalar, Special, TypeKind, ViewFamily};
 use crate::standard::Adapter;
-use crate::value::Condition;
+use crate::value::{Condition, SmartPointer};
 use crate::{Form, Live, Shape, Type};
 
 /// The state of one search for conversions.
@@ -46,6 +46,10 @@ pub(crate) fn related(from: Type, to: Type) -> Option<Conversion> {
 fn is_choice(ty: Type) -> bool {
     matches!(ty.adapter(), Some(Adapter::Choice(_)))
         || matches!(ty.class_adapter(), Some(crate::model::ClassAdapter::Choice(_)))
+}
+
+pub(super) fn is_unique_pointer(ty: Type) -> bool {
+    SmartPointer::of(ty).is_some_and(|it| it.kind == PointerKind::Unique)
 }
 
 /// Whether the callee may move from the caller's object and leave it as it was.
@@ -145,8 +149,8 @@ impl ConversionSearch {
         };
         found.reference =
             Some(Reference { is_rvalue: Some(is_rvalue), qualifiers: qualifiers(target) });
-        // Any other temporary `unique_ptr` would delete the object.
-        let is_unique = matches!(target.ty.adapter(), Some(Adapter::Unique(_)));
+        // Any other temporary unique pointer would delete the object.
+        let is_unique = is_unique_pointer(target.ty);
         if is_unique && !is_rvalue && shape.is_implicitly_movable() && found.rank == Rank::User {
             return None;
         }

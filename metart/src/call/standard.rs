@@ -3,10 +3,11 @@
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, Rank, related};
 use crate::error::error;
 use crate::layout::Adapted;
-use crate::model::{CompositeFamily, Qualified, Scalar, TypeKind, ViewFamily};
+use crate::model::{CompositeFamily, PointerKind, Qualified, Scalar, TypeKind, ViewFamily};
 use crate::standard::{Adapter, Choice, View, is_expected};
 use crate::value::{
-    self, Destination, RawSlice, Temporaries, contiguous_element, is_path, smart_target,
+    self, Destination, RawSlice, SmartPointer, Temporaries, check_deletable, contiguous_element,
+    is_path, smart_target,
 };
 use crate::{Arg, Form, Live, Result, Type, Value};
 use StandardConstructor as By;
@@ -35,6 +36,10 @@ pub(crate) enum StandardConstructor {
     Transfer,
     /// A smart pointer that takes over an object.
     Adopt,
+    /// An intrusive pointer that becomes one more owner of an object.
+    Count,
+    /// A class with `refers_to`.
+    Refer,
 }
 
 impl StandardConstructor {
@@ -87,6 +92,10 @@ impl StandardConstructor {
             By::Alias => new.alias(permit, value),
             By::Transfer => new.transfer(permit, value),
             By::Adopt => new.adopt(permit, value),
+            By::Count if value.is_null() => new.null(),
+            By::Count if value.form() == Form::Pointer => new.adopt(permit, value.object(permit)?),
+            By::Count => value.check_allocated().and_then(|()| new.adopt(permit, value)),
+            By::Refer => new.referring_to(permit, value),
         }
     }
 }
@@ -118,10 +127,7 @@ impl ConversionSearch {
             }
             Adapter::View(view) => view_conversion(arg, ty, view),
             Adapter::Choice(choice) => self.convert_to_choice(arg, ty, choice),
-            Adapter::Unique(pointer) if pointer.deleter().is_some() => None,
-            Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_) if is_null => {
-                Some(By::Null.conversion(ty))
-            }
+            Adapter::Erased(_) if is_null => Some(By::Null.conversion(ty)),
             Adapter::Unique(_) | Adapter::Shared(_) => pointer_conversion(arg, ty),
             Adapter::Composite(family, [first, ..]) => {
                 let is_extension = match family {
@@ -138,7 +144,7 @@ impl ConversionSearch {
         }
     }
 
-    /// From a text to an adapted string, or from a value to an adapted optional or variant.
+    /// From a text to an adapted string, or from a value to an adapted optional, variant or pointer.
     pub(super) fn convert_to_adapted(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         if let Some(character) = ty.adapted_character() {
             // C++ itself converts only what the class has a constructor for.
@@ -146,12 +152,24 @@ impl ConversionSearch {
             return (arg.ty().class().is_none() || ty.class()?.layout_only.is_some())
                 .then(|| extended_if(By::Text.conversion(ty), !is_usual));
         }
+        if smart_target(ty).is_some() {
+            return pointer_conversion(arg, ty);
+        }
         let Adapted::Choice(choice) = ty.adapted()? else { return None };
         if choice.def.is_optional && arg.form() == Form::Null {
             return Some(By::Empty(None).conversion(ty));
         }
         let alternatives: Vec<_> = choice.alternatives.iter().map(|it| it.layout.ty).collect();
         self.convert_to_alternative(arg, ty, &alternatives)
+    }
+
+    /// From an object to a class that `refers_to` such objects.
+    pub(super) fn convert_to_referring(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
+        let target = ty.class()?.refers_to?.target;
+        let binds = arg.shape.is_place()
+            && (target.is_const || (arg.form() == Form::Lvalue && !arg.is_const()));
+        let inner = related(arg.ty(), target.ty).filter(|_| binds)?;
+        Some(inner.into_user(ty).then(By::Refer.step(ty)))
     }
 
     fn convert_to_choice(&mut self, arg: &ArgInfo, ty: Type, choice: Choice) -> Option<Conversion> {
@@ -222,46 +240,48 @@ fn view_conversion(arg: &ArgInfo, ty: Type, view: View) -> Option<Conversion> {
 }
 
 fn pointer_conversion(arg: &ArgInfo, ty: Type) -> Option<Conversion> {
-    let (to, shape) = (smart_target(ty)?, arg.shape);
+    let (to, shape) = (SmartPointer::of(ty).filter(|it| !it.has_deleter)?, arg.shape);
     let may_take = (shape.form == Form::Rvalue || shape.is_implicitly_movable()) && !shape.is_const;
-    let from = smart_target(shape.ty).filter(|_| shape.is_place());
-    let (source, target) = (shape.ty.adapter().filter(|_| from.is_some()), ty.adapter()?);
-    let is_weak = matches!(target, Adapter::Shared(it) if it.is_weak());
-    let is_shared = matches!(target, Adapter::Shared(_));
-    let constructor = match (source, target) {
-        (Some(Adapter::Shared(from)), Adapter::Shared(_)) if !from.is_weak() || is_weak => {
-            By::Alias
-        }
-        (_, Adapter::Shared(to)) if to.is_array() => return None,
-        (_, Adapter::Unique(to)) if to.is_array() => return None,
-        (None, _) if is_weak && shape.is_place() => By::Adopt,
+    let from = SmartPointer::of(shape.ty).filter(|_| shape.is_place());
+    let is_weak = to.kind == PointerKind::Weak;
+    let constructor = match from {
+        _ if shape.form == Form::Null => return Some(By::Null.conversion(ty)),
+        Some(from) if to.shares_with(from) => By::Alias,
+        _ if to.is_array => return None,
+        None if is_weak && shape.is_place() => By::Adopt,
         _ if is_weak => return None,
-        (Some(Adapter::Unique(it)), _) if may_take && it.deleter().is_none() && !it.is_array() => {
-            By::Transfer
-        }
-        (None, _)
-            if shape.is_owned && (may_take || (is_shared && shape.is_implicitly_movable())) =>
+        Some(from) if may_take && to.takes_over_from(from) => By::Transfer,
+        None if shape.is_owned
+            && (may_take || (to.is_counted() && shape.is_implicitly_movable())) =>
         {
             By::Adopt
         }
+        None if to.kind == PointerKind::Intrusive && shape.is_owned && shape.is_place() => {
+            By::Adopt
+        }
+        None if to.kind == PointerKind::Intrusive
+            && matches!(shape.form, Form::Lvalue | Form::Pointer) =>
+        {
+            By::Count
+        }
         _ => return None,
     };
-    let from = from.unwrap_or(Qualified { is_const: shape.is_const, ..Qualified::plain(shape.ty) });
-    let inner = related(from.ty, to.ty).filter(|_| to.is_const || !from.is_const)?;
+    let given = Qualified { is_const: shape.is_const, ..Qualified::plain(shape.ty) };
+    let (source, target) = (from.map_or(given, |it| it.target), to.target);
+    let inner = related(source.ty, target.ty).filter(|_| target.is_const || !source.is_const)?;
     let mut found = Conversion { preference: inner.weight(), ..Conversion::new(Rank::User, ty) };
     let refusals = inner.steps.into_iter().filter(|it| matches!(it, ConversionStep::Refuse(_)));
     found.steps.extend(refusals);
-    // A `unique_ptr<Base>` would run the wrong destructor.
-    if !is_shared && from.ty != to.ty && to.ty.def().lifecycle.delete.is_none() {
-        found = found.then(ConversionStep::Refuse(error!(
-            Mismatch,
-            "`{}` has no virtual destructor, so a `{ty}` cannot own a `{}`", to.ty, from.ty
-        )));
+    if to.kind == PointerKind::Unique {
+        found.steps.extend(check_deletable(ty, source.ty).err().map(ConversionStep::Refuse));
     }
-    found.is_extension = is_weak && smart_target(shape.ty).is_none();
+    found.is_extension = from.is_none() && shape.form != Form::Pointer;
     if matches!(constructor, By::Adopt) && !is_weak {
-        let handover = if is_shared { ConversionStep::Share } else { ConversionStep::GiveAway };
-        found = found.then(handover).into_extension();
+        found = found.then(if to.is_counted() {
+            ConversionStep::Share
+        } else {
+            ConversionStep::GiveAway
+        });
     }
     Some(found.then(constructor.step(ty)))
 }

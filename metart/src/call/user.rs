@@ -26,7 +26,10 @@ impl ConversionSearch {
     pub(super) fn user_conversion(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let constructed = match ty.standard() {
             Some(_) => self.convert_to_std_class(arg, ty),
-            None => self.convert_to_adapted(arg, ty).or_else(|| self.constructor_conversion(arg, ty)),
+            None => self
+                .convert_to_adapted(arg, ty)
+                .or_else(|| self.constructor_conversion(arg, ty))
+                .or_else(|| self.convert_to_referring(arg, ty)),
         };
         if constructed.as_ref().is_some_and(|it| !it.is_extension) {
             return constructed;

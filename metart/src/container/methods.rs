@@ -229,7 +229,7 @@ fn pointer_methods(class: Type, target: Qualified<Live>, list: &mut Vec<Candidat
     }
     if let Some(Adapter::Shared(_)) = class.adapter() {
         declare! { list, class:
-            reads "use_count" (_, this) -> SIZE => Ok(this.use_count());
+            reads "use_count" (_, this) -> SIZE => Ok(this.use_count().unwrap_or(0));
         }
     }
 }
@@ -245,6 +245,11 @@ pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
         declare! { list, class: writes "operator=" (permit, this, value: class) -> VOID => this.assign(permit, value).map(void); }
     }
     list
+}
+
+fn array_element<'a>(object: Arg<'a>, indices: &[Arg]) -> Result<Arg<'a>> {
+    let indices = indices.iter().map(|&it| index(it).map(|it| it as isize));
+    object.array()?.get(&indices.collect::<Result<Vec<_>>>()?)
 }
 
 /// The methods that its adapter gives a class, less those whose names it has itself.
@@ -277,7 +282,21 @@ fn adapted_methods(class: Type) -> Vec<Candidate> {
             reads "has_value" (_, this) -> BOOL => Ok(held(this).is_ok());
             reads "value" (_, this) -> if it.def.is_optional { it.alternatives[0].layout.ty } else { VOID } => held(this);
         },
-        _ => return list,
+        Some(Adapted::Pointer(it)) => pointer_methods(class, it.def.target, &mut list),
+        None => {}
+    }
+    if let Some(array) = class.array_adapter() {
+        let (element, long) = (
+            if let [only] = array.elements[..] { only } else { VOID },
+            Type::of_scalar(Scalar::Long),
+        );
+        declare! { list, class:
+            reads "operator[]" (_, this, row: long, column: long) -> element => array_element(this, &[row, column]);
+            reads "operator[]" (_, this, i: long, j: long, k: long) -> element => array_element(this, &[i, j, k]);
+        }
+    }
+    if list.is_empty() {
+        return list;
     }
     let classes = class.subobjects().iter().filter_map(|part| part.ty.class());
     let own: Vec<_> = classes.flat_map(|it| &it.methods).map(|it| &it.name).collect();

@@ -11,7 +11,8 @@ mod read;
 
 pub use crate::standard::{is_expected, tick};
 pub use crate::value::{
-    RawSlice, contiguous, is_text, optional, parts, smart_pointer, smart_target, text,
+    Array, Dimensions, RawArray, RawSlice, SmartPointer, contiguous, is_text, optional, parts,
+    shape_text, smart_pointer, smart_target, text,
 };
 pub(crate) use constructors::constructors;
 pub use edit::{clear, erase, insert, push, resize, set, set_plain};

@@ -38,11 +38,7 @@ impl Trust {
     }
 
     pub(super) fn of_smart(ty: Type) -> Trust {
-        Trust::single_if(match ty.adapter() {
-            Some(Adapter::Unique(pointer)) => !pointer.is_array(),
-            Some(Adapter::Shared(pointer)) => !pointer.is_array(),
-            _ => false,
-        })
+        Trust::single_if(container::SmartPointer::of(ty).is_some_and(|it| !it.is_array))
     }
 
     fn of_field(field: &model::Field<Live>) -> Trust {

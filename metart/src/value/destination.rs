@@ -2,7 +2,7 @@
 //!
 //! Invariant: a destination is used up by one constructor, which gives an owner or leaves nothing behind.
 
-use super::{Arg, Form, Handover, Ownership, Permit, RawSlice, Value, smart_pointer};
+use super::{Arg, Form, Ownership, Permit, RawSlice, Value};
 use crate::error::error;
 use crate::model::{Part, Qualified, Special, TypeKind};
 use crate::standard::{Adapter, BuildOptions};
@@ -57,7 +57,7 @@ impl<'s> Destination<'s> {
 
     /// # Safety
     /// As for [`Destination::build`], where `fill` finds the memory zeroed.
-    unsafe fn fill(self, fill: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
+    pub(super) unsafe fn fill(self, fill: impl FnOnce(*mut u8) -> Result<()>) -> Result<Value<'s>> {
         let size = self.ty.size();
         // SAFETY: the memory has that size, and `fill` then makes the object.
         unsafe {
@@ -103,12 +103,12 @@ impl<'s> Destination<'s> {
 
     /// A smart pointer, a `function` or the like that holds nothing.
     pub fn null(self) -> Result<Value<'s>> {
-        match self.ty.adapter() {
+        let ty = self.ty;
+        match ty.adapter() {
             Some(Adapter::Unique(it)) if it.deleter().is_some() => Err(self.misuse()),
             Some(Adapter::Erased(_))
                 if matches!(self.ty.def().lifecycle.default_construct, Special::Entry(_)) =>
             {
-                let ty = self.ty;
                 // SAFETY: it constructs its own type.
                 unsafe { self.build(|at| ty.default_construct(at)) }
             }
@@ -116,6 +116,10 @@ impl<'s> Destination<'s> {
             Some(Adapter::Unique(_) | Adapter::Shared(_) | Adapter::Erased(_)) => unsafe {
                 self.fill(|_| Ok(()))
             },
+            None if super::smart_target(ty).is_some() => {
+                // SAFETY: it constructs its own type.
+                unsafe { self.build(|at| ty.default_construct(at)) }
+            }
             _ => Err(self.misuse()),
         }
     }
@@ -195,78 +199,6 @@ impl<'s> Destination<'s> {
         };
         // SAFETY: zeroed memory and these parts make a whole value.
         unsafe { self.fill(|at| place_parts(permit, at, parts, values)) }
-    }
-
-    /// A `shared_ptr` or a `weak_ptr` that shares the block of `source`.
-    pub fn alias(self, permit: Permit, source: Arg) -> Result<Value<'s>> {
-        let (Some(Adapter::Shared(from)), Some(Adapter::Shared(to)), Some(pointer)) =
-            (source.adapter(), self.ty.adapter(), smart_pointer(source))
-        else {
-            return Err(self.misuse());
-        };
-        if from.is_weak() && !to.is_weak() {
-            return Err(self.misuse());
-        }
-        let target = pointer.upcast(permit, pointer.ty().base(to.target().ty)?)?.address();
-        // SAFETY: the source keeps its block alive, and is an owner unless the new one is weak.
-        unsafe {
-            self.fill(|at| {
-                to.construct(at, target, from.block(source.address()));
-                Ok(())
-            })
-        }
-    }
-
-    /// A smart pointer that takes over the object of the `unique_ptr` `source`.
-    pub fn transfer(self, permit: Permit, source: Arg) -> Result<Value<'s>> {
-        source.check_writable()?;
-        let Some(Adapter::Unique(from)) = source.adapter() else { return Err(self.misuse()) };
-        let Ok(object) = source.object(permit) else { return self.null() };
-        let made = self.adopt(permit, object)?;
-        // SAFETY: the source may be written, and its object has a new owner.
-        unsafe { from.exchange(source.address(), std::ptr::null_mut()) };
-        Ok(made)
-    }
-
-    /// A smart pointer that takes over `object`, which `new` made, or that shares it with its
-    /// [`Handover`]. Under the permit, nothing else deletes it.
-    pub fn adopt(self, _: Permit, object: Arg) -> Result<Value<'s>> {
-        let (ty, whole) = (self.ty, object.most_derived());
-        let to = super::smart_target(ty).ok_or_else(|| self.misuse())?;
-        let target = object.base(object.ty().base(to.ty)?)?.address();
-        // SAFETY: each adapter is the type's own, and `target` is the right base of the live `whole`.
-        unsafe {
-            match (ty.adapter(), Handover::of(&object)) {
-                (Some(Adapter::Unique(unique)), _) if unique.deleter().is_none() => {
-                    self.fill(|at| {
-                        unique.exchange(at, target);
-                        Ok(())
-                    })
-                }
-                (Some(Adapter::Shared(shared)), handover)
-                    if shared.is_weak() && handover.is_none_or(|it| it.share.get().is_none()) =>
-                {
-                    Err(error!(
-                        Mismatch,
-                        "a `{ty}` needs an object that a `shared_ptr` owns: give it to one first"
-                    ))
-                }
-                (Some(Adapter::Shared(shared)), handover) => {
-                    let adopt = |at| shared.adopt(at, target, whole.ty(), whole.address());
-                    let Some(handover) = handover else { return self.fill(adopt) };
-                    if handover.share.get().is_none() {
-                        let first = Destination::heap(ty).fill(adopt)?;
-                        handover.share.get_or_init(|| first.into());
-                    }
-                    let block = handover.share.get().and_then(|it| shared.block(it.address()));
-                    self.fill(|at| {
-                        shared.construct(at, target, block);
-                        Ok(())
-                    })
-                }
-                _ => Err(self.misuse()),
-            }
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads arrays, views, tuples, optionals and smart pointers.
+//! Reads arrays, views, tuples and optionals.
 
 use super::{Arg, Form, Permit};
 use crate::error::error;
@@ -206,13 +206,6 @@ impl<'a> Arg<'a> {
         unsafe { self.address().add(offset).cast::<usize>().read() == 0 }
     }
 
-    /// How many `shared_ptr`s own what this smart pointer leads to.
-    pub(crate) fn use_count(&self) -> usize {
-        let Some(Adapter::Shared(shared)) = self.adapter() else { return 0 };
-        // SAFETY: a live pointer keeps its block alive.
-        unsafe { shared.block(self.address()).map_or(0, |block| block.use_count()) }
-    }
-
     /// Which alternative an `optional` or a `variant` holds.
     pub(crate) fn alternative(&self) -> Option<usize> {
         let Some(Adapter::Choice(choice)) = self.adapter() else {
@@ -258,28 +251,4 @@ pub fn optional(value: Arg) -> Option<Option<Arg>> {
     let part = |index| Part { ty: choice.alternatives()[index], offset: choice.value_offset() };
     // SAFETY: that alternative is the live one.
     Some(value.alternative().map(|index: usize| unsafe { member(&value, &part(index)) }))
-}
-
-/// What a smart pointer of this type points to.
-#[inline]
-pub fn smart_target(ty: Type) -> Option<Qualified<Live>> {
-    match ty.kept_adapter()? {
-        Adapter::Unique(pointer) => Some(pointer.target()),
-        Adapter::Shared(pointer) => Some(pointer.target()),
-        _ => None,
-    }
-}
-
-/// The raw pointer in a smart one. That of an expired `weak_ptr` is null.
-#[inline]
-pub fn smart_pointer(value: Arg) -> Option<Arg> {
-    // SAFETY: a place is a live object of its type.
-    let (target, address) = unsafe {
-        match value.adapter()? {
-            Adapter::Unique(pointer) => (pointer.target(), pointer.get(value.address())),
-            Adapter::Shared(pointer) => (pointer.target(), pointer.get(value.address())),
-            _ => return None,
-        }
-    };
-    Some(Arg::pointer(target.ty, address, target.is_const))
 }

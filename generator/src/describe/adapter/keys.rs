@@ -72,6 +72,18 @@ impl<'b, 'a, 'tu> Keys<'b, 'a, 'tu> {
         self.table.get(key).is_some()
     }
 
+    /// What `compile` makes of a key that the class can do without. A shipped one need not compile.
+    pub fn optional_key<T>(
+        &mut self,
+        key: &str,
+        compile: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
+        match self.has(key).then(|| compile(self)) {
+            Some(Err(Halt::Fault(_, written, _))) if written.is_shipped() => Ok(None),
+            compiled => compiled.transpose(),
+        }
+    }
+
     pub fn declare(&mut self, key: &'static str, text: &str) -> Outcome<String> {
         self.tools.code.declare(key, text).map_err(|reason| self.fault(key, reason))
     }
@@ -133,19 +145,34 @@ impl<'b, 'a, 'tu> Keys<'b, 'a, 'tu> {
 
     /// The function for `construct`. It takes an address before `parameters`, and returns the object.
     pub fn constructor(&mut self, default: &str, parameters: &str) -> Outcome<String> {
+        self.constructor_from("construct", default, parameters)
+    }
+
+    /// Like [`Keys::constructor`], for any key that gives a constructor's arguments.
+    pub fn constructor_from(
+        &mut self,
+        key: &'static str,
+        default: &str,
+        parameters: &str,
+    ) -> Outcome<String> {
         let head = format!("inline {}* @(void* meta_place, {parameters})", self.class);
         let statement = |arguments: &str| format!("return ::new (meta_place) Self({arguments});");
-        self.define("construct", default, &head, parameters, statement)
+        self.define(key, default, &head, parameters, statement)
     }
 
     /// An alias for the type that a key names.
     pub fn named_type(&mut self, key: &'static str) -> Outcome<String> {
-        let statement = |ty: &str| format!("return MetaBox<{ty}>();");
+        self.type_around(key, str::to_owned)
+    }
+
+    /// An alias for the type that `spell` makes of a key's text.
+    pub fn type_around(&mut self, key: &'static str, spell: fn(&str) -> String) -> Outcome<String> {
+        let statement = |text: &str| format!("return MetaBox<{}>();", spell(text));
         let function = self.define(key, "void", "inline auto @()", "", statement)?;
         self.alias(key, &format!("decltype({function}())::Type"))
     }
 
-    fn define(
+    pub fn define(
         &mut self,
         key: &'static str,
         default: &str,

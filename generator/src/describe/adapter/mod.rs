@@ -2,6 +2,7 @@
 //!
 //! Invariant: the C++ of each key is a function of its own, so an error in it leads back to that key.
 
+mod array;
 mod elements;
 mod keys;
 mod pointers;
@@ -16,11 +17,13 @@ use crate::config::{AdapterKind, AdapterTable, Config, Pattern, Written};
 use crate::error::Error;
 use keys::{Body, Keys};
 use metart_model::{
-    AdapterHint, Alias, Class, ClassAdapter, StandInAdapter, TypeId, without_template_arguments,
+    AdapterHint, Alias, ArrayAdapter, Class, ClassAdapter, ReferenceAdapter, StandInAdapter,
+    TypeId, without_template_arguments,
 };
+pub(super) use pointers::set_intrusive_pointers;
 
 /// A shipped adapter whose class was met.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct ShippedAdapter {
     pub class: String,
     /// Its file in `adapters/`.
@@ -82,11 +85,12 @@ impl Candidate<'_> {
     }
 }
 
-impl<'tu> Adapters<'_, 'tu> {
+impl<'a, 'tu> Adapters<'a, 'tu> {
     /// Gives a class its adapter, or else the hint that a refusal should give.
     pub fn apply(&mut self, id: TypeId, class: &mut Class, types: &mut Interner<'_, 'tu>) {
         let reported = self.report.shipped.len();
-        class.adapter = self.describe(id, types);
+        let candidate = self.candidate(id, types.table[id].ty);
+        class.adapter = self.describe(&candidate, types);
         if class.adapter.is_none() && !self.tools.code.has_open_questions() {
             class.adapter_hint = match self.report.shipped.get(reported) {
                 Some(shipped) => shipped.withdrawn.clone().map(AdapterHint::Withdrawn),
@@ -94,15 +98,63 @@ impl<'tu> Adapters<'_, 'tu> {
                     .map(|it| AdapterHint::Kind(it.into())),
             };
         }
+        (class.array, class.refers_to) = self.describe_array(&candidate, types).unwrap_or_default();
     }
 
     /// The adapter of a class, if it has one that compiles.
-    fn describe(&mut self, id: TypeId, types: &mut Interner<'_, 'tu>) -> Option<ClassAdapter> {
-        let class = self.candidate(id, types.table[id].ty);
+    fn describe(
+        &mut self,
+        class: &Candidate<'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Option<ClassAdapter> {
         let (mut table, mut file) = (AdapterTable::default(), None);
         let outcome = self
-            .merge_tables(&class, &mut table, &mut file, types)
+            .merge_tables(class, &mut table, &mut file, types)
             .and_then(|()| self.compile(class.ty, &table, file.is_some(), types));
+        self.report(class, &table, file, outcome)
+    }
+
+    /// What the array keys say of a class, if it has any and they compile.
+    fn describe_array(
+        &mut self,
+        class: &Candidate<'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Option<(Option<ArrayAdapter>, Option<ReferenceAdapter>)> {
+        let (mut merged, mut file, mut origin) = (AdapterTable::default(), None, None);
+        let mut compile = || {
+            for (pattern, table, from) in self.tables(class) {
+                if table.kind.as_ref().is_some_and(|it| it.0 == AdapterKind::Fields) {
+                    (merged, file, origin) = Default::default();
+                }
+                if table.has_array_keys() {
+                    let earlier = std::mem::replace(&mut file, from);
+                    match self.applies(class, pattern, table, types)? {
+                        true => origin = Some(&pattern.written),
+                        false => {
+                            file = earlier;
+                            continue;
+                        }
+                    }
+                    merged.add_keys(table);
+                }
+            }
+            let Some(origin) = origin else { return Ok(None) };
+            let mut keys = Keys::new(self.tools, types, class.ty, &merged, origin)?;
+            let (array, reference) = (keys.array(), keys.reference());
+            Ok(Some((array?, reference?)))
+        };
+        let outcome = compile();
+        self.report(class, &merged, file, outcome)
+    }
+
+    /// Notes an error in the user's keys, and what became of the shipped ones from `file`.
+    fn report<T>(
+        &mut self,
+        class: &Candidate,
+        table: &AdapterTable,
+        file: Option<&'static str>,
+        outcome: Outcome<Option<T>>,
+    ) -> Option<T> {
         let name = &class.names[0];
         let (adapter, withdrawn) = match outcome {
             Ok(None) | Err(Halt::Pending) => return None,
@@ -114,16 +166,13 @@ impl<'tu> Adapters<'_, 'tu> {
                 };
                 if !written.is_shipped() {
                     let message = format!("the adapter does not fit `{name}`, because {reason}");
-                    self.report.errors.push(written.error(message).help(keys::advice(key, &table)));
+                    self.report.errors.push(written.error(message).help(keys::advice(key, table)));
                 }
                 (None, Some(reason))
             }
         };
-        self.report.shipped.extend(file.map(|file| ShippedAdapter {
-            class: name.clone(),
-            file,
-            withdrawn,
-        }));
+        let shipped = file.map(|file| ShippedAdapter { class: name.clone(), file, withdrawn });
+        self.report.shipped.extend(shipped.filter(|it| self.report.shipped.last() != Some(it)));
         adapter
     }
 
@@ -143,6 +192,29 @@ impl<'tu> Adapters<'_, 'tu> {
         Candidate { ty, names, template, base_names }
     }
 
+    /// The tables that name the class, each with its file if it is a shipped one. Those come first.
+    fn tables(
+        &self,
+        class: &Candidate,
+    ) -> Vec<(&'a Pattern, &'a AdapterTable, Option<&'static str>)> {
+        let config = self.config;
+        let shipped = config.shipped.iter().map(|it| (&it.pattern, &it.table, Some(it.file)));
+        let own = config.classes.iter().map(|(pattern, table)| (pattern, &table.adapter, None));
+        shipped.chain(own).filter(|(pattern, table, _)| class.is_named(pattern, table)).collect()
+    }
+
+    /// What a table's `when` says of the class.
+    fn applies(
+        &self,
+        class: &Candidate<'tu>,
+        pattern: &Pattern,
+        table: &AdapterTable,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Outcome<bool> {
+        Ok(table.get("when").is_none()
+            || Keys::new(self.tools, types, class.ty, table, &pattern.written)?.applies()?)
+    }
+
     /// Gathers the keys of every table that names the class. `file` is left set if a shipped table
     /// gives the kind.
     fn merge_tables(
@@ -152,19 +224,12 @@ impl<'tu> Adapters<'_, 'tu> {
         file: &mut Option<&'static str>,
         types: &mut Interner<'_, 'tu>,
     ) -> Outcome<()> {
-        let config = self.config;
-        let shipped = config.shipped.iter().map(|it| (&it.pattern, &it.table, Some(it.file)));
-        let own = config.classes.iter().map(|(pattern, table)| (pattern, &table.adapter, None));
-        for (pattern, table, from) in shipped.chain(own) {
-            if table.is_empty()
-                || !class.is_named(pattern, table)
-                || (from.is_some() && self.has_field_rule(class))
-            {
+        for (pattern, table, from) in self.tables(class) {
+            if !table.has_kind_keys() || (from.is_some() && self.has_field_rule(class)) {
                 continue;
             }
             let earlier = std::mem::replace(file, from);
-            let applies = table.get("when").is_none()
-                || Keys::new(self.tools, types, class.ty, table, &pattern.written)?.applies()?;
+            let applies = self.applies(class, pattern, table, types)?;
             if applies {
                 merged.merge(table);
             }

@@ -6,9 +6,10 @@ use crate::clang::{Type, TypeClass};
 use crate::describe::table::TypeTable;
 use foldhash::HashMap;
 use metart_model::{
-    Access, ClassAdapter, PointerAdapter, PointerKind, Qualified, TypeId,
+    Access, ClassAdapter, EntryId, PointerAdapter, PointerKind, Qualified, TypeId,
     without_template_arguments,
 };
+use std::collections::VecDeque;
 
 fn conversion(to: &str, from: &str, is_moved: bool) -> String {
     let reference = if is_moved { "&&" } else { " const&" };
@@ -65,7 +66,33 @@ impl Keys<'_, '_, '_> {
                 entry => Some(entry?),
             };
         }
-        Ok(PointerAdapter { kind, target: self.types.qualified(target), get, adopt, sources })
+        let alias = self.optional_key("alias", |keys| keys.alias_entry(&raw))?;
+        let use_count =
+            (kind == PointerKind::Shared).then(|| self.use_count_entry()).transpose()?;
+        let target = self.types.qualified(target);
+        Ok(PointerAdapter { kind, target, get, adopt, alias, use_count, sources })
+    }
+
+    fn use_count_entry(&mut self) -> Outcome<EntryId> {
+        let (class, default) =
+            (self.class.clone(), "MetaAdapter::use_count(self, MetaAdapter::Best())");
+        let count =
+            self.function("use_count", default, Body::Value, &format!("{class} const& self"))?;
+        self.entry(
+            "use_count",
+            &format!("*(MetaSize*)result = MetaSize({count}(*({class}*)self));"),
+        )
+    }
+
+    fn alias_entry(&mut self, raw: &str) -> Outcome<EntryId> {
+        let class = self.class.clone();
+        let parameters = format!("{class}& self, {raw} pointer");
+        let alias = self.function("alias", "", Body::Statements, &parameters)?;
+        let statements = format!(
+            "MetaAdapter::Guard<{class}> made{{::new (result) {class}(*({class} const*)argv[0])}}; \
+             {alias}(*made.object, *({raw}*)argv[1]); made.object = nullptr;"
+        );
+        self.entry("alias", &statements)
     }
 }
 
@@ -118,5 +145,36 @@ impl<'tu> Tools<'_, 'tu> {
         {
             it.sources.push((from, entry));
         }
+    }
+}
+
+/// Gives each class the intrusive pointer that can own its objects: one to the class itself, or else
+/// to the nearest public base that has a virtual destructor.
+pub(in crate::describe) fn set_intrusive_pointers(table: &mut TypeTable) {
+    let (library, mut by_target) = (&table.library, HashMap::default());
+    for id in library.ids() {
+        if let Some(ClassAdapter::Pointer(it)) =
+            library.class(id).and_then(|it| it.adapter.as_ref())
+            && it.kind == PointerKind::Intrusive
+            && it.adopt.is_some()
+        {
+            by_target.entry(it.target.ty).or_insert(id);
+        }
+    }
+    let owner = |id: TypeId| {
+        let mut pending = VecDeque::from([id]);
+        while let Some(class) = pending.pop_front() {
+            let is_deletable = class == id || library[class].lifecycle.delete.is_some();
+            if let Some(&pointer) = by_target.get(&class).filter(|_| is_deletable) {
+                return Some((id, pointer));
+            }
+            let bases = library.class(class).into_iter().flat_map(|it| &it.bases);
+            pending.extend(bases.filter(|it| it.access == Access::Public).map(|it| it.ty));
+        }
+        None
+    };
+    let classes = library.ids().filter(|&id| !by_target.is_empty() && library.class(id).is_some());
+    for (id, pointer) in classes.filter_map(owner).collect::<Vec<_>>() {
+        table.class_mut(id).intrusive_pointer = Some(pointer);
     }
 }

@@ -85,6 +85,8 @@ struct MetaAdapter {
     template <class C> static decltype(auto) value(const C& c, Rank<0>) { return c.value(); }
     template <class C> static auto get(const C& c, Rank<1>) METART_TRY(c.get())
     template <class C> static auto get(const C& c, Rank<0>) { return c.operator->(); }
+    template <class C> static auto use_count(const C& c, Rank<1>) METART_TRY(MetaSize(c.use_count()))
+    template <class C> static MetaSize use_count(const C&, Rank<0>) { return 0; }
 
     template <class C, class K> static auto find(const C& c, const K& k, Rank<1>) METART_TRY(Plain<decltype(c.equal_range(k).first)>(c.equal_range(k).first))
     template <class C, class K> static auto find(const C& c, const K& k, Rank<0>) { return c.find(k); }

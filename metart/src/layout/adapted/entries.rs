@@ -3,7 +3,9 @@
 use super::{AdaptedChoice, AdaptedContainer, AdaptedPointer, Elements, ValueBuffer};
 use crate::error::error;
 use crate::layout::{Codec, ScratchObject};
-use crate::model::{ClassAdapter, PointerAdapter, StandInAdapter};
+use crate::model::{
+    ClassAdapter, PointerAdapter, PointerKind, StandInAdapter, without_template_arguments,
+};
 use crate::{Live, Result, Type};
 use std::ptr::null_mut;
 
@@ -74,13 +76,38 @@ impl AdaptedPointer {
         converts(source, self.ty)
     }
 
-    /// Constructs a pointer at `at` that shares the object of the one at `from`.
+    /// Constructs a pointer at `at` that shares the object of the one at `from`, or takes it from a unique one.
     ///
     /// # Safety
     /// `at` is memory for a value of the class, and `from` is a live `source`.
     pub unsafe fn share(&self, at: *mut u8, source: Type, from: *mut u8) -> Result<()> {
         // SAFETY: the same conditions.
         unsafe { convert(self.ty, at, source, from) }
+    }
+
+    /// Whether [`AdaptedPointer::alias`] takes a pointer of type `source`.
+    pub fn can_alias(&self, source: Type) -> bool {
+        let template = |ty: Type| without_template_arguments(ty.name());
+        self.def.alias.is_some()
+            && source.size() == self.ty.size()
+            && template(source) == template(self.ty)
+    }
+
+    /// Constructs a pointer to `target` at `at`, which shares the ownership of the one at `owner`.
+    ///
+    /// # Safety
+    /// `at` is memory for a value of the class, and `owner` is a live pointer that it
+    /// [`can_alias`](Self::can_alias). `target` lives as long as the owner's object.
+    pub unsafe fn alias(&self, at: *mut u8, owner: *mut u8, mut target: *mut u8) -> Result<()> {
+        let none = || error!(Unavailable, "the adapter of `{}` has no `alias`", self.ty);
+        // SAFETY: the entry takes such an owner and a raw pointer, and constructs the smart one.
+        unsafe {
+            self.def.alias.ok_or_else(none)?.call(
+                null_mut(),
+                &[owner, (&raw mut target).cast()],
+                at,
+            )
+        }
     }
 }
 
@@ -92,8 +119,11 @@ fn converts(source: Type, to: Type) -> bool {
 /// Constructs a `to` at `at` from the `source` at `from`, through the pointers between the two.
 unsafe fn convert(to: Type, at: *mut u8, source: Type, from: *mut u8) -> Result<()> {
     if source == to {
+        let is_unique = pointer_adapter(to).is_some_and(|it| it.kind == PointerKind::Unique);
         // SAFETY: `from` is a live value of this type, and `at` is memory for another.
-        return unsafe { to.copy_construct(at, from) };
+        return unsafe {
+            if is_unique { to.move_construct(at, from) } else { to.copy_construct(at, from) }
+        };
     }
     let mut sources = pointer_adapter(to).into_iter().flat_map(|def| &def.sources);
     let none = || error!(Mismatch, "a `{source}` does not convert to a `{to}`");

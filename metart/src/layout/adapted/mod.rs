@@ -19,6 +19,7 @@ use crate::heap::{Fit, Heap};
 use crate::model::{
     ChoiceAdapter, ClassAdapter, ContainerAdapter, ContainerKind, PointerAdapter, PointerKind,
 };
+use crate::standard::Adapter;
 use crate::sync::SideTable;
 use crate::{Live, Type};
 use std::sync::OnceLock;
@@ -74,6 +75,21 @@ impl Type {
     pub fn adapted_container(self) -> Option<&'static AdaptedContainer> {
         if let Adapted::Container(container) = self.adapted()? { Some(container) } else { None }
     }
+
+    pub fn adapted_pointer(self) -> Option<&'static AdaptedPointer> {
+        if let Adapted::Pointer(pointer) = self.adapted()? { Some(pointer) } else { None }
+    }
+
+    /// The standard smart pointer that an adapted one derives from and adds no field to. It is then
+    /// handled as that one is, and the two share objects.
+    #[inline]
+    pub fn renamed_pointer(self) -> Option<Type> {
+        let ClassAdapter::Pointer(_) = self.class_adapter()? else { return None };
+        let is_pointer =
+            |base: &Type| matches!(base.adapter(), Some(Adapter::Shared(_) | Adapter::Unique(_)));
+        let mut bases = self.class()?.bases.iter().map(|base| base.ty);
+        bases.find(|base| base.size() == self.size() && is_pointer(base))
+    }
 }
 
 /// `None` for a type that has no adapter, or one with a stand-in.
@@ -92,6 +108,7 @@ pub(super) fn describe(ty: Type, rule: Rule) -> Option<Adapted> {
             let alternatives = alternatives.map(|it| elements(it, ContainerKind::Sequence));
             Adapted::Choice(AdaptedChoice { def, alternatives: alternatives.collect() })
         }
+        ClassAdapter::Pointer(_) if ty.renamed_pointer().is_some() => return None,
         ClassAdapter::Pointer(def) => {
             let pointee = super::field::single(def.target.ty);
             Adapted::Pointer(AdaptedPointer {

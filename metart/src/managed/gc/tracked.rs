@@ -243,7 +243,7 @@ impl Tracked {
 
     /// Whether it has a `shared_ptr` that is not the last.
     pub fn has_other_shares(&self) -> bool {
-        matches!(&*self.content.borrow(), Content::Share(it) if it.as_arg().use_count() > 1)
+        matches!(&*self.content.borrow(), Content::Share(it) if it.as_arg().has_other_owners())
     }
 
     /// Whether a user could notice if it ended late: it has a destructor, a lock or much memory.
