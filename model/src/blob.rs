@@ -72,6 +72,8 @@ pub enum Category {
 pub enum Detail {
     Incomplete,
     Layout,
+    /// Its layout and an array adapter, with which a script can make and use one.
+    Array,
     Own,
     /// `class.cfg` has rules for it too.
     Configured,
@@ -209,6 +211,7 @@ fn detail(ty: &TypeDef) -> Detail {
             Detail::Configured
         }
         TypeKind::Class(class) if class.is_own => Detail::Own,
+        TypeKind::Class(class) if class.array.is_some() => Detail::Array,
         TypeKind::Enum(def) if def.is_own => Detail::Own,
         // Only a module whose functions use a stream or an iterator has the code for it.
         TypeKind::Standard(_) if ty.protocols.is_some() => Detail::Own,

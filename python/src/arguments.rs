@@ -1,12 +1,13 @@
 //! Python values as arguments.
 
-use crate::cpython::{self, Buffer, PERMIT, UnderGil};
+use crate::cpython::{self, Buffer, NestedNumbers, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::files::File;
 use crate::{duration, enums, object, results};
 use elsa::FrozenVec;
+use metart::container::{Array, RawArray};
 use metart::managed::parameters::{self, bare};
-use metart::managed::{Handle, Operand};
+use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand};
 use metart::model::{Keys, StandardKind, TypeKind};
 use metart::{Arg, Type, container};
 use pyo3::prelude::*;
@@ -70,8 +71,10 @@ pub struct Arena<'py> {
     tuples: FrozenVec<Box<Bound<'py, PyTuple>>>,
     handles: FrozenVec<Box<Handle>>,
     files: RefCell<Vec<File<'py>>>,
-    /// The addresses of the copies that stand in for arrays that are not contiguous.
+    /// The addresses of the copies that stand in for arrays.
     copies: RefCell<Vec<*mut u8>>,
+    /// The objects that were made over an array's memory, each with its elements.
+    views: RefCell<Vec<(Handle, RawArray)>>,
     /// How many values around the present one are being converted.
     depth: Cell<usize>,
 }
@@ -82,6 +85,24 @@ fn is_sequence(ty: Type) -> bool {
         bare(ty).standard().map(|it| &it.kind),
         Some(StandardKind::Sequence { .. } | StandardKind::Composite { .. })
     )
+}
+
+fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
+    types.iter().copied().flat_map(ArrayParameter::of).collect()
+}
+
+/// Whether C++ itself lets a parameter take an object of `class`.
+fn takes_object(param: Type, class: Type) -> bool {
+    let is_base = |ty: Type| class.is_a(bare(ty).pointee().map_or(bare(ty), |it| it.ty));
+    let converts = |def: &metart::model::Class<metart::Live>| {
+        let implicit = def
+            .constructors
+            .iter()
+            .filter(|it| !it.is_explicit && it.call.is_ok() && it.required() <= 1);
+        let sources = implicit.filter_map(|it| Some(it.params.first()?.ty));
+        sources.chain(def.refers_to.map(|it| it.target.ty)).any(is_base)
+    };
+    is_base(param) || bare(param).class().is_some_and(converts)
 }
 
 /// The types of the items of a list that is meant for `ty`.
@@ -137,11 +158,25 @@ impl<'py> Arena<'py> {
             let cure = "the array must be contiguous and aligned";
             return Err(raised!(Mismatch, "the callee may write to it, so {cure}"));
         }
-        Ok(())
+        let written =
+            is_copy.then(|| ArrayParameter::of(param).last()).flatten().filter(|it| it.must_share);
+        written.map_or(Ok(()), |it| Err(it.cannot_share()).or_raise())
     }
 
     /// Call it once the library has run.
     pub fn finish(&self) -> PyResult<()> {
+        for (view, elements) in &*self.views.borrow() {
+            if !view.arg().and_then(Arg::array).is_ok_and(|it| it.raw().is_same_as(elements)) {
+                let cure = format!(
+                    "pass an array with the result's shape and element type, or a `{}`",
+                    view.ty()
+                );
+                return Err(raised!(
+                    Mismatch,
+                    "the callee has replaced the memory of an array, so its result is lost: {cure}"
+                ));
+            }
+        }
         self.files.borrow().iter().try_for_each(File::finish)
     }
 
@@ -156,6 +191,67 @@ impl<'py> Arena<'py> {
     /// Converts a value that was made from the caller's.
     fn substitute(&self, value: Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
         self.operand(&self.hold_tuple(PyTuple::new(value.py(), [value])?)[0], wanted)
+    }
+
+    /// An object of an array class for `array`. `owner` lends its memory, if the callee may share that.
+    fn array(
+        &self,
+        array: &Array,
+        owner: Option<&Bound<PyAny>>,
+        parameters: &[ArrayParameter],
+    ) -> PyResult<Operand<'_>> {
+        let memory = owner.map(|it| Buffer::memory_of(it, array.raw())).transpose()?;
+        match (ArrayArgument::new(PERMIT, array, memory.as_ref(), parameters).or_raise()?, memory) {
+            (ArrayArgument::View(view), Some(memory)) => {
+                self.views.borrow_mut().push((view.clone(), array.raw().clone()));
+                Ok(self.hold(view)?.over(self.handles.push_get(Box::new(memory))))
+            }
+            (ArrayArgument::View(copy) | ArrayArgument::Copy(copy), _) => {
+                let operand = self.hold(copy)?.moved();
+                self.copies.borrow_mut().push(operand.arg().address());
+                Ok(operand)
+            }
+        }
+    }
+
+    fn lent_array(
+        &self,
+        value: &Bound<PyAny>,
+        buffer: &Buffer,
+        parameters: &[ArrayParameter],
+    ) -> PyResult<Operand<'_>> {
+        let array = buffer.array(parameters.iter().flat_map(|it| it.elements).copied());
+        let array = array.ok_or_else(|| parameters[0].wrong_elements()).or_raise()?;
+        self.array(&array, Some(value), parameters)
+    }
+
+    /// An object as it is, unless it is of an array class and only another such class is wanted.
+    fn object<'a>(&'a self, value: &'a Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'a>> {
+        let handle = object::handle_of(value)?;
+        let types = handle.ty().array_class().map(|_| wanted()).unwrap_or_default();
+        let parameters = array_parameters(&types);
+        let is_other =
+            !parameters.is_empty() && !types.iter().any(|&it| takes_object(it, handle.ty()));
+        let converted =
+            is_other.then(|| self.lent_array(value, &Buffer::of(value)?, &parameters).ok());
+        converted.flatten().map_or_else(|| handle.operand().or_raise(), Ok)
+    }
+
+    /// A list or a tuple: the numbers of an array class that is wanted, or else a braced list.
+    fn sequence(&self, value: &Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
+        let types = wanted();
+        let mut parameters = array_parameters(&types);
+        parameters.retain(|it| it.elements.len() == 1);
+        let wants_array = !parameters.is_empty() && !types.iter().any(|&it| is_sequence(it));
+        match wants_array.then(|| NestedNumbers::of(value)).flatten() {
+            Some(numbers) if parameters.len() >= types.len() => {
+                self.array(&numbers.array(), None, &parameters)
+            }
+            Some(numbers) => self
+                .array(&numbers.array(), None, &parameters)
+                .or_else(|_| self.list(value, wanted)),
+            None => self.list(value, &|| types.clone()),
+        }
     }
 
     fn list(&self, iterable: &Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'_>> {
@@ -188,9 +284,7 @@ impl<'py> Arena<'py> {
                 Ok(cpython::lent_text(value).unwrap_or(arg.into()))
             }
             Some(arg) if !arg.shape().is_place() => Ok(arg.into()),
-            _ if cpython::handle_in(value).is_some() => {
-                object::handle_of(value)?.operand().or_raise()
-            }
+            _ if cpython::handle_in(value).is_some() => self.object(value, wanted),
             _ if self.depth.get() > MAX_DEPTH => Err(raised!(
                 Mismatch,
                 "an argument may be nested {MAX_DEPTH} deep, and this one is deeper"
@@ -211,7 +305,7 @@ impl<'py> Arena<'py> {
     ) -> PyResult<Operand<'a>> {
         let py = value.py();
         if value.is_exact_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-            self.list(value, wanted)
+            self.sequence(value, wanted)
         } else if value.is_instance_of::<PyInt>() {
             let too_large = |_| raised!(Range, "the number does not fit in any C++ integer");
             Ok(Arg::integer(value.extract().map_err(too_large)?).into())
@@ -229,7 +323,7 @@ impl<'py> Arena<'py> {
         } else if let Ok(number) = value.cast::<PyComplex>() {
             Ok(Operand::list([number.real(), number.imag()].map(|part| Arg::real(part).into())))
         } else if value.is_instance_of::<PyList>() {
-            self.list(value, wanted)
+            self.sequence(value, wanted)
         } else if let Some(buffer) = Buffer::of(value) {
             self.buffer(value, buffer, wanted)
         } else {
@@ -240,15 +334,28 @@ impl<'py> Arena<'py> {
     fn buffer(
         &self,
         value: &Bound<'py, PyAny>,
-        buffer: Buffer,
+        mut buffer: Buffer,
         wanted: Wanted,
     ) -> PyResult<Operand<'_>> {
         if let Some(number) = buffer.number() {
             return Ok(number.into());
         }
         let types = wanted();
+        if buffer.has_records()
+            && let Some(reordered) = buffer.match_records(value, &types)?
+        {
+            return self.list(&reordered.call_method0("tolist")?, wanted);
+        }
         if let Some(vector) = buffer.to_vector(&types).or_raise()? {
             return Ok(self.hold(vector)?.moved());
+        }
+        let parameters = array_parameters(&types);
+        if !parameters.is_empty() && buffer.rank() > 0 && !buffer.suits_pointer(&types) {
+            let made = self.lent_array(value, &buffer, &parameters);
+            // As a braced list, its numbers could pass for the arguments of a constructor.
+            if made.is_ok() || !types.iter().any(|&it| is_sequence(it)) {
+                return made;
+            }
         }
         let takes_text =
             value.is_instance_of::<PyByteArray>() && !types.iter().any(|&it| is_sequence(it));

@@ -5,7 +5,7 @@ use crate::errors::OrRaise;
 use crate::function::{self, Function, Target};
 use crate::invoke::{self, Manner};
 use crate::scope::Nested;
-use crate::{protocols, results};
+use crate::{arrays, protocols, results};
 use foldhash::HashMap;
 use metart::model::python as names;
 use metart::model::{Access, unqualified};
@@ -100,5 +100,8 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
     }
     function::add_operators(class.ty(), &members)?;
     protocols::install(class, &members)?;
+    if class.ty().array_class().is_some() {
+        arrays::install(class, &members)?;
+    }
     Ok(members)
 }

@@ -56,6 +56,8 @@ mod streams;
 mod subclass;
 mod views;
 
+mod arrays;
+
 mod class;
 
 use pyo3::prelude::*;

@@ -101,11 +101,15 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     Ok(())
 }
 
-/// Has CPython reach the commonest of the special methods with no lookup.
+/// Has CPython reach the commonest of the special methods with no lookup, and an array's memory.
 pub fn speed_up(py: Python, class: Klass, made: cpython::Class) {
     let protocols = class.ty().protocols();
-    let is_sequence = protocols.is_sequence && method(class, "operator[]").is_some();
+    let is_array = class.ty().array_class().is_some();
+    let is_sequence = protocols.is_sequence && !is_array && method(class, "operator[]").is_some();
     cpython::enable_slots(py, made, protocols.truth.is_some(), is_sequence);
+    if is_array {
+        cpython::enable_buffer(py, made);
+    }
 }
 
 #[pyfunction]
@@ -244,7 +248,11 @@ pub fn __getitem__<'py>(object: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> 
 }
 
 #[pyfunction]
-fn __setitem__(object: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
+pub fn __setitem__(
+    object: &Bound<PyAny>,
+    key: &Bound<PyAny>,
+    value: &Bound<PyAny>,
+) -> PyResult<()> {
     let (handle, arena) = (handle_of(object)?, Arena::default());
     if let Some(element) = by_indices(object, key)? {
         return crate::arguments::assign(&element, value);

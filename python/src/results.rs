@@ -3,8 +3,11 @@
 use crate::cpython::{self, AnyResult, PERMIT, text};
 use crate::enums;
 use crate::errors::OrRaise;
+use metart::container::SmartPointer;
 use metart::managed::{Handle, is_small_value};
-use metart::model::{CompositeFamily, Keys, Repr, Scalar, StandardKind, TypeKind, ViewFamily};
+use metart::model::{
+    CompositeFamily, Keys, PointerKind, Repr, Scalar, StandardKind, TypeKind, ViewFamily,
+};
 use metart::standard::Adapter;
 use metart::{Arg, Form, Number, Type, container};
 use pyo3::IntoPyObjectExt;
@@ -77,11 +80,17 @@ fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     Some(first.and_then(|first| (first, second?).into_bound_py_any(py)))
 }
 
+/// Whether it is a class of the library's, and no adapted smart pointer.
+#[inline]
+fn is_object_class(ty: Type) -> bool {
+    ty.class().is_some() && SmartPointer::of(ty).is_none()
+}
+
 /// An object that the handle owns is taken apart; any other container becomes a view.
 #[inline(never)]
 pub fn to_python(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     let mode = if handle.is_owner() { Mode::Taken } else { Mode::Viewed };
-    if mode == Mode::Taken && handle.ty().class().is_some() {
+    if mode == Mode::Taken && is_object_class(handle.ty()) {
         return cpython::instance(py, handle);
     }
     convert(py, handle, mode)
@@ -97,7 +106,8 @@ pub fn copied_if_small(handle: Handle) -> PyResult<Handle> {
 /// What a loop or an index has given.
 #[inline]
 pub fn of_element(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
-    match handle.ty().class().filter(|_| handle.shape().is_place()) {
+    match handle.ty().class().filter(|_| handle.shape().is_place() && is_object_class(handle.ty()))
+    {
         Some(class) if !class.is_polymorphic || handle.is_owner() => {
             cpython::instance(py, copied_if_small(handle)?)
         }
@@ -127,6 +137,7 @@ fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
         (_, TypeKind::Pointer(_) | TypeKind::Array { len: None, .. }) => {
             to_view(py, handle.loaded().or_raise()?)
         }
+        _ if SmartPointer::of(arg.ty()).is_some() => smart_pointer(py, handle, mode),
         (_, TypeKind::Class(class)) if class.is_polymorphic && mode == Mode::Viewed => {
             cpython::instance(py, followed()?)
         }
@@ -145,16 +156,35 @@ fn extracted(handle: Handle, mode: Mode) -> Handle {
     }
 }
 
+/// A pointer that owns one object gives that object, or `None`.
+fn smart_pointer(py: Python<'_>, mut handle: Handle, mode: Mode) -> AnyResult<'_> {
+    let owns_object =
+        |it: &SmartPointer| !it.is_array && it.kind != PointerKind::Weak && it.target.ty.is_class();
+    let Some(pointer) = SmartPointer::of(handle.ty()).filter(owns_object) else {
+        return cpython::instance(py, extracted(handle, mode));
+    };
+    if container::smart_pointer(handle.arg().or_raise()?).is_some_and(|it| it.is_null()) {
+        return none(py);
+    }
+    if pointer.kind == PointerKind::Unique {
+        let ty = handle.ty();
+        handle = extracted(handle, mode);
+        // A standard one gives its object up. An adapted one cannot, and a callee may still take it.
+        if handle.ty() != ty {
+            return to_python(py, handle);
+        } else if mode == Mode::Taken && ty.class().is_some() {
+            return cpython::instance(py, handle);
+        }
+    }
+    to_view(py, handle.object().or_raise()?)
+}
+
 fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     use CompositeFamily as Family;
     let parts = |declared: &[metart::model::Part<metart::Live>]| -> PyResult<Vec<_>> {
         let mode_of = |ty: Type| if ty.referent().is_some() { Mode::Viewed } else { mode };
         let parts = handle.parts().or_raise()?.into_iter().zip(declared);
         parts.map(|(part, declared)| convert(py, part, mode_of(declared.ty.ty))).collect()
-    };
-    let pointee = |handle: &Handle| match container::smart_pointer(handle.arg().or_raise()?) {
-        Some(pointer) if pointer.is_null() => none(py),
-        _ => to_view(py, handle.object().or_raise()?),
     };
     match handle.ty().adapter() {
         Some(Adapter::View(view)) if view.family() != ViewFamily::StringView => {
@@ -177,15 +207,6 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
         }
         Some(Adapter::Choice(_)) if !container::is_expected(handle.ty()) => {
             handle.held().or_raise()?.map_or_else(|| none(py), |held| convert(py, held, mode))
-        }
-        Some(Adapter::Unique(unique)) if !unique.is_array() && unique.target().ty.is_class() => {
-            let handle = extracted(handle, mode);
-            if handle.ty().standard().is_some() { pointee(&handle) } else { to_python(py, handle) }
-        }
-        Some(Adapter::Shared(shared))
-            if !shared.is_array() && !shared.is_weak() && shared.target().ty.is_class() =>
-        {
-            pointee(&handle)
         }
         _ => cpython::instance(py, extracted(handle, mode)),
     }
@@ -257,10 +278,10 @@ fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     if mode == Mode::Viewed || keys.is_some_and(|it| !it.is_multi && !is_hashable(it.key)) {
         return cpython::wrap_as(&view.class(py)?, extracted(handle, mode));
     }
-    let scalar = container::contiguous(arg).and_then(|it| it.element.ty.scalar());
+    let element = container::contiguous(arg).map(|it| it.element.ty);
     let items = list(py, &handle, mode)?;
-    match (view, scalar) {
-        (View::Numbers, Some(scalar)) => cpython::numbers(items, scalar),
+    match (view, element) {
+        (View::Numbers, Some(element)) => cpython::numbers(items, element),
         (View::Map, _) => PyDict::from_sequence(&items)?.into_bound_py_any(py),
         (View::Set, _) => PySet::new(py, items)?.into_bound_py_any(py),
         _ => Ok(items.into_any()),

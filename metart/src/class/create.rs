@@ -33,8 +33,11 @@ fn initialise<'s>(permit: Permit, destination: Destination<'s>, args: &[Arg]) ->
 pub(super) fn constructors(ty: Type) -> Method {
     let declared = ty.class().map_or(&[][..], |class| &class.constructors);
     let name = unqualified(ty.name());
-    if ty.class().is_some_and(|class| class.layout_only.is_some()) {
-        return Method::new(name, Some(ty), false, Vec::new());
+    if let Some(class) = ty.class().filter(|class| class.layout_only.is_some()) {
+        // An adapter is enough for an empty object, and for one from whatever converts to it.
+        let is_adapted = class.adapter.is_some() || class.array.is_some();
+        let supplied = if is_adapted { container::constructors(ty) } else { Vec::new() };
+        return Method::new(name, Some(ty), false, supplied);
     }
     let mut candidates: Vec<_> = declared.iter().map(|it| Candidate::new(it, None)).collect();
     if candidates.is_empty() {

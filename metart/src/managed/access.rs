@@ -8,9 +8,9 @@ use super::gc::{Content, Tracked, complete_size, note_new_owner};
 use super::locator::{Locator, Relation};
 use super::raw_reads::{extent, unwrap_unique};
 use super::{Handle, Permit};
-use crate::model::TypeKind;
+use crate::model::{PointerKind, TypeKind};
 use crate::print::Style;
-use crate::standard::Adapter;
+use crate::value::SmartPointer;
 use crate::{Arg, Field, Form, Member, Result, Type, Value};
 use std::rc::Rc;
 
@@ -134,9 +134,9 @@ impl Handle {
     pub fn object(&self) -> Result<Handle> {
         let arg = self.arg()?;
         let object = arg.object(self.permit())?.most_derived();
-        Ok(match arg.adapter() {
-            Some(Adapter::Unique(_)) => self.owned_elsewhere(object),
-            Some(Adapter::Shared(it)) if !it.is_weak() => self.shared(object, arg.copied()?.into()),
+        Ok(match SmartPointer::of(arg.ty()).filter(|_| arg.shape().is_place()) {
+            Some(it) if it.kind == PointerKind::Unique => self.owned_elsewhere(object),
+            Some(it) if it.is_counted() => self.shared(object, arg.copied()?.into()),
             _ if arg.form() == Form::Pointer => self.part(&arg, object),
             _ if (object.ty(), object.address()) == (arg.ty(), arg.address()) => self.clone(),
             _ if arg.shape().pointed().is_none() => self.part(&arg, object),
@@ -144,7 +144,7 @@ impl Handle {
         })
     }
 
-    /// The object of this `shared_ptr`, kept by `share`, which is a copy of the pointer.
+    /// The object of this shared or intrusive pointer, kept by `share`, which is a copy of the pointer.
     fn shared(&self, object: Arg, share: Rc<Value<'static>>) -> Handle {
         let (address, content) = (object.address().addr(), Content::Share(share.clone()));
         let tracked = Tracked::new(address, complete_size(&object), Some(object.ty()), content);

@@ -19,6 +19,11 @@ pub fn may_point(ty: Type) -> bool {
     Pointers::of(ty).any()
 }
 
+/// Whether it is an array class whose elements lie inside its objects.
+pub(super) fn is_inline_array(ty: Type) -> bool {
+    ty.array_class().is_some() && !may_point(ty) && !has_destructor(ty)
+}
+
 fn is_copyable_class(ty: Type) -> bool {
     ty.class().is_some_and(|it| !it.is_polymorphic) && ty.check_copyable().is_ok()
 }
@@ -35,6 +40,7 @@ pub fn is_small_value(ty: Type) -> bool {
         && is_copyable_class(ty)
         && ty.check_destructible().is_ok()
         && !pointers.has_unmanaged
+        && !(pointers.any() && ty.array_class().is_some())
         && (ty.is_trivial() || !(ty.protocols().is_container() || pointers.has_containers))
 }
 

@@ -135,7 +135,7 @@ pub struct CallEffects {
     /// The first call has shown whether the variables keep its result.
     pub(super) is_sampled: AtomicBool,
     pub(super) variables_keep_result: AtomicBool,
-    /// It is a method of a standard container that may free or move elements.
+    /// It is a method of a standard container or an array class that may free or move elements.
     pub(super) resizes: bool,
 }
 
@@ -153,11 +153,19 @@ fn needs_temporary(param: &Param<Live>, shape: Shape, is_native: bool) -> bool {
     }
 }
 
-/// Whether it is a method of a standard container that can free or move elements. One that returns
-/// an element cannot, and bits have no address.
+/// Whether it is a method of a standard container or an array class that can free or move elements.
+/// One that returns an element cannot, and bits have no address. Nor can an array's method that gives
+/// a part of it, or that takes nothing but elements and so learns no other size.
 fn resizes(function: &Function<Live>, container: Type) -> bool {
     let writes = function.needs_object() && !function.is_const && !function.bounds_result;
-    writes && container.adapter().is_some_and(|it| !matches!(it, Adapter::Bits(_)))
+    match container.array_class().and_then(Type::array_adapter).filter(|_| writes) {
+        Some(array) => {
+            let is_element = |ty: Type| array.elements.contains(&ty.without_reference());
+            !(is_element(function.result.ty) || function.result.ty.array_class().is_some())
+                && !function.params.iter().all(|it| is_element(it.ty))
+        }
+        None => writes && container.adapter().is_some_and(|it| !matches!(it, Adapter::Bits(_))),
+    }
 }
 
 /// The effects on the receiver, whose class is `receiver`, and on each argument.

@@ -8,7 +8,7 @@ use super::gc::{Content, ForeignMemory, Kept, Link, Tracked, complete_size};
 use super::locator::{Locator, Relation};
 use crate::error::error;
 use crate::model::{Allocator, Special};
-use crate::value::{Handover, Ownership};
+use crate::value::{Destination, Handover, Ownership};
 use crate::{Arg, Form, Permit, Result, Shape, Type, Value};
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
@@ -33,6 +33,11 @@ pub struct Handle {
     permit: Permit,
 }
 
+#[inline(always)]
+fn intrusive_pointer(ty: Type) -> Option<Type> {
+    ty.class()?.intrusive_pointer
+}
+
 /// Keeps the memory of one destroyed object, which saves the next of its type an allocation.
 pub struct MemoryCache {
     ty: Type,
@@ -41,7 +46,7 @@ pub struct MemoryCache {
 }
 
 impl MemoryCache {
-    /// `None` for a class that is large, or that has its own `operator new` or `delete`.
+    /// `None` for a class that is large, counts its owners, or has its own `operator new` or `delete`.
     pub fn new(ty: Type) -> Option<&'static MemoryCache> {
         const MOST_BYTES: usize = 1024;
         let lifecycle = &ty.def().lifecycle;
@@ -51,6 +56,7 @@ impl MemoryCache {
             Special::Unavailable(_) => return None,
         };
         let is_plain = lifecycle.allocator == Allocator::Global
+            && intrusive_pointer(ty).is_none()
             && (lifecycle.delete.is_none() || ty.class()?.is_polymorphic);
         (is_plain && ty.size() <= MOST_BYTES)
             .then(|| crate::sync::leak(MemoryCache { ty, destroy, memory: Cell::default() }))
@@ -88,8 +94,23 @@ impl Handle {
         } else if value.is_owned() {
             value.release();
             handle.owns_directly.set(true);
+            intrusive_pointer(handle.ty()).inspect(|&pointer| handle.own_through(pointer));
         }
         handle
+    }
+
+    /// Gives a new object that counts its owners to an intrusive pointer. Otherwise the first such
+    /// pointer that the library made and dropped would delete it.
+    #[inline(never)]
+    fn own_through(&mut self, pointer: Type) {
+        let Ok(share) = Destination::heap(pointer).adopt(self.permit, self.arg).map(Rc::new) else {
+            return;
+        };
+        self.owns_directly.set(false);
+        let (address, size) = (self.arg.address().addr(), complete_size(&self.arg));
+        self.tracked =
+            Tracked::new(address, size, Some(self.ty()), Content::Share(share.clone())).into();
+        self.handover.share = share.into();
     }
 
     /// A number, an enumerator, `nullptr` or, as the receiver of a static variable, nothing.
@@ -122,7 +143,7 @@ impl Handle {
 
     /// A copy of a text, as a new standard string of type `ty` that cannot be written.
     pub fn string(permit: Permit, ty: Type, bytes: &[u8]) -> Result<Handle> {
-        Ok(Handle::new(permit, crate::value::Destination::heap(ty).text(bytes)?).into_const())
+        Ok(Handle::new(permit, Destination::heap(ty).text(bytes)?).into_const())
     }
 
     /// A braced list, which keeps its items. It is gone once one of them has moved.

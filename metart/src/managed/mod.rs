@@ -15,6 +15,7 @@
 #![expect(clippy::mutable_key_type, reason = "a `Type` is hashed by its address")]
 
 mod access;
+mod arrays;
 // Trusted to run a plan only with the arguments that selected it.
 #[allow(unsafe_code)]
 mod call;
@@ -44,6 +45,7 @@ mod raw_reads;
 mod results;
 
 pub use crate::Permit;
+pub use arrays::{ArrayArgument, ArrayParameter};
 pub use call::{Call, call};
 pub use classify::{is_plain_value, is_small_value, may_point};
 pub use edit::Edit;

@@ -18,6 +18,8 @@ enum Origin<'a> {
     /// A text in the front end's memory, with its owner.
     Lent(*mut (), Retain),
     Handle(&'a Handle),
+    /// An object, and the front end's memory that it points into.
+    View(&'a Handle, &'a Handle),
     /// The items, which `arg` points to, and the operands of those that are no literals.
     List(#[expect(dead_code, reason = "`arg` reads them")] Vec<Arg<'a>>, Vec<Operand<'a>>),
 }
@@ -62,7 +64,11 @@ impl<'a> Operand<'a> {
     }
 
     pub(super) fn each_handle(&self, visit: &mut dyn FnMut(&'a Handle)) {
-        self.each_leaf(&mut |it| it.handle().into_iter().for_each(&mut *visit));
+        self.each_leaf(&mut |it| match it.origin {
+            Origin::Handle(handle) => visit(handle),
+            Origin::View(object, memory) => [object, memory].into_iter().for_each(&mut *visit),
+            _ => {}
+        });
     }
 
     pub(super) fn handle(&self) -> Option<&'a Handle> {
@@ -72,6 +78,12 @@ impl<'a> Operand<'a> {
     #[inline]
     pub fn arg(&self) -> Arg<'_> {
         self.arg
+    }
+
+    /// The same object, whose copies may point into `memory` after it is gone.
+    pub fn over(self, memory: &'a Handle) -> Operand<'a> {
+        let origin = self.handle().map_or(self.origin, |object| Origin::View(object, memory));
+        Operand { origin, arg: self.arg }
     }
 
     /// `std::move` of it.

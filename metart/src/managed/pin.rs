@@ -1,6 +1,8 @@
 //! Keeps a container from moving its elements while an array of the front end shares them.
 
 use super::Handle;
+use super::classify::is_inline_array;
+use crate::container::RawArray;
 use crate::error::error;
 use crate::sync::{read, write};
 use crate::{Arg, Result};
@@ -21,6 +23,21 @@ impl Handle {
     pub fn check_resizable(&self) -> Result<()> {
         let container = self.arg()?;
         container.check_writable().and_then(|()| check_unpinned(&container))
+    }
+
+    /// The elements of this object of an array class, and what keeps them in place. If a copy of the
+    /// object shares and owns them, then that does, and the object stays free to change.
+    pub fn pin_array(&self) -> Result<(RawArray, Pin)> {
+        let array = self.arg()?.array()?.raw().clone();
+        let can_share = self.ty().array_adapter().is_some_and(|it| it.view.is_some());
+        let has_same = |copy: &Handle| {
+            copy.arg().and_then(Arg::array).is_ok_and(|it| it.raw().is_same_as(&array))
+        };
+        let pin = match can_share.then(|| self.copied().ok()).flatten().filter(has_same) {
+            Some(copy) => Pin { _container: copy, addresses: Vec::new() },
+            None => self.pin()?,
+        };
+        Ok((array, pin))
     }
 
     pub fn pin(&self) -> Result<Pin> {
@@ -48,7 +65,10 @@ impl Drop for Pin {
 /// Fails if a change to `object` could free memory that a [`Pin`] protects.
 pub(super) fn check_unpinned(object: &Arg) -> Result<()> {
     let (start, ty) = (object.address().addr(), object.ty());
-    if read(&PINNED).range(start..start + ty.size()).next().is_none() || ty.is_trivial() {
+    if read(&PINNED).range(start..start + ty.size()).next().is_none()
+        || ty.is_trivial()
+        || is_inline_array(ty)
+    {
         return Ok(());
     }
     Err(error!(

@@ -192,6 +192,14 @@ impl Printer {
 
     fn object(&mut self, value: Arg, trust: Trust, depth: usize) -> String {
         let ty = value.ty();
+        let may_be_array = trust != Trust::Inactive && ty.array_adapter().is_some();
+        if let Some(array) = may_be_array.then(|| value.array().ok()).flatten() {
+            let bytes = array.raw().extent();
+            return match bytes.is_empty() || self.heap.can_read(bytes.start, bytes.len()) {
+                true => format!("{ty} {}", self.subarray(&array, &mut Vec::new(), depth)),
+                false => format!("<invalid {ty}>"),
+            };
+        }
         let is_named = value.form() != Form::List && children::has_fields(value);
         let key = (value.address().addr(), ty);
         match self.seen.get(&key).filter(|_| is_named) {
@@ -230,6 +238,29 @@ impl Printer {
             more => shown.push(format!("... {more} more")),
         }
         self.braces(if is_named { format!("{ty} ") } else { String::new() }, &shown, depth)
+    }
+
+    /// The elements of an array whose indices begin with `indices`, in nested braces.
+    fn subarray(
+        &mut self,
+        array: &container::Array,
+        indices: &mut Vec<isize>,
+        depth: usize,
+    ) -> String {
+        let Some(&extent) = array.raw().shape.get(indices.len()) else {
+            let element = array.get(indices).unwrap_or(Arg::VOID);
+            return self.value(element, Trust::of_element(element.ty()), depth);
+        };
+        let (total, mut shown) = (extent as usize, Vec::new());
+        while shown.len() < total.min(self.style.items) && self.budget > 0 {
+            indices.push(shown.len() as isize);
+            shown.push(self.subarray(array, indices, depth + 1));
+            indices.pop();
+        }
+        if shown.len() < total {
+            shown.push(format!("... {} more", total - shown.len()));
+        }
+        self.braces(String::new(), &shown, depth)
     }
 
     fn braces(&self, head: String, items: &[String], depth: usize) -> String {

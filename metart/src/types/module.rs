@@ -64,7 +64,7 @@ impl Module {
     pub(crate) fn own_types(self, category: Category) -> impl Iterator<Item = Type> {
         let listed = self.directory().types.iter().zip(self.types());
         listed
-            .filter(move |(it, _)| it.category == category && it.detail >= Detail::Own)
+            .filter(move |(it, _)| it.category == category && it.detail >= Detail::Array)
             .map(|it| *it.1)
     }
 

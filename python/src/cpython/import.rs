@@ -1,37 +1,20 @@
 //! The memory of NumPy arrays, `bytearray`s and `ctypes` values, as arguments.
 
+use super::formats::{LETTERS, format_of};
 use super::gil::Reference;
 use super::{PERMIT, builtins, handle_in};
 use crate::errors::raised;
+use metart::container::{Array, Dimensions, RawArray};
 use metart::managed::parameters::{bare, written_type};
 use metart::managed::{Edit, ForeignMemory, Handle, Kept};
 use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind, ViewFamily};
 use metart::{Arg, Live, Number, Type, container};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyMemoryView;
+use pyo3::types::{PyList, PyMemoryView, PyTuple};
 use std::cell::RefCell;
 use std::ffi::CStr;
 use std::rc::Rc;
-
-/// The letter of the `struct` module for each scalar that has one.
-pub const FORMATS: &[(&CStr, Scalar)] = &[
-    (c"?", Scalar::Bool),
-    (c"c", Scalar::Char),
-    (c"b", Scalar::SignedChar),
-    (c"B", Scalar::UnsignedChar),
-    (c"h", Scalar::Short),
-    (c"H", Scalar::UnsignedShort),
-    (c"i", Scalar::Int),
-    (c"I", Scalar::UnsignedInt),
-    (c"l", Scalar::Long),
-    (c"L", Scalar::UnsignedLong),
-    (c"q", Scalar::LongLong),
-    (c"Q", Scalar::UnsignedLongLong),
-    (c"f", Scalar::Float),
-    (c"d", Scalar::Double),
-    (c"g", Scalar::LongDouble),
-];
 
 /// The `std::vector` that a parameter takes a temporary of, and its element.
 fn vector_parameter(param: Type) -> Option<(Type, Type)> {
@@ -66,8 +49,8 @@ pub fn vector_of_numbers(items: &[Bound<PyAny>], types: &[Type]) -> metart::Resu
     Ok(items.iter().enumerate().try_for_each(store).map(|()| vector))
 }
 
-/// Memory that a Python object lends, and may not move meanwhile.
-pub struct Buffer(Box<ffi::Py_buffer>);
+/// Memory that a Python object lends, and may not move meanwhile, with the struct that its records are.
+pub struct Buffer(Box<ffi::Py_buffer>, Option<Type>);
 
 impl Drop for Buffer {
     fn drop(&mut self) {
@@ -89,20 +72,70 @@ impl Buffer {
                 return None;
             }
         }
-        Some(Buffer(view))
+        Some(Buffer(view, None))
     }
 
-    fn scalar(&self) -> Option<Scalar> {
+    /// Its format, less a mark for the machine's own byte order.
+    fn format(&self) -> &[u8] {
         // SAFETY: a format is a C string that lives as long as the view.
         let format =
             unsafe { if self.0.format.is_null() { c"B" } else { CStr::from_ptr(self.0.format) } };
-        let ([letter] | [b'@' | b'=' | b'<', letter]) = format.to_bytes() else { return None };
-        let scalar = FORMATS.iter().find(|(known, _)| known.to_bytes() == [*letter])?.1;
+        let ([b'@' | b'=' | b'<' | b'^', rest @ ..] | rest) = format.to_bytes();
+        rest
+    }
+
+    pub fn rank(&self) -> usize {
+        self.0.ndim as usize
+    }
+
+    pub fn has_records(&self) -> bool {
+        self.format().starts_with(b"T{")
+    }
+
+    /// Finds the struct among the elements of `types` that the records of the NumPy array `value` are
+    /// laid out as. Failing that, gives the array with its fields in the order of such a struct.
+    pub fn match_records<'py>(
+        &mut self,
+        value: &Bound<'py, PyAny>,
+        types: &[Type],
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, mut reordered) = (value.py(), None);
+        let Some(dtype) = value.getattr_opt("dtype")? else { return Ok(None) };
+        let element =
+            |&it: &Type| vector_parameter(it).map(|it| it.1).or(pointed_to(it).map(|it| it.ty));
+        let is_record =
+            |&ty: &Type| ty.class().is_some() && format_of(ty).is_some_and(|it| it.item == ty);
+        for ty in types.iter().filter_map(element).filter(is_record) {
+            let empty = super::numbers(PyList::empty(py), ty)?;
+            let wanted = py.import("numpy")?.call_method1("asarray", (empty,))?.getattr("dtype")?;
+            if wanted.eq(&dtype)? {
+                self.1 = Some(ty);
+                return Ok(None);
+            }
+            let names = PyList::new(py, wanted.getattr("names")?.cast::<PyTuple>()?)?;
+            let misnamed =
+                || raised!(Mismatch, "the fields of the array are not those of `{ty}`, {names}");
+            let has_as_many = dtype.len()? == names.len();
+            let found = value.get_item(&names).ok().filter(|_| has_as_many).ok_or_else(misnamed);
+            reordered = reordered.filter(PyResult::is_ok).or(Some(found));
+        }
+        reordered.transpose()
+    }
+
+    fn scalar(&self) -> Option<Scalar> {
+        let [letter] = self.format() else { return None };
+        let scalar = LETTERS.iter().find(|(known, _)| known.to_bytes() == [*letter])?.1;
         (scalar.size() == self.0.itemsize as usize).then_some(scalar)
     }
 
     /// Whether its items are values of `ty`.
     fn holds(&self, ty: Type) -> bool {
+        if ty.is_class() {
+            let is_complex = self.format().starts_with(b"Z")
+                && format_of(ty)
+                    .is_some_and(|it| it.item == ty && it.text.as_bytes() == self.format());
+            return is_complex || self.1 == Some(ty);
+        }
         let is_byte = |it: Scalar| it.size() == 1 && it != Scalar::Bool;
         self.scalar().zip(ty.scalar()).is_some_and(|(ours, theirs)| {
             (ours.repr(), ours.size()) == (theirs.repr(), theirs.size())
@@ -113,6 +146,51 @@ impl Buffer {
     fn is_packed(&self) -> bool {
         // SAFETY: the view is filled.
         unsafe { ffi::PyBuffer_IsContiguous(&*self.0, b'C' as _) != 0 }
+    }
+
+    /// Its elements, as the first of `preferred` that they are values of, or else as their own scalar.
+    pub fn array(&self, preferred: impl IntoIterator<Item = Type>) -> Option<Array<'_>> {
+        let ty = preferred
+            .into_iter()
+            .find(|&it| self.holds(it))
+            .or(self.scalar().map(Type::of_scalar))?;
+        let element = Qualified { is_const: self.0.readonly != 0, ..Qualified::plain(ty) };
+        if self.0.shape.is_null() || !self.0.suboffsets.is_null() {
+            return None;
+        }
+        // SAFETY: the view has a number for each dimension, and its elements stay until it is released.
+        unsafe {
+            let read = |first: *mut isize| {
+                Dimensions::from_slice(std::slice::from_raw_parts(first, self.rank()))
+            };
+            let mut raw = RawArray::packed(element, self.0.buf.cast(), read(self.0.shape));
+            if !self.0.strides.is_null() {
+                raw.strides = read(self.0.strides);
+            }
+            Some(Array::new(raw))
+        }
+    }
+
+    /// A handle that keeps the memory of `array`, which lies in the buffer of `value`.
+    pub fn memory_of(value: &Bound<PyAny>, array: &RawArray) -> PyResult<Handle> {
+        let buffer =
+            Buffer::of(value).ok_or_else(|| raised!(Mismatch, "the array lends no memory"))?;
+        let (extent, memory) = (array.extent(), buffer.into_memory(value, memory_owner(value)?));
+        let start = Arg::buffer(
+            Type::VOID,
+            array.first.with_addr(extent.start),
+            extent.len(),
+            array.element.is_const,
+        );
+        // SAFETY: the memory stays while the view is held, or else its owner, unless the user resizes that.
+        Ok(unsafe { Handle::lent(PERMIT, start, extent.len(), memory) })
+    }
+
+    fn into_memory(self, value: &Bound<PyAny>, owner: Bound<PyAny>) -> Rc<Lent> {
+        // NumPy never resizes an array that is referred to, so its view can be released at once.
+        let view = Some(self).filter(|_| !is_numpy_array(value).unwrap_or(false));
+        let kept = if value.is_instance_of::<PyMemoryView>() { owner } else { value.clone() };
+        Rc::new(Lent { view: view.into(), _owner: Reference(kept.into_ptr()) })
     }
 
     /// The value of a NumPy scalar.
@@ -147,6 +225,14 @@ impl Buffer {
         // SAFETY: the vector is new, and has as many bytes as the buffer.
         unsafe { self.copy_to(first) };
         Ok(Some(vector))
+    }
+
+    /// Whether one of the types is a pointer that takes its memory as it is.
+    pub fn suits_pointer(&self, types: &[Type]) -> bool {
+        types
+            .iter()
+            .filter_map(|&it| pointed_to(it))
+            .any(|it| it.ty == Type::VOID || self.holds(it.ty))
     }
 
     /// Its memory as a pointer, if one of the types wants that, or a `ctypes` number as a variable.
@@ -188,10 +274,7 @@ impl Buffer {
         if let Some(container) = handle_in(&owner) {
             return Ok(Some((container.pointer_within(arg), false)));
         }
-        // NumPy never resizes an array that is referred to, so its view can be released at once.
-        let view = Some(self).filter(|_| !value.get_type().hasattr("__array__").unwrap_or(false));
-        let kept = if value.is_instance_of::<PyMemoryView>() { owner } else { value.clone() };
-        let memory = Rc::new(Lent { view: view.into(), _owner: Reference(kept.into_ptr()) });
+        let memory = self.into_memory(value, owner);
         // SAFETY: the memory stays while the view is held, or else its owner, unless the user resizes that.
         Ok(Some((unsafe { Handle::lent(PERMIT, arg, len, memory) }, false)))
     }
@@ -205,14 +288,17 @@ pub fn pointed_to(param: Type) -> Option<Qualified<Live>> {
     }
 }
 
+fn is_numpy_array(value: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(handle_in(value).is_none()
+        && value.get_type().hasattr(pyo3::intern!(value.py(), "__array__"))?)
+}
+
 /// The object at the bottom of a chain of `memoryview`s and NumPy views.
 fn memory_owner<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let py = value.py();
     let beneath = match value.is_instance_of::<PyMemoryView>() {
         true => Some(value.getattr(pyo3::intern!(py, "obj"))?),
-        false if value.get_type().hasattr(pyo3::intern!(py, "__array__"))? => {
-            value.getattr_opt(pyo3::intern!(py, "base"))?
-        }
+        false if is_numpy_array(value)? => value.getattr_opt(pyo3::intern!(py, "base"))?,
         false => None,
     };
     beneath.filter(|it| !it.is_none()).map_or(Ok(value.clone()), |it| memory_owner(&it))

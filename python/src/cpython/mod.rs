@@ -10,10 +10,12 @@ mod callable;
 mod containers;
 mod descriptor;
 mod export;
+mod formats;
 mod gil;
 mod import;
 mod instance;
 mod metaclass;
+mod nested;
 mod slots;
 mod values;
 
@@ -21,11 +23,13 @@ pub use cache::CallCache;
 pub use callable::{Callable, bind, enable_calls, method};
 pub use containers::{enable_slots, iterator};
 pub use descriptor::Field;
-pub use export::{format_of, numbers};
+pub use export::{enable_buffer, numbers};
+pub use formats::format_of;
 pub use gil::{UnderGil, run_without_gil};
 pub use import::{Buffer, pointed_to, vector_of_numbers};
 pub use instance::{handle_in, initialise, instance, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
+pub use nested::NestedNumbers;
 pub use slots::Arguments;
 pub use values::{NumberVector, character, index, lent_text, number, numbers_in, plain, text};
 

@@ -2,8 +2,8 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart_model::{
-    Access, CompositeFamily, Library, Part, Qualified, Repr, Scalar, StandardKind, TypeId,
-    TypeKind, ViewFamily,
+    Access, Class, ClassAdapter, CompositeFamily, Library, Part, PointerKind, Qualified, Repr,
+    Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -29,9 +29,20 @@ pub struct Annotator<'a> {
     hidden: RefCell<BTreeSet<String>>,
 }
 
+/// The members of an annotation that is a union itself.
+fn alternatives(annotation: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |letter| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == '|' && depth == 0
+    };
+    annotation.split(is_separator).map(|it| it.trim().to_owned()).collect()
+}
+
 fn union(members: impl IntoIterator<Item = String>) -> String {
     let mut seen = HashSet::new();
-    let members: Vec<_> = members.into_iter().filter(|it| seen.insert(it.clone())).collect();
+    let members = members.into_iter().flat_map(|it| alternatives(&it));
+    let members: Vec<_> = members.filter(|it| seen.insert(it.clone())).collect();
     members.join(" | ")
 }
 
@@ -73,7 +84,8 @@ impl<'a> Annotator<'a> {
             TypeKind::Enum(def) if place == Place::Argument && !def.is_scoped => {
                 union([self.path(id), self.builtin("int")])
             }
-            TypeKind::Enum(_) | TypeKind::Class(_) => self.path(id),
+            TypeKind::Enum(_) => self.path(id),
+            TypeKind::Class(class) => self.class(id, class, place),
             TypeKind::Pointer(target) => self.pointer(*target, place),
             TypeKind::LvalueReference(target) | TypeKind::RvalueReference(target)
                 if place != Place::Argument =>
@@ -107,6 +119,28 @@ impl<'a> Annotator<'a> {
         union([self.of(id, Place::Argument)].into_iter().chain(sources))
     }
 
+    /// A class, and what its adapter lets stand for it.
+    fn class(&self, id: TypeId, class: &Class, place: Place) -> String {
+        let is_argument = place == Place::Argument;
+        match &class.adapter {
+            Some(ClassAdapter::Pointer(it)) if self.library.class(it.target.ty).is_some() => {
+                let target = self.nullable(self.path(it.target.ty), place);
+                match (it.kind, place) {
+                    (_, Place::Argument) => union([self.path(id), target]),
+                    (PointerKind::Weak, _) => self.path(id),
+                    (PointerKind::Unique, Place::Result) => self.nullable(self.path(id), place),
+                    _ => target,
+                }
+            }
+            _ if is_argument && (class.array.is_some() || class.refers_to.is_some()) => {
+                let target = class.refers_to.map(|it| self.path(it.target.ty));
+                let arrays = ["_Buffer".into(), format!("_typing.Collection[{ANY}]")];
+                union([self.path(id)].into_iter().chain(target).chain(arrays))
+            }
+            _ => self.path(id),
+        }
+    }
+
     fn scalar(&self, scalar: Scalar, place: Place) -> String {
         match scalar.repr() {
             _ if scalar.is_python_str() && place == Place::Argument => {
@@ -133,7 +167,10 @@ impl<'a> Annotator<'a> {
     fn writable(&self, id: TypeId) -> String {
         let view = self.of(id, Place::View);
         match self.library.class(id) {
-            Some(_) => view,
+            Some(class) if class.array.as_ref().is_some_and(|it| it.view.is_some()) => {
+                self.of(id, Place::Argument)
+            }
+            Some(_) => self.path(id),
             None if view.starts_with("_metart.") => format!("{view} | _metart.Out"),
             None => "_metart.Out".into(),
         }

@@ -3,7 +3,9 @@
 use super::annotations::{ANY, Annotator, Place};
 use super::docstring;
 use metart_model::python::{self as names, OperatorKind};
-use metart_model::{Access, Function, FunctionKind, Param, Protocols, unqualified};
+use metart_model::{
+    Access, Class, ClassAdapter, Function, FunctionKind, Param, Protocols, unqualified,
+};
 use std::collections::{BTreeMap, HashSet};
 
 /// What a `def` is called on.
@@ -131,6 +133,38 @@ impl<'a> Definitions<'a> {
             }
             _ => {}
         }
+    }
+
+    /// The special methods that an array's or a smart pointer's adapter gives, and the class lacks.
+    pub fn add_adapted(&mut self, class: &Class) {
+        let (key, value) = (format!("_0: {ANY}"), format!("value: {ANY}"));
+        let mut methods = Vec::new();
+        if class.array.is_some() {
+            // These take any key, whatever the class's own `operator[]` does.
+            self.by_name.retain(|name, _| !["__getitem__", "__setitem__"].contains(&name.as_str()));
+            methods.extend([
+                (
+                    "__array__",
+                    vec![format!("dtype: {ANY} = ..."), format!("copy: {ANY} = ...")],
+                    ANY.into(),
+                ),
+                ("__getitem__", vec![key.clone(), "/".into()], ANY.into()),
+                ("__setitem__", vec![key, value, "/".into()], "None".into()),
+                ("__len__", vec![], self.annotator.builtin("int")),
+                ("__iter__", vec![], format!("_typing.Iterator[{ANY}]")),
+            ]);
+        }
+        if let Some(ClassAdapter::Pointer(_)) = class.adapter {
+            methods.push((
+                "__getattr__",
+                vec![format!("name: {}", self.annotator.builtin("str"))],
+                ANY.into(),
+            ));
+        }
+        methods.retain(|it| !self.by_name.contains_key(it.0));
+        methods
+            .into_iter()
+            .for_each(|(name, parameters, result)| self.special(name, parameters, result));
     }
 
     /// The special methods that the model has decided on.

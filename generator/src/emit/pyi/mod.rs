@@ -231,5 +231,6 @@ impl Stub<'_> {
             let others = if at == 0 { &function.params[1..] } else { &function.params[..1] };
             definitions.add_operator(function, others, at);
         }
+        definitions.add_adapted(class);
     }
 }

@@ -148,7 +148,9 @@ impl Collector {
             (ALL.0.borrow().clone(), HashSet::default(), Vec::new());
         // These need no scan: another share keeps the object, or another record the same bytes.
         for object in objects.iter().filter(|it| it.is_dropped()) {
-            let is_repeat = object.ty.is_none() && !ranges.insert((object.address(), object.size));
+            let is_shared =
+                object.ty.is_none() || matches!(*object.content.borrow(), Content::Share(_));
+            let is_repeat = is_shared && !ranges.insert((object.address(), object.size));
             if !object.has_content() || is_repeat || object.has_other_shares() {
                 foreign.push(object.end());
             }

@@ -7,7 +7,8 @@ use super::watch::{Watch, each_watch, note_freed, note_new_owner};
 use crate::layout::Pointers;
 use crate::managed::classify::has_destructor;
 use crate::managed::raw_reads::words;
-use crate::model::Allocator;
+use crate::model::{Allocator, PointerKind};
+use crate::value::SmartPointer;
 use crate::{Arg, Type, Value, container};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -55,7 +56,7 @@ pub enum Content {
     /// The library owns the memory.
     Nothing,
     Object(Value<'static>),
-    /// A `shared_ptr` to the object.
+    /// A shared or an intrusive pointer to the object.
     Share(Rc<Value<'static>>),
     Foreign(Rc<dyn ForeignMemory>),
 }
@@ -241,9 +242,9 @@ impl Tracked {
         }
     }
 
-    /// Whether it has a `shared_ptr` that is not the last.
+    /// Whether it has a share that is known not to be the last.
     pub fn has_other_shares(&self) -> bool {
-        matches!(&*self.content.borrow(), Content::Share(it) if it.as_arg().has_other_owners())
+        matches!(&*self.content.borrow(), Content::Share(it) if !self.is_gone() && it.as_arg().has_other_owners())
     }
 
     /// Whether a user could notice if it ended late: it has a destructor, a lock or much memory.
@@ -267,11 +268,13 @@ impl Tracked {
     }
 
     pub fn region(&self) -> Region {
-        let control_block = match &*self.content.borrow() {
-            Content::Share(it) if self.is_dropped() => words(&it.as_arg()).nth(1).unwrap_or(0),
-            _ => 0,
-        };
         let range = self.address()..self.address().saturating_add(self.size.max(1));
+        let control_block = match &*self.content.borrow() {
+            Content::Share(it) if self.is_dropped() => words(&it.as_arg()).nth(1),
+            _ => None,
+        };
+        // An adapted pointer may have its two words in the other order.
+        let control_block = control_block.filter(|it| !range.contains(it)).unwrap_or(0);
         Region { range, ty: self.ty, is_borrowed: !self.has_content(), control_block }
     }
 
@@ -359,9 +362,15 @@ impl Tracked {
         }
     }
 
+    /// Whether the library has deleted an object that our intrusive pointer still counts on.
+    fn has_stale_share(&self) -> bool {
+        let is_intrusive = |it: SmartPointer| it.kind == PointerKind::Intrusive;
+        matches!(&*self.content.borrow(), Content::Share(it) if self.is_gone() && SmartPointer::of(it.ty()).is_some_and(is_intrusive))
+    }
+
     /// Frees its content. Foreign memory is returned instead, since dropping that may run any code.
     pub fn end(&self) -> Option<Rc<dyn ForeignMemory>> {
-        if self.has_object.get() && !self.is_owner() {
+        if (self.has_object.get() && !self.is_owner()) || self.has_stale_share() {
             self.give_up(Content::Nothing);
         }
         self.has_object.set(false);

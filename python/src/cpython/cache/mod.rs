@@ -7,7 +7,9 @@ mod output;
 
 use super::{AnyResult, Arguments, instance};
 use input::Reader;
+use metart::container::smart_target;
 use metart::managed::{CallEffects, CallHandles, Handle};
+use metart::model::FunctionKind;
 use metart::{CachedCall, CallPlan, MAX_CACHED_PARAMETERS, MaybeStatic, SelectedPlan};
 use output::{Output, ReadyCall};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
@@ -56,6 +58,12 @@ impl CacheEntry {
     ) -> Option<CacheEntry> {
         let call = plan.cached_call().filter(|it| it.args().len() == values.len())?;
         if this.map_or(plan.function().needs_object(), |it| instance::handle_in(it).is_none()) {
+            return None;
+        }
+        // Its result stays a pointer, where that of any other call becomes the object.
+        if plan.function().kind == FunctionKind::Constructor
+            && smart_target(call.result.ty).is_some()
+        {
             return None;
         }
         let class_of = |value: &Bound<PyAny>| value.get_type().into_ptr().cast();

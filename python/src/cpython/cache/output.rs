@@ -40,8 +40,10 @@ impl Output {
         let is_small =
             || form == Form::Lvalue && call.result.is_const && managed::is_small_value(ty);
         let common = ty.scalar().filter(|&it| builtins::is_common(it));
+        let is_pointer = container::smart_target(ty).is_some();
         Some(match (effects.ignores_result() || is_text, form, common) {
-            (false, ..) if ty.class().is_none() => Output::LinkedOther,
+            (true, ..) if is_pointer => Output::Other,
+            (false, ..) if ty.class().is_none() || is_pointer => Output::LinkedOther,
             (false, ..) if call.makes_object => {
                 Output::LinkedObject(class()?, MemoryCache::new(ty))
             }
