@@ -99,6 +99,8 @@ pub struct PointerAdapter<L: Links = Stored> {
     /// For a shared pointer: stores how many own the object of `this` in `result`, as a `size_t`. It
     /// stores zero if the class does not tell.
     pub use_count: Option<L::Entry>,
+    /// Throws if `adopt` could not make an owner like `this`, as when that has a custom deleter.
+    pub check: Option<L::Entry>,
     /// The pointers that convert to this one: those to its nearest derived classes or, for a weak
     /// pointer, the one that locking it gives. Each entry constructs `result` from `argv[0]`.
     pub sources: Vec<(L::Type, L::Entry)>,

@@ -187,6 +187,19 @@ fn a_log_of_version_1_replays() {
     Scratch::new().tool("runclass").arg("replay").arg(log).arg(zoo()).succeeds();
 }
 
+/// It shows `Json::Value` by its fields, and that class now has an adapter. Never write it again.
+#[test]
+fn a_log_from_before_adapters_replays_until_it_is_updated() {
+    let (scratch, module) = (Scratch::new(), library("jsoncpp"));
+    scratch.write("test.log", include_str!("logs/version-1-jsoncpp.log"));
+    replay(&scratch, &module).succeeds();
+    replay(&scratch, &module).arg("--update").succeeds();
+    let log = scratch.read("test.log");
+    has_lines(&log, &["with adapters", "= \"a\""]);
+    assert!(!log.contains("not compared"), "{log}");
+    replay(&scratch, &module).succeeds();
+}
+
 /// As Notepad saves it.
 fn from_windows(text: &str) -> String {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))

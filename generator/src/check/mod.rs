@@ -86,9 +86,18 @@ impl Probe {
 
     fn errors(&self, code: &Fragments) -> ProbeErrors<'_> {
         let (mut errors, file) = (ProbeErrors::default(), self.unit.main_file());
+        // The fragments that the latest error with a culprit passed through on its way there.
+        let mut helpers = Vec::new();
         for error in self.unit.errors().into_iter().filter(|it| it.locations[0].file.is_some()) {
             let fragment = |at: &Location| self.source.owner(at.line).filter(|_| at.file == file);
             let culprit = code.culprit(error.locations.iter().filter_map(fragment));
+            // Clang gives the chain of instantiations only with the first error in an instance.
+            if culprit.is_some_and(|id| helpers.contains(&id)) {
+                continue;
+            } else if culprit.is_some() {
+                let passed = error.locations.iter().filter_map(fragment);
+                helpers = passed.filter(|&id| Some(id) != culprit).collect();
+            }
             if error.locations[0].file != file {
                 errors
                     .template_errors

@@ -22,6 +22,11 @@ fn plain_message(message: &str) -> String {
     if text.starts_with("constexpr variable 'entry_") {
         return "it is consteval".to_owned();
     }
+    if let Some((_, said)) =
+        text.strip_prefix("static assertion").and_then(|it| it.split_once("': "))
+    {
+        return format!("static assertion failed: {said}");
+    }
     while let Some(at) = text.find("' (aka '") {
         let (Some(start), Some(len)) = (text[..at].rfind('\''), text[at..].find("')")) else {
             break;
@@ -55,5 +60,7 @@ mod tests {
     fn a_message_loses_generated_names_and_paths() {
         let message = "no 'A_3' (aka 'a::A') in '(lambda at /home/x.h:1:2)'";
         assert_eq!(super::plain_message(message), "no 'a::A' in '(lambda)'");
+        let message = "static assertion failed due to requirement 'is_small<T_2>': it is large";
+        assert_eq!(super::plain_message(message), "static assertion failed: it is large");
     }
 }

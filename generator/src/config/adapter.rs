@@ -65,9 +65,9 @@ impl AdapterKind {
             AdapterKind::Variant => (&[], &["index", "value", "construct", "add"]),
             AdapterKind::Pointer(PointerKind::Weak) => (&[], &["lock", "get"]),
             AdapterKind::Pointer(PointerKind::Shared) => {
-                (&[], &["get", "construct", "alias", "use_count"])
+                (&[], &["get", "construct", "alias", "use_count", "check"])
             }
-            AdapterKind::Pointer(_) => (&[], &["get", "construct"]),
+            AdapterKind::Pointer(_) => (&[], &["get", "construct", "check"]),
             AdapterKind::StandIn => (&[], &["save", "construct", "load"]),
             AdapterKind::Fields => (&[], &[]),
         };
@@ -91,6 +91,8 @@ pub struct AdapterTable {
     /// Each key with its C++. Of two with one name, the later counts.
     pub cpp: Vec<(Written, Written)>,
     pub include: Vec<Written>,
+    /// More classes that the table covers.
+    pub also: Vec<Pattern>,
     /// The table also covers the classes that derive from the one that it names.
     pub derived: bool,
     pub hashed: Option<bool>,

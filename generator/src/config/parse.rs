@@ -42,6 +42,7 @@ const CLASS_KEYS: &[&str] = &[
     "free",
     "as",
     "include",
+    "also",
     "derived",
     "hashed",
 ];
@@ -251,6 +252,9 @@ impl Reader<'_> {
                     class.adapter.kind = kind.map(|it| (it, self.written("", value.span())));
                 }
                 "include" => class.adapter.include = self.headers(value),
+                "also" => {
+                    class.adapter.also = self.list(value).into_iter().map(Pattern::new).collect()
+                }
                 "derived" => class.adapter.derived = self.switch(value).unwrap_or_default(),
                 "hashed" => class.adapter.hashed = self.switch(value),
                 _ => class.adapter.cpp.extend(self.text_or_integer(value).map(|it| (key, it))),

@@ -14,9 +14,15 @@ const SHIPPED: &[(&str, &str)] = shipped![
     "abseil.toml",
     "boost.toml",
     "eigen.toml",
+    "gmp.toml",
+    "jsoncpp.toml",
+    "nlohmann-json.toml",
     "opencascade.toml",
     "opencv.toml",
+    "protobuf.toml",
+    "pugixml.toml",
     "qt.toml",
+    "tinyxml2.toml",
 ];
 
 pub fn shipped_tables() -> Result<Vec<ShippedTable>> {

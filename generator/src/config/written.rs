@@ -23,10 +23,11 @@ impl Written {
         self.is_shipped
     }
 
-    /// The text as part of generated code, where `@` stands for a name. It may end in a comment.
+    /// The text as part of generated code, where `@` stands for a name. A comment or a directive
+    /// at either end needs a line of its own.
     pub fn cpp(&self) -> String {
-        let end = if self.text.contains("//") { "\n" } else { "" };
-        self.text.replace('@', "\\100") + end
+        let edge = if self.text.contains("//") || self.text.contains('#') { "\n" } else { "" };
+        format!("{edge}{}{edge}", self.text.replace('@', "\\100"))
     }
 
     pub fn error(&self, message: impl Into<String>) -> Error {

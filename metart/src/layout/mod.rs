@@ -41,7 +41,7 @@ use crate::module::registry;
 use crate::sync::leak;
 use evidence::PointeeTraits;
 use foldhash::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// What a field says of the pointers and numbers in its value.
@@ -88,6 +88,7 @@ struct Cache {
 }
 
 static CODEC_CHANGES: AtomicUsize = AtomicUsize::new(0);
+static IGNORES_ADAPTERS: AtomicBool = AtomicBool::new(false);
 
 fn cache() -> MutexGuard<'static, Cache> {
     static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
@@ -106,17 +107,28 @@ fn set_codec(codec: impl Codec) {
     CODEC_CHANGES.fetch_add(1, Ordering::AcqRel);
 }
 
+/// From now on a class that has an adapter is laid out by its fields. Calls still use the adapter.
+pub fn ignore_adapters() {
+    IGNORES_ADAPTERS.store(true, Ordering::Release);
+    CODEC_CHANGES.fetch_add(1, Ordering::AcqRel);
+}
+
+fn uses_adapter(ty: Type) -> bool {
+    ty.class_adapter().is_some() && !IGNORES_ADAPTERS.load(Ordering::Acquire)
+}
+
 fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
     let codecs = &mut cache().codecs;
     match codecs.get(&ty) {
         Some(&codec) => Some(codec),
+        None if !uses_adapter(ty) => None,
         None => ModuleCodec::of(ty).map(|codec| *codecs.entry(ty).or_insert(leak(codec))),
     }
 }
 
 /// Whether an adapter or a codec takes the place of its fields.
 fn is_adapted(ty: Type) -> bool {
-    ty.class_adapter().is_some() || codec_of(ty).is_some()
+    uses_adapter(ty) || codec_of(ty).is_some()
 }
 
 pub fn has_default_constructor(ty: Type) -> bool {
@@ -144,9 +156,7 @@ impl Layout {
         let applies = match (rule, ty.storage_scalar()) {
             (Rule::Declared, _) => true,
             (Rule::Address, Some(_)) => ty.scalar().is_some() && ty.size() == size_of::<usize>(),
-            (_, scalar) => {
-                (ty.class().is_none() || ty.class_adapter().is_some()) && scalar.is_none()
-            }
+            (_, scalar) => (ty.class().is_none() || uses_adapter(ty)) && scalar.is_none(),
         };
         let rule = if applies { rule } else { Rule::Plain };
         let (size, now) = (ty.size(), stamp());
@@ -236,7 +246,8 @@ fn describe(ty: Type, rule: Rule) -> LayoutKind {
         return LayoutKind::Codec { codec, stand_in: Layout::of(codec.stand_in()) };
     }
     let is_declared = rule == Rule::Declared;
-    if let Some(adapted) = (!is_declared).then(|| adapted::describe(ty, rule)).flatten() {
+    let has_adapter = !is_declared && uses_adapter(ty);
+    if let Some(adapted) = has_adapter.then(|| adapted::describe(ty, rule)).flatten() {
         return LayoutKind::Adapted(adapted);
     }
     let rule = if is_declared { Rule::Plain } else { rule };

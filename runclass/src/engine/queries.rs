@@ -24,6 +24,7 @@ impl Engine {
                 let name = |it: metart::Module| ModuleName {
                     name: it.name().to_owned(),
                     version: it.version().to_string(),
+                    has_adapters: it.types().iter().any(|ty| ty.class_adapter().is_some()),
                 };
                 json!(metart::modules().into_iter().map(name).collect::<Vec<_>>())
             }

@@ -16,6 +16,7 @@ const STREAM: &str = "<  ";
 const STREAM_BYTES_PER_LINE: usize = 72;
 const DRAFT: &str = "draft";
 const ZEROED_MEMORY: &str = "memory zeroed";
+const WITH_ADAPTERS: &str = " with adapters";
 
 impl Log {
     pub fn read(path: &Path) -> Result<Log> {
@@ -81,8 +82,11 @@ impl Log {
             _ if line == DRAFT => self.is_draft = true,
             _ if line == ZEROED_MEMORY => self.needs_zeroed_memory = true,
             _ => {
-                let (name, version) = line.strip_prefix("module ")?.split_once(' ')?;
-                self.modules.push(ModuleName { name: name.into(), version: version.into() });
+                let module = line.strip_prefix("module ")?.trim_end_matches(WITH_ADAPTERS);
+                let ((name, version), has_adapters) =
+                    (module.split_once(' ')?, line.ends_with(WITH_ADAPTERS));
+                let (name, version) = (name.into(), version.into());
+                self.modules.push(ModuleName { name, version, has_adapters });
             }
         }
         Some(())
@@ -123,7 +127,8 @@ impl fmt::Display for Log {
         let has_streams = self.steps.iter().any(|step| step.held_input().is_some());
         writeln!(f, "{HEADER}{}", if has_streams { VERSION_WITH_STREAMS } else { PLAIN_VERSION })?;
         for module in &self.modules {
-            writeln!(f, "module {} {}", module.name, module.version)?;
+            let suffix = if module.has_adapters { WITH_ADAPTERS } else { "" };
+            writeln!(f, "module {} {}{suffix}", module.name, module.version)?;
         }
         for (is_set, line) in [(self.is_draft, DRAFT), (self.needs_zeroed_memory, ZEROED_MEMORY)] {
             if is_set {

@@ -19,6 +19,8 @@ pub const ERROR: &str = "error";
 pub struct ModuleName {
     pub name: String,
     pub version: String,
+    /// The log shows some of its classes through their adapters, and not by their fields.
+    pub has_adapters: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +34,11 @@ pub struct Log {
 }
 
 impl Log {
+    /// Whether it shows every class by its fields, whatever adapter that has been given since.
+    pub fn predates_adapters(&self) -> bool {
+        !self.modules.is_empty() && !self.modules.iter().any(|it| it.has_adapters)
+    }
+
     /// How many values are marked unstable, and how many cannot be compared.
     pub fn marks(&self) -> [usize; 2] {
         [true, false].map(|is_unstable| {

@@ -152,6 +152,7 @@ impl Replay {
 
 /// An error means that there is no verdict.
 pub fn replay(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay> {
+    let setup = &setup.ignoring_adapters(log.predates_adapters());
     let replayed = match log.is_draft {
         true => with_marks(setup, log).and_then(|log| compare(setup, &log, strictness)),
         false => compare(setup, log, strictness),

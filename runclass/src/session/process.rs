@@ -47,7 +47,7 @@ impl Process {
         command
             .args(arguments)
             .arg("worker")
-            .args(conditions.flags())
+            .args(Conditions { ignores_adapters: setup.ignores_adapters, ..conditions }.flags())
             .arg("--")
             .args(setup.module_files());
         command.envs(conditions.memory.map(heap_tunables));

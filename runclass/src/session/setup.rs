@@ -16,6 +16,8 @@ pub struct Setup {
     pub time_limit: Option<Duration>,
     /// Set to stop the statement that is running.
     pub interrupt: Arc<AtomicBool>,
+    /// Objects are observed and saved by their fields.
+    pub(super) ignores_adapters: bool,
     pub(super) copies: Arc<[ModuleCopy]>,
     /// What the first worker ran. A session that would run anything else does not start.
     pub(super) loaded_files: Option<Arc<LoadedFiles>>,
@@ -32,6 +34,10 @@ impl Setup {
 
     pub fn with_time_limit(&self, limit: Duration) -> Setup {
         Setup { time_limit: Some(limit), ..self.clone() }
+    }
+
+    pub fn ignoring_adapters(&self, ignores_adapters: bool) -> Setup {
+        Setup { ignores_adapters, ..self.clone() }
     }
 
     /// With the modules as they are now, whatever becomes of their files.

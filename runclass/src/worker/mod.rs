@@ -37,6 +37,9 @@ pub struct Conditions {
     /// Objects with very many values are marked as not compared, so that no statement waits for them.
     #[arg(long)]
     pub skips_large_objects: bool,
+    /// Objects are observed and saved by their fields.
+    #[arg(long)]
+    pub ignores_adapters: bool,
     /// The library reads a wrong time.
     #[arg(long)]
     pub skews_clock: bool,
@@ -49,6 +52,7 @@ impl Conditions {
         Conditions {
             observes: true,
             skips_large_objects: false,
+            ignores_adapters: false,
             skews_clock: false,
             memory: Some(memory),
         }
@@ -58,6 +62,7 @@ impl Conditions {
         let flags = [
             (self.observes, "--observes"),
             (self.skips_large_objects, "--skips-large-objects"),
+            (self.ignores_adapters, "--ignores-adapters"),
             (self.skews_clock, "--skews-clock"),
             (self.memory == Some(MemoryFill::Zeroed), "--memory=zeroed"),
             (self.memory == Some(MemoryFill::Filled), "--memory=filled"),
@@ -132,6 +137,9 @@ fn changes(engine: &mut Engine) -> Result<Changed> {
 fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
     let permit = native::permit();
     let load = || modules.iter().try_for_each(|path| permit.load(path).map(drop));
+    if conditions.ignores_adapters {
+        metart::layout::ignore_adapters();
+    }
     if conditions.skews_clock {
         native::skew_for(modules, load)
             .map_err(|cause| Failure::cannot("skew the clock", cause))??;

@@ -29,6 +29,8 @@ static std::set<int> query(const b2DynamicTree& tree, float from) {
 
 // These libraries' objects are compared through their own public interfaces.
 FIELDS(TiXmlDocument, printed(it));
+FIELDS(pugi::xml_document, std::string(it.document_element().name()));
+FIELDS(tinyxml2::XMLDocument, std::string(it.RootElement()->Name()));
 FIELDS(YAML::Node, YAML::Dump(it));
 FIELDS(tinyobj::attrib_t, it.vertices, it.vertex_weights, it.normals, it.texcoords, it.texcoord_ws, it.colors);
 FIELDS(tinyobj::index_t, it.vertex_index, it.normal_index, it.texcoord_index);
@@ -65,16 +67,13 @@ TEST_CASE("a tinyobjloader model needs no configuration") {
     CHECK(material->diffuse_texname == "red.png" && material->diffuse_texopt.clamp && material->unknown_parameter.at("custom") == "value");
 }
 
-TEST_CASE("a pugixml document is refused") {
-    pugi::xml_document document;
-    document.load_string("<a/>");
-    REFUSED(document, "pugi::xml_", "class.cfg");
-}
-
-TEST_CASE("a tinyxml2 document, whose nodes lie in pools, is refused") {
-    tinyxml2::XMLDocument document;
-    document.Parse("<a b='c'><d/>text</a>");
-    REFUSED(document, "tinyxml2::", "codec");
+TEST_CASE("XML documents need no configuration in their libraries' own modules") {
+    pugi::xml_document pugi;
+    pugi.load_string("<a b='c'/>");
+    CHECK(copyOf(pugi)->child("a").attribute("b").value() == std::string("c"));
+    tinyxml2::XMLDocument tiny;
+    tiny.Parse("<a b='c'><d/>text</a>");
+    CHECK(copyOf(tiny)->RootElement()->LastChild()->Value() == std::string("text"));
 }
 
 TEST_CASE("a yaml node can be edited and printed") {

@@ -54,7 +54,8 @@ pub fn root_inside(outer: Type) -> String {
 pub fn wrong_type(ty: Type) -> String {
     format!(
         "it points into memory of the graph that is not declared to hold so many `{ty}`, such as bytes \
-         used as storage, the room to spare in another field's block, or an object that a codec stores"
+         used as storage, the room to spare in another field's block, an object that a codec stores, \
+         or elements that a load must move or that two containers share"
     )
 }
 

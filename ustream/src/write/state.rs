@@ -65,8 +65,30 @@ pub struct OverlapRisks {
     pub has_unowned: bool,
     /// The allocator has not confirmed one of those, or two entries have one address.
     pub has_unconfirmed: bool,
+    /// The targets of adapted shared pointers, which do not tell whether they lead to a part of their object.
+    pub maybe_aliased: LayoutSet,
     /// A `shared_ptr` owns an entry, which may contain the root.
     pub has_shared: bool,
+}
+
+/// Finds the elements that several copy-on-write containers share. Each loads with elements of its own.
+#[derive(Default)]
+pub struct SharedElements {
+    /// By the address of the first element: the first container that has it, and whether another has too.
+    containers: HashMap<usize, (usize, bool)>,
+}
+
+impl SharedElements {
+    /// Returns whether `container` was the first with these elements.
+    pub fn add(&mut self, first: usize, container: usize) -> bool {
+        let (earliest, is_shared) = self.containers.entry(first).or_insert((container, false));
+        *is_shared |= *earliest != container;
+        *earliest == container
+    }
+
+    pub fn is_shared(&self, first: usize) -> bool {
+        self.containers.get(&first).is_some_and(|it| it.1)
+    }
 }
 
 #[derive(Default)]
@@ -99,6 +121,7 @@ pub struct SaveState {
     pub overlaps: OverlapRisks,
     /// By the address of each object that adapted smart pointers own, the one that the others convert from.
     pub owners: HashMap<usize, &'static AdaptedPointer>,
+    pub shared_elements: SharedElements,
     pub has_refusal: bool,
     /// The positions in the body of numbers and bytes that hold an address.
     pub hidden_addresses: Vec<usize>,
@@ -129,7 +152,7 @@ impl SaveState {
         self.types.clear();
         self.retry.clear();
         self.hidden_addresses.clear();
-        reset!(self.spans, self.only_elements, self.owners);
+        reset!(self.spans, self.only_elements, self.owners, self.shared_elements.containers);
         let mut unowned = std::mem::take(&mut self.overlaps.unowned);
         unowned.clear();
         self.overlaps = OverlapRisks { unowned, ..OverlapRisks::default() };

@@ -28,18 +28,22 @@ struct Reading {
 struct Sizing {
     parameters: String,
     arguments: String,
+    /// What its constructor gets if the table has no `construct`.
+    default_construct: &'static str,
 }
 
 impl Keys<'_, '_, '_> {
     pub(super) fn container(&mut self, kind: ContainerKind) -> Outcome<ContainerAdapter> {
         let (class, reading) = (self.class.clone(), self.reading(kind)?);
         let Reading { element, value_type, .. } = &reading;
-        let state_function = match self.has("state") {
-            true => {
-                Some(self.function("state", "", Body::Value, &format!("{class} const& self"))?)
-            }
-            false => None,
-        };
+        let has_plain_order =
+            self.ask_bool("as", &format!("MetaAdapter::has_plain_order<{class}>({BEST})"))?;
+        let has_functors = has_plain_order == Some(false) && !self.has("state");
+        let state_function = (has_functors || self.has("state")).then(|| {
+            let default = format!("MetaAdapter::functors(self, {BEST})");
+            self.function("state", &default, Body::Value, &format!("{class} const& self"))
+        });
+        let state_function = state_function.transpose()?;
         let state_type =
             state_function.as_ref().map(|it| format!("decltype({it}({}))", self.sample()));
         let state_type = state_type.map(|it| self.alias("state", &it)).transpose()?;
@@ -53,7 +57,7 @@ impl Keys<'_, '_, '_> {
                 &format!("::std::is_default_constructible<{value_type}>::value"),
             )?,
             self.ask_bool("as", &format!("MetaAdapter::is_hashed<{class}>(nullptr)"))?,
-            self.ask_bool("as", &format!("MetaAdapter::has_plain_order<{class}>({BEST})"))?,
+            self.ask_bool("as", &format!("MetaAdapter::has_plain_allocator<{class}>({BEST})"))?,
         );
         let (
             Some(element),
@@ -61,17 +65,26 @@ impl Keys<'_, '_, '_> {
             Some(is_movable),
             Some(has_default),
             Some(has_hasher),
-            Some(has_plain_order),
+            Some(has_plain_allocator),
         ) = questions
         else {
             return Err(Halt::Pending);
         };
-        if !has_plain_order && state_type.is_none() {
-            let reason = "its comparator or its hash has state, which `state` does not name";
-            return Err(self.fault("state", reason.to_owned()));
+        // A user's own `construct` may supply the allocator.
+        if !has_plain_allocator && self.table.get("construct").is_none_or(|it| it.is_shipped()) {
+            let reason = "its allocator has state, which a copy would lose";
+            return Err(self.fault("construct", reason.to_owned()));
         }
 
-        let mut sizing = Sizing { parameters: "MetaSize count".into(), arguments: "count".into() };
+        let mut sizing = Sizing {
+            parameters: "MetaSize count".into(),
+            arguments: "count".into(),
+            default_construct: match (has_functors, has_hasher) {
+                (false, _) => "",
+                (true, false) => "state",
+                (true, true) => "count, state.first, state.second",
+            },
+        };
         if let Some(state) = &state_type {
             sizing.parameters += &format!(", {state} const& state");
             sizing.arguments += &format!(", *({state} const*)argv[1]");
@@ -179,9 +192,11 @@ impl Keys<'_, '_, '_> {
 
     /// Statements that construct `object`, which is destroyed again unless `made.object` is cleared.
     fn construction(&mut self, reading: &Reading, sizing: &Sizing, first: &str) -> Outcome<String> {
-        let (Sizing { parameters, arguments }, class) = (sizing, self.class.clone());
+        let (Sizing { parameters, arguments, default_construct }, class) =
+            (sizing, self.class.clone());
         let element = &reading.element;
-        let construct = self.constructor("", &format!("{element}* first, {parameters}"))?;
+        let construct =
+            self.constructor(default_construct, &format!("{element}* first, {parameters}"))?;
         Ok(format!(
             "{COUNT} auto* first = ({element}*){first}; \
              MetaAdapter::Guard<{class}> made{{{construct}(result, first, {arguments})}}; \

@@ -77,11 +77,14 @@ struct Candidate<'tu> {
 impl Candidate<'_> {
     fn is_named(&self, pattern: &Pattern, table: &AdapterTable) -> bool {
         // Each class is tried against every shipped table, and few of those need the general match.
-        let is_named = match pattern.is_plain() {
+        let is_named = |pattern: &Pattern| match pattern.is_plain() {
             true if self.names.len() == 1 => pattern.written.text == self.template,
             _ => self.names.iter().any(|name| pattern.matches(name)),
         };
-        is_named || (table.derived && self.base_names.iter().any(|name| pattern.matches(name)))
+        let is_derived = |pattern: &Pattern| {
+            table.derived && self.base_names.iter().any(|name| pattern.matches(name))
+        };
+        std::iter::once(pattern).chain(&table.also).any(|it| is_named(it) || is_derived(it))
     }
 }
 

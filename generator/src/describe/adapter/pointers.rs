@@ -69,8 +69,16 @@ impl Keys<'_, '_, '_> {
         let alias = self.optional_key("alias", |keys| keys.alias_entry(&raw))?;
         let use_count =
             (kind == PointerKind::Shared).then(|| self.use_count_entry()).transpose()?;
+        let check = self.has("check").then(|| self.check_entry()).transpose()?;
         let target = self.types.qualified(target);
-        Ok(PointerAdapter { kind, target, get, adopt, alias, use_count, sources })
+        Ok(PointerAdapter { kind, target, get, adopt, alias, use_count, check, sources })
+    }
+
+    fn check_entry(&mut self) -> Outcome<EntryId> {
+        let class = self.class.clone();
+        let check =
+            self.function("check", "", Body::Statements, &format!("{class} const& self"))?;
+        self.entry("check", &format!("{check}(*({class} const*)self);"))
     }
 
     fn use_count_entry(&mut self) -> Outcome<EntryId> {

@@ -90,6 +90,9 @@ struct MetaAdapter {
 
     template <class C, class K> static auto find(const C& c, const K& k, Rank<1>) METART_TRY(Plain<decltype(c.equal_range(k).first)>(c.equal_range(k).first))
     template <class C, class K> static auto find(const C& c, const K& k, Rank<0>) { return c.find(k); }
+
+    template <class C> static auto functors(const C& c, Rank<1>) METART_TRY(c.key_comp())
+    template <class C> static auto functors(const C& c, Rank<0>) { return ::std::make_pair(c.hash_function(), c.key_eq()); }
 #undef METART_TRY
 
     // A proxy, such as a reference to a bit, stands for the container's `value_type`.
@@ -102,6 +105,9 @@ struct MetaAdapter {
     template <class C> static constexpr auto has_plain_order(Rank<2>) -> decltype((void)sizeof(typename C::key_compare), true) { return ::std::is_empty<typename C::key_compare>::value; }
     template <class C> static constexpr auto has_plain_order(Rank<1>) -> decltype((void)sizeof(typename C::key_equal), true) { return ::std::is_empty<typename C::hasher>::value && ::std::is_empty<typename C::key_equal>::value; }
     template <class C> static constexpr bool has_plain_order(Rank<0>) { return true; }
+    // An `allocator_type` that cannot allocate is only inline storage.
+    template <class C, class A = typename C::allocator_type> static constexpr auto has_plain_allocator(Rank<1>) -> decltype((void)::std::declval<A&>().allocate(1), true) { return ::std::is_empty<A>::value; }
+    template <class C> static constexpr bool has_plain_allocator(Rank<0>) { return true; }
 
     // Destroys an object unless its construction is completed.
     template <class C> struct Guard {

@@ -58,6 +58,17 @@ impl AdaptedPointer {
         unsafe { self.def.get.get(object, &[]) }
     }
 
+    /// Fails if the adapter says that a load could not make an owner like this one.
+    ///
+    /// # Safety
+    /// `object` is a live value of the class.
+    #[inline]
+    pub unsafe fn check(&self, object: *mut u8) -> Result<()> {
+        let entry = self.def.check.filter(|_| !self.is_single);
+        // SAFETY: the entry takes a live object.
+        entry.map_or(Ok(()), |it| unsafe { it.call(object, &[], null_mut()) })
+    }
+
     /// Constructs a pointer at `at` that owns `target`.
     ///
     /// # Safety

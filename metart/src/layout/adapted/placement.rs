@@ -27,6 +27,8 @@ pub struct Placement {
     pub is_preferred: bool,
     /// Their keys, or those of a container in them, can be compared only once the graph is whole.
     pub has_pointer_keys: bool,
+    /// They hold pointers, and have a hand-written copy, move or destructor.
+    pub may_own: bool,
     /// Why neither way gives a right copy, worded to follow "because".
     pub obstacle: Option<String>,
 }
@@ -90,7 +92,8 @@ impl Elements {
             let is_risky = |it: &ElementPart| any_inside(vec![it.layout], has_written_move);
             let must_stay = !self.access.is_movable || any_inside(vec![self.layout], has_hooks);
             let may_lose = |it: &ElementPart| is_risky(it) && it.layout.reachable().has_pointers;
-            let obstacle = (!is_possible && (must_stay || parts.iter().any(may_lose))).then(|| {
+            let may_own = parts.iter().any(may_lose);
+            let obstacle = (!is_possible && (must_stay || may_own)).then(|| {
                 format!(
                     "a `{}` would have to be moved into the `{}`, which may change it, and to load it \
                      in place takes a default constructor, and keys that hold no pointer",
@@ -100,7 +103,7 @@ impl Elements {
             let is_preferred = self.can_resize() || must_stay || parts.iter().any(is_risky);
             let has_pointer_keys =
                 self.own_keys_have_pointers() || any_inside(vec![self.layout], has_pointer_keys);
-            Placement { parts, is_possible, is_preferred, has_pointer_keys, obstacle }
+            Placement { parts, is_possible, is_preferred, has_pointer_keys, may_own, obstacle }
         })
     }
 

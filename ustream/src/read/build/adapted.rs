@@ -53,6 +53,8 @@ impl Loader<'_> {
         let Sequence { plan, at, position, count } = sequence;
         let (elements, layout) = (&container.elements, plan.layout);
         let incoming = Incoming { layout, at, elements, plan: stored.element, count, depth };
+        // Loading the state may move `next_tracked` on.
+        let is_tracked = position >= self.next_tracked;
         let state = self.container_state(container, stored, count, depth)?;
         let placement = elements.placement();
         let is_pointed_into =
@@ -62,7 +64,6 @@ impl Loader<'_> {
             if !placement.is_possible || !(placement.is_preferred || is_pointed_into) {
                 return self.move_in(incoming, state);
             }
-            let is_tracked = position >= self.next_tracked;
             if let Some(items) = self.load_in_place(incoming, state)?.filter(|_| is_tracked) {
                 self.record_items(sequence, || items);
             }

@@ -2,6 +2,7 @@
 
 use super::encoder::{Encoder, RescanJob};
 use super::region::{Region, RegionKind};
+use crate::format::tables::ROOT;
 use crate::format::wire::{FIRST_ALTERNATIVE, INLINE};
 use crate::write::causes::{self, NOT_CONSTRUCTED};
 use crate::write::state::{Contents, Purpose};
@@ -82,6 +83,9 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
         self.with_contents(layout, at, read, |encoder, Contents { listing, state, .. }| {
             let (count, position) = (listing.count(), encoder.out.position());
             encoder.check_listing(&it.elements, listing)?;
+            if it.def.detach.is_some() {
+                encoder.check_sharing(&it.elements, listing, at)?;
+            }
             if !is_state_plain && it.state.is_some_and(|state| state.reachable().has_pointers) {
                 return Err(format!("the `state` of `{}` holds a pointer", layout.ty));
             }
@@ -152,6 +156,33 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
         }
     }
 
+    /// Notes the elements of a copy-on-write container. If another shares them, each copy gets its own,
+    /// which is wrong for elements that may own what they point to, and for a pointer to one.
+    #[inline(always)]
+    fn check_sharing(
+        &mut self,
+        elements: &Elements,
+        listing: &Listing,
+        at: *mut u8,
+    ) -> Result<(), String> {
+        let targets = &self.state.targets;
+        let matters = self.state.purpose == Purpose::Save
+            && targets.count() > 0
+            && targets[ROOT].pointee().layout.reachable().has_pointers;
+        let Some(first) = matters.then(|| listing.addresses().next()).flatten() else {
+            return Ok(());
+        };
+        let is_first = self.state.shared_elements.add(first.addr(), at.addr());
+        match !is_first && elements.placement().may_own {
+            true => Err(format!(
+                "it shares its elements with another container, and only the copy constructor of \
+                 `{}` can give each its own: detach one of them first",
+                elements.layout.ty
+            )),
+            false => Ok(()),
+        }
+    }
+
     /// Writes listed elements. `position` is that of their sequence's head, if they are one.
     #[inline(always)]
     unsafe fn listed(
@@ -189,6 +220,9 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
         let Some(RescanJob::SearchContainers(findings)) = &mut self.job else { return };
         findings.is_sealed |=
             !elements.placement().is_possible && self.state.purpose == Purpose::Save;
+        let first = listing.addresses().next();
+        findings.is_sealed |=
+            first.is_some_and(|it| self.state.shared_elements.is_shared(it.addr()));
         if listing.has_copies() {
             return;
         }
@@ -223,6 +257,10 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
         }
         if let Role::Borrowed { cause, .. } = &it.pointee.role {
             return Err(cause.clone());
+        }
+        if is_saved {
+            // SAFETY: `at` is a live smart pointer.
+            unsafe { it.check(at) }.map_err(|error| failure(Layout::of(it.ty), &error))?;
         }
         let id = match it.def.kind {
             PointerKind::Weak => self.shared_id(true, target, layout),
@@ -266,6 +304,9 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
             )),
             Entry::Vacant(free) => {
                 free.insert(it);
+                if it.def.kind == PointerKind::Shared {
+                    self.state.overlaps.maybe_aliased.insert(layout);
+                }
                 it.check_target(&mut self.state.heap, target.addr()).map_err(|doubt| {
                     let cause = causes::of_doubt(doubt, it.pointee, 1);
                     format!("{cause}: if it is one `{}`, `single = true` says so", layout.ty)

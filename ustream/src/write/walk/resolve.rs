@@ -60,7 +60,9 @@ impl SaveState {
             in_entries |= checks_root && *layout != root && layout.ty.is_a(root.ty);
             in_entries |= checks_root && reachable.embedded.contains(root);
             in_entries |= self.heap.is_dense() && may_hold(&reachable.embedded);
+            in_entries |= reachable.embedded.intersects(&risks.maybe_aliased);
             in_containers |= may_hold(&reachable.contained)
+                || reachable.contained.intersects(&risks.maybe_aliased)
                 || (risks.has_unowned
                     && (reachable.has_byte_vector || reachable.has_adapted_container));
         }
