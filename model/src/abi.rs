@@ -146,3 +146,6 @@ pub struct Descriptor {
 
 // SAFETY: a descriptor and all that it points to are constant.
 unsafe impl Sync for Descriptor {}
+
+/// Stands for the address of a map's entry whose key and value do not lie together as a pair.
+pub const NO_PAIR: usize = 1;

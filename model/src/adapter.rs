@@ -21,6 +21,8 @@ pub struct ContainerAdapter<L: Links = Stored> {
     pub kind: ContainerKind,
     /// The order of its elements means nothing.
     pub is_hashed: bool,
+    /// Its keys may repeat.
+    pub is_multi: bool,
     /// Those of a map are `std::pair`s.
     pub elements: ElementAccess<L>,
     pub state: Option<ContainerState<L>>,
@@ -68,6 +70,7 @@ pub struct ElementAccess<L: Links = Stored> {
     /// a map from the key there and the value at `argv[3]`.
     pub add: Option<L::Entry>,
     /// Stores in `result` the address of the first element of `this` that has the key at `argv[0]`, or null.
+    /// For an entry of a map that is not laid out as a pair, it stores [`crate::abi::NO_PAIR`].
     pub find: Option<L::Entry>,
 }
 

@@ -1,8 +1,8 @@
 //! Classes, structs and unions: their layout and their members.
 
 use super::{
-    Access, AdapterHint, ArrayAdapter, ClassAdapter, ClassRules, Constant, FieldRules, Function,
-    Links, Qualified, ReferenceAdapter, Source, Stored, Target,
+    Access, AdapterHint, ArrayAdapter, ClassAdapter, ClassRules, Constant, ContainerKind,
+    FieldRules, Function, Links, Qualified, ReferenceAdapter, Source, Stored, Target,
 };
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +53,19 @@ impl<L: Links> Class<L> {
     /// Whether its objects begin with a vtable pointer.
     pub fn is_dynamic(&self) -> bool {
         self.is_polymorphic || !self.virtual_bases.is_empty()
+    }
+
+    /// Its adapter, if a script loses nothing by getting a list, a text or the like in its place. That
+    /// rules out a class with methods of its own, an array class, and a sequence with a state.
+    pub fn value_adapter(&self) -> Option<&ClassAdapter<L>> {
+        let is_plain = |adapter: &&ClassAdapter<L>| match adapter {
+            ClassAdapter::Container(it) => it.kind != ContainerKind::Sequence || it.state.is_none(),
+            other => matches!(other, ClassAdapter::Choice(_)),
+        };
+        self.adapter
+            .as_ref()
+            .filter(is_plain)
+            .filter(|_| self.layout_only.is_some() && self.array.is_none())
     }
 }
 

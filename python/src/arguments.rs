@@ -8,7 +8,7 @@ use elsa::FrozenVec;
 use metart::container::{Array, RawArray};
 use metart::managed::parameters::{self, bare};
 use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand};
-use metart::model::{Keys, StandardKind, TypeKind};
+use metart::model::{ClassAdapter, ContainerKind, Keys, StandardKind, TypeKind};
 use metart::{Arg, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -81,10 +81,12 @@ pub struct Arena<'py> {
 
 /// Whether a type takes bytes one by one, and not as a text.
 fn is_sequence(ty: Type) -> bool {
-    matches!(
-        bare(ty).standard().map(|it| &it.kind),
-        Some(StandardKind::Sequence { .. } | StandardKind::Composite { .. })
-    )
+    let ty = bare(ty);
+    match (ty.standard().map(|it| &it.kind), ty.value_adapter()) {
+        (Some(StandardKind::Sequence { .. } | StandardKind::Composite { .. }), _) => true,
+        (_, Some(ClassAdapter::Container(it))) => it.kind == ContainerKind::Sequence,
+        _ => false,
+    }
 }
 
 fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
@@ -109,6 +111,9 @@ fn takes_object(param: Type, class: Type) -> bool {
 fn item_types(ty: Type) -> Vec<Type> {
     match bare(ty).kind() {
         TypeKind::Array { element, .. } => vec![*element],
+        TypeKind::Class(_) => {
+            Vec::from_iter(bare(ty).adapted_container().map(|it| it.def.elements.element))
+        }
         TypeKind::Standard(standard) => match &standard.kind {
             StandardKind::Sequence { element, .. } | StandardKind::Associative { element, .. } => {
                 vec![*element]

@@ -9,10 +9,11 @@ use crate::object::{arg_of, handle_of};
 use crate::results;
 use metart::managed::parameters::{bare, fitting};
 use metart::managed::{self, Edit, Elements, Handle, Operand};
-use metart::model::{FunctionKind, Repr, python};
+use metart::model::{ClassAdapter, FunctionKind, Repr, python};
 use metart::{Arg, Form, Klass, Method, Shape, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
@@ -60,6 +61,9 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
             _ => {}
         }
     }
+    if class.ty().adapted_character().is_some() {
+        members.set_item("__str__", method_of!(py, adapted_text)?)?;
+    }
     method(class, "operator()").map_or(Ok(()), |call| alias("__call__", call))?;
     if let Some(subscript) = method(class, "operator[]") {
         let is_special = subscript.functions().any(|it| it.is_implicit || it.params.len() > 1);
@@ -83,8 +87,11 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     {
         members.set_item("__contains__", method_of!(py, refuse_in)?)?;
     }
-    let has_truth =
-        protocols.truth.is_some() || nullary("operator bool").or(nullary("operator!")).is_some();
+    let is_optional =
+        matches!(class.ty().class_adapter(), Some(ClassAdapter::Choice(it)) if it.is_optional);
+    let has_truth = is_optional
+        || protocols.truth.is_some()
+        || nullary("operator bool").or(nullary("operator!")).is_some();
     for special in python::protocol_methods(&protocols).chain(has_truth.then_some("__bool__")) {
         let implementation = match (special, nullary("size")) {
             ("__len__", Some(size)) => Function::of(py, size),
@@ -149,6 +156,12 @@ fn by_nearest_base<T>(
 #[pyfunction]
 fn __str__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     cpython::text(object.py(), &by_nearest_base(object, |it| PERMIT.streamed(it))?)
+}
+
+#[pyfunction]
+fn adapted_text<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    let text = |it: &Arg| Some(container::text(PERMIT, *it)?.map(Cow::into_owned));
+    cpython::text(object.py(), &by_nearest_base(object, text)?)
 }
 
 #[pyfunction]

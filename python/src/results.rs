@@ -59,7 +59,8 @@ pub fn simple<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     if arg.form() == Form::Void || arg.is_null() {
         return Some(none(py));
     }
-    let bytes = container::is_text(arg.shape()).then(|| container::text(PERMIT, arg))??;
+    let is_text = container::is_text(arg.shape()) && !is_object_class(arg.ty());
+    let bytes = is_text.then(|| container::text(PERMIT, arg))??;
     let made = bytes.or_raise().and_then(|bytes| text(py, &bytes));
     let kind = arg.ty().standard().map(|it| &it.kind);
     Some(match kind {
@@ -80,10 +81,10 @@ fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     Some(first.and_then(|first| (first, second?).into_bound_py_any(py)))
 }
 
-/// Whether it is a class of the library's, and no adapted smart pointer.
+/// Whether it is a class of the library's whose objects stay objects in Python.
 #[inline]
 fn is_object_class(ty: Type) -> bool {
-    ty.class().is_some() && SmartPointer::of(ty).is_none()
+    ty.class().is_some_and(|it| it.value_adapter().is_none()) && SmartPointer::of(ty).is_none()
 }
 
 /// An object that the handle owns is taken apart; any other container becomes a view.
@@ -125,19 +126,20 @@ pub fn to_view(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
 
 fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     let arg = handle.arg().or_raise()?;
-    let is_object = arg.shape().is_place() && arg.ty().class().is_some();
+    let is_object = arg.shape().is_place() && is_object_class(arg.ty());
     if let Some(made) = (!is_object).then(|| simple(py, arg)).flatten() {
         return made;
     }
     let followed = || handle.object().or_raise();
     match (arg.form(), arg.ty().kind()) {
-        (Form::Pointer, TypeKind::Class(_)) => cpython::instance(py, followed()?),
-        (Form::Pointer, TypeKind::Standard(_)) => to_view(py, followed()?),
+        (Form::Pointer, _) if is_object_class(arg.ty()) => cpython::instance(py, followed()?),
+        (Form::Pointer, TypeKind::Class(_) | TypeKind::Standard(_)) => to_view(py, followed()?),
         (Form::Pointer, _) => cpython::wrap_as(&View::Pointer.class(py)?, handle),
         (_, TypeKind::Pointer(_) | TypeKind::Array { len: None, .. }) => {
             to_view(py, handle.loaded().or_raise()?)
         }
         _ if SmartPointer::of(arg.ty()).is_some() => smart_pointer(py, handle, mode),
+        (_, TypeKind::Class(class)) if class.value_adapter().is_some() => adapted(py, handle, mode),
         (_, TypeKind::Class(class)) if class.is_polymorphic && mode == Mode::Viewed => {
             cpython::instance(py, followed()?)
         }
@@ -179,6 +181,22 @@ fn smart_pointer(py: Python<'_>, mut handle: Handle, mode: Mode) -> AnyResult<'_
     to_view(py, handle.object().or_raise()?)
 }
 
+/// An adapted container, optional or variant, as the standard class of its kind is given.
+fn adapted(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
+    if handle.ty().adapted_container().is_some() {
+        collection(py, handle, mode)
+    } else if container::optional(handle.arg().or_raise()?).is_some() {
+        held(py, &handle, mode)
+    } else {
+        cpython::instance(py, extracted(handle, mode))
+    }
+}
+
+/// The value of an optional or a variant, or `None`.
+fn held<'py>(py: Python<'py>, choice: &Handle, mode: Mode) -> AnyResult<'py> {
+    choice.held().or_raise()?.map_or_else(|| none(py), |held| convert(py, held, mode))
+}
+
 fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     use CompositeFamily as Family;
     let parts = |declared: &[metart::model::Part<metart::Live>]| -> PyResult<Vec<_>> {
@@ -205,9 +223,7 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
         Some(Adapter::Composite(Family::Empty, _)) if handle.ty().name() == "std::monostate" => {
             none(py)
         }
-        Some(Adapter::Choice(_)) if !container::is_expected(handle.ty()) => {
-            handle.held().or_raise()?.map_or_else(|| none(py), |held| convert(py, held, mode))
-        }
+        Some(Adapter::Choice(_)) if !container::is_expected(handle.ty()) => held(py, &handle, mode),
         _ => cpython::instance(py, extracted(handle, mode)),
     }
 }
@@ -231,9 +247,9 @@ impl View {
     /// A multimap or a multiset is a sequence, since its keys repeat.
     fn of(value: Arg) -> View {
         let has_numbers = |it: container::RawSlice| cpython::format_of(it.element.ty).is_some();
-        match keys_of(value.ty()).filter(|it| !it.is_multi) {
-            Some(keys) if keys.mapped.is_some() => View::Map,
-            Some(_) => View::Set,
+        match unique_key(value.ty()).and_then(|_| container::is_map(value)) {
+            Some(true) => View::Map,
+            Some(false) => View::Set,
             None if container::contiguous(value).is_some_and(has_numbers) => View::Numbers,
             None => View::Sequence,
         }
@@ -252,6 +268,16 @@ pub fn keys_of(ty: Type) -> Option<&'static Keys<metart::Live>> {
     Some(keys)
 }
 
+/// The key type of a map or a set, standard or adapted, whose keys do not repeat.
+pub fn unique_key(ty: Type) -> Option<Type> {
+    match ty.adapted_container() {
+        Some(it) => {
+            (it.elements.has_keys() && !it.def.is_multi).then(|| it.elements.part_types()[0])
+        }
+        None => keys_of(ty).filter(|it| !it.is_multi).map(|it| it.key),
+    }
+}
+
 /// An object that a constructor has made. A container is a view that owns it.
 pub fn constructed(py: Python<'_>, made: Handle) -> AnyResult<'_> {
     match is_collection(made.ty()) || matches!(made.ty().adapter(), Some(Adapter::View(_))) {
@@ -268,14 +294,17 @@ fn is_hashable(ty: Type) -> bool {
         Some(Adapter::Composite(CompositeFamily::Pair | CompositeFamily::Tuple, parts)) => {
             parts.iter().all(|it| is_hashable(it.ty.ty))
         }
-        _ => ty.storage_scalar().is_some(),
+        _ => {
+            ty.storage_scalar().is_some()
+                || ty.value_adapter().and(ty.adapted_character()).is_some()
+        }
     }
 }
 
 fn collection(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
-    let (arg, keys) = (handle.arg().or_raise()?, keys_of(handle.ty()));
+    let arg = handle.arg().or_raise()?;
     let view = View::of(arg);
-    if mode == Mode::Viewed || keys.is_some_and(|it| !it.is_multi && !is_hashable(it.key)) {
+    if mode == Mode::Viewed || unique_key(arg.ty()).is_some_and(|it| !is_hashable(it)) {
         return cpython::wrap_as(&view.class(py)?, extracted(handle, mode));
     }
     let element = container::contiguous(arg).map(|it| it.element.ty);
@@ -293,9 +322,9 @@ fn list<'py>(py: Python<'py>, handle: &Handle, mode: Mode) -> PyResult<Bound<'py
     if let Some(numbers) = cpython::numbers_in(py, container) {
         return numbers;
     }
-    let plain =
-        container::elements(container).or_raise()?.map(|element| simple_or_pair(py, element));
-    let items: PyResult<Vec<_>> = plain.collect::<Option<_>>().unwrap_or_else(|| {
+    let plain = container::elements(container).ok();
+    let plain = plain.and_then(|all| all.map(|element| simple_or_pair(py, element)).collect());
+    let items: PyResult<Vec<_>> = plain.unwrap_or_else(|| {
         handle.elements().or_raise()?.into_iter().map(|it| convert(py, it, mode)).collect()
     });
     PyList::new(py, items?)
@@ -308,15 +337,18 @@ pub fn elements<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, Py
 
 /// The element at `index` of a container that stays as it is.
 pub fn nth<'py>(py: Python<'py>, handle: &Handle, index: usize) -> AnyResult<'py> {
-    let element = handle.arg().and_then(|it| container::nth(it, index)).or_raise()?;
-    simple_or_pair(py, element).unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
+    let element = handle.arg().and_then(|it| container::nth(it, index)).ok();
+    element
+        .and_then(|it| simple_or_pair(py, it))
+        .unwrap_or_else(|| to_view(py, handle.nth(index).or_raise()?))
 }
 
 /// The keys of a map.
 pub fn keys<'py>(py: Python<'py>, map: &Handle) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let pairs = container::elements(map.arg().or_raise()?).or_raise()?;
-    let plain = pairs.map(|pair| simple(py, container::parts(pair)?.next()?));
-    plain.collect::<Option<_>>().unwrap_or_else(|| {
+    let pairs = container::elements(map.arg().or_raise()?).ok();
+    let plain =
+        pairs.and_then(|all| all.map(|it| simple(py, container::parts(it)?.next()?)).collect());
+    plain.unwrap_or_else(|| {
         let key = |pair: &Handle| to_view(py, pair.nth(0).or_raise()?);
         map.elements().or_raise()?.iter().map(key).collect()
     })

@@ -15,6 +15,9 @@ use std::cell::Cell;
 
 /// The type of a map's values, of a container's elements, or of a pointer's target.
 fn value_type(view: &Handle) -> Type {
+    if let Some(ty) = view.ty().adapted_container().and_then(|it| it.elements.part_types().pop()) {
+        return ty;
+    }
     let contiguous = || Some(container::contiguous(view.arg().ok()?)?.element.ty);
     match view.ty().adapter() {
         Some(Adapter::Container(it)) => {
@@ -26,7 +29,8 @@ fn value_type(view: &Handle) -> Type {
 
 /// A multimap or a multiset is indexed by position, like a sequence.
 fn element(view: &Handle, key: &Bound<PyAny>) -> PyResult<Handle> {
-    match keys_of(view.ty()).is_some_and(|it| it.is_multi) {
+    let has_keys = container::is_map(view.arg().or_raise()?).is_some();
+    match has_keys && results::unique_key(view.ty()).is_none() {
         true => view.nth(key.extract()?).or_raise(),
         false => view.at(&Arena::default().operand(key, &Vec::new)?).or_raise(),
     }
@@ -176,6 +180,10 @@ fn erase(view: &Bound<PyAny>, key: &Bound<PyAny>) -> PyResult<()> {
 fn take<'py>(view: &Bound<'py, PyAny>, key: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let handle = handle_of(view)?;
     handle.check_resizable().or_raise()?;
+    if handle.ty().adapted_container().is_some() {
+        // This fails, and must do so before the element is moved from.
+        erase(view, key)?;
+    }
     let value = results::take(view.py(), element(handle, key)?)?;
     erase(view, key).map(|()| value)
 }

@@ -96,6 +96,7 @@ pub struct AdapterTable {
     /// The table also covers the classes that derive from the one that it names.
     pub derived: bool,
     pub hashed: Option<bool>,
+    pub multi: Option<bool>,
 }
 
 impl AdapterTable {
@@ -111,7 +112,9 @@ impl AdapterTable {
     pub fn has_kind_keys(&self) -> bool {
         let is_array_table = self.has_array_keys()
             && self.keys().all(|it| ARRAY_KEYS.contains(&it) || COMMON_KEYS.contains(&it));
-        self.kind.is_some() || self.hashed.is_some() || !(self.cpp.is_empty() || is_array_table)
+        self.kind.is_some()
+            || self.hashed.or(self.multi).is_some()
+            || !(self.cpp.is_empty() || is_array_table)
     }
 
     pub fn has_array_keys(&self) -> bool {
@@ -139,6 +142,7 @@ impl AdapterTable {
         self.cpp.extend(later.cpp.iter().cloned());
         self.include.extend(later.include.iter().cloned());
         self.hashed = later.hashed.or(self.hashed);
+        self.multi = later.multi.or(self.multi);
     }
 
     /// Fails for each key that does not belong to its kind.

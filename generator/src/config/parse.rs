@@ -45,6 +45,7 @@ const CLASS_KEYS: &[&str] = &[
     "also",
     "derived",
     "hashed",
+    "multi",
 ];
 const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows"];
 
@@ -257,6 +258,7 @@ impl Reader<'_> {
                 }
                 "derived" => class.adapter.derived = self.switch(value).unwrap_or_default(),
                 "hashed" => class.adapter.hashed = self.switch(value),
+                "multi" => class.adapter.multi = self.switch(value),
                 _ => class.adapter.cpp.extend(self.text_or_integer(value).map(|it| (key, it))),
             }
         }

@@ -62,7 +62,7 @@ pub(super) fn add_key<'a>(
     mapped: Option<Arg>,
 ) -> Result<(Arg<'a>, bool)> {
     if let Some(adapted) = writable(value)?.as_adapted() {
-        let known = find(permit, value, key)?;
+        let known = find(permit, value, key)?.filter(|_| !adapted.is_multi());
         let parts: Vec<_> = [key].into_iter().chain(mapped).collect();
         known.map_or_else(|| add_to_adapted(permit, adapted, &parts), |_| Ok(()))?;
         let element = find(permit, value, key)?.ok_or_else(|| cannot(value, "take that key"))?;
@@ -200,9 +200,11 @@ pub fn erase(permit: Permit, value: Arg, key: Arg) -> Result<usize> {
 /// Empties a container, an `optional` or a smart pointer.
 pub fn clear(permit: Permit, value: Arg) -> Result<()> {
     let value = writable(value)?;
+    if let Some(adapted) = value.as_adapted() {
+        return value.overwrite(permit, &adapted.emptied()?.as_arg(), true);
+    }
     match value.as_container() {
         Some(mut container) => container.edit(permit)?.clear(),
-        None if value.as_adapted().is_some() => value.assign(permit, Arg::list(&[])),
         None if value.ty().class_adapter().is_some() => value.assign(permit, Arg::NULL),
         None if smart_target(value.ty()).is_some() => value.assign(permit, Arg::NULL),
         None => value.reset_optional(permit).unwrap_or_else(|| resize(permit, value, 0)),

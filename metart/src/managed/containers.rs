@@ -8,7 +8,7 @@ use crate::error::error;
 use crate::model::StandardKind::{Associative, Sequence};
 use crate::standard::Adapter;
 use crate::sync::RefreshedTable;
-use crate::{Arg, Form, Method, Number, Result, Type, container};
+use crate::{Arg, Form, Method, Number, Result, Type, Value, container};
 
 fn index_of(key: &Operand) -> Option<i128> {
     key.arg().number().and_then(Number::to_integer)
@@ -42,6 +42,14 @@ fn index_around(container: Arg, address: usize) -> Option<usize> {
     (index < slice.len).then_some(index)
 }
 
+/// A copy of the key that finds `element` in an adapted set or map, if there is such a key.
+fn key_of(container: &Arg, element: Arg) -> Option<Value<'static>> {
+    let class = container.collection().ty().adapted_container()?;
+    (!class.def.is_multi).then_some(class.def.elements.find?)?;
+    let is_map = container::is_map(*container)?;
+    if is_map { container::parts(element)?.next()? } else { element }.copied().ok()
+}
+
 impl Handle {
     /// `value`, which lies in the element at `start` of this node-based container.
     fn in_node(&self, start: *mut u8, value: Arg) -> Handle {
@@ -53,7 +61,10 @@ impl Handle {
 
     /// The handle for `element`, which is at `index` in this `container`.
     fn element(&self, container: &Arg, index: usize, element: Arg) -> Handle {
-        if extent(container).contains(&element.address().addr()) {
+        if container.collection().as_adapted().is_some() {
+            let relation = key_of(container, element).map_or(Relation::Index(index), Relation::Key);
+            self.dependent(element, Some(relation))
+        } else if extent(container).contains(&element.address().addr()) {
             self.part(container, element)
         } else if container.ty().subobjects().iter().any(|it| has_nodes(it.ty)) {
             self.in_node(element.address(), element)
@@ -97,13 +108,28 @@ impl Handle {
     /// The element at `index`, whatever the container's keys are, or a part of a tuple.
     pub fn nth(&self, index: usize) -> Result<Handle> {
         let container = self.arg()?;
-        Ok(self.element(&container, index, container::nth(container, index)?))
+        match container::nth(container, index) {
+            Ok(element) => Ok(self.element(&container, index, element)),
+            Err(error) => {
+                self.copied_elements()?.and_then(|it| it.into_iter().nth(index)).ok_or(error)
+            }
+        }
+    }
+
+    /// Constant copies of the elements of an adapted container, if they have no address.
+    fn copied_elements(&self) -> Result<Option<Vec<Handle>>> {
+        let Some(adapted) = self.arg()?.collection().as_adapted() else { return Ok(None) };
+        let handle = |copy| self.link_element(Handle::new(self.permit(), copy)).into_const();
+        Ok(adapted.copies()?.map(|all| all.into_iter().map(handle).collect()))
     }
 
     /// The elements of an array or a standard container. Those of a map are pairs.
     pub fn elements(&self) -> Result<Vec<Handle>> {
         let container = self.arg()?;
-        let all = container::elements(container)?.enumerate();
+        let all = match container::elements(container) {
+            Ok(all) => all.enumerate(),
+            Err(error) => return self.copied_elements()?.ok_or(error),
+        };
         Ok(all.map(|(index, it)| self.element(&container, index, it)).collect())
     }
 
@@ -174,7 +200,20 @@ impl Handle {
         if container::is_map(object) == Some(true)
             && let Some(pair) = container::find(permit, object, key.arg())?
         {
-            return Ok(self.in_node(pair.address(), container::nth(pair, 1)?));
+            let value = container::nth(pair, 1)?;
+            if object.collection().as_adapted().is_none() {
+                return Ok(self.in_node(pair.address(), value));
+            }
+            let relation = match key_of(&object, pair) {
+                Some(key) => Relation::Key(key),
+                None => Relation::Node(Some(pair.address())),
+            };
+            return Ok(self.dependent(pair, Some(relation)).part(&pair, value));
+        }
+        if let (Some(_), None) = (object.as_adapted(), container::is_map(object))
+            && let Some(index) = index_of(key).and_then(|it| usize::try_from(it).ok())
+        {
+            return self.nth(index);
         }
         let element = container::at(permit, object, key.arg())?;
         Ok(self.element(&object, index_of(key).unwrap_or(0) as usize, element))

@@ -51,6 +51,9 @@ impl Edit<'_> {
 
 /// The type of a container's elements, or else its own.
 fn element_type(container: Arg) -> Type {
+    if let Some(adapted) = container.ty().adapted_container() {
+        return adapted.def.elements.element;
+    }
     match container.ty().adapter() {
         Some(Adapter::Container(it)) => it.element(),
         _ => container::contiguous(container).map_or(container.ty(), |run| run.element.ty),

@@ -2,7 +2,7 @@
 
 use super::Handle;
 use crate::error::error;
-use crate::{Arg, Result, container};
+use crate::{Arg, Result, Value, container};
 use std::rc::Rc;
 
 /// How many nested containers are followed. The outer ones are then taken to stay in place.
@@ -15,6 +15,8 @@ pub(super) enum Relation {
     /// In a node of a list, a set or a map, which stays in place until it is freed. If a custom
     /// allocator would hide that from the hooks, the container is searched for this element.
     Node(Option<*mut u8>),
+    /// In the element with this key, of an adapted set or map. Its elements may move.
+    Key(Value<'static>),
     /// The value of an `optional` or a `variant`.
     Held,
     /// The result of a library class's `operator[]`.
@@ -64,6 +66,9 @@ impl Locator {
             }
             &Relation::Node(start) => {
                 container::elements(parent)?.any(|it| Some(it.address()) == start).then_some(last)
+            }
+            Relation::Key(key) => {
+                container::find(self.parent.permit(), parent, key.as_arg())?.map(|it| it.address())
             }
             Relation::Held => {
                 let held = container::optional(parent).flatten();

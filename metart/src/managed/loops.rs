@@ -137,7 +137,7 @@ impl Handle {
 
     /// Has a new object that a loop over this has made keep this alive, if it may point into it.
     #[inline]
-    fn link_element(&self, element: Handle) -> Handle {
+    pub(super) fn link_element(&self, element: Handle) -> Handle {
         match element.shape().is_place() && may_point(element.ty()) {
             true if has_destructor(element.ty()) => element.keep_alive(self),
             true => element.view(self),

@@ -83,7 +83,35 @@ impl<'a> AdaptedObject<'a> {
     }
 
     pub fn len(self) -> Result<usize> {
-        Ok(self.listing()?.count())
+        Ok(AdaptedObject { object: self.object.to_const(), ..self }.listing()?.count())
+    }
+
+    pub fn is_multi(self) -> bool {
+        self.class.def.is_multi
+    }
+
+    /// Copies of the elements, if these are objects that have no address.
+    pub fn copies(self) -> Result<Option<Vec<Value<'static>>>> {
+        let ty = self.class.elements.layout.ty;
+        if !ty.is_class() {
+            return Ok(None);
+        }
+        let listing = self.listing()?;
+        // SAFETY: each is a live value for as long as the listing is.
+        let copy = |at| unsafe { self.object.part(ty, at, true) }.copied();
+        listing.has_copies().then(|| listing.addresses().map(copy).collect()).transpose()
+    }
+
+    /// An empty container with the state of this one.
+    pub fn emptied(self) -> Result<Value<'static>> {
+        let (elements, ty) = (&self.class.elements, self.object.ty());
+        let none = ValueBuffer::new(elements.layout.ty, 0)?;
+        // SAFETY: the object is a live container of this class, so its state suits a new one.
+        unsafe {
+            let state = self.class.state_of(self.object.address())?;
+            Destination::heap(ty)
+                .build(|at| elements.fill(at, &none, address(&state), EqualKeys::Fail))
+        }
     }
 
     pub fn get(self, index: usize) -> Result<Option<Arg<'a>>> {

@@ -32,6 +32,12 @@ struct Sizing {
     default_construct: &'static str,
 }
 
+/// Whether the name of a class or its template says that keys may repeat, as `QMultiMap` does.
+fn is_named_multi(class: &str) -> bool {
+    let template = class.split('<').next().unwrap_or(class);
+    metart_model::unqualified(template).to_lowercase().contains("multi")
+}
+
 impl Keys<'_, '_, '_> {
     pub(super) fn container(&mut self, kind: ContainerKind) -> Outcome<ContainerAdapter> {
         let (class, reading) = (self.class.clone(), self.reading(kind)?);
@@ -100,7 +106,7 @@ impl Keys<'_, '_, '_> {
         };
         let fill = resize.is_none().then(|| self.fill(kind, &reading, &sizing, is_movable));
         let has_keys = matches!(kind, ContainerKind::Set | ContainerKind::Map);
-        let find = match has_keys.then(|| self.find(&reading)) {
+        let find = match has_keys.then(|| self.find(kind, &reading)) {
             Some(Err(_)) if self.table.get("find").is_none_or(|it| it.is_shipped()) => None,
             find => find.transpose()?,
         };
@@ -121,7 +127,8 @@ impl Keys<'_, '_, '_> {
         let (element, fill) = (self.types.intern(element), fill.transpose()?);
         let elements = ElementAccess { element, is_movable, list, fill, resize, add, find };
         let is_hashed = has_keys && self.table.hashed.unwrap_or(has_hasher);
-        Ok(ContainerAdapter { kind, is_hashed, elements, state, detach })
+        let is_multi = has_keys && self.table.multi.unwrap_or_else(|| is_named_multi(&class));
+        Ok(ContainerAdapter { kind, is_hashed, is_multi, elements, state, detach })
     }
 
     fn reading(&mut self, kind: ContainerKind) -> Outcome<Reading> {
@@ -311,14 +318,21 @@ impl Keys<'_, '_, '_> {
         self.entry("detach", &format!("{detach}(*({class}*)self);"))
     }
 
-    fn find(&mut self, reading: &Reading) -> Outcome<EntryId> {
-        let (Reading { end, iterator, key, key_type, .. }, class) = (reading, self.class.clone());
+    fn find(&mut self, kind: ContainerKind, reading: &Reading) -> Outcome<EntryId> {
+        let (Reading { end, iterator, key, value, key_type, element, .. }, class) =
+            (reading, self.class.clone());
         let default = format!("MetaAdapter::find(self, key, {BEST})");
         let parameters = format!("{class} const& self, {key_type} const& key");
         let find = self.function("find", &default, Body::Value, &parameters)?;
+        let address = match kind {
+            ContainerKind::Map => format!(
+                "MetaAdapter::pair_at<{element}>(__builtin_addressof({key}(object, it)), {value}(object, it))"
+            ),
+            _ => format!("__builtin_addressof({key}(object, it))"),
+        };
         let statements = format!(
             "auto& object = *({class} const*)self; {iterator} it = {find}(object, *({key_type}*)argv[0]); \
-             *(const void**)result = it != {end}(object) ? __builtin_addressof({key}(object, it)) : nullptr;"
+             *(const void**)result = it != {end}(object) ? {address} : nullptr;"
         );
         self.entry("find", &statements)
     }

@@ -88,7 +88,10 @@ struct MetaAdapter {
     template <class C> static auto use_count(const C& c, Rank<1>) METART_TRY(MetaSize(c.use_count()))
     template <class C> static MetaSize use_count(const C&, Rank<0>) { return 0; }
 
-    template <class C, class K> static auto find(const C& c, const K& k, Rank<1>) METART_TRY(Plain<decltype(c.equal_range(k).first)>(c.equal_range(k).first))
+    template <class C, class K> static auto find(const C& c, const K& k, Rank<1>) -> Plain<decltype(true ? c.equal_range(k).first : c.end())> {
+        auto range = c.equal_range(k);
+        return range.first != range.second ? range.first : c.end();
+    }
     template <class C, class K> static auto find(const C& c, const K& k, Rank<0>) { return c.find(k); }
 
     template <class C> static auto functors(const C& c, Rank<1>) METART_TRY(c.key_comp())
@@ -176,6 +179,11 @@ struct MetaAdapter {
         constexpr bool have_places = IsPlaceOf<typename E::first_type, decltype(key(it))>::value && IsPlaceOf<typename E::second_type, decltype(value(it))>::value;
         constexpr bool copies = (may_copy || !have_places || ::std::is_trivially_copy_constructible<E>::value) && ::std::is_copy_constructible<E>::value;
         if (!list_pairs<E>(out, it, last, key, value, ::std::integral_constant<bool, have_places>())) copy_pairs<E>(out, it, last, key, value, ::std::integral_constant<bool, copies>());
+    }
+
+    // The entry that begins with `key`, or `abi::NO_PAIR`.
+    template <class E, class V> static const void* pair_at(const void* key, const V& value) {
+        return (const void*)__builtin_addressof(((const E*)key)->second) == (const void*)__builtin_addressof(value) ? key : (const void*)1;
     }
 
     // The halves of an entry, which are copied if it is a temporary that holds them.

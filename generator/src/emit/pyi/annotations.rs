@@ -2,8 +2,8 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart_model::{
-    Access, Class, ClassAdapter, CompositeFamily, Library, Part, PointerKind, Qualified, Repr,
-    Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
+    Access, Class, ClassAdapter, CompositeFamily, ContainerKind, Library, Part, PointerKind,
+    Qualified, Repr, Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -27,6 +27,8 @@ pub struct Annotator<'a> {
     inner_names: HashSet<&'a str>,
     /// Global classes that a member hides somewhere, and which are reached by an alias.
     hidden: RefCell<BTreeSet<String>>,
+    /// The adapted classes whose annotations are being written.
+    open: RefCell<HashSet<TypeId>>,
 }
 
 /// The members of an annotation that is a union itself.
@@ -51,7 +53,13 @@ impl<'a> Annotator<'a> {
         let (mut global_names, mut inner_names) = Default::default();
         global.own_names(library, &mut global_names);
         global.inner_names(library, &mut inner_names);
-        Annotator { library, global_names, inner_names, hidden: RefCell::default() }
+        Annotator {
+            library,
+            global_names,
+            inner_names,
+            hidden: RefCell::default(),
+            open: RefCell::default(),
+        }
     }
 
     /// The lines that define the aliases which annotations have used.
@@ -137,8 +145,46 @@ impl<'a> Annotator<'a> {
                 let arrays = ["_Buffer".into(), format!("_typing.Collection[{ANY}]")];
                 union([self.path(id)].into_iter().chain(target).chain(arrays))
             }
+            Some(adapter) if class.value_adapter().is_some() => self.adapted(id, adapter, place),
+            Some(adapter @ (ClassAdapter::Container(_) | ClassAdapter::Choice(_)))
+                if is_argument =>
+            {
+                union([self.path(id), self.adapted(id, adapter, place)])
+            }
             _ => self.path(id),
         }
+    }
+
+    /// What the standard class of an adapter's kind would be. A class may hold itself.
+    fn adapted(&self, id: TypeId, adapter: &ClassAdapter, place: Place) -> String {
+        if !self.open.borrow_mut().insert(id) {
+            return ANY.into();
+        }
+        let annotation = match adapter {
+            ClassAdapter::Container(it) => {
+                let element = it.elements.element;
+                match (it.kind, &self.library[element].kind) {
+                    (ContainerKind::String, _) if self.is_text(element) => self.text(place),
+                    (ContainerKind::Set, _) if !it.is_multi => self.set(element, place),
+                    (ContainerKind::Map, TypeKind::Standard(pair)) if !it.is_multi => {
+                        match &pair.kind {
+                            StandardKind::Composite { parts, .. } => {
+                                self.map(parts[0].ty.ty, parts[1].ty.ty, place)
+                            }
+                            _ => ANY.into(),
+                        }
+                    }
+                    _ => self.sequence(element, place),
+                }
+            }
+            ClassAdapter::Choice(it) => {
+                let values = it.alternatives.iter().map(|it| self.of(it.element, place));
+                union(values.chain(it.is_optional.then(|| "None".into())))
+            }
+            _ => ANY.into(),
+        };
+        self.open.borrow_mut().remove(&id);
+        annotation
     }
 
     fn scalar(&self, scalar: Scalar, place: Place) -> String {
@@ -170,9 +216,9 @@ impl<'a> Annotator<'a> {
             Some(class) if class.array.as_ref().is_some_and(|it| it.view.is_some()) => {
                 self.of(id, Place::Argument)
             }
-            Some(_) => self.path(id),
-            None if view.starts_with("_metart.") => format!("{view} | _metart.Out"),
-            None => "_metart.Out".into(),
+            Some(class) if class.value_adapter().is_none() => self.path(id),
+            _ if view.starts_with("_metart.") => format!("{view} | _metart.Out"),
+            _ => "_metart.Out".into(),
         }
     }
 
@@ -184,6 +230,9 @@ impl<'a> Annotator<'a> {
     fn pointer(&self, target: Qualified, place: Place) -> String {
         let is_argument = place == Place::Argument;
         let annotation = match &self.library[target.ty].kind {
+            TypeKind::Class(class) if class.value_adapter().is_some() => {
+                self.of(target.ty, Place::View)
+            }
             TypeKind::Class(_) => self.path(target.ty),
             _ if self.is_text(target.ty) && (target.is_const || !is_argument) => self.text(place),
             TypeKind::Scalar(_) if is_argument => "_metart.Out | _metart.Pointer | _Buffer".into(),
@@ -212,6 +261,14 @@ impl<'a> Annotator<'a> {
         self.container(forms, &[element], place)
     }
 
+    fn map(&self, key: TypeId, value: TypeId, place: Place) -> String {
+        self.container(["_typing.Mapping", "dict", "_metart.MapView"], &[key, value], place)
+    }
+
+    fn set(&self, key: TypeId, place: Place) -> String {
+        self.container(["_typing.Collection", "set", "_metart.SetView"], &[key], place)
+    }
+
     fn standard(&self, kind: &StandardKind, place: Place) -> String {
         use StandardKind as Kind;
         match kind {
@@ -227,14 +284,8 @@ impl<'a> Annotator<'a> {
             Kind::Sequence { element, .. } => self.sequence(*element, place),
             Kind::Associative { keys, element, .. } => match keys.mapped {
                 _ if keys.is_multi => self.sequence(*element, place),
-                Some(mapped) => {
-                    let forms = ["_typing.Mapping", "dict", "_metart.MapView"];
-                    self.container(forms, &[keys.key, mapped.ty.ty], place)
-                }
-                None => {
-                    let forms = ["_typing.Collection", "set", "_metart.SetView"];
-                    self.container(forms, &[keys.key], place)
-                }
+                Some(mapped) => self.map(keys.key, mapped.ty.ty, place),
+                None => self.set(keys.key, place),
             },
             Kind::Composite { family, parts } => self.composite(*family, parts, place),
             Kind::Optional { value, .. } => format!("{} | None", self.of(value.ty, place)),

@@ -267,6 +267,13 @@ impl Elements {
         let none = || error!(Unavailable, "the adapter of `{}` has no `find`", self.owner);
         // SAFETY: the entry takes these, and stores a pointer.
         let found: *mut u8 = unsafe { self.access.find.ok_or_else(none)?.get(object, &[key]) }?;
+        if found.addr() == abi::NO_PAIR {
+            return Err(error!(
+                Unavailable,
+                "the entries of `{}` are not laid out as pairs, so none can be looked up",
+                self.owner
+            ));
+        }
         Ok((!found.is_null()).then_some(found))
     }
 

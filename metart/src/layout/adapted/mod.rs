@@ -55,6 +55,12 @@ impl Type {
         self.class()?.adapter.as_ref()
     }
 
+    /// See [`crate::model::Class::value_adapter`].
+    #[inline]
+    pub fn value_adapter(self) -> Option<&'static ClassAdapter<Live>> {
+        self.class()?.value_adapter()
+    }
+
     /// That adapter as calls use it, where no field's rule and no codec counts.
     pub fn adapted(self) -> Option<&'static Adapted> {
         static ADAPTED: SideTable<OnceLock<Option<Box<Adapted>>>> = SideTable::new();
