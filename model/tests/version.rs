@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
-const HASHES: [u64; 3] = [0x10e7_4764_afb9_27ec, 0x594f_ff16_254c_c6ec, 0x7b0e_2fbd_a003_243c];
+const HASHES: [u64; 3] = [0x10e7_4764_afb9_27ec, 0x594f_ff16_254c_c6ec, 0xf05a_341a_abf0_7e5e];
 
 /// The types and constants in a file, less their comments and their white space.
 fn definitions(path: &Path) -> String {

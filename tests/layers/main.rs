@@ -19,7 +19,7 @@ fn python() {
     check(
         "python",
         "errors cpython duration enums files object results arguments field out invoke operators \
-         function commands protocols scope streams subclass views class",
+         function commands protocols scope streams subclass views arrays class",
     );
 }
 

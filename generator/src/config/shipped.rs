@@ -5,8 +5,9 @@ use super::tables::Config;
 use crate::error::Result;
 use std::path::Path;
 
+// `generator/adapters` is a link, so that the crate's package has the files.
 macro_rules! shipped {
-    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("../../../adapters/", $file)))),*] };
+    ($($file:literal),* $(,)?) => { &[$(($file, include_str!(concat!("../../adapters/", $file)))),*] };
 }
 
 /// The name and the text of each file in `adapters/`.

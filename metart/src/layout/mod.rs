@@ -118,11 +118,11 @@ fn uses_adapter(ty: Type) -> bool {
 }
 
 fn codec_of(ty: Type) -> Option<&'static dyn Codec> {
-    let codecs = &mut cache().codecs;
-    match codecs.get(&ty) {
+    let mut cache = cache();
+    match cache.codecs.get(&ty) {
         Some(&codec) => Some(codec),
         None if !uses_adapter(ty) => None,
-        None => ModuleCodec::of(ty).map(|codec| *codecs.entry(ty).or_insert(leak(codec))),
+        None => ModuleCodec::of(ty).map(|codec| *cache.codecs.entry(ty).or_insert(leak(codec))),
     }
 }
 

@@ -161,8 +161,9 @@ fn resizes(function: &Function<Live>, container: Type) -> bool {
     match container.array_class().and_then(Type::array_adapter).filter(|_| writes) {
         Some(array) => {
             let is_element = |ty: Type| array.elements.contains(&ty.without_reference());
-            !(is_element(function.result.ty) || function.result.ty.array_class().is_some())
-                && !function.params.iter().all(|it| is_element(it.ty))
+            let gives_part =
+                is_element(function.result.ty) || function.result.ty.array_class().is_some();
+            !(gives_part || function.params.iter().all(|it| is_element(it.ty)))
         }
         None => writes && container.adapter().is_some_and(|it| !matches!(it, Adapter::Bits(_))),
     }

@@ -126,9 +126,10 @@ impl<const RESCAN: bool> Encoder<'_, RESCAN> {
             self.out.varint(INLINE);
             return Ok(());
         };
-        // SAFETY: it holds this alternative.
         let read = || {
-            Ok(Contents { listing: unsafe { value.list(at) }?, state: None, is_state_plain: true })
+            // SAFETY: `at` is a live value that holds this alternative.
+            let listing = unsafe { value.list(at) }?;
+            Ok(Contents { listing, state: None, is_state_plain: true })
         };
         self.with_contents(layout, at, read, |encoder, Contents { listing, .. }| {
             encoder.check_listing(value, listing)?;
