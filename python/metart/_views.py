@@ -137,7 +137,7 @@ class SequenceView(_View, _native.Indexed, MutableSequence[T]):
 
 
 class NumberView(SequenceView[T], _native.Contiguous):
-    """A sequence of numbers or plain structs that lie side by side, which NumPy can use in place."""
+    """Numbers or plain structs that lie side by side, which NumPy can use in place."""
 
     __slots__ = ()
 

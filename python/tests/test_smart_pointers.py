@@ -1,5 +1,6 @@
 """Smart pointers that have adapters. `test_lifetimes.py` has the standard ones."""
 
+import copy
 import gc
 
 import pytest
@@ -45,6 +46,8 @@ def test_a_field_shares_its_object(market):
     del price
     assert [book.current().amount for _ in range(3)] == [3, 3, 3] and book.isWatching()
     assert "amount = 3" in repr(book)
+    assert copy.deepcopy(book).quote.amount == 3
+    market.alive += 1  # A load runs no constructor.
     book.quote = None
     assert book.quote is None and market.alive == 0 and not book.isWatching()
 
@@ -81,6 +84,17 @@ def test_an_object_that_counts_its_owners_is_never_without_one(market):
         tree.root = tree.embedded
 
 
+def test_a_copy_counts_only_its_own_owners(market):
+    leaf, tree = market.Leaf(), market.Tree()
+    tree.root = leaf
+    assert (leaf.count, copy.deepcopy(leaf).count) == (2, 1)
+    market.alive += 1  # A load runs no constructor.
+    leaf.next = leaf
+    with pytest.raises(metart.StreamError):
+        copy.deepcopy(leaf)
+    leaf.next = None
+
+
 def test_a_unique_pointer_is_taken_over(market):
     box, price = market.boxed(2), market.Price(3)
     assert box.amount == 2 and market.boxed(0) is None
@@ -96,9 +110,9 @@ def test_open_cascade_frees_an_object_once():
     lib = shared_module("module", "occt", "Geom_CartesianPoint.hxx", *only, *flags)
     point = lib.Geom_CartesianPoint(1, 2, 3)
     handle = lib["opencascade::handle<Geom_Geometry>"](point)
-    copy = handle.Copy()
-    assert (point.GetRefCount(), copy.GetRefCount(), copy.Y()) == (2, 1, 2)
-    assert point.IsInstance(copy.DynamicType()) and metart.address(point.This())
+    twin = handle.Copy()
+    assert (point.GetRefCount(), twin.GetRefCount(), twin.Y()) == (2, 1, 2)
+    assert point.IsInstance(twin.DynamicType()) and metart.address(point.This())
     del point
     gc.collect()
     assert handle.Z() == 3 and handle.GetRefCount() == 1

@@ -14,7 +14,7 @@ fn root(object: &Handle) -> Result<Ref<'_>> {
 }
 
 fn adopt(permit: Permit, loaded: Result<Object>) -> Result<Handle> {
-    Ok(Handle::new(permit, loaded?.into_value()))
+    Ok(crate::read::own_root(permit, loaded?.into_value()))
 }
 
 /// See [`crate::dump`].

@@ -53,6 +53,7 @@ struct Node {
         if (!--it->count) delete it;
     }
     int count = 0;
+    boost::intrusive_ptr<Node> next;
 };
 struct Leaf : Node {};
 struct Tree {

@@ -19,7 +19,7 @@ mod plan;
 mod record;
 mod schema;
 
-pub(crate) use build::{LoadTarget, Loaded};
+pub(crate) use build::{LoadTarget, Loaded, own_root};
 pub use plan::Change;
 
 use crate::error::error;

@@ -17,6 +17,7 @@ mod state;
 mod teardown;
 mod values;
 
+pub use owners::own_root;
 pub use state::LoadState;
 
 use super::bind::plan_for;

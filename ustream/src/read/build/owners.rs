@@ -8,9 +8,10 @@ use super::pointers::owns_a_part;
 use super::state::{PendingOwner, flag};
 use crate::error::error;
 use crate::memory::bytes_at;
-use metart::Result;
 use metart::layout::{Adapted, AdaptedPointer, Layout, LayoutKind, ScratchObject, base_offset};
+use metart::managed::{Handle, Permit};
 use metart::model::PointerKind;
+use metart::{Result, Value};
 
 impl Loader<'_> {
     /// # Safety
@@ -106,6 +107,22 @@ unsafe fn own(layout: &'static Layout, object: *mut u8, pointers: &[PendingOwner
         });
         // The failed load frees the object, so its last owner must not.
         made.inspect_err(|_| std::mem::forget(owner))
+    }
+}
+
+/// A handle for the root of a graph that has just been loaded. If that counts its owners, then the
+/// handle is the only one.
+pub fn own_root(permit: Permit, root: Value<'static>) -> Handle {
+    let (ty, object) = (root.ty(), root.address());
+    if ty.class().is_none_or(|it| it.intrusive_pointer.is_none()) || !root.is_owned() {
+        return Handle::new(permit, root);
+    }
+    // SAFETY: the root is a live `ty`, which first its value and then the handle keeps.
+    unsafe {
+        let before = bytes_at(object, ty.size()).to_vec();
+        let handle = Handle::new(permit, root);
+        reset_count(Layout::of(ty), object, before.as_ptr());
+        handle
     }
 }
 
