@@ -202,6 +202,10 @@ fn element(plan: PlanRef, start: *mut u8, count: usize, index: usize) -> Result<
 /// # Safety
 /// `at` is a loaded value of the plan.
 unsafe fn step(plan: PlanRef, at: *mut u8, steps: &mut Cursor) -> Result<Stop> {
+    if let Mapping::ByFields(fields) = plan.body().mapping {
+        // SAFETY: it is the same value, and that plan has loaded it.
+        return unsafe { step(fields, at, steps) };
+    }
     // SAFETY: the value is loaded, and so is the tag that says which alternative it holds.
     let (index, offset) = unsafe {
         match plan.layout.kind() {
@@ -218,7 +222,7 @@ unsafe fn step(plan: PlanRef, at: *mut u8, steps: &mut Cursor) -> Result<Stop> {
     };
     let part = match (&plan.body().mapping, plan.layout.kind()) {
         (Mapping::Inner(part), _) if index.is_some() => Some((part.plan, part.offset)),
-        (&(Mapping::ByFields(plan) | Mapping::Present(plan)), _) => Some((plan, offset)),
+        (&Mapping::Present(plan), _) => Some((plan, offset)),
         (Mapping::Fields(parts), _) => {
             parts[steps.index(parts.len())?].map(|it| (it.plan, it.offset))
         }
