@@ -57,20 +57,22 @@ fn a_shipped_adapter_is_listed_overridden_or_withdrawn() {
         "boost.h",
         "namespace boost {
              template <class T> struct optional { T value; };
-             template <class T> struct shared_ptr { explicit shared_ptr(T* it = 0) : it(it) {} T* get() const { return it; } T* it; };
+             namespace container {
+                 template <class T> struct list { T* begin() const { return it; } T* end() const { return it; } void push_back(T) {} T* it; };
+             }
          }
-         struct Holder { boost::optional<int> number; boost::shared_ptr<Holder> next; };",
+         struct Holder { boost::optional<int> number; boost::container::list<int> list; };",
     );
     let metagen = || scratch.metagen(Toolchain::GCC).args(["boost.h", "-v", "-o", "x.cpp"]);
     metagen()
         .succeeds()
-        .says("adapters/boost.toml: `boost::shared_ptr<Holder>` has its adapter")
+        .says("adapters/boost.toml: `boost::container::list<int>` has its adapter")
         .says(
             "the adapter of `boost::optional<int>` is withdrawn, because `value` does not compile",
         );
     scratch.write(
         "class.cfg",
-        "[class.\"boost::optional\"]\nas = \"fields\"\n[field.\"boost::shared_ptr::it\"]\nsingle = true\n",
+        "[class.\"boost::optional\"]\nas = \"fields\"\n[field.\"boost::container::list::it\"]\nsingle = true\n",
     );
     metagen().args(["--config", "class.cfg"]).succeeds().omits("adapters/boost.toml");
 }

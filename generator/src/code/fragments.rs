@@ -3,7 +3,6 @@
 //! Invariant: equal text is the same fragment in every round, so a later round knows what was dropped.
 //! A fragment depends on the earlier ones whose names it mentions, and is dropped with them.
 
-use super::macros;
 use foldhash::HashMap;
 
 /// A value, or the reason for having none, worded to follow "because".
@@ -109,8 +108,9 @@ impl Fragments {
     }
 
     fn add(&mut self, key: &str, text: String, name: String, kind: FragmentKind) -> FragmentId {
-        let mut needs: Vec<_> =
-            macros::words(&text).filter_map(|word| self.by_name.get(word).copied()).collect();
+        let mut needs: Vec<_> = crate::config::words(&text)
+            .filter_map(|word| self.by_name.get(word).copied())
+            .collect();
         needs.sort_unstable();
         needs.dedup();
         let status = self.first_dropped(&needs).unwrap_or(Status::Unchecked);

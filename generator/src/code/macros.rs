@@ -3,13 +3,9 @@
 //! Invariant: every name in generated code is ours or comes from a declaration, so none of them is
 //! meant as a macro, unless the user wrote it or it is reserved.
 
+use crate::config::words;
 use foldhash::HashSet;
 use std::collections::BTreeSet;
-
-/// The identifiers of some C++, among other words.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
-}
 
 /// The macros that are defined after the headers.
 #[derive(Default)]

@@ -6,7 +6,7 @@ mod rejection;
 mod source;
 
 pub use fragments::{Attempt, EntryField, FragmentId, FragmentKind, Fragments, Rejections};
-pub use macros::{Macros, words};
+pub use macros::Macros;
 pub use rejection::{DOES_NOT_COMPILE, bisect, does_not_compile};
 pub use source::{SourceFile, literal_len, string_literal};
 

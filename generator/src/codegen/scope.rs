@@ -7,7 +7,8 @@ use super::speller::Speller;
 use super::writer::CodeWriter;
 use crate::ast::{anonymous_record, look_up, written_members};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
-use crate::code::{Attempt, literal_len, words};
+use crate::code::{Attempt, literal_len};
+use crate::config::words;
 use metart_model::Access;
 
 pub struct ClassScope<'a, 'tu> {

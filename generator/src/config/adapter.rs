@@ -171,7 +171,7 @@ impl ShippedTable {
     /// The words of its C++ that may be meant as macros. A plain one such as `size` never is, and a
     /// header that defines it must not reach the code of a module that has no use for this table.
     pub(super) fn macros(&self) -> impl Iterator<Item = &str> {
-        let words = self.table.cpp_texts().flat_map(|it| crate::code::words(&it.text));
+        let words = self.table.cpp_texts().flat_map(|it| super::words(&it.text));
         words.filter(|word| word.contains('_'))
     }
 }

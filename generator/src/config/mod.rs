@@ -11,4 +11,4 @@ mod written;
 pub use adapter::{AdapterKind, AdapterTable};
 pub use shipped::shipped_tables;
 pub use tables::{AllocationKeys, ClassTable, Config, FieldTable, MethodTable};
-pub use written::{Pattern, Written};
+pub use written::{Pattern, Written, words};

@@ -78,3 +78,8 @@ impl Pattern {
         self.written.text.contains(['/', '.']) && !self.written.text.contains("operator")
     }
 }
+
+/// The identifiers of some C++, among other words.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+}
