@@ -60,8 +60,8 @@ pub fn quick_item<'py>(view: &Handle, key: &Bound<'py, PyAny>) -> Option<AnyResu
         return simple.or_else(|| Some(results::to_view(py, view.at(&key.into()).ok()?)));
     }
     let index = cpython::index(key)?;
-    match NumberVector::of(view) {
-        Some(numbers) => numbers.get(py, view, index),
+    match NumberVector::with(view, adapter) {
+        Some(numbers) => numbers.get(py, view, index).map(Ok),
         None => object_at(py, view, adapter.element(), index)
             .or_else(|| Some(results::nth(py, view, index))),
     }
@@ -126,12 +126,10 @@ fn iterate<'py>(view: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let (numbers, next) = (NumberVector::of(&vector), Cell::new(0usize));
     cpython::iterator(view.py(), move |py| {
         let index = next.replace(next.get().saturating_add(1));
-        let number = numbers.as_ref().and_then(|it| it.get(py, &vector, index));
-        number.or_else(|| any_element(py, &vector, element, index)).or_else(|| {
-            // An iterator that has ended stays so, even if the vector grows.
-            next.set(usize::MAX);
-            None
-        })
+        match numbers.as_ref().and_then(|it| it.get(py, &vector, index)) {
+            Some(number) => Some(Ok(number)),
+            None => any_element(py, &vector, element, index, &next),
+        }
     })
 }
 
@@ -141,10 +139,16 @@ fn any_element<'py>(
     vector: &Handle,
     ty: Type,
     index: usize,
+    next: &Cell<usize>,
 ) -> Option<AnyResult<'py>> {
-    let has_ended = || vector.arg().and_then(container::len).is_ok_and(|len| index >= len);
-    object_at(py, vector, ty, index)
-        .or_else(|| (!has_ended()).then(|| results::nth(py, vector, index)))
+    object_at(py, vector, ty, index).or_else(|| {
+        if vector.arg().and_then(container::len).is_ok_and(|len| index >= len) {
+            // An iterator that has ended stays so, even if the vector grows.
+            next.set(usize::MAX);
+            return None;
+        }
+        Some(results::nth(py, vector, index))
+    })
 }
 
 #[pyfunction]

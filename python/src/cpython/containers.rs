@@ -69,7 +69,8 @@ pub fn enable_slots(py: Python, class: Class, has_truth: bool, is_sequence: bool
     }
 }
 
-type Next = dyn for<'py> Fn(Python<'py>) -> Option<AnyResult<'py>>;
+/// Gives the next item as `tp_iternext` does: null at the end, or with an exception set.
+type Next = dyn Fn(Python) -> *mut PyObject;
 
 #[pyclass(frozen, module = "metart._native")]
 struct Iterator(UnderGil<Box<Next>>);
@@ -80,24 +81,26 @@ impl Iterator {
         this
     }
 
-    #[inline]
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.0.get(py)(py).transpose()
+        // SAFETY: a `Next` gives a new reference, or null.
+        let item = unsafe { Bound::from_owned_ptr_or_opt(py, self.0.get(py)(py)) };
+        PyErr::take(py).map_or(Ok(item), Err)
     }
 }
 
 /// A Python iterator that calls `next` for each item.
 pub fn iterator(py: Python, next: impl Fn(Python) -> Option<AnyResult> + 'static) -> AnyResult {
+    let step = move |py: Python| next(py).map_or(Ok(null_mut()), |it| it.map(Bound::into_ptr));
+    // SAFETY: the `Python` proves that this thread holds the GIL.
+    let next = move |_: Python| unsafe { slot(null_mut(), &step) };
     Ok(Bound::new(py, Iterator(UnderGil::new(py, Box::new(next))))?.into_any())
 }
 
 unsafe extern "C" fn next(iterator: *mut PyObject) -> *mut PyObject {
     // SAFETY: CPython calls this with the GIL and an `Iterator`.
     unsafe {
-        slot(null_mut(), |py| {
-            let iterator = Borrowed::from_ptr(py, iterator).cast_unchecked::<Iterator>();
-            Ok(iterator.get().__next__(py)?.map_or(null_mut(), Bound::into_ptr))
-        })
+        let py = Python::assume_attached();
+        Borrowed::from_ptr(py, iterator).cast_unchecked::<Iterator>().get().0.get(py)(py)
     }
 }
 

@@ -96,8 +96,14 @@ pub struct NumberVector {
 impl NumberVector {
     #[inline(always)]
     pub fn of(vector: &Handle) -> Option<NumberVector> {
-        let shape = Some(vector.shape()).filter(|it| it.is_place())?;
-        let Adapter::Container(adapter) = shape.ty.adapter()? else { return None };
+        let Adapter::Container(adapter) = vector.ty().adapter()? else { return None };
+        NumberVector::with(vector, adapter)
+    }
+
+    /// Like [`NumberVector::of`], for a caller that has looked up the vector's adapter.
+    #[inline(always)]
+    pub fn with(vector: &Handle, adapter: Container) -> Option<NumberVector> {
+        let shape = Some(vector.shape()).filter(|it| it.is_place() && it.ty == adapter.ty())?;
         let scalar = adapter.element().scalar().filter(|&it| is_common(it))?;
         Some(NumberVector { shape, adapter, scalar })
     }
@@ -117,10 +123,12 @@ impl NumberVector {
         py: Python<'py>,
         vector: &Handle,
         index: usize,
-    ) -> Option<AnyResult<'py>> {
+    ) -> Option<Bound<'py, PyAny>> {
         let at = self.address(vector, index)?;
         // SAFETY: the scalar lies there, and making a number gives a new reference.
-        Some(unsafe { Bound::from_owned_ptr_or_err(py, new_scalar(self.scalar, at)) })
+        let number = unsafe { Bound::from_owned_ptr_or_opt(py, new_scalar(self.scalar, at)) };
+        // With no memory for the number, the caller's general path fails too, and raises that.
+        number.or_else(|| PyErr::take(py).and(None))
     }
 
     /// Sets that element, if the value is a number that fits with no further check.
