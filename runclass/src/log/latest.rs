@@ -27,6 +27,12 @@ impl LatestValues {
     }
 
     pub fn add(&mut self, fact: &Fact) {
+        // Format 1 gives no value for a pointer to a union, only a mark below it. The pointer is
+        // then no longer null.
+        let parent = is_mark(&fact.value).then(|| parents(&fact.path).last()).flatten();
+        if let Some(pointer) = parent.filter(|it| self.get(it) == Some("nullptr")) {
+            self.add(&Fact { path: pointer.to_owned(), ..fact.clone() });
+        }
         self.count += 1;
         self.values.insert(fact.path.clone(), (self.count, fact.value.clone()));
         match is_mark(&fact.value) {

@@ -102,6 +102,13 @@ fn a_null_pointer_inside_an_object_that_cannot_be_compared_is_no_difference() {
 }
 
 #[test]
+fn a_mark_below_a_null_pointer_covers_the_pointer() {
+    let recorded = "> new\n a.p = nullptr\n> f\n a.p.value = <not compared>";
+    let now = "> new\n a.p = nullptr\n> f\n a.p = &a.items[1]";
+    assert_eq!(differences(recorded, now, Strictness::default()), [""; 0]);
+}
+
+#[test]
 fn a_long_value_is_shown_where_it_differs() {
     let [a, b] = ["A", "B"].map(|it| format!("> f\n=> {0}{it}{0}", "é".repeat(999)));
     let found = differences(&a, &b, Strictness::default()).concat();
