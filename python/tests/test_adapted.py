@@ -95,3 +95,8 @@ def test_entries_with_no_address_are_copied(shop):
     assert dict(prices) == {"pen": 2}
     with pytest.raises(metart.Error, match="not laid out as pairs"):
         prices["pen"]
+
+
+def test_a_list_means_nothing_to_a_class_with_only_a_stand_in(shop):
+    with pytest.raises(TypeError, match="does not convert"):
+        shop.Discount().share = []

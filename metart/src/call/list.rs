@@ -4,7 +4,7 @@ use super::choose::{CallArgs, Resolution};
 use super::standard_list::adapted_element;
 use super::{ArgInfo, CallPlan, Conversion, ConversionSearch, ConversionStep, Rank};
 use crate::error::error;
-use crate::model::{Function, StandardKind, ViewFamily};
+use crate::model::{ClassAdapter, Function, StandardKind, ViewFamily};
 use crate::value::Temporaries;
 use crate::{Arg, Live, Result, Shape, Type};
 
@@ -72,6 +72,13 @@ impl ConversionSearch {
         let list = list.value?;
         let mut found = match ty.class().filter(|_| adapted_element(ty).is_none()) {
             None => self.list_to_standard(list, ty)?,
+            // Its own constructors are not described, so nothing says what a list means to it.
+            Some(class)
+                if class.layout_only.is_some()
+                    && matches!(class.adapter, Some(ClassAdapter::StandIn(_))) =>
+            {
+                return None;
+            }
             Some(_) if self.defers_list_checks => Conversion::new(Rank::User, ty),
             Some(_) => self.inside(|search| match search.list_constructor(list, ty).1 {
                 Resolution::None => None,

@@ -8,6 +8,7 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/container/string.hpp>
 #include <boost/optional.hpp>
+#include <boost/rational.hpp>
 #include <string>
 #include <vector>
 
@@ -79,6 +80,10 @@ public:
 
 private:
     std::string text_;
+};
+
+struct Discount {
+    boost::rational<int> share{1, 2};
 };
 
 }  // namespace shop
