@@ -92,7 +92,8 @@ TEST_CASE("an owner that a load could not make again is refused") {
     it.parent = boost::make_shared<Person>();
     it.link = boost::shared_ptr<Link>(it.parent, &it.parent->badge);
     REFUSED(it, "link", "inside another object");
-    const auto links = boost::make_shared<std::vector<Link>>(2);
-    it.link = boost::shared_ptr<Link>(links, links->data());
-    REFUSED(it, "link", "into an array");
+    it.link = nullptr;
+    const auto numbers = boost::make_shared<std::vector<int>>(2);
+    it.number = boost::shared_ptr<int>(numbers, numbers->data());
+    REFUSED(it, "number", "into an array");
 }

@@ -68,5 +68,6 @@ struct Owners {
     boost::weak_ptr<Person> expired;
     boost::shared_ptr<Shape> shape;
     boost::shared_ptr<Link> link;
+    boost::shared_ptr<int> number;
     boost::intrusive_ptr<Counted> first, second;
 };
