@@ -67,11 +67,12 @@ impl Session<'_> {
                 self.rounds.manglings.extend(answers);
                 continue;
             }
-            Error::gather(std::mem::take(&mut description.errors))?;
             (self.progress)(Stage::Checking);
             let checks = description.checks.iter().map(|check| check.fragment);
             let fragments: Vec<_> = description.entries.iter().copied().chain(checks).collect();
             if check::verify(&self.parsed, code, &fragments, &linker)? {
+                // Only now, so that one run also reports the rules whose C++ does not compile.
+                Error::gather(std::mem::take(&mut description.errors))?;
                 description.library.name.clone_from(&self.name);
                 return Ok(description);
             }
