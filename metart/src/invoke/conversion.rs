@@ -105,7 +105,8 @@ impl ArgConversion {
     /// for. If that is a C string, it is null or terminated.
     #[inline(always)]
     pub unsafe fn apply(&self, storage: *mut u8, out: &mut ConvertedArg) -> Option<*mut u8> {
-        // SAFETY: each arm reads the type that its argument's shape stores.
+        // SAFETY: each arm reads the type that its argument's shape stores. A string's size was
+        // checked when its conversion was made.
         unsafe {
             Some(match *self {
                 Self::Base(offset) => storage.wrapping_add(offset),
@@ -130,6 +131,14 @@ impl ArgConversion {
                     let value = storage.cast::<f64>().read_unaligned() as f32;
                     value.is_finite().then(|| out.store(value))?
                 }
+                Self::String { from_c_string, ty, ref text, is_const } => {
+                    let bytes =
+                        if from_c_string { c_string_at(storage) } else { text_at(storage) }?;
+                    let string = out.words.as_mut_ptr().cast();
+                    text.construct(string, bytes).ok()?;
+                    out.string = (!is_const || bytes.len() > SHORT_STRING).then_some(ty);
+                    string
+                }
                 _ => self.apply_out_of_line(storage, out)?,
             })
         }
@@ -143,7 +152,7 @@ impl ArgConversion {
         out: &mut ConvertedArg,
     ) -> Option<*mut u8> {
         // SAFETY: each arm reads the type that its argument's shape stores. A copy is checked to
-        // fit in `out`, and a string's size was checked when its conversion was made.
+        // fit in `out`.
         unsafe {
             match *self {
                 Self::Number { from, to } => {
@@ -162,14 +171,6 @@ impl ArgConversion {
                         pointer.write(copy);
                         pointer.cast()
                     })
-                }
-                Self::String { from_c_string, ty, text, is_const } => {
-                    let bytes =
-                        if from_c_string { c_string_at(storage) } else { text_at(storage) }?;
-                    let string = out.words.as_mut_ptr().cast();
-                    text.construct(string, bytes).ok()?;
-                    out.string = (!is_const || bytes.len() > SHORT_STRING).then_some(ty);
-                    Some(string)
                 }
                 Self::Checked { from, ref conditions, ref then } => {
                     let arg = argument(from, storage);
@@ -200,6 +201,7 @@ unsafe fn argument<'a>(shape: Shape, storage: *mut u8) -> Arg<'a> {
 
 /// # Safety
 /// `storage` holds the address and the length of a live text. C may give null for an empty one.
+#[inline(always)]
 unsafe fn text_at<'a>(storage: *mut u8) -> Option<&'a [u8]> {
     // SAFETY: the payload is two words, and they describe readable bytes unless the first is null.
     unsafe {
@@ -210,6 +212,7 @@ unsafe fn text_at<'a>(storage: *mut u8) -> Option<&'a [u8]> {
 
 /// # Safety
 /// `storage` holds a null pointer, or one to a terminated text.
+#[inline]
 unsafe fn c_string_at<'a>(storage: *mut u8) -> Option<&'a [u8]> {
     // SAFETY: the pointer is followed only if it is not null.
     unsafe {

@@ -50,7 +50,9 @@ impl TextCache {
 
     #[inline(never)]
     fn make(&self, value: &Bound<PyAny>) -> Option<Rc<Handle>> {
-        let bytes = value.cast::<PyString>().ok()?.to_str().ok()?.as_bytes();
+        let text = value.cast::<PyString>().ok()?;
+        // SAFETY: it is a `str`, and `value` keeps it alive.
+        let bytes = unsafe { builtins::utf8(text.as_ptr()) }?;
         let mut made = self.string.and_then(|ty| Handle::string(PERMIT, ty, bytes).ok());
         if self.string.is_none() && !bytes.contains(&0) {
             lent_text(value)?.each_text(PERMIT, &mut |it| made = Some(it));

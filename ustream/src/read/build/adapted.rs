@@ -202,9 +202,12 @@ impl Loader<'_> {
             if let (&Items::Contiguous(start, _), true) = (&items, plan.layout.ty.is_trivial()) {
                 return self.elements(plan, start, count, depth).map(|()| Some(items));
             }
-            for (element, part) in parts_of(elements, &listing) {
-                let _ = part.layout.ty.destroy(element);
-                zero(element, data_len(part.layout));
+            for part in &elements.placement().parts {
+                let len = data_len(part.layout);
+                for at in listing.addresses().map(|element| element.add(part.offset)) {
+                    let _ = part.layout.ty.destroy(at);
+                    zero(at, len);
+                }
             }
             match &items {
                 &Items::Contiguous(start, _) => self.elements(plan, start, count, depth)?,
