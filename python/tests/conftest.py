@@ -18,16 +18,6 @@ M_PERTURB = -6
 ctypes.CDLL(None).mallopt(M_PERTURB, 0xA5)
 
 
-def pytest_collection_modifyitems(items):
-    """Runs the tests that load very large libraries last.
-
-    A collection reads the variables of every loaded library, and is put off if that is slow.
-    Other tests expect an object to be destroyed as soon as it is dropped.
-    """
-    large = {"test_arrays", "test_libraries", "test_smart_pointers"}
-    items.sort(key=lambda item: item.path.stem in large)
-
-
 def shared_module(*arguments):
     command = [ROOT / "tests/fixture", *arguments, *SANITIZER]
     tools = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
