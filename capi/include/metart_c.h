@@ -56,6 +56,8 @@ typedef enum metart_error_kind {
     // A file, pipe or stream failed.
     METART_IO,
     METART_OTHER,
+    // A callback failed in its own language.
+    METART_CALLBACK,
 } metart_error_kind;
 
 typedef enum metart_passing {
@@ -202,6 +204,8 @@ typedef struct metart_cached_call {
     const uint8_t *name;
     size_t name_size;
     metart_shape receiver;
+    // After a call, `metart_deferred_error` has to be asked unless this word is zero.
+    const size_t *pending_errors;
     // From the receiver's address to `this`.
     size_t this_offset;
     // The pointer to the member function, if `is_direct`.
@@ -252,7 +256,9 @@ typedef struct metart_binding {
     bool is_function_pointer;
     size_t target[2];
     size_t self_offset;
-    size_t opaque[8];
+    // After such a call, `metart_deferred_error` has to be asked unless this word is zero.
+    const size_t *pending_errors;
+    size_t opaque[10];
 } metart_binding;
 
 // Where something is declared, and its doc comment.
@@ -486,6 +492,16 @@ struct metart_error *metart_call_bound(const struct metart_binding *binding,
 
 // Runs `thunk` with null arguments, and gives what it throws as an error.
 struct metart_error *metart_catch(metart_thunk thunk);
+
+// For `metart.h`, after a call that it has made itself: the error of a callback that could not throw.
+struct metart_error *metart_deferred_error(void);
+
+// The object that the library threw, as the nearest type that a module describes. It lasts until the
+// error is freed, and is void if there is none. `error` may not be null.
+struct metart_arg metart_error_thrown(const struct metart_error *error);
+
+// The one word of the `std::exception_ptr` that the error holds, or null. `error` may not be null.
+void *metart_error_exception(const struct metart_error *error);
 
 // A braced list. Its items are borrowed.
 struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);

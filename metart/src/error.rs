@@ -1,6 +1,9 @@
 //! The one error type of the runtime, whatever language it is reached from.
 
+use std::any::Any;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, Mutex};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -24,6 +27,8 @@ pub enum ErrorKind {
     Unavailable,
     /// The library threw: see [`Error::exception`].
     Exception,
+    /// A callback failed in its own language: see [`Error::downcast_ref`].
+    Callback,
     /// A module cannot be loaded or used.
     Module,
     OutOfMemory,
@@ -47,16 +52,38 @@ pub struct Exception {
     pub type_name: String,
     /// The names of all of its bases, nearest first.
     pub bases: Vec<String>,
-    /// `what()`, if it is a `std::exception`.
+    /// Its `what()`, or else whatever its class offers as a message.
     pub what: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+type Shared = Arc<dyn Any + Send + Sync>;
+
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     message: String,
     exception: Option<Exception>,
+    /// The C++ exception itself, which only `guard` understands.
+    held: Option<Shared>,
+    /// What the error is in a callback's own language.
+    payload: Option<Shared>,
+    was_thrown: bool,
 }
+
+impl PartialEq for Details {
+    fn eq(&self, other: &Details) -> bool {
+        (self.kind, &self.message, &self.exception)
+            == (other.kind, &other.message, &other.exception)
+    }
+}
+
+impl Eq for Details {}
+
+// Nothing changes what an error shares, but for taking a panic out under its lock.
+impl UnwindSafe for Details {}
+impl RefUnwindSafe for Details {}
+
+struct Panic(Mutex<Option<Box<dyn Any + Send>>>);
 
 /// A failure, with a message that names the cause and the cure.
 #[derive(Clone, PartialEq, Eq)]
@@ -65,7 +92,71 @@ pub struct Error(Box<Details>);
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), exception: None }))
+        let (message, exception, held, payload) = (message.into(), None, None, None);
+        Error(Box::new(Details { kind, message, exception, held, payload, was_thrown: false }))
+    }
+
+    /// A callback's own error, which [`Error::downcast_ref`] gives back.
+    pub fn foreign(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+        Error::new(ErrorKind::Callback, error.to_string()).with_payload(error)
+    }
+
+    /// A callback's panic, which [`Error::take_panic`] gives back.
+    pub fn from_panic(panic: Box<dyn Any + Send>) -> Error {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Error::new(ErrorKind::Callback, format!("a callback panicked: {text}"))
+            .with_payload(Panic(Mutex::new(Some(panic))))
+    }
+
+    /// The same error, which now carries `payload` for [`Error::downcast_ref`].
+    pub fn with_payload(mut self, payload: impl Any + Send + Sync) -> Error {
+        self.0.payload = Some(Arc::new(payload));
+        self
+    }
+
+    pub fn downcast_ref<T: Any>(&self) -> Option<&T> {
+        self.0.payload.as_ref()?.downcast_ref()
+    }
+
+    /// The argument for `std::panic::resume_unwind`. Only the first call gets it.
+    pub fn take_panic(&self) -> Option<Box<dyn Any + Send>> {
+        self.downcast_ref::<Panic>()?.0.lock().ok()?.take()
+    }
+
+    /// Whether it came out of the library's code, which has therefore run. A callback's error keeps
+    /// its own kind, so the kind does not tell.
+    pub fn was_thrown(&self) -> bool {
+        self.0.was_thrown
+    }
+
+    pub(crate) fn thrown_out(mut self) -> Error {
+        self.0.was_thrown = true;
+        self
+    }
+
+    pub(crate) fn holding(mut self, exception: Shared) -> Error {
+        self.0.held = Some(exception);
+        self
+    }
+
+    pub(crate) fn held_exception(&self) -> Option<&Shared> {
+        self.0.held.as_ref()
+    }
+
+    pub(crate) fn followed_by(mut self, detail: &str) -> Error {
+        self.0.message = format!("{}: {detail}", self.0.message);
+        self
+    }
+
+    pub(crate) fn with_what(self, what: String) -> Error {
+        let Some(exception) = self.0.exception.clone() else { return self };
+        let renamed = Error::from(Exception { what: Some(what), ..exception }).0;
+        Error(Box::new(Details {
+            message: renamed.message,
+            exception: renamed.exception,
+            ..*self.0
+        }))
     }
 
     pub fn kind(&self) -> ErrorKind {
@@ -94,7 +185,9 @@ impl From<Exception> for Error {
             Some(what) => format!("the library threw {}: {what}", exception.type_name),
             None => format!("the library threw {}", exception.type_name),
         };
-        Error(Box::new(Details { kind: ErrorKind::Exception, message, exception: Some(exception) }))
+        let mut error = Error::new(ErrorKind::Exception, message).thrown_out();
+        error.0.exception = Some(exception);
+        error
     }
 }
 

@@ -39,6 +39,9 @@ pub mod heap;
 pub mod itanium;
 
 #[allow(unsafe_code)]
+mod unwind;
+
+#[allow(unsafe_code)]
 mod guard;
 
 #[allow(unsafe_code)]
@@ -72,13 +75,19 @@ pub mod print;
 pub mod managed;
 
 #[allow(unsafe_code)]
+mod thrown;
+
+#[allow(unsafe_code)]
 mod api;
 
 pub use api::{AssertSend, Bound, FromValue, Mut, Object, Placed, Ref, Scalars, View};
 pub use call::{CallPlan, Method, Parameter, Passing, SelectedPlan};
 pub use class::{Field, Klass, Member};
 pub use error::{Error, ErrorKind, Exception, Result};
-pub use guard::{catch_exception, fill_stack_before_calls, take_suspended_unwind};
+pub use guard::{
+    can_throw, catch_exception, defer_error, fail_callback, fill_stack_before_calls, into_failure,
+    pending_errors, report_error, set_error_reporter, take_deferred_error, take_suspended_unwind,
+};
 pub use invoke::{
     ArgConversion, ArgStorage, Binding, CachedArg, CachedCall, ConvertedArg, MAX_CACHED_PARAMETERS,
 };

@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// The owner's name in a module's ELF note, whose type is [`VERSION`]. It holds no address, since
 /// tools such as `patchelf` move notes and cannot mend their contents.
@@ -60,9 +60,37 @@ pub struct Entry {
 }
 
 /// Receives an exception from inside its `catch` block. `type_info` is the thrown type's
-/// `std::type_info`, and `what` is null unless that is a `std::exception` or a C string.
-pub type Report =
-    unsafe extern "C" fn(context: *mut c_void, type_info: *const c_void, what: *const c_char);
+/// `std::type_info`. `exception` is a `std::exception_ptr`, which is the object's address, and which the
+/// receiver has to release. `what` is null unless that is a `std::exception` or a C string.
+pub type Report = unsafe extern "C" fn(
+    context: *mut c_void,
+    descriptor: &'static Descriptor,
+    type_info: *const c_void,
+    exception: *mut c_void,
+    what: *const c_char,
+);
+
+/// An operation on a `std::exception_ptr`. A module that was compiled without exceptions has none.
+pub type ExceptionOperation = Option<unsafe extern "C" fn(exception: *mut c_void)>;
+
+/// How the mangled name of a type ends that nothing throws. Each `try` block around a call into a
+/// library has a handler for it first, by which a walk of the stack knows that block.
+pub const GUARD_TYPE: &str = "9MetaGuardE";
+
+/// Likewise of the `std::exception` in which `meta_throw` wraps a [`Failure`], its only field.
+pub const FAILURE_TYPE: &str = "17MetaCallbackErrorE";
+
+/// A callback's error, as a module's `meta_throw` takes it.
+#[repr(C)]
+pub struct Failure {
+    pub release: unsafe extern "C" fn(failure: *mut Failure),
+    pub what: *const c_char,
+    /// If the error is a C++ exception: that, and the function that throws it again.
+    pub exception: *mut c_void,
+    pub rethrow: ExceptionOperation,
+    /// Tells the copies of the runtime in one process apart.
+    pub owner: *const c_void,
+}
 
 /// Where [`Descriptor::guard`] sends an exception. It passes this struct's address as `context`.
 #[repr(C)]
@@ -137,6 +165,9 @@ pub struct Descriptor {
     /// Inside a handler for what is no C++ exception, ends the handling and gives its
     /// `_Unwind_Exception`, as for [`Catcher::suspend`]. Anywhere else it gives null.
     pub uncatch: unsafe extern "C" fn() -> *mut c_void,
+    pub release: ExceptionOperation,
+    /// It throws, so only C++ may call it.
+    pub rethrow: ExceptionOperation,
     /// `::operator new`, or `new[]` if `array`; the aligned form where `align` asks for it. Returns
     /// null instead of throwing.
     pub allocate: unsafe extern "C" fn(size: usize, align: usize, array: bool) -> *mut c_void,

@@ -26,6 +26,10 @@ pub struct Class<L: Links = Stored> {
     pub has_destructor_body: bool,
     /// It has a copy or a move constructor that was written, which may do more than copy or move.
     pub has_written_copy: bool,
+    /// The library may throw it, or something that derives from it.
+    pub is_exception: bool,
+    /// Throws a copy of `this`, for an exception class that can be copied.
+    pub throw: Option<L::Entry>,
     /// The direct bases, in order.
     pub bases: Vec<Base<L>>,
     /// Every virtual base, direct or not.

@@ -33,10 +33,13 @@ class CppError(Error):
         self.bases = bases
         """The names of its bases, nearest first."""
         self.what = what
-        """Its `what()`, if it has one."""
+        """Its `what()`, or else the message that its class offers."""
+
+    value: object = None
+    """What was thrown, if that is a number, or an object whose class is no exception class."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return thrown, (self.type_name, self.bases, self.what)
+        return thrown, (self.type_name, self.bases, self.what), {"args": self.args}
 
 
 class MismatchError(Error, TypeError):
@@ -67,25 +70,8 @@ class ModuleError(Error, ImportError):
     """A module cannot be loaded."""
 
 
-_FITTING: dict[str, type[Exception]] = {
-    "std::bad_alloc": MemoryError,
-    "std::bad_cast": TypeError,
-    "std::domain_error": ValueError,
-    "std::invalid_argument": ValueError,
-    "std::length_error": ValueError,
-    "std::out_of_range": IndexError,
-    "std::overflow_error": OverflowError,
-    "std::range_error": ValueError,
-    "std::system_error": OSError,
-    "std::underflow_error": ArithmeticError,
-}
-_classes: dict[str, type[CppError]] = {}
-
-
 def thrown(type_name: str, bases: list[str], what: str | None) -> CppError:
-    """The exception for a C++ one. Its class has the C++ name, which a traceback then shows."""
-    if type_name not in _classes:
-        fitting = (_FITTING[name] for name in (type_name, *bases) if name in _FITTING)
-        parents = (CppError, next(fitting, RuntimeError))
-        _classes[type_name] = type(type_name, parents, {"__module__": "builtins"})
-    return _classes[type_name](type_name, bases, what)
+    """What a pickled `CppError` is made by."""
+    from ._exceptions import caught
+
+    return caught(type_name, bases, what)

@@ -5,7 +5,7 @@ use crate::errors::OrRaise;
 use crate::function::{self, Function, Target};
 use crate::invoke::{self, Manner};
 use crate::scope::Nested;
-use crate::{arrays, protocols, results};
+use crate::{arrays, exceptions, protocols, results};
 use foldhash::HashMap;
 use metart::model::python as names;
 use metart::model::{Access, unqualified};
@@ -63,11 +63,23 @@ fn make(py: Python, class: Klass) -> PyResult<Class> {
         direct.iter().any(derives)
     };
     let mut bases: Vec<_> = direct.iter().copied().filter(|base| !is_implied(base)).collect();
+    let is_exception =
+        exceptions::is_exception(py, class.ty()) || bases.iter().any(|it| it.is_exception(py));
+    let name = unqualified(class.name());
+    let create = |bases: &[Class]| {
+        if !is_exception {
+            let made = Class::create(class, name, bases, &members);
+            return made.inspect(|it| protocols::speed_up(py, class, *it));
+        }
+        let bases =
+            exceptions::prepare(class, bases.iter().map(|it| it.bind(py)).collect(), &members)?;
+        Class::create_exception(class, name, &bases, &members)
+    };
     // Python refuses bases with no consistent order, so some may be dropped. Their members stay.
     loop {
-        match Class::create(class, unqualified(class.name()), &bases, &members) {
+        match create(&bases) {
             Err(_) if bases.len() > 1 => bases.pop(),
-            made => return made.inspect(|it| protocols::speed_up(py, class, *it)),
+            made => return made,
         };
     }
 }

@@ -1,14 +1,58 @@
 //! The runtime's errors as the exceptions of `metart._errors`.
 
-use metart::{Error, ErrorKind};
+use metart::{Error, ErrorKind, Exception};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
+use std::sync::OnceLock;
+
+/// For C++ exceptions, which need the classes that a higher layer makes.
+pub struct Conversions {
+    pub from_cpp: for<'py> fn(Python<'py>, &Error, &Exception) -> PyResult<Bound<'py, PyAny>>,
+    pub to_cpp: fn(&Bound<PyAny>) -> Option<Error>,
+}
+
+static CONVERSIONS: OnceLock<Conversions> = OnceLock::new();
+
+pub fn set_conversions(conversions: Conversions) {
+    CONVERSIONS.get_or_init(|| conversions);
+    metart::set_error_reporter(report);
+}
+
+/// What a callback has raised, to travel through the library. [`exception`] gives it back as itself.
+/// An object of a library's exception class travels as that C++ class.
+#[cold]
+#[allow(dead_code)]
+pub fn to_error(py: Python, raised: PyErr) -> Error {
+    // The exception has to hold its traceback, which some versions of CPython keep beside it.
+    let raised = PyErr::from_value(raised.into_value(py).into_bound(py).into_any());
+    match CONVERSIONS.get().and_then(|it| (it.to_cpp)(raised.value(py))) {
+        Some(error) => error.with_payload(raised),
+        None => Error::foreign(raised),
+    }
+}
+
+/// Passes an error that no call can deliver to `sys.unraisablehook`, while there is one.
+fn report(error: Error) {
+    let message = error.to_string();
+    let reported = Python::try_attach(|py| {
+        // A destructor may run while another exception is on its way.
+        let current = PyErr::take(py);
+        exception(error).write_unraisable(py, None);
+        current.into_iter().for_each(|it| it.restore(py));
+    });
+    if reported.is_none() {
+        eprintln!("metart: a callback failed: {message}");
+    }
+}
 
 fn instantiate<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> {
-    let classes = py.import("metart._errors")?;
-    if let Some(thrown) = error.exception() {
-        return classes.call_method1("thrown", (&thrown.type_name, &thrown.bases, &thrown.what));
+    if let Some(raised) = error.downcast_ref::<PyErr>() {
+        return Err(raised.clone_ref(py));
     }
+    if let Some((thrown, conversions)) = error.exception().zip(CONVERSIONS.get()) {
+        return (conversions.from_cpp)(py, error, thrown);
+    }
+    let classes = py.import("metart._errors")?;
     let class = match error.kind() {
         ErrorKind::NotFound => "NotFoundError",
         ErrorKind::Mismatch | ErrorKind::Const | ErrorKind::Unavailable => "MismatchError",
@@ -26,7 +70,9 @@ fn instantiate<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny
 
 #[cold]
 pub fn exception(error: Error) -> PyErr {
-    Python::attach(|py| instantiate(py, &error).map_or_else(|failure| failure, PyErr::from_value))
+    Python::attach(move |py| {
+        instantiate(py, &{ error }).map_or_else(|failure| failure, PyErr::from_value)
+    })
 }
 
 pub trait OrRaise<T> {

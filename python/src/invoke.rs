@@ -42,7 +42,10 @@ fn with_advice(error: Error, operands: &[Operand], wanted: impl Fn(usize) -> Vec
             && !types.is_empty()
             && types.iter().all(is_written)
     };
-    if error.kind() != ErrorKind::Mismatch || !operands.iter().enumerate().any(lacks_out) {
+    if error.kind() != ErrorKind::Mismatch
+        || error.was_thrown()
+        || !operands.iter().enumerate().any(lacks_out)
+    {
         return error;
     }
     Error::new(

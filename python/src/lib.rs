@@ -37,6 +37,8 @@ mod object;
 
 mod results;
 
+mod exceptions;
+
 mod arguments;
 
 mod field;
@@ -81,6 +83,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     };
     cpython::register(module, hooks)?;
     object::register(module)?;
+    exceptions::register(module)?;
     subclass::register(module.py())?;
     function::register(module)?;
     protocols::register(module)?;

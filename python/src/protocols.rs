@@ -11,6 +11,7 @@ use metart::managed::parameters::{bare, fitting};
 use metart::managed::{self, Edit, Elements, Handle, Operand};
 use metart::model::{ClassAdapter, FunctionKind, Repr, python};
 use metart::{Arg, Form, Klass, Method, Shape, Type, container};
+use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
 use std::borrow::Cow;
@@ -208,7 +209,10 @@ fn __setattr__(
     value: &Bound<PyAny>,
 ) -> PyResult<()> {
     if object.get_type().hasattr(name)? || object.hasattr("__dict__")? {
-        let base = cpython::object_type(object.py());
+        let base = match object.is_instance_of::<PyBaseException>() {
+            true => object.py().get_type::<PyBaseException>(),
+            false => cpython::object_type(object.py()),
+        };
         return base.call_method1("__setattr__", (object, name, value)).map(drop);
     }
     pointee(object)?.setattr(name, value)

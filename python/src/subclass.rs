@@ -18,7 +18,8 @@ fn __init__(
     members: &Bound<PyDict>,
     _options: Option<&Bound<PyDict>>,
 ) -> PyResult<()> {
-    if !class.is_subclass(&cpython::object_type(class.py()))? {
+    if !class.is_subclass(&cpython::object_type(class.py()))? && !cpython::is_exception_class(class)
+    {
         let cause = "has the metaclass of C++ classes, and derives from none";
         return Err(raised!(Mismatch, "{class} {cause}"));
     }

@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 fn metart() {
     check(
         "metart",
-        "error sync permit number types module literals heap itanium guard memory standard layout value \
-         invoke call container class lookup operator scopes print managed api",
+        "error sync permit number types module literals heap itanium unwind guard memory standard layout value \
+         invoke call container class lookup operator scopes print managed thrown api",
     );
 }
 
@@ -18,7 +18,7 @@ fn metart() {
 fn python() {
     check(
         "python",
-        "errors cpython duration enums files object results arguments field out invoke operators \
+        "errors cpython duration enums files object results exceptions arguments field out invoke operators \
          function commands protocols scope streams subclass views arrays class",
     );
 }

@@ -36,21 +36,34 @@ public:
         Result (detail::AnyClass::*member)(Params...);
         std::memcpy(&member, binding_.target, sizeof member);
         auto* object = reinterpret_cast<detail::AnyClass*>(static_cast<char*>(self) + binding_.self_offset);
-        try {
-            return (object->*member)(std::forward<Params>(args)...);
-        } catch (...) {
-            detail::translate();
-        }
+        return callDirectly([&]() METART_UNCHECKED_CALL -> Result { return (object->*member)(std::forward<Params>(args)...); });
     }
 
 private:
+    template <class Call>
+    static METART_INLINE Result guarded(const Call& call) {
+        try {
+            return call();
+        } METART_CATCH()
+    }
+
+    template <class Call>
+    METART_INLINE Result callDirectly(const Call& call) const {
+        if constexpr (std::is_void_v<Result>) {
+            guarded(call);
+            detail::checkDeferred(binding_.pending_errors);
+        } else {
+            std::remove_cv_t<Result> result = guarded(call);
+            detail::checkDeferred(binding_.pending_errors);
+            if constexpr (std::is_reference_v<Result>) return static_cast<Result>(result);
+            else return result;
+        }
+    }
+
     __attribute__((noinline)) METART_UNCHECKED_CALL Result callOutOfLine(void* self, Params&&... args) const {
         if (METART_CALLS_DIRECTLY && binding_.is_function_pointer) {
-            try {
-                return reinterpret_cast<Result (*)(Params...)>(binding_.target[0])(std::forward<Params>(args)...);
-            } catch (...) {
-                detail::translate();
-            }
+            const auto function = reinterpret_cast<Result (*)(Params...)>(binding_.target[0]);
+            return callDirectly([&]() METART_UNCHECKED_CALL -> Result { return function(std::forward<Params>(args)...); });
         }
         void* const argv[] = {const_cast<void*>(static_cast<const volatile void*>(__builtin_addressof(args)))..., nullptr};
         if constexpr (std::is_void_v<Result>) {

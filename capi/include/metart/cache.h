@@ -117,6 +117,13 @@ METART_INLINE METART_UNCHECKED_CALL void deleteResult(const metart_cached_object
     else ::operator delete(result);
 }
 
+// `result` is the object that the call has returned, or null.
+__attribute__((noinline, cold)) inline void failIfDeferred(const metart_cached_object& object, void* result) {
+    metart_error* const error = metart_deferred_error();
+    if (error && result) deleteResult(object, result);
+    check(error);
+}
+
 // The cached calls for one kind of key, and for arguments of these kinds. `out` is empty before a call.
 // If the result is an object that the header has allocated, `origin` is set to the call that made it.
 template <class Key, class... Passed>
@@ -142,9 +149,8 @@ public:
             bits = cached->returns_real ? bitsOf(callMember<double>(cached, self, args...))
                                         : callMember<std::size_t>(cached, self, args...);
 #endif
-        } catch (...) {
-            translate();
-        }
+        } METART_CATCH()
+        checkDeferred(cached->pending_errors);
         out.arg.payload[0] = bits;
         out.arg.shape.type_ = cached->result.type_;
         out.arg.shape.form = cached->result.form;
@@ -204,10 +210,8 @@ private:
         alignas(metart_arg) std::size_t payload[] = {0, 0};
         try {
             cached->entry.thunk(cached->entry.target, thisOf(cached, self), argv, object ? object : payload);
-        } catch (...) {
-            ::operator delete(object);
-            translate();
-        }
+        } METART_CATCH(::operator delete(object))
+        if (mayHaveFailed(cached->pending_errors)) failIfDeferred(cached->object, object);
         out.arg.payload[0] = object ? word(object) : readWritten(payload[0], cached->result_size);
         out.arg.payload[1] = payload[1];
         copy(out.arg.shape, cached->result);

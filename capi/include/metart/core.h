@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <cstring>
+#include <exception>
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -48,20 +50,41 @@
 
 namespace metart {
 
+class Ref;
+
 // Every failure. what() names the cause and the cure.
 class Error : public std::runtime_error {
 public:
     Error(metart_error_kind kind, const std::string& message, std::string type = {}, std::string what = {})
         : std::runtime_error(message), kind_(kind), type_(std::move(type)), what_(std::move(what)) {}
+    // From an error of the C ABI, which it does not free.
+    explicit Error(const metart_error* error) : Error(metart_error_describe(error)) {
+        const std::size_t word = reinterpret_cast<std::size_t>(metart_error_exception(error));
+        static_assert(sizeof exception_ == sizeof word);
+        alignas(std::exception_ptr) unsigned char borrowed[sizeof word];
+        std::memcpy(borrowed, &word, sizeof word);
+        exception_ = *std::launder(reinterpret_cast<std::exception_ptr*>(borrowed));
+        thrown_ = metart_error_thrown(error);
+    }
 
     metart_error_kind kind() const noexcept { return kind_; }
-    // The type and the what() of the library's exception, if kind() is METART_EXCEPTION.
+    // The type and the message of the library's exception, if kind() is METART_EXCEPTION.
     const std::string& exceptionType() const noexcept { return type_; }
     const std::string& exceptionWhat() const noexcept { return what_; }
+    // The library's exception, for std::rethrow_exception. It is null for any other failure.
+    std::exception_ptr exception() const noexcept { return exception_; }
+    // The thrown object, which lasts as long as this error. It is empty if no module describes its type.
+    Ref thrown() const;
 
 private:
+    static std::string string(metart_text text) { return std::string(text.data, text.size); }
+    explicit Error(const metart_error_info& info)
+        : Error(info.kind, string(info.message), string(info.exception_type), string(info.exception_what)) {}
+
     metart_error_kind kind_;
     std::string type_, what_;
+    std::exception_ptr exception_;
+    metart_arg thrown_{};
 };
 
 namespace detail {
@@ -78,8 +101,7 @@ inline Error take(metart_error* error) {
         metart_error* error;
         ~Owner() { metart_error_free(error); }
     } owner{error};
-    const metart_error_info info = metart_error_describe(owner.error);
-    return Error(info.kind, string(info.message), string(info.exception_type), string(info.exception_what));
+    return Error(owner.error);
 }
 
 [[noreturn]] __attribute__((noinline, cold)) inline void fail(metart_error* error) { throw take(error); }
@@ -91,6 +113,26 @@ METART_INLINE void check(metart_error* error) {
 // Inside a catch block: throws the library's exception as an Error.
 [[noreturn]] __attribute__((noinline, cold)) inline void translate() {
     fail(metart_catch([](const void*, void*, void* const*, void*) { throw; }));
+}
+
+// Nothing throws it. Its handler marks a call into a library, for the runtime's walk of the stack.
+struct MetaGuard {};
+#define METART_CATCH(cleanup)                    \
+    catch (::metart::detail::MetaGuard&) {       \
+        ::metart::detail::translate();           \
+    } catch (...) {                              \
+        cleanup;                                 \
+        ::metart::detail::translate();           \
+    }
+
+// Whether a callback may have failed where it could not throw.
+METART_INLINE bool mayHaveFailed(const std::size_t* pendingErrors) {
+    return !METART_LIKELY(!__atomic_load_n(pendingErrors, __ATOMIC_RELAXED));
+}
+
+// After a call that the header has made itself.
+METART_INLINE void checkDeferred(const std::size_t* pendingErrors) {
+    if (mayHaveFailed(pendingErrors)) check(metart_deferred_error());
 }
 
 // The answer of a C function whose last parameter is `out`.

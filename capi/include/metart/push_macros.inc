@@ -24,6 +24,8 @@
 #undef ByMethod
 #pragma push_macro("ByName")
 #undef ByName
+#pragma push_macro("Call")
+#undef Call
 #pragma push_macro("CallCache")
 #undef CallCache
 #pragma push_macro("Compression")
@@ -66,6 +68,8 @@
 #undef List
 #pragma push_macro("Load")
 #undef Load
+#pragma push_macro("MetaGuard")
+#undef MetaGuard
 #pragma push_macro("Method")
 #undef Method
 #pragma push_macro("Module")
@@ -264,8 +268,12 @@
 #undef cast
 #pragma push_macro("check")
 #undef check
+#pragma push_macro("checkDeferred")
+#undef checkDeferred
 #pragma push_macro("classes")
 #undef classes
+#pragma push_macro("cleanup")
+#undef cleanup
 #pragma push_macro("clone")
 #undef clone
 #pragma push_macro("close")
@@ -344,6 +352,8 @@
 #undef equal
 #pragma push_macro("error")
 #undef error
+#pragma push_macro("exception")
+#undef exception
 #pragma push_macro("exceptionType")
 #undef exceptionType
 #pragma push_macro("exceptionWhat")
@@ -354,6 +364,8 @@
 #undef existing
 #pragma push_macro("fail")
 #undef fail
+#pragma push_macro("failIfDeferred")
+#undef failIfDeferred
 #pragma push_macro("failure")
 #undef failure
 #pragma push_macro("few")
@@ -410,6 +422,8 @@
 #undef gnu
 #pragma push_macro("grow")
 #undef grow
+#pragma push_macro("guarded")
+#undef guarded
 #pragma push_macro("half")
 #undef half
 #pragma push_macro("has")
@@ -536,6 +550,8 @@
 #undef matches
 #pragma push_macro("max")
 #undef max
+#pragma push_macro("mayHaveFailed")
+#undef mayHaveFailed
 #pragma push_macro("mayMove")
 #undef mayMove
 #pragma push_macro("member")
@@ -630,6 +646,8 @@
 #undef path
 #pragma push_macro("payload")
 #undef payload
+#pragma push_macro("pendingErrors")
+#undef pendingErrors
 #pragma push_macro("piece")
 #undef piece
 #pragma push_macro("pinned")
@@ -754,6 +772,8 @@
 #undef theirs
 #pragma push_macro("thisOf")
 #undef thisOf
+#pragma push_macro("thrown")
+#undef thrown
 #pragma push_macro("thunk")
 #undef thunk
 #pragma push_macro("to")

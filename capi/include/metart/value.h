@@ -361,6 +361,8 @@ METART_INLINE Value Handle::call(std::string_view name, Args&&... args) const {
     return result;
 }
 
+inline Ref Error::thrown() const { return thrown_; }
+
 inline Value Handle::get(std::string_view name) const {
     return detail::ask<metart_arg>(metart_field_get, findField(name), &raw_.arg);
 }

@@ -11,9 +11,6 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// cbindgen:ignore
-pub type metart_thunk = Option<metart::abi::Thunk>;
-
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum metart_passing {
@@ -40,10 +37,12 @@ pub struct metart_binding {
     pub is_function_pointer: bool,
     pub target: [usize; 2],
     pub self_offset: usize,
-    pub opaque: [usize; 8],
+    /// After such a call, `metart_deferred_error` has to be asked unless this word is zero.
+    pub pending_errors: *const usize,
+    pub opaque: [usize; 10],
 }
 
-const _: () = assert!(size_of::<Binding>() <= size_of::<[usize; 8]>());
+const _: () = assert!(size_of::<Binding>() <= size_of::<[usize; 10]>());
 
 /// Runs a plan. `cached` is set if the caller wants to repeat the call by itself, and can.
 #[inline(always)]
@@ -199,7 +198,7 @@ fn bind(
     let params = params.iter().map(parameter).collect::<Result<Vec<_>>>()?;
     let binding = method.bind_exact(parameter(&result)?, &params)?;
     let is_direct = binding.is_direct && binding.this_offset.is_some();
-    let mut opaque = [0; 8];
+    let mut opaque = [0; 10];
     // SAFETY: a binding fits the words, as the assertion above checks.
     unsafe { opaque.as_mut_ptr().cast::<Binding>().write(binding) };
     Ok(metart_binding {
@@ -207,6 +206,7 @@ fn bind(
         is_function_pointer: is_direct && !binding.needs_object,
         target: binding.entry.raw().target,
         self_offset: binding.this_offset.unwrap_or(0),
+        pending_errors: metart::pending_errors().as_ptr(),
         opaque,
     })
 }
@@ -237,11 +237,4 @@ pub unsafe extern "C" fn metart_call_bound(
         // SAFETY: `metart_bind` wrote the binding, and C gives values of the types that it bound.
         unsafe { (*binding).call(self_.cast(), argv.cast(), result.cast()) }
     })
-}
-
-/// Runs `thunk` with null arguments, and gives what it throws as an error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn metart_catch(thunk: metart_thunk) -> *mut metart_error {
-    // SAFETY: the thunk takes no argument, and the guard catches what it throws.
-    guard(|| unsafe { metart::catch_exception(given(thunk, "function")?) })
 }

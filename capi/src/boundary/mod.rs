@@ -4,6 +4,7 @@
 //! with a pointer. Safe code reads them, and cannot forge one.
 
 pub mod call;
+pub mod exception;
 pub mod value;
 
 use crate::handles::metart_type;
@@ -48,6 +49,8 @@ pub enum metart_error_kind {
     /// A file, pipe or stream failed.
     METART_IO,
     METART_OTHER,
+    /// A callback failed in its own language.
+    METART_CALLBACK,
 }
 
 /// Bytes with no NUL after them. Those that describe a module last as long as the process.
@@ -216,6 +219,7 @@ pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_in
             ErrorKind::Null => METART_NULL,
             ErrorKind::Unavailable => METART_UNAVAILABLE,
             ErrorKind::Exception => METART_EXCEPTION,
+            ErrorKind::Callback => METART_CALLBACK,
             ErrorKind::Module => METART_MODULE,
             ErrorKind::OutOfMemory => METART_OUT_OF_MEMORY,
             ErrorKind::Refused => METART_REFUSED,

@@ -233,7 +233,7 @@ impl<'tu> Needs<'tu> {
                 }
                 self.operator(object, "operator delete");
             }
-            CursorKind::NeedsTypeInfo | CursorKind::Catch => {
+            CursorKind::NeedsTypeInfo | CursorKind::Throw | CursorKind::Catch => {
                 let types =
                     children.iter().chain([&cursor]).filter_map(|it| class_of(it.ty().core()));
                 self.0.extend(types.filter(|&class| is_polymorphic(class)).map(Node::TypeInfo));

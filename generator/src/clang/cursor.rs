@@ -62,7 +62,8 @@ kinds! {
     Cast = CXCursor_CStyleCastExpr | CXCursor_CXXStaticCastExpr | CXCursor_CXXReinterpretCastExpr,
     Implicit = CXCursor_UnexposedExpr | CXCursor_ParenExpr,
     Unevaluated = CXCursor_UnaryExpr | CXCursor_RequiresExpr,
-    NeedsTypeInfo = CXCursor_CXXDynamicCastExpr | CXCursor_CXXTypeidExpr | CXCursor_CXXThrowExpr,
+    NeedsTypeInfo = CXCursor_CXXDynamicCastExpr | CXCursor_CXXTypeidExpr,
+    Throw = CXCursor_CXXThrowExpr,
     Catch = CXCursor_CXXCatchStmt,
     Other = _,
 }

@@ -6,6 +6,33 @@ struct MetaEntry { MetaThunk thunk; MetaWords target; };
 // Stands for every class: methods that differ only in their pointers share one thunk.
 struct MetaAny;
 
+// For a function that hands the address of a local variable to the runtime, as a place on the stack.
+#define METART_ENTRY METART_ERASED __attribute__((no_sanitize("address")))
+
+// A callback's error, on its way through the library.
+struct MetaFailure {
+    void (*release)(MetaFailure*);
+    const char* what;
+    void* exception;
+    void (*rethrow)(void*);
+};
+struct MetaCallbackError : ::std::exception {
+    MetaFailure* failure;
+    explicit MetaCallbackError(void* given) : failure(static_cast<MetaFailure*>(given)) {}
+    MetaCallbackError(MetaCallbackError&& other) noexcept : failure(other.failure) { other.failure = nullptr; }
+    METART_ERASED ~MetaCallbackError() override { if (failure) failure->release(failure); }
+    const char* what() const noexcept override { return failure->what; }
+};
+[[noreturn]] METART_ERASED __attribute__((noinline, cold, unused)) void meta_throw(void* failure) {
+#ifdef __cpp_exceptions
+    MetaCallbackError error(failure);
+    if (error.failure->rethrow) error.failure->rethrow(error.failure->exception);
+    throw static_cast<MetaCallbackError&&>(error);
+#else
+    __builtin_trap();
+#endif
+}
+
 // Reaches private members: access is not checked in the arguments of an explicit instantiation, and
 // the friend function that it defines returns them.
 template <class Tag, class Pointer> struct MetaValueKey {

@@ -37,6 +37,7 @@ const CLASS_KEYS: &[&str] = &[
     "was",
     "after_load",
     "sequence",
+    "exception",
     "allocator",
     "allocate",
     "free",
@@ -243,6 +244,7 @@ impl Reader<'_> {
         for (key, value) in self.entries(table, &[CLASS_KEYS, &adapter::cpp_keys()].concat()) {
             match key.text.as_str() {
                 "was" => class.was = self.list(value),
+                "exception" => class.exception = self.switch(value),
                 "sequence" => class.sequence = self.switch(value),
                 "allocator" => class.allocator = self.choice(value, &ALLOCATORS[1..]),
                 "allocate" => class.allocation.allocate = self.text(value),

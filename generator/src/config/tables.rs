@@ -66,6 +66,7 @@ pub struct ClassTable {
     pub was: Vec<Written>,
     pub after_load: Option<Written>,
     pub sequence: Option<bool>,
+    pub exception: Option<bool>,
     pub allocator: Option<BufferAllocator>,
     pub allocation: AllocationKeys,
     pub adapter: AdapterTable,

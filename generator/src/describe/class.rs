@@ -71,6 +71,8 @@ impl<'tu> Classes<'_, 'tu> {
             is_abstract: declaration.is_abstract(),
             is_final: self.traits.of(ty).is_final(),
             shallow_copy: None,
+            is_exception: false,
+            throw: None,
             has_written_copy: super::copies::has_written_copy(ty),
             adapter: None,
             adapter_hint: None,

@@ -75,6 +75,8 @@ pub struct Applied {
     pub allocators: HashMap<TypeId, BufferAllocator>,
     /// Likewise its `allocate` and `free`.
     pub operators: Vec<(TypeId, Operators)>,
+    /// Likewise its `exception`.
+    pub exceptions: HashMap<TypeId, bool>,
     pub errors: Vec<Error>,
 }
 
@@ -123,6 +125,7 @@ impl<'tu> Rules<'_, 'tu> {
             let mut outcomes = Vec::new();
             for Scope { id, names } in &scopes {
                 if table.named_owner(*id) == *id && names.iter().any(|it| pattern.matches(it)) {
+                    applied.exceptions.extend(rule.exception.map(|it| (*id, it)));
                     applied.allocators.extend(rule.allocator.map(|it| (*id, it)));
                     let operators = self.expressions.operators(
                         &table,

@@ -1,9 +1,9 @@
 //! Reads how the headers' own code uses each pointer field: as an array or as one object, and with
-//! which allocator.
+//! which allocator. It also notes the classes that this code throws or catches.
 
 use crate::clang::{Cursor, CursorKind, TypeClass, Unit};
 use crate::headers::{Header, Headers, Origin};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +21,7 @@ pub struct Usage {
     uses: HashMap<Key, PointerUse>,
     /// For a field or a class that the code allocates or frees: whether always by C's functions.
     is_from_malloc: HashMap<Key, bool>,
+    thrown: HashSet<Key>,
 }
 
 struct Reader<'a, 'tu> {
@@ -44,6 +45,10 @@ impl Usage {
 
     pub fn of(&self, field: Cursor, headers: &Headers) -> Option<PointerUse> {
         self.uses.get(&key(headers.of(field)?, field)).copied()
+    }
+
+    pub fn is_thrown(&self, class: Cursor, headers: &Headers) -> bool {
+        headers.of(class).is_some_and(|it| self.thrown.contains(&key(it, class)))
     }
 
     /// For a field or a class: `true` if the code uses only `malloc` and `free` on it, `false` if it
@@ -132,6 +137,10 @@ impl<'tu> Reader<'_, 'tu> {
             matches!(it.ty().canonical().kind(), TypeClass::Scalar(_) | TypeClass::Enum)
         };
         match (cursor.kind(), children) {
+            (CursorKind::Throw, [thrown]) | (CursorKind::Catch, [thrown, _]) => {
+                let class = thrown.ty().canonical().core().declaration();
+                self.usage.thrown.extend(class.and_then(|it| Some(key(self.headers.of(it)?, it))));
+            }
             (CursorKind::New | CursorKind::Cast, _) => {
                 self.record_class(cursor, is_from_malloc(cursor))
             }

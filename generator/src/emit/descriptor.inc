@@ -1,5 +1,5 @@
 struct MetaCatcher {
-    void (*report)(MetaCatcher*, const void* type_info, const char* what);
+    void (*report)(MetaCatcher*, const void* descriptor, const void* type_info, void* exception, const char* what);
     void (*suspend)(MetaCatcher*, void* unwind_exception);
 };
 
@@ -23,6 +23,27 @@ __attribute__((noinline, cold)) void* meta_uncatch() {
     return nullptr;
 }
 
+#ifdef __cpp_exceptions
+// The runtime keeps a std::exception_ptr as its one word.
+union MetaHeld {
+    void* word;
+    ::std::exception_ptr pointer;
+    explicit MetaHeld(void* held) : pointer() { __builtin_memcpy(static_cast<void*>(&pointer), &held, sizeof held); }
+    MetaHeld() : pointer(::std::current_exception()) {}
+    ~MetaHeld() {}
+};
+static_assert(sizeof(MetaHeld) == sizeof(void*), "");
+
+void meta_release(void* exception) { MetaHeld(exception).pointer.~exception_ptr(); }
+void meta_rethrow(void* exception) { ::std::rethrow_exception(MetaHeld(exception).pointer); }
+
+// Nothing throws it. Its handler marks the guard for a walk of the stack.
+struct MetaGuard {};
+void meta_report(MetaCatcher* catcher, const char* what);
+#else
+constexpr void (*meta_release)(void*) = nullptr, (*meta_rethrow)(void*) = nullptr;
+#endif
+
 // The catcher is the runtime's, which control flow integrity knows nothing of.
 METART_ERASED bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
 #ifdef __cpp_exceptions
@@ -31,13 +52,15 @@ METART_ERASED bool meta_guard(const MetaEntry* entry, void* self, void* const* a
         entry->thunk(&entry->target, self, argv, result);
         return true;
 #ifdef __cpp_exceptions
+    } catch (MetaGuard&) {
+        meta_report(catcher, nullptr);
     } catch (const ::std::exception& thrown) {
-        catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), thrown.what());
+        meta_report(catcher, thrown.what());
     } catch (const char* thrown) {
-        catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), thrown);
+        meta_report(catcher, thrown);
     } catch (...) {
         if (void* foreign = meta_uncatch()) catcher->suspend(catcher, foreign);
-        else catcher->report(catcher, ::__cxxabiv1::__cxa_current_exception_type(), nullptr);
+        else meta_report(catcher, nullptr);
     }
     return false;
 #endif
@@ -84,12 +107,19 @@ __attribute__((used, section("@DESCRIPTOR_SECTION@"))) struct {
     const void* const* chunks;
     decltype(&meta_guard) guard;
     decltype(&meta_uncatch) uncatch;
+    void (*release)(void*), (*rethrow)(void*);
     decltype(&meta_allocate) allocate;
     decltype(&meta_deallocate) deallocate;
 } meta_descriptor = {
     @MARK@u, &meta_descriptor, @VERSION@, @ENTRY_COUNT@, meta_blob, sizeof meta_blob - 1, meta_chunks,
-    meta_guard, meta_uncatch, meta_allocate, meta_deallocate,
+    meta_guard, meta_uncatch, meta_release, meta_rethrow, meta_allocate, meta_deallocate,
 };
+
+#ifdef __cpp_exceptions
+METART_ERASED __attribute__((noinline, cold)) void meta_report(MetaCatcher* catcher, const char* what) {
+    catcher->report(catcher, &meta_descriptor, ::__cxxabiv1::__cxa_current_exception_type(), MetaHeld().word, what);
+}
+#endif
 
 // The note tells the runtime to look. Linkers keep a constructor, and with it the descriptor.
 __attribute__((constructor)) void meta_note() {

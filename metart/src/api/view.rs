@@ -16,6 +16,13 @@ pub type Ref<'a> = View<'a, false>;
 /// A view that may write. Like a `&Cell`, it can be copied.
 pub type Mut<'a> = View<'a, true>;
 
+impl crate::Error {
+    /// The object that the library threw, as the nearest type that a module describes.
+    pub fn thrown(&self) -> Option<Ref<'_>> {
+        View::new(self.thrown_value()?).ok()
+    }
+}
+
 impl<'a, const MUTABLE: bool> View<'a, MUTABLE> {
     /// A view of the object that `arg` is. A const object has no [`Mut`].
     pub fn new(arg: Arg<'a>) -> Result<Self> {

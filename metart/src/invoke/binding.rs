@@ -1,6 +1,7 @@
 //! [`Binding`]: a call whose types were checked once, when it was bound.
 
 use super::Callee;
+use super::callee::OwnedResult;
 use crate::{Entry, Result, Subobject};
 
 /// One overload, ready to be called with no check.
@@ -14,6 +15,7 @@ pub struct Binding {
     pub this_offset: Option<usize>,
     owner: Option<&'static Subobject>,
     parameter_count: usize,
+    result: OwnedResult,
 }
 
 impl Binding {
@@ -28,6 +30,7 @@ impl Binding {
             this_offset: owner.map_or(Some(0), Subobject::fixed_offset),
             owner,
             parameter_count: callee.count(),
+            result: callee.owned_result(),
         }
     }
 
@@ -53,7 +56,7 @@ impl Binding {
                 0 => &[],
                 count => std::slice::from_raw_parts(argv, count),
             };
-            self.entry.call(this, argv, result)
+            self.entry.call_function(this, argv, result, || self.result.discard(result))
         }
     }
 }

@@ -65,6 +65,8 @@ pub struct CachedCall {
     name: *const u8,
     name_size: usize,
     pub receiver: Shape,
+    /// After a call, `metart_deferred_error` has to be asked unless this word is zero.
+    pending_errors: *const usize,
     /// From the receiver's address to `this`.
     this_offset: usize,
     /// The pointer to the member function, if `is_direct`.
@@ -220,6 +222,7 @@ impl CachedCall {
             name: name.as_ptr(),
             name_size: name.len(),
             receiver,
+            pending_errors: crate::pending_errors().as_ptr(),
             this_offset,
             member: callee.entry.raw().target,
             is_direct: callee.is_direct()
@@ -305,7 +308,7 @@ impl CachedCall {
         result: *mut u8,
     ) -> Result<()> {
         // SAFETY: the offset leads to the class that declares the function, and `argv` has its types.
-        unsafe { self.callee.entry.call(receiver.wrapping_add(self.this_offset), argv, result) }
+        unsafe { self.callee.enter(receiver.wrapping_add(self.this_offset), argv, result) }
     }
 
     /// Like [`CachedCall::run_into`], with the result as a value.

@@ -4,6 +4,7 @@ use crate::model::{Callable, Function, Param, Scalar, TypeKind};
 use crate::value::Destination;
 use crate::{Arg, Entry, Error, Form, Live, Permit, Result, Shape, Type, Value};
 use smallvec::SmallVec;
+use std::ptr::NonNull;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ResultKind {
@@ -14,6 +15,31 @@ pub(super) enum ResultKind {
     /// A pointer that the caller deletes.
     OwnedPointer,
     Object,
+}
+
+/// What has to be destroyed if a call fails after it has returned.
+#[derive(Clone, Copy)]
+pub(super) struct OwnedResult {
+    pub ty: Option<Type>,
+    pub is_pointer: bool,
+}
+
+impl OwnedResult {
+    /// # Safety
+    /// The call has written its result to `result`, and nothing else will use that.
+    #[cold]
+    pub unsafe fn discard(self, result: *mut u8) {
+        let Some(ty) = self.ty else { return };
+        // SAFETY: the result is an object of that type, or a pointer that owns one.
+        _ = unsafe {
+            match self.is_pointer {
+                true => {
+                    NonNull::new(result.cast::<*mut u8>().read()).map(|it| ty.delete(it.as_ptr()))
+                }
+                false => Some(ty.destroy(result)),
+            }
+        };
+    }
 }
 
 /// The general path into a function: it checks the type of each value that it is given.
@@ -87,6 +113,28 @@ impl Callee {
         self.function.call.as_ref().is_ok_and(is_whole) && !self.function.is_variadic
     }
 
+    /// The result, if the caller has to destroy it.
+    pub(super) fn owned_result(&self) -> OwnedResult {
+        let is_pointer = self.result_kind == ResultKind::OwnedPointer;
+        let is_owned = is_pointer || self.result_kind == ResultKind::Object;
+        OwnedResult { ty: is_owned.then_some(self.result.ty), is_pointer }
+    }
+
+    /// # Safety
+    /// As for [`Entry::call`].
+    #[inline(always)]
+    pub(super) unsafe fn enter(
+        &self,
+        this: *mut u8,
+        argv: &[*mut u8],
+        result: *mut u8,
+    ) -> Result<()> {
+        // SAFETY: the arguments suit the entry, which has written the result if that is discarded.
+        unsafe {
+            self.entry.call_function(this, argv, result, || self.owned_result().discard(result))
+        }
+    }
+
     #[cold]
     fn misuse(&self) -> Error {
         crate::error::error!(Internal, "`{}` is called in the wrong way", self.function.signature)
@@ -114,10 +162,10 @@ impl Callee {
         // what its result points to. Any result but an object fits a payload.
         let result = unsafe {
             if self.result_kind == ResultKind::Object {
-                return destination.build(|at| self.entry.call(this, &argv, at));
+                return destination.build(|at| self.enter(this, &argv, at));
             }
             let mut bits = 0u128;
-            self.entry.call(this, &argv, (&raw mut bits).cast())?;
+            self.enter(this, &argv, (&raw mut bits).cast())?;
             Arg::from_parts(self.result, [bits as usize, (bits >> 64) as usize])
         };
         match self.result_kind {

@@ -79,10 +79,19 @@ pub unsafe fn described_base(address: *mut u8) -> Option<Dynamic> {
     // SAFETY: the object is live and polymorphic, and so is its complete object.
     unsafe {
         let whole = complete_object(address);
-        let known =
-            |info: TypeInfo, _, _| registry::by_mangled(info.mangled()).filter(|it| it.is_class());
-        nearest(TypeInfo::of_object(whole)?, whole, known)
+        described_part(TypeInfo::of_object(whole)?, whole)
     }
+}
+
+/// The object itself or its nearest base, of a class that a module describes.
+///
+/// # Safety
+/// `whole` is a live complete object of the type that `info` describes.
+pub(crate) unsafe fn described_part(info: TypeInfo, whole: *mut u8) -> Option<Dynamic> {
+    let known =
+        |info: TypeInfo, _, _| registry::by_mangled(info.mangled()).filter(|it| it.is_class());
+    // SAFETY: the object has the parts that its type information lists.
+    unsafe { nearest(info, whole, known) }
 }
 
 /// # Safety

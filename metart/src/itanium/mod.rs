@@ -5,6 +5,7 @@ mod type_info;
 mod vtable;
 
 pub use crate::model::demangle_type;
+pub(crate) use dynamic::described_part;
 pub use dynamic::{Dynamic, described_base, dynamic_type};
 pub use type_info::TypeInfo;
 pub(crate) use vtable::{primary_address_point, vtable_pointer};

@@ -115,14 +115,14 @@ impl TypeInfo {
         }
     }
 
-    /// The names of all bases, nearest first.
-    pub(crate) fn ancestor_names(self) -> Vec<String> {
+    /// All bases, nearest first.
+    pub(crate) fn ancestors(self) -> Vec<TypeInfo> {
         let mut found = self.bases();
         let mut next = 0;
         while let Some(link) = found.get(next) {
             found.extend(link.info.bases());
             next += 1;
         }
-        found.iter().map(|link| link.info.readable_name()).collect()
+        found.iter().map(|link| link.info).collect()
     }
 }

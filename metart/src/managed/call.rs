@@ -8,7 +8,7 @@ use super::pin::check_unpinned;
 use super::{Handle, Operand, Permit};
 use crate::model::{Custody, FunctionKind, TypeKind};
 use crate::value::{Temporaries, Temporary};
-use crate::{Arg, ErrorKind, Klass, Method, Result, SelectedPlan, Type, Value, container};
+use crate::{Arg, Klass, Method, Result, SelectedPlan, Type, Value, container};
 use smallvec::SmallVec;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
             enter();
         }
 
-        let has_run = outcome.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::Exception);
+        let has_run = outcome.as_ref().err().is_none_or(|it| it.was_thrown());
         let result = outcome.map(|value| effects.result(permit, value, &handles));
         if let (Some((class, before)), Ok(made)) = (sample, &result)
             && let Ok(object) = made.arg().and_then(|it| it.object(permit))

@@ -4,7 +4,7 @@ use crate::error::error;
 use crate::model::blob::{self, Blob};
 use crate::{Result, abi};
 use memmap2::Mmap;
-use object::{Object, ObjectKind, ObjectSection, SectionKind};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use std::fs::File;
 use std::path::Path;
 
@@ -18,6 +18,15 @@ impl ModuleFile {
         // SAFETY: a file that changes while it is mapped would break the loader just as well.
         let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         map.map(ModuleFile).map_err(|cause| error!(Module, "{cause}"))
+    }
+
+    /// The wanted functions that it defines, with their addresses, if the file begins with `head`.
+    pub fn functions(&self, head: &[u8], is_wanted: fn(&[u8]) -> bool) -> Vec<(usize, Vec<u8>)> {
+        let elf = object::File::parse(&*self.0).ok().filter(|_| self.0.starts_with(head));
+        let symbols = elf.iter().flat_map(|it| it.symbols().chain(it.dynamic_symbols()));
+        let functions = symbols.filter(|it| it.kind() == SymbolKind::Text && it.is_definition());
+        let named = functions.filter_map(|it| Some((it.address() as usize, it.name_bytes().ok()?)));
+        named.filter(|it| is_wanted(it.1)).map(|(at, name)| (at, name.to_vec())).collect()
     }
 
     /// The blob of each module in the file: at least one.

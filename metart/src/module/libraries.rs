@@ -1,11 +1,13 @@
 //! The modules and the shared libraries that they need: their variables, and the GOT slots through
 //! which they call other libraries.
 
+use super::file::ModuleFile;
 use super::images::{MappedImage, each_image};
 use libc::Elf64_Sym;
 use object::elf::{self, DynamicTag};
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::ptr::{from_ref, with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,7 +15,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub struct Library {
     path: CString,
     base: usize,
-    extent: Range<usize>,
+    pub extent: Range<usize>,
+    /// Its code, as far as that can be read.
+    pub text: Vec<Range<usize>>,
     /// What the loader makes read-only once it has relocated it.
     relro: Range<usize>,
     dynamic: Vec<[usize; 2]>,
@@ -22,6 +26,13 @@ pub struct Library {
     needed: Vec<CString>,
     /// Its variables, with the thread-local ones of the calling thread.
     pub variables: Vec<Range<usize>>,
+}
+
+/// A word that the loader fills with the address of a symbol.
+pub struct Relocation<'a> {
+    pub slot: usize,
+    pub name: &'a CStr,
+    kind: u32,
 }
 
 impl Library {
@@ -37,10 +48,13 @@ impl Library {
         let entries = ranges(libc::PT_DYNAMIC).flat_map(|it| it.step_by(16));
         // SAFETY: the dynamic section is mapped, and is a list of such pairs.
         let entries = entries.map(|at| unsafe { with_exposed_provenance::<[usize; 2]>(at).read() });
+        let code = libc::PF_R | libc::PF_X;
+        let text = image.parts(libc::PT_LOAD).filter(|it| it.1.p_flags & code == code);
         let library = Library {
             path: image.name.to_owned(),
             base: image.info.dlpi_addr as usize,
             extent: ranges(libc::PT_LOAD).reduce(|all, it| all.start..it.end).unwrap_or(0..0),
+            text: text.map(|(it, _)| it.start..it.end).collect(),
             dynamic: entries.take_while(|it| it[0] != 0).collect(),
             sonames: Vec::new(),
             needed: Vec::new(),
@@ -90,6 +104,41 @@ impl Library {
         }
     }
 
+    /// # Safety
+    /// The image stays mapped meanwhile.
+    pub unsafe fn relocations(&self) -> impl Iterator<Item = Relocation<'_>> {
+        let symbols = self.table(elf::DT_SYMTAB);
+        let tables = [(elf::DT_JMPREL, elf::DT_PLTRELSZ), (elf::DT_RELA, elf::DT_RELASZ)];
+        let tables = tables.map(|(at, size)| self.table(at).zip(self.values(size).next()));
+        let entries =
+            tables.into_iter().flatten().flat_map(|(at, size)| (at..at + size).step_by(24));
+        // SAFETY: the loader has used these very tables.
+        entries.filter_map(move |at| unsafe {
+            let [offset, info] = with_exposed_provenance::<[usize; 2]>(at).read();
+            let symbols = symbols.filter(|_| info >> 32 != 0)?;
+            let symbol = with_exposed_provenance::<Elf64_Sym>(symbols).add(info >> 32);
+            let name = self.string((*symbol).st_name as usize);
+            Some(Relocation { slot: self.base.wrapping_add(offset), name, kind: info as u32 })
+        })
+    }
+
+    /// The address and the name of each function that has no C++ name, and of `std::terminate`, as far
+    /// as its file tells. None if the file is gone or has been replaced.
+    ///
+    /// # Safety
+    /// The image is mapped.
+    pub unsafe fn unmangled_functions(&self) -> Vec<(usize, Vec<u8>)> {
+        let path = if self.path.is_empty() { b"/proc/self/exe" } else { self.path.to_bytes() };
+        let Ok(file) = ModuleFile::open(OsStr::from_bytes(path).as_ref()) else {
+            return Vec::new();
+        };
+        // SAFETY: an image begins with a readable page, which holds its headers and its build id.
+        let head = unsafe { with_exposed_provenance::<[u8; 1024]>(self.extent.start).read() };
+        let is_wanted = |name: &[u8]| !name.starts_with(b"_Z") || name == b"_ZSt9terminatev";
+        let functions = file.functions(&head, is_wanted).into_iter();
+        functions.map(|(offset, name)| (self.base.wrapping_add(offset), name)).collect()
+    }
+
     /// Redirects its calls of each function in `names`. `replace` gets the name's index and the
     /// current function, and returns the new one.
     ///
@@ -100,22 +149,14 @@ impl Library {
             true => [elf::R_AARCH64_JUMP_SLOT, elf::R_AARCH64_GLOB_DAT],
             false => [elf::R_X86_64_JUMP_SLOT, elf::R_X86_64_GLOB_DAT],
         };
-        let Some(symbols) = self.table(elf::DT_SYMTAB) else { return };
-        let tables = [(elf::DT_JMPREL, elf::DT_PLTRELSZ), (elf::DT_RELA, elf::DT_RELASZ)];
-        let tables = tables.map(|(at, size)| self.table(at).zip(self.values(size).next()));
-        for at in
-            tables.into_iter().flatten().flat_map(|(start, size)| (start..start + size).step_by(24))
-        {
-            // SAFETY: the loader has used these very tables, and filled the slot.
+        // SAFETY: the library is never unloaded.
+        for Relocation { slot, name, kind } in unsafe { self.relocations() } {
+            let index = names.iter().position(|it| *it == name);
+            let Some(index) = index.filter(|_| kinds.iter().any(|it| it.0 == kind)) else {
+                continue;
+            };
+            // SAFETY: the loader has filled the slot.
             unsafe {
-                let [offset, info] = with_exposed_provenance::<[usize; 2]>(at).read();
-                if !kinds.iter().any(|it| it.0 == info as u32) {
-                    continue;
-                }
-                let symbol = with_exposed_provenance::<Elf64_Sym>(symbols).add(info >> 32);
-                let name = self.string((*symbol).st_name as usize);
-                let Some(index) = names.iter().position(|it| *it == name) else { continue };
-                let slot = self.base.wrapping_add(offset);
                 // Until its first call, a slot leads back into its own image.
                 let current = match with_exposed_provenance::<usize>(slot).read() {
                     lazy if self.extent.contains(&lazy) => self.resolve(name),
@@ -144,6 +185,18 @@ impl Library {
             }
         }
     }
+}
+
+/// The image that holds `address`, which may be any. It takes the loader's lock.
+pub fn library_at(address: usize) -> Option<Library> {
+    let mut found = None;
+    each_image(&mut |image| {
+        if image.parts(libc::PT_LOAD).any(|(it, _)| (it.start..it.end).contains(&address)) {
+            found = Some(Library::new(image));
+        }
+        found.is_none()
+    });
+    found
 }
 
 /// The modules and all that they need, but for the C library, the allocator and the runtime itself;

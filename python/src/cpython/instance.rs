@@ -1,7 +1,7 @@
 //! The layout of `metart.Object`: a Python object that holds a [`Handle`].
 
 use super::slots::{StaticType, slot};
-use super::{AnyResult, PERMIT, hooks, metaclass};
+use super::{AnyResult, PERMIT, exception, hooks, metaclass};
 use crate::errors::{OrRaise, raised, type_name};
 use metart::managed::Handle;
 use metart::{Arg, Form};
@@ -75,6 +75,10 @@ pub fn wrap_as<'py>(class: &Bound<'py, PyType>, handle: Handle) -> AnyResult<'py
     // SAFETY: both are live types, and `wrap` gets only one that derives from ours.
     unsafe {
         match ffi::PyType_IsSubtype(class.as_type_ptr(), OBJECT.as_ptr()) {
+            0 if exception::is_exception_class(class) => {
+                let made = exception::new_exception(class)?;
+                initialise(&made, || Ok(handle)).map(|()| made)
+            }
             0 => Err(raised!(Mismatch, "{class} is no C++ class")),
             _ => wrap(class.py(), class.as_type_ptr(), handle),
         }
@@ -84,13 +88,19 @@ pub fn wrap_as<'py>(class: &Bound<'py, PyType>, handle: Handle) -> AnyResult<'py
 /// The handle in a value, if it is an object of ours. It is void until `__init__` has run.
 #[inline(always)]
 pub fn handle_in<'a>(value: &'a Bound<PyAny>) -> Option<&'a Handle> {
-    // SAFETY: an object of such a class begins with an `Instance`.
-    unsafe {
+    // SAFETY: the value is an `Instance`, or keeps one alive.
+    instance_in(value).map(|it| unsafe { handle_at(it) })
+}
+
+/// The value itself if it is an `Instance`, or else the one inside an exception.
+#[inline(always)]
+fn instance_in(value: &Bound<PyAny>) -> Option<*mut PyObject> {
+    // SAFETY: the value has a live class.
+    let is_ours = unsafe {
         let class = ffi::Py_TYPE(value.as_ptr());
-        let is_ours =
-            metaclass::is_made(class) || ffi::PyType_IsSubtype(class, OBJECT.as_ptr()) != 0;
-        is_ours.then(|| handle_at(value.as_ptr()))
-    }
+        metaclass::is_made(class) || ffi::PyType_IsSubtype(class, OBJECT.as_ptr()) != 0
+    };
+    if is_ours { Some(value.as_ptr()) } else { exception::object_inside(value) }
 }
 
 /// Gives an object that `__new__` made its handle.
@@ -100,7 +110,10 @@ pub fn initialise(object: &Bound<PyAny>, make: impl FnOnce() -> PyResult<Handle>
     let made =
         made.ok_or_else(|| raised!(Mismatch, "`__init__` needs a new `{}`", type_name(object)))?;
     // SAFETY: it is an `Instance`, and nothing keeps a reference to a void handle.
-    unsafe { (*object.as_ptr().cast::<Instance>()).handle = made };
+    instance_in(object)
+        .into_iter()
+        .zip([made])
+        .for_each(|(it, made)| unsafe { (*it.cast::<Instance>()).handle = made });
     Ok(())
 }
 

@@ -10,6 +10,8 @@ use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use std::mem::offset_of;
 
 static CLASS: StaticType = StaticType::new();
+/// It derives from [`CLASS`]. The objects of its classes are Python exceptions, and no `Instance`s.
+static EXCEPTION_CLASS: StaticType = StaticType::new();
 
 /// Follows the type object. It is all zeros in a class that Python code derived.
 #[repr(C)]
@@ -41,7 +43,8 @@ pub unsafe fn is_made(class: *mut PyTypeObject) -> bool {
 pub fn own_class(class: &Bound<PyAny>) -> Option<Klass> {
     // SAFETY: an object whose type is the metaclass has an `Extra`.
     unsafe {
-        (ffi::Py_TYPE(class.as_ptr()) == CLASS.as_ptr())
+        [CLASS.as_ptr(), EXCEPTION_CLASS.as_ptr()]
+            .contains(&ffi::Py_TYPE(class.as_ptr()))
             .then(|| (*extra(class.as_ptr().cast())).class)?
     }
 }
@@ -88,6 +91,28 @@ impl Class {
         Ok(Class(ty))
     }
 
+    /// `bases` have to include an exception.
+    pub fn create_exception(
+        class: Klass,
+        name: &str,
+        bases: &Bound<PyTuple>,
+        members: &Bound<PyDict>,
+    ) -> PyResult<Class> {
+        let py = members.py();
+        let arguments = (EXCEPTION_CLASS.bind(py), name, bases, members);
+        let made = py.get_type::<PyType>().call_method1("__new__", arguments)?;
+        let ty = made.cast_into::<PyType>()?.into_ptr().cast();
+        // SAFETY: the type is new, and has an `Extra`.
+        unsafe { extra(ty).write(Extra { class: Some(class), cache: None }) };
+        Ok(Class(ty))
+    }
+
+    #[inline(always)]
+    pub fn is_exception(self, _: Python) -> bool {
+        // SAFETY: the type is live.
+        unsafe { !is_made(self.0) }
+    }
+
     pub fn bind(self, py: Python<'_>) -> Bound<'_, PyType> {
         // SAFETY: `create` has kept a reference to it.
         unsafe { PyType::from_borrowed_type_ptr(py, self.0) }
@@ -101,9 +126,20 @@ impl Class {
     }
 
     #[inline(always)]
-    pub(super) fn allocate(self, _: Python, handle: Handle) -> *mut ffi::PyObject {
+    pub(super) fn allocate(self, py: Python, handle: Handle) -> *mut ffi::PyObject {
+        if self.is_exception(py) {
+            return self.allocate_exception(py, handle);
+        }
         // SAFETY: `create` has made the class.
         unsafe { instance::allocate(self.0, handle) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn allocate_exception(self, py: Python, handle: Handle) -> *mut ffi::PyObject {
+        let make = |_: Python| instance::wrap_as(&self.bind(py), handle).map(Bound::into_ptr);
+        // SAFETY: this thread holds the GIL.
+        unsafe { super::slots::slot(std::ptr::null_mut(), make) }
     }
 }
 
@@ -138,6 +174,10 @@ pub fn metaclass(py: Python<'_>) -> Bound<'_, PyType> {
     CLASS.bind(py)
 }
 
+pub(super) fn exception_metaclass(py: Python<'_>) -> Bound<'_, PyType> {
+    EXCEPTION_CLASS.bind(py)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     // SAFETY: a class is a `type` with an `Extra`, and is called through its own `tp_vectorcall`.
     unsafe {
@@ -145,6 +185,13 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
         CLASS.create(module, c"metart._native.Class", &raw mut ffi::PyType_Type, size, &[])?;
         (*CLASS.as_ptr()).tp_vectorcall_offset = offset_of!(PyTypeObject, tp_vectorcall) as isize;
         change_flags(CLASS.as_ptr(), ffi::Py_TPFLAGS_HAVE_VECTORCALL, 0);
+        EXCEPTION_CLASS.create(
+            module,
+            c"metart._native.ExceptionClass",
+            CLASS.as_ptr(),
+            size,
+            &[],
+        )?;
     }
     Ok(())
 }

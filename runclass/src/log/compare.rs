@@ -83,7 +83,9 @@ impl Comparison {
             [Some("nullptr"), Some(now)] if !self.now.is_below_mark(&fact.path) => now == "nullptr",
             _ if values.into_iter().flatten().any(is_mark) => true,
             [Some(recorded), Some(now)] => {
-                recorded == now || are_near(recorded, now, strictness.tolerance)
+                recorded == now
+                    || are_near(recorded, now, strictness.tolerance)
+                    || (fact.kind == FactKind::Failure && only_lacks_message(recorded, now))
             }
             _ => is_of_layout && strictness.results_only,
         };
@@ -102,6 +104,17 @@ impl Comparison {
         let [recorded, now] = excerpts(values.map(|value| value.unwrap_or(absent)));
         Some(Difference { subject, recorded, now, is_of_layout })
     }
+}
+
+/// Whether both threw the same type, of which the log has no message. Older logs have only a `what()`.
+fn only_lacks_message(recorded: &str, now: &str) -> bool {
+    fn parts(outcome: &str) -> Option<(&str, &str)> {
+        let cause = outcome.strip_prefix("throws \"")?.strip_suffix('"')?;
+        Some(cause.split_once(": ").unwrap_or((cause, "")))
+    }
+    parts(recorded).zip(parts(now)).is_some_and(|((class, what), now)| {
+        class == now.0 && (class.ends_with(what) || what == "std::exception")
+    })
 }
 
 fn first_other_line(outputs: [Option<&str>; 2]) -> Difference {

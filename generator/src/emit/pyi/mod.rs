@@ -178,7 +178,12 @@ impl Stub<'_> {
         let is_implied = |id| direct.iter().any(|&other| self.derives(other, id));
         let bases = direct.iter().filter(|&&id| !is_implied(id));
         let bases: Vec<_> = bases.map(|&id| self.annotator.path(id)).collect();
-        if bases.is_empty() { vec!["_metart.Object".into()] } else { bases }
+        let mut bases = if bases.is_empty() { vec!["_metart.Object".into()] } else { bases };
+        let is_exception = |&id: &TypeId| self.library.class(id).is_some_and(|it| it.is_exception);
+        if class.is_exception && !direct.iter().any(is_exception) {
+            bases.push("_metart.CppError".into());
+        }
+        bases
     }
 
     fn public_bases(&self, class: &Class) -> Vec<TypeId> {

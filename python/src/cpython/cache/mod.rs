@@ -12,6 +12,7 @@ use metart::managed::{CallEffects, CallHandles, Handle};
 use metart::model::FunctionKind;
 use metart::{CachedCall, CallPlan, MAX_CACHED_PARAMETERS, MaybeStatic, SelectedPlan};
 use output::{Output, ReadyCall};
+use pyo3::exceptions::PyBaseException;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
@@ -257,6 +258,11 @@ impl CallCache {
         else {
             return;
         };
+        // A cached call reads a handle where an exception has none.
+        if this.into_iter().chain(arguments.values).any(|it| it.is_instance_of::<PyBaseException>())
+        {
+            return;
+        }
         let mix =
             |sum: usize, value: &Bound<PyAny>| sum.rotate_left(7) ^ value.get_type_ptr().addr();
         let key = (std::ptr::from_ref(plan), this.into_iter().chain(arguments.values).fold(0, mix));

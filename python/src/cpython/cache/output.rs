@@ -35,7 +35,7 @@ pub enum Output {
 impl Output {
     pub fn new(py: Python, call: &CachedCall, effects: &CallEffects) -> Option<Output> {
         let (ty, form) = (call.result.ty, call.result.form);
-        let class = || (hooks().class_for)(py, ty).ok();
+        let class = || (hooks().class_for)(py, ty).ok().filter(|it| !it.is_exception(py));
         let is_text = !call.makes_object && container::is_text(call.result);
         let is_small =
             || form == Form::Lvalue && call.result.is_const && managed::is_small_value(ty);

@@ -2,11 +2,20 @@
 //!
 //! Invariant: every thunk that Rust calls runs under its module's guard, so no C++ exception reaches Rust.
 
+mod callback;
+mod held;
+
+pub use callback::{
+    can_throw, defer_error, fail_callback, into_failure, pending_errors, report_error,
+    set_error_reporter, take_deferred_error,
+};
+
 use crate::abi::{self, Catcher, Descriptor};
 use crate::itanium::TypeInfo;
-use crate::{Entry, Error, Exception, Result};
+use crate::{Entry, Error, Exception, Permit, Result};
+use held::Held;
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI16, Ordering};
 
@@ -16,18 +25,29 @@ struct CatchState {
     caught: Option<Error>,
 }
 
-unsafe extern "C" fn report(context: *mut c_void, type_info: *const c_void, what: *const c_char) {
-    // SAFETY: the guard passes the thrown type's `type_info`, or null for a foreign exception.
-    let thrown = unsafe { TypeInfo::new(type_info) };
-    // SAFETY: `what` is a C string that lives until the guard's catch block ends.
-    let what = (!what.is_null()).then(|| unsafe { CStr::from_ptr(what) }.to_string_lossy());
-    let exception = Exception {
-        type_name: thrown.map_or_else(|| "an unknown exception".into(), TypeInfo::readable_name),
-        bases: thrown.map(TypeInfo::ancestor_names).unwrap_or_default(),
-        what: what.map(Into::into),
+unsafe extern "C" fn report(
+    context: *mut c_void,
+    descriptor: &'static Descriptor,
+    type_info: *const c_void,
+    object: *mut c_void,
+    what: *const c_char,
+) {
+    // SAFETY: the guard passes the thrown type's `type_info`, a reference to the exception, and a C
+    // string that lives until its catch block ends. Whoever ran the library's code had a permit.
+    let error = unsafe {
+        match TypeInfo::new(type_info).map(|info| Held { object, info, descriptor }) {
+            Some(held) => match callback::sent_as(&held) {
+                Some(error) => error.thrown_out(),
+                None => held.into_error(what).explained(Permit::new()),
+            },
+            None => {
+                Exception { type_name: "an unknown exception".into(), bases: vec![], what: None }
+                    .into()
+            }
+        }
     };
     // SAFETY: `context` is the catcher at the start of the `CatchState` that `guarded` made.
-    unsafe { (*context.cast::<CatchState>()).caught = Some(exception.into()) };
+    unsafe { (*context.cast::<CatchState>()).caught = Some(error) };
 }
 
 thread_local! {
@@ -68,6 +88,27 @@ fn fill_stack() {
     std::hint::black_box(&mut [STACK_FILL.load(Ordering::Relaxed) as u8; 32 << 10]);
 }
 
+/// Where both the library and an earlier callback have failed, the callback is the cause.
+#[cold]
+#[inline(never)]
+fn first_error(thrown: Error) -> Error {
+    let Some(deferred) = take_deferred_error() else { return thrown };
+    report_error(thrown);
+    deferred
+}
+
+#[inline(always)]
+fn may_have_deferred_error() -> bool {
+    pending_errors().load(Ordering::Relaxed) != 0
+}
+
+#[cold]
+#[inline(never)]
+fn report_deferred_error() {
+    take_deferred_error().into_iter().for_each(report_error);
+}
+
+/// If it succeeds, the caller has to look for a deferred error.
 #[inline(always)]
 unsafe fn guarded(
     descriptor: &Descriptor,
@@ -83,7 +124,7 @@ unsafe fn guarded(
     }
     // SAFETY: the arguments have the types of the entry, and the guard lets no exception out.
     unsafe { (descriptor.guard)(entry, this.cast(), argv, result.cast(), catcher) };
-    state.caught.map_or(Ok(()), Err)
+    state.caught.map_or(Ok(()), |error| Err(first_error(error)))
 }
 
 /// Runs a C++ function that may throw, with null arguments. Its exception comes back as an error.
@@ -103,14 +144,42 @@ pub unsafe fn catch_exception(thunk: abi::Thunk) -> Result<()> {
 }
 
 impl Entry {
-    /// Runs the entry's thunk. A C++ exception comes back as an error.
+    /// Runs the entry's thunk. A C++ exception comes back as an error. A callback's deferred error is
+    /// only reported, since an operation such as a destructor cannot be undone.
     ///
     /// # Safety
     /// The entry has a thunk, and the arguments are what [`abi::Thunk`] and the model ask of it.
     #[inline]
     pub unsafe fn call(self, this: *mut u8, argv: &[*mut u8], result: *mut u8) -> Result<()> {
         // SAFETY: the guard is that of the entry's own module, and the arguments have the entry's types.
-        unsafe { guarded(self.descriptor(), self.raw(), this, argv, result) }
+        unsafe { guarded(self.descriptor(), self.raw(), this, argv, result) }?;
+        if may_have_deferred_error() {
+            report_deferred_error();
+        }
+        Ok(())
+    }
+
+    /// Like [`Entry::call`], but a deferred error is the outcome, and `discard` then destroys the result.
+    ///
+    /// # Safety
+    /// As for [`Entry::call`].
+    #[inline(always)]
+    pub unsafe fn call_function(
+        self,
+        this: *mut u8,
+        argv: &[*mut u8],
+        result: *mut u8,
+        discard: impl FnOnce(),
+    ) -> Result<()> {
+        // SAFETY: as in `call`.
+        unsafe { guarded(self.descriptor(), self.raw(), this, argv, result) }?;
+        if may_have_deferred_error()
+            && let Some(error) = take_deferred_error()
+        {
+            discard();
+            return Err(error);
+        }
+        Ok(())
     }
 
     /// Runs an entry whose result is a `T`, such as a pointer or a size.
