@@ -44,6 +44,12 @@ pub enum ErrorKind {
     Truncated,
     /// A file, pipe or stream failed.
     Io,
+    /// No answer came in time. What was asked for may or may not have happened.
+    Timeout,
+    /// A server or a broker cannot be reached, or has lost the objects.
+    Disconnected,
+    /// A server does not allow it, or a broker does not accept the credentials.
+    Denied,
 }
 
 /// A C++ exception that was caught on its way out of the library.

@@ -70,6 +70,18 @@ class ModuleError(Error, ImportError):
     """A module cannot be loaded."""
 
 
+class TimedOutError(Error, TimeoutError):
+    """No answer came in time. What was asked for may or may not have happened."""
+
+
+class DisconnectedError(Error, ConnectionError):
+    """A server or a broker cannot be reached, or has lost the objects."""
+
+
+class DeniedError(Error, PermissionError):
+    """A server does not allow it, or a broker does not accept the credentials."""
+
+
 def thrown(type_name: str, bases: list[str], what: str | None) -> CppError:
     """What a pickled `CppError` is made by."""
     from ._exceptions import caught

@@ -3,12 +3,12 @@
 use crate::cpython::{self, Buffer, NestedNumbers, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::files::File;
-use crate::{duration, enums, object, results};
+use crate::{duration, enums, object};
 use elsa::FrozenVec;
 use metart::container::{Array, RawArray};
-use metart::managed::parameters::{self, bare};
-use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand};
-use metart::model::{ClassAdapter, ContainerKind, Keys, StandardKind, TypeKind};
+use metart::managed::parameters::{self, bare, is_sequence, item_types};
+use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand, keys_of};
+use metart::model::Keys;
 use metart::{Arg, Type, container};
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -29,12 +29,6 @@ pub fn assign(variable: &Handle, value: &Bound<PyAny>) -> PyResult<()> {
     variable.assign(&Arena::default().stored(value, variable.ty())?).or_raise()
 }
 
-/// The variable that a callee can write through a parameter of this type. A `char*` is no such
-/// parameter: it wants a buffer.
-pub fn written_type(param: Type) -> Option<Type> {
-    parameters::written_type(param).filter(|it| param.pointee().is_none() || !it.is_character())
-}
-
 /// A variable to pass for a `T&` or `T*` parameter. Read its `value` after the call.
 ///
 /// `type` is a C++ type or its name. With none, it takes that of the first parameter it is given for.
@@ -51,13 +45,7 @@ impl Out {
         if let Some(variable) = self.variable.get(py).get() {
             return Ok(variable);
         }
-        let mut types = wanted().into_iter().filter_map(written_type);
-        let unfit = "no overload writes one value to this parameter; a `char*` takes a `bytearray`";
-        let ty = types.next().ok_or_else(|| raised!(Mismatch, "{unfit}"))?;
-        if let Some(other) = types.find(|&it| it != ty) {
-            let cure = format!("name one, as in `Out(\"{ty}\")`");
-            return Err(raised!(Mismatch, "this `Out` could be a `{ty}` or a `{other}`: {cure}"));
-        }
+        let ty = parameters::only_out_type(wanted()).or_raise()?;
         let made = Handle::blank(PERMIT, ty).or_raise()?;
         let first_value = self.pending.get(py).borrow().as_ref().map(|it| it.bind(py).clone());
         first_value.map_or(Ok(()), |value| assign(&made, &value))?;
@@ -79,16 +67,6 @@ pub struct Arena<'py> {
     depth: Cell<usize>,
 }
 
-/// Whether a type takes bytes one by one, and not as a text.
-fn is_sequence(ty: Type) -> bool {
-    let ty = bare(ty);
-    match (ty.standard().map(|it| &it.kind), ty.value_adapter()) {
-        (Some(StandardKind::Sequence { .. } | StandardKind::Composite { .. }), _) => true,
-        (_, Some(ClassAdapter::Container(it))) => it.kind == ContainerKind::Sequence,
-        _ => false,
-    }
-}
-
 fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
     types.iter().copied().flat_map(ArrayParameter::of).collect()
 }
@@ -107,29 +85,11 @@ fn takes_object(param: Type, class: Type) -> bool {
     is_base(param) || bare(param).class().is_some_and(converts)
 }
 
-/// The types of the items of a list that is meant for `ty`.
-fn item_types(ty: Type) -> Vec<Type> {
-    match bare(ty).kind() {
-        TypeKind::Array { element, .. } => vec![*element],
-        TypeKind::Class(_) => {
-            Vec::from_iter(bare(ty).adapted_container().map(|it| it.def.elements.element))
-        }
-        TypeKind::Standard(standard) => match &standard.kind {
-            StandardKind::Sequence { element, .. } | StandardKind::Associative { element, .. } => {
-                vec![*element]
-            }
-            StandardKind::Composite { parts, .. } => parts.iter().map(|part| part.ty.ty).collect(),
-            _ => Vec::new(),
-        },
-        _ => Vec::new(),
-    }
-}
-
 /// A dict as a map, if all of the types take that one map and each key and value is a number or a text.
 fn plain_map(dict: &Bound<PyDict>, types: &[Type]) -> Option<Handle> {
     let ty = bare(*types.first()?);
     let is_only = types.iter().all(|&it| bare(it) == ty && parameters::written_type(it).is_none());
-    let keys = results::keys_of(ty).filter(|it| is_only && !has_enum(it))?;
+    let keys = keys_of(ty).filter(|it| is_only && !has_enum(it))?;
     let map = keys.mapped.and_then(|_| Handle::blank(PERMIT, ty).ok())?;
     for (key, value) in dict {
         let (key, value) = (cpython::plain(&key)?, cpython::plain(&value)?);
@@ -159,7 +119,7 @@ impl<'py> Arena<'py> {
     /// Fails if what the callee writes through `param` would go to a copy.
     pub fn check_writable(&self, operand: &Operand, param: Type) -> PyResult<()> {
         let is_copy = self.copies.borrow().contains(&operand.arg().address());
-        if is_copy && cpython::pointed_to(param).is_some_and(|it| !it.is_const) {
+        if is_copy && parameters::pointed_to(param).is_some_and(|it| !it.is_const) {
             let cure = "the array must be contiguous and aligned";
             return Err(raised!(Mismatch, "the callee may write to it, so {cure}"));
         }

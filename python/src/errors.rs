@@ -62,6 +62,9 @@ fn instantiate<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny
         ErrorKind::Pinned => "PinnedError",
         ErrorKind::Module => "ModuleError",
         ErrorKind::Refused | ErrorKind::Damaged | ErrorKind::Truncated => "StreamError",
+        ErrorKind::Timeout => "TimedOutError",
+        ErrorKind::Disconnected => "DisconnectedError",
+        ErrorKind::Denied => "DeniedError",
         ErrorKind::OutOfMemory => return Err(PyMemoryError::new_err(error.to_string())),
         _ => "Error",
     };

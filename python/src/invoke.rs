@@ -3,8 +3,8 @@
 use crate::arguments::Arena;
 use crate::cpython::{self, Arguments, CallCache, PERMIT};
 use crate::errors::{OrRaise, exception};
-use crate::{arguments, object, results};
-use metart::managed::parameters::fitting;
+use crate::{object, results};
+use metart::managed::parameters::{out_type, parameter_types};
 use metart::managed::{Call, Handle, Operand};
 use metart::model::python as names;
 use metart::{Error, ErrorKind, Form, Method, Type};
@@ -20,23 +20,12 @@ pub enum Manner<'a> {
     WithoutGil,
 }
 
-/// The types that the overloads have for the argument at `index`.
-fn parameter_types(method: Method, count: usize, names: &[&str], index: usize) -> Vec<Type> {
-    let keyword = (index + names.len()).checked_sub(count).map(|at| names[at]);
-    let params = fitting(method, count).filter_map(|it| match keyword {
-        Some(name) => it.params.iter().find(|param| param.name == name),
-        None => it.params.get(index),
-    });
-    params.map(|param| param.ty).collect()
-}
-
 /// Adds the cure to a mismatch, if some argument is a mere value where the callee writes.
 #[cold]
 fn with_advice(error: Error, operands: &[Operand], wanted: impl Fn(usize) -> Vec<Type>) -> Error {
     let lacks_out = |(index, operand): (usize, &Operand)| {
         let (types, shape) = (wanted(index), operand.arg().shape());
-        let is_written =
-            |&it: &Type| arguments::written_type(it).is_some_and(|it| it.class().is_none());
+        let is_written = |&it: &Type| out_type(it).is_some_and(|it| it.class().is_none());
         !shape.is_place()
             && shape.form != Form::Pointer
             && !types.is_empty()

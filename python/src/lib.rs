@@ -44,6 +44,9 @@ mod arguments;
 mod field;
 mod out;
 
+#[expect(dead_code, reason = "proxies and replicas will use it")]
+mod plain;
+
 mod invoke;
 
 mod operators;

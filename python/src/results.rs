@@ -4,9 +4,11 @@ use crate::cpython::{self, AnyResult, PERMIT, text};
 use crate::enums;
 use crate::errors::OrRaise;
 use metart::container::SmartPointer;
-use metart::managed::{Handle, is_small_value};
+use metart::managed::{
+    Handle, is_collection, is_hashable, is_object_class, is_small_value, unique_key,
+};
 use metart::model::{
-    CompositeFamily, Keys, PointerKind, Repr, Scalar, StandardKind, TypeKind, ViewFamily,
+    CompositeFamily, PointerKind, Repr, Scalar, StandardKind, TypeKind, ViewFamily,
 };
 use metart::standard::Adapter;
 use metart::{Arg, Form, Number, Type, container};
@@ -28,7 +30,7 @@ fn none(py: Python<'_>) -> AnyResult<'_> {
 }
 
 /// A scalar or an enum.
-fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> AnyResult<'py> {
+pub fn number<'py>(py: Python<'py>, ty: Type, number: Number) -> AnyResult<'py> {
     let integer = number.to_integer();
     match (ty.scalar(), integer) {
         (None, Some(value)) => enums::member(py, ty, value),
@@ -79,12 +81,6 @@ fn simple_or_pair<'py>(py: Python<'py>, arg: Arg) -> Option<AnyResult<'py>> {
     let mut parts = container::parts(arg)?.map(|part| simple(py, part));
     let (first, second) = (parts.next()??, parts.next()??);
     Some(first.and_then(|first| (first, second?).into_bound_py_any(py)))
-}
-
-/// Whether it is a class of the library's whose objects stay objects in Python.
-#[inline]
-fn is_object_class(ty: Type) -> bool {
-    ty.class().is_some_and(|it| it.value_adapter().is_none()) && SmartPointer::of(ty).is_none()
 }
 
 /// An object that the handle owns is taken apart; any other container becomes a view.
@@ -228,11 +224,6 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     }
 }
 
-fn is_collection(ty: Type) -> bool {
-    use Adapter::{Bits, Composite, Container};
-    matches!(ty.adapter(), Some(Container(_) | Bits(_) | Composite(CompositeFamily::Array, _)))
-}
-
 /// The classes of `metart._views`.
 #[derive(Clone, Copy)]
 pub enum View {
@@ -262,42 +253,11 @@ impl View {
     }
 }
 
-/// The keys of a standard map or set.
-pub fn keys_of(ty: Type) -> Option<&'static Keys<metart::Live>> {
-    let StandardKind::Associative { keys, .. } = &ty.standard()?.kind else { return None };
-    Some(keys)
-}
-
-/// The key type of a map or a set, standard or adapted, whose keys do not repeat.
-pub fn unique_key(ty: Type) -> Option<Type> {
-    match ty.adapted_container() {
-        Some(it) => {
-            (it.elements.has_keys() && !it.def.is_multi).then(|| it.elements.part_types()[0])
-        }
-        None => keys_of(ty).filter(|it| !it.is_multi).map(|it| it.key),
-    }
-}
-
 /// An object that a constructor has made. A container is a view that owns it.
 pub fn constructed(py: Python<'_>, made: Handle) -> AnyResult<'_> {
     match is_collection(made.ty()) || matches!(made.ty().adapter(), Some(Adapter::View(_))) {
         true => collection(py, made, Mode::Viewed),
         false => cpython::instance(py, made),
-    }
-}
-
-/// Whether values of a type become Python values that are equal, and hash alike, when they are.
-fn is_hashable(ty: Type) -> bool {
-    match ty.adapter() {
-        Some(Adapter::Text(_)) => true,
-        Some(Adapter::View(view)) => view.family() == ViewFamily::StringView,
-        Some(Adapter::Composite(CompositeFamily::Pair | CompositeFamily::Tuple, parts)) => {
-            parts.iter().all(|it| is_hashable(it.ty.ty))
-        }
-        _ => {
-            ty.storage_scalar().is_some()
-                || ty.value_adapter().and(ty.adapted_character()).is_some()
-        }
     }
 }
 

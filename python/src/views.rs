@@ -4,8 +4,8 @@ use crate::arguments::{self, Arena};
 use crate::cpython::{self, AnyResult, NumberVector, PERMIT};
 use crate::errors::OrRaise;
 use crate::object::{arg_of, handle_of};
-use crate::results::{self, keys_of};
-use metart::managed::{Edit, Handle, Operand, may_point};
+use crate::results;
+use metart::managed::{Edit, Handle, Operand, keys_of, may_point, unique_key};
 use metart::model::Walks;
 use metart::standard::Adapter;
 use metart::{Type, container};
@@ -30,7 +30,7 @@ fn value_type(view: &Handle) -> Type {
 /// A multimap or a multiset is indexed by position, like a sequence.
 fn element(view: &Handle, key: &Bound<PyAny>) -> PyResult<Handle> {
     let has_keys = container::is_map(view.arg().or_raise()?).is_some();
-    match has_keys && results::unique_key(view.ty()).is_none() {
+    match has_keys && unique_key(view.ty()).is_none() {
         true => view.nth(key.extract()?).or_raise(),
         false => view.at(&Arena::default().operand(key, &Vec::new)?).or_raise(),
     }

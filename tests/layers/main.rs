@@ -18,7 +18,7 @@ fn metart() {
 fn python() {
     check(
         "python",
-        "errors cpython duration enums files object results exceptions arguments field out invoke operators \
+        "errors cpython duration enums files object results exceptions arguments field out plain invoke operators \
          function commands protocols scope streams subclass views arrays class",
     );
 }
@@ -37,6 +37,15 @@ fn runclass() {
     check(
         "runclass",
         "span failure poll syntax log protocol engine worker session record service front client cli",
+    );
+}
+
+#[test]
+fn remote() {
+    check(
+        "remote",
+        "error address nats \
+         encoding value packed arguments results operation",
     );
 }
 

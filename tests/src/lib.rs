@@ -15,6 +15,7 @@
 //! ```
 
 mod fixture;
+mod nats;
 mod run;
 mod scratch;
 mod toolchain;
@@ -22,6 +23,7 @@ mod toolchain;
 pub use fixture::{
     library, library_built_by, link_flags, module, prefix, root, rust_libraries, target, tool, venv,
 };
+pub use nats::{Nats, wait_until};
 pub use run::{Outcome, Run};
 pub use scratch::Scratch;
 pub use toolchain::Toolchain;

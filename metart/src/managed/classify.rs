@@ -1,9 +1,11 @@
 //! The properties of a type that decide how its values are kept.
 
-use crate::Type;
 use crate::layout::Pointers;
 use crate::model::SequenceFamily::{ForwardList, List};
-use crate::model::{Special, StandardKind};
+use crate::model::{CompositeFamily, Keys, Special, StandardKind, ViewFamily};
+use crate::standard::Adapter;
+use crate::value::SmartPointer;
+use crate::{Live, Type};
 
 /// The largest object that is cheap enough to copy whenever it is returned by reference.
 const SMALL_VALUE: usize = 128;
@@ -50,4 +52,47 @@ pub(super) fn has_nodes(ty: Type) -> bool {
         StandardKind::Sequence { family, .. } => matches!(family, List | ForwardList),
         _ => matches!(it.kind, StandardKind::Associative { .. }),
     })
+}
+
+/// Whether it is a class of the library's whose objects stay objects in a script.
+#[inline]
+pub fn is_object_class(ty: Type) -> bool {
+    ty.class().is_some_and(|it| it.value_adapter().is_none()) && SmartPointer::of(ty).is_none()
+}
+
+/// Whether it is a standard class that a script gets as a list, a set or a map.
+pub fn is_collection(ty: Type) -> bool {
+    use Adapter::{Bits, Composite, Container};
+    matches!(ty.adapter(), Some(Container(_) | Bits(_) | Composite(CompositeFamily::Array, _)))
+}
+
+/// The keys of a standard map or set.
+pub fn keys_of(ty: Type) -> Option<&'static Keys<Live>> {
+    let StandardKind::Associative { keys, .. } = &ty.standard()?.kind else { return None };
+    Some(keys)
+}
+
+/// The key type of a map or a set, standard or adapted, whose keys do not repeat.
+pub fn unique_key(ty: Type) -> Option<Type> {
+    match ty.adapted_container() {
+        Some(it) => {
+            (it.elements.has_keys() && !it.def.is_multi).then(|| it.elements.part_types()[0])
+        }
+        None => keys_of(ty).filter(|it| !it.is_multi).map(|it| it.key),
+    }
+}
+
+/// Whether values of a type become a script's values that are equal, and hash alike, when they are.
+pub fn is_hashable(ty: Type) -> bool {
+    match ty.adapter() {
+        Some(Adapter::Text(_)) => true,
+        Some(Adapter::View(view)) => view.family() == ViewFamily::StringView,
+        Some(Adapter::Composite(CompositeFamily::Pair | CompositeFamily::Tuple, parts)) => {
+            parts.iter().all(|it| is_hashable(it.ty.ty))
+        }
+        _ => {
+            ty.storage_scalar().is_some()
+                || ty.value_adapter().and(ty.adapted_character()).is_some()
+        }
+    }
 }

@@ -21,6 +21,7 @@ mod arrays;
 mod call;
 mod classify;
 mod containers;
+mod duration;
 mod edit;
 mod effects;
 // Trusted to call the entries of `model::Protocols` as that describes them.
@@ -47,7 +48,10 @@ mod results;
 pub use crate::Permit;
 pub use arrays::{ArrayArgument, ArrayParameter};
 pub use call::{Call, call};
-pub use classify::{is_plain_value, is_small_value, may_point};
+pub use classify::{
+    is_collection, is_hashable, is_object_class, is_plain_value, is_small_value, keys_of,
+    may_point, unique_key,
+};
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};

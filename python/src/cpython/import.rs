@@ -5,10 +5,10 @@ use super::gil::Reference;
 use super::{PERMIT, builtins, handle_in};
 use crate::errors::raised;
 use metart::container::{Array, Dimensions, RawArray};
-use metart::managed::parameters::{bare, written_type};
+use metart::managed::parameters::{are_stored_alike, bare, pointed_to, written_type};
 use metart::managed::{Edit, ForeignMemory, Handle, Kept};
-use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind, ViewFamily};
-use metart::{Arg, Live, Number, Type, container};
+use metart::model::{Qualified, Scalar, SequenceFamily, StandardKind};
+use metart::{Arg, Number, Type, container};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyMemoryView, PyTuple};
@@ -136,11 +136,7 @@ impl Buffer {
                     .is_some_and(|it| it.item == ty && it.text.as_bytes() == self.format());
             return is_complex || self.1 == Some(ty);
         }
-        let is_byte = |it: Scalar| it.size() == 1 && it != Scalar::Bool;
-        self.scalar().zip(ty.scalar()).is_some_and(|(ours, theirs)| {
-            (ours.repr(), ours.size()) == (theirs.repr(), theirs.size())
-                || (is_byte(ours) && is_byte(theirs) && [ours, theirs].contains(&Scalar::Char))
-        })
+        self.scalar().zip(ty.scalar()).is_some_and(|(ours, theirs)| are_stored_alike(ours, theirs))
     }
 
     fn is_packed(&self) -> bool {
@@ -277,14 +273,6 @@ impl Buffer {
         let memory = self.into_memory(value, owner);
         // SAFETY: the memory stays while the view is held, or else its owner, unless the user resizes that.
         Ok(Some((unsafe { Handle::lent(PERMIT, arg, len, memory) }, false)))
-    }
-}
-
-/// What a pointer or a span leads to.
-pub fn pointed_to(param: Type) -> Option<Qualified<Live>> {
-    match bare(param).standard().map(|it| &it.kind) {
-        Some(&StandardKind::View { family: ViewFamily::Span, element, .. }) => Some(element),
-        _ => bare(param).pointee(),
     }
 }
 

@@ -28,7 +28,7 @@ pub use exception::{is_exception_class, new_exception};
 pub use export::{enable_buffer, numbers};
 pub use formats::format_of;
 pub use gil::{UnderGil, run_without_gil};
-pub use import::{Buffer, pointed_to, vector_of_numbers};
+pub use import::{Buffer, vector_of_numbers};
 pub use instance::{handle_in, initialise, instance, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
 pub use nested::NestedNumbers;
