@@ -101,6 +101,24 @@ pub struct Catcher {
     pub suspend: unsafe extern "C" fn(context: *mut c_void, exception: *mut c_void),
 }
 
+/// Code of another language, as generated code calls it.
+///
+/// A `std::function` holds a pointer to one. A function pointer or a vtable leads to a stub of the
+/// runtime's, which calls the module's *entry function* for that signature with the callback's address
+/// just below its own frame pointer.
+#[repr(C)]
+pub struct Callback {
+    /// `argv` and `result` are as for a [`Thunk`], and `argv[-1]` is the `this` of a method. Returns
+    /// what the module has to throw, or null once it has made the result.
+    pub run: unsafe extern "C" fn(
+        callback: *const Callback,
+        argv: *const *mut u8,
+        result: *mut u8,
+    ) -> *mut c_void,
+    /// Adds an owner, or with -1 removes one.
+    pub count: unsafe extern "C" fn(callback: *const Callback, change: std::ffi::c_int),
+}
+
 /// Receives the elements of an object that has an adapter, as runs of adjacent ones.
 #[repr(C)]
 pub struct Listing {

@@ -44,6 +44,47 @@ pub struct Function<L: Links = Stored> {
 }
 
 impl<L: Links> Function<L> {
+    /// A public function with no parameter and no qualifier, which no header declares.
+    pub fn bare(
+        name: &str,
+        signature: String,
+        kind: FunctionKind,
+        result: Qualified<L>,
+        call: Result<Callable<L>, String>,
+    ) -> Self {
+        Function {
+            name: name.to_owned(),
+            signature,
+            kind,
+            access: Access::Public,
+            params: Vec::new(),
+            result,
+            is_const: false,
+            is_volatile: false,
+            ref_qualifier: RefQualifier::None,
+            is_virtual: false,
+            is_pure: false,
+            is_explicit: false,
+            is_noexcept: false,
+            is_deleted: false,
+            is_implicit: false,
+            is_variadic: false,
+            is_template: false,
+            is_instance: false,
+            declared_in: None,
+            returns_owned: false,
+            bounds_result: false,
+            call,
+            source: Source::default(),
+        }
+    }
+
+    /// The numbers of arguments that need one of [`Callable::shorter`].
+    pub fn shorter_counts(&self) -> std::ops::Range<usize> {
+        let is_computed = |it: &Param<L>| it.default.as_ref().is_some_and(|it| it.constant.is_none());
+        self.required()..self.params.iter().rposition(is_computed).map_or(0, |last| last + 1)
+    }
+
     /// How many arguments a call must give.
     pub fn required(&self) -> usize {
         self.params.iter().take_while(|param| param.default.is_none()).count()
@@ -125,6 +166,14 @@ pub struct Param<L: Links = Stored> {
     pub bounds_result: bool,
     /// The length that it was declared with, if it is an array.
     pub extent: Option<usize>,
+}
+
+impl<L: Links> Param<L> {
+    /// With no default and no rule.
+    pub fn named(name: &str, ty: L::Type) -> Self {
+        let (name, custody) = (name.to_owned(), Custody::Unknown);
+        Param { name, ty, default: None, custody, bounds_result: false, extent: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

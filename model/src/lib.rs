@@ -10,6 +10,7 @@
 pub mod abi;
 mod adapter;
 pub mod blob;
+mod callback;
 mod class;
 mod function;
 mod names;
@@ -22,6 +23,7 @@ pub mod suggest;
 mod types;
 
 pub use adapter::*;
+pub use callback::*;
 pub use class::*;
 pub use function::*;
 pub use names::*;

@@ -1,6 +1,8 @@
 //! Types, and the operations that begin and end the life of their values.
 
-use super::{Class, Enum, Links, Protocols, Scalar, Standard, Stored};
+use super::{
+    CallbackType, Class, Derivation, Enum, Links, Protocols, Scalar, Standard, Stored, VirtualMethod,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +22,10 @@ pub struct TypeDef<L: Links = Stored> {
     pub kind: TypeKind<L>,
     pub lifecycle: Lifecycle<L>,
     pub protocols: Option<Box<Protocols<L>>>,
+    pub callback: Option<Box<CallbackType<L>>>,
+    /// Listed for a class that has a `derivation`, and for its bases.
+    pub virtuals: Vec<VirtualMethod<L>>,
+    pub derivation: Option<Box<Derivation<L>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ mod names;
 mod standard;
 mod text;
 mod types;
+mod vtables;
 
 pub use classes::{
     anonymous_record, drop_hidden, is_inherited, is_polymorphic, is_va_list, key_function, look_up,
@@ -25,3 +26,4 @@ pub use types::{
     Argument, class_key, cv_qualifiers, declarator_of, first_enumerator, float_typedef,
     function_qualifiers, is_local, mentions_float_typedef, written_arguments,
 };
+pub use vtables::{DynamicPart, Vtables, result_target};

@@ -11,7 +11,7 @@ use super::writer::CodeWriter;
 use crate::ast::{FunctionDecl, key_function, virtual_bases};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::{Attempt, EntryField};
-use metart_model::{Access, Callable, EntryId, Param, Repr, Scalar};
+use metart_model::{Access, Callable, EntryId, Function, Repr, Scalar};
 
 /// Finds the method that a pointer to a virtual one means in a given vtable, and calls that.
 const CALL_EXACTLY: &str = "const MetaEntry* entry = ((const MetaEntry* const*)target)[0]; \
@@ -20,9 +20,12 @@ const CALL_EXACTLY: &str = "const MetaEntry* entry = ((const MetaEntry* const*)t
     entry->thunk(&method, self, argv, result);";
 
 /// The statement that leaves the value of `call`, whose type is spelled `spelled`, in `result`.
-fn store(ty: Type, spelled: &str, call: &str) -> String {
+pub(super) fn store(ty: Type, spelled: &str, call: &str) -> String {
     match ty.kind() {
         TypeClass::Void => format!("{call};"),
+        _ if spelled.ends_with('&') => {
+            format!("auto&& value = {call}; *(void**)result = (void*)__builtin_addressof(value);")
+        }
         TypeClass::Record => format!("::new (result) {spelled}({call});"),
         _ => format!("*({spelled}*)result = {call};"),
     }
@@ -37,21 +40,19 @@ pub struct Calls<'a, 'tu> {
 }
 
 impl<'tu> Calls<'_, 'tu> {
-    pub fn callable(&self, decl: &FunctionDecl<'tu>, params: &[Param]) -> Attempt<Callable> {
+    pub fn callable(&self, decl: &FunctionDecl<'tu>, function: &Function) -> Attempt<Callable> {
         let is_direct = !decl.is_constructor()
             && !decl.is_hidden_friend
             && !decl.is_constrained
             && decl.explicit_object().is_none();
         let entry = match is_direct {
             true => self.direct_entry(decl)?,
-            false => self.entry_by_name(decl, params.len(), false)?,
+            false => self.entry_by_name(decl, function.params.len(), false)?,
         };
         let is_implemented = decl.cursor.is_virtual() && !decl.cursor.is_pure();
         let qualified = is_implemented.then(|| self.qualified_entry(decl).ok()).flatten();
-        let required = params.iter().take_while(|param| param.default.is_none()).count();
-        let is_computed =
-            |param: &Param| param.default.as_ref().is_some_and(|it| it.constant.is_none());
-        let shorter = (required..params.iter().rposition(is_computed).map_or(0, |last| last + 1))
+        let shorter = function
+            .shorter_counts()
             .filter_map(|count| Some((count, self.entry_by_name(decl, count, false).ok()?)))
             .collect();
         Ok(Callable { entry, is_direct, qualified, shorter })
@@ -62,14 +63,14 @@ impl<'tu> Calls<'_, 'tu> {
         let count = decl.parameters().len();
         let call = match decl.class.filter(|_| decl.is_constructor()) {
             Some(class) => {
-                format!("{}({})", self.speller.spell(class)?, self.arguments(decl, count)?)
+                format!("{}({})", self.speller.spell(class)?, self.arguments(&decl.parameters()[..count])?)
             }
             None => self.call_by_name(decl, count, None, false)?,
         };
         Ok(call.replace("*)self", "*)nullptr").replace("*)argv[", "*)((void**)nullptr)["))
     }
 
-    fn spell_name(&self, decl: &FunctionDecl<'tu>) -> Attempt<String> {
+    pub(super) fn spell_name(&self, decl: &FunctionDecl<'tu>) -> Attempt<String> {
         Ok(match &decl.instance {
             Some(name) => name.clone(),
             None if decl.cursor.kind() == CursorKind::Conversion => {
@@ -93,7 +94,7 @@ impl<'tu> Calls<'_, 'tu> {
         decl: &FunctionDecl<'tu>,
         make: impl Fn(Vec<EntryField>) -> Attempt<EntryId>,
     ) -> Attempt<EntryId> {
-        let thunk = self.shared_thunk(decl)?;
+        let thunk = self.shared_thunk(decl.ty(), &decl.parameters(), decl.needs_object())?;
         let (scope, name) = (self.speller.scope(decl.cursor)?, self.spell_name(decl)?);
         let (result, parameters) = self.speller.signature(decl.cursor)?;
         let class = if decl.needs_object() { scope.as_str() } else { "" };
@@ -127,7 +128,7 @@ impl<'tu> Calls<'_, 'tu> {
     }
 
     /// A type that is passed and returned just as `ty` is.
-    fn erase(&self, ty: Type<'tu>) -> Attempt<String> {
+    pub(super) fn erase(&self, ty: Type<'tu>) -> Attempt<String> {
         let is_integer = |scalar: Scalar| matches!(scalar.repr(), Repr::Signed | Repr::Unsigned);
         match ty.kind() {
             TypeClass::Pointer | TypeClass::LvalueReference | TypeClass::RvalueReference => {
@@ -144,9 +145,10 @@ impl<'tu> Calls<'_, 'tu> {
         }
     }
 
-    fn shared_thunk(&self, decl: &FunctionDecl<'tu>) -> Attempt<String> {
+    pub(super) fn shared_thunk(&self, function: Type<'tu>, parameters: &[Type<'tu>], has_object: bool) -> Attempt<String> {
+        let returned = function.result().expect("it is a function");
         let (mut types, mut arguments) = (Vec::new(), Vec::new());
-        for (at, ty) in decl.parameters().into_iter().enumerate() {
+        for (at, &ty) in parameters.iter().enumerate() {
             let erased = self.erase(ty)?;
             arguments.push(match ty.kind() {
                 _ if ty.is_reference() => format!("argv[{at}]"),
@@ -155,16 +157,16 @@ impl<'tu> Calls<'_, 'tu> {
             });
             types.push(erased);
         }
-        types.extend(decl.ty().is_variadic().then(|| "...".to_owned()));
+        types.extend(function.is_variadic().then(|| "...".to_owned()));
         let (result, types, arguments) =
-            (self.erase(decl.result())?, types.join(", "), arguments.join(", "));
-        let call = match decl.needs_object() {
+            (self.erase(returned)?, types.join(", "), arguments.join(", "));
+        let call = match has_object {
             true => format!(
                 "((MetaAny*)self->**({result} (MetaAny::* const*)({types}))target)({arguments})"
             ),
             false => format!("(*({result} (* const*)({types}))target)({arguments})"),
         };
-        self.entries.thunk_name(&store(decl.result(), &result, &call))
+        self.entries.thunk_name(&store(returned, &result, &call))
     }
 
     /// The expression for `argv[at]`, for a parameter of this type.
@@ -181,8 +183,8 @@ impl<'tu> Calls<'_, 'tu> {
         })
     }
 
-    fn arguments(&self, decl: &FunctionDecl<'tu>, count: usize) -> Attempt<String> {
-        let types = decl.parameters().into_iter().take(count).enumerate();
+    pub(super) fn arguments(&self, parameters: &[Type<'tu>]) -> Attempt<String> {
+        let types = parameters.iter().copied().enumerate();
         Ok(types.map(|(at, ty)| self.argument(ty, at)).collect::<Attempt<Vec<_>>>()?.join(", "))
     }
 
@@ -194,7 +196,7 @@ impl<'tu> Calls<'_, 'tu> {
         through: Option<&str>,
         is_qualified: bool,
     ) -> Attempt<String> {
-        let (name, arguments) = (self.spell_name(decl)?, self.arguments(decl, count)?);
+        let (name, arguments) = (self.spell_name(decl)?, self.arguments(&decl.parameters()[..count])?);
         let scope = match through {
             Some(class) => format!("{class}::"),
             None if decl.is_hidden_friend => String::new(),
@@ -222,19 +224,12 @@ impl<'tu> Calls<'_, 'tu> {
             if decl.cursor.is_copy_constructor() {
                 self.traits.check_elements_copy(class)?;
             }
-            let (class, arguments) = (self.speller.spell(class)?, self.arguments(decl, count)?);
+            let (class, arguments) = (self.speller.spell(class)?, self.arguments(&decl.parameters()[..count])?);
             return self.entries.plain_thunk(&format!("::new (result) {class}({arguments});"));
         }
         let is_protected = decl.cursor.access() == Access::Protected;
         let call = self.call_by_name(decl, count, is_protected.then_some("@"), is_qualified)?;
-        let body = match decl.result() {
-            result if result.is_reference() => {
-                format!(
-                    "auto&& value = {call}; *(void**)result = (void*)__builtin_addressof(value);"
-                )
-            }
-            result => store(result, &self.speller.spell(result.unqualified())?, &call),
-        };
+        let body = store(decl.result(), &self.speller.spell(decl.result().unqualified())?, &call);
         if !is_protected {
             return self.entries.plain_thunk(&body);
         }

@@ -73,9 +73,14 @@ impl<'a> EntryTable<'a> {
         ])
     }
 
-    /// An entry that holds a constant pointer.
-    pub fn address(&self, pointer: &str) -> Attempt<EntryId> {
-        let pointer = EntryField::new("const volatile void* @", pointer);
+    /// An entry that holds a constant pointer, which `declaration` declares.
+    pub fn typed_address(&self, declaration: &str, pointer: &str) -> Attempt<EntryId> {
+        let pointer = EntryField::new(declaration, pointer);
         self.add(vec![thunk_field("nullptr"), pointer, EntryField::new("MetaSize @", "0")])
+    }
+
+    /// An entry that holds the address of an object.
+    pub fn address(&self, pointer: &str) -> Attempt<EntryId> {
+        self.typed_address("const volatile void* @", pointer)
     }
 }

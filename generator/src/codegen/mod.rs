@@ -6,6 +6,7 @@
 //!
 //! Invariant: nothing here reads or changes the description of a type.
 
+mod callbacks;
 mod calls;
 mod checks;
 mod entries;

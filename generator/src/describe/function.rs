@@ -9,7 +9,7 @@ use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::Attempt;
 use crate::codegen::{Calls, LayoutChecks, Queries};
 use metart_model::{
-    Access, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
+    Access, Callable, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
     RefQualifier, TypeId, unqualified, without_template_arguments,
 };
 
@@ -35,6 +35,19 @@ impl<'tu> Functions<'_, 'tu> {
     }
 
     pub fn describe(&self, decl: &FunctionDecl<'tu>, types: &mut Interner<'_, 'tu>) -> Function {
+        self.describe_with(decl, types, |function| match function.is_template {
+            true => Err("it is a template: name an instance of it in `instantiate`".to_owned()),
+            false => self.check_callable(decl).and_then(|()| self.calls.callable(decl, function)),
+        })
+    }
+
+    /// `call` gets all the rest of the description, and makes the entries.
+    pub fn describe_with(
+        &self,
+        decl: &FunctionDecl<'tu>,
+        types: &mut Interner<'_, 'tu>,
+        call: impl FnOnce(&Function) -> Attempt<Callable>,
+    ) -> Function {
         let (cursor, kind) = (decl.cursor, decl.kind());
         let is_template = cursor.kind() == CursorKind::FunctionTemplate;
         let class = decl.class.map(|class| self.names.of(class));
@@ -77,13 +90,9 @@ impl<'tu> Functions<'_, 'tu> {
             format!("{returns}{scope}{name}({}){qualifiers}", written.join(", "))
         };
 
-        let call = match is_template {
-            true => Err("it is a template: name an instance of it in `instantiate`".to_owned()),
-            false => self.check_callable(decl).and_then(|()| self.calls.callable(decl, &params)),
-        };
         let declared_in =
             decl.owner().filter(|&owner| Some(owner) != decl.class && !decl.is_constructor());
-        Function {
+        let function = Function {
             name: if kind == FunctionKind::Free { scope + &name } else { name },
             signature,
             kind,
@@ -109,9 +118,10 @@ impl<'tu> Functions<'_, 'tu> {
             declared_in: declared_in.map(|owner| types.intern(owner)),
             returns_owned: false,
             bounds_result: cursor.ty().spelling().ends_with("lifetimebound]]"),
-            call,
+            call: Err(String::new()),
             source: self.sources.of(cursor),
-        }
+        };
+        Function { call: call(&function), ..function }
     }
 
     /// What Clang printed, unless that names a file or is not as the header has it.
@@ -193,7 +203,12 @@ impl<'tu> Functions<'_, 'tu> {
         if decl.result().core().kind() == TypeClass::Undeduced {
             self.deduce_result(decl)?;
         }
-        let by_value = decl.parameters().into_iter().chain([decl.result()]);
+        self.check_by_value(decl.ty())
+    }
+
+    /// Fails if a function of this type takes or returns an object whose layout is not known.
+    pub fn check_by_value(&self, function: Type<'tu>) -> Attempt<()> {
+        let by_value = function.parameters().into_iter().chain(function.result());
         if let Some(ty) = by_value.clone().find(|&ty| self.checks.is_disputed(ty)) {
             return Err(format!("the compiler and libclang disagree on `{}`", self.names.of(ty)));
         }

@@ -43,6 +43,9 @@ impl<'tu> TypeDefiner<'_, 'tu> {
             kind: TypeKind::Incomplete,
             lifecycle: Lifecycle::unavailable("it is incomplete"),
             protocols: None,
+            callback: None,
+            virtuals: Vec::new(),
+            derivation: None,
         }
     }
 

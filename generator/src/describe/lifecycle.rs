@@ -242,6 +242,11 @@ fn held_types(table: &TypeTable) -> Vec<bool> {
     for id in table.library.ids() {
         let loops = library[id].protocols.iter().flat_map(|it| [it.range, it.const_range, it.pair]);
         pending.extend(loops.flatten().filter_map(|it| passed(it.element)));
+        let def = &library[id];
+        let constructors = def.derivation.iter().flat_map(|it| &it.constructors);
+        let callback = def.callback.iter().map(|it| &it.function);
+        let virtuals = def.virtuals.iter().map(|it| &it.function);
+        pending.extend(constructors.chain(callback).chain(virtuals).flat_map(signature));
         if let TypeKind::Class(class) = &library[id].kind {
             // Conversions make objects of a class that has an adapter, even for a reference parameter.
             let is_adapted =

@@ -9,6 +9,7 @@
 mod adapter;
 mod allocation;
 mod budget;
+mod callbacks;
 mod class;
 mod copies;
 mod discover;
@@ -57,6 +58,7 @@ use crate::target::Target;
 use adapter::{AdapterReport, Adapters, Tools};
 use allocation::Allocators;
 use budget::Budget;
+use callbacks::Callbacks;
 use class::Classes;
 use copies::mark_shallow_copies;
 use discover::discover;
@@ -198,6 +200,7 @@ pub fn describe<'tu>(
         classes,
         adapters,
         protocols,
+        callbacks: Callbacks { functions, vtables: Default::default() },
     };
     table.library.functions = records.run(free_functions, types);
     (table.library.aliases, table.library.variables) = (aliases, global_variables);

@@ -1,6 +1,7 @@
 //! Describes every class that has an id, and every class that this leads to.
 
 use super::adapter::Adapters;
+use super::callbacks::Callbacks;
 use super::class::Classes;
 use super::interner::Interner;
 use super::protocols::ProtocolFinder;
@@ -26,6 +27,7 @@ pub struct Records<'a, 'tu> {
     pub classes: Classes<'a, 'tu>,
     pub adapters: Adapters<'a, 'tu>,
     pub protocols: ProtocolFinder<'a, 'tu>,
+    pub callbacks: Callbacks<'a, 'tu>,
 }
 
 impl<'tu> Records<'_, 'tu> {
@@ -50,6 +52,7 @@ impl<'tu> Records<'_, 'tu> {
             }
             let found = self.protocols.find(id, &mut types.at(types.table[id].depth, None));
             types.table.def_mut(id).protocols = (found != Protocols::NONE).then(|| found.into());
+            self.callbacks.describe(id, types);
         }
         functions
     }
