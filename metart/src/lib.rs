@@ -58,11 +58,16 @@ mod value;
 #[allow(unsafe_code)]
 mod invoke;
 
+#[allow(unsafe_code)]
+mod closure;
+
 mod call;
 
 pub mod container;
 
 mod class;
+
+pub mod callback;
 
 mod lookup;
 
@@ -80,9 +85,13 @@ mod thrown;
 #[allow(unsafe_code)]
 mod api;
 
-pub use api::{AssertSend, Bound, FromValue, Mut, Object, Placed, Ref, Scalars, View};
+pub use api::{
+    AssertSend, Bound, Derived, FromValue, IntoResult, Mut, Object, Overrides, Placed, Ref,
+    Scalars, View,
+};
 pub use call::{CallPlan, Method, Parameter, Passing, SelectedPlan};
 pub use class::{Field, Klass, Member};
+pub use closure::{Closure, Invocation};
 pub use error::{Error, ErrorKind, Exception, Result};
 pub use guard::{
     can_throw, catch_exception, defer_error, fail_callback, fill_stack_before_calls, into_failure,

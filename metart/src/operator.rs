@@ -42,6 +42,9 @@ impl<'a> Arg<'a> {
 
     #[inline(never)]
     fn find_and_call(self, permit: Permit, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
+        if let Some(function) = self.pointed_function().filter(|_| name == "operator()") {
+            return function?.run(permit, &Arg::VOID, args);
+        }
         if is_operator(name) && !self.own_method(name).is_some_and(|it| it.accepts(&self, args)) {
             let operands = [&[self.object(permit).unwrap_or(self)], args].concat();
             if let Some((method, false)) = operator(name, &operands) {

@@ -32,7 +32,7 @@ pub struct VirtualMethod<L: Links = Stored> {
 pub struct Derivation<L: Links = Stored> {
     /// Those that only a derived class may call: the protected ones, or all of an abstract class.
     pub constructors: Vec<Function<L>>,
-    /// Runs a destructor that is protected and not virtual.
+    /// Runs a protected destructor. For a virtual one, the entry's target is left for its code.
     pub destroy: Special<L>,
     /// The final overrider of each virtual method.
     pub overriders: Vec<Overrider<L>>,

@@ -81,7 +81,8 @@ impl<L: Links> Function<L> {
 
     /// The numbers of arguments that need one of [`Callable::shorter`].
     pub fn shorter_counts(&self) -> std::ops::Range<usize> {
-        let is_computed = |it: &Param<L>| it.default.as_ref().is_some_and(|it| it.constant.is_none());
+        let is_computed =
+            |it: &Param<L>| it.default.as_ref().is_some_and(|it| it.constant.is_none());
         self.required()..self.params.iter().rposition(is_computed).map_or(0, |last| last + 1)
     }
 
@@ -109,6 +110,12 @@ impl<L: Links> Function<L> {
             && self.name == base.name
             && (self.is_const, self.ref_qualifier) == (base.is_const, base.ref_qualifier)
             && self.params.iter().map(|it| it.ty).eq(base.params.iter().map(|it| it.ty))
+    }
+
+    /// Whether it has the same parameter and result types.
+    pub fn has_types_of(&self, other: &Function<L>) -> bool {
+        (self.result.ty, self.is_variadic) == (other.result.ty, other.is_variadic)
+            && self.params.iter().map(|it| it.ty).eq(other.params.iter().map(|it| it.ty))
     }
 
     pub fn is_constructor(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Types, and the operations that begin and end the life of their values.
 
 use super::{
-    CallbackType, Class, Derivation, Enum, Links, Protocols, Scalar, Standard, Stored, VirtualMethod,
+    CallbackType, Class, Derivation, Enum, Links, Protocols, Scalar, Standard, Stored,
+    VirtualMethod,
 };
 use serde::{Deserialize, Serialize};
 

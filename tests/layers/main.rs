@@ -10,7 +10,7 @@ fn metart() {
     check(
         "metart",
         "error sync permit number types module literals heap itanium unwind guard memory standard layout value \
-         invoke call container class lookup operator scopes print managed thrown api",
+         invoke closure call container class callback lookup operator scopes print managed thrown api",
     );
 }
 

@@ -1,6 +1,7 @@
 //! The runtime, from C++, C and Rust.
 
 mod binding;
+mod callbacks;
 mod differential;
 mod direct_call;
 mod rust;

@@ -94,7 +94,8 @@ impl<'tu> Vtables<'tu> {
         let all = all_bases(class);
         let shared = all.iter().filter(|it| it.is_virtual_base()).map(|&it| base_type(it));
         let nearly_empty: Vec<_> = shared.filter(|&it| bare_pointers(it) == Some(1)).collect();
-        let is_taken = |base| all.iter().any(|&it| self.of(base_type(it)).primary == Some((base, true)));
+        let is_taken =
+            |base| all.iter().any(|&it| self.of(base_type(it)).primary == Some((base, true)));
         let free = nearly_empty.iter().find(|&&it| !is_taken(it));
         free.or(nearly_empty.first()).map(|&it| (it, true))
     }
@@ -103,7 +104,8 @@ impl<'tu> Vtables<'tu> {
         let primary = self.primary(class);
         let mut slots = primary.map(|it| self.of(it.0).slots.clone()).unwrap_or_default();
         let (mut methods, mut overriding) = (Vec::new(), HashMap::default());
-        let mut declared: Vec<_> = class.methods().into_iter().filter(|it| it.is_virtual()).collect();
+        let mut declared: Vec<_> =
+            class.methods().into_iter().filter(|it| it.is_virtual()).collect();
         declared.sort_by_key(|it| it.is_implicit());
         for method in declared.into_iter().map(Cursor::canonical) {
             if method.kind() == CursorKind::Destructor {
@@ -131,7 +133,13 @@ impl<'tu> Vtables<'tu> {
     pub fn parts(&self, class: Type<'tu>) -> Vec<DynamicPart<'tu>> {
         let mut parts = Vec::new();
         if is_dynamic(class) {
-            let whole = DynamicPart { ty: class, virtual_base: None, offset: 0, is_primary: false, holds: Vec::new() };
+            let whole = DynamicPart {
+                ty: class,
+                virtual_base: None,
+                offset: 0,
+                is_primary: false,
+                holds: Vec::new(),
+            };
             self.add_part(whole, &mut parts);
         }
         parts
@@ -139,7 +147,9 @@ impl<'tu> Vtables<'tu> {
 
     fn add_part(&self, part: DynamicPart<'tu>, parts: &mut Vec<DynamicPart<'tu>>) -> usize {
         let DynamicPart { ty, virtual_base, offset, .. } = part;
-        let is_same = |it: &DynamicPart<'tu>| (it.ty, it.virtual_base, it.offset) == (ty, virtual_base, offset);
+        let is_same = |it: &DynamicPart<'tu>| {
+            (it.ty, it.virtual_base, it.offset) == (ty, virtual_base, offset)
+        };
         if let Some(known) = parts.iter().position(is_same) {
             return known;
         }
@@ -151,8 +161,15 @@ impl<'tu> Vtables<'tu> {
                 true => (Some(base_type(base)), 0),
                 false => (virtual_base, offset + within),
             };
-            let is_primary = !base.is_virtual_base() && self.of(ty).primary == Some((base_type(base), false));
-            let part = DynamicPart { ty: base_type(base), virtual_base, offset, is_primary, holds: Vec::new() };
+            let is_primary =
+                !base.is_virtual_base() && self.of(ty).primary == Some((base_type(base), false));
+            let part = DynamicPart {
+                ty: base_type(base),
+                virtual_base,
+                offset,
+                is_primary,
+                holds: Vec::new(),
+            };
             let added = self.add_part(part, parts);
             let inner = parts[added].holds.clone();
             parts[index].holds.extend(inner);
@@ -161,16 +178,25 @@ impl<'tu> Vtables<'tu> {
     }
 
     /// The part, and the index among its methods, of what a call through `slot` of part `at` runs.
-    pub fn final_overrider(&self, parts: &[DynamicPart<'tu>], mut at: usize, slot: usize) -> Option<(usize, usize)> {
+    pub fn final_overrider(
+        &self,
+        parts: &[DynamicPart<'tu>],
+        mut at: usize,
+        slot: usize,
+    ) -> Option<(usize, usize)> {
         let method = self.of(parts[at].ty).slots[slot];
         let declaring = method.parent()?.ty().unqualified();
         while parts[at].ty != declaring {
             let (ty, is_virtual) = self.of(parts[at].ty).primary?;
-            let wanted = if is_virtual { (Some(ty), 0) } else { (parts[at].virtual_base, parts[at].offset) };
-            at = parts.iter().position(|it| it.ty == ty && (it.virtual_base, it.offset) == wanted)?;
+            let wanted =
+                if is_virtual { (Some(ty), 0) } else { (parts[at].virtual_base, parts[at].offset) };
+            at = parts
+                .iter()
+                .position(|it| it.ty == ty && (it.virtual_base, it.offset) == wanted)?;
         }
         let around = parts.iter().enumerate().filter(|it| it.1.holds.contains(&at));
-        let candidates = around.filter_map(|(at, it)| Some((at, *self.of(it.ty).overriding.get(&method)?)));
+        let candidates =
+            around.filter_map(|(at, it)| Some((at, *self.of(it.ty).overriding.get(&method)?)));
         candidates.max_by_key(|it| parts[it.0].holds.len())
     }
 }

@@ -33,7 +33,8 @@ impl<'tu> Calls<'_, 'tu> {
             TypeClass::Void => (String::new(), "nullptr", String::new()),
             TypeClass::Record => {
                 let is_copied = self.traits.of(returned).can_only_be_copied();
-                let cast = if is_copied { format!("{result} const&") } else { format!("{result}&&") };
+                let cast =
+                    if is_copied { format!("{result} const&") } else { format!("{result}&&") };
                 let ending = format!("made.is_made = true; return ({cast})made.value;");
                 (format!("MetaResult<{result}> made;"), "&made", ending)
             }
@@ -54,8 +55,10 @@ impl<'tu> Calls<'_, 'tu> {
     /// The address of a function that can stand for a `function`, or for a method of that type.
     pub fn entry_function(&self, function: Type<'tu>, has_object: bool) -> Attempt<EntryId> {
         let result = self.erase(function.result().expect("it is a function"))?;
-        let erase = |ty: Type<'tu>| if ty.is_reference() { Ok("char&".into()) } else { self.erase(ty) };
-        let (list, body) = self.forward(function, ("METART_CALLBACK", has_object), &result, erase)?;
+        let erase =
+            |ty: Type<'tu>| if ty.is_reference() { Ok("char&".into()) } else { self.erase(ty) };
+        let (list, body) =
+            self.forward(function, ("METART_CALLBACK", has_object), &result, erase)?;
         let text = format!("METART_ENTRY {result} @({list}) {{ {body} }}");
         let name = self.code.declare("enter", &text)?;
         self.entries.typed_address(&format!("{result} (*@)({list})"), &name)
@@ -69,8 +72,10 @@ impl<'tu> Calls<'_, 'tu> {
 
     /// An entry that constructs `class`, a `std::function` or the like, around the callback at `this`.
     pub fn functor(&self, class: Type<'tu>, function: Type<'tu>) -> Attempt<EntryId> {
-        let result = self.speller.spell(function.result().expect("it is a function").unqualified())?;
-        let forwarded = |ty: Type<'tu>| Ok(self.speller.spell(ty)? + if ty.is_reference() { "" } else { "&&" });
+        let result =
+            self.speller.spell(function.result().expect("it is a function").unqualified())?;
+        let forwarded =
+            |ty: Type<'tu>| Ok(self.speller.spell(ty)? + if ty.is_reference() { "" } else { "&&" });
         let (list, body) = self.forward(function, ("callback", false), &result, forwarded)?;
         let noexcept = if function.is_noexcept() { " noexcept" } else { "" };
         let functor = self.code.declare(
@@ -80,12 +85,14 @@ impl<'tu> Calls<'_, 'tu> {
                  METART_ENTRY {result} operator()({list}) const{noexcept} {{ {body} }} }};"
             ),
         )?;
-        self.entries.thunk(&format!("::new (result) {}({functor}(self));", self.speller.spell(class)?))
+        self.entries
+            .thunk(&format!("::new (result) {}({functor}(self));", self.speller.spell(class)?))
     }
 
     /// An entry that calls the `class` at `this`, a `std::function` or the like.
     pub fn functor_call(&self, class: Type<'tu>, function: Type<'tu>) -> Attempt<EntryId> {
-        let (class, arguments) = (self.speller.spell(class)?, self.arguments(&function.parameters())?);
+        let (class, arguments) =
+            (self.speller.spell(class)?, self.arguments(&function.parameters())?);
         let result = function.result().expect("it is a function");
         let call = format!("(*({class}*)self)({arguments})");
         self.entries.plain_thunk(&store(result, &self.speller.spell(result.unqualified())?, &call))
@@ -104,8 +111,11 @@ impl<'tu> Calls<'_, 'tu> {
                 methods.push(head);
             }
         }
-        let trap = |(head, result): (_, String)| format!("{result} {head} noexcept override {{ __builtin_trap(); }} ");
-        let (base, methods) = (self.speller.spell(base)?, String::from_iter(methods.into_iter().map(trap)));
+        let trap = |(head, result): (_, String)| {
+            format!("{result} {head} noexcept override {{ __builtin_trap(); }} ")
+        };
+        let (base, methods) =
+            (self.speller.spell(base)?, String::from_iter(methods.into_iter().map(trap)));
         self.code.declare(
             "Concrete",
             &format!(
@@ -118,7 +128,9 @@ impl<'tu> Calls<'_, 'tu> {
 
     /// An entry that constructs a [`concrete_class`](Self::concrete_class) from these parameters.
     pub fn concrete_constructor(&self, class: &str, parameters: &[Type<'tu>]) -> Attempt<EntryId> {
-        let (comma, arguments) = (if parameters.is_empty() { "" } else { ", " }, self.arguments(parameters)?);
-        self.entries.plain_thunk(&format!("::new (result) {class}((MetaAny*)nullptr{comma}{arguments});"))
+        let (comma, arguments) =
+            (if parameters.is_empty() { "" } else { ", " }, self.arguments(parameters)?);
+        self.entries
+            .plain_thunk(&format!("::new (result) {class}((MetaAny*)nullptr{comma}{arguments});"))
     }
 }

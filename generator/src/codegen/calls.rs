@@ -63,7 +63,11 @@ impl<'tu> Calls<'_, 'tu> {
         let count = decl.parameters().len();
         let call = match decl.class.filter(|_| decl.is_constructor()) {
             Some(class) => {
-                format!("{}({})", self.speller.spell(class)?, self.arguments(&decl.parameters()[..count])?)
+                format!(
+                    "{}({})",
+                    self.speller.spell(class)?,
+                    self.arguments(&decl.parameters()[..count])?
+                )
             }
             None => self.call_by_name(decl, count, None, false)?,
         };
@@ -145,7 +149,12 @@ impl<'tu> Calls<'_, 'tu> {
         }
     }
 
-    pub(super) fn shared_thunk(&self, function: Type<'tu>, parameters: &[Type<'tu>], has_object: bool) -> Attempt<String> {
+    pub(super) fn shared_thunk(
+        &self,
+        function: Type<'tu>,
+        parameters: &[Type<'tu>],
+        has_object: bool,
+    ) -> Attempt<String> {
         let returned = function.result().expect("it is a function");
         let (mut types, mut arguments) = (Vec::new(), Vec::new());
         for (at, &ty) in parameters.iter().enumerate() {
@@ -196,7 +205,8 @@ impl<'tu> Calls<'_, 'tu> {
         through: Option<&str>,
         is_qualified: bool,
     ) -> Attempt<String> {
-        let (name, arguments) = (self.spell_name(decl)?, self.arguments(&decl.parameters()[..count])?);
+        let (name, arguments) =
+            (self.spell_name(decl)?, self.arguments(&decl.parameters()[..count])?);
         let scope = match through {
             Some(class) => format!("{class}::"),
             None if decl.is_hidden_friend => String::new(),
@@ -224,7 +234,8 @@ impl<'tu> Calls<'_, 'tu> {
             if decl.cursor.is_copy_constructor() {
                 self.traits.check_elements_copy(class)?;
             }
-            let (class, arguments) = (self.speller.spell(class)?, self.arguments(&decl.parameters()[..count])?);
+            let (class, arguments) =
+                (self.speller.spell(class)?, self.arguments(&decl.parameters()[..count])?);
             return self.entries.plain_thunk(&format!("::new (result) {class}({arguments});"));
         }
         let is_protected = decl.cursor.access() == Access::Protected;

@@ -4,7 +4,9 @@ use super::function::Functions;
 use super::interner::Interner;
 use super::members::member_depth;
 use super::table::TypeInfo;
-use crate::ast::{DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name};
+use crate::ast::{
+    DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name,
+};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::Attempt;
 use metart_model::{
@@ -57,19 +59,30 @@ impl<'tu> Callbacks<'_, 'tu> {
         }
     }
 
-    fn callback_type(&self, ty: Type<'tu>, function: Type<'tu>, types: &mut Interner<'_, 'tu>) -> CallbackType {
+    fn callback_type(
+        &self,
+        ty: Type<'tu>,
+        function: Type<'tu>,
+        types: &mut Interner<'_, 'tu>,
+    ) -> CallbackType {
         let (calls, is_pointer) = (self.functions.calls, ty == function);
         let checked = self.functions.check_by_value(function);
         let (call, enter) = match checked {
             Err(reason) => (Err(reason.clone()), Err(reason)),
-            Ok(()) if is_pointer => (calls.open_entry(function, false), calls.entry_function(function, false)),
+            Ok(()) if is_pointer => {
+                (calls.open_entry(function, false), calls.entry_function(function, false))
+            }
             Ok(()) => (calls.functor_call(ty, function), calls.functor(ty, function)),
         };
         let kind = if is_pointer { FunctionKind::Free } else { FunctionKind::Method };
         let result = types.qualified(function.result().expect("it is a function"));
         let signature = self.functions.names.of(ty);
         let described = Function {
-            params: function.parameters().into_iter().map(|it| Param::named("", types.intern(it))).collect(),
+            params: function
+                .parameters()
+                .into_iter()
+                .map(|it| Param::named("", types.intern(it)))
+                .collect(),
             is_const: !is_pointer,
             is_noexcept: function.is_noexcept(),
             is_variadic: function.is_variadic(),
@@ -80,17 +93,20 @@ impl<'tu> Callbacks<'_, 'tu> {
 
     /// Lists the virtual methods that `class` declares, unless that has been done.
     fn list_virtuals(&self, class: Type<'tu>, types: &mut Interner<'_, 'tu>) -> TypeId {
-        let (id, vtable, calls) = (types.intern(class), self.vtables.of(class), self.functions.calls);
+        let (id, vtable, calls) =
+            (types.intern(class), self.vtables.of(class), self.functions.calls);
         if !types.table.library[id].virtuals.is_empty() {
             return id;
         }
-        let (declaration, depth) = (class.declaration().expect("it is a class"), types.table[id].depth);
+        let (declaration, depth) =
+            (class.declaration().expect("it is a class"), types.table[id].depth);
         let mut virtuals = Vec::new();
         for &(method, slot) in &vtable.methods {
             let types = &mut types.at(member_depth(declaration, depth, method.access()), None);
             let decl = FunctionDecl::of(method, Some(class));
             let checked = self.functions.check_by_value(decl.ty());
-            let call = checked.clone().and_then(|()| calls.open_entry(decl.ty(), true)).map(callable);
+            let call =
+                checked.clone().and_then(|()| calls.open_entry(decl.ty(), true)).map(callable);
             let enter = match () {
                 _ if method.is_deleted() => Err("it is deleted".to_owned()),
                 _ if method.has_attribute(" final") => Err("it is final".to_owned()),
@@ -101,7 +117,11 @@ impl<'tu> Callbacks<'_, 'tu> {
                 continue;
             }
             let function = self.functions.describe_with(&decl, types, |_| call);
-            virtuals.push(VirtualMethod { function: Function { source: Source::default(), ..function }, slot, enter });
+            virtuals.push(VirtualMethod {
+                function: Function { source: Source::default(), ..function },
+                slot,
+                enter,
+            });
         }
         types.table.def_mut(id).virtuals = virtuals;
         id
@@ -126,21 +146,37 @@ impl<'tu> Callbacks<'_, 'tu> {
             return None;
         }
         let (vtables, found) = self.lay_out(ty, &parts, types)?;
-        let methods = found.iter().map(|&(part, index)| self.vtables.of(parts[part].ty).methods[index].0);
+        let methods =
+            found.iter().map(|&(part, index)| self.vtables.of(parts[part].ty).methods[index].0);
         let pure: Vec<_> = methods.filter(|it| it.is_pure()).collect();
         let concrete = || self.functions.calls.concrete_class(ty, &pure);
         let overrider = |&(part, index): &(usize, usize)| {
-            Some(Overrider { class: ids[part], index, location: self.locate(ty, &parts[part]).ok()? })
+            Some(Overrider {
+                class: ids[part],
+                index,
+                location: self.locate(ty, &parts[part]).ok()?,
+            })
         };
-        let destroy = match is_protected && destructor.is_some_and(|it| !it.is_virtual()) {
-            true => concrete().and_then(|it| self.functions.calls.entries.plain_thunk(&format!("(({it}*)self)->~{it}();"))),
-            false => Err("it has no need".to_owned()),
+        let entries = self.functions.calls.entries;
+        let destroy = match destructor {
+            Some(it) if it.is_virtual() => {
+                entries.plain_thunk("(*(void (* const*)(void*))target)(self);")
+            }
+            _ if is_protected => {
+                concrete().and_then(|it| entries.plain_thunk(&format!("(({it}*)self)->~{it}();")))
+            }
+            _ => Err("the class's own will do".to_owned()),
         };
         let with_entries = |mut constructor: Function| {
-            let parameters: Vec<_> = constructor.params.iter().map(|it| types.table[it.ty].ty).collect();
-            let entry = |count| self.functions.calls.concrete_constructor(&concrete()?, &parameters[..count]);
-            let shorter = constructor.shorter_counts().filter_map(|it| Some((it, entry(it).ok()?))).collect();
-            constructor.call = entry(parameters.len()).map(|it| Callable { shorter, ..callable(it) });
+            let parameters: Vec<_> =
+                constructor.params.iter().map(|it| types.table[it.ty].ty).collect();
+            let entry = |count| {
+                self.functions.calls.concrete_constructor(&concrete()?, &parameters[..count])
+            };
+            let shorter =
+                constructor.shorter_counts().filter_map(|it| Some((it, entry(it).ok()?))).collect();
+            constructor.call =
+                entry(parameters.len()).map(|it| Callable { shorter, ..callable(it) });
             constructor
         };
         Some(Derivation {
@@ -157,7 +193,10 @@ impl<'tu> Callbacks<'_, 'tu> {
             let (class, base) = (calls.speller.spell(class)?, calls.speller.spell(base)?);
             calls.entries.plain_thunk(&format!("*(void**)result = ({base}*)({class}*)self;"))
         };
-        Ok(BaseLocation { virtual_base: part.virtual_base.map(cast).transpose()?, offset: part.offset })
+        Ok(BaseLocation {
+            virtual_base: part.virtual_base.map(cast).transpose()?,
+            offset: part.offset,
+        })
     }
 
     /// The vtables, and each final overrider as the index of its part and its own index there.
@@ -174,17 +213,25 @@ impl<'tu> Callbacks<'_, 'tu> {
             for (slot, &declared) in self.vtables.of(part.ty).slots.iter().enumerate() {
                 if declared.kind() == CursorKind::Destructor {
                     let is_second = slots.last() == Some(&VtableSlot::Destructor);
-                    slots.push(if is_second { VtableSlot::DeletingDestructor } else { VtableSlot::Destructor });
+                    slots.push(if is_second {
+                        VtableSlot::DeletingDestructor
+                    } else {
+                        VtableSlot::Destructor
+                    });
                     continue;
                 }
                 let found = self.vtables.final_overrider(parts, at, slot)?;
-                let overrider = overriders.iter().position(|&it| it == found).unwrap_or_else(|| {
-                    overriders.push(found);
-                    overriders.len() - 1
-                });
+                let overrider =
+                    overriders.iter().position(|&it| it == found).unwrap_or_else(|| {
+                        overriders.push(found);
+                        overriders.len() - 1
+                    });
                 let actual = result_target(self.vtables.of(parts[found.0].ty).methods[found.1].0);
                 let expected = result_target(declared).filter(|&it| Some(it) != actual);
-                slots.push(VtableSlot::Method { overrider, result_base: expected.map(|it| types.intern(it)) });
+                slots.push(VtableSlot::Method {
+                    overrider,
+                    result_base: expected.map(|it| types.intern(it)),
+                });
             }
             vtables.push(Vtable { location: self.locate(class, part).ok()?, slots });
         }
@@ -195,17 +242,29 @@ impl<'tu> Callbacks<'_, 'tu> {
 /// The constructors that a derived class may call, and nobody else.
 fn constructors_for_subclass(id: TypeId, class: &Class, name: &str, ty: Type) -> Vec<Function> {
     let is_wanted = |it: &&Function| {
-        let is_reserved = it.access == Access::Protected || (it.access == Access::Public && class.is_abstract);
+        let is_reserved =
+            it.access == Access::Protected || (it.access == Access::Public && class.is_abstract);
         // A copy of an interface is of no use, and each constructor costs the compiler time.
-        is_reserved && !it.is_deleted && !it.is_template && (!it.is_implicit || it.params.is_empty())
+        is_reserved
+            && !it.is_deleted
+            && !it.is_template
+            && (!it.is_implicit || it.params.is_empty())
     };
     let mut found: Vec<_> = class.constructors.iter().filter(is_wanted).cloned().collect();
     // Clang declares an implicit constructor only when something could use it.
-    let is_implied = ty.methods().iter().all(|it| it.kind() != CursorKind::Constructor || (it.is_implicit() && !it.is_default_constructor()));
+    let is_implied = ty.methods().iter().all(|it| {
+        it.kind() != CursorKind::Constructor || (it.is_implicit() && !it.is_default_constructor())
+    });
     if class.is_abstract && is_implied {
         let own_name = without_template_arguments(unqualified(name));
         let signature = format!("{name}::{own_name}()");
-        found.push(Function::bare(&own_name, signature, FunctionKind::Constructor, Qualified::plain(id), Err(String::new())));
+        found.push(Function::bare(
+            &own_name,
+            signature,
+            FunctionKind::Constructor,
+            Qualified::plain(id),
+            Err(String::new()),
+        ));
     }
     found
 }

@@ -11,12 +11,14 @@ macro_rules! permit {
 }
 
 mod bound;
+mod callbacks;
 mod calls;
 mod object;
 mod to_rust;
 mod view;
 
 pub use bound::{Bound, Scalars};
+pub use callbacks::{Derived, IntoResult, Overrides};
 pub use object::{AssertSend, Object, Placed};
 pub use to_rust::FromValue;
 pub use view::{Mut, Ref, View};

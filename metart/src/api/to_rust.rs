@@ -2,12 +2,18 @@
 
 use crate::bits::read_bits;
 use crate::error::error;
-use crate::{Arg, Form, Permit, Primitive, Result, Type, container};
+use crate::{Arg, Form, Invocation, Permit, Primitive, Result, Type, container};
 
 /// A Rust type that a C++ value can be read as, where nothing is lost.
 pub trait FromValue: Sized {
     /// The permit covers a pointer that has to be followed, such as a `const char*`.
     fn from_value(permit: Permit, value: Arg) -> Result<Self>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn from_argument(call: &Invocation, index: usize) -> Result<Self> {
+        Self::from_value(call.permit(), call.arg(index)?)
+    }
 }
 
 impl<T: Primitive> FromValue for T {
@@ -21,6 +27,19 @@ impl<T: Primitive> FromValue for T {
                 Ok(T::from_bits(unsafe { read_bits(value.address(), size_of::<T>()) }))
             }
             _ => value.copy_fields().converted_bits(ty).map(T::from_bits),
+        }
+    }
+
+    #[inline(always)]
+    fn from_argument(call: &Invocation, index: usize) -> Result<T> {
+        #[inline(never)]
+        fn converted<T: Primitive>(call: &Invocation, index: usize) -> Result<T> {
+            T::from_value(call.permit(), call.arg(index)?)
+        }
+        match call.scalar_at(index, T::SCALAR) {
+            // SAFETY: a primitive has the layout of its scalar.
+            Some(at) => Ok(unsafe { at.cast::<T>().read() }),
+            None => converted(call, index),
         }
     }
 }

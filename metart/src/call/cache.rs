@@ -12,7 +12,7 @@ pub(super) fn cached_call(plan: &CallPlan) -> Option<CachedCall> {
     let (CallTarget::Library(callee), []) = (&plan.target, &plan.lengths[..]) else { return None };
     let (method, (this, shapes)) = (plan.method(), plan.shapes());
     let (this_offset, class) = fixed_upcast(this.ty, &plan.receiver)?;
-    if callee.class.is_some_and(|it| !this.is_place() || it != class) {
+    if method.is_for_subclass() || callee.class.is_some_and(|it| !this.is_place() || it != class) {
         return None;
     }
     let (mut args, mut defaults) = (Vec::new(), Vec::new());

@@ -178,6 +178,11 @@ impl ConversionSearch {
     /// To a new value of `ty`, from anything but an object of that type.
     fn make(&mut self, arg: &ArgInfo, ty: Type) -> Option<Conversion> {
         let standard = match ty.kind() {
+            // A closure is no pointer, though its argument holds one.
+            TypeKind::Pointer(_) if arg.ty().arity().is_some() => {
+                super::callable::conversion(arg, ty)
+            }
+            _ if arg.ty().arity().is_some() => None,
             TypeKind::Pointer(target) => self.point(arg, ty, *target),
             _ if arg.form() == Form::List && !is_choice(ty) => {
                 return self.list_conversion(arg, ty);

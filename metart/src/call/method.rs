@@ -72,6 +72,8 @@ struct Overloads {
     scope: Option<Type>,
     /// Virtual functions do not dispatch.
     is_qualified: bool,
+    /// They are constructors, and make the base of an object of a subclass.
+    is_for_subclass: bool,
     candidates: Vec<Candidate>,
     plans: PlanList,
     singles: OnceLock<Vec<Method>>,
@@ -91,7 +93,40 @@ impl Method {
         candidates: Vec<Candidate>,
     ) -> Method {
         let (plans, singles, raw) = Default::default();
-        Method(leak(Overloads { name, scope, is_qualified, candidates, plans, singles, raw }))
+        let is_for_subclass = false;
+        Method(leak(Overloads {
+            name,
+            scope,
+            is_qualified,
+            is_for_subclass,
+            candidates,
+            plans,
+            singles,
+            raw,
+        }))
+    }
+
+    /// Constructors of `class`, as a class that derives from it calls them.
+    pub(crate) fn for_subclass(
+        name: &'static str,
+        class: Type,
+        candidates: Vec<Candidate>,
+    ) -> Method {
+        let ((plans, singles, raw), scope) = (Default::default(), Some(class));
+        Method(leak(Overloads {
+            name,
+            scope,
+            is_qualified: false,
+            is_for_subclass: true,
+            candidates,
+            plans,
+            singles,
+            raw,
+        }))
+    }
+
+    pub(super) fn is_for_subclass(self) -> bool {
+        self.0.is_for_subclass
     }
 
     pub fn name(self) -> &'static str {
@@ -175,7 +210,7 @@ impl Method {
     }
 
     /// What C sees as its handle.
-    pub(super) fn address(self) -> *const std::ffi::c_void {
+    pub(crate) fn address(self) -> *const std::ffi::c_void {
         std::ptr::from_ref(self.0).cast()
     }
 
@@ -206,7 +241,11 @@ impl Method {
     #[inline(never)]
     fn resolve(self, call: CallArgs) -> Result<SelectedPlan> {
         let is_abstract = |ty: &Type| ty.class().is_some_and(|it| it.is_abstract);
-        if let Some(class) = self.scope().filter(is_abstract).filter(|_| self.is_constructor()) {
+        if let Some(class) = self
+            .scope()
+            .filter(is_abstract)
+            .filter(|_| self.is_constructor() && !self.is_for_subclass())
+        {
             return Err(explain::abstract_class(class));
         }
         let mut search =

@@ -8,6 +8,7 @@ mod arithmetic;
 mod assign;
 mod bind;
 mod cache;
+mod callable;
 mod choose;
 mod convert;
 pub(crate) mod explain;

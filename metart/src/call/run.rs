@@ -92,6 +92,10 @@ impl CallPlan {
         destination: Option<Destination<'a>>,
     ) -> Result<Value<'a>> {
         let function = self.function();
+        let for_subclass = || {
+            self.method().is_for_subclass().then(|| Destination::for_subclass(function.result.ty))
+        };
+        let destination = destination.or_else(for_subclass);
         for length in &self.lengths {
             length.check(args).map_err(|cause| in_argument(function, length.argument, cause))?;
         }
@@ -128,7 +132,9 @@ impl CallPlan {
                 }
             }
             match &self.target {
-                CallTarget::Library(callee) => callee.call(permit, &this, &values, destination),
+                CallTarget::Library(callee) => {
+                    Temporaries::apart(|| callee.call(permit, &this, &values, destination))
+                }
                 CallTarget::Native(Native::Method(method)) => {
                     Ok(Value::borrowed(permit, method(permit, this, &values)?))
                 }

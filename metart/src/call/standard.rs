@@ -40,6 +40,8 @@ pub(crate) enum StandardConstructor {
     Count,
     /// A class with `refers_to`.
     Refer,
+    /// A `std::function` around a closure or a function pointer.
+    Function,
 }
 
 impl StandardConstructor {
@@ -95,6 +97,7 @@ impl StandardConstructor {
             By::Count if value.is_null() => new.null(),
             By::Count if value.form() == Form::Pointer => new.adopt(permit, value.object(permit)?),
             By::Count => value.check_allocated().and_then(|()| new.adopt(permit, value)),
+            By::Function => crate::closure::function_object(value, ty),
             By::Refer => new.referring_to(permit, value),
         }
     }
@@ -128,6 +131,7 @@ impl ConversionSearch {
             Adapter::View(view) => view_conversion(arg, ty, view),
             Adapter::Choice(choice) => self.convert_to_choice(arg, ty, choice),
             Adapter::Erased(_) if is_null => Some(By::Null.conversion(ty)),
+            Adapter::Erased(_) => super::callable::conversion(arg, ty),
             Adapter::Unique(_) | Adapter::Shared(_) => pointer_conversion(arg, ty),
             Adapter::Composite(family, [first, ..]) => {
                 let is_extension = match family {

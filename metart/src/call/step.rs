@@ -2,6 +2,7 @@
 
 use super::standard::StandardConstructor;
 use super::{CallPlan, ItemConverter, explain};
+use crate::closure::function_pointer;
 use crate::error::error;
 use crate::literals::pooled;
 use crate::value::{Handover, Temporaries, bits_for, character_bits};
@@ -41,6 +42,8 @@ pub(crate) enum ConversionStep {
     Pool,
     /// From an object to a const `unique_ptr` of this type, which does not delete it.
     Unowned(Type),
+    /// From a closure to a pointer to a function of this type.
+    FunctionPointer(Type),
     Copy,
     /// The handle that owns the object stops doing so.
     GiveAway,
@@ -135,6 +138,7 @@ impl ConversionStep {
                 })
             }
             ConversionStep::Unowned(ty) => temporaries.hold_unowned(*ty, value),
+            ConversionStep::FunctionPointer(ty) => function_pointer(value, *ty, temporaries),
             ConversionStep::Copy => hold(copy(value, temporaries)),
             ConversionStep::Share if Handover::of(&value).is_some() => Ok(value),
             ConversionStep::GiveAway | ConversionStep::Share => value.given_away(),

@@ -7,8 +7,7 @@ use crate::call::{Candidate, Native};
 use crate::error::error;
 use crate::layout::Adapted;
 use crate::model::{
-    Access, CompositeFamily, ContainerKind, Custody, Function, FunctionKind, Param, Qualified,
-    RefQualifier, Scalar, Source,
+    CompositeFamily, ContainerKind, Function, FunctionKind, Param, Qualified, Scalar,
 };
 use crate::standard::{Adapter, is_expected};
 use crate::sync::leak;
@@ -40,43 +39,22 @@ pub(crate) fn synthesize(
         shown.collect::<Vec<_>>().join(", "),
         if is_const { " const" } else { "" }
     );
+    let kind = if result.is_some() { FunctionKind::Method } else { FunctionKind::Constructor };
+    let call = Err("the runtime supplies it, and it has no code to bind".to_owned());
+    let bare =
+        Function::bare(name, signature, kind, Qualified::plain(result.unwrap_or(class)), call);
     let function = leak(Function {
-        name: name.to_owned(),
-        signature,
-        kind: if result.is_some() { FunctionKind::Method } else { FunctionKind::Constructor },
-        access: Access::Public,
         params,
-        result: Qualified::plain(result.unwrap_or(class)),
         is_const,
-        is_volatile: false,
-        ref_qualifier: RefQualifier::None,
-        is_virtual: false,
-        is_pure: false,
         is_explicit: result.is_none(),
-        is_noexcept: false,
-        is_deleted: false,
         is_implicit: true,
-        is_variadic: false,
-        is_template: false,
-        is_instance: false,
-        declared_in: None,
-        returns_owned: false,
-        bounds_result: false,
-        call: Err("the runtime supplies it, and it has no code to bind".to_owned()),
-        source: Source::default(),
+        ..bare
     });
     Candidate { function, owner: None, native: Some(native) }
 }
 
 pub(crate) fn param((name, ty): &(&str, Type)) -> Param<Live> {
-    Param {
-        name: (*name).to_owned(),
-        ty: *ty,
-        default: None,
-        custody: Custody::Unknown,
-        bounds_result: false,
-        extent: None,
-    }
+    Param::named(name, *ty)
 }
 
 fn void<T>(_: T) -> Arg<'static> {
@@ -311,6 +289,9 @@ pub(crate) fn methods(class: Type) -> Vec<Candidate> {
     match (adapter, element_of(class), smart_target(class)) {
         (_, Some(element), _) => container_methods(class, adapter, element, &mut list),
         (.., Some(target)) => pointer_methods(class, target, &mut list),
+        (Adapter::Erased(_), ..) => {
+            list.extend(class.def().callback.iter().map(|it| Candidate::new(&it.function, None)));
+        }
         (Adapter::Choice(choice), ..) if choice.is_optional() => declare! { list, class:
             reads "has_value" | "operator bool" (_, this) -> BOOL => Ok(held(this).is_ok());
             reads "value" | "operator*" (_, this) -> choice.alternatives()[0].ty => held(this);

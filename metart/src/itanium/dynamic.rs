@@ -46,6 +46,9 @@ unsafe fn identify(ty: Type, address: *mut u8) -> Option<Dynamic> {
     // SAFETY: the object is live and polymorphic. So is its complete object, whose parts are those
     // that its type information lists.
     unsafe {
+        if let Some((class, whole)) = super::DerivedClass::of(address) {
+            return Some(Dynamic { ty: class.base, address: whole, is_exact: false });
+        }
         let whole = complete_object(address);
         let has_own_vtable =
             |class: &Type| primary_address_point(*class) == Some(whole.cast::<usize>().read());

@@ -215,6 +215,8 @@ fn arg_effects(plan: &CallPlan, receiver: Type) -> Vec<ArgEffects> {
         arg.keeps_temporary = may_keep
             && needs_temporary(param, shape, function.is_implicit)
             && (wanted.storage_scalar().is_none() || has_field());
+        // A `std::function` keeps its own callable. A function pointer may be stored anywhere.
+        arg.keeps_temporary |= shape.ty.arity().is_some() && wanted.def().callback.is_none();
     }
     args
 }

@@ -3,6 +3,7 @@
 //! Invariant: memory comes from where the library would get it, because the library may free it.
 
 use crate::error::error;
+use crate::itanium::DerivedClass;
 use crate::model::{Allocator, Operators, Part, Special, StandardKind};
 use crate::types::SpecialMember::{self, *};
 use crate::{Entry, Live, Result, Type};
@@ -47,9 +48,23 @@ impl Type {
     /// `construct` makes an object at the address that it is given, or fails and leaves nothing there.
     #[inline]
     pub unsafe fn new_with(self, construct: impl FnOnce(*mut u8) -> Result<()>) -> Result<*mut u8> {
-        let memory = self.allocate()?.as_ptr();
+        // SAFETY: the size is the type's own, and `construct` is as the caller says.
+        unsafe { self.new_sized(self.size(), construct) }
+    }
+
+    /// # Safety
+    /// As for [`Type::new_with`], and `size` is at least that of the type.
+    #[inline]
+    pub(crate) unsafe fn new_sized(
+        self,
+        size: usize,
+        construct: impl FnOnce(*mut u8) -> Result<()>,
+    ) -> Result<*mut u8> {
+        let memory = self.allocate_bytes(size, false)?.as_ptr();
         // SAFETY: the memory is fresh, and holds no object after a failure.
-        construct(memory).map(|()| memory).inspect_err(|_| unsafe { self.deallocate(memory) })
+        construct(memory)
+            .map(|()| memory)
+            .inspect_err(|_| unsafe { self.deallocate_bytes(memory, size, false) })
     }
 
     /// Uninitialised memory of `size` bytes from this type's `operator new`, or `new[]` if `array`.
@@ -229,8 +244,16 @@ impl Type {
             if let Some(delete) = self.lifecycle().delete {
                 return delete.call(object, &[], null_mut());
             }
-            self.check_destructible()?;
-            let destroyed = self.destroy(object);
+            let derivation = self.def().derivation.as_deref();
+            let has_vtable = derivation.is_some_and(|it| !it.vtables.is_empty());
+            if let Some((class, whole)) = has_vtable.then(|| DerivedClass::of(object)).flatten() {
+                return class.end(whole, true);
+            }
+            let destroyed = match derivation.filter(|_| !has_vtable).map(|it| &it.destroy) {
+                // Only a subclass can have made it, and that may use the protected destructor.
+                Some(Special::Entry(destroy)) => destroy.call(object, &[], null_mut()),
+                _ => self.check_destructible().map(|()| self.destroy(object))?,
+            };
             self.deallocate(object);
             destroyed
         }

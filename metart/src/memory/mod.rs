@@ -5,6 +5,7 @@
 pub mod bits;
 mod bytes;
 mod confirm;
+mod derived;
 mod hierarchy;
 mod lifecycle;
 mod plausible;

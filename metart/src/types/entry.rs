@@ -1,6 +1,7 @@
 //! [`Entry`]: one item of a module's table. `guard.rs` runs it.
 
 use crate::abi::{self, Descriptor};
+use crate::sync::{Memo, leak};
 use std::fmt;
 
 /// An operation or an address in a module's table.
@@ -25,6 +26,13 @@ impl Entry {
     #[inline(always)]
     pub fn raw(self) -> &'static abi::Entry {
         self.raw
+    }
+
+    /// The same thunk with another target.
+    pub(crate) fn with_target(self, target: [usize; 2]) -> Entry {
+        static KNOWN: Memo<(usize, [usize; 2]), &abi::Entry> = Memo::new();
+        let (key, thunk) = ((std::ptr::from_ref(self.raw).addr(), target), self.raw.thunk);
+        Entry { raw: KNOWN.get(key, || leak(abi::Entry { thunk, target })), ..self }
     }
 
     /// What an entry with no thunk holds.

@@ -71,7 +71,19 @@ fn next_index() -> usize {
 
 fn bare_def(name: &str, kind: TypeKind<Live>, lifecycle: Lifecycle<Live>) -> TypeDef<Live> {
     let (name, mangled) = (name.to_owned(), String::new());
-    TypeDef { name, mangled, is_local: false, size: 0, align: 1, kind, lifecycle, protocols: None, callback: None, virtuals: Vec::new(), derivation: None }
+    TypeDef {
+        name,
+        mangled,
+        is_local: false,
+        size: 0,
+        align: 1,
+        kind,
+        lifecycle,
+        protocols: None,
+        callback: None,
+        virtuals: Vec::new(),
+        derivation: None,
+    }
 }
 
 impl NamedType {

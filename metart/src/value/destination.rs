@@ -15,6 +15,8 @@ use std::ptr::NonNull;
 pub(crate) struct Destination<'s> {
     ty: Type,
     storage: Option<NonNull<u8>>,
+    /// On the heap, room is left for the state of a subclass.
+    has_state: bool,
     life: PhantomData<&'s mut [u8]>,
 }
 
@@ -22,7 +24,15 @@ impl<'s> Destination<'s> {
     /// Where `new` would put it.
     #[inline]
     pub fn heap(ty: Type) -> Destination<'s> {
-        Destination { ty, storage: None, life: PhantomData }
+        Destination { ty, storage: None, has_state: false, life: PhantomData }
+    }
+
+    /// Where `new` would put an object of a subclass.
+    pub fn for_subclass(ty: Type) -> Destination<'s> {
+        Destination {
+            has_state: ty.class().is_some_and(|it| it.is_polymorphic),
+            ..Destination::heap(ty)
+        }
     }
 
     pub fn within(ty: Type, storage: &'s mut [MaybeUninit<u8>]) -> Result<Destination<'s>> {
@@ -33,7 +43,7 @@ impl<'s> Destination<'s> {
                 "a `{ty}` needs {size} bytes aligned to {align}, and was given {len} at {at:p}"
             ));
         }
-        Ok(Destination { ty, storage: Some(NonNull::from(storage).cast()), life: PhantomData })
+        Ok(Destination { storage: Some(NonNull::from(storage).cast()), ..Destination::heap(ty) })
     }
 
     #[inline]
@@ -49,7 +59,11 @@ impl<'s> Destination<'s> {
         // SAFETY: the memory is for this type, and the new value is its only owner.
         unsafe {
             match self.storage.map(NonNull::as_ptr) {
-                None => Ok(Value::owning(self.ty, self.ty.new_with(construct)?, Ownership::Heap)),
+                None => {
+                    let size =
+                        if self.has_state { self.ty.subclass_size() } else { self.ty.size() };
+                    Ok(Value::owning(self.ty, self.ty.new_sized(size, construct)?, Ownership::Heap))
+                }
                 Some(at) => construct(at).map(|()| Value::owning(self.ty, at, Ownership::InPlace)),
             }
         }

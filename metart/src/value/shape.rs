@@ -134,6 +134,7 @@ impl fmt::Display for Shape {
             Form::Null => f.write_str("nullptr"),
             Form::Text | Form::TerminatedText => f.write_str("const char*"),
             Form::List => f.write_str("{...}"),
+            Form::Pointer if self.ty.arity().is_some() => self.ty.fmt(f),
             Form::Pointer => write!(f, "{constness}{}*", self.ty),
             Form::Immediate | Form::Lvalue | Form::Rvalue => write!(f, "{constness}{}", self.ty),
         }

@@ -4,6 +4,7 @@ use super::{Arg, Form, Permit, RawSlice, Value};
 use crate::layout::Pointers;
 use crate::sync::leak;
 use crate::{Result, Type};
+use std::any::Any;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
@@ -13,6 +14,8 @@ pub(crate) enum Temporary {
     /// Words, so that any character type is aligned.
     Text(Vec<u32>),
     Array(Elements),
+    /// The address of a function, and what keeps that callable.
+    Code(usize, #[expect(dead_code, reason = "it is only dropped")] Box<dyn Any>),
 }
 
 /// A `unique_ptr` that releases its object before it is destroyed.
@@ -83,6 +86,7 @@ impl Temporary {
             Temporary::Array(array) => {
                 (array.first.addr(), array.bytes, Some(array.ty).filter(|_| array.len > 0))
             }
+            Temporary::Code(address, _) => (*address, 0, None),
             Temporary::Object(_) | Temporary::Unowned(_) => (0, 0, None),
         };
         (first..first + len, ty)
@@ -113,6 +117,17 @@ impl Temporaries {
         let outer = RETAINED.replace(Some(Vec::new()));
         body();
         RETAINED.replace(outer).unwrap_or_default()
+    }
+
+    /// Runs the library's code. The calls that its callbacks make have temporaries of their own.
+    #[inline]
+    pub fn apart<T>(body: impl FnOnce() -> T) -> T {
+        let outer = RETAINED.try_with(RefCell::take).ok().flatten();
+        let result = body();
+        if outer.is_some() {
+            RETAINED.set(outer);
+        }
+        result
     }
 
     /// Whether this runs within [`Temporaries::retained`].
@@ -177,6 +192,11 @@ impl Temporaries {
         self.held.borrow_mut().push(Temporary::Text(words));
         let element = character.const_if(true);
         RawSlice { element, first, len: bytes.len() / character.size().max(1) }
+    }
+
+    /// Keeps `owner`, without which the function at `address` could not be called.
+    pub fn hold_code(&self, address: *mut u8, owner: impl Any) {
+        self.held.borrow_mut().push(Temporary::Code(address.addr(), Box::new(owner)));
     }
 
     /// Keeps a copy of a text, and gives that.
