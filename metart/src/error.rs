@@ -50,6 +50,10 @@ pub enum ErrorKind {
     Disconnected,
     /// A server does not allow it, or a broker does not accept the credentials.
     Denied,
+    /// A replica no longer equals the others, and has stopped.
+    Diverged,
+    /// Another replica has broken the lock of one that was idle for too long.
+    LockLost,
 }
 
 /// A C++ exception that was caught on its way out of the library.

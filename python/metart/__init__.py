@@ -11,7 +11,7 @@ import atexit as _atexit
 import gc as _gc
 
 from . import _native, _pickling  # noqa: F401  (teaches pickle about classes)
-from ._errors import BuildError, CppError, Error, StreamError
+from ._errors import BuildError, CppError, DivergedError, Error, LockLostError, StreamError
 from ._library import Library, Namespace, load
 from ._native import (
     Object,
@@ -40,13 +40,28 @@ _atexit.register(_native.collect)
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._build import build
+    from ._replicas import (
+        Subscription,
+        Update,
+        batched,
+        close,
+        fileno,
+        locked,
+        observe,
+        poll,
+        reader,
+        replica,
+        snapshot,
+        verify,
+    )
     from ._views import MapView, Pointer, SequenceView, SetView
 else:
+    _LAZY = {"_build": "build", "_views": "MapView Pointer SequenceView SetView"}
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'metart' has no attribute {name!r}")
-        module = "_build" if name == "build" else "_views"
+        module = next((it for it, names in _LAZY.items() if name in names.split()), "_replicas")
         return getattr(__import__(module, globals(), level=1), name)
 
     def __dir__():
@@ -56,8 +71,10 @@ else:
 __all__ = [
     "BuildError",
     "CppError",
+    "DivergedError",
     "Error",
     "Library",
+    "LockLostError",
     "MapView",
     "Namespace",
     "Object",
@@ -66,15 +83,27 @@ __all__ = [
     "SequenceView",
     "SetView",
     "StreamError",
+    "Subscription",
+    "Update",
     "__version__",
     "address",
+    "batched",
     "build",
     "cast",
+    "close",
     "dumps",
     "equal",
+    "fileno",
     "load",
     "loads",
+    "locked",
+    "observe",
     "owns",
+    "poll",
     "range",
+    "reader",
+    "replica",
+    "snapshot",
+    "verify",
     "without_gil",
 ]

@@ -78,6 +78,18 @@ class DisconnectedError(Error, ConnectionError):
     """A server or a broker cannot be reached, or has lost the objects."""
 
 
+class DivergedError(Error):
+    """A replica no longer equals the others, and has stopped."""
+
+    __module__ = "metart"
+
+
+class LockLostError(Error):
+    """Another replica has broken the lock of one that was idle for too long."""
+
+    __module__ = "metart"
+
+
 class DeniedError(Error, PermissionError):
     """A server does not allow it, or a broker does not accept the credentials."""
 

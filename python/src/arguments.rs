@@ -10,6 +10,7 @@ use metart::managed::parameters::{self, bare, is_sequence, item_types};
 use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand, keys_of};
 use metart::model::Keys;
 use metart::{Arg, Type, container};
+use metart_remote::replica::{Reading, Reference};
 use pyo3::prelude::*;
 use pyo3::types::{
     PyByteArray, PyBytes, PyComplex, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple,
@@ -65,6 +66,10 @@ pub struct Arena<'py> {
     views: RefCell<Vec<(Handle, RawArray)>>,
     /// How many values around the present one are being converted.
     depth: Cell<usize>,
+    /// The replicated objects among the values, which stay in place meanwhile.
+    pub replicated: RefCell<Vec<(Reference, Reading)>>,
+    /// Those are given as const, unless the caller sees to it that no change bypasses their log.
+    pub lends_replicas: Cell<bool>,
 }
 
 fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
@@ -107,6 +112,7 @@ impl<'py> Arena<'py> {
     /// A value to store in a variable or an element of type `ty`. The runtime lets an assignment turn
     /// an integer into an `enum class`, but Python has the enum's own type for that.
     pub fn stored<'a>(&'a self, value: &'a Bound<'py, PyAny>, ty: Type) -> PyResult<Operand<'a>> {
+        self.lends_replicas.set(true);
         let (operand, target) = (self.operand(value, &|| vec![ty])?, bare(ty));
         let is_scoped = target.enumeration().is_some_and(|it| it.is_scoped);
         if is_scoped && operand.arg().ty().scalar().is_some() && !operand.arg().is_null() {
@@ -271,6 +277,12 @@ impl<'py> Arena<'py> {
         let py = value.py();
         if value.is_exact_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
             self.sequence(value, wanted)
+        } else if let Some(reference) = crate::replicated::reference_in(value) {
+            let reading = reference.read().or_raise()?;
+            let lend = if self.lends_replicas.get() { Reference::lend } else { Reference::view };
+            let handle = lend(reference, &reading).or_raise()?;
+            self.replicated.borrow_mut().push((reference.clone(), reading));
+            self.hold(handle)
         } else if value.is_instance_of::<PyInt>() {
             let too_large = |_| raised!(Range, "the number does not fit in any C++ integer");
             Ok(Arg::integer(value.extract().map_err(too_large)?).into())

@@ -64,6 +64,8 @@ fn instantiate<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny
         ErrorKind::Refused | ErrorKind::Damaged | ErrorKind::Truncated => "StreamError",
         ErrorKind::Timeout => "TimedOutError",
         ErrorKind::Disconnected => "DisconnectedError",
+        ErrorKind::Diverged => "DivergedError",
+        ErrorKind::LockLost => "LockLostError",
         ErrorKind::Denied => "DeniedError",
         ErrorKind::OutOfMemory => return Err(PyMemoryError::new_err(error.to_string())),
         _ => "Error",

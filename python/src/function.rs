@@ -4,7 +4,7 @@ use crate::cpython::{self, AnyResult, Arguments, Callable, UnderGil};
 use crate::errors::{raised, type_name};
 use crate::invoke::{self, Manner};
 use crate::operators::{self, Operator, Overload};
-use crate::results;
+use crate::{replica_calls, replicated, results};
 use metart::model::python as names;
 use metart::model::{Constant, Param, unqualified};
 use metart::{Klass, Live, Method, Type};
@@ -43,7 +43,7 @@ impl Function {
         Function::new(py, if is_method { Target::Method(method) } else { Target::Free(method) })
     }
 
-    fn overloads(&self, py: Python) -> Vec<Overload> {
+    pub fn overloads(&self, py: Python) -> Vec<Overload> {
         match &self.target {
             Target::Method(method) | Target::Free(method) => method.functions().collect(),
             Target::Initialiser(class) => class.constructors().functions().collect(),
@@ -64,6 +64,14 @@ impl Function {
 pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> AnyResult<'py> {
     let (py, callee) = (callee.py(), callee.cast::<Function>()?);
     let (function, cache) = (callee.get(), callee.as_super().get().cache.get(py));
+    if arguments.values.iter().any(|it| replicated::reference_in(it).is_some()) {
+        match &function.target {
+            &Target::Method(method) => return replica_calls::method(py, method, arguments),
+            &Target::Free(function) => return replica_calls::call(py, function, None, arguments),
+            Target::Operator(it) => return replica_calls::operator(it.get(py), arguments.values),
+            Target::Initialiser(_) => {}
+        }
+    }
     let (method, this, arguments) = match (&function.target, arguments.split_first()) {
         (&Target::Method(method), Some((this, rest))) if cpython::handle_in(this).is_some() => {
             (method, Some(this), rest)

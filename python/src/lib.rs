@@ -34,6 +34,7 @@ mod duration;
 mod enums;
 mod files;
 mod object;
+mod replicated;
 
 mod results;
 
@@ -51,11 +52,15 @@ mod invoke;
 
 mod operators;
 
+mod replica_calls;
+
 mod function;
 
 // What is found by name, and what Python code calls.
 mod commands;
+mod events;
 mod protocols;
+mod replicas;
 mod scope;
 mod streams;
 mod subclass;
@@ -90,6 +95,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     subclass::register(module.py())?;
     function::register(module)?;
     protocols::register(module)?;
+    events::register(module)?;
+    replicas::register(module)?;
     scope::register(module)?;
     streams::register(module)?;
     views::register(module)?;

@@ -18,7 +18,9 @@ pub fn handle_of<'a>(value: &'a Bound<PyAny>) -> PyResult<&'a Handle> {
         Some(_) => {
             Err(raised!(Null, "this `{}` holds no object: `__init__` was not called", name()))
         }
-        None => Err(raised!(Mismatch, "a C++ object is needed, not a Python `{}`", name())),
+        None => crate::replicated::handle_in(value).unwrap_or_else(|| {
+            Err(raised!(Mismatch, "a C++ object is needed, not a Python `{}`", name()))
+        }),
     }
 }
 

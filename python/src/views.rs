@@ -14,7 +14,7 @@ use pyo3::types::PyList;
 use std::cell::Cell;
 
 /// The type of a map's values, of a container's elements, or of a pointer's target.
-fn value_type(view: &Handle) -> Type {
+pub fn value_type(view: &Handle) -> Type {
     if let Some(ty) = view.ty().adapted_container().and_then(|it| it.elements.part_types().pop()) {
         return ty;
     }

@@ -19,6 +19,16 @@ mod operation;
 mod packed;
 mod results;
 
+// Trusted with `fork`, locks on a file's bytes, and the memory of an array argument.
+#[allow(unsafe_code)]
+mod system;
+pub mod wait;
+// Trusted to keep each observer to its thread.
+#[allow(unsafe_code)]
+pub mod events;
+pub mod log;
+pub mod replica;
+
 pub use address::{Address, NatsAddress};
 pub use metart::{Error, ErrorKind, Result};
 pub use operation::{Action, Operation, Outcome, Scope};

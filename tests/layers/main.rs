@@ -18,8 +18,8 @@ fn metart() {
 fn python() {
     check(
         "python",
-        "errors cpython duration enums files object results exceptions arguments field out plain invoke operators \
-         function commands protocols scope streams subclass views arrays class",
+        "errors cpython duration enums files replicated object results exceptions arguments field out plain invoke operators \
+         replica_calls function events commands protocols scope streams subclass views replicas arrays class",
     );
 }
 
@@ -45,7 +45,8 @@ fn remote() {
     check(
         "remote",
         "error address nats \
-         encoding value packed arguments results operation",
+         encoding value packed arguments results operation \
+         system wait events log replica",
     );
 }
 

@@ -3,9 +3,13 @@
 //! A [`Permit`] is the user's guarantee that the library's objects are valid, that no other thread
 //! changes them during a call, and that the streams which they load are trusted.
 
-use crate::PathValue;
+use crate::format::tables::ROOT;
+use crate::inspect::paths::{Context, Folding, Options, walk_paths};
+use crate::inspect::{Field, with_graph};
+use crate::write::{self, Purpose, WriteContext};
+use crate::{Leaf, PathValue};
 use metart::managed::{Handle, Permit};
-use metart::{Object, Ref, Result};
+use metart::{Arg, Object, Ref, Result};
 use std::path::Path;
 
 /// The object that a handle is, as its dynamic class.
@@ -21,6 +25,32 @@ fn adopt(permit: Permit, loaded: Result<Object>) -> Result<Handle> {
 pub fn dump(object: &Handle) -> Result<Vec<u8>> {
     // SAFETY: the handle's permit guarantees a valid object that does not change meanwhile.
     unsafe { crate::dump(root(object)?) }
+}
+
+/// Like [`dump`], for an object that has no handle.
+pub fn dump_value(_: Permit, object: Arg) -> Result<Vec<u8>> {
+    // SAFETY: the permit guarantees a valid object that does not change meanwhile.
+    unsafe { crate::dump(Ref::new(object.most_derived())?) }
+}
+
+/// Takes a value with its path, its innermost field, and whether it lies in the root itself.
+pub type ValueVisitor<'v> = &'v mut dyn FnMut(&str, Leaf, Option<&Field>, bool);
+
+/// Visits the values that [`snapshot`] would list, but for those under a field that it `skips`.
+pub fn each_value(
+    object: &Handle,
+    skips: &dyn Fn(&Field) -> bool,
+    each: ValueVisitor,
+) -> Result<()> {
+    // SAFETY: the handle's permit guarantees a valid object that does not change meanwhile.
+    let root = unsafe { WriteContext::of_thread().root(root(object)?, Purpose::Snapshot) }?;
+    let options = Options { folding: Folding::Plain, skips: Some(skips), ..Options::default() };
+    with_graph(&write::encode(&[root], Purpose::Snapshot)?, |graph| {
+        walk_paths(graph, &options, &mut |path: &str, leaf, context: Context| {
+            each(path, leaf, context.field, context.entry == ROOT)
+        });
+        Ok(())
+    })
 }
 
 /// See [`crate::save_file`].

@@ -47,6 +47,7 @@ mod tests {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../adapters");
         let files = std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name());
         let mut files: Vec<_> = files.map(|it| it.into_string().unwrap()).collect();
+        files.retain(|it: &String| it.ends_with(".toml"));
         files.sort();
         assert_eq!(files, SHIPPED.iter().map(|it| it.0).collect::<Vec<_>>());
         shipped_tables().unwrap().iter().for_each(|it| it.table.check_keys().unwrap());

@@ -74,7 +74,7 @@ pub fn take_suspended_unwind() -> Option<NonNull<c_void>> {
 }
 
 /// A byte, or negative for none.
-static STACK_FILL: AtomicI16 = AtomicI16::new(-1);
+pub(crate) static STACK_FILL: AtomicI16 = AtomicI16::new(-1);
 
 /// Has each checked call find the stack filled with `byte`, so that a test can tell what the library
 /// leaves uninitialised. It slows calls down.

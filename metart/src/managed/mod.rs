@@ -55,7 +55,10 @@ pub use classify::{
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};
-pub use gc::{ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory};
+pub use gc::{
+    ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory,
+    with_cleared_memory,
+};
 pub use handle::{Handle, MemoryCache};
 pub use loops::Elements;
 pub use operand::Operand;

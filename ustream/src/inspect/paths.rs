@@ -79,6 +79,8 @@ pub struct Options<'o> {
     /// Lists the fields with `compare = false` too.
     pub shows_all: bool,
     pub folding: Folding<'o>,
+    /// Further fields to leave out.
+    pub skips: Option<&'o dyn Fn(&Field) -> bool>,
     /// The entries to begin with, and their names. The default is the root, with an empty one.
     pub roots: &'o [(u32, &'o str)],
     /// Names for entries that a pointer may lead to. Of two for one entry, the first counts.
@@ -151,7 +153,7 @@ pub fn walk_paths<'g>(
 /// The values that lie under named roots. An entry in `names` goes by its name.
 pub fn snapshot(graph: &Graph, roots: &[(u32, &str)], names: &[(u32, &str)]) -> Vec<PathValue> {
     let (options, mut values) =
-        (Options { shows_all: false, folding: Folding::Plain, roots, names }, Vec::new());
+        (Options { folding: Folding::Plain, roots, names, ..Options::default() }, Vec::new());
     walk_paths(graph, &options, &mut |path: &str, value, context: Context| {
         values.push(PathValue { path: path.into(), value, is_public: context.is_public });
     });
@@ -292,6 +294,9 @@ impl<'g> PathWalker<'g, '_> {
                 for (key, field, node) in
                     node.fields().filter(|it| it.1.is_compared || self.options.shows_all)
                 {
+                    if self.options.skips.is_some_and(|skips| skips(field)) {
+                        continue;
+                    }
                     let named =
                         Some(field).filter(|it| is_library_class(&it.owner) && !it.name.is_empty());
                     let is_public = context.is_public && field.is_public;

@@ -4,6 +4,7 @@
 //! with no handles pays nothing.
 
 use super::watch::{note_freed, wait_if_paused};
+use crate::guard::STACK_FILL;
 use crate::module::libraries::libraries;
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
@@ -12,7 +13,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// A larger new block is not cleared, which would cost more than allocating it.
 const MOST_CLEARED: usize = 1024;
+/// The allocator maps a larger block anew, so it holds zeros already.
+const MOST_REUSED: usize = 32 << 20;
 
+static CLEARING_LIMIT: AtomicUsize = AtomicUsize::new(MOST_CLEARED);
 static CLEARS_NEW_BLOCKS: AtomicBool = AtomicBool::new(false);
 
 /// From now on, the libraries' small blocks start out as zeros. Call it before the libraries run.
@@ -20,8 +24,22 @@ static CLEARS_NEW_BLOCKS: AtomicBool = AtomicBool::new(false);
 /// Otherwise their padding and spare bytes hold old addresses. Those link dead objects to live ones,
 /// and in a long loop to one another, until none can be freed.
 pub fn clear_new_blocks(_: crate::Permit) {
-    CLEARS_NEW_BLOCKS.store(true, Relaxed);
+    if !CLEARS_NEW_BLOCKS.load(Relaxed) {
+        CLEARS_NEW_BLOCKS.store(true, Relaxed);
+        INSTALLED.store(usize::MAX, Relaxed);
+    }
     install();
+}
+
+/// Runs `action` while the libraries find zeros in all new blocks, and on the stack. What they leave
+/// uninitialised is then the same in every process.
+pub fn with_cleared_memory<T>(permit: crate::Permit, action: impl FnOnce() -> T) -> T {
+    clear_new_blocks(permit);
+    let before = (CLEARING_LIMIT.swap(MOST_REUSED, Relaxed), STACK_FILL.swap(0, Relaxed));
+    let outcome = action();
+    CLEARING_LIMIT.store(before.0, Relaxed);
+    STACK_FILL.store(before.1, Relaxed);
+    outcome
 }
 
 /// What a function does, which tells its hook the size of the block.
@@ -82,7 +100,7 @@ unsafe fn intercept(
             _ if memory.is_null() => return real(memory, a, b),
             Operation::Malloc => {
                 let block = real(memory, a, b);
-                if memory.addr() <= MOST_CLEARED && !block.is_null() {
+                if memory.addr() <= CLEARING_LIMIT.load(Relaxed) && !block.is_null() {
                     block.write_bytes(0, libc::malloc_usable_size(block));
                 }
                 return block;
@@ -118,10 +136,12 @@ fn is_in_allocator(function: usize) -> bool {
     image(function) == image((libc::malloc_usable_size as *const ()).addr())
 }
 
+/// The generation of modules that has been hooked.
+static INSTALLED: AtomicUsize = AtomicUsize::new(usize::MAX);
+
 /// Hooks the libraries that have been loaded since the last call.
 #[inline]
 pub fn install() {
-    static INSTALLED: AtomicUsize = AtomicUsize::new(usize::MAX);
     if INSTALLED.load(Relaxed) != crate::generation() {
         INSTALLED.store(crate::generation(), Relaxed);
         redirect_all();

@@ -30,7 +30,7 @@ mod watch;
 
 pub(super) use collector::{VariablesBefore, collect_soon};
 pub use collector::{catch_up, collect};
-pub use hooks::clear_new_blocks;
+pub use hooks::{clear_new_blocks, with_cleared_memory};
 pub use scan::set_front_end_memory;
 pub(super) use tracked::{Content, Link, Tracked, complete_size, self_registrations};
 pub use tracked::{ForeignMemory, Kept};

@@ -1,0 +1,146 @@
+"""Replicas, and the events of replicas and of remote objects."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, overload
+
+from . import _native
+from ._native import Update
+
+__all__ = ["Update"]
+
+T = TypeVar("T")
+
+_open: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_subscriptions: set[Subscription] = set()
+
+
+@overload
+def replica(
+    address: str | os.PathLike[str], cls: type[T], /, *args: Any, timeout: float = 30, **named: Any
+) -> T: ...
+@overload
+def replica(address: str | os.PathLike[str], /, *, timeout: float = 30) -> Any: ...
+def replica(
+    address: str | os.PathLike[str],
+    cls: type | None = None,
+    /,
+    *args: Any,
+    timeout: float = 30,
+    **named: Any,
+) -> Any:
+    """This process's copy of the object at `address`: a path, or `nats://HOST:PORT/NAME`.
+
+    The first process to open it makes it, as `cls(*args, **named)`. With no `cls` it must exist.
+    A call that is not const, or an assignment, is stored in a log and applied to every copy.
+    `timeout` is how many seconds an operation waits for the log, or for another's lock.
+    """
+    made = _native.replica_open(address, cls, args, named, timeout)
+    _open[id(made)] = made
+    return made
+
+
+def reader(obj: T, *, stale: bool = False) -> T:
+    """The same replicated object as const, so that nothing is logged through it.
+
+    A `stale` reader is as quick as a local object, and may be a few milliseconds behind.
+    """
+    found: T = _native.replica_reader(obj, stale)
+    return found
+
+
+@contextlib.contextmanager
+def _within(block: _native.Block, obj: T) -> Iterator[T]:
+    try:
+        yield obj
+    finally:
+        block.end()
+
+
+@contextlib.contextmanager
+def locked(obj: T, *, lease: float = 5) -> Iterator[T]:
+    """No other replica's or thread's update comes between those of the `with` block.
+
+    After `lease` seconds with no update, another replica may break the lock. The block can then
+    write nothing, and raises `LockLostError`.
+    """
+    with _within(_native.replica_lock(obj, lease), obj):
+        yield obj
+
+
+@contextlib.contextmanager
+def batched(obj: T) -> Iterator[T]:
+    """The updates of the `with` block are not awaited, and return `None`.
+
+    All are acknowledged when the block ends, which raises the first error among them.
+    """
+    with _within(_native.replica_batch(obj), obj):
+        yield obj
+
+
+def verify(obj: object) -> None:
+    """Has every replica compare itself with this one, before it serves another read."""
+    _native.replica_verify(obj)
+
+
+def snapshot(obj: object) -> None:
+    """Stores a snapshot of a replica now, and trims its log."""
+    _native.replica_snapshot(obj)
+
+
+def close(obj: object) -> None:
+    """Lets go of a replica's log. Dropping the last reference to it does so too."""
+    _native.replica_close(obj)
+
+
+class Subscription:
+    """An observer. It lasts until `cancel`, or the end of its `with` block."""
+
+    __module__ = "metart"
+
+    def __init__(self, observer: _native.Observer) -> None:
+        self._observer = observer
+        _subscriptions.add(self)
+
+    def cancel(self) -> None:
+        _subscriptions.discard(self)
+        self._observer.cancel()
+
+    def __enter__(self) -> Subscription:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+
+def observe(obj: Any, callback: Callable[[Update], object]) -> Subscription:
+    """Has `poll` call `callback(update)` for each later update of `obj`, in order and once."""
+    if hasattr(type(obj), "_metart_observe_"):
+        return Subscription(obj._metart_observe_(callback))
+    return Subscription(_native.replica_observe(obj, callback))
+
+
+def poll(timeout: float | None = 0) -> int:
+    """Runs the callbacks of the updates that are waiting, and returns their number.
+
+    If there are none it waits up to `timeout` seconds for some, or for ever with `None`.
+    """
+    return _native.poll(timeout)
+
+
+def fileno() -> int:
+    """A descriptor that is readable when `poll` may have something to deliver."""
+    return _native.fileno()
+
+
+@atexit.register
+def _close_all() -> None:
+    for subscription in list(_subscriptions):
+        subscription.cancel()
+    for opened in list(_open.values()):
+        _native.replica_close_if_idle(opened)

@@ -1,0 +1,4 @@
+// A later release of a class in ../depot.
+struct Depot {
+    long total = 0;
+};
