@@ -271,8 +271,11 @@ _NOT_COPIED = {
 def _special_methods(members: dict[str, Any], is_array: bool) -> dict[str, Any]:
     """Those that would otherwise change the local object, or give parts of it."""
     special: dict[str, Any] = {}
+    if not isinstance(members["__eq__"], _native.Function):
+        special["__eq__"] = _read_by(operator.eq)
     if is_array:
         return {
+            **special,
             "__array__": _read_by(_array),
             "__getitem__": _read_by(lambda it, key: _array(it)[key]),
             "__setitem__": _refuse_element,

@@ -8,10 +8,10 @@ use crate::operators::Operator;
 use crate::replicated::reference_in;
 use crate::results::{self, View};
 use metart::managed::parameters::parameter_types;
-use metart::managed::{self, Call, Handle, Operand};
+use metart::managed::{self, Operand};
 use metart::model::python::{self as names, OperatorKind};
 use metart::{Method, container};
-use metart_remote::replica::{Reference, Returned};
+use metart_remote::replica::{self, Reference, Returned};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -83,20 +83,6 @@ pub fn with_operands<'py, T>(
     action(&arena, &operands, &keywords)
 }
 
-/// A call of a local object's method, or of a function that writes to no replicated object.
-fn call_locally(call: &Call, operands: &[Operand], lent: &[Reference]) -> metart::Result<Handle> {
-    let Some((first, others)) = lent.split_first() else {
-        // It may point into a replica.
-        return call.run(&|run| run()).map(|it| if it.is_owner() { it } else { it.into_const() });
-    };
-    let run = || call_locally(call, operands, others);
-    if first.is_written_by(call.plan(), operands) {
-        first.guard(&call.plan().function().signature, run)?
-    } else {
-        run()
-    }
-}
-
 pub fn call<'py>(
     py: Python<'py>,
     method: Method,
@@ -104,20 +90,12 @@ pub fn call<'py>(
     arguments: Arguments<'_, 'py>,
 ) -> AnyResult<'py> {
     with_operands(method, arguments, |arena, operands, keywords| {
-        let returned = match this.map(|it| reference_in(it).ok_or(it)).transpose() {
-            Ok(Some(reference)) => reference.invoke(method, operands, keywords),
-            local => {
-                let mut lent =
-                    Vec::from_iter(arena.replicated.borrow().iter().map(|it| it.0.clone()));
-                lent.dedup_by(|a, b| a.is_in_replica_of(b));
-                let this = local.err().map(object::handle_of).transpose()?;
-                let call = Call::select(PERMIT, method, this, operands, keywords).or_raise()?;
-                let written = lent.iter().position(|it| it.is_written_by(call.plan(), operands));
-                match (this, written.or((lent.len() == 1).then_some(0))) {
-                    (None, Some(at)) => lent[at].invoke_function(method, operands, keywords),
-                    _ => call_locally(&call, operands, &lent)
-                        .map(|handle| Returned { handle, reference: None }),
-                }
+        let returned = match this.and_then(reference_in) {
+            Some(reference) => reference.invoke(method, operands, keywords),
+            None => {
+                let lent = Vec::from_iter(arena.replicated.borrow().iter().map(|it| it.0.clone()));
+                let this = this.map(object::handle_of).transpose()?;
+                replica::call_with_parts(PERMIT, method, this, operands, keywords, &lent)
             }
         };
         arena.finish()?;

@@ -51,6 +51,11 @@ pub fn share_bytes_from(file: &File, start: Option<u64>) {
     lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, 0, start.unwrap_or(0));
 }
 
+/// Takes a shared lock on some bytes, unless another process has an exclusive one.
+pub fn share_bytes(file: &File, start: u64, len: u64) {
+    lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, start, len);
+}
+
 /// Whether another open file has a lock on this byte.
 pub fn is_byte_locked(file: &File, offset: u64) -> bool {
     lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, offset, 1) != libc::F_UNLCK

@@ -62,7 +62,7 @@ pub fn iterator_position(iterator: &Arg) -> Option<*mut u8> {
 impl Permit {
     /// The bytes of an object, or of its elements if they are contiguous.
     pub fn bytes(self, object: Arg<'_>) -> Option<&[u8]> {
-        let (first, len) = match container::contiguous(object) {
+        let (first, len) = match container::contiguous(object).or(object.buffer_run()) {
             Some(slice) => (slice.first, slice.len * slice.element.ty.size()),
             None if object.shape().is_place() && object.ty().is_class() => {
                 (object.address(), object.ty().size())

@@ -436,7 +436,10 @@ impl Log for JetStreamLog {
                 kept if kept > first => first = kept,
                 _ if start.elapsed() < self.timeout => wait::pause(Duration::from_millis(20))?,
                 _ => {
-                    return Err(error!(Damaged, "the log {} has lost record {first}", self.address));
+                    return Err(error!(
+                        Damaged,
+                        "the log {} has lost record {first}", self.address
+                    ));
                 }
             }
         }

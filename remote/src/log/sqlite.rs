@@ -12,7 +12,7 @@ use rustix::fs::inotify;
 use std::fmt::Display;
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -28,6 +28,8 @@ type SharedConnection = Mutex<Option<Connection>>;
 
 pub struct SqliteLog {
     path: PathBuf,
+    /// It goes first, so that the last connection can fold the write-ahead log into the database.
+    in_use: Option<Arc<InUse>>,
     connection: Arc<SharedConnection>,
     write_ahead_log: File,
     applied: File,
@@ -65,6 +67,34 @@ fn register(connection: &Arc<SharedConnection>) {
     }
     open.retain(|it| it.0 == process && it.1.strong_count() > 0);
     open.push((process, Arc::downgrade(connection)));
+}
+
+/// The two locks by which SQLite shows that a database is in use, in a form that lasts.
+///
+/// SQLite's own end when the process closes the file in any other way, as Python's `sqlite3` or a copy
+/// does. Another connection would then take itself for the last, and delete the write-ahead log.
+struct InUse(#[expect(dead_code, reason = "closing them ends the locks")] [File; 2]);
+
+impl InUse {
+    /// The connections of a process share it, since closing it would end their other locks.
+    fn of(path: &Path) -> std::io::Result<Arc<InUse>> {
+        const SHARED_BYTES: (u64, u64) = (0x4000_0002, 510);
+        const INDEX_IN_USE_BYTE: u64 = 128;
+        static ALL: Mutex<Vec<([u64; 3], Weak<InUse>)>> = Mutex::new(Vec::new());
+        let (mut all, file) =
+            (ALL.lock().unwrap_or_else(PoisonError::into_inner), path.metadata()?);
+        let key = [std::process::id().into(), file.dev(), file.ino()];
+        all.retain(|it| it.1.strong_count() > 0);
+        if let Some(known) = all.iter().find(|it| it.0 == key).and_then(|it| it.1.upgrade()) {
+            return Ok(known);
+        }
+        let (database, index) = (File::open(path)?, File::open(with_suffix(path, "-shm"))?);
+        system::share_bytes(&database, SHARED_BYTES.0, SHARED_BYTES.1);
+        system::share_bytes(&index, INDEX_IN_USE_BYTE, 1);
+        let made = Arc::new(InUse([database, index]));
+        all.push((key, Arc::downgrade(&made)));
+        Ok(made)
+    }
 }
 
 /// Runs `action` until the database is not busy.
@@ -166,6 +196,7 @@ impl SqliteLog {
         let mut log = SqliteLog {
             write_ahead_log: File::open(with_suffix(&path, "-wal")).map_err(io)?,
             applied: options.open(with_suffix(&path, "-applied")).map_err(io)?,
+            in_use: Some(InUse::of(&path).map_err(io)?),
             path,
             connection: shared,
             watcher: None,
@@ -286,6 +317,7 @@ impl Log for SqliteLog {
     }
 
     fn close(&mut self) {
+        self.in_use = None;
         self.connection.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 }

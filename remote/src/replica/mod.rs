@@ -37,10 +37,10 @@ use crate::{Address, log};
 use digest::LocalDigest;
 use draft::{Draft, Lent};
 use format::{Operation, Update};
-use metart::managed::{Call, Operand, Permit};
-use metart::{Args, Error, ErrorKind, Klass, Result};
+use metart::managed::{Call, Handle, Operand, Permit};
+use metart::{Args, Error, ErrorKind, Klass, Method, Result};
 use node::{Node, Origin};
-use shared::{Shared, Turn};
+use shared::{Observed, Shared, Turn};
 use state::State;
 use std::rc::Rc;
 use std::time::Duration;
@@ -127,6 +127,38 @@ pub fn open_with(
     })
 }
 
+/// Calls a free function, or a method of the local object `this`, with arguments among which are the
+/// replicated objects that were `lent`.
+///
+/// A function that may write to one is an update. A method that does write to one stops its replica.
+pub fn call_with_parts(
+    permit: Permit,
+    method: Method,
+    this: Option<&Handle>,
+    args: &[Operand],
+    keywords: &[&str],
+    lent: &[Reference],
+) -> Result<Returned> {
+    fn guarded(call: &Call, written: &[&Reference]) -> Result<Handle> {
+        let Some((first, others)) = written.split_first() else { return call.run(&|run| run()) };
+        first.guard(&call.plan().function().signature, || guarded(call, others))?
+    }
+    let call = Call::select(permit, method, this, args, keywords)?;
+    let mut written = Vec::from_iter(lent.iter().filter(|it| it.is_written_by(call.plan(), args)));
+    written.dedup_by(|a, b| Rc::ptr_eq(&a.shared, &b.shared));
+    let is_function =
+        !call.plan().function().needs_object() && !call.plan().function().is_constructor();
+    match (&written[..], lent) {
+        ([only], _) if is_function => only.update_by_function(call.plan(), args, keywords),
+        ([], [first, ..]) if is_function => first.result_of_function(call.run(&|run| run())?),
+        // Its result may point into a replica.
+        _ => guarded(&call, &written).map(|it| Returned {
+            handle: if it.is_owner() { it } else { it.into_const() },
+            reference: None,
+        }),
+    }
+}
+
 /// While it lasts, no other replica or thread updates the object. Dropping it releases the lock.
 #[must_use = "dropping it releases the lock"]
 pub struct Lock(Option<Turn>);
@@ -183,11 +215,6 @@ impl Reference {
         &self.shared.address
     }
 
-    /// Whether both are parts of the same open replica.
-    pub fn is_in_replica_of(&self, other: &Reference) -> bool {
-        Rc::ptr_eq(&self.shared, &other.shared)
-    }
-
     pub fn is_used_by_another_thread(&self) -> bool {
         self.shared.try_take_turn().is_none()
     }
@@ -222,18 +249,8 @@ impl Reference {
         &self,
         callback: impl FnMut(&events::Update) -> Result<()> + 'static,
     ) -> Result<Subscription> {
-        let (_reading, shared) = (self.reader().read()?, self.shared.clone());
-        // A thread that has the turn applies the updates itself.
-        let refresh = move || match shared.try_take_turn().filter(|_| shared.readers.get() == 0) {
-            Some(_turn) => {
-                _ = shared.with_state(|state| {
-                    state.log.clear_signals();
-                    state.apply_arrived(true)
-                })
-            }
-            None => _ = crate::wait::pause(Duration::from_millis(1)).map(|()| events::wake()),
-        };
-        let subscription = Subscription::new(callback, refresh);
+        let (_reading, observed) = (self.reader().read()?, Observed(self.shared.clone()));
+        let subscription = Subscription::new(callback, move || observed.refresh());
         self.shared.with_state(|state| {
             if state.observers.is_empty() {
                 state.log.set_watched(true)?;
@@ -262,7 +279,7 @@ impl Reference {
     }
 
     /// Runs local code that is given a part of the replica and could change it. If it does, the replica stops.
-    pub fn guard<T>(&self, what: &str, action: impl FnOnce() -> T) -> Result<T> {
+    fn guard<T>(&self, what: &str, action: impl FnOnce() -> T) -> Result<T> {
         let _turn = self.shared.take_turn()?;
         let digest = || self.shared.inspect(|state| LocalDigest::of(&state.object()?.root));
         let (before, outcome) = (digest()?.stored(), action());

@@ -159,7 +159,7 @@ impl Reference {
 
     /// The local object, as const.
     pub fn view(&self, _: &Reading) -> Result<Handle> {
-        self.handle()?.to_const()
+        Ok(Handle::clone(&*self.handle()?).into_const())
     }
 
     /// The local object, to pass to an update of this replica, or to store in such an argument. The
@@ -303,7 +303,7 @@ impl Reference {
     }
 
     /// Whether a call may write to an argument that is a part of this replica.
-    pub fn is_written_by(&self, plan: &SelectedPlan, args: &[Operand]) -> bool {
+    pub(super) fn is_written_by(&self, plan: &SelectedPlan, args: &[Operand]) -> bool {
         let lent = self.shared.lent.borrow();
         let is_part = |it: &Operand| lent.find(self.shared.permit, it.arg()).is_some();
         args.iter().enumerate().any(|(index, it)| is_written(plan, index) && is_part(it))
@@ -331,18 +331,22 @@ impl Reference {
         self.derived(result, step, false)
     }
 
-    /// Calls a free or static function, some of whose arguments this replica has lent.
-    pub fn invoke_function(
+    pub(super) fn update_by_function(
         &self,
-        function: Method,
+        plan: &SelectedPlan,
         args: &[Operand],
         keywords: &[&str],
     ) -> Result<Returned> {
         let _turn = self.shared.take_turn()?;
-        let call = Call::select(self.shared.permit, function, None, args, keywords)?;
-        match self.is_written_by(call.plan(), args) {
-            true => self.update(operation(call.plan(), None)?, args, keywords, Some(call.plan())),
-            false => self.derived(call.run(&|run| run())?, || None, false),
+        self.update(operation(plan, None)?, args, keywords, Some(plan))
+    }
+
+    /// Of one that has only read this object. A copy that it gives is the caller's own.
+    pub(super) fn result_of_function(&self, handle: Handle) -> Result<Returned> {
+        if handle.is_owner() {
+            Ok(Returned { handle, reference: None })
+        } else {
+            self.derived(handle, || None, false)
         }
     }
 

@@ -4,7 +4,7 @@ use super::draft::Lent;
 use super::format::{Batch, Update};
 use super::state::State;
 use super::write::Proposal;
-use crate::wait;
+use crate::{events, wait};
 use metart::managed::Permit;
 use metart::{Error, ErrorKind, Result};
 use rustix::time::{ClockId, clock_gettime};
@@ -146,6 +146,7 @@ impl Shared {
         if self.generation.replace(state.generation) != state.generation {
             self.lent.take();
         }
+        state.drop_closed_observers();
         if state.stopped.is_some() {
             self.looked_at.set(0);
             return outcome.map_err(|it| self.located(&it));
@@ -225,6 +226,31 @@ impl Shared {
             Ok(())
         });
         flushed
+    }
+}
+
+/// A replica, for as long as one observer lasts.
+pub struct Observed(pub Rc<Shared>);
+
+impl Observed {
+    /// Applies what has arrived, which queues its events. An error that stops the replica is queued too.
+    pub fn refresh(&self) {
+        let Some(_turn) = self.0.try_take_turn().filter(|_| self.0.readers.get() == 0) else {
+            // Another thread is using it, so the next poll tries again.
+            _ = wait::pause(Duration::from_millis(1));
+            return events::wake();
+        };
+        _ = self.0.with_state(|state| {
+            state.log.clear_signals();
+            state.apply_arrived(true)
+        });
+    }
+}
+
+impl Drop for Observed {
+    /// Has the state notice that the observer has ended.
+    fn drop(&mut self) {
+        _ = self.0.with_state(|_| Ok(()));
     }
 }
 

@@ -343,13 +343,12 @@ impl State {
         if !self.observers.is_empty() {
             let update = events::Update { number: self.ledger.update_count, ..update() };
             self.observers.iter().for_each(|it| it.send(Ok(update.clone())));
-            self.drop_closed_observers();
         }
     }
 
     pub fn drop_closed_observers(&mut self) {
-        self.observers.retain(|it| !it.is_closed());
-        if self.observers.is_empty() {
+        let closed = self.observers.extract_if(.., |it| it.is_closed()).count();
+        if closed > 0 && self.observers.is_empty() {
             self.log.hold(None);
             _ = self.log.set_watched(false);
         }
