@@ -35,7 +35,10 @@ union MetaHeld {
 static_assert(sizeof(MetaHeld) == sizeof(void*), "");
 
 void meta_release(void* exception) { MetaHeld(exception).pointer.~exception_ptr(); }
-void meta_rethrow(void* exception) { ::std::rethrow_exception(MetaHeld(exception).pointer); }
+void meta_rethrow(void* exception) {
+    const MetaHeld borrowed(exception);
+    ::std::rethrow_exception(borrowed.pointer);
+}
 
 // Nothing throws it. Its handler marks the guard for a walk of the stack.
 struct MetaGuard {};
