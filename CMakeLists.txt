@@ -15,9 +15,9 @@ include(capi/cmake/metartReflect.cmake)
 _metart_import("${prefix}")
 
 file(GLOB_RECURSE sources LIST_DIRECTORIES FALSE
-  capi/* generator/src/* metart/src/* model/src/* runclass/src/* runclass/page/* support/src/* ustream/src/*)
+  capi/* generator/src/* metart/src/* model/src/* remote/src/* runclass/src/* runclass/page/* support/src/* ustream/src/*)
 file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/capi" capi/include/*)
-set(products bin/metagen bin/runclass bin/ustream lib/libmetart.a lib/libmetart.so ${headers})
+set(products bin/metagen bin/runclass bin/ustream lib/libmetart.a lib/libmetart.so lib/libmetart_remote.so ${headers})
 list(TRANSFORM products PREPEND "${prefix}/")
 if(METART_DEBUG)
   set(profile --debug)
@@ -32,6 +32,6 @@ add_custom_command(OUTPUT installed.stamp
   COMMENT "Building metart with Cargo"
   USES_TERMINAL VERBATIM)
 add_custom_target(metart_build ALL DEPENDS installed.stamp)
-foreach(target metart static metagen runclass ustream)
+foreach(target metart static remote metagen runclass ustream)
   add_dependencies(metart::${target} metart_build)
 endforeach()

@@ -1,6 +1,6 @@
 # The imported targets of an installed metart.
 
-# Defines metart::metart, metart::static, and a target for each command.
+# Defines metart::metart, metart::static, metart::remote, and a target for each command.
 function(_metart_import prefix)
   if(TARGET metart::metart)
     return()
@@ -17,7 +17,15 @@ function(_metart_import prefix)
     IMPORTED_LOCATION "${prefix}/lib/libmetart.a"
     INTERFACE_LINK_LIBRARIES "pthread;dl;m")
 
-  set_target_properties(metart::metart metart::static PROPERTIES
+  # It holds the runtime too, and has to come before any other copy, as a link option does.
+  add_library(metart::remote SHARED IMPORTED GLOBAL)
+  set_target_properties(metart::remote PROPERTIES
+    IMPORTED_LOCATION "${prefix}/lib/libmetart_remote.so"
+    IMPORTED_SONAME libmetart_remote.so
+    INTERFACE_LINK_OPTIONS
+      "LINKER:--push-state,--no-as-needed;${prefix}/lib/libmetart_remote.so;LINKER:--pop-state")
+
+  set_target_properties(metart::metart metart::static metart::remote PROPERTIES
     INTERFACE_INCLUDE_DIRECTORIES "${prefix}/include"
     INTERFACE_COMPILE_FEATURES cxx_std_17)
 

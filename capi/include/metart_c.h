@@ -58,6 +58,12 @@ typedef enum metart_error_kind {
     METART_OTHER,
     // A callback failed in its own language.
     METART_CALLBACK,
+    // No answer came in time. What was asked for may or may not have happened.
+    METART_TIMEOUT,
+    // A server or a broker cannot be reached, or has lost the objects.
+    METART_DISCONNECTED,
+    // A server does not allow it, or a broker does not accept the credentials.
+    METART_DENIED,
 } metart_error_kind;
 
 typedef enum metart_passing {

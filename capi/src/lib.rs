@@ -8,7 +8,7 @@
 //! `metart_arg` describes a live value. An `out` overlaps nothing else.
 //!
 //! Rust counts `#[unsafe(no_mangle)]` as unsafe code, so no lint can confine the rest.
-//! `tests/header.rs` does: it admits other `unsafe` only in `boundary`, `lists` and `stream`.
+//! `tests/header.rs` does: it admits other `unsafe` only in `boundary`, `lists`, `remote` and `stream`.
 
 #![expect(non_camel_case_types, reason = "these are C's names")]
 #![expect(clippy::missing_safety_doc, reason = "the crate's contract covers each function")]
@@ -21,6 +21,10 @@ pub mod handles;
 pub mod lists;
 pub mod method;
 pub mod module;
+// Trusted with the arrays and the numbers that C gives. Only `capi/remote` builds it.
+/// cbindgen:ignore
+#[cfg(metart_remote)]
+pub mod remote;
 // Trusted with the readers and writers that lie in C's memory.
 pub mod stream;
 pub mod types;

@@ -14,16 +14,20 @@ const RESERVED: &str = "alignas alignof assert auto bool break case catch char c
 
 #[test]
 fn the_committed_headers_are_current() {
+    check_generated("metart_c.h", "cbindgen.toml", &["src/lib.rs", "../metart/src/invoke/mod.rs"]);
+    check_generated("metart_remote_c.h", "remote/cbindgen.toml", &["src/remote/mod.rs"]);
+    check_macro_guards();
+}
+
+#[track_caller]
+fn check_generated(name: &str, config: &str, sources: &[&str]) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
-    let builder = (cbindgen::Builder::new().with_config(config))
-        .with_src(root.join("src/lib.rs"))
-        .with_src(root.join("../metart/src/invoke/mod.rs"));
+    let config = cbindgen::Config::from_file(root.join(config)).unwrap();
+    let builder = cbindgen::Builder::new().with_config(config);
+    let builder = sources.iter().fold(builder, |builder, it| builder.with_src(root.join(it)));
     let mut expected = Vec::new();
     builder.generate().unwrap().write(&mut expected);
-
-    check_current("metart_c.h", &expected);
-    check_macro_guards();
+    check_current(name, &expected);
 }
 
 #[track_caller]
@@ -83,7 +87,7 @@ fn check_macro_guards() {
 fn only_the_named_modules_hold_unsafe_code() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for path in std::fs::read_dir(source).unwrap().map(|entry| entry.unwrap().path()) {
-        if ["boundary", "lists.rs", "stream"].iter().any(|it| path.ends_with(it)) {
+        if ["boundary", "lists.rs", "remote", "stream"].iter().any(|it| path.ends_with(it)) {
             continue;
         }
         let text = std::fs::read_to_string(&path).unwrap();

@@ -11,7 +11,17 @@ import atexit as _atexit
 import gc as _gc
 
 from . import _native, _pickling  # noqa: F401  (teaches pickle about classes)
-from ._errors import BuildError, CppError, DivergedError, Error, LockLostError, StreamError
+from ._errors import (
+    BuildError,
+    CppError,
+    DeniedError,
+    DisconnectedError,
+    DivergedError,
+    Error,
+    LockLostError,
+    StreamError,
+    TimedOutError,
+)
 from ._library import Library, Namespace, load
 from ._native import (
     Object,
@@ -40,6 +50,18 @@ _atexit.register(_native.collect)
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._build import build
+    from ._proxies import Proxy
+    from ._remote import (
+        Remote,
+        connect,
+        disconnect,
+        fetch,
+        lookup,
+        publish,
+        send,
+        set_timeout,
+        unpublish,
+    )
     from ._replicas import (
         Subscription,
         Update,
@@ -56,7 +78,11 @@ if TYPE_CHECKING:
     )
     from ._views import MapView, Pointer, SequenceView, SetView
 else:
-    _LAZY = {"_build": "build", "_views": "MapView Pointer SequenceView SetView"}
+    _LAZY = {
+        "_build": "build",
+        "_views": "MapView Pointer SequenceView SetView",
+        "_remote": "Proxy Remote connect disconnect fetch lookup publish send set_timeout unpublish",
+    }
 
     def __getattr__(name):
         if name not in __all__:
@@ -71,6 +97,8 @@ else:
 __all__ = [
     "BuildError",
     "CppError",
+    "DeniedError",
+    "DisconnectedError",
     "DivergedError",
     "Error",
     "Library",
@@ -80,10 +108,13 @@ __all__ = [
     "Object",
     "Out",
     "Pointer",
+    "Proxy",
+    "Remote",
     "SequenceView",
     "SetView",
     "StreamError",
     "Subscription",
+    "TimedOutError",
     "Update",
     "__version__",
     "address",
@@ -91,19 +122,27 @@ __all__ = [
     "build",
     "cast",
     "close",
+    "connect",
+    "disconnect",
     "dumps",
     "equal",
+    "fetch",
     "fileno",
     "load",
     "loads",
     "locked",
+    "lookup",
     "observe",
     "owns",
     "poll",
+    "publish",
     "range",
     "reader",
     "replica",
+    "send",
+    "set_timeout",
     "snapshot",
+    "unpublish",
     "verify",
     "without_gil",
 ]

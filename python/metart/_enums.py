@@ -30,7 +30,8 @@ class Enum(enum.IntEnum, metaclass=_EnumType):
         return unnamed(cls, value)
 
     def __repr__(self) -> str:
-        return super().__repr__() if self.name else f"{type(self).__name__}({self.value})"
+        unnamed = f"{type(self).__name__}({self.value})"
+        return enum.IntEnum.__repr__(self) if self.name else unnamed
 
     def __reduce_ex__(self, protocol: object) -> Any:
         return reduce_named(_native.cpp_name(type(self)) or "", self.value)
@@ -42,11 +43,11 @@ def unnamed(cls: type[Enum], value: int) -> Enum:
     return member
 
 
-def _is_reserved(name: str) -> bool:
+def is_reserved(name: str) -> bool:
     return name == "mro" or name.startswith("__") or (name[0] == name[-1] == "_" and len(name) > 2)
 
 
-def _or_built_in(special: str, operator: Any) -> Any:
+def or_built_in(special: str, operator: Any) -> Any:
     """The library's operator, and that of `int` for the operands that it does not take."""
     built_in = getattr(int, special, lambda *operands: NotImplemented)
 
@@ -65,10 +66,10 @@ def make(
     members: list[tuple[str, int]],
     operators: dict[str, Any],
 ) -> Any:
-    allowed = [member for member in members if not _is_reserved(member[0])]
+    allowed = [member for member in members if not is_reserved(member[0])]
     functional_form: Any = Enum
     made = functional_form(name, names=allowed, module=module, qualname=qualname)
     made.__doc__ = doc
     for special, operator in operators.items():
-        setattr(made, special, _or_built_in(special, operator))
+        setattr(made, special, or_built_in(special, operator))
     return made

@@ -73,9 +73,13 @@ class ModuleError(Error, ImportError):
 class TimedOutError(Error, TimeoutError):
     """No answer came in time. What was asked for may or may not have happened."""
 
+    __module__ = "metart"
+
 
 class DisconnectedError(Error, ConnectionError):
     """A server or a broker cannot be reached, or has lost the objects."""
+
+    __module__ = "metart"
 
 
 class DivergedError(Error):
@@ -92,6 +96,8 @@ class LockLostError(Error):
 
 class DeniedError(Error, PermissionError):
     """A server does not allow it, or a broker does not accept the credentials."""
+
+    __module__ = "metart"
 
 
 def thrown(type_name: str, bases: list[str], what: str | None) -> CppError:

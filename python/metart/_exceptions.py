@@ -29,11 +29,11 @@ _ABOVE_FITTING = {"std::exception", "std::logic_error", "std::runtime_error"}
 _DESCRIPTION = ("type_name", "bases", "what")
 
 
-def _fitting(names: list[str]) -> type[Exception]:
+def fitting(names: list[str]) -> type[Exception]:
     return next((_FITTING[name] for name in names if name in _FITTING), RuntimeError)
 
 
-class _What(str):
+class What(str):
     """The text of `what`, which can also be called, as in C++."""
 
     __slots__ = ()
@@ -54,7 +54,7 @@ class _Described:
         found = _native.describe_exception(error)
         names = [name for name in map(_native.cpp_name, owner.__mro__) if name]
         type_name, bases, what = found or (names[0], names[1:], None)
-        return (type_name, bases, None if what is None else _What(what))[self.index]
+        return (type_name, bases, None if what is None else What(what))[self.index]
 
 
 class Thrown(CppError):
@@ -148,9 +148,14 @@ def prepare(name: str, ancestors: list[str], bases: list[type], members: dict[st
         }
         for method, check in checks.items():
             setattr(_native.Class, method, check)
-    fitting = _fitting([name, *ancestors])
-    is_needed = name not in _ABOVE_FITTING and not any(issubclass(it, fitting) for it in usable)
-    return (*usable, fitting) if is_needed else tuple(usable)
+    return with_fitting(name, ancestors, usable)
+
+
+def with_fitting(name: str, ancestors: list[str], bases: list[type]) -> tuple[type, ...]:
+    """Adds the built-in exception that fits a class, unless one of its bases is that already."""
+    built_in = fitting([name, *ancestors])
+    is_needed = name not in _ABOVE_FITTING and not any(issubclass(it, built_in) for it in bases)
+    return (*bases, built_in) if is_needed else tuple(bases)
 
 
 _unlisted: dict[tuple[str, type | None], Any] = {}
@@ -158,12 +163,12 @@ _unlisted: dict[tuple[str, type | None], Any] = {}
 
 def _class_of(type_name: str, bases: list[str], described: type[Thrown] | None) -> Any:
     """A class that no module describes has the C++ name, which a traceback then shows."""
-    fitting = _fitting([type_name, *bases])
-    if described and _native.cpp_name(described) == type_name and issubclass(described, fitting):
+    built_in = fitting([type_name, *bases])
+    if described and _native.cpp_name(described) == type_name and issubclass(described, built_in):
         return described
     if (type_name, described) not in _unlisted:
         base = described or CppError
-        parents = (base,) if issubclass(base, fitting) else (base, fitting)
+        parents = (base,) if issubclass(base, built_in) else (base, built_in)
         members = {"__module__": "builtins", "_made_from": (type_name, bases, described)}
         _unlisted[type_name, described] = type(base)(type_name, parents, members)
     return _unlisted[type_name, described]
@@ -179,7 +184,7 @@ def caught(
     """The exception for a C++ one. `value` is what was thrown, if its type is known."""
     cls = _class_of(type_name, bases, described)
     if described:
-        parts = (type_name, bases, None if what is None else _What(what))
+        parts = (type_name, bases, None if what is None else What(what))
         return _restore(cls, value, (what or type_name,), dict(zip(_DESCRIPTION, parts)))
     error: CppError = cls(type_name, bases, what)
     if value is not None:

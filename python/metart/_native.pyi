@@ -3,6 +3,8 @@ from typing import Any, TypeVar, final
 
 from typing_extensions import Buffer, Self
 
+from ._proxies import Proxy
+
 __version__: str
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -46,13 +48,13 @@ class Scope:
 def address(object: Object) -> int:
     """The address of a C++ object, or the value of a pointer."""
 
-def cast(object: Object, cls: type[_Object]) -> _Object:
+def cast(object: Object | Proxy, cls: type[_Object]) -> _Object:
     """The same object as another class."""
 
-def dumps(object: Object) -> bytes:
+def dumps(object: Object | Proxy) -> bytes:
     """A C++ object and all that it reaches, as bytes."""
 
-def equal(left: Object, right: Object) -> bool:
+def equal(left: Object | Proxy, right: Object | Proxy) -> bool:
     """Whether two C++ objects, and all that they reach, hold the same values."""
 
 def loads(data: Buffer) -> Any:
@@ -159,3 +161,25 @@ def replica_verify(object: object) -> None: ...
 def replica_snapshot(object: object) -> None: ...
 def replica_close(object: object) -> None: ...
 def replica_close_if_idle(object: object) -> None: ...
+
+@final
+class Target:
+    address: str
+    type_name: str
+    def __new__(cls, address: str, seconds: float | None) -> Self: ...
+    def apply(
+        self,
+        session: object,
+        verb: str,
+        name: str,
+        values: tuple[object, ...],
+        keywords: dict[str, object] | None = None,
+    ) -> Any: ...
+    def describe(self, session: object, name: str, is_type: bool) -> dict[str, Any]: ...
+    def lookup(self, session: object, name: str) -> Any: ...
+    def publish(self, name: str) -> None: ...
+    def unpublish(self, name: str) -> None: ...
+    def observe(self, callback: Callable[[Update], object]) -> Observer: ...
+    def identity(self) -> int: ...
+    def set_timeout(self, seconds: float | None) -> None: ...
+    def close(self) -> None: ...

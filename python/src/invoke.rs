@@ -3,7 +3,7 @@
 use crate::arguments::Arena;
 use crate::cpython::{self, Arguments, CallCache, PERMIT};
 use crate::errors::{OrRaise, exception};
-use crate::{object, results};
+use crate::object;
 use metart::managed::parameters::{out_type, parameter_types};
 use metart::managed::{Call, Handle, Operand};
 use metart::model::python as names;
@@ -76,5 +76,5 @@ pub fn call(
         cache.insert(call.plan(), this, arguments);
     }
     let is_copied = call.plan().function().result.ty.referent().is_some_and(|it| it.is_const);
-    if is_copied { results::copied_if_small(result) } else { Ok(result) }
+    if is_copied { result.copied_if_small().or_raise() } else { Ok(result) }
 }

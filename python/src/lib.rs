@@ -45,7 +45,6 @@ mod arguments;
 mod field;
 mod out;
 
-#[expect(dead_code, reason = "proxies and replicas will use it")]
 mod plain;
 
 mod invoke;
@@ -60,6 +59,7 @@ mod function;
 mod commands;
 mod events;
 mod protocols;
+mod proxies;
 mod replicas;
 mod scope;
 mod streams;
@@ -97,6 +97,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     protocols::register(module)?;
     events::register(module)?;
     replicas::register(module)?;
+    proxies::register(module)?;
     scope::register(module)?;
     streams::register(module)?;
     views::register(module)?;

@@ -24,6 +24,16 @@ pub fn handle_of<'a>(value: &'a Bound<PyAny>) -> PyResult<&'a Handle> {
     }
 }
 
+/// What a proxy's own `method` gives, if `object` is a proxy.
+pub fn ask_proxy<'py>(
+    object: &Bound<'py, PyAny>,
+    method: &str,
+    arguments: impl pyo3::call::PyCallArgs<'py>,
+) -> Option<AnyResult<'py>> {
+    let is_proxy = handle_in(object).is_none() && object.get_type().hasattr(method).ok()?;
+    is_proxy.then(|| object.call_method1(method, arguments))
+}
+
 pub fn arg_of<'a>(value: &'a Bound<PyAny>) -> PyResult<Arg<'a>> {
     handle_of(value)?.arg().or_raise()
 }
@@ -86,6 +96,9 @@ fn collect() {
 /// The same object as another class: a base, a class that it really is, or what a `void*` leads to.
 #[pyfunction]
 fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<'py> {
+    if let Some(cast) = ask_proxy(object, "_metart_cast_", (cls,)) {
+        return cast;
+    }
     let target =
         cpython::class_of(cls).ok_or_else(|| raised!(Mismatch, "{cls} is no C++ class"))?;
     cpython::instance(cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?)

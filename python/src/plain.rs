@@ -1,4 +1,4 @@
-//! Python values as the plain data that crosses a wire or enters a log, and back.
+//! Python values as the plain data that goes to a server, and back.
 
 use crate::arguments::Out;
 use crate::cpython::{self, AnyResult, Buffer};
@@ -15,7 +15,7 @@ use pyo3::types::{
     PyTuple,
 };
 
-/// The values that only a proxy or a replica understands.
+/// The values that only a connection understands.
 pub trait References<O> {
     /// What a value stands for, if it is one of its own. It is asked of all but built-in values. A
     /// C++ object that it leaves alone goes by value, as a stream.
@@ -23,10 +23,7 @@ pub trait References<O> {
 
     fn object<'py>(&self, py: Python<'py>, reference: O) -> AnyResult<'py>;
 
-    /// By default, that of the module that is loaded here.
-    fn enumerator<'py>(&self, py: Python<'py>, ty: &str, value: i128) -> AnyResult<'py> {
-        enums::member(py, metart::get_type(ty).or_raise()?, value)
-    }
+    fn enumerator<'py>(&self, py: Python<'py>, ty: &str, value: i128) -> AnyResult<'py>;
 }
 
 /// The arguments of `f(*values, **keywords)`.
@@ -119,6 +116,8 @@ fn convert<O>(
         Ok(Value::Stream(ustream::handles::dump(object::handle_of(value)?).or_raise()?))
     } else if let Some(numbers) = numbers(value)? {
         Ok(numbers)
+    } else if class.hasattr("write")? || class.hasattr("readline")? {
+        Err(raised!(Mismatch, "a file stays in its own process: send its contents"))
     } else if class.hasattr("keys")? && class.hasattr("items")? {
         items(&value.call_method0("items")?).map(Value::Map)
     } else if class.hasattr("__iter__")? || class.hasattr("__len__")? {

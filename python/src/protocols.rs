@@ -5,42 +5,17 @@ use crate::cpython::{self, AnyResult, Arguments, PERMIT};
 use crate::errors::{OrRaise, raised};
 use crate::function::{Function, Target};
 use crate::invoke::{self, Manner};
-use crate::object::{arg_of, handle_of};
+use crate::object::{arg_of, ask_proxy, handle_of};
 use crate::results;
-use metart::managed::parameters::{bare, fitting};
-use metart::managed::{self, Edit, Elements, Handle, Operand};
-use metart::model::{ClassAdapter, FunctionKind, Repr, python};
-use metart::{Arg, Form, Klass, Method, Shape, Type, container};
+use metart::managed::parameters::fitting;
+use metart::managed::{self, Edit, Elements, Handle, Operand, conversions};
+use metart::model::{ClassAdapter, python};
+use metart::{Arg, Klass, Method, container};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyString, PyTuple};
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::cmp::Reverse;
-
-/// The special method that a conversion to `ty` serves.
-fn conversion_name(ty: Type) -> Option<&'static str> {
-    match ty.scalar().map(|it| it.repr()) {
-        Some(Repr::Float) => Some("__float__"),
-        Some(Repr::Signed | Repr::Unsigned) if !ty.is_character() => Some("__int__"),
-        _ if ty.standard().is_none() => None,
-        _ => container::is_text(Shape::new(ty, Form::Lvalue, true)).then_some("__str__"),
-    }
-}
-
-/// The conversions that serve a special method. The one that loses least comes first.
-fn conversions(class: Klass, special: &str) -> Vec<Method> {
-    let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
-    let target = |method: Method| {
-        let function = method.functions().find(|it| it.kind == FunctionKind::Conversion)?;
-        Some(bare(function.result.ty)).filter(|&ty| conversion_name(ty) == Some(special))
-    };
-    let methods = names.filter_map(|name| class.method(name).ok()).filter(|it| it.is_callable());
-    let mut found: Vec<_> = methods.filter_map(|it| Some((it, target(it)?))).collect();
-    let is_unsigned = |ty: Type| ty.scalar().is_some_and(|it| it.repr() == Repr::Unsigned);
-    found.sort_by_key(|&(_, ty)| (is_unsigned(ty), Reverse(ty.size())));
-    found.into_iter().map(|it| it.0).collect()
-}
 
 fn method(class: Klass, name: &str) -> Option<Method> {
     class.method(name).ok().filter(|it| it.is_callable())
@@ -303,15 +278,10 @@ fn range<'py>(begin: &Bound<'py, PyAny>, end: &Bound<'py, PyAny>) -> AnyResult<'
     if begin.is_none() && end.is_none() {
         return cpython::iterator(begin.py(), |_| None);
     }
-    // A pointer to an object arrives as that object.
-    let as_pointer = |value| {
-        let handle = handle_of(value)?;
-        let can_advance = |it: Klass| it.def().is_none() || method(it, "operator++").is_some();
-        let is_iterator = !handle.shape().is_place()
-            || handle.is_owner()
-            || Klass::of(handle.ty()).is_ok_and(can_advance);
-        if is_iterator { Ok(handle.clone()) } else { handle.address_of().or_raise() }
-    };
+    if let Some(elements) = ask_proxy(begin, "_metart_range_", (end,)) {
+        return elements;
+    }
+    let as_pointer = |value| handle_of(value)?.as_iterator().or_raise();
     iterator(begin.py(), as_pointer(begin)?.iterate_to(&as_pointer(end)?).or_raise()?)
 }
 

@@ -41,7 +41,7 @@ pub fn entries<'py>(py: Python<'py>, map: &Reference) -> PyResult<Bound<'py, PyL
 /// As a local call would give it, but whatever leads into the replica is replicated too.
 pub fn to_python(py: Python<'_>, Returned { handle, reference }: Returned) -> AnyResult<'_> {
     let Some(reference) = reference else {
-        return results::to_python(py, results::copied_if_small(handle)?);
+        return results::to_python(py, handle.copied_if_small().or_raise()?);
     };
     let reading = reference.hold().or_raise()?;
     let local = results::to_view(py, reference.view(&reading).or_raise()?)?;

@@ -4,9 +4,7 @@ use crate::cpython::{self, AnyResult, PERMIT, text};
 use crate::enums;
 use crate::errors::OrRaise;
 use metart::container::SmartPointer;
-use metart::managed::{
-    Handle, is_collection, is_hashable, is_object_class, is_small_value, unique_key,
-};
+use metart::managed::{Handle, is_collection, is_hashable, is_object_class, unique_key};
 use metart::model::{
     CompositeFamily, PointerKind, Repr, Scalar, StandardKind, TypeKind, ViewFamily,
 };
@@ -93,20 +91,13 @@ pub fn to_python(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     convert(py, handle, mode)
 }
 
-/// A small value that was given by const reference, as a copy that later changes do not reach.
-pub fn copied_if_small(handle: Handle) -> PyResult<Handle> {
-    let shape = handle.shape();
-    let is_small = shape.is_const && shape.is_place() && is_small_value(shape.ty);
-    if is_small { handle.copied().map(Handle::into_const).or_raise() } else { Ok(handle) }
-}
-
 /// What a loop or an index has given.
 #[inline]
 pub fn of_element(py: Python<'_>, handle: Handle) -> AnyResult<'_> {
     match handle.ty().class().filter(|_| handle.shape().is_place() && is_object_class(handle.ty()))
     {
         Some(class) if !class.is_polymorphic || handle.is_owner() => {
-            cpython::instance(py, copied_if_small(handle)?)
+            cpython::instance(py, handle.copied_if_small().or_raise()?)
         }
         _ => match handle.fixed().and_then(|it| cpython::number(py, &it)) {
             Some(number) => number,

@@ -2,7 +2,7 @@
 
 use crate::cpython::{AnyResult, PERMIT};
 use crate::errors::OrRaise;
-use crate::object::handle_of;
+use crate::object::{ask_proxy, handle_of};
 use crate::results;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView};
@@ -11,6 +11,9 @@ use ustream::handles;
 /// A C++ object and all that it reaches, as bytes.
 #[pyfunction]
 fn dumps<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+    if let Some(stream) = ask_proxy(object, "_metart_dumps_", ()) {
+        return Ok(stream?.cast_into()?);
+    }
     Ok(PyBytes::new(object.py(), &handles::dump(handle_of(object)?).or_raise()?))
 }
 
@@ -26,7 +29,11 @@ fn loads<'py>(data: &Bound<'py, PyAny>) -> AnyResult<'py> {
 
 /// Whether two C++ objects, and all that they reach, hold the same values.
 #[pyfunction]
-fn equal(left: &Bound<PyAny>, right: &Bound<PyAny>) -> PyResult<bool> {
+fn equal<'py>(left: &Bound<'py, PyAny>, right: &Bound<'py, PyAny>) -> PyResult<bool> {
+    let ask = |proxy, other| ask_proxy(proxy, "_metart_equal_", (other,));
+    if let Some(answer) = ask(left, right).or_else(|| ask(right, left)) {
+        return answer?.extract();
+    }
     handles::equal(handle_of(left)?, handle_of(right)?).or_raise()
 }
 

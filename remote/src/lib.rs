@@ -8,16 +8,20 @@ mod error;
 
 mod address;
 pub mod nats;
+pub mod poll;
 
-// Values and operations as plain data, for a wire or a log.
+// Values and operations as plain data.
 pub mod encoding;
 mod value;
+
 // Trusted to lend the numbers of an array to the library.
-mod arguments;
-mod operation;
 #[allow(unsafe_code)]
 mod packed;
+
 mod results;
+
+mod arguments;
+mod operation;
 
 // Trusted with `fork`, locks on a file's bytes, and the memory of an array argument.
 #[allow(unsafe_code)]
@@ -29,8 +33,17 @@ pub mod events;
 pub mod log;
 pub mod replica;
 
+// Remote objects.
+mod client;
+mod description;
+mod permissions;
+mod protocol;
+pub mod server;
+
 pub use address::{Address, NatsAddress};
+pub use client::{FromValue, IntoArguments, Options, Proxy, Remote, Response, Thrown, connect};
 pub use metart::{Error, ErrorKind, Result};
-pub use operation::{Action, Operation, Outcome, Scope};
-pub use results::{Kind, Produced};
+pub use operation::Operation;
+pub use permissions::Permissions;
+pub use results::Kind;
 pub use value::{Arguments, Array, Value};

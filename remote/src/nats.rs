@@ -5,10 +5,12 @@
 
 use crate::address::{Credentials, NatsAddress, is_loopback};
 use crate::error::error;
+use crate::poll::comes_soon;
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
 use metart::Result;
 use std::ffi::OsString;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -62,6 +64,21 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
             Poll::Pending => thread::park(),
         }
     }
+}
+
+/// The result of a future, if it comes in less time than going to sleep and waking would take.
+pub(crate) async fn if_soon<T>(mut future: Pin<&mut impl Future<Output = T>>) -> Option<T> {
+    std::future::poll_fn(|context| {
+        let mut result = None;
+        comes_soon(|| {
+            if let Poll::Ready(ready) = future.as_mut().poll(context) {
+                result = Some(ready);
+            }
+            result.is_some()
+        });
+        Poll::Ready(result)
+    })
+    .await
 }
 
 impl Credentials {

@@ -97,12 +97,17 @@ fn simple<O>(permit: Permit, arg: Arg) -> Option<Result<Value<O>>> {
 }
 
 /// The numbers of an object of an array class, or of a container that holds them side by side.
-pub(crate) fn array(permit: Permit, object: Arg) -> Result<Array> {
+pub(crate) fn array(object: Arg) -> Result<Array> {
     let numbers = |shape, element: metart::Type, all: &mut dyn Iterator<Item = Arg>| {
         let scalar = element.scalar().filter(|&it| it != Scalar::LongDouble);
         let unfit = || error!(Mismatch, "only an array of numbers can be sent, not of `{element}`");
-        let element = scalar.ok_or_else(unfit)?.name().into();
-        let bytes = all.filter_map(|it| permit.bytes(it)).flatten().copied().collect();
+        let (scalar, mut bytes) = (scalar.ok_or_else(unfit)?, Vec::new());
+        for number in all {
+            let bits =
+                number.number().and_then(|it| it.to_bits_rounding(scalar)).ok_or_else(unfit)?;
+            bytes.extend(&bits.to_le_bytes()[..scalar.size()]);
+        }
+        let element = scalar.name().into();
         Ok(Array { element, shape, bytes, is_writable: false })
     };
     if let Some(run) = container::contiguous(object).filter(|_| object.ty().array_class().is_none())
@@ -178,6 +183,9 @@ impl<O> Converter<'_, O> {
             handle = extracted(handle, is_taken);
             if handle.ty() != ty {
                 return Produced::Returned(handle).into_value(self.refer);
+            } else if is_taken && ty.class().is_some() {
+                // An adapted one cannot, and a callee may still take it.
+                return self.object(handle, Kind::Object);
             }
         }
         self.convert(handle.object()?, false)

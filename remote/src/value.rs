@@ -1,6 +1,4 @@
 //! [`Value`]: an argument or a result as plain data, which needs no module.
-//!
-//! Invariant: logs store these, so a variant is only ever added, and at the end.
 
 use crate::encoding::limited;
 use crate::error::error;

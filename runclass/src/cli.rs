@@ -1,11 +1,12 @@
 //! The command line.
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::front::{self, report};
 use crate::log::{Strictness, non_negative};
-use crate::session::Setup;
+use crate::session::{Server, Setup};
 use crate::worker::{self, Conditions};
 use clap::{Args, Parser, Subcommand};
+use metart_remote::Address;
 use metart_support::command;
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -22,6 +23,8 @@ Examples:
   runclass replay fall.log box2d.so
   runclass describe box2d.so b2World
   runclass web box2d.so
+  runclass serve box2d.so --socket box2d.sock
+  runclass --attach box2d.sock
 
 Exit codes:
   0  done; for replay, the behaviour is the same
@@ -39,8 +42,10 @@ struct Options {
     action: Option<Action>,
     #[command(flatten)]
     library: Library,
+    #[command(flatten)]
+    attach: Attach,
     /// Write the statements, their results and the objects' state to LOG
-    #[arg(long, value_name = "LOG")]
+    #[arg(long, value_name = "LOG", conflicts_with = "attach")]
     record: Option<PathBuf>,
     /// Read the statements from FILE
     #[arg(long, value_name = "FILE")]
@@ -55,6 +60,30 @@ struct Library {
     /// Stop a statement after SECONDS, or never for 0 [default: 60, and 0 at the prompt and page]
     #[arg(long, value_name = "SECONDS", value_parser = non_negative)]
     timeout: Option<f64>,
+}
+
+#[derive(Args)]
+#[group(skip)]
+#[command(mut_arg("modules", |it| it.required(false).required_unless_present("attach")))]
+struct Attach {
+    /// Run the statements on a server, at the path of its socket or at nats://HOST:PORT/NAME
+    #[arg(long, value_name = "ADDRESS")]
+    attach: Option<OsString>,
+    /// Begin with the object that is published there as NAME
+    #[arg(long, value_name = "NAME", requires = "attach")]
+    object: Option<String>,
+}
+
+impl Attach {
+    fn to(self, mut setup: Setup) -> Result<Setup> {
+        let Some(address) = self.attach else { return Ok(setup) };
+        if setup.modules.iter().any(|it| it.extension().is_none_or(|it| it != "ust")) {
+            return Err(Failure::syntax("the server has the modules, so name none with --attach"));
+        }
+        setup.server =
+            Some(Server { address: Address::parse_argument(address)?, object: self.object });
+        Ok(setup)
+    }
 }
 
 #[derive(Subcommand)]
@@ -78,17 +107,18 @@ enum Action {
     Web {
         #[command(flatten)]
         library: Library,
+        #[command(flatten)]
+        attach: Attach,
         /// The port on 127.0.0.1 [default: a free one]
         #[arg(long)]
         port: Option<u16>,
     },
-    /// Offer the library to other programs, as JSON-RPC 2.0 on a Unix socket
+    /// Offer the library to other programs, on a Unix socket or over NATS
     Serve {
         #[command(flatten)]
         library: Library,
-        /// Where to make the socket
-        #[arg(long, value_name = "PATH")]
-        socket: PathBuf,
+        #[command(flatten)]
+        options: front::serve::ServeOptions,
     },
     /// List a module's classes, or describe one
     Describe {
@@ -96,6 +126,8 @@ enum Action {
         /// A class, an enum, a function or a member
         class: Option<String>,
     },
+    #[command(hide = true)]
+    Served { modules: Vec<PathBuf> },
     #[command(hide = true)]
     Worker {
         modules: Vec<PathBuf>,
@@ -134,28 +166,33 @@ fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
             timeout.map(Duration::from_secs_f64).or(default).filter(|it| !it.is_zero());
         Setup::new(launcher, modules, time_limit)
     };
-    let Options { action, library, record, script } = options;
+    let Options { action, library, attach, record, script } = options;
     match action {
         None if script.is_none() && std::io::stdin().is_terminal() => {
-            front::prompt::run(setup(library, true), record.as_deref())
+            front::prompt::run(attach.to(setup(library, true))?, record.as_deref())
         }
-        None => front::script::run(setup(library, false), script.as_deref(), record.as_deref()),
+        None => front::script::run(
+            attach.to(setup(library, false))?,
+            script.as_deref(),
+            record.as_deref(),
+        ),
         Some(Action::Replay { log, library, update: true, .. }) => {
             front::replay::update(&setup(library, false), &log)
         }
         Some(Action::Replay { log, library, strictness, junit, .. }) => {
             front::replay::run(&setup(library, false), &log, strictness, junit.as_deref())
         }
-        Some(Action::Web { library, port }) => {
-            front::web::run(setup(library, true), port.unwrap_or(0))
+        Some(Action::Web { library, attach, port }) => {
+            front::web::run(attach.to(setup(library, true))?, port.unwrap_or(0))
         }
-        Some(Action::Serve { library, socket }) => {
-            front::serve::run(&setup(library, false), &socket)
+        Some(Action::Serve { library, options }) => {
+            front::serve::run(&setup(library, false), &options)
         }
         Some(Action::Describe { module, class }) => {
             let library = Library { modules: vec![module], timeout: None };
             front::script::describe(setup(library, false), class.as_deref())
         }
+        Some(Action::Served { modules }) => Ok(worker::served::serve(&modules).is_err().into()),
         Some(Action::Worker { modules, conditions }) => {
             // The session tells the user why its worker went away.
             Ok(worker::serve(&modules, conditions).is_err().into())

@@ -1,7 +1,7 @@
 //! A client for `runclass serve`.
 
 use crate::failure::{Failure, Result};
-use crate::poll::Polled;
+use metart_remote::poll::Polled;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};

@@ -14,7 +14,6 @@ mod engine;
 mod failure;
 mod front;
 mod log;
-mod poll;
 mod protocol;
 mod record;
 mod service;

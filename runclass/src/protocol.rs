@@ -42,6 +42,22 @@ pub fn decode<T: DeserializeOwned>(message: &[u8]) -> serde_json::Result<(T, &[u
     Ok((serde_json::from_slice(json)?, stream))
 }
 
+/// A reply of a server's worker, with what the library printed meanwhile.
+#[derive(Serialize, Deserialize)]
+pub struct Printed {
+    #[serde(with = "serde_bytes")]
+    pub printed: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    pub reply: Vec<u8>,
+}
+
+/// The variable for the object that is published under this name.
+pub fn variable_for(name: &str) -> String {
+    let word = name.replace(|it| !crate::syntax::is_word_character(it), "_");
+    let is_reserved = word.starts_with(char::is_numeric) || crate::syntax::is_keyword(&word);
+    if is_reserved { format!("_{word}") } else { word }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Gives an [`Evaluated`]. The stream of a `load` comes with it, and that of a `save` with the

@@ -19,7 +19,7 @@ fn python() {
     check(
         "python",
         "errors cpython duration enums files replicated object results exceptions arguments field out plain invoke operators \
-         replica_calls function events commands protocols scope streams subclass views replicas arrays class",
+         replica_calls function events commands protocols proxies scope streams subclass views replicas arrays class",
     );
 }
 
@@ -36,7 +36,7 @@ fn generator() {
 fn runclass() {
     check(
         "runclass",
-        "span failure poll syntax log protocol engine worker session record service front client cli",
+        "span failure syntax log protocol engine worker session record service front client cli",
     );
 }
 
@@ -44,15 +44,16 @@ fn runclass() {
 fn remote() {
     check(
         "remote",
-        "error address nats \
-         encoding value packed arguments results operation \
-         system wait events log replica",
+        "error address poll nats \
+         encoding value packed results arguments operation \
+         system wait events log replica \
+         permissions protocol description server client",
     );
 }
 
 #[test]
 fn capi() {
-    check("capi", "handles boundary types field method module value lists stream");
+    check("capi", "handles boundary types field method module value lists stream remote");
 }
 
 #[test]

@@ -9,11 +9,9 @@ mod scripts;
 mod serve;
 mod watching;
 
-use metart_tests::{Run, module};
-use std::io::{BufRead, BufReader};
+use metart_tests::{Server, module};
 use std::path::Path;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -48,28 +46,5 @@ fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
             }
         }
         std::thread::sleep(Duration::from_millis(25));
-    }
-}
-
-/// A server that runs until this is dropped.
-struct Server {
-    child: Child,
-    /// The last word of the line with which it says that it is ready.
-    address: String,
-}
-
-impl Server {
-    fn start(run: Run) -> Server {
-        let mut child = run.into_command().stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Server { child, address: line.split_whitespace().last().expect("it starts").to_owned() }
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        Run::new("bash").args(["-c", &format!("kill {}", self.child.id())]).output();
-        _ = self.child.wait();
     }
 }

@@ -35,7 +35,7 @@ pub fn target() -> PathBuf {
 pub fn rust_libraries() -> Vec<String> {
     prefix();
     let built = target().join("debug").display().to_string();
-    let crates = ["metart", "ustream", "metagen"];
+    let crates = ["metart", "ustream", "metagen", "metart_remote"];
     let crates = crates.map(|name| format!("--extern={name}={built}/lib{name}.rlib"));
     crates.into_iter().chain([format!("-Ldependency={built}/deps")]).collect()
 }

@@ -18,6 +18,7 @@ mod fixture;
 mod nats;
 mod run;
 mod scratch;
+mod server;
 mod toolchain;
 
 pub use fixture::{
@@ -26,6 +27,7 @@ pub use fixture::{
 pub use nats::{Nats, wait_until};
 pub use run::{Outcome, Run};
 pub use scratch::Scratch;
+pub use server::Server;
 pub use toolchain::Toolchain;
 
 /// The seeds of a property test: `count` of them, or as many as `$METART_SEEDS` says.

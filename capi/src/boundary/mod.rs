@@ -51,6 +51,12 @@ pub enum metart_error_kind {
     METART_OTHER,
     /// A callback failed in its own language.
     METART_CALLBACK,
+    /// No answer came in time. What was asked for may or may not have happened.
+    METART_TIMEOUT,
+    /// A server or a broker cannot be reached, or has lost the objects.
+    METART_DISCONNECTED,
+    /// A server does not allow it, or a broker does not accept the credentials.
+    METART_DENIED,
 }
 
 /// Bytes with no NUL after them. Those that describe a module last as long as the process.
@@ -226,6 +232,9 @@ pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_in
             ErrorKind::Damaged => METART_DAMAGED,
             ErrorKind::Truncated => METART_TRUNCATED,
             ErrorKind::Io => METART_IO,
+            ErrorKind::Timeout => METART_TIMEOUT,
+            ErrorKind::Disconnected => METART_DISCONNECTED,
+            ErrorKind::Denied => METART_DENIED,
             _ => METART_OTHER,
         },
         message: part(error.0.message()),

@@ -81,6 +81,11 @@ impl Field {
         self.0.access
     }
 
+    /// Whether C++ outside its class could name it: no base on the way to it is private either.
+    pub fn is_public(self) -> bool {
+        self.access() == Access::Public && self.member().is_none_or(DataMember::is_in_public_base)
+    }
+
     pub fn is_static(self) -> bool {
         matches!(self.0.place, FieldStorage::Static(_))
     }

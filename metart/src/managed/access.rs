@@ -2,7 +2,7 @@
 //!
 //! Invariant: the new handle keeps alive whatever owns its memory.
 
-use super::classify::{has_destructor, may_point};
+use super::classify::{has_destructor, is_small_value, may_point};
 use super::effects::ArgEffects;
 use super::gc::{Content, Tracked, complete_size, note_new_owner};
 use super::locator::{Locator, Relation};
@@ -204,6 +204,13 @@ impl Handle {
     /// A new object, by the copy constructor.
     pub fn copied(&self) -> Result<Handle> {
         Ok(self.link_copy(Handle::new(self.permit(), self.arg()?.copied()?)))
+    }
+
+    /// A small value that was given by const reference, as a copy that later changes do not reach.
+    pub fn copied_if_small(self) -> Result<Handle> {
+        let shape = self.shape();
+        let is_small = shape.is_const && shape.is_place() && is_small_value(shape.ty);
+        if is_small { self.copied().map(Handle::into_const) } else { Ok(self) }
     }
 
     /// A new object, by the move constructor. A `unique_ptr` gives its object.

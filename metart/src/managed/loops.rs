@@ -77,6 +77,17 @@ impl Handle {
         }
     }
 
+    /// Itself if it can advance, and else a pointer to it: a script gets a pointer as its object.
+    pub fn as_iterator(&self) -> Result<Handle> {
+        let can_advance = |it: crate::Klass| {
+            it.def().is_none() || it.method("operator++").is_ok_and(|it| it.is_callable())
+        };
+        let is_iterator = !self.shape().is_place()
+            || self.is_owner()
+            || crate::Klass::of(self.ty()).is_ok_and(can_advance);
+        if is_iterator { Ok(self.clone()) } else { self.address_of() }
+    }
+
     /// The elements from this iterator or pointer up to `end`, which may be a sentinel. Neither changes.
     pub fn iterate_to(&self, end: &Handle) -> Result<Elements> {
         let (first, last, ty) = (self.arg()?, end.arg()?, self.ty());

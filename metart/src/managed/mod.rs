@@ -21,6 +21,7 @@ mod arrays;
 mod call;
 mod classify;
 mod containers;
+mod conversions;
 mod duration;
 mod edit;
 mod effects;
@@ -52,6 +53,7 @@ pub use classify::{
     is_collection, is_hashable, is_object_class, is_plain_value, is_small_value, keys_of,
     may_point, unique_key,
 };
+pub use conversions::conversions;
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};

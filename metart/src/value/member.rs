@@ -92,6 +92,10 @@ impl DataMember {
         fields(self.part, self.ty.ty, self.offset)
     }
 
+    pub fn is_in_public_base(&self) -> bool {
+        self.part.is_public
+    }
+
     pub fn ty(&self) -> Qualified<Live> {
         self.ty
     }

@@ -1,7 +1,6 @@
 //! [`Operation`]: one thing to do with an object, as plain data, and how it is done.
 //!
-//! Invariant: the [`Scope`] is asked before anything is read or changed. Logs store operations, so a
-//! variant is only ever added, and at the end.
+//! Invariant: the [`Scope`] is asked before anything is read or changed.
 
 mod run;
 
@@ -9,7 +8,7 @@ use crate::results::Produced;
 use crate::value::{Arguments, Value};
 use metart::managed::{Handle, Permit};
 use metart::model::Function;
-use metart::{Field, Live, Result};
+use metart::{Field, Live, Result, Type};
 use run::Run;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -26,9 +25,10 @@ pub enum Operation<O> {
         arguments: Arguments<O>,
     },
     /// Such as `operator+`, a member or not. It fails as `NotFound` if none takes the operands.
+    /// The target, if there is one, comes before the others, or after them if it `is_reflected`.
     Operator {
         name: String,
-        other: Option<Value<O>>,
+        others: Arguments<O>,
         is_reflected: bool,
     },
     Get {
@@ -102,7 +102,8 @@ pub enum Operation<O> {
 /// What an operation is about to do.
 #[derive(Clone, Copy)]
 pub enum Action<'a> {
-    Call(&'static Function<Live>),
+    /// With the class of the object, if there is one.
+    Call(&'static Function<Live>, Option<Type>),
     /// The callee may write to an object that came as a stream, where no sender sees that.
     WriteToCopy(&'static Function<Live>),
     Read(Field),
@@ -121,7 +122,7 @@ impl Action<'_> {
     /// Whether it may change the target.
     pub fn is_update(self) -> bool {
         match self {
-            Action::Call(function) => function.needs_object() && !function.is_const,
+            Action::Call(function, _) => function.needs_object() && !function.is_const,
             Action::Write(_) | Action::Edit | Action::Subscript => true,
             _ => false,
         }
@@ -161,8 +162,9 @@ impl<O> Operation<O> {
     pub fn values(&self) -> impl Iterator<Item = &Value<O>> {
         use Operation::*;
         let (first, second): (&[_], _) = match self {
-            Construct { arguments, .. } | Call { arguments, .. } => (&arguments.values, None),
-            Operator { other, .. } => (other.as_slice(), None),
+            Construct { arguments, .. }
+            | Call { arguments, .. }
+            | Operator { others: arguments, .. } => (&arguments.values, None),
             SetItem { key, value } => (std::slice::from_ref(key), Some(value)),
             Set { value, .. } | Insert { value, .. } | Assign { value } | Load { value } => {
                 (&[], Some(value))
@@ -187,8 +189,8 @@ impl<O> Operation<O> {
         Ok(match self {
             Construct { class, arguments } => Construct { class, arguments: all(arguments)? },
             Call { name, arguments } => Call { name, arguments: all(arguments)? },
-            Operator { name, other, is_reflected } => {
-                Operator { name, other: other.map(change).transpose()?, is_reflected }
+            Operator { name, others, is_reflected } => {
+                Operator { name, others: all(others)?, is_reflected }
             }
             Get { name } => Get { name },
             Set { name, value } => Set { name, value: change(value)? },

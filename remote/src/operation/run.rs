@@ -6,10 +6,10 @@ use crate::encoding::{MAX_ITEMS, too_many_items};
 use crate::error::error;
 use crate::results::{self, Produced};
 use crate::value::{Arguments, Value};
-use metart::managed::parameters::{fitting, item_types, parameter_types, written_type};
+use metart::managed::parameters::{bare, fitting, item_types, parameter_types, written_type};
 use metart::managed::{self, Call, Edit, Elements, Handle, Operand, Operator, Permit};
 use metart::print::Style;
-use metart::{Arg, Field, Form, Member, Method, Result, Symbol, Type, container};
+use metart::{Arg, Field, Form, Klass, Member, Method, Result, Symbol, Type, container};
 use std::rc::Rc;
 use ustream::handles;
 
@@ -41,18 +41,21 @@ fn listed(elements: Elements) -> Result<Produced> {
     (all.len() <= MAX_ITEMS).then_some(Produced::Elements(all)).ok_or_else(too_many_items)
 }
 
+/// For a class's own, the error suggests one of its members.
+fn variable(name: &str) -> Result<Field> {
+    metart::get_variable(name).or_else(|error| match metart::find_type(metart::enclosing(name)) {
+        Ok(Some(class)) if class.class().is_some() => {
+            Klass::of(class)?.field(metart::model::unqualified(name))
+        }
+        _ => Err(error),
+    })
+}
+
 /// A derived class may have no entry of its own for a protocol.
 fn by_nearest_base<T>(object: Arg, ask: impl Fn(&Arg) -> Option<Result<T>>) -> Result<T> {
     let lacking = || error!(Mismatch, "a `{}` does not have this operation", object.ty());
     let mut bases = object.ty().subobjects().iter();
     bases.find_map(|base| ask(&object.cast(base.ty).ok()?)).ok_or_else(lacking)?
-}
-
-/// A small value that was given by const reference, as a copy that later changes do not reach.
-fn copied_if_small(handle: Handle) -> Result<Handle> {
-    let shape = handle.shape();
-    let is_small = shape.is_const && shape.is_place() && managed::is_small_value(shape.ty);
-    if is_small { handle.copied().map(Handle::into_const) } else { Ok(handle) }
 }
 
 /// The types that an element of a container, or the value of a map, may be meant for.
@@ -67,6 +70,18 @@ fn element_types(container: &Handle) -> Vec<Type> {
 impl<O> Run<'_, O> {
     fn argument(&mut self, value: &Value<O>, wanted: Wanted) -> Result<Argument> {
         Argument::new(self.permit, value, wanted, self)
+    }
+
+    /// The runtime lets an assignment turn an integer into an `enum class`, which a call does not.
+    fn stored(&mut self, value: &Value<O>, wanted: Wanted) -> Result<Argument> {
+        let is_scoped = |ty: &Type| ty.enumeration().is_some_and(|it| it.is_scoped);
+        let is_number = value.number().is_some() && !matches!(value, Value::Enum { .. });
+        match is_number.then(|| wanted().into_iter().map(bare).find(is_scoped)).flatten() {
+            Some(ty) => {
+                Err(error!(Mismatch, "a number is no `enum class {ty}`: give an enumerator"))
+            }
+            None => self.argument(value, wanted),
+        }
     }
 
     fn handle(&mut self, value: &Value<O>) -> Result<Rc<Handle>> {
@@ -90,10 +105,11 @@ impl<O> Run<'_, O> {
                 Some(Symbol::Enumerator(value)) => {
                     Ok(Produced::Viewed(Handle::constant(self.permit, value)))
                 }
-                _ => self.read(&nothing, metart::get_variable(name)?),
+                _ => self.read(&nothing, variable(name)?),
             },
-            Operation::Set { name, value } => {
-                self.write(&nothing, metart::get_variable(name)?, value)
+            Operation::Set { name, value } => self.write(&nothing, variable(name)?, value),
+            Operation::Operator { name, others, is_reflected } => {
+                self.operator(name, None, others, *is_reflected)
             }
             Operation::Load { value: Value::Stream(stream) } => {
                 self.load(self.permit, stream).map(Produced::Returned)
@@ -123,8 +139,8 @@ impl<O> Run<'_, O> {
                     _ => self.read(owner, field),
                 }
             }
-            Operation::Operator { name, other, is_reflected } => {
-                self.operator(name, target, other.as_ref(), *is_reflected)
+            Operation::Operator { name, others, is_reflected } => {
+                self.operator(name, Some(target), others, *is_reflected)
             }
             Operation::Item { key } => match self.item(target, key)? {
                 element if element.is_owner() => Ok(Produced::Returned(element)),
@@ -135,15 +151,15 @@ impl<O> Run<'_, O> {
                 self.scope.allow(Action::Edit)?;
                 if is_own || object.form() == Form::Pointer {
                     let element = self.item(target, key)?;
-                    element.assign(&self.argument(value, &|| vec![element.ty()])?.operand()?)?;
+                    element.assign(&self.stored(value, &|| vec![element.ty()])?.operand()?)?;
                     return Ok(NOTHING);
                 }
                 let key = self.key(target, key)?;
-                let value = self.argument(value, &|| element_types(target))?;
+                let value = self.stored(value, &|| element_types(target))?;
                 self.edit(target, Edit::Set(&key.operand()?, &value.operand()?))
             }
             Operation::Insert { index, value } => {
-                let value = self.argument(value, &|| item_types(target.ty()))?;
+                let value = self.stored(value, &|| item_types(target.ty()))?;
                 let (at, value) =
                     (index.map(|it| Arg::integer(it.into()).into()), value.operand()?);
                 self.edit(
@@ -174,7 +190,7 @@ impl<O> Run<'_, O> {
             Operation::Elements => listed(target.iterate()?),
             Operation::Range { end } => {
                 self.scope.allow(Action::Dereference)?;
-                listed(target.iterate_to(&*self.handle(end)?)?)
+                listed(target.as_iterator()?.iterate_to(&self.handle(end)?.as_iterator()?)?)
             }
             Operation::Truth => target.truth().map(truth),
             Operation::Text => {
@@ -190,7 +206,7 @@ impl<O> Run<'_, O> {
             Operation::Hash => {
                 plain(Value::Integer(by_nearest_base(object, |it| permit.hash(it))? as i128))
             }
-            Operation::Array => plain(Value::Array(results::array(permit, object)?.into())),
+            Operation::Array => plain(Value::Array(results::array(object)?.into())),
             Operation::Dump => plain(Value::Stream(handles::dump(target)?)),
             Operation::Copy { is_deep } => {
                 let can_copy = object.shape().is_place() && target.ty().check_copyable().is_ok();
@@ -227,7 +243,7 @@ impl<O> Run<'_, O> {
 
     fn write(&mut self, owner: &Handle, field: Field, value: &Value<O>) -> Result<Produced> {
         self.scope.allow(Action::Write(field))?;
-        let value = self.argument(value, &|| vec![field.ty()])?;
+        let value = self.stored(value, &|| vec![field.ty()])?;
         owner.edit(Edit::Field(field, &value.operand()?)).map(|()| NOTHING)
     }
 
@@ -254,7 +270,7 @@ impl<O> Run<'_, O> {
         let operands = arguments.iter().map(Argument::operand).collect::<Result<Vec<_>>>()?;
         let call = Call::select(self.permit, method, this, &operands, &names)?;
         let function = call.plan().function();
-        self.scope.allow(Action::Call(function))?;
+        self.scope.allow(Action::Call(function, this.map(Handle::ty)))?;
         for (at, value) in given.values.iter().enumerate() {
             if matches!(value, Value::Stream(_))
                 && written_type(call.plan().parameter(at).ty).is_some()
@@ -269,20 +285,25 @@ impl<O> Run<'_, O> {
             self.written.extend(argument.written(value)?.map(|it| (at, it)));
         }
         let is_copied = function.result.ty.referent().is_some_and(|it| it.is_const);
-        if is_copied { copied_if_small(result) } else { Ok(result) }
+        if is_copied { result.copied_if_small() } else { Ok(result) }
     }
 
     fn operator(
         &mut self,
         name: &str,
-        target: &Handle,
-        other: Option<&Value<O>>,
+        target: Option<&Handle>,
+        others: &Arguments<O>,
         is_reflected: bool,
     ) -> Result<Produced> {
-        let lacking = || error!(NotFound, "no `{name}` takes a `{}` like this", target.ty());
-        let other = other.map(|it| self.argument(it, &Vec::new)).transpose()?;
-        let mut operands = vec![target.operand()?];
-        operands.extend(other.as_ref().map(Argument::operand).transpose()?);
+        let lacking = || error!(NotFound, "no `{name}` takes these operands");
+        let others = others.values.iter().map(|it| self.argument(it, &Vec::new));
+        let others = others.collect::<Result<Vec<_>>>()?;
+        let operands =
+            target.map(Handle::operand).into_iter().chain(others.iter().map(Argument::operand));
+        let mut operands = operands.collect::<Result<Vec<_>>>()?;
+        if !(1..=2).contains(&operands.len()) || is_reflected && operands.len() == 1 {
+            return Err(lacking());
+        }
         if is_reflected {
             operands.reverse();
         }
@@ -290,7 +311,7 @@ impl<O> Run<'_, O> {
         if let Some(found) = Operator::find(name, &args) {
             let (this, rest) = args.split_at(found.is_member.into());
             let plan = found.method.select(this.first().unwrap_or(&Arg::VOID), rest, &[])?;
-            self.scope.allow(Action::Call(plan.function()))?;
+            self.scope.allow(Action::Call(plan.function(), this.first().map(Arg::ty)))?;
             if !found.is_member && written_type(plan.parameter(is_reflected.into()).ty).is_some() {
                 self.scope.allow(Action::Edit)?;
             }
@@ -298,8 +319,8 @@ impl<O> Run<'_, O> {
         }
         let symbol = name.trim_start_matches("operator");
         let pair = operands.try_into().map_err(|_| lacking())?;
-        let answer = match (Operator::compare(self.permit, symbol, pair)?, &other) {
-            (None, Some(Argument::Object(other))) if matches!(symbol, "==" | "!=") => {
+        let answer = match (Operator::compare(self.permit, symbol, pair)?, target, &others[..]) {
+            (None, Some(target), [Argument::Object(other)]) if matches!(symbol, "==" | "!=") => {
                 // An object that is no plain value, and that we do not own, is compared by address.
                 let by_value =
                     managed::is_plain_value(target.ty()) || target.is_owner() && other.is_owner();
@@ -308,7 +329,7 @@ impl<O> Run<'_, O> {
                 let is_equal = managed::builtin_equal(target, other, same_values)? == Some(true);
                 Some(is_equal == (symbol == "=="))
             }
-            (answer, _) => answer,
+            (answer, ..) => answer,
         };
         answer.map(truth).ok_or_else(lacking)
     }

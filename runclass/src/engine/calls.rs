@@ -103,9 +103,9 @@ impl Engine {
         let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
         let passed: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
         let names = overloads::names_after_gap(passed.iter().map(|it| it.0));
-        let each = |(at, arg)| {
+        let each = |engine: &mut Engine, (at, arg)| {
             let position = ArgPosition { method, at, count: args.len() };
-            let value = self.argument(&position, arg)?;
+            let value = engine.argument(&position, arg)?;
             match position.only_enum().filter(|_| value.handle.ty().scalar().is_some()) {
                 Some(ty) if !value.handle.shape().is_place() && value.arg()?.number().is_some() => {
                     value.converted(ty)
@@ -113,7 +113,8 @@ impl Engine {
                 _ => Ok(value),
             }
         };
-        let values = passed.into_iter().map(each).collect::<Result<Vec<_>>>()?;
+        let all = |engine: &mut Engine| passed.into_iter().map(|it| each(engine, it)).collect();
+        let values = self.guard_call(method, this, &names, all)?;
         let args: Vec<_> = values.iter().collect();
         self.call_library(|permit| Value::call_by_names(permit, method, this, &args, &names))
     }

@@ -152,6 +152,7 @@ impl Engine {
         {
             return Err(Failure::syntax(format!("write `{}`", Verb::Load.usage())).at(name.span));
         }
+        self.permissions().check_load(stream).map_err(|error| error.context(file))?;
         let object = handles::load(self.permit, stream).map_err(|error| error.context(file))?;
         self.bind(&name, object.into(), None)
     }

@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::value::Value;
+use super::variables::Variable;
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Expr, ExprKind, Literal, Name, Operator, TypeName};
 use metart::managed::Handle;
@@ -13,7 +14,8 @@ const CONSTANTS: &[(&str, f64)] =
     &[("INFINITY", f64::INFINITY), ("NAN", f64::NAN), ("M_PI", std::f64::consts::PI)];
 
 impl Engine {
-    pub(super) fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
+    /// For [`Engine::evaluate`], which guards it.
+    pub(super) fn compute(&mut self, expr: &Expr) -> Result<Value> {
         if let Some(qualified) = self.as_qualified_name(expr) {
             return self.evaluate(&qualified);
         }
@@ -71,6 +73,7 @@ impl Engine {
 
     pub(super) fn variable(&mut self, name: &str) -> Option<Value> {
         let value = self.variables.get(name)?.value.clone();
+        self.guard_variable(name);
         if self.observer.is_some() {
             self.line.mentioned.insert(name.to_owned());
         }
@@ -93,7 +96,10 @@ impl Engine {
         match (self.namespaces.find(text).at(name.span)?, CONSTANTS.iter().find(|it| it.0 == text))
         {
             (Some(Symbol::Enumerator(value)), _) => Ok(self.plain(value)),
-            (Some(Symbol::Variable(field)), _) => self.plain(Arg::VOID).field(field),
+            (Some(Symbol::Variable(field)), _) => {
+                self.guard_read(field);
+                self.plain(Arg::VOID).field(field)
+            }
             (Some(Symbol::Type(_)), _) => Err(Failure::refused(format!(
                 "`{text}` is a type: make one with `{text}(...)`, or `describe {text}`"
             ))),
@@ -128,6 +134,14 @@ impl Engine {
 
     /// The member, and the object that has it. That may lie behind the class's own `operator->`.
     pub(super) fn find_member(&mut self, object: &Expr, name: &Name) -> Result<(Value, Member)> {
+        let found = self.search_member(object, name)?;
+        if let Member::Field(field) = found.1 {
+            self.guard_read(field);
+        }
+        Ok(found)
+    }
+
+    fn search_member(&mut self, object: &Expr, name: &Name) -> Result<(Value, Member)> {
         let value = self.receiver(object)?;
         if let Some(found) = value.find_member(&name.text) {
             return Ok(found);
@@ -144,6 +158,7 @@ impl Engine {
 
     fn element(&mut self, object: &Expr, index: &Expr) -> Result<Value> {
         let (container, key) = (self.receiver(object)?, self.evaluate(index)?);
+        self.guard_index(&container)?;
         // The library's own `operator[]` may add the element.
         if container.arg()?.shape().is_place() && container.arg()?.ty().class().is_some() {
             self.mark_side_effect()?;
@@ -164,6 +179,7 @@ impl Engine {
 
     fn cast(&mut self, ty: &TypeName, operand: &Expr, may_give_null: bool) -> Result<Value> {
         let (whole, value) = (self.namespaces.whole_type(ty)?.ty, self.evaluate(operand)?);
+        self.guard_cast(&value, whole, ty.is_reference)?;
         let arg = value.arg()?;
         match whole.pointee().map(|target| target.ty) {
             Some(class)
@@ -206,7 +222,7 @@ impl Engine {
     }
 
     fn assign(&mut self, target: &Expr, value: Value) -> Result<Value> {
-        let place = self.assign_target(target)?;
+        let place = self.guarded_target(target, false)?;
         self.store(place, value)
     }
 
@@ -219,7 +235,7 @@ impl Engine {
         gives_old: bool,
     ) -> Result<Value> {
         let operand = value.map(|value| self.evaluate(value)).transpose()?;
-        let place = self.assign_target(target)?;
+        let place = self.guarded_target(target, true)?;
         let old = match &place {
             AssignTarget::Variable(name) => self.named(name),
             AssignTarget::Field(owner, field) => owner.field(*field),
@@ -239,6 +255,32 @@ impl Engine {
         let new = self.binary(symbol, &old, &operand).at(operator.span)?;
         let old = old.into_stored()?;
         self.store(place, new).map(|new| if gives_old { old } else { new })
+    }
+
+    /// Unless it `is_compound`, an assignment to a variable that has no declared type only rebinds it.
+    fn guarded_target<'e>(
+        &mut self,
+        target: &'e Expr,
+        is_compound: bool,
+    ) -> Result<AssignTarget<'e>> {
+        let place = self.assign_target(target)?;
+        match &place {
+            AssignTarget::Variable(name) => {
+                let is_written = |it: &Variable| {
+                    it.value.handle.shape().is_place() && (is_compound || it.declared.is_some())
+                };
+                if self.variables.get(&name.text).is_some_and(is_written) {
+                    self.guard_variable(&name.text);
+                    self.guard_write(None)?;
+                }
+            }
+            AssignTarget::Field(_, field) => self.guard_write(Some(*field))?,
+            AssignTarget::Element(container, _) => {
+                self.guard_index(container).and_then(|()| self.guard_write(None))?
+            }
+            AssignTarget::Object(_) => self.guard_write(None)?,
+        }
+        Ok(place)
     }
 
     fn assign_target<'e>(&mut self, target: &'e Expr) -> Result<AssignTarget<'e>> {

@@ -14,6 +14,7 @@ mod data;
 mod expressions;
 mod graph;
 mod groups;
+mod guard;
 mod inspect;
 mod names;
 mod observer;
@@ -48,6 +49,8 @@ pub struct Engine {
     /// No statement has had a side effect since `changes` was made.
     are_changes_current: bool,
     line: Line,
+    /// Only a server's client has one.
+    guard: Option<guard::Guard>,
 }
 
 /// What the line that is running has done so far.
@@ -82,6 +85,7 @@ impl Engine {
             changes,
             are_changes_current: false,
             line,
+            guard: None,
         }
     }
 
@@ -98,6 +102,7 @@ impl Engine {
         stream: &[u8],
     ) -> (Evaluated, Vec<u8>) {
         self.line = Line { format, ..Line::default() };
+        self.begin_statement();
         self.namespaces.clear_cache();
         let is_variable = |command: &Command| {
             command.rest.text.is_empty()
@@ -154,7 +159,8 @@ impl Engine {
             ResultFormat::Rerun => {}
             ResultFormat::Text | ResultFormat::Echo => {
                 let style = metart::print::Style {
-                    shows_addresses: self.line.format == ResultFormat::Echo,
+                    shows_addresses: self.line.format == ResultFormat::Echo
+                        && self.permissions().addresses,
                     ..style
                 };
                 self.line.printed.push(value.handle.print(style)?);

@@ -15,11 +15,21 @@ use serde_json::json;
 /// How many rows one inspection gives, unless it asks for another number.
 const DEFAULT_ROWS: usize = 100;
 
+/// A row shows a pointer that leads to nothing known by its address. A string there has quotes.
+fn hide_addresses(answer: &mut serde_json::Value) {
+    match answer {
+        serde_json::Value::String(text) if text.starts_with("0x") => *text = "<a pointer>".into(),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(hide_addresses),
+        serde_json::Value::Object(members) => members.values_mut().for_each(hide_addresses),
+        _ => {}
+    }
+}
+
 impl Engine {
     pub fn answer(&mut self, query: Query) -> Result<serde_json::Value> {
         self.line = Line { is_query: true, ..Line::default() };
         self.namespaces.clear_cache();
-        Ok(match query {
+        let mut answer = match query {
             Query::Modules {} => {
                 let name = |it: metart::Module| ModuleName {
                     name: it.name().to_owned(),
@@ -55,7 +65,11 @@ impl Engine {
             }
             Query::Complete { line } => json!(self.complete(&line)),
             Query::UnusedName { stem, taken } => json!(self.unused_name(&stem, &taken)),
-        })
+        };
+        if !self.permissions().addresses {
+            hide_addresses(&mut answer);
+        }
+        Ok(answer)
     }
 
     fn value_of(&mut self, expression: &str) -> Result<Value> {

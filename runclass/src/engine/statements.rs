@@ -27,6 +27,7 @@ impl Engine {
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<()> {
+        self.begin_statement();
         match statement {
             Statement::Expression(
                 expr @ Expr {
@@ -197,6 +198,7 @@ impl Engine {
         if !refusal.is_empty() {
             return Err(Failure::refused(refusal).at(name.span));
         }
+        self.guard_binding(&name.text)?;
         self.mark_side_effect()?;
         self.variables.bind(&name.text, value, declared);
         self.note_assigned(&name.text);

@@ -28,6 +28,10 @@ impl From<Handle> for Value {
 }
 
 impl Value {
+    pub fn shared(handle: Rc<Handle>) -> Value {
+        Value { handle, items: None, category: Category::Named }
+    }
+
     pub fn list(permit: Permit, items: Vec<Value>) -> Result<Value> {
         let list = Handle::list(permit, items.iter().map(|it| it.handle.clone()).collect())?;
         Ok(Value { items: Some(items.into()), ..list.into() })

@@ -41,6 +41,10 @@ impl Variables {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.by_name.len()
+    }
+
     pub fn remove(&mut self, name: &str) {
         self.by_name.remove(name);
     }

@@ -46,7 +46,9 @@ fn converse(console: &RefCell<Console>) -> rustyline::Result<()> {
     _ = history.as_ref().map(|file| editor.load_history(file));
 
     let names: Vec<_> = console.borrow().session.modules.iter().map(|it| it.name.clone()).collect();
-    println!("RunClass on {}. Try `classes` or `help`; Tab completes.", names.join(", "));
+    let server = console.borrow().session.setup.server.clone();
+    let place = server.map_or_else(String::new, |it| format!(" at {}", it.address));
+    println!("RunClass on {}{place}. Try `classes` or `help`; Tab completes.", names.join(", "));
     loop {
         let text = match editor.readline(">>> ") {
             Ok(text) => text,

@@ -44,6 +44,7 @@ fn newly_crashes(step: &Step, ran: &Step) -> bool {
 
 /// A draft of what `steps` do now. It ends in the destruction of the objects.
 fn draft(setup: &Setup, conditions: Conditions, steps: &[Step], is_fatal: IsFatal) -> Result<Log> {
+    setup.check_recordable()?;
     let mut session = Session::start(setup.clone(), conditions, false)?;
     let each = |step: &Step| match repeat(&mut session, step)? {
         (ran, Some(failure)) if is_fatal(step, &ran) => Err(Failure::refused(format!(
@@ -180,6 +181,7 @@ fn with_marks(setup: &Setup, draft: &Log) -> Result<Log> {
 fn compare(setup: &Setup, log: &Log, strictness: Strictness) -> Result<Replay> {
     // With filled memory, a field that is no longer initialised shows.
     let memory = if log.needs_zeroed_memory { MemoryFill::Zeroed } else { MemoryFill::Filled };
+    setup.check_recordable()?;
     let mut session = Session::start(setup.clone(), Conditions::observed(memory), false)?;
     let mut comparison = Comparison::default();
     let mut replay = Replay { verdicts: Vec::new() };

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no code of the library runs in this process, so the statements outlive any crash.
 
+mod attached;
 mod files;
 mod history;
 mod loaded;
@@ -10,6 +11,7 @@ mod process;
 mod rebuild;
 mod setup;
 
+pub use attached::Server;
 pub use files::resolve;
 pub use setup::Setup;
 
@@ -19,10 +21,10 @@ use crate::log::{Fact, Input, Log, Step};
 use crate::protocol::{self, Changed, Evaluated, Query, Request, ResultFormat};
 use crate::syntax::{Command, Verb};
 use crate::worker::Conditions;
+use attached::Worker;
 use files::Files;
 use history::History;
 use output::Output;
-use process::Process;
 use serde::de::DeserializeOwned;
 use std::time::{Duration, Instant};
 
@@ -33,7 +35,7 @@ pub struct Session {
     pub conditions: Conditions,
     /// The time that its slowest statement took.
     pub longest: Duration,
-    worker: Option<Process>,
+    worker: Option<Worker>,
     history: History,
     files: Files,
     /// The present worker has run a step since it was last reset.
@@ -64,7 +66,7 @@ impl Session {
             }
             _ => failure,
         })?;
-        let loaded_files = session.worker.as_ref().map(Process::loaded_files);
+        let loaded_files = session.worker.as_ref().and_then(Worker::loaded_files);
         match session.setup.loaded_files.as_ref().zip(loaded_files.as_ref()) {
             None => session.setup.loaded_files = loaded_files.map(Into::into),
             Some((first, now)) => {
@@ -96,7 +98,9 @@ impl Session {
 
     /// Whether a crash took objects that [`Verb::Rebuild`] would bring back.
     pub fn can_rebuild(&self) -> bool {
-        self.has_lost_objects && self.history.live_steps().next().is_some()
+        self.has_lost_objects
+            && self.setup.check_repeatable().is_ok()
+            && self.history.live_steps().next().is_some()
     }
 
     pub fn query<T: DeserializeOwned>(&mut self, query: Query) -> Result<T> {
@@ -129,7 +133,7 @@ impl Session {
         protocol::encode(request, stream, &mut message).map_err(garbled)?;
         let worker = match &mut self.worker {
             Some(worker) => worker,
-            absent => absent.insert(Process::start(&self.setup, self.conditions)?),
+            absent => absent.insert(Worker::start(&self.setup, self.conditions)?),
         };
         let reply = worker.exchange(&message, &self.setup, &mut self.output).and_then(|reply| {
             protocol::decode::<Result<T>>(&reply).map(|it| (it.0, it.1.to_vec())).map_err(garbled)

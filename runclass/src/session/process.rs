@@ -7,17 +7,18 @@ use super::loaded::LoadedFiles;
 use super::output::Output;
 use super::setup::Setup;
 use crate::failure::{Failure, FailureKind, INTERRUPT, Result};
-use crate::poll::readable;
 use crate::protocol;
 use crate::worker::{Conditions, MemoryFill};
+use metart_remote::poll::readable;
+use metart_remote::server::describe_exit;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -40,16 +41,8 @@ impl Process {
     pub fn start(setup: &Setup, conditions: Conditions) -> Result<Process> {
         let cannot = |cause| Failure::cannot("start a worker", cause);
         let (channel, theirs) = UnixStream::pair().map_err(cannot)?;
-        let [program, arguments @ ..] = &setup.launcher[..] else {
-            return Err(cannot(std::io::Error::other("no program is named")));
-        };
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .arg("worker")
-            .args(Conditions { ignores_adapters: setup.ignores_adapters, ..conditions }.flags())
-            .arg("--")
-            .args(setup.module_files());
+        let flags = Conditions { ignores_adapters: setup.ignores_adapters, ..conditions }.flags();
+        let mut command = setup.command(["worker"].into_iter().chain(flags));
         command.envs(conditions.memory.map(heap_tunables));
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own, it does not get the terminal's Ctrl-C.
@@ -135,20 +128,7 @@ impl Process {
 
     fn crash(&mut self, output: &mut Output) -> Failure {
         self.await_exit(output);
-        let status = self.child.wait().ok();
-        let cause = match (status.and_then(|it| it.signal()), status.and_then(|it| it.code())) {
-            (Some(signal), _) => signal_hook::low_level::signal_name(signal)
-                .map_or_else(|| format!("signal {signal}"), str::to_owned),
-            (_, code) => format!("exit({})", code.unwrap_or(-1)),
-        };
-        let meaning = match cause.as_str() {
-            "SIGSEGV" => " (segmentation fault)",
-            "SIGABRT" => " (abort)",
-            "SIGFPE" => " (arithmetic error)",
-            "SIGKILL" => " (killed, perhaps for lack of memory)",
-            _ => "",
-        };
-        let message = format!("the library crashed with {cause}{meaning}");
+        let (cause, message) = describe_exit(self.child.wait().ok());
         Failure { cause: Some(cause), ..Failure::new(FailureKind::Crash, message) }
     }
 

@@ -21,7 +21,7 @@ struct Deviations {
 
 impl Session {
     pub(super) fn rebuild(&mut self) -> Evaluated {
-        if let Err(failure) = self.history.steps() {
+        if let Err(failure) = self.history.steps().and(self.setup.check_repeatable()) {
             return failure.into();
         }
         let steps: Vec<Step> = self.history.live_steps().cloned().collect();
@@ -87,7 +87,7 @@ impl Session {
 
     fn changed_files_note(&self) -> Option<String> {
         let (first, now) =
-            (self.setup.loaded_files.as_ref()?, self.worker.as_ref()?.loaded_files());
+            (self.setup.loaded_files.as_ref()?, self.worker.as_ref()?.loaded_files()?);
         if let Some(file) = first.changed_in(&now) {
             let file = file.display();
             return Some(format!(

@@ -1,6 +1,8 @@
 //! What all workers of one command have in common.
 
+use super::attached::Server;
 use super::loaded::{LoadedFiles, ModuleCopy};
+use crate::failure::{Failure, Result};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +14,8 @@ pub struct Setup {
     /// The program and arguments that run `runclass`.
     pub launcher: Vec<OsString>,
     pub modules: Vec<PathBuf>,
+    /// With one, it has the modules and runs the statements.
+    pub server: Option<Server>,
     /// For each statement.
     pub time_limit: Option<Duration>,
     /// Set to stop the statement that is running.
@@ -50,8 +54,39 @@ impl Setup {
         Setup { copies: Arc::default(), loaded_files: None, ..self.clone() }
     }
 
+    /// Fails if the statements must not run a second time.
+    pub fn check_repeatable(&self) -> Result<()> {
+        let Some(name) = self.server.as_ref().and_then(|it| it.object.as_ref()) else {
+            return Ok(());
+        };
+        Err(Failure::refused(format!(
+            "the statements would run a second time on `{name}`, which others share"
+        )))
+    }
+
+    /// Fails if no worker can run under the conditions that a log needs.
+    pub fn check_recordable(&self) -> Result<()> {
+        let cure = "a log needs the modules here: run `runclass` on them, and not attached";
+        self.server.is_none().then_some(()).ok_or_else(|| Failure::refused(cure))
+    }
+
+    /// Runs `runclass` with this subcommand and these flags, on the modules.
+    pub fn command(
+        &self,
+        arguments: impl IntoIterator<Item = &'static str>,
+    ) -> std::process::Command {
+        let mut command =
+            std::process::Command::new(self.launcher.first().cloned().unwrap_or_default());
+        command
+            .args(self.launcher.iter().skip(1))
+            .args(arguments)
+            .arg("--")
+            .args(self.module_files());
+        command
+    }
+
     /// The files that a worker loads.
-    pub(super) fn module_files(&self) -> impl Iterator<Item = PathBuf> {
+    fn module_files(&self) -> impl Iterator<Item = PathBuf> {
         self.modules.iter().map(|module| {
             let copy = self.copies.iter().find(|copy| copy.original == *module);
             copy.map_or_else(|| module.clone(), ModuleCopy::path)

@@ -3,11 +3,12 @@
 // Trusted with letting the library run, and with the C library's streams, signals, clocks and `fork`.
 #[allow(unsafe_code)]
 mod native;
+pub mod served;
 
 use crate::engine::{Engine, Observer};
 use crate::failure::{Failure, Result};
-use crate::poll::Polled;
 use crate::protocol::{self, Changed, Query, Request};
+use metart_remote::poll::Polled;
 use serde_json::Value;
 use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
@@ -78,23 +79,32 @@ pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
 
     let (mut request, mut reply) = (Vec::new(), Vec::new());
     while receive(&mut channel, &mut request)? {
-        match (&mut engine, protocol::decode(&request)?) {
-            (Err(failure), _) => protocol::encode(&Err::<(), _>(failure), &[], &mut reply),
-            (Ok(engine), (Request::Query(query), _)) => {
-                protocol::encode(&answer(engine, query), &[], &mut reply)
-            }
-            (Ok(engine), (Request::Changes, _)) => {
-                protocol::encode(&changes(engine), &[], &mut reply)
-            }
-            (Ok(engine), (Request::Evaluate { statement, format }, stream)) => {
-                let (evaluated, saved) = engine.execute(&statement, format, stream);
-                protocol::encode(&Ok::<_, Failure>(evaluated), &saved, &mut reply)
-            }
-        }?;
+        respond(engine.as_mut().map_err(|it| &*it), &request, &mut reply)?;
         native::flush_library_output();
         channel.get_mut().0.write_all(&reply)?;
     }
     Ok(())
+}
+
+/// Encodes the reply to a request, and gives the statement if the request has one.
+fn respond(
+    engine: Result<&mut Engine, &Failure>,
+    request: &[u8],
+    reply: &mut Vec<u8>,
+) -> io::Result<Option<String>> {
+    match (engine, protocol::decode(request)?) {
+        (Err(failure), _) => protocol::encode(&Err::<(), _>(failure), &[], reply),
+        (Ok(engine), (Request::Query(query), _)) => {
+            protocol::encode(&answer(engine, query), &[], reply)
+        }
+        (Ok(engine), (Request::Changes, _)) => protocol::encode(&changes(engine), &[], reply),
+        (Ok(engine), (Request::Evaluate { statement, format }, stream)) => {
+            let (evaluated, saved) = engine.execute(&statement, format, stream);
+            protocol::encode(&Ok::<_, Failure>(evaluated), &saved, reply)?;
+            return Ok(Some(statement));
+        }
+    }?;
+    Ok(None)
 }
 
 /// Reads one message, unless the session has ended.

@@ -120,3 +120,25 @@ fn every_dropped_file_is_opened() {
     page.clicks("#replay", "");
     page.sees("#verdict.good", "6 statements");
 }
+
+#[test]
+fn the_page_attaches_to_a_published_object() {
+    let (nats, scratch) = (metart_tests::Nats::start(), Scratch::new());
+    let (runclass, address) = (|| scratch.tool("runclass"), nats.url("trees"));
+    let module = metart_tests::library("bstree");
+    let _serving =
+        crate::Server::start(runclass().arg("serve").arg(module).args(["--nats", &address]));
+    let tree = metart_remote::connect(&address).unwrap().create("BSTree", ()).unwrap();
+    tree.call("insert", ("pear",)).and_then(|_| tree.publish("orchard")).unwrap();
+
+    let web =
+        crate::Server::start(runclass().args(["web", "--attach", &address, "--object", "orchard"]));
+    let mut page = crate::browser::Browser::open(&scratch, &web.address);
+    page.sees("#classes .row", "BSTree");
+    page.sees("#objects .row", "count_ = 1");
+    page.runs("orchard.insert(\"fig\")");
+    page.sees("#objects .row", "count_ = 2");
+    page.enters("orchard.count_ = 0");
+    page.sees("#transcript", "--allow private-writes");
+    assert_eq!(tree.call("join", ()).unwrap().get::<String>().unwrap(), "fig pear");
+}

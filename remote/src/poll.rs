@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 /// Spins briefly until `has_come`, since waking an idle processor takes longer than a whole remote
 /// call.
-fn comes_soon(mut has_come: impl FnMut() -> bool) -> bool {
+pub(crate) fn comes_soon(mut has_come: impl FnMut() -> bool) -> bool {
     const MOMENT: Duration = Duration::from_micros(100);
     thread_local! {
         /// On a busy machine a yield loses a whole time slice, and sleeping is quicker.
@@ -29,6 +29,16 @@ fn comes_soon(mut has_come: impl FnMut() -> bool) -> bool {
     false
 }
 
+/// Waits until one of them is ready, or for `wait` if that is given. A signal ends the wait.
+pub(crate) fn until_ready(polled: &mut [PollFd], wait: Option<Duration>) {
+    let mut has_news = |wait: Option<Duration>| {
+        poll(polled, wait.and_then(|it| it.try_into().ok()).as_ref()) != Ok(0)
+    };
+    if wait == Some(Duration::ZERO) || !comes_soon(|| has_news(Some(Duration::ZERO))) {
+        has_news(wait);
+    }
+}
+
 /// Which descriptors can be read, or have closed, within `wait` if that is given. A signal ends the
 /// wait.
 pub fn readable<const N: usize>(
@@ -37,12 +47,7 @@ pub fn readable<const N: usize>(
 ) -> [bool; N] {
     let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
     let mut polled: Vec<_> = descriptors.into_iter().flatten().map(watch).collect();
-    let mut has_news = |wait: Option<Duration>| {
-        poll(&mut polled, wait.and_then(|it| it.try_into().ok()).as_ref()) != Ok(0)
-    };
-    if wait == Some(Duration::ZERO) || !comes_soon(|| has_news(Some(Duration::ZERO))) {
-        has_news(wait);
-    }
+    until_ready(&mut polled, wait);
     let mut events = polled.iter().map(PollFd::revents);
     descriptors.map(|it| it.and_then(|_| events.next()).is_some_and(|it| !it.is_empty()))
 }
