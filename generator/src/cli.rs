@@ -5,7 +5,7 @@ use crate::generator::Generator;
 use crate::options::Options;
 use crate::report::Report;
 use crate::session::Stage;
-use crate::{flags, output};
+use crate::{flags, output, record};
 use annotate_snippets::Renderer;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -24,6 +24,7 @@ Compiler flags:
 Examples:
   metagen class.h -o classInit.cpp
   metagen box2d/box2d.h -lbox2d -o box2d.so
+  metagen record -o used.cfg python app.py    (lists the template instances that a program uses)
 
 Exit codes:
   0  the outputs are up to date
@@ -43,9 +44,9 @@ struct Arguments {
     /// A .so, .a or .o of the library; members that no library defines are not callable
     #[arg(long, value_name = "FILE")]
     library: Vec<PathBuf>,
-    /// Read settings from FILE, in TOML
+    /// Read settings from FILE, in TOML; may be repeated
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Vec<PathBuf>,
     /// Write a first class.cfg that lists each field which may need settling
     #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "class.cfg")]
     init_config: Option<PathBuf>,
@@ -58,9 +59,18 @@ struct Arguments {
     /// Leave out the declarations, or the headers, that match PATTERN
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
-    /// Describe an instance of a class template or a function template
+    /// Describe an instance of a class template or a function template, or a call such as 'Vec(int)'
     #[arg(long, value_name = "TYPE")]
     instantiate: Vec<String>,
+    /// Compile no method of a template, unless --instantiate names it
+    #[arg(long)]
+    lazy: bool,
+    #[arg(long, hide = true)]
+    saved: Option<PathBuf>,
+    #[arg(long, hide = true, requires = "saved", requires = "beside")]
+    request: Option<String>,
+    #[arg(long, hide = true)]
+    beside: Option<PathBuf>,
     /// Take flags from BUILD_DIR/compile_commands.json
     #[arg(short = 'p', value_name = "BUILD_DIR")]
     build_folder: Option<PathBuf>,
@@ -80,15 +90,24 @@ struct Arguments {
 
 /// Runs the command with `arguments`, the program's name first, and returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    let (ours, flags) = split_flags(arguments.into_iter().map(Into::into));
+    let mut arguments = arguments.into_iter().map(Into::into).collect::<Vec<OsString>>();
+    if arguments.get(1).is_some_and(|it| it == "record") {
+        arguments.remove(1);
+        return metart_support::command::run(arguments, |parsed: record::Arguments| {
+            parsed.run().map(|it| eprintln!("{it}")).map_or_else(|it| fail(&it), |()| 0)
+        });
+    }
+    let (ours, flags) = split_flags(arguments.into_iter());
     metart_support::command::run(ours, |parsed: Arguments| {
         if parsed.output.is_empty() && parsed.init_config.is_none() {
             eprintln!("error: say what to write, as in `-o classInit.cpp` or `-o module.so`");
             return metart_support::command::USAGE;
         }
         crate::clang::prefer_packaged();
-        let (is_verbose, is_quiet) = (parsed.verbose, parsed.quiet);
-        let bar = progress_bar(is_quiet);
+        // The cache reads errors from standard output, and leaves the terminal to the bar.
+        let (is_verbose, is_cached) = (parsed.verbose, parsed.saved.is_some());
+        let is_quiet = parsed.quiet || is_cached;
+        let bar = progress_bar(parsed.quiet || parsed.request.is_some());
         let outcome = parsed.generator(flags).run_with_progress(&|stage| show(&bar, stage));
         bar.finish_and_clear();
         match outcome {
@@ -101,17 +120,24 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
                 }
                 0
             }
-            Err(error) => {
-                let is_coloured =
-                    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-                eprintln!(
-                    "{}",
-                    error.render(&if is_coloured { Renderer::styled() } else { Renderer::plain() })
-                );
-                1
+            Err(error) if is_cached => {
+                let (code, text) = error.refusal().unwrap_or_else(|| (1, error.to_string()));
+                println!("{text}");
+                code
             }
+            Err(error) => fail(&error),
         }
     })
+}
+
+/// Prints the error, and gives the exit code for it.
+fn fail(error: &Error) -> u8 {
+    let is_coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    eprintln!(
+        "{}",
+        error.render(&if is_coloured { Renderer::styled() } else { Renderer::plain() })
+    );
+    1
 }
 
 fn list_what_is_missing(report: &Report) {
@@ -149,7 +175,7 @@ impl Arguments {
             flags,
             libraries: [self.library, libraries].concat(),
             libclang_arguments: self.libclang_arguments,
-            config: self.config,
+            configs: self.config,
             starter_config: self.init_config,
             name: self.name,
             only: self.only,
@@ -158,6 +184,9 @@ impl Arguments {
             build_folder: self.build_folder,
             depfile: self.depfile,
             compiler: None,
+            is_lazy: self.lazy,
+            saved: self.saved,
+            request: self.request.zip(self.beside),
         })
     }
 }

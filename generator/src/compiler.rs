@@ -98,6 +98,20 @@ impl Compiler {
         command
     }
 
+    /// Like [`command`](Self::command), and starts from a precompiled header if there is one.
+    pub fn command_after(&self, precompiled: Option<&Path>) -> Command {
+        let mut command = self.command();
+        let Some(header) = precompiled else { return command };
+        command.args(["-fPIC", "-iquote", "."]);
+        match self.is_clang {
+            true => command
+                .args(["-Xclang", "-fno-validate-pch", "-include-pch"])
+                .arg(header.with_extension("h.pch")),
+            false => command.arg("-include").arg(header),
+        };
+        command
+    }
+
     /// Fails only if it cannot be started.
     pub fn run(&self, command: &mut Command) -> Result<Output> {
         command.output().map_err(|cause| {

@@ -16,6 +16,8 @@ struct Problem {
     message: String,
     place: Option<FileSpan>,
     help: Vec<String>,
+    /// For a text of `instantiate` that C++ refuses: an exit code, and the compiler's first error.
+    refusal: Option<(u8, String)>,
 }
 
 /// Some bytes of a file.
@@ -27,7 +29,12 @@ pub(crate) struct FileSpan {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Error {
-        Error(vec![Problem { message: message.into(), place: None, help: Vec::new() }])
+        Error(vec![Problem {
+            message: message.into(),
+            place: None,
+            help: Vec::new(),
+            refusal: None,
+        }])
     }
 
     pub(crate) fn io(verb: &str, path: &Path, cause: impl fmt::Display) -> Error {
@@ -48,6 +55,18 @@ impl Error {
             last.help.push(help.into());
         }
         self
+    }
+
+    /// Marks the last problem as one that the same request would always have.
+    pub(crate) fn refusing(mut self, code: u8, reason: &str) -> Error {
+        if let Some(last) = self.0.last_mut() {
+            last.refusal = Some((code, reason.to_owned()));
+        }
+        self
+    }
+
+    pub(crate) fn refusal(&self) -> Option<(u8, String)> {
+        self.0.iter().find_map(|problem| problem.refusal.clone())
     }
 
     /// Fails with all of `errors`, if there are any.

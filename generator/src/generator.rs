@@ -52,8 +52,8 @@ impl Generator {
         library(PathBuf) => libraries.push;
         /// Adds an argument for libclang alone.
         libclang_argument(OsString) => libclang_arguments.push;
-        /// Reads this `class.cfg`.
-        config(PathBuf) => config.replace;
+        /// Reads this `class.cfg`, after any others.
+        config(PathBuf) => configs.push;
         /// Writes a first `class.cfg` to this path, which must be free.
         starter_config(PathBuf) => starter_config.replace;
         /// Names the module, which is otherwise named after its first header.
@@ -70,6 +70,13 @@ impl Generator {
         depfile(PathBuf) => depfile.replace;
         /// Uses this compiler instead of `$CXX`.
         compiler(OsString) => compiler.replace;
+    }
+
+    /// Compiles no method of a template, unless `instantiate` names it.
+    #[must_use]
+    pub fn lazy(mut self) -> Self {
+        self.0.is_lazy = true;
+        self
     }
 
     /// Writes every output that has changed. On an error, earlier files stay as they were.

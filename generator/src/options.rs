@@ -11,7 +11,7 @@ pub struct Options {
     pub flags: Vec<OsString>,
     pub libraries: Vec<PathBuf>,
     pub libclang_arguments: Vec<OsString>,
-    pub config: Option<PathBuf>,
+    pub configs: Vec<PathBuf>,
     pub starter_config: Option<PathBuf>,
     pub name: Option<String>,
     pub only: Vec<String>,
@@ -20,4 +20,9 @@ pub struct Options {
     pub build_folder: Option<PathBuf>,
     pub depfile: Option<PathBuf>,
     pub compiler: Option<OsString>,
+    pub is_lazy: bool,
+    /// For the cache: the folder that keeps the precompiled headers of a lazy module.
+    pub saved: Option<PathBuf>,
+    /// For the cache: a text of `instantiate`, and the module that lacks it. The output has only that.
+    pub request: Option<(String, PathBuf)>,
 }

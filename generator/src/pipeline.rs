@@ -3,11 +3,13 @@
 //!
 //! Invariant: no file is written until every one has been rendered.
 
+use crate::build;
 use crate::check::Probe;
+use crate::clang::Purpose;
 use crate::compiler::Compiler;
 use crate::config::{Config, Pattern, Written, shipped_tables};
 use crate::database;
-use crate::describe::{Description, RoundState, Usage, macro_constants};
+use crate::describe::{Description, RoundState, Usage, has_templates, macro_constants};
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::flags::{Flags, LibraryName};
@@ -15,14 +17,18 @@ use crate::headers::{self, ParsedHeaders};
 use crate::options::Options;
 use crate::output::{self, Format, Output};
 use crate::report::Report;
-use crate::session::{Session, Stage};
+use crate::saved;
+use crate::session::{Beside, Session, Stage};
 use crate::symbols::Symbols;
 use std::path::{Path, PathBuf};
 
 pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     let first = options.headers.first().ok_or_else(|| Error::new("no header is named"))?;
+    if let (Some((request, module)), Some(saved)) = (&options.request, &options.saved) {
+        return add_instance(options, request, module, saved);
+    }
     let outputs = all_outputs(options)?;
-    let mut files_read: Vec<_> = options.config.iter().cloned().collect();
+    let mut files_read: Vec<_> = options.configs.clone();
     let config = read_config(options)?;
     let name = module_name(&config, first)?;
     let mut compiler = find_compiler(options, &mut files_read)?;
@@ -44,14 +50,13 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     // Before any work is done, and again once every input is known.
     output::check(&outputs, &[&files_read[..], &libraries, &Vec::from_iter(named)].concat())?;
     progress(Stage::Parsing);
-    let scratch = tempfile::TempDir::with_prefix("metagen-");
-    let scratch = scratch.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))?;
+    let scratch = scratch_folder()?;
     let (mut parsed, unit) = ParsedHeaders::parse(
         inputs,
         &compiler,
         symbols.as_ref(),
         &options.libclang_arguments,
-        scratch.path(),
+        options.saved.as_deref().unwrap_or(scratch.path()),
     )?;
     config.cpp_texts().for_each(|text| parsed.macros.allow(text));
     files_read.extend(parsed.headers.all.iter().map(|header| header.found.clone()));
@@ -59,6 +64,9 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     if must_be_self_contained && headers::has_stray_declarations(&unit, &parsed.headers) {
         symbols = Some(read_symbols()?);
     }
+    // A library with no templates seldom needs an instance, so its first one precompiles the headers.
+    let precompiled_in = options.saved.as_deref().filter(|_| has_templates(&unit, &parsed.headers));
+    let directives = parsed.directives.clone();
     let mut session = Session {
         constants: macro_constants(&parsed, &compiler, &config.exclude, scratch.path())?,
         usage: Usage::read(&unit, &parsed.headers),
@@ -71,8 +79,21 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
         compiler: &compiler,
         scratch: scratch.path(),
         progress,
+        precompiled: None,
+        beside: None,
+        has_retried: false,
     };
-    let mut description = session.converge()?;
+    let (description, precompiled) = std::thread::scope(|scope| {
+        let precompile = |folder| build::precompile(&compiler, &directives, folder);
+        let thread = precompiled_in.map(|folder| scope.spawn(move || precompile(folder)));
+        (session.converge(), thread.and_then(|it| it.join().ok()))
+    });
+    let mut description = description?;
+    session.precompiled = precompiled.transpose()?;
+    if let Some(folder) = &options.saved {
+        saved::write(folder, &session.parsed.to_saved(), &session.usage)?;
+        saved::write_inputs(folder, &files_read)?;
+    }
 
     // The compiler may reject a fragment, which changes the model, so it runs before any other
     // output is rendered.
@@ -85,7 +106,9 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
         session.check_with_compiler(&mut description)?;
     }
     for output in outputs.iter().filter(|it| matches!(it.format, Format::Shared)) {
-        files.push((output.path, session.build(&mut description, output.path)?));
+        let mut module = session.build(&mut description, output.path)?;
+        options.saved.iter().for_each(|_| build::share_statics(&mut module));
+        files.push((output.path, module));
     }
     for output in &outputs {
         let contents = match output.format {
@@ -106,6 +129,48 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     Ok(Report { library, files_read, skipped, shipped_adapters })
 }
 
+/// Compiles a module that holds only `request`, from the headers that the run for `module` has saved.
+fn add_instance(options: &Options, request: &str, module: &Path, saved: &Path) -> Result<Report> {
+    let mut config = read_config(options)?;
+    config.instantiate = vec![Written::argument(request)];
+    let mut compiler = find_compiler(options, &mut Vec::new())?;
+    if compiler.library_folders.is_empty() {
+        compiler.find_library_folders()?;
+    }
+    let (scratch, (headers, usage)) = (scratch_folder()?, saved::read(saved)?);
+    let mut parsed = ParsedHeaders::from_saved(headers, scratch.path())?;
+    config.cpp_texts().for_each(|text| parsed.macros.allow(text));
+    let symbols = Symbols::read(&compiler, true)?;
+    let mut session = Session {
+        probe: Probe::bare(parsed.extend("", Purpose::MainFile)?),
+        precompiled: Some(build::precompile(&compiler, &parsed.directives, saved)?),
+        beside: Some(Beside { module, types: saved::described_types(module)? }),
+        parsed,
+        usage,
+        constants: Vec::new(),
+        rounds: RoundState::default(),
+        name: module_name(&config, &options.headers[0])?,
+        config: &config,
+        symbols: Some(&symbols),
+        compiler: &compiler,
+        scratch: scratch.path(),
+        progress: &|_| {},
+        has_retried: false,
+    };
+    let mut description = session.converge()?;
+    let path = options.outputs.first().ok_or_else(|| Error::new("no output is named"))?;
+    let mut contents = session.build(&mut description, path)?;
+    build::share_statics(&mut contents);
+    metart_support::file::replace(path, &contents).map_err(|it| Error::io("write", path, it))?;
+    let Description { library, skipped, shipped_adapters, .. } = description;
+    Ok(Report { library, files_read: Vec::new(), skipped, shipped_adapters })
+}
+
+fn scratch_folder() -> Result<tempfile::TempDir> {
+    let folder = tempfile::TempDir::with_prefix("metagen-");
+    folder.map_err(|cause| Error::io("write in", &std::env::temp_dir(), cause))
+}
+
 fn all_outputs(options: &Options) -> Result<Vec<Output<'_>>> {
     let named = options.outputs.iter().map(|path| Output::named(path));
     let starter = options.starter_config.as_deref().map(Output::starter_config);
@@ -113,7 +178,10 @@ fn all_outputs(options: &Options) -> Result<Vec<Output<'_>>> {
 }
 
 fn read_config(options: &Options) -> Result<Config> {
-    let mut config = options.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    let mut config = Config { is_lazy: options.is_lazy, ..Config::default() };
+    for path in &options.configs {
+        config.extend(Config::read(path)?);
+    }
     let pattern = |text: &String| Pattern::new(Written::argument(text));
     config.only.extend(options.only.iter().map(pattern));
     config.exclude.extend(options.exclude.iter().map(pattern));

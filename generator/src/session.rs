@@ -11,7 +11,8 @@ use crate::emit::cpp::Module;
 use crate::error::{Error, Result};
 use crate::headers::ParsedHeaders;
 use crate::symbols::Symbols;
-use std::path::Path;
+use foldhash::HashSet;
+use std::path::{Path, PathBuf};
 
 pub struct Session<'a> {
     pub parsed: ParsedHeaders<'a>,
@@ -26,6 +27,18 @@ pub struct Session<'a> {
     pub probe: Probe,
     pub scratch: &'a Path,
     pub progress: &'a dyn Fn(Stage),
+    /// The headers as the user's compiler has precompiled them.
+    pub precompiled: Option<PathBuf>,
+    pub beside: Option<Beside<'a>>,
+    /// The user's compiler has rejected a fragment.
+    pub has_retried: bool,
+}
+
+/// The lazy module that a run adds one instance to.
+pub struct Beside<'a> {
+    pub module: &'a Path,
+    /// The names of the types that it describes.
+    pub types: HashSet<String>,
 }
 
 /// What a run is busy with, in order.
@@ -49,6 +62,7 @@ impl Session<'_> {
             target,
             usage: &self.usage,
             constants: &self.constants,
+            known: self.beside.as_ref().map(|it| &it.types),
         };
         let linker = Linker { symbols, headers, target, has_rtti: self.compiler.flags.has_rtti() };
         loop {
@@ -62,7 +76,8 @@ impl Session<'_> {
                 continue;
             }
             if !description.unknown_manglings.is_empty() {
-                let (module, aliases) = (self.module(&description), &description.unknown_manglings);
+                let (module, aliases) =
+                    (self.compiled_module(&description), &description.unknown_manglings);
                 let answers = build::mangle(module, aliases, self.compiler, self.scratch)?;
                 self.rounds.manglings.extend(answers);
                 continue;
@@ -70,7 +85,10 @@ impl Session<'_> {
             (self.progress)(Stage::Checking);
             let checks = description.checks.iter().map(|check| check.fragment);
             let fragments: Vec<_> = description.entries.iter().copied().chain(checks).collect();
-            if check::verify(&self.parsed, code, &fragments, &linker)? {
+            // One call seldom fails, and checking it first would instantiate everything twice.
+            let is_one_call = self.beside.is_some() && !description.has_own_classes();
+            let is_trusted = is_one_call && !(self.has_retried && description.errors.is_empty());
+            if is_trusted || check::verify(&self.parsed, code, &fragments, &linker)? {
                 // Only now, so that one run also reports the rules whose C++ does not compile.
                 Error::gather(std::mem::take(&mut description.errors))?;
                 description.library.name.clone_from(&self.name);
@@ -82,7 +100,13 @@ impl Session<'_> {
     pub fn module<'a>(&'a self, description: &'a Description) -> Module<'a> {
         let Description { library, entries, checks, .. } = description;
         let (code, directives) = (&self.rounds.fragments, &self.parsed.directives);
-        Module { library, entries, checks, code, directives, macros: &self.parsed.macros }
+        let macros = &self.parsed.macros;
+        Module { library, entries, checks, code, directives, precompiled: None, macros }
+    }
+
+    /// The module as it is given to the user's compiler.
+    fn compiled_module<'a>(&'a self, description: &'a Description) -> Module<'a> {
+        Module { precompiled: self.precompiled.as_deref(), ..self.module(description) }
     }
 
     fn retry_without(
@@ -94,6 +118,7 @@ impl Session<'_> {
         let rejected = description.checks.iter().filter(is_rejected);
         self.rounds.disputed.extend(rejected.filter_map(|check| check.subject.clone()));
         self.rounds.fragments.drop_all(rejections);
+        self.has_retried = true;
         self.converge().map(|converged| *description = converged)
     }
 
@@ -103,8 +128,9 @@ impl Session<'_> {
         loop {
             (self.progress)(Stage::Compiling);
             let (module, compiler, scratch) =
-                (self.module(description), self.compiler, self.scratch);
-            let job = Job { module, compiler, symbols: self.symbols, scratch, output };
+                (self.compiled_module(description), self.compiler, self.scratch);
+            let beside = self.beside.as_ref().map(|it| it.module);
+            let job = Job { module, compiler, symbols: self.symbols, scratch, output, beside };
             match job.run(!description.has_private_copies)? {
                 Outcome::Linked(bytes) => return Ok(bytes),
                 Outcome::Rejected(rejections) => self.retry_without(rejections, description)?,

@@ -61,6 +61,8 @@ mod invoke;
 #[allow(unsafe_code)]
 mod closure;
 
+pub mod templates;
+
 mod call;
 
 pub mod container;
@@ -79,6 +81,8 @@ pub mod print;
 
 pub mod managed;
 
+mod build;
+
 #[allow(unsafe_code)]
 mod thrown;
 
@@ -89,6 +93,7 @@ pub use api::{
     AssertSend, Bound, Derived, FromValue, IntoResult, Mut, Object, Overrides, Placed, Ref,
     Scalars, View,
 };
+pub use build::{Build, Built};
 pub use call::{CallPlan, Method, Parameter, Passing, SelectedPlan};
 pub use class::{Field, Klass, Member};
 pub use closure::{Closure, Invocation};

@@ -1,11 +1,13 @@
 //! Finds classes, types, functions, variables and enumerators by their qualified names.
 
 use crate::call::Candidate;
+use crate::error::error;
 use crate::model::blob::{Category, Named};
+use crate::model::templates::{is_template_argument, split_template};
 use crate::model::{Function, Scalar, unqualified};
 use crate::module::registry;
 use crate::sync::{Memo, leak};
-use crate::{Arg, Field, Klass, Live, Member, Method, Module, Result, Type};
+use crate::{Arg, Field, Klass, Live, Member, Method, Module, Result, Type, templates};
 
 /// What a qualified name stands for.
 #[derive(Clone, Copy)]
@@ -40,7 +42,8 @@ impl Module {
                 Named::Functions(_) => SymbolKind::Function,
                 Named::Variable(_) => SymbolKind::Variable,
                 Named::Enumerator(_) => SymbolKind::Enumerator,
-                Named::Former(_) => return None,
+                Named::Deferred(_) => SymbolKind::Alias,
+                Named::Former(_) | Named::Instances(_) => return None,
             };
             Some((name.as_ref(), kind))
         });
@@ -62,10 +65,29 @@ impl Module {
             }
             Named::Enumerator(id) => enumerator(self.ty(id)?, unqualified(name)),
             Named::Alias(id) => self.ty(id).map(Symbol::Type),
-            Named::Former(_) => None,
+            Named::Former(_) | Named::Instances(_) | Named::Deferred(_) => None,
         });
         let types = self.types().iter().filter(|ty| ty.name() == name).map(|&ty| Symbol::Type(ty));
         listed.chain(types).next()
+    }
+
+    /// What a qualified name such as `Grid<int>` stands for. If this is a module that [`crate::Build`]
+    /// made, and it lacks the name, that is compiled.
+    pub fn instantiate(self, name: &str) -> Result<Symbol> {
+        match find(name)? {
+            Some(Symbol::Type(ty)) if !ty.def().lifecycle.is_held() && ty.name().ends_with('>') => {
+                _ = templates::fetch_name(self, ty.name());
+                return Ok(Symbol::Type(ty));
+            }
+            Some(Symbol::Type(ty)) if ty.complete() => return Ok(Symbol::Type(ty)),
+            Some(found) => return Ok(found),
+            None if !is_template_argument(name) => {
+                return Err(error!(Mismatch, "`{name}` is no C++ name"));
+            }
+            None => {}
+        }
+        templates::fetch_name(self, name).map_err(|failure| failure.into_error(name))?;
+        find(name)?.ok_or_else(|| error!(NotFound, "`{name}` is no type, variable or function"))
     }
 
     /// The classes that its library declares.
@@ -186,7 +208,7 @@ fn listed(name: &str) -> Option<Symbol> {
             let decode = || Some(Field::variable(None, leak(module.decode(record).ok()?)));
             VARIABLES.get(name.to_owned(), decode).map(Symbol::Variable)
         }
-        Named::Alias(_) | Named::Former(_) => None,
+        Named::Alias(_) | Named::Former(_) | Named::Instances(_) | Named::Deferred(_) => None,
     })
 }
 
@@ -210,6 +232,11 @@ fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
     }
     if let Some(ty) = loaded_type(name)? {
         return Ok(Some(Symbol::Type(ty)));
+    }
+    if let Some(function) =
+        split_template(name).and_then(|it| loaded_function(it.0)?.explicit(name))
+    {
+        return Ok(Some(Symbol::Function(function)));
     }
     let short = unqualified(name);
     let scope = name.strip_suffix(short).and_then(|it| it.strip_suffix("::"));
@@ -264,7 +291,7 @@ pub fn undescribed(mangled: &str) -> crate::Error {
         true => format!("run metagen with --instantiate '{name}'"),
         false => "give metagen the header that declares it, and link or load the output".to_owned(),
     };
-    crate::error::error!(NotFound, "no module describes `{name}`: {cure}")
+    error!(NotFound, "no module describes `{name}`: {cure}")
 }
 
 /// The class that `class.cfg` says `was` once called `name`.

@@ -5,6 +5,7 @@
 
 use super::{ClassRules, FieldRules, Function, Library, TypeDef, TypeId, TypeKind, Version};
 use crate::abi;
+use crate::templates::Instance;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -72,8 +73,12 @@ pub enum Category {
 pub enum Detail {
     Incomplete,
     Layout,
+    /// Its layout and its special members.
+    Held,
     /// Its layout and an array adapter, with which a script can make and use one.
     Array,
+    /// Those, and stubs for its methods.
+    Deferred,
     Own,
     /// `class.cfg` has rules for it too.
     Configured,
@@ -91,6 +96,9 @@ pub enum Named {
     Enumerator(TypeId),
     /// An earlier name of this class.
     Former(TypeId),
+    /// A `Vec` of [`Function`]: the instances for this request, or for all requests to this callee.
+    Instances(Record),
+    Deferred(super::templates::DeferredKind),
 }
 
 /// A blob whose directory has been read.
@@ -173,6 +181,14 @@ pub fn encode(library: &Library) -> Vec<u8> {
     for (name, functions) in overloads {
         names.push((name.into(), Named::Functions(append(&mut records, &functions))));
     }
+    let mut instances = BTreeMap::<&str, Vec<&Function>>::new();
+    for Instance { request, callee, function } in &library.instances {
+        [request, callee].iter().for_each(|name| instances.entry(name).or_default().push(function));
+    }
+    for (name, functions) in instances {
+        names.push((name.into(), Named::Instances(append(&mut records, &functions))));
+    }
+    names.extend(library.deferred.iter().map(|(name, kind)| (name.into(), Named::Deferred(*kind))));
     for variable in &library.variables {
         let record = append(&mut records, variable);
         names.push((variable.name.as_str().into(), Named::Variable(record)));
@@ -204,6 +220,7 @@ fn category(ty: &TypeDef) -> Category {
 fn detail(ty: &TypeDef) -> Detail {
     match &ty.kind {
         TypeKind::Incomplete => Detail::Incomplete,
+        TypeKind::Class(class) if class.deferred.is_some() => Detail::Deferred,
         TypeKind::Class(class)
             if class.rules != ClassRules::default()
                 || class.fields.iter().any(|field| field.rules != FieldRules::default()) =>
@@ -215,6 +232,7 @@ fn detail(ty: &TypeDef) -> Detail {
         TypeKind::Enum(def) if def.is_own => Detail::Own,
         // Only a module whose functions use a stream or an iterator has the code for it.
         TypeKind::Standard(_) if ty.protocols.is_some() => Detail::Own,
+        TypeKind::Class(_) | TypeKind::Standard(_) if ty.lifecycle.is_held() => Detail::Held,
         _ => Detail::Layout,
     }
 }
@@ -242,6 +260,7 @@ pub fn signature(library: &Library) -> u64 {
         format!("{} {scope}::{} {params:?} {qualifiers:?}", library[f.result.ty].name, f.name)
     };
     let mut lines: Vec<_> = library.functions.iter().map(|f| function_text("", f)).collect();
+    lines.extend(library.instances.iter().map(|it| function_text(&it.callee, &it.function)));
     for ty in &library.types {
         match &ty.kind {
             TypeKind::Class(class) => {

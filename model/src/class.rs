@@ -15,6 +15,8 @@ pub struct Class<L: Links = Stored> {
     pub is_own: bool,
     /// Its constructors and methods are not described. Holds what the user can do about that.
     pub layout_only: Option<String>,
+    /// It is an instance in a lazy module, and its constructors and methods are stubs.
+    pub deferred: Option<super::templates::Deferred>,
     /// It declares or inherits a virtual function.
     pub is_polymorphic: bool,
     pub is_abstract: bool,

@@ -28,8 +28,10 @@ pub struct Function<L: Links = Stored> {
     pub is_implicit: bool,
     /// It ends in `...`, and is called with its named parameters alone.
     pub is_variadic: bool,
-    /// A template that was not instantiated. It has no parameters here, and only hides its name.
+    /// A template, or a member of one, that was not instantiated. It has no parameters here.
     pub is_template: bool,
+    /// What is known of it in that case.
+    pub stub: Option<super::templates::Stub>,
     /// An instance of a function template, which loses a tie against a plain function.
     pub is_instance: bool,
     /// The base that declares a method which `using` republishes. `this` points to that base.
@@ -70,6 +72,7 @@ impl<L: Links> Function<L> {
             is_implicit: false,
             is_variadic: false,
             is_template: false,
+            stub: None,
             is_instance: false,
             declared_in: None,
             returns_owned: false,
@@ -91,17 +94,18 @@ impl<L: Links> Function<L> {
         self.params.iter().take_while(|param| param.default.is_none()).count()
     }
 
+    /// Whether it is a stub that can take `count` arguments.
+    pub fn stub_takes(&self, count: usize) -> bool {
+        let count = u8::try_from(count).unwrap_or(u8::MAX);
+        self.stub.is_some_and(|it| (it.arity.0..=it.arity.1).contains(&count))
+    }
+
     /// The names that find it. An instance of a template, if it has arguments to be chosen by, also
     /// goes by the template's: `format` for `format<int>`.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let mut depth = 0;
-        let opening = self.name.rfind(|character| {
-            depth += i32::from(character == '>') - i32::from(character == '<');
-            depth == 0
-        });
-        let is_deduced = self.is_instance && self.name.ends_with('>') && !self.params.is_empty();
-        let template = opening.filter(|_| is_deduced).map(|at| self.name[..at].trim_end());
-        std::iter::once(self.name.as_str()).chain(template)
+        let is_deduced = self.is_instance && !self.params.is_empty();
+        let template = super::templates::split_template(&self.name).filter(|_| is_deduced);
+        std::iter::once(self.name.as_str()).chain(template.map(|it| it.0))
     }
 
     /// Whether it overrides `base`, a method of one of its class's bases.

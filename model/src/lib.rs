@@ -20,6 +20,7 @@ mod rules;
 mod scalars;
 mod standard;
 pub mod suggest;
+pub mod templates;
 mod types;
 
 pub use adapter::*;
@@ -76,6 +77,10 @@ pub struct Library {
     pub char_is_signed: Option<bool>,
     /// The names that the library's compiler gives to types that Clang mangles otherwise.
     pub other_manglings: Vec<(String, TypeId)>,
+    /// The calls that `instantiate` names.
+    pub instances: Vec<templates::Instance>,
+    /// In a lazy module, the qualified names of templates, and of typedefs of instances that it lacks.
+    pub deferred: Vec<(String, templates::DeferredKind)>,
 }
 
 impl Library {

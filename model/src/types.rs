@@ -106,7 +106,17 @@ pub struct Lifecycle<L: Links = Stored> {
     pub allocator: Allocator<L>,
 }
 
+/// Why a class has no special members in a module whose library neither holds nor passes it.
+pub const NOT_HELD: &str = "the library only refers to it: name it in `instantiate`";
+
 impl<L: Links> Lifecycle<L> {
+    /// Whether the module has the code to make and destroy it, as far as C++ allows.
+    pub fn is_held(&self) -> bool {
+        [&self.default_construct, &self.copy_construct, &self.destroy]
+            .iter()
+            .all(|it| !matches!(it, Special::Unavailable(reason) if reason == NOT_HELD))
+    }
+
     pub fn trivial() -> Self {
         Self::all(Special::Trivial)
     }

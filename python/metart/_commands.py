@@ -1,19 +1,12 @@
 """The commands that the wheel installs."""
 
-import os
 import signal
 import sys
 
 from . import _native
+from ._build import launcher
 
 COMMANDS = ("metagen", "runclass", "ustream")
-
-
-def launcher(command: str) -> list[str]:
-    """How to start `command` in another process, whatever the folder and the PATH."""
-    packages = os.path.dirname(os.path.dirname(__file__))
-    script = f"import sys; sys.path.append({packages!a}); import metart.__main__"
-    return [sys.executable, "-I", "-S", "-c", script, command]
 
 
 def run(command: str, arguments: list[str]) -> int:

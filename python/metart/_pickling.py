@@ -1,6 +1,7 @@
 """How objects, classes and functions travel through pickle.
 
-A pickle names the modules that were loaded, so that a new process finds the classes by itself.
+A pickle names the modules that were loaded, so that a new process finds the classes by itself. It
+names template instances too, which a process that has built their library compiles if it must.
 """
 
 from __future__ import annotations
@@ -13,11 +14,13 @@ from ._library import libraries, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 
-def _with_modules(paths: list[str], attempt: Callable[[], Any]) -> Any:
+def _with_modules(paths: list[str], instances: Sequence[str], attempt: Callable[[], Any]) -> Any:
+    for name in instances:
+        _native.instantiate(name)
     try:
         return attempt()
     except Error:
@@ -36,14 +39,19 @@ def _with_modules(paths: list[str], attempt: Callable[[], Any]) -> Any:
         raise error from refusal
 
 
-def restore(paths: list[str], stream: bytes, subclass: type[_native.Object] | None) -> Any:
-    loaded = _with_modules(paths, lambda: _native.loads(stream))
+def restore(
+    paths: list[str],
+    stream: bytes,
+    subclass: type[_native.Object] | None,
+    instances: Sequence[str] = (),
+) -> Any:
+    loaded = _with_modules(paths, instances, lambda: _native.loads(stream))
     return _native.as_subclass(loaded, subclass) if subclass else loaded
 
 
 def find(paths: list[str], name: str, *arguments: object) -> Any:
     """The class, enum or function called `name`; with arguments, what calling it gives."""
-    found = _with_modules(paths, lambda: _native.find(name))
+    found = _with_modules(paths, [name] if "<" in name else [], lambda: _native.find(name))
     return found(*arguments) if arguments else found
 
 
@@ -54,7 +62,9 @@ def _subclass(instance: _native.Object) -> type[_native.Object] | None:
 
 
 def reduce_object(instance: _native.Object) -> tuple[object, ...]:
-    arguments = (list(libraries), _native.dumps(instance), _subclass(instance))
+    stream, (names, files) = _native.dumps(instance), _native.instances_in(instance)
+    names = [name for name in names if name.encode() in stream]
+    arguments = ([*libraries, *(files if names else ())], stream, _subclass(instance), names)
     return restore, arguments, getattr(instance, "__dict__", None) or None
 
 
@@ -82,7 +92,7 @@ def copy_object(instance: _native.Object, memo: dict[int, Any] | None = None) ->
 
 def reduce_class(cls: type) -> Any:
     name = _native.cpp_name(cls)
-    return reduce_named(name) if name else cls.__qualname__
+    return (find, ([*libraries, *_native.instances_in(cls)[1]], name)) if name else cls.__qualname__
 
 
 copyreg.pickle(_native.Class, reduce_class)

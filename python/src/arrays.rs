@@ -11,7 +11,9 @@ use pyo3::types::{PyBool, PyDict, PyMemoryView, PyTuple};
 
 /// Whether the library gives the class an `operator[]`, which then gets any single index.
 fn has_subscript(class: Klass) -> bool {
-    let is_own = |it: metart::Method| it.is_callable() && it.functions().any(|it| !it.is_implicit);
+    let is_own = |it: metart::Method| {
+        it.is_callable() && it.functions().any(|it| !it.is_implicit && !it.is_template)
+    };
     class.method("operator[]").is_ok_and(is_own)
 }
 

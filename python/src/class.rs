@@ -91,8 +91,16 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
     members.set_item("__qualname__", names::dotted(class.name()))?;
     members.set_item("__doc__", class.source().map(|it| &it.doc).filter(|doc| !doc.is_empty()))?;
     members.set_item("__init__", Function::new(py, Target::Initialiser(class))?)?;
-    for name in class.ty().module().map_or(&[][..], |module| module.names_in(class.name())) {
-        members.set_item(names::attribute(unqualified(name)), Nested::new(name.to_string()))?;
+    if let Some(module) = class.ty().module() {
+        let listed =
+            module.names_in(class.name()).iter().map(|it| (it.to_string(), module.deferred(it)));
+        let later =
+            class.def().and_then(|it| it.deferred.as_ref()).into_iter().flat_map(|it| &it.names);
+        for (name, kind) in listed.chain(later.map(|it| (format!("{class}::{}", it.0), Some(it.1))))
+        {
+            let attribute = names::attribute(unqualified(&name)).into_owned();
+            members.set_item(attribute, Nested::deferred(name, kind.map(|it| (module, it))))?;
+        }
     }
     for name in class.member_names() {
         let is_hidden = |method: Method| {

@@ -1,14 +1,16 @@
 //! The callables: methods, free functions, `__init__` and operators.
 
 use crate::cpython::{self, AnyResult, Arguments, Callable, UnderGil};
-use crate::errors::{raised, type_name};
+use crate::errors::{OrRaise, raised, type_name};
 use crate::invoke::{self, Manner};
 use crate::operators::{self, Operator, Overload};
+use crate::templates::{self, BoundTemplate, Instances};
 use crate::{replica_calls, replicated, results};
 use metart::model::python as names;
 use metart::model::{Constant, Param, unqualified};
 use metart::{Klass, Live, Method, Type};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
 
 pub enum Target {
@@ -24,12 +26,13 @@ pub enum Target {
 pub struct Function {
     target: Target,
     releases_gil: bool,
+    instances: PyOnceLock<Instances>,
 }
 
 impl Function {
     #[expect(clippy::new_ret_no_self, reason = "it exists only as a Python object")]
     pub fn new(py: Python<'_>, target: Target) -> AnyResult<'_> {
-        Function { target, releases_gil: false }.into_object(py)
+        Function { target, releases_gil: false, instances: PyOnceLock::new() }.into_object(py)
     }
 
     fn into_object(self, py: Python<'_>) -> AnyResult<'_> {
@@ -96,6 +99,12 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
 pub fn add_operators(ty: Type, members: &Bound<PyDict>) -> PyResult<()> {
     operators::of(ty).try_for_each(|operator| {
         let (py, name) = (members.py(), operator.method.name.clone());
+        // Python would take the hash away for an `==` that only some template might supply.
+        if name == "__eq__"
+            && operator.overloads.iter().all(|it| it.is_template && !it.needs_object())
+        {
+            members.set_item("__hash__", cpython::object_type(py).getattr("__hash__")?)?;
+        }
         members.set_item(name, Function::new(py, Target::Operator(UnderGil::new(py, operator)))?)
     })
 }
@@ -122,16 +131,39 @@ impl Function {
         _class: Option<Bound<'py, PyAny>>,
     ) -> AnyResult<'py> {
         match object {
-            Some(object) => cpython::bind(this.as_any(), &object),
+            Some(object) => {
+                let is_generic = matches!(this.get().target, Target::Method(it) if it.is_generic());
+                let bound = cpython::bind(this.as_any(), &object)?;
+                if is_generic { BoundTemplate::object(bound) } else { Ok(bound) }
+            }
             None => Ok(this.into_any()),
         }
+    }
+
+    /// The templates among its overloads, with explicit arguments.
+    fn __getitem__<'py>(&self, key: &Bound<'py, PyAny>) -> AnyResult<'py> {
+        let py = key.py();
+        let (Target::Method(method) | Target::Free(method)) = self.target else {
+            return Err(raised!(Mismatch, "`{}` takes no template arguments", self.cpp_name(py)));
+        };
+        self.instances.get_or_init(py, || Instances::new(py)).get(key, || {
+            let name = templates::with_arguments(method.name(), key)?;
+            // `instantiate` may have named it.
+            let listed = match method.scope() {
+                Some(class) => Klass::of(class).and_then(|it| it.method(&name)),
+                None => metart::get_function(&name),
+            };
+            Function::of(py, listed.or_else(|_| method.instantiate(&name)).or_raise()?)
+        })
     }
 
     /// Each signature, with its doc comment.
     #[getter]
     fn __doc__(&self, py: Python) -> String {
         let describe = |function: Overload| {
-            let refusal = function.call.as_ref().err().filter(|_| !function.is_implicit);
+            let is_later = function.is_template && metart::templates::is_active();
+            let refusal =
+                function.call.as_ref().err().filter(|_| !function.is_implicit && !is_later);
             let refusal = refusal.map(|reason| format!("Cannot be called, because {reason}."));
             let notes = function.source.doc.lines().chain(refusal.as_deref());
             notes.fold(function.signature.clone(), |text, line| format!("{text}\n    {line}"))
@@ -158,7 +190,7 @@ impl Function {
                 function.params.iter().all(|it| !["", "self"].contains(&it.name.as_str()));
             let listed: Vec<_> =
                 this.iter().cloned().chain(function.params.iter().map(parameter)).collect();
-            is_named.then(|| format!("({})", listed.join(", ")))
+            (is_named && !function.is_template).then(|| format!("({})", listed.join(", ")))
         };
         let mut signatures = self.overloads(py).into_iter().map(of);
         let first = signatures.next().filter(|_| !matches!(self.target, Target::Operator(_)))?;
@@ -188,7 +220,7 @@ fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
             return Err(raised!(Mismatch, "a C++ function or method is needed, not a `{found}`"));
         }
     };
-    Function { target, releases_gil: true }.into_object(function.py())
+    Function { target, releases_gil: true, instances: PyOnceLock::new() }.into_object(function.py())
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

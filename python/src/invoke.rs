@@ -9,6 +9,7 @@ use metart::managed::{Call, Handle, Operand};
 use metart::model::python as names;
 use metart::{Error, ErrorKind, Form, Method, Type};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyInt, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
 
 /// How a function is called.
@@ -18,6 +19,24 @@ pub enum Manner<'a> {
     Caching(&'a CallCache),
     Plain,
     WithoutGil,
+}
+
+/// The overloads to choose from. A value with no C++ type of its own, such as a file or an `Out`, takes
+/// one from a parameter, and a stub has none.
+fn with_parameters(method: Method, Arguments { values, .. }: Arguments) -> Method {
+    let has_type = |value: &Bound<PyAny>| {
+        cpython::plain(value).is_some()
+            || cpython::handle_in(value).is_some()
+            || value.is_instance_of::<PyInt>()
+            || value.is_instance_of::<PyString>()
+            || value.is_instance_of::<PyList>()
+            || value.is_instance_of::<PyTuple>()
+            || value.is_instance_of::<PyDict>()
+    };
+    let lacks_parameters = method.has_deferred()
+        && !values.iter().all(has_type)
+        && metart::managed::parameters::fitting(method, values.len()).next().is_none();
+    if lacks_parameters { method.declared() } else { method }
 }
 
 /// Adds the cure to a mismatch, if some argument is a mere value where the callee writes.
@@ -54,6 +73,7 @@ pub fn call(
     for keyword in arguments.keywords {
         names.push(keyword.to_str().map(names::unescaped)?);
     }
+    let method = with_parameters(method.completed(), arguments);
     let wanted = |index| parameter_types(method, arguments.values.len(), &names, index);
     let arena = Arena::default();
     let mut operands = SmallVec::<[_; 4]>::new();

@@ -49,6 +49,8 @@ mod plain;
 
 mod invoke;
 
+mod templates;
+
 mod operators;
 
 mod replica_calls;
@@ -56,6 +58,7 @@ mod replica_calls;
 mod function;
 
 // What is found by name, and what Python code calls.
+mod build;
 mod commands;
 mod events;
 mod protocols;
@@ -79,6 +82,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
         class_for: class::type_for,
         add_operators: function::add_operators,
         enumerator: enums::member,
+        symbol: scope::value_of,
         value: results::to_python,
         assign: arguments::assign,
         call: function::call,
@@ -99,6 +103,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     replicas::register(module)?;
     proxies::register(module)?;
     scope::register(module)?;
+    build::register(module)?;
     streams::register(module)?;
     views::register(module)?;
     module.add_class::<arguments::Out>()?;

@@ -110,7 +110,7 @@ fn free_operators() -> Vec<Overload> {
 
 /// The special method of each operator that takes the class or the enum.
 pub fn of(ty: Type) -> impl Iterator<Item = Operator> {
-    let mut found = BTreeMap::new();
+    let (mut found, is_active) = (BTreeMap::new(), metart::templates::is_active());
     let mut add = |methods: Vec<OperatorMethod>, overload: Option<Overload>| {
         for method in methods {
             let name = method.name.clone();
@@ -123,10 +123,28 @@ pub fn of(ty: Type) -> impl Iterator<Item = Operator> {
         let names = class.member_names().into_iter().filter(|name| is_operator(name));
         let members = names.filter_map(|name| class.method(name).ok()).flat_map(Method::functions);
         for it in members.filter(|it| !it.is_deleted) {
-            add(names::operator_methods(&it.name, it.params.len() + 1, 0), Some(it));
+            for count in (0..2).filter(|&count| is_active && it.stub_takes(count)) {
+                add(names::operator_methods(&it.name, count + 1, 0), Some(it));
+            }
+            if !(is_active && it.is_template) {
+                add(names::operator_methods(&it.name, it.params.len() + 1, 0), Some(it));
+            }
+        }
+    }
+    // Those of another library's instance are not listed.
+    if ty.is_deferred() {
+        for name in ["operator+", "operator-", "operator*", "operator/"] {
+            (0..2).for_each(|position| add(names::operator_methods(name, 2, position), None));
         }
     }
     for it in free_operators().into_iter().filter(|it| !it.is_deleted) {
+        if is_active && it.is_template && ty.class().is_some() && ty.is_associated_with(&it.name) {
+            for (count, position) in
+                [(1, 0), (2, 0), (2, 1)].into_iter().filter(|at| it.stub_takes(at.0))
+            {
+                add(names::operator_methods(&it.name, count, position), Some(it));
+            }
+        }
         for position in (0..it.params.len()).filter(|&at| ty.is_a(bare(it.params[at].ty))) {
             add(names::operator_methods(&it.name, it.params.len(), position), Some(it));
         }

@@ -30,6 +30,13 @@ pub fn install(class: Klass, members: &Bound<PyDict>) -> PyResult<()> {
     if class.def().is_none() && nullary("size").is_some() {
         (protocols.has_len, protocols.is_derived_container) = (true, true);
     }
+    // Its loops and its `operator<<` are compiled when they are first used.
+    if class.ty().is_deferred() && nullary("begin").and(nullary("end")).is_some() {
+        protocols.is_derived_container = class.ty().array_class().is_none();
+    }
+    if class.def().is_some() && class.name().contains('<') && metart::templates::is_active() {
+        members.set_item("__str__", method_of!(py, print_instance)?)?;
+    }
     for special in ["__int__", "__float__", "__str__"] {
         match (special, &conversions(class, special)[..]) {
             ("__int__", [_, _, ..]) => members.set_item(special, method_of!(py, __int__)?)?,
@@ -132,6 +139,15 @@ fn by_nearest_base<T>(
 #[pyfunction]
 fn __str__<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
     cpython::text(object.py(), &by_nearest_base(object, |it| PERMIT.streamed(it))?)
+}
+
+#[pyfunction]
+fn print_instance<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    let Some(printer) = Method::printer(arg_of(object)?) else {
+        return object.repr().map(Bound::into_any);
+    };
+    let arguments = Arguments::positional(std::slice::from_ref(object));
+    results::to_python(object.py(), invoke::call(printer, None, arguments, Manner::Plain)?)
 }
 
 #[pyfunction]

@@ -4,10 +4,12 @@ use crate::cpython::{self, AnyResult, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised};
 use crate::function::Function;
 use crate::results::{self, View};
+use crate::templates::Template;
 use crate::{enums, field};
 use foldhash::HashMap;
 use metart::managed::Handle;
 use metart::model::python as names;
+use metart::model::templates::DeferredKind;
 use metart::model::{Repr, unqualified};
 use metart::{Klass, Module, Symbol, Type, suggest};
 use pyo3::prelude::*;
@@ -34,7 +36,7 @@ fn type_object(py: Python<'_>, ty: Type) -> AnyResult<'_> {
     })
 }
 
-fn value_of(py: Python<'_>, symbol: Symbol) -> AnyResult<'_> {
+pub fn value_of(py: Python<'_>, symbol: Symbol) -> AnyResult<'_> {
     match symbol {
         Symbol::Type(ty) => type_object(py, ty),
         Symbol::Function(method) => Function::of(py, method),
@@ -50,6 +52,25 @@ fn find<'py>(py: Python<'py>, name: &str) -> AnyResult<'py> {
         Some(symbol) => value_of(py, symbol),
         None => type_object(py, metart::get_type(name).or_raise()?),
     }
+}
+
+/// What a qualified name stands for that a lazy module knows, and may not have described.
+fn deferred(
+    py: Python<'_>,
+    module: Module,
+    name: String,
+    kind: DeferredKind,
+) -> PyResult<(Bound<'_, PyAny>, bool)> {
+    match kind {
+        DeferredKind::Template => Ok((Template::object(py, module, name)?, true)),
+        DeferredKind::Plain => with_constness(py, module.instantiate(&name).or_raise()?),
+    }
+}
+
+/// Its value, and whether that may be cached: a variable may change.
+fn with_constness(py: Python<'_>, symbol: Symbol) -> PyResult<(Bound<'_, PyAny>, bool)> {
+    let is_constant = !matches!(symbol, Symbol::Variable(field) if !field.is_const());
+    Ok((value_of(py, symbol)?, is_constant))
 }
 
 /// One namespace of one module.
@@ -116,10 +137,17 @@ impl Scope {
     /// What a name stands for, and whether that may be cached: a variable may change.
     fn find<'py>(&self, py: Python<'py>, name: &str) -> PyResult<(Bound<'py, PyAny>, bool)> {
         if let Some(symbol) = self.symbol(py, name)? {
-            let is_constant = !matches!(symbol, Symbol::Variable(field) if !field.is_const());
-            return Ok((value_of(py, symbol)?, is_constant));
+            if let Symbol::Type(ty) = symbol {
+                _ = self.module.instantiate(ty.name());
+            }
+            return with_constness(py, symbol);
         }
-        match self.module.scope(&self.qualified(name)) {
+        let qualified = self.qualified(name);
+        if let Some(kind) = self.module.deferred(&qualified) {
+            return deferred(py, self.module, qualified, kind);
+        }
+        let standard = (qualified == "std" && self.module.is_lazy()).then_some("std");
+        match self.module.scope(&qualified).or(standard) {
             Some(name) => Ok((Bound::new(py, Scope::new(py, self.module, name))?.into_any(), true)),
             None => Err(self.unknown(name)),
         }
@@ -138,12 +166,18 @@ impl Scope {
 #[pyclass(frozen, module = "metart._native")]
 pub struct Nested {
     name: String,
+    /// The module that may have to compile it, and what it stands for.
+    deferred: Option<(Module, DeferredKind)>,
     found: PyOnceLock<Py<PyAny>>,
 }
 
 impl Nested {
     pub fn new(name: String) -> Nested {
-        Nested { name, found: PyOnceLock::new() }
+        Nested::deferred(name, None)
+    }
+
+    pub fn deferred(name: String, deferred: Option<(Module, DeferredKind)>) -> Nested {
+        Nested { name, deferred, found: PyOnceLock::new() }
     }
 }
 
@@ -155,8 +189,15 @@ impl Nested {
         _object: Option<&Bound<PyAny>>,
         _class: Option<&Bound<PyAny>>,
     ) -> PyResult<Py<PyAny>> {
-        let found = self.found.get_or_try_init(py, || find(py, &self.name).map(Bound::unbind))?;
-        Ok(found.clone_ref(py))
+        if let Some(found) = self.found.get(py) {
+            return Ok(found.clone_ref(py));
+        }
+        let (found, is_constant) = match self.deferred {
+            Some((module, kind)) => deferred(py, module, self.name.clone(), kind)?,
+            None => (find(py, &self.name)?, true),
+        };
+        _ = is_constant && self.found.set(py, found.clone().unbind()).is_ok();
+        Ok(found.unbind())
     }
 }
 

@@ -151,6 +151,7 @@ fn any_element<'py>(
     })
 }
 
+/// What `view = value` does in C++.
 #[pyfunction]
 fn assign(view: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
     arguments::assign(handle_of(view)?, value)

@@ -3,8 +3,8 @@
 use crate::failure::{Failure, Result};
 use crate::front::{self, report};
 use crate::log::{Strictness, non_negative};
-use crate::session::{Server, Setup};
-use crate::worker::{self, Conditions};
+use crate::session::{HeaderFlags, Server, Setup, metagen_launcher};
+use crate::worker::{self, Conditions, Templates};
 use clap::{Args, Parser, Subcommand};
 use metart_remote::Address;
 use metart_support::command;
@@ -19,6 +19,7 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(60);
 const EXAMPLES: &str = "\
 Examples:
   runclass box2d.so
+  runclass glm/glm.hpp
   runclass box2d.so --script fall.txt --record fall.log
   runclass replay fall.log box2d.so
   runclass describe box2d.so b2World
@@ -54,12 +55,14 @@ struct Options {
 
 #[derive(Args)]
 struct Library {
-    /// What `metagen HEADER -lLIBRARY -o MODULE.so` made
+    /// What `metagen HEADER -lLIBRARY -o MODULE.so` made, or a header to build
     #[arg(value_name = "MODULE", required = true)]
     modules: Vec<PathBuf>,
     /// Stop a statement after SECONDS, or never for 0 [default: 60, and 0 at the prompt and page]
     #[arg(long, value_name = "SECONDS", value_parser = non_negative)]
     timeout: Option<f64>,
+    #[command(flatten)]
+    flags: HeaderFlags,
 }
 
 #[derive(Args)]
@@ -125,12 +128,20 @@ enum Action {
         module: PathBuf,
         /// A class, an enum, a function or a member
         class: Option<String>,
+        #[command(flatten)]
+        flags: HeaderFlags,
     },
     #[command(hide = true)]
-    Served { modules: Vec<PathBuf> },
+    Served {
+        modules: Vec<PathBuf>,
+        #[command(flatten)]
+        templates: Templates,
+    },
     #[command(hide = true)]
     Worker {
         modules: Vec<PathBuf>,
+        #[command(flatten)]
+        templates: Templates,
         #[command(flatten)]
         conditions: Conditions,
     },
@@ -160,42 +171,51 @@ pub fn run_as(
 }
 
 fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
-    let setup = |Library { modules, timeout }, is_watched: bool| {
+    let setup = |Library { mut modules, timeout, flags }, is_watched: bool| -> Result<Setup> {
+        let built = flags.build(&mut modules, &launcher)?;
         let default = (!is_watched).then_some(DEFAULT_TIME_LIMIT);
         let time_limit =
             timeout.map(Duration::from_secs_f64).or(default).filter(|it| !it.is_zero());
-        Setup::new(launcher, modules, time_limit)
+        let mut setup = Setup::new(launcher.clone(), modules, time_limit);
+        setup.built = built.map(Into::into);
+        Ok(setup)
     };
     let Options { action, library, attach, record, script } = options;
     match action {
         None if script.is_none() && std::io::stdin().is_terminal() => {
-            front::prompt::run(attach.to(setup(library, true))?, record.as_deref())
+            front::prompt::run(attach.to(setup(library, true)?)?, record.as_deref())
         }
         None => front::script::run(
-            attach.to(setup(library, false))?,
+            attach.to(setup(library, false)?)?,
             script.as_deref(),
             record.as_deref(),
         ),
         Some(Action::Replay { log, library, update: true, .. }) => {
-            front::replay::update(&setup(library, false), &log)
+            front::replay::update(&setup(library, false)?, &log)
         }
         Some(Action::Replay { log, library, strictness, junit, .. }) => {
-            front::replay::run(&setup(library, false), &log, strictness, junit.as_deref())
+            front::replay::run(&setup(library, false)?, &log, strictness, junit.as_deref())
         }
         Some(Action::Web { library, attach, port }) => {
-            front::web::run(attach.to(setup(library, true))?, port.unwrap_or(0))
+            front::web::run(attach.to(setup(library, true)?)?, port.unwrap_or(0))
         }
         Some(Action::Serve { library, options }) => {
-            front::serve::run(&setup(library, false), &options)
+            // A client must not be able to start a compiler.
+            let mut setup = setup(library, false)?;
+            setup.forbids_compiler = true;
+            front::serve::run(&setup, &options)
         }
-        Some(Action::Describe { module, class }) => {
-            let library = Library { modules: vec![module], timeout: None };
-            front::script::describe(setup(library, false), class.as_deref())
+        Some(Action::Describe { module, class, flags }) => {
+            let library = Library { modules: vec![module], timeout: None, flags };
+            front::script::describe(setup(library, false)?, class.as_deref())
         }
-        Some(Action::Served { modules }) => Ok(worker::served::serve(&modules).is_err().into()),
-        Some(Action::Worker { modules, conditions }) => {
+        Some(Action::Served { modules, templates }) => {
+            Ok(worker::served::serve(&modules, templates).is_err().into())
+        }
+        Some(Action::Worker { modules, mut templates, conditions }) => {
+            templates.metagen = metagen_launcher(&launcher);
             // The session tells the user why its worker went away.
-            Ok(worker::serve(&modules, conditions).is_err().into())
+            Ok(worker::serve(&modules, templates, conditions).is_err().into())
         }
     }
 }

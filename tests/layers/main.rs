@@ -10,7 +10,7 @@ fn metart() {
     check(
         "metart",
         "error sync permit number types module literals heap itanium unwind guard memory standard layout value \
-         invoke closure call container class callback lookup operator scopes print managed thrown api",
+         invoke closure templates call container class callback lookup operator scopes print managed build thrown api",
     );
 }
 
@@ -18,8 +18,8 @@ fn metart() {
 fn python() {
     check(
         "python",
-        "errors cpython duration enums files replicated object results exceptions arguments field out plain invoke operators \
-         replica_calls function events commands protocols proxies scope streams subclass views replicas arrays class",
+        "errors cpython duration enums files replicated object results exceptions arguments field out plain invoke templates operators \
+         replica_calls function build events commands protocols proxies scope streams subclass views replicas arrays class",
     );
 }
 
@@ -28,7 +28,7 @@ fn generator() {
     check(
         "generator",
         "error options clang config flags target compiler database symbols code headers ast check codegen \
-         describe emit build report output session pipeline generator cargo cli",
+         describe emit build report output saved session pipeline generator cargo record cli",
     );
 }
 

@@ -22,6 +22,8 @@ pub struct Job<'a> {
     pub symbols: Option<&'a Symbols>,
     pub scratch: &'a Path,
     pub output: &'a Path,
+    /// The lazy module that this one adds an instance to.
+    pub beside: Option<&'a Path>,
 }
 
 impl Job<'_> {
@@ -46,8 +48,8 @@ impl Job<'_> {
         });
         match rejections?.concat() {
             none if none.is_empty() => {
-                let Job { compiler, symbols, scratch, output, .. } = *self;
-                Link { compiler, symbols, scratch, output }
+                let Job { compiler, symbols, scratch, output, beside, .. } = *self;
+                Link { compiler, symbols, scratch, output, beside }
                     .run((0..parts).map(object))
                     .map(Outcome::Linked)
             }

@@ -6,7 +6,8 @@ use crate::flags::{LibraryName, is_archive, is_object};
 use crate::symbols::Symbols;
 use metart_model::abi;
 use metart_model::blob::{Blob, BlobError};
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::elf::Sym64;
+use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -22,12 +23,34 @@ pub fn is_output(path: &Path) -> bool {
         || blob.is_some_and(|it| matches!(Blob::open(it), Err(BlobError::Version(2))))
 }
 
+/// Has the loader give each inline variable and each static of a template one address in all modules.
+/// GCC marks those so itself, and Clang does not.
+pub fn share_statics(module: &mut [u8]) {
+    let Ok(file) = object::File::parse(&*module) else { return };
+    let Some((table, _)) = file.section_by_name(".dynsym").and_then(|it| it.file_range()) else {
+        return;
+    };
+    let is_written = |index| {
+        let name = file.section_by_index(index).and_then(|it| it.name()).unwrap_or_default();
+        [".data", ".bss", ".tdata", ".tbss"].contains(&name)
+    };
+    let weak = file.dynamic_symbols().filter(|it| it.is_weak());
+    let statics = weak.filter(|it| it.section_index().is_some_and(is_written));
+    for index in statics.map(|it| it.index().0).collect::<Vec<_>>() {
+        // `st_info` follows the name. Its high half is the binding, and 10 is `STB_GNU_UNIQUE`.
+        let info = &mut module[table as usize + index * size_of::<Sym64<Endianness>>() + 4];
+        *info = *info & 0xf | 10 << 4;
+    }
+}
+
 pub struct Link<'a> {
     pub compiler: &'a Compiler,
     pub symbols: Option<&'a Symbols>,
     pub scratch: &'a Path,
     /// Where the module will be written.
     pub output: &'a Path,
+    /// A module that holds the library's object files already, and so their variables.
+    pub beside: Option<&'a Path>,
 }
 
 impl Link<'_> {
@@ -37,6 +60,7 @@ impl Link<'_> {
         let mut command = self.compiler.command();
         command.args(["-shared", "-fPIC", "-w", "-o"]).arg(&linked).args(objects);
         command.arg(format!("-Wl,--defsym={MARK}=0"));
+        command.args(self.beside);
         for folder in &flags.library_folders {
             command.arg("-L").arg(folder);
         }
@@ -50,6 +74,7 @@ impl Link<'_> {
             let joined = |flag: &str, rest: &OsStr| [flag.as_ref(), rest].join(OsStr::new(""));
             match name {
                 LibraryName::Searched(name) => command.arg(joined("-l", name)),
+                LibraryName::File(_) if is_object(file) && self.beside.is_some() => continue,
                 LibraryName::File(_) if !is_shared => command.arg(file),
                 // Named by its path, a library with no soname would be found only from here.
                 LibraryName::File(_) => command

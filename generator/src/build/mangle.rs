@@ -22,7 +22,7 @@ pub fn mangle(
             probe(id)
         ));
     }
-    let mut command = compiler.command();
+    let mut command = compiler.command_after(module.precompiled);
     command.args(["-S", "-O0", "-g0", "-fno-lto", "-o", "-"]);
     let assembly =
         compiler.compile(&mut command, &source.text, &scratch.join("mangle.cpp"))?.stdout;

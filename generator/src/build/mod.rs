@@ -3,10 +3,12 @@
 mod job;
 mod link;
 mod mangle;
+mod precompile;
 mod trial;
 mod undefined;
 
 pub use job::{Job, Outcome};
-pub use link::is_output;
+pub use link::{is_output, share_statics};
 pub use mangle::mangle;
+pub use precompile::precompile;
 pub use trial::{Goal, Trial};

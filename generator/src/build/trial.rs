@@ -51,7 +51,7 @@ impl Trial<'_> {
     }
 
     fn compile(&self, source: &SourceFile, flags: &[&str]) -> Result<Option<String>> {
-        let mut command = self.compiler.command();
+        let mut command = self.compiler.command_after(self.module.precompiled);
         command.args(["-fPIC", "-ftemplate-backtrace-limit=0"]).args(flags);
         command
             .args(self.compiler.is_clang.then_some("-ferror-limit=0"))

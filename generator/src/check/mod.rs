@@ -144,7 +144,7 @@ fn isolate(
 pub fn ask(parsed: &ParsedHeaders, code: &mut Fragments) -> Result<Probe> {
     loop {
         let questions = code.questions();
-        let probe = Probe::parse(parsed, code, &questions, Purpose::Whole)?;
+        let probe = Probe::parse(parsed, code, &questions, parsed.question_purpose)?;
         let ProbeErrors { mut rejections, unattributed, template_errors } = probe.errors(code);
         drop(template_errors);
         match unattributed.filter(|_| rejections.is_empty()) {

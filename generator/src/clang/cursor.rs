@@ -33,6 +33,8 @@ kinds! {
     Enumerator = CXCursor_EnumConstantDecl,
     ClassTemplate = CXCursor_ClassTemplate | CXCursor_ClassTemplatePartialSpecialization,
     Alias = CXCursor_TypedefDecl | CXCursor_TypeAliasDecl,
+    AliasTemplate = CXCursor_TypeAliasTemplateDecl,
+    VariableTemplate = CXCursor_UnexposedDecl,
     Field = CXCursor_FieldDecl,
     Variable = CXCursor_VarDecl,
     Parameter = CXCursor_ParmDecl,

@@ -152,3 +152,8 @@ fn builtin_headers(library: &Path, major: u32) -> Option<PathBuf> {
     let folders = beside.chain(packaged).map(|lib| lib.join(format!("clang/{major}/include")));
     folders.into_iter().find(|folder| folder.join("stddef.h").is_file())?.canonicalize().ok()
 }
+
+/// The file of the libclang that this thread has loaded.
+pub fn library_path() -> Option<std::path::PathBuf> {
+    clang_sys::get_library().map(|it| it.path().to_owned())
+}

@@ -20,7 +20,7 @@ mod types;
 mod unit;
 
 pub use cursor::{Cursor, CursorKind};
-pub use library::{Clang, prefer_packaged};
+pub use library::{Clang, library_path, prefer_packaged};
 pub use types::{Type, TypeClass};
 pub use unit::{Diagnostic, File, Location, Purpose, Unit};
 

@@ -58,6 +58,11 @@ impl<'tu> Calls<'_, 'tu> {
         Ok(Callable { entry, is_direct, qualified, shorter })
     }
 
+    /// The statements that make `call`, and leave its value or its reference in `result`.
+    pub fn store_result(&self, ty: Type<'tu>, call: &str) -> Attempt<String> {
+        Ok(store(ty, &self.speller.spell(ty.unqualified())?, call))
+    }
+
     /// A call with arguments of the function's own types, for `decltype`.
     pub fn unevaluated_call(&self, decl: &FunctionDecl<'tu>) -> Attempt<String> {
         let count = decl.parameters().len();
@@ -240,7 +245,7 @@ impl<'tu> Calls<'_, 'tu> {
         }
         let is_protected = decl.cursor.access() == Access::Protected;
         let call = self.call_by_name(decl, count, is_protected.then_some("@"), is_qualified)?;
-        let body = store(decl.result(), &self.speller.spell(decl.result().unqualified())?, &call);
+        let body = self.store_result(decl.result(), &call)?;
         if !is_protected {
             return self.entries.plain_thunk(&body);
         }

@@ -58,14 +58,22 @@ impl<'tu> Queries<'_, 'tu> {
 
     /// What the outermost and last part of this kind in an expression refers to.
     pub fn referenced(&self, expression: &str, kind: CursorKind) -> Attempt<Option<Cursor<'tu>>> {
-        fn last(cursor: Cursor, kind: CursorKind) -> Option<Cursor> {
-            match cursor.kind() == kind {
-                true => cursor.referenced(),
-                false => cursor.children().into_iter().rev().find_map(|child| last(child, kind)),
-            }
-        }
-        let answer =
-            self.ask(&format!("using @ = decltype({expression});"), FragmentKind::Question)?;
-        Ok(answer.and_then(|it| last(it, kind)))
+        Ok(self.type_of(expression)?.and_then(|it| last(it, kind)))
+    }
+
+    /// The function that an expression ends by calling, if there is one, and its `decltype`.
+    pub fn call(&self, expression: &str) -> Attempt<Option<(Option<Cursor<'tu>>, Type<'tu>)>> {
+        Ok(self.type_of(expression)?.map(|it| (last(it, CursorKind::Call), it.ty().canonical())))
+    }
+
+    fn type_of(&self, expression: &str) -> Attempt<Option<Cursor<'tu>>> {
+        self.ask(&format!("using @ = decltype({expression});"), FragmentKind::Question)
+    }
+}
+
+fn last(cursor: Cursor, kind: CursorKind) -> Option<Cursor> {
+    match cursor.kind() == kind {
+        true => cursor.referenced(),
+        false => cursor.children().into_iter().rev().find_map(|child| last(child, kind)),
     }
 }

@@ -14,7 +14,7 @@ use toml::de::{DeTable, DeValue};
 type Value<'a> = Spanned<DeValue<'a>>;
 
 const TABLES: &[&str] = &["module", "field", "class", "method"];
-const MODULE_KEYS: &[&str] = &["name", "version", "only", "exclude", "instantiate"];
+const MODULE_KEYS: &[&str] = &["name", "version", "only", "exclude", "instantiate", "lazy"];
 const FIELD_KEYS: &[&str] = &[
     "skip",
     "compare",
@@ -201,6 +201,7 @@ impl Reader<'_> {
                 "exclude" => {
                     config.exclude = self.list(value).into_iter().map(Pattern::new).collect()
                 }
+                "lazy" => config.is_lazy = self.switch(value).unwrap_or_default(),
                 _ => config.instantiate = self.list(value),
             }
         }

@@ -11,6 +11,7 @@ pub struct Config {
     pub only: Vec<Pattern>,
     pub exclude: Vec<Pattern>,
     pub instantiate: Vec<Written>,
+    pub is_lazy: bool,
     pub fields: Vec<(Pattern, FieldTable)>,
     pub classes: Vec<(Pattern, ClassTable)>,
     pub methods: Vec<(Pattern, MethodTable)>,
@@ -18,6 +19,21 @@ pub struct Config {
 }
 
 impl Config {
+    /// Adds the settings of a later file.
+    pub fn extend(&mut self, later: Config) {
+        self.name = later.name.or(self.name.take());
+        if later.version != Version::default() {
+            self.version = later.version;
+        }
+        self.is_lazy |= later.is_lazy;
+        self.only.extend(later.only);
+        self.exclude.extend(later.exclude);
+        self.instantiate.extend(later.instantiate);
+        self.fields.extend(later.fields);
+        self.classes.extend(later.classes);
+        self.methods.extend(later.methods);
+    }
+
     /// What the user wrote as C++, which generated code repeats.
     pub fn cpp_texts(&self) -> impl Iterator<Item = &str> {
         let fields = self.fields.iter().flat_map(|(_, it)| {

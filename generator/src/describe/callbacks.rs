@@ -23,7 +23,7 @@ pub struct Callbacks<'a, 'tu> {
     pub vtables: Vtables<'tu>,
 }
 
-fn callable(entry: EntryId) -> Callable {
+pub fn callable(entry: EntryId) -> Callable {
     Callable { entry, is_direct: false, qualified: None, shorter: Vec::new() }
 }
 

@@ -4,6 +4,7 @@ use super::budget::Budget;
 use super::copies::has_destructor_body;
 use super::interner::Interner;
 use super::layout::Layouts;
+use super::lazy;
 use super::members::{ClassMembers, Members, member_depth};
 use super::selection::Selection;
 use super::sources::{SkipLog, Sources};
@@ -12,7 +13,8 @@ use crate::ast::is_polymorphic;
 use crate::clang::{Cursor, CursorKind};
 use crate::codegen::Traits;
 use crate::headers::{Headers, Origin};
-use metart_model::{Class, ClassKey, ClassRules, Function, TypeId};
+use metart_model::templates::Deferred;
+use metart_model::{Class, ClassAdapter, ClassKey, ClassRules, Function, TypeId};
 
 /// A template may mention ever larger instantiations of itself. Those deeper than this get no methods.
 const DEPTH_WITH_METHODS: u8 = 2;
@@ -26,6 +28,7 @@ pub struct Classes<'a, 'tu> {
     pub members: &'a Members<'a, 'tu>,
     pub skipped: &'a SkipLog<'a>,
     pub budget: &'a mut Budget,
+    pub is_lazy: bool,
 }
 
 impl<'tu> Classes<'_, 'tu> {
@@ -39,13 +42,23 @@ impl<'tu> Classes<'_, 'tu> {
         let name = types.table.library[id].name.clone();
         let declaration = ty.declaration().expect("it is a class");
         let is_instance = |class: Cursor| class.pattern().is_some();
-        let is_own = is_requested
-            || (!declaration.is_unnamed()
-                && self.selection.is_own(declaration, &name)
-                && (!is_instance(declaration) || self.is_affordable(id, types.table)));
+        let is_wanted = !declaration.is_unnamed() && !types.table.is_known(id);
+        let is_selected = is_wanted && self.selection.is_own(declaration, &name);
+        let (mut is_own, mut deferred) = (is_requested, None);
+        if self.is_lazy && is_instance(declaration) {
+            // Another library's instance has stubs too where the interface names it.
+            let is_named = depth == 0 && self.headers.origin(declaration) == Origin::Foreign;
+            if is_requested || is_selected || (is_wanted && is_named) {
+                let is_small = lazy::is_small(ty);
+                is_own &= is_small;
+                deferred = (!is_own).then(|| Deferred { is_small, names: Vec::new() });
+            }
+        } else if is_selected && !is_own {
+            is_own = !is_instance(declaration) || self.is_affordable(id, types.table);
+        }
 
         let bases = self.layouts.bases(ty, declaration, &mut types.at(depth, Some(id)));
-        for base in bases.iter().filter(|_| is_requested) {
+        for base in bases.iter().filter(|_| is_requested && is_own) {
             let base = &mut types.table[base.ty];
             base.is_requested |= base.ty.declaration().is_some_and(is_instance);
         }
@@ -57,8 +70,23 @@ impl<'tu> Classes<'_, 'tu> {
         };
         let fields = ty.fields().into_iter().filter_map(describe_field).collect();
         self.layouts.confirm(ty);
-        let ClassMembers { constructors, methods, statics, friends } =
-            self.members.describe(id, is_own, depth, types);
+        let ClassMembers { constructors, methods, statics, friends } = match &mut deferred {
+            Some(deferred) => self.members.stubs(id, deferred, types),
+            None => self.members.describe(id, is_own, depth, types),
+        };
+        if self.is_lazy
+            && is_own
+            && is_instance(declaration)
+            && !self.sources.code.has_open_questions()
+        {
+            let nested = lazy::nested_names(declaration).into_iter();
+            types
+                .table
+                .library
+                .deferred
+                .extend(nested.map(|it| (format!("{name}::{}", it.0), it.1)));
+        }
+        let is_layout_only = !is_own && deferred.is_none();
         let class = Class {
             key: match declaration.kind() {
                 CursorKind::Class => ClassKey::Class,
@@ -66,7 +94,10 @@ impl<'tu> Classes<'_, 'tu> {
                 _ => ClassKey::Struct,
             },
             is_own,
-            layout_only: (!is_own).then(|| self.cure_for_layout_only(declaration, &name)).flatten(),
+            layout_only: is_layout_only
+                .then(|| self.cure_for_layout_only(declaration, &name))
+                .flatten(),
+            deferred,
             is_polymorphic: is_polymorphic(ty),
             is_abstract: declaration.is_abstract(),
             is_final: self.traits.of(ty).is_final(),
@@ -91,6 +122,19 @@ impl<'tu> Classes<'_, 'tu> {
             source: self.sources.of(declaration),
         };
         (class, friends)
+    }
+
+    /// Another library's container or smart pointer is known by its adapter alone, so it loses its stubs.
+    pub fn prefer_adapter(&self, id: TypeId, class: &mut Class, table: &TypeTable<'tu>) {
+        let (declaration, name) = (table[id].ty.declaration(), &table.library[id].name);
+        let is_value = class.array.is_none()
+            && class.adapter.as_ref().is_some_and(|it| !matches!(it, ClassAdapter::StandIn(_)));
+        let foreign = declaration.filter(|&it| self.headers.origin(it) == Origin::Foreign);
+        let is_plain = is_value && class.deferred.is_some() && !table[id].is_requested;
+        if let Some(declaration) = foreign.filter(|_| is_plain) {
+            class.layout_only = self.cure_for_layout_only(declaration, name);
+            (class.deferred, class.constructors, class.methods) = Default::default();
+        }
     }
 
     fn is_affordable(&mut self, instance: TypeId, table: &TypeTable<'tu>) -> bool {

@@ -1,9 +1,11 @@
 //! Finds the declarations in the library's own headers.
 
-use crate::clang::{Cursor, CursorKind, File};
+use super::lazy::deferred_kind;
+use crate::clang::{Cursor, CursorKind, File, Unit};
 use crate::headers::{Headers, Origin};
 use foldhash::HashSet;
 use metart_model::Access;
+use metart_model::templates::DeferredKind;
 
 #[derive(Default)]
 pub struct Declarations<'tu> {
@@ -16,13 +18,19 @@ pub struct Declarations<'tu> {
     /// Each `using` that names a function, with that function.
     pub republished: Vec<(Cursor<'tu>, Cursor<'tu>)>,
     pub variables: Vec<Cursor<'tu>>,
+    /// The templates of classes, aliases and variables, and the `using`s that name a template, each
+    /// with that template.
+    pub templates: Vec<(Cursor<'tu>, Cursor<'tu>)>,
+    /// Friends that are templates, or that a template defines.
+    pub template_friends: Vec<Cursor<'tu>>,
     /// Headers that declare C functions, and nothing of C++.
     pub c_headers: HashSet<File<'tu>>,
 }
 
 /// The declarations beneath `root`, each once.
-pub fn discover<'tu>(root: Cursor<'tu>, headers: &Headers) -> Declarations<'tu> {
-    let mut search = Search { headers, seen: HashSet::default(), cpp_headers: HashSet::default() };
+pub fn discover<'tu>(root: Cursor<'tu>, headers: &Headers, is_lazy: bool) -> Declarations<'tu> {
+    let (seen, cpp_headers) = Default::default();
+    let mut search = Search { headers, is_lazy, seen, cpp_headers };
     let mut found = Declarations::default();
     search.search(root, &mut found);
     found.c_headers.retain(|file| !search.cpp_headers.contains(file));
@@ -30,14 +38,57 @@ pub fn discover<'tu>(root: Cursor<'tu>, headers: &Headers) -> Declarations<'tu> 
     found
 }
 
+/// Whether the library declares any template.
+pub fn has_templates(unit: &Unit, headers: &Headers) -> bool {
+    let Declarations { templates, functions, types, .. } = discover(unit.root(), headers, true);
+    let members = types.into_iter().flat_map(Cursor::children);
+    !templates.is_empty()
+        || functions.into_iter().chain(members).any(|it| it.kind() == CursorKind::FunctionTemplate)
+}
+
 struct Search<'a, 'tu> {
     headers: &'a Headers,
+    /// Explicit specialisations are passed over, and templates are listed.
+    is_lazy: bool,
     seen: HashSet<Cursor<'tu>>,
     /// Headers that declare something that C does not have.
     cpp_headers: HashSet<File<'tu>>,
 }
 
 impl<'tu> Search<'_, 'tu> {
+    fn list_templates(
+        &self,
+        cursor: Cursor<'tu>,
+        scope: Cursor<'tu>,
+        found: &mut Declarations<'tu>,
+    ) {
+        use CursorKind::*;
+        let is_template = |it: &Cursor| deferred_kind(*it) == Some(DeferredKind::Template);
+        let friends = |friend: Cursor<'tu>| {
+            let declared = friend.children().into_iter().filter(move |_| friend.kind() == Friend);
+            declared.filter(|it| it.declared_kind() == Function)
+        };
+        // A member of a template may be defined outside it.
+        if is_template(&cursor) && cursor.parent().is_none_or(|it| it.kind() != ClassTemplate) {
+            found.templates.push((cursor, cursor));
+        }
+        match cursor.kind() {
+            ClassTemplate => {
+                found.template_friends.extend(cursor.children().into_iter().flat_map(friends));
+            }
+            Friend => {
+                let templates = friends(cursor).filter(|it| it.kind() == FunctionTemplate);
+                found.template_friends.extend(templates);
+            }
+            Using if !scope.is_record() => {
+                let used = cursor.used().into_iter();
+                let used = used.filter(|it| is_template(it) || it.kind() == FunctionTemplate);
+                found.templates.extend(used.map(|it| (cursor, it)));
+            }
+            _ => {}
+        }
+    }
+
     fn search(&mut self, scope: Cursor<'tu>, found: &mut Declarations<'tu>) {
         for cursor in scope.children() {
             let (kind, origin) = (cursor.kind(), self.headers.origin(cursor));
@@ -66,7 +117,11 @@ impl<'tu> Search<'_, 'tu> {
                     | CursorKind::Method
                     | CursorKind::Constructor
             );
+            if self.is_lazy {
+                self.list_templates(cursor, scope, found);
+            }
             match kind {
+                _ if self.is_lazy && cursor.is_record() && cursor.pattern().is_some() => {}
                 CursorKind::Class | CursorKind::Struct | CursorKind::Union | CursorKind::Enum
                     if cursor.is_definition() =>
                 {

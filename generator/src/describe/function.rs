@@ -1,9 +1,11 @@
 //! Describes a function: its name, its parameters and their defaults.
 
 use super::interner::Interner;
+use super::lazy;
 use super::sources::Sources;
 use crate::ast::{
-    FunctionDecl, Names, constant, has_side_effects, initializer_text, tidy_declaration,
+    FunctionDecl, Names, constant, function_qualifiers, has_side_effects, initializer_text,
+    tidy_declaration,
 };
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::Attempt;
@@ -12,6 +14,8 @@ use metart_model::{
     Access, Callable, Constant, Custody, DefaultArgument, Function, FunctionKind, Param, Qualified,
     RefQualifier, TypeId, unqualified, without_template_arguments,
 };
+
+const IS_A_TEMPLATE: &str = "it is a template: name an instance of it in `instantiate`";
 
 pub struct Functions<'a, 'tu> {
     pub names: &'a Names<'tu>,
@@ -36,7 +40,7 @@ impl<'tu> Functions<'_, 'tu> {
 
     pub fn describe(&self, decl: &FunctionDecl<'tu>, types: &mut Interner<'_, 'tu>) -> Function {
         self.describe_with(decl, types, |function| match function.is_template {
-            true => Err("it is a template: name an instance of it in `instantiate`".to_owned()),
+            true => Err(IS_A_TEMPLATE.to_owned()),
             false => self.check_callable(decl).and_then(|()| self.calls.callable(decl, function)),
         })
     }
@@ -114,6 +118,7 @@ impl<'tu> Functions<'_, 'tu> {
             is_implicit: cursor.is_implicit(),
             is_variadic: ty.is_variadic(),
             is_template,
+            stub: is_template.then(|| lazy::stub(cursor)),
             is_instance: decl.instance.is_some(),
             declared_in: declared_in.map(|owner| types.intern(owner)),
             returns_owned: false,
@@ -122,6 +127,35 @@ impl<'tu> Functions<'_, 'tu> {
             source: self.sources.of(cursor),
         };
         Function { call: call(&function), ..function }
+    }
+
+    /// A function of a template as it is written there. `class` lists it, if it is a member.
+    pub fn stub(&self, decl: &FunctionDecl<'tu>, void: TypeId, class: TypeId) -> Function {
+        let (cursor, kind, written) =
+            (decl.cursor, decl.kind(), lazy::written_version(decl.cursor));
+        let owner = decl.class.and_then(Type::declaration).map(|it| it.name());
+        let name = match cursor.kind() {
+            _ if decl.is_constructor() => owner.clone().unwrap_or_default(),
+            CursorKind::Conversion => format!("operator {}", self.names.of(decl.result())),
+            _ => cursor.name(),
+        };
+        let scope = owner.map_or_else(|| self.names.scope(cursor), |class| class + "::");
+        let (shown, qualifiers) = (written.display_name(), function_qualifiers(written.ty()));
+        let list = tidy_declaration(shown.strip_prefix(&written.name()).unwrap_or("(...)"));
+        let signature = format!("template <...> {scope}{name}{list}{qualifiers}");
+        let name = if kind == FunctionKind::Free { scope + &name } else { name };
+        let result = Qualified::plain(if decl.is_constructor() { class } else { void });
+        let call = Err(IS_A_TEMPLATE.to_owned());
+        Function {
+            is_const: qualifiers.contains("const"),
+            is_explicit: cursor.is_explicit(),
+            is_virtual: cursor.is_virtual(),
+            is_pure: cursor.is_pure(),
+            is_template: true,
+            stub: Some(lazy::stub(cursor)),
+            source: self.sources.of(written),
+            ..Function::bare(&name, signature, kind, result, call)
+        }
     }
 
     /// What Clang printed, unless that names a file or is not as the header has it.
@@ -229,7 +263,7 @@ impl<'tu> Functions<'_, 'tu> {
     }
 
     /// The id of `void`, which no declaration need mention.
-    fn void(&self, types: &mut Interner<'_, 'tu>) -> Option<TypeId> {
+    pub fn void(&self, types: &mut Interner<'_, 'tu>) -> Option<TypeId> {
         Some(types.intern(self.queries.find_type("void")?))
     }
 }

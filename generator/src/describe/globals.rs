@@ -3,13 +3,15 @@
 use super::discover::Declarations;
 use super::function::Functions;
 use super::interner::Interner;
+use super::lazy::is_instance;
 use super::macros::MacroConstant;
 use super::selection::Selection;
 use super::variable::Variables;
-use crate::ast::{FunctionDecl, Names};
-use crate::clang::{Cursor, CursorKind};
+use crate::ast::{FunctionDecl, Names, is_standard_class};
+use crate::clang::{Cursor, CursorKind, Type};
 use crate::codegen::Queries;
 use foldhash::{HashMap, HashSet};
+use metart_model::templates::DeferredKind;
 use metart_model::{Access, Alias, Function, Library, Qualified, TypeKind, Variable, unqualified};
 
 pub struct Globals<'a, 'tu> {
@@ -39,6 +41,31 @@ impl<'tu> Globals<'_, 'tu> {
             }
         }
         aliases
+    }
+
+    /// Takes the typedefs of instances out of `found`, for a lazy module.
+    pub fn take_instance_aliases(&self, found: &mut Declarations<'tu>) -> Vec<(String, Type<'tu>)> {
+        let meaning = |target: Cursor<'tu>| target.ty().canonical().unqualified();
+        let is_deferred =
+            |ty: Type| is_instance(ty) && (ty.size().is_none() || !is_standard_class(ty));
+        let typedefs = found.aliases.extract_if(.., |it| is_deferred(meaning(it.1)));
+        typedefs.filter_map(|it| Some((self.selected_name(it.0)?, meaning(it.1)))).collect()
+    }
+
+    /// Lists the templates that only a lazy module knows of.
+    pub fn add_templates(&self, found: &Declarations<'tu>, types: &mut Interner<'_, 'tu>) {
+        let Some(void) = self.functions.void(types) else { return };
+        let (library, mut listed) = (&mut types.table.library, HashSet::default());
+        let friends = found.template_friends.iter().map(|&it| (it, it));
+        for (named, template) in found.templates.iter().copied().chain(friends) {
+            let Some(name) = self.selected_name(named) else { continue };
+            if template.declared_kind() == CursorKind::Function {
+                let stub = self.functions.stub(&FunctionDecl::of(template, None), void, void);
+                library.functions.push(Function { name, ..stub });
+            } else if listed.insert(name.clone()) {
+                library.deferred.push((name, DeferredKind::Template));
+            }
+        }
     }
 
     /// `instances` are those of function templates that `instantiate` names.

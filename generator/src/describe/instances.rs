@@ -1,13 +1,17 @@
 //! Finds the instances of class templates and function templates that `instantiate` names.
 
 use super::interner::Interner;
+use super::lazy::is_instance;
+use super::request::{Refusal, Request, Requests};
+use super::variable::Variables;
 use crate::ast::FunctionDecl;
-use crate::clang::{Cursor, TypeClass};
-use crate::code::{Attempt, DOES_NOT_COMPILE};
+use crate::clang::{Cursor, CursorKind, TypeClass};
+use crate::code::Attempt;
 use crate::codegen::{CodeWriter, Queries, Speller, check_spelling};
-use crate::config::Written;
+use crate::config::{Written, words};
 use crate::error::Error;
-use metart_model::{Alias, unqualified};
+use metart_model::templates::{self, Instance, standard_header};
+use metart_model::{Alias, Constant, Repr, Variable, unqualified};
 
 /// The overloads of a function template are told apart by their number of parameters, up to this.
 const MOST_PARAMETERS: usize = 6;
@@ -17,6 +21,8 @@ pub struct Instances<'tu> {
     /// The names that the user wrote for types, where the model has others.
     pub aliases: Vec<Alias>,
     pub functions: Vec<FunctionDecl<'tu>>,
+    pub calls: Vec<Instance>,
+    pub variables: Vec<Variable>,
     pub errors: Vec<Error>,
 }
 
@@ -24,6 +30,8 @@ pub struct Instantiator<'a, 'tu> {
     pub code: &'a CodeWriter,
     pub speller: &'a Speller<'a, 'tu>,
     pub queries: &'a Queries<'a, 'tu>,
+    pub requests: &'a Requests<'a, 'tu>,
+    pub variables: &'a Variables<'a, 'tu>,
 }
 
 impl<'tu> Instantiator<'_, 'tu> {
@@ -32,16 +40,50 @@ impl<'tu> Instantiator<'_, 'tu> {
         let mut found = Instances::default();
         for written in names {
             let text = written.text.trim();
-            if let Err(reason) = self.instantiate(text, types, &mut found) {
-                let reason = reason.trim_start_matches(DOES_NOT_COMPILE);
+            for (at, _) in text.match_indices("std::") {
+                let header = words(&text[at..]).nth(1).and_then(standard_header);
+                header.inspect(|it| self.code.include(&format!("<{it}>")));
+            }
+            let outcome = match Request::parse(text) {
+                Some(request) => self.call(&request, types).map(|it| found.calls.extend(it)),
+                None => self.instantiate(text, types, &mut found).map_err(Refusal::from),
+            };
+            if let Err(Refusal { has_match, reason }) = outcome {
                 let error = written.error(format!("cannot instantiate `{text}`: {reason}"));
+                let code =
+                    if has_match { templates::DOES_NOT_COMPILE } else { templates::NO_MATCH };
+                let error = error.refusing(code, &reason);
                 found.errors.push(error.help(
                     "write it as C++ would outside any namespace, such as \
-                     `geo::Grid<int>` or `geo::Node::as<int>`",
+                     `geo::Grid<int>`, `geo::Node::as<int>` or `geo::Grid<int>(int, int)`",
                 ));
             }
         }
         found
+    }
+
+    fn call(
+        &self,
+        request: &Request,
+        types: &mut Interner<'_, 'tu>,
+    ) -> Result<Vec<Instance>, Refusal> {
+        check_spelling(&request.callee.replace("operator/", "operator"))?;
+        self.requests.describe(request, types)
+    }
+
+    /// A static member or an enumerator of an instance, or an instance of a variable template.
+    fn variable(&self, text: &str, cursor: Cursor<'tu>, types: &mut Interner<'_, 'tu>) -> Variable {
+        let mut variable = self.variables.describe(cursor, text.to_owned(), types);
+        variable.ty.is_const |= cursor.kind() == CursorKind::Enumerator;
+        // An instance's initialiser is not instantiated until its value is needed.
+        let ty = types.table[variable.ty.ty].ty;
+        let is_integer = ty.kind() == TypeClass::Enum
+            || matches!(ty.kind(), TypeClass::Scalar(it) if it.repr() != Repr::Float);
+        if variable.ty.is_const && is_integer && variable.constant.is_none() {
+            variable.constant =
+                self.queries.integer(&format!("(long long){text}")).map(Constant::Integer);
+        }
+        variable
     }
 
     fn instantiate(
@@ -56,7 +98,7 @@ impl<'tu> Instantiator<'_, 'tu> {
             Ok(None) => return Ok(()),
             Ok(Some(ty)) => {
                 let (ty, id) = (ty.unqualified(), types.intern(ty));
-                types.table[id].is_requested = true;
+                types.table[id].is_requested |= is_instance(ty) || !types.table.is_known(id);
                 if types.table.library[id].name != text {
                     found.aliases.push(Alias { name: text.to_owned(), ty: id });
                 }
@@ -69,6 +111,21 @@ impl<'tu> Instantiator<'_, 'tu> {
                 };
             }
         };
+        let is_value = |it: &Cursor| {
+            matches!(
+                it.kind(),
+                CursorKind::Variable | CursorKind::VariableTemplate | CursorKind::Enumerator
+            )
+        };
+        match self.queries.declaration(&format!("({text})")) {
+            Ok(Some(value)) if is_value(&value) => {
+                let variable = self.variable(text, value, types);
+                found.variables.push(variable);
+                return Ok(());
+            }
+            Ok(None) if self.code.has_open_questions() => return Ok(()),
+            _ => {}
+        }
         // It is neither a type nor a function. Report the attempt that got further.
         let functions = self.overloads(text).map_err(|reason| {
             if reason.contains("expected") || reason.contains("does not refer to a value") {

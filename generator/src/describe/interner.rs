@@ -97,6 +97,14 @@ impl<'a, 'tu> Interner<'a, 'tu> {
         }
         if let Some(owner) = self.owner {
             self.table[owner].parts.push(id);
+            let is_inside = self.table[owner].ty.pointee().is_none();
+            if is_inside && !std::mem::replace(&mut self.table[id].is_part, true) {
+                // It may have been passed over.
+                let is_class = ty.kind() == TypeClass::Record && self.table.is_known(id);
+                if is_class && !self.table.pending.contains(&id) {
+                    self.table.pending.push_back(id);
+                }
+            }
         }
         id
     }

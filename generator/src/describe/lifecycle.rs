@@ -8,8 +8,8 @@ use crate::clang::{Cursor, Type, TypeClass};
 use crate::code::Attempt;
 use crate::codegen::{Calls, CodeWriter, EntryTable, Mangler, SpecialMember, Speller, Traits};
 use metart_model::{
-    Access, Allocator, EntryId, Function, Lifecycle, Special, StandardKind, TypeId, TypeKind,
-    unqualified,
+    Access, Allocator, EntryId, Function, Lifecycle, NOT_HELD, Special, StandardKind, TypeId,
+    TypeKind, unqualified,
 };
 
 fn is_usable(method: &Cursor) -> bool {
@@ -79,11 +79,19 @@ impl<'tu> Lifecycles<'_, 'tu> {
 
     fn class_lifecycle(&self, id: TypeId, is_held: bool, table: &TypeTable<'tu>) -> Lifecycle {
         let class = table[id].ty;
+        // Assigning to such a class, as to a block of a matrix, is a slow compile that few need.
+        let deferred = table.library.class(id).and_then(|it| it.deferred.as_ref());
+        let is_view = deferred.is_some_and(|it| !it.is_small)
+            && !self.traits.of(class).has(SpecialMember::Default);
         let special = |member| match self.traits.is_trivial(class, member) {
             true => Special::Trivial,
-            false if !is_held => Special::Unavailable(
-                "the library only refers to it: name it in `instantiate`".to_owned(),
-            ),
+            false if !is_held => Special::Unavailable(NOT_HELD.to_owned()),
+            false
+                if is_view
+                    && matches!(member, SpecialMember::CopyAssign | SpecialMember::MoveAssign) =>
+            {
+                Special::Unavailable("its assignment is a template".to_owned())
+            }
             false => {
                 self.special(id, member, table).map_or_else(Special::Unavailable, Special::Entry)
             }
@@ -229,7 +237,9 @@ fn held_types(table: &TypeTable) -> Vec<bool> {
         let types = function.params.iter().map(|param| param.ty).chain([function.result.ty]);
         types.filter(|_| function.call.is_ok()).filter_map(passed).collect::<Vec<_>>()
     };
-    let mut pending: Vec<_> = library.functions.iter().flat_map(signature).collect();
+    let instances = library.instances.iter().map(|it| &it.function);
+    let mut pending: Vec<_> =
+        library.functions.iter().chain(instances).flat_map(signature).collect();
     pending.extend(library.variables.iter().map(|variable| variable.ty.ty));
     pending.extend(
         library
@@ -251,17 +261,20 @@ fn held_types(table: &TypeTable) -> Vec<bool> {
             // Conversions make objects of a class that has an adapter, even for a reference parameter.
             let is_adapted =
                 class.adapter.is_some() || class.array.is_some() || class.refers_to.is_some();
-            pending.extend((class.is_own || is_adapted).then_some(id));
+            pending.extend((class.is_own || class.deferred.is_some() || is_adapted).then_some(id));
             pending.extend(class.constructors.iter().chain(&class.methods).flat_map(signature));
             pending.extend(class.statics.iter().map(|variable| variable.ty.ty));
         }
     }
+    pending.retain(|&id| !table.is_known(id));
     let mut is_held = vec![false; table.len()];
     while let Some(id) = pending.pop() {
         // The standard library does not export the members of its own helpers.
         let is_helper = is_unsupported(id) && unqualified(&library[id].name).starts_with('_');
         if !is_helper && !std::mem::replace(&mut is_held[id.0 as usize], true) {
-            pending.extend(&table[id].parts);
+            // An array takes its lifecycle from its element, even if another module has that.
+            let is_array = table[id].ty.kind() == TypeClass::Array;
+            pending.extend(table[id].parts.iter().filter(|&&it| is_array || !table.is_known(it)));
         }
     }
     is_held

@@ -6,8 +6,9 @@ use super::selection::Selection;
 use super::templates::TemplateMembers;
 use super::variable::Variables;
 use crate::ast::{FunctionDecl, drop_hidden, member_functions, written_members};
-use crate::clang::{Cursor, CursorKind};
+use crate::clang::{Cursor, CursorKind, TypeClass};
 use crate::codegen::CodeWriter;
+use metart_model::templates::Deferred;
 use metart_model::{Access, Function, TypeId, Variable};
 
 #[derive(Default)]
@@ -35,6 +36,39 @@ pub struct Members<'a, 'tu> {
 }
 
 impl<'tu> Members<'_, 'tu> {
+    /// The public members of an instance, with no code. It notes its other names in `deferred`.
+    pub fn stubs(
+        &self,
+        id: TypeId,
+        deferred: &mut Deferred,
+        types: &mut Interner<'_, 'tu>,
+    ) -> ClassMembers {
+        let (ty, name) = (types.table[id].ty, types.table.library[id].name.clone());
+        let declaration = ty.declaration().expect("it is a class");
+        let mut members = self.describe(id, false, 0, types);
+        let void = self.functions.void(types);
+        let mut decls = member_functions(declaration, &written_members(declaration).0);
+        decls.retain(|it| it.access == Access::Public && !it.cursor.is_deleted());
+        for decl in decls.iter().filter(|it| self.selection.keeps_member(&name, it.cursor)) {
+            // `int()` and `float()` of a script need to know the result.
+            let is_to_number = decl.cursor.kind() == CursorKind::Conversion
+                && matches!(decl.result().kind(), TypeClass::Scalar(_));
+            let function = match void.filter(|_| !self.code.has_open_questions()) {
+                _ if is_to_number => self.functions.describe(decl, types),
+                Some(void) => self.functions.stub(decl, void, id),
+                None => continue,
+            };
+            match decl.is_constructor() {
+                true => members.constructors.push(function),
+                false => members.methods.push(function),
+            }
+        }
+        if !self.code.has_open_questions() {
+            deferred.names = super::lazy::nested_names(declaration);
+        }
+        members
+    }
+
     /// Unless the class `is_own`, only what `instantiate` names is described.
     pub fn describe(
         &self,

@@ -22,6 +22,7 @@ mod globals;
 mod instances;
 mod interner;
 mod layout;
+mod lazy;
 mod lifecycle;
 mod macros;
 mod members;
@@ -29,6 +30,7 @@ mod pointers;
 mod protocols;
 mod records;
 mod replacement;
+mod request;
 mod rules;
 mod selection;
 mod sources;
@@ -39,6 +41,7 @@ mod usage;
 mod variable;
 
 pub use adapter::ShippedAdapter;
+pub use discover::has_templates;
 pub use macros::{MacroConstant, macro_constants};
 pub use sources::Skipped;
 pub use usage::Usage;
@@ -61,7 +64,7 @@ use budget::Budget;
 use callbacks::Callbacks;
 use class::Classes;
 use copies::mark_shallow_copies;
-use discover::discover;
+use discover::{Declarations, discover};
 use enums::Enums;
 use exceptions::Exceptions;
 use expressions::Expressions;
@@ -77,6 +80,7 @@ use metart_model::{Library, Scalar, TypeId, TypeKind};
 use pointers::{infer_allocators, infer_targets};
 use protocols::{Hints, ProtocolFinder};
 use records::Records;
+use request::Requests;
 use rules::{Rules, resolve_field_types};
 use selection::Selection;
 use sources::{SkipLog, Sources};
@@ -94,6 +98,8 @@ pub struct Inputs<'a> {
     pub target: Target,
     pub usage: &'a Usage,
     pub constants: &'a [MacroConstant],
+    /// If the module holds only what `instantiate` names: the types of the module that it goes with.
+    pub known: Option<&'a HashSet<String>>,
 }
 
 /// What one round leaves for the next.
@@ -122,6 +128,12 @@ pub struct Description {
     pub errors: Vec<Error>,
 }
 
+impl Description {
+    pub fn has_own_classes(&self) -> bool {
+        self.library.ids().any(|id| self.library.class(id).is_some_and(|it| it.is_own))
+    }
+}
+
 /// One round over the declarations beneath `root`.
 pub fn describe<'tu>(
     root: Cursor<'tu>,
@@ -129,7 +141,8 @@ pub fn describe<'tu>(
     inputs: Inputs,
     state: &mut RoundState,
 ) -> Description {
-    let Inputs { config, headers, symbols, target, usage, constants } = inputs;
+    let Inputs { config, headers, symbols, target, usage, constants, known } = inputs;
+    let (is_lazy, is_beside) = (config.is_lazy, known.is_some());
     let RoundState { fragments, manglings, disputed, budget } = state;
 
     // The helpers that write C++.
@@ -159,14 +172,24 @@ pub fn describe<'tu>(
     let definer = &TypeDefiner { names, mangler, checks, enums, skipped, target };
 
     // Start from what the user and the headers name.
-    let declarations = discover(root, headers);
+    let mut declarations =
+        if is_beside { Declarations::default() } else { discover(root, headers, is_lazy) };
     let mut table = TypeTable::default();
+    table.known = known.cloned().unwrap_or_default();
     let types = &mut Interner::new(&mut table, definer);
-    let instances = Instantiator { code, speller, queries }.run(&config.instantiate, types);
+    let requests = &Requests { code, speller, queries, entries, functions, selection, is_beside };
+    let instances = Instantiator { code, speller, queries, requests, variables }
+        .run(&config.instantiate, types);
     let globals = Globals { names, selection, functions, variables };
-    let aliases = [instances.aliases, globals.aliases(&declarations, types)].concat();
+    let (mut aliases, mut typedefs) = (instances.aliases, Vec::new());
+    if is_lazy {
+        aliases.extend(lazy::configured_aliases(config, queries, types));
+        typedefs = globals.take_instance_aliases(&mut declarations);
+        globals.add_templates(&declarations, types);
+    }
+    aliases.extend(globals.aliases(&declarations, types));
     let free_functions = globals.functions(&declarations, &instances.functions, types);
-    let global_variables = globals.variables(&declarations, types);
+    let global_variables = [instances.variables, globals.variables(&declarations, types)].concat();
     let macros = globals.macros(constants, queries, types);
     let (field_types, type_errors) = resolve_field_types(config, queries, types);
     let mut errors = [instances.errors, type_errors].concat();
@@ -183,9 +206,9 @@ pub fn describe<'tu>(
         instances: &instances.functions,
     };
     let classes =
-        Classes { headers, selection, sources, traits, layouts, members, skipped, budget };
-    let hints = Hints::of(root, &free_functions, headers);
-    let protocols = ProtocolFinder { code, speller, queries, entries, hints };
+        Classes { headers, selection, sources, traits, layouts, members, skipped, budget, is_lazy };
+    let hints = if is_beside { Hints::ANY } else { Hints::of(root, &free_functions, headers) };
+    let protocols = ProtocolFinder { code, speller, queries, entries, hints, is_lazy };
     let (tools, mut adapted) =
         (Tools { code, speller, queries, entries }, AdapterReport::default());
     let adapters = Adapters { config, names, aliases: &aliases, tools, report: &mut adapted };
@@ -202,8 +225,11 @@ pub fn describe<'tu>(
         protocols,
         callbacks: Callbacks { functions, vtables: Default::default() },
     };
-    table.library.functions = records.run(free_functions, types);
+    let all_functions = records.run(free_functions, types);
+    table.library.functions.splice(0..0, all_functions);
+    table.library.instances = instances.calls;
     (table.library.aliases, table.library.variables) = (aliases, global_variables);
+    lazy::add_aliases(&mut table, typedefs);
     add_macros(&mut table.library, macros);
 
     // These passes find no new types, so they wait for the last round.
@@ -218,6 +244,7 @@ pub fn describe<'tu>(
             calls,
             expressions: &Expressions { code, speller, queries, entries },
             config,
+            is_beside,
             field_types: &field_types,
         }
         .apply(table);
@@ -231,8 +258,9 @@ pub fn describe<'tu>(
         table = infer_targets(table, usage, headers);
         table = infer_allocators(table, &applied.allocators, usage, headers);
         table = applied.set_operators(table);
-        errors
-            .extend(adapted.errors.into_iter().chain(applied.errors).chain(selection.unmatched()));
+        lazy::forget_known(&mut table);
+        errors.extend(adapted.errors.into_iter().chain(applied.errors));
+        errors.extend(selection.unmatched().into_iter().filter(|_| !is_beside));
     }
 
     let char_is_signed = uses_char(&table.library).then_some(target.char_is_signed);

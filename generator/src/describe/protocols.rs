@@ -20,6 +20,9 @@ pub struct Hints {
 }
 
 impl Hints {
+    /// For a run that does not look at the library's declarations.
+    pub const ANY: Hints = Hints { has_free_begin: true, prints: false, hashes: true };
+
     pub fn of(root: Cursor, free_functions: &[Function], headers: &Headers) -> Hints {
         let has_function = |name| free_functions.iter().any(|it| unqualified(&it.name) == name);
         let opens_std = |it: &Cursor| {
@@ -173,6 +176,7 @@ pub struct ProtocolFinder<'a, 'tu> {
     pub queries: &'a Queries<'a, 'tu>,
     pub entries: &'a EntryTable<'a>,
     pub hints: Hints,
+    pub is_lazy: bool,
 }
 
 impl<'tu> ProtocolFinder<'_, 'tu> {
@@ -180,12 +184,16 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
         let TypeInfo { ty, depth, .. } = types.table[id];
         let (hints, mut found) = (&self.hints, Protocols::NONE);
         let is_near = depth <= 1;
+        // Its loops are compiled with its methods.
+        let is_deferred = types.table.library.class(id).is_some_and(|it| it.deferred.is_some());
         let adapter = types.table.library.class(id).and_then(|class| class.adapter.as_ref());
         let is_adapted = matches!(adapter, Some(ClassAdapter::Container(_)));
         (found.is_derived_container, found.has_len) = (is_adapted, is_adapted);
         found.stream = is_near.then(|| self.stream(ty)).flatten();
         let (is_class, may_be_range, may_be_iterator) = match &types.table.library[id].kind {
-            TypeKind::Class(class) if class.is_own || depth == 0 => (true, true, is_near),
+            TypeKind::Class(class) if class.is_own || is_deferred || depth == 0 => {
+                (true, true, is_near)
+            }
             TypeKind::Standard(it) if is_near && found.stream.is_none() => match it.kind {
                 StandardKind::Iterator { .. } | StandardKind::Composite { .. } => {
                     (false, false, true)
@@ -204,6 +212,7 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
         let bases = if is_class { standard_bases(ty) } else { Vec::new() };
         found.is_derived_container |= !bases.is_empty() && !has_own(ty, "begin");
         if may_be_range
+            && !is_deferred
             && !found.is_derived_container
             && ((is_class && hints.has_free_begin) || has_name(ty, "begin"))
         {
@@ -214,7 +223,7 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
                 const_range,
             );
         }
-        if may_be_iterator && has_name(ty, "operator++") {
+        if may_be_iterator && !is_deferred && has_name(ty, "operator++") {
             found.pair = self.iteration(&format!("MetaBetween<{class}>"), types);
         }
         let object = format!("*({class}*)self");
@@ -241,7 +250,9 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
             it.kind() == CursorKind::Friend
                 && it.children().iter().any(|it| it.name() == "operator<<")
         };
-        if hints.prints || declares(ty, &befriends_printer) {
+        // A lazy module has an instance's `operator<<` compiled by a request.
+        let is_later = self.is_lazy && super::lazy::is_instance(ty);
+        if !is_later && (hints.prints || declares(ty, &befriends_printer)) {
             self.code.support("MetaFile", include_str!("protocols/file.inc"));
             let is_printable =
                 self.queries.integer(&format!("MetaFile::is_printable(({class}*)nullptr, 0)"))
@@ -264,7 +275,10 @@ impl<'tu> ProtocolFinder<'_, 'tu> {
             };
         found.membership = membership(ty).filter(|it| has_own(ty, it.method()));
         found.has_len |= has_size
-            && (found.is_container() || found.membership.is_some() || has_name(ty, "operator[]"));
+            && (found.is_container()
+                || (is_deferred && has_name(ty, "begin"))
+                || found.membership.is_some()
+                || has_name(ty, "operator[]"));
         found
     }
 

@@ -50,6 +50,9 @@ impl<'tu> Records<'_, 'tu> {
             if id.0 as usize == types.table.len() {
                 break;
             }
+            if types.table.is_known(id) {
+                continue;
+            }
             let found = self.protocols.find(id, &mut types.at(types.table[id].depth, None));
             types.table.def_mut(id).protocols = (found != Protocols::NONE).then(|| found.into());
             self.callbacks.describe(id, types);
@@ -59,7 +62,10 @@ impl<'tu> Records<'_, 'tu> {
 
     /// Returns the free functions that only this class leads to.
     fn describe(&mut self, id: TypeId, types: &mut Interner<'_, 'tu>) -> Vec<Function> {
-        let TypeInfo { ty, depth, .. } = types.table[id];
+        let TypeInfo { ty, depth, is_part, .. } = types.table[id];
+        if types.table.is_known(id) && !is_part {
+            return Vec::new();
+        }
         let declaration = ty.declaration().expect("it is a class");
         let mut friends = Vec::new();
         types.table.def_mut(id).kind = if ty.size().is_none() {
@@ -85,7 +91,10 @@ impl<'tu> Records<'_, 'tu> {
             } else {
                 let mut class;
                 (class, friends) = self.classes.describe(id, types);
-                self.adapters.apply(id, &mut class, &mut types.at(depth, Some(id)));
+                if !types.table.is_known(id) {
+                    self.adapters.apply(id, &mut class, &mut types.at(depth, Some(id)));
+                }
+                self.classes.prefer_adapter(id, &mut class, types.table);
                 TypeKind::Class(class.into())
             }
         };

@@ -11,6 +11,7 @@ use crate::codegen::{Calls, Queries, check_spelling};
 use crate::config::{ClassTable, Config, MethodTable, Pattern, Written};
 use crate::error::{Error, Result};
 use foldhash::HashMap;
+use metart_model::templates::Instance;
 use metart_model::{
     Allocator, BufferAllocator, Class, Custody, EntryId, Function, Library, Operators, Param,
     Protocols, TypeId, TypeKind, suggest, unqualified, without_template_arguments,
@@ -98,6 +99,8 @@ pub struct Rules<'a, 'tu> {
     pub calls: &'a Calls<'a, 'tu>,
     pub expressions: &'a Expressions<'a, 'tu>,
     pub config: &'a Config,
+    /// The module holds only one instance, so a rule need match nothing in it.
+    pub is_beside: bool,
     /// What [`resolve_field_types`] gave.
     pub field_types: &'a [Option<TypeId>],
 }
@@ -117,7 +120,7 @@ impl<'tu> Rules<'_, 'tu> {
                     outcomes.push(checked.map(|it| self.apply_to_field(it, real_type, &mut table)));
                 }
             }
-            applied.errors.extend(first_error(&table, pattern, "field", outcomes, |class| {
+            applied.errors.extend(self.first_error(&table, pattern, "field", outcomes, |class| {
                 class.fields.iter().map(|it| it.name.as_str()).collect()
             }));
         }
@@ -138,15 +141,20 @@ impl<'tu> Rules<'_, 'tu> {
                     outcomes.push(self.apply_to_class(*id, rule, &mut table));
                 }
             }
-            applied.errors.extend(first_error(&table, pattern, "class", outcomes, |_| vec![""]));
+            applied
+                .errors
+                .extend(self.first_error(&table, pattern, "class", outcomes, |_| vec![""]));
         }
         let is_pointer: Vec<_> =
             table.library.types.iter().map(|it| matches!(it.kind, TypeKind::Pointer(_))).collect();
         for (pattern, rule) in &config.methods {
             let mut named = matching_functions(&mut table.library, &scopes, pattern);
+            let is_partial =
+                self.is_beside || (config.is_lazy && named.iter().any(|it| it.is_template));
             let outcome = (!named.is_empty())
-                .then(|| apply_to_functions(&mut named, &pattern.written, rule, &is_pointer));
-            applied.errors.extend(first_error(
+                .then(|| apply_to_functions(&mut named, &pattern.written, rule, &is_pointer))
+                .map(|outcome| if is_partial { Ok(()) } else { outcome });
+            applied.errors.extend(self.first_error(
                 &table,
                 pattern,
                 "method or function",
@@ -162,6 +170,28 @@ impl<'tu> Rules<'_, 'tu> {
             ));
         }
         (table, applied)
+    }
+
+    /// Like [`first_error`], but a rule for a template may match an instance that comes later.
+    fn first_error(
+        &self,
+        table: &TypeTable,
+        pattern: &Pattern,
+        what: &str,
+        outcomes: Vec<Result<()>>,
+        members: fn(&Class) -> Vec<&str>,
+    ) -> Option<Error> {
+        let name = without_template_arguments(&pattern.written.text);
+        let is_inside = |template: &str| {
+            name.strip_prefix(template).is_some_and(|it| it.is_empty() || it.starts_with("::"))
+        };
+        let mut templates = table.library.deferred.iter();
+        let may_match =
+            self.is_beside || templates.any(|it| is_inside(&it.0) || pattern.matches(&it.0));
+        match outcomes.is_empty() && may_match {
+            true => None,
+            false => first_error(table, pattern, what, outcomes, members),
+        }
     }
 
     fn apply_to_field(
@@ -257,6 +287,11 @@ fn matching_functions<'a>(
 ) -> Vec<&'a mut Function> {
     let free = library.functions.iter_mut().filter(|function| pattern.matches(&function.name));
     let mut named: Vec<_> = free.collect();
+    let is_named = |it: &&mut Instance| match it.function.is_constructor() {
+        true => pattern.matches(&format!("{}::{}", it.callee, it.function.name)),
+        false => pattern.matches(&it.callee),
+    };
+    named.extend(library.instances.iter_mut().filter(is_named).map(|it| &mut it.function));
     let classes = library.types.iter_mut().filter_map(|def| match &mut def.kind {
         TypeKind::Class(class) => Some(&mut **class),
         _ => None,

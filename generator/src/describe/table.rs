@@ -1,7 +1,7 @@
 //! The model under construction, beside what libclang knows of each of its types.
 
 use crate::clang::Type;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use metart_model::{Class, Library, TypeDef, TypeId, TypeKind};
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
@@ -15,6 +15,8 @@ pub struct TypeInfo<'tu> {
     pub parts: Vec<TypeId>,
     /// `instantiate` names it, or a class that derives from it.
     pub is_requested: bool,
+    /// It is a base, a field or an element of another type, whose description needs its layout.
+    pub is_part: bool,
 }
 
 /// Invariant: `library.types` and `infos` have the same length, and a [`TypeId`] indexes both.
@@ -23,6 +25,8 @@ pub struct TypeTable<'tu> {
     pub library: Library,
     /// Classes that have an id and no description yet.
     pub pending: VecDeque<TypeId>,
+    /// The names of the types that another module in the process is sure to describe.
+    pub known: HashSet<String>,
     infos: Vec<TypeInfo<'tu>>,
     ids: HashMap<Type<'tu>, TypeId>,
 }
@@ -45,13 +49,24 @@ impl<'tu> TypeTable<'tu> {
     pub fn add(&mut self, ty: Type<'tu>, depth: u8, def: TypeDef) -> TypeId {
         let id = TypeId(self.infos.len() as u32);
         self.ids.insert(ty, id);
-        self.infos.push(TypeInfo { ty, depth, parts: Vec::new(), is_requested: false });
+        self.infos.push(TypeInfo {
+            ty,
+            depth,
+            parts: Vec::new(),
+            is_requested: false,
+            is_part: false,
+        });
         self.library.types.push(def);
         id
     }
 
     pub fn len(&self) -> usize {
         self.infos.len()
+    }
+
+    /// Whether this module may leave a type to another.
+    pub fn is_known(&self, id: TypeId) -> bool {
+        !self[id].is_requested && self.known.contains(&self.library[id].name)
     }
 
     /// The id of a type without qualifiers, if it has one.

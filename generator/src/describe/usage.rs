@@ -4,19 +4,19 @@
 use crate::clang::{Cursor, CursorKind, TypeClass, Unit};
 use crate::headers::{Header, Headers, Origin};
 use foldhash::{HashMap, HashSet};
-use std::path::PathBuf;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PointerUse {
     One,
     /// With the evidence, worded to follow "because".
-    Array(&'static str),
+    Array(String),
 }
 
 /// A declaration's header, offset there and name, which its instantiations share with a template.
-type Key = (PathBuf, usize, String);
+type Key = String;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Usage {
     uses: HashMap<Key, PointerUse>,
     /// For a field or a class that the code allocates or frees: whether always by C's functions.
@@ -44,7 +44,7 @@ impl Usage {
     }
 
     pub fn of(&self, field: Cursor, headers: &Headers) -> Option<PointerUse> {
-        self.uses.get(&key(headers.of(field)?, field)).copied()
+        self.uses.get(&key(headers.of(field)?, field)).cloned()
     }
 
     pub fn is_thrown(&self, class: Cursor, headers: &Headers) -> bool {
@@ -59,7 +59,7 @@ impl Usage {
 }
 
 fn key(header: &Header, field: Cursor) -> Key {
-    (header.real.clone(), field.location().offset, field.name())
+    format!("{}:{}:{}", header.real.display(), field.location().offset, field.name())
 }
 
 /// An expression without its parentheses and casts.
@@ -150,7 +150,7 @@ impl<'tu> Reader<'_, 'tu> {
             (CursorKind::Subscript, [pointer, _]) => {
                 self.record(
                     pointer_field(*pointer),
-                    Some(PointerUse::Array("the header indexes it")),
+                    Some(PointerUse::Array("the header indexes it".into())),
                 );
             }
             (CursorKind::Delete, [.., pointer]) => {
@@ -163,10 +163,10 @@ impl<'tu> Reader<'_, 'tu> {
                 let usage = match (cursor.operator().as_str(), rest) {
                     ("=", [value]) => return self.assign(Some(field), *value),
                     ("+" | "+=" | "-=" | "++" | "--", _) => {
-                        Some(PointerUse::Array("the header steps through it"))
+                        Some(PointerUse::Array("the header steps through it".into()))
                     }
                     ("-", [step]) if is_integer(step) => {
-                        Some(PointerUse::Array("the header steps through it"))
+                        Some(PointerUse::Array("the header steps through it".into()))
                     }
                     _ => None,
                 };
@@ -225,12 +225,12 @@ impl<'tu> Reader<'_, 'tu> {
                 None
             }
             CursorKind::Call if calls(value, &["calloc", "realloc"]) => {
-                Some(PointerUse::Array("the header allocates it with calloc or realloc"))
+                Some(PointerUse::Array("the header allocates it with calloc or realloc".into()))
             }
             CursorKind::Call if calls(value, &["malloc"]) => {
                 let size = bare(value.children().pop()?);
                 (size.kind() == CursorKind::Operator).then_some(PointerUse::Array(
-                    "the header computes the size that it gives to malloc",
+                    "the header computes the size that it gives to malloc".into(),
                 ))
             }
             CursorKind::Conditional | CursorKind::List => {
@@ -243,14 +243,18 @@ impl<'tu> Reader<'_, 'tu> {
     fn by_brackets(&self, expression: Cursor<'tu>, evidence: &'static str) -> PointerUse {
         let start = expression.spelled_start();
         let source = start.file.and_then(|file| self.unit.contents(file).get(start.offset..));
-        if source.is_some_and(has_brackets) { PointerUse::Array(evidence) } else { PointerUse::One }
+        if source.is_some_and(has_brackets) {
+            PointerUse::Array(evidence.into())
+        } else {
+            PointerUse::One
+        }
     }
 
     /// Any use as an array outweighs uses as one object.
     fn record(&mut self, field: Option<Cursor<'tu>>, usage: Option<PointerUse>) {
         let (Some(field), Some(usage)) = (field, usage) else { return };
         let Some(header) = self.headers.of(field) else { return };
-        let known = self.usage.uses.entry(key(header, field)).or_insert(usage);
+        let known = self.usage.uses.entry(key(header, field)).or_insert(PointerUse::One);
         if *known == PointerUse::One {
             *known = usage;
         }

@@ -25,6 +25,8 @@ pub struct Module<'a> {
     pub checks: &'a [Check],
     pub code: &'a Fragments,
     pub directives: &'a str,
+    /// A header that the compiler is given in place of the directives.
+    pub precompiled: Option<&'a std::path::Path>,
     pub macros: &'a Macros,
 }
 
@@ -83,8 +85,10 @@ impl Module<'_> {
             "{HEADING}{}`, written by metagen. Do not edit: run metagen again.\n\n",
             self.library.name
         ));
-        source.add(SourceFile::PREAMBLE);
-        source.add(self.directives);
+        if self.precompiled.is_none() {
+            source.add(SourceFile::PREAMBLE);
+            source.add(self.directives);
+        }
         source.add_without_macros(code, self.macros);
         source
     }

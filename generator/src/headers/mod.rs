@@ -8,5 +8,5 @@ mod style;
 
 pub use inputs::find;
 pub use origin::{Header, Headers, Origin};
-pub use parse::ParsedHeaders;
+pub use parse::{ParsedHeaders, SavedHeaders};
 pub use style::has_stray_declarations;

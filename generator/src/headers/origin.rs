@@ -6,6 +6,7 @@ use super::inputs::Input;
 use crate::clang::{Clang, Cursor, File, Unit};
 use crate::compiler::Compiler;
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -31,7 +32,7 @@ const VENDORED: &[&str] = &[
     "_deps",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
     Own,
     /// Another library's.
@@ -40,7 +41,7 @@ pub enum Origin {
     Standard,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub real: PathBuf,
     /// As the compiler would find it.
@@ -269,6 +270,12 @@ impl Headers {
             Some(Include { included: *self.by_path.get(&real)?, is_quoted })
         };
         String::from_utf8_lossy(&text).lines().filter_map(include).collect()
+    }
+
+    /// Those that an earlier run has read.
+    pub fn from_list(all: Vec<Header>) -> Headers {
+        let by_path = all.iter().enumerate().map(|(at, it)| (it.real.clone(), at)).collect();
+        Headers { all, by_path, by_name: RefCell::default() }
     }
 
     /// The header whose real path this is.

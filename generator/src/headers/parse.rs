@@ -2,7 +2,7 @@
 
 use super::errors::Errors;
 use super::inputs::{self, Input, directives};
-use super::origin::Headers;
+use super::origin::{Header, Headers};
 use super::style::declares_c_functions;
 use crate::clang::{Clang, Purpose, Unit};
 use crate::code::Macros;
@@ -10,6 +10,7 @@ use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::symbols::Symbols;
 use crate::target::macro_definitions;
+use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -50,6 +51,18 @@ pub struct ParsedHeaders<'a> {
     /// libclang refuses the bodies of some functions that the user's compiler takes, so it cannot
     /// judge the code that uses them.
     pub has_unread_bodies: bool,
+    /// How a file with questions is parsed. Only a whole module needs the headers' declarations listed.
+    pub question_purpose: Purpose,
+}
+
+/// What a later run needs in order to use the precompiled headers.
+#[derive(Serialize, Deserialize)]
+pub struct SavedHeaders {
+    arguments: Vec<OsString>,
+    directives: String,
+    headers: Vec<Header>,
+    macros: String,
+    has_unread_bodies: bool,
 }
 
 impl<'a> ParsedHeaders<'a> {
@@ -102,6 +115,7 @@ impl<'a> ParsedHeaders<'a> {
                     macros: Macros::new(macro_definitions(&macro_listing).map(|it| it.0)),
                     macro_listing,
                     has_unread_bodies,
+                    question_purpose: Purpose::Whole,
                 };
                 return Ok((parsed, unit));
             } else if inputs.iter().any(is_inner) && !inputs.iter().all(is_inner) {
@@ -120,6 +134,33 @@ impl<'a> ParsedHeaders<'a> {
                 return Err(errors.report(&inputs, scratch, flag_that_helps));
             }
         }
+    }
+
+    pub fn to_saved(&self) -> SavedHeaders {
+        SavedHeaders {
+            arguments: self.arguments.clone(),
+            directives: self.directives.clone(),
+            headers: self.headers.all.clone(),
+            macros: Vec::from_iter(macro_definitions(&self.macro_listing).map(|it| it.0)).join(" "),
+            has_unread_bodies: self.has_unread_bodies,
+        }
+    }
+
+    pub fn from_saved(saved: SavedHeaders, scratch: &'a Path) -> Result<ParsedHeaders<'a>> {
+        let SavedHeaders { mut arguments, directives, headers, macros, has_unread_bodies } = saved;
+        // The cache has compared the headers' contents, and libclang would compare their times.
+        arguments.extend(["-Xclang", "-fno-validate-pch"].map(Into::into));
+        Ok(ParsedHeaders {
+            clang: Clang::load()?,
+            scratch,
+            arguments,
+            directives,
+            headers: Headers::from_list(headers),
+            macros: Macros::new(macros.split(' ')),
+            macro_listing: String::new(),
+            has_unread_bodies,
+            question_purpose: Purpose::MainFile,
+        })
     }
 
     /// Parses `text` as if it followed the headers.

@@ -2,7 +2,7 @@
 
 use super::{FromValue, Object, Placed};
 use crate::value::Destination;
-use crate::{Arg, Args, Field, Klass, Method, Permit, Result, Value};
+use crate::{Arg, Args, Build, Field, Klass, Method, Module, Permit, Result, Value};
 use std::mem::MaybeUninit;
 
 impl Method {
@@ -38,6 +38,16 @@ impl<'a> Arg<'a> {
     #[inline(always)]
     pub unsafe fn call(self, name: &str, args: &[Arg<'a>]) -> Result<Value<'a>> {
         self.call_by_name(permit!(), name, args)
+    }
+}
+
+impl Build {
+    /// Makes the module or finds it in the cache, and loads it.
+    ///
+    /// # Safety
+    /// As for [`crate::load`], for the module and for each instance that is compiled later.
+    pub unsafe fn load(&self) -> Result<Module> {
+        self.run()?.load(permit!())
     }
 }
 

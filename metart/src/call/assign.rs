@@ -3,7 +3,7 @@
 use super::convert::{is_unique_pointer, would_dangle};
 use super::{ArgInfo, Conversion, ConversionSearch, ConversionStep, explain};
 use crate::error::error;
-use crate::model::Qualified;
+use crate::model::{Qualified, Special};
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Live, Permit, Result, Type, Value};
 
@@ -45,11 +45,14 @@ impl<'a> Arg<'a> {
             {
                 return Ok(Arg::immediate(ty, crate::value::bits_for(ty, number, false)?));
             }
-            self.through(
-                ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty),
-                ty,
-                temporaries,
-            )
+            let found = ConversionSearch::for_storing().convert(&ArgInfo::of(&self), ty);
+            if found.is_none()
+                && let Some(plan) = super::instance::converting_constructor(self, ty)
+            {
+                let made = plan.run_steps(temporaries.permit, &Arg::VOID, &[self], None)?;
+                return Ok(temporaries.hold(made));
+            }
+            self.through(found, ty, temporaries)
         })
     }
 
@@ -114,14 +117,25 @@ impl<'a> Arg<'a> {
             false => value,
         };
         let own = ty.class().and_then(|_| ty.members().own_method("operator="));
-        let own = own.and_then(|method| method.select(&self, &[value], &[]).ok());
-        if let Some(plan) = own.filter(|plan| !plan.function().is_implicit) {
-            return plan.run_steps(permit, &self, &[value], None).map(drop);
-        }
+        // A deferred instance has its copy assignment compiled already.
+        let has_copy = !matches!(ty.def().lifecycle.copy_assign, Special::Unavailable(_));
+        let own = own.filter(|_| !(ty.is_deferred() && has_copy && value.ty() == ty));
+        let refusal = match own.map(|method| (method, method.select(&self, &[value], &[]))) {
+            Some((_, Ok(plan))) if !plan.function().is_implicit => {
+                return plan.run_steps(permit, &self, &[value], None).map(drop);
+            }
+            Some((method, Err(error))) if method.functions().any(|it| it.is_template) => {
+                Some(error)
+            }
+            _ => None,
+        };
         let source = Qualified { is_const: true, ..Qualified::plain(ty) };
         // A `unique_ptr` takes over the object that it is given, which a const one cannot.
         let takes_over = value.ty() != ty && is_unique_pointer(ty);
         let found = ConversionSearch::for_storing().bind(&ArgInfo::of(&value), source, takes_over);
+        if let (None, Some(refusal)) = (&found, refusal) {
+            return Err(refusal);
+        }
         let value = value.through(found, ty, temporaries)?;
         let is_only_movable = value.shape().is_implicitly_movable() && ty.check_copyable().is_err();
         let may_move = (value.form() == Form::Rvalue || is_only_movable) && !value.is_const();

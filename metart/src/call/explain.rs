@@ -61,6 +61,9 @@ fn reason(function: &Function<Live>, mismatch: &Mismatch, call: CallArgs) -> Str
         name => format!("`{name}`"),
     };
     match *mismatch {
+        Mismatch::Template if !call.names.is_empty() && crate::templates::is_active() => {
+            "it is a template, which takes no keywords".to_owned()
+        }
         Mismatch::Template => "it is a template: name an instance with --instantiate".to_owned(),
         Mismatch::Count => match (function.required(), function.params.len()) {
             (1, 1) => "it takes 1 argument".to_owned(),

@@ -1,12 +1,12 @@
 //! [`Method`]: an overload set, and the plans that its calls have needed so far.
 
-use super::choose::{CallArgs, Resolution};
+use super::choose::CallArgs;
 use super::{CallPlan, ConversionSearch, SelectedPlan, explain};
 use crate::error::error;
-use crate::model::Function;
+use crate::model::{Access, Function};
 use crate::sync::leak;
 use crate::value::Destination;
-use crate::{Arg, Binding, Live, Permit, Result, Shape, Subobject, Type, Value};
+use crate::{Arg, Binding, Form, Live, Permit, Result, Shape, Subobject, Type, Value, templates};
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -78,6 +78,8 @@ struct Overloads {
     plans: PlanList,
     singles: OnceLock<Vec<Method>>,
     raw: OnceLock<Box<Result<Binding>>>,
+    /// The same set with real functions in place of its stubs.
+    fuller: OnceLock<Method>,
 }
 
 /// The methods, constructors or free functions of one name. A call picks one by its arguments.
@@ -92,7 +94,7 @@ impl Method {
         is_qualified: bool,
         candidates: Vec<Candidate>,
     ) -> Method {
-        let (plans, singles, raw) = Default::default();
+        let (plans, singles, raw, fuller) = Default::default();
         let is_for_subclass = false;
         Method(leak(Overloads {
             name,
@@ -103,6 +105,7 @@ impl Method {
             plans,
             singles,
             raw,
+            fuller,
         }))
     }
 
@@ -112,7 +115,7 @@ impl Method {
         class: Type,
         candidates: Vec<Candidate>,
     ) -> Method {
-        let ((plans, singles, raw), scope) = (Default::default(), Some(class));
+        let ((plans, singles, raw, fuller), scope) = (Default::default(), Some(class));
         Method(leak(Overloads {
             name,
             scope,
@@ -122,6 +125,7 @@ impl Method {
             plans,
             singles,
             raw,
+            fuller,
         }))
     }
 
@@ -147,7 +151,11 @@ impl Method {
         self.0.scope
     }
 
-    fn is_constructor(self) -> bool {
+    pub(super) fn fuller(self) -> &'static OnceLock<Method> {
+        &self.0.fuller
+    }
+
+    pub(crate) fn is_constructor(self) -> bool {
         self.functions().all(Function::is_constructor)
     }
 
@@ -187,7 +195,10 @@ impl Method {
     }
 
     pub fn is_callable(self) -> bool {
-        let can_run = |it: &Candidate| it.native.is_some() || it.function.call.is_ok();
+        let can_run = |it: &Candidate| {
+            let is_open = it.function.is_template && it.function.access == Access::Public;
+            it.native.is_some() || it.function.call.is_ok() || (is_open && templates::is_active())
+        };
         self.candidates().is_empty() || self.candidates().iter().any(can_run)
     }
 
@@ -240,6 +251,10 @@ impl Method {
 
     #[inline(never)]
     fn resolve(self, call: CallArgs) -> Result<SelectedPlan> {
+        let fuller = self.completed();
+        if fuller != self {
+            return fuller.select(call.this, call.args, call.names);
+        }
         let is_abstract = |ty: &Type| ty.class().is_some_and(|it| it.is_abstract);
         if let Some(class) = self
             .scope()
@@ -248,11 +263,19 @@ impl Method {
         {
             return Err(explain::abstract_class(class));
         }
-        let mut search =
-            ConversionSearch { defers_list_checks: true, ..ConversionSearch::default() };
-        let chosen = search.choose(self, call, |_| true).or_explain(self, call)?;
-        let mut plan = CallPlan::new(self, call, chosen)?;
-        if search.depends_on_items {
+        let new_search =
+            || ConversionSearch { defers_list_checks: true, ..ConversionSearch::default() };
+        let (mut method, mut search) = (self, new_search());
+        let mut resolution = search.choose(self, call, |_| true);
+        if let Some(instance) = self.instead(call, &resolution)? {
+            (method, search) = (instance, new_search());
+            resolution = search.choose(instance, call, |_| true);
+        }
+        let mut plan = CallPlan::new(method, call, resolution.or_explain(method, call)?)?;
+        // The items of a list decide what a template deduces.
+        let has_list = || call.args.iter().any(|it| it.form() == Form::List);
+        let may_deduce = || method != self || self.functions().any(|it| it.is_template);
+        if search.depends_on_items || (templates::is_active() && has_list() && may_deduce()) {
             return Ok(SelectedPlan::Owned(Box::new(plan)));
         }
         plan.make_reusable(search.conditions);
@@ -268,9 +291,7 @@ impl Method {
 
     /// Whether some overload can take these arguments, though the call may still be refused.
     pub fn accepts(self, this: &Arg, args: &[Arg]) -> bool {
-        let call = CallArgs { this, args, names: &[] };
-        self.plans().any(|plan| plan.matches(this, args, &[]))
-            || !matches!(ConversionSearch::default().choose(self, call, |_| true), Resolution::None)
+        self.plans().any(|plan| plan.matches(this, args, &[])) || self.accepts_described(this, args)
     }
 }
 

@@ -12,6 +12,7 @@ mod callable;
 mod choose;
 mod convert;
 pub(crate) mod explain;
+mod instance;
 mod length;
 mod list;
 mod method;

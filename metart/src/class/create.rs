@@ -1,7 +1,7 @@
 //! The constructors of a class.
 
 use crate::call::{Candidate, Native};
-use crate::model::{Access, ClassKey, DefaultArgument, Param, unqualified};
+use crate::model::{Access, ClassKey, DefaultArgument, Param, Special, unqualified};
 use crate::value::Destination;
 use crate::{Arg, Field, Form, Klass, Method, Permit, Result, Type, Value, container};
 
@@ -40,8 +40,10 @@ pub(super) fn constructors(ty: Type) -> Method {
         return Method::new(name, Some(ty), false, supplied);
     }
     let mut candidates: Vec<_> = declared.iter().map(|it| Candidate::new(it, None)).collect();
-    if candidates.is_empty() {
-        candidates = container::constructors(ty);
+    // The special members of a deferred instance are compiled, and so is its adapter.
+    let has_default = !matches!(ty.def().lifecycle.default_construct, Special::Unavailable(_));
+    if candidates.is_empty() || (ty.is_deferred() && has_default) {
+        candidates.extend(container::constructors(ty));
     }
     if let Some(fields) = aggregate_fields(ty) {
         let param = |field: &Field| Param {

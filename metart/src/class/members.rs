@@ -4,6 +4,7 @@ use super::Field;
 use crate::call::Candidate;
 use crate::call::explain::layout_only;
 use crate::error::error;
+use crate::model::templates::{is_template_argument, split_template};
 use crate::model::{Function, FunctionKind, unqualified};
 use crate::module::registry;
 use crate::sync::{SideTable, leak, read, write};
@@ -124,6 +125,17 @@ impl Type {
         MEMBERS.at(self.index()).load().unwrap_or_else(|| self.current_members())
     }
 
+    /// What the overload set that `earlier` was is now, after modules have described more.
+    pub(crate) fn current_method(self, earlier: Method) -> Option<Method> {
+        match (earlier.is_constructor(), self.current_members()) {
+            (true, members) => Some(members.constructors()),
+            (false, members) => match members.find(earlier.name()) {
+                Ok(Some(Member::Method(method))) => Some(method),
+                _ => None,
+            },
+        }
+    }
+
     /// Its members, listed again if a newer module may have described a base more fully.
     #[inline(never)]
     fn current_members(self) -> &'static Members {
@@ -160,6 +172,13 @@ impl Members {
         let current = self.ty.current_members();
         if let Some(known) = current.by_name.get(name) {
             return known.clone().map(Some);
+        }
+        if let Some((template, _)) = split_template(name).filter(|_| unqualified(name) == name)
+            && !current.by_name.keys().any(|known| registry::same_spelling(known, name))
+            && is_template_argument(name)
+            && let Some(method) = current.own_method(template).and_then(|it| it.explicit(name))
+        {
+            return Ok(Some(Member::Method(method)));
         }
         if !name.contains([':', ' ']) {
             return Ok(None);

@@ -217,7 +217,9 @@ pub(crate) fn assignment(class: Type) -> Vec<Candidate> {
     let mut list = Vec::new();
     let is_own = |it: &Function<Live>| {
         let takes_class = |param: &Param<Live>| param.ty.without_reference() == class;
-        it.name == "operator=" && it.params.iter().all(takes_class) && !it.is_template
+        it.name == "operator="
+            && it.params.iter().all(takes_class)
+            && it.stub.is_none_or(|it| !it.is_generic)
     };
     if !class.class().is_some_and(|def| def.methods.iter().any(is_own)) {
         declare! { list, class: writes "operator=" (permit, this, value: class) -> VOID => this.assign(permit, value).map(void); }

@@ -3,7 +3,7 @@
 use super::classify::{has_destructor, may_point};
 use super::entries::Loop;
 use super::raw_reads::{extent, iterator_position};
-use super::{Handle, Operator};
+use super::{Handle, Operator, call};
 use crate::error::error;
 use crate::{Arg, Form, Result, container};
 use std::ops::Range;
@@ -53,6 +53,7 @@ pub(super) fn iterators_differ(at: &Handle, end: &Handle) -> Result<bool> {
 impl Handle {
     /// What a range-`for` over it gives.
     pub fn iterate(&self) -> Result<Elements> {
+        self.ty().complete();
         let (object, protocols) = (self.arg()?, self.ty().protocols());
         let iteration = protocols.range.filter(|_| !object.is_const()).or(protocols.const_range);
         if let Some(iteration) = iteration {
@@ -68,6 +69,11 @@ impl Handle {
         } else if protocols.is_sequence {
             let (sequence, mut indices) = (self.clone(), 0..);
             Ok(from_steps(move || sequence.sequence_element(indices.next().unwrap_or(usize::MAX))))
+        } else if let (true, Some(begin), Some(end)) =
+            (self.ty().is_deferred(), object.own_method("begin"), object.own_method("end"))
+        {
+            let [begin, end] = [begin, end].map(|it| call(self.permit(), it, Some(self), &[]));
+            begin?.iterate_to(&end?)
         } else {
             Err(error!(
                 Mismatch,
@@ -91,6 +97,9 @@ impl Handle {
     /// The elements from this iterator or pointer up to `end`, which may be a sentinel. Neither changes.
     pub fn iterate_to(&self, end: &Handle) -> Result<Elements> {
         let (first, last, ty) = (self.arg()?, end.arg()?, self.ty());
+        if first.shape().is_place() {
+            ty.complete();
+        }
         let both = |test: fn(&Arg) -> bool| ty == last.ty() && test(&first) && test(&last);
         if let Some(pair) = ty.protocols().pair.filter(|_| both(|it| it.shape().is_place())) {
             return Ok(from_loop(Loop::open(pair, vec![self.clone(), end.clone()])?));

@@ -14,6 +14,7 @@ use crossbeam_utils::atomic::AtomicCell;
 use foldhash::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, RwLock};
 
 #[derive(Default)]
@@ -114,6 +115,9 @@ impl Registry {
         }
         for (name, named) in &module.directory().names {
             self.names.entry(name).or_default().push((module, *named));
+            if matches!(named, Named::Instances(_) | Named::Deferred(_)) {
+                HAS_INSTANCES.store(true, Ordering::Relaxed);
+            }
         }
         self.modules.push(module);
         advance_generation();
@@ -149,6 +153,14 @@ pub(super) fn scan() {
 
 pub(super) fn check_agreement(directory: &Directory) -> Result<()> {
     read(&REGISTRY).disagreements(directory).next().map_or(Ok(()), |(_, error)| Err(error))
+}
+
+static HAS_INSTANCES: AtomicBool = AtomicBool::new(false);
+
+/// Whether any module is lazy, or lists a call of a template.
+#[inline]
+pub(crate) fn has_instances() -> bool {
+    HAS_INSTANCES.load(Ordering::Relaxed)
 }
 
 pub(super) fn refusals() -> Vec<Error> {
@@ -271,7 +283,9 @@ pub fn derived_classes(base: Type) -> Vec<Type> {
 #[cold]
 pub(crate) fn unknown(what: &str, name: &str, candidates: Vec<&str>) -> Error {
     let mut message = format!("no such {what}: `{name}`{}", suggest::hint(name, candidates));
-    let modules: Vec<_> = modules().iter().map(|module| module.name()).collect();
+    let mut modules: Vec<_> = modules().iter().map(|module| module.name()).collect();
+    // An instance has the name of its library.
+    modules.dedup();
     message += &match modules.as_slice() {
         [] => "\nno module is linked in or loaded".to_owned(),
         names => format!("\nmodules searched: {}", names.join(", ")),

@@ -57,6 +57,7 @@ pub struct Hooks {
     pub class_for: fn(Python, Type) -> PyResult<Class>,
     pub add_operators: fn(Type, &Bound<PyDict>) -> PyResult<()>,
     pub enumerator: fn(Python, Type, i128) -> AnyResult,
+    pub symbol: fn(Python, metart::Symbol) -> AnyResult,
     pub value: fn(Python, Handle) -> AnyResult,
     pub assign: fn(&Handle, &Bound<PyAny>) -> PyResult<()>,
     pub call: for<'py> fn(&Bound<'py, PyAny>, Arguments<'_, 'py>) -> AnyResult<'py>,

@@ -3,8 +3,9 @@
 use crate::failure::{At, Failure, Result};
 use crate::syntax::{Name, TypeName, is_word_character};
 use foldhash::HashMap;
-use metart::model::Qualified;
-use metart::{Module, Symbol, SymbolKind, Type, enclosing, suggest};
+use metart::model::templates::DeferredKind;
+use metart::model::{Qualified, unqualified};
+use metart::{Method, Module, Symbol, SymbolKind, Type, enclosing, suggest};
 use std::cell::RefCell;
 
 /// Every name that the libraries declare, other than those of members.
@@ -80,6 +81,50 @@ impl Namespaces {
     }
 
     fn look_up(&self, name: &str) -> metart::Result<Option<Symbol>> {
+        let found = self.find_described(name)?;
+        match found {
+            Some(Symbol::Type(ty)) => _ = ty.module().map(|it| it.instantiate(ty.name())),
+            None if metart::templates::is_active() => return self.instantiate(name),
+            _ => {}
+        }
+        Ok(found)
+    }
+
+    /// The lazy module that knows the first template or typedef in `name`, and the name's spelling there.
+    fn deferred(&self, name: &str) -> Option<(Module, String)> {
+        let head = name.split('<').next().unwrap_or(name);
+        self.spellings(head).find_map(|spelt| {
+            let module = metart::modules().into_iter().find(|it| it.deferred(&spelt).is_some())?;
+            Some((module, spelt + &name[head.len()..]))
+        })
+    }
+
+    /// What a name stands for that has to be compiled.
+    fn instantiate(&self, name: &str) -> metart::Result<Option<Symbol>> {
+        let (scope, member) = (enclosing(name), unqualified(name));
+        let member = member.split_once('<').map(|it| format!("{}<{}", it.0, self.qualified(it.1)));
+        let member = member.as_deref().unwrap_or(unqualified(name));
+        if let Some(Symbol::Type(class)) =
+            (!scope.is_empty()).then(|| self.find(scope)).transpose()?.flatten()
+        {
+            let name = format!("{class}::{member}");
+            let module = class.module().filter(|it| it.deferred(&name).is_some());
+            return module
+                .map_or_else(|| metart::find(&name), |it| it.instantiate(&name).map(Some));
+        }
+        let name = format!("{}{member}", &name[..name.len() - unqualified(name).len()]);
+        let is_bare_template =
+            |it: &(Module, String)| it.0.deferred(&it.1) == Some(DeferredKind::Template);
+        match self.deferred(&name) {
+            // C++ deduces its arguments from those of the constructor.
+            Some(found) if is_bare_template(&found) => {
+                Ok(Some(Symbol::Function(Method::by_compiler(&found.1))))
+            }
+            found => found.map(|(module, name)| module.instantiate(&name)).transpose(),
+        }
+    }
+
+    fn find_described(&self, name: &str) -> metart::Result<Option<Symbol>> {
         if let Some(found) = self.find_as_spelt(name)? {
             return Ok(Some(found));
         }
@@ -100,13 +145,13 @@ impl Namespaces {
     /// Template arguments, with each type in them under its own name.
     fn qualified(&self, arguments: &str) -> String {
         let is_separator = |it: char| !is_word_character(it) && it != ':';
-        let parts = arguments.split_inclusive(is_separator).flat_map(|part| {
+        let parts = arguments.split_inclusive(is_separator).map(|part| {
             let (word, separator) = part.split_at(part.find(is_separator).unwrap_or(part.len()));
             match self.find_as_spelt(word) {
                 Ok(Some(Symbol::Type(ty))) if word != "unsigned" && word != "signed" => {
-                    [ty.name(), separator]
+                    [ty.name(), separator].concat()
                 }
-                _ => [word, separator],
+                _ => self.deferred(word).map_or_else(|| word.to_owned(), |it| it.1) + separator,
             }
         });
         parts.collect()

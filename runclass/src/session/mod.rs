@@ -4,6 +4,7 @@
 
 mod attached;
 mod files;
+mod headers;
 mod history;
 mod loaded;
 mod output;
@@ -13,6 +14,7 @@ mod setup;
 
 pub use attached::Server;
 pub use files::resolve;
+pub use headers::{HeaderFlags, metagen_launcher};
 pub use setup::Setup;
 
 use crate::failure::{Failure, FailureKind, Result};

@@ -4,6 +4,7 @@ use super::attached::Server;
 use super::loaded::{LoadedFiles, ModuleCopy};
 use crate::failure::{Failure, Result};
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -16,6 +17,10 @@ pub struct Setup {
     pub modules: Vec<PathBuf>,
     /// With one, it has the modules and runs the statements.
     pub server: Option<Server>,
+    /// The one among the modules that was built from headers.
+    pub built: Option<Arc<metart::Built>>,
+    /// A worker uses only the instances that are in the cache.
+    pub forbids_compiler: bool,
     /// For each statement.
     pub time_limit: Option<Duration>,
     /// Set to stop the statement that is running.
@@ -46,7 +51,24 @@ impl Setup {
 
     /// With the modules as they are now, whatever becomes of their files.
     pub fn pinned(self) -> Setup {
-        Setup { copies: self.modules.iter().filter_map(|it| ModuleCopy::new(it)).collect(), ..self }
+        // A file in the cache never changes.
+        let files = self
+            .modules
+            .iter()
+            .filter(|it| self.built.as_ref().is_none_or(|own| own.path() != **it));
+        Setup { copies: files.filter_map(|it| ModuleCopy::new(it)).collect(), ..self }
+    }
+
+    /// What tells a worker to instantiate templates.
+    fn template_flags(&self) -> Vec<OsString> {
+        let Some(built) = &self.built else { return Vec::new() };
+        let switches = [
+            (self.forbids_compiler, "--forbids-compiler"),
+            (std::io::stderr().is_terminal(), "--has-terminal"),
+        ];
+        let switches =
+            switches.into_iter().filter_map(|(is_set, flag)| is_set.then(|| flag.into()));
+        ["--built".into(), built.path().into()].into_iter().chain(switches).collect()
     }
 
     /// With the modules and libraries that are on disk when a worker starts.
@@ -80,6 +102,7 @@ impl Setup {
         command
             .args(self.launcher.iter().skip(1))
             .args(arguments)
+            .args(self.template_flags())
             .arg("--")
             .args(self.module_files());
         command

@@ -8,8 +8,10 @@ pub mod served;
 use crate::engine::{Engine, Observer};
 use crate::failure::{Failure, Result};
 use crate::protocol::{self, Changed, Query, Request};
+use metart::Built;
 use metart_remote::poll::Polled;
 use serde_json::Value;
+use std::ffi::OsString;
 use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
 
@@ -72,10 +74,38 @@ impl Conditions {
     }
 }
 
+/// The module whose templates a worker instantiates, if there is one.
+#[derive(clap::Args)]
+pub struct Templates {
+    #[arg(long)]
+    built: Option<PathBuf>,
+    #[arg(long)]
+    forbids_compiler: bool,
+    /// Long compiles are shown there, since the worker's own output counts as the library's.
+    #[arg(long)]
+    has_terminal: bool,
+    #[arg(skip)]
+    pub metagen: Option<Vec<OsString>>,
+}
+
+impl Templates {
+    fn enable(self) -> metart::Result<()> {
+        let Some(module) = &self.built else { return Ok(()) };
+        let mut built = self.metagen.into_iter().fold(Built::open(module)?, Built::metagen);
+        if self.has_terminal {
+            built = built.terminal("/dev/tty".into());
+        }
+        if self.forbids_compiler {
+            built = built.without_compiler();
+        }
+        built.load(native::permit()).map(drop)
+    }
+}
+
 /// Answers the requests that come on standard input, which is a socket, until it closes.
-pub fn serve(modules: &[PathBuf], conditions: Conditions) -> io::Result<()> {
+pub fn serve(modules: &[PathBuf], templates: Templates, conditions: Conditions) -> io::Result<()> {
     let mut channel = BufReader::new(Polled(native::take_channel()?));
-    let mut engine = load(modules, conditions);
+    let mut engine = load(modules, templates, conditions);
 
     let (mut request, mut reply) = (Vec::new(), Vec::new());
     while receive(&mut channel, &mut request)? {
@@ -144,7 +174,7 @@ fn changes(engine: &mut Engine) -> Result<Changed> {
     })
 }
 
-fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
+fn load(modules: &[PathBuf], templates: Templates, conditions: Conditions) -> Result<Engine> {
     let permit = native::permit();
     let load = || modules.iter().try_for_each(|path| permit.load(path).map(drop));
     if conditions.ignores_adapters {
@@ -156,6 +186,7 @@ fn load(modules: &[PathBuf], conditions: Conditions) -> Result<Engine> {
     } else {
         load()?;
     }
+    templates.enable()?;
     if let Some(memory) = conditions.memory {
         metart::fill_stack_before_calls(memory.fill());
     }

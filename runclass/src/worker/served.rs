@@ -1,6 +1,6 @@
 //! A worker of `runclass serve`, which holds the objects of proxies and of attached prompts.
 
-use super::{Conditions, load, native, respond};
+use super::{Conditions, Templates, load, native, respond};
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::protocol::{self, Printed};
@@ -18,9 +18,9 @@ use std::rc::Rc;
 const KEPT_BYTES: u64 = 1 << 20;
 
 /// Serves the clients that come on standard input, until that closes.
-pub fn serve(modules: &[PathBuf]) -> io::Result<()> {
+pub fn serve(modules: &[PathBuf], templates: Templates) -> io::Result<()> {
     let (channel, permit) = (native::take_channel()?, native::permit());
-    load(modules, Conditions::default())
+    load(modules, templates, Conditions::default())
         .inspect_err(|it| eprintln!("{it}"))
         .map_err(io::Error::other)?;
     server::work(permit, channel.into(), &|permissions, max_objects| {

@@ -1,0 +1,200 @@
+//! The C++ arguments that a script's value may stand for.
+//!
+//! A script has one kind of integer, one of real and one of text, and no pointers. So where C++ finds
+//! no function for an `int`, a `double`, a `std::string` or an object, other types are tried.
+
+use super::Requests;
+use crate::clang::{Type, TypeClass};
+use crate::code::Attempt;
+use crate::codegen::check_spelling;
+use metart_model::Scalar;
+use metart_model::templates::split_list;
+
+/// The types of an integer and of a real, in the order in which they are tried.
+const NUMBERS: &[(Option<&str>, &str)] = &[
+    (None, "double"),
+    (None, "float"),
+    (Some("double"), "double"),
+    (Some("float"), "float"),
+    (Some("long"), "double"),
+    (Some("unsigned long"), "double"),
+    (Some("unsigned"), "double"),
+];
+
+/// With more objects than this, a call passes all of them in one way, or all but one.
+const MOST_OBJECTS_COMBINED: usize = 2;
+
+pub enum Argument<'tu> {
+    Value(Type<'tu>),
+    /// A braced list.
+    List(Vec<Argument<'tu>>),
+}
+
+/// How an argument is passed.
+#[derive(Clone, PartialEq)]
+pub struct Reading {
+    /// The type of the entry's parameter.
+    pub parameter: String,
+    /// The argument, with `$` for the address of that parameter's value.
+    expression: String,
+    /// It is a pointer only by this reading.
+    pub is_address: bool,
+}
+
+impl Reading {
+    fn lvalue(ty: &str) -> Reading {
+        let (parameter, expression) = (format!("{ty}&"), format!("(*({ty}*)$)"));
+        Reading { parameter, expression, is_address: false }
+    }
+
+    pub fn value(ty: &str) -> Reading {
+        let expression = format!("(({ty}&&)*({ty}*)$)");
+        Reading { parameter: ty.to_owned(), expression, is_address: false }
+    }
+
+    fn rvalue(ty: &str) -> Reading {
+        Reading { parameter: format!("{ty}&&"), ..Reading::value(ty) }
+    }
+
+    fn address(ty: &str) -> Reading {
+        Reading { is_address: true, ..Reading::value(ty) }
+    }
+
+    pub fn expression(&self, address: &str) -> String {
+        self.expression.replace('$', address)
+    }
+}
+
+/// How objects are passed.
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Reference,
+    Pointer,
+    Shared,
+    Moved,
+}
+
+/// One choice for each kind of value.
+#[derive(Clone, Copy)]
+struct Style {
+    numbers: (Option<&'static str>, &'static str),
+    text: Passing,
+    object: Passing,
+}
+
+impl<'tu> Argument<'tu> {
+    /// `None` until libclang has been asked.
+    pub fn parse(text: &str, requests: &Requests<'_, 'tu>) -> Attempt<Option<Argument<'tu>>> {
+        let Some(list) = text.strip_prefix('{').and_then(|it| it.strip_suffix('}')) else {
+            check_spelling(text)?;
+            return Ok(requests.queries.resolve_type(text)?.map(Argument::Value));
+        };
+        let items = split_list(list).ok_or("its braces do not pair up")?;
+        let items = items.into_iter().map(|it| Argument::parse(it, requests));
+        Ok(Option::from_iter(items.collect::<Attempt<Vec<_>>>()?).map(Argument::List))
+    }
+
+    /// Its class, if it is an lvalue of one.
+    pub fn object(&self) -> Option<Type<'tu>> {
+        let Argument::Value(ty) = self else { return None };
+        let class = ty.without_reference().unqualified();
+        (ty.kind() == TypeClass::LvalueReference && class.kind() == TypeClass::Record)
+            .then_some(class)
+    }
+
+    fn is_object(&self) -> bool {
+        self.object().is_some()
+    }
+
+    fn read(&self, style: Style, requests: &Requests<'_, 'tu>) -> Attempt<Reading> {
+        let ty = match self {
+            Argument::Value(ty) => *ty,
+            Argument::List(items) => return Argument::read_list(items, style, requests),
+        };
+        let spelled = requests.speller.spell(ty.without_reference())?;
+        let is_text = requests.functions.names.of(ty) == "std::string";
+        Ok(match (ty.kind(), style.object) {
+            (TypeClass::Scalar(Scalar::Double), _) => Reading::value(style.numbers.1),
+            (TypeClass::Scalar(Scalar::Int | Scalar::Long), _) => {
+                Reading::value(style.numbers.0.unwrap_or(&spelled))
+            }
+            _ if is_text => match style.text {
+                Passing::Reference => Reading::lvalue(&format!("{spelled} const")),
+                Passing::Pointer => Reading::address("char const*"),
+                _ => Reading::rvalue(&spelled),
+            },
+            (_, Passing::Pointer) if self.is_object() => Reading::address(&format!("{spelled}*")),
+            (_, Passing::Shared) if self.is_object() => {
+                Reading::address(&format!("::std::shared_ptr<{spelled}>"))
+            }
+            (_, Passing::Moved) if self.is_object() => Reading::rvalue(&spelled),
+            (TypeClass::LvalueReference, _) => Reading::lvalue(&spelled),
+            (TypeClass::RvalueReference, _) => Reading::rvalue(&spelled),
+            _ => Reading::value(&spelled),
+        })
+    }
+
+    /// The runtime makes a tuple of the items, which the entry takes apart again.
+    fn read_list(
+        items: &[Argument<'tu>],
+        style: Style,
+        requests: &Requests<'_, 'tu>,
+    ) -> Attempt<Reading> {
+        requests.code.include("<tuple>");
+        let style = Style { object: Passing::Reference, ..style };
+        let items = items.iter().map(|it| it.read(style, requests)).collect::<Attempt<Vec<_>>>()?;
+        let stored =
+            |it: &Reading| it.parameter.trim_end_matches('&').trim_end_matches(" const").to_owned();
+        let types: Vec<_> = items.iter().map(stored).collect();
+        let tuple = format!("::std::tuple<{}>", types.join(", "));
+        let item = |(at, item): (usize, &Reading)| {
+            item.expression(&format!("__builtin_addressof(::std::get<{at}>(*({tuple}*)$))"))
+        };
+        let items: Vec<_> = items.iter().enumerate().map(item).collect();
+        let expression = format!("{{{}}}", items.join(", "));
+        Ok(Reading { parameter: tuple, expression, is_address: false })
+    }
+}
+
+/// For each of `count` objects, how it is passed.
+fn object_passings(count: usize, ways: &[Passing]) -> Vec<Vec<Passing>> {
+    let mut all = vec![vec![Passing::Reference; count]];
+    for &way in ways {
+        all.push(vec![way; count]);
+        for single in (0..count).filter(|_| count > 1) {
+            let only = |at| if at == single { way } else { Passing::Reference };
+            all.push((0..count).map(only).collect());
+            let others = |at| if at == single { Passing::Reference } else { way };
+            all.extend((count > MOST_OBJECTS_COMBINED).then(|| (0..count).map(others).collect()));
+        }
+    }
+    all
+}
+
+/// Each way to read the arguments, the one that is written first.
+pub fn all<'tu>(
+    arguments: &[Argument<'tu>],
+    requests: &Requests<'_, 'tu>,
+) -> Attempt<Vec<Vec<Reading>>> {
+    let objects = arguments.iter().filter(|it| it.is_object()).count();
+    let mut all = Vec::new();
+    for passings in object_passings(objects, &[Passing::Pointer, Passing::Shared, Passing::Moved]) {
+        // Each attempt costs an overload resolution, so few change both the objects and the numbers.
+        let numbers = if all.is_empty() { NUMBERS } else { &NUMBERS[..2] };
+        for text in [Passing::Reference, Passing::Pointer, Passing::Moved] {
+            for &numbers in numbers {
+                let mut passings = passings.iter().copied();
+                let read = |argument: &Argument<'tu>| {
+                    let object = argument.is_object().then(|| passings.next()).flatten();
+                    let object = object.unwrap_or(Passing::Reference);
+                    argument.read(Style { numbers, text, object }, requests)
+                };
+                let readings = arguments.iter().map(read).collect::<Attempt<Vec<_>>>()?;
+                if !all.contains(&readings) {
+                    all.push(readings);
+                }
+            }
+        }
+    }
+    Ok(all)
+}

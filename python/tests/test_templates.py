@@ -1,0 +1,158 @@
+"""Templates that are instantiated as they are first used."""
+
+import gc
+import os
+import pickle
+from pathlib import Path
+
+import pytest
+
+import metart
+
+HEADER = Path(__file__).parent / "cpp/generic.h"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("METART_CACHE", str(tmp_path_factory.mktemp("cache")))
+        return metart.build(HEADER)
+
+
+@pytest.fixture
+def gen(built):
+    return built.gen
+
+
+@pytest.fixture
+def compiles(built):
+    """How many requests have been compiled or refused since the test began."""
+    folder = Path(built.__file__).parent / "instances"
+    before = set(os.listdir(folder))
+    return lambda: len(set(os.listdir(folder)) - before)
+
+
+def test_a_small_class_is_compiled_once_and_whole(gen, built, compiles):
+    box = gen.Box[int](4)
+    box.set(times=1, value=5)
+    assert (box.get(), box.doubled(), box.content) == (5, 10, 5)
+    assert type(box) is gen.Box["int"] is built["gen::Box<int>"]
+    assert compiles() == 1
+
+
+def test_template_arguments(gen):
+    assert gen.Box[float] is gen.RealBox
+    assert gen.Box[str]("ab").doubled() == "abab"
+    assert gen.Ruler[2, gen.Unit.foot]().length() == 24
+    assert gen.half[float] == 0.5
+    assert gen.Box[int](3).as_[float]() == 3.0
+
+
+def test_a_member_that_does_not_compile_spares_the_others(gen):
+    box = gen.Box[gen.Point]((1, 2))
+    assert box.get().y == 2
+    with pytest.raises(TypeError, match="invalid operands"):
+        box.doubled()
+
+
+def test_deduction(gen):
+    assert (gen.larger(1, 2), gen.larger("b", "a")) == (2, "b")
+    assert gen.arity(1, "a", gen.Point(), None) == 4
+    assert type(gen.Box(1.5)) is gen.RealBox
+
+
+def test_a_value_takes_another_type_only_where_nothing_fits(gen):
+    assert gen.scaled(gen.Box["float"](2), 1.5) == 3.0
+    assert gen.x_of(gen.Point(7, 8)) == 7
+    # As pointers, these would compile.
+    with pytest.raises(TypeError, match="operator<"):
+        gen.larger(gen.Point(), gen.Point())
+
+
+def test_lists_and_dictionaries(gen, compiles):
+    assert [gen.count([1, 2]), gen.count(list(range(100)))] == [2, 100]
+    assert compiles() == 1
+    assert gen.count({"a": 1, "b": 2}) == 2
+
+
+def test_a_number_keeps_its_value(gen):
+    assert gen.repeat(2, 200) == 400
+    with pytest.raises(OverflowError):
+        gen.repeat(2, 300)
+
+
+def test_the_best_match_wins(gen, compiles):
+    assert gen.which(1.0) == "plain"
+    assert compiles() == 0
+    assert gen.which(1) == "template"
+
+
+def test_constructor_templates_convert(gen):
+    slot = gen.Slot()
+    slot.value = 1
+    slot.values.append("text")
+    assert (slot.value.kind, slot.values[0].kind, gen.kind_of(2)) == ("number", "other", "number")
+
+
+def test_protocols_of_an_instance(gen):
+    primes = gen.primes()
+    assert (len(primes), list(primes)) == (3, [2, 3, 5])
+    assert str(gen.Box[int](3)) == "[3]"
+    assert gen.Box[int](3) == gen.Box[int](3) != gen.Box[int](4)
+    assert (gen.Box[int].capacity, gen.Box[int].value_type) == (1, int)
+
+
+def test_a_large_class_is_compiled_call_by_call(gen):
+    large = gen.Large[int](1, 2)
+    assert (large.minus(10), large.minus(right=1, left=0), (-large).value) == (13, 2, -3)
+    assert (gen.Large[int].one().value, gen.Large[int].limit, list(large)) == (1, 7, [3])
+    large.read(into := metart.Out())
+    assert into.value == 3
+    with pytest.raises(TypeError, match="none of the libraries defines"):
+        large.a0()
+
+
+def test_standard_containers_of_the_library_s_types(built, gen):
+    points = built.std.map[str, gen.Point]()
+    points["a"] = gen.Point(1, 2)
+    assert points["a"].y == 2
+
+
+def test_an_expression_keeps_its_operands(gen):
+    vector = gen.expr.Vector
+    total = vector([1, 2]) + vector([10, 20]) + vector([100, 200])
+    gc.collect()
+    assert (vector.alive, total.at(1)) == (3, 222)
+    del total
+    gc.collect()
+    assert vector.alive == 0
+
+
+def test_an_instance_shares_the_library_s_variables(gen):
+    gen.bump(5)
+    assert gen.counter() == 5
+
+
+def test_a_failure_names_the_error_and_the_types_and_is_remembered(gen, compiles):
+    for _ in range(2):
+        with pytest.raises(TypeError, match=r"gen::only_real\(int\).*it takes only reals"):
+            gen.only_real(1)
+    assert compiles() == 1
+    with pytest.raises(TypeError, match=r"gen::Box<int, int>.*too many template arguments"):
+        gen.Box[int, int]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["int>; int x = f<int", "int>::value_type, gen::Box<int", "int\n#error", "[]{}", "", 1.5],
+)
+def test_a_text_must_be_one_template_argument(gen, compiles, text):
+    for template in gen.Box, gen.larger:
+        with pytest.raises(TypeError, match="template argument"):
+            template[text]
+    assert compiles() == 0
+
+
+def test_instances_are_pickled(gen):
+    assert pickle.loads(pickle.dumps(gen.Box[int](3))).get() == 3
+    assert pickle.loads(pickle.dumps(gen.Box[int])) is gen.Box[int]
