@@ -41,11 +41,12 @@ from ._native import (
 
 def _collect(phase: str, info: dict[str, int]) -> None:
     """Has each full collection of Python's include the C++ objects."""
-    if phase == "stop" and info["generation"] == 2:
-        _native.collect()
+    if info["generation"] == 2:
+        (_native.collect if phase == "stop" else _native.collect_cycles)()
 
 
 _gc.callbacks.append(_collect)
+_atexit.register(_native.stop_callbacks)
 _atexit.register(_native.collect)
 
 TYPE_CHECKING = False
@@ -77,11 +78,11 @@ if TYPE_CHECKING:
         snapshot,
         verify,
     )
-    from ._views import MapView, Pointer, SequenceView, SetView
+    from ._views import FunctionPointer, MapView, Pointer, SequenceView, SetView
 else:
     _LAZY = {
         "_build": "build",
-        "_views": "MapView Pointer SequenceView SetView",
+        "_views": "FunctionPointer MapView Pointer SequenceView SetView",
         "_remote": "Proxy Remote connect disconnect fetch lookup publish send set_timeout unpublish",
     }
 
@@ -102,6 +103,7 @@ __all__ = [
     "DisconnectedError",
     "DivergedError",
     "Error",
+    "FunctionPointer",
     "Library",
     "LockLostError",
     "MapView",

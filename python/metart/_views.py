@@ -283,3 +283,13 @@ class Pointer(_native.Object):
 
     def __setitem__(self, index: int, value: object) -> None:
         _native.set_item(self, index, value)
+
+
+class FunctionPointer(Pointer):
+    """A pointer to a function. It can be called, or passed back to C++."""
+
+    __module__ = "metart"
+    __slots__ = ()
+
+    def __call__(self, *arguments: object) -> Any:
+        return _native.pointed_function(self)(*arguments)

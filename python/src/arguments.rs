@@ -3,7 +3,7 @@
 use crate::cpython::{self, Buffer, NestedNumbers, PERMIT, UnderGil};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::files::File;
-use crate::{duration, enums, object};
+use crate::{callables, duration, enums, object, parts};
 use elsa::FrozenVec;
 use metart::container::{Array, RawArray};
 use metart::managed::parameters::{self, bare, is_sequence, item_types};
@@ -60,6 +60,7 @@ pub struct Arena<'py> {
     tuples: FrozenVec<Box<Bound<'py, PyTuple>>>,
     handles: FrozenVec<Box<Handle>>,
     files: RefCell<Vec<File<'py>>>,
+    closures: FrozenVec<Box<metart::Closure<'py>>>,
     /// The addresses of the copies that stand in for arrays.
     copies: RefCell<Vec<*mut u8>>,
     /// The objects that were made over an array's memory, each with its elements.
@@ -78,7 +79,8 @@ fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
 
 /// Whether C++ itself lets a parameter take an object of `class`.
 fn takes_object(param: Type, class: Type) -> bool {
-    let is_base = |ty: Type| class.is_a(bare(ty).pointee().map_or(bare(ty), |it| it.ty));
+    let target = |ty: Type| ty.pointee().or(container::smart_target(ty)).map_or(ty, |it| it.ty);
+    let is_base = |ty: Type| class.is_a(bare(ty)) || class.is_a(target(bare(ty)));
     let converts = |def: &metart::model::Class<metart::Live>| {
         let implicit = def
             .constructors
@@ -155,6 +157,16 @@ impl<'py> Arena<'py> {
         self.handles.push_get(Box::new(handle)).operand().or_raise()
     }
 
+    fn callable(&self, value: &Bound<'py, PyAny>) -> PyResult<Operand<'_>> {
+        Ok(Arg::from(self.closures.push_get(Box::new(callables::closure(value)?))).into())
+    }
+
+    /// A `void*` that a callback gets back as `value` itself. `None` for what has an address of its own.
+    pub fn user_data(&self, value: &Bound<'py, PyAny>) -> Option<PyResult<Operand<'_>>> {
+        let has_address = value.is_none() || cpython::handle_in(value).is_some() || value.is_instance_of::<Out>() || Buffer::of(value).is_some();
+        (!has_address).then(|| self.hold(callables::user_data(value)))
+    }
+
     fn hold_tuple(&self, items: Bound<'py, PyTuple>) -> &[Bound<'py, PyAny>] {
         self.tuples.push_get(Box::new(items)).as_slice()
     }
@@ -198,7 +210,15 @@ impl<'py> Arena<'py> {
 
     /// An object as it is, unless it is of an array class and only another such class is wanted.
     fn object<'a>(&'a self, value: &'a Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'a>> {
+        if let Some(part) = parts::find(value, &|class| wanted().into_iter().any(|it| takes_object(it, class)))? {
+            return self.substitute(part, wanted);
+        }
         let handle = object::handle_of(value)?;
+        // An object with an `operator()` is a callable, where nothing else would do.
+        let is_other = |&it: &Type| callables::is_callback(it) && !takes_object(it, handle.ty());
+        if handle.shape().is_place() && value.is_callable() && Some(wanted()).is_some_and(|it| !it.is_empty() && it.iter().all(is_other)) {
+            return self.callable(value);
+        }
         let types = handle.ty().array_class().map(|_| wanted()).unwrap_or_default();
         let parameters = array_parameters(&types);
         let is_other =
@@ -283,6 +303,8 @@ impl<'py> Arena<'py> {
             let handle = lend(reference, &reading).or_raise()?;
             self.replicated.borrow_mut().push((reference.clone(), reading));
             self.hold(handle)
+        } else if value.is_callable() && wanted().into_iter().any(callables::is_callback) {
+            self.callable(value)
         } else if value.is_instance_of::<PyInt>() {
             let too_large = |_| raised!(Range, "the number does not fit in any C++ integer");
             Ok(Arg::integer(value.extract().map_err(too_large)?).into())
@@ -375,7 +397,9 @@ impl<'py> Arena<'py> {
         if let Some(duration) = duration::convert(value, &wanted())? {
             return Ok(self.hold(duration)?.moved());
         }
-        let cause = if value.is_callable() { ": C++ cannot call back into Python" } else { "" };
-        Err(raised!(Mismatch, "a Python `{}` has no C++ counterpart{cause}", type_name(value)))
+        if value.is_callable() && !value.is_instance_of::<pyo3::types::PyType>() {
+            return self.callable(value);
+        }
+        Err(raised!(Mismatch, "a Python `{}` has no C++ counterpart", type_name(value)))
     }
 }

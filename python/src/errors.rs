@@ -21,7 +21,6 @@ pub fn set_conversions(conversions: Conversions) {
 /// What a callback has raised, to travel through the library. [`exception`] gives it back as itself.
 /// An object of a library's exception class travels as that C++ class.
 #[cold]
-#[allow(dead_code)]
 pub fn to_error(py: Python, raised: PyErr) -> Error {
     // The exception has to hold its traceback, which some versions of CPython keep beside it.
     let raised = PyErr::from_value(raised.into_value(py).into_bound(py).into_any());

@@ -5,7 +5,7 @@ use crate::errors::{OrRaise, raised, type_name};
 use crate::invoke::{self, Manner};
 use crate::operators::{self, Operator, Overload};
 use crate::templates::{self, BoundTemplate, Instances};
-use crate::{replica_calls, replicated, results};
+use crate::{overrides, replica_calls, replicated, results};
 use metart::model::python as names;
 use metart::model::{Constant, Param, unqualified};
 use metart::{Klass, Live, Method, Type};
@@ -63,6 +63,12 @@ impl Function {
     }
 }
 
+/// The free or static C++ function that a value is.
+pub fn free_function(value: &Bound<PyAny>) -> Option<Method> {
+    let Target::Free(method) = value.cast::<Function>().ok()?.get().target else { return None };
+    Some(method)
+}
+
 /// Makes a call of a [`Function`] that its cache does not cover.
 pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> AnyResult<'py> {
     let (py, callee) = (callee.py(), callee.cast::<Function>()?);
@@ -84,8 +90,7 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
             return operator.get(py).apply(arguments.values, cache);
         }
         (Target::Initialiser(class), Some((this, rest))) => {
-            let make = || invoke::call(class.constructors(), None, rest, Manner::Plain);
-            return cpython::initialise(this, make).map(|()| py.None().into_bound(py));
+            return overrides::initialise(this, *class, rest).map(|()| py.None().into_bound(py));
         }
         (Target::Initialiser(_), None) => {
             return Err(raised!(Mismatch, "`__init__` needs an object"));
@@ -223,7 +228,15 @@ fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
     Function { target, releases_gil: true, instances: PyOnceLock::new() }.into_object(function.py())
 }
 
+/// The function that a function pointer leads to.
+#[pyfunction]
+fn pointed_function<'py>(pointer: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    let arg = crate::object::arg_of(pointer)?;
+    let unknown = || raised!(Unavailable, "no module describes the parameters of a `{}`", arg.shape());
+    Function::of(pointer.py(), arg.pointed_function().ok_or_else(unknown)?.or_raise()?)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     cpython::enable_calls::<Function>(module.py())?;
-    add_functions!(module: without_gil)
+    add_functions!(module: without_gil, pointed_function)
 }

@@ -30,11 +30,13 @@ mod errors;
 mod cpython;
 
 // Single values.
+mod callables;
 mod duration;
 mod enums;
 mod files;
 mod object;
 mod replicated;
+mod parts;
 
 mod results;
 
@@ -43,6 +45,7 @@ mod exceptions;
 mod arguments;
 
 mod field;
+mod invocation;
 mod out;
 
 mod plain;
@@ -52,6 +55,7 @@ mod invoke;
 mod templates;
 
 mod operators;
+mod overrides;
 
 mod replica_calls;
 
@@ -91,6 +95,10 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
         item: views::quick_item,
         set_item: views::quick_set_item,
         read_field: field::read,
+        free_function: function::free_function,
+        lend: invocation::lend,
+        answer: invocation::answer,
+        check_attribute: overrides::check_attribute,
         write_field: field::write,
     };
     cpython::register(module, hooks)?;
@@ -107,7 +115,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     streams::register(module)?;
     views::register(module)?;
     module.add_class::<arguments::Out>()?;
-    add_functions!(module: enums::enum_holds, commands::run_command)
+    add_functions!(module: callables::collect_cycles, overrides::as_subclass, overrides::overridden_names, enums::enum_holds, commands::run_command)
 }
 
 // Marks the runtime's own blocks, so that a dangling C++ pointer to one is not taken for live.

@@ -101,13 +101,13 @@ fn cast<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<
     }
     let target =
         cpython::class_of(cls).ok_or_else(|| raised!(Mismatch, "{cls} is no C++ class"))?;
-    cpython::instance(cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?)
-}
-
-/// The same C++ object, in a Python class that derives from its own.
-#[pyfunction]
-fn as_subclass<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> AnyResult<'py> {
-    cpython::wrap_as(cls, handle_of(object)?.clone())
+    let (py, cast) = (cls.py(), handle_of(object)?.cast(target.ty()).or_raise()?);
+    // The object of a subclass is itself, unless the class is a base that it hides.
+    match handle_of(object)?.peer().is_some_and(|it| it.id() == object.as_ptr().addr()) {
+        true if object.is_instance(cls)? => Ok(object.clone()),
+        true => (cpython::hooks().class_for)(py, target.ty())?.new_instance(py, cast),
+        false => cpython::instance(py, cast),
+    }
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -115,5 +115,5 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     class.setattr("__repr__", method_of!(py, __repr__)?)?;
     class.setattr("__eq__", method_of!(py, __eq__)?)?;
     class.setattr("__hash__", method_of!(py, __hash__)?)?;
-    add_functions!(module: address, collect, owns, cast, as_subclass)
+    add_functions!(module: address, collect, owns, cast)
 }

@@ -1,7 +1,7 @@
 //! Handles as Python values.
 
 use crate::cpython::{self, AnyResult, PERMIT, text};
-use crate::enums;
+use crate::{callables, enums};
 use crate::errors::OrRaise;
 use metart::container::SmartPointer;
 use metart::managed::{Handle, is_collection, is_hashable, is_object_class, unique_key};
@@ -121,7 +121,11 @@ fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
     match (arg.form(), arg.ty().kind()) {
         (Form::Pointer, _) if is_object_class(arg.ty()) => cpython::instance(py, followed()?),
         (Form::Pointer, TypeKind::Class(_) | TypeKind::Standard(_)) => to_view(py, followed()?),
-        (Form::Pointer, _) => cpython::wrap_as(&View::Pointer.class(py)?, handle),
+        (Form::Pointer, kind) => {
+            let object = (*kind == TypeKind::Void).then(|| callables::behind(py, arg.address())).flatten();
+            let view = if *kind == TypeKind::Function { View::FunctionPointer } else { View::Pointer };
+            object.map_or_else(|| cpython::wrap_as(&view.class(py)?, handle), Ok)
+        }
         (_, TypeKind::Pointer(_) | TypeKind::Array { len: None, .. }) => {
             to_view(py, handle.loaded().or_raise()?)
         }
@@ -219,6 +223,7 @@ fn standard(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
 #[derive(Clone, Copy)]
 pub enum View {
     Pointer,
+    FunctionPointer,
     Sequence,
     Numbers,
     Map,
@@ -238,8 +243,8 @@ impl View {
     }
 
     pub fn class(self, py: Python<'_>) -> PyResult<Bound<'_, PyType>> {
-        const NAMES: [&str; 5] = ["Pointer", "SequenceView", "NumberView", "MapView", "SetView"];
-        static CLASSES: [PyOnceLock<Py<PyType>>; 5] = [const { PyOnceLock::new() }; 5];
+        const NAMES: [&str; 6] = ["Pointer", "FunctionPointer", "SequenceView", "NumberView", "MapView", "SetView"];
+        static CLASSES: [PyOnceLock<Py<PyType>>; 6] = [const { PyOnceLock::new() }; 6];
         CLASSES[self as usize].import(py, "metart._views", NAMES[self as usize]).cloned()
     }
 }

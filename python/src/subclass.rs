@@ -2,20 +2,19 @@
 
 use crate::cpython::{self, class_of, own_class};
 use crate::errors::{OrRaise, raised};
-use crate::field;
-use metart::Member;
+use crate::{field, overrides};
 use metart::model::python as names;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyType};
 
-/// Refuses a Python class whose method would seem to override a virtual one.
+/// Refuses a Python class whose member would seem to override a virtual method, and cannot.
 #[pyfunction]
-#[pyo3(signature = (class, _name, _bases, members, **_options))]
+#[pyo3(signature = (class, _name, _bases, _members, **_options))]
 fn __init__(
     class: &Bound<PyType>,
     _name: &Bound<PyAny>,
     _bases: &Bound<PyAny>,
-    members: &Bound<PyDict>,
+    _members: &Bound<PyDict>,
     _options: Option<&Bound<PyDict>>,
 ) -> PyResult<()> {
     if !class.is_subclass(&cpython::object_type(class.py()))? && !cpython::is_exception_class(class)
@@ -23,17 +22,7 @@ fn __init__(
         let cause = "has the metaclass of C++ classes, and derives from none";
         return Err(raised!(Mismatch, "{class} {cause}"));
     }
-    let Some(base) = class_of(class) else { return Ok(()) };
-    for name in members.keys().iter().filter_map(|name| name.extract::<String>().ok()) {
-        let spelt = if name == "__call__" { "operator()" } else { names::unescaped(&name) };
-        if let Ok(Some(Member::Method(method))) = base.find_member(spelt)
-            && method.functions().any(|it| it.is_virtual)
-        {
-            let cause = "C++ cannot call a Python method that overrides it";
-            return Err(raised!(Unavailable, "`{base}::{spelt}` is virtual, and {cause}"));
-        }
-    }
-    Ok(())
+    class_of(class).map_or(Ok(()), |base| overrides::find(class, base).map(drop))
 }
 
 /// Assigns to a static member. Anything else that a C++ class is given must be callable, so that a

@@ -165,15 +165,13 @@ def test_dir_help_and_repr(lib):
     assert "areaOf" in pydoc.render_doc(lib.geo, renderer=pydoc.plaintext)
 
 
-def test_python_may_subclass_but_not_override(lib):
+def test_python_may_subclass(lib):
     class Tile(lib.geo.Square):
         def __init__(self, price):
             super().__init__(2)
             self.price = price
 
     assert (lib.geo.areaOf(Tile(3)), Tile(3).price) == (4, 3)
-    with pytest.raises(TypeError, match="virtual"):
-        type("Liar", (lib.geo.Square,), {"area": lambda self: 0})
     with pytest.raises(ReferenceError, match="__init__"):
         Tile.__new__(Tile).area()
 

@@ -109,6 +109,28 @@ def test_mypy_accepts_the_stubs_and_uses_them(folder, monkeypatch):
     assert "Success" in output(start(SCRIPTS / "mypy", "--strict", "user.py", "sample.pyi"))
 
 
+def test_the_stubs_type_overrides_and_callables(folder):
+    header = ROOT / "tests/runtime/callbacks/hooks.h"
+    output(start(SCRIPTS / "metagen", header, "-o", folder / "lib.pyi"))
+    Path("user.py").write_text(
+        "import metart\n"
+        "from lib import hooks\n"
+        "class Mine(hooks.Kinds):\n"
+        "    def bytes(self, data: str, size: int) -> None: ...\n"
+        "    def out(self, number: metart.Out, text: metart.Out, point: hooks.Point) -> None: ...\n"
+        "class Open(hooks.Secluded):\n"
+        "    def __init__(self) -> None: super().__init__(1)\n"
+        "class Square(hooks.Shape):\n"
+        "    def guarded(self) -> int: return super().guarded()\n"
+        "    def secret(self) -> str: return ''  # type: ignore[override]\n"
+        "total: int = hooks.adder(1)(2) + hooks.viaPointer(lambda x: x + 1, 2)\n"
+        "hooks.withData(lambda x: x, None)\n"
+        "hooks.describe(lambda text, event: event.di)  # type: ignore[attr-defined]\n"
+        "hooks.viaFunction(str.upper, 1)  # type: ignore[arg-type]\n"
+    )
+    assert "Success" in output(start(SCRIPTS / "mypy", "--strict", "user.py", "lib.pyi"))
+
+
 def test_files_from_a_windows_editor_are_built_and_loaded(folder):
     def save(name, text):
         Path(name).write_text(text, encoding="utf-8-sig", newline="\r\n")

@@ -18,7 +18,7 @@ fn metart() {
 fn python() {
     check(
         "python",
-        "errors cpython duration enums files replicated object results exceptions arguments field out plain invoke templates operators \
+        "errors cpython callables duration enums files replicated object parts results exceptions arguments field invocation out plain invoke templates operators overrides \
          replica_calls function build events commands protocols proxies scope streams subclass views replicas arrays class",
     );
 }

@@ -36,6 +36,11 @@ fn measures(length: &str, data: &str) -> bool {
     rests.flatten().any(is_about_data)
 }
 
+/// Whether `length` can hardly be anything but the length of `data`, which it follows.
+pub(crate) fn is_length_of(length: &Param<Live>, data: &Param<Live>) -> bool {
+    is_likely_length(length) && (length.name.is_empty() || measures(&length.name, &data.name))
+}
+
 /// An argument that may not exceed what another holds.
 pub(super) struct Length {
     /// The argument that an error is reported for.

@@ -28,6 +28,7 @@ mod user;
 pub(crate) use arg_info::ArgInfo;
 pub use bind::{Parameter, Passing};
 pub(crate) use convert::{ConversionSearch, related};
+pub(crate) use length::is_length_of;
 pub(crate) use list::ItemConverter;
 pub use method::Method;
 pub(crate) use method::{Candidate, Construct, Native};

@@ -146,9 +146,9 @@ impl Callback {
         self.0.stub.get().map_or(self.as_ptr().cast_mut().cast(), Stub::address)
     }
 
-    /// How many `std::function`s hold it, if no other `Callback` does.
-    pub fn holders(&self) -> usize {
-        if self.0.stub.get().is_some() { 0 } else { Arc::strong_count(&self.0) - 1 }
+    /// How many other clones and `std::function`s hold it.
+    pub fn other_owners(&self) -> usize {
+        Arc::strong_count(&self.0) - 1
     }
 
     pub fn downgrade(&self) -> WeakCallback {
@@ -157,6 +157,10 @@ impl Callback {
 }
 
 impl WeakCallback {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     pub fn upgrade(&self) -> Option<Callback> {
         self.0.upgrade().map(Callback)
     }

@@ -157,7 +157,8 @@ impl Stub {
         record.enter.store(enter.addr(), Ordering::Relaxed);
         record.stack_bytes.store(stack_bytes.next_multiple_of(64), Ordering::Relaxed);
         record.callback.store(callback.expose_provenance(), Ordering::Relaxed);
-        record.frame.store((frame as *const ()).addr(), Ordering::Release);
+        let frame = *crate::unwind::TRANSPARENT.get_or_init(|| (frame as *const ()).addr());
+        record.frame.store(frame, Ordering::Release);
         Ok(stub)
     }
 

@@ -6,7 +6,7 @@
 use super::held::Held;
 use crate::abi::Failure;
 use crate::{Error, unwind};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_void};
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -40,6 +40,26 @@ static REPORTER: RwLock<fn(Error)> =
 #[inline(always)]
 pub fn pending_errors() -> &'static AtomicUsize {
     &COUNT
+}
+
+thread_local! {
+    static AFTER_CALL: Cell<Option<fn()>> = const { Cell::new(None) };
+}
+
+/// Has `action` run as soon as library code on this thread comes back to the runtime: when its call
+/// returns or throws, or when a callback runs [`resume_call`].
+pub fn after_call(action: fn()) {
+    if AFTER_CALL.replace(Some(action)).is_none() {
+        COUNT.fetch_add(1, Relaxed);
+    }
+}
+
+/// Runs what [`after_call`] was given, if that has not run yet.
+pub fn resume_call() {
+    if let Some(action) = AFTER_CALL.take() {
+        COUNT.fetch_sub(1, Relaxed);
+        action();
+    }
 }
 
 /// Says where an error goes that no call can deliver. At first that is the standard error.
@@ -93,6 +113,7 @@ pub fn defer_error(error: Error) {
 /// The error that was deferred for the call that has just returned.
 #[cold]
 pub fn take_deferred_error() -> Option<Error> {
+    resume_call();
     if PENDING.try_with(|all| all.borrow().is_empty()).unwrap_or(true) {
         return None;
     }
@@ -129,6 +150,7 @@ struct Outgoing {
 }
 
 unsafe extern "C" fn release(failure: *mut Failure) {
+    resume_call();
     // SAFETY: `into_failure` made the box, and its exception is destroyed once.
     drop(unsafe { Box::from_raw(failure.cast::<Outgoing>()) });
 }

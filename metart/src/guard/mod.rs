@@ -6,7 +6,7 @@ mod callback;
 mod held;
 
 pub use callback::{
-    can_throw, defer_error, fail_callback, into_failure, pending_errors, report_error,
+    after_call, resume_call, can_throw, defer_error, fail_callback, into_failure, pending_errors, report_error,
     set_error_reporter, take_deferred_error,
 };
 
@@ -32,6 +32,7 @@ unsafe extern "C" fn report(
     object: *mut c_void,
     what: *const c_char,
 ) {
+    resume_call();
     // SAFETY: the guard passes the thrown type's `type_info`, a reference to the exception, and a C
     // string that lives until its catch block ends. Whoever ran the library's code had a permit.
     let error = unsafe {

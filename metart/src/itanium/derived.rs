@@ -33,9 +33,13 @@ impl DerivedClass {
     pub unsafe fn of(part: *mut u8) -> Option<(&'static DerivedClass, *mut u8)> {
         HAS_ANY.load(Ordering::Acquire).then_some(())?;
         // SAFETY: it begins with its vtable pointer.
-        let vtable = unsafe { part.cast::<usize>().read() };
-        let (class, offset) = *read(&KNOWN).as_ref()?.get(&vtable)?;
+        let (class, offset) = DerivedClass::with_vtable(unsafe { part.cast::<usize>().read() })?;
         Some((class, part.wrapping_sub(offset)))
+    }
+
+    /// The subclass that has this vtable pointer, and its offset there.
+    pub fn with_vtable(vtable: usize) -> Option<(&'static DerivedClass, usize)> {
+        read(&KNOWN).as_ref()?.get(&vtable).copied()
     }
 
     /// The vtable pointer for the part at `offset`, whose table has these `slots`. Up to `prefix` words
@@ -73,4 +77,9 @@ pub(crate) fn member_pointer(function: usize, offset: usize) -> [usize; 2] {
 /// The slot that a pointer to a virtual member function names.
 pub(crate) fn slot_of([pointer, _]: [usize; 2]) -> usize {
     pointer / WORD
+}
+
+/// Whether it is a vtable pointer of a subclass that was defined at run time.
+pub fn is_subclass_vtable(vtable: usize) -> bool {
+    DerivedClass::with_vtable(vtable).is_some()
 }

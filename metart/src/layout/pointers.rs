@@ -27,6 +27,8 @@ pub(crate) struct Pointers {
     pub has_containers: bool,
     /// Destroying it runs the library's own code.
     pub has_user_destructor: bool,
+    /// It has a pointer to a function, which counts as no pointer otherwise.
+    pub has_functions: bool,
 }
 
 /// Where a part lies in the type that is being examined.
@@ -68,7 +70,7 @@ impl Pointers {
     fn add(&mut self, ty: Type, at: Position, seen: &mut HashSet<(Type, bool)>) {
         let element = Position { offset: None, ..at };
         match ty.kind() {
-            TypeKind::Pointer(to) if *to.ty.kind() == TypeKind::Function => {}
+            TypeKind::Pointer(to) if *to.ty.kind() == TypeKind::Function => self.has_functions = true,
             TypeKind::Pointer(to)
             | TypeKind::LvalueReference(to)
             | TypeKind::RvalueReference(to) => {

@@ -63,7 +63,8 @@ impl<'a> Call<'a> {
         &self.plan
     }
 
-    /// `around` must run the closure that it is given once. That closure touches no handle.
+    /// `around` must run the closure that it is given once. That closure touches no handle, but for
+    /// those of its callbacks, which take the front end's lock themselves.
     pub fn run(&self, around: &dyn Fn(&mut dyn FnMut())) -> Result<Handle> {
         let (effects, permit) = (CallEffects::of(&self.plan), self.permit);
         if effects.resizes {

@@ -15,10 +15,12 @@ pub(super) fn has_destructor(ty: Type) -> bool {
     ty.flattened().0.def().lifecycle.destroy != Special::Trivial
 }
 
-/// Whether an object of this type has any pointer or reference, raw or smart.
+/// Whether an object of this type has any pointer or reference, raw or smart. One to a function
+/// counts, since it may keep a callback alive.
 #[inline]
 pub fn may_point(ty: Type) -> bool {
-    Pointers::of(ty).any()
+    let pointers = Pointers::of(ty);
+    pointers.any() || pointers.has_functions
 }
 
 /// Whether it is an array class whose elements lie inside its objects.
@@ -32,7 +34,7 @@ fn is_copyable_class(ty: Type) -> bool {
 
 /// Whether objects of a class have no identity: they can be copied, and point to nothing.
 pub fn is_plain_value(ty: Type) -> bool {
-    is_copyable_class(ty) && !may_point(ty)
+    is_copyable_class(ty) && !Pointers::of(ty).any()
 }
 
 /// Whether a copy of an object of this class is cheap, and as good as the object for reading.

@@ -134,6 +134,12 @@ impl Handle {
         Handle::kept_by(permit, arg, Some(tracked))
     }
 
+    /// A `void*` that the library may only hand back. `memory` is kept while it has that.
+    pub fn opaque_pointer(permit: Permit, address: *mut u8, memory: Rc<dyn ForeignMemory>) -> Handle {
+        // SAFETY: it promises no bytes.
+        unsafe { Handle::lent(permit, Arg::pointer(Type::VOID, address, false), 0, memory) }
+    }
+
     /// Bytes that act as a string literal.
     pub fn text(permit: Permit, bytes: &[u8]) -> Handle {
         let text = Rc::new(Kept([bytes, &[0]].concat()));
@@ -215,7 +221,10 @@ impl Handle {
     #[inline]
     pub fn arg(&self) -> Result<Arg<'_>> {
         if self.is_gone() {
-            let cause = "it has been deleted, or its container has changed";
+            let cause = match self.tracked.get().is_some_and(|it| it.was_on_loan.get()) {
+                true => "C++ lent it for one call, which has returned, so copy it during that call",
+                false => "it has been deleted, or its container has changed",
+            };
             return Err(error!(Null, "this `{}` is gone: {cause}", self.ty()));
         }
         let Some(locator) = &self.locator else { return Ok(self.arg) };

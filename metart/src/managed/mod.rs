@@ -7,6 +7,7 @@
 //!   pointer to it is left.
 //! - A pointer, a reference or an iterator that a method returns keeps the receiver alive.
 //! - An object that the library deletes is not deleted again, and its handles give errors.
+//! - An argument that C++ lends to a callback gives errors once that has returned.
 //! - A container's element is looked up again at each use, and gives an error once it is gone.
 //!
 //! Invariant: nothing is freed twice, or while a pointer to it can be found, even at the price of a
@@ -32,6 +33,7 @@ mod gc;
 // Trusted to own an object, and to hold a value with no Rust lifetime.
 #[allow(unsafe_code)]
 mod handle;
+mod lending;
 mod locator;
 mod loops;
 // Trusted to keep what an operand borrows.
@@ -39,6 +41,7 @@ mod loops;
 mod operand;
 mod operators;
 pub mod parameters;
+pub mod peer;
 mod pin;
 mod protocols;
 // Trusted to read only within a live object.
@@ -57,10 +60,8 @@ pub use conversions::conversions;
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};
-pub use gc::{
-    ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory,
-    with_cleared_memory,
-};
+pub use lending::{Loans, is_measured};
+pub use gc::{Peer, Suspect, Unreachable, collect_cycles, enable_callbacks, in_callback, may_leave_lock, note_library_thread, ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory, with_cleared_memory};
 pub use handle::{Handle, MemoryCache};
 pub use loops::Elements;
 pub use operand::Operand;

@@ -73,6 +73,12 @@ impl Permit {
         Some(if len > 0 { unsafe { std::slice::from_raw_parts(first, len) } } else { &[] })
     }
 
+    /// The bytes of an [`Arg::buffer`] that is not null.
+    pub(super) fn buffer_bytes(self, buffer: Arg<'_>) -> Option<&[u8]> {
+        // SAFETY: under the permit the pointer is valid for its length.
+        buffer.buffer_run().map(|it| unsafe { std::slice::from_raw_parts(it.first, it.len * it.element.ty.size()) })
+    }
+
     /// A call that cannot store a pointer to its arguments, such as `size()`.
     #[inline]
     pub(super) fn invoke<'a>(

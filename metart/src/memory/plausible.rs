@@ -1,6 +1,7 @@
 //! Tells whether an object could lie at an address, before anything relies on its vtable.
 
 use crate::heap::{Heap, WORD};
+use crate::itanium::DerivedClass;
 use crate::{Type, segment_of};
 use std::cell::Cell;
 
@@ -41,6 +42,9 @@ impl Heap {
 
     /// Gives its offset to the top. It takes several system calls.
     fn check_vtable(&mut self, vtable: usize) -> Option<usize> {
+        if let Some((_, offset)) = DerivedClass::with_vtable(vtable) {
+            return Some(offset.wrapping_neg());
+        }
         segment_of(vtable.wrapping_sub(2 * WORD))?;
         let (offset, info) = (self.constant(vtable - 2 * WORD)?, self.constant(vtable - WORD)?);
         // Code that is compiled without RTTI leaves the second word null.

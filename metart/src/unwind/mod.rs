@@ -6,6 +6,7 @@ mod code;
 mod image;
 mod lsda;
 
+use crate::module::libraries::library_at;
 use code::{Callee, Function};
 use image::Image;
 use lsda::{Action, CallSite};
@@ -54,6 +55,9 @@ fn frames() -> Vec<Frame> {
     frames
 }
 
+/// The one function of ours that has no handler and may be unwound.
+pub static TRANSPARENT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+
 /// What a frame does with an exception.
 #[derive(PartialEq)]
 enum Reaction {
@@ -82,6 +86,9 @@ impl Frame {
         };
         if site.is_guard() {
             return Reaction::Catches;
+        }
+        if TRANSPARENT.get() == Some(&self.function) {
+            return Reaction::Passes;
         }
         if self.lsda.is_null() && (!image.uses_exceptions || image.is_c_function(self.function)) {
             return Reaction::Blocks;
@@ -135,12 +142,24 @@ pub fn would_be_caught(thrower: usize, types: &[&str]) -> bool {
         && reactions.find(|it| *it != Reaction::Passes) == Some(Reaction::Catches)
 }
 
-/// How many calls into a library are under way on this thread.
-pub fn guard_depth() -> usize {
+/// Tells the frames of the guards.
+fn guard_test() -> impl Fn(&Frame) -> bool {
     let guards: Vec<_> = crate::modules().iter().map(|it| it.descriptor().guard as usize).collect();
     // The guard of a module that was compiled without exceptions has no handler to be known by.
-    let is_guard = |it: &&Frame| {
-        guards.contains(&it.function) || it.call_site().is_some_and(|it| it.is_guard())
-    };
-    frames().iter().filter(is_guard).count()
+    move |it| guards.contains(&it.function) || it.call_site().is_some_and(|it| it.is_guard())
+}
+
+/// How many calls into a library are under way on this thread.
+pub fn guard_depth() -> usize {
+    let is_guard = guard_test();
+    frames().iter().filter(|it| is_guard(it)).count()
+}
+
+/// Whether the caller of this runtime is library code that returns to a guard, through no frame of the
+/// runtime or of the image that holds the address `other`.
+pub fn is_in_library_call(other: usize) -> bool {
+    let extent = |address| library_at(address).map_or(0..0, |it| it.extent);
+    let (own, other, is_guard) = (extent((frames as *const ()).addr()), extent(other), guard_test());
+    let outside = frames().into_iter().skip_while(|it| own.contains(&it.call));
+    outside.take_while(|it| !own.contains(&it.call) && !other.contains(&it.call)).any(|it| is_guard(&it))
 }

@@ -135,21 +135,27 @@ impl Arg<'_> {
         (changed.next().is_none() && byte(at).checked_sub(old) == Some(1)).then_some(old)
     }
 
-    /// Fails if the allocator shows that this object is no block of its own, which `delete` could free.
-    pub(crate) fn check_allocated(self) -> Result<()> {
-        // SAFETY: an object is a live value of its type.
-        let whole =
-            self.check_place().map(|()| unsafe { dynamic_type(self.ty(), self.address()) })?;
+    /// Whether the allocator shows that this object is a block of its own, which `delete` could free.
+    pub(crate) fn is_own_block(self) -> bool {
         let mut heap = Heap::new();
-        let is_own_block = heap.block_at(whole.address.addr()).is_some_and(|block| {
-            !whole.is_exact || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
-        });
-        if is_own_block || !heap.is_known() {
+        // SAFETY: a place is a live object of its type.
+        let whole = self.shape().is_place().then(|| unsafe { dynamic_type(self.ty(), self.address()) });
+        whole.is_some_and(|whole| {
+            heap.block_at(whole.address.addr()).is_some_and(|block| {
+                !whole.is_exact || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
+            })
+        })
+    }
+
+    /// Fails if the allocator shows that it is not.
+    pub(crate) fn check_allocated(self) -> Result<()> {
+        self.check_place()?;
+        if self.is_own_block() || !Heap::new().is_known() {
             return Ok(());
         }
         Err(error!(
             Mismatch,
-            "a smart pointer would delete this `{}`, and `new` has not made it", whole.ty
+            "a smart pointer would delete this `{}`, and `new` has not made it", self.most_derived().ty()
         ))
     }
 }

@@ -9,6 +9,7 @@ use pyo3::types::PyCFunction;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 unsafe extern "C" {
+    static mut PyMethod_Type: ffi::PyTypeObject;
     fn PyMethod_New(function: *mut PyObject, object: *mut PyObject) -> *mut PyObject;
     fn PyInstanceMethod_New(function: *mut PyObject) -> *mut PyObject;
 }
@@ -85,6 +86,13 @@ pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> An
             PyMethod_New(function.as_ptr(), object.as_ptr()),
         )
     }
+}
+
+/// The function and the object of a bound method.
+pub fn parts_of_method<'py>(value: &Bound<'py, PyAny>) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    (value.get_type_ptr() == &raw mut PyMethod_Type).then_some(())?;
+    let part = |name| value.getattr(name).ok();
+    part(pyo3::intern!(value.py(), "__func__")).zip(part(pyo3::intern!(value.py(), "__self__")))
 }
 
 /// Makes a function that takes its object first into a method.

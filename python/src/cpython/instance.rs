@@ -92,6 +92,12 @@ pub fn handle_in<'a>(value: &'a Bound<PyAny>) -> Option<&'a Handle> {
     instance_in(value).map(|it| unsafe { handle_at(it) })
 }
 
+/// [`handle_in`], but not for an exception.
+pub(super) fn own_handle<'a>(value: &'a Bound<PyAny>) -> Option<&'a Handle> {
+    // SAFETY: the value has a live class, and an object of one that derives from ours is an `Instance`.
+    unsafe { (ffi::PyType_IsSubtype(value.get_type_ptr(), OBJECT.as_ptr()) != 0).then(|| handle_at(value.as_ptr())) }
+}
+
 /// The value itself if it is an `Instance`, or else the one inside an exception.
 #[inline(always)]
 fn instance_in(value: &Bound<PyAny>) -> Option<*mut PyObject> {
@@ -137,6 +143,9 @@ pub unsafe extern "C" fn deallocate(object: *mut PyObject) {
         if !(*instance).weak_references.is_null() {
             ffi::PyObject_ClearWeakRefs(object);
         }
+        if metart::managed::peer::has_peers() {
+            super::peer::untie(object);
+        }
         (&raw mut (*instance).handle).drop_in_place();
         (*class).tp_free.inspect(|free| free(object.cast()));
         ffi::Py_DECREF(class.cast());
@@ -151,6 +160,14 @@ unsafe extern "C" fn set_attribute(
 ) -> c_int {
     // SAFETY: CPython calls this with the GIL, an `Instance` and a string.
     unsafe {
+        let may_hide_method = !value.is_null() && ffi::PyCallable_Check(value) != 0;
+        let check = |py: Python| {
+            let name = Borrowed::from_ptr(py, name);
+            (hooks().check_attribute)(&Borrowed::from_ptr(py, object), name.extract()?).map(|()| true)
+        };
+        if may_hide_method && !slot(false, check) {
+            return -1;
+        }
         if ffi::PyObject_GenericSetAttr(object, name, value) == 0 {
             return 0;
         }

@@ -118,9 +118,17 @@ impl Class {
         unsafe { PyType::from_borrowed_type_ptr(py, self.0) }
     }
 
-    /// An object of it that holds `handle`.
+    /// An object of it that holds `handle`, unless the C++ object belongs to one of a Python subclass.
     #[inline(always)]
     pub fn instance(self, py: Python<'_>, handle: Handle) -> AnyResult<'_> {
+        match metart::managed::peer::has_peers() {
+            true => super::peer::existing(py, handle).or_else(|it| self.new_instance(py, it)),
+            false => self.new_instance(py, handle),
+        }
+    }
+
+    #[inline(always)]
+    pub fn new_instance(self, py: Python<'_>, handle: Handle) -> AnyResult<'_> {
         // SAFETY: that gives a new reference, or null with an exception set.
         unsafe { Bound::from_owned_ptr_or_err(py, self.allocate(py, handle)) }
     }

@@ -14,15 +14,19 @@ mod export;
 mod formats;
 mod forward;
 mod gil;
+mod handlers;
 mod import;
 mod instance;
 mod metaclass;
 mod nested;
+mod peer;
+mod reachability;
+mod reentry;
 mod slots;
 mod values;
 
 pub use cache::CallCache;
-pub use callable::{Callable, bind, enable_calls, method};
+pub use callable::{Callable, bind, enable_calls, method, parts_of_method};
 pub use containers::{enable_slots, iterator};
 pub use descriptor::Field;
 pub use exception::{is_exception_class, new_exception};
@@ -34,10 +38,15 @@ pub use import::{Buffer, vector_of_numbers};
 pub use instance::{handle_in, initialise, instance, object_type, wrap_as};
 pub use metaclass::{Class, class_of, metaclass, own_class, set_type_attribute};
 pub use nested::NestedNumbers;
+pub use handlers::{callback, look_up, subclass, version_of};
+pub use peer::{at_address as peer_at, subclass_of, tie};
+pub use reachability::{Subgraph, search};
+pub use reentry::release_deferred;
 pub use slots::Arguments;
 pub use values::{NumberVector, character, index, lent_text, number, numbers_in, plain, text};
 
-use metart::managed::{Handle, Permit};
+use metart::callback::Returned;
+use metart::managed::{Handle, Loans, Permit};
 use metart::{Klass, Type};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -66,6 +75,10 @@ pub struct Hooks {
     pub item: for<'py> fn(&Handle, &Bound<'py, PyAny>) -> Option<AnyResult<'py>>,
     pub set_item: fn(&Handle, &Value, &Value) -> Option<PyResult<()>>,
     pub read_field: for<'py> fn(Python<'py>, metart::Field, Option<&Value>) -> AnyResult<'py>,
+    pub free_function: fn(&Value) -> Option<metart::Method>,
+    pub lend: for<'py> fn(Python<'py>, &mut Loans, usize) -> AnyResult<'py>,
+    pub answer: fn(&Loans, &Value, Option<&Handle>) -> PyResult<Returned>,
+    pub check_attribute: fn(&Value, &str) -> PyResult<()>,
     pub write_field: fn(metart::Field, Option<&Value>, &Value) -> PyResult<()>,
 }
 
@@ -81,5 +94,6 @@ pub fn register(module: &Bound<PyModule>, hooks: Hooks) -> PyResult<()> {
     metaclass::register(module)?;
     descriptor::register(module.py());
     containers::register(module)?;
+    module.add_function(wrap_pyfunction!(reentry::stop_callbacks, module)?)?;
     export::register(module)
 }

@@ -68,6 +68,7 @@ struct Scene {
     void watch(Shape* shape) { raw = shape; }
     void share(std::shared_ptr<Shape> shape) { shared = std::move(shape); }
     void own(std::unique_ptr<Shape> shape) { unique = std::move(shape); }
+    std::unique_ptr<Shape> release() { return std::move(unique); }
     Shape* first() const { return raw ? raw : shared ? shared.get() : unique.get(); }
     double area() const { return first()->area(); }
     void clear() { raw = nullptr, shared.reset(), unique.reset(); }
@@ -92,6 +93,7 @@ struct Top {
     virtual Top* self() { return this; }
     int t = 10;
 };
+inline int topOf(Top& it) { return it.top(); }
 struct Left : virtual Top {
     virtual int left() { return 2; }
     int l = 20;

@@ -10,6 +10,8 @@ pub const IN_CODEC: &str = "it points into an object that an adapter or a codec 
 pub const OWNS_A_PART: &str = "what it owns lies inside another object of the graph";
 pub const NO_SHARED_OWNER: &str = "no `shared_ptr` in the graph owns what it points to, so the copy's \
                                    would have expired: save the `shared_ptr` that does";
+pub const SUBCLASS: &str =
+    "it is of a subclass in another language, whose overrides and state a stream cannot hold";
 pub const NOT_CONSTRUCTED: &str = "it was never constructed, or has been destroyed";
 pub const OWNS_THE_ROOT: &str = "it owns the root, so the caller could not delete the copy: save the \
                                  root's owner instead, or its `shared_ptr`";

@@ -2,7 +2,7 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart_model::{
-    Access, Class, ClassAdapter, CompositeFamily, ContainerKind, Library, Part, PointerKind,
+    Access, Class, ClassAdapter, CompositeFamily, ContainerKind, Function, Library, Part, PointerKind,
     Qualified, Repr, Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
@@ -27,7 +27,7 @@ pub struct Annotator<'a> {
     inner_names: HashSet<&'a str>,
     /// Global classes that a member hides somewhere, and which are reached by an alias.
     hidden: RefCell<BTreeSet<String>>,
-    /// The adapted classes whose annotations are being written.
+    /// The adapted classes and the callable types whose annotations are being written.
     open: RefCell<HashSet<TypeId>>,
 }
 
@@ -106,7 +106,9 @@ impl<'a> Annotator<'a> {
             }
             TypeKind::Array { element, .. } if self.is_text(*element) => self.text(place),
             TypeKind::Array { element, .. } => self.sequence(*element, place),
-            TypeKind::Standard(standard) => self.standard(&standard.kind, place),
+            TypeKind::Standard(standard) => {
+                self.callable(id, place).unwrap_or_else(|| self.standard(&standard.kind, place))
+            }
             _ => ANY.into(),
         }
     }
@@ -125,6 +127,49 @@ impl<'a> Annotator<'a> {
             .filter(|it| it.access == Access::Public && it.call.is_ok())
             .filter_map(|it| Some(self.of(it.params.first()?.ty, Place::Argument)));
         union([self.of(id, Place::Argument)].into_iter().chain(sources))
+    }
+
+    /// What an override or a callback gets for parameter `index`.
+    pub fn lent(&self, function: &Function, index: usize) -> String {
+        let id = function.params[index].ty;
+        let is_text = |id: TypeId| self.of(id, Place::View) == self.builtin("str");
+        let is_immutable = |id: TypeId| match self.library[id].kind {
+            TypeKind::Class(_) | TypeKind::Standard(_) | TypeKind::Array { .. } => is_text(id),
+            _ => true,
+        };
+        match self.library[id].kind {
+            TypeKind::LvalueReference(to) if !to.is_const && is_immutable(to.ty) => "_metart.Out".into(),
+            TypeKind::Pointer(to) => match self.library[to.ty].kind {
+                TypeKind::Void => ANY.into(),
+                TypeKind::Scalar(it) if it.size() == 1 && to.is_const && it != Scalar::Char => ANY.into(),
+                TypeKind::Standard(_) if !to.is_const && is_text(to.ty) => "_metart.Out".into(),
+                TypeKind::Scalar(_) if !to.is_const => "_metart.Pointer".into(),
+                _ => self.of(id, Place::Result),
+            },
+            _ => self.of(id, Place::Result),
+        }
+    }
+
+    /// A function type or a `std::function`. One that takes user data may also leave that out.
+    fn callable(&self, id: TypeId, place: Place) -> Option<String> {
+        let function = &self.library[id].callback.as_ref()?.function;
+        if !self.open.borrow_mut().insert(id) {
+            return Some(ANY.into());
+        }
+        let form = |params: Vec<String>, result| format!("_typing.Callable[[{}], {result}]", params.join(", "));
+        let annotation = if place == Place::Argument {
+            let result = match self.library[function.result.ty].kind {
+                TypeKind::Void => self.builtin("object"),
+                _ => self.parameter(function.result.ty),
+            };
+            let is_data = |at: &usize| matches!(self.library[function.params[*at].ty].kind, TypeKind::Pointer(to) if self.library[to.ty].kind == TypeKind::Void);
+            let lent = |keeps_data: bool| (0..function.params.len()).filter(|at| keeps_data || !is_data(at)).map(|at| self.lent(function, at)).collect();
+            union([form(lent(true), &result), form(lent(false), &result), "None".into()])
+        } else {
+            form(function.params.iter().map(|it| self.parameter(it.ty)).collect(), &self.of(function.result.ty, Place::Result))
+        };
+        self.open.borrow_mut().remove(&id);
+        Some(annotation)
     }
 
     /// A class, and what its adapter lets stand for it.
@@ -234,6 +279,7 @@ impl<'a> Annotator<'a> {
                 self.of(target.ty, Place::View)
             }
             TypeKind::Class(_) => self.path(target.ty),
+            TypeKind::Function => self.callable(target.ty, place).unwrap_or_else(|| ANY.into()),
             _ if self.is_text(target.ty) && (target.is_const || !is_argument) => self.text(place),
             TypeKind::Scalar(_) if is_argument => "_metart.Out | _metart.Pointer | _Buffer".into(),
             TypeKind::Void if is_argument => return ANY.into(),
@@ -243,7 +289,7 @@ impl<'a> Annotator<'a> {
             }
             _ => "_metart.Pointer".into(),
         };
-        self.nullable(annotation, place)
+        union([self.nullable(annotation, place)])
     }
 
     /// A container, which `forms` names as an argument, a result and a view.

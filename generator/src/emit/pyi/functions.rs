@@ -39,6 +39,18 @@ impl<'a> Definitions<'a> {
     }
 
     fn parameters(&self, params: &[Param], is_positional: bool) -> Vec<String> {
+        self.annotated(params, is_positional, |at| self.annotator.parameter(params[at].ty))
+    }
+
+    /// An override gets less than a caller may give. `Any` stands for the rest, so that both check.
+    fn virtual_parameters(&self, function: &Function) -> Vec<String> {
+        self.annotated(&function.params, false, |at| {
+            let (lent, given) = (self.annotator.lent(function, at), self.annotator.parameter(function.params[at].ty));
+            if lent == given || lent.ends_with(ANY) { lent } else { format!("{lent} | {ANY}") }
+        })
+    }
+
+    fn annotated(&self, params: &[Param], is_positional: bool, annotation: impl Fn(usize) -> String) -> Vec<String> {
         let is_named = |param: &Param| !is_positional && !["", "self"].contains(&&*param.name);
         let mut listed = Vec::new();
         for (param, at) in params.iter().zip(0..) {
@@ -47,7 +59,7 @@ impl<'a> Definitions<'a> {
                 false => format!("_{at}").into(),
             };
             let default = if param.default.is_some() { " = ..." } else { "" };
-            listed.push(format!("{name}: {}{default}", self.annotator.parameter(param.ty)));
+            listed.push(format!("{name}: {}{default}", annotation(at)));
         }
         if let Some(last) = params.iter().rposition(|param| !is_named(param)) {
             listed.insert(last + 1, "/".into());
@@ -80,7 +92,10 @@ impl<'a> Definitions<'a> {
             }
             _ => return,
         };
-        let parameters = self.parameters(&function.params, false);
+        let parameters = match function.is_virtual {
+            true => self.virtual_parameters(function),
+            false => self.parameters(&function.params, false),
+        };
         let doc = function.source.doc.clone();
         self.push(&name, Definition { receiver, parameters, result, doc });
     }

@@ -12,6 +12,7 @@ use crate::managed::raw_reads::{extent, words};
 use crate::{Arg, Permit, Type};
 use foldhash::HashSet;
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// Prompt collections may take a tenth of the time, and save up this much of it.
@@ -62,6 +63,9 @@ impl Tracked {
         if !self.is_dropped() {
             return;
         }
+        if self.awaits_library() {
+            return;
+        }
         if self.has_escaped.get() && self.has_content() && !self.has_other_shares() {
             let is_urgent = self.retains_dropped.get() || self.is_urgent();
             return COLLECTOR.0.note_dropped(self.size, is_urgent && !self.is_held_in_field());
@@ -70,6 +74,12 @@ impl Tracked {
         if self.retains_dropped.get() {
             collect_soon();
         }
+    }
+
+    /// Its only handle is that of a peer that has become idle.
+    pub fn note_idle(&self) {
+        let is_urgent = self.retains_dropped.get() || !(self.awaits_library() || self.is_held_in_field());
+        COLLECTOR.0.note_dropped(self.size, is_urgent);
     }
 
     /// Whether it is the first dropped object that its last holder keeps, and lies in a field of that.
@@ -91,6 +101,10 @@ pub fn collect_soon() {
         true => COLLECTOR.0.run(),
         false => COLLECTOR.0.is_overdue.set(true),
     }
+}
+
+pub fn is_running() -> bool {
+    COLLECTOR.0.is_running.get()
 }
 
 /// Collects if that has been put off, so that what follows does not depend on the clock.
@@ -146,8 +160,12 @@ impl Collector {
         self.is_overdue.set(false);
         let (mut objects, mut ranges, mut foreign) =
             (ALL.0.borrow().clone(), HashSet::default(), Vec::new());
+        let is_idle = |it: &&Rc<Tracked>| !it.is_dropped() && it.handles.get() == 1 && it.peer().is_some_and(|it| it.is_idle());
+        let idle: Vec<_> = objects.iter().filter(is_idle).cloned().collect();
+        idle.iter().for_each(|it| it.discounted.set(1));
+        let has_waiting_peers = objects.iter().any(|it| it.is_dropped() && it.awaits_library());
         // These need no scan: another share keeps the object, or another record the same bytes.
-        for object in objects.iter().filter(|it| it.is_dropped()) {
+        for object in objects.iter().filter(|it| it.is_dropped() && !it.awaits_library()) {
             let is_shared =
                 object.ty.is_none() || matches!(*object.content.borrow(), Content::Share(_));
             let is_repeat = is_shared && !ranges.insert((object.address(), object.size));
@@ -155,7 +173,7 @@ impl Collector {
                 foreign.push(object.end());
             }
         }
-        objects.retain(|it| !it.is_gone() && (!it.is_dropped() || it.has_content()));
+        objects.retain(|it| it.is_scanned());
 
         let (mut live, mut dead, mut marked) = (objects.len() * NODE_WORDS, 0, None);
         if objects.iter().any(|it| it.is_dropped()) {
@@ -177,7 +195,12 @@ impl Collector {
         self.live_words.set(live);
         let size = dead * size_of::<usize>() / dropped.max(1);
         self.usual_size.set(size.max(self.usual_size.get() / 4 * 3));
-        if marked.is_some_and(|(graph, is_marked)| sweep(&graph, &is_marked)) {
+        let has_garbage = marked.as_ref().is_some_and(|(graph, it)| it[..graph.objects.len()].contains(&false));
+        let may_find_more = marked.is_some_and(|(graph, is_marked)| sweep(&graph, &is_marked));
+        idle.iter().for_each(|it| it.discounted.set(0));
+        // What has ended may have had the last other share of a peer's object, or the last reference to a peer.
+        let has_freed = has_garbage || foreign.iter().any(Option::is_some);
+        if may_find_more || (has_freed && (has_waiting_peers || !idle.is_empty())) {
             collect_soon();
         }
     }

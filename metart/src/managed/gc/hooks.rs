@@ -145,6 +145,7 @@ pub fn install() {
     if INSTALLED.load(Relaxed) != crate::generation() {
         INSTALLED.store(crate::generation(), Relaxed);
         redirect_all();
+        super::threads::redirect_all();
     }
 }
 

@@ -1,8 +1,9 @@
 //! Finds what points to what, by taking every word of an object for a possible address.
 //!
 //! Invariant: it may report a word that is no pointer. It misses no pointer that lies in a region it
-//! was given, in a library's variables, or in a heap block that those lead to.
+//! was given, in a library's variables or stacks, or in a heap block that those lead to.
 
+use super::stacks::with_stacks;
 use super::watch::paused;
 use crate::heap::{Heap, unreported};
 use crate::layout::Pointers;
@@ -160,19 +161,22 @@ pub fn scan(regions: &[Region], start: Start, limit: usize) -> PointerGraph {
     (1..sorted.len()).for_each(|at| sorted[at].1 = sorted[at].1.max(sorted[at - 1].1));
     let mut scan = Scan { regions, sorted, images: &images, words_left: limit, ..Scan::default() };
     scan.found.addresses = (start == Start::Variables).then(Vec::new);
-    let run = || {
+    let mut run = |stacks: &[Range<usize>]| {
         let variables = regions.iter().fold(scan.add_node(), |_, _| scan.add_node());
         for region in regions.iter().filter(|it| it.control_block != 0) {
             let node = scan.add_node();
             scan.blocks.insert(region.control_block, (region.control_block + WORD, node));
         }
         (0..read).for_each(|index| scan.read_region(index));
-        for range in libraries.into_iter().flat_map(|it| it.variables) {
+        for range in libraries.iter().flat_map(|it| &it.variables).chain(stacks).cloned() {
             scan.read(variables, range.start, range, true);
         }
         scan.finish();
     };
-    paused(|| unreported(run));
+    match start {
+        Start::Everywhere => with_stacks(|stacks| paused(|| unreported(|| run(stacks)))),
+        _ => paused(|| unreported(|| run(&[]))),
+    }
     scan.found
 }
 

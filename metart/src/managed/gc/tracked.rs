@@ -51,6 +51,21 @@ pub struct Kept<T>(pub T);
 
 impl<T> ForeignMemory for Kept<T> {}
 
+/// The front end's half of an object of a subclass. It is dropped after the C++ half.
+pub trait Peer: std::any::Any {
+    /// How the front end knows its object.
+    fn id(&self) -> usize;
+
+    /// Whether the peer keeps the front end's object alive.
+    fn is_parked(&self) -> bool;
+
+    /// Whether nothing else does.
+    fn is_idle(&self) -> bool;
+
+    /// Called before the collector destroys the C++ object.
+    fn finalize(&self);
+}
+
 /// What is freed when a record ends.
 pub enum Content {
     /// The library owns the memory.
@@ -89,6 +104,13 @@ pub struct Tracked {
     last_holder: RefCell<(Weak<Tracked>, Link)>,
     /// With none left, the object is *dropped*, and the collector may destroy it.
     pub handles: Cell<u32>,
+    /// During a collection: how many of those the front end can no longer reach.
+    pub discounted: Cell<u32>,
+    peer: RefCell<Option<Box<Rc<dyn Peer>>>>,
+    /// It is an object of a subclass, whose virtual destructor tells of its end.
+    is_derived: Cell<bool>,
+    /// It was an argument of a callback, which has returned.
+    pub was_on_loan: Cell<bool>,
     /// The library has had its address.
     pub has_escaped: Cell<bool>,
     /// Its content is a [`Content::Object`].
@@ -142,6 +164,10 @@ impl Tracked {
             links: RefCell::default(),
             last_holder: RefCell::new((Weak::new(), Link::KeepsAlive)),
             handles: Cell::new(1),
+            discounted: Cell::new(0),
+            peer: RefCell::default(),
+            is_derived: Cell::new(false),
+            was_on_loan: Cell::new(false),
             is_lent: Cell::new(false),
             was_passed_by_pointer: Cell::new(false),
             retains_dropped: Cell::new(false),
@@ -162,13 +188,58 @@ impl Tracked {
     /// The record that owns the object at `address`, if that address has escaped.
     #[inline]
     pub fn owner_at(address: usize) -> Option<Rc<Tracked>> {
+        Tracked::find(address, |it| it.has_object.get()).filter(|it| it.is_owner())
+    }
+
+    /// A record for `address` that passes `test`, if that address has escaped.
+    #[inline]
+    pub fn find(address: usize, test: impl Fn(&Tracked) -> bool) -> Option<Rc<Tracked>> {
         let (all, mut found) = (ALL.0.borrow(), None);
         // Many handles may borrow one object, and each would walk past all the others.
         each_watch(address..address.saturating_add(1), 8, |watch, _| {
             let tracked = all.get(watch.index.load(Relaxed));
-            found = found.or(tracked.filter(|it| it.has_object.get()));
+            found = found.or(tracked.filter(|it| test(it)));
         });
-        found.filter(|it| it.is_owner()).cloned()
+        found.cloned()
+    }
+
+    pub fn peer(&self) -> Option<Rc<dyn Peer>> {
+        self.peer.borrow().as_deref().cloned()
+    }
+
+    pub fn set_peer(&self, peer: Rc<dyn Peer>) {
+        self.peer.replace(Some(Box::new(peer)));
+    }
+
+    #[inline]
+    pub fn take_peer(&self) -> Option<Rc<dyn Peer>> {
+        self.peer.take().map(|it| *it)
+    }
+
+    /// Whether it has a peer, which has to last until the library has destroyed the object.
+    pub fn awaits_library(&self) -> bool {
+        self.peer.borrow().is_some() && !self.is_gone() && (!self.has_content() || self.has_other_shares())
+    }
+
+    /// Whether a collection has to read it.
+    pub fn is_scanned(&self) -> bool {
+        !self.is_gone() && (!self.is_dropped() || (self.has_content() && !self.awaits_library()))
+    }
+
+    pub fn mark_derived(&self) {
+        self.is_derived.set(true);
+        self.vtable.set(0);
+    }
+
+    /// Makes the object ours again, after the library has owned it.
+    pub fn reclaim(&self) {
+        self.watch.forget_new_owner();
+    }
+
+    /// Has its handles give errors from now on.
+    pub fn end_loan(&self) {
+        self.was_on_loan.set(true);
+        self.watch.expire();
     }
 
     #[inline(always)]
@@ -184,7 +255,7 @@ impl Tracked {
     }
 
     pub fn is_dropped(&self) -> bool {
-        self.handles.get() == 0
+        self.handles.get() <= self.discounted.get()
     }
 
     /// Call it before the library gets the address.
@@ -200,7 +271,7 @@ impl Tracked {
         self.has_escaped.set(true);
         let is_pooled =
             |ty: Type| has_own_allocator(ty) && ty.class().is_some_and(|it| it.is_polymorphic);
-        if self.has_object.get() && self.ty.is_some_and(is_pooled) {
+        if self.has_object.get() && !self.is_derived.get() && self.ty.is_some_and(is_pooled) {
             self.vtable.set(self.first_word());
         }
         super::hooks::install();
@@ -250,6 +321,7 @@ impl Tracked {
     /// Whether a user could notice if it ended late: it has a destructor, a lock or much memory.
     pub fn is_urgent(&self) -> bool {
         match &*self.content.borrow() {
+            _ if self.peer.borrow().is_some() => true,
             Content::Nothing => false,
             Content::Object(object) if has_destructor(object.ty()) => {
                 let slice = object.ty().standard().and(container::contiguous(object.as_arg()));
@@ -346,7 +418,7 @@ impl Tracked {
         const MOST_HEADER: usize = 256;
         self.was_passed_by_pointer.set(true);
         // No hook sees an object go back to a pool, so it is left to the library.
-        if let Some(ty) = self.ty.filter(|&it| has_own_allocator(it))
+        if let Some(ty) = self.ty.filter(|&it| has_own_allocator(it) && !self.is_derived.get())
             && block_around(self.address()).is_none_or(|it| it.len() >= ty.size() + MOST_HEADER)
         {
             note_new_owner(self.address());
@@ -370,6 +442,14 @@ impl Tracked {
 
     /// Frees its content. Foreign memory is returned instead, since dropping that may run any code.
     pub fn end(&self) -> Option<Rc<dyn ForeignMemory>> {
+        let Some(peer) = self.take_peer() else { return self.end_content() };
+        peer.finalize();
+        let foreign = self.end_content();
+        Some(Rc::new(Kept((foreign, peer))))
+    }
+
+    #[inline(always)]
+    fn end_content(&self) -> Option<Rc<dyn ForeignMemory>> {
         if (self.has_object.get() && !self.is_owner()) || self.has_stale_share() {
             self.give_up(Content::Nothing);
         }

@@ -73,6 +73,16 @@ impl Watch {
         self.has_new_owner.load(Relaxed)
     }
 
+    pub fn forget_new_owner(&self) {
+        self.has_new_owner.store(false, Relaxed);
+    }
+
+    /// Has this watch alone take the memory for freed.
+    pub fn expire(&self) {
+        self.is_freed.store(true, Relaxed);
+        self.unlink(&lock());
+    }
+
     /// # Safety
     /// It does not move from now on, and has not been started before.
     #[inline]

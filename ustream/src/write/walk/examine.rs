@@ -109,7 +109,9 @@ impl SaveState {
         // SAFETY: `has_vtable` has just found a vtable there, with valid type information.
         let (found, info) =
             unsafe { (dynamic_type(base.ty, address), TypeInfo::of_object(address)) };
-        if !found.is_exact {
+        if metart::itanium::is_subclass_vtable(vtable) {
+            return Err(Rejection::UnknownClass(causes::SUBCLASS.into()));
+        } else if !found.is_exact {
             let cause = causes::unknown_class(info.map(TypeInfo::readable_name), base.ty);
             return Err(Rejection::UnknownClass(cause.into()));
         }
