@@ -30,16 +30,22 @@ pub fn timer<'a, T: PartialEq + 'a>(
     })
 }
 
-pub fn report(cases: &[(&str, Timer)]) {
+/// The best time of each, over rounds in which they take turns.
+pub fn best_rounds(timers: &[&Timer]) -> Vec<f64> {
     let calibrate =
-        |time: &Timer| (6..).map(|power| 1 << power).find(|&n| time(n) * n as f64 >= BATCH_NANOS);
-    let iterations: Vec<u64> = cases.iter().filter_map(|(_, time)| calibrate(time)).collect();
-    let mut best = vec![f64::MAX; cases.len()];
+        |time: &&Timer| (6..).map(|power| 1 << power).find(|&n| time(n) * n as f64 >= BATCH_NANOS);
+    let iterations: Vec<u64> = timers.iter().filter_map(calibrate).collect();
+    let mut best = vec![f64::MAX; timers.len()];
     for _ in 0..ROUNDS {
-        for (at, (_, time)) in cases.iter().enumerate() {
+        for (at, time) in timers.iter().enumerate() {
             best[at] = best[at].min(time(iterations[at]));
         }
     }
+    best
+}
+
+pub fn report(cases: &[(&str, Timer)]) {
+    let best = best_rounds(&Vec::from_iter(cases.iter().map(|it| &it.1)));
     for ((name, _), best) in cases.iter().zip(best) {
         println!("{name}\tmetart-rust\t{best:.1}");
     }

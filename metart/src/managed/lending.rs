@@ -62,7 +62,7 @@ impl<'a, 'c> Loans<'a, 'c> {
             return Ok(Handle::kept_by(permit, value, Some(known.retain())));
         }
         let handle = Handle::borrowed(permit, value);
-        if !(is_pointer && value.ty().class().is_some() && value.is_own_block()) {
+        if !(is_pointer && value.ty().class().is_some() && value.is_own_block(false)) {
             self.lent.extend(handle.tracked().cloned());
         }
         Ok(handle)

@@ -135,22 +135,23 @@ impl Arg<'_> {
         (changed.next().is_none() && byte(at).checked_sub(old) == Some(1)).then_some(old)
     }
 
-    /// Whether the allocator shows that this object is a block of its own, which `delete` could free.
-    pub(crate) fn is_own_block(self) -> bool {
+    /// Whether this object begins a heap block: one that it fills, or with `may_be_larger` any, if its
+    /// class is not described.
+    pub(crate) fn is_own_block(self, may_be_larger: bool) -> bool {
         let mut heap = Heap::new();
         // SAFETY: a place is a live object of its type.
         let whole = self.shape().is_place().then(|| unsafe { dynamic_type(self.ty(), self.address()) });
         whole.is_some_and(|whole| {
             heap.block_at(whole.address.addr()).is_some_and(|block| {
-                !whole.is_exact || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
+                (may_be_larger && !whole.is_exact) || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
             })
         })
     }
 
-    /// Fails if the allocator shows that it is not.
+    /// Fails if the allocator shows that this object is no block of its own, which `delete` could free.
     pub(crate) fn check_allocated(self) -> Result<()> {
         self.check_place()?;
-        if self.is_own_block() || !Heap::new().is_known() {
+        if self.is_own_block(true) || !Heap::new().is_known() {
             return Ok(());
         }
         Err(error!(
