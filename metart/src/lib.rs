@@ -98,9 +98,10 @@ pub use call::{CallPlan, Method, Parameter, Passing, SelectedPlan};
 pub use class::{Field, Klass, Member};
 pub use closure::{Closure, Invocation};
 pub use error::{Error, ErrorKind, Exception, Result};
-pub use guard::{after_call, resume_call, 
-    can_throw, catch_exception, defer_error, fail_callback, fill_stack_before_calls, into_failure,
-    pending_errors, report_error, set_error_reporter, take_deferred_error, take_suspended_unwind,
+pub use guard::{
+    after_call, can_throw, catch_exception, defer_error, fail_callback, fill_stack_before_calls,
+    into_failure, pending_errors, report_error, resume_call, set_error_reporter,
+    take_deferred_error, take_suspended_unwind,
 };
 pub use invoke::{
     ArgConversion, ArgStorage, Binding, CachedArg, CachedCall, ConvertedArg, MAX_CACHED_PARAMETERS,

@@ -163,7 +163,10 @@ impl<'py> Arena<'py> {
 
     /// A `void*` that a callback gets back as `value` itself. `None` for what has an address of its own.
     pub fn user_data(&self, value: &Bound<'py, PyAny>) -> Option<PyResult<Operand<'_>>> {
-        let has_address = value.is_none() || cpython::handle_in(value).is_some() || value.is_instance_of::<Out>() || Buffer::of(value).is_some();
+        let has_address = value.is_none()
+            || cpython::handle_in(value).is_some()
+            || value.is_instance_of::<Out>()
+            || Buffer::of(value).is_some();
         (!has_address).then(|| self.hold(callables::user_data(value)))
     }
 
@@ -210,13 +213,18 @@ impl<'py> Arena<'py> {
 
     /// An object as it is, unless it is of an array class and only another such class is wanted.
     fn object<'a>(&'a self, value: &'a Bound<'py, PyAny>, wanted: Wanted) -> PyResult<Operand<'a>> {
-        if let Some(part) = parts::find(value, &|class| wanted().into_iter().any(|it| takes_object(it, class)))? {
+        if let Some(part) =
+            parts::find(value, &|class| wanted().into_iter().any(|it| takes_object(it, class)))?
+        {
             return self.substitute(part, wanted);
         }
         let handle = object::handle_of(value)?;
         // An object with an `operator()` is a callable, where nothing else would do.
         let is_other = |&it: &Type| callables::is_callback(it) && !takes_object(it, handle.ty());
-        if handle.shape().is_place() && value.is_callable() && Some(wanted()).is_some_and(|it| !it.is_empty() && it.iter().all(is_other)) {
+        if handle.shape().is_place()
+            && value.is_callable()
+            && Some(wanted()).is_some_and(|it| !it.is_empty() && it.iter().all(is_other))
+        {
             return self.callable(value);
         }
         let types = handle.ty().array_class().map(|_| wanted()).unwrap_or_default();

@@ -5,10 +5,10 @@
 
 use crate::cpython::{self, PERMIT, Subgraph, UnderGil};
 use foldhash::HashMap;
+use metart::Type;
 use metart::callback::{Callable, Callback, Closure, Signature, WeakCallback};
 use metart::managed::{self, Handle, Suspect};
 use metart::model::FunctionKind;
-use metart::Type;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFunction, PyTuple};
@@ -20,17 +20,21 @@ use std::rc::Rc;
 pub fn arity(callable: &Bound<PyAny>) -> PyResult<RangeInclusive<usize>> {
     const TAKES_MORE: usize = 4;
     let py = callable.py();
-    if !callable.is_exact_instance_of::<PyFunction>() || callable.hasattr(intern!(py, "__wrapped__"))? {
+    if !callable.is_exact_instance_of::<PyFunction>()
+        || callable.hasattr(intern!(py, "__wrapped__"))?
+    {
         if let Some((function, _)) = cpython::parts_of_method(callable) {
             return arity(&function).map(without_self);
         }
-        let (least, most): (_, Option<_>) = py.import("metart._callables")?.call_method1("arity", (callable,))?.extract()?;
+        let (least, most): (_, Option<_>) =
+            py.import("metart._callables")?.call_method1("arity", (callable,))?.extract()?;
         return Ok(least..=most.unwrap_or(usize::MAX));
     }
     let code = callable.getattr(intern!(py, "__code__"))?;
     let count: usize = code.getattr(intern!(py, "co_argcount"))?.extract()?;
     let flags: usize = code.getattr(intern!(py, "co_flags"))?.extract()?;
-    let defaults = callable.getattr(intern!(py, "__defaults__"))?.cast::<PyTuple>().map_or(0, |it| it.len());
+    let defaults =
+        callable.getattr(intern!(py, "__defaults__"))?.cast::<PyTuple>().map_or(0, |it| it.len());
     Ok(count.saturating_sub(defaults)..=if flags & TAKES_MORE == 0 { count } else { usize::MAX })
 }
 
@@ -87,7 +91,8 @@ struct Registry {
 }
 
 fn registry(py: Python<'_>) -> &Registry {
-    static REGISTRY: UnderGil<std::cell::LazyCell<Registry>> = UnderGil::constant(std::cell::LazyCell::new(Registry::default));
+    static REGISTRY: UnderGil<std::cell::LazyCell<Registry>> =
+        UnderGil::constant(std::cell::LazyCell::new(Registry::default));
     REGISTRY.get(py)
 }
 
@@ -96,9 +101,13 @@ impl Registry {
     fn prune(&self, py: Python) {
         let mut pointed = self.pointed.borrow_mut();
         let unused: Vec<_> = pointed.values().filter(|it| !it.is_pointed_to()).collect();
-        let graph = Subgraph::of(py, &Vec::from_iter(unused.iter().map(|it| &it.object)), |at| unused[at].references());
+        let graph = Subgraph::of(py, &Vec::from_iter(unused.iter().map(|it| &it.object)), |at| {
+            unused[at].references()
+        });
         let is_garbage = |&(_, bound_to, _): &Key, it: &mut Pointed| {
-            let is_reached = graph.is_reachable(it.object.as_ptr()) || (bound_to != 0 && graph.is_reachable(std::ptr::without_provenance_mut(bound_to)));
+            let is_reached = graph.is_reachable(it.object.as_ptr())
+                || (bound_to != 0
+                    && graph.is_reachable(std::ptr::without_provenance_mut(bound_to)));
             !it.is_pointed_to() && !is_reached
         };
         let garbage: Vec<_> = pointed.extract_if(is_garbage).collect();
@@ -125,7 +134,8 @@ impl Callable for PythonCallable<'_> {
     fn bind(&self, signature: &'static Signature) -> metart::Result<Callback> {
         let (object, registry) = (&self.0, registry(self.0.py()));
         if signature.function().kind != FunctionKind::Free {
-            let (made, mut functors) = (cpython::callback(object, &self.1, signature), registry.functors.borrow_mut());
+            let (made, mut functors) =
+                (cpython::callback(object, &self.1, signature), registry.functors.borrow_mut());
             if functors.len() == functors.capacity() {
                 functors.retain(|it| it.0.is_alive());
                 let kept = functors.len();
@@ -135,13 +145,18 @@ impl Callable for PythonCallable<'_> {
             return Ok(made);
         }
         // A library finds the listener that it is to remove by comparing pointers.
-        let parts = cpython::parts_of_method(object).map(|it| (it.0.as_ptr().addr(), it.1.as_ptr().addr()));
+        let parts =
+            cpython::parts_of_method(object).map(|it| (it.0.as_ptr().addr(), it.1.as_ptr().addr()));
         let (function, bound_to) = parts.unwrap_or((object.as_ptr().addr(), 0));
         let key = (function, bound_to, std::ptr::from_ref(signature).addr());
         let known = registry.pointed.borrow().get(&key).and_then(|it| it.target.clone().ok());
         Ok(known.unwrap_or_else(|| {
             let made = cpython::callback(object, &self.1, signature);
-            registry.add(object.py(), key, Pointed { object: object.clone().unbind(), target: Ok(made.clone()) });
+            registry.add(
+                object.py(),
+                key,
+                Pointed { object: object.clone().unbind(), target: Ok(made.clone()) },
+            );
             made
         }))
     }
@@ -161,7 +176,11 @@ pub fn user_data(object: &Bound<PyAny>) -> Handle {
     let known = registry.pointed.borrow().get(&key).and_then(|it| it.target.clone().err());
     let token = known.unwrap_or_else(|| {
         let token = Rc::new(managed::Kept(()));
-        registry.add(object.py(), key, Pointed { object: object.clone().unbind(), target: Err(token.clone()) });
+        registry.add(
+            object.py(),
+            key,
+            Pointed { object: object.clone().unbind(), target: Err(token.clone()) },
+        );
         token
     });
     Handle::opaque_pointer(PERMIT, object.as_ptr().cast(), token)
@@ -169,7 +188,11 @@ pub fn user_data(object: &Bound<PyAny>) -> Handle {
 
 /// The Python object that a `void*` stands for, if it is [`user_data`] or an object of a subclass.
 pub fn behind(py: Python<'_>, pointer: *mut u8) -> Option<Bound<'_, PyAny>> {
-    let known = registry(py).pointed.borrow().get(&(pointer.addr(), 0, 0)).map(|it| it.object.bind(py).clone());
+    let known = registry(py)
+        .pointed
+        .borrow()
+        .get(&(pointer.addr(), 0, 0))
+        .map(|it| it.object.bind(py).clone());
     known.or_else(|| cpython::peer_at(py, pointer))
 }
 
@@ -179,12 +202,17 @@ pub fn collect_cycles(py: Python) {
     let registry = registry(py);
     cpython::release_deferred(py);
     // These keep each callable alive during the search, whatever other threads destroy.
-    let functors: Vec<_> = registry.functors.borrow().iter().filter_map(|it| Some((it.0.upgrade()?, it.1))).collect();
-    let mut suspects: Vec<_> = functors.iter().map(|(it, id)| Suspect::behind(*id, it.address(), it.other_owners())).collect();
+    let functors: Vec<_> =
+        registry.functors.borrow().iter().filter_map(|it| Some((it.0.upgrade()?, it.1))).collect();
+    let mut suspects: Vec<_> = functors
+        .iter()
+        .map(|(it, id)| Suspect::behind(*id, it.address(), it.other_owners()))
+        .collect();
     for it in registry.pointed.borrow().values() {
         let address = it.target.as_ref().map_or(it.object.as_ptr().cast(), Callback::address);
         // One that is not pointed to needs no evidence against it.
-        let suspect = || Suspect::behind(it.object.as_ptr().addr(), address, usize::from(it.is_pointed_to()));
+        let suspect =
+            || Suspect::behind(it.object.as_ptr().addr(), address, usize::from(it.is_pointed_to()));
         suspects.extend((0..it.references()).map(|_| suspect()));
     }
     managed::collect_cycles(PERMIT, suspects, &mut |suspects| cpython::search(py, suspects));

@@ -104,7 +104,8 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
     }
     for name in class.member_names() {
         let is_hidden = |method: Method| {
-            !method.is_callable() && method.functions().all(|it| it.access != Access::Public && !it.is_virtual)
+            !method.is_callable()
+                && method.functions().all(|it| it.access != Access::Public && !it.is_virtual)
         };
         let member = match class.find_member(name) {
             Ok(Some(Member::Method(method))) if is_hidden(method) => continue,

@@ -232,7 +232,8 @@ fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
 #[pyfunction]
 fn pointed_function<'py>(pointer: &Bound<'py, PyAny>) -> AnyResult<'py> {
     let arg = crate::object::arg_of(pointer)?;
-    let unknown = || raised!(Unavailable, "no module describes the parameters of a `{}`", arg.shape());
+    let unknown =
+        || raised!(Unavailable, "no module describes the parameters of a `{}`", arg.shape());
     Function::of(pointer.py(), arg.pointed_function().ok_or_else(unknown)?.or_raise()?)
 }
 

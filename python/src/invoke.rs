@@ -67,7 +67,8 @@ fn with_advice(error: Error, operands: &[Operand], wanted: impl Fn(usize) -> Vec
 fn lacks_user_data(method: Method, count: usize) -> bool {
     let ends_so = |it: &metart::model::Function<metart::Live>| {
         let (given, last) = it.params.split_at(count);
-        given.iter().any(|it| callables::takes_user_data(it.ty)) && callables::is_void_pointer(last[0].ty)
+        given.iter().any(|it| callables::takes_user_data(it.ty))
+            && callables::is_void_pointer(last[0].ty)
     };
     fitting(method, count).next().is_none() && fitting(method, count + 1).any(ends_so)
 }
@@ -79,7 +80,11 @@ pub fn call(
     arguments: Arguments,
     manner: Manner,
 ) -> PyResult<Handle> {
-    let part = this.zip(method.scope()).map(|(this, scope)| parts::find(this, &|it| it.is_a(scope))).transpose()?.flatten();
+    let part = this
+        .zip(method.scope())
+        .map(|(this, scope)| parts::find(this, &|it| it.is_a(scope)))
+        .transpose()?
+        .flatten();
     let this = part.as_ref().or(this);
     // Python has looked for an override already, so a C++ method means C++'s own code, as with `super()`.
     let subclass = this.and_then(|it| cpython::subclass_of(it, cpython::handle_in(it)?));
@@ -89,17 +94,23 @@ pub fn call(
     for keyword in arguments.keywords {
         names.push(keyword.to_str().map(names::unescaped)?);
     }
-    let (arena, has_callable) = (Arena::default(), arguments.values.iter().any(|it| it.is_callable()));
+    let (arena, has_callable) =
+        (Arena::default(), arguments.values.iter().any(|it| it.is_callable()));
     let count = arguments.values.len();
     let is_short = has_callable && names.is_empty() && lacks_user_data(method, count);
     let wanted = |index| parameter_types(method, count + usize::from(is_short), &names, index);
     let mut operands = SmallVec::<[_; 4]>::new();
     for (index, value) in arguments.values.iter().enumerate() {
         // It follows its function pointer, or comes just before that. Any other `void*` may be written to.
-        let has_callback = |at: usize| arguments.values[at].is_callable() && wanted(at).into_iter().any(callables::takes_user_data);
+        let has_callback = |at: usize| {
+            arguments.values[at].is_callable()
+                && wanted(at).into_iter().any(callables::takes_user_data)
+        };
         let is_user_data = || {
             let (types, near) = (wanted(index), 0..arguments.values.len().min(index + 2));
-            !types.is_empty() && types.into_iter().all(callables::is_void_pointer) && near.filter(|&at| at != index).any(has_callback)
+            !types.is_empty()
+                && types.into_iter().all(callables::is_void_pointer)
+                && near.filter(|&at| at != index).any(has_callback)
         };
         let boxed = (has_callable && is_user_data()).then(|| arena.user_data(value)).flatten();
         operands.push(boxed.unwrap_or_else(|| arena.operand(value, &|| wanted(index)))?);

@@ -35,8 +35,8 @@ mod duration;
 mod enums;
 mod files;
 mod object;
-mod replicated;
 mod parts;
+mod replicated;
 
 mod results;
 

@@ -6,8 +6,8 @@ use crate::errors::{OrRaise, raised};
 use crate::invoke::{self, Manner};
 use foldhash::HashMap;
 use metart::callback::{Overridable, Subclass, SubclassBuilder, virtual_methods};
-use metart::model::python as names;
 use metart::model::Function;
+use metart::model::python as names;
 use metart::{Klass, Live, Member};
 use pyo3::prelude::*;
 use pyo3::types::{PyFunction, PyString, PyType};
@@ -24,11 +24,13 @@ struct Known {
     subclasses: HashMap<(Klass, Vec<usize>), Subclass>,
 }
 
-static KNOWN: UnderGil<LazyCell<RefCell<Known>>> = UnderGil::constant(LazyCell::new(RefCell::default));
+static KNOWN: UnderGil<LazyCell<RefCell<Known>>> =
+    UnderGil::constant(LazyCell::new(RefCell::default));
 
 /// What a Python method has to be called, to override `function`.
 pub fn python_name(function: &Function<Live>) -> String {
-    let mut special = names::operator_methods(&function.name, function.params.len() + 1, 0).into_iter();
+    let mut special =
+        names::operator_methods(&function.name, function.params.len() + 1, 0).into_iter();
     match function.name.as_str() {
         "operator()" => "__call__".to_owned(),
         "operator[]" => "__getitem__".to_owned(),
@@ -38,11 +40,15 @@ pub fn python_name(function: &Function<Live>) -> String {
 }
 
 /// What Python code has defined under `name`, and in which class, unless a C++ class comes first.
-fn defined<'py>(class: &Bound<'py, PyType>, name: &Bound<'py, PyString>) -> PyResult<Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)>> {
+fn defined<'py>(
+    class: &Bound<'py, PyType>,
+    name: &Bound<'py, PyString>,
+) -> PyResult<Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)>> {
     for base in class.mro() {
         let members = base.getattr(pyo3::intern!(class.py(), "__dict__"))?;
         if members.contains(name)? {
-            let is_ours = own_class(&base).is_some() || cpython::object_type(class.py()).is_subclass(&base)?;
+            let is_ours = own_class(&base).is_some()
+                || cpython::object_type(class.py()).is_subclass(&base)?;
             return Ok((!is_ours).then_some((members.get_item(name)?, base)));
         }
     }
@@ -50,16 +56,31 @@ fn defined<'py>(class: &Bound<'py, PyType>, name: &Bound<'py, PyString>) -> PyRe
 }
 
 /// The overloads among `methods`, which have one name, that `value` can be called for.
-fn overridden(value: &Bound<PyAny>, bound: &Bound<PyAny>, methods: &[(usize, &Overridable)]) -> PyResult<Vec<usize>> {
-    let takes = if value.is_instance_of::<PyFunction>() { without_self(arity(value)?) } else { arity(bound)? };
-    let fitting: Vec<_> = methods.iter().filter(|it| takes.contains(&it.1.function.params.len())).collect();
+fn overridden(
+    value: &Bound<PyAny>,
+    bound: &Bound<PyAny>,
+    methods: &[(usize, &Overridable)],
+) -> PyResult<Vec<usize>> {
+    let takes = if value.is_instance_of::<PyFunction>() {
+        without_self(arity(value)?)
+    } else {
+        arity(bound)?
+    };
+    let fitting: Vec<_> =
+        methods.iter().filter(|it| takes.contains(&it.1.function.params.len())).collect();
     let open: Vec<_> = fitting.iter().filter(|it| it.1.check().is_ok()).map(|it| it.0).collect();
     match fitting.first() {
         Some(first) if open.is_empty() => first.1.check().or_raise().map(|()| open),
         Some(_) => Ok(open),
         None => {
-            let all = String::from_iter(methods.iter().map(|it| format!("\n  {}", it.1.function.signature)));
-            Err(raised!(Mismatch, "{} has to take `self` and the parameters of the virtual method that it overrides:{all}", value.repr()?))
+            let all = String::from_iter(
+                methods.iter().map(|it| format!("\n  {}", it.1.function.signature)),
+            );
+            Err(raised!(
+                Mismatch,
+                "{} has to take `self` and the parameters of the virtual method that it overrides:{all}",
+                value.repr()?
+            ))
         }
     }
 }
@@ -71,20 +92,34 @@ pub fn find<'py>(class: &Bound<'py, PyType>, base: Klass) -> PyResult<Overrides<
         Ok(methods) if !cpython::is_exception_class(class) => methods,
         other => {
             let copied = "C++ throws a copy of an exception, which cannot call Python".to_owned();
-            return refuse_overrides(class, base, &other.map_or_else(|it| it.to_string(), |_| copied)).map(|()| Vec::new());
+            return refuse_overrides(
+                class,
+                base,
+                &other.map_or_else(|it| it.to_string(), |_| copied),
+            )
+            .map(|()| Vec::new());
         }
     };
     let mut by_name = std::collections::BTreeMap::<_, Vec<_>>::new();
-    methods.iter().enumerate().for_each(|it| by_name.entry(python_name(it.1.function)).or_default().push(it));
+    methods
+        .iter()
+        .enumerate()
+        .for_each(|it| by_name.entry(python_name(it.1.function)).or_default().push(it));
     let mut found = Overrides::new();
     for (name, methods) in by_name {
         let name = PyString::intern(py, &name);
         let Some((value, owner)) = defined(class, &name)? else { continue };
         let bound = class.getattr(&name)?;
         if bound.is_callable() {
-            found.extend(overridden(&value, &bound, &methods)?.into_iter().map(|it| (it, name.clone())));
+            found.extend(
+                overridden(&value, &bound, &methods)?.into_iter().map(|it| (it, name.clone())),
+            );
         } else if owner.is_instance(&cpython::metaclass(py))? {
-            return Err(raised!(Mismatch, "`{}` is virtual, so `{name}` has to be a method", methods[0].1.function.signature));
+            return Err(raised!(
+                Mismatch,
+                "`{}` is virtual, so `{name}` has to be a method",
+                methods[0].1.function.signature
+            ));
         }
     }
     Ok(found)
@@ -92,7 +127,10 @@ pub fn find<'py>(class: &Bound<'py, PyType>, base: Klass) -> PyResult<Overrides<
 
 /// The methods of a Python class that override virtual ones of `base`.
 #[pyfunction(name = "overridden")]
-pub fn overridden_names<'py>(cls: &Bound<'py, PyType>, base: &Bound<PyType>) -> PyResult<Vec<Bound<'py, PyString>>> {
+pub fn overridden_names<'py>(
+    cls: &Bound<'py, PyType>,
+    base: &Bound<PyType>,
+) -> PyResult<Vec<Bound<'py, PyString>>> {
     let found = own_class(base).map(|base| find(cls, base)).transpose()?;
     Ok(found.into_iter().flatten().map(|it| it.1).collect())
 }
@@ -102,7 +140,10 @@ fn refuse_overrides(class: &Bound<PyType>, base: Klass, cause: &str) -> PyResult
         let Ok(Some(Member::Method(method))) = base.find_member(name) else { continue };
         for function in method.functions().filter(|it| it.is_virtual) {
             let defined = defined(class, &PyString::new(class.py(), &python_name(function)))?;
-            if defined.is_some_and(|it| own_class(&it.1).is_none() && it.1.is_instance(&cpython::metaclass(class.py())).unwrap_or(false)) {
+            if defined.is_some_and(|it| {
+                own_class(&it.1).is_none()
+                    && it.1.is_instance(&cpython::metaclass(class.py())).unwrap_or(false)
+            }) {
                 return Err(raised!(Unavailable, "`{base}::{name}` cannot be overridden: {cause}"));
             }
         }
@@ -116,12 +157,19 @@ fn subclass_for(class: &Bound<PyType>, base: Klass) -> PyResult<Option<Subclass>
     // A lookup gives the class a version.
     look_up(class, pyo3::intern!(class.py(), "__init__"));
     let version = cpython::version_of(class);
-    if let Some(&(.., subclass)) = known.borrow().classes.get(&key).filter(|it| (it.0, it.1) == (version, base) && version != 0) {
+    if let Some(&(.., subclass)) = known
+        .borrow()
+        .classes
+        .get(&key)
+        .filter(|it| (it.0, it.1) == (version, base) && version != 0)
+    {
         return Ok(subclass);
     }
     let overrides = find(class, base)?;
-    let derivation = base.ty().def().derivation.as_ref().filter(|_| !cpython::is_exception_class(class));
-    let is_plain = derivation.is_none_or(|it| it.constructors.is_empty() && base.ty().check_destructible().is_ok());
+    let derivation =
+        base.ty().def().derivation.as_ref().filter(|_| !cpython::is_exception_class(class));
+    let is_plain = derivation
+        .is_none_or(|it| it.constructors.is_empty() && base.ty().check_destructible().is_ok());
     let mut subclass = None;
     if !overrides.is_empty() || !is_plain {
         let key = (base, Vec::from_iter(overrides.iter().map(|it| it.0)));
@@ -150,14 +198,20 @@ pub fn initialise(object: &Bound<PyAny>, base: Klass, arguments: Arguments) -> P
 
 /// The C++ object, or with overrides a copy of it, in a Python class that derives from its own.
 #[pyfunction]
-pub fn as_subclass<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) -> cpython::AnyResult<'py> {
+pub fn as_subclass<'py>(
+    object: &Bound<'py, PyAny>,
+    cls: &Bound<'py, PyType>,
+) -> cpython::AnyResult<'py> {
     let handle = crate::object::handle_of(object)?;
     let base = Klass::of(handle.ty()).or_raise()?;
     if subclass_for(cls, base)?.is_none() {
         let made = cpython::wrap_as(cls, handle.clone())?;
         return cpython::tie(&made, None).or_raise().map(|()| made);
     }
-    let made = cpython::wrap_as(cls, metart::managed::Handle::constant(cpython::PERMIT, metart::Arg::VOID))?;
+    let made = cpython::wrap_as(
+        cls,
+        metart::managed::Handle::constant(cpython::PERMIT, metart::Arg::VOID),
+    )?;
     initialise(&made, base, Arguments::positional(std::slice::from_ref(object))).map(|()| made)
 }
 
@@ -165,7 +219,11 @@ pub fn as_subclass<'py>(object: &Bound<'py, PyAny>, cls: &Bound<'py, PyType>) ->
 pub fn check_attribute(object: &Bound<PyAny>, name: &str) -> PyResult<()> {
     let methods = cpython::class_of(&object.get_type()).and_then(|it| virtual_methods(it).ok());
     match methods.unwrap_or_default().iter().find(|it| it.function.name == names::unescaped(name)) {
-        Some(it) => Err(raised!(Mismatch, "`{}` is virtual, and C++ calls only the methods of a class: define `{name}` there", it.function.signature)),
+        Some(it) => Err(raised!(
+            Mismatch,
+            "`{}` is virtual, and C++ calls only the methods of a class: define `{name}` there",
+            it.function.signature
+        )),
         None => Ok(()),
     }
 }

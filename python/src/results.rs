@@ -1,8 +1,8 @@
 //! Handles as Python values.
 
 use crate::cpython::{self, AnyResult, PERMIT, text};
-use crate::{callables, enums};
 use crate::errors::OrRaise;
+use crate::{callables, enums};
 use metart::container::SmartPointer;
 use metart::managed::{Handle, is_collection, is_hashable, is_object_class, unique_key};
 use metart::model::{
@@ -122,8 +122,10 @@ fn convert(py: Python<'_>, handle: Handle, mode: Mode) -> AnyResult<'_> {
         (Form::Pointer, _) if is_object_class(arg.ty()) => cpython::instance(py, followed()?),
         (Form::Pointer, TypeKind::Class(_) | TypeKind::Standard(_)) => to_view(py, followed()?),
         (Form::Pointer, kind) => {
-            let object = (*kind == TypeKind::Void).then(|| callables::behind(py, arg.address())).flatten();
-            let view = if *kind == TypeKind::Function { View::FunctionPointer } else { View::Pointer };
+            let object =
+                (*kind == TypeKind::Void).then(|| callables::behind(py, arg.address())).flatten();
+            let view =
+                if *kind == TypeKind::Function { View::FunctionPointer } else { View::Pointer };
             object.map_or_else(|| cpython::wrap_as(&view.class(py)?, handle), Ok)
         }
         (_, TypeKind::Pointer(_) | TypeKind::Array { len: None, .. }) => {
@@ -243,7 +245,8 @@ impl View {
     }
 
     pub fn class(self, py: Python<'_>) -> PyResult<Bound<'_, PyType>> {
-        const NAMES: [&str; 6] = ["Pointer", "FunctionPointer", "SequenceView", "NumberView", "MapView", "SetView"];
+        const NAMES: [&str; 6] =
+            ["Pointer", "FunctionPointer", "SequenceView", "NumberView", "MapView", "SetView"];
         static CLASSES: [PyOnceLock<Py<PyType>>; 6] = [const { PyOnceLock::new() }; 6];
         CLASSES[self as usize].import(py, "metart._views", NAMES[self as usize]).cloned()
     }

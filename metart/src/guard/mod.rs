@@ -6,8 +6,8 @@ mod callback;
 mod held;
 
 pub use callback::{
-    after_call, resume_call, can_throw, defer_error, fail_callback, into_failure, pending_errors, report_error,
-    set_error_reporter, take_deferred_error,
+    after_call, can_throw, defer_error, fail_callback, into_failure, pending_errors, report_error,
+    resume_call, set_error_reporter, take_deferred_error,
 };
 
 use crate::abi::{self, Catcher, Descriptor};

@@ -70,7 +70,9 @@ impl Pointers {
     fn add(&mut self, ty: Type, at: Position, seen: &mut HashSet<(Type, bool)>) {
         let element = Position { offset: None, ..at };
         match ty.kind() {
-            TypeKind::Pointer(to) if *to.ty.kind() == TypeKind::Function => self.has_functions = true,
+            TypeKind::Pointer(to) if *to.ty.kind() == TypeKind::Function => {
+                self.has_functions = true
+            }
             TypeKind::Pointer(to)
             | TypeKind::LvalueReference(to)
             | TypeKind::RvalueReference(to) => {

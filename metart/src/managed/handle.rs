@@ -135,7 +135,11 @@ impl Handle {
     }
 
     /// A `void*` that the library may only hand back. `memory` is kept while it has that.
-    pub fn opaque_pointer(permit: Permit, address: *mut u8, memory: Rc<dyn ForeignMemory>) -> Handle {
+    pub fn opaque_pointer(
+        permit: Permit,
+        address: *mut u8,
+        memory: Rc<dyn ForeignMemory>,
+    ) -> Handle {
         // SAFETY: it promises no bytes.
         unsafe { Handle::lent(permit, Arg::pointer(Type::VOID, address, false), 0, memory) }
     }

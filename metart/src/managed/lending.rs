@@ -25,9 +25,12 @@ pub struct Loans<'a, 'c> {
 
 /// Whether parameter `index` points to constant bytes, whose number is the next parameter.
 pub fn is_measured(function: &Function<Live>, index: usize) -> bool {
-    let is_bytes = |ty: Type| ty == Type::VOID || ty.scalar().is_some_and(|it| it.size() == 1 && it != Scalar::Bool);
+    let is_bytes = |ty: Type| {
+        ty == Type::VOID || ty.scalar().is_some_and(|it| it.size() == 1 && it != Scalar::Bool)
+    };
     let (data, next) = (&function.params[index], function.params.get(index + 1));
-    data.ty.pointee().is_some_and(|it| it.is_const && is_bytes(it.ty)) && next.is_some_and(|it| crate::call::is_length_of(it, data))
+    data.ty.pointee().is_some_and(|it| it.is_const && is_bytes(it.ty))
+        && next.is_some_and(|it| crate::call::is_length_of(it, data))
 }
 
 impl<'a, 'c> Loans<'a, 'c> {
@@ -45,12 +48,18 @@ impl<'a, 'c> Loans<'a, 'c> {
         let is_pointer = arg.form() == Form::Pointer;
         let value = match arg.form() {
             // Nothing can be read through such a pointer, and the library means it to be kept.
-            Form::Pointer if arg.is_null() || arg.ty().size() == 0 => return Ok(Handle::kept_by(permit, arg, None)),
+            Form::Pointer if arg.is_null() || arg.ty().size() == 0 => {
+                return Ok(Handle::kept_by(permit, arg, None));
+            }
             Form::Pointer if arg.ty().is_class() => arg.object(permit)?.most_derived(),
-            Form::Rvalue if !arg.is_const() && !matches!(arg.ty().adapter(), Some(Adapter::View(_))) => match arg.taken(permit) {
-                Ok(taken) => return Ok(Handle::adopted(permit, taken)),
-                Err(_) => arg,
-            },
+            Form::Rvalue
+                if !arg.is_const() && !matches!(arg.ty().adapter(), Some(Adapter::View(_))) =>
+            {
+                match arg.taken(permit) {
+                    Ok(taken) => return Ok(Handle::adopted(permit, taken)),
+                    Err(_) => arg,
+                }
+            }
             Form::Immediate | Form::Null => return Ok(Handle::kept_by(permit, arg, None)),
             _ => arg.most_derived(),
         };
@@ -58,7 +67,9 @@ impl<'a, 'c> Loans<'a, 'c> {
             let is_same = it.ty.is_some_and(|it| it.is_a(value.ty()) || value.ty().is_a(it));
             is_same && !it.is_dropped()
         };
-        if let Some(known) = Tracked::find(value.address().addr(), is_related).filter(|_| value.ty().is_class()) {
+        if let Some(known) =
+            Tracked::find(value.address().addr(), is_related).filter(|_| value.ty().is_class())
+        {
             return Ok(Handle::kept_by(permit, value, Some(known.retain())));
         }
         let handle = Handle::borrowed(permit, value);
@@ -82,11 +93,14 @@ impl<'a, 'c> Loans<'a, 'c> {
         let temporaries = Temporaries::retained(|| outcome = Some(self.call.finish(value.arg())));
         let is_consumed = |made: Type| made == ty || container::smart_target(made).is_some();
         let escaping = ArgEffects { escapes: true, is_argument: true, ..ArgEffects::default() };
-        adopt_temporaries(permit, temporaries, is_consumed).iter().for_each(|it| escaping.store(it, holder));
+        adopt_temporaries(permit, temporaries, is_consumed)
+            .iter()
+            .for_each(|it| escaping.store(it, holder));
         for handle in handles {
             transfer_ownership(handle, None, Custody::Unknown);
             // A factory's product may go where no scan can follow, and no call names its new holder.
-            let is_product = matches!(ty.kind(), TypeKind::Pointer(to) if !to.is_const) && handle.is_owner();
+            let is_product =
+                matches!(ty.kind(), TypeKind::Pointer(to) if !to.is_const) && handle.is_owner();
             if let Some((holder, product)) = holder.zip(handle.tracked()).filter(|_| is_product) {
                 holder.link_to(product, Link::KeepsAlive);
             }
@@ -97,7 +111,9 @@ impl<'a, 'c> Loans<'a, 'c> {
     /// The bytes of a parameter that [`is_measured`], unless the pointer is null or the length negative.
     pub fn measured(&self, index: usize) -> Option<&'c [u8]> {
         let (data, len) = (self.call.arg(index).ok()?, self.call.arg(index + 1).ok()?);
-        let len = usize::try_from(len.number()?.to_integer()?).ok().filter(|&it| it < isize::MAX as usize)?;
+        let len = usize::try_from(len.number()?.to_integer()?)
+            .ok()
+            .filter(|&it| it < isize::MAX as usize)?;
         let bytes: Arg<'c> = Arg::buffer(Type::VOID, data.address(), len, true);
         (!data.is_null()).then(|| self.call.permit().buffer_bytes(bytes))?
     }

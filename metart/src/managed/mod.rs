@@ -60,9 +60,13 @@ pub use conversions::conversions;
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};
-pub use lending::{Loans, is_measured};
-pub use gc::{Peer, Suspect, Unreachable, collect_cycles, enable_callbacks, in_callback, may_leave_lock, note_library_thread, ForeignMemory, Kept, catch_up, clear_new_blocks, collect, set_front_end_memory, with_cleared_memory};
+pub use gc::{
+    ForeignMemory, Kept, Peer, Suspect, Unreachable, catch_up, clear_new_blocks, collect,
+    collect_cycles, enable_callbacks, in_callback, may_leave_lock, note_library_thread,
+    set_front_end_memory, with_cleared_memory,
+};
 pub use handle::{Handle, MemoryCache};
+pub use lending::{Loans, is_measured};
 pub use loops::Elements;
 pub use operand::Operand;
 pub use operators::{Operator, builtin_equal};

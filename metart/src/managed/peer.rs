@@ -20,7 +20,12 @@ pub fn has_peers() -> bool {
 }
 
 /// A new object of a subclass, whose handlers get `state`.
-pub fn create(permit: Permit, subclass: Subclass, args: &[Operand], state: usize) -> Result<Handle> {
+pub fn create(
+    permit: Permit,
+    subclass: Subclass,
+    args: &[Operand],
+    state: usize,
+) -> Result<Handle> {
     let made = Call::select(permit, subclass.constructors(), None, args, &[])?.run(&|run| run())?;
     made.attach(subclass, state).map(|()| made)
 }
@@ -54,9 +59,12 @@ impl Handle {
 
     /// The peer of the object that this handle stands for, however it was reached.
     pub fn peer_object(&self) -> Option<Rc<dyn Peer>> {
-        let object = self.fixed().filter(|it| it.shape().is_place() && it.ty().class().is_some())?;
+        let object =
+            self.fixed().filter(|it| it.shape().is_place() && it.ty().class().is_some())?;
         let is_it = |it: &Tracked| {
-            it.address() == object.address().addr() && it.ty.is_some_and(|it| it.is_a(object.ty())) && it.peer().is_some()
+            it.address() == object.address().addr()
+                && it.ty.is_some_and(|it| it.is_a(object.ty()))
+                && it.peer().is_some()
         };
         let own = self.tracked().filter(|it| is_it(it)).cloned();
         own.or_else(|| Tracked::find(object.address().addr(), is_it))?.peer()
@@ -79,7 +87,8 @@ impl Handle {
 
     /// Whether the library, or another handle, may use the object after this handle has gone.
     pub fn may_outlive_handle(&self) -> bool {
-        self.tracked().is_some_and(|it| !it.is_gone() && (it.has_escaped.get() || it.handles.get() > 1))
+        self.tracked()
+            .is_some_and(|it| !it.is_gone() && (it.has_escaped.get() || it.handles.get() > 1))
     }
 
     /// Call it once its peer has been parked. That may destroy the object, and drop the peer, at once.

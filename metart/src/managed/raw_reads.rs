@@ -76,7 +76,9 @@ impl Permit {
     /// The bytes of an [`Arg::buffer`] that is not null.
     pub(super) fn buffer_bytes(self, buffer: Arg<'_>) -> Option<&[u8]> {
         // SAFETY: under the permit the pointer is valid for its length.
-        buffer.buffer_run().map(|it| unsafe { std::slice::from_raw_parts(it.first, it.len * it.element.ty.size()) })
+        buffer.buffer_run().map(|it| unsafe {
+            std::slice::from_raw_parts(it.first, it.len * it.element.ty.size())
+        })
     }
 
     /// A call that cannot store a pointer to its arguments, such as `size()`.

@@ -159,7 +159,10 @@ pub fn guard_depth() -> usize {
 /// runtime or of the image that holds the address `other`.
 pub fn is_in_library_call(other: usize) -> bool {
     let extent = |address| library_at(address).map_or(0..0, |it| it.extent);
-    let (own, other, is_guard) = (extent((frames as *const ()).addr()), extent(other), guard_test());
+    let (own, other, is_guard) =
+        (extent((frames as *const ()).addr()), extent(other), guard_test());
     let outside = frames().into_iter().skip_while(|it| own.contains(&it.call));
-    outside.take_while(|it| !own.contains(&it.call) && !other.contains(&it.call)).any(|it| is_guard(&it))
+    outside
+        .take_while(|it| !own.contains(&it.call) && !other.contains(&it.call))
+        .any(|it| is_guard(&it))
 }

@@ -140,10 +140,12 @@ impl Arg<'_> {
     pub(crate) fn is_own_block(self, may_be_larger: bool) -> bool {
         let mut heap = Heap::new();
         // SAFETY: a place is a live object of its type.
-        let whole = self.shape().is_place().then(|| unsafe { dynamic_type(self.ty(), self.address()) });
+        let whole =
+            self.shape().is_place().then(|| unsafe { dynamic_type(self.ty(), self.address()) });
         whole.is_some_and(|whole| {
             heap.block_at(whole.address.addr()).is_some_and(|block| {
-                (may_be_larger && !whole.is_exact) || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
+                (may_be_larger && !whole.is_exact)
+                    || heap.fit(block, whole.ty.size(), whole.ty.align()) <= Fit::Loose
             })
         })
     }
@@ -156,7 +158,8 @@ impl Arg<'_> {
         }
         Err(error!(
             Mismatch,
-            "a smart pointer would delete this `{}`, and `new` has not made it", self.most_derived().ty()
+            "a smart pointer would delete this `{}`, and `new` has not made it",
+            self.most_derived().ty()
         ))
     }
 }

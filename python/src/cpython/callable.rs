@@ -89,7 +89,9 @@ pub fn bind<'py>(function: &Bound<'py, PyAny>, object: &Bound<'py, PyAny>) -> An
 }
 
 /// The function and the object of a bound method.
-pub fn parts_of_method<'py>(value: &Bound<'py, PyAny>) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+pub fn parts_of_method<'py>(
+    value: &Bound<'py, PyAny>,
+) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
     (value.get_type_ptr() == &raw mut PyMethod_Type).then_some(())?;
     let part = |name| value.getattr(name).ok();
     part(pyo3::intern!(value.py(), "__func__")).zip(part(pyo3::intern!(value.py(), "__self__")))

@@ -3,7 +3,9 @@
 use super::reentry::{self, Exposed, or_hang};
 use super::{builtins, hooks, instance};
 use crate::errors::to_error;
-use metart::callback::{Callback, Handler, Invocation, Returned, Signature, Subclass, SubclassBuilder};
+use metart::callback::{
+    Callback, Handler, Invocation, Returned, Signature, Subclass, SubclassBuilder,
+};
 use metart::managed::Loans;
 use metart::model::{Function, Scalar};
 use metart::{Live, Result, Type};
@@ -21,16 +23,34 @@ unsafe extern "C" {
     fn _PyType_Lookup(class: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
 }
 
-type Vectorcall = unsafe extern "C-unwind" fn(*mut PyObject, *const *mut PyObject, usize, *mut PyObject) -> *mut PyObject;
+type Vectorcall = unsafe extern "C-unwind" fn(
+    *mut PyObject,
+    *const *mut PyObject,
+    usize,
+    *mut PyObject,
+) -> *mut PyObject;
 
 unsafe extern "C-unwind" {
-    fn PyObject_VectorcallMethod(name: *mut PyObject, values: *const *mut PyObject, count: usize, keywords: *mut PyObject) -> *mut PyObject;
+    fn PyObject_VectorcallMethod(
+        name: *mut PyObject,
+        values: *const *mut PyObject,
+        count: usize,
+        keywords: *mut PyObject,
+    ) -> *mut PyObject;
 }
 
 /// What `name` means in a class, with no descriptor run.
-pub fn look_up<'py>(class: &Bound<'py, PyType>, name: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
+pub fn look_up<'py>(
+    class: &Bound<'py, PyType>,
+    name: &Bound<'py, PyString>,
+) -> Option<Bound<'py, PyAny>> {
     // SAFETY: it takes a type and a string, and gives a borrowed reference or null.
-    unsafe { Bound::from_borrowed_ptr_or_opt(class.py(), _PyType_Lookup(class.as_type_ptr(), name.as_ptr())) }
+    unsafe {
+        Bound::from_borrowed_ptr_or_opt(
+            class.py(),
+            _PyType_Lookup(class.as_type_ptr(), name.as_ptr()),
+        )
+    }
 }
 
 /// A number that changes whenever a class or one of its bases does. Zero if it has none yet.
@@ -54,7 +74,12 @@ impl Marshal {
         let number = |ty: Type| ty.scalar().filter(|&it| builtins::is_common(it));
         let params: Vec<_> = passed.map(|at| (at, number(function.params[at].ty))).collect();
         let is_numeric = params.len() < MOST_QUICK && params.iter().all(|it| it.1.is_some());
-        Marshal { params, is_numeric, is_void: function.result.ty == Type::VOID, result: number(function.result.ty) }
+        Marshal {
+            params,
+            is_numeric,
+            is_void: function.result.ty == Type::VOID,
+            result: number(function.result.ty),
+        }
     }
 
     /// Calls `callee` through `vectorcall`, with `this` first unless that is null.
@@ -62,12 +87,21 @@ impl Marshal {
     /// # Safety
     /// The GIL is held, and `vectorcall` takes `callee`. Both objects stay alive meanwhile.
     #[inline(always)]
-    unsafe fn call(&self, py: Python, call: &Invocation, (vectorcall, callee): (Vectorcall, *mut PyObject), this: *mut PyObject) -> Result<Returned> {
+    unsafe fn call(
+        &self,
+        py: Python,
+        call: &Invocation,
+        (vectorcall, callee): (Vectorcall, *mut PyObject),
+        this: *mut PyObject,
+    ) -> Result<Returned> {
         if !self.is_numeric {
             // SAFETY: the same objects go to the same function.
             return unsafe { self.call_slowly(call, (vectorcall, callee), this) };
         }
-        let (mut values, first) = ([std::mem::MaybeUninit::<*mut PyObject>::uninit(); MOST_QUICK + 1], usize::from(this.is_null()));
+        let (mut values, first) = (
+            [std::mem::MaybeUninit::<*mut PyObject>::uninit(); MOST_QUICK + 1],
+            usize::from(this.is_null()),
+        );
         let values = values.as_mut_ptr().cast::<*mut PyObject>();
         // SAFETY: each argument is the scalar that the signature says, and there is room for all of them.
         // A number that could not be made is null, and then nothing is called.
@@ -75,12 +109,17 @@ impl Marshal {
             values.write(this);
             let mut is_whole = true;
             for (nth, &(at, scalar)) in self.params.iter().enumerate() {
-                let number = builtins::new_scalar(scalar.unwrap_unchecked(), *call.argv().get_unchecked(at));
+                let number =
+                    builtins::new_scalar(scalar.unwrap_unchecked(), *call.argv().get_unchecked(at));
                 is_whole &= !number.is_null();
                 values.add(nth + 1).write(number);
             }
             let count = self.params.len() + 1 - first;
-            let result = if is_whole { or_hang(|| vectorcall(callee, values.add(first), count, null_mut())) } else { null_mut() };
+            let result = if is_whole {
+                or_hang(|| vectorcall(callee, values.add(first), count, null_mut()))
+            } else {
+                null_mut()
+            };
             (1..=self.params.len()).for_each(|nth| ffi::Py_XDECREF(*values.add(nth)));
             match Bound::from_owned_ptr_or_opt(py, result) {
                 Some(result) if self.stores(call, &result) => Ok(call.finished()),
@@ -93,25 +132,39 @@ impl Marshal {
     #[inline(always)]
     fn stores(&self, call: &Invocation, result: &Bound<PyAny>) -> bool {
         // SAFETY: the storage is for that scalar.
-        self.is_void || self.result.and_then(|it| unsafe { builtins::store(it, call.result(), result.as_ptr()) }).is_some()
+        self.is_void
+            || self
+                .result
+                .and_then(|it| unsafe { builtins::store(it, call.result(), result.as_ptr()) })
+                .is_some()
     }
 
     /// # Safety
     /// As for [`Marshal::call`].
     #[inline(never)]
-    unsafe fn call_slowly(&self, call: &Invocation, (vectorcall, callee): (Vectorcall, *mut PyObject), this: *mut PyObject) -> Result<Returned> {
+    unsafe fn call_slowly(
+        &self,
+        call: &Invocation,
+        (vectorcall, callee): (Vectorcall, *mut PyObject),
+        this: *mut PyObject,
+    ) -> Result<Returned> {
         // SAFETY: the GIL is held, `this` is null or live, and each number is the scalar that the signature says.
         unsafe {
             let (py, mut loans) = (Python::assume_attached(), Loans::new(call));
-            let mut values = SmallVec::<[_; MOST_QUICK]>::from_iter(Bound::from_borrowed_ptr_or_opt(py, this));
+            let mut values =
+                SmallVec::<[_; MOST_QUICK]>::from_iter(Bound::from_borrowed_ptr_or_opt(py, this));
             for &(at, scalar) in &self.params {
                 let value = match scalar {
-                    Some(scalar) => Bound::from_owned_ptr_or_err(py, builtins::new_scalar(scalar, call.argv()[at])),
+                    Some(scalar) => Bound::from_owned_ptr_or_err(
+                        py,
+                        builtins::new_scalar(scalar, call.argv()[at]),
+                    ),
                     None => (hooks().lend)(py, &mut loans, at),
                 };
                 values.push(value.map_err(|error| Python::attach(|py| to_error(py, error)))?);
             }
-            let result = or_hang(|| vectorcall(callee, values.as_ptr().cast(), values.len(), null_mut()));
+            let result =
+                or_hang(|| vectorcall(callee, values.as_ptr().cast(), values.len(), null_mut()));
             match Bound::from_owned_ptr_or_opt(py, result) {
                 Some(result) if self.stores(call, &result) => Ok(call.finished()),
                 result => finish_slowly(&loans, result, this),
@@ -125,10 +178,18 @@ impl Marshal {
 /// # Safety
 /// The GIL is held, and `this` is null or a live `Instance`.
 #[inline(never)]
-unsafe fn finish_slowly(loans: &Loans, result: Option<Bound<PyAny>>, this: *mut PyObject) -> Result<Returned> {
+unsafe fn finish_slowly(
+    loans: &Loans,
+    result: Option<Bound<PyAny>>,
+    this: *mut PyObject,
+) -> Result<Returned> {
     // SAFETY: as the caller says.
-    let (py, receiver) = unsafe { (Python::assume_attached(), (!this.is_null()).then(|| instance::handle_at(this))) };
-    let outcome = result.ok_or_else(|| PyErr::fetch(py)).and_then(|it| (hooks().answer)(loans, &it, receiver));
+    let (py, receiver) = unsafe {
+        (Python::assume_attached(), (!this.is_null()).then(|| instance::handle_at(this)))
+    };
+    let outcome = result
+        .ok_or_else(|| PyErr::fetch(py))
+        .and_then(|it| (hooks().answer)(loans, &it, receiver));
     outcome.map_err(|error| Python::attach(|py| to_error(py, error)))
 }
 
@@ -138,9 +199,19 @@ unsafe fn finish_slowly(loans: &Loans, result: Option<Bound<PyAny>>, this: *mut 
 /// It is a live object, and the GIL is held.
 #[inline(always)]
 unsafe fn vectorcall_of(callee: *mut PyObject) -> Vectorcall {
-    unsafe extern "C-unwind" fn general(callee: *mut PyObject, values: *const *mut PyObject, count: usize, keywords: *mut PyObject) -> *mut PyObject {
+    unsafe extern "C-unwind" fn general(
+        callee: *mut PyObject,
+        values: *const *mut PyObject,
+        count: usize,
+        keywords: *mut PyObject,
+    ) -> *mut PyObject {
         unsafe extern "C-unwind" {
-            fn PyObject_VectorcallDict(callee: *mut PyObject, values: *const *mut PyObject, count: usize, keywords: *mut PyObject) -> *mut PyObject;
+            fn PyObject_VectorcallDict(
+                callee: *mut PyObject,
+                values: *const *mut PyObject,
+                count: usize,
+                keywords: *mut PyObject,
+            ) -> *mut PyObject;
         }
         // SAFETY: with no keywords the two conventions are one.
         unsafe { PyObject_VectorcallDict(callee, values, count, keywords) }
@@ -149,7 +220,12 @@ unsafe fn vectorcall_of(callee: *mut PyObject) -> Vectorcall {
     unsafe {
         let class = &*ffi::Py_TYPE(callee);
         let has_own = class.tp_flags & ffi::Py_TPFLAGS_HAVE_VECTORCALL != 0;
-        has_own.then(|| callee.byte_offset(class.tp_vectorcall_offset).cast::<Option<Vectorcall>>().read()).flatten().unwrap_or(general)
+        has_own
+            .then(|| {
+                callee.byte_offset(class.tp_vectorcall_offset).cast::<Option<Vectorcall>>().read()
+            })
+            .flatten()
+            .unwrap_or(general)
     }
 }
 
@@ -164,7 +240,12 @@ impl Handler for FunctionHandler {
         // SAFETY: `enter` holds the GIL, and a reference keeps the function alive.
         let run = |py: Python| unsafe {
             let function = Bound::from_borrowed_ptr(py, function);
-            marshal.call(py, call, (vectorcall_of(function.as_ptr()), function.as_ptr()), null_mut())
+            marshal.call(
+                py,
+                call,
+                (vectorcall_of(function.as_ptr()), function.as_ptr()),
+                null_mut(),
+            )
         };
         reentry::enter(run).unwrap_or_else(|| call.finish_with_default())
     }
@@ -178,14 +259,26 @@ impl Drop for FunctionHandler {
 }
 
 /// A callback that calls `function`, which takes so many arguments. It holds one reference to that.
-pub fn callback(function: &Bound<PyAny>, arity: &RangeInclusive<usize>, signature: &'static Signature) -> Callback {
+pub fn callback(
+    function: &Bound<PyAny>,
+    arity: &RangeInclusive<usize>,
+    signature: &'static Signature,
+) -> Callback {
     type Known = HashMap<(usize, usize), &'static Marshal>;
     static KNOWN: Mutex<Option<Known>> = Mutex::new(None);
     let passed = Signature::passed(signature.function(), arity).unwrap_or_default();
     let key = (std::ptr::from_ref(signature).addr(), passed.len());
     let make = || &*Box::leak(Box::new(Marshal::new(signature.function(), passed.into_iter())));
-    let marshal = *KNOWN.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default().entry(key).or_insert_with(make);
-    Callback::new(signature, FunctionHandler(function.clone().into_ptr(), marshal, Exposed::new(function.py())))
+    let marshal = *KNOWN
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .get_or_insert_default()
+        .entry(key)
+        .or_insert_with(make);
+    Callback::new(
+        signature,
+        FunctionHandler(function.clone().into_ptr(), marshal, Exposed::new(function.py())),
+    )
 }
 
 /// Calls the method `name` of the Python object, whose class may be any.
@@ -205,13 +298,19 @@ impl MethodHandler {
     /// # Safety
     /// The GIL is held, and `this` is live.
     #[inline(never)]
-    unsafe fn call_by_name(&self, py: Python, call: &Invocation, this: *mut PyObject) -> Result<Returned> {
+    unsafe fn call_by_name(
+        &self,
+        py: Python,
+        call: &Invocation,
+        this: *mut PyObject,
+    ) -> Result<Returned> {
         // SAFETY: the lookup gives a borrowed reference, and a version that is not zero is that of one
         // state of one class.
         unsafe {
             let class = ffi::Py_TYPE(this);
             let found = _PyType_Lookup(class, self.name.as_ptr());
-            if !found.is_null() && ffi::PyFunction_Check(found) != 0 && (*class).tp_version_tag != 0 {
+            if !found.is_null() && ffi::PyFunction_Check(found) != 0 && (*class).tp_version_tag != 0
+            {
                 self.last.set(((*class).tp_version_tag, found));
             }
             self.marshal.call(py, call, (PyObject_VectorcallMethod, self.name.as_ptr()), this)
@@ -224,26 +323,46 @@ impl Handler for MethodHandler {
     fn call(&self, call: &Invocation) -> Result<Returned> {
         // SAFETY: `enter` holds the GIL, a state is null or a live `Instance`, and `last` is valid for its version.
         let run = |py: Python| unsafe {
-            let this = Bound::from_borrowed_ptr_or_opt(py, std::ptr::with_exposed_provenance_mut(call.state()))?;
+            let this = Bound::from_borrowed_ptr_or_opt(
+                py,
+                std::ptr::with_exposed_provenance_mut(call.state()),
+            )?;
             let (version, function) = self.last.get();
             if version != (*ffi::Py_TYPE(this.as_ptr())).tp_version_tag || function.is_null() {
                 return Some(self.call_by_name(py, call, this.as_ptr()));
             }
             let function = Bound::from_borrowed_ptr(py, function);
-            Some(self.marshal.call(py, call, (vectorcall_of(function.as_ptr()), function.as_ptr()), this.as_ptr()))
+            Some(self.marshal.call(
+                py,
+                call,
+                (vectorcall_of(function.as_ptr()), function.as_ptr()),
+                this.as_ptr(),
+            ))
         };
         // The Python half is gone, or the interpreter is.
-        let inherited = || if call.function().is_pure { call.finish_with_default() } else { call.call_base() };
+        let inherited =
+            || if call.function().is_pure { call.finish_with_default() } else { call.call_base() };
         reentry::enter(run).flatten().unwrap_or_else(inherited)
     }
 }
 
 /// The subclass `name`, in which each method of these indices calls the Python method of that name.
-pub fn subclass(mut builder: SubclassBuilder, name: &str, overrides: &[(usize, Bound<PyString>)]) -> Result<Subclass> {
+pub fn subclass(
+    mut builder: SubclassBuilder,
+    name: &str,
+    overrides: &[(usize, Bound<PyString>)],
+) -> Result<Subclass> {
     for (index, name) in overrides {
         let function = builder.methods()[*index].function;
         let marshal = Marshal::new(function, 0..function.params.len());
-        builder.set(*index, MethodHandler { name: name.clone().unbind(), marshal, last: Cell::new((0, null_mut())) })?;
+        builder.set(
+            *index,
+            MethodHandler {
+                name: name.clone().unbind(),
+                marshal,
+                last: Cell::new((0, null_mut())),
+            },
+        )?;
     }
     builder.build(name, super::peer::dispose)
 }

@@ -95,7 +95,10 @@ pub fn handle_in<'a>(value: &'a Bound<PyAny>) -> Option<&'a Handle> {
 /// [`handle_in`], but not for an exception.
 pub(super) fn own_handle<'a>(value: &'a Bound<PyAny>) -> Option<&'a Handle> {
     // SAFETY: the value has a live class, and an object of one that derives from ours is an `Instance`.
-    unsafe { (ffi::PyType_IsSubtype(value.get_type_ptr(), OBJECT.as_ptr()) != 0).then(|| handle_at(value.as_ptr())) }
+    unsafe {
+        (ffi::PyType_IsSubtype(value.get_type_ptr(), OBJECT.as_ptr()) != 0)
+            .then(|| handle_at(value.as_ptr()))
+    }
 }
 
 /// The value itself if it is an `Instance`, or else the one inside an exception.
@@ -163,7 +166,8 @@ unsafe extern "C" fn set_attribute(
         let may_hide_method = !value.is_null() && ffi::PyCallable_Check(value) != 0;
         let check = |py: Python| {
             let name = Borrowed::from_ptr(py, name);
-            (hooks().check_attribute)(&Borrowed::from_ptr(py, object), name.extract()?).map(|()| true)
+            (hooks().check_attribute)(&Borrowed::from_ptr(py, object), name.extract()?)
+                .map(|()| true)
         };
         if may_hide_method && !slot(false, check) {
             return -1;

@@ -6,9 +6,9 @@
 //!
 //! Invariant: while a C++ object's state is not zero, it is the address of a live Python object.
 
+use super::PERMIT;
 use super::instance::handle_at;
 use super::reentry::{self, Exposed};
-use super::PERMIT;
 use metart::callback::{Subclass, replace_state};
 use metart::managed::{self, Handle, Peer};
 use pyo3::ffi::{self, PyObject};
@@ -61,7 +61,10 @@ impl Drop for PythonPeer {
                 replace_state(PERMIT, object, 0);
             }
             let is_live = ffi::Py_REFCNT(self.object) > 0;
-            if is_live && ffi::PyObject_IS_GC(self.object) != 0 && ffi::PyObject_GC_IsTracked(self.object) == 0 {
+            if is_live
+                && ffi::PyObject_IS_GC(self.object) != 0
+                && ffi::PyObject_GC_IsTracked(self.object) == 0
+            {
                 ffi::PyObject_GC_Track(self.object.cast());
             }
             if self.is_parked.get() {
@@ -96,7 +99,11 @@ unsafe extern "C" fn finalizer(object: *mut PyObject) {
     // SAFETY: CPython calls it with the GIL and a reference, for a class that `tie` was given an object of.
     unsafe {
         let handle = handle_at(object);
-        let Some(peer) = handle.peer().and_then(python_peer).filter(|it| it.object == object && !it.is_parked.get()) else {
+        let Some(peer) = handle
+            .peer()
+            .and_then(python_peer)
+            .filter(|it| it.object == object && !it.is_parked.get())
+        else {
             return call_del(object);
         };
         if !handle.may_outlive_handle() {
@@ -145,7 +152,11 @@ pub(super) unsafe fn dispose(state: usize, object: *mut u8) {
 
 /// Ties an object of a Python subclass to its C++ object, which `subclass` has just made, if given.
 pub fn tie(object: &Bound<PyAny>, subclass: Option<Subclass>) -> metart::Result<()> {
-    let Some(handle) = super::instance::own_handle(object).filter(|it| it.is_owner() || it.shape().is_place()) else { return Ok(()) };
+    let Some(handle) =
+        super::instance::own_handle(object).filter(|it| it.is_owner() || it.shape().is_place())
+    else {
+        return Ok(());
+    };
     let (py, object) = (object.py(), object.as_ptr());
     let derived = subclass.filter(|it| it.has_state()).map(|it| (it, Exposed::new(py)));
     let peer = PythonPeer { object, derived, is_parked: Cell::new(false), borrowed: Cell::new(0) };

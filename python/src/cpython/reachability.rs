@@ -32,11 +32,22 @@ unsafe fn referents(object: *mut PyObject) -> Vec<*mut PyObject> {
     // SAFETY: an object that the collector could track has a traversal, which only visits.
     unsafe {
         if ffi::PyObject_IS_GC(object) != 0 {
-            (*ffi::Py_TYPE(object)).tp_traverse.map(|it| it(object, visit, (&raw mut found).cast()));
+            (*ffi::Py_TYPE(object))
+                .tp_traverse
+                .map(|it| it(object, visit, (&raw mut found).cast()));
         }
         // These lead to the whole program, and are hardly ever garbage.
-        let globals = if ffi::PyFunction_Check(object) != 0 { ffi::PyFunction_GetGlobals(object) } else { std::ptr::null_mut() };
-        found.retain(|&it| !it.is_null() && it != globals && ffi::PyType_Check(it) == 0 && ffi::PyModule_Check(it) == 0);
+        let globals = if ffi::PyFunction_Check(object) != 0 {
+            ffi::PyFunction_GetGlobals(object)
+        } else {
+            std::ptr::null_mut()
+        };
+        found.retain(|&it| {
+            !it.is_null()
+                && it != globals
+                && ffi::PyType_Check(it) == 0
+                && ffi::PyModule_Check(it) == 0
+        });
     }
     found
 }
@@ -46,7 +57,10 @@ impl<'py> Subgraph<'py> {
     ///
     /// # Safety
     /// The roots are live.
-    unsafe fn new(py: Python<'py>, roots: impl Iterator<Item = (*mut PyObject, isize)>) -> Subgraph<'py> {
+    unsafe fn new(
+        py: Python<'py>,
+        roots: impl Iterator<Item = (*mut PyObject, isize)>,
+    ) -> Subgraph<'py> {
         let (mut index, mut objects, mut known) = (HashMap::default(), Vec::new(), Vec::new());
         let mut add = |object: *mut PyObject, references: isize, objects: &mut Vec<_>| {
             let at = *index.entry(object).or_insert_with(|| {
@@ -61,13 +75,17 @@ impl<'py> Subgraph<'py> {
         let mut edges: Vec<Vec<usize>> = Vec::new();
         while let Some(&object) = objects.get(edges.len()) {
             // SAFETY: it is a root, or a live object refers to it.
-            let matters = |&it: &*mut PyObject| unsafe { ffi::PyObject_IS_GC(it) != 0 || own_handle(&Borrowed::from_ptr(py, it)).is_some() };
+            let matters = |&it: &*mut PyObject| unsafe {
+                ffi::PyObject_IS_GC(it) != 0 || own_handle(&Borrowed::from_ptr(py, it)).is_some()
+            };
             // SAFETY: as above.
             let next = unsafe { referents(object) }.into_iter().filter(matters);
             edges.push(next.map(|it| add(it, 1, &mut objects)).collect());
         }
         // SAFETY: each is live.
-        let mut pending: Vec<_> = (0..objects.len()).filter(|&at| unsafe { ffi::Py_REFCNT(objects[at]) } != known[at]).collect();
+        let mut pending: Vec<_> = (0..objects.len())
+            .filter(|&at| unsafe { ffi::Py_REFCNT(objects[at]) } != known[at])
+            .collect();
         let mut is_reachable = vec![false; objects.len()];
         while let Some(at) = pending.pop() {
             if !std::mem::replace(&mut is_reachable[at], true) {
@@ -78,9 +96,18 @@ impl<'py> Subgraph<'py> {
     }
 
     /// The objects that each have one reference which does not count.
-    pub fn of(py: Python<'py>, roots: &[&Py<PyAny>], references: impl Fn(usize) -> isize) -> Subgraph<'py> {
+    pub fn of(
+        py: Python<'py>,
+        roots: &[&Py<PyAny>],
+        references: impl Fn(usize) -> isize,
+    ) -> Subgraph<'py> {
         // SAFETY: a `Py` keeps its object alive.
-        unsafe { Subgraph::new(py, roots.iter().enumerate().map(|(at, it)| (it.as_ptr(), references(at)))) }
+        unsafe {
+            Subgraph::new(
+                py,
+                roots.iter().enumerate().map(|(at, it)| (it.as_ptr(), references(at))),
+            )
+        }
     }
 
     pub fn is_reachable(&self, object: *mut PyObject) -> bool {
@@ -93,9 +120,15 @@ impl<'py> Subgraph<'py> {
 pub fn search(py: Python, suspects: &mut Vec<Suspect>) -> Vec<Unreachable> {
     let object = |it: &Suspect| std::ptr::with_exposed_provenance_mut(it.id);
     // SAFETY: a peer's object is live, and so is a callable while its callback is. No code has run since.
-    let graph = unsafe { Subgraph::new(py, suspects.iter().map(|it| (object(it), isize::from(it.is_held)))) };
+    let graph = unsafe {
+        Subgraph::new(py, suspects.iter().map(|it| (object(it), isize::from(it.is_held))))
+    };
     suspects.retain(|it| !graph.is_reachable(object(it)));
     let unreachable = graph.objects.iter().zip(&graph.is_reachable).filter(|it| !it.1);
     // SAFETY: each is live.
-    unreachable.filter_map(|(&it, _)| own_handle(&*unsafe { Borrowed::from_ptr(graph.py, it) })?.unreachable()).collect()
+    unreachable
+        .filter_map(|(&it, _)| {
+            own_handle(&*unsafe { Borrowed::from_ptr(graph.py, it) })?.unreachable()
+        })
+        .collect()
 }

@@ -140,7 +140,10 @@ fn wake_watchdog() {
         }
     };
     let spawn = || std::thread::Builder::new().name("metart-watchdog".into()).spawn(watch).ok();
-    WATCHDOG.get_or_init(|| spawn().map(|it| it.thread().clone())).as_ref().inspect(|it| it.unpark());
+    WATCHDOG
+        .get_or_init(|| spawn().map(|it| it.thread().clone()))
+        .as_ref()
+        .inspect(|it| it.unpark());
 }
 
 thread_local! {
@@ -155,7 +158,10 @@ fn before_wait() {
         // SAFETY: this thread has given that state up.
         or_hang(|| unsafe { PyEval_RestoreThread(RELEASED.replace(null_mut())) })
     }
-    if CALLABLE.load(Relaxed) > 0 && holds_gil() && managed::may_leave_lock(ffi::PyEval_SaveThread as *const ()) {
+    if CALLABLE.load(Relaxed) > 0
+        && holds_gil()
+        && managed::may_leave_lock(ffi::PyEval_SaveThread as *const ())
+    {
         // SAFETY: the GIL is held, and no Python code runs on this thread before `take_back`.
         RELEASED.set(unsafe { ffi::PyEval_SaveThread() });
         metart::after_call(take_back);
@@ -196,7 +202,10 @@ pub(super) fn schedule_cleanup() {
         }
     }
     // SAFETY: any thread may add a pending call while the interpreter runs.
-    if !IS_EXITING.load(SeqCst) && !IS_SCHEDULED.swap(true, SeqCst) && unsafe { ffi::Py_AddPendingCall(Some(run), null_mut()) } != 0 {
+    if !IS_EXITING.load(SeqCst)
+        && !IS_SCHEDULED.swap(true, SeqCst)
+        && unsafe { ffi::Py_AddPendingCall(Some(run), null_mut()) } != 0
+    {
         IS_SCHEDULED.store(false, SeqCst);
     }
 }
@@ -205,7 +214,9 @@ pub fn release_deferred(_: Python) {
     IS_SCHEDULED.store(false, SeqCst);
     let deferred = std::mem::take(&mut *DEFERRED.lock().unwrap_or_else(PoisonError::into_inner));
     // SAFETY: each is a reference that was ours, and the GIL is held.
-    deferred.into_iter().for_each(|it| unsafe { ffi::Py_DECREF(std::ptr::with_exposed_provenance_mut(it)) });
+    deferred
+        .into_iter()
+        .for_each(|it| unsafe { ffi::Py_DECREF(std::ptr::with_exposed_provenance_mut(it)) });
 }
 
 /// Gives up a reference from library code. It never waits for the GIL.

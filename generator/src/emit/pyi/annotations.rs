@@ -2,8 +2,8 @@
 
 use super::scopes::{Scope, class_name, parts};
 use metart_model::{
-    Access, Class, ClassAdapter, CompositeFamily, ContainerKind, Function, Library, Part, PointerKind,
-    Qualified, Repr, Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
+    Access, Class, ClassAdapter, CompositeFamily, ContainerKind, Function, Library, Part,
+    PointerKind, Qualified, Repr, Scalar, StandardKind, TypeId, TypeKind, ViewFamily,
 };
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -138,10 +138,14 @@ impl<'a> Annotator<'a> {
             _ => true,
         };
         match self.library[id].kind {
-            TypeKind::LvalueReference(to) if !to.is_const && is_immutable(to.ty) => "_metart.Out".into(),
+            TypeKind::LvalueReference(to) if !to.is_const && is_immutable(to.ty) => {
+                "_metart.Out".into()
+            }
             TypeKind::Pointer(to) => match self.library[to.ty].kind {
                 TypeKind::Void => ANY.into(),
-                TypeKind::Scalar(it) if it.size() == 1 && to.is_const && it != Scalar::Char => ANY.into(),
+                TypeKind::Scalar(it) if it.size() == 1 && to.is_const && it != Scalar::Char => {
+                    ANY.into()
+                }
                 TypeKind::Standard(_) if !to.is_const && is_text(to.ty) => "_metart.Out".into(),
                 TypeKind::Scalar(_) if !to.is_const => "_metart.Pointer".into(),
                 _ => self.of(id, Place::Result),
@@ -156,17 +160,27 @@ impl<'a> Annotator<'a> {
         if !self.open.borrow_mut().insert(id) {
             return Some(ANY.into());
         }
-        let form = |params: Vec<String>, result| format!("_typing.Callable[[{}], {result}]", params.join(", "));
+        let form = |params: Vec<String>, result| {
+            format!("_typing.Callable[[{}], {result}]", params.join(", "))
+        };
         let annotation = if place == Place::Argument {
             let result = match self.library[function.result.ty].kind {
                 TypeKind::Void => self.builtin("object"),
                 _ => self.parameter(function.result.ty),
             };
             let is_data = |at: &usize| matches!(self.library[function.params[*at].ty].kind, TypeKind::Pointer(to) if self.library[to.ty].kind == TypeKind::Void);
-            let lent = |keeps_data: bool| (0..function.params.len()).filter(|at| keeps_data || !is_data(at)).map(|at| self.lent(function, at)).collect();
+            let lent = |keeps_data: bool| {
+                (0..function.params.len())
+                    .filter(|at| keeps_data || !is_data(at))
+                    .map(|at| self.lent(function, at))
+                    .collect()
+            };
             union([form(lent(true), &result), form(lent(false), &result), "None".into()])
         } else {
-            form(function.params.iter().map(|it| self.parameter(it.ty)).collect(), &self.of(function.result.ty, Place::Result))
+            form(
+                function.params.iter().map(|it| self.parameter(it.ty)).collect(),
+                &self.of(function.result.ty, Place::Result),
+            )
         };
         self.open.borrow_mut().remove(&id);
         Some(annotation)

@@ -45,12 +45,20 @@ impl<'a> Definitions<'a> {
     /// An override gets less than a caller may give. `Any` stands for the rest, so that both check.
     fn virtual_parameters(&self, function: &Function) -> Vec<String> {
         self.annotated(&function.params, false, |at| {
-            let (lent, given) = (self.annotator.lent(function, at), self.annotator.parameter(function.params[at].ty));
+            let (lent, given) = (
+                self.annotator.lent(function, at),
+                self.annotator.parameter(function.params[at].ty),
+            );
             if lent == given || lent.ends_with(ANY) { lent } else { format!("{lent} | {ANY}") }
         })
     }
 
-    fn annotated(&self, params: &[Param], is_positional: bool, annotation: impl Fn(usize) -> String) -> Vec<String> {
+    fn annotated(
+        &self,
+        params: &[Param],
+        is_positional: bool,
+        annotation: impl Fn(usize) -> String,
+    ) -> Vec<String> {
         let is_named = |param: &Param| !is_positional && !["", "self"].contains(&&*param.name);
         let mut listed = Vec::new();
         for (param, at) in params.iter().zip(0..) {

@@ -226,9 +226,12 @@ impl Stub<'_> {
             self.library[id].protocols.as_deref().unwrap_or(&metart_model::Protocols::NONE);
         definitions.add_protocols(protocols);
         let derivation = self.library[id].derivation.as_ref();
-        let reserved = derivation.iter().flat_map(|it| &it.constructors).filter(|it| it.call.is_ok());
+        let reserved =
+            derivation.iter().flat_map(|it| &it.constructors).filter(|it| it.call.is_ok());
         let is_listed = |it: &&Function| is_usable(it) || (it.is_virtual && derivation.is_some());
-        for function in class.constructors.iter().chain(&class.methods).filter(is_listed).chain(reserved) {
+        for function in
+            class.constructors.iter().chain(&class.methods).filter(is_listed).chain(reserved)
+        {
             let is_static = function.kind == metart_model::FunctionKind::Static;
             definitions.add(function, if is_static { Receiver::Class } else { Receiver::Object });
             if function.needs_object() {

@@ -78,7 +78,8 @@ impl Tracked {
 
     /// Its only handle is that of a peer that has become idle.
     pub fn note_idle(&self) {
-        let is_urgent = self.retains_dropped.get() || !(self.awaits_library() || self.is_held_in_field());
+        let is_urgent =
+            self.retains_dropped.get() || !(self.awaits_library() || self.is_held_in_field());
         COLLECTOR.0.note_dropped(self.size, is_urgent);
     }
 
@@ -160,7 +161,9 @@ impl Collector {
         self.is_overdue.set(false);
         let (mut objects, mut ranges, mut foreign) =
             (ALL.0.borrow().clone(), HashSet::default(), Vec::new());
-        let is_idle = |it: &&Rc<Tracked>| !it.is_dropped() && it.handles.get() == 1 && it.peer().is_some_and(|it| it.is_idle());
+        let is_idle = |it: &&Rc<Tracked>| {
+            !it.is_dropped() && it.handles.get() == 1 && it.peer().is_some_and(|it| it.is_idle())
+        };
         let idle: Vec<_> = objects.iter().filter(is_idle).cloned().collect();
         idle.iter().for_each(|it| it.discounted.set(1));
         let has_waiting_peers = objects.iter().any(|it| it.is_dropped() && it.awaits_library());
@@ -195,7 +198,8 @@ impl Collector {
         self.live_words.set(live);
         let size = dead * size_of::<usize>() / dropped.max(1);
         self.usual_size.set(size.max(self.usual_size.get() / 4 * 3));
-        let has_garbage = marked.as_ref().is_some_and(|(graph, it)| it[..graph.objects.len()].contains(&false));
+        let has_garbage =
+            marked.as_ref().is_some_and(|(graph, it)| it[..graph.objects.len()].contains(&false));
         let may_find_more = marked.is_some_and(|(graph, is_marked)| sweep(&graph, &is_marked));
         idle.iter().for_each(|it| it.discounted.set(0));
         // What has ended may have had the last other share of a peer's object, or the last reference to a peer.

@@ -52,11 +52,17 @@ impl Suspect {
 /// Which of the suspects C++ may still use, if the discounted handles are gone.
 fn are_alive(suspects: &[Suspect]) -> Vec<bool> {
     let stand_in = |it: &Suspect| {
-        let record = Tracked::new(it.address, it.ty.map_or(1, Type::size), it.ty, Content::Foreign(Rc::new(Kept(()))));
+        let record = Tracked::new(
+            it.address,
+            it.ty.map_or(1, Type::size),
+            it.ty,
+            Content::Foreign(Rc::new(Kept(()))),
+        );
         record.handles.set(0);
         record
     };
-    let records: Vec<_> = suspects.iter().map(|it| it.owned.clone().unwrap_or_else(|| stand_in(it))).collect();
+    let records: Vec<_> =
+        suspects.iter().map(|it| it.owned.clone().unwrap_or_else(|| stand_in(it))).collect();
     let mut objects = ALL.0.borrow().clone();
     objects.retain(|it| it.is_scanned());
     objects.iter().chain(&records).for_each(|it| it.node.set(u32::MAX));
@@ -64,7 +70,9 @@ fn are_alive(suspects: &[Suspect]) -> Vec<bool> {
     let is_marked = graph.mark();
     let is_alive = |(suspect, record): (&Suspect, &Rc<Tracked>)| {
         let node = record.node.get() as usize;
-        let is_unexplained = || suspect.owned.is_none() && graph.neighbours(node, Incoming).count() < suspect.holders;
+        let is_unexplained = || {
+            suspect.owned.is_none() && graph.neighbours(node, Incoming).count() < suspect.holders
+        };
         let is_alive = node < is_marked.len() && (is_marked[node] || is_unexplained());
         if suspect.owned.is_none() {
             record.end();
@@ -78,11 +86,19 @@ fn are_alive(suspects: &[Suspect]) -> Vec<bool> {
 ///
 /// `search` removes the suspects that the front end can reach. It returns the handles that only the
 /// remaining ones lead to, and runs no code of the user's.
-pub fn collect_cycles(permit: Permit, others: Vec<Suspect>, search: &mut dyn FnMut(&mut Vec<Suspect>) -> Vec<Unreachable>) {
+pub fn collect_cycles(
+    permit: Permit,
+    others: Vec<Suspect>,
+    search: &mut dyn FnMut(&mut Vec<Suspect>) -> Vec<Unreachable>,
+) {
     let mut suspects = others;
     suspects.extend(ALL.0.borrow().iter().filter(|it| !it.is_gone()).filter_map(Suspect::of_peer));
     for _ in 0..MOST_SEARCHES {
-        let handles = if suspects.is_empty() || super::collector::is_running() { Vec::new() } else { search(&mut suspects) };
+        let handles = if suspects.is_empty() || super::collector::is_running() {
+            Vec::new()
+        } else {
+            search(&mut suspects)
+        };
         if handles.is_empty() {
             return;
         }

@@ -40,12 +40,12 @@ mod watch;
 
 pub(super) use collector::{VariablesBefore, collect_soon};
 pub use collector::{catch_up, collect};
-pub use hooks::{clear_new_blocks, with_cleared_memory};
 pub use cycles::{Suspect, Unreachable, collect_cycles};
+pub use hooks::{clear_new_blocks, with_cleared_memory};
+pub use scan::set_front_end_memory;
 pub(super) use stacks::expect_callbacks;
 pub use stacks::{in_callback, note_library_thread};
 pub use threads::{enable_callbacks, may_leave_lock};
-pub use scan::set_front_end_memory;
 pub(super) use tracked::{Content, Link, Tracked, complete_size, self_registrations};
 pub use tracked::{ForeignMemory, Kept, Peer};
 pub(super) use watch::{note_freed, note_new_owner};

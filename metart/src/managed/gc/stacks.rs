@@ -115,7 +115,8 @@ thread_local! {
 /// # Safety
 /// The thread has not ended.
 unsafe fn stack_of(thread: usize) -> Range<usize> {
-    let (mut attributes, mut start, mut len) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    let (mut attributes, mut start, mut len) =
+        (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read only if they have been filled.
     unsafe {
         if libc::pthread_getattr_np(thread as libc::pthread_t, attributes.as_mut_ptr()) == 0 {
@@ -131,7 +132,15 @@ impl Registration {
     pub fn new(argument: usize) -> Registration {
         static FORK: std::sync::Once = std::sync::Once::new();
         // SAFETY: the handlers only lock and unlock the list.
-        FORK.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>)) });
+        FORK.call_once(|| {
+            _ = unsafe {
+                libc::pthread_atfork(
+                    Some(before_fork),
+                    Some(after_fork::<false>),
+                    Some(after_fork::<true>),
+                )
+            }
+        });
         let thread = Thread { argument: Box::new(argument), id: None, stack: 0..0 };
         let key = from_ref(&*thread.argument).addr();
         threads().push(thread);
@@ -142,7 +151,9 @@ impl Registration {
     pub fn adopt(self) {
         // SAFETY: this thread is running.
         let (id, stack) = (this_thread(), unsafe { stack_of(this_thread()) });
-        if let Some(thread) = threads().iter_mut().find(|it| from_ref(&*it.argument).addr() == self.0) {
+        if let Some(thread) =
+            threads().iter_mut().find(|it| from_ref(&*it.argument).addr() == self.0)
+        {
             (thread.id, thread.stack) = (Some(id), stack);
         }
         _ = OWN.try_with(|own| own.set(self));
@@ -178,7 +189,8 @@ fn used_part(stack: &Range<usize>) -> Range<usize> {
     let is_resident = |start: usize| {
         let mut state = 0u8;
         // SAFETY: it writes one byte for the one page, and fails if that is not mapped.
-        let found = unsafe { libc::mincore(std::ptr::without_provenance_mut(start), page, &raw mut state) };
+        let found =
+            unsafe { libc::mincore(std::ptr::without_provenance_mut(start), page, &raw mut state) };
         found == 0 && state & 1 == 1
     };
     // A large buffer in a frame may leave a run of pages untouched.
@@ -212,7 +224,9 @@ pub fn with_stacks<T>(read: impl FnOnce(&[Range<usize>]) -> T) -> T {
             // The innermost callback of a thread comes first, and the others lie above it.
             if !seen.contains(&thread) {
                 seen.push(thread);
-                ranges.extend(Some(stack_of(thread)).filter(|it| it.contains(&at)).map(|it| at..it.end));
+                ranges.extend(
+                    Some(stack_of(thread)).filter(|it| it.contains(&at)).map(|it| at..it.end),
+                );
             }
             link = (*link).next.get();
         }

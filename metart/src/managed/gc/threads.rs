@@ -38,7 +38,8 @@ static REAL: [AtomicUsize; FUNCTIONS.len()] = [const { AtomicUsize::new(0) }; FU
 static BEFORE_WAIT: OnceLock<fn()> = OnceLock::new();
 
 /// Their arguments and results are all words, and `syscall` has the most.
-type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize) -> usize;
+type Function =
+    unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize) -> usize;
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 
 macro_rules! hooks {
@@ -50,18 +51,29 @@ const HOOKS: [*const (); FUNCTIONS.len()] = hooks!(1 2 3 4 5 6 7 8 9 10 11 12 13
 unsafe extern "C-unwind" fn start(launch: *mut c_void) -> *mut c_void {
     // SAFETY: `create` has made the box for this thread, from the library's own routine and argument.
     unsafe {
-        let (routine, argument, registration) = *Box::from_raw(launch.cast::<(Routine, *mut c_void, Registration)>());
+        let (routine, argument, registration) =
+            *Box::from_raw(launch.cast::<(Routine, *mut c_void, Registration)>());
         registration.adopt();
         routine(argument)
     }
 }
 
-unsafe extern "C" fn create(thread: *mut c_void, attributes: *const c_void, routine: Routine, argument: *mut c_void) -> c_int {
+unsafe extern "C" fn create(
+    thread: *mut c_void,
+    attributes: *const c_void,
+    routine: Routine,
+    argument: *mut c_void,
+) -> c_int {
     type Create = unsafe extern "C" fn(*mut c_void, *const c_void, Routine, *mut c_void) -> c_int;
     let launch = Box::into_raw(Box::new((routine, argument, Registration::new(argument.addr()))));
     // SAFETY: the real function gets the library's arguments. The box is ours again if no thread starts.
     unsafe {
-        let status = std::mem::transmute::<usize, Create>(REAL[0].load(Relaxed))(thread, attributes, start, launch.cast());
+        let status = std::mem::transmute::<usize, Create>(REAL[0].load(Relaxed))(
+            thread,
+            attributes,
+            start,
+            launch.cast(),
+        );
         if status != 0 {
             drop(Box::from_raw(launch));
         }
@@ -69,7 +81,15 @@ unsafe extern "C" fn create(thread: *mut c_void, attributes: *const c_void, rout
     }
 }
 
-unsafe extern "C-unwind" fn wait<const N: usize>(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize) -> usize {
+unsafe extern "C-unwind" fn wait<const N: usize>(
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+    g: usize,
+) -> usize {
     let lock = std::ptr::with_exposed_provenance_mut::<c_void>(a);
     // SAFETY: each function gets the library's own arguments, and a lock that is free is taken as it asked.
     unsafe {
@@ -82,7 +102,9 @@ unsafe extern "C-unwind" fn wait<const N: usize>(a: usize, b: usize, c: usize, d
         if status != libc::EBUSY {
             return status as usize;
         }
-        let is_wait = |operation| [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET].contains(&(operation as c_int & 0x7f));
+        let is_wait = |operation| {
+            [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET].contains(&(operation as c_int & 0x7f))
+        };
         if N != 4 || (a == libc::SYS_futex as usize && is_wait(c)) {
             announce_wait();
         }
@@ -123,7 +145,9 @@ pub fn redirect_all() {
     // A library that binds a name to another function than the first one did is left alone.
     let mut replace = |index: usize, present: usize| {
         let is_ours = present == HOOKS[index].addr();
-        let real = REAL[index].compare_exchange(0, present, Relaxed, Relaxed).map_or_else(|it| it, |_| present);
+        let real = REAL[index]
+            .compare_exchange(0, present, Relaxed, Relaxed)
+            .map_or_else(|it| it, |_| present);
         if is_ours || real == present { HOOKS[index].addr() } else { present }
     };
     for image in libraries().0 {

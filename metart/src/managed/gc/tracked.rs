@@ -218,7 +218,9 @@ impl Tracked {
 
     /// Whether it has a peer, which has to last until the library has destroyed the object.
     pub fn awaits_library(&self) -> bool {
-        self.peer.borrow().is_some() && !self.is_gone() && (!self.has_content() || self.has_other_shares())
+        self.peer.borrow().is_some()
+            && !self.is_gone()
+            && (!self.has_content() || self.has_other_shares())
     }
 
     /// Whether a collection has to read it.
