@@ -119,6 +119,9 @@ fn members(py: Python<'_>, class: Klass) -> PyResult<Bound<'_, PyDict>> {
         };
         members.set_item(names::attribute(name), member)?;
     }
+    for method in metart::callback::undescribed_methods(class) {
+        members.set_item(names::attribute(method.name()), Function::of(py, method)?)?;
+    }
     function::add_operators(class.ty(), &members)?;
     protocols::install(class, &members)?;
     if class.ty().array_class().is_some() {

@@ -123,6 +123,22 @@ def test_protected_constructors_and_virtual_bases(hooks):
     assert metart.cast(gem, hooks.Right) is gem
 
 
+def test_the_methods_of_a_standard_base_are_overridden(hooks):
+    class Letters(hooks.Sink):
+        text = ""
+
+        def overflow(self, letter):
+            self.text += chr(letter)
+            return letter
+
+        def xsputn(self, text, count):
+            return super().xsputn(text.upper(), count)
+
+    letters = Letters()
+    letters.greet()
+    assert (letters.text, letters.mark()) == ("HI", 7)
+
+
 def test_a_python_class_may_have_several_cpp_bases(hooks):
     class Both(hooks.Listener, hooks.Shape):
         def __init__(self):

@@ -72,7 +72,7 @@ def test_what_does_not_convert_is_refused(values):
         values.doubled([1, "two"])
     with pytest.raises(OverflowError, match="item 50"):
         values.doubled([1] * 50 + [2**40])
-    with pytest.raises(TypeError, match="function"):
+    with pytest.raises(TypeError, match="callable"):
         values.which(lambda: 1)
     endless = []
     endless.append(endless)

@@ -15,5 +15,6 @@ mod subclass;
 pub use crate::closure::{
     Callable, Callback, Closure, Handler, Invocation, Returned, Signature, WeakCallback,
 };
+pub use base::undescribed_methods;
 pub use overridable::{Overridable, virtual_methods};
 pub use subclass::{Subclass, SubclassBuilder, replace_state, state_of};

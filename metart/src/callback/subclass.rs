@@ -3,6 +3,7 @@
 //! Its object is made by a constructor of the base, and then gets copies of its vtables in which the
 //! overridden slots and the destructors are ours. Every other slot still leads straight to C++.
 
+use super::base::{Inherited, without_dispatch};
 use super::overridable::derivation;
 use super::{Callback, Handler, Overridable, Signature, virtual_methods};
 use crate::call::{Candidate, explain};
@@ -298,15 +299,17 @@ impl Subclass {
         if !method.functions().any(|it| it.is_virtual) {
             return method;
         }
-        let entry = |index: usize, has_whole_object: bool| {
-            let (offset, code) = tables.implementations[index];
-            implementation_entry(
-                &self.0.overrides.methods[index],
-                (if has_whole_object { offset } else { 0 }, code),
-            )
+        let SubclassBuilder { class, methods, handlers } = &self.0.overrides;
+        let inherited =
+            |((method, handler), &(offset, code)): ((&Overridable, &Option<Bind>), _)| {
+                let entries = implementation_entry(method, (offset, code))
+                    .zip(implementation_entry(method, (0, code)));
+                Inherited { method: *method, is_overridden: handler.is_some(), entries }
+            };
+        let all = || {
+            Vec::from_iter(methods.iter().zip(handlers).zip(&tables.implementations).map(inherited))
         };
-        let make =
-            || super::base::without_dispatch(method, self.base(), self.0.overrides.methods, entry);
+        let make = || without_dispatch(method, *class, &all());
         self.0.base_methods.get(method.address().addr(), make)
     }
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <stdexcept>
+#include <streambuf>
 #include <string>
 #include <vector>
 
@@ -86,6 +87,11 @@ protected:
 };
 inline int valueOf(Secluded& it) { return it.value(); }
 struct Sealed final { virtual ~Sealed() = default; };
+
+struct Sink : std::streambuf {
+    virtual int mark(std::string text = std::string("default")) { return int(text.size()); }
+    void greet() { sputn("hi", 2); }
+};
 
 struct Top {
     virtual ~Top() = default;
