@@ -16,8 +16,9 @@ from collections.abc import (
 )
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _native, _pickling
 from ._errors import BoundsError, Error, MismatchError, NotFoundError, RangeError
+from ._library import libraries
 
 if TYPE_CHECKING:
     from ._remote import Session
@@ -51,7 +52,7 @@ class Proxy:
         return apply(self, "deepcopy")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _native.loads, (self._metart_dumps_(),)
+        return _pickling.restore, (list(libraries), self._metart_dumps_(), None)
 
     # The functions of `metart` with these names hand a proxy over to them.
     def _metart_dumps_(self) -> Any:

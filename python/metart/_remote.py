@@ -42,7 +42,7 @@ class _Class(ABCMeta):
     _metart_session_: Session
     _metart_name_: str
 
-    def __call__(cls, *values: object, **keywords: object) -> Any:
+    def __call__(cls, /, *values: object, **keywords: object) -> Any:
         session = cls._metart_session_
         return session.root.apply(session, "construct", cls._metart_name_, values, keywords)
 
@@ -120,17 +120,54 @@ class _Enum(enum.IntEnum):
         return int, (self.value,)
 
 
-def _documented(function: Any, name: str, doc: str) -> Any:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
-
-
 def _method(name: str, doc: str) -> Any:
     def method(self: Proxy, /, *values: object, **keywords: object) -> Any:
         return self._metart_target_.apply(self._metart_session_, "call", name, values, keywords)
 
-    return _documented(method, name, doc)
+    method.__name__ = method.__qualname__ = name
+    method.__doc__ = doc
+    return method
+
+
+class _Generic:
+    """A method with templates among its overloads, which take their arguments in square brackets."""
+
+    def __init__(self, name: str, doc: str, proxy: Proxy | None = None) -> None:
+        self.__name__, self.__doc__, self.proxy = name, doc, proxy
+
+    def __get__(self, proxy: Proxy | None, owner: type) -> _Generic:
+        return _Generic(self.__name__, self.__doc__ or "", proxy)
+
+    def __getitem__(self, key: object) -> _Generic:
+        return _Generic(_native.with_arguments(self.__name__, key), "", self.proxy)
+
+    def __call__(self, /, *values: object, **keywords: object) -> Any:
+        bound = () if self.proxy is None else (self.proxy,)
+        return _method(self.__name__, "")(*bound, *values, **keywords)
+
+
+class _Function:
+    """A free or a static function."""
+
+    def __init__(self, session: Session, name: str, doc: str) -> None:
+        self.session, self._metart_name_ = session, name
+        self.__name__, self.__doc__ = name.rpartition("::")[2], doc
+
+    def __getitem__(self, key: object) -> Any:
+        return _Function(self.session, _native.with_arguments(self._metart_name_, key), "")
+
+    def __call__(self, /, *values: object, **keywords: object) -> Any:
+        return self.session.root.apply(self.session, "call", self._metart_name_, values, keywords)
+
+    def __repr__(self) -> str:
+        return f"<C++ function {self._metart_name_} at {self.session.root.address}>"
+
+
+class _Template(_Function):
+    """A class template. Calling it makes an object whose template arguments C++ deduces."""
+
+    def __getitem__(self, key: object) -> Any:
+        return self.session.find(_native.with_arguments(self._metart_name_, key))
 
 
 def _field(name: str) -> property:
@@ -201,8 +238,10 @@ class Session:
             facts = self.root.describe(self, name, False)
             if facts["kind"] == "namespace":
                 self.names[name] = Namespace(self, name)
+            elif facts["kind"] == "template":
+                self.names[name] = _Template(self, name, "")
             elif facts["kind"] == "function":
-                self.names[name] = self.function(name, facts["doc"])
+                self.names[name] = _Function(self, name, facts["doc"])
             else:
                 self.names[name] = None if facts["kind"] == "value" else self.adopt(facts)
         found = self.names[name]
@@ -210,12 +249,6 @@ class Session:
 
     def assign(self, name: str, value: object) -> None:
         self.root.apply(self, "set", name, (value,))
-
-    def function(self, name: str, doc: str) -> Any:
-        def function(*values: object, **keywords: object) -> Any:
-            return self.root.apply(self, "call", name, values, keywords)
-
-        return _documented(function, name.rpartition("::")[2], doc)
 
     def type(self, name: str) -> Any:
         if name not in self.types:
@@ -249,9 +282,10 @@ class Session:
         name = facts["name"]
         members = {"_metart_session_": self, "_metart_name_": name, **_specials(facts)}
         for member, doc in facts["methods"].items():
-            members[_attribute(member)] = _method(member, doc)
+            is_generic = member in facts["generic"]
+            members[_attribute(member)] = (_Generic if is_generic else _method)(member, doc)
         for member, doc in facts["functions"].items():
-            members[_attribute(member)] = staticmethod(self.function(f"{name}::{member}", doc))
+            members[_attribute(member)] = _Function(self, f"{name}::{member}", doc)
         members.update((_attribute(member), _field(member)) for member in facts["fields"])
         members["_metart_nested_"] = [_attribute(it) for it in facts["statics"] + facts["nested"]]
         if name in self.thrown and not facts["is_exception"]:

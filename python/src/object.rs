@@ -91,6 +91,7 @@ fn owns(object: &Bound<PyAny>) -> bool {
 #[pyfunction]
 fn collect() {
     managed::collect(cpython::PERMIT);
+    metart_remote::collect();
 }
 
 /// The same object as another class: a base, a class that it really is, or what a `void*` leads to.

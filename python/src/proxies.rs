@@ -231,6 +231,12 @@ impl Target {
     }
 }
 
+#[pyfunction]
+fn with_arguments(name: &str, key: &Bound<PyAny>) -> PyResult<String> {
+    crate::templates::with_arguments(name, key)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<Target>()
+    module.add_class::<Target>()?;
+    add_functions!(module: with_arguments)
 }

@@ -48,6 +48,10 @@ fn argument(value: &Bound<PyAny>) -> PyResult<String> {
             return Err(raised!(Mismatch, "`{text}` is not one template argument"));
         }
         Some(text.to_owned())
+    } else if let Some(remote) = value.getattr_opt("_metart_name_")? {
+        Some(remote.extract()?)
+    } else if let Some(remote) = value.getattr_opt("_metart_enum_")? {
+        Some(value.extract::<i128>().map_or(remote.to_string(), |it| format!("({remote}){it}")))
     } else if let Ok(template) = value.cast::<Template>() {
         Some(template.get().name.clone())
     } else if let Some(member) = enums::argument(value) {

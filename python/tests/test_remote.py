@@ -156,6 +156,40 @@ def test_a_dropped_proxy_frees_its_object_with_no_further_call(remote, tmp_path)
     eventually((tmp_path / "freed").exists)
 
 
+def test_an_object_that_the_library_had_is_freed_once_it_lets_go(remote):
+    shelf = remote.depot.Shelf()
+    shelf.show(remote.depot.Crate())
+    gc.collect()
+    assert remote.depot.Crate.alive == 1
+    shelf.show(None)
+    gc.collect()
+    assert remote.depot.Crate.alive == 0
+
+
+def test_a_server_compiles_only_if_it_is_allowed_to(nats, tmp_path, monkeypatch):
+    monkeypatch.setenv("METART_CACHE", str(tmp_path / "cache"))
+    header = tmp_path / "cell.h"
+    header.write_text("""
+        template <class T> struct Cell {
+            T value;
+            Cell(T value) : value(value) {}
+            template <class U> U as() const { return U(value); }
+        };
+        template <class T> T twice(const Cell<T>& cell) { return 2 * cell.value; }
+    """)
+
+    def program(remote):
+        cell = remote.Cell[float](1.5)
+        return remote.twice(cell), cell.as_[int]()
+
+    with server(header, f"{nats}/cached") as cached:
+        with pytest.raises(TypeError, match="compile"):
+            program(metart.connect(cached))
+        with server(header, f"{nats}/compiling", "--allow", "compiler") as compiling:
+            assert program(metart.connect(compiling, timeout=180)) == (3, 1)
+        assert program(metart.connect(cached)) == (3, 1)
+
+
 def test_a_published_object_outlives_its_client(address, remote):
     with metart.connect(address) as first:
         metart.publish(stocked(first.depot), "main shelf")
@@ -286,7 +320,7 @@ DENIED = {
         "metart.send(shelf, metart.dumps(shelf))",
     ],
     "files": ["d.exists('/')"],
-    "addresses": ["shelf.corners()[0]", "d.Word().number = 1"],
+    "addresses": ["shelf.corners()[0]", "d.Word().number = 1", "d.Word().text"],
     "casts": ["metart.cast(shelf[1], d.Safe)"],
 }
 

@@ -1,9 +1,11 @@
 //! What a name stands for, as plain data, for a client that has no module.
 
 use crate::error::error;
+use crate::operation::{deferred, is_instance, symbol};
 use crate::value::Value;
 use metart::managed::parameters::fitting;
 use metart::managed::{Operator, conversions, is_plain_value};
+use metart::model::templates::DeferredKind;
 use metart::model::{Access, Repr, python, unqualified};
 use metart::{Arg, Klass, Member, Method, Number, Result, Symbol, Type, suggest};
 use std::collections::BTreeSet;
@@ -28,20 +30,29 @@ fn names_in(scope: &str) -> BTreeSet<&'static str> {
     all.map(|name| unqualified(name)).filter(|name| python::is_identifier(name)).collect()
 }
 
-/// A map whose `kind` is `namespace`, `class`, `enum`, `number`, `function` or `value`.
+/// A map whose `kind` is `namespace`, `class`, `enum`, `number`, `function`, `template` or `value`.
 pub fn describe<O>(name: &str, is_type: bool) -> Result<Value<O>> {
     let symbol = match is_type {
         true => Some(Symbol::Type(metart::get_type(name)?)),
         false if name.is_empty() => None,
-        false => metart::find(name)?,
+        false if deferred(name).is_some_and(|it| it.1 == DeferredKind::Template) => {
+            return Ok(map([("kind", text("template"))]));
+        }
+        false => symbol(name)?,
+    };
+    let is_namespace = || {
+        name.is_empty()
+            || !names_in(name).is_empty()
+            || name == "std" && metart::templates::is_active()
     };
     let (kind, mut facts) = match symbol {
-        Some(Symbol::Type(ty)) => of_type(ty)?,
+        Some(Symbol::Type(ty)) => {
+            _ = ty.module().map(|it| it.instantiate(ty.name()));
+            of_type(ty)?
+        }
         Some(Symbol::Function(function)) => ("function", vec![("doc", doc(function))]),
         Some(Symbol::Variable(_) | Symbol::Enumerator(_)) => ("value", Vec::new()),
-        None if name.is_empty() || !names_in(name).is_empty() => {
-            ("namespace", vec![("names", texts(names_in(name)))])
-        }
+        None if is_namespace() => ("namespace", vec![("names", texts(names_in(name)))]),
         None => {
             let scope = metart::enclosing(name);
             let class = metart::find_type(scope).ok().flatten().and_then(|it| Klass::of(it).ok());
@@ -108,6 +119,10 @@ fn of_class<O>(class: Klass) -> Facts<O> {
             _ => fields.push(name),
         }
     }
+    let generic = class
+        .member_names()
+        .into_iter()
+        .filter(|it| class.method(it).is_ok_and(Method::is_generic));
     let (ty, protocols) = (class.ty(), class.ty().protocols());
     let has = |name| {
         class.method(name).is_ok_and(|it| it.is_callable() && fitting(it, 0).next().is_some())
@@ -116,6 +131,12 @@ fn of_class<O>(class: Klass) -> Facts<O> {
         Vec::from_iter(python::protocol_methods(protocols).filter(|&it| it != "__bool__"));
     let has_truth = protocols.truth.is_some() || has("operator bool") || has("operator!");
     specials.extend(has_truth.then_some("__bool__"));
+    // The loops and the `operator<<` of an instance are compiled when they are first used.
+    let may_loop = ty.is_deferred()
+        && ty.array_class().is_none()
+        && ["begin", "end"].iter().all(|it| class.method(it).is_ok());
+    specials.extend(may_loop.then_some("__iter__"));
+    specials.extend(is_instance(ty).then_some("__str__"));
     specials.extend(ty.adapted_character().map(|_| "__str__"));
     specials.extend(ty.array_class().map(|_| "__array__"));
     let converted = ["__int__", "__float__", "__str__"].into_iter();
@@ -129,6 +150,7 @@ fn of_class<O>(class: Klass) -> Facts<O> {
         ("ancestors", texts(ty.subobjects().iter().map(|it| it.ty.name()))),
         ("methods", map(methods)),
         ("functions", map(functions)),
+        ("generic", texts(generic)),
         ("fields", texts(fields)),
         ("statics", texts(statics)),
         ("nested", texts(names_in(class.name()))),

@@ -41,7 +41,9 @@ mod protocol;
 pub mod server;
 
 pub use address::{Address, NatsAddress};
-pub use client::{FromValue, IntoArguments, Options, Proxy, Remote, Response, Thrown, connect};
+pub use client::{
+    FromValue, IntoArguments, Options, Proxy, Remote, Response, Thrown, collect, connect,
+};
 pub use metart::{Error, ErrorKind, Result};
 pub use operation::Operation;
 pub use permissions::Permissions;

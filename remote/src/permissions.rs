@@ -106,6 +106,17 @@ impl Permissions {
         !self.private_writes && !field.is_public()
     }
 
+    /// The bytes of a pointer in a union may be another member's, which the client has chosen.
+    pub fn check_read(self, field: Field) -> Result<()> {
+        match !self.addresses && may_point(field.ty()) && overlays_pointer(field) {
+            true => Err(denied(
+                format_args!("read `{}`, a pointer in a union", field.name()),
+                "addresses",
+            )),
+            false => Ok(()),
+        }
+    }
+
     pub fn check_write(self, field: Field) -> Result<()> {
         if self.protects(field) {
             Err(denied(

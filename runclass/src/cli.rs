@@ -200,16 +200,14 @@ fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
             front::web::run(attach.to(setup(library, true)?)?, port.unwrap_or(0))
         }
         Some(Action::Serve { library, options }) => {
-            // A client must not be able to start a compiler.
-            let mut setup = setup(library, false)?;
-            setup.forbids_compiler = true;
-            front::serve::run(&setup, &options)
+            front::serve::run(setup(library, false)?, &options)
         }
         Some(Action::Describe { module, class, flags }) => {
             let library = Library { modules: vec![module], timeout: None, flags };
             front::script::describe(setup(library, false)?, class.as_deref())
         }
-        Some(Action::Served { modules, templates }) => {
+        Some(Action::Served { modules, mut templates }) => {
+            templates.metagen = metagen_launcher(&launcher);
             Ok(worker::served::serve(&modules, templates).is_err().into())
         }
         Some(Action::Worker { modules, mut templates, conditions }) => {

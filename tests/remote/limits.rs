@@ -100,7 +100,7 @@ fn garbage_from_one_client_costs_the_others_nothing() {
     stalled.write_all(&[200, 0, 0, 0, 1]).unwrap();
     for seed in seeds(2000) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut message = vec![0, 0, random.u8(..4)];
+        let mut message = vec![0, 0, 0, random.u8(..4)];
         message.extend(
             (0..random.usize(..24))
                 .map(|_| if random.u8(..8) == 0 { random.u8(..) } else { random.u8(..20) }),

@@ -8,10 +8,18 @@ use crate::error::error;
 use crate::protocol::frames::encoded;
 use crate::protocol::{Answer, Command, Fault, Reply, Request, Welcome, too_large};
 use metart::{Error, Result};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 /// How many dropped objects a request carries, which keeps it under any limit.
 const MAX_RELEASED: usize = 4096;
+
+static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
+
+/// Has each worker search for the objects that this process has dropped, before its next request.
+pub fn collect() {
+    COLLECTIONS.fetch_add(1, Relaxed);
+}
 
 pub struct Link {
     pub welcome: Welcome,
@@ -29,14 +37,22 @@ struct State {
     released: Vec<u64>,
     last_number: u64,
     last_id: u64,
+    collections: u64,
     waiting: usize,
 }
 
 impl Link {
     pub fn new(transport: Box<dyn Transport>, welcome: Welcome) -> Link {
         let (transport, released) = (Some(transport), Vec::new());
-        let state =
-            State { transport, lost: None, released, last_number: 0, last_id: 0, waiting: 0 };
+        let state = State {
+            transport,
+            lost: None,
+            released,
+            last_number: 0,
+            last_id: 0,
+            collections: 0,
+            waiting: 0,
+        };
         Link { welcome, state: state.into(), is_free: Condvar::new(), process: std::process::id() }
     }
 
@@ -74,8 +90,14 @@ impl Link {
         state.last_number += 1;
         let (number, last_id) = (state.last_number, state.last_id);
         let count = state.released.len().min(MAX_RELEASED.min(self.welcome.max_message / 64));
-        let request =
-            Request { released: state.released.drain(..count).collect(), last_id, command };
+        let collections = COLLECTIONS.load(Relaxed);
+        let collects = std::mem::replace(&mut state.collections, collections) != collections;
+        let request = Request {
+            released: state.released.drain(..count).collect(),
+            last_id,
+            collects,
+            command,
+        };
         drop(state);
 
         let (message, limit) = (encoded(&request), self.welcome.max_message);
@@ -106,8 +128,12 @@ impl Link {
     /// Tells the worker at once if that needs no wait, and else with the next request.
     pub fn release(&self, id: u64) {
         let Some(mut state) = self.lock().filter(|it| it.lost.is_none()) else { return };
-        let notice =
-            encoded(&Request { released: vec![id], last_id: 0, command: Command::Nothing });
+        let notice = encoded(&Request {
+            released: vec![id],
+            last_id: 0,
+            collects: false,
+            command: Command::Nothing,
+        });
         if !state.transport.as_mut().is_some_and(|it| it.notify(&notice)) {
             state.released.push(id);
         }

@@ -9,6 +9,7 @@ mod socket;
 mod transport;
 
 pub use convert::{FromValue, IntoArguments};
+pub use link::collect;
 pub use proxy::{Proxy, Response, Thrown};
 
 use crate::address::Address;

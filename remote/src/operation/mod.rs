@@ -10,6 +10,7 @@ use metart::managed::{Handle, Permit};
 use metart::model::Function;
 use metart::{Field, Live, Result, Type};
 use run::Run;
+pub(crate) use run::{deferred, is_instance, symbol};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 

@@ -8,8 +8,9 @@ use crate::results::{self, Produced};
 use crate::value::{Arguments, Value};
 use metart::managed::parameters::{bare, fitting, item_types, parameter_types, written_type};
 use metart::managed::{self, Call, Edit, Elements, Handle, Operand, Operator, Permit};
+use metart::model::templates::DeferredKind;
 use metart::print::Style;
-use metart::{Arg, Field, Form, Klass, Member, Method, Result, Symbol, Type, container};
+use metart::{Arg, Field, Form, Klass, Member, Method, Module, Result, Symbol, Type, container};
 use std::rc::Rc;
 use ustream::handles;
 
@@ -39,6 +40,35 @@ fn truth(answer: bool) -> Produced {
 fn listed(elements: Elements) -> Result<Produced> {
     let all = elements.take(MAX_ITEMS + 1).collect::<Result<Vec<_>>>()?;
     (all.len() <= MAX_ITEMS).then_some(Produced::Elements(all)).ok_or_else(too_many_items)
+}
+
+/// The lazy module that knows a name, which it may not have described.
+pub(crate) fn deferred(name: &str) -> Option<(Module, DeferredKind)> {
+    metart::modules().into_iter().find_map(|module| Some((module, module.deferred(name)?)))
+}
+
+/// What a qualified name stands for. An instance of a template is fetched, or compiled if that is allowed.
+pub(crate) fn symbol(name: &str) -> Result<Option<Symbol>> {
+    match (metart::find(name)?, deferred(name)) {
+        (None, Some((module, DeferredKind::Plain))) => module.instantiate(name).map(Some),
+        // C++ deduces its arguments from those of the constructor.
+        (None, Some(_)) => Ok(Some(Symbol::Function(Method::by_compiler(name)))),
+        (found, _) => Ok(found),
+    }
+}
+
+/// Whether it is an instance of a template, whose `operator<<` may be compiled later.
+pub(crate) fn is_instance(ty: Type) -> bool {
+    ty.class().is_some_and(|it| it.adapter.is_none())
+        && ty.name().contains('<')
+        && metart::templates::is_active()
+}
+
+fn function(name: &str) -> Result<Method> {
+    metart::get_function(name).or_else(|error| match symbol(name)? {
+        Some(Symbol::Function(function)) => Ok(function),
+        _ => Err(error),
+    })
 }
 
 /// For a class's own, the error suggests one of its members.
@@ -99,9 +129,10 @@ impl<O> Run<'_, O> {
                 self.call(constructors, None, arguments).map(Produced::Constructed)
             }
             Operation::Call { name, arguments } => {
-                self.call(metart::get_function(name)?, None, arguments).map(Produced::Returned)
+                self.call(function(name)?, None, arguments).map(Produced::Returned)
             }
-            Operation::Get { name } => match metart::find(name)? {
+            Operation::Get { name } => match symbol(name)? {
+                Some(Symbol::Variable(field)) => self.read(&nothing, field),
                 Some(Symbol::Enumerator(value)) => {
                     Ok(Produced::Viewed(Handle::constant(self.permit, value)))
                 }
@@ -193,6 +224,15 @@ impl<O> Run<'_, O> {
                 listed(target.as_iterator()?.iterate_to(&self.handle(end)?.as_iterator()?)?)
             }
             Operation::Truth => target.truth().map(truth),
+            Operation::Text
+                if target.ty().protocols().print.is_none() && is_instance(target.ty()) =>
+            {
+                match Method::printer(object) {
+                    Some(printer) => managed::call(permit, printer, None, &[target.operand()?])
+                        .map(Produced::Returned),
+                    None => self.on_object(&Operation::Print, target),
+                }
+            }
             Operation::Text => {
                 let text = |it: &Arg| Some(container::text(permit, *it)?.map(Vec::from));
                 plain(Value::Text(by_nearest_base(object, |it| {
@@ -263,6 +303,14 @@ impl<O> Run<'_, O> {
         if names.len() > count {
             return Err(error!(Mismatch, "there are more keywords than arguments"));
         }
+        // A stub has no parameters, from which an `Out` or an array could take its type.
+        let (method, is_untyped) = (method.completed(), |it: &Value<O>| {
+            matches!(it, Value::Out { .. } | Value::Array(_) | Value::Duration(_))
+        });
+        let lacks_parameters = method.has_deferred()
+            && given.values.iter().any(is_untyped)
+            && fitting(method, count).next().is_none();
+        let method = if lacks_parameters { method.declared() } else { method };
         let mut arguments = Vec::with_capacity(count);
         for (at, value) in given.values.iter().enumerate() {
             arguments.push(self.argument(value, &|| parameter_types(method, count, &names, at))?);

@@ -82,6 +82,8 @@ pub struct Request {
     /// The [`Reply::last_id`] that the client has last seen. It has missed any higher id, in a reply
     /// that came too late.
     pub last_id: u64,
+    /// Every dropped object that the library cannot reach is destroyed first.
+    pub collects: bool,
     pub command: Command,
 }
 

@@ -70,7 +70,10 @@ impl Scope<u64> for Running<'_> {
                     function.name
                 ));
             }
-            Action::Read(field) => self.gives_protected |= permissions.protects(field),
+            Action::Read(field) => {
+                permissions.check_read(field)?;
+                self.gives_protected |= permissions.protects(field);
+            }
             Action::Write(field) => permissions.check_write(field)?,
             Action::Edit | Action::Subscript => {}
             Action::Dereference => permissions.check_addresses()?,

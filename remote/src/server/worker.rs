@@ -41,6 +41,9 @@ pub struct ConsoleReply {
 /// It is given the client's permissions, and how many objects that may hold.
 type NewConsole<'a> = &'a dyn Fn(Permissions, usize) -> Box<dyn Console>;
 
+/// After which a search for dropped objects that was put off is made.
+const MIN_IDLE_TIME: Duration = Duration::from_millis(20);
+
 struct Client {
     frames: Frames,
     limits: Limits,
@@ -66,6 +69,8 @@ struct Worker<'a> {
     unread: HashMap<String, (u64, Rc<Feed>)>,
     /// It is odd while the library may be running.
     activity: Arc<AtomicU64>,
+    /// A search for dropped objects may have been put off.
+    may_have_garbage: bool,
     /// Hides addresses.
     hasher: RandomState,
 }
@@ -81,12 +86,13 @@ pub fn work(permit: Permit, channel: OwnedFd, new_console: NewConsole) {
         new_console,
         joined,
         last_client: 0,
+        may_have_garbage: false,
         published,
         unread,
         activity,
         hasher,
     };
-    let mut clients = Vec::<Client>::new();
+    let (mut clients, mut idle_time) = (Vec::<Client>::new(), MIN_IDLE_TIME);
     loop {
         clients.append(&mut worker.joined);
         // A client that does not take its replies is not read from either.
@@ -95,8 +101,18 @@ pub fn work(permit: Permit, channel: OwnedFd, new_console: NewConsole) {
         let polled = clients.iter().map(|it| it.frames.interest(reads(it)));
         let mut polled =
             Vec::from_iter(polled.chain([PollFd::new(&worker.channel, PollFlags::IN)]));
-        poll::until_ready(&mut polled, has_work.then_some(Duration::ZERO));
+        let wait =
+            has_work.then_some(Duration::ZERO).or(worker.may_have_garbage.then_some(idle_time));
+        poll::until_ready(&mut polled, wait);
         let mut events = Vec::from_iter(polled.iter().map(PollFd::revents)).into_iter();
+        if !has_work
+            && events.as_slice().iter().all(PollFlags::is_empty)
+            && std::mem::take(&mut worker.may_have_garbage)
+        {
+            let start = Instant::now();
+            worker.timed(|_| managed::catch_up(permit));
+            idle_time = MIN_IDLE_TIME.max(start.elapsed() * 10);
+        }
         if events.next_back().is_some_and(|it| !it.is_empty()) && worker.receive().is_none() {
             break;
         }
@@ -253,9 +269,10 @@ impl Worker<'_> {
         request: Request,
     ) -> Result<Option<Answer>, Fault> {
         let objects = &mut client.objects;
-        if !request.released.is_empty() {
-            request.released.iter().for_each(|&id| objects.release(id));
-            managed::catch_up(self.permit);
+        request.released.iter().for_each(|&id| objects.release(id));
+        self.may_have_garbage |= !request.released.is_empty();
+        if request.collects && objects.last_id > 0 {
+            managed::collect(self.permit);
         }
         if number == 0 {
             return Ok(None);

@@ -97,7 +97,7 @@ impl Engine {
         {
             (Some(Symbol::Enumerator(value)), _) => Ok(self.plain(value)),
             (Some(Symbol::Variable(field)), _) => {
-                self.guard_read(field);
+                self.guard_read(field)?;
                 self.plain(Arg::VOID).field(field)
             }
             (Some(Symbol::Type(_)), _) => Err(Failure::refused(format!(
@@ -136,7 +136,7 @@ impl Engine {
     pub(super) fn find_member(&mut self, object: &Expr, name: &Name) -> Result<(Value, Member)> {
         let found = self.search_member(object, name)?;
         if let Member::Field(field) = found.1 {
-            self.guard_read(field);
+            self.guard_read(field)?;
         }
         Ok(found)
     }

@@ -88,10 +88,11 @@ impl Engine {
         Ok(value.handle.loaded()?.to_const()?.into())
     }
 
-    pub(super) fn guard_read(&mut self, field: Field) {
+    pub(super) fn guard_read(&mut self, field: Field) -> Result<()> {
         if self.permissions().protects(field) {
             self.add_source(Source::Private);
         }
+        Ok(self.permissions().check_read(field)?)
     }
 
     pub(super) fn guard_variable(&mut self, name: &str) {

@@ -26,14 +26,14 @@ use std::{fs, thread};
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("address").required(true).multiple(true)))]
 pub struct ServeOptions {
-    /// Where to make a Unix socket. Its clients may do anything
+    /// Where to make a Unix socket. Its clients have all permissions but `compiler`
     #[arg(long, value_name = "PATH", group = "address")]
     socket: Option<PathBuf>,
     /// Serve as NAME on a broker. Credentials come from NATS_CREDS, NATS_USER and the like
     #[arg(long, value_name = "nats://HOST:PORT/NAME", group = "address")]
     nats: Option<String>,
     /// What clients over NATS may do beyond calling public methods and reading fields
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', requires = "nats")]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     allow: Vec<Allowed>,
     /// How many clients may be connected at once
     #[arg(long, value_name = "N", default_value_t = 256)]
@@ -60,6 +60,8 @@ enum Allowed {
     Addresses,
     /// View an object, or a void*, as another class
     Casts,
+    /// Have templates instantiated, if the server was given headers. This holds for the socket too
+    Compiler,
 }
 
 fn lease(text: &str) -> Result<f64, String> {
@@ -106,7 +108,8 @@ fn start_pool(setup: &Setup, options: &ServeOptions) -> Result<Arc<Pool>> {
     Ok(Pool::new(command, modules, limits))
 }
 
-pub fn run(setup: &Setup, options: &ServeOptions) -> Result<u8> {
+pub fn run(mut setup: Setup, options: &ServeOptions) -> Result<u8> {
+    setup.forbids_compiler = !options.allow.contains(&Allowed::Compiler);
     let broker = match options.nats.as_ref().map(Address::parse_argument).transpose()? {
         Some(Address::Path(_)) => {
             return Err(Failure::syntax("write `--nats nats://HOST:PORT/NAME`"));
@@ -114,7 +117,7 @@ pub fn run(setup: &Setup, options: &ServeOptions) -> Result<u8> {
         Some(Address::Nats(address)) => Some(address),
         None => None,
     };
-    let pool = start_pool(setup, options)?;
+    let pool = start_pool(&setup, options)?;
     broker.iter().try_for_each(|it| server::listen(&pool, it, options.permissions()))?;
     let mut signals = ending_signals()?;
     let cannot =
