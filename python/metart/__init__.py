@@ -56,7 +56,6 @@ if TYPE_CHECKING:
     from ._remote import (
         Remote,
         connect,
-        disconnect,
         fetch,
         lookup,
         publish,
@@ -83,7 +82,7 @@ else:
     _LAZY = {
         "_build": "build",
         "_views": "FunctionPointer MapView Pointer SequenceView SetView",
-        "_remote": "Proxy Remote connect disconnect fetch lookup publish send set_timeout unpublish",
+        "_remote": "Proxy Remote connect fetch lookup publish send set_timeout unpublish",
     }
 
     def __getattr__(name):
@@ -127,7 +126,6 @@ __all__ = [
     "cast",
     "close",
     "connect",
-    "disconnect",
     "dumps",
     "equal",
     "fetch",

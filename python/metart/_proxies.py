@@ -66,6 +66,9 @@ class Proxy:
             self, "cast", name=getattr(cls, "_metart_name_", None) or _native.cpp_name(cls) or ""
         )
 
+    def _metart_close_(self) -> None:
+        self._metart_target_.close()
+
     def _metart_observe_(self, callback: Any) -> Any:
         return self._metart_target_.observe(callback)
 

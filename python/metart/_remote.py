@@ -130,7 +130,7 @@ def _method(name: str, doc: str) -> Any:
 
 
 class _Generic:
-    """A method with templates among its overloads, which take their arguments in square brackets."""
+    """A method with templates among its overloads, whose arguments go in square brackets."""
 
     def __init__(self, name: str, doc: str, proxy: Proxy | None = None) -> None:
         self.__name__, self.__doc__, self.proxy = name, doc, proxy
@@ -392,7 +392,20 @@ class Remote(Namespace):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        disconnect(self)
+        self._metart_close_()
+
+    def _metart_close_(self) -> None:
+        self._metart_session_.root.close()
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return super().__getattr__(name)
+        except NotFoundError as error:
+            if name not in ("close", "lookup", "publish", "set_timeout", "unpublish"):
+                raise
+            raise NotFoundError(
+                f"{error}. Its attributes are the library's: call `metart.{name}`"
+            ) from None
 
 
 _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -426,11 +439,6 @@ def connect(address: StrPath, *, timeout: float | None = 30) -> Remote:
     session = Session(_native.Target(os.fspath(address), timeout))
     _sessions.add(session)
     return Remote(session, "")
-
-
-def disconnect(remote: Remote | Proxy) -> None:
-    """Frees all of a connection's objects that are not published."""
-    _session(remote).root.close()
 
 
 def set_timeout(remote: Remote | Proxy, seconds: float | None) -> None:

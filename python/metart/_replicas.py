@@ -93,9 +93,12 @@ def snapshot(obj: object) -> None:
     _native.replica_snapshot(obj)
 
 
-def close(obj: object) -> None:
-    """Lets go of a replica's log. Dropping the last reference to it does so too."""
-    _native.replica_close(obj)
+def close(obj: Any) -> None:
+    """Lets go of a replica's log, or ends a connection. Dropping the last reference does so too."""
+    if hasattr(type(obj), "_metart_close_"):
+        obj._metart_close_()
+    else:
+        _native.replica_close(obj)
 
 
 class Subscription:

@@ -278,7 +278,7 @@ def test_a_forked_child_gets_objects_of_its_own(remote):
         with pytest.raises(ConnectionError, match="forked"):
             shelf.size()
         assert remote.depot.Shelf().size() == 0
-        metart.disconnect(remote)
+        metart.close(remote)
 
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
@@ -319,7 +319,7 @@ DENIED = {
         "d.Queue().x = 1",
         "metart.send(shelf, metart.dumps(shelf))",
     ],
-    "files": ["d.exists('/')"],
+    "files": ["d.exists('/')", "d.openLog()"],
     "addresses": ["shelf.corners()[0]", "d.Word().number = 1", "d.Word().text"],
     "casts": ["metart.cast(shelf[1], d.Safe)"],
 }
@@ -338,6 +338,7 @@ def test_over_nats_a_client_gets_public_methods_and_reads_fields(local, guarded)
     assert (shelf.count_, shelf.history_, shelf.crates_[1].weight()) == (0, [1, 2], 100)
     assert (guarded.Queue().size(), guarded.distance(shelf.origin_)) == (0, 0)
     assert metart.send(shelf, local.depot.Safe("all public")).label == "all public"
+    assert not guarded.prints()
     assert "0x" not in repr(shelf.corners()) + repr(shelf)
 
 

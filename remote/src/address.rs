@@ -27,7 +27,7 @@ pub struct NatsAddress {
     /// Letters, digits, `-` and `_`, so it can be part of a subject or of a stream's name.
     pub name: String,
     pub(crate) demands_tls: bool,
-    pub(crate) credentials: Credentials,
+    pub(crate) credentials: Box<Credentials>,
 }
 
 /// What proves a client to a broker, and the broker to it.
@@ -120,7 +120,7 @@ impl NatsAddress {
         } else if name.len() > MAX_NAME_LEN || !name.chars().all(is_allowed) {
             return Err(invalid("a name has up to 128 letters, digits, `-` and `_`"));
         }
-        let mut credentials = Credentials::default();
+        let mut credentials = Box::<Credentials>::default();
         match secret.split_once(':') {
             Some((user, password)) => {
                 (credentials.user, credentials.password) =

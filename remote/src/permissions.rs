@@ -15,7 +15,7 @@ use ustream::inspect::{Def, Graphs};
 pub struct Permissions {
     /// To change what is not public, which a stream with private fields does too.
     pub private_writes: bool,
-    /// To call what takes a `FILE*`, a file stream or a `std::filesystem::path`.
+    /// To call what takes a `std::filesystem::path`, or gives a `FILE*` or a file stream.
     pub files: bool,
     /// To see addresses, and to index a raw pointer.
     pub addresses: bool,
@@ -26,12 +26,22 @@ fn denied(what: impl std::fmt::Display, option: &str) -> Error {
     error!(Denied, "this server does not let its clients {what}: it needs `--allow {option}`")
 }
 
-fn is_file(ty: Type) -> bool {
-    const CLASSES: [&str; 5] = ["fstream", "ifstream", "ofstream", "filebuf", "filesystem::"];
-    let name = bare(ty).pointee().map_or(bare(ty), |it| it.ty).name();
-    let standard = name.strip_prefix("std::").map(|it| it.trim_start_matches("basic_"));
-    name == "_IO_FILE"
-        || standard.is_some_and(|it| CLASSES.iter().any(|class| it.starts_with(class)))
+/// The name of a class, whether it is passed by value, by reference or by pointer.
+fn class_name(ty: Type) -> &'static str {
+    bare(ty).pointee().map_or(bare(ty), |it| it.ty).name()
+}
+
+/// The type through which a call would name or open a file. To take one that is open is neither.
+fn file_type(function: &Function<Live>, object: Option<Type>) -> Option<Type> {
+    const STREAMS: [&str; 4] = ["fstream<", "ifstream<", "ofstream<", "filebuf<"];
+    let is_stream = |&ty: &Type| {
+        let name = class_name(ty).strip_prefix("std::basic_");
+        name.is_some_and(|name| STREAMS.iter().any(|it| name.starts_with(it)))
+    };
+    let (mut params, result) = (function.params.iter().map(|it| it.ty), function.result.ty);
+    (params.find(|&it| class_name(it).starts_with("std::filesystem::")))
+        .or(object.into_iter().chain([result]).find(is_stream))
+        .or(Some(result).filter(|&it| class_name(it) == "_IO_FILE"))
 }
 
 /// Whether C++ outside the class could call it on such an object.
@@ -93,9 +103,7 @@ impl Permissions {
                 "private-writes",
             ));
         }
-        let made = function.is_constructor().then_some(function.result.ty);
-        let mut types = function.params.iter().map(|it| it.ty).chain(object).chain(made);
-        match types.find(|&it| !self.files && is_file(it)) {
+        match (!self.files).then(|| file_type(function, object)).flatten() {
             Some(ty) => Err(denied(format_args!("reach files through a `{ty}`"), "files")),
             None => Ok(()),
         }

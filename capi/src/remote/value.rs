@@ -183,8 +183,8 @@ pub extern "C" fn metart_proxy_to_text(
     out: Option<&mut MaybeUninit<metart_text>>,
 ) -> *mut metart_error {
     reply(out, || match &given(value, "value")?.0 {
-        // SAFETY: C reads the bytes only until it frees the value.
         Value::Text(it) | Value::Path(it) | Value::Stream(it) => {
+            // SAFETY: C reads the bytes only until it frees the value.
             Ok(unsafe { metart_text::lent(it) })
         }
         other => Err(other.is_not("text")),

@@ -54,7 +54,7 @@ pub struct ServeOptions {
 enum Allowed {
     /// Change what is not public, and send by value objects that have private fields
     PrivateWrites,
-    /// Call what takes a FILE*, a file stream or a std::filesystem::path
+    /// Call what takes a std::filesystem::path, or gives a FILE* or a file stream
     Files,
     /// See addresses, and index raw pointers
     Addresses,

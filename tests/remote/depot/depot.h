@@ -123,6 +123,8 @@ inline void crash() { std::abort(); }
 inline void greet() { std::puts("hello from the library"); }
 inline bool hasVariable(const char* name) { return std::getenv(name); }
 inline bool exists(const std::filesystem::path& path) { return std::filesystem::exists(path); }
+inline std::FILE* openLog() { return stdout; }
+inline bool prints(std::FILE* file = nullptr) { return file; }
 inline std::string echo(const std::string& text) { return text; }
 inline std::string filled(std::size_t length) { return std::string(length, 'x'); }
 inline std::vector<Crate> crates(int count) { return std::vector<Crate>(count); }
