@@ -63,6 +63,10 @@ fn servers_that_share_a_name_split_the_clients_and_know_each_others_objects() {
         let mut clients = std::iter::repeat_with(|| connect(&address).unwrap()).take(100);
         clients.find(|it| server_of(it) == server.child.id()).expect("each gets clients")
     });
+    for publisher in [&first, &second].repeat(10) {
+        new_shelf(publisher).publish("again").and_then(|()| publisher.unpublish("again")).unwrap();
+    }
+
     let shelf = new_shelf(&first);
     shelf.publish("shelf").unwrap();
     fails(new_shelf(&second).publish("shelf"), ErrorKind::Refused, "already");

@@ -42,6 +42,16 @@ fn rust_has_proxies() -> Result<()> {
 }
 
 #[test]
+fn a_container_that_is_a_private_base_is_not_edited_over_nats() -> Result<()> {
+    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let _server = serve(&scratch, &nats.url("depot"), &[]);
+    let queue = connect(&nats.url("depot"))?.create("depot::Queue", ())?;
+    assert!(queue.push(1).is_err() && queue.apply(Operation::Clear).is_err());
+    assert_eq!(number(&queue, "size"), 0);
+    Ok(())
+}
+
+#[test]
 fn cpp_and_c_have_a_library_of_their_own() {
     let (nats, scratch) = (Nats::start(), Scratch::awkward());
     let _server =

@@ -33,8 +33,8 @@ pub struct Limits {
 pub enum ToWorker {
     /// A new client, whose socket comes with it.
     Join(Permissions, Limits),
-    /// The answer to a claim.
-    Claimed(Result<(), Fault>),
+    /// The answer to a claim or a withdrawal.
+    Done(Result<(), Fault>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

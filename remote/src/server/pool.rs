@@ -34,7 +34,8 @@ pub struct Pool {
     modules: Vec<String>,
     pub(super) advertise: OnceLock<Advertise>,
     state: Mutex<State>,
-    worker_ended: Condvar,
+    /// A worker has ended, or a client has left.
+    has_shrunk: Condvar,
 }
 
 #[derive(Default)]
@@ -74,6 +75,7 @@ pub struct Place(Arc<Pool>);
 impl Drop for Place {
     fn drop(&mut self) {
         self.0.lock().clients -= 1;
+        self.0.has_shrunk.notify_all();
     }
 }
 
@@ -105,15 +107,8 @@ impl Pool {
         modules: Vec<String>,
         limits: Limits,
     ) -> Arc<Pool> {
-        let (advertise, state, worker_ended) = Default::default();
-        Arc::new(Pool {
-            command: Box::new(command),
-            limits,
-            modules,
-            advertise,
-            state,
-            worker_ended,
-        })
+        let (advertise, state, has_shrunk) = Default::default();
+        Arc::new(Pool { command: Box::new(command), limits, modules, advertise, state, has_shrunk })
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -121,7 +116,11 @@ impl Pool {
     }
 
     pub fn take_place(self: &Arc<Pool>) -> Result<Place> {
-        let (mut state, most) = (self.lock(), self.limits.clients);
+        // A client that has just left may not have been noticed yet.
+        let (moment, most) = (Duration::from_millis(50), self.limits.clients);
+        let waited =
+            self.has_shrunk.wait_timeout_while(self.lock(), moment, |it| it.clients >= most);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner).0;
         if state.clients >= most {
             return Err(error!(
                 Denied,
@@ -226,12 +225,19 @@ impl Pool {
             } else if closed.is_some() {
                 thread::sleep(Duration::from_millis(1));
             } else if poll(&mut [PollFd::new(channel, PollFlags::IN)], Some(&TICK)) == Ok(1) {
+                let answer = |outcome: Result<()>| {
+                    _ = control::send(
+                        channel.as_fd(),
+                        &ToWorker::Done(outcome.map_err(Fault::from)),
+                        None,
+                    );
+                };
                 match control::receive(channel.as_fd()).map(|it| it.0) {
-                    Some(ToPool::Claim(key)) => {
-                        let claimed = ToWorker::Claimed(self.claim(id, key).map_err(Fault::from));
-                        _ = control::send(channel.as_fd(), &claimed, None);
+                    Some(ToPool::Claim(key)) => answer(self.claim(id, key)),
+                    Some(ToPool::Withdraw(key)) => {
+                        self.withdraw(id, &key);
+                        answer(Ok(()));
                     }
-                    Some(ToPool::Withdraw(key)) => self.withdraw(id, &key),
                     Some(ToPool::Overdue) => is_overdue = true,
                     None => closed = Some(Instant::now()),
                 }
@@ -255,14 +261,15 @@ impl Pool {
         if retired().is_none() {
             eprintln!("a worker has ended: {reason}");
         }
+        let advertised = Vec::from_iter(self.lock().keys.extract_if(|_, it| it.0 == id));
+        drop(advertised);
         let mut state = self.lock();
-        state.keys.retain(|_, it| it.0 != id);
         for client in state.workers.remove(&id).into_iter().flat_map(|it| it.clients.into_values())
         {
             _ = client.try_clone().map(|it| announce(it, &Fault::from(reason.clone())));
             _ = client.shutdown(std::net::Shutdown::Both);
         }
-        self.worker_ended.notify_all();
+        self.has_shrunk.notify_all();
     }
 
     fn claim(&self, id: u64, key: String) -> Result<()> {
@@ -290,10 +297,13 @@ impl Pool {
 
     fn withdraw(&self, id: u64, key: &str) {
         let mut state = self.lock();
-        if let (Some(_), Some(worker)) = (state.keys.remove(key), state.workers.get_mut(&id)) {
+        let advertised = state.keys.remove(key);
+        if let Some(worker) = state.workers.get_mut(&id).filter(|_| advertised.is_some()) {
             worker.keys -= 1;
             worker.retire_if_idle();
         }
+        // To end an advertisement waits for a greeting that may need the lock.
+        drop(state);
     }
 
     /// Has every worker destroy its objects, and waits a moment for them.
@@ -301,8 +311,7 @@ impl Pool {
         let mut state = self.lock();
         state.workers.values_mut().for_each(Worker::retire);
         drop(
-            self.worker_ended
-                .wait_timeout_while(state, EXIT_LIMIT / 4, |it| !it.workers.is_empty()),
+            self.has_shrunk.wait_timeout_while(state, EXIT_LIMIT / 4, |it| !it.workers.is_empty()),
         );
     }
 }

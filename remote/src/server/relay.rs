@@ -18,8 +18,9 @@ use metart::{Error, Result};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
 use tokio::io::Interest;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::MissedTickBehavior;
 
@@ -39,12 +40,15 @@ struct Relay {
     sessions: Mutex<HashMap<String, mpsc::Sender<Packet>>>,
 }
 
-/// A task, which ends when this is dropped.
-struct Task(JoinHandle<()>);
+/// The subscription for a published object. Once it is dropped, the name can be taken again.
+struct Advertisement(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
-impl Drop for Task {
+impl Drop for Advertisement {
     fn drop(&mut self) {
-        self.0.abort();
+        if let Some((stop, task)) = self.0.take() {
+            drop(stop);
+            _ = nats::block_on(async { tokio::time::timeout(Duration::from_secs(5), task).await });
+        }
     }
 }
 
@@ -63,7 +67,11 @@ pub fn listen(pool: &Arc<Pool>, address: &NatsAddress, permissions: Permissions)
             relay.broker.subscribe(format!("{}.*", relay.prefix)).await.map_err(unreachable)?;
         let greetings =
             relay.broker.queue_subscribe(greeting_subject(&relay.name, None), "servers".into());
-        nats::spawn(relay.clone().greet(greetings.await.map_err(unreachable)?));
+        nats::spawn(
+            relay
+                .clone()
+                .greet(greetings.await.map_err(unreachable)?, std::future::pending::<()>()),
+        );
         nats::spawn(relay.clone().route(packets));
         // An answer shows that the broker has the subscriptions, and lets us use their subjects.
         let echo = relay
@@ -104,17 +112,21 @@ impl Relay {
             Err(_) => {}
         }
         let greetings = self.broker.subscribe(subject).await.map_err(unreachable)?;
-        Ok(Box::new(Task(nats::spawn(self.greet(greetings)))))
+        let (stop, stopped) = oneshot::channel();
+        Ok(Box::new(Advertisement(Some((stop, nats::spawn(self.greet(greetings, stopped)))))))
     }
 
-    async fn greet(self: Arc<Self>, mut greetings: Subscriber) {
-        while let Some(message) = greetings.next().await {
+    async fn greet(self: Arc<Self>, mut greetings: Subscriber, end: impl Future<Output: Send>) {
+        let mut end = std::pin::pin!(end);
+        let mut messages = greetings.by_ref().take_until(&mut end);
+        while let Some(message) = messages.next().await {
             let (relay, to) = (self.clone(), message.reply.clone());
             // Starting a process takes too long for this thread.
             let opened = tokio::task::spawn_blocking(move || relay.open(&message.payload)).await;
             let opened = opened.unwrap_or_else(|cause| Err(error!(Internal, "{cause}")));
             self.send(to, &opened.unwrap_or_else(|it| ToClient::Ended(it.into()))).await;
         }
+        _ = greetings.unsubscribe().await;
     }
 
     fn open(self: Arc<Self>, greeting: &[u8]) -> Result<ToClient> {
@@ -177,7 +189,7 @@ struct Session {
 
 impl Session {
     /// Dropping the worker's socket at the end frees the client's objects.
-    async fn run(mut self, mut packets: mpsc::Receiver<Packet>, lease: std::time::Duration) {
+    async fn run(mut self, mut packets: mpsc::Receiver<Packet>, lease: Duration) {
         let mut checks = tokio::time::interval(lease / CHECKS_IN_A_LEASE);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (broker, mut silent_checks, mut connects) = (self.relay.broker.clone(), 0, 0);

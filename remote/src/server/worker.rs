@@ -166,10 +166,10 @@ impl Client {
 }
 
 impl Worker<'_> {
-    /// Takes one message of the pool's. It gives the answer to a claim, if that is what came.
+    /// Takes one message of the pool's. It gives the answer to a question, if that is what came.
     fn receive(&mut self) -> Option<Option<Result<()>>> {
         let (permissions, limits, socket) = match control::receive(self.channel.as_fd())? {
-            (ToWorker::Claimed(answer), _) => return Some(Some(answer.map_err(Into::into))),
+            (ToWorker::Done(answer), _) => return Some(Some(answer.map_err(Into::into))),
             (ToWorker::Join(permissions, limits), Some(socket)) => (permissions, limits, socket),
             _ => return Some(None),
         };
@@ -194,14 +194,14 @@ impl Worker<'_> {
         Some(None)
     }
 
-    fn claim(&mut self, key: String) -> Result<()> {
-        _ = control::send(self.channel.as_fd(), &ToPool::Claim(key), None);
+    fn ask(&mut self, question: ToPool) -> Result<()> {
+        _ = control::send(self.channel.as_fd(), &question, None);
         let mut answers = std::iter::from_fn(|| self.receive()).flatten();
         answers.next().unwrap_or_else(|| Err(error!(Disconnected, "the server is ending")))
     }
 
-    fn withdraw(&self, key: String) {
-        _ = control::send(self.channel.as_fd(), &ToPool::Withdraw(key), None);
+    fn withdraw(&mut self, key: String) {
+        _ = self.ask(ToPool::Withdraw(key));
     }
 
     fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -290,7 +290,8 @@ impl Worker<'_> {
             }
             Command::Publish { object, name } => {
                 let entry = objects.get(object)?.clone();
-                self.claim(key_of(&name)?).map_err(|it| it.context(format_args!("`{name}`")))?;
+                self.ask(ToPool::Claim(key_of(&name)?))
+                    .map_err(|it| it.context(format_args!("`{name}`")))?;
                 self.published.insert(name, entry);
                 Value::Null
             }
@@ -306,7 +307,7 @@ impl Worker<'_> {
                     format!("o{}", random_name()?),
                     objects.get(id)?.whole.observe(objects.client),
                 );
-                self.claim(key.clone())?;
+                self.ask(ToPool::Claim(key.clone()))?;
                 self.unread.insert(key.clone(), (objects.client, feed));
                 Value::Text(key.into())
             }
