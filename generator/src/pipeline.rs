@@ -61,11 +61,14 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     config.cpp_texts().for_each(|text| parsed.macros.allow(text));
     files_read.extend(parsed.headers.all.iter().map(|header| header.found.clone()));
     files_read.extend(libraries);
-    if must_be_self_contained && headers::has_stray_declarations(&unit, &parsed.headers) {
-        symbols = Some(read_symbols()?);
-    }
     // A library with no templates seldom needs an instance, so its first one precompiles the headers.
     let precompiled_in = options.saved.as_deref().filter(|_| has_templates(&unit, &parsed.headers));
+    // Templates declare functions that only take part in overload resolution.
+    let may_have_strays =
+        || precompiled_in.is_some() || headers::has_stray_declarations(&unit, &parsed.headers);
+    if must_be_self_contained && may_have_strays() {
+        symbols = Some(read_symbols()?);
+    }
     let directives = parsed.directives.clone();
     let mut session = Session {
         constants: macro_constants(&parsed, &compiler, &config.exclude, scratch.path())?,

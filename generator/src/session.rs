@@ -83,18 +83,24 @@ impl Session<'_> {
                 continue;
             }
             (self.progress)(Stage::Checking);
+            let is_refused = self.beside.is_some() && !description.errors.is_empty();
+            let skips_check = is_refused || self.is_one_call(&description);
             let checks = description.checks.iter().map(|check| check.fragment);
             let fragments: Vec<_> = description.entries.iter().copied().chain(checks).collect();
-            // One call seldom fails, and checking it first would instantiate everything twice.
-            let is_one_call = self.beside.is_some() && !description.has_own_classes();
-            let is_trusted = is_one_call && !(self.has_retried && description.errors.is_empty());
-            if is_trusted || check::verify(&self.parsed, code, &fragments, &linker)? {
+            let code = &mut self.rounds.fragments;
+            if skips_check || check::verify(&self.parsed, code, &fragments, &linker)? {
                 // Only now, so that one run also reports the rules whose C++ does not compile.
                 Error::gather(std::mem::take(&mut description.errors))?;
                 description.library.name.clone_from(&self.name);
                 return Ok(description);
             }
         }
+    }
+
+    /// Whether it is a first attempt at one call. That seldom fails, and having libclang check it would
+    /// instantiate everything twice.
+    fn is_one_call(&self, description: &Description) -> bool {
+        self.beside.is_some() && !self.has_retried && !description.has_own_classes()
     }
 
     pub fn module<'a>(&'a self, description: &'a Description) -> Module<'a> {
@@ -130,10 +136,13 @@ impl Session<'_> {
             let (module, compiler, scratch) =
                 (self.compiled_module(description), self.compiler, self.scratch);
             let beside = self.beside.as_ref().map(|it| it.module);
-            let job = Job { module, compiler, symbols: self.symbols, scratch, output, beside };
-            match job.run(!description.has_private_copies)? {
-                Outcome::Linked(bytes) => return Ok(bytes),
-                Outcome::Rejected(rejections) => self.retry_without(rejections, description)?,
+            let (symbols, is_verified) = (self.symbols, !self.is_one_call(description));
+            let job = Job { module, compiler, symbols, scratch, output, beside, is_verified };
+            match job.run(!description.has_private_copies) {
+                Ok(Outcome::Linked(bytes)) => return Ok(bytes),
+                Ok(Outcome::Rejected(rejections)) => self.retry_without(rejections, description)?,
+                Err(_) if !is_verified => self.retry_without(Vec::new(), description)?,
+                Err(error) => return Err(error),
             }
         }
     }
@@ -145,7 +154,8 @@ impl Session<'_> {
             (self.progress)(Stage::Compiling);
             let (module, object) = (self.module(description), &self.scratch.join("check.o"));
             let (compiler, symbols) = (self.compiler, self.symbols);
-            let trial = Trial { module, compiler, symbols, part: 0, parts: 1, object };
+            let trial =
+                Trial { module, compiler, symbols, part: 0, parts: 1, object, is_verified: true };
             let rejections =
                 trial.run(if symbols.is_some() { Goal::Symbols } else { Goal::Errors });
             if rejections.as_ref().is_ok_and(Vec::is_empty) {

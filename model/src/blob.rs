@@ -43,6 +43,7 @@ pub struct Directory<'a> {
     pub types: Vec<TypeListing<'a>>,
     /// See [`Library`].
     pub char_is_signed: Option<bool>,
+    pub is_lazy: bool,
     pub other_manglings: Vec<(&'a str, TypeId)>,
     pub names: Vec<(std::borrow::Cow<'a, str>, Named)>,
 }
@@ -196,11 +197,20 @@ pub fn encode(library: &Library) -> Vec<u8> {
 
     let (name, version, signature) = (library.name.as_str(), library.version, signature(library));
     let mut bytes = [MAGIC.as_slice(), &abi::VERSION.to_le_bytes(), &[0; 4]].concat();
-    let char_is_signed = library.char_is_signed;
+    let (char_is_signed, is_lazy) = (library.char_is_signed, library.is_lazy);
     let other_manglings = library.other_manglings.iter().map(|(name, id)| (&**name, *id)).collect();
     append(
         &mut bytes,
-        &Directory { name, version, signature, types, char_is_signed, other_manglings, names },
+        &Directory {
+            name,
+            version,
+            signature,
+            types,
+            char_is_signed,
+            is_lazy,
+            other_manglings,
+            names,
+        },
     );
     bytes.extend(records);
     let len = bytes.len() as u32;

@@ -77,6 +77,8 @@ pub struct Library {
     pub char_is_signed: Option<bool>,
     /// The names that the library's compiler gives to types that Clang mangles otherwise.
     pub other_manglings: Vec<(String, TypeId)>,
+    /// Only the instances that `instantiate` names have their methods.
+    pub is_lazy: bool,
     /// The calls that `instantiate` names.
     pub instances: Vec<templates::Instance>,
     /// In a lazy module, the qualified names of templates, and of typedefs of instances that it lacks.

@@ -50,6 +50,9 @@ pub struct Instance {
 /// In place of a request's arguments, it stands for each overload that is no template.
 pub const ALL_OVERLOADS: &str = "...";
 
+/// An argument that takes the type of its parameter, as a script's callable does.
+pub const UNTYPED: &str = "auto";
+
 /// The callee of the request that gives what `operator<<` prints, as a `std::string`.
 pub const TO_STRING: &str = "metart::to_string";
 

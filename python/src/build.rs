@@ -19,7 +19,9 @@ fn build(
     name: Option<String>,
     metagen: Vec<OsString>,
 ) -> PyResult<OsString> {
-    let mut build = headers.into_iter().fold(Build::new().metagen(metagen), Build::header);
+    let extension: PathBuf = py.import("metart._native")?.getattr("__file__")?.extract()?;
+    let mut build = Build::new().metagen(metagen).metagen_file(extension);
+    build = headers.into_iter().fold(build, Build::header);
     build = libraries.into_iter().fold(build, Build::library);
     build = config.into_iter().fold(build, Build::config);
     build = name.into_iter().fold(flags.into_iter().fold(build, Build::flag), Build::name);

@@ -86,10 +86,10 @@ def test_what_a_program_used_ships_as_one_module():
     tool("metagen", "pair.h", "--config", "used.cfg", "-o", "pair.so")
     links()
     script = f"import metart\nlib = metart.load('pair.so')\n{USE}\n"
-    script += "try: lib.twice('text')\nexcept TypeError as error: print(error)"
+    script += "try: lib.twice(2)\nexcept TypeError as error: print(error)"
     used, refusal = python(script).split("\n", 1)
     assert used == "12 3.0"
-    assert "instantiate" in refusal
+    assert "`twice(int)` is not compiled" in refusal
     assert Path("runs").read_text() == ""
 
 

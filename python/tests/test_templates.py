@@ -64,6 +64,8 @@ def test_deduction(gen):
 def test_a_value_takes_another_type_only_where_nothing_fits(gen):
     assert gen.scaled(gen.Box["float"](2), 1.5) == 3.0
     assert gen.x_of(gen.Point(7, 8)) == 7
+    assert gen.last([1.5, 2.5], 2) == 2.5
+    assert gen.consume(gen.Ticket()) == 4
     # As pointers, these would compile.
     with pytest.raises(TypeError, match="operator<"):
         gen.larger(gen.Point(), gen.Point())
@@ -87,6 +89,25 @@ def test_the_best_match_wins(gen, compiles):
     assert gen.which(1) == "template"
 
 
+def test_an_earlier_instance_does_not_take_another_call(gen):
+    gen.larger(1.5, 2.5)
+    with pytest.raises(TypeError, match="takes no keywords"):
+        gen.larger(1, b=2)
+
+
+def test_callables_and_subclasses(built, gen):
+    assert gen.mapped(lambda x: x + 1, 2) == 3
+    with pytest.raises(TypeError, match="deduces nothing from a callable"):
+        gen.at_one(lambda x: x)
+    assert gen.at_one(built.std.function["int(int)"](lambda x: -x)) == -1
+
+    class Threes(gen.Source[int]):
+        def next(self):
+            return 3
+
+    assert gen.two_from(Threes()) == 6
+
+
 def test_constructor_templates_convert(gen):
     slot = gen.Slot()
     slot.value = 1
@@ -100,6 +121,7 @@ def test_protocols_of_an_instance(gen):
     assert str(gen.Box[int](3)) == "[3]"
     assert gen.Box[int](3) == gen.Box[int](3) != gen.Box[int](4)
     assert (gen.Box[int].capacity, gen.Box[int].value_type) == (1, int)
+    assert gen.Box[int].State.full == 1
 
 
 def test_a_large_class_is_compiled_call_by_call(gen):

@@ -24,6 +24,7 @@ pub struct Job<'a> {
     pub output: &'a Path,
     /// The lazy module that this one adds an instance to.
     pub beside: Option<&'a Path>,
+    pub is_verified: bool,
 }
 
 impl Job<'_> {
@@ -36,7 +37,8 @@ impl Job<'_> {
         let object = |part: usize| self.scratch.join(format!("part{part}.o"));
         let compile = |part: usize| {
             let (module, compiler, object) = (self.module, self.compiler, &object(part));
-            Trial { module, compiler, symbols: self.symbols, part, parts, object }.run(Goal::Object)
+            let (symbols, is_verified) = (self.symbols, self.is_verified);
+            Trial { module, compiler, symbols, part, parts, object, is_verified }.run(Goal::Object)
         };
         let rejections = std::thread::scope(|scope| {
             let threads: Vec<_> =

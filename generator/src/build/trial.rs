@@ -30,6 +30,8 @@ pub struct Trial<'a> {
     pub part: usize,
     pub parts: usize,
     pub object: &'a Path,
+    /// libclang has checked the fragments. If not, it is quicker at finding those at fault.
+    pub is_verified: bool,
 }
 
 impl Trial<'_> {
@@ -83,6 +85,10 @@ impl Trial<'_> {
 
     fn culprits(&self, source: &SourceFile, messages: &str) -> Result<Rejections> {
         let mut rejections = self.blame(source, messages);
+        if !self.is_verified {
+            let failure = || self.compiler.failure("compile", messages);
+            return Some(rejections).filter(|it| !it.is_empty()).ok_or_else(failure);
+        }
         // GCC reports some errors in a table at its end.
         if rejections.len() < messages.matches(ERROR).count() {
             let source = self.module.one_per_line();

@@ -2,7 +2,7 @@
 
 use super::selection::Selection;
 use super::sources::{SkipLog, Sources};
-use crate::ast::{Names, doc_text};
+use crate::ast::{Names, doc_text, first_enumerator, written_members};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::codegen::{LayoutChecks, Queries, Speller};
 use crate::target::Target;
@@ -29,6 +29,17 @@ impl<'tu> Enums<'_, 'tu> {
             }
             _ => Scalar::Int,
         };
+        // The enumerators of an instance's `enum class` are instantiated when one is named.
+        let instance =
+            declaration.parent().filter(|it| declaration.is_scoped() && it.pattern().is_some());
+        let written = instance.into_iter().flat_map(|it| written_members(it).0);
+        let mut written =
+            written.filter(|it| it.kind() == CursorKind::Enum && it.name() == declaration.name());
+        if let Some(first) = written.find_map(first_enumerator)
+            && let Ok(scope) = self.speller.spell(ty)
+        {
+            self.queries.integer(&format!("(long long){scope}::{}", first.name()));
+        }
         let mut enumerators = Vec::new();
         let mut values = Vec::new();
         for cursor in

@@ -79,15 +79,19 @@ impl<'tu> Lifecycles<'_, 'tu> {
 
     fn class_lifecycle(&self, id: TypeId, is_held: bool, table: &TypeTable<'tu>) -> Lifecycle {
         let class = table[id].ty;
-        // Assigning to such a class, as to a block of a matrix, is a slow compile that few need.
+        // Assigning to a block of a matrix, or to a base, is a slow compile that few need.
         let deferred = table.library.class(id).and_then(|it| it.deferred.as_ref());
-        let is_view = deferred.is_some_and(|it| !it.is_small)
-            && !self.traits.of(class).has(SpecialMember::Default);
+        let is_base = || {
+            let mut classes = table.library.ids().filter_map(|it| table.library.class(it));
+            classes.any(|it| it.bases.iter().any(|base| base.ty == id))
+        };
+        let defers_assignment = deferred.is_some_and(|it| !it.is_small)
+            && (!self.traits.of(class).has(SpecialMember::Default) || is_base());
         let special = |member| match self.traits.is_trivial(class, member) {
             true => Special::Trivial,
             false if !is_held => Special::Unavailable(NOT_HELD.to_owned()),
             false
-                if is_view
+                if defers_assignment
                     && matches!(member, SpecialMember::CopyAssign | SpecialMember::MoveAssign) =>
             {
                 Special::Unavailable("its assignment is a template".to_owned())

@@ -264,7 +264,7 @@ pub fn describe<'tu>(
     }
 
     let char_is_signed = uses_char(&table.library).then_some(target.char_is_signed);
-    let library = Library { version: config.version, char_is_signed, ..table.library };
+    let library = Library { version: config.version, char_is_signed, is_lazy, ..table.library };
     let description = Description {
         has_private_copies: variables.has_private_copies.get()
             || library.types.iter().any(|def| def.is_local),

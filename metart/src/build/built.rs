@@ -111,7 +111,15 @@ impl Built {
     }
 
     /// Of the processes that want one entry, the first builds and the others wait for it.
-    pub(super) fn in_entry(entry: &Path, recipe: Recipe, metagen: Vec<OsString>) -> Result<Built> {
+    ///
+    /// `tool` is metagen's own file. It is an input and no part of the key, so that one install's
+    /// build serves any other until that install is replaced.
+    pub(super) fn in_entry(
+        entry: &Path,
+        recipe: Recipe,
+        metagen: Vec<OsString>,
+        tool: Option<PathBuf>,
+    ) -> Result<Built> {
         let fail = |cause| cache_error(entry, cause);
         let mut found = Built::cached(entry);
         let mut _lock = None;
@@ -137,7 +145,8 @@ impl Built {
         let in_use = fs::create_dir_all(&folder).and_then(|()| File::open(&folder));
         let in_use = in_use.and_then(|it| cache::lock(it, LockShared)).map_err(fail)?;
         let mut built = Built { metagen, ..Built::new(&folder, recipe, in_use) };
-        let files = built.make().inspect_err(|_| _ = fs::remove_dir_all(&folder))?;
+        let mut files = built.make().inspect_err(|_| _ = fs::remove_dir_all(&folder))?;
+        files.extend(tool.map(|it| super::absolute(&it)));
         built.inputs = Inputs::of(&files);
         replace(&folder.join(MANIFEST), &built.inputs.0).map_err(fail)?;
         if !files.iter().any(|it| has_changed_since(it, start)) {

@@ -40,6 +40,8 @@ pub struct Build {
     others: Vec<OsString>,
     name: Option<String>,
     metagen: Vec<OsString>,
+    /// The file that holds metagen's code, if that is not the program that is run.
+    metagen_file: Option<PathBuf>,
 }
 
 fn absolute(path: &Path) -> PathBuf {
@@ -132,6 +134,13 @@ impl Build {
         self
     }
 
+    /// Names the file that holds metagen's code, if that program only loads it.
+    #[must_use]
+    pub fn metagen_file(mut self, path: impl Into<PathBuf>) -> Build {
+        self.metagen_file = Some(path.into());
+        self
+    }
+
     fn arguments(&self) -> Vec<OsString> {
         let headers = self.headers.iter().map(|it| it.clone().into_os_string());
         let groups = [&self.folders, &self.libraries, &self.settings, &self.others];
@@ -168,6 +177,8 @@ impl Build {
         let entry = cache::folder().join(format!("{stem}-{}", self.key(&here)));
         let metagen =
             if self.metagen.is_empty() { default_metagen() } else { self.metagen.clone() };
-        Built::in_entry(&entry, built::Recipe { stem, here, arguments: self.arguments() }, metagen)
+        let tool = self.metagen_file.clone().or_else(|| which(&metagen[0]));
+        let recipe = built::Recipe { stem, here, arguments: self.arguments() };
+        Built::in_entry(&entry, recipe, metagen, tool)
     }
 }

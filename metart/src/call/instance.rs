@@ -7,10 +7,11 @@ use super::choose::{CallArgs, Resolution, Viable};
 use super::{Candidate, ConversionSearch, Method, Rank, SelectedPlan};
 use crate::error::error;
 use crate::model::templates::{ALL_OVERLOADS, TO_STRING, is_template_argument, split_template};
-use crate::model::{Function, FunctionKind, is_operator, unqualified};
+use crate::model::{Function, FunctionKind, Param, Repr, is_operator, unqualified};
+use crate::module::registry;
 use crate::sync::{leak, read, write};
 use crate::templates::{self, Failure, Subject, request};
-use crate::{Arg, Form, Live, Result, Type};
+use crate::{Arg, Form, Live, Module, Result, Type};
 use foldhash::HashMap;
 use std::sync::{LazyLock, RwLock};
 
@@ -149,7 +150,7 @@ impl Method {
 
     /// The functions for a request, which is compiled if no module has it.
     fn fetch(self, request: &str, types: &[Type]) -> Result<Vec<Function<Live>>, Failure> {
-        let listed = || Some(templates::instances(request)).filter(|it| !it.is_empty());
+        let listed = || Some(templates::instances(request, |_| true)).filter(|it| !it.is_empty());
         if let Some(functions) = listed() {
             return Ok(functions);
         }
@@ -231,21 +232,19 @@ impl Method {
                 let is_same = |it: &Viable| {
                     let declared = it.candidate.function;
                     !declared.is_instance
-                        && instance.functions().all(|it| it.source == declared.source)
+                        && instance
+                            .functions()
+                            .all(|it| !it.is_instance && it.source == declared.source)
                 };
                 return Ok((!compiled.is_some_and(is_same)).then_some(instance));
             }
             Err((Failure::Other(error), _)) => return Err(error),
             Err(failed) => failed,
         };
-        let is_broken = matches!(failure, Failure::DoesNotCompile(_));
-        match compiled {
-            Some(chosen) if !is_broken || chosen.is_ours(call) => {
-                if chosen.candidate.native.is_some() || !matches!(failure, Failure::NoSupplier) {
-                    return Ok(None);
-                }
-            }
-            _ if is_broken => return Err(failure.into_error(&request)),
+        match (&failure, compiled) {
+            (Failure::NoMatch(_), Some(_)) => return Ok(None),
+            (_, Some(chosen)) if chosen.is_ours(call) => return Ok(None),
+            (Failure::DoesNotCompile(_), _) => return Err(failure.into_error(&request)),
             _ => {}
         }
         // The runtime has conversions that C++ lacks.
@@ -258,16 +257,50 @@ impl Method {
         if let Some(declared) = declared.filter(|it| takes(it) || !call.names.is_empty()) {
             return Ok(Some(declared));
         }
-        match failure {
-            Failure::NoSupplier => Ok(self.with_listed_instances().filter(takes)),
+        let listed = self.with_listed_instances().filter(takes);
+        match (&failure, listed) {
+            (Failure::NoSupplier, listed) if request.is_empty() || !self.is_lazy() => Ok(listed),
+            (Failure::NoSupplier, Some(listed)) if listed.deduces_alike(self, call) => {
+                Ok(Some(listed))
+            }
             _ => Err(failure.into_error(&request)),
         }
+    }
+
+    /// Whether its templates come from a lazy module, which is meant to list each call of them.
+    fn is_lazy(self) -> bool {
+        let modules = match self.subject() {
+            Subject::Class(ty) => Vec::from_iter(ty.module()),
+            Subject::Function(name) => registry::named(name).into_iter().map(|it| it.0).collect(),
+            Subject::Operands => crate::modules(),
+        };
+        self.functions().any(|it| it.is_template) && modules.into_iter().any(Module::is_lazy)
+    }
+
+    /// Whether it chooses none of `own`, but an instance that was compiled for arguments of these kinds.
+    fn deduces_alike(self, own: Method, call: CallArgs) -> bool {
+        let Resolution::One(chosen) = ConversionSearch::default().choose(self, call, |_| true)
+        else {
+            return false;
+        };
+        let function = chosen.candidate.function;
+        let is_alike = |(arg, param): (&Arg, &Param<Live>)| {
+            let (from, to) = (arg.ty(), param.ty.without_reference());
+            let repr = |ty: Type| ty.scalar().map(|it| it.repr() == Repr::Float);
+            !arg.shape().is_value()
+                || from.is_a(to)
+                || (repr(from).is_some() && repr(from) == repr(to))
+        };
+        let is_listed = !own.functions().any(|it| std::ptr::eq(it, function));
+        is_listed && call.args.iter().zip(&function.params).all(is_alike)
     }
 
     /// With the instances that `instantiate` has named for it, which then compete as overloads do.
     fn with_listed_instances(self) -> Option<Method> {
         let callee = self.callee();
-        let make = || match templates::instances(&callee) {
+        // What happens to have been compiled on demand must not change the meaning of another call.
+        let is_named = |module| templates::instance_modules().all(|it| it != module);
+        let make = || match templates::instances(&callee, is_named) {
             none if none.is_empty() => Err(Failure::NoSupplier),
             listed => Ok(self.with(listed, |_| true)),
         };

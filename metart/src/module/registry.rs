@@ -115,7 +115,7 @@ impl Registry {
         }
         for (name, named) in &module.directory().names {
             self.names.entry(name).or_default().push((module, *named));
-            if matches!(named, Named::Instances(_) | Named::Deferred(_)) {
+            if module.directory().is_lazy || matches!(named, Named::Instances(_)) {
                 HAS_INSTANCES.store(true, Ordering::Relaxed);
             }
         }

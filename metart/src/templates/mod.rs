@@ -8,7 +8,7 @@ pub(crate) mod request;
 use crate::error::error;
 use crate::model::Function;
 use crate::model::blob::Named;
-use crate::model::templates::{DeferredKind, standard_header};
+use crate::model::templates::{DeferredKind, UNTYPED, standard_header};
 use crate::module::registry;
 use crate::sync::{read, write};
 use crate::{Error, Live, Module, Type};
@@ -34,6 +34,15 @@ impl Failure {
         match self {
             Failure::NoSupplier => {
                 error!(Unavailable, "`{request}` is not compiled: name it in `instantiate`")
+            }
+            Failure::NoMatch(said)
+                if request.split(['(', ' ', ',', ')']).any(|it| it == UNTYPED) =>
+            {
+                error!(
+                    Mismatch,
+                    "cannot instantiate `{request}`: {said}; C++ deduces nothing from a callable, \
+                 so give explicit template arguments, or make it a `std::function` first"
+                )
             }
             Failure::NoMatch(said) | Failure::DoesNotCompile(said) => {
                 error!(Mismatch, "cannot instantiate `{request}`: {said}")
@@ -148,10 +157,13 @@ pub(crate) fn fetch_name(module: Module, name: &str) -> Result<(), Failure> {
     library.ok_or(Failure::NoSupplier)?.fetch(name)
 }
 
-/// The functions that the loaded modules list for a request, or for any request to a callee.
-pub(crate) fn instances(name: &str) -> Vec<Function<Live>> {
+/// The functions that the loaded modules list for a request, or for any request to a callee. `admits`
+/// says which modules count.
+pub(crate) fn instances(name: &str, admits: impl Fn(Module) -> bool) -> Vec<Function<Live>> {
     let decode = |(module, named): (Module, Named)| match named {
-        Named::Instances(record) => module.decode::<Vec<Function<Live>>>(record).ok(),
+        Named::Instances(record) if admits(module) => {
+            module.decode::<Vec<Function<Live>>>(record).ok()
+        }
         _ => None,
     };
     let mut functions: Vec<Function<Live>> = Vec::new();
@@ -164,10 +176,9 @@ pub(crate) fn instances(name: &str) -> Vec<Function<Live>> {
 }
 
 impl Module {
-    /// Whether it, or the library that it is an instance of, leaves templates for later.
+    /// Whether it leaves templates for later.
     pub fn is_lazy(self) -> bool {
-        libraries().any(|it| it.modules().any(|own| own == self))
-            || self.directory().names.iter().any(|it| matches!(it.1, Named::Deferred(_)))
+        self.directory().is_lazy
     }
 
     /// What a qualified name stands for, if [`Module::instantiate`] may have to compile it.

@@ -1,5 +1,6 @@
 //! Writes a call as a text of `instantiate`.
 
+use crate::model::templates::UNTYPED;
 use crate::model::{Scalar, TypeKind};
 use crate::{Arg, Form, Type};
 
@@ -21,6 +22,7 @@ enum ListAs {
 fn value_type(arg: &Arg) -> Option<String> {
     match arg.form() {
         Form::Void => None,
+        _ if arg.ty().arity().is_some() => None,
         Form::List => vector(arg.items()?, true),
         Form::Null => Some("decltype(nullptr)".to_owned()),
         Form::Text | Form::TerminatedText => Some(STRING.to_owned()),
@@ -121,6 +123,7 @@ fn list(items: &[Arg], list_as: ListAs) -> Option<String> {
 fn argument(arg: &Arg, list_as: ListAs) -> Option<String> {
     match arg.form() {
         Form::List => list(arg.items()?, list_as),
+        _ if arg.ty().arity().is_some() => Some(UNTYPED.to_owned()),
         Form::Lvalue if has_suffix(arg.ty()) => {
             Some(format!("std::add_lvalue_reference_t<{}>", with_const(arg)))
         }

@@ -1,5 +1,6 @@
 // Templates of every kind, for a library that is built lazily.
 #pragma once
+#include <functional>
 #include <map>
 #include <memory>
 #include <ostream>
@@ -18,6 +19,7 @@ template <class T>
 struct Box {
     using value_type = T;
     enum { capacity = 1 };
+    enum class State { empty, full };
     T content{};
     Box() = default;
     explicit Box(T content) : content(content) {}
@@ -51,10 +53,27 @@ template <class T> int x_of(T* pointer) { return pointer->x; }
 template <class C> int count(const C& all) { return int(all.size()); }
 template <class... Ts> int arity(Ts&&...) { return sizeof...(Ts); }
 template <class T> T repeat(T value, unsigned char times) { return value * times; }
+template <class T> T last(const T* values, int count) { return values[count - 1]; }
+template <class T> T mapped(std::function<T(T)> map, T value) { return map(value); }
+template <class F> int at_one(F function) { return function(1); }
 template <class T> T only_real(T value) {
     static_assert(std::is_floating_point<T>::value, "it takes only reals");
     return value;
 }
+
+struct Ticket {
+    std::unique_ptr<int> number = std::make_unique<int>(4);
+};
+template <class T> int consume(T&& ticket) {
+    auto taken = std::forward<T>(ticket);
+    return *taken.number;
+}
+
+template <class T> struct Source {
+    virtual ~Source() = default;
+    virtual T next() = 0;
+};
+template <class T> T two_from(Source<T>& source) { return source.next() + source.next(); }
 
 // A compiled overload that any number converts to, beside a template.
 inline std::string which(double) { return "plain"; }

@@ -18,7 +18,7 @@ use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::{Attempt, DOES_NOT_COMPILE};
 use crate::codegen::{CodeWriter, EntryTable, Queries, Speller};
 use metart_model::templates::{Instance, TO_STRING, split_template};
-use metart_model::{Access, enclosing, is_operator, unqualified};
+use metart_model::{Access, Function, enclosing, is_operator, unqualified};
 use readings::{Argument, Reading};
 
 /// Why a request cannot be compiled.
@@ -106,14 +106,29 @@ impl<'tu> Requests<'_, 'tu> {
             (_, [Argument::Value(ty)]) if request.callee == TO_STRING => {
                 Vec::from_iter(self.printer(*ty, types)?)
             }
-            _ => match self.choose(&callee, request, &arguments)? {
-                Some(chosen) => Vec::from_iter(self.function(&callee, request, &chosen, types)?),
-                None => Vec::new(),
-            },
+            _ => Vec::from_iter(self.instance(&callee, request, &arguments, types)?),
         };
         let instance =
             |function| Instance { request: request.text.to_owned(), callee: key.clone(), function };
         Ok(functions.into_iter().map(instance).collect())
+    }
+
+    /// A script has no `std::move`, so a function that does not compile for its objects is tried with rvalues.
+    fn instance(
+        &self,
+        callee: &Callee<'tu>,
+        request: &Request,
+        arguments: &[Argument<'tu>],
+        types: &mut Interner<'_, 'tu>,
+    ) -> Result<Option<Function>, Refusal> {
+        let mut describe = |chosen: Option<Chosen<'tu>>| {
+            chosen.map_or(Ok(None), |it| self.function(callee, request, &it, types))
+        };
+        describe(self.choose(callee, request, arguments)?).or_else(|refusal| {
+            let moved = readings::moved(arguments, self);
+            let chosen = moved.and_then(|it| self.attempt(callee, request, false, it));
+            chosen.ok().and_then(|it| describe(it).ok()).ok_or(refusal)
+        })
     }
 
     fn callee(&self, text: &str) -> Option<Callee<'tu>> {
@@ -237,7 +252,7 @@ impl<'tu> Requests<'_, 'tu> {
         &self,
         callee: &Callee<'tu>,
         types: &mut Interner<'_, 'tu>,
-    ) -> Attempt<Vec<metart_model::Function>> {
+    ) -> Attempt<Vec<Function>> {
         let class = callee.class().ok_or("it is no member of a class")?;
         types.intern(class);
         let size = format!("char[sizeof({})]", self.speller.spell(class)?);

@@ -4,11 +4,12 @@
 //! no function for an `int`, a `double`, a `std::string` or an object, other types are tried.
 
 use super::Requests;
+use crate::ast::template_name;
 use crate::clang::{Type, TypeClass};
 use crate::code::Attempt;
 use crate::codegen::check_spelling;
 use metart_model::Scalar;
-use metart_model::templates::split_list;
+use metart_model::templates::{UNTYPED, split_list};
 
 /// The types of an integer and of a real, in the order in which they are tried.
 const NUMBERS: &[(Option<&str>, &str)] = &[
@@ -28,6 +29,8 @@ pub enum Argument<'tu> {
     Value(Type<'tu>),
     /// A braced list.
     List(Vec<Argument<'tu>>),
+    /// It is to have the type of its parameter, and takes no part in deduction.
+    Untyped,
 }
 
 /// How an argument is passed.
@@ -60,6 +63,11 @@ impl Reading {
         Reading { is_address: true, ..Reading::value(ty) }
     }
 
+    /// Empty braces convert to any type that can hold a callable.
+    pub fn untyped() -> Reading {
+        Reading { parameter: "void*".to_owned(), expression: "{}".to_owned(), is_address: false }
+    }
+
     pub fn expression(&self, address: &str) -> String {
         self.expression.replace('$', address)
     }
@@ -78,6 +86,7 @@ enum Passing {
 #[derive(Clone, Copy)]
 struct Style {
     numbers: (Option<&'static str>, &'static str),
+    /// Also for any other class that is written with no reference.
     text: Passing,
     object: Passing,
 }
@@ -85,6 +94,9 @@ struct Style {
 impl<'tu> Argument<'tu> {
     /// `None` until libclang has been asked.
     pub fn parse(text: &str, requests: &Requests<'_, 'tu>) -> Attempt<Option<Argument<'tu>>> {
+        if text == UNTYPED {
+            return Ok(Some(Argument::Untyped));
+        }
         let Some(list) = text.strip_prefix('{').and_then(|it| it.strip_suffix('}')) else {
             check_spelling(text)?;
             return Ok(requests.queries.resolve_type(text)?.map(Argument::Value));
@@ -109,6 +121,7 @@ impl<'tu> Argument<'tu> {
     fn read(&self, style: Style, requests: &Requests<'_, 'tu>) -> Attempt<Reading> {
         let ty = match self {
             Argument::Value(ty) => *ty,
+            Argument::Untyped => return Ok(Reading::untyped()),
             Argument::List(items) => return Argument::read_list(items, style, requests),
         };
         let spelled = requests.speller.spell(ty.without_reference())?;
@@ -123,6 +136,16 @@ impl<'tu> Argument<'tu> {
                 Passing::Pointer => Reading::address("char const*"),
                 _ => Reading::rvalue(&spelled),
             },
+            // By reference, so that the runtime keeps it for a result that points into it.
+            (TypeClass::Record, _) if style.text == Passing::Reference => {
+                Reading::lvalue(&format!("{spelled} const"))
+            }
+            (TypeClass::Record, _)
+                if style.text == Passing::Pointer && template_name(ty) == "vector" =>
+            {
+                let element = ty.template_arguments().into_iter().flatten().next().unwrap_or(ty);
+                Reading::address(&format!("{} const*", requests.speller.spell(element)?))
+            }
             (_, Passing::Pointer) if self.is_object() => Reading::address(&format!("{spelled}*")),
             (_, Passing::Shared) if self.is_object() => {
                 Reading::address(&format!("::std::shared_ptr<{spelled}>"))
@@ -169,6 +192,15 @@ fn object_passings(count: usize, ways: &[Passing]) -> Vec<Vec<Passing>> {
         }
     }
     all
+}
+
+/// The arguments with each object as an rvalue, which the runtime copies if it can.
+pub fn moved<'tu>(
+    arguments: &[Argument<'tu>],
+    requests: &Requests<'_, 'tu>,
+) -> Attempt<Vec<Reading>> {
+    let style = Style { numbers: NUMBERS[0], text: Passing::Reference, object: Passing::Moved };
+    arguments.iter().map(|it| it.read(style, requests)).collect()
 }
 
 /// Each way to read the arguments, the one that is written first.

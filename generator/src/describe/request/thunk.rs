@@ -81,6 +81,9 @@ impl<'tu> Requests<'_, 'tu> {
         let is_const_reference =
             |ty: Type| ty.kind() == TypeClass::LvalueReference && ty.without_reference().is_const();
         Ok(Some(match declared {
+            Some(to) if *reading == Reading::untyped() => {
+                (to, Reading::value(&self.speller.spell(to.without_reference())?))
+            }
             Some(to) if is_number(to) && is_number(given) && !given.is_reference() => {
                 (to, Reading::value(&self.speller.spell(bare(to))?))
             }
@@ -168,7 +171,9 @@ impl<'tu> Requests<'_, 'tu> {
         Ok(Some(Function {
             is_const: qualifiers.is_some_and(|it| it.contains("const")),
             is_explicit: cursor.is_function() && cursor.is_explicit(),
-            is_instance: cursor.pattern().is_some(),
+            is_instance: cursor
+                .pattern()
+                .is_some_and(|it| it.kind() == CursorKind::FunctionTemplate),
             bounds_result: bounds_result && is_method,
             source: self.functions.sources.of(cursor),
             params,
