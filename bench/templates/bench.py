@@ -1,4 +1,7 @@
-"""Usage: bench.py PYTHON_WITH_CPPYY. Each run is a process of its own, with a cache that starts empty."""
+"""Usage: bench.py PYTHON_WITH_CPPYY.
+
+Each run is a process of its own, and the cache starts empty.
+"""
 
 import os
 import shutil
@@ -12,8 +15,8 @@ from pathlib import Path
 CXX = [os.environ.get("CXX", "g++"), "-std=c++17", "-O2", "-fPIC", "-w"]
 EIGEN = "lib = metart.build('Eigen/Dense', include_dirs='/usr/include/eigen3'); E = lib.Eigen"
 JSON = "lib = metart.build('nlohmann/json.hpp'); json = lib.nlohmann.json"
-BULLET = """metart.build('btBulletDynamicsCommon.h', ['BulletDynamics', 'BulletCollision', 'LinearMath'],
-    include_dirs='/usr/include/bullet')"""
+BULLET = """metart.build('btBulletDynamicsCommon.h',
+    ['BulletDynamics', 'BulletCollision', 'LinearMath'], include_dirs='/usr/include/bullet')"""
 QUANTLIB = "metart.build('ql/quantlib.hpp', ['QuantLib']).QuantLib.Date(1000).year()"
 INVERT = """
 m = E.MatrixXd(2, 2)
@@ -36,7 +39,13 @@ open('seconds', 'w').write(str(time.perf_counter() - start))
 # A case, the library, what comes before it, and the same expression in Python and in C++.
 MATRIX = "Eigen::MatrixXd"
 INSTANCES = [
-    ("MatrixXd(2, 2)", EIGEN, "E.MatrixXd", "E.MatrixXd(2, 2)", f"auto f(int n) {{ return {MATRIX}(n, n); }}"),
+    (
+        "MatrixXd(2, 2)",
+        EIGEN,
+        "E.MatrixXd",
+        "E.MatrixXd(2, 2)",
+        f"auto f(int n) {{ return {MATRIX}(n, n); }}",
+    ),
     (
         "MatrixXd(m * m)",
         EIGEN,
@@ -51,7 +60,13 @@ INSTANCES = [
         "m.determinant()",
         f"double f({MATRIX}& m) {{ return m.determinant(); }}",
     ),
-    ('j["b"] = 1', JSON, "j = json()", "j['b'] = 1", 'void f(nlohmann::json& j, int i) { j["b"] = i; }'),
+    (
+        'j["b"] = 1',
+        JSON,
+        "j = json()",
+        "j['b'] = 1",
+        'void f(nlohmann::json& j, int i) { j["b"] = i; }',
+    ),
 ]
 
 
@@ -70,7 +85,14 @@ def metart(script: str, rounds: int = 1) -> tuple[float, float]:
 
 
 def row(case: str, contestant: str, seconds: float, megabytes: float | None = None) -> None:
-    print(case, contestant, f"{seconds:.3g}", f"{megabytes:.0f}" if megabytes else "", sep="\t", flush=True)
+    print(
+        case,
+        contestant,
+        f"{seconds:.3g}",
+        f"{megabytes:.0f}" if megabytes else "",
+        sep="\t",
+        flush=True,
+    )
 
 
 def build(case: str, script: str, header: str, folder: str) -> None:
@@ -89,12 +111,21 @@ def instances() -> None:
         row(case, "metart", float(Path("seconds").read_text()))
         Path("one.cpp").write_text(cpp)
         header = "eigen.h" if library == EIGEN else "json.h"
-        row(case, "g++", measure([*CXX, "-I/usr/include/eigen3", "-include", header, "-c", "one.cpp"], 2)[0])
+        row(
+            case,
+            "g++",
+            measure([*CXX, "-I/usr/include/eigen3", "-include", header, "-c", "one.cpp"], 2)[0],
+        )
 
 
 def calls() -> None:
-    Path("add.h").write_text("inline int plain(int a) { return a; } template <class T> T generic(T a) { return a; }")
-    for function, contestant in ("generic", "metart, an instance"), ("plain", "metart, no template"):
+    Path("add.h").write_text(
+        "inline int plain(int a) { return a; } template <class T> T generic(T a) { return a; }"
+    )
+    for function, contestant in (
+        ("generic", "metart, an instance"),
+        ("plain", "metart, no template"),
+    ):
         loop = TIMED.format("for _ in range(10_000_000): f(1)")
         metart(f"f = metart.build('add.h').{function}; f(1)\n{loop}")
         row("10 million calls", contestant, float(Path("seconds").read_text()))

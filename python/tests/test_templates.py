@@ -6,6 +6,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+from conftest import SANITIZER
 
 import metart
 
@@ -16,7 +17,7 @@ HEADER = Path(__file__).parent / "cpp/generic.h"
 def built(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("METART_CACHE", str(tmp_path_factory.mktemp("cache")))
-        return metart.build(HEADER)
+        return metart.build(HEADER, flags=SANITIZER)
 
 
 @pytest.fixture
@@ -148,6 +149,13 @@ def test_an_expression_keeps_its_operands(gen):
     del total
     gc.collect()
     assert vector.alive == 0
+
+
+def test_a_delete_in_an_instance_is_seen(gen):
+    ticket = gen.Ticket()
+    gen.destroy(ticket)
+    with pytest.raises(ReferenceError):
+        _ = ticket.number
 
 
 def test_an_instance_shares_the_library_s_variables(gen):

@@ -34,7 +34,6 @@ def test_eigen_first_program(eigen):
     assert numpy.asarray(square).tolist() == [[6.5, -4.5], [11.25, -0.25]]
 
 
-@pytest.mark.slow
 def test_eigen_matrices_and_vectors(eigen):
     m = eigen.MatrixXd.Random(3, 3)
     m = eigen.MatrixXd((m + eigen.MatrixXd.Constant(3, 3, 1.2)) * 50)
@@ -107,7 +106,6 @@ def test_yaml_cpp():
     assert yaml.Dump(config) == "{username: ada, primes: [2, 3, 5, 7], lastLogin: 2024}"
 
 
-@pytest.mark.slow
 def test_quantlib_prices_a_european_option():
     headers = [
         "ql/exercise.hpp",
@@ -135,6 +133,13 @@ def test_quantlib_prices_a_european_option():
     assert option.NPV() == pytest.approx(put_price(36, 40, 0.06, 0.2))
     spot.setValue(38)
     assert option.NPV() == pytest.approx(put_price(38, 40, 0.06, 0.2))
+
+
+@pytest.mark.slow
+def test_all_of_quantlib_builds():
+    ql = metart.build("ql/quantlib.hpp", ["QuantLib"]).QuantLib
+    assert ql.Handle[ql.Quote](ql.SimpleQuote(2)).value() == 2
+    assert ql.TARGET().advance(ql.Date(22, ql.December, 2023), 1, ql.Days).dayOfMonth() == 27
 
 
 def put_price(spot, strike, rate, volatility):

@@ -206,6 +206,8 @@ impl Built {
             .stdin(Stdio::null());
         command
             .current_dir(Some(&self.recipe.here).filter(|it| it.is_dir()).unwrap_or(&self.folder));
+        // These are meant for this program's own heap, and libclang does not run under a sanitizer's.
+        command.env_remove("LD_PRELOAD").env_remove("GLIBC_TUNABLES");
         for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, value),

@@ -69,6 +69,8 @@ template <class T> int consume(T&& ticket) {
     return *taken.number;
 }
 
+template <class T> void destroy(T* pointer) { delete pointer; }
+
 template <class T> struct Source {
     virtual ~Source() = default;
     virtual T next() = 0;

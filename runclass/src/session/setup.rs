@@ -66,8 +66,7 @@ impl Setup {
             (self.forbids_compiler, "--forbids-compiler"),
             (std::io::stderr().is_terminal(), "--has-terminal"),
         ];
-        let switches =
-            switches.into_iter().filter_map(|(is_set, flag)| is_set.then(|| flag.into()));
+        let switches = switches.into_iter().filter(|it| it.0).map(|it| it.1.into());
         ["--built".into(), built.path().into()].into_iter().chain(switches).collect()
     }
 
