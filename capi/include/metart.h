@@ -5,7 +5,7 @@
 
 #include "metart/push_macros.inc"
 
-#include "metart/meta.h"
+#include "metart/subclass.h"
 
 // At file scope, keeps the module of this name from being dropped out of a static library.
 #define METART_KEEP(module)                 \

@@ -26,6 +26,9 @@ typedef const struct metart_module_handle *metart_module;
 // Generated code. It may throw, so only C++ may call it.
 typedef void (*metart_thunk)(const void *target, void *self, void *const *argv, void *result);
 
+// A handler with this `arity` takes whatever arguments there are.
+#define METART_ANY_ARITY 65535
+
 // A call with more parameters always takes the general path.
 #define METART_MAX_CACHED_PARAMETERS 16
 
@@ -126,8 +129,14 @@ typedef struct metart_conversion metart_conversion;
 // The general path into a function: it checks the type of each value that it is given.
 typedef struct metart_callee metart_callee;
 
+// An argument for a `std::function` or a function pointer. One thread at a time may pass it.
+typedef struct metart_closure metart_closure;
+
 // A failure. A function that returns one returns null on success. See `metart_error_free`.
 typedef struct metart_error metart_error;
+
+// It lasts as long as the process.
+typedef struct metart_subclass metart_subclass;
 
 // Bytes with no NUL after them. Those that describe a module last as long as the process.
 typedef struct metart_text {
@@ -266,6 +275,44 @@ typedef struct metart_binding {
     const size_t *pending_errors;
     size_t opaque[10];
 } metart_binding;
+
+// One call from the library. It and its arguments last until the handler returns.
+typedef struct metart_invocation {
+    const struct metart_arg *args;
+    size_t count;
+    // In an override: the object, and its `metart_state`'s value.
+    struct metart_arg self_;
+    void *state;
+    struct metart_text name;
+    struct metart_text signature;
+    bool returns_pointer;
+    const void *opaque;
+} metart_invocation;
+
+// A C function that the library can call, on any of its threads.
+typedef struct metart_handler {
+    // It may not throw. An error that it returns is taken over, and goes back to the outer call.
+    struct metart_error *(*call)(void *context, struct metart_invocation *call);
+    void *context;
+    // Null, or what runs once nothing can make a call any more.
+    void (*release)(void *context);
+    // How many arguments it takes: all, or all but each `void*`.
+    size_t arity;
+    // Null, or a type for each argument, by which an override picks its overloads. A null one fits any.
+    const metart_type *params;
+} metart_handler;
+
+// `method` is a name, or one overload as in `Visit(const Text&)`.
+typedef struct metart_override {
+    struct metart_text method;
+    const struct metart_closure *closure;
+} metart_override;
+
+// What an object of a subclass carries. `release` may be null, and runs once the object has ended.
+typedef struct metart_state {
+    void *value;
+    void (*release)(void *value);
+} metart_state;
 
 // Where something is declared, and its doc comment.
 typedef struct metart_source {
@@ -496,6 +543,43 @@ struct metart_error *metart_call_bound(const struct metart_binding *binding,
                                        void *const *argv,
                                        void *result);
 
+// Takes over the handler's context, even if it fails.
+struct metart_error *metart_closure_new(struct metart_handler handler, struct metart_closure **out);
+
+// A closure for a static or free function of a module.
+struct metart_error *metart_closure_of(metart_method function, struct metart_closure **out);
+
+// It borrows the closure, which may not be null.
+struct metart_arg metart_closure_arg(const struct metart_closure *closure);
+
+// A `std::function` or a subclass that has the closure goes on working. A function pointer gives errors.
+void metart_closure_free(struct metart_closure *closure);
+
+// Like `metart_closure_free`, but a closure that has become a function pointer lasts as long as the process.
+void metart_closure_abandon(struct metart_closure *closure);
+
+// Gives the call its result, converted as by an assignment. A `void` function needs none.
+struct metart_error *metart_invocation_return(const struct metart_invocation *call, const struct metart_arg *result);
+
+// Runs the method that is overridden on the same arguments, and gives the call its result.
+struct metart_error *metart_invocation_call_base(const struct metart_invocation *call);
+
+// A class that derives from `base`. It is an error if a pure method is left out.
+struct metart_error *metart_derive(metart_type base,
+                                   const struct metart_override *overrides,
+                                   size_t count,
+                                   const struct metart_subclass **out);
+
+// A new object on the heap, by a constructor of the base. It takes over `state`, even if it fails.
+struct metart_error *metart_subclass_create(const struct metart_subclass *subclass,
+                                            const struct metart_arg *args,
+                                            size_t count,
+                                            struct metart_state state,
+                                            struct metart_value *out);
+
+// The value of the `metart_state` of the object that `object` is or points to. Null if it has none.
+struct metart_error *metart_object_state(const struct metart_arg *object, void **out);
+
 // Runs `thunk` with null arguments, and gives what it throws as an error.
 struct metart_error *metart_catch(metart_thunk thunk);
 
@@ -508,6 +592,19 @@ struct metart_arg metart_error_thrown(const struct metart_error *error);
 
 // The one word of the `std::exception_ptr` that the error holds, or null. `error` may not be null.
 void *metart_error_exception(const struct metart_error *error);
+
+// For `metart.h`: like `metart_catch`, for a callback's exception that the outer call throws as itself.
+struct metart_error *metart_catch_own(metart_thunk thunk);
+
+// Whether `metart_catch_own` made it. `error` may not be null.
+bool metart_error_is_own(const struct metart_error *error);
+
+// An error of the kind `METART_CALLBACK`, for a handler to return.
+struct metart_error *metart_error_new(struct metart_text message);
+
+// Says what gets a callback's error that no call can deliver, in place of the standard error. It runs on
+// the callback's thread, and only borrows the error. Null changes nothing.
+void metart_set_error_reporter(void (*reporter)(const struct metart_error *error));
 
 // A braced list. Its items are borrowed.
 struct metart_error *metart_list(const struct metart_arg *items, size_t count, struct metart_arg *out);

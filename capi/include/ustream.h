@@ -182,7 +182,7 @@ metart_error* convert(Function& function, const void* from, void* place) noexcep
         ::new (place) To(function(*static_cast<const From*>(from)));
         return nullptr;
     } catch (...) {
-        return metart_catch([](const void*, void*, void* const*, void*) { throw; });
+        return metart_catch(metart::detail::rethrow);
     }
 }
 

@@ -125,6 +125,12 @@ impl Error {
         self
     }
 
+    /// The same exception, with a message that does not blame the library.
+    pub fn thrown_by_callback(mut self) -> Error {
+        self.0.message = self.0.message.replacen("the library", "the callback", 1);
+        self
+    }
+
     pub fn downcast_ref<T: Any>(&self) -> Option<&T> {
         self.0.payload.as_ref()?.downcast_ref()
     }

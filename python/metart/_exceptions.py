@@ -77,13 +77,13 @@ class Thrown(CppError):
             return Exception.__str__(self)
         return str(own() if own else vars(Thrown)["what"].__get__(self, type(self)) or "")
 
-    def __copy__(self, memo: dict[int, Any] | None = None) -> Thrown:
+    def __copy__(self: Any, memo: dict[int, Any] | None = None) -> Thrown:
         clone = _native.clone(self, memo is not None)
         return _restore(type(self), clone, self.args, _attributes(self))
 
     __deepcopy__ = __copy__
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def __reduce__(self: Any) -> tuple[object, ...]:
         try:
             stream = _native.dumps(self)
         except Error:
@@ -167,7 +167,7 @@ def _class_of(type_name: str, bases: list[str], described: type[Thrown] | None) 
     if described and _native.cpp_name(described) == type_name and issubclass(described, built_in):
         return described
     if (type_name, described) not in _unlisted:
-        base = described or CppError
+        base: Any = described or CppError
         parents = (base,) if issubclass(base, built_in) else (base, built_in)
         members = {"__module__": "builtins", "_made_from": (type_name, bases, described)}
         _unlisted[type_name, described] = type(base)(type_name, parents, members)
@@ -185,7 +185,7 @@ def caught(
     cls = _class_of(type_name, bases, described)
     if described:
         parts = (type_name, bases, None if what is None else What(what))
-        return _restore(cls, value, (what or type_name,), dict(zip(_DESCRIPTION, parts)))
+        return _restore(cls, value, (what or type_name,), dict(zip(_DESCRIPTION, parts, strict=True)))
     error: CppError = cls(type_name, bases, what)
     if value is not None:
         error.value = value

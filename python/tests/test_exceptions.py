@@ -117,3 +117,48 @@ def test_an_exception_is_copied_and_pickled(throwing, duplicate, how, field):
     twin = duplicate(error)
     assert (type(twin), str(twin), twin.type_name) == (type(error), str(error), error.type_name)
     assert getattr(twin, field) == getattr(error, field)
+
+
+def test_real_libraries_give_their_messages(real_library):
+    mu, config = real_library("muparser").mu, real_library("libconfig").libconfig
+    parser = mu.Parser()
+    parser.SetExpr("1 + *")
+    with pytest.raises(mu.ParserError, match="Unexpected operator") as info:
+        parser.Eval()
+    assert info.value.GetToken() == "*"
+    with pytest.raises(config.ConfigException, match="syntax error") as info:
+        config.Config().readString("a = 1;\nb = ;")
+    assert info.value.getLine() == 2
+
+
+def test_the_library_catches_what_a_callback_raises_as_its_own_class(throwing):
+    class Mine(throwing.DiskTrouble):
+        pass
+
+    def raising(error):
+        def callback():
+            raise error
+
+        return callback
+
+    for error in [throwing.DiskTrouble(3), Mine(4), caught(throwing, "disk")]:
+        assert throwing.codeOfTrouble(raising(error)) == error.code
+    for error in [throwing.BadSyntax(), caught(throwing, "integer"), KeyError(1)]:
+        with pytest.raises(type(error)) as info:
+            throwing.codeOfTrouble(raising(error))
+        assert info.value is error
+        assert info.traceback[-1].name == "callback"
+
+
+def test_a_deferred_error_fails_each_repetition_of_the_call(throwing, monkeypatch):
+    reported = []
+    monkeypatch.setattr("sys.unraisablehook", lambda it: reported.append(it.exc_value))
+    quiet = throwing.Quiet()
+    quiet.callback = lambda: 1 // 0
+    for _ in range(5):
+        with pytest.raises(ZeroDivisionError):
+            quiet.run()
+    assert not reported
+    del quiet
+    gc.collect()
+    assert [type(it) for it in reported] == [ZeroDivisionError]

@@ -40,11 +40,14 @@ pub struct Failure {
     /// The exception's type and `what()`, or the name of the signal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What came out of the library, in the process that runs that.
+    #[serde(skip)]
+    pub(crate) thrown: Option<metart::Error>,
 }
 
 impl Failure {
     pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Failure {
-        Failure { kind, message: message.into(), span: None, cause: None }
+        Failure { kind, message: message.into(), span: None, cause: None, thrown: None }
     }
 
     pub(crate) fn syntax(message: impl Into<String>) -> Failure {
@@ -84,6 +87,9 @@ impl Failure {
 
 impl From<metart::Error> for Failure {
     fn from(error: metart::Error) -> Failure {
+        if let Some(of_lambda) = error.downcast_ref::<Failure>() {
+            return Failure { thrown: Some(error.clone()), ..of_lambda.clone() };
+        }
         let kind = match error.kind() {
             metart::ErrorKind::NotFound => FailureKind::NotFound,
             metart::ErrorKind::Exception => FailureKind::Exception,
@@ -94,7 +100,8 @@ impl From<metart::Error> for Failure {
             Some(what) => format!("{}: {what}", thrown.type_name),
             None => thrown.type_name.clone(),
         });
-        Failure { cause, ..Failure::new(kind, error.message()) }
+        let failure = Failure::new(kind, error.message());
+        Failure { cause, thrown: error.was_thrown().then_some(error), ..failure }
     }
 }
 

@@ -1,6 +1,7 @@
 //! RunClass, through each of its front ends.
 
 mod browser;
+mod callbacks;
 mod logs;
 mod page;
 mod prompt;

@@ -2,8 +2,10 @@
 
 mod binding;
 mod callbacks;
+mod cpp_callbacks;
 mod differential;
 mod direct_call;
+mod overrides;
 mod rust;
 
 use metart_tests::{Scratch, Toolchain, link_flags, module};

@@ -8,7 +8,9 @@
 
 namespace metart {
 
+class Closure;
 class Handle;
+class Method;
 
 namespace detail {
 
@@ -147,8 +149,9 @@ METART_INLINE metart_arg at(T* object, metart_form form) {
     return makeArg(type, form, std::is_const_v<T>, reinterpret_cast<std::size_t>(object));
 }
 
+// As the value or the object that it is.
 template <class T>
-METART_INLINE auto pass(T&& value) {
+METART_INLINE auto passPlain(T&& value) {
     using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
     constexpr bool isVariable = std::is_same_v<T, Plain&> || std::is_same_v<T, const Plain&>;
     if constexpr (std::is_base_of_v<Handle, Plain>) {
@@ -175,6 +178,54 @@ METART_INLINE auto pass(T&& value) {
     }
 }
 
+// A pointer to a function with the parameters of a function or of an operator().
+template <class Result, class... Params>
+auto signatureOf(Result (*)(Params...)) -> Result (*)(Params...);
+template <class Class, class Result, class... Params>
+auto signatureOf(Result (Class::*)(Params...)) -> Result (*)(Params...);
+template <class Class, class Result, class... Params>
+auto signatureOf(Result (Class::*)(Params...) const) -> Result (*)(Params...);
+
+template <class T, class = void, class = void>
+struct Signature {};
+template <class T>
+struct Signature<T*, std::enable_if_t<std::is_function_v<T>>, std::void_t<decltype(signatureOf(std::declval<T*>()))>> {
+    using Pointer = decltype(signatureOf(std::declval<T*>()));
+};
+template <class T>
+struct Signature<T, std::enable_if_t<std::is_class_v<T> && isComplete<T>>, std::void_t<decltype(signatureOf(&T::operator()))>> {
+    using Pointer = decltype(signatureOf(&T::operator()));
+};
+
+template <class T, class = void>
+inline constexpr bool hasSignature = false;
+template <class T>
+inline constexpr bool hasSignature<T, std::void_t<typename Signature<T>::Pointer>> = true;
+
+template <class T, class = void>
+inline constexpr bool isStandardFunction = false;
+template <class T>
+inline constexpr bool isStandardFunction<T, std::void_t<typename T::result_type, decltype(std::declval<T&>() = nullptr)>> = true;
+
+// Whether it is a function, a std::function, or like a lambda. Any other functor is an object.
+template <class T>
+constexpr bool isCallable() {
+    if constexpr (std::is_same_v<T, Closure> || std::is_same_v<T, Method>) return true;
+    else if constexpr (!hasSignature<T>) return false;
+    else if constexpr (std::is_convertible_v<T, typename Signature<T>::Pointer> || isStandardFunction<T>) return true;
+    else return !std::is_move_assignable_v<T> && !std::is_polymorphic_v<T>;
+}
+
+// closure.h defines it.
+template <class T>
+auto passCallable(T&& callable);
+
+template <class T>
+METART_INLINE auto pass(T&& value) {
+    if constexpr (isCallable<std::decay_t<T>>()) return passCallable(std::forward<T>(value));
+    else return passPlain(std::forward<T>(value));
+}
+
 // The object of a call or a field. A pointer is treated as its object.
 template <class T>
 METART_INLINE auto receiver(T&& self) {
@@ -182,7 +233,7 @@ METART_INLINE auto receiver(T&& self) {
     if constexpr (std::is_base_of_v<Handle, Plain>) return Held{self.raw().arg};
     else if constexpr (std::is_pointer_v<Plain> && std::is_class_v<std::remove_pointer_t<Plain>>)
         return Any{at(self, self ? METART_LVALUE : METART_POINTER)};
-    else return pass(std::forward<T>(self));
+    else return passPlain(std::forward<T>(self));
 }
 
 }  // namespace detail

@@ -104,16 +104,19 @@ inline Error take(metart_error* error) {
     return Error(owner.error);
 }
 
-[[noreturn]] __attribute__((noinline, cold)) inline void fail(metart_error* error) { throw take(error); }
+[[noreturn]] __attribute__((noinline, cold)) inline void fail(metart_error* error) {
+    if (metart_error_is_own(error)) std::rethrow_exception(take(error).exception());
+    throw take(error);
+}
 
 METART_INLINE void check(metart_error* error) {
     if (!METART_LIKELY(!error)) fail(error);
 }
 
+inline void rethrow(const void*, void*, void* const*, void*) { throw; }
+
 // Inside a catch block: throws the library's exception as an Error.
-[[noreturn]] __attribute__((noinline, cold)) inline void translate() {
-    fail(metart_catch([](const void*, void*, void* const*, void*) { throw; }));
-}
+[[noreturn]] __attribute__((noinline, cold)) inline void translate() { fail(metart_catch(rethrow)); }
 
 // Nothing throws it. Its handler marks a call into a library, for the runtime's walk of the stack.
 struct MetaGuard {};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bound.h"
-#include "value.h"
+#include "closure.h"
 
 namespace metart {
 
@@ -312,6 +312,9 @@ private:
 
     metart_module raw_;
 };
+
+inline Closure::Closure(const Method& function)
+    : raw_(detail::ask<metart_closure*>(metart_closure_of, function.raw()), metart_closure_abandon) {}
 
 inline Module Type::module() const { return info().module; }
 inline std::vector<Base> Klass::bases() const { return detail::askList<Base, metart_base_info>(metart_class_bases, raw_); }

@@ -81,6 +81,10 @@ public:
     template <class... Args>
     METART_INLINE Value call(std::string_view name, Args&&... args) const;
 
+    // Calls a std::function, a function pointer or a functor.
+    template <class... Args>
+    Value operator()(Args&&... args) const;
+
     // The value of a field, private or not. "Base::name" reaches a shadowed one.
     Value get(std::string_view name) const;
     template <class T>
@@ -344,7 +348,8 @@ template <class... Items>
 detail::List<sizeof...(Items)> list(Items&&... items) {
     const auto item = [](auto&& it) -> metart_arg {
         if constexpr (std::is_base_of_v<Handle, std::remove_reference_t<decltype(it)>>) return it.raw().arg;
-        else return detail::pass(std::forward<decltype(it)>(it)).arg();
+        else if constexpr (std::is_same_v<std::decay_t<decltype(it)>, Closure>) return it.arg();
+        else return detail::passPlain(std::forward<decltype(it)>(it)).arg();
     };
     return detail::List<sizeof...(Items)>(item(std::forward<Items>(items))...);
 }
@@ -359,6 +364,11 @@ METART_INLINE Value Handle::call(std::string_view name, Args&&... args) const {
     Value result;
     result.callMethod(detail::ByName{name}, raw_.arg, detail::pass(std::forward<Args>(args))...);
     return result;
+}
+
+template <class... Args>
+Value Handle::operator()(Args&&... args) const {
+    return call("operator()", std::forward<Args>(args)...);
 }
 
 inline Ref Error::thrown() const { return thrown_; }

@@ -4,6 +4,7 @@
 //! with a pointer. Safe code reads them, and cannot forge one.
 
 pub mod call;
+pub mod callback;
 pub mod exception;
 pub mod value;
 

@@ -3,9 +3,9 @@
 use super::{Callable, Callback, Handler, Invocation, Returned, Signature};
 use crate::call::Candidate;
 use crate::error::error;
-use crate::model::Function;
+use crate::model::{Function, TypeKind};
 use crate::sync::{Memo, leak};
-use crate::{Arg, Form, Live, Method, Result, Type};
+use crate::{Arg, Live, Method, Result, Type};
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
@@ -43,10 +43,11 @@ impl Callable for Method {
 }
 
 impl Arg<'_> {
-    /// The function that this function pointer leads to. `None` for any other value.
+    /// The function that this pointer or reference leads to. `None` for any other value.
     pub fn pointed_function(self) -> Option<Result<Method>> {
         static KNOWN: Memo<(Type, usize), Method> = Memo::new();
-        let pointer = Some(self.loaded()).filter(|it| it.form() == Form::Pointer)?;
+        let is_function = |it: &Arg| *it.ty().kind() == TypeKind::Function;
+        let pointer = Some(self.loaded()).filter(is_function)?;
         let (ty, address) = (pointer.ty(), pointer.address().addr());
         let declared = &ty.def().callback.as_ref()?.function;
         let make = || {

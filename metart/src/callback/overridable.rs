@@ -1,10 +1,12 @@
 //! The virtual methods that a subclass can override.
 
+use super::Signature;
 use crate::error::error;
 use crate::itanium::slot_of;
 use crate::model::{Derivation, Function, Overrider, TypeDef, VirtualMethod};
 use crate::sync::{SideTable, leak};
 use crate::{Entry, Klass, Live, Result, Type};
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 /// One virtual method of a class, as its final overrider declares it.
@@ -95,4 +97,30 @@ fn list(class: Klass) -> Result<Vec<Overridable>> {
 pub fn virtual_methods(class: Klass) -> Result<&'static [Overridable]> {
     static LISTS: SideTable<OnceLock<Result<Vec<Overridable>>>> = SideTable::new();
     LISTS.at(class.ty().index()).get_or_init(|| list(class)).as_deref().map_err(Clone::clone)
+}
+
+/// Of `named`, which index `methods`, those that a callable can override, each with the parameters that
+/// it would get. `types` are those of its own parameters, where they are known.
+pub(super) fn suiting(
+    methods: &[Overridable],
+    named: &[usize],
+    arity: &RangeInclusive<usize>,
+    types: &[Option<Type>],
+) -> Vec<(usize, Vec<usize>)> {
+    let takes = |&at: &usize| Some((at, Signature::passed(methods[at].function, arity)?));
+    let all: Vec<_> = named.iter().filter_map(takes).collect();
+    let core = |ty: Type| ty.without_reference().pointee().map_or(ty.without_reference(), |it| it.ty);
+    let those = |fits: fn(Type, Type) -> bool| {
+        let suits = |(at, passed): &&(usize, Vec<usize>)| {
+            let declared = passed.iter().map(|&it| methods[*at].function.params[it].ty);
+            declared.zip(types).all(|(it, own)| own.is_none_or(|own| fits(core(it), core(own))))
+        };
+        all.iter().filter(suits).cloned().collect::<Vec<_>>()
+    };
+    let exact = those(|declared, own| declared == own);
+    match exact.is_empty() && all.len() > 1 {
+        true => those(|declared, own| declared.is_a(own) || (declared.class().is_none() && own.class().is_none())),
+        false if exact.is_empty() => all,
+        false => exact,
+    }
 }

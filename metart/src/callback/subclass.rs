@@ -4,7 +4,7 @@
 //! overridden slots and the destructors are ours. Every other slot still leads straight to C++.
 
 use super::base::{Inherited, without_dispatch};
-use super::overridable::derivation;
+use super::overridable::{derivation, suiting};
 use super::{Callback, Handler, Overridable, Signature, virtual_methods};
 use crate::call::{Candidate, explain};
 use crate::closure::Receiver;
@@ -13,7 +13,8 @@ use crate::itanium::{DerivedClass, member_pointer};
 use crate::model::{BaseLocation, Derivation, Special, Vtable, VtableSlot};
 use crate::module::registry::same_spelling;
 use crate::sync::{Memo, leak};
-use crate::{Arg, Entry, Klass, Live, Method, Permit, Result, report_error};
+use crate::{Arg, Entry, Klass, Live, Method, Permit, Result, Type, report_error};
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
@@ -81,6 +82,23 @@ impl SubclassBuilder {
                 NotFound,
                 "`{}` has no virtual method `{name}`; it has{all}", self.class
             ));
+        }
+        Ok(found)
+    }
+
+    /// Like [`SubclassBuilder::find`], for a callable with this arity and, where they are known, these
+    /// types of parameters. Each index comes with the parameters that the callable would get.
+    pub fn suiting(
+        &self,
+        name: &str,
+        arity: &RangeInclusive<usize>,
+        types: &[Option<Type>],
+    ) -> Result<Vec<(usize, Vec<usize>)>> {
+        let named = self.find(name)?;
+        let found = suiting(self.methods, &named, arity, types);
+        if found.is_empty() {
+            let all = explain::signatures(named.iter().map(|&at| self.methods[at].function));
+            return Err(error!(Mismatch, "the parameters of the override of `{name}` fit none of{all}"));
         }
         Ok(found)
     }

@@ -40,6 +40,11 @@ impl<'a> Closure<'a> {
         }
     }
 
+    /// Whether it has been converted to a function pointer, which ends with it.
+    pub fn has_function_pointer(&self) -> bool {
+        !self.bound.borrow().is_empty()
+    }
+
     fn of<'c>(value: &Arg<'c>) -> Option<&'c Closure<'c>> {
         // SAFETY: under the permit a pointer is valid, and one of such a type leads to a closure.
         value.ty().arity().and_then(|_| unsafe { value.address().cast::<Closure>().as_ref() })

@@ -1,5 +1,6 @@
 // Classes that are thrown, most of them with nothing in their names or their bases to show it.
 #pragma once
+#include <functional>
 #include <ostream>
 #include <stdexcept>
 #include <string>
@@ -65,6 +66,18 @@ struct Counted {
 struct RoundingError {
     double size = 0.5;
 };
+
+struct Quiet {
+    ~Quiet() { run(); }
+    int run() const noexcept { return callback(), 1; }
+    std::function<void()> callback;
+};
+
+inline int codeOfTrouble(const std::function<void()>& callback) try {
+    return callback(), 0;
+} catch (const Trouble& trouble) {
+    return static_cast<const DiskTrouble&>(trouble).code;
+}
 
 void fail(const std::string& how);
 inline int lineOf(const Located& located) { return located.line; }

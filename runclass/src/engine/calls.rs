@@ -128,7 +128,7 @@ impl Engine {
         self.mark_side_effect()?;
         // A call that is refused has run nothing.
         call(self.permit).inspect_err(|failure| {
-            self.line.has_side_effects = had_side_effects || failure.cause.is_some()
+            self.line.has_side_effects = had_side_effects || failure.thrown.is_some()
         })
     }
 

@@ -22,6 +22,7 @@ impl Engine {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::Name(name) => self.named(name),
+            ExprKind::Lambda(lambda) => Err(Failure::refused(&lambda.text)),
             ExprKind::List(items) => Value::list(self.permit, self.evaluate_all(items)?),
             ExprKind::Member(object, name) => self.member(object, name),
             ExprKind::Index(object, index) => self.element(object, index),

@@ -30,7 +30,7 @@ pub use observer::Observer;
 use crate::failure::{Failure, FailureKind, Result};
 use crate::log::Fact;
 use crate::protocol::{Evaluated, ResultFormat};
-use crate::syntax::{Command, parse_line};
+use crate::syntax::{Catch, Command, parse_line};
 use changes::Changes;
 use metart::Arg;
 use metart::managed::{Handle, Permit};
@@ -187,12 +187,20 @@ impl Engine {
     }
 
     /// Reports an exception that `try` has caught.
-    fn catch(&mut self, failure: Failure) -> Result<()> {
+    fn catch(&mut self, failure: Failure, handler: Option<&Catch>) -> Result<()> {
         if failure.kind != FailureKind::Exception {
             return Err(failure);
         }
         self.line.facts.extend(self.observer.is_some().then(|| Fact::of_failure(&failure)));
-        self.line.printed.push(failure.message);
-        Ok(())
+        let Some(Catch { name, body }) = handler else {
+            self.line.printed.push(failure.message);
+            return Ok(());
+        };
+        // A type that no module describes is stood in for by its message.
+        let thrown = failure.thrown.as_ref().and_then(|it| it.thrown_handle(self.permit));
+        let message = failure.thrown.as_ref().and_then(|it| it.exception()?.what.as_ref());
+        let text = || Handle::text(self.permit, message.unwrap_or(&failure.message).as_bytes());
+        self.bind(name, thrown.unwrap_or_else(text).into(), None)?;
+        self.run(body)
     }
 }

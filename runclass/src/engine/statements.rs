@@ -49,7 +49,9 @@ impl Engine {
             Statement::UsingNamespace(name) => {
                 self.namespaces.add(name).and_then(|()| self.mark_side_effect())
             }
-            Statement::Try(body) => self.run(body).or_else(|failure| self.catch(failure)),
+            Statement::Try(body, handler) => {
+                self.run(body).or_else(|failure| self.catch(failure, handler.as_ref()))
+            }
             Statement::For { start, condition, step, body } => {
                 self.line.loops += 1;
                 let outcome =

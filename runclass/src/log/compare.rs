@@ -1,7 +1,7 @@
 //! Finds where a run differs from a log.
 
 use super::latest::LatestValues;
-use super::steps::{Fact, FactKind, RESULT, is_mark};
+use super::steps::{CALL, Fact, FactKind, RESULT, is_mark};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fmt;
@@ -94,6 +94,9 @@ impl Comparison {
         }
         let (subject, absent) = match fact.kind {
             FactKind::Failure => ("the outcome".to_owned(), "succeeds"),
+            FactKind::Call => {
+                (format!("the listeners' call {}", fact.path.trim_start_matches(CALL)), "no call")
+            }
             FactKind::Output => return Some(first_other_line(values)),
             _ if fact.path == RESULT => ("the result".to_owned(), "no value"),
             _ => match fact.path.strip_prefix("_.") {

@@ -1,6 +1,6 @@
 //! A log as text. docs/runclass.md describes the format.
 
-use super::steps::{Fact, FactKind, Log, ModuleName, RESULT, Step};
+use super::steps::{CALL, Fact, FactKind, Log, ModuleName, RESULT, Step};
 use crate::failure::{Failure, Result};
 use crate::syntax::unquoted;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,6 +12,7 @@ const HEADER: &str = "runclass log ";
 /// A log has the later version only if it needs it.
 const PLAIN_VERSION: u32 = 1;
 const VERSION_WITH_STREAMS: u32 = 2;
+const VERSION_WITH_CALLS: u32 = 3;
 const STREAM: &str = "<  ";
 const STREAM_BYTES_PER_LINE: usize = 72;
 const DRAFT: &str = "draft";
@@ -50,7 +51,7 @@ impl Log {
     pub(super) fn parse(text: &str) -> Result<Log, String> {
         let lines = text.lines().zip(1..).skip(1);
         match Log::version(text) {
-            Some(PLAIN_VERSION | VERSION_WITH_STREAMS) => {}
+            Some(PLAIN_VERSION..=VERSION_WITH_CALLS) => {}
             Some(other) => {
                 return Err(format!("its format is version {other}: use a later runclass"));
             }
@@ -108,6 +109,11 @@ fn parse_fact(line: &str) -> Option<Fact> {
     let (kind, (path, value)) = match (marker, rest.trim_start()) {
         ("!", value) => return Some(Fact::pathless(FactKind::Failure, value.to_owned())),
         ("|", value) => return Some(Fact::pathless(FactKind::Output, value.to_owned())),
+        ("<-", rest) => {
+            let (number, value) = rest.split_once(": ")?;
+            let path = format!("{CALL}{}", number.parse::<usize>().ok()?);
+            return Some(Fact { kind: FactKind::Call, path, value: value.to_owned() });
+        }
         ("=>", rest) => (FactKind::Result, split_path(rest).unwrap_or((RESULT, rest))),
         ("", rest) => (FactKind::State, split_path(rest)?),
         _ => return None,
@@ -125,7 +131,13 @@ fn split_path(text: &str) -> Option<(&str, &str)> {
 impl fmt::Display for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let has_streams = self.steps.iter().any(|step| step.held_input().is_some());
-        writeln!(f, "{HEADER}{}", if has_streams { VERSION_WITH_STREAMS } else { PLAIN_VERSION })?;
+        let mut facts = self.steps.iter().flat_map(|step| &step.facts);
+        let version = match has_streams {
+            _ if facts.any(|it| it.kind == FactKind::Call) => VERSION_WITH_CALLS,
+            true => VERSION_WITH_STREAMS,
+            false => PLAIN_VERSION,
+        };
+        writeln!(f, "{HEADER}{version}")?;
         for module in &self.modules {
             let suffix = if module.has_adapters { WITH_ADAPTERS } else { "" };
             writeln!(f, "module {} {}{suffix}", module.name, module.version)?;
@@ -148,6 +160,7 @@ impl fmt::Display for Step {
         }
         self.facts.iter().try_for_each(|Fact { kind, path, value }| match kind {
             FactKind::Failure => writeln!(f, "!  {value}"),
+            FactKind::Call => writeln!(f, "<- {}: {value}", path.trim_start_matches(CALL)),
             FactKind::Output => value.lines().try_for_each(|line| writeln!(f, "|  {line}")),
             FactKind::Result if path == RESULT => writeln!(f, "=> {value}"),
             FactKind::Result => writeln!(f, "=> {path} = {value}"),

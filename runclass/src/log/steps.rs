@@ -9,6 +9,9 @@ use std::sync::Arc;
 /// The path of a statement's value.
 pub const RESULT: &str = "_";
 
+/// With its number, the path of a call that a listener received. The first of a statement is 1.
+pub const CALL: &str = "_@";
+
 /// The value of what differs from run to run.
 pub const UNSTABLE: &str = "<unstable>";
 
@@ -109,6 +112,8 @@ impl Step {
 pub enum FactKind {
     /// An exception, an error or a crash.
     Failure,
+    /// A call that a listener received. Its path begins with [`CALL`].
+    Call,
     /// What a caller sees: the public part of a value, or an out-parameter.
     Result,
     /// What went to standard output.

@@ -32,9 +32,19 @@ fn a_log_reads_back_as_it_was_written() {
 }
 
 #[test]
+fn an_exception_that_was_logged_with_no_message_may_have_one() {
+    let differs = |recorded: &str, now: &str| {
+        let [recorded, now] = [recorded, now].map(|it| format!("> f()\n!  throws \"{it}\""));
+        !differences(&recorded, &now, Strictness::default()).is_empty()
+    };
+    assert!(!differs("a::Oops", "a::Oops: late") && !differs("a::Oops: Oops", "a::Oops: late"));
+    assert!(differs("a::Oops: early", "a::Oops: late") && differs("a::Oops", "a::Other: late"));
+}
+
+#[test]
 fn a_damaged_or_later_log_is_refused() {
     assert!(Log::parse("x = 1").unwrap_err().contains("no log"));
-    assert!(Log::parse("runclass log 3").unwrap_err().contains("version 3"));
+    assert!(Log::parse("runclass log 4").unwrap_err().contains("version 4"));
     assert!(Log::parse("runclass log 1\n> f()\n<<<<<<< HEAD").unwrap_err().contains("line 3"));
 }
 

@@ -38,6 +38,10 @@ impl Parser<'_> {
     }
 
     pub fn expression(&mut self) -> Result<Expr> {
+        let first = self.span();
+        if let Some(lambda) = self.lambda()? {
+            return Ok(self.made(first, ExprKind::Lambda(lambda.into())));
+        }
         let target = self.binary(0)?;
         let operator = self.operator(COMPOUND);
         if operator.is_none() && !self.eat("=") {

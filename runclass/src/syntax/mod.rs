@@ -4,6 +4,7 @@
 
 mod command;
 mod expression;
+mod lambda;
 mod lexer;
 mod parser;
 mod statement;
@@ -15,7 +16,7 @@ pub use lexer::{is_word_character, quote, unquoted};
 pub use parser::is_keyword;
 pub use statement::parse_line;
 pub use tree::{
-    Declaration, Expr, ExprKind, Initializer, Literal, Name, Operator, Statement, TypeName,
+    Catch, Declaration, Expr, ExprKind, Initializer, Lambda, Literal, Name, Operator, Statement, TypeName,
 };
 
 #[cfg(test)]

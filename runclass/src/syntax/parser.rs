@@ -12,8 +12,8 @@ const SCALAR_WORDS: &[&str] =
     &["unsigned", "signed", "short", "long", "int", "char", "double", "float", "bool"];
 
 /// The other words that have a meaning of their own in a statement.
-const KEYWORDS: &str = "assert auto class const default delete dynamic_cast enum false for namespace \
-    new nullptr NULL operator sizeof static_cast struct template true try using";
+const KEYWORDS: &str = "assert auto catch class const default delete dynamic_cast enum false for namespace \
+    new nullptr NULL operator return sizeof static_cast struct template true try using";
 
 pub fn is_keyword(word: &str) -> bool {
     SCALAR_WORDS.contains(&word) || KEYWORDS.split(' ').any(|it| it == word)

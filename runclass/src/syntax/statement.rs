@@ -3,7 +3,7 @@
 use super::command::Command;
 use super::lexer::Token;
 use super::parser::Parser;
-use super::tree::{Declaration, Initializer, Statement, TypeName};
+use super::tree::{Catch, Declaration, Initializer, Statement, TypeName};
 use crate::failure::{Failure, Result};
 
 /// The statements of a line, between its semicolons. A comment has none.
@@ -12,11 +12,11 @@ pub fn parse_line(line: &str) -> Result<Vec<Statement>> {
 }
 
 impl Parser<'_> {
-    fn statements(&mut self) -> Result<Vec<Statement>> {
+    pub(super) fn statements(&mut self) -> Result<Vec<Statement>> {
         let mut statements = Vec::new();
         loop {
             while self.eat(";") {}
-            if matches!(self.peek(), Token::End | Token::Symbol("}")) {
+            if matches!(self.peek(), Token::End | Token::Symbol("}") | Token::Word("return")) {
                 return Ok(statements);
             }
             if !statements.is_empty() {
@@ -57,7 +57,7 @@ impl Parser<'_> {
             self.expect("namespace")?;
             Statement::UsingNamespace(self.name()?)
         } else if self.eat("try") {
-            Statement::Try(self.nested(Self::block)?)
+            Statement::Try(self.nested(Self::block)?, self.nested(Self::catch)?)
         } else if self.eat("for") {
             self.nested(Self::for_loop)?
         } else if let Some(ty) = self.attempt(Self::declared_type) {
@@ -74,6 +74,17 @@ impl Parser<'_> {
         let statements = self.statements()?;
         self.expect("}")?;
         Ok(statements)
+    }
+
+    fn catch(&mut self) -> Result<Option<Catch>> {
+        if !self.eat("catch") {
+            return Ok(None);
+        }
+        self.expect("(")?;
+        let name = self.word()?;
+        self.expect(")")?;
+        let has_body = !self.sees(";") && *self.peek() != Token::End;
+        Ok(Some(Catch { name, body: if has_body { self.block()? } else { Vec::new() } }))
     }
 
     fn for_loop(&mut self) -> Result<Statement> {
@@ -93,7 +104,7 @@ impl Parser<'_> {
         let ty = self.type_name().ok().filter(|ty| ty.name.text != "new")?;
         let is_plain = ty.pointers == 0 && !ty.is_reference;
         let is_given_value = *self.ahead(1) == Token::Symbol("=");
-        (matches!(self.peek(), Token::Word(_)) && (is_type || is_plain || is_given_value))
+        (matches!(self.peek(), Token::Word(word) if *word != "catch") && (is_type || is_plain || is_given_value))
             .then_some(ty)
     }
 

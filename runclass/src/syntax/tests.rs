@@ -16,6 +16,11 @@ fn without_values(expr: &Expr) -> String {
         ExprKind::Literal(Literal::Integer(value, None)) => value.to_string(),
         ExprKind::Literal(other) => format!("{other:?}"),
         ExprKind::Name(name) => name.text.clone(),
+        ExprKind::Lambda(it) => {
+            let params: Vec<_> = it.params.iter().map(|it| it.text.as_str()).collect();
+            let result = it.result.as_ref().map(without_values).unwrap_or_default();
+            format!("lambda[{}; {}; {result}]", params.join(", "), it.body.len())
+        }
         ExprKind::List(items) => format!("{{{}}}", list(items)),
         ExprKind::Member(object, name) => format!("{}.{}", without_values(object), name.text),
         ExprKind::Index(object, index) => {
@@ -54,7 +59,10 @@ fn line_outline(statements: &[Statement]) -> String {
         Statement::Declaration(it) => format!("let {}: {}", it.name.text, type_outline(&it.ty)),
         Statement::Delete(names) => format!("delete {}", names.len()),
         Statement::UsingNamespace(name) => format!("using {}", name.text),
-        Statement::Try(body) => format!("try [{}]", line_outline(body)),
+        Statement::Try(body, None) => format!("try [{}]", line_outline(body)),
+        Statement::Try(body, Some(it)) => {
+            format!("try [{}] {} [{}]", line_outline(body), it.name.text, line_outline(&it.body))
+        }
         Statement::For { body, .. } => format!("for [{}]", line_outline(body)),
     };
     statements.iter().map(each).collect::<Vec<_>>().join("; ")
@@ -99,6 +107,15 @@ fn statements_take_their_cpp_forms() {
     check("try v.at(9); assert(a != b); delete a, b", "try [v.at(9)]; assert (a != b); delete 2");
     check("#include <box2d/box2d.h>", "");
     check("using namespace a::b; /* then */ x", "using a::b; x");
+}
+
+#[test]
+fn a_lambda_is_short_or_as_in_cpp() {
+    check("f((a, b) => a < b, x => y => 1)", "f(lambda[a, b; 0; (a < b)], lambda[x; 0; lambda[y; 0; 1]])");
+    check("g = () => { n++; h(); return n; }", "g = lambda[; 2; n]");
+    check("f([&](const a::B& b, int, c) { return b; }, [] { h(); })", "f(lambda[b, , c; 0; b], lambda[; 1; ])");
+    check("f([a], (b), [])", "f({a}, b, {})");
+    check("try f() catch (e) e.line; try x catch (e)", "try [f()] e [e.line]; try [x] e []");
 }
 
 #[test]

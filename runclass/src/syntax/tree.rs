@@ -2,6 +2,7 @@
 
 use crate::span::Span;
 use metart::model::Scalar;
+use std::sync::Arc;
 
 /// A name with its qualifiers and template arguments, such as `std::vector<int>` or `operator[]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +57,16 @@ pub enum ExprKind {
     PreIncrement(Operator, Box<Expr>),
     /// `x++` or `x--`.
     PostIncrement(Operator, Box<Expr>),
+    Lambda(Arc<Lambda>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Lambda {
+    pub params: Vec<Name>,
+    pub body: Vec<Statement>,
+    pub result: Option<Expr>,
+    /// As it was written.
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,13 +83,20 @@ pub enum Statement {
     Delete(Vec<Name>),
     UsingNamespace(Name),
     /// Its statements may throw.
-    Try(Vec<Statement>),
+    Try(Vec<Statement>, Option<Catch>),
     For {
         start: Vec<Statement>,
         condition: Expr,
         step: Option<Expr>,
         body: Vec<Statement>,
     },
+}
+
+/// `catch (name) body`, which takes any exception.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Catch {
+    pub name: Name,
+    pub body: Vec<Statement>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -61,6 +61,9 @@ Callback comparing;
 
 std::string trace() { return std::exchange(events, {}); }
 
+Callback same(Callback callback) { return callback; }
+void refuse(int code) { throw Refusal{code}; }
+
 APART void plain(Callback callback) { withLocal(callback); }
 
 void nested(Callback callback) {

@@ -14,6 +14,9 @@ struct Refusal {
 // What has happened since the last call of this.
 std::string trace();
 
+Callback same(Callback callback);
+void refuse(int code);
+
 void plain(Callback callback);
 void nested(Callback callback);
 void rollsBack(Callback callback);
