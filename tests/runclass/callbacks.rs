@@ -49,7 +49,8 @@ fn a_thrown_object_is_caught_here_or_in_the_library() {
 
 #[test]
 fn a_listener_shows_its_calls_and_takes_lambdas() {
-    let heard = |number| "<- l.heard(Stroke, 0.5)\n".repeat(number);
+    let stroke = |it| format!("<- l.heard(Stroke {{number = {it}, tone = \"ding\"}}, 0.5)\n");
+    let heard = |count| (1..=count).map(stroke).collect::<String>();
     let end = "<- l.heard(\"done\")\n<- l.silence()\n";
     check("l = listener(Ear, 4); l.patience\nBell().ring(l, 2)", &format!("4\n{}{end}2\n", heard(2)));
     let lambdas = "l.heard = (stroke, volume) => stroke.number < 3; l.silence = () => 100";

@@ -5,7 +5,7 @@ use super::interner::Interner;
 use super::members::member_depth;
 use super::table::TypeInfo;
 use crate::ast::{
-    DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name,
+    DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name, virtual_bases,
 };
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::Attempt;
@@ -188,15 +188,25 @@ impl<'tu> Callbacks<'_, 'tu> {
     }
 
     fn locate(&self, class: Type<'tu>, part: &DynamicPart<'tu>) -> Attempt<BaseLocation> {
-        let calls = self.functions.calls;
-        let cast = |base| {
-            let (class, base) = (calls.speller.spell(class)?, calls.speller.spell(base)?);
-            calls.entries.plain_thunk(&format!("*(void**)result = ({base}*)({class}*)self;"))
+        let (calls, offset) = (self.functions.calls, part.offset);
+        let Some(base) = part.virtual_base else {
+            return Ok(BaseLocation { virtual_base: None, offset });
         };
-        Ok(BaseLocation {
-            virtual_base: part.virtual_base.map(cast).transpose()?,
-            offset: part.offset,
-        })
+        let direct = class.bases().into_iter().find(|it| it.ty().unqualified() == base);
+        let direct = direct.filter(|it| it.is_virtual_base());
+        if let Some(bits) = direct.and_then(|it| class.declaration()?.base_offset(it)) {
+            return Ok(BaseLocation { virtual_base: None, offset: bits / 8 + offset });
+        }
+        let cast_through = |middle| {
+            let [class, middle, base] = [class, middle, base].map(|it| calls.speller.spell(it));
+            let casts = format!("({}*)({}*)({}*)", base?, middle?, class?);
+            calls.entries.plain_thunk(&format!("*(void**)result = {casts}self;"))
+        };
+        // A class may also have that base as one that is not virtual, and then has no cast to it.
+        let has_it = |ty: &Type| virtual_bases(*ty).iter().any(|it| it.ty().unqualified() == base);
+        let middles = self.vtables.parts(class).into_iter().map(|it| it.ty).filter(has_it);
+        let entry = middles.map(cast_through).find_map(Result::ok);
+        Ok(BaseLocation { virtual_base: Some(entry.ok_or("no cast leads to it")?), offset })
     }
 
     /// The vtables, and each final overrider as the index of its part and its own index there.

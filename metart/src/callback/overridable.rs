@@ -46,7 +46,7 @@ pub(super) fn derivation(class: Klass) -> Result<Option<&'static Derivation<Live
         Some(def) if def.is_final => "it is final".to_owned(),
         Some(def) if !def.is_polymorphic => return Ok(None),
         _ => crate::call::explain::layout_only(ty).unwrap_or_else(|| match def {
-            Some(_) => "its destructor is private".to_owned(),
+            Some(_) => "its destructor is private, or no cast leads to one of its virtual bases".to_owned(),
             None => "it is a class of the standard library".to_owned(),
         }),
     };

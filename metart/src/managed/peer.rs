@@ -5,9 +5,9 @@
 //! then lives as long as the C++ object does, whoever destroys that.
 
 use super::gc::{Content, Peer, Tracked, Unreachable, collect_soon, expect_callbacks};
-use super::{Call, Handle, Operand, Permit};
+use super::{Handle, Permit};
 use crate::callback::Subclass;
-use crate::{Arg, Result};
+use crate::Result;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -17,17 +17,6 @@ static HAS_PEERS: AtomicBool = AtomicBool::new(false);
 #[inline(always)]
 pub fn has_peers() -> bool {
     HAS_PEERS.load(Relaxed)
-}
-
-/// A new object of a subclass, whose handlers get `state`.
-pub fn create(
-    permit: Permit,
-    subclass: Subclass,
-    args: &[Operand],
-    state: usize,
-) -> Result<Handle> {
-    let made = Call::select(permit, subclass.constructors(), None, args, &[])?.run(&|run| run())?;
-    made.attach(subclass, state).map(|()| made)
 }
 
 impl Handle {
@@ -118,12 +107,4 @@ pub fn note_destroyed(object: *mut u8) {
 /// Releases the parked peers whose objects C++ has destroyed on another thread.
 pub fn release_peers(_: Permit) {
     collect_soon();
-}
-
-/// The object whose override is running, with a handle that the front end may keep.
-pub fn receiver(permit: Permit, object: Arg) -> Handle {
-    match Tracked::owner_at(object.address().addr()).filter(|it| !it.is_dropped()) {
-        Some(owner) => Handle::kept_by(permit, object, Some(owner.retain())),
-        None => Handle::borrowed(permit, object),
-    }
 }

@@ -43,6 +43,13 @@ impl Engine {
             },
             _ => self.evaluate(whole)?,
         };
+        if let Some(script) = self.script_of(&functor) {
+            let args = self.evaluate_all(args)?;
+            return Ok(self.run_lambda(&script.lambda, args)?.unwrap_or_else(|| self.plain(Arg::VOID)));
+        }
+        if let Some(function) = functor.arg()?.pointed_function() {
+            return self.invoke(function?, None, args);
+        }
         match functor.find_member("operator()") {
             Some((this, Member::Method(method))) => self.invoke(method, Some(&this), args),
             _ => Err(Failure::refused(format!("a `{}` cannot be called", functor.arg()?.shape()))
@@ -53,6 +60,7 @@ impl Engine {
     fn built_in(&mut self, name: &Name, args: &[Expr]) -> Result<Option<Value>> {
         Ok(Some(match (name.text.as_str(), args) {
             ("std::move" | "move", [value]) => self.evaluate(value)?.moved(),
+            ("listener", [class, args @ ..]) => self.listener(class, args)?,
             ("print", [value]) => self.evaluate(value)?,
             ("nth", [container, index]) => {
                 self.evaluate(container)?.handle.nth(self.evaluate(index)?.index()?)?.into()
@@ -99,7 +107,7 @@ impl Engine {
         }
     }
 
-    fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
+    pub(super) fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
         let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
         let passed: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
         let names = overloads::names_after_gap(passed.iter().map(|it| it.0));
@@ -127,7 +135,8 @@ impl Engine {
         let had_side_effects = self.line.has_side_effects;
         self.mark_side_effect()?;
         // A call that is refused has run nothing.
-        call(self.permit).inspect_err(|failure| {
+        let permit = self.permit;
+        self.lend(|| call(permit)).inspect_err(|failure| {
             self.line.has_side_effects = had_side_effects || failure.thrown.is_some()
         })
     }
@@ -140,6 +149,9 @@ impl Engine {
             _ => (arg, false),
         };
         let ExprKind::Name(name) = &operand.kind else { return self.evaluate(arg) };
+        if self.variables.get(&name.text).is_none() && matches!(self.namespaces.find(&name.text), Ok(Some(Symbol::Function(_)))) {
+            return self.evaluate_callable(arg);
+        }
         // `&n` marks an out-parameter, even where the callee takes it by reference.
         if by_pointer && position.is_always_a_reference() {
             return self.out_variable(position, operand, name, Ampersand::Reference);

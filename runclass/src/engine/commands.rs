@@ -81,7 +81,7 @@ impl Engine {
             (Verb::Reset, "") => {
                 self.mark_side_effect()?;
                 self.line.is_reset = true;
-                self.variables.clear();
+                self.variables.newest_first().iter().for_each(|it| self.drop_variable(it));
                 self.namespaces = Default::default();
                 return Ok(());
             }

@@ -22,7 +22,7 @@ impl Engine {
         match &expr.kind {
             ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::Name(name) => self.named(name),
-            ExprKind::Lambda(lambda) => Err(Failure::refused(&lambda.text)),
+            ExprKind::Lambda(lambda) => self.lambda(lambda),
             ExprKind::List(items) => Value::list(self.permit, self.evaluate_all(items)?),
             ExprKind::Member(object, name) => self.member(object, name),
             ExprKind::Index(object, index) => self.element(object, index),
@@ -33,7 +33,7 @@ impl Engine {
             ExprKind::Unary(symbol, operand) => self.unary(symbol, operand),
             ExprKind::Binary(operator, left, right) => self.infix(*operator, left, right),
             ExprKind::Assign(None, target, value) => {
-                self.evaluate(value).and_then(|it| self.assign(target, it))
+                self.evaluate_callable(value).and_then(|it| self.assign(target, it))
             }
             ExprKind::Assign(Some(operator), target, value) => {
                 self.update(*operator, target, Some(value), false)
@@ -223,6 +223,9 @@ impl Engine {
     }
 
     fn assign(&mut self, target: &Expr, value: Value) -> Result<Value> {
+        if self.override_method(target, &value)? {
+            return Ok(value);
+        }
         let place = self.guarded_target(target, false)?;
         self.store(place, value)
     }
@@ -305,7 +308,7 @@ impl Engine {
                 (owner, Member::Field(field)) => AssignTarget::Field(owner, field),
                 _ => {
                     return Err(Failure::refused(format!(
-                        "`{}` is a method, not a field",
+                        "`{}` is a method, not a field: only a `listener` takes a lambda for one",
                         name.text
                     ))
                     .at(name.span));

@@ -5,12 +5,12 @@
 
 use super::Engine;
 use super::value::Value;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, count};
 use crate::syntax::{Expr, ExprKind, Lambda};
 use foldhash::HashMap;
 use metart::callback::{Callable, Callback, Closure, Handler, Invocation, Returned, Signature};
 use metart::managed::{self, Loans};
-use metart::{Arg, Error, ErrorKind, Symbol};
+use metart::{Arg, Error, ErrorKind, Form, Symbol};
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -52,8 +52,8 @@ impl Script {
             let own = lent.as_deref_mut().filter(|it| Arc::ptr_eq(&it.callables.owner, &self.owner));
             // Whatever else has run the library has not lent the variables.
             let outcome = match own {
-                Some(engine) => engine.answer(self, call),
-                None => Engine::new(call.permit(), None).answer(self, call),
+                Some(engine) => engine.run_callback(self, call),
+                None => Engine::new(call.permit(), None).run_callback(self, call),
             };
             LENT.set(lent);
             outcome.map_err(|failure| failure.thrown.clone().unwrap_or_else(|| Error::foreign(failure)))
@@ -101,10 +101,10 @@ impl Engine {
 
     fn callable(&mut self, text: &str, make: impl FnOnce() -> (Closure<'static>, Option<Script>)) -> Result<Value> {
         self.enable_callbacks()?;
-        let (closure, _) = *self.callables.by_text.entry(text.to_owned()).or_insert_with(|| {
+        let closure = self.callables.by_text.entry(text.to_owned()).or_insert_with(|| {
             let (closure, script) = make();
             (Box::leak(Box::new(closure)), script)
-        }).clone_ref();
+        }).0;
         Ok(self.plain(closure.into()))
     }
 
@@ -127,7 +127,7 @@ impl Engine {
     }
 
     fn callable_at(&self, value: &Value) -> Option<(&String, &Option<Script>)> {
-        let address = value.arg().ok().filter(|it| it.ty().arity().is_some())?.address();
+        let address = value.arg().ok().filter(|it| it.form() == Form::Pointer)?.address();
         let is_it = |closure: &Closure| Arg::from(closure).address() == address;
         self.callables.by_text.iter().find(|it| is_it(it.1.0)).map(|(text, it)| (text, &it.1))
     }
@@ -141,7 +141,7 @@ impl Engine {
         self.callable_at(value)?.1.clone()
     }
 
-    fn answer(&mut self, script: &Script, call: &Invocation) -> Result<Option<Returned>> {
+    fn run_callback(&mut self, script: &Script, call: &Invocation) -> Result<Option<Returned>> {
         let mut loans = Loans::new(call);
         let passed = Signature::passed(call.function(), &script.arity()).unwrap_or_default();
         let argument = |at| match managed::is_measured(call.function(), at).then(|| loans.measured(at)) {

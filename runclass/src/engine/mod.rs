@@ -16,6 +16,8 @@ mod graph;
 mod groups;
 mod guard;
 mod inspect;
+mod lambdas;
+mod listeners;
 mod names;
 mod observer;
 mod operators;
@@ -49,6 +51,7 @@ pub struct Engine {
     /// No statement has had a side effect since `changes` was made.
     are_changes_current: bool,
     line: Line,
+    callables: lambdas::Callables,
     /// Only a server's client has one.
     guard: Option<guard::Guard>,
 }
@@ -68,6 +71,8 @@ struct Line {
     is_query: bool,
     /// How many loops are running. Their statements give no results.
     loops: usize,
+    /// How many lambdas are running.
+    lambdas: usize,
     mentioned: BTreeSet<String>,
     assigned: BTreeSet<String>,
     results: usize,
@@ -85,6 +90,7 @@ impl Engine {
             changes,
             are_changes_current: false,
             line,
+            callables: Default::default(),
             guard: None,
         }
     }
@@ -112,6 +118,9 @@ impl Engine {
             Some(command) => self.command(&command, stream).map(|()| self.line.has_side_effects),
             None => parse_line(line).and_then(|it| self.run(&it)).map(|()| !line.trim().is_empty()),
         };
+        let permit = self.permit;
+        self.lend(|| metart::managed::catch_up(permit));
+        self.report_received();
         let Line {
             printed,
             data,
@@ -123,7 +132,6 @@ impl Engine {
             mut facts,
             ..
         } = std::mem::take(&mut self.line);
-        metart::managed::catch_up(self.permit);
         let is_step = *outcome.as_ref().unwrap_or(&has_side_effects);
         if let Some(observer) = self.observer.as_mut().filter(|_| is_step) {
             facts.extend(observer.changes(&self.variables, &mentioned, &assigned));
@@ -163,7 +171,8 @@ impl Engine {
                         && self.permissions().addresses,
                     ..style
                 };
-                self.line.printed.push(value.handle.print(style)?);
+                let text = self.callable_text(&value).map_or_else(|| value.handle.print(style), Ok)?;
+                self.line.printed.push(text);
             }
             ResultFormat::Data { handle } => {
                 self.line.data = match data::plain(self.permit, arg) {

@@ -122,8 +122,14 @@ impl Engine {
                 .at(name.span));
         }
         self.mark_side_effect()?;
-        self.variables.remove(&name.text);
+        self.drop_variable(&name.text);
         Ok(())
+    }
+
+    /// A destructor may call a lambda.
+    pub(super) fn drop_variable(&mut self, name: &str) {
+        let variable = self.variables.take(name);
+        self.lend(|| drop(variable));
     }
 
     fn declare(&mut self, Declaration { ty, name, initializer }: &Declaration) -> Result<()> {
@@ -202,7 +208,9 @@ impl Engine {
         }
         self.guard_binding(&name.text)?;
         self.mark_side_effect()?;
+        let old = self.variables.get(&name.text).map(|it| it.value.clone());
         self.variables.bind(&name.text, value, declared);
+        self.lend(|| drop(old));
         self.note_assigned(&name.text);
         Ok(())
     }
@@ -212,7 +220,7 @@ impl Engine {
             self.line.assigned.insert(name.to_owned());
         }
         match self.line.format {
-            _ if self.line.loops > 0 => {}
+            _ if self.line.loops + self.line.lambdas > 0 => {}
             ResultFormat::Echo => {
                 let node = self.variables.get(name).and_then(|it| Node::root(name, &it.value).ok());
                 let echo = node.map(|it| format!("{name} = {}", it.brief(ECHOED_VALUES)));

@@ -49,6 +49,16 @@ impl Variables {
         self.by_name.remove(name);
     }
 
+    pub fn take(&mut self, name: &str) -> Option<Variable> {
+        self.by_name.remove(name)
+    }
+
+    /// Undoes [`Variables::take`].
+    pub fn restore(&mut self, name: &str, taken: Option<Variable>) {
+        self.by_name.remove(name);
+        self.by_name.extend(taken.map(|it| (name.to_owned(), it)));
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().map(String::as_str)
     }
@@ -74,15 +84,16 @@ impl Variables {
         self.by_age(self.names()).filter_map(|(name, it)| Node::root(name, it).ok()).collect()
     }
 
-    /// Drops the newest first, as the end of a C++ block does.
-    pub fn clear(&mut self) {
-        let mut all: Vec<_> = self.by_name.drain().map(|(_, variable)| variable).collect();
-        all.sort_by_key(|variable| std::cmp::Reverse(variable.serial));
+    /// The order in which they are dropped, as at the end of a C++ block.
+    pub fn newest_first(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.by_age(self.names()).map(|it| it.0.to_owned()).collect();
+        names.reverse();
+        names
     }
 }
 
 impl Drop for Variables {
     fn drop(&mut self) {
-        self.clear();
+        self.newest_first().iter().for_each(|it| self.remove(it));
     }
 }

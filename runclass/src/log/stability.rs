@@ -1,7 +1,7 @@
 //! Merges two runs of the same statements, and marks what they disagree on.
 
 use super::latest::{LatestValues, parents};
-use super::steps::{Fact, FactKind, RESULT, Step, UNSTABLE, is_mark};
+use super::steps::{CALL, Fact, FactKind, RESULT, Step, UNSTABLE, is_mark};
 use std::collections::{HashMap, HashSet};
 
 /// The steps of `first`, with each fact that `second` does not confirm marked unstable.
@@ -28,7 +28,7 @@ impl Merger {
         let is_overwritten = |fact: &&Fact| {
             fact.kind == FactKind::State
                 && self.first.get(&fact.path).is_some()
-                && !fact.path.starts_with("_.")
+                && !["_.", CALL].iter().any(|it| fact.path.starts_with(it))
         };
         let overwritten: Vec<&Fact> = first.iter().filter(is_overwritten).collect();
         self.first.advance(first);
