@@ -325,7 +325,7 @@ impl Handler for MethodHandler {
         let run = |py: Python| unsafe {
             let this = Bound::from_borrowed_ptr_or_opt(
                 py,
-                std::ptr::with_exposed_provenance_mut(call.state()),
+                super::peer::object_of(call.state()),
             )?;
             let (version, function) = self.last.get();
             if version != (*ffi::Py_TYPE(this.as_ptr())).tp_version_tag || function.is_null() {

@@ -3,7 +3,7 @@
 use super::slots::{StaticType, slot};
 use super::{AnyResult, PERMIT, exception, hooks, metaclass};
 use crate::errors::{OrRaise, raised, type_name};
-use metart::managed::Handle;
+use metart::managed::{FrontEndMemory, Handle};
 use metart::{Arg, Form};
 use pyo3::exceptions::PyAttributeError;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
@@ -198,6 +198,17 @@ fn is_in_pool(heap: &mut metart::heap::Heap, address: usize) -> bool {
     block_size <= 512 && last_offset == POOL_SIZE - block_size
 }
 
+/// Whether a block holds a Python object, after the headers that its class may ask for: the class of
+/// its class's class is `type`.
+fn is_object(heap: &mut metart::heap::Heap, block: std::ops::Range<usize>) -> bool {
+    let mut class_of = |object: usize| {
+        let is_plausible = object >= 4096 && object < 1 << 48 && object.is_multiple_of(8);
+        is_plausible.then(|| heap.read_word(object + offset_of!(PyObject, ob_type)))?
+    };
+    let mut starts = [0, 16, 32].into_iter().map(|it| block.start + it).filter(|it| it + size_of::<PyObject>() <= block.end);
+    starts.any(|it| (0..3).try_fold(it, |object, _| class_of(object)) == Some((&raw const ffi::PyType_Type).addr()))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     let slots = [
         (ffi::Py_tp_doc, c"The base of every C++ object.".as_ptr().cast_mut().cast()),
@@ -205,7 +216,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
         (ffi::Py_tp_dealloc, deallocate as *mut _),
         (ffi::Py_tp_setattro, set_attribute as *mut _),
     ];
-    metart::managed::set_front_end_memory(is_in_pool);
+    metart::managed::set_front_end_memory(FrontEndMemory { maps: is_in_pool, is_object });
     // SAFETY: the slots are those of an `Instance`, which has room for weak references.
     unsafe {
         let (base, size) = (&raw mut ffi::PyBaseObject_Type, size_of::<Instance>());

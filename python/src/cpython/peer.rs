@@ -4,7 +4,7 @@
 //! garbage before that, since it would close the files among its attributes. So it is not tracked, and
 //! [`super::reachability`] finds its cycles instead.
 //!
-//! Invariant: while a C++ object's state is not zero, it is the address of a live Python object.
+//! Invariant: while a C++ object's state is not zero, it leads to a live Python object.
 
 use super::PERMIT;
 use super::instance::handle_at;
@@ -16,6 +16,12 @@ use pyo3::prelude::*;
 use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
+
+/// A state is the negated address, which no scan follows into Python's heap.
+#[inline(always)]
+pub(super) fn object_of(state: usize) -> *mut PyObject {
+    std::ptr::with_exposed_provenance_mut(state.wrapping_neg())
+}
 
 struct PythonPeer {
     object: *mut PyObject,
@@ -143,8 +149,8 @@ pub(super) unsafe fn dispose(state: usize, object: *mut u8) {
         return reentry::schedule_cleanup();
     }
     reentry::enter(|_| {
-        // SAFETY: a state is the address of a live `Instance`.
-        let handle = unsafe { handle_at(std::ptr::with_exposed_provenance_mut(state)) };
+        // SAFETY: a state leads to a live `Instance`.
+        let handle = unsafe { handle_at(object_of(state)) };
         let peer = handle.take_peer().filter(|it| it.is_parked());
         peer.inspect(|it| it.finalize());
     });
@@ -168,7 +174,7 @@ pub fn tie(object: &Bound<PyAny>, subclass: Option<Subclass>) -> metart::Result<
                 ffi::PyObject_GC_UnTrack(object.cast());
             }
         }
-        subclass.map_or(Ok(()), |it| handle.attach(it, object.expose_provenance()))?;
+        subclass.map_or(Ok(()), |it| handle.attach(it, object.expose_provenance().wrapping_neg()))?;
     }
     Ok(())
 }

@@ -42,7 +42,7 @@ pub(super) use collector::{VariablesBefore, collect_soon};
 pub use collector::{catch_up, collect};
 pub use cycles::{Suspect, Unreachable, collect_cycles};
 pub use hooks::{clear_new_blocks, with_cleared_memory};
-pub use scan::set_front_end_memory;
+pub use scan::{FrontEndMemory, set_front_end_memory};
 pub(super) use stacks::expect_callbacks;
 pub use stacks::{in_callback, note_library_thread};
 pub use threads::{enable_callbacks, may_leave_lock};

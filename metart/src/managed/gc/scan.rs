@@ -27,14 +27,20 @@ const MOST_FAKES: usize = 4;
 /// This many addresses are checked by a system call each, before the list of all mappings is read.
 const PROBES: usize = 32;
 
-static IS_FRONT_END_MEMORY: OnceLock<fn(&mut Heap, usize) -> bool> = OnceLock::new();
+/// Tests for the front end's own memory, which a scan should not take for the library's.
+pub struct FrontEndMemory {
+    /// Whether it maps this address for its objects. Padding in the library's objects may hold an old
+    /// pointer there. That would pass for a pointer to a pool of the library's, which keeps all that its
+    /// holder was given.
+    pub maps: fn(&mut Heap, usize) -> bool,
+    /// Whether this heap block is one of its objects. A stack leads to those, and they to the whole program.
+    pub is_object: fn(&mut Heap, Range<usize>) -> bool,
+}
 
-/// Gives the collector a test for the memory that the front end maps for its own objects.
-///
-/// Padding in the library's objects may hold an old pointer to such memory. That
-/// would pass for a pointer to a pool of the library's, which keeps all that its holder was given.
-pub fn set_front_end_memory(contains: fn(&mut Heap, usize) -> bool) {
-    IS_FRONT_END_MEMORY.get_or_init(|| contains);
+static FRONT_END: OnceLock<FrontEndMemory> = OnceLock::new();
+
+pub fn set_front_end_memory(tests: FrontEndMemory) {
+    FRONT_END.get_or_init(|| tests);
 }
 
 /// The memory of a tracked object.
@@ -103,6 +109,7 @@ struct Scan<'a> {
     probes: usize,
     mappings: Option<Vec<Range<usize>>>,
     words_left: usize,
+    reads_stacks: bool,
     found: PointerGraph,
 }
 
@@ -162,6 +169,7 @@ pub fn scan(regions: &[Region], start: Start, limit: usize) -> PointerGraph {
     let mut scan = Scan { regions, sorted, images: &images, words_left: limit, ..Scan::default() };
     scan.found.addresses = (start == Start::Variables).then(Vec::new);
     let mut run = |stacks: &[Range<usize>]| {
+        scan.reads_stacks = !stacks.is_empty();
         let variables = regions.iter().fold(scan.add_node(), |_, _| scan.add_node());
         for region in regions.iter().filter(|it| it.control_block != 0) {
             let node = scan.add_node();
@@ -197,7 +205,8 @@ impl Scan<'_> {
         if let Some(&(_, node)) = self.blocks.get(&block.start) {
             return self.link(from, node);
         }
-        let node = self.add_node();
+        let (node, front_end) = (self.add_node(), FRONT_END.get().filter(|_| self.reads_stacks));
+        let used = if front_end.is_some_and(|it| (it.is_object)(&mut self.heap, block.clone())) { 0 } else { used };
         self.blocks.insert(block.start, (block.end, node));
         self.unread.push((node, block.start..block.start + used.min(block.len())));
         self.link(from, node);
@@ -316,7 +325,7 @@ impl Scan<'_> {
                 let is_harmless = self.resolve(from, address, if is_in_heap { FAR } else { 0 })
                     || (is_in_heap && self.heap.is_freed(address))
                     || !self.is_anonymous(address)
-                    || IS_FRONT_END_MEMORY.get().is_some_and(|it| it(&mut self.heap, address));
+                    || FRONT_END.get().is_some_and(|it| (it.maps)(&mut self.heap, address));
                 self.found.opaque.extend((!is_harmless).then_some(from.node));
             } else {
                 return;
