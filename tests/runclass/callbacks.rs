@@ -20,7 +20,10 @@ fn check(statements: &str, expected: &str) {
 fn a_lambda_or_a_function_is_an_argument() {
     check("apply(x => x + 1, 2); applyPointer([](int x) { return -x; })", "3\n-10\n");
     check("apply(twice, 4); applyPointer(&twice); adjusted(n => n += 5)", "8\n20\n6\n");
-    check("f = x => apply(y => x * y, 3)\nf\napply(f, 2); f(5)", "x => apply(y => x * y, 3)\n6\n15\n");
+    check(
+        "f = x => apply(y => x * y, 3)\nf\napply(f, 2); f(5)",
+        "x => apply(y => x * y, 3)\n6\n15\n",
+    );
     check("doubler()(4); adder(1)(4)", "8\n5\n");
 }
 
@@ -52,9 +55,15 @@ fn a_listener_shows_its_calls_and_takes_lambdas() {
     let stroke = |it| format!("<- l.heard(Stroke {{number = {it}, tone = \"ding\"}}, 0.5)\n");
     let heard = |count| (1..=count).map(stroke).collect::<String>();
     let end = "<- l.heard(\"done\")\n<- l.silence()\n";
-    check("l = listener(Ear, 4); l.patience\nBell().ring(l, 2)", &format!("4\n{}{end}2\n", heard(2)));
+    check(
+        "l = listener(Ear, 4); l.patience\nBell().ring(l, 2)",
+        &format!("4\n{}{end}2\n", heard(2)),
+    );
     let lambdas = "l.heard = (stroke, volume) => stroke.number < 3; l.silence = () => 100";
-    check(&format!("l = listener(Ear); {lambdas}\nBell().ring(l, 9)"), &format!("{}{end}103\n", heard(3)));
+    check(
+        &format!("l = listener(Ear); {lambdas}\nBell().ring(l, 9)"),
+        &format!("{}{end}103\n", heard(3)),
+    );
     check("l = listener(Ear)\nringElsewhere(l)", "<- l.heard(\"far\")\n");
 }
 
@@ -62,14 +71,23 @@ fn a_listener_shows_its_calls_and_takes_lambdas() {
 fn a_replay_tests_the_calls_that_a_listener_received() {
     let scratch = Scratch::new();
     let statements = "l = listener(Ear); b = Bell()\nn = b.ring(l, 2) * 0\nn = b.ring(l, 1500) * 0";
-    run(&scratch, &bell(1), statements).args(["--record", "test.log"]).succeeds().says("and 1482 more");
+    run(&scratch, &bell(1), statements)
+        .args(["--record", "test.log"])
+        .succeeds()
+        .says("and 1482 more");
     let log = scratch.read("test.log");
-    for part in ["runclass log 3\n", "\n<- 3: l.heard(\"done\")\n", "number = 2", "1001: and 502 more"] {
+    for part in
+        ["runclass log 3\n", "\n<- 3: l.heard(\"done\")\n", "number = 2", "1001: and 502 more"]
+    {
         assert!(log.contains(part), "no {part:?} in:\n{log}");
     }
     let replay = |release| scratch.tool("runclass").args(["replay", "test.log"]).arg(bell(release));
     replay(1).succeeds().says("same behaviour");
-    replay(2).arg("--results-only").exits(1).says("call 2 differs").says("now:      l.heard(\"done\")");
+    replay(2)
+        .arg("--results-only")
+        .exits(1)
+        .says("call 2 differs")
+        .says("now:      l.heard(\"done\")");
 }
 
 #[test]

@@ -9,16 +9,54 @@ use std::fmt::Write;
 const CLASSES: usize = 6;
 const METHODS: usize = 16;
 const PARAMETERS: [&str; 26] = [
-    "bool", "char", "unsigned short", "int", "long long", "float", "double", "long double", "Scoped",
-    "const char*", "int&", "double*", "const int&", "void*", "std::string", "const std::string&",
-    "std::string&", "std::string&&", "TwoFloats", "Mixed", "Big", "const Big&", "Empty", "Counted",
-    "std::unique_ptr<Big>", "std::vector<int>",
+    "bool",
+    "char",
+    "unsigned short",
+    "int",
+    "long long",
+    "float",
+    "double",
+    "long double",
+    "Scoped",
+    "const char*",
+    "int&",
+    "double*",
+    "const int&",
+    "void*",
+    "std::string",
+    "const std::string&",
+    "std::string&",
+    "std::string&&",
+    "TwoFloats",
+    "Mixed",
+    "Big",
+    "const Big&",
+    "Empty",
+    "Counted",
+    "std::unique_ptr<Big>",
+    "std::vector<int>",
 ];
 /// `@` is a class that each override may narrow.
 const RESULTS: [&str; 19] = [
-    "void", "bool", "char", "int", "float", "double", "long double", "Scoped", "std::string",
-    "const std::string&", "int&", "TwoFloats", "Mixed", "Big", "Counted", "std::unique_ptr<Big>",
-    "@*", "@*", "const @&",
+    "void",
+    "bool",
+    "char",
+    "int",
+    "float",
+    "double",
+    "long double",
+    "Scoped",
+    "std::string",
+    "const std::string&",
+    "int&",
+    "TwoFloats",
+    "Mixed",
+    "Big",
+    "Counted",
+    "std::unique_ptr<Big>",
+    "@*",
+    "@*",
+    "const @&",
 ];
 const ACCESS: [&str; 4] = ["public", "public", "protected", "private"];
 /// `Result0` to `Result2`, of which each derives from the one before.
@@ -122,8 +160,11 @@ fn header(rng: &mut Rng, methods: &[Method], classes: &[Class]) -> String {
         let listed = bases.iter().map(base).collect::<Vec<_>>().join(", ");
         let colon = if bases.is_empty() { "" } else { ":" };
         writeln!(text, "struct C{index} {colon} {listed} {{").unwrap();
-        writeln!(text, "    long tag{index} = ++tags;\n    virtual ~C{index}() {{ note(tag{index}); }}")
-            .unwrap();
+        writeln!(
+            text,
+            "    long tag{index} = ++tags;\n    virtual ~C{index}() {{ note(tag{index}); }}"
+        )
+        .unwrap();
         let mut calls = String::new();
         for (&at, it) in overriders.iter().filter(|it| it.1.class == index) {
             let (method, seed) = (&methods[at], rng.usize(..100));
@@ -132,7 +173,8 @@ fn header(rng: &mut Rng, methods: &[Method], classes: &[Class]) -> String {
             writeln!(text, "{}:\n    virtual {} {body}", it.access, method.head(it.level)).unwrap();
             let args = method.each(|at, ty| format!("make<{ty}>({})", seed + at));
             let call = format!("{}({})", method.name, without_comma(&args));
-            writeln!(calls, "        noteResult([&]() -> decltype(auto) {{ return {call}; }});").unwrap();
+            writeln!(calls, "        noteResult([&]() -> decltype(auto) {{ return {call}; }});")
+                .unwrap();
         }
         writeln!(text, "{}:", rng.choice(["public", "protected"]).unwrap()).unwrap();
         writeln!(text, "    C{index}() {{ enrol(this); }}\npublic:").unwrap();
@@ -164,7 +206,8 @@ fn comparison(rng: &mut Rng, methods: &[Method], index: usize, class: &Class) ->
         let params = params.replace("std::unique_ptr<Big> ", "const std::unique_ptr<Big>& ");
         let invocation = "[[maybe_unused]] metart::Invocation& call";
         writeln!(members, "        {head} override {body}").unwrap();
-        writeln!(lambdas, "        {{\"{name}{selector}\", []({invocation}{params}) {lambda}}},").unwrap();
+        writeln!(lambdas, "        {{\"{name}{selector}\", []({invocation}{params}) {lambda}}},")
+            .unwrap();
     }
     format!(
         "    struct D{index} : C{index} {{\n{members}    }};\n    \
@@ -180,7 +223,10 @@ fn check(seed: u64, toolchain: Toolchain) {
     let each = |(index, class)| comparison(&mut rng, &methods, index, class);
     let comparisons: String = classes.iter().enumerate().map(each).collect();
     let start = include_str!("overrides/driver.h");
-    scratch.write("main.cpp", format!("{start}int main() {{\n{comparisons}    return finish();\n}}\n"));
+    scratch.write(
+        "main.cpp",
+        format!("{start}int main() {{\n{comparisons}    return finish();\n}}\n"),
+    );
     scratch.metagen(toolchain).args(["random.h", "-o", "randomInit.cpp"]).succeeds();
     let outcome = scratch.program(toolchain, ["main.cpp", "randomInit.cpp"]).succeeds();
     print!("seed {seed}: {}", outcome.says(&format!("{CLASSES} classes agreed")).stdout);

@@ -36,7 +36,12 @@ pub struct metart_invocation {
 #[repr(C)]
 pub struct metart_handler {
     /// It may not throw. An error that it returns is taken over, and goes back to the outer call.
-    call: Option<unsafe extern "C" fn(context: *mut c_void, call: *mut metart_invocation) -> *mut metart_error>,
+    call: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            call: *mut metart_invocation,
+        ) -> *mut metart_error,
+    >,
     context: *mut c_void,
     /// Null, or what runs once nothing can make a call any more.
     release: Option<unsafe extern "C" fn(context: *mut c_void)>,
@@ -155,7 +160,8 @@ pub unsafe extern "C" fn metart_closure_new(
         // SAFETY: C gives null, or a type for each argument.
         let params = unsafe { slice(params, if is_any || params.is_null() { 0 } else { arity }) }?;
         let (call, least) = (given(call, "handler's function")?, if is_any { 0 } else { arity });
-        let function = Arc::new(Function { call, context, arity: least..=arity, params: params.into() });
+        let function =
+            Arc::new(Function { call, context, arity: least..=arity, params: params.into() });
         let closure = Closure::new(Unbound(function.clone()));
         Ok(Box::new(metart_closure { closure, function: Some(function) }))
     })
@@ -205,7 +211,10 @@ fn finish(
         if let Some(earlier) = running.1.take() {
             running.1.set(Some(earlier));
             let signature = &running.0.function().signature;
-            return Err(Error::new(ErrorKind::Mismatch, format!("`{signature}` has its result already")));
+            return Err(Error::new(
+                ErrorKind::Mismatch,
+                format!("`{signature}` has its result already"),
+            ));
         }
         running.1.set(Some(make(running.0)?));
         Ok(())
@@ -223,7 +232,10 @@ pub extern "C" fn metart_invocation_return(
         let borrows = function.result.ty.pointee().or(function.result.ty.referent()).is_some();
         if borrows && result.form() == Form::Rvalue && result.ty().pointee().is_none() {
             let cure = "a temporary would dangle: return an object that lives on";
-            return Err(Error::new(ErrorKind::Mismatch, format!("in `{}`, {cure}", function.signature)));
+            return Err(Error::new(
+                ErrorKind::Mismatch,
+                format!("in `{}`, {cure}", function.signature),
+            ));
         }
         call.finish(result)
     })
@@ -231,7 +243,9 @@ pub extern "C" fn metart_invocation_return(
 
 /// Runs the method that is overridden on the same arguments, and gives the call its result.
 #[unsafe(no_mangle)]
-pub extern "C" fn metart_invocation_call_base(call: Option<&metart_invocation>) -> *mut metart_error {
+pub extern "C" fn metart_invocation_call_base(
+    call: Option<&metart_invocation>,
+) -> *mut metart_error {
     finish(call, |call| call.call_base())
 }
 
@@ -260,7 +274,9 @@ pub unsafe extern "C" fn metart_derive(
             let function = given(unsafe { it.closure.as_ref() }, "closure")?.function.as_ref();
             let cure = "a module's function cannot be an override: call it from a handler";
             let function = function.ok_or_else(|| Error::new(ErrorKind::Mismatch, cure))?;
-            for (index, passed) in builder.suiting(it.method.name()?, &function.arity, &function.params)? {
+            for (index, passed) in
+                builder.suiting(it.method.name()?, &function.arity, &function.params)?
+            {
                 builder.set(index, Bound(function.clone(), passed))?;
             }
         }
@@ -286,7 +302,8 @@ pub unsafe extern "C" fn metart_subclass_create(
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
         // SAFETY: C gives `count` arguments, which outlast the call.
-        let made = subclass.constructors().run(PERMIT, &Arg::VOID, unsafe { arguments(args, count) }?)?;
+        let made =
+            subclass.constructors().run(PERMIT, &Arg::VOID, unsafe { arguments(args, count) }?)?;
         subclass.attach(PERMIT, made.as_arg(), (&raw const *state).expose_provenance())?;
         std::mem::forget(state);
         Ok(made.into())
@@ -300,9 +317,12 @@ pub extern "C" fn metart_object_state(
     out: Option<&mut MaybeUninit<*mut c_void>>,
 ) -> *mut metart_error {
     reply(out, || {
-        let ours = state_of(checked(object)?.object(PERMIT)?).filter(|it| std::ptr::fn_addr_eq(it.1, DISPOSE));
+        let ours = state_of(checked(object)?.object(PERMIT)?)
+            .filter(|it| std::ptr::fn_addr_eq(it.1, DISPOSE));
         // SAFETY: the state is zero, or a box of ours that lasts as long as the object.
-        let state = ours.and_then(|it| unsafe { std::ptr::with_exposed_provenance::<metart_state>(it.0).as_ref() });
+        let state = ours.and_then(|it| unsafe {
+            std::ptr::with_exposed_provenance::<metart_state>(it.0).as_ref()
+        });
         Ok(state.map_or(std::ptr::null_mut(), |it| it.value))
     })
 }

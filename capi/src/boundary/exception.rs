@@ -42,7 +42,10 @@ struct Own;
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_catch_own(thunk: metart_thunk) -> *mut metart_error {
     // SAFETY: as in `metart_catch`.
-    guard(|| unsafe { metart::catch_exception(given(thunk, "function")?) }.map_err(|it| it.thrown_by_callback().with_payload(Own)))
+    guard(|| {
+        unsafe { metart::catch_exception(given(thunk, "function")?) }
+            .map_err(|it| it.thrown_by_callback().with_payload(Own))
+    })
 }
 
 /// Whether `metart_catch_own` made it. `error` may not be null.

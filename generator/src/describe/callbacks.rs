@@ -5,7 +5,8 @@ use super::interner::Interner;
 use super::members::member_depth;
 use super::table::TypeInfo;
 use crate::ast::{
-    DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name, virtual_bases,
+    DynamicPart, FunctionDecl, Vtables, is_standard_class, result_target, template_name,
+    virtual_bases,
 };
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
 use crate::code::Attempt;

@@ -46,7 +46,9 @@ pub(super) fn derivation(class: Klass) -> Result<Option<&'static Derivation<Live
         Some(def) if def.is_final => "it is final".to_owned(),
         Some(def) if !def.is_polymorphic => return Ok(None),
         _ => crate::call::explain::layout_only(ty).unwrap_or_else(|| match def {
-            Some(_) => "its destructor is private, or no cast leads to one of its virtual bases".to_owned(),
+            Some(_) => {
+                "its destructor is private, or no cast leads to one of its virtual bases".to_owned()
+            }
             None => "it is a class of the standard library".to_owned(),
         }),
     };
@@ -109,7 +111,8 @@ pub(super) fn suiting(
 ) -> Vec<(usize, Vec<usize>)> {
     let takes = |&at: &usize| Some((at, Signature::passed(methods[at].function, arity)?));
     let all: Vec<_> = named.iter().filter_map(takes).collect();
-    let core = |ty: Type| ty.without_reference().pointee().map_or(ty.without_reference(), |it| it.ty);
+    let core =
+        |ty: Type| ty.without_reference().pointee().map_or(ty.without_reference(), |it| it.ty);
     let those = |fits: fn(Type, Type) -> bool| {
         let suits = |(at, passed): &&(usize, Vec<usize>)| {
             let declared = passed.iter().map(|&it| methods[*at].function.params[it].ty);
@@ -119,7 +122,9 @@ pub(super) fn suiting(
     };
     let exact = those(|declared, own| declared == own);
     match exact.is_empty() && all.len() > 1 {
-        true => those(|declared, own| declared.is_a(own) || (declared.class().is_none() && own.class().is_none())),
+        true => those(|declared, own| {
+            declared.is_a(own) || (declared.class().is_none() && own.class().is_none())
+        }),
         false if exact.is_empty() => all,
         false => exact,
     }

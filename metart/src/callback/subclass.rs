@@ -98,7 +98,10 @@ impl SubclassBuilder {
         let found = suiting(self.methods, &named, arity, types);
         if found.is_empty() {
             let all = explain::signatures(named.iter().map(|&at| self.methods[at].function));
-            return Err(error!(Mismatch, "the parameters of the override of `{name}` fit none of{all}"));
+            return Err(error!(
+                Mismatch,
+                "the parameters of the override of `{name}` fit none of{all}"
+            ));
         }
         Ok(found)
     }

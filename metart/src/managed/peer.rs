@@ -6,8 +6,8 @@
 
 use super::gc::{Content, Peer, Tracked, Unreachable, collect_soon, expect_callbacks};
 use super::{Handle, Permit};
-use crate::callback::Subclass;
 use crate::Result;
+use crate::callback::Subclass;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -323,10 +323,7 @@ impl Handler for MethodHandler {
     fn call(&self, call: &Invocation) -> Result<Returned> {
         // SAFETY: `enter` holds the GIL, a state is null or a live `Instance`, and `last` is valid for its version.
         let run = |py: Python| unsafe {
-            let this = Bound::from_borrowed_ptr_or_opt(
-                py,
-                super::peer::object_of(call.state()),
-            )?;
+            let this = Bound::from_borrowed_ptr_or_opt(py, super::peer::object_of(call.state()))?;
             let (version, function) = self.last.get();
             if version != (*ffi::Py_TYPE(this.as_ptr())).tp_version_tag || function.is_null() {
                 return Some(self.call_by_name(py, call, this.as_ptr()));

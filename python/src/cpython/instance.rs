@@ -205,8 +205,14 @@ fn is_object(heap: &mut metart::heap::Heap, block: std::ops::Range<usize>) -> bo
         let is_plausible = object >= 4096 && object < 1 << 48 && object.is_multiple_of(8);
         is_plausible.then(|| heap.read_word(object + offset_of!(PyObject, ob_type)))?
     };
-    let mut starts = [0, 16, 32].into_iter().map(|it| block.start + it).filter(|it| it + size_of::<PyObject>() <= block.end);
-    starts.any(|it| (0..3).try_fold(it, |object, _| class_of(object)) == Some((&raw const ffi::PyType_Type).addr()))
+    let mut starts = [0, 16, 32]
+        .into_iter()
+        .map(|it| block.start + it)
+        .filter(|it| it + size_of::<PyObject>() <= block.end);
+    starts.any(|it| {
+        (0..3).try_fold(it, |object, _| class_of(object))
+            == Some((&raw const ffi::PyType_Type).addr())
+    })
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

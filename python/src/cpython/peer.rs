@@ -174,7 +174,8 @@ pub fn tie(object: &Bound<PyAny>, subclass: Option<Subclass>) -> metart::Result<
                 ffi::PyObject_GC_UnTrack(object.cast());
             }
         }
-        subclass.map_or(Ok(()), |it| handle.attach(it, object.expose_provenance().wrapping_neg()))?;
+        subclass
+            .map_or(Ok(()), |it| handle.attach(it, object.expose_provenance().wrapping_neg()))?;
     }
     Ok(())
 }

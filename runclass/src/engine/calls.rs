@@ -45,7 +45,9 @@ impl Engine {
         };
         if let Some(script) = self.script_of(&functor) {
             let args = self.evaluate_all(args)?;
-            return Ok(self.run_lambda(&script.lambda, args)?.unwrap_or_else(|| self.plain(Arg::VOID)));
+            return Ok(self
+                .run_lambda(&script.lambda, args)?
+                .unwrap_or_else(|| self.plain(Arg::VOID)));
         }
         if let Some(function) = functor.arg()?.pointed_function() {
             return self.invoke(function?, None, args);
@@ -107,7 +109,12 @@ impl Engine {
         }
     }
 
-    pub(super) fn invoke(&mut self, method: Method, this: Option<&Value>, args: &[Expr]) -> Result<Value> {
+    pub(super) fn invoke(
+        &mut self,
+        method: Method,
+        this: Option<&Value>,
+        args: &[Expr],
+    ) -> Result<Value> {
         let is_default = |it: &Expr| matches!(&it.kind, ExprKind::Name(name) if name.text == "default" && self.variables.get("default").is_none());
         let passed: Vec<_> = args.iter().enumerate().filter(|it| !is_default(it.1)).collect();
         let names = overloads::names_after_gap(passed.iter().map(|it| it.0));
@@ -149,7 +156,9 @@ impl Engine {
             _ => (arg, false),
         };
         let ExprKind::Name(name) = &operand.kind else { return self.evaluate(arg) };
-        if self.variables.get(&name.text).is_none() && matches!(self.namespaces.find(&name.text), Ok(Some(Symbol::Function(_)))) {
+        if self.variables.get(&name.text).is_none()
+            && matches!(self.namespaces.find(&name.text), Ok(Some(Symbol::Function(_))))
+        {
             return self.evaluate_callable(arg);
         }
         // `&n` marks an out-parameter, even where the callee takes it by reference.

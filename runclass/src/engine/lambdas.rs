@@ -45,18 +45,24 @@ impl Script {
     pub fn run(&self, call: &Invocation) -> metart::Result<Option<Returned>> {
         if thread::current().id() != self.thread {
             let cause = "a lambda runs only on the thread of the statements";
-            return Err(Error::new(ErrorKind::Unavailable, format!("`{}`: {cause}", self.lambda.text)));
+            return Err(Error::new(
+                ErrorKind::Unavailable,
+                format!("`{}`: {cause}", self.lambda.text),
+            ));
         }
         managed::in_callback(call.permit(), || {
             let mut lent = LENT.take();
-            let own = lent.as_deref_mut().filter(|it| Arc::ptr_eq(&it.callables.owner, &self.owner));
+            let own =
+                lent.as_deref_mut().filter(|it| Arc::ptr_eq(&it.callables.owner, &self.owner));
             // Whatever else has run the library has not lent the variables.
             let outcome = match own {
                 Some(engine) => engine.run_callback(self, call),
                 None => Engine::new(call.permit(), None).run_callback(self, call),
             };
             LENT.set(lent);
-            outcome.map_err(|failure| failure.thrown.clone().unwrap_or_else(|| Error::foreign(failure)))
+            outcome.map_err(|failure| {
+                failure.thrown.clone().unwrap_or_else(|| Error::foreign(failure))
+            })
         })
     }
 }
@@ -93,18 +99,29 @@ impl Engine {
     /// The library would run them outside the client's own calls, and so outside its permissions.
     pub(super) fn enable_callbacks(&self) -> Result<()> {
         if self.guard.is_some() {
-            return Err(Failure::refused("this server lets its clients give the library no callback"));
+            return Err(Failure::refused(
+                "this server lets its clients give the library no callback",
+            ));
         }
         managed::enable_callbacks(self.permit, None);
         Ok(())
     }
 
-    fn callable(&mut self, text: &str, make: impl FnOnce() -> (Closure<'static>, Option<Script>)) -> Result<Value> {
+    fn callable(
+        &mut self,
+        text: &str,
+        make: impl FnOnce() -> (Closure<'static>, Option<Script>),
+    ) -> Result<Value> {
         self.enable_callbacks()?;
-        let closure = self.callables.by_text.entry(text.to_owned()).or_insert_with(|| {
-            let (closure, script) = make();
-            (Box::leak(Box::new(closure)), script)
-        }).0;
+        let closure = self
+            .callables
+            .by_text
+            .entry(text.to_owned())
+            .or_insert_with(|| {
+                let (closure, script) = make();
+                (Box::leak(Box::new(closure)), script)
+            })
+            .0;
         Ok(self.plain(closure.into()))
     }
 
@@ -144,17 +161,22 @@ impl Engine {
     fn run_callback(&mut self, script: &Script, call: &Invocation) -> Result<Option<Returned>> {
         let mut loans = Loans::new(call);
         let passed = Signature::passed(call.function(), &script.arity()).unwrap_or_default();
-        let argument = |at| match managed::is_measured(call.function(), at).then(|| loans.measured(at)) {
-            Some(Some(bytes)) => Ok(managed::Handle::text(self.permit, bytes).into()),
-            _ => Ok(loans.argument(at)?.into()),
-        };
+        let argument =
+            |at| match managed::is_measured(call.function(), at).then(|| loans.measured(at)) {
+                Some(Some(bytes)) => Ok(managed::Handle::text(self.permit, bytes).into()),
+                _ => Ok(loans.argument(at)?.into()),
+            };
         let args = passed.into_iter().map(argument).collect::<Result<_>>()?;
         let Some(result) = self.run_lambda(&script.lambda, args)? else { return Ok(None) };
         Ok(Some(loans.finish(&result.operand()?, None)?))
     }
 
     /// Its parameters hide the variables of their names meanwhile.
-    pub(super) fn run_lambda(&mut self, lambda: &Lambda, args: Vec<Value>) -> Result<Option<Value>> {
+    pub(super) fn run_lambda(
+        &mut self,
+        lambda: &Lambda,
+        args: Vec<Value>,
+    ) -> Result<Option<Value>> {
         const MAX_DEPTH: usize = 32;
         if args.len() != lambda.params.len() || self.line.lambdas == MAX_DEPTH {
             return Err(Failure::refused(match self.line.lambdas {
@@ -169,15 +191,21 @@ impl Engine {
             self.variables.bind(&name.text, value, declared);
         }
         self.line.lambdas += 1;
-        let result = |engine: &mut Engine| lambda.result.as_ref().map(|it| engine.evaluate(it)).transpose();
+        let result =
+            |engine: &mut Engine| lambda.result.as_ref().map(|it| engine.evaluate(it)).transpose();
         let outcome = self.run(&lambda.body).and_then(|()| result(self));
         self.line.lambdas -= 1;
-        hidden.into_iter().rev().for_each(|(name, variable)| self.variables.restore(name, variable));
+        hidden
+            .into_iter()
+            .rev()
+            .for_each(|(name, variable)| self.variables.restore(name, variable));
         // Its spans are of the line on which it was written.
         outcome.map_err(|failure| match failure.span {
-            Some(_) if self.line.lambdas == 0 => {
-                Failure { message: format!("in `{}`: {failure}", lambda.text), span: None, ..failure }
-            }
+            Some(_) if self.line.lambdas == 0 => Failure {
+                message: format!("in `{}`: {failure}", lambda.text),
+                span: None,
+                ..failure
+            },
             _ => Failure { span: None, ..failure },
         })
     }

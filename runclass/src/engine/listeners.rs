@@ -70,11 +70,14 @@ fn argument(call: &Invocation, at: usize) -> metart::Result<Argument> {
         Some(bytes) => (quote(bytes), None),
         None if arg.is_null() => ("nullptr".to_owned(), None),
         None if is_short && !is_input => (format!("{}", arg.shape()), None),
-        None if is_short || (is_input && arg.shape().is_place() && managed::is_small_value(arg.ty())) => {
+        None if is_short
+            || (is_input && arg.shape().is_place() && managed::is_small_value(arg.ty())) =>
+        {
             (summary(permit, arg, ARGUMENT_VALUES), None)
         }
         None => {
-            let object = if arg.form() == Form::Pointer { arg.object(permit)? } else { arg }.most_derived();
+            let object =
+                if arg.form() == Form::Pointer { arg.object(permit)? } else { arg }.most_derived();
             let fields = summary(permit, object, ARGUMENT_VALUES);
             (object.ty().name().to_owned(), Some((identity(object), fields)))
         }
@@ -88,7 +91,8 @@ struct Listen(usize);
 impl Handler for Listen {
     fn call(&self, call: &Invocation) -> metart::Result<Returned> {
         let args = (0..call.len()).map(|at| argument(call, at)).collect::<metart::Result<_>>()?;
-        let received = Received { listener: identity(call.object()), method: &call.function().name, args };
+        let received =
+            Received { listener: identity(call.object()), method: &call.function().name, args };
         let script = listeners().receive(received, call.state(), self.0);
         match script.map(|it| it.run(call)).transpose()?.flatten() {
             Some(returned) => Ok(returned),
@@ -122,7 +126,11 @@ impl Listeners {
                 builder.set(index, Listen(index))?;
             }
         }
-        Ok(*self.classes.entry(class.ty()).insert_entry(builder.build("the listener", dispose)?).get())
+        Ok(*self
+            .classes
+            .entry(class.ty())
+            .insert_entry(builder.build("the listener", dispose)?)
+            .get())
     }
 }
 
@@ -133,9 +141,15 @@ fn dispose(listener: usize, object: *mut u8) {
 
 impl Received {
     fn text(&self, variable: &dyn Fn(Identity) -> Option<String>) -> String {
-        let each = |it: &Argument| it.object.as_ref().and_then(|it| variable(it.0)).unwrap_or(it.text.clone());
+        let each = |it: &Argument| {
+            it.object.as_ref().and_then(|it| variable(it.0)).unwrap_or(it.text.clone())
+        };
         let listener = variable(self.listener).unwrap_or_else(|| self.listener.1.name().to_owned());
-        format!("{listener}.{}({})", self.method, self.args.iter().map(each).collect::<Vec<_>>().join(", "))
+        format!(
+            "{listener}.{}({})",
+            self.method,
+            self.args.iter().map(each).collect::<Vec<_>>().join(", ")
+        )
     }
 }
 
@@ -164,13 +178,20 @@ impl Engine {
     /// `listener.method = lambda`. It is false for any other assignment.
     pub(super) fn override_method(&mut self, target: &Expr, value: &Value) -> Result<bool> {
         let (member, overload) = overloads::split(target);
-        let (Some(script), ExprKind::Member(object, method)) = (self.script_of(value), &member.kind) else {
+        let (Some(script), ExprKind::Member(object, method)) =
+            (self.script_of(value), &member.kind)
+        else {
             return Ok(false);
         };
         let ExprKind::Name(name) = &object.kind else { return Ok(false) };
-        let Some(Ok(listener)) = self.variable(&name.text).map(|it| it.object()) else { return Ok(false) };
-        let is_field = matches!(listener.find_member(&method.text), Some((_, metart::Member::Field(_))));
-        let Some((number, _)) = state_of(listener.arg()?).filter(|_| !is_field) else { return Ok(false) };
+        let Some(Ok(listener)) = self.variable(&name.text).map(|it| it.object()) else {
+            return Ok(false);
+        };
+        let is_field =
+            matches!(listener.find_member(&method.text), Some((_, metart::Member::Field(_))));
+        let Some((number, _)) = state_of(listener.arg()?).filter(|_| !is_field) else {
+            return Ok(false);
+        };
         let wanted = format!("{}{}", method.text, overload.unwrap_or_default());
         let builder = SubclassBuilder::new(Klass::of(listener.handle.ty())?)?;
         let found = builder.suiting(&wanted, &script.arity(), &[]).at(method.span)?;
@@ -191,7 +212,9 @@ impl Engine {
         }
         let values = self.variables.values(self.variables.names());
         let variable = |(address, class): Identity| {
-            let is_it = |it: &Arg| it.address().addr() == address && it.ty().is_class() && class.is_a(it.ty());
+            let is_it = |it: &Arg| {
+                it.address().addr() == address && it.ty().is_class() && class.is_a(it.ty())
+            };
             values.iter().find(|it| is_it(&it.1.loaded())).map(|it| it.0.to_owned())
         };
         let mut calls: Vec<_> = received.iter().map(|it| it.text(&variable)).collect();
@@ -203,13 +226,20 @@ impl Engine {
         if self.observer.is_none() {
             return;
         }
-        calls.extend((further > 0).then(|| format!("and {further} more, with the hash {hash:016x}")));
-        let call = |(value, number)| Fact { kind: FactKind::Call, path: format!("{CALL}{number}"), value };
+        calls.extend(
+            (further > 0).then(|| format!("and {further} more, with the hash {hash:016x}")),
+        );
+        let call =
+            |(value, number)| Fact { kind: FactKind::Call, path: format!("{CALL}{number}"), value };
         self.line.facts.extend(calls.into_iter().zip(1..).map(call));
         for (Received { args, .. }, number) in received.into_iter().zip(1..) {
             for Argument { name, object, .. } in args {
                 let path = format!("{CALL}{number}.{name}");
-                self.line.facts.extend(object.map(|it| Fact { kind: FactKind::State, path, value: it.1 }));
+                self.line.facts.extend(object.map(|it| Fact {
+                    kind: FactKind::State,
+                    path,
+                    value: it.1,
+                }));
             }
         }
     }

@@ -171,7 +171,8 @@ impl Engine {
                         && self.permissions().addresses,
                     ..style
                 };
-                let text = self.callable_text(&value).map_or_else(|| value.handle.print(style), Ok)?;
+                let text =
+                    self.callable_text(&value).map_or_else(|| value.handle.print(style), Ok)?;
                 self.line.printed.push(text);
             }
             ResultFormat::Data { handle } => {

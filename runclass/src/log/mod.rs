@@ -12,7 +12,9 @@ mod steps;
 pub use compare::{Comparison, Difference, Strictness, non_negative};
 pub use latest::parents;
 pub use stability::{keep_marks, merge};
-pub use steps::{CALL, ERROR, Fact, FactKind, Input, Log, ModuleName, RESULT, STOPPED, Step, UNSTABLE};
+pub use steps::{
+    CALL, ERROR, Fact, FactKind, Input, Log, ModuleName, RESULT, STOPPED, Step, UNSTABLE,
+};
 
 #[cfg(test)]
 mod tests;

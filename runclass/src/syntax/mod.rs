@@ -16,7 +16,8 @@ pub use lexer::{is_word_character, quote, unquoted};
 pub use parser::is_keyword;
 pub use statement::parse_line;
 pub use tree::{
-    Catch, Declaration, Expr, ExprKind, Initializer, Lambda, Literal, Name, Operator, Statement, TypeName,
+    Catch, Declaration, Expr, ExprKind, Initializer, Lambda, Literal, Name, Operator, Statement,
+    TypeName,
 };
 
 #[cfg(test)]

@@ -104,7 +104,8 @@ impl Parser<'_> {
         let ty = self.type_name().ok().filter(|ty| ty.name.text != "new")?;
         let is_plain = ty.pointers == 0 && !ty.is_reference;
         let is_given_value = *self.ahead(1) == Token::Symbol("=");
-        (matches!(self.peek(), Token::Word(word) if *word != "catch") && (is_type || is_plain || is_given_value))
+        (matches!(self.peek(), Token::Word(word) if *word != "catch")
+            && (is_type || is_plain || is_given_value))
             .then_some(ty)
     }
 

@@ -111,9 +111,15 @@ fn statements_take_their_cpp_forms() {
 
 #[test]
 fn a_lambda_is_short_or_as_in_cpp() {
-    check("f((a, b) => a < b, x => y => 1)", "f(lambda[a, b; 0; (a < b)], lambda[x; 0; lambda[y; 0; 1]])");
+    check(
+        "f((a, b) => a < b, x => y => 1)",
+        "f(lambda[a, b; 0; (a < b)], lambda[x; 0; lambda[y; 0; 1]])",
+    );
     check("g = () => { n++; h(); return n; }", "g = lambda[; 2; n]");
-    check("f([&](const a::B& b, int, c) { return b; }, [] { h(); })", "f(lambda[b, , c; 0; b], lambda[; 1; ])");
+    check(
+        "f([&](const a::B& b, int, c) { return b; }, [] { h(); })",
+        "f(lambda[b, , c; 0; b], lambda[; 1; ])",
+    );
     check("f([a], (b), [])", "f({a}, b, {})");
     check("try f() catch (e) e.line; try x catch (e)", "try [f()] e [e.line]; try [x] e []");
 }

@@ -206,7 +206,11 @@ impl Scan<'_> {
             return self.link(from, node);
         }
         let (node, front_end) = (self.add_node(), FRONT_END.get().filter(|_| self.reads_stacks));
-        let used = if front_end.is_some_and(|it| (it.is_object)(&mut self.heap, block.clone())) { 0 } else { used };
+        let used = if front_end.is_some_and(|it| (it.is_object)(&mut self.heap, block.clone())) {
+            0
+        } else {
+            used
+        };
         self.blocks.insert(block.start, (block.end, node));
         self.unread.push((node, block.start..block.start + used.min(block.len())));
         self.link(from, node);
