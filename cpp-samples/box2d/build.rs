@@ -1,3 +1,3 @@
 fn main() {
-    metagen::link(["box2d/box2d.h", "-lbox2d"]);
+    metagen::link(["box2d/box2d.h", "-lbox2d", "--trust", "--config", "class.cfg"]);
 }

@@ -9,13 +9,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// From a `build.rs`: generates meta objects, compiles them, and links them and their libraries
-/// into the crate. It runs again when a file that it read changes.
+/// into the crate. It writes the typed bindings to `$OUT_DIR/MODULE.rs`, for `include!`. It runs
+/// again when a file that it read changes.
 ///
 /// `arguments` are those of the `metagen` command, less `-o`. An error ends the build script with
 /// its message.
 ///
 /// ```no_run
-/// metagen::link(["box2d/box2d.h", "-lbox2d"]);
+/// metagen::link(["box2d/box2d.h", "-lbox2d", "--trust"]);
 /// ```
 pub fn link(arguments: impl IntoIterator<Item = impl Into<OsString>>) {
     crate::clang::prefer_packaged();
@@ -31,22 +32,14 @@ impl Generator {
         let folder = std::env::var_os("OUT_DIR").map(PathBuf::from).ok_or_else(|| {
             Error::new("OUT_DIR is not set").help("call `link` from a crate's build.rs")
         })?;
-        // A build script may link several modules, each under a name of its own.
-        let unnamed = folder.join("metagen.cpp");
-        let report = self.clone().output(&unnamed).run()?;
+        // Not compiled through `cc`, which would add flags that libclang has not seen, and could
+        // change a layout.
+        let mut generator = self.clone();
+        generator.0.crate_folder = Some(folder.clone());
+        let report = generator.run()?;
         let name = format!("metart_{}", report.library.name);
-        let [source, object] = ["cpp", "o"].map(|end| folder.join(&name).with_extension(end));
-        std::fs::rename(unnamed, &source).map_err(|cause| Error::io("write", &source, cause))?;
-
+        let object = folder.join(&name).with_extension("o");
         let compiler = find_compiler(&self.0, &mut Vec::new())?;
-        // Not through `cc`, which would add flags that libclang has not seen, and could change a
-        // layout.
-        let mut compile = compiler.command();
-        compile.args(["-iquote.", "-fPIC", "-c"]).arg(source).arg("-o").arg(&object);
-        let output = compiler.run(&mut compile)?;
-        if !output.status.success() {
-            return Err(compiler.failure("compile", &String::from_utf8_lossy(&output.stderr)));
-        }
 
         let libraries = report.files_read.iter().filter(|file| is_library(file));
         let (objects, libraries): (Vec<_>, Vec<_>) = libraries.partition(|file| is_object(file));

@@ -71,6 +71,9 @@ struct Arguments {
     request: Option<String>,
     #[arg(long, hide = true)]
     beside: Option<PathBuf>,
+    /// Give your word that the library is sound, so that most of its Rust bindings need no `unsafe`
+    #[arg(long)]
+    trust: bool,
     /// Take flags from BUILD_DIR/compile_commands.json
     #[arg(short = 'p', value_name = "BUILD_DIR")]
     build_folder: Option<PathBuf>,
@@ -187,6 +190,8 @@ impl Arguments {
             is_lazy: self.lazy,
             saved: self.saved,
             request: self.request.zip(self.beside),
+            is_trusted: self.trust,
+            crate_folder: None,
         })
     }
 }

@@ -79,6 +79,13 @@ impl Generator {
         self
     }
 
+    /// Gives your word that the library is sound, so that most of its Rust bindings need no `unsafe`.
+    #[must_use]
+    pub fn trust(mut self) -> Self {
+        self.0.is_trusted = true;
+        self
+    }
+
     /// Writes every output that has changed. On an error, earlier files stay as they were.
     pub fn run(&self) -> Result<Report> {
         self.run_with_progress(&|_| {})

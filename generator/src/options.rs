@@ -25,4 +25,7 @@ pub struct Options {
     pub saved: Option<PathBuf>,
     /// For the cache: a text of `instantiate`, and the module that lacks it. The output has only that.
     pub request: Option<(String, PathBuf)>,
+    pub is_trusted: bool,
+    /// Where `link` wants the module's object file and its Rust bindings, each named after it.
+    pub crate_folder: Option<PathBuf>,
 }

@@ -16,6 +16,7 @@ pub enum Format {
     Shared,
     /// Made from the model alone.
     Text(fn(&Library) -> String),
+    Rust,
     Depfile,
     StarterConfig,
 }
@@ -27,6 +28,7 @@ type IsEarlier = fn(&Path, &str) -> bool;
 const FORMATS: &[(&[&str], Format, IsEarlier)] = &[
     (&["cpp", "cc", "cxx"], Format::Cpp, |_, head| emit::cpp::is_output(head)),
     (&["so"], Format::Shared, |path, _| build::is_output(path)),
+    (&["rs"], Format::Rust, |_, head| emit::rust::is_output(head)),
     (&["json"], Format::Text(emit::json::render), |_, head| emit::json::is_output(head)),
     (&["pyi"], Format::Text(emit::pyi::render), |_, head| emit::pyi::is_output(head)),
     (&["md"], Format::Text(emit::markdown::render), |_, head| emit::markdown::is_output(head)),

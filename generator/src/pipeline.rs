@@ -33,17 +33,18 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     let name = module_name(&config, first)?;
     let mut compiler = find_compiler(options, &mut files_read)?;
     let writes_cpp = outputs.iter().any(|it| matches!(it.format, Format::Cpp));
+    let joins_program = writes_cpp || options.crate_folder.is_some();
     // A program may define what a `.cpp` lacks, but nothing is linked with a `.so` later.
     let must_be_self_contained = compiler.flags.libraries.is_empty()
         && outputs.iter().any(|it| matches!(it.format, Format::Shared))
-        && !writes_cpp;
+        && !joins_program;
     if must_be_self_contained {
         compiler.find_library_folders()?;
     }
     let inputs = headers::find(&options.headers, &config.exclude, &compiler)?;
     // A header that is added to a folder changes the outputs too.
     files_read.extend(options.headers.iter().filter(|header| header.is_dir()).cloned());
-    let read_symbols = || Symbols::read(&compiler, !writes_cpp);
+    let read_symbols = || Symbols::read(&compiler, !joins_program);
     let mut symbols = (!compiler.flags.libraries.is_empty()).then(read_symbols).transpose()?;
     let libraries: Vec<_> = symbols.iter().flat_map(|it| it.files.iter().cloned()).collect();
     let named = inputs.iter().map(|input| input.real.clone());
@@ -101,10 +102,12 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
     // The compiler may reject a fragment, which changes the model, so it runs before any other
     // output is rendered.
     let mut files = Vec::new();
-    let builds = outputs.iter().any(|it| matches!(it.format, Format::Shared));
+    let builds = outputs.iter().any(|it| matches!(it.format, Format::Shared))
+        || options.crate_folder.is_some();
+    let writes_rust = outputs.iter().any(|it| matches!(it.format, Format::Rust));
     // A `.cpp` may be compiled with no optimisation, and then needs more symbols than a `.so`.
     if (writes_cpp && symbols.is_some())
-        || (!builds && (writes_cpp || session.parsed.has_unread_bodies))
+        || (!builds && (writes_cpp || writes_rust || session.parsed.has_unread_bodies))
     {
         session.check_with_compiler(&mut description)?;
     }
@@ -113,11 +116,24 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
         options.saved.iter().for_each(|_| build::share_statics(&mut module));
         files.push((output.path, module));
     }
+    let rust = emit::rust::Options {
+        is_trusted: options.is_trusted,
+        is_aarch64: compiler.target.is_aarch64,
+    };
+    let in_crate = options.crate_folder.as_ref().map(|folder| {
+        [format!("metart_{}.o", session.name), format!("{}.rs", session.name)]
+            .map(|it| folder.join(it))
+    });
+    if let Some([object, bindings]) = &in_crate {
+        files.push((object, session.compile(&mut description)?));
+        files.push((bindings, emit::rust::render(&description.library, rust).into()));
+    }
     for output in &outputs {
         let contents = match output.format {
             Format::Shared => continue,
             Format::Cpp => session.module(&description).part(0, 1).text.into(),
             Format::Text(render) => render(&description.library).into(),
+            Format::Rust => emit::rust::render(&description.library, rust).into(),
             Format::StarterConfig => emit::starter::render(&description.library).into(),
             Format::Depfile => emit::depfile::render(&options.outputs, &files_read),
         };

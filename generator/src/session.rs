@@ -147,6 +147,31 @@ impl Session<'_> {
         }
     }
 
+    /// The module as one object file. What the compiler refuses is left out of it, and of `description`.
+    pub fn compile(&mut self, description: &mut Description) -> Result<Vec<u8>> {
+        loop {
+            (self.progress)(Stage::Compiling);
+            let (module, object) = (self.module(description), &self.scratch.join("module.o"));
+            let (compiler, symbols) = (self.compiler, self.symbols);
+            match (Trial {
+                module,
+                compiler,
+                symbols,
+                part: 0,
+                parts: 1,
+                object,
+                is_verified: true,
+            })
+            .run(Goal::Object)?
+            {
+                none if none.is_empty() => {
+                    return std::fs::read(object).map_err(|cause| Error::io("read", object, cause));
+                }
+                rejections => self.retry_without(rejections, description)?,
+            }
+        }
+    }
+
     /// Leaves out of `description` what the compiler refuses, or what would not link.
     pub fn check_with_compiler(&mut self, description: &mut Description) -> Result<()> {
         let mut has_tried_headers = false;

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Target {
-    is_aarch64: bool,
+    pub is_aarch64: bool,
     pub char_is_signed: bool,
     has_short_wchar: bool,
     /// The binary digits of a `long double`.

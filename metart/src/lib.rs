@@ -89,6 +89,9 @@ mod thrown;
 #[allow(unsafe_code)]
 mod api;
 
+#[allow(unsafe_code)]
+pub mod typed;
+
 pub use api::{
     AssertSend, Bound, Derived, FromValue, IntoResult, Mut, Object, Overrides, Placed, Ref,
     Scalars, View,
@@ -121,5 +124,6 @@ pub use number::Number;
 pub use operator::operator;
 pub use permit::Permit;
 pub use sync::{MaybeStatic, generation};
+pub use typed::{Borrowing, Owned};
 pub use types::{Entry, Live, Module, Type};
 pub use value::{Arg, Args, Form, PlainField, Primitive, Shape, Value};

@@ -159,6 +159,19 @@ pub struct ArrayLayout {
     pub strides: Extents,
 }
 
+/// The first argument of each of [`Descriptor::register_guards`].
+#[repr(C)]
+pub struct RegisterCall {
+    pub function: *const c_void,
+    /// Runs inside the `catch` block. `rethrow` throws the exception again.
+    pub caught: unsafe extern "C" fn(call: *mut RegisterCall, rethrow: Thunk),
+    /// Storage for a result that is returned in memory.
+    pub result: std::mem::MaybeUninit<*mut c_void>,
+}
+
+/// The integer and the floating-point registers that a register guard passes on.
+pub const GUARDED_REGISTERS: [usize; 2] = [5, 8];
+
 /// What a module hands to the runtime.
 #[repr(C)]
 #[derive(Debug)]
@@ -191,6 +204,10 @@ pub struct Descriptor {
     pub allocate: unsafe extern "C" fn(size: usize, align: usize, array: bool) -> *mut c_void,
     /// The matching `::operator delete`.
     pub deallocate: unsafe extern "C" fn(memory: *mut c_void, align: usize, array: bool),
+    /// Each takes a [`RegisterCall`] and then the arguments of its function, which it calls in a
+    /// `try` block. They are for a result in integer registers, in floating-point registers, and
+    /// in memory.
+    pub register_guards: [*const c_void; 3],
 }
 
 // SAFETY: a descriptor and all that it points to are constant.

@@ -23,6 +23,8 @@ pub struct Function<L: Links = Stored> {
     pub is_pure: bool,
     pub is_explicit: bool,
     pub is_noexcept: bool,
+    /// The headers hold its body and that of all that it calls, and none of them throws.
+    pub is_seen_not_to_throw: bool,
     pub is_deleted: bool,
     /// Declared by the compiler.
     pub is_implicit: bool,
@@ -38,6 +40,8 @@ pub struct Function<L: Links = Stored> {
     pub declared_in: Option<L::Type>,
     /// `returns = "owned"`: the caller deletes the result.
     pub returns_owned: bool,
+    /// `safe`: whether its Rust binding needs no `unsafe`, whatever its types suggest.
+    pub is_safe: Option<bool>,
     /// The object has to outlive the result, as `[[clang::lifetimebound]]` or `result_borrows` says.
     pub bounds_result: bool,
     /// How to call it, or the reason why not, worded to follow "because".
@@ -68,6 +72,7 @@ impl<L: Links> Function<L> {
             is_pure: false,
             is_explicit: false,
             is_noexcept: false,
+            is_seen_not_to_throw: false,
             is_deleted: false,
             is_implicit: false,
             is_variadic: false,
@@ -76,6 +81,7 @@ impl<L: Links> Function<L> {
             is_instance: false,
             declared_in: None,
             returns_owned: false,
+            is_safe: None,
             bounds_result: false,
             call,
             source: Source::default(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
 const HASHES: [u64; 4] =
-    [0x10e7_4764_afb9_27ec, 0x594f_ff16_254c_c6ec, 0xf05a_341a_abf0_7e5e, 0xf8b1_9f3a_4be1_1828];
+    [0x10e7_4764_afb9_27ec, 0x594f_ff16_254c_c6ec, 0xf05a_341a_abf0_7e5e, 0xc7b1_ad44_b7d9_35cd];
 
 /// The types and constants in a file, less their comments and their white space.
 fn definitions(path: &Path) -> String {

@@ -10,7 +10,7 @@ fn metart() {
     check(
         "metart",
         "error sync permit number types module literals heap itanium unwind guard memory standard layout value \
-         invoke closure templates call container class callback lookup operator scopes print managed build thrown api",
+         invoke closure templates call container class callback lookup operator scopes print managed build thrown api typed",
     );
 }
 

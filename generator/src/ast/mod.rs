@@ -8,6 +8,7 @@ mod function;
 mod names;
 mod standard;
 mod text;
+mod throws;
 mod types;
 mod vtables;
 
@@ -22,6 +23,7 @@ pub use standard::{
     is_in_standard_library, is_specialised, is_standard, is_standard_class, template_name,
 };
 pub use text::{doc_text, tidy_declaration};
+pub use throws::Throws;
 pub use types::{
     Argument, class_key, cv_qualifiers, declarator_of, first_enumerator, float_typedef,
     function_qualifiers, is_local, mentions_float_typedef, written_arguments,

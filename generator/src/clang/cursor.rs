@@ -67,6 +67,7 @@ kinds! {
     NeedsTypeInfo = CXCursor_CXXDynamicCastExpr | CXCursor_CXXTypeidExpr,
     Throw = CXCursor_CXXThrowExpr,
     Catch = CXCursor_CXXCatchStmt,
+    HiddenCalls = CXCursor_CXXForRangeStmt | CXCursor_LambdaExpr | CXCursor_UnexposedStmt | CXCursor_CXXParenListInitExpr,
     Other = _,
 }
 

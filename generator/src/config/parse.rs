@@ -48,7 +48,7 @@ const CLASS_KEYS: &[&str] = &[
     "hashed",
     "multi",
 ];
-const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows"];
+const METHOD_KEYS: &[&str] = &["returns", "takes", "borrows", "keeps", "result_borrows", "safe"];
 
 const ALLOCATORS: &[(&str, BufferAllocator)] = &[
     ("new[]", BufferAllocator::NewArray),
@@ -278,6 +278,7 @@ impl Reader<'_> {
                     method.returns_owned =
                         self.choice(value, &[("owned", true), ("borrowed", false)]);
                 }
+                "safe" => method.is_safe = self.switch(value),
                 "takes" => method.takes = self.list(value),
                 "keeps" => method.keeps = self.list(value),
                 "result_borrows" => method.result_borrows = self.list(value),

@@ -91,6 +91,7 @@ pub struct ClassTable {
 #[derive(Default)]
 pub struct MethodTable {
     pub returns_owned: Option<bool>,
+    pub is_safe: Option<bool>,
     pub takes: Vec<Written>,
     pub borrows: Vec<Written>,
     pub keeps: Vec<Written>,

@@ -4,7 +4,7 @@ use super::interner::Interner;
 use super::lazy;
 use super::sources::Sources;
 use crate::ast::{
-    FunctionDecl, Names, constant, function_qualifiers, has_side_effects, initializer_text,
+    FunctionDecl, Names, Throws, constant, function_qualifiers, has_side_effects, initializer_text,
     tidy_declaration,
 };
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
@@ -23,6 +23,7 @@ pub struct Functions<'a, 'tu> {
     pub checks: &'a LayoutChecks<'a, 'tu>,
     pub calls: &'a Calls<'a, 'tu>,
     pub sources: &'a Sources<'a>,
+    pub throws: &'a Throws<'tu>,
 }
 
 impl<'tu> Functions<'_, 'tu> {
@@ -114,6 +115,9 @@ impl<'tu> Functions<'_, 'tu> {
             is_pure: cursor.is_pure(),
             is_explicit: cursor.is_explicit(),
             is_noexcept: cursor.ty().is_noexcept() || ty.is_noexcept(),
+            is_seen_not_to_throw: !is_template
+                && !cursor.is_deleted()
+                && self.throws.cannot_throw(cursor),
             is_deleted: cursor.is_deleted(),
             is_implicit: cursor.is_implicit(),
             is_variadic: ty.is_variadic(),
@@ -122,6 +126,7 @@ impl<'tu> Functions<'_, 'tu> {
             is_instance: decl.instance.is_some(),
             declared_in: declared_in.map(|owner| types.intern(owner)),
             returns_owned: false,
+            is_safe: None,
             bounds_result: cursor.ty().spelling().ends_with("lifetimebound]]"),
             call: Err(String::new()),
             source: self.sources.of(cursor),

@@ -46,7 +46,7 @@ pub use macros::{MacroConstant, macro_constants};
 pub use sources::Skipped;
 pub use usage::Usage;
 
-use crate::ast::Names;
+use crate::ast::{Names, Throws};
 use crate::clang::Cursor;
 use crate::code::{Answers, FragmentId, Fragments};
 use crate::codegen::{
@@ -159,7 +159,8 @@ pub fn describe<'tu>(
     // The helpers that describe one declaration.
     let (selection, sources) = (&Selection::new(config, headers), &Sources { headers, code });
     let skipped = &SkipLog::new(sources);
-    let functions = &Functions { names, queries, checks, calls, sources };
+    let functions =
+        &Functions { names, queries, checks, calls, sources, throws: &Throws::default() };
     let variables = &Variables {
         code,
         speller,

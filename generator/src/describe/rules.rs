@@ -321,6 +321,7 @@ fn apply_to_functions(
         }
         fitting.for_each(|function| function.returns_owned = is_owned);
     }
+    functions.iter_mut().for_each(|function| function.is_safe = table.is_safe.or(function.is_safe));
     let custodies = [
         (&table.takes, Custody::Takes),
         (&table.borrows, Custody::Borrows),

@@ -69,6 +69,43 @@ METART_ERASED bool meta_guard(const MetaEntry* entry, void* self, void* const* a
 #endif
 }
 
+struct MetaRegisterCall {
+    void (*function)();
+    void (*caught)(MetaRegisterCall*, MetaThunk rethrow);
+    void* result;
+};
+
+// The three ways in which a result is returned. The copy constructor makes it one in memory.
+struct MetaIntegers { long word[2]; };
+#ifdef __aarch64__
+struct MetaFloats { double first, second, third, fourth; };
+#else
+struct MetaFloats { double first, second; };
+#endif
+struct MetaInMemory {
+    MetaInMemory(const MetaInMemory&) {}
+    char first;
+};
+
+#define METART_REGISTERS long a, long b, long c, long d, long e, double s, double t, double u, double v, double w, double x, double y, double z
+#define METART_PASS_ON(Result) ((Result (*)(METART_REGISTERS))call->function)(a, b, c, d, e, s, t, u, v, w, x, y, z)
+#ifdef __cpp_exceptions
+void meta_throw_again(const void*, void*, void* const*, void*) { throw; }
+#define METART_GUARDED(statement) try { statement; } catch (MetaGuard&) {} catch (...) { call->caught(call, meta_throw_again); }
+#else
+#define METART_GUARDED(statement) statement;
+#endif
+
+// One of these guards any function whose arguments all lie in registers, so it needs no thunk.
+template <class Result> METART_ERASED Result meta_guard_registers(MetaRegisterCall* call, METART_REGISTERS) {
+    METART_GUARDED(return METART_PASS_ON(Result))
+    return Result();
+}
+
+METART_ERASED void meta_guard_memory(MetaRegisterCall* call, METART_REGISTERS) {
+    METART_GUARDED(::new (call->result) MetaInMemory(METART_PASS_ON(MetaInMemory)))
+}
+
 void* meta_allocate(MetaSize size, MetaSize align, bool is_array) {
 #ifdef __cpp_exceptions
     try {
@@ -113,9 +150,13 @@ __attribute__((used, section("@DESCRIPTOR_SECTION@"))) struct {
     void (*release)(void*), (*rethrow)(void*);
     decltype(&meta_allocate) allocate;
     decltype(&meta_deallocate) deallocate;
+    decltype(&meta_guard_registers<MetaIntegers>) guard_integers;
+    decltype(&meta_guard_registers<MetaFloats>) guard_floats;
+    decltype(&meta_guard_memory) guard_memory;
 } meta_descriptor = {
     @MARK@u, &meta_descriptor, @VERSION@, @ENTRY_COUNT@, meta_blob, sizeof meta_blob - 1, meta_chunks,
     meta_guard, meta_uncatch, meta_release, meta_rethrow, meta_allocate, meta_deallocate,
+    meta_guard_registers<MetaIntegers>, meta_guard_registers<MetaFloats>, meta_guard_memory,
 };
 
 #ifdef __cpp_exceptions

@@ -9,4 +9,5 @@ pub(crate) mod dot;
 pub(crate) mod json;
 pub(crate) mod markdown;
 pub mod pyi;
+pub(crate) mod rust;
 pub(crate) mod starter;

@@ -6,34 +6,12 @@
 
 use super::ConversionStep;
 use crate::error::error;
-use crate::model::{Param, Scalar};
-use crate::{Arg, Live, Number, Result, Shape, Type, suggest, value};
-
-const MEASURES: [&str; 9] = ["length", "len", "size", "sz", "count", "bytes", "chars", "num", "n"];
-const BUFFERS: [&str; 8] = ["buffer", "buf", "data", "string", "str", "text", "input", "of"];
-/// The size that follows one of these is that of the thing named.
-const NAMES: [&str; 8] = ["name", "path", "file", "label", "title", "font", "id", "url"];
+use crate::model::{self, Param, Scalar, measures};
+use crate::{Arg, Live, Number, Result, Shape, Type, value};
 
 pub(super) fn is_likely_length(param: &Param<Live>) -> bool {
-    let name = param.name.to_lowercase();
-    let is_named =
-        name == "n" || ["len", "size", "count", "bytes"].iter().any(|it| name.contains(it));
-    param.ty.is_integer()
-        && (is_named || (name.is_empty() && param.ty.scalar() == Some(Scalar::UnsignedLong)))
-}
-
-/// Whether `length` names nothing but a measure of `data`.
-fn measures(length: &str, data: &str) -> bool {
-    let (length, data) = (suggest::words(length).concat(), suggest::words(data));
-    let is_a_name = data.last().is_some_and(|last| NAMES.iter().any(|it| last.ends_with(it)));
-    let data = data.concat();
-    let is_about_data = |rest: &str| match rest {
-        "" => !is_a_name || length.starts_with("len"),
-        _ if rest.len() > 1 && (data.starts_with(rest) || data.ends_with(rest)) => true,
-        _ => !is_a_name && (BUFFERS.contains(&rest) || MEASURES.contains(&rest)),
-    };
-    let rests = MEASURES.iter().flat_map(|it| [length.strip_prefix(it), length.strip_suffix(it)]);
-    rests.flatten().any(is_about_data)
+    let is_unnamed_size = param.name.is_empty() && param.ty.scalar() == Some(Scalar::UnsignedLong);
+    param.ty.is_integer() && (model::is_likely_length(&param.name) || is_unnamed_size)
 }
 
 /// Whether `length` can hardly be anything but the length of `data`, which it follows.
@@ -119,34 +97,5 @@ impl Length {
             )),
             _ => Ok(()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::measures;
-
-    #[test]
-    fn only_a_measure_of_the_data_itself_is_checked() {
-        let lengths = [
-            ("n", "s"),
-            ("size", "contents"),
-            ("nBytes", "xml"),
-            ("buflen", "p"),
-            ("key_length", "key"),
-            ("len", "name"),
-            ("nameSize", "name"),
-            ("numVertices", "vertices"),
-        ];
-        let others = [
-            ("fontSize", "text"),
-            ("maxLength", "text"),
-            ("size", "filename"),
-            ("bufferSize", "path"),
-            ("indent", "text"),
-            ("", "text"),
-        ];
-        assert_eq!(lengths.iter().find(|(length, data)| !measures(length, data)), None);
-        assert_eq!(others.iter().find(|(length, data)| measures(length, data)), None);
     }
 }

@@ -3,7 +3,7 @@
 //! Invariant: such a vtable is never freed, so its address names one subclass for good.
 
 use crate::heap::WORD;
-use crate::module::segment_of;
+use crate::module::{read_unwatched, segment_of};
 use crate::sync::{leak, read, write};
 use crate::{Entry, Type};
 use foldhash::HashMap;
@@ -56,11 +56,10 @@ impl DerivedClass {
     ) -> usize {
         let prefix =
             segment_of(original - 1).map_or(2, |it| prefix.min((original - it.start) / WORD));
-        let words = std::ptr::with_exposed_provenance::<usize>(original);
         // SAFETY: the words lie in the segment of the table. Some may belong to its neighbours.
-        let ahead = (1..=prefix)
-            .rev()
-            .map(|back| unsafe { crate::heap::unreported(|| words.sub(back).read_volatile()) });
+        let ahead = (1..=prefix).rev().map(|back| unsafe {
+            crate::heap::unreported(|| read_unwatched(original - back * WORD))
+        });
         let table = leak(Vec::from_iter(ahead.chain(slots.iter().copied()).chain([0])));
         let pointer = table[prefix..].as_ptr().expose_provenance();
         write(&KNOWN).get_or_insert_default().insert(pointer, (self, offset));

@@ -7,6 +7,7 @@ use object::NativeEndian;
 use object::elf::FileHeader64;
 use object::read::elf::NoteIterator;
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::mem::offset_of;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -123,6 +124,24 @@ impl ModuleImage {
     }
 }
 
+/// Reads a word of an image's data. It may lie between two variables, where AddressSanitizer would
+/// report any read that the compiler had written.
+///
+/// # Safety
+/// The word is mapped.
+#[inline]
+pub(crate) unsafe fn read_unwatched(address: usize) -> usize {
+    let word;
+    // SAFETY: it only reads that word.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, [{}]", out(reg) word, in(reg) address, options(nostack, readonly));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("ldr {}, [{}]", out(reg) word, in(reg) address, options(nostack, readonly));
+    }
+    word
+}
+
 /// The descriptors of our version in the data of a pinned image.
 fn descriptors_in(data: Range<usize>) -> impl Iterator<Item = &'static Descriptor> {
     let last = data.end.saturating_sub(size_of::<Descriptor>());
@@ -132,8 +151,8 @@ fn descriptors_in(data: Range<usize>) -> impl Iterator<Item = &'static Descripto
         // SAFETY: the words are mapped for good. Only a constant descriptor holds the mark and its
         // own address, and whatever else lies here is only compared with those.
         unsafe {
-            ((&raw const (*it).mark).read_volatile() == abi::MARK
-                && (&raw const (*it).address).read_volatile() == it
+            (read_unwatched(address) as u64 == abi::MARK
+                && read_unwatched(address + offset_of!(Descriptor, address)) == address
                 && (*it).version == abi::VERSION)
                 .then(|| &*it)
         }

@@ -18,6 +18,7 @@ pub(crate) mod registry;
 mod statics;
 mod synthetic;
 
+pub(crate) use images::read_unwatched;
 pub use images::{Segment, segment_of, segments, segments_epoch};
 pub use load::{Requirement, load, load_matching};
 pub use registry::{derived_classes, modules};

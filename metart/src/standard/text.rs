@@ -239,6 +239,19 @@ impl Text {
         }
     }
 
+    /// Runs its destructor, with no call into the module where its layout is known.
+    #[inline(always)]
+    pub unsafe fn destroy(&self, object: *mut u8) {
+        // SAFETY: a string with a capacity has its characters from the module's `operator new`.
+        unsafe {
+            match self.layout {
+                TextLayout::Gnu if Text::plain_capacity(object) == 0 => {}
+                TextLayout::Gnu => (self.heap.deallocate)(pointer(object, 0).cast(), 1, false),
+                _ => _ = self.ty.destroy(object),
+            }
+        }
+    }
+
     /// Replaces the content.
     pub unsafe fn assign(&self, object: *mut u8, bytes: &[u8]) -> Result<()> {
         let fresh = Scratch::zeroed(self.ty)?;

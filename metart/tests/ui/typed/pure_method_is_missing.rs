@@ -1,0 +1,7 @@
+include!(env!("BINDINGS"));
+
+struct Idle;
+
+impl garden::VisitorImpl for Idle {}
+
+fn main() {}
