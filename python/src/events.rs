@@ -78,10 +78,8 @@ impl Update {
         self.0.error.as_deref()
     }
 
-    fn __repr__(&self, py: Python) -> PyResult<String> {
-        let events::Update { number, kind, name, target, .. } = &self.0;
-        let dot = if name.is_empty() || target.is_empty() { "" } else { "." };
-        Ok(format!("<Update {number}: {kind} {target}{dot}{name} {}>", self.args(py)?.repr()?))
+    fn __repr__(&self) -> String {
+        format!("<Update {}>", self.0)
     }
 }
 

@@ -9,6 +9,7 @@ use metart::{Error, ErrorKind, Result};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, epoll, eventfd};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::fmt;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -47,6 +48,39 @@ pub enum UpdateArgument {
     Stream(Vec<u8>),
     /// Anything else, in words.
     Other(String),
+}
+
+fn write_all(f: &mut fmt::Formatter<'_>, items: &[UpdateArgument]) -> fmt::Result {
+    let separators = std::iter::once("").chain(std::iter::repeat(", "));
+    separators.zip(items).try_for_each(|(separator, item)| write!(f, "{separator}{item}"))
+}
+
+impl fmt::Display for UpdateArgument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            UpdateArgument::Null => f.write_str("nullptr"),
+            UpdateArgument::Bool(value) => write!(f, "{value}"),
+            UpdateArgument::Integer(value) => write!(f, "{value}"),
+            UpdateArgument::Real(value) => write!(f, "{value:?}"),
+            UpdateArgument::Text(bytes) => write!(f, "{:?}", String::from_utf8_lossy(bytes)),
+            UpdateArgument::List(items) => {
+                f.write_str("{").and(write_all(f, items)).and(f.write_str("}"))
+            }
+            UpdateArgument::Stream(_) => f.write_str("(an object)"),
+            UpdateArgument::Other(text) => f.write_str(text),
+        }
+    }
+}
+
+/// Such as `7: call door.move(2)`.
+impl fmt::Display for Update {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Update { number, kind, name, target, args, .. } = self;
+        let dot = if name.is_empty() || target.is_empty() { "" } else { "." };
+        write!(f, "{number}: {kind} {target}{dot}{name}(")
+            .and(write_all(f, args))
+            .and(f.write_str(")"))
+    }
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -42,6 +42,7 @@ use metart::{Args, Error, ErrorKind, Klass, Method, Result};
 use node::{Node, Origin};
 use shared::{Observed, Shared, Turn};
 use state::State;
+use std::ffi::OsStr;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -80,7 +81,7 @@ impl Constructor<'_> {
 /// The permit also stands for trust in whoever can write the log, since its records are calls.
 pub fn open<'a>(
     permit: Permit,
-    address: &str,
+    address: impl AsRef<OsStr>,
     class: Klass,
     args: impl Args<'a>,
 ) -> Result<Reference> {
