@@ -67,6 +67,10 @@ typedef enum metart_error_kind {
     METART_DISCONNECTED,
     // A server does not allow it, or a broker does not accept the credentials.
     METART_DENIED,
+    // A replica no longer equals the others, and has stopped.
+    METART_DIVERGED,
+    // Another replica has broken the lock of one that was idle for too long.
+    METART_LOCK_LOST,
 } metart_error_kind;
 
 typedef enum metart_passing {

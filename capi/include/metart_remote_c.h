@@ -27,9 +27,51 @@ typedef struct metart_proxy metart_proxy;
 // A connection to a server. It stays open as long as it or any of its proxies lasts.
 typedef struct metart_remote_connection metart_remote_connection;
 
+// A replicated object, a part of one, or a plain value that one has given. Whoever gets one frees it
+// with `metart_replica_free`. One thread at a time may use any of them.
+typedef struct metart_replica metart_replica;
+
+// A lock, a batch or a read, until `metart_replica_end`.
+typedef struct metart_replica_block metart_replica_block;
+
+// An observer, until it is freed.
+typedef struct metart_subscription metart_subscription;
+
+// A change that has been applied to an object. Its texts last for the call of the callback.
+typedef struct metart_update {
+    // Counts the object's updates from 1.
+    uint64_t number;
+    // `call`, `set`, `assign`, `set_item`, `insert`, `erase`, `clear` or `reload`.
+    metart_text kind;
+    // The method or the field, if there is one.
+    metart_text name;
+    // The part that it was applied to, such as `items[3]`. Empty for the whole object.
+    metart_text target;
+    // All of it with its arguments, for a person.
+    metart_text description;
+    // What the library threw, or why it could not be applied.
+    metart_text error;
+    bool is_local;
+} metart_update;
+
+// Gets each update. It may not throw. If it returns false, `metart_poll` ends with an error.
+typedef struct metart_observer {
+    bool (*notify)(void *context, const struct metart_update *update);
+    void *context;
+} metart_observer;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+void metart_subscription_free(struct metart_subscription *subscription);
+
+// Runs the callbacks of the updates that are waiting, and gives their number. If there are none it waits
+// up to `seconds` for some, or for ever if that is negative. One thread at a time may use observers.
+metart_error *metart_poll(double seconds, size_t *out);
+
+// A descriptor that is readable when `metart_poll` may have something to deliver. Do not close it.
+metart_error *metart_fileno(int *out);
 
 // Connects to `runclass serve`, at the path of its socket or at `nats://HOST:PORT/NAME`. Each request
 // may take `seconds`, or with 0 any time.
@@ -118,6 +160,72 @@ metart_error *metart_proxy_print(const struct metart_proxy *object, metart_sink 
 
 // Of its dynamic class.
 metart_error *metart_proxy_type_name(const struct metart_proxy *object, metart_sink sink);
+
+// Opens this process's replica of the object at a path, or at `nats://HOST:PORT/NAME`. The first process
+// makes it, as a `type_` from `args`. With a null `type_` it must exist. An operation may wait for `seconds`.
+metart_error *metart_replica_open(metart_text address,
+                                  metart_type type_,
+                                  const metart_arg *args,
+                                  size_t count,
+                                  double seconds,
+                                  struct metart_replica **out);
+
+// The log is closed with the last of a replica's parts, blocks and observers.
+void metart_replica_free(struct metart_replica *object);
+
+// Calls a method: here if the overload is const, and otherwise in every replica.
+metart_error *metart_replica_call(const struct metart_replica *object,
+                                  metart_text name,
+                                  const metart_arg *args,
+                                  size_t count,
+                                  struct metart_replica **out);
+
+// A field, private or not.
+metart_error *metart_replica_get(const struct metart_replica *object, metart_text name, struct metart_replica **out);
+
+metart_error *metart_replica_set(const struct metart_replica *object, metart_text name, const metart_arg *value);
+
+// An element, by its index or its key.
+metart_error *metart_replica_at(const struct metart_replica *object,
+                                const metart_arg *key,
+                                struct metart_replica **out);
+
+// A map gains the key if it lacks it. Other changes of a container are calls, such as `push_back`.
+metart_error *metart_replica_set_at(const struct metart_replica *object,
+                                    const metart_arg *key,
+                                    const metart_arg *value);
+
+// The same object as const. A `stale` one does not ask the log before a read, and may be a little behind.
+metart_error *metart_replica_reader(const struct metart_replica *object, bool stale, struct metart_replica **out);
+
+// Brings the replica up to date, and has later reads leave it as it is. A plain value needs no block,
+// and gets null.
+metart_error *metart_replica_read(const struct metart_replica *object, struct metart_replica_block **out);
+
+// The local object as const or, `as_argument` of an update of the same replica, as it is. Ask for it
+// within `metart_replica_read`. It lasts until that ends, or an update is made.
+metart_error *metart_replica_local(const struct metart_replica *object, bool as_argument, metart_arg *out);
+
+// No other replica's update comes between those of the block. After `lease` seconds with no update,
+// another may break the lock, and the block can then write nothing.
+metart_error *metart_replica_lock(const struct metart_replica *object, double lease, struct metart_replica_block **out);
+
+// The updates of the block are not awaited, and give nothing. Its end reports the first that failed.
+metart_error *metart_replica_batch(const struct metart_replica *object, struct metart_replica_block **out);
+
+// Ends a block and frees it, even if it fails. Null is no error.
+metart_error *metart_replica_end(struct metart_replica_block *block);
+
+// Has `metart_poll` tell the observer of each later update, in order and once.
+metart_error *metart_replica_observe(const struct metart_replica *object,
+                                     struct metart_observer observer,
+                                     struct metart_subscription **out);
+
+// Has every replica compare itself with this one, before it serves another read.
+metart_error *metart_replica_verify(const struct metart_replica *object);
+
+// Stores a snapshot now, and trims the log.
+metart_error *metart_replica_snapshot(const struct metart_replica *object);
 
 void metart_proxy_free(struct metart_proxy *value);
 

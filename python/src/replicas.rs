@@ -83,6 +83,7 @@ fn replica_only_reads(function: &Bound<PyAny>) -> bool {
         let is_text =
             container::is_text(Shape::new(result, Form::Lvalue, true)) && result.class().is_none();
         it.is_const
+            && !it.is_template
             && (result.storage_scalar().is_some() || result == metart::Type::VOID || is_text)
     };
     function

@@ -46,6 +46,7 @@
  *   | {kind: "differs", subject: string, difference: Difference, note: string | null}
  *   | {kind: "unfinished", subject: string, reason: string}} Outcome
  * @typedef {{running: {id: number, label: string} | null, finished: number, revision: number,
+ *   replica_revision: number,
  *   can_rebuild: boolean, are_changes_cut: boolean, outcome: Outcome | null, streams: number,
  *   dropped_entries: number}} Status
  */

@@ -54,6 +54,23 @@ function offerStop(id) {
   byId("busy").hidden = false;
 }
 
+let isFollowing = false;
+
+/** Shows a replica's updates. A refresh that began while another ran would discard that one's answer. */
+async function followReplicas() {
+  if (isFollowing) return;
+  isFollowing = true;
+  try {
+    for (let shown = -1; shown !== session.status.replica_revision; ) {
+      shown = session.status.replica_revision;
+      await refresh();
+      if (currentTab === "graph") await showTab(currentTab);
+    }
+  } finally {
+    isFollowing = false;
+  }
+}
+
 onUpdate(async (_, earlier) => {
   const { running, revision, streams } = session.status;
   byId("gone").hidden = !session.isGone;
@@ -62,7 +79,8 @@ onUpdate(async (_, earlier) => {
   if (session.isGone || running?.id !== earlier.running?.id) byId("busy").hidden = true;
   if (running) setTimeout(() => offerStop(running.id), SHOW_STOP_AFTER_MS);
   if (isFirst && streams > 0 && !location.hash && currentTab === "class") showTab("streams");
-  if (revision === earlier.revision) return;
+  const hasUpdates = session.status.replica_revision !== earlier.replica_revision;
+  if (revision === earlier.revision) return hasUpdates ? followReplicas() : undefined;
   await refresh();
   if (currentTab === "graph" || currentTab === "streams") await showTab(currentTab);
 });

@@ -15,6 +15,7 @@ export const session = {
     running: null,
     finished: 0,
     revision: -1,
+    replica_revision: 0,
     can_rebuild: false,
     are_changes_cut: false,
     outcome: null,

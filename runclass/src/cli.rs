@@ -1,5 +1,6 @@
 //! The command line.
 
+use crate::engine::parse_replica;
 use crate::failure::{Failure, Result};
 use crate::front::{self, report};
 use crate::log::{Strictness, non_negative};
@@ -26,6 +27,7 @@ Examples:
   runclass web box2d.so
   runclass serve box2d.so --socket box2d.sock
   runclass --attach box2d.sock
+  runclass web box2d.so --replica world.db
 
 Exit codes:
   0  done; for replay, the behaviour is the same
@@ -46,7 +48,7 @@ struct Options {
     #[command(flatten)]
     attach: Attach,
     /// Write the statements, their results and the objects' state to LOG
-    #[arg(long, value_name = "LOG", conflicts_with = "attach")]
+    #[arg(long, value_name = "LOG", conflicts_with_all = ["attach", "replica"])]
     record: Option<PathBuf>,
     /// Read the statements from FILE
     #[arg(long, value_name = "FILE")]
@@ -75,10 +77,15 @@ struct Attach {
     /// Begin with the object that is published there as NAME
     #[arg(long, value_name = "NAME", requires = "attach")]
     object: Option<String>,
+    /// Begin with a replica of the object at a path or at nats://HOST:PORT/NAME, as a variable
+    #[arg(long, value_name = "[NAME=]ADDRESS", conflicts_with = "attach")]
+    replica: Vec<OsString>,
 }
 
 impl Attach {
     fn to(self, mut setup: Setup) -> Result<Setup> {
+        self.replica.iter().try_for_each(|it| parse_replica(it).map(drop))?;
+        setup.replicas = self.replica;
         let Some(address) = self.attach else { return Ok(setup) };
         if setup.modules.iter().any(|it| it.extension().is_none_or(|it| it != "ust")) {
             return Err(Failure::syntax("the server has the modules, so name none with --attach"));
@@ -142,6 +149,8 @@ enum Action {
         modules: Vec<PathBuf>,
         #[command(flatten)]
         templates: Templates,
+        #[arg(long)]
+        replica: Vec<OsString>,
         #[command(flatten)]
         conditions: Conditions,
     },
@@ -210,10 +219,10 @@ fn dispatch(options: Options, launcher: Vec<OsString>) -> Result<u8> {
             templates.metagen = metagen_launcher(&launcher);
             Ok(worker::served::serve(&modules, templates).is_err().into())
         }
-        Some(Action::Worker { modules, mut templates, conditions }) => {
+        Some(Action::Worker { modules, mut templates, replica, conditions }) => {
             templates.metagen = metagen_launcher(&launcher);
             // The session tells the user why its worker went away.
-            Ok(worker::serve(&modules, templates, conditions).is_err().into())
+            Ok(worker::serve(&modules, templates, &replica, conditions).is_err().into())
         }
     }
 }

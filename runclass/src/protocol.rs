@@ -69,6 +69,8 @@ pub enum Request {
     Query(Query),
     /// Gives a [`Changed`], since this was last asked. Rows are marked by it from then on.
     Changes,
+    /// Applies what has arrived for the replicas. Gives whether anything has.
+    Follow,
 }
 
 /// The form in which a statement's value is returned.

@@ -1,9 +1,11 @@
 //! Replicas: their log, their stored form, their history under faults, and each language's interface.
 //! `python/tests/test_replicas.py` has their behaviour call by call.
 
+mod cpp;
 mod faults;
 mod history;
 mod log;
+mod prompt;
 mod rust;
 mod stored;
 

@@ -58,6 +58,10 @@ pub enum metart_error_kind {
     METART_DISCONNECTED,
     /// A server does not allow it, or a broker does not accept the credentials.
     METART_DENIED,
+    /// A replica no longer equals the others, and has stopped.
+    METART_DIVERGED,
+    /// Another replica has broken the lock of one that was idle for too long.
+    METART_LOCK_LOST,
 }
 
 /// Bytes with no NUL after them. Those that describe a module last as long as the process.
@@ -236,6 +240,8 @@ pub extern "C" fn metart_error_describe(error: &metart_error) -> metart_error_in
             ErrorKind::Timeout => METART_TIMEOUT,
             ErrorKind::Disconnected => METART_DISCONNECTED,
             ErrorKind::Denied => METART_DENIED,
+            ErrorKind::Diverged => METART_DIVERGED,
+            ErrorKind::LockLost => METART_LOCK_LOST,
             _ => METART_OTHER,
         },
         message: part(error.0.message()),

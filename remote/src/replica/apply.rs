@@ -58,7 +58,9 @@ fn call(
     update: &Update,
 ) -> Result<Handle> {
     let keywords = SmallVec::<[_; 2]>::from_iter(update.keywords.iter().map(String::as_str));
-    Call::select(permit, method, this, args, &keywords)?.run(&|run| run())
+    // The writer has found an overload, so this module differs, or a template cannot be compiled here.
+    let lacking = |cause: Error| Error::new(ErrorKind::Module, cause.to_string());
+    Call::select(permit, method, this, args, &keywords).map_err(lacking)?.run(&|run| run())
 }
 
 pub fn construct(permit: Permit, class: Klass, constructor: &Update) -> Result<Handle> {
@@ -93,6 +95,9 @@ fn run(
 ) -> Result<Handle> {
     if let Operation::Overload { class, name, signature, .. } = &update.operation {
         return call(permit, overload(class.as_deref(), name, signature)?, target, args, update);
+    }
+    if let Operation::Function(name) = &update.operation {
+        return call(permit, metart::get_function(name)?, None, args, update);
     }
     let target = target.ok_or_else(|| damaged("an update has no target"))?;
     let edit = match (&update.operation, args) {
@@ -231,7 +236,9 @@ fn describe_argument(argument: &Argument, objects: &[Path]) -> UpdateArgument {
 /// An update as observers get it, but for what only its application tells.
 pub fn describe(update: &Update) -> events::Update {
     let (kind, name) = match &update.operation {
-        Operation::Call(name) | Operation::Overload { name, .. } => ("call", name.as_str()),
+        Operation::Call(name) | Operation::Function(name) | Operation::Overload { name, .. } => {
+            ("call", name.as_str())
+        }
         Operation::Set(name) => ("set", name.as_str()),
         Operation::Construct | Operation::Assign => ("assign", ""),
         Operation::SetItem => ("set_item", ""),

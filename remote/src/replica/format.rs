@@ -133,6 +133,8 @@ pub enum Operation {
     /// Erases an element, and gives it as the result.
     Take,
     Clear,
+    /// The free function of this name.
+    Function(String),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -309,7 +311,12 @@ fn decode<T: DeserializeOwned>(payload: &[u8]) -> Result<T, bincode::error::Deco
 
 impl Operation {
     pub fn has_target(&self) -> bool {
-        !matches!(self, Operation::Construct | Operation::Overload { has_target: false, .. })
+        !matches!(
+            self,
+            Operation::Construct
+                | Operation::Function(_)
+                | Operation::Overload { has_target: false, .. }
+        )
     }
 }
 

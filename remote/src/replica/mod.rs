@@ -150,7 +150,7 @@ pub fn call_with_parts(
     let is_function =
         !call.plan().function().needs_object() && !call.plan().function().is_constructor();
     match (&written[..], lent) {
-        ([only], _) if is_function => only.update_by_function(call.plan(), args, keywords),
+        ([only], _) if is_function => only.update_by_function(method, call.plan(), args, keywords),
         ([], [first, ..]) if is_function => first.result_of_function(call.run(&|run| run())?),
         // Its result may point into a replica.
         _ => guarded(&call, &written).map(|it| Returned {

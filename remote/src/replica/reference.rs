@@ -85,10 +85,12 @@ fn stored_len(argument: &Argument) -> usize {
 }
 
 /// How a record names a method, or a function if there is no `target`.
-fn operation(plan: &SelectedPlan, target: Option<Arg>) -> Result<Operation> {
-    let (method, function) = (plan.method(), plan.function());
+fn operation(method: Method, plan: &SelectedPlan, target: Option<Arg>) -> Result<Operation> {
+    let function = plan.function();
     if target.is_some_and(|it| it.own_method(method.name()) == Some(method)) {
         return Ok(Operation::Call(method.name().to_owned()));
+    } else if target.is_none() && metart::get_function(method.name()).is_ok_and(|it| it == method) {
+        return Ok(Operation::Function(method.name().to_owned()));
     }
     let class = method.scope().map(|it| it.name().to_owned());
     let name = if class.is_some() { method.name() } else { &function.name }.to_owned();
@@ -315,7 +317,7 @@ impl Reference {
         let call = Call::select(permit, method, Some(&this), args, keywords)?;
         let (plan, has_target) = (call.plan(), call.plan().function().needs_object());
         if has_target && !plan.function().is_const || self.is_written_by(plan, args) {
-            let operation = operation(plan, has_target.then(|| this.arg()).transpose()?)?;
+            let operation = operation(method, plan, has_target.then(|| this.arg()).transpose()?)?;
             return self.update(operation, args, keywords, Some(plan));
         }
         let (_reading, this) = (self.read()?, self.handle()?);
@@ -333,12 +335,13 @@ impl Reference {
 
     pub(super) fn update_by_function(
         &self,
+        function: Method,
         plan: &SelectedPlan,
         args: &[Operand],
         keywords: &[&str],
     ) -> Result<Returned> {
         let _turn = self.shared.take_turn()?;
-        self.update(operation(plan, None)?, args, keywords, Some(plan))
+        self.update(operation(function, plan, None)?, args, keywords, Some(plan))
     }
 
     /// Of one that has only read this object. A copy that it gives is the caller's own.

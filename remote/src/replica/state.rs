@@ -129,7 +129,9 @@ fn find_class(stored: &Class) -> Result<Klass> {
 
 pub fn method_name(operation: &Operation) -> Option<&String> {
     match operation {
-        Operation::Call(name) | Operation::Overload { name, .. } => Some(name),
+        Operation::Call(name) | Operation::Function(name) | Operation::Overload { name, .. } => {
+            Some(name)
+        }
         _ => None,
     }
 }

@@ -65,7 +65,7 @@ impl Engine {
             ("listener", [class, args @ ..]) => self.listener(class, args)?,
             ("print", [value]) => self.evaluate(value)?,
             ("nth", [container, index]) => {
-                self.evaluate(container)?.handle.nth(self.evaluate(index)?.index()?)?.into()
+                self.evaluate(container)?.nth(self.evaluate(index)?.index()?)?
             }
             ("abs" | "fabs" | "std::abs" | "std::fabs", [number]) => {
                 let value = self.evaluate(number)?;

@@ -83,7 +83,7 @@ impl Engine {
                 self.line.is_reset = true;
                 self.variables.newest_first().iter().for_each(|it| self.drop_variable(it));
                 self.namespaces = Default::default();
-                return Ok(());
+                return self.bind_replicas();
             }
             (Verb::Record | Verb::Quit, _) => {
                 return Err(Failure::refused("only the prompt and scripts have this command"));

@@ -149,12 +149,9 @@ impl Engine {
         }
         let has_arrow =
             value.find_member("operator->").is_some() && value.handle.ty().class().is_some();
-        let pointer = if has_arrow {
-            self.mark_side_effect().and_then(|()| Ok(value.handle.arrow()?))?
-        } else {
-            None
-        };
-        pointer.map_or(value, Value::from).member(&name.text).at(name.span)
+        let pointer =
+            if has_arrow { self.mark_side_effect().and_then(|()| value.arrow())? } else { None };
+        pointer.unwrap_or(value).member(&name.text).at(name.span)
     }
 
     fn element(&mut self, object: &Expr, index: &Expr) -> Result<Value> {
@@ -190,11 +187,11 @@ impl Engine {
             {
                 match may_give_null && !value.object()?.arg()?.is_a(class) {
                     true => self.plain(Arg::NULL).converted(whole),
-                    false => Ok(value.object_as(class)?.handle.address_of()?.into()),
+                    false => Ok(value.viewed_as(value.object_as(class)?.handle.address_of()?)),
                 }
             }
             Some(target) if arg.loaded().form() == metart::Form::Pointer => {
-                Ok(value.handle.reinterpreted(target)?.into())
+                Ok(value.viewed_as(value.handle.reinterpreted(target)?))
             }
             None if ty.is_reference => value.object_as(whole),
             _ => self.convert(whole, &value),

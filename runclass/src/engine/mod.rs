@@ -23,11 +23,13 @@ mod observer;
 mod operators;
 mod overloads;
 mod queries;
+mod replicas;
 mod statements;
 mod value;
 mod variables;
 
 pub use observer::Observer;
+pub use replicas::parse_replica;
 
 use crate::failure::{Failure, FailureKind, Result};
 use crate::log::Fact;
@@ -54,6 +56,7 @@ pub struct Engine {
     callables: lambdas::Callables,
     /// Only a server's client has one.
     guard: Option<guard::Guard>,
+    replicas: Vec<replicas::Attached>,
 }
 
 /// What the line that is running has done so far.
@@ -92,6 +95,7 @@ impl Engine {
             line,
             callables: Default::default(),
             guard: None,
+            replicas: Vec::new(),
         }
     }
 
@@ -107,6 +111,10 @@ impl Engine {
         format: ResultFormat,
         stream: &[u8],
     ) -> (Evaluated, Vec<u8>) {
+        let _readings = match self.read_replicas() {
+            Ok(readings) => readings,
+            Err(failure) => return (failure.into(), Vec::new()),
+        };
         self.line = Line { format, ..Line::default() };
         self.begin_statement();
         self.namespaces.clear_cache();
@@ -132,6 +140,7 @@ impl Engine {
             mut facts,
             ..
         } = std::mem::take(&mut self.line);
+        self.renew_variables();
         let is_step = *outcome.as_ref().unwrap_or(&has_side_effects);
         if let Some(observer) = self.observer.as_mut().filter(|_| is_step) {
             facts.extend(observer.changes(&self.variables, &mentioned, &assigned));

@@ -16,16 +16,28 @@ impl Engine {
         let operands = values.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
         let args = values.iter().map(|it| it.arg()).collect::<Result<Vec<_>>>()?;
         let found = managed::Operator::find(&format!("operator{symbol}"), &args);
-        found
-            .map(|it| self.call_library(|permit| Ok(it.apply(permit, &operands)?.into())))
-            .transpose()
+        let apply = |found: managed::Operator, permit| match values {
+            _ if values.iter().all(|it| it.shared.is_none()) => {
+                Ok(found.apply(permit, &operands)?.into())
+            }
+            [first, rest @ ..] if found.is_member => {
+                Value::call(permit, found.method, Some(first), rest)
+            }
+            _ => Value::call(permit, found.method, None, values),
+        };
+        found.map(|it| self.call_library(|permit| apply(it, permit))).transpose()
     }
 
     pub(super) fn unary(&mut self, symbol: &str, operand: &Expr) -> Result<Value> {
         if let ("&", ExprKind::Member(object, name)) = (symbol, &operand.kind) {
             return match self.find_member(object, name)? {
                 (owner, Member::Field(field)) => {
-                    Ok(owner.handle.field_place(field)?.address_of()?.into())
+                    let pointer = owner.handle.field_place(field)?.address_of()?;
+                    Ok(if owner.shared.is_some() {
+                        owner.field(field)?.viewed_as(pointer)
+                    } else {
+                        pointer.into()
+                    })
                 }
                 _ => Err(Failure::refused("only a field has an address here").at(name.span)),
             };
@@ -45,7 +57,7 @@ impl Engine {
     pub(super) fn apply(&mut self, symbol: &str, value: &Value) -> Result<Value> {
         let arg = value.arg()?;
         match symbol {
-            "&" => return Ok(value.handle.address_of()?.into()),
+            "&" => return Ok(value.viewed_as(value.handle.address_of()?)),
             "*" if arg.shape().pointed().is_some() => return value.object(),
             "*" if container::optional(arg).is_some() => return value.held(),
             _ => {}

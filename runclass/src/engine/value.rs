@@ -3,6 +3,7 @@
 use crate::failure::{Failure, Result};
 use metart::managed::{self, Edit, Handle, Operand, Permit};
 use metart::{Arg, Field, Form, Klass, Member, Method, Number, Type, container};
+use metart_remote::replica::{self, Reference, Returned};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,22 +20,40 @@ pub struct Value {
     /// Of a braced list.
     items: Option<Rc<[Value]>>,
     category: Category,
+    /// The replicated object that it is, holds or points to. Changes then go through that.
+    pub shared: Option<Reference>,
 }
 
 impl From<Handle> for Value {
     fn from(handle: Handle) -> Value {
-        Value { handle: Rc::new(handle), items: None, category: Category::Temporary }
+        Value { handle: Rc::new(handle), items: None, category: Category::Temporary, shared: None }
+    }
+}
+
+impl From<Returned> for Value {
+    fn from(Returned { handle, reference }: Returned) -> Value {
+        Value { shared: reference, ..handle.into() }
     }
 }
 
 impl Value {
     pub fn shared(handle: Rc<Handle>) -> Value {
-        Value { handle, items: None, category: Category::Named }
+        Value { handle, items: None, category: Category::Named, shared: None }
     }
 
     pub fn list(permit: Permit, items: Vec<Value>) -> Result<Value> {
         let list = Handle::list(permit, items.iter().map(|it| it.handle.clone()).collect())?;
         Ok(Value { items: Some(items.into()), ..list.into() })
+    }
+
+    pub fn replicated(reference: &Reference) -> Result<Value> {
+        let handle = reference.lend(&reference.hold()?)?;
+        Ok(Value { shared: Some(reference.clone()), ..handle.into() })
+    }
+
+    /// Another view of the same object, such as a pointer to it.
+    pub fn viewed_as(&self, handle: Handle) -> Value {
+        Value { shared: self.shared.clone(), ..handle.into() }
     }
 
     /// The type that a variable with this value would have in C++.
@@ -53,6 +72,9 @@ impl Value {
 
     pub fn operand(&self) -> Result<Operand<'_>> {
         let shape = self.handle.shape();
+        if let Some(reference) = &self.shared {
+            reference.lend(&reference.hold()?)?;
+        }
         Ok(match &self.items {
             Some(items) => {
                 Operand::list(items.iter().map(Value::operand).collect::<Result<Vec<_>>>()?)
@@ -60,7 +82,7 @@ impl Value {
             None if !shape.is_place() && shape.form != Form::Pointer && !shape.is_text() => {
                 self.arg()?.into()
             }
-            None if self.category == Category::Moved => self.handle.operand()?.moved(),
+            None if self.is_movable() => self.handle.operand()?.moved(),
             None => self.handle.operand()?,
         })
     }
@@ -74,12 +96,24 @@ impl Value {
     }
 
     pub fn into_const(self) -> Result<Value> {
-        Ok(if self.handle.shape().is_place() { self.handle.to_const()?.into() } else { self })
+        Ok(if self.handle.shape().is_place() {
+            Value {
+                shared: self.shared.as_ref().map(Reference::reader),
+                ..self.handle.to_const()?.into()
+            }
+        } else {
+            self
+        })
     }
 
     /// Whether it is a new object that has no name yet.
     pub fn is_temporary(&self) -> bool {
         self.category == Category::Temporary && self.handle.is_owner()
+    }
+
+    /// Moving from a replicated object would change it outside its log.
+    fn is_movable(&self) -> bool {
+        self.category == Category::Moved && self.shared.is_none()
     }
 
     pub fn index(&self) -> Result<usize> {
@@ -100,7 +134,7 @@ impl Value {
         Ok(match arg.number() {
             _ if !arg.shape().is_place() || self.is_temporary() && arg.ty().is_class() => self,
             Some(_) => self.handle.loaded()?.into(),
-            None if self.category == Category::Moved => self.handle.taken()?.into(),
+            None if self.is_movable() => self.handle.taken()?.into(),
             None if arg.ty().is_class() && container::is_text(arg.shape()) => {
                 self.handle.copied()?.into()
             }
@@ -111,7 +145,7 @@ impl Value {
     /// The value of a pointer that lies in memory. Anything else is unchanged.
     fn loaded(&self) -> Result<Value> {
         let is_stored = self.handle.shape().is_place() && self.handle.ty().pointee().is_some();
-        Ok(if is_stored { self.handle.loaded()?.into() } else { self.clone() })
+        Ok(if is_stored { self.viewed_as(self.handle.loaded()?) } else { self.clone() })
     }
 
     /// A new `ty` with this value, which keeps what that points to. A pointer is held by value.
@@ -124,12 +158,12 @@ impl Value {
                 && target.ty.is_class()
                 && arg.loaded().ty().is_a(target.ty);
             return match is_same_object {
-                true => Ok(self.handle.object()?.cast(target.ty)?.address_of()?.into()),
-                false => Ok(pointer.into()),
+                true => Ok(self.viewed_as(self.handle.object()?.cast(target.ty)?.address_of()?)),
+                false => Ok(self.viewed_as(pointer)),
             };
         }
         if arg.shape().is_place() && arg.ty() == ty {
-            let is_moved = self.category == Category::Moved;
+            let is_moved = self.is_movable();
             return Ok(if is_moved { self.handle.taken() } else { self.handle.copied() }?.into());
         }
         let sources: Vec<&Value> =
@@ -151,7 +185,7 @@ impl Value {
     }
 
     fn owner(&self, (owner, member): (Option<Handle>, Member)) -> (Value, Member) {
-        (owner.map_or_else(|| self.clone(), |it| Value::from(it).named()), member)
+        (owner.map_or_else(|| self.clone(), |it| self.viewed_as(it).named()), member)
     }
 
     /// The member of this name, and the object that has it: this one, or what it points to.
@@ -166,24 +200,54 @@ impl Value {
 
     /// A number is returned as an lvalue, so that a call can write to it.
     pub fn field(&self, field: Field) -> Result<Value> {
+        if let Some(reference) = &self.shared {
+            return Ok(reference.field(field)?.into());
+        }
         let place = field.ty().storage_scalar().and_then(|_| self.handle.field_place(field).ok());
         Ok(place.map_or_else(|| self.handle.field(field), Ok)?.into())
     }
 
     /// The object that it is or points to, as its dynamic class.
     pub fn object(&self) -> Result<Value> {
-        Ok(Value::from(self.handle.object()?).named())
+        Ok(self.viewed_as(self.handle.object()?).named())
     }
 
     /// That object as a `class`.
     pub fn object_as(&self, class: Type) -> Result<Value> {
-        Ok(Value::from(self.handle.object()?.cast(class)?).named())
+        Ok(self.viewed_as(self.handle.object()?.cast(class)?).named())
     }
 
     /// What an `optional` or a `variant` holds.
     pub fn held(&self) -> Result<Value> {
         let nothing = || Failure::refused(format!("the `{}` holds nothing", self.handle.ty()));
-        self.handle.held()?.map(Value::from).ok_or_else(nothing)
+        self.handle.held()?.map(|it| self.viewed_as(it)).ok_or_else(nothing)
+    }
+
+    pub fn nth(&self, index: usize) -> Result<Value> {
+        match &self.shared {
+            Some(reference) => Ok(reference.nth(index)?.into()),
+            None => Ok(self.handle.nth(index)?.into()),
+        }
+    }
+
+    /// The end of its chain of `operator->` calls, if it has that operator.
+    pub fn arrow(&self) -> Result<Option<Value>> {
+        match &self.shared {
+            Some(reference) => Ok(Some(reference.pointee()?.into())),
+            None => Ok(self.handle.arrow()?.map(Value::from)),
+        }
+    }
+
+    /// The replicated object that it is itself, for a change. A pointer or an `optional` only leads to one.
+    fn shared_itself(&self) -> Result<Option<&Reference>> {
+        let is_itself =
+            |it: &Reference| self.handle.shape().is_place() && it.ty().is_a(self.handle.ty());
+        match &self.shared {
+            Some(reference) if !is_itself(reference) => Err(Failure::refused(
+                "this leads into a replica: assign to the field or the element itself",
+            )),
+            shared => Ok(shared.as_ref()),
+        }
     }
 
     /// What `[]` applies to. A class with no such operator may convert to a pointer.
@@ -211,19 +275,34 @@ impl Value {
             let outside = || Failure::refused(format!("the list has {} items", items.len()));
             return items.get(key.index()?).cloned().ok_or_else(outside);
         }
-        Ok(self.indexable()?.handle.at(&key.operand()?)?.into())
+        let (container, key) = (self.indexable()?, key.operand()?);
+        match container.shared_itself() {
+            Ok(Some(reference)) => Ok(reference.at(&key)?.into()),
+            Ok(None) => Ok(container.handle.at(&key)?.into()),
+            Err(_) => Ok(container.handle.at(&key)?.into_const().into()),
+        }
     }
 
     pub fn assign(&self, value: &Value) -> Result<()> {
-        Ok(self.handle.assign(&value.operand()?)?)
+        match self.shared_itself()? {
+            Some(reference) => Ok(reference.assign(&value.operand()?)?),
+            None => Ok(self.handle.assign(&value.operand()?)?),
+        }
     }
 
     pub fn set_field(&self, field: Field, value: &Value) -> Result<()> {
-        Ok(self.handle.edit(Edit::Field(field, &value.operand()?))?)
+        match &self.shared {
+            Some(reference) => Ok(reference.set_field(field, &value.operand()?)?),
+            None => Ok(self.handle.edit(Edit::Field(field, &value.operand()?))?),
+        }
     }
 
     pub fn set_at(&self, key: &Value, value: &Value) -> Result<()> {
-        Ok(self.indexable()?.handle.edit(Edit::Set(&key.operand()?, &value.operand()?))?)
+        let (container, key, value) = (self.indexable()?, key.operand()?, value.operand()?);
+        match container.shared_itself()? {
+            Some(reference) => Ok(reference.set_item(&key, &value)?),
+            None => Ok(container.handle.edit(Edit::Set(&key, &value))?),
+        }
     }
 
     pub fn call(
@@ -244,8 +323,17 @@ impl Value {
         names: &[String],
     ) -> Result<Value> {
         let operands = args.iter().map(|it| it.operand()).collect::<Result<Vec<_>>>()?;
-        let (this, names) =
-            (this.map(|it| &*it.handle), Vec::from_iter(names.iter().map(|it| &**it)));
+        let names = Vec::from_iter(names.iter().map(|it| &**it));
+        if let Some(reference) = this.and_then(|it| it.shared.as_ref()) {
+            return Ok(reference.invoke(method, &operands, &names)?.into());
+        }
+        let this = this.map(|it| &*it.handle);
+        let lent = Vec::from_iter(args.iter().filter_map(|it| it.shared.clone()));
+        if !lent.is_empty() {
+            return Ok(
+                replica::call_with_parts(permit, method, this, &operands, &names, &lent)?.into()
+            );
+        }
         Ok(managed::Call::select(permit, method, this, &operands, &names)?
             .run(&|run| run())?
             .into())

@@ -59,6 +59,11 @@ impl Variables {
         self.by_name.extend(taken.map(|it| (name.to_owned(), it)));
     }
 
+    /// Replaces each value, or drops its variable.
+    pub fn renew(&mut self, renewed: impl Fn(&Value) -> Option<Value>) {
+        self.by_name.retain(|_, it| renewed(&it.value).map(|value| it.value = value).is_some());
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().map(String::as_str)
     }

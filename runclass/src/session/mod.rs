@@ -114,6 +114,11 @@ impl Session {
         self.ask(&Request::Changes)
     }
 
+    /// Has the replicas apply what has arrived, and tells whether anything had.
+    pub fn follow(&mut self) -> Result<bool> {
+        self.ask(&Request::Follow)
+    }
+
     /// For a request that is no statement.
     fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
         let had_objects = self.has_objects;

@@ -17,6 +17,8 @@ pub struct Setup {
     pub modules: Vec<PathBuf>,
     /// With one, it has the modules and runs the statements.
     pub server: Option<Server>,
+    /// Each is `[NAME=]ADDRESS`.
+    pub replicas: Vec<OsString>,
     /// The one among the modules that was built from headers.
     pub built: Option<Arc<metart::Built>>,
     /// A worker uses only the instances that are in the cache.
@@ -77,6 +79,11 @@ impl Setup {
 
     /// Fails if the statements must not run a second time.
     pub fn check_repeatable(&self) -> Result<()> {
+        if !self.replicas.is_empty() {
+            return Err(Failure::refused(
+                "the statements would run a second time on a replica, which others share",
+            ));
+        }
         let Some(name) = self.server.as_ref().and_then(|it| it.object.as_ref()) else {
             return Ok(());
         };
@@ -88,7 +95,8 @@ impl Setup {
     /// Fails if no worker can run under the conditions that a log needs.
     pub fn check_recordable(&self) -> Result<()> {
         let cure = "a log needs the modules here: run `runclass` on them, and not attached";
-        self.server.is_none().then_some(()).ok_or_else(|| Failure::refused(cure))
+        self.server.is_none().then_some(()).ok_or_else(|| Failure::refused(cure))?;
+        self.check_repeatable()
     }
 
     /// Runs `runclass` with this subcommand and these flags, on the modules.
@@ -102,6 +110,9 @@ impl Setup {
             .args(self.launcher.iter().skip(1))
             .args(arguments)
             .args(self.template_flags())
+            .args(
+                self.replicas.iter().map(|it| OsString::from_iter(["--replica=".as_ref(), &**it])),
+            )
             .arg("--")
             .args(self.module_files());
         command

@@ -103,9 +103,16 @@ impl Templates {
 }
 
 /// Answers the requests that come on standard input, which is a socket, until it closes.
-pub fn serve(modules: &[PathBuf], templates: Templates, conditions: Conditions) -> io::Result<()> {
+pub fn serve(
+    modules: &[PathBuf],
+    templates: Templates,
+    replicas: &[OsString],
+    conditions: Conditions,
+) -> io::Result<()> {
     let mut channel = BufReader::new(Polled(native::take_channel()?));
-    let mut engine = load(modules, templates, conditions);
+    let attach =
+        |mut engine: Engine| replicas.iter().try_for_each(|it| engine.attach(it)).map(|()| engine);
+    let mut engine = load(modules, templates, conditions).and_then(attach);
 
     let (mut request, mut reply) = (Vec::new(), Vec::new());
     while receive(&mut channel, &mut request)? {
@@ -126,6 +133,9 @@ fn respond(
         (Err(failure), _) => protocol::encode(&Err::<(), _>(failure), &[], reply),
         (Ok(engine), (Request::Query(query), _)) => {
             protocol::encode(&answer(engine, query), &[], reply)
+        }
+        (Ok(engine), (Request::Follow, _)) => {
+            protocol::encode(&engine.follow_replicas(), &[], reply)
         }
         (Ok(engine), (Request::Changes, _)) => protocol::encode(&changes(engine), &[], reply),
         (Ok(engine), (Request::Evaluate { statement, format }, stream)) => {
@@ -151,6 +161,7 @@ fn receive(channel: &mut impl Read, message: &mut Vec<u8>) -> io::Result<bool> {
 /// Whatever follows the objects' pointers runs in a copy of this process, so that one that dangles
 /// costs the answer and not the objects.
 fn answer(engine: &mut Engine, query: Query) -> Result<Value> {
+    let _readings = engine.hold_replicas();
     let unreadable = || {
         Failure::refused("this cannot be read: it leads to memory that is freed or was never set")
     };

@@ -142,3 +142,22 @@ fn the_page_attaches_to_a_published_object() {
     page.sees("#transcript", "--allow private-writes");
     assert_eq!(tree.call("join", ()).unwrap().get::<String>().unwrap(), "fig pear");
 }
+
+#[test]
+fn the_page_follows_a_replica() {
+    let (scratch, module) = (Scratch::new(), metart_tests::library("bstree"));
+    // SAFETY: no other test of this program uses handles.
+    let permit = unsafe { metart::Permit::new() };
+    let class = permit.load(&module).and_then(|_| metart::get_class("BSTree")).unwrap();
+    let tree = metart_remote::replica::open(permit, scratch.join("tree.db"), class, ()).unwrap();
+    let runclass = scratch.tool("runclass").arg("web").arg(module);
+    let web = crate::Server::start(runclass.args(["--replica", "tree.db"]));
+    let mut page = crate::browser::Browser::open(&scratch, &web.address);
+    page.sees("#objects .row", "count_ = 0");
+    tree.call("insert", ("pear",)).unwrap();
+    page.sees("#objects .row.changed", "count_ = 1");
+    page.runs("tree.insert(\"fig\")");
+    assert_eq!(tree.call("join", ()).unwrap().get::<String>().unwrap(), "fig pear");
+    tree.call("insert", ("plum",)).and_then(|_| tree.snapshot()).unwrap();
+    page.sees("#objects .row", "count_ = 3");
+}

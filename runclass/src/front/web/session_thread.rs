@@ -16,6 +16,12 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How long the session is idle before it looks at its replicas: as a rule, after a failure, and with none.
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(50);
+const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+const NO_FOLLOWING: Duration = Duration::from_secs(3600);
 
 pub struct SessionThread {
     session: Session,
@@ -58,13 +64,34 @@ impl SessionThread {
 
     /// Works until the server ends, and then runs the destructors.
     pub fn serve(mut self) {
-        while let Some(task) = self.shared.next() {
+        let mut patience =
+            if self.session.setup.replicas.is_empty() { NO_FOLLOWING } else { FOLLOW_INTERVAL };
+        while let Some(task) = self.shared.next(patience) {
             match task {
                 Task::Query(message, reply) => _ = reply.send(self.reply(&message)),
                 Task::Job(id, job) => self.run(id, job),
+                Task::Idle if self.session.setup.replicas.is_empty() => {}
+                Task::Idle => patience = self.follow(),
             }
         }
         _ = self.session.delete_objects();
+    }
+
+    /// Shows the tabs what other processes have done to the replicas. Gives the time until it should again.
+    fn follow(&mut self) -> Duration {
+        let start = Instant::now();
+        match self.session.follow() {
+            Ok(false) => {}
+            Ok(true) => {
+                self.find_changes();
+                self.shared.publish(|transcript| transcript.status_mut().replica_revision += 1);
+            }
+            Err(failure) => {
+                self.report_loss(failure);
+                return RETRY_INTERVAL;
+            }
+        }
+        FOLLOW_INTERVAL.max(start.elapsed())
     }
 
     fn reply(&mut self, message: &[u8]) -> Vec<u8> {

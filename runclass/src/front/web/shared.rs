@@ -52,6 +52,8 @@ pub enum Task {
     /// A JSON-RPC message, and where its reply goes.
     Query(Vec<u8>, Sender<Vec<u8>>),
     Job(u64, Job),
+    /// Nothing has come for a while.
+    Idle,
 }
 
 #[derive(Default)]
@@ -119,15 +121,15 @@ impl Shared {
     }
 
     /// Waits for the session's next task. There is none once the server ends.
-    pub fn next(&self) -> Option<Task> {
-        let waiting =
-            self.changed.wait_while(self.lock(), |it| it.tasks.is_empty() && !it.is_ending);
-        let mut state = waiting.unwrap_or_else(PoisonError::into_inner);
+    pub fn next(&self, patience: Duration) -> Option<Task> {
+        let is_idle = |it: &mut Inner| it.tasks.is_empty() && !it.is_ending;
+        let waiting = self.changed.wait_timeout_while(self.lock(), patience, is_idle);
+        let (mut state, _) = waiting.unwrap_or_else(PoisonError::into_inner);
         if state.is_ending {
             self.interrupt.store(false, Ordering::Relaxed);
             return None;
         }
-        let task = state.tasks.pop_front()?;
+        let task = state.tasks.pop_front().unwrap_or(Task::Idle);
         if let Task::Job(id, job) = &task {
             state.announce(*id, job, Progress::Running);
             state.transcript.status_mut().running = Some(Running { id: *id, label: job.label() });
@@ -175,7 +177,7 @@ impl Shared {
             change(&mut state.transcript);
             let next = state.tasks.iter().find_map(|task| match task {
                 Task::Job(id, _) => Some(*id),
-                Task::Query(..) => None,
+                Task::Query(..) | Task::Idle => None,
             });
             let status = state.transcript.status_mut();
             (status.running, status.finished) = (None, next.map_or(state.last_id, |id| id - 1));

@@ -61,6 +61,8 @@ pub struct Status {
     pub finished: u64,
     /// Grows whenever the objects may have changed.
     pub revision: u64,
+    /// Grows whenever another process has changed a replica.
+    pub replica_revision: u64,
     pub can_rebuild: bool,
     /// The last statement's changes are not all known.
     pub are_changes_cut: bool,
