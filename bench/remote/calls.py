@@ -4,18 +4,16 @@ Every contestant sends a word to another process, and waits for a truth value.
 """
 
 import asyncio
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 import nats
 import Pyro5.api
 from serving import broker, running, server
+from timing import Contestant, report
 
 import metart
 
@@ -46,8 +44,6 @@ async def main():
     await asyncio.Event().wait()
 asyncio.run(main())
 """
-
-Contestant = Callable[[], object]
 
 
 def start(stack: ExitStack, program: str, argument: object) -> str:
@@ -84,23 +80,18 @@ def bare(stack: ExitStack, address: str) -> Contestant:
     return lambda: loop.run_until_complete(requests())
 
 
-def report(case: str, contestants: dict[str, Contestant]) -> None:
-    """The median of interleaved rounds, in wall time."""
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(ROUNDS):
-        for name, contestant in contestants.items():
-            started = time.perf_counter()
-            assert contestant()
-            times[name].append((time.perf_counter() - started) / CALLS * 1e6)
-    for name, rounds in times.items():
-        print(f"{case}\t{name}\t{statistics.median(rounds):.1f}", flush=True)
-
-
 with ExitStack() as stack:
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     uri = start(stack, PYRO_SERVER, folder / "pyro.sock").strip()
     peers = {"Pyro5": pyro(uri, "serpent"), "Pyro5 with marshal": pyro(uri, "marshal")}
-    report("remote call on a socket", {"metart": ours(stack, folder / "tree.sock"), **peers})
+    report(
+        "remote call on a socket",
+        {"metart": ours(stack, folder / "tree.sock"), **peers},
+        CALLS,
+        ROUNDS,
+    )
     address = stack.enter_context(broker(folder))
     peers = {"bare request by nats-py": bare(stack, address)}
-    report("remote call over NATS", {"metart": ours(stack, f"{address}/tree"), **peers})
+    report(
+        "remote call over NATS", {"metart": ours(stack, f"{address}/tree"), **peers}, CALLS, ROUNDS
+    )

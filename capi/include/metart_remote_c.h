@@ -152,6 +152,11 @@ metart_error *metart_proxy_erase(const struct metart_proxy *object, const struct
 // All that a loop over it gives, as a list, in one request. The elements of a map are pairs.
 metart_error *metart_proxy_elements(const struct metart_proxy *object, struct metart_proxy **out);
 
+// Has `metart_poll` tell the observer of each later update by any client, in order and once.
+metart_error *metart_proxy_observe(const struct metart_proxy *object,
+                                   struct metart_observer observer,
+                                   struct metart_subscription **out);
+
 // Its whole graph, as a stream.
 metart_error *metart_proxy_dump(const struct metart_proxy *object, metart_sink sink);
 

@@ -114,7 +114,7 @@ class Subscription:
         _subscriptions.discard(self)
         self._observer.cancel()
 
-    def __enter__(self) -> Subscription:
+    def __enter__(self) -> Subscription:  # noqa: PYI034 (Python 3.10 has no `Self`)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -31,9 +31,9 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def broker(folder):
+def broker(folder, *options):
     """Gives the start of an address."""
-    command = [NATS_SERVER, "-a", "127.0.0.1", "-p", "-1", "--ports_file_dir", folder]
+    command = [NATS_SERVER, "-a", "127.0.0.1", "-p", "-1", "--ports_file_dir", folder, *options]
     with running(command, stderr=subprocess.DEVNULL, env=PLAIN):
         text = eventually(lambda: "".join(it.read_text() for it in folder.glob("*.ports")))
         yield json.loads(text)["nats"][0]

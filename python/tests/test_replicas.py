@@ -4,33 +4,23 @@ import array
 import asyncio
 import copy
 import itertools
-import json
 import multiprocessing
-import os
 import pickle
 import select
-import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
+import serving
 from conftest import ROOT, shared_module
+from serving import eventually
 
 import metart
 
 names = itertools.count()
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 120
-    while not (found := holds()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 @pytest.fixture(scope="session")
@@ -41,14 +31,8 @@ def depot():
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nats")
-    program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
-    options = ["-a", "127.0.0.1", "-p", "-1", "-js", "-sd", folder, "--ports_file_dir", folder]
-    with subprocess.Popen([program, *options], stderr=subprocess.DEVNULL) as server:
-        try:
-            ports = wait_until(lambda: "".join(it.read_text() for it in folder.glob("*.ports")))
-            yield json.loads(ports)["nats"][0]
-        finally:
-            server.kill()
+    with serving.broker(folder, "-js", "-sd", folder) as address:
+        yield address
 
 
 @pytest.fixture
@@ -98,7 +82,7 @@ def collect(obj):
 
 
 def deliver(updates, count):
-    wait_until(lambda: metart.poll(1) >= 0 and len(updates) >= count)
+    eventually(lambda: metart.poll(1) >= 0 and len(updates) >= count)
 
 
 def test_an_update_is_seen_by_every_replica_once_it_returns(pair, depot):
@@ -128,7 +112,7 @@ def test_a_stale_reader_catches_up_by_itself(pair):
     view = metart.reader(b, stale=True)
     assert [view.size() for _ in range(3)] == [0, 0, 0]
     a.note("pear")
-    wait_until(lambda: view.size() == 1)
+    eventually(lambda: view.size() == 1)
 
 
 def test_containers_and_nested_fields_are_replicated(pair, depot):
@@ -256,7 +240,7 @@ def test_the_log_is_trimmed_by_itself_but_not_past_an_observer(path, depot):
     deliver(updates, 1200)
     assert [it.number for it in updates] == list(range(1, 1201))
     subscription.cancel()
-    wait_until(lambda: [a.add(1) for _ in range(100)] and positions(path)[0] > 1200)
+    eventually(lambda: [a.add(1) for _ in range(100)] and positions(path)[0] > 1200)
     assert metart.replica(path).total == b.total == a.total
 
 
@@ -310,7 +294,7 @@ def test_another_class_or_signature_is_refused(pair, address, depot):
     )
     code = "import metart, sys; metart.replica(sys.argv[2], metart.load(sys.argv[1]).Depot)"
     command = [sys.executable, "-c", code, other.stdout.strip(), address]
-    assert "signature" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert b"signature" in subprocess.run(command, capture_output=True, check=False).stderr
 
 
 def test_a_failed_constructor_leaves_no_object(address, depot):
@@ -432,7 +416,7 @@ def test_the_descriptor_wakes_asyncio_and_then_rests(pair, spawn):
             writer = spawn("for n in range(20): it.add(n)")
             found = [(await asyncio.wait_for(queue.get(), 120)).args[0] for _ in range(20)]
             writer.wait()
-            wait_until(lambda: metart.poll() or not select.select([metart.fileno()], [], [], 0)[0])
+            eventually(lambda: metart.poll() or not select.select([metart.fileno()], [], [], 0)[0])
             return found
 
     assert asyncio.run(watch()) == list(range(20))
@@ -484,7 +468,10 @@ def test_tinyxml2_and_pugixml(path, real_library):
     metart.snapshot(a)
     book.SetAttribute("read", True)
     book = metart.reader(metart.replica(path)).RootElement().LastChildElement()
-    assert (book.FirstChildElement().IntAttribute("number"), book.BoolAttribute("read")) == (7, True)
+    assert (book.FirstChildElement().IntAttribute("number"), book.BoolAttribute("read")) == (
+        7,
+        True,
+    )
 
     pugi, path = real_library("pugixml").pugi, path.with_name("pugi.db")
     a, b = metart.replica(path, pugi.xml_document), metart.replica(path)
@@ -494,3 +481,16 @@ def test_tinyxml2_and_pugixml(path, real_library):
     found.append_child("lamp")
     assert [it.name() for it in root.children()] == ["book", "lamp"]
     assert found.child("book").attribute("pages").as_int() == 3
+
+
+def test_the_sample_shares_a_world(tmp_path, real_library):
+    def start(name):
+        script, module = ROOT / "cpp-samples/shared-world" / name, real_library("box2d").__file__
+        command = [sys.executable, "-B", script, tmp_path / "world.db", "--module", module]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+    processes = [start("simulate.py"), start("play.py")]
+    simulated, played = (it.communicate()[0].splitlines() for it in processes)
+    assert [it.returncode for it in processes] == [0, 0]
+    assert simulated[-1] == played[-1] and played[-1].startswith("The ball rests at x = ")
+    assert float(played[-1].split()[-1]) > 1

@@ -2,9 +2,8 @@
 // but to send or fetch an object by value.
 #pragma once
 
-#include "../metart.h"
-#include "../metart_remote_c.h"
 #include "../ustream.h"
+#include "events.h"
 
 #include <chrono>
 #include <iterator>
@@ -194,6 +193,8 @@ public:
 
     // Lets any client look it up, until it is unpublished or the server ends.
     void publish(std::string_view name) const { detail::checkRemote(metart_proxy_publish(raw_, detail::text(name))); }
+    // Has metart::poll call `callback` for each later update by any client, in order and once.
+    Subscription observe(Subscription::Callback callback) const { return {metart_proxy_observe, raw_, std::move(callback)}; }
 
 private:
     explicit Proxy(metart_proxy* raw) : raw_(raw) {}

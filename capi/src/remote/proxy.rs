@@ -1,5 +1,6 @@
 //! Connections to servers, and operations on their objects.
 
+use super::events::{metart_observer, metart_subscription};
 use super::value::{boxed, metart_proxy, value_of, values_of};
 use crate::boundary::{given, guard, metart_error, metart_sink, metart_text, reply};
 use metart::{Error, ErrorKind, Result};
@@ -273,6 +274,16 @@ pub extern "C" fn metart_proxy_elements(
     out: Option<&mut MaybeUninit<Box<metart_proxy>>>,
 ) -> *mut metart_error {
     reply(out, || value_of(object)?.get().map(|it| boxed(Value::List(it))))
+}
+
+/// Has `metart_poll` tell the observer of each later update by any client, in order and once.
+#[unsafe(no_mangle)]
+pub extern "C" fn metart_proxy_observe(
+    object: Option<&metart_proxy>,
+    observer: metart_observer,
+    out: Option<&mut MaybeUninit<Box<metart_subscription>>>,
+) -> *mut metart_error {
+    reply(out, || observer.subscribed(|callback| proxy_of(object)?.observe(callback)))
 }
 
 /// Its whole graph, as a stream.

@@ -53,6 +53,15 @@ TEST_CASE("an exception brings its object, and a crash is reported") {
     FAILS(remote.call("depot::crash"), METART_DISCONNECTED, "SIGABRT");
 }
 
+TEST_CASE("an observer gets each update") {
+    const metart::Proxy shelf = connect().create("depot::Shelf");
+    std::vector<std::string> seen;
+    const metart::Subscription subscription = shelf.observe([&](const metart::Update& it) { seen.push_back(it.description); });
+    shelf.call("add", "tea"), shelf.set("room", 3);
+    while (seen.size() < 2) REQUIRE(metart::poll(std::chrono::minutes(3)) > 0);
+    CHECK(seen == std::vector<std::string>{"1: call add(\"tea\")", "2: set room(3)"});
+}
+
 TEST_CASE("a graph goes by value, and an object is shared by its name") {
     metart::load(std::getenv("MODULE"));
     depot::Shelf ours;
