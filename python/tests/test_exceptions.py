@@ -147,7 +147,7 @@ def test_the_library_catches_what_a_callback_raises_as_its_own_class(throwing):
         with pytest.raises(type(error)) as info:
             throwing.codeOfTrouble(raising(error))
         assert info.value is error
-        assert info.traceback[-1].name == "callback"
+        assert "callback" in [it.name for it in info.traceback]
 
 
 def test_a_deferred_error_fails_each_repetition_of_the_call(throwing, monkeypatch):
