@@ -31,6 +31,8 @@ pub struct Glibc {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Chunk {
     Live(Block),
+    /// The runtime has it, so the program's pointers to it are stale, or stand for a callback.
+    Own(Block),
     Freed,
     None,
 }
@@ -157,7 +159,7 @@ impl Heap {
             }
             let block = Block { start, size: size - WORD, family: None };
             if is_marked(start, block.size) {
-                return Chunk::Freed;
+                return Chunk::Own(block);
             }
             let is_usual =
                 header & PREVIOUS_IN_USE != 0 && self.looks_live(glibc, start, size, heap.len());

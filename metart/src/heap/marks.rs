@@ -94,11 +94,16 @@ unsafe impl GlobalAlloc for MarkedAllocator {
     }
 }
 
+/// Whether `word`, which was read at `address`, is a mark.
+pub(super) fn is_mark(address: usize, word: usize) -> bool {
+    word == address ^ SALT
+}
+
 /// # Safety
 /// It is a block in one of glibc's arenas.
 #[inline(always)]
 pub(super) unsafe fn is_marked(start: usize, size: usize) -> bool {
     let last = start + size - WORD;
     // SAFETY: such a block has at least three words. It may be one step larger than was asked for.
-    unsafe { (word(last) == last ^ SALT) | (word(last - ALIGN) == (last - ALIGN) ^ SALT) }
+    unsafe { is_mark(last, word(last)) | is_mark(last - ALIGN, word(last - ALIGN)) }
 }

@@ -153,10 +153,27 @@ impl Heap {
         }
     }
 
+    /// Like [`Heap::block_at`], but it finds the runtime's own blocks too, and tells whether it is one.
+    pub(crate) fn any_block_at(&mut self, address: usize) -> Option<(Block, bool)> {
+        if let Allocator::Glibc(glibc) = self.allocator {
+            return match self.glibc_block(glibc, address) {
+                glibc::Chunk::Live(block) => Some((block, false)),
+                glibc::Chunk::Own(block) => Some((block, true)),
+                _ => None,
+            };
+        }
+        let block = self.block_at(address)?;
+        let last = (block.start + block.size).saturating_sub(WORD).max(block.start);
+        Some((block, self.read_word(last).is_some_and(|it| marks::is_mark(last, it))))
+    }
+
     /// Whether a block began at `address`, and is known to have been freed.
     pub fn is_freed(&mut self, address: usize) -> bool {
         match self.allocator {
-            Allocator::Glibc(glibc) => self.glibc_block(glibc, address) == glibc::Chunk::Freed,
+            Allocator::Glibc(glibc) => matches!(
+                self.glibc_block(glibc, address),
+                glibc::Chunk::Freed | glibc::Chunk::Own(_)
+            ),
             Allocator::Exact(exact) => self.is_address(address) && exact.is_poisoned(address, 1),
             _ => false,
         }

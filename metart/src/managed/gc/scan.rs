@@ -90,7 +90,8 @@ struct Origin {
 #[derive(PartialEq)]
 enum Enclosure {
     Block(Range<usize>),
-    FreeMemory,
+    /// The library has no block there: the memory is free, or the runtime's own, as a callback is.
+    Unused,
     Unknown,
 }
 
@@ -130,9 +131,15 @@ fn anonymous_mappings() -> Vec<Range<usize>> {
     String::from_utf8_lossy(&maps).lines().filter_map(parse).collect()
 }
 
-fn block_at(heap: &mut Heap, address: usize) -> Option<Range<usize>> {
+/// With whether it is the runtime's own.
+fn any_block_at(heap: &mut Heap, address: usize) -> Option<(Range<usize>, bool)> {
     let may_be_block = address.is_multiple_of(WORD) && heap.may_be_block(address);
-    Some(address..address + may_be_block.then(|| heap.block_at(address))??.size)
+    let (block, is_own) = may_be_block.then(|| heap.any_block_at(address))??;
+    Some((address..address + block.size, is_own))
+}
+
+fn block_at(heap: &mut Heap, address: usize) -> Option<Range<usize>> {
+    any_block_at(heap, address).filter(|it| !it.1).map(|it| it.0)
 }
 
 /// The block that `address` lies a little way into, as it does after a header or an alignment.
@@ -144,11 +151,12 @@ pub fn block_around(address: usize) -> Option<Range<usize>> {
 fn search_back(heap: &mut Heap, address: usize, distance: usize) -> Enclosure {
     let mut has_neighbour = false;
     for start in (address.saturating_sub(distance) / 16..=address / 16).rev().map(|it| it * 16) {
-        match block_at(heap, start) {
+        match any_block_at(heap, start) {
+            Some((block, true)) if address < block.end => return Enclosure::Unused,
             // Among so many words, one may pass for the header of a vast block.
-            Some(block) if address - start > NEAR && block.len() > 8 * FAR => {}
-            Some(block) if address <= block.end => return Enclosure::Block(block),
-            Some(_) if has_neighbour => return Enclosure::FreeMemory,
+            Some((block, _)) if address - start > NEAR && block.len() > 8 * FAR => {}
+            Some((block, false)) if address <= block.end => return Enclosure::Block(block),
+            Some(_) if has_neighbour => return Enclosure::Unused,
             Some(_) => has_neighbour = true,
             None => {}
         }
@@ -350,7 +358,7 @@ impl Scan<'_> {
                     return false;
                 }
                 Enclosure::Block(block) => self.add_block(from, block, usize::MAX),
-                other => return other == Enclosure::FreeMemory,
+                other => return other == Enclosure::Unused,
             },
         }
         true
