@@ -126,4 +126,4 @@ pub use permit::Permit;
 pub use sync::{MaybeStatic, generation};
 pub use typed::{Borrowing, Owned};
 pub use types::{Entry, Live, Module, Type};
-pub use value::{Arg, Args, Form, PlainField, Primitive, Shape, Value};
+pub use value::{Arg, Args, Form, ListKind, PlainField, Primitive, Shape, Value};

@@ -90,6 +90,29 @@ impl Module {
         find(name)?.ok_or_else(|| error!(NotFound, "`{name}` is no type, variable or function"))
     }
 
+    /// The other qualified names that `name` may stand for, nearest first, where a namespace in it
+    /// is an alias or has a `using namespace`.
+    pub fn other_names(self, name: &str) -> Vec<String> {
+        /// A namespace may use one inside it, which would give ever longer names.
+        const MOST: usize = 32;
+        let mut found = vec![name.trim_start_matches("::").to_owned()];
+        for at in 0..MOST {
+            let Some(name) = found.get(at).cloned() else { break };
+            for &(user, used) in &self.directory().used_namespaces {
+                let other = match name.strip_prefix(user) {
+                    Some(rest) if user.is_empty() => format!("{used}::{rest}"),
+                    Some(rest) if rest.starts_with("::") => format!("{used}{rest}"),
+                    _ => continue,
+                };
+                let is_inside_used = name.strip_prefix(used).is_some_and(|it| it.starts_with("::"));
+                if !(is_inside_used && used.len() > user.len() || found.contains(&other)) {
+                    found.push(other);
+                }
+            }
+        }
+        found.split_off(1)
+    }
+
     /// The classes that its library declares.
     pub fn classes(self) -> impl Iterator<Item = Klass> {
         self.own_types(Category::Class).map(Klass::listed)
@@ -120,6 +143,20 @@ pub fn enums() -> Vec<Type> {
     once_each(crate::modules().into_iter().flat_map(|module| module.own_types(Category::Enum)))
 }
 
+/// Looks for `name`, and then for each of its [`Module::other_names`].
+fn by_any_name<T>(name: &str, look: fn(&str) -> Result<Option<T>>) -> Result<Option<T>> {
+    if let Some(found) = look(name)? {
+        return Ok(Some(found));
+    }
+    // A template hides those of other namespaces, though it has no instance yet.
+    let head = name.split('<').next().unwrap_or(name);
+    if registry::named(head).iter().any(|it| matches!(it.1, Named::Deferred(_))) {
+        return Ok(None);
+    }
+    let mut others = crate::modules().into_iter().flat_map(|it| it.other_names(name));
+    others.find_map(|it| look(&it).transpose()).transpose()
+}
+
 /// A type that a loaded module lists, a pointer to any type, or another spelling of a scalar.
 fn loaded_type(name: &str) -> Result<Option<Type>> {
     if let Some(ty) = registry::known_type(name)? {
@@ -146,7 +183,7 @@ fn loaded_type(name: &str) -> Result<Option<Type>> {
 
 /// The type with this name or alias, loading its module from `METART_PATH` if need be.
 pub fn find_type(name: &str) -> Result<Option<Type>> {
-    registry::or_load(name, || loaded_type(name))
+    registry::or_load(name, || by_any_name(name, loaded_type))
 }
 
 /// Like [`find_type`], but a name that no module knows is an error.
@@ -240,7 +277,8 @@ fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
     }
     let short = unqualified(name);
     let scope = name.strip_suffix(short).and_then(|it| it.strip_suffix("::"));
-    match scope.filter(|it| !it.is_empty()).map(find).transpose()?.flatten() {
+    let find_scope = |scope| registry::or_load(scope, || loaded_symbol(scope));
+    match scope.filter(|it| !it.is_empty()).map(find_scope).transpose()?.flatten() {
         Some(Symbol::Type(scope)) => nested(scope, short),
         _ => Ok(None),
     }
@@ -248,7 +286,7 @@ fn loaded_symbol(name: &str) -> Result<Option<Symbol>> {
 
 /// Whatever has this qualified name, loading its module from `METART_PATH` if need be.
 pub fn find(name: &str) -> Result<Option<Symbol>> {
-    registry::or_load(name, || loaded_symbol(name))
+    registry::or_load(name, || by_any_name(name, loaded_symbol))
 }
 
 fn get<T>(

@@ -12,18 +12,30 @@ struct Index {
     by_last_part: HashMap<&'static str, Vec<(&'static str, SymbolKind)>>,
 }
 
+impl Index {
+    /// A namespace is listed when its first member is.
+    fn list(&mut self, mut name: &'static str) {
+        while !name.is_empty() {
+            let siblings = self.members.entry(enclosing(name)).or_default();
+            siblings.push(name);
+            name = if siblings.len() == 1 { enclosing(name) } else { "" };
+        }
+    }
+}
+
 impl Module {
     fn index(self) -> &'static Index {
         static KNOWN: Memo<usize, &'static Index> = Memo::new();
         KNOWN.get(std::ptr::from_ref(self.directory()).addr(), || {
             let mut index = Index::default();
-            for (mut name, kind) in self.names() {
+            for (name, kind) in self.names() {
                 index.by_last_part.entry(unqualified(name)).or_default().push((name, kind));
-                // A namespace is listed when its first member is.
-                while !name.is_empty() {
-                    let siblings = index.members.entry(enclosing(name)).or_default();
-                    siblings.push(name);
-                    name = if siblings.len() == 1 { enclosing(name) } else { "" };
+                index.list(name);
+            }
+            for &(user, used) in &self.directory().used_namespaces {
+                if index.members.contains_key(used) && !index.members.contains_key(user) {
+                    index.members.insert(user, Vec::new());
+                    index.list(user);
                 }
             }
             leak(index)
@@ -38,6 +50,14 @@ impl Module {
     /// The qualified names, of namespaces too, that lie directly in a scope. One may be repeated.
     pub fn names_in(self, scope: &str) -> &'static [&'static str] {
         self.index().members.get(scope).map_or(&[], Vec::as_slice)
+    }
+
+    /// The same, and then those of the namespaces that it uses.
+    pub fn names_visible_in(self, scope: &str) -> Vec<&'static str> {
+        let inside = if scope.is_empty() { String::new() } else { format!("{scope}::") };
+        let used = self.other_names(&inside).into_iter();
+        let used = used.flat_map(|it| self.names_in(it.trim_end_matches("::")));
+        self.names_in(scope).iter().chain(used).copied().collect()
     }
 
     /// Those of [`Module::names`] that are `name` in some namespace or class.

@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 
 /// The owner's name in a module's ELF note, whose type is [`VERSION`]. It holds no address, since
 /// tools such as `patchelf` move notes and cannot mend their contents.

@@ -45,6 +45,7 @@ pub struct Directory<'a> {
     pub char_is_signed: Option<bool>,
     pub is_lazy: bool,
     pub other_manglings: Vec<(&'a str, TypeId)>,
+    pub used_namespaces: Vec<(&'a str, &'a str)>,
     pub names: Vec<(std::borrow::Cow<'a, str>, Named)>,
 }
 
@@ -209,6 +210,7 @@ pub fn encode(library: &Library) -> Vec<u8> {
             char_is_signed,
             is_lazy,
             other_manglings,
+            used_namespaces: library.used_namespaces.iter().map(|it| (&*it.0, &*it.1)).collect(),
             names,
         },
     );

@@ -85,6 +85,8 @@ pub struct Library {
     pub instances: Vec<templates::Instance>,
     /// In a lazy module, the qualified names of templates, and of typedefs of instances that it lacks.
     pub deferred: Vec<(String, templates::DeferredKind)>,
+    /// Each namespace that has the names of another too, as its alias or by `using namespace`, and that other.
+    pub used_namespaces: Vec<(String, String)>,
 }
 
 impl Library {

@@ -63,13 +63,14 @@ pub const DOES_NOT_COMPILE: u8 = 4;
 /// The file in which `metagen --saved` lists the files that it has read, with a NUL between them.
 pub const SAVED_INPUTS: &str = "inputs";
 
-/// The header of a standard class that a request may name though the library does not include it.
+/// The header of a standard template that a request may name though the library does not include it.
 pub fn standard_header(name: &str) -> Option<&str> {
     Some(match name {
         "array" | "bitset" | "complex" | "deque" | "forward_list" | "list" | "map" | "optional"
         | "queue" | "set" | "stack" | "string" | "string_view" | "tuple" | "unordered_map"
         | "unordered_set" | "valarray" | "variant" | "vector" => name,
-        "function" => "functional",
+        "function" | "greater" | "less" | "ref" | "cref" => "functional",
+        "back_inserter" | "front_inserter" | "inserter" => "iterator",
         "multimap" => "map",
         "multiset" => "set",
         "pair" => "utility",

@@ -55,6 +55,9 @@ def assign(view: Object, value: object) -> None:
 def cast(object: Object | Proxy, cls: type[_Object]) -> _Object:
     """The same object as another class."""
 
+def comma(first: object, *rest: object) -> Any:
+    """What `first, a, b` does in C++, where the library defines `operator,`."""
+
 def dumps(object: Object | Proxy) -> bytes:
     """A C++ object and all that it reaches, as bytes."""
 

@@ -9,7 +9,7 @@ use metart::container::{Array, RawArray};
 use metart::managed::parameters::{self, bare, is_sequence, item_types};
 use metart::managed::{ArrayArgument, ArrayParameter, Handle, Operand, keys_of};
 use metart::model::Keys;
-use metart::{Arg, Type, container};
+use metart::{Arg, ListKind, Type, container};
 use metart_remote::replica::{Reading, Reference};
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -71,6 +71,8 @@ pub struct Arena<'py> {
     pub replicated: RefCell<Vec<(Reference, Reading)>>,
     /// Those are given as const, unless the caller sees to it that no change bypasses their log.
     pub lends_replicas: Cell<bool>,
+    /// An array is given as a pointer to its elements, whatever is wanted.
+    pub points_to_arrays: Cell<bool>,
 }
 
 fn array_parameters(types: &[Type]) -> Vec<ArrayParameter> {
@@ -268,9 +270,16 @@ impl<'py> Arena<'py> {
         let types = LazyCell::new(|| Vec::from_iter(wanted().into_iter().flat_map(item_types)));
         let wanted = || types.to_vec();
         let mut failure = Ok(());
-        let convert = |item| self.operand(item, &wanted).map_err(|error| failure = Err(error)).ok();
+        // A template is to deduce the element that the list had in C++.
+        let element = cpython::element_type(iterable).filter(|_| metart::templates::is_active());
+        let typed = |item| Arg::number_as(element?, cpython::plain(item)?.number()?).ok();
+        let convert = |item| match element.and_then(|_| typed(item)) {
+            Some(number) => Some(number.literal().into()),
+            None => self.operand(item, &wanted).map_err(|error| failure = Err(error)).ok(),
+        };
         let list = Operand::list(self.hold_tuple(items).iter().map_while(convert));
-        failure.map(|()| list)
+        let is_tuple = iterable.is_instance_of::<PyTuple>();
+        failure.map(|()| if is_tuple { list.with_list_kind(ListKind::Tuple) } else { list })
     }
 
     pub fn operand<'a>(
@@ -328,7 +337,8 @@ impl<'py> Arena<'py> {
         } else if let Ok(out) = value.cast::<Out>() {
             out.get().handle(py, wanted)?.operand().or_raise()
         } else if let Ok(number) = value.cast::<PyComplex>() {
-            Ok(Operand::list([number.real(), number.imag()].map(|part| Arg::real(part).into())))
+            let parts = [number.real(), number.imag()].map(|part| Arg::real(part).into());
+            Ok(Operand::list(parts).with_list_kind(ListKind::Complex))
         } else if value.is_instance_of::<PyList>() {
             self.sequence(value, wanted)
         } else if let Some(buffer) = Buffer::of(value) {
@@ -347,7 +357,8 @@ impl<'py> Arena<'py> {
         if let Some(number) = buffer.number() {
             return Ok(number.into());
         }
-        let types = wanted();
+        let pointer = self.points_to_arrays.get().then(|| buffer.pointer_type()).flatten();
+        let types = pointer.map_or_else(wanted, |it| vec![it]);
         if buffer.has_records()
             && let Some(reordered) = buffer.match_records(value, &types)?
         {
@@ -392,7 +403,8 @@ impl<'py> Arena<'py> {
             return self.hold(stream);
         }
         if value.is_instance_of::<PyDict>() || (class.hasattr("keys")? && class.hasattr("items")?) {
-            return self.list(&value.call_method0("items")?, wanted);
+            let pairs = self.list(&value.call_method0("items")?, wanted)?;
+            return Ok(pairs.with_list_kind(ListKind::Dictionary));
         }
         if class.hasattr("__iter__")? || class.hasattr("__len__")? {
             return self.list(value, wanted);

@@ -1,7 +1,7 @@
 //! Runs a call that no cached call covers, through [`metart::managed`].
 
 use crate::arguments::Arena;
-use crate::cpython::{self, Arguments, CallCache, PERMIT};
+use crate::cpython::{self, Arguments, Buffer, CallCache, PERMIT};
 use crate::errors::{OrRaise, exception};
 use crate::{callables, object, parts};
 use metart::managed::parameters::{fitting, out_type, parameter_types};
@@ -80,6 +80,17 @@ pub fn call(
     arguments: Arguments,
     manner: Manner,
 ) -> PyResult<Handle> {
+    attempt(method, this, arguments, manner, false)
+}
+
+/// `points_to_arrays` is for a second attempt at a template, which takes no array as a container.
+fn attempt(
+    method: Method,
+    this: Option<&Bound<PyAny>>,
+    arguments: Arguments,
+    manner: Manner,
+    points_to_arrays: bool,
+) -> PyResult<Handle> {
     let part = this
         .zip(method.scope())
         .map(|(this, scope)| parts::find(this, &|it| it.is_a(scope)))
@@ -96,6 +107,7 @@ pub fn call(
     }
     let (arena, has_callable) =
         (Arena::default(), arguments.values.iter().any(|it| it.is_callable()));
+    arena.points_to_arrays.set(points_to_arrays);
     let count = arguments.values.len();
     let is_short = has_callable && names.is_empty() && lacks_user_data(method, count);
     let wanted = |index| parameter_types(method, count + usize::from(is_short), &names, index);
@@ -117,8 +129,20 @@ pub fn call(
     }
     operands.extend(is_short.then(|| metart::Arg::NULL.into()));
     let handle = this.map(object::handle_of).transpose()?;
-    let call = Call::select(PERMIT, method, handle, &operands, &names)
-        .map_err(|error| exception(with_advice(error, &operands, wanted)))?;
+    let is_array = |it: &Bound<PyAny>| {
+        cpython::handle_in(it).is_none()
+            && Buffer::of(it).is_some_and(|it| it.pointer_type().is_some())
+    };
+    let call = match Call::select(PERMIT, method, handle, &operands, &names) {
+        Err(_)
+            if !points_to_arrays
+                && method.is_generic()
+                && arguments.values.iter().any(is_array) =>
+        {
+            return attempt(method, this, arguments, manner, true);
+        }
+        call => call.map_err(|error| exception(with_advice(error, &operands, wanted)))?,
+    };
     for (index, operand) in operands.iter().enumerate() {
         arena.check_writable(operand, call.plan().parameter(index).ty)?;
     }
@@ -128,7 +152,7 @@ pub fn call(
     };
     arena.finish()?;
     let result = result.or_raise()?;
-    if let Manner::Caching(cache) = manner {
+    if let (Manner::Caching(cache), false) = (manner, points_to_arrays) {
         cache.insert(call.plan(), this, arguments);
     }
     let is_copied = call.plan().function().result.ty.referent().is_some_and(|it| it.is_const);

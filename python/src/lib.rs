@@ -106,6 +106,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     exceptions::register(module)?;
     subclass::register(module.py())?;
     function::register(module)?;
+    operators::register(module)?;
     protocols::register(module)?;
     events::register(module)?;
     replicas::register(module)?;

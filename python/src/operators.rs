@@ -13,6 +13,7 @@ use metart::{Klass, Live, Method, SymbolKind, Type};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -89,6 +90,32 @@ impl Operator {
             _ => not_implemented(left),
         }
     }
+}
+
+/// What `first, a, b` does in C++, where the library defines `operator,`.
+#[pyfunction]
+#[pyo3(signature = (first, *rest))]
+fn comma<'py>(first: Bound<'py, PyAny>, rest: &Bound<'py, PyTuple>) -> AnyResult<'py> {
+    rest.iter().try_fold(first, |left, right| {
+        let (values, arena) = ([left, right], Arena::default());
+        let operands =
+            [arena.operand(&values[0], &Vec::new)?, arena.operand(&values[1], &Vec::new)?];
+        let args = operands.each_ref().map(Operand::arg);
+        let lacking = || {
+            raised!(
+                Mismatch,
+                "no `operator,` takes a `{}` and a `{}`",
+                args[0].shape(),
+                args[1].shape()
+            )
+        };
+        let found = managed::Operator::find("operator,", &args).ok_or_else(lacking)?;
+        results::to_python(rest.py(), found.apply(PERMIT, &operands).or_raise()?)
+    })
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    add_functions!(module: comma)
 }
 
 fn not_implemented<'py>(operand: &Bound<'py, PyAny>) -> AnyResult<'py> {

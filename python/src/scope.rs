@@ -86,9 +86,22 @@ impl Scope {
         Scope { module, name, symbols: UnderGil::new(py, RefCell::default()) }
     }
 
+    /// The name under which the module lists `name`, which may lie in a namespace that this one uses.
     fn qualified(&self, name: &str) -> String {
-        let name = names::unescaped(name);
-        if self.name.is_empty() { name.to_owned() } else { format!("{}::{name}", self.name) }
+        let (name, module) = (names::unescaped(name), self.module);
+        let own =
+            if self.name.is_empty() { name.to_owned() } else { format!("{}::{name}", self.name) };
+        let exists = |name: &String| {
+            module.scope(name).is_some()
+                || module.deferred(name).is_some()
+                || module.symbol(name).is_some()
+        };
+        let others = module.other_names(&own);
+        if others.is_empty() || exists(&own) {
+            own
+        } else {
+            others.into_iter().find(exists).unwrap_or(own)
+        }
     }
 
     fn symbol(&self, py: Python, name: &str) -> PyResult<Option<Symbol>> {
@@ -129,7 +142,7 @@ impl Scope {
     }
 
     fn names(&self) -> Vec<String> {
-        let short = self.module.names_in(self.name).iter().map(|name| unqualified(name));
+        let short = self.module.names_visible_in(self.name).into_iter().map(unqualified);
         let attributes = short.filter(|it| names::is_identifier(it)).map(names::attribute);
         BTreeSet::from_iter(attributes).into_iter().map(String::from).collect()
     }

@@ -1,5 +1,6 @@
 """Templates that are instantiated as they are first used."""
 
+import array
 import gc
 import os
 import pickle
@@ -76,6 +77,50 @@ def test_lists_and_dictionaries(gen, compiles):
     assert [gen.count([1, 2]), gen.count(list(range(100)))] == [2, 100]
     assert compiles() == 1
     assert gen.count({"a": 1, "b": 2}) == 2
+
+
+@pytest.mark.parametrize(
+    ("value", "cpp"),
+    [
+        ((1, "a"), "std::pair<int, std::string>"),
+        ({1: [0.5], 2: [1.5]}, "std::map<int, std::vector<double>>"),
+        (1j, "std::complex<double>"),
+    ],
+)
+def test_a_container_is_deduced_by_its_kind(gen, value, cpp):
+    assert gen.is_a[cpp](value)
+
+
+def test_a_list_from_cpp_keeps_its_element(gen):
+    assert gen.is_a["std::vector<short>"](gen.shorts())
+
+
+def test_an_array_or_an_out_passes_for_a_pointer(gen):
+    values, one = array.array("d", [0, 0]), metart.Out(float)
+    gen.fill(values, 2, 1.5)
+    gen.fill(one, 1, 2.5)
+    assert (list(values), one.value) == ([1.5, 1.5], 2.5)
+    with pytest.raises(TypeError, match=r"Out\(int\)"):
+        gen.fill(metart.Out(), 1, 2.5)
+
+
+def test_standard_function_templates(built, gen):
+    values = built.std.vector[int]()
+    gen.emit(built.std.back_inserter(values))
+    assert list(values) == [7]
+
+
+def test_the_comma_operator(gen):
+    assert metart.comma(gen.Loader(), 1, 2, 3).digits == 123
+    with pytest.raises(TypeError, match="no `operator,`"):
+        metart.comma(gen.Point(), 1)
+
+
+def test_a_namespace_has_the_names_of_those_that_it_uses(built, gen):
+    assert (gen.version(), gen.Cell[int](3).value) == (2, 3)
+    assert built.lazily.Vector is gen.expr.Vector is built["lazily::Vector"]
+    assert "Cell" in dir(gen)
+    assert gen.v2.Bag[int] is not gen.Bag[int]
 
 
 def test_a_number_keeps_its_value(gen):

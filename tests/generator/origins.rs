@@ -24,6 +24,17 @@ fn the_order_of_inclusion_does_not_matter() {
 }
 
 #[test]
+fn a_folder_may_add_a_suffix_to_the_name_of_its_header() {
+    let scratch = Scratch::new();
+    scratch.write("system/zoo_bits/cage.h", "struct Cage {};");
+    scratch.write("system/zoom/lens.h", "struct Lens {};");
+    scratch.write("system/zoo.h", "#include <zoo_bits/cage.h>\n#include <zoom/lens.h>");
+    let metagen = scratch.metagen(Toolchain::GCC).env("CPLUS_INCLUDE_PATH", scratch.join("system"));
+    metagen.args(["zoo.h", "-o", "zoo.json"]).succeeds();
+    assert_eq!(own_classes(&serde_json::from_str(&scratch.read("zoo.json")).unwrap()), ["Cage"]);
+}
+
+#[test]
 fn a_class_of_another_library_is_counted_and_never_constructed() {
     let scratch = Scratch::new();
     scratch.write("system/units/length.h", "struct Length { double metres; Length(double feet = 1) : metres(feet * 0.25) {} int inches(); };");

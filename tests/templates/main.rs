@@ -6,6 +6,8 @@ use std::process::Stdio;
 
 const HEADER: &str = "
 namespace geo {
+namespace v1 { template <class T> T twice(T value) { return value + value; } }
+using namespace v1;
 template <class T> struct Vec {
     T x, y;
     static Vec unit() { return {1, 0}; }
@@ -13,8 +15,8 @@ template <class T> struct Vec {
 };
 using Point = Vec<int>;
 template <class T> Vec<T> operator+(Vec<T> a, Vec<T> b) { return {a.x + b.x, a.y + b.y}; }
-template <class T> T twice(T value) { return value + value; }
-}";
+}
+namespace g = geo;";
 
 fn scratch() -> Scratch {
     let scratch = Scratch::awkward();
@@ -32,7 +34,7 @@ fn runclass_builds_headers_and_replays_their_log() {
     let script = "using namespace geo\n\
                   v = Point{2, 4} + Point::unit()\n\
                   v.length2<double>() / 2\n\
-                  Vec<Point>{v, v}.y.x\n\
+                  g::Vec<Point>{v, v}.y.x\n\
                   twice(\"ab\")\n";
     let run = runclass(&scratch).args(["geo.h", "--record", "geo.log"]).stdin(script);
     run.succeeds().says("12.5\n3\n\"abab\"");

@@ -25,6 +25,8 @@ macro_rules! kinds {
 kinds! {
     Root = CXCursor_TranslationUnit,
     Namespace = CXCursor_Namespace,
+    NamespaceAlias = CXCursor_NamespaceAlias,
+    UsingNamespace = CXCursor_UsingDirective,
     Linkage = CXCursor_LinkageSpec,
     Class = CXCursor_ClassDecl,
     Struct = CXCursor_StructDecl,
@@ -339,6 +341,16 @@ impl<'tu> Cursor<'tu> {
         let Some(Cursor(set, _)) = self.referenced() else { return Vec::new() };
         let count = query!(clang_getNumOverloadedDecls(set));
         (0..count).filter_map(|at| Self::valid(query!(clang_getOverloadedDecl(set, at)))).collect()
+    }
+
+    /// The namespace that an alias or a `using namespace` names, through any further aliases.
+    pub fn named_namespace(self) -> Option<Self> {
+        let named = self.children().pop()?.referenced()?;
+        if named.kind() == CursorKind::NamespaceAlias {
+            named.named_namespace()
+        } else {
+            Some(named)
+        }
     }
 
     /// The methods that a virtual method overrides directly.

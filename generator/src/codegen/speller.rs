@@ -29,7 +29,8 @@ fn spell_value(printed: &str) -> String {
         }
         Ok(value) if value > i64::MAX.into() => format!("{value}u"),
         Ok(value) if value == i64::MIN.into() => format!("({} - 1)", value + 1),
-        _ => printed.parse().map_or_else(|_| printed.replace("'@'", "'\\100'"), wide),
+        Ok(_) => printed.to_owned(),
+        Err(_) => printed.parse().map_or_else(|_| printed.replace("'@'", "'\\100'"), wide),
     }
 }
 

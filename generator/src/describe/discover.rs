@@ -23,6 +23,8 @@ pub struct Declarations<'tu> {
     pub templates: Vec<(Cursor<'tu>, Cursor<'tu>)>,
     /// Friends that are templates, or that a template defines.
     pub template_friends: Vec<Cursor<'tu>>,
+    /// Each namespace alias and `using namespace`, with the namespace that it names.
+    pub namespaces: Vec<(Cursor<'tu>, Cursor<'tu>)>,
     /// Headers that declare C functions, and nothing of C++.
     pub c_headers: HashSet<File<'tu>>,
 }
@@ -152,6 +154,9 @@ impl<'tu> Search<'_, 'tu> {
                     found
                         .aliases
                         .extend(cursor.used().into_iter().find(is_type).map(|it| (cursor, it)));
+                }
+                CursorKind::NamespaceAlias | CursorKind::UsingNamespace => {
+                    found.namespaces.extend(cursor.named_namespace().map(|it| (cursor, it)));
                 }
                 CursorKind::Function
                     if cursor.pattern().is_none() && self.seen.insert(cursor.canonical()) =>

@@ -253,10 +253,17 @@ impl<'tu> Functions<'_, 'tu> {
         }
         match by_value.into_iter().find(|ty| ty.kind() == TypeClass::Record && ty.size().is_none())
         {
-            Some(ty) => Err(format!(
-                "`{}` is passed by value, and the headers only declare it: name its header too",
-                self.names.of(ty)
-            )),
+            Some(ty) => {
+                // If it is an instance that another module describes, nothing else instantiates it.
+                if lazy::is_instance(ty) {
+                    self.queries
+                        .find_type(&format!("char[sizeof({})]", self.calls.speller.spell(ty)?));
+                }
+                Err(format!(
+                    "`{}` is passed by value, and the headers only declare it: name its header too",
+                    self.names.of(ty)
+                ))
+            }
             None => Ok(()),
         }
     }

@@ -43,6 +43,19 @@ impl<'tu> Globals<'_, 'tu> {
         aliases
     }
 
+    /// For [`Library::used_namespaces`].
+    pub fn used_namespaces(&self, found: &Declarations<'tu>) -> Vec<(String, String)> {
+        let qualified = |it: Cursor<'tu>| {
+            let is_named = it.kind() != CursorKind::UsingNamespace && !it.is_inline_namespace();
+            let name = self.names.scope(it) + &if is_named { it.name() } else { String::new() };
+            name.trim_end_matches("::").to_owned()
+        };
+        let all = found.namespaces.iter().map(|it| (qualified(it.0), qualified(it.1)));
+        let is_standard = |name: &str| name.split("::").next() == Some("std");
+        let all = all.filter(|(user, used)| user != used && !used.is_empty() && !is_standard(used));
+        Vec::from_iter(std::collections::BTreeSet::from_iter(all))
+    }
+
     /// Takes the typedefs of instances out of `found`, for a lazy module.
     pub fn take_instance_aliases(&self, found: &mut Declarations<'tu>) -> Vec<(String, Type<'tu>)> {
         let meaning = |target: Cursor<'tu>| target.ty().canonical().unqualified();

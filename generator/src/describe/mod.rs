@@ -229,6 +229,7 @@ pub fn describe<'tu>(
     let all_functions = records.run(free_functions, types);
     table.library.functions.splice(0..0, all_functions);
     table.library.instances = instances.calls;
+    table.library.used_namespaces = globals.used_namespaces(&declarations);
     (table.library.aliases, table.library.variables) = (aliases, global_variables);
     lazy::add_aliases(&mut table, typedefs);
     add_macros(&mut table.library, macros);

@@ -157,12 +157,15 @@ impl Roots {
             || (is_quoted && (package.is_none() || package == self.package(includer)))
     }
 
-    /// The folder that holds `path`, if it has the name of `includer`: `zoo/` for `zoo.h`.
+    /// The folder that holds `path`, if it is named after `includer`: `zoo/` or `zoo_bits/` for `zoo.h`.
     fn companion_folder(&self, path: &Path, includer: &Path) -> Option<PathBuf> {
-        let stem = includer.file_stem()?;
-        let beside = includer.with_file_name(stem);
-        let installed = self.system.iter().chain(&self.foreign).map(|root| root.join(stem));
-        [beside].into_iter().chain(installed).find(|folder| path.starts_with(folder))
+        let stem = includer.file_stem()?.as_encoded_bytes();
+        let installed = self.system.iter().chain(&self.foreign).map(PathBuf::as_path);
+        includer.parent().into_iter().chain(installed).find_map(|parent| {
+            let folder = path.parent()?.strip_prefix(parent).ok()?.iter().next()?;
+            let suffix = folder.as_encoded_bytes().strip_prefix(stem)?;
+            matches!(suffix, [] | [b'_', ..]).then(|| parent.join(folder))
+        })
     }
 }
 

@@ -37,6 +37,11 @@ impl<'a> Operand<'a> {
         Operand { arg, origin: Origin::List(args, kept) }
     }
 
+    #[must_use]
+    pub fn with_list_kind(self, kind: crate::ListKind) -> Operand<'a> {
+        Operand { arg: self.arg.with_list_kind(kind), ..self }
+    }
+
     /// A text that the library may go on pointing to, with no copy made.
     ///
     /// # Safety

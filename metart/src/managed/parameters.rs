@@ -74,6 +74,10 @@ pub fn out_type(param: Type) -> Option<Type> {
 
 /// The one [`out_type`] of these parameters, for an `Out` that names none.
 pub fn only_out_type(params: Vec<Type>) -> Result<Type> {
+    if params.is_empty() && crate::templates::is_active() {
+        let cure = "a template's gives it none, so name one, as in `Out(int)`";
+        return Err(error!(Mismatch, "an `Out` takes its type from a parameter: {cure}"));
+    }
     let mut types = params.into_iter().filter_map(out_type);
     let unfit = "no overload writes one value to this parameter; a `char*` takes a `bytearray`";
     let ty = types.next().ok_or_else(|| error!(Mismatch, "{unfit}"))?;

@@ -142,6 +142,11 @@ pub(crate) enum Subject<'a> {
 pub(crate) fn fetch(request: &str, subject: Subject, types: &[Type]) -> Result<(), Failure> {
     let has_subject = |library: &&Library| match subject {
         Subject::Class(ty) => library.describes(ty),
+        Subject::Function(name)
+            if name.strip_prefix("std::").and_then(standard_header).is_some() =>
+        {
+            true
+        }
         Subject::Function(name) => {
             registry::named(name).iter().any(|it| library.modules().any(|own| own == it.0))
         }

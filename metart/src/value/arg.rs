@@ -136,6 +136,21 @@ impl<'a> Arg<'a> {
         Arg::new(Shape::new(Type::VOID, Form::List, false), payload)
     }
 
+    /// The same list, as one that a script has written in this way.
+    #[must_use]
+    pub fn with_list_kind(mut self, kind: ListKind) -> Arg<'a> {
+        if let Some(items) = self.items() {
+            self.payload[1] = items.len() | (kind as usize) << LIST_KIND_SHIFT;
+        }
+        self
+    }
+
+    pub fn list_kind(&self) -> Option<ListKind> {
+        use ListKind::*;
+        let all = [Sequence, Tuple, Dictionary, Complex];
+        (self.form() == Form::List).then(|| all[self.payload[1] >> LIST_KIND_SHIFT])
+    }
+
     /// The object at `address`.
     ///
     /// # Safety
@@ -288,11 +303,25 @@ impl<'a> Arg<'a> {
 
     /// The items of an [`Arg::list`].
     pub fn items(&self) -> Option<&'a [Arg<'a>]> {
+        let len = self.payload[1] & ((1 << LIST_KIND_SHIFT) - 1);
         // SAFETY: the payload of a list comes from a slice that lives for `'a`.
-        (self.form() == Form::List)
-            .then(|| unsafe { slice(self.address().cast(), self.payload[1]) })
+        (self.form() == Form::List).then(|| unsafe { slice(self.address().cast(), len) })
     }
 }
+
+/// What a list was in the script. That matters only to a template, which deduces a type from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListKind {
+    Sequence,
+    Tuple,
+    /// Its items are pairs of a key and a value.
+    Dictionary,
+    /// Its items are a real and an imaginary part.
+    Complex,
+}
+
+/// A list's kind lies in the top bits of its length.
+const LIST_KIND_SHIFT: u32 = usize::BITS - 2;
 
 /// C callers may give null for an empty slice.
 unsafe fn slice<'a, T>(first: *const T, len: usize) -> &'a [T] {

@@ -26,7 +26,7 @@ mod text;
 
 use crate::Permit;
 pub(crate) use adapted::AdaptedObject;
-pub use arg::Arg;
+pub use arg::{Arg, ListKind};
 pub use array::{Array, Dimensions, RawArray, shape_text};
 pub(crate) use collections::{BitsObject, ContainerObject, StringObject};
 pub(crate) use destination::Destination;

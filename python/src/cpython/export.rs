@@ -45,6 +45,13 @@ pub fn numbers<'py>(items: Bound<'py, PyList>, element: Type) -> PyResult<Bound<
     Ok(list)
 }
 
+/// The C++ type that a list from [`numbers`] remembers.
+pub fn element_type(list: &Bound<PyAny>) -> Option<Type> {
+    // SAFETY: the list is a `Numbers`.
+    let element = || unsafe { (*list.as_ptr().cast::<Numbers>()).element };
+    list.get_type().is(NUMBERS.bind(list.py())).then(element).flatten()
+}
+
 fn one_dimension(slice: RawSlice) -> RawArray {
     RawArray::packed(slice.element, slice.first, [slice.len as isize].into_iter().collect())
 }

@@ -128,6 +128,12 @@ impl Buffer {
         (scalar.size() == self.0.itemsize as usize).then_some(scalar)
     }
 
+    /// The type of a pointer to its numbers, if it is an array of those.
+    pub fn pointer_type(&self) -> Option<Type> {
+        let element = Type::of_scalar(self.scalar().filter(|_| self.rank() > 0)?);
+        Some(Type::pointer_to(element.const_if(self.0.readonly != 0)))
+    }
+
     /// Whether its items are values of `ty`.
     fn holds(&self, ty: Type) -> bool {
         if ty.is_class() {

@@ -30,7 +30,7 @@ pub use callable::{Callable, bind, enable_calls, method, parts_of_method};
 pub use containers::{enable_slots, iterator};
 pub use descriptor::Field;
 pub use exception::{is_exception_class, new_exception};
-pub use export::{enable_buffer, numbers};
+pub use export::{element_type, enable_buffer, numbers};
 pub use formats::format_of;
 pub use forward::{Forward, Replicated, enable_forwarding, share_observers};
 pub use gil::{UnderGil, run_without_gil};

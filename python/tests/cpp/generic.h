@@ -61,6 +61,16 @@ template <class T> T only_real(T value) {
     return value;
 }
 
+template <class T, class U> bool is_a(const U&) { return std::is_same<T, U>::value; }
+template <class T> void fill(T* first, int count, T value) { while (count--) first[count] = value; }
+template <class Out> void emit(Out out) { *out++ = 7; }
+inline std::vector<short> shorts() { return {1, 2}; }
+
+struct Loader {
+    int digits = 0;
+    template <class T> Loader& operator,(T digit) { return digits = 10 * digits + digit, *this; }
+};
+
 struct Ticket {
     std::unique_ptr<int> number = std::make_unique<int>(4);
 };
@@ -134,4 +144,13 @@ template <class T> struct Large {
     Large operator-() const { return {-value, 0}; }
 };
 
+namespace v2 {
+template <class T> struct Cell { T value; };
+template <class T> struct Bag {};
+inline int version() { return 2; }
+}
+using namespace v2;
+
 }  // namespace gen
+
+namespace lazily = gen::expr;

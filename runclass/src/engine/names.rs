@@ -93,7 +93,9 @@ impl Namespaces {
     /// The lazy module that knows the first template or typedef in `name`, and the name's spelling there.
     fn deferred(&self, name: &str) -> Option<(Module, String)> {
         let head = name.split('<').next().unwrap_or(name);
-        self.spellings(head).find_map(|spelt| {
+        let others =
+            |name: String| metart::modules().into_iter().flat_map(move |it| it.other_names(&name));
+        self.spellings(head).chain(self.spellings(head).flat_map(others)).find_map(|spelt| {
             let module = metart::modules().into_iter().find(|it| it.deferred(&spelt).is_some())?;
             Some((module, spelt + &name[head.len()..]))
         })

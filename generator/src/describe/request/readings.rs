@@ -114,8 +114,12 @@ impl<'tu> Argument<'tu> {
             .then_some(class)
     }
 
+    /// Whether it has an address to pass: it is an object, or a variable that may be written.
     fn is_object(&self) -> bool {
-        self.object().is_some()
+        let is_variable = |ty: &Type| {
+            ty.kind() == TypeClass::LvalueReference && !ty.without_reference().is_const()
+        };
+        self.object().is_some() || matches!(self, Argument::Value(ty) if is_variable(ty))
     }
 
     fn read(&self, style: Style, requests: &Requests<'_, 'tu>) -> Attempt<Reading> {
