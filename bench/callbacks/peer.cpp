@@ -29,8 +29,9 @@ static long vectorcall(nb::handle function, nb::handle object, int count) {
 }
 
 NB_MODULE(peer, m) {
+    nb::set_leak_warnings(false);
     nb::class_<Item>(m, "Item").def_rw("weight", &Item::weight);
-    nb::class_<Listener, PyListener>(m, "Listener").def(nb::init<>());
+    nb::class_<Listener, PyListener>(m, "Listener").def(nb::init<>()).def("untouched", &Listener::untouched);
     m.def("callNumber", callNumber).def("callItem", callItem).def("callUntouched", callUntouched);
     m.def("callFunction", callFunction);
     m.def("vectorcall", vectorcall, nb::arg(), nb::arg().none(), nb::arg());

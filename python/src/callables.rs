@@ -11,7 +11,7 @@ use metart::managed::{self, Handle, Suspect};
 use metart::model::FunctionKind;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyFunction, PyTuple};
+use pyo3::types::PyTuple;
 use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -20,11 +20,19 @@ use std::rc::Rc;
 pub fn arity(callable: &Bound<PyAny>) -> PyResult<RangeInclusive<usize>> {
     const TAKES_MORE: usize = 4;
     let py = callable.py();
-    if !callable.is_exact_instance_of::<PyFunction>()
-        || callable.hasattr(intern!(py, "__wrapped__"))?
-    {
+    if !cpython::is_bare_function(callable) {
         if let Some((function, _)) = cpython::parts_of_method(callable) {
             return arity(&function).map(without_self);
+        }
+        // `inspect` takes many microseconds, so the common cases avoid it.
+        if cpython::is_unary_builtin(callable) {
+            return Ok(1..=1);
+        }
+        let method = cpython::look_up(&callable.get_type(), intern!(py, "__call__"));
+        if let Some(method) = method.filter(cpython::is_bare_function)
+            && !callable.hasattr(intern!(py, "__wrapped__"))?
+        {
+            return arity(&method).map(without_self);
         }
         let (least, most): (_, Option<_>) =
             py.import("metart._callables")?.call_method1("arity", (callable,))?.extract()?;

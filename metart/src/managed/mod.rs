@@ -63,7 +63,7 @@ pub use entries::{Channel, OpenStream};
 pub use gc::{
     ForeignMemory, FrontEndMemory, Kept, Peer, Suspect, Unreachable, catch_up, clear_new_blocks,
     collect, collect_cycles, enable_callbacks, in_callback, may_leave_lock, note_library_thread,
-    set_front_end_memory, with_cleared_memory,
+    set_front_end_memory, this_thread, with_cleared_memory,
 };
 pub use handle::{Handle, MemoryCache};
 pub use lending::{Loans, is_measured};

@@ -129,23 +129,21 @@ pub unsafe fn ordinary_real(object: *mut PyObject) -> Option<f64> {
 pub unsafe fn store(scalar: Scalar, at: *mut u8, object: *mut PyObject) -> Option<()> {
     // SAFETY: the object's type is checked before it is read, and each arm writes a `scalar`.
     unsafe {
-        let whole = || (ffi::PyLong_CheckExact(object) != 0).then(|| integer(object))?;
-        let small = || whole().and_then(|it| i16::try_from(it).ok());
+        let whole = if ffi::PyLong_CheckExact(object) != 0 { integer(object) } else { None };
+        let small = || whole.and_then(|it| i16::try_from(it).ok());
         let is_real = ffi::PyFloat_CheckExact(object) != 0;
         match scalar {
-            Scalar::Int => at.cast::<i32>().write_unaligned(whole()?.try_into().ok()?),
-            Scalar::UnsignedInt => at.cast::<u32>().write_unaligned(whole()?.try_into().ok()?),
-            Scalar::Long | Scalar::LongLong => at.cast::<i64>().write_unaligned(whole()?),
+            Scalar::Int => at.cast::<i32>().write_unaligned(whole?.try_into().ok()?),
+            Scalar::UnsignedInt => at.cast::<u32>().write_unaligned(whole?.try_into().ok()?),
+            Scalar::Long | Scalar::LongLong => at.cast::<i64>().write_unaligned(whole?),
             Scalar::UnsignedLong | Scalar::UnsignedLongLong => {
-                at.cast::<u64>().write_unaligned(whole()?.try_into().ok()?)
+                at.cast::<u64>().write_unaligned(whole?.try_into().ok()?)
             }
-            Scalar::UnsignedChar => at.write(whole()?.try_into().ok()?),
+            Scalar::UnsignedChar => at.write(whole?.try_into().ok()?),
             Scalar::Double if is_real => {
                 at.cast::<f64>().write_unaligned(ffi::PyFloat_AS_DOUBLE(object))
             }
-            Scalar::Double => {
-                at.cast::<f64>().write_unaligned(i32::try_from(whole()?).ok()?.into())
-            }
+            Scalar::Double => at.cast::<f64>().write_unaligned(i32::try_from(whole?).ok()?.into()),
             Scalar::Float if is_real => {
                 at.cast::<f32>().write_unaligned(ordinary_real(object)? as f32)
             }

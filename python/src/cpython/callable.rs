@@ -97,6 +97,20 @@ pub fn parts_of_method<'py>(
     part(pyo3::intern!(value.py(), "__func__")).zip(part(pyo3::intern!(value.py(), "__self__")))
 }
 
+/// Whether it is a function in Python that has no attributes, and so does not claim to wrap another.
+pub fn is_bare_function(value: &Bound<PyAny>) -> bool {
+    // SAFETY: it is such a function.
+    value.is_exact_instance_of::<pyo3::types::PyFunction>()
+        && unsafe { (*value.as_ptr().cast::<ffi::PyFunctionObject>()).func_dict }.is_null()
+}
+
+/// Whether it is a built-in function or bound method that takes just one argument, as `list.append` does.
+pub fn is_unary_builtin(value: &Bound<PyAny>) -> bool {
+    // SAFETY: it is a built-in function.
+    value.is_instance_of::<PyCFunction>()
+        && unsafe { ffi::PyCFunction_GetFlags(value.as_ptr()) } & ffi::METH_O != 0
+}
+
 /// Makes a function that takes its object first into a method.
 pub fn method(function: Bound<'_, PyCFunction>) -> AnyResult<'_> {
     // SAFETY: it takes any callable, and gives a new reference.

@@ -3,6 +3,7 @@
 use super::reentry::{self, Exposed, or_hang};
 use super::{builtins, hooks, instance};
 use crate::errors::to_error;
+use foldhash::HashMap;
 use metart::callback::{
     Callback, Handler, Invocation, Returned, Signature, Subclass, SubclassBuilder,
 };
@@ -14,7 +15,6 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 use smallvec::SmallVec;
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
@@ -62,7 +62,8 @@ pub fn version_of(class: &Bound<PyType>) -> u32 {
 /// Which arguments Python gets, and which of them and of the result are common numbers.
 struct Marshal {
     params: Vec<(usize, Option<Scalar>)>,
-    is_numeric: bool,
+    /// If all are such numbers: how many, and each with its index. It lies here, to save a load.
+    numbers: Option<(u8, [(u8, Scalar); MOST_QUICK])>,
     is_void: bool,
     result: Option<Scalar>,
 }
@@ -73,10 +74,14 @@ impl Marshal {
     fn new(function: &Function<Live>, passed: impl Iterator<Item = usize>) -> Marshal {
         let number = |ty: Type| ty.scalar().filter(|&it| builtins::is_common(it));
         let params: Vec<_> = passed.map(|at| (at, number(function.params[at].ty))).collect();
-        let is_numeric = params.len() < MOST_QUICK && params.iter().all(|it| it.1.is_some());
+        let mut numbers = [(0, Scalar::Int); MOST_QUICK];
+        let is_numeric = params.iter().enumerate().all(|(nth, &(at, scalar))| {
+            let entry = u8::try_from(at).ok().zip(scalar).zip(numbers.get_mut(nth));
+            entry.map(|(it, slot)| *slot = it).is_some()
+        });
         Marshal {
+            numbers: is_numeric.then_some((params.len() as u8, numbers)),
             params,
-            is_numeric,
             is_void: function.result.ty == Type::VOID,
             result: number(function.result.ty),
         }
@@ -94,10 +99,11 @@ impl Marshal {
         (vectorcall, callee): (Vectorcall, *mut PyObject),
         this: *mut PyObject,
     ) -> Result<Returned> {
-        if !self.is_numeric {
+        let Some((count, numbers)) = &self.numbers else {
             // SAFETY: the same objects go to the same function.
             return unsafe { self.call_slowly(call, (vectorcall, callee), this) };
-        }
+        };
+        let count = usize::from(*count);
         let (mut values, first) = (
             [std::mem::MaybeUninit::<*mut PyObject>::uninit(); MOST_QUICK + 1],
             usize::from(this.is_null()),
@@ -108,19 +114,18 @@ impl Marshal {
         unsafe {
             values.write(this);
             let mut is_whole = true;
-            for (nth, &(at, scalar)) in self.params.iter().enumerate() {
+            for (nth, &(at, scalar)) in numbers.get_unchecked(..count).iter().enumerate() {
                 let number =
-                    builtins::new_scalar(scalar.unwrap_unchecked(), *call.argv().get_unchecked(at));
+                    builtins::new_scalar(scalar, *call.argv().get_unchecked(usize::from(at)));
                 is_whole &= !number.is_null();
                 values.add(nth + 1).write(number);
             }
-            let count = self.params.len() + 1 - first;
             let result = if is_whole {
-                or_hang(|| vectorcall(callee, values.add(first), count, null_mut()))
+                or_hang(|| vectorcall(callee, values.add(first), count + 1 - first, null_mut()))
             } else {
                 null_mut()
             };
-            (1..=self.params.len()).for_each(|nth| ffi::Py_XDECREF(*values.add(nth)));
+            (0..count).for_each(|nth| ffi::Py_XDECREF(*values.add(nth + 1)));
             match Bound::from_owned_ptr_or_opt(py, result) {
                 Some(result) if self.stores(call, &result) => Ok(call.finished()),
                 result => finish_slowly(&Loans::new(call), result, this),

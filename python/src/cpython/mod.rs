@@ -26,7 +26,9 @@ mod slots;
 mod values;
 
 pub use cache::CallCache;
-pub use callable::{Callable, bind, enable_calls, method, parts_of_method};
+pub use callable::{
+    Callable, bind, enable_calls, is_bare_function, is_unary_builtin, method, parts_of_method,
+};
 pub use containers::{enable_slots, iterator};
 pub use descriptor::Field;
 pub use exception::{is_exception_class, new_exception};

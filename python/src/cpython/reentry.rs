@@ -28,6 +28,8 @@ static CALLABLE: AtomicUsize = AtomicUsize::new(0);
 unsafe extern "C" {
     #[cfg_attr(not(Py_3_13), link_name = "_PyThreadState_UncheckedGet")]
     fn PyThreadState_GetUnchecked() -> *mut PyThreadState;
+    #[cfg(not(Py_3_12))]
+    fn _PyOS_IsMainThread() -> c_int;
 }
 
 // At exit, CPython before 3.14 ends a thread that wants the GIL, by unwinding it.
@@ -56,12 +58,20 @@ pub(super) fn or_hang<T>(call: impl FnOnce() -> T) -> T {
 
 #[inline(always)]
 pub(super) fn holds_gil() -> bool {
-    // SAFETY: both only read, and work with no interpreter.
-    unsafe {
-        let current = PyThreadState_GetUnchecked();
-        // Before 3.12 that is the state of whichever thread holds the GIL.
-        !current.is_null() && (cfg!(Py_3_12) || current == ffi::PyGILState_GetThisThreadState())
-    }
+    // SAFETY: it only reads, and works with no interpreter.
+    let current = unsafe { PyThreadState_GetUnchecked() };
+    // Before 3.12 that is the state of whichever thread holds the GIL.
+    !current.is_null() && (cfg!(Py_3_12) || is_own(current))
+}
+
+/// The main thread and its state. Any other thread's may be freed, and its address used again.
+static MAIN: OnceLock<(usize, usize)> = OnceLock::new();
+
+#[inline(always)]
+fn is_own(state: *mut PyThreadState) -> bool {
+    // SAFETY: it only reads, and works with no interpreter.
+    MAIN.get() == Some(&(managed::this_thread(), state.addr()))
+        || state == unsafe { ffi::PyGILState_GetThisThreadState() }
 }
 
 /// Runs `body` with the GIL and with no exception set. `None` if the interpreter is exiting.
@@ -173,6 +183,13 @@ pub(super) struct Exposed(());
 
 impl Exposed {
     pub fn new(_: Python) -> Exposed {
+        // SAFETY: the GIL is held.
+        #[cfg(not(Py_3_12))]
+        unsafe {
+            if MAIN.get().is_none() && _PyOS_IsMainThread() != 0 {
+                MAIN.get_or_init(|| (managed::this_thread(), ffi::PyThreadState_Get().addr()));
+            }
+        }
         managed::enable_callbacks(PERMIT, Some(before_wait));
         CALLABLE.fetch_add(1, Relaxed);
         Exposed(())

@@ -44,7 +44,7 @@ pub use cycles::{Suspect, Unreachable, collect_cycles};
 pub use hooks::{clear_new_blocks, with_cleared_memory};
 pub use scan::{FrontEndMemory, set_front_end_memory};
 pub(super) use stacks::expect_callbacks;
-pub use stacks::{in_callback, note_library_thread};
+pub use stacks::{in_callback, note_library_thread, this_thread};
 pub use threads::{enable_callbacks, may_leave_lock};
 pub(super) use tracked::{Content, Link, Tracked, complete_size, self_registrations};
 pub use tracked::{ForeignMemory, Kept, Peer};

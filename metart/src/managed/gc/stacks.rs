@@ -29,10 +29,21 @@ struct Running {
 /// Only the thread that may use handles reads or changes the list.
 static RUNNING: AtomicPtr<Running> = AtomicPtr::new(std::ptr::null_mut());
 
+/// What `pthread_self` gives.
 #[inline(always)]
-fn this_thread() -> usize {
+pub fn this_thread() -> usize {
+    let thread;
+    // SAFETY: the ABI has the thread's own address in the first word of its block.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, preserves_flags, pure, nomem));
+    }
     // SAFETY: it has no precondition.
-    unsafe { libc::pthread_self() as usize }
+    #[cfg(not(target_arch = "x86_64"))]
+    unsafe {
+        thread = libc::pthread_self() as usize;
+    }
+    thread
 }
 
 /// Removes a callback from the list.
