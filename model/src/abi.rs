@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 
 /// Changes whenever this file or the encoding of the model does. `tests/version.rs` sees to that.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// The owner's name in a module's ELF note, whose type is [`VERSION`]. It holds no address, since
 /// tools such as `patchelf` move notes and cannot mend their contents.
@@ -161,12 +161,12 @@ pub struct ArrayLayout {
 
 /// The first argument of each of [`Descriptor::register_guards`].
 #[repr(C)]
-pub struct RegisterCall {
+pub struct RegisterCall<C> {
     pub function: *const c_void,
-    /// Runs inside the `catch` block. `rethrow` throws the exception again.
-    pub caught: unsafe extern "C" fn(call: *mut RegisterCall, rethrow: Thunk),
     /// Storage for a result that is returned in memory.
     pub result: std::mem::MaybeUninit<*mut c_void>,
+    /// It begins with a [`Catcher`].
+    pub catcher: C,
 }
 
 /// The integer and the floating-point registers that a register guard passes on.

@@ -210,6 +210,16 @@ pub struct Storage<L: Links = Stored> {
     pub upkeep: Upkeep<L>,
 }
 
+impl<L: Links> Storage<L> {
+    /// Whether it is the usual vector, which uses the global allocator and is three pointers: to its
+    /// first element, past its last, and past its memory.
+    pub fn is_vector(&self) -> bool {
+        let slice = Slice { data: 0, extent: Extent::End(size_of::<usize>()) };
+        self.shape == StorageKind::Array { slice, capacity: Some(2 * size_of::<usize>()) }
+            && self.upkeep.allocator.is_none()
+    }
+}
+
 /// What a container needs beyond its pointers and counts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 /// A hash of [`definitions`] for each value that `abi::VERSION` has had, from 2 on.
-const HASHES: [u64; 5] = [
+const HASHES: [u64; 6] = [
     0x10e7_4764_afb9_27ec,
     0x594f_ff16_254c_c6ec,
     0xf05a_341a_abf0_7e5e,
     0xc7b1_ad44_b7d9_35cd,
     0x14a6_a8fd_6c18_452e,
+    0x4fbf_37cb_25a9_198b,
 ];
 
 /// The types and constants in a file, less their comments and their white space.

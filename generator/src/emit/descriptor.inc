@@ -43,36 +43,35 @@ void meta_rethrow(void* exception) {
 // Nothing throws it. Its handler marks the guard for a walk of the stack.
 struct MetaGuard {};
 void meta_report(MetaCatcher* catcher, const char* what);
+
+#define METART_GUARDED(catcher, statement) \
+    try { \
+        statement; \
+    } catch (MetaGuard&) { \
+        meta_report(catcher, nullptr); \
+    } catch (const ::std::exception& thrown) { \
+        meta_report(catcher, thrown.what()); \
+    } catch (const char* thrown) { \
+        meta_report(catcher, thrown); \
+    } catch (...) { \
+        if (void* foreign = meta_uncatch()) (catcher)->suspend(catcher, foreign); \
+        else meta_report(catcher, nullptr); \
+    }
 #else
+#define METART_GUARDED(catcher, statement) statement;
 constexpr void (*meta_release)(void*) = nullptr, (*meta_rethrow)(void*) = nullptr;
 #endif
 
 // The catcher is the runtime's, which control flow integrity knows nothing of.
 METART_ERASED bool meta_guard(const MetaEntry* entry, void* self, void* const* argv, void* result, MetaCatcher* catcher) {
-#ifdef __cpp_exceptions
-    try {
-#endif
-        entry->thunk(&entry->target, self, argv, result);
-        return true;
-#ifdef __cpp_exceptions
-    } catch (MetaGuard&) {
-        meta_report(catcher, nullptr);
-    } catch (const ::std::exception& thrown) {
-        meta_report(catcher, thrown.what());
-    } catch (const char* thrown) {
-        meta_report(catcher, thrown);
-    } catch (...) {
-        if (void* foreign = meta_uncatch()) catcher->suspend(catcher, foreign);
-        else meta_report(catcher, nullptr);
-    }
+    METART_GUARDED(catcher, entry->thunk(&entry->target, self, argv, result); return true)
     return false;
-#endif
 }
 
 struct MetaRegisterCall {
     void (*function)();
-    void (*caught)(MetaRegisterCall*, MetaThunk rethrow);
     void* result;
+    MetaCatcher catcher;
 };
 
 // The three ways in which a result is returned. The copy constructor makes it one in memory.
@@ -89,21 +88,15 @@ struct MetaInMemory {
 
 #define METART_REGISTERS long a, long b, long c, long d, long e, double s, double t, double u, double v, double w, double x, double y, double z
 #define METART_PASS_ON(Result) ((Result (*)(METART_REGISTERS))call->function)(a, b, c, d, e, s, t, u, v, w, x, y, z)
-#ifdef __cpp_exceptions
-void meta_throw_again(const void*, void*, void* const*, void*) { throw; }
-#define METART_GUARDED(statement) try { statement; } catch (MetaGuard&) {} catch (...) { call->caught(call, meta_throw_again); }
-#else
-#define METART_GUARDED(statement) statement;
-#endif
 
 // One of these guards any function whose arguments all lie in registers, so it needs no thunk.
 template <class Result> METART_ERASED Result meta_guard_registers(MetaRegisterCall* call, METART_REGISTERS) {
-    METART_GUARDED(return METART_PASS_ON(Result))
+    METART_GUARDED(&call->catcher, return METART_PASS_ON(Result))
     return Result();
 }
 
 METART_ERASED void meta_guard_memory(MetaRegisterCall* call, METART_REGISTERS) {
-    METART_GUARDED(::new (call->result) MetaInMemory(METART_PASS_ON(MetaInMemory)))
+    METART_GUARDED(&call->catcher, ::new (call->result) MetaInMemory(METART_PASS_ON(MetaInMemory)))
 }
 
 void* meta_allocate(MetaSize size, MetaSize align, bool is_array) {

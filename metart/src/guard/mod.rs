@@ -20,9 +20,22 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI16, Ordering};
 
 #[repr(C)]
-struct CatchState {
+pub(crate) struct CatchState {
     catcher: Catcher,
     caught: Option<Error>,
+}
+
+impl CatchState {
+    #[inline(always)]
+    pub fn new() -> CatchState {
+        CatchState { catcher: Catcher { report, suspend }, caught: None }
+    }
+
+    /// If it succeeds, the caller has to look for a deferred error.
+    #[inline(always)]
+    pub fn outcome(self) -> Result<()> {
+        self.caught.map_or(Ok(()), |error| Err(first_error(error)))
+    }
 }
 
 unsafe extern "C" fn report(
@@ -47,7 +60,7 @@ unsafe extern "C" fn report(
             }
         }
     };
-    // SAFETY: `context` is the catcher at the start of the `CatchState` that `guarded` made.
+    // SAFETY: `context` is the catcher at the start of a `CatchState`.
     unsafe { (*context.cast::<CatchState>()).caught = Some(error) };
 }
 
@@ -58,7 +71,7 @@ thread_local! {
 
 /// A forced unwind may not cross Rust's frames, so a cancellation crosses them as an error.
 unsafe extern "C" fn suspend(context: *mut c_void, exception: *mut c_void) {
-    // SAFETY: `context` is the catcher at the start of the `CatchState` that `guarded` made.
+    // SAFETY: `context` is the catcher at the start of a `CatchState`.
     unsafe { (*context.cast::<CatchState>()).caught = Some(suspended(exception)) };
 }
 
@@ -118,14 +131,14 @@ unsafe fn guarded(
     argv: &[*mut u8],
     result: *mut u8,
 ) -> Result<()> {
-    let mut state = CatchState { catcher: Catcher { report, suspend }, caught: None };
+    let mut state = CatchState::new();
     let (argv, catcher) = (argv.as_ptr().cast(), (&raw mut state).cast());
     if STACK_FILL.load(Ordering::Relaxed) >= 0 {
         fill_stack();
     }
     // SAFETY: the arguments have the types of the entry, and the guard lets no exception out.
     unsafe { (descriptor.guard)(entry, this.cast(), argv, result.cast(), catcher) };
-    state.caught.map_or(Ok(()), |error| Err(first_error(error)))
+    state.outcome()
 }
 
 /// Runs a C++ function that may throw, with null arguments. Its exception comes back as an error.

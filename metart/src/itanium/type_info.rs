@@ -1,6 +1,7 @@
 //! Reads `std::type_info` objects, as section 2.9.5 of the Itanium C++ ABI lays them out.
 
 use crate::model::demangle_type;
+use crate::sync::Memo;
 use std::ffi::{CStr, c_char, c_long, c_void};
 
 #[repr(C)]
@@ -84,7 +85,9 @@ impl TypeInfo {
 
     /// The name as C++ spells it.
     pub fn readable_name(self) -> String {
-        demangle_type(self.mangled())
+        // Demangling takes longer than a throw.
+        static KNOWN: Memo<String, &str> = Memo::new();
+        KNOWN.get(self.mangled().to_owned(), || demangle_type(self.mangled()).leak()).to_owned()
     }
 
     pub(super) fn bases(self) -> Vec<BaseLink> {

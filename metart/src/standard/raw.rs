@@ -90,7 +90,7 @@ impl Members {
         (self.pointer(slice.data), len)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_slice(self, slice: Slice, stride: usize, data: *mut u8, len: usize) {
         self.set(slice.data, data);
         match slice.extent {
@@ -152,6 +152,7 @@ impl Pool {
     }
 
     /// `memory` is null, or this pool gave it for `count` items, and it is not used again.
+    #[inline]
     pub unsafe fn free(self, mut memory: *mut u8, mut count: usize) {
         // SAFETY: the memory goes back to the allocator that gave it, which may not throw.
         unsafe {

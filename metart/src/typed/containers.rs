@@ -9,7 +9,7 @@ use crate::bits::BitField;
 use crate::model::{Bits, Stored};
 use crate::standard::Adapter;
 use crate::{Arg, Result, container};
-use std::ptr::{NonNull, null_mut};
+use std::ptr::null_mut;
 
 fn place_mut<T: CppType>(object: &mut T) -> Arg<'_> {
     // SAFETY: the object lives as long as it is borrowed, and may be written.
@@ -23,9 +23,8 @@ pub fn len(object: &impl CppType) -> usize {
 /// The elements of a vector, an array or a view.
 pub fn contiguous<E>(object: &impl CppType) -> *mut [E] {
     let slice = container::contiguous(place(object)).filter(|it| it.len > 0);
-    let (first, len) =
-        slice.map_or((NonNull::dangling().as_ptr(), 0), |it| (it.first.cast(), it.len));
-    std::ptr::slice_from_raw_parts_mut(first, len)
+    let (first, len) = slice.map_or((null_mut(), 0), |it| (it.first.cast(), it.len));
+    super::slices::elements_at(first, len)
 }
 
 pub fn elements<E, T: CppType>(object: &T) -> impl Iterator<Item = *mut E> {

@@ -2,7 +2,7 @@
 
 use super::class::{CppType, place};
 use super::module::expect;
-use super::owned::{Borrowing, CopyConstruct, Owned, construct};
+use super::owned::{Borrowing, Owned, SelfContained, construct};
 use crate::error::error;
 use crate::model::Scalar;
 use crate::value::Destination;
@@ -90,7 +90,7 @@ impl FromValue for () {
 }
 
 /// A copy of the object.
-impl<T: CopyConstruct> FromValue for Owned<T> {
+impl<T: SelfContained> FromValue for Owned<T> {
     fn from_value(_: Permit, value: Arg) -> Result<Self> {
         let source = value.storage_of(T::cpp_type())?;
         // SAFETY: the source is a live `T`.
@@ -130,38 +130,6 @@ pub fn convert_object<T: CppType>(object: &impl CppType) -> Result<Owned<T>> {
 pub fn length<N: TryFrom<usize>, E>(items: &[E]) -> Result<N> {
     let len = items.len();
     N::try_from(len).map_err(|_| error!(Range, "the function cannot take a length of {len}"))
-}
-
-/// A new vector, in one copy.
-///
-/// # Safety
-/// `T` is a vector of `E`, which is a number or an enum.
-pub unsafe fn convert_numbers<T: CppType, E: Copy>(items: &[E]) -> Result<Owned<T>> {
-    let made = Destination::heap(T::cpp_type()).empty(permit())?;
-    container::resize(permit(), made.as_arg(), items.len())?;
-    if let Some(slice) = crate::value::contiguous(made.as_arg()).filter(|it| it.len > 0) {
-        // SAFETY: the vector has as many elements, of the same type.
-        unsafe { slice.first.cast::<E>().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
-    }
-    Ok(owner(made))
-}
-
-/// Room for a `string_view` or a `span`.
-pub type ViewStorage = [usize; 2];
-
-/// A `string_view`, a `span` or an `initializer_list` of these elements.
-///
-/// # Safety
-/// `T` is such a view of `E`, which fits a [`ViewStorage`].
-#[inline]
-pub unsafe fn view_of<T: CppType, E>(items: *const [E]) -> Result<ViewStorage> {
-    let Some(crate::standard::Adapter::View(view)) = T::cpp_type().kept_adapter() else {
-        unreachable!("the bindings say that it is a view")
-    };
-    let mut storage = ViewStorage::default();
-    // SAFETY: the storage has room for the view.
-    unsafe { view.construct((&raw mut storage).cast(), items.cast_mut().cast(), items.len()) }?;
-    Ok(storage)
 }
 
 /// A smart pointer that takes over an object.

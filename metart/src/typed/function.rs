@@ -10,8 +10,9 @@
 //! function, or of its thunk as [`crate::abi::Thunk`] says, and the call keeps the library's rules.
 
 use super::module::{Bindings, expect};
-use crate::abi::{RegisterCall, Thunk};
+use crate::abi::RegisterCall;
 use crate::error::error;
+use crate::guard::CatchState;
 use crate::{Entry, Error, Result, Type};
 use std::ffi::c_void;
 use std::mem::{MaybeUninit, transmute};
@@ -27,7 +28,7 @@ pub trait Arguments {
 
     /// # Safety
     /// Likewise, for a function that takes `first` before them.
-    unsafe fn pass_after<R>(self, first: *mut RegisterCall, function: *const c_void) -> R;
+    unsafe fn pass_after<R>(self, first: *mut c_void, function: *const c_void) -> R;
 }
 
 macro_rules! arguments {
@@ -44,8 +45,8 @@ macro_rules! arguments {
             }
 
             #[inline(always)]
-            unsafe fn pass_after<R>(self, first: *mut RegisterCall, function: *const c_void) -> R {
-                type First = *mut RegisterCall;
+            unsafe fn pass_after<R>(self, first: *mut c_void, function: *const c_void) -> R {
+                type First = *mut c_void;
                 let ($($name,)*) = self;
                 // SAFETY: it is the function's own type.
                 unsafe { transmute::<*const c_void, unsafe extern "C" fn(First, $($name),*) -> R>(function)(first, $($name),*) }
@@ -78,17 +79,6 @@ pub struct Function {
 /// A function at its address.
 #[derive(Clone, Copy)]
 pub struct Target(&'static Function, *const c_void);
-
-#[repr(C)]
-struct GuardState {
-    call: RegisterCall,
-    error: Option<Error>,
-}
-
-unsafe extern "C" fn caught(call: *mut RegisterCall, rethrow: Thunk) {
-    // SAFETY: `call` begins the state that `guarded` made, and this runs in the guard's handler.
-    unsafe { (*call.cast::<GuardState>()).error = crate::catch_exception(rethrow).err() };
-}
 
 /// A panic in a callback goes on where it comes back to Rust.
 #[cold]
@@ -238,15 +228,12 @@ impl Target {
     ) -> Result<R> {
         let Target(function, code) = self;
         let result = storage.map_or(MaybeUninit::uninit(), |it| MaybeUninit::new(it.cast()));
-        let mut state =
-            GuardState { call: RegisterCall { function: code, caught, result }, error: None };
+        let mut call = RegisterCall { function: code, result, catcher: CatchState::new() };
         let guard = function.guards[guard].load(Ordering::Relaxed);
         // SAFETY: the guard passes the registers on, both ways, and lets no exception out.
         unsafe {
-            let result: MaybeUninit<R> = arguments.pass_after((&raw mut state).cast(), guard);
-            if let Some(error) = state.error {
-                return Err(resume_panic(error));
-            }
+            let result: MaybeUninit<R> = arguments.pass_after((&raw mut call).cast(), guard);
+            call.catcher.outcome().map_err(resume_panic)?;
             if crate::pending_errors().load(Ordering::Relaxed) != 0 {
                 function.fail_if_deferred(storage.unwrap_or(null_mut()))?;
             }

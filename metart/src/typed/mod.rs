@@ -12,6 +12,7 @@ mod loops;
 mod module;
 mod operators;
 mod owned;
+mod slices;
 mod subclass;
 mod text;
 
@@ -19,7 +20,9 @@ pub use class::{ConstPointer, CppType, Inherits, MutPointer, OpaqueClass, detach
 pub use closures::Valid;
 pub use convert::{LongDouble, ToArg};
 pub use loops::Iter;
-pub use owned::{Borrowing, CopyConstruct, DefaultConstruct, Owned, VirtualDestructor};
+pub use owned::{
+    Borrowing, CopyConstruct, DefaultConstruct, Owned, SelfContained, VirtualDestructor,
+};
 pub use subclass::{This, ThisMut};
 pub use text::CText;
 
@@ -35,13 +38,15 @@ pub mod support {
     pub use super::module::*;
     pub use super::operators::*;
     pub use super::owned::*;
+    pub use super::slices::*;
     pub use super::subclass::*;
     pub use super::text::*;
     pub use crate::Result;
     pub use crate::callback::Returned;
+    pub use crate::model::{Extent::*, Slice};
     pub use crate::{
         typed_class as class, typed_enum as enumeration, typed_inherits as inherits,
-        typed_string as string,
+        typed_string as string, typed_vector as vector,
     };
     // A library may have types of any of these names.
     pub use std::clone::Clone;

@@ -17,11 +17,17 @@ pub type Owned<T> = Borrowing<'static, T>;
 #[repr(transparent)]
 pub struct Borrowing<'a, T: CppType>(NonNull<T>, PhantomData<(&'a (), T)>);
 
-/// A class whose copy constructor makes an object that owns what it points to.
+/// A class that can be copied.
 ///
 /// # Safety
 /// Running that constructor has no precondition.
 pub unsafe trait CopyConstruct: CppType {}
+
+/// A class whose copies may outlive the original, and all that it borrows.
+///
+/// # Safety
+/// It owns what it points to.
+pub unsafe trait SelfContained: CopyConstruct {}
 
 /// A class that can be made with no argument.
 ///

@@ -97,6 +97,9 @@ struct Shed::Inside { Plant* plant; };
 Shed::Shed() : inside_(new Inside()) {}
 Shed::~Shed() { delete inside_; }
 void Shed::store(Plant& plant) { inside_->plant = &plant; }
+struct Packet::Inside { Place place{5, 6}; };
+Packet::Packet() : inside_(std::make_shared<Inside>()) {}
+const Place& placeOf(const Packet& packet) { return packet.inside_->place; }
 
 std::string joined(const std::vector<std::string>& words, const std::string& glue) {
     std::string all;

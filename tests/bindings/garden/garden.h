@@ -191,6 +191,8 @@ public:
     ~Stake();
     void move(const Place& place) { place_ = &place; }
     float x() const { return place_->x; }
+    Stake twin() const { return Stake(*place_); }
+    void swap(Stake& other) { std::swap(place_, other.place_); }
 private:
     const Place* place_;
 };
@@ -211,6 +213,71 @@ public:
 private:
     struct Inside;
     Inside* inside_;
+};
+
+/// It is a value, whose state the header does not show.
+class Packet {
+public:
+    Packet();
+    friend const Place& placeOf(const Packet& packet);
+private:
+    struct Inside;
+    std::shared_ptr<Inside> inside_;
+};
+const Place& placeOf(const Packet& packet);
+inline const Plant& inside(std::shared_ptr<Plant> plant) { return *plant; }
+inline const Plant& passedOn(Plant&& plant) { return plant; }
+
+/// Its destructor does not free what it points to.
+struct Peg {
+    ~Peg() { place_ = nullptr; }
+    float x() const { return place_->x; }
+private:
+    friend class Border;
+    const Place* place_ = nullptr;
+};
+
+/// Each of its methods lets a pointer out in another way.
+class Border {
+public:
+    Peg peg() const { Peg peg; peg.place_ = &corner_; return peg; }
+    std::vector<Peg> pegs() const { return {peg()}; }
+    std::function<float()> gauge() const { return [this] { return corner_.x; }; }
+    void names(std::vector<std::string_view>& names) const { names.push_back(name_); }
+    const std::string& nameOr(const std::string& other = "none") const { return name_.empty() ? other : name_; }
+private:
+    Place corner_{3, 4};
+    std::string name_;
+};
+
+class Label {
+public:
+    ~Label() {}
+    Word& word() { return word_; }
+    void copyName(const Plant& plant) { word_ = plant.label(); }
+    void measureFrom(const Place& place) const { origin_ = &place; }
+private:
+    Word word_{""};
+    mutable const Place* origin_ = nullptr;
+};
+
+/// It is trivially copyable, but only a chain makes one, and its neighbour points to it.
+class Link {
+public:
+    Link* next() { return next_; }
+private:
+    friend struct Chain;
+    explicit Link(Link* next) : next_(next) {}
+    Link* next_;
+};
+
+class Pole;
+struct Fence { std::vector<Pole*> poles; };
+class Pole {
+public:
+    Pole() = default;
+    explicit Pole(Fence& fence) { join(fence); }
+    void join(Fence& fence) { fence.poles.push_back(this); }
 };
 
 struct Row {
@@ -239,6 +306,10 @@ std::vector<double> scaled(std::vector<double> numbers, double factor = 2, bool 
 std::map<std::string, std::vector<Place>> grouped(const std::map<std::string, Place>& places);
 std::optional<int> parsed(std::string_view text, std::optional<int> otherwise);
 std::pair<int, std::string> numbered(const std::pair<int, std::string>& pair);
+inline std::vector<Place> mirrored(const std::vector<Place>& places) { return {places.rbegin(), places.rend()}; }
+inline std::size_t taken(std::vector<short>&& numbers) { return std::vector<short>(std::move(numbers)).size(); }
+inline std::string_view tail(int a, int b, int c, int d, int e, std::string_view text) noexcept { return text.substr(a + b + c + d + e); }
+inline std::string_view head(std::string_view text, std::size_t from) { return text.substr(from, 2); }
 std::vector<Plant> cuttings(const Plant& plant, int count);
 std::variant<int, std::string> either(bool is_text);
 std::wstring widened(const std::wstring& text);

@@ -201,6 +201,16 @@ fn ownership_crosses_both_ways() -> Result {
 }
 
 #[test]
+fn a_result_is_used_while_its_source_lives() -> Result {
+    let (border, packet, mut plant) = (Border::new()?, Packet::new()?, Plant::new()?);
+    assert_eq!((border.peg()?.x(), border.pegs()?[0].x(), border.gauge()?.call()?), (3.0, 3.0, 3.0));
+    assert_eq!(border.name_or_with_other("other")?, "other");
+    assert_eq!(*place_of(&packet)?, at(5.0, 6.0));
+    assert_eq!(passed_on(&mut plant).name(), "weed");
+    Ok(())
+}
+
+#[test]
 fn texts_convert() -> Result {
     let long = "a text that is too long to lie in a string object, or in the buffer on the stack. "
         .repeat(3);
@@ -215,6 +225,8 @@ fn texts_convert() -> Result {
         (Err(ErrorKind::Range), b"\xff\0a".to_vec())
     );
     assert_eq!((widened("caf")?.as_str(), zeros(b"\0a\0")?), ("café", 2));
+    assert_eq!([tail(1, 0, 0, 0, 1, "plum")?, head("plum", 1)?, head("", 0)?], ["um", "lu", ""]);
+    assert_eq!(head("plum", 9).unwrap_err().exception().unwrap().type_name, "std::out_of_range");
     assert_eq!([length_of("abc")?, length_of(b"a\0")?, length_of(&long)?], [3, 2, long.len()]);
     Ok(())
 }
@@ -227,6 +239,8 @@ fn containers_convert() -> Result {
         [parsed("7", None)?, parsed("", Some(1))?, parsed("", None)?],
         [Some(7), Some(1), None]
     );
+    assert_eq!(mirrored(&[at(1.0, 2.0), at(3.0, 4.0)])?, [at(3.0, 4.0), at(1.0, 2.0)]);
+    assert_eq!((mirrored(&[])?, taken(&[1, 2])?, taken(&[])?), (vec![], 2, 0));
     assert_eq!(numbered((1, "a"))?, (2, "a!".to_owned()));
     let mut plant = Plant::new()?;
     assert!(cuttings(&plant, 2)?.iter().all(|it| it.is_in_place() && *it == plant));

@@ -199,6 +199,7 @@ impl<'a> Emitter<'a> {
         let has_default = has_default && def.kind != TypeKind::Incomplete;
         let markers = [
             ("CopyConstruct", types.is_copyable(id)),
+            ("SelfContained", types.is_copyable(id) && !types.borrows(id)),
             ("DefaultConstruct", has_default || types.shape(id).is_some()),
             (
                 "VirtualDestructor",
@@ -219,6 +220,9 @@ impl<'a> Emitter<'a> {
         }
         if is_plain && !types.borrows(id) {
             text += &format!("rt::class!(value {this});\n");
+        }
+        if let Some(element) = types.plain_vector(id) {
+            text += &format!("rt::vector!({this}, {});\n", types.spell(element, "'_"));
         }
         if types.is_string(id) {
             return text + &format!("rt::string!({this});\n");

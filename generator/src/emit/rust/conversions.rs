@@ -2,8 +2,7 @@
 
 use super::types::{Kind, Types};
 use metart_model::{
-    ClassAdapter, CompositeFamily, ContainerKind, Scalar, SequenceFamily, Special, StandardKind,
-    TypeId,
+    ClassAdapter, CompositeFamily, ContainerKind, Scalar, Special, StandardKind, TypeId,
 };
 
 /// The longest tuple for which the runtime has conversions.
@@ -58,9 +57,38 @@ impl Types<'_> {
         }
     }
 
+    /// The element of the usual vector, if Rust holds that by value. Such a vector is made on the stack.
+    pub fn plain_vector(&self, id: TypeId) -> Option<TypeId> {
+        let StandardKind::Sequence { element, storage, .. } = self.standard(id)? else {
+            return None;
+        };
+        let is_plain = self.kind(*element).is_value() && self.input(id).is_some();
+        (is_plain && storage.is_vector() && self.library[id].size == 24).then_some(*element)
+    }
+
+    /// The layout of a view that a slice stands for, as an expression.
+    pub fn view_layout(&self, id: TypeId) -> Option<String> {
+        let StandardKind::View { element, layout, .. } = self.standard(id)? else { return None };
+        let is_slice = self.kind(element.ty).is_value()
+            && !self.is_raw(element.ty)
+            && self.library[id].size <= 16;
+        is_slice.then(|| {
+            format!("rt::Slice {{ data: {}, extent: rt::{:?} }}", layout.data, layout.extent)
+        })
+    }
+
+    /// Whether it is such a view, and is passed as two words.
+    pub fn is_passed_view(&self, id: TypeId) -> bool {
+        self.view_layout(id).is_some() && self.library[id].size == 16 && !self.views_pointers(id)
+    }
+
+    pub fn views_pointers(&self, id: TypeId) -> bool {
+        matches!(self.standard(id), Some(StandardKind::View { element, .. }) if self.borrows(element.ty))
+    }
+
     /// The Rust type from which a value of this type is made, or into which it is read.
-    fn converted(&self, id: TypeId, is_input: bool) -> Option<String> {
-        let inner = |id| self.converted(id, is_input);
+    fn converted(&self, id: TypeId, is_input: bool, life: &str) -> Option<String> {
+        let inner = |id| self.converted(id, is_input, life);
         Some(match (self.kind(id), self.shape(id), is_input) {
             _ if self.borrows(id) => return None,
             (Kind::Number(Scalar::LongDouble | Scalar::Nullptr), ..) => return None,
@@ -75,35 +103,33 @@ impl Types<'_> {
                 format!("({},)", parts?.join(", "))
             }
             (Kind::Opaque, _, true) if self.is_copyable(id) => format!("&{}", self.path(id)),
-            (Kind::Opaque, _, false) if self.is_copyable(id) => self.owner(id, "'static"),
+            (Kind::Opaque, _, false) if self.is_copyable(id) => self.owner(id, life),
             _ => return None,
         })
     }
 
     pub fn input(&self, id: TypeId) -> Option<String> {
-        self.converted(id, true)
+        self.converted(id, true, "'static")
     }
 
     pub fn output(&self, id: TypeId) -> Option<String> {
-        self.converted(id, false)
+        self.borrowing_output(id, "'static")
+    }
+
+    /// Likewise, where the objects in it borrow for `life`.
+    pub fn borrowing_output(&self, id: TypeId, life: &str) -> Option<String> {
+        self.converted(id, false, life)
     }
 
     /// The type of a parameter from which the standard class `id` is made, and the expression that
     /// makes it from `name`. That gives the `Result` of an owner.
     pub fn conversion(&self, id: TypeId, name: &str) -> Option<(String, String)> {
         let (shape, input, path) = (self.shape(id)?, self.input(id)?, self.path(id));
-        let is_vector = matches!(
-            self.standard(id),
-            Some(StandardKind::Sequence { family: SequenceFamily::Vector, .. })
-        );
         Some(match shape {
             Shape::Text if self.is_string(id) => (
                 "impl rt::AsRef<[u8]>".to_owned(),
                 format!("rt::convert_text::<{path}>({name}.as_ref())"),
             ),
-            Shape::List(element) if is_vector && self.kind(element).is_number() => {
-                (input, format!("rt::convert_numbers::<{path}, _>({name})"))
-            }
             _ => (input, format!("rt::convert::<{path}>(&{name})")),
         })
     }

@@ -87,7 +87,8 @@ impl<'a> Binding<'a> {
             true => is_mutable,
             false => params.iter().filter(lends).all(|it| it.ty.starts_with("&'r mut")),
         };
-        let mut output = Results { types, function, life, is_copied, may_write, twin }.output();
+        let mut output =
+            Results { types, function, class, life, is_copied, may_write, twin }.output();
         let derived =
             member.filter(|it| it.is_for_subclass).and_then(|it| types.names.trait_of(it.class));
         let state = derived.map(|it| {
@@ -109,14 +110,15 @@ impl<'a> Binding<'a> {
 
         let (entry_count, defaults) = defaults(context, function, callable, count)?;
         let is_whole = entry_count == function.params.len();
-        let moves_objects = function.params.iter().any(|it| types.kind(it.ty) == Kind::Opaque);
+        let moves_objects = (function.params.iter())
+            .any(|it| types.kind(it.ty) == Kind::Opaque && !types.is_passed_view(it.ty));
         let is_quiet =
             (function.is_noexcept || function.is_seen_not_to_throw) && is_whole && !moves_objects;
         let has_result =
             output.may_fail || derived.is_some() || !(is_quiet || function.is_noexcept);
 
         let mut conditions: Vec<_> = params.iter().filter_map(|it| it.condition.clone()).collect();
-        conditions.extend(output.condition.clone());
+        conditions.extend(output.condition.iter().chain(&borrows.conditions).cloned());
         let others = [
             (
                 function.access != Access::Public && derived.is_none(),
@@ -265,11 +267,16 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
+    fn registers_of(&self, id: TypeId) -> Option<Registers> {
+        let types = &self.context.types;
+        types.is_passed_view(id).then_some(Registers::Integers(2)).or_else(|| types.registers(id))
+    }
+
     /// The integer and the floating-point registers that the arguments take, if Rust can pass them all.
     fn registers(&self) -> Option<[usize; 2]> {
         let mut used = [usize::from(self.function.needs_object()), 0];
         for param in &self.function.params {
-            match self.context.types.registers(param.ty)? {
+            match self.registers_of(param.ty)? {
                 Registers::Integers(count) => used[0] += count,
                 Registers::Floats(_, count) => used[1] += count,
             }
@@ -302,7 +309,7 @@ impl Call<'_> {
             Storage::Value(ty) => Some(ty.as_str()),
             _ => None,
         };
-        match (ty, types.registers(result)) {
+        match (ty, self.registers_of(result)) {
             (Some(ty), returned)
                 if is_quiet
                     && used.is_some()
@@ -330,6 +337,9 @@ impl Call<'_> {
                     "rt::construct_subclass({state}, (Self::__VIRTUAL, Self::__dispatch), |__at| {}){TRY}",
                     stored("__at")
                 )
+            }
+            Storage::Vector(ty) => {
+                format!("rt::returned_items::<{ty}>(|__at| {}){TRY}", stored("__at"))
             }
             Storage::String(ty) => {
                 format!("rt::returned_bytes::<{ty}>(|__at| {}){TRY}", stored("__at"))

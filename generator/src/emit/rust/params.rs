@@ -121,6 +121,7 @@ impl Site<'_> {
 }
 
 const OWNED: &str = "rt::address_mut(&mut *@)";
+const ON_STACK: &str = "rt::address_mut(&mut @)";
 
 impl Parameters<'_> {
     pub fn all(&self) -> Vec<Parameter> {
@@ -157,12 +158,19 @@ impl Parameters<'_> {
         if let Some(closure) = self.closure(site) {
             return closure;
         }
+        let gives_place = types.is_raw(self.function.result.ty) && !self.function.needs_object();
         match types.kind(id) {
             Kind::Pointer(to) => {
                 let slice = next.and_then(|length| self.slice(site, to, length));
                 slice.unwrap_or_else(|| self.pointer(site, to))
             }
             Kind::Reference { to, is_rvalue: false } => self.reference(site, to),
+            // It is moved from, but has to outlive the reference to it that may come back.
+            Kind::Reference { to, .. }
+                if site.life == "'r" && gives_place && types.owned_class(to.ty).is_none() =>
+            {
+                self.reference(site, to)
+            }
             Kind::Reference { to, .. } if types.kind(to.ty) == Kind::Opaque => {
                 self.object(site, to.ty, true)
             }
@@ -340,6 +348,13 @@ impl Parameters<'_> {
         }
         let (ty, made) = types.conversion(id, name)?;
         let operand = if ty == "&str" { Operand::Text } else { Operand::Other };
+        if types.plain_vector(id).is_some() {
+            let made = match types.kind(site.param.ty) {
+                Kind::Reference { is_rvalue: false, .. } => format!("rt::lend_vector({name})"),
+                _ => format!("rt::StackVector::<{}>::new({name}){TRY}", types.path(id)),
+            };
+            return Some(site.converted(ty, made, ON_STACK));
+        }
         if !types.is_string(id) {
             return Some(Parameter { operand, ..site.converted(ty, made + TRY, OWNED) });
         }
@@ -360,12 +375,7 @@ impl Parameters<'_> {
         element: Qualified,
     ) -> Option<Parameter> {
         let (types, name) = (&self.context.types, &site.name);
-        if !types.kind(element.ty).is_value()
-            || types.borrows(element.ty)
-            || types.library[id].size > 16
-        {
-            return None;
-        }
+        let layout = types.view_layout(id).filter(|_| !types.views_pointers(id))?;
         let is_text = family == ViewFamily::StringView && types.is_char(element.ty);
         let is_mutable = family == ViewFamily::Span && !element.is_const;
         let (ty, items) = match is_text {
@@ -376,13 +386,13 @@ impl Parameters<'_> {
             ),
         };
         let item = if is_text { "u8" } else { "_" };
-        let made = format!("rt::view_of::<{}, {item}>({items}){TRY}", types.path(id));
+        let made = format!("rt::view_of::<{}, {item}>({items}, {layout}){TRY}", types.path(id));
         let operand = if is_text { Operand::Text } else { Operand::Other };
-        Some(Parameter {
-            operand,
-            is_converted: false,
-            ..site.converted(ty, made, "rt::address_mut(&mut @)")
-        })
+        let mut view = site.converted(ty, made, ON_STACK);
+        if site.param.ty == id {
+            view.passed = vec![Passed::Value(name.clone())];
+        }
+        Some(Parameter { operand, is_converted: false, ..view })
     }
 
     /// A pointer and the length after it, as one slice.

@@ -14,8 +14,8 @@ pub struct Pointer {
     pub is_const: bool,
     /// A destructor or a smart pointer lies between the object and it, so the object may own its target.
     pub is_managed: bool,
-    /// It leads to characters, in a class whose destructor and copy constructor suggest that it owns them.
-    pub is_own_text: bool,
+    /// It lies in a class whose destructor and copy constructor suggest that it owns its data.
+    pub is_copied: bool,
 }
 
 /// What an object is made of, without following its raw pointers.
@@ -71,8 +71,8 @@ fn cached(cache: &Cache, id: TypeId, find: impl FnOnce() -> Contents) -> Rc<Cont
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Within {
     is_managed: bool,
-    /// In a class with a destructor and a copy constructor of its own, whose texts are its copies.
-    copies_texts: bool,
+    /// In a class with a destructor and a copy constructor of its own, whose data are its copies.
+    is_copied: bool,
     is_shared: bool,
 }
 
@@ -114,17 +114,9 @@ impl<'a> Pointers<'a> {
         use StandardKind::*;
         found.parts.insert(id);
         let mut point = |to: &Qualified| {
-            let kind = &self.library[to.ty].kind;
-            let is_own_text =
-                within.copies_texts && matches!(kind, TypeKind::Scalar(it) if it.is_character());
-            if *kind != TypeKind::Function {
-                let (target, is_managed) = (to.ty, within.is_managed);
-                found.pointers.insert(Pointer {
-                    target,
-                    is_const: to.is_const,
-                    is_managed,
-                    is_own_text,
-                });
+            if self.library[to.ty].kind != TypeKind::Function {
+                let (Within { is_managed, is_copied, .. }, is_const) = (within, to.is_const);
+                found.pointers.insert(Pointer { target: to.ty, is_const, is_managed, is_copied });
             }
         };
         let parts = match &self.library[id].kind {
@@ -137,11 +129,13 @@ impl<'a> Pointers<'a> {
             TypeKind::Class(class) => {
                 let is_copied =
                     matches!(self.library[id].lifecycle.copy_construct, Special::Entry(_));
+                let fields = class.fields.iter().map(|it| it.ty.ty);
+                let (lent, own): (Vec<_>, Vec<_>) = fields.partition(|&it| self.is_lent_to(id, it));
+                pending.extend(lent.into_iter().map(|it| (it, within)));
                 within.is_managed |= class.has_destructor_body;
-                within.copies_texts |=
+                within.is_copied |=
                     class.has_destructor_body && class.has_written_copy && is_copied;
-                let bases = class.bases.iter().map(|it| it.ty);
-                bases.chain(class.fields.iter().map(|it| it.ty.ty)).collect()
+                class.bases.iter().map(|it| it.ty).chain(own).collect()
             }
             TypeKind::Standard(standard) => match &standard.kind {
                 View { element, .. } | Iterator { element, .. } => return point(element),
@@ -164,6 +158,20 @@ impl<'a> Pointers<'a> {
             _ => return,
         };
         pending.extend(parts.into_iter().map(|it| (it, within)));
+    }
+
+    /// Whether a field of type `field` leads to what `class` does not own, whatever its destructor does:
+    /// it is a reference, or points to a class that a constructor takes by reference.
+    fn is_lent_to(&self, class: TypeId, field: TypeId) -> bool {
+        let constructors = self.library.class(class).into_iter().flat_map(|it| &it.constructors);
+        let mut params = constructors.flat_map(|it| &it.params).map(|it| &self.library[it.ty].kind);
+        match &self.library[field].kind {
+            TypeKind::LvalueReference(_) => true,
+            TypeKind::Pointer(to) if to.ty != class && self.library.class(to.ty).is_some() => {
+                params.any(|it| matches!(it, TypeKind::LvalueReference(it) if it.ty == to.ty))
+            }
+            _ => false,
+        }
     }
 
     fn is_abstract(&self, id: TypeId) -> bool {
@@ -236,9 +244,11 @@ impl<'a> Pointers<'a> {
     pub fn has_room_for(&self, holder: TypeId, lent: &Lent) -> bool {
         let pointers = &self.reachable(holder).pointers;
         lent.targets.iter().any(|&(target, is_const)| {
-            let first = Pointer { target, is_const, is_managed: false, is_own_text: false };
+            let first = Pointer { target, is_const, is_managed: false, is_copied: false };
+            let is_text = lent.is_text
+                && matches!(self.library[target].kind, TypeKind::Scalar(it) if it.is_character());
             let mut fitting = pointers.range(first..).take_while(|it| it.target == target);
-            fitting.any(|it| !(it.is_own_text && lent.is_text))
+            fitting.any(|it| !(it.is_copied && is_text))
         })
     }
 

@@ -17,6 +17,8 @@ pub enum Storage {
     Subclass(String),
     /// In a `std::string` on the stack, whose bytes are then copied.
     String(String),
+    /// In a `std::vector` on the stack, whose elements are then copied.
+    Vector(String),
 }
 
 pub struct Output {
@@ -53,6 +55,8 @@ impl Twin {
 pub struct Results<'a> {
     pub types: &'a Types<'a>,
     pub function: &'a Function,
+    /// The class whose `impl` it goes in.
+    pub class: Option<TypeId>,
     /// `'r` if it borrows anything, and otherwise `'static`.
     pub life: &'static str,
     /// It may point into a temporary, and so has to be copied.
@@ -139,15 +143,25 @@ impl Results<'_> {
     /// A Rust reference, which is made by `shared` or by `exclusive`.
     fn borrowed(&self, to: Qualified, shared: &str, exclusive: &str) -> Output {
         let (function, is_mutable) = (self.function, !to.is_const && self.may_write);
-        let ty = self.types.reference(to.ty, is_mutable, self.life);
+        // Through a `&mut` to a struct with a shorter lifetime, its pointers could be made to dangle.
+        let holds_pointers = is_mutable && self.types.has_lifetime(to.ty);
+        let is_self = holds_pointers && function.needs_object() && self.class == Some(to.ty);
+        let target = if is_self { "Self".to_owned() } else { self.types.spell(to.ty, self.life) };
+        let (ty, storage) =
+            (reference(&target, is_mutable, self.life), Storage::Value(format!("*mut {target}")));
+        let condition = match is_mutable && self.life == "'static" {
+            true => Some("Nothing else uses the result while it is borrowed."),
+            false => (holds_pointers && !is_self).then_some(
+                "What the result is made to point to is valid for as long as the library uses it.",
+            ),
+        };
         let is_withheld =
             !to.is_const && !is_mutable && function.needs_object() && function.is_const;
         Output {
             referent: Some(to.ty),
             twin: is_withheld.then_some(Twin::Mut),
-            condition: (is_mutable && self.life == "'static")
-                .then(|| "Nothing else uses the result while it is borrowed.".to_owned()),
-            ..output(ty, self.address(to.ty), if is_mutable { exclusive } else { shared })
+            condition: condition.map(str::to_owned),
+            ..output(ty, storage, if is_mutable { exclusive } else { shared })
         }
     }
 
@@ -203,7 +217,8 @@ impl Results<'_> {
         if self.types.is_string(id) {
             return Some(self.text(storage, &format!("rt::string_bytes({object}).to_vec()")));
         }
-        let ty = self.types.shape(id).and(self.types.output(id))?;
+        let life = if self.is_copied { "'static" } else { self.life };
+        let ty = self.types.shape(id).and(self.types.borrowing_output(id, life))?;
         let may_fail = ty.contains("rt::String");
         Some(Output { may_fail, ..output(ty, storage, format!("rt::read({object}){TRY}")) })
     }
@@ -217,6 +232,9 @@ impl Results<'_> {
         if types.is_string(id) {
             return self.text(Storage::String(types.path(id)), "__result");
         }
+        if let Some(ty) = types.plain_vector(id).and(types.output(id)) {
+            return output(ty, Storage::Vector(types.path(id)), "__result");
+        }
         if let Some(class) = types.owned_class(id) {
             let ty = format!("rt::Option<{}>", types.owner(class, self.life));
             return output(ty, heap(), "rt::Borrowing::from_raw(rt::release(&mut *{ __result }))");
@@ -229,15 +247,8 @@ impl Results<'_> {
     fn view(&self, id: TypeId) -> Option<Output> {
         let types = self.types;
         let &StandardKind::View { family, element, .. } = types.standard(id)? else { return None };
-        if !types.kind(element.ty).is_value()
-            || types.is_raw(element.ty)
-            || types.library[id].size > 16
-        {
-            return None;
-        }
         let storage = Storage::Value("rt::ViewStorage".to_owned());
-        let items =
-            format!("*rt::contiguous(&*rt::address(&__result).cast::<{}>())", types.path(id));
+        let items = format!("*rt::viewed(&__result, {})", types.view_layout(id)?);
         let is_text = family == ViewFamily::StringView && types.is_char(element.ty);
         if is_text && self.twin.is_none() {
             let text = output(
@@ -250,6 +261,7 @@ impl Results<'_> {
         let is_mutable = family == ViewFamily::Span
             && !element.is_const
             && self.may_write
+            && !types.has_lifetime(element.ty)
             && self.life != "'static";
         let item = if is_text { "u8".to_owned() } else { types.spell(element.ty, self.life) };
         let ty = reference(&format!("[{item}]"), is_mutable, self.life);

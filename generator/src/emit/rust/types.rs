@@ -3,11 +3,11 @@
 use super::names::Names;
 use super::pointers::Pointers;
 use metart_model::{
-    ClassAdapter, CompositeFamily, Constant, Function, Library, PointerKind, Qualified, Repr,
-    Scalar, Special, StandardKind, TypeId, TypeKind,
+    Access, ClassAdapter, CompositeFamily, Constant, Function, Library, PointerKind, Qualified,
+    Repr, Scalar, Special, StandardKind, TypeId, TypeKind,
 };
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -50,6 +50,8 @@ pub struct Types<'a> {
     pub library: &'a Library,
     pub names: Names,
     pub pointers: Pointers<'a>,
+    /// The types of the parameters, the results, the fields and the bases.
+    held_by_value: HashSet<TypeId>,
     kinds: RefCell<HashMap<TypeId, Kind>>,
     /// The types that have been spelled, and so need a definition.
     used: RefCell<BTreeSet<TypeId>>,
@@ -58,7 +60,15 @@ pub struct Types<'a> {
 impl<'a> Types<'a> {
     pub fn new(library: &'a Library) -> Self {
         let (names, pointers) = (Names::new(library), Pointers::new(library));
-        Types { library, names, pointers, kinds: RefCell::default(), used: RefCell::default() }
+        let classes = || library.ids().filter_map(|id| library.class(id));
+        let functions = classes().flat_map(|it| &it.methods).chain(&library.functions);
+        let held_by_value = functions
+            .flat_map(|it| it.params.iter().map(|it| it.ty).chain([it.result.ty]))
+            .chain(classes().flat_map(|it| &it.fields).map(|it| it.ty.ty))
+            .chain(classes().flat_map(|it| &it.bases).map(|it| it.ty))
+            .collect();
+        let (kinds, used) = Default::default();
+        Types { library, names, pointers, held_by_value, kinds, used }
     }
 
     pub fn take_used(&self) -> BTreeSet<TypeId> {
@@ -95,7 +105,9 @@ impl<'a> Types<'a> {
                 _ => Kind::Opaque,
             },
             TypeKind::Bytes | TypeKind::MemberPointer { .. } => Kind::Plain,
-            TypeKind::Class(_) if self.is_trivially_copyable(id) => Kind::Plain,
+            TypeKind::Class(_) if self.is_trivially_copyable(id) && !self.is_node(id) => {
+                Kind::Plain
+            }
             TypeKind::Class(_) | TypeKind::Incomplete | TypeKind::Opaque => Kind::Opaque,
         }
     }
@@ -117,6 +129,21 @@ impl<'a> Types<'a> {
                 .iter()
                 .all(|it| !matches!(it, Special::Entry(_)))
             && self.pointers.contents(id).parts.iter().all(is_ordinary)
+    }
+
+    /// Whether it is a node of the library's own structures, which copying would break: it holds
+    /// pointers and shows no field, only the library constructs one, and nothing holds one by value.
+    fn is_node(&self, id: TypeId) -> bool {
+        let Some(class) = self.library.class(id) else { return false };
+        let is_copy = |it: &Function| {
+            matches!(&it.params[..], [only] if matches!(&self.library[only.ty].kind,
+                TypeKind::LvalueReference(to) | TypeKind::RvalueReference(to) if to.ty == id))
+        };
+        !self.held_by_value.contains(&id)
+            && self.borrows(id)
+            && matches!(self.library[id].lifecycle.default_construct, Special::Unavailable(_))
+            && class.fields.iter().all(|it| it.access != Access::Public)
+            && class.constructors.iter().all(|it| it.access != Access::Public || is_copy(it))
     }
 
     /// Whether it is, or is an array of, a struct that holds pointers. Such a struct has a lifetime.

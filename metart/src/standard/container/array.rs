@@ -2,23 +2,16 @@
 
 use super::{Container, RawContainer};
 use crate::memory::WORD;
-use crate::model::{Extent, Slice, Storage, StorageKind};
+use crate::model::{Slice, StorageKind};
 use crate::standard::Adapter;
 use crate::standard::raw::{Pool, pointer, put, unpoison, word};
-use crate::{Live, Result, Type};
+use crate::{Result, Type};
 use std::ptr::null_mut;
 
 const END: usize = WORD;
 const CAPACITY: usize = 2 * WORD;
 
-pub(super) fn is_vector(storage: &Storage<Live>) -> bool {
-    let slice = Slice { data: 0, extent: Extent::End(END) };
-    storage.shape == StorageKind::Array { slice, capacity: Some(CAPACITY) }
-        && storage.upkeep.allocator.is_none()
-}
-
-/// The fast path for the usual vector, which uses the global allocator and is three pointers: to
-/// its first element, past its last, and past its memory. Zeroed memory is an empty one.
+/// The fast path for [the usual vector](crate::model::Storage::is_vector). Zeroed memory is an empty one.
 #[derive(Clone, Copy, Debug)]
 pub struct Vector(Pool);
 
@@ -45,13 +38,20 @@ impl Vector {
         unsafe { put(place, 0, [0, len, capacity].map(|it| data.wrapping_add(it * self.0.size))) };
         Ok(data)
     }
+
+    /// Destroys one whose elements need no destructor.
+    #[inline(always)]
+    pub unsafe fn release(&self, object: *mut u8) {
+        // SAFETY: its memory is from this pool. The global allocator is told no size.
+        unsafe { self.0.free(pointer(object, 0), 0) }
+    }
 }
 
 impl Type {
     /// Its adapter, if it is a [`Vector`].
     pub fn as_vector(self) -> Option<&'static Container> {
         let Adapter::Container(container) = self.kept_adapter()? else { return None };
-        is_vector(container.storage).then_some(container)
+        container.storage.is_vector().then_some(container)
     }
 }
 
@@ -59,7 +59,7 @@ impl Container {
     /// `None` for any other container, and for a vector in debug mode or with its own allocator.
     pub fn vector(&self) -> Option<Vector> {
         let pool = Pool::global(self.heap, self.stride, self.storage.item_align);
-        is_vector(self.storage).then_some(Vector(pool))
+        self.storage.is_vector().then_some(Vector(pool))
     }
 }
 

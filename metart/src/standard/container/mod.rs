@@ -65,7 +65,7 @@ impl Container {
             keys,
             storage,
             has_byte_order: keys.is_some_and(|keys| tree::has_byte_order(ty, keys)),
-            is_vector: array::is_vector(storage) && element.check_movable().is_ok(),
+            is_vector: storage.is_vector() && element.check_movable().is_ok(),
             has_trivial_elements: element.is_trivial(),
         }
     }

@@ -1,9 +1,13 @@
 include!(env!("BINDINGS"));
 
-use garden::{Garden, Plant};
+use garden::{Garden, Link, Plant};
 
 fn is_moved(plant: &mut Plant) -> Plant {
     *plant
+}
+
+fn is_copied_out_of_its_list(link: &Link) -> Link {
+    *link
 }
 
 fn is_changed_through_a_const_reference(plant: &Plant) {
