@@ -34,7 +34,7 @@ pub fn lend<'py>(py: Python<'py>, loans: &mut Loans, index: usize) -> AnyResult<
             Ok(PyBytes::new(py, bytes).into_any())
         };
     }
-    let handle = loans.argument(index).or_raise()?;
+    let handle = crate::replicated::protected(loans.argument(index).or_raise()?);
     match (written_type(ty).filter(|&it| is_immutable(it)), handle.shape().form) {
         (Some(_), Form::Lvalue) => {
             let variable = UnderGil::new(py, handle.into());

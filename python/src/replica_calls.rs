@@ -5,7 +5,7 @@ use crate::cpython::{self, AnyResult, Arguments, CallCache, PERMIT, Replicated};
 use crate::errors::OrRaise;
 use crate::object;
 use crate::operators::Operator;
-use crate::replicated::reference_in;
+use crate::replicated::{lending_parts, reference_in};
 use crate::results::{self, View};
 use metart::managed::parameters::parameter_types;
 use metart::managed::{self, Operand};
@@ -91,11 +91,13 @@ pub fn call<'py>(
 ) -> AnyResult<'py> {
     with_operands(method, arguments, |arena, operands, keywords| {
         let returned = match this.and_then(reference_in) {
-            Some(reference) => reference.invoke(method, operands, keywords),
+            Some(reference) => lending_parts(|| reference.invoke(method, operands, keywords)),
             None => {
                 let lent = Vec::from_iter(arena.replicated.borrow().iter().map(|it| it.0.clone()));
                 let this = this.map(object::handle_of).transpose()?;
-                replica::call_with_parts(PERMIT, method, this, operands, keywords, &lent)
+                lending_parts(|| {
+                    replica::call_with_parts(PERMIT, method, this, operands, keywords, &lent)
+                })
             }
         };
         arena.finish()?;

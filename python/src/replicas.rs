@@ -9,8 +9,10 @@ use crate::replica_calls::{self, proxy, to_python};
 use crate::replicated::reference_in;
 use crate::views::value_type;
 use crate::{operators, results};
+use metart::managed::parameters::bare;
 use metart::managed::{Operand, unique_key};
-use metart::{Form, Shape, container};
+use metart::model::TypeKind;
+use metart::{Form, Shape, Type, container};
 use metart_remote::Address;
 use metart_remote::replica::{self, Constructor, Reference};
 use pyo3::prelude::*;
@@ -75,6 +77,13 @@ fn replica_reader<'py>(object: &Bound<'py, PyAny>, is_stale: bool) -> AnyResult<
     proxy_of(object.py(), if is_stale { reference.stale_reader() } else { reference.reader() })
 }
 
+fn may_be_callback(parameter: Type) -> bool {
+    let ty = bare(parameter).pointee().map_or(bare(parameter), |it| it.ty);
+    *ty.kind() == TypeKind::Function
+        || ty.name().starts_with("std::function<")
+        || ty.class().is_some_and(|it| it.is_polymorphic)
+}
+
 /// Whether every overload is const, and gives nothing that could lead into its object.
 #[pyfunction]
 fn replica_only_reads(function: &Bound<PyAny>) -> bool {
@@ -84,7 +93,8 @@ fn replica_only_reads(function: &Bound<PyAny>) -> bool {
             container::is_text(Shape::new(result, Form::Lvalue, true)) && result.class().is_none();
         it.is_const
             && !it.is_template
-            && (result.storage_scalar().is_some() || result == metart::Type::VOID || is_text)
+            && !it.params.iter().any(|it| may_be_callback(it.ty))
+            && (result.storage_scalar().is_some() || result == Type::VOID || is_text)
     };
     function
         .cast::<Function>()
@@ -161,7 +171,7 @@ fn replica_set_item(
     value: &Bound<PyAny>,
 ) -> PyResult<()> {
     let arena = Arena::default();
-    let key = arena.stored(key, metart::Type::VOID)?;
+    let key = arena.stored(key, Type::VOID)?;
     with_element(object, value, |reference, value| reference.set_item(&key, value))
 }
 

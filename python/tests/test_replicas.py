@@ -2,6 +2,7 @@
 
 import array
 import asyncio
+import contextlib
 import copy
 import itertools
 import multiprocessing
@@ -481,6 +482,100 @@ def test_tinyxml2_and_pugixml(path, real_library):
     found.append_child("lamp")
     assert [it.name() for it in root.children()] == ["book", "lamp"]
     assert found.child("book").attribute("pages").as_int() == 3
+
+
+def test_an_object_that_a_pool_has_taken_back_is_gone(path, real_library):
+    box2d = real_library("box2d")
+    a, b = metart.replica(path, box2d.b2World, (0, -10)), metart.replica(path)
+    definition = box2d.b2BodyDef()
+    kept, doomed = a.CreateBody(definition), a.CreateBody(definition)
+    seen = b.GetBodyList()
+    with metart.locked(a):
+        a.DestroyBody(doomed)
+        a.CreateBody(definition)  # It takes the same place.
+    for use in (seen.GetAngle, lambda: seen.SetBullet(True), lambda: a.DestroyBody(doomed)):
+        with pytest.raises(ReferenceError):
+            use()
+    kept.SetType(box2d.b2_dynamicBody), kept.SetAwake(False)
+    assert (b.GetBodyCount(), kept.IsAwake()) == (2, False)
+
+    xml, path = real_library("tinyxml2").tinyxml2, path.with_name("xml.db")
+    a, b = metart.replica(path, xml.XMLDocument), metart.replica(path)
+    a.Parse("<shelf><book/></shelf>")
+    book = metart.reader(b).RootElement().FirstChildElement()
+    a.RootElement().DeleteChildren()
+    with pytest.raises(ReferenceError):
+        book.Name()
+
+
+def test_a_callback_cannot_change_the_parts_that_it_is_given(path, real_library):
+    box2d, masses = real_library("box2d"), []
+
+    class Query(box2d.b2QueryCallback):
+        def ReportFixture(self, fixture):
+            masses.append(fixture.GetDensity())
+            with pytest.raises(TypeError):
+                fixture.GetBody().SetBullet(True)
+            return True
+
+    world, area = metart.replica(path, box2d.b2World, (0, -10)), box2d.b2AABB()
+    world.CreateBody(box2d.b2BodyDef()).CreateFixture(box2d.b2CircleShape(), 3)
+    area.lowerBound, area.upperBound = (-1, -1), (1, 1)
+    world.QueryAABB(Query(), area)
+    assert masses == [3]
+
+
+def test_the_nodes_of_a_document_outlast_other_updates_and_snapshots(path, real_library):
+    pugi = real_library("pugixml").pugi
+    a, b = metart.replica(path, pugi.xml_document), metart.replica(path)
+    a.load_string("<shelf><book n='1'/><book n='2'/></shelf>")
+    first, lamp = a.first_child().first_child(), a.first_child().append_child("lamp")
+    for book in b.child("shelf").children("book"):
+        book.attribute("n").set_value(book.attribute("n").as_int() + 10)
+    for found in b.select_nodes("//book"):
+        found.node().set_name("tome")
+    b.first_child().prepend_child("vase")
+    metart.snapshot(a)
+    first.text().set("old"), lamp.set_name("torch")
+    shelf = metart.replica(path).first_child()
+    assert [(it.name(), it.attribute("n").as_int(), it.text().get()) for it in shelf] == [
+        ("vase", 0, ""),
+        ("tome", 11, "old"),
+        ("tome", 12, ""),
+        ("torch", 0, ""),
+    ]
+
+    json, path = real_library("jsoncpp").Json, path.with_name("json.db")
+    a = metart.replica(path, json.Value)
+    numbers = a["deep"]["numbers"]
+    numbers.append(1), metart.snapshot(a), numbers.append(2)
+    assert [it.asInt() for it in metart.replica(path)["deep"]["numbers"]] == [1, 2]
+
+
+def test_no_snapshot_is_taken_by_itself_while_it_would_end_a_part(path, depot):
+    def add_a_megabyte():
+        a.name = "x" * 1_100_000
+        return positions(path)[0] > 1
+
+    a = metart.replica(path, depot.Depot)
+    dropped = a.stack("loose", 1)
+    a.top = None
+    assert not any(add_a_megabyte() for _ in range(3))
+    dropped.fill(1)
+    a.adopt(dropped)
+    eventually(add_a_megabyte)
+    dropped.fill(1)
+    assert metart.replica(path).top.weight == 3
+
+
+def test_a_log_that_has_got_trimmed_records_back_still_opens(path, depot):
+    a = metart.replica(path, depot.Depot)
+    a.add(1), a.add(2)
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        trimmed = database.execute("SELECT * FROM log WHERE position > 2").fetchall()
+        metart.snapshot(a), a.add(4)
+        database.executemany("INSERT INTO log VALUES (?, ?)", trimmed)
+    assert metart.replica(path).total == 7
 
 
 def test_the_sample_shares_a_world(tmp_path, real_library):

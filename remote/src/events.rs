@@ -134,6 +134,11 @@ pub(crate) fn unwatch(source: BorrowedFd) {
     descriptors().iter().for_each(|it| _ = epoll::delete(&it.epoll, source));
 }
 
+thread_local! {
+    /// What is sent meanwhile is delivered at once, so a signal would only cost one more [`poll`].
+    static IS_REFRESHING: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Queues updates for one observer, from any thread.
 #[derive(Clone, Default)]
 pub struct Sender(Arc<Queue>);
@@ -152,7 +157,7 @@ impl Sender {
         }
         let mut waiting = locked(&self.0.waiting);
         waiting.push_back(update);
-        if waiting.len() == 1 {
+        if waiting.len() == 1 && !IS_REFRESHING.get() {
             wake();
         }
     }
@@ -247,10 +252,10 @@ fn observers() -> Vec<Rc<Observer>> {
 
 fn deliver() -> Result<usize> {
     let (observers, delivered) = (observers(), Cell::new(0));
-    let wakeup = &descriptors()?.wakeup;
-    let reset = || _ = rustix::io::read(wakeup, &mut [0; 8]);
-    reset();
+    _ = rustix::io::read(&descriptors()?.wakeup, &mut [0; 8]);
+    let was_refreshing = IS_REFRESHING.replace(true);
     observers.iter().for_each(|it| (it.refresh)());
+    IS_REFRESHING.set(was_refreshing);
     let outcome = observers.iter().try_for_each(|it| it.deliver(&delivered));
     let has_more = |it: &Rc<Observer>| !locked(&it.sender.0.waiting).is_empty();
     if outcome.is_err() || observers.iter().filter(|it| !it.sender.is_closed()).any(has_more) {

@@ -64,6 +64,33 @@ fn one_server() {
 }
 
 #[test]
+#[ignore = "`scripts/test faults` runs it"]
+fn a_server_that_is_killed_while_it_trims_keeps_the_later_records() {
+    let mut nats = Nats::start();
+    let address = Address::parse(nats.url("log")).unwrap();
+    for _ in 0..60 {
+        let (mut log, mut last) = (log::open(&address, true, TIMEOUT).unwrap(), 0);
+        let mut step = || {
+            last = log.append(&[1; 3000])?;
+            log.set_timeout(Duration::ZERO);
+            log.trim(last - 1)
+        };
+        _ = step();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(Duration::from_millis(fastrand::u64(5..50)));
+                nats.kill(0);
+            });
+            while step().is_ok() {}
+        });
+        drop(log);
+        nats.restart(0);
+        let kept = read_all(&mut *log::open(&address, false, TIMEOUT).unwrap());
+        assert!(kept.last().is_some_and(|it| it.0 >= last), "record {last} was acknowledged");
+    }
+}
+
+#[test]
 fn three_servers() {
     let nats = Nats::cluster(3);
     check(&nats.url("log"));

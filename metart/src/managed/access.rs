@@ -4,7 +4,7 @@
 
 use super::classify::{has_destructor, is_small_value, may_point};
 use super::effects::ArgEffects;
-use super::gc::{Content, Tracked, complete_size, note_new_owner};
+use super::gc::{Content, Tracked, complete_size, note_freed, note_new_owner};
 use super::locator::{Locator, Relation};
 use super::raw_reads::{extent, unwrap_unique};
 use super::{Handle, Permit};
@@ -41,6 +41,11 @@ impl Handle {
             handle.mark_escaped();
         }
         handle
+    }
+
+    /// Has all handles of the object give errors, since a pool has taken it back with no `free`.
+    pub fn note_ended(&self) {
+        self.fixed().inspect(|it| note_freed(extent(it)));
     }
 
     /// A value that lives as long as this one. With a `relation`, it is located again at each use.

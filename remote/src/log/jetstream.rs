@@ -482,9 +482,11 @@ impl Log for JetStreamLog {
         false
     }
 
+    /// Without the filter a server rewrites the file of the remaining records in place, and one that is
+    /// killed meanwhile has lost them all.
     fn trim(&mut self, position: u64) -> Result<()> {
-        self.granted(&self.api("PURGE"), json!({ "seq": position + 1 }).to_string().into())
-            .map(drop)
+        let request = json!({ "seq": position + 1, "filter": format!("{}.record", self.prefix) });
+        self.granted(&self.api("PURGE"), request.to_string().into()).map(drop)
     }
 
     fn set_timeout(&mut self, timeout: Duration) {

@@ -52,7 +52,8 @@ pub trait Log {
     /// Whether another process holds a record up to `position`.
     fn is_held(&mut self, position: u64) -> bool;
 
-    /// Deletes the records up to `position`, which must not be the last.
+    /// Deletes the records up to `position`, which must not be the last. After a crash of the store, any
+    /// number of the latest of them may be back.
     fn trim(&mut self, position: u64) -> Result<()>;
 
     /// How long an operation tries before it fails.

@@ -30,6 +30,8 @@ pub struct Inbox {
     pub crashes: BTreeSet<(u64, u64)>,
     /// The position of the last record that has added to `crashes`.
     pub last_crash_report: u64,
+    /// The position of the last part whose beginning was not read.
+    last_orphan: u64,
 }
 
 impl Inbox {
@@ -83,6 +85,9 @@ impl Inbox {
         if index == 0 && self.assemblies.get(&writer).is_none_or(|it| it.id < id) {
             self.assemblies.insert(writer, Assembly { id, count: 0, bytes: Vec::new() });
         }
+        if !self.assemblies.contains_key(&writer) {
+            self.last_orphan = self.position;
+        }
         let next = self.assemblies.get_mut(&writer).filter(|it| (it.id, it.count) == (id, index));
         let Some(assembly) = next else { return Ok(None) };
         if assembly.bytes.len() + bytes.len() > MAX_LEN {
@@ -91,6 +96,23 @@ impl Inbox {
         assembly.bytes.extend_from_slice(bytes);
         assembly.count += 1;
         Ok((assembly.count == count).then(|| std::mem::take(&mut assembly.bytes)))
+    }
+
+    /// The position of a snapshot that must have been accepted, whatever came before the pending records.
+    pub fn surely_accepted(&self, earliest: u64) -> Option<u64> {
+        let mut earliest = earliest.max(self.last_orphan);
+        for (position, record) in &self.pending {
+            match &record.body {
+                Body::Snapshot { ledger, .. } if ledger.position >= earliest => {
+                    return Some(ledger.position);
+                }
+                Body::Request(request) if request.needs.is_some() => {
+                    earliest = earliest.max(*position)
+                }
+                _ => {}
+            }
+        }
+        None
     }
 
     /// An announcement counts once all that its sender had read has been read here too.

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `format`, `ledger`, `inbox` | The records; which requests take effect; which are safe to run |
 //! | `values`, `path`, `search` | Stored arguments as C++ values; following a path; finding one |
-//! | `apply`, `digest`, `budget` | Running one update; comparing copies; how often to |
+//! | `pools`, `apply`, `digest`, `budget` | What an update has ended; running one; comparing copies; how often to |
 //! | `state`, `write` | Following the log; appending to it |
 //! | `node`, `draft` | Naming a part of the object; storing the caller's arguments |
 //! | `shared`, `reference` | Threads and batches; the operations that callers use |
@@ -22,6 +22,7 @@ mod inbox;
 mod ledger;
 mod node;
 mod path;
+mod pools;
 mod reference;
 mod search;
 mod shared;

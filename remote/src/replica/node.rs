@@ -10,7 +10,7 @@ use super::state::State;
 use metart::heap::Heap;
 use metart::managed::Handle;
 use metart::{Error, ErrorKind, Result};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 /// A longer chain of parents is cut, and its end is found by a search.
@@ -20,8 +20,8 @@ const MAX_DEPTH: usize = 64;
 pub enum Origin {
     /// From the root, with no pointer on the way.
     Fixed(Vec<Step>),
-    /// An update gave it. A copy, such as an iterator, holds a share of the count that delays snapshots.
-    Logged(Base, #[expect(dead_code, reason = "it is only counted")] Option<Rc<()>>),
+    /// An update gave it.
+    Logged(Base),
     Derived {
         parent: Rc<Node>,
         step: Step,
@@ -44,6 +44,7 @@ pub struct Node {
 }
 
 /// A node's path at one position of the log.
+#[derive(Clone)]
 pub struct Name {
     pub path: Path,
     pub is_fixed: bool,
@@ -56,8 +57,12 @@ impl Node {
         let depth = if let Origin::Derived { parent, .. } = &origin { parent.depth + 1 } else { 0 };
         let (origin, depth) =
             if depth > MAX_DEPTH { (Origin::Unknown, 0) } else { (origin, depth) };
+        let handle = Rc::new(handle);
+        if !matches!(origin, Origin::Fixed(_) | Origin::Derived { taken_after: None, .. }) {
+            state.object.iter().for_each(|it| state.pooled.borrow_mut().watch(&it.root, &handle));
+        }
         Rc::new(Node {
-            handle: RefCell::new(Rc::new(handle)),
+            handle: handle.into(),
             generation: state.generation.into(),
             origin: origin.into(),
             depth,
@@ -112,6 +117,22 @@ impl Node {
         )
     }
 
+    /// Its name by all the steps that led through copies. Those may differ each time that they are made, as
+    /// a range that points to its argument does, and yet lead to the same part.
+    fn retraced(&self, handle: &Handle, state: &State) -> Option<Name> {
+        let link = |node: &Node| match &*node.origin.borrow() {
+            Origin::Derived { parent, step, .. } => Some((parent.clone(), step.clone())),
+            _ => None,
+        };
+        let through_copy =
+            |it: &(Rc<Node>, Step)| it.0.handle.borrow().is_owner().then(|| link(&it.0))?;
+        let links = Vec::from_iter(std::iter::successors(link(self), through_copy));
+        let mut name = links.last().filter(|_| links.len() > 1)?.0.name(state).ok()?;
+        name.path.steps.extend(links.into_iter().rev().map(|it| it.1));
+        let again = state.object().ok()?.resolve(&name.path).ok()?;
+        is_same(handle, &again).then_some(Name { is_fixed: false, ..name })
+    }
+
     pub fn name(&self, state: &State) -> Result<Name> {
         if let Some(path) = self.fixed_path() {
             return Ok(Name { path, is_fixed: true, is_hidden: false });
@@ -125,7 +146,7 @@ impl Node {
             is_hidden,
         };
         let logged = match *origin {
-            Origin::Logged(base, _) => object.base(base).map(|_| base),
+            Origin::Logged(base) => object.base(base).map(|_| base),
             _ => None,
         };
         if let Some(base) =
@@ -133,6 +154,7 @@ impl Node {
         {
             return Ok(named(base, Vec::new(), is_copy));
         }
+        let parent_name = OnceCell::new();
         // Running a method again is the last resort, since its arguments may no longer be valid.
         let derived = |may_call: bool| {
             let Origin::Derived { parent, step, taken_after } = &*origin else { return None };
@@ -144,7 +166,7 @@ impl Node {
                     follow(&*parent.current(state).ok()?, std::slice::from_ref(step)).ok()?;
                 is_same(&handle, &again).then_some(())?;
             }
-            let mut name = parent.name(state).ok()?;
+            let mut name = parent_name.get_or_init(|| parent.name(state).ok()).clone()?;
             name.path.steps.push(step.clone());
             Some(Name { is_fixed: false, ..name })
         };
@@ -153,11 +175,17 @@ impl Node {
         }
         let leads_here =
             |steps: &Vec<Step>| follow(&object.root, steps).is_ok_and(|it| is_same(&handle, &it));
-        let search =
-            || search::steps_to(state.permit, object.root.arg().ok()?, wanted).filter(leads_here);
         let earlier = self.found.borrow().clone();
-        let was_found = earlier.is_some();
-        if let Some(steps) = earlier.filter(leads_here).or_else(|| (!is_copy).then(search)?) {
+        let (was_found, earlier) = (earlier.is_some(), earlier.filter(leads_here));
+        // A copy is found only by looping over a whole tree.
+        if is_copy
+            && earlier.is_none()
+            && let Some(name) = derived(true).or_else(|| self.retraced(&handle, state))
+        {
+            return Ok(name);
+        }
+        let search = || search::steps_to(&object.root, &handle).filter(leads_here);
+        if let Some(steps) = earlier.or_else(search) {
             self.found.replace(Some(steps.clone()));
             self.alive_at.set(state.applied());
             return Ok(logged.map_or_else(
@@ -169,7 +197,9 @@ impl Node {
         let has_ended = was_found && Heap::new().block_at(wanted.address().addr()).is_none();
         let hidden = logged.filter(|_| !has_ended).map(|base| named(base, Vec::new(), true));
         hidden
-            .or_else(|| derived(true))
+            .or_else(|| {
+                (!is_copy).then(|| derived(true).or_else(|| self.retraced(&handle, state)))?
+            })
             .ok_or_else(|| self.gone("the replicated object no longer leads to it"))
     }
 }

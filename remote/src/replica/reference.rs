@@ -477,20 +477,19 @@ impl Reference {
         state: &State,
     ) -> Option<Reference> {
         let object = state.object().ok()?;
-        let logged = |base, handle: &Handle| {
-            Origin::Logged(base, handle.is_owner().then(|| self.shared.copies.clone()))
-        };
-        if let Some(copy) = object.base(Base::Target(position)).filter(|_| has_target) {
-            self.node.origin.replace(logged(Base::Target(position), copy));
+        if object.base(Base::Target(position)).is_some() && has_target {
+            let before = self.node.origin.replace(Origin::Logged(Base::Target(position)));
+            (!matches!(before, Origin::Logged(_))).then(|| self.shared.note_logged(&self.node));
         }
         let (base, result) =
             (Base::Result(position), applied.map(|it| &it.result).filter(|it| may_be_part(it))?);
         let (part, _) = settle(result.clone()).ok()?;
-        let origin = match path::is_same(&part, &object.root) && !part.is_owner() {
-            true => Origin::Fixed(Vec::new()),
-            false => logged(base, &part),
-        };
-        Some(self.with_node(Node::new(part, origin, state)))
+        if path::is_same(&part, &object.root) && !part.is_owner() {
+            return Some(self.with_node(Node::new(part, Origin::Fixed(Vec::new()), state)));
+        }
+        let node = Node::new(part, Origin::Logged(base), state);
+        self.shared.note_logged(&node);
+        Some(self.with_node(node))
     }
 }
 

@@ -1,13 +1,17 @@
-//! Finds a way from the root of a graph to one of its objects, through fields and containers.
+//! Finds a way from the root of a graph to one of its objects, through fields and containers,
+//! or through the loops of a tree that hides its nodes, as a document does.
 //!
 //! It follows only the pointers that printing would, and uses no order that depends on an address.
 
 use super::format::Step;
+use super::path::{follow, is_same, settle};
 use super::values::store_plain;
 use foldhash::HashSet;
-use metart::managed::{Permit, may_point};
+use metart::managed::{Handle, Permit, may_point};
 use metart::print::{Child, Trust, children_in};
-use metart::{Arg, container};
+use metart::{Arg, Type, container};
+use std::collections::VecDeque;
+use std::rc::Rc;
 
 /// A value that a walk has reached.
 pub struct Visit<'a> {
@@ -31,7 +35,7 @@ pub struct Walk<'a> {
     visits: Vec<Visit<'a>>,
     /// Of the next visit whose children are to be listed.
     next: usize,
-    seen: HashSet<(usize, metart::Type)>,
+    seen: HashSet<(usize, Type)>,
 }
 
 fn can_hold_objects(value: &Arg) -> bool {
@@ -139,8 +143,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// The steps from `root` to `wanted`, if they can be found.
-pub fn steps_to(permit: Permit, root: Arg, wanted: Arg) -> Option<Vec<Step>> {
+fn steps_by_fields(permit: Permit, root: Arg, wanted: Arg) -> Option<Vec<Step>> {
     let is_wanted = |value: Arg| {
         let part = (value.shape().is_place() && value.ty().is_a(wanted.ty()))
             .then(|| value.cast(wanted.ty()));
@@ -161,4 +164,88 @@ pub fn steps_to(permit: Permit, root: Arg, wanted: Arg) -> Option<Vec<Step>> {
             is_wanted(visit.value).then(|| Some(with_cast(walk.steps_to(index)?, visit.value)))?
         },
     )
+}
+
+/// What tells a part from all others: its address or, for a copy such as a node's handle, its bytes.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Place(usize, Type),
+    Copy(Vec<u8>, Type),
+}
+
+impl Identity {
+    fn of(part: &Handle) -> Option<Identity> {
+        let object = part.arg().ok()?;
+        Some(match part.is_owner() {
+            true => Identity::Copy(part.permit().bytes(object).unwrap_or(&[]).to_vec(), part.ty()),
+            false => Identity::Place(object.address().addr(), part.ty()),
+        })
+    }
+}
+
+/// Gives `each` the nodes of the trees of `ty` with their steps, until that returns something. A tree
+/// is an object whose loop gives more of its own class.
+fn find_in_trees<T>(
+    root: &Handle,
+    ty: Type,
+    mut each: impl FnMut(&Handle, &[Step]) -> Option<T>,
+) -> Option<T> {
+    ty.protocols().range.or(ty.protocols().const_range).filter(|_| ty.standard().is_none())?;
+    let (object, mut waiting) = (root.arg().ok()?, VecDeque::new());
+    waiting.extend(root.ty().is_a(ty).then(|| (root.clone(), Vec::new())));
+    let is_tree = |visit: &Visit| visit.value.shape().is_place() && visit.value.ty().is_a(ty);
+    Walk::new(root.permit(), object).find(
+        |visit| !is_tree(visit),
+        |walk, index, visit| {
+            let steps = is_tree(visit).then(|| walk.steps_to(index))??;
+            waiting.push_back((follow(root, &steps).ok()?, steps));
+            None::<()>
+        },
+    );
+    let mut seen = HashSet::default();
+    while let Some((node, steps)) = waiting.pop_front() {
+        if let Some(found) = each(&node, &steps) {
+            return Some(found);
+        }
+        let children = node.iterate().into_iter().flatten().map_while(|it| settle(it.ok()?).ok());
+        for (index, (child, _)) in (0..).zip(children).take_while(|it| it.1.0.ty().is_a(ty)) {
+            if seen.insert(Identity::of(&child)) {
+                waiting.push_back((child, [&steps[..], &[Step::Iteration(index)]].concat()));
+            }
+        }
+    }
+    None
+}
+
+/// The steps from `root` to `wanted`, if they can be found.
+pub fn steps_to(root: &Handle, wanted: &Handle) -> Option<Vec<Step>> {
+    let (whole, part) = (root.arg().ok()?, wanted.arg().ok()?);
+    let by_fields = (!wanted.is_owner()).then(|| steps_by_fields(root.permit(), whole, part));
+    by_fields.flatten().or_else(|| {
+        find_in_trees(root, wanted.ty(), |node, steps| {
+            is_same(wanted, node).then(|| steps.to_vec())
+        })
+    })
+}
+
+/// Whether [`steps_to`] would find each of them that is not gone. It takes about as long as one search.
+pub fn finds_all(root: &Handle, parts: &[Rc<Handle>]) -> bool {
+    let mut missing = HashSet::from_iter(parts.iter().filter_map(|it| Identity::of(it)));
+    let Some(whole) = root.arg().ok().filter(|_| !missing.is_empty()) else { return true };
+    Walk::new(root.permit(), whole).find(
+        |_| true,
+        |_, _, visit| {
+            let value = visit.value.shape().is_place().then(|| visit.value.most_derived())?;
+            missing.remove(&Identity::Place(value.address().addr(), value.ty()));
+            missing.is_empty().then_some(())
+        },
+    );
+    let type_of = |&(Identity::Place(_, ty) | Identity::Copy(_, ty)): &Identity| ty;
+    for ty in HashSet::from_iter(missing.iter().map(type_of)) {
+        find_in_trees(root, ty, |node, _| {
+            missing.remove(&Identity::of(node)?);
+            missing.is_empty().then_some(())
+        });
+    }
+    missing.is_empty()
 }

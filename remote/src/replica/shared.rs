@@ -2,6 +2,8 @@
 
 use super::draft::Lent;
 use super::format::{Batch, Update};
+use super::node::Node;
+use super::search;
 use super::state::State;
 use super::write::Proposal;
 use crate::{events, wait};
@@ -10,7 +12,7 @@ use metart::{Error, ErrorKind, Result};
 use rustix::time::{ClockId, clock_gettime};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
 /// One record holds at most so many updates that are not awaited.
@@ -28,8 +30,8 @@ pub struct Shared {
     state: RefCell<State>,
     pub generation: Cell<u32>,
     pub lent: RefCell<Lent>,
-    /// Shared with each copy that an update has returned.
-    pub copies: Rc<()>,
+    /// The parts that are named by the updates that returned them.
+    logged: RefCell<Vec<Weak<Node>>>,
     /// The thread whose turn it is, and how many times it has taken that.
     turn: Cell<(usize, usize)>,
     waiting: RefCell<VecDeque<usize>>,
@@ -76,7 +78,7 @@ impl Shared {
             generation: state.generation.into(),
             state: state.into(),
             lent: RefCell::default(),
-            copies: Rc::default(),
+            logged: RefCell::default(),
             turn: Cell::default(),
             waiting: RefCell::default(),
             readers: Cell::default(),
@@ -200,11 +202,24 @@ impl Shared {
         applied.transpose().map(drop)
     }
 
-    /// Call it after an update.
-    pub fn tidy(&self, state: &mut State) {
-        if Rc::strong_count(&self.copies) == 1 {
-            state.snapshot_if_due();
+    pub fn note_logged(&self, node: &Rc<Node>) {
+        let mut logged = self.logged.borrow_mut();
+        if logged.len() == logged.capacity() {
+            logged.retain(|it| it.strong_count() > 0);
+            let kept = logged.len();
+            logged.reserve(kept);
         }
+        logged.push(Rc::downgrade(node));
+    }
+
+    /// Call it after an update. A snapshot ends the names that earlier updates gave, so it waits while
+    /// a caller holds a part that has no other, such as an iterator.
+    pub fn tidy(&self, state: &mut State) {
+        state.snapshot_if_due(|state| {
+            let nodes = Vec::from_iter(self.logged.borrow().iter().filter_map(Weak::upgrade));
+            let held = Vec::from_iter(nodes.iter().filter_map(|it| it.current(state).ok()));
+            state.object().is_ok_and(|it| search::finds_all(&it.root, &held))
+        });
     }
 
     /// Leaves a digest of its last updates, for replicas that come later, and lets go of the log.

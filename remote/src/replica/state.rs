@@ -11,6 +11,7 @@ use super::format::{
 };
 use super::inbox::Inbox;
 use super::ledger::Verdict;
+use super::pools::Pooled;
 use crate::events::{self, Sender};
 use crate::log::Log;
 use crate::system::{Child, Ending};
@@ -18,6 +19,7 @@ use crate::wait;
 use foldhash::HashSet;
 use metart::managed::{Handle, Permit, with_cleared_memory};
 use metart::{Error, ErrorKind, Klass, Result};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
@@ -72,6 +74,7 @@ pub struct State {
     pub ledger: Ledger,
     pub inbox: Inbox,
     pub object: Option<Object>,
+    pub pooled: RefCell<Pooled>,
     /// Rises when a snapshot replaces the object.
     pub generation: u32,
     pub stopped: Option<Error>,
@@ -148,6 +151,7 @@ impl State {
             ledger: Ledger::default(),
             inbox: Inbox::default(),
             object: None,
+            pooled: RefCell::default(),
             generation: 0,
             stopped: None,
             vouched: 0,
@@ -210,11 +214,14 @@ impl State {
         {
             if let Some(position) = self.missing_snapshot {
                 if !self.load_snapshot(position).map_err(|it| self.stop(it))? && !self.read()? {
-                    let cause = format!(
-                        "it begins at record {}, and has no snapshot for that",
-                        position + 1
-                    );
-                    return Err(self.stop(damaged(cause)));
+                    // A store that has crashed may have forgotten how far it was trimmed.
+                    let Some(later) = self.inbox.surely_accepted(position) else {
+                        let first = position + 1;
+                        let cause = format!("it begins at record {first}, and has no snapshot");
+                        return Err(self.stop(damaged(cause)));
+                    };
+                    self.inbox.pending.retain(|it| it.0 > later);
+                    self.missing_snapshot = Some(later);
                 }
             } else if self.inbox.pending.is_empty() {
                 if !self.read()? {
@@ -446,6 +453,7 @@ impl State {
                                 target,
                             );
                         }
+                        self.pooled.borrow_mut().check(&self.object()?.root);
                         self.ledger.update_count += 1;
                         let error = || outcome.as_ref().err().map(Error::to_string);
                         self.notify(|| events::Update {

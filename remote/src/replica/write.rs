@@ -274,7 +274,7 @@ impl State {
     }
 
     /// The log is trimmed only up to the snapshot before, so a replica that is a little behind need not load one.
-    pub fn snapshot_if_due(&mut self) {
+    pub fn snapshot_if_due(&mut self, is_harmless: impl FnOnce(&State) -> bool) {
         let (position, snapshots) = (self.applied(), &mut self.snapshots);
         let (records, bytes) = snapshots.since;
         let is_due = (records >> snapshots.failures >= SNAPSHOT_INTERVAL.0
@@ -285,7 +285,8 @@ impl State {
             && snapshots.budget.has_credit();
         if is_due {
             let (start, floor) = (Instant::now(), snapshots.floor);
-            let has_failed = self.append_snapshot(floor).is_err();
+            snapshots.since = (0, 0);
+            let has_failed = !is_harmless(self) || self.append_snapshot(floor).is_err();
             self.snapshots.failures =
                 if has_failed { (self.snapshots.failures + 1).min(8) } else { 0 };
             self.snapshots.budget.charge(start);
