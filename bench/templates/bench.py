@@ -1,4 +1,4 @@
-"""Usage: bench.py PYTHON_WITH_CPPYY.
+"""Usage: bench.py COMMAND..., where that starts a Python with cppyy.
 
 Each run is a process of its own, and the cache starts empty.
 """
@@ -139,7 +139,8 @@ def main() -> None:
     calls()
     metart(EIGEN + INVERT)
     row("warm start, invert a matrix", "metart", *metart(EIGEN + INVERT, 10))
-    row("warm start, invert a matrix", "cppyy", *measure([sys.argv[1], "-c", CPPYY + INVERT], 2))
+    cppyy = [*sys.argv[1:], "-c", CPPYY + INVERT]
+    row("warm start, invert a matrix", "cppyy", *measure(cppyy, 3))
     if os.environ.get("METART_QUANTLIB"):
         build("ql/quantlib.hpp", QUANTLIB, "ql/quantlib.hpp", "/usr/include")
         row("second start of QuantLib", "metart", *metart(QUANTLIB, 10))
