@@ -106,7 +106,7 @@ def directives(arguments: list[str]) -> list[str]:
 
 
 def count_autocxx_functions() -> int:
-    """Those that stand for a function of the library, and are no part of autocxx's own machinery."""
+    """Those that stand for a function of the library, less autocxx's own."""
     text = generated("autocxx", "autocxx-ffi-default-gen.rs")
     names = re.findall(r"\bfn (\w+)[^;{]*;", text[text.index("mod cxxbridge") :])
     machinery = r"synthetic|_autocxx_(alloc|free)|_destructor_|^cast_|autocxx_make_string"

@@ -185,7 +185,9 @@ def caught(
     cls = _class_of(type_name, bases, described)
     if described:
         parts = (type_name, bases, None if what is None else What(what))
-        return _restore(cls, value, (what or type_name,), dict(zip(_DESCRIPTION, parts, strict=True)))
+        return _restore(
+            cls, value, (what or type_name,), dict(zip(_DESCRIPTION, parts, strict=True))
+        )
     error: CppError = cls(type_name, bases, what)
     if value is not None:
         error.value = value

@@ -135,7 +135,7 @@ class Sequence(_Container, MutableSequence[Any]):
             _native.replica_assign(self, items)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(list(self))
+        return iter(list(self)[::-1])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list | tuple | Sequence | _views.SequenceView):

@@ -168,8 +168,10 @@ def test_a_call_that_spins_names_the_cure(module):
             child.kill()
 
 
-@pytest.mark.parametrize("body", ["lambda: None", "lambda: [time.sleep(0.01) for _ in iter(int, 1)]"])
+@pytest.mark.parametrize(
+    "body", ["lambda: None", "lambda: [time.sleep(0.01) for _ in iter(int, 1)]"]
+)
 def test_the_interpreter_exits_while_callbacks_come(module, body):
     text = f"import time\nlib.forever({body})\nlib.farewell.f = print\ntime.sleep(0.05)"
-    done = subprocess.run(script(module, text), capture_output=True, timeout=120)
+    done = subprocess.run(script(module, text), capture_output=True, timeout=120, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

@@ -131,7 +131,7 @@ fn a_slip_on_the_command_line_is_named() {
     let scratch = project();
     let metagen = |arguments: &[&str]| scratch.metagen(Toolchain::GCC).args(arguments).fails();
     metagen(&["else/othr.h", "-o", "x.cpp"]).says("did you mean `else/other.h`");
-    metagen(&["else/other.h", "-o", "x.txt"]).says(".cpp, .so, .json");
+    metagen(&["else/other.h", "-o", "x.txt"]).says(".cpp, .so, .rs, .json");
     metagen(&["else/other.h", "-o", "nowhere/x.cpp"]).says("there is no folder nowhere");
     metagen(&["else/other.h", "-o", "x.cpp", "-fno-such-thing"]).says("-fno-such-thing");
     metagen(&["else/other.h", "-o", "x.cpp", "-p", "."]).says("compile_commands.json");
