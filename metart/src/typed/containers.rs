@@ -31,6 +31,12 @@ pub fn elements<E, T: CppType>(object: &T) -> impl Iterator<Item = *mut E> {
     expect(container::elements(place(object))).map(|it| it.address().cast())
 }
 
+/// The element at an index, or null.
+pub fn nth<E>(object: &impl CppType, index: usize) -> *mut E {
+    let element = (index < len(object)).then(|| expect(container::nth(place(object), index)));
+    element.map_or(null_mut(), |it| it.address().cast())
+}
+
 /// What an `optional` or a `variant` holds, or null.
 pub fn held<E>(object: &impl CppType) -> *mut E {
     container::optional(place(object)).flatten().map_or(null_mut(), |it| it.address().cast())

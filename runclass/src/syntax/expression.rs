@@ -93,7 +93,10 @@ impl Parser<'_> {
     }
 
     fn postfix(&mut self) -> Result<Expr> {
-        let mut value = self.primary()?;
+        self.primary().and_then(|value| self.suffixes(value))
+    }
+
+    fn suffixes(&mut self, mut value: Expr) -> Result<Expr> {
         loop {
             let first = value.span;
             let kind = if self.eat(".") || self.eat("->") {
@@ -102,16 +105,7 @@ impl Parser<'_> {
             } else if self.eat("(") {
                 ExprKind::Call(value.into(), self.items(")")?)
             } else if self.eat("[") {
-                let index = self.expression()?;
-                if self.eat(",") {
-                    let indices = [index].into_iter().chain(self.items("]")?).collect();
-                    let name = Name { text: "operator[]".to_owned(), span: first };
-                    let method = Expr { kind: ExprKind::Member(value.into(), name), span: first };
-                    ExprKind::Call(method.into(), indices)
-                } else {
-                    self.expect("]")?;
-                    ExprKind::Index(value.into(), index.into())
-                }
+                self.indexed(value)?
             } else if let Some(operator) = self.operator(&["++", "--"]) {
                 ExprKind::PostIncrement(operator, value.into())
             } else {
@@ -122,35 +116,51 @@ impl Parser<'_> {
         }
     }
 
+    fn indexed(&mut self, value: Expr) -> Result<ExprKind> {
+        let (span, index) = (value.span, self.expression()?);
+        if !self.eat(",") {
+            self.expect("]")?;
+            return Ok(ExprKind::Index(value.into(), index.into()));
+        }
+        let indices = [index].into_iter().chain(self.items("]")?).collect();
+        let name = Name { text: "operator[]".to_owned(), span };
+        let method = Expr { kind: ExprKind::Member(value.into(), name), span };
+        Ok(ExprKind::Call(method.into(), indices))
+    }
+
+    /// Each case is a function, since one frame for them all would be large at every level of nesting.
     fn primary(&mut self) -> Result<Expr> {
         let first = self.span();
         let kind = match self.peek().clone() {
-            Token::Literal(literal) => ExprKind::Literal(self.joined(literal)),
-            Token::Symbol("(") => {
-                self.advance();
-                let inner = self.expression()?;
-                self.expect(")")?;
-                inner.kind
-            }
+            Token::Literal(literal) => Ok(ExprKind::Literal(self.joined(literal))),
+            Token::Symbol("(") => self.bracketed(),
             Token::Symbol(opener @ ("{" | "[")) => {
                 self.advance();
-                ExprKind::List(self.items(if opener == "{" { "}" } else { "]" })?)
+                self.items(if opener == "{" { "}" } else { "]" }).map(ExprKind::List)
             }
-            Token::Word("static_cast" | "dynamic_cast") => self.named_cast()?,
-            Token::Word(_) | Token::Symbol("::") => {
-                let is_new = self.eat("new");
-                let name = self.name()?;
-                if self.eat("{") {
-                    ExprKind::Braced(name, self.items("}")?)
-                } else if is_new && !self.sees("(") {
-                    ExprKind::Call(self.made(first, ExprKind::Name(name)).into(), Vec::new())
-                } else {
-                    ExprKind::Name(name)
-                }
-            }
-            _ => return Err(self.expected("a value")),
+            Token::Word("static_cast" | "dynamic_cast") => self.named_cast(),
+            Token::Word(_) | Token::Symbol("::") => self.named(),
+            _ => Err(self.expected("a value")),
         };
-        Ok(self.made(first, kind))
+        kind.map(|kind| self.made(first, kind))
+    }
+
+    fn bracketed(&mut self) -> Result<ExprKind> {
+        self.advance();
+        let inner = self.expression()?;
+        self.expect(")").map(|_| inner.kind)
+    }
+
+    fn named(&mut self) -> Result<ExprKind> {
+        let (first, is_new) = (self.span(), self.eat("new"));
+        let name = self.name()?;
+        Ok(if self.eat("{") {
+            ExprKind::Braced(name, self.items("}")?)
+        } else if is_new && !self.sees("(") {
+            ExprKind::Call(self.made(first, ExprKind::Name(name)).into(), Vec::new())
+        } else {
+            ExprKind::Name(name)
+        })
     }
 
     /// Takes a literal, with the strings that follow a string.

@@ -49,7 +49,7 @@ impl Parser<'_> {
         self.eat("(").then_some(())?;
         let mut params = Vec::new();
         while !self.eat(")") {
-            let is_bare = matches!(self.ahead(1), Token::Symbol("," | ")"));
+            let is_bare = !self.sees_scalar() && matches!(self.ahead(1), Token::Symbol("," | ")"));
             if !is_bare {
                 self.type_name().ok()?;
             }

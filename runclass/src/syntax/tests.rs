@@ -154,7 +154,7 @@ fn an_error_points_at_its_word() {
 
 #[test]
 fn nesting_is_bounded() {
-    for part in ["(", "-", "a+", "a.", "a=", "{", "try "] {
+    for part in ["(", "-", "a+", "a.", "a=", "{", "try ", "a(", "a[", "a{", "[](){"] {
         let message = parse_line(&part.repeat(5000)).unwrap_err().message;
         assert!(message.contains("nests over"), "{part}: {message}");
     }

@@ -202,8 +202,9 @@ fn ownership_crosses_both_ways() -> Result {
 
 #[test]
 fn a_result_is_used_while_its_source_lives() -> Result {
-    let (border, packet, mut plant) = (Border::new()?, Packet::new()?, Plant::new()?);
-    assert_eq!((border.peg()?.x(), border.pegs()?[0].x(), border.gauge()?.call()?), (3.0, 3.0, 3.0));
+    let (border, packet, mut plant) = (Border::new(), Packet::new()?, Plant::new()?);
+    assert_eq!((border.peg().x(), border.pegs()?.get(0).unwrap().x(), border.gauge()?.call()?), (3.0, 3.0, 3.0));
+    assert!(border.pegs()?.get(1).is_none());
     assert_eq!(border.name_or_with_other("other")?, "other");
     assert_eq!(*place_of(&packet)?, at(5.0, 6.0));
     assert_eq!(passed_on(&mut plant).name(), "weed");

@@ -65,6 +65,18 @@ impl Methods<'_> {
 
     /// `name` and `name_mut`, for the part at `pointer`, which may be null if it `is_optional`.
     fn part(&mut self, doc: &str, name: &str, part: Qualified, pointer: &str, is_optional: bool) {
+        self.chosen_part(doc, (name, ""), part, pointer, is_optional);
+    }
+
+    /// Likewise, with further parameters, each after a comma.
+    fn chosen_part(
+        &mut self,
+        doc: &str,
+        (name, params): (&str, &str),
+        part: Qualified,
+        pointer: &str,
+        is_optional: bool,
+    ) {
         let kind = self.types.kind(part.ty);
         if !kind.is_value() && kind != Kind::Opaque {
             return;
@@ -82,7 +94,8 @@ impl Methods<'_> {
                 true => (format!("rt::Option<{ty}>"), format!("{pointer}.{method}()")),
                 false => (ty, reference(&format!("*{pointer}"), is_mutable, "'_")),
             };
-            self.add(doc, &format!("{name}{suffix}"), &format!("({receiver}) -> {ty}"), &body);
+            let rest = format!("({receiver}{params}) -> {ty}");
+            self.add(doc, &format!("{name}{suffix}"), &rest, &body);
         }
     }
 
@@ -141,6 +154,12 @@ impl Methods<'_> {
             Some(StandardKind::Associative { keys, .. }) => Some(keys),
             _ => None,
         };
+        if keys.is_none() {
+            let index = types.names.local("index");
+            let (params, pointer) =
+                (format!(", {index}: usize"), format!("rt::nth::<u8>(self, {index})"));
+            self.chosen_part("The element at an index.", ("get", &params), element, &pointer, true);
+        }
         let (mapped, is_view) = (
             keys.and_then(|it| it.mapped),
             matches!(types.standard(id), Some(StandardKind::View { .. })),

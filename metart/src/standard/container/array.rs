@@ -15,6 +15,11 @@ const CAPACITY: usize = 2 * WORD;
 #[derive(Clone, Copy, Debug)]
 pub struct Vector(Pool);
 
+// SAFETY: its pool is the global one, which holds the address of no container.
+unsafe impl Send for Vector {}
+// SAFETY: likewise.
+unsafe impl Sync for Vector {}
+
 impl Vector {
     /// The address of the elements, which may be null if there are none, and their size in bytes.
     #[inline(always)]

@@ -16,10 +16,10 @@ fn lies_in_a_moved_argument(mut plant: Owned<Plant>) -> &'static Plant {
 }
 
 fn has_a_destructor_and_points_to_a_field(border: Owned<Border>) -> Owned<Peg> {
-    border.peg().unwrap()
+    border.peg()
 }
 
-fn is_an_element_that_does(border: Owned<Border>) -> Vec<Owned<Peg>> {
+fn is_an_element_that_does(border: Owned<Border>) -> Owned<std_::vector_Peg> {
     border.pegs().unwrap()
 }
 
@@ -30,7 +30,7 @@ fn is_a_closure_over_its_receiver(border: Owned<Border>) {
 }
 
 fn points_where_its_receiver_does(place: Place) -> Owned<Stake> {
-    Stake::new(&place).twin().unwrap()
+    Stake::new(&place).twin()
 }
 
 fn main() {}
