@@ -61,7 +61,7 @@ async function followReplicas() {
   if (isFollowing) return;
   isFollowing = true;
   try {
-    for (let shown = -1; shown !== session.status.replica_revision; ) {
+    for (let shown = -1; shown !== session.status.replica_revision;) {
       shown = session.status.replica_revision;
       await refresh();
       if (currentTab === "graph") await showTab(currentTab);

@@ -26,11 +26,12 @@ static REPOSITORY: LazyLock<String> = LazyLock::new(|| {
     format!("file://{}", folder.display())
 });
 
-/// Runs a build from the repository. They share compiled dependencies, and so take turns.
+/// Runs a build from the repository. They share the checkout's compiled dependencies, and take turns.
 #[track_caller]
 fn build_from_source(build: Run) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
+    let build = build.env("CARGO_BUILD_BUILD_DIR", target());
     build.env("CARGO_TARGET_DIR", target().join("routes/target")).succeeds();
 }
 

@@ -15,7 +15,8 @@ fn calls_parts_locks_and_events() -> Result<()> {
     let a = replica::open(PERMIT, &path, class, ("north", 3))?;
     let b = replica::open(PERMIT, &path, class, ())?;
     let (sender, updates) = mpsc::channel();
-    let _observer = b.observe(move |update| Ok(sender.send(update.to_string()).unwrap()))?;
+    let _observer =
+        b.observe(move |update| sender.send(update.to_string()).map_err(metart::Error::foreign))?;
 
     let lock = a.lock(replica::DEFAULT_LEASE)?;
     let top = a.call("stack", ("tea", 2))?.into_reference()?;

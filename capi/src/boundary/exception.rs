@@ -41,8 +41,8 @@ struct Own;
 /// For `metart.h`: like `metart_catch`, for a callback's exception that the outer call throws as itself.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn metart_catch_own(thunk: metart_thunk) -> *mut metart_error {
-    // SAFETY: as in `metart_catch`.
     guard(|| {
+        // SAFETY: as in `metart_catch`.
         unsafe { metart::catch_exception(given(thunk, "function")?) }
             .map_err(|it| it.thrown_by_callback().with_payload(Own))
     })

@@ -38,7 +38,7 @@ macro_rules! results {
 }
 
 results! {
-    (): |_, call| call.finish(Arg::VOID);
+    (): |(), call| call.finish(Arg::VOID);
     &str: |text, call| call.finish(text.into());
     String: |text, call| call.finish((&text).into());
     Arg<'_>: |arg, call| call.finish(arg);
@@ -148,7 +148,7 @@ unsafe fn dispose(state: usize, _: *mut u8) {
     dropped.unwrap_or_else(|panic| crate::report_error(Error::from_panic(panic)));
 }
 
-static DISPOSE: unsafe fn(usize, *mut u8) = dispose;
+static DISPOSE: crate::callback::Dispose = dispose;
 
 impl Klass {
     /// Begins a class that derives from this one. It is never freed, so define each one once.

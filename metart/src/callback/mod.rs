@@ -17,4 +17,4 @@ pub use crate::closure::{
 };
 pub use base::undescribed_methods;
 pub use overridable::{Overridable, virtual_methods};
-pub use subclass::{Subclass, SubclassBuilder, replace_state, state_of};
+pub use subclass::{Dispose, Subclass, SubclassBuilder, replace_state, state_of};

@@ -32,11 +32,14 @@ pub struct SubclassBuilder {
 #[derive(Clone, Copy)]
 pub struct Subclass(&'static Definition);
 
+/// Drops the state of the object at an address.
+pub type Dispose = unsafe fn(usize, *mut u8);
+
 struct Definition {
     overrides: SubclassBuilder,
     derivation: Option<&'static Derivation<Live>>,
     constructors: Method,
-    dispose: unsafe fn(usize, *mut u8),
+    dispose: Dispose,
     /// Only an object can show the base's vtables, so they are copied from the first.
     tables: OnceLock<Result<Tables>>,
     base_methods: Memo<usize, Method>,
@@ -344,7 +347,7 @@ fn derived<'a>(
 }
 
 /// The state of an object of a subclass, and the `dispose` of that class, which tells whose state it is.
-pub fn state_of(object: Arg) -> Option<(usize, unsafe fn(usize, *mut u8))> {
+pub fn state_of(object: Arg) -> Option<(usize, Dispose)> {
     derived(&object).map(|(class, state)| (state.load(Ordering::Acquire), class.dispose))
 }
 

@@ -2,8 +2,6 @@
 //!
 //! Bases, fields and container elements count as part of a type. What it points to does not.
 
-#![expect(clippy::mutable_key_type, reason = "a `Type` is hashed by its address")]
-
 use crate::Type;
 use crate::model::{ClassKey, SequenceFamily, Special, StandardKind, TypeKind};
 use crate::sync::RefreshedTable;

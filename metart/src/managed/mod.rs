@@ -13,8 +13,6 @@
 //! Invariant: nothing is freed twice, or while a pointer to it can be found, even at the price of a
 //! leak. No decision depends on an identifier's spelling.
 
-#![expect(clippy::mutable_key_type, reason = "a `Type` is hashed by its address")]
-
 mod access;
 mod arrays;
 // Trusted to run a plan only with the arguments that selected it.

@@ -161,7 +161,7 @@ unsafe fn dispose(state: usize, _: *mut u8) {
     ended.unwrap_or_else(crate::report_error);
 }
 
-static DISPOSE: unsafe fn(usize, *mut u8) = dispose;
+static DISPOSE: crate::callback::Dispose = dispose;
 
 fn define<S: 'static>(class: Type, methods: &[&str], dispatch: Dispatch<S>) -> Result<Subclass> {
     let mut builder = SubclassBuilder::new(Klass::of(class)?)?;

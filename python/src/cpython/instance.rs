@@ -202,7 +202,7 @@ fn is_in_pool(heap: &mut metart::heap::Heap, address: usize) -> bool {
 /// its class's class is `type`.
 fn is_object(heap: &mut metart::heap::Heap, block: std::ops::Range<usize>) -> bool {
     let mut class_of = |object: usize| {
-        let is_plausible = object >= 4096 && object < 1 << 48 && object.is_multiple_of(8);
+        let is_plausible = (4096..1 << 48).contains(&object) && object.is_multiple_of(8);
         is_plausible.then(|| heap.read_word(object + offset_of!(PyObject, ob_type)))?
     };
     let mut starts = [0, 16, 32]

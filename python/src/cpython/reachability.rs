@@ -125,9 +125,9 @@ pub fn search(py: Python, suspects: &mut Vec<Suspect>) -> Vec<Unreachable> {
     };
     suspects.retain(|it| !graph.is_reachable(object(it)));
     let unreachable = graph.objects.iter().zip(&graph.is_reachable).filter(|it| !it.1);
-    // SAFETY: each is live.
     unreachable
         .filter_map(|(&it, _)| {
+            // SAFETY: each is live.
             own_handle(&*unsafe { Borrowed::from_ptr(graph.py, it) })?.unreachable()
         })
         .collect()

@@ -218,9 +218,9 @@ pub(super) fn schedule_cleanup() {
             })
         }
     }
-    // SAFETY: any thread may add a pending call while the interpreter runs.
     if !IS_EXITING.load(SeqCst)
         && !IS_SCHEDULED.swap(true, SeqCst)
+        // SAFETY: any thread may add a pending call while the interpreter runs.
         && unsafe { ffi::Py_AddPendingCall(Some(run), null_mut()) } != 0
     {
         IS_SCHEDULED.store(false, SeqCst);

@@ -99,7 +99,8 @@ impl<'a> Layout<'a> {
             let (ty, size) = (member.field.ty.ty, self.size(member));
             // Rust would write over a neighbour that lies in this one's padding.
             let overlaps = next.is_some_and(|it| it.offset < member.offset + size)
-                && !(types.is_writable_base(ty) || !types.kind(ty).is_class());
+                && types.kind(ty).is_class()
+                && !types.is_writable_base(ty);
             let is_native = member.is_public
                 && member.offset >= end
                 && member.field.bits.is_none()

@@ -28,7 +28,8 @@ fn element(types: &Types, id: TypeId) -> Option<(Qualified, bool)> {
 
 /// Whether safe code may have a `&mut` to it, with which it could store any address.
 fn is_writable(types: &Types, part: Qualified) -> bool {
-    !part.is_const && !(types.kind(part.ty).is_value() && types.borrows(part.ty))
+    let holds_addresses = types.kind(part.ty).is_value() && types.borrows(part.ty);
+    !part.is_const && !holds_addresses
 }
 
 pub fn elements(types: &Types, id: TypeId, is_mutable: bool) -> Option<Loop> {

@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::ptr::{from_ref, null};
+use std::ptr::from_ref;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -142,8 +142,8 @@ impl Registration {
     /// For a thread that is about to be started with `argument`.
     pub fn new(argument: usize) -> Registration {
         static FORK: std::sync::Once = std::sync::Once::new();
-        // SAFETY: the handlers only lock and unlock the list.
         FORK.call_once(|| {
+            // SAFETY: the handlers only lock and unlock the list.
             _ = unsafe {
                 libc::pthread_atfork(
                     Some(before_fork),
@@ -228,7 +228,7 @@ pub fn with_stacks<T>(read: impl FnOnce(&[Range<usize>]) -> T) -> T {
         ranges.extend((thread.id != Some(this_thread())).then(|| used_part(&thread.stack)));
     }
     let (mut link, mut seen) = (RUNNING.load(Relaxed).cast_const(), Vec::new());
-    while link != null() {
+    while !link.is_null() {
         // SAFETY: a listed callback is live, and so is its thread.
         unsafe {
             let (thread, at) = ((*link).thread, link.expose_provenance());
