@@ -60,11 +60,16 @@ impl Type {
         size: usize,
         construct: impl FnOnce(*mut u8) -> Result<()>,
     ) -> Result<*mut u8> {
-        let memory = self.allocate_bytes(size, false)?.as_ptr();
-        // SAFETY: the memory is fresh, and holds no object after a failure.
-        construct(memory)
-            .map(|()| memory)
-            .inspect_err(|_| unsafe { self.deallocate_bytes(memory, size, false) })
+        // A callback's panic fails `construct` too.
+        struct Unused(Type, *mut u8, usize);
+        impl Drop for Unused {
+            fn drop(&mut self) {
+                // SAFETY: the memory is fresh, and holds no object after a failure.
+                unsafe { self.0.deallocate_bytes(self.1, self.2, false) }
+            }
+        }
+        let memory = Unused(self, self.allocate_bytes(size, false)?.as_ptr(), size);
+        construct(memory.1).map(|()| std::mem::ManuallyDrop::new(memory).1)
     }
 
     /// Uninitialised memory of `size` bytes from this type's `operator new`, or `new[]` if `array`.

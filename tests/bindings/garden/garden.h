@@ -250,6 +250,35 @@ private:
     std::string name_;
 };
 
+class Reader {
+public:
+    explicit Reader(const std::string& text) : at_((const unsigned char*)text.data()) {}
+    const char* peek(std::size_t* size) const { return *size = 1, (const char*)at_; }
+    const char* rest() const { return (const char*)at_; }
+private:
+    const unsigned char* at_;
+};
+
+/// Its iterator holds the element.
+struct Packets {
+    struct iterator {
+        std::shared_ptr<int> left;
+        const Packets* source;
+        Packet current;
+        ~iterator() {}
+        Packet& operator*() { return current; }
+        iterator& operator++() { return --*left, *this; }
+        iterator operator++(int) { return ++*this; }
+        bool operator!=(const iterator&) const { return *left; }
+    };
+    iterator begin() { return {std::make_shared<int>(2), this, first}; }
+    iterator end() { return begin(); }
+    Packet first;
+};
+
+struct Hut { struct Key { int id; }; std::shared_ptr<Key> key; };
+struct Barn { struct Key { int id; }; std::shared_ptr<Key> key; };
+
 class Label {
 public:
     ~Label() {}

@@ -212,6 +212,29 @@ fn a_result_is_used_while_its_source_lives() -> Result {
 }
 
 #[test]
+fn characters_may_come_with_a_length() -> Result {
+    let (text, mut size) = (std_::string::from_rust("ab")?, 0);
+    let reader = Reader::new(&text);
+    // SAFETY: it writes one number.
+    assert_eq!((unsafe { reader.peek(&raw mut size) }, size), (reader.rest_ptr(), 1));
+    assert_eq!(reader.rest(), Some(c"ab"));
+    Ok(())
+}
+
+#[test]
+fn an_element_that_lies_in_its_iterator_is_copied() -> Result {
+    assert_eq!(Vec::from_iter(Packets::new()?.iter_mut()).len(), 2);
+    Ok(())
+}
+
+#[test]
+fn instances_that_would_share_a_name_keep_their_scopes() {
+    let hut = Hut::new();
+    let key: &std_::shared_ptr_garden_Hut_Key = hut.key();
+    assert!(key.get().is_none());
+}
+
+#[test]
 fn texts_convert() -> Result {
     let long = "a text that is too long to lie in a string object, or in the buffer on the stack. "
         .repeat(3);

@@ -182,8 +182,14 @@ impl Call<'_> {
         };
         let is_value = types.is_copyable(object)
             && !matches!(types.standard(object), Some(StandardKind::Erased { .. }));
+        let methods = types.library.class(class).into_iter().flat_map(|it| &it.methods);
+        let has = |name: &str| methods.clone().any(|it| it.name == name);
         if self.is_vouched_for || (object == class && is_value) {
-            return false;
+            // Another iterator leads where this one does, whatever its fields show.
+            let is_iterator = has("operator++") && has("operator*");
+            return !self.is_vouched_for
+                && is_iterator
+                && pointers.reachable(class).leads_elsewhere();
         }
         let mut lent = pointers.lent_object(class, self.function.is_const);
         // The hidden state of a cursor or a closure may well point to a receiver of any kind.

@@ -61,8 +61,7 @@ fn element(
     };
     // An iterator may hold its element, which then changes at the next step. It has no need to if
     // the range itself has such elements.
-    let has_elements =
-        !types.borrows(range) && types.pointers.reachable(range).parts.contains(&to.ty);
+    let has_elements = !types.borrows(range) && types.pointers.has_many(range, to.ty);
     let is_in_place = iteration.is_listable
         || (has_elements && (kind == Kind::Opaque || (is_mutable && !to.is_const)));
     Some(match kind {

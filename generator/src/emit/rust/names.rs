@@ -145,7 +145,15 @@ impl Names {
             }
             _ => names.path_for(&library[id].name),
         };
-        let wanted: HashMap<_, _> = named.iter().map(|&id| (id, wanted(id))).collect();
+        let mut wanted: HashMap<_, _> = named.iter().map(|&id| (id, wanted(id))).collect();
+        // Instances that differ only in the scopes of their arguments keep those.
+        let mut claims = HashMap::<_, usize>::new();
+        wanted.values().for_each(|it| *claims.entry(it.to_string()).or_default() += 1);
+        for (&id, path) in &mut wanted {
+            if claims[&path.to_string()] > 1 && library[id].name.contains('<') {
+                *path = names.spelled_path(&library[id].name, words);
+            }
+        }
         let others = (library.functions.iter().map(|it| &it.name))
             .chain(library.variables.iter().map(|it| &it.name))
             .chain(library.aliases.iter().map(|it| &it.name));
@@ -180,6 +188,10 @@ impl Names {
 
     /// Where an item of this qualified name goes. The classes around it become part of its name.
     pub fn path_for(&self, qualified: &str) -> Path {
+        self.spelled_path(qualified, without_scopes)
+    }
+
+    fn spelled_path(&self, qualified: &str, spell: fn(&str) -> String) -> Path {
         let (mut scope, mut own) = (enclosing(qualified), vec![unqualified(qualified)]);
         while !scope.is_empty() && (self.classes.contains(scope) || scope.ends_with('>')) {
             own.insert(0, unqualified(scope));
@@ -192,7 +204,7 @@ impl Names {
             scope = enclosing(scope);
         }
         modules.reverse();
-        let own: Vec<_> = own.into_iter().map(without_scopes).collect();
+        let own: Vec<_> = own.into_iter().map(spell).collect();
         Path { scope: modules, name: type_identifier(&own.join("_")) }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: the answers rest on the types of fields alone, and never on a name.
 
-use metart_model::{Library, Qualified, Special, StandardKind, TypeId, TypeKind};
+use metart_model::{Library, Qualified, Scalar, Special, StandardKind, TypeId, TypeKind};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -32,6 +32,10 @@ impl Contents {
     /// The pointers that nothing in the object owns.
     pub fn borrowed(&self) -> impl Iterator<Item = &Pointer> {
         self.pointers.iter().filter(|it| !it.is_managed)
+    }
+
+    pub fn leads_elsewhere(&self) -> bool {
+        self.has_hidden_state || !self.pointers.is_empty()
     }
 
     pub fn borrows(&self) -> bool {
@@ -247,9 +251,30 @@ impl<'a> Pointers<'a> {
             let first = Pointer { target, is_const, is_managed: false, is_copied: false };
             let is_text = lent.is_text
                 && matches!(self.library[target].kind, TypeKind::Scalar(it) if it.is_character());
-            let mut fitting = pointers.range(first..).take_while(|it| it.target == target);
-            fitting.any(|it| !(it.is_copied && is_text))
+            let fitting = pointers.range(first..).take_while(|it| it.target == target);
+            // Bytes are read through a pointer to any kind of byte.
+            let as_bytes = pointers.iter().take_while(|_| self.is_byte(target));
+            let as_bytes = as_bytes.filter(|it| it.is_const && self.is_byte(it.target));
+            fitting.chain(as_bytes).any(|it| !(it.is_copied && is_text))
         })
+    }
+
+    fn is_byte(&self, id: TypeId) -> bool {
+        let def = &self.library[id];
+        def.size == 1 && matches!(def.kind, TypeKind::Scalar(it) if it != Scalar::Bool)
+    }
+
+    /// Whether an object leads to `element`s that are more than one field of its own.
+    pub fn has_many(&self, id: TypeId, element: TypeId) -> bool {
+        let members = |id| {
+            let class = self.library.class(id).into_iter();
+            class.flat_map(|it| {
+                it.bases.iter().map(|it| it.ty).chain(it.fields.iter().map(|it| it.ty.ty))
+            })
+        };
+        let leads_there = |it: TypeId| self.reachable(it).parts.contains(&element);
+        members(id)
+            .any(|it| if it == element { members(it).any(leads_there) } else { leads_there(it) })
     }
 
     pub fn may_keep(&self, holder: TypeId, lent: &Lent) -> bool {

@@ -3,7 +3,7 @@
 use super::params::{TRY, is_size};
 use super::types::{Kind, Types, reference};
 use metart_model::{
-    Function, Qualified, Scalar, StandardKind, TypeId, ViewFamily, is_ordering, unqualified,
+    Function, Param, Qualified, Scalar, StandardKind, TypeId, ViewFamily, is_ordering, unqualified,
 };
 
 /// Where C++ puts its result.
@@ -41,6 +41,8 @@ pub enum Twin {
     Bytes,
     /// It takes `&mut self`, to give a `&mut` where C++ has one const method for both.
     Mut,
+    /// It gives a `const char*` as it is, which need not end in a NUL.
+    Pointer,
 }
 
 impl Twin {
@@ -48,6 +50,7 @@ impl Twin {
         match self {
             Twin::Bytes => "bytes",
             Twin::Mut => "mut",
+            Twin::Pointer => "ptr",
         }
     }
 }
@@ -88,6 +91,19 @@ pub fn can_be_copied(types: &Types, id: TypeId) -> bool {
 fn gives_run(function: &Function) -> bool {
     let name = unqualified(&function.name).to_lowercase();
     ["data", "begin", "end", "cbegin", "cend"].contains(&name.as_str())
+}
+
+/// Whether the characters that it gives may have a length in place of a NUL: it can write a `size_t`,
+/// or it is called nothing but a pointer.
+fn may_be_measured(types: &Types, function: &Function) -> bool {
+    let writes_size = |it: &Param| match types.kind(it.ty) {
+        Kind::Pointer(to) | Kind::Reference { to, .. } => {
+            !to.is_const && types.kind(to.ty) == Kind::Number(Scalar::UnsignedLong)
+        }
+        _ => false,
+    };
+    function.params.iter().any(writes_size)
+        || unqualified(&function.name).eq_ignore_ascii_case("ptr")
 }
 
 impl Results<'_> {
@@ -174,7 +190,8 @@ impl Results<'_> {
             let expression = "rt::Borrowing::from_raw(__result)";
             return optional(output(types.owner(to.ty, life), self.address(to.ty), expression));
         }
-        if self.function.returns_owned || gives_run(self.function) {
+        let is_run = gives_run(self.function) || (is_text && may_be_measured(types, self.function));
+        if self.function.returns_owned || is_run || self.twin == Some(Twin::Pointer) {
             return self.raw();
         }
         if is_text && self.is_copied {
@@ -187,7 +204,8 @@ impl Results<'_> {
         }
         if is_text {
             let ty = reference("rt::CStr", false, life);
-            return optional(output(ty, self.address(to.ty), "rt::c_str(__result.cast())"));
+            let text = output(ty, self.address(to.ty), "rt::c_str(__result.cast())");
+            return optional(Output { twin: Some(Twin::Pointer), ..text });
         }
         // With nothing to borrow from, nothing says how long the object lives.
         match types.kind(to.ty).is_class() && life != "'static" {

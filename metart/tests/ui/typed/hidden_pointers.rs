@@ -33,4 +33,12 @@ fn points_where_its_receiver_does(place: Place) -> Owned<Stake> {
     Stake::new(&place).twin()
 }
 
+fn is_a_step_of_an_iterator(mut packets: Owned<garden::Packets>) -> Owned<garden::Packets_iterator> {
+    packets.begin().unwrap().op_post_inc(0).unwrap()
+}
+
+fn is_read_as_other_bytes(text: Owned<std_::string>) -> garden::Reader<'static> {
+    garden::Reader::new(&text)
+}
+
 fn main() {}
