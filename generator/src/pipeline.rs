@@ -151,7 +151,7 @@ pub fn run(options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
 /// Compiles a module that holds only `request`, from the headers that the run for `module` has saved.
 fn add_instance(options: &Options, request: &str, module: &Path, saved: &Path) -> Result<Report> {
     let mut config = read_config(options)?;
-    config.instantiate = vec![Written::argument(request)];
+    (config.instantiate, config.unmatched) = (vec![Written::argument(request)], Vec::new());
     let mut compiler = find_compiler(options, &mut Vec::new())?;
     if compiler.library_folders.is_empty() {
         compiler.find_library_folders()?;

@@ -24,8 +24,10 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-/// By a module's name: metagen's arguments for it, and its requests.
-type Used<'a> = BTreeMap<&'a str, (&'a str, BTreeSet<&'a str>)>;
+/// metagen's arguments for a module, and its requests by their key in `class.cfg`.
+type Entry<'a> = (&'a str, BTreeMap<&'a str, BTreeSet<&'a str>>);
+/// By a module's name.
+type Used<'a> = BTreeMap<&'a str, Entry<'a>>;
 
 impl Arguments {
     /// Gives what to tell the user.
@@ -37,22 +39,26 @@ impl Arguments {
         let log = self.run_command()?;
         let mut used = Used::new();
         for line in log.lines() {
-            if let [name, arguments, request] = line.splitn(3, '\t').collect::<Vec<_>>()[..] {
-                let requests = &mut used.entry(name).or_insert((arguments, BTreeSet::new())).1;
-                requests.extend(Some(request).filter(|it| !it.is_empty()));
+            if let [name, arguments, key, request] = Vec::from_iter(line.splitn(4, '\t'))[..] {
+                let requests = &mut used.entry(name).or_insert((arguments, BTreeMap::new())).1;
+                if !key.is_empty() {
+                    requests.entry(key).or_default().insert(request);
+                }
             }
         }
         let (name, (arguments, requests)) = self.pick(&used)?;
-        let lines = requests.iter().map(|it| format!("    {},\n", serde_json::Value::from(*it)));
-        let lines: String = lines.collect();
-        let text = format!("{HEADING}\n[module]\nlazy = true\ninstantiate = [\n{lines}]\n");
+        let mut text = format!("{HEADING}\n[module]\nlazy = true\n");
+        for (key, list) in requests {
+            let lines = list.iter().map(|it| format!("    {},\n", serde_json::Value::from(*it)));
+            text += &format!("{key} = [\n{}]\n", String::from_iter(lines));
+        }
         metart_support::file::replace(&self.output, text.as_bytes()).map_err(unwritable)?;
         let path = self.output.to_string_lossy();
         let path = shlex::try_quote(&path).unwrap_or_default();
         Ok(format!(
             "{name}: {} instances in {path}; make the module with\n  \
              metagen {arguments} --config {path} -o {name}.so",
-            requests.len()
+            requests.get("instantiate").map_or(0, BTreeSet::len)
         ))
     }
 
@@ -70,7 +76,7 @@ impl Arguments {
         std::fs::read_to_string(&log).map_err(|cause| Error::io("read", log.path(), cause))
     }
 
-    fn pick<'a>(&self, used: &'a Used) -> Result<(&'a str, &'a (&'a str, BTreeSet<&'a str>))> {
+    fn pick<'a>(&self, used: &'a Used) -> Result<(&'a str, &'a Entry<'a>)> {
         let is_named = |name: &str| self.name.as_deref().is_none_or(|it| it == name);
         let mut found: Vec<_> = used.iter().filter(|it| is_named(it.0)).collect();
         if found.len() > 1 && found.iter().any(|it| !it.1.1.is_empty()) {

@@ -107,6 +107,15 @@ pub fn operator_methods(name: &str, operands: usize, position: usize) -> Vec<Ope
     all
 }
 
+/// Those of a class that converts to a number, for which C++ has operators of its own.
+pub fn number_methods() -> Vec<OperatorMethod> {
+    let (plain, reflected) = (
+        methods(OperatorKind::Arithmetic, "", ARITHMETIC),
+        methods(OperatorKind::Reflected, "r", ARITHMETIC),
+    );
+    [plain, reflected, comparison_methods()].concat()
+}
+
 /// All six comparisons, as the result of a `<=>` has them.
 pub fn comparison_methods() -> Vec<OperatorMethod> {
     methods(OperatorKind::Comparison, "", COMPARISONS)

@@ -70,7 +70,7 @@ pub fn standard_header(name: &str) -> Option<&str> {
         | "queue" | "set" | "stack" | "string" | "string_view" | "tuple" | "unordered_map"
         | "unordered_set" | "valarray" | "variant" | "vector" => name,
         "function" | "greater" | "less" | "ref" | "cref" => "functional",
-        "back_inserter" | "front_inserter" | "inserter" => "iterator",
+        "begin" | "end" | "back_inserter" | "front_inserter" | "inserter" => "iterator",
         "multimap" => "map",
         "multiset" => "set",
         "pair" => "utility",

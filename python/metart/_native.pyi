@@ -73,6 +73,8 @@ def owns(object: object) -> bool:
 def range(begin: Any, end: Any) -> Iterator[Any]:
     """The elements from one C++ iterator or pointer up to another."""
 
+def by_reference(function: Callable[..., Any]) -> Callable[..., Out]: ...
+def standard_call(name: str, value: Object) -> Any: ...
 def without_gil(function: _Function) -> _Function:
     """The same C++ function or method, which lets other threads run while it does."""
 

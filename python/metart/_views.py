@@ -39,6 +39,13 @@ class _View(_native.Object):
     def clear(self) -> None:
         _native.clear(self)
 
+    def begin(self) -> Any:
+        """Its C++ iterator, for a template that takes a range."""
+        return _native.standard_call("std::begin", self)
+
+    def end(self) -> Any:
+        return _native.standard_call("std::end", self)
+
     def _has(self, key: object) -> bool:
         try:
             return _native.contains(self, key)

@@ -41,6 +41,13 @@ pub struct Out {
 }
 
 impl Out {
+    /// One that stands for a variable of the library's.
+    pub fn of(py: Python<'_>, variable: Handle) -> cpython::AnyResult<'_> {
+        let (variable, pending) =
+            (UnderGil::new(py, variable.into()), UnderGil::new(py, None.into()));
+        Ok(Bound::new(py, Out { variable, pending })?.into_any())
+    }
+
     /// The variable, which is made for the parameter if it has no type yet.
     fn handle<'a>(&'a self, py: Python<'a>, wanted: Wanted) -> PyResult<&'a Handle> {
         if let Some(variable) = self.variable.get(py).get() {

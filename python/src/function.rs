@@ -1,5 +1,6 @@
 //! The callables: methods, free functions, `__init__` and operators.
 
+use crate::arguments::Out;
 use crate::cpython::{self, AnyResult, Arguments, Callable, UnderGil};
 use crate::errors::{OrRaise, raised, type_name};
 use crate::invoke::{self, Manner};
@@ -8,7 +9,7 @@ use crate::templates::{self, BoundTemplate, Instances};
 use crate::{overrides, replica_calls, replicated, results};
 use metart::model::python as names;
 use metart::model::{Constant, Param, unqualified};
-use metart::{Klass, Live, Method, Type};
+use metart::{Form, Klass, Live, Method, Type};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
@@ -26,13 +27,24 @@ pub enum Target {
 pub struct Function {
     target: Target,
     releases_gil: bool,
+    /// A reference to a number or a text is to come back as an `Out`.
+    is_by_reference: bool,
     instances: PyOnceLock<Instances>,
 }
 
 impl Function {
     #[expect(clippy::new_ret_no_self, reason = "it exists only as a Python object")]
     pub fn new(py: Python<'_>, target: Target) -> AnyResult<'_> {
-        Function { target, releases_gil: false, instances: PyOnceLock::new() }.into_object(py)
+        Function::plain(target).into_object(py)
+    }
+
+    fn plain(target: Target) -> Function {
+        Function {
+            target,
+            releases_gil: false,
+            is_by_reference: false,
+            instances: PyOnceLock::new(),
+        }
     }
 
     fn into_object(self, py: Python<'_>) -> AnyResult<'_> {
@@ -96,8 +108,19 @@ pub fn call<'py>(callee: &Bound<'py, PyAny>, arguments: Arguments<'_, 'py>) -> A
             return Err(raised!(Mismatch, "`__init__` needs an object"));
         }
     };
-    let manner = if function.releases_gil { Manner::WithoutGil } else { Manner::Caching(cache) };
-    results::to_python(py, invoke::call(method, this, arguments, manner)?)
+    let manner = match function {
+        Function { releases_gil: true, .. } => Manner::WithoutGil,
+        Function { is_by_reference: true, .. } => Manner::Plain,
+        _ => Manner::Caching(cache),
+    };
+    let result = invoke::call(method, this, arguments, manner)?;
+    if !function.is_by_reference {
+        return results::to_python(py, result);
+    }
+    if result.shape().form != Form::Lvalue || result.is_owner() {
+        return Err(raised!(Mismatch, "`{}` gives no reference", function.cpp_name(py)));
+    }
+    Out::of(py, result)
 }
 
 /// Adds the special method of each operator that takes the class or the enum.
@@ -214,8 +237,18 @@ impl Function {
 /// The same C++ function or method, which lets other threads run while it does.
 #[pyfunction]
 fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    variant(function, |it| Function { releases_gil: true, ..it })
+}
+
+/// The same C++ function or method, whose `T&` comes back as an `Out` that can be assigned to.
+#[pyfunction]
+fn by_reference<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    variant(function, |it| Function { is_by_reference: true, ..it })
+}
+
+fn variant<'py>(function: &Bound<'py, PyAny>, change: fn(Function) -> Function) -> AnyResult<'py> {
     if let Some(unbound) = function.getattr_opt("__func__")? {
-        return cpython::bind(&without_gil(&unbound)?, &function.getattr("__self__")?);
+        return cpython::bind(&variant(&unbound, change)?, &function.getattr("__self__")?);
     }
     let target = match function.cast::<Function>().map(|it| &it.get().target) {
         Ok(&Target::Method(method)) => Target::Method(method),
@@ -225,7 +258,7 @@ fn without_gil<'py>(function: &Bound<'py, PyAny>) -> AnyResult<'py> {
             return Err(raised!(Mismatch, "a C++ function or method is needed, not a `{found}`"));
         }
     };
-    Function { target, releases_gil: true, instances: PyOnceLock::new() }.into_object(function.py())
+    change(Function::plain(target)).into_object(function.py())
 }
 
 /// The function that a function pointer leads to.
@@ -239,5 +272,5 @@ fn pointed_function<'py>(pointer: &Bound<'py, PyAny>) -> AnyResult<'py> {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     cpython::enable_calls::<Function>(module.py())?;
-    add_functions!(module: without_gil, pointed_function)
+    add_functions!(module: without_gil, by_reference, pointed_function)
 }

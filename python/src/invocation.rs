@@ -1,7 +1,7 @@
 //! The arguments of a call from C++ as Python values, and a Python value as its result.
 
 use crate::arguments::{Arena, Out};
-use crate::cpython::{self, AnyResult, UnderGil};
+use crate::cpython::{self, AnyResult};
 use crate::errors::{OrRaise, raised};
 use crate::results::{self, View};
 use metart::callback::Returned;
@@ -36,11 +36,7 @@ pub fn lend<'py>(py: Python<'py>, loans: &mut Loans, index: usize) -> AnyResult<
     }
     let handle = crate::replicated::protected(loans.argument(index).or_raise()?);
     match (written_type(ty).filter(|&it| is_immutable(it)), handle.shape().form) {
-        (Some(_), Form::Lvalue) => {
-            let variable = UnderGil::new(py, handle.into());
-            Ok(Bound::new(py, Out { variable, pending: UnderGil::new(py, None.into()) })?
-                .into_any())
-        }
+        (Some(_), Form::Lvalue) => Out::of(py, handle),
         // A `char*` may be a buffer to fill, so it is not read as a text.
         (Some(_), Form::Pointer) if !handle.arg().or_raise()?.is_null() => {
             cpython::wrap_as(&View::Pointer.class(py)?, handle)

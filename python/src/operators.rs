@@ -6,7 +6,7 @@ use crate::errors::{OrRaise, raised};
 use crate::invoke::{self, Manner};
 use crate::{object, results};
 use metart::managed::parameters::bare;
-use metart::managed::{self, Operand};
+use metart::managed::{self, Handle, Operand};
 use metart::model::python::{self as names, OperatorKind, OperatorMethod};
 use metart::model::{is_operator, is_ordering, unqualified};
 use metart::{Klass, Live, Method, SymbolKind, Type};
@@ -67,11 +67,24 @@ impl Operator {
                 return Err(raised!(Mismatch, "no `{name}` takes this object"));
             }
             (None, OperatorKind::Comparison) => return self.compare(operands, converted),
-            (None, _) => return not_implemented(&operands[0]),
+            (None, OperatorKind::InPlace) => return not_implemented(&operands[0]),
+            (None, _) => return self.on_numbers(&operands[0], converted),
         };
         let result =
             invoke::call(method, this, Arguments::positional(rest), Manner::Caching(cache))?;
         results::to_python(py, result).map(finish)
+    }
+
+    /// Python's own operator, on what the operands convert to.
+    fn on_numbers<'py>(&self, left: &Bound<'py, PyAny>, operands: Vec<Operand>) -> AnyResult<'py> {
+        let Ok(pair) = operands.try_into() else { unreachable!("arithmetic has two operands") };
+        let Some(numbers) = managed::Operator::numbers(PERMIT, &pair).or_raise()? else {
+            return not_implemented(left);
+        };
+        let [a, b] = numbers.map(|it| results::to_python(left.py(), Handle::constant(PERMIT, it)));
+        let prefix = if self.method.kind == OperatorKind::Reflected { "__r" } else { "__" };
+        let name = self.method.name.replacen(prefix, "__", 1);
+        left.py().import("operator")?.call_method1(name, (a?, b?))
     }
 
     /// A comparison that has no operator of its own for these operands.
@@ -175,6 +188,9 @@ pub fn of(ty: Type) -> impl Iterator<Item = Operator> {
         for position in (0..it.params.len()).filter(|&at| ty.is_a(bare(it.params[at].ty))) {
             add(names::operator_methods(&it.name, it.params.len(), position), Some(it));
         }
+    }
+    if managed::may_be_number(ty) {
+        add(names::number_methods(), None);
     }
     if is_ordering(ty.name()) {
         add(names::comparison_methods(), None);

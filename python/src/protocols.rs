@@ -177,11 +177,15 @@ fn refuse_in(object: &Bound<PyAny>, _key: &Bound<PyAny>) -> PyResult<bool> {
 }
 
 /// What `operator->` leads to.
-fn pointee<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
+fn arrow_target(object: &Bound<PyAny>) -> PyResult<Handle> {
     let handle = handle_of(object)?;
     let lacking = || raised!(NotFound, "no `operator->` takes this `{}`", handle.shape());
     let pointer = handle.arrow().or_raise()?.ok_or_else(lacking)?;
-    results::to_view(object.py(), pointer.object().or_raise()?)
+    pointer.object().or_raise()
+}
+
+fn pointee<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    results::to_view(object.py(), arrow_target(object)?)
 }
 
 #[pyfunction]
@@ -190,7 +194,19 @@ fn __getattr__<'py>(object: &Bound<'py, PyAny>, name: &Bound<'py, PyString>) -> 
     if name.to_str()?.starts_with("__") {
         return Err(raised!(NotFound, "a `{}` has no `{name}`", handle_of(object)?.ty()));
     }
-    pointee(object)?.getattr(name)
+    match part_of_pair(object, name)? {
+        Some(part) => results::to_view(object.py(), part),
+        None => pointee(object)?.getattr(name),
+    }
+}
+
+/// `it->first` or `it->second`, which a tuple would lack.
+fn part_of_pair(object: &Bound<PyAny>, name: &Bound<PyString>) -> PyResult<Option<Handle>> {
+    let Some(index) = ["first", "second"].iter().position(|it| name == *it) else {
+        return Ok(None);
+    };
+    let pair = arrow_target(object)?;
+    pair.ty().standard().map(|_| pair.at(&Arg::from(index).into()).or_raise()).transpose()
 }
 
 #[pyfunction]
@@ -206,7 +222,10 @@ fn __setattr__(
         };
         return base.call_method1("__setattr__", (object, name, value)).map(drop);
     }
-    pointee(object)?.setattr(name, value)
+    match part_of_pair(object, name)? {
+        Some(part) => crate::arguments::assign(&part, value),
+        None => pointee(object)?.setattr(name, value),
+    }
 }
 
 /// The index that a key stands for, if the class is a sequence. A negative one counts from the end.

@@ -151,6 +151,19 @@ fn any_element<'py>(
     })
 }
 
+/// Calls a function template of the standard library.
+#[pyfunction]
+fn standard_call<'py>(name: &str, value: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    let arguments = cpython::Arguments::positional(std::slice::from_ref(value));
+    let result = crate::invoke::call(
+        metart::Method::by_compiler(name),
+        None,
+        arguments,
+        crate::invoke::Manner::Plain,
+    )?;
+    results::to_python(value.py(), result)
+}
+
 /// What `view = value` does in C++.
 #[pyfunction]
 fn assign(view: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
@@ -199,5 +212,5 @@ fn clear(view: &Bound<PyAny>) -> PyResult<()> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    add_functions!(module: length, contains, item, first, elements, keys, iterate, assign, set_item, insert, erase, take, clear)
+    add_functions!(module: length, contains, item, first, elements, keys, iterate, standard_call, assign, set_item, insert, erase, take, clear)
 }

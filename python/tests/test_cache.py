@@ -19,6 +19,7 @@ template <class T> struct Pair {
     T sum() const { return first + second; }
 };
 template <class T> Pair<T> operator*(Pair<T> pair, T by) { return pair.first *= by, pair; }
+template <class T> bool operator==(Pair<T> pair, T sum) { return pair.sum() == sum; }
 template <class T> T twice(T value) { return value + value; }
 inline int& calls() { static int count; return count; }
 template <class T> void note(T) { ++calls(); }
@@ -91,6 +92,21 @@ def test_what_a_program_used_ships_as_one_module():
     assert used == "12 3.0"
     assert "`twice(int)` is not compiled" in refusal
     assert Path("runs").read_text() == ""
+
+
+def test_a_shipped_module_answers_as_the_built_one_or_refuses():
+    use = "pair = lib.Pair[int](2); print(pair == lib.Pair[int](2), lib.twice(1))\n"
+    tool("metagen", "record", "-o", "used.cfg", sys.executable, "-c", START + use)
+    tool("metagen", "pair.h", "--config", "used.cfg", "-o", "pair.so")
+    script = "import metart\nlib = metart.load('pair.so')\n" + use
+    for unused in "pair == 4", "pair * 2", "lib.twice(True)":
+        script += f"try: {unused}\nexcept TypeError as error: print(error)\n"
+    assert [line.split(" is not compiled")[0] for line in python(script).split("\n")] == [
+        "True 2",
+        "`operator==(Pair<int>&, int)`",
+        "`operator*(Pair<int>&, int)`",
+        "`twice(bool)`",
+    ]
 
 
 def test_instantiate_names_constructors_and_operators():

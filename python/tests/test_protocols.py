@@ -296,3 +296,12 @@ def test_runclass_means_the_same(module):
     command = [f"{sysconfig.get_path('scripts')}/runclass", module.__file__]
     done = subprocess.run(command, input=script, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_object_that_converts_to_a_number_has_the_operators_of_one(proto):
+    half, bits = proto.Half, proto.Bits()
+    assert half(1.5) == 1.5 and half(0.0, 1) == half(-0.0, 2) and 1 < half(1.5) <= half(1.5)
+    assert half(float("nan")) != half(float("nan"))
+    assert (half(1.5) + half(2), 1 - half(1.5), half(3) / 2) == (3.5, -0.5, 1.5)
+    assert bits[0] == 1 and bits[1] == bits[2] != bits[0]
+    assert proto.Valid(1) != proto.Valid(2) and proto.Valid(2) == 1

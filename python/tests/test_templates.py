@@ -108,6 +108,21 @@ def test_standard_function_templates(built, gen):
     values = built.std.vector[int]()
     gen.emit(built.std.back_inserter(values))
     assert list(values) == [7]
+    values.append(2)
+    assert gen.total(values.begin(), values.end()) == 9
+
+
+def test_a_text_is_a_literal_where_a_string_does_not_compile(gen):
+    assert (gen.named("name", "value"), gen.initial("text")) == ("value", "t")
+
+
+def test_a_reference_to_a_number_and_the_parts_of_a_pair_are_assigned(gen):
+    entries = gen.Entries[float]()
+    metart.by_reference(entries.value)().value += 0.5
+    entries.first = 7
+    assert (entries.first, entries.second) == (7, 2.5)
+    with pytest.raises(TypeError, match="gives no reference"):
+        metart.by_reference(gen.version)()
 
 
 def test_the_comma_operator(gen):

@@ -14,7 +14,8 @@ use toml::de::{DeTable, DeValue};
 type Value<'a> = Spanned<DeValue<'a>>;
 
 const TABLES: &[&str] = &["module", "field", "class", "method"];
-const MODULE_KEYS: &[&str] = &["name", "version", "only", "exclude", "instantiate", "lazy"];
+const MODULE_KEYS: &[&str] =
+    &["name", "version", "only", "exclude", "instantiate", "unmatched", "lazy"];
 const FIELD_KEYS: &[&str] = &[
     "skip",
     "compare",
@@ -202,6 +203,7 @@ impl Reader<'_> {
                     config.exclude = self.list(value).into_iter().map(Pattern::new).collect()
                 }
                 "lazy" => config.is_lazy = self.switch(value).unwrap_or_default(),
+                "unmatched" => config.unmatched = self.list(value),
                 _ => config.instantiate = self.list(value),
             }
         }

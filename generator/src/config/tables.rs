@@ -11,6 +11,8 @@ pub struct Config {
     pub only: Vec<Pattern>,
     pub exclude: Vec<Pattern>,
     pub instantiate: Vec<Written>,
+    /// The calls for which C++ is known to find no function.
+    pub unmatched: Vec<Written>,
     pub is_lazy: bool,
     pub fields: Vec<(Pattern, FieldTable)>,
     pub classes: Vec<(Pattern, ClassTable)>,
@@ -29,6 +31,7 @@ impl Config {
         self.only.extend(later.only);
         self.exclude.extend(later.exclude);
         self.instantiate.extend(later.instantiate);
+        self.unmatched.extend(later.unmatched);
         self.fields.extend(later.fields);
         self.classes.extend(later.classes);
         self.methods.extend(later.methods);

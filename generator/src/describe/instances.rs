@@ -8,10 +8,10 @@ use crate::ast::FunctionDecl;
 use crate::clang::{Cursor, CursorKind, TypeClass};
 use crate::code::Attempt;
 use crate::codegen::{CodeWriter, Queries, Speller, check_spelling};
-use crate::config::{Written, words};
+use crate::config::{Config, words};
 use crate::error::Error;
 use metart_model::templates::{self, Instance, standard_header};
-use metart_model::{Alias, Constant, Repr, Variable, unqualified};
+use metart_model::{Alias, Constant, Function, FunctionKind, Repr, Variable, unqualified};
 
 /// The overloads of a function template are told apart by their number of parameters, up to this.
 const MOST_PARAMETERS: usize = 6;
@@ -36,9 +36,9 @@ pub struct Instantiator<'a, 'tu> {
 
 impl<'tu> Instantiator<'_, 'tu> {
     /// Types are marked as requested in the table.
-    pub fn run(&self, names: &[Written], types: &mut Interner<'_, 'tu>) -> Instances<'tu> {
+    pub fn run(&self, config: &Config, types: &mut Interner<'_, 'tu>) -> Instances<'tu> {
         let mut found = Instances::default();
-        for written in names {
+        for written in &config.instantiate {
             let text = written.text.trim();
             for (at, _) in text.match_indices("std::") {
                 let header = words(&text[at..]).nth(1).and_then(standard_header);
@@ -59,7 +59,18 @@ impl<'tu> Instantiator<'_, 'tu> {
                 ));
             }
         }
+        let unmatched = config.unmatched.iter();
+        found.calls.extend(unmatched.filter_map(|it| self.unmatched(it.text.trim(), types)));
         found
+    }
+
+    /// A deleted function under the request's text, which tells the runtime that C++ has none for it.
+    fn unmatched(&self, request: &str, types: &mut Interner<'_, 'tu>) -> Option<Instance> {
+        let result = types.qualified(self.queries.find_type("void")?);
+        let call = Err("C++ finds no function for it".to_owned());
+        let function = Function::bare("", request.to_owned(), FunctionKind::Free, result, call);
+        let function = Function { is_deleted: true, ..function };
+        Some(Instance { request: request.to_owned(), callee: request.to_owned(), function })
     }
 
     fn call(

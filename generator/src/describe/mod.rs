@@ -179,8 +179,7 @@ pub fn describe<'tu>(
     table.known = known.cloned().unwrap_or_default();
     let types = &mut Interner::new(&mut table, definer);
     let requests = &Requests { code, speller, queries, entries, functions, selection, is_beside };
-    let instances = Instantiator { code, speller, queries, requests, variables }
-        .run(&config.instantiate, types);
+    let instances = Instantiator { code, speller, queries, requests, variables }.run(config, types);
     let globals = Globals { names, selection, functions, variables };
     let (mut aliases, mut typedefs) = (instances.aliases, Vec::new());
     if is_lazy {

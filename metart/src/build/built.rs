@@ -183,7 +183,7 @@ impl Built {
     pub fn load(self, permit: Permit) -> Result<Module> {
         let module = permit.load(&self.path())?;
         if templates::extensible().all(|it| it != module) {
-            self.record("");
+            self.record("", "");
             let supply =
                 move |request: &str, may_compile| self.supply(permit, request, may_compile);
             templates::add_supplier(module, Box::new(supply));
@@ -237,11 +237,11 @@ impl Built {
         Ok(split(&files).map(|it| self.recipe.here.join(it)).collect())
     }
 
-    /// Logs a request for `metagen record`.
-    fn record(&self, request: &str) {
+    /// Logs a request for `metagen record`, which lists it under this key of `class.cfg`.
+    fn record(&self, key: &str, request: &str) {
         let Some(log) = std::env::var_os("METART_RECORD") else { return };
         let arguments: Vec<_> = self.recipe.arguments.iter().map(quoted).collect();
-        let line = format!("{}\t{}\t{request}\n", self.recipe.stem, arguments.join(" "));
+        let line = format!("{}\t{}\t{key}\t{request}\n", self.recipe.stem, arguments.join(" "));
         _ = File::options().append(true).open(log).and_then(|mut it| it.write_all(line.as_bytes()));
     }
 
@@ -260,7 +260,12 @@ impl Built {
                 progress::shown(terminal.or_else(progress::standard_error), request, compile)
             }
         };
-        module.inspect(|_| self.record(request))
+        match module {
+            Ok(_) => self.record("instantiate", request),
+            Err(Failure::NoMatch(_)) if request.contains('(') => self.record("unmatched", request),
+            Err(_) => {}
+        }
+        module
     }
 
     /// What an earlier compile has left: a module, or the exit code and the message of a refusal.

@@ -7,7 +7,7 @@ use super::choose::{CallArgs, Resolution, Viable};
 use super::{Candidate, ConversionSearch, Method, Rank, SelectedPlan};
 use crate::error::error;
 use crate::model::templates::{ALL_OVERLOADS, TO_STRING, is_template_argument, split_template};
-use crate::model::{Function, FunctionKind, Param, Repr, is_operator, unqualified};
+use crate::model::{Function, FunctionKind, Param, Repr, Scalar, is_operator, unqualified};
 use crate::module::registry;
 use crate::sync::{leak, read, write};
 use crate::templates::{self, Failure, Subject, request};
@@ -152,7 +152,10 @@ impl Method {
     fn fetch(self, request: &str, types: &[Type]) -> Result<Vec<Function<Live>>, Failure> {
         let listed = || Some(templates::instances(request, |_| true)).filter(|it| !it.is_empty());
         if let Some(functions) = listed() {
-            return Ok(functions);
+            return match &functions[0].call {
+                Err(reason) if functions[0].is_deleted => Err(Failure::NoMatch(reason.clone())),
+                _ => Ok(functions),
+            };
         }
         templates::fetch(request, self.subject(), types)?;
         listed().ok_or_else(|| Failure::NoMatch("it names no function".to_owned()))
@@ -286,10 +289,13 @@ impl Method {
         let function = chosen.candidate.function;
         let is_alike = |(arg, param): (&Arg, &Param<Live>)| {
             let (from, to) = (arg.ty(), param.ty.without_reference());
-            let repr = |ty: Type| ty.scalar().map(|it| it.repr() == Repr::Float);
+            let kind = |ty: Type| {
+                ty.scalar()
+                    .map(|it| (it.repr() == Repr::Float, it == Scalar::Bool, it.is_character()))
+            };
             !arg.shape().is_value()
                 || from.is_a(to)
-                || (repr(from).is_some() && repr(from) == repr(to))
+                || (kind(from).is_some() && kind(from) == kind(to))
         };
         let is_listed = !own.functions().any(|it| std::ptr::eq(it, function));
         is_listed && call.args.iter().zip(&function.params).all(is_alike)
@@ -339,15 +345,20 @@ impl Method {
     }
 
     /// The set that runs `name` on `args` as the compiler has it, and whether C++ finds a function
-    /// for that. `None` if the compiler cannot be asked, and no instance fits.
+    /// for that. `None` if the compiler cannot be asked, and no instance fits or is meant to.
     pub(crate) fn expression(name: &str, args: &[Arg]) -> Option<(Method, bool)> {
         let (method, call) =
             (Method::by_compiler(name), CallArgs { this: &Arg::VOID, args, names: &[] });
         match method.chosen_by_compiler(call).map_err(|it| it.0) {
-            Err(Failure::NoSupplier) => method
-                .with_listed_instances()
-                .filter(|it| it.accepts_compiled(call))
-                .map(|_| (method, true)),
+            Err(Failure::NoSupplier) => {
+                // Running it then gives an error, where a fallback might give another answer than C++.
+                let is_lazy =
+                    |it: &Arg| it.ty().class().and(it.ty().module()).is_some_and(Module::is_lazy);
+                let is_due = name != TO_STRING && args.iter().any(is_lazy);
+                let is_listed =
+                    || method.with_listed_instances().is_some_and(|it| it.accepts_compiled(call));
+                (is_due || is_listed()).then_some((method, true))
+            }
             Err(Failure::NoMatch(_)) => Some((method, false)),
             _ => Some((method, true)),
         }

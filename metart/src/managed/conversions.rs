@@ -1,8 +1,8 @@
 //! Which of a class's conversion operators makes it a number or a text.
 
 use super::parameters::bare;
-use crate::model::{FunctionKind, Repr};
-use crate::{Form, Klass, Method, Shape, Type, container};
+use crate::model::{Function, FunctionKind, Repr, Scalar};
+use crate::{Form, Klass, Live, Method, Shape, Type, container};
 use std::cmp::Reverse;
 
 /// The special method that a conversion to `ty` serves.
@@ -13,6 +13,37 @@ fn conversion_name(ty: Type) -> Option<&'static str> {
         _ if ty.standard().is_none() => None,
         _ => container::is_text(Shape::new(ty, Form::Lvalue, true)).then_some("__str__"),
     }
+}
+
+fn is_implicit_number(function: &Function<Live>) -> bool {
+    let may_be_number = match function.stub {
+        Some(stub) => !stub.is_generic,
+        None => bare(function.result.ty).scalar().is_some_and(|it| it != Scalar::Nullptr),
+    };
+    function.kind == FunctionKind::Conversion && !function.is_explicit && may_be_number
+}
+
+fn implicit_numbers(ty: Type) -> impl Iterator<Item = Method> {
+    let methods = Klass::of(ty).into_iter().flat_map(|class| {
+        let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
+        names.filter_map(move |name| class.method(name).ok())
+    });
+    methods.filter(|it| it.is_callable() && it.functions().any(is_implicit_number))
+}
+
+/// Whether [`implicit_number`] may find something. It compiles nothing.
+pub fn may_be_number(ty: Type) -> bool {
+    implicit_numbers(ty).next().is_some()
+}
+
+/// The conversion by which C++'s own operators take a class, and what it gives. With several they would
+/// be ambiguous.
+pub(super) fn implicit_number(ty: Type) -> Option<(Method, Type)> {
+    let mut found = implicit_numbers(ty).map(Method::declared).filter_map(|method| {
+        let function = method.functions().find(|it| it.stub.is_none() && is_implicit_number(it))?;
+        Some((method, bare(function.result.ty)))
+    });
+    found.next().filter(|_| found.next().is_none())
 }
 
 /// The conversions that serve one of Python's special methods. The one that loses least comes first.

@@ -54,7 +54,7 @@ pub use classify::{
     is_collection, is_hashable, is_object_class, is_plain_value, is_small_value, keys_of,
     may_point, unique_key,
 };
-pub use conversions::conversions;
+pub use conversions::{conversions, may_be_number};
 pub use edit::Edit;
 pub use effects::{CallEffects, CallHandles};
 pub use entries::{Channel, OpenStream};

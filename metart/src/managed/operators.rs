@@ -1,9 +1,11 @@
 //! Operators, as the library defines them and as C++ rewrites them.
 
+use super::conversions::implicit_number;
 use super::{Handle, Operand, Permit, call};
 use crate::error::error;
+use crate::model::Scalar;
 use crate::sync::Memo;
-use crate::{Arg, Form, Method, Result, Shape, Type, container};
+use crate::{Arg, Form, Klass, Method, Result, Shape, Type, container};
 use std::cmp::Ordering;
 
 /// The overloads of an operator that suit some operands.
@@ -73,7 +75,7 @@ impl Operator {
     }
 
     /// A comparison such as `<` that has no operator of its own, rewritten as C++20 does: through
-    /// `<=>` or `==`, with the operands either way round. `None` if there is no such operator.
+    /// `<=>` or `==`, with the operands either way round, or else [as numbers](Operator::numbers).
     pub fn compare(permit: Permit, symbol: &str, mut pair: [Operand; 2]) -> Result<Option<bool>> {
         let name = match symbol {
             "==" | "!=" => "operator==",
@@ -85,8 +87,54 @@ impl Operator {
             pair.reverse();
             found = order_by(permit, name, &pair)?.map(|it| it.map(Ordering::reverse));
         }
+        if found.is_none() {
+            found = Operator::numbers(permit, &pair)?.and_then(|[right, left]| {
+                let (left, right) = left.number().zip(right.number())?;
+                Some(match left.to_integer().zip(right.to_integer()) {
+                    Some((left, right)) => Some(left.cmp(&right)),
+                    None => left.to_f64().partial_cmp(&right.to_f64()),
+                })
+            });
+        }
         Ok(found.and_then(|order| Operator::holds(symbol, order)))
     }
+
+    /// The operands of C++'s own operator, if one is an object and each is or converts to a number.
+    pub fn numbers(permit: Permit, pair: &[Operand; 2]) -> Result<Option<[Arg<'static>; 2]>> {
+        let args = pair.each_ref().map(Operand::arg);
+        let is_object = |it: &Arg| it.shape().is_place() && it.ty().is_class();
+        let is_number = |it: &Arg| {
+            it.number().is_some() && it.ty().enumeration().is_none_or(|it| !it.is_closed())
+        };
+        let conversion = |it: &Arg| {
+            let (method, ty) = is_object(it).then(|| implicit_number(it.ty()))??;
+            // Two handles that are both valid are not equal, but two references to bits are.
+            let counts = ty.scalar() != Some(Scalar::Bool)
+                || args.iter().any(is_number)
+                || takes_bool(it.ty());
+            counts.then_some(method)
+        };
+        let methods = args.each_ref().map(conversion);
+        if args.iter().all(is_number)
+            || (0..2).any(|at| methods[at].is_none() && !is_number(&args[at]))
+        {
+            return Ok(None);
+        }
+        let number = |at: usize| {
+            let converted =
+                methods[at].map(|it| call(permit, it, pair[at].handle(), &[])).transpose()?;
+            let value = converted.as_ref().map_or(Ok(args[at]), Handle::arg)?;
+            value.number().map(|it| Arg::number_as(value.ty(), it)).transpose()
+        };
+        Ok(number(0)?.zip(number(1)?).map(Into::into))
+    }
+}
+
+/// Whether a class has an `operator=` for a `bool`.
+fn takes_bool(ty: Type) -> bool {
+    let assignments = Klass::of(ty).and_then(|it| it.method("operator=")).map(Method::declared);
+    let mut params = assignments.into_iter().flat_map(Method::functions).flat_map(|it| &it.params);
+    params.any(|it| it.ty.without_reference().scalar() == Some(Scalar::Bool))
 }
 
 /// The result of a comparison. `None` stands for "unordered", or for "unequal".

@@ -144,6 +144,15 @@ template <class T> struct Large {
     Large operator-() const { return {-value, 0}; }
 };
 
+template <class It> int total(It first, It last) { return first == last ? 0 : *first + total(first + 1, last); }
+template <class Char, class T> T named(const Char*, const T& value) { return value; }
+template <class T> char initial(const T& text) { return *text; }
+template <class T> struct Entries {
+    std::pair<int, T> entry{1, 2};
+    std::pair<int, T>* operator->() { return &entry; }
+    T& value() { return entry.second; }
+};
+
 namespace v2 {
 template <class T> struct Cell { T value; };
 template <class T> struct Bag {};

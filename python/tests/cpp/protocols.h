@@ -196,6 +196,25 @@ template <class T> struct Box {
     T value{};
 };
 using IntBox = Box<int>;
+struct Half {
+    float value;
+    int uses = 0;
+    operator float() const { return value; }
+};
+struct Bit {
+    unsigned* word;
+    unsigned mask;
+    operator bool() const { return *word & mask; }
+    Bit& operator=(bool is_set) { return *word = is_set ? *word | mask : *word & ~mask, *this; }
+};
+struct Bits {
+    unsigned word = 1;
+    Bit operator[](int at) { return {&word, 1u << at}; }
+};
+struct Valid {
+    int id;
+    operator bool() const { return id; }
+};
 struct Befriended {
     friend std::ostream& operator<<(std::ostream& out, const Befriended&) { return out << "friend"; }
 };

@@ -98,10 +98,15 @@ impl Engine {
             let operands = [left.operand()?, right.operand()?];
             let had_side_effects = self.line.has_side_effects;
             self.mark_side_effect()?;
-            match managed::Operator::compare(self.permit, symbol, operands)? {
-                Some(answer) => return Ok(self.plain(answer.into())),
-                None => self.line.has_side_effects = had_side_effects,
+            if let Some(answer) = managed::Operator::compare(self.permit, symbol, operands)? {
+                return Ok(self.plain(answer.into()));
             }
+            let numbers =
+                managed::Operator::numbers(self.permit, &[left.operand()?, right.operand()?])?;
+            if let Some(result) = numbers.and_then(|[a, b]| arithmetic::binary(symbol, a, b)) {
+                return result.map(|it| self.plain(it));
+            }
+            self.line.has_side_effects = had_side_effects;
         }
         if let Some(result) = arithmetic::binary(symbol, a, b) {
             return result.map(|it| self.plain(it));

@@ -113,7 +113,7 @@ impl<'tu> Requests<'_, 'tu> {
         Ok(functions.into_iter().map(instance).collect())
     }
 
-    /// A script has no `std::move`, so a function that does not compile for its objects is tried with rvalues.
+    /// A script has no literals and no `std::move`, so a function that does not compile is tried with those.
     fn instance(
         &self,
         callee: &Callee<'tu>,
@@ -125,9 +125,10 @@ impl<'tu> Requests<'_, 'tu> {
             chosen.map_or(Ok(None), |it| self.function(callee, request, &it, types))
         };
         describe(self.choose(callee, request, arguments)?).or_else(|refusal| {
-            let moved = readings::moved(arguments, self);
-            let chosen = moved.and_then(|it| self.attempt(callee, request, false, it));
-            chosen.ok().and_then(|it| describe(it).ok()).ok_or(refusal)
+            let retry = |readings: Attempt<_>| {
+                describe(self.attempt(callee, request, false, readings.ok()?).ok()?).ok()
+            };
+            readings::for_body(arguments, self).into_iter().find_map(retry).ok_or(refusal)
         })
     }
 

@@ -137,7 +137,7 @@ impl<'tu> Argument<'tu> {
             }
             _ if is_text => match style.text {
                 Passing::Reference => Reading::lvalue(&format!("{spelled} const")),
-                Passing::Pointer => Reading::address("char const*"),
+                Passing::Pointer => Reading::value("char const*"),
                 _ => Reading::rvalue(&spelled),
             },
             // By reference, so that the runtime keeps it for a result that points into it.
@@ -198,13 +198,17 @@ fn object_passings(count: usize, ways: &[Passing]) -> Vec<Vec<Passing>> {
     all
 }
 
-/// The arguments with each object as an rvalue, which the runtime copies if it can.
-pub fn moved<'tu>(
+/// What to try where the function that C++ chooses does not compile: each text as a literal would
+/// be, and then each object as an rvalue, which the runtime copies if it can.
+pub fn for_body<'tu>(
     arguments: &[Argument<'tu>],
     requests: &Requests<'_, 'tu>,
-) -> Attempt<Vec<Reading>> {
-    let style = Style { numbers: NUMBERS[0], text: Passing::Reference, object: Passing::Moved };
-    arguments.iter().map(|it| it.read(style, requests)).collect()
+) -> [Attempt<Vec<Reading>>; 2] {
+    let ways = [(Passing::Pointer, Passing::Reference), (Passing::Reference, Passing::Moved)];
+    ways.map(|(text, object)| {
+        let style = Style { numbers: NUMBERS[0], text, object };
+        arguments.iter().map(|it| it.read(style, requests)).collect()
+    })
 }
 
 /// Each way to read the arguments, the one that is written first.
