@@ -22,7 +22,11 @@ Large square(double side) noexcept { return {{side, side, side, side}}; }
 Pair swapped(Pair pair) { return {pair.second, static_cast<char>(pair.first)}; }
 Hidden same(Hidden hidden) { return hidden; }
 int unpacked(Packed packed, Aligned aligned) { return packed.tag + packed.number + aligned.number; }
-Flags flags() { return {1, -3, Soil::sand, {2.5}, {true}}; }
+Flags flags() {
+    Flags all{};
+    all.ripe = 1, all.depth = -3, all.soil = Soil::sand, all.width = 2.5, all.is_wet = true;
+    return all;
+}
 int depthOf(const Flags& flags) { return flags.depth + 100 * flags.ripe; }
 double many(int a, long b, short c, char d, bool e, int f, int g, float h, double i) {
     return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i;
