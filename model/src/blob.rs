@@ -164,7 +164,7 @@ pub fn encode(library: &Library) -> Vec<u8> {
             record: append(&mut records, ty),
         });
         match &ty.kind {
-            TypeKind::Enum(def) if def.is_own && !def.is_scoped => {
+            TypeKind::Enum(def) if !def.is_scoped && !ty.name.starts_with("std::") => {
                 let scope = &ty.name[..ty.name.len() - super::unqualified(&ty.name).len()];
                 let qualified = def.enumerators.iter().map(|e| format!("{scope}{}", e.name));
                 names.extend(qualified.map(|name| (name.into(), Named::Enumerator(id))));

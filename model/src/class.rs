@@ -122,6 +122,7 @@ pub struct Field<L: Links = Stored> {
     pub is_storage: bool,
     /// Its type is spelled with `uintptr_t` or `intptr_t`.
     pub is_address: bool,
+    pub measured: crate::Measured,
     pub rules: FieldRules<L>,
     pub source: Source,
 }

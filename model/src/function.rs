@@ -183,13 +183,34 @@ pub struct Param<L: Links = Stored> {
     pub bounds_result: bool,
     /// The length that it was declared with, if it is an array.
     pub extent: Option<usize>,
+    pub measured: Measured,
+}
+
+/// For a declaration of a callback's type, a bit for each of the callback's parameters whose length is
+/// the next. Only their names tell that, and the type itself has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Measured(pub u32);
+
+impl Measured {
+    /// The callback's function, with names that say the same.
+    pub fn apply<L: Links>(self, function: &Function<L>) -> Function<L>
+    where
+        Function<L>: Clone,
+    {
+        let mut named = function.clone();
+        for at in (1..named.params.len().min(32)).filter(|at| self.0 >> (at - 1) & 1 != 0) {
+            (named.params[at - 1].name, named.params[at].name) = ("data".into(), "length".into());
+        }
+        named
+    }
 }
 
 impl<L: Links> Param<L> {
     /// With no default and no rule.
     pub fn named(name: &str, ty: L::Type) -> Self {
         let (name, custody) = (name.to_owned(), Custody::Unknown);
-        Param { name, ty, default: None, custody, bounds_result: false, extent: None }
+        let measured = Measured::default();
+        Param { name, ty, default: None, custody, bounds_result: false, extent: None, measured }
     }
 }
 

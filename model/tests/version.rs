@@ -9,7 +9,7 @@ const HASHES: [u64; 6] = [
     0xf05a_341a_abf0_7e5e,
     0xc7b1_ad44_b7d9_35cd,
     0x14a6_a8fd_6c18_452e,
-    0x4fbf_37cb_25a9_198b,
+    0x6332_24a9_d92d_efea,
 ];
 
 /// The types and constants in a file, less their comments and their white space.

@@ -284,12 +284,22 @@ class Pointer(_native.Object):
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
             return _native.item(self, index)
+        return [self[at] for at in self._positions(index)]
+
+    @staticmethod
+    def _positions(index: slice) -> range:
         if index.stop is None:
             raise BoundsError("a pointer does not know its length: give the slice an end")
-        return [self[at] for at in range(index.start or 0, index.stop, index.step or 1)]
+        return range(index.start or 0, index.stop, index.step or 1)
 
-    def __setitem__(self, index: int, value: object) -> None:
-        _native.set_item(self, index, value)
+    def __setitem__(self, index: int | slice, value: Any) -> None:
+        if not isinstance(index, slice):
+            return _native.set_item(self, index, value)
+        positions = self._positions(index)
+        if len(positions) != len(value):
+            raise BoundsError(f"the slice has {len(positions)} elements, and not {len(value)}")
+        for at, item in zip(positions, value, strict=True):
+            _native.set_item(self, at, item)
 
 
 class FunctionPointer(Pointer):

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 /// For C++ exceptions, which need the classes that a higher layer makes.
 pub struct Conversions {
     pub from_cpp: for<'py> fn(Python<'py>, &Error, &Exception) -> PyResult<Bound<'py, PyAny>>,
-    pub to_cpp: fn(&Bound<PyAny>) -> Option<Error>,
+    pub to_cpp: fn(Python, &PyErr) -> Option<Error>,
 }
 
 static CONVERSIONS: OnceLock<Conversions> = OnceLock::new();
@@ -24,10 +24,8 @@ pub fn set_conversions(conversions: Conversions) {
 pub fn to_error(py: Python, raised: PyErr) -> Error {
     // The exception has to hold its traceback, which some versions of CPython keep beside it.
     let raised = PyErr::from_value(raised.into_value(py).into_bound(py).into_any());
-    match CONVERSIONS.get().and_then(|it| (it.to_cpp)(raised.value(py))) {
-        Some(error) => error.with_payload(raised),
-        None => Error::foreign(raised),
-    }
+    let thrown = CONVERSIONS.get().and_then(|it| (it.to_cpp)(py, &raised));
+    thrown.unwrap_or_else(|| Error::foreign(raised))
 }
 
 /// Passes an error that no call can deliver to `sys.unraisablehook`, while there is one.

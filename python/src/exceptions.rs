@@ -81,6 +81,15 @@ pub fn to_cpp(exception: &Bound<PyAny>) -> Option<Error> {
     }
 }
 
+/// Likewise, to come back as the same Python object. One that was lent to the callback ends with
+/// it, so its copy comes back instead.
+fn raised_to_cpp(py: Python, raised: &PyErr) -> Option<Error> {
+    let (exception, error) = (raised.value(py), to_cpp(raised.value(py))?);
+    let is_lent = handle_in(exception).is_some_and(|it| !it.is_owner())
+        && !exception.hasattr(intern!(py, "C++ exception")).ok()?;
+    Some(if is_lent { error } else { error.with_payload(raised.clone_ref(py)) })
+}
+
 /// The `type_name`, `bases` and `what` that an object of an exception class would have if it were thrown.
 #[pyfunction]
 fn describe_exception(exception: &Bound<PyAny>) -> Option<(String, Vec<String>, Option<String>)> {
@@ -98,6 +107,6 @@ fn new_exception<'py>(cls: &Bound<'py, PyType>, object: Option<&Bound<PyAny>>) -
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    errors::set_conversions(errors::Conversions { from_cpp, to_cpp });
+    errors::set_conversions(errors::Conversions { from_cpp, to_cpp: raised_to_cpp });
     add_functions!(module: describe_exception, new_exception)
 }

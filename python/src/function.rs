@@ -261,6 +261,15 @@ fn variant<'py>(function: &Bound<'py, PyAny>, change: fn(Function) -> Function) 
     change(Function::plain(target)).into_object(function.py())
 }
 
+/// A `void*` that stands for any object, and that a callback gets back as that object.
+#[pyfunction]
+fn user_data<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
+    cpython::wrap_as(
+        &results::View::Pointer.class(object.py())?,
+        crate::callables::user_data(object),
+    )
+}
+
 /// The function that a function pointer leads to.
 #[pyfunction]
 fn pointed_function<'py>(pointer: &Bound<'py, PyAny>) -> AnyResult<'py> {
@@ -272,5 +281,5 @@ fn pointed_function<'py>(pointer: &Bound<'py, PyAny>) -> AnyResult<'py> {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     cpython::enable_calls::<Function>(module.py())?;
-    add_functions!(module: without_gil, by_reference, pointed_function)
+    add_functions!(module: without_gil, by_reference, user_data, pointed_function)
 }

@@ -56,7 +56,19 @@ def test_what_cpp_returns_can_be_called(hooks):
         button.onClick(1)
 
 
+def test_a_text_ends_at_the_length_that_its_declaration_names(hooks):
+    seen, scanner = [], hooks.Scanner()
+    scanner.onText = note = lambda text, _: seen.append(text)
+    hooks.withText(note), hooks.withName(note), scanner.scan()
+    assert seen == ["pe", "pear", "plu"]
+
+
+def test_a_handler_counts_though_a_later_one_throws_again(module):
+    assert module.threads.caught(lambda: 1 // 0).startswith("ZeroDivisionError")
+
+
 def test_user_data_comes_back_as_itself(hooks):
+    assert hooks.withData(lambda data, x: data[x], metart.user_data(b"text")) == ord("t")
     assert hooks.withData(lambda data, x: data[x], {3: 30}) == 30
     assert hooks.withData(lambda data, x: data + x, 4) == 7
     assert hooks.withData(lambda x: x, None) == hooks.withData(lambda x: x) == 3

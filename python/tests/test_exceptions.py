@@ -150,6 +150,15 @@ def test_the_library_catches_what_a_callback_raises_as_its_own_class(throwing):
         assert "callback" in [it.name for it in info.traceback]
 
 
+def test_a_lent_exception_outlives_the_callback_that_raises_it(throwing):
+    def handler(error):
+        raise error
+
+    with pytest.raises(throwing.BadSyntax, match="lent") as info:
+        throwing.lend(handler)
+    assert info.value.nextLine() == 8
+
+
 def test_a_deferred_error_fails_each_repetition_of_the_call(throwing, monkeypatch):
     reported = []
     monkeypatch.setattr("sys.unraisablehook", lambda it: reported.append(it.exc_value))

@@ -5,6 +5,7 @@
 mod classes;
 mod constants;
 mod function;
+mod lengths;
 mod names;
 mod standard;
 mod text;
@@ -18,6 +19,7 @@ pub use classes::{
 };
 pub use constants::{constant, has_side_effects, initializer_text};
 pub use function::FunctionDecl;
+pub use lengths::measured;
 pub use names::Names;
 pub use standard::{
     is_in_standard_library, is_specialised, is_standard, is_standard_class, template_name,

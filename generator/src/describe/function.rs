@@ -216,7 +216,8 @@ impl<'tu> Functions<'_, 'tu> {
             let bounds_result = versions.iter().any(|it| it.has_attribute("lifetimebound"));
             let extent = versions.iter().find_map(|it| it.ty().canonical().count());
             let (ty, custody) = (types.intern(ty), Custody::Unknown);
-            params.push(Param { name, ty, default, custody, bounds_result, extent });
+            let measured = versions.first().map(|&it| crate::ast::measured(it)).unwrap_or_default();
+            params.push(Param { name, ty, default, custody, bounds_result, extent, measured });
         }
         (params, written)
     }

@@ -102,6 +102,7 @@ impl<'tu> Layouts<'_, 'tu> {
             target: Target::Unknown,
             is_storage: is_storage(field),
             is_address: is_address(field.ty()),
+            measured: crate::ast::measured(field),
             rules: FieldRules::default(),
             source: self.sources.of(field),
         })

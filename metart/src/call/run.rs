@@ -2,6 +2,7 @@
 
 use super::plan::{CallTarget, ParamSource, in_argument};
 use super::{CallPlan, ConversionStep, Method, Native};
+use crate::closure::Closure;
 use crate::invoke::MatchedCall;
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Form, Permit, Result, Value};
@@ -111,6 +112,7 @@ impl CallPlan {
             for (source, param) in self.sources.iter().zip(&function.params) {
                 values.push(match source {
                     ParamSource::Argument { index, steps, is_given_away: false } => {
+                        Closure::declare(&args[*index], param.measured);
                         let value = convert(*index, steps)?;
                         let is_bound =
                             value.form() == Form::Immediate && param.ty.referent().is_some();

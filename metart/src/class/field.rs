@@ -205,6 +205,7 @@ impl Field {
         if bit_field.map_or(place.is_const(), |member| member.is_const_in(&object)) {
             return Err(error!(Const, "cannot set `{self}`: the object is const"));
         }
+        self.def().inspect(|it| crate::closure::Closure::declare(&value, it.measured));
         let written = match bit_field {
             None => place.assign(permit, value),
             Some(member) => (value.assigned_number(permit, self.ty()))

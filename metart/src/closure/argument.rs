@@ -2,10 +2,10 @@
 
 use super::{Callback, Handler, Invocation, Returned, Signature};
 use crate::error::error;
-use crate::model::Function;
+use crate::model::{Function, Measured};
 use crate::value::{Destination, Temporaries};
 use crate::{Arg, Entry, Live, Result, Type, Value};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
 /// Something that can be called, and that has no C++ type until it is given to a parameter or a field.
@@ -29,6 +29,8 @@ pub struct Closure<'a> {
     callable: Box<dyn Callable + 'a>,
     ty: Type,
     bound: RefCell<Vec<Callback>>,
+    /// Of the parameter or the field that it is being given to.
+    measured: Cell<Measured>,
 }
 
 impl<'a> Closure<'a> {
@@ -37,12 +39,18 @@ impl<'a> Closure<'a> {
             ty: Type::callable(callable.arity()),
             callable: Box::new(callable),
             bound: RefCell::default(),
+            measured: Cell::default(),
         }
     }
 
     /// Whether it has been converted to a function pointer, which ends with it.
     pub fn has_function_pointer(&self) -> bool {
         !self.bound.borrow().is_empty()
+    }
+
+    /// Tells `value`, if it is a closure, of the declaration that it is converted for next.
+    pub(crate) fn declare(value: &Arg, measured: Measured) {
+        Closure::of(value).inspect(|it| it.measured.set(measured));
     }
 
     fn of<'c>(value: &Arg<'c>) -> Option<&'c Closure<'c>> {
@@ -68,7 +76,7 @@ pub(crate) fn function_pointer<'t>(
     if let Some(address) = own {
         return Ok(Arg::pointer(ty, address, false));
     }
-    let signature = Signature::of(ty)?;
+    let signature = Signature::of(ty)?.measuring(closure.measured.take());
     let known =
         closure.bound.borrow().iter().find(|it| std::ptr::eq(it.signature(), signature)).cloned();
     let callback = match known {
@@ -96,7 +104,9 @@ impl Handler for Forward {
 pub(crate) fn function_object<'t>(value: Arg, ty: Type) -> Result<Value<'t>> {
     let (signature, value) = (Signature::of(ty)?, value.loaded());
     let callback = match (Closure::of(&value), value.ty().def().callback.as_deref()) {
-        (Some(closure), _) => closure.callable.bind(signature)?,
+        (Some(closure), _) => {
+            closure.callable.bind(signature.measuring(closure.measured.take()))?
+        }
         _ if value.is_null() => return Destination::heap(ty).null(),
         (_, Some(def)) if def.function.has_types_of(signature.function()) => {
             let call = def.function.call.as_ref().map_err(|it| error!(Unavailable, "{it}"))?;

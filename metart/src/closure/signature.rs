@@ -2,7 +2,7 @@
 
 use crate::error::error;
 use crate::invoke::result_shape;
-use crate::model::{Function, Repr, TypeKind};
+use crate::model::{Function, Measured, Repr, TypeKind};
 use crate::sync::{Memo, leak};
 use crate::{Entry, Form, Live, Result, Shape, Type};
 use std::ops::RangeInclusive;
@@ -71,6 +71,17 @@ impl Signature {
             .ok_or_else(|| refusal("no module describes its parameters"))?;
         let enter = *def.enter.as_ref().map_err(|reason| refusal(reason))?;
         Ok(KNOWN.get(std::ptr::from_ref(def).addr(), || Signature::new(&def.function, enter, None)))
+    }
+
+    /// The same, for a declaration that names these lengths.
+    pub(super) fn measuring(&'static self, measured: Measured) -> &'static Signature {
+        static KNOWN: Memo<(usize, Measured), &'static Signature> = Memo::new();
+        let named = || Signature::new(leak(measured.apply(self.function)), self.enter, None);
+        if measured.0 == 0 {
+            self
+        } else {
+            KNOWN.get((std::ptr::from_ref(self).addr(), measured), named)
+        }
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 
 use super::held::Held;
 use crate::abi::Failure;
+use crate::error::error;
 use crate::{Error, unwind};
 use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_void};
@@ -20,7 +21,12 @@ struct Pending {
     /// Its C++ exception has been thrown again. It waits here so that the guard can give the same
     /// error back, and is dropped if the library handles it.
     is_thrown: bool,
+    /// How often a callback has failed in the same way since.
+    repeats: usize,
 }
+
+/// A library that has called a failing callback so often may never stop.
+const MANY_REPEATS: usize = 10_000;
 
 thread_local! {
     static PENDING: RefCell<Vec<Pending>> = const { RefCell::new(Vec::new()) };
@@ -78,7 +84,12 @@ fn push(error: Error, is_thrown: bool) -> Option<Error> {
     if depth > 0 {
         // A thread that is ending has no list.
         _ = PENDING.try_with(|all| {
-            all.borrow_mut().extend(error.take().map(|error| Pending { depth, error, is_thrown }));
+            all.borrow_mut().extend(error.take().map(|error| Pending {
+                depth,
+                error,
+                is_thrown,
+                repeats: 0,
+            }));
             COUNT.fetch_add(1, Relaxed);
         });
     }
@@ -98,14 +109,21 @@ fn remove(is_taken: impl FnMut(&mut Pending) -> bool) -> Vec<Pending> {
 pub fn defer_error(error: Error) {
     let depth = unwind::guard_depth();
     let earlier = PENDING.try_with(|all| {
-        let all = all.borrow();
-        let earlier = all.iter().find(|it| it.depth == depth && !it.is_thrown);
-        earlier.map(|it| it.error.message() == error.message())
+        let mut all = all.borrow_mut();
+        let earlier = all.iter_mut().find(|it| it.depth == depth && !it.is_thrown)?;
+        let is_same = earlier.error.message() == error.message();
+        earlier.repeats += usize::from(is_same);
+        Some(is_same.then_some(earlier.repeats))
     });
     match earlier.ok().flatten() {
+        Some(Some(MANY_REPEATS)) => report_error(error!(
+            Refused,
+            "a callback has failed {MANY_REPEATS} times in one call, where nothing can be thrown, and \
+             the library goes on. Have it return the library's own code for a failure. The error: {error}"
+        )),
         // A comparator that fails once is likely to fail in the same way for each further pair.
-        Some(true) => {}
-        Some(false) => report_error(error),
+        Some(Some(_)) => {}
+        Some(None) => report_error(error),
         None => push(error, false).into_iter().for_each(report_error),
     }
 }

@@ -121,7 +121,10 @@ impl Frame {
             }
             other => other.is_some(),
         };
-        let rethrows = count(Callee::Rethrow) > cancellations;
+        // So does a `catch (...)` after the handler that is chosen, as a rule.
+        let later = chosen.map_or(&[][..], |at| &site.actions[at + 1..]);
+        let passes_others = later.iter().any(|it| matches!(it, Action::CatchAll));
+        let rethrows = count(Callee::Rethrow) > cancellations + usize::from(passes_others);
         match is_caught && !rethrows {
             true => Reaction::Catches,
             false if terminates => Reaction::Blocks,

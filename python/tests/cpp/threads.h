@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <string>
 #include <thread>
 
 namespace threads {
@@ -19,6 +20,13 @@ inline int joined(std::function<int()> f) {
     int result = 0;
     std::thread([&] { result = f(); }).join();
     return result;
+}
+inline std::string caught(std::function<int()> f) {
+    std::string message;
+    std::thread([&] {
+        try { f(); } catch (const std::exception& error) { message = error.what(); } catch (...) { throw; }
+    }).join();
+    return message;
 }
 inline int future(Task& task) { return std::async(std::launch::async, [&] { return task.run(); }).get(); }
 inline int spun(std::function<int()> f) {

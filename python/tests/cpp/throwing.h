@@ -73,6 +73,8 @@ struct Quiet {
     std::function<void()> callback;
 };
 
+inline void lend(const std::function<void(const BadSyntax&)>& handler) { handler(BadSyntax("lent")); }
+
 inline int codeOfTrouble(const std::function<void()>& callback) try {
     return callback(), 0;
 } catch (const Trouble& trouble) {

@@ -155,7 +155,8 @@ impl<'a> Parser<'a> {
         }
         // The first token belongs to the name even if it is the bracket of `operator()`.
         self.advance();
-        while !self.sees("(") {
+        // A listener's operator is assigned to.
+        while !["(", "=", "["].iter().any(|it| self.sees(it)) {
             if *self.peek() == Token::End {
                 return Err(self.expected("`(`"));
             }

@@ -184,6 +184,15 @@ inline std::function<int(int)> adder(int k) { return [k](int x) { return x + k; 
 inline auto doubler() -> int (*)(int) { return twice; }
 inline std::string describe(std::function<std::string(std::string, const Event&)> f) { return f("id ", {3, "", {}}); }
 
+typedef void (*TextHandler)(void* data, const char* text, int len);
+typedef TextHandler Handler;
+inline void withText(Handler handler) { handler(nullptr, "pear", 2); }
+inline void withName(void (*handler)(void* data, const char* name, int is_ripe)) { handler(nullptr, "pear", 1); }
+struct Scanner {
+    std::function<void(const char* s, int n)> onText;
+    void scan() { onText("plum", 3); }
+};
+
 struct Button : Counted {
     std::function<int(int)> onClick;
     int (*onKey)(int, void*) = nullptr;

@@ -228,7 +228,10 @@ impl Stub<'_> {
         let derivation = self.library[id].derivation.as_ref();
         let reserved =
             derivation.iter().flat_map(|it| &it.constructors).filter(|it| it.call.is_ok());
-        let is_listed = |it: &&Function| is_usable(it) || (it.is_virtual && derivation.is_some());
+        let is_for_subclass =
+            |it: &Function| it.is_virtual || (it.access == Access::Protected && it.call.is_ok());
+        let is_listed =
+            |it: &&Function| is_usable(it) || (derivation.is_some() && is_for_subclass(it));
         for function in
             class.constructors.iter().chain(&class.methods).filter(is_listed).chain(reserved)
         {

@@ -189,7 +189,8 @@ impl Parameters<'_> {
     fn closure(&self, site: &Site) -> Option<Parameter> {
         let (types, name) = (&self.context.types, &site.name);
         let id = closure_type(types, site.param).filter(|_| !site.must_last)?;
-        let incoming = Incoming::of(self.context, callable(types, id)?, "'static");
+        let incoming =
+            Incoming::of(self.context, &site.param.measured.apply(callable(types, id)?), "'static");
         let (ty, is_scoped) = (format!("__FUNCTION.parameter({})", site.index), self.is_scoped);
         let (handler, lent) = (incoming.handler(name), format!("__{name}"));
         let mut setup = vec![format!("let mut {name} = {name};")];
