@@ -37,6 +37,7 @@ from ._native import (
     loads,
     owns,
     range,
+    user_data,
     without_gil,
 )
 
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
         observe,
         poll,
         reader,
+        recover,
         replica,
         snapshot,
         verify,
@@ -144,11 +146,13 @@ __all__ = [
     "publish",
     "range",
     "reader",
+    "recover",
     "replica",
     "send",
     "set_timeout",
     "snapshot",
     "unpublish",
+    "user_data",
     "verify",
     "without_gil",
 ]

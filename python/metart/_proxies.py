@@ -1,7 +1,8 @@
-"""What every proxy can do, and the proxies of containers. Each operation is one request."""
+"""What every proxy can do, and the proxies of containers. Most operations are one request."""
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import (
     Callable,
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native, _pickling
 from ._errors import BoundsError, Error, MismatchError, NotFoundError, RangeError
 from ._library import libraries
+from ._replicas import one_step
 
 if TYPE_CHECKING:
     from ._remote import Session
@@ -68,6 +70,15 @@ class Proxy:
 
     def _metart_close_(self) -> None:
         self._metart_target_.close()
+
+    @contextlib.contextmanager
+    def _metart_locked_(self) -> Iterator[None]:
+        with self._metart_session_.lock:
+            try:
+                self._metart_target_.lock(True)
+                yield
+            finally:
+                self._metart_target_.lock(False)
 
     def _metart_observe_(self, callback: Any) -> Any:
         return self._metart_target_.observe(callback)
@@ -173,15 +184,21 @@ class SequenceProxy(_Container, MutableSequence[Any]):
 
     __iter__ = elements
     __getitem__ = item_or_slice
+    remove = one_step(MutableSequence.remove)
+
+    @one_step
+    def _rearrange(self, change: Callable[[list[Any]], object]) -> None:
+        items = list(self)
+        change(items)
+        apply(self, "assign", items)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if isinstance(index, slice):
-            items = list(self)
-            items[index] = value
-            apply(self, "assign", items)
+            self._rearrange(lambda items: items.__setitem__(index, value))
         else:
             set_item(self, operator.index(index), value)
 
+    @one_step
     def __delitem__(self, index: Any) -> None:
         positions = range(len(self))[index] if isinstance(index, slice) else [index]
         for at in sorted(positions, reverse=True):
@@ -210,6 +227,7 @@ class SequenceProxy(_Container, MutableSequence[Any]):
     def index(self, value: Any, *bounds: Any) -> int:
         return list(self).index(value, *bounds)
 
+    @one_step
     def insert(self, index: int, value: Any) -> None:
         apply(self, "insert", value, slice(index, None).indices(len(self))[0])
 
@@ -224,10 +242,10 @@ class SequenceProxy(_Container, MutableSequence[Any]):
         return apply(self, "take", index)
 
     def reverse(self) -> None:
-        apply(self, "assign", list(self)[::-1])
+        self._rearrange(list.reverse)
 
     def sort(self, *, key: Any = None, reverse: bool = False) -> None:
-        apply(self, "assign", sorted(self, key=key, reverse=reverse))
+        self._rearrange(lambda items: items.sort(key=key, reverse=reverse))
 
 
 class _Items(ItemsView[Any, Any]):
@@ -250,6 +268,7 @@ class MapProxy(_Container, MutableMapping[Any, Any]):
     __eq__ = MutableMapping.__eq__
     __contains__ = _Container._has
     __setitem__ = set_item
+    setdefault = one_step(MutableMapping.setdefault)
 
     def _known(self, key: object) -> object:
         if key not in self:
@@ -262,6 +281,7 @@ class MapProxy(_Container, MutableMapping[Any, Any]):
         except (BoundsError, MismatchError, RangeError):
             raise KeyError(key) from None
 
+    @one_step
     def __delitem__(self, key: object) -> None:
         apply(self, "erase", self._known(key))
 
@@ -279,9 +299,11 @@ class MapProxy(_Container, MutableMapping[Any, Any]):
             return super().__repr__()
         return "{" + ", ".join(f"{key!r}: {value!r}" for key, value in elements(self)) + "}"
 
+    @one_step
     def pop(self, key: object, *default: Any) -> Any:
         return default[0] if default and key not in self else apply(self, "take", self._known(key))
 
+    @one_step
     def popitem(self) -> tuple[Any, Any]:
         key = _first(self)
         return key, self.pop(key)
@@ -291,6 +313,8 @@ class SetProxy(_Container, MutableSet[Any]):
     """A `std::set` or `std::unordered_set`, which acts as a set."""
 
     __eq__ = MutableSet.__eq__
+    remove = one_step(MutableSet.remove)
+    __iand__, __ixor__ = one_step(MutableSet.__iand__), one_step(MutableSet.__ixor__)
     __contains__ = _Container._has
     __iter__ = elements
 
@@ -304,10 +328,12 @@ class SetProxy(_Container, MutableSet[Any]):
     def add(self, value: Any) -> None:
         apply(self, "insert", value)
 
+    @one_step
     def discard(self, value: Any) -> None:
         if value in self:
             apply(self, "erase", value)
 
+    @one_step
     def pop(self) -> Any:
         value = _first(self)
         apply(self, "erase", value)

@@ -6,6 +6,7 @@ import atexit
 import enum
 import keyword
 import os
+import threading
 import weakref
 from abc import ABCMeta
 from collections.abc import Callable
@@ -227,6 +228,8 @@ class Session:
 
     def __init__(self, root: _native.Target) -> None:
         self.root = root
+        # The server takes all threads of a connection for one client.
+        self.lock = threading.RLock()
         self.names: dict[str, Any] = {}
         self.types: dict[str, Any] = {}
         self.thrown: set[str] = set()

@@ -5,11 +5,14 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import sys
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, overload
 
 from . import _native
+from ._errors import Error
 from ._native import Update
 
 __all__ = ["Update"]
@@ -18,6 +21,7 @@ T = TypeVar("T")
 
 _open: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _subscriptions: set[Subscription] = set()
+_holder = threading.local()
 
 
 @overload
@@ -45,6 +49,16 @@ def replica(
     return made
 
 
+def recover(address: str | os.PathLike[str], /, *, timeout: float = 30) -> Any:
+    """Opens an object that has diverged, as it comes out when its updates are run here.
+
+    `snapshot` then makes that its state for all.
+    """
+    made = _native.replica_recover(address, timeout)
+    _open[id(made)] = made
+    return made
+
+
 def reader(obj: T, *, stale: bool = False) -> T:
     """The same replicated object as const, so that nothing is logged through it.
 
@@ -63,13 +77,31 @@ def _within(block: _native.Block, obj: T) -> Iterator[T]:
 
 
 @contextlib.contextmanager
+def _one_task() -> Iterator[None]:
+    """A lock belongs to a thread, so it would let in another task that runs during an `await`."""
+    asyncio, task = sys.modules.get("asyncio"), None
+    with contextlib.suppress(RuntimeError):
+        task = asyncio and asyncio.current_task()
+    outer = vars(_holder).get("task")
+    if outer not in (None, task):
+        raise Error("another task of this thread is in a `locked` block: do not `await` in one")
+    _holder.task = task
+    try:
+        yield
+    finally:
+        _holder.task = outer
+
+
+@contextlib.contextmanager
 def locked(obj: T, *, lease: float = 5) -> Iterator[T]:
     """No other replica's or thread's update comes between those of the `with` block.
 
     After `lease` seconds with no update, another replica may break the lock. The block can then
-    write nothing, and raises `LockLostError`.
+    write nothing, and raises `LockLostError`. For a proxy the others are the server's clients, and
+    the lease is always 5 seconds.
     """
-    with _within(_native.replica_lock(obj, lease), obj):
+    remote = getattr(type(obj), "_metart_locked_", None)
+    with _one_task(), remote(obj) if remote else _within(_native.replica_lock(obj, lease), obj):
         yield obj
 
 
@@ -81,6 +113,16 @@ def batched(obj: T) -> Iterator[T]:
     """
     with _within(_native.replica_batch(obj), obj):
         yield obj
+
+
+def one_step(method: Callable[..., T]) -> Callable[..., T]:
+    """A container's method that reads and then writes, and so has to take the lock."""
+
+    def locking(self: object, *args: Any, **keywords: Any) -> T:
+        with locked(self):
+            return method(self, *args, **keywords)
+
+    return locking
 
 
 def verify(obj: object) -> None:

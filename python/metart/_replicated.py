@@ -19,6 +19,7 @@ from typing import Any
 
 from . import _native, _views
 from ._errors import BoundsError, MismatchError, NotFoundError, RangeError
+from ._replicas import batched, one_step
 
 
 def _read_by(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,7 +39,10 @@ def _array(local: Any, dtype: Any = None, copy: object = None) -> Any:
     """A copy, since the next update may move the object's memory."""
     import numpy
 
-    return numpy.array(local, dtype=dtype)
+    array = numpy.array(local, dtype=dtype)
+    # A write to it would be lost.
+    array.flags.writeable = bool(copy)
+    return array
 
 
 class Object(_native.Replicated):
@@ -109,6 +113,7 @@ class Sequence(_Container, MutableSequence[Any]):
     __slots__ = ()
     __array__ = _read_by(_array)
     __iter__ = _iterate
+    remove = one_step(MutableSequence.remove)
 
     def __getitem__(self, index: Any) -> Any:
         return _get_item(self, index if isinstance(index, slice) else operator.index(index))
@@ -125,14 +130,11 @@ class Sequence(_Container, MutableSequence[Any]):
         else:
             self.pop(index)
 
+    @one_step
     def _rearrange(self, change: Callable[[list[Any]], object]) -> None:
-        """It reads and then writes, so it takes the lock."""
-        from ._replicas import locked
-
-        with locked(self):
-            items = list(self)
-            change(items)
-            _native.replica_assign(self, items)
+        items = list(self)
+        change(items)
+        _native.replica_assign(self, items)
 
     def __reversed__(self) -> Iterator[Any]:
         return iter(list(self)[::-1])
@@ -148,6 +150,7 @@ class Sequence(_Container, MutableSequence[Any]):
     def index(self, value: Any, *bounds: int) -> int:
         return list(self).index(value, *bounds)
 
+    @one_step
     def insert(self, index: int, value: Any) -> None:
         _native.replica_insert(self, slice(index, None).indices(len(self))[0], value)
 
@@ -155,8 +158,6 @@ class Sequence(_Container, MutableSequence[Any]):
         _native.replica_insert(self, None, value)
 
     def extend(self, values: Iterable[Any]) -> None:
-        from ._replicas import batched
-
         values = list(values)
         with batched(self):
             for value in values:
@@ -193,6 +194,7 @@ class _Values(ValuesView[Any]):
 class Map(_Container, MutableMapping[Any, Any]):
     __slots__ = ()
     __eq__ = MutableMapping.__eq__
+    setdefault = one_step(MutableMapping.setdefault)
     __contains__ = _read_by(operator.contains)
 
     def __getitem__(self, key: Any) -> Any:
@@ -224,18 +226,18 @@ class Map(_Container, MutableMapping[Any, Any]):
                 return default[0]
             raise KeyError(key) from None
 
+    @one_step
     def popitem(self) -> tuple[Any, Any]:
-        from ._replicas import locked
-
-        with locked(self):
-            for key in self:
-                return key, self.pop(key)
+        for key in self:
+            return key, self.pop(key)
         raise KeyError("the map is empty")
 
 
 class Set(_Container, MutableSet[Any]):
     __slots__ = ()
     __eq__ = MutableSet.__eq__
+    pop, remove = one_step(MutableSet.pop), one_step(MutableSet.remove)
+    __iand__, __ixor__ = one_step(MutableSet.__iand__), one_step(MutableSet.__ixor__)
     __contains__ = _read_by(operator.contains)
     __iter__ = _iterate
 

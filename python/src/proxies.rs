@@ -207,6 +207,11 @@ impl Target {
         events::observer(callback, |it| proxy.observe(it))
     }
 
+    fn lock(&self, py: Python, is_held: bool) -> PyResult<()> {
+        let proxy = self.proxy()?;
+        py.detach(|| if is_held { proxy.lock() } else { proxy.unlock() }).or_raise()
+    }
+
     fn identity(&self, py: Python) -> PyResult<u64> {
         let proxy = self.proxy()?;
         py.detach(|| proxy.identity()).or_raise()

@@ -70,6 +70,12 @@ fn replica_open<'py>(
 }
 
 #[pyfunction]
+fn replica_recover(py: Python<'_>, address: PathBuf, timeout: f64) -> AnyResult<'_> {
+    let address = Address::parse(address).or_raise()?;
+    proxy_of(py, replica::recover(PERMIT, &address, duration(timeout)?).or_raise()?)
+}
+
+#[pyfunction]
 fn replica_reader<'py>(object: &Bound<'py, PyAny>, is_stale: bool) -> AnyResult<'py> {
     let reference = reference_of(object)?;
     // A stale reader begins with all that has been acknowledged.
@@ -273,7 +279,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Function>()?;
     module.add_class::<Block>()?;
     add_functions!(
-        module: replica_open, replica_reader, replica_only_reads, replica_read, replica_get, replica_set,
+        module: replica_open, replica_recover, replica_reader, replica_only_reads, replica_read, replica_get, replica_set,
         replica_item, replica_elements, replica_entries, replica_pointee, replica_set_item, replica_insert,
         replica_assign, replica_erase, replica_take, replica_clear, replica_lock, replica_batch,
         replica_observe, replica_verify, replica_snapshot, replica_close, replica_close_if_idle,

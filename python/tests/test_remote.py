@@ -7,6 +7,7 @@ import pickle
 import select
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -206,6 +207,26 @@ def test_a_published_object_outlives_its_client(address, remote):
         with pytest.raises(metart.Error, match="nothing is published"):
             metart.lookup(third, "main shelf")
     assert shelf.size() == 2
+
+
+def test_a_lock_keeps_other_clients_waiting(address, remote):
+    def add_rooms(shelf):
+        for _ in range(30):
+            with metart.locked(shelf), metart.locked(shelf):
+                shelf.room += 1
+
+    shelf = remote.depot.Shelf()
+    shelf.room = 0
+    metart.publish(shelf, "locked")
+    with metart.connect(address) as other:
+        rival = threading.Thread(target=add_rooms, args=[metart.lookup(other, "locked")])
+        rival.start(), add_rooms(shelf), rival.join()
+        assert shelf.room == 60
+        if "nats:" not in str(address):
+            with pytest.raises(metart.LockLostError), metart.locked(shelf):
+                metart.lookup(other, "locked").room = 1
+                shelf.room = 2
+            assert shelf.room == 1
 
 
 def test_an_observer_gets_each_update_in_order_and_once(address, remote):

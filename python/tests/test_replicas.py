@@ -14,6 +14,7 @@ import subprocess
 import sys
 import threading
 
+import numpy
 import pytest
 import serving
 from conftest import ROOT, shared_module
@@ -274,6 +275,52 @@ def test_a_random_number_or_a_clock_stops_a_replica_with_the_field(pair, address
         c.size()
     with pytest.raises(metart.DivergedError):
         view.size()
+
+
+def test_an_object_whose_writer_has_diverged_and_gone_is_recovered(address, depot):
+    writer = metart.replica(address, depot.Depot)
+    writer.add(3), writer.roll(), metart.close(writer)
+    with pytest.raises(metart.DivergedError, match="recover"):
+        metart.replica(address)
+    found = metart.recover(address)
+    metart.snapshot(found)
+    assert (metart.replica(address).luck, found.total) == (found.luck, 3)
+
+
+def test_what_reads_and_then_writes_is_one_step(pair, spawn):
+    a, _ = pair
+    a.weights, a.codes = range(40), range(20)
+    other = spawn("print()\nfor n in range(1, 40, 4): it.weights.remove(n); print(it.codes.pop())")
+    other.stdout.readline()
+    taken = [a.weights.remove(n) or a.codes.pop() for n in range(3, 40, 4)]
+    assert sorted(taken + [int(it) for it in other.stdout]) == list(range(20))
+    assert a.weights == list(range(0, 40, 2))
+    with pytest.raises(ValueError, match="read-only"):
+        numpy.asarray(a.weights)[0] = 1
+
+
+def test_a_lock_is_not_shared_by_two_tasks(path, depot):
+    async def add():
+        with metart.locked(a):
+            await asyncio.sleep(0)
+            a.add(1)
+
+    async def both():
+        return await asyncio.gather(add(), add(), return_exceptions=True)
+
+    a = metart.replica(path, depot.Depot)
+    assert ("another task" in str(asyncio.run(both())[1]), a.total) == (True, 1)
+
+
+def test_an_out_parameter_comes_back_or_is_refused(path):
+    lib = shared_module("module", "outputs", "tests/replicas/outputs/outputs.h")
+    queue = metart.replica(path, lib.Queue)
+    for method in queue.list, queue.first:
+        with pytest.raises(metart.Error, match="cannot give its parts"):
+            method(metart.Out())
+    queue.read(lib.Tally())
+    with pytest.raises(metart.Error, match="has taken effect"):
+        queue.count(lib.Tally())
 
 
 def test_mutable_and_uninitialised_fields_are_no_divergence(pair, path, depot):

@@ -95,6 +95,17 @@ impl Proxy {
         self.0.reference.id
     }
 
+    /// Until [`Proxy::unlock`], the object's worker serves no other client. If this one is silent for
+    /// five seconds while another waits, its requests fail as `LockLost`, up to and with that call.
+    pub fn lock(&self) -> Result<()> {
+        self.ask(Command::Lock(true)).map(drop)
+    }
+
+    /// Call it once for each [`Proxy::lock`], even if that has failed.
+    pub fn unlock(&self) -> Result<()> {
+        self.ask(Command::Lock(false)).map(drop)
+    }
+
     pub(super) fn ask(&self, command: Command) -> Result<Value<Proxy>> {
         Ok(self.0.remote.request(&self.0.link, command)?.value)
     }

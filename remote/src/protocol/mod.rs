@@ -111,6 +111,8 @@ pub enum Command {
     Observe(u64),
     /// Gives the encoded [`Change`]s since it was last asked, as soon as there are any.
     Updates(String),
+    /// Has the worker serve this client alone, or ends that. Locks nest.
+    Lock(bool),
     /// Makes a published object a variable of the console.
     Bind(String),
     /// For the front end that runs the worker, which gives bytes back.

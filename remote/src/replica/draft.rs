@@ -5,7 +5,9 @@ use super::node::Node;
 use super::search::{Visit, Walk};
 use super::values::{Arguments, set_nested, store_constant};
 use foldhash::HashMap;
+use metart::managed::parameters::written_type;
 use metart::managed::{Handle, Operand, Permit, may_point};
+use metart::model::StandardKind;
 use metart::{Arg, Error, ErrorKind, Form, Result, Type};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -171,6 +173,35 @@ impl<'l> Draft<'l> {
     }
 }
 
+/// Whether it is or holds pointers through which an object can be changed.
+fn has_mutable_pointers(ty: Type) -> bool {
+    let is_mutable = ty.pointee().is_some_and(|it| !it.is_const && it.ty.is_class());
+    let parts = match ty.standard().map(|it| &it.kind) {
+        Some(
+            StandardKind::Sequence { element, .. } | StandardKind::Associative { element, .. },
+        ) => vec![*element],
+        Some(StandardKind::Composite { parts, .. }) => parts.iter().map(|it| it.ty.ty).collect(),
+        _ => Vec::new(),
+    };
+    is_mutable || parts.into_iter().any(has_mutable_pointers)
+}
+
+/// Refuses an out-parameter in which a call could leave pointers into the replica, since a change through
+/// those would miss the log.
+pub fn check_output(param: Type, value: Arg) -> Result<()> {
+    match written_type(param)
+        .filter(|&it| !matches!(value.form(), Form::List | Form::Null) && has_mutable_pointers(it))
+    {
+        Some(ty) => Err(Error::new(
+            ErrorKind::Refused,
+            format!(
+                "a replica cannot give its parts through a `{ty}` that is an out-parameter: reach them by a result or a field"
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Gives the caller's out-parameter what the update has written to its copy.
 pub fn write_back(
     operand: &Operand,
@@ -185,12 +216,21 @@ pub fn write_back(
             crate::system::copy_buffer(permit, written, ours);
             Ok(())
         }
-        Argument::Copy { links, .. } if links.is_empty() && !ours.is_const() => {
+        Argument::Copy { links, stream, .. } if links.is_empty() && !ours.is_const() => {
             let object =
                 |it| if ours.form() == Form::Pointer { Arg::object(it, permit) } else { Ok(it) };
             match object(ours)?.assign(permit, object(written)?) {
-                // The class has no assignment, so the caller's object stays as it was.
-                Err(error) if !error.was_thrown() => Ok(()),
+                // The class has no assignment, which is of no harm if the call has not changed it.
+                Err(error) if !error.was_thrown() => {
+                    let now = ustream::handles::dump_value(permit, object(written)?);
+                    let message = format!(
+                        "the update has taken effect, but what it wrote to a `{}` cannot come back: \
+                         {error}. Make that a part of the replica",
+                        ours.ty()
+                    );
+                    let is_same = now.is_ok_and(|it| it[..] == stream[..]);
+                    is_same.then_some(()).ok_or_else(|| Error::new(ErrorKind::Refused, message))
+                }
                 assigned => assigned,
             }
         }

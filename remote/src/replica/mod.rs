@@ -109,16 +109,30 @@ pub fn open_with(
     let mut state = State::new(permit, log, timeout)?;
     state.catch_up().map_err(|it| it.context(address))?;
     let class = constructor.map(|it| it.class);
-    if state.object.is_none() {
-        let missing =
-            || Error::new(ErrorKind::NotFound, format!("there is no replica at {address}"));
-        let (class, stored) = class.zip(stored).ok_or_else(missing)?;
+    if let Some((class, stored)) = class.zip(stored).filter(|_| state.object.is_none()) {
         state.create(class, stored?)?;
     }
     if let Some(class) = class.filter(|it| it.name() != state.ledger.class.name) {
         let message =
             format!("{address} holds a `{}`, and not a `{class}`", state.ledger.class.name);
         return Err(Error::new(ErrorKind::Mismatch, message));
+    }
+    root(address, state)
+}
+
+/// Opens an object that has diverged, as it comes out when its updates are run here. A
+/// [snapshot](Reference::snapshot) then makes that its state for all.
+pub fn recover(permit: Permit, address: &Address, timeout: Duration) -> Result<Reference> {
+    let mut state = State::new(permit, log::open(address, false, timeout)?, timeout)?;
+    state.checks.is_lenient = true;
+    state.catch_up().map_err(|it| it.context(address))?;
+    state.checks.is_lenient = false;
+    root(address, state)
+}
+
+fn root(address: &Address, state: State) -> Result<Reference> {
+    if state.object.is_none() {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no replica at {address}")));
     }
     let node = Node::new(state.object()?.root.clone(), Origin::Fixed(Vec::new()), &state);
     Ok(Reference {

@@ -316,6 +316,12 @@ impl Reference {
         let (permit, _turn, this) = (self.shared.permit, self.shared.take_turn()?, self.handle()?);
         let call = Call::select(permit, method, Some(&this), args, keywords)?;
         let (plan, has_target) = (call.plan(), call.plan().function().needs_object());
+        let is_local = |it: &Operand| self.shared.lent.borrow().find(permit, it.arg()).is_none();
+        for (index, arg) in
+            args.iter().enumerate().filter(|it| is_written(plan, it.0) && is_local(it.1))
+        {
+            super::draft::check_output(plan.parameter(index).ty, arg.arg())?;
+        }
         if has_target && !plan.function().is_const || self.is_written_by(plan, args) {
             let operation = operation(method, plan, has_target.then(|| this.arg()).transpose()?)?;
             return self.update(operation, args, keywords, Some(plan));

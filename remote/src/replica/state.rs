@@ -64,6 +64,8 @@ pub struct Checks {
     /// This replica has made an update since the last comparison.
     pub is_due: bool,
     pub budget: Budget,
+    /// This copy is to be taken as it comes out, whatever the writers had.
+    pub is_lenient: bool,
 }
 
 pub struct State {
@@ -516,13 +518,14 @@ impl State {
     fn compare(&mut self, position: u64, theirs: &Digest) -> Result<()> {
         let found = self.checks.digests.iter().position(|it| it.0 == position);
         let ours = found.and_then(|at| self.checks.digests.remove(at));
+        let ours = ours.filter(|_| !self.checks.is_lenient);
         let Some(difference) = ours.and_then(|it| it.1.difference(theirs)) else { return Ok(()) };
         Err(Error::new(
             ErrorKind::Diverged,
             format!(
                 "this replica has diverged from the writer of record {position}, and has stopped. {difference}.\n\
-                 Pass clocks and random numbers in as arguments. If a field does not matter, give it \
-                 `compare = false` in class.cfg."
+                 Pass clocks and random numbers in as arguments. If a field does not matter, as a cache that a \
+                 const method fills, give it `compare = false` in class.cfg. If the writer is gone, `recover` opens it."
             ),
         ))
     }

@@ -44,6 +44,9 @@ type NewConsole<'a> = &'a dyn Fn(Permissions, usize) -> Box<dyn Console>;
 /// After which a search for dropped objects that was put off is made.
 const MIN_IDLE_TIME: Duration = Duration::from_millis(20);
 
+/// A client that is silent for so long loses its lock to one that waits.
+const LEASE: Duration = crate::replica::DEFAULT_LEASE;
+
 struct Client {
     frames: Frames,
     limits: Limits,
@@ -55,6 +58,8 @@ struct Client {
     feed: Option<Rc<Feed>>,
     /// The request that waits for the feed.
     waiting: Option<u64>,
+    /// How many locks it has asked for and not ended, whether or not it has lost them.
+    locks: usize,
 }
 
 struct Worker<'a> {
@@ -71,6 +76,8 @@ struct Worker<'a> {
     activity: Arc<AtomicU64>,
     /// A search for dropped objects may have been put off.
     may_have_garbage: bool,
+    /// The one client that is served, and when it last was.
+    holder: Option<(u64, Instant)>,
     /// Hides addresses.
     hasher: RandomState,
 }
@@ -87,6 +94,7 @@ pub fn work(permit: Permit, channel: OwnedFd, new_console: NewConsole) {
         joined,
         last_client: 0,
         may_have_garbage: false,
+        holder: None,
         published,
         unread,
         activity,
@@ -97,12 +105,13 @@ pub fn work(permit: Permit, channel: OwnedFd, new_console: NewConsole) {
         clients.append(&mut worker.joined);
         // A client that does not take its replies is not read from either.
         let reads = |it: &Client| it.frames.backlog() == 0 && !it.frames.has_frame();
-        let has_work = clients.iter().any(|it| it.frames.backlog() == 0 && it.frames.has_frame());
+        let asking = clients.iter().filter(|it| it.frames.backlog() == 0 && it.frames.has_frame());
+        let next_turn = asking.map(|it| worker.wait_of(it)).min();
+        let has_work = next_turn.is_some();
         let polled = clients.iter().map(|it| it.frames.interest(reads(it)));
         let mut polled =
             Vec::from_iter(polled.chain([PollFd::new(&worker.channel, PollFlags::IN)]));
-        let wait =
-            has_work.then_some(Duration::ZERO).or(worker.may_have_garbage.then_some(idle_time));
+        let wait = next_turn.or(worker.may_have_garbage.then_some(idle_time));
         poll::until_ready(&mut polled, wait);
         let mut events = Vec::from_iter(polled.iter().map(PollFd::revents)).into_iter();
         if !has_work
@@ -190,6 +199,7 @@ impl Worker<'_> {
             objects,
             feed,
             waiting,
+            locks: 0,
         });
         Some(None)
     }
@@ -211,7 +221,14 @@ impl Worker<'_> {
         result
     }
 
+    /// How long another client's lock may yet keep this one waiting.
+    fn wait_of(&self, client: &Client) -> Duration {
+        let other = self.holder.filter(|it| it.0 != client.objects.client);
+        other.map_or(Duration::ZERO, |it| LEASE.saturating_sub(it.1.elapsed()))
+    }
+
     fn dismiss(&mut self, client: Client) {
+        self.holder.take_if(|it| it.0 == client.objects.client);
         let unread = Vec::from_iter(self.unread.extract_if(|_, it| it.0 == client.objects.client));
         unread.into_iter().for_each(|(key, _)| self.withdraw(key));
         _ = client.frames.stream.shutdown(Shutdown::Both);
@@ -238,7 +255,7 @@ impl Worker<'_> {
             _ = client.frames.flush();
             return false;
         }
-        if client.frames.backlog() > 0 {
+        if client.frames.backlog() > 0 || !self.wait_of(client).is_zero() {
             return true;
         }
         let Some((number, message)) = client.frames.take() else { return true };
@@ -247,6 +264,7 @@ impl Worker<'_> {
         }
         let request = encoding::decode::<Request>(message);
         client.last_number = client.last_number.max(number);
+        self.holder.take_if(|it| it.0 != client.objects.client);
         self.timed(|worker| {
             let outcome =
                 request.map_err(Fault::from).and_then(|it| worker.run(client, number, it));
@@ -254,6 +272,7 @@ impl Worker<'_> {
                 client.reply(number, outcome);
             }
         });
+        self.holder.iter_mut().for_each(|it| it.1 = Instant::now());
         true
     }
 
@@ -278,8 +297,21 @@ impl Worker<'_> {
             return Ok(None);
         }
         objects.release_after(request.last_id);
+        let has_lost_lock = client.locks > 0 && self.holder.is_none();
+        if let Command::Lock(is_held) = request.command {
+            client.locks = if is_held { client.locks + 1 } else { client.locks.saturating_sub(1) };
+            self.holder =
+                (client.locks > 0 && !has_lost_lock).then(|| (objects.client, Instant::now()));
+        }
+        if has_lost_lock {
+            return Err(error!(
+                LockLost,
+                "this client was silent for {LEASE:?}, and another has broken its lock"
+            )
+            .into());
+        }
         let value = match request.command {
-            Command::Nothing => Value::Null,
+            Command::Nothing | Command::Lock(_) => Value::Null,
             Command::Apply { target, operation } => {
                 return objects.apply(target, operation).map(Some);
             }
