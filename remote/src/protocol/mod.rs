@@ -184,6 +184,7 @@ const KINDS: &[ErrorKind] = {
         Timeout,
         Disconnected,
         Denied,
+        LockLost,
     ]
 };
 
