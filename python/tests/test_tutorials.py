@@ -3,6 +3,7 @@
 `scripts/test templates` runs those that are marked as slow.
 """
 
+import functools
 import math
 import os
 
@@ -10,6 +11,9 @@ import numpy
 import pytest
 
 import metart
+
+# Optimising takes half of the compiler's time.
+build = functools.partial(metart.build, flags="-O0")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -22,7 +26,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def eigen():
-    return metart.build("Eigen/Dense", include_dirs="/usr/include/eigen3").Eigen
+    return build("Eigen/Dense", include_dirs="/usr/include/eigen3").Eigen
 
 
 def test_eigen_first_program(eigen):
@@ -58,7 +62,7 @@ def test_eigen_solves_a_system(eigen):
 
 
 def test_glm_camera():
-    glm = metart.build(["glm/glm.hpp", "glm/gtc/matrix_transform.hpp"]).glm
+    glm = build(["glm/glm.hpp", "glm/gtc/matrix_transform.hpp"]).glm
     projection = glm.perspective["float"](glm.pi[float]() * 0.25, 4 / 3, 0.1, 100)
     view = glm.translate(glm.mat4(1), glm.vec3(0, 0, -5))
     view = glm.rotate(view, glm.radians(90.0), glm.vec3(0, 1, 0))
@@ -69,7 +73,7 @@ def test_glm_camera():
 
 
 def test_nlohmann_json():
-    json = metart.build("nlohmann/json.hpp").nlohmann.json
+    json = build("nlohmann/json.hpp").nlohmann.json
     j = json()
     j["pi"] = 3.141
     j["name"] = "Niels"
@@ -81,7 +85,7 @@ def test_nlohmann_json():
 
 @pytest.mark.slow
 def test_nlohmann_json_as_a_container():
-    json = metart.build("nlohmann/json.hpp").nlohmann.json
+    json = build("nlohmann/json.hpp").nlohmann.json
     j = json.parse('{"happy": true, "list": [1, 2]}')
     j["nothing"] = None
     j["object"] = {"currency": "USD", "value": 42.99}
@@ -96,7 +100,7 @@ def test_nlohmann_json_as_a_container():
 
 
 def test_yaml_cpp():
-    yaml = metart.build("yaml-cpp/yaml.h", ["yaml-cpp"]).YAML
+    yaml = build("yaml-cpp/yaml.h", ["yaml-cpp"]).YAML
     config = yaml.Load("{username: ada, primes: [2, 3, 5]}")
     assert config["username"].as_[str]() == "ada"
     assert [it.as_[int]() for it in config["primes"]] == [2, 3, 5]
@@ -117,7 +121,7 @@ def test_quantlib_prices_a_european_option():
         "ql/time/calendars/target.hpp",
         "ql/time/daycounters/actual365fixed.hpp",
     ]
-    ql = metart.build(headers, ["QuantLib"]).QuantLib
+    ql = build(headers, ["QuantLib"]).QuantLib
     today, days = ql.Date(15, ql.May, 2023), ql.Actual365Fixed()
     metart.assign(ql.Settings.instance().evaluationDate(), today)
     spot = ql.SimpleQuote(36)
@@ -137,7 +141,7 @@ def test_quantlib_prices_a_european_option():
 
 @pytest.mark.slow
 def test_all_of_quantlib_builds():
-    ql = metart.build("ql/quantlib.hpp", ["QuantLib"]).QuantLib
+    ql = build("ql/quantlib.hpp", ["QuantLib"]).QuantLib
     assert ql.Handle[ql.Quote](ql.SimpleQuote(2)).value() == 2
     assert ql.TARGET().advance(ql.Date(22, ql.December, 2023), 1, ql.Days).dayOfMonth() == 27
 

@@ -88,13 +88,14 @@ fn streams_of_format_1(toolchain: Toolchain) {
     check_with_packages(toolchain, "by_layout", &["Qt6Core"]);
 }
 
-/// Each runs with Clang by default, and with GCC and C++20 in `scripts/test adapters`.
+/// Each runs with Clang, and in `scripts/test adapters` with GCC and C++20.
 macro_rules! suites {
-    ($($name:ident)*) => {$(
+    ($($(#[$when:meta])? $name:ident)*) => {$(
         mod $name {
             use metart_tests::Toolchain;
 
             #[test]
+            $(#[$when])?
             fn clang() {
                 super::$name(Toolchain::CLANG);
             }
@@ -109,6 +110,10 @@ macro_rules! suites {
 }
 
 suites! {
-    boost_containers boost_values multi_index abseil qt gmp_jsoncpp_and_xml nlohmann_json protobuf
-    streams_of_format_1
+    boost_containers qt gmp_jsoncpp_and_xml streams_of_format_1
+    #[ignore = "the check `adapters` runs it"] boost_values
+    #[ignore = "the check `adapters` runs it"] multi_index
+    #[ignore = "the check `adapters` runs it"] abseil
+    #[ignore = "the check `adapters` runs it"] nlohmann_json
+    #[ignore = "the check `adapters` runs it"] protobuf
 }

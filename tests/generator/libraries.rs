@@ -32,6 +32,7 @@ macro_rules! libraries {
             }
 
             #[test]
+            #[ignore = "run by scripts/test sweep"]
             fn under_clang() {
                 super::check($name, super::Toolchain::CLANG);
             }
@@ -43,6 +44,11 @@ libraries! {
     box2d "box2d" bullet "bullet" jsoncpp "jsoncpp" leveldb "leveldb" muparser "muparser"
     pugixml "pugixml" re2 "re2" tinyobjloader "tinyobjloader" tinyxml "tinyxml" tinyxml2 "tinyxml2"
     yaml_cpp "yaml-cpp" zlib "zlib" clipper "clipper" libconfig "libconfig" gmp "gmp" imath "imath"
+}
+
+#[test]
+fn box2d_under_clang() {
+    check("box2d", Toolchain::CLANG);
 }
 
 /// Its interface has no standard class, so the library need not be rebuilt.

@@ -26,12 +26,16 @@ static REPOSITORY: LazyLock<String> = LazyLock::new(|| {
     format!("file://{}", folder.display())
 });
 
-/// Runs a build from the repository. They share the checkout's compiled dependencies, and take turns.
+/// Runs a build from the repository. They share compiled dependencies, and so take turns.
 #[track_caller]
 fn build_from_source(build: Run) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
-    let build = build.env("CARGO_BUILD_BUILD_DIR", target());
+    // Some build scripts run again if what Cargo tells a test about its own package reaches them.
+    let inherited = std::env::vars().map(|it| it.0);
+    let inherited =
+        inherited.filter(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"));
+    let build = inherited.fold(build, |build, name| build.env_remove(&name));
     build.env("CARGO_TARGET_DIR", target().join("routes/target")).succeeds();
 }
 
@@ -132,7 +136,7 @@ fn a_crate_depends_on_ours_by_git() {
 }
 
 #[test]
-#[ignore = "run by scripts/test routes"]
+#[ignore = "run by scripts/test fetch"]
 fn cmake_fetches_from_git() {
     let scratch = sample();
     let fetch = format!(
