@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        checks: [rust python lint routes, memory, fetch adapters bindings, release, address, threads, seeds]
+        checks: [rust python lint routes, memory, fetch adapters bindings toolchains, release, address, threads, seeds]
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     timeout-minutes: 45

@@ -25,6 +25,7 @@ fn eigen_matrices_come_back() {
 }
 
 #[test]
+#[ignore = "run by scripts/test adapters"]
 fn opencv_images_come_back() {
     check("images", &[], &["-isystem/usr/include/opencv4", "-lopencv_core"]);
 }

@@ -110,7 +110,9 @@ macro_rules! suites {
 }
 
 suites! {
-    boost_containers qt gmp_jsoncpp_and_xml streams_of_format_1
+    boost_containers streams_of_format_1
+    #[ignore = "the check `adapters` runs it"] qt
+    #[ignore = "the check `adapters` runs it"] gmp_jsoncpp_and_xml
     #[ignore = "the check `adapters` runs it"] boost_values
     #[ignore = "the check `adapters` runs it"] multi_index
     #[ignore = "the check `adapters` runs it"] abseil

@@ -183,6 +183,7 @@ fn check(line: &str) {
 }
 
 #[test]
+#[ignore = "run by scripts/test sweep"]
 fn every_export_of_xapian_is_accounted_for() {
     check("xapian.h -lxapian");
 }

@@ -15,6 +15,7 @@ fn lambdas_override_and_call_back_under_sanitizers() {
 }
 
 #[test]
+#[ignore = "run by scripts/test toolchains"]
 fn lambdas_override_and_call_back_with_gcc() {
     check_subclasses(Toolchain::GCC.standard("c++20"));
 }

@@ -32,6 +32,7 @@ fn the_cpp_api_works_under_sanitizers() {
 }
 
 #[test]
+#[ignore = "run by scripts/test toolchains"]
 fn the_cpp_api_works_with_libcxx() {
     check_the_api(Toolchain::LIBCXX);
 }

@@ -30,6 +30,7 @@ fn each_library_loads_what_the_other_saved() {
 }
 
 #[test]
+#[ignore = "run by scripts/test toolchains"]
 fn debug_mode_and_the_old_abi_work_too() {
     let scratch = Scratch::new();
     scratch.copy("tests/standard");

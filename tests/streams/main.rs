@@ -60,6 +60,7 @@ fn graphs_rules_streams_and_damage_under_sanitizers() {
 
 /// The committed streams come from libstdc++.
 #[test]
+#[ignore = "run by scripts/test toolchains"]
 fn graphs_rules_streams_and_damage_with_libcxx() {
     check_the_zoo(Toolchain::LIBCXX, &["-static-libstdc++"]);
 }
