@@ -113,7 +113,9 @@ def test_standard_function_templates(built, gen):
 
 
 def test_a_text_is_a_literal_where_a_string_does_not_compile(gen):
-    assert (gen.named("name", "value"), gen.initial("text")) == ("value", "t")
+    named = gen.named("name", "value")
+    gc.collect()
+    assert (gen.initial("text"), named.value) == ("t", "value")
 
 
 def test_a_reference_to_a_number_and_the_parts_of_a_pair_are_assigned(gen):

@@ -117,7 +117,7 @@ pub fn defer_error(error: Error) {
     });
     match earlier.ok().flatten() {
         Some(Some(MANY_REPEATS)) => report_error(error!(
-            Refused,
+            Internal,
             "a callback has failed {MANY_REPEATS} times in one call, where nothing can be thrown, and \
              the library goes on. Have it return the library's own code for a failure. The error: {error}"
         )),

@@ -115,6 +115,7 @@ fn a_lambda_is_short_or_as_in_cpp() {
         "f((a, b) => a < b, x => y => 1)",
         "f(lambda[a, b; 0; (a < b)], lambda[x; 0; lambda[y; 0; 1]])",
     );
+    check("s.operator() = t => t", "s.operator() = lambda[t; 0; t]");
     check("g = () => { n++; h(); return n; }", "g = lambda[; 2; n]");
     check(
         "f([&](const a::B& b, int, c) { return b; }, [] { h(); })",

@@ -22,6 +22,9 @@ const NUMBERS: &[(Option<&str>, &str)] = &[
     (Some("unsigned"), "double"),
 ];
 
+/// The type of a text that is passed as a literal would be.
+pub const LITERAL: &str = "char const*";
+
 /// With more objects than this, a call passes all of them in one way, or all but one.
 const MOST_OBJECTS_COMBINED: usize = 2;
 
@@ -137,7 +140,7 @@ impl<'tu> Argument<'tu> {
             }
             _ if is_text => match style.text {
                 Passing::Reference => Reading::lvalue(&format!("{spelled} const")),
-                Passing::Pointer => Reading::value("char const*"),
+                Passing::Pointer => Reading::address(LITERAL),
                 _ => Reading::rvalue(&spelled),
             },
             // By reference, so that the runtime keeps it for a result that points into it.
@@ -234,6 +237,15 @@ pub fn all<'tu>(
                     all.push(readings);
                 }
             }
+        }
+    }
+    // One text may have to be a pointer, as a name is, where the others need not.
+    let style = Style { numbers: NUMBERS[0], text: Passing::Pointer, object: Passing::Reference };
+    for (at, argument) in arguments.iter().enumerate() {
+        let mut readings = all[0].clone();
+        readings[at] = argument.read(style, requests)?;
+        if !all.contains(&readings) {
+            all.push(readings);
         }
     }
     Ok(all)

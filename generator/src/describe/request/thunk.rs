@@ -1,6 +1,6 @@
 //! The description and the entry of a call whose function C++ has chosen.
 
-use super::readings::Reading;
+use super::readings::{LITERAL, Reading};
 use super::{Callee, Chosen, Refusal, Request, Requests};
 use crate::ast::{FunctionDecl, is_standard_class};
 use crate::clang::{Cursor, CursorKind, Type, TypeClass};
@@ -44,7 +44,8 @@ impl<'tu> Chosen<'tu> {
     }
 
     /// An object passes for its address only where the function asks for a pointer. A template that
-    /// takes anything would compare or add the addresses instead.
+    /// takes anything would compare or add the addresses instead. That does for a text, unless the
+    /// result may refer to the pointer, which ends with the call.
     pub(super) fn check_pointers(&self, callee: &Callee) -> Attempt<()> {
         let is_explicit = matches!(callee, Callee::Member(_, name) | Callee::Free(name)
             if split_template(name).is_some());
@@ -59,7 +60,9 @@ impl<'tu> Chosen<'tu> {
                 it.trim_start_matches("const ").starts_with("type-parameter-") && !it.contains('*')
             })
         };
-        let mut addresses = self.readings.iter().enumerate().filter(|it| it.1.is_address);
+        let may_refer = self.result.is_reference() || borrows(self.result);
+        let is_address = |it: &Reading| it.is_address && (may_refer || it.parameter != LITERAL);
+        let mut addresses = self.readings.iter().enumerate().filter(|it| is_address(it.1));
         match is_deduced && addresses.any(|it| takes_anything(it.0)) {
             true => Err("it takes no pointer".to_owned()),
             false => Ok(()),
