@@ -127,6 +127,10 @@ def test_a_reference_to_a_number_and_the_parts_of_a_pair_are_assigned(gen):
         metart.by_reference(gen.version)()
 
 
+def test_objects_with_no_operator_are_not_compared_as_smart_pointers(gen):
+    assert gen.Plain[int](1) == gen.Plain[int](1) == 1
+
+
 def test_the_comma_operator(gen):
     assert metart.comma(gen.Loader(), 1, 2, 3).digits == 123
     with pytest.raises(TypeError, match="no `operator,`"):

@@ -145,6 +145,8 @@ template <class T> struct Large {
 };
 
 template <class It> int total(It first, It last) { return first == last ? 0 : *first + total(first + 1, last); }
+template <class T> struct Plain { T value; };
+template <class T> bool operator==(const Plain<T>& plain, const T& value) { return plain.value == value; }
 template <class T> struct Named { const T& value; };
 template <class Char, class T> Named<T> named(const Char*, const T& value) { return {value}; }
 template <class T> char initial(const T& text) { return *text; }

@@ -19,7 +19,7 @@ use crate::code::{Attempt, DOES_NOT_COMPILE};
 use crate::codegen::{CodeWriter, EntryTable, Queries, Speller};
 use metart_model::templates::{Instance, TO_STRING, split_template};
 use metart_model::{Access, Function, enclosing, is_operator, unqualified};
-use readings::{Argument, Reading};
+use readings::{Argument, LITERAL, Reading};
 
 /// Why a request cannot be compiled.
 #[derive(Clone, Debug)]
@@ -193,7 +193,13 @@ impl<'tu> Requests<'_, 'tu> {
         parameters?;
         let is_meant = |function: &Cursor<'tu>| match callee {
             Callee::Operator(_) => {
-                is_operator(&function.name()) && function.kind() != CursorKind::Conversion
+                // Between smart pointers, the standard library's own would compare the addresses.
+                let is_on_addresses =
+                    readings.iter().any(|it| it.is_address && it.parameter != LITERAL)
+                        && self.functions.names.scope(*function).starts_with("std::");
+                is_operator(&function.name())
+                    && function.kind() != CursorKind::Conversion
+                    && !is_on_addresses
             }
             // Braces would prefer an `initializer_list`, so they only initialise an aggregate.
             Callee::Constructor(_) => !is_alternative,
