@@ -9,12 +9,13 @@
 //! | `format`, `ledger`, `inbox` | The records; which requests take effect; which are safe to run |
 //! | `values`, `path`, `search` | Stored arguments as C++ values; following a path; finding one |
 //! | `pools`, `apply`, `digest`, `budget` | What an update has ended; running one; comparing copies; how often to |
-//! | `state`, `write` | Following the log; appending to it |
+//! | `state`, `checks`, `write` | Following the log; noticing divergence; appending to it |
 //! | `node`, `draft` | Naming a part of the object; storing the caller's arguments |
 //! | `shared`, `reference` | Threads and batches; the operations that callers use |
 
 mod apply;
 mod budget;
+mod checks;
 mod digest;
 mod draft;
 mod format;
