@@ -184,28 +184,24 @@ fn arrow_target(object: &Bound<PyAny>) -> PyResult<Handle> {
     pointer.object().or_raise()
 }
 
-fn pointee<'py>(object: &Bound<'py, PyAny>) -> AnyResult<'py> {
-    results::to_view(object.py(), arrow_target(object)?)
-}
-
 #[pyfunction]
 fn __getattr__<'py>(object: &Bound<'py, PyAny>, name: &Bound<'py, PyString>) -> AnyResult<'py> {
     // Python probes for such names, and means the object itself.
     if name.to_str()?.starts_with("__") {
         return Err(raised!(NotFound, "a `{}` has no `{name}`", handle_of(object)?.ty()));
     }
-    match part_of_pair(object, name)? {
+    let target = arrow_target(object)?;
+    match part_of_pair(&target, name)? {
         Some(part) => results::to_view(object.py(), part),
-        None => pointee(object)?.getattr(name),
+        None => results::to_view(object.py(), target)?.getattr(name),
     }
 }
 
 /// `it->first` or `it->second`, which a tuple would lack.
-fn part_of_pair(object: &Bound<PyAny>, name: &Bound<PyString>) -> PyResult<Option<Handle>> {
+fn part_of_pair(pair: &Handle, name: &Bound<PyString>) -> PyResult<Option<Handle>> {
     let Some(index) = ["first", "second"].iter().position(|it| name == *it) else {
         return Ok(None);
     };
-    let pair = arrow_target(object)?;
     pair.ty().standard().map(|_| pair.at(&Arg::from(index).into()).or_raise()).transpose()
 }
 
@@ -222,9 +218,10 @@ fn __setattr__(
         };
         return base.call_method1("__setattr__", (object, name, value)).map(drop);
     }
-    match part_of_pair(object, name)? {
+    let target = arrow_target(object)?;
+    match part_of_pair(&target, name)? {
         Some(part) => crate::arguments::assign(&part, value),
-        None => pointee(object)?.setattr(name, value),
+        None => results::to_view(object.py(), target)?.setattr(name, value),
     }
 }
 

@@ -49,8 +49,12 @@ impl<'a> Closure<'a> {
     }
 
     /// Tells `value`, if it is a closure, of the declaration that it is converted for next.
+    /// Nearly no declaration has anything to tell, and each conversion leaves the closure with nothing.
+    #[inline]
     pub(crate) fn declare(value: &Arg, measured: Measured) {
-        Closure::of(value).inspect(|it| it.measured.set(measured));
+        if measured != Measured::default() {
+            Closure::of(value).inspect(|it| it.measured.set(measured));
+        }
     }
 
     fn of<'c>(value: &Arg<'c>) -> Option<&'c Closure<'c>> {
@@ -72,11 +76,12 @@ pub(crate) fn function_pointer<'t>(
     temporaries: &'t Temporaries,
 ) -> Result<Arg<'t>> {
     let closure = Closure::of(&value).ok_or_else(|| value.shape().is_not(ty))?;
+    let measured = closure.measured.take();
     let own = ty.def().callback.as_ref().and_then(|it| closure.callable.address(&it.function));
     if let Some(address) = own {
         return Ok(Arg::pointer(ty, address, false));
     }
-    let signature = Signature::of(ty)?.measuring(closure.measured.take());
+    let signature = Signature::of(ty)?.measuring(measured);
     let known =
         closure.bound.borrow().iter().find(|it| std::ptr::eq(it.signature(), signature)).cloned();
     let callback = match known {
@@ -102,11 +107,11 @@ impl Handler for Forward {
 
 /// A `std::function` of type `ty`, for a closure or for a function pointer with the same signature.
 pub(crate) fn function_object<'t>(value: Arg, ty: Type) -> Result<Value<'t>> {
-    let (signature, value) = (Signature::of(ty)?, value.loaded());
-    let callback = match (Closure::of(&value), value.ty().def().callback.as_deref()) {
-        (Some(closure), _) => {
-            closure.callable.bind(signature.measuring(closure.measured.take()))?
-        }
+    let value = value.loaded();
+    let closure = Closure::of(&value).map(|it| (it, it.measured.take()));
+    let signature = Signature::of(ty)?;
+    let callback = match (closure, value.ty().def().callback.as_deref()) {
+        (Some((closure, measured)), _) => closure.callable.bind(signature.measuring(measured))?,
         _ if value.is_null() => return Destination::heap(ty).null(),
         (_, Some(def)) if def.function.has_types_of(signature.function()) => {
             let call = def.function.call.as_ref().map_err(|it| error!(Unavailable, "{it}"))?;

@@ -23,12 +23,14 @@ fn is_implicit_number(function: &Function<Live>) -> bool {
     function.kind == FunctionKind::Conversion && !function.is_explicit && may_be_number
 }
 
+fn conversion_operators(class: Klass) -> impl Iterator<Item = Method> {
+    let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
+    names.filter_map(move |name| class.method(name).ok()).filter(|it| it.is_callable())
+}
+
 fn implicit_numbers(ty: Type) -> impl Iterator<Item = Method> {
-    let methods = Klass::of(ty).into_iter().flat_map(|class| {
-        let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
-        names.filter_map(move |name| class.method(name).ok())
-    });
-    methods.filter(|it| it.is_callable() && it.functions().any(is_implicit_number))
+    let methods = Klass::of(ty).into_iter().flat_map(conversion_operators);
+    methods.filter(|it| it.functions().any(is_implicit_number))
 }
 
 /// Whether [`implicit_number`] may find something. It compiles nothing.
@@ -48,13 +50,12 @@ pub(super) fn implicit_number(ty: Type) -> Option<(Method, Type)> {
 
 /// The conversions that serve one of Python's special methods. The one that loses least comes first.
 pub fn conversions(class: Klass, special: &str) -> Vec<Method> {
-    let names = class.member_names().into_iter().filter(|name| name.starts_with("operator "));
     let target = |method: Method| {
         let function = method.functions().find(|it| it.kind == FunctionKind::Conversion)?;
         Some(bare(function.result.ty)).filter(|&ty| conversion_name(ty) == Some(special))
     };
-    let methods = names.filter_map(|name| class.method(name).ok()).filter(|it| it.is_callable());
-    let mut found: Vec<_> = methods.filter_map(|it| Some((it, target(it)?))).collect();
+    let mut found: Vec<_> =
+        conversion_operators(class).filter_map(|it| Some((it, target(it)?))).collect();
     let is_unsigned = |ty: Type| ty.scalar().is_some_and(|it| it.repr() == Repr::Unsigned);
     found.sort_by_key(|&(_, ty)| (is_unsigned(ty), Reverse(ty.size())));
     found.into_iter().map(|it| it.0).collect()
